@@ -1,0 +1,1 @@
+"""Commented configs for real jobs."""

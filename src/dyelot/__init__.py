@@ -1,0 +1,42 @@
+"""Which colours a retailer offers, and which of them sell."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dyelot.errors import DyelotError, InputError, PhotoError
+    from dyelot.palettes.extract import Colour, Palette, extract_palette
+    from dyelot.settings import Settings, load_settings
+    from dyelot.store.snapshot import Store
+
+__all__ = [
+    "Colour",
+    "DyelotError",
+    "InputError",
+    "Palette",
+    "PhotoError",
+    "Settings",
+    "Store",
+    "extract_palette",
+    "load_settings",
+]
+
+# Imported on first use, so that `dyelot --help` pays for neither numba nor Polars.
+_HOMES = {
+    "Colour": "palettes.extract",
+    "DyelotError": "errors",
+    "InputError": "errors",
+    "Palette": "palettes.extract",
+    "PhotoError": "errors",
+    "Settings": "settings",
+    "Store": "store.snapshot",
+    "extract_palette": "palettes.extract",
+    "load_settings": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dyelot' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"dyelot.{_HOMES[name]}"), name)
+    return globals()[name]

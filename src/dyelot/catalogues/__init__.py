@@ -1,0 +1,1 @@
+"""From a folder or a listing of photos to items, their history and their palettes."""

@@ -1,0 +1,67 @@
+"""A folder of photos as a listing. An item's id is a photo's path there, less its extension."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from dyelot.catalogues.listing import Listing, gather
+from dyelot.errors import InputError
+from dyelot.images.formats import EXTENSIONS, SIGNATURE_BYTES, format_of
+
+_CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_PHOTO_EXTENSIONS = frozenset(EXTENSIONS)
+_CAMERA_RAW = {"arw", "cr2", "dng", "nef", "pef", "srw"}  # TIFF inside, but not a finished photo
+
+
+def read_folder(folder: str) -> Listing:
+    """List every photo under a folder."""
+    try:
+        paths = sorted(_walk(folder, "", {os.path.realpath(folder)}))
+    except OSError as error:  # going on would delist whatever that folder holds
+        raise InputError(f"cannot list {error.filename}: {error.strerror}") from None
+    if not paths:
+        raise InputError(f"{folder} holds no photos")
+    photos = pl.DataFrame(
+        {
+            "image": [path if path.isascii() else _legible(path) for path in paths],
+            "location": [_location(os.path.join(folder, path)) for path in paths],
+        }
+    ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
+    return gather(photos.select("item_id"), photos.clear().with_columns(sku="item_id"), photos)
+
+
+def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name[0] == "." or entry.name in _CLUTTER:
+                continue
+            if entry.is_dir():
+                real = os.path.realpath(entry.path)
+                if real not in above and not os.path.exists(os.path.join(real, "dyelot.json")):
+                    yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+            elif _is_photo(entry):
+                yield prefix + entry.name
+
+
+def _is_photo(entry: os.DirEntry[str]) -> bool:
+    extension = entry.name.rpartition(".")[2].lower()
+    if extension in _PHOTO_EXTENSIONS:
+        return True
+    if extension in _CAMERA_RAW or not entry.is_file() or not os.access(entry.path, os.R_OK):
+        return False
+    with open(entry.path, "rb") as file:
+        return format_of(file.read(SIGNATURE_BYTES)) is not None
+
+
+def _legible(path: str) -> str:
+    """Spell accents one way, and bytes that are not UTF-8 as escapes."""
+    return unicodedata.normalize("NFC", os.fsencode(path).decode(errors="backslashreplace"))
+
+
+def _location(path: str) -> str:
+    """Keep a path as it is, unless only a `file:` URL can carry its bytes as text."""
+    readable = path.isascii() or not any("\udc80" <= letter <= "\udcff" for letter in path)
+    return path if readable else Path(path).as_uri()

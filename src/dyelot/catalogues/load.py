@@ -1,0 +1,72 @@
+"""Turn a listing and the outcomes of its photos into a load of the feed's history."""
+
+import polars as pl
+
+from dyelot.catalogues.cache import PhotoCache
+from dyelot.catalogues.derive import images_table
+from dyelot.catalogues.history import PHOTO, add_load, record_log
+from dyelot.catalogues.listing import Listing
+from dyelot.errors import DyelotError
+from dyelot.settings import CatalogueSettings
+from dyelot.store.ledger import Run
+from dyelot.store.writer import Writer
+from dyelot.summary import Summary, counted
+
+
+def record_listing(
+    writer: Writer,
+    run: Run,
+    listing: Listing,
+    outcomes: pl.DataFrame,
+    cache: PhotoCache,
+    settings: CatalogueSettings,
+) -> Summary:
+    """Stage the load and count it. Raises if too many of its photos failed."""
+    outcomes = cache.with_reasons(outcomes)
+    photos = listing.photos.join(outcomes, on="location", how="left", maintain_order="left")
+    good = outcomes.filter(pl.col("reason").is_null())
+    run.computed, run.failed = int(good["computed"].sum()), outcomes.height - good.height
+    run.reused = good.height - run.computed
+    failures = failures_by_reason(photos.unique("location", keep="first", maintain_order=True))
+    if run.failed > settings.max_failed_share * outcomes.height:
+        _publish_attempts(
+            writer, photos.with_columns(recipe=pl.lit(cache.recipe), flags=pl.lit(""))
+        )
+        raise DyelotError(
+            f"{run.failed:,} of {counted(outcomes.height, 'photo')} failed, more than "
+            f"max_failed_share ({settings.max_failed_share:g}), so the listing was not recorded.\n"
+            + "\n".join(failures)
+        )
+    lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO))
+    items = listing.items.lazy().join(lists, on="item_id", how="left")
+    log = record_log(writer.changes)
+    add_load(log, items.with_columns(recipe=pl.lit(cache.recipe)), settings.feed, run.number)
+    log.compact()
+    cache.compact()
+    facts = {
+        "Items": f"{listing.items.height:,} in feed {settings.feed!r} on {run.date}",
+        "Photos": f"{run.computed:,} computed, {run.reused:,} reused, {run.failed:,} failed",
+    }
+    return writer.summary(run, "Catalogue", facts, listing.notes + failures)
+
+
+def failures_by_reason(photos: pl.DataFrame) -> list[str]:
+    """Say in a line a reason how many photos failed, with an example."""
+    reasons = (
+        photos.drop_nulls("reason")
+        .group_by("reason")
+        .agg(pl.len(), pl.coalesce("image", "item_id").first(), pl.col("detail").first())
+        .sort("len", "reason", descending=[True, False])
+    )
+    return [
+        f"{count:,} {reason}, such as {image}: {detail}"
+        for reason, count, image, detail in reasons.rows()
+    ]
+
+
+def _publish_attempts(writer: Writer, photos: pl.DataFrame) -> None:
+    """Give a failed run's photos a row in `images`, if they have none, so that users see why."""
+    published = writer.changes.read("images").collect()
+    tried = images_table(photos, photos).join(published, on=["item_id", "image"], how="anti")
+    writer.changes.publish("images", pl.concat([published, tried], how="diagonal"))
+    writer.commit()

@@ -1,0 +1,111 @@
+"""A table of items as a listing. An item may take several rows, for its photos or its sizes."""
+
+import os
+import re
+
+import polars as pl
+
+from dyelot.catalogues.listing import Listing, gather
+from dyelot.errors import InputError
+from dyelot.images.formats import EXTENSIONS
+from dyelot.settings import CatalogueSettings
+from dyelot.tables.dates import parse_dates
+from dyelot.tables.fields import (
+    Fields,
+    identifier,
+    missing_field,
+    plain,
+    refuse_overflow,
+    select_fields,
+)
+from dyelot.tables.table import ROW, Table
+
+USUAL = {
+    "item_id": "itemid colourwayid colorwayid articleid productid id itemcode itemno itemnumber "
+    "articlenumber articleno articlecode productcode item article",
+    "image": "image images imageurl imageurls imagelink imagesrc imagepath imagefile mainimage "
+    "photo photos photourl photopath picture img imgurl image1 imageurl1 photo1 filename file path",
+    "sku": "sku skus variantsku skuid skucode stockcode",
+    "category": "category productcategory producttype categoryname producttypename articletype "
+    "categories type department",
+    "title": "title name productname producttitle itemname prodname productdisplayname",
+    "label": "label colour color colourname colorname basecolour basecolor colourgroupname",
+    "launched": "launched launchdate launch releasedate released startdate",
+    "ended": "ended enddate discontinued delisted",
+}
+_MORE_PHOTOS = re.compile(r"(additional)?(image|photo|picture|img)(url|link|path)?\d*")
+# A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
+_NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
+_NEXT_URL = r"(?i)[,;\s]+(https?://)"
+
+
+def listing_fields(settings: CatalogueSettings) -> Fields:
+    """Return the fields of a listing, with the user's own column names."""
+    return Fields(USUAL, settings.map)
+
+
+def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listing:
+    """Interpret a table by its columns' names."""
+    columns = listing_fields(settings).locate(table)
+    if "image" not in columns and settings.map.get("image") != "":
+        raise missing_field(table, "image")
+    photos = ["image"] if "image" in columns else []
+    for position, name in enumerate(table.header):
+        unused = position not in columns.values() and "image" not in settings.map
+        if unused and _MORE_PHOTOS.fullmatch(plain(name)):
+            photos.append(f"image{position}")
+            columns[photos[-1]] = position
+    if not columns.keys() & {"item_id", "sku", "image"}:
+        raise missing_field(table, "item_id")
+    rows = select_fields(table, columns).collect()
+    refuse_overflow(table, rows)
+    if rows.is_empty():
+        raise InputError(f"{table.name} lists no items")
+    rows = _with_ids(table, rows, columns)
+    for name in columns.keys() & {"launched", "ended"}:
+        spellings = rows.group_by(text=name).agg(pl.col(ROW).min())
+        dates = parse_dates(table, spellings, columns[name], order=settings.date_order)
+        rows = rows.with_columns(
+            pl.col(name).replace_strict(*dates, default=None, return_dtype=pl.Date)
+        )
+    several = "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus")
+    sku = pl.col("sku" if "sku" in columns else "item_id")
+    skus = rows.select("item_id", sku=(sku.str.replace_all("[,;]", "|") if several else sku))
+    images = pl.concat_str(photos, separator="|", ignore_nulls=True) if photos else pl.lit("")
+    return gather(
+        rows,
+        split_cells(skus, "sku").with_columns(sku=identifier(pl.col("sku"))),
+        located_photos(rows.select("item_id", image=images), source),
+    )
+
+
+def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    field = next(name for name in ("item_id", "sku", "image") if name in columns)
+    if rows[field].has_nulls():
+        row = rows.filter(pl.col(field).is_null())[ROW][0]
+        raise table.fault(
+            row, "it is empty, and every line must say which item it is", columns[field]
+        )
+    if field == "image":
+        return rows.with_columns(item_id=pl.col("image").str.replace(r"(\.[^./]*)?(\?.*)?$", ""))
+    return rows.with_columns(item_id=identifier(pl.col(field)))
+
+
+def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Give each `|`-separated entry of a column a row of its own."""
+    rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
+    return rows.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")
+
+
+def located_photos(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """Split `image` cells into photos, and add where each is. Paths start at the listing."""
+    image = pl.col("image")
+    parted = image.str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
+    path = image.str.replace_all("\\", "/", literal=True)
+    return split_cells(rows.with_columns(image=parted), "image").with_columns(
+        location=pl.when(image.str.contains("^[A-Za-z0-9]+://"))
+        .then(image)
+        .when(path.str.starts_with("/"))
+        .then(path)
+        .otherwise(pl.lit(os.path.join(os.path.dirname(source), "")) + path)
+    )

@@ -1,0 +1,54 @@
+"""The list of commands, and what becomes of their errors."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from dyelot.cli import catalogue, demo, palette, status
+from dyelot.errors import DyelotError
+
+app = typer.Typer(
+    help="Which colours you offer, and which of them sell.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (demo.demo, palette.palette, catalogue.catalogue, status.status):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"dyelot {version('dyelot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    # Prefect's console log would repeat each error with a traceback. Its server still gets all.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    warnings.filterwarnings("ignore", module="PIL")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def run() -> None:
+    """Run a command, and turn an expected error into a message and an exit status."""
+    try:
+        app(prog_name="dyelot")
+    except (DyelotError, OSError) as error:
+        from dyelot.cli.display import say
+
+        say(f"dyelot: {error}", style="red")
+        sys.exit(error.exit_status if isinstance(error, DyelotError) else 1)

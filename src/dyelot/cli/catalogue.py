@@ -1,0 +1,53 @@
+"""`dyelot catalogue`."""
+
+from typing import Annotated
+
+import typer
+
+from dyelot.cli import options
+
+
+def catalogue(
+    source: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help="A folder of photos, or a listing.")
+    ] = None,
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    date: options.Date = None,
+    feed: options.Feed = None,
+    workers: options.Workers = None,
+    columns: options.Map = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    method: options.Method = None,
+    colours: options.Colours = None,
+    keep_background: options.KeepBackground = False,
+) -> None:
+    """Record a feed's listing for a day, and publish its items' palettes.
+
+    A listing's fields are item_id, image, sku, category, title, label, launched and ended.
+    """
+    settings = options.settings_from(
+        config,
+        store=store,
+        workers=workers,
+        palette=options.palette_flags(method, colours, keep_background),
+        catalogue={
+            "source": source,
+            "feed": feed,
+            **options.table_flags(columns, encoding, date_order),
+        },
+    )
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        from dyelot.catalogues.sources import read_listing
+
+        photos = read_listing(settings.catalogue).photos.height  # refused now, not after start-up
+        session.check_store()
+        from dyelot.flows.catalogue import catalogue_flow
+        from dyelot.tasks.photos import photo_workers
+
+        with photo_workers(settings) as pool:
+            pool.start(min(settings.workers, 1 + photos // 100))
+            session.run(catalogue_flow, date=date)

@@ -1,0 +1,65 @@
+"""`dyelot palette`."""
+
+import dataclasses
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dyelot.cli import options
+from dyelot.errors import PhotoError
+
+if TYPE_CHECKING:
+    from dyelot.palettes.extract import Palette
+
+
+def palette(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photo files.")],
+    as_json: options.Json = False,
+    method: options.Method = None,
+    colours: options.Colours = None,
+    keep_background: options.KeepBackground = False,
+    config: options.Config = None,
+) -> None:
+    """Show the palettes of photos at once, without Prefect or a store."""
+    flags = options.palette_flags(method, colours, keep_background)
+    settings = options.settings_from(config, palette=flags)
+    from dyelot.palettes.extract import analyse
+
+    failed = 0
+    for image in images:
+        result: Palette | PhotoError
+        try:
+            result = analyse(image, settings.palette).palette
+        except PhotoError as error:
+            result = error
+            failed += 1
+        if as_json:
+            print(json.dumps({"image": image, **_as_record(result)}))
+        else:
+            _show(image, result)
+    if failed > settings.catalogue.max_failed_share * len(images):
+        raise typer.Exit(1)
+
+
+def _as_record(result: "Palette | PhotoError") -> dict[str, Any]:
+    if isinstance(result, PhotoError):
+        nothing = dict.fromkeys(("family", "shade", "hex", "multicolour"))
+        why = {"reason": result.reason, "detail": result.detail}
+        return {"status": "failed", **why, **nothing, "colours": [], "flags": []}
+    return {"status": "ok", "reason": None, "detail": None, **dataclasses.asdict(result)}
+
+
+def _show(image: str, result: "Palette | PhotoError") -> None:
+    from dyelot.cli.display import out, print_rows, printable, say, swatch
+
+    if isinstance(result, PhotoError):
+        say(f"{image}: failed, {result}", style="red")
+        return
+    remarks = [result.shade, *["multicolour"] * result.multicolour, *result.flags]
+    out.print(
+        printable(f"{image}: {result.family} ({', '.join(remarks)})"), style="bold", soft_wrap=True
+    )
+    print_rows(
+        (swatch(c.hex), f"{c.share:4.0%}", c.hex, c.family, c.shade, c.name) for c in result.colours
+    )

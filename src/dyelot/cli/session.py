@@ -1,0 +1,56 @@
+"""What every command that runs a flow does around it."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from dyelot import progress
+from dyelot.cli.server import Server, starting_server
+from dyelot.settings import Settings
+from dyelot.summary import Summary
+
+
+class Session:
+    """A command's way to Prefect. The server is still starting until the first `run`."""
+
+    def __init__(self, settings: Settings, server: Server, stack: ExitStack) -> None:
+        self._settings, self._server, self._stack = settings, server, stack
+        self._connected = False
+
+    def check_store(self) -> None:
+        """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""
+        from dyelot.store.writer import store_lock
+
+        with store_lock(self._settings.store, wait=self._settings.wait):
+            pass
+
+    def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:
+        """Run a flow under the command's settings, and print its summary."""
+        from dyelot.cli.display import print_summary, progress_bar
+
+        if not self._connected:
+            self._stack.enter_context(self._server.connected())
+            self._connected = True
+            gc.freeze()
+            gc.enable()
+        progress.display.set(progress_bar)
+        summary = flow(*arguments, **{"settings": self._settings, **keywords})
+        print_summary(summary)
+        return summary
+
+
+@contextmanager
+def flow_session(settings: Settings) -> Iterator[Session]:
+    """Start Prefect's server, if one is needed, and let the command get ready meanwhile."""
+    gc.disable()  # importing Prefect makes a million objects, none of them garbage
+    try:
+        with starting_server() as server, ExitStack() as stack:
+            yield Session(settings, server, stack)
+    except KeyboardInterrupt:
+        from dyelot.cli.display import say
+
+        say("Stopped. Finished work is kept, and the same command resumes.")
+        raise
+    finally:
+        gc.enable()

@@ -1,0 +1,57 @@
+"""The errors that dyelot raises on purpose. Their messages are written for users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import StrEnum
+
+
+class DyelotError(Exception):
+    """Work that could not be done."""
+
+    exit_status = 1
+
+
+class InputError(DyelotError, ValueError):
+    """A wrong call, or input that was refused. Nothing was changed."""
+
+    exit_status = 2
+
+
+class StoreBusyError(DyelotError):
+    """Another run is writing to the store."""
+
+
+class Reason(StrEnum):
+    """Why a photo has no palette: the values of `images.reason`."""
+
+    NO_IMAGE = "no_image"
+    MISSING = "missing"
+    UNREADABLE = "unreadable"
+    EMPTY = "empty"
+    NOT_AN_IMAGE = "not_an_image"
+    UNSUPPORTED = "unsupported"
+    TRUNCATED = "truncated"
+    CORRUPT = "corrupt"
+    TOO_LARGE = "too_large"
+    TRANSPARENT = "transparent"
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+
+
+class PhotoError(DyelotError):
+    """One photo cannot be used."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return the sentence that follows "unknown X": the nearest choice, else all of them."""
+    known = list(choices)
+    nearest = get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."

@@ -1,0 +1,1 @@
+"""From a file to the small sRGB pictures that palettes are made from."""

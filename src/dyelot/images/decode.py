@@ -1,0 +1,123 @@
+"""Open a photo within dyelot's limits, or say why it cannot be opened."""
+
+import io
+import os
+import re
+import stat
+from functools import cache
+from typing import IO
+
+from PIL import Image, UnidentifiedImageError
+
+from dyelot.errors import PhotoError, Reason
+from dyelot.images.formats import SIGNATURE_BYTES, format_of
+
+MAX_PIXELS = 200_000_000
+MAX_BYTES = 500_000_000
+_HEADER_FIRST_BYTES = 8_000_000  # a larger file is not read until its header has passed
+_CUT_SHORT = re.compile(r"truncated|not enough|end of file|premature|buffer is not large", re.I)
+
+# Pillow's own guard is lower than ours, and would refuse photos that we promise to read.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def read_photo(path: str | bytes | os.PathLike[str]) -> bytes:
+    """Return a local photo's bytes."""
+    try:
+        found = os.stat(path)
+        if not stat.S_ISREG(found.st_mode):
+            raise PhotoError(Reason.UNREADABLE, "it is not a file")
+        check_bytes(found.st_size)
+        with open(path, "rb", buffering=0) as file:
+            if found.st_size > _HEADER_FIRST_BYTES:
+                _open(file, found.st_size)
+                file.seek(0)
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise PhotoError(Reason.MISSING, "there is no such file") from None
+    except OSError as error:
+        raise PhotoError(Reason.UNREADABLE, error.strerror or str(error)) from None
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file by its size alone."""
+    if size > MAX_BYTES:
+        raise PhotoError(Reason.TOO_LARGE, f"{size / 1e6:,.0f} MB is over the limit of 500 MB")
+
+
+def decode(data: bytes, long_side: int) -> Image.Image:
+    """Decode the first frame. A JPEG is shrunk meanwhile, but not to under `long_side` pixels."""
+    check_bytes(len(data))
+    image = _open(io.BytesIO(data), len(data))
+    shrink = max(image.size) // long_side
+    try:
+        if shrink > 1 and image.format in ("JPEG", "MPO"):
+            image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
+        image.load()
+    except Exception as error:  # decoders report bad data with every kind of exception
+        raise _fault(error, data, len(data)) from None
+    return image
+
+
+def _open(file: IO[bytes], size: int) -> Image.Image:
+    head = file.read(SIGNATURE_BYTES)
+    file.seek(0)
+    if not head:
+        raise PhotoError(Reason.EMPTY, "the file is empty")
+    kind = format_of(head)
+    if kind is None:
+        what = "HTML or XML" if head.lstrip().startswith(b"<") else "no picture format that we read"
+        raise PhotoError(Reason.NOT_AN_IMAGE, f"it holds {what}")
+    if kind == "HEIF" and not reads_heif():
+        raise PhotoError(Reason.UNSUPPORTED, "HEIC needs dyelot's 'heic' extra")
+    try:
+        image = Image.open(file, formats=[kind])
+    except Exception as error:
+        file.seek(0)
+        raise _fault(error, file.read(_HEADER_FIRST_BYTES), size) from None
+    if image.width * image.height > MAX_PIXELS:
+        raise PhotoError(Reason.TOO_LARGE, f"{image.width}x{image.height} is over 200 megapixels")
+    return image
+
+
+@cache
+def reads_heif() -> bool:
+    """Load the HEIC decoder, if the extra is installed."""
+    try:
+        import pillow_heif
+    except ImportError:
+        return False
+    pillow_heif.register_heif_opener()
+    return True
+
+
+def _fault(error: Exception, data: bytes, size: int) -> PhotoError:
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
+        return PhotoError(Reason.TOO_LARGE, "it is over 200 megapixels")
+    if isinstance(error, MemoryError):
+        return PhotoError(Reason.CRASHED, "there was not enough memory to decode it")
+    if _CUT_SHORT.search(str(error)) or _promised_bytes(data) > size:
+        return PhotoError(Reason.TRUNCATED, "the file is cut short")
+    if isinstance(error, UnidentifiedImageError):
+        return PhotoError(Reason.UNSUPPORTED, f"this kind of {format_of(data)} cannot be decoded")
+    return PhotoError(Reason.CORRUPT, str(error))
+
+
+def _promised_bytes(data: bytes) -> int:
+    """How long the file must at least be, for decoders whose errors do not tell."""
+    match format_of(data):
+        case "WEBP":
+            return 8 + int.from_bytes(data[4:8], "little")
+        case "TIFF":  # the directory, which most writers put last
+            return 18 + int.from_bytes(data[4:8], "little" if data[:2] == b"II" else "big")
+        case "AVIF" | "HEIF":
+            end = 0
+            while end + 8 <= len(data) and (box := int.from_bytes(data[end : end + 4])) >= 8:
+                end += box
+            return end
+        case "JPEG":
+            return len(data) + (b"\xff\xd9" not in data)
+        case "PNG":
+            return len(data) + (b"IEND" not in data)
+    return len(data) + (not data.endswith(b";"))

@@ -1,0 +1,129 @@
+"""Name colours by their nearest named neighbour.
+
+The neighbours are the shades' examples and the xkcd colour survey (CC0). Each survey name is
+filed under one shade by its words, so that a name never contradicts its shade or family.
+"""
+
+import csv
+import math
+import re
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyelot.clustering import Floats, squared_distance
+from dyelot.colour.spaces import hex_to_lab
+from dyelot.compiled import kernel
+from dyelot.naming.vocabulary import FAMILIES, SHADES, family_of_label, shade_in
+
+Indices = NDArray[np.intp]
+
+_UNFIT = re.compile(
+    "shit|poo|puke|vomit|barf|snot|booger|piss|diarr|bile|ugly|nasty|gross|sick|icky"
+)
+
+
+class Atlas(NamedTuple):
+    """Named colours in `compress`ed Lab, sorted by group: group g is `starts[g]:starts[g + 1]`."""
+
+    points: Floats
+    starts: Indices
+    values: Indices
+
+
+@kernel
+def compress(lab: Floats) -> Floats:
+    """Squeeze high chroma, as DIN99 does, so that plain distance follows what people see."""
+    out = np.empty((len(lab), 3))
+    for i in range(len(lab)):
+        chroma = max(math.hypot(lab[i, 1], lab[i, 2]), 1e-9)
+        scale = 1.6 * math.log1p(0.045 * chroma) / (0.045 * chroma)
+        out[i, 0], out[i, 1], out[i, 2] = 0.8 * lab[i, 0], scale * lab[i, 1], scale * lab[i, 2]
+    return out
+
+
+@kernel
+def _distances(colours: Floats, points: Floats, starts: Indices) -> Floats:
+    out = np.empty((len(colours), len(starts) - 1))
+    for i in range(len(colours)):
+        for group in range(len(starts) - 1):
+            nearest = np.inf
+            for j in range(starts[group], starts[group + 1]):
+                nearest = min(nearest, squared_distance(colours, i, points, j))
+            out[i, group] = math.sqrt(nearest)
+    return out
+
+
+@kernel
+def _nearest(
+    colours: Floats, groups: Indices, points: Floats, starts: Indices, values: Indices
+) -> Indices:
+    out = np.empty(len(colours), np.intp)
+    for i in range(len(colours)):
+        nearest = np.inf
+        for j in range(starts[groups[i]], starts[groups[i] + 1]):
+            if squared_distance(colours, i, points, j) < nearest:
+                nearest, out[i] = squared_distance(colours, i, points, j), values[j]
+    return out
+
+
+def _atlas(entries: list[tuple[int, int, str]], groups: int) -> Atlas:
+    group, value, code = zip(*sorted(entries), strict=True)
+    starts = np.searchsorted(group, np.arange(groups + 1))
+    return Atlas(compress(hex_to_lab(list(code))), starts, np.array(value))
+
+
+@cache
+def examples() -> Atlas:
+    """Return the shades' examples by family. Values are indices into `SHADES`."""
+    return _atlas(
+        [
+            (FAMILIES.index(shade.family), number, code)
+            for number, shade in enumerate(SHADES)
+            for code in shade.examples
+        ],
+        len(FAMILIES),
+    )
+
+
+@cache
+def survey() -> list[tuple[str, str, int]]:
+    """Return (name, hex, family) for each survey name that is fit to print and has one family."""
+    text = files(__package__).joinpath("xkcd.csv").read_text(encoding="utf-8")
+    return [
+        (name, code, FAMILIES.index(family))
+        for name, code in list(csv.reader(text.splitlines()))[1:]
+        if (family := family_of_label(name)) and not _UNFIT.search(name)
+    ]
+
+
+@cache
+def _names() -> Atlas:
+    """Return the survey by shade. A name that mentions no shade may serve any of its family."""
+    entries = []
+    for number, (name, code, family) in enumerate(survey()):
+        mentioned = shade_in(name)
+        entries += [
+            (group, number, code)
+            for group, shade in enumerate(SHADES)
+            if shade.family == FAMILIES[family] and mentioned in (None, shade)
+        ]
+    return _atlas(entries, len(SHADES))
+
+
+def family_distances(lab: Floats) -> Floats:
+    """Return each colour's distance to the nearest example of each family: shape (n, 12)."""
+    return _distances(compress(lab), *examples()[:2])
+
+
+def shades_and_names(lab: Floats, families: Indices) -> tuple[list[str], list[str]]:
+    """Choose each colour's shade within its family, and its name within that shade."""
+    colours, names = compress(lab), survey()
+    shades = _nearest(colours, families, *examples())
+    return (
+        [SHADES[shade].name for shade in shades.tolist()],
+        [names[name][0] for name in _nearest(colours, shades, *_names()).tolist()],
+    )

@@ -1,0 +1,1 @@
+"""From the pixels of a product to its named colours."""

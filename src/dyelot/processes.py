@@ -1,0 +1,22 @@
+"""Child processes that never outlive the run that started them."""
+
+import os
+import signal
+import threading
+import time
+
+
+def follow_parent(parent: int) -> None:
+    """End this process as soon as `parent` is gone, even by `kill -9`.
+
+    Ctrl-C is left to the parent, which stops its children in order. Linux's
+    `PR_SET_PDEATHSIG` will not do: it fires when the starting *thread* ends.
+    """
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, name="follow-parent", daemon=True).start()

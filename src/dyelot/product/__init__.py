@@ -1,0 +1,1 @@
+"""Which pixels of a photo show the product."""

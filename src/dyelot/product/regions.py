@@ -1,0 +1,131 @@
+"""Morphology on boolean masks of shape (height, width). Neighbours share an edge."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyelot.compiled import kernel
+
+Mask = NDArray[np.bool_]
+Regions = NDArray[np.int32]
+Planes = NDArray[np.float32]
+
+
+@kernel
+def grow(mask: Mask) -> Mask:
+    """Add every pixel that touches the mask."""
+    height, width = mask.shape
+    grown = np.empty((height, width), np.bool_)
+    for y in range(height):
+        above, row, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)]
+        out = grown[y]
+        for x in range(width):
+            out[x] = above[x] | row[x] | below[x]
+        for x in range(width - 1):
+            out[x] |= row[x + 1]
+        for x in range(width - 1):
+            out[x + 1] |= row[x]
+    return grown
+
+
+def shrink(mask: Mask) -> Mask:
+    """Remove every pixel that touches the outside. The picture's own edge is not outside."""
+    return ~grow(~mask)
+
+
+@kernel
+def _root(parents: Regions, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@kernel
+def label_regions(mask: Mask) -> tuple[Regions, Regions]:
+    """Number the connected regions from 1. Returns (labels, areas); the area of label 0 is 0."""
+    height, width = mask.shape
+    most = height * (width // 2 + 1)
+    parents, runs = np.empty(most, np.int32), np.empty((most, 3), np.int32)  # row, start, stop
+    count = above = 0
+    for y in range(height):
+        first, x = count, 0
+        while x < width:
+            start = x
+            while x < width and mask[y, x]:
+                x += 1
+            if x > start:
+                parents[count] = count
+                runs[count, 0], runs[count, 1], runs[count, 2] = y, start, x
+                while above < first and runs[above, 2] <= start:
+                    above += 1
+                other = above
+                while other < first and runs[other, 1] < x:
+                    one, two = _root(parents, other), _root(parents, count)
+                    parents[max(one, two)] = min(one, two)
+                    other += 1
+                count += 1
+            x += 1
+        above = first
+    labels = np.zeros((height, width), np.int32)
+    numbers, areas = np.empty(count, np.int32), np.zeros(count + 1, np.int32)
+    regions = 0
+    for run in range(count):
+        root = _root(parents, run)
+        regions += root == run
+        numbers[run] = regions if root == run else numbers[root]
+        areas[numbers[run]] += runs[run, 2] - runs[run, 1]
+        row = labels[runs[run, 0], runs[run, 1] : runs[run, 2]]
+        for x in range(len(row)):
+            row[x] = numbers[run]
+    return labels, areas[: regions + 1]
+
+
+@kernel
+def select(labels: Regions, chosen: Mask) -> Mask:
+    """Return the pixels whose region is chosen."""
+    mask = np.empty(labels.shape, np.bool_)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            mask[y, x] = chosen[np.uint32(labels[y, x])]
+    return mask
+
+
+def reached_from_border(mask: Mask) -> Mask:
+    """Return the regions that touch the picture's edge."""
+    labels, areas = label_regions(mask)
+    chosen = np.zeros(len(areas), np.bool_)
+    chosen[np.concatenate((labels[0], labels[-1], labels[:, 0], labels[:, -1]))] = True
+    chosen[0] = False
+    return select(labels, chosen)
+
+
+def without_specks(mask: Mask, share: float) -> Mask:
+    """Drop the regions under `share` of the largest."""
+    labels, areas = label_regions(mask)
+    return select(labels, areas > share * areas.max()) if len(areas) > 2 else mask
+
+
+def bounds(mask: Mask) -> tuple[slice, slice]:
+    """Return the smallest box round a mask that is not empty."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+@kernel
+def steepness(lab: Planes) -> Planes:
+    """Return the change in Lab a pixel. Colour counts half: JPEG stores it coarsely."""
+    _, height, width = lab.shape
+    out = np.zeros((height, width), np.float32)
+    for y in range(height):
+        row = out[y]
+        for channel in range(3):
+            weight = np.float32(0.25 if channel == 0 else 0.0625)
+            plane = lab[channel]
+            above, here, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
+            for x in range(width):
+                row[x] += weight * (below[x] - above[x]) ** 2
+            for x in range(width - 2):
+                row[x + 1] += weight * (here[x + 2] - here[x]) ** 2
+        for x in range(width):
+            row[x] = np.sqrt(row[x])
+    return out

@@ -1,0 +1,150 @@
+"""Every setting, defined once. docs/settings.md lists them for users."""
+
+import codecs
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from dyelot.errors import InputError, suggestion
+from dyelot.files import resolve
+
+
+def _beside_config(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, str | Path):
+        return resolve(str(value), (info.context or {}).get("folder", "."))
+    return value
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("not a known text encoding") from None
+    return codecs.lookup(name).name
+
+
+def _count_or_auto(value: Any) -> Any:
+    if value == "auto":
+        return value
+    if str(value).isdecimal() and 1 <= int(value) <= 255:
+        return int(value)
+    raise ValueError("give a number from 1 to 255, or 'auto'")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+Location = Annotated[str, BeforeValidator(_beside_config)]
+"""A path or a URL. A relative path in a config file is relative to that file."""
+
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Method = Literal["dyes", "wsm", "mahalanobis"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class Section(BaseModel):
+    """A table of the config file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown setting {key!r}. {suggestion(key, cls.model_fields)}")
+        return data
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], *, file: Path | None = None) -> Self:
+        """Validate `values`, raising an `InputError` that names each wrong key."""
+        try:
+            return cls.model_validate(values, context={"folder": file.parent if file else "."})
+        except ValidationError as error:
+            faults = "; ".join(_describe(fault) for fault in error.errors())
+            raise InputError(f"{file}: {faults}" if file else faults) from None
+
+    def override(self, **changes: Any) -> Self:
+        """Return a copy with `changes`, less those that are None. Tables merge key by key."""
+        return self.parse(_merged(self.model_dump(), changes))
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in fault["loc"])
+    message = fault["msg"].removeprefix("Value error, ")
+    if not isinstance(fault["input"], dict):
+        return f"{key} = {fault['input']!r}: {message}"
+    return f"[{key}] {message}" if key else message
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value)
+        elif value is not None:
+            merged[key] = value
+    return merged
+
+
+class PaletteSettings(Section):
+    """How a photo becomes a palette. All of these enter the recipe."""
+
+    method: Method = "dyes"
+    colours: Annotated[int | Literal["auto"], BeforeValidator(_count_or_auto)] = "auto"
+    keep_background: bool = False
+
+
+class TableSettings(Section):
+    """How to read a user's table."""
+
+    map: dict[str, str] = {}
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+    date_order: DateOrder | None = None
+
+
+class CatalogueSettings(TableSettings):
+    """A catalogue run."""
+
+    source: Location | None = None
+    feed: Name = "main"
+    corrections: Location | None = None
+    max_failed_share: float = Field(0.5, ge=0, le=1)
+    photo_timeout: float = Field(30.0, gt=0)
+
+
+class Settings(Section):
+    """The whole config file."""
+
+    store: Location = Field("store", validate_default=True)
+    workers: int = Field(default_factory=_cores, ge=1, le=512)
+    wait: float = Field(0.0, ge=0)
+    palette: PaletteSettings = PaletteSettings()
+    catalogue: CatalogueSettings = CatalogueSettings()
+
+
+def load_settings(file: str | Path | None = None) -> Settings:
+    """Read a TOML config file, or give the defaults without one."""
+    if file is None:
+        return Settings()
+    try:
+        values = tomllib.loads(Path(file).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the config {file}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{file} is not valid UTF-8 TOML: {error}") from None
+    return Settings.parse(values, file=Path(file))

@@ -1,0 +1,1 @@
+"""The folder of Parquet tables, and the one way to change it."""

@@ -1,0 +1,44 @@
+"""The public tables. docs/tables.md explains each column."""
+
+import polars as pl
+
+_TEXT, _COUNT, _REAL = pl.String(), pl.Int64(), pl.Float64()
+_DAY, _MOMENT, _FLAG = pl.Date(), pl.Datetime("us", "UTC"), pl.Boolean()
+
+
+def _all(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names.split(), kind)
+
+
+SCHEMAS: dict[str, dict[str, pl.DataType]] = {
+    "items": {
+        **_all(_TEXT, "item_id category title label family shade hex"),
+        "multicolour": _FLAG,
+        **_all(_TEXT, "colour_source image"),
+        **_all(_DAY, "first_seen last_seen launched ended"),
+    },
+    "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
+    "palettes": {
+        "item_id": _TEXT,
+        "rank": _COUNT,
+        "share": _REAL,
+        "hex": _TEXT,
+        **_all(_REAL, "lab_l lab_a lab_b"),
+        **_all(_TEXT, "family shade name"),
+    },
+    "images": {
+        **_all(_TEXT, "item_id image status reason detail"),
+        "flags": pl.List(_TEXT),
+        "recipe": _TEXT,
+    },
+    "skus": _all(_TEXT, "sku item_id"),
+    "runs": {
+        **_all(_TEXT, "run_id kind"),
+        **_all(_MOMENT, "started finished"),
+        "status": _TEXT,
+        **_all(_COUNT, "computed reused failed"),
+        **_all(_TEXT, "name"),
+        "date": _DAY,
+        **_all(_TEXT, "source message"),
+    },
+}

@@ -1,0 +1,123 @@
+"""Change several files of a store as one.
+
+Files are staged first. Then the intent is recorded, which is the moment of commit, and each file
+is renamed into place. Whoever finds an intent lying about finishes it.
+"""
+
+import filecmp
+import json
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from dyelot.store.layout import Layout, put_in_place, sync
+from dyelot.store.schemas import SCHEMAS
+
+Intent = dict[str, str | None]
+"""For each path under the store, the staged file that replaces it, or None to delete it."""
+
+
+class Transaction:
+    """Changes that nobody sees until `commit`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._intent: Intent = {}
+
+    def scratch(self) -> Path:
+        """Return a fresh path on the store's disk, which is cleared when the writer is done."""
+        return self.layout.staging / uuid.uuid4().hex
+
+    def stage(self, target: Path) -> Path:
+        """Return the path at which to write the next content of `target`."""
+        staged = self.scratch()
+        self._intent[target.relative_to(self.layout.root).as_posix()] = staged.name
+        return staged
+
+    def delete(self, target: Path) -> None:
+        """Remove a file at commit."""
+        self._intent[target.relative_to(self.layout.root).as_posix()] = None
+
+    def files(self, folder: Path) -> list[Path]:
+        """List a folder's Parquet files as they will be after commit."""
+        return current_files(self.layout, folder, self._intent)
+
+    def read(self, table: str) -> pl.LazyFrame:
+        """Scan a public table as it will be after commit."""
+        files = self.files(self.layout.root / table)
+        return pl.scan_parquet(files, glob=False) if files else pl.LazyFrame(schema=SCHEMAS[table])
+
+    def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
+        """Replace one file of a public table."""
+        shaped = rows.lazy().select(
+            pl.col(name).cast(kind) for name, kind in SCHEMAS[table].items()
+        )
+        shaped.sink_parquet(self.stage(self.layout.root / table / f"{part}.parquet"))
+
+    def delete_all(self, files: Iterable[Path]) -> None:
+        """Remove files at commit."""
+        for file in files:
+            self.delete(file)
+
+    def abandon(self) -> None:
+        """Forget all that is staged."""
+        self._intent = {}
+
+    def commit(self) -> None:
+        """Make the changes, leaving alone the files that would stay the same."""
+        intent, self._intent = self._intent, {}
+        for name, staged in list(intent.items()):
+            if staged is not None:
+                new, old = self.layout.staging / staged, self.layout.root / name
+                if old.exists() and filecmp.cmp(new, old, shallow=False):
+                    del intent[name]
+                else:
+                    sync(new)
+        record = self.scratch()
+        record.write_text(json.dumps(intent))
+        sync(self.layout.staging)
+        put_in_place(record, self.layout.intent)
+        finish(self.layout)
+
+
+def read_intent(layout: Layout) -> Intent:
+    """Return the commit that is under way, or was cut short. Usually there is none."""
+    try:
+        intent: Intent = json.loads(layout.intent.read_bytes())
+    except FileNotFoundError:
+        return {}
+    return intent
+
+
+def current_files(layout: Layout, folder: Path, intent: Intent) -> list[Path]:
+    """List a folder's Parquet files as they stand once `intent` is carried out."""
+    files = {path: path for path in folder.glob("*.parquet")}
+    for name, staged in intent.items():
+        target = layout.root / name
+        if target.parent == folder:
+            if staged is None:
+                files.pop(target, None)
+            elif (layout.staging / staged).exists() or not target.exists():
+                files[target] = layout.staging / staged
+            else:
+                files[target] = target
+    return [files[target] for target in sorted(files)]
+
+
+def finish(layout: Layout) -> None:
+    """Carry out the recorded intent. Doing so twice is harmless."""
+    folders = set()
+    for name, staged in read_intent(layout).items():
+        target = layout.root / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        folders.add(target.parent)
+        if staged is None:
+            target.unlink(missing_ok=True)
+        elif (layout.staging / staged).exists():
+            os.replace(layout.staging / staged, target)
+    for folder in folders:
+        sync(folder)
+    layout.intent.unlink(missing_ok=True)

@@ -1,0 +1,147 @@
+"""The store's single writer: its lock, its runs and its recovery."""
+
+import datetime as dt
+import json
+import logging
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from dyelot.errors import DyelotError, StoreBusyError
+from dyelot.store.layout import FORMAT, Layout, put_in_place
+from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
+from dyelot.store.schemas import SCHEMAS
+from dyelot.store.transaction import Transaction, finish
+from dyelot.summary import Summary
+
+
+class Writer:
+    """An open store. Get one from `open_writer`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.changes = Transaction(layout)
+        self.runs = read_ledger(layout.ledger)
+
+    @contextmanager
+    def run(
+        self,
+        kind: str,
+        *,
+        name: str | None = None,
+        date: dt.date | None = None,
+        source: str | None = None,
+    ) -> Iterator[Run]:
+        """Record a run. What the block stages is committed if it ends well, and else dropped."""
+        now = dt.datetime.now(dt.UTC)
+        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+        run = Run(
+            number=len(self.runs),
+            run_id=run_id,
+            kind=kind,
+            started=now,
+            name=name,
+            date=date,
+            source=source,
+        )
+        self.runs.append(run)
+        self.commit()
+        try:
+            yield run
+            run.status, run.finished = "completed", dt.datetime.now(dt.UTC)
+            self.commit()
+        except BaseException as error:
+            with suppress(OSError, pl.exceptions.PolarsError):  # else the next writer tidies up
+                self._record_failure(run, error)
+            raise
+
+    def _record_failure(self, run: Run, error: BaseException) -> None:
+        self.recover()
+        if self.runs[run.number].status == "running":  # else it failed after its commit
+            run.status = "failed" if isinstance(error, Exception) else "interrupted"
+            run.finished, run.message = dt.datetime.now(dt.UTC), str(error) or None
+            self.runs[run.number] = run
+            self.commit()
+
+    def loads(self, kind: str) -> list[Run]:
+        """Return the runs of a kind whose rows count, the one under way included."""
+        return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
+
+    def summary(self, run: Run, title: str, facts: dict[str, str], notes: list[str]) -> Summary:
+        """Describe a run for its user."""
+        counts = run.computed, run.reused, run.failed
+        return Summary(title, str(self.layout.root), run.run_id, *counts, facts, notes)
+
+    def commit(self) -> None:
+        """Commit what is staged, with the ledger."""
+        self.changes.publish("runs", runs_table(self.runs))
+        write_ledger(self.changes.stage(self.layout.ledger), self.runs)
+        self.changes.commit()
+
+    def recover(self) -> None:
+        """Finish a commit that was cut short, and drop whatever was not committed."""
+        finish(self.layout)
+        self.changes.abandon()
+        shutil.rmtree(self.layout.staging, ignore_errors=True)
+        self.layout.staging.mkdir(exist_ok=True)
+        self.runs = read_ledger(self.layout.ledger)
+
+
+@contextmanager
+def store_lock(store: str | Path, *, wait: float = 0) -> Iterator[Layout]:
+    """Hold the store's lock, which the system releases however this process ends."""
+    layout = Layout(Path(store).absolute())
+    layout.check(may_be_new=True)
+    layout.private.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(layout.private / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        if wait:
+            logging.getLogger("dyelot").warning("Waiting for another run to finish with %s", store)
+        try:
+            lock.acquire(timeout=wait)
+        except Timeout:
+            raise StoreBusyError(
+                f"another run is writing to {store}. Try again when it has finished, "
+                "or let this one wait with the setting `wait` (in seconds)."
+            ) from None
+    try:
+        yield layout
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_writer(store: str | Path, *, wait: float = 0) -> Iterator[Writer]:
+    """Lock a store for writing, making it if it is new and mending it if a run died."""
+    try:
+        with store_lock(store, wait=wait) as layout:
+            writer = Writer(layout)
+            writer.recover()
+            if not layout.marker.exists():
+                scratch = writer.changes.scratch()
+                scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
+                put_in_place(scratch, layout.marker)
+            for run in writer.runs:
+                if run.status == "running":
+                    run.status = "interrupted"
+            for table, schema in SCHEMAS.items():
+                if not writer.changes.files(layout.root / table):
+                    writer.changes.publish(table, pl.DataFrame(schema=schema))
+            try:
+                yield writer
+            finally:
+                if not layout.intent.exists():
+                    shutil.rmtree(layout.staging, ignore_errors=True)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        if not isinstance(error, OSError) and "os error" not in str(error):
+            raise
+        raise DyelotError(
+            f"cannot write to {store}: {error}. Nothing published is lost, and the next run resumes."
+        ) from error

@@ -1,0 +1,34 @@
+"""What a run reports when it ends, to a terminal and to Prefect alike."""
+
+import re
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Summary:
+    """What a flow returns. The counts are those of its row in `runs`."""
+
+    title: str
+    store: str
+    run_id: str = ""
+    computed: int = 0
+    reused: int = 0
+    failed: int = 0
+    facts: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What the user should know, and may want to act on."""
+
+    def markdown(self) -> str:
+        """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""
+        rows = [f"| {_escape(name)} | {_escape(value)} |" for name, value in self.facts.items()]
+        notes = [f"- {_escape(note)}" for note in self.notes]
+        return "\n".join([f"# {_escape(self.title)}", "", "| | |", "|---|---|", *rows, "", *notes])
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda found: f"&#{ord(found[0])};", text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Spell a count with its noun: "1 photo", "2,048 photos"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

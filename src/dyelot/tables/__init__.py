@@ -1,0 +1,1 @@
+"""One reader for users' tables: listings, sales and spectra."""

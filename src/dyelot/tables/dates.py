@@ -1,0 +1,102 @@
+"""Dates and times as people and programs spell them."""
+
+import polars as pl
+
+from dyelot.settings import DateOrder
+from dyelot.tables.table import ROW, Table
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_CLOCK = (
+    r"^(?<day>.*?)(?:(?:,?\s+|t|\s+at\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
+    r"\s*(?<half>[ap])?(?:\.?m\.?)?\s*(?<zone>z|utc|gmt)?\s*"
+    r"(?:(?<sign>[+-])(?<zone_hour>\d\d?):?(?<zone_minute>\d\d)?)?)?$"
+)
+_PARTS = r"^(?:[a-z]{3,9}\.?,? )??(?<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?<c>\d{1,4})\.?$"  # noqa: E501
+_ORDERS: dict[DateOrder, str] = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}  # year, month, day
+_EXCEL_EPOCH = pl.date(1899, 12, 30)
+
+
+def parse_dates(
+    table: Table,
+    rows: pl.DataFrame,
+    column: int,
+    *,
+    order: DateOrder | None = None,
+    timezone: str = "UTC",
+) -> pl.DataFrame:
+    """Read the distinct spellings in a column.
+
+    `rows` has each spelling as `text`, with the first `ROW` that holds it; the result adds `date`.
+    A time with an offset is moved to `timezone`; one without is taken as local already. Whether
+    day or month comes first is decided by the whole column, or else by `order`.
+    """
+    rows = rows.drop_nulls("text")
+    clock = rows.hstack(rows["text"].str.to_lowercase().str.extract_groups(_CLOCK).struct.unnest())
+    days = clock.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
+    clock = clock.join(_calendar_days(table, days, column, order), on="day", how="left")
+    hour, minute, zone_hour, zone_minute = (
+        pl.col(name).cast(pl.Int64).fill_null(0)
+        for name in ("hour", "minute", "zone_hour", "zone_minute")
+    )
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    offset = (60 * zone_hour + zone_minute) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    moment = pl.col("date").cast(pl.Datetime) + pl.duration(minutes=60 * hour + minute - offset)
+    local = moment.dt.replace_time_zone("UTC").dt.convert_time_zone(timezone).dt.date()
+    zoned = pl.col("zone").is_not_null() | pl.col("sign").is_not_null()
+    return clock.select("text", date=pl.when(zoned).then(local).otherwise("date"))
+
+
+def _calendar_days(
+    table: Table, days: pl.DataFrame, column: int, order: DateOrder | None
+) -> pl.DataFrame:
+    text = pl.col("day").str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
+    parts = days.with_columns(text.str.extract_groups(_PARTS).struct.unnest())
+    readings = parts.select("day", ROW, **{name: _reading(name) for name in _ORDERS})
+    readings = readings.with_columns(pl.col(name).fill_null(_serial()) for name in _ORDERS)
+    fitting = [name for name in ([order] if order else _ORDERS) if not readings[name].has_nulls()]
+    if not fitting:
+        likeliest = order or min(_ORDERS, key=lambda name: readings[name].null_count())
+        day, row, *_ = readings.filter(pl.col(likeliest).is_null()).row(0)
+        any_order = readings.filter(pl.col(ROW) == row).select(pl.coalesce(*_ORDERS)).item()
+        why = f" in the column's order ({likeliest})" if any_order else ""
+        raise table.fault(row, f"{day!r} is not a date{why}", column)
+    if len(fitting) > 1 and "ymd" in fitting:  # nobody writes a two-digit year first unasked
+        fitting.remove("ymd")
+    unclear = readings.filter(pl.col(fitting[0]) != pl.col(fitting[-1]))
+    if unclear.height:
+        raise table.fault(
+            unclear[ROW][0],
+            f"{unclear['day'][0]!r} could be day first or month first, and no other line tells. "
+            "Set date_order (--date-order) to dmy or mdy.",
+            column,
+        )
+    return readings.select("day", date=fitting[0])
+
+
+def _reading(order: DateOrder) -> pl.Expr:
+    """Read the parts a, b and c in `order`, unless their own form leaves no choice."""
+    a, b = pl.col("a"), pl.col("b")
+    return (
+        pl.when(a.str.contains(r"^\d{4}$"))
+        .then(_date("abc"))
+        .when(a.str.contains("[a-z]"))
+        .then(_date("cab"))
+        .when(b.str.contains("[a-z]"))
+        .then(_date("cba"))
+        .otherwise(_date(_ORDERS[order]))
+    )
+
+
+def _date(places: str) -> pl.Expr:
+    year, month, day = (pl.col(place) for place in places)
+    month = month.str.slice(0, 3).replace({name: str(i + 1) for i, name in enumerate(_MONTHS)})
+    year = pl.when(year.str.len_chars() == 2).then("20" + year).otherwise(year)
+    date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
+    return pl.when(date.dt.year() >= 1900).then(date)
+
+
+def _serial() -> pl.Expr:
+    """Read a spreadsheet's count of days, from 1954 to 2064."""
+    days = pl.col("day").str.extract(r"^([2-5]\d{4})(?:[.,]\d+)?$").cast(pl.Int32)
+    return _EXCEL_EPOCH + pl.duration(days=days)

@@ -1,0 +1,107 @@
+"""Match a table's columns to the fields that dyelot needs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from dyelot.errors import InputError, suggestion
+from dyelot.tables.table import ROW, Table
+
+
+def plain(name: str) -> str:
+    """Reduce a column's name to what matters: `Item ID`, `item_id` and `itemId` are one."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The fields of one kind of table."""
+
+    usual: Mapping[str, str]
+    """Each field's usual column names in `plain` spelling, best first, between spaces."""
+    mapped: Mapping[str, str]
+    """The user's own choice of column for a field. An empty name means "none"."""
+
+    def __post_init__(self) -> None:
+        for field in self.mapped:
+            if field not in self.usual:
+                raise InputError(f"--map: unknown field {field!r}. {suggestion(field, self.usual)}")
+
+    def _names(self, field: str) -> list[str]:
+        if field in self.mapped:
+            return [plain(self.mapped[field])] if self.mapped[field] else []
+        taken = {plain(column) for column in self.mapped.values()}
+        return [name for name in self.usual[field].split() if name not in taken]
+
+    def score(self, cells: Sequence[str]) -> float:
+        """Count the fields that a row would provide as the header."""
+        present = set(map(plain, cells))
+        return sum(not present.isdisjoint(self._names(field)) for field in self.usual)
+
+    def locate(self, table: Table) -> dict[str, int]:
+        """Return the position of each field that the table has."""
+        header = [plain(cell) for cell in table.header]
+        found = {}
+        for field in self.usual:
+            name = next((name for name in self._names(field) if name in header), None)
+            if name is not None:
+                exact = self.mapped.get(field)
+                found[field] = (
+                    table.header.index(exact) if exact in table.header else header.index(name)
+                )
+                if header.count(name) > 1 and table.header.count(exact or "") != 1:
+                    raise InputError(
+                        f"{table.name} has two columns called {table.header[found[field]]!r}, "
+                        f"and either could be {field}. Rename one."
+                    )
+            elif wanted := self.mapped.get(field):
+                hint = suggestion(wanted, filter(None, table.header))
+                raise InputError(f"{table.name} has no column {wanted!r} for {field}. {hint}")
+        return found
+
+
+def missing_field(table: Table, field: str) -> InputError:
+    """Make the error for a table without a field that it must have."""
+    columns = ", ".join(repr(cell[:40]) for cell in table.header[:40] if cell)
+    return InputError(
+        f"{table.name} has no column that looks like {field}. "
+        f"Name one with --map {field}=COLUMN. Its columns are {columns}."
+    )
+
+
+def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
+    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers.
+
+    `overflow` marks a line with more cells than the header, whose fields are thus out of place.
+    """
+    beyond = len(table.header)
+    has_beyond = f"c{beyond}" in table.rows.collect_schema()
+    rows = table.rows.select(
+        ROW,
+        **{field: table.text(column) for field, column in columns.items()},
+        overflow=table.text(beyond).is_not_null() if has_beyond else pl.lit(False),
+    )
+    return rows.filter(
+        pl.any_horizontal(pl.col(field).is_not_null() for field in columns),
+        pl.any_horizontal(
+            pl.col(field).ne_missing(table.header[column]) for field, column in columns.items()
+        ),
+    )
+
+
+def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
+    """Raise for the first line that `select_fields` marked."""
+    if rows["overflow"].any():
+        raise table.fault(
+            rows.filter("overflow")[ROW][0],
+            f"it has more than the header's {len(table.header)} cells. "
+            "A cell that holds the separator must be quoted.",
+        )
+
+
+def identifier(text: pl.Expr) -> pl.Expr:
+    """Undo what exports add to keep a spreadsheet from mangling an id: `'0017`, `="0017"`."""
+    bare = pl.when(text.str.starts_with('="')).then(text.str.slice(2).str.strip_suffix('"'))
+    return bare.otherwise(text.str.strip_prefix("'"))

@@ -1,0 +1,74 @@
+"""Open a user's table, whatever its format."""
+
+import gzip
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from dyelot.errors import InputError
+from dyelot.tables.delimited import read_delimited
+from dyelot.tables.table import HeaderScore, Table
+from dyelot.tables.typed import read_json_lines, read_parquet, read_workbook
+
+Reader = Callable[[Path, str, HeaderScore, Path], Table]
+
+_BINARY: dict[str, Reader] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+}
+_TEXT: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ""), read_delimited),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+}
+SUFFIXES = (*_BINARY, *_TEXT)
+
+
+def suffix_of(location: str) -> str:
+    """Return the extension that decides a file's format: in lower case, and before any `.gz`."""
+    return Path(location.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_table(location: str, score: HeaderScore, *, encoding: str = "utf-8") -> Iterator[Table]:
+    """Open a table for as long as its lazy rows are needed.
+
+    Faults in the file that surface while those rows are collected become an `InputError` too.
+    """
+    suffix = suffix_of(location)
+    reader = _BINARY.get(suffix) or _TEXT.get(suffix)
+    if reader is None:
+        known = ", ".join(filter(None, SUFFIXES))
+        raise InputError(f"{location}: a table must be one of {known}, gzipped or not")
+    with tempfile.TemporaryDirectory(prefix="dyelot-") as folder:
+        scratch, path = Path(folder), Path(location)
+        if not path.is_file():
+            raise InputError(f"{location}: there is no such file")
+        try:
+            if location.lower().endswith(".gz"):
+                with gzip.open(path) as packed, (path := scratch / "unpacked").open("wb") as out:
+                    shutil.copyfileobj(packed, out)
+            if suffix in _TEXT and encoding != "utf-8":
+                with (
+                    path.open(encoding=encoding) as text,
+                    (path := scratch / "recoded").open("w", encoding="utf-8") as recoded,
+                ):
+                    shutil.copyfileobj(text, recoded)
+            yield reader(path, location, score, scratch)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{location} is cut short, or is not gzipped") from None
+        except (
+            UnicodeError,
+            pl.exceptions.ComputeError,
+            pl.exceptions.InvalidOperationError,
+        ) as error:
+            if isinstance(error, UnicodeError) or "utf-8" in str(error).lower():
+                raise InputError(
+                    f"{location} is not {encoding.upper()} text. Save it as UTF-8, or name its "
+                    "encoding with --encoding (Excel writes cp1252 or utf-16)."
+                ) from None
+            raise InputError(f"{location} cannot be read: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,78 @@
+"""What every table format is read into."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.errors import InputError
+
+ROW = "row"
+HEADER_ROWS = 50  # how far down a header is looked for
+
+HeaderScore = Callable[[Sequence[str]], float]
+"""Says how much a row looks like the header: 0 for not at all."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's table, not yet interpreted."""
+
+    name: str
+    """How messages refer to the file."""
+    header: list[str]
+    rows: pl.LazyFrame
+    """A `ROW` number from 0, and a column for each of `header`, named as `cell` names it."""
+    place: Callable[[int], str]
+    """Turns a `ROW` number into words that lead a user there, such as "line 12"."""
+    typed: bool = False
+    """Whether numbers are spelt by a program, with a decimal point and no grouping."""
+
+    def cell(self, column: int) -> pl.Expr:
+        """Refer to a column by position: headers may repeat, or be empty."""
+        return pl.col(f"c{column}")
+
+    def text(self, column: int) -> pl.Expr:
+        """Return a column as trimmed text, null where blank. A list's entries are joined by `|`."""
+        cell, kind = self.cell(column), self.rows.collect_schema()[f"c{column}"]
+        if isinstance(kind, pl.List):
+            cell = cell.cast(pl.List(pl.String)).list.join("|")
+        elif kind.is_float():  # ids become floats wherever a column has gaps
+            cell = cell.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        trimmed = cell.cast(pl.String).str.strip_chars()
+        return pl.when(trimmed != "").then(trimmed)
+
+    def fault(self, row: int, message: str, column: int | None = None) -> InputError:
+        """Make the error for one line, or one cell."""
+        where = "" if column is None else f", column {self.header[column]!r}"
+        return InputError(f"{self.name}, {self.place(row)}{where}: {message}")
+
+
+class Header(NamedTuple):
+    """A candidate for a table's header. The greatest is the best."""
+
+    score: float
+    width: int
+    earliness: int
+    cells: list[str]
+
+    @property
+    def row(self) -> int:
+        return -self.earliness
+
+
+def best_header(rows: Sequence[Sequence[str | None]], score: HeaderScore) -> Header:
+    """Find the header under any titles: the best-scoring row, else the first of the widest."""
+    best = Header(-1, 0, 0, [])
+    for number, row in enumerate(rows):
+        cells = [(cell or "").strip() for cell in row]
+        points = score(cells)
+        best = max(best, Header(points, 0 if points else sum(map(bool, cells)), -number, cells))
+    return best
+
+
+def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Give a frame the column names and row numbers that `Table.rows` promises."""
+    names = frame.collect_schema().names()
+    return frame.rename({name: f"c{i}" for i, name in enumerate(names)}).with_row_index(ROW)

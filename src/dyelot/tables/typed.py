@@ -1,0 +1,87 @@
+"""Formats that know their cells' types: Excel workbooks, Parquet and JSON Lines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dyelot.errors import InputError
+from dyelot.tables.table import HEADER_ROWS, HeaderScore, Table, best_header, by_position
+
+
+def read_workbook(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
+    """Read the visible sheet whose header fits best. Two with the same header are ambiguous."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = [
+            book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+            for title in book.sheet_names
+        ]
+        frames = {sheet.name: sheet.to_polars() for sheet in sheets if sheet.visible == "visible"}
+    except fastexcel.FastExcelError as error:
+        raise InputError(
+            f"{name} is not a readable workbook: {str(error).splitlines()[0]}"
+        ) from None
+    headers = {
+        title: best_header(frame.head(HEADER_ROWS).rows(), score) for title, frame in frames.items()
+    }
+    filled = [title for title in frames if frames[title].height > headers[title].row + 1]
+    if not filled:
+        raise InputError(f"{name} has no rows")
+    title = max(filled, key=lambda title: headers[title].score)
+    header = headers[title]
+    twins = [other for other in filled if headers[other].cells == header.cells]
+    if len(twins) > 1:
+        raise InputError(
+            f"{name} has the same columns on the sheets {', '.join(map(repr, twins))}. "
+            "Put their rows on one sheet, or hide those that should not be read."
+        )
+    rows = by_position(frames[title].slice(header.row + 1).lazy())
+    return Table(
+        name, header.cells, rows, lambda row: f"sheet {title!r}, row {row + header.row + 2}", True
+    )
+
+
+def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
+    """Read a Parquet file as it is typed."""
+    frame = pl.scan_parquet(path, glob=False)
+    header = frame.collect_schema().names()
+    return Table(name, header, by_position(frame), lambda row: f"row {row + 1}", True)
+
+
+def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
+    """Read an object a line. Numbers keep their spelling, since they may be ids."""
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    columns: dict[str, int] = {}
+    chunks, records = [], []
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                record = decoder.decode(line) if line.strip() else {}
+                cells = {
+                    f"c{columns.setdefault(key, len(columns))}": _text(value)
+                    for key, value in record.items()
+                }
+            except (ValueError, AttributeError, RecursionError):
+                raise InputError(f"{name}, line {number}: not a JSON object") from None
+            records.append(cells)
+            if len(records) == 50_000:
+                chunks.append(_frame(records, len(columns)))
+                records = []
+    if not columns:
+        raise InputError(f"{name} is empty")
+    rows = pl.concat([*chunks, _frame(records, len(columns))], how="diagonal").lazy()
+    return Table(name, list(columns), by_position(rows), lambda row: f"line {row + 1}", True)
+
+
+def _frame(records: list[dict[str, str | None]], width: int) -> pl.DataFrame:
+    return pl.DataFrame(records, schema={f"c{i}": pl.String for i in range(max(width, 1))})
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, list):
+        return "|".join(str(entry) for entry in value if entry is not None)
+    return None if value is None else str(value)

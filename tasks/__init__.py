@@ -1,0 +1,7 @@
+"""Prefect tasks: batching, retries and worker processes."""
+
+import os
+
+# Prefect reports home unless it is told not to before its first import.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
