@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SITE := build/site
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel check-wheel
 
 demo: .venv/.product
 	$(BIN)/dyelot demo
@@ -15,7 +15,15 @@ lint: wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd $(SITE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache dyelot
-	cd $(SITE) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(SITE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+# The wheel, installed away from the checkout and without extras, runs the demo.
+check-wheel: wheel
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$away/env"; \
+	$(BIN)/uv pip install --quiet --python "$$away/env/bin/python" dist/*.whl; \
+	cd "$$away"; DYELOT_HOME="$$away/home" env/bin/dyelot demo; \
+	env/bin/dyelot status --store dyelot-demo/store
 
 wheel: .venv/.dev
 	rm -rf build dist

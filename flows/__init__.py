@@ -5,4 +5,6 @@ import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off before Prefect
 # isort: split
 from dyelot.flows.catalogue import catalogue_flow
 
-__all__ = ["catalogue_flow"]
+from dyelot.flows.spectra import spectra_flow
+
+__all__ = ["catalogue_flow", "spectra_flow"]

@@ -7,9 +7,10 @@ from prefect import flow
 
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.load import record_listing
-from dyelot.catalogues.publish import publish_items
+from dyelot.items.publish import publish_items
 from dyelot.catalogues.sources import read_listing
 from dyelot.flows.artifacts import announce
+from dyelot.items.corrections import read_corrections, record_corrections, unmatched_corrections
 from dyelot.palettes.recipe import recipe
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer, open_writer
@@ -38,9 +39,11 @@ def load_catalogue(writer: Writer, date: dt.date, settings: Settings) -> Summary
     """Do one catalogue run on an open store."""
     catalogue = settings.catalogue
     with writer.run("catalogue", name=catalogue.feed, date=date, source=catalogue.source) as run:
-        listing = read_listing(catalogue)
+        listing, corrections = read_listing(catalogue), read_corrections(catalogue)
         cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
         outcomes = measure_photos(listing.photos["location"], cache, settings)
         summary = record_listing(writer, run, listing, outcomes, cache, catalogue)
+        record_corrections(writer, run, corrections)
         publish_items(writer)
+        summary.notes += unmatched_corrections(writer, corrections)
     return summary

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dyelot.errors import DyelotError, InputError, PhotoError
     from dyelot.palettes.extract import Colour, Palette, extract_palette
     from dyelot.settings import Settings, load_settings
+    from dyelot.spectra.model import SpectralModel
     from dyelot.store.snapshot import Store
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Palette",
     "PhotoError",
     "Settings",
+    "SpectralModel",
     "Store",
     "extract_palette",
     "load_settings",
@@ -29,6 +31,7 @@ _HOMES = {
     "Palette": "palettes.extract",
     "PhotoError": "errors",
     "Settings": "settings",
+    "SpectralModel": "spectra.model",
     "Store": "store.snapshot",
     "extract_palette": "palettes.extract",
     "load_settings": "settings",

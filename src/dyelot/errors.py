@@ -53,5 +53,7 @@ class PhotoError(DyelotError):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return the sentence that follows "unknown X": the nearest choice, else all of them."""
     known = list(choices)
-    nearest = get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
+    folded = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"Choose from: {', '.join(known)}."

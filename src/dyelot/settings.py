@@ -44,6 +44,29 @@ def _count_or_auto(value: Any) -> Any:
     raise ValueError("give a number from 1 to 255, or 'auto'")
 
 
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
+def _full_scale(value: Any) -> Any:
+    return {"percent": 100, "factor": 1}.get(value, value) if isinstance(value, str) else value
+
+
+def _grid(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.count(":") != 2:
+        return value.split(",")
+    first, last, step = map(float, value.split(":"))
+    if not (step and 1 <= (last - first) / step <= 100_000):
+        raise ValueError("give FIRST:LAST:STEP, such as 400:700:10")
+    return [round(first + i * step, 6) for i in range(round((last - first) / step) + 1)]
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -51,6 +74,8 @@ def _cores() -> int:
 Location = Annotated[str, BeforeValidator(_beside_config)]
 """A path or a URL. A relative path in a config file is relative to that file."""
 
+Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
+SpectralMethod = Literal["local", "sc-pca", "cc-pca", "pca"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Method = Literal["dyes", "wsm", "mahalanobis"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -123,18 +148,58 @@ class CatalogueSettings(TableSettings):
     source: Location | None = None
     feed: Name = "main"
     corrections: Location | None = None
-    max_failed_share: float = Field(0.5, ge=0, le=1)
-    photo_timeout: float = Field(30.0, gt=0)
+    max_failed_share: float = Field(default=0.5, ge=0, le=1)
+    photo_timeout: float = Field(default=30.0, gt=0)
+
+
+class CalibrateSettings(Section):
+    """How to read a retailer's colour words."""
+
+    words: dict[str, str] = {}
+
+
+class ReductionSettings(Section):
+    """How spectra are reduced. Without any of the three sizes, there are three components."""
+
+    method: SpectralMethod = "local"
+    components: int | None = Field(default=None, ge=1, le=64)
+    variance: float | None = Field(default=None, gt=0, lt=1)
+    max_delta_e: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    clusters: int | None = Field(default=None, ge=1, le=256)
+    illuminant: str = "D65"
+    observer: Annotated[Literal[2, 10], BeforeValidator(_whole)] = 2
+
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if sum(size is not None for size in (self.components, self.variance, self.max_delta_e)) > 1:
+            raise ValueError("give only one of components, variance and max_delta_e")
+        if self.variance and self.method == "local":
+            raise ValueError("variance is for pca, sc-pca and cc-pca. With local, give max_delta_e")
+        return self
+
+
+class SpectraSettings(ReductionSettings, TableSettings):
+    """A spectra run."""
+
+    source: Locations = ()
+    dataset: Name | None = None
+    model: Name | None = None
+    scale: Annotated[
+        float | None, BeforeValidator(_full_scale), Field(gt=0, allow_inf_nan=False)
+    ] = None
+    wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(_grid)] = None
 
 
 class Settings(Section):
     """The whole config file."""
 
-    store: Location = Field("store", validate_default=True)
+    store: Location = Field(default="store", validate_default=True)
     workers: int = Field(default_factory=_cores, ge=1, le=512)
-    wait: float = Field(0.0, ge=0)
+    wait: float = Field(default=0.0, ge=0)
     palette: PaletteSettings = PaletteSettings()
     catalogue: CatalogueSettings = CatalogueSettings()
+    calibrate: CalibrateSettings = CalibrateSettings()
+    spectra: SpectraSettings = SpectraSettings()
 
 
 def load_settings(file: str | Path | None = None) -> Settings:

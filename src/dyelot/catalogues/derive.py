@@ -30,8 +30,8 @@ def derive_catalogue(
     """Work out the tables from the two logs, counting only `loads`."""
     held = stays(records, standing(loads)).collect()
     current = _dated(records, held)
-    verdicts = colours.filter(pl.col("main").fill_null(True)).select("key", "flags", "family")
-    verdicts = verdicts.unique("key").collect()
+    main = colours.filter(pl.col("main").fill_null(True))
+    verdicts = main.select("key", "flags", "family").unique("key").collect()
     photos = _flag_placeholders(_photos(current, verdicts))
     usable = photos
     missing = photos.filter(reason=Reason.MISSING.value)

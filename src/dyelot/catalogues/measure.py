@@ -62,7 +62,7 @@ def _measure(order: Order, photo: str | bytes, known: NDArray[np.bytes_]) -> Out
     if known[place : place + 1].tobytes() == key:
         return Outcome(key)
     try:
-        palette = analyse(data, order.palette).palette
+        *_, evidence, palette = analyse(data, order.palette)
     except PhotoError as error:
         if error.reason in _PASSING:
             return Outcome(None, error.reason.value, error.detail)
@@ -72,7 +72,7 @@ def _measure(order: Order, photo: str | bytes, known: NDArray[np.bytes_]) -> Out
     rows = tuple(
         (
             *(key, i + 1, None, None, flags, palette.multicolour, i == main),
-            *(c.share, c.hex, *c.lab, c.family, c.shade, c.name, None),
+            *(c.share, c.hex, *c.lab, c.family, c.shade, c.name, evidence[i].tobytes()),
         )
         for i, c in enumerate(palette.colours)
     )

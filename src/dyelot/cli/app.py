@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dyelot.cli import catalogue, demo, palette, status
+from dyelot.cli import calibrate, catalogue, demo, palette, spectra, status
 from dyelot.errors import DyelotError
 
 app = typer.Typer(
@@ -19,7 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (demo.demo, palette.palette, catalogue.catalogue, status.status):
+for _command in (
+    demo.demo,
+    palette.palette,
+    catalogue.catalogue,
+    calibrate.calibrate,
+    spectra.spectra,
+    spectra.reconstruct,
+    status.status,
+):
     app.command()(_command)
 
 

@@ -17,6 +17,9 @@ def catalogue(
     feed: options.Feed = None,
     workers: options.Workers = None,
     columns: options.Map = None,
+    corrections: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A table of item and colour.")
+    ] = None,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     method: options.Method = None,
@@ -35,6 +38,7 @@ def catalogue(
         catalogue={
             "source": source,
             "feed": feed,
+            "corrections": corrections,
             **options.table_flags(columns, encoding, date_order),
         },
     )

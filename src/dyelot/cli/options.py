@@ -63,5 +63,6 @@ def table_flags(pairs: list[str] | None, encoding: str | None, order: str | None
     for pair in pairs or ():
         if "=" not in pair:
             raise InputError(f"--map takes FIELD=COLUMN, not {pair!r}")
-    columns = dict(map(str.strip, pair.split("=", 1)) for pair in pairs or ())
+    parted = (pair.split("=", 1) for pair in pairs or ())
+    columns = {field.strip(): column.strip() for field, column in parted}
     return {"map": columns, "encoding": encoding, "date_order": order}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,12 +11,15 @@ from dyelot.cli import options
 from dyelot.errors import PhotoError
 
 if TYPE_CHECKING:
-    from dyelot.palettes.extract import Palette
+    from dyelot.palettes.extract import Analysis, Palette
 
 
 def palette(
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photo files.")],
     as_json: options.Json = False,
+    preview: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="Draw each step, in a contact sheet.")
+    ] = None,
     method: options.Method = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
@@ -26,18 +30,27 @@ def palette(
     settings = options.settings_from(config, palette=flags)
     from dyelot.palettes.extract import analyse
 
-    failed = 0
+    if preview:
+        from dyelot.palettes.preview import card, check_target, write_sheet
+
+        check_target(preview, images)
+    failed, cards = 0, []
     for image in images:
-        result: Palette | PhotoError
+        steps: Analysis | PhotoError
         try:
-            result = analyse(image, settings.palette).palette
+            steps = analyse(image, settings.palette)
         except PhotoError as error:
-            result = error
+            steps = error
             failed += 1
+        if preview:
+            cards.append(card(image, steps, settings.palette.method))
+        result = steps if isinstance(steps, PhotoError) else steps.palette
         if as_json:
             print(json.dumps({"image": image, **_as_record(result)}))
         else:
             _show(image, result)
+    if preview:
+        write_sheet(cards, preview)
     if failed > settings.catalogue.max_failed_share * len(images):
         raise typer.Exit(1)
 

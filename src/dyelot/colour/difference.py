@@ -15,35 +15,70 @@ def _vividness(chroma: float) -> float:
 
 
 @kernel
-def ciede2000_terms(one: Triple, two: Triple) -> Triple:
+def _tolerances(light: float, chroma: float, hue: float) -> tuple[float, float, float, float]:
+    """Return S_L, S_C, S_H and half of R_T."""
+    cos1, sin1 = math.cos(math.radians(hue)), math.sin(math.radians(hue))
+    cos2, sin2 = cos1 * cos1 - sin1 * sin1, 2 * sin1 * cos1  # multiples, without more cosines
+    cos3, sin3 = cos2 * cos1 - sin2 * sin1, sin2 * cos1 + cos2 * sin1
+    cos4, sin4 = cos2 * cos2 - sin2 * sin2, 2 * sin2 * cos2
+    t = (
+        1
+        - 0.17 * _cosine_less(cos1, sin1, 30.0)
+        + 0.24 * cos2
+        + 0.32 * _cosine_less(cos3, sin3, -6.0)
+        - 0.20 * _cosine_less(cos4, sin4, 63.0)
+    )
+    half_rotation = 0.0
+    if hue > 130:  # below, it is under 1e-14
+        blue = math.radians(60 * math.exp(-(((hue - 275) / 25) ** 2)))
+        half_rotation = -math.sin(blue) * _vividness(chroma)
+    off_mid = (light - 50) ** 2
+    s_l = 1 + 0.015 * off_mid / math.sqrt(20 + off_mid)
+    return s_l, 1 + 0.045 * chroma, 1 + 0.015 * chroma * t, half_rotation
+
+
+@kernel
+def _cosine_less(cosine: float, sine: float, degrees: float) -> float:
+    return cosine * math.cos(math.radians(degrees)) + sine * math.sin(math.radians(degrees))
+
+
+@kernel
+def _terms(one: Triple, two: Triple) -> Triple:
     """Return three signed terms whose squares sum to the squared CIEDE2000 difference.
 
     The steps follow Sharma, Wu and Dalal (2005). Their rotation term is folded into the chroma
     and hue terms, so that near a colour the three act as Euclidean coordinates.
     """
     (l1, a1, b1), (l2, a2, b2) = one, two
-    stretch = 1.5 - 0.5 * _vividness((math.hypot(a1, b1) + math.hypot(a2, b2)) / 2)  # 1 + G
+    stretch = 1.5 - 0.5 * _vividness(
+        (math.sqrt(a1**2 + b1**2) + math.sqrt(a2**2 + b2**2)) / 2
+    )  # 1 + G
     a1, a2 = a1 * stretch, a2 * stretch
-    c1, c2 = math.hypot(a1, b1), math.hypot(a2, b2)
+    c1, c2 = math.sqrt(a1**2 + b1**2), math.sqrt(a2**2 + b2**2)
     h1, h2 = math.degrees(math.atan2(b1, a1)) % 360, math.degrees(math.atan2(b2, a2)) % 360
     turn, hue = h2 - h1, (h1 + h2) / 2
     if abs(turn) > 180 + 1e-9:  # the margin keeps exactly opposite hues on the standard's side
         turn -= math.copysign(360.0, turn)
         hue = (hue + 180) % 360
-    chroma, off_mid = (c1 + c2) / 2, ((l1 + l2) / 2 - 50) ** 2
-    t = (
-        1
-        - 0.17 * math.cos(math.radians(hue - 30))
-        + 0.24 * math.cos(math.radians(2 * hue))
-        + 0.32 * math.cos(math.radians(3 * hue + 6))
-        - 0.20 * math.cos(math.radians(4 * hue - 63))
-    )
-    d_light = (l2 - l1) / (1 + 0.015 * off_mid / math.sqrt(20 + off_mid))
-    d_chroma = (c2 - c1) / (1 + 0.045 * chroma)
-    d_hue = 2 * math.sqrt(c1 * c2) * math.sin(math.radians(turn / 2)) / (1 + 0.015 * chroma * t)
-    blue = math.radians(60 * math.exp(-(((hue - 275) / 25) ** 2)))
-    half_rotation = -math.sin(blue) * _vividness(chroma)  # R_T / 2
-    return d_light, d_chroma + half_rotation * d_hue, d_hue * math.sqrt(1 - half_rotation**2)
+    s_l, s_c, s_h, half_rotation = _tolerances((l1 + l2) / 2, (c1 + c2) / 2, hue)
+    d_hue = 2 * math.sqrt(c1 * c2) * math.sin(math.radians(turn / 2)) / s_h
+    d_chroma = (c2 - c1) / s_c + half_rotation * d_hue
+    return (l2 - l1) / s_l, d_chroma, d_hue * math.sqrt(1 - half_rotation**2)
+
+
+@kernel
+def ciede2000_slopes(lab: Triple) -> tuple[float, float, float, float, float]:
+    """Differentiate the three terms: lightness by L, chroma by a and b, and hue by a and b."""
+    light, a, b = lab
+    stretch = 1.5 - 0.5 * _vividness(math.sqrt(a * a + b * b))
+    a = a * stretch + 1e-9
+    chroma = math.sqrt(a * a + b * b)
+    s_l, s_c, s_h, half_rotation = _tolerances(light, chroma, math.degrees(math.atan2(b, a)) % 360)
+    hue_a, hue_b = -stretch * b / chroma / s_h, a / chroma / s_h
+    chroma_a, chroma_b = stretch * a / chroma / s_c, b / chroma / s_c
+    rest = math.sqrt(1 - half_rotation**2)
+    chroma_a, chroma_b = chroma_a + half_rotation * hue_a, chroma_b + half_rotation * hue_b
+    return 1 / s_l, chroma_a, chroma_b, rest * hue_a, rest * hue_b
 
 
 @kernel
@@ -51,7 +86,7 @@ def _ciede2000(one: Floats, two: Floats) -> Floats:
     out = np.empty(len(one))
     for i in range(len(one)):
         first, second = (one[i, 0], one[i, 1], one[i, 2]), (two[i, 0], two[i, 1], two[i, 2])
-        light, chroma, hue = ciede2000_terms(first, second)
+        light, chroma, hue = _terms(first, second)
         out[i] = math.sqrt(light**2 + chroma**2 + hue**2)
     return out
 

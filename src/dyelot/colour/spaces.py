@@ -64,6 +64,18 @@ def xyz_to_lab_pixel(x: float, y: float, z: float) -> Triple:
 
 
 @kernel
+def lab_with_slopes(x: float, y: float, z: float) -> tuple[Triple, Triple]:
+    """Return `xyz_to_lab_pixel`, and the slope of its cube-root curve at each of x, y and z."""
+    fx, fy, fz = _curve(x), _curve(y), _curve(z)
+    slopes = (
+        1 / (3 * max(fx, _KNEE) ** 2),
+        1 / (3 * max(fy, _KNEE) ** 2),
+        1 / (3 * max(fz, _KNEE) ** 2),
+    )
+    return _opponents(fx, fy, fz), slopes
+
+
+@kernel
 def srgb_to_lab_pixel(r: float, g: float, b: float) -> Triple:
     """Convert one colour exactly."""
     x, y, z = _times(_RGB_TO_RELATIVE, _to_linear(r), _to_linear(g), _to_linear(b))
@@ -98,8 +110,7 @@ def as_rows(colours: ArrayLike) -> Floats:
 
 def srgb_to_xyz(rgb: ArrayLike) -> Floats:
     """Convert sRGB to XYZ."""
-    linear: Floats = np.vectorize(_to_linear)(as_rows(rgb))
-    return linear @ _RGB_TO_XYZ.T
+    return as_rows(np.vectorize(_to_linear)(as_rows(rgb)) @ _RGB_TO_XYZ.T)
 
 
 def xyz_to_lab(xyz: ArrayLike, white: ArrayLike = D65) -> Floats:

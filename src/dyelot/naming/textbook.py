@@ -46,7 +46,8 @@ def compress(lab: Floats) -> Floats:
 
 
 @kernel
-def _distances(colours: Floats, points: Floats, starts: Indices) -> Floats:
+def nearest_by_group(colours: Floats, points: Floats, starts: Indices) -> Floats:
+    """Return each colour's distance to the nearest point of each group of an `Atlas`."""
     out = np.empty((len(colours), len(starts) - 1))
     for i in range(len(colours)):
         for group in range(len(starts) - 1):
@@ -63,10 +64,14 @@ def _nearest(
 ) -> Indices:
     out = np.empty(len(colours), np.intp)
     for i in range(len(colours)):
-        nearest = np.inf
+        nearest, best, light, a, b = np.inf, 0, colours[i, 0], colours[i, 1], colours[i, 2]
         for j in range(starts[groups[i]], starts[groups[i] + 1]):
-            if squared_distance(colours, i, points, j) < nearest:
-                nearest, out[i] = squared_distance(colours, i, points, j), values[j]
+            distance = (
+                (light - points[j, 0]) ** 2 + (a - points[j, 1]) ** 2 + (b - points[j, 2]) ** 2
+            )
+            best = j if distance < nearest else best
+            nearest = min(nearest, distance)
+        out[i] = values[best]
     return out
 
 
@@ -114,9 +119,18 @@ def _names() -> Atlas:
     return _atlas(entries, len(SHADES))
 
 
-def family_distances(lab: Floats) -> Floats:
-    """Return each colour's distance to the nearest example of each family: shape (n, 12)."""
-    return _distances(compress(lab), *examples()[:2])
+def textbook_families(lab: Floats) -> Indices:
+    """Return the family of each colour's nearest example: for colours that no camera has bent."""
+    families: Indices = nearest_by_group(compress(lab), *examples()[:2]).argmin(axis=1)
+    return families
+
+
+def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
+    """Return the shade of each colour's nearest example, and its name: in `SHADES` and `survey`."""
+    colours, (points, _, values) = compress(lab), examples()
+    everywhere = np.zeros(len(lab), np.intp), points, np.array([0, len(points)]), values
+    shades = _nearest(colours, *everywhere)
+    return shades, _nearest(colours, shades, *_names())
 
 
 def shades_and_names(lab: Floats, families: Indices) -> tuple[list[str], list[str]]:

@@ -175,5 +175,5 @@ def _find_dyes(
 def dyes(sample: Sample, product: Product, colours: int | None) -> Segments:
     """Find the product's dyes: as many as it has, or at most `colours`."""
     tally = tally_colours(sample.sharp, product.mask, ignored_bits=3)
-    found = _find_dyes(tally.lab, tally.index, product.core, tally.counts, colours or _MOST)
-    return ranked(*found, tally.index)
+    found = _find_dyes(tally.lab, tally.rows, product.core, tally.counts, colours or _MOST)
+    return ranked(*found, tally.rows)

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.images.sample import Photo, Sample, sample_photo
-from dyelot.naming.textbook import family_distances, shades_and_names
+from dyelot.naming.model import judge, prepare, shipped
+from dyelot.naming.textbook import shades_and_names
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.palettes.dyes import dyes
+from dyelot.palettes.evidence import gather_evidence
 from dyelot.palettes.mahalanobis import mahalanobis
-from dyelot.palettes.segments import Segments
+from dyelot.palettes.segments import Segments, is_multicolour
 from dyelot.palettes.wsm import wsm
 from dyelot.product.find import Product, find_product
 from dyelot.settings import Method, PaletteSettings
@@ -53,6 +58,7 @@ class Analysis(NamedTuple):
     sample: Sample
     product: Product
     segments: Segments
+    evidence: NDArray[np.float16]
     palette: Palette
 
 
@@ -94,7 +100,8 @@ def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
     product = find_product(sample, keep_background=settings.keep_background)
     count = None if settings.colours == "auto" else settings.colours
     segments = METHODS[settings.method](sample, product, count)
-    families = family_distances(segments.lab).argmin(axis=1)
+    evidence = gather_evidence(product, segments)
+    families, (main,), _ = judge(shipped(), prepare(evidence), np.array([0, len(evidence)]))
     colours = tuple(
         Colour(code, (light, a, b), share, FAMILIES[family], shade, name)
         for code, (light, a, b), share, family, shade, name in zip(
@@ -107,6 +114,6 @@ def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
         )
     )
     flags = product.flags + ("bad_profile",) * sample.bad_profile
-    main = colours[0]
-    palette = Palette(main.family, main.shade, main.hex, main.share < 0.7, colours, flags)
-    return Analysis(sample, product, segments, palette)
+    own = colours[main]
+    palette = Palette(own.family, own.shade, own.hex, is_multicolour(segments), colours, flags)
+    return Analysis(sample, product, segments, evidence, palette)

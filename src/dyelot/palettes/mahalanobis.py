@@ -57,4 +57,4 @@ def mahalanobis(sample: Sample, product: Product, colours: int | None) -> Segmen
     tally = tally_colours(sample.sharp, product.core)
     centres, labels, _ = k_means(whiten(tally.lab, tally.counts), tally.counts, k, _ROUNDS)
     areas = update_centres(tally.lab, tally.counts, labels, centres)  # back to Lab
-    return ranked(centres, areas, labels, tally.index)
+    return ranked(centres, areas, labels, tally.rows)

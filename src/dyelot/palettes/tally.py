@@ -17,7 +17,7 @@ class Tally(NamedTuple):
     lab: Floats
     """Shape (n, 3)."""
     counts: Floats
-    index: Labels
+    rows: Labels
     """Each pixel's row of `lab`, or -1 outside the mask."""
 
 

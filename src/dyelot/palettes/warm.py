@@ -3,12 +3,17 @@
 import numpy as np
 
 from dyelot.palettes.extract import analyse
+from dyelot.product import network
+from dyelot.product.regions import bounds
 from dyelot.settings import PaletteSettings
 
 
 def warm_up(settings: PaletteSettings) -> None:
-    """Analyse a drawn picture that takes every compiled path."""
+    """Analyse a drawn picture, and take every compiled path."""
     picture = np.full((48, 48, 3), 255, np.uint8)
     picture[4:16, 18:30] = 224, 172, 140
     picture[16:, 8:40] = 30, 40, 90
-    analyse(picture, settings)
+    product = analyse(picture, settings).product
+    box = bounds(product.mask)
+    seen = network.network_input(product.lab, product.mask, box, known=True)
+    network.decode(network.encode(seen), product.lab, box)

@@ -18,4 +18,4 @@ def wsm(sample: Sample, product: Product, colours: int | None) -> Segments:
     """Cluster the product's distinct colours in Lab."""
     tally = tally_colours(sample.sharp, product.core)
     centres, labels, areas = k_means(tally.lab, tally.counts, colours or COLOURS, ROUNDS)
-    return ranked(centres, areas, labels, tally.index)
+    return ranked(centres, areas, labels, tally.rows)

@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 _TRIMS = (9.0, 8.0, 6.0, 4.0, 3.0)  # border pixels further than this from the fit are left out
 _EDGE = 0.7  # steepness, above the backdrop's own, at which the flood stops
 _BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit
-_HALO = 3  # pixels of backdrop that edges and JPEG ringing keep from the flood
+_HALO = 4  # pixels of backdrop that edges and JPEG ringing keep from the flood
 
 
 class Backdrop(NamedTuple):
@@ -180,8 +180,32 @@ def flood(backdrop: Backdrop, steep: Planes) -> Mask:
     shaded = _within(backdrop.residual, _SHADOW + slack, _BRIGHTER + slack, tinted)
     walls = grow(steep > _EDGE + 2.5 * backdrop.grain)  # grown, to seal gaps in a faint outline
     reached = reached_from_border(shaded & ~walls)
-    alike = resembling(backdrop, 2.0)
+    halo = resembling(backdrop, 2.0) | _fringe(backdrop.residual, reached)
     reached = grow(reached) & shaded
     for _ in range(_HALO - 1):
-        reached |= grow(reached) & alike
+        reached |= grow(reached) & halo
     return reached
+
+
+@kernel
+def _fringe(residual: Planes, reached: Mask) -> Mask:
+    """Return the pixels that are mostly backdrop, next to something that plainly is not.
+
+    These are the blur, ringing and contact shadow round a product. A white product has none.
+    """
+    _, height, width = residual.shape
+    offset = np.zeros((height + 4, width + 4), np.float32)
+    for y in range(height):
+        light, a, b, row = residual[0, y], residual[1, y], residual[2, y], offset[y + 2, 2:]
+        for x in range(width):
+            row[x] = light[x] ** 2 + a[x] ** 2 + b[x] ** 2
+    fringe = np.zeros((height, width), np.bool_)
+    for y in range(height):
+        for x in range(width):
+            if not reached[y, x] and offset[y + 2, x + 2] < 30**2:
+                most = np.float32(0)
+                for v in range(0, 5, 2):
+                    for u in range(0, 5, 2):
+                        most = max(most, offset[y + v, x + u])
+                fringe[y, x] = most > 12**2 and offset[y + 2, x + 2] < 0.4**2 * most
+    return fringe

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import image_to_lab
-from dyelot.images.sample import Pixels, Sample
+from dyelot.images.sample import Sample
 from dyelot.product.backdrop import Backdrop, fit_backdrop, flood
 from dyelot.product.frames import inner_picture
 from dyelot.product.holes import find_holes, restore_stripes
-from dyelot.product.regions import Mask, Planes, shrink, steepness, without_specks
+from dyelot.product.people import garment_in_scene, garment_on_person
+from dyelot.product.regions import Box, Mask, Planes, bounds, shrink, steepness, without_specks
 
 _SMALLEST_SIDE = 8  # pixels; a smaller picture has no border to speak of
 _SPECK = 0.04  # a piece under this share of the largest is dust, a logo or a caption
+_VARIED = 14.0  # the spread in Lab above which a picture without a backdrop is no mere swatch
 
 
 class Product(NamedTuple):
@@ -30,28 +32,44 @@ class Product(NamedTuple):
 
 
 def find_product(sample: Sample, *, keep_background: bool = False) -> Product:
-    """Separate the product from its backdrop. The mask is never empty."""
+    """Separate the product from its backdrop and its wearer. The mask is never empty."""
     lab = image_to_lab(sample.smooth)
     steep = steepness(lab)
-    visible = _visible(sample.alpha, steep.shape)
+    alpha = sample.alpha
+    visible = np.ones(steep.shape, np.bool_) if alpha is None else alpha > alpha.max() // 2
     if keep_background:
         return Product(visible, visible, lab, steep, None, ())
-    if not visible.all():
-        return Product(visible, visible, lab, steep, None, ())
-    found = _separate_framed(lab, steep) or _separate(lab, steep)
-    if found is None:
-        return Product(visible, visible, lab, steep, None, ("no_backdrop",))
-    mask, backdrop = found
-    return Product(mask, _core(mask), lab, steep, backdrop.colour, ())
+    opaque = alpha is None or visible.all()
+    found = separate(lab, steep) if opaque else _separate_within_bars(lab, steep, visible)
+    if found is None and opaque:
+        return _without_backdrop(lab, steep, visible)
+    mask, backdrop = (found[0] & visible, found[1].colour) if found else (visible, None)
+    garment = garment_on_person(lab, mask)
+    if garment is not None and (garment := garment & visible).any():
+        return Product(garment, _core(garment), lab, steep, backdrop, ("person",))
+    return Product(mask, _core(mask) if found else mask, lab, steep, backdrop, ())
 
 
-def _visible(alpha: Pixels | None, shape: tuple[int, ...]) -> Mask:
-    return np.ones(shape, np.bool_) if alpha is None else alpha > alpha.max() // 2
+def _without_backdrop(lab: Planes, steep: Planes, whole: Mask) -> Product:
+    """A swatch or a close-up is all product. In a scene, the network makes the best of it."""
+    flags: tuple[str, ...] = ("no_backdrop",)
+    if min(steep.shape) >= _SMALLEST_SIDE and lab.var(axis=(1, 2)).sum() > _VARIED**2:
+        flags += ("busy",)
+        if found := garment_in_scene(lab, steep):
+            mask, person = found
+            return Product(mask, _core(mask), lab, steep, None, flags + ("person",) * person)
+    return Product(whole, whole, lab, steep, None, flags)
 
 
 def _core(mask: Mask) -> Mask:
     core = shrink(mask)
     return core if 4 * np.count_nonzero(core) > np.count_nonzero(mask) else mask
+
+
+def separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
+    """Return all that stands before a plain backdrop, or None if there is no such backdrop."""
+    box = inner_picture(lab)
+    return (box and _separate_within(lab, steep, box)) or _separate(lab, steep)
 
 
 def _separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
@@ -67,13 +85,21 @@ def _separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
     return (mask, backdrop) if mask.any() else None
 
 
-def _separate_framed(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
-    box = inner_picture(lab)
-    if box is None:
-        return None
+def _separate_within(lab: Planes, steep: Planes, box: Box) -> tuple[Mask, Backdrop] | None:
     found = _separate(lab[:, *box].copy(), steep[box].copy())
     if found is None or found[1].cover.min() < 0.1:
         return None
     mask = np.zeros(steep.shape, np.bool_)
     mask[box] = found[0]
     return mask, found[1]
+
+
+def _separate_within_bars(lab: Planes, steep: Planes, seen: Mask) -> tuple[Mask, Backdrop] | None:
+    """Transparent bars or rounded corners hold a whole photo, where other alpha is a cut-out."""
+    rows, columns = bounds(seen)
+    inside = seen[rows, columns]
+    if inside.mean() < 0.95 or not any(np.equal(inside.shape, seen.shape)):
+        return None
+    box = slice(rows.start + 2, rows.stop - 2), slice(columns.start + 2, columns.stop - 2)
+    found = _separate_within(lab, steep, box) if min(inside.shape) > 4 else None
+    return found if found and found[1].is_studio and (found[0] & seen).any() else None

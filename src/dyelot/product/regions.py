@@ -8,6 +8,7 @@ from dyelot.compiled import kernel
 Mask = NDArray[np.bool_]
 Regions = NDArray[np.int32]
 Planes = NDArray[np.float32]
+Box = tuple[slice, slice]
 
 
 @kernel
@@ -105,10 +106,25 @@ def without_specks(mask: Mask, share: float) -> Mask:
     return select(labels, areas > share * areas.max()) if len(areas) > 2 else mask
 
 
-def bounds(mask: Mask) -> tuple[slice, slice]:
-    """Return the smallest box round a mask that is not empty."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+@kernel
+def _extent(mask: Mask) -> tuple[int, int, int, int]:
+    top, left = mask.shape
+    bottom = right = 0
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            if mask[y, x]:
+                top, bottom, left, right = min(top, y), y + 1, min(left, x), max(right, x + 1)
+    return top, bottom, left, right
+
+
+def bounds(mask: Mask, margin: int = 0) -> Box:
+    """Return the box round a mask that is not empty, with a margin where the picture has room."""
+    top, bottom, left, right = _extent(mask)
+    height, width = mask.shape
+    return (
+        slice(max(top - margin, 0), min(bottom + margin, height)),
+        slice(max(left - margin, 0), min(right + margin, width)),
+    )
 
 
 @kernel

@@ -7,17 +7,26 @@ is renamed into place. Whoever finds an intent lying about finishes it.
 import filecmp
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
+import xxhash
 
 from dyelot.store.layout import Layout, put_in_place, sync
 from dyelot.store.schemas import SCHEMAS
 
 Intent = dict[str, str | None]
 """For each path under the store, the staged file that replaces it, or None to delete it."""
+
+
+def part_name(name: str) -> str:
+    """Return a file name for a user's feed or dataset: safe, and distinct on any file system."""
+    return "-".join(
+        [*re.findall("[a-z0-9]+", name.lower()[:40]), xxhash.xxh3_64_hexdigest(name.encode())]
+    )
 
 
 class Transaction:
@@ -41,6 +50,14 @@ class Transaction:
         """Remove a file at commit."""
         self._intent[target.relative_to(self.layout.root).as_posix()] = None
 
+    def pending(self, target: Path) -> Path | None:
+        """Return where a file's content after commit can be read, or None if it will have none."""
+        name = target.relative_to(self.layout.root).as_posix()
+        if name not in self._intent:
+            return target if target.exists() else None
+        staged = self._intent[name]
+        return None if staged is None else self.layout.staging / staged
+
     def files(self, folder: Path) -> list[Path]:
         """List a folder's Parquet files as they will be after commit."""
         return current_files(self.layout, folder, self._intent)
@@ -56,6 +73,14 @@ class Transaction:
             pl.col(name).cast(kind) for name, kind in SCHEMAS[table].items()
         )
         shaped.sink_parquet(self.stage(self.layout.root / table / f"{part}.parquet"))
+
+    def keep_parts(self, table: str, parts: Iterable[str]) -> None:
+        """Remove a table's other files. With none left, an empty one stands in for readers."""
+        folder, names = self.layout.root / table, {f"{part}.parquet" for part in parts}
+        staged = [self.layout.root / name for name in self._intent if name.startswith(f"{table}/")]
+        self.delete_all(f for f in [*folder.glob("*.parquet"), *staged] if f.name not in names)
+        if not names:
+            self.publish(table, pl.DataFrame(schema=SCHEMAS[table]))
 
     def delete_all(self, files: Iterable[Path]) -> None:
         """Remove files at commit."""
@@ -110,7 +135,8 @@ def current_files(layout: Layout, folder: Path, intent: Intent) -> list[Path]:
 def finish(layout: Layout) -> None:
     """Carry out the recorded intent. Doing so twice is harmless."""
     folders = set()
-    for name, staged in read_intent(layout).items():
+    # Deletions come last, so that no reader ever finds a table without a file.
+    for name, staged in sorted(read_intent(layout).items(), key=lambda entry: entry[1] is None):
         target = layout.root / name
         target.parent.mkdir(parents=True, exist_ok=True)
         folders.add(target.parent)

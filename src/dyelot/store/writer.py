@@ -93,10 +93,10 @@ class Writer:
 
 
 @contextmanager
-def store_lock(store: str | Path, *, wait: float = 0) -> Iterator[Layout]:
+def store_lock(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Layout]:
     """Hold the store's lock, which the system releases however this process ends."""
     layout = Layout(Path(store).absolute())
-    layout.check(may_be_new=True)
+    layout.check(may_be_new=create)
     layout.private.mkdir(parents=True, exist_ok=True)
     lock = FileLock(layout.private / "lock")
     try:
@@ -118,10 +118,10 @@ def store_lock(store: str | Path, *, wait: float = 0) -> Iterator[Layout]:
 
 
 @contextmanager
-def open_writer(store: str | Path, *, wait: float = 0) -> Iterator[Writer]:
+def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
     """Lock a store for writing, making it if it is new and mending it if a run died."""
     try:
-        with store_lock(store, wait=wait) as layout:
+        with store_lock(store, wait=wait, create=create) as layout:
             writer = Writer(layout)
             writer.recover()
             if not layout.marker.exists():
@@ -143,5 +143,5 @@ def open_writer(store: str | Path, *, wait: float = 0) -> Iterator[Writer]:
         if not isinstance(error, OSError) and "os error" not in str(error):
             raise
         raise DyelotError(
-            f"cannot write to {store}: {error}. Nothing published is lost, and the next run resumes."
+            f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
         ) from error

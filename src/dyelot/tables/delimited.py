@@ -2,7 +2,8 @@
 
 import csv
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -57,18 +58,31 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
         with source.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out, delimiter=separator, lineterminator="\n")
             writer.writerows(record for _, record in records())
-    rows = pl.scan_csv(
-        source,
-        separator=separator,
-        skip_lines=skip,
-        has_header=False,
-        schema={f"c{i}": pl.String for i in range(len(cells) + 1)},
-        missing_columns="insert",
-        truncate_ragged_lines=True,
-        glob=False,
-    )
-    rows = rows.slice(1).with_row_index(ROW)
-    return Table(name, cells, rows, place)
+
+    def parsed(kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+        rows = pl.scan_csv(
+            source,
+            separator=separator,
+            skip_lines=skip,
+            has_header=False,
+            schema={f"c{i}": pl.String() for i in range(len(cells) + 1)} | dict(kinds),
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+            ignore_errors=bool(kinds),
+            glob=False,
+        )
+        return rows.slice(1).with_row_index(ROW)
+
+    @cache
+    def first_short(width: int) -> int | None:
+        short = (
+            row
+            for row, (_, record) in enumerate(records(), -1)
+            if any(record) and len(record) < width
+        )
+        return next(short, None)
+
+    return Table(name, cells, parsed({}), place, parsed=parsed, first_short=first_short)
 
 
 def _cells(line: str, separator: str) -> list[str]:

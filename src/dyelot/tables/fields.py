@@ -29,7 +29,8 @@ class Fields:
             if field not in self.usual:
                 raise InputError(f"--map: unknown field {field!r}. {suggestion(field, self.usual)}")
 
-    def _names(self, field: str) -> list[str]:
+    def names(self, field: str) -> list[str]:
+        """Return the column names that a field may have, in `plain` spelling."""
         if field in self.mapped:
             return [plain(self.mapped[field])] if self.mapped[field] else []
         taken = {plain(column) for column in self.mapped.values()}
@@ -38,14 +39,14 @@ class Fields:
     def score(self, cells: Sequence[str]) -> float:
         """Count the fields that a row would provide as the header."""
         present = set(map(plain, cells))
-        return sum(not present.isdisjoint(self._names(field)) for field in self.usual)
+        return sum(not present.isdisjoint(self.names(field)) for field in self.usual)
 
     def locate(self, table: Table) -> dict[str, int]:
         """Return the position of each field that the table has."""
         header = [plain(cell) for cell in table.header]
         found = {}
         for field in self.usual:
-            name = next((name for name in self._names(field) if name in header), None)
+            name = next((name for name in self.names(field) if name in header), None)
             if name is not None:
                 exact = self.mapped.get(field)
                 found[field] = (
@@ -62,26 +63,27 @@ class Fields:
         return found
 
 
-def missing_field(table: Table, field: str) -> InputError:
+def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputError:
     """Make the error for a table without a field that it must have."""
     columns = ", ".join(repr(cell[:40]) for cell in table.header[:40] if cell)
+    remedy = f"Name one with --map {field}=COLUMN. " * mappable
     return InputError(
-        f"{table.name} has no column that looks like {field}. "
-        f"Name one with --map {field}=COLUMN. Its columns are {columns}."
+        f"{table.name} has no column that looks like {field}. {remedy}Its columns are {columns}."
     )
 
 
-def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
-    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers.
-
-    `overflow` marks a line with more cells than the header, whose fields are thus out of place.
-    """
+def overflow(table: Table) -> pl.Expr:
+    """Mark a line with more cells than the header, whose fields are thus out of place."""
     beyond = len(table.header)
-    has_beyond = f"c{beyond}" in table.rows.collect_schema()
+    return table.text(beyond).is_not_null() if f"c{beyond}" in table.schema else pl.lit(False)
+
+
+def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
+    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers."""
     rows = table.rows.select(
         ROW,
         **{field: table.text(column) for field, column in columns.items()},
-        overflow=table.text(beyond).is_not_null() if has_beyond else pl.lit(False),
+        overflow=overflow(table),
     )
     return rows.filter(
         pl.any_horizontal(pl.col(field).is_not_null() for field in columns),

@@ -34,20 +34,22 @@ def suffix_of(location: str) -> str:
 
 
 @contextmanager
-def open_table(location: str, score: HeaderScore, *, encoding: str = "utf-8") -> Iterator[Table]:
+def open_table(
+    location: str, score: HeaderScore, *, encoding: str = "utf-8", name: str = ""
+) -> Iterator[Table]:
     """Open a table for as long as its lazy rows are needed.
 
     Faults in the file that surface while those rows are collected become an `InputError` too.
     """
-    suffix = suffix_of(location)
+    suffix, name = suffix_of(location), name or location
     reader = _BINARY.get(suffix) or _TEXT.get(suffix)
     if reader is None:
         known = ", ".join(filter(None, SUFFIXES))
-        raise InputError(f"{location}: a table must be one of {known}, gzipped or not")
+        raise InputError(f"{name}: a table must be one of {known}, gzipped or not")
     with tempfile.TemporaryDirectory(prefix="dyelot-") as folder:
         scratch, path = Path(folder), Path(location)
         if not path.is_file():
-            raise InputError(f"{location}: there is no such file")
+            raise InputError(f"{name}: there is no such file")
         try:
             if location.lower().endswith(".gz"):
                 with gzip.open(path) as packed, (path := scratch / "unpacked").open("wb") as out:
@@ -58,9 +60,9 @@ def open_table(location: str, score: HeaderScore, *, encoding: str = "utf-8") ->
                     (path := scratch / "recoded").open("w", encoding="utf-8") as recoded,
                 ):
                     shutil.copyfileobj(text, recoded)
-            yield reader(path, location, score, scratch)
+            yield reader(path, name, score, scratch)
         except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{location} is cut short, or is not gzipped") from None
+            raise InputError(f"{name} is cut short, or is not gzipped") from None
         except (
             UnicodeError,
             pl.exceptions.ComputeError,
@@ -68,7 +70,7 @@ def open_table(location: str, score: HeaderScore, *, encoding: str = "utf-8") ->
         ) as error:
             if isinstance(error, UnicodeError) or "utf-8" in str(error).lower():
                 raise InputError(
-                    f"{location} is not {encoding.upper()} text. Save it as UTF-8, or name its "
+                    f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its "
                     "encoding with --encoding (Excel writes cp1252 or utf-16)."
                 ) from None
-            raise InputError(f"{location} cannot be read: {str(error).splitlines()[0]}") from None
+            raise InputError(f"{name} cannot be read: {str(error).splitlines()[0]}") from None

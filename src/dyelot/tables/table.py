@@ -1,7 +1,8 @@
 """What every table format is read into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -28,6 +29,14 @@ class Table:
     """Turns a `ROW` number into words that lead a user there, such as "line 12"."""
     typed: bool = False
     """Whether numbers are spelt by a program, with a decimal point and no grouping."""
+    parsed: Callable[[Mapping[str, pl.DataType]], pl.LazyFrame] | None = None
+    """Gives `rows` with some columns read straight as numbers, null where that fails."""
+    first_short: Callable[[int], int | None] = lambda cells: None
+    """Finds the `ROW` of the first line, not empty, that ends before so many cells."""
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.rows.collect_schema()
 
     def cell(self, column: int) -> pl.Expr:
         """Refer to a column by position: headers may repeat, or be empty."""
@@ -35,7 +44,7 @@ class Table:
 
     def text(self, column: int) -> pl.Expr:
         """Return a column as trimmed text, null where blank. A list's entries are joined by `|`."""
-        cell, kind = self.cell(column), self.rows.collect_schema()[f"c{column}"]
+        cell, kind = self.cell(column), self.schema[f"c{column}"]
         if isinstance(kind, pl.List):
             cell = cell.cast(pl.List(pl.String)).list.join("|")
         elif kind.is_float():  # ids become floats wherever a column has gaps

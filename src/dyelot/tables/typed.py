@@ -1,6 +1,7 @@
 """Formats that know their cells' types: Excel workbooks, Parquet and JSON Lines."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,12 @@ def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Ta
     """Read a Parquet file as it is typed."""
     frame = pl.scan_parquet(path, glob=False)
     header = frame.collect_schema().names()
-    return Table(name, header, by_position(frame), lambda row: f"row {row + 1}", True)
+    rows = by_position(frame)
+
+    def parsed(kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+        return rows.with_columns(pl.col(c).cast(kind, strict=False) for c, kind in kinds.items())
+
+    return Table(name, header, rows, lambda row: f"row {row + 1}", True, parsed)
 
 
 def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:

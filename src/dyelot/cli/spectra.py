@@ -1,0 +1,93 @@
+"""`dyelot spectra` and `dyelot reconstruct`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dyelot.cli import options
+
+
+def spectra(
+    source: Annotated[
+        list[str] | None, Argument(metavar="SOURCE...", help="Files or folders.")
+    ] = None,
+    dataset: Annotated[
+        str | None, Option(metavar="NAME", help="Loading it again replaces it.")
+    ] = None,
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    method: Annotated[
+        str | None, Option(metavar="local|sc-pca|cc-pca|pca", help="[default: local]")
+    ] = None,
+    components: Annotated[
+        int | None, Option(metavar="N", help="Numbers a spectrum. [default: 3]")
+    ] = None,
+    variance: Annotated[
+        float | None, Option(metavar="SHARE", help="Or the variance to keep.")
+    ] = None,
+    max_delta_e: Annotated[
+        float | None, Option(metavar="DE00", help="Or the largest colour error.")
+    ] = None,
+    clusters: Annotated[
+        int | None, Option(metavar="K", help="[default: chosen on held-out rows]")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="DATASET", help="Reuse that dataset's model.")
+    ] = None,
+    illuminant: Annotated[
+        str | None, Option(metavar="NAME", help="For Lab. [default: D65]")
+    ] = None,
+    observer: Annotated[int | None, Option(metavar="2|10", help="For Lab. [default: 2]")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="percent|factor|N", help="The value of 100%.")
+    ] = None,
+    wavelengths: Annotated[
+        str | None, Option(metavar="FIRST:LAST:STEP", help="For files without.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the errors.")] = None,
+    workers: options.Workers = None,
+    columns: options.Map = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Reduce measured spectra to a few numbers each, and publish them as a dataset."""
+    size = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
+    flags = {
+        "source": source or None,
+        "dataset": dataset,
+        "method": method,
+        "clusters": clusters,
+        "model": model,
+    }
+    reading = {
+        "illuminant": illuminant,
+        "observer": observer,
+        "scale": scale,
+        "wavelengths": wavelengths,
+    }
+    flags |= reading | size | options.table_flags(columns, encoding, None)
+    settings = options.settings_from(config, store=store, workers=workers, spectra=flags)
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        session.check_store()
+        from dyelot.flows.spectra import spectra_flow
+
+        session.run(spectra_flow, plot=plot)
+
+
+def reconstruct(
+    dataset: Annotated[str, Argument(metavar="DATASET")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv or .parquet file.")],
+    store: options.StoreDir = None,
+    config: options.Config = None,
+) -> None:
+    """Write a dataset's curves as a wide table of reflectance factors."""
+    settings = options.settings_from(config, store=store)
+    from dyelot.cli.display import say
+    from dyelot.spectra import reconstruct as curves
+    from dyelot.store.snapshot import Store
+    from dyelot.summary import counted
+
+    count = curves.reconstruct(Store(settings.store), dataset, out)
+    say(f"Wrote {counted(count, 'spectrum', 'spectra')} to {out}")

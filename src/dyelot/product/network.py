@@ -1,0 +1,152 @@
+"""A small convolutional network that sees people and what they wear.
+
+It has about 85,000 weights, in `person.npz`; `training/person.py` fits them. This is only its
+forward pass. Feature maps have shape (height, width, channels).
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyelot.compiled import kernel
+from dyelot.product.regions import Box, Mask, Planes
+
+Map = NDArray[np.float32]
+
+HEIGHT, WIDTH = 64, 48
+BACKDROP, ON_SALE, ALSO_WORN, BODY = range(4)
+LAB_CENTRE, LAB_SCALE = (55.0, 0.0, 0.0), (30.0, 12.0, 12.0)
+
+
+class Encoding(NamedTuple):
+    """The first half of the network: enough to tell whether there is a person."""
+
+    person: bool
+    fine: Map
+    middle: Map
+    coarse: Map
+
+
+@cache
+def _weights() -> dict[str, Map]:
+    with files(__package__).joinpath("person.npz").open("rb") as file, np.load(file) as stored:
+        return {name: values.astype(np.float32) for name, values in stored.items()}
+
+
+@kernel
+def _resample(
+    lab: Planes, mask: Mask, known: bool, top: int, left: int, height: int, width: int
+) -> Map:
+    out = np.empty((HEIGHT, WIDTH, 4), np.float32)
+    for row in range(HEIGHT):
+        y = top + (2 * row + 1) * height // (2 * HEIGHT)
+        for column in range(WIDTH):
+            x = left + int((column + 0.5) * width / WIDTH)
+            for channel in range(3):
+                centred = lab[channel, y, x] - LAB_CENTRE[channel]
+                out[row, column, channel] = centred * (1 / LAB_SCALE[channel])
+            out[row, column, 3] = known * (2 * mask[y, x] - 1)
+    return out
+
+
+def network_input(lab: Planes, mask: Mask, box: Box, *, known: bool) -> Map:
+    """Stretch a box to the network's size: scaled Lab, and the mask as ±1, or 0 if not `known`."""
+    rows, columns = box
+    top, left = int(rows.start), int(columns.start)
+    return _resample(lab, mask, known, top, left, int(rows.stop) - top, int(columns.stop) - left)
+
+
+@kernel
+def _patches(source: Map, stride: int) -> Map:
+    """Lay out each 3x3 neighbourhood as a row, so that a convolution is one matrix product."""
+    height, width, depth = source.shape
+    out = np.zeros((height // stride, width // stride, 9 * depth), np.float32)
+    flat, target = source.ravel(), out.ravel()
+    for row in range(height // stride):
+        for dy in range(3):
+            y = row * stride + dy - 1
+            if 0 <= y < height:
+                for column in range(width // stride):
+                    x = column * stride - 1
+                    first, last = max(x, 0), min(x + 3, width)
+                    read = np.uint64((y * width + first) * depth)
+                    write = np.uint64(
+                        ((row * (width // stride) + column) * 9 + 3 * dy + first - x) * depth
+                    )
+                    for i in range(np.uint64((last - first) * depth)):
+                        target[write + np.uint64(i)] = flat[read + np.uint64(i)]
+    return out
+
+
+@kernel
+def _rectify(values: Map, bias: Map) -> None:
+    for row in range(len(values)):
+        for channel in range(len(bias)):
+            values[row, channel] = max(values[row, channel] + bias[channel], np.float32(0))
+
+
+def _dense(name: str, source: Map) -> Map:
+    weights = _weights()
+    out = source.reshape(-1, source.shape[-1]) @ weights[name]
+    _rectify(out, weights[f"{name}_bias"])
+    return out.reshape(*source.shape[:-1], -1)
+
+
+def _convolve(name: str, source: Map, stride: int = 1) -> Map:
+    return _dense(name, _patches(source, stride))
+
+
+def _doubled(source: Map) -> Map:
+    return source.repeat(2, axis=1).repeat(2, axis=0)
+
+
+def encode(picture: Map) -> Encoding:
+    """Run the network as far as its verdict on whether the picture shows a person."""
+    weights = _weights()
+    fine = _convolve("down1", picture, 2)
+    middle = _convolve("down2", fine, 2)
+    coarse = _convolve("mix", _convolve("down3", middle, 2))
+    whole = _dense("whole", _convolve("down4", coarse, 2).ravel())
+    person = (whole @ weights["person"] + weights["person_bias"])[0] > 0
+    return Encoding(bool(person), fine, middle, coarse + _dense("context", whole))
+
+
+@kernel
+def _classify(
+    rules: Map, lab: Planes, top: int, left: int, height: int, width: int
+) -> NDArray[np.uint8]:
+    classes = np.zeros(lab.shape[1:], np.uint8)
+    colour = np.empty(3, np.float32)
+    for y in range(height):
+        row = rules[(2 * y + 1) * (HEIGHT // 2) // (2 * height)]
+        for x in range(width):
+            rule = row[int((x + 0.5) * (WIDTH // 2) / width)]
+            for channel in range(3):
+                centred = lab[channel, top + y, left + x] - LAB_CENTRE[channel]
+                colour[channel] = centred * (1 / LAB_SCALE[channel])
+            best = -np.inf
+            for kind in range(4):
+                score = rule[4 * kind + 3]
+                for channel in range(3):
+                    score += rule[4 * kind + channel] * colour[channel]
+                if score > best:
+                    best, classes[top + y, left + x] = score, kind
+    return classes
+
+
+def decode(encoding: Encoding, lab: Planes, box: Box) -> NDArray[np.uint8]:
+    """Give each pixel its class; outside the box that is `BACKDROP`.
+
+    The network predicts a linear rule over colour for each coarse cell, so edges stay sharp.
+    """
+    weights = _weights()
+    middle = _convolve("up2", _doubled(_convolve("up3", encoding.coarse)) + encoding.middle)
+    fine = _convolve("up1", _doubled(_dense("narrow", middle)) + encoding.fine)
+    rules = fine.reshape(-1, fine.shape[-1]) @ weights["rules"] + weights["rules_bias"]
+    rows, columns = box
+    top, left = int(rows.start), int(columns.start)
+    rules = rules.reshape(HEIGHT // 2, WIDTH // 2, -1)
+    return _classify(rules, lab, top, left, int(rows.stop) - top, int(columns.stop) - left)

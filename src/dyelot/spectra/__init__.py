@@ -1,0 +1,1 @@
+"""Measured reflectance: reading it, its colour, and reducing it to a few numbers."""

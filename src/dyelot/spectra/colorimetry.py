@@ -1,0 +1,88 @@
+"""From reflectance to CIELAB, on any grid of wavelengths.
+
+A light is integrated at its own resolution, and the reflectance is interpolated to meet it, as in
+ASTM E308 and E2022. Beyond the measured range the end values are held.
+"""
+
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyelot.colour.spaces import Floats, xyz_to_lab
+from dyelot.errors import InputError, suggestion
+
+Singles = NDArray[np.float32]
+
+_NANOMETRES = np.arange(360.0, 781.0)
+_CORE = (450, 650)  # a range that does not reach both has no colour to speak of
+_TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12"}
+
+
+@cache
+def _tables() -> dict[str, Singles]:
+    with files(__package__).joinpath("cie.npz").open("rb") as file, np.load(file) as stored:
+        return dict(stored)
+
+
+def standard_light(name: str) -> str:
+    """Return the CIE's name for an illuminant: `f11` and `TL84` are `FL11`."""
+    plain = re.sub(r"^F(?=\d)", "FL", _TRADE_NAMES.get(name.upper(), name.upper()))
+    known = [light for light in _tables() if not light.startswith("observer")]
+    if plain not in known:
+        raise InputError(f"unknown illuminant {name!r}. {suggestion(plain, known)}")
+    return plain
+
+
+def has_colour(wavelengths: Floats) -> bool:
+    """Whether a rising grid, in nanometres, covers enough of the visible."""
+    visible = np.count_nonzero((wavelengths >= 380) & (wavelengths <= 780))
+    return bool(wavelengths[0] <= _CORE[0] and wavelengths[-1] >= _CORE[1] and visible >= 3)
+
+
+def interpolation(grid: Floats, targets: Floats) -> Floats:
+    """Return the matrix that takes values on a rising `grid` to `targets`: (targets, grid).
+
+    It is cubic between evenly spaced bands, and linear across gaps, where a cubic would ring.
+    """
+    padded = np.r_[2 * grid[0] - grid[1], grid, 2 * grid[-1] - grid[-2]]
+    targets = targets.clip(grid[0], grid[-1])
+    left = (np.searchsorted(grid, targets, side="right") - 1).clip(0, len(grid) - 2)
+    near = left[:, None] + np.arange(4)
+    knots = padded[near]
+    shares = np.ones(knots.shape)
+    for one in range(4):
+        for other in set(range(4)) - {one}:
+            shares[:, one] *= (targets - knots[:, other]) / (knots[:, one] - knots[:, other])
+    steps = np.diff(knots)
+    along = (targets - knots[:, 1]) / steps[:, 1]
+    uneven = steps.max(axis=1) > 2.01 * steps.min(axis=1)
+    shares[uneven] = np.c_[0 * along, 1 - along, along, 0 * along][uneven]
+    matrix = np.zeros((len(targets), len(grid)))
+    np.add.at(matrix, (np.arange(len(targets))[:, None], (near - 1).clip(0, len(grid) - 1)), shares)
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def _weights(grid: bytes, illuminant: str, observer: int) -> Floats:
+    wavelengths, tables = np.frombuffer(grid), _tables()
+    response = tables[f"observer {observer}"] * tables[illuminant][:, None].astype(np.float64)
+    if (np.diff(wavelengths) == 5).all() and wavelengths[0] % 5 == 0:
+        response[_NANOMETRES % 5 != 0] = 0  # E308 sums such data as they stand
+    weights: Floats = interpolation(wavelengths, _NANOMETRES).T @ (response / response.sum(axis=0))
+    return weights
+
+
+def weights(wavelengths: Floats, illuminant: str = "D65", observer: int = 2) -> Floats:
+    """Return the matrix, of shape (bands, 3), from reflectance to XYZ over the white's."""
+    return _weights(np.asarray(wavelengths, float).tobytes(), standard_light(illuminant), observer)
+
+
+def spectra_to_lab(
+    spectra: NDArray[np.floating], wavelengths: Floats, illuminant: str = "D65", observer: int = 2
+) -> Floats:
+    """Return the Lab of reflectance factors of shape (n, bands), on a rising grid."""
+    matrix = weights(wavelengths, illuminant, observer).astype(spectra.dtype)
+    return xyz_to_lab(spectra @ matrix, white=1)

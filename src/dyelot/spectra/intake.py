@@ -1,0 +1,151 @@
+"""Read a dataset's files once, into batches on the store's disk: a grid each, and bounded."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dyelot.errors import InputError
+from dyelot.spectra.grids import in_nanometres
+from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
+from dyelot.spectra.scale import full_scale
+from dyelot.summary import counted
+
+Singles = NDArray[np.float32]
+_LABELS = {
+    "sample_id": pl.String,
+    "condition": pl.String,
+    "named": pl.Boolean,
+    "position": pl.Int64,
+    "origin": pl.UInt32,
+}
+_ABSURD = 1e9  # a value beyond this stands for "no data", as USGS's -1.23e34 does
+
+
+@dataclass
+class Grid:
+    """The spectra that share their wavelengths."""
+
+    wavelengths: NDArray[np.float64]
+    batches: list[tuple[Path, int]] = field(default_factory=list)
+    """Each batch's path, less its extension, and its count of rows."""
+    waiting: list[tuple[Singles, pl.DataFrame]] = field(default_factory=list)
+
+    @property
+    def count(self) -> int:
+        return sum(rows for _, rows in self.batches)
+
+
+class Intake:
+    """A dataset as read. Values stay in their file's scale until `batch` or `sample` is asked."""
+
+    def __init__(self, scratch: Callable[[], Path]) -> None:
+        self._scratch = scratch
+        self._grids: dict[bytes, Grid] = {}
+        self._scales: list[float] = []  # by origin: a file, or a part of one that states its scale
+        self.count = 0
+        self.notes: list[str] = []
+
+    @property
+    def grids(self) -> list[Grid]:
+        return list(self._grids.values())
+
+    def read(self, sources: Iterable[tuple[Source, Reader]]) -> None:
+        """Read every source, or raise for the first fault."""
+        sources = list(sources)
+        for source, reader in sources:
+            self._read(source, reader, several=len(sources) > 1)
+            self.notes += source.notes[:5]
+            if len(source.notes) > 5:
+                self.notes.append(f"{source.name} has {len(source.notes) - 5:,} more like those.")
+        for grid in self.grids:
+            self._flush(grid)
+
+    def batch(self, path: Path) -> tuple[Singles, pl.DataFrame]:
+        """Return a batch's reflectance factors, and the labels of its rows."""
+        labels = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
+        values: Singles = np.load(path.with_suffix(".npy"))
+        values /= np.array(self._scales, np.float32)[labels["origin"].to_numpy(), None]
+        return values, labels.drop("origin")
+
+    def sample(self, grid: Grid, most: int) -> Singles:
+        """Return all of a grid's spectra, or a seeded sample of `most` from all over its files."""
+        chosen = np.sort(
+            np.random.default_rng(0).choice(grid.count, min(most, grid.count), replace=False)
+        )
+        parts, start = [], 0
+        for path, count in grid.batches:
+            parts.append(
+                self.batch(path)[0][chosen[(chosen >= start) & (chosen < start + count)] - start]
+            )
+            start += count
+        return np.concatenate(parts)
+
+    def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
+        origins: dict[float | None, int] = {}
+        peaks, means, empty, before, named = [], [], 0, self.count, True
+        for block in reader(source):
+            wavelengths, values, ids = _tidied(block, source.name)
+            empty += len(block.values) - len(values)
+            stated, named = source.settings.scale or block.full_scale, block.named
+            if stated not in origins:
+                origins[stated] = len(self._scales)
+                self._scales.append(stated or 1.0)
+            if stated is None and len(values):
+                some = values[:: len(values) // 2048 + 1]
+                peaks += [np.nanmax(some, axis=1), *[np.nanmax(values)[None]] * named]
+                means.append(np.nanmean(some, axis=1))
+            ids = f"{source.path.stem}: " + ids if several and not named else ids
+            labels = ids.to_frame("sample_id").with_columns(
+                condition=pl.lit(block.condition),
+                named=named,
+                position=pl.int_range(self.count, self.count + len(values)),
+                origin=origins[stated],
+            )
+            self._add(wavelengths, values, labels.cast(pl.Schema(_LABELS)))
+        if self.count == before:
+            raise InputError(f"{source.name} holds no spectra")
+        if peaks:
+            found = full_scale(
+                source.name, np.concatenate(peaks), np.concatenate(means), named=named
+            )
+            self._scales[origins[None]] = found
+        if empty:
+            source.notes.append(
+                f"{source.name}: {counted(empty, 'spectrum', 'spectra')} had no data."
+            )
+
+    def _add(self, wavelengths: NDArray[np.float64], values: Singles, labels: pl.DataFrame) -> None:
+        if len(values):
+            grid = self._grids.setdefault(wavelengths.tobytes(), Grid(wavelengths))
+            grid.waiting.append((values, labels))
+            self.count += len(values)
+            if sum(part.size for part, _ in grid.waiting) > BLOCK_VALUES // 2:
+                self._flush(grid)
+
+    def _flush(self, grid: Grid) -> None:
+        if grid.waiting:
+            (values, labels), path = zip(*grid.waiting, strict=True), self._scratch()
+            np.save(
+                path.with_suffix(".npy"), np.concatenate(values) if len(values) > 1 else values[0]
+            )
+            pl.concat(labels, rechunk=True).write_ipc(path.with_suffix(".arrow"))
+            grid.batches.append((path, sum(map(len, values))))
+            grid.waiting = []
+
+
+def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.Series]:
+    """Sort the bands, and leave out the spectra that have no value at all."""
+    wavelengths, ids = in_nanometres(block.wavelengths, name), pl.Series(block.ids, dtype=pl.String)
+    with np.errstate(over="ignore"):
+        values: Singles = np.require(block.values, np.float32, ["C", "W"])
+    if (np.diff(wavelengths) < 0).any():
+        values, wavelengths = values.take(np.argsort(wavelengths), axis=1), np.sort(wavelengths)
+    if values.size and not -_ABSURD < values.min() <= values.max() < _ABSURD:
+        values = np.where(np.abs(values) < _ABSURD, values, np.nan)
+        measured = ~np.isnan(values).all(axis=1)
+        values, ids = values[measured], ids.filter(measured)
+    return wavelengths, values, ids

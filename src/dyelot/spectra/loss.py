@@ -1,0 +1,64 @@
+"""What `local` minimises: RMSE² + (weight × dE00)², the latter averaged over three lights.
+
+Near a spectrum, a colour difference is linear in the error of its reflectance. `tristimulus` takes
+that error to XYZ under each light, and `colour_slopes` from there to CIEDE2000's three terms.
+"""
+
+import numpy as np
+
+from dyelot.clustering import Floats
+from dyelot.colour.difference import ciede2000_slopes
+from dyelot.colour.spaces import lab_with_slopes
+from dyelot.compiled import kernel
+from dyelot.spectra.codebook import LIFT
+from dyelot.spectra.colorimetry import Singles, has_colour, weights
+
+LIGHTS = ("D65", "A", "FL11")
+COLOUR_WEIGHT = 0.0215  # the RMSE that is as bad as one dE00
+
+
+def tristimulus(wavelengths: Floats) -> Singles:
+    """Return the XYZ weights of all `LIGHTS`: shape (9, bands), and zeros outside the visible."""
+    if not has_colour(wavelengths):
+        return np.zeros((3 * len(LIGHTS), len(wavelengths)), np.float32)
+    return np.ascontiguousarray(
+        np.hstack([weights(wavelengths, light) for light in LIGHTS]).T, np.float32
+    )
+
+
+@kernel
+def colour_slopes(xyz: Singles, weight: float) -> Singles:
+    """For XYZ of shape (n, 3 × lights), return each term's slopes by X, Y and Z: (n, terms, 3)."""
+    out = np.zeros((len(xyz), xyz.shape[1], 3), np.float32)
+    scale = weight / np.sqrt(xyz.shape[1] / 3)
+    for i in range(len(xyz)):
+        for j in range(0, xyz.shape[1], 3):
+            x, y, z = float(xyz[i, j]), float(xyz[i, j + 1]), float(xyz[i, j + 2])
+            lab, (by_x, by_y, by_z) = lab_with_slopes(x, y, z)
+            light, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(lab)
+            out[i, j, 1] = scale * light * 116 * by_y
+            for term, a, b in ((j + 1, chroma_a, chroma_b), (j + 2, hue_a, hue_b)):
+                out[i, term, 0] = scale * 500 * a * by_x
+                out[i, term, 1] = scale * (200 * b - 500 * a) * by_y
+                out[i, term, 2] = scale * -200 * b * by_z
+    return out
+
+
+def roots_of(spectra: Singles) -> Singles:
+    """Return the space in which `local` is nearly linear."""
+    lifted = spectra + np.float32(LIFT)
+    return np.sqrt(np.maximum(lifted, 0, out=lifted), out=lifted)
+
+
+def linearised(roots: Singles, wavelengths: Floats) -> tuple[Singles, Singles]:
+    """Return the loss near each of `roots` as |scale × e|² + |colour @ e|², for a change e in it.
+
+    `scale` has shape (n, bands), and `colour` (n, 9, bands).
+    """
+    matrix = tristimulus(wavelengths)
+    slopes = colour_slopes((roots**2 - np.float32(LIFT)) @ matrix.T, COLOUR_WEIGHT)
+    colour = slopes.reshape(len(roots), -1, 3, 3) @ matrix.reshape(-1, 3, len(wavelengths))
+    gain = 2 * np.maximum(roots, np.float32(0.05))
+    return gain / np.float32(np.sqrt(len(wavelengths))), colour.reshape(
+        len(roots), len(matrix), -1
+    ) * gain[:, None]

@@ -1,0 +1,123 @@
+"""What every reader of spectra gives."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from dyelot.errors import InputError
+from dyelot.settings import SpectraSettings
+
+BLOCK_VALUES = 1 << 21  # readers hand over about this many numbers at a time
+
+
+class Block(NamedTuple):
+    """Spectra on one grid, as the file has them. NaN marks what was not measured."""
+
+    wavelengths: ArrayLike
+    values: NDArray[Any]
+    """Shape (n, bands)."""
+    ids: pl.Series | Sequence[str]
+    full_scale: float | None = None
+    """The value that means 100%, if the file says."""
+    named: bool = True
+    """Whether somebody gave the ids. A pixel's is only its place, and never a SKU."""
+    condition: str | None = None
+    """How they were measured, such as M0 or M2."""
+
+
+@dataclass
+class Source:
+    """A file to read."""
+
+    path: Path
+    name: str
+    """How messages refer to it."""
+    settings: SpectraSettings
+    notes: list[str] = field(default_factory=list)
+
+    def fault(self, line: int, message: str) -> InputError:
+        """Make the error for one line."""
+        return InputError(f"{self.name}, line {line}: {message}")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield numbered lines. Bytes that are not in the encoding stay visible, as escapes."""
+        encoding = "utf-8-sig" if self.settings.encoding == "utf-8" else self.settings.encoding
+        with self.path.open(encoding=encoding, errors="backslashreplace") as file:
+            yield from enumerate(file, start=1)
+
+    def numbers(self, line: int, texts: Sequence[str]) -> list[float]:
+        """Read numbers, with a decimal point or comma."""
+        try:
+            values = list(map(float, texts))
+        except ValueError:
+            values = [_number(text) for text in texts]
+        if math.inf in values or -math.inf in values:
+            text = next(
+                text for text, value in zip(texts, values, strict=True) if math.isinf(value)
+            )
+            raise self.fault(line, f"{text[:40]!r} is not a number")
+        return values
+
+    def given_wavelengths(self) -> tuple[float, ...]:
+        """Return the user's wavelengths, for a file that has none."""
+        if self.settings.wavelengths is None:
+            raise InputError(f"{self.name} has no wavelengths. Give them: --wavelengths 400:700:10")
+        return self.settings.wavelengths
+
+
+Reader = Callable[[Source], Iterator[Block]]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.inf
+
+
+class Record(NamedTuple):
+    """One spectrum, for formats in which each has its own grid."""
+
+    id: str
+    wavelengths: tuple[float, ...]
+    values: Sequence[float]
+    condition: str | None = None
+
+
+def blocks_of(records: Iterable[Record], full_scale: float | None) -> Iterator[Block]:
+    """Gather neighbouring records that have the same grid and condition."""
+
+    def kind(numbered: tuple[int, Record]) -> tuple[object, ...]:
+        number, record = numbered
+        return record.wavelengths, record.condition, number * len(record.values) // BLOCK_VALUES
+
+    for _, group in groupby(enumerate(records), kind):
+        ids, grids, values, conditions = zip(*(record for _, record in group), strict=True)
+        yield Block(grids[0], np.array(values), ids, full_scale, condition=conditions[0])
+
+
+def cube_blocks(
+    cube: Any, wavelengths: ArrayLike, full_scale: float | None, prefix: str = ""
+) -> Iterator[Block]:
+    """Slice an array of shape (lines, samples, bands), or anything that slices like one."""
+    lines, samples, bands = cube.shape
+    step = max(BLOCK_VALUES // max(samples * bands, 1), 1)
+    for top in range(0, lines, step):
+        values = np.asarray(cube[top : top + step]).reshape(-1, bands)
+        place = pl.int_range(top * samples, top * samples + len(values))
+        ids = pl.select(
+            pl.format("{}line {}, sample {}", pl.lit(prefix), place // samples, place % samples)
+        )
+        yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
+
+
+def not_reflectance(name: str, what: str) -> InputError:
+    """Make the error for a file that holds some other quantity."""
+    return InputError(f"{name} holds {what}, not reflectance")

@@ -1,0 +1,80 @@
+"""How near a reconstruction is: the paper's three scores, by spectrum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dyelot.clustering import Floats
+from dyelot.colour.difference import ciede2000
+from dyelot.compiled import kernel
+from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
+
+
+class Scores(NamedTuple):
+    """A value a spectrum. Without colour, `delta_e` and `lab` are NaN."""
+
+    rmse: Floats
+    gfc: Floats
+    delta_e: Floats
+    lab: Floats
+    """Of the measured spectrum."""
+
+
+@kernel
+def _spectral_scores(measured: Singles, restored: Singles) -> tuple[Floats, Floats]:
+    rmse, gfc = np.empty(len(measured)), np.empty(len(measured))
+    for i in range(len(measured)):
+        bands, error, both, one, other = 0, 0.0, 0.0, 0.0, 0.0
+        for band in range(measured.shape[1]):
+            r, s = float(measured[i, band]), float(restored[i, band])
+            if r == r:  # not a missing band
+                bands, error = bands + 1, error + (r - s) ** 2
+                both, one, other = both + r * s, one + r * r, other + s * s
+        rmse[i] = math.sqrt(error / bands)
+        gfc[i] = (
+            min(abs(both) / math.sqrt(one * other), 1.0) if one * other else float(rmse[i] < 1e-6)
+        )
+    return rmse, gfc
+
+
+@kernel
+def _bridge(spectra: Singles, wavelengths: Floats) -> None:
+    for row in spectra:
+        last = -1
+        for band in range(len(row) + 1):
+            if band == len(row) or row[band] == row[band]:
+                for gap in range(last + 1, band):
+                    if last < 0 or band == len(row):
+                        row[gap] = row[last if band == len(row) else band]
+                    else:
+                        span = wavelengths[band] - wavelengths[last]
+                        along = (wavelengths[gap] - wavelengths[last]) / span
+                        row[gap] = row[last] + along * (row[band] - row[last])
+                last = band
+
+
+def bridged(spectra: Singles, wavelengths: Floats) -> Singles:
+    """Fill missing bands: by a straight line across a gap, and by holding the ends."""
+    if np.isnan(spectra.sum()):
+        spectra = spectra.copy()
+        _bridge(spectra, wavelengths)
+    return spectra
+
+
+def score(
+    measured: Singles,
+    restored: Singles,
+    wavelengths: Floats,
+    illuminant: str = "D65",
+    observer: int = 2,
+) -> Scores:
+    """Compare spectra of shape (n, bands). Bands that were not measured count for nothing."""
+    rmse, gfc = _spectral_scores(measured, restored)
+    if not has_colour(wavelengths):
+        return Scores(rmse, gfc, np.full(len(rmse), np.nan), np.full((len(rmse), 3), np.nan))
+    lab, seen = (
+        spectra_to_lab(spectra, wavelengths, illuminant, observer)
+        for spectra in (bridged(measured, wavelengths), restored)
+    )
+    return Scores(rmse, gfc, ciede2000(lab, seen), lab)

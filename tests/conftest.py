@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+for name in [name for name in os.environ if name.startswith("PREFECT_API")]:
+    del os.environ[name]  # never a developer's own server
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("../shared/data is absent")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["DYELOT_HOME"] = str(shared / "home")
+
+
+@pytest.fixture(scope="session")
+def server(_own_home):
+    """A real Prefect server on loopback, for flows in this process and commands in others."""
+    from dyelot.cli.server import starting_server
+
+    with starting_server() as started, started.connected():
+        yield {"PREFECT_API_URL": started.url, "PREFECT_API_AUTH_STRING": started.password}
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "the [store]"

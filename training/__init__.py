@@ -1,0 +1,1 @@
+"""Rebuild the fitted parameters that dyelot ships. See docs/methods.md."""
