@@ -8,7 +8,7 @@ demo: .venv/.product
 	$(BIN)/dyelot demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 # mypy and import-linter cannot see flows/ and tasks/ through an editable install.
 lint: wheel

@@ -3,8 +3,18 @@
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off before Prefect is imported)
 
 # isort: split
+from dyelot.flows.backfill import backfill_flow
 from dyelot.flows.catalogue import catalogue_flow
-
+from dyelot.flows.job import job_flow
+from dyelot.flows.sales import sales_flow
 from dyelot.flows.spectra import spectra_flow
+from dyelot.flows.trends import trends_flow
 
-__all__ = ["catalogue_flow", "spectra_flow"]
+__all__ = [
+    "backfill_flow",
+    "catalogue_flow",
+    "job_flow",
+    "sales_flow",
+    "spectra_flow",
+    "trends_flow",
+]

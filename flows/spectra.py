@@ -3,21 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from prefect import flow
-
 from dyelot.errors import InputError
-from dyelot.flows.artifacts import announce
+from dyelot.flows.reporting import announce, flow
 from dyelot.items.publish import publish_items
 from dyelot.settings import Settings
-from dyelot.spectra.account import account
 from dyelot.spectra.datasets import Datasets
-from dyelot.spectra.plot import check_target, plot_errors
-from dyelot.store.writer import open_writer
+from dyelot.store.writer import Writer, writing
 from dyelot.summary import Summary
-from dyelot.tasks.spectra import choose_models, read_spectra, reduce_spectra
 
 
-@flow(name="dyelot-spectra", persist_result=False)
+@flow("spectra")
 def spectra_flow(
     source: str | Path | Sequence[str | Path] | None = None,
     store: str | Path | None = None,
@@ -33,23 +28,36 @@ def spectra_flow(
     settings = (settings or Settings()).override(
         store=store, spectra={"source": source, "dataset": dataset}
     )
-    spectra = settings.spectra
+    with writing(settings) as writer:
+        return announce(load_spectra(writer, settings, plot=plot))
+
+
+def load_spectra(
+    writer: Writer, settings: Settings, *, plot: Path | None = None, publish: bool = True
+) -> Summary:
+    """Do one spectra run on an open store."""
+    # These load numba, which the process of a catalogue or sales run can do without.
+    from dyelot.spectra.account import account
+    from dyelot.spectra.choice import choose_models
+    from dyelot.spectra.intake import read_spectra
+    from dyelot.spectra.plot import check_target, plot_errors
+    from dyelot.tasks.spectra import reduce_spectra
+
+    spectra, datasets = settings.spectra, Datasets(writer)
     if not spectra.source or spectra.dataset is None:
         raise InputError("name the files and the --dataset, here or under [spectra]")
     if plot:
         check_target(plot)
-    with (
-        open_writer(settings.store, wait=settings.wait) as writer,
-        writer.run("spectra", name=spectra.dataset, source=", ".join(spectra.source)) as run,
-    ):
-        datasets, intake = Datasets(writer), read_spectra(writer, spectra)
+    with writer.run("spectra", name=spectra.dataset, source=", ".join(spectra.source)) as run:
+        intake = read_spectra(settings, writer.changes.scratch)
         choices = choose_models(datasets, intake, spectra)
         load = reduce_spectra(run, datasets, intake, choices, settings)
         datasets.record(run, load)
-        publish_items(writer)
+        if publish:
+            publish_items(writer)
         facts, notes = account(datasets.rows(load), choices, spectra)
         if plot:
             grid, _, model = max(choices, key=lambda choice: choice.grid.count)
             plot_errors(model, intake.sample(grid, 5000), spectra.dataset, plot)
             facts["Plot"] = str(plot)
-    return announce(writer.summary(run, "Spectra", facts, intake.notes + notes))
+    return writer.summary(run, "Spectra", facts, intake.notes + notes)

@@ -1,115 +1,76 @@
-"""Read spectra, fit their models, and reduce them in batches."""
+"""Reduce spectra in batches."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path
+from typing import Any
 
-import xxhash
+import polars as pl
+from numpy.typing import NDArray
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
-from dyelot.errors import DyelotError, InputError
 from dyelot.progress import track
-from dyelot.settings import Settings, SpectraSettings
-from dyelot.spectra.choice import ALGORITHM, Choice, borrowed_models, choose_model
+from dyelot.settings import Settings
+from dyelot.spectra.choice import Choice, batch_key
 from dyelot.spectra.datasets import Datasets, Load
-from dyelot.spectra.intake import Intake
+from dyelot.spectra.intake import Intake, Singles
 from dyelot.spectra.measure import reduce_batch
-from dyelot.spectra.readers import find_sources
+from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.rows import batch_rows
 from dyelot.store.ledger import Run
-from dyelot.store.writer import Writer
-from dyelot.summary import counted
-from dyelot.tasks.batches import map_bounded
-from dyelot.tasks.workers import Workers, workers_for
+from dyelot.tasks.cluster import runner_for
 
-
-def read_spectra(writer: Writer, settings: SpectraSettings) -> Intake:
-    """Read every source into batches."""
-    intake, passed = Intake(writer.changes.scratch), list[str]()
-    intake.read(
-        found
-        for name in settings.source
-        for found in find_sources(Path(name), name, settings, passed)
-    )
-    if not intake.count:
-        raise InputError(f"{', '.join(settings.source)} holds no files of spectra")
-    if passed:
-        intake.notes.append(
-            f"Passed over {counted(len(passed), 'file')} of other kinds, such as {passed[0]}."
-        )
-    return intake
-
-
-def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[Choice]:
-    """Fit or find a model for each grid."""
-    borrowed = borrowed_models(datasets, settings)
-    return [choose_model(datasets, intake, grid, borrowed, settings) for grid in intake.grids]
+_MOST_THREADS = 8  # beyond these, the one reader and writer cannot keep up
 
 
 class SpectraBatch:
-    """A task's work. Not a dataclass, since Prefect would search every field of one for futures."""
+    """A task's work, and then its result. Not a dataclass, which Prefect would search."""
 
-    def __init__(
-        self,
-        datasets: Datasets,
-        intake: Intake,
-        choice: Choice,
-        path: Path,
-        workers: Workers | None,
-    ) -> None:
-        self.datasets, self.intake, self.choice, self.path, self.workers = (
-            datasets,
-            intake,
-            choice,
-            path,
-            workers,
-        )
+    found: dict[str, NDArray[Any]]
+
+    def __init__(self, key: str, model: SpectralModel, values: Singles) -> None:
+        self.key, self.model, self.values = key, model, values
 
 
 @task(name="reduce-spectra", cache_policy=NO_CACHE, persist_result=False)
-def reduce_spectra_batch(batch: SpectraBatch) -> tuple[Path, str, bool, bool]:
-    """Reduce a batch unless the store has it. Returns (path, key, computed, any id is named)."""
-    _, model_id, model = batch.choice
-    values, labels = batch.intake.batch(batch.path)
-    digest = xxhash.xxh3_128(f"{ALGORITHM} {model_id} {model!r}".encode())
-    digest.update(values)
-    digest.update(labels.write_csv().encode())
-    target = batch.datasets.batch_file(digest.hexdigest())
-    if computed := not target.exists():
-        found = (
-            batch.workers.call(reduce_batch, model, values)
-            if batch.workers
-            else reduce_batch(model, values)
-        )
-        batch.datasets.keep(target, batch_rows(model_id, model, labels, found))
-    return batch.path, digest.hexdigest(), computed, bool(labels["named"].any())
+def reduce_spectra_batch(batch: SpectraBatch) -> SpectraBatch:
+    """Reduce a batch. The kernels release the interpreter's lock, so threads run in parallel."""
+    result = SpectraBatch(batch.key, batch.model, batch.values[:0].copy())
+    result.found = reduce_batch(batch.model, batch.values)
+    return result
 
 
 def reduce_spectra(
     run: Run, datasets: Datasets, intake: Intake, choices: Sequence[Choice], settings: Settings
 ) -> Load:
-    """Reduce every batch in parallel tasks, and count the rows in `run`."""
-    sizes = {path: count for choice in choices for path, count in choice.grid.batches}
-    keys, named = {}, False
+    """Reduce each batch that the store does not have, and count the rows in `run`."""
+    keys: dict[str, list[str]] = {choice.model_id: [] for choice in choices}
+    under_way: dict[str, tuple[str, pl.DataFrame]] = {}
     with (
-        workers_for("dyelot.spectra.measure") as workers,
+        runner_for(settings) as runner,
         track("spectra", intake.count) as advance,
+        threadpool_limits(1),
     ):
-        # The kernels release the interpreter's lock, so a few threads do as well as processes.
-        processes = workers if min(settings.workers, len(sizes) // 8) > 4 else None
-        batches = (
-            SpectraBatch(datasets, intake, choice, path, processes)
-            for choice in choices
-            for path, _ in choice.grid.batches
-        )
-        with threadpool_limits(1):
-            for path, keys[path], computed, has_names in map_bounded(
-                reduce_spectra_batch, batches, settings.workers
-            ):
-                run.computed += sizes[path] * computed
-                named |= has_names
-                advance(sizes[path])
-    run.reused = intake.count - run.computed
-    return Load({c.model_id: [keys[path] for path, _ in c.grid.batches] for c in choices}, named)
+
+        def batches() -> Iterator[SpectraBatch]:
+            for grid, model_id, model in choices:
+                for path, count in grid.batches:
+                    values, labels = intake.batch(path)
+                    keys[model_id].append(key := batch_key(model_id, model, values, labels))
+                    if datasets.batch_file(key).exists():
+                        run.reused += count
+                        advance(count)
+                    else:
+                        under_way[key] = model_id, labels
+                        yield SpectraBatch(key, model, values)
+
+        in_flight = runner.slots if runner.remote else min(runner.slots, _MOST_THREADS)
+        for batch in runner.map(reduce_spectra_batch, batches(), in_flight):
+            model_id, labels = under_way.pop(batch.key)
+            datasets.keep(
+                datasets.batch_file(batch.key),
+                batch_rows(model_id, batch.model, labels, batch.found),
+            )
+            run.computed += labels.height
+            advance(labels.height)
+    return Load(keys, intake.named)

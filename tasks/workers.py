@@ -63,7 +63,7 @@ class Workers:
         self._lock = threading.Lock()
         self._ready: dict[ProcessPoolExecutor, Any] = {}
         self._idle: list[ProcessPoolExecutor] = []
-        self._closed = False
+        self.closed = False
 
     def start(self, count: int) -> None:
         """Have `count` workers getting ready in the background."""
@@ -73,7 +73,7 @@ class Workers:
     def call(self, function: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
         """Run a function in a worker. Raises `WorkerLostError` if that dies or overruns."""
         with self._lock:
-            if self._closed:
+            if self.closed:
                 raise CancelledError
             worker = self._idle.pop() if self._idle else self._spawn()
             ready = self._ready[worker]
@@ -84,7 +84,7 @@ class Workers:
             with self._lock:
                 self._ready.pop(worker, None)
             worker.shutdown(kill_workers=True)
-            if self._closed:
+            if self.closed:
                 raise CancelledError from None
             if isinstance(error, BrokenExecutor | TimeoutError):
                 raise WorkerLostError(isinstance(error, TimeoutError)) from None
@@ -96,7 +96,7 @@ class Workers:
     def close(self) -> None:
         """Kill every worker, busy or not."""
         with self._lock:
-            self._closed = True
+            self.closed = True
             workers, self._ready = list(self._ready), {}
         for worker in workers:
             worker.shutdown(kill_workers=True)
@@ -138,3 +138,12 @@ def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
                 _shared[key] = workers, users - 1
         if users == 1:
             workers.close()
+
+
+def keep_workers(module: str, *arguments: Any) -> None:
+    """Let workers of one kind stay for this process's life, for a cluster's next batch."""
+    key = (module, *arguments)
+    with _sharing:
+        workers, users = _shared.get(key) or (None, 0)
+        if workers is None or workers.closed:
+            _shared[key] = Workers(*key), max(users, 1)

@@ -5,19 +5,20 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
+from unittest import mock
 
 import polars as pl
 import psutil
 import pyarrow.parquet as pq
 
-from dyelot.catalogues.cache import PhotoCache, local_path
-from dyelot.catalogues.load import record_listing
-from dyelot.catalogues.measure import Order, measure_slice
-from dyelot.items.publish import publish_items
-from dyelot.catalogues.sources import read_listing
-from dyelot.palettes.recipe import recipe
+from dyelot.catalogues.fetch import arrivals, open_downloader
+from dyelot.catalogues.measure import Order, Outcome, Sighting, measure_slice
+from dyelot.flows.catalogue import load_catalogue
+from dyelot.flows.trends import rebuild_trends
+from dyelot.sales.load import load_sales
 from dyelot.settings import Settings
-from dyelot.store.writer import open_writer
+from dyelot.store.writer import writing
 
 CATALOGUE_TABLES = ("items", "listings", "palettes", "images", "skus")
 
@@ -71,22 +72,48 @@ def families(store):
     return dict(table(store, "items").select("item_id", "family").rows())
 
 
-def load(source, store, date=1, settings=None, **catalogue):
+def load(source, store, date=1, settings=None, confirm=True, **catalogue):
     """A catalogue run in this process, for tests of the rules rather than of Prefect."""
-    settings = Settings.parse(settings or {}).override(catalogue={"source": source, **catalogue})
-    name = settings.catalogue.feed
-    with open_writer(store) as writer, writer.run("catalogue", name=name, date=day(date)) as run:
-        listing = read_listing(settings.catalogue)
-        cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
-        plan = cache.plan(listing.photos["location"])
-        order = Order(settings.palette, cache.recipe, cache.write_known())
-        outcomes, pending = [plan.reused], plan.pending.rows()
-        while pending:
-            done = measure_slice(order, [local_path(photo[0]) for photo in pending])
-            outcomes.append(cache.keep(pending[: len(done)], done))
-            pending = pending[len(done) :]
-        summary = record_listing(
-            writer, run, listing, pl.concat(outcomes), cache, settings.catalogue
-        )
-        publish_items(writer)
-    return summary
+    settings = Settings.parse(settings or {}).override(
+        store=store, catalogue={"source": source, **catalogue}
+    )
+    with (
+        writing(settings) as writer,
+        mock.patch("dyelot.flows.catalogue.measure_photos", _measure_here),
+    ):
+        return load_catalogue(writer, day(date), settings, confirm=confirm)
+
+
+def _measure_here(locations, cache, settings):
+    plan, order = cache.plan(locations), Order(settings.palette, cache.recipe, cache.write_known())
+    done = []
+    with closing(open_downloader(settings)) as downloader:
+        for group in arrivals([Sighting(*row) for row in plan.pending.rows()], downloader):
+            for photo, found in group:
+                done.append(
+                    (
+                        photo,
+                        found if isinstance(found, Outcome) else measure_slice(order, [found])[0],
+                    )
+                )
+    return pl.concat([plan.reused, cache.keep(done)]) if done else plan.reused
+
+
+def sell(source, store, date=1, settings=None, **sales):
+    settings = Settings.parse(settings or {}).override(
+        store=store, sales={"source": source, **sales}
+    )
+    with writing(settings) as writer:
+        return load_sales(writer, day(date), settings)
+
+
+def trends(store, **options):
+    settings = Settings().override(store=store, trends=options)
+    with writing(settings) as writer:
+        return rebuild_trends(writer, settings)
+
+
+def write(path, text, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+    return path

@@ -20,10 +20,10 @@ from dyelot.product.find import find_product
 TARGET = Path(__file__).parents[1] / "src/dyelot/naming/families.npz"
 # Each set's folder, its weight in training, and how many relit copies of a photo are added.
 SETS = {
-    "hm": ("photos/hm", 0.3, 3),
+    "hm": ("photos/hm", 0.27, 3),
     "myntra": ("photos/myntra", 0.13, 3),
     "myntra-extra": ("photos/myntra-extra", 0.19, 3),
-    "shop": ("shop", 0.38, 0),
+    "shop": ("shop", 0.45, 0),
 }
 
 
@@ -54,7 +54,7 @@ def _evidence(job: tuple[str, int]) -> NDArray[np.float16]:
     sample = sample_photo(path)
     sample = _relit(sample, np.random.default_rng(seed)) if seed else sample
     product = find_product(sample)
-    return gather_evidence(product, dyes(sample, product, None))
+    return gather_evidence(sample, product, dyes(sample, product, None))
 
 
 def read_corpus(data: Path) -> Corpus:
@@ -83,7 +83,7 @@ def train(corpus: Corpus, chosen: NDArray[np.bool_]) -> Weights:
     for name in np.unique(sets):
         importance[sets == name] = SETS[name][1] / np.count_nonzero(sets == name)
     photos = corpus.photos.take(np.flatnonzero(chosen))
-    return fit(photos, steps=3000, rate=0.01, importance=importance)
+    return fit(photos, steps=4000, rate=0.006, importance=importance)
 
 
 def main(data: Path) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dyelot.errors import DyelotError, InputError, PhotoError
+    from dyelot.items.search import search
     from dyelot.palettes.extract import Colour, Palette, extract_palette
     from dyelot.settings import Settings, load_settings
     from dyelot.spectra.model import SpectralModel
@@ -21,6 +22,7 @@ __all__ = [
     "Store",
     "extract_palette",
     "load_settings",
+    "search",
 ]
 
 # Imported on first use, so that `dyelot --help` pays for neither numba nor Polars.
@@ -35,6 +37,7 @@ _HOMES = {
     "Store": "store.snapshot",
     "extract_palette": "palettes.extract",
     "load_settings": "settings",
+    "search": "items.search",
 }
 
 

@@ -4,11 +4,16 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
+from dyelot.files import redacted
+
 
 class DyelotError(Exception):
     """Work that could not be done."""
 
     exit_status = 1
+
+    def __init__(self, *details: object) -> None:
+        super().__init__(*(redacted(d) if type(d) is str else d for d in details))
 
 
 class InputError(DyelotError, ValueError):
@@ -36,6 +41,9 @@ class Reason(StrEnum):
     TRANSPARENT = "transparent"
     CRASHED = "crashed"
     TIMEOUT = "timeout"
+    REFUSED = "refused"
+    UNREACHABLE = "unreachable"
+    HTTP_ERROR = "http_error"
 
 
 class PhotoError(DyelotError):
@@ -44,7 +52,7 @@ class PhotoError(DyelotError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(reason, detail)
         self.reason = reason
-        self.detail = detail
+        self.detail = redacted(detail)
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"

@@ -1,9 +1,25 @@
 """Where things are: users' files by path or URL, and dyelot's own folder."""
 
 import os
+import re
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+# Queries name their secrets in many ways. Both Python and Polars read these patterns.
+_SECRET = "key|token|sig|secret|pass|pwd|auth|credential|policy|hmac|jwt|session|access|code|sas"
+REDACTIONS = (
+    (r"(?i)([a-z0-9]://)[^/\s]*@", ""),
+    (rf"(?i)([?&][^=&\s]*(?:{_SECRET})[^=&\s]*=)[^&#\s'\"]+", "***"),
+)
+"""Each pattern keeps its first group, and has the rest of its match replaced."""
+
+
+def redacted(text: str) -> str:
+    """Take the credentials out of any URLs in a text."""
+    for pattern, stand_in in REDACTIONS if "://" in text else ():
+        text = re.sub(pattern, rf"\g<1>{stand_in}", text)
+    return text
 
 
 def is_url(location: str) -> bool:

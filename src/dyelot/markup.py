@@ -39,7 +39,7 @@ def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
         raise InputError(f"{name}, line {parser.CurrentLineNumber}: XML entities are not read")
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = lambda text: depth and builder.data(text)
+    parser.CharacterDataHandler = lambda text: builder.data(text) if depth else None
     parser.EntityDeclHandler, parser.buffer_text = refuse, True
     with path.open("rb") as file:
         try:

@@ -1,11 +1,13 @@
 """Every setting, defined once. docs/settings.md lists them for users."""
 
 import codecs
+import datetime as dt
 import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -13,13 +15,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     ValidationInfo,
     model_validator,
 )
 
 from dyelot.errors import InputError, suggestion
-from dyelot.files import resolve
+from dyelot.files import redacted, resolve
 
 
 def _beside_config(value: Any, info: ValidationInfo) -> Any:
@@ -42,6 +45,29 @@ def _count_or_auto(value: Any) -> Any:
     if str(value).isdecimal() and 1 <= int(value) <= 255:
         return int(value)
     raise ValueError("give a number from 1 to 255, or 'auto'")
+
+
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("not a time zone. Name one such as Europe/Amsterdam") from None
+
+
+def _cron(line: str) -> str:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        next(CronSim(line, dt.datetime.now()))
+    except (CronSimError, StopIteration) as error:
+        raise ValueError(
+            f"not a cron schedule such as '0 2 * * *' ({str(error) or 'it never comes'})"
+        ) from None
+    return line
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
 
 
 def _whole(value: Any) -> Any:
@@ -71,13 +97,16 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-Location = Annotated[str, BeforeValidator(_beside_config)]
+Location = Annotated[
+    str, BeforeValidator(_beside_config), PlainSerializer(redacted, when_used="json")
+]
 """A path or a URL. A relative path in a config file is relative to that file."""
 
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
 SpectralMethod = Literal["local", "sc-pca", "cc-pca", "pca"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Method = Literal["dyes", "wsm", "mahalanobis"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -148,6 +177,7 @@ class CatalogueSettings(TableSettings):
     source: Location | None = None
     feed: Name = "main"
     corrections: Location | None = None
+    image_base: Location | None = None
     max_failed_share: float = Field(default=0.5, ge=0, le=1)
     photo_timeout: float = Field(default=30.0, gt=0)
 
@@ -184,10 +214,39 @@ class SpectraSettings(ReductionSettings, TableSettings):
     source: Locations = ()
     dataset: Name | None = None
     model: Name | None = None
-    scale: Annotated[
-        float | None, BeforeValidator(_full_scale), Field(gt=0, allow_inf_nan=False)
-    ] = None
+    scale: (
+        Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_full_scale)] | None
+    ) = None
     wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(_grid)] = None
+
+
+class SalesSettings(TableSettings):
+    """A load of sales."""
+
+    source: Locations = ()
+    feed: Name = "main"
+    currency: Name | None = None
+    decimal: Literal[".", ","] | None = None
+    overlap: Literal["check", "add", "replace"] = "check"
+
+
+class TrendsSettings(Section):
+    """The trend tables and the report."""
+
+    period: Literal["week", "month"] = "month"
+    week_start: Annotated[Weekday, BeforeValidator(_lower)] = "monday"
+    window: int = Field(default=12, ge=1, le=12)
+
+
+class DownloadSettings(Section):
+    """Photos and files at URLs."""
+
+    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+    connections: int = Field(default=16, ge=1, le=512)
+    retries: int = Field(default=3, ge=0, le=20)
+    timeout: float = Field(default=60.0, gt=0, le=3600)
+    s3_endpoint: str | None = None
+    s3_anonymous: bool = False
 
 
 class Settings(Section):
@@ -196,10 +255,21 @@ class Settings(Section):
     store: Location = Field(default="store", validate_default=True)
     workers: int = Field(default_factory=_cores, ge=1, le=512)
     wait: float = Field(default=0.0, ge=0)
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
+    schedule: Annotated[str, AfterValidator(_cron)] | None = None
+    mirror: Location | None = None
+    cluster: str | None = None
+    downloads: DownloadSettings = DownloadSettings()
     palette: PaletteSettings = PaletteSettings()
     catalogue: CatalogueSettings = CatalogueSettings()
     calibrate: CalibrateSettings = CalibrateSettings()
     spectra: SpectraSettings = SpectraSettings()
+    sales: SalesSettings = SalesSettings()
+    trends: TrendsSettings = TrendsSettings()
+
+    def today(self) -> dt.date:
+        """Return the date in the shop's time zone, or else in this machine's."""
+        return dt.datetime.now(ZoneInfo(self.timezone) if self.timezone else None).date()
 
 
 def load_settings(file: str | Path | None = None) -> Settings:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from dyelot.files import redacted
+
 
 @dataclass
 class Summary:
@@ -17,6 +19,22 @@ class Summary:
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What the user should know, and may want to act on."""
+    parts: list["Summary"] = field(default_factory=list)
+    """A job's steps."""
+
+    @classmethod
+    def of(cls, title: str, parts: list["Summary"]) -> "Summary":
+        """Sum up a job."""
+        counts = (
+            sum(getattr(part, name) for part in parts) for name in ("computed", "reused", "failed")
+        )
+        computed, reused, failed = counts
+        facts = {part.title: f"run {part.run_id}" for part in parts}
+        return cls(title, parts[0].store, "", computed, reused, failed, facts, [], parts)
+
+    def __post_init__(self) -> None:
+        self.facts = {name: redacted(value) for name, value in self.facts.items()}
+        self.notes = [redacted(note) for note in self.notes]
 
     def markdown(self) -> str:
         """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""

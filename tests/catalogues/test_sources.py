@@ -4,14 +4,16 @@ import pytest
 
 from dyelot import InputError
 from dyelot.catalogues.sources import read_listing
-from dyelot.settings import CatalogueSettings
+from dyelot.settings import Settings
 from tests.pictures import RED, saved, shirt
 from tests.running import day, families, load
 
 
 def listing(tmp_path, text, **settings):
     (tmp_path / "list.csv").write_text(text)
-    return read_listing(CatalogueSettings(source=tmp_path / "list.csv", **settings))
+    return read_listing(
+        Settings().override(catalogue={"source": tmp_path / "list.csv", **settings})
+    )
 
 
 def test_a_folder_as_it_really_is(tmp_path, store):

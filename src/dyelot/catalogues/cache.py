@@ -8,13 +8,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlsplit
 
 import numpy as np
 import polars as pl
 
-from dyelot.catalogues.measure import Outcome
-from dyelot.files import is_url
+from dyelot.catalogues.locations import is_remote, local_path, on_record
+from dyelot.catalogues.measure import Outcome, Sighting
 from dyelot.store.log import Log
 from dyelot.store.transaction import Transaction
 
@@ -48,26 +47,26 @@ OUTCOMES = {
 }
 
 
-def local_path(location: str) -> str:
-    """Return the path that a location names, which may be a `file:` URL."""
-    if location.startswith("file://"):
-        return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
-    return location
-
-
-def _stamp(location: str) -> str | None:
-    """Describe a local file's state. Unlike its `mtime`, no program can set back its `ctime`."""
-    try:
-        path = local_path(location)
-        found = None if is_url(path) else os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return found and f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}"
+def _stamps(locations: list[str]) -> pl.Series:
+    """Describe local files' states. Unlike `mtime`, no program can set back a `ctime`."""
+    stamps: list[str | None] = []
+    for location in locations:
+        try:
+            found = os.stat(local_path(location))
+            stamps.append(f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}")
+        except (OSError, ValueError):
+            stamps.append(None)
+    return pl.Series(stamps, dtype=pl.String)
 
 
 def colour_log(changes: Transaction) -> Log:
     """Open the results by key. A result may stand there more than once."""
     return Log(changes, "colours", COLOURS)
+
+
+def sighting_log(changes: Transaction) -> Log:
+    """Open the record of where each key was seen."""
+    return Log(changes, "sightings", _SIGHTINGS)
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Plan:
     reused: pl.DataFrame
     """In the shape of `OUTCOMES`."""
     pending: pl.DataFrame
-    """`location` and `stamp`."""
+    """The fields of `Sighting`."""
 
 
 class PhotoCache:
@@ -86,29 +85,38 @@ class PhotoCache:
     def __init__(self, changes: Transaction, recipe: str, run: int) -> None:
         self._changes, self.recipe, self._run = changes, recipe, run
         self._colours = colour_log(changes)
-        self._sightings = Log(changes, "sightings", _SIGHTINGS)
+        self._sightings = sighting_log(changes)
 
     def plan(self, locations: pl.Series) -> Plan:
-        """Look each photo up by its location and stamp."""
+        """Look each local photo up by its location and stamp. A remote one must be asked for."""
         photos = locations.unique(maintain_order=True).to_frame("location")
-        stamps = [
-            pl.Series(
-                [_stamp(location) for location in part["location"].to_list()], dtype=pl.String
-            )
-            for part in photos.iter_slices(50_000)
-        ]
-        photos = photos.with_columns(stamp=pl.concat([pl.Series(dtype=pl.String), *stamps]))
-        seen = self._sightings.scan().filter(recipe=self.recipe).select("location", "stamp", "key")
+        remote, local = (
+            photos.filter(is_remote(pl.col("location")) == far) for far in (True, False)
+        )
+        stamps = [_stamps(part["location"].to_list()) for part in local.iter_slices(50_000)]
+        local = local.with_columns(stamp=pl.concat([_stamps([]), *stamps]))
+        seen = self._sightings.scan().filter(recipe=self.recipe).drop("recipe")
         found = (
-            photos.lazy()
-            .join(seen, on=["location", "stamp"], how="left", maintain_order="left")
+            local.lazy()
+            .join(seen.drop("run"), on=["location", "stamp"], how="left", maintain_order="left")
             .unique("location", maintain_order=True)
             .collect()
         )
         reused = found.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
+        pending = found.filter(pl.col("key").is_null())
+        if remote.height:
+            last = seen.sort("run").unique("location", keep="last").drop("run")
+            recorded = pl.Series([on_record(url) for url in remote["location"].to_list()])
+            remote = remote.with_columns(recorded=recorded).join(
+                last.collect(),
+                left_on="recorded",
+                right_on="location",
+                how="left",
+                maintain_order="left",
+            )
+            pending = pl.concat([pending, remote.drop("recorded")])
         return Plan(
-            reused.select(pl.col(name).cast(kind) for name, kind in OUTCOMES.items()),
-            found.filter(pl.col("key").is_null()).drop("key"),
+            reused.select(pl.col(name).cast(kind) for name, kind in OUTCOMES.items()), pending
         )
 
     def write_known(self) -> Path:
@@ -118,23 +126,24 @@ class PhotoCache:
         np.save(path, np.array(keys.to_list(), dtype="S16"))
         return path
 
-    def keep(
-        self, photos: Sequence[tuple[str, str | None]], outcomes: Sequence[Outcome]
-    ) -> pl.DataFrame:
-        """Store the outcomes of photos, given as (location, stamp). Returns them as `OUTCOMES`."""
-        rows = [row for outcome in outcomes for row in outcome.colours]
+    def keep(self, done: Sequence[tuple[Sighting, Outcome]]) -> pl.DataFrame:
+        """Store what became of some photos. Returns them as `OUTCOMES`."""
+        rows = [row for _, outcome in done for row in outcome.colours]
         if rows:  # first, so that no sighting ever names a key without a result
             self._colours.keep(pl.DataFrame(list(zip(*rows, strict=True)), COLOURS, orient="col"))
-        locations, stamps = zip(*photos, strict=True)
-        keys, reasons, details, colours = zip(*outcomes, strict=True)
-        columns = [locations, keys, reasons, details, [bool(found) for found in colours]]
-        frame = pl.DataFrame(columns, OUTCOMES, orient="col")
-        sighted = frame.with_columns(
-            stamp=pl.Series(stamps, dtype=pl.String), recipe=pl.lit(self.recipe), run=self._run
-        ).drop_nulls(["key", "stamp"])
-        if sighted.height:
-            self._sightings.keep(sighted)
-        return frame
+        sighted = [
+            (on_record(location), stamp, self.recipe, outcome.key, self._run)
+            for (location, stamp, before), outcome in done
+            if stamp is not None and outcome.key not in (None, before)
+        ]
+        if sighted:
+            self._sightings.keep(
+                pl.DataFrame(list(zip(*sighted, strict=True)), _SIGHTINGS, orient="col")
+            )
+        outcomes = [
+            (photo.location, *outcome[:3], bool(outcome.colours)) for photo, outcome in done
+        ]
+        return pl.DataFrame(list(zip(*outcomes, strict=True)), OUTCOMES, orient="col")
 
     def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
         """Fill in why photos failed, where that is stored with their key."""

@@ -10,6 +10,8 @@ import polars as pl
 from dyelot.catalogues.listing import Listing, gather
 from dyelot.errors import InputError
 from dyelot.images.formats import EXTENSIONS, SIGNATURE_BYTES, format_of
+from dyelot.remote.buckets import filesystem, plain_errors
+from dyelot.settings import DownloadSettings
 
 _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _PHOTO_EXTENSIONS = frozenset(EXTENSIONS)
@@ -22,12 +24,32 @@ def read_folder(folder: str) -> Listing:
         paths = sorted(_walk(folder, "", {os.path.realpath(folder)}))
     except OSError as error:  # going on would delist whatever that folder holds
         raise InputError(f"cannot list {error.filename}: {error.strerror}") from None
+    return _listing(folder, paths)
+
+
+def read_bucket(folder: str, settings: DownloadSettings) -> Listing:
+    """List every object under a prefix that is named like a photo."""
+    files, root = filesystem(folder, settings)
+    with plain_errors(folder):
+        keys = [key.removeprefix(f"{root}/") for key in files.find(root)]
+    named = (key for key in keys if key.rpartition(".")[2].lower() in _PHOTO_EXTENSIONS)
+    return _listing(
+        folder, sorted(key for key in named if not any(map(_is_clutter, key.split("/"))))
+    )
+
+
+def _is_clutter(name: str) -> bool:
+    return name[:1] == "." or name in _CLUTTER
+
+
+def _listing(folder: str, paths: list[str]) -> Listing:
     if not paths:
         raise InputError(f"{folder} holds no photos")
+    root = os.path.join(folder, "")
     photos = pl.DataFrame(
         {
             "image": [path if path.isascii() else _legible(path) for path in paths],
-            "location": [_location(os.path.join(folder, path)) for path in paths],
+            "location": [_location(root + path) for path in paths],
         }
     ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
     return gather(photos.select("item_id"), photos.clear().with_columns(sku="item_id"), photos)
@@ -36,7 +58,7 @@ def read_folder(folder: str) -> Listing:
 def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name[0] == "." or entry.name in _CLUTTER:
+            if _is_clutter(entry.name):
                 continue
             if entry.is_dir():
                 real = os.path.realpath(entry.path)

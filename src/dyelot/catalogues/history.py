@@ -32,11 +32,16 @@ def record_log(changes: Transaction) -> Log:
     return Log(changes, "records", _RECORDS)
 
 
+def listed_by(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
+    """Return the records of the feed's last load up to `run`."""
+    records = records.filter(pl.col("run") <= run, feed=feed)
+    newest = records.group_by("item_id").agg(pl.col("run").max())
+    return records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
+
+
 def add_load(log: Log, items: pl.LazyFrame, feed: str, run: int) -> None:
     """Stage what differs between `items`, which has a record's content, and the last load."""
-    records = log.scan().filter(feed=feed)
-    newest = records.group_by("item_id").agg(pl.col("run").max())
-    before = records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
+    before = listed_by(log.scan(), feed, run)
     items = items.select("item_id", *(pl.col(name).cast(kind) for name, kind in _CONTENT.items()))
     changed = items.join(before, on=["item_id", *_CONTENT], how="anti", nulls_equal=True)
     gone = before.select("item_id").join(items.select("item_id"), on="item_id", how="anti")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from dyelot.catalogues.locations import without_credentials
 from dyelot.summary import counted
 
 DETAILS = {
@@ -49,4 +50,8 @@ def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> L
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True
     )
-    return Listing(items.sort("item_id"), photos, notes)
+    return Listing(
+        items.sort("item_id"),
+        photos.with_columns(image=without_credentials(pl.col("image"))),
+        notes,
+    )

@@ -4,13 +4,34 @@ import polars as pl
 
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.derive import images_table
-from dyelot.catalogues.history import PHOTO, add_load, record_log
+from dyelot.catalogues.history import PHOTO, add_load, listed_by, record_log
 from dyelot.catalogues.listing import Listing
-from dyelot.errors import DyelotError
+from dyelot.errors import DyelotError, InputError
 from dyelot.settings import CatalogueSettings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 from dyelot.summary import Summary, counted
+
+
+def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
+    """Compare with the listing that is in force on the run's date."""
+    loads = [r for r in writer.loads("catalogue") if r.name == run.name and r is not run]
+    earlier = [(r.date, r.number) for r in loads if r.date and run.date and r.date <= run.date]
+    if not earlier:
+        return
+    before = (
+        listed_by(record_log(writer.changes).scan(), str(run.name), max(earlier)[1])
+        .select("item_id")
+        .collect()
+    )
+    gone = before.join(listing.items, on="item_id", how="anti").height
+    if 2 * gone > before.height:
+        raise InputError(
+            f"this listing would delist {gone:,} of the {before.height:,} items of feed "
+            f"{run.name!r}, so it was not recorded. If it is cut off, export it again. If it "
+            "is another market's, give it its own --feed. If it is right, repeat with "
+            "--confirm."
+        )
 
 
 def record_listing(
@@ -29,9 +50,10 @@ def record_listing(
     run.reused = good.height - run.computed
     failures = failures_by_reason(photos.unique("location", keep="first", maintain_order=True))
     if run.failed > settings.max_failed_share * outcomes.height:
-        _publish_attempts(
-            writer, photos.with_columns(recipe=pl.lit(cache.recipe), flags=pl.lit(""))
-        )
+        if run.parent is None:
+            _publish_attempts(
+                writer, photos.with_columns(recipe=pl.lit(cache.recipe), flags=pl.lit(""))
+            )
         raise DyelotError(
             f"{run.failed:,} of {counted(outcomes.height, 'photo')} failed, more than "
             f"max_failed_share ({settings.max_failed_share:g}), so the listing was not recorded.\n"

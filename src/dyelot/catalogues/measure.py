@@ -26,6 +26,16 @@ class Order(NamedTuple):
     """A sorted `.npy` of the keys that have a result already."""
 
 
+class Sighting(NamedTuple):
+    """A photo to measure."""
+
+    location: str
+    stamp: str | None
+    """A local file's state now, or a remote one's when it was last seen."""
+    key: bytes | None = None
+    """What a remote one was then."""
+
+
 class Outcome(NamedTuple):
     """What became of one photo."""
 
@@ -35,6 +45,11 @@ class Outcome(NamedTuple):
     detail: str | None = None
     colours: tuple[tuple[Any, ...], ...] = ()
     """Its rows of the `colours` log. There are none if the key was known."""
+
+
+def key_of(data: bytes, recipe: str) -> bytes:
+    """Hash a photo's content with the recipe."""
+    return xxhash.xxh3_128_digest(data, seed=int(recipe, 16))
 
 
 def measure_slice(order: Order, photos: list[str | bytes]) -> list[Outcome]:
@@ -57,7 +72,7 @@ def _measure(order: Order, photo: str | bytes, known: NDArray[np.bytes_]) -> Out
         data = photo if isinstance(photo, bytes) else read_photo(photo)
     except PhotoError as error:
         return Outcome(None, error.reason.value, error.detail)
-    key = xxhash.xxh3_128_digest(data, seed=int(order.recipe, 16))
+    key = key_of(data, order.recipe)
     place = int(known.searchsorted(key))
     if known[place : place + 1].tobytes() == key:
         return Outcome(key)

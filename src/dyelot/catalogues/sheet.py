@@ -1,13 +1,12 @@
 """A table of items as a listing. An item may take several rows, for its photos or its sizes."""
 
-import os
 import re
 
 import polars as pl
 
 from dyelot.catalogues.listing import Listing, gather
+from dyelot.catalogues.locations import located, split_cells, split_photos, without_credentials
 from dyelot.errors import InputError
-from dyelot.images.formats import EXTENSIONS
 from dyelot.settings import CatalogueSettings
 from dyelot.tables.dates import parse_dates
 from dyelot.tables.fields import (
@@ -34,9 +33,6 @@ USUAL = {
     "ended": "ended enddate discontinued delisted",
 }
 _MORE_PHOTOS = re.compile(r"(additional)?(image|photo|picture|img)(url|link|path)?\d*")
-# A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
-_NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
-_NEXT_URL = r"(?i)[,;\s]+(https?://)"
 
 
 def listing_fields(settings: CatalogueSettings) -> Fields:
@@ -62,12 +58,7 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     if rows.is_empty():
         raise InputError(f"{table.name} lists no items")
     rows = _with_ids(table, rows, columns)
-    for name in columns.keys() & {"launched", "ended"}:
-        spellings = rows.group_by(text=name).agg(pl.col(ROW).min())
-        dates = parse_dates(table, spellings, columns[name], order=settings.date_order)
-        rows = rows.with_columns(
-            pl.col(name).replace_strict(*dates, default=None, return_dtype=pl.Date)
-        )
+    rows = with_dates(table, rows, columns, settings)
     several = "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus")
     sku = pl.col("sku" if "sku" in columns else "item_id")
     skus = rows.select("item_id", sku=(sku.str.replace_all("[,;]", "|") if several else sku))
@@ -75,7 +66,7 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     return gather(
         rows,
         split_cells(skus, "sku").with_columns(sku=identifier(pl.col("sku"))),
-        located_photos(rows.select("item_id", image=images), source),
+        located(split_photos(rows.select("item_id", image=images)), source, settings.image_base),
     )
 
 
@@ -87,25 +78,20 @@ def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.D
             row, "it is empty, and every line must say which item it is", columns[field]
         )
     if field == "image":
-        return rows.with_columns(item_id=pl.col("image").str.replace(r"(\.[^./]*)?(\?.*)?$", ""))
+        return rows.with_columns(
+            item_id=without_credentials(pl.col("image")).str.replace(r"\.[^./]*?(\?.*)?$", "")
+        )
     return rows.with_columns(item_id=identifier(pl.col(field)))
 
 
-def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Give each `|`-separated entry of a column a row of its own."""
-    rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
-    return rows.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")
-
-
-def located_photos(rows: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Split `image` cells into photos, and add where each is. Paths start at the listing."""
-    image = pl.col("image")
-    parted = image.str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
-    path = image.str.replace_all("\\", "/", literal=True)
-    return split_cells(rows.with_columns(image=parted), "image").with_columns(
-        location=pl.when(image.str.contains("^[A-Za-z0-9]+://"))
-        .then(image)
-        .when(path.str.starts_with("/"))
-        .then(path)
-        .otherwise(pl.lit(os.path.join(os.path.dirname(source), "")) + path)
-    )
+def with_dates(
+    table: Table, rows: pl.DataFrame, columns: dict[str, int], settings: CatalogueSettings
+) -> pl.DataFrame:
+    """Read `launched` and `ended`, where the table has them."""
+    for name in columns.keys() & {"launched", "ended"}:
+        spellings = rows.group_by(text=name).agg(pl.col(ROW).min())
+        dates = parse_dates(table, spellings, columns[name], order=settings.date_order)
+        rows = rows.with_columns(
+            pl.col(name).replace_strict(*dates, default=None, return_dtype=pl.Date)
+        )
+    return rows

@@ -1,24 +1,50 @@
 """Read a catalogue's source, whichever kind it is."""
 
 import os
+from collections.abc import Sequence
 
-from dyelot.catalogues.folder import read_folder
+from dyelot.catalogues.exports import EXPORTS
+from dyelot.catalogues.exports.colourways import read_export
+from dyelot.catalogues.folder import read_bucket, read_folder
 from dyelot.catalogues.listing import Listing
 from dyelot.catalogues.sheet import listing_fields, read_sheet
 from dyelot.errors import InputError
-from dyelot.files import is_url
-from dyelot.settings import CatalogueSettings
+from dyelot.remote.copies import existing, is_bucket_folder, local_copy
+from dyelot.settings import Settings
 from dyelot.tables.read import open_table
 
 
-def read_listing(settings: CatalogueSettings) -> Listing:
-    """Read `settings.source`: a folder of photos, or a table that names them."""
-    source = settings.source
-    if source is None:
+def find_listing(settings: Settings) -> str:
+    """Return the one source that the settings name."""
+    if settings.catalogue.source is None:
         raise InputError("name a folder or a listing, here or as `source` under [catalogue]")
+    source, *others = existing((settings.catalogue.source,), settings.downloads)
+    if others:
+        raise InputError(
+            f"a feed has one listing a day, and {settings.catalogue.source} matches several"
+        )
+    return source
+
+
+def read_listing(settings: Settings) -> Listing:
+    """Read a folder of photos, a shop's export, or any table that names photos."""
+    source, catalogue = find_listing(settings), settings.catalogue
     if os.path.isdir(source):
         return read_folder(source)
-    if not is_url(source) and not os.path.exists(source):
-        raise InputError(f"{source}: there is no such file or folder")
-    with open_table(source, listing_fields(settings).score, encoding=settings.encoding) as table:
-        return read_sheet(table, source, settings)
+    if is_bucket_folder(source, settings.downloads):
+        return read_bucket(source, settings.downloads)
+    fields = listing_fields(catalogue)
+    # Whoever maps these has an idea of their own of what an item is.
+    exports = () if catalogue.map.keys() & {"item_id", "image", "sku"} else EXPORTS
+
+    def score(cells: Sequence[str]) -> float:
+        found = fields.score(cells)
+        return found and found + sum(export.score(cells) for export in exports)
+
+    with (
+        local_copy(source, settings.downloads) as path,
+        open_table(path, score, encoding=catalogue.encoding, name=source) as table,
+    ):
+        if export := next((export for export in exports if export.score(table.header)), None):
+            return read_export(export, table, source, catalogue)
+        return read_sheet(table, source, catalogue)

@@ -8,8 +8,20 @@ from typing import Annotated
 
 import typer
 
-from dyelot.cli import calibrate, catalogue, demo, palette, spectra, status
+from dyelot.cli import (
+    calibrate,
+    catalogue,
+    demo,
+    jobs,
+    palette,
+    sales,
+    search,
+    serve,
+    spectra,
+    status,
+)
 from dyelot.errors import DyelotError
+from dyelot.processes import follow_parent
 
 app = typer.Typer(
     help="Which colours you offer, and which of them sell.",
@@ -20,13 +32,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    demo.demo,
-    palette.palette,
-    catalogue.catalogue,
-    calibrate.calibrate,
-    spectra.spectra,
-    spectra.reconstruct,
-    status.status,
+    *(demo.demo, palette.palette, catalogue.catalogue, calibrate.calibrate),
+    *(spectra.spectra, spectra.reconstruct, sales.sales, sales.trends),
+    *(jobs.init, jobs.run, serve.serve, jobs.backfill, jobs.deploy),
+    *(status.status, jobs.undo, search.search),
 ):
     app.command()(_command)
 
@@ -48,6 +57,8 @@ def _options(
     # Prefect's console log would repeat each error with a traceback. Its server still gets all.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     warnings.filterwarnings("ignore", module="PIL")
+    if parent := os.environ.pop("DYELOT_PARENT", None):  # a run of `serve` must not outlive it
+        follow_parent(int(parent))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 

@@ -20,6 +20,14 @@ def catalogue(
     corrections: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of item and colour.")
     ] = None,
+    allow_host: options.AllowHost = None,
+    connections: Annotated[
+        int | None, typer.Option(metavar="N", help="For each host. [default: 16]")
+    ] = None,
+    image_base: Annotated[
+        str | None, typer.Option(metavar="DIR|URL", help="Where its paths start.")
+    ] = None,
+    confirm: options.Confirm = False,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     method: options.Method = None,
@@ -34,10 +42,13 @@ def catalogue(
         config,
         store=store,
         workers=workers,
+        allow_host=allow_host,
+        downloads={"connections": connections},
         palette=options.palette_flags(method, colours, keep_background),
         catalogue={
             "source": source,
             "feed": feed,
+            "image_base": image_base,
             "corrections": corrections,
             **options.table_flags(columns, encoding, date_order),
         },
@@ -45,13 +56,15 @@ def catalogue(
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
-        from dyelot.catalogues.sources import read_listing
+        from dyelot.catalogues.sources import find_listing
 
-        photos = read_listing(settings.catalogue).photos.height  # refused now, not after start-up
+        find_listing(settings)  # refused now, not after start-up
         session.check_store()
         from dyelot.flows.catalogue import catalogue_flow
         from dyelot.tasks.photos import photo_workers
 
         with photo_workers(settings) as pool:
-            pool.start(min(settings.workers, 1 + photos // 100))
-            session.run(catalogue_flow, date=date)
+            pool.start(
+                0 if settings.cluster else min(settings.workers, 2)
+            )  # warmed while Prefect starts
+            session.run(catalogue_flow, date=date, confirm=confirm)

@@ -1,6 +1,5 @@
 """`dyelot demo`."""
 
-import datetime as dt
 from pathlib import Path
 from typing import Annotated
 
@@ -21,12 +20,13 @@ def demo(
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
-        import numpy as np
-
         from dyelot.cli.display import say
-        from dyelot.demo.shop import write_catalogue
-        from dyelot.flows import catalogue_flow
+        from dyelot.demo.job import refuse_real_store, write_shop
 
+        refuse_real_store(Path(settings.store))
         say(f"Drawing a synthetic shop in {folder}. Nothing in it is real.")
-        write_catalogue(folder, dt.date(2024, 1, 1), np.random.default_rng(0))
-        session.run(catalogue_flow, folder / "products.csv")
+        job = options.settings_from(write_shop(folder), store=settings.store, workers=workers)
+        from dyelot.flows import job_flow
+
+        summary = session.run(job_flow, settings=job)
+        say(f"Open {summary.parts[-1].facts['Report']} in a browser.", style="bold")

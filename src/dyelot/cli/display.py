@@ -1,5 +1,6 @@
 """What people see in the terminal. Data goes to stdout, and everything else to stderr."""
 
+import dataclasses
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,8 +55,14 @@ def print_rows(
 
 def print_summary(summary: Summary) -> None:
     """Close a run: what it did, what to know, and where the results are."""
+    for part in summary.parts:
+        print_summary(dataclasses.replace(part, store=""))
     say(summary.title, style="bold")
-    facts = {**summary.facts, "Run": summary.run_id, "Results": summary.store}
+    facts = {
+        **({} if summary.parts else summary.facts),
+        "Run": summary.run_id,
+        "Results": summary.store,
+    }
     width = max(map(len, facts))
     for name, value in facts.items():
         if value:

@@ -4,7 +4,7 @@ import datetime as dt
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from dyelot.errors import InputError
 
@@ -43,14 +43,26 @@ Colours = Annotated[
     str | None,
     Option("--colours", "--colors", metavar="N|auto", help="At most N. [default: auto]"),
 ]
+Job = Annotated[Path, Argument(metavar="CONFIG", help="The job's TOML file.")]
+AllowHost = Annotated[
+    list[str] | None,
+    Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
+]
+Confirm = Annotated[
+    bool, Option("--confirm", "--yes", help="Accept delisting over half of a feed.")
+]
 KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]
 
 
-def settings_from(config: Path | None, **flags: Any) -> "Settings":
+def settings_from(
+    config: Path | None, allow_host: list[str] | None = None, **flags: Any
+) -> "Settings":
     """Read the config file, and let flags override it."""
     from dyelot.settings import load_settings
 
-    return load_settings(config).override(**flags)
+    settings = load_settings(config).override(**flags)
+    hosts = [*settings.downloads.allow_hosts, *(allow_host or ())]
+    return settings.override(downloads={"allow_hosts": hosts}) if allow_host else settings
 
 
 def palette_flags(method: str | None, colours: str | None, keep_background: bool) -> dict[str, Any]:

@@ -13,11 +13,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
-from dyelot.errors import DyelotError
-from dyelot.files import home
+from dyelot.errors import DyelotError, InputError
+from dyelot.files import home, redacted
 
+_UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs
 
 
@@ -28,6 +31,7 @@ class Server:
     process: subprocess.Popen[bytes] | None = None
     url: str = ""
     password: str = ""
+    ui: bool = False
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -36,27 +40,48 @@ class Server:
 
         if get_current_settings().api.url or self.process is None:  # also set by a profile
             self.stop()
-            _check_reachable()
+            check_reachable()
             yield
             return
-        os.environ["no_proxy"] = ",".join(
-            filter(None, ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])
-        )
-        assert self.process.stdout is not None
-        if not self.process.stdout.readline():
-            raise DyelotError(f"Prefect's server did not start. See {home() / 'server.log'}.")
-        updates = {
-            "PREFECT_API_URL": self.url,
-            "PREFECT_API_AUTH_STRING": self.password,
-            "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": False,
-            "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": False,
-        }
+        self._wait()
+        updates = self.environment()
+        os.environ["no_proxy"] = updates.pop("no_proxy")
         with temporary_settings(updates):  # type: ignore[arg-type]
             try:
                 yield
             finally:
                 with suppress(Exception):  # history is worth a wait, but never an error
                     _settle()
+
+    def environment(self) -> dict[str, str]:
+        """Return the variables that send a client to this server."""
+        if self.process is None:
+            return {}
+        direct = ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]
+        return {
+            "PREFECT_API_URL": self.url,
+            "PREFECT_API_AUTH_STRING": self.password,
+            "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
+            "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+            "no_proxy": ",".join(filter(None, direct)),
+        }
+
+    def description(self) -> str:
+        """Say where the UI is. The password itself stays out of logs."""
+        where = f"Prefect's UI: {redacted(self.url).removesuffix('/api')}"
+        return f"{where} (the password is in {_password_file()})" if self.process else where
+
+    def revive(self) -> None:
+        """Start our server again, on its port, if it has died."""
+        if self.process is not None and self.process.poll() is not None:
+            self.stop()
+            self.process = _spawn(self.password, urlsplit(self.url).port or 0, ui=self.ui).process
+            self._wait()
+
+    def _wait(self) -> None:
+        assert self.process is not None
+        if self.process.stdout is None or not self.process.stdout.readline():
+            raise DyelotError(f"Prefect's server did not start. See {home() / 'server.log'}.")
 
     def stop(self) -> None:
         """End the server, if it is ours. SQLite needs no notice."""
@@ -69,7 +94,7 @@ class Server:
 @contextmanager
 def starting_server() -> Iterator[Server]:
     """Start a server in the background, unless the environment names one."""
-    server = Server() if os.environ.get("PREFECT_API_URL") else _spawn()
+    server = Server() if os.environ.get("PREFECT_API_URL") else _spawn(_new_password())
     try:
         yield server
     finally:
@@ -83,15 +108,53 @@ def prefect_server() -> Iterator[None]:
         yield
 
 
-def _spawn() -> Server:
-    password = f"dyelot:{secrets.token_urlsafe(24)}"
+@contextmanager
+def serving(port: int | None) -> Iterator[Server]:
+    """Yield the user's server, or ours with its UI, once it answers."""
+    from prefect.settings import get_current_settings
+
+    if (configured := get_current_settings()).api.url:
+        check_reachable()
+        yield Server(url=configured.ui_url or configured.api.url)
+        return
+    if not _password_file().exists():
+        _password_file().touch(mode=0o600)
+        _password_file().write_text(_new_password())
+    password = (
+        os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or _password_file().read_text().strip()
+    )
+    try:
+        server = _spawn(password, _UI_PORT if port is None else port, ui=True)
+    except OSError as error:
+        if port is not None:
+            raise InputError(f"--port {port}: {error.strerror}") from None
+        server = _spawn(password, ui=True)
+    try:
+        server._wait()
+        yield server
+    finally:
+        server.stop()
+
+
+def _password_file() -> Path:
+    return home() / "ui-password"
+
+
+def _new_password() -> str:
+    return f"dyelot:{secrets.token_urlsafe(24)}"
+
+
+def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
     environment = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith("PREFECT_") or "ANALYTICS" in name
     }
     environment["PREFECT_SERVER_API_AUTH_STRING"] = password
-    with socket.create_server(("127.0.0.1", 0)) as port, (home() / "server.log").open("wb") as log:
+    with (
+        socket.create_server(("127.0.0.1", number)) as port,
+        (home() / "server.log").open("wb") as log,
+    ):
         process = subprocess.Popen(
             [
                 sys.executable,
@@ -99,6 +162,7 @@ def _spawn() -> Server:
                 "dyelot.cli.server_process",
                 str(port.fileno()),
                 str(os.getpid()),
+                str(int(ui)),
             ],
             pass_fds=[port.fileno()],
             stdin=subprocess.DEVNULL,
@@ -108,10 +172,10 @@ def _spawn() -> Server:
             env=environment | {"DYELOT_HOME": str(home())},
             start_new_session=True,
         )
-        return Server(process, f"http://127.0.0.1:{port.getsockname()[1]}/api", password)
+        return Server(process, f"http://127.0.0.1:{port.getsockname()[1]}/api", password, ui)
 
 
-def _check_reachable() -> None:
+def check_reachable() -> None:
     from prefect import get_client
 
     with get_client(sync_client=True) as client:

@@ -1,4 +1,4 @@
-"""The private Prefect server's own process: `python -m` this, with a socket and a parent's id."""
+"""The private Prefect server's own process: `python -m` this, with a socket, a parent and `ui`."""
 
 import asyncio
 import gc
@@ -23,7 +23,7 @@ _LEAN = {
 }
 
 
-def main(descriptor: int, parent: int) -> None:
+def main(descriptor: int, parent: int, ui: int) -> None:
     """Serve until the parent goes, printing a line when ready."""
     follow_parent(parent)
     gc.disable()
@@ -35,13 +35,19 @@ def main(descriptor: int, parent: int) -> None:
     if done := migrated.exists() and (folder / "prefect.db").exists():
         first_start.release()
     settings = {**_LEAN, "CORS_ALLOWED_ORIGINS": "", "DATABASE_MIGRATE_ON_START": str(not done)}
+    if ui:  # its static files are otherwise written into Prefect's own install
+        settings |= {"UI_API_URL": "/api", "UI_STATIC_DIRECTORY": str(folder / "ui")}
+        settings |= {
+            "SERVICES_EVENT_PERSISTER_ENABLED": "true",
+            "UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        }
     os.environ.update({f"PREFECT_SERVER_{name}": value for name, value in settings.items()})
     os.environ.update(PREFECT_HOME=str(folder), PREFECT_LOGGING_LEVEL="WARNING")
 
     import uvicorn
     from prefect.server.api.server import create_app
 
-    server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=not ui), log_level="warning"))
 
     async def serve() -> None:
         serving = asyncio.create_task(server.serve([socket.socket(fileno=descriptor)]))
@@ -60,4 +66,4 @@ def main(descriptor: int, parent: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:3]))
+    main(*map(int, sys.argv[1:4]))

@@ -18,11 +18,11 @@ class Session:
         self._settings, self._server, self._stack = settings, server, stack
         self._connected = False
 
-    def check_store(self) -> None:
+    def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""
         from dyelot.store.writer import store_lock
 
-        with store_lock(self._settings.store, wait=self._settings.wait):
+        with store_lock(self._settings.store, wait=self._settings.wait, create=create):
             pass
 
     def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:

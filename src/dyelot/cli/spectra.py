@@ -49,6 +49,7 @@ def spectra(
     workers: options.Workers = None,
     columns: options.Map = None,
     encoding: options.Encoding = None,
+    allow_host: options.AllowHost = None,
 ) -> None:
     """Reduce measured spectra to a few numbers each, and publish them as a dataset."""
     size = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
@@ -65,8 +66,13 @@ def spectra(
         "scale": scale,
         "wavelengths": wavelengths,
     }
-    flags |= reading | size | options.table_flags(columns, encoding, None)
-    settings = options.settings_from(config, store=store, workers=workers, spectra=flags)
+    settings = options.settings_from(
+        config,
+        allow_host,
+        store=store,
+        workers=workers,
+        spectra={**flags, **reading, **size, **options.table_flags(columns, encoding, None)},
+    )
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:

@@ -16,7 +16,7 @@ from dyelot.naming.fit import Photos, fit
 from dyelot.naming.textbook import Indices
 from dyelot.naming.vocabulary import FAMILIES, family_of_label
 from dyelot.settings import Settings
-from dyelot.store.writer import Writer, open_writer
+from dyelot.store.writer import Writer, writing
 from dyelot.summary import Summary, counted
 
 _LEAST, _MOST = 30, 100_000  # labelled items; more than the most teach nothing new
@@ -52,7 +52,7 @@ def cross_validate(base: model.Weights, photos: Photos, styles: Indices) -> Tria
 
 def calibrate(settings: Settings, *, reset: bool = False) -> Summary:
     """Calibrate a store and republish its tables. With `reset`, go back to the shipped model."""
-    with open_writer(settings.store, wait=settings.wait, create=False) as writer:
+    with writing(settings, create=False) as writer:
         if reset:
             with writer.run("calibrate") as run:
                 writer.changes.stage(model_path(writer, run.number)).touch()
@@ -117,8 +117,10 @@ def _learn(writer: Writer, run: int, items: pl.DataFrame) -> dict[str, str]:
     other = "the earlier calibration" if own_model(writer) else "the shipped model"
     return {
         "Labelled items": f"{items.height:,}",
-        "Family right": f"{before.mean():.1%} with the shipped model, {after.mean():.1%} calibrated "
-        f"({100 * (after.mean() - before.mean()):+.1f} points, cross-validated by style)",
+        "Family right": (
+            f"{before.mean():.1%} with the shipped model, {after.mean():.1%} calibrated "
+            f"({100 * (after.mean() - before.mean()):+.1f} points, cross-validated by style)"
+        ),
         "Model": "kept, and the tables republished" if helps else f"no clear gain: {other} stays",
         "Disagreements": f"{doubts.height:,}, the surest first, in the table `disagreements`",
     }

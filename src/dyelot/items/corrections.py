@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from dyelot.settings import CatalogueSettings
+from dyelot.remote.copies import local_copy
+from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.writer import Writer
@@ -31,13 +32,16 @@ def _log(writer: Writer) -> Log:
     return Log(writer.changes, "corrections", {"feed": pl.String(), "run": pl.Int32(), **_ENTRY})
 
 
-def read_corrections(settings: CatalogueSettings) -> pl.DataFrame | None:
+def read_corrections(settings: Settings) -> pl.DataFrame | None:
     """Read the file that the settings name, if they name one."""
-    if settings.corrections is None:
+    if (source := settings.catalogue.corrections) is None:
         return None
     from dyelot.naming.described import describe  # numba, which other runs can do without
 
-    with open_table(settings.corrections, _FIELDS.score, encoding=settings.encoding) as table:
+    with (
+        local_copy(source, settings.downloads) as path,
+        open_table(path, _FIELDS.score, encoding=settings.catalogue.encoding, name=source) as table,
+    ):
         columns = _FIELDS.locate(table)
         for field in _FIELDS.usual.keys() - columns.keys():
             raise missing_field(table, field, mappable=False)

@@ -6,8 +6,8 @@ from dyelot.catalogues.cache import colour_log
 from dyelot.catalogues.derive import Catalogue, derive_catalogue
 from dyelot.catalogues.history import record_log
 from dyelot.items.corrections import COLOUR, corrections
-from dyelot.items.photos import photo_palettes
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
+from dyelot.items.photos import photo_palettes
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.writer import Writer
 

@@ -14,12 +14,14 @@ from dyelot.naming.vocabulary import FAMILIES, SHADES
 
 # Chosen by cross-validation on H&M's and Myntra's labels.
 _SHAPES = {
-    "namer": (model.NAMER_INPUTS, 64, 48, len(FAMILIES)),
-    "voter": (model.VOTER_INPUTS, 32, 16, 1),
+    "namer": (model.INPUTS, 192, 96, len(FAMILIES)),
+    "voter": (model.INPUTS, 64, 32, 1),
 }
-_WRONG_LABEL = 0.004  # the chance of a label whatever the photo shows, so that errors pull little
-_BATCH, _ANCHORS = 256, 24  # photos a step, and textbook colours beside them
-_NOISE, _DECAY = 0.06, 0.1
+_WRONG_LABEL = 0.03  # the chance of a label whatever the photo shows, so that errors pull little
+_BATCH, _ANCHORS = 256, 16  # photos a step, and textbook colours beside them
+_PLAIN = {"grain": 0.4, "pattern": 0.4, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
+_TRIM = 0.12  # labels say nothing of a colour with a smaller share
+_NOISE, _DECAY = 0.18, 0.3
 
 
 class Photos(NamedTuple):
@@ -60,12 +62,21 @@ def _anchors(rng: np.random.Generator, count: int = 6000) -> Photos:
     lab += rng.normal(size=lab.shape) * (1 + 0.08 * np.hypot(lab[:, 1:2], lab[:, 2:]))
     column = list(EVIDENCE).index
     evidence = np.zeros((count, len(EVIDENCE)))
-    evidence[:, :3] = lab
+    share = rng.uniform(0, 2, (count, 1)).clip(0.02, 1)
+    evidence[:, :3], evidence[:, column("share") : column("share") + 2] = lab, share
+    mean = share * lab + (1 - share) * rng.permutation(lab)
+    evidence[:, column("mean_l") : column("mean_l") + 3] = mean
     evidence[:, column("backdrop_l")] = rng.uniform(88, 104, count).clip(max=100)
-    evidence[:, column("share")] = rng.uniform(0, 2, count).clip(0.02, 1)
-    for name in ("grain", "pattern"):
-        evidence[:, column(name)] = rng.uniform(0, 0.3, count)
+    for name, most in _PLAIN.items():
+        evidence[:, column(name)] = rng.uniform(0, most, count)
     return Photos.of(evidence, np.ones(count, np.intp), textbook_families(lab))
+
+
+def _trims(photos: Photos) -> Photos:
+    """Let the textbook name minor colours, which would otherwise drift to whatever wins votes."""
+    rows = np.flatnonzero(photos.inputs.size < 2 * np.log(_TRIM))[:3000]
+    inputs = Inputs(*(part[rows] for part in photos.inputs))
+    return Photos(inputs, np.arange(len(rows) + 1), inputs.textbook.argmax(axis=1))
 
 
 def _untrained(rng: np.random.Generator) -> dict[str, Singles]:
@@ -117,7 +128,7 @@ def fit(
     """
     rng = np.random.default_rng(0)
     weights = {name: values.copy() for name, values in (start or _untrained(rng)).items()}
-    count, anchors = len(photos.labels), _anchors(rng)
+    count, anchors = len(photos.labels), _anchors(rng).plus(_trims(photos))
     chance = None if importance is None else importance / importance.sum()
     drawn = np.hstack(
         [
@@ -126,7 +137,7 @@ def fit(
         ]
     )
     everything = photos.plus(anchors)
-    noise = rng.normal(0, _NOISE, (1 << 14, model.VOTER_INPUTS)).astype(np.float32)
+    noise = rng.normal(0, _NOISE, (1 << 14, model.INPUTS)).astype(np.float32)
     means = {name: np.zeros_like(values) for name, values in weights.items()}
     squares = {name: np.zeros_like(values) for name, values in weights.items()}
     for step, chosen in enumerate(drawn):

@@ -21,26 +21,33 @@ from dyelot.naming.textbook import Indices, compress, examples, nearest_by_group
 Singles = NDArray[np.float32]
 Weights = Mapping[str, Singles]
 
+_TONES = ("darkest", "dark", "middle", "light", "lightest")
 # A colour's evidence, each with the centre and the spread by which the networks scale it.
 EVIDENCE = {
     **{"l": (55, 28), "a": (0, 12), "b": (0, 12)},
-    **{"l_5": (-10, 12), "l_30": (-3, 5), "l_70": (0, 5), "l_95": (5, 12)},  # quantiles, less L
-    **{"a_seen": (0, 4), "b_seen": (0, 4), "mottle": (2, 4)},  # from afar, less a and b
+    **{  # its pixels from dark to light, less the colour itself
+        f"{tone}_{axis}": (lighter, 5 + abs(lighter) / 2) if axis == "l" else (0, 4)
+        for tone, lighter in zip(_TONES, (-14, -7, -1, 3, 8), strict=True)
+        for axis in "lab"
+    },
     **{"grain": (1, 0.5), "pattern": (3, 3)},
     **{"backdrop_l": (95, 8), "backdrop_a": (0, 5), "backdrop_b": (0, 5)},
     **{"share": (0.5, 0.4), "central_share": (0.5, 0.4)},
     **{"height": (0, 0.4), "height_squared": (0.3, 0.3), "width_squared": (0.2, 0.2)},
-    **{"mean_l": (55, 28), "mean_a": (0, 20), "mean_b": (0, 20), "worn": (0, 1)},
+    **{"mean_l": (55, 28), "mean_a": (0, 20), "mean_b": (0, 20)},  # of the whole product
+    **{"worn": (0, 1), "tallness": (0, 0.8), "fill": (0.7, 0.3)},
 }
 SHARE = list(EVIDENCE).index("share")
 _DERIVED = 5  # inputs worked out from the colour, which come first
-NAMER_INPUTS, VOTER_INPUTS = _DERIVED + SHARE + 1, _DERIVED + len(EVIDENCE)
+INPUTS = _DERIVED + len(EVIDENCE)
+_DARK, _LIGHT = (list(EVIDENCE).index(name) for name in ("dark_l", "light_l"))
 _CENTRES, _SPREADS = np.array(list(EVIDENCE.values()), float).T.copy()
 
-_SOFTNESS = 5.0  # the textbook distance that costs a family one unit of log odds
+_SOFTNESS = 8.0  # the textbook distance that costs a family one unit of log odds
 # A family is admitted while its distance is under this multiple of the nearest one's, plus a
 # margin. So a textbook colour has one choice, and a colour between examples has several.
 _RATIO, _MARGIN, _REACH = 4.0, 3.0, 16.0
+_MOTTLED = 0.4  # added reach for each unit between its light and dark: a marl may be black
 _REFUSED = -1e4
 
 
@@ -76,7 +83,7 @@ def _prepare(
             lab[i, channel] = evidence[i, channel]
     squeezed = compress(lab)
     distances = nearest_by_group(squeezed, points, starts)
-    features = np.empty((n, VOTER_INPUTS), np.float32)
+    features = np.empty((n, INPUTS), np.float32)
     textbook, size = np.empty(distances.shape, np.float32), np.empty(n, np.float32)
     for i in range(n):
         chroma, row = math.hypot(lab[i, 1], lab[i, 2]), features[i]
@@ -89,6 +96,7 @@ def _prepare(
         for distance in distances[i]:
             nearest = min(nearest, distance)
         limit = min(_RATIO * nearest + _MARGIN, nearest + _REACH)
+        limit += _MOTTLED * max(evidence[i, _LIGHT] - evidence[i, _DARK], 0)
         for family, distance in enumerate(distances[i]):
             textbook[i, family] = -distance / _SOFTNESS if distance <= limit else _REFUSED
         size[i] = 2 * math.log(max(evidence[i, SHARE], 1e-4))
@@ -102,7 +110,7 @@ def prepare(evidence: NDArray[np.floating]) -> Inputs:
 
 def layers(weights: Weights, network: str, features: Singles) -> list[Singles]:
     """Run the `namer` or the `voter`. Returns its input, its hidden layers and its output."""
-    values = [features[:, : len(weights[f"{network}0"])]]
+    values = [features]
     for depth in range(3):
         out = values[-1] @ weights[f"{network}{depth}"]
         out += weights[f"{network}{depth}_bias"]

@@ -100,7 +100,7 @@ def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
     product = find_product(sample, keep_background=settings.keep_background)
     count = None if settings.colours == "auto" else settings.colours
     segments = METHODS[settings.method](sample, product, count)
-    evidence = gather_evidence(product, segments)
+    evidence = gather_evidence(sample, product, segments)
     families, (main,), _ = judge(shipped(), prepare(evidence), np.array([0, len(evidence)]))
     colours = tuple(
         Colour(code, (light, a, b), share, FAMILIES[family], shade, name)

@@ -57,8 +57,9 @@ def account(
                 or (delta_e or 0) > _BADLY * held["delta_e"] + 0.3
             ):
                 notes.append(
-                    f"The model of {settings.model!r} fits these spectra badly: {_errors(rmse, gfc, delta_e)}, "
-                    f"against {_errors(**held)} on its own held-out rows. Leave out --model to fit their own."
+                    f"The model of {settings.model!r} fits these spectra badly: "
+                    f"{_errors(rmse, gfc, delta_e)}, against {_errors(**held)} on its own "
+                    "held-out rows. Leave out --model to fit their own."
                 )
         else:
             facts[f"Held-out rows{tag}"] = (

@@ -4,13 +4,14 @@ import io
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import xxhash
 
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import ReductionSettings, SpectraSettings
 from dyelot.spectra.colorimetry import standard_light
 from dyelot.spectra.datasets import Datasets
-from dyelot.spectra.intake import Grid, Intake
+from dyelot.spectra.intake import Grid, Intake, Singles
 from dyelot.spectra.methods import sample_size
 from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.rows import model_rows
@@ -26,7 +27,21 @@ class Choice(NamedTuple):
     model: SpectralModel
 
 
-def borrowed_models(datasets: Datasets, settings: SpectraSettings) -> dict[str, SpectralModel]:
+def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[Choice]:
+    """Fit or find a model for each grid."""
+    borrowed = _borrowed_models(datasets, settings)
+    return [_choose(datasets, intake, grid, borrowed, settings) for grid in intake.grids]
+
+
+def batch_key(model_id: str, model: SpectralModel, values: Singles, labels: pl.DataFrame) -> str:
+    """Hash all that a batch's rows depend on."""
+    digest = xxhash.xxh3_128(f"{ALGORITHM} {model_id} {model!r}".encode())
+    digest.update(values.data)
+    digest.update(labels.write_csv().encode())
+    return digest.hexdigest()
+
+
+def _borrowed_models(datasets: Datasets, settings: SpectraSettings) -> dict[str, SpectralModel]:
     """Return the models of the dataset that `settings.model` names, if it names one."""
     if settings.model is None:
         return {}
@@ -40,7 +55,7 @@ def borrowed_models(datasets: Datasets, settings: SpectraSettings) -> dict[str, 
     }
 
 
-def choose_model(
+def _choose(
     datasets: Datasets,
     intake: Intake,
     grid: Grid,
@@ -60,7 +75,7 @@ def choose_model(
         if datasets.model_file(model_id).exists():
             model = SpectralModel.load(datasets.model_file(model_id))
         else:
-            model = SpectralModel(**wanted).fit(sample, wavelengths=grid.wavelengths)
+            model = SpectralModel().set_params(**wanted).fit(sample, wavelengths=grid.wavelengths)
     if not datasets.model_file(model_id).exists():
         model.save(saved := io.BytesIO())
         datasets.keep(datasets.model_rows(model_id), model_rows(model_id, model))
@@ -79,6 +94,7 @@ def _borrow(
         moved = widest.on_grid(grid.wavelengths)
     except InputError as error:
         raise InputError(
-            f"--model {dataset}: {error}. Wavelengths outside it would be lost: fit a model of their own."
+            f"--model {dataset}: {error}. Wavelengths outside it would be lost: fit a model "
+            "of their own."
         ) from None
     return xxhash.xxh3_64_hexdigest(model_id.encode() + grid.wavelengths.tobytes()), moved

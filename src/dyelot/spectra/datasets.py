@@ -80,12 +80,12 @@ class Datasets:
         return grids[0] if len(grids) == 1 else pl.concat(grids).sort("position")
 
     def named_samples(self) -> pl.LazyFrame | None:
-        """Return the samples that could be SKUs, newest dataset first, or None if there are none."""
+        """Return the samples that could be SKUs, newest dataset first, if there are any."""
         parts = [self.rows(load).filter("named") for load in self.standing().values() if load.named]
         return pl.concat(parts) if parts else None
 
     def publish(self, skus: pl.DataFrame | None) -> None:
-        """Stage the datasets whose rows or items have changed. Without `skus`, each is an item."""
+        """Stage the datasets whose rows or items have changed. Without `skus`, ids are items."""
         changes, loads = self._writer.changes, self.standing()
         state = self._folder / "published.json"
         before = json.loads(path.read_bytes()) if (path := changes.pending(state)) else {}

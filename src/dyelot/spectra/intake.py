@@ -1,6 +1,7 @@
 """Read a dataset's files once, into batches on the store's disk: a grid each, and bounded."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
+from dyelot.remote.copies import existing, local_copy
+from dyelot.settings import Settings
 from dyelot.spectra.grids import in_nanometres
+from dyelot.spectra.readers import find_sources
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
 from dyelot.spectra.scale import full_scale
 from dyelot.summary import counted
@@ -47,6 +51,7 @@ class Intake:
         self._grids: dict[bytes, Grid] = {}
         self._scales: list[float] = []  # by origin: a file, or a part of one that states its scale
         self.count = 0
+        self.named = False
         self.notes: list[str] = []
 
     @property
@@ -91,12 +96,13 @@ class Intake:
             wavelengths, values, ids = _tidied(block, source.name)
             empty += len(block.values) - len(values)
             stated, named = source.settings.scale or block.full_scale, block.named
+            self.named |= named
             if stated not in origins:
                 origins[stated] = len(self._scales)
                 self._scales.append(stated or 1.0)
             if stated is None and len(values):
                 some = values[:: len(values) // 2048 + 1]
-                peaks += [np.nanmax(some, axis=1), *[np.nanmax(values)[None]] * named]
+                peaks += [np.nanmax(some, axis=1), *[np.array([np.nanmax(values)])] * named]
                 means.append(np.nanmean(some, axis=1))
             ids = f"{source.path.stem}: " + ids if several and not named else ids
             labels = ids.to_frame("sample_id").with_columns(
@@ -147,5 +153,27 @@ def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.S
     if values.size and not -_ABSURD < values.min() <= values.max() < _ABSURD:
         values = np.where(np.abs(values) < _ABSURD, values, np.nan)
         measured = ~np.isnan(values).all(axis=1)
-        values, ids = values[measured], ids.filter(measured)
+        values, ids = values[measured], ids.filter(np.ravel(measured))
     return wavelengths, values, ids
+
+
+def read_spectra(settings: Settings, scratch: Callable[[], Path]) -> Intake:
+    """Read every file of every source."""
+    intake, passed = Intake(scratch), list[str]()
+    with ExitStack() as stack:
+        names = existing(settings.spectra.source, settings.downloads)
+        paths = {
+            name: Path(stack.enter_context(local_copy(name, settings.downloads))) for name in names
+        }
+        intake.read(
+            found
+            for name in paths
+            for found in find_sources(paths[name], name, settings.spectra, passed)
+        )
+    if not intake.count:
+        raise InputError(f"{', '.join(names)} holds no files of spectra")
+    if passed:
+        intake.notes.append(
+            f"Passed over {counted(len(passed), 'file')} of other kinds, such as {passed[0]}."
+        )
+    return intake

@@ -33,7 +33,7 @@ def colour_slopes(xyz: Singles, weight: float) -> Singles:
     scale = weight / np.sqrt(xyz.shape[1] / 3)
     for i in range(len(xyz)):
         for j in range(0, xyz.shape[1], 3):
-            x, y, z = float(xyz[i, j]), float(xyz[i, j + 1]), float(xyz[i, j + 2])
+            x, y, z = np.float64(xyz[i, j]), np.float64(xyz[i, j + 1]), np.float64(xyz[i, j + 2])
             lab, (by_x, by_y, by_z) = lab_with_slopes(x, y, z)
             light, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(lab)
             out[i, j, 1] = scale * light * 116 * by_y
@@ -47,7 +47,8 @@ def colour_slopes(xyz: Singles, weight: float) -> Singles:
 def roots_of(spectra: Singles) -> Singles:
     """Return the space in which `local` is nearly linear."""
     lifted = spectra + np.float32(LIFT)
-    return np.sqrt(np.maximum(lifted, 0, out=lifted), out=lifted)
+    np.sqrt(np.maximum(lifted, 0, out=lifted), out=lifted)
+    return lifted
 
 
 def linearised(roots: Singles, wavelengths: Floats) -> tuple[Singles, Singles]:

@@ -32,10 +32,3 @@ def _reduce(model: SpectralModel, spectra: Singles) -> dict[str, NDArray[Any]]:
         found["daylight"], found["srgb"] = daylight, lab_to_srgb(daylight)
         found["shade"], found["name"] = textbook_shades(daylight)
     return found
-
-
-def warm_up() -> None:
-    """Load or compile the kernels."""
-    wavelengths = np.arange(400, 701, 50)
-    spectra = np.linspace(0.1, 0.9, 28, dtype=np.float32).reshape(4, 7)
-    reduce_batch(SpectralModel(clusters=1).fit(spectra, wavelengths=wavelengths), spectra)

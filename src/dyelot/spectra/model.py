@@ -136,15 +136,18 @@ class SpectralModel:
         low, high = book.wavelengths[[0, -1]]
         if grid.min() < low - 1 or grid.max() > high + 1:
             raise InputError(
-                f"the model covers {low:g}-{high:g} nm, and these spectra {grid.min():g}-{grid.max():g} nm"
+                f"the model covers {low:g}-{high:g} nm, and these spectra "
+                f"{grid.min():g}-{grid.max():g} nm"
             )
         matrix = interpolation(book.wavelengths, np.sort(grid)).T.astype(np.float32)
         centres = book.centres @ matrix if self.method == "sc-pca" else book.centres
         moved = book._replace(
             wavelengths=np.sort(grid), curves=book.curves @ matrix, centres=centres
         )
-        return type(self)(**self.get_params() | {"wavelengths": grid})._adopt(
-            grid, moved, self.held_out_
+        return (
+            type(self)(**self.get_params())
+            .set_params(wavelengths=grid)
+            ._adopt(grid, moved, self.held_out_)
         )
 
     def save(self, file: File) -> None:

@@ -27,7 +27,7 @@ def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path
 
     figure = Figure(figsize=(12, 7), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    above, below = figure.subfigures(2)
+    above, below = figure.subfigures(2, squeeze=False)[:, 0]
     grid, scores = model.wavelengths_, model.errors(spectra)
     coloured = has_colour(model.codebook_.wavelengths)
     ranked = np.argsort(scores.rmse)[[0, len(spectra) // 2, -1]]

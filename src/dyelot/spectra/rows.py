@@ -38,7 +38,7 @@ def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
             "quadratic": _lists(curves[:, 1 + book.components :]),
         }
     ).with_columns(
-        pl.col("components").list.head(pl.Series(book.sizes)),
+        pl.col("components").list.head(pl.lit(book.sizes)),
         model_id=pl.lit(model_id),
         method=pl.lit(model.method),
         space=pl.lit("root" if book.curved else "linear"),
@@ -85,9 +85,7 @@ def batch_rows(
     }
     columns["coefficients"] = _lists(found["coefficients"])
     if np.ptp(sizes := model.codebook_.sizes):
-        columns["coefficients"] = columns["coefficients"].list.head(
-            pl.Series(sizes[found["cluster"]])
-        )
+        columns["coefficients"] = columns["coefficients"].list.head(pl.lit(sizes[found["cluster"]]))
     if "srgb" in found:
         for kind in ("lab", "daylight"):
             columns |= {

@@ -30,7 +30,8 @@ def full_scale(
         )
     if named and np.mean(peaks <= 1.2) > 0.2:
         raise InputError(
-            f"{name} seems to mix scales: {np.mean(peaks <= 1.2):.0%} of its spectra stay under 1.2, "
-            f"and others reach {top:.4g}. If all are on one, {advice[0].lower()}{advice[1:]}"
+            f"{name} seems to mix scales: {np.mean(peaks <= 1.2):.0%} of its spectra stay "
+            f"under 1.2, and others reach {top:.4g}. If all are on one, "
+            f"{advice[0].lower()}{advice[1:]}"
         )
     return 100.0

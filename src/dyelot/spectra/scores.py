@@ -27,13 +27,13 @@ def _spectral_scores(measured: Singles, restored: Singles) -> tuple[Floats, Floa
     for i in range(len(measured)):
         bands, error, both, one, other = 0, 0.0, 0.0, 0.0, 0.0
         for band in range(measured.shape[1]):
-            r, s = float(measured[i, band]), float(restored[i, band])
+            r, s = np.float64(measured[i, band]), np.float64(restored[i, band])
             if r == r:  # not a missing band
                 bands, error = bands + 1, error + (r - s) ** 2
                 both, one, other = both + r * s, one + r * r, other + s * s
         rmse[i] = math.sqrt(error / bands)
         gfc[i] = (
-            min(abs(both) / math.sqrt(one * other), 1.0) if one * other else float(rmse[i] < 1e-6)
+            min(abs(both) / math.sqrt(one * other), 1.0) if one * other else 1.0 * (rmse[i] < 1e-6)
         )
     return rmse, gfc
 

@@ -45,7 +45,7 @@ def _add_product(out: Singles, one: Singles, other: Singles, lanes: int) -> None
 
 @kernel
 def _residuals(curves: Singles, target: Singles, z: Singles, rows: Singles, lanes: int) -> None:
-    """Fill `rows[j]` with the slope of reflectance by coefficient j, and the last with its error."""
+    """Fill `rows[j]` with the slope of reflectance by coefficient j, and the last with errors."""
     components, zero = len(z), np.float32(0)
     for band in range(curves.shape[1]):
         root = rows[components, band]

@@ -27,6 +27,8 @@ class Run(BaseModel):
     date: dt.date | None = None
     source: str | None = None
     message: str | None = None
+    parent: str | None = None
+    """The backfill that it was part of."""
 
 
 _RUNS = TypeAdapter(list[Run])

@@ -38,7 +38,7 @@ class Log:
 
     def compact(self, prune: Callable[[pl.LazyFrame], pl.LazyFrame] | None = None) -> None:
         """Merge small files when the run commits. With `prune`, merge all and filter them."""
-        files = [file for file in self._changes.files(self._folder) if file.parent == self._folder]
+        files = self._changes.files(self._folder)
         if prune is None:
             files = [file for file in files if file.stat().st_size < _SMALL_BYTES]
         if len(files) > _SMALL_FILES:

@@ -10,6 +10,29 @@ def _all(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names.split(), kind)
 
 
+def _trend(keys: str) -> dict[str, pl.DataType]:
+    return {
+        "period": _DAY,
+        **_all(_TEXT, keys),
+        **_all(_COUNT, "units returns adjustments"),
+        "revenue": _REAL,
+        "currency": _TEXT,
+        **_all(_COUNT, "items_sold items_listed"),
+        **_all(_REAL, "unit_share assortment_share"),
+        "partial": _FLAG,
+    }
+
+
+def _outlook(keys: str) -> dict[str, pl.DataType]:
+    return {
+        **_all(_TEXT, f"{keys} verdict"),
+        **_all(_REAL, "change change_low change_high range_index unit_share earlier_share"),
+        **_all(_COUNT, "units items_sold"),
+        "comparison": _TEXT,
+        **_all(_DAY, "recent_from recent_to earlier_from earlier_to"),
+    }
+
+
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "items": {
         **_all(_TEXT, "item_id category title label family shade hex"),
@@ -51,6 +74,37 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "mean": pl.List(pl.Float32),
         **_all(pl.List(pl.List(pl.Float32)), "components quadratic"),
     },
+    "sales": {
+        "feed": _TEXT,
+        "date": _DAY,
+        "sku": _TEXT,
+        "quantity": _COUNT,
+        "revenue": _REAL,
+        **_all(_TEXT, "currency order_id channel"),
+    },
+    "matches": {**_all(_TEXT, "sku item_id how"), "units": _COUNT},
+    "trends": _trend("family"),
+    "shade_trends": _trend("family shade"),
+    "category_trends": _trend("category family"),
+    "category_shade_trends": _trend("category family shade"),
+    "revenues": {
+        "period": _DAY,
+        **_all(_TEXT, "category family currency"),
+        "units": _COUNT,
+        "revenue": _REAL,
+    },
+    "outlook": _outlook("family category"),
+    "shade_outlook": _outlook("family shade category"),
+    "forecasts": {
+        "period": _DAY,
+        "family": _TEXT,
+        **_all(_REAL, "unit_share low high backtest_error last_value_error last_year_error"),
+    },
+    "combinations": {
+        **_all(_TEXT, "category family partner"),
+        **_all(_COUNT, "units items_sold"),
+        "unit_share": _REAL,
+    },
     "disagreements": {
         **_all(_TEXT, "item_id label label_family family hex image"),
         "label_probability": _REAL,
@@ -62,6 +116,6 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_COUNT, "computed reused failed"),
         **_all(_TEXT, "name"),
         "date": _DAY,
-        **_all(_TEXT, "source message"),
+        **_all(_TEXT, "source message parent"),
     },
 }

@@ -9,7 +9,8 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -47,8 +48,9 @@ class Transaction:
         return staged
 
     def delete(self, target: Path) -> None:
-        """Remove a file at commit."""
-        self._intent[target.relative_to(self.layout.root).as_posix()] = None
+        """Remove a file at commit. A staged one may be named as `files` lists it."""
+        staged = (name for name, scratch in self._intent.items() if scratch == target.name)
+        self._intent[next(staged, None) or target.relative_to(self.layout.root).as_posix()] = None
 
     def pending(self, target: Path) -> Path | None:
         """Return where a file's content after commit can be read, or None if it will have none."""
@@ -87,6 +89,18 @@ class Transaction:
         for file in files:
             self.delete(file)
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Forget what the block staged, if it raises."""
+        before = dict(self._intent)
+        try:
+            yield
+        except BaseException:
+            self._intent = before
+            raise
+        for staged in set(before.values()) - {None, *self._intent.values()}:
+            (self.layout.staging / str(staged)).unlink()
+
     def abandon(self) -> None:
         """Forget all that is staged."""
         self._intent = {}
@@ -120,9 +134,10 @@ def read_intent(layout: Layout) -> Intent:
 def current_files(layout: Layout, folder: Path, intent: Intent) -> list[Path]:
     """List a folder's Parquet files as they stand once `intent` is carried out."""
     files = {path: path for path in folder.glob("*.parquet")}
+    inside = folder.relative_to(layout.root).as_posix()
     for name, staged in intent.items():
-        target = layout.root / name
-        if target.parent == folder:
+        if name.rpartition("/")[0] == inside:
+            target = layout.root / name
             if staged is None:
                 files.pop(target, None)
             elif (layout.staging / staged).exists() or not target.exists():

@@ -12,9 +12,12 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock, Timeout
 
-from dyelot.errors import DyelotError, StoreBusyError
+from dyelot.errors import DyelotError, InputError, StoreBusyError
+from dyelot.files import is_url, redacted
+from dyelot.settings import Settings
 from dyelot.store.layout import FORMAT, Layout, put_in_place
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
+from dyelot.store.mirror import mirror
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.transaction import Transaction, finish
 from dyelot.summary import Summary
@@ -27,6 +30,7 @@ class Writer:
         self.layout = layout
         self.changes = Transaction(layout)
         self.runs = read_ledger(layout.ledger)
+        self._outer: Run | None = None
 
     @contextmanager
     def run(
@@ -39,7 +43,7 @@ class Writer:
     ) -> Iterator[Run]:
         """Record a run. What the block stages is committed if it ends well, and else dropped."""
         now = dt.datetime.now(dt.UTC)
-        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         run = Run(
             number=len(self.runs),
             run_id=run_id,
@@ -47,11 +51,17 @@ class Writer:
             started=now,
             name=name,
             date=date,
-            source=source,
+            source=source and redacted(source),
+            parent=self._outer.run_id if self._outer else None,
         )
         self.runs.append(run)
+        if self._outer:
+            with self._within(run):
+                yield run
+            return
         self.commit()
         try:
+            self._outer = run
             yield run
             run.status, run.finished = "completed", dt.datetime.now(dt.UTC)
             self.commit()
@@ -59,12 +69,27 @@ class Writer:
             with suppress(OSError, pl.exceptions.PolarsError):  # else the next writer tidies up
                 self._record_failure(run, error)
             raise
+        finally:
+            self._outer = None
+
+    @contextmanager
+    def _within(self, run: Run) -> Iterator[None]:
+        """A run within another is committed with that one, but may fail by itself."""
+        try:
+            with self.changes.savepoint():
+                yield
+            run.status = "completed"
+        except DyelotError as error:
+            run.status, run.message = "failed", str(error)
+            raise
+        finally:
+            run.finished = dt.datetime.now(dt.UTC)
 
     def _record_failure(self, run: Run, error: BaseException) -> None:
         self.recover()
         if self.runs[run.number].status == "running":  # else it failed after its commit
             run.status = "failed" if isinstance(error, Exception) else "interrupted"
-            run.finished, run.message = dt.datetime.now(dt.UTC), str(error) or None
+            run.finished, run.message = dt.datetime.now(dt.UTC), redacted(str(error)) or None
             self.runs[run.number] = run
             self.commit()
 
@@ -93,12 +118,16 @@ class Writer:
 
 
 @contextmanager
-def store_lock(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Layout]:
+def store_lock(
+    store: str | Path, *, wait: float = 0, create: bool = True, name: str = "lock"
+) -> Iterator[Layout]:
     """Hold the store's lock, which the system releases however this process ends."""
+    if is_url(str(store)):
+        raise InputError(f"a store is a local folder. To have its tables at {store}, set `mirror`.")
     layout = Layout(Path(store).absolute())
     layout.check(may_be_new=create)
     layout.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(layout.private / "lock")
+    lock = FileLock(layout.private / name)
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -145,3 +174,12 @@ def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> I
         raise DyelotError(
             f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
         ) from error
+
+
+@contextmanager
+def writing(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
+    """Open the store that the settings name, and mirror it if all goes well."""
+    with open_writer(settings.store, wait=settings.wait, create=create) as writer:
+        yield writer
+        if settings.mirror:
+            mirror(writer.layout, settings.mirror, settings.downloads)

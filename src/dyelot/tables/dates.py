@@ -16,24 +16,41 @@ _ORDERS: dict[DateOrder, str] = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}  # ye
 _EXCEL_EPOCH = pl.date(1899, 12, 30)
 
 
+def coarse(text: pl.Expr, *, zoned: bool) -> pl.Expr:
+    """Cheaply drop what `parse_dates` would ignore, so that a column has few distinct spellings."""
+    iso = (text.str.slice(4, 1) == "-") & (text.str.slice(16, 1) == ":")
+    if not zoned:
+        return pl.when(iso).then(text.str.head(10)).otherwise(text)
+    zone = text.str.slice(19).str.strip_chars_start(".0123456789")
+    return (
+        pl.when(iso & (zone == ""))
+        .then(text.str.head(10))
+        .when(iso)
+        .then(text.str.head(16) + zone)
+        .otherwise(text)
+    )
+
+
 def parse_dates(
     table: Table,
     rows: pl.DataFrame,
     column: int,
     *,
     order: DateOrder | None = None,
-    timezone: str = "UTC",
+    timezone: str | None = None,
 ) -> pl.DataFrame:
     """Read the distinct spellings in a column.
 
     `rows` has each spelling as `text`, with the first `ROW` that holds it; the result adds `date`.
-    A time with an offset is moved to `timezone`; one without is taken as local already. Whether
-    day or month comes first is decided by the whole column, or else by `order`.
+    A time with an offset is moved to `timezone`, if one is given; any other keeps its written day.
+    Whether day or month comes first is decided by the whole column, or else by `order`.
     """
     rows = rows.drop_nulls("text")
     clock = rows.hstack(rows["text"].str.to_lowercase().str.extract_groups(_CLOCK).struct.unnest())
     days = clock.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
     clock = clock.join(_calendar_days(table, days, column, order), on="day", how="left")
+    if timezone is None:
+        return clock.select("text", "date")
     hour, minute, zone_hour, zone_minute = (
         pl.col(name).cast(pl.Int64).fill_null(0)
         for name in ("hour", "minute", "zone_hour", "zone_minute")

@@ -2,6 +2,8 @@
 
 import csv
 import itertools
+import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -52,6 +54,12 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
         return f"line {next(itertools.islice(records(), row + 1, None))[0]}"
 
     cells = [cell.strip() for cell in next(records())[1]]
+    if _may_be_cut(path, separator, len(cells)):
+        *before, (line, last) = deque(records(), 2)
+        if before and any(last) and len(last) < len(before[0][1]):
+            raise InputError(
+                f"{name}, line {line}: the file is cut short in the middle of this line"
+            )
     source, skip = path, header.row
     if not _is_regular(path, separator):
         source, skip = scratch / "regular.csv", 0
@@ -87,6 +95,14 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
 
 def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _may_be_cut(path: Path, separator: str, width: int) -> bool:
+    """Whether the file ends without a line break, in a line of too few cells."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 65_536, 0))
+        last = re.split(b"[\r\n]", file.read())[-1].decode(errors="replace")
+    return bool(last) and len(_cells(last, separator)) < width
 
 
 def _is_regular(path: Path, separator: str) -> bool:

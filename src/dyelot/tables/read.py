@@ -13,13 +13,14 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.tables.delimited import read_delimited
 from dyelot.tables.table import HeaderScore, Table
-from dyelot.tables.typed import read_json_lines, read_parquet, read_workbook
+from dyelot.tables.typed import read_json_lines, read_parquet, read_workbook, read_xml
 
 Reader = Callable[[Path, str, HeaderScore, Path], Table]
 
 _BINARY: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".xml", ".rss", ".atom"), read_xml),
 }
 _TEXT: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ""), read_delimited),
@@ -54,6 +55,8 @@ def open_table(
             if location.lower().endswith(".gz"):
                 with gzip.open(path) as packed, (path := scratch / "unpacked").open("wb") as out:
                     shutil.copyfileobj(packed, out)
+            with path.open("rb") as file:  # a feed's URL seldom says what it is
+                reader = read_xml if not suffix and b"<?xml" in file.read(8) else reader
             if suffix in _TEXT and encoding != "utf-8":
                 with (
                     path.open(encoding=encoding) as text,

@@ -1,4 +1,4 @@
-"""Formats that know their cells' types: Excel workbooks, Parquet and JSON Lines."""
+"""Formats with a structure of their own: Excel workbooks, Parquet, JSON Lines and XML."""
 
 import json
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.markup import LINE, elements
 from dyelot.tables.table import HEADER_ROWS, HeaderScore, Table, best_header, by_position
 
 
@@ -81,6 +82,29 @@ def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) ->
         raise InputError(f"{name} is empty")
     rows = pl.concat([*chunks, _frame(records, len(columns))], how="diagonal").lazy()
     return Table(name, list(columns), by_position(rows), lambda row: f"line {row + 1}", True)
+
+
+def read_xml(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
+    """Read a row for each `item` or `entry`, with a column for each kind of child."""
+    columns: dict[str, int] = {}
+    chunks, records, lines = [], list[dict[str, str | None]](), []
+    for item in elements(path, name, ("item", "entry")):
+        cells: dict[str, str | None] = {}
+        for child in item:
+            column, text = (
+                f"c{columns.setdefault(child.tag, len(columns))}",
+                (child.text or "").strip(),
+            )
+            cells[column] = f"{cells[column]}|{text}" if cells.get(column, text) != text else text
+        records.append(cells)
+        lines.append(int(item.attrib[LINE]))
+        if len(records) == 50_000:
+            chunks.append(_frame(records, len(columns)))
+            records = []
+    if not columns:
+        raise InputError(f"{name} has no <item> or <entry> elements")
+    rows = pl.concat([*chunks, _frame(records, len(columns))], how="diagonal").lazy()
+    return Table(name, list(columns), by_position(rows), lambda row: f"line {lines[row]}", True)
 
 
 def _frame(records: list[dict[str, str | None]], width: int) -> pl.DataFrame:

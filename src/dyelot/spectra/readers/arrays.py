@@ -71,7 +71,8 @@ def _one(source: Source, names: list[str], usual: re.Pattern[str], field: str) -
     names = [name for name in names if usual.fullmatch(name)] or names
     if len(names) > 1:
         raise InputError(
-            f"{source.name}: any of {', '.join(names)} could be the {field}. Name one with --map {field}=NAME."
+            f"{source.name}: any of {', '.join(names)} could be the {field}. Name one with "
+            f"--map {field}=NAME."
         )
     return names[0] if names else None
 

@@ -36,13 +36,10 @@ def stack_in(folder: Path) -> list[Path]:
 def _pages(path: Path) -> NDArray[Any]:
     """Return (height, width) for one grey page, and three axes for more."""
     tiff = path.suffix.lower().startswith(".tif")
+    options: dict[str, Any] = {"plugin": "tifffile", "index": ...} if tiff else {"plugin": "pillow"}
     try:
         with path.open("rb") as file:  # imageio would take some names for URLs or devices
-            pixels = (
-                iio.imread(file, plugin="tifffile", index=...)
-                if tiff
-                else iio.imread(file, plugin="pillow")
-            )
+            pixels: NDArray[Any] = iio.imread(file, **options)
     except Exception as error:  # decoders report bad data with every kind of exception
         raise InputError(f"{path} is not a readable picture: {error}") from None
     while pixels.ndim > 2 and 1 in pixels.shape[: pixels.ndim - 2]:

@@ -23,8 +23,10 @@ from dyelot.tables.table import ROW, Table
 
 _USUAL = {
     "sample_id": "sampleid sample id samplename name sku itemid spectrum specimen label",
-    "wavelength": "wavelength wavelengthnm wavelengths nm lambda lambdanm wl wlnm wave wavelengthum "
-    "wavelengthμm λ λnm um μm wellenlänge band",
+    "wavelength": (
+        "wavelength wavelengthnm wavelengths nm lambda lambdanm wl wlnm wave wavelengthum "
+        "wavelengthμm λ λnm um μm wellenlänge band"
+    ),
     "value": "reflectance value r refl reflectancefactor reflectancepercent factor percent values",
 }
 _OTHER_QUANTITY = re.compile("radian|intensity|counts|absorbance|power|emission|energy|^spd$")
@@ -87,9 +89,9 @@ def _wide(
     scale, gaps = _percent([table.header[i] for i in bands]), False
     for rows, values in number_batches(table, list(bands), naming, BLOCK_VALUES // len(bands)):
         if not gaps and (holes := np.isnan(values)).any():
-            holes = holes[:, ~holes.all(axis=0)].any(axis=1)
-            if gaps := bool(holes.any()):
-                place = table.place(rows[ROW][int(holes.argmax())])
+            holed = np.flatnonzero(holes[:, ~holes.all(axis=0)].any(axis=1))
+            if gaps := len(holed) > 0:
+                place = table.place(rows[ROW][int(holed[0])])
                 source.notes.append(f"{source.name}, {place}: empty cells count as not measured.")
         if naming is None:
             yield Block(

@@ -1,0 +1,38 @@
+"""What Prefect is told of a run: its parameters, less any credentials, and its summary."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+from prefect import Flow
+from prefect.artifacts import create_markdown_artifact
+
+from dyelot.files import redacted
+from dyelot.summary import Summary
+
+P = ParamSpec("P")
+
+
+class _DiscreetFlow(Flow[P, Summary]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: _discreet(value)
+            for name, value in super().serialize_parameters(parameters).items()
+        }
+
+
+def _discreet(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_discreet(entry) for entry in value]
+    return redacted(value) if isinstance(value, str) else value
+
+
+def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
+    """Make a Prefect flow called `dyelot-NAME`. Its results are in the store, not in Prefect."""
+    return lambda function: _DiscreetFlow(function, name=f"dyelot-{name}", persist_result=False)
+
+
+def announce(summary: Summary) -> Summary:
+    """Attach the summary to the flow run, and hand it back."""
+    key = f"dyelot-{summary.title.split()[0].lower()}"
+    create_markdown_artifact(summary.markdown(), key=key, description=f"Run {summary.run_id}")
+    return summary

@@ -1,0 +1,9 @@
+"""Shops' own exports, recognised by their headers."""
+
+from dyelot.catalogues.exports.colourways import Export
+from dyelot.catalogues.exports.google import GOOGLE
+from dyelot.catalogues.exports.magento import MAGENTO
+from dyelot.catalogues.exports.shopify import SHOPIFY
+from dyelot.catalogues.exports.woocommerce import WOOCOMMERCE
+
+EXPORTS: tuple[Export, ...] = (SHOPIFY, WOOCOMMERCE, MAGENTO, GOOGLE)

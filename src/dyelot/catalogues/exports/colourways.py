@@ -1,0 +1,125 @@
+"""Group a shop's variants into items: one for each style and colour."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.catalogues.listing import Listing, gather
+from dyelot.catalogues.locations import located, split_photos
+from dyelot.catalogues.sheet import USUAL, with_dates
+from dyelot.errors import InputError
+from dyelot.settings import CatalogueSettings
+from dyelot.summary import counted
+from dyelot.tables.fields import Fields, identifier, refuse_overflow, select_fields
+from dyelot.tables.table import ROW, Table
+
+COLOUR_WORDS = "colou?rs?|colou?rway|couleur|farbe|kleur|colore|cor|färg|farve|farge|kolor|shade"
+
+
+class Export(NamedTuple):
+    """One shop system's format."""
+
+    name: str
+    marks: tuple[str, ...]
+    """The fields that its header is known by."""
+    fields: dict[str, str]
+    """Each field's column names, as for `Fields`."""
+    variants: Callable[[pl.DataFrame], pl.DataFrame]
+    """From its fields to a row a variant: `ROW`, `style`, `colour` (null unless the style varies by
+    it), `sku`, `image` (the variant's own), `gallery` (the style's), `title`, `category`, `label`
+    and `offered`."""
+
+    def score(self, cells: Sequence[str]) -> float:
+        """Say how much a row looks like this export's header."""
+        marks = Fields({field: self.fields[field] for field in self.marks}, {})
+        return 100.0 * (marks.score(cells) == len(self.marks))
+
+
+def colour_option(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
+    """Return the value of whichever (name, value) option is the colour."""
+    named = rf"(?i)(^|[^\pL])({COLOUR_WORDS})($|[^\pL])"
+    return pl.coalesce(pl.when(name.str.contains(named)).then(value) for name, value in options)
+
+
+def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
+    """Read an export. `--map` may name other columns for an item's details."""
+    columns = Fields(export.fields, {}).locate(table)
+    own = (
+        {
+            field: at
+            for field, at in Fields(USUAL, settings.map).locate(table).items()
+            if field in settings.map
+        }
+        if settings.map
+        else {}
+    )
+    rows = select_fields(
+        table, columns | {f"own {field}": at for field, at in own.items()}
+    ).collect()
+    refuse_overflow(table, rows)
+    rows = rows.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in export.fields.keys() - columns.keys()
+    )
+    variants = export.variants(rows)
+    for row in variants.filter(pl.col("style").is_null())[ROW][:1]:
+        raise table.fault(row, "it does not say which product it belongs to")
+    hidden = variants.filter(~pl.col("offered"))["style"].n_unique()
+    variants = _with_items(variants.filter("offered"))
+    if variants.is_empty():
+        raise InputError(f"{table.name} lists no products that are on offer")
+    details = variants.with_columns(label=pl.coalesce("colour", "label"))
+    if own:
+        mapped = with_dates(
+            table, rows.select(ROW, **{field: f"own {field}" for field in own}), own, settings
+        )
+        details = details.drop(*own, strict=False).join(
+            mapped, on=ROW, how="left", maintain_order="left"
+        )
+        details = details.with_columns(
+            pl.col(*own).fill_null(pl.col(*own).drop_nulls().first().over("style"))
+        )
+    alone = variants.filter("alone")
+    skus = pl.concat(
+        [
+            variants.select("item_id", sku=identifier(pl.col("sku"))),
+            alone.select("item_id", sku="style"),
+        ]
+    )
+    photos = split_photos(
+        pl.concat(
+            [
+                variants.select("item_id", "style", "image"),
+                alone.select("item_id", "style", image="gallery"),
+            ]
+        )
+    )
+    # A photo that siblings share shows one of them at most, and nothing says which.
+    photos = photos.filter(pl.col("item_id").n_unique().over("style", "image") == 1).drop("style")
+    listing = gather(details, skus, located(photos, source, settings.image_base))
+    bare = listing.items.join(listing.photos, on="item_id", how="anti").height
+    listing.notes.insert(
+        0, f"Read as {export.name} export: {counted(listing.items.height, 'colourway')}."
+    )
+    if hidden:
+        listing.notes.append(
+            f"Left out as drafts, archived or disabled: variants of {counted(hidden, 'product')}."
+        )
+    if bare:
+        listing.notes.append(
+            f"{counted(bare, 'colourway')} had no photo of their own, and so have no colour."
+        )
+    return listing
+
+
+def _with_items(variants: pl.DataFrame) -> pl.DataFrame:
+    """An item's id is `style/colour`, or the style alone. Its first spelling of a colour stands."""
+    colour, same = pl.col("colour"), pl.col("colour").str.to_lowercase()
+    variants = variants.with_columns(
+        colour.first().over("style", same),
+        pl.col("title", "category").drop_nulls().first().over("style"),
+    )
+    return variants.with_columns(
+        item_id=pl.concat_str("style", colour, separator="/", ignore_nulls=True),
+        alone=colour.n_unique().over("style") == 1,
+    )

@@ -1,0 +1,44 @@
+"""Shopify's product export, with its old headers or its new ones.
+
+A product's own fields stand on its first row only. `Image Src` is the product's gallery, one
+photo a row, and has nothing to do with that row's variant.
+"""
+
+import polars as pl
+
+from dyelot.catalogues.exports.colourways import Export, colour_option
+
+_OPTIONS = (1, 2, 3)
+_FIELDS = {
+    "style": "handle urlhandle",
+    "title": "title",
+    "type": "type producttype customproducttype",
+    "taxonomy": "productcategory standardizedproducttype",
+    "status": "status",
+    "sku": "variantsku sku",
+    "gallery": "imagesrc productimageurl",
+    "position": "imageposition",
+    "image": "variantimage variantimageurl",
+    "label": "colorproductmetafieldsshopifycolorpattern",
+    **{f"{part}{n}": f"option{n}{part}" for n in _OPTIONS for part in ("name", "value")},
+}
+
+
+def _variants(rows: pl.DataFrame) -> pl.DataFrame:
+    own = pl.col("title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in _OPTIONS))
+    gallery = pl.col("gallery").sort_by(
+        pl.col("position").cast(pl.Int32, strict=False), nulls_last=True, maintain_order=True
+    )
+    rows = rows.with_columns(
+        own.drop_nulls().first().over("style"), gallery.str.join("|").over("style")
+    )
+    is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in _OPTIONS)).is_not_null())
+    return rows.filter(is_variant | ~is_variant.any().over("style")).with_columns(
+        colour=colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS),
+        category=pl.coalesce("type", pl.col("taxonomy").str.split(" > ").list.last()),
+        label=pl.col("label").str.replace_all("; ?", " / "),
+        offered=~pl.col("status").str.to_lowercase().is_in(["draft", "archived"]).fill_null(False),
+    )
+
+
+SHOPIFY = Export("a Shopify", ("style", "gallery"), _FIELDS, _variants)

@@ -1,0 +1,98 @@
+"""Where a listing's photos are, and what of that may be written down."""
+
+import os
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
+
+import polars as pl
+import xxhash
+
+from dyelot.files import REDACTIONS, is_url, redacted
+from dyelot.images.formats import EXTENSIONS
+from dyelot.remote.buckets import SCHEMES
+from dyelot.remote.copies import on_web
+
+FORBIDDEN = "forbidden://"
+"""Put before a location that its listing has no right to name."""
+_URL = "^[A-Za-z0-9]+://"
+# A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
+_NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
+_NEXT_URL = r"(?i)[,;\s]+(https?://)"
+
+
+def local_path(location: str) -> str:
+    """Return the path that a location names, which may be a `file:` URL."""
+    if location.startswith("file://"):
+        return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
+    return location
+
+
+def is_remote(location: pl.Expr) -> pl.Expr:
+    """Tell the locations that must be downloaded."""
+    return location.str.contains(_URL) & ~location.str.starts_with("file://")
+
+
+def without_credentials(text: pl.Expr) -> pl.Expr:
+    """Do to a column what `files.redacted` does to a text."""
+    cleaned = text
+    for pattern, stand_in in REDACTIONS:
+        cleaned = cleaned.str.replace_all(pattern, f"${{1}}{stand_in}")
+    return pl.when(text.str.contains("://", literal=True)).then(cleaned).otherwise(text)
+
+
+def on_record(url: str) -> str:
+    """Return a URL as the store keeps it: a hash stands in for any credentials."""
+    public = redacted(url)
+    return url if public == url else f"{FORBIDDEN}{xxhash.xxh3_128_hexdigest(url.encode())}"
+
+
+def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Give each `|`-separated entry of a column a row of its own."""
+    if rows[column].str.contains("|", literal=True).any():
+        rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
+    return rows.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")
+
+
+def split_photos(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give each photo of an `image` cell a row of its own."""
+    if rows["image"].str.contains("[,; ]").any():
+        rows = rows.with_columns(
+            pl.col("image").str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
+        )
+    return split_cells(rows, "image")
+
+
+def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:
+    """Add each `image`'s location. Paths start at `base`, if there is one, or at the listing.
+
+    A listing on the web may name only the web, and one in a bucket also buckets.
+    """
+    image = pl.col("image")
+    path = image.str.replace_all("\\", "/", literal=True)
+    if base:
+        folder, root = f"{base.rstrip('/')}/", base.rstrip("/")
+    elif on_web(source):
+        folder, root = urljoin(source, "."), urljoin(source, "/")[:-1]
+    else:
+        folder, root = f"{os.path.dirname(source).rstrip('/')}/", ""
+    location = (
+        pl.when(image.str.contains(_URL))
+        .then(image)
+        .when(image.str.contains(r"^//[\w.-]+\.[a-z]{2,}/"))
+        .then("https:" + image)
+        .when(path.str.starts_with("/"))
+        .then(root + path)
+        .otherwise(folder + (path.str.strip_prefix("./") if is_url(folder) else path))
+    )
+    photos = photos.with_columns(location=location)
+    if not is_url(source):
+        return photos
+    location, schemes = pl.col("location"), ["https?", *(() if on_web(source) else SCHEMES)]
+    within_base = (
+        pl.lit(bool(base))
+        & location.str.starts_with(folder)
+        & ~location.str.contains("/../", literal=True)
+    )
+    permitted = location.str.contains(f"(?i)^({'|'.join(schemes)})://") | within_base
+    return photos.with_columns(
+        location=pl.when(permitted).then(location).otherwise(FORBIDDEN + location)
+    )

@@ -1,0 +1,122 @@
+"""`dyelot init`, `run`, `backfill`, `deploy` and `undo`."""
+
+import datetime as dt
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dyelot.cli import options
+from dyelot.errors import InputError
+
+
+def init(
+    folder: Annotated[Path, Argument(help="Where your exports and photos are.")] = Path(),
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="[default: FOLDER/dyelot.toml]")
+    ] = None,
+) -> None:
+    """Write a commented config from what a folder holds."""
+    from dyelot.cli.display import say
+    from dyelot.jobs.survey import write_config
+
+    target = config or folder / "dyelot.toml"
+    found = write_config(folder, target)
+    for step, sources in found.items():
+        say(f"{step}: {', '.join(sources)}")
+    say(
+        f"Wrote {target}. "
+        f"{'Read it' if found else 'Nothing was recognised: fill in a source'}, then: dyelot "
+        f"run {target}"
+    )
+
+
+def run(
+    config: options.Job,
+    date: options.Date = None,
+    since: Annotated[
+        dt.date | None,
+        Option(
+            parser=options.day, metavar="YYYY-MM-DD", help="First load the dated exports from then."
+        ),
+    ] = None,
+    store: options.StoreDir = None,
+    workers: options.Workers = None,
+    allow_host: options.AllowHost = None,
+    confirm: options.Confirm = False,
+) -> None:
+    """Run a job once: catalogue, spectra, sales and trends."""
+    settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        session.check_store()
+        from dyelot.flows import job_flow
+
+        session.run(job_flow, date=date, since=since, confirm=confirm)
+
+
+def backfill(
+    config: options.Job,
+    first: Annotated[dt.date, Option("--from", parser=options.day, metavar="YYYY-MM-DD")],
+    last: Annotated[
+        dt.date, Option("--to", parser=options.day, metavar="YYYY-MM-DD", help="Included.")
+    ],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be loaded.")] = False,
+    store: options.StoreDir = None,
+    workers: options.Workers = None,
+    allow_host: options.AllowHost = None,
+    confirm: options.Confirm = False,
+) -> None:
+    """Load a job's exports for past dates, filling in {date}, and rebuild the trends once."""
+    settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
+    if dry_run:
+        from dyelot.cli.display import print_summary
+        from dyelot.jobs.dates import describe, plan_backfill
+        from dyelot.summary import Summary
+
+        facts, notes = describe(plan_backfill(settings, first, last), "would load")
+        print_summary(
+            Summary("Backfill, a dry run: nothing is changed", "", facts=facts, notes=notes)
+        )
+        return
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        session.check_store()
+        from dyelot.flows import backfill_flow
+
+        session.run(backfill_flow, first=first, last=last, confirm=confirm)
+
+
+def deploy(
+    config: options.Job,
+    pool: Annotated[str, Option(metavar="NAME", help="An existing work pool.")],
+    name: Annotated[str | None, Option(metavar="NAME", help="[default: the config's name]")] = None,
+) -> None:
+    """Deploy a job to your Prefect server. Its workers need dyelot, the config and the store."""
+    settings = options.settings_from(config)
+    from dyelot.cli.display import say
+    from dyelot.cli.server import check_reachable
+    from dyelot.flows.deployment import deploy_job, has_server
+
+    if not has_server():
+        raise InputError(
+            "set PREFECT_API_URL to your team's server. Without one, use `dyelot serve`."
+        )
+    check_reachable()
+    deploy_job(config, settings, pool, name or config.stem)
+    say(f"Deployed dyelot-job/{name or config.stem} to the work pool {pool}.")
+
+
+def undo(
+    run_id: Annotated[str, Argument(metavar="RUN", help="Its id, as `dyelot status` shows it.")],
+    store: options.StoreDir = None,
+    config: options.Config = None,
+) -> None:
+    """Take back a load, and republish the tables as if it had never run."""
+    settings = options.settings_from(config, store=store)
+    from dyelot.cli.display import print_summary
+    from dyelot.jobs.undo import undo as take_back
+
+    print_summary(take_back(run_id, settings))

@@ -1,0 +1,75 @@
+"""`dyelot sales` and `dyelot trends`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dyelot.cli import options
+
+
+def sales(
+    source: Annotated[
+        list[str] | None, Argument(metavar="FILE...", help="Exports, oldest first.")
+    ] = None,
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    feed: options.Feed = None,
+    date: options.Date = None,
+    columns: options.Map = None,
+    timezone: Annotated[
+        str | None, Option(metavar="NAME", help="The shop's. [default: as written]")
+    ] = None,
+    currency: Annotated[
+        str | None, Option(metavar="CODE", help="For lines that name none.")
+    ] = None,
+    overlap: Annotated[
+        str | None, Option(metavar="check|add|replace", help="For shared days without order ids.")
+    ] = None,
+    encoding: options.Encoding = None,
+    allow_host: options.AllowHost = None,
+    date_order: options.DateOrder = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+) -> None:
+    """Load sales, counting each once. --date is the day of the export: later ones prevail.
+
+    The fields are date, sku, quantity, price, revenue, currency, order_id and channel.
+    """
+    flags = {
+        "source": source or None,
+        "feed": feed,
+        "currency": currency,
+        "overlap": overlap,
+        "decimal": decimal,
+    }
+    table = options.table_flags(columns, encoding, date_order)
+    settings = options.settings_from(
+        config, allow_host, store=store, timezone=timezone, sales=flags | table
+    )
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        session.check_store()
+        from dyelot.flows.sales import sales_flow
+
+        session.run(sales_flow, date=date)
+
+
+def trends(
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    period: Annotated[str | None, Option(metavar="week|month", help="[default: month]")] = None,
+    week_start: Annotated[str | None, Option(metavar="DAY", help="[default: monday]")] = None,
+    window: Annotated[
+        int | None, Option(metavar="MONTHS", help="The most to compare. [default: 12]")
+    ] = None,
+) -> None:
+    """Work out which colours sell: the trend tables, and report.html in the store."""
+    flags = {"period": period, "week_start": week_start, "window": window}
+    settings = options.settings_from(config, store=store, trends=flags)
+    from dyelot.cli.session import flow_session
+
+    with flow_session(settings) as session:
+        session.check_store(create=False)
+        from dyelot.flows.trends import trends_flow
+
+        session.run(trends_flow)

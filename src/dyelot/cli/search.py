@@ -1,0 +1,33 @@
+"""`dyelot search`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dyelot.cli import options
+
+
+def search(
+    colours: Annotated[
+        list[str], Argument(metavar="COLOUR...", help="Hex codes, names or photos.")
+    ],
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    limit: Annotated[int, Option(metavar="N", help="How many items.")] = 20,
+    category: Annotated[str | None, Option(metavar="NAME", help="Only this category.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the items that show all of these colours, nearest first."""
+    settings = options.settings_from(config, store=store)
+    import dyelot
+    from dyelot.cli.display import print_rows, say, swatch
+
+    found = dyelot.search(dyelot.Store(settings.store), *colours, limit=limit, category=category)
+    if found.is_empty():
+        say("No item has such a colour.")
+    elif as_json:
+        print(found.write_ndjson(), end="")
+    else:
+        columns = ("item_id", "hex", "family", "shade", "distance", "category", "title")
+        rows = ((swatch(row[1]), *row) for row in found.select(columns).rows())
+        print_rows(rows, ("", "Item", *(name.title() for name in columns[1:])))

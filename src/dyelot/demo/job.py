@@ -1,0 +1,54 @@
+"""Write the whole synthetic shop, with the job that runs it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dyelot.demo.lab import write_spectra
+from dyelot.demo.sales import FIRST, write_orders
+from dyelot.demo.shop import write_catalogue
+from dyelot.errors import InputError
+from dyelot.store.layout import Layout
+from dyelot.store.ledger import read_ledger
+
+_CONFIG = """\
+# A synthetic shop, made by `dyelot demo`. Nothing in it is real.
+store = "store"
+
+[catalogue]
+source = "products.csv"
+
+[spectra]
+source = "lab.csv"
+dataset = "lab"
+
+[sales]
+source = "orders.csv"
+"""
+
+
+def write_shop(folder: Path) -> Path:
+    """Return the job's config. Files that are not an earlier demo's are never replaced."""
+    config, rng = folder / "demo.toml", np.random.default_rng(0)
+    for name in (
+        () if config.exists() else ("photos", "products.csv", "lab.csv", "orders.csv", "store")
+    ):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists, and is not the demo's. Name another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    config.write_text(_CONFIG)
+    listing = write_catalogue(folder, FIRST, rng)
+    write_spectra(folder / "lab.csv", listing, rng)
+    write_orders(folder / "orders.csv", listing, rng)
+    return config
+
+
+def refuse_real_store(store: Path) -> None:
+    """Keep invented sales out of a store that holds anything else."""
+    sources = (
+        run.source or ""
+        for run in read_ledger(Layout(store).ledger)
+        if run.kind in ("catalogue", "spectra", "sales")
+    )
+    if any(not Path(source).with_name("demo.toml").exists() for source in sources if source):
+        raise InputError(f"{store} holds real data. Name another store for the demo.")

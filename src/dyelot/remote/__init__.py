@@ -1,0 +1,1 @@
+"""Whatever is not on this machine: web servers and object storage."""

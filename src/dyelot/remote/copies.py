@@ -1,0 +1,115 @@
+"""Have a user's file or folder on this disk, wherever it is kept."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from dyelot.errors import DyelotError, InputError, PhotoError, Reason
+from dyelot.files import is_url
+from dyelot.remote.buckets import filesystem, in_bucket, plain_errors
+from dyelot.settings import DownloadSettings
+
+_MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
+_SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
+
+
+def on_web(location: str) -> bool:
+    """Whether a location is an HTTP address."""
+    return location.lower().startswith(("http://", "https://"))
+
+
+def matching(location: str, settings: DownloadSettings) -> list[str]:
+    """Return the files that a location with `*` stands for, or else itself if it may exist."""
+    if on_web(location):
+        return [location]
+    if not is_url(location):
+        pattern = glob.escape(location).replace("[*]", "*")
+        return [location] if os.path.exists(location) else sorted(glob.glob(pattern))
+    files, path = filesystem(location, settings)
+    with plain_errors(location):
+        found = files.glob(path) if "*" in path else [path] * files.exists(path)
+    return [f"{location.partition(':')[0]}://{name}" for name in sorted(found)]
+
+
+def existing(locations: tuple[str, ...], settings: DownloadSettings) -> list[str]:
+    """Expand each location, and raise for one that stands for nothing."""
+    found = {location: matching(location, settings) for location in locations}
+    for location in found:
+        if not found[location]:
+            raise InputError(f"{location}: there is no such file or folder")
+    return [name for names in found.values() for name in names]
+
+
+class AbsentError(InputError):
+    """A web server has no such file."""
+
+
+@contextmanager
+def local_copy(location: str, settings: DownloadSettings) -> Iterator[str]:
+    """Yield a local path: the location itself, or a copy that lasts as long as the block."""
+    if not is_url(location):
+        yield location
+        return
+    with TemporaryDirectory(prefix="dyelot-") as folder:
+        if on_web(location):
+            suffixes = "".join(PurePosixPath(urlsplit(location).path).suffixes[-2:])[-20:]
+            target = Path(
+                folder, "export" + ("" if suffixes.lower().endswith(_SCRIPTS) else suffixes)
+            )
+            _download(location, target, settings)
+        else:
+            target = _fetch(location, Path(folder), settings)
+        yield str(target)
+
+
+def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
+    """Whether a location is a prefix in object storage, with objects under it."""
+    if not in_bucket(location):
+        return False
+    files, path = filesystem(location, settings)
+    with plain_errors(location):
+        return bool(files.isdir(path))
+
+
+def _download(url: str, target: Path, settings: DownloadSettings) -> None:
+    from dyelot.remote.downloads import (
+        Downloader,
+        rewound,
+    )  # aiohttp, which local runs can do without
+
+    with closing(Downloader(settings)) as downloader, target.open("wb") as file:
+        try:
+            downloader.file(url, rewound(file), _MOST_BYTES, _MOST_SECONDS)
+        except PhotoError as error:
+            kind = {Reason.MISSING: AbsentError, Reason.REFUSED: InputError}.get(
+                error.reason, DyelotError
+            )
+            raise kind(f"cannot download {url} because {error.detail}") from None
+
+
+def _fetch(location: str, folder: Path, settings: DownloadSettings) -> Path:
+    """Copy an object, or an ENVI header with its data, or all under a prefix."""
+    files, path = filesystem(location, settings)
+    parent, name = path.rpartition("/")[::2]
+    with plain_errors(location):
+        if files.isdir(path):
+            wanted = files.find(path)
+        elif name.lower().endswith((".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")):
+            stem = f"{parent}/{PurePosixPath(name).stem}"
+            wanted = [
+                key
+                for key in files.ls(parent, detail=False)
+                if key == stem or key.startswith(f"{stem}.")
+            ]
+        else:
+            wanted = [path]
+        for key in wanted:
+            inside = PurePosixPath(key.removeprefix(parent).lstrip("/"))
+            if ".." not in inside.parts and not key.endswith("/"):
+                (folder / inside).parent.mkdir(parents=True, exist_ok=True)
+                files.get_file(key, str(folder / inside))
+    return folder / name

@@ -1,0 +1,24 @@
+"""Keep a listing from aiming dyelot at the inside of the user's network."""
+
+from collections.abc import Collection
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address is on the open internet, and carries no private one within it."""
+    found = ip_address(address.partition("%")[0])
+    if isinstance(found, IPv6Address):
+        carried = IPv4Address(int(found) & 0xFFFFFFFF) if found in _NAT64 else found.ipv4_mapped
+        if carried := carried or found.sixtofour:
+            return is_public(str(carried))
+        if found.is_site_local:
+            return False
+    return found.is_global and not (found.is_multicast or found.is_reserved)
+
+
+def is_allowed(host: str, port: int | None, allowed: Collection[str]) -> bool:
+    """Whether the user named this host, by itself or with this port. Names are never resolved."""
+    spellings = {host, f"[{host}]", f"{host}:{port}", f"[{host}]:{port}"}
+    return any(name.lower() in spellings for name in allowed)

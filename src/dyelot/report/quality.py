@@ -1,0 +1,62 @@
+"""What a reader should know before trusting the report."""
+
+import polars as pl
+
+from dyelot.report.findings import span
+from dyelot.report.views import clipped
+from dyelot.sales.matching import heaviest_unmatched, matched_share
+from dyelot.store.transaction import Transaction
+from dyelot.summary import counted
+from dyelot.trends.publish import Trends
+from dyelot.trends.shares import currencies
+
+_SHOWN = 10
+
+
+def data_quality(changes: Transaction, trends: Trends) -> list[str]:
+    """Return a sentence for each thing that was left out or is in doubt."""
+    facts, calendar, matches = trends.facts, trends.facts.calendar, trends.tables["matches"]
+    said = [f"{matched_share(matches):.1%} of units are matched to an item."]
+    if stray := heaviest_unmatched(matches, _SHOWN):
+        said[0] += (
+            f" The heaviest unmatched SKUs: {', '.join(f'{clipped(s)} ({n:,})' for s, n in stray)}."
+        )
+    if blank := int(facts.items.filter(family="unassigned")["all"].sum()):
+        said.append(
+            f"{counted(blank, 'unit')} sold of items without a colour are left out of the shares."
+        )
+    photos = (
+        changes.read("images")
+        .group_by("reason")
+        .len()
+        .sort("len", "reason", descending=True)
+        .collect()
+    )
+    failed = photos.drop_nulls("reason")
+    reasons = ", ".join(
+        f"{count:,} {reason.replace('_', ' ')}" for reason, count in failed.head(20).rows()
+    )
+    if photos.height:
+        tried = counted(int(photos["len"].sum()), "photo")
+        said.append(f"{failed['len'].sum():,} of {tried} failed{': ' * bool(reasons)}{reasons}.")
+    partial = sorted({0, calendar.count - 1} - set(calendar.complete))
+    if partial:
+        named = " and ".join(span(*calendar.days(range(n, n + 1))) for n in partial)
+        said.append(f"Partial, and so kept out of changes and forecasts: {named}.")
+    if empty := calendar.count - facts.sold["number"].n_unique():
+        said.append(
+            f"{counted(empty, calendar.settings.period)} had no sales at all. Is an export missing?"
+        )
+    returns, written_off = facts.sold.select(pl.col("returns", "adjustments").sum()).row(0)
+    if returns or written_off:
+        said.append(
+            f"Units are net of {returns:,} returned. {-written_off:,} written off count to no "
+            "colour."
+        )
+    if len(money := currencies(facts)) > 1:
+        named = ", ".join(clipped(code) or "unnamed" for code in money[:_SHOWN])
+        said.append(
+            f"Sales are in several currencies ({named}), which are never added: see the table "
+            "`revenues`."
+        )
+    return said

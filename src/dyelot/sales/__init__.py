@@ -1,0 +1,1 @@
+"""Sales lines: reading them, counting each once, and matching them to items."""

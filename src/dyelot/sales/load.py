@@ -1,0 +1,43 @@
+"""Load files of sales into a feed."""
+
+import datetime as dt
+
+from dyelot.errors import InputError
+from dyelot.files import redacted
+from dyelot.remote.copies import existing
+from dyelot.sales.history import add_export
+from dyelot.sales.matching import describe_matches, match_skus
+from dyelot.sales.overlap import check_overlap, publish_sales
+from dyelot.sales.read import read_sales
+from dyelot.sales.totals import describe_sales
+from dyelot.settings import Settings
+from dyelot.store.writer import Writer
+from dyelot.summary import Summary
+
+
+def load_sales(
+    writer: Writer, date: dt.date, settings: Settings, *, publish: bool = True
+) -> Summary:
+    """Record files that were exported on `date`: all of them, or on any fault none."""
+    sales, changes, notes = settings.sales, writer.changes, list[str]()
+    if not sales.source:
+        raise InputError("name the files of sales, here or as `source` under [sales]")
+    with writer.run("sales", name=sales.feed, date=date, source=", ".join(sales.source)) as run:
+        for number, source in enumerate(existing(sales.source, settings.downloads)):
+            add_export(
+                writer,
+                run,
+                number,
+                redacted(source),
+                sales.overlap,
+                read_sales(source, settings, notes),
+            )
+        facts = {"Read": f"{run.computed + run.reused:,} lines into feed {sales.feed!r}"}
+        if publish:
+            publish_sales(writer, sales.feed)
+            lines = changes.read("sales").filter(feed=sales.feed)
+            matched, remarks = describe_matches(match_skus(lines, changes.read("skus")))
+            facts, notes = facts | describe_sales(lines) | matched, notes + remarks
+        else:
+            check_overlap(writer, run)
+    return writer.summary(run, "Sales", facts, notes)

@@ -1,0 +1,213 @@
+"""Read a file of sales. Only the listed fields are ever selected from it."""
+
+import polars as pl
+
+from dyelot.remote.copies import local_copy
+from dyelot.settings import Settings
+from dyelot.summary import counted
+from dyelot.tables.amounts import parse_amounts
+from dyelot.tables.dates import coarse, parse_dates
+from dyelot.tables.fields import (
+    Fields,
+    identifier,
+    missing_field,
+    plain,
+    refuse_overflow,
+    select_fields,
+)
+from dyelot.tables.read import open_table
+from dyelot.tables.table import ROW, Table
+
+USUAL = {
+    "date": (
+        "date orderdate saledate salesdate invoicedate transactiondate purchasedate tdat "
+        "createdat soldat datetime timestamp day datum created"
+    ),
+    "sku": (
+        "sku lineitemsku variantsku productvariantsku productsku itemsku stockcode skuid skucode "
+        "articleid itemid productid itemcode productcode articlenumber item article product"
+    ),
+    "quantity": "quantity lineitemquantity qty netquantity units unitssold quantitysold qtysold "
+    "qtyordered quantityordered pieces menge aantal",
+    "price": "price unitprice lineitemprice itemprice priceeach sellingprice saleprice preis prijs",
+    "revenue": "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount "
+    "totalprice amount sales total",
+    "currency": "currency currencycode",
+    "order_id": "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
+    "transactionid receiptid receipt order",
+    "channel": "channel saleschannel saleschannelid",
+}
+# Shopify's `Total` is the whole order's, and `Name` is its number. `Billing Name` is never read.
+_SHOPIFY = USUAL | {
+    "order_id": "name",
+    "revenue": "",
+    "channel": "source",
+    "cancelled": "cancelledat",
+    "discount": "lineitemdiscount",
+}
+_ORDER_FIELDS = ("date", "currency", "channel", "cancelled")
+_AMOUNTS = ("quantity", "price", "revenue", "discount")
+_LARGEST = 1e12
+
+LINE = {
+    "date": pl.Date(),
+    "sku": pl.String(),
+    "quantity": pl.Int64(),
+    "revenue": pl.Float64(),
+    **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
+}
+"""A line of a cancelled order has a null quantity: it only displaces that order's earlier lines."""
+
+
+def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFrame:
+    """Return a file's lines as `LINE`, or raise for the first that cannot be read."""
+    sales = settings.sales
+    fields = Fields(USUAL, sales.map)
+    with (
+        local_copy(location, settings.downloads) as path,
+        open_table(path, fields.score, encoding=sales.encoding, name=location) as table,
+    ):
+        shopify = {"name", "lineitemquantity", "createdat"} <= set(map(plain, table.header))
+        columns = (Fields(_SHOPIFY, sales.map) if shopify else fields).locate(table)
+        for field in ("date", "sku"):
+            if field not in columns:
+                raise missing_field(table, field)
+        if "price" in columns and "revenue" not in sales.map and _is_order_total(table, columns):
+            del columns["revenue"]
+        rows = select_fields(table, columns)
+        if shopify:  # an order's own fields stand on its first line only
+            own = [field for field in _ORDER_FIELDS if field in columns]
+            rows = rows.with_columns(pl.col(own).forward_fill().over("order_id"))
+        lines = _compact(rows, columns, settings, plain_numbers=sales.decimal != ",")
+        amounts = [name for name in _AMOUNTS if name in columns]
+        if any(lines[f"{name} text"].null_count() < lines.height for name in amounts):
+            lines = _spelt_amounts(table, _compact(rows, columns, settings), columns, sales.decimal)
+        refuse_overflow(table, lines)
+        lines = _without_total(table, lines, notes)
+        for name in ["date", "quantity"][: 1 + ("quantity" in columns)]:
+            for row in (
+                lines.filter(pl.col(name).is_null())[ROW][:1] if lines[name].has_nulls() else ()
+            ):
+                raise table.fault(row, "it is empty", columns[name])
+        spellings = lines.group_by(text="date").agg(pl.col(ROW).min()).cast({"text": pl.String})
+        dates = parse_dates(
+            table, spellings, columns["date"], order=sales.date_order, timezone=settings.timezone
+        )
+        return _finished(table, lines, dates, columns, sales.currency, notes)
+
+
+def _is_order_total(table: Table, columns: dict[str, int]) -> bool:
+    """Whether a column called just `Total` repeats an order's total on each of its lines."""
+    if not {"revenue", "order_id"} <= columns.keys() or plain(
+        table.header[columns["revenue"]]
+    ) not in ("total", "totalprice", "amount"):
+        return False
+    head = select_fields(table, columns).head(5000).collect()
+    mixed = head.filter(pl.col("price").n_unique().over("order_id") > 1)
+    repeats = mixed.group_by("order_id").agg(same=pl.col("revenue").drop_nulls().n_unique() == 1)[
+        "same"
+    ]
+    return len(repeats) > 0 and repeats.all()
+
+
+def _compact(
+    rows: pl.LazyFrame, columns: dict[str, int], settings: Settings, *, plain_numbers: bool = False
+) -> pl.DataFrame:
+    """Collect in small types. Where an amount is not read as a plain number, its text is kept."""
+    shapes = {
+        name: pl.col(name).cast(pl.Categorical) for name in columns.keys() & {"currency", "channel"}
+    }
+    shapes["date"] = coarse(pl.col("date"), zoned=settings.timezone is not None).cast(
+        pl.Categorical
+    )
+    shapes |= {name: identifier(pl.col(name)) for name in columns.keys() & {"sku", "order_id"}}
+    for name in columns.keys() & set(_AMOUNTS):
+        number = pl.col(name).cast(pl.Int64 if name == "quantity" else pl.Float64, strict=False)
+        shapes[name] = pl.when(number.abs() < _LARGEST, pl.lit(plain_numbers)).then(number)
+        shapes[f"{name} text"] = pl.when(shapes[name].is_null()).then(name).cast(pl.Categorical)
+    return rows.with_columns(**shapes).collect(engine="streaming")
+
+
+def _spelt_amounts(
+    table: Table, lines: pl.DataFrame, columns: dict[str, int], decimal: str | None
+) -> pl.DataFrame:
+    names = [name for name in _AMOUNTS if name in columns]
+    spellings = {
+        columns[name]: lines.group_by(text=f"{name} text")
+        .agg(pl.col(ROW).min())
+        .cast({"text": pl.String})
+        for name in names
+    }
+    read = parse_amounts(table, spellings, decimal)
+    for name in names:
+        text, found = pl.col(f"{name} text"), read[columns[name]]
+        lines = lines.with_columns(_looked_up(text, found["text"], found["value"]).alias(name))
+        wrong = (pl.col(name).abs() >= _LARGEST) | ((pl.col(name) % 1 != 0) & (name == "quantity"))
+        for row, spelt in lines.filter(wrong).select(ROW, text).head(1).rows():
+            what = "a whole number of units" if name == "quantity" else "a likely amount"
+            raise table.fault(row, f"{spelt[:40]!r} is not {what}", columns[name])
+        if name != "quantity" and found["currency"].is_not_null().any():
+            stated = pl.col("currency") if "currency" in lines.columns else pl.lit(None, pl.String)
+            symbols = _looked_up(text, found["text"], found["currency"])
+            lines = lines.with_columns(currency=pl.coalesce(stated.cast(pl.String), symbols))
+    return lines
+
+
+def _looked_up(text: pl.Expr, spellings: pl.Series, values: pl.Series) -> pl.Expr:
+    codes = spellings.cast(pl.Categorical).to_physical()
+    return text.to_physical().replace_strict(codes, values, default=None, return_dtype=values.dtype)
+
+
+def _without_total(table: Table, lines: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Pass over a spreadsheet's closing row of totals."""
+    for last in lines.tail(1).to_dicts():
+        words = plain(" ".join(last[name] or "" for name in ("date", "sku")))
+        sums = [name for name in ("quantity", "revenue") if last.get(name) is not None]
+        adds_up = any(abs(float(lines[name].sum()) - 2 * last[name]) < 0.01 for name in sums)
+        if words in ("total", "totals", "grandtotal", "sum", "totaal", "summe") or (
+            not words and adds_up
+        ):
+            notes.append(f"{table.name}, {table.place(last[ROW])}: passed over as a row of totals.")
+            return lines.head(-1)
+    return lines
+
+
+def _finished(
+    table: Table,
+    lines: pl.DataFrame,
+    dates: pl.DataFrame,
+    columns: dict[str, int],
+    currency: str | None,
+    notes: list[str],
+) -> pl.DataFrame:
+    def given(name: str) -> pl.Expr:
+        return (
+            pl.col(name)
+            if name in lines.columns
+            else pl.lit(None, pl.Float64 if name in _AMOUNTS else pl.String)
+        )
+
+    quantity = pl.col("quantity").cast(pl.Int64) if "quantity" in columns else pl.lit(1, pl.Int64)
+    money = pl.coalesce(
+        given("revenue"), quantity * given("price") - given("discount").fill_null(0)
+    )
+    money = pl.when(quantity < 0).then(-money.abs()).otherwise(money)  # however a refund is signed
+    cancelled = given("cancelled").is_not_null()
+    if "cancelled" in columns and (orders := lines.filter(cancelled)["order_id"].n_unique()):
+        notes.append(f"{table.name}: {counted(orders, 'cancelled order')} left out.")
+    if lines.is_empty():
+        notes.append(f"{table.name} has no lines.")
+    found = lines.select(
+        date=_looked_up(pl.col("date"), dates["text"], dates["date"]),
+        sku="sku",
+        quantity=pl.when(~cancelled).then(quantity),
+        revenue=money.round(9) + 0.0,
+        currency=given("currency").cast(pl.Categorical),
+        order_id=given("order_id"),
+        channel=given("channel").cast(pl.Categorical),
+    )
+    spelt = found["currency"].drop_nulls().unique().cast(pl.String)
+    upper = _looked_up(pl.col("currency"), spelt, spelt.str.to_uppercase().cast(pl.Categorical))
+    return found.with_columns(
+        upper.fill_null(pl.lit(currency and currency.upper(), pl.Categorical))
+    )

@@ -1,0 +1,46 @@
+"""What a line of sales counts as, and what a feed adds up to."""
+
+import polars as pl
+
+from dyelot.summary import counted
+
+QUANTITY = pl.col("quantity")
+IS_ADJUSTMENT = (QUANTITY < 0) & pl.col("revenue").eq_missing(0.0)
+"""Units written off at no price, such as damages: neither sold nor returned."""
+RETURNED = pl.when((QUANTITY < 0) & ~IS_ADJUSTMENT).then(-QUANTITY).otherwise(0)
+ADJUSTED = pl.when(IS_ADJUSTMENT).then(QUANTITY).otherwise(0)
+
+
+def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
+    """Return facts for a summary."""
+    totals = (
+        sales.group_by("currency")
+        .agg(
+            lines=pl.len(),
+            units=QUANTITY.sum(),
+            returns=RETURNED.sum(),
+            adjusted=ADJUSTED.sum(),
+            revenue=pl.col("revenue").sum(),
+            priced=pl.col("revenue").count(),
+            first=pl.col("date").min(),
+            last=pl.col("date").max(),
+        )
+        .sort("currency")
+        .collect(engine="streaming")
+    )
+    if totals.is_empty():
+        return {"In the feed": "no lines"}
+    lines, units, returns, adjusted = (
+        totals.select("lines", "units", "returns", "adjusted").sum().row(0)
+    )
+    money = totals.filter(pl.col("priced") > 0).select("revenue", "currency").rows()
+    return {
+        "In the feed": (
+            f"{counted(lines, 'line')}, from {totals['first'].min()!s} to {totals['last'].max()!s}"
+        ),
+        "Units": f"{units:,} net, after {returns:,} returned"
+        + f" and {-adjusted:,} written off" * bool(adjusted),
+        "Revenue": "; ".join(
+            f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money
+        ),
+    }

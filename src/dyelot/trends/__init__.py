@@ -1,0 +1,1 @@
+"""Which colours sell: shares over time, verdicts and forecasts."""

@@ -1,0 +1,177 @@
+"""Join sales to items once, and add them up at the finest grain that any table needs.
+
+A *cell* is a category, a family and a shade. Each item lies in one, so counts of items add up.
+"""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
+from dyelot.trends.calendar import Calendar
+
+CELL = ["category", "family", "shade"]
+NO_FAMILY = ("unassigned", "unmatched")
+HAS_FAMILY = ~pl.col("family").is_in(NO_FAMILY)
+_FOREVER = 1 << 20  # a period that never comes
+
+
+class Facts(NamedTuple):
+    """Sales and the range, by period number."""
+
+    calendar: Calendar
+    items: pl.DataFrame
+    """`item_id`, its row as `item`, `cell` and the `CELL` columns; and its net units in `all` time,
+    in the `recent` and in the `earlier` periods."""
+    sold: pl.DataFrame
+    """By `number`, `CELL` and `currency`: `units`, `returns`, `adjustments`, `revenue`, and
+    `on_sale`, the units of items that were listed then."""
+    counts: pl.DataFrame
+    """By `number` and `CELL`: `items_sold`, and `items_listed`, which is null where unknown."""
+
+
+def gather_facts(
+    sales: pl.LazyFrame,
+    items: pl.LazyFrame,
+    listings: pl.LazyFrame,
+    matches: pl.DataFrame,
+    calendar: Calendar,
+) -> Facts:
+    """Count each unit wholly to its item's family. Written-off units count to none."""
+    known = items.select("item_id", "launched", "ended", *CELL).with_row_index("item")
+    goods = known.with_columns(pl.col("family").fill_null("unassigned")).collect()
+    spare = pl.DataFrame({"family": NO_FAMILY[::-1]})
+    cells = pl.concat([spare, goods.select(CELL).unique()], how="diagonal").with_row_index("cell")
+    goods = goods.join(cells.slice(len(spare)), on=CELL, nulls_equal=True, maintain_order="left")
+    spans = _spans(goods, listings, calendar)
+    reach = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
+    links = matches.select("sku", "item_id").join(
+        goods.select("item_id", "item", "cell"), on="item_id"
+    )
+    links = links.drop("item_id").join(reach, on="item", how="left")
+    days = pl.date_range(calendar.first, calendar.last, eager=True).to_frame("date")
+    numbers = days.select(calendar.number(pl.col("date")).cast(pl.Int32)).to_series()
+    number = pl.lit(numbers).gather(
+        pl.col("date").cast(pl.Int32) - pl.lit(calendar.first).cast(pl.Int32)
+    )
+    lines = (
+        sales.join(links.lazy(), on="sku", how="left")
+        .with_columns(number=number)
+        .select(
+            *("number", "quantity", "revenue", pl.col("currency").cast(pl.Categorical)),
+            item=pl.when(~IS_ADJUSTMENT).then("item"),
+            cell=pl.when(pl.col("item").is_null())
+            .then(0)
+            .when(IS_ADJUSTMENT)
+            .then(1)
+            .otherwise("cell"),
+            listed=pl.col("number").is_between("start", "stop", closed="left"),
+        )
+        .collect(engine="streaming")
+        .lazy()
+    )
+    sold = lines.group_by("number", "cell", "currency").agg(
+        units=QUANTITY.sum(),
+        returns=RETURNED.sum(),
+        adjustments=ADJUSTED.sum(),
+        revenue=pl.col("revenue").sum(),
+        priced=pl.col("revenue").count(),
+        on_sale=(QUANTITY * pl.col("listed")).sum(),
+    )
+    windows = calendar.comparison._asdict() if calendar.comparison else {}
+    within = {name: windows.get(name, range(0)) for name in ("recent", "earlier")}
+    by_item = lines.group_by("item").agg(
+        all=QUANTITY.sum(),
+        **{
+            name: (QUANTITY * pl.col("number").is_between(w.start, w.stop - 1)).sum()
+            for name, w in within.items()
+        },
+    )
+    sums, totals = (query.collect(engine="streaming") for query in (sold, by_item))
+    counts = _items_sold(lines, goods["cell"]).join(
+        _items_listed(spans), on=["number", "cell"], how="full", coalesce=True
+    )
+    covered = pl.col("items_listed").sum().over("number") > 0
+    counts = counts.with_columns(
+        pl.col("items_sold").fill_null(0),
+        items_listed=pl.when(covered).then(pl.col("items_listed").fill_null(0)),
+    )
+    goods = goods.join(totals, on="item", how="left").with_columns(
+        pl.col("all", *within).fill_null(0)
+    )
+    named = (
+        frame.join(cells, on="cell").drop("cell")
+        for frame in (sums.cast({"currency": pl.String}), counts)
+    )
+    return Facts(calendar, goods, *named)
+
+
+def _items_sold(lines: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
+    """Count distinct items by sorting one integer a line, which takes less memory than hashing."""
+    pair = pl.col("item").cast(pl.Int64) * _FOREVER + pl.col("number")
+    pairs = (
+        lines.filter(QUANTITY > 0)
+        .select(pair=pair)
+        .drop_nulls()
+        .collect(engine="streaming")
+        .sort("pair")
+    )
+    distinct = pairs.lazy().filter(pl.col("pair").ne_missing(pl.col("pair").shift()))
+    keys = {
+        "number": (pl.col("pair") % _FOREVER).cast(pl.Int32),
+        "cell": pl.lit(cells).gather(pl.col("pair") // _FOREVER),
+    }
+    return distinct.select(**keys).group_by(*keys).agg(items_sold=pl.len().cast(pl.Int64)).collect()
+
+
+def _spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+    """Return the periods in which each item was on sale, as spans that do not overlap.
+
+    A launch date moves the start of an item's first stay in a feed, and an end date cuts it short.
+    """
+    stays = (
+        goods.lazy()
+        .select("item_id", "item", "cell", "launched", "ended")
+        .join(listings, on="item_id")
+    )
+    first = pl.col("valid_from") == pl.col("valid_from").min().over("item")
+    start = (
+        pl.when(first & pl.col("launched").is_not_null())
+        .then("launched")
+        .otherwise(pl.max_horizontal("valid_from", "launched"))
+    )
+    last = pl.min_horizontal(pl.col("valid_to") - pl.duration(days=1), "ended")
+    spans = (
+        stays.filter((start <= last).fill_null(True))
+        .select(
+            "item",
+            "cell",
+            start=calendar.number(start),
+            stop=(calendar.number(last) + 1).fill_null(_FOREVER),
+        )
+        .with_columns(pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32))
+        .sort("item", "start")
+    )
+    # Item numbers lift each item's periods above the last's, so one running maximum serves.
+    floor = pl.col("item").cast(pl.Int64) * _FOREVER
+    reached = (floor + pl.col("stop")).cum_max().shift() - floor
+    return (
+        spans.with_columns(start=pl.max_horizontal("start", reached).cast(pl.Int32))
+        .filter(pl.col("start") < pl.col("stop"))
+        .collect()
+    )
+
+
+def _items_listed(spans: pl.DataFrame) -> pl.DataFrame:
+    moves = pl.concat(
+        [spans.select("cell", number="start", move=1), spans.select("cell", number="stop", move=-1)]
+    )
+    steps = moves.group_by("cell", "number").agg(pl.col("move").sum()).sort("cell", "number")
+    return (
+        steps.with_columns(
+            items_listed=pl.col("move").cum_sum().cast(pl.Int64), until=pl.col("number").shift(-1)
+        )
+        .filter(pl.col("items_listed") > 0)
+        .select("cell", "items_listed", number=pl.int_ranges("number", "until", dtype=pl.Int32))
+        .explode("number")
+    )

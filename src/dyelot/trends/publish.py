@@ -1,0 +1,60 @@
+"""Work out every trend table from the store's sales and items."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.errors import InputError
+from dyelot.sales.matching import match_skus
+from dyelot.settings import TrendsSettings
+from dyelot.store.transaction import Transaction
+from dyelot.trends.calendar import Calendar
+from dyelot.trends.facts import Facts, gather_facts
+from dyelot.trends.forecasts import forecast_table
+from dyelot.trends.outlook import outlook_table
+from dyelot.trends.shares import GRAINS, combination_table, revenue_table, share_table
+
+TABLES = (*GRAINS, "matches", "revenues", "outlook", "shade_outlook", "forecasts", "combinations")
+
+
+class Trends(NamedTuple):
+    """The tables, with the facts behind them."""
+
+    facts: Facts
+    tables: dict[str, pl.DataFrame]
+
+
+def has_sales(changes: Transaction) -> bool:
+    """Whether there is anything to work on."""
+    return changes.read("sales").head(1).collect().height > 0
+
+
+def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
+    """Stage `TABLES`."""
+    sales = changes.read("sales")
+    first, last = (
+        sales.select(first=pl.col("date").min(), last=pl.col("date").max()).collect().row(0)
+    )
+    if first is None:
+        raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
+    matches = match_skus(sales, changes.read("skus"))
+    facts = gather_facts(
+        sales,
+        changes.read("items"),
+        changes.read("listings"),
+        matches,
+        Calendar(settings, first, last),
+    )
+    lazy = {name: share_table(facts, keys) for name, keys in GRAINS.items()} | {
+        "matches": matches.lazy().sort("sku"),
+        "revenues": revenue_table(facts),
+        "combinations": combination_table(facts, changes.read("palettes")),
+    }
+    tables = dict(zip(lazy, pl.collect_all(lazy.values()), strict=True)) | {
+        "outlook": outlook_table(facts, ["family"]),
+        "shade_outlook": outlook_table(facts, ["family", "shade"]),
+        "forecasts": forecast_table(facts),
+    }
+    for name, rows in tables.items():
+        changes.publish(name, rows)
+    return Trends(facts, tables)

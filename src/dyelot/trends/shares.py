@@ -1,0 +1,93 @@
+"""The tables of shares over time, and of colours that sell together."""
+
+import polars as pl
+
+from dyelot.trends.facts import HAS_FAMILY, Facts
+
+GRAINS = {
+    "trends": ["family"],
+    "shade_trends": ["family", "shade"],
+    "category_trends": ["category", "family"],
+    "category_shade_trends": ["category", "family", "shade"],
+}
+_PARTNER = 0.1  # the least share of an item at which a second family is part of its look
+_REVENUE = pl.when(pl.col("priced").sum() > 0).then(pl.col("revenue").sum().round(6))
+
+
+def currencies(facts: Facts) -> list[str | None]:
+    """Return the currencies in which there is revenue. None is one that no file named."""
+    return facts.sold.filter(pl.col("priced") > 0)["currency"].unique().sort().to_list()
+
+
+def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
+    """Return a row for each period and group that has sales or listed items.
+
+    Shares are within the category, if that is a key. With several currencies, revenue is null.
+    """
+    calendar, money = facts.calendar, currencies(facts)
+    whole = ["number", *(key for key in keys if key == "category")]
+    rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
+    rows = rows.group_by("number", *keys).agg(
+        pl.col("units", "returns", "adjustments", "items_sold", "items_listed", "priced").sum(),
+        pl.col("revenue").sum().round(6),
+    )
+    coloured = pl.when(HAS_FAMILY).then("units")
+    listed = pl.col("items_listed").sum().over(whole)
+    return rows.with_columns(
+        period=calendar.start(pl.col("number")),
+        revenue=pl.when(pl.lit(len(money) == 1)).then("revenue"),
+        currency=pl.lit(money[0] if len(money) == 1 else None),
+        unit_share=pl.when(coloured.sum().over(whole) > 0).then(
+            coloured / coloured.sum().over(whole)
+        ),
+        assortment_share=pl.when(listed > 0, pl.col("family") != "unmatched").then(
+            pl.col("items_listed") / listed
+        ),
+        items_listed=pl.when(pl.col("items_listed").sum().over("number") > 0).then("items_listed"),
+        partial=~pl.col("number").is_between(calendar.complete.start, calendar.complete.stop - 1),
+    ).sort("period", *keys)
+
+
+def revenue_table(facts: Facts) -> pl.LazyFrame:
+    """Return revenue with each currency on rows of its own."""
+    keys = ["category", "family", "currency"]
+    rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=_REVENUE)
+    return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
+
+
+def combination_table(facts: Facts, palettes: pl.LazyFrame) -> pl.LazyFrame:
+    """Return each item's family with each other family that it shows, over all time."""
+    sold = (
+        facts.items.lazy()
+        .filter(HAS_FAMILY, pl.col("all") != 0)
+        .select("item_id", "category", "family", "all")
+    )
+    shown = (
+        palettes.filter(pl.col("share") < 1)
+        .select("item_id", "share", partner="family")
+        .join(sold, on="item_id")
+    )
+    pairs = (
+        shown.filter(pl.col("partner") != pl.col("family"))
+        .group_by("item_id", "partner")
+        .agg(pl.col("share").sum(), pl.col("category", "family", "all").first())
+        .filter(pl.col("share") >= _PARTNER)
+    )
+    totals = overall_and_by_category(sold).group_by("category").agg(total=pl.col("all").sum())
+    return (
+        overall_and_by_category(pairs)
+        .group_by("category", "family", "partner")
+        .agg(units=pl.col("all").sum(), items_sold=pl.len())
+        .join(totals, on="category", nulls_equal=True)
+        .with_columns(
+            unit_share=pl.when(pl.col("total") > 0).then(pl.col("units") / pl.col("total"))
+        )
+        .sort("category", "units", "family", "partner", descending=[False, True, False, False])
+    )
+
+
+def overall_and_by_category(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Give each row once under a null category, which means "all", and once under its own."""
+    return pl.concat(
+        [rows.with_columns(category=pl.lit(None, pl.String)), rows.drop_nulls("category")]
+    )

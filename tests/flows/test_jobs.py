@@ -1,0 +1,223 @@
+"""Jobs as a data engineer runs them."""
+
+import datetime as dt
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+import httpx
+import psutil
+import pytest
+from prefect import get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterName
+from prefect.deployments import run_deployment
+
+from dyelot import DyelotError, InputError, Settings, load_settings
+from dyelot.flows import backfill_flow, job_flow
+from dyelot.jobs.schedule import missed, next_due
+from dyelot.jobs.undo import undo
+from tests.pictures import BLUE, RED, write_shirts
+from tests.running import (
+    CATALOGUE_TABLES,
+    alive,
+    command,
+    day,
+    families,
+    load,
+    start,
+    table,
+    tables,
+    wait_until,
+    write,
+)
+
+TABLES = (*CATALOGUE_TABLES, "sales", "trends")
+JOB = '[catalogue]\nsource = "exports/{date}/products.csv"\n[sales]\nsource = "exports/{date}/orders.csv"\n'
+
+
+def export(folder, date, items="ab"):
+    write_shirts(folder / "photos", a=RED, b=BLUE, c=BLUE)
+    write(
+        folder / f"exports/{date}/products.csv",
+        "id,image\n" + "".join(f"{i},../../photos/{i}.png\n" for i in items),
+    )
+    write(folder / f"exports/{date}/orders.csv", f"date,sku\n{date},{items[-1]}\n")
+
+
+def test_shipped_configs_are_valid_and_the_template_has_every_setting():
+    for name in ("nightly-shop", "lab", "cluster", "everything"):
+        assert load_settings(files("dyelot.configs") / f"{name}.toml").schedule
+    template = re.sub(
+        r"(?m)^# (\w+ = )", r"\1", (files("dyelot.configs") / "everything.toml").read_text()
+    )
+    named, defaults = tomllib.loads(template), Settings().model_dump()
+    assert named.keys() == defaults.keys()
+    for section in (name for name in defaults if isinstance(defaults[name], dict)):
+        assert defaults[section].keys() - named[section].keys() <= {"date_order"}
+
+
+def test_init_then_run(server, tmp_path):
+    export(tmp_path, day(1))
+    command("init", tmp_path)
+    assert "exists already" in command("init", tmp_path, status=2)[1]
+    command("run", tmp_path / "dyelot.toml", "--date", day(1), env=server)
+    assert table(tmp_path / "store", "runs")["kind"].to_list() == ["catalogue", "sales", "trends"]
+    before = tables(tmp_path / "store", TABLES)
+    assert (
+        "2024-01-02/products.csv"
+        in command("run", tmp_path / "dyelot.toml", "--date", day(2), env=server, status=2)[1]
+    )
+    assert tables(tmp_path / "store", TABLES) == before
+    with get_client(sync_client=True) as client:
+        ours = [run for run in client.read_flow_runs() if str(tmp_path) in str(run.parameters)]
+    assert sorted((r.state.type.value, r.parent_task_run_id is not None) for r in ours) == [
+        ("COMPLETED", False), *[("COMPLETED", True)] * 3, ("FAILED", False), ("FAILED", True),
+    ]  # fmt: skip
+
+
+def test_a_backfill_equals_nightly_runs(server, tmp_path):
+    days = {1: "ab", 2: "ab", 6: "abc", 7: "bc"}
+    for number, items in days.items():
+        export(tmp_path, day(number), items)
+    config, store = write(tmp_path / "job.toml", JOB), tmp_path / "store"
+    _, said = command("backfill", config, "--from", day(1), "--to", day(7), "--dry-run")
+    assert "No catalogue export for 2024-01-03 to 2024-01-05" in said
+    assert not store.exists()
+    summary = backfill_flow(config, first=day(1), last=day(7))
+    assert (summary.computed, summary.reused) == (2, 7)
+    assert table(store, "runs")["kind"].to_list().count("trends") == 1
+    nightly = load_settings(config).override(store=tmp_path / "nightly")
+    for number in reversed(days):
+        job_flow(date=day(number), settings=nightly)
+    assert tables(store, TABLES) == tables(tmp_path / "nightly", TABLES)
+    undo(summary.run_id, load_settings(config))
+    assert not any(tables(store, TABLES).values())
+    write(tmp_path / f"exports/{day(2)}/products.csv", "id,image\n")
+    with pytest.raises(DyelotError, match=r"2024-01-02, catalogue: .* lists no items"):
+        backfill_flow(config, first=day(1), last=day(7))
+    assert tables(store, TABLES) == tables(tmp_path / "nightly", TABLES)
+
+
+def test_a_listing_that_would_delist_most_of_a_feed(tmp_path, store):
+    write_shirts(tmp_path, a=RED)
+    whole, cut = (
+        write(
+            tmp_path / f"{n}.csv", "id,image,title\n" + "".join(f"{i},a.png,x\n" for i in range(n))
+        )
+        for n in (10, 4)
+    )
+    load(whole, store)
+    before = tables(store)
+    with pytest.raises(InputError, match=r"would delist 6 of the 10 items.*--confirm"):
+        load(cut, store, 2, confirm=False)
+    with pytest.raises(InputError, match="line 11: the file is cut short"):
+        load(write(tmp_path / "torn.csv", whole.read_text()[:-6]), store, 2)
+    assert tables(store) == before
+    load(cut, store, 2, feed="de", confirm=False)
+    confirmed = load(cut, store, 2)
+    assert table(store, "listings")["valid_to"].count() == 6
+    command("undo", confirmed.run_id, "--store", store)
+    assert table(store, "listings")["valid_to"].count() == 0
+    assert (
+        "nothing to take back" in command("undo", confirmed.run_id, "--store", store, status=2)[1]
+    )
+
+
+def test_the_schedule_keeps_its_time_zone_and_collapses_missed_runs():
+    settings, zone = (
+        Settings(schedule="0 2 * * *", timezone="Europe/Amsterdam"),
+        ZoneInfo("Europe/Amsterdam"),
+    )
+    winter, summer = (dt.datetime(2024, month, 1, 12, tzinfo=dt.UTC) for month in (1, 7))
+    assert [next_due(settings, moment).astimezone(dt.UTC).hour for moment in (winter, summer)] == [
+        1,
+        0,
+    ]
+    assert missed(settings, winter, winter + dt.timedelta(hours=12)) is None
+    assert missed(settings, winter, dt.datetime(2024, 1, 6, 9, tzinfo=zone)) == (day(2), day(6))
+
+
+def test_serve_catches_up_once_behind_a_password_and_outlives_a_crash(tmp_path):
+    today = dt.datetime.now(dt.UTC).date()
+    for back in range(-1, 5):
+        export(tmp_path, today - dt.timedelta(back))
+    config = write(tmp_path / "job.toml", f'schedule = "*/5 * * * * *"\ntimezone = "UTC"\n{JOB}')
+    store, home = tmp_path / "store", os.environ["DYELOT_HOME"]
+    write(store / "_private" / f"job-{b'main'.hex()}", f"{today - dt.timedelta(4)}T12:00:00+00:00")
+
+    def runs(kind):
+        return (
+            table(store, "runs").filter(kind=kind, status="completed")
+            if (store / "runs").exists()
+            else []
+        )
+
+    def children(word):
+        return [
+            c
+            for c in psutil.Process(served.pid).children(recursive=True)
+            if alive(c) and word in c.cmdline()
+        ]
+
+    with start("serve", config, "--port", 0) as served:
+        try:
+            address = re.search(r"http://127.0.0.1:\d+", served.stderr.readline())[0]
+            with (
+                httpx.Client(base_url=address, trust_env=False) as client,
+                open(f"{home}/ui-password") as file,
+            ):
+                assert "<html" in client.get("/", follow_redirects=True).text
+                assert client.post("/api/flow_runs/count").status_code == 401
+                assert (
+                    client.post(
+                        "/api/flow_runs/count", auth=tuple(file.read().split(":"))
+                    ).status_code
+                    == 200
+                )
+            wait_until(lambda: children("run"))
+            children("run")[0].kill()
+            wait_until(lambda: len(runs("trends")) > 1)
+            left = psutil.Process(served.pid).children(recursive=True)
+        finally:
+            served.kill()
+    wait_until(lambda: not any(map(alive, left)), seconds=20)
+    assert len(runs("backfill")) == 1
+    assert runs("catalogue")["date"].n_unique() >= 5
+
+
+def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
+    write_shirts(tmp_path / "photos", a=RED)
+    config = write(
+        tmp_path / "shop.toml",
+        'schedule = "0 2 29 2 *"\ntimezone = "Asia/Tokyo"\n[catalogue]\nsource = "photos"',
+    )
+    assert "no work pool" in command("deploy", config, "--pool", "team", env=server, status=2)[1]
+    with get_client(sync_client=True) as client:
+        client.create_work_pool(WorkPoolCreate(name="team", type="process"))
+        command("deploy", config, "--pool", "team", env=server)
+        assert (
+            client.read_deployment_by_name("dyelot-job/shop").schedules[0].schedule.timezone
+            == "Asia/Tokyo"
+        )
+        run_deployment("dyelot-job/shop", timeout=0, flow_run_name="asked")
+        worker = [
+            sys.executable,
+            "-m",
+            "prefect",
+            "worker",
+            "start",
+            "--pool",
+            "team",
+            "--run-once",
+        ]
+        subprocess.run(worker, env=os.environ | server, cwd=tmp_path, check=True, timeout=200)
+        (run,) = client.read_flow_runs(
+            flow_run_filter=FlowRunFilter(name=FlowRunFilterName(any_=["asked"]))
+        )
+    assert run.state.is_completed()
+    assert families(tmp_path / "store") == {"a": "red"}

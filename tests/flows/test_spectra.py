@@ -1,0 +1,113 @@
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+from dyelot import InputError, Settings
+from dyelot.flows import spectra_flow
+from dyelot.jobs.undo import undo
+from tests.curves import NM, dyed, wide
+from tests.pictures import RED, write_shirts
+from tests.running import CATALOGUE_TABLES, command, families, load, table, tables, write
+
+pytestmark = pytest.mark.usefixtures("server")
+ALL = (*CATALOGUE_TABLES, "spectra", "spectral_models")
+
+
+def reduce(source, store, dataset="lab", **options):
+    return spectra_flow(
+        source, store, dataset=dataset, settings=Settings().override(spectra=options)
+    )
+
+
+@pytest.mark.parametrize("options", [[], ["--method", "sc-pca", "--variance", "0.98"]])
+def test_each_rows_error_is_that_of_what_is_stored(server, tmp_path, store, options):
+    spectra, ids = dyed(300), [f"{n:04}" for n in range(299)] + ["=1+1"]
+    source = write(tmp_path / "lab.csv", wide(100 * spectra, ids))
+    _, said = command(
+        "spectra", source, "--dataset", "2024", "--store", store, *options, env=server
+    )
+    assert all(word in said for word in ("Held-out", "Worst", "Size"))
+    for name in ("back.parquet", "back.csv"):
+        command("reconstruct", "2024", "--out", tmp_path / name, "--store", store)
+    back, rows = pl.read_parquet(tmp_path / "back.parquet"), table(store, "spectra")
+    assert back.columns == ["sample_id", *map(str, NM)]
+    assert back["sample_id"].to_list() == rows["sample_id"].to_list() == ids
+    np.testing.assert_allclose(
+        np.sqrt(((back[:, 1:].to_numpy() - spectra) ** 2).mean(axis=1)), rows["rmse"], atol=1e-6
+    )
+    assert (tmp_path / "back.csv").read_text().splitlines()[-1].startswith("'=1+1,")
+
+
+def test_mixed_grids_come_back_in_input_order(tmp_path, store):
+    longer = np.arange(360, 701, 10)
+    for n, grid in enumerate([NM, longer, NM]):
+        write(
+            tmp_path / f"lab/{n}.csv",
+            wide(dyed(3, grid, n), [f"{n}{letter}" for letter in "cba"], grid),
+        )
+    reduce(tmp_path / "lab", store)
+    command("reconstruct", "lab", "--out", tmp_path / "back.csv", "--store", store)
+    back = pl.read_csv(tmp_path / "back.csv")
+    assert back["sample_id"].to_list() == [f"{n}{letter}" for n in range(3) for letter in "cba"]
+    assert back["360"].is_null().to_list() == [True] * 3 + [False] * 3 + [True] * 3
+
+
+def test_models_are_reused_and_never_refitted(tmp_path, store):
+    source = write(tmp_path / "lab.csv", wide(dyed(300)))
+    first = reduce(source, store)
+    before = tables(store, ALL)
+    assert (first.computed, reduce(source, store).reused) == (300, 300)
+    with pytest.raises(InputError, match="not a number"):
+        reduce([source, write(tmp_path / "bad.csv", wide([["x"] * 31]))], store)
+    assert tables(store, ALL) == before
+    alike = reduce(write(tmp_path / "b.csv", wide(dyed(50, seed=1))), store, "alike", model="lab")
+    rippled = 0.5 + 0.3 * np.sin(NM / 9 + np.arange(20)[:, None])
+    other = reduce(write(tmp_path / "c.csv", wide(rippled)), store, "other", model="lab")
+    assert (alike.notes, "badly" in other.notes[0]) == ([], True)
+    assert tables(store, ["spectral_models"])["spectral_models"] == before["spectral_models"]
+    with pytest.raises(InputError, match="would be lost"):
+        reduce(
+            write(tmp_path / "d.csv", wide(rippled, wavelengths=NM + 50)), store, "far", model="lab"
+        )
+    undo(other.run_id, Settings(store=store))
+    assert set(table(store, "spectra")["dataset"]) == {"lab", "alike"}
+
+
+def test_a_spectrum_sets_its_items_colour_in_either_order(tmp_path):
+    write_shirts(tmp_path, a=RED)
+    listing = write(tmp_path / "listing.csv", "id,sku,image\nA,A-1,a.png\nB,B-1,a.png\n")
+    blue = np.where(NM < 490, 0.5, 0.04)
+    lab = write(tmp_path / "lab.csv", wide([blue, blue[::-1], blue], ["A-1", "A-1", "chip"]))
+    reduce(lab, tmp_path / "one")
+    assert families(tmp_path / "one") == {"A-1": "blue", "chip": "blue"}
+    for store in (tmp_path / "one", tmp_path / "two"):
+        load(listing, store)
+    reduce(lab, tmp_path / "two")
+    assert tables(tmp_path / "one", ALL) == tables(tmp_path / "two", ALL)
+    assert table(tmp_path / "one", "items").select("family", "colour_source").rows() == [
+        ("blue", "spectrum"),
+        ("red", "photo"),
+    ]
+    assert table(tmp_path / "one", "spectra")["item_id"].to_list() == ["A", "A", None]
+
+
+def test_many_batches_on_any_number_of_workers(tmp_path):
+    np.savez(tmp_path / "many.npz", spectra=dyed(150_000), wavelengths=NM)
+    for workers in (1, 3):
+        settings = Settings(workers=workers).override(spectra={"clusters": 8})
+        spectra_flow(
+            tmp_path / "many.npz", tmp_path / str(workers), dataset="many", settings=settings
+        )
+    assert table(tmp_path / "1", "spectra").equals(table(tmp_path / "3", "spectra"))
+    assert table(tmp_path / "1", "spectra")["position"].to_list() == list(range(150_000))
+
+
+def test_the_plot(tmp_path, store):
+    spectra_flow(
+        write(tmp_path / "lab.csv", wide(dyed(40))),
+        store,
+        dataset="$lab",
+        plot=tmp_path / "errors.png",
+    )
+    assert len(Image.open(tmp_path / "errors.png").getcolors(1 << 20)) > 100

@@ -1,0 +1,82 @@
+"""Calibration, corrections and search."""
+
+import json
+
+import numpy as np
+import pytest
+
+import dyelot
+from dyelot import InputError, Settings
+from dyelot.items.calibration import calibrate
+from dyelot.jobs.undo import undo
+from tests.pictures import BLUE, GREEN, NAVY, RED, shirt, write_shirts
+from tests.running import command, families, load, table, tables, write
+
+TEAL = (10, 128, 140)  # between green and blue, where retailers differ
+
+
+def labelled_shop(folder, word):
+    rng, lines = np.random.default_rng(0), ["id,image,colour"]
+    folder.mkdir()
+    for n in range(120):
+        colour, label = [(TEAL, word), (RED, "Dark Red"), (NAVY, "Navy")][n % 3]
+        shirt(tuple((colour + rng.integers(-3, 4, 3)).tolist())).save(folder / f"{n}.png")
+        lines.append(f"{n},{n}.png,{'' if n > 100 else 'Yellow' if n == 1 else label}")
+    return write(folder / "listing.csv", "\n".join(lines))
+
+
+def test_calibration_learns_a_shops_naming_and_can_be_taken_back(tmp_path, store):
+    shipped = dyelot.extract_palette(shirt(TEAL)).family
+    own = "green" if shipped == "blue" else "blue"
+    listing, settings = labelled_shop(tmp_path / "shop", "Lagoon"), Settings(store=store)
+    load(listing, store)
+    before = tables(store)
+    assert "no clear gain" in calibrate(settings).facts["Model"]
+    assert tables(store) == before
+    summary = calibrate(settings.override(calibrate={"words": {"lagoon": own}}))
+    assert families(store)["117"] == own  # it has no label
+    assert table(store, "disagreements")["item_id"].to_list() == ["1"]
+    assert load(listing, store, 2).computed == 0
+    assert families(store)["117"] == own
+    undo(summary.run_id, settings)
+    assert families(store)["117"] == shipped
+
+
+def test_calibration_needs_labels(tmp_path, store):
+    load(write_shirts(tmp_path / "photos", a=RED), store)
+    assert "needs 30 items" in command("calibrate", "--store", store, status=2)[1]
+
+
+def test_corrections_override_and_survive(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", a=RED, b=RED, c=RED)
+    fixes = write(tmp_path / "fixes.csv", "Item;Colour\na;Navy\nb;#228B22\nzz;blue\n")
+    assert "'zz'" in load(photos, store, corrections=fixes).notes[-1]
+    fixes.unlink()
+    load(photos, store, 2)
+    assert table(store, "items").select("family", "shade", "colour_source").rows() == [
+        ("blue", "navy", "correction"),
+        ("green", "emerald", "correction"),
+        ("red", "scarlet", "photo"),
+    ]
+    assert table(store, "palettes").filter(item_id="b").select("hex", "share").rows() == [
+        ("#228b22", 1)
+    ]
+    with pytest.raises(InputError, match=r"line 2, column 'colour': 'blurple!' is not a colour"):
+        load(photos, store, 3, corrections=write(fixes, "item,colour\na,blurple!\n"))
+    load(photos, store, 3, corrections=write(fixes, "item,colour\n"))
+    assert set(families(store).values()) == {"red"}
+
+
+def test_search(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", red=RED, blue=BLUE, navy=NAVY, green=GREEN)
+    load(photos, store)
+
+    def found(*colours):
+        return dyelot.search(dyelot.Store(store), *colours)["item_id"].to_list()
+
+    assert found("#1e46b4")[:2] == ["blue", "navy"]
+    assert (found("Navy"), sorted(found("blue")), found("pink")) == (["navy"], ["blue", "navy"], [])
+    assert found(photos / "green.png")[0] == "green"
+    out, _ = command("search", "c81e28", "--store", store, "--json", "--limit", 1)
+    assert json.loads(out)["item_id"] == "red"
+    assert "neither" in command("search", "red.jpg", "--store", store, status=2)[1]

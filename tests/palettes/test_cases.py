@@ -1,0 +1,187 @@
+"""Photos that palette tools get wrong, drawn in code."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageOps
+
+from dyelot import extract_palette
+from dyelot.colour.difference import ciede2000
+from dyelot.colour.spaces import srgb_to_lab
+from dyelot.demo.garments import garment, outline, photograph
+from tests.pictures import BLUE, GREEN, NAVY, RED, SHIRT, saved, shirt
+
+METHODS = ("dyes", "wsm", "mahalanobis")
+
+
+def code(colour):
+    return "#{:02x}{:02x}{:02x}".format(*colour)
+
+
+def seen(picture, **options):
+    return [(c.hex, round(c.share, 2)) for c in extract_palette(picture, **options).colours]
+
+
+def is_alone(picture, colour, within=3):
+    (only,) = extract_palette(picture).colours
+    return ciede2000(only.lab, srgb_to_lab(colour))[0] < within
+
+
+def canvas(*boxes, size=(200, 240), backdrop="white"):
+    picture = Image.new("RGB", size, backdrop)
+    for box, colour in boxes:
+        ImageDraw.Draw(picture).rectangle(box, colour)
+    return picture
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("colour", [RED, (255, 255, 255), (0, 0, 0), (224, 172, 140)])
+@pytest.mark.parametrize("size", [(1, 1), (3, 500), (300, 200)])
+def test_one_flat_colour(colour, size, method):
+    picture = Image.new("RGB", size, colour)
+    assert seen(picture, method=method) == [(code(colour), 1)]
+    assert extract_palette(picture).flags == ("no_backdrop",)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_flat_patches_keep_their_hex_and_shares(method):
+    picture = canvas(((20, 40, 139, 199), RED), ((140, 40, 179, 199), BLUE))
+    found = extract_palette(picture, method=method, colours=6).colours
+    assert [c.hex for c in found] == [code(RED), code(BLUE)]
+    assert [c.share for c in found] == pytest.approx([0.75, 0.25], abs=0.007)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_never_more_colours_than_asked(method):
+    colours = np.random.default_rng(0).integers(0, 220, (12, 3)).tolist()
+    boxes = [
+        ((20 + n % 4 * 40, 30 + n // 4 * 60, 59 + n % 4 * 40, 89 + n // 4 * 60), tuple(c))
+        for n, c in enumerate(colours)
+    ]
+    assert 1 <= len(seen(canvas(*boxes), method=method, colours=3)) <= 3
+
+
+@pytest.mark.parametrize("fill", [(250, 250, 248), (244, 244, 244), (255, 255, 255)])
+@pytest.mark.parametrize("line", [(200, 200, 200), (120, 120, 120)])
+def test_white_on_white(fill, line):
+    palette = extract_palette(shirt(fill, outline=line))
+    assert (palette.family, palette.colours[0].family) == ("white", "white")
+
+
+@pytest.mark.parametrize(
+    "backdrop",
+    [
+        (250, 251, 251),
+        (225, 225, 228),
+        (246, 222, 226),
+        (190, 220, 240),
+        (20, 20, 20),
+        (240, 200, 60),
+    ],
+)
+def test_plain_and_tinted_backdrops(backdrop):
+    assert is_alone(saved(shirt(BLUE, backdrop), "JPEG", quality=90), BLUE)
+
+
+def test_a_graded_backdrop():
+    picture = (
+        Image.linear_gradient("L").resize((200, 240)).point(lambda v: 250 - v // 4).convert("RGB")
+    )
+    ImageDraw.Draw(picture).polygon(SHIRT, GREEN)
+    assert is_alone(picture, GREEN)
+
+
+@pytest.mark.parametrize("width", [8, 35])
+def test_a_hole_is_backdrop(width):
+    picture = canvas()
+    ImageDraw.Draw(picture).ellipse((20, 40, 180, 200), outline=RED, width=width)
+    assert is_alone(picture, RED)
+
+
+def test_a_stripe_that_crosses_is_product():
+    picture = shirt(NAVY)
+    ImageDraw.Draw(picture).rectangle((0, 120, 200, 149), "white")
+    (first, _), (second, share) = seen(picture)
+    assert (first, second) == (code(NAVY), "#ffffff")
+    assert share == pytest.approx(0.16, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        canvas(((8, 8, 70, 90), RED)),
+        canvas(((150, 190, 167, 207), RED)),
+        canvas(((120, 60, 200, 240), RED)),
+        canvas(((50, 0, 150, 240), RED)),
+        ImageOps.pad(shirt(RED), (200, 340), color="black"),
+        ImageOps.pad(shirt(RED, (230, 230, 230)), (340, 240), color="white"),
+        ImageOps.pad(shirt(RED).convert("RGBA"), (340, 240)),
+        ImageOps.expand(shirt(RED), 3, "black"),
+        ImageOps.expand(shirt(RED), 1, (150, 150, 150)),
+    ],
+    ids=["corner", "small", "cut", "through", "bars", "pillars", "clear bars", "frame", "hairline"],
+)
+def test_the_product_alone_wherever_it_is(picture):
+    assert is_alone(picture, RED)
+
+
+def test_shading_does_not_split_a_dye():
+    pixels = np.array(canvas(((20, 136, 179, 199), RED)))
+    pixels[40:136, 20:180] = np.linspace(0.55, 1.15, 160)[:, None] * BLUE
+    blue, red = extract_palette(pixels).colours
+    assert (blue.family, red.family) == ("blue", "red")
+    assert blue.share == pytest.approx(0.6, abs=0.02)
+
+
+@pytest.mark.parametrize("category", ["Coats", "Dresses", "Trousers", "T-shirts"])
+@pytest.mark.parametrize(
+    "colour", [(176, 120, 72), (193, 154, 107), (183, 65, 14), (228, 180, 150)]
+)
+def test_skin_coloured_goods_are_kept(category, colour):
+    rng = np.random.default_rng(1)
+    picture = photograph(garment(outline(category, rng), colour, rng), rng)
+    assert "person" not in extract_palette(picture).flags
+    assert is_alone(picture, colour, within=5)
+
+
+@pytest.mark.parametrize("skin", [(236, 192, 160), (198, 134, 96), (110, 70, 48)])
+def test_a_wearer_is_dropped(skin):
+    picture = canvas(
+        ((68, 160, 132, 240), (40, 40, 44)), ((44, 68, 156, 165), skin), ((92, 50, 108, 70), skin)
+    )
+    draw = ImageDraw.Draw(picture)
+    draw.ellipse((80, 8, 120, 48), (50, 32, 20))
+    draw.ellipse((83, 16, 117, 60), skin)
+    draw.rectangle((60, 66, 140, 165), GREEN)
+    draw.rectangle((44, 66, 156, 96), GREEN)
+    palette = extract_palette(picture)
+    assert (palette.family, palette.flags) == ("green", ("person",))
+    assert palette.colours[0].share > 0.93
+
+
+def test_a_scene_is_flagged_busy():
+    noise = np.random.default_rng(0).integers(0, 256, (24, 20, 3), np.uint8)
+    assert (
+        "busy"
+        in extract_palette(
+            Image.fromarray(noise).resize((200, 240), Image.Resampling.BICUBIC)
+        ).flags
+    )
+
+
+def test_multicolour():
+    assert not extract_palette(shirt(RED)).multicolour
+    assert extract_palette(
+        canvas(((20, 40, 119, 199), RED), ((120, 40, 179, 199), BLUE))
+    ).multicolour
+
+
+def test_quality_and_size_do_not_change_the_family():
+    rng = np.random.default_rng(2)
+    for colour in rng.integers(0, 256, (10, 3)).tolist():
+        picture = photograph(garment(outline("Knitwear", rng), tuple(colour), rng), rng)
+        forms = [
+            saved(picture, "JPEG", quality=85),
+            saved(picture, "JPEG", quality=95),
+            picture.resize((960, 1280)),
+        ]
+        assert len({extract_palette(form).family for form in forms}) == 1

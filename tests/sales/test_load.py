@@ -1,0 +1,188 @@
+import datetime as dt
+import gzip
+
+import polars as pl
+import pytest
+
+from dyelot import InputError, Settings
+from dyelot.jobs.undo import undo
+from tests.pictures import RED, write_shirts
+from tests.running import load, sell, table, tables, trends, write
+
+SHOPIFY = """Name,Email,Currency,Total,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku,Billing Name,Cancelled at
+#1,ann@example.com,EUR,50.00,2024-05-31 23:30:00 +0000,2,Tee,10.00,'007,Ann Private,
+#1,,,,,1,Cap,30.00,CAP,,
+#2,bob@example.com,USD,9.00,2024-05-30 10:00:00 +0000,1,Tee,9.00,007,Bob Private,{}
+#2,,,,,1,Tip,1.00,,,
+"""
+
+
+def sold(store, *columns):
+    return sorted(table(store, "sales").select(columns or ("sku", "quantity")).rows(), key=repr)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,sku,quantity,price\n2024-04-13,0017,3,1234.50\n2024-04-03,90.750,-1,0.10\n",
+        (
+            "Sales in April\n\nOrder Date;SKU;Qty;Unit Price\n13.04.2024;0017;3;1.234,50\n;;;\n"
+            "03.04.2024;90.750;-1;0,10\n"
+        ),
+        (
+            "DATE\tStockCode\tUnits\tLine total\n4/13/24 5:00 PM\t0017\t3.0\t3,703.50\n4/3/24 "
+            "9:00 AM\t90.750\t(1)\t0.10\nTotal\t\t2\t3,703.40\n"
+        ),
+        "day,sku,qty,price,revenue\r\n13 Apr 2024,'0017,3,1,3703.5\r\n3 Apr 2024,90.750,1-,1,-0.1",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, store, text):
+    sell(write(tmp_path / "s.csv", text), store)
+    assert sold(store, "date", "sku", "quantity", "revenue") == [
+        (dt.date(2024, 4, 13), "0017", 3, 3703.5),
+        (dt.date(2024, 4, 3), "90.750", -1, -0.1),
+    ]
+
+
+def test_symbols_name_currencies_and_an_orders_total_is_not_revenue(tmp_path, store):
+    text = (
+        "order,date,sku,price,total\n1,2024-01-01,a,€5,€12\n1,2024-01-01,b,€7,€12\n"
+        "2,2024-01-01,a,£4,£4\n"
+    )
+    sell(write(tmp_path / "s.csv", text), store)
+    assert sold(store, "quantity", "revenue", "currency") == [
+        (1, 4, "GBP"),
+        (1, 5, "EUR"),
+        (1, 7, "EUR"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("2024-01-02,a,two,1", r"s.csv, line 3, column 'quantity': 'two' is not a number"),
+        ("2024-01-02,a,1.5,1", "line 3, column 'quantity': '1.5' is not a whole number"),
+        ("2024-01-02,a,,1", "line 3, column 'quantity': it is empty"),
+        ("2024-01-02,a,1,NaN", "line 3, column 'price'"),
+        ('2024-01-02,a,1,"1,250"', "--decimal"),
+        ("2024-02-30,a,1,1", "line 3, column 'date': '2024-02-30' is not a date"),
+        (",a,5,1", "line 3, column 'date': it is empty"),
+        ("03/04/2024,a,1,1", "--date-order"),
+        ("2024-01-02,a,1,1,50", "line 3: it has more"),
+    ],
+)
+def test_a_bad_line_is_named_and_nothing_changes(tmp_path, store, line, message):
+    head = "date,sku,quantity,price\n"
+    sell(write(tmp_path / "old.csv", head + "2023-01-01,z,1,1\n"), store)
+    good, bad = (
+        write(tmp_path / "good.csv", head + "2023-06-01,y,1,1\n"),
+        write(tmp_path / "s.csv", f"{head}2024-01-01,a,1,1\n{line}\n"),
+    )
+    with pytest.raises(InputError, match=message):
+        sell([good, bad], store)
+    assert sold(store) == [("z", 1)]
+
+
+def test_shopify_orders(tmp_path, store):
+    amsterdam = {"timezone": "Europe/Amsterdam"}
+    sell(write(tmp_path / "a.csv", SHOPIFY.format("")), store, settings=amsterdam)
+    june, may = dt.date(2024, 6, 1), dt.date(2024, 5, 30)
+    first = [("#1", june, "007", 20, "EUR"), ("#1", june, "CAP", 30, "EUR")]
+    columns = ("order_id", "date", "sku", "revenue", "currency")
+    assert sold(store, *columns) == [
+        *first,
+        ("#2", may, "007", 9, "USD"),
+        ("#2", may, None, 1, "USD"),
+    ]
+    sell(
+        write(tmp_path / "b.csv", SHOPIFY.format("2024-06-02 08:00:00 +0000")),
+        store,
+        settings=amsterdam,
+    )
+    assert sold(store, *columns) == first
+    for path in store.rglob("*.parquet"):
+        assert not any(
+            word in str(pl.read_parquet(path, glob=False).rows())
+            for word in ("Private", "example.com")
+        )
+
+
+def test_a_later_export_replaces_an_orders_lines(tmp_path, store):
+    head = "order_id,date,sku,quantity\n"
+    old = write(
+        tmp_path / "old.csv",
+        head + "1,2024-01-01,a,1\n2,2024-01-01,a,5\n2,2024-01-01,b,1\n,2024-01-01,z,1\n",
+    )
+    new = write(
+        tmp_path / "new.csv",
+        head + "2,2024-01-02,c,2\n3,2024-01-01,d,1\n1,2024-01-09,a,-1\n,2024-01-01,z,1\n",
+    )
+    expected = [("a", -1), ("a", 1), ("c", 2), ("d", 1), ("z", 1)]
+    sell(new, store, date=2)
+    sell(old, store, date=1)
+    sell([old, new], tmp_path / "other")
+    assert sold(store) == sold(tmp_path / "other") == expected
+
+
+def test_overlap_without_order_ids(tmp_path, store):
+    def export(name, *lines):
+        return write(
+            tmp_path / name,
+            "date,sku\n" + "".join(f"2024-01-0{line[0]},{line[1]}\n" for line in lines),
+        )
+
+    early, late, other = (
+        export("early.csv", "1a", "1a", "2b"),
+        export("late.csv", "2c", "2b", "3d"),
+        export("other.csv", "3e"),
+    )
+    for source in (early, early, late, early):
+        sell(source, store)
+    assert "".join(sku for sku, _ in sold(store)) == "aabcd"
+    with pytest.raises(
+        InputError, match=r"other.csv and late.csv both have sales on 2024-01-03.*--feed"
+    ):
+        sell(other, store)
+    for options, skus in (
+        ({"feed": "web"}, "aabcde"),
+        ({"overlap": "add"}, "aabcde"),
+        ({"overlap": "replace"}, "aabce"),
+    ):
+        runs = [sell(other, store, **options), sell(other, store, **options)]
+        assert "".join(sku for sku, _ in sold(store)) == skus
+        for run in runs:
+            undo(run.run_id, Settings(store=store))
+        assert len(sold(store)) == 5
+
+
+def test_matching_says_what_it_assumed(tmp_path, store):
+    write_shirts(tmp_path, a=RED)
+    source = write(
+        tmp_path / "s.csv",
+        "date,sku,quantity\n2024-01-01,17,6\n2024-01-01,5,3\n2024-01-01,POST,1\n",
+    )
+    assert sell(source, store).facts["Matched"] == "0.0% of units"
+    load(write(tmp_path / "listing.csv", "id,image\n0017,a.png\n05,a.png\n005,a.png\n"), store)
+    summary = trends(store)
+    assert summary.facts["Matched"] == "60.0% of units"
+    assert "leading zeros, such as '17' to '0017'" in summary.notes[-2]
+    assert "5 (3), POST (1)" in summary.notes[-1]
+
+
+@pytest.mark.parametrize("ids", [{}, {"order_id": ""}])
+def test_online_retail_reconciles_whole_or_in_overlapping_parts(data, tmp_path, ids):
+    whole = data / "sales/online-retail.csv.gz"
+    rows = pl.read_csv(gzip.decompress(whole.read_bytes()), infer_schema=False)
+    rows.filter(pl.col("InvoiceDate") < "2011-08-10 12").write_csv(tmp_path / "a.csv")
+    rows.filter(pl.col("InvoiceDate") > "2011-05-05 12").write_csv(tmp_path / "b.csv")
+    sell(whole, tmp_path / "one", map=ids)
+    for part in "ba":
+        sell(tmp_path / f"{part}.csv", tmp_path / "two", map=ids)
+    for store in (tmp_path / "one", tmp_path / "two"):
+        trends(store)
+        assert table(store, "sales").height == 541_909
+        units, revenue, adjusted = (
+            table(store, "trends").select("units", "revenue", "adjustments").sum().row(0)
+        )
+        assert (units, round(revenue, 2), adjusted) == (5_176_450, 9_747_747.93, -206_957)
+    assert tables(tmp_path / "one", ["trends"]) == tables(tmp_path / "two", ["trends"])

@@ -1,0 +1,216 @@
+import csv
+
+import imageio.v3 as iio
+import numpy as np
+import polars as pl
+import pytest
+import scipy.io
+import tifffile
+from spectral.io import envi
+
+from dyelot import InputError
+from tests.curves import NM, dyed, lines, read, wide
+from tests.running import write
+
+X, IDS = dyed(6, seed=3), [f"s{n}" for n in range(6)]
+TRANSPOSED = lines(
+    [["Wavelength (nm)", *IDS], *([nm, *column] for nm, column in zip(NM, X.T, strict=True))]
+)
+LONG = lines(
+    [
+        ["sample", "wavelength", "reflectance"],
+        *([IDS[n], NM[b], X[n, b]] for b in range(31) for n in range(6)),
+    ]
+)
+CGATS = (
+    "CGATS.17\nNUMBER_OF_SETS 6\nBEGIN_DATA_FORMAT\n"
+    + lines([["SAMPLE_ID", *(f"SPECTRAL_NM{nm}" for nm in NM)]], " ")
+    + "END_DATA_FORMAT\nBEGIN_DATA\n"
+    + lines([[f'"{i}"', *row] for i, row in zip(IDS, X, strict=True)], " ")
+    + "END_DATA\n"
+)
+QTX = "".join(
+    (
+        f"[STANDARD_DATA {n}]\nSTD_NAME={IDS[n]}\nSTD_REFLPOINTS=31,\nSTD_REFLINTERVAL=10\n"
+        f"STD_REFLLOW=400\nSTD_R={lines([100 * X[n]])}"
+    )
+    for n in range(6)
+)
+CXF = (
+    '<?xml version="1.0"?>\n<cc:CxF xmlns:cc="urn:cxf">\n'
+    + "".join(
+        f'<cc:Object Name="{IDS[n]}"><cc:ReflectanceSpectrum ColorSpecification="M0">{lines([X[n]], " ")}</cc:ReflectanceSpectrum></cc:Object>'
+        for n in range(6)
+    )
+    + '<cc:ColorSpecification Id="M0"><cc:WavelengthRange StartWL="400" Increment="10"/></cc:ColorSpecification></cc:CxF>'
+)
+TEXTS = {
+    "wide.csv": wide(X),
+    "percent.csv": wide(100 * X),
+    "descending.tsv": wide(X[:, ::-1], wavelengths=NM[::-1], separator="\t"),
+    "micrometres.csv": wide(X, wavelengths=NM / 1000),
+    "commas.CSV": "Lab report\n\n"
+    + wide(X, wavelengths=[f"R{nm} nm" for nm in NM], separator=";").replace(".", ",")
+    + ";;\n",
+    "corner.csv": wide(X).replace("id", "nm", 1),
+    "transposed.csv": TRANSPOSED,
+    "long.csv": LONG,
+    "cgats.txt": CGATS,
+    "commas.cgats": CGATS.replace("0.", "0,").replace("\n", "\r\n"),
+    "standards.QTX": QTX,
+    "padded.cxf": CXF + "\0\0\0",
+}
+
+
+def assert_same(found, ids=IDS, atol=1e-6):
+    ((names, wavelengths, values),), _ = found
+    assert ids is None or names == ids
+    np.testing.assert_allclose(wavelengths, NM)
+    np.testing.assert_allclose(values, X, atol=atol)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_text_formats(tmp_path, name):
+    assert_same(read(write(tmp_path / name, TEXTS[name])))
+
+
+def test_arrays_and_typed_tables(tmp_path):
+    scipy.io.savemat(
+        tmp_path / "a.mat", {"R": 100 * X.T, "lambda": NM, "names": np.array(IDS, object)}
+    )
+    np.savez(tmp_path / "a.npz", spectra=X, wavelengths=NM, ids=IDS)
+    frame = pl.read_csv(wide(X).encode())
+    frame.write_parquet(tmp_path / "a.parquet")
+    frame.write_excel(tmp_path / "a.xlsx")
+    for name in ("a.mat", "a.npz", "a.parquet", "a.xlsx"):
+        assert_same(read(tmp_path / name))
+    np.save(tmp_path / "a.npy", X.reshape(2, 3, 31))
+    assert_same(read(tmp_path / "a.npy", wavelengths="400:700:10"), None)
+
+
+@pytest.mark.parametrize(("interleave", "order"), [("bil", 0), ("bsq", 1), ("bip", 0)])
+def test_envi_cubes_by_either_name(tmp_path, interleave, order):
+    header = {"wavelength": (NM / 1000).tolist(), "reflectance scale factor": 10000}
+    envi.save_image(
+        str(tmp_path / "c.hdr"),
+        (X.reshape(2, 3, 31) * 1e4).round().astype("i2"),
+        interleave=interleave,
+        byteorder=order,
+        ext=".raw",
+        metadata=header,
+    )
+    for name in ("c.hdr", "c.raw", "."):
+        assert_same(
+            read(tmp_path / name), [f"line {n // 3}, sample {n % 3}" for n in range(6)], 1e-4
+        )
+
+
+def test_envis_bad_bands_and_empty_pixels_take_no_part_in_the_scale(tmp_path):
+    cube = np.r_[X, np.full((2, 31), -9999, "f4")]
+    cube[:6, 4] = 5000
+    header = {
+        "wavelength": NM.tolist(),
+        "bbl": [int(b != 4) for b in range(31)],
+        "data ignore value": -9999,
+    }
+    envi.save_image(str(tmp_path / "c.hdr"), cube.reshape(2, 4, 31), metadata=header)
+    ((_, _, values),), notes = read(tmp_path / "c.hdr")
+    np.testing.assert_array_equal(values, np.where(NM == 440, np.nan, X))
+    assert "2 spectra had no data" in notes[0]
+    (tmp_path / "c.img").write_bytes(b"short")
+    with pytest.raises(InputError, match="promises 992 bytes"):
+        read(tmp_path / "c.hdr")
+
+
+def test_band_stacks(tmp_path):
+    pages = (X.T.reshape(31, 2, 3) * 65535).round().astype("u2")
+    (tmp_path / "stack").mkdir()
+    for nm, page in zip(NM, pages, strict=True):
+        iio.imwrite(tmp_path / f"stack/cloth_{nm}nm.png", page)
+    tifffile.imwrite(tmp_path / "pages.tif", pages, photometric="minisblack")
+    assert_same(read(tmp_path / "stack"), None, 1e-4)
+    assert_same(read(tmp_path / "pages.tif", wavelengths="400:700:10"), None, 1e-4)
+
+
+def test_a_folder_of_single_spectra(tmp_path):
+    for name, row in zip(IDS, X, strict=True):
+        write(tmp_path / f"{name}.txt", lines(zip(NM, row, strict=True), "\t"))
+    write(tmp_path / "README.txt", "About these")
+    assert_same(read(tmp_path))
+
+
+def test_fluorescence_twins_and_two_conditions(tmp_path):
+    (((ids, _, values),), _) = read(write(tmp_path / "a.csv", wide(X * 1.6, ["a", "a", *IDS[2:]])))
+    assert (ids[:2], values.max()) == (["a", "a"], pytest.approx(1.6 * X.max()))
+    second = f'<cc:ReflectanceSpectrum ColorSpecification="M2" StartWL="400" Increment="10">{"0.5 " * 31}</cc:ReflectanceSpectrum>'
+    (((ids, _, _),), _) = read(
+        write(tmp_path / "a.cxf", CXF.replace("</cc:Object>", second + "</cc:Object>", 1))
+    )
+    assert ids[:3] == ["s0", "s0#M2", "s1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "a.csv",
+            wide(X).replace(str(X[2, 3]), "n.d.", 1),
+            r"a.csv, line \d, column '4\d0': 'n.d.' is not a number",
+        ),
+        ("a.csv", wide(X) + "s9,0.1,0.2\n", "line 8: it has fewer"),
+        ("a.csv", wide(X) + "s9" + ",0.1" * 32 + "\n", "line 8: it has more"),
+        ("a.csv", wide(X * 4095), "raw counts"),
+        ("a.csv", wide(X + 1.5), "could be in percent or not"),
+        ("a.csv", wide(X * np.c_[[1, 1, 1, 100, 100, 100]]), "mix scales"),
+        ("a.csv", "id,L,a,b\nx,50,2,3\n", "holds no spectra"),
+        ("a.csv", wide(X[:0]), "holds no spectra"),
+        ("a.csv", TRANSPOSED.replace("s0", "Irradiance"), "not reflectance"),
+        (
+            "a.csv",
+            wide(np.ones((1, 10_001)), wavelengths=400 + np.arange(10_001) / 10),
+            "over the limit",
+        ),
+        (
+            "a.txt",
+            CGATS.replace(' "s3"', "").replace(f'"s3" {X[3, 0]!s}', '"s3"'),
+            "line 10: this record has 31 values",
+        ),
+        ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "promises 7 records, and 6 follow"),
+        ("a.txt", CGATS.removesuffix("END_DATA\n"), "cut short"),
+        ("a.txt", CGATS.replace("CGATS.17", 'CTI3\nDEVICE_CLASS "DISPLAY"'), "not reflectance"),
+        (
+            "a.qtx",
+            QTX.replace("POINTS=31", "POINTS=35", 1),
+            "line 6: 's0' declares 35 values and holds 31",
+        ),
+        ("a.cxf", CXF[:-30], "not valid XML"),
+        ("a.cxf", CXF.replace("?>", '?><!DOCTYPE a [<!ENTITY e "s">]>'), "entities are not read"),
+        ("a.npy", "not NumPy", "not a whole NumPy file"),
+        ("a.mat", "not MATLAB", "not a readable MAT-file"),
+        ("a.doc", "text", "no format of spectra"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_faults_are_named(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(write(tmp_path / name, text))
+
+
+def test_real_instrument_files(data):
+    folder = data / "spectra/formats"
+    with (folder / "expected.csv").open() as file:
+        expected = list(csv.DictReader(file))
+    for row in expected:
+        if row["quantity"] != "reflectance":
+            with pytest.raises(InputError, match=r"no spectra|not reflectance"):
+                read(folder / row["file"])
+            continue
+        grids, _ = read(folder / row["file"])
+        ids, wavelengths, values = grids[0]
+        assert sum(len(grid[0]) for grid in grids) == int(row["n_spectra"]), row["file"]
+        assert [*wavelengths[[0, -1]], len(wavelengths)] == [
+            float(row[k]) for k in ("first_nm", "last_nm", "n_bands")
+        ]
+        assert np.diff(wavelengths) == pytest.approx(float(row["step_nm"]), abs=1e-3)
+        assert values[0, :3] == pytest.approx([float(row[k]) for k in ("v1", "v2", "v3")], abs=1e-6)
+        assert ids[0] == row["first_id"].removeprefix("column ")
