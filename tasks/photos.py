@@ -18,7 +18,7 @@ from dyelot.progress import track
 from dyelot.settings import Settings
 from dyelot.tasks.batches import batch_sizes
 from dyelot.tasks.cluster import runner_for
-from dyelot.tasks.workers import WorkerLostError, Workers, keep_workers, workers_for
+from dyelot.tasks.workers import WorkerLostError, Workers, lasting_workers, workers_for
 
 if TYPE_CHECKING:
     from dyelot.remote.downloads import Downloader
@@ -36,6 +36,7 @@ class PhotoBatch:
     keep: Callable[[Done], None] | None = None
     """Takes results as they come. On a cluster there is none, and the task returns them."""
     downloader: "Downloader | None" = None
+    workers: Workers | None = None
 
     def __init__(
         self, photos: list[Sighting], order: Order, settings: Settings, connections: int
@@ -71,7 +72,7 @@ def measure_photos(locations: pl.Series, cache: PhotoCache, settings: Settings) 
             if far and not runner.remote
             else None
         )
-        stack.enter_context(photo_workers(settings))
+        workers = stack.enter_context(photo_workers(settings))
         advance = stack.enter_context(track("photos", pending.height))
         # A cluster's batches cannot share a downloader, so they share out its connections.
         in_flight = min(runner.slots, limit) if far and runner.remote else runner.slots
@@ -87,7 +88,7 @@ def measure_photos(locations: pl.Series, cache: PhotoCache, settings: Settings) 
                 photos = [Sighting(*row) for row in pending.slice(start, size).rows()]
                 batch = PhotoBatch(photos, order, settings, limit // in_flight)
                 if not runner.remote:
-                    batch.keep, batch.downloader = keep, downloader
+                    batch.keep, batch.downloader, batch.workers = keep, downloader, workers
                 yield batch
                 start += size
 
@@ -109,13 +110,11 @@ def measure_batch(batch: PhotoBatch) -> Rest:
     done: Done = []
     kept, downloader = time.monotonic(), batch.downloader
     with ExitStack() as stack:
-        if batch.keep is None:
-            keep_workers(_WARM_UP, batch.settings.palette)
-            if any(is_far(photo.location) for photo in batch.photos):
-                downloader = stack.enter_context(
-                    closing(open_downloader(batch.settings, batch.connections))
-                )
-        workers = stack.enter_context(photo_workers(batch.settings))
+        if downloader is None and any(is_far(photo.location) for photo in batch.photos):
+            downloader = stack.enter_context(
+                closing(open_downloader(batch.settings, batch.connections))
+            )
+        workers = batch.workers or lasting_workers(_WARM_UP, batch.settings.palette)
         for group in arrivals(batch.photos, downloader):
             for results in _measure(workers, batch, group):
                 done += results

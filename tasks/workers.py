@@ -119,13 +119,20 @@ _shared: dict[tuple[Any, ...], tuple[Workers, int]] = {}
 _sharing = threading.Lock()
 
 
+def _join(key: tuple[Any, ...], *, stays: bool) -> Workers:
+    with _sharing:
+        workers, users = _shared.get(key) or (None, 0)
+        if workers is None or workers.closed:
+            workers = Workers(*key)
+        _shared[key] = workers, max(users, 1) if stays else users + 1
+        return workers
+
+
 @contextmanager
 def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
     """Share this process's workers of one kind. The last user to leave stops them."""
     key = (module, *arguments)
-    with _sharing:
-        workers, users = _shared.get(key) or (Workers(*key), 0)
-        _shared[key] = workers, users + 1
+    workers = _join(key, stays=False)
     try:
         yield workers
     except BaseException:
@@ -133,17 +140,13 @@ def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
         raise
     finally:
         with _sharing:
-            _, users = _shared.pop(key)
+            workers, users = _shared.pop(key)
             if users > 1:
                 _shared[key] = workers, users - 1
         if users == 1:
             workers.close()
 
 
-def keep_workers(module: str, *arguments: Any) -> None:
-    """Let workers of one kind stay for this process's life, for a cluster's next batch."""
-    key = (module, *arguments)
-    with _sharing:
-        workers, users = _shared.get(key) or (None, 0)
-        if workers is None or workers.closed:
-            _shared[key] = Workers(*key), max(users, 1)
+def lasting_workers(module: str, *arguments: Any) -> Workers:
+    """Return workers that stay for this process's life, for a cluster's next batch."""
+    return _join((module, *arguments), stays=True)

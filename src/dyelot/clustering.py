@@ -6,13 +6,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
 
-@kernel
+@inner
 def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
     """Return the squared distance from row `i` of `a` to row `j` of `b`."""
     if a.shape[1] == 3:  # spelt out, colours are twice as fast
@@ -75,7 +75,7 @@ def split_seeds(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels
     return centres, labels
 
 
-@kernel
+@inner
 def sort_neighbours(centres: Floats, order: Labels, gaps: Floats) -> None:
     """Sort each centre's row of `order` by squared distance, which goes in `gaps`.
 
@@ -91,7 +91,7 @@ def sort_neighbours(centres: Floats, order: Labels, gaps: Floats) -> None:
             gaps[c, j], order[c, j] = gap, other
 
 
-@kernel
+@inner
 def neighbour_tables(k: int) -> tuple[Labels, Floats]:
     """Return unsorted `order` and `gaps` for `sort_neighbours`."""
     order = np.empty((k, k), np.int32)
@@ -101,7 +101,7 @@ def neighbour_tables(k: int) -> tuple[Labels, Floats]:
     return order, np.empty((k, k))
 
 
-@kernel
+@inner
 def assign(
     points: Floats, centres: Floats, order: Labels, gaps: Floats, labels: Labels
 ) -> tuple[int, int]:

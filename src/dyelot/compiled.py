@@ -8,12 +8,16 @@ import tempfile
 import zlib
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_COMPILED: set[object] = set()
 
 
 def kernel(function: F) -> F:
@@ -22,7 +26,7 @@ def kernel(function: F) -> F:
     There is no `fastmath`: results must be the same on every machine.
     """
     _key_cache_by_callees(function)
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy")
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast("F", compile_(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
@@ -31,16 +35,35 @@ def kernel(function: F) -> F:
         return cast("F", compile_(function))
 
 
+def inner(function: F) -> F:
+    """Let kernels call `function`. It has no entry from Python, so it compiles sooner.
+
+    Called from Python, it is the plain function.
+    """
+    _COMPILED.add(function)
+    return cast(
+        "F",
+        register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(function),
+    )
+
+
 def _key_cache_by_callees(function: Callable[..., Any]) -> None:
     """numba notices a change to a kernel's own file only, yet it compiles callees in."""
-    callees = sorted(
-        (value.py_func.__qualname__, os.stat(value.py_func.__code__.co_filename).st_mtime_ns)
+    callees = (
+        getattr(value, "py_func", value)
         for value in function.__globals__.values()
-        if isinstance(value, numba.core.dispatcher.Dispatcher)
-        and value.py_func.__module__ != function.__module__
+        if callable(value)
     )
-    if callees:
-        function.__qualname__ += f"_{zlib.crc32(repr(callees).encode()):08x}"
+    files = {
+        callee.__code__.co_filename
+        for callee in callees
+        if isinstance(callee, FunctionType) and callee in _COMPILED
+    }
+    if stamps := [
+        os.stat(file).st_mtime_ns for file in sorted(files - {function.__code__.co_filename})
+    ]:
+        function.__qualname__ += f"_{zlib.crc32(repr(stamps).encode()):08x}"
+    _COMPILED.add(function)
 
 
 @cache

@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (lines of files stay whole)
 """Shops' exports are only parsed here: no URL in them is ever requested."""
 
 import pytest

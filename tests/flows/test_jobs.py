@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (lines of files stay whole)
 """Jobs as a data engineer runs them."""
 
 import datetime as dt

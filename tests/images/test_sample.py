@@ -155,3 +155,14 @@ def test_every_public_test_image(data):
             failed[name.split("/")[1]] = problem.reason
     odd = ("hpredict_cmyk.tiff", "rgb32f_color.tiff", "testorig12.jpg", "cielab-dagams.tiff")
     assert failed == {"full-transparent.png": "transparent", **dict.fromkeys(odd, "unsupported")}
+
+
+@pytest.mark.parametrize("size", [(233, 350), (1801, 1203), (90, 60), (700, 9), (2600, 3000)])
+def test_the_short_way_for_plain_jpegs_agrees_with_pillow(size):
+    coarse = np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)
+    picture = Image.fromarray(coarse).resize(size)
+    plain, tagged = (
+        sample_photo(saved(picture, "JPEG", **more)) for more in ({}, {"xmp": b"<x/>"})
+    )
+    np.testing.assert_allclose(plain.smooth, tagged.smooth, atol=1)
+    assert np.mean(plain.sharp != tagged.sharp) < 0.03  # a tie between two pixels may go either way

@@ -1,4 +1,5 @@
 import base64
+import re
 import threading
 import time
 
@@ -213,4 +214,4 @@ def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
             if path.suffix == ".parquet"
             else path.read_bytes()
         )
-    assert "hunter2" not in str(said)
+    assert re.findall(".{0,80}hunter2", str(said)) == []

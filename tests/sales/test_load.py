@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (lines of files stay whole)
 import datetime as dt
 import gzip
 

@@ -1,6 +1,7 @@
 import colour
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 
 from dyelot.colour.difference import ciede2000, ciede2000_slopes
 from dyelot.spectra.colorimetry import spectra_to_lab
@@ -23,7 +24,9 @@ def test_lab_agrees_with_colour_science(light, observer, grid):
     def xyz(values):
         curve = colour.SpectralDistribution(values, wavelengths)
         if grid[2] not in (1, 5, 10):
-            curve = curve.align(colour.SpectralShape(360, 780, 1))
+            fine = np.arange(360.0, 781)
+            values = CubicSpline(wavelengths, values)(fine.clip(*wavelengths[[0, -1]]))
+            curve = colour.SpectralDistribution(values, fine)
         return colour.sd_to_XYZ(curve, eyes, lamp) / 100
 
     spectra = dyed(4, wavelengths)

@@ -71,7 +71,8 @@ def test_awkward_sets_are_reduced_without_nan(method, spectra):
 def test_any_count_of_components(components):
     model = SpectralModel(components=components, clusters=8).fit(SEEN, wavelengths=NM)
     assert model.encode(UNSEEN).coefficients.shape == (200, min(components, 31))
-    assert model.errors(UNSEEN).rmse.mean() < 0.12 / components**1.3 + 1e-4
+    plain = SpectralModel("pca", components=components).fit(SEEN, wavelengths=NM)
+    assert model.errors(UNSEEN).delta_e.mean() < 0.7 * plain.errors(UNSEEN).delta_e.mean() + 0.01
 
 
 def test_a_largest_delta_e_holds_on_unseen_rows():

@@ -36,7 +36,11 @@ def without_credentials(text: pl.Expr) -> pl.Expr:
     cleaned = text
     for pattern, stand_in in REDACTIONS:
         cleaned = cleaned.str.replace_all(pattern, f"${{1}}{stand_in}")
-    return pl.when(text.str.contains("://", literal=True)).then(cleaned).otherwise(text)
+    return (
+        pl.when(text.str.contains("://", literal=True) | text.str.contains("?", literal=True))
+        .then(cleaned)
+        .otherwise(text)
+    )
 
 
 def on_record(url: str) -> str:

@@ -56,9 +56,11 @@ def catalogue(
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
+        from dyelot.catalogues.sheet import listing_fields
         from dyelot.catalogues.sources import find_listing
 
-        find_listing(settings)  # refused now, not after start-up
+        listing_fields(settings.catalogue)  # a wrong call is refused now, not after start-up
+        find_listing(settings)
         session.check_store()
         from dyelot.flows.catalogue import catalogue_flow
         from dyelot.tasks.photos import photo_workers

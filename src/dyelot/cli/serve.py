@@ -46,7 +46,9 @@ def serve(
                 say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")
             while not (dates := missed(settings, since, _now())):
                 time.sleep(_TICK)
-            since = _now()
+            # A run that was killed has not had its turn, so its dates are still owed.
+            owed = missed(settings, last_started(settings) or since, _now()) or dates
+            since, dates = _now(), (min(owed[0], dates[0]), dates[1])
             server.revive()
             if status := _run([*_command(config, settings, *dates), *flags], server.environment()):
                 say(

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dyelot.colour.spaces import Floats, Triple, as_rows
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 
 
-@kernel
+@inner
 def _vividness(chroma: float) -> float:
     return math.sqrt(chroma**7 / (chroma**7 + 25.0**7))
 
 
-@kernel
+@inner
 def _tolerances(light: float, chroma: float, hue: float) -> tuple[float, float, float, float]:
     """Return S_L, S_C, S_H and half of R_T."""
     cos1, sin1 = math.cos(math.radians(hue)), math.sin(math.radians(hue))
@@ -37,12 +37,12 @@ def _tolerances(light: float, chroma: float, hue: float) -> tuple[float, float, 
     return s_l, 1 + 0.045 * chroma, 1 + 0.015 * chroma * t, half_rotation
 
 
-@kernel
+@inner
 def _cosine_less(cosine: float, sine: float, degrees: float) -> float:
     return cosine * math.cos(math.radians(degrees)) + sine * math.sin(math.radians(degrees))
 
 
-@kernel
+@inner
 def _terms(one: Triple, two: Triple) -> Triple:
     """Return three signed terms whose squares sum to the squared CIEDE2000 difference.
 

@@ -7,7 +7,7 @@ kernels hold the formulas; everything else loops over them.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
@@ -21,29 +21,29 @@ _RELATIVE_TO_RGB = np.ascontiguousarray(np.linalg.inv(_RGB_TO_RELATIVE))
 _KNEE = 6 / 29
 
 
-@kernel
+@inner
 def _to_linear(value: float) -> float:
     v = value / 255
     return v / 12.92 if v <= 0.04045 else float(((v + 0.055) / 1.055) ** 2.4)
 
 
-@kernel
+@inner
 def _from_linear(v: float) -> float:
     v = min(max(v, 0.0), 1.0)
     return 255 * (12.92 * v if v <= 0.04045 / 12.92 else float(1.055 * v ** (1 / 2.4) - 0.055))
 
 
-@kernel
+@inner
 def _curve(t: float) -> float:
     return float(np.cbrt(t)) if t > _KNEE**3 else t / (3 * _KNEE**2) + 4 / 29
 
 
-@kernel
+@inner
 def _uncurve(f: float) -> float:
     return f**3 if f > _KNEE else 3 * _KNEE**2 * (f - 4 / 29)
 
 
-@kernel
+@inner
 def _times(m: Floats, u: float, v: float, w: float) -> Triple:
     return (
         m[0, 0] * u + m[0, 1] * v + m[0, 2] * w,
@@ -52,18 +52,18 @@ def _times(m: Floats, u: float, v: float, w: float) -> Triple:
     )
 
 
-@kernel
+@inner
 def _opponents(fx: float, fy: float, fz: float) -> Triple:
     return 116 * fy - 16, 500 * (fx - fy), 200 * (fy - fz)
 
 
-@kernel
+@inner
 def xyz_to_lab_pixel(x: float, y: float, z: float) -> Triple:
     """Convert XYZ that is already divided by its white's."""
     return _opponents(_curve(x), _curve(y), _curve(z))
 
 
-@kernel
+@inner
 def lab_with_slopes(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     """Return `xyz_to_lab_pixel`, and the slope of its cube-root curve at each of x, y and z."""
     fx, fy, fz = _curve(x), _curve(y), _curve(z)
@@ -75,7 +75,7 @@ def lab_with_slopes(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     return _opponents(fx, fy, fz), slopes
 
 
-@kernel
+@inner
 def srgb_to_lab_pixel(r: float, g: float, b: float) -> Triple:
     """Convert one colour exactly."""
     x, y, z = _times(_RGB_TO_RELATIVE, _to_linear(r), _to_linear(g), _to_linear(b))
@@ -147,17 +147,17 @@ def hex_to_lab(codes: list[str]) -> Floats:
 
 # Tables of the formulas above. A cube root a channel would cost more than decoding the photo.
 _STEPS = 4096
-_LINEAR = np.array([_to_linear.py_func(v) for v in range(256)]) * _STEPS  # type: ignore[attr-defined]
-_CURVE = np.array([_curve.py_func(i / _STEPS) for i in range(_STEPS + 2)])  # type: ignore[attr-defined]
+_LINEAR = np.array([_to_linear(v) for v in range(256)]) * _STEPS
+_CURVE = np.array([_curve(i / _STEPS) for i in range(_STEPS + 2)])
 
 
-@kernel
+@inner
 def _tabled_curve(t: float) -> float:
     i = np.uint32(t)
     return float(_CURVE[i] + (t - i) * (_CURVE[i + 1] - _CURVE[i]))
 
 
-@kernel
+@inner
 def byte_to_lab_pixel(r: int, g: int, b: int) -> Triple:
     """Convert one 8-bit colour by table, to within 0.005 of the exact value."""
     x, y, z = _times(_RGB_TO_RELATIVE, _LINEAR[r], _LINEAR[g], _LINEAR[b])

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
+from dyelot.compiled import kernel
 from dyelot.errors import InputError, PhotoError, Reason
 from dyelot.images.decode import MAX_PIXELS, decode, read_photo
+from dyelot.images.jpeg import decode_plain
 from dyelot.images.profiles import BadProfileError, transform_for
 
 Pixels = NDArray[np.uint8]
@@ -42,7 +44,12 @@ class Sample(NamedTuple):
 
 def sample_photo(photo: Photo, side: int = WORKING_SIDE) -> Sample:
     """Read, decode and shrink a photo, so that its longer side is at most `side`."""
-    image = _as_image(photo, side * _DECODED_SIDE // WORKING_SIDE)
+    if isinstance(photo, str | os.PathLike):
+        photo = read_photo(photo)
+    long_side = side * _DECODED_SIDE // WORKING_SIDE
+    if isinstance(photo, bytes) and (pixels := decode_plain(photo, long_side)) is not None:
+        return Sample(*_shrink(pixels, -(-max(pixels.shape[:2]) // side)), None, False)
+    image = _as_image(photo, long_side)
     profile, turn = image.info.get("icc_profile"), _orientation(image)
     image = _eight_bit(image)
     step = -(-max(image.size) // side)
@@ -68,6 +75,53 @@ def sample_photo(photo: Photo, side: int = WORKING_SIDE) -> Sample:
     return Sample(shown[0], shown[-1], alpha, bad_profile)
 
 
+@kernel
+def _shrink(pixels: Pixels, step: int) -> tuple[Pixels, Pixels]:
+    """Average and pick blocks of `step` by `step`, as Pillow's `reduce` and `resize` do below."""
+    height, width = pixels.shape[:2]
+    high, wide = -(-height // step), -(-width // step)
+    smooth, sharp = np.empty((high, wide, 3), np.uint8), np.empty((high, wide, 3), np.uint8)
+    source, sums, blocks = (
+        pixels.ravel(),
+        np.zeros(3 * wide * step, np.int32),
+        np.empty(3 * wide * step, np.int32),
+    )
+    firsts, picks, parts = (
+        np.empty(3 * wide, np.uint32),
+        np.empty(3 * wide, np.uint32),
+        np.empty(3 * wide, np.float32),
+    )
+    for i in range(3 * wide):
+        x, channel = divmod(i, 3)
+        firsts[i], picks[i] = (
+            3 * x * step + channel,
+            3 * ((2 * x + 1) * width // (2 * wide)) + channel,
+        )
+        parts[i] = 1 / min(step, width - x * step)
+    for y in range(high):
+        rows = min(step, height - y * step)
+        for row in range(rows):
+            line, keep = source[3 * width * (y * step + row) :], np.int32(row > 0)
+            for i in range(3 * width):
+                sums[i] = sums[i] * keep + np.int32(line[i])
+        for column in range(step):
+            shifted, keep = sums[3 * column :], np.int32(column > 0)
+            for i in range(len(shifted)):
+                blocks[i] = blocks[i] * keep + shifted[i]
+        line, part = (
+            source[3 * width * ((2 * y + 1) * height // (2 * high)) :],
+            np.float32(1 / rows),
+        )
+        averaged, picked = smooth[y].ravel(), sharp[y].ravel()
+        for i in range(3 * wide):
+            averaged[i] = np.int32(
+                np.float32(blocks[firsts[i]]) * parts[i] * part + np.float32(0.5)
+            )
+        for i in range(3 * wide):
+            picked[i] = line[picks[i]]
+    return smooth, sharp
+
+
 def _rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
@@ -82,8 +136,6 @@ def _as_image(photo: Photo, long_side: int) -> Image.Image:
         return photo
     if isinstance(photo, np.ndarray):
         return _from_array(photo)
-    if isinstance(photo, str | os.PathLike):
-        photo = read_photo(photo)
     if not isinstance(photo, bytes | bytearray | memoryview):
         raise InputError(f"a photo is a path, bytes or an array, not {type(photo).__name__}")
     return decode(bytes(photo), long_side)

@@ -18,8 +18,9 @@ _SHAPES = {
     "voter": (model.INPUTS, 64, 32, 1),
 }
 _WRONG_LABEL = 0.03  # the chance of a label whatever the photo shows, so that errors pull little
-_BATCH, _ANCHORS = 256, 16  # photos a step, and textbook colours beside them
-_PLAIN = {"grain": 0.4, "pattern": 0.4, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
+_BATCH, _ANCHORS = 256, 32  # photos a step, and textbook colours beside them
+_PLAIN = {"grain": 0.8, "pattern": 1.0, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
+_FOLDS = (-2.2, -1.4, -0.3, 0.6, 1.1)  # the tones of a shaded patch, from darkest to lightest
 _TRIM = 0.12  # labels say nothing of a colour with a smaller share
 _NOISE, _DECAY = 0.18, 0.3
 
@@ -67,6 +68,8 @@ def _anchors(rng: np.random.Generator, count: int = 6000) -> Photos:
     mean = share * lab + (1 - share) * rng.permutation(lab)
     evidence[:, column("mean_l") : column("mean_l") + 3] = mean
     evidence[:, column("backdrop_l")] = rng.uniform(88, 104, count).clip(max=100)
+    shading = rng.uniform(-0.06, 0.14, (count, 1)).clip(0) * (lab + np.array([16, 0, 0]))
+    evidence[:, 3 : 3 + 3 * len(_FOLDS)] = np.hstack([depth * shading for depth in _FOLDS])
     for name, most in _PLAIN.items():
         evidence[:, column(name)] = rng.uniform(0, most, count)
     return Photos.of(evidence, np.ones(count, np.intp), textbook_families(lab))

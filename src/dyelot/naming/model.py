@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from dyelot.clustering import Floats
 from dyelot.compiled import kernel
+from dyelot.linear import rectify
 from dyelot.naming.textbook import Indices, compress, examples, nearest_by_group
 
 Singles = NDArray[np.float32]
@@ -46,9 +47,17 @@ _CENTRES, _SPREADS = np.array(list(EVIDENCE.values()), float).T.copy()
 _SOFTNESS = 8.0  # the textbook distance that costs a family one unit of log odds
 # A family is admitted while its distance is under this multiple of the nearest one's, plus a
 # margin. So a textbook colour has one choice, and a colour between examples has several.
-_RATIO, _MARGIN, _REACH = 4.0, 3.0, 16.0
+_RATIO, _MARGIN, _REACH = 4.0, 3.0, 14.0
 _MOTTLED = 0.4  # added reach for each unit between its light and dark: a marl may be black
+_DULL = 9.0  # that is for a main colour under this chroma
 _REFUSED = -1e4
+_LAYERS = {
+    network: [
+        (f"{network}{n}", f"{network}{n}_bias", floor)
+        for n, floor in enumerate((0.0, 0.0, -np.inf))
+    ]
+    for network in ("namer", "voter")
+}
 
 
 class Inputs(NamedTuple):
@@ -96,9 +105,10 @@ def _prepare(
         for distance in distances[i]:
             nearest = min(nearest, distance)
         limit = min(_RATIO * nearest + _MARGIN, nearest + _REACH)
-        limit += _MOTTLED * max(evidence[i, _LIGHT] - evidence[i, _DARK], 0)
+        mottle = _MOTTLED * max(evidence[i, _LIGHT] - evidence[i, _DARK], 0)
         for family, distance in enumerate(distances[i]):
-            textbook[i, family] = -distance / _SOFTNESS if distance <= limit else _REFUSED
+            admitted = distance <= limit + mottle * (chroma < _DULL and evidence[i, SHARE] > 0.5)
+            textbook[i, family] = -distance / _SOFTNESS if admitted else _REFUSED
         size[i] = 2 * math.log(max(evidence[i, SHARE], 1e-4))
     return features, textbook, size
 
@@ -111,10 +121,9 @@ def prepare(evidence: NDArray[np.floating]) -> Inputs:
 def layers(weights: Weights, network: str, features: Singles) -> list[Singles]:
     """Run the `namer` or the `voter`. Returns its input, its hidden layers and its output."""
     values = [features]
-    for depth in range(3):
-        out = values[-1] @ weights[f"{network}{depth}"]
-        out += weights[f"{network}{depth}_bias"]
-        values.append(np.maximum(out, 0, out=out) if depth < 2 else out)
+    for matrix, bias, floor in _LAYERS[network]:
+        values.append(np.dot(values[-1], weights[matrix]))
+        rectify(values[-1], weights[bias], floor)
     return values
 
 

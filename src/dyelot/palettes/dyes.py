@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.clustering import Floats, Labels, k_means, squared_distance
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Sample
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
@@ -24,9 +24,10 @@ _MINOR = 0.02  # a smaller share is noise
 _BLEND = 0.12  # a cluster with a larger share is never taken for a blend of two others
 _RIM = 8.0  # a pixel on the outline counts only if it is this near to a colour of the core
 _LIT = (0.35, 0.85)  # the lightness quantiles between which a dye is neither shadow nor glare
+_LIFT = 1.5  # how far that may move it from its mean: beyond, the dark part is pattern, not shadow
 
 
-@kernel
+@inner
 def _moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
     """Return a row a cluster: area, then the sums of L, a, b and L²."""
     sums = np.zeros((k, 5))
@@ -39,7 +40,7 @@ def _moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
     return sums
 
 
-@kernel
+@inner
 def _dye_distance(one: Floats, two: Floats) -> float:
     """Measure how unlike two clusters are, discounting what shading could explain.
 
@@ -61,7 +62,7 @@ def _dye_distance(one: Floats, two: Floats) -> float:
     )
 
 
-@kernel
+@inner
 def _is_blend(sums: Floats, c: int) -> bool:
     """Whether cluster `c` is diffuse and lies on the line between two larger ones."""
     if sums[c, 4] / sums[c, 0] - (sums[c, 1] / sums[c, 0]) ** 2 < 1:
@@ -79,7 +80,7 @@ def _is_blend(sums: Floats, c: int) -> bool:
     return False
 
 
-@kernel
+@inner
 def _merge(sums: Floats, most: int) -> Labels:
     """Return each cluster's dye, or -1 for a minor or blended one. `sums` ends up by dye."""
     k = len(sums)
@@ -118,27 +119,35 @@ def _merge(sums: Floats, most: int) -> Labels:
     return dyes
 
 
-@kernel
+@inner
 def _lit_colours(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
     """Return each dye's mean over the well-lit part of its pixels."""
     steps = np.zeros((k, 101, 4))  # by whole lightness: area, then the sums of L, a and b
     areas = np.zeros(k)
     for i in range(len(lab)):
         if labels[i] >= 0:
-            step = steps[labels[i], min(max(int(lab[i, 0]), 0), 100)]
-            step[0] += counts[i]
+            level = min(max(int(lab[i, 0]), 0), 100)
+            steps[labels[i], level, 0] += counts[i]
             areas[labels[i]] += counts[i]
             for channel in range(3):
-                step[1 + channel] += counts[i] * lab[i, channel]
-    colours = np.zeros((k, 3))
+                steps[labels[i], level, 1 + channel] += counts[i] * lab[i, channel]
+    colours, means = np.zeros((k, 3)), np.zeros((k, 3))
     for dye in range(k):
         low, high, below = _LIT[0] * areas[dye], _LIT[1] * areas[dye], 0.0
-        for step in steps[dye]:
+        for level in range(101 * (areas[dye] > 0)):
+            step = steps[dye, level]
             taken = min(below + step[0], high) - max(below, low)
             below += step[0]
+            for channel in range(3 * (step[0] > 0)):
+                means[dye, channel] += step[1 + channel] / areas[dye]
             if taken > 0 and step[0] > 0:
                 for channel in range(3):
                     colours[dye, channel] += step[1 + channel] / step[0] * taken / (high - low)
+        lift = math.sqrt(squared_distance(colours, dye, means, dye))
+        for channel in range(3 * (lift > _LIFT)):
+            colours[dye, channel] += (means[dye, channel] - colours[dye, channel]) * (
+                1 - _LIFT / lift
+            )
     return colours
 
 
@@ -146,21 +155,21 @@ def _lit_colours(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
 def _find_dyes(
     lab: Floats, index: Labels, core: NDArray[np.bool_], counts: Floats, most: int
 ) -> tuple[Floats, Floats, Labels]:
-    inner = np.zeros(len(lab))
+    within = np.zeros(len(lab))
     for y in range(core.shape[0]):
         for x in range(core.shape[1]):
             if core[y, x]:
-                inner[index[y, x]] += 1
-    centres, labels, _ = k_means(lab, inner, max(_CLUSTERS, most), _ROUNDS)
+                within[index[y, x]] += 1
+    centres, labels, _ = k_means(lab, within, max(_CLUSTERS, most), _ROUNDS)
     k = len(centres)
-    dyes = _merge(_moments(lab, inner, labels, k), most)
+    dyes = _merge(_moments(lab, within, labels, k), most)
     chosen = np.empty(len(lab), np.int32)
     for i in range(len(lab)):
         chosen[i] = dyes[labels[i]]
-    colours = _lit_colours(lab, inner, chosen, k)
+    colours = _lit_colours(lab, within, chosen, k)
     areas = np.zeros(k)
     for i in range(len(lab)):
-        if not inner[i] and squared_distance(lab, i, centres, labels[i]) > _RIM**2:
+        if not within[i] and squared_distance(lab, i, centres, labels[i]) > _RIM**2:
             chosen[i] = -1
             continue
         if chosen[i] < 0:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyelot.clustering import Floats, Labels
 from dyelot.colour.spaces import byte_to_lab_pixel
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Pixels, Sample
 from dyelot.naming.model import EVIDENCE
 from dyelot.palettes.segments import Segments
@@ -56,7 +56,7 @@ def _sweep(
     return sums, levels
 
 
-@kernel
+@inner
 def _tones(
     levels: NDArray[np.int32], count: float, colour: Floats, out: NDArray[np.float32]
 ) -> None:

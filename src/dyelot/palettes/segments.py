@@ -6,7 +6,6 @@ import numpy as np
 
 from dyelot.clustering import Floats, Labels
 from dyelot.compiled import kernel
-from dyelot.palettes.tally import paint
 
 # Set against H&M's own pattern labels: solid on one side, stripes and prints on the other.
 _CONTRAST, _ACCENT = 14.0, 0.15
@@ -22,12 +21,32 @@ class Segments(NamedTuple):
     """Each pixel's row of `lab`, or -1 where it counts for none."""
 
 
-def ranked(lab: Floats, areas: Floats, labels: Labels, index: Labels) -> Segments:
-    """Sort clusters by area, dropping empty ones. `labels` is by tallied colour, as `index` is."""
-    order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
-    rank = np.full(len(areas) + 1, -1, np.int32)  # the extra entry maps -1 to itself
-    rank[order] = np.arange(len(order))
-    return Segments(lab[order], areas[order] / areas.sum(), paint(index, rank[labels]))
+@kernel
+def _rank(
+    lab: Floats, areas: Floats, labels: Labels, rows: Labels
+) -> tuple[Floats, Floats, Labels]:
+    ranks, count, total = np.empty(len(areas) + 1, np.int32), 0, 0.0
+    ranks[-1] = -1  # so that -1 maps to itself
+    for c in range(len(areas)):
+        count, total, ranks[c] = count + (areas[c] > 0), total + areas[c], -(areas[c] <= 0)
+        for other in range(len(areas) * (areas[c] > 0)):
+            ranks[c] += areas[other] > areas[c] or (areas[other] == areas[c] and other < c)
+    colours, shares = np.empty((count, 3)), np.empty(count)
+    for c in range(len(areas)):
+        if ranks[c] >= 0:
+            shares[ranks[c]] = areas[c] / total
+            for channel in range(3):
+                colours[ranks[c], channel] = lab[c, channel]
+    painted = np.empty(rows.shape, np.int32)
+    for y in range(rows.shape[0]):
+        for x in range(rows.shape[1]):
+            painted[y, x] = ranks[labels[rows[y, x]]] if rows[y, x] >= 0 else -1
+    return colours, shares, painted
+
+
+def ranked(lab: Floats, areas: Floats, labels: Labels, rows: Labels) -> Segments:
+    """Sort clusters by area, dropping empty ones. `labels` is by tallied colour, as `rows` is."""
+    return Segments(*_rank(lab, areas, labels, rows))
 
 
 @kernel

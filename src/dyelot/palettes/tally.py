@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyelot.clustering import Floats, Labels
 from dyelot.colour.spaces import byte_to_lab_pixel
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Pixels
 
 
@@ -69,7 +69,7 @@ def _tally(
     return lab, counts, index
 
 
-@kernel
+@inner
 def _slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
     slot = (code * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
     while slots[slot] >= 0 and codes[slots[slot]] != code:
@@ -80,13 +80,3 @@ def _slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
 def tally_colours(pixels: Pixels, mask: NDArray[np.bool_], *, ignored_bits: int = 0) -> Tally:
     """Hash the masked pixels. Colours that differ only in `ignored_bits` are averaged."""
     return Tally(*_tally(pixels, mask, ignored_bits))
-
-
-@kernel
-def paint(index: Labels, labels: Labels) -> Labels:
-    """Map each pixel to the label of its colour, keeping -1 outside the mask."""
-    out = np.empty(index.shape, np.int32)
-    for y in range(index.shape[0]):
-        for x in range(index.shape[1]):
-            out[y, x] = labels[index[y, x]] if index[y, x] >= 0 else -1
-    return out

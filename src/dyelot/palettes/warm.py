@@ -1,6 +1,9 @@
 """Load or compile the kernels before any photo's clock is running."""
 
+import io
+
 import numpy as np
+from PIL import Image
 
 from dyelot.palettes.extract import analyse
 from dyelot.product import network
@@ -13,7 +16,8 @@ def warm_up(settings: PaletteSettings) -> None:
     picture = np.full((48, 48, 3), 255, np.uint8)
     picture[4:16, 18:30] = 224, 172, 140
     picture[16:, 8:40] = 30, 40, 90
-    product = analyse(picture, settings).product
+    Image.fromarray(picture).save(jpeg := io.BytesIO(), "JPEG")
+    product = analyse(jpeg.getvalue(), settings).product
     box = bounds(product.mask)
     seen = network.network_input(product.lab, product.mask, box, known=True)
     network.decode(network.encode(seen), product.lab, box)

@@ -1,4 +1,4 @@
-"""Model the backdrop from a photo's border, and flood it inwards.
+"""Model the backdrop from a photo's border.
 
 Thresholds are in Lab units. They were tuned on flat shots from H&M and Myntra.
 """
@@ -9,16 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 from dyelot.linear import solve_in_place
-from dyelot.product.regions import Mask, Planes, grow, reached_from_border
+from dyelot.product.regions import Planes
 
 Floats = NDArray[np.float64]
 
 _TRIMS = (9.0, 8.0, 6.0, 4.0, 3.0)  # border pixels further than this from the fit are left out
-_EDGE = 0.7  # steepness, above the backdrop's own, at which the flood stops
-_BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit
-_HALO = 4  # pixels of backdrop that edges and JPEG ringing keep from the flood
 
 
 class Backdrop(NamedTuple):
@@ -71,7 +68,7 @@ def _border(lab: Planes, steep: Planes) -> Floats:
     return rows[:n]
 
 
-@kernel
+@inner
 def _commonest(border: Floats) -> int:
     """Pick the border pixel that most others resemble, preferring light neutral ones."""
     best, most = 0, 0.0
@@ -95,13 +92,14 @@ def _fit(border: Floats) -> tuple[Floats, Floats, float, float]:
     surface = np.zeros((6, 3))  # as an offset from `start`, so that the ridge pulls towards flat
     cover, sizes = np.zeros(4), np.zeros(4)
     squares = grain = kept = 0.0
+    products, used = np.zeros((6, 9)), np.zeros(len(border), np.bool_)  # summed over used pixels
+    normal = np.empty((6, 6))
     for trim in _TRIMS:
-        normal, sides = np.zeros((6, 6)), np.zeros((6, 3))
         limit = max(trim**2, min(9 * squares / max(kept, 1), 36))
         squares = grain = kept = 0.0
         for side in range(4):
             cover[side] = sizes[side] = 0
-        for row in border:
+        for i, row in enumerate(border):
             miss = 0.0
             for channel in range(3):
                 off = row[6 + channel] - start[channel]
@@ -112,15 +110,20 @@ def _fit(border: Floats) -> tuple[Floats, Floats, float, float]:
             if miss < limit:
                 cover[int(row[10])] += 1
                 squares, grain, kept = squares + miss, grain + min(row[9], 4.0), kept + 1
+            if used[i] != (miss < limit):
+                used[i] = not used[i]
                 for term in range(6):
-                    for other in range(6):
-                        normal[term, other] += row[term] * row[other]
-                    for channel in range(3):
-                        sides[term, channel] += row[term] * (row[6 + channel] - start[channel])
+                    for other in range(9):
+                        products[term, other] += (2 * used[i] - 1) * row[term] * row[other]
         for term in range(6):
-            normal[term, term] += 0.05 if term else 1e-9
-        solve_in_place(normal, sides)
-        surface = sides
+            for other in range(6):
+                normal[term, other] = products[term, other]
+            normal[term, term] += 0.05 if term else 1e-6
+            for channel in range(3):
+                surface[term, channel] = (
+                    products[term, 6 + channel] - products[term, 0] * start[channel]
+                )
+        solve_in_place(normal, surface)
     for channel in range(3):
         surface[0, channel] += start[channel]
     for side in range(4):
@@ -150,62 +153,3 @@ def fit_backdrop(lab: Planes, steep: Planes) -> Backdrop:
     """Fit a quadratic Lab surface to the border, trimming what does not belong to it."""
     surface, cover, noise, grain = _fit(_border(lab, steep))
     return Backdrop(surface[0], _residual(lab, surface), cover, noise, grain)
-
-
-@kernel
-def _within(residual: Planes, darker: float, brighter: float, tinted: float) -> Mask:
-    _, height, width = residual.shape
-    out = np.empty((height, width), np.bool_)
-    low, high, tint = np.float32(-darker), np.float32(brighter), np.float32(tinted**2)
-    for y in range(height):
-        light, a, b, row = residual[0, y], residual[1, y], residual[2, y], out[y]
-        for x in range(width):
-            row[x] = (light[x] > low) & (light[x] < high) & (a[x] ** 2 + b[x] ** 2 < tint)
-    return out
-
-
-def resembling(backdrop: Backdrop, tolerance: float) -> Mask:
-    """Return the pixels within `tolerance`, plus the backdrop's noise, of its surface."""
-    limit = tolerance + 2 * backdrop.noise
-    return _within(backdrop.residual, limit, limit, limit)
-
-
-def flood(backdrop: Backdrop, steep: Planes) -> Mask:
-    """Return the backdrop that can be reached from the border without crossing an edge.
-
-    Stopping at edges, not at a change of colour, finds white on white and lets soft shadows in.
-    """
-    slack = 2 * backdrop.noise
-    tinted = _TINTED + slack + 0.15 * math.hypot(*backdrop.colour[1:])  # shadows dull a colour
-    shaded = _within(backdrop.residual, _SHADOW + slack, _BRIGHTER + slack, tinted)
-    walls = grow(steep > _EDGE + 2.5 * backdrop.grain)  # grown, to seal gaps in a faint outline
-    reached = reached_from_border(shaded & ~walls)
-    halo = resembling(backdrop, 2.0) | _fringe(backdrop.residual, reached)
-    reached = grow(reached) & shaded
-    for _ in range(_HALO - 1):
-        reached |= grow(reached) & halo
-    return reached
-
-
-@kernel
-def _fringe(residual: Planes, reached: Mask) -> Mask:
-    """Return the pixels that are mostly backdrop, next to something that plainly is not.
-
-    These are the blur, ringing and contact shadow round a product. A white product has none.
-    """
-    _, height, width = residual.shape
-    offset = np.zeros((height + 4, width + 4), np.float32)
-    for y in range(height):
-        light, a, b, row = residual[0, y], residual[1, y], residual[2, y], offset[y + 2, 2:]
-        for x in range(width):
-            row[x] = light[x] ** 2 + a[x] ** 2 + b[x] ** 2
-    fringe = np.zeros((height, width), np.bool_)
-    for y in range(height):
-        for x in range(width):
-            if not reached[y, x] and offset[y + 2, x + 2] < 30**2:
-                most = np.float32(0)
-                for v in range(0, 5, 2):
-                    for u in range(0, 5, 2):
-                        most = max(most, offset[y + v, x + u])
-                fringe[y, x] = most > 12**2 and offset[y + 2, x + 2] < 0.4**2 * most
-    return fringe

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import image_to_lab
 from dyelot.images.sample import Sample
-from dyelot.product.backdrop import Backdrop, fit_backdrop, flood
+from dyelot.product.backdrop import Backdrop, fit_backdrop
+from dyelot.product.flood import flood
 from dyelot.product.frames import inner_picture
 from dyelot.product.holes import find_holes, restore_stripes
 from dyelot.product.people import garment_in_scene, garment_on_person

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dyelot.compiled import kernel
-from dyelot.product.backdrop import Backdrop, resembling
+from dyelot.compiled import inner, kernel
+from dyelot.product.backdrop import Backdrop
+from dyelot.product.flood import resembling
 from dyelot.product.regions import Mask, Planes, Regions, label_regions, select
 
 _STARK = 12.0  # Lab distance at which a pixel is plainly not backdrop
@@ -42,7 +43,7 @@ def _judge(labels: Regions, areas: Regions, product: Mask, residual: Planes, exa
     return holes
 
 
-@kernel
+@inner
 def _offset(residual: Planes, y: int, x: int) -> float:
     return float(residual[0, y, x] ** 2 + residual[1, y, x] ** 2 + residual[2, y, x] ** 2)
 

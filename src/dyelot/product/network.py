@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.compiled import kernel
+from dyelot.linear import rectify
 from dyelot.product.regions import Box, Mask, Planes
 
 Map = NDArray[np.float32]
@@ -81,17 +82,10 @@ def _patches(source: Map, stride: int) -> Map:
     return out
 
 
-@kernel
-def _rectify(values: Map, bias: Map) -> None:
-    for row in range(len(values)):
-        for channel in range(len(bias)):
-            values[row, channel] = max(values[row, channel] + bias[channel], np.float32(0))
-
-
 def _dense(name: str, source: Map) -> Map:
     weights = _weights()
-    out = source.reshape(-1, source.shape[-1]) @ weights[name]
-    _rectify(out, weights[f"{name}_bias"])
+    out = np.dot(source.reshape(-1, source.shape[-1]), weights[name])
+    rectify(out, weights[f"{name}_bias"], 0.0)
     return out.reshape(*source.shape[:-1], -1)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 
 Mask = NDArray[np.bool_]
 Regions = NDArray[np.int32]
@@ -16,16 +16,53 @@ def grow(mask: Mask) -> Mask:
     """Add every pixel that touches the mask."""
     height, width = mask.shape
     grown = np.empty((height, width), np.bool_)
+    # Rows are short, so the inside is swept as one long line, and the edges are mended after.
+    flat, out = mask.ravel(), grown.ravel()
+    above, left, here, right, below, middle = (
+        flat,
+        flat[width - 1 :],
+        flat[width:],
+        flat[width + 1 :],
+        flat[2 * width :],
+        out[width:],
+    )
+    for i in range(len(below)):
+        middle[i] = above[i] | left[i] | here[i] | right[i] | below[i]
     for y in range(height):
-        above, row, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)]
-        out = grown[y]
-        for x in range(width):
-            out[x] = above[x] | row[x] | below[x]
-        for x in range(width - 1):
-            out[x] |= row[x + 1]
-        for x in range(width - 1):
-            out[x + 1] |= row[x]
+        for x in range(0, width, 1 if y == 0 or y == height - 1 else max(width - 1, 1)):
+            upright = mask[max(y - 1, 0), x] | mask[min(y + 1, height - 1), x]
+            grown[y, x] = (
+                upright | mask[y, max(x - 1, 0)] | mask[y, x] | mask[y, min(x + 1, width - 1)]
+            )
     return grown
+
+
+# Within kernels these three are several times faster than NumPy's operators, and compile sooner.
+@inner
+def invert(mask: Mask) -> Mask:
+    """Invert a mask in place."""
+    flat = mask.ravel()
+    for i in range(len(flat)):
+        flat[i] = not flat[i]
+    return mask
+
+
+@inner
+def keep_within(mask: Mask, other: Mask) -> Mask:
+    """Clear, in place, what lies outside the other mask."""
+    flat, allowed = mask.ravel(), other.ravel()
+    for i in range(len(flat)):
+        flat[i] &= allowed[i]
+    return mask
+
+
+@inner
+def area(mask: Mask) -> int:
+    """Count a mask's pixels."""
+    flat, count = mask.ravel(), 0
+    for i in range(len(flat)):
+        count += flat[i]
+    return count
 
 
 def shrink(mask: Mask) -> Mask:
@@ -33,7 +70,7 @@ def shrink(mask: Mask) -> Mask:
     return ~grow(~mask)
 
 
-@kernel
+@inner
 def _root(parents: Regions, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
@@ -91,11 +128,15 @@ def select(labels: Regions, chosen: Mask) -> Mask:
     return mask
 
 
+@inner
 def reached_from_border(mask: Mask) -> Mask:
     """Return the regions that touch the picture's edge."""
     labels, areas = label_regions(mask)
     chosen = np.zeros(len(areas), np.bool_)
-    chosen[np.concatenate((labels[0], labels[-1], labels[:, 0], labels[:, -1]))] = True
+    for y in range(labels.shape[0]):
+        chosen[labels[y, 0]] = chosen[labels[y, -1]] = True
+    for x in range(labels.shape[1]):
+        chosen[labels[0, x]] = chosen[labels[-1, x]] = True
     chosen[0] = False
     return select(labels, chosen)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import kernel
+from dyelot.compiled import inner, kernel
 from dyelot.spectra import loss
 from dyelot.spectra.codebook import LIFT, Codebook, Codes
 from dyelot.spectra.colorimetry import Singles
@@ -31,19 +31,19 @@ class Fits(NamedTuple):
     losses: Singles
 
 
-@kernel
+@inner
 def _add_scaled(out: Singles, factor: np.float32, values: Singles, lanes: int) -> None:
     for i in range(lanes):
         out[i] += factor * values[i]
 
 
-@kernel
+@inner
 def _add_product(out: Singles, one: Singles, other: Singles, lanes: int) -> None:
     for i in range(lanes):
         out[i] += one[i] * other[i]
 
 
-@kernel
+@inner
 def _residuals(curves: Singles, target: Singles, z: Singles, rows: Singles, lanes: int) -> None:
     """Fill `rows[j]` with the slope of reflectance by coefficient j, and the last with errors."""
     components, zero = len(z), np.float32(0)
@@ -73,7 +73,7 @@ def _residuals(curves: Singles, target: Singles, z: Singles, rows: Singles, lane
             root[i] = root[i] * root[i] - np.float32(LIFT) - wanted[i]
 
 
-@kernel
+@inner
 def _bend(curves: Singles, components: int, j: int, other: int, band: int) -> np.float32:
     """Return the second derivative by coefficients `j` and `other`, both among the first three."""
     if other >= components:
@@ -84,7 +84,7 @@ def _bend(curves: Singles, components: int, j: int, other: int, band: int) -> np
     )
 
 
-@kernel
+@inner
 def _normal_equations(
     rows: Singles, matrix: Singles, slopes: Singles, colour: Singles, normal: Singles, lanes: int
 ) -> None:
@@ -118,7 +118,7 @@ def _normal_equations(
                 _add_product(total, colour[j, term], colour[other, term], lanes)
 
 
-@kernel
+@inner
 def _weighted_sum(out: Singles, weights: Singles, rows: Singles, lanes: int) -> None:
     for i in range(lanes):
         out[i] = 0
@@ -133,7 +133,7 @@ def _weighted_sum(out: Singles, weights: Singles, rows: Singles, lanes: int) -> 
         _add_scaled(out, weights[band], rows[band], lanes)
 
 
-@kernel
+@inner
 def _step(normal: Singles, z: Singles, lanes: int) -> None:
     """Solve for the step and take it. The last entry of `normal` becomes the loss foreseen."""
     components = len(z)

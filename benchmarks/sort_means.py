@@ -1,0 +1,102 @@
+"""The shoe paper's table: weighted sort-means against plain K-means, from the same start."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.cluster import KMeans
+
+from benchmarks.measuring import race, show
+from dyelot.clustering import (
+    Floats,
+    Labels,
+    sort_means,
+    split_seeds,
+    squared_distance,
+    update_centres,
+)
+from dyelot.colour.spaces import image_to_lab
+from dyelot.compiled import kernel
+from dyelot.images.sample import Pixels
+from dyelot.palettes.segments import ranked
+from dyelot.palettes.tally import tally_colours
+from training.scenes import labelled
+
+ROUNDS, SHOES = 20, 12
+
+
+@kernel
+def lloyd(points: Floats, centres: Floats, rounds: int) -> Labels:
+    """Plain K-means, compiled as dyelot's own is."""
+    labels, weights = np.zeros(len(points), np.int32), np.ones(len(points))
+    for _ in range(rounds):
+        for i in range(len(points)):
+            nearest, best = np.inf, 0
+            for c in range(len(centres)):
+                distance = squared_distance(points, i, centres, c)
+                if distance < nearest:
+                    nearest, best = distance, c
+            labels[i] = best
+        update_centres(points, weights, labels, centres)
+    return labels
+
+
+def _points(pixels: Pixels) -> Floats:
+    return np.ascontiguousarray(image_to_lab(pixels).reshape(3, -1).T, np.float64)
+
+
+def wsm(shoe: tuple[Pixels, Floats]) -> tuple[int, Floats]:
+    """Subsample, hash and sort; then map every pixel of the whole photo to its nearest centre."""
+    pixels, centres = shoe[0], shoe[1].copy()
+    half = np.ascontiguousarray(pixels[::2, ::2])
+    tally = tally_colours(half, np.ones(half.shape[:2], np.bool_))
+    labels = np.zeros(len(tally.lab), np.int32)
+    _, distances = sort_means(tally.lab, tally.counts, centres, labels, ROUNDS)
+    whole = tally_colours(pixels, np.ones(pixels.shape[:2], np.bool_))
+    nearest = np.zeros(len(whole.lab), np.int32)
+    areas, more = sort_means(whole.lab, whole.counts, centres.copy(), nearest, 1)
+    ranked(centres, areas, nearest, whole.rows)
+    return distances + more, centres
+
+
+def main(data: Path, scratch: Path) -> None:
+    """Whole photos, backdrop and all, as in the paper."""
+    folder, rows = data / "photos/myntra", []
+    names = [row["image"] for row in labelled(folder) if "Shoes" in row["category"]][:SHOES]
+    photos = [np.array(Image.open(folder / name).convert("RGB")) for name in names]
+    for k in (32, 64):
+        shoes = [(p, split_seeds(_points(p), np.ones(p.size // 3), k)[0]) for p in photos]
+        times = race(
+            {
+                "wsm": wsm,
+                "plain": lambda shoe: lloyd(_points(shoe[0]), shoe[1].copy(), ROUNDS),
+                "sklearn": lambda shoe: KMeans(
+                    len(shoe[1]), init=shoe[1], max_iter=ROUNDS, tol=0
+                ).fit(_points(shoe[0])),
+            },
+            shoes,
+        )
+        a_pixel = float(np.mean([wsm(shoe)[0] / (shoe[0].size // 3) / ROUNDS for shoe in shoes]))
+        rows.append(
+            (
+                k,
+                a_pixel,
+                k / a_pixel,
+                *times.values(),
+                times["plain"] / times["wsm"],
+                times["sklearn"] / times["wsm"],
+            )
+        )
+    show(
+        [
+            "K",
+            "distances a pixel a round",
+            "times fewer",
+            "wsm ms",
+            "plain ms",
+            "scikit-learn ms",
+            "times plain",
+            "times scikit-learn",
+        ],
+        rows,
+    )
