@@ -18,7 +18,7 @@ _SHAPES = {
     "voter": (model.INPUTS, 64, 32, 1),
 }
 _WRONG_LABEL = 0.03  # the chance of a label whatever the photo shows, so that errors pull little
-_BATCH, _ANCHORS = 256, 32  # photos a step, and textbook colours beside them
+_BATCH, _ANCHORS = 256, 24  # photos a step, and textbook colours beside them
 _PLAIN = {"grain": 0.8, "pattern": 1.0, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
 _FOLDS = (-2.2, -1.4, -0.3, 0.6, 1.1)  # the tones of a shaded patch, from darkest to lightest
 _TRIM = 0.12  # labels say nothing of a colour with a smaller share

@@ -47,9 +47,9 @@ _CENTRES, _SPREADS = np.array(list(EVIDENCE.values()), float).T.copy()
 _SOFTNESS = 8.0  # the textbook distance that costs a family one unit of log odds
 # A family is admitted while its distance is under this multiple of the nearest one's, plus a
 # margin. So a textbook colour has one choice, and a colour between examples has several.
-_RATIO, _MARGIN, _REACH = 4.0, 3.0, 14.0
-_MOTTLED = 0.4  # added reach for each unit between its light and dark: a marl may be black
-_DULL = 9.0  # that is for a main colour under this chroma
+_RATIO, _MARGIN, _REACH = 4.0, 3.0, 16.0
+_MOTTLED = 0.55  # added reach for each unit between its light and dark: a marl may be black
+_DULL = 12.0  # that is for a main colour under this chroma
 _REFUSED = -1e4
 _LAYERS = {
     network: [
@@ -107,7 +107,7 @@ def _prepare(
         limit = min(_RATIO * nearest + _MARGIN, nearest + _REACH)
         mottle = _MOTTLED * max(evidence[i, _LIGHT] - evidence[i, _DARK], 0)
         for family, distance in enumerate(distances[i]):
-            admitted = distance <= limit + mottle * (chroma < _DULL and evidence[i, SHARE] > 0.5)
+            admitted = distance <= limit + mottle * (chroma < _DULL and evidence[i, SHARE] > 0.4)
             textbook[i, family] = -distance / _SOFTNESS if admitted else _REFUSED
         size[i] = 2 * math.log(max(evidence[i, SHARE], 1e-4))
     return features, textbook, size

@@ -10,7 +10,6 @@ from dyelot.report import views
 from dyelot.report.findings import basis, span
 from dyelot.report.quality import data_quality
 from dyelot.report.thumbnails import thumbnails
-from dyelot.sales.matching import describe_matches
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
 from dyelot.trends.publish import Trends
@@ -67,7 +66,7 @@ def publish_report(
         plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"),
     )
     writer.changes.stage(target).write_text(page, encoding="utf-8")
-    matched, notes = describe_matches(trends.tables["matches"])
+    matched, notes = trends.matches.describe()
     found = [f"{finding.headline} {finding.detail}".strip() for finding in pages[0]["findings"]]
     return {
         "Sales": sold,

@@ -4,7 +4,6 @@ import polars as pl
 
 from dyelot.report.findings import span
 from dyelot.report.views import clipped
-from dyelot.sales.matching import heaviest_unmatched, matched_share
 from dyelot.store.transaction import Transaction
 from dyelot.summary import counted
 from dyelot.trends.publish import Trends
@@ -15,9 +14,9 @@ _SHOWN = 10
 
 def data_quality(changes: Transaction, trends: Trends) -> list[str]:
     """Return a sentence for each thing that was left out or is in doubt."""
-    facts, calendar, matches = trends.facts, trends.facts.calendar, trends.tables["matches"]
-    said = [f"{matched_share(matches):.1%} of units are matched to an item."]
-    if stray := heaviest_unmatched(matches, _SHOWN):
+    facts, calendar, matches = trends.facts, trends.facts.calendar, trends.matches
+    said = [f"{matches.share:.1%} of units are matched to an item."]
+    if stray := matches.heaviest_unmatched(_SHOWN):
         said[0] += (
             f" The heaviest unmatched SKUs: {', '.join(f'{clipped(s)} ({n:,})' for s, n in stray)}."
         )

@@ -6,6 +6,7 @@ adds only its new days.
 """
 
 import datetime as dt
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ import polars as pl
 from dyelot.sales.read import LINE
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
+from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
 _POINTER = {
@@ -29,6 +31,14 @@ _POINTER = {
     "batch": pl.String(),
 }
 CHUNK = ["batch", "date"]
+
+
+def line_hash(names: Iterable[str]) -> pl.Expr:
+    """Hash some fields of a line together."""
+    mixed = pl.lit(0, pl.UInt64)
+    for seed, name in enumerate(names):
+        mixed ^= pl.col(name).cast(LINE[name]).hash(seed) * (2 * seed + 1)
+    return mixed.hash()
 
 
 def _pointers(writer: Writer) -> Log:
@@ -53,9 +63,10 @@ def add_export(
     # Should Polars change its hash, a chunk is stored again, but still counted once.
     days = (
         lines.lazy()
+        .with_columns(digest=line_hash(LINE))
         .group_by("date")
         .agg(
-            digest=pl.struct(*LINE).hash().sum(),
+            digest=pl.col("digest").sum(),
             lines=pl.len().cast(pl.Int64),
             with_id=pl.col("order_id").count(),
             cancelled=pl.col("quantity").null_count(),
@@ -74,7 +85,9 @@ def add_export(
         rows = fresh.select(
             pl.lit(run.name).alias("feed"), *(pl.col(n).cast(k) for n, k in LINE.items())
         )
-        rows.sink_parquet(writer.changes.stage(_batch_target(writer, batch)), compression_level=1)
+        rows.sink_parquet(
+            writer.changes.stage(_batch_target(writer, batch)), compression=COMPRESSION
+        )
     run.computed += int(new["lines"].sum())
     run.reused += lines.height - int(new["lines"].sum())
     about = {

@@ -6,7 +6,7 @@ from dyelot.errors import InputError
 from dyelot.files import redacted
 from dyelot.remote.copies import existing
 from dyelot.sales.history import add_export
-from dyelot.sales.matching import describe_matches, match_skus
+from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
 from dyelot.sales.totals import describe_sales
@@ -36,7 +36,7 @@ def load_sales(
         if publish:
             publish_sales(writer, sales.feed)
             lines = changes.read("sales").filter(feed=sales.feed)
-            matched, remarks = describe_matches(match_skus(lines, changes.read("skus")))
+            matched, remarks = match_skus(lines, changes.read("skus")).describe()
             facts, notes = facts | describe_sales(lines) | matched, notes + remarks
         else:
             check_overlap(writer, run)

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.sales.history import batch_file, scan_chunks, standing_chunks
+from dyelot.sales.history import batch_file, line_hash, scan_chunks, standing_chunks
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.transaction import part_name
@@ -106,9 +106,7 @@ def _by_day(writer: Writer, chunks: pl.DataFrame) -> tuple[pl.DataFrame, pl.Data
         pl.col("date").is_in(whole_days) | pl.col("order_id").is_null()
     )
     tallies = (
-        lines.group_by("date", "rank", line=pl.struct(_SAME_LINE).hash())
-        .len()
-        .collect(engine="streaming")
+        lines.group_by("date", "rank", line=line_hash(_SAME_LINE)).len().collect(engine="streaming")
     )
     sizes = {
         (day, rank): n

@@ -89,7 +89,7 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
                 lines.filter(pl.col(name).is_null())[ROW][:1] if lines[name].has_nulls() else ()
             ):
                 raise table.fault(row, "it is empty", columns[name])
-        spellings = lines.group_by(text="date").agg(pl.col(ROW).min()).cast({"text": pl.String})
+        spellings = _spellings(lines, "date")
         dates = parse_dates(
             table, spellings, columns["date"], order=sales.date_order, timezone=settings.timezone
         )
@@ -125,19 +125,16 @@ def _compact(
         number = pl.col(name).cast(pl.Int64 if name == "quantity" else pl.Float64, strict=False)
         shapes[name] = pl.when(number.abs() < _LARGEST, pl.lit(plain_numbers)).then(number)
         shapes[f"{name} text"] = pl.when(shapes[name].is_null()).then(name).cast(pl.Categorical)
-    return rows.with_columns(**shapes).collect(engine="streaming")
+    # Pushed down, the filter of empty rows would have every cell trimmed twice.
+    flags = pl.QueryOptFlags(predicate_pushdown=False)
+    return rows.with_columns(**shapes).collect(engine="streaming", optimizations=flags)
 
 
 def _spelt_amounts(
     table: Table, lines: pl.DataFrame, columns: dict[str, int], decimal: str | None
 ) -> pl.DataFrame:
     names = [name for name in _AMOUNTS if name in columns]
-    spellings = {
-        columns[name]: lines.group_by(text=f"{name} text")
-        .agg(pl.col(ROW).min())
-        .cast({"text": pl.String})
-        for name in names
-    }
+    spellings = {columns[name]: _spellings(lines, f"{name} text") for name in names}
     read = parse_amounts(table, spellings, decimal)
     for name in names:
         text, found = pl.col(f"{name} text"), read[columns[name]]
@@ -153,9 +150,19 @@ def _spelt_amounts(
     return lines
 
 
+def _spellings(lines: pl.DataFrame, name: str) -> pl.DataFrame:
+    changes = (
+        lines.lazy()
+        .select(ROW, text=name)
+        .filter(pl.col("text").ne_missing(pl.col("text").shift()))
+    )
+    return changes.group_by("text").agg(pl.col(ROW).min()).cast({"text": pl.String}).collect()
+
+
 def _looked_up(text: pl.Expr, spellings: pl.Series, values: pl.Series) -> pl.Expr:
     codes = spellings.cast(pl.Categorical).to_physical()
-    return text.to_physical().replace_strict(codes, values, default=None, return_dtype=values.dtype)
+    by_code = values.clear(int(codes.to_numpy().max(initial=0)) + 2).scatter(codes, values)
+    return pl.lit(by_code).gather(text.to_physical().fill_null(len(by_code) - 1))
 
 
 def _without_total(table: Table, lines: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
@@ -197,7 +204,7 @@ def _finished(
         notes.append(f"{table.name}: {counted(orders, 'cancelled order')} left out.")
     if lines.is_empty():
         notes.append(f"{table.name} has no lines.")
-    found = lines.select(
+    found = lines.lazy().select(
         date=_looked_up(pl.col("date"), dates["text"], dates["date"]),
         sku="sku",
         quantity=pl.when(~cancelled).then(quantity),
@@ -206,8 +213,13 @@ def _finished(
         order_id=given("order_id"),
         channel=given("channel").cast(pl.Categorical),
     )
-    spelt = found["currency"].drop_nulls().unique().cast(pl.String)
+    spelt = (
+        lines.lazy()
+        .select(given("currency").unique().drop_nulls().cast(pl.String))
+        .collect()
+        .to_series()
+    )
     upper = _looked_up(pl.col("currency"), spelt, spelt.str.to_uppercase().cast(pl.Categorical))
     return found.with_columns(
-        upper.fill_null(pl.lit(currency and currency.upper(), pl.Categorical))
-    )
+        currency=upper.fill_null(pl.lit(currency and currency.upper(), pl.Categorical))
+    ).collect(engine="streaming")

@@ -10,7 +10,7 @@ import xxhash
 from dyelot.store.layout import put_in_place
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
-from dyelot.store.transaction import part_name
+from dyelot.store.transaction import COMPRESSION, part_name
 from dyelot.store.writer import Writer
 
 BATCH = {
@@ -55,7 +55,7 @@ class Datasets:
         if isinstance(content, bytes):
             scratch.write_bytes(content)
         else:
-            content.write_parquet(scratch, compression="lz4", statistics=False)
+            content.write_parquet(scratch, compression=COMPRESSION, statistics=False)
         put_in_place(scratch, target)
 
     def record(self, run: Run, load: Load) -> None:

@@ -1,4 +1,4 @@
-"""Read a dataset's files once, into batches on the store's disk: a grid each, and bounded."""
+"""Read a dataset's files once, into batches of one grid each."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -26,6 +26,7 @@ _LABELS = {
     "position": pl.Int64,
     "origin": pl.UInt32,
 }
+_HELD = 16  # batches kept in memory, of about 8 MB each; the rest wait on the disk
 _ABSURD = 1e9  # a value beyond this stands for "no data", as USGS's -1.23e34 does
 
 
@@ -50,6 +51,7 @@ class Intake:
         self._scratch = scratch
         self._grids: dict[bytes, Grid] = {}
         self._scales: list[float] = []  # by origin: a file, or a part of one that states its scale
+        self._held: dict[Path, tuple[Singles, pl.DataFrame]] = {}
         self.count = 0
         self.named = False
         self.notes: list[str] = []
@@ -69,11 +71,19 @@ class Intake:
         for grid in self.grids:
             self._flush(grid)
 
-    def batch(self, path: Path) -> tuple[Singles, pl.DataFrame]:
-        """Return a batch's reflectance factors, and the labels of its rows."""
-        labels = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
-        values: Singles = np.load(path.with_suffix(".npy"))
-        values /= np.array(self._scales, np.float32)[labels["origin"].to_numpy(), None]
+    def batch(
+        self, path: Path, rows: NDArray[np.intp] | None = None
+    ) -> tuple[Singles, pl.DataFrame]:
+        """Return a batch's reflectance factors, or those of some `rows`, and all its labels."""
+        values, labels = self._held.get(path) or (
+            np.load(path.with_suffix(".npy"), "r"),
+            pl.read_ipc(path.with_suffix(".arrow").read_bytes()),
+        )
+        scales = np.array(self._scales, np.float32)[labels["origin"].to_numpy(), None]
+        if path not in self._held or rows is not None or (scales != 1).any():
+            values = np.asarray(
+                values[rows] / scales[rows] if rows is not None else values / scales
+            )
         return values, labels.drop("origin")
 
     def sample(self, grid: Grid, most: int) -> Singles:
@@ -84,7 +94,7 @@ class Intake:
         parts, start = [], 0
         for path, count in grid.batches:
             parts.append(
-                self.batch(path)[0][chosen[(chosen >= start) & (chosen < start + count)] - start]
+                self.batch(path, chosen[(chosen >= start) & (chosen < start + count)] - start)[0]
             )
             start += count
         return np.concatenate(parts)
@@ -134,12 +144,17 @@ class Intake:
 
     def _flush(self, grid: Grid) -> None:
         if grid.waiting:
-            (values, labels), path = zip(*grid.waiting, strict=True), self._scratch()
-            np.save(
-                path.with_suffix(".npy"), np.concatenate(values) if len(values) > 1 else values[0]
+            (parts, frames), path = zip(*grid.waiting, strict=True), self._scratch()
+            values, labels = (
+                np.concatenate(parts) if len(parts) > 1 else parts[0],
+                pl.concat(frames, rechunk=True),
             )
-            pl.concat(labels, rechunk=True).write_ipc(path.with_suffix(".arrow"))
-            grid.batches.append((path, sum(map(len, values))))
+            if len(self._held) < _HELD:
+                self._held[path] = values, labels
+            else:
+                np.save(path.with_suffix(".npy"), values)
+                labels.write_ipc(path.with_suffix(".arrow"))
+            grid.batches.append((path, len(values)))
             grid.waiting = []
 
 

@@ -50,13 +50,13 @@ def _flat_patches(
         if remaining:
             off = factor @ vectors[:, :, : d - components]
             form = off @ off.transpose(0, 2, 1)
-            pull = (form @ means[:, :, None])[:, :, 0]
+            pull = (form @ means[:, :, None])[:, :, 0].astype(np.float32)
             losses = (
                 outer @ form.reshape(k, -1).T.astype(np.float32)
                 - 2 * points @ pull.T
-                + (pull * means).sum(axis=1)
+                + (pull * means).sum(axis=1, dtype=np.float32)
             )
-            nearest = np.argsort(losses, axis=1)[:, :_SHARED]
+            nearest = np.argpartition(losses, min(_SHARED, k) - 1, axis=1)[:, :_SHARED]
             shares = np.zeros((n, k), np.float32)
             shares[everyone, nearest] = _shares(losses[everyone, nearest].clip(0))
     spread = np.sqrt(variances[:, None, : -components - 1 : -1].clip(1e-6))

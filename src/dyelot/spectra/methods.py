@@ -1,10 +1,12 @@
 """The reduction methods, and the choice of their sizes on held-out rows."""
 
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dyelot.clustering import Floats
 from dyelot.errors import InputError
@@ -55,6 +57,11 @@ def _loss(scores: Scores) -> float:
 
 def fit_codebook(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> Fitted:
     """Choose what the settings leave open, and fit. The same rows always give the same model."""
+    with threadpool_limits(1):  # threads would slow such small products, and vary their rounding
+        return _fit(spectra, wavelengths, settings)
+
+
+def _fit(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> Fitted:
     method, limit = METHODS[settings.method], settings.max_delta_e
     if limit and not has_colour(wavelengths):
         raise InputError("max_delta_e needs spectra that cover the visible. Give components.")
@@ -64,6 +71,7 @@ def fit_codebook(spectra: Singles, wavelengths: Floats, settings: ReductionSetti
         return Fitted(method.fit(spectra, wavelengths, size, settings.clusters or 1), None)
     held, seen = np.split(spectra[order], [round(_HELD_OUT * len(order))])
 
+    @cache
     def trial(size: float, k: int) -> tuple[Codebook, Scores]:
         book = method.fit(seen, wavelengths, size, k)
         restored = decode(book, method.encode(book, held))
@@ -72,10 +80,14 @@ def fit_codebook(spectra: Singles, wavelengths: Floats, settings: ReductionSetti
     k = settings.clusters or (
         1 if settings.method == "pca" else min(_MOST_CLUSTERS, len(seen) // 3)
     )
-    for tried in _COMPONENTS if limit else (size,):
-        size, best = tried, trial(tried, k)
-        if limit and best[1].delta_e.max() <= limit:
+    for tried in _COMPONENTS if limit else ():
+        size = tried
+        if trial(size, k)[1].delta_e.max() <= (limit or 0):
             break
+    with ThreadPoolExecutor() as pool:  # the first two are nearly always all that is needed
+        best, *_ = pool.map(
+            partial(trial, size), [k, k // 2][: 1 + (not settings.clusters and k > 1)]
+        )
     while not settings.clusters and k > 1:
         fewer = trial(size, k // 2)
         if _loss(best[1]) < _WORTH * _loss(fewer[1]) or (limit and fewer[1].delta_e.max() > limit):

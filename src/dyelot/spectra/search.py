@@ -16,7 +16,7 @@ from dyelot.spectra.colorimetry import Singles
 
 Indices = NDArray[np.intp]
 
-_LANES = 128
+_LANES = 256
 _CANDIDATES = 6  # trying every cluster would lower the errors by 2%
 _SCREENED = 2048  # spectra at a time, so that their projections stay in the cache
 _TRUST = 1e-4  # the loss that a step may hide, times its length to the fourth

@@ -12,12 +12,15 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Final
 
 import polars as pl
 import xxhash
 
 from dyelot.store.layout import Layout, put_in_place, sync
 from dyelot.store.schemas import SCHEMAS
+
+COMPRESSION: Final = "snappy"  # written in half the time of zstd, and every reader has it
 
 Intent = dict[str, str | None]
 """For each path under the store, the staged file that replaces it, or None to delete it."""
@@ -74,7 +77,9 @@ class Transaction:
         shaped = rows.lazy().select(
             pl.col(name).cast(kind) for name, kind in SCHEMAS[table].items()
         )
-        shaped.sink_parquet(self.stage(self.layout.root / table / f"{part}.parquet"))
+        shaped.sink_parquet(
+            self.stage(self.layout.root / table / f"{part}.parquet"), compression=COMPRESSION
+        )
 
     def keep_parts(self, table: str, parts: Iterable[str]) -> None:
         """Remove a table's other files. With none left, an empty one stands in for readers."""

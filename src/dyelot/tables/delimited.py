@@ -15,7 +15,7 @@ from dyelot.errors import InputError
 from dyelot.tables.table import HEADER_ROWS, ROW, HeaderScore, Table, best_header
 
 _SEPARATORS = ",;\t|"
-_BLOCK = 1 << 23
+_BLOCK = 1 << 19
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions run long
 
 

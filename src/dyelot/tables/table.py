@@ -50,7 +50,7 @@ class Table:
         elif kind.is_float():  # ids become floats wherever a column has gaps
             cell = cell.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         trimmed = cell.cast(pl.String).str.strip_chars()
-        return pl.when(trimmed != "").then(trimmed)
+        return trimmed.replace("", None)
 
     def fault(self, row: int, message: str, column: int | None = None) -> InputError:
         """Make the error for one line, or one cell."""

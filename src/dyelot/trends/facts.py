@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.sales.matching import SKU_KEY
 from dyelot.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
 from dyelot.trends.calendar import Calendar
 
 CELL = ["category", "family", "shade"]
 NO_FAMILY = ("unassigned", "unmatched")
 HAS_FAMILY = ~pl.col("family").is_in(NO_FAMILY)
+_ID_KEY = pl.col("item_id").hash()
 _FOREVER = 1 << 20  # a period that never comes
 
 
@@ -34,31 +36,54 @@ def gather_facts(
     sales: pl.LazyFrame,
     items: pl.LazyFrame,
     listings: pl.LazyFrame,
-    matches: pl.DataFrame,
+    skus: pl.LazyFrame,
     calendar: Calendar,
 ) -> Facts:
     """Count each unit wholly to its item's family. Written-off units count to none."""
-    known = items.select("item_id", "launched", "ended", *CELL).with_row_index("item")
-    goods = known.with_columns(pl.col("family").fill_null("unassigned")).collect()
-    spare = pl.DataFrame({"family": NO_FAMILY[::-1]})
-    cells = pl.concat([spare, goods.select(CELL).unique()], how="diagonal").with_row_index("cell")
-    goods = goods.join(cells.slice(len(spare)), on=CELL, nulls_equal=True, maintain_order="left")
-    spans = _spans(goods, listings, calendar)
-    reach = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
-    links = matches.select("sku", "item_id").join(
-        goods.select("item_id", "item", "cell"), on="item_id"
+    known = items.select("item_id", "launched", "ended", *CELL).with_row_index("item").collect()
+    goods = known.with_columns(pl.col("family").fill_null("unassigned"))
+    groups = goods.group_by(CELL).agg("item").with_row_index("cell", offset=len(NO_FAMILY))
+    spare = pl.DataFrame(
+        {"cell": [0, 1], "family": NO_FAMILY[::-1]}, schema_overrides={"cell": pl.UInt32}
     )
-    links = links.drop("item_id").join(reach, on="item", how="left")
+    cells = pl.concat([spare, groups.drop("item")], how="diagonal")
+    goods = goods.with_columns(
+        groups.select("cell", "item").explode("item").drop_nulls().sort("item")["cell"]
+    )
+    spans = _spans(goods, listings, calendar)
+    reach = goods.select("item").join(
+        spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max()),
+        on="item",
+        how="left",
+        maintain_order="left",
+    )
+    links = (
+        skus.select(key=SKU_KEY, id=_ID_KEY)
+        .join(goods.lazy().select("item", id=_ID_KEY), on="id")
+        .drop("id")
+    )
+
+    def of_item(values: pl.Series) -> pl.Expr:
+        return pl.lit(values.extend_constant(None, 1)).gather(pl.col("item").fill_null(len(values)))
+
     days = pl.date_range(calendar.first, calendar.last, eager=True).to_frame("date")
     numbers = days.select(calendar.number(pl.col("date")).cast(pl.Int32)).to_series()
     number = pl.lit(numbers).gather(
         pl.col("date").cast(pl.Int32) - pl.lit(calendar.first).cast(pl.Int32)
     )
     lines = (
-        sales.join(links.lazy(), on="sku", how="left")
-        .with_columns(number=number)
+        sales.select(
+            "date", "quantity", "revenue", pl.col("currency").cast(pl.Categorical), key=SKU_KEY
+        )
+        .join(links, on="key", how="left")
+        .with_columns(
+            number=number,
+            cell=of_item(goods["cell"]),
+            start=of_item(reach["start"]),
+            stop=of_item(reach["stop"]),
+        )
         .select(
-            *("number", "quantity", "revenue", pl.col("currency").cast(pl.Categorical)),
+            *("number", "quantity", "revenue", "currency"),
             item=pl.when(~IS_ADJUSTMENT).then("item"),
             cell=pl.when(pl.col("item").is_null())
             .then(0)
@@ -131,10 +156,11 @@ def _spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> p
     """
     stays = (
         goods.lazy()
-        .select("item_id", "item", "cell", "launched", "ended")
-        .join(listings, on="item_id")
+        .select("item", "cell", "launched", "ended", id=_ID_KEY)
+        .join(listings.select("valid_from", "valid_to", id=_ID_KEY), on="id")
+        .sort("item", "valid_from")
     )
-    first = pl.col("valid_from") == pl.col("valid_from").min().over("item")
+    first = pl.col("item").ne_missing(pl.col("item").shift())
     start = (
         pl.when(first & pl.col("launched").is_not_null())
         .then("launched")
@@ -142,11 +168,12 @@ def _spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> p
     )
     last = pl.min_horizontal(pl.col("valid_to") - pl.duration(days=1), "ended")
     spans = (
-        stays.filter((start <= last).fill_null(True))
+        stays.with_columns(start=start)
+        .filter((pl.col("start") <= last).fill_null(True))
         .select(
             "item",
             "cell",
-            start=calendar.number(start),
+            start=calendar.number(pl.col("start")),
             stop=(calendar.number(last) + 1).fill_null(_FOREVER),
         )
         .with_columns(pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.sales.matching import match_skus
+from dyelot.sales.matching import Matches, match_skus
 from dyelot.settings import TrendsSettings
 from dyelot.store.transaction import Transaction
 from dyelot.trends.calendar import Calendar
@@ -21,6 +21,7 @@ class Trends(NamedTuple):
     """The tables, with the facts behind them."""
 
     facts: Facts
+    matches: Matches
     tables: dict[str, pl.DataFrame]
 
 
@@ -38,15 +39,18 @@ def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
     if first is None:
         raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
     matches = match_skus(sales, changes.read("skus"))
+    skus = pl.concat(
+        [changes.read("skus"), matches.inexact.lazy().select("sku", "item_id").drop_nulls()]
+    )
     facts = gather_facts(
         sales,
         changes.read("items"),
         changes.read("listings"),
-        matches,
+        skus,
         Calendar(settings, first, last),
     )
     lazy = {name: share_table(facts, keys) for name, keys in GRAINS.items()} | {
-        "matches": matches.lazy().sort("sku"),
+        "matches": matches.inexact.lazy().sort("sku"),
         "revenues": revenue_table(facts),
         "combinations": combination_table(facts, changes.read("palettes")),
     }
@@ -57,4 +61,4 @@ def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
     }
     for name, rows in tables.items():
         changes.publish(name, rows)
-    return Trends(facts, tables)
+    return Trends(facts, matches, tables)
