@@ -7,7 +7,9 @@ SITE := build/site
 demo: .venv/.product
 	$(BIN)/dyelot demo
 
+# Kernels are compiled first, or each process of the tests would compile its own.
 test: .venv/.dev
+	$(BIN)/python -m tests.warm photos & $(BIN)/python -m tests.warm spectra; wait
 	$(BIN)/pytest -n auto --dist loadgroup
 
 # mypy and import-linter cannot see flows/ and tasks/ through an editable install.
@@ -17,13 +19,14 @@ lint: wheel
 	cd $(SITE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache dyelot
 	cd $(SITE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
-# The wheel, installed away from the checkout and without extras, runs the demo.
+# The wheel, installed away from the checkout and without extras, runs a job.
 check-wheel: wheel
 	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$away/env"; \
 	$(BIN)/uv pip install --quiet --python "$$away/env/bin/python" dist/*.whl; \
-	cd "$$away"; DYELOT_HOME="$$away/home" env/bin/dyelot demo; \
-	env/bin/dyelot status --store dyelot-demo/store
+	cp docs/report.png "$$away/a.png"; cd "$$away"; export DYELOT_HOME="$$away/home"; \
+	printf 'id,image\na,a.png\n' > items.csv; printf 'date,sku\n2024-01-01,a\n' > sales.csv; \
+	env/bin/dyelot init; env/bin/dyelot run dyelot.toml; test -s store/report.html
 
 wheel: .venv/.dev
 	rm -rf build dist

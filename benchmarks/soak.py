@@ -128,7 +128,7 @@ def _inputs(data: Path, folder: Path) -> None:
 def main(data: Path, scratch: Path) -> None:
     """A table that is read must be one that a clean run passes through."""
     forks, rng = multiprocessing.get_context("forkserver"), random.Random(0)
-    forks.set_forkserver_preload(["benchmarks.soak", "benchmarks.soak_warm"])
+    forks.set_forkserver_preload(["benchmarks.soak", "dyelot.tasks.spectra", "tests.warm"])
     _inputs(data, scratch)
 
     def attempt(

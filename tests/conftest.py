@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
+from dyelot import Settings
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -32,8 +33,9 @@ def _own_home(tmp_path_factory):
 def server(_own_home):
     """A real Prefect server on loopback, for flows in this process and commands in others."""
     from dyelot.cli.server import starting_server
+    from dyelot.tasks.photos import photo_workers
 
-    with starting_server() as started, started.connected():
+    with starting_server() as started, started.connected(), photo_workers(Settings()):
         yield {"PREFECT_API_URL": started.url, "PREFECT_API_AUTH_STRING": started.password}
 
 

@@ -1,19 +1,23 @@
 """Run dyelot as users do, and read what it published without dyelot."""
 
+import contextvars
 import datetime as dt
+import io
 import os
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import polars as pl
 import psutil
 import pyarrow.parquet as pq
+import pytest
 
 from dyelot.catalogues.fetch import arrivals, open_downloader
 from dyelot.catalogues.measure import Order, Outcome, Sighting, measure_slice
+from dyelot.cli.app import run
 from dyelot.flows.catalogue import load_catalogue
 from dyelot.flows.trends import rebuild_trends
 from dyelot.sales.load import load_sales
@@ -38,8 +42,23 @@ def start(*arguments, env=None, **options):
     )
 
 
-def command(*arguments, status=0, **options):
-    """Returns (stdout, stderr)."""
+def command(*arguments, status=0, env=None):
+    """Run a command in this process, which saves importing Prefect. Returns (stdout, stderr)."""
+    with (
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch("sys.argv", ["dyelot", *map(str, arguments)]),
+        mock.patch("signal.signal"),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as end,
+    ):
+        contextvars.copy_context().run(run)
+    assert end.value.code == status, err.getvalue()
+    return out.getvalue(), err.getvalue()
+
+
+def real_command(*arguments, status=0, **options):
+    """Run a command as a process of its own. Returns (stdout, stderr)."""
     with start(*arguments, **options) as process:
         out, err = process.communicate(timeout=300)
     assert (process.returncode, "Traceback" in err) == (status, False), err

@@ -1,7 +1,8 @@
-"""Child processes that never outlive the run that started them."""
+"""dyelot's own processes: quick to start, and never outliving the run that started them."""
 
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -20,3 +21,8 @@ def follow_parent(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, name="follow-parent", daemon=True).start()
+
+
+def hide_scipy() -> None:
+    """Spare a process of our own the third of a second that numba spends on importing SciPy."""
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]

@@ -93,7 +93,8 @@ def _grid(value: Any) -> Any:
     return [round(first + i * step, 6) for i in range(round((last - first) / step) + 1)]
 
 
-def _cores() -> int:
+def cores() -> int:
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -253,7 +254,7 @@ class Settings(Section):
     """The whole config file."""
 
     store: Location = Field(default="store", validate_default=True)
-    workers: int = Field(default_factory=_cores, ge=1, le=512)
+    workers: int = Field(default_factory=cores, ge=1, le=512)
     wait: float = Field(default=0.0, ge=0)
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
     schedule: Annotated[str, AfterValidator(_cron)] | None = None

@@ -14,7 +14,7 @@ from prefect import flow, get_client
 from dyelot import Settings
 from dyelot.flows import catalogue_flow
 from tests.pictures import BLUE, RED, write_many, write_shirts
-from tests.running import alive, command, day, families, load, start, table, tables, wait_until
+from tests.running import alive, day, families, load, real_command, start, table, tables, wait_until
 
 # Loaded by every process of a run: photos with these names break or slow their worker.
 SABOTAGE = """
@@ -68,7 +68,7 @@ def test_a_script_needs_no_main_guard(server, tmp_path, store):
 def test_a_crash_or_a_hang_costs_only_that_photo(server, sabotage, tmp_path, store):
     photos = write_shirts(tmp_path / "photos", a=RED, crash=RED, d=BLUE, hang=RED, z=BLUE)
     (tmp_path / "job.toml").write_text("[catalogue]\nphoto_timeout = 2")
-    command(
+    real_command(
         "catalogue",
         photos,
         "--store",
@@ -118,7 +118,7 @@ def test_a_disk_that_fills_up(server, tmp_path, store):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 
-    _, err = command(
+    _, err = real_command(
         "catalogue", photos, "--store", store, env=server, preexec_fn=small_disk, status=1
     )
     assert "cannot write to" in err

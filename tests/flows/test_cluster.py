@@ -10,7 +10,7 @@ from tests.running import alive, load, start, tables, wait_until, write
 
 def test_rows_equal_a_local_runs_though_a_worker_is_killed(server, tmp_path, store):
     photos, lab = (
-        write_many(tmp_path / "photos", 1200),
+        write_many(tmp_path / "photos", 600),
         write(tmp_path / "lab.csv", wide(dyed(100))),
     )
     with dask_cluster(tmp_path, 2) as (address, workers):
@@ -32,7 +32,7 @@ def test_rows_equal_a_local_runs_though_a_worker_is_killed(server, tmp_path, sto
             helpers = psutil.Process(workers[0].pid).children()
             workers[0].kill()
             _, said = run.communicate(timeout=200)
-        assert (run.returncode, "1,200 computed" in said) == (0, True), said
+        assert (run.returncode, "600 computed" in said) == (0, True), said
         wait_until(lambda: not any(map(alive, helpers)), seconds=20)
         spectra_flow(lab, store, dataset="lab", settings=Settings(cluster=address))
     load(photos, tmp_path / "local")

@@ -19,7 +19,7 @@ from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterName
 from prefect.deployments import run_deployment
 
 from dyelot import DyelotError, InputError, Settings, load_settings
-from dyelot.flows import backfill_flow, job_flow
+from dyelot.flows import backfill_flow
 from dyelot.jobs.schedule import missed, next_due
 from dyelot.jobs.undo import undo
 from tests.pictures import BLUE, RED, write_shirts
@@ -30,9 +30,11 @@ from tests.running import (
     day,
     families,
     load,
+    sell,
     start,
     table,
     tables,
+    trends,
     wait_until,
     write,
 )
@@ -92,9 +94,10 @@ def test_a_backfill_equals_nightly_runs(server, tmp_path):
     summary = backfill_flow(config, first=day(1), last=day(7))
     assert (summary.computed, summary.reused) == (2, 7)
     assert table(store, "runs")["kind"].to_list().count("trends") == 1
-    nightly = load_settings(config).override(store=tmp_path / "nightly")
     for number in reversed(days):
-        job_flow(date=day(number), settings=nightly)
+        load(tmp_path / f"exports/{day(number)}/products.csv", tmp_path / "nightly", number)
+        sell(tmp_path / f"exports/{day(number)}/orders.csv", tmp_path / "nightly", number)
+    trends(tmp_path / "nightly")
     assert tables(store, TABLES) == tables(tmp_path / "nightly", TABLES)
     undo(summary.run_id, load_settings(config))
     assert not any(tables(store, TABLES).values())
@@ -182,7 +185,7 @@ def test_serve_catches_up_once_behind_a_password_and_outlives_a_crash(tmp_path):
                 )
             wait_until(lambda: children("run"))
             children("run")[0].kill()
-            wait_until(lambda: len(runs("trends")) > 1)
+            wait_until(lambda: len(runs("catalogue")) >= 5)
             left = psutil.Process(served.pid).children(recursive=True)
         finally:
             served.kill()

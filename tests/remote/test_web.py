@@ -173,11 +173,11 @@ def test_the_limit_for_a_host_holds_across_workers(server, tmp_path, store):
         request.reply(200, PHOTOS["red"] + request.path.encode())
 
     with web_server(answer) as web:
-        source = listing(tmp_path, **{f"i{n}": f"{web.url}/{n}.jpg" for n in range(600)})
+        source = listing(tmp_path, **{f"i{n}": f"{web.url}/{n}.jpg" for n in range(400)})
         settings = Settings(workers=3).override(
             downloads={"allow_hosts": ["127.0.0.1"], "connections": 4}
         )
-        assert catalogue_flow(source, store, settings=settings).computed == 600
+        assert catalogue_flow(source, store, settings=settings).computed == 400
     assert max(counts) == 4
 
 

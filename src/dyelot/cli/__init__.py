@@ -1,8 +1,17 @@
 """The `dyelot` command. Commands import what they need when they run, so that help is instant."""
 
+import gc
+import sys
+
 
 def main() -> None:
     """Run the command line."""
     from dyelot.cli.app import run
+    from dyelot.processes import hide_scipy
 
-    run()
+    if sys.argv[1:2] == ["palette"]:
+        hide_scipy()
+    try:
+        run()
+    finally:
+        gc.freeze()  # collecting numba's and Prefect's objects at exit takes half a second

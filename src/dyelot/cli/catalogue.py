@@ -66,7 +66,5 @@ def catalogue(
         from dyelot.tasks.photos import photo_workers
 
         with photo_workers(settings) as pool:
-            pool.start(
-                0 if settings.cluster else min(settings.workers, 2)
-            )  # warmed while Prefect starts
+            pool.start(0 if settings.cluster else min(settings.workers, session.idle_cores))
             session.run(catalogue_flow, date=date, confirm=confirm)

@@ -7,7 +7,7 @@ from typing import Any
 
 from dyelot import progress
 from dyelot.cli.server import Server, starting_server
-from dyelot.settings import Settings
+from dyelot.settings import Settings, cores
 from dyelot.summary import Summary
 
 
@@ -17,6 +17,11 @@ class Session:
     def __init__(self, settings: Settings, server: Server, stack: ExitStack) -> None:
         self._settings, self._server, self._stack = settings, server, stack
         self._connected = False
+
+    @property
+    def idle_cores(self) -> int:
+        """How many cores Prefect's start leaves for warming workers."""
+        return max(cores() - 1 - (self._server.process is not None), 0)
 
     def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""

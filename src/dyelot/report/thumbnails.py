@@ -12,7 +12,6 @@ from dyelot.catalogues.fetch import fetch_photos
 from dyelot.catalogues.history import record_log
 from dyelot.catalogues.measure import key_of
 from dyelot.errors import PhotoError
-from dyelot.images.sample import sample_photo
 from dyelot.settings import Settings
 from dyelot.store.log import Log
 from dyelot.store.writer import Writer
@@ -62,6 +61,8 @@ def thumbnails(writer: Writer, items: pl.DataFrame, settings: Settings) -> dict[
 
 
 def _small(data: bytes) -> bytes:
+    from dyelot.images.sample import sample_photo  # numba, which most nights can do without
+
     sample = sample_photo(data, _SIDE)
     picture = Image.fromarray(sample.smooth)
     if sample.alpha is not None:
