@@ -10,7 +10,7 @@ demo: .venv/.product
 # Kernels are compiled first, or each process of the tests would compile its own.
 test: .venv/.dev
 	$(BIN)/python -m tests.warm photos & $(BIN)/python -m tests.warm spectra; wait
-	$(BIN)/pytest -n auto --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
 # mypy and import-linter cannot see flows/ and tasks/ through an editable install.
 lint: wheel

@@ -42,3 +42,13 @@ def server(_own_home):
 @pytest.fixture
 def store(tmp_path):
     return tmp_path / "the [store]"
+
+
+@pytest.fixture(scope="session")
+def demo(server, tmp_path_factory):
+    """The demo's store. Tests that use it share the xdist group `demo`, and must not change it."""
+    from tests.running import command
+
+    folder = tmp_path_factory.mktemp("demo")
+    assert "synthetic" in command("demo", folder, env=server)[1]
+    return folder / "store"

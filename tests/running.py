@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import chdir, closing, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import polars as pl
@@ -42,12 +42,13 @@ def start(*arguments, env=None, **options):
     )
 
 
-def command(*arguments, status=0, env=None):
+def command(*arguments, status=0, env=None, cwd="."):
     """Run a command in this process, which saves importing Prefect. Returns (stdout, stderr)."""
     with (
         mock.patch.dict(os.environ, env or {}),
         mock.patch("sys.argv", ["dyelot", *map(str, arguments)]),
         mock.patch("signal.signal"),
+        chdir(cwd),
         redirect_stdout(io.StringIO()) as out,
         redirect_stderr(io.StringIO()) as err,
         pytest.raises(SystemExit) as end,

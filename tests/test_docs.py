@@ -18,7 +18,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.xdist_group("demo")
-@pytest.mark.parametrize("page", [page for page in PAGES if re.search("```(sh|python)", page.read_text())], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(sh|python)", page.read_text())],
+    ids=lambda page: page.name,
+)
 def test_examples(page, demo, server, tmp_path, monkeypatch):
     shutil.copytree(demo.parent, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
@@ -30,7 +34,9 @@ def test_examples(page, demo, server, tmp_path, monkeypatch):
         elif language == "toml":
             Settings.parse(tomllib.loads(text))
         else:
-            for program, *arguments in (shlex.split(line, comments=True) for line in text.splitlines()):
+            for program, *arguments in (
+                shlex.split(line, comments=True) for line in text.splitlines()
+            ):
                 if program == "dyelot":
                     command(*arguments, env=server)
 
@@ -47,4 +53,7 @@ def test_links_lead_somewhere():
             assert linked.exists(), (page, target)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
+                    page,
+                    anchor,
+                )

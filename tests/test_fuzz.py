@@ -21,8 +21,31 @@ from tests.sales.test_load import SHOPIFY
 from tests.spectra.test_readers import TEXTS, X
 
 MUTANTS = int(os.environ.get("FUZZ", "12"))
-TOKENS = [b",", b";", b'"', b"\n", b"\r", b"\t", b" ", b"\0", b"\xff", b"-", b"nan", b"1e999", b"0", b"99999999999999999999", b"<", b"=", b"{", b"|", "€²".encode()]
-HEADER = f"ENVI\nsamples = 3\nlines = 2\nbands = 31\ndata type = 4\ninterleave = bip\nwavelength = {{{', '.join(map(str, NM))}}}\n"
+TOKENS = [
+    b",",
+    b";",
+    b'"',
+    b"\n",
+    b"\r",
+    b"\t",
+    b" ",
+    b"\0",
+    b"\xff",
+    b"-",
+    b"nan",
+    b"1e999",
+    b"0",
+    b"99999999999999999999",
+    b"<",
+    b"=",
+    b"{",
+    b"|",
+    "€²".encode(),
+]
+HEADER = (
+    "ENVI\nsamples = 3\nlines = 2\nbands = 31\ndata type = 4\ninterleave = bip\nwavelength = "
+    f"{{{', '.join(map(str, NM))}}}\n"
+)
 np.savez(ARRAYS := io.BytesIO(), spectra=X, wavelengths=NM)
 
 
@@ -38,11 +61,23 @@ SEEDS = {
     **{name: (text.encode(), read) for name, text in (TEXTS | {"cube.hdr": HEADER}).items()},
     **{name: (text.encode(), listing) for name, text in EXPORTS.items()},
     "arrays.npz": (ARRAYS.getvalue(), read),
-    "items.csv": (b"id,sku,image,launched\n1,a,a.jpg,13/01/2024\n2,b,b.jpg|c.jpg,2/2/2024\n", listing),
-    "items.jsonl": (b'{"id": 1, "image": ["a.jpg"], "title": "x"}\n{"id": "2", "image": null}\n', listing),
+    "items.csv": (
+        b"id,sku,image,launched\n1,a,a.jpg,13/01/2024\n2,b,b.jpg|c.jpg,2/2/2024\n",
+        listing,
+    ),
+    "items.jsonl": (
+        b'{"id": 1, "image": ["a.jpg"], "title": "x"}\n{"id": "2", "image": null}\n',
+        listing,
+    ),
     "orders.csv": (SHOPIFY.format("").encode(), sales),
-    "till.csv": ("Datum;SKU;Menge;Preis\n13.01.24 10:00;1;2;1.234,50 €\n14.01.24;2;-1;0,50 €\n".encode(), sales),
-    **{f"photo.{kind}": (saved(shirt(RED).reduce(4), kind), extract_palette) for kind in ("jpeg", "png", "webp", "gif", "tiff")},
+    "till.csv": (
+        "Datum;SKU;Menge;Preis\n13.01.24 10:00;1;2;1.234,50 €\n14.01.24;2;-1;0,50 €\n".encode(),
+        sales,
+    ),
+    **{
+        f"photo.{kind}": (saved(shirt(RED).reduce(4), kind), extract_palette)
+        for kind in ("jpeg", "png", "webp", "gif", "tiff")
+    },
 }
 
 
@@ -50,7 +85,11 @@ def mutant(content, rng):
     for _ in range(rng.randint(1, 3)):
         start = int(len(content) * rng.random() ** 2)  # mostly near the header
         stop = start + rng.choice([0, 1, 1, 4, 40, 10**6])
-        content = content[:start] + rng.choice([b"", rng.choice(TOKENS), content[start : start + 60] * 2]) + content[stop:]
+        content = (
+            content[:start]
+            + rng.choice([b"", rng.choice(TOKENS), content[start : start + 60] * 2])
+            + content[stop:]
+        )
     return content
 
 

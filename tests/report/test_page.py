@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.pictures import BLUE, RED, write_shirts
-from tests.running import command, load, sell, table, trends, write
+from tests.running import load, sell, table, trends, write
 
 NASTY = "</script><img src=x onerror=alert(1)>"
 
@@ -44,13 +44,6 @@ def visit():
 
         yield opened
     assert trouble == []
-
-
-@pytest.fixture(scope="module")
-def demo(server, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    assert "synthetic" in command("demo", folder, env=server)[1]
-    return folder / "store"
 
 
 @pytest.mark.xdist_group("demo")

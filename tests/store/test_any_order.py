@@ -25,14 +25,25 @@ class Loads(RuleBasedStateMachine):
 
     def run(self, store, kind, feed, date, content):
         if kind == "catalogue":
-            text = "id,image\n" + "".join(f"{item},{photo}.png\n" for item, photo in content.items())
+            text = "id,image\n" + "".join(
+                f"{item},{photo}.png\n" for item, photo in content.items()
+            )
         else:
-            lines = (f"{order},2024-01-0{order},{sku}\n" for order, skus in content.items() for sku in skus)
+            lines = (
+                f"{order},2024-01-0{order},{sku}\n"
+                for order, skus in content.items()
+                for sku in skus
+            )
             text = "order_id,date,sku\n" + "".join(lines)
         step = load if kind == "catalogue" else sell
-        return step(write(self.folder / "in.csv", text), self.folder / store, date, feed=feed).run_id
+        return step(
+            write(self.folder / "in.csv", text), self.folder / store, date, feed=feed
+        ).run_id
 
-    @rule(step=st.tuples(st.just("catalogue"), FEEDS, DATES, LISTINGS) | st.tuples(st.just("sales"), FEEDS, DATES, EXPORTS))
+    @rule(
+        step=st.tuples(st.just("catalogue"), FEEDS, DATES, LISTINGS)
+        | st.tuples(st.just("sales"), FEEDS, DATES, EXPORTS)
+    )
     def load(self, step):
         self.standing.append((self.run("store", *step), step))
 
@@ -44,19 +55,32 @@ class Loads(RuleBasedStateMachine):
     @precondition(lambda self: self.standing)
     @rule(which=st.integers(0, 9))
     def take_back(self, which):
-        undo(self.standing.pop(which % len(self.standing))[0], Settings(store=self.folder / "store"))
+        undo(
+            self.standing.pop(which % len(self.standing))[0], Settings(store=self.folder / "store")
+        )
 
     def teardown(self):
         with self.scratch:
             steps = sorted((step for _, step in self.standing), key=lambda step: step[2])
             for step in {step[1:3]: step for step in steps if step[0] == "catalogue"}.values():
                 self.run("clean", *step)
-            orders = {(feed, f"{order}"): skus for kind, feed, _, content in steps if kind == "sales" for order, skus in content.items()}
+            orders = {
+                (feed, f"{order}"): skus
+                for kind, feed, _, content in steps
+                if kind == "sales"
+                for order, skus in content.items()
+            }
             if steps:
                 found = tables(self.folder / "store", (*CATALOGUE_TABLES, "sales"))
                 sold = sorted((row[0], row[6], row[2]) for row in found.pop("sales"))
-                assert sold == sorted((*order, sku) for order, skus in orders.items() for sku in skus)
-                assert found == (tables(self.folder / "clean") if (self.folder / "clean").exists() else {name: [] for name in found})
+                assert sold == sorted(
+                    (*order, sku) for order, skus in orders.items() for sku in skus
+                )
+                assert found == (
+                    tables(self.folder / "clean")
+                    if (self.folder / "clean").exists()
+                    else {name: [] for name in found}
+                )
 
 
 TestLoads = Loads.TestCase

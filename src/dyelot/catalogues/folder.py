@@ -27,6 +27,11 @@ def read_folder(folder: str) -> Listing:
     return _listing(folder, paths)
 
 
+def has_photos(folder: str) -> bool:
+    """Look no further than the first photo."""
+    return any(_walk(folder, "", {os.path.realpath(folder)}))
+
+
 def read_bucket(folder: str, settings: DownloadSettings) -> Listing:
     """List every object under a prefix that is named like a photo."""
     files, root = filesystem(folder, settings)

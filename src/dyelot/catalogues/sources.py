@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dyelot.catalogues.exports import EXPORTS
 from dyelot.catalogues.exports.colourways import read_export
-from dyelot.catalogues.folder import read_bucket, read_folder
+from dyelot.catalogues.folder import has_photos, read_bucket, read_folder
 from dyelot.catalogues.listing import Listing
 from dyelot.catalogues.sheet import listing_fields, read_sheet
 from dyelot.errors import InputError
@@ -14,7 +14,14 @@ from dyelot.settings import Settings
 from dyelot.tables.read import open_table
 
 
-def find_listing(settings: Settings) -> str:
+def check_source(settings: Settings) -> None:
+    """Raise for what can be seen to be wrong without reading a listing."""
+    listing_fields(settings.catalogue)
+    if os.path.isdir(source := _find_listing(settings)) and not has_photos(source):
+        raise InputError(f"{source} holds no photos")
+
+
+def _find_listing(settings: Settings) -> str:
     """Return the one source that the settings name."""
     if settings.catalogue.source is None:
         raise InputError("name a folder or a listing, here or as `source` under [catalogue]")
@@ -28,7 +35,7 @@ def find_listing(settings: Settings) -> str:
 
 def read_listing(settings: Settings) -> Listing:
     """Read a folder of photos, a shop's export, or any table that names photos."""
-    source, catalogue = find_listing(settings), settings.catalogue
+    source, catalogue = _find_listing(settings), settings.catalogue
     if os.path.isdir(source):
         return read_folder(source)
     if is_bucket_folder(source, settings.downloads):

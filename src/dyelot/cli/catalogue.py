@@ -56,11 +56,9 @@ def catalogue(
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
-        from dyelot.catalogues.sheet import listing_fields
-        from dyelot.catalogues.sources import find_listing
+        from dyelot.catalogues.sources import check_source
 
-        listing_fields(settings.catalogue)  # a wrong call is refused now, not after start-up
-        find_listing(settings)
+        check_source(settings)  # a wrong call is refused now, not after start-up
         session.check_store()
         from dyelot.flows.catalogue import catalogue_flow
         from dyelot.tasks.photos import photo_workers

@@ -18,9 +18,9 @@ _LEAN = {
     "MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "SERVICES_TRIGGERS_ENABLED": "false",
-    "SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
-    "SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.1",
 }
+# The task run recorder keeps its defaults: Prefect rounds a flush interval under a second down to
+# none, and then spins a whole core.
 
 
 def main(descriptor: int, parent: int, ui: int) -> None:
