@@ -1,6 +1,5 @@
 """Verdicts and forecasts on H&M's sales, and the forecaster on the HERMES series."""
 
-import datetime as dt
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ SHUFFLES = 100
 
 
 def _facts(store: dyelot.Store, items: pl.DataFrame) -> Facts:
-    calendar = Calendar(TrendsSettings(), dt.date(2018, 9, 20), dt.date(2020, 9, 22))
+    calendar = Calendar(TrendsSettings(), store.sales.group_by("date").len().collect())
     return gather_facts(store.sales, items.lazy(), store.listings, store.skus, calendar)
 
 

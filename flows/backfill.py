@@ -8,7 +8,7 @@ from dyelot.flows.catalogue import load_catalogue
 from dyelot.flows.reporting import announce, flow
 from dyelot.flows.spectra import load_spectra
 from dyelot.flows.trends import rebuild_trends
-from dyelot.jobs.dates import Step, describe, plan_backfill
+from dyelot.jobs.dates import Step, dated_steps, describe, plan_backfill, sources
 from dyelot.jobs.schedule import job_turn
 from dyelot.jobs.undo import republish
 from dyelot.progress import track
@@ -58,7 +58,12 @@ def backfill_flow(
         ]
         facts["Photos"] = "{:,} computed, {:,} reused, {:,} failed".format(*photos) * any(photos)
         if has_sales(writer.changes):
-            facts["Report"] = rebuild_trends(writer, settings).facts["Report"]
+            trends = rebuild_trends(writer, settings).facts
+            facts |= {name: trends[name] for name in ("Matched", "Report")}
+        for step in sources(settings).keys() - set(dated_steps(settings)):
+            notes.append(
+                f"The {step} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
+            )
     if faults:
         raise DyelotError(
             "\n".join(

@@ -11,6 +11,7 @@ from dyelot.items.corrections import read_corrections, record_corrections, unmat
 from dyelot.items.publish import publish_items
 from dyelot.palettes.recipe import recipe
 from dyelot.settings import Settings
+from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer, writing
 from dyelot.summary import Summary
 from dyelot.tasks.photos import measure_photos
@@ -46,14 +47,19 @@ def load_catalogue(
     """Do one catalogue run on an open store."""
     catalogue = settings.catalogue
     with writer.run("catalogue", name=catalogue.feed, date=date, source=catalogue.source) as run:
-        listing, corrections = read_listing(settings), read_corrections(settings)
-        if not confirm:
-            refuse_mass_delisting(writer, run, listing)
-        cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
-        outcomes = measure_photos(listing.photos["location"], cache, settings)
-        summary = record_listing(writer, run, listing, outcomes, cache, catalogue)
+        corrections = read_corrections(settings)
+        summary = _measure_listing(writer, run, settings, confirm)
         record_corrections(writer, run, corrections)
         if publish:
             publish_items(writer)
             summary.notes += unmatched_corrections(writer, corrections)
     return summary
+
+
+def _measure_listing(writer: Writer, run: Run, settings: Settings, confirm: bool) -> Summary:
+    listing = read_listing(settings)
+    if not confirm:
+        refuse_mass_delisting(writer, run, listing)
+    cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
+    outcomes = measure_photos(listing.photos["location"], cache, settings)
+    return record_listing(writer, run, listing, outcomes, cache, settings.catalogue)

@@ -20,7 +20,7 @@ from dyelot.product.find import find_product
 TARGET = Path(__file__).parents[1] / "src/dyelot/naming/families.npz"
 # Each set's folder, its weight in training, and how many relit copies of a photo are added.
 SETS = {
-    "hm": ("photos/hm", 0.27, 3),
+    "hm": ("photos/hm", 0.33, 3),
     "myntra": ("photos/myntra", 0.13, 3),
     "myntra-extra": ("photos/myntra-extra", 0.19, 3),
     "shop": ("shop", 0.45, 0),
@@ -83,7 +83,7 @@ def train(corpus: Corpus, chosen: NDArray[np.bool_]) -> Weights:
     for name in np.unique(sets):
         importance[sets == name] = SETS[name][1] / np.count_nonzero(sets == name)
     photos = corpus.photos.take(np.flatnonzero(chosen))
-    return fit(photos, steps=4000, rate=0.006, importance=importance)
+    return fit(photos, steps=7000, rate=0.006, importance=importance)
 
 
 def main(data: Path) -> None:

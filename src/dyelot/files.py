@@ -7,10 +7,14 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 # Queries name their secrets in many ways. Both Python and Polars read these patterns.
-_SECRET = "key|token|sig|secret|pass|pwd|auth|credential|policy|hmac|jwt|session|access|code|sas"
+_WITHIN = "token|secret|passw|pwd|credential|signature|hmac|jwt|session|policy|authoriz|keyid"
+_SECRET = rf"[^=&\s]*(?:{_WITHIN})[^=&\s]*|[^=&\s]*(?:key|sig|pass|auth)|code|sas|hash"
 REDACTIONS = (
-    (r"(?i)([a-z0-9]://)[^/\s]*@", ""),
-    (rf"(?i)([?&][^=&\s]*(?:{_SECRET})[^=&\s]*=)[^&#\s'\"]+", "***"),
+    (
+        r"(?i)([a-z0-9]://)(?:[^/\s]*@|[^/\s:@\[]+:\d*[^\d/\s@][^\s@]*@)",
+        "",
+    ),  # a password may hold a /
+    (rf"(?i)([?&](?:{_SECRET})=)[^&#\s'\"]+", "***"),
 )
 """Each pattern keeps its first group, and has the rest of its match replaced."""
 

@@ -119,3 +119,14 @@ def test_mapped_details_and_an_image_base(tmp_path):
 def test_real_exports(data, name, items, labelled):
     listing = read(data / "exports" / name)
     assert (listing.items.height, listing.items["label"].count()) == (items, labelled)
+
+
+def test_a_hidden_sibling_keeps_its_photo(tmp_path):
+    text = MAGENTO.replace("Tee-S-Blue,1", "Tee-S-Blue,2").replace("Tee-S-Green,1", "Tee-S-Green,2")
+    listing = read(write(tmp_path / "m.csv", text))
+    assert listing.photos.filter(item_id="tee/Red")["image"].to_list() == ["red.jpg"]
+
+
+def test_an_option_of_any_name_with_its_own_photos_is_a_colourway(tmp_path):
+    listing = read(write(tmp_path / "s.csv", SHOPIFY.replace("Colour", "Style")))
+    assert listing.items["item_id"].to_list() == ["cap", "tee/Blue", "tee/Green", "tee/Red"]

@@ -13,7 +13,7 @@ from dyelot.catalogues import measure
 from dyelot.catalogues.history import standing, stays
 from dyelot.store.ledger import Run
 from tests.pictures import BLUE, GREEN, RED, saved, shirt, write_shirts
-from tests.running import day, families, load, table, tables
+from tests.running import day, families, load, table, tables, write
 
 
 @pytest.fixture
@@ -157,3 +157,27 @@ def test_the_private_folder_stays_small(sheet, store, tmp_path):
         load(sheet(a="red", b="new"), store, date)
     assert len(list(store.glob("_private/*/*"))) < 30
     assert counts(load(sheet(a="red", b="new"), store, 30)) == (0, 2, 0)
+
+
+def test_shards_change_no_row(tmp_path, monkeypatch):
+    write_shirts(tmp_path, r=RED, b=BLUE, g=(150, 150, 150))
+    lines = [
+        f"i{n},s{(n + date) % 400},{'rbg'[n % 7 % 3]}.png,t{n % 60}\n"
+        for date in (1, 2)
+        for n in range(50 * date, 350 + 50 * date)
+    ]
+    for store in ("whole", "sharded"):
+        for date in (1, 2):
+            listing = write(
+                tmp_path / "list.csv",
+                "id,sku,image,title\n" + "".join(lines[350 * (date - 1) : 350 * date]),
+            )
+            load(
+                listing,
+                tmp_path / store,
+                date,
+                corrections=write(tmp_path / "fix.csv", "item,colour\ni399,pink"),
+            )
+        monkeypatch.setattr("dyelot.store.large.SHARD", 100)
+    assert tables(tmp_path / "whole") == tables(tmp_path / "sharded")
+    assert ["placeholder"] in table(tmp_path / "sharded", "images")["flags"].to_list()

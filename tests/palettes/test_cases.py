@@ -185,3 +185,36 @@ def test_quality_and_size_do_not_change_the_family():
             picture.resize((960, 1280)),
         ]
         assert len({extract_palette(form).family for form in forms}) == 1
+
+
+@pytest.mark.parametrize("logo", [RED, (250, 210, 20), (0, 0, 0)])
+def test_a_logo_does_not_name_a_white_shirt(logo):
+    picture = shirt((248, 248, 246), (200, 200, 204))
+    ImageDraw.Draw(picture).rectangle((85, 85, 115, 115), logo)
+    assert extract_palette(picture).family == "white"
+
+
+def test_the_larger_of_two_plain_colours_names_the_item():
+    for one, other in ((BLUE, RED), (RED, BLUE), (GREEN, (20, 20, 20)), (NAVY, (250, 210, 20))):
+        palette = extract_palette(canvas(((20, 40, 179, 139), one), ((20, 140, 179, 199), other)))
+        assert palette.hex == code(one)
+
+
+def test_an_upright_stripe_is_product_and_the_gap_between_legs_is_not():
+    striped = shirt(NAVY)
+    ImageDraw.Draw(striped).rectangle((92, 0, 107, 240), "white")
+    assert [colour for colour, _ in seen(striped)] == [code(NAVY), "#ffffff"]
+    assert is_alone(canvas(((60, 20, 140, 220), NAVY), ((93, 80, 107, 220), "white")), NAVY)
+
+
+@pytest.mark.parametrize("side", [100, 200, 500])
+def test_jpeg_rings_and_inset_frames(side):
+    ring, framed = canvas(size=(side, side)), shirt(RED).resize((side, side))
+    ImageDraw.Draw(ring).ellipse(
+        (0.1 * side, 0.1 * side, 0.9 * side, 0.9 * side), outline=RED, width=side // 9
+    )
+    ImageDraw.Draw(framed).rectangle(
+        (0.03 * side, 0.03 * side, 0.97 * side, 0.97 * side), outline=(150, 150, 150)
+    )
+    for picture in (saved(ring, "JPEG", quality=88), framed):
+        assert {colour.family for colour in extract_palette(picture).colours} == {"red"}

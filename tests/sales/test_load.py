@@ -187,3 +187,52 @@ def test_online_retail_reconciles_whole_or_in_overlapping_parts(data, tmp_path, 
         )
         assert (units, round(revenue, 2), adjusted) == (5_176_450, 9_747_747.93, -206_957)
     assert tables(tmp_path / "one", ["trends"]) == tables(tmp_path / "two", ["trends"])
+
+
+@pytest.mark.parametrize(
+    ("later", "units"),
+    [
+        ("1,2024-01-09,a,-1\n1,2024-01-09,c,1\n", 3),  # an exchange
+        (
+            "1,2024-01-02,a,-1\n1,2024-01-02,ship,0\n2,2024-01-01,z,1\n",
+            3,
+        ),  # a refund with a free line
+        ("1,2024-01-02,c,5\n", 8),  # a till that starts its numbers again
+        ("1,2024-01-02,a,1\n1,2024-01-02,b,2\n", 3),  # the same order, in another time zone
+        ("1,2024-01-01,a,1\n", 1),  # an edit
+    ],
+)
+def test_an_export_speaks_only_for_its_own_days(tmp_path, store, later, units):
+    for lines in ("1,2024-01-01,a,1\n1,2024-01-01,b,2\n", later):
+        sell(write(tmp_path / "s.csv", "order_id,date,sku,quantity\n" + lines), store)
+    assert table(store, "sales")["quantity"].sum() == units
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "date,order,sku,price,total\n2024-01-01,1,a,10,20\n2024-01-01,1,b,10,20\n",
+            [(1, 10, None)] * 2,
+        ),
+        ("date,sku,amount\n2024-01-01,a,$10\n2024-01-02,a,-10\n", [(-1, -10, "$"), (1, 10, "$")]),
+        (
+            "date,sku,price,status\n2024-01-01,a,1,Completed\n2024-01-01,a,2,Cancelled\n",
+            [(1, 1, None)],
+        ),
+        ("date;sku;price\n2024-01-01;a;24.000\n", "--decimal"),
+        ("date,sku\n24-01-05,a\n24-01-17,a\n", "dmy or ymd"),
+        (
+            "date,order,sku,total\n" + "".join(f"2024-01-01,{n // 2},{n},30\n" for n in range(10)),
+            "order's total",
+        ),
+        ("1001,Jane Doe,jane@example.com\n", "^(?!.*Jane).*no header"),
+    ],
+)
+def test_amounts_and_doubts(tmp_path, store, text, expected):
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            sell(write(tmp_path / "s.csv", text), store)
+    else:
+        sell(write(tmp_path / "s.csv", text), store)
+        assert sold(store, "quantity", "revenue", "currency") == expected

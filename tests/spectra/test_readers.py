@@ -215,3 +215,36 @@ def test_real_instrument_files(data):
         assert np.diff(wavelengths) == pytest.approx(float(row["step_nm"]), abs=1e-3)
         assert values[0, :3] == pytest.approx([float(row[k]) for k in ("v1", "v2", "v3")], abs=1e-6)
         assert ids[0] == row["first_id"].removeprefix("column ")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Blue 0.5%", "1%", "Radiant Orchid", "100% wool", "e", "f"],
+        [str(n) for n in range(1001, 1007)],
+    ],
+)
+def test_a_samples_name_decides_nothing(tmp_path, names):
+    text = lines(
+        [["Golflengte", *names], *([nm, *column] for nm, column in zip(NM, X.T, strict=True))]
+    )
+    assert_same(read(write(tmp_path / "a.csv", text)), names)
+
+
+def test_no_column_is_lost_or_invented(tmp_path):
+    both = wide(np.c_[X, X / 2], wavelengths=[f"{kind}_{nm}" for kind in ("M0", "M2") for nm in NM])
+    (((ids, _, values),), _) = read(write(tmp_path / "a.csv", both))
+    assert (ids[0], ids[6], values.shape) == ("s0", "s0#M2", (12, 31))
+    assert_same(read(write(tmp_path / "a.csv", wide(X).replace(",550,", ",550nm,"))))
+    assert_same(read(write(tmp_path / "s.txt", TRANSPOSED.replace(" (nm)", "").replace(",", "  "))))
+    grids, _ = read(write(tmp_path / "a.csv", wide(X) + "short,0.1,0.2,0.3" + "," * 28 + "\n"))
+    assert sorted((len(ids), wavelengths[-1]) for ids, wavelengths, _ in grids) == [
+        (1, 420),
+        (6, 700),
+    ]
+    for text, message in (
+        (wide(X).replace(",550,", ",55O,"), "among the bands"),
+        (wide(X) + "s9,-999" + ",0.5" * 30, "'s9' has the value -999"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(write(tmp_path / "a.csv", text))

@@ -181,3 +181,18 @@ def test_intervals_cover_four_in_five():
             np.abs(expected - shares[30:]) <= margins(backtest(shares[:30], 12, 6), expected)
         )
     assert 0.7 < np.mean(covered) < 0.9
+
+
+def test_a_missing_export_and_a_stray_date_change_no_verdict(shop, store):
+    def rates(month):
+        return {
+            item: 20 * (month not in (9, 10)) * (1 + 2 * (item[0] == "r" and month % 12 > 8))
+            for item in ITEMS
+        }
+
+    shop(
+        LISTING, monthly(rates, 24, np.random.default_rng(0)) + "1970-01-01,r0,1\n2032-03-04,r0,1\n"
+    )
+    trends(store)
+    assert set(rows(store, "outlook", "verdict", "comparison")) == {("steady", "last_year")}
+    assert table(store, "forecasts")["period"].min() == dt.date(2024, 1, 1)

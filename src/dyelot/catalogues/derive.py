@@ -7,11 +7,13 @@ import polars as pl
 
 from dyelot.catalogues.history import RECORD_KEY, standing, stays
 from dyelot.errors import Reason
+from dyelot.store.large import first_of_each
 from dyelot.store.ledger import Run
 
 # One photo on this many items with different titles is a "no image" placeholder. Most are drawn
 # in grey, and fewer copies give those away.
 _PLACEHOLDER, _GREY_PLACEHOLDER = 100, 20
+_PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("feed"))
 
 
 class Catalogue(NamedTuple):
@@ -21,25 +23,23 @@ class Catalogue(NamedTuple):
     """Without colours, but with the `key` and `image` of the photo that sets them."""
     listings: pl.DataFrame
     images: pl.DataFrame
-    skus: pl.DataFrame
+    claims: pl.DataFrame
+    """Each item's claims to SKUs, for `settle_skus`."""
 
 
 def derive_catalogue(
-    records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
+    records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run], placeholders: pl.Series
 ) -> Catalogue:
-    """Work out the tables from the two logs, counting only `loads`."""
+    """Work out the tables for any items from their records, counting only `loads`."""
+    records = records.collect().lazy()
     held = stays(records, standing(loads)).collect()
-    current = _dated(records, held)
-    main = colours.filter(pl.col("main").fill_null(True))
-    verdicts = main.select("key", "flags", "family").unique("key").collect()
-    photos = _flag_placeholders(_photos(current, verdicts))
-    usable = photos
-    missing = photos.filter(reason=Reason.MISSING.value)
-    if missing.height:  # a photo that went missing since an earlier load of the same date
+    current, verdicts = _dated(records, held), _verdicts(records, colours, placeholders)
+    usable = photos = _photos(current, verdicts)
+    missing = photos.filter(pl.col("reason").is_not_null(), pl.col("key").is_null())
+    if missing.height:  # a photo that could be had at an earlier load of the same date
         theirs = records.join(missing.lazy(), on="item_id", how="semi")
         earlier = _photos(_dated(theirs, stays(theirs, loads).collect()), verdicts)
-        earlier = earlier.join(missing, on=["item_id", "image"], how="semi")
-        usable = _flag_placeholders(pl.concat([photos, earlier]))
+        usable = pl.concat([photos, earlier.join(missing, on=["item_id", "image"], how="semi")])
     chosen = (
         usable.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
         .sort(
@@ -59,7 +59,7 @@ def derive_catalogue(
         items.join(chosen, on="item_id", how="left").sort("item_id"),
         _listings(held),
         images_table(photos, current),
-        _skus(current),
+        _claims(current),
     )
 
 
@@ -83,22 +83,52 @@ def _photos(records: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _flag_placeholders(photos: pl.DataFrame) -> pl.DataFrame:
-    repeated = photos.filter(pl.col("reason").is_null(), pl.len().over("key") >= _GREY_PLACEHOLDER)
-    keys = (
-        repeated.unique(["key", "item_id"], keep="first")
+def _keys(records: pl.LazyFrame) -> pl.LazyFrame:
+    return (
+        records.select("item_id", "photos")
+        .explode("photos")
+        .select("item_id", pl.col("photos").struct["key"])
+        .drop_nulls()
+    )
+
+
+def _verdicts(
+    records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series
+) -> pl.DataFrame:
+    """Return the flags and the family of each of the records' photos."""
+    main = colours.filter(pl.col("main").fill_null(True)).select("key", "flags", "family")
+    main = main.join(_keys(records).collect().lazy(), on="key", how="semi").unique("key")
+    flagged = (pl.col("flags") + " placeholder").str.strip_chars()
+    return main.with_columns(
+        flags=pl.when(pl.col("key").is_in(placeholders.implode())).then(flagged).otherwise("flags")
+    ).collect()
+
+
+def find_placeholders(
+    records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
+) -> pl.Series:
+    """Return the keys of the photos that stand on too many unrelated items."""
+    none, key = pl.Series("key", dtype=pl.Binary), pl.col("key").hash()
+    hashes = _keys(records).select(key).collect()["key"].sort()
+    repeated = hashes.filter(hashes == hashes.shift(_GREY_PLACEHOLDER - 1)).unique()
+    if repeated.is_empty():
+        return none
+    suspects = _keys(records).filter(key.is_in(repeated.implode())).collect()["item_id"]
+    theirs = records.filter(pl.col("item_id").is_in(suspects.implode())).collect().lazy()
+    photos = _photos(
+        _dated(theirs, stays(theirs, standing(loads)).collect()), _verdicts(theirs, colours, none)
+    )
+    least = (
+        pl.when(pl.col("family").is_in(["grey", "white"]))
+        .then(_GREY_PLACEHOLDER)
+        .otherwise(_PLACEHOLDER)
+    )
+    return (
+        photos.filter(pl.col("reason").is_null())
+        .unique(["key", "item_id"], keep="first")
         .group_by("key", "family")
         .agg(uses=pl.coalesce("title", "item_id").n_unique())
-        .filter(
-            pl.col("uses")
-            >= pl.when(pl.col("family").is_in(["grey", "white"]))
-            .then(_GREY_PLACEHOLDER)
-            .otherwise(_PLACEHOLDER)
-        )["key"]
-    )
-    flagged = (pl.col("flags") + " placeholder").str.strip_chars()
-    return photos.with_columns(
-        flags=pl.when(pl.col("key").is_in(keys.implode())).then(flagged).otherwise("flags")
+        .filter(pl.col("uses") >= least)["key"]
     )
 
 
@@ -135,13 +165,13 @@ def _listings(held: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _skus(current: pl.DataFrame) -> pl.DataFrame:
-    """A SKU belongs to the item that had it last. On one date, an item's own id comes first."""
+def _claims(current: pl.DataFrame) -> pl.DataFrame:
     own = current.select("item_id", "last", "feed", sku="item_id", listed=False)
     listed = current.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
-    return (
-        pl.concat([own, listed.explode("sku")])
-        .sort("sku", "last", "listed", "feed", descending=[False, True, False, False])
-        .unique("sku", keep="first", maintain_order=True)
-        .select("sku", "item_id")
-    )
+    claims = pl.concat([own, listed.explode("sku")]).sort("item_id", "sku", *_PRECEDENCE)
+    return claims.unique(["item_id", "sku"], keep="first", maintain_order=True)
+
+
+def settle_skus(claims: pl.LazyFrame) -> pl.LazyFrame:
+    """A SKU belongs to the item that had it last. On one date, an item's own id comes first."""
+    return first_of_each(claims, "sku", _PRECEDENCE).select("sku", "item_id")

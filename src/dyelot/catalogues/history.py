@@ -39,15 +39,14 @@ def listed_by(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
     return records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
 
 
-def add_load(log: Log, items: pl.LazyFrame, feed: str, run: int) -> None:
-    """Stage what differs between `items`, which has a record's content, and the last load."""
-    before = listed_by(log.scan(), feed, run)
+def differences(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
+    """Return the records that lead from the last load to `items`, which has a record's content."""
+    before = listed_by(records, feed, run)
     items = items.select("item_id", *(pl.col(name).cast(kind) for name, kind in _CONTENT.items()))
     changed = items.join(before, on=["item_id", *_CONTENT], how="anti", nulls_equal=True)
     gone = before.select("item_id").join(items.select("item_id"), on="item_id", how="anti")
-    delta = pl.concat([changed, gone], how="diagonal").sort("item_id").collect()
-    if delta.height:
-        log.add(delta.lazy().with_columns(feed=pl.lit(feed), run=run))
+    delta = pl.concat([changed, gone], how="diagonal").sort("item_id")
+    return delta.with_columns(feed=pl.lit(feed), run=run).collect()
 
 
 def standing(loads: Sequence[Run]) -> list[Run]:

@@ -4,10 +4,11 @@ import polars as pl
 
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.derive import images_table
-from dyelot.catalogues.history import PHOTO, add_load, listed_by, record_log
+from dyelot.catalogues.history import PHOTO, differences, listed_by, record_log
 from dyelot.catalogues.listing import Listing
 from dyelot.errors import DyelotError, InputError
 from dyelot.settings import CatalogueSettings
+from dyelot.store.large import Pile, shards
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 from dyelot.summary import Summary, counted
@@ -44,25 +45,39 @@ def record_listing(
 ) -> Summary:
     """Stage the load and count it. Raises if too many of its photos failed."""
     outcomes = cache.with_reasons(outcomes)
-    photos = listing.photos.join(outcomes, on="location", how="left", maintain_order="left")
-    good = outcomes.filter(pl.col("reason").is_null())
-    run.computed, run.failed = int(good["computed"].sum()), outcomes.height - good.height
-    run.reused = good.height - run.computed
-    failures = failures_by_reason(photos.unique("location", keep="first", maintain_order=True))
+    failed = outcomes.drop_nulls("reason")
+    run.failed, run.computed = (
+        failed.height,
+        int(outcomes["computed"].sum() - failed["computed"].sum()),
+    )
+    run.reused = outcomes.height - run.computed - run.failed
+    failures = failures_by_reason(
+        _with_outcomes(listing.photos, failed).unique("location", keep="first", maintain_order=True)
+    )
     if run.failed > settings.max_failed_share * outcomes.height:
         if run.parent is None:
+            tried = _with_outcomes(listing.photos, outcomes)
             _publish_attempts(
-                writer, photos.with_columns(recipe=pl.lit(cache.recipe), flags=pl.lit(""))
+                writer, tried.with_columns(recipe=pl.lit(cache.recipe), flags=pl.lit(""))
             )
         raise DyelotError(
             f"{run.failed:,} of {counted(outcomes.height, 'photo')} failed, more than "
             f"max_failed_share ({settings.max_failed_share:g}), so the listing was not recorded.\n"
             + "\n".join(failures)
         )
-    lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO))
-    items = listing.items.lazy().join(lists, on="item_id", how="left")
-    log = record_log(writer.changes)
-    add_load(log, items.with_columns(recipe=pl.lit(cache.recipe)), settings.feed, run.number)
+    log, deltas = record_log(writer.changes), Pile(writer.changes)
+    for shard in shards(listing.items.lazy()):
+        photos = _with_outcomes(listing.photos.filter(shard), outcomes)
+        lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO))
+        items = (
+            listing.items.lazy()
+            .filter(shard)
+            .join(lists, on="item_id", how="left")
+            .with_columns(recipe=pl.lit(cache.recipe))
+        )
+        deltas.add(differences(log.scan().filter(shard), items, settings.feed, run.number))
+    if deltas.height:
+        log.add(deltas.scan())
     log.compact()
     cache.compact()
     facts = {
@@ -70,6 +85,10 @@ def record_listing(
         "Photos": f"{run.computed:,} computed, {run.reused:,} reused, {run.failed:,} failed",
     }
     return writer.summary(run, "Catalogue", facts, listing.notes + failures)
+
+
+def _with_outcomes(photos: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    return photos.join(outcomes, on="location", maintain_order="left")
 
 
 def failures_by_reason(photos: pl.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ import polars as pl
 from dyelot.catalogues.listing import Listing, gather
 from dyelot.catalogues.locations import located, split_cells, split_photos, without_credentials
 from dyelot.errors import InputError
+from dyelot.images.formats import EXTENSIONS
 from dyelot.settings import CatalogueSettings
 from dyelot.tables.dates import parse_dates
 from dyelot.tables.fields import (
@@ -79,7 +80,9 @@ def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.D
         )
     if field == "image":
         return rows.with_columns(
-            item_id=without_credentials(pl.col("image")).str.replace(r"\.[^./]*?(\?.*)?$", "")
+            item_id=without_credentials(pl.col("image")).str.replace(
+                rf"(?i)\.({'|'.join(EXTENSIONS)})(\?.*)?$", ""
+            )
         )
     return rows.with_columns(item_id=identifier(pl.col(field)))
 

@@ -1,5 +1,6 @@
 """`dyelot catalogue`."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -63,6 +64,8 @@ def catalogue(
         from dyelot.flows.catalogue import catalogue_flow
         from dyelot.tasks.photos import photo_workers
 
-        with photo_workers(settings) as pool:
-            pool.start(0 if settings.cluster else min(settings.workers, session.idle_cores))
+        early = 0 if settings.cluster else min(settings.workers, session.idle_cores)
+        with ExitStack() as stack:
+            if early:
+                stack.enter_context(photo_workers(settings)).start(early)
             session.run(catalogue_flow, date=date, confirm=confirm)

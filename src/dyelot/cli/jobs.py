@@ -21,14 +21,18 @@ def init(
     from dyelot.jobs.survey import write_config
 
     target = config or folder / "dyelot.toml"
-    found = write_config(folder, target)
+    found, passed = write_config(folder, target)
     for step, sources in found.items():
         say(f"{step}: {', '.join(sources)}")
-    say(
-        f"Wrote {target}. "
-        f"{'Read it' if found else 'Nothing was recognised: fill in a source'}, then: dyelot "
-        f"run {target}"
+    if passed:
+        say(
+            f"Not used, or not recognised as UTF-8 tables: {', '.join(passed[:10])}", style="yellow"
+        )
+    first = "Read it" if found else "Fill in a source"
+    past = f"\nFor past days: dyelot backfill {target} --from DATE --to DATE" * (
+        "{date" in str(found)
     )
+    say(f"Wrote {target}. {first}, then: dyelot run {target}{past}")
 
 
 def run(

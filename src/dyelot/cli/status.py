@@ -10,7 +10,7 @@ def status(
 ) -> None:
     """Show what the store holds, how fresh it is, and what failed."""
     settings = options.settings_from(config, store=store)
-    from dyelot.cli.display import out, print_rows
+    from dyelot.cli.display import out, print_rows, printable
     from dyelot.store.snapshot import Store
     from dyelot.store.status import store_status
 
@@ -37,8 +37,8 @@ def status(
         ("Kind", "Feed", "Newest date", "Last loaded"),
     )
     out.print()
-    columns = ("run_id", "kind", "status", "computed", "reused", "failed", "message")
-    print_rows(
-        ([run[name] for name in columns] for run in found["runs"]),
-        ("Run", *(name.title() for name in columns[1:])),
-    )
+    for run in found["runs"]:  # plain lines, so that an id is never wrapped
+        what = " ".join(str(run[name]) for name in ("kind", "name", "date") if run[name])
+        counts = ", ".join(f"{run[n]:,} {n}" for n in ("computed", "reused", "failed") if run[n])
+        line = f"{run['run_id']}  {run['status']:11} {what}  {run['message'] or counts}"
+        out.print(printable(line), soft_wrap=True)

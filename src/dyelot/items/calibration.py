@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 def adjust(base: model.Weights, photos: Photos) -> model.Weights:
     """Fit `base` to a shop. The fewer the labels, the less it may move."""
-    steps = int(np.clip(4 * math.sqrt(len(photos.labels)), 60, 500))
+    steps = int(np.clip(5 * math.sqrt(len(photos.labels)), 120, 500))
     with threadpool_limits(1):  # products this small are slower on several threads
         return fit(photos, steps=steps, rate=0.003, start=base)
 
@@ -77,7 +77,7 @@ def _labelled_items(writer: Writer, words: dict[str, str]) -> tuple[pl.DataFrame
     own = {word.strip().casefold(): family.casefold() for word, family in words.items()}
     for family in set(own.values()) - {*FAMILIES, ""}:
         raise InputError(f"[calibrate] words: no family {family!r}. {suggestion(family, FAMILIES)}")
-    items = read_catalogue(writer).items.drop_nulls(["key", "label"])
+    items = pl.concat(part.items.drop_nulls(["key", "label"]) for part in read_catalogue(writer))
     meanings = {label: family_of_label(label, own) or None for label in items["label"].unique()}
     items = items.with_columns(
         label_family=pl.col("label").replace_strict(meanings, default=None, return_dtype=pl.String)
@@ -113,6 +113,12 @@ def _learn(writer: Writer, run: int, items: pl.DataFrame) -> dict[str, str]:
         with writer.changes.stage(model_path(writer, run)).open("wb") as file:
             np.savez(file, allow_pickle=False, **adjust(base, photos))
     doubts = _disagreements(items, tried if helps else plain, labels, colours["hex"].gather(main))
+    doubts = doubts.join(
+        writer.changes.read("items").filter(colour_source="photo").select("item_id").collect(),
+        on="item_id",
+        how="semi",
+        maintain_order="left",
+    )
     writer.changes.publish("disagreements", doubts)
     other = "the earlier calibration" if own_model(writer) else "the shipped model"
     return {

@@ -3,9 +3,8 @@
 import polars as pl
 
 from dyelot.items.corrections import COLOUR
+from dyelot.store.large import first_of_each
 from dyelot.store.transaction import Transaction
-
-_ROW = "row"
 
 
 def colours_of(samples: pl.LazyFrame) -> pl.LazyFrame:
@@ -23,17 +22,7 @@ def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
 
 def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> None:
     """Without a catalogue, each id is an item. There may be millions, so nothing is collected."""
-    colours = colours_of(samples).with_row_index(_ROW)
-    hashes = colours.select(pl.col("sku").hash()).collect()["sku"].sort()
-    shared = hashes.filter(hashes == hashes.shift()).unique()
-    if len(shared):
-        alike = (
-            colours.filter(pl.col("sku").hash().is_in(shared.implode()))
-            .select(_ROW, "sku")
-            .collect()
-        )
-        later = alike.filter(~pl.col("sku").is_first_distinct())[_ROW]
-        colours = colours.filter(~pl.col(_ROW).is_in(later.implode()))
+    colours = first_of_each(colours_of(samples), "sku")
     rows = whole_palette(colours, "spectrum").with_columns(item_id="sku")
     seen = pl.when(pl.col("hex").is_not_null()).then(pl.col("colour_source", "multicolour"))
     unknown = dict.fromkeys(

@@ -1,55 +1,68 @@
-"""Stage the public tables of items."""
+"""Stage the public tables of items, a shard of them at a time."""
+
+from collections.abc import Iterator
 
 import polars as pl
 
 from dyelot.catalogues.cache import colour_log
-from dyelot.catalogues.derive import Catalogue, derive_catalogue
+from dyelot.catalogues.derive import Catalogue, derive_catalogue, find_placeholders, settle_skus
 from dyelot.catalogues.history import record_log
 from dyelot.items.corrections import COLOUR, corrections
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.photos import photo_palettes
 from dyelot.spectra.datasets import Datasets
+from dyelot.store.large import Pile, shards
 from dyelot.store.writer import Writer
 
 
-def read_catalogue(writer: Writer) -> Catalogue:
-    """Derive the catalogue from the loads that count."""
+def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
+    """Derive the catalogue from the loads that count, in shards by `item_id`."""
     records, colours = record_log(writer.changes).scan(), colour_log(writer.changes).scan()
-    return derive_catalogue(records, colours, writer.loads("catalogue"))
+    loads = writer.loads("catalogue")
+    placeholders = find_placeholders(records, colours, loads)
+    for shard in shards(records):
+        yield derive_catalogue(records.filter(shard), colours, loads, placeholders)
 
 
 def publish_items(writer: Writer) -> None:
     """Derive `items`, `palettes`, `listings`, `images` and `skus` afresh, and link spectra."""
-    changes, catalogue = writer.changes, read_catalogue(writer)
-    changes.publish("listings", catalogue.listings)
-    changes.publish("images", catalogue.images)
-    datasets = Datasets(writer)
-    samples = datasets.named_samples()
-    datasets.publish(catalogue.skus if catalogue.items.height else None)
-    if samples is not None and catalogue.items.is_empty():
+    changes, datasets = writer.changes, Datasets(writer)
+    items, listings, images, claims = piles = [Pile(changes) for _ in Catalogue._fields]
+    for catalogue in read_catalogue(writer):
+        for pile, rows in zip(piles, catalogue, strict=True):
+            pile.add(rows)
+    changes.publish("listings", listings.scan())
+    changes.publish("images", images.scan())
+    changes.publish("skus", settle_skus(claims.scan()))
+    skus, samples = changes.read("skus"), datasets.named_samples()
+    datasets.publish(skus if items.height else None)
+    if samples is not None and not items.height:
         publish_samples_as_items(changes, samples)
-        return
-    changes.publish("skus", catalogue.skus)
-    palettes = photo_palettes(writer, catalogue.items).with_columns(colour_source=pl.lit("photo"))
+    else:
+        _publish_colours(writer, items, _overrides(writer, skus, samples))
+
+
+def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None) -> pl.DataFrame:
+    """Return the palette of each item that has a correction, or else a spectrum."""
+    sources = [whole_palette(corrections(writer).lazy().select("sku", *COLOUR), "correction")]
     if samples is not None:
-        measured = colours_of(samples).drop_nulls("hex")
-        measured = measured.join(catalogue.skus.lazy(), on="sku", maintain_order="left")
-        palettes = _overruled(palettes, measured.collect(), "spectrum")
-    corrected = corrections(writer).join(catalogue.skus, on="sku", maintain_order="left")
-    palettes = _overruled(palettes, corrected, "correction")
-    main = palettes.filter("main").select(
-        "item_id", "family", "shade", "hex", "multicolour", "colour_source"
-    )
-    items = catalogue.items.join(main, on="item_id", how="left", maintain_order="left")
-    changes.publish("items", items)
-    changes.publish("palettes", palettes)
+        sources.append(whole_palette(colours_of(samples).drop_nulls("hex"), "spectrum"))
+    known = pl.concat(sources, how="diagonal").join(skus, on="sku", maintain_order="left")
+    return known.drop("sku").unique("item_id", keep="first").collect()
 
 
-def _overruled(palettes: pl.DataFrame, colours: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Replace the palettes of the items in `colours` by the first colour that each has there."""
-    if colours.is_empty():
-        return palettes
-    first = colours.lazy().unique("item_id", keep="first").select("item_id", *COLOUR)
-    plain = whole_palette(first, source).collect()
-    others = palettes.join(plain, on="item_id", how="anti")
-    return pl.concat([others, plain], how="diagonal_relaxed").sort("item_id", "rank")
+def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame) -> None:
+    items, palettes = Pile(writer.changes), Pile(writer.changes)
+    for part in bare.parts():
+        own = overrides.join(part, on="item_id", how="semi")
+        colours = photo_palettes(writer, part.join(own, on="item_id", how="anti"))
+        colours = colours.with_columns(colour_source=pl.lit("photo"))
+        if own.height:
+            colours = pl.concat([colours, own], how="diagonal_relaxed").sort("item_id", "rank")
+        main = colours.filter("main").select(
+            "item_id", "family", "shade", "hex", "multicolour", "colour_source"
+        )
+        items.add(part.join(main, on="item_id", how="left", maintain_order="left"))
+        palettes.add(colours)
+    writer.changes.publish("items", items.scan())
+    writer.changes.publish("palettes", palettes.scan())

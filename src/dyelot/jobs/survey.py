@@ -36,9 +36,13 @@ def _kind(path: Path) -> str | None:
     except (DyelotError, OSError):
         return None
     names = set(map(plain, header))
-    if any(export.score(header) for export in EXPORTS) or names & set(listing.names("image")):
+    fields = {field for field in SALES if names & set(sales.names(field))}
+    sold = {"date", "sku"} <= fields
+    if any(export.score(header) for export in EXPORTS):
         return "catalogue"
-    if names & set(sales.names("date")) and names & set(sales.names("sku")):
+    if names & set(listing.names("image")) and not (sold and fields & {"quantity", "order_id"}):
+        return "catalogue"
+    if sold:
         return "sales"
     return "spectra" if band_headings(header) or "wavelength" in names else None
 
@@ -59,16 +63,20 @@ def survey(folder: Path) -> dict[str, list[str]]:
                 pattern = relative.as_posix()
                 for date, placeholder in _DATES.items():
                     pattern = re.sub(date, placeholder, pattern)
+                pattern = re.sub(r"(?<=\})[T_ -]?\d[\d_:-]{3,}", "*", pattern)  # a time of day
+                pattern = re.sub(
+                    r"\{date[^/}]*\}[^/]*\{date[^/}]*\}", "*", pattern
+                )  # a range of days
                 tables[pattern] = folder / relative
     found: dict[str, list[str]] = {"catalogue": [], "spectra": [], "sales": [], "": []}
     for pattern, path in list(tables.items())[:_MOST_TABLES]:
         found[_kind(path) or ""].append(pattern)
     found["catalogue"] += [name for name, _ in photos.most_common(1)]
-    return {step: sources for step, sources in found.items() if step and sources}
+    return {step: sources for step, sources in found.items() if sources}
 
 
-def write_config(folder: Path, target: Path) -> dict[str, list[str]]:
-    """Write the commented config, with the sources that were found filled in."""
+def write_config(folder: Path, target: Path) -> tuple[dict[str, list[str]], list[str]]:
+    """Write the commented config, with sources filled in. Returns those, and the unused tables."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     if target.exists():
@@ -77,6 +85,7 @@ def write_config(folder: Path, target: Path) -> dict[str, list[str]]:
         files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8"),
         survey(folder),
     )
+    passed = found.pop("", []) + [s for s in found.get("catalogue", [])[1:] if suffix_of(s)]
     found = {step: sources[: 1 if step == "catalogue" else None] for step, sources in found.items()}
     for step, sources in found.items():
         paths = [
@@ -90,4 +99,4 @@ def write_config(folder: Path, target: Path) -> dict[str, list[str]]:
             + re.sub("(?m)^# source = .*", line.replace("\\", r"\\"), after, count=1)
         )
     target.write_text(text, encoding="utf-8")
-    return found
+    return found, passed

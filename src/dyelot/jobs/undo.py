@@ -28,7 +28,15 @@ def undo(run_id: str, settings: Settings) -> Summary:
             ]
             for load in undone:
                 load.status = "undone"
-            republish(writer, undone)
+            try:
+                republish(writer, undone)
+            except InputError as error:
+                later = [r.run_id for r in writer.loads("sales") if r.number > target.number]
+                why = str(error).partition(". ")[0]
+                raise InputError(
+                    f"without that run, {why}. First undo the later of those loads, among "
+                    f"{', '.join(later[-5:])}."
+                ) from None
             if target.kind == "calibrate":
                 writer.changes.publish(
                     "disagreements", pl.DataFrame(schema=SCHEMAS["disagreements"])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dyelot.colour.spaces import hex_to_lab
-from dyelot.naming.textbook import shades_and_names, survey, textbook_families
-from dyelot.naming.vocabulary import FAMILIES, SHADES, family_of_label, shade_in
+from dyelot.naming.textbook import shades_and_names, survey_codes, textbook_families
+from dyelot.naming.vocabulary import FAMILIES, family_of_label, shade_in
 
 _HEX = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})")
 
@@ -27,15 +27,12 @@ class Described(NamedTuple):
 def describe(text: str) -> Described | None:
     """Return the colour that `text` stands for, if any. A word keeps its own family and shade."""
     text = " ".join(text.casefold().split()).replace("gray", "grey")
-    family = shade = None
+    family, named = family_of_label(text), survey_codes()
     if found := _HEX.fullmatch(text):
-        code = "#" + (found[1] or "".join(2 * digit for digit in found[2]))
-    elif family := family_of_label(text):
-        shades = [shade for shade in SHADES if shade.family == family]
-        shade = shade_in(text) if shade_in(text) in shades else None
-        named = {name: code for name, code, _ in survey()}
-        code = shade.examples[0] if shade else named.get(text) or named[family]
-    else:
+        code, family = "#" + (found[1] or "".join(2 * digit for digit in found[2])), None
+    elif (shade := shade_in(text)) and shade.family == family:
+        code = shade.examples[len(shade.examples) // 2]
+    elif not (code := named.get(text) or named.get(family or "", "")):
         return None
     lab = hex_to_lab([code])
     families = np.array([FAMILIES.index(family)]) if family else textbook_families(lab)

@@ -18,7 +18,7 @@ _SHAPES = {
     "voter": (model.INPUTS, 64, 32, 1),
 }
 _WRONG_LABEL = 0.03  # the chance of a label whatever the photo shows, so that errors pull little
-_BATCH, _ANCHORS = 256, 24  # photos a step, and textbook colours beside them
+_BATCH, _ANCHORS = 256, 28  # photos a step, and textbook colours beside them
 _PLAIN = {"grain": 0.8, "pattern": 1.0, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
 _FOLDS = (-2.2, -1.4, -0.3, 0.6, 1.1)  # the tones of a shaded patch, from darkest to lightest
 _TRIM = 0.12  # labels say nothing of a colour with a smaller share
@@ -63,16 +63,21 @@ def _anchors(rng: np.random.Generator, count: int = 6000) -> Photos:
     lab += rng.normal(size=lab.shape) * (1 + 0.08 * np.hypot(lab[:, 1:2], lab[:, 2:]))
     column = list(EVIDENCE).index
     evidence = np.zeros((count, len(EVIDENCE)))
-    share = rng.uniform(0, 2, (count, 1)).clip(0.02, 1)
+    first = rng.uniform(0.57, 1.4, count // 2).clip(max=0.999)  # they come in pairs, larger first
+    share, other = np.c_[first, 1 - first].reshape(-1, 1), np.arange(count) ^ 1
     evidence[:, :3], evidence[:, column("share") : column("share") + 2] = lab, share
-    mean = share * lab + (1 - share) * rng.permutation(lab)
+    mean = share * lab + (1 - share) * lab[other]
     evidence[:, column("mean_l") : column("mean_l") + 3] = mean
-    evidence[:, column("backdrop_l")] = rng.uniform(88, 104, count).clip(max=100)
+    evidence[:, column("backdrop_l")] = rng.uniform(88, 104, count // 2).clip(max=100).repeat(2)
     shading = rng.uniform(-0.06, 0.14, (count, 1)).clip(0) * (lab + np.array([16, 0, 0]))
     evidence[:, 3 : 3 + 3 * len(_FOLDS)] = np.hstack([depth * shading for depth in _FOLDS])
     for name, most in _PLAIN.items():
         evidence[:, column(name)] = rng.uniform(0, most, count)
-    return Photos.of(evidence, np.ones(count, np.intp), textbook_families(lab))
+    evidence[:, column("height")] = rng.normal(0, 0.3, count)
+    evidence[:, column("central_share")] = (share[:, 0] + rng.normal(0, 0.15, count)).clip(0, 1)
+    families = textbook_families(lab)
+    singly = Photos.of(evidence, np.ones(count, np.intp), families)
+    return singly.plus(Photos.of(evidence, np.full(count // 2, 2), families[::2]))
 
 
 def _trims(photos: Photos) -> Photos:

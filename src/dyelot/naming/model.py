@@ -50,6 +50,7 @@ _SOFTNESS = 8.0  # the textbook distance that costs a family one unit of log odd
 _RATIO, _MARGIN, _REACH = 4.0, 3.0, 16.0
 _MOTTLED = 0.55  # added reach for each unit between its light and dark: a marl may be black
 _DULL = 12.0  # that is for a main colour under this chroma
+_TRIM = 0.28  # a family with less than this share of the largest one's area cannot name an item
 _REFUSED = -1e4
 _LAYERS = {
     network: [
@@ -155,17 +156,22 @@ def count_votes(odds: Singles, size: Singles, starts: Indices) -> tuple[Floats, 
 
 
 @kernel
-def _elect(chances: Floats, votes: Floats, starts: Indices) -> tuple[Indices, Indices]:
-    """An item's family must be one of its colours'. The largest colour of that family names it."""
+def _elect(
+    chances: Floats, votes: Floats, size: Singles, starts: Indices
+) -> tuple[Indices, Indices]:
+    """An item's family is one of its colours', and no mere trim's. Its largest colour names it."""
     families, main = np.zeros(len(chances), np.intp), np.empty(len(votes), np.intp)
     for photo in range(len(votes)):
-        main[photo] = starts[photo]
+        areas, most, best = np.zeros(chances.shape[1]), 0.0, -1.0
         for i in range(starts[photo], starts[photo + 1]):
             for family in range(chances.shape[1]):
                 if chances[i, family] > chances[i, families[i]]:
                     families[i] = family
-            if votes[photo, families[i]] > votes[photo, families[main[photo]]]:
-                main[photo] = i
+            areas[families[i]] += math.exp(size[i] / 2)
+            most = max(most, areas[families[i]])
+        for i in range(starts[photo], starts[photo + 1]):
+            if votes[photo, families[i]] > best and areas[families[i]] >= _TRIM * most:
+                best, main[photo] = votes[photo, families[i]], i
     return families, main
 
 
@@ -176,7 +182,7 @@ def judge(weights: Weights, inputs: Inputs, starts: Indices) -> Verdict:
     if len(size) >= len(starts):  # else every photo has one colour, and nothing to vote on
         size = size + layers(weights, "voter", inputs.features)[-1][:, 0]
     chances, _, votes = count_votes(odds, size, starts)
-    return Verdict(*_elect(chances, votes, starts), votes)
+    return Verdict(*_elect(chances, votes, inputs.size, starts), votes)
 
 
 def load_weights(file: IO[bytes]) -> Weights:

@@ -95,12 +95,18 @@ def examples() -> Atlas:
 
 
 @cache
+def survey_codes() -> dict[str, str]:
+    """Return the hex code of every name in the survey."""
+    text = files(__package__).joinpath("xkcd.csv").read_text(encoding="utf-8")
+    return dict(list(csv.reader(text.splitlines()))[1:])
+
+
+@cache
 def survey() -> list[tuple[str, str, int]]:
     """Return (name, hex, family) for each survey name that is fit to print and has one family."""
-    text = files(__package__).joinpath("xkcd.csv").read_text(encoding="utf-8")
     return [
         (name, code, FAMILIES.index(family))
-        for name, code in list(csv.reader(text.splitlines()))[1:]
+        for name, code in survey_codes().items()
         if (family := family_of_label(name)) and not _UNFIT.search(name)
     ]
 

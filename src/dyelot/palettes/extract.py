@@ -84,7 +84,7 @@ def extract_palette(
 
     Raises `PhotoError` for a photo that cannot be used, and `InputError` for a wrong call.
     """
-    return analyse(photo, _settings(method, colours, keep_background)).palette
+    return analyse(photo, _settings(str(method), str(colours), bool(keep_background))).palette
 
 
 @lru_cache(maxsize=16)

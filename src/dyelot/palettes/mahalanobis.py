@@ -15,6 +15,7 @@ from dyelot.product.find import Product
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _SIGMA = 2.0  # grey levels; unsmoothed, a histogram has a peak at every third level
+_STRAY = 0.01  # bumps under this share of the tallest peak are stray pixels
 _RIDGE = 1.0  # added to each variance, so that a grey garment's chroma noise is not blown up
 _ROUNDS = 100  # the paper runs until the centres settle, which takes far fewer
 
@@ -31,7 +32,9 @@ def histogram_peaks(histogram: Floats) -> NDArray[np.intp]:
 
     Of two peaks nearer than the mean distance between a peak and the next valley, the taller stays.
     """
-    slope = np.sign(np.diff(histogram, prepend=0, append=0))
+    slope = np.sign(
+        np.diff(histogram * (histogram > _STRAY * histogram.max()), prepend=0, append=0)
+    )
     moving = np.flatnonzero(slope)
     turns = np.flatnonzero(slope[moving][:-1] != slope[moving][1:])
     places = (moving[turns] + moving[turns + 1] - 1) // 2  # the middle of a plateau

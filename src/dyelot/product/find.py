@@ -9,7 +9,7 @@ from dyelot.colour.spaces import image_to_lab
 from dyelot.images.sample import Sample
 from dyelot.product.backdrop import Backdrop, fit_backdrop
 from dyelot.product.flood import flood
-from dyelot.product.frames import inner_picture
+from dyelot.product.frames import inner_picture, within_inset_frame
 from dyelot.product.holes import find_holes, restore_stripes
 from dyelot.product.people import garment_in_scene, garment_on_person
 from dyelot.product.regions import Box, Mask, Planes, bounds, shrink, steepness, without_specks
@@ -70,7 +70,12 @@ def _core(mask: Mask) -> Mask:
 def separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
     """Return all that stands before a plain backdrop, or None if there is no such backdrop."""
     box = inner_picture(lab)
-    return (box and _separate_within(lab, steep, box)) or _separate(lab, steep)
+    found = (box and _separate_within(lab, steep, box)) or _separate(lab, steep)
+    if found and (box := within_inset_frame(found[0])):
+        framed = _separate_within(lab, steep, box)
+        if framed and np.abs(framed[1].colour - found[1].colour).max() < 2:
+            return framed
+    return found
 
 
 def _separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
@@ -80,10 +85,12 @@ def _separate(lab: Planes, steep: Planes) -> tuple[Mask, Backdrop] | None:
     if not backdrop.is_plausible:
         return None
     mask = ~flood(backdrop, steep)
-    mask &= ~find_holes(mask, backdrop)
-    restore_stripes(mask, lab)
-    mask = without_specks(mask, _SPECK)
-    return (mask, backdrop) if mask.any() else None
+    if (holes := find_holes(mask, backdrop)) is not None:
+        large = 20 * np.count_nonzero(holes) > np.count_nonzero(mask)
+        mask &= ~(flood(backdrop, steep, holes) if large else holes)
+    mask, pieces = without_specks(mask, _SPECK)
+    restore_stripes(mask, lab, in_pieces=pieces > 1)
+    return (mask, backdrop) if pieces else None
 
 
 def _separate_within(lab: Planes, steep: Planes, box: Box) -> tuple[Mask, Backdrop] | None:

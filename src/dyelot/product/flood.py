@@ -22,6 +22,7 @@ from dyelot.product.regions import (
 _EDGE = 0.7  # steepness, above the backdrop's own, at which the flood stops
 _BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit
 _HALO = 4  # pixels of backdrop that edges and JPEG ringing keep from the flood
+_NO_HOLES = np.zeros((0, 0), np.bool_)
 _STARK = 15.0  # a pixel this far from the fit is plainly product
 _RIPPLE, _RIPPLE_TINT = 2.5, 8.0  # how far JPEG's ringing moves the backdrop
 _STEEPEST, _DEEPEST = 4.5, 28.0  # how fast a soft shadow darkens, a pixel, and how far
@@ -41,25 +42,24 @@ def _within(residual: Planes, darker: float, brighter: float, tinted: float) -> 
 def resembling(backdrop: Backdrop, tolerance: float) -> Mask:
     """Return the pixels within `tolerance`, plus the backdrop's noise, of its surface."""
     limit = tolerance + 2 * backdrop.noise
-    return _within(backdrop.residual, limit, limit, limit)
+    return _within(backdrop.residual, limit, limit, 2 * limit)  # JPEG smears colour most
 
 
-def flood(backdrop: Backdrop, steep: Planes) -> Mask:
+def flood(backdrop: Backdrop, steep: Planes, holes: Mask | None = None) -> Mask:
     """Return the backdrop that can be reached from the border without crossing an edge.
 
     Stopping at edges, not at a change of colour, finds white on white and lets soft shadows in.
+    With `holes`, the ringing and shadows round those are taken too.
     """
-    return _flood(
-        backdrop.residual,
-        steep,
-        backdrop.noise,
-        backdrop.grain,
-        math.hypot(*backdrop.colour[1:].tolist()),
-    )
+    chroma = math.hypot(*backdrop.colour[1:].tolist())
+    seeds = _NO_HOLES if holes is None else holes
+    return _flood(backdrop.residual, steep, seeds, backdrop.noise, backdrop.grain, chroma)
 
 
 @kernel
-def _flood(residual: Planes, steep: Planes, noise: float, grain: float, chroma: float) -> Mask:
+def _flood(
+    residual: Planes, steep: Planes, holes: Mask, noise: float, grain: float, chroma: float
+) -> Mask:
     slack = 2 * noise
     tinted = _TINTED + slack + 0.15 * chroma  # shadows dull a colour
     shaded = _within(residual, _SHADOW + slack, _BRIGHTER + slack, tinted)
@@ -69,13 +69,15 @@ def _flood(residual: Planes, steep: Planes, noise: float, grain: float, chroma: 
         flat[i] = slopes[i] > limit
     open_ = invert(grow(edges))  # grown, to seal gaps in a faint outline
     reached = reached_from_border(keep_within(open_, shaded))
+    flat, seeds = reached.ravel(), holes.ravel()
+    for i in range(len(seeds)):
+        flat[i] |= seeds[i]
     stark = invert(_within(residual, _STARK, _STARK, _STARK))
     if 2 * area(stark) > reached.size - area(reached):  # no pale product is at risk
         beside = grow(grow(grow(invert(grow(grow(grow(stark)))))))  # not between, where stripes lie
         _seep(residual, reached, beside, _RIPPLE + slack, tinted + _RIPPLE_TINT - _TINTED)
     halo = _within(residual, 2 + slack, 2 + slack, 2 + slack)
     _add_fringe(residual, reached, halo)
-    flat = reached.ravel()
     for step in range(_HALO):
         more = keep_within(grow(reached), halo if step else shaded).ravel()
         for i in range(len(flat)):

@@ -1,7 +1,7 @@
 """Frames and letterbox bars: flat margins round a picture that has a backdrop of its own."""
 
 from dyelot.compiled import kernel
-from dyelot.product.regions import Planes
+from dyelot.product.regions import Box, Mask, Planes, bounds
 
 _SAME = 1.5  # Lab distance within which a pixel belongs to a margin
 _MAX_BAR, _MAX_FRAME = 0.4, 0.08  # shares of the picture's side; a wider frame is a backdrop
@@ -45,3 +45,21 @@ def inner_picture(lab: Planes) -> tuple[slice, slice] | None:
     if (top and bottom) or (left and right):
         return rows, columns
     return None
+
+
+def within_inset_frame(mask: Mask) -> Box | None:
+    """Return the box within what may be a thin frame drawn a little way in from the edge."""
+    rows, columns = bounds(mask)
+    high, wide = rows.stop - rows.start, columns.stop - columns.start
+    if high < 0.8 * mask.shape[0] or wide < 0.8 * mask.shape[1] or min(high, wide) < 24:
+        return None
+    box = mask[rows, columns]
+    sides = (
+        box[:3].any(axis=0),
+        box[-3:].any(axis=0),
+        box[:, :3].any(axis=1),
+        box[:, -3:].any(axis=1),
+    )
+    if min(side.mean() for side in sides) < 0.95:
+        return None
+    return slice(rows.start + 5, rows.stop - 5), slice(columns.start + 5, columns.stop - 5)

@@ -37,7 +37,7 @@ def _judge(labels: Regions, areas: Regions, product: Mask, residual: Planes, exa
         light, a, b = tally[region, 0] / area, tally[region, 1] / area, tally[region, 2] / area
         framed = tally[region, 4] > 0.6 * tally[region, 3]
         if area > 2 * stark:  # a white product with an outline, unless it is a thin vivid ring
-            holes[region] = framed and vivid > stark / 2 and light**2 + a**2 + b**2 < exact**2
+            holes[region] = framed and vivid > stark / 3 and light**2 + (a**2 + b**2) / 4 < exact**2
         else:  # a hole lies in the product's shadow, so it may be darker but never brighter
             holes[region] = framed and -3 * exact < light < exact and a**2 + b**2 < 4 * exact**2
     return holes
@@ -48,19 +48,20 @@ def _offset(residual: Planes, y: int, x: int) -> float:
     return float(residual[0, y, x] ** 2 + residual[1, y, x] ** 2 + residual[2, y, x] ** 2)
 
 
-def find_holes(product: Mask, backdrop: Backdrop) -> Mask:
+def find_holes(product: Mask, backdrop: Backdrop) -> Mask | None:
     """Return the backdrop that shows through the product, or that the flood could not reach."""
     labels, areas = label_regions(product & resembling(backdrop, 3.0))
     exact = 0.5 + 1.5 * backdrop.noise
-    return select(labels, _judge(labels, areas, product, backdrop.residual, exact))
+    chosen = _judge(labels, areas, product, backdrop.residual, exact)
+    return select(labels, chosen) if chosen.any() else None
 
 
 @kernel
-def restore_stripes(product: Mask, lab: Planes) -> None:
+def _restore_bands(product: Mask, lab: Planes, across: float) -> None:
     """Give back, in place, level bands that cut a product in two.
 
     A white stripe across a shirt runs out into a white backdrop. It is known by its two straight
-    edges, as long as much of the product's width, with the same colour beyond each.
+    edges, as long as the share `across` of the product's width, with the same colour beyond each.
     """
     height, width = product.shape
     # spans[top, bottom] counts the columns in which exactly those rows are missing.
@@ -86,6 +87,15 @@ def restore_stripes(product: Mask, lab: Planes) -> None:
             ended = y
     for gap in range(count):
         top, bottom, x = gaps[gap, 0], gaps[gap, 1], gaps[gap, 2]
-        if spans[top, bottom] > max(0.4 * columns, 1.5 * (bottom - top), 8):
+        if spans[top, bottom] > max(across * columns, 1.5 * (bottom - top), 8):
             for y in range(top, bottom):
                 product[y, x] = True
+
+
+def restore_stripes(product: Mask, lab: Planes, *, in_pieces: bool) -> None:
+    """Give stripes back. An upright one must cut right through: trouser legs are no stripe."""
+    _restore_bands(product, lab, 0.4)
+    if in_pieces:
+        turned = product.T.copy()
+        _restore_bands(turned, lab.transpose(0, 2, 1).copy(), 0.85)
+        product[:] = turned.T

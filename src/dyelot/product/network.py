@@ -84,7 +84,7 @@ def _patches(source: Map, stride: int) -> Map:
 
 def _dense(name: str, source: Map) -> Map:
     weights = _weights()
-    out = np.dot(source.reshape(-1, source.shape[-1]), weights[name])
+    out: Map = np.dot(source.reshape(-1, source.shape[-1]), weights[name])
     rectify(out, weights[f"{name}_bias"], 0.0)
     return out.reshape(*source.shape[:-1], -1)
 

@@ -43,7 +43,7 @@ def garment_on_person(lab: Planes, figure: Mask) -> Mask | None:
         garment &= figure
     if np.count_nonzero(garment) < _LEAST * area:
         garment |= figure & (classes == network.ALSO_WORN)
-    return without_specks(garment, 0.1) if np.count_nonzero(garment) >= _LEAST * area else None
+    return without_specks(garment, 0.1)[0] if np.count_nonzero(garment) >= _LEAST * area else None
 
 
 def garment_in_scene(lab: Planes, steep: Planes) -> tuple[Mask, bool] | None:
@@ -53,7 +53,7 @@ def garment_in_scene(lab: Planes, steep: Planes) -> tuple[Mask, bool] | None:
     whole = np.ones(steep.shape, np.bool_)
     box = bounds(whole)
     encoding = network.encode(network.network_input(lab, whole, box, known=False))
-    garment = without_specks(network.decode(encoding, lab, box) == network.ON_SALE, 0.1)
+    garment = without_specks(network.decode(encoding, lab, box) == network.ON_SALE, 0.1)[0]
     if garment.mean() < 0.02 or not (encoding.person or _stands_out(lab, garment)):
         return None
     return garment, encoding.person

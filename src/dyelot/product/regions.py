@@ -141,10 +141,13 @@ def reached_from_border(mask: Mask) -> Mask:
     return select(labels, chosen)
 
 
-def without_specks(mask: Mask, share: float) -> Mask:
-    """Drop the regions under `share` of the largest."""
+def without_specks(mask: Mask, share: float) -> tuple[Mask, int]:
+    """Drop the regions under `share` of the largest. Returns the rest, and how many they are."""
     labels, areas = label_regions(mask)
-    return select(labels, areas > share * areas.max()) if len(areas) > 2 else mask
+    if len(areas) <= 2:
+        return mask, len(areas) - 1
+    kept = areas > share * areas.max()
+    return select(labels, kept), int(np.count_nonzero(kept))
 
 
 @kernel

@@ -38,20 +38,20 @@ def data_quality(changes: Transaction, trends: Trends) -> list[str]:
     if photos.height:
         tried = counted(int(photos["len"].sum()), "photo")
         said.append(f"{failed['len'].sum():,} of {tried} failed{': ' * bool(reasons)}{reasons}.")
-    partial = sorted({0, calendar.count - 1} - set(calendar.complete))
-    if partial:
-        named = " and ".join(span(*calendar.days(range(n, n + 1))) for n in partial)
+    sold = set(facts.sold["number"])
+    if partial := sorted(sold - set(calendar.complete)):
+        named = "; ".join(span(*calendar.days([n])) for n in partial[-_SHOWN:])
         said.append(f"Partial, and so kept out of changes and forecasts: {named}.")
-    if empty := calendar.count - facts.sold["number"].n_unique():
+    if empty := len(set(calendar.span) - sold):
         said.append(
-            f"{counted(empty, calendar.settings.period)} had no sales at all. Is an export missing?"
+            f"{counted(empty, calendar.settings.period)} had no sales at all, and are "
+            "compared with nothing. Is an export missing?"
         )
     returns, written_off = facts.sold.select(pl.col("returns", "adjustments").sum()).row(0)
-    if returns or written_off:
-        said.append(
-            f"Units are net of {returns:,} returned. {-written_off:,} written off count to no "
-            "colour."
-        )
+    if returns:
+        said.append(f"Units are net of {returns:,} returned.")
+    if written_off:
+        said.append(f"{counted(-written_off, 'unit')} written off count to no colour.")
     if len(money := currencies(facts)) > 1:
         named = ", ".join(clipped(code) or "unnamed" for code in money[:_SHOWN])
         said.append(

@@ -71,8 +71,8 @@ def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) ->
         HAS_FAMILY
     )
     lately = trends.facts.calendar.comparison
-    periods = lately.recent if lately else range(trends.facts.calendar.count)
-    recent = over_time.filter(pl.col("number").is_between(periods.start, periods.stop - 1))
+    periods = lately.recent if lately else list(trends.facts.calendar.span)
+    recent = over_time.filter(pl.col("number").is_in(periods))
     active = own["outlook"].filter(pl.col("n") > 0) if lately else own["outlook"]
     families = active.sort("units", "family", descending=[True, False]).to_dicts()
     shades = (
@@ -96,9 +96,9 @@ def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) ->
 
 
 def _series(rows: pl.DataFrame, trends: Trends) -> dict[str, Any]:
-    rows = rows.filter(pl.col("number") >= trends.facts.calendar.count - _MOST_PERIODS).drop_nulls(
-        "unit_share"
-    )
+    rows = rows.filter(
+        pl.col("number").is_in(list(trends.facts.calendar.span[-_MOST_PERIODS:]))
+    ).drop_nulls("unit_share")
     shares = rows.with_columns(pl.col("unit_share").round(4))
     wide = (
         shares.pivot("family", index=["period", "partial"], values="unit_share")

@@ -106,7 +106,7 @@ def add_export(
 
 
 def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
-    """Return a feed's chunks that count, each with the `rank` of its latest export."""
+    """Return a feed's chunks that count, each with its latest export's `rank` and span."""
     loads = [
         (run.number, run.date or dt.date.min) for run in writer.loads("sales") if run.name == feed
     ]
@@ -117,6 +117,9 @@ def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
         .join(dated, on="run")
         .sort("exported", "run", "file")
         .with_columns(rank=pl.struct("run", "file").rle_id())
+        .with_columns(
+            first=pl.col("date").min().over("rank"), last=pl.col("date").max().over("rank")
+        )
         # A repeat of a file must not take back what its first load was told.
         .with_columns(
             pl.col("overlap")

@@ -71,7 +71,7 @@ def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame) -> Matches:
         )
     )
     found = found.join(loose.collect(), on="sku", how="left")
-    unmatched = found.filter(pl.col("item_id").is_null())["moved"].sum()
+    unmatched = int(found.filter(pl.col("item_id").is_null())["moved"].sum())
     return Matches(
         found, 1 - unmatched / max(sales.select(quantity.abs().sum()).collect().item(), 1)
     )

@@ -61,8 +61,9 @@ def _is_one_whole_batch(writer: Writer, chunks: pl.DataFrame) -> bool:
 def _by_order(lines: pl.LazyFrame, chunks: pl.DataFrame) -> pl.LazyFrame:
     """Keep each order's lines from the latest export that has it.
 
-    An export that has only an order's returns is adding to that order, so it replaces nothing but
-    the returns of its own days.
+    An export speaks only for the days that it spans: an exchange next week, or a till that reuses
+    its numbers, leaves the first sale standing. One that has only an order's returns is adding to
+    that order, so it replaces nothing but the returns of those days.
     """
     if chunks.filter(pl.col("with_id") > 0)["rank"].n_unique() < 2:
         return lines
@@ -71,24 +72,23 @@ def _by_order(lines: pl.LazyFrame, chunks: pl.DataFrame) -> pl.LazyFrame:
     repeated = (
         ranks.filter(pl.col("low") < pl.col("high")).select("key").collect(engine="streaming")
     )
-    sold = (pl.col("quantity") >= 0).fill_null(True)
-    versions = (
-        named.join(repeated.lazy(), on="key")
-        .group_by("order_id", "date", "rank")
-        .agg(sold=sold.any(), returned=(~sold).any())
+    version, sold = ["order_id", "date", "rank", "sold"], (pl.col("quantity") > 0).fill_null(True)
+    versions = named.join(repeated.lazy(), on="key").with_columns(sold=sold).group_by(version)
+    earlier = versions.agg(content=line_hash(_SAME_LINE).sum()).collect(engine="streaming").lazy()
+    later = earlier.join(chunks.lazy().select("rank", "first", "last").unique(), on="rank")
+    apart, same = (
+        (pl.col("date") - pl.col("date'")).dt.total_days().abs(),
+        pl.col("content") == pl.col("content'"),
     )
-    newest_whole = pl.col("rank").filter("sold").max().over("order_id")
-    newest_returns = pl.col("rank").filter("returned").max().over("order_id", "date")
-    versions = versions.with_columns(whole=newest_whole, returns=newest_returns).collect().lazy()
-    stale = pl.concat(
-        versions.filter(
-            (pl.col("rank") < pl.col("whole")) | (pl.col("rank") < pl.col("returns")) & (not kind)
-        ).select("order_id", "date", "rank", sold=kind)
-        for kind in (True, False)
+    whole = pl.col("sold'") & pl.col("date").is_between("first", "last")
+    again = (pl.col("sold") == pl.col("sold'")) & (
+        (apart == 0) | ((apart == 1) & same)
+    )  # or in another time zone
+    stale = earlier.join(later, on="order_id", suffix="'").filter(
+        pl.col("rank") < pl.col("rank'"), whole | again
     )
-    return lines.with_columns(sold=sold).join(
-        stale, on=["order_id", "date", "rank", "sold"], how="anti", maintain_order="left"
-    )
+    stale = stale.select(version).collect(engine="streaming").lazy()
+    return lines.with_columns(sold=sold).join(stale, on=version, how="anti", maintain_order="left")
 
 
 def _by_day(writer: Writer, chunks: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

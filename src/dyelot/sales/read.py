@@ -2,10 +2,11 @@
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.remote.copies import local_copy
 from dyelot.settings import Settings
 from dyelot.summary import counted
-from dyelot.tables.amounts import parse_amounts
+from dyelot.tables.amounts import CURRENCY_CODES, parse_amounts
 from dyelot.tables.dates import coarse, parse_dates
 from dyelot.tables.fields import (
     Fields,
@@ -36,6 +37,7 @@ USUAL = {
     "order_id": "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
     "transactionid receiptid receipt order",
     "channel": "channel saleschannel saleschannelid",
+    "status": "orderstatus financialstatus status",
 }
 # Shopify's `Total` is the whole order's, and `Name` is its number. `Billing Name` is never read.
 _SHOPIFY = USUAL | {
@@ -45,9 +47,11 @@ _SHOPIFY = USUAL | {
     "cancelled": "cancelledat",
     "discount": "lineitemdiscount",
 }
-_ORDER_FIELDS = ("date", "currency", "channel", "cancelled")
+_ORDER_FIELDS = ("date", "currency", "channel", "cancelled", "status")
 _AMOUNTS = ("quantity", "price", "revenue", "discount")
 _LARGEST = 1e12
+_ORDERS_TO_TELL = 5
+_VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
 
 LINE = {
     "date": pl.Date(),
@@ -69,17 +73,23 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
     ):
         shopify = {"name", "lineitemquantity", "createdat"} <= set(map(plain, table.header))
         columns = (Fields(_SHOPIFY, sales.map) if shopify else fields).locate(table)
+        if not columns:  # its first line may be a customer's, so none of it is quoted
+            raise InputError(
+                f"{table.name} has no header that names date and sku. Add one, or pass --map "
+                "date=COLUMN --map sku=COLUMN."
+            )
         for field in ("date", "sku"):
             if field not in columns:
                 raise missing_field(table, field)
-        if "price" in columns and "revenue" not in sales.map and _is_order_total(table, columns):
+        if "revenue" not in sales.map and _is_order_total(table, columns):
             del columns["revenue"]
         rows = select_fields(table, columns)
         if shopify:  # an order's own fields stand on its first line only
             own = [field for field in _ORDER_FIELDS if field in columns]
             rows = rows.with_columns(pl.col(own).forward_fill().over("order_id"))
-        lines = _compact(rows, columns, settings, plain_numbers=sales.decimal != ",")
         amounts = [name for name in _AMOUNTS if name in columns]
+        pointed = sales.decimal == "." or not (sales.decimal or _may_be_thousands(rows, amounts))
+        lines = _compact(rows, columns, settings, plain_numbers=pointed)
         if any(lines[f"{name} text"].null_count() < lines.height for name in amounts):
             lines = _spelt_amounts(table, _compact(rows, columns, settings), columns, sales.decimal)
         refuse_overflow(table, lines)
@@ -98,16 +108,38 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
 
 def _is_order_total(table: Table, columns: dict[str, int]) -> bool:
     """Whether a column called just `Total` repeats an order's total on each of its lines."""
-    if not {"revenue", "order_id"} <= columns.keys() or plain(
-        table.header[columns["revenue"]]
-    ) not in ("total", "totalprice", "amount"):
+    heading = table.header[columns["revenue"]] if {"revenue", "order_id"} <= columns.keys() else ""
+    if plain(heading) not in ("total", "totalprice", "amount"):
         return False
-    head = select_fields(table, columns).head(5000).collect()
-    mixed = head.filter(pl.col("price").n_unique().over("order_id") > 1)
-    repeats = mixed.group_by("order_id").agg(same=pl.col("revenue").drop_nulls().n_unique() == 1)[
+    head = select_fields(table, columns).head(5000).collect().filter(pl.len().over("order_id") > 1)
+    repeats = head.group_by("order_id").agg(same=pl.col("revenue").drop_nulls().n_unique() == 1)[
         "same"
     ]
-    return len(repeats) > 0 and repeats.all()
+    if repeats.is_empty() or not repeats.all():
+        return False
+    if "price" not in columns:
+        if len(repeats) >= _ORDERS_TO_TELL:
+            raise InputError(
+                f"{table.name}: {heading!r} is the same on all the lines of an order, so it "
+                "may be the order's total. If it is each line's, pass --map "
+                f"revenue={heading}. If not, pass --map revenue= to leave it out."
+            )
+        return False
+
+    def rough(name: str) -> pl.Expr:
+        return (
+            pl.col(name).str.extract(r"\d+(?:[.,]\d+)?", 0).str.replace(",", ".").cast(pl.Float64)
+        )
+
+    line = rough("price") * (rough("quantity") if "quantity" in columns else 1)
+    return not head.select(((rough("revenue") - line).abs() < 0.02).all()).item()
+
+
+def _may_be_thousands(rows: pl.LazyFrame, amounts: list[str]) -> bool:
+    """Whether the first lines have amounts such as `24.000`, and none that settles the point."""
+    texts = rows.head(1000).select(pl.lit("").alias("none"), *amounts).collect().unpivot()["value"]
+    dotted = texts.filter(texts.str.contains(".", literal=True))
+    return len(dotted) > 0 and dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all()
 
 
 def _compact(
@@ -117,6 +149,7 @@ def _compact(
     shapes = {
         name: pl.col(name).cast(pl.Categorical) for name in columns.keys() & {"currency", "channel"}
     }
+    shapes |= {name: pl.col(name).str.contains(_VOID) for name in columns.keys() & {"status"}}
     shapes["date"] = coarse(pl.col("date"), zoned=settings.timezone is not None).cast(
         pl.Categorical
     )
@@ -194,14 +227,18 @@ def _finished(
             else pl.lit(None, pl.Float64 if name in _AMOUNTS else pl.String)
         )
 
-    quantity = pl.col("quantity").cast(pl.Int64) if "quantity" in columns else pl.lit(1, pl.Int64)
+    quantity = pl.col("quantity").cast(pl.Int64)
+    if "quantity" not in columns:  # a line is one unit, sold or refunded
+        quantity = 1 - 2 * (pl.coalesce(given("revenue"), given("price"), 0) < 0).cast(pl.Int64)
     money = pl.coalesce(
         given("revenue"), quantity * given("price") - given("discount").fill_null(0)
     )
     money = pl.when(quantity < 0).then(-money.abs()).otherwise(money)  # however a refund is signed
-    cancelled = given("cancelled").is_not_null()
-    if "cancelled" in columns and (orders := lines.filter(cancelled)["order_id"].n_unique()):
-        notes.append(f"{table.name}: {counted(orders, 'cancelled order')} left out.")
+    cancelled = given("cancelled").is_not_null() | given("status").cast(
+        pl.Int8, strict=False
+    ).eq_missing(1)
+    if columns.keys() & {"cancelled", "status"} and (count := lines.select(cancelled.sum()).item()):
+        notes.append(f"{table.name}: {counted(count, 'line')} of cancelled orders left out.")
     if lines.is_empty():
         notes.append(f"{table.name} has no lines.")
     found = lines.lazy().select(
@@ -219,7 +256,15 @@ def _finished(
         .collect()
         .to_series()
     )
-    upper = _looked_up(pl.col("currency"), spelt, spelt.str.to_uppercase().cast(pl.Categorical))
-    return found.with_columns(
-        currency=upper.fill_null(pl.lit(currency and currency.upper(), pl.Categorical))
-    ).collect(engine="streaming")
+    codes = spelt.str.to_uppercase().replace(CURRENCY_CODES)
+    if currency:  # a bare sign stands for the currency that the user named
+        codes = codes.replace(["$", "KR", "KR.", "¥"], currency.upper())
+    usual = (
+        codes[0]
+        if codes.n_unique() == 1 and "currency" not in columns
+        else currency and currency.upper()
+    )
+    named = _looked_up(pl.col("currency"), spelt, codes.cast(pl.Categorical)).fill_null(
+        pl.lit(usual, pl.Categorical)
+    )
+    return found.with_columns(currency=named).collect(engine="streaming")

@@ -66,6 +66,23 @@ def _choose(
     seen = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
     if borrowed:
         model_id, model = _borrow(borrowed, grid, str(settings.model))
+        has = {
+            "components": model.n_components_,
+            "clusters": model.clusters or model.n_clusters_,
+            "variance": model.variance,
+            "method": model.method,
+        }
+        for name in (
+            name for name in has if getattr(settings, name) not in (None, "local", has[name])
+        ):
+            raise InputError(
+                f"--model {settings.model} is never refitted, so --{name} cannot change it"
+            )
+        measured = grid.wavelengths[~np.isnan(intake.sample(grid, 1000)).all(axis=0)]
+        if len(lost := np.setdiff1d(measured, model.codebook_.wavelengths)):
+            raise InputError(
+                f"--model {settings.model} has no values at {lost[0]:g} nm, so these would be lost"
+            )
         model.set_params(**seen, max_delta_e=settings.max_delta_e or model.max_delta_e)
     else:
         wanted = {name: getattr(settings, name) for name in ReductionSettings.model_fields} | seen

@@ -84,7 +84,7 @@ class Datasets:
         parts = [self.rows(load).filter("named") for load in self.standing().values() if load.named]
         return pl.concat(parts) if parts else None
 
-    def publish(self, skus: pl.DataFrame | None) -> None:
+    def publish(self, skus: pl.LazyFrame | None) -> None:
         """Stage the datasets whose rows or items have changed. Without `skus`, ids are items."""
         changes, loads = self._writer.changes, self.standing()
         state = self._folder / "published.json"
@@ -96,7 +96,7 @@ class Datasets:
                 rows, links = rows.with_columns(item_id=pl.when("named").then("sample_id")), b"own"
             else:
                 ids = rows.filter("named").select(sku="sample_id")
-                found = ids.join(skus.lazy(), on="sku").unique().sort("sku").collect()
+                found = ids.join(skus, on="sku").unique().sort("sku").collect()
                 sku = pl.when("named").then("sample_id")
                 rows = rows.join(
                     found.lazy(), left_on=sku, right_on="sku", how="left", maintain_order="left"

@@ -12,7 +12,7 @@ from dyelot.errors import InputError
 MOST_BANDS = 10_000
 _SHORTEST, _LONGEST = 150, 30_000  # nanometres
 _HEADING = re.compile(
-    r"([^\d]*?)(\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)\s*([(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*)"
+    r"(|.*?[^\d.,])(\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)\s*[(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*", re.I
 )
 
 
@@ -58,13 +58,23 @@ def is_grid(values: ArrayLike) -> bool:
     )
 
 
-def band_headings(headings: Sequence[str]) -> dict[int, float]:
-    """Find the headings that name bands, such as `400`, `R400` or `0,4 µm`, by position."""
-    families: dict[tuple[str, ...], dict[int, float]] = defaultdict(dict)
+def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
+    """Find the headings that name bands, such as `400`, `SCI 400` or `0,4 µm`, by position.
+
+    They are grouped by what stands before the number, the largest group first.
+    """
+    families: dict[str, dict[int, float]] = defaultdict(dict)
     for position, heading in enumerate(headings):
-        if found := _HEADING.fullmatch(heading.strip().casefold()):
-            families[found[1], found[3]][position] = float(found[2].replace(",", "."))
+        if found := _HEADING.fullmatch(heading.strip()):
+            families[found[1].strip(" _-").upper()][position] = float(found[2].replace(",", "."))
     plausible = [
-        f for f in families.values() if len(f) >= 3 and _scaled(np.array([*f.values()])) is not None
+        (name, f)
+        for name, f in families.items()
+        if len(f) >= 3 and _scaled(np.array([*f.values()])) is not None
     ]
-    return max(plausible, key=len, default={})
+    return dict(sorted(plausible, key=lambda entry: -len(entry[1])))
+
+
+def band_headings(headings: Sequence[str]) -> dict[int, float]:
+    """Return the largest of `band_families`, which may be empty."""
+    return next(iter(band_families(headings).values()), {})

@@ -27,6 +27,7 @@ _LABELS = {
     "origin": pl.UInt32,
 }
 _HELD = 16  # batches kept in memory, of about 8 MB each; the rest wait on the disk
+_NOISE = -0.3  # noise takes no reflectance factor below this
 _ABSURD = 1e9  # a value beyond this stands for "no data", as USGS's -1.23e34 does
 
 
@@ -101,6 +102,7 @@ class Intake:
 
     def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
         origins: dict[float | None, int] = {}
+        lowest: dict[float | None, tuple[float, str]] = {}
         peaks, means, empty, before, named = [], [], 0, self.count, True
         for block in reader(source):
             wavelengths, values, ids = _tidied(block, source.name)
@@ -121,7 +123,18 @@ class Intake:
                 position=pl.int_range(self.count, self.count + len(values)),
                 origin=origins[stated],
             )
-            self._add(wavelengths, values, labels.cast(pl.Schema(_LABELS)))
+            for bands, rows in _by_range(values) if named else [(slice(None), slice(None))]:
+                self._add(
+                    wavelengths[bands],
+                    np.ascontiguousarray(values[rows, bands]),
+                    labels.cast(pl.Schema(_LABELS))[rows],
+                )
+            if (
+                named
+                and values.size
+                and (low := float(np.nanmin(values))) < lowest.get(stated, (0, ""))[0]
+            ):
+                lowest[stated] = low, ids[int(np.nanargmin(values)) // values.shape[1]]
         if self.count == before:
             raise InputError(f"{source.name} holds no spectra")
         if peaks:
@@ -129,6 +142,12 @@ class Intake:
                 source.name, np.concatenate(peaks), np.concatenate(means), named=named
             )
             self._scales[origins[None]] = found
+        for stated, (low, sample) in lowest.items():
+            if low < _NOISE * self._scales[origins[stated]]:
+                raise InputError(
+                    f"{source.name}: {sample!r} has the value {low:g}, which is no "
+                    "reflectance. Leave a missing value empty."
+                )
         if empty:
             source.notes.append(
                 f"{source.name}: {counted(empty, 'spectrum', 'spectra')} had no data."
@@ -156,6 +175,22 @@ class Intake:
                 labels.write_ipc(path.with_suffix(".arrow"))
             grid.batches.append((path, len(values)))
             grid.waiting = []
+
+
+def _by_range(values: Singles) -> list[tuple[slice, slice | NDArray[np.intp]]]:
+    """Part rows that were measured over different ranges, as (bands, rows), so none is invented."""
+    if np.isnan(values[:, [0, -1]]).any():
+        measured = ~np.isnan(values)
+        ends, which = np.unique(
+            np.c_[measured.argmax(axis=1), values.shape[1] - measured[:, ::-1].argmax(axis=1)],
+            axis=0,
+            return_inverse=True,
+        )
+        if 1 < len(ends) <= 20 and (np.diff(ends) >= 3).all():
+            return [
+                (slice(*pair), np.flatnonzero(which == n)) for n, pair in enumerate(ends.tolist())
+            ]
+    return [(slice(None), slice(None))]
 
 
 def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.Series]:

@@ -34,7 +34,7 @@ METHODS = {
 }
 
 _MOST_CLUSTERS = 64  # unless the user asks for more
-_WORTH = 0.97  # twice the clusters must bring the loss under this share, or half as many do
+_CLEARLY = 0.95  # held-out losses are noisy, so half the clusters must do this much better
 _COMPONENTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # tried in turn for `max_delta_e`
 _HELD_OUT, _FEWEST = 0.2, 5  # the share of rows held out, if there are at least this many
 
@@ -90,7 +90,9 @@ def _fit(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> 
         )
     while not settings.clusters and k > 1:
         fewer = trial(size, k // 2)
-        if _loss(best[1]) < _WORTH * _loss(fewer[1]) or (limit and fewer[1].delta_e.max() > limit):
+        if _loss(fewer[1]) > _CLEARLY * _loss(best[1]) or (
+            limit and fewer[1].delta_e.max() > limit
+        ):
             break
         k, best = k // 2, fewer
     if len(order) == sample_size(len(wavelengths)):  # there are rows enough without the held-out

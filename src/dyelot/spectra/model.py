@@ -196,7 +196,7 @@ class SpectralModel:
     def _adopt(self, grid: Floats, book: Codebook, held_out: dict[str, float]) -> Self:
         self.codebook_, self.wavelengths_, self.held_out_ = book, grid, held_out
         self.n_features_in_, self.n_clusters_ = len(grid), len(book.curves)
-        self.n_components_ = book.components
+        self.n_components_, self._method = book.components, self.method
         order = np.argsort(grid)
         used = order[np.searchsorted(grid[order], book.wavelengths)]
         self._used = None if np.array_equal(used, np.arange(len(grid))) else used
@@ -233,7 +233,7 @@ class SpectralModel:
 
     def _encode(self, spectra: Singles) -> Codes:
         book = self.codebook_
-        codes = METHODS[self.method].encode(book, spectra)
+        codes = METHODS[self._method].encode(book, spectra)
         if self.max_delta_e and book.curved and has_colour(book.wavelengths):
             # Rows over the limit trade some of their shape for the colour under this one light.
             light = weights(book.wavelengths, self.illuminant, self.observer).T.astype(

@@ -1,5 +1,6 @@
-"""Draw how well a dataset is reduced, on rows that the models have not seen."""
+"""Draw how well a dataset is reduced."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ def check_target(target: Path) -> None:
     """Refuse a plot that cannot be written, before any work is done."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {target}: name a .png, .svg or .pdf file")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"--plot {target} cannot be written")
 
 
 def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path) -> None:
@@ -30,7 +34,7 @@ def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path
     above, below = figure.subfigures(2, squeeze=False)[:, 0]
     grid, scores = model.wavelengths_, model.errors(spectra)
     coloured = has_colour(model.codebook_.wavelengths)
-    ranked = np.argsort(scores.rmse)[[0, len(spectra) // 2, -1]]
+    ranked = np.argsort(scores.delta_e if coloured else scores.rmse)[[0, len(spectra) // 2, -1]]
     for axes, name, row in zip(
         above.subplots(1, 3, sharey=True), ("Best", "Median", "Worst"), ranked, strict=True
     ):

@@ -11,7 +11,12 @@ _AMOUNT = (
     rf"^(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)"
     rf"(?:[.,]-?)?\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)$"
 )
-_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}  # a bare $ or kr could be several
+CURRENCY_CODES = {
+    "€": "EUR",
+    "£": "GBP",
+    "₹": "INR",
+    "US$": "USD",
+}  # a bare $ or kr could be several
 
 
 def parse_amounts(
@@ -36,20 +41,18 @@ def parse_amounts(
         raise table.fault(
             wrong[ROW], f"{wrong['text'][:40]!r} is not a number{why}", wrong["column"]
         )
-    unclear = rows.filter(
-        pl.col(fitting[0]) != pl.col(fitting[-1]), pl.col("text").str.contains(",")
-    )
+    unclear = rows.filter(pl.col(fitting[0]) != pl.col(fitting[-1]))
     for row, text, column in unclear.select(ROW, "text", "column").head(1).rows():
         raise table.fault(
             row,
-            f"the comma in {text!r} could mark decimals or thousands, and no other line tells. "
+            f"the mark in {text!r} could mark decimals or thousands, and no other line tells. "
             "Set decimal (--decimal) to '.' or ','.",
             column,
         )
     negative = pl.concat_str("open", "sign", "close", ignore_nulls=True).str.contains(r"[(\-−]")
     rows = rows.with_columns(
         value=pl.when(negative).then(-pl.col(fitting[0])).otherwise(fitting[0]),
-        currency=pl.coalesce("before", "after").replace(_CODES),
+        currency=pl.coalesce("before", "after").replace(CURRENCY_CODES),
     )
     return {at: rows.filter(column=at).select("text", "value", "currency") for at in columns}
 

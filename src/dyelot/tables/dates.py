@@ -78,14 +78,17 @@ def _calendar_days(
         any_order = readings.filter(pl.col(ROW) == row).select(pl.coalesce(*_ORDERS)).item()
         why = f" in the column's order ({likeliest})" if any_order else ""
         raise table.fault(row, f"{day!r} is not a date{why}", column)
-    if len(fitting) > 1 and "ymd" in fitting:  # nobody writes a two-digit year first unasked
+    dashed = days["day"].str.contains(r"^\d\d-\d\d-\d\d$").any()
+    if (
+        len(fitting) > 1 and "ymd" in fitting and not dashed
+    ):  # only then may a short year come first
         fitting.remove("ymd")
-    unclear = readings.filter(pl.col(fitting[0]) != pl.col(fitting[-1]))
+    unclear = readings.filter(pl.any_horizontal(pl.col(fitting) != pl.col(fitting[0])))
     if unclear.height:
         raise table.fault(
             unclear[ROW][0],
-            f"{unclear['day'][0]!r} could be day first or month first, and no other line tells. "
-            "Set date_order (--date-order) to dmy or mdy.",
+            f"{unclear['day'][0]!r} could be read in more than one order, and no other line tells. "
+            f"Set date_order (--date-order) to {' or '.join(fitting)}.",
             column,
         )
     return readings.select("day", date=fitting[0])

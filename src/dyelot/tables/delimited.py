@@ -15,6 +15,7 @@ from dyelot.errors import InputError
 from dyelot.tables.table import HEADER_ROWS, ROW, HeaderScore, Table, best_header
 
 _SEPARATORS = ",;\t|"
+_SPACED = re.compile(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*")  # numbers in columns, as instruments write
 _BLOCK = 1 << 19
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions run long
 
@@ -26,7 +27,9 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
     header, separator = max(
         (
             (best_header([_cells(line, separator) for line in lines], score), separator)
-            for separator in _SEPARATORS
+            for separator in (
+                " " if _SPACED.fullmatch(lines[len(lines) // 2] if lines else "") else _SEPARATORS
+            )
         ),
         key=lambda found: (found[0].score, found[0].width, len(found[0].cells)),
     )
@@ -36,7 +39,8 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
     def records() -> Iterator[tuple[int, list[str]]]:
         """Yield the header and each record after it, with the line on which it starts."""
         with path.open(encoding="utf-8-sig") as file:
-            body = itertools.islice(file, header.row, None)
+            body: Iterator[str] = itertools.islice(file, header.row, None)
+            body = map(str.strip, body) if separator == " " else body
             # Tab-separated exports quote nothing, so a cell may well start with a quotation mark.
             strict = separator != "\t"
             reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -61,7 +65,7 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
                 f"{name}, line {line}: the file is cut short in the middle of this line"
             )
     source, skip = path, header.row
-    if not _is_regular(path, separator):
+    if separator == " " or not _is_regular(path, separator):
         source, skip = scratch / "regular.csv", 0
         with source.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out, delimiter=separator, lineterminator="\n")

@@ -104,13 +104,10 @@ def gather_facts(
         on_sale=(QUANTITY * pl.col("listed")).sum(),
     )
     windows = calendar.comparison._asdict() if calendar.comparison else {}
-    within = {name: windows.get(name, range(0)) for name in ("recent", "earlier")}
+    within = {name: windows.get(name, []) for name in ("recent", "earlier")}
     by_item = lines.group_by("item").agg(
         all=QUANTITY.sum(),
-        **{
-            name: (QUANTITY * pl.col("number").is_between(w.start, w.stop - 1)).sum()
-            for name, w in within.items()
-        },
+        **{name: (QUANTITY * pl.col("number").is_in(w)).sum() for name, w in within.items()},
     )
     sums, totals = (query.collect(engine="streaming") for query in (sold, by_item))
     counts = _items_sold(lines, goods["cell"]).join(

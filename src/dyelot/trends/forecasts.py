@@ -15,9 +15,7 @@ _FEWEST = 3  # complete periods with sales
 def forecast_table(facts: Facts) -> pl.DataFrame:
     """Forecast from complete periods only. One without sales is bridged, as a missing export."""
     calendar, complete = facts.calendar, facts.calendar.complete
-    sold = facts.sold.filter(
-        HAS_FAMILY, pl.col("number").is_between(complete.start, complete.stop - 1)
-    )
+    sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(complete))
     sold = sold.group_by("number", "family").agg(pl.col("units").sum()).filter(pl.col("units") > 0)
     if sold["number"].n_unique() < _FEWEST:
         return pl.DataFrame(schema=SCHEMAS["forecasts"])
@@ -25,7 +23,7 @@ def forecast_table(facts: Facts) -> pl.DataFrame:
     numbers, units = wide["number"].to_numpy(), wide.drop("number").to_numpy()
     shares, every = units / units.sum(axis=1, keepdims=True), np.arange(numbers[0], numbers[-1] + 1)
     history = np.column_stack([np.interp(every, numbers, column) for column in shares.T])
-    future = calendar.count + np.arange(calendar.year // 2)
+    future = calendar.span.stop + np.arange(calendar.year // 2)
     steps = future - numbers[-1] - 1
     trial = backtest(history, calendar.year, steps[-1] + 1)
     expected = forecast_shares(history, calendar.year, steps[-1] + 1)

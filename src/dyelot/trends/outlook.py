@@ -126,9 +126,9 @@ def _changes(moments: pl.LazyFrame) -> pl.LazyFrame:
 def _range_index(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     """Divide units by what they would be if every listed item of a category sold alike."""
     calendar = facts.calendar
-    periods = calendar.comparison.recent if calendar.comparison else range(calendar.count)
+    periods = calendar.comparison.recent if calendar.comparison else list(calendar.span)
     rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
-    rows = rows.filter(HAS_FAMILY, pl.col("number").is_between(periods.start, periods.stop - 1))
+    rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(periods))
     rows = rows.group_by("number", "category", *keys).agg(pl.col("on_sale", "items_listed").sum())
     pace = pl.col("on_sale").sum() / pl.col("items_listed").sum()
     rows = rows.with_columns(

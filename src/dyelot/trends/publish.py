@@ -33,10 +33,8 @@ def has_sales(changes: Transaction) -> bool:
 def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
     """Stage `TABLES`."""
     sales = changes.read("sales")
-    first, last = (
-        sales.select(first=pl.col("date").min(), last=pl.col("date").max()).collect().row(0)
-    )
-    if first is None:
+    calendar = Calendar(settings, sales.group_by("date").len().collect())
+    if calendar.lines.is_empty():
         raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
     matches = match_skus(sales, changes.read("skus"))
     skus = pl.concat(
@@ -47,7 +45,7 @@ def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
         changes.read("items"),
         changes.read("listings"),
         skus,
-        Calendar(settings, first, last),
+        calendar,
     )
     lazy = {name: share_table(facts, keys) for name, keys in GRAINS.items()} | {
         "matches": matches.inexact.lazy().sort("sku"),

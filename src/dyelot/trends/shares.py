@@ -44,7 +44,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
             pl.col("items_listed") / listed
         ),
         items_listed=pl.when(pl.col("items_listed").sum().over("number") > 0).then("items_listed"),
-        partial=~pl.col("number").is_between(calendar.complete.start, calendar.complete.stop - 1),
+        partial=~pl.col("number").is_in(calendar.complete),
     ).sort("period", *keys)
 
 

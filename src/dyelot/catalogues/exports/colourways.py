@@ -37,9 +37,10 @@ class Export(NamedTuple):
 
 
 def colour_option(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
-    """Return the value of whichever (name, value) option is the colour."""
+    """Return the values of the (name, value) options that are colours, such as frame and lens."""
     named = rf"(?i)(^|[^\pL])({COLOUR_WORDS})($|[^\pL])"
-    return pl.coalesce(pl.when(name.str.contains(named)).then(value) for name, value in options)
+    values = [pl.when(name.str.contains(named)).then(value) for name, value in options]
+    return pl.concat_str(values, separator=" / ", ignore_nulls=True).replace("", None)
 
 
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
@@ -65,7 +66,8 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     for row in variants.filter(pl.col("style").is_null())[ROW][:1]:
         raise table.fault(row, "it does not say which product it belongs to")
     hidden = variants.filter(~pl.col("offered"))["style"].n_unique()
-    variants = _with_items(variants.filter("offered"))
+    everything = _with_items(variants)  # a hidden colourway still owns its photos
+    variants = everything.filter("offered")
     if variants.is_empty():
         raise InputError(f"{table.name} lists no products that are on offer")
     details = variants.with_columns(label=pl.coalesce("colour", "label"))
@@ -89,13 +91,14 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     photos = split_photos(
         pl.concat(
             [
-                variants.select("item_id", "style", "image"),
+                everything.select("item_id", "style", "image"),
                 alone.select("item_id", "style", image="gallery"),
             ]
         )
     )
     # A photo that siblings share shows one of them at most, and nothing says which.
     photos = photos.filter(pl.col("item_id").n_unique().over("style", "image") == 1).drop("style")
+    photos = photos.join(variants, on="item_id", how="semi", maintain_order="left")
     listing = gather(details, skus, located(photos, source, settings.image_base))
     bare = listing.items.join(listing.photos, on="item_id", how="anti").height
     listing.notes.insert(
@@ -117,7 +120,10 @@ def _with_items(variants: pl.DataFrame) -> pl.DataFrame:
     colour, same = pl.col("colour"), pl.col("colour").str.to_lowercase()
     variants = variants.with_columns(
         colour.first().over("style", same),
-        pl.col("title", "category").drop_nulls().first().over("style"),
+        *(
+            pl.col(name).fill_null(pl.col(name).drop_nulls().first().over("style"))
+            for name in ("title", "category")
+        ),
     )
     return variants.with_columns(
         item_id=pl.concat_str("style", colour, separator="/", ignore_nulls=True),

@@ -34,7 +34,10 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
             r"(^|[|,])/", "$1"
         ),  # under the media folder, not the disk's root
         label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR)),
-        category=pl.col("category").str.extract(r"(?:^|,)[^/,]+/([^,]+)"),
+        category=pl.coalesce(
+            pl.col("category").str.extract(rf"(?:^|,)[^/,]+/((?:[^/,]+/){{{depth}}}[^,]+)")
+            for depth in (3, 2, 1, 0)
+        ),
         offered=~pl.col("online").is_in(["0", "2"]).fill_null(False),
     )
     variation = pl.col("variations")

@@ -24,6 +24,17 @@ _FIELDS = {
 }
 
 
+def _pictured(n: int) -> pl.Expr:
+    """An option of any name but size is a colourway if its values have photos of their own."""
+    photos, value = pl.col("image").drop_nulls().n_unique(), pl.col(f"value{n}")
+    is_size = pl.col(f"name{n}").str.contains(
+        "(?i)size|length|width|taille|größe|maat|talla|taglia"
+    )
+    return pl.when(
+        ~is_size, photos.over("style") > 1, (photos.over("style", value) <= 1).all().over("style")
+    ).then(value)
+
+
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     own = pl.col("title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in _OPTIONS))
     gallery = pl.col("gallery").sort_by(
@@ -34,7 +45,10 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     )
     is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in _OPTIONS)).is_not_null())
     return rows.filter(is_variant | ~is_variant.any().over("style")).with_columns(
-        colour=colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS),
+        colour=pl.coalesce(
+            colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS),
+            *map(_pictured, _OPTIONS),
+        ),
         category=pl.coalesce("type", pl.col("taxonomy").str.split(" > ").list.last()),
         label=pl.col("label").str.replace_all("; ?", " / "),
         offered=~pl.col("status").str.to_lowercase().is_in(["draft", "archived"]).fill_null(False),

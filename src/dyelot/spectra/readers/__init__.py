@@ -26,7 +26,7 @@ READERS: dict[str, Reader] = {
     ".qtx": read_qtx,
     ".mat": read_matlab,
 }
-_PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes?)(\..*)?|thumbs\.db", re.I)
+_PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I)
 
 
 def find_sources(

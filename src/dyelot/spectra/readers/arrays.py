@@ -1,8 +1,6 @@
 """MATLAB and NumPy files: arrays with no fixed names. Nothing is unpickled."""
 
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,6 +12,7 @@ from dyelot.spectra.grids import check_bands, is_grid
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source, cube_blocks
 
 _WAVELENGTHS = re.compile(r"wave.*|wl.?|lam(bda)?s?|nm|bands?", re.I)
+_IDS = re.compile(r"(sample_?)?(id|name|label|sku)s?|samples", re.I)
 _SPECTRA = re.compile(r"spectra.*|refl.*|cube|data|values|x|r", re.I)
 
 
@@ -38,7 +37,7 @@ def read_numpy(source: Source) -> Iterator[Block]:
     try:
         loaded = np.load(source.path, mmap_mode="r", allow_pickle=False)
         arrays = {"spectra": _Mapped(loaded)} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # NumPy and zipfile report damage with every kind of exception
         why = (
             "it holds Python objects" if "pickle" in str(error) or "object" in str(error) else error
         )
@@ -84,7 +83,9 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
         if array.dtype.kind in "fiu" and array.size > 2
     }
     rows = [
-        n for n, a in numeric.items() if len(numeric) > 1 and a.size == max(a.shape) and is_grid(a)
+        n
+        for n, a in numeric.items()
+        if not _IDS.fullmatch(n) and len(numeric) > 1 and a.size == max(a.shape) and is_grid(a)
     ]
     axis_name = _one(source, rows, _WAVELENGTHS, "wavelength")
     grid = np.ravel(numeric.pop(axis_name) if axis_name else source.given_wavelengths())
@@ -111,7 +112,17 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
         yield from cube_blocks(array, grid, None)
         return
     count, step = array.shape[0], max(BLOCK_VALUES // len(grid), 1)
-    texts = [a for a in arrays.values() if a.dtype.kind in "USO" and a.size == count and a.ndim < 3]
+    lists = {
+        n: a
+        for n, a in arrays.items()
+        if a.size == count and a.ndim < 3 and n not in (name, axis_name)
+    }
+    usual = [
+        n
+        for n in lists
+        if n == source.settings.map.get("sample_id", n if _IDS.fullmatch(n) else "")
+    ]
+    texts = [lists[n] for n in usual or lists if usual or lists[n].dtype.kind in "USO"]
     for start in range(0, count, step):
         stop = min(start + step, count)
         labels = np.ravel(texts[0])[start:stop].tolist() if texts else range(start + 1, stop + 1)

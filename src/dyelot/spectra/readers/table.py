@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.spectra.grids import band_headings, check_bands, is_grid
+from dyelot.spectra.colorimetry import has_colour
+from dyelot.spectra.grids import band_families, band_headings, check_bands, in_nanometres, is_grid
 from dyelot.spectra.readers.block import (
     BLOCK_VALUES,
     Block,
@@ -29,7 +30,11 @@ _USUAL = {
     ),
     "value": "reflectance value r refl reflectancefactor reflectancepercent factor percent values",
 }
-_OTHER_QUANTITY = re.compile("radian|intensity|counts|absorbance|power|emission|energy|^spd$")
+_OTHER_QUANTITY = re.compile(
+    "(relative|spectral|raw)?(ir)?(radiance|intensity|counts|power|emission|energy|spd)(w.?m2.*|au)?|abs|absorbance|ks|illuminant(a|c|d\\d\\d|fl?\\d+)"
+)
+_STATISTIC = re.compile("stddev|stdev|sd|std|uncertainty")
+_UNIT = re.compile(r"(?i)\W*(r|t|refl\w*|value|percent)?\W*(percent)?[\d.,\s]*(nm)?\W*r?\W*")
 
 
 def read_table(source: Source) -> Iterator[Block]:
@@ -47,20 +52,44 @@ def read_table(source: Source) -> Iterator[Block]:
     with open_table(
         str(source.path), score, encoding=source.settings.encoding, name=source.name
     ) as table:
-        columns, bands = fields.locate(table), band_headings(table.header)
-        if "wavelength" in columns and columns["wavelength"] == 0 and _names_rows(table, bands):
-            del columns["wavelength"]  # "nm" in the corner of a wide table
-        if "wavelength" not in columns and score(table.header):
-            named = columns["sample_id"] if "sample_id" in source.settings.map else None
-            yield from _wide(source, table, bands, named)
+        columns, families = fields.locate(table), band_families(table.header)
+        axis, header_is_grid = (
+            columns.get("wavelength"),
+            families and score([table.header[i] for i in band_headings(table.header)]),
+        )
+        down = _runs_down(table, axis or 0)
+        # Ids such as 1001, 1002 look like a grid too. The true axis spans the visible.
+        visible = header_is_grid and has_colour(
+            np.sort(in_nanometres(list(band_headings(table.header).values()), source.name))
+        )
+        if header_is_grid and not (down and (axis is not None or not visible)):
+            naming = (
+                columns["sample_id"]
+                if "sample_id" in source.settings.map
+                else _id_column(table, families)
+            )
+            for later, (prefix, bands) in enumerate(families.items()):
+                for block in _wide(source, table, bands, naming):
+                    ids = pl.Series(block.ids) + f"#{prefix}" if later else block.ids
+                    yield block._replace(ids=ids, condition=prefix if len(families) > 1 else None)
             return
         for heading in table.header[:3]:
-            if _OTHER_QUANTITY.search(plain(heading)) and "value" not in columns:
-                raise not_reflectance(source.name, f"a lamp's or a sensor's {heading!r}")
-        if {"sample_id", "wavelength", "value"} <= columns.keys():
-            yield from _long(table, columns)
+            if _OTHER_QUANTITY.fullmatch(plain(heading)) and "value" not in columns:
+                raise not_reflectance(source.name, repr(heading))
+        others = [i for i in range(len(table.header)) if i not in columns.values()]
+        if (
+            axis is not None
+            and "value" in columns
+            and ("sample_id" in columns or (others and (others[0] < axis or not down)))
+        ):
+            yield from _long(table, {"sample_id": others[0] if others else 0} | columns)
+        elif axis is not None or down:
+            yield from _transposed(source, table, axis or 0)
         else:
-            yield from _transposed(source, table, columns.get("wavelength"))
+            raise InputError(
+                f"{source.name} holds no spectra: neither its header nor its first column has "
+                "wavelengths"
+            )
 
 
 def _even(bands: dict[int, float]) -> bool:
@@ -69,23 +98,50 @@ def _even(bands: dict[int, float]) -> bool:
     return len(steps) > 1 and bool(steps.all() and np.ptp(steps) < 0.3 * np.abs(steps).min())
 
 
-def _names_rows(table: Table, bands: dict[int, float]) -> bool:
-    first = table.rows.head(20).select(
-        table.text(0).str.replace(",", ".").cast(pl.Float64, strict=False)
+def _runs_down(table: Table, column: int) -> bool:
+    """Whether a column starts like a grid of wavelengths."""
+    number = table.text(column).str.replace(",", ".").str.strip_suffix("nm").str.strip_chars()
+    return is_grid(
+        table.rows.head(20)
+        .select(number.cast(pl.Float64, strict=False))
+        .collect()
+        .drop_nulls()
+        .to_numpy()
     )
-    return is_grid(list(bands.values())) and not is_grid(first.collect().drop_nulls().to_numpy())
+
+
+def _id_column(table: Table, families: dict[str, dict[int, float]]) -> int | None:
+    """Return the first column that is neither a band nor empty."""
+    banded = {i for bands in families.values() for i in bands}
+    others = [i for i in range(len(table.header)) if i not in banded]
+    for i in others:
+        if table.header[i] and {i - 1, i + 1} <= next(iter(families.values())).keys():
+            raise InputError(
+                f"{table.name}: the heading {table.header[i]!r}, among the bands, is no wavelength"
+            )
+    filled = (
+        i
+        for i in others
+        if table.header[i] or table.rows.head(20).select(table.text(i).count()).collect().item()
+    )
+    return next(filled, None)
 
 
 def _percent(headings: Sequence[str]) -> float | None:
-    return 100.0 if any("%" in text or "percent" in text.lower() for text in headings) else None
+    """Trust a heading that is only a unit, such as `%R`. `Blue 0.5%` is a sample's name."""
+    stated = all(
+        re.search("(?i)%|percent", text)
+        and _UNIT.fullmatch(text)
+        and not re.fullmatch(r"[\d.,]{1,4} ?%", text)
+        for text in headings
+    )
+    return 100.0 if stated else None
 
 
 def _wide(
     source: Source, table: Table, bands: dict[int, float], naming: int | None
 ) -> Iterator[Block]:
     check_bands(len(bands), source.name)
-    if naming is None:
-        naming = next((i for i in range(len(table.header)) if i not in bands), None)
     scale, gaps = _percent([table.header[i] for i in bands]), False
     for rows, values in number_batches(table, list(bands), naming, BLOCK_VALUES // len(bands)):
         if not gaps and (holes := np.isnan(values)).any():
@@ -110,26 +166,25 @@ def _wide(
             )
 
 
-def _transposed(source: Source, table: Table, axis: int | None) -> Iterator[Block]:
-    nothing = InputError(
-        f"{source.name} holds no spectra: neither its header nor its first column has wavelengths"
-    )
-    probe = table.rows.head(20).select(
-        table.text(0).str.replace(",", ".").str.extract(r"^[\d.]+", 0)
-    )
-    if axis is None and not is_grid(
-        probe.cast(pl.Float64, strict=False).collect().drop_nulls().to_numpy()
-    ):
-        raise nothing
-    axis = axis or 0
-    samples = [i for i, heading in enumerate(table.header) if i > axis and heading]
+def _transposed(source: Source, table: Table, axis: int) -> Iterator[Block]:
+    after = range(axis + 1, len(table.header))
+    samples = [i for i in after if not _STATISTIC.fullmatch(plain(table.header[i]))]
+    samples = [
+        i
+        for i in samples
+        if table.header[i] or table.rows.head(20).select(table.text(i).count()).collect().item()
+    ]
+    if unread := [
+        text for i, text in enumerate(table.header) if text and i != axis and i not in samples
+    ]:
+        source.notes.append(f"{source.name}: not read as samples: {', '.join(unread[:5])}.")
     check_bands(table.rows.select(pl.len()).collect().item() - 1, source.name)
     batches = [
         values for _, values in number_batches(table, [axis, *samples], None, 10_000, exact=True)
     ]
     if not batches or not samples:
-        raise nothing
-    values, ids = np.vstack(batches), [table.header[i] for i in samples]
+        raise InputError(f"{source.name} holds no spectra")
+    values, ids = np.vstack(batches), [table.header[i] or f"column {i + 1}" for i in samples]
     if re.fullmatch(r"[\d.,]+", table.header[axis]):  # there is no header: this is the first band
         values = np.vstack([source.numbers(1, [table.header[axis], *ids]), values])
         ids = [f"{source.path.stem} {n + 1}" for n in range(len(ids))]

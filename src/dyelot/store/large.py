@@ -1,0 +1,71 @@
+"""Work on tables of millions of rows in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from dyelot.store.transaction import Transaction
+
+SHARD = 125_000  # items worked on at once
+_ROW = "_row"
+
+
+def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
+    """Return filters that part `item_id` into ranges of about `SHARD` of these, in order."""
+    count, item = ids.select(pl.len()).collect().item(), pl.col("item_id")
+    if count <= SHARD:
+        return [pl.lit(True)]
+    sample = ids.select(item.gather_every(100)).collect()["item_id"].sort()
+    cuts = sample.gather_every(SHARD // 100, SHARD // 100).unique().sort().to_list() or [sample[0]]
+    return [
+        item < cuts[0],
+        *((item >= low) & (item < high) for low, high in pairwise(cuts)),
+        item >= cuts[-1],
+    ]
+
+
+class Pile:
+    """Frames that are put aside one by one, to be read as one. All but the first wait on disk."""
+
+    def __init__(self, changes: Transaction) -> None:
+        self._changes, self._parts, self.height = changes, list[pl.LazyFrame](), 0
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Put a frame aside."""
+        self.height += rows.height
+        if self._parts:
+            rows.write_parquet(
+                path := self._changes.scratch(), compression="lz4", row_group_size=32_768
+            )
+            self._parts.append(pl.scan_parquet(path, glob=False))
+        else:
+            self._parts.append(rows.lazy())
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        """Yield the frames again."""
+        return (part.collect() for part in self._parts)
+
+    def scan(self) -> pl.LazyFrame:
+        """Return them as one."""
+        return pl.concat(self._parts, how="diagonal_relaxed")
+
+
+def first_of_each(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
+    """Keep one row for each value of a column: the first, after sorting `by`. Order is kept.
+
+    Only hashes and the few repeated rows are ever in memory.
+    """
+    hashes = rows.select(pl.col(column).hash()).collect().to_series().sort()
+    shared = hashes.filter(hashes == hashes.shift()).unique()
+    if shared.is_empty():
+        return rows
+    rows = rows.with_row_index(_ROW)
+    alike = (
+        rows.filter(pl.col(column).hash().is_in(shared.implode()))
+        .sort(*by, _ROW)
+        .select(_ROW, column)
+        .collect()
+    )
+    later = alike.filter(~pl.col(column).is_first_distinct())[_ROW]
+    return rows.filter(~pl.col(_ROW).is_in(later.implode())).drop(_ROW)
