@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from PIL import Image
-from Pylette import extract_colors
+from pylette import extract_colors
 from sklearn.cluster import KMeans
 from sklearn.neighbors import KNeighborsClassifier
 

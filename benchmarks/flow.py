@@ -75,6 +75,7 @@ def _start_up(photo: Path, scratch: Path) -> None:
     own = os.environ | {
         "PREFECT_HOME": str(scratch / "prefect"),
         "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
     }
     commands = {
         "`dyelot --help`": lambda n: run(DYELOT, "--help"),

@@ -6,7 +6,7 @@ import colour
 import fast_colorthief
 import numpy as np
 from PIL import Image
-from Pylette import extract_colors
+from pylette import extract_colors
 
 from benchmarks.measuring import race, show
 from dyelot import extract_palette

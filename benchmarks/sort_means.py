@@ -50,10 +50,10 @@ def wsm(shoe: tuple[Pixels, Floats]) -> tuple[int, Floats]:
     pixels, centres = shoe[0], shoe[1].copy()
     half = np.ascontiguousarray(pixels[::2, ::2])
     tally = tally_colours(half, np.ones(half.shape[:2], np.bool_))
-    labels = np.zeros(len(tally.lab), np.int32)
+    labels = np.full(len(tally.lab), -1, np.int32)
     _, distances = sort_means(tally.lab, tally.counts, centres, labels, ROUNDS)
     whole = tally_colours(pixels, np.ones(pixels.shape[:2], np.bool_))
-    nearest = np.zeros(len(whole.lab), np.int32)
+    nearest = np.full(len(whole.lab), -1, np.int32)
     areas, more = sort_means(whole.lab, whole.counts, centres.copy(), nearest, 1)
     ranked(centres, areas, nearest, whole.rows)
     return distances + more, centres

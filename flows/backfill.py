@@ -60,9 +60,9 @@ def backfill_flow(
         if has_sales(writer.changes):
             trends = rebuild_trends(writer, settings).facts
             facts |= {name: trends[name] for name in ("Matched", "Report")}
-        for step in sources(settings).keys() - set(dated_steps(settings)):
+        for name in sources(settings).keys() - set(dated_steps(settings)):
             notes.append(
-                f"The {step} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
+                f"The {name} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
             )
     if faults:
         raise DyelotError(

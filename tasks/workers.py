@@ -60,6 +60,7 @@ class Workers:
     """
 
     def __init__(self, module: str, *arguments: Any) -> None:
+        home()  # settled before any worker looks for it
         self._warm_up = module, arguments
         self._lock = threading.Lock()
         self._ready: dict[ProcessPoolExecutor, Any] = {}

@@ -108,24 +108,32 @@ def assign(
     """Give each point its nearest centre, searching outwards from the one it has.
 
     A centre more than twice as far from that one as the point is cannot be nearer, nor can any
-    after it. Ties go to the lower index. Returns (points moved, distances computed).
+    after it. Ties go to the lower index. A point labelled -1 starts from the last point's centre.
+    Returns (points moved, distances computed).
     """
-    moved = distances = 0
+    moved = distances = best = 0
+    k, colours = len(centres), points.shape[1] == 3
     for i in range(len(points)):
-        start = best = labels[i]
+        start = best = np.int64(labels[i]) if labels[i] >= 0 else best
         nearest = squared_distance(points, i, centres, start)
-        reach = 4 * nearest
-        distances += 1
-        for j in range(len(centres)):
-            if gaps[start, j] > reach:
-                break
-            other = order[start, j]
-            if other != start:
-                distance = squared_distance(points, i, centres, other)
-                distances += 1
-                if distance < nearest or (distance == nearest and other < best):
-                    nearest, best = distance, other
-        moved += best != start
+        reach, row = 4 * nearest, np.uint32(start)
+        x, y, z = (points[i, 0], points[i, 1], points[i, 2]) if colours else (0.0, 0.0, 0.0)
+        j = 1 if order[row, 0] == start else 0
+        distances += 1 - j
+        while j < k and gaps[row, np.uint32(j)] <= reach:
+            other = np.uint32(order[row, np.uint32(j)])
+            if colours:
+                distance = (
+                    (x - centres[other, 0]) ** 2
+                    + (y - centres[other, 1]) ** 2
+                    + (z - centres[other, 2]) ** 2
+                )
+            else:
+                distance = squared_distance(points, i, centres, np.int64(other))
+            better = (distance < nearest) | ((distance == nearest) & (other < best))
+            nearest, best, j = min(nearest, distance), np.int64(other) if better else best, j + 1
+        distances += j
+        moved += best != labels[i]
         labels[i] = best
     return moved, distances
 

@@ -1,10 +1,7 @@
 """The one way that dyelot compiles a function with numba."""
 
-import atexit
 import logging
 import os
-import shutil
-import tempfile
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.extending import register_jitable
+
+from dyelot.files import home
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,8 +29,7 @@ def kernel(function: F) -> F:
     try:
         return cast("F", compile_(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="dyelot-")
-        atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)
+        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(home() / "kernels")
         return cast("F", compile_(function))
 
 

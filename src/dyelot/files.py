@@ -1,7 +1,11 @@
 """Where things are: users' files by path or URL, and dyelot's own folder."""
 
+import atexit
 import os
 import re
+import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -40,7 +44,12 @@ def resolve(location: str, folder: str | Path) -> str:
 
 
 def home() -> Path:
-    """Return the folder for dyelot's own Prefect server: `DYELOT_HOME`, else the user's cache."""
+    """Return dyelot's own folder: `DYELOT_HOME`, else in the user's cache, else a passing one."""
     folder = Path(os.environ.get("DYELOT_HOME") or user_cache_path("dyelot")).absolute()
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if not os.access(folder, os.W_OK):
+        folder = Path(tempfile.mkdtemp(prefix="dyelot-"))
+        os.environ["DYELOT_HOME"] = str(folder)  # so that workers share it
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

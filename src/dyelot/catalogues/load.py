@@ -48,7 +48,7 @@ def record_listing(
     failed = outcomes.drop_nulls("reason")
     run.failed, run.computed = (
         failed.height,
-        int(outcomes["computed"].sum() - failed["computed"].sum()),
+        int(outcomes["computed"].sum()) - int(failed["computed"].sum()),
     )
     run.reused = outcomes.height - run.computed - run.failed
     failures = failures_by_reason(

@@ -21,7 +21,7 @@ class Session:
     @property
     def idle_cores(self) -> int:
         """How many cores Prefect's start leaves for warming workers."""
-        return max(cores() - 1 - (self._server.process is not None), 0)
+        return cores() - 1
 
     def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""

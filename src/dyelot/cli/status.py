@@ -39,6 +39,6 @@ def status(
     out.print()
     for run in found["runs"]:  # plain lines, so that an id is never wrapped
         what = " ".join(str(run[name]) for name in ("kind", "name", "date") if run[name])
-        counts = ", ".join(f"{run[n]:,} {n}" for n in ("computed", "reused", "failed") if run[n])
-        line = f"{run['run_id']}  {run['status']:11} {what}  {run['message'] or counts}"
+        done = ", ".join(f"{run[n]:,} {n}" for n in ("computed", "reused", "failed") if run[n])
+        line = f"{run['run_id']}  {run['status']:11} {what}  {run['message'] or done}"
         out.print(printable(line), soft_wrap=True)

@@ -12,7 +12,7 @@ from dyelot.catalogues.exports import EXPORTS
 from dyelot.catalogues.sheet import USUAL as LISTING
 from dyelot.errors import DyelotError, InputError
 from dyelot.images.formats import EXTENSIONS
-from dyelot.sales.read import USUAL as SALES
+from dyelot.sales.columns import USUAL as SALES
 from dyelot.spectra.grids import band_headings
 from dyelot.tables.fields import Fields, plain
 from dyelot.tables.read import SUFFIXES, open_table, suffix_of

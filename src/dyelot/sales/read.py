@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from dyelot.errors import InputError
 from dyelot.remote.copies import local_copy
+from dyelot.sales.columns import USUAL, find_columns
 from dyelot.settings import Settings
 from dyelot.summary import counted
 from dyelot.tables.amounts import CURRENCY_CODES, parse_amounts
@@ -11,7 +11,6 @@ from dyelot.tables.dates import coarse, parse_dates
 from dyelot.tables.fields import (
     Fields,
     identifier,
-    missing_field,
     plain,
     refuse_overflow,
     select_fields,
@@ -19,38 +18,9 @@ from dyelot.tables.fields import (
 from dyelot.tables.read import open_table
 from dyelot.tables.table import ROW, Table
 
-USUAL = {
-    "date": (
-        "date orderdate saledate salesdate invoicedate transactiondate purchasedate tdat "
-        "createdat soldat datetime timestamp day datum created"
-    ),
-    "sku": (
-        "sku lineitemsku variantsku productvariantsku productsku itemsku stockcode skuid skucode "
-        "articleid itemid productid itemcode productcode articlenumber item article product"
-    ),
-    "quantity": "quantity lineitemquantity qty netquantity units unitssold quantitysold qtysold "
-    "qtyordered quantityordered pieces menge aantal",
-    "price": "price unitprice lineitemprice itemprice priceeach sellingprice saleprice preis prijs",
-    "revenue": "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount "
-    "totalprice amount sales total",
-    "currency": "currency currencycode",
-    "order_id": "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
-    "transactionid receiptid receipt order",
-    "channel": "channel saleschannel saleschannelid",
-    "status": "orderstatus financialstatus status",
-}
-# Shopify's `Total` is the whole order's, and `Name` is its number. `Billing Name` is never read.
-_SHOPIFY = USUAL | {
-    "order_id": "name",
-    "revenue": "",
-    "channel": "source",
-    "cancelled": "cancelledat",
-    "discount": "lineitemdiscount",
-}
 _ORDER_FIELDS = ("date", "currency", "channel", "cancelled", "status")
 _AMOUNTS = ("quantity", "price", "revenue", "discount")
 _LARGEST = 1e12
-_ORDERS_TO_TELL = 5
 _VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
 
 LINE = {
@@ -71,18 +41,7 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
         local_copy(location, settings.downloads) as path,
         open_table(path, fields.score, encoding=sales.encoding, name=location) as table,
     ):
-        shopify = {"name", "lineitemquantity", "createdat"} <= set(map(plain, table.header))
-        columns = (Fields(_SHOPIFY, sales.map) if shopify else fields).locate(table)
-        if not columns:  # its first line may be a customer's, so none of it is quoted
-            raise InputError(
-                f"{table.name} has no header that names date and sku. Add one, or pass --map "
-                "date=COLUMN --map sku=COLUMN."
-            )
-        for field in ("date", "sku"):
-            if field not in columns:
-                raise missing_field(table, field)
-        if "revenue" not in sales.map and _is_order_total(table, columns):
-            del columns["revenue"]
+        columns, shopify = find_columns(table, sales.map)
         rows = select_fields(table, columns)
         if shopify:  # an order's own fields stand on its first line only
             own = [field for field in _ORDER_FIELDS if field in columns]
@@ -104,35 +63,6 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
             table, spellings, columns["date"], order=sales.date_order, timezone=settings.timezone
         )
         return _finished(table, lines, dates, columns, sales.currency, notes)
-
-
-def _is_order_total(table: Table, columns: dict[str, int]) -> bool:
-    """Whether a column called just `Total` repeats an order's total on each of its lines."""
-    heading = table.header[columns["revenue"]] if {"revenue", "order_id"} <= columns.keys() else ""
-    if plain(heading) not in ("total", "totalprice", "amount"):
-        return False
-    head = select_fields(table, columns).head(5000).collect().filter(pl.len().over("order_id") > 1)
-    repeats = head.group_by("order_id").agg(same=pl.col("revenue").drop_nulls().n_unique() == 1)[
-        "same"
-    ]
-    if repeats.is_empty() or not repeats.all():
-        return False
-    if "price" not in columns:
-        if len(repeats) >= _ORDERS_TO_TELL:
-            raise InputError(
-                f"{table.name}: {heading!r} is the same on all the lines of an order, so it "
-                "may be the order's total. If it is each line's, pass --map "
-                f"revenue={heading}. If not, pass --map revenue= to leave it out."
-            )
-        return False
-
-    def rough(name: str) -> pl.Expr:
-        return (
-            pl.col(name).str.extract(r"\d+(?:[.,]\d+)?", 0).str.replace(",", ".").cast(pl.Float64)
-        )
-
-    line = rough("price") * (rough("quantity") if "quantity" in columns else 1)
-    return not head.select(((rough("revenue") - line).abs() < 0.02).all()).item()
 
 
 def _may_be_thousands(rows: pl.LazyFrame, amounts: list[str]) -> bool:

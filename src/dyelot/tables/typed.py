@@ -1,7 +1,8 @@
 """Formats with a structure of their own: Excel workbooks, Parquet, JSON Lines and XML."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.markup import LINE, elements
 from dyelot.tables.table import HEADER_ROWS, HeaderScore, Table, best_header, by_position
+
+Record = dict[str, str | None]
 
 
 def read_workbook(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
@@ -62,53 +65,55 @@ def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Ta
 def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
     """Read an object a line. Numbers keep their spelling, since they may be ids."""
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-    columns: dict[str, int] = {}
-    chunks, records = [], []
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, start=1):
-            try:
-                record = decoder.decode(line) if line.strip() else {}
-                cells = {
-                    f"c{columns.setdefault(key, len(columns))}": _text(value)
-                    for key, value in record.items()
-                }
-            except (ValueError, AttributeError, RecursionError):
-                raise InputError(f"{name}, line {number}: not a JSON object") from None
-            records.append(cells)
-            if len(records) == 50_000:
-                chunks.append(_frame(records, len(columns)))
-                records = []
-    if not columns:
-        raise InputError(f"{name} is empty")
-    rows = pl.concat([*chunks, _frame(records, len(columns))], how="diagonal").lazy()
-    return Table(name, list(columns), by_position(rows), lambda row: f"line {row + 1}", True)
+
+    def records() -> Iterator[Record]:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, start=1):
+                try:
+                    record = decoder.decode(line) if line.strip() else {}
+                    yield {key: _text(value) for key, value in record.items()}
+                except (ValueError, AttributeError, RecursionError):
+                    raise InputError(f"{name}, line {number}: not a JSON object") from None
+
+    return _from_records(name, records(), lambda row: f"line {row + 1}", "is empty")
 
 
 def read_xml(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
     """Read a row for each `item` or `entry`, with a column for each kind of child."""
-    columns: dict[str, int] = {}
-    chunks, records, lines = [], list[dict[str, str | None]](), []
-    for item in elements(path, name, ("item", "entry")):
-        cells: dict[str, str | None] = {}
-        for child in item:
-            column, text = (
-                f"c{columns.setdefault(child.tag, len(columns))}",
-                (child.text or "").strip(),
-            )
-            cells[column] = f"{cells[column]}|{text}" if cells.get(column, text) != text else text
-        records.append(cells)
-        lines.append(int(item.attrib[LINE]))
-        if len(records) == 50_000:
-            chunks.append(_frame(records, len(columns)))
-            records = []
+    lines = []
+
+    def records() -> Iterator[Record]:
+        for item in elements(path, name, ("item", "entry")):
+            cells: Record = {}
+            for child in item:
+                text = (child.text or "").strip()
+                cells[child.tag] = (
+                    f"{cells[child.tag]}|{text}" if cells.get(child.tag, text) != text else text
+                )
+            lines.append(item.attrib[LINE])
+            yield cells
+
+    return _from_records(
+        name, records(), lambda row: f"line {lines[row]}", "has no <item> or <entry>"
+    )
+
+
+def _from_records(
+    name: str, records: Iterator[Record], place: Callable[[int], str], if_none: str
+) -> Table:
+    columns: dict[str, None] = {}
+    chunks = []
+    while chunk := list(islice(records, 50_000)):
+        columns |= dict.fromkeys(key for record in chunk for key in record)
+        cells = {
+            f"c{i}": [record.get(key) for record in chunk] for i, key in enumerate(columns or [""])
+        }
+        chunks.append(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))
     if not columns:
-        raise InputError(f"{name} has no <item> or <entry> elements")
-    rows = pl.concat([*chunks, _frame(records, len(columns))], how="diagonal").lazy()
-    return Table(name, list(columns), by_position(rows), lambda row: f"line {lines[row]}", True)
-
-
-def _frame(records: list[dict[str, str | None]], width: int) -> pl.DataFrame:
-    return pl.DataFrame(records, schema={f"c{i}": pl.String for i in range(max(width, 1))})
+        raise InputError(f"{name} {if_none}")
+    return Table(
+        name, list(columns), by_position(pl.concat(chunks, how="diagonal").lazy()), place, True
+    )
 
 
 def _text(value: Any) -> str | None:
