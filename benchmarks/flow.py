@@ -5,6 +5,8 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.measuring import DYELOT, last_run_seconds, run, seconds, show
 from dyelot import extract_palette
 from dyelot.cli.server import prefect_server
@@ -21,20 +23,25 @@ def _measure(path: Path) -> str:
     return extract_palette(path).family
 
 
+def _warm(path: Path) -> None:
+    threadpool_limits(1)  # as dyelot's own workers have
+    _measure(path)
+
+
 def _throughput(photos: Path, scratch: Path) -> None:
     """Workers are warm for both, and the better of two runs counts."""
     paths, times = sorted(photos.iterdir()), {}
     with prefect_server():
-        for workers in (2, 1, 2):
-            with ProcessPoolExecutor(workers, initializer=_measure, initargs=(paths[0],)) as pool:
+        for turn, workers in enumerate((2, 1, 2, 1)):
+            with ProcessPoolExecutor(workers, initializer=_warm, initargs=(paths[0],)) as pool:
                 list(pool.map(_measure, paths[:200]))
                 bare = seconds(list, pool.map(_measure, paths, chunksize=256))
-            settings, store = Settings(workers=workers), scratch / f"{workers}-{len(times)}"
+            settings, store = Settings(workers=workers), scratch / f"{workers}-{turn}"
             with photo_workers(settings) as warm:
                 warm.start(workers)
                 catalogue_flow(
                     photos.parents[1] / "photos/myntra/images",
-                    scratch / f"warm-{len(times)}",
+                    scratch / f"warm-{turn}",
                     settings=settings,
                 )
                 flow, again = (

@@ -60,6 +60,7 @@ def downloads(data: Path, scratch: Path) -> None:
                         int(get("/bodies")) - before,
                     )
                 )
+            fast_colorthief.get_palette(io.BytesIO(get("/0.jpg")), 6)  # else its imports deadlock
             with ThreadPoolExecutor(CONNECTIONS) as pool:
                 script = seconds(
                     lambda: list(

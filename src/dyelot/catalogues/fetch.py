@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Arrival = tuple[Sighting, str | bytes | Outcome]
 """A photo with its path, or its content, or its outcome if that is clear already."""
 
-_AHEAD, _AHEAD_BYTES = 256, 100_000_000  # downloads started and not yet measured
+_AHEAD, _AHEAD_BYTES = 1024, 100_000_000  # downloads started and not yet measured
 
 
 def is_far(location: str) -> bool:
@@ -64,13 +64,8 @@ def arrivals(
             for _ in range(min(max(finished.qsize(), 1), under_way, _AHEAD // 2))
         ]
         under_way -= len(group)
-        largest = max(
-            [
-                int(0.9 ** len(group) * largest),
-                1,
-                *(len(data) for _, data in group if isinstance(data, bytes)),
-            ]
-        )
+        sizes = [len(data) for _, data in group if isinstance(data, bytes)]
+        largest = max([1, *sizes]) if group else largest
 
 
 def _arrival(photo: Sighting, future: "Future[Download]") -> Arrival:
