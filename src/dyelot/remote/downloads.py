@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -35,6 +36,9 @@ class Downloader:
             target=self._loop.run_forever, name="downloads", daemon=True
         )
         self._thread.start()
+        # Each reply waits for the interpreter's lock, by default for up to 5 ms.
+        self._switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(min(self._switch_interval, 0.0005))
         self._web = self._submit(self._open()).result()
 
     def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
@@ -54,6 +58,7 @@ class Downloader:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+        sys.setswitchinterval(self._switch_interval)
 
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)

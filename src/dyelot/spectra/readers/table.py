@@ -12,9 +12,7 @@ from dyelot.spectra.grids import band_families, band_headings, check_bands, in_n
 from dyelot.spectra.readers.block import (
     BLOCK_VALUES,
     Block,
-    Record,
     Source,
-    blocks_of,
     not_reflectance,
 )
 from dyelot.tables.fields import Fields, identifier, plain
@@ -217,14 +215,26 @@ def _long(table: Table, columns: dict[str, int]) -> Iterator[Block]:
     for row in rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())[ROW][:1]:
         raise table.fault(row, "it lacks its sample or its wavelength")
     # A sample's second value at one wavelength belongs to a second measurement of it.
-    rows = rows.with_columns(repeat=pl.int_range(pl.len()).over("id", "nm"))
-    spectra = rows.group_by("id", "repeat", maintain_order=True).agg(
-        pl.col(ROW).first(), pl.col("nm").sort(), pl.col("value").sort_by("nm")
+    rows = rows.with_columns(first=pl.col(ROW).min().over("id")).sort("first", "nm", ROW)
+    place, same = (
+        pl.int_range(pl.len()),
+        [pl.col(n).eq_missing(pl.col(n).shift()) for n in ("first", "nm")],
     )
-    usual = pl.col("nm").list.len().first().over("id")
+    rows = rows.with_columns(
+        repeat=place - pl.when(~pl.all_horizontal(same)).then(place).forward_fill()
+    )
+    spectra = (
+        rows.group_by("first", "repeat")
+        .agg(pl.col(ROW, "id").first(), "nm", "value")
+        .sort("first", "repeat")
+    )
+    bands = pl.col("nm").list.len()
     for row, name in (
-        spectra.filter(pl.col("nm").list.len() < usual / 2).select(ROW, "id").head(1).rows()
+        spectra.filter(bands < bands.first().over("first") / 2).select(ROW, "id").head(1).rows()
     ):
         raise table.fault(row, f"{name!r} has this wavelength twice")
-    records = (Record(name, tuple(nm), values) for name, _, _, nm, values in spectra.iter_rows())
-    yield from blocks_of(records, _percent([table.header[columns["value"]]]))
+    scale = _percent([table.header[columns["value"]]])
+    for alike in spectra.with_columns(grid=pl.col("nm").rle_id()).partition_by("grid"):
+        for part in alike.iter_slices(BLOCK_VALUES // len(alike["nm"][0])):
+            values = part["value"].explode().to_numpy().reshape(part.height, -1)
+            yield Block(part["nm"][0].to_numpy(), values, part["id"], scale)
