@@ -12,6 +12,7 @@ from dyelot.report.quality import data_quality
 from dyelot.report.thumbnails import thumbnails
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
+from dyelot.summary import counted
 from dyelot.trends.publish import Trends
 
 _SWATCHES = 8  # colours shown of one palette
@@ -27,7 +28,8 @@ def publish_report(
     sellers = _sellers(writer, views.best_sellers(trends, shown), settings)
     pages = [views.view(trends, category, sellers) for category in (None, *shown)]
     forecasts = trends.tables["forecasts"]
-    sold = f"{int(trends.facts.sold['units'].sum()):,} units, {span(calendar.first, calendar.last)}"
+    units = counted(int(trends.facts.sold["units"].sum()), "unit")
+    sold = f"{units}, {span(calendar.first, calendar.last)}"
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,

@@ -12,7 +12,7 @@ from dyelot.sales.read import read_sales
 from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.summary import Summary
+from dyelot.summary import Summary, counted
 
 
 def load_sales(
@@ -32,7 +32,7 @@ def load_sales(
                 sales.overlap,
                 read_sales(source, settings, notes),
             )
-        facts = {"Read": f"{run.computed + run.reused:,} lines into feed {sales.feed!r}"}
+        facts = {"Read": f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"}
         if publish:
             publish_sales(writer, sales.feed)
             lines = changes.read("sales").filter(feed=sales.feed)
