@@ -114,7 +114,7 @@ def assign(
     moved = distances = best = 0
     k, colours = len(centres), points.shape[1] == 3
     for i in range(len(points)):
-        start = best = np.int64(labels[i]) if labels[i] >= 0 else best
+        start = best = int(np.int64(labels[i])) if labels[i] >= 0 else best
         nearest = squared_distance(points, i, centres, start)
         reach, row = 4 * nearest, np.uint32(start)
         x, y, z = (points[i, 0], points[i, 1], points[i, 2]) if colours else (0.0, 0.0, 0.0)
@@ -129,9 +129,13 @@ def assign(
                     + (z - centres[other, 2]) ** 2
                 )
             else:
-                distance = squared_distance(points, i, centres, np.int64(other))
+                distance = squared_distance(points, i, centres, int(np.int64(other)))
             better = (distance < nearest) | ((distance == nearest) & (other < best))
-            nearest, best, j = min(nearest, distance), np.int64(other) if better else best, j + 1
+            nearest, best, j = (
+                min(nearest, distance),
+                int(np.int64(other)) if better else best,
+                j + 1,
+            )
         distances += j
         moved += best != labels[i]
         labels[i] = best
