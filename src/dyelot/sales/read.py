@@ -50,7 +50,8 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
         pointed = sales.decimal == "." or not (sales.decimal or _may_be_thousands(rows, amounts))
         lines = _compact(rows, columns, settings, plain_numbers=pointed)
         if any(lines[f"{name} text"].null_count() < lines.height for name in amounts):
-            lines = _spelt_amounts(table, _compact(rows, columns, settings), columns, sales.decimal)
+            written = _compact(rows, columns, settings) if pointed else lines
+            lines = _spelt_amounts(table, written, columns, sales.decimal)
         refuse_overflow(table, lines)
         lines = _without_total(table, lines, notes)
         for name in ["date", "quantity"][: 1 + ("quantity" in columns)]:
