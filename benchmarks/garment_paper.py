@@ -11,8 +11,8 @@ from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measuring import show
-from dyelot.clustering import k_means, update_centres
 from dyelot.colour.difference import ciede2000
+from dyelot.numeric.clustering import k_means, update_centres
 from dyelot.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
 from dyelot.palettes.tally import tally_colours
 from training.scenes import street_photos

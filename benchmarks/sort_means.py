@@ -7,7 +7,9 @@ from PIL import Image
 from sklearn.cluster import KMeans
 
 from benchmarks.measuring import race, show
-from dyelot.clustering import (
+from dyelot.colour.spaces import image_to_lab
+from dyelot.images.sample import Pixels
+from dyelot.numeric.clustering import (
     Floats,
     Labels,
     sort_means,
@@ -15,9 +17,7 @@ from dyelot.clustering import (
     squared_distance,
     update_centres,
 )
-from dyelot.colour.spaces import image_to_lab
-from dyelot.compiled import kernel
-from dyelot.images.sample import Pixels
+from dyelot.numeric.compiled import kernel
 from dyelot.palettes.segments import ranked
 from dyelot.palettes.tally import tally_colours
 from training.scenes import labelled

@@ -4,19 +4,19 @@ import datetime as dt
 from pathlib import Path
 
 from dyelot.errors import DyelotError, InputError
+from dyelot.feedback.progress import track
+from dyelot.feedback.summary import Summary
 from dyelot.flows.catalogue import load_catalogue
-from dyelot.flows.reporting import announce, flow
+from dyelot.flows.recording import announce, flow
 from dyelot.flows.spectra import load_spectra
 from dyelot.flows.trends import rebuild_trends
 from dyelot.jobs.dates import Step, dated_steps, describe, plan_backfill, sources
 from dyelot.jobs.schedule import job_turn
 from dyelot.jobs.undo import republish
-from dyelot.progress import track
+from dyelot.loads.sales import load_sales
 from dyelot.remote.copies import AbsentError
-from dyelot.sales.load import load_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary
 from dyelot.tasks.photos import photo_workers
 from dyelot.trends.publish import has_sales
 

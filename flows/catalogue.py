@@ -6,14 +6,14 @@ from pathlib import Path
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.load import record_listing, refuse_mass_delisting
 from dyelot.catalogues.sources import read_listing
-from dyelot.flows.reporting import announce, flow
+from dyelot.feedback.summary import Summary
+from dyelot.flows.recording import announce, flow
 from dyelot.items.corrections import read_corrections, record_corrections, unmatched_corrections
 from dyelot.items.publish import publish_items
 from dyelot.palettes.recipe import recipe
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary
 from dyelot.tasks.photos import measure_photos
 
 

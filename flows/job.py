@@ -5,9 +5,10 @@ from pathlib import Path
 
 from prefect.runtime import deployment, flow_run
 
+from dyelot.feedback.summary import Summary
 from dyelot.flows.backfill import backfill_flow
 from dyelot.flows.catalogue import catalogue_flow
-from dyelot.flows.reporting import announce, flow
+from dyelot.flows.recording import announce, flow
 from dyelot.flows.sales import sales_flow
 from dyelot.flows.spectra import spectra_flow
 from dyelot.flows.trends import trends_flow
@@ -15,7 +16,6 @@ from dyelot.jobs.dates import on_date, plan_backfill, sources
 from dyelot.jobs.schedule import job_turn, last_started
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
-from dyelot.summary import Summary
 
 _DAY = dt.timedelta(1)
 

@@ -4,11 +4,11 @@ import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 
-from dyelot.flows.reporting import announce, flow
-from dyelot.sales.load import load_sales
+from dyelot.feedback.summary import Summary
+from dyelot.flows.recording import announce, flow
+from dyelot.loads.sales import load_sales
 from dyelot.settings import Settings
 from dyelot.store.writer import writing
-from dyelot.summary import Summary
 
 
 @flow("sales")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.errors import InputError
-from dyelot.flows.reporting import announce, flow
+from dyelot.feedback.summary import Summary
+from dyelot.flows.recording import announce, flow
 from dyelot.items.publish import publish_items
 from dyelot.settings import Settings
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary
 
 
 @flow("spectra")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from dyelot.flows.reporting import announce, flow
+from dyelot.feedback.summary import Summary
+from dyelot.flows.recording import announce, flow
 from dyelot.report.page import publish_report
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary
 from dyelot.trends.publish import publish_trends
 
 

@@ -12,9 +12,9 @@ from prefect.cache_policies import NO_CACHE
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.fetch import Arrival, arrivals, is_far, open_downloader
 from dyelot.catalogues.locations import is_remote
-from dyelot.catalogues.measure import SLICE_SECONDS, Order, Outcome, Sighting, measure_slice
+from dyelot.catalogues.measure import SLICE_SECONDS, Outcome, PhotoRun, Sighting, measure_slice
 from dyelot.errors import Reason
-from dyelot.progress import track
+from dyelot.feedback.progress import track
 from dyelot.settings import Settings
 from dyelot.tasks.batches import batch_sizes
 from dyelot.tasks.cluster import runner_for
@@ -39,7 +39,7 @@ class PhotoBatch:
     workers: Workers | None = None
 
     def __init__(
-        self, photos: list[Sighting], order: Order, settings: Settings, connections: int
+        self, photos: list[Sighting], order: PhotoRun, settings: Settings, connections: int
     ) -> None:
         self.photos, self.order, self.settings, self.connections = (
             photos,
@@ -60,7 +60,7 @@ def measure_photos(locations: pl.Series, cache: PhotoCache, settings: Settings) 
     outcomes, pending = [plan.reused], plan.pending
     if pending.is_empty():
         return plan.reused
-    order = Order(settings.palette, cache.recipe, cache.write_known())
+    order = PhotoRun(settings.palette, cache.recipe, cache.write_known())
     far, limit = (
         pending.select(is_remote(pl.col("location")).any()).item(),
         settings.downloads.connections,
@@ -140,7 +140,7 @@ def _measure(workers: Workers, batch: PhotoBatch, group: list[Arrival]) -> Itera
 
 
 def _find_culprit(
-    workers: Workers, order: Order, photos: list[str | bytes], timeout: float
+    workers: Workers, order: PhotoRun, photos: list[str | bytes], timeout: float
 ) -> list[Outcome]:
     """Go one photo at a time, up to the one that loses a worker all by itself, if any does."""
     outcomes = []

@@ -9,7 +9,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
-from dyelot.progress import track
+from dyelot.feedback.progress import track
 from dyelot.settings import Settings
 from dyelot.spectra.choice import Choice, batch_key
 from dyelot.spectra.datasets import Datasets, Load

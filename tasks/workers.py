@@ -21,7 +21,7 @@ from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
 from dyelot.files import home
-from dyelot.processes import follow_parent, hide_scipy
+from dyelot.tasks.processes import follow_parent, hide_scipy
 
 T = TypeVar("T")
 

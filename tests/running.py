@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from dyelot.catalogues.fetch import arrivals, open_downloader
-from dyelot.catalogues.measure import Order, Outcome, Sighting, measure_slice
+from dyelot.catalogues.measure import Outcome, PhotoRun, Sighting, measure_slice
 from dyelot.cli.app import run
 from dyelot.flows.catalogue import load_catalogue
 from dyelot.flows.trends import rebuild_trends
-from dyelot.sales.load import load_sales
+from dyelot.loads.sales import load_sales
 from dyelot.settings import Settings
 from dyelot.store.writer import writing
 
@@ -105,7 +105,10 @@ def load(source, store, date=1, settings=None, confirm=True, **catalogue):
 
 
 def _measure_here(locations, cache, settings):
-    plan, order = cache.plan(locations), Order(settings.palette, cache.recipe, cache.write_known())
+    plan, order = (
+        cache.plan(locations),
+        PhotoRun(settings.palette, cache.recipe, cache.write_known()),
+    )
     done = []
     with closing(open_downloader(settings)) as downloader:
         for group in arrivals([Sighting(*row) for row in plan.pending.rows()], downloader):

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.images.sample import Sample, sample_photo
+from dyelot.masks.find import find_product
 from dyelot.naming.fit import Photos, fit
 from dyelot.naming.model import Weights
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.palettes.dyes import dyes
 from dyelot.palettes.evidence import gather_evidence
-from dyelot.product.find import find_product
 
 TARGET = Path(__file__).parents[1] / "src/dyelot/naming/families.npz"
 # Each set's folder, its weight in training, and how many relit copies of a photo are added.

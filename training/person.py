@@ -13,13 +13,13 @@ from torch.nn import functional
 
 from dyelot.colour.spaces import image_to_lab
 from dyelot.images.sample import sample_photo
-from dyelot.product import network
-from dyelot.product.find import separate
-from dyelot.product.regions import bounds, steepness
+from dyelot.masks import network
+from dyelot.masks.find import separate
+from dyelot.masks.regions import bounds, steepness
 from training import scenes
 from training.studio import studio_labels
 
-TARGET = Path(__file__).parents[1] / "src/dyelot/product/person.npz"
+TARGET = Path(__file__).parents[1] / "src/dyelot/masks/person.npz"
 SCENES, STEPS, BATCH = 16_000, 9_000, 48
 Example = tuple[NDArray[np.float16], NDArray[np.uint8], bool]
 
@@ -77,7 +77,7 @@ def examples(data: Path, rng: np.random.Generator) -> Iterator[Example | None]:
 
 
 class Network(nn.Module):
-    """The twin of `dyelot.product.network`, with batch normalisation that `export` folds away."""
+    """The twin of `dyelot.masks.network`, with batch normalisation that `export` folds away."""
 
     def __init__(self) -> None:
         super().__init__()

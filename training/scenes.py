@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from dyelot.demo.garments import OUTLINES, garment, outline
-from dyelot.product.network import ALSO_WORN, BACKDROP, BODY, ON_SALE
+from dyelot.masks.network import ALSO_WORN, BACKDROP, BODY, ON_SALE
 
 UNKNOWN = 255
 Rng = np.random.Generator

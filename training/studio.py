@@ -6,8 +6,8 @@ They are model-labelled: no person has checked them. Pixels in doubt are left un
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.product.network import ALSO_WORN, BACKDROP, BODY, ON_SALE
-from dyelot.product.regions import Mask, Planes, bounds, shrink
+from dyelot.masks.network import ALSO_WORN, BACKDROP, BODY, ON_SALE
+from dyelot.masks.regions import Mask, Planes, bounds, shrink
 from training.scenes import UNKNOWN
 
 TOPS = {

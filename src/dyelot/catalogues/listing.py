@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from dyelot.catalogues.locations import without_credentials
-from dyelot.summary import counted
+from dyelot.feedback.summary import counted
 
 DETAILS = {
     "category": pl.String(),

@@ -7,11 +7,11 @@ from dyelot.catalogues.derive import images_table
 from dyelot.catalogues.history import PHOTO, differences, listed_by, record_log
 from dyelot.catalogues.listing import Listing
 from dyelot.errors import DyelotError, InputError
+from dyelot.feedback.summary import Summary, counted
 from dyelot.settings import CatalogueSettings
 from dyelot.store.large import Pile, shards
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
-from dyelot.summary import Summary, counted
 
 
 def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:

@@ -17,7 +17,7 @@ SLICE_SECONDS = 0.5  # a worker reports back this often: the most work that a cr
 _PASSING = (Reason.CRASHED, Reason.UNSUPPORTED)
 
 
-class Order(NamedTuple):
+class PhotoRun(NamedTuple):
     """What holds for every photo of a run."""
 
     palette: PaletteSettings
@@ -52,7 +52,7 @@ def key_of(data: bytes, recipe: str) -> bytes:
     return xxhash.xxh3_128_digest(data, seed=int(recipe, 16))
 
 
-def measure_slice(order: Order, photos: list[str | bytes]) -> list[Outcome]:
+def measure_slice(order: PhotoRun, photos: list[str | bytes]) -> list[Outcome]:
     """Measure photos, given as paths or content, from the first on, until time is up."""
     known = np.load(order.known, mmap_mode="r") if order.known.exists() else np.empty(0, "S16")
     known = np.asarray(known)
@@ -65,7 +65,7 @@ def measure_slice(order: Order, photos: list[str | bytes]) -> list[Outcome]:
     return outcomes
 
 
-def _measure(order: Order, photo: str | bytes, known: NDArray[np.bytes_]) -> Outcome:
+def _measure(order: PhotoRun, photo: str | bytes, known: NDArray[np.bytes_]) -> Outcome:
     from dyelot.palettes.extract import analyse  # numba: only workers pay for it
 
     try:

@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     """Run the command line."""
     from dyelot.cli.app import run
-    from dyelot.processes import hide_scipy
+    from dyelot.tasks.processes import hide_scipy
 
     if sys.argv[1:2] == ["palette"]:
         hide_scipy()

@@ -21,7 +21,7 @@ from dyelot.cli import (
     status,
 )
 from dyelot.errors import DyelotError
-from dyelot.processes import follow_parent
+from dyelot.tasks.processes import follow_parent
 
 app = typer.Typer(
     help="Which colours you offer, and which of them sell.",

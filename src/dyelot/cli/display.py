@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-from dyelot.progress import Advance
-from dyelot.summary import Summary
+from dyelot.feedback.progress import Advance
+from dyelot.feedback.summary import Summary
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)

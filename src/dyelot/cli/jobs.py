@@ -18,7 +18,7 @@ def init(
 ) -> None:
     """Write a commented config from what a folder holds."""
     from dyelot.cli.display import say
-    from dyelot.jobs.survey import write_config
+    from dyelot.jobs.init import write_config
 
     target = config or folder / "dyelot.toml"
     found, passed = write_config(folder, target)
@@ -76,8 +76,8 @@ def backfill(
     settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
     if dry_run:
         from dyelot.cli.display import print_summary
+        from dyelot.feedback.summary import Summary
         from dyelot.jobs.dates import describe, plan_backfill
-        from dyelot.summary import Summary
 
         facts, notes = describe(plan_backfill(settings, first, last), "would load")
         print_summary(

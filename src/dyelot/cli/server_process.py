@@ -10,7 +10,7 @@ from importlib.metadata import version
 from filelock import FileLock
 
 from dyelot.files import home
-from dyelot.processes import follow_parent
+from dyelot.tasks.processes import follow_parent
 
 # What a run has no use for, and would wait for at every start.
 _LEAN = {

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from dyelot import progress
 from dyelot.cli.server import Server, starting_server
+from dyelot.feedback import progress
+from dyelot.feedback.summary import Summary
 from dyelot.settings import Settings, cores
-from dyelot.summary import Summary
 
 
 class Session:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dyelot.colour.spaces import Floats, Triple, as_rows
-from dyelot.compiled import inner, kernel
+from dyelot.numeric.compiled import inner, kernel
 
 
 @inner

@@ -7,7 +7,7 @@ kernels hold the formulas; everything else loops over them.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dyelot.compiled import inner, kernel
+from dyelot.numeric.compiled import inner, kernel
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]

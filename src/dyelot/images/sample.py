@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from dyelot.compiled import kernel
 from dyelot.errors import InputError, PhotoError, Reason
 from dyelot.images.decode import MAX_PIXELS, decode, read_photo
 from dyelot.images.jpeg import decode_plain
 from dyelot.images.profiles import BadProfileError, transform_for
+from dyelot.numeric.compiled import kernel
 
 Pixels = NDArray[np.uint8]
 Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from dyelot.clustering import Floats
 from dyelot.errors import InputError, suggestion
+from dyelot.feedback.summary import Summary, counted
 from dyelot.items.photos import evidence_of, model_path, own_model, photo_colours
 from dyelot.items.publish import publish_items, read_catalogue
 from dyelot.naming import model
 from dyelot.naming.fit import Photos, fit
 from dyelot.naming.textbook import Indices
 from dyelot.naming.vocabulary import FAMILIES, family_of_label
+from dyelot.numeric.clustering import Floats
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary, counted
 
 _LEAST, _MOST = 30, 100_000  # labelled items; more than the most teach nothing new
 _FOLDS = 5

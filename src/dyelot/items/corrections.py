@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from dyelot.feedback.summary import counted
 from dyelot.remote.copies import local_copy
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.writer import Writer
-from dyelot.summary import counted
 from dyelot.tables.fields import Fields, identifier, missing_field, refuse_overflow, select_fields
 from dyelot.tables.read import open_table
 from dyelot.tables.table import ROW

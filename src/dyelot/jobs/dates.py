@@ -5,9 +5,9 @@ import re
 from typing import NamedTuple
 
 from dyelot.errors import InputError
+from dyelot.feedback.summary import counted
 from dyelot.remote.copies import matching
 from dyelot.settings import Settings
-from dyelot.summary import counted
 
 _PLACEHOLDER = re.compile(r"\{date(?::([^}]*))?\}")
 _LONGEST = 3660  # days in one backfill

@@ -3,6 +3,7 @@
 import polars as pl
 
 from dyelot.errors import InputError, suggestion
+from dyelot.feedback.summary import Summary
 from dyelot.items.publish import publish_items
 from dyelot.report.page import publish_report
 from dyelot.sales.overlap import publish_sales
@@ -10,7 +11,6 @@ from dyelot.settings import Settings, TrendsSettings
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer, writing
-from dyelot.summary import Summary
 from dyelot.trends.publish import TABLES, has_sales, publish_trends
 
 _LOADS = ("catalogue", "spectra", "sales", "calibrate", "backfill")

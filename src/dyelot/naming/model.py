@@ -14,10 +14,10 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats
-from dyelot.compiled import kernel
-from dyelot.linear import rectify
 from dyelot.naming.textbook import Indices, compress, examples, nearest_by_group
+from dyelot.numeric.clustering import Floats
+from dyelot.numeric.compiled import kernel
+from dyelot.numeric.linear import rectify
 
 Singles = NDArray[np.float32]
 Weights = Mapping[str, Singles]

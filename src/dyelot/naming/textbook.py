@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, squared_distance
 from dyelot.colour.spaces import hex_to_lab
-from dyelot.compiled import kernel
 from dyelot.naming.vocabulary import FAMILIES, SHADES, family_of_label, shade_in
+from dyelot.numeric.clustering import Floats, squared_distance
+from dyelot.numeric.compiled import kernel
 
 Indices = NDArray[np.intp]
 

@@ -10,12 +10,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, Labels, k_means, squared_distance
-from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Sample
+from dyelot.masks.find import Product
+from dyelot.numeric.clustering import Floats, Labels, k_means, squared_distance
+from dyelot.numeric.compiled import inner, kernel
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
-from dyelot.product.find import Product
 
 _CLUSTERS, _ROUNDS = 10, 6
 _MOST = 8  # colours that `auto` may report

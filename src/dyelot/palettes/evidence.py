@@ -5,14 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, Labels
 from dyelot.colour.spaces import byte_to_lab_pixel
-from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Pixels, Sample
+from dyelot.masks.find import Product
+from dyelot.masks.regions import Mask, Planes, bounds
 from dyelot.naming.model import EVIDENCE
+from dyelot.numeric.clustering import Floats, Labels
+from dyelot.numeric.compiled import inner, kernel
 from dyelot.palettes.segments import Segments
-from dyelot.product.find import Product
-from dyelot.product.regions import Mask, Planes, bounds
 
 _WIDTH = len(EVIDENCE)
 _BANDS = (0.0, 0.06, 0.3, 0.7, 0.94, 1.0)  # a colour's pixels, parted by quantiles of lightness

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.images.sample import Photo, Sample, sample_photo
+from dyelot.masks.find import Product, find_product
 from dyelot.naming.model import judge, prepare, shipped
 from dyelot.naming.textbook import shades_and_names
 from dyelot.naming.vocabulary import FAMILIES
@@ -18,7 +19,6 @@ from dyelot.palettes.evidence import gather_evidence
 from dyelot.palettes.mahalanobis import mahalanobis
 from dyelot.palettes.segments import Segments, is_multicolour
 from dyelot.palettes.wsm import wsm
-from dyelot.product.find import Product, find_product
 from dyelot.settings import Method, PaletteSettings
 
 METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {

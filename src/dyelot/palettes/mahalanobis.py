@@ -7,11 +7,11 @@ regularised Lab covariance, which is the same as whitening the colours first.
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, k_means, update_centres
 from dyelot.images.sample import Pixels, Sample
+from dyelot.masks.find import Product
+from dyelot.numeric.clustering import Floats, k_means, update_centres
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
-from dyelot.product.find import Product
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _SIGMA = 2.0  # grey levels; unsmoothed, a histogram has a peak at every third level

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.clustering import Floats, Labels
-from dyelot.compiled import kernel
+from dyelot.numeric.clustering import Floats, Labels
+from dyelot.numeric.compiled import kernel
 
 # Set against H&M's own pattern labels: solid on one side, stripes and prints on the other.
 _CONTRAST, _ACCENT = 14.0, 0.15

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, Labels
 from dyelot.colour.spaces import byte_to_lab_pixel
-from dyelot.compiled import inner, kernel
 from dyelot.images.sample import Pixels
+from dyelot.numeric.clustering import Floats, Labels
+from dyelot.numeric.compiled import inner, kernel
 
 
 class Tally(NamedTuple):

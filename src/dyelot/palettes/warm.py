@@ -5,9 +5,9 @@ import io
 import numpy as np
 from PIL import Image
 
+from dyelot.masks import network
+from dyelot.masks.regions import bounds
 from dyelot.palettes.extract import analyse
-from dyelot.product import network
-from dyelot.product.regions import bounds
 from dyelot.settings import PaletteSettings
 
 

@@ -4,11 +4,11 @@ Its three savings are spread over three places: a sample's `sharp` view is the s
 `tally_colours` the hashing, and `sort_means` the search.
 """
 
-from dyelot.clustering import k_means
 from dyelot.images.sample import Sample
+from dyelot.masks.find import Product
+from dyelot.numeric.clustering import k_means
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
-from dyelot.product.find import Product
 
 COLOURS = 6  # the paper's count for a shoe
 ROUNDS = 20

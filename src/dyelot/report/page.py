@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dyelot.feedback.summary import counted
 from dyelot.report import views
 from dyelot.report.findings import basis, span
 from dyelot.report.quality import data_quality
 from dyelot.report.thumbnails import thumbnails
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.summary import counted
 from dyelot.trends.publish import Trends
 
 _SWATCHES = 8  # colours shown of one palette

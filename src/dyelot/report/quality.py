@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from dyelot.feedback.summary import counted
 from dyelot.report.findings import span
 from dyelot.report.views import clipped
 from dyelot.store.transaction import Transaction
-from dyelot.summary import counted
 from dyelot.trends.publish import Trends
 from dyelot.trends.shares import currencies
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.summary import counted
+from dyelot.feedback.summary import counted
 
 _SHOWN = 5
 SKU_KEY = pl.col("sku").hash()

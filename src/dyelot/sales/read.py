@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from dyelot.feedback.summary import counted
 from dyelot.remote.copies import local_copy
 from dyelot.sales.columns import USUAL, find_columns
 from dyelot.settings import Settings
-from dyelot.summary import counted
 from dyelot.tables.amounts import CURRENCY_CODES, parse_amounts
 from dyelot.tables.dates import coarse, parse_dates
 from dyelot.tables.fields import (

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.summary import counted
+from dyelot.feedback.summary import counted
 
 QUANTITY = pl.col("quantity")
 IS_ADJUSTMENT = (QUANTITY < 0) & pl.col("revenue").eq_missing(0.0)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from dyelot.feedback.summary import counted
 from dyelot.settings import SpectraSettings
 from dyelot.spectra.choice import Choice
-from dyelot.summary import counted
 
 _BADLY = 2.0  # a reused model fits badly at this many times its own held-out error
 _WORST = 3

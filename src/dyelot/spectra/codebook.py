@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats
+from dyelot.numeric.clustering import Floats
 from dyelot.spectra.colorimetry import Singles
 
 LIFT = 0.005  # added before a square root, so that noise below zero has one

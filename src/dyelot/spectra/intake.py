@@ -10,13 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
+from dyelot.feedback.summary import counted
 from dyelot.remote.copies import existing, local_copy
 from dyelot.settings import Settings
 from dyelot.spectra.grids import in_nanometres
 from dyelot.spectra.readers import find_sources
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
 from dyelot.spectra.scale import full_scale
-from dyelot.summary import counted
 
 Singles = NDArray[np.float32]
 _LABELS = {

@@ -7,11 +7,11 @@ spectrum shared among its nearest. Last, the patches are bent by regression on q
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats
+from dyelot.numeric.clustering import Floats
 from dyelot.spectra import loss, pca
 from dyelot.spectra.codebook import Codebook, Codes, members, pair_count, terms
 from dyelot.spectra.colorimetry import Singles
-from dyelot.spectra.search import Search
+from dyelot.spectra.encode import Search
 
 # Set on two folds of the five public sets of 400 spectra or more.
 _AXES = 16  # flat patches are laid within this many principal axes

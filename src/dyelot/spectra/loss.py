@@ -6,10 +6,10 @@ that error to XYZ under each light, and `colour_slopes` from there to CIEDE2000'
 
 import numpy as np
 
-from dyelot.clustering import Floats
 from dyelot.colour.difference import ciede2000_slopes
 from dyelot.colour.spaces import lab_with_slopes
-from dyelot.compiled import kernel
+from dyelot.numeric.clustering import Floats
+from dyelot.numeric.compiled import kernel
 from dyelot.spectra.codebook import LIFT
 from dyelot.spectra.colorimetry import Singles, has_colour, weights
 

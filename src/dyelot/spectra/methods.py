@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dyelot.clustering import Floats
 from dyelot.errors import InputError
+from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings
 from dyelot.spectra import local, pca
 from dyelot.spectra.codebook import Codebook, Codes, decode

@@ -8,16 +8,16 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dyelot.clustering import Floats
 from dyelot.errors import InputError
+from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectra.colorimetry import Singles, has_colour, interpolation, standard_light, weights
+from dyelot.spectra.encode import Search
 from dyelot.spectra.grids import in_nanometres
 from dyelot.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectra.methods import METHODS, fit_codebook
 from dyelot.spectra.scores import Scores, bridged, score
-from dyelot.spectra.search import Search
 
 File = str | os.PathLike[str] | IO[bytes]
 

@@ -6,8 +6,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.clustering import Floats, k_means
 from dyelot.errors import InputError
+from dyelot.numeric.clustering import Floats, k_means
 from dyelot.spectra.codebook import Codebook, Codes, members
 from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.clustering import Floats
 from dyelot.colour.difference import ciede2000
-from dyelot.compiled import kernel
+from dyelot.numeric.clustering import Floats
+from dyelot.numeric.compiled import kernel
 from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from dyelot.errors import DyelotError, InputError, StoreBusyError
+from dyelot.feedback.summary import Summary
 from dyelot.files import is_url, redacted
 from dyelot.settings import Settings
 from dyelot.store.layout import FORMAT, Layout, put_in_place
@@ -20,7 +21,6 @@ from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.mirror import mirror
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.transaction import Transaction, finish
-from dyelot.summary import Summary
 
 
 class Writer:

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.markup import LINE, elements
 from dyelot.tables.table import HEADER_ROWS, HeaderScore, Table, best_header, by_position
+from dyelot.tables.xml import LINE, elements
 
 Record = dict[str, str | None]
 

@@ -9,8 +9,8 @@ from dyelot.catalogues.listing import Listing, gather
 from dyelot.catalogues.locations import located, split_photos
 from dyelot.catalogues.sheet import USUAL, with_dates
 from dyelot.errors import InputError
+from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
-from dyelot.summary import counted
 from dyelot.tables.fields import Fields, identifier, refuse_overflow, select_fields
 from dyelot.tables.table import ROW, Table
 

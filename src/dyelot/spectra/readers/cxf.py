@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from dyelot.markup import LINE, elements
 from dyelot.spectra.grids import check_bands
 from dyelot.spectra.readers.block import Block, Record, Source, blocks_of, not_reflectance
+from dyelot.tables.xml import LINE, elements
 
 
 def read_cxf(source: Source) -> Iterator[Block]:

@@ -6,9 +6,9 @@ decides whether the network is asked at all, which spares most flat shots its co
 
 import numpy as np
 
-from dyelot.compiled import kernel
-from dyelot.product import network
-from dyelot.product.regions import Mask, Planes, bounds, without_specks
+from dyelot.masks import network
+from dyelot.masks.regions import Mask, Planes, bounds, without_specks
+from dyelot.numeric.compiled import kernel
 
 _SKIN = 0.003  # the least share of skin-like pixels that a person shows
 _LEAST = 0.12  # a "garment" under this share of a figure is a misreading

@@ -3,6 +3,7 @@
 import datetime as dt
 
 from dyelot.errors import InputError
+from dyelot.feedback.summary import Summary, counted
 from dyelot.files import redacted
 from dyelot.remote.copies import existing
 from dyelot.sales.history import add_export
@@ -12,7 +13,6 @@ from dyelot.sales.read import read_sales
 from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.summary import Summary, counted
 
 
 def load_sales(

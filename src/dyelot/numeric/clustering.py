@@ -6,7 +6,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import inner, kernel
+from dyelot.numeric.compiled import inner, kernel
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import kernel
-from dyelot.linear import rectify
-from dyelot.product.regions import Box, Mask, Planes
+from dyelot.masks.regions import Box, Mask, Planes
+from dyelot.numeric.compiled import kernel
+from dyelot.numeric.linear import rectify
 
 Map = NDArray[np.float32]
 

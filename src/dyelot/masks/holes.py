@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dyelot.compiled import inner, kernel
-from dyelot.product.backdrop import Backdrop
-from dyelot.product.flood import resembling
-from dyelot.product.regions import Mask, Planes, Regions, label_regions, select
+from dyelot.masks.backdrop import Backdrop
+from dyelot.masks.flood import resembling
+from dyelot.masks.regions import Mask, Planes, Regions, label_regions, select
+from dyelot.numeric.compiled import inner, kernel
 
 _STARK = 12.0  # Lab distance at which a pixel is plainly not backdrop
 _REACH = 3  # pixels from a hole at which its surroundings are judged

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import inner, kernel
+from dyelot.numeric.compiled import inner, kernel
 from dyelot.spectra import loss
 from dyelot.spectra.codebook import LIFT, Codebook, Codes
 from dyelot.spectra.colorimetry import Singles

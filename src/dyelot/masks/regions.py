@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import inner, kernel
+from dyelot.numeric.compiled import inner, kernel
 
 Mask = NDArray[np.bool_]
 Regions = NDArray[np.int32]

@@ -7,9 +7,8 @@ import math
 
 import numpy as np
 
-from dyelot.compiled import inner, kernel
-from dyelot.product.backdrop import Backdrop
-from dyelot.product.regions import (
+from dyelot.masks.backdrop import Backdrop
+from dyelot.masks.regions import (
     Mask,
     Planes,
     area,
@@ -18,6 +17,7 @@ from dyelot.product.regions import (
     keep_within,
     reached_from_border,
 )
+from dyelot.numeric.compiled import inner, kernel
 
 _EDGE = 0.7  # steepness, above the backdrop's own, at which the flood stops
 _BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit

@@ -1,7 +1,7 @@
 """Frames and letterbox bars: flat margins round a picture that has a backdrop of its own."""
 
-from dyelot.compiled import kernel
-from dyelot.product.regions import Box, Mask, Planes, bounds
+from dyelot.masks.regions import Box, Mask, Planes, bounds
+from dyelot.numeric.compiled import kernel
 
 _SAME = 1.5  # Lab distance within which a pixel belongs to a margin
 _MAX_BAR, _MAX_FRAME = 0.4, 0.08  # shares of the picture's side; a wider frame is a backdrop

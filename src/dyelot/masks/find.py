@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import image_to_lab
 from dyelot.images.sample import Sample
-from dyelot.product.backdrop import Backdrop, fit_backdrop
-from dyelot.product.flood import flood
-from dyelot.product.frames import inner_picture, within_inset_frame
-from dyelot.product.holes import find_holes, restore_stripes
-from dyelot.product.people import garment_in_scene, garment_on_person
-from dyelot.product.regions import Box, Mask, Planes, bounds, shrink, steepness, without_specks
+from dyelot.masks.backdrop import Backdrop, fit_backdrop
+from dyelot.masks.flood import flood
+from dyelot.masks.frames import inner_picture, within_inset_frame
+from dyelot.masks.holes import find_holes, restore_stripes
+from dyelot.masks.people import garment_in_scene, garment_on_person
+from dyelot.masks.regions import Box, Mask, Planes, bounds, shrink, steepness, without_specks
 
 _SMALLEST_SIDE = 8  # pixels; a smaller picture has no border to speak of
 _SPECK = 0.04  # a piece under this share of the largest is dust, a logo or a caption

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.compiled import inner, kernel
-from dyelot.linear import solve_in_place
-from dyelot.product.regions import Planes
+from dyelot.masks.regions import Planes
+from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.linear import solve_in_place
 
 Floats = NDArray[np.float64]
 

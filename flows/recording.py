@@ -6,8 +6,8 @@ from typing import Any, ParamSpec
 from prefect import Flow
 from prefect.artifacts import create_markdown_artifact
 
+from dyelot.feedback.summary import Summary
 from dyelot.files import redacted
-from dyelot.summary import Summary
 
 P = ParamSpec("P")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
-from dyelot.clustering import k_means, sort_means, split_seeds
+from dyelot.numeric.clustering import k_means, sort_means, split_seeds
 
 
 def lloyd(points, weights, centres, rounds):

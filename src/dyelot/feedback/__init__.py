@@ -1,0 +1,1 @@
+"""What a run tells its user: progress on the way, and a summary at the end."""

@@ -1,0 +1,1 @@
+"""The kinds of load, a file each."""
