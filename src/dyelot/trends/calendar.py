@@ -1,6 +1,8 @@
 """Weeks or months, numbered from the first one with sales, and which of them are compared."""
 
 import datetime as dt
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +14,10 @@ from dyelot.settings import TrendsSettings, Weekday
 
 _THIN = 0.05  # a period with less than this share of the usual lines is not fully there
 _MONDAY = 4  # days from 1970-01-01
+_DAY = dt.timedelta(1)
+# Days without sales at either end of the history count as closed if the shop's habits give them
+# this chance. The end is held to more, since an export usually stops short of its period's end.
+_CLOSED_AT_START, _CLOSED_AT_END = 0.05, 0.25
 
 
 class Comparison(NamedTuple):
@@ -68,7 +74,7 @@ class Calendar:
         first, after = (
             pl.select(self.start(pl.lit(n))).item() for n in (periods[0], periods[-1] + 1)
         )
-        return first, after - dt.timedelta(1)
+        return first, after - _DAY
 
     @cached_property
     def count(self) -> int:
@@ -92,23 +98,44 @@ class Calendar:
 
     @cached_property
     def complete(self) -> list[int]:
-        """The periods that the sales cover from their first day to their last."""
-        first, last = self.days(self.span)
+        """The periods that the sales cover whole, but for days on which the shop was closed."""
+        first_day, last_day = self.days(self.span)
+        first_sale, last_sale = self._trading["first"][0], self._trading["last"][-1]
+        closed = self._closing_habits(first_sale, last_sale)
+        before = sorted(closed[day.weekday()] for day in _days(first_day, first_sale - _DAY))
+        after = [closed[day.weekday()] for day in _days(last_sale + _DAY, last_day)]
         numbers = self._trading["number"].to_list()
-        return numbers[
-            int(first < self._trading["first"][0]) : len(numbers)
-            - (last > self._trading["last"][-1])
-        ]
+        # The least likely day is let off: it may be a holiday, as the 1st of a month often is.
+        if math.prod(before[1:]) < _CLOSED_AT_START:
+            numbers = numbers[1:]
+        if math.prod(after) < _CLOSED_AT_END:
+            numbers = numbers[:-1]
+        return numbers
+
+    def _closing_habits(self, first: dt.date, last: dt.date) -> list[float]:
+        """Return the chance that a day has no sale, for each weekday from Monday."""
+        with_sales = set(self.lines["date"])
+        trading = set(self._trading["number"])
+        days = pl.date_range(first, last, eager=True).to_frame("date")
+        counted = days.filter(self.number(pl.col("date")).is_in(trading))["date"].to_list()
+        seen = Counter(day.weekday() for day in counted)
+        empty = Counter(day.weekday() for day in counted if day not in with_sales)
+        # One open day is imagined, so that a short history proves no habit.
+        return [empty[weekday] / (seen[weekday] + 1) for weekday in range(7)]
 
     @cached_property
     def comparison(self) -> Comparison | None:
         """Compare with the same season last year if there is one, else with the time before."""
-        known, most = self.complete, max(round(self.settings.window * self.year / 12), 1)
-        if recent := [n for n in known[-most:] if n > known[-1] - most and n - self.year in known]:
+        known = self.complete
+        most = max(round(self.settings.window * self.year / 12), 1)
+        recent = [n for n in known[-most:] if n > known[-1] - most and n - self.year in known]
+        if recent:
             return Comparison("last_year", recent, [n - self.year for n in recent])
         length = min(most, len(known) // 2)
-        return (
-            Comparison("previous", known[-length:], known[-2 * length : -length])
-            if length
-            else None
-        )
+        if not length:
+            return None
+        return Comparison("previous", known[-length:], known[-2 * length : -length])
+
+
+def _days(first: dt.date, last: dt.date) -> list[dt.date]:
+    return [first + n * _DAY for n in range((last - first).days + 1)]
