@@ -5,16 +5,18 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from dyelot.errors import DyelotError, InputError, PhotoError, Reason
 from dyelot.files import is_url
 from dyelot.remote.buckets import filesystem, in_bucket, plain_errors
+from dyelot.scratch import scratch_folder
 from dyelot.settings import DownloadSettings
 
 _MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
 _SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
+_ENVI = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
+_LONGEST_SUFFIX = 20
 
 
 def on_web(location: str) -> bool:
@@ -27,11 +29,15 @@ def matching(location: str, settings: DownloadSettings) -> list[str]:
     if on_web(location):
         return [location]
     if not is_url(location):
-        pattern = glob.escape(location).replace("[*]", "*")
-        return [location] if os.path.exists(location) else sorted(glob.glob(pattern))
+        if os.path.exists(location):
+            return [location]
+        return sorted(glob.glob(glob.escape(location).replace("[*]", "*")))
     files, path = filesystem(location, settings)
     with plain_errors(location):
-        found = files.glob(path) if "*" in path else [path] * files.exists(path)
+        if "*" in path:
+            found = files.glob(path)
+        else:
+            found = [path] if files.exists(path) else []
     return [f"{location.partition(':')[0]}://{name}" for name in sorted(found)]
 
 
@@ -54,16 +60,19 @@ def local_copy(location: str, settings: DownloadSettings) -> Iterator[str]:
     if not is_url(location):
         yield location
         return
-    with TemporaryDirectory(prefix="dyelot-") as folder:
+    with scratch_folder() as folder:
         if on_web(location):
-            suffixes = "".join(PurePosixPath(urlsplit(location).path).suffixes[-2:])[-20:]
-            target = Path(
-                folder, "export" + ("" if suffixes.lower().endswith(_SCRIPTS) else suffixes)
-            )
+            target = folder / f"export{_suffixes(location)}"
             _download(location, target, settings)
         else:
-            target = _fetch(location, Path(folder), settings)
+            target = _fetch(location, folder, settings)
         yield str(target)
+
+
+def _suffixes(url: str) -> str:
+    """Return what a URL's path says of the format, such as `.csv.gz`."""
+    suffixes = "".join(PurePosixPath(urlsplit(url).path).suffixes[-2:])[-_LONGEST_SUFFIX:]
+    return "" if suffixes.lower().endswith(_SCRIPTS) else suffixes
 
 
 def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
@@ -76,29 +85,29 @@ def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
 
 
 def _download(url: str, target: Path, settings: DownloadSettings) -> None:
-    from dyelot.remote.downloads import (
-        Downloader,
-        rewound,
-    )  # aiohttp, which local runs can do without
+    # This loads aiohttp, which local runs can do without.
+    from dyelot.remote.downloads import Downloader, rewound
 
     with closing(Downloader(settings)) as downloader, target.open("wb") as file:
         try:
             downloader.file(url, rewound(file), _MOST_BYTES, _MOST_SECONDS)
         except PhotoError as error:
-            kind = {Reason.MISSING: AbsentError, Reason.REFUSED: InputError}.get(
-                error.reason, DyelotError
-            )
-            raise kind(f"cannot download {url} because {error.detail}") from None
+            message = f"cannot download {url} because {error.detail}"
+            if error.reason == Reason.MISSING:
+                raise AbsentError(message) from None
+            if error.reason == Reason.REFUSED:
+                raise InputError(message) from None
+            raise DyelotError(message) from None
 
 
 def _fetch(location: str, folder: Path, settings: DownloadSettings) -> Path:
     """Copy an object, or an ENVI header with its data, or all under a prefix."""
     files, path = filesystem(location, settings)
-    parent, name = path.rpartition("/")[::2]
+    parent, _, name = path.rpartition("/")
     with plain_errors(location):
         if files.isdir(path):
             wanted = files.find(path)
-        elif name.lower().endswith((".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")):
+        elif name.lower().endswith(_ENVI):
             stem = f"{parent}/{PurePosixPath(name).stem}"
             wanted = [
                 key

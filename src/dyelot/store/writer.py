@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from dyelot.errors import DyelotError, InputError, StoreBusyError
 from dyelot.feedback.summary import Summary
 from dyelot.files import is_url, redacted
+from dyelot.scratch import sweep
 from dyelot.settings import Settings
 from dyelot.store.layout import FORMAT, Layout, put_in_place
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
@@ -149,6 +150,7 @@ def store_lock(
 @contextmanager
 def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
     """Lock a store for writing, making it if it is new and mending it if a run died."""
+    sweep()
     try:
         with store_lock(store, wait=wait, create=create) as layout:
             writer = Writer(layout)

@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.scratch import scratch_folder
 from dyelot.tables.delimited import read_delimited
 from dyelot.tables.table import HeaderScore, Table
 from dyelot.tables.typed import read_json_lines, read_parquet, read_workbook, read_xml
@@ -42,38 +42,57 @@ def open_table(
 
     Faults in the file that surface while those rows are collected become an `InputError` too.
     """
-    suffix, name = suffix_of(location), name or location
+    suffix = suffix_of(location)
+    name = name or location
     reader = _BINARY.get(suffix) or _TEXT.get(suffix)
     if reader is None:
         known = ", ".join(filter(None, SUFFIXES))
         raise InputError(f"{name}: a table must be one of {known}, gzipped or not")
-    with tempfile.TemporaryDirectory(prefix="dyelot-") as folder:
-        scratch, path = Path(folder), Path(location)
-        if not path.is_file():
-            raise InputError(f"{name}: there is no such file")
-        try:
-            if location.lower().endswith(".gz"):
-                with gzip.open(path) as packed, (path := scratch / "unpacked").open("wb") as out:
-                    shutil.copyfileobj(packed, out)
-            with path.open("rb") as file:  # a feed's URL seldom says what it is
-                reader = read_xml if not suffix and b"<?xml" in file.read(8) else reader
-            if suffix in _TEXT and encoding != "utf-8":
-                with (
-                    path.open(encoding=encoding) as text,
-                    (path := scratch / "recoded").open("w", encoding="utf-8") as recoded,
-                ):
-                    shutil.copyfileobj(text, recoded)
-            yield reader(path, name, score, scratch)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{name} is cut short, or is not gzipped") from None
-        except (
-            UnicodeError,
-            pl.exceptions.ComputeError,
-            pl.exceptions.InvalidOperationError,
-        ) as error:
-            if isinstance(error, UnicodeError) or "utf-8" in str(error).lower():
-                raise InputError(
-                    f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its "
-                    "encoding with --encoding (Excel writes cp1252 or utf-16)."
-                ) from None
-            raise InputError(f"{name} cannot be read: {str(error).splitlines()[0]}") from None
+    path = Path(location)
+    if not path.is_file():
+        raise InputError(f"{name}: there is no such file")
+    with scratch_folder() as scratch, _as_input_errors(name, encoding):
+        if location.lower().endswith(".gz"):
+            path = _unpacked(path, scratch)
+        if not suffix and _is_xml(path):  # a feed's URL seldom says what it is
+            reader = read_xml
+        if suffix in _TEXT and encoding != "utf-8":
+            path = _recoded(path, encoding, scratch)
+        yield reader(path, name, score, scratch)
+
+
+def _unpacked(path: Path, scratch: Path) -> Path:
+    target = scratch / "unpacked"
+    with gzip.open(path) as packed, target.open("wb") as out:
+        shutil.copyfileobj(packed, out)
+    return target
+
+
+def _is_xml(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<?xml" in file.read(8)  # it may follow a byte-order mark
+
+
+def _recoded(path: Path, encoding: str, scratch: Path) -> Path:
+    target = scratch / "recoded"
+    with path.open(encoding=encoding) as text, target.open("w", encoding="utf-8") as out:
+        shutil.copyfileobj(text, out)
+    return target
+
+
+@contextmanager
+def _as_input_errors(name: str, encoding: str) -> Iterator[None]:
+    wrong_encoding = InputError(
+        f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its "
+        "encoding with --encoding (Excel writes cp1252 or utf-16)."
+    )
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name} is cut short, or is not gzipped") from None
+    except UnicodeError:
+        raise wrong_encoding from None
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
+        if "utf-8" in str(error).lower():
+            raise wrong_encoding from None
+        raise InputError(f"{name} cannot be read: {str(error).splitlines()[0]}") from None
