@@ -1,5 +1,6 @@
 """The list of commands, and what becomes of their errors."""
 
+import logging
 import os
 import signal
 import sys
@@ -40,6 +41,18 @@ for _command in (
     app.command()(_command)
 
 
+class _Notices(logging.Handler):
+    """Shows dyelot's own warnings, which would be silenced along with Prefect's console log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from dyelot.cli.display import say
+
+        say(record.getMessage(), style="yellow")
+
+
+_NOTICES = _Notices()
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -56,6 +69,7 @@ def _options(
 ) -> None:
     # Prefect's console log would repeat each error with a traceback. Its server still gets all.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.getLogger("dyelot").addHandler(_NOTICES)
     warnings.filterwarnings("ignore", module="PIL")
     if parent := os.environ.pop("DYELOT_PARENT", None):  # a run of `serve` must not outlive it
         follow_parent(int(parent))

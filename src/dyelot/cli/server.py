@@ -4,6 +4,7 @@ Prefect's own stand-in, the ephemeral server, starts slowly, loses the last of a
 and outlives `kill -9`. Ours listens on loopback, behind a password that only this run knows.
 """
 
+import logging
 import os
 import secrets
 import socket
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ from dyelot.files import home, redacted
 
 _UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs
+_log = logging.getLogger("dyelot")
 
 
 @dataclass
@@ -50,8 +52,10 @@ class Server:
             try:
                 yield
             finally:
-                with suppress(Exception):  # history is worth a wait, but never an error
-                    _settle()
+                try:
+                    settle()
+                except Exception as error:  # history is worth a wait, but never a failed run
+                    _log.warning("Prefect's history may lack the end of this run: %r", error)
 
     def environment(self) -> dict[str, str]:
         """Return the variables that send a client to this server."""
@@ -80,8 +84,12 @@ class Server:
 
     def _wait(self) -> None:
         assert self.process is not None
-        if self.process.stdout is None or not self.process.stdout.readline():
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline()
+        if not line:
             raise DyelotError(f"Prefect's server did not start. See {home() / 'server.log'}.")
+        if note := line.decode(errors="replace").strip():
+            _log.warning(note)
 
     def stop(self) -> None:
         """End the server, if it is ours. SQLite needs no notice."""
@@ -162,7 +170,7 @@ def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
                 "dyelot.cli.server_process",
                 str(port.fileno()),
                 str(os.getpid()),
-                str(int(ui)),
+                "ui" if ui else "api",
             ],
             pass_fds=[port.fileno()],
             stdin=subprocess.DEVNULL,
@@ -176,6 +184,7 @@ def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
 
 
 def check_reachable() -> None:
+    """Raise if the server that the settings name does not answer."""
     from prefect import get_client
 
     with get_client(sync_client=True) as client:
@@ -188,7 +197,7 @@ def check_reachable() -> None:
             ) from None
 
 
-def _settle() -> None:
+def settle() -> None:
     """Send what is queued, and wait until the server has recorded the last task as ended."""
     from prefect import get_client
     from prefect.client.schemas.sorting import TaskRunSort

@@ -1,0 +1,56 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from prefect import flow, get_client, task
+
+from dyelot.cli.server import settle
+from dyelot.cli.server_database import Database
+from tests.running import real_command, table, write
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "prefect.db")) as connection, connection:
+        connection.execute("create table flow_run (name)")
+        connection.executemany("insert into flow_run values (?)", [["x" * 100]] * 1000)
+    Database(tmp_path).mark_migrated()
+    return Database(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"not a database" * 1000,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:40_960] + b"\xff" * 8192 + data[49_152:],
+    ],
+    ids=["emptied", "overwritten", "cut short", "bad pages"],
+)
+def test_damage_is_found_and_the_file_kept(database, tmp_path, damage):
+    assert not database.is_damaged()
+    file = tmp_path / "prefect.db"
+    file.write_bytes(damaged := damage(file.read_bytes()))
+    assert database.is_damaged()
+    assert database.set_aside().read_bytes() == damaged
+    assert (database.is_damaged(), database.is_migrated()) == (False, False)
+
+
+def test_a_command_goes_on_and_says_so(tmp_path, store):
+    home = write(tmp_path / "home/prefect/prefect.db", "not a database" * 1000).parents[1]
+    Database(home / "prefect").mark_migrated()
+    source = write(tmp_path / "sales.csv", "date,sku\n2024-01-01,a\n")
+    _, said = real_command("sales", source, "--store", store, env={"DYELOT_HOME": str(home)})
+    assert "set aside" in said
+    assert "may lack the end" not in said
+    assert table(store, "sales").height == 1
+
+
+def test_settling_leaves_the_last_task_recorded(server):
+    """It leans on Prefect's internals, so this fails when they change."""
+    flow(lambda: task(lambda: 1, name="last")(), name="settled")()
+    settle()
+    with get_client(sync_client=True) as client:
+        (run,) = [run for run in client.read_task_runs() if run.name.startswith("last")]
+    assert run.state.is_completed()
