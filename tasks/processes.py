@@ -5,6 +5,8 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def follow_parent(parent: int) -> None:
@@ -23,6 +25,14 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, name="follow-parent", daemon=True).start()
 
 
-def hide_scipy() -> None:
-    """Spare a process of our own the third of a second that numba spends on importing SciPy."""
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+@contextmanager
+def scipy_hidden() -> Iterator[None]:
+    """Spare the block the third of a second that numba spends on importing SciPy if it can."""
+    if "scipy" in sys.modules:
+        yield
+        return
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["scipy"]

@@ -21,7 +21,7 @@ from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
 from dyelot.files import home
-from dyelot.tasks.processes import follow_parent, hide_scipy
+from dyelot.tasks.processes import follow_parent, scipy_hidden
 
 T = TypeVar("T")
 
@@ -44,11 +44,11 @@ class WorkerLostError(DyelotError):
 def _get_ready(module: str, arguments: tuple[Any, ...]) -> None:
     faulthandler.disable()  # a crash is reported as a failed row, not as a traceback
     gc.disable()
-    hide_scipy()
-    warm_up = importlib.import_module(module).warm_up
-    # numba's cache is filled by the first worker, while the others wait for it.
-    with FileLock(home() / "compile.lock"):
-        warm_up(*arguments)
+    with scipy_hidden():
+        warm_up = importlib.import_module(module).warm_up
+        # numba's cache is filled by the first worker, while the others wait for it.
+        with FileLock(home() / "compile.lock"):
+            warm_up(*arguments)
     gc.freeze()
     gc.enable()
 

@@ -2,16 +2,16 @@
 
 import gc
 import sys
+from contextlib import nullcontext
 
 
 def main() -> None:
     """Run the command line."""
     from dyelot.cli.app import run
-    from dyelot.tasks.processes import hide_scipy
+    from dyelot.tasks.processes import scipy_hidden
 
-    if sys.argv[1:2] == ["palette"]:
-        hide_scipy()
     try:
-        run()
+        with scipy_hidden() if sys.argv[1:2] == ["palette"] else nullcontext():
+            run()
     finally:
         gc.freeze()  # collecting numba's and Prefect's objects at exit takes half a second
