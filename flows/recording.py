@@ -7,7 +7,7 @@ from prefect import Flow
 from prefect.artifacts import create_markdown_artifact
 
 from dyelot.feedback.summary import Summary
-from dyelot.files import redacted
+from dyelot.urls import public_location
 
 P = ParamSpec("P")
 
@@ -19,11 +19,19 @@ class _DiscreetFlow(Flow[P, Summary]):
             for name, value in super().serialize_parameters(parameters).items()
         }
 
+    def with_options(self, **options: Any) -> Flow[P, Summary]:
+        """Prefect's own copy is a plain `Flow`, which would record the secrets."""
+        copy = super().with_options(**options)
+        copy.__class__ = type(self)
+        return copy
+
 
 def _discreet(value: Any) -> Any:
     if isinstance(value, list):
         return [_discreet(entry) for entry in value]
-    return redacted(value) if isinstance(value, str) else value
+    if isinstance(value, dict):
+        return {name: _discreet(entry) for name, entry in value.items()}
+    return public_location(value) if isinstance(value, str) else value
 
 
 def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
-from dyelot.files import redacted
+from dyelot.urls import redacted
 
 
 class DyelotError(Exception):

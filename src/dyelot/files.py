@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -10,30 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-# Queries name their secrets in many ways. Both Python and Polars read these patterns.
-_WITHIN = "token|secret|passw|pwd|credential|signature|hmac|jwt|session|policy|authoriz|keyid"
-_SECRET = rf"[^=&\s]*(?:{_WITHIN})[^=&\s]*|[^=&\s]*(?:key|sig|pass|auth)|code|sas|hash"
-REDACTIONS = (
-    (
-        r"(?i)([a-z0-9]://)(?:[^/\s]*@|[^/\s:@\[]+:\d*[^\d/\s@][^\s@]*@)",
-        "",
-    ),  # a password may hold a /
-    (rf"(?i)([?&](?:{_SECRET})=)[^&#\s'\"]+", "***"),
-)
-"""Each pattern keeps its first group, and has the rest of its match replaced."""
-
-
-def redacted(text: str) -> str:
-    """Take the credentials out of any URLs in a text."""
-    for pattern, stand_in in REDACTIONS if "://" in text else ():
-        text = re.sub(pattern, rf"\g<1>{stand_in}", text)
-    return text
-
-
-def is_url(location: str) -> bool:
-    """Tell `scheme://...` from a path."""
-    scheme, found, _ = location.partition("://")
-    return bool(found) and scheme.isalnum()
+from dyelot.urls import is_url
 
 
 def resolve(location: str, folder: str | Path) -> str:

@@ -22,7 +22,8 @@ from pydantic import (
 )
 
 from dyelot.errors import InputError, suggestion
-from dyelot.files import redacted, resolve
+from dyelot.files import resolve
+from dyelot.urls import public_location
 
 
 def _beside_config(value: Any, info: ValidationInfo) -> Any:
@@ -98,9 +99,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-Location = Annotated[
-    str, BeforeValidator(_beside_config), PlainSerializer(redacted, when_used="json")
-]
+Address = Annotated[str, PlainSerializer(public_location, when_used="json")]
+"""A URL, whose secrets stay out of JSON and so out of Prefect."""
+Location = Annotated[Address, BeforeValidator(_beside_config)]
 """A path or a URL. A relative path in a config file is relative to that file."""
 
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
@@ -246,7 +247,7 @@ class DownloadSettings(Section):
     connections: int = Field(default=16, ge=1, le=512)
     retries: int = Field(default=3, ge=0, le=20)
     timeout: float = Field(default=60.0, gt=0, le=3600)
-    s3_endpoint: str | None = None
+    s3_endpoint: Address | None = None
     s3_anonymous: bool = False
 
 
@@ -259,7 +260,7 @@ class Settings(Section):
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
     schedule: Annotated[str, AfterValidator(_cron)] | None = None
     mirror: Location | None = None
-    cluster: str | None = None
+    cluster: Address | None = None
     downloads: DownloadSettings = DownloadSettings()
     palette: PaletteSettings = PaletteSettings()
     catalogue: CatalogueSettings = CatalogueSettings()

@@ -188,7 +188,7 @@ def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
         if request.headers["Authorization"] != "Basic " + base64.b64encode(b"me:hunter2").decode():
             return request.reply(401)
         rows = (
-            f"id,image\nnear,red.jpg?token=hunter2\ngone,{address}/x?X-Amz-Signature=hunter2\n"
+            f"id,image\nnear,red.jpg?zq=7|hunter2\ngone,{address}/x?X-Amz-Signature=hunter2\n"
             f"file,{local.as_uri()}\npath,{local}\n"
         )
         bodies = {"/feed.csv": rows.encode(), "/red.jpg": PHOTOS["red"]}
@@ -202,12 +202,14 @@ def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
         settings = Settings.parse(
             ALLOWED | {"catalogue": {"max_failed_share": 1, "source": f"{address}/feed.csv"}}
         )
-        summary = catalogue_flow(f"{address}/feed.csv?key=hunter2", store, settings=settings)
+        flow = catalogue_flow.with_options(retries=0).with_options(name="mine")
+        summary = flow(f"{address}/feed.csv?zq=hunter2", store, settings=settings)
     assert reasons(store) == {"near": None, "gone": "missing", "file": "refused", "path": "missing"}
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,near\n"), store)
     trends(store)
     with get_client(sync_client=True) as client:
         said = [refusal.value, summary, client.read_flow_runs(), client.read_artifacts()]
+        said.append(client.read_logs())
     for path in filter(lambda path: path.is_file(), store.rglob("*")):
         said.append(
             pl.read_parquet(path, glob=False).rows()
@@ -215,3 +217,27 @@ def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
             else path.read_bytes()
         )
     assert re.findall(".{0,80}hunter2", str(said)) == []
+
+
+def signed_photos(request):
+    request.reply(200, PHOTOS["blue" if "code=b" in request.path else "red"])
+
+
+def test_urls_that_are_signed_anew_keep_their_rows(tmp_path, store):
+    with web_server(signed_photos) as web:
+        for night in (1, 2, 3):
+            two = f"{web.url}/x.jpg?code=r{night}|{web.url}/x.jpg?code=b{night}"
+            load(listing(tmp_path, a=two, b=f"{web.url}/t{night}/y.jpg"), store, night, ALLOWED)
+    assert [image.removeprefix(web.url) for image in table(store, "images")["image"]] == [
+        "/x.jpg?code=***",
+        "/x.jpg?code=*** (2)",
+        "/t3/y.jpg",
+    ]
+
+
+def test_without_ids_hidden_values_still_tell_items_apart(tmp_path, store):
+    with web_server(signed_photos) as web:
+        rows = f"image\n{web.url}/x.jpg?code=red\n{web.url}/x.jpg?code=blue\n"
+        summary = load(write(tmp_path / "listing.csv", rows), store, settings=ALLOWED)
+    assert sorted(families(store).values()) == ["blue", "red"]
+    assert "add an item_id column" in summary.notes[0]

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from dyelot.catalogues.locations import is_remote, local_path, on_record
+from dyelot.catalogues.discretion import on_record
+from dyelot.catalogues.locations import is_remote, local_path
 from dyelot.catalogues.measure import Outcome, Sighting
 from dyelot.store.log import Log
 from dyelot.store.transaction import Transaction

@@ -58,7 +58,7 @@ def derive_catalogue(
     return Catalogue(
         items.join(chosen, on="item_id", how="left").sort("item_id"),
         _listings(held),
-        images_table(photos, current),
+        images_table(_not_readdressed(photos), current),
         _claims(current),
     )
 
@@ -130,6 +130,15 @@ def find_placeholders(
         .agg(uses=pl.coalesce("title", "item_id").n_unique())
         .filter(pl.col("uses") >= least)["key"]
     )
+
+
+def _not_readdressed(photos: pl.DataFrame) -> pl.DataFrame:
+    """Forget the URLs at which an item's photo stood before its latest one."""
+    is_url = pl.col("image").str.contains("://", literal=True)
+    if not photos.select(is_url.any()).item():
+        return photos
+    is_latest = pl.col("last") == pl.col("last").max().over("item_id", "key")
+    return photos.filter(is_latest | ~is_url | pl.col("key").is_null())
 
 
 def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:

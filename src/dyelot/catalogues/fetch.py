@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from dyelot.catalogues.locations import FORBIDDEN, local_path
 from dyelot.catalogues.measure import Outcome, Sighting
 from dyelot.errors import PhotoError, Reason
-from dyelot.files import is_url
 from dyelot.images.decode import read_photo
 from dyelot.settings import Settings
+from dyelot.urls import is_url
 
 if TYPE_CHECKING:
     from dyelot.remote.downloads import Download, Downloader

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from dyelot.catalogues.locations import without_credentials
+from dyelot.catalogues.discretion import with_public_images
 from dyelot.feedback.summary import counted
 
 DETAILS = {
@@ -50,8 +50,4 @@ def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> L
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True
     )
-    return Listing(
-        items.sort("item_id"),
-        photos.with_columns(image=without_credentials(pl.col("image"))),
-        notes,
-    )
+    return Listing(items.sort("item_id"), with_public_images(photos), notes)

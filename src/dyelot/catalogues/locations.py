@@ -4,12 +4,10 @@ import os
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import polars as pl
-import xxhash
 
-from dyelot.files import REDACTIONS, is_url, redacted
 from dyelot.images.formats import EXTENSIONS
 from dyelot.remote.buckets import SCHEMES
-from dyelot.remote.copies import on_web
+from dyelot.urls import is_url, on_web
 
 FORBIDDEN = "forbidden://"
 """Put before a location that its listing has no right to name."""
@@ -17,6 +15,8 @@ _URL = "^[A-Za-z0-9]+://"
 # A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
 _NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
 _NEXT_URL = r"(?i)[,;\s]+(https?://)"
+# A bar within a query's value, as in `?token=7|Xy`, parts nothing: what follows it is no file.
+_BAR_IN_QUERY = r"(\?[^|\s]*=[^|\s]*)\|([^|/.\s&]+(?:$|[&|]))"
 
 
 def local_path(location: str) -> str:
@@ -31,24 +31,6 @@ def is_remote(location: pl.Expr) -> pl.Expr:
     return location.str.contains(_URL) & ~location.str.starts_with("file://")
 
 
-def without_credentials(text: pl.Expr) -> pl.Expr:
-    """Do to a column what `files.redacted` does to a text."""
-    cleaned = text
-    for pattern, stand_in in REDACTIONS:
-        cleaned = cleaned.str.replace_all(pattern, f"${{1}}{stand_in}")
-    return (
-        pl.when(text.str.contains("://", literal=True) | text.str.contains("?", literal=True))
-        .then(cleaned)
-        .otherwise(text)
-    )
-
-
-def on_record(url: str) -> str:
-    """Return a URL as the store keeps it: a hash stands in for any credentials."""
-    public = redacted(url)
-    return url if public == url else f"{FORBIDDEN}{xxhash.xxh3_128_hexdigest(url.encode())}"
-
-
 def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     """Give each `|`-separated entry of a column a row of its own."""
     if rows[column].str.contains("|", literal=True).any():
@@ -58,6 +40,8 @@ def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def split_photos(rows: pl.DataFrame) -> pl.DataFrame:
     """Give each photo of an `image` cell a row of its own."""
+    if rows["image"].str.contains("?", literal=True).any():
+        rows = rows.with_columns(pl.col("image").str.replace_all(_BAR_IN_QUERY, "${1}%7C${2}"))
     if rows["image"].str.contains("[,; ]").any():
         rows = rows.with_columns(
             pl.col("image").str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
@@ -90,13 +74,16 @@ def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame
     photos = photos.with_columns(location=location)
     if not is_url(source):
         return photos
-    location, schemes = pl.col("location"), ["https?", *(() if on_web(source) else SCHEMES)]
-    within_base = (
-        pl.lit(bool(base))
-        & location.str.starts_with(folder)
-        & ~location.str.contains("/../", literal=True)
-    )
-    permitted = location.str.contains(f"(?i)^({'|'.join(schemes)})://") | within_base
+    return _confined(photos, source, folder if base else None)
+
+
+def _confined(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:
+    """Mark what a remote listing has no right to name. The user's own `base` is always allowed."""
+    location = pl.col("location")
+    schemes = ["https?"] if on_web(source) else ["https?", *SCHEMES]
+    permitted = location.str.contains(f"(?i)^({'|'.join(schemes)})://")
+    if base:
+        permitted |= location.str.starts_with(base) & ~location.str.contains("/../", literal=True)
     return photos.with_columns(
         location=pl.when(permitted).then(location).otherwise(FORBIDDEN + location)
     )

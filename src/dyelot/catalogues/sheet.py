@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
+from dyelot.catalogues.discretion import has_hashed_id, ids_from_images
 from dyelot.catalogues.listing import Listing, gather
-from dyelot.catalogues.locations import located, split_cells, split_photos, without_credentials
+from dyelot.catalogues.locations import located, split_cells, split_photos
 from dyelot.errors import InputError
-from dyelot.images.formats import EXTENSIONS
+from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
 from dyelot.tables.dates import parse_dates
 from dyelot.tables.fields import (
@@ -46,12 +47,8 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     columns = listing_fields(settings).locate(table)
     if "image" not in columns and settings.map.get("image") != "":
         raise missing_field(table, "image")
-    photos = ["image"] if "image" in columns else []
-    for position, name in enumerate(table.header):
-        unused = position not in columns.values() and "image" not in settings.map
-        if unused and _MORE_PHOTOS.fullmatch(plain(name)):
-            photos.append(f"image{position}")
-            columns[photos[-1]] = position
+    if "image" not in settings.map:
+        columns |= _more_photo_columns(table, columns)
     if not columns.keys() & {"item_id", "sku", "image"}:
         raise missing_field(table, "item_id")
     rows = select_fields(table, columns).collect()
@@ -60,15 +57,44 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
         raise InputError(f"{table.name} lists no items")
     rows = _with_ids(table, rows, columns)
     rows = with_dates(table, rows, columns, settings)
-    several = "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus")
+    photos = located(_photos(rows, columns), source, settings.image_base)
+    listing = gather(rows, _skus(table, rows, columns), photos)
+    if not columns.keys() & {"item_id", "sku"}:
+        listing.notes.extend(_ask_for_ids(listing))
+    return listing
+
+
+def _more_photo_columns(table: Table, columns: dict[str, int]) -> dict[str, int]:
+    """Find the likes of `Image 2`."""
+    return {
+        f"image{position}": position
+        for position, name in enumerate(table.header)
+        if position not in columns.values() and _MORE_PHOTOS.fullmatch(plain(name))
+    }
+
+
+def _photos(rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    names = [name for name in columns if name.startswith("image")]
+    cells = pl.concat_str(names, separator="|", ignore_nulls=True) if names else pl.lit("")
+    return split_photos(rows.select("item_id", image=cells))
+
+
+def _skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
     sku = pl.col("sku" if "sku" in columns else "item_id")
-    skus = rows.select("item_id", sku=(sku.str.replace_all("[,;]", "|") if several else sku))
-    images = pl.concat_str(photos, separator="|", ignore_nulls=True) if photos else pl.lit("")
-    return gather(
-        rows,
-        split_cells(skus, "sku").with_columns(sku=identifier(pl.col("sku"))),
-        located(split_photos(rows.select("item_id", image=images)), source, settings.image_base),
-    )
+    if "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus"):
+        sku = sku.str.replace_all("[,;]", "|")
+    skus = split_cells(rows.select("item_id", sku=sku), "sku")
+    return skus.with_columns(sku=identifier(pl.col("sku")))
+
+
+def _ask_for_ids(listing: Listing) -> list[str]:
+    hashed = listing.items.filter(has_hashed_id(pl.col("item_id"))).height
+    if not hashed:
+        return []
+    return [
+        f"{counted(hashed, 'item')} had no id, and a URL with hidden values, so a hash of those "
+        "is part of the id. A URL that is signed anew will make a new item: add an item_id column."
+    ]
 
 
 def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
@@ -79,11 +105,7 @@ def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.D
             row, "it is empty, and every line must say which item it is", columns[field]
         )
     if field == "image":
-        return rows.with_columns(
-            item_id=without_credentials(pl.col("image")).str.replace(
-                rf"(?i)\.({'|'.join(EXTENSIONS)})(\?.*)?$", ""
-            )
-        )
+        return rows.with_columns(item_id=ids_from_images(rows["image"]))
     return rows.with_columns(item_id=identifier(pl.col(field)))
 
 

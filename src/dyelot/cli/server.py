@@ -19,7 +19,8 @@ from urllib.parse import urlsplit
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
 from dyelot.errors import DyelotError, InputError
-from dyelot.files import home, redacted
+from dyelot.files import home
+from dyelot.urls import redacted
 
 _UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs

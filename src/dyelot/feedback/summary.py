@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from dyelot.files import redacted
+from dyelot.urls import redacted
 
 
 @dataclass

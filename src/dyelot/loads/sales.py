@@ -4,7 +4,6 @@ import datetime as dt
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import Summary, counted
-from dyelot.files import redacted
 from dyelot.remote.copies import existing
 from dyelot.sales.history import add_export
 from dyelot.sales.matching import match_skus
@@ -13,6 +12,7 @@ from dyelot.sales.read import read_sales
 from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
+from dyelot.urls import public_location
 
 
 def load_sales(
@@ -28,7 +28,7 @@ def load_sales(
                 writer,
                 run,
                 number,
-                redacted(source),
+                public_location(source),
                 sales.overlap,
                 read_sales(source, settings, notes),
             )

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from dyelot.errors import DyelotError, InputError
-from dyelot.files import is_url
 from dyelot.settings import DownloadSettings
+from dyelot.urls import is_url
 
 SCHEMES = ("s3", "gs", "az")
 

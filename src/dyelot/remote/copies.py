@@ -8,20 +8,15 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from dyelot.errors import DyelotError, InputError, PhotoError, Reason
-from dyelot.files import is_url
 from dyelot.remote.buckets import filesystem, in_bucket, plain_errors
 from dyelot.scratch import scratch_folder
 from dyelot.settings import DownloadSettings
+from dyelot.urls import is_url, on_web
 
 _MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
 _SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
 _ENVI = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
 _LONGEST_SUFFIX = 20
-
-
-def on_web(location: str) -> bool:
-    """Whether a location is an HTTP address."""
-    return location.lower().startswith(("http://", "https://"))
 
 
 def matching(location: str, settings: DownloadSettings) -> list[str]:

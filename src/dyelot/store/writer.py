@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from dyelot.errors import DyelotError, InputError, StoreBusyError
 from dyelot.feedback.summary import Summary
-from dyelot.files import is_url, redacted
 from dyelot.scratch import sweep
 from dyelot.settings import Settings
 from dyelot.store.layout import FORMAT, Layout, put_in_place
@@ -22,6 +21,7 @@ from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.mirror import mirror
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.transaction import Transaction, finish
+from dyelot.urls import is_url, redacted
 
 
 class Writer:

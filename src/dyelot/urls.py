@@ -1,0 +1,86 @@
+"""What of a URL may be written down.
+
+Secrets go by too many names to list. So the rule is the other way round: a value is published
+only if its parameter is known to be harmless, and it is too short and plain to be a token.
+"""
+
+import re
+from typing import NamedTuple
+
+HIDDEN = "***"
+
+RENDITION = (
+    "v|ver|version|rev|w|h|width|height|wid|hei|sw|sh|imwidth|size|scale|dpr|fit|crop|pad"
+    "|q|qlt|quality|fm|fmt|format|auto"
+)
+"""Parameters that choose a photo's version, size or format, and never which photo it is."""
+_SUBJECT = "sku|colou?r|colou?rcode|design|variant|view|page|date"
+HARMLESS = rf"(?:(?:{RENDITION}|{_SUBJECT})=[a-z0-9.,:_-]{{0,20}}|id=[0-9]{{1,14}})"
+"""A whole `name=value` that may be published, in any letter case. Polars reads this too."""
+
+_HARMLESS = re.compile(HARMLESS, re.IGNORECASE)
+_NAME_AND_VALUE = re.compile(r"([a-z_][\w.\[\]-]{0,30})=[^=].*", re.IGNORECASE | re.DOTALL)
+_LOGIN = re.compile(r"(^//|://)(?:[^/?#\s]*@|[^/\s:@\[]+:\d*[^\d/\s@][^\s@]*@)")  # may hold a /
+_IN_QUERY = re.compile(r"[^?&;#]+")
+_IN_PATH = re.compile(
+    r"(?<=[/;,~&])[a-z_][\w-]{0,30}=[^/;,~&]+"  # ;sid=..., or /exp=...~hmac=.../
+    r"|(?<=;)[^/;.]+(?=$|;)"  # a bare token after a semicolon
+    r"|(?<=/)s--[\w-]+--(?=/)",  # Cloudinary's signature
+    re.IGNORECASE,
+)
+_URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
+
+
+class Parted(NamedTuple):
+    """A location, parted into what may be published and what may not."""
+
+    public: str
+    hidden: list[str]
+    """Each parameter whose value was taken out, whole. A login is simply dropped."""
+
+
+def is_url(location: str) -> bool:
+    """Tell `scheme://...` from a path."""
+    scheme, found, _ = location.partition("://")
+    return bool(found) and scheme.isalnum()
+
+
+def on_web(location: str) -> bool:
+    """Whether a location is an HTTP address."""
+    return location.lower().startswith(("http://", "https://"))
+
+
+def part_secrets(location: str, *, web: bool) -> Parted:
+    """Take the secrets out of a URL, which may be a relative one.
+
+    Off the `web`, `#`, `;` and `=` are ordinary letters of a name, so only `?name=` starts a query.
+    """
+    hidden = []
+
+    def publish(found: re.Match[str]) -> str:
+        parameter = found[0]
+        if _HARMLESS.fullmatch(parameter):
+            return parameter
+        hidden.append(parameter)
+        named = _NAME_AND_VALUE.fullmatch(parameter)
+        return f"{named[1]}={HIDDEN}" if named else HIDDEN
+
+    location = _LOGIN.sub(r"\1", location)
+    query = re.search(r"[?#]" if web else r"\?[^/]*=", location)
+    start = query.start() if query else len(location)
+    path = _IN_PATH.sub(publish, location[:start]) if web else location[:start]
+    return Parted(path + _IN_QUERY.sub(publish, location[start:]), hidden)
+
+
+def public_location(location: str) -> str:
+    """Return a path as it is, and a URL without its secrets."""
+    if not is_url(location):
+        return location
+    return part_secrets(location, web=on_web(location)).public
+
+
+def redacted(text: str) -> str:
+    """Take the secrets out of any URLs in a text."""
+    if "://" not in text:
+        return text
+    return _URL_IN_TEXT.sub(lambda found: public_location(found[0]), text)
