@@ -11,10 +11,8 @@ import signal
 import threading
 import time
 from collections import Counter
-from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -24,11 +22,9 @@ import polars as pl
 import dyelot
 from benchmarks.inputs import write_sales, write_spectra
 from benchmarks.measuring import show
-from dyelot.flows.spectra import load_spectra
 from dyelot.jobs.undo import undo
-from dyelot.store.writer import writing
 from tests.pictures import write_many
-from tests.running import load, sell, trends
+from tests.running import load, reduce, sell, trends
 
 KILLS = 200
 TABLES = (
@@ -65,13 +61,7 @@ def _step(step: str, folder: Path, store: Path, renames: int | None) -> None:
             os.kill(os.getpid(), signal.SIGKILL)
         replace(*paths)
 
-    here = SimpleNamespace(
-        remote=False, slots=1, map=lambda task, batches, _: map(task.fn, batches)
-    )
-    with (
-        mock.patch("os.replace", fatal),
-        mock.patch("dyelot.tasks.spectra.runner_for", return_value=nullcontext(here)),
-    ):
+    with mock.patch("os.replace", fatal):
         if kind == "catalogue":
             load(folder / f"{which}.csv", store, int(which))
         elif kind == "sales":
@@ -79,13 +69,7 @@ def _step(step: str, folder: Path, store: Path, renames: int | None) -> None:
         elif kind == "trends":
             trends(store)
         elif kind == "spectra":
-            with writing(settings) as writer:
-                load_spectra(
-                    writer,
-                    settings.override(
-                        spectra={"source": folder / f"spectra-{which}.csv", "dataset": "lab"}
-                    ),
-                )
+            reduce(folder / f"spectra-{which}.csv", store)
         else:
             runs = dyelot.Store(store).runs.filter(kind=which, status="completed").collect()
             for run_id in runs.filter(pl.col("source").str.ends_with("2.csv"))["run_id"]:

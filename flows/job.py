@@ -7,17 +7,13 @@ from prefect.runtime import deployment, flow_run
 
 from dyelot.feedback.summary import Summary
 from dyelot.flows.backfill import backfill_flow
-from dyelot.flows.catalogue import catalogue_flow
+from dyelot.flows.loading import load
 from dyelot.flows.recording import announce, flow
-from dyelot.flows.sales import sales_flow
-from dyelot.flows.spectra import spectra_flow
 from dyelot.flows.trends import trends_flow
-from dyelot.jobs.dates import on_date, plan_backfill, sources
+from dyelot.jobs.dates import DAY, job_kinds, on_date, plan_backfill
 from dyelot.jobs.schedule import job_turn, last_started
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
-
-_DAY = dt.timedelta(1)
 
 
 @flow("job")
@@ -34,30 +30,23 @@ def job_flow(
     Give the path of a `config`, or `settings`. With `since`, the dated exports of the days from
     then are backfilled first. The first step that fails ends the job.
     """
-    settings = settings or load_settings(config)
-    steps, parts, catch_up = sources(settings), [], None
+    settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
+    kinds, parts, catch_up = job_kinds(settings), [], None
     if date is None and _overtaken(settings):
         return announce(
             Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
         )
     date = date or settings.today()
-    if since and since < date and any(s.found for s in plan_backfill(settings, since, date - _DAY)):
-        catch_up = backfill_flow(
-            first=since, last=date - _DAY, confirm=confirm, settings=settings, return_state=True
-        )
-    settings = on_date(settings, date)
+    if since and since < date and any(s.found for s in plan_backfill(settings, since, date - DAY)):
+        catch_up = backfill_flow(first=since, last=date - DAY, settings=settings, return_state=True)
     with job_turn(settings, date):
-        if "catalogue" in steps:
-            parts.append(catalogue_flow(date=date, confirm=confirm, settings=settings))
-        if "spectra" in steps:
-            parts.append(spectra_flow(settings=settings))
-        if "sales" in steps:
-            parts.append(sales_flow(date=date, settings=settings))
+        for kind in kinds:
+            parts.append(flow(kind.name)(load)(kind.name, on_date(kind, settings, date), date))
         if Store(settings.store).sales.head(1).collect().height:
             parts.append(trends_flow(settings=settings))
     if catch_up:  # a fault in an older export fails the job, but only after today's is in
         parts.insert(0, catch_up.result())
-    return announce(Summary.of(f"Job for {date}", parts))
+    return announce(Summary.of(f"Job for {date}", settings.store, parts))
 
 
 def _overtaken(settings: Settings) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.recording import announce, flow
-from dyelot.loads.sales import load_sales
+from dyelot.flows.loading import load
+from dyelot.flows.recording import flow
 from dyelot.settings import Settings
-from dyelot.store.writer import writing
 
 
 @flow("sales")
@@ -24,5 +23,4 @@ def sales_flow(
     `source` and `store` override `settings`.
     """
     settings = (settings or Settings()).override(store=store, sales={"source": source})
-    with writing(settings) as writer:
-        return announce(load_sales(writer, date or settings.today(), settings))
+    return load("sales", settings, date)

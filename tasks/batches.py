@@ -1,5 +1,6 @@
 """Map a Prefect task over batches, with bounded work in flight."""
 
+import math
 import queue
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -43,8 +44,9 @@ class Runner:
 
 def batch_sizes(total: int, workers: int, *, most: int, least: int) -> Iterator[int]:
     """Split work into full batches and then shrinking ones, so that workers finish together."""
-    least = min(least, -(-total // workers))
+    least = min(least, math.ceil(total / workers))  # so that every worker gets some
     while total:
-        size = min(max(min(most, total // (workers + 1)), least), total)
+        fair_share = min(most, total // (workers + 1))
+        size = min(max(fair_share, least), total)
         total -= size
         yield size

@@ -10,67 +10,67 @@ from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
 from dyelot.feedback.progress import track
-from dyelot.settings import Settings
 from dyelot.spectra.choice import Choice, batch_key
-from dyelot.spectra.datasets import Datasets, Load
+from dyelot.spectra.datasets import Datasets, Reduced
 from dyelot.spectra.intake import Intake, Singles
 from dyelot.spectra.measure import reduce_batch
 from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.rows import batch_rows
 from dyelot.store.ledger import Run
-from dyelot.tasks.cluster import runner_for
+from dyelot.tasks.batches import Runner
 
 _MOST_THREADS = 8  # beyond these, the one reader and writer cannot keep up
 
 
 class SpectraBatch:
-    """A task's work, and then its result. Not a dataclass, which Prefect would search."""
-
-    found: dict[str, NDArray[Any]]
+    """A task's work. Not a dataclass, which Prefect would search for futures."""
 
     def __init__(self, key: str, model: SpectralModel, values: Singles) -> None:
-        self.key, self.model, self.values = key, model, values
+        self.key = key
+        self.model = model
+        self.values = values
+
+
+class ReducedBatch:
+    """A task's result."""
+
+    def __init__(self, key: str, found: dict[str, NDArray[Any]]) -> None:
+        self.key = key
+        self.found = found
 
 
 @task(name="reduce-spectra", cache_policy=NO_CACHE, persist_result=False)
-def reduce_spectra_batch(batch: SpectraBatch) -> SpectraBatch:
+def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
     """Reduce a batch. The kernels release the interpreter's lock, so threads run in parallel."""
-    result = SpectraBatch(batch.key, batch.model, batch.values[:0].copy())
-    result.found = reduce_batch(batch.model, batch.values)
-    return result
+    return ReducedBatch(batch.key, reduce_batch(batch.model, batch.values))
 
 
 def reduce_spectra(
-    run: Run, datasets: Datasets, intake: Intake, choices: Sequence[Choice], settings: Settings
-) -> Load:
+    run: Run, datasets: Datasets, intake: Intake, choices: Sequence[Choice], runner: Runner
+) -> Reduced:
     """Reduce each batch that the store does not have, and count the rows in `run`."""
     keys: dict[str, list[str]] = {choice.model_id: [] for choice in choices}
-    under_way: dict[str, tuple[str, pl.DataFrame]] = {}
-    with (
-        runner_for(settings) as runner,
-        track("spectra", intake.count) as advance,
-        threadpool_limits(1),
-    ):
+    under_way: dict[str, tuple[Choice, pl.DataFrame]] = {}
+    with track("spectra", intake.count) as advance, threadpool_limits(1):
 
         def batches() -> Iterator[SpectraBatch]:
-            for grid, model_id, model in choices:
-                for path, count in grid.batches:
+            for choice in choices:
+                for path, count in choice.grid.batches:
                     values, labels = intake.batch(path)
-                    keys[model_id].append(key := batch_key(model_id, model, values, labels))
+                    key = batch_key(choice.model_id, choice.model, values, labels)
+                    keys[choice.model_id].append(key)
                     if datasets.batch_file(key).exists():
                         run.reused += count
                         advance(count)
                     else:
-                        under_way[key] = model_id, labels
-                        yield SpectraBatch(key, model, values)
+                        under_way[key] = choice, labels
+                        yield SpectraBatch(key, choice.model, values)
 
         in_flight = runner.slots if runner.remote else min(runner.slots, _MOST_THREADS)
-        for batch in runner.map(reduce_spectra_batch, batches(), in_flight):
-            model_id, labels = under_way.pop(batch.key)
-            datasets.keep(
-                datasets.batch_file(batch.key),
-                batch_rows(model_id, batch.model, labels, batch.found),
-            )
+        for done in runner.map(reduce_spectra_batch, batches(), in_flight):
+            choice, labels = under_way.pop(done.key)
+            rows = batch_rows(choice.model_id, choice.model, labels, done.found)
+            datasets.keep(datasets.batch_file(done.key), rows)
             run.computed += labels.height
             advance(labels.height)
-    return Load(keys, intake.named)
+    return Reduced(keys, intake.named)

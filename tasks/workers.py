@@ -14,7 +14,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 from filelock import FileLock
 from loky import ProcessPoolExecutor
@@ -39,6 +40,14 @@ class WorkerLostError(DyelotError):
 
     def __str__(self) -> str:
         return "a worker took too long" if self.timed_out else "a worker process died"
+
+
+class Caller(Protocol):
+    """Runs a function somewhere, as `Workers` does."""
+
+    def call(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None
+    ) -> T: ...
 
 
 def _get_ready(module: str, arguments: tuple[Any, ...]) -> None:
@@ -117,38 +126,50 @@ class Workers:
         return worker
 
 
-_shared: dict[tuple[Any, ...], tuple[Workers, int]] = {}
+@dataclass
+class _Shared:
+    workers: Workers
+    users: int = 0
+
+
+_shared: dict[tuple[Any, ...], _Shared] = {}
 _sharing = threading.Lock()
 
 
-def _join(key: tuple[Any, ...], *, stays: bool) -> Workers:
-    with _sharing:
-        workers, users = _shared.get(key) or (None, 0)
-        if workers is None or workers.closed:
-            workers = Workers(*key)
-        _shared[key] = workers, max(users, 1) if stays else users + 1
-        return workers
+def _running(key: tuple[Any, ...]) -> _Shared:
+    """Return the workers of a kind, replacing any that an error has closed."""
+    if key not in _shared:
+        _shared[key] = _Shared(Workers(*key))
+    elif _shared[key].workers.closed:
+        _shared[key].workers = Workers(*key)
+    return _shared[key]
 
 
 @contextmanager
 def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
     """Share this process's workers of one kind. The last user to leave stops them."""
     key = (module, *arguments)
-    workers = _join(key, stays=False)
+    with _sharing:
+        shared = _running(key)
+        shared.users += 1
     try:
-        yield workers
+        yield shared.workers
     except BaseException:
-        workers.close()  # at once: tasks that are under way share them, and must not be waited for
+        shared.workers.close()  # at once: tasks that are under way must not be waited for
         raise
     finally:
         with _sharing:
-            workers, users = _shared.pop(key)
-            if users > 1:
-                _shared[key] = workers, users - 1
-        if users == 1:
-            workers.close()
+            shared.users -= 1
+            unused = shared.users == 0
+            if unused:
+                del _shared[key]
+        if unused:
+            shared.workers.close()
 
 
 def lasting_workers(module: str, *arguments: Any) -> Workers:
     """Return workers that stay for this process's life, for a cluster's next batch."""
-    return _join((module, *arguments), stays=True)
+    with _sharing:
+        shared = _running((module, *arguments))
+        shared.users = max(shared.users, 1)
+        return shared.workers

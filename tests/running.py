@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import chdir, closing, redirect_stderr, redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import polars as pl
@@ -15,14 +15,14 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from dyelot.catalogues.fetch import arrivals, open_downloader
-from dyelot.catalogues.measure import Outcome, PhotoRun, Sighting, measure_slice
 from dyelot.cli.app import run
-from dyelot.flows.catalogue import load_catalogue
-from dyelot.flows.trends import rebuild_trends
-from dyelot.loads.sales import load_sales
+from dyelot.jobs.trends import rebuild_trends
+from dyelot.loads import KINDS
+from dyelot.loads.running import run_load
 from dyelot.settings import Settings
 from dyelot.store.writer import writing
+from dyelot.tasks.batches import Runner
+from dyelot.tasks.work import Batches
 
 CATALOGUE_TABLES = ("items", "listings", "palettes", "images", "skus")
 
@@ -92,42 +92,42 @@ def families(store):
     return dict(table(store, "items").select("item_id", "family").rows())
 
 
+class InThisProcess(Runner):
+    """Stands for Prefect's threads and for the worker processes, in tests of the rules."""
+
+    def map(self, task, batches, in_flight=None):
+        return map(task.fn, batches)
+
+    def call(self, function, *arguments, timeout=None):
+        return function(*arguments)
+
+
+def _here(settings):
+    return nullcontext(InThisProcess(slots=1))
+
+
+HERE = Batches(runner=_here, workers=_here)
+
+
+def run_kind(kind, store, date, settings, **section):
+    settings = Settings.parse(settings or {}).override(store=store, **{kind: section})
+    return run_load(KINDS[kind], settings, HERE, date and day(date))
+
+
 def load(source, store, date=1, settings=None, confirm=True, **catalogue):
-    """A catalogue run in this process, for tests of the rules rather than of Prefect."""
-    settings = Settings.parse(settings or {}).override(
-        store=store, catalogue={"source": source, **catalogue}
-    )
-    with (
-        writing(settings) as writer,
-        mock.patch("dyelot.flows.catalogue.measure_photos", _measure_here),
-    ):
-        return load_catalogue(writer, day(date), settings, confirm=confirm)
-
-
-def _measure_here(locations, cache, settings):
-    plan, order = (
-        cache.plan(locations),
-        PhotoRun(settings.palette, cache.recipe, cache.write_known()),
-    )
-    done = []
-    with closing(open_downloader(settings)) as downloader:
-        for group in arrivals([Sighting(*row) for row in plan.pending.rows()], downloader):
-            for photo, found in group:
-                done.append(
-                    (
-                        photo,
-                        found if isinstance(found, Outcome) else measure_slice(order, [found])[0],
-                    )
-                )
-    return pl.concat([plan.reused, cache.keep(done)]) if done else plan.reused
+    return run_kind("catalogue", store, date, settings, source=source, confirm=confirm, **catalogue)
 
 
 def sell(source, store, date=1, settings=None, **sales):
-    settings = Settings.parse(settings or {}).override(
-        store=store, sales={"source": source, **sales}
-    )
-    with writing(settings) as writer:
-        return load_sales(writer, day(date), settings)
+    return run_kind("sales", store, date, settings, source=source, **sales)
+
+
+def reduce(source, store, date=None, dataset="lab", **spectra):
+    return run_kind("spectra", store, date, None, source=source, dataset=dataset, **spectra)
+
+
+def calibrate(store, **options):
+    return run_kind("calibrate", store, None, None, **options)
 
 
 def trends(store, **options):

@@ -182,12 +182,14 @@ class CatalogueSettings(TableSettings):
     image_base: Location | None = None
     max_failed_share: float = Field(default=0.5, ge=0, le=1)
     photo_timeout: float = Field(default=30.0, gt=0)
+    confirm: bool = False
 
 
 class CalibrateSettings(Section):
     """How to read a retailer's colour words."""
 
     words: dict[str, str] = {}
+    reset: bool = False
 
 
 class ReductionSettings(Section):
@@ -220,6 +222,7 @@ class SpectraSettings(ReductionSettings, TableSettings):
         Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_full_scale)] | None
     ) = None
     wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(_grid)] = None
+    plot: Location | None = None
 
 
 class SalesSettings(TableSettings):

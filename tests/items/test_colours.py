@@ -7,10 +7,9 @@ import pytest
 
 import dyelot
 from dyelot import InputError, Settings
-from dyelot.items.calibration import calibrate
 from dyelot.jobs.undo import undo
 from tests.pictures import BLUE, GREEN, NAVY, RED, shirt, write_shirts
-from tests.running import command, families, load, table, tables, write
+from tests.running import calibrate, command, families, load, table, tables, write
 
 TEAL = (10, 128, 140)  # between green and blue, where retailers differ
 
@@ -31,9 +30,9 @@ def test_calibration_learns_a_shops_naming_and_can_be_taken_back(tmp_path, store
     listing, settings = labelled_shop(tmp_path / "shop", "Lagoon"), Settings(store=store)
     load(listing, store)
     before = tables(store)
-    assert "no clear gain" in calibrate(settings).facts["Model"]
+    assert "no clear gain" in calibrate(store).facts["Model"]
     assert tables(store) == before
-    summary = calibrate(settings.override(calibrate={"words": {"lagoon": own}}))
+    summary = calibrate(store, words={"lagoon": own})
     assert families(store)["117"] == own  # it has no label
     assert table(store, "disagreements")["item_id"].to_list() == ["1"]
     assert load(listing, store, 2).computed == 0

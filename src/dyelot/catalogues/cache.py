@@ -7,14 +7,14 @@ which key stood at which location under which stamp, so that an unchanged file i
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from dyelot.catalogues.discretion import on_record
 from dyelot.catalogues.locations import is_remote, local_path
-from dyelot.catalogues.measure import Outcome, Sighting
+from dyelot.catalogues.measure import Outcome, PhotoRun, Sighting
+from dyelot.settings import PaletteSettings
 from dyelot.store.log import Log
 from dyelot.store.transaction import Transaction
 
@@ -104,7 +104,7 @@ class PhotoCache:
             .collect()
         )
         reused = found.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
-        pending = found.filter(pl.col("key").is_null())
+        pending = found.filter(pl.col("key").is_null()).with_columns(far=False)
         if remote.height:
             last = seen.sort("run").unique("location", keep="last").drop("run")
             recorded = pl.Series([on_record(url) for url in remote["location"].to_list()])
@@ -115,17 +115,17 @@ class PhotoCache:
                 how="left",
                 maintain_order="left",
             )
-            pending = pl.concat([pending, remote.drop("recorded")])
+            pending = pl.concat([pending, remote.drop("recorded").with_columns(far=True)])
         return Plan(
             reused.select(pl.col(name).cast(kind) for name, kind in OUTCOMES.items()), pending
         )
 
-    def write_known(self) -> Path:
+    def photo_run(self, palette: PaletteSettings) -> PhotoRun:
         """Save the keys that have a result, for workers to recognise moved or touched photos."""
         keys = self._colours.scan().filter(rank=1).select(pl.col("key").sort()).collect()["key"]
         path = self._changes.scratch().with_suffix(".npy")
         np.save(path, np.array(keys.to_list(), dtype="S16"))
-        return path
+        return PhotoRun(palette, self.recipe, path)
 
     def keep(self, done: Sequence[tuple[Sighting, Outcome]]) -> pl.DataFrame:
         """Store what became of some photos. Returns them as `OUTCOMES`."""
@@ -134,7 +134,7 @@ class PhotoCache:
             self._colours.keep(pl.DataFrame(list(zip(*rows, strict=True)), COLOURS, orient="col"))
         sighted = [
             (on_record(location), stamp, self.recipe, outcome.key, self._run)
-            for (location, stamp, before), outcome in done
+            for (location, _, stamp, before), outcome in done
             if stamp is not None and outcome.key not in (None, before)
         ]
         if sighted:

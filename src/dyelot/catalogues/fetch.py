@@ -4,7 +4,8 @@ import queue
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from dyelot.catalogues.locations import FORBIDDEN, local_path
@@ -20,80 +21,88 @@ if TYPE_CHECKING:
 Arrival = tuple[Sighting, str | bytes | Outcome]
 """A photo with its path, or its content, or its outcome if that is clear already."""
 
-_AHEAD, _AHEAD_BYTES = 1024, 100_000_000  # downloads started and not yet measured
+# Downloads started and not yet measured: as many as fit in the bytes, once their size is known.
+_FIRST_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 32, 4, 1024
+_AHEAD_BYTES = 100_000_000
+_HASTY_SECONDS = 5
+_REFUSED = Outcome(None, Reason.REFUSED.value, "a remote listing cannot name it")
 
 
-def is_far(location: str) -> bool:
-    """Whether a photo must be downloaded."""
-    return is_url(local_path(location))
-
-
-def open_downloader(settings: Settings, connections: int | None = None) -> "Downloader":
-    """Start a downloader. Runs without URLs never import aiohttp."""
+@contextmanager
+def downloading(settings: Settings, *, needed: bool) -> Iterator["Downloader | None"]:
+    """Start a downloader, if one is needed. Runs without URLs never import aiohttp."""
+    if not needed:
+        yield None
+        return
     from dyelot.remote.downloads import Downloader
 
-    return Downloader(settings.downloads, connections)
+    with closing(Downloader(settings.downloads)) as downloader:
+        yield downloader
 
 
 def arrivals(
     photos: Sequence[Sighting], downloader: "Downloader | None"
 ) -> Iterator[list[Arrival]]:
     """Yield every photo once, in groups. Downloads go on while the caller works on a group."""
-    if near := [
-        (photo, local_path(photo.location)) for photo in photos if not is_far(photo.location)
-    ]:
-        yield list(near)
-    waiting = deque(photo for photo in photos if is_far(photo.location))
+    at_hand: list[Arrival] = []
+    waiting = deque[Sighting]()
+    for photo in photos:
+        if not photo.far:
+            at_hand.append((photo, local_path(photo.location)))
+        elif photo.location.startswith(FORBIDDEN):
+            at_hand.append((photo, _REFUSED))
+        else:
+            waiting.append(photo)
+    if at_hand:
+        yield at_hand
+    if waiting:
+        assert downloader is not None
+        yield from _downloads(waiting, downloader)
+
+
+def _downloads(waiting: deque[Sighting], downloader: "Downloader") -> Iterator[list[Arrival]]:
     finished: queue.SimpleQueue[tuple[Sighting, Future[Download]]] = queue.SimpleQueue()
-    under_way, largest, group = 0, _AHEAD_BYTES // 32, list[Arrival]()
-    while waiting or under_way or group:
-        while downloader and waiting and under_way < min(_AHEAD, max(_AHEAD_BYTES // largest, 4)):
+    under_way = 0
+
+    def start_up_to(limit: int) -> None:
+        nonlocal under_way
+        while waiting and under_way < limit:
             photo = waiting.popleft()
-            if photo.location.startswith(FORBIDDEN):
-                group.append(
-                    (photo, Outcome(None, Reason.REFUSED.value, "a remote listing cannot name it"))
-                )
-            else:
-                future = downloader.photo(photo.location, photo.stamp)
-                future.add_done_callback(lambda done, photo=photo: finished.put((photo, done)))  # type: ignore[misc]
-                under_way += 1
-        if group:
-            yield group
-        group = [
-            _arrival(*finished.get())
-            for _ in range(min(max(finished.qsize(), 1), under_way, _AHEAD // 2))
-        ]
-        under_way -= len(group)
-        sizes = [len(data) for _, data in group if isinstance(data, bytes)]
-        largest = max([1, *sizes]) if group else largest
+            future = downloader.photo(photo.location, photo.stamp)
+            future.add_done_callback(lambda done, photo=photo: finished.put((photo, done)))  # type: ignore[misc]
+            under_way += 1
+
+    start_up_to(_FIRST_AHEAD)
+    while under_way:
+        count = min(max(finished.qsize(), 1), _MOST_AHEAD // 2)
+        group = [_arrival(*finished.get()) for _ in range(count)]
+        under_way -= count
+        largest = max((len(data) for _, data in group if isinstance(data, bytes)), default=0)
+        start_up_to(max(_LEAST_AHEAD, min(_MOST_AHEAD, _AHEAD_BYTES // max(largest, 1))))
+        yield group
 
 
 def _arrival(photo: Sighting, future: "Future[Download]") -> Arrival:
     try:
-        data, stamp = future.result()
+        download = future.result()
     except PhotoError as error:
         return photo, Outcome(None, error.reason.value, error.detail)
-    if data is None:
+    if download.data is None:  # unchanged
         return photo, Outcome(photo.key)
-    return (photo if stamp == photo.stamp else Sighting(photo.location, stamp)), data
+    if download.stamp != photo.stamp:
+        photo = photo._replace(stamp=download.stamp, key=None)
+    return photo, download.data
 
 
 def fetch_photos(locations: Sequence[str], settings: Settings) -> Iterator[tuple[str, bytes]]:
     """Yield the content of those photos that can be had without much waiting."""
-    hasty = settings.override(
-        downloads={"retries": 0, "timeout": min(settings.downloads.timeout, 5)}
-    )
-    with ExitStack() as stack:
-        downloader = (
-            stack.enter_context(closing(open_downloader(hasty)))
-            if any(map(is_far, locations))
-            else None
-        )
-        for group in arrivals([Sighting(location, None) for location in locations], downloader):
-            for photo, content in group:
+    timeout = min(settings.downloads.timeout, _HASTY_SECONDS)
+    hasty = settings.override(downloads={"retries": 0, "timeout": timeout})
+    photos = [Sighting(location, far=is_url(local_path(location))) for location in locations]
+    with downloading(hasty, needed=any(photo.far for photo in photos)) as downloader:
+        for photo, content in chain.from_iterable(arrivals(photos, downloader)):
+            if isinstance(content, bytes):
+                yield photo.location, content
+            elif isinstance(content, str):
                 with suppress(PhotoError):
-                    if not isinstance(content, Outcome):
-                        yield (
-                            photo.location,
-                            content if isinstance(content, bytes) else read_photo(content),
-                        )
+                    yield photo.location, read_photo(content)

@@ -7,7 +7,7 @@ from dyelot.catalogues.derive import images_table
 from dyelot.catalogues.history import PHOTO, differences, listed_by, record_log
 from dyelot.catalogues.listing import Listing
 from dyelot.errors import DyelotError, InputError
-from dyelot.feedback.summary import Summary, counted
+from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
 from dyelot.store.large import Pile, shards
 from dyelot.store.ledger import Run
@@ -42,8 +42,8 @@ def record_listing(
     outcomes: pl.DataFrame,
     cache: PhotoCache,
     settings: CatalogueSettings,
-) -> Summary:
-    """Stage the load and count it. Raises if too many of its photos failed."""
+) -> list[str]:
+    """Stage the load and count it. Returns why photos failed, and raises if too many did."""
     outcomes = cache.with_reasons(outcomes)
     failed = outcomes.drop_nulls("reason")
     run.failed, run.computed = (
@@ -80,11 +80,7 @@ def record_listing(
         log.add(deltas.scan())
     log.compact()
     cache.compact()
-    facts = {
-        "Items": f"{listing.items.height:,} in feed {settings.feed!r} on {run.date}",
-        "Photos": f"{run.computed:,} computed, {run.reused:,} reused, {run.failed:,} failed",
-    }
-    return writer.summary(run, "Catalogue", facts, listing.notes + failures)
+    return failures
 
 
 def _with_outcomes(photos: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:

@@ -30,7 +30,9 @@ class Sighting(NamedTuple):
     """A photo to measure."""
 
     location: str
-    stamp: str | None
+    far: bool
+    """Whether it must be downloaded."""
+    stamp: str | None = None
     """A local file's state now, or a remote one's when it was last seen."""
     key: bytes | None = None
     """What a remote one was then."""

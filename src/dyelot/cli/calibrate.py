@@ -13,8 +13,9 @@ def calibrate(
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped model.")] = False,
 ) -> None:
     """Learn this retailer's families from the items that carry a label."""
-    settings = options.settings_from(config, store=store)
+    settings = options.settings_from(config, store=store, calibrate={"reset": reset or None})
     from dyelot.cli.display import print_summary
-    from dyelot.items import calibration
+    from dyelot.loads.calibrate import CALIBRATE
+    from dyelot.loads.running import run_load
 
-    print_summary(calibration.calibrate(settings, reset=reset))
+    print_summary(run_load(CALIBRATE, settings))

@@ -9,6 +9,8 @@ from typer import Argument, Option
 from dyelot.cli import options
 from dyelot.errors import InputError
 
+_SHOWN = 10  # unused files
+
 
 def init(
     folder: Annotated[Path, Argument(help="Where your exports and photos are.")] = Path(),
@@ -21,18 +23,16 @@ def init(
     from dyelot.jobs.init import write_config
 
     target = config or folder / "dyelot.toml"
-    found, passed = write_config(folder, target)
-    for step, sources in found.items():
-        say(f"{step}: {', '.join(sources)}")
-    if passed:
-        say(
-            f"Not used, or not recognised as UTF-8 tables: {', '.join(passed[:10])}", style="yellow"
-        )
-    first = "Read it" if found else "Fill in a source"
-    past = f"\nFor past days: dyelot backfill {target} --from DATE --to DATE" * (
-        "{date" in str(found)
-    )
-    say(f"Wrote {target}. {first}, then: dyelot run {target}{past}")
+    found = write_config(folder, target)
+    for kind, sources in found.sources.items():
+        say(f"{kind}: {', '.join(sources)}")
+    if found.unused:
+        unused = ", ".join(found.unused[:_SHOWN])
+        say(f"Not used, or not recognised as UTF-8 tables: {unused}", style="yellow")
+    first = "Read it" if found.sources else "Fill in a source"
+    say(f"Wrote {target}. {first}, then: dyelot run {target}")
+    if any("{date" in source for sources in found.sources.values() for source in sources):
+        say(f"For past days: dyelot backfill {target} --from DATE --to DATE")
 
 
 def run(

@@ -31,11 +31,11 @@ def serve(
     settings = options.settings_from(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
-    from dyelot.jobs.dates import sources
+    from dyelot.jobs.dates import job_kinds
     from dyelot.jobs.schedule import last_started, missed, next_due
     from dyelot.store.writer import store_lock
 
-    sources(settings)
+    job_kinds(settings)
     since = last_started(settings) or _now()
     next_due(settings, since)
     flags = ["--store", settings.store, *(f"--allow-host={host}" for host in allow_host or ())]
@@ -63,9 +63,9 @@ def _now() -> dt.datetime:
 
 def _command(config: Path, settings: "Settings", first: dt.date, last: dt.date) -> list[str]:
     """However many runs were missed, one catches up. It also loads the dated exports in between."""
-    from dyelot.jobs.dates import dated_steps
+    from dyelot.jobs.dates import dated_kinds
 
-    catch_up = ["--since", str(first)] if first < last and dated_steps(settings) else []
+    catch_up = ["--since", str(first)] if first < last and dated_kinds(settings) else []
     return ["run", str(config.absolute()), "--date", str(last), *catch_up]
 
 

@@ -8,9 +8,11 @@ from dyelot.demo.lab import write_spectra
 from dyelot.demo.sales import FIRST, write_orders
 from dyelot.demo.shop import write_catalogue
 from dyelot.errors import InputError
+from dyelot.loads import KINDS
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import read_ledger
 
+_WRITTEN = ("photos", "products.csv", "lab.csv", "orders.csv", "store")
 _CONFIG = """\
 # A synthetic shop, made by `dyelot demo`. Nothing in it is real.
 store = "store"
@@ -29,12 +31,11 @@ source = "orders.csv"
 
 def write_shop(folder: Path) -> Path:
     """Return the job's config. Files that are not an earlier demo's are never replaced."""
-    config, rng = folder / "demo.toml", np.random.default_rng(0)
-    for name in (
-        () if config.exists() else ("photos", "products.csv", "lab.csv", "orders.csv", "store")
-    ):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists, and is not the demo's. Name another folder.")
+    config = folder / "demo.toml"
+    rng = np.random.default_rng(0)
+    taken = [folder / name for name in _WRITTEN if (folder / name).exists()]
+    if taken and not config.exists():
+        raise InputError(f"{taken[0]} exists, and is not the demo's. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(_CONFIG)
     listing = write_catalogue(folder, FIRST, rng)
@@ -45,10 +46,6 @@ def write_shop(folder: Path) -> Path:
 
 def refuse_real_store(store: Path) -> None:
     """Keep invented sales out of a store that holds anything else."""
-    sources = (
-        run.source or ""
-        for run in read_ledger(Layout(store).ledger)
-        if run.kind in ("catalogue", "spectra", "sales")
-    )
-    if any(not Path(source).with_name("demo.toml").exists() for source in sources if source):
+    loads = [run for run in read_ledger(Layout(store).ledger) if run.kind in KINDS]
+    if any(run.source and not Path(run.source).with_name("demo.toml").exists() for run in loads):
         raise InputError(f"{store} holds real data. Name another store for the demo.")

@@ -23,14 +23,17 @@ class Summary:
     """A job's steps."""
 
     @classmethod
-    def of(cls, title: str, parts: list["Summary"]) -> "Summary":
-        """Sum up a job."""
-        counts = (
-            sum(getattr(part, name) for part in parts) for name in ("computed", "reused", "failed")
+    def of(cls, title: str, store: str, parts: list["Summary"]) -> "Summary":
+        """Sum up several runs."""
+        return cls(
+            title,
+            store,
+            computed=sum(part.computed for part in parts),
+            reused=sum(part.reused for part in parts),
+            failed=sum(part.failed for part in parts),
+            facts={part.title: f"run {part.run_id}" for part in parts},
+            parts=parts,
         )
-        computed, reused, failed = counts
-        facts = {part.title: f"run {part.run_id}" for part in parts}
-        return cls(title, parts[0].store, "", computed, reused, failed, facts, [], parts)
 
     def __post_init__(self) -> None:
         self.facts = {name: redacted(value) for name, value in self.facts.items()}
@@ -47,6 +50,13 @@ def _escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda found: f"&#{ord(found[0])};", text)
 
 
+def tally(computed: int, reused: int, failed: int) -> str:
+    """Spell what became of a run's photos, spectra or lines."""
+    return f"{computed:,} computed, {reused:,} reused, {failed:,} failed"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Spell a count with its noun: "1 photo", "2,048 photos"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"

@@ -8,20 +8,18 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from dyelot.errors import InputError, suggestion
-from dyelot.feedback.summary import Summary, counted
+from dyelot.feedback.summary import counted
 from dyelot.items.photos import evidence_of, model_path, own_model, photo_colours
-from dyelot.items.publish import publish_items, read_catalogue
+from dyelot.items.publish import read_catalogue
 from dyelot.naming import model
 from dyelot.naming.fit import Photos, fit
 from dyelot.naming.textbook import Indices
 from dyelot.naming.vocabulary import FAMILIES, family_of_label
 from dyelot.numeric.clustering import Floats
-from dyelot.settings import Settings
-from dyelot.store.writer import Writer, writing
+from dyelot.store.writer import Writer
 
 _LEAST, _MOST = 30, 100_000  # labelled items; more than the most teach nothing new
 _FOLDS = 5
-_SHOWN = 10
 
 
 class Trial(NamedTuple):
@@ -50,30 +48,7 @@ def cross_validate(base: model.Weights, photos: Photos, styles: Indices) -> Tria
     return trial
 
 
-def calibrate(settings: Settings, *, reset: bool = False) -> Summary:
-    """Calibrate a store and republish its tables. With `reset`, go back to the shipped model."""
-    with writing(settings, create=False) as writer:
-        if reset:
-            with writer.run("calibrate") as run:
-                writer.changes.stage(model_path(writer, run.number)).touch()
-                publish_items(writer)
-            return writer.summary(run, "Calibration", {"Model": "the shipped one"}, [])
-        items, notes = _labelled_items(writer, settings.calibrate.words)
-        with writer.run("calibrate") as run:
-            run.computed = items.height
-            facts = _learn(writer, run.number, items)
-            publish_items(writer)
-        doubts = writer.changes.read("disagreements").head(_SHOWN).collect()
-        notes += [
-            f"{item} is labelled {label!r}, but looks {family} ({code})"
-            for item, label, family, code in doubts.select(
-                "item_id", "label", "family", "hex"
-            ).rows()
-        ]
-        return writer.summary(run, "Calibration", facts, notes)
-
-
-def _labelled_items(writer: Writer, words: dict[str, str]) -> tuple[pl.DataFrame, list[str]]:
+def labelled_items(writer: Writer, words: dict[str, str]) -> tuple[pl.DataFrame, list[str]]:
     own = {word.strip().casefold(): family.casefold() for word, family in words.items()}
     for family in set(own.values()) - {*FAMILIES, ""}:
         raise InputError(f"[calibrate] words: no family {family!r}. {suggestion(family, FAMILIES)}")
@@ -97,7 +72,7 @@ def _labelled_items(writer: Writer, words: dict[str, str]) -> tuple[pl.DataFrame
     return items.sample(min(items.height, _MOST), seed=0).sort("item_id"), notes
 
 
-def _learn(writer: Writer, run: int, items: pl.DataFrame) -> dict[str, str]:
+def learn(writer: Writer, run: int, items: pl.DataFrame) -> dict[str, str]:
     colours = photo_colours(writer, items, evidence=True)
     evidence, starts = evidence_of(colours)
     labels = np.array([FAMILIES.index(family) for family in items["label_family"]])

@@ -79,10 +79,9 @@ def corrections(writer: Writer) -> pl.DataFrame:
     return rows.sort("run", "sku", descending=[True, False]).collect()
 
 
-def unmatched_corrections(writer: Writer, entries: pl.DataFrame | None) -> list[str]:
-    """Say which corrections name no item of the store."""
-    if entries is None:
-        return []
+def review_corrections(writer: Writer, run: Run) -> list[str]:
+    """Say which of a feed's corrections name no item of the store."""
+    entries = corrections(writer).filter(feed=run.name)
     stray = entries.lazy().join(writer.changes.read("skus"), on="sku", how="anti").collect()["sku"]
     if stray.is_empty():
         return []

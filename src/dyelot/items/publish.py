@@ -1,6 +1,6 @@
 """Stage the public tables of items, a shard of them at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from dyelot.items.measured import colours_of, publish_samples_as_items, whole_pa
 from dyelot.items.photos import photo_palettes
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.large import Pile, shards
+from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 
@@ -24,7 +25,7 @@ def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
         yield derive_catalogue(records.filter(shard), colours, loads, placeholders)
 
 
-def publish_items(writer: Writer) -> None:
+def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     """Derive `items`, `palettes`, `listings`, `images` and `skus` afresh, and link spectra."""
     changes, datasets = writer.changes, Datasets(writer)
     items, listings, images, claims = piles = [Pile(changes) for _ in Catalogue._fields]
@@ -40,6 +41,7 @@ def publish_items(writer: Writer) -> None:
         publish_samples_as_items(changes, samples)
     else:
         _publish_colours(writer, items, _overrides(writer, skus, samples))
+    return []
 
 
 def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None) -> pl.DataFrame:

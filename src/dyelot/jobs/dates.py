@@ -1,117 +1,126 @@
-"""A job's steps, and its sources for one date."""
+"""A job's steps, and their sources for one date."""
 
 import datetime as dt
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
+from dyelot.loads import KINDS
+from dyelot.loads.kind import LoadKind
 from dyelot.remote.copies import matching
 from dyelot.settings import Settings
 
+DAY = dt.timedelta(1)
+LONGEST_BACKFILL = 3660  # days
 _PLACEHOLDER = re.compile(r"\{date(?::([^}]*))?\}")
-_LONGEST = 3660  # days in one backfill
+_SHORTEST_RANGE = 3  # dates in a row that are spelt as a range
 
 
-def sources(settings: Settings) -> dict[str, tuple[str, ...]]:
-    """Return the sources of each step that the job has, in the order in which they run."""
-    listing = settings.catalogue.source
-    steps = {
-        "catalogue": (listing,) if listing else (),
-        "spectra": settings.spectra.source,
-        "sales": settings.sales.source,
-    }
-    if not any(steps.values()):
+def job_kinds(settings: Settings) -> list[LoadKind]:
+    """Return the kinds of load that the job has a source for, in the order in which they run."""
+    kinds = [kind for kind in KINDS.values() if kind.sources(settings)]
+    if not kinds:
+        *others, last = [f"[{kind.name}]" for kind in KINDS.values() if kind.has_source()]
         raise InputError(
-            "the job has nothing to do: give a `source` under [catalogue], [spectra] or [sales]"
+            f"the job has nothing to do: give a `source` under {', '.join(others)} or {last}"
         )
-    return {step: found for step, found in steps.items() if found}
+    return kinds
 
 
-def dated_steps(settings: Settings) -> list[str]:
-    """Return the steps whose sources have a `{date}`."""
-    return [
-        step for step, found in sources(settings).items() if any(map(_PLACEHOLDER.search, found))
-    ]
+def is_dated(kind: LoadKind, settings: Settings) -> bool:
+    """Whether a step's source has a `{date}`."""
+    return any(map(_PLACEHOLDER.search, kind.sources(settings)))
 
 
-def on_date(settings: Settings, date: dt.date) -> Settings:
-    """Fill in `{date}`, or a form such as `{date:%Y%m%d}`."""
+def dated_kinds(settings: Settings) -> list[LoadKind]:
+    """Return the job's steps that have an export for each day."""
+    return [kind for kind in job_kinds(settings) if is_dated(kind, settings)]
 
-    def filled(text: str | None) -> str | None:
-        return text and _PLACEHOLDER.sub(lambda found: format(date, found[1] or ""), text)
 
-    return settings.override(
-        catalogue={
-            name: filled(getattr(settings.catalogue, name))
-            for name in ("source", "corrections", "image_base")
-        },
-        spectra={
-            "source": [*map(filled, settings.spectra.source)],
-            "dataset": filled(settings.spectra.dataset or "main"),
-        },
-        sales={"source": [*map(filled, settings.sales.source)]},
-    )
+def filled(value: Any, date: dt.date) -> Any:
+    """Fill in `{date}`, or a form such as `{date:%Y%m%d}`, in a text or in each of several."""
+    if isinstance(value, tuple):
+        return tuple(filled(entry, date) for entry in value)
+    if isinstance(value, str):
+        return _PLACEHOLDER.sub(lambda found: format(date, found[1] or ""), value)
+    return value
+
+
+def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
+    """Return the settings of one step of a job, on one date."""
+    settings = kind.for_job(settings, is_dated(kind, settings))
+    section = getattr(settings, kind.name)
+    changes = {name: filled(getattr(section, name), date) for name in kind.dated_settings}
+    return settings.override(**{kind.name: changes})
 
 
 class Step(NamedTuple):
     """One step of a backfill on one date."""
 
     date: dt.date
-    name: str
+    kind: LoadKind
     settings: Settings
     found: bool
     """Whether its export exists. One on the web is taken to."""
 
 
+def plan_step(kind: LoadKind, settings: Settings, date: dt.date) -> Step:
+    """Look for a past date's exports. Of several, those that exist are loaded."""
+    settings = on_date(kind, settings, date)
+    there = [source for source in kind.sources(settings) if matching(source, settings.downloads)]
+    if there and kind.takes_several():
+        settings = settings.override(**{kind.name: {"source": there}})
+    return Step(date, kind, settings, found=bool(there))
+
+
+def days(first: dt.date, last: dt.date) -> list[dt.date]:
+    """List the dates from one to another, both included."""
+    return [first + n * DAY for n in range((last - first).days + 1)]
+
+
 def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Step]:
     """List the dated steps for each date, both ends included."""
-    names = dated_steps(settings)
-    if not names:
+    kinds = dated_kinds(settings)
+    if not kinds:
         raise InputError(
             "a backfill needs `{date}` in a source, so that each day has its own export"
         )
-    if not 0 <= (last - first).days < _LONGEST:
-        raise InputError(f"--from must not be after --to, nor over {_LONGEST:,} days before it")
-    steps = []
-    for date in (first + dt.timedelta(n) for n in range((last - first).days + 1)):
-        dated = on_date(settings, date)
-        for name in names:
-            there = [
-                source for source in sources(dated)[name] if matching(source, settings.downloads)
-            ]
-            own = (
-                dated
-                if name == "catalogue" or not there
-                else dated.override(**{name: {"source": there}})
-            )
-            steps.append(Step(date, name, own, bool(there)))
-    return steps
+    if not 0 <= (last - first).days < LONGEST_BACKFILL:
+        raise InputError(
+            f"--from must not be after --to, nor over {LONGEST_BACKFILL:,} days before it"
+        )
+    return [plan_step(kind, settings, date) for date in days(first, last) for kind in kinds]
 
 
 def spelt(dates: list[dt.date]) -> str:
-    """Spell dates, with runs of three or more as ranges."""
+    """Spell dates, with runs of them as ranges."""
     runs: list[list[dt.date]] = []
     for date in dates:
-        if runs and (date - runs[-1][-1]).days == 1:
+        if runs and date == runs[-1][-1] + DAY:
             runs[-1].append(date)
         else:
             runs.append([date])
-    return ", ".join(
-        f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs
-    )
+    parts = []
+    for run in runs:
+        if len(run) >= _SHORTEST_RANGE:
+            parts.append(f"{run[0]} to {run[-1]}")
+        else:
+            parts += map(str, run)
+    return ", ".join(parts)
 
 
 def describe(steps: list[Step], verb: str) -> tuple[dict[str, str], list[str]]:
     """Return facts on the dates that have an export, and notes on those that have none."""
-    facts, notes = {}, []
-    for name in dict.fromkeys(step.name for step in steps):
-        found, absent = (
-            [s.date for s in steps if s.name == name and s.found == f] for f in (True, False)
-        )
-        facts[name.title()] = f"{verb} {counted(len(found), 'date')}" + f": {spelt(found)}" * bool(
-            found
-        )
+    facts = {}
+    notes = []
+    for name in dict.fromkeys(step.kind.name for step in steps):
+        own = [step for step in steps if step.kind.name == name]
+        found = [step.date for step in own if step.found]
+        absent = [step.date for step in own if not step.found]
+        facts[name.title()] = f"{verb} {counted(len(found), 'date')}"
+        if found:
+            facts[name.title()] += f": {spelt(found)}"
         if absent:
             notes.append(f"No {name} export for {spelt(absent)}.")
     return facts, notes

@@ -4,99 +4,116 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
-from dyelot.catalogues.exports import EXPORTS
-from dyelot.catalogues.sheet import USUAL as LISTING
 from dyelot.errors import DyelotError, InputError
 from dyelot.images.formats import EXTENSIONS
-from dyelot.sales.columns import USUAL as SALES
-from dyelot.spectra.grids import band_headings
-from dyelot.tables.fields import Fields, plain
+from dyelot.loads import KINDS
+from dyelot.loads.kind import LoadKind
+from dyelot.tables.fields import Fields
 from dyelot.tables.read import SUFFIXES, open_table, suffix_of
 
-_INSTRUMENTS = (".cgats", ".ti3", ".cxf", ".mxf", ".qtx", ".hdr", ".mat")
-_DATES = {r"20\d\d-\d\d-\d\d": "{date}", r"(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)": "{date:%Y%m%d}"}
+# Applied in turn, these make one pattern of the names of a series of exports.
+_SERIES = (
+    (r"20\d\d-\d\d-\d\d", "{date}"),
+    (r"(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)", "{date:%Y%m%d}"),
+    (r"(?<=\})[T_ -]?\d[\d_:-]{3,}", "*"),  # a time of day
+    (r"\{date[^/}]*\}[^/]*\{date[^/}]*\}", "*"),  # a range of days
+)
 _MOST_TABLES = 200  # distinct names that are opened
 
 
-def _kind(path: Path) -> str | None:
-    if path.suffix.lower() in _INSTRUMENTS:
-        return "spectra"
-    listing, sales = Fields(LISTING, {}), Fields(SALES, {})
+@dataclass
+class Survey:
+    """What a folder holds, by paths relative to it, with `{date}` for any dates."""
+
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """By kind of load."""
+    unused: list[str] = field(default_factory=list)
+    """Tables that no kind took."""
+
+
+def survey(folder: Path) -> Survey:
+    """Offer each series of files, and then the folder with most photos, to every kind of load."""
+    examples: dict[str, Path] = {}
+    photos: Counter[str] = Counter()
+    for path in _files(folder):
+        if path.suffix[1:].lower() in EXTENSIONS:
+            photos[path.parts[0] if len(path.parts) > 1 else "."] += 1
+        elif path.suffix:
+            examples[_pattern(path)] = folder / path
+    tables = (name for name in examples if suffix_of(name) in SUFFIXES)
+    unopened = set(islice(tables, _MOST_TABLES, None))
+    examples |= {name: folder / name for name, _ in photos.most_common(1)}
+    found = Survey()
+    for name, path in examples.items():
+        kind = None if name in unopened else _kind_of(path)
+        if kind and (kind.takes_several() or kind.name not in found.sources):
+            found.sources.setdefault(kind.name, []).append(name)
+        elif path.is_file() and suffix_of(name) in SUFFIXES:
+            found.unused.append(name)
+    return found
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Yield the visible files that are in no store."""
+    for root, inner, names in os.walk(folder):
+        visible = (name for name in inner if not name.startswith("."))
+        inner[:] = sorted(name for name in visible if not Path(root, name, "dyelot.json").exists())
+        for name in sorted(names):
+            if not name.startswith((".", "~")):
+                yield Path(root, name).relative_to(folder)
+
+
+def _pattern(path: Path) -> str:
+    pattern = path.as_posix()
+    for varying, stand_in in _SERIES:
+        pattern = re.sub(varying, stand_in, pattern)
+    return pattern
+
+
+def _kind_of(path: Path) -> LoadKind | None:
+    header = _header(path)
+    sureness = {name: kind.recognise(path, header) for name, kind in KINDS.items()}
+    surest = max(sureness, key=sureness.__getitem__)
+    return KINDS[surest] if sureness[surest] else None
+
+
+def _header(path: Path) -> list[str]:
+    """Return a table's header, and nothing for what is no table."""
 
     def score(cells: Sequence[str]) -> float:
-        return max(listing.score(cells), sales.score(cells))
+        return max(Fields(kind.headings, {}).score(cells) for kind in KINDS.values())
 
     try:
         with open_table(str(path), score) as table:
-            header = table.header
+            return table.header
     except (DyelotError, OSError):
-        return None
-    names = set(map(plain, header))
-    fields = {field for field in SALES if names & set(sales.names(field))}
-    sold = {"date", "sku"} <= fields
-    if any(export.score(header) for export in EXPORTS):
-        return "catalogue"
-    if names & set(listing.names("image")) and not (sold and fields & {"quantity", "order_id"}):
-        return "catalogue"
-    if sold:
-        return "sales"
-    return "spectra" if band_headings(header) or "wavelength" in names else None
+        return []
 
 
-def survey(folder: Path) -> dict[str, list[str]]:
-    """Return the sources of each step, relative to the folder, with `{date}` for any dates."""
-    tables: dict[str, Path] = {}
-    photos: Counter[str] = Counter()
-    for root, inner, names in os.walk(folder):
-        inner[:] = sorted(
-            n for n in inner if n[0] != "." and not Path(root, n, "dyelot.json").exists()
-        )
-        for name in sorted(name for name in names if name[0] not in ".~"):
-            relative = Path(root, name).relative_to(folder)
-            if name.rpartition(".")[2].lower() in EXTENSIONS:
-                photos[relative.parts[0] if len(relative.parts) > 1 else "."] += 1
-            elif suffix_of(name) and suffix_of(name) in (*SUFFIXES, *_INSTRUMENTS):
-                pattern = relative.as_posix()
-                for date, placeholder in _DATES.items():
-                    pattern = re.sub(date, placeholder, pattern)
-                pattern = re.sub(r"(?<=\})[T_ -]?\d[\d_:-]{3,}", "*", pattern)  # a time of day
-                pattern = re.sub(
-                    r"\{date[^/}]*\}[^/]*\{date[^/}]*\}", "*", pattern
-                )  # a range of days
-                tables[pattern] = folder / relative
-    found: dict[str, list[str]] = {"catalogue": [], "spectra": [], "sales": [], "": []}
-    for pattern, path in list(tables.items())[:_MOST_TABLES]:
-        found[_kind(path) or ""].append(pattern)
-    found["catalogue"] += [name for name, _ in photos.most_common(1)]
-    return {step: sources for step, sources in found.items() if sources}
-
-
-def write_config(folder: Path, target: Path) -> tuple[dict[str, list[str]], list[str]]:
-    """Write the commented config, with sources filled in. Returns those, and the unused tables."""
+def write_config(folder: Path, target: Path) -> Survey:
+    """Write the commented config, with the sources that the folder has filled in."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     if target.exists():
         raise InputError(f"{target} exists already. Move it, or name another file with --config.")
-    text, found = (
-        files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8"),
-        survey(folder),
-    )
-    passed = found.pop("", []) + [s for s in found.get("catalogue", [])[1:] if suffix_of(s)]
-    found = {step: sources[: 1 if step == "catalogue" else None] for step, sources in found.items()}
-    for step, sources in found.items():
-        paths = [
-            Path(os.path.relpath(folder / source, target.parent)).as_posix() for source in sources
-        ]
-        line = f"source = {json.dumps(paths[0] if len(paths) == 1 else paths, ensure_ascii=False)}"
-        before, heading, after = text.partition(f"[{step}]\n")
-        text = (
-            before
-            + heading
-            + re.sub("(?m)^# source = .*", line.replace("\\", r"\\"), after, count=1)
-        )
+    found = survey(folder)
+    text = files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8")
+    for kind, sources in found.sources.items():
+        paths = [Path(os.path.relpath(folder / name, target.parent)).as_posix() for name in sources]
+        text = _with_source(text, kind, paths)
     target.write_text(text, encoding="utf-8")
-    return found, passed
+    return found
+
+
+def _with_source(config: str, kind: str, paths: list[str]) -> str:
+    line = f"source = {json.dumps(paths[0] if len(paths) == 1 else paths, ensure_ascii=False)}"
+    before, heading, after = config.partition(f"[{kind}]\n")
+    if not heading:
+        return f"{config}\n[{kind}]\n{line}\n"
+    return before + heading + re.sub("(?m)^# source = .*", lambda _: line, after, count=1)

@@ -1,1 +1,18 @@
 """The kinds of load, a file each."""
+
+from dyelot.loads.calibrate import CALIBRATE
+from dyelot.loads.catalogue import CATALOGUE
+from dyelot.loads.kind import LoadKind
+from dyelot.loads.sales import SALES
+from dyelot.loads.spectra import SPECTRA
+
+KINDS: dict[str, LoadKind] = {
+    kind.name: kind
+    for kind in (
+        CATALOGUE,
+        SPECTRA,
+        SALES,
+        CALIBRATE,
+    )
+}
+"""In the order in which a job runs them."""

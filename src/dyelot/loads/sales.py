@@ -1,43 +1,64 @@
-"""Load files of sales into a feed."""
+"""Exports of sales: all the files of a load, or on any fault none."""
 
-import datetime as dt
+from collections.abc import Sequence
+from pathlib import Path
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import Summary, counted
+from dyelot.feedback.summary import counted
+from dyelot.loads.kind import Load, LoadKind
 from dyelot.remote.copies import existing
+from dyelot.sales.columns import USUAL
 from dyelot.sales.history import add_export
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
 from dyelot.sales.totals import describe_sales
-from dyelot.settings import Settings
+from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
+from dyelot.tables.fields import Fields
 from dyelot.urls import public_location
 
 
-def load_sales(
-    writer: Writer, date: dt.date, settings: Settings, *, publish: bool = True
-) -> Summary:
-    """Record files that were exported on `date`: all of them, or on any fault none."""
-    sales, changes, notes = settings.sales, writer.changes, list[str]()
+def _recognise(path: Path, header: Sequence[str]) -> float:
+    fields = Fields(USUAL, {}).present(header)
+    if not {"date", "sku"} <= fields:
+        return 0
+    return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
+
+
+def _load(load: Load) -> None:
+    run, sales = load.run, load.settings.sales
     if not sales.source:
         raise InputError("name the files of sales, here or as `source` under [sales]")
-    with writer.run("sales", name=sales.feed, date=date, source=", ".join(sales.source)) as run:
-        for number, source in enumerate(existing(sales.source, settings.downloads)):
-            add_export(
-                writer,
-                run,
-                number,
-                public_location(source),
-                sales.overlap,
-                read_sales(source, settings, notes),
-            )
-        facts = {"Read": f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"}
-        if publish:
-            publish_sales(writer, sales.feed)
-            lines = changes.read("sales").filter(feed=sales.feed)
-            matched, remarks = match_skus(lines, changes.read("skus")).describe()
-            facts, notes = facts | describe_sales(lines) | matched, notes + remarks
-        else:
-            check_overlap(writer, run)
-    return writer.summary(run, "Sales", facts, notes)
+    for number, source in enumerate(existing(sales.source, load.settings.downloads)):
+        lines = read_sales(source, load.settings, load.notes)
+        add_export(load.writer, run, number, public_location(source), sales.overlap, lines)
+    load.facts["Read"] = f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
+
+
+def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
+    for feed in {run.name for run in runs if run.name}:
+        publish_sales(writer, feed)
+    return []
+
+
+def _review(load: Load) -> None:
+    changes = load.writer.changes
+    lines = changes.read("sales").filter(feed=load.run.name)
+    matched, notes = match_skus(lines, changes.read("skus")).describe()
+    load.facts |= describe_sales(lines) | matched
+    load.notes += notes
+
+
+SALES = LoadKind(
+    name="sales",
+    title="Sales",
+    dated_settings=("source",),
+    series=lambda settings: settings.sales.feed,
+    headings=USUAL,
+    recognise=_recognise,
+    load=_load,
+    publish=_publish,
+    review=_review,
+    check=lambda load: check_overlap(load.writer, load.run),
+)

@@ -25,7 +25,7 @@ BATCH = {
 }
 
 
-class Load(NamedTuple):
+class Reduced(NamedTuple):
     """What a run recorded of its dataset."""
 
     batches: dict[str, list[str]]
@@ -58,20 +58,20 @@ class Datasets:
             content.write_parquet(scratch, compression=COMPRESSION, statistics=False)
         put_in_place(scratch, target)
 
-    def record(self, run: Run, load: Load) -> None:
+    def record(self, run: Run, load: Reduced) -> None:
         """Stage a load, which replaces its dataset."""
         self._writer.changes.stage(self._load_file(run)).write_text(json.dumps(load._asdict()))
 
-    def standing(self) -> dict[str, Load]:
+    def standing(self) -> dict[str, Reduced]:
         """Return each dataset's last load, the newest first."""
-        loads: dict[str, Load] = {}
+        loads: dict[str, Reduced] = {}
         for run in reversed(self._writer.loads("spectra")):
             path = self._writer.changes.pending(self._load_file(run))
             if path and run.name is not None and run.name not in loads:
-                loads[run.name] = Load(**json.loads(path.read_bytes()))
+                loads[run.name] = Reduced(**json.loads(path.read_bytes()))
         return loads
 
-    def rows(self, load: Load) -> pl.LazyFrame:
+    def rows(self, load: Reduced) -> pl.LazyFrame:
         """Return a load's spectra in input order."""
         grids = [
             pl.scan_parquet([*map(self.batch_file, keys)], glob=False)

@@ -98,6 +98,10 @@ class Writer:
         """Return the runs of a kind whose rows count, the one under way included."""
         return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
 
+    def within(self, outer: Run) -> list[Run]:
+        """Return the loads of a backfill that count."""
+        return [r for r in self.runs if r.parent == outer.run_id and r.status == "completed"]
+
     def summary(self, run: Run, title: str, facts: dict[str, str], notes: list[str]) -> Summary:
         """Describe a run for its user."""
         counts = run.computed, run.reused, run.failed

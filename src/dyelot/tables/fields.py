@@ -38,8 +38,12 @@ class Fields:
 
     def score(self, cells: Sequence[str]) -> float:
         """Count the fields that a row would provide as the header."""
-        present = set(map(plain, cells))
-        return sum(not present.isdisjoint(self.names(field)) for field in self.usual)
+        return len(self.present(cells))
+
+    def present(self, cells: Sequence[str]) -> set[str]:
+        """Return the fields that a row would provide as the header."""
+        names = set(map(plain, cells))
+        return {field for field in self.usual if names.intersection(self.names(field))}
 
     def locate(self, table: Table) -> dict[str, int]:
         """Return the position of each field that the table has."""

@@ -72,3 +72,11 @@ def _reader(source: Source) -> Reader | None:
     reader = READERS.get(suffix_of(source.path.name))
     plain_text = source.path.suffix.lower() in (".txt", ".csv", ".tsv", "")
     return read_cgats if (reader is None or plain_text) and is_cgats(source) else reader
+
+
+def is_instrument_file(path: Path) -> bool:
+    """Whether a file's name alone says that it holds spectra. An ENVI pair counts once."""
+    suffix = path.suffix.lower()
+    if suffix in SUFFIXES:
+        return False
+    return suffix == ".hdr" or READERS.get(suffix) in (read_cgats, read_cxf, read_qtx, read_matlab)

@@ -1,0 +1,56 @@
+"""A feed's full listing for a day, with its photos."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dyelot.catalogues.cache import PhotoCache
+from dyelot.catalogues.exports import EXPORTS
+from dyelot.catalogues.load import record_listing, refuse_mass_delisting
+from dyelot.catalogues.sheet import USUAL
+from dyelot.catalogues.sources import read_listing
+from dyelot.feedback.summary import tally
+from dyelot.items.corrections import read_corrections, record_corrections, review_corrections
+from dyelot.items.publish import publish_items
+from dyelot.loads.kind import Load, LoadKind
+from dyelot.palettes.recipe import recipe
+from dyelot.tables.fields import Fields
+
+
+def _recognise(path: Path, header: Sequence[str]) -> float:
+    if path.is_dir() or any(export.score(header) for export in EXPORTS):
+        return 1
+    return 0.6 if "image" in Fields(USUAL, {}).present(header) else 0
+
+
+def _load(load: Load) -> None:
+    writer, run, settings = load.writer, load.run, load.settings
+    assert load.work is not None
+    corrections = read_corrections(settings)
+    listing = read_listing(settings)
+    if not settings.catalogue.confirm:
+        refuse_mass_delisting(writer, run, listing)
+    cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
+    outcomes = load.work.measure_photos(listing.photos["location"], cache, settings)
+    failures = record_listing(writer, run, listing, outcomes, cache, settings.catalogue)
+    record_corrections(writer, run, corrections)
+    load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
+    load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
+    load.notes += listing.notes + failures
+
+
+def _review(load: Load) -> None:
+    if load.settings.catalogue.corrections:
+        load.notes += review_corrections(load.writer, load.run)
+
+
+CATALOGUE = LoadKind(
+    name="catalogue",
+    title="Catalogue",
+    dated_settings=("source", "corrections", "image_base"),
+    series=lambda settings: settings.catalogue.feed,
+    headings=USUAL,
+    recognise=_recognise,
+    load=_load,
+    publish=publish_items,
+    review=_review,
+)
