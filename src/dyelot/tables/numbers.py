@@ -1,5 +1,9 @@
-"""Columns of measurements, read as arrays."""
+"""Measurements, parsed from text and read as arrays.
 
+A measurement has a decimal point or a decimal comma, and its digits are never grouped.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,7 +15,41 @@ from dyelot.tables.fields import overflow, refuse_overflow
 from dyelot.tables.table import ROW, Table
 
 _MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
+_UNIT_CHARACTERS = " %nm"  # what may follow the number in a table's cell
 Batch = tuple[pl.DataFrame, NDArray[Any]]
+
+
+def parse_column(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """Parse a column of measurements. Text that is not a number becomes null."""
+    return text.str.replace(",", ".", literal=True).cast(kind, strict=False)
+
+
+def parse_line(texts: Sequence[str]) -> list[float]:
+    """Parse the measurements of one line, which are too few to be worth a query.
+
+    Raises a `ValueError` that quotes the first text that is not a number, or is infinite.
+    """
+    try:
+        values = list(map(float, texts))  # the fast way serves if all are plain numbers
+        if math.inf not in values and -math.inf not in values:
+            return values
+    except ValueError:
+        pass
+    return [_parse_one(text) for text in texts]
+
+
+def _parse_one(text: str) -> float:
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError(_not_a_number(text)) from None
+    if math.isinf(value):
+        raise ValueError(_not_a_number(text))
+    return value
+
+
+def _not_a_number(text: str) -> str:
+    return f"{text[:40]!r} is not a number"
 
 
 def number_batches(
@@ -50,14 +88,14 @@ def _from_text(
     repeated = pl.all_horizontal(pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns)
     batch = batch.filter(pl.any_horizontal(pl.col("text", *names).is_not_null()), ~repeated)
     refuse_overflow(table, batch)
-    plain = pl.col(names).str.replace(",", ".", literal=True).str.strip_chars_end(" %nm")
-    values = batch.select(plain.cast(kind, strict=False)).to_numpy(order="c", writable=True)
+    bare = pl.col(names).str.strip_chars_end(_UNIT_CHARACTERS)
+    values = batch.select(parse_column(bare, kind)).to_numpy(order="c", writable=True)
     for place in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
         odd = batch.filter(~np.isfinite(values[:, place])).select(ROW, cell=names[place])
         for row, cell in (
             odd.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING)).head(1).rows()
         ):
-            raise table.fault(row, f"{cell[:40]!r} is not a number", columns[place])
+            raise table.fault(row, _not_a_number(cell), columns[place])
     if batch[names[-1]].has_nulls() and (row := table.first_short(max(columns) + 1)) is not None:
         raise table.fault(row, f"it has fewer than the header's {len(table.header)} cells")
     for row in batch.filter(np.isnan(values).all(axis=1))[ROW][:1]:

@@ -1,6 +1,5 @@
 """What every reader of spectra gives."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
 from dyelot.settings import SpectraSettings
+from dyelot.tables.numbers import parse_line
 
 BLOCK_VALUES = 1 << 21  # readers hand over about this many numbers at a time
 
@@ -55,15 +55,9 @@ class Source:
     def numbers(self, line: int, texts: Sequence[str]) -> list[float]:
         """Read numbers, with a decimal point or comma."""
         try:
-            values = list(map(float, texts))
-        except ValueError:
-            values = [_number(text) for text in texts]
-        if math.inf in values or -math.inf in values:
-            text = next(
-                text for text, value in zip(texts, values, strict=True) if math.isinf(value)
-            )
-            raise self.fault(line, f"{text[:40]!r} is not a number")
-        return values
+            return parse_line(texts)
+        except ValueError as error:
+            raise self.fault(line, str(error)) from None
 
     def given_wavelengths(self) -> tuple[float, ...]:
         """Return the user's wavelengths, for a file that has none."""
@@ -73,13 +67,6 @@ class Source:
 
 
 Reader = Callable[[Source], Iterator[Block]]
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.inf
 
 
 class Record(NamedTuple):

@@ -16,7 +16,7 @@ from dyelot.spectra.readers.block import (
     not_reflectance,
 )
 from dyelot.tables.fields import Fields, identifier, plain
-from dyelot.tables.numbers import number_batches
+from dyelot.tables.numbers import number_batches, parse_column
 from dyelot.tables.read import open_table
 from dyelot.tables.table import ROW, Table
 
@@ -98,14 +98,9 @@ def _even(bands: dict[int, float]) -> bool:
 
 def _runs_down(table: Table, column: int) -> bool:
     """Whether a column starts like a grid of wavelengths."""
-    number = table.text(column).str.replace(",", ".").str.strip_suffix("nm").str.strip_chars()
-    return is_grid(
-        table.rows.head(20)
-        .select(number.cast(pl.Float64, strict=False))
-        .collect()
-        .drop_nulls()
-        .to_numpy()
-    )
+    bare = table.text(column).str.strip_suffix("nm").str.strip_chars()
+    numbers = table.rows.head(20).select(parse_column(bare, pl.Float64())).collect()
+    return is_grid(numbers.drop_nulls().to_numpy())
 
 
 def _id_column(table: Table, families: dict[str, dict[int, float]]) -> int | None:
