@@ -59,7 +59,8 @@ def number_batches(
 
     Numbers are float32 unless `exact`. An empty cell is NaN, and an empty row is passed over.
     """
-    kind, names = pl.Float64() if exact else pl.Float32(), [f"c{i}" for i in columns]
+    kind = pl.Float64() if exact else pl.Float32()
+    names = [f"c{i}" for i in columns]
     text = pl.lit(None, pl.String) if label is None else table.text(label)
     described = pl.col(ROW), text.alias("text"), overflow(table).alias("overflow")
     start = 0
@@ -75,30 +76,43 @@ def number_batches(
         else:
             return
     cells = {name: table.text(i) for name, i in zip(names, columns, strict=True)}
-    for batch in (
-        table.rows.slice(start).select(*described, **cells).collect_batches(chunk_size=rows)
-    ):
-        yield from _from_text(table, batch, columns, kind)
+    remaining = table.rows.slice(start).select(*described, **cells)
+    for batch in remaining.collect_batches(chunk_size=rows):
+        kept, values = _from_text(table, batch, columns, kind)
+        if kept.height:
+            yield kept, values
 
 
 def _from_text(
     table: Table, batch: pl.DataFrame, columns: Sequence[int], kind: pl.DataType
-) -> Iterator[Batch]:
+) -> Batch:
+    """Parse a batch of cells, less empty rows and repeated headers, or raise for a fault."""
     names = [f"c{i}" for i in columns]
+    filled = pl.any_horizontal(pl.col("text", *names).is_not_null())
     repeated = pl.all_horizontal(pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns)
-    batch = batch.filter(pl.any_horizontal(pl.col("text", *names).is_not_null()), ~repeated)
+    batch = batch.filter(filled, ~repeated)
     refuse_overflow(table, batch)
     bare = pl.col(names).str.strip_chars_end(_UNIT_CHARACTERS)
     values = batch.select(parse_column(bare, kind)).to_numpy(order="c", writable=True)
-    for place in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
-        odd = batch.filter(~np.isfinite(values[:, place])).select(ROW, cell=names[place])
-        for row, cell in (
-            odd.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING)).head(1).rows()
-        ):
-            raise table.fault(row, _not_a_number(cell), columns[place])
-    if batch[names[-1]].has_nulls() and (row := table.first_short(max(columns) + 1)) is not None:
-        raise table.fault(row, f"it has fewer than the header's {len(table.header)} cells")
-    for row in batch.filter(np.isnan(values).all(axis=1))[ROW][:1]:
-        raise table.fault(row, "it has no values")
-    if batch.height:
-        yield batch.select(ROW, "text"), values
+    _refuse_words(table, batch, columns, values)
+    if batch[names[-1]].has_nulls():
+        short = table.first_short(max(columns) + 1)
+        if short is not None:
+            raise table.fault(short, f"it has fewer than the header's {len(table.header)} cells")
+    valueless = batch.filter(np.isnan(values).all(axis=1))
+    if not valueless.is_empty():
+        raise table.fault(valueless[ROW][0], "it has no values")
+    return batch.select(ROW, "text"), values
+
+
+def _refuse_words(
+    table: Table, batch: pl.DataFrame, columns: Sequence[int], values: NDArray[Any]
+) -> None:
+    """Raise for a cell that gave no number, unless it is empty or says that it is missing."""
+    unparsed = ~np.isfinite(values)
+    for place in np.flatnonzero(unparsed.any(axis=0)).tolist():
+        column = columns[place]
+        cells = batch.filter(unparsed[:, place]).select(ROW, cell=table.cell(column))
+        words = cells.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING))
+        if not words.is_empty():
+            raise table.fault(words[ROW][0], _not_a_number(words["cell"][0]), column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import BinaryIO
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -10,19 +11,25 @@ from dyelot.errors import InputError
 LINE = " line"
 """The attribute that holds an element's line. No real attribute has a space in its name."""
 
+_CHUNK_BYTES = 1 << 20
+_PADDING_BYTES = 4096  # how much of what follows a document is looked at
+
 
 def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
     """Yield each outermost element with one of `tags`. Tags lose their namespace prefix."""
     parser = expat.ParserCreate()
     finished: list[Element] = []
-    builder, depth, opened = TreeBuilder(), 0, 0
+    builder = TreeBuilder()
+    depth = 0  # open elements within a wanted one, itself included
+    opened = 0  # open elements in the whole document
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal builder, depth, opened
         opened += 1
         tag = tag.rpartition(":")[2]
         if depth or tag in tags:
-            builder = builder if depth else TreeBuilder()
+            if not depth:
+                builder = TreeBuilder()
             depth += 1
             builder.start(tag, attributes | {LINE: str(parser.CurrentLineNumber)})
 
@@ -35,24 +42,38 @@ def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
             if not depth:
                 finished.append(element)
 
-    def refuse(*_: object) -> None:
+    def data(text: str) -> None:
+        if depth:
+            builder.data(text)
+
+    def refuse_entity(*_: object) -> None:
         raise InputError(f"{name}, line {parser.CurrentLineNumber}: XML entities are not read")
 
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = lambda text: builder.data(text) if depth else None
-    parser.EntityDeclHandler, parser.buffer_text = refuse, True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = data
+    parser.EntityDeclHandler = refuse_entity
+    parser.buffer_text = True
     with path.open("rb") as file:
         try:
-            while chunk := file.read(1 << 20):
+            while chunk := file.read(_CHUNK_BYTES):
                 parser.Parse(chunk)
                 yield from finished
                 finished.clear()
             parser.Parse(b"", True)
+        except InputError:
+            raise
         except (expat.ExpatError, LookupError, ValueError) as error:
-            if isinstance(error, InputError):
-                raise
-            file.seek(max(parser.ErrorByteIndex, 0))
-            if opened or not parser.ErrorByteIndex > 0 or file.read(4096).strip(b"\0\r\n"):
-                line, why = parser.ErrorLineNumber, str(error).partition(":")[0]
+            if opened or not _is_padding(file, parser.ErrorByteIndex):
+                line = parser.ErrorLineNumber
+                why = str(error).partition(":")[0]
                 raise InputError(f"{name}, line {line}: this is not valid XML ({why})") from None
-            yield from finished  # only NUL bytes follow the document, as i1Profiler writes it
+            yield from finished
+
+
+def _is_padding(file: BinaryIO, offset: int) -> bool:
+    """Whether only NUL bytes follow a document that ends at `offset`, as i1Profiler writes it."""
+    if offset <= 0:
+        return False
+    file.seek(offset)
+    return not file.read(_PADDING_BYTES).strip(b"\0\r\n")
