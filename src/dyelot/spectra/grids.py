@@ -9,10 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
 
+FEWEST_BANDS = 3
 MOST_BANDS = 10_000
 _SHORTEST, _LONGEST = 150, 30_000  # nanometres
 _HEADING = re.compile(
-    r"(|.*?[^\d.,])(\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)\s*[(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*", re.I
+    r"(?P<prefix>|.*?[^\d.,])"
+    r"(?P<number>\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)"
+    r"\s*[(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*",
+    re.I,
 )
 
 
@@ -23,20 +27,30 @@ def check_bands(count: int, name: str) -> None:
 
 
 def _scaled(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    for unit in (1, 1000):
-        if len(values) and values.min() * unit >= _SHORTEST and values.max() * unit <= _LONGEST:
-            whole = unit > 1 and (values % 1 == 0).all()  # 1, 2, 3: a count, not micrometres
-            return None if whole else (values * unit).round(4)
-    return None
+    """Return nanometres, if the values are either those or micrometres."""
+    if not len(values):
+        return None
+    if _in_range(values):
+        return values.round(4)
+    from_micrometres = values * 1000
+    if not _in_range(from_micrometres):
+        return None
+    is_count = (values % 1 == 0).all()  # such as 1, 2, 3
+    return None if is_count else from_micrometres.round(4)
+
+
+def _in_range(nanometres: NDArray[np.float64]) -> bool:
+    return bool(nanometres.min() >= _SHORTEST and nanometres.max() <= _LONGEST)
 
 
 def in_nanometres(wavelengths: ArrayLike, name: str = "the grid") -> NDArray[np.float64]:
     """Check wavelengths, and convert them if they are in micrometres. Their order stays."""
     values = np.array(wavelengths, np.float64).ravel()
     check_bands(len(values), name)
-    if len(values) < 3:
+    if len(values) < FEWEST_BANDS:
         raise InputError(f"{name} has {len(values)} wavelengths, and a spectrum needs three")
-    if (grid := _scaled(values)) is None:
+    grid = _scaled(values)
+    if grid is None:
         raise InputError(
             f"{name} has wavelengths from {values.min():g} to {values.max():g}, "
             "which are neither nanometres nor micrometres"
@@ -51,11 +65,11 @@ def is_grid(values: ArrayLike) -> bool:
     """Whether numbers could be wavelengths: in range, and in order."""
     numbers = np.array(values, np.float64).ravel()
     steps = np.diff(numbers)
-    return (
-        len(numbers) >= 3
-        and _scaled(numbers) is not None
-        and bool((steps > 0).all() or (steps < 0).all())
-    )
+    return _could_be_bands(numbers) and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _could_be_bands(numbers: NDArray[np.float64]) -> bool:
+    return len(numbers) >= FEWEST_BANDS and _scaled(numbers) is not None
 
 
 def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
@@ -66,13 +80,14 @@ def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
     families: dict[str, dict[int, float]] = defaultdict(dict)
     for position, heading in enumerate(headings):
         if found := _HEADING.fullmatch(heading.strip()):
-            families[found[1].strip(" _-").upper()][position] = float(found[2].replace(",", "."))
-    plausible = [
-        (name, f)
-        for name, f in families.items()
-        if len(f) >= 3 and _scaled(np.array([*f.values()])) is not None
-    ]
-    return dict(sorted(plausible, key=lambda entry: -len(entry[1])))
+            prefix = found["prefix"].strip(" _-").upper()
+            families[prefix][position] = float(found["number"].replace(",", "."))
+    largest_first = sorted(families, key=lambda prefix: -len(families[prefix]))
+    return {
+        prefix: families[prefix]
+        for prefix in largest_first
+        if _could_be_bands(np.array(list(families[prefix].values())))
+    }
 
 
 def band_headings(headings: Sequence[str]) -> dict[int, float]:

@@ -27,6 +27,8 @@ READERS: dict[str, Reader] = {
     ".mat": read_matlab,
 }
 _PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I)
+_PLAIN_TEXT = (".txt", ".csv", ".tsv", "")
+_DIGITS = 20  # numbers in names are padded to this many, so that 2 sorts before 10
 
 
 def find_sources(
@@ -37,41 +39,50 @@ def find_sources(
     Files of a folder that are in no known format are added to `passed`.
     """
     source = Source(path, name, settings)
-    if not path.is_dir():
-        if not path.exists():
-            raise InputError(f"{name}: there is no such file or folder")
-        if (reader := _reader(source)) is None:
-            known = ", ".join(filter(None, READERS))
-            raise InputError(f"{name} is in no format of spectra that dyelot reads: {known}")
-        yield source, reader
+    if path.is_dir():
+        yield from _sources_in(source, passed)
         return
-    if stack := stack_in(path):
-        yield source, read_stack
-    for entry in sorted(path.iterdir(), key=_natural):
-        inner = Source(entry, f"{name.rstrip('/')}/{entry.name}", settings)
+    if not path.exists():
+        raise InputError(f"{name}: there is no such file or folder")
+    reader = _reader(source)
+    if reader is None:
+        known = ", ".join(filter(None, READERS))
+        raise InputError(f"{name} is in no format of spectra that dyelot reads: {known}")
+    yield source, reader
+
+
+def _sources_in(folder: Source, passed: list[str]) -> Iterator[tuple[Source, Reader]]:
+    stack = stack_in(folder.path)
+    if stack:
+        yield folder, read_stack
+    for entry in sorted(folder.path.iterdir(), key=_natural):
         if _PAPERWORK.fullmatch(entry.name) or entry in stack or header_of(entry):
             continue
+        source = Source(entry, f"{folder.name.rstrip('/')}/{entry.name}", folder.settings)
         if entry.is_dir():
-            if not (entry / "dyelot.json").exists() and not path.resolve().is_relative_to(
-                entry.resolve()
-            ):
-                yield from find_sources(entry, inner.name, settings, passed)
-        elif entry.suffix and (reader := _reader(inner)):
-            yield inner, reader
+            is_store = (entry / "dyelot.json").exists()
+            leads_back = folder.path.resolve().is_relative_to(entry.resolve())
+            if not is_store and not leads_back:
+                yield from _sources_in(source, passed)
+        elif entry.suffix and (reader := _reader(source)):
+            yield source, reader
         else:
-            passed.append(inner.name)
+            passed.append(source.name)
 
 
 def _natural(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
+    parts = re.split(r"(\d+)", path.name)
+    return [part.zfill(_DIGITS) if part.isdecimal() else part for part in parts]
 
 
 def _reader(source: Source) -> Reader | None:
     if header_of(source.path):
         return read_envi
     reader = READERS.get(suffix_of(source.path.name))
-    plain_text = source.path.suffix.lower() in (".txt", ".csv", ".tsv", "")
-    return read_cgats if (reader is None or plain_text) and is_cgats(source) else reader
+    may_be_cgats = reader is None or source.path.suffix.lower() in _PLAIN_TEXT
+    if may_be_cgats and is_cgats(source):
+        return read_cgats
+    return reader
 
 
 def is_instrument_file(path: Path) -> bool:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectra.grids import check_bands, is_grid
+from dyelot.spectra.grids import FEWEST_BANDS, check_bands, is_grid
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source, cube_blocks
 
 _WAVELENGTHS = re.compile(r"wave.*|wl.?|lam(bda)?s?|nm|bands?", re.I)
 _IDS = re.compile(r"(sample_?)?(id|name|label|sku)s?|samples", re.I)
 _SPECTRA = re.compile(r"spectra.*|refl.*|cube|data|values|x|r", re.I)
+_ROUGHER = 2  # one axis of a square array must be this many times rougher than the other
 
 
 def read_matlab(source: Source) -> Iterator[Block]:
@@ -29,7 +30,10 @@ def read_matlab(source: Source) -> Iterator[Block]:
     for name, value in list(variables.items()):
         if isinstance(value, dict):  # a struct
             variables |= variables.pop(name)
-    return _interpret(source, {n: np.asarray(v) for n, v in variables.items() if n[:2] != "__"})
+    arrays = {
+        name: np.asarray(value) for name, value in variables.items() if not name.startswith("__")
+    }
+    return _interpret(source, arrays)
 
 
 def read_numpy(source: Source) -> Iterator[Block]:
@@ -38,9 +42,9 @@ def read_numpy(source: Source) -> Iterator[Block]:
         loaded = np.load(source.path, mmap_mode="r", allow_pickle=False)
         arrays = {"spectra": _Mapped(loaded)} if isinstance(loaded, np.ndarray) else dict(loaded)
     except Exception as error:  # NumPy and zipfile report damage with every kind of exception
-        why = (
-            "it holds Python objects" if "pickle" in str(error) or "object" in str(error) else error
-        )
+        why = str(error)
+        if "pickle" in why or "object" in why:
+            why = "it holds Python objects"
         raise InputError(
             f"{source.name} is not a whole NumPy file of plain arrays: {why}"
         ) from None
@@ -51,9 +55,12 @@ class _Mapped:
     """An `.npy` that is mapped anew for each slice, to spare memory."""
 
     def __init__(self, array: Any, axes: tuple[int, ...] | None = None) -> None:
-        self._array, self._axes = array, axes or tuple(range(array.ndim))
-        self.shape, self.ndim = array.transpose(self._axes).shape, array.ndim
-        self.dtype, self.size = array.dtype, array.size
+        self._array = array
+        self._axes = axes or tuple(range(array.ndim))
+        self.shape = array.transpose(self._axes).shape
+        self.ndim = array.ndim
+        self.dtype = array.dtype
+        self.size = array.size
 
     def transpose(self, axes: tuple[int, ...]) -> "_Mapped":
         return _Mapped(self._array, axes)
@@ -63,6 +70,7 @@ class _Mapped:
 
 
 def _one(source: Source, names: list[str], usual: re.Pattern[str], field: str) -> str | None:
+    """Choose the array for a field: the user's, else one with a usual name, else the only one."""
     if wanted := source.settings.map.get(field):
         if wanted not in names:
             raise InputError(f"{source.name} has no array {wanted!r} fit to be the {field}")
@@ -80,53 +88,81 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
     numeric = {
         name: array
         for name, array in arrays.items()
-        if array.dtype.kind in "fiu" and array.size > 2
+        if array.dtype.kind in "fiu" and array.size >= FEWEST_BANDS
     }
-    rows = [
-        n
-        for n, a in numeric.items()
-        if not _IDS.fullmatch(n) and len(numeric) > 1 and a.size == max(a.shape) and is_grid(a)
-    ]
-    axis_name = _one(source, rows, _WAVELENGTHS, "wavelength")
-    grid = np.ravel(numeric.pop(axis_name) if axis_name else source.given_wavelengths())
+    grid_name = _one(source, _possible_grids(numeric), _WAVELENGTHS, "wavelength")
+    grid = np.ravel(numeric.pop(grid_name) if grid_name else source.given_wavelengths())
     check_bands(len(grid), source.name)
-    fitting = [
-        name for name, array in numeric.items() if len(grid) in array.shape and array.ndim <= 3
-    ]
-    name = _one(source, [n for n in fitting if numeric[n].ndim > 1] or fitting, _SPECTRA, "value")
+    name = _one(source, _possible_spectra(numeric, len(grid)), _SPECTRA, "value")
     if name is None:
         raise InputError(f"{source.name} has no array of spectra with {len(grid)} bands")
-    array = numeric[name] if numeric[name].ndim > 1 else numeric[name][:][None]
-    if (
-        array.shape == (len(grid),) * 2
-    ):  # a spectrum is smoother along its bands than across samples
-        values = np.asarray(array[:], float)
-        by_rows, by_columns = (np.nanmean(np.abs(np.diff(values, 2, axis))) for axis in (1, 0))
-        if max(by_rows, by_columns) <= 2 * min(by_rows, by_columns):
-            raise InputError(f"{source.name}: {name} is square, so either axis could be the bands")
-        bands = int(by_rows < by_columns)
+    spectra = _bands_last(source, name, numeric[name], len(grid))
+    if spectra.ndim == 3:
+        yield from cube_blocks(spectra, grid, None)
     else:
-        bands = array.ndim - 1 if array.shape[-1] == len(grid) else array.shape.index(len(grid))
-    array = array.transpose((*(axis for axis in range(array.ndim) if axis != bands), bands))
-    if array.ndim == 3:
-        yield from cube_blocks(array, grid, None)
-        return
-    count, step = array.shape[0], max(BLOCK_VALUES // len(grid), 1)
-    lists = {
-        n: a
-        for n, a in arrays.items()
-        if a.size == count and a.ndim < 3 and n not in (name, axis_name)
-    }
-    usual = [
-        n
-        for n in lists
-        if n == source.settings.map.get("sample_id", n if _IDS.fullmatch(n) else "")
-    ]
-    texts = [lists[n] for n in usual or lists if usual or lists[n].dtype.kind in "USO"]
+        others = {other: array for other, array in arrays.items() if other not in (name, grid_name)}
+        yield from _row_blocks(spectra, grid, _labels(source, others, spectra.shape[0]))
+
+
+def _possible_grids(numeric: Mapping[str, Any]) -> list[str]:
+    if len(numeric) < 2:  # a lone array must be the spectra
+        return []
+    vectors = [name for name, array in numeric.items() if array.size == max(array.shape)]
+    return [name for name in vectors if not _IDS.fullmatch(name) and is_grid(numeric[name])]
+
+
+def _possible_spectra(numeric: Mapping[str, Any], bands: int) -> list[str]:
+    """Return the arrays with an axis of `bands`. A vector counts only if there is nothing else."""
+    fitting = [name for name, array in numeric.items() if bands in array.shape and array.ndim <= 3]
+    return [name for name in fitting if numeric[name].ndim > 1] or fitting
+
+
+def _bands_last(source: Source, name: str, array: Any, bands: int) -> Any:
+    """Return an array as (spectra, bands) or (lines, samples, bands)."""
+    if array.ndim == 1:
+        return array[:].reshape(1, bands)  # the slice reads a `_Mapped`
+    if array.shape == (bands, bands):
+        band_axis = _smoother_axis(source, name, np.asarray(array[:], float))
+    elif array.shape[-1] == bands:
+        band_axis = array.ndim - 1
+    else:
+        band_axis = array.shape.index(bands)
+    other_axes = [axis for axis in range(array.ndim) if axis != band_axis]
+    return array.transpose((*other_axes, band_axis))
+
+
+def _smoother_axis(source: Source, name: str, square: NDArray[np.float64]) -> int:
+    """A spectrum is smoother along its bands than across samples."""
+    down = np.nanmean(np.abs(np.diff(square, n=2, axis=0)))
+    across = np.nanmean(np.abs(np.diff(square, n=2, axis=1)))
+    if max(across, down) <= _ROUGHER * min(across, down):
+        raise InputError(f"{source.name}: {name} is square, so either axis could be the bands")
+    return 1 if across < down else 0
+
+
+def _labels(source: Source, arrays: Mapping[str, Any], count: int) -> NDArray[Any] | None:
+    """Return the ids of `count` spectra: the array named for that, else the first of text."""
+    lists = [name for name, array in arrays.items() if array.size == count and array.ndim < 3]
+    if "sample_id" in source.settings.map:
+        named = [name for name in lists if name == source.settings.map["sample_id"]]
+    else:
+        named = [name for name in lists if _IDS.fullmatch(name)]
+    found = named or [name for name in lists if arrays[name].dtype.kind in "USO"]
+    return np.ravel(arrays[found[0]]) if found else None
+
+
+def _row_blocks(spectra: Any, grid: NDArray[Any], labels: NDArray[Any] | None) -> Iterator[Block]:
+    count = spectra.shape[0]
+    step = max(BLOCK_VALUES // len(grid), 1)
     for start in range(0, count, step):
         stop = min(start + step, count)
-        labels = np.ravel(texts[0])[start:stop].tolist() if texts else range(start + 1, stop + 1)
-        ids = [
-            (i.decode(errors="replace") if isinstance(i, bytes) else str(i)).strip() for i in labels
-        ]
-        yield Block(grid, array[start:stop], ids, named=bool(texts))
+        if labels is None:
+            ids = [str(row + 1) for row in range(start, stop)]
+        else:
+            ids = [_as_text(label) for label in labels[start:stop].tolist()]
+        yield Block(grid, spectra[start:stop], ids, named=labels is not None)
+
+
+def _as_text(label: object) -> str:
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    return text.strip()

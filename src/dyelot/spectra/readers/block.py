@@ -83,25 +83,29 @@ def blocks_of(records: Iterable[Record], full_scale: float | None) -> Iterator[B
 
     def kind(numbered: tuple[int, Record]) -> tuple[object, ...]:
         number, record = numbered
-        return record.wavelengths, record.condition, number * len(record.values) // BLOCK_VALUES
+        block_number = number * len(record.values) // BLOCK_VALUES
+        return record.wavelengths, record.condition, block_number
 
     for _, group in groupby(enumerate(records), kind):
-        ids, grids, values, conditions = zip(*(record for _, record in group), strict=True)
-        yield Block(grids[0], np.array(values), ids, full_scale, condition=conditions[0])
+        alike = [record for _, record in group]
+        values = np.array([record.values for record in alike])
+        ids = [record.id for record in alike]
+        yield Block(alike[0].wavelengths, values, ids, full_scale, condition=alike[0].condition)
 
 
-def cube_blocks(
-    cube: Any, wavelengths: ArrayLike, full_scale: float | None, prefix: str = ""
-) -> Iterator[Block]:
+def even_grid(first: float, step: float, bands: int) -> tuple[float, ...]:
+    """Return the wavelengths of a record that gives only its first and its step."""
+    return tuple(first + step * band for band in range(bands))
+
+
+def cube_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> Iterator[Block]:
     """Slice an array of shape (lines, samples, bands), or anything that slices like one."""
     lines, samples, bands = cube.shape
     step = max(BLOCK_VALUES // max(samples * bands, 1), 1)
     for top in range(0, lines, step):
         values = np.asarray(cube[top : top + step]).reshape(-1, bands)
         place = pl.int_range(top * samples, top * samples + len(values))
-        ids = pl.select(
-            pl.format("{}line {}, sample {}", pl.lit(prefix), place // samples, place % samples)
-        )
+        ids = pl.select(pl.format("line {}, sample {}", place // samples, place % samples))
         yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
 
 

@@ -16,19 +16,26 @@ _TOKEN = re.compile(r'"((?:[^"]|"")*)"|(#.*)|(\S+)')
 _IDS = ("SAMPLE_ID", "SAMPLEID", "SAMPLE_ID1", "SAMPLE_NAME", "SAMPLENAME", "SAMPLE_LOC")
 _KINDS = ("DEVICE_CLASS", "SPECTRUM_TYPE", "MEAS_TYPE", "QUANTITY", "MEASUREMENT_TYPE")
 _LIGHT = re.compile("display|emis|ambient|radian|flash|energy|power", re.I)
+_DIALECT = ""  # the key under which the file's first word is kept
+_HEADER_LINES = 500  # how far down BEGIN_DATA_FORMAT is looked for
+_LISTED = 8  # fields that a message names
 
 
 def is_cgats(source: Source) -> bool:
     """Tell CGATS from a plain table: both are often saved as `.txt`."""
-    return any(
-        line.lstrip().startswith("BEGIN_DATA_FORMAT") for _, line in islice(source.lines(), 500)
-    )
+    header = islice(source.lines(), _HEADER_LINES)
+    return any(line.lstrip().startswith("BEGIN_DATA_FORMAT") for _, line in header)
 
 
 def _tokens(line: str) -> list[str]:
     if '"' not in line and "#" not in line:
         return line.split()
     return [bare or quoted for quoted, remark, bare in _TOKEN.findall(line) if not remark]
+
+
+def _tab_cells(line: str) -> list[str]:
+    """Split a line whose names hold spaces, but are not quoted."""
+    return [cell.strip().strip('"') for cell in line.strip().split("\t")]
 
 
 def _until(lines: Lines, end: str, source: Source, opened: int) -> Lines:
@@ -45,20 +52,21 @@ def read_cgats(source: Source) -> Iterator[Block]:
     keys: dict[str, str] = {}
     fields: list[str] = []
     for number, line in lines:
-        word, *rest = _tokens(line) or [""]
+        tokens = _tokens(line)
+        if not tokens:
+            continue
+        word, *rest = tokens
         if word == "BEGIN_DATA_FORMAT":
             names = _until(lines, "END_DATA_FORMAT", source, number)
             fields = [name.upper() for _, text in names for name in _tokens(text)]
         elif word == "BEGIN_DATA":
-            yield from _table(
-                source, keys, fields, _until(lines, "END_DATA", source, number), number
-            )
+            data = _until(lines, "END_DATA", source, number)
+            yield from _table(source, keys, fields, data, number)
             keys.pop("NUMBER_OF_SETS", None)
-        elif word and rest:
-            keys[word.upper()] = " ".join(rest)
-            keys.setdefault("", word)
         elif word:
-            keys.setdefault("", word)  # the first word of the file names its dialect
+            if rest:
+                keys[word.upper()] = " ".join(rest)
+            keys.setdefault(_DIALECT, word)
 
 
 def _rows(source: Source, lines: Lines, width: int) -> Iterator[tuple[int, list[str]]]:
@@ -67,12 +75,12 @@ def _rows(source: Source, lines: Lines, width: int) -> Iterator[tuple[int, list[
     began = 0
     for number, line in lines:
         cells = _tokens(line)
-        if len(cells) != width and not row and not line.lstrip().startswith("#"):
-            by_tab = [
-                cell.strip().strip('"') for cell in line.strip().split("\t")
-            ]  # bare names with spaces
-            cells = by_tab if len(by_tab) == width else cells
-        began = began if row else number
+        if not row:
+            began = number
+            if len(cells) != width and not line.lstrip().startswith("#"):
+                by_tab = _tab_cells(line)
+                if len(by_tab) == width:
+                    cells = by_tab
         if len(row) + len(cells) > width:
             raise source.fault(
                 began, f"this record has {len(row or cells)} values for {width} fields"
@@ -97,24 +105,20 @@ def _table(
     check_bands(len(bands or pairs), source.name)
     full_scale = _full_scale(source, keys, opened)
     grid = _true_grid(source, keys, list(bands.values()), opened)
+    # In a pair, the value follows its wavelength.
     columns = list(bands) or [min(i + 1, len(fields) - 1) for i in pairs]
-    naming = next((fields.index(name) for name in _IDS if name in fields), None)
-    naming = _mapped_id(source, fields) if "sample_id" in source.settings.map else naming
-    conditions = re.search(
-        r"\bM[0-3]\b", " ".join(v for k, v in keys.items() if "MEASUREMENT" in k)
-    )
+    id_field = _id_field(source, fields)
+    condition = _condition(keys)
     count = 0
 
     def records() -> Iterator[Record]:
         nonlocal count
         for line, row in _rows(source, lines, len(fields)):
             count += 1
-            yield Record(
-                f"{source.path.stem} {count}".removesuffix(" 1") if naming is None else row[naming],
-                grid or tuple(source.numbers(line, [row[i] for i in pairs])),
-                source.numbers(line, [row[i] for i in columns]),
-                conditions and conditions[0],
-            )
+            name = _numbered(source, count) if id_field is None else row[id_field]
+            wavelengths = grid or tuple(source.numbers(line, [row[i] for i in pairs]))
+            values = source.numbers(line, [row[i] for i in columns])
+            yield Record(name, wavelengths, values, condition)
 
     yield from blocks_of(records(), full_scale)
     promised = keys.get("NUMBER_OF_SETS", "")
@@ -124,11 +128,24 @@ def _table(
         )
 
 
-def _mapped_id(source: Source, fields: list[str]) -> int:
+def _numbered(source: Source, number: int) -> str:
+    """Name a record that has no id after its file."""
+    return source.path.stem if number == 1 else f"{source.path.stem} {number}"
+
+
+def _condition(keys: dict[str, str]) -> str | None:
+    described = " ".join(value for key, value in keys.items() if "MEASUREMENT" in key)
+    found = re.search(r"\bM[0-3]\b", described)
+    return found[0] if found else None
+
+
+def _id_field(source: Source, fields: list[str]) -> int | None:
+    if "sample_id" not in source.settings.map:
+        return next((fields.index(name) for name in _IDS if name in fields), None)
     wanted = source.settings.map["sample_id"].upper()
     if wanted not in fields:
         raise InputError(
-            f"{source.name} has no field {wanted}. Its first are {', '.join(fields[:8])}."
+            f"{source.name} has no field {wanted}. Its first are {', '.join(fields[:_LISTED])}."
         )
     return fields.index(wanted)
 
@@ -140,7 +157,7 @@ def _full_scale(source: Source, keys: dict[str, str], opened: int) -> float | No
                 source.name, f"the emission of a lamp or display ({key} {keys[key]})"
             )
     if "SPECTRAL_NORM" not in keys:
-        return 100.0 if keys.get("") == "CTI3" else None
+        return 100.0 if keys.get(_DIALECT) == "CTI3" else None
     (norm,) = source.numbers(opened, [keys["SPECTRAL_NORM"]])
     if norm not in (1, 100):  # Argyll scales a lamp to its own peak
         raise not_reflectance(source.name, f"the emission of a lamp (SPECTRAL_NORM {norm:g})")

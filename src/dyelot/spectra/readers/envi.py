@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,17 @@ from dyelot.spectra.readers.block import Block, Source, cube_blocks, not_reflect
 
 DATA_SUFFIXES = (".sli", ".raw", ".img", ".dat", ".bin", ".bil", ".bip", ".bsq", ".hyspex", "")
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}  # to lines, samples, bands
+_OTHER_UNITS = ("number", "hz", "index")  # wavenumbers, frequencies and bare counts
 
 
 def _sibling(path: Path, names: list[str]) -> Path | None:
-    tried = (path.with_name(spelt) for name in names for spelt in (name, _upper_suffix(name)))
-    return next((other for other in tried if other != path and other.is_file()), None)
+    """Return the first of `names` that stands beside `path`, with its suffix in either case."""
+    for name in names:
+        for spelt in (name, _upper_suffix(name)):
+            other = path.with_name(spelt)
+            if other != path and other.is_file():
+                return other
+    return None
 
 
 def _upper_suffix(name: str) -> str:
@@ -39,24 +45,28 @@ class RawCube:
     def __init__(
         self, path: Path, kind: np.dtype[Any], offset: int, shape: tuple[int, ...], order: str
     ) -> None:
-        self.shape, self._file, self._axes = shape, (path, kind, offset), _AXES[order]
+        self.shape = shape
+        self._path = path
+        self._kind = kind
+        self._offset = offset
+        self._axes = _AXES[order]
 
     def __getitem__(self, lines: slice) -> NDArray[Any]:
-        stored = tuple(self.shape[axis] for axis in np.argsort(self._axes))
-        path, kind, offset = self._file
-        return np.array(
-            np.memmap(path, kind, "r", offset, stored).transpose(self._axes)[lines], order="C"
-        )
+        stored_shape = tuple(self.shape[axis] for axis in np.argsort(self._axes))
+        stored = np.memmap(self._path, self._kind, "r", self._offset, stored_shape)
+        return np.array(stored.transpose(self._axes)[lines], order="C")
 
 
 def read_envi(source: Source) -> Iterator[Block]:
     """Read from the header or from the data file, whichever was named."""
     path = source.path
     if path.suffix.lower() == ".hdr":
-        header, data = path, _sibling(path, [path.stem + suffix for suffix in DATA_SUFFIXES])
+        header: Path | None = path
+        data = _sibling(path, [path.stem + suffix for suffix in DATA_SUFFIXES])
     else:
-        header, data = header_of(path) or path, path
-    if data is None or data == header:
+        header = header_of(path)
+        data = path
+    if header is None or data is None:
         raise InputError(f"{source.name}: ENVI needs both a .hdr and its data file, side by side")
     try:
         return _blocks(source, _read_header(header), data)
@@ -84,44 +94,69 @@ def _read_header(path: Path) -> dict[str, Any]:
 def _blocks(source: Source, header: dict[str, Any], data: Path) -> Iterator[Block]:
     lines, samples, bands = (int(header[key]) for key in ("lines", "samples", "bands"))
     library = "library" in header.get("file type", "").lower()
-    shape = (lines, 1, samples) if library else (lines, samples, bands)
-    check_bands(shape[2], source.name)
-    kind = header["data type"].newbyteorder(">" if int(header.get("byte order", 0)) else "<")
+    if library:  # it has a spectrum a line, and calls its bands samples
+        samples, bands = 1, samples
+    shape = (lines, samples, bands)
+    check_bands(bands, source.name)
+    big_endian = int(header.get("byte order", 0))
+    kind = header["data type"].newbyteorder(">" if big_endian else "<")
     offset = int(header.get("header offset", 0))
-    promised, held = offset + math.prod(shape) * kind.itemsize, data.stat().st_size
+    _check_size(source, data, kind, offset, shape)
+    grid = _wavelengths(source, header)
+    bad_bands = np.array(header.get("bbl", [1] * bands), float) == 0
+    names = None
+    if library:
+        names = header.get("spectra names") or [f"{data.stem} {n + 1}" for n in range(lines)]
+    if len(grid) != bands or len(bad_bands) != bands or (names and len(names) != lines):
+        raise ValueError("its lists of wavelengths, bad bands or names do not match its sizes")
+    full_scale = _full_scale(source, header, kind)
+    ignored = float(header.get("data ignore value", "nan"))
+    cube = RawCube(data, kind, offset, shape, "bip" if library else header["interleave"].lower())
+    blocks = (_blanked(block, ignored, bad_bands) for block in cube_blocks(cube, grid, full_scale))
+    return _named(blocks, names) if names else blocks
+
+
+def _check_size(
+    source: Source, data: Path, kind: np.dtype[Any], offset: int, shape: tuple[int, ...]
+) -> None:
     if min(shape) < 1 or offset < 0 or kind.kind == "c":
         raise ValueError("its sizes or its data type are impossible")
+    promised = offset + math.prod(shape) * kind.itemsize
+    held = data.stat().st_size
     if promised > held:
         raise InputError(
             f"{source.name}: the header promises {promised:,} bytes, and {data.name} holds {held:,}"
         )
-    if any(
-        word in header.get("wavelength units", "").lower() for word in ("number", "hz", "index")
-    ):
-        raise InputError(
-            f"{source.name} has bands in {header['wavelength units']}, not wavelengths"
-        )
-    grid = np.array(header.get("wavelength") or source.given_wavelengths(), float)
-    good = np.array(header.get("bbl", [1] * shape[2]), float) != 0
-    names = header.get("spectra names") or [f"{data.stem} {n + 1}" for n in range(lines * library)]
-    if not len(grid) == len(good) == shape[2] or (library and len(names) != lines):
-        raise ValueError("its lists of wavelengths, bad bands or names do not match its sizes")
+
+
+def _wavelengths(source: Source, header: dict[str, Any]) -> NDArray[np.float64]:
+    units = header.get("wavelength units", "")
+    if any(word in units.lower() for word in _OTHER_UNITS):
+        raise InputError(f"{source.name} has bands in {units}, not wavelengths")
+    return np.array(header.get("wavelength") or source.given_wavelengths(), float)
+
+
+def _full_scale(source: Source, header: dict[str, Any], kind: np.dtype[Any]) -> float | None:
     full_scale = float(header.get("reflectance scale factor", 0)) or None
     if kind.kind in "iu" and not (full_scale or source.settings.scale):
         raise not_reflectance(source.name, "raw counts (integers, with no scale factor or --scale)")
     if "radiance" in str(header.get("z plot titles", "")).lower():
         raise not_reflectance(source.name, "radiance")
-    ignored = float(header.get("data ignore value", "nan"))
-    cube = RawCube(data, kind, offset, shape, "bip" if library else header["interleave"].lower())
+    return full_scale
 
-    def cleaned() -> Iterator[Block]:
-        done = 0
-        for block in cube_blocks(cube, grid, full_scale):
-            with np.errstate(over="ignore"):
-                values = block.values.astype(np.float32)
-                values[values == np.float32(ignored)] = values[:, ~good] = np.nan
-            ids = names[done : done + len(values)] if library else block.ids
-            yield block._replace(values=values, ids=ids, named=library)
-            done += len(values)
 
-    return cleaned()
+def _blanked(block: Block, ignored: float, bad_bands: NDArray[np.bool_]) -> Block:
+    """Mark what the header says to ignore as not measured."""
+    with np.errstate(over="ignore"):
+        values = block.values.astype(np.float32)
+        values[values == np.float32(ignored)] = np.nan
+    values[:, bad_bands] = np.nan
+    return block._replace(values=values)
+
+
+def _named(blocks: Iterator[Block], names: Sequence[str]) -> Iterator[Block]:
+    start = 0
+    for block in blocks:
+        stop = start + len(block.values)
+        yield block._replace(ids=names[start:stop], named=True)
+        start = stop

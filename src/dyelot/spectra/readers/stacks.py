@@ -11,26 +11,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectra.grids import check_bands, is_grid
+from dyelot.spectra.grids import FEWEST_BANDS, check_bands, is_grid
 from dyelot.spectra.readers.block import Block, Source, cube_blocks, not_reflectance
 from dyelot.spectra.readers.envi import RawCube
 
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".bmp")
+_DIMMEST = 0.25  # pictures whose peak is no more than this share of white hold raw counts
 
 
-def _number(path: Path) -> float | None:
+def _number_in_name(path: Path) -> float | None:
     found = re.search(r"(\d+(?:\.\d+)?)\s*(?:nm)?$", path.stem, re.I)
     return float(found[1]) if found else None
 
 
 def stack_in(folder: Path) -> list[Path]:
     """Return a folder's numbered pictures in order, if they are enough to be a stack of bands."""
-    pictures = [
-        p for p in folder.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and p.name[0] != "."
-    ]
-    numbered = sorted((n, path) for path in pictures if (n := _number(path)) is not None)
-    paths = [path for _, path in numbered]
-    return paths if len(paths) >= 3 and len(_pages(paths[0]).shape) == 2 else []
+    numbered = []
+    for path in folder.iterdir():
+        is_picture = path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
+        if is_picture and (number := _number_in_name(path)) is not None:
+            numbered.append((number, path))
+    paths = [path for _, path in sorted(numbered)]
+    if len(paths) >= FEWEST_BANDS and _pages(paths[0]).ndim == 2:
+        return paths
+    return []
 
 
 def _pages(path: Path) -> NDArray[Any]:
@@ -42,29 +46,28 @@ def _pages(path: Path) -> NDArray[Any]:
             pixels: NDArray[Any] = iio.imread(file, **options)
     except Exception as error:  # decoders report bad data with every kind of exception
         raise InputError(f"{path} is not a readable picture: {error}") from None
-    while pixels.ndim > 2 and 1 in pixels.shape[: pixels.ndim - 2]:
+    while 1 in pixels.shape[:-2]:  # leading axes that hold only one page
         pixels = pixels.squeeze(pixels.shape.index(1))
-    grey = (
-        pixels.ndim == 3 and pixels.shape[2] in (3, 4) and (pixels[..., 0] == pixels[..., 2]).all()
-    )
-    return pixels[..., 0] if grey else pixels
+    has_channels = pixels.ndim == 3 and pixels.shape[2] in (3, 4)  # RGB or RGBA
+    if has_channels and (pixels[..., 0] == pixels[..., 2]).all():  # grey, saved as colour
+        return pixels[..., 0]
+    return pixels
 
 
 def read_stack(source: Source) -> Iterator[Block]:
     """Read a folder of bands. Their names end in their wavelengths, unless those are given."""
     paths = stack_in(source.path)
     check_bands(len(paths), source.name)
-    numbers = [_number(path) or 0.0 for path in paths]
-    grid = (
-        numbers
-        if is_grid(numbers) and not source.settings.wavelengths
-        else source.given_wavelengths()
-    )
+    numbers = [_number_in_name(path) or 0.0 for path in paths]
+    names_serve = is_grid(numbers) and not source.settings.wavelengths
+    grid = numbers if names_serve else source.given_wavelengths()
     if len(grid) != len(paths):
         raise InputError(f"{source.name} has {len(paths)} bands for {len(grid)} wavelengths")
-    first, peak = _pages(paths[0]), 0.0
+    first = _pages(paths[0])
+    peak = 0.0
     with TemporaryDirectory(prefix="dyelot-") as folder:
-        with (spool := Path(folder, "cube")).open("wb") as file:
+        spool = Path(folder, "cube")
+        with spool.open("wb") as file:
             for path in paths:
                 band = _pages(path)
                 if (band.shape, band.dtype) != (first.shape, first.dtype):
@@ -77,7 +80,8 @@ def read_stack(source: Source) -> Iterator[Block]:
 
 def read_tiff(source: Source) -> Iterator[Block]:
     """Read a TIFF with a page, or a sample of each pixel, for each band."""
-    grid, pixels = source.given_wavelengths(), _pages(source.path)
+    grid = source.given_wavelengths()
+    pixels = _pages(source.path)
     if pixels.ndim != 3 or len(grid) not in (pixels.shape[0], pixels.shape[2]):
         raise InputError(
             f"{source.name} has the shape {pixels.shape}, which lacks {len(grid)} bands"
@@ -91,7 +95,7 @@ def _full_scale(source: Source, kind: np.dtype[Any], peak: float) -> float | Non
     if kind.kind == "f" or source.settings.scale:
         return None
     white = 255 if kind.itemsize == 1 else 65535
-    if not white / 4 < peak <= white:
+    if not _DIMMEST * white < peak <= white:
         raise not_reflectance(source.name, f"raw counts (up to {peak:,.0f}, with no --scale)")
     source.notes.append(f"{source.name}: {white:,}, its pictures' white, was taken as 100%.")
     return white
