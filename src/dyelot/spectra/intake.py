@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,21 +14,24 @@ from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.remote.copies import existing, local_copy
 from dyelot.settings import Settings
-from dyelot.spectra.grids import in_nanometres
+from dyelot.spectra.grids import FEWEST_BANDS, in_nanometres
 from dyelot.spectra.readers import find_sources
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
-from dyelot.spectra.scale import full_scale
+from dyelot.spectra.scale import ScaleEvidence
 
 Singles = NDArray[np.float32]
-_LABELS = {
-    "sample_id": pl.String,
-    "condition": pl.String,
-    "named": pl.Boolean,
-    "position": pl.Int64,
-    "origin": pl.UInt32,
-}
+_LABELS = pl.Schema(
+    {
+        "sample_id": pl.String,
+        "condition": pl.String,
+        "named": pl.Boolean,
+        "position": pl.Int64,
+        "origin": pl.UInt32,
+    }
+)
 _HELD = 16  # batches kept in memory, of about 8 MB each; the rest wait on the disk
-_NOISE = -0.3  # noise takes no reflectance factor below this
+_NOTES = 5  # shown for one file
+_MOST_RANGES = 20  # a block with more ranges of measured bands than this is not parted by them
 _ABSURD = 1e9  # a value beyond this stands for "no data", as USGS's -1.23e34 does
 
 
@@ -66,9 +70,10 @@ class Intake:
         sources = list(sources)
         for source, reader in sources:
             self._read(source, reader, several=len(sources) > 1)
-            self.notes += source.notes[:5]
-            if len(source.notes) > 5:
-                self.notes.append(f"{source.name} has {len(source.notes) - 5:,} more like those.")
+            self.notes += source.notes[:_NOTES]
+            unshown = len(source.notes) - _NOTES
+            if unshown > 0:
+                self.notes.append(f"{source.name} has {unshown:,} more like those.")
         for grid in self.grids:
             self._flush(grid)
 
@@ -76,82 +81,71 @@ class Intake:
         self, path: Path, rows: NDArray[np.intp] | None = None
     ) -> tuple[Singles, pl.DataFrame]:
         """Return a batch's reflectance factors, or those of some `rows`, and all its labels."""
-        values, labels = self._held.get(path) or (
-            np.load(path.with_suffix(".npy"), "r"),
-            pl.read_ipc(path.with_suffix(".arrow").read_bytes()),
-        )
+        held = path in self._held
+        if held:
+            values, labels = self._held[path]
+        else:
+            values = np.load(path.with_suffix(".npy"), mmap_mode="r")
+            labels = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
         scales = np.array(self._scales, np.float32)[labels["origin"].to_numpy(), None]
-        if path not in self._held or rows is not None or (scales != 1).any():
-            values = np.asarray(
-                values[rows] / scales[rows] if rows is not None else values / scales
-            )
+        if rows is not None:
+            values = np.asarray(values[rows] / scales[rows])
+        elif not held or (scales != 1).any():  # dividing also copies a mapped file into memory
+            values = np.asarray(values / scales)
         return values, labels.drop("origin")
 
     def sample(self, grid: Grid, most: int) -> Singles:
         """Return all of a grid's spectra, or a seeded sample of `most` from all over its files."""
-        chosen = np.sort(
-            np.random.default_rng(0).choice(grid.count, min(most, grid.count), replace=False)
-        )
-        parts, start = [], 0
+        rng = np.random.default_rng(0)
+        chosen = np.sort(rng.choice(grid.count, min(most, grid.count), replace=False))
+        parts = []
+        start = 0
         for path, count in grid.batches:
-            parts.append(
-                self.batch(path, chosen[(chosen >= start) & (chosen < start + count)] - start)[0]
-            )
+            rows = chosen[(chosen >= start) & (chosen < start + count)] - start
+            values, _ = self.batch(path, rows)
+            parts.append(values)
             start += count
         return np.concatenate(parts)
 
     def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
-        origins: dict[float | None, int] = {}
-        lowest: dict[float | None, tuple[float, str]] = {}
-        peaks, means, empty, before, named = [], [], 0, self.count, True
+        origins: dict[float | None, int] = {}  # by stated scale
+        evidence = ScaleEvidence(source.name)
+        count_before = self.count
+        empty = 0
         for block in reader(source):
             wavelengths, values, ids = _tidied(block, source.name)
             empty += len(block.values) - len(values)
-            stated, named = source.settings.scale or block.full_scale, block.named
-            self.named |= named
+            if block.named:
+                self.named = True
+            elif several:  # places repeat from file to file
+                ids = f"{source.path.stem}: " + ids
+            stated = source.settings.scale or block.full_scale
             if stated not in origins:
                 origins[stated] = len(self._scales)
                 self._scales.append(stated or 1.0)
-            if stated is None and len(values):
-                some = values[:: len(values) // 2048 + 1]
-                peaks += [np.nanmax(some, axis=1), *[np.array([np.nanmax(values)])] * named]
-                means.append(np.nanmean(some, axis=1))
-            ids = f"{source.path.stem}: " + ids if several and not named else ids
-            labels = ids.to_frame("sample_id").with_columns(
-                condition=pl.lit(block.condition),
-                named=named,
-                position=pl.int_range(self.count, self.count + len(values)),
-                origin=origins[stated],
-            )
-            for bands, rows in _by_range(values) if named else [(slice(None), slice(None))]:
-                self._add(
-                    wavelengths[bands],
-                    np.ascontiguousarray(values[rows, bands]),
-                    labels.cast(pl.Schema(_LABELS))[rows],
-                )
-            if (
-                named
-                and values.size
-                and (low := float(np.nanmin(values))) < lowest.get(stated, (0, ""))[0]
-            ):
-                lowest[stated] = low, ids[int(np.nanargmin(values)) // values.shape[1]]
-        if self.count == before:
+            evidence.add(values, ids, stated, named=block.named)
+            labels = self._labels(block, ids, origins[stated])
+            for bands, rows in _by_range(values) if block.named else [_WHOLE]:
+                part = np.ascontiguousarray(values[rows, bands])
+                self._add(wavelengths[bands], part, labels[rows])
+        if self.count == count_before:
             raise InputError(f"{source.name} holds no spectra")
-        if peaks:
-            found = full_scale(
-                source.name, np.concatenate(peaks), np.concatenate(means), named=named
-            )
+        found = evidence.settle()
+        if None in origins:
             self._scales[origins[None]] = found
-        for stated, (low, sample) in lowest.items():
-            if low < _NOISE * self._scales[origins[stated]]:
-                raise InputError(
-                    f"{source.name}: {sample!r} has the value {low:g}, which is no "
-                    "reflectance. Leave a missing value empty."
-                )
         if empty:
             source.notes.append(
                 f"{source.name}: {counted(empty, 'spectrum', 'spectra')} had no data."
             )
+
+    def _labels(self, block: Block, ids: pl.Series, origin: int) -> pl.DataFrame:
+        labels = ids.to_frame("sample_id").with_columns(
+            condition=pl.lit(block.condition),
+            named=block.named,
+            position=pl.int_range(self.count, self.count + len(ids)),
+            origin=origin,
+        )
+        return labels.cast(_LABELS)
 
     def _add(self, wavelengths: NDArray[np.float64], values: Singles, labels: pl.DataFrame) -> None:
         if len(values):
@@ -162,44 +156,56 @@ class Intake:
                 self._flush(grid)
 
     def _flush(self, grid: Grid) -> None:
-        if grid.waiting:
-            (parts, frames), path = zip(*grid.waiting, strict=True), self._scratch()
-            values, labels = (
-                np.concatenate(parts) if len(parts) > 1 else parts[0],
-                pl.concat(frames, rechunk=True),
-            )
-            if len(self._held) < _HELD:
-                self._held[path] = values, labels
-            else:
-                np.save(path.with_suffix(".npy"), values)
-                labels.write_ipc(path.with_suffix(".arrow"))
-            grid.batches.append((path, len(values)))
-            grid.waiting = []
+        if not grid.waiting:
+            return
+        parts, frames = zip(*grid.waiting, strict=True)
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        labels = pl.concat(frames, rechunk=True)
+        path = self._scratch()
+        if len(self._held) < _HELD:
+            self._held[path] = values, labels
+        else:
+            np.save(path.with_suffix(".npy"), values)
+            labels.write_ipc(path.with_suffix(".arrow"))
+        grid.batches.append((path, len(values)))
+        grid.waiting = []
 
 
-def _by_range(values: Singles) -> list[tuple[slice, slice | NDArray[np.intp]]]:
-    """Part rows that were measured over different ranges, as (bands, rows), so none is invented."""
-    if np.isnan(values[:, [0, -1]]).any():
-        measured = ~np.isnan(values)
-        ends, which = np.unique(
-            np.c_[measured.argmax(axis=1), values.shape[1] - measured[:, ::-1].argmax(axis=1)],
-            axis=0,
-            return_inverse=True,
-        )
-        if 1 < len(ends) <= 20 and (np.diff(ends) >= 3).all():
-            return [
-                (slice(*pair), np.flatnonzero(which == n)) for n, pair in enumerate(ends.tolist())
-            ]
-    return [(slice(None), slice(None))]
+class _Part(NamedTuple):
+    """Some of a block."""
+
+    bands: slice
+    rows: slice | NDArray[np.intp]
+
+
+_WHOLE = _Part(slice(None), slice(None))
+
+
+def _by_range(values: Singles) -> list[_Part]:
+    """Part rows that were measured over different ranges, so that no band is invented."""
+    if not np.isnan(values[:, [0, -1]]).any():
+        return [_WHOLE]
+    measured = ~np.isnan(values)
+    starts = measured.argmax(axis=1)
+    stops = values.shape[1] - measured[:, ::-1].argmax(axis=1)
+    ranges, range_of_row = np.unique(np.c_[starts, stops], axis=0, return_inverse=True)
+    if not 1 < len(ranges) <= _MOST_RANGES or (stops - starts < FEWEST_BANDS).any():
+        return [_WHOLE]
+    return [
+        _Part(slice(start, stop), np.flatnonzero(range_of_row == number))
+        for number, (start, stop) in enumerate(ranges.tolist())
+    ]
 
 
 def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.Series]:
     """Sort the bands, and leave out the spectra that have no value at all."""
-    wavelengths, ids = in_nanometres(block.wavelengths, name), pl.Series(block.ids, dtype=pl.String)
+    wavelengths = in_nanometres(block.wavelengths, name)
+    ids = pl.Series(block.ids, dtype=pl.String)
     with np.errstate(over="ignore"):
         values: Singles = np.require(block.values, np.float32, ["C", "W"])
     if (np.diff(wavelengths) < 0).any():
-        values, wavelengths = values.take(np.argsort(wavelengths), axis=1), np.sort(wavelengths)
+        order = np.argsort(wavelengths)
+        values, wavelengths = values.take(order, axis=1), wavelengths[order]
     if values.size and not -_ABSURD < values.min() <= values.max() < _ABSURD:
         values = np.where(np.abs(values) < _ABSURD, values, np.nan)
         measured = ~np.isnan(values).all(axis=1)
@@ -209,17 +215,17 @@ def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.S
 
 def read_spectra(settings: Settings, scratch: Callable[[], Path]) -> Intake:
     """Read every file of every source."""
-    intake, passed = Intake(scratch), list[str]()
+    intake = Intake(scratch)
+    passed: list[str] = []
     with ExitStack() as stack:
         names = existing(settings.spectra.source, settings.downloads)
         paths = {
             name: Path(stack.enter_context(local_copy(name, settings.downloads))) for name in names
         }
-        intake.read(
-            found
-            for name in paths
-            for found in find_sources(paths[name], name, settings.spectra, passed)
-        )
+        sources: list[tuple[Source, Reader]] = []
+        for name, path in paths.items():
+            sources.extend(find_sources(path, name, settings.spectra, passed))
+        intake.read(sources)
     if not intake.count:
         raise InputError(f"{', '.join(names)} holds no files of spectra")
     if passed:
