@@ -25,18 +25,25 @@ class Method(NamedTuple):
     encode: Callable[[Codebook, Singles], Codes]
 
 
+def _paper_method(name: str) -> Method:
+    return Method(partial(pca.fit, method=name), partial(pca.encode, method=name))
+
+
 METHODS = {
     "local": Method(local.fit, local.encode),
-    **{
-        name: Method(partial(pca.fit, method=name), partial(pca.encode, method=name))
-        for name in ("sc-pca", "cc-pca", "pca")
-    },
+    "sc-pca": _paper_method("sc-pca"),
+    "cc-pca": _paper_method("cc-pca"),
+    "pca": _paper_method("pca"),
 }
 
 _MOST_CLUSTERS = 64  # unless the user asks for more
+_ROWS_A_CLUSTER = 3  # on average, at least
 _CLEARLY = 0.95  # held-out losses are noisy, so half the clusters must do this much better
+_USUAL_COMPONENTS = 3
 _COMPONENTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # tried in turn for `max_delta_e`
 _HELD_OUT, _FEWEST = 0.2, 5  # the share of rows held out, if there are at least this many
+_MOST_ROWS, _MOST_VALUES = 5000, 4_000_000  # in the sample that a fit uses
+_ENOUGH_ROWS = 400  # but it may have this many rows, however fine the grid
 
 
 class Fitted(NamedTuple):
@@ -46,9 +53,23 @@ class Fitted(NamedTuple):
     held_out: Scores | None
 
 
+class _Trial(NamedTuple):
+    book: Codebook
+    held_out: Scores
+
+
+_Try = Callable[[float, int], _Trial]
+"""Fits with a size and a count of clusters. It remembers its results."""
+
+
 def sample_size(bands: int) -> int:
     """Return the most rows that a fit uses. More would lower its errors by a percent or so."""
-    return max(min(5000, 4_000_000 // bands), 400)
+    return max(min(_MOST_ROWS, _MOST_VALUES // bands), _ENOUGH_ROWS)
+
+
+def most_clusters(rows: int) -> int:
+    """Return the most clusters that are tried on so many rows."""
+    return min(_MOST_CLUSTERS, rows // _ROWS_A_CLUSTER)
 
 
 def _loss(scores: Scores) -> float:
@@ -62,39 +83,52 @@ def fit_codebook(spectra: Singles, wavelengths: Floats, settings: ReductionSetti
 
 
 def _fit(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> Fitted:
-    method, limit = METHODS[settings.method], settings.max_delta_e
+    method = METHODS[settings.method]
+    limit = settings.max_delta_e
     if limit and not has_colour(wavelengths):
         raise InputError("max_delta_e needs spectra that cover the visible. Give components.")
-    order = np.random.default_rng(0).permutation(len(spectra))[: sample_size(len(wavelengths))]
-    size = settings.variance or settings.components or 3
+    most_rows = sample_size(len(wavelengths))
+    order = np.random.default_rng(0).permutation(len(spectra))[:most_rows]
+    size = settings.variance or settings.components or _USUAL_COMPONENTS
     if len(order) < _FEWEST:
         return Fitted(method.fit(spectra, wavelengths, size, settings.clusters or 1), None)
     held, seen = np.split(spectra[order], [round(_HELD_OUT * len(order))])
 
     @cache
-    def trial(size: float, k: int) -> tuple[Codebook, Scores]:
+    def trial(size: float, k: int) -> _Trial:
         book = method.fit(seen, wavelengths, size, k)
         restored = decode(book, method.encode(book, held))
-        return book, score(held, restored, wavelengths, settings.illuminant, settings.observer)
+        scores = score(held, restored, wavelengths, settings.illuminant, settings.observer)
+        return _Trial(book, scores)
 
-    k = settings.clusters or (
-        1 if settings.method == "pca" else min(_MOST_CLUSTERS, len(seen) // 3)
-    )
-    for tried in _COMPONENTS if limit else ():
-        size = tried
-        if trial(size, k)[1].delta_e.max() <= (limit or 0):
-            break
+    k = settings.clusters or (1 if settings.method == "pca" else most_clusters(len(seen)))
+    if limit:
+        size = _fewest_components(trial, k, limit)
+    if not settings.clusters and k > 1:
+        k = _halve_clusters(trial, size, k, limit)
+    best = trial(size, k)
+    if len(order) == most_rows:  # there are rows enough without the held-out
+        return Fitted(best.book, best.held_out)
+    return Fitted(method.fit(spectra, wavelengths, size, k), best.held_out)
+
+
+def _fewest_components(trial: _Try, k: int, limit: float) -> int:
+    """Return the first size that holds every held-out row within `limit`, or else the largest."""
+    for components in _COMPONENTS:
+        if trial(components, k).held_out.delta_e.max() <= limit:
+            return components
+    return _COMPONENTS[-1]
+
+
+def _halve_clusters(trial: _Try, size: float, k: int, limit: float | None) -> int:
+    """Halve `k` for as long as that is clearly better, and keeps within any `limit`."""
     with ThreadPoolExecutor() as pool:  # the first two are nearly always all that is needed
-        best, *_ = pool.map(
-            partial(trial, size), [k, k // 2][: 1 + (not settings.clusters and k > 1)]
-        )
-    while not settings.clusters and k > 1:
-        fewer = trial(size, k // 2)
-        if _loss(fewer[1]) > _CLEARLY * _loss(best[1]) or (
-            limit and fewer[1].delta_e.max() > limit
-        ):
+        list(pool.map(partial(trial, size), [k, k // 2]))
+    while k > 1:
+        now, fewer = trial(size, k).held_out, trial(size, k // 2).held_out
+        if _loss(fewer) > _CLEARLY * _loss(now):
             break
-        k, best = k // 2, fewer
-    if len(order) == sample_size(len(wavelengths)):  # there are rows enough without the held-out
-        return Fitted(*best)
-    return Fitted(method.fit(spectra, wavelengths, size, k), best[1])
+        if limit and fewer.delta_e.max() > limit:
+            break
+        k //= 2
+    return k

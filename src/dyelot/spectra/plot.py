@@ -2,17 +2,24 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.errors import InputError
 from dyelot.spectra.colorimetry import Singles, has_colour
-from dyelot.spectra.methods import METHODS
+from dyelot.spectra.methods import METHODS, most_clusters
 from dyelot.spectra.model import SpectralModel
+from dyelot.spectra.scores import Scores
+
+if TYPE_CHECKING:
+    from matplotlib.figure import SubFigure
 
 _COMPONENTS = (1, 2, 3, 4, 6, 8)
 _ROWS = 1500  # enough to rank the methods
+_HELD_OUT = 5  # one row in this many
+_PAPER_CLUSTERS, _PAPER_ROWS = 32, 12  # for the paper's methods: at most, and rows a cluster
 _MARKERS = "osD^"
 
 
@@ -32,47 +39,48 @@ def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path
     figure = Figure(figsize=(12, 7), layout="constrained")
     figure.suptitle(title, parse_math=False)
     above, below = figure.subfigures(2, squeeze=False)[:, 0]
-    grid, scores = model.wavelengths_, model.errors(spectra)
+    _draw_examples(above, model, spectra)
+    _draw_methods(below, model, spectra)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(target, dpi=110)
+
+
+def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Singles) -> None:
+    grid = model.wavelengths_
+    scores = model.errors(spectra)
     coloured = has_colour(model.codebook_.wavelengths)
-    ranked = np.argsort(scores.delta_e if coloured else scores.rmse)[[0, len(spectra) // 2, -1]]
-    for axes, name, row in zip(
-        above.subplots(1, 3, sharey=True), ("Best", "Median", "Worst"), ranked, strict=True
-    ):
+    ranked = np.argsort(scores.delta_e if coloured else scores.rmse)
+    examples = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
+    panels = figure.subplots(1, len(examples), sharey=True)
+    for axes, (name, row) in zip(panels, examples.items(), strict=True):
+        (restored,) = model.decode(model.encode(spectra[row]))
         axes.plot(grid, spectra[row], color="black", label="measured")
-        axes.plot(
-            grid,
-            model.decode(model.encode(spectra[row]))[0],
-            "--",
-            color="tab:red",
-            label=f"{model.method}, as stored",
-        )
+        axes.plot(grid, restored, "--", color="tab:red", label=f"{model.method}, as stored")
+        title = f"{name}: RMSE {scores.rmse[row]:.4f}"
         if coloured:
             axes.fill_between(grid, spectra[row], color=lab_to_hex(scores.lab[row])[0], alpha=0.6)
-        colour = f", dE00 {scores.delta_e[row]:.2f}" * coloured
-        axes.set(title=f"{name}: RMSE {scores.rmse[row]:.4f}{colour}", xlabel="wavelength (nm)")
-    above.axes[0].set_ylabel("reflectance factor")
-    above.axes[0].legend()
+            title += f", dE00 {scores.delta_e[row]:.2f}"
+        axes.set(title=title, xlabel="wavelength (nm)")
+    panels[0].set_ylabel("reflectance factor")
+    panels[0].legend()
+
+
+def _draw_methods(figure: "SubFigure", model: SpectralModel, spectra: Singles) -> None:
+    coloured = has_colour(model.codebook_.wavelengths)
     shuffled = spectra[np.random.default_rng(0).permutation(len(spectra))[:_ROWS]]
-    held, seen = np.split(shuffled, [len(shuffled) // 5])
-    left, right = below.subplots(1, 2)
-    for marker, method in zip(_MARKERS, METHODS, strict=True):
-        if len(held) and (coloured or method != "cc-pca"):
-            k = (
-                min(32, max(len(seen) // 12, 1))
-                if method != "local"
-                else min(64, max(len(seen) // 3, 1))
-            )
-            trial = SpectralModel(**model.get_params()).set_params(
-                method=method, clusters=k, variance=None, max_delta_e=None
-            )
-            errors = [
-                trial.set_params(components=c).fit(seen, wavelengths=grid).errors(held)
-                for c in _COMPONENTS
-            ]
+    held, seen = np.split(shuffled, [len(shuffled) // _HELD_OUT])
+    left, right = figure.subplots(1, 2)
+    if len(held):
+        for marker, method in zip(_MARKERS, METHODS, strict=True):
+            if method == "cc-pca" and not coloured:
+                continue
+            k = _clusters(method, len(seen))
+            errors = _errors_by_components(model, method, k, seen, held)
             label = method if method == "pca" else f"{method}, K = {k}"
             left.semilogy(_COMPONENTS, [e.rmse.mean() for e in errors], marker=marker, label=label)
             if coloured:
                 right.semilogy(_COMPONENTS, [e.delta_e.mean() for e in errors], marker=marker)
+        left.legend()
     for axes, name in ((left, "RMSE"), (right, "dE00")):
         axes.set(
             xlabel="components",
@@ -80,7 +88,21 @@ def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path
             xticks=_COMPONENTS,
         )
         axes.grid(alpha=0.3, which="both")
-    if len(held):
-        left.legend()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(target, dpi=110)
+
+
+def _clusters(method: str, rows: int) -> int:
+    if method == "local":
+        return max(most_clusters(rows), 1)
+    return max(min(_PAPER_CLUSTERS, rows // _PAPER_ROWS), 1)
+
+
+def _errors_by_components(
+    model: SpectralModel, method: str, clusters: int, seen: Singles, held: Singles
+) -> list[Scores]:
+    trial = SpectralModel(**model.get_params())
+    trial.set_params(method=method, clusters=clusters, variance=None, max_delta_e=None)
+    errors = []
+    for components in _COMPONENTS:
+        trial.set_params(components=components).fit(seen, wavelengths=model.wavelengths_)
+        errors.append(trial.errors(held))
+    return errors
