@@ -48,7 +48,7 @@ def pair_count(components: int) -> int:
 def terms(coefficients: Singles, *, curved: bool) -> Singles:
     """Return what each curve is multiplied by: shape (n, terms)."""
     count, components = coefficients.shape
-    pairs = PAIRS[: pair_count(components) * curved]
+    pairs = PAIRS[: pair_count(components)] if curved else ()
     out = np.ones((count, 1 + components + len(pairs)), np.float32)
     out[:, 1 : 1 + components] = coefficients
     for column, (one, other) in enumerate(pairs, start=1 + components):
@@ -58,7 +58,8 @@ def terms(coefficients: Singles, *, curved: bool) -> Singles:
 
 def members(cluster: NDArray[np.uint8]) -> Iterator[tuple[int, NDArray[np.intp]]]:
     """Yield each cluster that has rows, with those rows."""
-    order, counts = np.argsort(cluster, kind="stable"), np.bincount(cluster)
+    order = np.argsort(cluster, kind="stable")
+    counts = np.bincount(cluster)
     ends = np.cumsum(counts)
     for k in np.flatnonzero(counts).tolist():
         yield k, order[ends[k] - counts[k] : ends[k]]

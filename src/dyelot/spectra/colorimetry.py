@@ -7,6 +7,7 @@ ASTM E308 and E2022. Beyond the measured range the end values are held.
 import re
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,9 @@ from dyelot.errors import InputError, suggestion
 Singles = NDArray[np.float32]
 
 _NANOMETRES = np.arange(360.0, 781.0)
-_CORE = (450, 650)  # a range that does not reach both has no colour to speak of
+_VISIBLE_FROM, _VISIBLE_TO = 380, 780
+_BLUE, _RED = 450, 650  # a range that does not reach both has no colour to speak of
+_GAP = 2.01  # a step more than this many times a neighbouring one is a gap
 _TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12"}
 
 
@@ -38,8 +41,8 @@ def standard_light(name: str) -> str:
 
 def has_colour(wavelengths: Floats) -> bool:
     """Whether a rising grid, in nanometres, covers enough of the visible."""
-    visible = np.count_nonzero((wavelengths >= 380) & (wavelengths <= 780))
-    return bool(wavelengths[0] <= _CORE[0] and wavelengths[-1] >= _CORE[1] and visible >= 3)
+    visible = np.count_nonzero((wavelengths >= _VISIBLE_FROM) & (wavelengths <= _VISIBLE_TO))
+    return bool(wavelengths[0] <= _BLUE and wavelengths[-1] >= _RED and visible >= 3)
 
 
 def interpolation(grid: Floats, targets: Floats) -> Floats:
@@ -50,24 +53,38 @@ def interpolation(grid: Floats, targets: Floats) -> Floats:
     padded = np.r_[2 * grid[0] - grid[1], grid, 2 * grid[-1] - grid[-2]]
     targets = targets.clip(grid[0], grid[-1])
     left = (np.searchsorted(grid, targets, side="right") - 1).clip(0, len(grid) - 2)
-    near = left[:, None] + np.arange(4)
+    near = left[:, None] + np.arange(4)  # in `padded`: two bands either side of each target
     knots = padded[near]
-    shares = np.ones(knots.shape)
-    for one in range(4):
-        for other in set(range(4)) - {one}:
-            shares[:, one] *= (targets - knots[:, other]) / (knots[:, one] - knots[:, other])
     steps = np.diff(knots)
-    along = (targets - knots[:, 1]) / steps[:, 1]
-    uneven = steps.max(axis=1) > 2.01 * steps.min(axis=1)
-    shares[uneven] = np.c_[0 * along, 1 - along, along, 0 * along][uneven]
+    uneven = steps.max(axis=1) > _GAP * steps.min(axis=1)
+    shares = np.where(uneven[:, None], _linear(knots, targets), _cubic(knots, targets))
+    rows = np.arange(len(targets))[:, None]
+    bands = (near - 1).clip(0, len(grid) - 1)  # the padding holds the end values
     matrix = np.zeros((len(targets), len(grid)))
-    np.add.at(matrix, (np.arange(len(targets))[:, None], (near - 1).clip(0, len(grid) - 1)), shares)
+    np.add.at(matrix, (rows, bands), shares)
     return matrix
+
+
+def _cubic(knots: Floats, targets: Floats) -> Floats:
+    """Return the share of each of a target's four knots, by Lagrange's formula."""
+    shares = np.ones(knots.shape)
+    for one, other in permutations(range(4), 2):
+        shares[:, one] *= (targets - knots[:, other]) / (knots[:, one] - knots[:, other])
+    return shares
+
+
+def _linear(knots: Floats, targets: Floats) -> Floats:
+    """Return the same for a straight line between the middle two."""
+    _, below, above, _ = knots.T
+    along = (targets - below) / (above - below)
+    none = np.zeros(len(targets))
+    return np.column_stack([none, 1 - along, along, none])
 
 
 @lru_cache(maxsize=64)
 def _weights(grid: bytes, illuminant: str, observer: int) -> Floats:
-    wavelengths, tables = np.frombuffer(grid), _tables()
+    wavelengths = np.frombuffer(grid)
+    tables = _tables()
     response = tables[f"observer {observer}"] * tables[illuminant][:, None].astype(np.float64)
     if (np.diff(wavelengths) == 5).all() and wavelengths[0] % 5 == 0:
         response[_NANOMETRES % 5 != 0] = 0  # E308 sums such data as they stand

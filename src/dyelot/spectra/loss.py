@@ -15,15 +15,15 @@ from dyelot.spectra.colorimetry import Singles, has_colour, weights
 
 LIGHTS = ("D65", "A", "FL11")
 COLOUR_WEIGHT = 0.0215  # the RMSE that is as bad as one dE00
+_DARKEST_ROOT = 0.05  # darker bands are weighed as this, or their errors would count for nothing
 
 
 def tristimulus(wavelengths: Floats) -> Singles:
     """Return the XYZ weights of all `LIGHTS`: shape (9, bands), and zeros outside the visible."""
     if not has_colour(wavelengths):
         return np.zeros((3 * len(LIGHTS), len(wavelengths)), np.float32)
-    return np.ascontiguousarray(
-        np.hstack([weights(wavelengths, light) for light in LIGHTS]).T, np.float32
-    )
+    by_light = [weights(wavelengths, light) for light in LIGHTS]
+    return np.ascontiguousarray(np.hstack(by_light).T, np.float32)
 
 
 @kernel
@@ -36,6 +36,7 @@ def colour_slopes(xyz: Singles, weight: float) -> Singles:
             x, y, z = np.float64(xyz[i, j]), np.float64(xyz[i, j + 1]), np.float64(xyz[i, j + 2])
             lab, (by_x, by_y, by_z) = lab_with_slopes(x, y, z)
             light, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(lab)
+            # By the chain rule, with L = 116 fy - 16, a = 500 (fx - fy) and b = 200 (fy - fz).
             out[i, j, 1] = scale * light * 116 * by_y
             for term, a, b in ((j + 1, chroma_a, chroma_b), (j + 2, hue_a, hue_b)):
                 out[i, term, 0] = scale * 500 * a * by_x
@@ -59,7 +60,7 @@ def linearised(roots: Singles, wavelengths: Floats) -> tuple[Singles, Singles]:
     matrix = tristimulus(wavelengths)
     slopes = colour_slopes((roots**2 - np.float32(LIFT)) @ matrix.T, COLOUR_WEIGHT)
     colour = slopes.reshape(len(roots), -1, 3, 3) @ matrix.reshape(-1, 3, len(wavelengths))
-    gain = 2 * np.maximum(roots, np.float32(0.05))
-    return gain / np.float32(np.sqrt(len(wavelengths))), colour.reshape(
-        len(roots), len(matrix), -1
-    ) * gain[:, None]
+    colour = colour.reshape(len(roots), len(matrix), -1)
+    gain = 2 * np.maximum(roots, np.float32(_DARKEST_ROOT))  # the slope of reflectance by its root
+    scale = gain / np.float32(np.sqrt(len(wavelengths)))
+    return scale, colour * gain[:, None]

@@ -14,7 +14,7 @@ from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectra.colorimetry import Singles, has_colour, interpolation, standard_light, weights
 from dyelot.spectra.encode import Search
-from dyelot.spectra.grids import in_nanometres
+from dyelot.spectra.grids import FEWEST_BANDS, in_nanometres
 from dyelot.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectra.methods import METHODS, fit_codebook
 from dyelot.spectra.scores import Scores, bridged, score
@@ -23,7 +23,11 @@ File = str | os.PathLike[str] | IO[bytes]
 
 _FORMAT = 1
 _CHUNK_VALUES = 1 << 19  # encoded at once: few enough to stay in the cache
+_CHUNK_ROWS = 1024  # but at least this many spectra
 _BRIGHTEST = 3.0  # no mean reflectance factor is this high, fluorescent or not
+_SAMPLED = 256  # spectra whose mean is held to that
+_REACH = 1  # nanometres by which another grid may pass the ends of a model's
+_INSISTENCE = (3, 10, 100)  # times the usual weight of colour, tried in turn for `max_delta_e`
 
 
 class SpectralModel:
@@ -52,9 +56,14 @@ class SpectralModel:
         illuminant: str = "D65",
         observer: int = 2,
     ) -> None:
-        self.method, self.clusters, self.wavelengths = method, clusters, wavelengths
-        self.components, self.variance, self.max_delta_e = components, variance, max_delta_e
-        self.illuminant, self.observer = illuminant, observer
+        self.method = method
+        self.clusters = clusters
+        self.wavelengths = wavelengths
+        self.components = components
+        self.variance = variance
+        self.max_delta_e = max_delta_e
+        self.illuminant = illuminant
+        self.observer = observer
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments."""
@@ -72,33 +81,36 @@ class SpectralModel:
 
     def fit(self, X: ArrayLike, y: object = None, *, wavelengths: ArrayLike | None = None) -> Self:
         """Fit to a seeded sample of at most 5,000 spectra. `y` is ignored."""
-        settings, grid = self._settings(), self.wavelengths if wavelengths is None else wavelengths
-        standard_light(settings.illuminant)
-        if grid is None:
+        settings = self._settings()
+        standard_light(settings.illuminant)  # refuses an unknown one
+        given = self.wavelengths if wavelengths is None else wavelengths
+        if given is None:
             raise InputError("give the bands' wavelengths: fit(X, wavelengths=range(400, 701, 10))")
-        grid = in_nanometres(grid)
+        grid = in_nanometres(given)
         spectra = _checked(X, len(grid))
         if not len(spectra):
             raise InputError("there are no spectra to fit")
         used = np.flatnonzero(~np.isnan(spectra).all(axis=0))
         used = used[np.argsort(grid[used])]
-        if len(used) < 3:
+        if len(used) < FEWEST_BANDS:
             raise InputError(
                 f"a spectrum needs three bands with a value, and these have {len(used)}"
             )
-        book, held = fit_codebook(
-            bridged(spectra.take(used, axis=1), grid[used]), grid[used], settings
-        )
-        means = {name: float(getattr(held, name).mean()) for name in Scores._fields[:3] if held}
-        return self._adopt(grid, book, means)
+        filled = bridged(spectra.take(used, axis=1), grid[used])
+        book, held_out = fit_codebook(filled, grid[used], settings)
+        return self._adopt(grid, book, {} if held_out is None else _mean_errors(held_out))
 
     def encode(self, X: ArrayLike) -> Codes:
         """Return (`cluster`, `coefficients`): uint8 of shape (n,), float32 of (n, components)."""
         spectra = bridged(self._measured(X), self.codebook_.wavelengths)
-        rows = max(_CHUNK_VALUES // spectra.shape[1], 1024)
+        rows = max(_CHUNK_VALUES // spectra.shape[1], _CHUNK_ROWS)
         parts = [self._encode(spectra[i : i + rows]) for i in range(0, len(spectra), rows)]
-        none = Codes(np.empty(0, np.uint8), np.empty((0, self.n_components_), np.float32))
-        return Codes(*map(np.concatenate, zip(none, *parts, strict=True)))
+        if not parts:
+            return Codes(np.empty(0, np.uint8), np.empty((0, self.n_components_), np.float32))
+        return Codes(
+            np.concatenate([part.cluster for part in parts]),
+            np.concatenate([part.coefficients for part in parts]),
+        )
 
     def decode(self, cluster: ArrayLike | Codes, coefficients: ArrayLike | None = None) -> Singles:
         """Return the spectra of what `encode` gave, whole or as its two parts."""
@@ -132,43 +144,42 @@ class SpectralModel:
 
     def on_grid(self, wavelengths: ArrayLike) -> Self:
         """Return this model for other bands within its range, by interpolating its curves."""
-        book, grid = self._book(), in_nanometres(wavelengths)
+        book = self._book()
+        grid = in_nanometres(wavelengths)
         low, high = book.wavelengths[[0, -1]]
-        if grid.min() < low - 1 or grid.max() > high + 1:
+        if grid.min() < low - _REACH or grid.max() > high + _REACH:
             raise InputError(
                 f"the model covers {low:g}-{high:g} nm, and these spectra "
                 f"{grid.min():g}-{grid.max():g} nm"
             )
-        matrix = interpolation(book.wavelengths, np.sort(grid)).T.astype(np.float32)
+        rising = np.sort(grid)
+        matrix = interpolation(book.wavelengths, rising).T.astype(np.float32)
         centres = book.centres @ matrix if self.method == "sc-pca" else book.centres
-        moved = book._replace(
-            wavelengths=np.sort(grid), curves=book.curves @ matrix, centres=centres
-        )
-        return (
-            type(self)(**self.get_params())
-            .set_params(wavelengths=grid)
-            ._adopt(grid, moved, self.held_out_)
-        )
+        moved = book._replace(wavelengths=rising, curves=book.curves @ matrix, centres=centres)
+        model = type(self)(**self.get_params()).set_params(wavelengths=grid)
+        return model._adopt(grid, moved, self.held_out_)
 
     def save(self, file: File) -> None:
         """Write the model as a NumPy `.npz` of plain numbers, under exactly the name given."""
         book = self._book()
         if isinstance(file, str | os.PathLike):
             with open(file, "wb") as opened:
-                return self.save(opened)
+                self.save(opened)
+            return
         about = {
             "format": _FORMAT,
             "settings": self._settings().model_dump(),
             "held_out": self.held_out_,
         }
-        return np.savez(file, about=json.dumps(about), grid=self.wavelengths_, **book._asdict())
+        np.savez(file, about=json.dumps(about), grid=self.wavelengths_, **book._asdict())
 
     @classmethod
     def load(cls, file: File) -> Self:
         """Read what `save` wrote. Nothing is unpickled."""
         try:
             with np.load(file, allow_pickle=False) as stored:
-                about, grid = json.loads(stored["about"].item()), stored["grid"]
+                about = json.loads(stored["about"].item())
+                grid = stored["grid"]
                 book = Codebook(*(stored[name] for name in Codebook._fields))
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{file} is not a saved SpectralModel") from None
@@ -185,7 +196,10 @@ class SpectralModel:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags  # its caller has it
 
         return Tags(
-            None, TargetTags(False), TransformerTags(), input_tags=InputTags(allow_nan=True)
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(),
+            input_tags=InputTags(allow_nan=True),
         )
 
     def _settings(self) -> ReductionSettings:
@@ -194,9 +208,14 @@ class SpectralModel:
         )
 
     def _adopt(self, grid: Floats, book: Codebook, held_out: dict[str, float]) -> Self:
-        self.codebook_, self.wavelengths_, self.held_out_ = book, grid, held_out
-        self.n_features_in_, self.n_clusters_ = len(grid), len(book.curves)
-        self.n_components_, self._method = book.components, self.method
+        self.codebook_ = book
+        self.wavelengths_ = grid
+        self.held_out_ = held_out
+        self.n_features_in_ = len(grid)
+        self.n_clusters_ = len(book.curves)
+        self.n_components_ = book.components
+        self._method = self.method
+        # The caller's column for each of the codebook's bands, or None if they are the same.
         order = np.argsort(grid)
         used = order[np.searchsorted(grid[order], book.wavelengths)]
         self._used = None if np.array_equal(used, np.arange(len(grid))) else used
@@ -208,17 +227,17 @@ class SpectralModel:
         return self.codebook_
 
     def _measured(self, X: ArrayLike) -> Singles:
-        self._book()
+        self._book()  # refuses a model that is not fitted
         spectra = _checked(X, self.n_features_in_)
-        return (
-            spectra
-            if self._used is None
-            else _checked(spectra.take(self._used, axis=1), len(self._used))
-        )
+        if self._used is None:
+            return spectra
+        return _checked(spectra.take(self._used, axis=1), len(self._used))
 
     def _codes(self, cluster: Any, coefficients: ArrayLike | None) -> Codes:
-        cluster, values = cluster if coefficients is None else (cluster, coefficients)
-        cluster, values = np.ravel(cluster), np.atleast_2d(np.asarray(values, np.float32))
+        if coefficients is None:
+            cluster, coefficients = cluster
+        cluster = np.ravel(cluster)
+        values = np.atleast_2d(np.asarray(coefficients, np.float32))
         if values.shape != (len(cluster), self.n_components_):
             raise InputError(
                 f"coefficients have shape (n, {self.n_components_}), not {values.shape}"
@@ -235,17 +254,29 @@ class SpectralModel:
         book = self.codebook_
         codes = METHODS[self._method].encode(book, spectra)
         if self.max_delta_e and book.curved and has_colour(book.wavelengths):
-            # Rows over the limit trade some of their shape for the colour under this one light.
-            light = weights(book.wavelengths, self.illuminant, self.observer).T.astype(
-                np.float32, "C"
-            )
-            for insistence in (3, 10, 100):
-                over = np.flatnonzero(self._score(spectra, codes).delta_e > self.max_delta_e)
-                if not len(over):
-                    break
-                again = Search(spectra[over], light, insistence * COLOUR_WEIGHT).encode(book)
-                codes.cluster[over], codes.coefficients[over] = again
+            self._hold_within(self.max_delta_e, spectra, codes)
         return codes
+
+    def _hold_within(self, limit: float, spectra: Singles, codes: Codes) -> None:
+        """Recode rows over the limit in place, trading shape for colour under this one light."""
+        book = self.codebook_
+        light = weights(book.wavelengths, self.illuminant, self.observer)
+        matrix = light.T.astype(np.float32, order="C")
+        for insistence in _INSISTENCE:
+            over = np.flatnonzero(self._score(spectra, codes).delta_e > limit)
+            if not len(over):
+                break
+            again = Search(spectra[over], matrix, insistence * COLOUR_WEIGHT).encode(book)
+            codes.cluster[over] = again.cluster
+            codes.coefficients[over] = again.coefficients
+
+
+def _mean_errors(scores: Scores) -> dict[str, float]:
+    return {
+        "rmse": float(scores.rmse.mean()),
+        "gfc": float(scores.gfc.mean()),
+        "delta_e": float(scores.delta_e.mean()),
+    }
 
 
 def _checked(X: ArrayLike, bands: int) -> Singles:
@@ -258,8 +289,10 @@ def _checked(X: ArrayLike, bands: int) -> Singles:
     if not np.isfinite(spectra.sum()):
         if np.isinf(spectra).any():
             raise InputError("spectra must not hold infinities")
-        if (empty := np.isnan(spectra).all(axis=1)).any():
+        empty = np.isnan(spectra).all(axis=1)
+        if empty.any():
             raise InputError(f"row {empty.argmax()} has no measured band")
-    if len(spectra) > 0 and np.nanmean(spectra[:: len(spectra) // 256 + 1]) > _BRIGHTEST:
+    some = spectra[:: len(spectra) // _SAMPLED + 1]
+    if len(some) and np.nanmean(some) > _BRIGHTEST:
         raise InputError("these look like percent or counts. Give factors, where 1 is 100%.")
     return spectra

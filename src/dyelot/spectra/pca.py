@@ -3,6 +3,8 @@
 `sc-pca` clusters by one less Pearson's r, `cc-pca` by distance in CIELAB, and `pca` not at all.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,9 +13,16 @@ from dyelot.numeric.clustering import Floats, k_means
 from dyelot.spectra.codebook import Codebook, Codes, members
 from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
 
-_ROUNDS = 30
+_ROUNDS = 30  # of K-means
+_CLUSTER_AXES = 16  # K-means runs within this many principal axes
+_FLAT = 1e-5  # a centred spectrum no longer than this has no shape
 _AXES = 96  # finer grids are fitted within this many of their own principal axes
 _BORROWED = 1e-9  # of the pooled covariance, to fill the components of a cluster with few rows
+
+
+def leading(values: NDArray[Any], count: int) -> NDArray[Any]:
+    """Return the `count` greatest eigenvalues or their vectors from `eigh`, the greatest first."""
+    return values[..., ::-1][..., :count]
 
 
 def principal_axes(rows: Floats, most: int) -> Floats:
@@ -23,19 +32,22 @@ def principal_axes(rows: Floats, most: int) -> Floats:
         return np.eye(bands)
     centred = rows - rows.mean(axis=0)
     if count >= bands:
-        return np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, : -most - 1 : -1].T)
-    leading = np.linalg.eigh(centred @ centred.T)[1][:, : -most - 1 : -1]
-    spanning = np.c_[centred.T @ leading, np.eye(bands, most)][:, :most]
-    return np.ascontiguousarray(np.linalg.qr(spanning)[0].T)
+        _, vectors = np.linalg.eigh(centred.T @ centred)
+        return np.ascontiguousarray(leading(vectors, most).T)
+    # With few rows, their own products are the smaller problem. Unit vectors fill any shortfall.
+    _, vectors = np.linalg.eigh(centred @ centred.T)
+    spanning = np.c_[centred.T @ leading(vectors, most), np.eye(bands, most)][:, :most]
+    orthonormal, _ = np.linalg.qr(spanning)
+    return np.ascontiguousarray(orthonormal.T)
 
 
 def shapes(spectra: Singles) -> Singles:
     """Standardise, so that squared distance is twice 1 - r. A flat spectrum becomes zeros."""
-    centred = (
-        spectra - (spectra @ np.full(spectra.shape[1], 1 / spectra.shape[1], np.float32))[:, None]
-    )
+    bands = spectra.shape[1]
+    means = spectra @ np.full(bands, 1 / bands, np.float32)
+    centred = spectra - means[:, None]
     length = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    centred *= np.where(length > 1e-5, 1 / np.maximum(length, 1e-5), 0)[:, None]
+    centred *= np.where(length > _FLAT, 1 / np.maximum(length, _FLAT), 0)[:, None]
     return np.asarray(centred, np.float32)
 
 
@@ -60,9 +72,9 @@ def cluster(
 ) -> tuple[Singles, NDArray[np.uint8]]:
     """Return up to `k` centres, none of them empty, and each spectrum's."""
     features = _features(spectra, wavelengths, method)
-    axes = principal_axes(features.astype(np.float64), 16)
+    axes = principal_axes(features.astype(np.float64), _CLUSTER_AXES)
     mean = features.mean(axis=0)
-    found = k_means((features - mean) @ axes.T, np.ones(len(features)), k, _ROUNDS)[0]
+    found, _, _ = k_means((features - mean) @ axes.T, np.ones(len(features)), k, _ROUNDS)
     centres = (found @ axes + mean).astype(np.float32)
     if method == "sc-pca":
         centres = shapes(centres)
@@ -81,12 +93,20 @@ def fit(spectra: Singles, wavelengths: Floats, size: float, k: int, method: str)
     sizes = np.empty(len(centres), np.intp)
     for c, own in members(labels):
         variances, vectors = np.linalg.eigh(_scatter(points[own]) + _BORROWED * pooled)
-        explained = np.cumsum(variances[::-1].clip(0))
-        by_share = 1 + np.searchsorted(explained, size * explained[-1]) if len(own) > 1 else 1
-        sizes[c] = min(size if size >= 1 else by_share, len(axes))
+        sizes[c] = min(_component_count(size, variances, len(own)), len(axes))
         curves[c, 0] = rows[own].mean(axis=0)
-        curves[c, 1 : 1 + sizes[c]] = vectors[:, ::-1][:, : sizes[c]].T @ axes
+        curves[c, 1 : 1 + sizes[c]] = leading(vectors, sizes[c]).T @ axes
     return Codebook(wavelengths, curves[:, : 1 + sizes.max()].copy(), sizes, centres, curved=False)
+
+
+def _component_count(size: float, variances: Floats, rows: int) -> int:
+    """Return `size` if it is a count, or else how many components explain that share."""
+    if size >= 1:
+        return int(size)
+    if rows == 1:
+        return 1
+    explained = np.cumsum(variances[::-1].clip(0))
+    return 1 + int(np.searchsorted(explained, size * explained[-1]))
 
 
 def _scatter(points: Floats) -> Floats:

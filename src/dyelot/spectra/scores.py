@@ -10,6 +10,8 @@ from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
 from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
 
+_EXACT = 1e-6  # where a spectrum is all zeros, GFC is 1 under this RMSE and otherwise 0
+
 
 class Scores(NamedTuple):
     """A value a spectrum. Without colour, `delta_e` and `lab` are NaN."""
@@ -25,33 +27,42 @@ class Scores(NamedTuple):
 def _spectral_scores(measured: Singles, restored: Singles) -> tuple[Floats, Floats]:
     rmse, gfc = np.empty(len(measured)), np.empty(len(measured))
     for i in range(len(measured)):
-        bands, error, both, one, other = 0, 0.0, 0.0, 0.0, 0.0
+        bands = 0
+        error = product = measured_square = restored_square = 0.0
         for band in range(measured.shape[1]):
             r, s = np.float64(measured[i, band]), np.float64(restored[i, band])
-            if r == r:  # not a missing band
-                bands, error = bands + 1, error + (r - s) ** 2
-                both, one, other = both + r * s, one + r * r, other + s * s
+            if not math.isnan(r):
+                bands += 1
+                error += (r - s) ** 2
+                product += r * s
+                measured_square += r * r
+                restored_square += s * s
         rmse[i] = math.sqrt(error / bands)
-        gfc[i] = (
-            min(abs(both) / math.sqrt(one * other), 1.0) if one * other else 1.0 * (rmse[i] < 1e-6)
-        )
+        lengths = math.sqrt(measured_square * restored_square)
+        if lengths != 0:
+            gfc[i] = min(abs(product) / lengths, 1.0)
+        else:
+            gfc[i] = 1.0 if rmse[i] < _EXACT else 0.0
     return rmse, gfc
 
 
 @kernel
 def _bridge(spectra: Singles, wavelengths: Floats) -> None:
     for row in spectra:
-        last = -1
-        for band in range(len(row) + 1):
-            if band == len(row) or row[band] == row[band]:
-                for gap in range(last + 1, band):
-                    if last < 0 or band == len(row):
-                        row[gap] = row[last if band == len(row) else band]
-                    else:
-                        span = wavelengths[band] - wavelengths[last]
-                        along = (wavelengths[gap] - wavelengths[last]) / span
-                        row[gap] = row[last] + along * (row[band] - row[last])
-                last = band
+        last = -1  # the latest band that was measured
+        for band in range(len(row)):
+            if math.isnan(row[band]):
+                continue
+            for gap in range(last + 1, band):
+                if last < 0:
+                    row[gap] = row[band]
+                else:
+                    span = wavelengths[band] - wavelengths[last]
+                    along = (wavelengths[gap] - wavelengths[last]) / span
+                    row[gap] = row[last] + along * (row[band] - row[last])
+            last = band
+        for gap in range(last + 1, len(row)):
+            row[gap] = row[last]
 
 
 def bridged(spectra: Singles, wavelengths: Floats) -> Singles:
@@ -73,8 +84,6 @@ def score(
     rmse, gfc = _spectral_scores(measured, restored)
     if not has_colour(wavelengths):
         return Scores(rmse, gfc, np.full(len(rmse), np.nan), np.full((len(rmse), 3), np.nan))
-    lab, seen = (
-        spectra_to_lab(spectra, wavelengths, illuminant, observer)
-        for spectra in (bridged(measured, wavelengths), restored)
-    )
-    return Scores(rmse, gfc, ciede2000(lab, seen), lab)
+    lab = spectra_to_lab(bridged(measured, wavelengths), wavelengths, illuminant, observer)
+    restored_lab = spectra_to_lab(restored, wavelengths, illuminant, observer)
+    return Scores(rmse, gfc, ciede2000(lab, restored_lab), lab)
