@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 FIRST, LAST = dt.date(2023, 1, 1), dt.date(2025, 12, 19)
 PLANTED = {"Olive": 1.5, "Forest Green": 1.4, "Sand": 1.35, "Navy": 0.68}
 """What a dye's sales are multiplied by each year."""
-_LIKED = {"Black": 1.5, "Blush": 0.5}
+_LIKED = {"Black": 1.5, "Blush": 0.5}  # times the sales of other dyes
+# How far a dye's sales rise in summer and fall in winter, as a share.
 _SUMMERY = {
     "White": 0.4,
     "Sky Blue": 0.4,
@@ -27,24 +29,33 @@ _PRICES = {
     "Coats": 149.0,
 }
 _A_DAY, _RETURNED = 0.03, 0.06  # units of an average SKU, and the share that comes back
+_APPEAL_SPREAD, _DRIFT_SPREAD = 0.4, 0.2  # among items, in the logarithm: of sales, and of growth
+_MIDWAY = 1.5  # years from `FIRST`, where trends have no effect
+_FIRST_ORDER = 1001
+_RETURNED_AFTER = dt.timedelta(days=9)
+_POSTAGE, _POSTED_EVERY = 4.95, 60  # its price, and the orders of which one pays it
 
 
 def write_orders(path: Path, listing: pl.DataFrame, rng: np.random.Generator) -> None:
     """Write a line a sale, with returns and a postage line that matches no item."""
-    days = pl.date_range(FIRST, LAST, eager=True)
-    years = np.arange(len(days))[:, None] / 365.25
-
-    def by_dye(values: dict[str, float], default: float) -> np.ndarray:
-        return np.array([values.get(label, default) for label in listing["colour"]])
-
-    item = listing["item_id"].rank("dense").to_numpy() - 1
-    appeal, drift = (
-        rng.lognormal(0, 0.4, item.max() + 1)[item],
-        rng.normal(0, 0.2, item.max() + 1)[item],
+    sold = _sales(listing, rng)
+    returned = (
+        sold.filter(rng.random(sold.height) < _RETURNED)
+        .with_columns(-pl.col("quantity"), pl.col("date") + _RETURNED_AFTER)
+        .filter(pl.col("date") <= LAST)
     )
-    growth = np.exp((np.log(by_dye(PLANTED, 1)) + drift) * (years - 1.5))
-    season = 1 - by_dye(_SUMMERY, 0) * np.cos(2 * np.pi * years)
-    units = rng.poisson(_A_DAY * appeal * by_dye(_LIKED, 1) * growth * season)
+    postage = sold.gather_every(_POSTED_EVERY).with_columns(
+        sku=pl.lit("POSTAGE"), quantity=pl.lit(1, pl.Int64), price=_POSTAGE
+    )
+    lines = pl.concat([sold, postage, returned]).sort("date", maintain_order=True)
+    orders = lines.select("order_id", "date", "sku", "quantity", "price", currency=pl.lit("EUR"))
+    orders.write_csv(path)
+
+
+def _sales(listing: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    """Return an order for each SKU and day on which it sold."""
+    days = pl.date_range(FIRST, LAST, eager=True)
+    units = rng.poisson(_demand(listing, len(days), rng))
     day, row = np.nonzero(units)
     sold = listing[row].select(
         "sku",
@@ -52,16 +63,21 @@ def write_orders(path: Path, listing: pl.DataFrame, rng: np.random.Generator) ->
         quantity=pl.Series(units[day, row]),
         price=pl.col("category").replace_strict(_PRICES),
     )
-    sold = sold.with_columns(order_id=pl.format("#{}", 1001 + pl.int_range(pl.len())))
-    back = sold.filter(rng.random(sold.height) < _RETURNED).with_columns(
-        -pl.col("quantity"), pl.col("date") + dt.timedelta(9)
-    )
-    postage = sold.gather_every(60).with_columns(
-        sku=pl.lit("POSTAGE"), quantity=pl.lit(1, pl.Int64), price=4.95
-    )
-    lines = pl.concat([sold, postage, back.filter(pl.col("date") <= LAST)]).sort(
-        "date", maintain_order=True
-    )
-    lines.select("order_id", "date", "sku", "quantity", "price", currency=pl.lit("EUR")).write_csv(
-        path
-    )
+    return sold.with_columns(order_id=pl.format("#{}", _FIRST_ORDER + pl.int_range(pl.len())))
+
+
+def _demand(listing: pl.DataFrame, days: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Return the units expected, of shape (days, SKUs)."""
+
+    def by_dye(values: dict[str, float], default: float) -> NDArray[np.float64]:
+        return np.array([values.get(label, default) for label in listing["colour"]])
+
+    item = listing["item_id"].rank("dense").to_numpy() - 1
+    items = listing["item_id"].n_unique()
+    appeal = rng.lognormal(0, _APPEAL_SPREAD, items)[item]
+    drift = rng.normal(0, _DRIFT_SPREAD, items)[item]
+    years = np.arange(days)[:, None] / 365.25
+    growth = np.exp((np.log(by_dye(PLANTED, 1)) + drift) * (years - _MIDWAY))
+    season = 1 - by_dye(_SUMMERY, 0) * np.cos(2 * np.pi * years)
+    demand: NDArray[np.float64] = _A_DAY * appeal * by_dye(_LIKED, 1) * growth * season
+    return demand
