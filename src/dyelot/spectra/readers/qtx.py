@@ -10,19 +10,15 @@ from dyelot.spectra.readers.block import Block, Record, Source, blocks_of, even_
 _HEADING = re.compile(r"\[(STANDARD|BATCH)")
 
 
-class Entry(NamedTuple):
-    """The value of a key, and the line on which it starts."""
-
-    line: int
-    text: str
-
-
 class Section(NamedTuple):
     """A standard or a batch."""
 
     line: int
     heading: str
-    entries: dict[str, Entry]
+    texts: dict[str, str]
+    """Each key's value."""
+    lines: dict[str, int]
+    """The line on which each key stands."""
 
 
 def read_qtx(source: Source) -> Iterator[Block]:
@@ -39,38 +35,37 @@ def _sections(source: Source) -> Iterator[Section]:
             if section is not None:
                 yield section
             heading = name.upper()
-            section = Section(number, heading, {}) if _HEADING.match(heading) else None
+            section = Section(number, heading, {}, {}) if _HEADING.match(heading) else None
         elif section is None:
             continue
         elif equals:
             key = name.strip().upper()
-            section.entries[key] = Entry(number, value.strip())
-        elif name and key.endswith("_R") and key in section.entries:  # a long list, wrapped
-            begun = section.entries[key]
-            section.entries[key] = Entry(begun.line, f"{begun.text.rstrip(',')},{name.lstrip(',')}")
+            section.texts[key] = value.strip()
+            section.lines[key] = number
+        elif name and key.endswith("_R") and key in section.texts:  # a long list, wrapped
+            section.texts[key] = section.texts[key].rstrip(",") + "," + name.lstrip(",")
     if section is not None:
         yield section
 
 
 def _record(source: Source, section: Section) -> Record:
-    entries = section.entries
-    prefix = "BAT_" if "BAT_R" in entries or "BATCH" in section.heading else "STD_"
-    if f"{prefix}REFLFLOW" in entries:  # another spelling
-        entries.setdefault(f"{prefix}REFLLOW", entries[f"{prefix}REFLFLOW"])
+    prefix = "BAT_" if "BAT_R" in section.texts or "BATCH" in section.heading else "STD_"
 
-    def numbers(key: str) -> list[float]:
-        entry = entries.get(prefix + key)
-        if entry is None or not entry.text.strip(", "):
-            raise source.fault(section.line, f"this record has no {prefix}{key}")
-        return source.numbers(entry.line, entry.text.rstrip(", ").split(","))
+    def numbers(usual: str, misspelt: str = "") -> list[float]:
+        key = prefix + usual
+        if misspelt and key not in section.texts:
+            key = prefix + misspelt
+        text = section.texts.get(key, "").rstrip(", ")
+        if not text:
+            raise source.fault(section.line, f"this record has no {prefix}{usual}")
+        return source.numbers(section.lines[key], text.split(","))
 
     points = numbers("REFLPOINTS")[0]
-    low = numbers("REFLLOW")[0]
+    low = numbers("REFLLOW", misspelt="REFLFLOW")[0]
     step = numbers("REFLINTERVAL")[0]
     values = numbers("R")
-    line = entries[f"{prefix}R"].line
-    named = entries.get(f"{prefix}NAME")
-    name = named.text if named and named.text else f"line {section.line}"
+    line = section.lines[prefix + "R"]
+    name = section.texts.get(prefix + "NAME") or f"line {section.line}"
     if not 0 < points <= len(values):
         raise source.fault(line, f"{name!r} declares {points:g} values and holds {len(values)}")
     bands = int(points)
