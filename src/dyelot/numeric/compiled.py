@@ -2,10 +2,8 @@
 
 import logging
 import os
-import zlib
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,10 +11,9 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from dyelot.files import home
+from dyelot.numeric.imports import imports_checksum
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_COMPILED: set[object] = set()
 
 
 def kernel(function: F) -> F:
@@ -24,7 +21,7 @@ def kernel(function: F) -> F:
 
     There is no `fastmath`: results must be the same on every machine.
     """
-    _key_cache_by_callees(function)
+    _key_cache_by_imports(function)
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast("F", compile_(function))
@@ -38,30 +35,17 @@ def inner(function: F) -> F:
 
     Called from Python, it is the plain function.
     """
-    _COMPILED.add(function)
-    return cast(
-        "F",
-        register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(function),
-    )
+    register = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+    return cast("F", register(function))
 
 
-def _key_cache_by_callees(function: Callable[..., Any]) -> None:
-    """numba notices a change to a kernel's own file only, yet it compiles callees in."""
-    callees = (
-        getattr(value, "py_func", value)
-        for value in function.__globals__.values()
-        if callable(value)
-    )
-    files = {
-        callee.__code__.co_filename
-        for callee in callees
-        if isinstance(callee, FunctionType) and callee in _COMPILED
-    }
-    if stamps := [
-        os.stat(file).st_mtime_ns for file in sorted(files - {function.__code__.co_filename})
-    ]:
-        function.__qualname__ += f"_{zlib.crc32(repr(stamps).encode()):08x}"
-    _COMPILED.add(function)
+def _key_cache_by_imports(function: Callable[..., Any]) -> None:
+    """Make the name of a kernel's cache depend on all that its module imports from dyelot.
+
+    numba notices a change to the kernel's own file only, yet it compiles in the functions and
+    constants of other files.
+    """
+    function.__qualname__ += f"_{imports_checksum(function.__code__.co_filename):08x}"
 
 
 @cache
