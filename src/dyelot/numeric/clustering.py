@@ -3,6 +3,8 @@
 `points` is a float64 array of shape (n, d), and `weights` has shape (n,). Nothing is random.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,16 @@ from dyelot.numeric.compiled import inner, kernel
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
+
+_ROUNDING = 1e-9  # a spread under this share of a cluster's sums is rounding error
+
+
+class _Moments(NamedTuple):
+    """Weighted sums over each cluster's points."""
+
+    mass: Floats
+    sums: Floats
+    squares: Floats
 
 
 @inner
@@ -39,6 +51,30 @@ def update_centres(points: Floats, weights: Floats, labels: Labels, centres: Flo
     return mass
 
 
+@inner
+def _add_point(moments: _Moments, cluster: int, points: Floats, i: int, weight: float) -> None:
+    """Add point `i` to a cluster's moments. A negative weight takes it out again."""
+    moments.mass[cluster] += weight
+    for axis in range(points.shape[1]):
+        moments.sums[cluster, axis] += weight * points[i, axis]
+        moments.squares[cluster, axis] += weight * points[i, axis] ** 2
+
+
+@inner
+def _widest(moments: _Moments, count: int) -> tuple[int, int]:
+    """Return the cluster and the axis with the most spread. The cluster is -1 if none has any."""
+    mass, sums, squares = moments
+    most = 0.0
+    widest = (-1, 0)
+    for c in range(count):
+        for axis in range(sums.shape[1]):
+            spread = squares[c, axis] - sums[c, axis] ** 2 / mass[c]
+            if spread > max(most, _ROUNDING * (squares[c, axis] + mass[c])):
+                most = spread
+                widest = (c, axis)
+    return widest
+
+
 @kernel
 def split_seeds(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels]:
     """Seed up to `k` clusters by halving the widest one, along its widest axis, again and again.
@@ -47,29 +83,21 @@ def split_seeds(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels
     """
     n, d = points.shape
     labels = np.zeros(n, np.int32)
-    mass, sums, squares = np.zeros(k), np.zeros((k, d)), np.zeros((k, d))
-    count, parent, axis, cut = 0, 0, 0, -np.inf
-    while True:  # the first pass moves every point from nowhere to cluster 0
+    moments = _Moments(np.zeros(k), np.zeros((k, d)), np.zeros((k, d)))
+    for i in range(n):
+        _add_point(moments, 0, points, i, weights[i])
+    count = 1
+    while count < k:
+        parent, axis = _widest(moments, count)
+        if parent < 0:
+            break
+        cut = moments.sums[parent, axis] / moments.mass[parent]
         for i in range(n):
             if labels[i] == parent and points[i, axis] > cut:
                 labels[i] = count
-                leaving = weights[i] if count else 0.0
-                mass[count] += weights[i]
-                mass[parent] -= leaving
-                for j in range(d):
-                    sums[count, j] += weights[i] * points[i, j]
-                    sums[parent, j] -= leaving * points[i, j]
-                    squares[count, j] += weights[i] * points[i, j] ** 2
-                    squares[parent, j] -= leaving * points[i, j] ** 2
+                _add_point(moments, count, points, i, weights[i])
+                _add_point(moments, parent, points, i, -weights[i])
         count += 1
-        widest = 0.0
-        for c in range(count):
-            for j in range(d):
-                spread = squares[c, j] - sums[c, j] ** 2 / mass[c]
-                if spread > max(widest, 1e-9 * (squares[c, j] + mass[c])):  # above rounding
-                    widest, parent, axis, cut = spread, c, j, sums[c, j] / mass[c]
-        if count == k or widest == 0:
-            break
     centres = np.zeros((count, d))
     update_centres(points, weights, labels, centres)
     return centres, labels
@@ -112,32 +140,26 @@ def assign(
     Returns (points moved, distances computed).
     """
     moved = distances = best = 0
-    k, colours = len(centres), points.shape[1] == 3
     for i in range(len(points)):
-        start = best = int(np.int64(labels[i])) if labels[i] >= 0 else best
+        start = int(np.int64(labels[i])) if labels[i] >= 0 else best
+        best = start
         nearest = squared_distance(points, i, centres, start)
-        reach, row = 4 * nearest, np.uint32(start)
-        x, y, z = (points[i, 0], points[i, 1], points[i, 2]) if colours else (0.0, 0.0, 0.0)
-        j = 1 if order[row, 0] == start else 0
-        distances += 1 - j
-        while j < k and gaps[row, np.uint32(j)] <= reach:
-            other = np.uint32(order[row, np.uint32(j)])
-            if colours:
-                distance = (
-                    (x - centres[other, 0]) ** 2
-                    + (y - centres[other, 1]) ** 2
-                    + (z - centres[other, 2]) ** 2
-                )
-            else:
-                distance = squared_distance(points, i, centres, int(np.int64(other)))
-            better = (distance < nearest) | ((distance == nearest) & (other < best))
-            nearest, best, j = (
-                min(nearest, distance),
-                int(np.int64(other)) if better else best,
-                j + 1,
-            )
-        distances += j
-        moved += best != labels[i]
+        reach = 4 * nearest  # twice as far, squared
+        # Indices are unsigned, which spares numba a test for negative ones at each look-up.
+        row = np.uint32(start)
+        first = 1 if order[row, 0] == start else 0  # a twin of the centre may be sorted before it
+        rank = first
+        while rank < len(centres) and gaps[row, np.uint32(rank)] <= reach:
+            other = int(np.int64(np.uint32(order[row, np.uint32(rank)])))
+            distance = squared_distance(points, i, centres, other)
+            # No `or` and no `and`: which centre wins is too erratic for branches.
+            nearer = (distance < nearest) | ((distance == nearest) & (other < best))
+            best = other if nearer else best
+            nearest = min(nearest, distance)
+            rank += 1
+        distances += 1 + rank - first
+        if best != labels[i]:
+            moved += 1
         labels[i] = best
     return moved, distances
 
@@ -157,7 +179,7 @@ def sort_means(
         sort_neighbours(centres, order, gaps)
         moved, distances = assign(points, centres, order, gaps, labels)
         total += distances + len(centres) ** 2
-        if done and not moved:
+        if done > 0 and moved == 0:
             break
         mass = update_centres(points, weights, labels, centres)
     return mass, total
