@@ -1,4 +1,4 @@
-"""How far apart two Lab colours look."""
+"""How far apart two Lab colours look. The numbers in the formulas are those of CIEDE2000."""
 
 import math
 
@@ -8,10 +8,30 @@ from numpy.typing import ArrayLike
 from dyelot.colour.spaces import Floats, Triple, as_rows
 from dyelot.numeric.compiled import inner, kernel
 
+_NO_ROTATION = 130  # degrees; at a lower hue the rotation term is under 1e-14
+_HALF_TURN = 180 + 1e-9  # the margin keeps exactly opposite hues on the standard's side
+_OFF_GREY = 1e-9  # added to a, so that a grey has a hue to differentiate along
+
 
 @inner
 def _vividness(chroma: float) -> float:
     return math.sqrt(chroma**7 / (chroma**7 + 25.0**7))
+
+
+@inner
+def _stretch(chroma: float) -> float:
+    """Return 1 + G, the factor on a."""
+    return 1.5 - 0.5 * _vividness(chroma)
+
+
+@inner
+def _chroma(a: float, b: float) -> float:
+    return math.sqrt(a * a + b * b)
+
+
+@inner
+def _hue(a: float, b: float) -> float:
+    return math.degrees(math.atan2(b, a)) % 360
 
 
 @inner
@@ -29,16 +49,19 @@ def _tolerances(light: float, chroma: float, hue: float) -> tuple[float, float, 
         - 0.20 * _cosine_less(cos4, sin4, 63.0)
     )
     half_rotation = 0.0
-    if hue > 130:  # below, it is under 1e-14
+    if hue > _NO_ROTATION:
         blue = math.radians(60 * math.exp(-(((hue - 275) / 25) ** 2)))
         half_rotation = -math.sin(blue) * _vividness(chroma)
     off_mid = (light - 50) ** 2
     s_l = 1 + 0.015 * off_mid / math.sqrt(20 + off_mid)
-    return s_l, 1 + 0.045 * chroma, 1 + 0.015 * chroma * t, half_rotation
+    s_c = 1 + 0.045 * chroma
+    s_h = 1 + 0.015 * chroma * t
+    return s_l, s_c, s_h, half_rotation
 
 
 @inner
 def _cosine_less(cosine: float, sine: float, degrees: float) -> float:
+    """Return the cosine of an angle less `degrees`, from the angle's cosine and sine."""
     return cosine * math.cos(math.radians(degrees)) + sine * math.sin(math.radians(degrees))
 
 
@@ -49,15 +72,15 @@ def _terms(one: Triple, two: Triple) -> Triple:
     The steps follow Sharma, Wu and Dalal (2005). Their rotation term is folded into the chroma
     and hue terms, so that near a colour the three act as Euclidean coordinates.
     """
-    (l1, a1, b1), (l2, a2, b2) = one, two
-    stretch = 1.5 - 0.5 * _vividness(
-        (math.sqrt(a1**2 + b1**2) + math.sqrt(a2**2 + b2**2)) / 2
-    )  # 1 + G
+    l1, a1, b1 = one
+    l2, a2, b2 = two
+    stretch = _stretch((_chroma(a1, b1) + _chroma(a2, b2)) / 2)
     a1, a2 = a1 * stretch, a2 * stretch
-    c1, c2 = math.sqrt(a1**2 + b1**2), math.sqrt(a2**2 + b2**2)
-    h1, h2 = math.degrees(math.atan2(b1, a1)) % 360, math.degrees(math.atan2(b2, a2)) % 360
-    turn, hue = h2 - h1, (h1 + h2) / 2
-    if abs(turn) > 180 + 1e-9:  # the margin keeps exactly opposite hues on the standard's side
+    c1, c2 = _chroma(a1, b1), _chroma(a2, b2)
+    h1, h2 = _hue(a1, b1), _hue(a2, b2)
+    turn = h2 - h1
+    hue = (h1 + h2) / 2
+    if abs(turn) > _HALF_TURN:
         turn -= math.copysign(360.0, turn)
         hue = (hue + 180) % 360
     s_l, s_c, s_h, half_rotation = _tolerances((l1 + l2) / 2, (c1 + c2) / 2, hue)
@@ -70,14 +93,15 @@ def _terms(one: Triple, two: Triple) -> Triple:
 def ciede2000_slopes(lab: Triple) -> tuple[float, float, float, float, float]:
     """Differentiate the three terms: lightness by L, chroma by a and b, and hue by a and b."""
     light, a, b = lab
-    stretch = 1.5 - 0.5 * _vividness(math.sqrt(a * a + b * b))
-    a = a * stretch + 1e-9
-    chroma = math.sqrt(a * a + b * b)
-    s_l, s_c, s_h, half_rotation = _tolerances(light, chroma, math.degrees(math.atan2(b, a)) % 360)
-    hue_a, hue_b = -stretch * b / chroma / s_h, a / chroma / s_h
-    chroma_a, chroma_b = stretch * a / chroma / s_c, b / chroma / s_c
+    stretch = _stretch(_chroma(a, b))
+    a = a * stretch + _OFF_GREY
+    chroma = _chroma(a, b)
+    s_l, s_c, s_h, half_rotation = _tolerances(light, chroma, _hue(a, b))
+    hue_a = -stretch * b / chroma / s_h
+    hue_b = a / chroma / s_h
+    chroma_a = stretch * a / chroma / s_c + half_rotation * hue_a
+    chroma_b = b / chroma / s_c + half_rotation * hue_b
     rest = math.sqrt(1 - half_rotation**2)
-    chroma_a, chroma_b = chroma_a + half_rotation * hue_a, chroma_b + half_rotation * hue_b
     return 1 / s_l, chroma_a, chroma_b, rest * hue_a, rest * hue_b
 
 
@@ -85,7 +109,8 @@ def ciede2000_slopes(lab: Triple) -> tuple[float, float, float, float, float]:
 def _ciede2000(one: Floats, two: Floats) -> Floats:
     out = np.empty(len(one))
     for i in range(len(one)):
-        first, second = (one[i, 0], one[i, 1], one[i, 2]), (two[i, 0], two[i, 1], two[i, 2])
+        first = (one[i, 0], one[i, 1], one[i, 2])
+        second = (two[i, 0], two[i, 1], two[i, 2])
         light, chroma, hue = _terms(first, second)
         out[i] = math.sqrt(light**2 + chroma**2 + hue**2)
     return out

@@ -18,7 +18,8 @@ D65 = np.array([0.3127, 0.3290, 1 - 0.3127 - 0.3290]) / 0.3290
 _RGB_TO_XYZ = _PRIMARIES * np.linalg.solve(_PRIMARIES, D65)
 _RGB_TO_RELATIVE = _RGB_TO_XYZ / D65[:, None]
 _RELATIVE_TO_RGB = np.ascontiguousarray(np.linalg.inv(_RGB_TO_RELATIVE))
-_KNEE = 6 / 29
+_KNEE = 6 / 29  # where Lab's curve turns from a straight line into a cube root
+LIGHTNESS_OFFSET = 16  # L plus this is in proportion to the cube root of Y
 
 
 @inner
@@ -54,7 +55,7 @@ def _times(m: Floats, u: float, v: float, w: float) -> Triple:
 
 @inner
 def _opponents(fx: float, fy: float, fz: float) -> Triple:
-    return 116 * fy - 16, 500 * (fx - fy), 200 * (fy - fz)
+    return 116 * fy - LIGHTNESS_OFFSET, 500 * (fx - fy), 200 * (fy - fz)
 
 
 @inner
@@ -97,7 +98,7 @@ def _xyz_to_lab(xyz: Floats, lab: Floats) -> None:
 @kernel
 def _lab_to_srgb(lab: Floats, rgb: Floats) -> None:
     for i in range(len(lab)):
-        fy = (lab[i, 0] + 16) / 116
+        fy = (lab[i, 0] + LIGHTNESS_OFFSET) / 116
         fx, fz = fy + lab[i, 1] / 500, fy - lab[i, 2] / 200
         r, g, b = _times(_RELATIVE_TO_RGB, _uncurve(fx), _uncurve(fy), _uncurve(fz))
         rgb[i, 0], rgb[i, 1], rgb[i, 2] = _from_linear(r), _from_linear(g), _from_linear(b)
@@ -153,6 +154,7 @@ _CURVE = np.array([_curve(i / _STEPS) for i in range(_STEPS + 2)])
 
 @inner
 def _tabled_curve(t: float) -> float:
+    """Interpolate `_curve`. `t` runs from 0 to `_STEPS`, as `_LINEAR` does."""
     i = np.uint32(t)
     return float(_CURVE[i] + (t - i) * (_CURVE[i + 1] - _CURVE[i]))
 
@@ -164,17 +166,29 @@ def byte_to_lab_pixel(r: int, g: int, b: int) -> Triple:
     return _opponents(_tabled_curve(x), _tabled_curve(y), _tabled_curve(z))
 
 
+@inner
+def mean_to_lab_pixel(r: float, g: float, b: float) -> Triple:
+    """Round a mean of 8-bit colours to the nearest one, and convert that by table."""
+    return byte_to_lab_pixel(np.uint8(r + 0.5), np.uint8(g + 0.5), np.uint8(b + 0.5))  # type: ignore[arg-type]
+
+
+@inner
+def colour_code(r: int, g: int, b: int) -> int:
+    """Pack an 8-bit colour into the number 0xRRGGBB."""
+    return int(r) << 16 | int(g) << 8 | int(b)
+
+
 @kernel
 def image_to_lab(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Convert an 8-bit image of shape (height, width, 3) to planes of shape (3, height, width)."""
-    height, width = rgb.shape[:2]
+    height, width, _ = rgb.shape
     lab = np.empty((3, height, width), np.float32)
     previous = -1
     light = a = b = 0.0
     for y in range(height):
         for x in range(width):
             red, green, blue = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]
-            code = int(red) << 16 | int(green) << 8 | int(blue)
+            code = colour_code(red, green, blue)
             if code != previous:  # backdrops come in long runs
                 light, a, b = byte_to_lab_pixel(red, green, blue)
                 previous = code
