@@ -15,6 +15,9 @@ from dyelot.images.formats import SIGNATURE_BYTES, format_of
 MAX_PIXELS = 200_000_000
 MAX_BYTES = 500_000_000
 _HEADER_FIRST_BYTES = 8_000_000  # a larger file is not read until its header has passed
+_RIFF_HEADER = 8  # bytes that a WebP's stated length leaves out
+_TIFF_DIRECTORY = 18  # bytes in a directory of one entry
+_BOX_HEADER = 8  # bytes: the length and the type of a box in AVIF or HEIF
 _CUT_SHORT = re.compile(r"truncated|not enough|end of file|premature|buffer is not large", re.I)
 
 # Pillow's own guard is lower than ours, and would refuse photos that we promise to read.
@@ -108,16 +111,29 @@ def _promised_bytes(data: bytes) -> int:
     """How long the file must at least be, for decoders whose errors do not tell."""
     match format_of(data):
         case "WEBP":
-            return 8 + int.from_bytes(data[4:8], "little")
-        case "TIFF":  # the directory, which most writers put last
-            return 18 + int.from_bytes(data[4:8], "little" if data[:2] == b"II" else "big")
+            return _RIFF_HEADER + int.from_bytes(data[4:8], "little")
+        case "TIFF":  # most writers put the directory last
+            directory = int.from_bytes(data[4:8], "little" if data.startswith(b"II") else "big")
+            return directory + _TIFF_DIRECTORY
         case "AVIF" | "HEIF":
-            end = 0
-            while end + 8 <= len(data) and (box := int.from_bytes(data[end : end + 4])) >= 8:
-                end += box
-            return end
+            return _end_of_boxes(data)
+    return len(data) if _has_end_marker(data) else len(data) + 1
+
+
+def _end_of_boxes(data: bytes) -> int:
+    end = 0
+    while end + _BOX_HEADER <= len(data):
+        length = int.from_bytes(data[end : end + 4])
+        if length < _BOX_HEADER:
+            break
+        end += length
+    return end
+
+
+def _has_end_marker(data: bytes) -> bool:
+    match format_of(data):
         case "JPEG":
-            return len(data) + (b"\xff\xd9" not in data)
+            return b"\xff\xd9" in data
         case "PNG":
-            return len(data) + (b"IEND" not in data)
-    return len(data) + (not data.endswith(b";"))
+            return b"IEND" in data
+    return data.endswith(b";")  # a GIF's trailer

@@ -6,7 +6,8 @@ from functools import lru_cache
 from PIL import Image, ImageCms
 
 _SRGB = ImageCms.createProfile("sRGB")
-_PROBE = bytes(v for r in range(0, 256, 51) for g in range(0, 256, 51) for v in (r, g, 255 - r))
+_LEVELS = range(0, 256, 51)
+_PROBE = b"".join(bytes([red, green, 255 - red]) for red in _LEVELS for green in _LEVELS)
 
 
 class BadProfileError(Exception):
@@ -21,8 +22,13 @@ def transform_for(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | Non
         transform = ImageCms.buildTransform(source, _SRGB, mode, "RGB")
     except (OSError, TypeError, ImageCms.PyCMSError) as error:
         raise BadProfileError from error
-    if mode == "RGB":
-        shown = transform.apply(Image.frombytes("RGB", (len(_PROBE) // 3, 1), _PROBE)).tobytes()
-        if max(abs(after - before) for after, before in zip(shown, _PROBE, strict=True)) <= 1:
-            return None
+    if mode == "RGB" and _changes_nothing(transform):
+        return None
     return transform
+
+
+def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
+    """Whether a spread of colours all come out within one level of how they went in."""
+    probe = Image.frombytes("RGB", (len(_PROBE) // 3, 1), _PROBE)
+    shown = transform.apply(probe).tobytes()
+    return all(abs(after - before) <= 1 for after, before in zip(shown, _PROBE, strict=True))

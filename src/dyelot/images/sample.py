@@ -1,5 +1,6 @@
 """Shrink a photo to working size, upright and in sRGB."""
 
+import math
 import os
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 WORKING_SIDE = 128  # the longest side at which a photo is analysed
 _DECODED_SIDE = 160  # a JPEG decoded smaller than this blurs stripes into a colour they are not
 
-_UPRIGHT = {
+_UPRIGHT = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -48,32 +49,54 @@ def sample_photo(photo: Photo, side: int = WORKING_SIDE) -> Sample:
     if isinstance(photo, str | os.PathLike):
         photo = read_photo(photo)
     long_side = side * _DECODED_SIDE // WORKING_SIDE
-    if isinstance(photo, bytes) and (pixels := decode_plain(photo, long_side)) is not None:
-        return Sample(*shrink_blocks(pixels, -(-max(pixels.shape[:2]) // side)), None, False)
-    image = _as_image(photo, long_side)
-    profile, turn = image.info.get("icc_profile"), _orientation(image)
-    image = eight_bit(image)
-    step = -(-max(image.size) // side)
-    views = [image]
-    if step > 1:
-        smooth = image.reduce(step)
-        views = [smooth, image.resize(smooth.size, Image.Resampling.NEAREST)]
+    pixels = decode_plain(photo, long_side) if isinstance(photo, bytes) else None
+    if pixels is None:
+        return _sample_image(_as_image(photo, long_side), side)
+    height, width, _ = pixels.shape
+    smooth, sharp = shrink_blocks(pixels, math.ceil(max(height, width) / side))
+    return Sample(smooth, sharp, alpha=None, bad_profile=False)
+
+
+def _sample_image(image: Image.Image, side: int) -> Sample:
+    profile = image.info.get("icc_profile")
+    turn = _orientation(image)
+    smooth, sharp = _shrink_image(eight_bit(image), side)
     if turn is not None:
-        views = [view.transpose(turn) for view in views]
+        smooth, sharp = smooth.transpose(turn), sharp.transpose(turn)
+
     alpha = None
-    if image.mode in ("RGBA", "LA"):
-        alpha = _pixels(views[-1].getchannel("A"))
-        views = [view.convert(image.mode[:-1]) for view in views]
-        if not alpha.any():
-            raise PhotoError(Reason.TRANSPARENT, "it is fully transparent")
-        alpha = None if alpha.min() == 255 else alpha
-    try:
-        transform = transform_for(profile, views[0].mode) if profile else None
-        bad_profile = False
-    except (BadProfileError, TypeError):
-        transform, bad_profile = None, True
-    shown = [_pixels(transform.apply(view) if transform else _rgb(view)) for view in views]
-    return Sample(shown[0], shown[-1], alpha, bad_profile)
+    if sharp.mode in ("RGBA", "LA"):
+        alpha = _opacity(sharp)
+        opaque_mode = sharp.mode.removesuffix("A")
+        smooth, sharp = smooth.convert(opaque_mode), sharp.convert(opaque_mode)
+
+    transform = None
+    bad_profile = False
+    if profile:
+        try:
+            transform = transform_for(profile, sharp.mode)
+        except (BadProfileError, TypeError):
+            bad_profile = True
+    to_srgb = transform.apply if transform else _rgb
+    smooth_pixels = _pixels(to_srgb(smooth))
+    sharp_pixels = smooth_pixels if sharp is smooth else _pixels(to_srgb(sharp))
+    return Sample(smooth_pixels, sharp_pixels, alpha, bad_profile)
+
+
+def _shrink_image(image: Image.Image, side: int) -> tuple[Image.Image, Image.Image]:
+    """Return the smooth view and the sharp one."""
+    step = math.ceil(max(image.size) / side)
+    if step <= 1:
+        return image, image
+    smooth = image.reduce(step)
+    return smooth, image.resize(smooth.size, Image.Resampling.NEAREST)
+
+
+def _opacity(image: Image.Image) -> Pixels | None:
+    alpha = _pixels(image.getchannel("A"))
+    if not alpha.any():
+        raise PhotoError(Reason.TRANSPARENT, "it is fully transparent")
+    return None if alpha.min() == 255 else alpha
 
 
 def _rgb(image: Image.Image) -> Image.Image:
