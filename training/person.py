@@ -15,6 +15,7 @@ from dyelot.colour.spaces import image_to_lab
 from dyelot.images.sample import sample_photo
 from dyelot.masks import network
 from dyelot.masks.find import separate
+from dyelot.masks.people import MARGIN
 from dyelot.masks.regions import bounds, steepness
 from training import scenes
 from training.studio import studio_labels
@@ -28,14 +29,14 @@ def example(photo: Path | bytes, truth: Image.Image | str, person: bool = False)
     """See a photo as the product does. `truth` is its classes, or else its category."""
     lab = image_to_lab(sample_photo(photo).smooth)
     found = separate(lab, steepness(lab))
-    mask = found[0] if found else np.ones(lab.shape[1:], np.bool_)
+    mask = found.mask if found else np.ones(lab.shape[1:], np.bool_)
     if not isinstance(truth, str):
         classes = np.asarray(truth.resize(mask.shape[::-1], Image.Resampling.NEAREST))
     elif found and (derived := studio_labels(lab, mask, truth)):
         classes, person = derived
     else:
         return None
-    box = bounds(mask, margin=2)
+    box = bounds(mask, margin=MARGIN)
     size = network.WIDTH, network.HEIGHT
     small = Image.fromarray(classes[box]).resize(size, Image.Resampling.NEAREST)
     picture = network.network_input(lab, mask, box, known=found is not None)

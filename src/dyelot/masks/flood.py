@@ -11,38 +11,55 @@ from dyelot.masks.backdrop import Backdrop
 from dyelot.masks.regions import (
     Mask,
     Planes,
+    Regions,
     area,
     grow,
+    include,
     invert,
     keep_within,
     reached_from_border,
 )
 from dyelot.numeric.compiled import inner, kernel
 
-_EDGE = 0.7  # steepness, above the backdrop's own, at which the flood stops
-_BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit
-_HALO = 4  # pixels of backdrop that edges and JPEG ringing keep from the flood
 _NO_HOLES = np.zeros((0, 0), np.bool_)
+_NEIGHBOURS = ((1, 0), (-1, 0), (0, 1), (0, -1))
+
+_EDGE, _EDGE_BY_GRAIN = 0.7, 2.5  # the flood stops at this steepness, plus this for each of grain
+_BRIGHTER, _SHADOW, _TINTED = 2.0, 14.0, 4.0  # how far a flooded pixel may be from the fit
+_SLACK = 2.0  # every such tolerance grows by this multiple of the backdrop's noise
+_DULLING = 0.15  # the share of its chroma that a backdrop may lose in shadow
+_SMEAR = 2.0  # JPEG smears colour this many times as far as lightness
+
 _STARK = 15.0  # a pixel this far from the fit is plainly product
+_MOSTLY_STARK = 0.5  # with a larger share of such pixels, a product is not pale
 _RIPPLE, _RIPPLE_TINT = 2.5, 8.0  # how far JPEG's ringing moves the backdrop
-_STEEPEST, _DEEPEST = 4.5, 28.0  # how fast a soft shadow darkens, a pixel, and how far
+_GENTLEST, _STEEPEST = 0.2, 4.5  # how fast a soft shadow darkens, a pixel
+_DEEPEST = 28.0  # and how far
+
+_HALO = 4  # pixels of backdrop that edges and JPEG ringing keep from the flood
+_HALO_OFFSET = 2.0  # how far they may be from the fit
+_FRINGE_REACH = 2  # pixels from a fringe to the product that casts it
+_FRINGE_SOURCE = 12.0  # that product is further than this from the fit
+_FRINGE_OFFSET, _FRINGE_SHARE = 30.0, 0.4  # its fringe is nearer than this, and than this share
 
 
 @kernel
 def _within(residual: Planes, darker: float, brighter: float, tinted: float) -> Mask:
     _, height, width = residual.shape
     out = np.empty((height, width), np.bool_)
-    low, high, tint = np.float32(-darker), np.float32(brighter), np.float32(tinted**2)
-    light, a, b, flat = residual[0].ravel(), residual[1].ravel(), residual[2].ravel(), out.ravel()
-    for i in range(len(flat)):
+    low, high = np.float32(-darker), np.float32(brighter)
+    tint = np.float32(tinted**2)
+    light, a, b = residual[0].ravel(), residual[1].ravel(), residual[2].ravel()
+    flat = out.ravel()
+    for i in range(len(flat)):  # with `&`, not `and`, many pixels are tested at once
         flat[i] = (light[i] > low) & (light[i] < high) & (a[i] * a[i] + b[i] * b[i] < tint)
     return out
 
 
 def resembling(backdrop: Backdrop, tolerance: float) -> Mask:
     """Return the pixels within `tolerance`, plus the backdrop's noise, of its surface."""
-    limit = tolerance + 2 * backdrop.noise
-    return _within(backdrop.residual, limit, limit, 2 * limit)  # JPEG smears colour most
+    limit = tolerance + _SLACK * backdrop.noise
+    return _within(backdrop.residual, limit, limit, _SMEAR * limit)
 
 
 def flood(backdrop: Backdrop, steep: Planes, holes: Mask | None = None) -> Mask:
@@ -51,7 +68,8 @@ def flood(backdrop: Backdrop, steep: Planes, holes: Mask | None = None) -> Mask:
     Stopping at edges, not at a change of colour, finds white on white and lets soft shadows in.
     With `holes`, the ringing and shadows round those are taken too.
     """
-    chroma = math.hypot(*backdrop.colour[1:].tolist())
+    _, a, b = backdrop.colour.tolist()
+    chroma = math.hypot(a, b)
     seeds = _NO_HOLES if holes is None else holes
     return _flood(backdrop.residual, steep, seeds, backdrop.noise, backdrop.grain, chroma)
 
@@ -60,55 +78,88 @@ def flood(backdrop: Backdrop, steep: Planes, holes: Mask | None = None) -> Mask:
 def _flood(
     residual: Planes, steep: Planes, holes: Mask, noise: float, grain: float, chroma: float
 ) -> Mask:
-    slack = 2 * noise
-    tinted = _TINTED + slack + 0.15 * chroma  # shadows dull a colour
+    slack = _SLACK * noise
+    tinted = _TINTED + slack + _DULLING * chroma
     shaded = _within(residual, _SHADOW + slack, _BRIGHTER + slack, tinted)
-    edges, limit = np.empty(steep.shape, np.bool_), np.float32(_EDGE + 2.5 * grain)
-    flat, slopes = edges.ravel(), steep.ravel()
-    for i in range(len(flat)):
-        flat[i] = slopes[i] > limit
-    open_ = invert(grow(edges))  # grown, to seal gaps in a faint outline
-    reached = reached_from_border(keep_within(open_, shaded))
-    flat, seeds = reached.ravel(), holes.ravel()
-    for i in range(len(seeds)):
-        flat[i] |= seeds[i]
+    edges = grow(_steeper_than(steep, _EDGE + _EDGE_BY_GRAIN * grain))  # seals a faint outline
+    reached = reached_from_border(keep_within(invert(edges), shaded))
+    include(reached, holes)
+
     stark = invert(_within(residual, _STARK, _STARK, _STARK))
-    if 2 * area(stark) > reached.size - area(reached):  # no pale product is at risk
-        beside = grow(grow(grow(invert(grow(grow(grow(stark)))))))  # not between, where stripes lie
-        _seep(residual, reached, beside, _RIPPLE + slack, tinted + _RIPPLE_TINT - _TINTED)
-    halo = _within(residual, 2 + slack, 2 + slack, 2 + slack)
+    if area(stark) > _MOSTLY_STARK * (reached.size - area(reached)):
+        _seep(residual, reached, _beside(stark), _RIPPLE + slack, tinted + _RIPPLE_TINT - _TINTED)
+
+    halo = _within(residual, _HALO_OFFSET + slack, _HALO_OFFSET + slack, _HALO_OFFSET + slack)
     _add_fringe(residual, reached, halo)
     for step in range(_HALO):
-        more = keep_within(grow(reached), halo if step else shaded).ravel()
-        for i in range(len(flat)):
-            flat[i] |= more[i]
+        include(reached, keep_within(grow(reached), shaded if step == 0 else halo))
     return reached
+
+
+@inner
+def _steeper_than(steep: Planes, limit: float) -> Mask:
+    out = np.empty(steep.shape, np.bool_)
+    flat, slopes = out.ravel(), steep.ravel()
+    for i in range(len(flat)):
+        flat[i] = slopes[i] > np.float32(limit)
+    return out
+
+
+@inner
+def _beside(stark: Mask) -> Mask:
+    """Return what lies outside the stark pixels, less the narrow gaps where stripes lie."""
+    well_clear = invert(grow(grow(grow(stark))))
+    return grow(grow(grow(well_clear)))
 
 
 @inner
 def _seep(residual: Planes, reached: Mask, beside: Mask, ripple: float, tinted: float) -> None:
     """Go on past edges, in place: through ringing, and down the slope of shadows."""
     _, height, width = residual.shape
-    queue, count = np.empty(height * width, np.int32), 0
+    waiting = np.empty(height * width, np.int32)
+    count = _list_shore(reached, waiting)
+    while count > 0:
+        count -= 1
+        y, x = divmod(waiting[count], width)
+        for dy, dx in _NEIGHBOURS:
+            v, u = y + dy, x + dx
+            if not (0 <= v < height and 0 <= u < width) or reached[v, u]:
+                continue
+            here, there = residual[0, y, x], residual[0, v, u]
+            ringing = abs(here) < ripple and abs(there) < ripple and beside[v, u]
+            downhill = _GENTLEST < here - there < _STEEPEST and -_DEEPEST < there < 0
+            untinted = residual[1, v, u] ** 2 + residual[2, v, u] ** 2 < tinted**2
+            if (ringing or downhill) and untinted:
+                reached[v, u] = True
+                waiting[count] = v * width + u
+                count += 1
+
+
+@inner
+def _list_shore(reached: Mask, places: Regions) -> int:
+    """Write `y * width + x` of each reached pixel next to one that is not. Returns how many."""
+    height, width = reached.shape
+    count = 0
     for y in range(1, height - 1):
         above, row, below = reached[y - 1], reached[y], reached[y + 1]
         for x in range(1, width - 1):
-            queue[count] = y * width + x
-            count += row[x] & ~(above[x] & below[x] & row[x - 1] & row[x + 1])
-    while count:
-        count -= 1
-        y, x = divmod(queue[count], width)
-        for side in range(4):
-            v, u = y + (side == 0) - (side == 1), x + (side == 2) - (side == 3)
-            if 0 <= v < height and 0 <= u < width and not reached[v, u]:
-                here, there = residual[0, y, x], residual[0, v, u]
-                level = abs(here) < ripple and abs(there) < ripple and beside[v, u]
-                downhill = 0.2 < here - there < _STEEPEST and -_DEEPEST < there < 0
-                if (level or downhill) and residual[1, v, u] ** 2 + residual[
-                    2, v, u
-                ] ** 2 < tinted**2:
-                    reached[v, u], queue[count] = True, v * width + u
-                    count += 1
+            if row[x] and not (above[x] and below[x] and row[x - 1] and row[x + 1]):
+                places[count] = y * width + x
+                count += 1
+    return count
+
+
+@inner
+def _padded_offsets(residual: Planes) -> Planes:
+    """Return each pixel's squared distance from the fit, with `_FRINGE_REACH` zeros all round."""
+    _, height, width = residual.shape
+    offsets = np.zeros((height + 2 * _FRINGE_REACH, width + 2 * _FRINGE_REACH), np.float32)
+    for y in range(height):
+        light, a, b = residual[0, y], residual[1, y], residual[2, y]
+        row = offsets[y + _FRINGE_REACH, _FRINGE_REACH:]
+        for x in range(width):
+            row[x] = light[x] ** 2 + a[x] ** 2 + b[x] ** 2
+    return offsets
 
 
 @inner
@@ -118,16 +169,15 @@ def _add_fringe(residual: Planes, reached: Mask, halo: Mask) -> None:
     These are the blur, ringing and contact shadow round a product. A white product has none.
     """
     _, height, width = residual.shape
-    offset = np.zeros((height + 4, width + 4), np.float32)
-    for y in range(height):
-        light, a, b, row = residual[0, y], residual[1, y], residual[2, y], offset[y + 2, 2:]
-        for x in range(width):
-            row[x] = light[x] ** 2 + a[x] ** 2 + b[x] ** 2
+    offsets = _padded_offsets(residual)
     for y in range(height):
         for x in range(width):
-            if not (reached[y, x] | halo[y, x]) and offset[y + 2, x + 2] < 30**2:
+            if reached[y, x] | halo[y, x]:
+                continue
+            own = offsets[y + _FRINGE_REACH, x + _FRINGE_REACH]
+            if own < _FRINGE_OFFSET**2:
                 most = np.float32(0)
-                for v in range(0, 5, 2):
-                    for u in range(0, 5, 2):
-                        most = max(most, offset[y + v, x + u])
-                halo[y, x] = most > 12**2 and offset[y + 2, x + 2] < 0.4**2 * most
+                for v in range(3):
+                    for u in range(3):
+                        most = max(most, offsets[y + v * _FRINGE_REACH, x + u * _FRINGE_REACH])
+                halo[y, x] = most > _FRINGE_SOURCE**2 and own < _FRINGE_SHARE**2 * most

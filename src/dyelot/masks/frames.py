@@ -1,65 +1,86 @@
 """Frames and letterbox bars: flat margins round a picture that has a backdrop of its own."""
 
-from dyelot.masks.regions import Box, Mask, Planes, bounds
+from dyelot.masks.regions import (
+    BOTTOM,
+    LEFT,
+    RIGHT,
+    TOP,
+    Box,
+    Mask,
+    Planes,
+    bounds,
+    inset,
+    place_by_side,
+    squared_difference,
+)
 from dyelot.numeric.compiled import kernel
 
+BLUR = 2  # pixels within a margin's end that are mixed with it
 _SAME = 1.5  # Lab distance within which a pixel belongs to a margin
 _MAX_BAR, _MAX_FRAME = 0.4, 0.08  # shares of the picture's side; a wider frame is a backdrop
+_STRIDE = 3  # one pixel in this many is tried along a line
+_ENDED = 0.9  # a line with a larger share of other colours is the picture's first
+_RAGGED = 0.3  # one with less, but more than this, crosses a product: the margin is its backdrop
+
+_INSET_SPAN = 0.8  # the least share of the picture's height and width that an inset frame spans
+_INSET_SIDE = 24  # and its least side in pixels
+_INSET_LINE = 3  # its line lies within this many pixels of its bounds
+_INSET_UNBROKEN = 0.95  # and runs along this share of each side
 
 
 @kernel
-def _margin(lab: Planes, side: int, inset: int) -> int:
-    """Return the depth of a side's flat margin, if it ends in a straight line, and else 0.
-
-    Sides are top, bottom, left and right. `inset` pixels are ignored at both ends of each line.
-    """
+def _margin(lab: Planes, side: int) -> int:
+    """Return the depth of a side's flat margin, if it ends in a straight line, and else 0."""
     _, height, width = lab.shape
-    depths, length = (height, width) if side < 2 else (width, height)
-    y0, x0 = (
-        (side * (height - 1), width // 2) if side < 2 else (height // 2, (side - 2) * (width - 1))
-    )
-    for depth in range(int(depths * _MAX_BAR)):
-        line = depths - 1 - depth if side % 2 else depth
+    if side in (TOP, BOTTOM):
+        length, across = width, height
+    else:
+        length, across = height, width
+    corner = int(length * _MAX_FRAME) + 1  # left out, as the next side's frame may lie there
+    edge_y, edge_x = place_by_side(side, length // 2, 0, height, width)
+    for depth in range(int(across * _MAX_BAR)):
         different = tried = 0
-        for i in range(inset, length - inset, 3):
-            y, x = (line, i) if side < 2 else (i, line)
-            apart = 0.0
-            for channel in range(3):
-                apart += (lab[channel, y, x] - lab[channel, y0, x0]) ** 2
-            different += apart > _SAME**2
+        for along in range(corner, length - corner, _STRIDE):
+            y, x = place_by_side(side, along, depth, height, width)
             tried += 1
-        if different > 0.9 * tried:
+            if squared_difference(lab, y, x, edge_y, edge_x) > _SAME**2:
+                different += 1
+        if different > _ENDED * tried:
             return depth
-        if different > 0.3 * tried:
+        if different > _RAGGED * tried:
             break
     return 0
 
 
-def inner_picture(lab: Planes) -> tuple[slice, slice] | None:
+def _between_margins(lab: Planes, near_side: int, far_side: int, size: int) -> slice | None:
+    near, far = _margin(lab, near_side), _margin(lab, far_side)
+    return slice(near + BLUR, size - far - BLUR) if near and far else None
+
+
+def inner_picture(lab: Planes) -> Box | None:
     """Return the box within a frame or a pair of bars, or None if there are neither."""
     _, height, width = lab.shape
-    top, bottom = (_margin(lab, side, int(width * _MAX_FRAME) + 1) for side in (0, 1))
-    left, right = (_margin(lab, side, int(height * _MAX_FRAME) + 1) for side in (2, 3))
-    rows = slice(top + 2, height - bottom - 2) if top and bottom else slice(0, height)
-    columns = slice(left + 2, width - right - 2) if left and right else slice(0, width)
-    if (top and bottom) or (left and right):
-        return rows, columns
-    return None
+    rows = _between_margins(lab, TOP, BOTTOM, height)
+    columns = _between_margins(lab, LEFT, RIGHT, width)
+    if rows is None and columns is None:
+        return None
+    return rows or slice(0, height), columns or slice(0, width)
 
 
 def within_inset_frame(mask: Mask) -> Box | None:
     """Return the box within what may be a thin frame drawn a little way in from the edge."""
-    rows, columns = bounds(mask)
-    high, wide = rows.stop - rows.start, columns.stop - columns.start
-    if high < 0.8 * mask.shape[0] or wide < 0.8 * mask.shape[1] or min(high, wide) < 24:
+    box = bounds(mask)
+    frame = mask[box]
+    height, width = mask.shape
+    high, wide = frame.shape
+    if high < _INSET_SPAN * height or wide < _INSET_SPAN * width or min(high, wide) < _INSET_SIDE:
         return None
-    box = mask[rows, columns]
-    sides = (
-        box[:3].any(axis=0),
-        box[-3:].any(axis=0),
-        box[:, :3].any(axis=1),
-        box[:, -3:].any(axis=1),
+    lines = (
+        frame[:_INSET_LINE].any(axis=0),
+        frame[-_INSET_LINE:].any(axis=0),
+        frame[:, :_INSET_LINE].any(axis=1),
+        frame[:, -_INSET_LINE:].any(axis=1),
     )
-    if min(side.mean() for side in sides) < 0.95:
+    if min(line.mean() for line in lines) < _INSET_UNBROKEN:
         return None
-    return slice(rows.start + 5, rows.stop - 5), slice(columns.start + 5, columns.stop - 5)
+    return inset(box, _INSET_LINE + BLUR)

@@ -1,59 +1,136 @@
 """Backdrop-coloured areas within a product's outline: holes are dropped, stripes are kept."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from dyelot.masks.backdrop import Backdrop
+from dyelot.masks.backdrop import Backdrop, Floats
 from dyelot.masks.flood import resembling
-from dyelot.masks.regions import Mask, Planes, Regions, label_regions, select
+from dyelot.masks.regions import Mask, Planes, Regions, label_regions, select, squared_difference
 from dyelot.numeric.compiled import inner, kernel
 
-_STARK = 12.0  # Lab distance at which a pixel is plainly not backdrop
+_RESEMBLES = 3.0  # Lab distance from the backdrop within which a pixel may be part of a hole
+_EXACT, _EXACT_BY_NOISE = 0.5, 1.5  # how near a hole's mean is: this, plus this for each of noise
+_SHADED, _TINTED = 3.0, 2.0  # it may be this many times as far if darker, or in a and b
+_STARK, _VIVID = 12.0, 48.0  # Lab distances at which a pixel is plainly not backdrop, and far off
 _REACH = 3  # pixels from a hole at which its surroundings are judged
+_AROUND = ((-_REACH, 0), (_REACH, 0), (0, -_REACH), (0, _REACH))
+_FRAMED = 0.6  # more than this share of a hole's surroundings is stark
+_OUTLINED = 2  # a region over this many times the stark area may be a product with an outline
+_RING = 3  # but with more than one stark pixel in this many vivid, the outline is the product
+
+_SAME_BEYOND = 20.0  # Lab distance within which the colours on both sides of a stripe lie
+_HANDLE = 3  # a gap over this many times as high as all above it is the inside of a handle
+_LEVEL_SPAN, _UPRIGHT_SPAN = 0.4, 0.85  # a stripe is longer than this share of the product
+_SLENDER = 1.5  # and than this many times its own width
+_SHORTEST = 8  # and than this many pixels
 
 
-@kernel
-def _judge(labels: Regions, areas: Regions, product: Mask, residual: Planes, exact: float) -> Mask:
-    """Say of each backdrop-coloured region whether it is a hole."""
+class _Survey(NamedTuple):
+    """The backdrop-coloured regions of a product, and the rest of it."""
+
+    offsets: Floats
+    """By region: the sum of its pixels' Lab, less the backdrop's."""
+    around: Regions
+    """By region: how often the rest of the product is met at `_REACH` from it."""
+    stark_around: Regions
+    """By region: how often that pixel is stark."""
+    stark: int
+    """The stark pixels in the rest of the product."""
+    vivid: int
+
+
+@inner
+def _squared_offset(residual: Planes, y: int, x: int) -> float:
+    return float(residual[0, y, x] ** 2 + residual[1, y, x] ** 2 + residual[2, y, x] ** 2)
+
+
+@inner
+def _one_if_beyond(squared_offset: float, distance: float) -> int:
+    """Adding this is faster than branching, since a print makes the outcome erratic."""
+    return 1 if squared_offset > distance**2 else 0
+
+
+@inner
+def _survey(labels: Regions, count: int, product: Mask, residual: Planes) -> _Survey:
     height, width = labels.shape
-    tally = np.zeros((len(areas), 5))  # offset in L, a, b; neighbours in the product; stark ones
+    offsets = np.zeros((count, 3))
+    around, stark_around = np.zeros(count, np.int32), np.zeros(count, np.int32)
     stark = vivid = 0
     for y in range(height):
         for x in range(width):
             region = labels[y, x]
             if region:
                 for channel in range(3):
-                    tally[region, channel] += residual[channel, y, x]
-                for dy, dx in ((-_REACH, 0), (_REACH, 0), (0, -_REACH), (0, _REACH)):
+                    offsets[region, channel] += residual[channel, y, x]
+                for dy, dx in _AROUND:
                     v, u = min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)
                     if product[v, u] and not labels[v, u]:
-                        tally[region, 3] += 1
-                        tally[region, 4] += _offset(residual, v, u) > _STARK**2
+                        around[region] += 1
+                        offset = _squared_offset(residual, v, u)
+                        stark_around[region] += _one_if_beyond(offset, _STARK)
             elif product[y, x]:
-                stark += _offset(residual, y, x) > _STARK**2
-                vivid += _offset(residual, y, x) > (4 * _STARK) ** 2
+                offset = _squared_offset(residual, y, x)
+                stark += _one_if_beyond(offset, _STARK)
+                vivid += _one_if_beyond(offset, _VIVID)
+    return _Survey(offsets, around, stark_around, stark, vivid)
+
+
+@kernel
+def _judge(labels: Regions, areas: Regions, product: Mask, residual: Planes, exact: float) -> Mask:
+    """Say of each backdrop-coloured region whether it is a hole."""
+    survey = _survey(labels, len(areas), product, residual)
     holes = np.zeros(len(areas), np.bool_)
     for region in range(1, len(areas)):
+        if survey.stark_around[region] <= _FRAMED * survey.around[region]:
+            continue
         area = areas[region]
-        light, a, b = tally[region, 0] / area, tally[region, 1] / area, tally[region, 2] / area
-        framed = tally[region, 4] > 0.6 * tally[region, 3]
-        if area > 2 * stark:  # a white product with an outline, unless it is a thin vivid ring
-            holes[region] = framed and vivid > stark / 3 and light**2 + (a**2 + b**2) / 4 < exact**2
+        sums = survey.offsets[region]
+        light, a, b = sums[0] / area, sums[1] / area, sums[2] / area
+        tint = (a**2 + b**2) / _TINTED**2
+        if area > _OUTLINED * survey.stark:
+            is_ring = _RING * survey.vivid > survey.stark
+            holes[region] = is_ring and light**2 + tint < exact**2
         else:  # a hole lies in the product's shadow, so it may be darker but never brighter
-            holes[region] = framed and -3 * exact < light < exact and a**2 + b**2 < 4 * exact**2
+            holes[region] = -_SHADED * exact < light < exact and tint < exact**2
     return holes
-
-
-@inner
-def _offset(residual: Planes, y: int, x: int) -> float:
-    return float(residual[0, y, x] ** 2 + residual[1, y, x] ** 2 + residual[2, y, x] ** 2)
 
 
 def find_holes(product: Mask, backdrop: Backdrop) -> Mask | None:
     """Return the backdrop that shows through the product, or that the flood could not reach."""
-    labels, areas = label_regions(product & resembling(backdrop, 3.0))
-    exact = 0.5 + 1.5 * backdrop.noise
+    labels, areas = label_regions(product & resembling(backdrop, _RESEMBLES))
+    exact = _EXACT + _EXACT_BY_NOISE * backdrop.noise
     chosen = _judge(labels, areas, product, backdrop.residual, exact)
     return select(labels, chosen) if chosen.any() else None
+
+
+@inner
+def _gaps(product: Mask, lab: Planes) -> tuple[Regions, int]:
+    """Find the gaps in each column of a product that have the same colour above and below.
+
+    Returns a row of (top, bottom, x) for each, and the number of columns that the product is in.
+    """
+    height, width = product.shape
+    gaps = np.empty((height * width // 2, 3), np.int32)
+    count = columns = 0
+    for x in range(width):
+        first = last = -1  # the rows in which the product has been met so far
+        for y in range(height):
+            if not product[y, x]:
+                continue
+            if first < 0:
+                first = y
+                columns += 1
+            elif y > last + 1:
+                top = last + 1
+                above, below = max(last - 1, first), min(y + 1, height - 1)
+                same = squared_difference(lab, above, x, below, x) < _SAME_BEYOND**2
+                in_handle = y - top > _HANDLE * (top - first)
+                if same and not in_handle:
+                    gaps[count, 0], gaps[count, 1], gaps[count, 2] = top, y, x
+                    count += 1
+            last = y
+    return gaps[:count], columns
 
 
 @kernel
@@ -63,39 +140,21 @@ def _restore_bands(product: Mask, lab: Planes, across: float) -> None:
     A white stripe across a shirt runs out into a white backdrop. It is known by its two straight
     edges, as long as the share `across` of the product's width, with the same colour beyond each.
     """
-    height, width = product.shape
-    # spans[top, bottom] counts the columns in which exactly those rows are missing.
-    spans = np.zeros((height + 1, height + 1), np.int16)
-    gaps = np.empty((height * width // 2, 3), np.int32)
-    count = columns = 0
-    for x in range(width):
-        began = ended = -1
-        for y in range(height):
-            if not product[y, x]:
-                continue
-            if began < 0:
-                began, columns = y, columns + 1
-            elif y > ended + 1:
-                apart = 0.0
-                above, below = max(ended - 1, began), min(y + 1, height - 1)
-                for channel in range(3):
-                    apart += (lab[channel, above, x] - lab[channel, below, x]) ** 2
-                if apart < 20**2 and 3 * (ended + 1 - began) >= y - ended - 1:  # not a handle
-                    spans[ended + 1, y] += 1
-                    gaps[count, 0], gaps[count, 1], gaps[count, 2] = ended + 1, y, x
-                    count += 1
-            ended = y
-    for gap in range(count):
-        top, bottom, x = gaps[gap, 0], gaps[gap, 1], gaps[gap, 2]
-        if spans[top, bottom] > max(across * columns, 1.5 * (bottom - top), 8):
+    gaps, columns = _gaps(product, lab)
+    # lengths[top, bottom] counts the columns in which exactly those rows are missing.
+    lengths = np.zeros((len(product) + 1, len(product) + 1), np.int16)
+    for top, bottom, _ in gaps:
+        lengths[top, bottom] += 1
+    for top, bottom, x in gaps:
+        if lengths[top, bottom] > max(across * columns, _SLENDER * (bottom - top), _SHORTEST):
             for y in range(top, bottom):
                 product[y, x] = True
 
 
 def restore_stripes(product: Mask, lab: Planes, *, in_pieces: bool) -> None:
     """Give stripes back. An upright one must cut right through: trouser legs are no stripe."""
-    _restore_bands(product, lab, 0.4)
+    _restore_bands(product, lab, _LEVEL_SPAN)
     if in_pieces:
         turned = product.T.copy()
-        _restore_bands(turned, lab.transpose(0, 2, 1).copy(), 0.85)
+        _restore_bands(turned, lab.transpose(0, 2, 1).copy(), _UPRIGHT_SPAN)
         product[:] = turned.T

@@ -11,15 +11,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.masks.regions import Box, Mask, Planes
-from dyelot.numeric.compiled import kernel
+from dyelot.images.blocks import nearest_source
+from dyelot.masks.regions import Box, Mask, Planes, corner_and_size
+from dyelot.numeric.compiled import inner, kernel
 from dyelot.numeric.linear import rectify
 
 Map = NDArray[np.float32]
 
 HEIGHT, WIDTH = 64, 48
-BACKDROP, ON_SALE, ALSO_WORN, BODY = range(4)
+_CLASSES = 4
+BACKDROP, ON_SALE, ALSO_WORN, BODY = range(_CLASSES)
 LAB_CENTRE, LAB_SCALE = (55.0, 0.0, 0.0), (30.0, 12.0, 12.0)
+_MASK = 3  # the input's channel after L, a and b
+_RULES_HEIGHT, _RULES_WIDTH = HEIGHT // 2, WIDTH // 2  # the output's cells
+_RULE, _BIAS = 4, 3  # a cell has four numbers for each class: weights of L, a and b, then a bias
 
 
 class Encoding(NamedTuple):
@@ -37,48 +42,53 @@ def _weights() -> dict[str, Map]:
         return {name: values.astype(np.float32) for name, values in stored.items()}
 
 
+@inner
+def _scaled(value: float, channel: int) -> float:
+    return (value - LAB_CENTRE[channel]) * (1 / LAB_SCALE[channel])
+
+
 @kernel
 def _resample(
     lab: Planes, mask: Mask, known: bool, top: int, left: int, height: int, width: int
 ) -> Map:
-    out = np.empty((HEIGHT, WIDTH, 4), np.float32)
+    out = np.zeros((HEIGHT, WIDTH, _MASK + 1), np.float32)
     for row in range(HEIGHT):
-        y = top + (2 * row + 1) * height // (2 * HEIGHT)
+        y = top + nearest_source(row, HEIGHT, height)
         for column in range(WIDTH):
-            x = left + int((column + 0.5) * width / WIDTH)
+            x = left + nearest_source(column, WIDTH, width)
             for channel in range(3):
-                centred = lab[channel, y, x] - LAB_CENTRE[channel]
-                out[row, column, channel] = centred * (1 / LAB_SCALE[channel])
-            out[row, column, 3] = known * (2 * mask[y, x] - 1)
+                out[row, column, channel] = _scaled(lab[channel, y, x], channel)
+            if known:
+                out[row, column, _MASK] = 1 if mask[y, x] else -1
     return out
 
 
 def network_input(lab: Planes, mask: Mask, box: Box, *, known: bool) -> Map:
     """Stretch a box to the network's size: scaled Lab, and the mask as ±1, or 0 if not `known`."""
-    rows, columns = box
-    top, left = int(rows.start), int(columns.start)
-    return _resample(lab, mask, known, top, left, int(rows.stop) - top, int(columns.stop) - left)
+    return _resample(lab, mask, known, *corner_and_size(box))
 
 
 @kernel
 def _patches(source: Map, stride: int) -> Map:
     """Lay out each 3x3 neighbourhood as a row, so that a convolution is one matrix product."""
     height, width, depth = source.shape
-    out = np.zeros((height // stride, width // stride, 9 * depth), np.float32)
+    rows, columns = height // stride, width // stride
+    out = np.zeros((rows, columns, 9 * depth), np.float32)
     flat, target = source.ravel(), out.ravel()
-    for row in range(height // stride):
+    for row in range(rows):
         for dy in range(3):
             y = row * stride + dy - 1
-            if 0 <= y < height:
-                for column in range(width // stride):
-                    x = column * stride - 1
-                    first, last = max(x, 0), min(x + 3, width)
-                    read = np.uint64((y * width + first) * depth)
-                    write = np.uint64(
-                        ((row * (width // stride) + column) * 9 + 3 * dy + first - x) * depth
-                    )
-                    for i in range(np.uint64((last - first) * depth)):
-                        target[write + np.uint64(i)] = flat[read + np.uint64(i)]
+            if not 0 <= y < height:
+                continue
+            for column in range(columns):
+                x = column * stride - 1
+                first, last = max(x, 0), min(x + 3, width)
+                neighbour = 3 * dy + first - x
+                # With unsigned indices numba tests none for being negative, and copies in bulk.
+                read = np.uint64((y * width + first) * depth)
+                write = np.uint64(((row * columns + column) * 9 + neighbour) * depth)
+                for i in range(np.uint64((last - first) * depth)):
+                    target[write + np.uint64(i)] = flat[read + np.uint64(i)]
     return out
 
 
@@ -115,19 +125,19 @@ def _classify(
     classes = np.zeros(lab.shape[1:], np.uint8)
     colour = np.empty(3, np.float32)
     for y in range(height):
-        row = rules[(2 * y + 1) * (HEIGHT // 2) // (2 * height)]
+        row = rules[nearest_source(y, height, _RULES_HEIGHT)]
         for x in range(width):
-            rule = row[int((x + 0.5) * (WIDTH // 2) / width)]
+            rule = row[nearest_source(x, width, _RULES_WIDTH)]
             for channel in range(3):
-                centred = lab[channel, top + y, left + x] - LAB_CENTRE[channel]
-                colour[channel] = centred * (1 / LAB_SCALE[channel])
+                colour[channel] = _scaled(lab[channel, top + y, left + x], channel)
             best = -np.inf
-            for kind in range(4):
-                score = rule[4 * kind + 3]
+            for kind in range(_CLASSES):
+                score = rule[_RULE * kind + _BIAS]
                 for channel in range(3):
-                    score += rule[4 * kind + channel] * colour[channel]
+                    score += rule[_RULE * kind + channel] * colour[channel]
                 if score > best:
-                    best, classes[top + y, left + x] = score, kind
+                    best = score
+                    classes[top + y, left + x] = kind
     return classes
 
 
@@ -140,7 +150,5 @@ def decode(encoding: Encoding, lab: Planes, box: Box) -> NDArray[np.uint8]:
     middle = _convolve("up2", _doubled(_convolve("up3", encoding.coarse)) + encoding.middle)
     fine = _convolve("up1", _doubled(_dense("narrow", middle)) + encoding.fine)
     rules = fine.reshape(-1, fine.shape[-1]) @ weights["rules"] + weights["rules_bias"]
-    rows, columns = box
-    top, left = int(rows.start), int(columns.start)
-    rules = rules.reshape(HEIGHT // 2, WIDTH // 2, -1)
-    return _classify(rules, lab, top, left, int(rows.stop) - top, int(columns.stop) - left)
+    rules = rules.reshape(_RULES_HEIGHT, _RULES_WIDTH, -1)
+    return _classify(rules, lab, *corner_and_size(box))

@@ -1,5 +1,7 @@
 """Morphology on boolean masks of shape (height, width). Neighbours share an edge."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,43 @@ Regions = NDArray[np.int32]
 Planes = NDArray[np.float32]
 Box = tuple[slice, slice]
 
+SIDES = (0, 1, 2, 3)
+TOP, BOTTOM, LEFT, RIGHT = SIDES
+
+# A change across two pixels is halved, and one of colour halved again. These are the squares.
+_LIGHT_WEIGHT, _COLOUR_WEIGHT = 0.25, 0.0625
+
+
+class _Runs(NamedTuple):
+    """Unbroken stretches of a mask's rows, in reading order."""
+
+    rows: Regions
+    starts: Regions
+    stops: Regions
+    parents: Regions
+    """An earlier run of the same region. The first run of a region is its own parent."""
+
+
+@inner
+def place_by_side(side: int, along: int, depth: int, height: int, width: int) -> tuple[int, int]:
+    """Return (y, x) of the pixel that is `along` a side of a picture and `depth` in from it."""
+    if side == TOP:
+        return depth, along
+    if side == BOTTOM:
+        return height - 1 - depth, along
+    if side == LEFT:
+        return along, depth
+    return along, width - 1 - depth
+
+
+@inner
+def squared_difference(lab: Planes, y: int, x: int, other_y: int, other_x: int) -> float:
+    """Return the squared Lab distance between two pixels."""
+    total = 0.0
+    for channel in range(3):
+        total += (lab[channel, y, x] - lab[channel, other_y, other_x]) ** 2
+    return total
+
 
 @kernel
 def grow(mask: Mask) -> Mask:
@@ -17,27 +56,25 @@ def grow(mask: Mask) -> Mask:
     height, width = mask.shape
     grown = np.empty((height, width), np.bool_)
     # Rows are short, so the inside is swept as one long line, and the edges are mended after.
-    flat, out = mask.ravel(), grown.ravel()
-    above, left, here, right, below, middle = (
-        flat,
-        flat[width - 1 :],
-        flat[width:],
-        flat[width + 1 :],
-        flat[2 * width :],
-        out[width:],
-    )
+    above = mask.ravel()
+    left = above[width - 1 :]
+    here = above[width:]
+    right = above[width + 1 :]
+    below = above[2 * width :]
+    inside = grown.ravel()[width:]
     for i in range(len(below)):
-        middle[i] = above[i] | left[i] | here[i] | right[i] | below[i]
+        inside[i] = above[i] | left[i] | here[i] | right[i] | below[i]
     for y in range(height):
-        for x in range(0, width, 1 if y == 0 or y == height - 1 else max(width - 1, 1)):
+        is_edge_row = y == 0 or y == height - 1
+        step = 1 if is_edge_row else max(width - 1, 1)  # of other rows, only the two ends
+        for x in range(0, width, step):
             upright = mask[max(y - 1, 0), x] | mask[min(y + 1, height - 1), x]
-            grown[y, x] = (
-                upright | mask[y, max(x - 1, 0)] | mask[y, x] | mask[y, min(x + 1, width - 1)]
-            )
+            level = mask[y, max(x - 1, 0)] | mask[y, min(x + 1, width - 1)]
+            grown[y, x] = mask[y, x] | upright | level
     return grown
 
 
-# Within kernels these three are several times faster than NumPy's operators, and compile sooner.
+# Within kernels these four are several times faster than NumPy's operators, and compile sooner.
 @inner
 def invert(mask: Mask) -> Mask:
     """Invert a mask in place."""
@@ -57,9 +94,18 @@ def keep_within(mask: Mask, other: Mask) -> Mask:
 
 
 @inner
+def include(mask: Mask, other: Mask) -> None:
+    """Add, in place, what lies in the other mask. That one may have no pixels at all."""
+    flat, added = mask.ravel(), other.ravel()
+    for i in range(len(added)):
+        flat[i] |= added[i]
+
+
+@inner
 def area(mask: Mask) -> int:
     """Count a mask's pixels."""
-    flat, count = mask.ravel(), 0
+    flat = mask.ravel()
+    count = 0
     for i in range(len(flat)):
         count += flat[i]
     return count
@@ -78,43 +124,65 @@ def _root(parents: Regions, run: int) -> int:
     return run
 
 
-@kernel
-def label_regions(mask: Mask) -> tuple[Regions, Regions]:
-    """Number the connected regions from 1. Returns (labels, areas); the area of label 0 is 0."""
+@inner
+def _join(parents: Regions, one: int, two: int) -> None:
+    one, two = _root(parents, one), _root(parents, two)
+    parents[max(one, two)] = min(one, two)
+
+
+@inner
+def _joined_runs(mask: Mask) -> _Runs:
+    """Find the runs of each row, and join each to those that it touches in the row above."""
     height, width = mask.shape
     most = height * (width // 2 + 1)
-    parents, runs = np.empty(most, np.int32), np.empty((most, 3), np.int32)  # row, start, stop
-    count = above = 0
+    rows, starts, stops = (
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+    )
+    parents = np.empty(most, np.int32)
+    count = 0
+    above = 0  # the first run of the row above that may still touch one of this row
     for y in range(height):
-        first, x = count, 0
+        first_of_row = count
+        x = 0
         while x < width:
             start = x
             while x < width and mask[y, x]:
                 x += 1
             if x > start:
+                rows[count], starts[count], stops[count] = y, start, x
                 parents[count] = count
-                runs[count, 0], runs[count, 1], runs[count, 2] = y, start, x
-                while above < first and runs[above, 2] <= start:
+                while above < first_of_row and stops[above] <= start:
                     above += 1
-                other = above
-                while other < first and runs[other, 1] < x:
-                    one, two = _root(parents, other), _root(parents, count)
-                    parents[max(one, two)] = min(one, two)
-                    other += 1
+                touching = above
+                while touching < first_of_row and starts[touching] < x:
+                    _join(parents, touching, count)
+                    touching += 1
                 count += 1
             x += 1
-        above = first
-    labels = np.zeros((height, width), np.int32)
-    numbers, areas = np.empty(count, np.int32), np.zeros(count + 1, np.int32)
+        above = first_of_row
+    return _Runs(rows[:count], starts[:count], stops[:count], parents[:count])
+
+
+@kernel
+def label_regions(mask: Mask) -> tuple[Regions, Regions]:
+    """Number the connected regions from 1. Returns (labels, areas); the area of label 0 is 0."""
+    rows, starts, stops, parents = _joined_runs(mask)
+    labels = np.zeros(mask.shape, np.int32)
+    numbers = np.empty(len(rows), np.int32)
+    areas = np.zeros(len(rows) + 1, np.int32)
     regions = 0
-    for run in range(count):
+    for run in range(len(rows)):
         root = _root(parents, run)
-        regions += root == run
-        numbers[run] = regions if root == run else numbers[root]
-        areas[numbers[run]] += runs[run, 2] - runs[run, 1]
-        row = labels[runs[run, 0], runs[run, 1] : runs[run, 2]]
-        for x in range(len(row)):
-            row[x] = numbers[run]
+        if root == run:
+            regions += 1
+            numbers[run] = regions
+        number = numbers[root]
+        areas[number] += stops[run] - starts[run]
+        pixels = labels[rows[run], starts[run] : stops[run]]
+        for x in range(len(pixels)):
+            pixels[x] = number
     return labels, areas[: regions + 1]
 
 
@@ -144,8 +212,9 @@ def reached_from_border(mask: Mask) -> Mask:
 def without_specks(mask: Mask, share: float) -> tuple[Mask, int]:
     """Drop the regions under `share` of the largest. Returns the rest, and how many they are."""
     labels, areas = label_regions(mask)
-    if len(areas) <= 2:
-        return mask, len(areas) - 1
+    regions = len(areas) - 1
+    if regions <= 1:
+        return mask, regions
     kept = areas > share * areas.max()
     return select(labels, kept), int(np.count_nonzero(kept))
 
@@ -157,7 +226,8 @@ def _extent(mask: Mask) -> tuple[int, int, int, int]:
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):
             if mask[y, x]:
-                top, bottom, left, right = min(top, y), y + 1, min(left, x), max(right, x + 1)
+                top, bottom = min(top, y), y + 1
+                left, right = min(left, x), max(right, x + 1)
     return top, bottom, left, right
 
 
@@ -171,6 +241,21 @@ def bounds(mask: Mask, margin: int = 0) -> Box:
     )
 
 
+def inset(box: Box, pixels: int) -> Box:
+    """Move each side of a box inwards."""
+    rows, columns = box
+    return (
+        slice(rows.start + pixels, rows.stop - pixels),
+        slice(columns.start + pixels, columns.stop - pixels),
+    )
+
+
+def corner_and_size(box: Box) -> tuple[int, int, int, int]:
+    """Return a box's top, left, height and width."""
+    rows, columns = box
+    return rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start
+
+
 @kernel
 def steepness(lab: Planes) -> Planes:
     """Return the change in Lab a pixel. Colour counts half: JPEG stores it coarsely."""
@@ -179,7 +264,7 @@ def steepness(lab: Planes) -> Planes:
     for y in range(height):
         row = out[y]
         for channel in range(3):
-            weight = np.float32(0.25 if channel == 0 else 0.0625)
+            weight = np.float32(_LIGHT_WEIGHT if channel == 0 else _COLOUR_WEIGHT)
             plane = lab[channel]
             above, here, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
             for x in range(width):
