@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.spaces import hex_to_lab
+from dyelot.colour.spaces import LIGHTNESS_OFFSET, hex_to_lab
 from dyelot.naming import model
-from dyelot.naming.model import EVIDENCE, Inputs, Singles, Weights
+from dyelot.naming.model import COLUMN, EVIDENCE, Inputs, Singles, Weights
 from dyelot.naming.textbook import Indices, textbook_families
 from dyelot.naming.vocabulary import FAMILIES, SHADES
+from dyelot.numeric.clustering import Floats
 
 # Chosen by cross-validation on H&M's and Myntra's labels.
 _SHAPES = {
@@ -19,10 +20,25 @@ _SHAPES = {
 }
 _WRONG_LABEL = 0.03  # the chance of a label whatever the photo shows, so that errors pull little
 _BATCH, _ANCHORS = 256, 28  # photos a step, and textbook colours beside them
-_PLAIN = {"grain": 0.8, "pattern": 1.0, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
-_FOLDS = (-2.2, -1.4, -0.3, 0.6, 1.1)  # the tones of a shaded patch, from darkest to lightest
 _TRIM = 0.12  # labels say nothing of a colour with a smaller share
-_NOISE, _DECAY = 0.18, 0.3
+_NOISE = 0.18  # the standard deviation of the noise added to each input
+_DECAY = 0.3  # the pull of each weight towards zero, or towards the model being adjusted
+
+_MOST_TRIMS = 3000  # minor colours that join the anchors
+_NOISE_ROWS = 1 << 14  # noise is drawn once, and each step picks rows of it
+_WARM_UP = 20  # steps over which the rate rises, before it falls to zero
+_MEAN_RATE, _SQUARE_RATE, _EPSILON = 0.1, 0.01, 1e-7  # Adam's 1 - β1, 1 - β2 and ε
+
+# How anchors are drawn. A range that is clipped makes its end a common value.
+_PATCHES = 6000
+_JITTER_BY_CHROMA = 0.08  # a patch strays from its example by one Lab unit, plus this of its chroma
+_LARGER_SHARE, _WHOLE = (0.57, 1.4), 0.999  # the first patch of a pair, clipped to nearly all
+_BACKDROP_LIGHT = (88, 104)  # clipped to white
+_SHADING = (-0.06, 0.14)  # clipped to none
+_FOLDS = (-2.2, -1.4, -0.3, 0.6, 1.1)  # the tones of a shaded patch, from darkest to lightest
+_HEIGHT_SPREAD, _CENTRAL_SPREAD = 0.3, 0.15  # about the middle, and about the patch's share
+# These are drawn evenly, from zero up to the number given.
+_PLAIN = {"grain": 0.8, "pattern": 1.0, "fill": 1.3, "height_squared": 0.5, "width_squared": 0.5}
 
 
 class Photos(NamedTuple):
@@ -42,11 +58,12 @@ class Photos(NamedTuple):
         counts = self.starts[chosen + 1] - self.starts[chosen]
         starts = np.append(0, np.cumsum(counts))
         rows = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], counts)
-        return Photos(Inputs(*(part[rows] for part in self.inputs)), starts, self.labels[chosen])
+        return Photos(self.inputs.take(rows), starts, self.labels[chosen])
 
     def plus(self, other: "Photos") -> "Photos":
         """Return these photos and the others."""
-        inputs = Inputs(*map(np.concatenate, zip(self.inputs, other.inputs, strict=True)))
+        pairs = zip(self.inputs, other.inputs, strict=True)
+        inputs = Inputs(*(np.concatenate(pair) for pair in pairs))
         starts = np.append(self.starts, self.starts[-1] + other.starts[1:])
         return Photos(inputs, starts, np.append(self.labels, other.labels))
 
@@ -56,70 +73,135 @@ class Photos(NamedTuple):
         return verdict.families[verdict.main]
 
 
-def _anchors(rng: np.random.Generator, count: int = 6000) -> Photos:
-    """Draw plain patches near the textbook's examples. They hold the model where photos are few."""
+def _near_examples(rng: np.random.Generator) -> Floats:
     known = hex_to_lab([code for shade in SHADES for code in shade.examples])
-    lab = known[rng.integers(len(known), size=count)]
-    lab += rng.normal(size=lab.shape) * (1 + 0.08 * np.hypot(lab[:, 1:2], lab[:, 2:]))
-    column = list(EVIDENCE).index
+    lab = known[rng.integers(len(known), size=_PATCHES)]
+    _, a, b = lab.T
+    jitter = 1 + _JITTER_BY_CHROMA * np.hypot(a, b)
+    lab += rng.normal(size=lab.shape) * jitter[:, None]
+    return lab
+
+
+def _patch_evidence(rng: np.random.Generator, lab: Floats) -> Floats:
+    """Make up evidence for plain patches. They come in pairs, one product each, larger first."""
+    count = len(lab)
     evidence = np.zeros((count, len(EVIDENCE)))
-    first = rng.uniform(0.57, 1.4, count // 2).clip(max=0.999)  # they come in pairs, larger first
-    share, other = np.c_[first, 1 - first].reshape(-1, 1), np.arange(count) ^ 1
-    evidence[:, :3], evidence[:, column("share") : column("share") + 2] = lab, share
-    mean = share * lab + (1 - share) * lab[other]
-    evidence[:, column("mean_l") : column("mean_l") + 3] = mean
-    evidence[:, column("backdrop_l")] = rng.uniform(88, 104, count // 2).clip(max=100).repeat(2)
-    shading = rng.uniform(-0.06, 0.14, (count, 1)).clip(0) * (lab + np.array([16, 0, 0]))
-    evidence[:, 3 : 3 + 3 * len(_FOLDS)] = np.hstack([depth * shading for depth in _FOLDS])
+
+    def put(first: str, values: Floats) -> None:
+        columns = values.reshape(count, -1)
+        evidence[:, COLUMN[first] : COLUMN[first] + columns.shape[1]] = columns
+
+    larger = rng.uniform(*_LARGER_SHARE, count // 2).clip(max=_WHOLE)
+    share = np.column_stack([larger, 1 - larger]).ravel()
+    partner = lab.reshape(-1, 2, 3)[:, ::-1].reshape(-1, 3)
+    put("l", lab)
+    put("share", share)
+    put("mean_l", share[:, None] * lab + (1 - share[:, None]) * partner)
+    put("backdrop_l", rng.uniform(*_BACKDROP_LIGHT, count // 2).clip(max=100).repeat(2))
+    strength = rng.uniform(*_SHADING, (count, 1)).clip(min=0)
+    shading = strength * (lab + np.array([LIGHTNESS_OFFSET, 0, 0]))
+    put("darkest_l", np.hstack([depth * shading for depth in _FOLDS]))
     for name, most in _PLAIN.items():
-        evidence[:, column(name)] = rng.uniform(0, most, count)
-    evidence[:, column("height")] = rng.normal(0, 0.3, count)
-    evidence[:, column("central_share")] = (share[:, 0] + rng.normal(0, 0.15, count)).clip(0, 1)
+        put(name, rng.uniform(0, most, count))
+    put("height", rng.normal(0, _HEIGHT_SPREAD, count))
+    put("central_share", (share + rng.normal(0, _CENTRAL_SPREAD, count)).clip(0, 1))
+    return evidence
+
+
+def _anchors(rng: np.random.Generator) -> Photos:
+    """Draw plain patches near the textbook's examples. They hold the model where photos are few."""
+    lab = _near_examples(rng)
+    evidence = _patch_evidence(rng, lab)
     families = textbook_families(lab)
-    singly = Photos.of(evidence, np.ones(count, np.intp), families)
-    return singly.plus(Photos.of(evidence, np.full(count // 2, 2), families[::2]))
+    singly = Photos.of(evidence, np.ones(_PATCHES, np.intp), families)
+    in_pairs = Photos.of(evidence, np.full(_PATCHES // 2, 2), families[::2])
+    return singly.plus(in_pairs)
 
 
 def _trims(photos: Photos) -> Photos:
     """Let the textbook name minor colours, which would otherwise drift to whatever wins votes."""
-    rows = np.flatnonzero(photos.inputs.size < 2 * np.log(_TRIM))[:3000]
-    inputs = Inputs(*(part[rows] for part in photos.inputs))
+    minor = photos.inputs.size < model.SHARE_POWER * np.log(_TRIM)
+    rows = np.flatnonzero(minor)[:_MOST_TRIMS]
+    inputs = photos.inputs.take(rows)
     return Photos(inputs, np.arange(len(rows) + 1), inputs.textbook.argmax(axis=1))
 
 
 def _untrained(rng: np.random.Generator) -> dict[str, Singles]:
+    """Draw hidden layers at random. Outputs start at zero, so that the textbook alone speaks."""
     weights = {}
     for network, sizes in _SHAPES.items():
-        for depth, shape in enumerate(pairwise(sizes)):
-            spread = (depth < 2) / np.sqrt(shape[0])  # no output yet: the textbook alone speaks
-            weights[f"{network}{depth}"] = rng.normal(0, spread, shape).astype(np.float32)
-            weights[f"{network}{depth}_bias"] = np.zeros(shape[1], np.float32)
+        shapes = list(pairwise(sizes))
+        for depth, (inputs, outputs) in enumerate(shapes):
+            is_output = depth == len(shapes) - 1
+            spread = 0.0 if is_output else 1 / np.sqrt(inputs)
+            matrix, bias = model.layer_names(network, depth)
+            weights[matrix] = rng.normal(0, spread, (inputs, outputs)).astype(np.float32)
+            weights[bias] = np.zeros(outputs, np.float32)
     return weights
+
+
+def _backpropagate(
+    weights: Weights, network: str, values: list[Singles], output_error: Floats
+) -> dict[str, Singles]:
+    """Turn the gradient by a network's output into that by its weights, given its `layers`."""
+    slopes = {}
+    error = output_error.astype(np.float32)
+    for depth in reversed(range(len(values) - 1)):
+        matrix, bias = model.layer_names(network, depth)
+        slopes[matrix] = values[depth].T @ error
+        slopes[bias] = error.sum(axis=0)
+        if depth > 0:
+            error = error @ weights[matrix].T
+            error *= values[depth] > 0  # the rectifier's slope; several times faster than `where`
+    return slopes
 
 
 def gradients(weights: Weights, photos: Photos) -> tuple[float, dict[str, Singles]]:
     """Return the mean of minus the log of each label's vote, and its gradient."""
     inputs, starts, labels = photos
-    passes = {network: model.layers(weights, network, inputs.features) for network in _SHAPES}
+    namer = model.layers(weights, "namer", inputs.features)
+    voter = model.layers(weights, "voter", inputs.features)
     chances, weight, votes = model.count_votes(
-        inputs.textbook + passes["namer"][-1], inputs.size + passes["voter"][-1][:, 0], starts
+        inputs.textbook + namer[-1], inputs.size + voter[-1].ravel(), starts
     )
     vote = votes[np.arange(len(labels)), labels]
-    owner = np.repeat(np.arange(len(labels)), np.diff(starts))
-    at_label = np.arange(len(owner)), labels[owner]
-    pull = weight / (vote[owner] + _WRONG_LABEL) / len(labels)
+    loss = float(-np.log(vote + _WRONG_LABEL).mean())
+
+    photo = np.repeat(np.arange(len(labels)), np.diff(starts))  # of each colour
+    at_label = np.arange(len(photo)), labels[photo]
+    pull = weight / (vote[photo] + _WRONG_LABEL) / len(labels)
     credit = pull * chances[at_label]
-    errors = {"namer": chances * credit[:, None], "voter": (pull * vote[owner] - credit)[:, None]}
-    errors["namer"][at_label] -= credit
-    slopes = {}
-    for network, values in passes.items():
-        error = errors[network].astype(np.float32)
-        for depth in (2, 1, 0):
-            slopes[f"{network}{depth}"] = values[depth].T @ error
-            slopes[f"{network}{depth}_bias"] = error.sum(axis=0)
-            if depth:
-                error = (error @ weights[f"{network}{depth}"].T) * (values[depth] > 0)
-    return float(-np.log(vote + _WRONG_LABEL).mean()), slopes
+    namer_error = chances * credit[:, None]
+    namer_error[at_label] -= credit
+    voter_error = (pull * vote[photo] - credit)[:, None]
+    slopes = _backpropagate(weights, "namer", namer, namer_error)
+    slopes |= _backpropagate(weights, "voter", voter, voter_error)
+    return loss, slopes
+
+
+class _Adam:
+    """Running means of each weight's slope, and of its square."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._means = {name: np.zeros_like(values) for name, values in weights.items()}
+        self._squares = {name: np.zeros_like(values) for name, values in weights.items()}
+
+    def direction(self, name: str, slope: Singles, step: int) -> NDArray[np.floating]:
+        """Take in a step's slope, and return the way uphill."""
+        mean, square = self._means[name], self._squares[name]
+        mean += _MEAN_RATE * (slope - mean)
+        square += max(_SQUARE_RATE, 1 / (step + 1)) * (slope**2 - square)
+        return mean / (np.sqrt(square) + _EPSILON)
+
+
+def _draw_batches(
+    rng: np.random.Generator, steps: int, photos: int, anchors: int, importance: Floats | None
+) -> Indices:
+    """Return a row a step: the numbers of some photos, and of some anchors, which follow them."""
+    chance = None if importance is None else importance / importance.sum()
+    drawn_photos = rng.choice(photos, (steps, _BATCH), p=chance)
+    drawn_anchors = photos + rng.integers(anchors, size=(steps, _ANCHORS))
+    return np.hstack([drawn_photos, drawn_anchors])
 
 
 def fit(
@@ -136,26 +218,18 @@ def fit(
     """
     rng = np.random.default_rng(0)
     weights = {name: values.copy() for name, values in (start or _untrained(rng)).items()}
-    count, anchors = len(photos.labels), _anchors(rng).plus(_trims(photos))
-    chance = None if importance is None else importance / importance.sum()
-    drawn = np.hstack(
-        [
-            rng.choice(count, (steps, _BATCH), p=chance),
-            count + rng.integers(len(anchors.labels), size=(steps, _ANCHORS)),
-        ]
-    )
+    anchors = _anchors(rng).plus(_trims(photos))
     everything = photos.plus(anchors)
-    noise = rng.normal(0, _NOISE, (1 << 14, model.INPUTS)).astype(np.float32)
-    means = {name: np.zeros_like(values) for name, values in weights.items()}
-    squares = {name: np.zeros_like(values) for name, values in weights.items()}
-    for step, chosen in enumerate(drawn):
+    batches = _draw_batches(rng, steps, len(photos.labels), len(anchors.labels), importance)
+    noise = rng.normal(0, _NOISE, (_NOISE_ROWS, model.INPUTS)).astype(np.float32)
+    adam = _Adam(weights)
+    for step, chosen in enumerate(batches):
         batch = everything.take(chosen)
         features = batch.inputs.features
         features += noise[rng.integers(len(noise), size=len(features))]
-        pace = rate * min((step + 1) / 20, 1 - step / steps)
-        for name, slope in gradients(weights, batch)[1].items():
-            means[name] += 0.1 * (slope - means[name])
-            squares[name] += max(0.01, 1 / (step + 1)) * (slope**2 - squares[name])
+        pace = rate * min((step + 1) / _WARM_UP, 1 - step / steps)
+        _, slopes = gradients(weights, batch)
+        for name, slope in slopes.items():
             drift = weights[name] - start[name] if start else weights[name]
-            weights[name] -= pace * (means[name] / (np.sqrt(squares[name]) + 1e-7) + _DECAY * drift)
+            weights[name] -= pace * (adam.direction(name, slope, step) + _DECAY * drift)
     return weights

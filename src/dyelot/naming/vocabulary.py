@@ -22,15 +22,13 @@ class Shade(NamedTuple):
 
 
 def _shades(family: str, **shades: str) -> list[Shade]:
-    return [
-        Shade(
-            name.replace("_", " "),
-            family,
-            [word for word in words.split() if word[0] == "#"],
-            [word for word in words.split() if word[0] != "#"],
-        )
-        for name, words in shades.items()
-    ]
+    """Read a family's shades, each written as its examples and synonyms with spaces between."""
+    found = []
+    for name, text in shades.items():
+        examples = [word for word in text.split() if word.startswith("#")]
+        synonyms = [word for word in text.split() if not word.startswith("#")]
+        found.append(Shade(name.replace("_", " "), family, examples, synonyms))
+    return found
 
 
 SHADES = (
@@ -129,6 +127,7 @@ _FAMILY_OF = {
 }
 _SHADE_OF = {word: shade for shade in SHADES for word in (shade.name, *shade.synonyms)}
 _MIXED = re.compile(r"[/&+,]|\b(and|multi\w*|silver|gold|bronze|copper|metallic)\b")
+_DARK_OR_LIGHT = re.compile("^(dunkel|hell|donker|licht|dark|light)")
 
 
 def _words(text: str) -> list[str]:
@@ -139,8 +138,11 @@ def _words(text: str) -> list[str]:
 def shade_in(text: str) -> Shade | None:
     """Return the shade that a colour's name mentions, if any."""
     words = _words(text)
-    mentioned = (_SHADE_OF.get(word) for word in (" ".join(words), *reversed(words)))
-    return next((shade for shade in mentioned if shade), None)
+    whole_name = " ".join(words)
+    for candidate in (whole_name, *reversed(words)):
+        if candidate in _SHADE_OF:
+            return _SHADE_OF[candidate]
+    return None
 
 
 def family_of_label(label: str, own_words: Mapping[str, str] | None = None) -> str | None:
@@ -148,18 +150,22 @@ def family_of_label(label: str, own_words: Mapping[str, str] | None = None) -> s
 
     `own_words` maps a retailer's whole labels, case-folded, to families.
     """
-    if own_words and label.strip().casefold() in own_words:
-        return own_words[label.strip().casefold()]
-    words = _words(label)
-    plain = [_FAMILY_OF[word] for word in words if word in _FAMILY_OF]
-    if _MIXED.search(label.casefold()) or (len(set(plain)) > 1 and "khaki" not in words):
+    whole_label = label.strip().casefold()
+    if own_words and whole_label in own_words:
+        return own_words[whole_label]
+    if _MIXED.search(whole_label):
         return None
-    if "khaki" in words and any(word.startswith(("green", "olive")) for word in words):
-        return "green"
-    if plain:
-        return plain[-1]
+    words = _words(label)
+    families = [_FAMILY_OF[word] for word in words if word in _FAMILY_OF]
+    if "khaki" in words:  # beige or green: another family beside it says which, and is no mix
+        if any(word.startswith(("green", "olive")) for word in words):
+            return "green"
+    elif len(set(families)) > 1:
+        return None
+    if families:
+        return families[-1]
     for word in reversed(words):  # German and Dutch compounds: dunkelblau, lichtgrijs
-        bare = re.sub("^(dunkel|hell|donker|licht|dark|light)", "", word)
+        bare = _DARK_OR_LIGHT.sub("", word)
         if bare in _FAMILY_OF:
             return _FAMILY_OF[bare]
     shade = shade_in(label)
