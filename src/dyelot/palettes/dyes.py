@@ -8,87 +8,125 @@ eye and against retailers' labels on flat shots from H&M and Myntra.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dyelot.images.sample import Sample
 from dyelot.masks.find import Product
+from dyelot.masks.regions import Mask
 from dyelot.numeric.clustering import Floats, Labels, k_means, squared_distance
 from dyelot.numeric.compiled import inner, kernel
-from dyelot.palettes.merge import merge, moments
+from dyelot.palettes.merge import NO_DYE, merge_clusters
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
 
-_CLUSTERS, _ROUNDS = 10, 6
+_CLUSTERS, _ROUNDS = 10, 6  # of the K-means that comes before merging
+_IGNORED_BITS = 3  # colours that differ only in this many low bits are clustered as one
 _MOST = 8  # colours that `auto` may report
 _RIM = 8.0  # a pixel on the outline counts only if it is this near to a colour of the core
-_LIT = (0.35, 0.85)  # the lightness quantiles between which a dye is neither shadow nor glare
+_SHADOW, _GLARE = 0.35, 0.85  # the quantiles of lightness between which a dye is well lit
 _LIFT = 1.5  # how far that may move it from its mean: beyond, the dark part is pattern, not shadow
+_LEVELS = 101  # whole lightnesses, from 0 to 100
+
+
+@inner
+def _by_lightness(lab: Floats, counts: Floats, labels: Labels, k: int) -> tuple[Floats, Floats]:
+    """Return the area, and the sums of L, a and b, at each whole lightness of each dye."""
+    areas = np.zeros((k, _LEVELS))
+    sums = np.zeros((k, _LEVELS, 3))
+    for i in range(len(lab)):
+        if labels[i] != NO_DYE:
+            level = min(max(int(lab[i, 0]), 0), _LEVELS - 1)
+            areas[labels[i], level] += counts[i]
+            for channel in range(3):
+                sums[labels[i], level, channel] += counts[i] * lab[i, channel]
+    return areas, sums
 
 
 @inner
 def _lit_colours(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
-    """Return each dye's mean over the well-lit part of its pixels."""
-    steps = np.zeros((k, 101, 4))  # by whole lightness: area, then the sums of L, a and b
-    areas = np.zeros(k)
-    for i in range(len(lab)):
-        if labels[i] >= 0:
-            level = min(max(int(lab[i, 0]), 0), 100)
-            steps[labels[i], level, 0] += counts[i]
-            areas[labels[i]] += counts[i]
-            for channel in range(3):
-                steps[labels[i], level, 1 + channel] += counts[i] * lab[i, channel]
+    """Return each dye's mean over the well-lit part of its pixels, kept near its whole mean."""
+    areas, sums = _by_lightness(lab, counts, labels, k)
     colours, means = np.zeros((k, 3)), np.zeros((k, 3))
     for dye in range(k):
-        low, high, below = _LIT[0] * areas[dye], _LIT[1] * areas[dye], 0.0
-        for level in range(101 * (areas[dye] > 0)):
-            step = steps[dye, level]
-            taken = min(below + step[0], high) - max(below, low)
-            below += step[0]
-            for channel in range(3 * (step[0] > 0)):
-                means[dye, channel] += step[1 + channel] / areas[dye]
-            if taken > 0 and step[0] > 0:
-                for channel in range(3):
-                    colours[dye, channel] += step[1 + channel] / step[0] * taken / (high - low)
-        lift = math.sqrt(squared_distance(colours, dye, means, dye))
-        for channel in range(3 * (lift > _LIFT)):
-            colours[dye, channel] += (means[dye, channel] - colours[dye, channel]) * (
-                1 - _LIFT / lift
-            )
+        total = 0.0
+        for area in areas[dye]:
+            total += area
+        low, high = _SHADOW * total, _GLARE * total
+        darker = 0.0
+        for level in range(_LEVELS):
+            area = areas[dye, level]
+            if area == 0:
+                continue
+            lit = min(darker + area, high) - max(darker, low)
+            darker += area
+            for channel in range(3):
+                means[dye, channel] += sums[dye, level, channel] / total
+                if lit > 0:
+                    colours[dye, channel] += sums[dye, level, channel] / area * lit / (high - low)
+    _limit_lift(colours, means)
     return colours
+
+
+@inner
+def _limit_lift(colours: Floats, means: Floats) -> None:
+    """Pull each colour back, in place, to within `_LIFT` of its mean."""
+    for dye in range(len(colours)):
+        lift = math.sqrt(squared_distance(colours, dye, means, dye))
+        if lift > _LIFT:
+            excess = 1 - _LIFT / lift
+            for channel in range(3):
+                colours[dye, channel] += (means[dye, channel] - colours[dye, channel]) * excess
+
+
+@inner
+def _count_within(mask: Mask, rows: Labels, colours: int) -> Floats:
+    counts = np.zeros(colours)
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            if mask[y, x]:
+                counts[rows[y, x]] += 1
+    return counts
+
+
+@inner
+def _nearest_dye(lab: Floats, i: int, colours: Floats, dye_of_cluster: Labels) -> int:
+    best = NO_DYE
+    nearest = np.inf
+    for dye in range(len(colours)):
+        if dye_of_cluster[dye] == dye:  # it was neither merged nor dropped
+            distance = squared_distance(lab, i, colours, dye)
+            if distance < nearest:
+                best, nearest = dye, distance
+    return best
 
 
 @kernel
 def _find_dyes(
-    lab: Floats, index: Labels, core: NDArray[np.bool_], counts: Floats, most: int
+    lab: Floats, rows: Labels, core: Mask, counts: Floats, most: int
 ) -> tuple[Floats, Floats, Labels]:
-    within = np.zeros(len(lab))
-    for y in range(core.shape[0]):
-        for x in range(core.shape[1]):
-            if core[y, x]:
-                within[index[y, x]] += 1
-    centres, labels, _ = k_means(lab, within, max(_CLUSTERS, most), _ROUNDS)
+    """Return the dyes' colours and areas, and the dye of each tallied colour."""
+    in_core = _count_within(core, rows, len(lab))
+    centres, clusters, _ = k_means(lab, in_core, max(_CLUSTERS, most), _ROUNDS)
     k = len(centres)
-    dyes = merge(moments(lab, within, labels, k), most)
-    chosen = np.empty(len(lab), np.int32)
+    dye_of_cluster = merge_clusters(lab, in_core, clusters, k, most)
+    labels = np.empty(len(lab), np.int32)
     for i in range(len(lab)):
-        chosen[i] = dyes[labels[i]]
-    colours = _lit_colours(lab, within, chosen, k)
+        labels[i] = dye_of_cluster[clusters[i]]
+    colours = _lit_colours(lab, in_core, labels, k)
+
     areas = np.zeros(k)
     for i in range(len(lab)):
-        if not within[i] and squared_distance(lab, i, centres, labels[i]) > _RIM**2:
-            chosen[i] = -1
+        if in_core[i] == 0 and squared_distance(lab, i, centres, clusters[i]) > _RIM**2:
+            labels[i] = NO_DYE
             continue
-        if chosen[i] < 0:
-            nearest = np.inf
-            for dye in range(k):
-                if dyes[dye] == dye and squared_distance(lab, i, colours, dye) < nearest:
-                    nearest, chosen[i] = squared_distance(lab, i, colours, dye), dye
-        areas[chosen[i]] += counts[i]
-    return colours, areas, chosen
+        if labels[i] == NO_DYE:
+            labels[i] = _nearest_dye(lab, i, colours, dye_of_cluster)
+        areas[labels[i]] += counts[i]
+    return colours, areas, labels
 
 
 def dyes(sample: Sample, product: Product, colours: int | None) -> Segments:
     """Find the product's dyes: as many as it has, or at most `colours`."""
-    tally = tally_colours(sample.sharp, product.mask, ignored_bits=3)
-    found = _find_dyes(tally.lab, tally.rows, product.core, tally.counts, colours or _MOST)
-    return ranked(*found, tally.rows)
+    tally = tally_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
+    most = colours or _MOST
+    lab, areas, labels = _find_dyes(tally.lab, tally.rows, product.core, tally.counts, most)
+    return ranked(lab, areas, labels, tally.rows)

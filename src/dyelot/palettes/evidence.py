@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.spaces import byte_to_lab_pixel
+from dyelot.colour.spaces import Triple, mean_to_lab_pixel
 from dyelot.images.sample import Pixels, Sample
 from dyelot.masks.find import Product
-from dyelot.masks.regions import Mask, Planes, bounds
-from dyelot.naming.model import EVIDENCE
+from dyelot.masks.regions import Mask, Planes, bounds, corner_and_size
+from dyelot.naming.model import COLUMN, EVIDENCE
 from dyelot.numeric.clustering import Floats, Labels
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.palettes.segments import Segments
@@ -17,9 +17,32 @@ from dyelot.palettes.segments import Segments
 _WIDTH = len(EVIDENCE)
 _BANDS = (0.0, 0.06, 0.3, 0.7, 0.94, 1.0)  # a colour's pixels, parted by quantiles of lightness
 _PAPER = np.array([100.0, 0.0, 0.0])  # the backdrop assumed where none is seen
-_TONES, _BACKDROP, _SHARE, _MEAN = (
-    list(EVIDENCE).index(name) for name in ("darkest_l", "backdrop_l", "share", "mean_l")
-)
+_GRAIN_CAP, _PATTERN_CAP = 1.5, 10.0  # the most that one pixel's steepness adds to each
+_FALL_OFF = 0.8  # how fast a pixel's weight in `central_share` falls away from the centre
+_TINY = 1e-9  # keeps a sum of such weights from being zero
+
+# Columns of the evidence. The first four each start a run of L, a and b.
+_COLOUR = COLUMN["l"]
+_TONES = COLUMN["darkest_l"]
+_BACKDROP = COLUMN["backdrop_l"]
+_MEAN = COLUMN["mean_l"]
+_GRAIN, _PATTERN = COLUMN["grain"], COLUMN["pattern"]
+_SHARE, _CENTRAL_SHARE = COLUMN["share"], COLUMN["central_share"]
+_HEIGHT = COLUMN["height"]
+_HEIGHT_SQUARED, _WIDTH_SQUARED = COLUMN["height_squared"], COLUMN["width_squared"]
+_WORN, _TALLNESS, _FILL = COLUMN["worn"], COLUMN["tallness"], COLUMN["fill"]
+_AVERAGED = (_GRAIN, _PATTERN, _HEIGHT, _HEIGHT_SQUARED, _WIDTH_SQUARED)  # over a colour's pixels
+
+# Each colour has a histogram by brightness. A level holds its pixels, and their sums of sRGB.
+_LEVELS = 128
+_PER_LEVEL = 4
+_PIXELS, _RED, _GREEN, _BLUE = range(_PER_LEVEL)
+
+
+@inner
+def _brightness(red: int, green: int, blue: int) -> int:
+    """Return a rough luma, under `_LEVELS`."""
+    return (2 * red + 5 * green + blue) >> 4
 
 
 @kernel
@@ -30,91 +53,117 @@ def _sweep(
     core: Mask,
     box: tuple[int, int, int, int],
     k: int,
-) -> tuple[Floats, NDArray[np.int32]]:
-    """Sum over every other pixel of each colour: its places, and its sRGB by brightness."""
-    top, bottom, left, right = box
-    sums, levels = np.zeros((k, 7)), np.zeros((k, 128, 4), np.int32)
-    for y in range(top, bottom):
-        v = 2 * (y + 0.5 - top) / (bottom - top) - 1
-        for x in range(left + y % 2, right, 2):
+) -> tuple[Floats, Floats, NDArray[np.int32]]:
+    """Go over every other pixel of each colour.
+
+    Returns the colours' counts of pixels, their sums in the evidence's columns, and histograms.
+    """
+    top, left, height, width = box
+    counts = np.zeros(k)
+    sums = np.zeros((k, _WIDTH))
+    histograms = np.zeros((k, _LEVELS, _PER_LEVEL), np.int32)
+    for y in range(top, top + height):
+        v = 2 * (y + 0.5 - top) / height - 1  # u and v run from -1 to 1 across the box
+        for x in range(left + y % 2, left + width, 2):
             c = labels[y, x]
-            if c >= 0 and core[y, x]:
-                u, slope = (x + 0.5 - left) * (2 / (right - left)) - 1, steep[y, x]
-                red, green, blue = int(pixels[y, x, 0]), int(pixels[y, x, 1]), int(pixels[y, x, 2])
-                level = (2 * red + 5 * green + blue) >> 4
-                levels[c, level, 0] += 1
-                levels[c, level, 1] += red
-                levels[c, level, 2] += green
-                levels[c, level, 3] += blue
-                sums[c, 0] += 1
-                sums[c, 1] += min(slope, 1.5)
-                sums[c, 2] += min(slope, 10.0)
-                sums[c, 3] += max(1 - 0.8 * (u * u + v * v), 0.0) ** 2
-                sums[c, 4] += v
-                sums[c, 5] += v * v
-                sums[c, 6] += u * u
-    return sums, levels
+            if c < 0 or not core[y, x]:
+                continue
+            u = (x + 0.5 - left) * (2 / width) - 1
+            slope = steep[y, x]
+            red, green, blue = int(pixels[y, x, 0]), int(pixels[y, x, 1]), int(pixels[y, x, 2])
+            level = _brightness(red, green, blue)
+            histograms[c, level, _PIXELS] += 1
+            histograms[c, level, _RED] += red
+            histograms[c, level, _GREEN] += green
+            histograms[c, level, _BLUE] += blue
+            counts[c] += 1
+            sums[c, _GRAIN] += min(slope, _GRAIN_CAP)
+            sums[c, _PATTERN] += min(slope, _PATTERN_CAP)
+            sums[c, _CENTRAL_SHARE] += max(1 - _FALL_OFF * (u * u + v * v), 0.0) ** 2
+            sums[c, _HEIGHT] += v
+            sums[c, _HEIGHT_SQUARED] += v * v
+            sums[c, _WIDTH_SQUARED] += u * u
+    return counts, sums, histograms
 
 
 @inner
-def _tones(
-    levels: NDArray[np.int32], count: float, colour: Floats, out: NDArray[np.float32]
+def _band_colour(histogram: NDArray[np.int32], low: float, high: float) -> Triple:
+    """Return the Lab of the pixels that rank from `low` to `high` in brightness."""
+    darker = 0.0
+    red = green = blue = 0.0
+    for level in range(_LEVELS):
+        pixels = histogram[level, _PIXELS]
+        taken = min(darker + pixels, high) - max(darker, low)
+        darker += pixels
+        if pixels > 0 and taken > 0:
+            part = taken / (pixels * (high - low))
+            red += part * histogram[level, _RED]
+            green += part * histogram[level, _GREEN]
+            blue += part * histogram[level, _BLUE]
+    return mean_to_lab_pixel(red, green, blue)
+
+
+@inner
+def _write_tones(
+    row: NDArray[np.float32], histogram: NDArray[np.int32], count: float, colour: Floats
 ) -> None:
     """Write the Lab of each of `_BANDS`, less the colour's own."""
     for band in range(len(_BANDS) - 1):
-        low, high = _BANDS[band] * count, _BANDS[band + 1] * count
-        below = red = green = blue = 0.0
-        for level in range(len(levels)):
-            pixels = levels[level, 0]
-            taken = min(below + pixels, high) - max(below, low)
-            below += pixels
-            if pixels and taken > 0:
-                part = taken / (pixels * (high - low))
-                red, green = red + part * levels[level, 1], green + part * levels[level, 2]
-                blue += part * levels[level, 3]
-        lab = byte_to_lab_pixel(np.uint8(red + 0.5), np.uint8(green + 0.5), np.uint8(blue + 0.5))  # type: ignore[arg-type]
+        lab = _band_colour(histogram, _BANDS[band] * count, _BANDS[band + 1] * count)
         for channel in range(3):
-            out[3 * band + channel] = lab[channel] - colour[channel]
+            row[_TONES + 3 * band + channel] = lab[channel] - colour[channel]
 
 
 @kernel
 def _evidence(
     colours: Floats,
     shares: Floats,
+    counts: Floats,
     sums: Floats,
-    levels: NDArray[np.int32],
+    histograms: NDArray[np.int32],
     backdrop: Floats,
-    whole: tuple[float, float, float],
+    worn: float,
+    tallness: float,
+    fill: float,
 ) -> NDArray[np.float32]:
-    out = np.zeros((len(colours), _WIDTH), np.float32)
-    central, mean = 1e-9, np.zeros(3)
+    central = _TINY
+    mean = np.zeros(3)
     for c in range(len(colours)):
-        central += sums[c, 3]
+        central += sums[c, _CENTRAL_SHARE]
         for channel in range(3):
             mean[channel] += shares[c] * colours[c, channel]
+
+    out = np.zeros((len(colours), _WIDTH), np.float32)
     for c in range(len(colours)):
-        row, count = out[c], sums[c, 0]
+        row = out[c]
         for channel in range(3):
-            row[channel], row[_BACKDROP + channel] = colours[c, channel], backdrop[channel]
-            row[_MEAN + channel], row[_MEAN + 3 + channel] = mean[channel], whole[channel]
-        row[_SHARE], row[_SHARE + 1] = shares[c], sums[c, 3] / central
-        if count:
-            _tones(levels[c], count, colours[c], row[_TONES:])
-            row[_BACKDROP - 2], row[_BACKDROP - 1] = sums[c, 1] / count, sums[c, 2] / count
-            for moment in range(3):
-                row[_SHARE + 2 + moment] = sums[c, 4 + moment] / count
+            row[_COLOUR + channel] = colours[c, channel]
+            row[_BACKDROP + channel] = backdrop[channel]
+            row[_MEAN + channel] = mean[channel]
+        row[_WORN] = worn
+        row[_TALLNESS] = tallness
+        row[_FILL] = fill
+        row[_SHARE] = shares[c]
+        row[_CENTRAL_SHARE] = sums[c, _CENTRAL_SHARE] / central
+        if counts[c] > 0:
+            _write_tones(row, histograms[c], counts[c], colours[c])
+            for column in _AVERAGED:
+                row[column] = sums[c, column] / counts[c]
     return out
 
 
 def gather_evidence(sample: Sample, product: Product, segments: Segments) -> NDArray[np.float16]:
     """Return a row a colour, in the precision at which the store keeps it."""
-    rows, columns = bounds(product.mask)
-    box = rows.start, rows.stop, columns.start, columns.stop
-    swept = _sweep(
+    box = corner_and_size(bounds(product.mask))
+    counts, sums, histograms = _sweep(
         segments.labels, sample.sharp, product.steep, product.core, box, len(segments.lab)
     )
-    height, width = rows.stop - rows.start, columns.stop - columns.start
-    fill = np.count_nonzero(product.mask) / (height * width)
-    whole = float("person" in product.flags), math.log(height / width), float(fill)
+    _, _, height, width = box
     backdrop = _PAPER if product.backdrop is None else product.backdrop
-    return _evidence(segments.lab, segments.shares, *swept, backdrop, whole).astype(np.float16)
+    worn = 1.0 if "person" in product.flags else 0.0
+    tallness = math.log(height / width)
+    fill = float(np.count_nonzero(product.mask) / (height * width))
+    evidence = _evidence(
+        segments.lab, segments.shares, counts, sums, histograms, backdrop, worn, tallness, fill
+    )
+    return evidence.astype(np.float16)

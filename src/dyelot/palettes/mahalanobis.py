@@ -15,6 +15,7 @@ from dyelot.palettes.tally import tally_colours
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _SIGMA = 2.0  # grey levels; unsmoothed, a histogram has a peak at every third level
+_BELL_REACH = 8  # grey levels to each side at which the smoothing is cut off
 _STRAY = 0.01  # bumps under this share of the tallest peak are stray pixels
 _RIDGE = 1.0  # added to each variance, so that a grey garment's chroma noise is not blown up
 _ROUNDS = 100  # the paper runs until the centres settle, which takes far fewer
@@ -23,8 +24,18 @@ _ROUNDS = 100  # the paper runs until the centres settle, which takes far fewer
 def grey_histogram(pixels: Pixels) -> Floats:
     """Return the smoothed counts of the 256 grey levels of pixels of shape (n, 3)."""
     counts = np.bincount(np.rint(pixels @ _LUMA).astype(np.intp), minlength=256)
-    bell = np.exp(-0.5 * (np.arange(-8, 9) / _SIGMA) ** 2)
+    bell = np.exp(-0.5 * (np.arange(-_BELL_REACH, _BELL_REACH + 1) / _SIGMA) ** 2)
     return np.convolve(counts, bell / bell.sum(), mode="same")
+
+
+def _turning_points(curve: Floats) -> NDArray[np.intp]:
+    """Return the places of peak, valley, ..., peak. The curve is taken to be zero at both ends."""
+    slope = np.sign(np.diff(curve, prepend=0, append=0))
+    moving = np.flatnonzero(slope)
+    before, after = moving[:-1], moving[1:]
+    turns = slope[before] != slope[after]
+    middles: NDArray[np.intp] = (before[turns] + after[turns] - 1) // 2  # a turn may be a plateau
+    return middles
 
 
 def histogram_peaks(histogram: Floats) -> NDArray[np.intp]:
@@ -32,16 +43,13 @@ def histogram_peaks(histogram: Floats) -> NDArray[np.intp]:
 
     Of two peaks nearer than the mean distance between a peak and the next valley, the taller stays.
     """
-    slope = np.sign(
-        np.diff(histogram * (histogram > _STRAY * histogram.max()), prepend=0, append=0)
-    )
-    moving = np.flatnonzero(slope)
-    turns = np.flatnonzero(slope[moving][:-1] != slope[moving][1:])
-    places = (moving[turns] + moving[turns + 1] - 1) // 2  # the middle of a plateau
-    peaks = places[::2]  # the curve starts and ends at zero: peak, valley, ..., peak
+    without_strays = np.where(histogram > _STRAY * histogram.max(), histogram, 0.0)
+    places = _turning_points(without_strays)
+    peaks = places[::2]
     spacing = np.diff(places).mean() if len(peaks) > 1 else 0
+    tallest_first = peaks[np.argsort(-histogram[peaks], kind="stable")]
     kept: list[int] = []
-    for peak in peaks[np.argsort(-histogram[peaks], kind="stable")].tolist():
+    for peak in tallest_first.tolist():
         if all(abs(peak - taller) >= spacing for taller in kept):
             kept.append(peak)
     return np.array(sorted(kept))

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dyelot.numeric.clustering import Floats, Labels
-from dyelot.numeric.compiled import kernel
+from dyelot.numeric.compiled import inner, kernel
 
 # Set against H&M's own pattern labels: solid on one side, stripes and prints on the other.
-_CONTRAST, _ACCENT = 14.0, 0.15
+_CONTRAST = 14.0  # the Lab distance at which a colour is plainly unlike another
+_LIGHT_WEIGHT = 0.5  # what lightness counts for in that distance
+_ACCENT = 0.15  # a smaller share of such colours is a mere accent
 
 
 class Segments(NamedTuple):
@@ -21,16 +23,28 @@ class Segments(NamedTuple):
     """Each pixel's row of `lab`, or -1 where it counts for none."""
 
 
+@inner
+def _place(areas: Floats, c: int) -> int:
+    """Count the clusters that come before `c`: larger ones, and earlier ones of the same area."""
+    before = 0
+    for other in range(len(areas)):
+        if areas[other] > areas[c] or (areas[other] == areas[c] and other < c):
+            before += 1
+    return before
+
+
 @kernel
 def _rank(
     lab: Floats, areas: Floats, labels: Labels, rows: Labels
 ) -> tuple[Floats, Floats, Labels]:
-    ranks, count, total = np.empty(len(areas) + 1, np.int32), 0, 0.0
-    ranks[-1] = -1  # so that -1 maps to itself
+    ranks = np.full(len(areas) + 1, -1, np.int32)  # one extra, so that a label of -1 stays -1
+    count = 0
+    total = 0.0
     for c in range(len(areas)):
-        count, total, ranks[c] = count + (areas[c] > 0), total + areas[c], -(areas[c] <= 0)
-        for other in range(len(areas) * (areas[c] > 0)):
-            ranks[c] += areas[other] > areas[c] or (areas[other] == areas[c] and other < c)
+        if areas[c] > 0:
+            ranks[c] = _place(areas, c)
+            count += 1
+            total += areas[c]
     colours, shares = np.empty((count, 3)), np.empty(count)
     for c in range(len(areas)):
         if ranks[c] >= 0:
@@ -54,7 +68,8 @@ def _contrasting_share(lab: Floats, shares: Floats) -> float:
     total = 0.0
     for i in range(1, len(lab)):
         light, a, b = lab[i, 0] - lab[0, 0], lab[i, 1] - lab[0, 1], lab[i, 2] - lab[0, 2]
-        total += shares[i] * ((0.5 * light) ** 2 + a**2 + b**2 > _CONTRAST**2)
+        if (_LIGHT_WEIGHT * light) ** 2 + a**2 + b**2 > _CONTRAST**2:
+            total += shares[i]
     return total
 
 

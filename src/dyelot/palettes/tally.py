@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.spaces import byte_to_lab_pixel
+from dyelot.colour.spaces import colour_code, mean_to_lab_pixel
 from dyelot.images.sample import Pixels
 from dyelot.numeric.clustering import Floats, Labels
 from dyelot.numeric.compiled import inner, kernel
+
+_FIRST_BITS, _MORE_BITS = 10, 2  # the hash table has 2**bits slots, and grows when half full
+_EMPTY = -1
+_GOLDEN = 0x9E3779B1  # 2**32 over the golden ratio: multiplying by it scatters near colours
+
+# What is summed over the pixels of each distinct colour.
+_SUMS = 4
+_RED, _GREEN, _BLUE, _PIXELS = range(_SUMS)
 
 
 class Tally(NamedTuple):
@@ -21,60 +29,68 @@ class Tally(NamedTuple):
     """Each pixel's row of `lab`, or -1 outside the mask."""
 
 
+@inner
+def _slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
+    """Return the slot that holds a colour's row, or the empty one where it belongs."""
+    slot = (code * _GOLDEN & 0xFFFFFFFF) >> (32 - bits)
+    while slots[slot] != _EMPTY and codes[slots[slot]] != code:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
 @kernel
 def _tally(
     pixels: Pixels, mask: NDArray[np.bool_], ignored_bits: int
 ) -> tuple[Floats, Floats, Labels]:
     height, width = mask.shape
-    most = min(height * width, 1 << 3 * (8 - ignored_bits))
-    bits = 10
-    slots = np.full(1 << bits, -1, np.int32)
-    codes, sums = np.empty(most, np.int32), np.empty((most, 4), np.int64)
-    index = np.empty((height, width), np.int32)
-    keep = (255 >> ignored_bits << ignored_bits) * 0x010101
-    n = 0
+    high_bits = 255 >> ignored_bits << ignored_bits
+    kept_bits = colour_code(high_bits, high_bits, high_bits)
+    levels = 256 >> ignored_bits
+    most = min(height * width, levels**3)
+    codes = np.empty(most, np.int32)
+    sums = np.empty((most, _SUMS), np.int64)
+    rows = np.empty((height, width), np.int32)
+    count = 0
+    bits = _FIRST_BITS
+    slots = np.full(1 << bits, _EMPTY, np.int32)
     for y in range(height):
-        while 2 * (n + width) > len(slots):  # room for a row of new colours
-            bits += 2
-            slots = np.full(1 << bits, -1, np.int32)
-            for row in range(n):
+        while 2 * (count + width) > len(slots):  # room for a row of new colours
+            bits += _MORE_BITS
+            slots = np.full(1 << bits, _EMPTY, np.int32)
+            for row in range(count):
                 slots[_slot(slots, bits, codes, codes[row])] = row
         previous = row = -1
         for x in range(width):
             if not mask[y, x]:
-                index[y, x] = -1
+                rows[y, x] = -1
                 continue
             red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
-            code = (int(red) << 16 | int(green) << 8 | int(blue)) & keep
+            code = colour_code(red, green, blue) & kept_bits
             if code != previous:
                 slot = _slot(slots, bits, codes, code)
-                if slots[slot] < 0:
-                    slots[slot], codes[n] = n, code
-                    sums[n, 0] = sums[n, 1] = sums[n, 2] = sums[n, 3] = 0
-                    n += 1
-                previous, row = code, slots[slot]
-            index[y, x] = row
-            sums[row, 0] += red
-            sums[row, 1] += green
-            sums[row, 2] += blue
-            sums[row, 3] += 1
-    lab, counts = np.empty((n, 3)), np.empty(n)
-    for row in range(n):
-        counts[row] = count = sums[row, 3]
-        lab[row, 0], lab[row, 1], lab[row, 2] = byte_to_lab_pixel(
-            np.uint8(sums[row, 0] / count + 0.5),  # type: ignore[arg-type]
-            np.uint8(sums[row, 1] / count + 0.5),  # type: ignore[arg-type]
-            np.uint8(sums[row, 2] / count + 0.5),  # type: ignore[arg-type]
+                if slots[slot] == _EMPTY:
+                    slots[slot] = count
+                    codes[count] = code
+                    for column in range(_SUMS):
+                        sums[count, column] = 0
+                    count += 1
+                previous = code
+                row = slots[slot]
+            rows[y, x] = row
+            sums[row, _RED] += red
+            sums[row, _GREEN] += green
+            sums[row, _BLUE] += blue
+            sums[row, _PIXELS] += 1
+
+    # As a function of its own, this last step makes the kernel a sixth slower.
+    lab, counts = np.empty((count, 3)), np.empty(count)
+    for row in range(count):
+        area = sums[row, _PIXELS]
+        counts[row] = area
+        lab[row, 0], lab[row, 1], lab[row, 2] = mean_to_lab_pixel(
+            sums[row, _RED] / area, sums[row, _GREEN] / area, sums[row, _BLUE] / area
         )
-    return lab, counts, index
-
-
-@inner
-def _slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
-    slot = (code * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
-    while slots[slot] >= 0 and codes[slots[slot]] != code:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
+    return lab, counts, rows
 
 
 def tally_colours(pixels: Pixels, mask: NDArray[np.bool_], *, ignored_bits: int = 0) -> Tally:
