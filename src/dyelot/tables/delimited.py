@@ -5,96 +5,124 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.tables.table import HEADER_ROWS, ROW, HeaderScore, Table, best_header
+from dyelot.tables.table import HEADER_ROWS, ROW, Header, HeaderScore, Table, best_header
 
 _SEPARATORS = ",;\t|"
 _SPACED = re.compile(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*")  # numbers in columns, as instruments write
-_BLOCK = 1 << 19
+_BLOCK = 1 << 19  # bytes checked at a time
+_TAIL = 65_536  # bytes at the end of a file in which its last line is looked for
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions run long
+
+
+@dataclass(frozen=True)
+class _File:
+    """A file as Python's `csv` reads it: slowly, but leniently, and knowing each record's line."""
+
+    path: Path
+    name: str
+    separator: str
+    titles: int
+    """How many lines stand above the header."""
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the cells of the header and of each record after it, with their first line."""
+        with self.path.open(encoding="utf-8-sig") as file:
+            lines: Iterator[str] = itertools.islice(file, self.titles, None)
+            if self.separator == " ":
+                lines = map(str.strip, lines)
+            # Tab-separated exports quote nothing, so a cell may well start with a quotation mark.
+            strict = self.separator != "\t"
+            reader = csv.reader(
+                lines, delimiter=self.separator, skipinitialspace=True, strict=strict
+            )
+            line = self.titles + 1
+            try:
+                for cells in reader:
+                    if not strict and any("\n" in cell and "\t" in cell for cell in cells):
+                        raise csv.Error
+                    yield line, cells
+                    line = self.titles + reader.line_num + 1
+            except csv.Error:
+                raise InputError(
+                    f"{self.name}, line {line}: a quotation mark is not closed"
+                ) from None
+
+    def place(self, row: int) -> str:
+        line, _ = next(itertools.islice(self.records(), row + 1, None))
+        return f"line {line}"
+
+    def first_short(self, width: int) -> int | None:
+        for row, (_, cells) in enumerate(self.records(), start=-1):  # the header is before row 0
+            if any(cells) and len(cells) < width:
+                return row
+        return None
 
 
 def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
     """Read a UTF-8 file, finding its separator and its header."""
-    with path.open(encoding="utf-8-sig") as file:
-        lines = list(itertools.islice(file, HEADER_ROWS))
-    header, separator = max(
-        (
-            (best_header([_cells(line, separator) for line in lines], score), separator)
-            for separator in (
-                " " if _SPACED.fullmatch(lines[len(lines) // 2] if lines else "") else _SEPARATORS
-            )
-        ),
-        key=lambda found: (found[0].score, found[0].width, len(found[0].cells)),
-    )
+    separator, header = _separator_and_header(path, score)
     if not any(header.cells):
         raise InputError(f"{name} is empty")
-
-    def records() -> Iterator[tuple[int, list[str]]]:
-        """Yield the header and each record after it, with the line on which it starts."""
-        with path.open(encoding="utf-8-sig") as file:
-            body: Iterator[str] = itertools.islice(file, header.row, None)
-            body = map(str.strip, body) if separator == " " else body
-            # Tab-separated exports quote nothing, so a cell may well start with a quotation mark.
-            strict = separator != "\t"
-            reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=strict)
-            line = header.row + 1
-            try:
-                for record in reader:
-                    if not strict and any("\n" in cell and "\t" in cell for cell in record):
-                        raise csv.Error
-                    yield line, record
-                    line = header.row + reader.line_num + 1
-            except csv.Error:
-                raise InputError(f"{name}, line {line}: a quotation mark is not closed") from None
-
-    def place(row: int) -> str:
-        return f"line {next(itertools.islice(records(), row + 1, None))[0]}"
-
-    cells = [cell.strip() for cell in next(records())[1]]
-    if _may_be_cut(path, separator, len(cells)):
-        *before, (line, last) = deque(records(), 2)
-        if before and any(last) and len(last) < len(before[0][1]):
-            raise InputError(
-                f"{name}, line {line}: the file is cut short in the middle of this line"
-            )
-    source, skip = path, header.row
+    file = _File(path, name, separator, titles=header.row)
+    _, cells = next(file.records())
+    headings = [cell.strip() for cell in cells]
+    width = len(headings)
+    if _may_be_cut(path, separator, width):
+        _refuse_cut(file)
     if separator == " " or not _is_regular(path, separator):
-        source, skip = scratch / "regular.csv", 0
-        with source.open("w", encoding="utf-8", newline="") as out:
-            writer = csv.writer(out, delimiter=separator, lineterminator="\n")
-            writer.writerows(record for _, record in records())
+        regular = _rewritten(file, scratch / "regular.csv")
+    else:
+        regular = file
+    parsed = partial(_scan, regular, width)
+    return Table(
+        name, headings, parsed({}), file.place, parsed=parsed, first_short=cache(file.first_short)
+    )
 
-    def parsed(kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-        rows = pl.scan_csv(
-            source,
-            separator=separator,
-            skip_lines=skip,
-            has_header=False,
-            schema={f"c{i}": pl.String() for i in range(len(cells) + 1)} | dict(kinds),
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-            ignore_errors=bool(kinds),
-            glob=False,
-        )
-        return rows.slice(1).with_row_index(ROW)
 
-    @cache
-    def first_short(width: int) -> int | None:
-        short = (
-            row
-            for row, (_, record) in enumerate(records(), -1)
-            if any(record) and len(record) < width
-        )
-        return next(short, None)
+def _separator_and_header(path: Path, score: HeaderScore) -> tuple[str, Header]:
+    """Choose the separator that gives the best header."""
+    with path.open(encoding="utf-8-sig") as file:
+        lines = list(itertools.islice(file, HEADER_ROWS))
+    middle = lines[len(lines) // 2] if lines else ""
+    separators = " " if _SPACED.fullmatch(middle) else _SEPARATORS
+    headers = {}
+    for separator in separators:
+        rows = [_cells(line, separator) for line in lines]
+        headers[separator] = best_header(rows, score)
+    best = max(headers, key=lambda tried: (headers[tried].merit, len(headers[tried].cells)))
+    return best, headers[best]
 
-    return Table(name, cells, parsed({}), place, parsed=parsed, first_short=first_short)
+
+def _rewritten(file: _File, target: Path) -> _File:
+    """Copy a file's records in a form that Polars can read."""
+    with target.open("w", encoding="utf-8", newline="") as out:
+        writer = csv.writer(out, delimiter=file.separator, lineterminator="\n")
+        writer.writerows(cells for _, cells in file.records())
+    return _File(target, file.name, file.separator, titles=0)
+
+
+def _scan(file: _File, width: int, kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    """Read the rows as text but for `kinds`, with a spare column to catch a cell too many."""
+    rows = pl.scan_csv(
+        file.path,
+        separator=file.separator,
+        skip_lines=file.titles,
+        has_header=False,
+        schema={f"c{i}": pl.String() for i in range(width + 1)} | dict(kinds),
+        missing_columns="insert",
+        truncate_ragged_lines=True,
+        ignore_errors=bool(kinds),
+        glob=False,
+    )
+    return rows.slice(1).with_row_index(ROW)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -104,9 +132,22 @@ def _cells(line: str, separator: str) -> list[str]:
 def _may_be_cut(path: Path, separator: str, width: int) -> bool:
     """Whether the file ends without a line break, in a line of too few cells."""
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 65_536, 0))
+        file.seek(max(path.stat().st_size - _TAIL, 0))
         last = re.split(b"[\r\n]", file.read())[-1].decode(errors="replace")
     return bool(last) and len(_cells(last, separator)) < width
+
+
+def _refuse_cut(file: _File) -> None:
+    """Raise if the last record has fewer cells than the one before it."""
+    ending = deque(file.records(), maxlen=2)
+    if len(ending) < 2:
+        return
+    line, last = ending.pop()
+    _, before = ending.pop()
+    if any(last) and len(last) < len(before):
+        raise InputError(
+            f"{file.name}, line {line}: the file is cut short in the middle of this line"
+        )
 
 
 def _is_regular(path: Path, separator: str) -> bool:
@@ -116,18 +157,22 @@ def _is_regular(path: Path, separator: str) -> bool:
     """
     beside_quote = np.zeros(256, np.bool_)
     beside_quote[list(b'\n\r"\xbf' + separator.encode())] = True  # 0xbf ends a byte-order mark
-    quotes = 0
+    in_quotes = False
     with path.open("rb") as file:
         while block := file.read(_BLOCK) + file.readline(_BLOCK):
             if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
                 return False
-            if b'"' in block:
-                data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
-                places = np.flatnonzero(data == ord('"'))
-                opening, closing = places[quotes % 2 :: 2], places[1 - quotes % 2 :: 2]
-                if not (
-                    beside_quote[data[opening - 1]].all() and beside_quote[data[closing + 1]].all()
-                ):
-                    return False
-                quotes += len(places)
-    return quotes % 2 == 0
+            if b'"' not in block:
+                continue
+            data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+            places = np.flatnonzero(data == ord('"'))
+            if in_quotes:
+                closing, opening = places[::2], places[1::2]
+            else:
+                opening, closing = places[::2], places[1::2]
+            before, after = data[opening - 1], data[closing + 1]
+            if not (beside_quote[before].all() and beside_quote[after].all()):
+                return False
+            if len(places) % 2 == 1:
+                in_quotes = not in_quotes
+    return not in_quotes

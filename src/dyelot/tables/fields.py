@@ -9,6 +9,8 @@ import polars as pl
 from dyelot.errors import InputError, suggestion
 from dyelot.tables.table import ROW, Table
 
+_MOST_QUOTED = 40  # of a header's columns, and of each one's characters, in a message
+
 
 def plain(name: str) -> str:
     """Reduce a column's name to what matters: `Item ID`, `item_id` and `itemId` are one."""
@@ -50,27 +52,35 @@ class Fields:
         header = [plain(cell) for cell in table.header]
         found = {}
         for field in self.usual:
-            name = next((name for name in self.names(field) if name in header), None)
-            if name is not None:
-                exact = self.mapped.get(field)
-                found[field] = (
-                    table.header.index(exact) if exact in table.header else header.index(name)
-                )
-                if header.count(name) > 1 and table.header.count(exact or "") != 1:
-                    raise InputError(
-                        f"{table.name} has two columns called {table.header[found[field]]!r}, "
-                        f"and either could be {field}. Rename one."
-                    )
-            elif wanted := self.mapped.get(field):
-                hint = suggestion(wanted, filter(None, table.header))
-                raise InputError(f"{table.name} has no column {wanted!r} for {field}. {hint}")
+            position = self._position(field, table, header)
+            if position is not None:
+                found[field] = position
         return found
+
+    def _position(self, field: str, table: Table, header: list[str]) -> int | None:
+        """Find one field's column. `header` is the table's, in `plain` spelling."""
+        wanted = self.mapped.get(field)
+        if wanted and table.header.count(wanted) == 1:
+            return table.header.index(wanted)
+        for name in self.names(field):
+            if header.count(name) == 1:
+                return header.index(name)
+            if name in header:
+                heading = wanted if wanted in table.header else table.header[header.index(name)]
+                raise InputError(
+                    f"{table.name} has two columns called {heading!r}, "
+                    f"and either could be {field}. Rename one."
+                )
+        if wanted:
+            hint = suggestion(wanted, filter(None, table.header))
+            raise InputError(f"{table.name} has no column {wanted!r} for {field}. {hint}")
+        return None
 
 
 def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputError:
     """Make the error for a table without a field that it must have."""
-    columns = ", ".join(repr(cell[:40]) for cell in table.header[:40] if cell)
-    remedy = f"Name one with --map {field}=COLUMN. " * mappable
+    columns = ", ".join(repr(cell[:_MOST_QUOTED]) for cell in table.header[:_MOST_QUOTED] if cell)
+    remedy = f"Name one with --map {field}=COLUMN. " if mappable else ""
     return InputError(
         f"{table.name} has no column that looks like {field}. {remedy}Its columns are {columns}."
     )
@@ -89,12 +99,9 @@ def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
         **{field: table.text(column) for field, column in columns.items()},
         overflow=overflow(table),
     )
-    return rows.filter(
-        pl.any_horizontal(pl.col(field).is_not_null() for field in columns),
-        pl.any_horizontal(
-            pl.col(field).ne_missing(table.header[column]) for field, column in columns.items()
-        ),
-    )
+    filled = [pl.col(field).is_not_null() for field in columns]
+    unlike_header = [pl.col(field).ne_missing(table.header[at]) for field, at in columns.items()]
+    return rows.filter(pl.any_horizontal(filled), pl.any_horizontal(unlike_header))
 
 
 def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:

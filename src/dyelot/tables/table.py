@@ -59,26 +59,26 @@ class Table:
 
 
 class Header(NamedTuple):
-    """A candidate for a table's header. The greatest is the best."""
+    """A candidate for a table's header."""
 
-    score: float
-    width: int
-    earliness: int
+    row: int
     cells: list[str]
+    score: float
 
     @property
-    def row(self) -> int:
-        return -self.earliness
+    def merit(self) -> tuple[float, int]:
+        """The greatest is the best. Filled cells count only between rows that score nothing."""
+        filled = 0 if self.score else len([cell for cell in self.cells if cell])
+        return self.score, filled
 
 
 def best_header(rows: Sequence[Sequence[str | None]], score: HeaderScore) -> Header:
     """Find the header under any titles: the best-scoring row, else the first of the widest."""
-    best = Header(-1, 0, 0, [])
+    candidates = []
     for number, row in enumerate(rows):
         cells = [(cell or "").strip() for cell in row]
-        points = score(cells)
-        best = max(best, Header(points, 0 if points else sum(map(bool, cells)), -number, cells))
-    return best
+        candidates.append(Header(number, cells, score(cells)))
+    return max(candidates, key=lambda header: header.merit, default=Header(0, [], 0))
 
 
 def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -14,22 +14,12 @@ from dyelot.tables.xml import LINE, elements
 
 Record = dict[str, str | None]
 
+_CHUNK = 50_000  # records held as Python objects at a time
+
 
 def read_workbook(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
     """Read the visible sheet whose header fits best. Two with the same header are ambiguous."""
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = [
-            book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-            for title in book.sheet_names
-        ]
-        frames = {sheet.name: sheet.to_polars() for sheet in sheets if sheet.visible == "visible"}
-    except fastexcel.FastExcelError as error:
-        raise InputError(
-            f"{name} is not a readable workbook: {str(error).splitlines()[0]}"
-        ) from None
+    frames = _visible_sheets(path, name)
     headers = {
         title: best_header(frame.head(HEADER_ROWS).rows(), score) for title, frame in frames.items()
     }
@@ -45,9 +35,29 @@ def read_workbook(path: Path, name: str, score: HeaderScore, scratch: Path) -> T
             "Put their rows on one sheet, or hide those that should not be read."
         )
     rows = by_position(frames[title].slice(header.row + 1).lazy())
-    return Table(
-        name, header.cells, rows, lambda row: f"sheet {title!r}, row {row + header.row + 2}", True
-    )
+    first_row = header.row + 2  # under the header, in a sheet that counts from 1
+
+    def place(row: int) -> str:
+        return f"sheet {title!r}, row {first_row + row}"
+
+    return Table(name, header.cells, rows, place, typed=True)
+
+
+def _visible_sheets(path: Path, name: str) -> dict[str, pl.DataFrame]:
+    """Return each sheet's cells as text, by its title."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = [
+            book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+            for title in book.sheet_names
+        ]
+        return {sheet.name: sheet.to_polars() for sheet in sheets if sheet.visible == "visible"}
+    except fastexcel.FastExcelError as error:
+        raise InputError(
+            f"{name} is not a readable workbook: {str(error).splitlines()[0]}"
+        ) from None
 
 
 def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
@@ -59,7 +69,7 @@ def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Ta
     def parsed(kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         return rows.with_columns(pl.col(c).cast(kind, strict=False) for c, kind in kinds.items())
 
-    return Table(name, header, rows, lambda row: f"row {row + 1}", True, parsed)
+    return Table(name, header, rows, lambda row: f"row {row + 1}", typed=True, parsed=parsed)
 
 
 def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
@@ -87,9 +97,9 @@ def read_xml(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
             cells: Record = {}
             for child in item:
                 text = (child.text or "").strip()
-                cells[child.tag] = (
-                    f"{cells[child.tag]}|{text}" if cells.get(child.tag, text) != text else text
-                )
+                if child.tag in cells and cells[child.tag] != text:
+                    text = f"{cells[child.tag]}|{text}"
+                cells[child.tag] = text
             lines.append(item.attrib[LINE])
             yield cells
 
@@ -103,17 +113,15 @@ def _from_records(
 ) -> Table:
     columns: dict[str, None] = {}
     chunks = []
-    while chunk := list(islice(records, 50_000)):
+    while chunk := list(islice(records, _CHUNK)):
         columns |= dict.fromkeys(key for record in chunk for key in record)
-        cells = {
-            f"c{i}": [record.get(key) for record in chunk] for i, key in enumerate(columns or [""])
-        }
+        keys = list(columns) or [""]  # a frame needs a column to count its empty rows
+        cells = {f"c{i}": [record.get(key) for record in chunk] for i, key in enumerate(keys)}
         chunks.append(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))
     if not columns:
         raise InputError(f"{name} {if_none}")
-    return Table(
-        name, list(columns), by_position(pl.concat(chunks, how="diagonal").lazy()), place, True
-    )
+    rows = by_position(pl.concat(chunks, how="diagonal").lazy())
+    return Table(name, list(columns), rows, place, typed=True)
 
 
 def _text(value: Any) -> str | None:
