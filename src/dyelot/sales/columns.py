@@ -5,44 +5,25 @@ from collections.abc import Mapping
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.sales.dialects import DIALECTS
+from dyelot.sales.dialects.dialect import Dialect
+from dyelot.sales.dialects.usual import USUAL_LINES
 from dyelot.tables.fields import Fields, missing_field, plain, select_fields
 from dyelot.tables.table import Table
 
-USUAL = {
-    "date": (
-        "date orderdate saledate salesdate invoicedate transactiondate purchasedate tdat "
-        "createdat soldat datetime timestamp day datum created"
-    ),
-    "sku": (
-        "sku lineitemsku variantsku productvariantsku productsku itemsku stockcode skuid skucode "
-        "articleid itemid productid itemcode productcode articlenumber item article product"
-    ),
-    "quantity": "quantity lineitemquantity qty netquantity units unitssold quantitysold qtysold "
-    "qtyordered quantityordered pieces menge aantal",
-    "price": "price unitprice lineitemprice itemprice priceeach sellingprice saleprice preis prijs",
-    "revenue": "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount "
-    "totalprice amount sales total",
-    "currency": "currency currencycode",
-    "order_id": "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
-    "transactionid receiptid receipt order",
-    "channel": "channel saleschannel saleschannelid",
-    "status": "orderstatus financialstatus status",
-}
-# Shopify's `Total` is the whole order's, and `Name` is its number. `Billing Name` is never read.
-_SHOPIFY = USUAL | {
-    "order_id": "name",
-    "revenue": "",
-    "channel": "source",
-    "cancelled": "cancelledat",
-    "discount": "lineitemdiscount",
-}
+USUAL = USUAL_LINES.fields
+
 _ORDERS_TO_TELL = 5
 
 
-def find_columns(table: Table, mapped: Mapping[str, str]) -> tuple[dict[str, int], bool]:
-    """Return each field's position, and whether the table is Shopify's order export."""
-    shopify = {"name", "lineitemquantity", "createdat"} <= set(map(plain, table.header))
-    columns = Fields(_SHOPIFY if shopify else USUAL, mapped).locate(table)
+def find_dialect(table: Table) -> Dialect:
+    """Return the first dialect that fits a table's header."""
+    return next(dialect for dialect in DIALECTS if dialect.fits(table.header))
+
+
+def find_columns(table: Table, dialect: Dialect, mapped: Mapping[str, str]) -> dict[str, int]:
+    """Return the position of each field that the table has."""
+    columns = Fields(dialect.fields, mapped).locate(table)
     if not columns:  # its first line may be a customer's, so none of it is quoted
         raise InputError(
             f"{table.name} has no header that names date and sku. Add one, or pass --map "
@@ -53,7 +34,7 @@ def find_columns(table: Table, mapped: Mapping[str, str]) -> tuple[dict[str, int
             raise missing_field(table, field)
     if "revenue" not in mapped and _is_order_total(table, columns):
         del columns["revenue"]
-    return columns, shopify
+    return columns
 
 
 def _is_order_total(table: Table, columns: dict[str, int]) -> bool:

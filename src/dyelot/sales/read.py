@@ -4,7 +4,7 @@ import polars as pl
 
 from dyelot.remote.copies import local_copy
 from dyelot.sales.cells import AMOUNTS, compact, may_be_thousands, spelt_amounts
-from dyelot.sales.columns import USUAL, find_columns
+from dyelot.sales.columns import USUAL, find_columns, find_dialect
 from dyelot.sales.lines import finished
 from dyelot.settings import Settings
 from dyelot.tables.dates import parse_dates
@@ -17,8 +17,6 @@ from dyelot.tables.fields import (
 from dyelot.tables.read import open_table
 from dyelot.tables.spellings import distinct_spellings
 from dyelot.tables.table import ROW, Table
-
-_ORDER_FIELDS = ("date", "currency", "channel", "cancelled", "status")
 
 LINE = {
     "date": pl.Date(),
@@ -38,11 +36,9 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
         local_copy(location, settings.downloads) as path,
         open_table(path, fields.score, encoding=sales.encoding, name=location) as table,
     ):
-        columns, shopify = find_columns(table, sales.map)
-        rows = select_fields(table, columns)
-        if shopify:  # an order's own fields stand on its first line only
-            own = [field for field in _ORDER_FIELDS if field in columns]
-            rows = rows.with_columns(pl.col(own).forward_fill().over("order_id"))
+        dialect = find_dialect(table)
+        columns = find_columns(table, dialect, sales.map)
+        rows = dialect.lines(select_fields(table, columns))
         amounts = [name for name in AMOUNTS if name in columns]
         pointed = sales.decimal == "." or not (sales.decimal or may_be_thousands(rows, amounts))
         lines = compact(rows, columns, settings, plain_numbers=pointed)
