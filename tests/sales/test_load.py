@@ -215,6 +215,10 @@ def test_an_export_speaks_only_for_its_own_days(tmp_path, store, later, units):
             "date,order,sku,price,total\n2024-01-01,1,a,10,20\n2024-01-01,1,b,10,20\n",
             [(1, 10, None)] * 2,
         ),
+        (
+            'date,order,sku,price,total\n2024-01-01,1,a,"1,234.50","1,234.90"\n2024-01-01,1,b,"1,234.50","1,234.90"\n',
+            [(1, 1234.5, None)] * 2,
+        ),
         ("date,sku,amount\n2024-01-01,a,$10\n2024-01-02,a,-10\n", [(-1, -10, "$"), (1, 10, "$")]),
         (
             "date,sku,price,status\n2024-01-01,a,1,Completed\n2024-01-01,a,2,Cancelled\n",

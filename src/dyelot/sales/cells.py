@@ -3,62 +3,105 @@
 import polars as pl
 
 from dyelot.settings import Settings
-from dyelot.tables.amounts import parse_amounts
+from dyelot.tables.amounts import LARGEST, MOST_QUOTED, parse_amounts, plain_amount, point_may_group
 from dyelot.tables.dates import coarse
-from dyelot.tables.fields import (
-    identifier,
-)
+from dyelot.tables.fields import identifier
 from dyelot.tables.spellings import distinct_spellings, looked_up
 from dyelot.tables.table import ROW, Table
 
 AMOUNTS = ("quantity", "price", "revenue", "discount")
-_LARGEST = 1e12
 _VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
+_SAMPLE = 1000  # the first lines, which decide whether to try the fast path
 
 
-def may_be_thousands(rows: pl.LazyFrame, amounts: list[str]) -> bool:
-    """Whether the first lines have amounts such as `24.000`, and none that settles the point."""
-    texts = rows.head(1000).select(pl.lit("").alias("none"), *amounts).collect().unpivot()["value"]
-    dotted = texts.filter(texts.str.contains(".", literal=True))
-    return len(dotted) > 0 and dotted.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all()
-
-
-def compact(
-    rows: pl.LazyFrame, columns: dict[str, int], settings: Settings, *, plain_numbers: bool = False
+def collect_cells(
+    table: Table, rows: pl.LazyFrame, columns: dict[str, int], settings: Settings
 ) -> pl.DataFrame:
-    """Collect in small types. Where an amount is not read as a plain number, its text is kept."""
-    shapes = {
-        name: pl.col(name).cast(pl.Categorical) for name in columns.keys() & {"currency", "channel"}
-    }
-    shapes |= {name: pl.col(name).str.contains(_VOID) for name in columns.keys() & {"status"}}
-    shapes["date"] = coarse(pl.col("date"), zoned=settings.timezone is not None).cast(
-        pl.Categorical
-    )
-    shapes |= {name: identifier(pl.col(name)) for name in columns.keys() & {"sku", "order_id"}}
-    for name in columns.keys() & set(AMOUNTS):
-        number = pl.col(name).cast(pl.Int64 if name == "quantity" else pl.Float64, strict=False)
-        shapes[name] = pl.when(number.abs() < _LARGEST, pl.lit(plain_numbers)).then(number)
-        shapes[f"{name} text"] = pl.when(shapes[name].is_null()).then(name).cast(pl.Categorical)
+    """Collect `rows`, whose fields are text.
+
+    The `AMOUNTS` become numbers, and their symbols fill in `currency`. `status` becomes whether
+    the line is void. `date` stays as its spelling.
+    """
+    decimal = settings.sales.decimal
+    amounts = {name: columns[name] for name in AMOUNTS if name in columns}
+    rows = rows.with_columns(_compact(field, settings) for field in columns if field not in amounts)
+    if not amounts:
+        return _collect(rows)
+    if _may_be_plain(rows, list(amounts), decimal):
+        cells = _with_plain_amounts(rows, list(amounts))
+        if cells is not None:
+            return cells
+    return _with_spelt_amounts(table, rows, amounts, decimal)
+
+
+def _compact(field: str, settings: Settings) -> pl.Expr:
+    text = pl.col(field)
+    if field == "date":
+        return coarse(text, zoned=settings.timezone is not None).cast(pl.Categorical).alias(field)
+    if field in ("sku", "order_id"):
+        return identifier(text).alias(field)
+    if field in ("currency", "channel"):
+        return text.cast(pl.Categorical)
+    if field == "status":
+        return text.str.contains(_VOID)
+    return text
+
+
+def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
     # Pushed down, the filter of empty rows would have every cell trimmed twice.
     flags = pl.QueryOptFlags(predicate_pushdown=False)
-    return rows.with_columns(**shapes).collect(engine="streaming", optimizations=flags)
+    return rows.collect(engine="streaming", optimizations=flags)
 
 
-def spelt_amounts(
-    table: Table, lines: pl.DataFrame, columns: dict[str, int], decimal: str | None
+def _may_be_plain(rows: pl.LazyFrame, names: list[str], decimal: str | None) -> bool:
+    """Whether a point in an amount can be taken for the decimal mark."""
+    if decimal:
+        return decimal == "."
+    sample = rows.head(_SAMPLE).select(names).collect()
+    return not point_may_group(pl.concat(sample.get_columns()))
+
+
+def _with_plain_amounts(rows: pl.LazyFrame, names: list[str]) -> pl.DataFrame | None:
+    """Take the fast path, or return None if some amount is not a plain number."""
+    numbers = {name: plain_amount(pl.col(name), whole=name == "quantity") for name in names}
+    missed = [pl.col(name).is_not_null() & numbers[name].is_null() for name in names]
+    cells = _collect(rows.with_columns(**numbers, missed=pl.any_horizontal(missed)))
+    return None if cells["missed"].any() else cells.drop("missed")
+
+
+def _with_spelt_amounts(
+    table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
 ) -> pl.DataFrame:
-    names = [name for name in AMOUNTS if name in columns]
-    spellings = {columns[name]: distinct_spellings(lines, f"{name} text") for name in names}
-    read = parse_amounts(table, spellings, decimal)
-    for name in names:
-        text, found = pl.col(f"{name} text"), read[columns[name]]
-        lines = lines.with_columns(looked_up(text, found["text"], found["value"]).alias(name))
-        wrong = (pl.col(name).abs() >= _LARGEST) | ((pl.col(name) % 1 != 0) & (name == "quantity"))
-        for row, spelt in lines.filter(wrong).select(ROW, text).head(1).rows():
-            what = "a whole number of units" if name == "quantity" else "a likely amount"
-            raise table.fault(row, f"{spelt[:40]!r} is not {what}", columns[name])
-        if name != "quantity" and found["currency"].is_not_null().any():
-            stated = pl.col("currency") if "currency" in lines.columns else pl.lit(None, pl.String)
-            symbols = looked_up(text, found["text"], found["currency"])
-            lines = lines.with_columns(currency=pl.coalesce(stated.cast(pl.String), symbols))
-    return lines
+    cells = _collect(rows.with_columns(pl.col(*amounts).cast(pl.Categorical)))
+    spellings = {column: distinct_spellings(cells, name) for name, column in amounts.items()}
+    parsed = parse_amounts(table, spellings, decimal)
+    for name, column in amounts.items():
+        _refuse_unlikely(table, spellings[column].join(parsed[column], on="text"), name, column)
+        if name != "quantity":
+            cells = _with_symbols(cells, name, parsed[column])
+        values = looked_up(pl.col(name), parsed[column]["text"], parsed[column]["value"])
+        cells = cells.with_columns(values.alias(name))
+    return cells
+
+
+def _refuse_unlikely(table: Table, parsed: pl.DataFrame, name: str, column: int) -> None:
+    """Raise for the first amount that is too large, or is a fraction of a unit."""
+    unlikely = pl.col("value").abs() >= LARGEST
+    expected = "a likely amount"
+    if name == "quantity":
+        unlikely |= pl.col("value") % 1 != 0
+        expected = "a whole number of units"
+    wrong = parsed.filter(unlikely).sort(ROW)
+    if not wrong.is_empty():
+        text = wrong["text"][0][:MOST_QUOTED]
+        raise table.fault(wrong[ROW][0], f"{text!r} is not {expected}", column)
+
+
+def _with_symbols(cells: pl.DataFrame, name: str, parsed: pl.DataFrame) -> pl.DataFrame:
+    """Give a line that has no currency yet the one that its amount is spelt with."""
+    if parsed["currency"].is_null().all():
+        return cells
+    currency = looked_up(pl.col(name), parsed["text"], parsed["currency"])
+    if "currency" in cells.columns:
+        currency = pl.coalesce(pl.col("currency").cast(pl.String), currency)
+    return cells.with_columns(currency=currency)

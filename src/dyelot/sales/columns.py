@@ -8,12 +8,16 @@ from dyelot.errors import InputError
 from dyelot.sales.dialects import DIALECTS
 from dyelot.sales.dialects.dialect import Dialect
 from dyelot.sales.dialects.usual import USUAL_LINES
+from dyelot.tables.amounts import amount_sizes
 from dyelot.tables.fields import Fields, missing_field, plain, select_fields
 from dyelot.tables.table import Table
 
 USUAL = USUAL_LINES.fields
 
-_ORDERS_TO_TELL = 5
+_VAGUE_TOTALS = ("total", "totalprice", "amount")  # could be a line's or its order's
+_SAMPLE = 5000  # the first lines, which decide between the two
+_ORDERS_TO_TELL = 5  # fewer may repeat a total by chance
+_ROUNDING = 0.02  # a line's total is nearer than this to its quantity times its price
 
 
 def find_dialect(table: Table) -> Dialect:
@@ -39,28 +43,34 @@ def find_columns(table: Table, dialect: Dialect, mapped: Mapping[str, str]) -> d
 
 def _is_order_total(table: Table, columns: dict[str, int]) -> bool:
     """Whether a column called just `Total` repeats an order's total on each of its lines."""
-    heading = table.header[columns["revenue"]] if {"revenue", "order_id"} <= columns.keys() else ""
-    if plain(heading) not in ("total", "totalprice", "amount"):
+    if "revenue" not in columns or "order_id" not in columns:
         return False
-    head = select_fields(table, columns).head(5000).collect().filter(pl.len().over("order_id") > 1)
-    repeats = head.group_by("order_id").agg(same=pl.col("revenue").drop_nulls().n_unique() == 1)[
-        "same"
-    ]
-    if repeats.is_empty() or not repeats.all():
+    heading = table.header[columns["revenue"]]
+    if plain(heading) not in _VAGUE_TOTALS:
         return False
-    if "price" not in columns:
-        if len(repeats) >= _ORDERS_TO_TELL:
-            raise InputError(
-                f"{table.name}: {heading!r} is the same on all the lines of an order, so it "
-                "may be the order's total. If it is each line's, pass --map "
-                f"revenue={heading}. If not, pass --map revenue= to leave it out."
-            )
+    sample = select_fields(table, columns).head(_SAMPLE).collect()
+    lines = sample.filter(pl.len().over("order_id") > 1)
+    orders = lines.group_by("order_id").agg(repeats=pl.col("revenue").drop_nulls().n_unique() == 1)
+    if orders.is_empty() or not orders["repeats"].all():
         return False
-
-    def rough(name: str) -> pl.Expr:
-        return (
-            pl.col(name).str.extract(r"\d+(?:[.,]\d+)?", 0).str.replace(",", ".").cast(pl.Float64)
+    if "price" in columns:
+        return not _totals_follow_prices(lines)
+    if orders.height >= _ORDERS_TO_TELL:
+        raise InputError(
+            f"{table.name}: {heading!r} is the same on all the lines of an order, so it "
+            "may be the order's total. If it is each line's, pass --map "
+            f"revenue={heading}. If not, pass --map revenue= to leave it out."
         )
+    return False
 
-    line = rough("price") * (rough("quantity") if "quantity" in columns else 1)
-    return not head.select(((rough("revenue") - line).abs() < 0.02).all()).item()
+
+def _totals_follow_prices(lines: pl.DataFrame) -> bool:
+    """Whether each total that is stated is its line's quantity times its price."""
+    lines = lines.drop_nulls("revenue")
+    totals = amount_sizes(lines["revenue"])
+    if totals.has_nulls():
+        return False
+    expected = amount_sizes(lines["price"])
+    if "quantity" in lines.columns:
+        expected *= amount_sizes(lines["quantity"])
+    return ((totals - expected).abs() < _ROUNDING).all()

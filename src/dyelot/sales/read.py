@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.remote.copies import local_copy
-from dyelot.sales.cells import AMOUNTS, compact, may_be_thousands, spelt_amounts
+from dyelot.sales.cells import collect_cells
 from dyelot.sales.columns import USUAL, find_columns, find_dialect
 from dyelot.sales.lines import finished
 from dyelot.settings import Settings
@@ -39,12 +39,7 @@ def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFr
         dialect = find_dialect(table)
         columns = find_columns(table, dialect, sales.map)
         rows = dialect.lines(select_fields(table, columns))
-        amounts = [name for name in AMOUNTS if name in columns]
-        pointed = sales.decimal == "." or not (sales.decimal or may_be_thousands(rows, amounts))
-        lines = compact(rows, columns, settings, plain_numbers=pointed)
-        if any(lines[f"{name} text"].null_count() < lines.height for name in amounts):
-            written = compact(rows, columns, settings) if pointed else lines
-            lines = spelt_amounts(table, written, columns, sales.decimal)
+        lines = collect_cells(table, rows, columns, settings)
         refuse_overflow(table, lines)
         lines = _without_total(table, lines, notes)
         for name in ["date", "quantity"][: 1 + ("quantity" in columns)]:

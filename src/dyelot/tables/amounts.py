@@ -6,17 +6,40 @@ import polars as pl
 
 from dyelot.tables.table import ROW, Table
 
+LARGEST = 1e12  # no likely amount reaches this
+MOST_QUOTED = 40  # characters of a cell in a message
+# A bare $ or kr could be several currencies.
+CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
+
+_MARKS = (".", ",")
 _UNIT = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
 _AMOUNT = (
-    rf"^(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)"
-    rf"(?:[.,]-?)?\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)$"
+    rf"^(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*"
+    r"(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-?)?"
+    rf"\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)$"
 )
-CURRENCY_CODES = {
-    "€": "EUR",
-    "£": "GBP",
-    "₹": "INR",
-    "US$": "USD",
-}  # a bare $ or kr could be several
+_SCIENTIFIC = r"^\d+(\.\d+)?[eE][+-]?\d\d?$"
+_POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+
+
+def plain_amount(text: pl.Expr, *, whole: bool) -> pl.Expr:
+    """The fast path: read `12` or `-3.5`, and give null for what needs `parse_amounts`."""
+    number = text.cast(pl.Int64 if whole else pl.Float64, strict=False)
+    return pl.when(number.abs() < LARGEST).then(number)
+
+
+def point_may_group(texts: pl.Series) -> bool:
+    """Whether some amounts are like `24.000` and none settles the point: not for the fast path."""
+    dotted = texts.filter(texts.str.contains(".", literal=True))
+    return not dotted.is_empty() and dotted.str.contains(_POINT_OR_THOUSANDS).all()
+
+
+def amount_sizes(texts: pl.Series) -> pl.Series:
+    """Read each amount by itself, without its sign, before the file's decimal mark is known.
+
+    A mark that could be either is taken for the decimal one. What is no amount is null.
+    """
+    return _readings(texts.to_frame("text")).select(pl.min_horizontal(_MARKS)).to_series()
 
 
 def parse_amounts(
@@ -27,45 +50,54 @@ def parse_amounts(
     Returns `text`, `value` and `currency` by column. Unless `decimal` is given, all the columns
     together decide whether the point or the comma is the decimal mark.
     """
-    rows = pl.concat(
+    spellings = pl.concat(
         part.drop_nulls("text").with_columns(column=at) for at, part in columns.items()
     )
-    rows = rows.sort(ROW).with_columns(pl.col("text").str.extract_groups(_AMOUNT).struct.unnest())
-    rows = rows.with_columns(_reading(".", ",").alias("."), _reading(",", ".").alias(","))
-    fitting = [mark for mark in decimal or ".," if not rows[mark].has_nulls()]
-    if not fitting:
-        mark = decimal or min(".,", key=lambda mark: rows[mark].null_count())
-        wrong = rows.filter(pl.col(mark).is_null()).row(0, named=True)
-        other = wrong["."] is not None or wrong[","] is not None
-        why = f" with this file's decimal mark ({mark})" * other
-        raise table.fault(
-            wrong[ROW], f"{wrong['text'][:40]!r} is not a number{why}", wrong["column"]
-        )
-    unclear = rows.filter(pl.col(fitting[0]) != pl.col(fitting[-1]))
-    for row, text, column in unclear.select(ROW, "text", "column").head(1).rows():
-        raise table.fault(
-            row,
-            f"the mark in {text!r} could mark decimals or thousands, and no other line tells. "
-            "Set decimal (--decimal) to '.' or ','.",
-            column,
-        )
+    readings = _readings(spellings.sort(ROW))
+    size = pl.col(_decimal_mark(table, readings, decimal))
     negative = pl.concat_str("open", "sign", "close", ignore_nulls=True).str.contains(r"[(\-−]")
-    rows = rows.with_columns(
-        value=pl.when(negative).then(-pl.col(fitting[0])).otherwise(fitting[0]),
+    amounts = readings.with_columns(
+        value=pl.when(negative).then(-size).otherwise(size),
         currency=pl.coalesce("before", "after").replace(CURRENCY_CODES),
     )
-    return {at: rows.filter(column=at).select("text", "value", "currency") for at in columns}
+    return {at: amounts.filter(column=at).select("text", "value", "currency") for at in columns}
 
 
-def _reading(mark: str, grouping: str) -> pl.Expr:
-    digits, group = pl.col("digits"), f"[{grouping}'’\\s]"
-    valid = digits.str.contains(
-        rf"^(\d*|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})([{mark}]\d+)?$"
-    )
+def _readings(spellings: pl.DataFrame) -> pl.DataFrame:
+    """Add the groups of `_AMOUNT`, and under each of `_MARKS` the size if that marks decimals."""
+    parts = spellings.with_columns(pl.col("text").str.extract_groups(_AMOUNT).struct.unnest())
+    return parts.with_columns(_size(".", grouping=","), _size(",", grouping="."))
+
+
+def _size(mark: str, *, grouping: str) -> pl.Expr:
+    digits = pl.col("digits")
+    group = f"[{grouping}'’\\s]"
+    grouped = rf"[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
+    valid = digits.str.contains(rf"^(\d*|{grouped})([{mark}]\d+)?$")
     plain = digits.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    value = (
-        pl.when(valid)
-        .then(plain)
-        .otherwise(pl.col("text").str.extract(r"^\d+(\.\d+)?[eE][+-]?\d\d?$", 0))
-    )
-    return value.cast(pl.Float64, strict=False)
+    number = pl.when(valid).then(plain).otherwise(pl.col("text").str.extract(_SCIENTIFIC, 0))
+    return number.cast(pl.Float64, strict=False).alias(mark)
+
+
+def _decimal_mark(table: Table, readings: pl.DataFrame, decimal: str | None) -> str:
+    """Return the mark that reads every amount. Raise if neither does, or both do and disagree."""
+    allowed = (decimal,) if decimal else _MARKS
+    fitting = [mark for mark in allowed if not readings[mark].has_nulls()]
+    if not fitting:
+        likeliest = min(allowed, key=lambda mark: readings[mark].null_count())
+        wrong = readings.filter(pl.col(likeliest).is_null()).row(0, named=True)
+        message = f"{wrong['text'][:MOST_QUOTED]!r} is not a number"
+        if any(wrong[mark] is not None for mark in _MARKS):
+            message += f" with this file's decimal mark ({likeliest})"
+        raise table.fault(wrong[ROW], message, wrong["column"])
+    if len(fitting) > 1:
+        unclear = readings.filter(pl.col(".") != pl.col(","))
+        if not unclear.is_empty():
+            first = unclear.row(0, named=True)
+            raise table.fault(
+                first[ROW],
+                f"the mark in {first['text']!r} could mark decimals or thousands, and no other "
+                "line tells. Set decimal (--decimal) to '.' or ','.",
+                first["column"],
+            )
+    return fitting[0]
