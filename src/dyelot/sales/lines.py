@@ -1,67 +1,86 @@
 """Work out what each line of sales says: its units, its revenue and its currency."""
 
+from collections.abc import Collection
+
 import polars as pl
 
-from dyelot.feedback.summary import counted
 from dyelot.sales.cells import AMOUNTS
 from dyelot.tables.amounts import CURRENCY_CODES
 from dyelot.tables.spellings import looked_up
-from dyelot.tables.table import Table
+
+_BARE_SIGNS = ["$", "KR", "KR.", "¥"]  # each could be several currencies
+_DECIMALS = 9  # of revenue: rounding to them drops the error of multiplying floats
 
 
-def finished(
-    table: Table,
-    lines: pl.DataFrame,
-    dates: pl.DataFrame,
-    columns: dict[str, int],
-    currency: str | None,
-    notes: list[str],
+def is_cancelled(fields: Collection[str]) -> pl.Expr:
+    """Mark the lines of cancelled orders, by whichever of these fields tell."""
+    cancelled = pl.lit(False)
+    if "cancelled" in fields:
+        cancelled |= pl.col("cancelled").is_not_null()
+    if "status" in fields:
+        cancelled |= pl.col("status").fill_null(False)
+    return cancelled
+
+
+def derive_lines(
+    cells: pl.DataFrame, dates: pl.DataFrame, fields: Collection[str], currency: str | None
 ) -> pl.DataFrame:
-    def given(name: str) -> pl.Expr:
-        return (
-            pl.col(name)
-            if name in lines.columns
-            else pl.lit(None, pl.Float64 if name in AMOUNTS else pl.String)
-        )
+    """Turn a file's cells into `LINE`.
 
-    quantity = pl.col("quantity").cast(pl.Int64)
-    if "quantity" not in columns:  # a line is one unit, sold or refunded
-        quantity = 1 - 2 * (pl.coalesce(given("revenue"), given("price"), 0) < 0).cast(pl.Int64)
-    money = pl.coalesce(
-        given("revenue"), quantity * given("price") - given("discount").fill_null(0)
-    )
-    money = pl.when(quantity < 0).then(-money.abs()).otherwise(money)  # however a refund is signed
-    cancelled = given("cancelled").is_not_null() | given("status").cast(
-        pl.Int8, strict=False
-    ).eq_missing(1)
-    if columns.keys() & {"cancelled", "status"} and (count := lines.select(cancelled.sum()).item()):
-        notes.append(f"{table.name}: {counted(count, 'line')} of cancelled orders left out.")
-    if lines.is_empty():
-        notes.append(f"{table.name} has no lines.")
-    found = lines.lazy().select(
+    `dates` has the `date` for each `text`, `fields` are those that the file has columns for, and
+    `currency` is the one that the user named.
+    """
+    rows = _with_every_field(cells)
+    quantity = _quantity(fields)
+    lines = rows.select(
         date=looked_up(pl.col("date"), dates["text"], dates["date"]),
         sku="sku",
-        quantity=pl.when(~cancelled).then(quantity),
-        revenue=money.round(9) + 0.0,
-        currency=given("currency").cast(pl.Categorical),
-        order_id=given("order_id"),
-        channel=given("channel").cast(pl.Categorical),
+        quantity=pl.when(~is_cancelled(fields)).then(quantity),
+        revenue=_revenue(quantity),
+        currency=pl.col("currency").cast(pl.Categorical),
+        order_id="order_id",
+        channel=pl.col("channel").cast(pl.Categorical),
     )
-    spelt = (
-        lines.lazy()
-        .select(given("currency").unique().drop_nulls().cast(pl.String))
-        .collect()
-        .to_series()
+    codes = _currency_codes(rows, fields, currency)
+    return lines.with_columns(currency=codes).collect(engine="streaming")
+
+
+def _with_every_field(cells: pl.DataFrame) -> pl.LazyFrame:
+    """Add as nulls the fields that a file may lack."""
+    kinds = {
+        **dict.fromkeys(AMOUNTS, pl.Float64()),
+        **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
+    }
+    return cells.lazy().with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in cells.columns
     )
-    codes = spelt.str.to_uppercase().replace(CURRENCY_CODES)
-    if currency:  # a bare sign stands for the currency that the user named
-        codes = codes.replace(["$", "KR", "KR.", "¥"], currency.upper())
-    usual = (
-        codes[0]
-        if codes.n_unique() == 1 and "currency" not in columns
-        else currency and currency.upper()
-    )
-    named = looked_up(pl.col("currency"), spelt, codes.cast(pl.Categorical)).fill_null(
-        pl.lit(usual, pl.Categorical)
-    )
-    return found.with_columns(currency=named).collect(engine="streaming")
+
+
+def _quantity(fields: Collection[str]) -> pl.Expr:
+    """Without a column for it, a line is one unit, sold or refunded."""
+    if "quantity" in fields:
+        return pl.col("quantity").cast(pl.Int64)
+    is_refund = pl.coalesce("revenue", "price") < 0
+    return pl.when(is_refund).then(-1).otherwise(1).cast(pl.Int64)
+
+
+def _revenue(quantity: pl.Expr) -> pl.Expr:
+    from_price = quantity * pl.col("price") - pl.col("discount").fill_null(0)
+    money = pl.coalesce("revenue", from_price)
+    money = pl.when(quantity < 0).then(-money.abs()).otherwise(money)  # however a refund is signed
+    return money.round(_DECIMALS) + 0.0  # adding zero turns -0.0 into 0.0
+
+
+def _currency_codes(rows: pl.LazyFrame, fields: Collection[str], named: str | None) -> pl.Expr:
+    """Spell `currency` as a code, and fill it in where a line states none."""
+    distinct = pl.col("currency").unique().drop_nulls().cast(pl.String)
+    spellings = rows.select(distinct).collect().to_series()
+    codes = spellings.str.to_uppercase().replace(CURRENCY_CODES)
+    default = None
+    if named:
+        default = named.upper()
+        codes = codes.replace(_BARE_SIGNS, default)
+    if "currency" not in fields and codes.n_unique() == 1:  # one symbol speaks for the whole file
+        default = codes[0]
+    stated = looked_up(pl.col("currency"), spellings, codes.cast(pl.Categorical))
+    return stated.fill_null(pl.lit(default, pl.Categorical))

@@ -5,16 +5,20 @@ import polars as pl
 from dyelot.tables.table import ROW
 
 
-def distinct_spellings(lines: pl.DataFrame, name: str) -> pl.DataFrame:
-    changes = (
-        lines.lazy()
-        .select(ROW, text=name)
-        .filter(pl.col("text").ne_missing(pl.col("text").shift()))
-    )
+def distinct_spellings(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Return each spelling in a column as `text`, with the first `ROW` that holds it."""
+    text = pl.col("text")
+    # Neighbours are often alike, and comparing them is cheaper than grouping them.
+    changes = rows.lazy().select(ROW, text=name).filter(text.ne_missing(text.shift()))
     return changes.group_by("text").agg(pl.col(ROW).min()).cast({"text": pl.String}).collect()
 
 
 def looked_up(text: pl.Expr, spellings: pl.Series, values: pl.Series) -> pl.Expr:
+    """Replace each of `spellings` in a categorical column by its value. Null stays null.
+
+    A category's code indexes an array of the values, so no line is hashed.
+    """
     codes = spellings.cast(pl.Categorical).to_physical()
-    by_code = values.clear(int(codes.to_numpy().max(initial=0)) + 2).scatter(codes, values)
-    return pl.lit(by_code).gather(text.to_physical().fill_null(len(by_code) - 1))
+    null_code = int(codes.to_numpy().max(initial=0)) + 1
+    by_code = values.clear(null_code + 1).scatter(codes, values)
+    return pl.lit(by_code).gather(text.to_physical().fill_null(null_code))
