@@ -5,8 +5,11 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import counted
+from dyelot.sales.totals import QUANTITY
 
-_SHOWN = 5
+_SHOWN = 5  # unmatched SKUs in a note
+_NEARLY_ALL = 0.999  # the most that is shown while a SKU is unmatched, so as not to say 100.0%
+_FORGIVEN = {"zeros": "but for leading zeros", "case": "but for letter case"}
 SKU_KEY = pl.col("sku").hash()
 """Joins twice as fast as the text. Among a million SKUs, two collide once in 40 million stores."""
 
@@ -28,50 +31,61 @@ class Matches(NamedTuple):
     def describe(self) -> tuple[dict[str, str], list[str]]:
         """Return facts and notes for a summary."""
         notes = []
-        for how, why in (("zeros", "but for leading zeros"), ("case", "but for letter case")):
-            if (loose := self.inexact.filter(how=how).sort("sku")).height:
+        for how, why in _FORGIVEN.items():
+            loose = self.inexact.filter(how=how).sort("sku")
+            if not loose.is_empty():
                 sku, item = loose.select("sku", "item_id").row(0)
                 notes.append(
                     f"Matched {counted(loose.height, 'SKU')} that agree {why}, such as "
                     f"{sku!r} to {item!r}."
                 )
-        if stray := self.heaviest_unmatched(_SHOWN):
+        share = self.share
+        stray = self.heaviest_unmatched(_SHOWN)
+        if stray:
+            share = min(share, _NEARLY_ALL)
             listed = ", ".join(f"{sku} ({units:,})" for sku, units in stray)
             notes.append(
                 f"The heaviest unmatched SKUs, in units: {listed}. They match once a "
                 "catalogue lists them."
             )
-        return {"Matched": f"{min(self.share, 0.999) if stray else self.share:.1%} of units"}, notes
+        return {"Matched": f"{share:.1%} of units"}, notes
 
 
 def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame) -> Matches:
     """Where a SKU has no exact match, forgive what spreadsheets and tills do, if one item fits."""
-    sku, quantity = pl.col("sku"), pl.col("quantity")
-    stray = sales.select("sku", "quantity", key=SKU_KEY).join(
-        skus.select(key=SKU_KEY), on="key", how="anti"
-    )
-    found = (
-        stray.group_by("sku")
-        .agg(units=quantity.sum(), moved=quantity.abs().sum())
+    strays = _strays(sales, skus)
+    inexact = strays.join(_loose_matches(strays, skus), on="sku", how="left")
+    unmatched = int(inexact.filter(pl.col("item_id").is_null())["moved"].sum())
+    moved = sales.select(QUANTITY.abs().sum()).collect().item()
+    return Matches(inexact, share=1 - unmatched / max(moved, 1))
+
+
+def _strays(sales: pl.LazyFrame, skus: pl.LazyFrame) -> pl.DataFrame:
+    """Return each `sku` without an exact match, its net `units`, and those `moved` either way."""
+    return (
+        sales.select("sku", "quantity", key=SKU_KEY)
+        .join(skus.select(key=SKU_KEY), on="key", how="anti")
+        .group_by("sku")
+        .agg(units=QUANTITY.sum(), moved=QUANTITY.abs().sum())
         .collect(engine="streaming")
     )
+
+
+def _loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
+    """Return each stray `sku` that fits just one `item_id`, and `how`."""
+    if strays.is_empty():
+        skus = skus.clear()  # spares reading them
+    sku = pl.col("sku")
     is_number = sku.str.contains(r"^\d+$")
-    loosely = (
-        pl.when(is_number).then(sku.str.strip_chars_start("0")).otherwise(sku.str.to_lowercase())
-    )
-    loose = (
-        found.lazy()
-        .select("sku", key=loosely)
-        .join((skus if found.height else skus.clear()).select("item_id", key=loosely), on="key")
+    key = pl.when(is_number).then(sku.str.strip_chars_start("0")).otherwise(sku.str.to_lowercase())
+    how = pl.when(is_number).then(pl.lit("zeros")).otherwise(pl.lit("case"))
+    return (
+        strays.lazy()
+        .select("sku", key=key)
+        .join(skus.select("item_id", key=key), on="key")
         .group_by("sku")
         .agg(pl.col("item_id").first(), choices=pl.col("item_id").n_unique())
         .filter(choices=1)
-        .select(
-            "sku", "item_id", how=pl.when(is_number).then(pl.lit("zeros")).otherwise(pl.lit("case"))
-        )
-    )
-    found = found.join(loose.collect(), on="sku", how="left")
-    unmatched = int(found.filter(pl.col("item_id").is_null())["moved"].sum())
-    return Matches(
-        found, 1 - unmatched / max(sales.select(quantity.abs().sum()).collect().item(), 1)
+        .select("sku", "item_id", how=how)
+        .collect()
     )

@@ -30,17 +30,15 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
     )
     if totals.is_empty():
         return {"In the feed": "no lines"}
-    lines, units, returns, adjusted = (
-        totals.select("lines", "units", "returns", "adjusted").sum().row(0)
-    )
+    lines = counted(int(totals["lines"].sum()), "line")
+    units = f"{totals['units'].sum():,} net, after {totals['returns'].sum():,} returned"
+    written_off = -totals["adjusted"].sum()
+    if written_off:
+        units += f" and {written_off:,} written off"
     money = totals.filter(pl.col("priced") > 0).select("revenue", "currency").rows()
+    revenues = [f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money]
     return {
-        "In the feed": (
-            f"{counted(lines, 'line')}, from {totals['first'].min()!s} to {totals['last'].max()!s}"
-        ),
-        "Units": f"{units:,} net, after {returns:,} returned"
-        + f" and {-adjusted:,} written off" * bool(adjusted),
-        "Revenue": "; ".join(
-            f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money
-        ),
+        "In the feed": f"{lines}, from {totals['first'].min()!s} to {totals['last'].max()!s}",
+        "Units": units,
+        "Revenue": "; ".join(revenues),
     }
