@@ -1,6 +1,6 @@
 """Shops' own exports, recognised by their headers."""
 
-from dyelot.catalogues.exports.colourways import Export
+from dyelot.catalogues.exports.export import Export
 from dyelot.catalogues.exports.google import GOOGLE
 from dyelot.catalogues.exports.magento import MAGENTO
 from dyelot.catalogues.exports.shopify import SHOPIFY

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.catalogues.exports.colourways import Export
+from dyelot.catalogues.exports.export import Export
 from dyelot.tables.fields import identifier
 
 _FIELDS = {

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.catalogues.exports.colourways import COLOUR_WORDS, Export
+from dyelot.catalogues.exports.export import COLOUR_WORDS, Export
 
 _FIELDS = {
     "sku": "sku",

@@ -6,7 +6,7 @@ photo a row, and has nothing to do with that row's variant.
 
 import polars as pl
 
-from dyelot.catalogues.exports.colourways import Export, colour_option
+from dyelot.catalogues.exports.export import Export, colour_option
 
 _OPTIONS = (1, 2, 3)
 _FIELDS = {

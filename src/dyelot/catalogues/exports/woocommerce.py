@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.catalogues.exports.colourways import Export, colour_option
+from dyelot.catalogues.exports.export import Export, colour_option
 from dyelot.tables.fields import identifier
 
 _ATTRIBUTES = range(1, 11)
