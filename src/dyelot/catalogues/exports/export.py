@@ -8,6 +8,7 @@ import polars as pl
 from dyelot.tables.fields import Fields
 
 COLOUR_WORDS = "colou?rs?|colou?rway|couleur|farbe|kleur|colore|cor|färg|farve|farge|kolor|shade"
+_RECOGNISED = 100.0  # more than any header scores by its count of fields
 
 
 class Export(NamedTuple):
@@ -26,7 +27,7 @@ class Export(NamedTuple):
     def score(self, cells: Sequence[str]) -> float:
         """Say how much a row looks like this export's header."""
         marks = Fields({field: self.fields[field] for field in self.marks}, {})
-        return 100.0 * (marks.score(cells) == len(self.marks))
+        return _RECOGNISED if marks.score(cells) == len(self.marks) else 0.0
 
 
 def colour_option(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:

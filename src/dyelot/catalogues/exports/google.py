@@ -5,20 +5,25 @@ import polars as pl
 from dyelot.catalogues.exports.export import Export
 from dyelot.tables.fields import identifier
 
-_FIELDS = {
-    field: " ".join(f"{name} g{name}" for name in names.split())
-    for field, names in {
-        "sku": "id",
-        "group": "itemgroupid",
-        "title": "title",
-        "label": "color colour",
-        "main": "imagelink",
-        "more": "additionalimagelink",
-        "type": "producttype",
-        "taxonomy": "googleproductcategory",
-        "mark": "itemgroupid availability condition googleproductcategory",
-    }.items()
+_NAMES = {
+    "sku": "id",
+    "group": "itemgroupid",
+    "title": "title",
+    "label": "color colour",
+    "main": "imagelink",
+    "more": "additionalimagelink",
+    "type": "producttype",
+    "taxonomy": "googleproductcategory",
+    "mark": "itemgroupid availability condition googleproductcategory",
 }
+
+
+def _with_prefixed(names: str) -> str:
+    """Allow each name with the prefix of Google's namespace too, as in `g:id`."""
+    return " ".join(f"{name} g{name}" for name in names.split())
+
+
+_FIELDS = {field: _with_prefixed(names) for field, names in _NAMES.items()}
 
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:

@@ -19,34 +19,42 @@ _FIELDS = {
     "variations": "configurablevariations",
 }
 _COLOUR = rf'(?i)(?:^|,)(?:{COLOUR_WORDS})="?([^,"]+)'
+_DEPTHS = (3, 2, 1, 0)  # of the categories between the root and a product's own, the deepest first
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    photos = pl.concat_str(
-        pl.col("base").replace("no_selection", None), "more", separator="|", ignore_nulls=True
-    )
+def _products(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each simple or configurable product."""
     # Other store views repeat a product in another language.
-    rows = rows.sort(pl.col("view").is_not_null(), maintain_order=True).unique(
-        "sku", keep="first", maintain_order=True
-    )
-    rows = rows.filter(~pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)).with_columns(
-        image=photos.str.replace_all(
-            r"(^|[|,])/", "$1"
-        ),  # under the media folder, not the disk's root
+    default_view_first = rows.sort(pl.col("view").is_not_null(), maintain_order=True)
+    rows = default_view_first.unique("sku", keep="first", maintain_order=True)
+    is_set = pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)
+    base = pl.col("base").replace("no_selection", None)
+    photos = pl.concat_str(base, "more", separator="|", ignore_nulls=True)
+    return rows.filter(~is_set).with_columns(
+        # A leading slash means the media folder, not the disk's root.
+        image=photos.str.replace_all(r"(^|[|,])/", "$1"),
         label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR)),
-        category=pl.coalesce(
-            pl.col("category").str.extract(rf"(?:^|,)[^/,]+/((?:[^/,]+/){{{depth}}}[^,]+)")
-            for depth in (3, 2, 1, 0)
-        ),
+        category=pl.coalesce(_category(depth) for depth in _DEPTHS),
         offered=~pl.col("online").is_in(["0", "2"]).fill_null(False),
     )
+
+
+def _category(depth: int) -> pl.Expr:
+    """Return the first of a product's paths that is at least so deep, without its root."""
+    return pl.col("category").str.extract(rf"(?:^|,)[^/,]+/((?:[^/,]+/){{{depth}}}[^,]+)")
+
+
+def _parents(products: pl.DataFrame) -> pl.DataFrame:
+    """Return what configurable products say of each `sku` that they list."""
     variation = pl.col("variations")
-    parents = (
-        rows.drop_nulls("variations")
+    return (
+        products.drop_nulls("variations")
         .with_columns(variation.str.split("|"))
         .explode("variations")
         .select(
-            *("title", "category", "offered"),
+            "title",
+            "category",
+            "offered",
             style="sku",
             gallery="image",
             sku=variation.str.extract("(?:^|,)sku=([^,]+)"),
@@ -54,8 +62,17 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
         )
         .unique("sku", keep="first")
     )
-    simple = rows.filter(variation.is_null()).join(
-        parents, on="sku", how="full", coalesce=True, suffix=" above", maintain_order="left_right"
+
+
+def _variants(rows: pl.DataFrame) -> pl.DataFrame:
+    products = _products(rows)
+    simple = products.filter(pl.col("variations").is_null()).join(
+        _parents(products),
+        on="sku",
+        how="full",
+        coalesce=True,
+        suffix=" above",
+        maintain_order="left_right",
     )
     return simple.with_columns(
         style=pl.coalesce("style", "sku"),

@@ -9,6 +9,7 @@ import polars as pl
 from dyelot.catalogues.exports.export import Export, colour_option
 
 _OPTIONS = (1, 2, 3)
+_SIZE = "(?i)size|length|width|taille|größe|maat|talla|taglia"
 _FIELDS = {
     "style": "handle urlhandle",
     "title": "title",
@@ -20,19 +21,19 @@ _FIELDS = {
     "position": "imageposition",
     "image": "variantimage variantimageurl",
     "label": "colorproductmetafieldsshopifycolorpattern",
-    **{f"{part}{n}": f"option{n}{part}" for n in _OPTIONS for part in ("name", "value")},
+    **{f"name{n}": f"option{n}name" for n in _OPTIONS},
+    **{f"value{n}": f"option{n}value" for n in _OPTIONS},
 }
 
 
 def _pictured(n: int) -> pl.Expr:
     """An option of any name but size is a colourway if its values have photos of their own."""
-    photos, value = pl.col("image").drop_nulls().n_unique(), pl.col(f"value{n}")
-    is_size = pl.col(f"name{n}").str.contains(
-        "(?i)size|length|width|taille|größe|maat|talla|taglia"
-    )
-    return pl.when(
-        ~is_size, photos.over("style") > 1, (photos.over("style", value) <= 1).all().over("style")
-    ).then(value)
+    value = pl.col(f"value{n}")
+    is_size = pl.col(f"name{n}").str.contains(_SIZE)
+    photos = pl.col("image").drop_nulls().n_unique()
+    several_photos = photos.over("style") > 1
+    one_for_each_value = (photos.over("style", value) <= 1).all().over("style")
+    return pl.when(~is_size, several_photos, one_for_each_value).then(value)
 
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:

@@ -14,35 +14,19 @@ _FIELDS = {
     **{f"name{n}": f"attribute{n}name" for n in _ATTRIBUTES},
     **{f"value{n}": f"attribute{n}values" for n in _ATTRIBUTES},
 }
+_FIRST_CATEGORY = r"^((?:\\,|[^,])*)"  # a comma within a name has a backslash before it
+_SKU = identifier(pl.col("sku"))
+_ID = "id:" + pl.col("id")
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    kind, sku = pl.col("type").fill_null("").str.to_lowercase(), identifier(pl.col("sku"))
-    colour = colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _ATTRIBUTES)
-    rows = rows.filter(~kind.str.contains("grouped")).with_columns(
-        style=pl.coalesce(sku, "id:" + pl.col("id")),
-        colour=colour,
-        category=pl.col("category")
-        .str.extract(r"^((?:\\,|[^,])*)")
-        .str.replace_all("\\,", ",", literal=True),
-        offered=~identifier(pl.col("published")).is_in(["0", "-1"]).fill_null(False),
-    )
-    children, products = (
-        rows.filter(kind.str.contains("variation")),
-        rows.filter(~kind.str.contains("variation")),
-    )
-    theirs = (
-        "style",
-        "title",
-        "category",
-        pl.col("image").alias("gallery"),
-        pl.col("offered").alias("shown"),
-    )
+def _under_parents(children: pl.DataFrame, products: pl.DataFrame) -> pl.DataFrame:
+    """Give variations the style, the details and the gallery of their products."""
     parents = pl.concat(
-        products.select(*theirs, parent=name) for name in (sku, "id:" + pl.col("id"))
+        products.select("style", "title", "category", gallery="image", shown="offered", parent=name)
+        for name in (_SKU, _ID)
     ).unique("parent", keep="first")
-    children = (
-        children.with_columns(identifier(pl.col("parent")).alias("parent"))
+    return (
+        children.with_columns(parent=identifier(pl.col("parent")))
         .join(parents, on="parent", how="left", suffix=" above", maintain_order="left")
         .with_columns(
             style=pl.coalesce("style above", "parent"),
@@ -51,6 +35,20 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
             offered=pl.col("offered") & pl.col("shown").fill_null(True),
         )
     )
+
+
+def _variants(rows: pl.DataFrame) -> pl.DataFrame:
+    kind = pl.col("type").fill_null("").str.to_lowercase()
+    category = pl.col("category").str.extract(_FIRST_CATEGORY)
+    rows = rows.filter(~kind.str.contains("grouped")).with_columns(
+        style=pl.coalesce(_SKU, _ID),
+        colour=colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _ATTRIBUTES),
+        category=category.str.replace_all("\\,", ",", literal=True),
+        offered=~identifier(pl.col("published")).is_in(["0", "-1"]).fill_null(False),
+    )
+    is_variation = kind.str.contains("variation")
+    products = rows.filter(~is_variation)
+    children = _under_parents(rows.filter(is_variation), products)
     single = products.join(children, on="style", how="anti").with_columns(
         label="colour", colour=None
     )
