@@ -9,13 +9,12 @@ import polars as pl
 
 from dyelot.sales.matching import SKU_KEY
 from dyelot.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
+from dyelot.trends.assortment import FOREVER, ID_KEY, items_listed, listed_spans
 from dyelot.trends.calendar import Calendar
 
 CELL = ["category", "family", "shade"]
 NO_FAMILY = ("unassigned", "unmatched")
 HAS_FAMILY = ~pl.col("family").is_in(NO_FAMILY)
-_ID_KEY = pl.col("item_id").hash()
-_FOREVER = 1 << 20  # a period that never comes
 
 
 class Facts(NamedTuple):
@@ -50,7 +49,7 @@ def gather_facts(
     goods = goods.with_columns(
         groups.select("cell", "item").explode("item").drop_nulls().sort("item")["cell"]
     )
-    spans = _spans(goods, listings, calendar)
+    spans = listed_spans(goods, listings, calendar)
     reach = goods.select("item").join(
         spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max()),
         on="item",
@@ -58,8 +57,8 @@ def gather_facts(
         maintain_order="left",
     )
     links = (
-        skus.select(key=SKU_KEY, id=_ID_KEY)
-        .join(goods.lazy().select("item", id=_ID_KEY), on="id")
+        skus.select(key=SKU_KEY, id=ID_KEY)
+        .join(goods.lazy().select("item", id=ID_KEY), on="id")
         .drop("id")
     )
 
@@ -111,7 +110,7 @@ def gather_facts(
     )
     sums, totals = (query.collect(engine="streaming") for query in (sold, by_item))
     counts = _items_sold(lines, goods["cell"]).join(
-        _items_listed(spans), on=["number", "cell"], how="full", coalesce=True
+        items_listed(spans), on=["number", "cell"], how="full", coalesce=True
     )
     covered = pl.col("items_listed").sum().over("number") > 0
     counts = counts.with_columns(
@@ -130,7 +129,7 @@ def gather_facts(
 
 def _items_sold(lines: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
     """Count distinct items by sorting one integer a line, which takes less memory than hashing."""
-    pair = pl.col("item").cast(pl.Int64) * _FOREVER + pl.col("number")
+    pair = pl.col("item").cast(pl.Int64) * FOREVER + pl.col("number")
     pairs = (
         lines.filter(QUANTITY > 0)
         .select(pair=pair)
@@ -140,62 +139,7 @@ def _items_sold(lines: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
     )
     distinct = pairs.lazy().filter(pl.col("pair").ne_missing(pl.col("pair").shift()))
     keys = {
-        "number": (pl.col("pair") % _FOREVER).cast(pl.Int32),
-        "cell": pl.lit(cells).gather(pl.col("pair") // _FOREVER),
+        "number": (pl.col("pair") % FOREVER).cast(pl.Int32),
+        "cell": pl.lit(cells).gather(pl.col("pair") // FOREVER),
     }
     return distinct.select(**keys).group_by(*keys).agg(items_sold=pl.len().cast(pl.Int64)).collect()
-
-
-def _spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
-    """Return the periods in which each item was on sale, as spans that do not overlap.
-
-    A launch date moves the start of an item's first stay in a feed, and an end date cuts it short.
-    """
-    stays = (
-        goods.lazy()
-        .select("item", "cell", "launched", "ended", id=_ID_KEY)
-        .join(listings.select("valid_from", "valid_to", id=_ID_KEY), on="id")
-        .sort("item", "valid_from")
-    )
-    first = pl.col("item").ne_missing(pl.col("item").shift())
-    start = (
-        pl.when(first & pl.col("launched").is_not_null())
-        .then("launched")
-        .otherwise(pl.max_horizontal("valid_from", "launched"))
-    )
-    last = pl.min_horizontal(pl.col("valid_to") - pl.duration(days=1), "ended")
-    spans = (
-        stays.with_columns(start=start)
-        .filter((pl.col("start") <= last).fill_null(True))
-        .select(
-            "item",
-            "cell",
-            start=calendar.number(pl.col("start")),
-            stop=(calendar.number(last) + 1).fill_null(_FOREVER),
-        )
-        .with_columns(pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32))
-        .sort("item", "start")
-    )
-    # Item numbers lift each item's periods above the last's, so one running maximum serves.
-    floor = pl.col("item").cast(pl.Int64) * _FOREVER
-    reached = (floor + pl.col("stop")).cum_max().shift() - floor
-    return (
-        spans.with_columns(start=pl.max_horizontal("start", reached).cast(pl.Int32))
-        .filter(pl.col("start") < pl.col("stop"))
-        .collect()
-    )
-
-
-def _items_listed(spans: pl.DataFrame) -> pl.DataFrame:
-    moves = pl.concat(
-        [spans.select("cell", number="start", move=1), spans.select("cell", number="stop", move=-1)]
-    )
-    steps = moves.group_by("cell", "number").agg(pl.col("move").sum()).sort("cell", "number")
-    return (
-        steps.with_columns(
-            items_listed=pl.col("move").cum_sum().cast(pl.Int64), until=pl.col("number").shift(-1)
-        )
-        .filter(pl.col("items_listed") > 0)
-        .select("cell", "items_listed", number=pl.int_ranges("number", "until", dtype=pl.Int32))
-        .explode("number")
-    )
