@@ -11,7 +11,15 @@ FOREVER = 1 << 20  # a period that never comes
 def listed_spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
     """Return the periods in which each item was on sale, as spans that do not overlap.
 
-    A launch date moves the start of an item's first stay in a feed, and an end date cuts it short.
+    A span has `item`, `cell`, its first period as `start`, and the one after its last as `stop`.
+    """
+    return _without_overlap(_stays(goods, listings, calendar)).collect()
+
+
+def _stays(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.LazyFrame:
+    """Return a span for each stay in a feed.
+
+    A launch date moves the start of an item's first stay, and an end date cuts a stay short.
     """
     stays = (
         goods.lazy()
@@ -19,14 +27,14 @@ def listed_spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar
         .join(listings.select("valid_from", "valid_to", id=ID_KEY), on="id")
         .sort("item", "valid_from")
     )
-    first = pl.col("item").ne_missing(pl.col("item").shift())
+    is_first = pl.col("item").ne_missing(pl.col("item").shift())
     start = (
-        pl.when(first & pl.col("launched").is_not_null())
+        pl.when(is_first & pl.col("launched").is_not_null())
         .then("launched")
         .otherwise(pl.max_horizontal("valid_from", "launched"))
     )
     last = pl.min_horizontal(pl.col("valid_to") - pl.duration(days=1), "ended")
-    spans = (
+    return (
         stays.with_columns(start=start)
         .filter((pl.col("start") <= last).fill_null(True))
         .select(
@@ -36,22 +44,26 @@ def listed_spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar
             stop=(calendar.number(last) + 1).fill_null(FOREVER),
         )
         .with_columns(pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32))
-        .sort("item", "start")
     )
+
+
+def _without_overlap(spans: pl.LazyFrame) -> pl.LazyFrame:
+    """Start each span no sooner than its item's earlier ones have stopped."""
     # Item numbers lift each item's periods above the last's, so one running maximum serves.
     floor = pl.col("item").cast(pl.Int64) * FOREVER
     reached = (floor + pl.col("stop")).cum_max().shift() - floor
     return (
-        spans.with_columns(start=pl.max_horizontal("start", reached).cast(pl.Int32))
+        spans.sort("item", "start")
+        .with_columns(start=pl.max_horizontal("start", reached).cast(pl.Int32))
         .filter(pl.col("start") < pl.col("stop"))
-        .collect()
     )
 
 
 def items_listed(spans: pl.DataFrame) -> pl.DataFrame:
-    moves = pl.concat(
-        [spans.select("cell", number="start", move=1), spans.select("cell", number="stop", move=-1)]
-    )
+    """Count `items_listed` by `cell` and `number`, from the running sum of comings and goings."""
+    comings = spans.select("cell", number="start", move=1)
+    goings = spans.select("cell", number="stop", move=-1)
+    moves = pl.concat([comings, goings])
     steps = moves.group_by("cell", "number").agg(pl.col("move").sum()).sort("cell", "number")
     return (
         steps.with_columns(

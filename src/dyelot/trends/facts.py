@@ -13,8 +13,11 @@ from dyelot.trends.assortment import FOREVER, ID_KEY, items_listed, listed_spans
 from dyelot.trends.calendar import Calendar
 
 CELL = ["category", "family", "shade"]
-NO_FAMILY = ("unassigned", "unmatched")
+NO_FAMILY = ("unmatched", "unassigned")
+"""The families of the first two cells, which hold the units that count to no item."""
 HAS_FAMILY = ~pl.col("family").is_in(NO_FAMILY)
+_UNMATCHED_CELL = NO_FAMILY.index("unmatched")
+_WRITTEN_OFF_CELL = NO_FAMILY.index("unassigned")
 
 
 class Facts(NamedTuple):
@@ -30,6 +33,12 @@ class Facts(NamedTuple):
     counts: pl.DataFrame
     """By `number` and `CELL`: `items_sold`, and `items_listed`, which is null where unknown."""
 
+    @property
+    def recent_periods(self) -> list[int]:
+        """The recent periods of the comparison, or all of them if nothing is compared."""
+        comparison = self.calendar.comparison
+        return comparison.recent if comparison else list(self.calendar.span)
+
 
 def gather_facts(
     sales: pl.LazyFrame,
@@ -39,92 +48,129 @@ def gather_facts(
     calendar: Calendar,
 ) -> Facts:
     """Count each unit wholly to its item's family. Written-off units count to none."""
-    known = items.select("item_id", "launched", "ended", *CELL).with_row_index("item").collect()
-    goods = known.with_columns(pl.col("family").fill_null("unassigned"))
-    groups = goods.group_by(CELL).agg("item").with_row_index("cell", offset=len(NO_FAMILY))
-    spare = pl.DataFrame(
-        {"cell": [0, 1], "family": NO_FAMILY[::-1]}, schema_overrides={"cell": pl.UInt32}
-    )
-    cells = pl.concat([spare, groups.drop("item")], how="diagonal")
-    goods = goods.with_columns(
-        groups.select("cell", "item").explode("item").drop_nulls().sort("item")["cell"]
-    )
+    goods, cells = _in_cells(items)
     spans = listed_spans(goods, listings, calendar)
-    reach = goods.select("item").join(
-        spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max()),
-        on="item",
-        how="left",
-        maintain_order="left",
+    lines = _placed_lines(sales, skus, goods, spans, calendar).lazy()
+    sold = _sums(lines)
+    goods = _with_units(goods, lines, calendar)
+    counts = _counts(lines, goods, spans)
+    return Facts(
+        calendar,
+        items=goods,
+        sold=sold.join(cells, on="cell").drop("cell"),
+        counts=counts.join(cells, on="cell").drop("cell"),
     )
+
+
+def _in_cells(items: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the items, numbered as `item` and each with its `cell`; and what each `cell` is."""
+    goods = items.select("item_id", "launched", "ended", *CELL).with_row_index("item").collect()
+    goods = goods.with_columns(pl.col("family").fill_null("unassigned"))
+    groups = goods.group_by(CELL).agg("item").with_row_index("cell", offset=len(NO_FAMILY))
+    members = groups.select("cell", "item").explode("item").drop_nulls().sort("item")
+    itemless = pl.DataFrame({"family": NO_FAMILY}).with_row_index("cell")
+    cells = pl.concat([itemless, groups.drop("item")], how="diagonal")
+    return goods.with_columns(members["cell"]), cells
+
+
+def _placed_lines(
+    sales: pl.LazyFrame,
+    skus: pl.LazyFrame,
+    goods: pl.DataFrame,
+    spans: pl.DataFrame,
+    calendar: Calendar,
+) -> pl.DataFrame:
+    """Give each line its period's `number`, its `item` and `cell`, and whether it was `listed`."""
     links = (
         skus.select(key=SKU_KEY, id=ID_KEY)
         .join(goods.lazy().select("item", id=ID_KEY), on="id")
         .drop("id")
     )
-
-    def of_item(values: pl.Series) -> pl.Expr:
-        return pl.lit(values.extend_constant(None, 1)).gather(pl.col("item").fill_null(len(values)))
-
-    days = pl.date_range(calendar.first, calendar.last, eager=True).to_frame("date")
-    numbers = days.select(calendar.number(pl.col("date")).cast(pl.Int32)).to_series()
-    number = pl.lit(numbers).gather(
-        pl.col("date").cast(pl.Int32) - pl.lit(calendar.first).cast(pl.Int32)
+    extents = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
+    extents = goods.select("item").join(extents, on="item", how="left", maintain_order="left")
+    cell = (
+        pl.when(pl.col("item").is_null())
+        .then(_UNMATCHED_CELL)
+        .when(IS_ADJUSTMENT)
+        .then(_WRITTEN_OFF_CELL)
+        .otherwise("cell")
     )
-    lines = (
-        sales.select(
-            "date", "quantity", "revenue", pl.col("currency").cast(pl.Categorical), key=SKU_KEY
-        )
+    currency = pl.col("currency").cast(pl.Categorical)
+    return (
+        sales.select("date", "quantity", "revenue", currency, key=SKU_KEY)
         .join(links, on="key", how="left")
         .with_columns(
-            number=number,
-            cell=of_item(goods["cell"]),
-            start=of_item(reach["start"]),
-            stop=of_item(reach["stop"]),
+            number=_period_number(calendar),
+            cell=_of_item(goods["cell"]),
+            start=_of_item(extents["start"]),
+            stop=_of_item(extents["stop"]),
         )
         .select(
-            *("number", "quantity", "revenue", "currency"),
+            "number",
+            "quantity",
+            "revenue",
+            "currency",
             item=pl.when(~IS_ADJUSTMENT).then("item"),
-            cell=pl.when(pl.col("item").is_null())
-            .then(0)
-            .when(IS_ADJUSTMENT)
-            .then(1)
-            .otherwise("cell"),
+            cell=cell,
             listed=pl.col("number").is_between("start", "stop", closed="left"),
         )
         .collect(engine="streaming")
-        .lazy()
     )
-    sold = lines.group_by("number", "cell", "currency").agg(
+
+
+def _of_item(values: pl.Series) -> pl.Expr:
+    """Look up a line's `item` in a value for each item. A line without one gets null."""
+    return pl.lit(values.extend_constant(None, 1)).gather(pl.col("item").fill_null(len(values)))
+
+
+def _period_number(calendar: Calendar) -> pl.Expr:
+    """Look up a line's period by its `date`, so that it is worked out once for each day."""
+    days = pl.date_range(calendar.first, calendar.last, eager=True).to_frame("date")
+    numbers = days.select(calendar.number(pl.col("date")).cast(pl.Int32)).to_series()
+    day = pl.col("date").cast(pl.Int32) - pl.lit(calendar.first).cast(pl.Int32)
+    return pl.lit(numbers).gather(day)
+
+
+def _units_where(condition: pl.Expr) -> pl.Expr:
+    """Sum the units of some of a group's lines. A product is faster than filtering each group."""
+    return (QUANTITY * condition).sum()
+
+
+def _sums(lines: pl.LazyFrame) -> pl.DataFrame:
+    sums = lines.group_by("number", "cell", "currency").agg(
         units=QUANTITY.sum(),
         returns=RETURNED.sum(),
         adjustments=ADJUSTED.sum(),
         revenue=pl.col("revenue").sum(),
         priced=pl.col("revenue").count(),
-        on_sale=(QUANTITY * pl.col("listed")).sum(),
+        on_sale=_units_where(pl.col("listed")),
     )
-    windows = calendar.comparison._asdict() if calendar.comparison else {}
-    within = {name: windows.get(name, []) for name in ("recent", "earlier")}
-    by_item = lines.group_by("item").agg(
+    return sums.collect(engine="streaming").cast({"currency": pl.String})
+
+
+def _with_units(goods: pl.DataFrame, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+    """Add each item's net units in `all` time, in the `recent` and in the `earlier` periods."""
+    comparison = calendar.comparison
+    recent = comparison.recent if comparison else []
+    earlier = comparison.earlier if comparison else []
+    units = lines.group_by("item").agg(
         all=QUANTITY.sum(),
-        **{name: (QUANTITY * pl.col("number").is_in(w)).sum() for name, w in within.items()},
+        recent=_units_where(pl.col("number").is_in(recent)),
+        earlier=_units_where(pl.col("number").is_in(earlier)),
     )
-    sums, totals = (query.collect(engine="streaming") for query in (sold, by_item))
+    goods = goods.join(units.collect(engine="streaming"), on="item", how="left")
+    return goods.with_columns(pl.col("all", "recent", "earlier").fill_null(0))
+
+
+def _counts(lines: pl.LazyFrame, goods: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
     counts = _items_sold(lines, goods["cell"]).join(
         items_listed(spans), on=["number", "cell"], how="full", coalesce=True
     )
-    covered = pl.col("items_listed").sum().over("number") > 0
-    counts = counts.with_columns(
+    range_is_known = pl.col("items_listed").sum().over("number") > 0
+    return counts.with_columns(
         pl.col("items_sold").fill_null(0),
-        items_listed=pl.when(covered).then(pl.col("items_listed").fill_null(0)),
+        items_listed=pl.when(range_is_known).then(pl.col("items_listed").fill_null(0)),
     )
-    goods = goods.join(totals, on="item", how="left").with_columns(
-        pl.col("all", *within).fill_null(0)
-    )
-    named = (
-        frame.join(cells, on="cell").drop("cell")
-        for frame in (sums.cast({"currency": pl.String}), counts)
-    )
-    return Facts(calendar, goods, *named)
 
 
 def _items_sold(lines: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
