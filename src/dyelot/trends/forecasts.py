@@ -7,36 +7,51 @@ import polars as pl
 
 from dyelot.store.schemas import SCHEMAS
 from dyelot.trends.facts import HAS_FAMILY, Facts
-from dyelot.trends.forecaster import backtest, forecast_shares, margins
+from dyelot.trends.forecaster import Floats, backtest, forecast_shares, margins
 
 _FEWEST = 3  # complete periods with sales
 
 
 def forecast_table(facts: Facts) -> pl.DataFrame:
     """Forecast from complete periods only. One without sales is bridged, as a missing export."""
-    calendar, complete = facts.calendar, facts.calendar.complete
-    sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(complete))
+    calendar = facts.calendar
+    sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(calendar.complete))
     sold = sold.group_by("number", "family").agg(pl.col("units").sum()).filter(pl.col("units") > 0)
     if sold["number"].n_unique() < _FEWEST:
         return pl.DataFrame(schema=SCHEMAS["forecasts"])
     wide = sold.pivot("family", index="number", sort_columns=True).sort("number").fill_null(0)
-    numbers, units = wide["number"].to_numpy(), wide.drop("number").to_numpy()
-    shares, every = units / units.sum(axis=1, keepdims=True), np.arange(numbers[0], numbers[-1] + 1)
-    history = np.column_stack([np.interp(every, numbers, column) for column in shares.T])
+    families = wide.drop("number").columns
     future = calendar.span.stop + np.arange(calendar.year // 2)
-    steps = future - numbers[-1] - 1
-    trial = backtest(history, calendar.year, steps[-1] + 1)
-    expected = forecast_shares(history, calendar.year, steps[-1] + 1)
-    margin = margins(trial, expected)
-    with warnings.catch_warnings(action="ignore"):  # a horizon may have no outcomes yet
-        errors = [np.nanmean(misses, axis=0) for misses in trial[:3]]
-    names = ("unit_share", "low", "high", "backtest_error", "last_value_error", "last_year_error")
-    values = expected, (expected - margin).clip(0), (expected + margin).clip(max=1), *errors
-    families = wide.columns[1:]
-    rows = pl.DataFrame(
-        {name: column[steps].ravel() for name, column in zip(names, values, strict=True)}
-    )
+    # A partial period may lie between the history and the future. Its step is not published.
+    steps = future - wide["number"][-1] - 1
+    columns = _forecast_columns(_share_history(wide), calendar.year, steps[-1] + 1)
+    rows = pl.DataFrame({name: values[steps].ravel() for name, values in columns.items()})
     return rows.fill_nan(None).with_columns(
         period=calendar.start(pl.lit(pl.Series(future.repeat(len(families))))),
         family=pl.Series(families * len(future)),
     )
+
+
+def _share_history(wide: pl.DataFrame) -> Floats:
+    """Turn each family's units by `number` into shares, interpolated over missing periods."""
+    numbers = wide["number"].to_numpy()
+    units = wide.drop("number").to_numpy()
+    shares = units / units.sum(axis=1, keepdims=True)
+    every = np.arange(numbers[0], numbers[-1] + 1)
+    return np.column_stack([np.interp(every, numbers, column) for column in shares.T])
+
+
+def _forecast_columns(history: Floats, year: int, steps: int) -> dict[str, Floats]:
+    """Return the table's figures, each of shape (steps, families)."""
+    trial = backtest(history, year, steps)
+    expected = forecast_shares(history, year, steps)
+    margin = margins(trial, expected)
+    with warnings.catch_warnings(action="ignore"):  # a horizon may have no outcomes yet
+        return {
+            "unit_share": expected,
+            "low": (expected - margin).clip(0),
+            "high": (expected + margin).clip(max=1),
+            "backtest_error": np.nanmean(trial.ours, axis=0),
+            "last_value_error": np.nanmean(trial.last_value, axis=0),
+            "last_year_error": np.nanmean(trial.last_year, axis=0),
+        }
