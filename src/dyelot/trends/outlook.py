@@ -4,70 +4,91 @@ Units of one item rise and fall together, so the item is the unit of chance. The
 is linearised as a sum over items, whose spread within each colour gives its standard error.
 """
 
+import datetime as dt
+
 import numpy as np
 import polars as pl
 
+from dyelot.trends.calendar import Calendar
 from dyelot.trends.facts import CELL, HAS_FAMILY, Facts
 from dyelot.trends.shares import overall_and_by_category
 
 _FALSE_DISCOVERIES = 0.05  # of the verdicts `rising` and `falling`, by Benjamini and Hochberg
-_FEWEST_ITEMS, _FEWEST_UNITS = 3, 30
+_UPPER_QUANTILE = 0.975  # of a 95% interval
+_FEWEST_ITEMS = 3  # with fewer items or units, the verdict is `too_few`
+_FEWEST_UNITS = 30
 _LEAST_CHANGE = 0.001  # a smaller one is `steady`, however sure
+_PRODUCTS = ("xx", "xy", "yy")
 
 
 def outlook_table(facts: Facts, keys: list[str]) -> pl.DataFrame:
     """Return a row for each colour that `keys` name, overall and in each category."""
-    from scipy.special import stdtr, stdtrit  # a quarter of a second that other flows are spared
-
-    calendar = facts.calendar
-    rows = _changes(_moments(facts, keys)).join(
+    changes = _changes(_with_shares(_centred(_moments(facts, keys))))
+    rows = changes.join(
         _range_index(facts, keys), on=["category", *keys], how="left", nulls_equal=True
     )
-    found = rows.sort("category", *keys).collect()
+    found = _with_verdicts(_with_tests(rows.sort("category", *keys).collect()))
+    compared = _what_is_compared(facts.calendar)
+    return found.with_columns(**{name: pl.lit(value) for name, value in compared.items()})
+
+
+def _with_tests(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add the `p` value and the interval of each change that has `enough` behind it."""
+    from scipy.special import stdtr, stdtrit  # a quarter of a second that other flows are spared
+
     freedom, change, error = (
-        found[name].fill_null(1).to_numpy() for name in ("freedom", "change", "error")
+        rows[name].fill_null(1).to_numpy() for name in ("freedom", "change", "error")
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         chance = np.nan_to_num(2 * stdtr(freedom, -np.abs(change) / error), nan=1)
-    margin = pl.Series(stdtrit(freedom, 0.975) * error)
-    tested = pl.when("enough").then(pl.lit(pl.Series(chance)))
+    margin = pl.Series(stdtrit(freedom, _UPPER_QUANTILE) * error)
+    return rows.with_columns(
+        p=pl.when("enough").then(pl.lit(pl.Series(chance))),
+        change_low=pl.when("enough").then((pl.col("change") - margin).clip(-1, 1)),
+        change_high=pl.when("enough").then((pl.col("change") + margin).clip(-1, 1)),
+    )
+
+
+def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
     # Overall and by category are two questions, and each is guarded by itself.
     question = pl.col("category").is_null()
     p = pl.col("p")
-    passes = p <= (_FALSE_DISCOVERIES * p.rank("max") / p.count()).over(question)
-    found = found.with_columns(p=tested).with_columns(passes=passes)
-    sure = (pl.col("p") <= pl.when("passes").then("p").max().over(question)) & (
-        pl.col("change").abs() >= _LEAST_CHANGE
-    )
-    comparison = calendar.comparison
-    days = (
-        [*calendar.days(comparison.recent), *calendar.days(comparison.earlier)]
-        if comparison
-        else [None] * 4
-    )
-    return found.with_columns(
-        verdict=pl.when(~pl.col("enough"))
+    threshold = (_FALSE_DISCOVERIES * p.rank("max") / p.count()).over(question)
+    largest_passing = pl.when("passes").then(p).max().over(question)
+    sure = (p <= largest_passing) & (pl.col("change").abs() >= _LEAST_CHANGE)
+    verdict = (
+        pl.when(~pl.col("enough"))
         .then(pl.lit("too_few"))
         .when(sure & (pl.col("change") > 0))
         .then(pl.lit("rising"))
         .when(sure)
         .then(pl.lit("falling"))
-        .otherwise(pl.lit("steady")),
-        change_low=pl.when("enough").then((pl.col("change") - margin).clip(-1, 1)),
-        change_high=pl.when("enough").then((pl.col("change") + margin).clip(-1, 1)),
-        comparison=pl.lit(comparison and comparison.kind),
-        **{
-            name: pl.lit(day)
-            for name, day in zip(
-                ("recent_from", "recent_to", "earlier_from", "earlier_to"), days, strict=True
-            )
-        },
+        .otherwise(pl.lit("steady"))
     )
+    return rows.with_columns(passes=p <= threshold).with_columns(verdict=verdict)
+
+
+def _what_is_compared(calendar: Calendar) -> dict[str, str | dt.date | None]:
+    comparison = calendar.comparison
+    if comparison is None:
+        return dict.fromkeys(
+            ("comparison", "recent_from", "recent_to", "earlier_from", "earlier_to")
+        )
+    recent_from, recent_to = calendar.days(comparison.recent)
+    earlier_from, earlier_to = calendar.days(comparison.earlier)
+    return {
+        "comparison": comparison.kind,
+        "recent_from": recent_from,
+        "recent_to": recent_to,
+        "earlier_from": earlier_from,
+        "earlier_to": earlier_to,
+    }
 
 
 def _moments(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     """Sum over items their units now (x) and then (y), and the products of those."""
-    x, y = pl.col("recent").cast(pl.Float64), pl.col("earlier").cast(pl.Float64)
+    x = pl.col("recent").cast(pl.Float64)
+    y = pl.col("earlier").cast(pl.Float64)
     active = (x != 0) | (y != 0)
     sums = {"n": active, "items_sold": x > 0, "x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
     cells = (
@@ -82,53 +103,76 @@ def _moments(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     )
 
 
-def _changes(moments: pl.LazyFrame) -> pl.LazyFrame:
-    n, x, y = pl.col("n"), pl.col("x"), pl.col("y")
-    now, then = x.sum().over("category"), y.sum().over("category")
-    unbiased = n / (n - 1).clip(1)
-    moments = moments.with_columns(
-        unit_share=pl.when(now > 0).then(x / now),
-        earlier_share=pl.when(then > 0).then(y / then),
+def _centred(moments: pl.LazyFrame) -> pl.LazyFrame:
+    """Take the products about the colour's own mean, and unbias them.
+
+    A lone item has no spread, so all of it counts as chance.
+    """
+    n = pl.col("n")
+
+    def centred(a: str, b: str) -> pl.Expr:
+        product = pl.col(a + b)
+        about_mean = product - pl.col(a) * pl.col(b) / n
+        return pl.when(n > 1).then(about_mean * (n / (n - 1))).otherwise(product)
+
+    return moments.with_columns(xx=centred("x", "x"), xy=centred("x", "y"), yy=centred("y", "y"))
+
+
+def _with_shares(moments: pl.LazyFrame) -> pl.LazyFrame:
+    """Add the category's units `now` and `then`, and each colour's share of them."""
+    now = pl.col("x").sum().over("category")
+    then = pl.col("y").sum().over("category")
+    return moments.with_columns(
+        unit_share=pl.when(now > 0).then(pl.col("x") / now),
+        earlier_share=pl.when(then > 0).then(pl.col("y") / then),
         now=now,
         then=then,
-        # About the colour's own mean. A lone item has no spread, so all of it counts as chance.
-        **{
-            a + b: (pl.col(a + b) - pl.col(a) * pl.col(b) / n.clip(1) * (n > 1)) * unbiased
-            for a, b in ("xx", "xy", "yy")
-        },
     )
-    p, q, now, then = pl.col("unit_share"), pl.col("earlier_share"), pl.col("now"), pl.col("then")
 
-    def variance(a: pl.Expr, b: pl.Expr, xx: pl.Expr, xy: pl.Expr, yy: pl.Expr) -> pl.Expr:
-        return ((a / now) ** 2 * xx - 2 * a * b / (now * then) * xy + (b / then) ** 2 * yy).clip(0)
 
-    products = [pl.col(name) for name in ("xx", "xy", "yy")]
-    own = variance(1 - p, 1 - q, *products)
-    others = variance(p, q, *(product.sum().over("category") - product for product in products))
+def _variance(a: pl.Expr, b: pl.Expr, products: list[pl.Expr]) -> pl.Expr:
+    """Return the variance of `a x / now - b y / then`, summed over items with these `_PRODUCTS`."""
+    xx, xy, yy = products
+    now, then = pl.col("now"), pl.col("then")
+    return ((a / now) ** 2 * xx - 2 * a * b / (now * then) * xy + (b / then) ** 2 * yy).clip(0)
+
+
+def _changes(shares: pl.LazyFrame) -> pl.LazyFrame:
+    """Add each share's `change`, with its standard `error` and degrees of `freedom`."""
+    p, q = pl.col("unit_share"), pl.col("earlier_share")
+    now, then = pl.col("now"), pl.col("then")
+    own_products = [pl.col(name) for name in _PRODUCTS]
+    other_products = [product.sum().over("category") - product for product in own_products]
+    own = _variance(1 - p, 1 - q, own_products)
+    others = _variance(p, q, other_products)
+    between_items = own + others
     counting = (p * (1 - p) / now + q * (1 - q) / then).clip(0)  # even steady items sell by chance
-    rest = (n.sum().over("category") - n).clip(2)
-    welch = (own + others) ** 2 / (own**2 / (n - 1).clip(1) + others**2 / (rest - 1))
-    return moments.with_columns(
-        units=x,
+
+    own_items = pl.col("n")
+    all_items = own_items.sum().over("category")
+    own_freedom = (own_items - 1).clip(1)
+    others_freedom = (all_items - own_items - 1).clip(1)
+    welch = between_items**2 / (own**2 / own_freedom + others**2 / others_freedom)
+    freedom = pl.when(counting >= between_items).then(all_items).otherwise(welch)
+
+    enough = (
+        (own_items >= _FEWEST_ITEMS)
+        & (pl.col("x") + pl.col("y") >= _FEWEST_UNITS)
+        & (pl.min_horizontal(now, then) >= _FEWEST_UNITS)
+    )
+    return shares.with_columns(
+        units=pl.col("x"),
         change=p - q,
-        error=pl.max_horizontal(own + others, counting).sqrt(),
-        freedom=pl.when(counting >= own + others)
-        .then(n.sum().over("category"))
-        .otherwise(welch)
-        .fill_nan(None)
-        .clip(1),
-        enough=(n >= _FEWEST_ITEMS)
-        & (x + y >= _FEWEST_UNITS)
-        & (pl.min_horizontal(now, then) >= _FEWEST_UNITS),
+        error=pl.max_horizontal(between_items, counting).sqrt(),
+        freedom=freedom.fill_nan(None).clip(1),
+        enough=enough,
     )
 
 
 def _range_index(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     """Divide units by what they would be if every listed item of a category sold alike."""
-    calendar = facts.calendar
-    periods = calendar.comparison.recent if calendar.comparison else list(calendar.span)
     rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
-    rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(periods))
+    rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(facts.recent_periods))
     rows = rows.group_by("number", "category", *keys).agg(pl.col("on_sale", "items_listed").sum())
     pace = pl.col("on_sale").sum() / pl.col("items_listed").sum()
     rows = rows.with_columns(

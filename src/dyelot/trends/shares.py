@@ -11,7 +11,8 @@ GRAINS = {
     "category_shade_trends": ["category", "family", "shade"],
 }
 _PARTNER = 0.1  # the least share of an item at which a second family is part of its look
-_REVENUE = pl.when(pl.col("priced").sum() > 0).then(pl.col("revenue").sum().round(6))
+_DECIMALS = 6  # of revenue: rounding to them drops the error of adding floats
+_REVENUE = pl.col("revenue").sum().round(_DECIMALS)
 
 
 def currencies(facts: Facts) -> list[str | None]:
@@ -24,26 +25,29 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
 
     Shares are within the category, if that is a key. With several currencies, revenue is null.
     """
-    calendar, money = facts.calendar, currencies(facts)
-    whole = ["number", *(key for key in keys if key == "category")]
+    calendar = facts.calendar
+    whole = ["number", "category"] if "category" in keys else ["number"]
     rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
     rows = rows.group_by("number", *keys).agg(
         pl.col("units", "returns", "adjustments", "items_sold", "items_listed", "priced").sum(),
-        pl.col("revenue").sum().round(6),
+        _REVENUE,
     )
+    money = currencies(facts)
+    if len(money) == 1:
+        rows = rows.with_columns(currency=pl.lit(money[0]))
+    else:
+        rows = rows.with_columns(revenue=pl.lit(None, pl.Float64), currency=pl.lit(None))
     coloured = pl.when(HAS_FAMILY).then("units")
-    listed = pl.col("items_listed").sum().over(whole)
+    all_coloured = coloured.sum().over(whole)
+    listed = pl.col("items_listed")
+    all_listed = listed.sum().over(whole)
+    in_range = pl.col("family") != "unmatched"
+    range_is_known = listed.sum().over("number") > 0
     return rows.with_columns(
         period=calendar.start(pl.col("number")),
-        revenue=pl.when(pl.lit(len(money) == 1)).then("revenue"),
-        currency=pl.lit(money[0] if len(money) == 1 else None),
-        unit_share=pl.when(coloured.sum().over(whole) > 0).then(
-            coloured / coloured.sum().over(whole)
-        ),
-        assortment_share=pl.when(listed > 0, pl.col("family") != "unmatched").then(
-            pl.col("items_listed") / listed
-        ),
-        items_listed=pl.when(pl.col("items_listed").sum().over("number") > 0).then("items_listed"),
+        unit_share=pl.when(all_coloured > 0).then(coloured / all_coloured),
+        assortment_share=pl.when(all_listed > 0, in_range).then(listed / all_listed),
+        items_listed=pl.when(range_is_known).then(listed),
         partial=~pl.col("number").is_in(calendar.complete),
     ).sort("period", *keys)
 
@@ -51,7 +55,8 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
 def revenue_table(facts: Facts) -> pl.LazyFrame:
     """Return revenue with each currency on rows of its own."""
     keys = ["category", "family", "currency"]
-    rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=_REVENUE)
+    revenue = pl.when(pl.col("priced").sum() > 0).then(_REVENUE)
+    rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=revenue)
     return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
 
 
