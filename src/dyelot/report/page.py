@@ -7,7 +7,7 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dyelot.feedback.summary import counted
-from dyelot.report import views
+from dyelot.report import charts, views
 from dyelot.report.findings import basis, span
 from dyelot.report.quality import data_quality
 from dyelot.report.thumbnails import thumbnails
@@ -53,10 +53,10 @@ def publish_report(
         unshown=len(every) - len(shown),
         forecasts=_forecasts(forecasts),
         quality=data_quality(writer.changes, trends),
-        inks=views.INKS,
-        shade_inks=views.SHADE_INKS,
+        inks=charts.INKS,
+        shade_inks=charts.SHADE_INKS,
         charts={
-            "inks": views.INKS,
+            "inks": charts.INKS,
             "views": [page["chart"] for page in pages],
             "forecasts": {
                 family: rows.select(

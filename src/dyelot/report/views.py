@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.naming.vocabulary import FAMILIES, SHADES
+from dyelot.report.charts import against_range, share_series
 from dyelot.report.findings import findings
 from dyelot.trends.facts import HAS_FAMILY
 from dyelot.trends.publish import Trends
@@ -12,14 +12,7 @@ from dyelot.trends.publish import Trends
 View = dict[str, Any]
 
 # These bounds keep the page under 10 MB for any store.
-MOST_CATEGORIES, _MOST_PERIODS, _BEST_SELLERS, _COMBINATIONS, _LONGEST_TEXT = 30, 160, 8, 8, 120
-
-INKS = {
-    **{"black": "#1c1c1e", "white": "#ffffff", "grey": "#94969b", "beige": "#dcc7a3"},
-    **{"brown": "#7a5233", "red": "#c8242f", "pink": "#f0a3b8", "orange": "#ee7f25"},
-    **{"yellow": "#f2cf3c", "green": "#4c8a4f", "blue": "#2f5ea8", "purple": "#8757a8"},
-}
-SHADE_INKS = {shade.name: shade.examples[-1] for shade in SHADES}
+MOST_CATEGORIES, _BEST_SELLERS, _COMBINATIONS, _LONGEST_TEXT = 30, 8, 8, 120
 
 
 def clipped(text: str | None) -> str:
@@ -91,38 +84,5 @@ def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) ->
         .filter(pl.col("units") > 0)
         .head(_COMBINATIONS)
         .to_dicts(),
-        "chart": {**_series(over_time, trends), "range": _against_range(recent)},
+        "chart": {**share_series(over_time, trends), "range": against_range(recent)},
     }
-
-
-def _series(rows: pl.DataFrame, trends: Trends) -> dict[str, Any]:
-    rows = rows.filter(
-        pl.col("number").is_in(list(trends.facts.calendar.span[-_MOST_PERIODS:]))
-    ).drop_nulls("unit_share")
-    shares = rows.with_columns(pl.col("unit_share").round(4))
-    wide = (
-        shares.pivot("family", index=["period", "partial"], values="unit_share")
-        .sort("period")
-        .fill_null(0)
-    )
-    return {
-        "periods": wide["period"].cast(pl.String).to_list(),
-        "partial": wide["partial"].to_list(),
-        "shares": [
-            [family, wide[family].to_list()] for family in FAMILIES if family in wide.columns
-        ],
-    }
-
-
-def _against_range(recent: pl.DataFrame) -> dict[str, Any]:
-    """Set shares of units beside shares of listed items, or else of items that sold."""
-    listed = recent["items_listed"].is_not_null().any()
-    rows = (
-        (recent.drop_nulls("items_listed") if listed else recent)
-        .group_by("family")
-        .agg(pl.col("units").sum(), items=pl.col("items_listed" if listed else "items_sold").sum())
-    )
-    rows = rows.with_columns(
-        (pl.col("units", "items") / pl.col("units", "items").sum().clip(1)).round(4)
-    )
-    return {"listed": listed, **rows.sort("units", "family").to_dict(as_series=False)}
