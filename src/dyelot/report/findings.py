@@ -10,8 +10,11 @@ from dyelot.trends.calendar import Calendar
 Row = dict[str, Any]
 
 _OFF_RANGE = 1.25  # a range index beyond this, either way, is worth a buyer's attention
-_ENOUGH_UNITS, _ENOUGH_ITEMS = 100, 5
+_ENOUGH_UNITS = 100  # with fewer units or items, nothing is said about the range
+_ENOUGH_ITEMS = 5
 _MOST = 3  # sentences about the range
+_MOST_OF = 0.5  # a shade with more of its family's change than this is named
+_ALL_OF = 0.95  # and with this much, it is called all of it
 
 
 class Finding(NamedTuple):
@@ -24,9 +27,12 @@ class Finding(NamedTuple):
 
 def span(first: dt.date, last: dt.date) -> str:
     """Spell a run of days: as months, if it is whole months."""
-    if first.day == 1 and (last + dt.timedelta(1)).day == 1:
-        return f"{first:%b %Y}" + f" to {last:%b %Y}" * (last - first > dt.timedelta(31))
-    return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
+    whole_months = first.day == 1 and (last + dt.timedelta(1)).day == 1
+    if not whole_months:
+        return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
+    if first == last.replace(day=1):
+        return f"{first:%b %Y}"
+    return f"{first:%b %Y} to {last:%b %Y}"
 
 
 def basis(calendar: Calendar) -> str:
@@ -37,7 +43,8 @@ def basis(calendar: Calendar) -> str:
             f"There are not yet two complete {calendar.settings.period}s of sales, so nothing is "
             "compared."
         )
-    recent, earlier = (span(*calendar.days(periods)) for periods in comparison[1:])
+    recent = span(*calendar.days(comparison.recent))
+    earlier = span(*calendar.days(comparison.earlier))
     if comparison.kind == "last_year":
         return f"{recent} is compared with the same season a year before, {earlier}."
     return (
@@ -48,36 +55,33 @@ def basis(calendar: Calendar) -> str:
 
 def findings(outlook: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
     """Describe the `outlook` and `shade_outlook` rows of one category, or of all."""
-    moving = outlook.filter(pl.col("verdict").is_in(["rising", "falling"])).sort(
-        -pl.col("change").abs()
-    )
-    found = [_movement(row, shades.filter(family=row["family"])) for row in moving.to_dicts()]
     if outlook.is_empty():
-        return [
-            Finding(
-                None, "No sale has a colour yet.", "Load a catalogue that lists the SKUs that sold."
-            )
-        ]
+        advice = "Load a catalogue that lists the SKUs that sold."
+        return [Finding(None, "No sale has a colour yet.", advice)]
+    return [*_movements(outlook, shades), *_best_seller(outlook), *_off_range(outlook)]
+
+
+def _movements(outlook: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
     if (outlook["verdict"] == "too_few").all():
-        found.append(Finding(None, "There are too few sales to tell what is rising or falling."))
-    elif not found:
-        found.append(
-            Finding(
-                None,
-                "No colour is clearly rising or falling.",
-                "The changes are within what chance explains.",
-            )
-        )
-    for row in (
-        outlook.filter(pl.col("unit_share") > 0).sort("unit_share", "family").tail(1).to_dicts()
-    ):
-        found.append(
-            Finding(
-                row["family"],
-                f"{row['family'].title()} sells most:",
-                f"{row['unit_share']:.0%} of units.",
-            )
-        )
+        return [Finding(None, "There are too few sales to tell what is rising or falling.")]
+    moving = outlook.filter(pl.col("verdict").is_in(["rising", "falling"]))
+    if moving.is_empty():
+        why = "The changes are within what chance explains."
+        return [Finding(None, "No colour is clearly rising or falling.", why)]
+    largest_first = moving.sort(-pl.col("change").abs()).to_dicts()
+    return [_movement(row, shades.filter(family=row["family"])) for row in largest_first]
+
+
+def _best_seller(outlook: pl.DataFrame) -> list[Finding]:
+    selling = outlook.filter(pl.col("unit_share") > 0)
+    if selling.is_empty():
+        return []
+    best = selling.sort("unit_share", "family").row(-1, named=True)
+    headline = f"{best['family'].title()} sells most:"
+    return [Finding(best["family"], headline, f"{best['unit_share']:.0%} of units.")]
+
+
+def _off_range(outlook: pl.DataFrame) -> list[Finding]:
     off = outlook.filter(
         ~pl.col("range_index").is_between(1 / _OFF_RANGE, _OFF_RANGE),
         pl.max_horizontal("expected", "units") >= _ENOUGH_UNITS,
@@ -86,33 +90,30 @@ def findings(outlook: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
         (pl.col("range_index") - 1).abs() > 2 / pl.col("items_sold").sqrt(),
     )
     weight = (pl.col("range_index") - 1).abs() * pl.col("expected")
-    return found + [_range(row) for row in off.sort(-weight, "family").head(_MOST).to_dicts()]
+    return [_range(row) for row in off.sort(-weight, "family").head(_MOST).to_dicts()]
 
 
 def _movement(row: Row, shades: pl.DataFrame) -> Finding:
+    direction = "up" if row["change"] > 0 else "down"
     low, high = sorted(100 * abs(row[end]) for end in ("change_low", "change_high"))
     detail = (
         f"from {row['earlier_share']:.1%} to {row['unit_share']:.1%} of units, "
-        f"{'up' if row['change'] > 0 else 'down'} {100 * abs(row['change']):.1f} points "
+        f"{direction} {100 * abs(row['change']):.1f} points "
         f"(likely {low:.1f} to {high:.1f})."
     )
-    for shade, change in (
-        shades.sort(pl.col("change") / row["change"], "shade")
-        .tail(1)
-        .select("shade", "change")
-        .rows()
-    ):
-        if shades.height > 1 and change / row["change"] > 0.5:
-            detail += (
-                f" {'Most' if change / row['change'] < 0.95 else 'All'} of that is {shade}, at "
-                f"{100 * change:+.1f}."
-            )
+    if shades.height > 1:
+        leader = shades.sort(pl.col("change") / row["change"], "shade").row(-1, named=True)
+        part = leader["change"] / row["change"]
+        if part > _MOST_OF:
+            how_much = "Most" if part < _ALL_OF else "All"
+            detail += f" {how_much} of that is {leader['shade']}, at {100 * leader['change']:+.1f}."
     return Finding(row["family"], f"{row['family'].title()} is {row['verdict']}:", detail)
 
 
 def _range(row: Row) -> Finding:
+    verdict = "under-bought" if row["range_index"] > 1 else "over-bought"
     return Finding(
         row["family"],
-        f"{row['family'].title()} looks {'under' if row['range_index'] > 1 else 'over'}-bought:",
+        f"{row['family'].title()} looks {verdict}:",
         f"its items sell {row['range_index']:.2f} times as much as the average of their category.",
     )

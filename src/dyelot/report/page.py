@@ -4,7 +4,7 @@ from importlib.resources import files
 from typing import Any
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from dyelot.feedback.summary import counted
 from dyelot.report import charts, views
@@ -22,14 +22,29 @@ def publish_report(
     writer: Writer, trends: Trends, settings: Settings
 ) -> tuple[dict[str, str], list[str]]:
     """Stage `report.html`. Returns the facts and notes of the run's summary."""
-    calendar, target = trends.facts.calendar, writer.layout.root / "report.html"
+    calendar = trends.facts.calendar
     every = views.categories(trends)
     shown = every[: views.MOST_CATEGORIES]
     sellers = _sellers(writer, views.best_sellers(trends, shown), settings)
-    pages = [views.view(trends, category, sellers) for category in (None, *shown)]
-    forecasts = trends.tables["forecasts"]
+    overall = views.view(trends, None, sellers)
+    by_category = [views.view(trends, category, sellers) for category in shown]
+    page = _render(writer, trends, [overall, *by_category], unshown=len(every) - len(shown))
+    target = writer.layout.root / "report.html"
+    writer.changes.stage(target).write_text(page, encoding="utf-8")
+
+    matched, notes = trends.matches.describe()
+    facts = {"Sales": _sold(trends), **matched, "Compared": basis(calendar), "Report": str(target)}
+    found = [f"{finding.headline} {finding.detail}".strip() for finding in overall["findings"]]
+    return facts, found + notes
+
+
+def _sold(trends: Trends) -> str:
+    calendar = trends.facts.calendar
     units = counted(int(trends.facts.sold["units"].sum()), "unit")
-    sold = f"{units}, {span(calendar.first, calendar.last)}"
+    return f"{units}, {span(calendar.first, calendar.last)}"
+
+
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -42,15 +57,20 @@ def publish_report(
         "points": lambda change: "–" if change is None else f"{100 * change:+.1f}",
         "clipped": views.clipped,
     }
-    page = environment.get_template("report.html").render(
-        sold=sold,
+    return environment.get_template("report.html")
+
+
+def _render(writer: Writer, trends: Trends, pages: list[views.View], *, unshown: int) -> str:
+    calendar = trends.facts.calendar
+    comparison = calendar.comparison
+    forecasts = trends.tables["forecasts"]
+    return _template().render(
+        sold=_sold(trends),
         basis=basis(calendar),
         period=calendar.settings.period,
-        recent=span(*calendar.days(calendar.comparison.recent))
-        if calendar.comparison
-        else "all sales",
+        recent=span(*calendar.days(comparison.recent)) if comparison else "all sales",
         views=pages,
-        unshown=len(every) - len(shown),
+        unshown=unshown,
         forecasts=_forecasts(forecasts),
         quality=data_quality(writer.changes, trends),
         inks=charts.INKS,
@@ -58,24 +78,10 @@ def publish_report(
         charts={
             "inks": charts.INKS,
             "views": [page["chart"] for page in pages],
-            "forecasts": {
-                family: rows.select(
-                    pl.col("period").cast(pl.String), pl.col("unit_share", "low", "high").round(4)
-                ).to_dict(as_series=False)
-                for (family,), rows in forecasts.partition_by("family", as_dict=True).items()
-            },
+            "forecasts": charts.forecast_series(forecasts),
         },
         plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"),
     )
-    writer.changes.stage(target).write_text(page, encoding="utf-8")
-    matched, notes = trends.matches.describe()
-    found = [f"{finding.headline} {finding.detail}".strip() for finding in pages[0]["findings"]]
-    return {
-        "Sales": sold,
-        **matched,
-        "Compared": basis(calendar),
-        "Report": str(target),
-    }, found + notes
 
 
 def _sellers(writer: Writer, best: pl.DataFrame, settings: Settings) -> list[dict[str, Any]]:
@@ -88,14 +94,11 @@ def _sellers(writer: Writer, best: pl.DataFrame, settings: Settings) -> list[dic
         .collect()
     )
     pictures = thumbnails(writer, items.select("item_id", "image"), settings)
-    return [
-        row
-        | {
-            "picture": pictures.get(row["item_id"]),
-            "colours": colours.filter(item_id=row["item_id"]).to_dicts(),
-        }
-        for row in best.join(items, on="item_id", maintain_order="left").to_dicts()
-    ]
+    sellers = best.join(items, on="item_id", maintain_order="left").to_dicts()
+    for row in sellers:
+        row["picture"] = pictures.get(row["item_id"])
+        row["colours"] = colours.filter(item_id=row["item_id"]).to_dicts()
+    return sellers
 
 
 def _forecasts(rows: pl.DataFrame) -> dict[str, Any] | None:
@@ -105,14 +108,11 @@ def _forecasts(rows: pl.DataFrame) -> dict[str, Any] | None:
     every = rows["period"].unique().sort()
     periods = every.gather([0, len(every) // 2 - 1, -1])
     rows = rows.filter(pl.col("period").is_in(periods.implode())).sort("period")
-    by_family = rows.partition_by("family", as_dict=True)
+    soonest = rows.filter(period=periods[0])
+    largest_first = soonest.sort("unit_share", descending=True, maintain_order=True)["family"]
+    errors = rows.group_by("period", maintain_order=True).agg(pl.col("^.*_error$").mean())
     return {
         "periods": periods.to_list(),
-        "families": sorted(
-            ((f, own.to_dicts()) for (f,), own in by_family.items()),
-            key=lambda entry: -entry[1][0]["unit_share"],
-        ),
-        "errors": rows.group_by("period", maintain_order=True)
-        .agg(pl.col("^.*_error$").mean())
-        .to_dicts(),
+        "families": [(family, rows.filter(family=family).to_dicts()) for family in largest_first],
+        "errors": errors.to_dicts(),
     }

@@ -1,61 +1,91 @@
 """What a reader should know before trusting the report."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from dyelot.feedback.summary import counted
 from dyelot.report.findings import span
 from dyelot.report.views import clipped
+from dyelot.sales.matching import Matches
 from dyelot.store.transaction import Transaction
+from dyelot.trends.facts import Facts
 from dyelot.trends.publish import Trends
 from dyelot.trends.shares import currencies
 
-_SHOWN = 10
+_SHOWN = 10  # SKUs, periods or currencies in a sentence
+_SHOWN_REASONS = 20
 
 
 def data_quality(changes: Transaction, trends: Trends) -> list[str]:
     """Return a sentence for each thing that was left out or is in doubt."""
-    facts, calendar, matches = trends.facts, trends.facts.calendar, trends.matches
-    said = [f"{matches.share:.1%} of units are matched to an item."]
-    if stray := matches.heaviest_unmatched(_SHOWN):
-        said[0] += (
-            f" The heaviest unmatched SKUs: {', '.join(f'{clipped(s)} ({n:,})' for s, n in stray)}."
-        )
-    if blank := int(facts.items.filter(family="unassigned")["all"].sum()):
-        said.append(
-            f"{counted(blank, 'unit')} sold of items without a colour are left out of the shares."
-        )
-    photos = (
-        changes.read("images")
-        .group_by("reason")
-        .len()
-        .sort("len", "reason", descending=True)
-        .collect()
-    )
-    failed = photos.drop_nulls("reason")
-    reasons = ", ".join(
-        f"{count:,} {reason.replace('_', ' ')}" for reason, count in failed.head(20).rows()
-    )
-    if photos.height:
-        tried = counted(int(photos["len"].sum()), "photo")
-        said.append(f"{failed['len'].sum():,} of {tried} failed{': ' * bool(reasons)}{reasons}.")
+    return [
+        _matched(trends.matches),
+        *_colourless(trends.facts),
+        *_failed_photos(changes),
+        *_doubtful_periods(trends.facts),
+        *_returns(trends.facts),
+        *_several_currencies(trends.facts),
+    ]
+
+
+def _matched(matches: Matches) -> str:
+    said = f"{matches.share:.1%} of units are matched to an item."
+    strays = matches.heaviest_unmatched(_SHOWN)
+    if strays:
+        listed = ", ".join(f"{clipped(sku)} ({units:,})" for sku, units in strays)
+        said += f" The heaviest unmatched SKUs: {listed}."
+    return said
+
+
+def _colourless(facts: Facts) -> Iterator[str]:
+    units = int(facts.items.filter(family="unassigned")["all"].sum())
+    if units:
+        yield f"{counted(units, 'unit')} sold of items without a colour are left out of the shares."
+
+
+def _failed_photos(changes: Transaction) -> Iterator[str]:
+    photos = changes.read("images").group_by("reason").len().collect()
+    if photos.is_empty():
+        return
+    failed = photos.drop_nulls("reason").sort("len", "reason", descending=True)
+    tried = counted(int(photos["len"].sum()), "photo")
+    said = f"{failed['len'].sum():,} of {tried} failed"
+    if not failed.is_empty():
+        commonest = failed.head(_SHOWN_REASONS).rows()
+        reasons = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in commonest]
+        said += f": {', '.join(reasons)}"
+    yield f"{said}."
+
+
+def _doubtful_periods(facts: Facts) -> Iterator[str]:
+    calendar = facts.calendar
     sold = set(facts.sold["number"])
-    if partial := sorted(sold - set(calendar.complete)):
-        named = "; ".join(span(*calendar.days([n])) for n in partial[-_SHOWN:])
-        said.append(f"Partial, and so kept out of changes and forecasts: {named}.")
-    if empty := len(set(calendar.span) - sold):
-        said.append(
-            f"{counted(empty, calendar.settings.period)} had no sales at all, and are "
+    partial = sorted(sold - set(calendar.complete))
+    if partial:
+        named = "; ".join(span(*calendar.days([number])) for number in partial[-_SHOWN:])
+        yield f"Partial, and so kept out of changes and forecasts: {named}."
+    empty = set(calendar.span) - sold
+    if empty:
+        yield (
+            f"{counted(len(empty), calendar.settings.period)} had no sales at all, and are "
             "compared with nothing. Is an export missing?"
         )
-    returns, written_off = facts.sold.select(pl.col("returns", "adjustments").sum()).row(0)
+
+
+def _returns(facts: Facts) -> Iterator[str]:
+    returns, adjustments = facts.sold.select(pl.col("returns", "adjustments").sum()).row(0)
     if returns:
-        said.append(f"Units are net of {returns:,} returned.")
-    if written_off:
-        said.append(f"{counted(-written_off, 'unit')} written off count to no colour.")
-    if len(money := currencies(facts)) > 1:
-        named = ", ".join(clipped(code) or "unnamed" for code in money[:_SHOWN])
-        said.append(
+        yield f"Units are net of {returns:,} returned."
+    if adjustments:
+        yield f"{counted(-adjustments, 'unit')} written off count to no colour."
+
+
+def _several_currencies(facts: Facts) -> Iterator[str]:
+    codes = currencies(facts)
+    if len(codes) > 1:
+        named = ", ".join(clipped(code) or "unnamed" for code in codes[:_SHOWN])
+        yield (
             f"Sales are in several currencies ({named}), which are never added: see the table "
             "`revenues`."
         )
-    return said

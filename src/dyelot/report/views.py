@@ -12,14 +12,19 @@ from dyelot.trends.publish import Trends
 View = dict[str, Any]
 
 # These bounds keep the page under 10 MB for any store.
-MOST_CATEGORIES, _BEST_SELLERS, _COMBINATIONS, _LONGEST_TEXT = 30, 8, 8, 120
+MOST_CATEGORIES = 30
+_BEST_SELLERS = 8
+_COMBINATIONS = 8
+_LONGEST_TEXT = 120
 
 
 def clipped(text: str | None) -> str:
     """Shorten users' text to what a page can show."""
-    return (
-        (text or "") if len(text or "") <= _LONGEST_TEXT else f"{str(text)[: _LONGEST_TEXT - 1]}…"
-    )
+    if text is None:
+        return ""
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return f"{text[: _LONGEST_TEXT - 1]}…"
 
 
 def categories(trends: Trends) -> list[str]:
@@ -49,40 +54,39 @@ def best_sellers(trends: Trends, shown: list[str]) -> pl.DataFrame:
         .head(_BEST_SELLERS)
     )
     overall = ranked.head(_BEST_SELLERS).with_columns(view=pl.lit(None, pl.String))
-    return pl.concat([overall, within.with_columns(view="category")], how="diagonal").drop(
-        "category"
-    )
+    by_category = within.with_columns(view="category")
+    return pl.concat([overall, by_category], how="diagonal").drop("category")
 
 
 def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) -> View:
     """Gather one category's rows of every table, or with None, the overall ones."""
-    own = {
-        name: trends.tables[name].filter(pl.col("category").eq_missing(category))
-        for name in ("outlook", "shade_outlook", "combinations", "category_trends")
-    }
-    over_time = (trends.tables["trends"] if category is None else own["category_trends"]).filter(
-        HAS_FAMILY
-    )
-    lately = trends.facts.calendar.comparison
-    periods = lately.recent if lately else list(trends.facts.calendar.span)
-    recent = over_time.filter(pl.col("number").is_in(periods))
-    active = own["outlook"].filter(pl.col("n") > 0) if lately else own["outlook"]
-    families = active.sort("units", "family", descending=[True, False]).to_dicts()
-    shades = (
-        own["shade_outlook"]
-        .filter(pl.col("n") > 0)
-        .sort("units", "shade", descending=[True, False])
-    )
+
+    def own(name: str) -> pl.DataFrame:
+        return trends.tables[name].filter(pl.col("category").eq_missing(category))
+
+    outlook = own("outlook")
+    shades = own("shade_outlook")
+    combinations = own("combinations").filter(pl.col("units") > 0).head(_COMBINATIONS)
+    over_time = trends.tables["trends"] if category is None else own("category_trends")
+    over_time = over_time.filter(HAS_FAMILY)
+    recent = over_time.filter(pl.col("number").is_in(trends.facts.recent_periods))
     return {
         "name": clipped(category) or "All categories",
-        "findings": findings(own["outlook"], own["shade_outlook"]),
-        "families": [
-            row | {"shades": shades.filter(family=row["family"]).to_dicts()} for row in families
-        ],
+        "findings": findings(outlook, shades),
+        "families": _families(trends, outlook, shades),
         "sellers": [row for row in sellers if row["view"] == category],
-        "combinations": own["combinations"]
-        .filter(pl.col("units") > 0)
-        .head(_COMBINATIONS)
-        .to_dicts(),
+        "combinations": combinations.to_dicts(),
         "chart": {**share_series(over_time, trends), "range": against_range(recent)},
     }
+
+
+def _families(trends: Trends, outlook: pl.DataFrame, shades: pl.DataFrame) -> list[dict[str, Any]]:
+    """Return the outlook's rows, the best-selling first, each with the rows of its `shades`."""
+    active = pl.col("n") > 0  # some item sold in the periods that are compared
+    if trends.facts.calendar.comparison:
+        outlook = outlook.filter(active)
+    shades = shades.filter(active).sort("units", "shade", descending=[True, False])
+    families = outlook.sort("units", "family", descending=[True, False]).to_dicts()
+    for row in families:
+        row["shades"] = shades.filter(family=row["family"]).to_dicts()
+    return families
