@@ -20,18 +20,22 @@ def filesystem(location: str, settings: DownloadSettings) -> tuple[Any, str]:
     """Return the file system of a location, and its path there. It finds its own credentials."""
     import fsspec
 
-    scheme, _, path = location.partition("://") if is_url(location) else ("file", "", location)
-    options: dict[str, Any] = (
-        {"auto_mkdir": True} if scheme == "file" else {"use_listings_cache": False}
-    )
-    if scheme.lower() not in (*SCHEMES, "file"):
+    if is_url(location):
+        written_scheme, _, path = location.partition("://")
+    else:
+        written_scheme, path = "file", location
+    scheme = written_scheme.lower()
+    if scheme not in (*SCHEMES, "file"):
         raise InputError(f"{location}: dyelot knows paths, http, https, {', '.join(SCHEMES)}")
-    if scheme.lower() == "s3":
+    options: dict[str, Any] = (
+        {"auto_mkdir": True} if written_scheme == "file" else {"use_listings_cache": False}
+    )
+    if scheme == "s3":
         options |= {"endpoint_url": settings.s3_endpoint, "anon": settings.s3_anonymous}
     try:
-        return fsspec.filesystem(scheme.lower(), **options), path.rstrip("/")
+        return fsspec.filesystem(scheme, **options), path.rstrip("/")
     except ImportError as error:
-        advice = "Install dyelot's 's3' extra." if scheme.lower() == "s3" else str(error)
+        advice = "Install dyelot's 's3' extra." if scheme == "s3" else str(error)
         raise InputError(f"{location} cannot be reached. {advice}") from None
 
 

@@ -16,6 +16,7 @@ from dyelot.settings import DownloadSettings
 T = TypeVar("T")
 
 MOST_BYTES = 100_000_000
+_SWITCH_SECONDS = 0.0005  # each reply waits for the interpreter's lock, by default for up to 5 ms
 
 
 class Download(NamedTuple):
@@ -29,16 +30,16 @@ class Downloader:
     """Shared by all the tasks of a run, so that the limit for each host holds across them."""
 
     def __init__(self, settings: DownloadSettings, connections: int | None = None) -> None:
-        self._settings, self._connections = settings, connections or settings.connections
+        self._settings = settings
+        self._connections = connections or settings.connections
         self._loop = asyncio.new_event_loop()
         self._threads = ThreadPoolExecutor(self._connections)
         self._thread = threading.Thread(
             target=self._loop.run_forever, name="downloads", daemon=True
         )
         self._thread.start()
-        # Each reply waits for the interpreter's lock, by default for up to 5 ms.
         self._switch_interval = sys.getswitchinterval()
-        sys.setswitchinterval(min(self._switch_interval, 0.0005))
+        sys.setswitchinterval(min(self._switch_interval, _SWITCH_SECONDS))
         self._web = self._submit(self._open()).result()
 
     def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
@@ -76,7 +77,9 @@ class Downloader:
     async def _from_web(self, url: str, stamp: str | None) -> Download:
         body = io.BytesIO()
         found = await self._web.get(url, stamp, rewound(body), MOST_BYTES, self._settings.timeout)
-        return Download(None, stamp or "") if found is None else Download(body.getvalue(), found)
+        if found is None:
+            return Download(None, stamp or "")
+        return Download(body.getvalue(), found)
 
     def _from_bucket(self, location: str, stamp: str | None) -> Download:
         files, path = filesystem(location, self._settings)

@@ -10,12 +10,19 @@ def is_public(address: str) -> bool:
     """Whether an IP address is on the open internet, and carries no private one within it."""
     found = ip_address(address.partition("%")[0])
     if isinstance(found, IPv6Address):
-        carried = IPv4Address(int(found) & 0xFFFFFFFF) if found in _NAT64 else found.ipv4_mapped
-        if carried := carried or found.sixtofour:
+        carried = _carried(found)
+        if carried is not None:
             return is_public(str(carried))
         if found.is_site_local:
             return False
     return found.is_global and not (found.is_multicast or found.is_reserved)
+
+
+def _carried(address: IPv6Address) -> IPv4Address | None:
+    """Return the IPv4 address that an IPv6 one stands for, if any."""
+    if address in _NAT64:
+        return IPv4Address(int(address) - int(_NAT64.network_address))
+    return address.ipv4_mapped or address.sixtofour
 
 
 def is_allowed(host: str, port: int | None, allowed: Collection[str]) -> bool:

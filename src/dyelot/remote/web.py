@@ -10,6 +10,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
@@ -23,8 +24,13 @@ Sink = Callable[[], Callable[[bytes], object]]
 """Called at the start of each body, it returns what takes that body's bytes."""
 
 _REDIRECTS = 10
+_MOVED = (301, 302, 303, 307, 308)
+_GONE = (404, 410)
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120.0  # seconds; a host that asks for more waits for next run
+_CONNECT_SECONDS = 10
+_FIRST_PAUSE = 0.5  # seconds, doubled at each retry
+_JITTER = 1.5  # a pause is stretched by up to this, so that retries do not come together
+_LONGEST_PAUSE = 120.0  # seconds; a host that asks for more waits for the next run
 _DOWN = 200  # passing failures in a row after which a host is given up for this run
 _trusted: ContextVar[bool] = ContextVar("trusted", default=False)
 
@@ -35,7 +41,8 @@ class _PassingError(PhotoError):
 
 def _guarded_socket(address: tuple[Any, ...]) -> socket.socket:
     """Judge the very address that is about to be connected to, whatever name led there."""
-    family, kind, protocol, _, (ip, *_) = address
+    family, kind, protocol, _name, endpoint = address  # as `socket.getaddrinfo` gives it
+    ip = endpoint[0]
     if not (_trusted.get() or is_public(ip)):
         raise PhotoError(
             Reason.REFUSED, f"{ip} is a private address. Name its host with --allow-host."
@@ -49,6 +56,13 @@ class _Host:
     resumes: float = 0.0
     failures: int = 0
 
+    def note_passing_failure(self, reply: aiohttp.ClientResponse) -> None:
+        """Pause as asked. A host that only wants a slower pace is not failing."""
+        self.resumes = max(self.resumes, time.monotonic() + _asked_pause(reply))
+        throttles = reply.status == HTTPStatus.TOO_MANY_REQUESTS or "Retry-After" in reply.headers
+        if not throttles:
+            self.failures += 1
+
 
 class Web:
     """A client for one event loop. `connections` is its limit for each host."""
@@ -61,7 +75,7 @@ class Web:
                 limit=0, socket_factory=_guarded_socket, happy_eyeballs_delay=None
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
             headers={"User-Agent": "dyelot"},
         )
 
@@ -72,15 +86,12 @@ class Web:
         self, url: str, stamp: str | None, sink: Sink, most: int, seconds: float
     ) -> str | None:
         """Write a body to `sink` and return its stamp, or None if it is unchanged since `stamp`."""
-        etag, _, modified = (stamp or "").partition("\n")
-        headers = (
-            {"If-None-Match": etag} if etag else {"If-Modified-Since": modified} if modified else {}
-        )
+        headers = _conditions(stamp)
         for attempt in range(self._settings.retries):
             try:
                 return await self._follow(url, headers, sink, most, seconds)
             except _PassingError:
-                await asyncio.sleep(_FIRST_PAUSE * 2**attempt * random.uniform(1, 1.5))
+                await asyncio.sleep(_FIRST_PAUSE * 2**attempt * random.uniform(1, _JITTER))
         return await self._follow(url, headers, sink, most, seconds)
 
     async def _follow(
@@ -120,20 +131,20 @@ class Web:
     async def _ask(
         self, host: _Host, url: URL, headers: dict[str, str], sink: Sink, most: int
     ) -> URL | str | None:
+        """Make one request. Return where it redirects to, or else what `get` returns."""
         _trusted.set(is_allowed(url.host or "", url.port, self._settings.allow_hosts))
         try:
             async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
                 if reply.status in _PASSING:
-                    host.resumes = max(host.resumes, time.monotonic() + _asked_pause(reply))
-                    host.failures += reply.status != 429 and "Retry-After" not in reply.headers
+                    host.note_passing_failure(reply)
                     raise _PassingError(Reason.HTTP_ERROR, f"the server answered {reply.status}")
                 host.failures = 0
-                if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
+                if reply.status in _MOVED and "Location" in reply.headers:
                     return url.join(URL(reply.headers["Location"]))
-                if reply.status == 304 and headers:
+                if reply.status == HTTPStatus.NOT_MODIFIED and headers:
                     return None
-                if reply.status != 200:
-                    reason = Reason.MISSING if reply.status in (404, 410) else Reason.HTTP_ERROR
+                if reply.status != HTTPStatus.OK:
+                    reason = Reason.MISSING if reply.status in _GONE else Reason.HTTP_ERROR
                     raise PhotoError(reason, f"the server answered {reply.status}")
                 await _read(reply, sink(), most)
                 return _stamp(reply)
@@ -143,18 +154,17 @@ class Web:
             raise _PassingError(Reason.TRUNCATED, "the reply was cut short") from None
         except aiohttp.ClientError as error:
             host.failures += 1
-            why = (
-                str(error)
-                if isinstance(error, aiohttp.ClientConnectorError)
-                else type(error).__name__
-            )
-            raise _PassingError(Reason.UNREACHABLE, why) from None
+            if isinstance(error, aiohttp.ClientConnectorError):
+                raise _PassingError(Reason.UNREACHABLE, str(error)) from None
+            raise _PassingError(Reason.UNREACHABLE, type(error).__name__) from None
 
 
 async def _read(reply: aiohttp.ClientResponse, write: Callable[[bytes], object], most: int) -> None:
+    declared = reply.content_length or 0
     size = 0
-    while (reply.content_length or 0) <= most and size <= most:
-        if not (chunk := await reply.content.readany()):
+    while declared <= most and size <= most:
+        chunk = await reply.content.readany()
+        if not chunk:
             return
         write(chunk)
         size += len(chunk)
@@ -164,17 +174,29 @@ async def _read(reply: aiohttp.ClientResponse, write: Callable[[bytes], object],
 
 def _stamp(reply: aiohttp.ClientResponse) -> str:
     """Keep the validators. A date as late as the reply cannot tell a change within that second."""
-    etag, modified = reply.headers.get("ETag", ""), reply.headers.get("Last-Modified", "")
-    stamp = f"{etag}\n{'' if modified == reply.headers.get('Date') else modified}"
+    etag = reply.headers.get("ETag", "")
+    modified = reply.headers.get("Last-Modified", "")
+    if modified == reply.headers.get("Date"):
+        modified = ""
+    stamp = f"{etag}\n{modified}"
     return stamp if stamp.isascii() else ""
 
 
+def _conditions(stamp: str | None) -> dict[str, str]:
+    """Return the headers that ask for a body only if it has changed since `stamp`."""
+    etag, _, modified = (stamp or "").partition("\n")
+    if etag:
+        return {"If-None-Match": etag}
+    if modified:
+        return {"If-Modified-Since": modified}
+    return {}
+
+
 def _asked_pause(reply: aiohttp.ClientResponse) -> float:
+    """Read `Retry-After`, which is a count of seconds or a date."""
     asked = reply.headers.get("Retry-After", "0")
     with suppress(ValueError):
-        return (
-            float(asked)
-            if asked[:1].isdigit()
-            else parsedate_to_datetime(asked).timestamp() - time.time()
-        )
+        if asked[:1].isdigit():
+            return float(asked)
+        return parsedate_to_datetime(asked).timestamp() - time.time()
     return 0.0
