@@ -3,9 +3,14 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 from dyelot import InputError
+from dyelot.settings import TrendsSettings
+from dyelot.trends.calendar import Calendar
+from dyelot.trends.facts import Facts
 from dyelot.trends.forecaster import backtest, forecast, forecast_shares, margins
+from dyelot.trends.outlook import outlook_table
 from tests.pictures import BLUE, GREEN, RED, write_shirts
 from tests.running import load, sell, table, trends, write
 
@@ -154,6 +159,78 @@ def test_verdicts(shop, store, rate, months, verdicts, comparison):
         "unit_share"
     ].to_list() == pytest.approx([1] * 6)
     assert forecasts.select(pl.col("unit_share").is_between("low", "high").all()).item()
+
+
+def half_widths(units):
+    """Each family's half-width in `outlook_table`, from its items' (recent, earlier) units."""
+    items = pl.DataFrame(
+        [
+            (cell, family, int(recent), int(earlier))
+            for cell, family in enumerate(units)
+            for recent, earlier in units[family]
+        ],
+        ["cell", "family", "recent", "earlier"],
+        orient="row",
+    ).with_columns(category=pl.lit(None, pl.String), shade="family")
+    days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
+    calendar = Calendar(TrendsSettings(), days.with_columns(len=1))
+    unlisted = items.select("category", "family", number=0, on_sale=0, items_listed=0).clear()
+    outlook = outlook_table(Facts(calendar, items, unlisted, unlisted), ["family"])
+    assert outlook["change"].to_list() == pytest.approx(
+        ((outlook["change_low"] + outlook["change_high"]) / 2).to_list()
+    )
+    width = pl.col("change_high") - pl.col("change_low")
+    return dict(outlook.select("family", width / 2).rows())
+
+
+def uneven_units(counts, rng):
+    """Items of unequal popularity, each with its own luck in each of the two windows."""
+    units = {}
+    for family, count in counts.items():
+        rates = rng.lognormal(4, 0.6, (count, 1)) * rng.lognormal(0, 0.4, (count, 2))
+        units[family] = 1 + rng.poisson(rates)
+    return units
+
+
+def test_an_intervals_width_is_that_of_a_plain_loop():
+    units = uneven_units({"red": 4, "blue": 9, "green": 25}, np.random.default_rng(0))
+    now, then = np.vstack(list(units.values())).sum(axis=0)
+    found = half_widths(units)
+    for family, own in units.items():
+        share_now, share_then = own.sum(axis=0) / (now, then)
+        variances = {}
+        for other, items in units.items():
+            inside = 1 if other == family else 0
+            pulls = [
+                recent * (inside - share_now) / now - earlier * (inside - share_then) / then
+                for recent, earlier in items
+            ]
+            variances[other] = len(items) * np.var(pulls, ddof=1)
+        within = variances.pop(family)
+        without = sum(variances.values())
+        others = sum(len(units[other]) for other in variances)
+        welch = (within + without) ** 2 / (within**2 / (len(own) - 1) + without**2 / (others - 1))
+        assert found[family] == pytest.approx(stats.t.ppf(0.975, welch) * np.sqrt(within + without))
+
+
+def test_an_intervals_width_is_that_of_a_bootstrap_over_items():
+    rng = np.random.default_rng(0)
+    units = uneven_units({"red": 100, "blue": 200, "green": 400}, rng)
+    resampled = {
+        family: rng.choice(items, (4000, len(items))).sum(axis=1) for family, items in units.items()
+    }
+    total = sum(resampled.values())
+    found = half_widths(units)
+    for family, sums in resampled.items():
+        share_now, share_then = (sums / total).T
+        low, high = np.quantile(share_now - share_then, [0.025, 0.975])
+        assert found[family] == pytest.approx((high - low) / 2, rel=0.06)
+
+
+def test_items_that_sell_alike_leave_the_error_of_counting():
+    found = half_widths({"red": [(30, 20)] * 5, "blue": [(10, 20)] * 5})
+    error = np.sqrt(0.75 * 0.25 / 200 + 0.5 * 0.5 / 200)
+    assert found["red"] == pytest.approx(stats.t.ppf(0.975, 10) * error)
 
 
 def test_trends_need_sales(tmp_path, store):
