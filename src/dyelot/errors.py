@@ -13,6 +13,7 @@ class DyelotError(Exception):
     exit_status = 1
 
     def __init__(self, *details: object) -> None:
+        # A `Reason` is a text too, but must stay what it is.
         super().__init__(*(redacted(d) if type(d) is str else d for d in details))
 
 
@@ -24,6 +25,10 @@ class InputError(DyelotError, ValueError):
 
 class StoreBusyError(DyelotError):
     """Another run is writing to the store."""
+
+
+class DamagedStoreError(DyelotError):
+    """Files of the store are missing or altered."""
 
 
 class Reason(StrEnum):

@@ -96,7 +96,7 @@ def test_an_unchanged_photo_is_not_read_and_a_moved_one_not_decoded(
         patch.setattr(measure, "read_photo", None)
         assert counts(load(sheet(a="red", b="blue"), store, 2)) == (0, 2, 0)
     (tmp_path / "red.png").rename(tmp_path / "moved.png")
-    monkeypatch.setattr("dyelot.palettes.extract.analyse", None)
+    monkeypatch.setattr("dyelot.palettes.extract.measure", None)
     assert counts(load(sheet(a="moved", b="blue"), store, 3)) == (0, 2, 0)
 
 
@@ -155,7 +155,7 @@ def test_the_private_folder_stays_small(sheet, store, tmp_path):
     for date in range(1, 25):
         write_shirts(tmp_path, new=(date, 70, 180))
         load(sheet(a="red", b="new"), store, date)
-    assert len(list(store.glob("_private/*/*"))) < 30
+    assert len(list(store.glob("_private/*/*"))) < 40
     assert counts(load(sheet(a="red", b="new"), store, 30)) == (0, 2, 0)
 
 

@@ -79,3 +79,55 @@ def test_search(tmp_path, store):
     out, _ = command("search", "c81e28", "--store", store, "--json", "--limit", 1)
     assert json.loads(out)["item_id"] == "red"
     assert "neither" in command("search", "red.jpg", "--store", store, status=2)[1]
+
+
+def test_disagreements_follow_later_loads_corrections_and_a_reset(tmp_path, store):
+    def doubted():
+        return table(store, "disagreements").select("item_id", "family").rows()
+
+    listing = labelled_shop(tmp_path / "shop", "Lagoon")
+    load(listing, store)
+    calibrate(store)
+    assert doubted() == [("1", "red")]
+    write(listing, listing.read_text().replace("104.png,", "104.png,White"))
+    load(listing, store, 2)
+    assert sorted(doubted()) == [("1", "red"), ("104", "blue")]
+    assert table(store, "disagreements")["label_probability"].max() < 0.01
+    load(listing, store, 3, corrections=write(tmp_path / "fix.csv", "item,colour\n1,red\n"))
+    assert doubted() == [("104", "blue")]
+    reset = calibrate(store, reset=True)
+    assert doubted() == []
+    undo(reset.run_id, Settings(store=store))
+    assert doubted() == [("104", "blue")]
+
+
+def test_a_new_model_renames_without_a_photo_and_refits_the_calibration(
+    tmp_path, store, monkeypatch
+):
+    listing = labelled_shop(tmp_path / "shop", "Lagoon")
+    load(listing, store)
+    calibrate(store, words={"lagoon": "green"})
+    before = families(store)
+    for module in ("items.photos", "items.namer"):
+        monkeypatch.setattr(f"dyelot.{module}.naming_version", lambda: "later")
+    monkeypatch.setattr(
+        "dyelot.naming.colours.shades_and_names", lambda lab, _: (["new"] * len(lab),) * 2
+    )
+    summary = load(listing, store, 2)
+    assert (summary.computed, families(store)) == (0, before)
+    assert "fitted again to 101 labels" in summary.notes[-1]
+    assert set(table(store, "items")["shade"]) == {"new"}
+    assert load(listing, store, 3).notes == []
+
+
+def test_the_corrections_of_the_latest_date_count_in_any_order(tmp_path, store):
+    def correct(date, colour):
+        fixes = write(tmp_path / "fixes.csv", f"item,colour\na,{colour}\n")
+        return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
+
+    first, again = correct(5, "blue"), correct(6, "blue")
+    assert "those of 2024-01-06 are later" in correct(1, "green").notes[-1]
+    undo(first.run_id, Settings(store=store))
+    assert families(store) == {"a": "blue"}
+    undo(again.run_id, Settings(store=store))
+    assert families(store) == {"a": "green"}

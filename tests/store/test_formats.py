@@ -1,35 +1,159 @@
-"""A store of each released format opens whole, and its private rows still give its tables."""
+"""A store of each format opens whole, without its photos and exports, and can still be undone."""
 
+import itertools
 import json
+import os
 import shutil
-from pathlib import Path
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
-import dyelot
+from dyelot import DyelotError, Settings, Store
+from dyelot.errors import DamagedStoreError
+from dyelot.jobs.undo import undo
 from dyelot.loads.running import republish
-from dyelot.store.layout import FORMAT
+from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
-from tests.running import table, trends
+from tests.running import calibrate, families, load, sell, table, trends, write
+from tests.store import make_fixture
+from tests.store.fixture import assert_whole, published, unpacked
 
-FIXTURES = Path(__file__).parent / "fixtures"
+EVERY_FORMAT = pytest.mark.parametrize("number", [1])
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_released_store_opens_whole(tmp_path, number):
-    shutil.unpack_archive(FIXTURES / f"format-{number}.zip", tmp_path)
-    store, counts = tmp_path / "store", json.loads((tmp_path / "rows.json").read_text())
-    before = {name: dyelot.Store(store)[name].collect() for name in counts}
-    assert {name: rows.height for name, rows in before.items()} == counts
-    assert all(counts.values())
-    for name in ("items", "palettes", "listings", "images", "skus", "sales"):
-        shutil.rmtree(store / name)
+def derive_again(store):
     with open_writer(store) as writer, writer.run("republish"):
-        republish(writer, writer.runs)
-    trends(store)
-    # Which periods count as whole is a judgement, which these tables follow.
-    for name in counts.keys() - {"runs", "outlook", "shade_outlook", "forecasts", "combinations"}:
-        kept = [
-            c for c, kind in before[name].schema.items() if not kind.is_float() and c != "partial"
-        ]
-        assert table(store, name).select(kept).rows() == before[name].select(kept).rows(), name
+        return republish(writer, writer.runs)
+
+
+@EVERY_FORMAT
+def test_it_is_read_as_it_is(tmp_path, number):
+    store = unpacked(number, tmp_path)
+    before, files = published(store), {path: path.stat() for path in store.rglob("*.*")}
+    assert all(rows.height for rows in before.values())
+    assert_whole(store, before)
+    assert {path: path.stat().st_mtime for path in store.rglob("*.*")} == {
+        path: state.st_mtime for path, state in files.items()
+    }
+
+
+@EVERY_FORMAT
+def test_its_private_rows_still_give_its_tables(tmp_path, number):
+    store = unpacked(number, tmp_path)
+    before = published(store)
+    with open_writer(store):
+        assert json.loads((store / "dyelot.json").read_text())["format"] == FORMAT
+    assert_whole(store, before)
+    assert derive_again(store) == []
+    trends(store, period="week")
+    assert_whole(store, before)
+    assert table(store, "spectra")["date"].null_count() == 0
+
+
+@EVERY_FORMAT
+def test_each_old_run_is_undone_as_its_own_release_did(tmp_path, number):
+    store = unpacked(number, tmp_path)
+    expected = sorted((tmp_path / "undone").iterdir())
+    assert len(expected) == 8
+    for folder in expected:
+        copy = shutil.copytree(store, tmp_path / folder.name)
+        undo(folder.name, Settings(store=copy))
+        assert_whole(copy, {path.stem: pl.read_parquet(path) for path in folder.iterdir()})
+        assert table(copy, "trends")["period"].dt.weekday().unique().to_list() == [1]
+
+
+@EVERY_FORMAT
+def test_more_is_loaded(tmp_path, number):
+    store = unpacked(number, tmp_path)
+    before, named = published(store), families(store)
+    make_fixture.write_inputs(tmp_path)
+    shutil.copy(tmp_path / "16.png", tmp_path / "15.png")
+    (tmp_path / "30.png").unlink()
+    load(tmp_path / "2024-02-01.csv", store, 40)
+    sell(tmp_path / "orders-2024-02-01.csv", store, 40)
+    sell(write(tmp_path / "new.csv", "date,sku,price\n2024-03-01,0002,5\n"), store, 70)
+    assert named["i30"] == "green"  # as calibrated: the shipped model says blue
+    assert families(store) == named | {"i15": named["i16"]}
+    assert table(store, "sales").height == before["sales"].height + 1
+    assert_frame_equal(table(store, "disagreements"), before["disagreements"])
+    calibrate(store, reset=True)
+    assert families(store)["i30"] == "blue"
+
+
+@EVERY_FORMAT
+def test_a_later_model_that_lacks_its_inputs_keeps_every_name(tmp_path, monkeypatch, number):
+    store = unpacked(number, tmp_path)
+    before = published(store)
+    for module in ("items.photos", "items.namer"):
+        monkeypatch.setattr(f"dyelot.{module}.naming_version", lambda: "later")
+    monkeypatch.setattr("dyelot.items.photos.EVIDENCE_VERSION", 200)
+    assert "no model for this version" in derive_again(store)[0]
+    assert_whole(store, before)
+    (run_id,) = before["runs"].filter(kind="calibrate")["run_id"]
+    undo(run_id, Settings(store=store))
+    assert_whole(
+        store, {"palettes": pl.read_parquet(tmp_path / f"undone/{run_id}/palettes.parquet")}
+    )
+
+
+def test_a_death_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatch):
+    first = unpacked(1, tmp_path)
+    before = published(first)
+    for step in itertools.count():
+        calls = itertools.count()
+
+        def dying(*paths, calls=calls, step=step, replace=os.replace):
+            if next(calls) >= step:
+                raise OSError("dead")
+            replace(*paths)
+
+        store = shutil.copytree(first, tmp_path / f"store{step}")
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "replace", dying)
+            try:
+                with open_writer(store):
+                    break
+            except DyelotError:
+                pass
+        assert_whole(store, before)
+        derive_again(store)
+        assert_whole(store, before)
+    assert step > 10
+
+
+@pytest.mark.parametrize(
+    "lost", ["runs.json", "records", "colours", "corrections", "calibrations", "spectra", "sales"]
+)
+def test_an_old_store_that_lacks_a_file_is_refused_or_stays_whole(tmp_path, lost):
+    first = unpacked(1, tmp_path)
+    before = published(first)
+    files = [path for path in first.glob("_private/**/*.*") if lost in path.parts[-3:]]
+    refusals = 0
+    for number, file in enumerate(files):
+        store = shutil.copytree(first, tmp_path / str(number))
+        (store / file.relative_to(first)).unlink()
+        try:
+            derive_again(store)
+        except DamagedStoreError as error:
+            assert f"_private/{lost}" in str(error)  # noqa: PT017
+            assert json.loads((store / "dyelot.json").read_text()) == {"format": 1}
+            refusals += 1
+        assert_whole(store, before)
+    assert refusals
+
+
+def test_secrets_that_format_1_published_are_hidden(tmp_path):
+    store = unpacked(1, tmp_path)
+    url = "https://cdn.example/4.png?zq=hunter2"
+    photo = pl.element().struct.with_fields(pl.field("image").replace("4.png", url))
+    for path in store.glob("_private/records/*"):
+        pl.read_parquet(path).with_columns(pl.col("photos").list.eval(photo)).write_parquet(path)
+    for path in (store / "items/part.parquet", store / "images/part.parquet"):
+        pl.read_parquet(path).with_columns(pl.col("image").replace("4.png", url)).write_parquet(
+            path
+        )
+    with open_writer(store):
+        assert "hunter2" not in str([pl.read_parquet(p).rows() for p in store.rglob("*.parquet")])
+    derive_again(store)
+    assert Store(store).items.filter(item_id="i4").collect()["image"].item().endswith("?zq=***")

@@ -1,44 +1,23 @@
-"""Finished work on photos, kept so that none is done twice.
-
-`colours` holds results by key, a hash of a photo's content and the recipe. `sightings` says
-which key stood at which location under which stamp, so that an unchanged file is not even read.
-"""
+"""Finished work on photos, kept so that none is done twice."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from dyelot.catalogues.discretion import on_record
 from dyelot.catalogues.locations import is_remote, local_path
-from dyelot.catalogues.measure import Outcome, PhotoRun, Sighting
+from dyelot.catalogues.logs import COLOURS, PAST_NAMES, SIGHTINGS
+from dyelot.catalogues.measure import KEY_BYTES, ColourRow, Outcome, PhotoRun, Sighting
+from dyelot.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.settings import PaletteSettings
-from dyelot.store.log import Log
+from dyelot.store.schemas import Schema, shaped
 from dyelot.store.transaction import Transaction
 
-COLOURS = {
-    "key": pl.Binary(),
-    "rank": pl.UInt8(),
-    "reason": pl.String(),  # a failed photo has one row, null after `detail`
-    "detail": pl.String(),
-    "flags": pl.String(),
-    "multicolour": pl.Boolean(),
-    "main": pl.Boolean(),
-    "share": pl.Float64(),
-    "hex": pl.String(),
-    **dict.fromkeys(("lab_l", "lab_a", "lab_b"), pl.Float64()),
-    **dict.fromkeys(("family", "shade", "name"), pl.String()),
-    "evidence": pl.Binary(),
-}
-_SIGHTINGS = {
-    "location": pl.String(),
-    "stamp": pl.String(),
-    "recipe": pl.String(),
-    "key": pl.Binary(),
-    "run": pl.Int32(),
-}
 OUTCOMES = {
     "location": pl.String(),
     "key": pl.Binary(),
@@ -46,28 +25,10 @@ OUTCOMES = {
     "detail": pl.String(),
     "computed": pl.Boolean(),
 }
-
-
-def _stamps(locations: list[str]) -> pl.Series:
-    """Describe local files' states. Unlike `mtime`, no program can set back a `ctime`."""
-    stamps: list[str | None] = []
-    for location in locations:
-        try:
-            found = os.stat(local_path(location))
-            stamps.append(f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}")
-        except (OSError, ValueError):
-            stamps.append(None)
-    return pl.Series(stamps, dtype=pl.String)
-
-
-def colour_log(changes: Transaction) -> Log:
-    """Open the results by key. A result may stand there more than once."""
-    return Log(changes, "colours", COLOURS)
-
-
-def sighting_log(changes: Transaction) -> Log:
-    """Open the record of where each key was seen."""
-    return Log(changes, "sightings", _SIGHTINGS)
+_COLOUR_ROW = {name: {**COLOURS.schema, **PAST_NAMES.schema}[name] for name in ColourRow._fields}
+_STAMPED_AT_ONCE = 50_000
+# Exports in dated folders show the same photo at a new location every night.
+_NIGHTS_OF_A_KEY = 3
 
 
 @dataclass(frozen=True)
@@ -84,80 +45,119 @@ class PhotoCache:
     """One run's view of the finished work."""
 
     def __init__(self, changes: Transaction, recipe: str, run: int) -> None:
-        self._changes, self.recipe, self._run = changes, recipe, run
-        self._colours = colour_log(changes)
-        self._sightings = sighting_log(changes)
+        self.recipe = recipe
+        self._changes = changes
+        self._run = run
+
+    @cached_property
+    def _measured(self) -> pl.DataFrame:
+        """The keys that had a result under this recipe when the run began."""
+        colours = COLOURS.scan(self._changes)
+        return colours.filter(rank=1, recipe=self.recipe).select("key").collect()
 
     def plan(self, locations: pl.Series) -> Plan:
         """Look each local photo up by its location and stamp. A remote one must be asked for."""
         photos = locations.unique(maintain_order=True).to_frame("location")
-        remote, local = (
-            photos.filter(is_remote(pl.col("location")) == far) for far in (True, False)
-        )
-        stamps = [_stamps(part["location"].to_list()) for part in local.iter_slices(50_000)]
-        local = local.with_columns(stamp=pl.concat([_stamps([]), *stamps]))
-        seen = self._sightings.scan().filter(recipe=self.recipe).drop("recipe")
-        found = (
-            local.lazy()
-            .join(seen.drop("run"), on=["location", "stamp"], how="left", maintain_order="left")
-            .unique("location", maintain_order=True)
-            .collect()
-        )
-        reused = found.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
-        pending = found.filter(pl.col("key").is_null()).with_columns(far=False)
-        if remote.height:
-            last = seen.sort("run").unique("location", keep="last").drop("run")
-            recorded = pl.Series([on_record(url) for url in remote["location"].to_list()])
-            remote = remote.with_columns(recorded=recorded).join(
-                last.collect(),
-                left_on="recorded",
-                right_on="location",
-                how="left",
-                maintain_order="left",
-            )
-            pending = pl.concat([pending, remote.drop("recorded").with_columns(far=True)])
-        return Plan(
-            reused.select(pl.col(name).cast(kind) for name, kind in OUTCOMES.items()), pending
-        )
+        photos = photos.with_columns(far=is_remote(pl.col("location")))
+        # A sighting is of use only if this recipe has measured what was seen.
+        seen = SIGHTINGS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
+        local = _look_up_local(photos.filter(far=False), seen)
+        reused = local.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
+        pending = local.filter(pl.col("key").is_null())
+        if photos["far"].any():
+            pending = pl.concat([pending, _look_up_remote(photos.filter("far"), seen)])
+        return Plan(shaped(OUTCOMES, reused).collect(), pending)
 
     def photo_run(self, palette: PaletteSettings) -> PhotoRun:
-        """Save the keys that have a result, for workers to recognise moved or touched photos."""
-        keys = self._colours.scan().filter(rank=1).select(pl.col("key").sort()).collect()["key"]
+        """Tell workers which keys have a result, so that they know moved or touched photos."""
+        return PhotoRun(palette, self._save_keys(self._measured["key"]))
+
+    def _save_keys(self, keys: pl.Series) -> Path:
         path = self._changes.scratch().with_suffix(".npy")
-        np.save(path, np.array(keys.to_list(), dtype="S16"))
-        return PhotoRun(palette, self.recipe, path)
+        letters = keys.sort().bin.reinterpret(dtype=pl.Array(pl.UInt8, KEY_BYTES)).to_numpy()
+        np.save(path, np.frombuffer(letters.tobytes(), f"S{KEY_BYTES}"))
+        return path
 
     def keep(self, done: Sequence[tuple[Sighting, Outcome]]) -> pl.DataFrame:
         """Store what became of some photos. Returns them as `OUTCOMES`."""
-        rows = [row for _, outcome in done for row in outcome.colours]
-        if rows:  # first, so that no sighting ever names a key without a result
-            self._colours.keep(pl.DataFrame(list(zip(*rows, strict=True)), COLOURS, orient="col"))
-        sighted = [
-            (on_record(location), stamp, self.recipe, outcome.key, self._run)
-            for (location, _, stamp, before), outcome in done
-            if stamp is not None and outcome.key not in (None, before)
+        if rows := [row for _, outcome in done for row in outcome.colours]:
+            self._keep_colours(_frame(rows, _COLOUR_ROW))
+        sightings = [
+            (on_record(photo.location), photo.stamp, outcome.key, self._run)
+            for photo, outcome in done
+            if photo.stamp is not None and outcome.key not in (None, photo.key)
         ]
-        if sighted:
-            self._sightings.keep(
-                pl.DataFrame(list(zip(*sighted, strict=True)), _SIGHTINGS, orient="col")
-            )
+        if sightings:
+            SIGHTINGS.keep(self._changes, _frame(sightings, SIGHTINGS.schema))
         outcomes = [
-            (photo.location, *outcome[:3], bool(outcome.colours)) for photo, outcome in done
+            (photo.location, outcome.key, outcome.reason, outcome.detail, bool(outcome.colours))
+            for photo, outcome in done
         ]
-        return pl.DataFrame(list(zip(*outcomes, strict=True)), OUTCOMES, orient="col")
+        return _frame(outcomes, OUTCOMES)
+
+    def _keep_colours(self, rows: pl.DataFrame) -> None:
+        rows = rows.with_columns(
+            recipe=pl.lit(self.recipe),
+            evidence_version=EVIDENCE_VERSION,
+            model=pl.lit(naming_version()),
+            calibration=None,
+            run=self._run,
+        )
+        COLOURS.keep(self._changes, rows)
+        PAST_NAMES.keep(self._changes, rows.drop_nulls("family"))
 
     def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
         """Fill in why photos failed, where that is stored with their key."""
-        failed = self._colours.scan().drop_nulls("reason").select("key", "reason", "detail")
-        return outcomes.update(failed.unique("key").collect(), on="key")
+        failed = COLOURS.scan(self._changes).drop_nulls("reason").filter(recipe=self.recipe)
+        reasons = failed.select("key", "reason", "detail").unique("key").collect()
+        return outcomes.update(reasons, on="key")
 
     def compact(self) -> None:
         """Merge small batches, and forget sightings that later ones have outdated."""
-        self._colours.compact()
-        self._sightings.compact(
+        run = pl.col("run")
+        COLOURS.compact(self._changes)
+        PAST_NAMES.compact(self._changes)
+        SIGHTINGS.compact(
+            self._changes,
             lambda rows: rows.filter(
-                pl.col("run") == pl.col("run").max().over("location", "recipe"),
-                # Exports in dated folders show the same photo at a new location every night.
-                pl.col("run").rank("dense", descending=True).over("key") <= 3,
-            )
+                run == run.max().over("location"),
+                run.rank("dense", descending=True).over("key") <= _NIGHTS_OF_A_KEY,
+            ),
         )
+
+
+def _frame(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.DataFrame:
+    """Polars builds a frame from columns several times as fast as from rows."""
+    return pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")
+
+
+def _look_up_local(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
+    stamps = pl.Series(dtype=pl.String)
+    for part in photos.iter_slices(_STAMPED_AT_ONCE):
+        stamps.append(pl.Series(map(_stamp, part["location"].to_list()), dtype=pl.String))
+    return (
+        photos.lazy()
+        .with_columns(stamp=stamps)
+        .join(seen.drop("run"), on=["location", "stamp"], how="left", maintain_order="left")
+        .unique("location", maintain_order=True)
+        .collect()
+    )
+
+
+def _stamp(location: str) -> str | None:
+    """Describe a local file's state. Unlike `mtime`, no program can set back a `ctime`."""
+    try:
+        found = os.stat(local_path(location))
+    except (OSError, ValueError):
+        return None
+    return f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}"
+
+
+def _look_up_remote(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
+    last = seen.sort("run").unique("location", keep="last").drop("run").collect()
+    recorded = pl.Series([on_record(url) for url in photos["location"].to_list()])
+    return (
+        photos.with_columns(recorded=recorded)
+        .join(last, left_on="recorded", right_on="location", how="left", maintain_order="left")
+        .drop("recorded")
+    )

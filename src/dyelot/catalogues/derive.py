@@ -1,134 +1,119 @@
 """Derive the catalogue's tables from its history. The order of the loads makes no difference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.catalogues.history import RECORD_KEY, standing, stays
+from dyelot.catalogues.history import RECORDS, standing, stays
+from dyelot.catalogues.logs import COLOURS, PHOTO_ID
+from dyelot.catalogues.placeholders import find_placeholders
+from dyelot.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
 from dyelot.errors import Reason
-from dyelot.store.large import first_of_each
+from dyelot.store.large import first_of_each, shards
 from dyelot.store.ledger import Run
+from dyelot.store.schemas import DETAILS
+from dyelot.store.writer import Writer
 
-# One photo on this many items with different titles is a "no image" placeholder. Most are drawn
-# in grey, and fewer copies give those away.
-_PLACEHOLDER, _GREY_PLACEHOLDER = 100, 20
-_PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("feed"))
+# A detail outlasts a listing that leaves it empty, but for these: an item may come back.
+_NEWEST_ONLY = ("ended",)
+_SKU_PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("feed"))
 
 
 class Catalogue(NamedTuple):
     """The catalogue, before corrections and spectra have their say on colours."""
 
     items: pl.DataFrame
-    """Without colours, but with the `key` and `image` of the photo that sets them."""
+    """Without colours, but with the `PHOTO_ID` and `image` of the photo that sets them."""
     listings: pl.DataFrame
     images: pl.DataFrame
     claims: pl.DataFrame
     """Each item's claims to SKUs, for `settle_skus`."""
 
 
-def derive_catalogue(
+def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
+    """Derive the catalogue from the loads that count, in shards by `item_id`."""
+    records = RECORDS.scan(writer.changes)
+    colours = COLOURS.scan(writer.changes)
+    loads = writer.loads("catalogue")
+    placeholders = find_placeholders(records, colours, loads)
+    for shard in shards(records):
+        yield _derive(records.filter(shard).collect().lazy(), colours, loads, placeholders)
+
+
+def _derive(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run], placeholders: pl.Series
 ) -> Catalogue:
-    """Work out the tables for any items from their records, counting only `loads`."""
-    records = records.collect().lazy()
     held = stays(records, standing(loads)).collect()
-    current, verdicts = _dated(records, held), _verdicts(records, colours, placeholders)
-    usable = photos = _photos(current, verdicts)
+    current = with_dates(records, held)
+    flags = _flags(records, colours, placeholders)
+    photos = _flagged(listed_photos(current), flags)
+    candidates = photos
     missing = photos.filter(pl.col("reason").is_not_null(), pl.col("key").is_null())
-    if missing.height:  # a photo that could be had at an earlier load of the same date
-        theirs = records.join(missing.lazy(), on="item_id", how="semi")
-        earlier = _photos(_dated(theirs, stays(theirs, loads).collect()), verdicts)
-        usable = pl.concat([photos, earlier.join(missing, on=["item_id", "image"], how="semi")])
-    chosen = (
-        usable.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
-        .sort(
-            *("last", "feed", "run", pl.col("flags").str.contains("busy"), "position"),
-            descending=[True, False, True, False, False],
-        )
-        .unique("item_id", keep="first")
-        .select("item_id", "key", "image")
-    )
-    items = current.group_by("item_id").agg(
-        pl.col("category", "title", "label", "launched").drop_nulls().first(),
-        pl.col("ended").first(),
-        first_seen=pl.col("first").min(),
-        last_seen=pl.col("last").max(),
-    )
+    if missing.height:
+        candidates = pl.concat([photos, _flagged(_had_earlier(missing, records, loads), flags)])
+    items = _details(current).join(_chosen(candidates), on="item_id", how="left")
     return Catalogue(
-        items.join(chosen, on="item_id", how="left").sort("item_id"),
+        items.sort("item_id"),
         _listings(held),
         images_table(_not_readdressed(photos), current),
         _claims(current),
     )
 
 
-def _dated(records: pl.LazyFrame, held: pl.DataFrame) -> pl.DataFrame:
-    """Return the records that held, newest first, with their first and last date."""
-    spans = held.lazy().group_by(RECORD_KEY).agg(pl.col("first").min(), pl.col("last").max())
-    return (
-        records.join(spans, on=RECORD_KEY).sort("last", "feed", descending=[True, False]).collect()
+def _flags(records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series) -> pl.DataFrame:
+    """Return the flags of each of the records' photos, and whether its colours are known."""
+    keys = photo_keys(records).collect().lazy()
+    flags = (
+        colours.filter(rank=1)
+        .select(*PHOTO_ID, "flags", coloured=pl.col("share").is_not_null())
+        .join(keys, on="key", how="semi")
+        .unique(PHOTO_ID)
     )
-
-
-def _photos(records: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
-    return (
-        records.select(*RECORD_KEY, "title", "recipe", "last", "photos")
-        .drop_nulls("photos")
-        .explode("photos")
-        .unnest("photos")
-        .with_row_index("position")
-        .join(verdicts, on="key", how="left", maintain_order="left")
-        .with_columns(pl.col("flags").fill_null(""))
-    )
-
-
-def _keys(records: pl.LazyFrame) -> pl.LazyFrame:
-    return (
-        records.select("item_id", "photos")
-        .explode("photos")
-        .select("item_id", pl.col("photos").struct["key"])
-        .drop_nulls()
-    )
-
-
-def _verdicts(
-    records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series
-) -> pl.DataFrame:
-    """Return the flags and the family of each of the records' photos."""
-    main = colours.filter(pl.col("main").fill_null(True)).select("key", "flags", "family")
-    main = main.join(_keys(records).collect().lazy(), on="key", how="semi").unique("key")
-    flagged = (pl.col("flags") + " placeholder").str.strip_chars()
-    return main.with_columns(
-        flags=pl.when(pl.col("key").is_in(placeholders.implode())).then(flagged).otherwise("flags")
+    is_placeholder = pl.col("key").is_in(placeholders.implode())
+    marked = (pl.col("flags") + " placeholder").str.strip_chars()
+    return flags.with_columns(
+        flags=pl.when(is_placeholder).then(marked).otherwise("flags")
     ).collect()
 
 
-def find_placeholders(
-    records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
-) -> pl.Series:
-    """Return the keys of the photos that stand on too many unrelated items."""
-    none, key = pl.Series("key", dtype=pl.Binary), pl.col("key").hash()
-    hashes = _keys(records).select(key).collect()["key"].sort()
-    repeated = hashes.filter(hashes == hashes.shift(_GREY_PLACEHOLDER - 1)).unique()
-    if repeated.is_empty():
-        return none
-    suspects = _keys(records).filter(key.is_in(repeated.implode())).collect()["item_id"]
-    theirs = records.filter(pl.col("item_id").is_in(suspects.implode())).collect().lazy()
-    photos = _photos(
-        _dated(theirs, stays(theirs, standing(loads)).collect()), _verdicts(theirs, colours, none)
+def _flagged(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
+    return photos.join(flags, on=PHOTO_ID, how="left", maintain_order="left").with_columns(
+        pl.col("flags").fill_null(""), pl.col("coloured").fill_null(False)
     )
-    least = (
-        pl.when(pl.col("family").is_in(["grey", "white"]))
-        .then(_GREY_PLACEHOLDER)
-        .otherwise(_PLACEHOLDER)
+
+
+def _had_earlier(
+    missing: pl.DataFrame, records: pl.LazyFrame, loads: Sequence[Run]
+) -> pl.DataFrame:
+    """Return missing photos as every load saw them, even one that a later has replaced."""
+    theirs = records.join(missing.lazy(), on="item_id", how="semi")
+    photos = listed_photos(dated_records(theirs, loads))
+    return photos.join(missing, on=["item_id", "image"], how="semi")
+
+
+def _chosen(photos: pl.DataFrame) -> pl.DataFrame:
+    """Pick each item's first usable photo in the newest listing that has one."""
+    usable = photos.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
+    preference = (
+        ~pl.col("coloured"),  # a repair may have lost its colours
+        -pl.col("last").cast(pl.Int32),
+        pl.col("feed"),
+        -pl.col("run"),
+        pl.col("flags").str.contains("busy"),
+        pl.col("position"),
     )
-    return (
-        photos.filter(pl.col("reason").is_null())
-        .unique(["key", "item_id"], keep="first")
-        .group_by("key", "family")
-        .agg(uses=pl.coalesce("title", "item_id").n_unique())
-        .filter(pl.col("uses") >= least)["key"]
+    best = usable.sort(preference).unique("item_id", keep="first")
+    return best.select("item_id", *PHOTO_ID, "image")
+
+
+def _details(current: pl.DataFrame) -> pl.DataFrame:
+    lasting = [name for name in DETAILS if name not in _NEWEST_ONLY]
+    return current.group_by("item_id").agg(
+        pl.col(lasting).drop_nulls().first(),
+        pl.col(_NEWEST_ONLY).first(),
+        first_seen=pl.col("first").min(),
+        last_seen=pl.col("last").max(),
     )
 
 
@@ -147,24 +132,21 @@ def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     bare = bare.select(
         "item_id", "recipe", reason=pl.lit(Reason.NO_IMAGE.value), detail=pl.lit("none is listed")
     )
+    status = pl.when(pl.col("reason").is_null()).then(pl.lit("ok")).otherwise(pl.lit("failed"))
+    flags = pl.col("flags").fill_null("").str.extract_all(r"\w+")
     return (
         pl.concat([photos.unique(["item_id", "image"], keep="first"), bare], how="diagonal")
-        .select(
-            *("item_id", "image", "reason", "detail", "recipe"),
-            status=pl.when(pl.col("reason").is_null())
-            .then(pl.lit("ok"))
-            .otherwise(pl.lit("failed")),
-            flags=pl.col("flags").fill_null("").str.extract_all(r"\w+"),
-        )
+        .select("item_id", "image", "reason", "detail", "recipe", status=status, flags=flags)
         .sort("item_id", "image")
     )
 
 
 def _listings(held: pl.DataFrame) -> pl.DataFrame:
     """Join up an item's stays wherever one ends on the day that the next begins."""
-    continues = pl.all_horizontal(
-        pl.col(this).eq_missing(pl.col(previous).shift())
-        for this, previous in (("feed", "feed"), ("item_id", "item_id"), ("first", "until"))
+    continues = (
+        pl.col("feed").eq_missing(pl.col("feed").shift())
+        & pl.col("item_id").eq_missing(pl.col("item_id").shift())
+        & pl.col("first").eq_missing(pl.col("until").shift())
     )
     return (
         held.sort("feed", "item_id", "first")
@@ -177,10 +159,10 @@ def _listings(held: pl.DataFrame) -> pl.DataFrame:
 def _claims(current: pl.DataFrame) -> pl.DataFrame:
     own = current.select("item_id", "last", "feed", sku="item_id", listed=False)
     listed = current.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
-    claims = pl.concat([own, listed.explode("sku")]).sort("item_id", "sku", *_PRECEDENCE)
+    claims = pl.concat([own, listed.explode("sku")]).sort("item_id", "sku", *_SKU_PRECEDENCE)
     return claims.unique(["item_id", "sku"], keep="first", maintain_order=True)
 
 
 def settle_skus(claims: pl.LazyFrame) -> pl.LazyFrame:
     """A SKU belongs to the item that had it last. On one date, an item's own id comes first."""
-    return first_of_each(claims, "sku", _PRECEDENCE).select("sku", "item_id")
+    return first_of_each(claims, "sku", _SKU_PRECEDENCE).select("sku", "item_id")

@@ -6,14 +6,7 @@ import polars as pl
 
 from dyelot.catalogues.discretion import with_public_images
 from dyelot.feedback.summary import counted
-
-DETAILS = {
-    "category": pl.String(),
-    "title": pl.String(),
-    "label": pl.String(),
-    "launched": pl.Date(),
-    "ended": pl.Date(),
-}
+from dyelot.store.schemas import DETAILS, shaped
 
 
 @dataclass(frozen=True)
@@ -32,22 +25,25 @@ def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> L
     items = details.group_by("item_id").agg(
         pl.col(name).drop_nulls().first() for name in DETAILS if name in details.columns
     )
-    skus = skus.select("item_id", "sku").filter(pl.col("sku") != pl.col("item_id")).unique()
-    shared = pl.col("sku").is_duplicated() | pl.col("sku").is_in(items["item_id"].implode())
-    unclear = skus.filter(shared)["sku"].unique().sort()
-    notes = []
-    if len(unclear):
-        notes.append(
-            f"{counted(len(unclear), 'SKU')} stood under more than one item, such as "
-            f"{unclear[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
-        )
-    lists = skus.filter(~shared).group_by("item_id").agg(skus=pl.col("sku").sort())
-    items = items.join(lists, on="item_id", how="left").with_columns(
-        pl.lit(None, kind).alias(name)
-        for name, kind in DETAILS.items()
-        if name not in items.columns
-    )
+    items = shaped({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
+    lists, notes = _sku_lists(skus, items["item_id"])
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True
     )
-    return Listing(items.sort("item_id"), with_public_images(photos), notes)
+    items = items.join(lists, on="item_id", how="left").sort("item_id")
+    return Listing(items, with_public_images(photos), notes)
+
+
+def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:
+    """Return each item's `skus`, with a note on those that several items claim."""
+    sku = pl.col("sku")
+    skus = skus.select("item_id", "sku").filter(sku != pl.col("item_id")).unique()
+    skus = skus.with_columns(shared=sku.is_duplicated() | sku.is_in(ids.implode()))
+    lists = skus.filter(shared=False).group_by("item_id").agg(skus=sku.sort())
+    unclear = skus.filter("shared")["sku"].unique().sort()
+    if unclear.is_empty():
+        return lists, []
+    return lists, [
+        f"{counted(len(unclear), 'SKU')} stood under more than one item, such as "
+        f"{unclear[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
+    ]

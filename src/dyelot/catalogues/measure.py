@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
@@ -12,7 +12,11 @@ from dyelot.errors import PhotoError, Reason
 from dyelot.images.decode import read_photo
 from dyelot.settings import PaletteSettings
 
+if TYPE_CHECKING:
+    from dyelot.palettes.extract import Measurement, Palette
+
 SLICE_SECONDS = 0.5  # a worker reports back this often: the most work that a crash can lose
+KEY_BYTES = 16
 # These may pass without the photo changing, so the next run tries again.
 _PASSING = (Reason.CRASHED, Reason.UNSUPPORTED)
 
@@ -21,9 +25,8 @@ class PhotoRun(NamedTuple):
     """What holds for every photo of a run."""
 
     palette: PaletteSettings
-    recipe: str
-    known: Path
-    """A sorted `.npy` of the keys that have a result already."""
+    measured: Path
+    """A sorted `.npy` of the keys that have a result under this recipe already."""
 
 
 class Sighting(NamedTuple):
@@ -35,62 +38,128 @@ class Sighting(NamedTuple):
     stamp: str | None = None
     """A local file's state now, or a remote one's when it was last seen."""
     key: bytes | None = None
-    """What a remote one was then."""
+    """What it was when last seen in that state."""
+
+
+class ColourRow(NamedTuple):
+    """One colour of a photo, for the logs of colours and of names."""
+
+    key: bytes
+    rank: int = 1
+    reason: str | None = None
+    detail: str | None = None
+    flags: str | None = None
+    multicolour: bool | None = None
+    share: float | None = None
+    hex: str | None = None
+    lab_l: float | None = None
+    lab_a: float | None = None
+    lab_b: float | None = None
+    evidence: bytes | None = None
+    family: str | None = None
+    shade: str | None = None
+    name: str | None = None
+    main: bool | None = None
 
 
 class Outcome(NamedTuple):
     """What became of one photo."""
 
     key: bytes | None
-    """The hash of its content and the recipe, unless it failed in a way that may pass."""
+    """The hash of its content, unless it failed in a way that may pass."""
     reason: str | None = None
     detail: str | None = None
-    colours: tuple[tuple[Any, ...], ...] = ()
-    """Its rows of the `colours` log. There are none if the key was known."""
+    colours: tuple[ColourRow, ...] = ()
+    """There are none if the key was known."""
 
 
-def key_of(data: bytes, recipe: str) -> bytes:
-    """Hash a photo's content with the recipe."""
-    return xxhash.xxh3_128_digest(data, seed=int(recipe, 16))
+def key_of(data: bytes) -> bytes:
+    """Hash a photo's content."""
+    return xxhash.xxh3_128_digest(data)
 
 
-def measure_slice(order: PhotoRun, photos: list[str | bytes]) -> list[Outcome]:
-    """Measure photos, given as paths or content, from the first on, until time is up."""
-    known = np.load(order.known, mmap_mode="r") if order.known.exists() else np.empty(0, "S16")
-    known = np.asarray(known)
+class KeySet:
+    """Keys in a sorted `.npy`. A cluster's workers cannot see the file, and find none."""
+
+    def __init__(self, path: Path) -> None:
+        self._keys: NDArray[np.bytes_] = np.empty(0, f"S{KEY_BYTES}")
+        if path.exists():
+            self._keys = np.asarray(np.load(path, mmap_mode="r"))
+
+    def __contains__(self, key: bytes) -> bool:
+        place = int(self._keys.searchsorted(key))
+        return self._keys[place : place + 1].tobytes() == key
+
+
+def measure_slice(run: PhotoRun, photos: list[str | bytes]) -> list[Outcome]:
+    """Measure photos, given as paths or content, from the first on, until time is up.
+
+    The shipped model names them here too, where its kernels are warm, which spares publishing that.
+    """
+    from dyelot.palettes.extract import name_palettes  # numba: only workers pay for it
+
+    known = KeySet(run.measured)
     deadline = time.monotonic() + SLICE_SECONDS
-    outcomes = []
-    for photo in photos:
-        outcomes.append(_measure(order, photo, known))
+    outcomes: list[Outcome] = []
+    fresh: dict[int, Measurement] = {}
+    for place, photo in enumerate(photos):
+        outcome, measurement = _measure(photo, run.palette, known)
+        outcomes.append(outcome)
+        if measurement:
+            fresh[place] = measurement
         if time.monotonic() > deadline:
             break
+    for place, palette in zip(fresh, name_palettes([*fresh.values()]), strict=True):
+        key = outcomes[place].key
+        assert key is not None
+        outcomes[place] = Outcome(key, colours=_rows(key, fresh[place], palette))
     return outcomes
 
 
-def _measure(order: PhotoRun, photo: str | bytes, known: NDArray[np.bytes_]) -> Outcome:
-    from dyelot.palettes.extract import analyse  # numba: only workers pay for it
+def _measure(
+    photo: str | bytes, settings: PaletteSettings, known: KeySet
+) -> "tuple[Outcome, Measurement | None]":
+    from dyelot.palettes.extract import measure
 
     try:
         data = photo if isinstance(photo, bytes) else read_photo(photo)
     except PhotoError as error:
-        return Outcome(None, error.reason.value, error.detail)
-    key = key_of(data, order.recipe)
-    place = int(known.searchsorted(key))
-    if known[place : place + 1].tobytes() == key:
-        return Outcome(key)
+        return Outcome(None, error.reason.value, error.detail), None
+    key = key_of(data)
+    if key in known:
+        return Outcome(key), None
     try:
-        *_, evidence, palette = analyse(data, order.palette)
+        return Outcome(key), measure(data, settings)
     except PhotoError as error:
         if error.reason in _PASSING:
-            return Outcome(None, error.reason.value, error.detail)
-        return Outcome(key, colours=((key, 1, error.reason.value, error.detail, *[None] * 12),))
+            return Outcome(None, error.reason.value, error.detail), None
+        failure = ColourRow(key, reason=error.reason.value, detail=error.detail)
+        return Outcome(key, colours=(failure,)), None
+
+
+def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[ColourRow, ...]:
     flags = " ".join(palette.flags)
-    main = [(c.family, c.hex) for c in palette.colours].index((palette.family, palette.hex))
-    rows = tuple(
-        (
-            *(key, i + 1, None, None, flags, palette.multicolour, i == main),
-            *(c.share, c.hex, *c.lab, c.family, c.shade, c.name, evidence[i].tobytes()),
+    looks = [(colour.family, colour.hex) for colour in palette.colours]
+    main = looks.index((palette.family, palette.hex))
+    rows = []
+    for i, colour in enumerate(palette.colours):
+        light, a, b = colour.lab
+        rows.append(
+            ColourRow(
+                key,
+                rank=i + 1,
+                flags=flags,
+                multicolour=palette.multicolour,
+                share=colour.share,
+                hex=colour.hex,
+                lab_l=light,
+                lab_a=a,
+                lab_b=b,
+                evidence=measurement.evidence[i].tobytes(),
+                family=colour.family,
+                shade=colour.shade,
+                name=colour.name,
+                main=i == main,
+            )
         )
-        for i, c in enumerate(palette.colours)
-    )
-    return Outcome(key, colours=rows)
+    return tuple(rows)

@@ -10,6 +10,7 @@ from dyelot.catalogues.locations import located, split_cells, split_photos
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
+from dyelot.store.schemas import DETAILS
 from dyelot.tables.dates import parse_dates
 from dyelot.tables.fields import (
     Fields,
@@ -112,8 +113,8 @@ def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.D
 def with_dates(
     table: Table, rows: pl.DataFrame, columns: dict[str, int], settings: CatalogueSettings
 ) -> pl.DataFrame:
-    """Read `launched` and `ended`, where the table has them."""
-    for name in columns.keys() & {"launched", "ended"}:
+    """Read the details that are dates, where the table has them."""
+    for name in [name for name in columns if DETAILS.get(name) == pl.Date]:
         spellings = rows.group_by(text=name).agg(pl.col(ROW).min())
         dates = parse_dates(table, spellings, columns[name], order=settings.date_order)
         rows = rows.with_columns(

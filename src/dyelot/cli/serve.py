@@ -33,7 +33,7 @@ def serve(
     from dyelot.cli.server import serving
     from dyelot.jobs.dates import job_kinds
     from dyelot.jobs.schedule import last_started, missed, next_due
-    from dyelot.store.writer import store_lock
+    from dyelot.store.lock import store_lock
 
     job_kinds(settings)
     since = last_started(settings) or _now()

@@ -25,7 +25,7 @@ class Session:
 
     def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""
-        from dyelot.store.writer import store_lock
+        from dyelot.store.lock import store_lock
 
         with store_lock(self._settings.store, wait=self._settings.wait, create=create):
             pass

@@ -1,6 +1,7 @@
 """Colours that the user has set by hand. The store keeps a copy, so that they outlast the file."""
 
 import polars as pl
+import xxhash
 
 from dyelot.feedback.summary import counted
 from dyelot.remote.copies import local_copy
@@ -10,14 +11,26 @@ from dyelot.store.log import Log
 from dyelot.store.writer import Writer
 from dyelot.tables.fields import Fields, identifier, missing_field, refuse_overflow, select_fields
 from dyelot.tables.read import open_table
-from dyelot.tables.table import ROW
+from dyelot.tables.table import ROW, Table
 
 COLOUR = {
     "hex": pl.String(),
     **dict.fromkeys(("lab_l", "lab_a", "lab_b"), pl.Float64()),
     **dict.fromkeys(("family", "shade", "name"), pl.String()),
 }
-_ENTRY = {"sku": pl.String(), **COLOUR}
+ENTRY = {
+    "sku": pl.String(),
+    "word": pl.String(),  # as the user wrote it
+    "hex": pl.String(),
+    "family": pl.String(),  # only if the word names one
+}
+ENTRIES = Log("corrections/entries", {"version": pl.String(), **ENTRY})
+"""Each distinct file once, under a hash of its entries."""
+VERSIONS = Log(
+    "corrections/versions",
+    {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
+)
+"""The file that each load named, if it named one."""
 _FIELDS = Fields(
     {
         "item_id": "itemid item sku id articleid productid",
@@ -27,62 +40,92 @@ _FIELDS = Fields(
 )
 
 
-def _log(writer: Writer) -> Log:
-    """Each version of a feed's file has its rows here, and one row of nulls in case it has none."""
-    return Log(writer.changes, "corrections", {"feed": pl.String(), "run": pl.Int32(), **_ENTRY})
-
-
 def read_corrections(settings: Settings) -> pl.DataFrame | None:
-    """Read the file that the settings name, if they name one."""
-    if (source := settings.catalogue.corrections) is None:
+    """Read the file that the settings name, if they name one, as `ENTRY`."""
+    source = settings.catalogue.corrections
+    if source is None:
         return None
-    from dyelot.naming.described import describe  # numba, which other runs can do without
-
     with (
         local_copy(source, settings.downloads) as path,
         open_table(path, _FIELDS.score, encoding=settings.catalogue.encoding, name=source) as table,
     ):
         columns = _FIELDS.locate(table)
-        for field in _FIELDS.usual.keys() - columns.keys():
-            raise missing_field(table, field, mappable=False)
-        rows = select_fields(table, columns).with_columns(
-            identifier(pl.col("item_id")).alias("sku")
-        )
-        refuse_overflow(table, lines := rows.collect())
-        colours = {text: describe(text or "") for text in lines["colour"].unique()}
-        entries: dict[str, tuple[object, ...]] = {}
-        for row, sku, text in lines.select(ROW, "sku", "colour").rows():
-            if sku is None:
-                raise table.fault(row, "it is empty", columns["item_id"])
-            if (colour := colours[text]) is None:
-                hint = "Give a hex code such as #1b2447, or a word such as navy."
-                raise table.fault(row, f"{text or ''!r} is not a colour. {hint}", columns["colour"])
-            if entries.setdefault(sku, (sku, *colour)) != (sku, *colour):
-                raise table.fault(row, f"{sku!r} has another colour on an earlier line")
-    return pl.DataFrame(list(entries.values()), _ENTRY, orient="row").sort("sku")
+        for field in _FIELDS.usual:
+            if field not in columns:
+                raise missing_field(table, field, mappable=False)
+        lines = select_fields(table, columns).collect()
+        refuse_overflow(table, lines)
+        return _entries(table, lines, columns)
 
 
-def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame | None) -> None:
-    """Stage a feed's corrections, if they have changed."""
-    if entries is not None:
-        before = corrections(writer).filter(feed=run.name).select(*_ENTRY).sort("sku")
-        if not before.equals(entries):
-            rows = pl.concat([entries, entries.clear(1)]).lazy()
-            _log(writer).add(rows.with_columns(feed=pl.lit(run.name), run=run.number))
+def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    from dyelot.naming.described import meaning_of  # numba, which other runs can do without
+
+    lines = lines.select(
+        ROW, sku=identifier(pl.col("item_id")), word=pl.col("colour").fill_null("")
+    )
+    meanings = {word: meaning_of(word) for word in lines["word"].unique()}
+    words: dict[str, str] = {}
+    for row, sku, word in lines.rows():
+        if sku is None:
+            raise table.fault(row, "it is empty", columns["item_id"])
+        if meanings[word] is None:
+            hint = "Give a hex code such as #1b2447, or a word such as navy."
+            raise table.fault(row, f"{word!r} is not a colour. {hint}", columns["colour"])
+        if meanings[words.setdefault(sku, word)] != meanings[word]:
+            raise table.fault(row, f"{sku!r} has another colour on an earlier line")
+    entries = [(sku, word, *meaning) for sku, word in words.items() if (meaning := meanings[word])]
+    return pl.DataFrame(entries, ENTRY, orient="row")
 
 
-def corrections(writer: Writer) -> pl.DataFrame:
-    """Return each feed's standing corrections by `sku`, the newest first."""
+def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
+    """Stage the corrections of a load of a feed."""
+    changes = writer.changes
+    entries = entries.select(*ENTRY).sort("sku")
+    version = xxhash.xxh3_64_hexdigest(entries.write_csv().encode())
+    if ENTRIES.scan(changes).filter(version=version).head(1).collect().is_empty():
+        ENTRIES.add(changes, entries.with_columns(version=pl.lit(version)))
+    named = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
+    VERSIONS.add(changes, pl.DataFrame(named))
+    for log in (ENTRIES, VERSIONS):
+        log.compact(changes)
+
+
+def _in_force(writer: Writer) -> pl.LazyFrame:
+    """Return the version of each feed's latest date, the latest of them first."""
     counting = [run.number for run in writer.loads("catalogue")]
-    rows = _log(writer).scan().filter(pl.col("run").is_in(counting))
-    rows = rows.filter(pl.col("run") == pl.col("run").max().over("feed")).drop_nulls("sku")
-    return rows.sort("run", "sku", descending=[True, False]).collect()
+    versions = VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(counting))
+    latest_first = versions.sort("date", "run", descending=True)
+    return latest_first.unique("feed", keep="first", maintain_order=True)
+
+
+def _standing(writer: Writer) -> pl.DataFrame:
+    entries = ENTRIES.scan(writer.changes)
+    return _in_force(writer).join(entries, on="version", maintain_order="left_right").collect()
+
+
+def corrected_colours(writer: Writer) -> pl.DataFrame:
+    """Return each standing correction's `sku` and `COLOUR`, the newest first."""
+    entries = _standing(writer).select("sku", "hex", "family")
+    schema = {"sku": pl.String(), **COLOUR}
+    if entries.is_empty():
+        return pl.DataFrame(schema=schema)
+    from dyelot.naming.described import Meaning, described  # numba
+
+    meanings = [Meaning(code, family) for code, family in entries["hex", "family"].rows()]
+    colours = {meaning: described(meaning) for meaning in set(meanings)}
+    rows = [(sku, *colours[meaning]) for sku, meaning in zip(entries["sku"], meanings, strict=True)]
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def review_corrections(writer: Writer, run: Run) -> list[str]:
-    """Say which of a feed's corrections name no item of the store."""
-    entries = corrections(writer).filter(feed=run.name)
-    stray = entries.lazy().join(writer.changes.read("skus"), on="sku", how="anti").collect()["sku"]
+    """Say if a load's corrections do not count, or which of them name no item of the store."""
+    own = VERSIONS.scan(writer.changes).filter(run=run.number).collect().row(0, named=True)
+    latest = _in_force(writer).filter(feed=run.name).collect().row(0, named=True)
+    if own["version"] != latest["version"]:
+        return [f"These corrections do not count, since those of {latest['date']} are later."]
+    entries = _standing(writer).filter(feed=run.name).lazy()
+    stray = entries.join(writer.changes.read("skus"), on="sku", how="anti").collect()["sku"]
     if stray.is_empty():
         return []
     return [f"No item matches {counted(len(stray), 'correction')}, such as {stray.min()!r}."]

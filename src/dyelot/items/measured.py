@@ -3,14 +3,16 @@
 import polars as pl
 
 from dyelot.items.corrections import COLOUR
+from dyelot.spectra.names import with_names
 from dyelot.store.large import first_of_each
+from dyelot.store.schemas import SCHEMAS, shaped
 from dyelot.store.transaction import Transaction
 
 
-def colours_of(samples: pl.LazyFrame) -> pl.LazyFrame:
-    """Return each sample's id as a `sku`, with its colour in daylight."""
+def colours_of(samples: pl.LazyFrame, *kept: str) -> pl.LazyFrame:
+    """Return each sample's `COLOUR` in daylight, with the columns `kept`."""
     daylight = {f"lab_{axis}": f"daylight_{axis}" for axis in "lab"}
-    return samples.with_columns(**daylight).select(*COLOUR, sku="sample_id")
+    return with_names(samples).with_columns(**daylight).select(*kept, *COLOUR)
 
 
 def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
@@ -22,12 +24,10 @@ def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
 
 def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> None:
     """Without a catalogue, each id is an item. There may be millions, so nothing is collected."""
-    colours = first_of_each(colours_of(samples), "sku")
-    rows = whole_palette(colours, "spectrum").with_columns(item_id="sku")
-    seen = pl.when(pl.col("hex").is_not_null()).then(pl.col("colour_source", "multicolour"))
-    unknown = dict.fromkeys(
-        ("category", "title", "label", "image", "first_seen", "last_seen", "launched", "ended")
-    )
-    changes.publish("items", rows.with_columns(seen.name.keep(), **unknown))
+    firsts = first_of_each(samples.rename({"sample_id": "item_id"}), "item_id")
+    changes.publish("skus", firsts.with_columns(sku="item_id"))
+    rows = whole_palette(colours_of(firsts, "item_id"), "spectrum")
     changes.publish("palettes", rows.drop_nulls("hex"))
-    changes.publish("skus", rows)
+    if_coloured = pl.when(pl.col("hex").is_not_null()).then(pl.col("colour_source", "multicolour"))
+    items = rows.with_columns(if_coloured.name.keep())
+    changes.publish("items", shaped(SCHEMAS["items"], items, pad=True))

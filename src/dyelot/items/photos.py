@@ -1,78 +1,97 @@
-"""Items' palettes from their photos, named by the store's own family model if it has one."""
-
-from pathlib import Path
+"""Items' palettes from their photos: what was measured, under the names of today's model."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from dyelot.catalogues.cache import colour_log
+from dyelot.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID
+from dyelot.items.namer import Namer, calibration_in_force
+from dyelot.naming.version import EVIDENCE_VERSION, naming_version
+from dyelot.store.schemas import shaped
 from dyelot.store.writer import Writer
 
+_COLOUR_ID = [*PHOTO_ID, "rank"]
+_NAMES = ["family", "shade", "name", "main"]
+_LOOK = ["multicolour", "share", "hex", "lab_l", "lab_a", "lab_b"]
 _CHUNK = 50_000  # photos named at once
 
 
-def model_path(writer: Writer, run: int) -> Path:
-    """Return where a calibration keeps its model."""
-    return writer.layout.private / "calibrations" / f"{run}.npz"
+def with_evidence(writer: Writer, photos: pl.DataFrame) -> pl.DataFrame:
+    """Join frames' rows to their photos' colours, if today's model has its inputs for them.
 
-
-def own_model(writer: Writer) -> Path | None:
-    """Return the model of the last calibration that was kept, unless a later one reset it."""
-    for run in reversed(writer.loads("calibrate")):
-        if path := writer.changes.pending(model_path(writer, run.number)):
-            return path if path.stat().st_size else None
-    return None
-
-
-def photo_colours(writer: Writer, items: pl.DataFrame, *, evidence: bool) -> pl.DataFrame:
-    """Return the stored colours of the photo that each item has as `key`, in palette order."""
-    colours = colour_log(writer.changes).scan().drop("reason", "detail", "flags")
-    repeated = pl.all_horizontal(
-        pl.col(name).eq_missing(pl.col(name).shift()) for name in ("item_id", "rank")
-    )
+    Each row's colours stand together, by rank, and the rows stay in their order.
+    """
+    colours = COLOURS.scan(writer.changes).filter(evidence_version=EVIDENCE_VERSION)
+    colours = colours.drop_nulls("share").select(*_COLOUR_ID, *_LOOK, "evidence")
     return (
-        items.lazy()
-        .select("item_id", "key")
-        .join(colours if evidence else colours.drop("evidence"), on="key")
-        .drop("key")
-        .sort("item_id", "rank")
-        .filter(~repeated)
+        photos.lazy()
+        .with_row_index("_row")
+        .join(colours, on=PHOTO_ID, suffix="_of_colour")
+        .unique(["_row", "rank"])
+        .sort("_row", "rank")
+        .drop("_row")
         .collect()
     )
 
 
-def evidence_of(colours: pl.DataFrame) -> tuple[NDArray[np.float16], NDArray[np.intp]]:
-    """Return the evidence of `photo_colours`, and the row at which each item starts or all end."""
-    evidence = np.frombuffer(b"".join(colours["evidence"].to_list()), np.float16)
-    starts = np.append(np.flatnonzero(colours["rank"].to_numpy() == 1), colours.height)
-    return evidence.reshape(colours.height, -1), starts
-
-
-def photo_palettes(writer: Writer, items: pl.DataFrame) -> pl.DataFrame:
+def photo_palettes(writer: Writer, items: pl.DataFrame, namer: Namer) -> pl.DataFrame:
     """Return rows for `palettes`, with `main` and `multicolour`."""
-    path = own_model(writer)
-    if path is None or items["key"].is_null().all():
-        return photo_colours(writer, items, evidence=False)
-    from dyelot.naming.model import judge, load_weights, prepare  # numba: only if calibrated
-    from dyelot.naming.textbook import shades_and_names
-    from dyelot.naming.vocabulary import FAMILIES
+    wanted = items.lazy().select("item_id", *PHOTO_ID)
+    measured = COLOURS.scan(writer.changes).select(*_COLOUR_ID, *_LOOK).drop_nulls("share")
+    colours = wanted.join(measured, on=PHOTO_ID).collect()
+    names = _names(writer, colours, namer)
+    repeated = pl.all_horizontal(
+        pl.col(name).eq_missing(pl.col(name).shift()) for name in ("item_id", "rank")
+    )
+    named = colours.lazy().join(names.lazy(), on=_COLOUR_ID, how="left").drop(PHOTO_ID)
+    return named.sort("item_id", "rank").filter(~repeated).collect()
 
-    with path.open("rb") as file:
-        weights = load_weights(file)
-    named = []
-    for part in items.drop_nulls("key").iter_slices(_CHUNK):
-        colours = photo_colours(writer, part, evidence=True)
-        evidence, starts = evidence_of(colours)
-        families, main, _ = judge(weights, prepare(evidence), starts)
-        lab = colours.select("lab_l", "lab_a", "lab_b").to_numpy(order="c", writable=True)
-        shades, names = shades_and_names(lab, families)
-        named.append(
-            colours.drop("evidence").with_columns(
-                family=pl.Series(FAMILIES).gather(families),
-                shade=pl.Series(shades),
-                name=pl.Series(names),
-                main=pl.Series(np.bincount(main, minlength=colours.height) > 0),
-            )
-        )
-    return pl.concat(named)
+
+def _names(writer: Writer, colours: pl.DataFrame, namer: Namer) -> pl.DataFrame:
+    """Name each colour by `namer` if that has its inputs, and else as it was last named."""
+    photos = colours.filter(rank=1).select(PHOTO_ID)
+    past = PAST_NAMES.scan(writer.changes)
+    by_namer = (pl.col("model") == naming_version()) & pl.col("calibration").eq_missing(
+        namer.calibration
+    )
+    known = past.filter(by_namer).select(*_COLOUR_ID, *_NAMES)
+    found = [known.join(photos.lazy(), on="key", how="semi").collect()]
+    unnamed = photos.join(found[0], on=PHOTO_ID, how="anti").unique()
+    for part in unnamed.iter_slices(_CHUNK):
+        fresh = _name_afresh(writer, part, namer)
+        found.append(fresh)
+        if (rest := part.join(fresh, on=PHOTO_ID, how="anti")).height:
+            found.append(_last_names(writer, past.join(rest.lazy(), on=PHOTO_ID, how="semi")))
+    return pl.concat(names.select(*_COLOUR_ID, *_NAMES) for names in found)
+
+
+def _name_afresh(writer: Writer, photos: pl.DataFrame, namer: Namer) -> pl.DataFrame:
+    colours = with_evidence(writer, photos)
+    if colours.is_empty():
+        return pl.DataFrame(schema=PAST_NAMES.schema)
+    names = namer.name(colours)
+    is_main = np.zeros(colours.height, np.bool_)
+    is_main[names.main] = True
+    rows = colours.with_columns(
+        family=pl.Series(names.families),
+        shade=pl.Series(names.shades),
+        name=pl.Series(names.names),
+        main=pl.Series(is_main),
+        model=pl.lit(naming_version()),
+        calibration=pl.lit(namer.calibration),
+        run=writer.runs[-1].number,
+    )
+    rows = shaped(PAST_NAMES.schema, rows).collect()
+    PAST_NAMES.add(writer.changes, rows)
+    return rows
+
+
+def _last_names(writer: Writer, past: pl.LazyFrame) -> pl.DataFrame:
+    """Prefer the calibration in force, then an uncalibrated model, and of those the latest."""
+    in_force = calibration_in_force(writer)
+    calibration = pl.col("calibration")
+    preference = (
+        calibration.ne_missing(in_force.number if in_force else None),
+        calibration.is_not_null(),
+        -pl.col("run"),
+    )
+    return past.sort(preference).unique(_COLOUR_ID, keep="first").collect()

@@ -11,7 +11,7 @@ from cronsim import CronSim
 from dyelot.errors import InputError
 from dyelot.settings import Settings
 from dyelot.store.layout import Layout, put_in_place
-from dyelot.store.writer import store_lock
+from dyelot.store.lock import store_lock
 
 
 def _record(settings: Settings) -> Path:

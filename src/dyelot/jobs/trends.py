@@ -1,18 +1,16 @@
 """The last step of a job: the trend tables and the report."""
 
-import polars as pl
-
 from dyelot.feedback.summary import Summary
 from dyelot.report.page import publish_report
 from dyelot.settings import Settings, TrendsSettings
-from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
 from dyelot.trends.publish import TABLES, has_sales, publish_trends
 
 
 def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
     """Do one trends run on an open store."""
-    with writer.run("trends", source=settings.trends.model_dump_json()) as run:
+    with writer.run("trends") as run:
+        run.settings = settings.trends.model_dump(mode="json")
         trends = publish_trends(writer.changes, settings.trends)
         run.computed = trends.tables["trends"].height
         facts, notes = publish_report(writer, trends, settings)
@@ -25,9 +23,9 @@ def redo_trends(writer: Writer, settings: Settings) -> None:
     if not earlier:
         return
     if has_sales(writer.changes):
-        made_with = TrendsSettings.model_validate_json(str(earlier[-1].source))
+        made_with = TrendsSettings.parse(earlier[-1].settings)
         publish_report(writer, publish_trends(writer.changes, made_with), settings)
     else:
         for table in TABLES:
-            writer.changes.publish(table, pl.DataFrame(schema=SCHEMAS[table]))
-        writer.changes.delete(writer.layout.root / "report.html")
+            writer.changes.publish_empty(table)
+        writer.changes.delete(writer.layout.report)

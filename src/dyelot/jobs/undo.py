@@ -1,7 +1,5 @@
 """Take back a load."""
 
-import polars as pl
-
 from dyelot.errors import InputError, suggestion
 from dyelot.feedback.summary import Summary
 from dyelot.jobs.trends import redo_trends
@@ -9,7 +7,6 @@ from dyelot.loads import KINDS
 from dyelot.loads.running import republish
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer, writing
 
 _SUGGESTED = 5  # runs named in a message
@@ -24,10 +21,6 @@ def undo(run_id: str, settings: Settings) -> Summary:
             for load in undone:
                 load.status = "undone"
             notes = _republish_without(writer, undone)
-            if target.kind == "calibrate":
-                writer.changes.publish(
-                    "disagreements", pl.DataFrame(schema=SCHEMAS["disagreements"])
-                )
             redo_trends(writer, settings)
         what = " ".join(str(part) for part in (target.kind, target.name, target.date) if part)
         return writer.summary(run, "Undo", {"Taken back": f"{target.run_id} ({what})"}, notes)

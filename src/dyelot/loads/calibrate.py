@@ -1,6 +1,7 @@
 """A calibration: a load with no source, since it learns from the store's own labels."""
 
-from dyelot.items.photos import model_path
+from dyelot.items.labels import own_words
+from dyelot.items.namer import RESET
 from dyelot.items.publish import publish_items
 from dyelot.loads.kind import Load, LoadKind
 
@@ -8,25 +9,30 @@ _SHOWN = 10
 
 
 def _load(load: Load) -> None:
-    from dyelot.items.calibration import labelled_items, learn  # numba
-
-    if load.settings.calibrate.reset:
-        load.writer.changes.stage(model_path(load.writer, load.run.number)).touch()
+    run, settings = load.run, load.settings.calibrate
+    if settings.reset:
+        run.settings["outcome"] = RESET
         load.facts["Model"] = "the shipped one"
         return
-    items, notes = labelled_items(load.writer, load.settings.calibrate.words)
-    load.run.computed = items.height
-    load.facts |= learn(load.writer, load.run.number, items)
-    load.notes += notes
+    from dyelot.items.calibration import labelled_items, learn  # numba
+
+    run.settings["words"] = own_words(settings.words)
+    labelled = labelled_items(load.writer, run.settings["words"])
+    run.computed = labelled.items.height
+    load.facts |= learn(load.writer, run, labelled)
+    load.notes += labelled.notes
 
 
 def _review(load: Load) -> None:
     if load.settings.calibrate.reset:
         return
-    doubts = load.writer.changes.read("disagreements").head(_SHOWN).collect()
+    doubts = load.writer.changes.read("disagreements").collect()
+    load.facts["Disagreements"] = (
+        f"{doubts.height:,}, the surest first, in the table `disagreements`"
+    )
     load.notes += [
         f"{row['item_id']} is labelled {row['label']!r}, but looks {row['family']} ({row['hex']})"
-        for row in doubts.iter_rows(named=True)
+        for row in doubts.head(_SHOWN).iter_rows(named=True)
     ]
 
 

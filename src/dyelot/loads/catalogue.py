@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.catalogues.cache import PhotoCache
+from dyelot.catalogues.delisting import refuse_mass_delisting
 from dyelot.catalogues.exports import EXPORTS
-from dyelot.catalogues.load import record_listing, refuse_mass_delisting
+from dyelot.catalogues.load import record_listing
 from dyelot.catalogues.sheet import USUAL
 from dyelot.catalogues.sources import read_listing
 from dyelot.feedback.summary import tally
@@ -32,7 +33,8 @@ def _load(load: Load) -> None:
     cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
     outcomes = load.work.measure_photos(listing.photos["location"], cache, settings)
     failures = record_listing(writer, run, listing, outcomes, cache, settings.catalogue)
-    record_corrections(writer, run, corrections)
+    if corrections is not None:
+        record_corrections(writer, run, corrections)
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
     load.notes += listing.notes + failures

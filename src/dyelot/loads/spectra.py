@@ -43,6 +43,8 @@ def _load(load: Load) -> None:
     intake = read_spectra(load.settings, load.writer.changes.scratch)
     choices = choose_models(datasets, intake, settings)
     reduced = load.work.reduce_spectra(load.run, datasets, intake, choices, load.settings)
+    earlier = datasets.standing().get(settings.dataset, [])
+    load.run.date = max(run.day for run in (load.run, *(part.run for part in earlier)))
     datasets.record(load.run, reduced)
     facts, notes = account(datasets.rows(reduced), choices, settings)
     load.facts |= facts

@@ -9,7 +9,15 @@ from dyelot.colour.spaces import hex_to_lab
 from dyelot.naming.textbook import shades_and_names, survey_codes, textbook_families
 from dyelot.naming.vocabulary import FAMILIES, family_of_label, shade_in
 
-_HEX = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})")
+_HEX = re.compile(r"#?(?P<long>[0-9a-f]{6})|#(?P<short>[0-9a-f]{3})")
+
+
+class Meaning(NamedTuple):
+    """What a user's text says of a colour."""
+
+    hex: str
+    family: str | None
+    """The family that a word names. A hex code names none."""
 
 
 class Described(NamedTuple):
@@ -24,18 +32,33 @@ class Described(NamedTuple):
     name: str
 
 
+def meaning_of(text: str) -> Meaning | None:
+    """Return the colour that `text` stands for, if any."""
+    text = " ".join(text.casefold().split()).replace("gray", "grey")
+    if found := _HEX.fullmatch(text):
+        digits = found["long"] or "".join(2 * digit for digit in found["short"])
+        return Meaning(f"#{digits}", None)
+    family = family_of_label(text)
+    shade = shade_in(text)
+    if shade and shade.family == family:
+        return Meaning(shade.examples[len(shade.examples) // 2], family)
+    code = survey_codes().get(text) or survey_codes().get(family or "")
+    return Meaning(code, family) if code else None
+
+
+def described(meaning: Meaning) -> Described:
+    """Name a colour, within its own family if it has one."""
+    lab = hex_to_lab([meaning.hex])
+    if meaning.family:
+        families = np.array([FAMILIES.index(meaning.family)])
+    else:
+        families = textbook_families(lab)
+    (shade,), (name,) = shades_and_names(lab, families)
+    light, a, b = (lab[0].round(2) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
+    return Described(meaning.hex, light, a, b, FAMILIES[families[0]], shade, name)
+
+
 def describe(text: str) -> Described | None:
     """Return the colour that `text` stands for, if any. A word keeps its own family and shade."""
-    text = " ".join(text.casefold().split()).replace("gray", "grey")
-    family, named = family_of_label(text), survey_codes()
-    if found := _HEX.fullmatch(text):
-        code, family = "#" + (found[1] or "".join(2 * digit for digit in found[2])), None
-    elif (shade := shade_in(text)) and shade.family == family:
-        code = shade.examples[len(shade.examples) // 2]
-    elif not (code := named.get(text) or named.get(family or "", "")):
-        return None
-    lab = hex_to_lab([code])
-    families = np.array([FAMILIES.index(family)]) if family else textbook_families(lab)
-    (nearest,), (name,) = shades_and_names(lab, families)
-    light, a, b = (lab[0].round(2) + 0.0).tolist()
-    return Described(code, light, a, b, FAMILIES[families[0]], nearest, name)
+    meaning = meaning_of(text)
+    return described(meaning) if meaning else None

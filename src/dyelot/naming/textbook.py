@@ -21,6 +21,8 @@ from dyelot.numeric.compiled import kernel
 
 Indices = NDArray[np.intp]
 
+_SQUEEZE = 0.045  # DIN99's
+_LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 0.8, 1.6  # a name hangs more on a tint than on the light
 _UNFIT = re.compile(
     "shit|poo|puke|vomit|barf|snot|booger|piss|diarr|bile|ugly|nasty|gross|sick|icky"
 )
@@ -34,14 +36,23 @@ class Atlas(NamedTuple):
     values: Indices
 
 
+class SurveyName(NamedTuple):
+    """A name from the xkcd survey."""
+
+    name: str
+    hex: str
+    family: str
+
+
 @kernel
 def compress(lab: Floats) -> Floats:
     """Squeeze high chroma, as DIN99 does, so that plain distance follows what people see."""
     out = np.empty((len(lab), 3))
     for i in range(len(lab)):
         chroma = max(math.hypot(lab[i, 1], lab[i, 2]), 1e-9)
-        scale = 1.6 * math.log1p(0.045 * chroma) / (0.045 * chroma)
-        out[i, 0], out[i, 1], out[i, 2] = 0.8 * lab[i, 0], scale * lab[i, 1], scale * lab[i, 2]
+        scale = _CHROMA_WEIGHT * math.log1p(_SQUEEZE * chroma) / (_SQUEEZE * chroma)
+        out[i, 0] = _LIGHTNESS_WEIGHT * lab[i, 0]
+        out[i, 1], out[i, 2] = scale * lab[i, 1], scale * lab[i, 2]
     return out
 
 
@@ -64,7 +75,8 @@ def _nearest(
 ) -> Indices:
     out = np.empty(len(colours), np.intp)
     for i in range(len(colours)):
-        nearest, best, light, a, b = np.inf, 0, colours[i, 0], colours[i, 1], colours[i, 2]
+        nearest, best = np.inf, 0
+        light, a, b = colours[i, 0], colours[i, 1], colours[i, 2]
         for j in range(starts[groups[i]], starts[groups[i] + 1]):
             distance = (
                 (light - points[j, 0]) ** 2 + (a - points[j, 1]) ** 2 + (b - points[j, 2]) ** 2
@@ -76,6 +88,7 @@ def _nearest(
 
 
 def _atlas(entries: list[tuple[int, int, str]], groups: int) -> Atlas:
+    """Each entry is a group, a value and a hex code."""
     group, value, code = zip(*sorted(entries), strict=True)
     starts = np.searchsorted(group, np.arange(groups + 1))
     return Atlas(compress(hex_to_lab(list(code))), starts, np.array(value))
@@ -98,14 +111,15 @@ def examples() -> Atlas:
 def survey_codes() -> dict[str, str]:
     """Return the hex code of every name in the survey."""
     text = files(__package__).joinpath("xkcd.csv").read_text(encoding="utf-8")
-    return dict(list(csv.reader(text.splitlines()))[1:])
+    _header, *rows = csv.reader(text.splitlines())
+    return dict(rows)
 
 
 @cache
-def survey() -> list[tuple[str, str, int]]:
-    """Return (name, hex, family) for each survey name that is fit to print and has one family."""
+def survey() -> list[SurveyName]:
+    """Return each survey name that is fit to print and has one family."""
     return [
-        (name, code, FAMILIES.index(family))
+        SurveyName(name, code, family)
         for name, code in survey_codes().items()
         if (family := family_of_label(name)) and not _UNFIT.search(name)
     ]
@@ -120,22 +134,23 @@ def _names() -> Atlas:
         entries += [
             (group, number, code)
             for group, shade in enumerate(SHADES)
-            if shade.family == FAMILIES[family] and mentioned in (None, shade)
+            if shade.family == family and mentioned in (None, shade)
         ]
     return _atlas(entries, len(SHADES))
 
 
 def textbook_families(lab: Floats) -> Indices:
     """Return the family of each colour's nearest example: for colours that no camera has bent."""
-    families: Indices = nearest_by_group(compress(lab), *examples()[:2]).argmin(axis=1)
+    atlas = examples()
+    families: Indices = nearest_by_group(compress(lab), atlas.points, atlas.starts).argmin(axis=1)
     return families
 
 
 def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
     """Return the shade of each colour's nearest example, and its name: in `SHADES` and `survey`."""
-    colours, (points, _, values) = compress(lab), examples()
-    everywhere = np.zeros(len(lab), np.intp), points, np.array([0, len(points)]), values
-    shades = _nearest(colours, *everywhere)
+    colours = compress(lab)
+    as_one_group = examples()._replace(starts=np.array([0, len(examples().points)]))
+    shades = _nearest(colours, np.zeros(len(lab), np.intp), *as_one_group)
     return shades, _nearest(colours, shades, *_names())
 
 
@@ -145,5 +160,5 @@ def shades_and_names(lab: Floats, families: Indices) -> tuple[list[str], list[st
     shades = _nearest(colours, families, *examples())
     return (
         [SHADES[shade].name for shade in shades.tolist()],
-        [names[name][0] for name in _nearest(colours, shades, *_names()).tolist()],
+        [names[name].name for name in _nearest(colours, shades, *_names()).tolist()],
     )

@@ -1,8 +1,9 @@
 """A photo in, its palette out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,15 +12,17 @@ from numpy.typing import NDArray
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.images.sample import Photo, Sample, sample_photo
 from dyelot.masks.find import Product, find_product
-from dyelot.naming.model import judge, prepare, shipped
-from dyelot.naming.textbook import shades_and_names
-from dyelot.naming.vocabulary import FAMILIES
+from dyelot.naming.colours import name_colours
+from dyelot.naming.model import shipped
+from dyelot.numeric.clustering import Floats
 from dyelot.palettes.dyes import dyes
 from dyelot.palettes.evidence import gather_evidence
 from dyelot.palettes.mahalanobis import mahalanobis
 from dyelot.palettes.segments import Segments, is_multicolour
 from dyelot.palettes.wsm import wsm
 from dyelot.settings import Method, PaletteSettings
+
+_LAB_DECIMALS = 2
 
 METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {
     "dyes": dyes,
@@ -49,6 +52,17 @@ class Palette:
     hex: str
     multicolour: bool
     colours: tuple[Colour, ...]
+    flags: tuple[str, ...]
+
+
+class Measurement(NamedTuple):
+    """What the store keeps of a photo: its colours by falling share, as yet without names."""
+
+    codes: list[str]
+    lab: Floats
+    shares: list[float]
+    evidence: NDArray[np.float16]
+    multicolour: bool
     flags: tuple[str, ...]
 
 
@@ -96,24 +110,54 @@ def _settings(method: str, colours: int | str, keep_background: bool) -> Palette
 
 def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
     """Decode, find the product, cluster and name."""
+    sample, product, segments = _segment(photo, settings)
+    measurement = _measurement(sample, product, segments)
+    (palette,) = name_palettes([measurement])
+    return Analysis(sample, product, segments, measurement.evidence, palette)
+
+
+def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
+    """Do all that needs the pixels."""
+    return _measurement(*_segment(photo, settings))
+
+
+def _segment(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
     sample = sample_photo(photo)
     product = find_product(sample, keep_background=settings.keep_background)
     count = None if settings.colours == "auto" else settings.colours
-    segments = METHODS[settings.method](sample, product, count)
-    evidence = gather_evidence(sample, product, segments)
-    families, (main,), _ = judge(shipped(), prepare(evidence), np.array([0, len(evidence)]))
-    colours = tuple(
-        Colour(code, (light, a, b), share, FAMILIES[family], shade, name)
-        for code, (light, a, b), share, family, shade, name in zip(
-            lab_to_hex(segments.lab),
-            (segments.lab.round(2) + 0.0).tolist(),
-            segments.shares.tolist(),
-            families.tolist(),
-            *shades_and_names(segments.lab, families),
-            strict=True,
-        )
+    return sample, product, METHODS[settings.method](sample, product, count)
+
+
+def _measurement(sample: Sample, product: Product, segments: Segments) -> Measurement:
+    return Measurement(
+        codes=lab_to_hex(segments.lab),
+        lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
+        shares=segments.shares.tolist(),
+        evidence=gather_evidence(sample, product, segments),
+        multicolour=is_multicolour(segments),
+        flags=(*product.flags, "bad_profile") if sample.bad_profile else product.flags,
     )
-    flags = product.flags + ("bad_profile",) * sample.bad_profile
-    own = colours[main]
-    palette = Palette(own.family, own.shade, own.hex, is_multicolour(segments), colours, flags)
-    return Analysis(sample, product, segments, evidence, palette)
+
+
+def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
+    """Name photos with the shipped model. Many at once cost little more than one."""
+    if not measurements:
+        return []
+    starts = [0, *accumulate(len(measurement.codes) for measurement in measurements)]
+    lab = np.concatenate([measurement.lab for measurement in measurements])
+    evidence = np.concatenate([measurement.evidence for measurement in measurements])
+    names = name_colours(shipped(), lab, evidence, np.array(starts))
+    codes = chain.from_iterable(measurement.codes for measurement in measurements)
+    shares = chain.from_iterable(measurement.shares for measurement in measurements)
+    labs = map(tuple, lab.tolist())
+    colours = tuple(map(Colour, codes, labs, shares, names.families, names.shades, names.names))
+    palettes = []
+    for photo, measurement in enumerate(measurements):
+        main = colours[names.main[photo]]
+        own = colours[starts[photo] : starts[photo + 1]]
+        palettes.append(
+            Palette(
+                main.family, main.shade, main.hex, measurement.multicolour, own, measurement.flags
+            )
+        )
+    return palettes

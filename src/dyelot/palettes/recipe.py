@@ -1,4 +1,4 @@
-"""The hash that says whether stored work is still good."""
+"""The hash that says whether a stored measurement is what this version would measure."""
 
 from importlib.resources import files
 
@@ -6,12 +6,14 @@ import xxhash
 
 from dyelot.settings import PaletteSettings
 
-ALGORITHM = 1  # raise this with any change to the code that alters a palette
+ALGORITHM = 1  # raise this with any change to the code that alters a measurement
 
 
 def recipe(settings: PaletteSettings) -> str:
-    """Hash the algorithm's version, its fitted parameters and the settings that affect results."""
+    """Hash the algorithm's version, the networks that read pixels, and the settings.
+
+    What only names colours is no part of it: that is `naming_version`.
+    """
     digest = xxhash.xxh3_64(f"{ALGORITHM} {settings.model_dump_json()}".encode())
-    for name in ("naming/xkcd.csv", "naming/families.npz", "masks/person.npz"):
-        digest.update(files("dyelot").joinpath(name).read_bytes())
+    digest.update(files("dyelot.masks").joinpath("person.npz").read_bytes())
     return digest.hexdigest()

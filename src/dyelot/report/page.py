@@ -29,7 +29,7 @@ def publish_report(
     overall = views.view(trends, None, sellers)
     by_category = [views.view(trends, category, sellers) for category in shown]
     page = _render(writer, trends, [overall, *by_category], unshown=len(every) - len(shown))
-    target = writer.layout.root / "report.html"
+    target = writer.layout.report
     writer.changes.stage(target).write_text(page, encoding="utf-8")
 
     matched, notes = trends.matches.describe()

@@ -17,19 +17,22 @@ from dyelot.store.log import Log
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
-_POINTER = {
-    "feed": pl.String(),
-    "run": pl.Int32(),
-    "file": pl.Int32(),
-    "source": pl.String(),
-    "overlap": pl.String(),
-    "date": pl.Date(),
-    "digest": pl.UInt64(),
-    "lines": pl.Int64(),
-    "with_id": pl.Int64(),
-    "cancelled": pl.Int64(),
-    "batch": pl.String(),
-}
+POINTERS = Log(
+    "sales/pointers",
+    {
+        "feed": pl.String(),
+        "run": pl.Int32(),
+        "file": pl.Int32(),
+        "source": pl.String(),
+        "overlap": pl.String(),
+        "date": pl.Date(),
+        "digest": pl.UInt64(),
+        "lines": pl.Int64(),
+        "with_id": pl.Int64(),
+        "cancelled": pl.Int64(),
+        "batch": pl.String(),
+    },
+)
 CHUNK = ["batch", "date"]
 
 
@@ -39,10 +42,6 @@ def line_hash(names: Iterable[str]) -> pl.Expr:
     for seed, name in enumerate(names):
         mixed ^= pl.col(name).cast(LINE[name]).hash(seed) * (2 * seed + 1)
     return mixed.hash()
-
-
-def _pointers(writer: Writer) -> Log:
-    return Log(writer.changes, "sales/pointers", _POINTER)
 
 
 def batch_file(writer: Writer, batch: str) -> Path:
@@ -59,7 +58,7 @@ def add_export(
     writer: Writer, run: Run, file: int, source: str, overlap: str, lines: pl.DataFrame
 ) -> None:
     """Stage an export's new chunks, and count its lines in `run`."""
-    log, batch = _pointers(writer), f"{run.number}-{file}"
+    changes, batch = writer.changes, f"{run.number}-{file}"
     # Should Polars change its hash, a chunk is stored again, but still counted once.
     days = (
         lines.lazy()
@@ -73,7 +72,7 @@ def add_export(
         )
     )
     key = ["date", "digest", "lines"]
-    known = log.scan().filter(feed=run.name).select(*key, "batch").unique(key)
+    known = POINTERS.scan(changes).filter(feed=run.name).select(*key, "batch").unique(key)
     pointers = days.join(known, on=key, how="left").sort("date").collect(engine="streaming")
     new = pointers.filter(pl.col("batch").is_null())
     if new.height:
@@ -97,12 +96,13 @@ def add_export(
         "source": source,
         "overlap": overlap,
     }
-    log.add(
+    POINTERS.add(
+        changes,
         pointers.lazy().with_columns(
             pl.col("batch").fill_null(batch), **{k: pl.lit(v) for k, v in about.items()}
-        )
+        ),
     )
-    log.compact()
+    POINTERS.compact(changes)
 
 
 def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
@@ -112,8 +112,7 @@ def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
     ]
     dated = pl.LazyFrame(loads, {"run": pl.Int32, "exported": pl.Date}, orient="row")
     return (
-        _pointers(writer)
-        .scan()
+        POINTERS.scan(writer.changes)
         .join(dated, on="run")
         .sort("exported", "run", "file")
         .with_columns(rank=pl.struct("run", "file").rle_id())

@@ -12,9 +12,9 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.sales.history import batch_file, line_hash, scan_chunks, standing_chunks
+from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
-from dyelot.store.transaction import part_name
 from dyelot.store.writer import Writer
 
 _SAME_LINE = ["sku", "quantity", "revenue", "currency", "channel"]

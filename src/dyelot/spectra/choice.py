@@ -1,7 +1,7 @@
 """Get the model for each grid of a dataset: another dataset's, a stored one, or a new fit."""
 
 import io
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.rows import model_rows
 
 ALGORITHM = 1  # raise this with any change to the code that alters a model or a row
+_LOOKED_AT = 1000  # spectra, to see which bands were measured
 
 
 class Choice(NamedTuple):
@@ -45,14 +46,15 @@ def _borrowed_models(datasets: Datasets, settings: SpectraSettings) -> dict[str,
     """Return the models of the dataset that `settings.model` names, if it names one."""
     if settings.model is None:
         return {}
-    loads = datasets.standing()
-    if settings.model not in loads:
-        hint = suggestion(settings.model, loads) if loads else "The store has none yet."
+    known = datasets.standing()
+    if settings.model not in known:
+        hint = suggestion(settings.model, known) if known else "The store has none yet."
         raise InputError(f"--model: there is no dataset {settings.model!r}. {hint}")
-    return {
-        name: SpectralModel.load(datasets.model_file(name))
-        for name in loads[settings.model].batches
-    }
+    newest = known[settings.model][0]
+    files = {model_id: datasets.model_file(model_id) for model_id in newest.reduced.batches}
+    if not all(file.exists() for file in files.values()):
+        raise InputError(f"--model: the model of {settings.model!r} was lost. Load that again.")
+    return {model_id: SpectralModel.load(file) for model_id, file in files.items()}
 
 
 def _choose(
@@ -62,42 +64,61 @@ def _choose(
     borrowed: dict[str, SpectralModel],
     settings: SpectraSettings,
 ) -> Choice:
-    """A model's id is the hash of all that it was made from, so that it is never made twice."""
-    seen = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
+    light = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
     if borrowed:
         model_id, model = _borrow(borrowed, grid, str(settings.model))
-        has = {
-            "components": model.n_components_,
-            "clusters": model.clusters or model.n_clusters_,
-            "variance": model.variance,
-            "method": model.method,
-        }
-        for name in (
-            name for name in has if getattr(settings, name) not in (None, "local", has[name])
-        ):
+        _refuse_changes(model, settings)
+        _refuse_lost_bands(model, intake, grid, settings)
+        model.set_params(**light, max_delta_e=settings.max_delta_e or model.max_delta_e)
+    else:
+        wanted = {name: getattr(settings, name) for name in ReductionSettings.model_fields}
+        model_id, model = _own_model(datasets, intake, grid, wanted | light)
+    if not datasets.model_rows(model_id).exists():
+        datasets.keep(datasets.model_rows(model_id), model_rows(model_id, model))
+    if not datasets.model_file(model_id).exists():
+        saved = io.BytesIO()
+        model.save(saved)
+        datasets.keep(datasets.model_file(model_id), saved.getvalue())
+    return Choice(grid, model_id, model)
+
+
+def _own_model(
+    datasets: Datasets, intake: Intake, grid: Grid, parameters: dict[str, Any]
+) -> tuple[str, SpectralModel]:
+    """A model's id is the hash of all that it was made from, so that it is never made twice."""
+    sample = intake.sample(grid, sample_size(len(grid.wavelengths)))
+    recipe = f"{ALGORITHM} {parameters}".encode() + grid.wavelengths.tobytes()
+    model_id = xxhash.xxh3_64_hexdigest(recipe + sample.tobytes())
+    if datasets.model_file(model_id).exists():
+        return model_id, SpectralModel.load(datasets.model_file(model_id))
+    model = SpectralModel().set_params(**parameters)
+    return model_id, model.fit(sample, wavelengths=grid.wavelengths)
+
+
+def _refuse_changes(model: SpectralModel, settings: SpectraSettings) -> None:
+    fixed = {
+        "components": model.n_components_,
+        "clusters": model.clusters or model.n_clusters_,
+        "variance": model.variance,
+        "method": model.method,
+    }
+    for name, value in fixed.items():
+        default = getattr(ReductionSettings(), name)
+        if getattr(settings, name) not in (default, value):
             raise InputError(
                 f"--model {settings.model} is never refitted, so --{name} cannot change it"
             )
-        measured = grid.wavelengths[~np.isnan(intake.sample(grid, 1000)).all(axis=0)]
-        if len(lost := np.setdiff1d(measured, model.codebook_.wavelengths)):
-            raise InputError(
-                f"--model {settings.model} has no values at {lost[0]:g} nm, so these would be lost"
-            )
-        model.set_params(**seen, max_delta_e=settings.max_delta_e or model.max_delta_e)
-    else:
-        wanted = {name: getattr(settings, name) for name in ReductionSettings.model_fields} | seen
-        sample = intake.sample(grid, sample_size(len(grid.wavelengths)))
-        recipe = f"{ALGORITHM} {wanted}".encode() + grid.wavelengths.tobytes()
-        model_id = xxhash.xxh3_64_hexdigest(recipe + sample.tobytes())
-        if datasets.model_file(model_id).exists():
-            model = SpectralModel.load(datasets.model_file(model_id))
-        else:
-            model = SpectralModel().set_params(**wanted).fit(sample, wavelengths=grid.wavelengths)
-    if not datasets.model_file(model_id).exists():
-        model.save(saved := io.BytesIO())
-        datasets.keep(datasets.model_rows(model_id), model_rows(model_id, model))
-        datasets.keep(datasets.model_file(model_id), saved.getvalue())
-    return Choice(grid, model_id, model)
+
+
+def _refuse_lost_bands(
+    model: SpectralModel, intake: Intake, grid: Grid, settings: SpectraSettings
+) -> None:
+    measured = grid.wavelengths[~np.isnan(intake.sample(grid, _LOOKED_AT)).all(axis=0)]
+    lost = np.setdiff1d(measured, model.codebook_.wavelengths)
+    if len(lost):
+        raise InputError(
+            f"--model {settings.model} has no values at {lost[0]:g} nm, so these would be lost"
+        )
 
 
 def _borrow(
@@ -106,9 +127,9 @@ def _borrow(
     for model_id, model in models.items():
         if np.array_equal(model.wavelengths_, grid.wavelengths):
             return model_id, model
-    model_id, widest = max(models.items(), key=lambda entry: np.ptp(entry[1].wavelengths_))
+    model_id = max(models, key=lambda name: np.ptp(models[name].wavelengths_))  # the widest
     try:
-        moved = widest.on_grid(grid.wavelengths)
+        moved = models[model_id].on_grid(grid.wavelengths)
     except InputError as error:
         raise InputError(
             f"--model {dataset}: {error}. Wavelengths outside it would be lost: fit a model "

@@ -7,21 +7,18 @@ from typing import NamedTuple
 import polars as pl
 import xxhash
 
-from dyelot.store.layout import put_in_place
+from dyelot.naming.version import naming_version
+from dyelot.spectra.names import with_names
+from dyelot.store.layout import part_name, put_in_place
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import SCHEMAS
-from dyelot.store.transaction import COMPRESSION, part_name
+from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
+_DERIVED = ("dataset", "item_id", "family", "shade", "date")
 BATCH = {
-    **{
-        name: kind
-        for name, kind in SCHEMAS["spectra"].items()
-        if name not in ("dataset", "item_id")
-    },
-    "named": pl.Boolean(),
+    **{name: kind for name, kind in SCHEMAS["spectra"].items() if name not in _DERIVED},
     **dict.fromkeys(("daylight_l", "daylight_a", "daylight_b"), pl.Float64()),
-    "name": pl.String(),
 }
 
 
@@ -34,11 +31,22 @@ class Reduced(NamedTuple):
     """Whether any sample has an id that could be a SKU."""
 
 
+class Part(NamedTuple):
+    """A load that counts."""
+
+    run: Run
+    reduced: Reduced
+
+
 class Datasets:
     """The store's private spectra."""
 
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._folder = writer, writer.layout.private / "spectra"
+        self._writer = writer
+        self._changes = writer.changes
+        self._folder = writer.layout.private / "spectra"
+        self.published = self._folder / "published.json"
+        """A hash of all that each dataset's public file was made from."""
 
     def model_file(self, model_id: str) -> Path:
         return self._folder / "models" / f"{model_id}.npz"
@@ -49,71 +57,101 @@ class Datasets:
     def batch_file(self, key: str) -> Path:
         return self._folder / "batches" / f"{key}.parquet"
 
+    def load_file(self, run: Run) -> Path:
+        return self._folder / "loads" / f"{run.number}.json"
+
+    def files_of(self, reduced: Reduced) -> list[Path]:
+        """List what a load's tables are made from."""
+        batches = [self.batch_file(key) for keys in reduced.batches.values() for key in keys]
+        return [*batches, *map(self.model_rows, reduced.batches)]
+
     def keep(self, target: Path, content: bytes | pl.DataFrame) -> None:
         """Store finished work at once, whatever becomes of the run."""
-        scratch = self._writer.changes.scratch()
+        scratch = self._changes.scratch()
         if isinstance(content, bytes):
             scratch.write_bytes(content)
         else:
             content.write_parquet(scratch, compression=COMPRESSION, statistics=False)
         put_in_place(scratch, target)
 
-    def record(self, run: Run, load: Reduced) -> None:
-        """Stage a load, which replaces its dataset."""
-        self._writer.changes.stage(self._load_file(run)).write_text(json.dumps(load._asdict()))
+    def record(self, run: Run, reduced: Reduced) -> None:
+        """Stage a load, which relies on finished work that was kept."""
+        for path in (*self.files_of(reduced), *map(self.model_file, reduced.batches)):
+            self._changes.adopt(path)
+        self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
 
-    def standing(self) -> dict[str, Reduced]:
-        """Return each dataset's last load, the newest first."""
-        loads: dict[str, Reduced] = {}
-        for run in reversed(self._writer.loads("spectra")):
-            path = self._writer.changes.pending(self._load_file(run))
-            if path and run.name is not None and run.name not in loads:
-                loads[run.name] = Reduced(**json.loads(path.read_bytes()))
-        return loads
+    def recorded(self, run: Run) -> Reduced | None:
+        """Return what a run recorded, if it has got that far."""
+        path = self._changes.pending(self.load_file(run))
+        return Reduced(**json.loads(path.read_bytes())) if path else None
 
-    def rows(self, load: Reduced) -> pl.LazyFrame:
+    def standing(self) -> dict[str, list[Part]]:
+        """Return the loads that count of each dataset, the newest first."""
+        datasets: dict[str, list[Part]] = {}
+        for run in sorted(self._writer.loads("spectra"), key=_age, reverse=True):
+            if run.name not in datasets and (reduced := self.recorded(run)):
+                datasets[str(run.name)] = [Part(run, reduced)]
+        return datasets
+
+    def rows(self, reduced: Reduced) -> pl.LazyFrame:
         """Return a load's spectra in input order."""
         grids = [
-            pl.scan_parquet([*map(self.batch_file, keys)], glob=False)
-            for keys in load.batches.values()
+            scan_as(BATCH, [self._readable(self.batch_file(key)) for key in keys])
+            for keys in reduced.batches.values()
         ]
         return grids[0] if len(grids) == 1 else pl.concat(grids).sort("position")
 
+    def _readable(self, target: Path) -> Path:
+        return self._changes.pending(target) or target
+
+    def _counting(self, parts: list[Part]) -> list[pl.LazyFrame]:
+        """Return the rows of each of a dataset's loads."""
+        return [self.rows(part.reduced).with_columns(date=pl.lit(part.run.day)) for part in parts]
+
     def named_samples(self) -> pl.LazyFrame | None:
-        """Return the samples that could be SKUs, newest dataset first, if there are any."""
-        parts = [self.rows(load).filter("named") for load in self.standing().values() if load.named]
-        return pl.concat(parts) if parts else None
+        """Return the samples that could be SKUs, the newest load's first, if there are any."""
+        named = [
+            (part.run, rows)
+            for parts in self.standing().values()
+            for part, rows in zip(parts, self._counting(parts), strict=True)
+            if part.reduced.named
+        ]
+        named.sort(key=lambda pair: _age(pair[0]), reverse=True)
+        return pl.concat(rows.filter("named") for _, rows in named) if named else None
 
     def publish(self, skus: pl.LazyFrame | None) -> None:
-        """Stage the datasets whose rows or items have changed. Without `skus`, ids are items."""
-        changes, loads = self._writer.changes, self.standing()
-        state = self._folder / "published.json"
-        before = json.loads(path.read_bytes()) if (path := changes.pending(state)) else {}
+        """Stage the datasets whose rows, names or items changed. Without `skus`, ids are items."""
+        datasets = self.standing()
+        record = self._changes.pending(self.published)
+        before = json.loads(record.read_bytes()) if record else None
         now = {}
-        for name, load in loads.items():
-            rows = self.rows(load).with_columns(dataset=pl.lit(name))
-            if skus is None:
-                rows, links = rows.with_columns(item_id=pl.when("named").then("sample_id")), b"own"
-            else:
-                ids = rows.filter("named").select(sku="sample_id")
-                found = ids.join(skus, on="sku").unique().sort("sku").collect()
-                sku = pl.when("named").then("sample_id")
-                rows = rows.join(
-                    found.lazy(), left_on=sku, right_on="sku", how="left", maintain_order="left"
-                )
-                links = found.write_csv().encode()
-            now[name] = xxhash.xxh3_64_hexdigest(json.dumps(load).encode() + links)
-            if now[name] != before.get(name):
-                changes.publish("spectra", rows, part_name(name))
+        for name, parts in datasets.items():
+            rows, links = _with_items(pl.concat(reversed(self._counting(parts))), skus)
+            loads = [(part.run.day, part.reduced) for part in parts]
+            now[name] = xxhash.xxh3_64_hexdigest(f"{naming_version()} {loads} {links}".encode())
+            if before is None or now[name] != before.get(name):
+                rows = with_names(rows).with_columns(dataset=pl.lit(name))
+                self._changes.publish("spectra", rows, part_name(name))
         if now != before:
-            changes.keep_parts("spectra", map(part_name, loads))
-            models = sorted({model for load in loads.values() for model in load.batches})
-            tables = [pl.scan_parquet(self.model_rows(model), glob=False) for model in models]
-            changes.publish(
-                "spectral_models",
-                pl.concat([pl.LazyFrame(schema=SCHEMAS["spectral_models"]), *tables]),
-            )
-            changes.stage(state).write_text(json.dumps(now))
+            self._changes.keep_parts("spectra", map(part_name, datasets))
+            self._publish_models([part for parts in datasets.values() for part in parts])
+            self._changes.stage(self.published).write_text(json.dumps(now))
 
-    def _load_file(self, run: Run) -> Path:
-        return self._folder / "loads" / f"{run.number}.json"
+    def _publish_models(self, parts: list[Part]) -> None:
+        models = sorted({model for part in parts for model in part.reduced.batches})
+        files = [self._readable(self.model_rows(model)) for model in models]
+        self._changes.publish("spectral_models", scan_as(SCHEMAS["spectral_models"], files))
+
+
+def _age(run: Run) -> tuple[object, ...]:
+    return run.day, run.number
+
+
+def _with_items(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
+    """Add `item_id`. Also returns a text that changes whenever those do."""
+    sku = pl.when("named").then("sample_id")
+    if skus is None:
+        return rows.with_columns(item_id=sku), "own"
+    links = rows.select(sku=sku).join(skus, on="sku").unique().sort("sku").collect()
+    linked = rows.join(links.lazy(), left_on=sku, right_on="sku", how="left", maintain_order="left")
+    return linked, links.write_csv()

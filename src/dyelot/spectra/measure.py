@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_srgb
-from dyelot.naming.textbook import textbook_shades
 from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
 from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.scores import bridged
@@ -26,9 +25,8 @@ def _reduce(model: SpectralModel, spectra: Singles) -> dict[str, NDArray[Any]]:
     scores = model.errors(spectra, codes)
     found: dict[str, NDArray[Any]] = codes._asdict() | scores._asdict()
     if has_colour(model.codebook_.wavelengths):
-        daylight = scores.lab  # names and hex codes are for a screen, whatever the light
+        daylight = scores.lab  # hex codes and names are for a screen, whatever the light
         if (model.illuminant, model.observer) != ("D65", 2):
             daylight = spectra_to_lab(bridged(spectra, model.wavelengths_), model.wavelengths_)
         found["daylight"], found["srgb"] = daylight, lab_to_srgb(daylight)
-        found["shade"], found["name"] = textbook_shades(daylight)
     return found

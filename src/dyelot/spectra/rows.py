@@ -8,15 +8,16 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyelot.naming.textbook import survey
-from dyelot.naming.vocabulary import SHADES
 from dyelot.spectra.codebook import LIFT, Codebook
 from dyelot.spectra.datasets import BATCH
 from dyelot.spectra.model import SpectralModel
-from dyelot.store.schemas import SCHEMAS
+from dyelot.store.schemas import SCHEMAS, shaped
+
+_LAB_DECIMALS = 4
 
 
 def _lists(values: NDArray[Any]) -> pl.Series:
+    """Turn each row of an array into a list, nested as deeply as it is."""
     kind: pl.DataType = pl.Float32()
     for _ in range(values.ndim - 1):
         kind = pl.List(kind)
@@ -42,31 +43,28 @@ def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
         model_id=pl.lit(model_id),
         method=pl.lit(model.method),
         space=pl.lit("root" if book.curved else "linear"),
-        lift=LIFT * book.curved,
+        lift=LIFT if book.curved else 0.0,
         wavelengths=pl.lit(grid.tolist()),
     )
-    return rows.select(pl.col(name).cast(kind) for name, kind in SCHEMAS["spectral_models"].items())
+    return shaped(SCHEMAS["spectral_models"], rows).collect()
 
 
 def codebook_of(rows: pl.DataFrame) -> Codebook:
     """Return what decodes a model's spectra, from its rows of `spectral_models`."""
     rows = rows.sort("cluster")
-    sizes, grid = (
-        rows["components"].list.len().to_numpy().astype(np.intp),
-        rows["wavelengths"][0].to_numpy(),
-    )
-    curves = np.zeros(
-        (rows.height, 1 + sizes.max() + len(rows["quadratic"][0]), len(grid)), np.float32
-    )
-    for k, (mean, components, quadratic) in enumerate(
-        rows.select("mean", "components", "quadratic").rows()
-    ):
-        own = [mean, *components, *quadratic]
-        curves[k, : len(own)] = own
-    return Codebook(grid, curves, sizes, curves[:, 0, :0], curved=rows["space"][0] == "root")
+    sizes = rows["components"].list.len().to_numpy().astype(np.intp)
+    grid = rows["wavelengths"][0].to_numpy()
+    most = 1 + sizes.max() + len(rows["quadratic"][0])
+    curves = np.zeros((rows.height, most, len(grid)), np.float32)
+    for cluster, row in enumerate(rows.iter_rows(named=True)):
+        own = [row["mean"], *row["components"], *row["quadratic"]]
+        curves[cluster, : len(own)] = own
+    no_centres = np.empty((rows.height, 0), np.float32)  # only encoding needs them
+    return Codebook(grid, curves, sizes, no_centres, curved=rows["space"][0] == "root")
 
 
 def _hex_codes(srgb: NDArray[np.uint8]) -> pl.Series:
+    """Spell a million colours as `#rrggbb` without making a Python string of each."""
     letters = np.full((len(srgb), 7), ord("#"), np.uint8)
     letters[:, 1:] = np.frombuffer(binascii.hexlify(srgb.tobytes()), np.uint8).reshape(-1, 6)
     offsets = np.arange(0, letters.size + 1, 7, dtype=np.int32)
@@ -84,20 +82,13 @@ def batch_rows(
         for name in ("cluster", "rmse", "gfc", "delta_e")
     }
     columns["coefficients"] = _lists(found["coefficients"])
-    if np.ptp(sizes := model.codebook_.sizes):
+    sizes = model.codebook_.sizes
+    if sizes.min() != sizes.max():
         columns["coefficients"] = columns["coefficients"].list.head(pl.lit(sizes[found["cluster"]]))
     if "srgb" in found:
-        for kind in ("lab", "daylight"):
-            columns |= {
-                f"{kind}_{axis}": pl.Series(v)
-                for axis, v in zip("lab", found[kind].T.round(4), strict=True)
-            }
+        for light in ("lab", "daylight"):
+            for axis, values in zip("lab", found[light].T.round(_LAB_DECIMALS), strict=True):
+                columns[f"{light}_{axis}"] = pl.Series(values)
         columns["hex"] = _hex_codes(found["srgb"])
-        columns["family"] = pl.Series([shade.family for shade in SHADES]).gather(found["shade"])
-        columns["shade"] = pl.Series([shade.name for shade in SHADES]).gather(found["shade"])
-        columns["name"] = pl.Series([name for name, _, _ in survey()]).gather(found["name"])
     rows = labels.with_columns(model_id=pl.lit(model_id), **columns)
-    return rows.select(
-        (pl.col(name) if name in rows.columns else pl.lit(None).alias(name)).cast(kind)
-        for name, kind in BATCH.items()
-    )
+    return shaped(BATCH, rows, pad=True).collect()

@@ -5,19 +5,21 @@ from itertools import pairwise
 
 import polars as pl
 
-from dyelot.store.transaction import Transaction
+from dyelot.store.transaction import ROW_GROUP, Transaction
 
 SHARD = 125_000  # items worked on at once
+_SAMPLED = 100  # one id in so many says where to cut
 _ROW = "_row"
 
 
 def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
     """Return filters that part `item_id` into ranges of about `SHARD` of these, in order."""
-    count, item = ids.select(pl.len()).collect().item(), pl.col("item_id")
-    if count <= SHARD:
+    item = pl.col("item_id")
+    if ids.select(pl.len()).collect().item() <= SHARD:
         return [pl.lit(True)]
-    sample = ids.select(item.gather_every(100)).collect()["item_id"].sort()
-    cuts = sample.gather_every(SHARD // 100, SHARD // 100).unique().sort().to_list() or [sample[0]]
+    sample = ids.select(item.gather_every(_SAMPLED)).collect()["item_id"].sort()
+    step = SHARD // _SAMPLED
+    cuts = sample.gather_every(step, offset=step).unique().sort().to_list()
     return [
         item < cuts[0],
         *((item >= low) & (item < high) for low, high in pairwise(cuts)),
@@ -29,15 +31,16 @@ class Pile:
     """Frames that are put aside one by one, to be read as one. All but the first wait on disk."""
 
     def __init__(self, changes: Transaction) -> None:
-        self._changes, self._parts, self.height = changes, list[pl.LazyFrame](), 0
+        self.height = 0
+        self._changes = changes
+        self._parts: list[pl.LazyFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
         """Put a frame aside."""
         self.height += rows.height
         if self._parts:
-            rows.write_parquet(
-                path := self._changes.scratch(), compression="lz4", row_group_size=32_768
-            )
+            path = self._changes.scratch()
+            rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP)
             self._parts.append(pl.scan_parquet(path, glob=False))
         else:
             self._parts.append(rows.lazy())

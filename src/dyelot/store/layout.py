@@ -1,29 +1,39 @@
-"""Where things stand in a store, and which format it has."""
+"""Where things stand in a store."""
 
-import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyelot.errors import InputError
-from dyelot.store.schemas import SCHEMAS
+import xxhash
 
-FORMAT = 1
+PRIVATE = "_private"
+MARKER = "dyelot.json"
+REPORT = "report.html"
+_READABLE = 40  # letters of a user's name that its file name starts with
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The paths of one store."""
+    """The paths of one store. A file's *name* is its path from the root, with slashes."""
 
     root: Path
 
     @property
     def marker(self) -> Path:
-        return self.root / "dyelot.json"
+        return self.root / MARKER
+
+    @property
+    def report(self) -> Path:
+        return self.root / REPORT
 
     @property
     def private(self) -> Path:
-        return self.root / "_private"
+        return self.root / PRIVATE
+
+    @property
+    def spare_marker(self) -> Path:
+        return self.private / "manifest.json"
 
     @property
     def staging(self) -> Path:
@@ -37,28 +47,23 @@ class Layout:
     def ledger(self) -> Path:
         return self.private / "runs.json"
 
-    def check(self, *, may_be_new: bool = False) -> None:
-        """Refuse what is not a store that this version can read."""
-        if not self.marker.is_file():
-            if not may_be_new:
-                raise InputError(f"{self.root} is not a dyelot store. Name one with --store.")
-            if self.root.exists() and not self.root.is_dir():
-                raise InputError(f"{self.root} is a file, and a store is a folder")
-            for name in (*SCHEMAS, "report.html"):
-                if (self.root / name).exists():
-                    raise InputError(
-                        f"{self.root} is not a dyelot store, yet it holds {name!r}, "
-                        "which a store would write to. Choose another folder."
-                    )
-            return
-        try:
-            found = int(json.loads(self.marker.read_bytes())["format"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self.marker} is damaged: it should name the format") from None
-        if found > FORMAT:
-            raise InputError(
-                f"{self.root} has format {found}, and this dyelot reads up to {FORMAT}. Upgrade it."
-            )
+    def part(self, table: str, part: str = "part") -> Path:
+        """Return one file of a public table."""
+        return self.root / table / f"{part}.parquet"
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+
+def is_private(name: str) -> bool:
+    """Whether a file is one of dyelot's own, and not for users to read."""
+    return name.startswith(f"{PRIVATE}/")
+
+
+def part_name(name: str) -> str:
+    """Return a file name for a user's feed or dataset: safe, and distinct on any file system."""
+    words = re.findall("[a-z0-9]+", name.lower()[:_READABLE])
+    return "-".join([*words, xxhash.xxh3_64_hexdigest(name.encode())])
 
 
 def sync(path: Path) -> None:

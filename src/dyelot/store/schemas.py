@@ -1,6 +1,12 @@
 """The public tables. docs/tables.md explains each column."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
 import polars as pl
+
+Schema = Mapping[str, pl.DataType]
 
 _TEXT, _COUNT, _REAL = pl.String(), pl.Int64(), pl.Float64()
 _DAY, _MOMENT, _FLAG = pl.Date(), pl.Datetime("us", "UTC"), pl.Boolean()
@@ -8,6 +14,10 @@ _DAY, _MOMENT, _FLAG = pl.Date(), pl.Datetime("us", "UTC"), pl.Boolean()
 
 def _all(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names.split(), kind)
+
+
+DETAILS = {**_all(_TEXT, "category title label"), **_all(_DAY, "launched ended")}
+"""What a listing says of an item. Each is read, recorded and published by its name here."""
 
 
 def _trend(keys: str) -> dict[str, pl.DataType]:
@@ -38,7 +48,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_TEXT, "item_id category title label family shade hex"),
         "multicolour": _FLAG,
         **_all(_TEXT, "colour_source image"),
-        **_all(_DAY, "first_seen last_seen launched ended"),
+        **_all(_DAY, "first_seen last_seen"),
+        **DETAILS,  # some stand above too, which only gives them their place
     },
     "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
     "palettes": {
@@ -64,6 +75,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_REAL, "rmse gfc delta_e"),
         "condition": _TEXT,
         "position": _COUNT,
+        "date": _DAY,
+        "named": _FLAG,
     },
     "spectral_models": {
         "model_id": _TEXT,
@@ -116,6 +129,40 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_COUNT, "computed reused failed"),
         **_all(_TEXT, "name"),
         "date": _DAY,
-        **_all(_TEXT, "source message parent"),
+        **_all(_TEXT, "source message parent settings"),
     },
 }
+
+
+def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:
+    """Scan files that any version wrote. Columns that they lack are null, and others left out."""
+    if not files:
+        return pl.LazyFrame(schema=schema)
+    return pl.scan_parquet(
+        files,
+        glob=False,
+        schema=dict(schema),
+        missing_columns="insert",
+        extra_columns="ignore",
+        cast_options=pl.ScanCastOptions(
+            missing_struct_fields="insert", extra_struct_fields="ignore"
+        ),
+    )
+
+
+def shaped(schema: Schema, rows: pl.LazyFrame | pl.DataFrame, *, pad: bool = False) -> pl.LazyFrame:
+    """Select a schema's columns, in its types. With `pad`, those that are not there are null."""
+    rows = rows.lazy()
+    if pad:
+        present = rows.collect_schema()
+        rows = rows.with_columns(**dict.fromkeys(name for name in schema if name not in present))
+    return rows.select(pl.col(name).cast(kind) for name, kind in schema.items())
+
+
+def is_readable(path: Path) -> bool:
+    """Whether a Parquet file is there, and has not been cut short or overwritten."""
+    try:
+        pl.scan_parquet(path, glob=False).collect_schema()
+    except (OSError, pl.exceptions.PolarsError):
+        return False
+    return True

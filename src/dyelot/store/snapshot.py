@@ -1,43 +1,49 @@
 """Read a store from Python."""
 
 import os
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 from dyelot.errors import DyelotError, InputError, suggestion
+from dyelot.store import format1
+from dyelot.store.damage import MISSING, damaged, not_a_store, open_manifest
+from dyelot.store.intent import Intent, committed, read_intent
 from dyelot.store.layout import Layout
-from dyelot.store.schemas import SCHEMAS
-from dyelot.store.transaction import current_files, read_intent
+from dyelot.store.manifest import Manifest
+from dyelot.store.schemas import SCHEMAS, scan_as
+
+_ATTEMPTS = 1000
 
 
 class Store:
     """A store's tables as Polars LazyFrames: `store.items`, or `store["items"]`.
 
     It is a snapshot. All its tables come from one commit, and stay as they were while later runs
-    publish. Make a new `Store` to see their work. It takes no lock and needs no write access.
+    publish. Make a new `Store` to see their work. It takes no lock and needs no write access, and
+    never migrates: columns that an older store lacks are null.
     """
 
     tables = tuple(SCHEMAS)
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.path = Path(folder)
-        layout = Layout(self.path.absolute())
-        layout.check()
-        for _ in range(1000):
-            before = _generation(layout)
-            with suppress(FileNotFoundError):  # a file moved under us: look again
-                self._frames = _open_all(layout)
-                if _generation(layout) == before:
-                    return
-        raise DyelotError(f"{folder} is damaged: files of its last commit are missing")
+        self._layout = Layout(self.path.absolute())
+        for _ in range(_ATTEMPTS):
+            before = generation(self._layout)
+            self._frames = _open_all(self._layout)
+            if generation(self._layout) == before:
+                return
+        raise DyelotError(f"{folder} keeps changing, and cannot be read at one commit")
 
     def table(self, name: str) -> pl.LazyFrame:
         """Return a table by name."""
+        if name not in SCHEMAS:
+            raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
         if name not in self._frames:
-            raise InputError(f"there is no table {name!r}. {suggestion(name, self._frames)}")
+            raise damaged(self._layout, {f"a file of {name}": MISSING})
         return self._frames[name]
 
     __getitem__ = table
@@ -54,25 +60,36 @@ class Store:
         return f"Store({str(self.path)!r})"
 
 
-def _generation(layout: Layout) -> tuple[object, ...]:
-    """Return something that differs after any commit, since each one rewrites the ledger."""
+def generation(layout: Layout) -> object:
+    """Return something that differs after any step of a commit."""
     intent = read_intent(layout)
-    ledger = layout.ledger.stat() if layout.ledger.exists() else None
-    return intent, ledger and (ledger.st_ino, ledger.st_mtime_ns, ledger.st_size)
+    staged = [committed(layout, name, intent) for name in intent]
+    # A commit of format 1 rewrites the ledger, and a later one the marker too.
+    states = [path.stat() for path in (layout.marker, layout.ledger) if path.exists()]
+    return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
 
 
 def _open_all(layout: Layout) -> dict[str, pl.LazyFrame]:
+    """Open each table that has all its files."""
     intent = read_intent(layout)
+    manifest = open_manifest(layout, intent)
+    if manifest is None:
+        raise not_a_store(layout)
     frames = {}
     for table, schema in SCHEMAS.items():
+        paths = [
+            committed(layout, name, intent) for name in _parts(layout, manifest, table, intent)
+        ]
         # Open files, not paths: Polars would read a path again later, after it was replaced.
-        files: list[IO[bytes]] = []
-        try:
-            files.extend(
-                path.open("rb") for path in current_files(layout, layout.root / table, intent)
-            )
-            frames[table] = pl.scan_parquet(files) if files else pl.LazyFrame(schema=schema)
-        finally:
-            for file in files:
-                file.close()  # Polars holds its own descriptor
+        with ExitStack() as files:  # it holds its own descriptors
+            try:
+                opened: list[IO[bytes]] = [files.enter_context(path.open("rb")) for path in paths]
+            except FileNotFoundError:
+                continue
+            frames[table] = scan_as(schema, opened)
     return frames
+
+
+def _parts(layout: Layout, manifest: Manifest, table: str, intent: Intent) -> list[str]:
+    names = format1.table_files(layout, table, intent) if manifest.format == 1 else manifest.files
+    return sorted(name for name in names if name.startswith(f"{table}/"))

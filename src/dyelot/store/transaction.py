@@ -1,13 +1,11 @@
 """Change several files of a store as one.
 
 Files are staged first. Then the intent is recorded, which is the moment of commit, and each file
-is renamed into place. Whoever finds an intent lying about finishes it.
+is renamed into place. Only files that the manifest lists are ever read, replaced or deleted.
 """
 
 import filecmp
 import json
-import os
-import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,30 +13,25 @@ from pathlib import Path
 from typing import Final
 
 import polars as pl
-import xxhash
 
-from dyelot.store.layout import Layout, put_in_place, sync
-from dyelot.store.schemas import SCHEMAS
+from dyelot.errors import InputError
+from dyelot.store.intent import Intent, finish
+from dyelot.store.layout import Layout, is_private, put_in_place, sync
+from dyelot.store.manifest import Manifest, entry_of
+from dyelot.store.schemas import SCHEMAS, scan_as, shaped
 
 COMPRESSION: Final = "snappy"  # written in half the time of zstd, and every reader has it
-
-Intent = dict[str, str | None]
-"""For each path under the store, the staged file that replaces it, or None to delete it."""
-
-
-def part_name(name: str) -> str:
-    """Return a file name for a user's feed or dataset: safe, and distinct on any file system."""
-    return "-".join(
-        [*re.findall("[a-z0-9]+", name.lower()[:40]), xxhash.xxh3_64_hexdigest(name.encode())]
-    )
+ROW_GROUP = 32_768  # rows of a private file: few, since each thread of a scan holds a group
 
 
 class Transaction:
-    """Changes that nobody sees until `commit`."""
+    """Changes to the commit that `manifest` describes, which nobody sees until `commit`."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, manifest: Manifest) -> None:
         self.layout = layout
+        self.manifest = manifest
         self._intent: Intent = {}
+        self._adopted: set[str] = set()
 
     def scratch(self) -> Path:
         """Return a fresh path on the store's disk, which is cleared when the writer is done."""
@@ -46,53 +39,67 @@ class Transaction:
 
     def stage(self, target: Path) -> Path:
         """Return the path at which to write the next content of `target`."""
+        name = self.layout.name(target)
+        if not (is_private(name) or self._is_ours(name)) and target.exists():
+            raise InputError(
+                f"{target} is in the way: dyelot did not write it, and would replace it. Move it."
+            )
         staged = self.scratch()
-        self._intent[target.relative_to(self.layout.root).as_posix()] = staged.name
+        self._intent[name] = staged.name
         return staged
 
+    def adopt(self, finished: Path) -> None:
+        """Rely on a file that is already in its place, such as work that was kept at once."""
+        name = self.layout.name(finished)
+        if name not in self.manifest.files:
+            self._adopted.add(name)
+
     def delete(self, target: Path) -> None:
-        """Remove a file at commit. A staged one may be named as `files` lists it."""
-        staged = (name for name, scratch in self._intent.items() if scratch == target.name)
-        self._intent[next(staged, None) or target.relative_to(self.layout.root).as_posix()] = None
+        """Remove a file at commit, if it is dyelot's."""
+        name = self.layout.name(target)
+        if self._is_ours(name):
+            self._intent[name] = None
+        else:
+            self._intent.pop(name, None)
+
+    def _is_ours(self, name: str) -> bool:
+        return name in self.manifest.files or name in self._adopted
 
     def pending(self, target: Path) -> Path | None:
         """Return where a file's content after commit can be read, or None if it will have none."""
-        name = target.relative_to(self.layout.root).as_posix()
+        name = self.layout.name(target)
         if name not in self._intent:
-            return target if target.exists() else None
+            return target if self._is_ours(name) else None
         staged = self._intent[name]
         return None if staged is None else self.layout.staging / staged
 
-    def files(self, folder: Path) -> list[Path]:
-        """List a folder's Parquet files as they will be after commit."""
-        return current_files(self.layout, folder, self._intent)
+    def files(self, folder: Path) -> dict[Path, Path]:
+        """List a folder's files as they will be after commit, each with where it can be read."""
+        inside = f"{self.layout.name(folder)}/"
+        names = {*self.manifest.files, *self._adopted, *self._intent}
+        targets = (self.layout.root / name for name in sorted(names) if name.startswith(inside))
+        return {target: path for target in targets if (path := self.pending(target))}
 
     def read(self, table: str) -> pl.LazyFrame:
         """Scan a public table as it will be after commit."""
-        files = self.files(self.layout.root / table)
-        return pl.scan_parquet(files, glob=False) if files else pl.LazyFrame(schema=SCHEMAS[table])
+        return scan_as(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
 
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
         """Replace one file of a public table."""
-        shaped = rows.lazy().select(
-            pl.col(name).cast(kind) for name, kind in SCHEMAS[table].items()
-        )
-        shaped.sink_parquet(
-            self.stage(self.layout.root / table / f"{part}.parquet"), compression=COMPRESSION
-        )
+        path = self.stage(self.layout.part(table, part))
+        shaped(SCHEMAS[table], rows).sink_parquet(path, compression=COMPRESSION)
+
+    def publish_empty(self, table: str) -> None:
+        """Leave a table with one file of no rows, which every reader can open."""
+        self.keep_parts(table, [])
 
     def keep_parts(self, table: str, parts: Iterable[str]) -> None:
         """Remove a table's other files. With none left, an empty one stands in for readers."""
-        folder, names = self.layout.root / table, {f"{part}.parquet" for part in parts}
-        staged = [self.layout.root / name for name in self._intent if name.startswith(f"{table}/")]
-        self.delete_all(f for f in [*folder.glob("*.parquet"), *staged] if f.name not in names)
-        if not names:
+        kept = {self.layout.part(table, part) for part in parts}
+        for target in self.files(self.layout.root / table).keys() - kept:
+            self.delete(target)
+        if not kept:
             self.publish(table, pl.DataFrame(schema=SCHEMAS[table]))
-
-    def delete_all(self, files: Iterable[Path]) -> None:
-        """Remove files at commit."""
-        for file in files:
-            self.delete(file)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -103,67 +110,37 @@ class Transaction:
         except BaseException:
             self._intent = before
             raise
-        for staged in set(before.values()) - {None, *self._intent.values()}:
-            (self.layout.staging / str(staged)).unlink()
-
-    def abandon(self) -> None:
-        """Forget all that is staged."""
-        self._intent = {}
+        for superseded in set(before.values()) - set(self._intent.values()):
+            if superseded is not None:
+                (self.layout.staging / superseded).unlink()
 
     def commit(self) -> None:
         """Make the changes, leaving alone the files that would stay the same."""
-        intent, self._intent = self._intent, {}
-        for name, staged in list(intent.items()):
-            if staged is not None:
-                new, old = self.layout.staging / staged, self.layout.root / name
-                if old.exists() and filecmp.cmp(new, old, shallow=False):
-                    del intent[name]
-                else:
-                    sync(new)
+        manifest = self._next_manifest()
+        intent = {name: staged for name, staged in self._intent.items() if self._alters(name)}
+        for marker in (self.layout.marker, self.layout.spare_marker):
+            copy = self.scratch()
+            copy.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
+            intent[self.layout.name(marker)] = copy.name
+        for staged in filter(None, intent.values()):
+            sync(self.layout.staging / staged)
         record = self.scratch()
         record.write_text(json.dumps(intent))
         sync(self.layout.staging)
         put_in_place(record, self.layout.intent)
         finish(self.layout)
+        self.manifest, self._intent, self._adopted = manifest, {}, set()
 
-
-def read_intent(layout: Layout) -> Intent:
-    """Return the commit that is under way, or was cut short. Usually there is none."""
-    try:
-        intent: Intent = json.loads(layout.intent.read_bytes())
-    except FileNotFoundError:
-        return {}
-    return intent
-
-
-def current_files(layout: Layout, folder: Path, intent: Intent) -> list[Path]:
-    """List a folder's Parquet files as they stand once `intent` is carried out."""
-    files = {path: path for path in folder.glob("*.parquet")}
-    inside = folder.relative_to(layout.root).as_posix()
-    for name, staged in intent.items():
-        if name.rpartition("/")[0] == inside:
-            target = layout.root / name
-            if staged is None:
-                files.pop(target, None)
-            elif (layout.staging / staged).exists() or not target.exists():
-                files[target] = layout.staging / staged
+    def _next_manifest(self) -> Manifest:
+        files = dict(self.manifest.files)
+        for name in self._adopted | self._intent.keys():
+            if content := self.pending(self.layout.root / name):
+                files[name] = entry_of(content)
             else:
-                files[target] = target
-    return [files[target] for target in sorted(files)]
+                files.pop(name, None)
+        return Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
 
-
-def finish(layout: Layout) -> None:
-    """Carry out the recorded intent. Doing so twice is harmless."""
-    folders = set()
-    # Deletions come last, so that no reader ever finds a table without a file.
-    for name, staged in sorted(read_intent(layout).items(), key=lambda entry: entry[1] is None):
-        target = layout.root / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        folders.add(target.parent)
-        if staged is None:
-            target.unlink(missing_ok=True)
-        elif (layout.staging / staged).exists():
-            os.replace(layout.staging / staged, target)
-    for folder in folders:
-        sync(folder)
-    layout.intent.unlink(missing_ok=True)
+    def _alters(self, name: str) -> bool:
+        target = self.layout.root / name
+        content = self.pending(target)
+        return not (content and target.exists() and filecmp.cmp(content, target, shallow=False))

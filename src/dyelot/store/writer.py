@@ -1,7 +1,6 @@
-"""The store's single writer: its lock, its runs and its recovery."""
+"""The store's single writer: its runs, and how it opens a store."""
 
 import datetime as dt
-import json
 import logging
 import secrets
 import shutil
@@ -10,28 +9,60 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
-from filelock import FileLock, Timeout
 
-from dyelot.errors import DyelotError, InputError, StoreBusyError
+from dyelot.errors import DyelotError
 from dyelot.feedback.summary import Summary
 from dyelot.scratch import sweep
 from dyelot.settings import Settings
-from dyelot.store.layout import FORMAT, Layout, put_in_place
+from dyelot.store import format1
+from dyelot.store.damage import damaged, find_damage, open_manifest
+from dyelot.store.intent import finish
+from dyelot.store.layout import Layout
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
+from dyelot.store.lock import store_lock
+from dyelot.store.manifest import FORMAT, Manifest
 from dyelot.store.mirror import mirror
-from dyelot.store.schemas import SCHEMAS
-from dyelot.store.transaction import Transaction, finish
-from dyelot.urls import is_url, redacted
+from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.transaction import Transaction
+from dyelot.urls import redacted
+
+_DISK_FAULTS = ("os error", "transport error")  # how Polars words them, in data and in a footer
 
 
 class Writer:
     """An open store. Get one from `open_writer`."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.changes = Transaction(layout)
-        self.runs = read_ledger(layout.ledger)
+    def __init__(self, changes: Transaction, runs: list[Run]) -> None:
+        self.layout = changes.layout
+        self.changes = changes
+        self.runs = runs
         self._outer: Run | None = None
+        for run in runs:
+            if run.status == "running":
+                run.status = "interrupted"
+
+    def new_run(
+        self,
+        kind: str,
+        *,
+        name: str | None = None,
+        date: dt.date | None = None,
+        source: str | None = None,
+    ) -> Run:
+        """Add a run to the ledger."""
+        now = dt.datetime.now(dt.UTC)
+        run = Run(
+            number=len(self.runs),
+            run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
+            kind=kind,
+            started=now,
+            name=name,
+            date=date,
+            source=source,
+            parent=self._outer.run_id if self._outer else None,
+        )
+        self.runs.append(run)
+        return run
 
     @contextmanager
     def run(
@@ -43,28 +74,17 @@ class Writer:
         source: str | None = None,
     ) -> Iterator[Run]:
         """Record a run. What the block stages is committed if it ends well, and else dropped."""
-        now = dt.datetime.now(dt.UTC)
-        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        run = Run(
-            number=len(self.runs),
-            run_id=run_id,
-            kind=kind,
-            started=now,
-            name=name,
-            date=date,
-            source=source and redacted(source),
-            parent=self._outer.run_id if self._outer else None,
-        )
-        self.runs.append(run)
-        if self._outer:
-            with self._within(run):
-                yield run
-            return
-        self.commit()
-        try:
-            self._outer = run
+        run = self.new_run(kind, name=name, date=date, source=source)
+        with self._inner(run) if self._outer else self._outermost(run):
             yield run
-            run.status, run.finished = "completed", dt.datetime.now(dt.UTC)
+
+    @contextmanager
+    def _outermost(self, run: Run) -> Iterator[None]:
+        self.commit()
+        self._outer = run
+        try:
+            yield
+            run.end("completed")
             self.commit()
         except BaseException as error:
             with suppress(OSError, pl.exceptions.PolarsError):  # else the next writer tidies up
@@ -74,23 +94,23 @@ class Writer:
             self._outer = None
 
     @contextmanager
-    def _within(self, run: Run) -> Iterator[None]:
+    def _inner(self, run: Run) -> Iterator[None]:
         """A run within another is committed with that one, but may fail by itself."""
         try:
             with self.changes.savepoint():
                 yield
-            run.status = "completed"
         except DyelotError as error:
-            run.status, run.message = "failed", str(error)
+            run.end("failed", str(error))
             raise
-        finally:
-            run.finished = dt.datetime.now(dt.UTC)
+        run.end("completed")
 
     def _record_failure(self, run: Run, error: BaseException) -> None:
-        self.recover()
+        recover(self.layout)
+        self.changes = Transaction(self.layout, open_manifest(self.layout) or Manifest())
+        self.runs = read_ledger(self.layout.ledger)
         if self.runs[run.number].status == "running":  # else it failed after its commit
-            run.status = "failed" if isinstance(error, Exception) else "interrupted"
-            run.finished, run.message = dt.datetime.now(dt.UTC), redacted(str(error)) or None
+            stopped = not isinstance(error, Exception)
+            run.end("interrupted" if stopped else "failed", redacted(str(error)))
             self.runs[run.number] = run
             self.commit()
 
@@ -104,8 +124,16 @@ class Writer:
 
     def summary(self, run: Run, title: str, facts: dict[str, str], notes: list[str]) -> Summary:
         """Describe a run for its user."""
-        counts = run.computed, run.reused, run.failed
-        return Summary(title, str(self.layout.root), run.run_id, *counts, facts, notes)
+        return Summary(
+            title,
+            str(self.layout.root),
+            run.run_id,
+            computed=run.computed,
+            reused=run.reused,
+            failed=run.failed,
+            facts=facts,
+            notes=notes,
+        )
 
     def commit(self) -> None:
         """Commit what is staged, with the ledger."""
@@ -113,73 +141,84 @@ class Writer:
         write_ledger(self.changes.stage(self.layout.ledger), self.runs)
         self.changes.commit()
 
-    def recover(self) -> None:
-        """Finish a commit that was cut short, and drop whatever was not committed."""
-        finish(self.layout)
-        self.changes.abandon()
-        shutil.rmtree(self.layout.staging, ignore_errors=True)
-        self.layout.staging.mkdir(exist_ok=True)
-        self.runs = read_ledger(self.layout.ledger)
+    def complete_tables(self) -> None:
+        """Stage the tables that the store lacks, and those that lack a column of this version."""
+        for table, schema in SCHEMAS.items():
+            parts = self.changes.files(self.layout.root / table)
+            if not parts:
+                self.changes.publish_empty(table)
+            for target, path in parts.items():
+                if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
+                    self.changes.publish(table, scan_as(schema, [path]), target.stem)
+
+
+def recover(layout: Layout) -> None:
+    """Finish a commit that was cut short, and drop whatever was not committed."""
+    finish(layout)
+    shutil.rmtree(layout.staging, ignore_errors=True)
+    layout.staging.mkdir(exist_ok=True)
 
 
 @contextmanager
-def store_lock(
-    store: str | Path, *, wait: float = 0, create: bool = True, name: str = "lock"
-) -> Iterator[Layout]:
-    """Hold the store's lock, which the system releases however this process ends."""
-    if is_url(str(store)):
-        raise InputError(f"a store is a local folder. To have its tables at {store}, set `mirror`.")
-    layout = Layout(Path(store).absolute())
-    layout.check(may_be_new=create)
-    layout.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(layout.private / name)
+def tidily(layout: Layout) -> Iterator[None]:
+    """Write to a locked store: clear up before and after, and explain what the disk refuses."""
+    sweep()
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        if wait:
-            logging.getLogger("dyelot").warning("Waiting for another run to finish with %s", store)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise StoreBusyError(
-                f"another run is writing to {store}. Try again when it has finished, "
-                "or let this one wait with the setting `wait` (in seconds)."
-            ) from None
-    try:
-        yield layout
+        recover(layout)
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        if isinstance(error, OSError) or any(sign in str(error) for sign in _DISK_FAULTS):
+            raise _unwritable(layout.root, error) from error
+        manifest = open_manifest(layout)  # a file may have rotted, and kept its size
+        if manifest and (damage := find_damage(layout, manifest, thorough=True)):
+            raise damaged(layout, damage) from None
+        raise
     finally:
-        lock.release()
+        if not layout.intent.exists():
+            shutil.rmtree(layout.staging, ignore_errors=True)
+
+
+def _unwritable(store: str | Path, error: Exception) -> DyelotError:
+    return DyelotError(
+        f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
+    )
 
 
 @contextmanager
 def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
-    """Lock a store for writing, making it if it is new and mending it if a run died."""
-    sweep()
+    """Lock a store for writing. A new one is made, an old one migrated, a damaged one refused."""
     try:
-        with store_lock(store, wait=wait, create=create) as layout:
-            writer = Writer(layout)
-            writer.recover()
-            if not layout.marker.exists():
-                scratch = writer.changes.scratch()
-                scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
-                put_in_place(scratch, layout.marker)
-            for run in writer.runs:
-                if run.status == "running":
-                    run.status = "interrupted"
-            for table, schema in SCHEMAS.items():
-                if not writer.changes.files(layout.root / table):
-                    writer.changes.publish(table, pl.DataFrame(schema=schema))
-            try:
-                yield writer
-            finally:
-                if not layout.intent.exists():
-                    shutil.rmtree(layout.staging, ignore_errors=True)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        if not isinstance(error, OSError) and "os error" not in str(error):
-            raise
-        raise DyelotError(
-            f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
-        ) from error
+        with store_lock(store, wait=wait, create=create) as layout, tidily(layout):
+            yield _open(layout)
+    except OSError as error:
+        raise _unwritable(store, error) from error
+
+
+def _open(layout: Layout) -> Writer:
+    manifest = open_manifest(layout)
+    if manifest is None:
+        writer = Writer(Transaction(layout, Manifest()), [])
+    elif manifest.format == 1:
+        return _migrated(layout)
+    elif damage := find_damage(layout, manifest):
+        raise damaged(layout, damage)
+    else:
+        writer = Writer(Transaction(layout, manifest), read_ledger(layout.ledger))
+    writer.complete_tables()
+    return writer
+
+
+def _migrated(layout: Layout) -> Writer:
+    old = format1.OldStore(layout)
+    if damage := format1.find_damage(old):
+        raise damaged(layout, damage)
+    writer = Writer(*format1.migrate(old))
+    writer.complete_tables()
+    writer.commit()
+    logging.getLogger("dyelot").warning(
+        "%s now has store format %d, which earlier versions of dyelot refuse.", layout.root, FORMAT
+    )
+    return writer
 
 
 @contextmanager

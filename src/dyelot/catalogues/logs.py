@@ -1,0 +1,58 @@
+"""What the store keeps of photos.
+
+A photo's *key* is the hash of its content, and a measurement belongs to a key and a recipe. Keys
+that format 1 made, or a repair, match no content: their colours stay, but are never reused.
+"""
+
+import polars as pl
+
+from dyelot.store.log import Log
+
+PHOTO_ID = ["key", "recipe"]
+_COLOUR_ID = {"key": pl.Binary(), "recipe": pl.String(), "rank": pl.UInt8()}
+
+COLOURS = Log(
+    "colours",
+    {
+        **_COLOUR_ID,
+        "reason": pl.String(),  # a failed photo has one row, null after `detail`
+        "detail": pl.String(),
+        "flags": pl.String(),
+        "multicolour": pl.Boolean(),
+        "share": pl.Float64(),
+        "hex": pl.String(),
+        "lab_l": pl.Float64(),
+        "lab_a": pl.Float64(),
+        "lab_b": pl.Float64(),
+        "evidence": pl.Binary(),  # the family model's inputs, as float16
+        "evidence_version": pl.UInt8(),
+    },
+    resumable=True,
+)
+"""What was measured, a row a colour. Two workers may have measured a photo, and both rows stand."""
+
+PAST_NAMES = Log(
+    "past_names",
+    {
+        **_COLOUR_ID,
+        "model": pl.String(),  # the `naming_version`
+        "calibration": pl.Int32(),  # its run, if the model was calibrated
+        "run": pl.Int32(),
+        "family": pl.String(),
+        "shade": pl.String(),
+        "name": pl.String(),
+        "main": pl.Boolean(),  # whether this colour names the photo
+    },
+    resumable=True,
+)
+"""What each model has called each colour. So no model names a photo twice, and a colour that a
+later model lacks the inputs for keeps its name."""
+
+SIGHTINGS = Log(
+    "sightings",
+    {"location": pl.String(), "stamp": pl.String(), "key": pl.Binary(), "run": pl.Int32()},
+    resumable=True,
+)
+"""Which key stood where in which state, so that an unchanged file is not even read."""
+
+THUMBNAILS = Log("thumbnails", {"key": pl.Binary(), "jpeg": pl.Binary()}, resumable=True)

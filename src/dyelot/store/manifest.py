@@ -1,0 +1,55 @@
+"""`dyelot.json`: a store's format, and every file that its last commit relies on.
+
+It is how dyelot knows what is its own, and what has gone missing. So that it outlasts the loss of
+`_private/`, it is public; so that it outlasts its own, `_private/` has a copy.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+from pydantic import BaseModel
+
+from dyelot.errors import InputError
+
+FORMAT = 2
+
+
+class Entry(NamedTuple):
+    """What a file should be."""
+
+    size: int
+    digest: str
+
+
+class Manifest(BaseModel):
+    """One commit of a store. Format 1 has nothing but its `format`."""
+
+    format: int = FORMAT
+    commit: int = 0
+    """How many there have been."""
+    files: dict[str, Entry] = {}
+    """By name."""
+
+
+def entry_of(path: Path) -> Entry:
+    """Measure a file."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+        return Entry(file.tell(), digest)
+
+
+def read_manifest(path: Path) -> Manifest | None:
+    """Return None if it is missing or damaged. Raises for a store of a later format."""
+    try:
+        content = json.loads(path.read_bytes())
+        found = int(content["format"])
+        if found <= FORMAT:
+            return Manifest.model_validate(content)
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    raise InputError(
+        f"{path.parent} has format {found}, and this dyelot reads up to {FORMAT}. Upgrade it."
+    )

@@ -1,0 +1,93 @@
+"""Files that go missing from a store, and files that users put there."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from dyelot import InputError, Settings, Store
+from dyelot.errors import DamagedStoreError
+from dyelot.jobs.undo import undo
+from tests.curves import dyed, wide
+from tests.pictures import RED, write_shirts
+from tests.running import calibrate, command, load, reduce, sell, table, trends, write
+from tests.store.fixture import published, unpacked
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    store = unpacked(1, tmp_path_factory.mktemp("whole"))
+    trends(store)
+    return store
+
+
+def everything(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.*")}
+
+
+def test_any_missing_or_cut_file_is_named_and_nothing_changed(whole, tmp_path):
+    sales = write(tmp_path / "new.csv", "date,sku\n2024-03-01,0002\n")
+    store = shutil.copytree(whole, tmp_path / "store")
+    files = [path for path in store.rglob("*.*") if path.name != "report.html"]
+    assert len(files) > 40
+    for number, file in enumerate(files):
+        content = file.read_bytes()
+        file.unlink() if number % 2 else file.write_bytes(content[:-9])
+        before = everything(store)
+        with pytest.raises(DamagedStoreError, match=f"{file.name} is (missing|altered).*repair"):
+            sell(sales, store)
+        assert everything(store) == before
+        file.write_bytes(content)
+    (store / "report.html").unlink()
+    sell(sales, store)
+
+
+def test_every_writer_refuses_a_copy_without_its_private_folder(whole, tmp_path):
+    store = shutil.copytree(whole, tmp_path / "store", ignore=shutil.ignore_patterns("_*"))
+    run_id = table(store, "runs")["run_id"][0]
+    for writer in (
+        lambda: load(write_shirts(tmp_path / "photos", a=RED), store),
+        lambda: sell(write(tmp_path / "new.csv", "date,sku\n2024-03-01,a\n"), store),
+        lambda: reduce(write(tmp_path / "lab.csv", wide(dyed(3))), store),
+        lambda: calibrate(store),
+        lambda: trends(store),
+        lambda: undo(run_id, Settings(store=store)),
+    ):
+        with pytest.raises(DamagedStoreError, match="_private/ is missing"):
+            writer()
+    assert "_private/ is missing" in command("trends", "--store", store, status=1)[1]
+    assert not (store / "_private").exists()
+    assert Store(store).sales.collect().equals(published(whole)["sales"])
+
+
+def test_an_older_private_folder_is_noticed(whole, tmp_path):
+    store = shutil.copytree(whole, tmp_path / "store")
+    sell(sales := write(tmp_path / "new.csv", "date,sku\n2024-03-01,a\n"), store)
+    shutil.copytree(whole / "_private", store / "_private", dirs_exist_ok=True)
+    with pytest.raises(DamagedStoreError, match=r"_private/runs\.json is altered"):
+        sell(sales, store)
+
+
+def test_a_file_that_rots_and_keeps_its_size_gives_no_traceback(whole, tmp_path):
+    store = shutil.copytree(whole, tmp_path / "store")
+    for file in store.glob("_private/records/*"):
+        file.write_bytes(bytes(file.stat().st_size))
+    with pytest.raises(DamagedStoreError, match="_private/records"):
+        load(write_shirts(tmp_path / "photos", a=RED), store)
+
+
+def test_a_users_files_are_never_read_replaced_or_deleted(tmp_path, store):
+    sales = write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n")
+    first = sell(sales, store)
+    mine = [store / name for name in ("sales/mine.parquet", "spectra/mine.parquet", "report.html")]
+    mine += [store / "_private/sales/pointers/mine.parquet", store / "sales/._part.parquet"]
+    for path in mine:
+        pl.read_parquet(next(store.glob("sales/main*")), glob=False).write_parquet(path)
+    before = [path.read_bytes() for path in mine]
+    reduce(write(tmp_path / "lab.csv", wide(dyed(3))), store)
+    assert sell(sales, store, feed="web").facts["In the feed"].startswith("1 line")
+    undo(first.run_id, Settings(store=store))
+    assert Store(store).sales.collect()["feed"].to_list() == ["web"]
+    with pytest.raises(InputError, match=r"report\.html is in the way"):
+        trends(store)
+    assert [path.read_bytes() for path in mine] == before
