@@ -10,7 +10,7 @@ from dyelot.flows.backfill import backfill_flow
 from dyelot.flows.loading import load
 from dyelot.flows.recording import announce, flow
 from dyelot.flows.trends import trends_flow
-from dyelot.jobs.dates import DAY, job_kinds, on_date, plan_backfill
+from dyelot.jobs.dates import DAY, is_dated, job_kinds, on_date, plan_backfill
 from dyelot.jobs.schedule import job_turn, last_started
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
@@ -41,7 +41,11 @@ def job_flow(
         catch_up = backfill_flow(first=since, last=date - DAY, settings=settings, return_state=True)
     with job_turn(settings, date):
         for kind in kinds:
-            parts.append(flow(kind.name)(load)(kind.name, on_date(kind, settings, date), date))
+            parts.append(
+                flow(kind.name)(load)(
+                    kind.name, on_date(kind, settings, date), date, dated=is_dated(kind, settings)
+                )
+            )
         if Store(settings.store).sales.head(1).collect().height:
             parts.append(trends_flow(settings=settings))
     if catch_up:  # a fault in an older export fails the job, but only after today's is in

@@ -10,6 +10,8 @@ from dyelot.settings import Settings
 from dyelot.tasks.work import Batches
 
 
-def load(kind: str, settings: Settings, date: dt.date | None = None) -> Summary:
+def load(
+    kind: str, settings: Settings, date: dt.date | None = None, *, dated: bool = True
+) -> Summary:
     """Read the kind's source, do its heavy work as tasks, and publish its tables."""
-    return announce(run_load(KINDS[kind], settings, Batches(), date))
+    return announce(run_load(KINDS[kind], settings, Batches(), date, dated=dated))

@@ -18,7 +18,7 @@ def sales_flow(
     date: dt.date | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of sales that were exported on `date` (default: today).
+    """Load files of sales that were exported on `date`. Without it, each one's last line tells.
 
     `source` and `store` override `settings`.
     """

@@ -1,12 +1,14 @@
 # ruff: noqa: E501  (lines of files stay whole)
 import datetime as dt
 import gzip
+import shutil
 
 import polars as pl
 import pytest
 
 from dyelot import InputError, Settings
 from dyelot.jobs.undo import undo
+from dyelot.sales.read import LINE, read_sales
 from tests.pictures import RED, write_shirts
 from tests.running import load, sell, table, tables, trends, write
 
@@ -240,3 +242,104 @@ def test_amounts_and_doubts(tmp_path, store, text, expected):
     else:
         sell(write(tmp_path / "s.csv", text), store)
         assert sold(store, "quantity", "revenue", "currency") == expected
+
+
+def priced(tmp_path, text, **sales):
+    source = write(tmp_path / "s.csv", text)
+    lines = read_sales(str(source), Settings().override(sales=sales), [])
+    assert lines.columns == list(LINE)
+    assert lines.select("price", "discount").dtypes == [pl.Float64, pl.Float64]
+    return lines.select("revenue", "price", "discount").rows()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("2,10,3", (17, 10, 3)),
+        ("2,10,-3", (17, 10, -3)),
+        ("2,€10,(€3)", (17, 10, -3)),
+        ("2,10,", (20, 10, None)),
+        ("-2,10,3", (-17, 10, 3)),
+        ("-2,10,-3", (-17, 10, -3)),
+        ("-2,-10,3", (-17, -10, 3)),
+        ("2,-10,3", (-17, -10, 3)),
+        ("2,,3", (None, None, 3)),
+    ],
+)
+def test_a_discount_lowers_a_sale_and_shrinks_a_refund(tmp_path, cells, expected):
+    text = f"date,sku,quantity,price,line discount\n2024-01-01,a,{cells}\n"
+    assert priced(tmp_path, text) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "mapped", "expected"),
+    [
+        ("qty", "1", {}, (None, None, None)),
+        ("price,Discount Amount", "40,5", {}, (35, 40, 5)),
+        ("price,Discount Amount", "-40,5", {}, (-35, -40, 5)),
+        ("price,Discount Amount", "40,5", {"discount": ""}, (40, 40, None)),
+        ("price,revenue,Discount Amount", "40,38,5", {}, (38, 40, 5)),
+        ("price,Discount", "40,5", {}, (40, 40, None)),
+        ("price,Discount", "40,5", {"discount": "Discount"}, (35, 40, 5)),
+        ("price,Line Discount %", "40,5", {}, (40, 40, None)),
+        ("price,Line Discount %,Line Discount", "40,5,2", {}, (38, 40, 2)),
+    ],
+)
+def test_which_column_is_a_discount(tmp_path, headings, cells, mapped, expected):
+    text = f"date,sku,{headings}\n2024-01-01,a,{cells}\n"
+    assert priced(tmp_path, text, map=mapped) == [expected]
+
+
+def test_shopifys_price_and_discount_are_published(tmp_path, store):
+    head = "Name,Created at,Lineitem quantity,Lineitem price,Lineitem sku,Discount Amount,Lineitem discount\n"
+    sell(write(tmp_path / "s.csv", head + "#1,2024-01-01,2,10,a,9,3\n#1,,1,5,b,,0\n"), store)
+    assert sold(store, "sku", "revenue", "price", "discount") == [("a", 17, 10, 3), ("b", 5, 5, 0)]
+
+
+def orders(path, *lines):
+    """Each line is an order, a day of January, and a quantity."""
+    rows = (f"{order},2024-01-{day:02},a,{quantity}\n" for order, day, quantity in lines)
+    return write(path, "order_id,date,sku,quantity\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("old_date", [None, 3])
+@pytest.mark.parametrize("new_date", [None, 10])
+def test_the_export_whose_last_line_is_later_wins(tmp_path, old_date, new_date):
+    old = orders(tmp_path / "old.csv", (1, 1, 5), (2, 2, 1))
+    new = orders(tmp_path / "new.csv", (1, 1, 3), (2, 2, 1), (3, 9, 1))
+    sell(old, tmp_path / "in order", old_date)
+    assert "older" not in str(sell(new, tmp_path / "in order", new_date).notes)
+    sell(new, tmp_path / "reversed", new_date)
+    said = str(sell(old, tmp_path / "reversed", old_date).notes)
+    assert ("taken for older than new.csv" in said) == (old_date is None)
+    sell([new, old], tmp_path / "together", None)
+    for store in ("in order", "reversed", "together"):
+        assert sold(tmp_path / store) == [("a", 1), ("a", 1), ("a", 3)]
+
+
+def test_a_date_or_replace_lets_a_short_export_correct_a_long_one(tmp_path):
+    long = orders(tmp_path / "long.csv", (1, 1, 5), (2, 9, 1))
+    short = orders(tmp_path / "short.csv", (1, 1, 3))
+    sell(long, tmp_path / "dated", 10)
+    sell(long, tmp_path / "undated", None)
+    for store in ("dated", "undated"):
+        shutil.copytree(tmp_path / store, tmp_path / f"{store} copy")
+        sell(short, tmp_path / store, 20)
+        sell(short, tmp_path / f"{store} copy", None, overlap="replace")
+        assert sold(tmp_path / store) == sold(tmp_path / f"{store} copy") == [("a", 1), ("a", 3)]
+
+
+def test_a_mistyped_year_does_not_make_an_export_the_latest_for_ever(tmp_path, store):
+    old = orders(tmp_path / "old.csv", (1, 1, 5), (2, 2, 1))
+    sell(write(old, old.read_text().replace("2024-01-02", "2204-01-02")), store, None)
+    sell(orders(tmp_path / "new.csv", (1, 1, 3), (3, 9, 1)), store, None)
+    assert sold(store) == [("a", 1), ("a", 1), ("a", 3)]
+
+
+def test_an_export_that_adds_prices_replaces_the_one_without(tmp_path, store):
+    sell(write(tmp_path / "a.csv", "date,sku,revenue\n2024-01-01,a,8\n"), store)
+    richer = write(
+        tmp_path / "b.csv", "date,sku,revenue,price,line discount\n2024-01-01,a,8,10,2\n"
+    )
+    assert [sell(richer, store).computed for _ in range(2)] == [1, 0]
+    assert sold(store, "revenue", "price", "discount") == [(8, 10, 2)]

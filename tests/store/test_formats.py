@@ -157,3 +157,12 @@ def test_secrets_that_format_1_published_are_hidden(tmp_path):
         assert "hunter2" not in str([pl.read_parquet(p).rows() for p in store.rglob("*.parquet")])
     derive_again(store)
     assert Store(store).items.filter(item_id="i4").collect()["image"].item().endswith("?zq=***")
+
+
+def test_an_export_that_format_1_dated_by_its_loading_yields_to_a_later_line(tmp_path):
+    store = unpacked(1, tmp_path)
+    lines = "date,sku,price\n2023-06-01,0002,\n2023-06-01,0002,\n2023-06-02,0002,\n"
+    assert "older" not in str(
+        sell(write(tmp_path / "s.csv", lines), store, None, feed="till").notes
+    )
+    assert table(store, "sales").filter(feed="till").height == 3

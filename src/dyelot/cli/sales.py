@@ -1,5 +1,6 @@
 """`dyelot sales` and `dyelot trends`."""
 
+import datetime as dt
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,12 +10,19 @@ from dyelot.cli import options
 
 def sales(
     source: Annotated[
-        list[str] | None, Argument(metavar="FILE...", help="Exports, oldest first.")
+        list[str] | None, Argument(metavar="FILE...", help="Exports of sales lines.")
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
     feed: options.Feed = None,
-    date: options.Date = None,
+    date: Annotated[
+        dt.date | None,
+        Option(
+            parser=options.day,
+            metavar="YYYY-MM-DD",
+            help="Of the export. [default: as its lines tell]",
+        ),
+    ] = None,
     columns: options.Map = None,
     timezone: Annotated[
         str | None, Option(metavar="NAME", help="The shop's. [default: as written]")
@@ -30,9 +38,9 @@ def sales(
     date_order: options.DateOrder = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
 ) -> None:
-    """Load sales, counting each once. --date is the day of the export: later ones prevail.
+    """Load sales, counting each once. Where exports differ, the later prevails.
 
-    The fields are date, sku, quantity, price, revenue, currency, order_id and channel.
+    The fields are date, sku, quantity, price, discount, revenue, currency, order_id and channel.
     """
     flags = {
         "source": source or None,

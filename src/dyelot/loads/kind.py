@@ -44,6 +44,8 @@ class Load:
     settings: Settings
     work: Work | None
     """Only a flow has any to give."""
+    dated: bool
+    """Whether the run's date is known to be its source's. If not, it is only the day of loading."""
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Both go into the run's summary."""

@@ -13,11 +13,19 @@ from dyelot.urls import public_location
 
 
 def run_load(
-    kind: LoadKind, settings: Settings, work: Work | None = None, date: dt.date | None = None
+    kind: LoadKind,
+    settings: Settings,
+    work: Work | None = None,
+    date: dt.date | None = None,
+    *,
+    dated: bool = True,
 ) -> Summary:
-    """Open the store, do one load and publish its tables."""
+    """Open the store, do one load and publish its tables.
+
+    Without `dated`, the `date` is only that of the run, and says nothing of its source's age.
+    """
     with writing(settings, create=kind.has_source()) as writer:
-        return load_into(writer, kind, settings, work, date)
+        return load_into(writer, kind, settings, work, date, dated=dated)
 
 
 def load_into(
@@ -27,6 +35,7 @@ def load_into(
     work: Work | None,
     date: dt.date | None,
     *,
+    dated: bool = True,
     publish: bool = True,
 ) -> Summary:
     """Do one load on an open store."""
@@ -36,7 +45,7 @@ def load_into(
         date=date or settings.today(),
         source=", ".join(map(public_location, kind.sources(settings))) or None,
     ) as run:
-        load = Load(writer, run, settings, work)
+        load = Load(writer, run, settings, work, dated=dated and date is not None)
         kind.load(load)
         if publish:
             load.notes += kind.publish(writer, [run])

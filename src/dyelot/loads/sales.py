@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
+
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.remote.copies import existing
 from dyelot.sales.columns import USUAL
-from dyelot.sales.history import add_export
+from dyelot.sales.history import Export, add_export, feed_pointers
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
@@ -32,7 +34,10 @@ def _load(load: Load) -> None:
         raise InputError("name the files of sales, here or as `source` under [sales]")
     for number, source in enumerate(existing(sales.source, load.settings.downloads)):
         lines = read_sales(source, load.settings, load.notes)
-        add_export(load.writer, run, number, public_location(source), sales.overlap, lines)
+        export = Export(number, public_location(source), sales.overlap, undated=not load.dated)
+        new = add_export(load.writer, run, export, lines)
+        run.computed += new
+        run.reused += lines.height - new
     load.facts["Read"] = f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
 
 
@@ -47,7 +52,27 @@ def _review(load: Load) -> None:
     lines = changes.read("sales").filter(feed=load.run.name)
     matched, notes = match_skus(lines, changes.read("skus")).describe()
     load.facts |= describe_sales(lines) | matched
-    load.notes += notes
+    load.notes += notes + _outranked(load)
+
+
+def _outranked(load: Load) -> list[str]:
+    """Say if an undated export was taken for older than an earlier load's that differs from it."""
+    if load.dated:
+        return []
+    pointers = feed_pointers(load.writer, str(load.run.name))
+    own = pointers.filter(run=load.run.number)
+    rivals = own.join(pointers.filter(pl.col("run") < load.run.number), on="date", suffix="_other")
+    beaten = rivals.filter(
+        pl.col("rank") < pl.col("rank_other"), pl.col("digest") != pl.col("digest_other")
+    )
+    if beaten.is_empty():
+        return []
+    pair = beaten.sort("rank_other").row(-1, named=True)
+    return [
+        f"{Path(pair['source']).name} ends on {pair['last']}, so it was taken for older than "
+        f"{Path(pair['source_other']).name}, which ends on {pair['last_other']} and prevails "
+        "where they differ. If it is the newer, load it with --date."
+    ]
 
 
 SALES = LoadKind(

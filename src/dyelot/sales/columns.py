@@ -1,6 +1,7 @@
 """Which columns of a file of sales are which fields."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -27,7 +28,8 @@ def find_dialect(table: Table) -> Dialect:
 
 def find_columns(table: Table, dialect: Dialect, mapped: Mapping[str, str]) -> dict[str, int]:
     """Return the position of each field that the table has."""
-    columns = Fields(dialect.fields, mapped).locate(table)
+    fields = Fields(dialect.fields, mapped)
+    columns = fields.locate(_without_discount_rates(table, fields))
     if not columns:  # its first line may be a customer's, so none of it is quoted
         raise InputError(
             f"{table.name} has no header that names date and sku. Add one, or pass --map "
@@ -39,6 +41,15 @@ def find_columns(table: Table, dialect: Dialect, mapped: Mapping[str, str]) -> d
     if "revenue" not in mapped and _is_order_total(table, columns):
         del columns["revenue"]
     return columns
+
+
+def _without_discount_rates(table: Table, fields: Fields) -> Table:
+    """Blank a heading such as `Line discount %`, which in `plain` spelling passes for an amount."""
+    if "discount" not in fields.usual or "discount" in fields.mapped:
+        return table
+    names = fields.names("discount")
+    header = ["" if "%" in cell and plain(cell) in names else cell for cell in table.header]
+    return replace(table, header=header)
 
 
 def _is_order_total(table: Table, columns: dict[str, int]) -> bool:

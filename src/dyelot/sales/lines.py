@@ -40,6 +40,8 @@ def derive_lines(
         currency=pl.col("currency").cast(pl.Categorical),
         order_id="order_id",
         channel=pl.col("channel").cast(pl.Categorical),
+        price="price",
+        discount="discount",
     )
     codes = _currency_codes(rows, fields, currency)
     return lines.with_columns(currency=codes).collect(engine="streaming")
@@ -65,9 +67,14 @@ def _quantity(fields: Collection[str]) -> pl.Expr:
 
 
 def _revenue(quantity: pl.Expr) -> pl.Expr:
-    from_price = quantity * pl.col("price") - pl.col("discount").fill_null(0)
-    money = pl.coalesce("revenue", from_price)
-    money = pl.when(quantity < 0).then(-money.abs()).otherwise(money)  # however a refund is signed
+    """Return the line's total if it is stated, and else what its price comes to."""
+    stated = pl.col("revenue")
+    stated = pl.when(quantity < 0).then(-stated.abs()).otherwise(stated)  # however it is signed
+    gross = quantity * pl.col("price")
+    discounted = gross.abs() - pl.col("discount").abs().fill_null(0)
+    is_refund = (quantity < 0) | (gross < 0)
+    from_price = pl.when(is_refund).then(-discounted).otherwise(discounted)
+    money = pl.coalesce(stated, from_price)
     return money.round(_DECIMALS) + 0.0  # adding zero turns -0.0 into 0.0
 
 

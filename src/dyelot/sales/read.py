@@ -20,8 +20,13 @@ LINE = {
     "quantity": pl.Int64(),
     "revenue": pl.Float64(),
     **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
+    "price": pl.Float64(),
+    "discount": pl.Float64(),
 }
-"""A line of a cancelled order has a null quantity: it only displaces that order's earlier lines."""
+"""A line of a cancelled order has a null quantity: it only displaces that order's earlier lines.
+
+`price` is a unit's and `discount` the line's, both as the file states them, sign and all.
+"""
 
 _TOTAL_WORDS = ("total", "totals", "grandtotal", "sum", "totaal", "summe")
 _CENT = 0.01  # a row of totals is nearer than this to the sum of the lines above it

@@ -94,6 +94,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "quantity": _COUNT,
         "revenue": _REAL,
         **_all(_TEXT, "currency order_id channel"),
+        "price": _REAL,
+        "discount": _REAL,
     },
     "matches": {**_all(_TEXT, "sku item_id how"), "units": _COUNT},
     "trends": _trend("family"),

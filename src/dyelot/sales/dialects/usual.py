@@ -27,6 +27,8 @@ _FIELDS = {
     ),
     "channel": "channel saleschannel saleschannelid",
     "status": "orderstatus financialstatus status",
+    # A bare `Discount` could be a percentage, a unit's or the whole order's.
+    "discount": "linediscountamount linediscount lineitemdiscount discountamount",
 }
 
 USUAL_LINES = Dialect(marks=(), fields=_FIELDS, lines=lambda rows: rows)
