@@ -217,6 +217,7 @@ class SpectraSettings(ReductionSettings, TableSettings):
 
     source: Locations = ()
     dataset: Name | None = None
+    append: bool = False
     model: Name | None = None
     scale: (
         Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_full_scale)] | None

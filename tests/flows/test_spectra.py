@@ -8,7 +8,7 @@ from dyelot.flows import spectra_flow
 from dyelot.jobs.undo import undo
 from tests.curves import NM, dyed, wide
 from tests.pictures import RED, write_shirts
-from tests.running import CATALOGUE_TABLES, command, families, load, table, tables, write
+from tests.running import CATALOGUE_TABLES, command, day, families, load, table, tables, write
 
 pytestmark = pytest.mark.usefixtures("server")
 ALL = (*CATALOGUE_TABLES, "spectra", "spectral_models")
@@ -111,3 +111,27 @@ def test_the_plot(tmp_path, store):
         plot=tmp_path / "errors.png",
     )
     assert len(Image.open(tmp_path / "errors.png").getcolors(1 << 20)) > 100
+
+
+def test_a_jobs_dated_files_add_up_and_the_newest_measurement_counts(server, tmp_path, store):
+    blue = np.where(NM < 490, 0.5, 0.04)
+    red = blue[::-1]
+    files = {1: {"a": red, "b": red}, 2: {"c": blue, "b": red}, 3: {"a": blue}}
+    for number, samples in files.items():
+        write(tmp_path / f"{day(number)}.csv", wide([*samples.values()], [*samples]))
+    job = write(tmp_path / "job.toml", '[spectra]\nsource = "{date}.csv"')
+    for _ in range(2):
+        command("run", job, "--date", day(3), "--store", store, env=server)
+    command("backfill", job, "--from", day(1), "--to", day(2), "--store", store, env=server)
+    expected = [("a", "blue", day(3)), ("b", "red", day(2)), ("c", "blue", day(2))]
+    assert sorted(table(store, "spectra").select("sample_id", "family", "date").rows()) == expected
+    assert families(store) == {"a": "blue", "b": "red", "c": "blue"}
+    command("reconstruct", "main", "--out", tmp_path / "back.csv", "--store", store)
+    assert pl.read_csv(tmp_path / "back.csv")["sample_id"].to_list() == ["c", "b", "a"]
+    alone = reduce(tmp_path / f"{day(1)}.csv", store, "main")
+    assert alone.facts["Replaced"].startswith("3 spectra of 3 loads, the last on 2024-01-03")
+    assert families(store) == {"a": "red", "b": "red"}
+    _, said = command("run", job, "--date", day(1), "--store", store, env=server)
+    assert "do not count" in said
+    undo(alone.run_id, Settings(store=store))
+    assert families(store) == {"a": "blue", "b": "red", "c": "blue"}

@@ -15,7 +15,8 @@ from dyelot.jobs.undo import undo
 from dyelot.loads.running import republish
 from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
-from tests.running import calibrate, families, load, sell, table, trends, write
+from tests.curves import dyed, wide
+from tests.running import calibrate, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture
 from tests.store.fixture import assert_whole, published, unpacked
 
@@ -166,3 +167,11 @@ def test_an_export_that_format_1_dated_by_its_loading_yields_to_a_later_line(tmp
         sell(write(tmp_path / "s.csv", lines), store, None, feed="till").notes
     )
     assert table(store, "sales").filter(feed="till").height == 3
+
+
+def test_dated_spectra_add_to_an_old_dataset_and_never_put_old_over_new(tmp_path):
+    store = unpacked(1, tmp_path)
+    before = published(store)["spectra"].filter(dataset="lab").select("sample_id", "hex").rows()
+    reduce(write(tmp_path / "old.csv", wide(dyed(2, seed=5), ["a", "z"])), store, 1, append=True)
+    after = table(store, "spectra").filter(dataset="lab").select("sample_id", "hex").rows()
+    assert (after[0][0], after[1:]) == ("z", before)

@@ -15,6 +15,8 @@ def spectra(
     dataset: Annotated[
         str | None, Option(metavar="NAME", help="Loading it again replaces it.")
     ] = None,
+    append: Annotated[bool, Option("--append", help="Add to the dataset instead.")] = False,
+    date: options.Date = None,
     store: options.StoreDir = None,
     config: options.Config = None,
     method: Annotated[
@@ -56,6 +58,7 @@ def spectra(
     flags = {
         "source": source or None,
         "dataset": dataset,
+        "append": append or None,
         "method": method,
         "clusters": clusters,
         "model": model,
@@ -79,7 +82,7 @@ def spectra(
         session.check_store()
         from dyelot.flows.spectra import spectra_flow
 
-        session.run(spectra_flow, plot=plot)
+        session.run(spectra_flow, date=date, plot=plot)
 
 
 def reconstruct(

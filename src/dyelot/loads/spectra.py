@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.errors import InputError
+from dyelot.feedback.summary import counted
 from dyelot.items.publish import publish_items
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.settings import Settings
-from dyelot.spectra.datasets import Datasets
+from dyelot.spectra.datasets import Datasets, Reduced
 from dyelot.tables.fields import plain
 
 _PLOTTED = 5000  # spectra
 
 
 def _for_job(settings: Settings, dated: bool) -> Settings:
-    return settings.override(spectra={"dataset": settings.spectra.dataset or "main"})
+    """Each day's file holds only that day's measurements, so they add up."""
+    spectra = settings.spectra
+    changes = {"dataset": spectra.dataset or "main", "append": spectra.append or dated}
+    return settings.override(spectra=changes)
 
 
 def _recognise(path: Path, header: Sequence[str]) -> float:
@@ -43,17 +47,47 @@ def _load(load: Load) -> None:
     intake = read_spectra(load.settings, load.writer.changes.scratch)
     choices = choose_models(datasets, intake, settings)
     reduced = load.work.reduce_spectra(load.run, datasets, intake, choices, load.settings)
-    earlier = datasets.standing().get(settings.dataset, [])
-    load.run.date = max(run.day for run in (load.run, *(part.run for part in earlier)))
-    datasets.record(load.run, reduced)
     facts, notes = account(datasets.rows(reduced), choices, settings)
     load.facts |= facts
     load.notes += intake.notes + notes
+    _record(load, datasets, reduced)
     if settings.plot:
         largest = max(choices, key=lambda choice: choice.grid.count)
         sample = intake.sample(largest.grid, _PLOTTED)
         plot_errors(largest.model, sample, settings.dataset, Path(settings.plot))
         load.facts["Plot"] = settings.plot
+
+
+def _record(load: Load, datasets: Datasets, reduced: Reduced) -> None:
+    """Stage the load, and say what it does to its dataset."""
+    run = load.run
+    before = datasets.standing().get(str(run.name), [])
+    if load.settings.spectra.append:
+        run.settings["append"] = True
+    elif before and not load.dated:  # it is meant to replace all there is, however that is dated
+        run.date = max(run.day, before[0].run.day)
+    datasets.record(run, reduced)
+    after = datasets.standing()[str(run.name)]
+    replaced = [part for part in before if part not in after]
+    if all(part.run is not run for part in after):
+        later = after[-1].run
+        load.notes.append(
+            f"They do not count: run {later.run_id} replaced the dataset on {later.day}."
+        )
+    elif replaced:
+        load.facts["Replaced"] = (
+            f"{counted(datasets.count(replaced), 'spectrum', 'spectra')} of "
+            f"{counted(len(replaced), 'load')}, the last on {replaced[0].run.day} from "
+            f"{replaced[0].run.source}. `dyelot undo {run.run_id}` brings them back."
+        )
+
+
+def _review(load: Load) -> None:
+    datasets = Datasets(load.writer)
+    parts = datasets.standing()[str(load.run.name)]
+    if len(parts) > 1:
+        count = counted(datasets.count(parts), "spectrum", "spectra")
+        load.facts["In the dataset"] = f"{count} from {len(parts):,} loads"
 
 
 SPECTRA = LoadKind(
@@ -65,4 +99,5 @@ SPECTRA = LoadKind(
     recognise=_recognise,
     load=_load,
     publish=publish_items,
+    review=_review,
 )

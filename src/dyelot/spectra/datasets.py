@@ -1,5 +1,6 @@
 """Spectra in the store: immutable models and batches, and for each load a list of its own."""
 
+import datetime as dt
 import json
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
 _DERIVED = ("dataset", "item_id", "family", "shade", "date")
+_SAMPLE = ["sample_id", "condition"]
 BATCH = {
     **{name: kind for name, kind in SCHEMAS["spectra"].items() if name not in _DERIVED},
     **dict.fromkeys(("daylight_l", "daylight_a", "daylight_b"), pl.Float64()),
@@ -87,11 +89,11 @@ class Datasets:
 
     def standing(self) -> dict[str, list[Part]]:
         """Return the loads that count of each dataset, the newest first."""
-        datasets: dict[str, list[Part]] = {}
+        parts: dict[str, list[Part]] = {}
         for run in sorted(self._writer.loads("spectra"), key=_age, reverse=True):
-            if run.name not in datasets and (reduced := self.recorded(run)):
-                datasets[str(run.name)] = [Part(run, reduced)]
-        return datasets
+            if reduced := self.recorded(run):
+                parts.setdefault(str(run.name), []).append(Part(run, reduced))
+        return {name: _not_replaced(own) for name, own in parts.items()}
 
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
         """Return a load's spectra in input order."""
@@ -105,8 +107,25 @@ class Datasets:
         return self._changes.pending(target) or target
 
     def _counting(self, parts: list[Part]) -> list[pl.LazyFrame]:
-        """Return the rows of each of a dataset's loads."""
-        return [self.rows(part.reduced).with_columns(date=pl.lit(part.run.day)) for part in parts]
+        """Return the rows of each of a dataset's loads, less the samples that a newer one has."""
+        loads = [self.rows(part.reduced).with_columns(date=pl.lit(part.run.day)) for part in parts]
+        if len(loads) == 1:
+            return loads
+        samples = pl.concat(
+            rows.filter("named").select(*_SAMPLE, "position", age=age)
+            for age, rows in enumerate(loads)
+        )
+        outdated = samples.filter(pl.col("age") > pl.col("age").min().over(_SAMPLE)).collect()
+        positions = dict(outdated.group_by("age").agg("position").rows())
+        return [
+            rows.filter(~pl.col("position").is_in(positions.get(age, [])))
+            for age, rows in enumerate(loads)
+        ]
+
+    def count(self, parts: list[Part]) -> int:
+        """Return how many spectra a dataset has."""
+        rows = pl.concat(self._counting(parts))
+        return int(rows.select(pl.len()).collect().item())
 
     def named_samples(self) -> pl.LazyFrame | None:
         """Return the samples that could be SKUs, the newest load's first, if there are any."""
@@ -143,8 +162,24 @@ class Datasets:
         self._changes.publish("spectral_models", scan_as(SCHEMAS["spectral_models"], files))
 
 
-def _age(run: Run) -> tuple[object, ...]:
+def _age(run: Run) -> tuple[dt.date, int]:
     return run.day, run.number
+
+
+def _not_replaced(parts: list[Part]) -> list[Part]:
+    """Of a dataset's loads, newest first, keep the last that replaced it and those that added."""
+    replacing = [part for part in parts if not part.run.settings.get("append")]
+    # Format 1 dated no load, so any that adds comes after them, whatever its date.
+    since = _age(replacing[0].run) if replacing and replacing[0].run.date else None
+    kept = []
+    exports = set()
+    for part in parts:
+        export = part.run.date, part.run.source
+        adds = part.run.settings.get("append") and (since is None or _age(part.run) > since)
+        if (adds and export not in exports) or part in replacing[:1]:
+            kept.append(part)
+        exports.add(export)
+    return kept
 
 
 def _with_items(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
