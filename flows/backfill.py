@@ -43,6 +43,7 @@ def backfill_flow(
         if has_sales(writer.changes):
             trends = rebuild_trends(writer, settings)
             summary.facts |= {name: trends.facts[name] for name in ("Matched", "Report")}
+            summary.trends_followed()
     summary.notes += [
         f"The {kind.name} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
         for kind in job_kinds(settings)

@@ -48,6 +48,8 @@ def job_flow(
             )
         if Store(settings.store).sales.head(1).collect().height:
             parts.append(trends_flow(settings=settings))
+            for part in parts:
+                part.trends_followed()
     if catch_up:  # a fault in an older export fails the job, but only after today's is in
         parts.insert(0, catch_up.result())
     return announce(Summary.of(f"Job for {date}", settings.store, parts))

@@ -1,5 +1,6 @@
 """Files that go missing from a store, and files that users put there."""
 
+import json
 import shutil
 
 import polars as pl
@@ -91,3 +92,47 @@ def test_a_users_files_are_never_read_replaced_or_deleted(tmp_path, store):
     with pytest.raises(InputError, match=r"report\.html is in the way"):
         trends(store)
     assert [path.read_bytes() for path in mine] == before
+
+
+def test_a_check_reads_every_byte(whole, tmp_path):
+    store = shutil.copytree(whole, tmp_path / "store")
+    write(store / "items/notes.txt", "mine")
+    out, _ = command("status", "--check", "--store", store)
+    assert "is whole" in out
+    assert "items/notes.txt is not dyelot's" in out
+    for file in (next(store.glob("_private/sales/batches/*")), store / "skus/part.parquet"):
+        content = bytearray(file.read_bytes())
+        content[40] ^= 1
+        file.write_bytes(content)
+        out, _ = command("status", "--check", "--json", "--store", store, status=1)
+        assert f"{file.relative_to(store)} is altered" in json.loads(out)["damage"]
+    shutil.rmtree(store / "items")
+    assert "items/ is missing" in command("status", "--store", store)[0]
+    with pytest.raises(DamagedStoreError, match="items"):
+        _ = Store(store).items
+    old = unpacked(1, tmp_path / "old")
+    command("status", "--check", "--store", old)
+    shutil.rmtree(old / "_private/sales")
+    assert "_private/sales" in command("status", "--check", "--store", old, status=1)[0]
+
+
+def test_trends_are_named_as_stale_until_they_are_rebuilt(tmp_path):
+    def is_stale(summary=None):
+        said = "are stale" in command("status", "--store", store)[0]
+        assert summary is None or ("are stale" in str(summary.notes)) == said
+        return said
+
+    store = unpacked(1, tmp_path)
+    assert not is_stale()
+    sales = write(tmp_path / "new.csv", "date,sku\n2024-03-01,0002\n")
+    fixes = write(tmp_path / "fixes.csv", "item,colour\ni20,pink\n")
+    for change in (
+        lambda: sell(sales, store),
+        lambda: calibrate(store, reset=True),
+        lambda: load(write_shirts(tmp_path / "photos", a=RED), store, feed="x", corrections=fixes),
+    ):
+        assert is_stale(summary := change())
+        assert not is_stale(trends(store))
+    assert not is_stale(undo(summary.run_id, Settings(store=store)))
+    assert not is_stale(sell(sales, store))
+    assert not is_stale(reduce(write(tmp_path / "lab.csv", wide(dyed(3))), store, dataset="other"))

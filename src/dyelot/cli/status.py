@@ -1,41 +1,68 @@
 """`dyelot status`."""
 
 import json
+from typing import Annotated, Any
+
+import typer
 
 from dyelot.cli import options
 
+_COUNTS = {"Rows": "tables", "Items": "families", "Failed photos": "failures", "Flags": "flags"}
+
 
 def status(
-    store: options.StoreDir = None, config: options.Config = None, as_json: options.Json = False
+    store: options.StoreDir = None,
+    config: options.Config = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Verify every file, and exit 1 on any damage.")
+    ] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show what the store holds, how fresh it is, and what failed."""
     settings = options.settings_from(config, store=store)
-    from dyelot.cli.display import out, print_rows, printable
-    from dyelot.store.snapshot import Store
     from dyelot.store.status import store_status
 
-    found = store_status(Store(settings.store))
+    found = store_status(settings.store, thorough=check)
     if as_json:
         print(json.dumps(found, default=lambda moment: moment.isoformat()))
-        return
-    counts = {"Rows": "tables", "Items": "families", "Failed photos": "failures", "Flags": "flags"}
-    print_rows(
-        [
-            ("Store", found["store"]),
-            *(
-                (title, ", ".join(f"{n:,} {name}" for name, n in found[key].items() if n) or "none")
-                for title, key in counts.items()
-            ),
-        ]
-    )
+    else:
+        _print_overview(found, check)
+        if "runs" in found:
+            _print_history(found)
+    if check and found["damage"]:
+        raise typer.Exit(1)
+
+
+def _print_overview(found: dict[str, Any], checked: bool) -> None:
+    from dyelot.cli.display import print_rows
+    from dyelot.feedback.summary import STALE
+
+    rows = [("Store", found["store"])]
+    for title, key in _COUNTS.items():
+        if key in found:
+            counts = (f"{count:,} {name}" for name, count in found[key].items() if count)
+            rows.append((title, ", ".join(counts) or "none"))
+    if found["stale"]:
+        rows.append(("Stale", STALE))
+    for name in found["strays"]:
+        rows.append(("Stray", f"{name} is not dyelot's. Other readers may take it for rows."))
+    rows += [("Damaged", fault) for fault in found["damage"]]
+    if found["damage"]:
+        rows.append(("", "Restore that from a backup, or else run `dyelot repair`."))
+    elif checked:
+        rows.append(("Check", "the store is whole"))
+    print_rows(rows)
+
+
+def _print_history(found: dict[str, Any]) -> None:
+    from dyelot.cli.display import out, print_rows, printable
+
     out.print()
-    print_rows(
-        (
-            (feed["kind"], feed["name"], feed["newest_date"], f"{feed['last_loaded']:%F %R} UTC")
-            for feed in found["feeds"]
-        ),
-        ("Kind", "Feed", "Newest date", "Last loaded"),
+    feeds = (
+        (feed["kind"], feed["name"], feed["newest_date"], f"{feed['last_loaded']:%F %R} UTC")
+        for feed in found["feeds"]
     )
+    print_rows(feeds, ("Kind", "Feed", "Newest date", "Last loaded"))
     out.print()
     for run in found["runs"]:  # plain lines, so that an id is never wrapped
         what = " ".join(str(run[name]) for name in ("kind", "name", "date") if run[name])

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from dyelot.urls import redacted
 
+STALE = "The trends and the report are stale: items or sales have changed. Run `dyelot trends`."
+
 
 @dataclass
 class Summary:
@@ -38,6 +40,12 @@ class Summary:
     def __post_init__(self) -> None:
         self.facts = {name: redacted(value) for name, value in self.facts.items()}
         self.notes = [redacted(note) for note in self.notes]
+
+    def trends_followed(self) -> None:
+        """Take back the note that they are stale."""
+        self.notes = [note for note in self.notes if note != STALE]
+        for part in self.parts:
+            part.trends_followed()
 
     def markdown(self) -> str:
         """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""

@@ -14,6 +14,7 @@ def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
         trends = publish_trends(writer.changes, settings.trends)
         run.computed = trends.tables["trends"].height
         facts, notes = publish_report(writer, trends, settings)
+        writer.changes.trends = "current"
     return writer.summary(run, "Trends", facts, notes)
 
 
@@ -25,7 +26,9 @@ def redo_trends(writer: Writer, settings: Settings) -> None:
     if has_sales(writer.changes):
         made_with = TrendsSettings.parse(earlier[-1].settings)
         publish_report(writer, publish_trends(writer.changes, made_with), settings)
+        writer.changes.trends = "current"
     else:
         for table in TABLES:
             writer.changes.publish_empty(table)
         writer.changes.delete(writer.layout.report)
+        writer.changes.trends = "removed"

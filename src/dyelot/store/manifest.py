@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from dyelot.errors import InputError
 
 FORMAT = 2
+_TREND_INPUTS = ("items/", "palettes/", "listings/", "images/", "skus/", "sales/")
 
 
 class Entry(NamedTuple):
@@ -32,6 +33,17 @@ class Manifest(BaseModel):
     """How many there have been."""
     files: dict[str, Entry] = {}
     """By name."""
+    trends_from: str | None = None
+    """The `trend_inputs` when the trends and the report were made, if they have been."""
+
+    def trend_inputs(self) -> str:
+        """Hash the tables that the trends and the report are made from."""
+        names = sorted(name for name in self.files if name.startswith(_TREND_INPUTS))
+        files = [(name, self.files[name].digest) for name in names]
+        return xxhash.xxh3_64_hexdigest(json.dumps(files).encode())
+
+    def has_stale_trends(self) -> bool:
+        return self.trends_from not in (None, self.trend_inputs())
 
 
 def entry_of(path: Path) -> Entry:

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
+from typing import Final, Literal
 
 import polars as pl
 
@@ -23,6 +23,8 @@ from dyelot.store.schemas import SCHEMAS, scan_as, shaped
 COMPRESSION: Final = "snappy"  # written in half the time of zstd, and every reader has it
 ROW_GROUP = 32_768  # rows of a private file: few, since each thread of a scan holds a group
 
+Trends = Literal["unchanged", "current", "removed"]
+
 
 class Transaction:
     """Changes to the commit that `manifest` describes, which nobody sees until `commit`."""
@@ -32,6 +34,8 @@ class Transaction:
         self.manifest = manifest
         self._intent: Intent = {}
         self._adopted: set[str] = set()
+        self.trends: Trends = "unchanged"
+        """What this commit does to the trends and the report."""
 
     def scratch(self) -> Path:
         """Return a fresh path on the store's disk, which is cleared when the writer is done."""
@@ -129,7 +133,10 @@ class Transaction:
         sync(self.layout.staging)
         put_in_place(record, self.layout.intent)
         finish(self.layout)
-        self.manifest, self._intent, self._adopted = manifest, {}, set()
+        self.manifest = manifest
+        self._intent = {}
+        self._adopted = set()
+        self.trends = "unchanged"
 
     def _next_manifest(self) -> Manifest:
         files = dict(self.manifest.files)
@@ -138,7 +145,12 @@ class Transaction:
                 files[name] = entry_of(content)
             else:
                 files.pop(name, None)
-        return Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
+        manifest = Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
+        if self.trends == "unchanged":
+            manifest.trends_from = self.manifest.trends_from
+        elif self.trends == "current":
+            manifest.trends_from = manifest.trend_inputs()
+        return manifest
 
     def _alters(self, name: str) -> bool:
         target = self.layout.root / name

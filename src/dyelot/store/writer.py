@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import DyelotError
-from dyelot.feedback.summary import Summary
+from dyelot.feedback.summary import STALE, Summary
 from dyelot.scratch import sweep
 from dyelot.settings import Settings
 from dyelot.store import format1
@@ -132,7 +132,7 @@ class Writer:
             reused=run.reused,
             failed=run.failed,
             facts=facts,
-            notes=notes,
+            notes=[*notes, STALE] if self.changes.manifest.has_stale_trends() else notes,
         )
 
     def commit(self) -> None:
@@ -143,6 +143,7 @@ class Writer:
 
     def complete_tables(self) -> None:
         """Stage the tables that the store lacks, and those that lack a column of this version."""
+        manifest = self.changes.manifest
         for table, schema in SCHEMAS.items():
             parts = self.changes.files(self.layout.root / table)
             if not parts:
@@ -150,6 +151,8 @@ class Writer:
             for target, path in parts.items():
                 if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
                     self.changes.publish(table, scan_as(schema, [path]), target.stem)
+                    if manifest.trends_from == manifest.trend_inputs():  # no row has changed
+                        self.changes.trends = "current"
 
 
 def recover(layout: Layout) -> None:

@@ -34,6 +34,10 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     _calibrations(old, changes, runs)
     _corrections(old, changes)
     _hide_secrets(old, changes)
+    if old.has_stale_trends():
+        changes.manifest.trends_from = "an earlier state"
+    elif old.table("trends").head(1).collect().height:
+        changes.trends = "current"
     return changes, runs
 
 

@@ -100,6 +100,11 @@ class OldStore:
         """Return the runs of a kind that count."""
         return [run for run in self.runs if run.kind == kind and run.status == "completed"]
 
+    def has_stale_trends(self) -> bool:
+        """Whether anything was loaded since the trends were made, by their own run or an undo."""
+        done = [run.kind for run in self.runs if run.status == "completed"]
+        return "trends" in done and done[-1] not in ("trends", "undo")
+
     def photos(self) -> pl.LazyFrame:
         """Return each photo of each record, with `item_id` and `recipe`."""
         records = self.log("records").select("item_id", "recipe", "photos")
