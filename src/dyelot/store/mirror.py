@@ -1,63 +1,133 @@
 """Copy the public tables and the report to object storage, or to another folder."""
 
-import hashlib
+import io
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+
+import polars as pl
+from pydantic import BaseModel
 
 from dyelot.errors import InputError
 from dyelot.remote.buckets import filesystem, plain_errors
 from dyelot.settings import DownloadSettings
-from dyelot.store.layout import Layout
+from dyelot.store.layout import MARKER, REPORT, Layout, is_private
+from dyelot.store.ledger import Run, read_ledger
+from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
 
-_INDEX = "mirror.json"  # at the target: the hash of each file that was sent
+_INDEX = "mirror.json"
 
 
-def mirror(layout: Layout, target: str, settings: DownloadSettings) -> None:
-    """Send what has changed, then remove what dyelot sent earlier and the store no longer has."""
-    files, root = filesystem(target, settings)
-    local = [
-        *(p for table in SCHEMAS for p in (layout.root / table).glob("*.parquet")),
-        *layout.root.glob("report.html"),
-        layout.marker,
-    ]
-    digests = {}
-    for path in local:
-        with path.open("rb") as file:
-            digests[path.relative_to(layout.root).as_posix()] = hashlib.file_digest(
-                file, "sha1"
-            ).hexdigest()
-    with plain_errors(f"the tables are published, but not mirrored to {target}"):
-        owned = [
-            name
-            for name in (*SCHEMAS, "report.html", layout.marker.name)
-            if files.exists(f"{root}/{name}")
-        ]
-        there = {
-            key.removeprefix(f"{root}/") for name in owned for key in files.find(f"{root}/{name}")
-        }
-        if files.exists(f"{root}/{_INDEX}"):
-            sent = json.loads(files.cat_file(f"{root}/{_INDEX}"))
-        elif there:
-            raise InputError(
-                f"mirror: {target} already holds {min(there)}, which dyelot did not put there"
-            )
+class _Index(BaseModel):
+    """What a mirror says of itself."""
+
+    store: str | None = None
+    """Where its owner was."""
+    last_run: str | None = None
+    """Its owner is the store whose history has this run."""
+    files: dict[str, str | None] = {}
+    """The digest of each file that dyelot put there, or None while it is being sent."""
+
+
+class _Target:
+    """A mirror's files, by their names in the store."""
+
+    def __init__(self, location: str, settings: DownloadSettings) -> None:
+        self._files: Any
+        self._files, self._root = filesystem(location, settings)
+
+    def names(self) -> set[str]:
+        """List what stands where a store's files would."""
+        tops = (f"{self._root}/{name}" for name in (*SCHEMAS, REPORT, MARKER))
+        keys = (key for top in tops if self._files.exists(top) for key in self._files.find(top))
+        return {key.removeprefix(f"{self._root}/") for key in keys}
+
+    def read(self, name: str) -> bytes | None:
+        path = f"{self._root}/{name}"
+        return self._files.cat_file(path) if self._files.exists(path) else None
+
+    def put(self, source: Path, name: str) -> None:
+        if "file" in self._files.protocol:  # an object appears whole, but a file must be renamed to
+            self._files.put_file(str(source), f"{self._root}/.part")
+            self._files.mv(f"{self._root}/.part", f"{self._root}/{name}")
         else:
-            sent = {}
-        changed = [name for name in digests if name not in there or sent.get(name) != digests[name]]
+            self._files.put_file(str(source), f"{self._root}/{name}")
+
+    def remove(self, name: str) -> None:
+        self._files.rm_file(f"{self._root}/{name}")
+
+
+def mirror(
+    layout: Layout, manifest: Manifest, runs: list[Run], location: str, settings: DownloadSettings
+) -> None:
+    """Send what has changed, then remove what dyelot sent earlier and the store no longer has."""
+    target = _Target(location, settings)
+    digests = _public_files(layout, manifest)
+    unsent = f"the tables are published, but not mirrored to {location}"
+
+    def write_index(files: dict[str, str | None]) -> None:
+        index = _Index(store=str(layout.root), last_run=runs[-1].run_id, files=files)
+        (scratch := layout.staging / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
+        target.put(scratch, _INDEX)
+
+    with plain_errors(unsent):
+        there = target.names()
+        index = _read_index(target)
+        if obstacle := _other_owner(index, layout, runs) or _foreign_file(index, there, digests):
+            raise InputError(f"{unsent}: {obstacle}. Name another mirror, or empty that one.")
+        changed = [n for n in digests if n not in there or index.files.get(n) != digests[n]]
         # First claim the files, so that a mirror that is cut short is finished by the next.
-        files.pipe_file(f"{root}/{_INDEX}", json.dumps(sent | dict.fromkeys(changed)).encode())
+        write_index(index.files | dict.fromkeys(changed))
         for name in changed:
-            _put(files, layout.root / name, f"{root}/{name}", root)
-        for name in (sent.keys() & there) - digests.keys():
-            files.rm_file(f"{root}/{name}")
-        files.pipe_file(f"{root}/{_INDEX}", json.dumps(digests).encode())
+            target.put(layout.root / name, name)
+        for name in (index.files.keys() & there) - digests.keys():
+            target.remove(name)
+        write_index(digests)
 
 
-def _put(files: Any, source: Path, target: str, root: str) -> None:
-    if "file" in files.protocol:  # an object appears whole, but a file must be renamed to
-        files.put_file(str(source), f"{root}/.part")
-        files.mv(f"{root}/.part", target)
-    else:
-        files.put_file(str(source), target)
+def _public_files(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
+    """Return their digests. The marker comes last, since it lists the others."""
+    digests: dict[str, str | None] = {
+        name: entry.digest
+        for name, entry in manifest.files.items()
+        if not is_private(name) and (layout.root / name).exists()
+    }
+    return digests | {MARKER: entry_of(layout.marker).digest}
+
+
+def _read_index(target: _Target) -> _Index:
+    content = json.loads(target.read(_INDEX) or "{}")
+    if "files" in content or not content:
+        return _Index.model_validate(content)
+    # The mirror of a format 1 store lists only its files. Its runs tell whose it is.
+    runs = target.read("runs/part.parquet")
+    last_run = pl.read_parquet(io.BytesIO(runs))["run_id"][-1] if runs else None
+    return _Index(last_run=last_run, files=content)
+
+
+def _other_owner(index: _Index, layout: Layout, runs: list[Run]) -> str | None:
+    """A store that was moved is still the owner. A copy is not, while the original is there."""
+    if index.last_run is None:
+        return None
+    if not _has_run(runs, index.last_run):
+        where = f" ({index.store})" if index.store else ""
+        return f"it mirrors another store{where}, with a run {index.last_run} that this one lacks"
+    owner = Layout(Path(index.store or layout.root))
+    is_another = owner.root.exists() and not owner.root.samefile(layout.root)
+    if is_another and _has_run(read_ledger(owner.ledger), index.last_run):
+        return f"it mirrors the store {owner.root}, of which this is a copy"
+    return None
+
+
+def _has_run(runs: list[Run], run_id: str) -> bool:
+    return any(run.run_id == run_id for run in runs)
+
+
+def _foreign_file(index: _Index, there: set[str], ours: Collection[str]) -> str | None:
+    """A new mirror's folders must be empty. Later, only a file that would be replaced matters."""
+    foreign = there - index.files.keys()
+    if index.files:
+        foreign &= set(ours)
+    return f"it holds {min(foreign)}, which dyelot did not put there" if foreign else None

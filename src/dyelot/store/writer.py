@@ -141,6 +141,12 @@ class Writer:
         write_ledger(self.changes.stage(self.layout.ledger), self.runs)
         self.changes.commit()
 
+    def mirror(self, settings: Settings) -> None:
+        """Copy the last commit to the mirror, if the settings name one."""
+        if settings.mirror and self.runs:
+            manifest = self.changes.manifest
+            mirror(self.layout, manifest, self.runs, settings.mirror, settings.downloads)
+
     def complete_tables(self) -> None:
         """Stage the tables that the store lacks, and those that lack a column of this version."""
         manifest = self.changes.manifest
@@ -229,5 +235,4 @@ def writing(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
     """Open the store that the settings name, and mirror it if all goes well."""
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer
-        if settings.mirror:
-            mirror(writer.layout, settings.mirror, settings.downloads)
+        writer.mirror(settings)

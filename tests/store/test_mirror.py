@@ -1,0 +1,57 @@
+import json
+import shutil
+
+import pytest
+
+from dyelot import InputError, Store
+from dyelot.store.layout import part_name
+from tests.running import sell, write
+from tests.store.fixture import unpacked
+
+
+@pytest.fixture
+def mirrored(tmp_path):
+    def run(store, feed="main"):
+        source = write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n")
+        sell(source, tmp_path / store, settings={"mirror": tmp_path / "mirror"}, feed=feed)
+        return sorted(set(Store(tmp_path / "mirror").sales.collect()["feed"]))
+
+    return run
+
+
+def everything(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.*")}
+
+
+def test_a_mirror_has_one_owner(mirrored, tmp_path):
+    mirrored("ours")
+    shutil.copytree(tmp_path / "ours", tmp_path / "copy")
+    before = everything(tmp_path / "mirror")
+    for store, why in (("theirs", "another store"), ("copy", "of which this is a copy")):
+        with pytest.raises(InputError, match=f"published, but not mirrored.*{why}"):
+            mirrored(store, "web")
+    assert everything(tmp_path / "mirror") == before
+    (tmp_path / "ours").rename(tmp_path / "moved")
+    assert mirrored("moved", "till") == ["main", "till"]
+    with pytest.raises(InputError, match="another store"):
+        mirrored("copy")
+
+
+def test_a_users_files_in_a_mirror_stay(mirrored, tmp_path):
+    mirrored("ours")
+    mine = write(tmp_path / "mirror/sales/mine.txt", "mine")
+    assert mirrored("ours", "till") == ["main", "till"]
+    in_the_way = write(mine.with_name(f"{part_name('web')}.parquet"), "mine")
+    with pytest.raises(InputError, match="did not put there"):
+        mirrored("ours", "web")
+    assert mine.read_text() == in_the_way.read_text() == "mine"
+
+
+def test_the_mirror_of_a_format_1_store_keeps_its_owner(mirrored, tmp_path):
+    store, copy = unpacked(1, tmp_path), tmp_path / "mirror"
+    shutil.copytree(store, copy, ignore=shutil.ignore_patterns("_private"))
+    sent = {path.relative_to(copy).as_posix(): "sha1" for path in copy.rglob("*.*")}
+    write(copy / "mirror.json", json.dumps(sent))
+    with pytest.raises(InputError, match="another store"):
+        mirrored("theirs")
+    assert mirrored("store", "web") == ["main", "till", "web"]
