@@ -21,7 +21,7 @@ def catalogue_flow(
     """Record a feed's full listing for `date` (default: today), and publish its palettes.
 
     `source` is a folder of photos or a listing. It and `store` override `settings`. A listing that
-    would delist over half of its feed is refused without `confirm`.
+    would delist over half of its feed, or a large subfolder, is refused without `confirm`.
     """
     changes = {"source": source, "confirm": confirm or None}
     settings = (settings or Settings()).override(store=store, catalogue=changes)

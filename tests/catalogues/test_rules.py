@@ -2,13 +2,14 @@
 
 import os
 import random
+import shutil
 
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dyelot import DyelotError
+from dyelot import DyelotError, InputError
 from dyelot.catalogues import measure
 from dyelot.catalogues.history import standing, stays
 from dyelot.store.ledger import Run
@@ -181,3 +182,27 @@ def test_shards_change_no_row(tmp_path, monkeypatch):
         monkeypatch.setattr("dyelot.store.large.SHARD", 100)
     assert tables(tmp_path / "whole") == tables(tmp_path / "sharded")
     assert ["placeholder"] in table(tmp_path / "sharded", "images")["flags"].to_list()
+
+
+@pytest.mark.parametrize("accident", ["removed", "emptied", "a dangling link"])
+def test_a_lost_subfolder_is_refused_and_a_retired_product_is_not(tmp_path, store, accident):
+    photo = saved(shirt(RED))
+    for product in range(20):
+        folder = tmp_path / "photos" / ("nas" if product < 2 else "local") / f"p{product}"
+        folder.mkdir(parents=True)
+        for view in range(3):
+            (folder / f"{view}.png").write_bytes(photo)
+    load(photos := tmp_path / "photos", store)
+    shutil.rmtree(photos / "local/p9")
+    assert load(photos, store, 2, confirm=False).notes == []
+    before = tables(store)
+    shutil.rmtree(photos / "nas")
+    if accident == "emptied":
+        (photos / "nas").mkdir()
+    elif accident == "a dangling link":
+        (photos / "nas").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(InputError, match=r"subfolder 'nas' .* 6 of the 57 items.*--confirm"):
+        load(photos, store, 3, confirm=False)
+    assert tables(store) == before
+    load(photos, store, 3, confirm=True)
+    assert table(store, "listings")["valid_to"].count() == 9

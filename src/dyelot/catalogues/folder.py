@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -37,14 +38,17 @@ def read_bucket(folder: str, settings: DownloadSettings) -> Listing:
     files, root = filesystem(folder, settings)
     with plain_errors(folder):
         keys = [key.removeprefix(f"{root}/") for key in files.find(root)]
-    named = (key for key in keys if key.rpartition(".")[2].lower() in _PHOTO_EXTENSIONS)
-    return _listing(
-        folder, sorted(key for key in named if not any(map(_is_clutter, key.split("/"))))
-    )
+    visible = (key for key in keys if not any(map(_is_clutter, key.split("/"))))
+    return _listing(folder, sorted(key for key in visible if _extension(key) in _PHOTO_EXTENSIONS))
+
+
+def _extension(name: str) -> str:
+    _, _, extension = name.rpartition(".")
+    return extension.lower()
 
 
 def _is_clutter(name: str) -> bool:
-    return name[:1] == "." or name in _CLUTTER
+    return name.startswith(".") or name in _CLUTTER
 
 
 def _listing(folder: str, paths: list[str]) -> Listing:
@@ -57,10 +61,12 @@ def _listing(folder: str, paths: list[str]) -> Listing:
             "location": [_location(root + path) for path in paths],
         }
     ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
-    return gather(photos.select("item_id"), photos.clear().with_columns(sku="item_id"), photos)
+    no_skus = photos.clear().with_columns(sku="item_id")
+    return replace(gather(photos.select("item_id"), no_skus, photos), is_folder=True)
 
 
 def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:
+    """Yield photos' paths after `prefix`, entering no store, and none of the real paths `above`."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if _is_clutter(entry.name):
@@ -74,7 +80,7 @@ def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:
 
 
 def _is_photo(entry: os.DirEntry[str]) -> bool:
-    extension = entry.name.rpartition(".")[2].lower()
+    extension = _extension(entry.name)
     if extension in _PHOTO_EXTENSIONS:
         return True
     if extension in _CAMERA_RAW or not entry.is_file() or not os.access(entry.path, os.R_OK):

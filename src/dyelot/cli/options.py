@@ -48,9 +48,7 @@ AllowHost = Annotated[
     list[str] | None,
     Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
 ]
-Confirm = Annotated[
-    bool, Option("--confirm", "--yes", help="Accept delisting over half of a feed.")
-]
+Confirm = Annotated[bool, Option("--confirm", "--yes", help="Accept delisting much of a feed.")]
 KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]
 
 
