@@ -11,7 +11,14 @@ from prefect.cache_policies import NO_CACHE
 
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.fetch import Arrival, arrivals, downloading
-from dyelot.catalogues.measure import SLICE_SECONDS, Outcome, PhotoRun, Sighting, measure_slice
+from dyelot.catalogues.measure import (
+    SLICE_SECONDS,
+    Content,
+    Outcome,
+    PhotoRun,
+    Sighting,
+    measure_slice,
+)
 from dyelot.errors import Reason
 from dyelot.feedback.progress import track
 from dyelot.settings import Settings
@@ -128,7 +135,7 @@ def _measure(workers: Caller, batch: PhotoBatch, group: list[Arrival]) -> Iterat
     left = [(photo, found) for photo, found in group if not isinstance(found, Outcome)]
     timeout = batch.settings.catalogue.photo_timeout + SLICE_SECONDS
     while left:
-        contents = [content for _, content in left[:_SLICE]]
+        contents = [Content(found, photo.secret) for photo, found in left[:_SLICE]]
         try:
             outcomes = workers.call(measure_slice, batch.run, contents, timeout=timeout)
         except WorkerLostError:
@@ -138,7 +145,7 @@ def _measure(workers: Caller, batch: PhotoBatch, group: list[Arrival]) -> Iterat
 
 
 def _find_culprit(
-    workers: Caller, run: PhotoRun, photos: list[str | bytes], timeout: float
+    workers: Caller, run: PhotoRun, photos: list[Content], timeout: float
 ) -> list[Outcome]:
     """Go one photo at a time, up to the one that loses a worker all by itself, if any does."""
     outcomes = []

@@ -1,10 +1,12 @@
 import base64
+import io
 import re
 import threading
 import time
 
 import polars as pl
 import pytest
+from PIL import Image
 from prefect import get_client
 
 from dyelot import DyelotError, InputError, Settings
@@ -241,3 +243,25 @@ def test_without_ids_hidden_values_still_tell_items_apart(tmp_path, store):
         summary = load(write(tmp_path / "listing.csv", rows), store, settings=ALLOWED)
     assert sorted(families(store).values()) == ["blue", "red"]
     assert "add an item_id column" in summary.notes[0]
+
+
+def test_a_photo_at_a_secret_url_has_a_thumbnail(tmp_path, store):
+    def answer(request):
+        if request.headers["If-None-Match"]:
+            return request.reply(304)
+        bodies.append(request.path)
+        return request.reply(200, PHOTOS["red"], ETag='"1"')
+
+    bodies = []
+    with web_server(answer) as web:
+        load(listing(tmp_path, a=f"{web.url}/x.jpg"), store, 1, ALLOWED)
+        for night in (2, 3):
+            load(listing(tmp_path, a=f"{web.url}/x.jpg?zq=hunter2"), store, night, ALLOWED)
+    assert len(bodies) == 2
+    sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,a\n"), store)
+    trends(store)
+    (jpeg,) = set(
+        re.findall(r"data:image/jpeg;base64,([^\"]+)\"", (store / "report.html").read_text())
+    )
+    picture = Image.open(io.BytesIO(base64.b64decode(jpeg)))
+    assert picture.getpixel((75, 90)) == pytest.approx(RED, abs=6)

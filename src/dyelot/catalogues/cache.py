@@ -11,7 +11,7 @@ import polars as pl
 
 from dyelot.catalogues.discretion import on_record
 from dyelot.catalogues.locations import is_remote, local_path
-from dyelot.catalogues.logs import COLOURS, PAST_NAMES, SIGHTINGS
+from dyelot.catalogues.logs import COLOURS, PAST_NAMES, SIGHTINGS, THUMBNAILS
 from dyelot.catalogues.measure import KEY_BYTES, ColourRow, Outcome, PhotoRun, Sighting
 from dyelot.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.settings import PaletteSettings
@@ -55,6 +55,10 @@ class PhotoCache:
         colours = COLOURS.scan(self._changes)
         return colours.filter(rank=1, recipe=self.recipe).select("key").collect()
 
+    @cached_property
+    def _pictured(self) -> pl.Series:
+        return THUMBNAILS.scan(self._changes).select("key").collect()["key"]
+
     def plan(self, locations: pl.Series) -> Plan:
         """Look each local photo up by its location and stamp. A remote one must be asked for."""
         photos = locations.unique(maintain_order=True).to_frame("location")
@@ -63,14 +67,17 @@ class PhotoCache:
         seen = SIGHTINGS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
         local = _look_up_local(photos.filter(far=False), seen)
         reused = local.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
-        pending = local.filter(pl.col("key").is_null())
+        pending = local.filter(pl.col("key").is_null()).with_columns(secret=False)
         if photos["far"].any():
-            pending = pl.concat([pending, _look_up_remote(photos.filter("far"), seen)])
+            remote = _look_up_remote(photos.filter("far"), seen, self._pictured)
+            pending = pl.concat([pending, remote])
         return Plan(shaped(OUTCOMES, reused).collect(), pending)
 
     def photo_run(self, palette: PaletteSettings) -> PhotoRun:
         """Tell workers which keys have a result, so that they know moved or touched photos."""
-        return PhotoRun(palette, self._save_keys(self._measured["key"]))
+        return PhotoRun(
+            palette, self._save_keys(self._measured["key"]), self._save_keys(self._pictured)
+        )
 
     def _save_keys(self, keys: pl.Series) -> Path:
         path = self._changes.scratch().with_suffix(".npy")
@@ -82,6 +89,9 @@ class PhotoCache:
         """Store what became of some photos. Returns them as `OUTCOMES`."""
         if rows := [row for _, outcome in done for row in outcome.colours]:
             self._keep_colours(_frame(rows, _COLOUR_ROW))
+        pictures = [(outcome.key, outcome.thumbnail) for _, outcome in done if outcome.thumbnail]
+        if pictures:
+            THUMBNAILS.keep(self._changes, _frame(pictures, THUMBNAILS.schema))
         sightings = [
             (on_record(photo.location), photo.stamp, outcome.key, self._run)
             for photo, outcome in done
@@ -117,6 +127,7 @@ class PhotoCache:
         run = pl.col("run")
         COLOURS.compact(self._changes)
         PAST_NAMES.compact(self._changes)
+        THUMBNAILS.compact(self._changes)
         SIGHTINGS.compact(
             self._changes,
             lambda rows: rows.filter(
@@ -153,11 +164,15 @@ def _stamp(location: str) -> str | None:
     return f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}"
 
 
-def _look_up_remote(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
+def _look_up_remote(photos: pl.DataFrame, seen: pl.LazyFrame, pictured: pl.Series) -> pl.DataFrame:
     last = seen.sort("run").unique("location", keep="last").drop("run").collect()
     recorded = pl.Series([on_record(url) for url in photos["location"].to_list()])
+    # Without a stamp, a photo is downloaded even if it has not changed.
+    needs_no_content = ~pl.col("secret") | pl.col("key").is_in(pictured.implode())
     return (
         photos.with_columns(recorded=recorded)
         .join(last, left_on="recorded", right_on="location", how="left", maintain_order="left")
+        .with_columns(secret=pl.col("recorded") != pl.col("location"))
+        .with_columns(stamp=pl.when(needs_no_content).then("stamp"))
         .drop("recorded")
     )

@@ -56,3 +56,4 @@ SIGHTINGS = Log(
 """Which key stood where in which state, so that an unchanged file is not even read."""
 
 THUMBNAILS = Log("thumbnails", {"key": pl.Binary(), "jpeg": pl.Binary()}, resumable=True)
+"""Of the photos that a report has shown, and of all whose URLs are secret and so not kept."""

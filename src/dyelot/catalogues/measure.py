@@ -27,6 +27,8 @@ class PhotoRun(NamedTuple):
     palette: PaletteSettings
     measured: Path
     """A sorted `.npy` of the keys that have a result under this recipe already."""
+    pictured: Path
+    """The same of those that have a thumbnail."""
 
 
 class Sighting(NamedTuple):
@@ -39,6 +41,16 @@ class Sighting(NamedTuple):
     """A local file's state now, or a remote one's when it was last seen."""
     key: bytes | None = None
     """What it was when last seen in that state."""
+    secret: bool = False
+    """Whether its URL cannot be kept, so that a thumbnail must be made now or never."""
+
+
+class Content(NamedTuple):
+    """A photo as a worker gets it."""
+
+    photo: str | bytes
+    """Its path, or its bytes."""
+    wants_thumbnail: bool
 
 
 class ColourRow(NamedTuple):
@@ -71,6 +83,7 @@ class Outcome(NamedTuple):
     detail: str | None = None
     colours: tuple[ColourRow, ...] = ()
     """There are none if the key was known."""
+    thumbnail: bytes | None = None
 
 
 def key_of(data: bytes) -> bytes:
@@ -91,19 +104,22 @@ class KeySet:
         return self._keys[place : place + 1].tobytes() == key
 
 
-def measure_slice(run: PhotoRun, photos: list[str | bytes]) -> list[Outcome]:
-    """Measure photos, given as paths or content, from the first on, until time is up.
+def measure_slice(run: PhotoRun, photos: list[Content]) -> list[Outcome]:
+    """Measure photos from the first on, until time is up.
 
     The shipped model names them here too, where its kernels are warm, which spares publishing that.
     """
     from dyelot.palettes.extract import name_palettes  # numba: only workers pay for it
 
     known = KeySet(run.measured)
+    pictured = KeySet(run.pictured)
     deadline = time.monotonic() + SLICE_SECONDS
     outcomes: list[Outcome] = []
     fresh: dict[int, Measurement] = {}
-    for place, photo in enumerate(photos):
+    for place, (photo, wants_thumbnail) in enumerate(photos):
         outcome, measurement = _measure(photo, run.palette, known)
+        if wants_thumbnail and outcome.key and outcome.key not in pictured:
+            outcome = outcome._replace(thumbnail=_thumbnail(photo))
         outcomes.append(outcome)
         if measurement:
             fresh[place] = measurement
@@ -112,7 +128,7 @@ def measure_slice(run: PhotoRun, photos: list[str | bytes]) -> list[Outcome]:
     for place, palette in zip(fresh, name_palettes([*fresh.values()]), strict=True):
         key = outcomes[place].key
         assert key is not None
-        outcomes[place] = Outcome(key, colours=_rows(key, fresh[place], palette))
+        outcomes[place] = outcomes[place]._replace(colours=_rows(key, fresh[place], palette))
     return outcomes
 
 
@@ -135,6 +151,15 @@ def _measure(
             return Outcome(None, error.reason.value, error.detail), None
         failure = ColourRow(key, reason=error.reason.value, detail=error.detail)
         return Outcome(key, colours=(failure,)), None
+
+
+def _thumbnail(photo: str | bytes) -> bytes | None:
+    from dyelot.images.thumbnail import thumbnail
+
+    try:
+        return thumbnail(photo)
+    except PhotoError:
+        return None
 
 
 def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[ColourRow, ...]:

@@ -4,16 +4,16 @@ import io
 
 from PIL import Image
 
-from dyelot.images.sample import sample_photo
+from dyelot.images.sample import Photo, sample_photo
 
 _DECODED_SIDE, _SIDE = 240, 180
 _QUALITY = 70
 _BEHIND_ALPHA = "#f0f0f0"
 
 
-def thumbnail(data: bytes) -> bytes:
+def thumbnail(photo: Photo) -> bytes:
     """Return a small JPEG in sRGB. Raises `PhotoError`."""
-    sample = sample_photo(data, _DECODED_SIDE)
+    sample = sample_photo(photo, _DECODED_SIDE)
     picture = Image.fromarray(sample.smooth)
     if sample.alpha is not None:
         backdrop = Image.new("RGB", picture.size, _BEHIND_ALPHA)
