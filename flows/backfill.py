@@ -10,11 +10,11 @@ from dyelot.jobs.backfill import load_steps
 from dyelot.jobs.dates import describe, is_dated, job_kinds, plan_backfill
 from dyelot.jobs.schedule import job_turn
 from dyelot.jobs.trends import rebuild_trends
+from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import writing
 from dyelot.tasks.photos import photo_workers
 from dyelot.tasks.work import Batches
-from dyelot.trends.publish import has_sales
 
 _SHOWN = 20  # faulty dates
 
@@ -40,7 +40,7 @@ def backfill_flow(
     with job_turn(settings, last), writing(settings) as writer:
         with photo_workers(settings):
             summary, faults = load_steps(writer, steps, Batches())
-        if has_sales(writer.changes):
+        if has_sales(writer.changes.read("sales")):
             trends = rebuild_trends(writer, settings)
             summary.facts |= {name: trends.facts[name] for name in ("Matched", "Report")}
             summary.trends_followed()

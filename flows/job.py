@@ -6,14 +6,20 @@ from pathlib import Path
 from prefect.runtime import deployment, flow_run
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.backfill import backfill_flow
 from dyelot.flows.loading import load
 from dyelot.flows.recording import announce, flow
 from dyelot.flows.trends import trends_flow
-from dyelot.jobs.dates import DAY, is_dated, job_kinds, on_date, plan_backfill
+from dyelot.jobs.attempts import Attempts
+from dyelot.jobs.backfill import load_steps
+from dyelot.jobs.catch_up import missed_steps, was_reported
+from dyelot.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
 from dyelot.jobs.schedule import job_turn, last_started
+from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
+from dyelot.store.writer import open_writer
+from dyelot.tasks.photos import photo_workers
+from dyelot.tasks.work import Batches
 
 
 @flow("job")
@@ -25,34 +31,59 @@ def job_flow(
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Run catalogue, spectra, sales and trends as subflows, for `date` (default: today).
+    """Run each load of a job and then the trends, as subflows, for `date` (default: today).
 
-    Give the path of a `config`, or `settings`. With `since`, the dated exports of the days from
-    then are backfilled first. The first step that fails ends the job.
+    Give the path of a `config`, or `settings`. Each step first loads the dated exports that it has
+    missed, and with `since`, all from then. A step that fails stops no other, but fails the job.
     """
     settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
-    kinds, parts, catch_up = job_kinds(settings), [], None
+    kinds = job_kinds(settings)
     if date is None and _overtaken(settings):
-        return announce(
-            Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
-        )
+        skipped = Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
+        return announce(skipped)
     date = date or settings.today()
-    if since and since < date and any(s.found for s in plan_backfill(settings, since, date - DAY)):
-        catch_up = backfill_flow(first=since, last=date - DAY, settings=settings, return_state=True)
+    attempts = Attempts()
     with job_turn(settings, date):
+        with attempts.step("catching up"):
+            _catch_up(settings, date, since, attempts)
         for kind in kinds:
-            parts.append(
-                flow(kind.name)(load)(
-                    kind.name, on_date(kind, settings, date), date, dated=is_dated(kind, settings)
+            with attempts.step(kind.name):
+                subflow = flow(kind.name)(load)
+                today = on_date(kind, settings, date)
+                attempts.done.append(
+                    subflow(kind.name, today, date, dated=is_dated(kind, settings))
                 )
-            )
-        if Store(settings.store).sales.head(1).collect().height:
-            parts.append(trends_flow(settings=settings))
-            for part in parts:
-                part.trends_followed()
-    if catch_up:  # a fault in an older export fails the job, but only after today's is in
-        parts.insert(0, catch_up.result())
-    return announce(Summary.of(f"Job for {date}", settings.store, parts))
+        with attempts.step("trends"):
+            _trends(settings, attempts)
+    summary = Summary.of(f"Job for {date}", settings.store, attempts.done)
+    attempts.raise_faults(summary)
+    return announce(summary)
+
+
+def _catch_up(settings: Settings, date: dt.date, since: dt.date | None, attempts: Attempts) -> None:
+    if not (since or dated_kinds(settings)):
+        return
+    with open_writer(settings.store, wait=settings.wait) as writer:
+        earlier = list(writer.runs)
+        steps = missed_steps(earlier, settings, date, since)
+        if not steps:
+            return
+        with photo_workers(settings):
+            summary, faults = load_steps(writer, steps, Batches())
+        attempts.done.append(summary)
+        for fault in faults:
+            if was_reported(fault, earlier):  # one bad export must not fail every night after it
+                summary.notes.append(f"Still left out: {fault}")
+            else:
+                attempts.fail(f"{fault.step.kind.name} for {fault.step.date}", fault.error)
+        writer.mirror(settings)
+
+
+def _trends(settings: Settings, attempts: Attempts) -> None:
+    if attempts.done and has_sales(Store(settings.store).sales):
+        attempts.done.append(trends_flow(settings=settings))
+        for step in attempts.done:
+            step.trends_followed()
 
 
 def _overtaken(settings: Settings) -> bool:

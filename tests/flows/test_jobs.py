@@ -2,6 +2,7 @@
 """Jobs as a data engineer runs them."""
 
 import datetime as dt
+import itertools
 import os
 import re
 import subprocess
@@ -19,9 +20,11 @@ from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterName
 from prefect.deployments import run_deployment
 
 from dyelot import DyelotError, InputError, Settings, load_settings
-from dyelot.flows import backfill_flow
-from dyelot.jobs.schedule import missed, next_due
+from dyelot.flows import backfill_flow, job_flow
+from dyelot.jobs.catch_up import missed_steps
+from dyelot.jobs.schedule import last_started, missed, next_due
 from dyelot.jobs.undo import undo
+from dyelot.store.writer import open_writer
 from tests.pictures import BLUE, RED, write_shirts
 from tests.running import (
     CATALOGUE_TABLES,
@@ -79,8 +82,63 @@ def test_init_then_run(server, tmp_path):
     with get_client(sync_client=True) as client:
         ours = [run for run in client.read_flow_runs() if str(tmp_path) in str(run.parameters)]
     assert sorted((r.state.type.value, r.parent_task_run_id is not None) for r in ours) == [
-        ("COMPLETED", False), *[("COMPLETED", True)] * 3, ("FAILED", False), ("FAILED", True),
+        ("COMPLETED", False), *[("COMPLETED", True)] * 3, ("FAILED", False), *[("FAILED", True)] * 2,
     ]  # fmt: skip
+
+
+def loaded(store, kind):
+    runs = table(store, "runs").filter(kind=kind, status="completed")
+    return sorted(date.day for date in runs["date"])
+
+
+def test_a_failed_step_stops_no_other_and_catches_up_by_itself(server, tmp_path):
+    def night(number, status=0):
+        return command("run", config, "--date", day(number), env=server, status=status)[1]
+
+    config, store = write(tmp_path / "job.toml", JOB), tmp_path / "store"
+    for number in range(8):
+        export(tmp_path, day(number))
+    night(1)
+    faulty = write(tmp_path / f"exports/{day(2)}/products.csv", "id,image\n")
+    said = night(2, status=2)
+    assert re.search(r"(?s)Sales.*Trends.*catalogue failed: .* lists no items", said)
+    assert (loaded(store, "catalogue"), loaded(store, "sales")) == ([1], [1, 2])
+    assert table(store, "trends")["units"].sum() == 2
+    said = night(5)  # two nights were missed
+    assert "Still left out: 2024-01-02, catalogue" in said
+    assert "are stale" not in said
+    assert (loaded(store, "catalogue"), loaded(store, "sales")) == ([1, 3, 4, 5], [1, 2, 3, 4, 5])
+    write(faulty, "id,image\na,../../photos/a.png\n")
+    undo(table(store, "runs").filter(kind="sales", date=day(3))["run_id"][0], Settings(store=store))
+    write(tmp_path / f"exports/{day(6)}/orders.csv", "date,sku\nnever,a\n")
+    assert "sales for 2024-01-06 failed" in night(7, status=2)
+    assert loaded(store, "catalogue") == [1, 2, 3, 4, 5, 6, 7]
+    assert loaded(store, "sales") == [1, 2, 4, 5, 7]
+
+
+def test_jobs_that_share_a_store_and_a_feed_each_catch_up(server, tmp_path, store):
+    def job(name):
+        sales = {"source": tmp_path / f"{name}-{{date}}.csv"}
+        return Settings(store=store).override(sales=sales)
+
+    for name, number in itertools.product(("north", "south"), (1, 2, 3)):
+        lines = f"order_id,date,sku\n{name}{number},{day(number)},a\n"
+        write(tmp_path / f"{name}-{day(number)}.csv", lines)
+    job_flow(settings=job("south"), date=day(1))
+    for number in (1, 2, 3):
+        job_flow(settings=job("north"), date=day(number))
+    assert last_started(job("south")) < last_started(job("north"))
+    job_flow(settings=job("south"), date=day(3))
+    assert table(store, "sales").height == 6
+
+
+def test_a_file_for_a_whole_month_is_caught_up_once(tmp_path, store):
+    settings = Settings(store=store).override(sales={"source": tmp_path / "{date:%Y-%m}.csv"})
+    for month in ("01", "02"):
+        write(tmp_path / f"2024-{month}.csv", f"date,sku\n2024-{month}-01,a\n")
+    sell(tmp_path / "2024-01.csv", store, 20)
+    with open_writer(store) as writer:
+        assert [step.date for step in missed_steps(writer.runs, settings, day(36))] == [day(31)]
 
 
 def test_a_backfill_equals_nightly_runs(server, tmp_path):
@@ -195,11 +253,13 @@ def test_serve_catches_up_once_behind_a_password_and_outlives_a_crash(tmp_path):
 
 
 def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
-    write_shirts(tmp_path / "photos", a=RED)
     config = write(
-        tmp_path / "shop.toml",
-        'schedule = "0 2 29 2 *"\ntimezone = "Asia/Tokyo"\n[catalogue]\nsource = "photos"',
+        tmp_path / "shop.toml", f'schedule = "0 2 29 2 *"\ntimezone = "Asia/Tokyo"\n{JOB}'
     )
+    first = load_settings(config).today() - dt.timedelta(3)
+    for later in range(5):
+        export(tmp_path, first + dt.timedelta(later), "a")
+    job_flow(config, date=first)
     assert "no work pool" in command("deploy", config, "--pool", "team", env=server, status=2)[1]
     with get_client(sync_client=True) as client:
         client.create_work_pool(WorkPoolCreate(name="team", type="process"))
@@ -225,3 +285,4 @@ def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
         )
     assert run.state.is_completed()
     assert families(tmp_path / "store") == {"a": "red"}
+    assert table(tmp_path / "store", "sales").height >= 4  # it has caught up

@@ -13,6 +13,7 @@ from typer import Option
 from dyelot.cli import options
 
 if TYPE_CHECKING:
+    from dyelot.jobs.schedule import Missed
     from dyelot.settings import Settings
 
 _TICK = 0.5  # seconds between looks at the clock, which may jump while a machine sleeps
@@ -31,28 +32,21 @@ def serve(
     settings = options.settings_from(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
-    from dyelot.jobs.dates import job_kinds
-    from dyelot.jobs.schedule import last_started, missed, next_due
+    from dyelot.jobs.schedule import last_started, next_due
     from dyelot.store.lock import store_lock
 
-    job_kinds(settings)
     since = last_started(settings) or _now()
-    next_due(settings, since)
+    next_due(settings, since)  # a job without a schedule is refused before the server starts
     flags = ["--store", settings.store, *(f"--allow-host={host}" for host in allow_host or ())]
     with store_lock(settings.store, name="serve.lock"), serving(port) as server:
         say(server.description())
         while True:
-            if not missed(settings, since, _now()):
-                say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")
-            while not (dates := missed(settings, since, _now())):
-                time.sleep(_TICK)
-            # A run that was killed has not had its turn, so its dates are still owed.
-            owed = missed(settings, last_started(settings) or since, _now()) or dates
-            since, dates = _now(), (min(owed[0], dates[0]), dates[1])
+            due = _wait_until_due(settings, since)
+            since = _now()
             server.revive()
-            if status := _run([*_command(config, settings, *dates), *flags], server.environment()):
+            if status := _run([*_command(config, settings, due), *flags], server.environment()):
                 say(
-                    f"The run for {dates[1]} failed, with status {status}. The schedule goes on.",
+                    f"The run for {due.last} failed, with status {status}. The schedule goes on.",
                     style="red",
                 )
 
@@ -61,12 +55,28 @@ def _now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
-def _command(config: Path, settings: "Settings", first: dt.date, last: dt.date) -> list[str]:
+def _wait_until_due(settings: "Settings", since: dt.datetime) -> "Missed":
+    """Return the dates that are owed, as soon as there are any."""
+    from dyelot.cli.display import say
+    from dyelot.jobs.schedule import last_started, missed, next_due
+
+    if not missed(settings, since, _now()):
+        say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")
+    while not (due := missed(settings, since, _now())):
+        time.sleep(_TICK)
+    # A run that was killed has not had its turn, so its dates are still owed.
+    owed = missed(settings, last_started(settings) or since, _now()) or due
+    return due._replace(first=min(owed.first, due.first))
+
+
+def _command(config: Path, settings: "Settings", due: "Missed") -> list[str]:
     """However many runs were missed, one catches up. It also loads the dated exports in between."""
     from dyelot.jobs.dates import dated_kinds
 
-    catch_up = ["--since", str(first)] if first < last and dated_kinds(settings) else []
-    return ["run", str(config.absolute()), "--date", str(last), *catch_up]
+    command = ["run", str(config.absolute()), "--date", str(due.last)]
+    if due.first < due.last and dated_kinds(settings):
+        command += ["--since", str(due.first)]
+    return command
 
 
 def _run(arguments: list[str], environment: dict[str, str]) -> int:

@@ -33,6 +33,7 @@ class Session:
     def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:
         """Run a flow under the command's settings, and print its summary."""
         from dyelot.cli.display import print_summary, progress_bar
+        from dyelot.jobs.attempts import JobError
 
         if not self._connected:
             self._stack.enter_context(self._server.connected())
@@ -40,7 +41,12 @@ class Session:
             gc.freeze()
             gc.enable()
         progress.display.set(progress_bar)
-        summary = flow(*arguments, **{"settings": self._settings, **keywords})
+        try:
+            summary = flow(*arguments, **{"settings": self._settings, **keywords})
+        except JobError as error:
+            if error.summary.parts:
+                print_summary(error.summary)
+            raise
         print_summary(summary)
         return summary
 

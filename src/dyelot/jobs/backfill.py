@@ -35,6 +35,7 @@ def load_steps(writer: Writer, steps: list[Step], work: Work) -> tuple[Summary, 
                         load_into(writer, step.kind, step.settings, work, step.date, publish=False)
                     done.append(step)
                 except AbsentError:
+                    writer.runs.pop()  # as for a file that is not there, nothing was attempted
                     done.append(step._replace(found=False))
                 except DyelotError as error:
                     faults.append(Fault(step, error))

@@ -2,9 +2,10 @@
 
 from dyelot.feedback.summary import Summary
 from dyelot.report.page import publish_report
+from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
 from dyelot.store.writer import Writer
-from dyelot.trends.publish import TABLES, has_sales, publish_trends
+from dyelot.trends.publish import TABLES, publish_trends
 
 
 def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
@@ -23,7 +24,7 @@ def redo_trends(writer: Writer, settings: Settings) -> None:
     earlier = writer.loads("trends")
     if not earlier:
         return
-    if has_sales(writer.changes):
+    if has_sales(writer.changes.read("sales")):
         made_with = TrendsSettings.parse(earlier[-1].settings)
         publish_report(writer, publish_trends(writer.changes, made_with), settings)
         writer.changes.trends = "current"

@@ -42,3 +42,8 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
         "Units": units,
         "Revenue": "; ".join(revenues),
     }
+
+
+def has_sales(sales: pl.LazyFrame) -> bool:
+    """Whether there is anything to work out trends from."""
+    return sales.head(1).collect().height > 0

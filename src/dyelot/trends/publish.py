@@ -25,11 +25,6 @@ class Trends(NamedTuple):
     tables: dict[str, pl.DataFrame]
 
 
-def has_sales(changes: Transaction) -> bool:
-    """Whether there is anything to work on."""
-    return changes.read("sales").head(1).collect().height > 0
-
-
 def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
     """Stage `TABLES`."""
     sales = changes.read("sales")
