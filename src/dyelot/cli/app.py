@@ -15,6 +15,7 @@ from dyelot.cli import (
     demo,
     jobs,
     palette,
+    repair,
     sales,
     search,
     serve,
@@ -32,12 +33,26 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    *(demo.demo, palette.palette, catalogue.catalogue, calibrate.calibrate),
-    *(spectra.spectra, spectra.reconstruct, sales.sales, sales.trends),
-    *(jobs.init, jobs.run, serve.serve, jobs.backfill, jobs.deploy),
-    *(status.status, jobs.undo, search.search),
-):
+_COMMANDS = (
+    demo.demo,
+    palette.palette,
+    catalogue.catalogue,
+    calibrate.calibrate,
+    spectra.spectra,
+    spectra.reconstruct,
+    sales.sales,
+    sales.trends,
+    jobs.init,
+    jobs.run,
+    serve.serve,
+    jobs.backfill,
+    jobs.deploy,
+    status.status,
+    jobs.undo,
+    repair.repair,
+    search.search,
+)
+for _command in _COMMANDS:
     app.command()(_command)
 
 

@@ -24,10 +24,11 @@ ENTRY = {
     "hex": pl.String(),
     "family": pl.String(),  # only if the word names one
 }
-ENTRIES = Log("corrections/entries", {"version": pl.String(), **ENTRY})
+FOLDER = "corrections"
+ENTRIES = Log(f"{FOLDER}/entries", {"version": pl.String(), **ENTRY})
 """Each distinct file once, under a hash of its entries."""
 VERSIONS = Log(
-    "corrections/versions",
+    f"{FOLDER}/versions",
     {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
 )
 """The file that each load named, if it named one."""

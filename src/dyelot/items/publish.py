@@ -69,6 +69,7 @@ def _namer(writer: Writer) -> tuple[Namer, list[str]]:
             return Namer(), [f"{lacking}, and too few labelled photos to fit one to as yet."]
         stage_weights(writer, calibration, labelled.photos())
         notes.append(f"{lacking}, so it was fitted again to {labelled.items.height:,} labels.")
+        notes += labelled.notes
     return Namer(calibration.number, writer.changes.pending(target)), notes
 
 

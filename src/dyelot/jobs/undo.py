@@ -17,6 +17,11 @@ def undo(run_id: str, settings: Settings) -> Summary:
     with writing(settings, create=False) as writer:
         target = _find(writer.runs, run_id)
         undone = [target, *writer.within(target)]
+        if not all(load.undoable for load in undone):
+            raise InputError(
+                f"{run_id} can no longer be undone: its rows were lost, and a repair rebuilt them "
+                "from the tables, in which they cannot be told from other runs'."
+            )
         with writer.run("undo", source=target.run_id) as run:
             for load in undone:
                 load.status = "undone"

@@ -3,6 +3,7 @@
 from dyelot.items.labels import own_words
 from dyelot.items.namer import RESET
 from dyelot.items.publish import publish_items
+from dyelot.items.rebuild import rebuild_calibrations
 from dyelot.loads.kind import Load, LoadKind
 
 _SHOWN = 10
@@ -37,5 +38,11 @@ def _review(load: Load) -> None:
 
 
 CALIBRATE = LoadKind(
-    name="calibrate", title="Calibration", load=_load, publish=publish_items, review=_review
+    name="calibrate",
+    title="Calibration",
+    load=_load,
+    logs=("calibrations", "trials"),
+    rebuild=rebuild_calibrations,
+    publish=publish_items,
+    review=_review,
 )

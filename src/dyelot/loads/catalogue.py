@@ -11,7 +11,10 @@ from dyelot.catalogues.sheet import USUAL
 from dyelot.catalogues.sources import read_listing
 from dyelot.feedback.summary import tally
 from dyelot.items.corrections import read_corrections, record_corrections, review_corrections
+from dyelot.items.labels import own_words
+from dyelot.items.namer import calibration_in_force
 from dyelot.items.publish import publish_items
+from dyelot.items.rebuild import rebuild_catalogue
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.palettes.recipe import recipe
 from dyelot.tables.fields import Fields
@@ -35,9 +38,17 @@ def _load(load: Load) -> None:
     failures = record_listing(writer, run, listing, outcomes, cache, settings.catalogue)
     if corrections is not None:
         record_corrections(writer, run, corrections)
+    _supply_words(load)
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
     load.notes += listing.notes + failures
+
+
+def _supply_words(load: Load) -> None:
+    """Format 1 did not store a calibration's words, which fitting it again will need."""
+    calibration = calibration_in_force(load.writer)
+    if calibration and (words := own_words(load.settings.calibrate.words)):
+        calibration.settings.setdefault("words", words)
 
 
 def _review(load: Load) -> None:
@@ -53,6 +64,8 @@ CATALOGUE = LoadKind(
     headings=USUAL,
     recognise=_recognise,
     load=_load,
+    logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections"),
+    rebuild=rebuild_catalogue,
     publish=publish_items,
     review=_review,
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import polars as pl
 
 from dyelot.settings import Settings
+from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
@@ -53,7 +54,7 @@ class Load:
 
 @dataclass(frozen=True, kw_only=True)
 class LoadKind:
-    """A kind of load. One that stands in `KINDS` has jobs, backfills, init and undo."""
+    """A kind of load. One that stands in `KINDS` has jobs, backfills, init, undo and repair."""
 
     name: str
     """Of its runs, and of its section of the settings. Its sources are that section's `source`."""
@@ -71,6 +72,10 @@ class LoadKind:
 
     load: Callable[[Load], None]
     """Reads the source, and stages what was measured in the kind's logs."""
+    logs: tuple[str, ...]
+    """Its folders under `_private/`."""
+    rebuild: Callable[[Writer, Damage], list[str]]
+    """Makes up for lost files of its logs from the public tables. Returns notes for the user."""
     publish: Callable[[Writer, Sequence[Run]], list[str]]
     """Derives the tables that some runs bear on from the logs. Returns notes for the user."""
     review: Callable[[Load], None] = lambda load: None

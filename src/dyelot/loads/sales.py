@@ -14,6 +14,7 @@ from dyelot.sales.history import Export, add_export, feed_pointers
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
+from dyelot.sales.rebuild import rebuild_sales
 from dyelot.sales.totals import describe_sales
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -83,6 +84,8 @@ SALES = LoadKind(
     headings=USUAL,
     recognise=_recognise,
     load=_load,
+    logs=("sales",),
+    rebuild=rebuild_sales,
     publish=_publish,
     review=_review,
     check=lambda load: check_overlap(load.writer, load.run),

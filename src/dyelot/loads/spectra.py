@@ -9,6 +9,7 @@ from dyelot.items.publish import publish_items
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.settings import Settings
 from dyelot.spectra.datasets import Datasets, Reduced
+from dyelot.spectra.rebuild import rebuild_spectra
 from dyelot.tables.fields import plain
 
 _PLOTTED = 5000  # spectra
@@ -98,6 +99,8 @@ SPECTRA = LoadKind(
     series=lambda settings: settings.spectra.dataset,
     recognise=_recognise,
     load=_load,
+    logs=("spectra",),
+    rebuild=rebuild_spectra,
     publish=publish_items,
     review=_review,
 )

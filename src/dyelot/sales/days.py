@@ -11,6 +11,8 @@ from dyelot.errors import InputError
 from dyelot.sales.history import SAME_LINE, line_hash, scan_chunks
 from dyelot.store.writer import Writer
 
+REBUILT = "rebuilt"
+"""The `overlap` of lines that a repair took from the table, which may be several exports'."""
 _CHUNK = ["date", "rank"]
 
 
@@ -108,7 +110,7 @@ def _add_up(one: _Chunk, other: _Chunk) -> bool:
 
 def _repeats(chunk: _Chunk, other: _Chunk) -> bool:
     """Whether a chunk is part of another. One that was said to add must be all of it."""
-    if _add_up(chunk, other) and chunk.size != other.size:
+    if _add_up(chunk, other) and chunk.size != other.size and other.overlap != REBUILT:
         return False
     return other.holds(chunk)
 

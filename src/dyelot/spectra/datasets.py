@@ -79,7 +79,8 @@ class Datasets:
     def record(self, run: Run, reduced: Reduced) -> None:
         """Stage a load, which relies on finished work that was kept."""
         for path in (*self.files_of(reduced), *map(self.model_file, reduced.batches)):
-            self._changes.adopt(path)
+            if path.exists():  # a repair stages its files instead, and has no model to encode with
+                self._changes.adopt(path)
         self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
 
     def recorded(self, run: Run) -> Reduced | None:
@@ -89,11 +90,14 @@ class Datasets:
 
     def standing(self) -> dict[str, list[Part]]:
         """Return the loads that count of each dataset, the newest first."""
-        parts: dict[str, list[Part]] = {}
-        for run in sorted(self._writer.loads("spectra"), key=_age, reverse=True):
+        recorded: dict[str, dict[int, Part]] = {}
+        for run in self._writer.loads("spectra"):
             if reduced := self.recorded(run):
-                parts.setdefault(str(run.name), []).append(Part(run, reduced))
-        return {name: _not_replaced(own) for name, own in parts.items()}
+                recorded.setdefault(str(run.name), {})[run.number] = Part(run, reduced)
+        return {
+            name: [parts[run.number] for run in not_replaced([part.run for part in parts.values()])]
+            for name, parts in recorded.items()
+        }
 
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
         """Return a load's spectra in input order."""
@@ -166,20 +170,16 @@ def _age(run: Run) -> tuple[dt.date, int]:
     return run.day, run.number
 
 
-def _not_replaced(parts: list[Part]) -> list[Part]:
-    """Of a dataset's loads, newest first, keep the last that replaced it and those that added."""
-    replacing = [part for part in parts if not part.run.settings.get("append")]
+def not_replaced(loads: list[Run]) -> list[Run]:
+    """Keep the last load that replaced a dataset and those that added since, the newest first."""
+    oldest_first = sorted(loads, key=_age)
+    replacing = [run for run in oldest_first if not run.settings.get("append")][-1:]
+    adding = [run for run in oldest_first if run.settings.get("append")]
     # Format 1 dated no load, so any that adds comes after them, whatever its date.
-    since = _age(replacing[0].run) if replacing and replacing[0].run.date else None
-    kept = []
-    exports = set()
-    for part in parts:
-        export = part.run.date, part.run.source
-        adds = part.run.settings.get("append") and (since is None or _age(part.run) > since)
-        if (adds and export not in exports) or part in replacing[:1]:
-            kept.append(part)
-        exports.add(export)
-    return kept
+    if replacing and replacing[0].date:
+        adding = [run for run in adding if _age(run) > _age(replacing[0])]
+    last_of_each_export = {(run.date, run.source): run for run in adding}
+    return sorted([*replacing, *last_of_each_export.values()], key=_age, reverse=True)
 
 
 def _with_items(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:

@@ -74,9 +74,15 @@ def _fault(layout: Layout, name: str, entry: Entry, intent: Intent, closely: boo
     return None if same else ALTERED
 
 
+def has_lost(damage: Damage, *folders: str) -> bool:
+    """Whether anything in these folders of `_private/` is among the damage."""
+    inside = tuple(f"{PRIVATE}/{folder}/" for folder in folders)
+    return PRIVATE in damage or any(f"{name}/".startswith(inside) for name in damage)
+
+
 def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     """Name what is wrong: a folder where it is gone or has several faults, else the file."""
-    if not layout.private.exists():
+    if not any(layout.private.glob("*.json")) and not any(layout.private.glob("*/*")):
         public = {name: fault for name, fault in damage.items() if not name.startswith(PRIVATE)}
         return [f"{PRIVATE}/ is missing", *_by_folder(layout, public)]
     return _by_folder(layout, damage)

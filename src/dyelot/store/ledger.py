@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,6 +35,8 @@ class Run(BaseModel):
     """The backfill that it was part of."""
     settings: dict[str, Any] = {}
     """What it was told that tables are derived by, such as the period of the trends."""
+    undoable: bool = True
+    """False once a repair has made up for rows of it that were lost."""
 
     def end(self, status: Status, message: str | None = None) -> None:
         """Note that it is over."""
@@ -45,6 +48,12 @@ class Run(BaseModel):
     def day(self) -> dt.date:
         """Its date. Format 1 gave none to spectra and calibrations."""
         return self.date or self.started.date()
+
+
+def make_final(runs: Iterable[Run]) -> None:
+    """Note that the rows of some runs can no longer be told apart."""
+    for run in runs:
+        run.undoable = False
 
 
 _RUNS = TypeAdapter(list[Run])

@@ -132,6 +132,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_TEXT, "name"),
         "date": _DAY,
         **_all(_TEXT, "source message parent settings"),
+        "undoable": _FLAG,
     },
 }
 

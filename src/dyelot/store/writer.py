@@ -15,9 +15,9 @@ from dyelot.feedback.summary import STALE, Summary
 from dyelot.scratch import sweep
 from dyelot.settings import Settings
 from dyelot.store import format1
-from dyelot.store.damage import damaged, find_damage, open_manifest
+from dyelot.store.damage import ALTERED, damaged, find_damage, open_manifest
 from dyelot.store.intent import finish
-from dyelot.store.layout import Layout
+from dyelot.store.layout import MARKER, Layout
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.lock import store_lock
 from dyelot.store.manifest import FORMAT, Manifest
@@ -218,6 +218,8 @@ def _open(layout: Layout) -> Writer:
 
 
 def _migrated(layout: Layout) -> Writer:
+    if layout.spare_marker.exists():  # it was migrated, and its old marker has been restored
+        raise damaged(layout, {MARKER: ALTERED})
     old = format1.OldStore(layout)
     if damage := format1.find_damage(old):
         raise damaged(layout, damage)

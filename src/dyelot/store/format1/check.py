@@ -68,7 +68,7 @@ def _catalogue(old: OldStore) -> Iterator[Path]:
     )
     if _any(unexplained) and _any(old.table("skus")):
         yield private / "corrections"
-    if old.published_names["renamed"].any() and old.calibration_with_weights() is None:
+    if old.has_lost_weights():
         yield private / "calibrations"
 
 

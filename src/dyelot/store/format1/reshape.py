@@ -117,7 +117,7 @@ def _calibrations(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
     if not counting or is_reset(counting[-1]):
         return
     in_force = old.calibration_with_weights()
-    if in_force is None and old.published_names["renamed"].any():  # its model is lost
+    if old.has_lost_weights():
         in_force = counting[-1]
         runs[in_force.number].settings["outcome"] = "kept"
     if in_force:

@@ -123,6 +123,16 @@ class OldStore:
                 return run
         return None
 
+    def has_lost_weights(self) -> bool:
+        """Whether a calibration is in force without its model, as far as can be told.
+
+        One that gained nothing has no model either, but then no colour has been renamed.
+        """
+        counting = self.loads("calibrate")
+        if not counting or is_reset(counting[-1]) or self.calibration_with_weights():
+            return False
+        return not self.batches("colours") or self.published_names["renamed"].any()
+
     @cached_property
     def published_names(self) -> pl.DataFrame:
         """The names in `palettes`, with the `key` and `recipe` of the colours that they name.

@@ -1,0 +1,88 @@
+"""Make up for lost logs of the catalogue, of corrections and of calibrations."""
+
+import polars as pl
+
+from dyelot.catalogues.history import RECORDS
+from dyelot.catalogues.logs import COLOURS, PAST_NAMES
+from dyelot.catalogues.rebuild import rebuild_history
+from dyelot.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
+from dyelot.items.disagreements import last_trial
+from dyelot.items.namer import calibration_in_force
+from dyelot.naming.version import EVIDENCE_VERSION
+from dyelot.store.damage import Damage, has_lost
+from dyelot.store.ledger import make_final
+from dyelot.store.trials import TRIALS, trial_from_tables
+from dyelot.store.writer import Writer
+
+_TABLES = ("items", "listings", "palettes", "images", "skus")
+
+
+def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
+    """Sightings and thumbnails need nothing: the next run makes them again."""
+    if not writer.loads("catalogue"):
+        return []
+    notes = []
+    if has_lost(damage, RECORDS.folder, COLOURS.folder) or _has_lost_names(writer, damage):
+        notes += _rebuild_history(writer)
+    if has_lost(damage, FOLDER):
+        notes += _rebuild_corrections(writer)
+    return notes
+
+
+def _has_lost_names(writer: Writer, damage: Damage) -> bool:
+    """Names can be worked out again, but for colours that today's model lacks the inputs for."""
+    if not has_lost(damage, PAST_NAMES.folder):
+        return False
+    colours = COLOURS.scan(writer.changes).drop_nulls("share")
+    lacking = colours.filter(pl.col("evidence_version").ne_missing(EVIDENCE_VERSION))
+    return lacking.head(1).collect().height > 0
+
+
+def _rebuild_history(writer: Writer) -> list[str]:
+    changes = writer.changes
+    make_final([*writer.loads("catalogue"), *writer.loads("calibrate")])
+    lost = [table for table in _TABLES if not changes.files(writer.layout.root / table)]
+    has_records = RECORDS.scan(changes).head(1).collect().height > 0
+    if {"items", "listings"} <= set(lost) or ("items" in lost and has_records):
+        return ["LOST: part of the catalogue's history, and its tables too. Load it again."]
+    calibration = calibration_in_force(writer)
+    rebuild_history(writer, calibration.number if calibration else None)
+    notes = [
+        "The catalogue's history was rebuilt from its tables. Items keep their stays and colours, "
+        "but not their earlier details. The next catalogue run measures the photos at hand again."
+    ]
+    if lost:
+        notes.append(f"LOST: what only {', '.join(lost)} held. Load the catalogue again.")
+    return notes
+
+
+def _rebuild_corrections(writer: Writer) -> list[str]:
+    """Give each corrected item to the first feed that has listed it, on that feed's last date."""
+    changes = writer.changes
+    loads = writer.loads("catalogue")
+    make_final(loads)
+    for log in (ENTRIES, VERSIONS):
+        log.replace(changes, pl.DataFrame(schema=log.schema))
+    left = changes.read("items").filter(colour_source="correction").collect()
+    count = left.height
+    for feed in dict.fromkeys(load.name for load in loads):
+        listed = changes.read("listings").filter(feed=feed).select("item_id").collect()
+        own = left.join(listed, on="item_id", how="semi")
+        left = left.join(listed, on="item_id", how="anti")
+        if own.height:
+            last = max((r for r in loads if r.name == feed), key=lambda r: (r.day, r.number))
+            entries = own.select("hex", "family", sku="item_id", word=pl.lit(None, pl.String))
+            record_corrections(writer, last, entries)
+    return [
+        f"Corrections were rebuilt from the {count:,} items that show one. If you have the file, "
+        "name it at the next catalogue run."
+    ]
+
+
+def rebuild_calibrations(writer: Writer, damage: Damage) -> list[str]:
+    """A lost model needs nothing here: publishing fits it again."""
+    trial = last_trial(writer)
+    is_published = writer.changes.files(writer.layout.root / "disagreements")
+    if trial and is_published and has_lost(damage, TRIALS.folder):
+        TRIALS.replace(writer.changes, trial_from_tables(writer.changes, trial))
+    return []

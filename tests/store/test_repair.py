@@ -1,0 +1,171 @@
+"""Whatever a store loses, a repair gives back what the rest still says."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from dyelot import InputError, Settings, Store
+from dyelot.errors import DamagedStoreError
+from dyelot.jobs.repair import repair
+from dyelot.jobs.undo import undo
+from dyelot.loads import KINDS
+from tests.curves import dyed, wide
+from tests.running import command, day, families, load, reduce, sell, table, trends, write
+from tests.store import make_fixture
+from tests.store.fixture import assert_whole, published, unpacked
+
+PRIVATE = [log for kind in KINDS.values() for log in kind.logs]
+
+
+@pytest.fixture(scope="module")
+def migrated(tmp_path_factory):
+    store = unpacked(1, tmp_path_factory.mktemp("migrated"))
+    trends(store, period="week")
+    return store
+
+
+@pytest.fixture
+def store(migrated, tmp_path):
+    return shutil.copytree(migrated, tmp_path / "the [store]")
+
+
+def remove(*paths):
+    for path in paths:
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def repaired(store):
+    summary = repair(Settings(store=store))
+    command("status", "--check", "--store", store)
+    return summary
+
+
+def without_later_columns(tables):
+    """What a repair itself changes, and what format 1 left to the next publishing."""
+    later = {"runs": ["undoable"], "spectra": ["date", "named"]}
+    return {name: rows.drop(later.get(name, []), strict=False) for name, rows in tables.items()}
+
+
+def test_every_private_folder_belongs_to_a_kind(store):
+    folders = {path.name for path in (store / "_private").iterdir() if path.is_dir()}
+    assert folders == set(PRIVATE)
+
+
+@pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *PRIVATE])
+@pytest.mark.parametrize("number", [1, 2])
+def test_the_tables_outlast_any_private_loss(store, tmp_path, lost, number):
+    store = unpacked(1, tmp_path) if number == 1 else store
+    before = without_later_columns(published(store))
+    remove(store / "_private" / lost)
+    summary = repaired(store)
+    assert_whole(store, before)
+    assert "LOST" not in str(summary.notes)
+    for run in Store(store).runs.filter(undoable=False).collect().iter_rows(named=True):
+        assert run["run_id"] in summary.facts["Undo"]
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70)
+    assert table(store, "sales").height == before["sales"].height + 1
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_the_private_folder_outlasts_the_loss_of_everything_else(store, tmp_path, number):
+    store = unpacked(1, tmp_path / "old") if number == 1 else store
+    before = without_later_columns(published(store))
+    kept = {"_private", "dyelot.json"} if number == 1 else {"_private"}
+    remove(*(path for path in store.iterdir() if path.name not in kept))
+    assert repaired(store).facts["Undo"] == "works as before"
+    assert_whole(store, before)
+    assert (store / "report.html").exists()
+
+
+def test_a_store_of_nothing_but_its_tables(store):
+    before = without_later_columns(published(store))
+    remove(store / "_private", store / "dyelot.json")
+    repaired(store)
+    assert_whole(store, before)
+
+
+def test_altered_and_outdated_tables_are_published_again(store, migrated, tmp_path):
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70)
+    trends(store)
+    before = without_later_columns(published(store))
+    shutil.copytree(migrated, store, ignore=shutil.ignore_patterns("_*"), dirs_exist_ok=True)
+    (store / "items/part.parquet").write_bytes(b"PAR1")
+    assert repaired(store).facts["Undo"] == "works as before"
+    assert_whole(store, before)
+
+
+def test_only_the_damaged_feed_loses_its_undo(store):
+    runs = table(store, "runs").with_row_index().filter(kind="sales", status="completed")
+    till = runs.filter(name="till").row(0, named=True)
+    remove(store / f"_private/sales/batches/{till['index']}-0.parquet")
+    assert till["run_id"] in repaired(store).facts["Undo"]
+    with pytest.raises(InputError, match="can no longer be undone"):
+        undo(till["run_id"], Settings(store=store))
+    undo(runs["run_id"][0], Settings(store=store))
+    assert table(store, "sales").filter(feed="till").height == 2
+
+
+def test_loads_after_a_repair_give_what_they_would_have(store, tmp_path):
+    whole = shutil.copytree(store, tmp_path / "whole")
+    remove(store / "_private")
+    repaired(store)
+    make_fixture.write_inputs(tmp_path)
+    make_fixture.write_listing(tmp_path / "later.csv", range(5, 85), "Later")
+    (tmp_path / "30.png").unlink()
+    write(tmp_path / "more.csv", wide(dyed(2, seed=3), ["a", "i40"]))
+    for each in (store, whole):
+        load(tmp_path / "later.csv", each, 50, {"calibrate": {"words": {"Lagoon": "green"}}})
+        sell([tmp_path / f"orders-2024-0{n}-01.csv" for n in (1, 2)], each, 50)
+        sell(tmp_path / "till.csv", each, None, feed="till", overlap="add")
+        reduce(tmp_path / "more.csv", each, 2000, append=True)
+    assert families(store) == families(whole)
+    expected = published(whole)
+    assert_whole(store, {name: expected[name] for name in ("items", "listings", "skus", "sales")})
+    assert table(store, "spectra").height == expected["spectra"].height
+
+
+def test_dated_spectra_keep_their_dates(tmp_path):
+    store = tmp_path / "new"
+    for date, ids in ((1, "ab"), (3, "bc")):
+        reduce(write(tmp_path / "s.csv", wide(dyed(2, seed=date), ids)), store, date, append=True)
+    remove(store / "_private")
+    repaired(store)
+    reduce(write(tmp_path / "s.csv", wide(dyed(2), "ab")), store, 2, append=True)
+    dates = table(store, "spectra").sort("sample_id")["date"].to_list()
+    assert dates == [day(2), day(3), day(3)]
+    with pytest.raises(InputError, match="was lost"):
+        reduce(tmp_path / "s.csv", store, dataset="other", model="lab")
+
+
+@pytest.mark.parametrize("name", ["items", "listings", "palettes", "images", "sales", "spectra"])
+def test_what_is_lost_on_both_sides_is_named(store, name):
+    before = published(store)
+    remove(store / "_private", store / name)
+    assert "LOST" in str(repaired(store).notes)
+    assert set(families(store)) == set(before["items"]["item_id"])
+    if name != "sales":
+        assert_whole(store, {"sales": before["sales"]})
+
+
+def test_sales_come_back_from_their_batches_alone(store):
+    before = published(store)
+    remove(store / "sales", store / "_private/sales/pointers")
+    repaired(store)
+    assert_whole(store, {"sales": before["sales"]})
+
+
+def test_without_any_record_of_the_runs_nothing_is_touched(store):
+    remove(store / "_private", store / "runs")
+    with pytest.raises(DamagedStoreError, match="nothing says which loads count"):
+        repair(Settings(store=store))
+    assert pl.read_parquet(store / "items/part.parquet", glob=False).height
+
+
+def test_the_command(store, tmp_path):
+    assert "the store is whole" in command("repair", "--store", store)[1]
+    remove(store / "_private")
+    _, said = command("repair", "--store", store)
+    assert "_private/ is missing" in said
+    assert "can no longer be undone" in said
+    assert "not a dyelot store" in command("repair", "--store", tmp_path / "none", status=2)[1]
