@@ -1,87 +1,152 @@
 """Any order of loads, repeats and undos gives the tables of a clean run of what still stands."""
 
+import shutil
 import tempfile
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from dyelot import Settings
+from dyelot.jobs.repair import repair
 from dyelot.jobs.undo import undo
+from dyelot.loads import KINDS
+from tests.curves import NM, wide
+from tests.items.test_colours import labelled_shop
 from tests.pictures import BLUE, GREEN, RED, write_shirts
-from tests.running import CATALOGUE_TABLES, load, sell, tables, write
+from tests.running import CATALOGUE_TABLES, calibrate, load, reduce, sell, table, tables, write
 
-FEEDS, DATES = st.sampled_from(["main", "de"]), st.integers(1, 3)
-LISTINGS = st.dictionaries(st.sampled_from("abc"), st.sampled_from("rgb"), min_size=1)
-EXPORTS = st.dictionaries(st.integers(1, 3), st.text("abc", min_size=1, max_size=2), min_size=1)
+TABLES = (*CATALOGUE_TABLES, "spectra")
+CURVES = {"r": NM > 600, "g": abs(NM - 530) < 35, "b": NM < 490}
+WORDS = {"r": "red", "g": "green", "b": "blue"}
 
 
-class Loads(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.scratch, self.standing = tempfile.TemporaryDirectory(), []
-        self.folder = write_shirts(Path(self.scratch.name), r=RED, g=GREEN, b=BLUE)
+class Step(NamedTuple):
+    kind: str
+    series: str
+    date: int
+    content: Any
 
-    def run(self, store, kind, feed, date, content):
-        if kind == "catalogue":
-            text = "id,image\n" + "".join(
-                f"{item},{photo}.png\n" for item, photo in content.items()
-            )
-        else:
-            lines = (
-                f"{order},2024-01-0{order},{sku}\n"
-                for order, skus in content.items()
-                for sku in skus
-            )
-            text = "order_id,date,sku\n" + "".join(lines)
-        step = load if kind == "catalogue" else sell
-        return step(
-            write(self.folder / "in.csv", text), self.folder / store, date, feed=feed
-        ).run_id
 
-    @rule(
-        step=st.tuples(st.just("catalogue"), FEEDS, DATES, LISTINGS)
-        | st.tuples(st.just("sales"), FEEDS, DATES, EXPORTS)
-    )
-    def load(self, step):
-        self.standing.append((self.run("store", *step), step))
+SERIES, DATES = st.sampled_from(["main", "de"]), st.integers(1, 3)
+COLOURS = st.dictionaries(st.sampled_from("abc"), st.sampled_from("rgb"), min_size=1)
+ORDERS = st.dictionaries(st.integers(1, 3), st.text("abc", min_size=1, max_size=2), min_size=1)
+CONTENTS = {
+    "catalogue": st.tuples(COLOURS, st.none() | COLOURS),  # photos, and corrections
+    "spectra": st.tuples(COLOURS, st.booleans()),  # samples, and whether they are appended
+    "sales": ORDERS,
+    "calibrate": st.booleans(),  # whether it is a reset
+}
 
-    @precondition(lambda self: self.standing)
-    @rule(which=st.integers(0, 9))
-    def repeat(self, which):
-        self.load(self.standing[which % len(self.standing)][1])
 
-    @precondition(lambda self: self.standing)
-    @rule(which=st.integers(0, 9))
-    def take_back(self, which):
-        undo(
-            self.standing.pop(which % len(self.standing))[0], Settings(store=self.folder / "store")
+def test_every_kind_takes_part():
+    assert CONTENTS.keys() == KINDS.keys()
+
+
+def lines(header, rows):
+    return "\n".join([header, *(",".join(row) for row in rows)])
+
+
+def run_step(folder, store, step):
+    source = folder / f"{step.kind}.csv"
+    if step.kind == "catalogue":
+        photos, fixes = step.content
+        write(source, lines("id,image", ((item, f"{hue}.png") for item, hue in photos.items())))
+        if fixes:  # each feed corrects other items, since a tie goes by the order of loading
+            own = [
+                (item, WORDS[hue])
+                for item, hue in fixes.items()
+                if (item < "b") == (step.series == "de")
+            ]
+            fixes = write(folder / "fixes.csv", lines("item,colour", own))
+        return load(source, store, step.date, feed=step.series, corrections=fixes)
+    if step.kind == "spectra":
+        samples, append = step.content
+        write(
+            source, wide([np.where(CURVES[hue], 0.5, 0.04) for hue in samples.values()], [*samples])
         )
-
-    def teardown(self):
-        with self.scratch:
-            steps = sorted((step for _, step in self.standing), key=lambda step: step[2])
-            for step in {step[1:3]: step for step in steps if step[0] == "catalogue"}.values():
-                self.run("clean", *step)
-            orders = {
-                (feed, f"{order}"): skus
-                for kind, feed, _, content in steps
-                if kind == "sales"
-                for order, skus in content.items()
-            }
-            if steps:
-                found = tables(self.folder / "store", (*CATALOGUE_TABLES, "sales"))
-                sold = sorted((row[0], row[6], row[2]) for row in found.pop("sales"))
-                assert sold == sorted(
-                    (*order, sku) for order, skus in orders.items() for sku in skus
-                )
-                assert found == (
-                    tables(self.folder / "clean")
-                    if (self.folder / "clean").exists()
-                    else {name: [] for name in found}
-                )
+        date = 2 * step.date + (step.series == "de")  # for the same reason
+        return reduce(source, store, date, dataset=step.series, append=append)
+    if step.kind == "sales":
+        sold = ((str(n), f"2024-01-0{n}", sku) for n, skus in step.content.items() for sku in skus)
+        return sell(
+            write(source, lines("order_id,date,sku", sold)), store, step.date, feed=step.series
+        )
+    return calibrate(store, reset=step.content, words={"lagoon": "green"})
 
 
-TestLoads = Loads.TestCase
-TestLoads.settings = settings(max_examples=12, stateful_step_count=7, phases=[Phase.generate])
+def expected_sales(steps):
+    orders = {
+        (step.series, str(order)): skus
+        for step in steps
+        if step.kind == "sales"
+        for order, skus in step.content.items()
+    }
+    return sorted((*order, sku) for order, skus in orders.items() for sku in skus)
+
+
+def loads_after(start):
+    class Loads(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.scratch, self.standing = tempfile.TemporaryDirectory(), []
+            self.folder = write_shirts(Path(self.scratch.name), r=RED, g=GREEN, b=BLUE)
+            self.store = shutil.copytree(start, self.folder / "store")
+
+        @rule(kind=st.sampled_from(list(CONTENTS)), series=SERIES, date=DATES, data=st.data())
+        def load(self, kind, series, date, data):
+            self.run(Step(kind, series, date, data.draw(CONTENTS[kind])))
+
+        def run(self, step):
+            self.standing.append((run_step(self.folder, self.store, step).run_id, step))
+
+        @precondition(lambda self: self.standing)
+        @rule(which=st.integers(0, 9))
+        def repeat(self, which):
+            _, step = self.standing[which % len(self.standing)]
+            self.run(step)
+
+        @precondition(lambda self: self.standing)
+        @rule(which=st.integers(0, 9))
+        def take_back(self, which):
+            run_id, _ = self.standing.pop(which % len(self.standing))
+            undo(run_id, Settings(store=self.store))
+
+        def teardown(self):
+            with self.scratch:
+                steps = [step for _, step in self.standing]
+                by_date = sorted((s for s in steps if s.kind != "calibrate"), key=lambda s: s.date)
+                last_calibration = [step for step in steps if step.kind == "calibrate"][-1:]
+                clean = shutil.copytree(start, self.folder / "clean")
+                for step in last_calibration + by_date:
+                    run_step(self.folder, clean, step)
+                expected = tables(clean, (*TABLES, "disagreements"))
+                self.check(expected, expected_sales(by_date))
+                shutil.rmtree(self.store / "_private")
+                repair(Settings(store=self.store))
+                self.check(expected, expected_sales(by_date))
+
+        def check(self, expected, sales):
+            assert tables(self.store, expected) == expected
+            assert (
+                sorted(table(self.store, "sales").select("feed", "order_id", "sku").rows()) == sales
+            )
+
+    return Loads
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """A store with labels to calibrate on. A short fit serves, since any two are to be equal."""
+    monkeypatch.setattr("dyelot.items.calibration._MOST_STEPS", 25)
+    load(labelled_shop(tmp_path / "shop", "Lagoon"), tmp_path / "start", feed="labelled")
+    return tmp_path / "start"
+
+
+def test_any_order(start):
+    options = settings(max_examples=14, stateful_step_count=9, phases=[Phase.generate])
+    run_state_machine_as_test(loads_after(start), settings=options)
