@@ -12,6 +12,7 @@ from dyelot.urls import is_url, on_web
 FORBIDDEN = "forbidden://"
 """Put before a location that its listing has no right to name."""
 _URL = "^[A-Za-z0-9]+://"
+_WITHOUT_SCHEME = r"^//[\w.-]+\.[a-z]{2,}/"
 # A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
 _NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
 _NEXT_URL = r"(?i)[,;\s]+(https?://)"
@@ -54,27 +55,32 @@ def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame
 
     A listing on the web may name only the web, and one in a bucket also buckets.
     """
+    folder, root = _starting_points(source, base)
     image = pl.col("image")
     path = image.str.replace_all("\\", "/", literal=True)
-    if base:
-        folder, root = f"{base.rstrip('/')}/", base.rstrip("/")
-    elif on_web(source):
-        folder, root = urljoin(source, "."), urljoin(source, "/")[:-1]
-    else:
-        folder, root = f"{os.path.dirname(source).rstrip('/')}/", ""
+    relative = path.str.strip_prefix("./") if is_url(folder) else path
     location = (
         pl.when(image.str.contains(_URL))
         .then(image)
-        .when(image.str.contains(r"^//[\w.-]+\.[a-z]{2,}/"))
+        .when(image.str.contains(_WITHOUT_SCHEME))
         .then("https:" + image)
         .when(path.str.starts_with("/"))
         .then(root + path)
-        .otherwise(folder + (path.str.strip_prefix("./") if is_url(folder) else path))
+        .otherwise(folder + relative)
     )
     photos = photos.with_columns(location=location)
     if not is_url(source):
         return photos
     return _confined(photos, source, folder if base else None)
+
+
+def _starting_points(source: str, base: str | None) -> tuple[str, str]:
+    """Return what to put before a relative path, and before one that starts with a slash."""
+    if base:
+        return f"{base.rstrip('/')}/", base.rstrip("/")
+    if on_web(source):
+        return urljoin(source, "."), urljoin(source, "/").removesuffix("/")
+    return f"{os.path.dirname(source).rstrip('/')}/", ""
 
 
 def _confined(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:

@@ -17,7 +17,8 @@ from dyelot.tables.read import open_table
 def check_source(settings: Settings) -> None:
     """Raise for what can be seen to be wrong without reading a listing."""
     listing_fields(settings.catalogue)
-    if os.path.isdir(source := _find_listing(settings)) and not has_photos(source):
+    source = _find_listing(settings)
+    if os.path.isdir(source) and not has_photos(source):
         raise InputError(f"{source} holds no photos")
 
 
@@ -35,7 +36,8 @@ def _find_listing(settings: Settings) -> str:
 
 def read_listing(settings: Settings) -> Listing:
     """Read a folder of photos, a shop's export, or any table that names photos."""
-    source, catalogue = _find_listing(settings), settings.catalogue
+    source = _find_listing(settings)
+    catalogue = settings.catalogue
     if os.path.isdir(source):
         return read_folder(source)
     if is_bucket_folder(source, settings.downloads):
@@ -46,12 +48,15 @@ def read_listing(settings: Settings) -> Listing:
 
     def score(cells: Sequence[str]) -> float:
         found = fields.score(cells)
-        return found and found + sum(export.score(cells) for export in exports)
+        if not found:
+            return 0
+        return found + sum(export.score(cells) for export in exports)
 
     with (
         local_copy(source, settings.downloads) as path,
         open_table(path, score, encoding=catalogue.encoding, name=source) as table,
     ):
-        if export := next((export for export in exports if export.score(table.header)), None):
-            return read_export(export, table, source, catalogue)
+        for export in exports:
+            if export.score(table.header):
+                return read_export(export, table, source, catalogue)
         return read_sheet(table, source, catalogue)

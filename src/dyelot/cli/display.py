@@ -17,16 +17,14 @@ from dyelot.feedback.summary import Summary
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOG_SECONDS = 10  # between lines of progress, where stderr is a log and no terminal
+_UNWRAPPED = 400  # columns, where the output is a file or a pipe
 
 
 def printable(text: object) -> str:
     """Spell out control characters, so that users' text cannot steer the terminal."""
-    return re.sub(
-        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]",
-        lambda found: ascii(found[0])[1:-1],
-        str(text),
-    )
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0]).strip("'"), str(text))
 
 
 def say(message: str, style: str | None = None) -> None:
@@ -45,12 +43,16 @@ def print_rows(
     """Print aligned columns."""
     table = Table(*header, box=None, show_header=bool(header), pad_edge=False)
     for row in rows:
-        table.add_row(
-            *(c if isinstance(c, Text) else printable("" if c is None else c) for c in row)
-        )
+        table.add_row(*map(_cell, row))
     for column in table.columns:
         column.overflow = "fold"
-    to.print(table, width=None if to.is_terminal else 400, crop=False)
+    to.print(table, width=None if to.is_terminal else _UNWRAPPED, crop=False)
+
+
+def _cell(value: object) -> Text | str:
+    if isinstance(value, Text):
+        return value
+    return "" if value is None else printable(value)
 
 
 def print_summary(summary: Summary) -> None:
@@ -58,11 +60,8 @@ def print_summary(summary: Summary) -> None:
     for part in summary.parts:
         print_summary(dataclasses.replace(part, store=""))
     say(summary.title, style="bold")
-    facts = {
-        **({} if summary.parts else summary.facts),
-        "Run": summary.run_id,
-        "Results": summary.store,
-    }
+    own = {} if summary.parts else summary.facts  # a job's only name its parts
+    facts = own | {"Run": summary.run_id, "Results": summary.store}
     width = max(map(len, facts))
     for name, value in facts.items():
         if value:
@@ -87,7 +86,8 @@ def progress_bar(unit: str, total: int) -> Iterator[Advance]:
         def advance(count: int) -> None:
             nonlocal logged
             bar.advance(stage, count)
-            now, done = time.monotonic(), bar.tasks[0].completed
+            now = time.monotonic()
+            done = bar.tasks[0].completed
             rate = max(done / (now - began), 1e-9)
             text = f"{done:,.0f}/{total:,} {unit}, {rate:,.0f}/s"
             bar.update(stage, description=text)

@@ -59,8 +59,10 @@ def settings_from(
     from dyelot.settings import load_settings
 
     settings = load_settings(config).override(**flags)
-    hosts = [*settings.downloads.allow_hosts, *(allow_host or ())]
-    return settings.override(downloads={"allow_hosts": hosts}) if allow_host else settings
+    if not allow_host:
+        return settings
+    hosts = [*settings.downloads.allow_hosts, *allow_host]
+    return settings.override(downloads={"allow_hosts": hosts})
 
 
 def palette_flags(method: str | None, colours: str | None, keep_background: bool) -> dict[str, Any]:
@@ -70,9 +72,10 @@ def palette_flags(method: str | None, colours: str | None, keep_background: bool
 
 def table_flags(pairs: list[str] | None, encoding: str | None, order: str | None) -> dict[str, Any]:
     """Gather the flags that say how to read a table."""
+    columns = {}
     for pair in pairs or ():
-        if "=" not in pair:
+        field, equals, column = pair.partition("=")
+        if not equals:
             raise InputError(f"--map takes FIELD=COLUMN, not {pair!r}")
-    parted = (pair.split("=", 1) for pair in pairs or ())
-    columns = {field.strip(): column.strip() for field, column in parted}
+        columns[field.strip()] = column.strip()
     return {"map": columns, "encoding": encoding, "date_order": order}

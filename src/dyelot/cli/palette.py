@@ -12,6 +12,7 @@ from dyelot.errors import PhotoError
 
 if TYPE_CHECKING:
     from dyelot.palettes.extract import Analysis, Palette
+    from dyelot.settings import PaletteSettings
 
 
 def palette(
@@ -28,19 +29,15 @@ def palette(
     """Show the palettes of photos at once, without Prefect or a store."""
     flags = options.palette_flags(method, colours, keep_background)
     settings = options.settings_from(config, palette=flags)
-    from dyelot.palettes.extract import analyse
-
     if preview:
         from dyelot.palettes.preview import card, check_target, write_sheet
 
         check_target(preview, images)
-    failed, cards = 0, []
+    failed = 0
+    cards = []
     for image in images:
-        steps: Analysis | PhotoError
-        try:
-            steps = analyse(image, settings.palette)
-        except PhotoError as error:
-            steps = error
+        steps = _analysis(image, settings.palette)
+        if isinstance(steps, PhotoError):
             failed += 1
         if preview:
             cards.append(card(image, steps, settings.palette.method))
@@ -53,6 +50,15 @@ def palette(
         write_sheet(cards, preview)
     if failed > settings.catalogue.max_failed_share * len(images):
         raise typer.Exit(1)
+
+
+def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
+    from dyelot.palettes.extract import analyse
+
+    try:
+        return analyse(image, settings)
+    except PhotoError as error:
+        return error
 
 
 def _as_record(result: "Palette | PhotoError") -> dict[str, Any]:
@@ -69,7 +75,10 @@ def _show(image: str, result: "Palette | PhotoError") -> None:
     if isinstance(result, PhotoError):
         say(f"{image}: failed, {result}", style="red")
         return
-    remarks = [result.shade, *["multicolour"] * result.multicolour, *result.flags]
+    remarks = [result.shade]
+    if result.multicolour:
+        remarks.append("multicolour")
+    remarks += result.flags
     out.print(
         printable(f"{image}: {result.family} ({', '.join(remarks)})"), style="bold", soft_wrap=True
     )

@@ -6,6 +6,11 @@ from typer import Argument, Option
 
 from dyelot.cli import options
 
+_HEADINGS = {
+    "item_id": "Item",
+    **{name: name.title() for name in ("hex", "family", "shade", "distance", "category", "title")},
+}
+
 
 def search(
     colours: Annotated[
@@ -28,6 +33,7 @@ def search(
     elif as_json:
         print(found.write_ndjson(), end="")
     else:
-        columns = ("item_id", "hex", "family", "shade", "distance", "category", "title")
-        rows = ((swatch(row[1]), *row) for row in found.select(columns).rows())
-        print_rows(rows, ("", "Item", *(name.title() for name in columns[1:])))
+        shown = found.select(*_HEADINGS).to_dicts()
+        print_rows(
+            ((swatch(row["hex"]), *row.values()) for row in shown), ("", *_HEADINGS.values())
+        )

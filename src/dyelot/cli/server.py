@@ -24,6 +24,7 @@ from dyelot.urls import redacted
 
 _UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs
+_POLL_SECONDS, _LAST_TASKS = 0.1, 8
 _log = logging.getLogger("dyelot")
 
 
@@ -46,7 +47,7 @@ class Server:
             check_reachable()
             yield
             return
-        self._wait()
+        self.wait()
         updates = self.environment()
         os.environ["no_proxy"] = updates.pop("no_proxy")
         with temporary_settings(updates):  # type: ignore[arg-type]
@@ -81,9 +82,10 @@ class Server:
         if self.process is not None and self.process.poll() is not None:
             self.stop()
             self.process = _spawn(self.password, urlsplit(self.url).port or 0, ui=self.ui).process
-            self._wait()
+            self.wait()
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
+        """Return when our server answers."""
         assert self.process is not None
         assert self.process.stdout is not None
         line = self.process.stdout.readline()
@@ -122,16 +124,12 @@ def serving(port: int | None) -> Iterator[Server]:
     """Yield the user's server, or ours with its UI, once it answers."""
     from prefect.settings import get_current_settings
 
-    if (configured := get_current_settings()).api.url:
+    configured = get_current_settings()
+    if configured.api.url:
         check_reachable()
         yield Server(url=configured.ui_url or configured.api.url)
         return
-    if not _password_file().exists():
-        _password_file().touch(mode=0o600)
-        _password_file().write_text(_new_password())
-    password = (
-        os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or _password_file().read_text().strip()
-    )
+    password = _ui_password()
     try:
         server = _spawn(password, _UI_PORT if port is None else port, ui=True)
     except OSError as error:
@@ -139,7 +137,7 @@ def serving(port: int | None) -> Iterator[Server]:
             raise InputError(f"--port {port}: {error.strerror}") from None
         server = _spawn(password, ui=True)
     try:
-        server._wait()
+        server.wait()
         yield server
     finally:
         server.stop()
@@ -149,11 +147,21 @@ def _password_file() -> Path:
     return home() / "ui-password"
 
 
+def _ui_password() -> str:
+    """Keep one password from run to run, so that a browser can remember it."""
+    file = _password_file()
+    if not file.exists():
+        file.touch(mode=0o600)
+        file.write_text(_new_password())
+    return os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or file.read_text().strip()
+
+
 def _new_password() -> str:
     return f"dyelot:{secrets.token_urlsafe(24)}"
 
 
 def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
+    """Start a server on the port with that number, or on any free one."""
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -210,8 +218,10 @@ def settle() -> None:
     deadline = time.monotonic() + _SETTLE_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
-            time.sleep(0.1)
-            newest = client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=8)
+            time.sleep(_POLL_SECONDS)
+            newest = client.read_task_runs(
+                sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=_LAST_TASKS
+            )
             ours = [run for run in newest if run.flow_run_id == newest[0].flow_run_id]
             if all(run.state and run.state.is_final() for run in ours):
                 return

@@ -1,6 +1,7 @@
 """Find items by colour."""
 
 import os
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,13 @@ from dyelot.store.snapshot import Store
 
 _MINOR = 15.0  # dE00 added for a colour that has none of the share that was asked for
 _WORDS = {*FAMILIES, *(shade.name for shade in SHADES)}
-Wanted = tuple[tuple[float, float, float], float]
-"""A colour's Lab, and its weight in the query."""
+
+
+class Wanted(NamedTuple):
+    """One colour of a query."""
+
+    lab: tuple[float, float, float]
+    weight: float
 
 
 def search(
@@ -27,44 +33,58 @@ def search(
     """
     if not colours or limit < 1:
         raise InputError("search needs a colour, and a limit of at least 1")
-    items, palettes = store.items, store.palettes
+    texts = [str(colour) for colour in colours]
+    wanted = [
+        colour._replace(weight=colour.weight / len(texts))
+        for text in texts
+        for colour in _meaning(text)
+    ]
+    palettes = store.palettes.join(_eligible(store, texts, category), on="item_id", how="semi")
+    nearest = _distances(palettes, wanted).sort("distance", "item_id").head(limit)
+    shown = store.items.select("item_id", "title", "category", "family", "shade", "hex", "image")
+    return shown.join(nearest, on="item_id").sort("distance", "item_id").collect()
+
+
+def _eligible(store: Store, texts: list[str], category: str | None) -> pl.LazyFrame:
+    """Return the items of the category that have each family or shade that was named."""
+    items = store.items
     if category is not None:
         items = items.filter(pl.col("category").str.to_lowercase() == category.lower())
-    wanted: list[Wanted] = []
-    for colour in map(str, colours):
-        wanted += [(lab, weight / len(colours)) for lab, weight in _meaning(colour)]
-        if (word := colour.strip().lower().replace("gray", "grey")) in _WORDS:
-            having = palettes.filter((pl.col("family") == word) | (pl.col("shade") == word))
+    for text in texts:
+        word = text.strip().lower().replace("gray", "grey")
+        if word in _WORDS:
+            having = store.palettes.filter((pl.col("family") == word) | (pl.col("shade") == word))
             items = items.join(having, on="item_id", how="semi")
-    rows = (
-        palettes.join(items, on="item_id", how="semi")
-        .select("item_id", "share", "^lab_.$")
-        .collect()
-    )
-    lab, shares = rows.select("^lab_.$").to_numpy(), rows["share"].to_numpy()
-    costs = {
-        str(n): weight * (ciede2000(lab, target) + _MINOR * np.maximum(1 - shares / weight, 0))
-        for n, (target, weight) in enumerate(wanted)
-    }
-    nearest = pl.DataFrame({"item_id": rows["item_id"], **costs}).lazy().group_by("item_id").min()
-    ranked = nearest.select("item_id", distance=pl.sum_horizontal(*costs).round(2)).sort(
-        "distance", "item_id"
-    )
-    shown = store.items.select("item_id", "title", "category", "family", "shade", "hex", "image")
-    return shown.join(ranked.head(limit), on="item_id").sort("distance", "item_id").collect()
+    return items
+
+
+def _distances(palettes: pl.LazyFrame, wanted: list[Wanted]) -> pl.LazyFrame:
+    """Sum, over the wanted colours, the cost of each item's colour that serves it best."""
+    rows = palettes.select("item_id", "share", "lab_l", "lab_a", "lab_b").collect()
+    lab = rows.select("lab_l", "lab_a", "lab_b").to_numpy()
+    costs = {}
+    for number, colour in enumerate(wanted):
+        shortfall = np.maximum(1 - rows["share"].to_numpy() / colour.weight, 0)
+        costs[str(number)] = colour.weight * (ciede2000(lab, colour.lab) + _MINOR * shortfall)
+    best = pl.LazyFrame({"item_id": rows["item_id"], **costs}).group_by("item_id").min()
+    return best.select("item_id", distance=pl.sum_horizontal(*costs).round(2))
 
 
 def _meaning(text: str) -> list[Wanted]:
-    if not os.path.isfile(text):
-        named_like_a_file = os.sep in text or os.path.splitext(text)[1][1:].isalpha()
-        if named_like_a_file or (colour := describe(text)) is None:
-            raise InputError(
-                f"{text!r} is neither a hex code, nor a colour's name, nor a photo's file"
-            )
-        return [((colour.lab_l, colour.lab_a, colour.lab_b), 1.0)]
+    if os.path.isfile(text):
+        return _palette_of(text)
+    _, extension = os.path.splitext(text)
+    is_named_like_a_file = os.sep in text or extension.removeprefix(".").isalpha()
+    colour = None if is_named_like_a_file else describe(text)
+    if colour is None:
+        raise InputError(f"{text!r} is neither a hex code, nor a colour's name, nor a photo's file")
+    return [Wanted((colour.lab_l, colour.lab_a, colour.lab_b), 1.0)]
+
+
+def _palette_of(path: str) -> list[Wanted]:
     from dyelot.palettes.extract import extract_palette
 
     try:
-        return [(colour.lab, colour.share) for colour in extract_palette(text).colours]
+        return [Wanted(colour.lab, colour.share) for colour in extract_palette(path).colours]
     except PhotoError as error:
-        raise InputError(f"{text}: {error}") from None
+        raise InputError(f"{path}: {error}") from None

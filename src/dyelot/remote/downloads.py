@@ -29,9 +29,9 @@ class Download(NamedTuple):
 class Downloader:
     """Shared by all the tasks of a run, so that the limit for each host holds across them."""
 
-    def __init__(self, settings: DownloadSettings, connections: int | None = None) -> None:
+    def __init__(self, settings: DownloadSettings) -> None:
         self._settings = settings
-        self._connections = connections or settings.connections
+        self._connections = settings.connections
         self._loop = asyncio.new_event_loop()
         self._threads = ThreadPoolExecutor(self._connections)
         self._thread = threading.Thread(

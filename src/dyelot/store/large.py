@@ -64,11 +64,7 @@ def first_of_each(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -
     if shared.is_empty():
         return rows
     rows = rows.with_row_index(_ROW)
-    alike = (
-        rows.filter(pl.col(column).hash().is_in(shared.implode()))
-        .sort(*by, _ROW)
-        .select(_ROW, column)
-        .collect()
-    )
+    may_repeat = pl.col(column).hash().is_in(shared.implode())
+    alike = rows.filter(may_repeat).sort(*by, _ROW).select(_ROW, column).collect()
     later = alike.filter(~pl.col(column).is_first_distinct())[_ROW]
     return rows.filter(~pl.col(_ROW).is_in(later.implode())).drop(_ROW)

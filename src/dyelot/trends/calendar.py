@@ -47,15 +47,18 @@ class Calendar:
 
     @property
     def year(self) -> int:
+        """How many periods a year has."""
         return 12 if self.settings.period == "month" else 52
 
     def _ordinal(self, date: pl.Expr) -> pl.Expr:
+        """Number a date's period from a fixed point in the past."""
         if self.settings.period == "month":
             return 12 * date.dt.year() + date.dt.month() - 1
         return (date.cast(pl.Int32) - self._shift) // 7
 
     @property
     def _shift(self) -> int:
+        """Days from 1970-01-01 to the start of a week."""
         return _MONDAY + get_args(Weekday).index(self.settings.week_start)
 
     def number(self, date: pl.Expr) -> pl.Expr:
@@ -71,9 +74,8 @@ class Calendar:
 
     def days(self, periods: Sequence[int]) -> tuple[dt.date, dt.date]:
         """Return the first and the last day of some periods."""
-        first, after = (
-            pl.select(self.start(pl.lit(n))).item() for n in (periods[0], periods[-1] + 1)
-        )
+        first = pl.select(self.start(pl.lit(periods[0]))).item()
+        after = pl.select(self.start(pl.lit(periods[-1] + 1))).item()
         return first, after - _DAY
 
     @cached_property
@@ -88,6 +90,7 @@ class Calendar:
             size.sum(), first=pl.col("date").min(), last=pl.col("date").max()
         )
         periods = periods.filter(size >= _THIN * size.median()).sort("number")
+        # An era is a run of periods with no gap of over a year.
         era = (number.diff() > self.year).fill_null(False).cum_sum()
         return periods.with_columns(era=era).filter(size.sum().over("era") >= _THIN * size.sum())
 

@@ -32,26 +32,22 @@ def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
     if calendar.lines.is_empty():
         raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
     matches = match_skus(sales, changes.read("skus"))
-    skus = pl.concat(
-        [changes.read("skus"), matches.inexact.lazy().select("sku", "item_id").drop_nulls()]
-    )
-    facts = gather_facts(
-        sales,
-        changes.read("items"),
-        changes.read("listings"),
-        skus,
-        calendar,
-    )
-    lazy = {name: share_table(facts, keys) for name, keys in GRAINS.items()} | {
-        "matches": matches.inexact.lazy().sort("sku"),
-        "revenues": revenue_table(facts),
-        "combinations": combination_table(facts, changes.read("palettes")),
-    }
-    tables = dict(zip(lazy, pl.collect_all(lazy.values()), strict=True)) | {
-        "outlook": outlook_table(facts, ["family"]),
-        "shade_outlook": outlook_table(facts, ["family", "shade"]),
-        "forecasts": forecast_table(facts),
-    }
+    loosely_matched = matches.inexact.lazy().select("sku", "item_id").drop_nulls()
+    skus = pl.concat([changes.read("skus"), loosely_matched])
+    facts = gather_facts(sales, changes.read("items"), changes.read("listings"), skus, calendar)
+    tables = _tables(facts, matches, changes.read("palettes"))
     for name, rows in tables.items():
         changes.publish(name, rows)
     return Trends(facts, matches, tables)
+
+
+def _tables(facts: Facts, matches: Matches, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
+    queries = {name: share_table(facts, keys) for name, keys in GRAINS.items()}
+    queries["matches"] = matches.inexact.lazy().sort("sku")
+    queries["revenues"] = revenue_table(facts)
+    queries["combinations"] = combination_table(facts, palettes)
+    tables = dict(zip(queries, pl.collect_all(queries.values()), strict=True))
+    tables["outlook"] = outlook_table(facts, ["family"])
+    tables["shade_outlook"] = outlook_table(facts, ["family", "shade"])
+    tables["forecasts"] = forecast_table(facts)
+    return tables
