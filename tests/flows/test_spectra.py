@@ -135,3 +135,11 @@ def test_a_jobs_dated_files_add_up_and_the_newest_measurement_counts(server, tmp
     assert "do not count" in said
     undo(alone.run_id, Settings(store=store))
     assert families(store) == {"a": "blue", "b": "red", "c": "blue"}
+
+
+def test_ids_that_are_mapped_to_nothing_give_numbered_rows(tmp_path, store):
+    reduce(write(tmp_path / "lab.csv", wide(dyed(2), "ab")), store, map={"sample_id": ""})
+    assert table(store, "spectra").select("sample_id", "named").rows() == [
+        ("1", False),
+        ("2", False),
+    ]

@@ -30,7 +30,7 @@ def read_wide(source: Source, table: Table, columns: dict[str, int]) -> Iterator
     """Read a row a spectrum. Each family of bands is a condition: later ids are `id#condition`."""
     families = band_families(table.header)
     if "sample_id" in source.settings.map:
-        id_column: int | None = columns["sample_id"]
+        id_column = columns.get("sample_id")  # mapped to nothing, it has none
     else:
         id_column = _id_column(table, families)
     for number, (prefix, bands) in enumerate(families.items()):
