@@ -20,7 +20,9 @@ from dyelot.store.layout import Layout, is_private, put_in_place, sync
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS, scan_as, shaped
 
-COMPRESSION: Final = "snappy"  # written in half the time of zstd, and every reader has it
+# Every reader has both. Tables of numbers and lines take the quicker, and the others the smaller.
+COMPRESSION: Final = "snappy"
+_QUICKLY_WRITTEN = ("sales", "spectra")
 ROW_GROUP = 32_768  # rows of a private file: few, since each thread of a scan holds a group
 
 Trends = Literal["unchanged", "current", "removed"]
@@ -91,7 +93,11 @@ class Transaction:
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
         """Replace one file of a public table."""
         path = self.stage(self.layout.part(table, part))
-        shaped(SCHEMAS[table], rows).sink_parquet(path, compression=COMPRESSION)
+        rows = shaped(SCHEMAS[table], rows)
+        if table in _QUICKLY_WRITTEN:
+            rows.sink_parquet(path, compression=COMPRESSION)
+        else:
+            rows.sink_parquet(path, compression="zstd", compression_level=1)
 
     def publish_empty(self, table: str) -> None:
         """Leave a table with one file of no rows, which every reader can open."""
