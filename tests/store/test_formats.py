@@ -7,7 +7,6 @@ import shutil
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 from dyelot import DyelotError, Settings, Store
 from dyelot.errors import DamagedStoreError
@@ -20,7 +19,7 @@ from tests.running import calibrate, families, load, reduce, sell, table, trends
 from tests.store import make_fixture
 from tests.store.fixture import assert_whole, published, unpacked
 
-EVERY_FORMAT = pytest.mark.parametrize("number", [1])
+EVERY_FORMAT = pytest.mark.parametrize("number", range(1, FORMAT + 1))
 
 
 def derive_again(store):
@@ -71,13 +70,13 @@ def test_more_is_loaded(tmp_path, number):
     make_fixture.write_inputs(tmp_path)
     shutil.copy(tmp_path / "16.png", tmp_path / "15.png")
     (tmp_path / "30.png").unlink()
-    load(tmp_path / "2024-02-01.csv", store, 40)
+    load(tmp_path / "2024-02-01.csv", store, 40, {"calibrate": {"words": {"Lagoon": "green"}}})
     sell(tmp_path / "orders-2024-02-01.csv", store, 40)
     sell(write(tmp_path / "new.csv", "date,sku,price\n2024-03-01,0002,5\n"), store, 70)
     assert named["i30"] == "green"  # as calibrated: the shipped model says blue
     assert families(store) == named | {"i15": named["i16"]}
     assert table(store, "sales").height == before["sales"].height + 1
-    assert_frame_equal(table(store, "disagreements"), before["disagreements"])
+    assert sorted(table(store, "disagreements")["item_id"]) == ["i1", "i15"]
     calibrate(store, reset=True)
     assert families(store)["i30"] == "blue"
 
