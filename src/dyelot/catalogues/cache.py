@@ -145,7 +145,10 @@ def _frame(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.DataFrame:
 def _look_up_local(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
     stamps = pl.Series(dtype=pl.String)
     for part in photos.iter_slices(_STAMPED_AT_ONCE):
-        stamps.append(pl.Series(map(_stamp, part["location"].to_list()), dtype=pl.String))
+        paths = part["location"].to_list()
+        if part["location"].str.starts_with("file://").any():
+            paths = [local_path(location) for location in paths]
+        stamps.append(pl.Series([_stamp(path) for path in paths], dtype=pl.String))
     return (
         photos.lazy()
         .with_columns(stamp=stamps)
@@ -155,10 +158,10 @@ def _look_up_local(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def _stamp(location: str) -> str | None:
+def _stamp(path: str) -> str | None:
     """Describe a local file's state. Unlike `mtime`, no program can set back a `ctime`."""
     try:
-        found = os.stat(local_path(location))
+        found = os.stat(path)
     except (OSError, ValueError):
         return None
     return f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.catalogues.history import RECORDS, standing, stays
-from dyelot.catalogues.logs import COLOURS, PHOTO_ID
+from dyelot.catalogues.logs import COLOURS, PHOTO_ID, has_key_of
 from dyelot.catalogues.placeholders import find_placeholders
 from dyelot.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
 from dyelot.errors import Reason
@@ -63,11 +63,9 @@ def _derive(
 
 def _flags(records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series) -> pl.DataFrame:
     """Return the flags of each of the records' photos, and whether its colours are known."""
-    keys = photo_keys(records).collect().lazy()
     flags = (
-        colours.filter(rank=1)
+        colours.filter(has_key_of(photo_keys(records).collect()), rank=1)
         .select(*PHOTO_ID, "flags", coloured=pl.col("share").is_not_null())
-        .join(keys, on="key", how="semi")
         .unique(PHOTO_ID)
     )
     is_placeholder = pl.col("key").is_in(placeholders.implode())

@@ -57,3 +57,8 @@ SIGHTINGS = Log(
 
 THUMBNAILS = Log("thumbnails", {"key": pl.Binary(), "jpeg": pl.Binary()}, resumable=True)
 """Of the photos that a report has shown, and of all whose URLs are secret and so not kept."""
+
+
+def has_key_of(photos: pl.DataFrame) -> pl.Expr:
+    """Narrow a log to about these photos, as it is read. That makes the join that follows cheap."""
+    return pl.col("key").hash().is_in(photos["key"].hash().implode())

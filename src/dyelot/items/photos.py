@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from dyelot.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID
+from dyelot.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID, has_key_of
 from dyelot.items.namer import Namer, calibration_in_force
 from dyelot.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.store.schemas import shaped
@@ -20,7 +20,9 @@ def with_evidence(writer: Writer, photos: pl.DataFrame) -> pl.DataFrame:
 
     Each row's colours stand together, by rank, and the rows stay in their order.
     """
-    colours = COLOURS.scan(writer.changes).filter(evidence_version=EVIDENCE_VERSION)
+    colours = COLOURS.scan(writer.changes).filter(
+        has_key_of(photos), evidence_version=EVIDENCE_VERSION
+    )
     colours = colours.drop_nulls("share").select(*_COLOUR_ID, *_LOOK, "evidence")
     return (
         photos.lazy()
@@ -36,8 +38,8 @@ def with_evidence(writer: Writer, photos: pl.DataFrame) -> pl.DataFrame:
 def photo_palettes(writer: Writer, items: pl.DataFrame, namer: Namer) -> pl.DataFrame:
     """Return rows for `palettes`, with `main` and `multicolour`."""
     wanted = items.lazy().select("item_id", *PHOTO_ID)
-    measured = COLOURS.scan(writer.changes).select(*_COLOUR_ID, *_LOOK).drop_nulls("share")
-    colours = wanted.join(measured, on=PHOTO_ID).collect()
+    measured = COLOURS.scan(writer.changes).filter(has_key_of(items)).select(*_COLOUR_ID, *_LOOK)
+    colours = wanted.join(measured, on=PHOTO_ID).drop_nulls("share").collect()
     names = _names(writer, colours, namer)
     repeated = pl.all_horizontal(
         pl.col(name).eq_missing(pl.col(name).shift()) for name in ("item_id", "rank")
@@ -49,13 +51,13 @@ def photo_palettes(writer: Writer, items: pl.DataFrame, namer: Namer) -> pl.Data
 def _names(writer: Writer, colours: pl.DataFrame, namer: Namer) -> pl.DataFrame:
     """Name each colour by `namer` if that has its inputs, and else as it was last named."""
     photos = colours.filter(rank=1).select(PHOTO_ID)
-    past = PAST_NAMES.scan(writer.changes)
+    past = PAST_NAMES.scan(writer.changes).filter(has_key_of(photos))
     by_namer = (pl.col("model") == naming_version()) & pl.col("calibration").eq_missing(
         namer.calibration
     )
-    known = past.filter(by_namer).select(*_COLOUR_ID, *_NAMES)
-    found = [known.join(photos.lazy(), on="key", how="semi").collect()]
-    unnamed = photos.join(found[0], on=PHOTO_ID, how="anti").unique()
+    known = past.filter(by_namer).select(*_COLOUR_ID, *_NAMES).collect()
+    unnamed = photos.join(known.filter(rank=1), on=PHOTO_ID, how="anti").unique()
+    found = [known]
     for part in unnamed.iter_slices(_CHUNK):
         fresh = _name_afresh(writer, part, namer)
         found.append(fresh)
