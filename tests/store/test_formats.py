@@ -10,12 +10,13 @@ import pytest
 
 from dyelot import DyelotError, Settings, Store
 from dyelot.errors import DamagedStoreError
+from dyelot.jobs.repair import repair
 from dyelot.jobs.undo import undo
 from dyelot.loads.running import republish
 from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
 from tests.curves import dyed, wide
-from tests.running import calibrate, families, load, reduce, sell, table, trends, write
+from tests.running import calibrate, day, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture
 from tests.store.fixture import assert_whole, published, unpacked
 
@@ -174,3 +175,34 @@ def test_dated_spectra_add_to_an_old_dataset_and_never_put_old_over_new(tmp_path
     reduce(write(tmp_path / "old.csv", wide(dyed(2, seed=5), ["a", "z"])), store, 1, append=True)
     after = table(store, "spectra").filter(dataset="lab").select("sample_id", "hex").rows()
     assert (after[0][0], after[1:]) == ("z", before)
+
+
+def test_an_old_store_with_a_table_from_an_older_backup_is_refused(tmp_path):
+    store = unpacked(1, tmp_path)
+    (part,) = store.glob("sales/main-*")
+    whole = pl.read_parquet(part)
+    whole.head(10).write_parquet(part)
+    with pytest.raises(DamagedStoreError, match=f"{part.name} is altered"):
+        derive_again(store)
+    repair(Settings(store=store))
+    assert table(store, "sales").filter(feed="main").height == whole.height
+
+
+def test_a_users_copy_of_a_part_is_not_adopted(tmp_path):
+    store = unpacked(1, tmp_path)
+    lines = Store(store).sales.collect().height
+    (part,) = store.glob("sales/main-*")
+    copy = shutil.copy(part, part.with_name(f"backup-{part.name}"))
+    assert Store(store).sales.collect().height == lines
+    derive_again(store)
+    assert (Store(store).sales.collect().height, copy.exists()) == (lines, True)
+
+
+def test_an_old_dataset_yields_to_its_own_file_under_its_true_date(tmp_path):
+    store = unpacked(1, tmp_path)
+    source = write(tmp_path / "1.csv", wide(dyed(1, seed=5), "a"))
+    ledger = store / "_private/runs.json"
+    write(ledger, ledger.read_text().replace("/srv/shop/lab.csv", str(source)))
+    reduce(source, store, 1, append=True)
+    reduce(write(tmp_path / "2.csv", wide(dyed(1, seed=6), "a")), store, 2, append=True)
+    assert table(store, "spectra").filter(dataset="lab")["date"].to_list() == [day(2)]

@@ -55,3 +55,17 @@ def test_the_mirror_of_a_format_1_store_keeps_its_owner(mirrored, tmp_path):
     with pytest.raises(InputError, match="another store"):
         mirrored("theirs")
     assert mirrored("store", "web") == ["main", "till", "web"]
+
+
+@pytest.mark.parametrize("content", ['{"mine": "yes"}', '{"last_run": "cut', "3"])
+def test_an_index_that_is_not_dyelots_stays(mirrored, tmp_path, content):
+    index = write(tmp_path / "mirror/mirror.json", content)
+    with pytest.raises(InputError, match=r"mirror\.json is damaged, or is not dyelot's"):
+        mirrored("ours")
+    assert index.read_text() == content
+
+
+def test_a_file_that_was_cut_short_is_sent_again(mirrored, tmp_path):
+    mirrored("ours")
+    next((tmp_path / "mirror/sales").iterdir()).write_bytes(b"PAR1")
+    assert mirrored("ours", "web") == ["main", "web"]

@@ -43,7 +43,7 @@ def repaired(store):
 
 def without_later_columns(tables):
     """What a repair itself changes, and what format 1 left to the next publishing."""
-    later = {"runs": ["undoable"], "spectra": ["date", "named"]}
+    later = {"runs": ["undoable", "settings"], "spectra": ["date", "named"]}
     return {name: rows.drop(later.get(name, []), strict=False) for name, rows in tables.items()}
 
 
@@ -169,3 +169,80 @@ def test_the_command(store, tmp_path):
     assert "_private/ is missing" in said
     assert "can no longer be undone" in said
     assert "not a dyelot store" in command("repair", "--store", tmp_path / "none", status=2)[1]
+
+
+def restore(backup, store, *names):
+    for name in names:
+        remove(store / name)
+        copy = shutil.copytree if (backup / name).is_dir() else shutil.copy
+        copy(backup / name, store / name)
+
+
+def load_more(store, folder):
+    make_fixture.write_inputs(folder)
+    write(folder / "more.csv", "id,image\nnew,0.png\n")
+    load(folder / "more.csv", store, 70, feed="new")
+    sell(write(folder / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70)
+    reduce(write(folder / "l.csv", wide(dyed(2, seed=7), "pq")), store, dataset="new")
+    trends(store)
+
+
+@pytest.mark.parametrize("marker", ["old", "lost"])
+def test_tables_that_are_newer_than_a_restored_history_prevail(store, migrated, tmp_path, marker):
+    load_more(store, tmp_path)
+    before = without_later_columns(published(store))
+    restore(migrated, store, "_private", "dyelot.json")
+    if marker == "lost":
+        remove(store / "dyelot.json")
+    repaired(store)
+    assert_whole(store, before)
+
+
+def test_an_outdated_table_does_not_replace_what_is_left_of_a_log(store, migrated, tmp_path):
+    load_more(store, tmp_path)
+    restore(migrated, store, "sales", "items", "listings", "palettes")
+    remove(min(store.glob("_private/sales/batches/*")), min(store.glob("_private/colours/*")))
+    notes = str(repaired(store).notes)
+    assert (notes.count("LOST") >= 2, "before-repair" in notes) == (True, True)
+    assert "new" in families(store)
+    assert day(61) in table(store, "sales")["date"]
+
+
+def test_logs_are_used_without_any_manifest(store):
+    before = without_later_columns(published(store))
+    remove(*(store / name for name in ("dyelot.json", "_private/manifest.json", "items", "sales")))
+    repaired(store)
+    assert_whole(store, before)
+
+
+def test_a_second_repair_leaves_whole_feeds_and_datasets_alone(store, tmp_path):
+    remove(store / "_private")
+    repaired(store)
+    kept = [
+        sell(write(tmp_path / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70),
+        reduce(write(tmp_path / "l.csv", wide(dyed(2, seed=7), "pq")), store, 2000, append=True),
+    ]
+    batches = set(store.glob("_private/s*/batches/*"))
+    sell(tmp_path / "s.csv", store, feed="other")
+    reduce(write(tmp_path / "m.csv", wide(dyed(2, seed=8), "pq")), store, dataset="other")
+    remove(*set(store.glob("_private/s*/batches/*")) - batches)
+    repaired(store)
+    for summary in kept:
+        undo(summary.run_id, Settings(store=store))
+
+
+def test_an_older_export_still_loses_after_a_repair(tmp_path):
+    def export(quantity, date):
+        lines = f"order_id,date,sku,quantity\n1,2024-01-05,a,{quantity}\n"
+        sell(write(tmp_path / "s.csv", lines), tmp_path / "new", date)
+
+    export(5, 32)
+    remove(tmp_path / "new/_private")
+    repaired(tmp_path / "new")
+    export(1, 10)
+    assert table(tmp_path / "new", "sales")["quantity"].to_list() == [5]
+
+
+def test_an_intent_that_a_copy_cut_short(store):
+    write(store / "_private/intent.json", "")
+    assert "whole" in repaired(store).facts["Found"]

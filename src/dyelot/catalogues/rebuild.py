@@ -128,18 +128,16 @@ def _content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> p
 def _moves(stays: pl.DataFrame, loads: Sequence[Run]) -> Iterator[pl.DataFrame]:
     """Yield the items that each load has `listed` or dropped, against its feed's previous one."""
 
-    def covers(date: dt.date) -> pl.Expr:
+    def listed_on(date: dt.date) -> pl.Expr:
         has_ended = (pl.col("valid_to") <= date).fill_null(False)
-        return ((pl.col("valid_from") <= date) & ~has_ended).cast(pl.Int8)
+        return (pl.col("valid_from") <= date) & ~has_ended
 
     previous: dict[str | None, dt.date] = {}
     for load in loads:
-        change = covers(load.day) - covers(previous.get(load.name, dt.date.min))
+        now, before = listed_on(load.day), listed_on(previous.get(load.name, dt.date.min))
         previous[load.name] = load.day
         yield (
-            stays.filter(change != 0, feed=load.name)
-            .group_by("feed", "item_id")
-            .agg(net=change.sum())
-            .filter(pl.col("net") != 0)
-            .select("feed", "item_id", run=load.number, listed=pl.col("net") > 0)
+            stays.filter(now != before, feed=load.name)
+            .filter(pl.col("item_id").is_unique())  # else it has left one stay for another
+            .select("feed", "item_id", run=load.number, listed=now)
         )

@@ -51,6 +51,8 @@ def _print_overview(found: dict[str, Any], checked: bool) -> None:
         rows.append(("", "Restore that from a backup, or else run `dyelot repair`."))
     elif checked:
         rows.append(("Check", "the store is whole"))
+    elif found["format"] == 1:
+        rows.append(("Check", "not done: a store of format 1 is checked only with --check"))
     print_rows(rows)
 
 

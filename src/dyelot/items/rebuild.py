@@ -10,8 +10,7 @@ from dyelot.items.disagreements import last_trial
 from dyelot.items.namer import calibration_in_force
 from dyelot.naming.version import EVIDENCE_VERSION
 from dyelot.store.damage import Damage, has_lost
-from dyelot.store.ledger import make_final
-from dyelot.store.trials import TRIALS, trial_from_tables
+from dyelot.store.trials import TRIALS, rebuild_trial
 from dyelot.store.writer import Writer
 
 _TABLES = ("items", "listings", "palettes", "images", "skus")
@@ -23,8 +22,8 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
         return []
     notes = []
     if has_lost(damage, RECORDS.folder, COLOURS.folder) or _has_lost_names(writer, damage):
-        notes += _rebuild_history(writer)
-    if has_lost(damage, FOLDER):
+        notes += _rebuild_history(writer, damage)
+    if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
     return notes
 
@@ -38,13 +37,19 @@ def _has_lost_names(writer: Writer, damage: Damage) -> bool:
     return lacking.head(1).collect().height > 0
 
 
-def _rebuild_history(writer: Writer) -> list[str]:
+def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
     changes = writer.changes
-    make_final([*writer.loads("catalogue"), *writer.loads("calibrate")])
-    lost = [table for table in _TABLES if not changes.files(writer.layout.root / table)]
+    missing = {table for table in _TABLES if not changes.files(writer.layout.root / table)}
+    altered = {name.partition("/")[0] for name in damage} & set(_TABLES) - missing
+    lost = sorted(missing | altered)
     has_records = RECORDS.scan(changes).head(1).collect().height > 0
-    if {"items", "listings"} <= set(lost) or ("items" in lost and has_records):
-        return ["LOST: part of the catalogue's history, and its tables too. Load it again."]
+    if {"items", "listings"} <= missing or (has_records and {"items", "listings"} & set(lost)):
+        return [
+            f"LOST: perhaps part of the catalogue's history, since {', '.join(lost)} could not "
+            "make up for it. Load the catalogue again."
+        ]
+    for run in (*writer.loads("catalogue"), *writer.loads("calibrate")):
+        run.make_final()
     calibration = calibration_in_force(writer)
     rebuild_history(writer, calibration.number if calibration else None)
     notes = [
@@ -60,7 +65,8 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     """Give each corrected item to the first feed that has listed it, on that feed's last date."""
     changes = writer.changes
     loads = writer.loads("catalogue")
-    make_final(loads)
+    for run in loads:
+        run.make_final()
     for log in (ENTRIES, VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
     left = changes.read("items").filter(colour_source="correction").collect()
@@ -73,6 +79,8 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
             last = max((r for r in loads if r.name == feed), key=lambda r: (r.day, r.number))
             entries = own.select("hex", "family", sku="item_id", word=pl.lit(None, pl.String))
             record_corrections(writer, last, entries)
+    if not count:
+        return []
     return [
         f"Corrections were rebuilt from the {count:,} items that show one. If you have the file, "
         "name it at the next catalogue run."
@@ -82,7 +90,6 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
 def rebuild_calibrations(writer: Writer, damage: Damage) -> list[str]:
     """A lost model needs nothing here: publishing fits it again."""
     trial = last_trial(writer)
-    is_published = writer.changes.files(writer.layout.root / "disagreements")
-    if trial and is_published and has_lost(damage, TRIALS.folder):
-        TRIALS.replace(writer.changes, trial_from_tables(writer.changes, trial))
+    if trial and has_lost(damage, TRIALS.folder):
+        rebuild_trial(writer.changes, trial)
     return []

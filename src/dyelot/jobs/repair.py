@@ -1,5 +1,7 @@
 """Rebuild what a store has lost from what it has left."""
 
+import shutil
+
 from dyelot.feedback.summary import Summary, counted
 from dyelot.jobs.trends import redo_trends
 from dyelot.loads import KINDS
@@ -22,29 +24,36 @@ def repair(settings: Settings) -> Summary:
             return Summary("Repair", settings.store, facts={"Found": "nothing: the store is whole"})
         facts = {"Found": "; ".join(describe_damage(writer.layout, damage))}
         loads = [run for run in writer.runs if run.kind in KINDS and run.status == "completed"]
-        undoable = [load for load in loads if load.undoable]
+        final_before = {load.number for load in loads if not load.undoable}
         run = writer.new_run("repair")
         notes = []
         for kind in KINDS.values():
             if has_lost(damage, *kind.logs):
                 notes += kind.rebuild(writer, damage)
-        _forget_altered_tables(writer, damage)
+        notes += _set_aside_altered_tables(writer, run, damage)
+        writer.changes.delete(Datasets(writer).published)  # or their files are taken to be current
         notes += republish(writer, loads)
         redo_trends(writer, settings)
         writer.complete_tables()
         run.end("completed")
         writer.commit()
         writer.mirror(settings)
+    newly_final = [load for load in loads if not load.undoable and load.number not in final_before]
     facts["Rebuilt"] = "every table"
-    facts["Undo"] = _describe_final([load for load in undoable if not load.undoable])
+    facts["Undo"] = _describe_final(newly_final)
     return writer.summary(run, "Repair", facts, notes)
 
 
-def _forget_altered_tables(writer: Writer, damage: Damage) -> None:
+def _set_aside_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[str]:
+    """They are about to be replaced, and nothing says that they hold nothing of worth."""
+    layout = writer.layout
+    folder = layout.private / "before-repair" / run.run_id
     for name in damage:
-        if name.partition("/")[0] in SCHEMAS:
-            writer.changes.delete(writer.layout.root / name)
-    writer.changes.delete(Datasets(writer).published)  # or their files are taken to be current
+        if name.partition("/")[0] in SCHEMAS and (layout.root / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(layout.root / name, folder / name)
+            writer.changes.delete(layout.root / name)
+    return [f"The altered tables are kept in {folder}."] if folder.exists() else []
 
 
 def _describe_final(runs: list[Run]) -> str:

@@ -51,18 +51,17 @@ def ranked_exports(pointers: pl.DataFrame, loads: Sequence[Run]) -> pl.DataFrame
 
 def _exports(pointers: pl.DataFrame, loads: Sequence[Run]) -> list[_Export]:
     days = pl.DataFrame(
-        [(run.number, run.day, run.started.date()) for run in loads],
-        {"run": pl.Int32, "day": pl.Date, "loaded": pl.Date},
+        [(run.number, run.day, run.started.date(), run.is_dated_by_its_start) for run in loads],
+        {"run": pl.Int32, "day": pl.Date, "loaded": pl.Date, "by_start": pl.Boolean},
         orient="row",
     )
     date = pl.col("date")
-    not_load_day = (pl.col("day") - pl.col("loaded")).abs() > dt.timedelta(1)  # in any time zone
     exports = (
         pointers.join(days, on="run")
         .group_by("run", "file")
         .agg(
             exported=pl.when(pl.col("undated").ne_missing(True)).then("day").first(),
-            surely=(pl.col("undated").is_not_null() | not_load_day).first(),
+            surely=(pl.col("undated").is_not_null() | ~pl.col("by_start")).first(),
             last_line=date.filter(date <= pl.col("loaded") + _MISTYPED).max().fill_null(date.max()),
             replaces=pl.col("overlap").first() == "replace",
         )

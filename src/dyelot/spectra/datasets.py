@@ -175,9 +175,12 @@ def not_replaced(loads: list[Run]) -> list[Run]:
     oldest_first = sorted(loads, key=_age)
     replacing = [run for run in oldest_first if not run.settings.get("append")][-1:]
     adding = [run for run in oldest_first if run.settings.get("append")]
-    # Format 1 dated no load, so any that adds comes after them, whatever its date.
     if replacing and replacing[0].date:
         adding = [run for run in adding if _age(run) > _age(replacing[0])]
+    elif replacing and replacing[0].source in {run.source for run in adding}:
+        # Format 1 dated no load. Its last one stands beside any that add, and is as new as its day
+        # of loading, until its file is loaded again under its own date.
+        replacing = []
     last_of_each_export = {(run.date, run.source): run for run in adding}
     return sorted([*replacing, *last_of_each_export.values()], key=_age, reverse=True)
 

@@ -1,13 +1,14 @@
 """Make up for lost batches of spectra from the `spectra` table."""
 
 import uuid
+from pathlib import Path
 
 import polars as pl
 
 from dyelot.spectra.datasets import BATCH, Datasets, Reduced, not_replaced
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
-from dyelot.store.ledger import Run, make_final
+from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS, scan_as, shaped
 from dyelot.store.writer import Writer
 
@@ -19,38 +20,42 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
     """Leave alone the datasets that have all their loads."""
     datasets = Datasets(writer)
     loads = writer.loads("spectra")
+    broken = [run for run in loads if not _is_whole(writer, datasets, run)]
     notes = []
-    for name in dict.fromkeys(str(run.name) for run in loads):
-        own = [run for run in loads if run.name == name]
-        if all(_is_whole(writer, datasets, run) for run in own):
-            continue
-        table = writer.changes.pending(writer.layout.part("spectra", part_name(name)))
-        if table is None:
-            notes += [
-                _give_up(writer, datasets, run)
-                for run in own
-                if not _is_whole(writer, datasets, run)
-            ]
-            continue
-        for run in own:
-            writer.changes.delete(datasets.load_file(run))
-        rows = _as_batch(writer, scan_as(SCHEMAS["spectra"], [table]).collect())
-        # One load of each date takes that date's rows. Format 1 had one load, and no dates.
-        for day, run in {run.day: run for run in reversed(not_replaced(own))}.items():
-            _record(writer, datasets, run, rows.filter(pl.col("date").fill_null(day) == day))
-        make_final(own)
-        notes.append(f"The spectra of dataset {name!r} were rebuilt from the table.")
+    for name in dict.fromkeys(str(run.name) for run in broken):
+        target = writer.layout.part("spectra", part_name(name))
+        table = writer.changes.pending(target)
+        if table and writer.layout.name(target) not in damage:
+            _from_table(writer, datasets, [run for run in loads if run.name == name], table)
+            notes.append(f"The spectra of dataset {name!r} were rebuilt from the table.")
+        else:
+            notes += [_give_up(writer, datasets, run) for run in broken if run.name == name]
     return notes
 
 
 def _is_whole(writer: Writer, datasets: Datasets, run: Run) -> bool:
     reduced = datasets.recorded(run)
-    return reduced is not None and all(map(writer.changes.pending, datasets.files_of(reduced)))
+    if reduced is None:
+        return run.stored_rows == 0
+    return all(map(writer.changes.pending, datasets.files_of(reduced)))
 
 
 def _give_up(writer: Writer, datasets: Datasets, run: Run) -> str:
     writer.changes.delete(datasets.load_file(run))
+    run.note_stored_rows(0)
     return f"LOST: the spectra of {run.source} (run {run.run_id}). Load them again."
+
+
+def _from_table(writer: Writer, datasets: Datasets, loads: list[Run], table: Path) -> None:
+    """One load of each date takes that date's rows. Format 1 had one load, and no dates."""
+    rows = _as_batch(writer, scan_as(SCHEMAS["spectra"], [table]).collect())
+    for run in loads:
+        writer.changes.delete(datasets.load_file(run))
+        run.make_final(stored_rows=0)
+    for day, run in {run.day: run for run in reversed(not_replaced(loads))}.items():
+        own = rows.filter(pl.col("date").fill_null(day) == day)
+        run.note_stored_rows(own.height)
+        _record(writer, datasets, run, own)
 
 
 def _as_batch(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:

@@ -10,8 +10,8 @@ from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS
 
 Damage = dict[str, str]
-"""What is wrong with each file or folder, by name: `MISSING` or `ALTERED`."""
-MISSING, ALTERED = "missing", "altered"
+"""What is wrong with each file or folder, by name, in a word or two such as these."""
+MISSING, ALTERED, INCOMPLETE, UNVERIFIED = "missing", "altered", "incomplete", "unverified"
 _SHOWN = 8
 
 
@@ -26,8 +26,8 @@ def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | No
 
 def is_store(layout: Layout) -> bool:
     """Whether a folder has any trace of a store's history."""
-    traces = (layout.marker, layout.spare_marker, layout.ledger, layout.part("runs"))
-    return any(path.exists() for path in traces)
+    traces = (layout.spare_marker, layout.ledger, layout.part("runs"))
+    return any(path.exists() for path in traces) or read_manifest(layout.marker) is not None
 
 
 def not_a_store(layout: Layout) -> InputError:
@@ -39,7 +39,7 @@ def refuse_taken_folder(layout: Layout) -> None:
     """Raise if a new store cannot be made there without touching a user's files."""
     if layout.root.exists() and not layout.root.is_dir():
         raise InputError(f"{layout.root} is a file, and a store is a folder")
-    for name in (*SCHEMAS, REPORT):
+    for name in (*SCHEMAS, REPORT, MARKER):
         if (layout.root / name).exists():
             raise InputError(
                 f"{layout.root} is not a dyelot store, yet it holds {name!r}, "
@@ -82,7 +82,8 @@ def has_lost(damage: Damage, *folders: str) -> bool:
 
 def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     """Name what is wrong: a folder where it is gone or has several faults, else the file."""
-    if not any(layout.private.glob("*.json")) and not any(layout.private.glob("*/*")):
+    has_private = any(layout.private.glob("*.json")) or any(layout.private.glob("*/*"))
+    if not has_private and any(name.startswith(PRIVATE) for name in damage):
         public = {name: fault for name, fault in damage.items() if not name.startswith(PRIVATE)}
         return [f"{PRIVATE}/ is missing", *_by_folder(layout, public)]
     return _by_folder(layout, damage)
@@ -93,7 +94,9 @@ def _by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     said = []
     for name, fault in sorted(damage.items()):
         folder = name.rpartition("/")[0]
-        if not (layout.root / folder).exists():
+        if name in SCHEMAS and fault == MISSING:
+            said.append(f"{name}/ is missing")
+        elif not (layout.root / folder).exists():
             said.append(f"{folder}/ is missing")
         elif counts[folder, fault] > 1 and folder not in ("", PRIVATE):
             said.append(f"{counts[folder, fault]:,} files of {folder}/ are {fault}")

@@ -16,6 +16,8 @@ def read_intent(layout: Layout) -> Intent:
         intent: Intent = json.loads(layout.intent.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
+    except ValueError:  # only a bad copy is cut short, and the manifest will say what that cost
+        return {}
     return intent
 
 

@@ -2,16 +2,17 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from dyelot.store.schemas import SCHEMAS
+from dyelot.store.layout import Layout
+from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
 
 Status = Literal["running", "completed", "failed", "interrupted", "undone"]
+_AFTER_REPAIR = "rows_after_repair"
 
 
 class Run(BaseModel):
@@ -49,11 +50,24 @@ class Run(BaseModel):
         """Its date. Format 1 gave none to spectra and calibrations."""
         return self.date or self.started.date()
 
+    @property
+    def is_dated_by_its_start(self) -> bool:
+        """Whether its date may be just the day on which it ran, in some time zone."""
+        return abs(self.day - self.started.date()) <= dt.timedelta(1)
 
-def make_final(runs: Iterable[Run]) -> None:
-    """Note that the rows of some runs can no longer be told apart."""
-    for run in runs:
-        run.undoable = False
+    @property
+    def stored_rows(self) -> int:
+        """How many rows its log should have: all that it read, unless a repair found otherwise."""
+        return int(self.settings.get(_AFTER_REPAIR, self.computed + self.reused))
+
+    def note_stored_rows(self, count: int) -> None:
+        self.settings[_AFTER_REPAIR] = count
+
+    def make_final(self, *, stored_rows: int | None = None) -> None:
+        """Note that a repair has merged its rows with other runs', so it cannot be undone."""
+        self.undoable = False
+        if stored_rows is not None:
+            self.note_stored_rows(stored_rows)
 
 
 _RUNS = TypeAdapter(list[Run])
@@ -62,6 +76,14 @@ _RUNS = TypeAdapter(list[Run])
 def read_ledger(path: Path) -> list[Run]:
     """Return the runs, oldest first."""
     return _RUNS.validate_json(path.read_bytes()) if path.exists() else []
+
+
+def readable_ledger(layout: Layout) -> list[Run]:
+    """Return the runs, or none if the ledger is damaged."""
+    try:
+        return read_ledger(layout.ledger)
+    except ValidationError:
+        return []
 
 
 def write_ledger(path: Path, runs: list[Run]) -> None:
@@ -77,8 +99,11 @@ def runs_table(runs: list[Run]) -> pl.DataFrame:
     return pl.DataFrame(columns, schema)
 
 
-def runs_from_table(table: pl.DataFrame) -> list[Run]:
-    """Return the ledger that a `runs` table was made of."""
+def published_runs(layout: Layout) -> list[Run]:
+    """Return the ledger that the `runs` table was made of, or no runs if that cannot be read."""
+    if not is_readable(layout.part("runs")):
+        return []
+    table = scan_as(SCHEMAS["runs"], [layout.part("runs")]).collect()
     runs = []
     for number, row in enumerate(table.iter_rows(named=True)):
         row["settings"] = json.loads(row["settings"] or "{}")

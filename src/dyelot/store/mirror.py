@@ -13,11 +13,12 @@ from dyelot.errors import InputError
 from dyelot.remote.buckets import filesystem, plain_errors
 from dyelot.settings import DownloadSettings
 from dyelot.store.layout import MARKER, REPORT, Layout, is_private
-from dyelot.store.ledger import Run, read_ledger
+from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
 
 _INDEX = "mirror.json"
+_REMEDY = "Name another mirror, or empty that one."
 
 
 class _Index(BaseModel):
@@ -38,11 +39,14 @@ class _Target:
         self._files: Any
         self._files, self._root = filesystem(location, settings)
 
-    def names(self) -> set[str]:
+    def sizes(self) -> dict[str, int]:
         """List what stands where a store's files would."""
-        tops = (f"{self._root}/{name}" for name in (*SCHEMAS, REPORT, MARKER))
-        keys = (key for top in tops if self._files.exists(top) for key in self._files.find(top))
-        return {key.removeprefix(f"{self._root}/") for key in keys}
+        sizes = {}
+        for top in (f"{self._root}/{name}" for name in (*SCHEMAS, REPORT, MARKER)):
+            if self._files.exists(top):
+                for key, about in self._files.find(top, detail=True).items():
+                    sizes[key.removeprefix(f"{self._root}/")] = about["size"]
+        return sizes
 
     def read(self, name: str) -> bytes | None:
         path = f"{self._root}/{name}"
@@ -50,8 +54,8 @@ class _Target:
 
     def put(self, source: Path, name: str) -> None:
         if "file" in self._files.protocol:  # an object appears whole, but a file must be renamed to
-            self._files.put_file(str(source), f"{self._root}/.part")
-            self._files.mv(f"{self._root}/.part", f"{self._root}/{name}")
+            self._files.put_file(str(source), f"{self._root}/.dyelot-part")
+            self._files.mv(f"{self._root}/.dyelot-part", f"{self._root}/{name}")
         else:
             self._files.put_file(str(source), f"{self._root}/{name}")
 
@@ -73,16 +77,24 @@ def mirror(
         target.put(scratch, _INDEX)
 
     with plain_errors(unsent):
-        there = target.names()
+        there = target.sizes()
         index = _read_index(target)
-        if obstacle := _other_owner(index, layout, runs) or _foreign_file(index, there, digests):
-            raise InputError(f"{unsent}: {obstacle}. Name another mirror, or empty that one.")
-        changed = [n for n in digests if n not in there or index.files.get(n) != digests[n]]
+        if index is None:
+            raise InputError(f"{unsent}: its {_INDEX} is damaged, or is not dyelot's. {_REMEDY}")
+        obstacle = _other_owner(index, layout, runs) or _foreign_file(index, there, digests)
+        if obstacle:
+            raise InputError(f"{unsent}: {obstacle}. {_REMEDY}")
+        changed = [
+            name
+            for name, digest in digests.items()
+            if index.files.get(name) != digest
+            or there.get(name) != (layout.root / name).stat().st_size
+        ]
         # First claim the files, so that a mirror that is cut short is finished by the next.
         write_index(index.files | dict.fromkeys(changed))
         for name in changed:
             target.put(layout.root / name, name)
-        for name in (index.files.keys() & there) - digests.keys():
+        for name in (index.files.keys() & there.keys()) - digests.keys():
             target.remove(name)
         write_index(digests)
 
@@ -97,10 +109,19 @@ def _public_files(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
     return digests | {MARKER: entry_of(layout.marker).digest}
 
 
-def _read_index(target: _Target) -> _Index:
-    content = json.loads(target.read(_INDEX) or "{}")
-    if "files" in content or not content:
-        return _Index.model_validate(content)
+def _read_index(target: _Target) -> _Index | None:
+    """Return None for a file that is no index."""
+    text = target.read(_INDEX)
+    if text is None:
+        return _Index()
+    try:
+        content = json.loads(text)
+        if "last_run" in content:
+            return _Index.model_validate(content)
+        if MARKER not in content:
+            return None
+    except (ValueError, TypeError):
+        return None
     # The mirror of a format 1 store lists only its files. Its runs tell whose it is.
     runs = target.read("runs/part.parquet")
     last_run = pl.read_parquet(io.BytesIO(runs))["run_id"][-1] if runs else None
@@ -116,7 +137,7 @@ def _other_owner(index: _Index, layout: Layout, runs: list[Run]) -> str | None:
         return f"it mirrors another store{where}, with a run {index.last_run} that this one lacks"
     owner = Layout(Path(index.store or layout.root))
     is_another = owner.root.exists() and not owner.root.samefile(layout.root)
-    if is_another and _has_run(read_ledger(owner.ledger), index.last_run):
+    if is_another and _has_run(readable_ledger(owner) or published_runs(owner), index.last_run):
         return f"it mirrors the store {owner.root}, of which this is a copy"
     return None
 
@@ -125,9 +146,9 @@ def _has_run(runs: list[Run], run_id: str) -> bool:
     return any(run.run_id == run_id for run in runs)
 
 
-def _foreign_file(index: _Index, there: set[str], ours: Collection[str]) -> str | None:
+def _foreign_file(index: _Index, there: Collection[str], ours: Collection[str]) -> str | None:
     """A new mirror's folders must be empty. Later, only a file that would be replaced matters."""
-    foreign = there - index.files.keys()
+    foreign = set(there) - index.files.keys()
     if index.files:
         foreign &= set(ours)
     return f"it holds {min(foreign)}, which dyelot did not put there" if foreign else None

@@ -1,22 +1,24 @@
 """Open a damaged store with whatever is left of it, for `dyelot repair`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-from pydantic import ValidationError
 
 from dyelot.errors import DamagedStoreError
 from dyelot.store import format1
-from dyelot.store.damage import MISSING, Damage, find_damage, is_store, not_a_store
+from dyelot.store.damage import MISSING, UNVERIFIED, Damage, find_damage, is_store, not_a_store
 from dyelot.store.layout import MARKER, PRIVATE, Layout, is_private
-from dyelot.store.ledger import Run, read_ledger, runs_from_table
+from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.lock import holding, layout_of
-from dyelot.store.manifest import Manifest, read_manifest
-from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
+from dyelot.store.manifest import Manifest, entry_of, read_manifest
+from dyelot.store.schemas import SCHEMAS, is_readable
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer, tidily
+
+_LOG_FILE = re.compile(r"[0-9a-f-]+(\.v\d+)?\.(parquet|npz|json)")
 
 
 @contextmanager
@@ -31,20 +33,16 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
     with holding(layout, wait=wait), tidily(layout):
         manifest = _latest_manifest(layout)
         if _is_format_1(layout, manifest):
-            old = format1.OldStore(layout)
-            damage = format1.find_damage(old) | ({} if manifest else {MARKER: MISSING})
-            if not old.runs and any(map(old.parts, SCHEMAS)):
-                raise _without_runs(layout)
-            changes, runs = format1.migrate(old)
+            yield _from_format_1(layout, manifest)
+        elif manifest and not _is_overtaken(layout, manifest):
+            yield _by_manifest(layout, manifest)
         else:
-            changes, damage = _what_is_left(layout, manifest)
-            runs = _ledger(changes)
-        yield Writer(changes, runs), damage
+            yield _by_names(layout)
 
 
-def _published_runs(layout: Layout) -> list[Run]:
-    files = [*filter(is_readable, [layout.part("runs")])]
-    return runs_from_table(scan_as(SCHEMAS["runs"], files).collect())
+def _knows_every_published_run(layout: Layout) -> bool:
+    known = {run.run_id for run in readable_ledger(layout)}
+    return all(run.run_id in known for run in published_runs(layout))
 
 
 def _latest_manifest(layout: Layout) -> Manifest | None:
@@ -52,40 +50,69 @@ def _latest_manifest(layout: Layout) -> Manifest | None:
     public, spare = read_manifest(layout.marker), read_manifest(layout.spare_marker)
     if public is None or spare is None:
         return public or spare
-    if spare.commit <= public.commit:
-        return public
-    try:
-        known = {run.run_id for run in read_ledger(layout.ledger)}
-    except ValidationError:
-        return public
-    return spare if all(run.run_id in known for run in _published_runs(layout)) else public
+    return spare if spare.commit > public.commit and _knows_every_published_run(layout) else public
+
+
+def _is_overtaken(layout: Layout, manifest: Manifest) -> bool:
+    """Whether the tables are of a later commit, as when only `_private/` is from a backup."""
+    runs = layout.part("runs")
+    if not runs.exists() or entry_of(runs) == manifest.files.get(layout.name(runs)):
+        return False
+    return not _knows_every_published_run(layout)
 
 
 def _is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
-    if manifest:
-        return manifest.format == 1
     runs = layout.part("runs")
-    return (
-        is_readable(runs) and "settings" not in pl.scan_parquet(runs, glob=False).collect_schema()
-    )
+    if is_readable(runs) and "settings" in pl.scan_parquet(runs, glob=False).collect_schema():
+        return False
+    return manifest.format == 1 if manifest else is_readable(runs)
 
 
-def _what_is_left(layout: Layout, manifest: Manifest | None) -> tuple[Transaction, Damage]:
-    changes = Transaction(layout, manifest or Manifest())
-    if manifest:
-        damage = find_damage(layout, manifest, thorough=True)
-    else:  # nothing says what `_private/` should hold, so none of it can be trusted
-        damage = {MARKER: MISSING, PRIVATE: MISSING}
-        for table in SCHEMAS:
-            for name in format1.table_files(layout, table, {}):
-                changes.adopt(layout.root / name)
-        if layout.report.exists():
-            changes.adopt(layout.report)
+def _from_format_1(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
+    old = format1.OldStore(layout)
+    if old.has_unknown_runs():
+        raise _without_runs(layout)
+    damage = format1.find_damage(old)
+    if manifest is None:
+        damage[MARKER] = MISSING
+    return Writer(*format1.migrate(old)), damage
+
+
+def _by_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Damage]:
+    changes = Transaction(layout, manifest)
+    damage = find_damage(layout, manifest, thorough=True)
     for name in damage:
         # An altered table may be the best that there is of a log that is lost too.
         if is_private(name) or (name.endswith(".parquet") and not _decodes(layout.root / name)):
             changes.delete(layout.root / name)
-    return changes, damage
+    runs = readable_ledger(layout) if changes.pending(layout.ledger) else published_runs(layout)
+    if not runs:
+        raise _without_runs(layout)
+    return Writer(changes, runs), damage
+
+
+def _by_names(layout: Layout) -> tuple[Writer, Damage]:
+    """With no manifest to go by, take the tables as they are. Each kind checks its logs itself."""
+    runs = _longest_history(layout)
+    changes = Transaction(layout, Manifest())
+    series = {run.name for run in runs if run.name}
+    names = [name for table in SCHEMAS for name in format1.table_files(layout, table, {}, series)]
+    logs = [path for path in layout.private.glob("*/**/*") if _LOG_FILE.fullmatch(path.name)]
+    for path in (*(layout.root / name for name in names), *logs):
+        changes.adopt(path)
+        if path.suffix == ".parquet" and not is_readable(path):
+            changes.delete(path)
+    if layout.report.exists():
+        changes.adopt(layout.report)
+    marker = "out of date" if layout.marker.exists() else MISSING
+    return Writer(changes, runs), {MARKER: marker, PRIVATE: UNVERIFIED}
+
+
+def _longest_history(layout: Layout) -> list[Run]:
+    runs = readable_ledger(layout) if _knows_every_published_run(layout) else published_runs(layout)
+    if not runs:
+        raise _without_runs(layout)
+    return runs
 
 
 def _decodes(path: Path) -> bool:
@@ -96,17 +123,8 @@ def _decodes(path: Path) -> bool:
     return True
 
 
-def _ledger(changes: Transaction) -> list[Run]:
-    layout = changes.layout
-    if changes.pending(layout.ledger):
-        return read_ledger(layout.ledger)
-    if changes.pending(layout.part("runs")):
-        return _published_runs(layout)
-    raise _without_runs(layout)
-
-
 def _without_runs(layout: Layout) -> DamagedStoreError:
     return DamagedStoreError(
-        f"{layout.root} has lost both {layout.name(layout.ledger)} and the table `runs`, so "
-        "nothing says which loads count. Restore either from a backup. Nothing was changed."
+        f"in {layout.root}, neither {layout.name(layout.ledger)} nor the table `runs` is whole, "
+        "so nothing says which loads count. Restore either from a backup. Nothing was changed."
     )

@@ -9,10 +9,9 @@ import polars as pl
 
 from dyelot.errors import DyelotError, InputError, suggestion
 from dyelot.store import format1
-from dyelot.store.damage import MISSING, damaged, not_a_store, open_manifest
+from dyelot.store.damage import INCOMPLETE, damaged, not_a_store, open_manifest
 from dyelot.store.intent import Intent, committed, read_intent
 from dyelot.store.layout import Layout
-from dyelot.store.manifest import Manifest
 from dyelot.store.schemas import SCHEMAS, scan_as
 
 _ATTEMPTS = 1000
@@ -43,7 +42,7 @@ class Store:
         if name not in SCHEMAS:
             raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
         if name not in self._frames:
-            raise damaged(self._layout, {f"a file of {name}": MISSING})
+            raise damaged(self._layout, {name: INCOMPLETE})
         return self._frames[name]
 
     __getitem__ = table
@@ -75,11 +74,10 @@ def _open_all(layout: Layout) -> dict[str, pl.LazyFrame]:
     manifest = open_manifest(layout, intent)
     if manifest is None:
         raise not_a_store(layout)
+    names = _format_1_files(layout, intent) if manifest.format == 1 else sorted(manifest.files)
     frames = {}
     for table, schema in SCHEMAS.items():
-        paths = [
-            committed(layout, name, intent) for name in _parts(layout, manifest, table, intent)
-        ]
+        paths = [committed(layout, name, intent) for name in names if name.startswith(f"{table}/")]
         # Open files, not paths: Polars would read a path again later, after it was replaced.
         with ExitStack() as files:  # it holds its own descriptors
             try:
@@ -90,6 +88,8 @@ def _open_all(layout: Layout) -> dict[str, pl.LazyFrame]:
     return frames
 
 
-def _parts(layout: Layout, manifest: Manifest, table: str, intent: Intent) -> list[str]:
-    names = format1.table_files(layout, table, intent) if manifest.format == 1 else manifest.files
-    return sorted(name for name in names if name.startswith(f"{table}/"))
+def _format_1_files(layout: Layout, intent: Intent) -> list[str]:
+    series = format1.OldStore(layout).series
+    return [
+        name for table in SCHEMAS for name in format1.table_files(layout, table, intent, series)
+    ]

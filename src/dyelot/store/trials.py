@@ -21,12 +21,16 @@ TRIALS = Log(
 """Each labelled item of a calibration, as judged by a model that had not seen its label."""
 
 
-def trial_from_tables(changes: Transaction, calibration: Run) -> pl.LazyFrame:
-    """Return the trial that gives the published `disagreements`."""
+def rebuild_trial(changes: Transaction, calibration: Run) -> None:
+    """Stage the trial that gives the published `disagreements`, if the tables are there."""
+    tables = ("items", "palettes", "disagreements")
+    if not all(changes.files(changes.layout.root / table) for table in tables):
+        return
     labelled = changes.read("items").filter(colour_source="photo").drop_nulls("label")
     firsts = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
-    return (
+    rows = (
         labelled.select("item_id", "label", run=calibration.number)
         .join(firsts, on="item_id")
         .join(changes.read("disagreements"), on=["item_id", "label"], how="left")
     )
+    TRIALS.replace(changes, rows)

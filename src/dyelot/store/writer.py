@@ -149,7 +149,7 @@ class Writer:
 
     def complete_tables(self) -> None:
         """Stage the tables that the store lacks, and those that lack a column of this version."""
-        manifest = self.changes.manifest
+        lacking = False
         for table, schema in SCHEMAS.items():
             parts = self.changes.files(self.layout.root / table)
             if not parts:
@@ -157,8 +157,10 @@ class Writer:
             for target, path in parts.items():
                 if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
                     self.changes.publish(table, scan_as(schema, [path]), target.stem)
-                    if manifest.trends_from == manifest.trend_inputs():  # no row has changed
-                        self.changes.trends = "current"
+                    lacking = True
+        manifest = self.changes.manifest
+        if lacking and manifest.trends_from == manifest.trend_inputs():  # no row has changed
+            self.changes.trends = "current"
 
 
 def recover(layout: Layout) -> None:

@@ -1,12 +1,13 @@
 """Notice what a store of format 1 has lost, by holding its private rows against its tables."""
 
+import datetime as dt
 import json
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from dyelot.store.damage import ALTERED, MISSING, Damage
+from dyelot.store.damage import ALTERED, INCOMPLETE, MISSING, Damage
 from dyelot.store.format1.store import LOGS, OldStore
 from dyelot.store.layout import part_name
 from dyelot.store.schemas import is_readable
@@ -22,9 +23,16 @@ _TABLES = (
 def find_damage(old: OldStore) -> Damage:
     """Name the files, or where those are not known the folders, that are not whole."""
     damage = {}
-    for path in (*_files(old), *_ledger(old), *_catalogue(old), *_spectra(old), *_sales(old)):
+    for path in (
+        *_files(old),
+        *_ledger(old),
+        *_catalogue(old),
+        *_spectra(old),
+        *_sales(old),
+        *_outdated(old),
+    ):
         if path.is_dir():
-            damage[old.layout.name(path)] = "incomplete"
+            damage[old.layout.name(path)] = INCOMPLETE
         else:
             damage[old.layout.name(path)] = ALTERED if path.exists() else MISSING
     return damage
@@ -43,7 +51,7 @@ def _files(old: OldStore) -> Iterator[Path]:
 
 
 def _ledger(old: OldStore) -> Iterator[Path]:
-    if len(old.ledger) < len(old.published_runs):
+    if len(old.ledger) < len(old.published_runs) or old.has_unknown_runs():
         yield old.layout.ledger
     if len(old.published_runs) < len(old.ledger):
         yield old.layout.part("runs")
@@ -144,3 +152,25 @@ def _sales(old: OldStore) -> Iterator[Path]:
         yield folder / "pointers"
     batches = (folder / "batches" / f"{batch}.parquet" for batch in pointers["batch"].unique())
     yield from (path for path in batches if not is_readable(path))
+
+
+def _outdated(old: OldStore) -> Iterator[Path]:
+    """Find tables from an older backup, which end before the loads do."""
+    last_seen = old.table("items").select(pl.col("last_seen").max()).collect().item()
+    if last_seen and any(run.day > last_seen for run in old.loads("catalogue")):
+        yield old.layout.part("items")
+    counting = pl.col("run").is_in([run.number for run in old.loads("sales")])
+    last_days = (
+        old.log("sales/pointers")
+        .filter(counting)
+        .filter(pl.col("date") == pl.col("date").max().over("feed"))
+        .group_by("feed", "date")
+        .agg(undisputed=(pl.col("digest").n_unique() == 1) & (pl.col("cancelled").sum() == 0))
+        .filter("undisputed")
+    )
+    published = old.table("sales").group_by("feed").agg(last=pl.col("date").max())
+    in_any_zone = pl.col("date") - dt.timedelta(1)
+    for feed in (
+        last_days.join(published, on="feed").filter(pl.col("last") < in_any_zone).collect()["feed"]
+    ):
+        yield old.layout.part("sales", part_name(feed))

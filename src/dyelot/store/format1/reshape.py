@@ -1,20 +1,20 @@
 """Stage a store of format 1 as format 2, with each log as its version 1 has it."""
 
-import datetime as dt
 import json
 import re
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 import polars as pl
 
 from dyelot.store.format1.store import NAMING_VERSION, OldStore, is_reset
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.manifest import Manifest
+from dyelot.store.manifest import UNKNOWN_INPUTS, Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable
 from dyelot.store.transaction import Transaction
-from dyelot.store.trials import TRIALS, trial_from_tables
+from dyelot.store.trials import rebuild_trial
 from dyelot.urls import on_web, part_secrets, redacted
 
 _UNCHANGED = {
@@ -31,11 +31,15 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     runs = [_reshaped_run(old, run) for run in old.runs]
     _adopt_files(old, changes)
     _photos(old, changes)
-    _calibrations(old, changes, runs)
+    _move_weights(old, changes)
+    _calibrated_names(old, changes, runs)
+    calibrations = old.loads("calibrate")
+    if calibrations and not is_reset(calibrations[-1]):
+        rebuild_trial(changes, calibrations[-1])
     _corrections(old, changes)
     _hide_secrets(old, changes)
     if old.has_stale_trends():
-        changes.manifest.trends_from = "an earlier state"
+        changes.manifest.trends_from = UNKNOWN_INPUTS
     elif old.table("trends").head(1).collect().height:
         changes.trends = "current"
     return changes, runs
@@ -43,6 +47,12 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
 
 def _add(changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
     Log(log, rows.collect_schema()).add(changes, rows)
+
+
+def _remove(changes: Transaction, path: Path) -> None:
+    """Only a file that is known to be dyelot's is ever deleted."""
+    changes.adopt(path)
+    changes.delete(path)
 
 
 def _replace(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
@@ -78,8 +88,7 @@ def _adopt_files(old: OldStore, changes: Transaction) -> None:
             changes.delete(path)
     if old.loads("trends") and old.layout.report.exists():
         changes.adopt(old.layout.report)
-    changes.adopt(private / "spectra" / "published.json")
-    changes.delete(private / "spectra" / "published.json")  # so that its new columns get filled
+    _remove(changes, private / "spectra" / "published.json")  # so that new columns get filled
 
 
 def _photos(old: OldStore, changes: Transaction) -> None:
@@ -104,38 +113,35 @@ def _past_names(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
     )
 
 
-def _calibrations(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
+def _move_weights(old: OldStore, changes: Transaction) -> None:
+    """Name each calibration's model by the model that it adjusts."""
     for run in old.runs:
         weights = old.weights(run)
         if run.kind == "calibrate" and weights.exists():
             if not is_reset(run):
                 target = weights.with_stem(f"{run.number}-{NAMING_VERSION}")
                 shutil.copyfile(weights, changes.stage(target))
-            changes.adopt(weights)
-            changes.delete(weights)
-    counting = old.loads("calibrate")
-    if not counting or is_reset(counting[-1]):
-        return
+            _remove(changes, weights)
+
+
+def _calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
     in_force = old.calibration_with_weights()
     if old.has_lost_weights():
-        in_force = counting[-1]
+        in_force = old.loads("calibrate")[-1]
         runs[in_force.number].settings["outcome"] = "kept"
     if in_force:
         names = old.published_names.lazy().unique(["key", "rank"])
         _add(changes, "past_names", _past_names(names, in_force.number))
-    TRIALS.add(changes, trial_from_tables(changes, counting[-1]))
 
 
 def _corrections(old: OldStore, changes: Transaction) -> None:
     """A correction's word was not stored, so the family that it gave is kept."""
     rows = old.log("corrections").with_columns(version=pl.format("run {}", "run"))
-    # The last run's corrections counted, whatever its date. So no date here is before an earlier's.
-    dates = {}
-    latest = dt.date.min
-    for run in old.loads("catalogue"):
-        latest = dates[run.number] = max(latest, run.day)
+    dates = {run.number: run.day for run in old.loads("catalogue")}
     date = pl.col("run").replace_strict(dates, default=None, return_dtype=pl.Date)
     versions = rows.select("feed", "run", "version", date=date).drop_nulls("date").unique()
+    # The last run's corrections counted, whatever its date. So none may be dated after a later one.
+    versions = versions.sort("run").with_columns(pl.col("date").cum_min(reverse=True))
     entries = rows.drop_nulls("sku").select("version", "sku", "hex", "family")
     _add(changes, "corrections/versions", versions)
     _add(changes, "corrections/entries", entries)

@@ -1,17 +1,16 @@
 """What format 1 wrote. It had no manifest, so its files are known by their names."""
 
-import re
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 import xxhash
-from pydantic import ValidationError
 
 from dyelot.store.intent import Intent
 from dyelot.store.large import shards
-from dyelot.store.layout import Layout
-from dyelot.store.ledger import Run, read_ledger, runs_from_table
+from dyelot.store.layout import Layout, part_name
+from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.log import batches_in
 from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
 
@@ -45,7 +44,6 @@ LOGS: dict[str, dict[str, pl.DataType]] = {
 }
 NAMING_VERSION = "31de6b6bc628a76a"
 """That of the one family model which format 1 was released with."""
-_PART = re.compile(r"(part|(?:[a-z0-9]+-)*[0-9a-f]{16})\.parquet")
 
 
 def key_of(data: bytes, recipe: str) -> bytes:
@@ -53,11 +51,15 @@ def key_of(data: bytes, recipe: str) -> bytes:
     return xxhash.xxh3_128_digest(data, seed=int(recipe, 16))
 
 
-def table_files(layout: Layout, table: str, intent: Intent) -> list[str]:
-    """Name a table's files, as they stand once `intent` is carried out."""
-    there = [path for path in (layout.root / table).glob("*") if _PART.fullmatch(path.name)]
-    names = {*map(layout.name, there), *(name for name in intent if name.startswith(f"{table}/"))}
-    return sorted(name for name in names if name not in intent or intent[name] is not None)
+def table_files(layout: Layout, table: str, intent: Intent, series: Collection[str]) -> list[str]:
+    """Name a table's files once `intent` is carried out. `series` are the feeds and datasets."""
+    parts = ["part", *map(part_name, series)] if table in ("sales", "spectra") else ["part"]
+    names = (layout.name(layout.part(table, part)) for part in parts)
+    return sorted(name for name in names if _will_exist(layout, name, intent))
+
+
+def _will_exist(layout: Layout, name: str, intent: Intent) -> bool:
+    return intent[name] is not None if name in intent else (layout.root / name).exists()
 
 
 class OldStore:
@@ -66,9 +68,14 @@ class OldStore:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
+    @cached_property
+    def series(self) -> set[str]:
+        """The names of its feeds and datasets."""
+        return {run.name for run in self.runs if run.name}
+
     def parts(self, table: str) -> list[Path]:
         """List a table's files, readable or not."""
-        return [self.layout.root / name for name in table_files(self.layout, table, {})]
+        return [self.layout.root / n for n in table_files(self.layout, table, {}, self.series)]
 
     def batches(self, log: str) -> list[Path]:
         """List a log's files, readable or not."""
@@ -82,19 +89,23 @@ class OldStore:
 
     @cached_property
     def ledger(self) -> list[Run]:
-        try:
-            return read_ledger(self.layout.ledger)
-        except ValidationError:
-            return []
+        return readable_ledger(self.layout)
 
     @cached_property
     def published_runs(self) -> list[Run]:
-        return runs_from_table(self.table("runs").collect())
+        return published_runs(self.layout)
 
     @property
     def runs(self) -> list[Run]:
         """The ledger, unless the `runs` table knows more."""
         return max(self.ledger, self.published_runs, key=len)
+
+    def has_unknown_runs(self) -> bool:
+        """Whether it has tables without any run, or private rows of runs after the last known."""
+        if not self.runs:
+            return any(self.layout.root.glob("*/*.parquet"))
+        numbers = pl.concat(self.log(log).select("run") for log in ("records", "sales/pointers"))
+        return (numbers.max().collect().item() or 0) >= len(self.runs)
 
     def loads(self, kind: str) -> list[Run]:
         """Return the runs of a kind that count."""
