@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dyelot.catalogues.discretion import ids_from_images, public_images
+from dyelot.catalogues.locations import split_photos
+from dyelot.settings import Settings
 from dyelot.urls import public_location, redacted
 
 SITE = "https://cdn.example"
@@ -23,6 +25,11 @@ SPELLINGS = {
     "/uc?id=hunter2": "/uc?id=***",
     "/resize?url=https%3A%2F%2Fx%2Fa%3Fk%3Dhunter2": "/resize?url=***",
     "/exp=1~hmac=hunter2/a.jpg": "/exp=***~hmac=***/a.jpg",
+    "/p/https%3A%2F%2Fcdn%2Fa.jpg%3Ftoken%3Dhunter2": "/p/https%3A%2F%2Fcdn%2Fa.jpg%3F***",
+    "/auth.token=hunter2/a.jpg": "/auth.token=***/a.jpg",
+    "/token:hunter2/a.jpg": "/***/a.jpg",
+    "/(S(hunter2))/a.jpg": "/***/a.jpg",
+    "/a.jpg?h=hunter2": "/a.jpg?h=***",
     "/image/s--hunter2--/a.jpg": "/image/***/a.jpg",
     "/a?v=1&api_key=x&X-Amz-Signature=y": "/a?v=1&api_key=***&X-Amz-Signature=***",
     ":8443/a@2x.jpg?design=tee&colorcode=12": ":8443/a@2x.jpg?design=tee&colorcode=12",
@@ -51,7 +58,7 @@ def test_names_off_the_web_stay_whole(name):
     assert public_location(name) == name
 
 
-@given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7"])))
+@given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7", "%3F"])))
 def test_the_quick_check_of_a_column_misses_nothing(parts):
     url = f"{SITE}/{''.join(parts)}"
     assert in_a_column(url) == public_location(url)
@@ -64,3 +71,42 @@ def test_ids_keep_whatever_tells_photos_apart():
     assert ids[:4] == [f"{SITE}/a"] * 3 + [f"{SITE}/a?color=red"]
     assert len(set(ids)) == 5
     assert "hunter" not in str(ids)
+
+
+def test_hidden_values_under_a_sizes_name_still_tell_photos_apart():
+    urls = pl.Series([f"{SITE}/images?q=tbn:ANd9Gc{letter * 20}" for letter in "abc"])
+    assert ids_from_images(urls).n_unique() == 3
+
+
+@pytest.mark.parametrize(
+    "photos",
+    [
+        ["a.jpg;sid=hunter2"],
+        ["a.jpg;hunter2"],
+        ["x?f=a.jpg;t=hunter2"],
+        ["a.jpg?t=7|hunter.2|x/y+z="],
+        ["a.jpg?crop=1,2,3", "b.jpg;sid=1", "c?k=1"],
+    ],
+)
+@pytest.mark.parametrize("separator", ["|", ", ", ";", " "])
+def test_a_cell_is_parted_between_photos_and_never_within_a_secret(photos, separator):
+    urls = [f"{SITE}/{photo}" for photo in photos]
+    parted = split_photos(pl.DataFrame({"image": [separator.join(urls)]}))["image"].to_list()
+    assert parted == [url.replace("|", "%7C") for url in urls]
+
+
+def test_relative_photos_with_parameters_are_parted_too():
+    cells = pl.DataFrame({"image": ["a.jpg?v=1|b.png", "c, d.jpg?v=1, e.jpg?v=2"]})
+    assert split_photos(cells)["image"].to_list() == [
+        "a.jpg?v=1",
+        "b.png",
+        "c, d.jpg?v=1",
+        "e.jpg?v=2",
+    ]
+
+
+def test_a_space_does_not_end_the_hiding():
+    url = "https://bob:my word@cdn.example/{date:%d %m}/o 1.csv?report=Daily Sales&key=hunter2"
+    (source,) = Settings().override(sales={"source": url}).sales.source
+    said = redacted(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
+    assert said == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from dyelot.urls import is_url
+from dyelot.urls import is_url, without_spaces
 
 
 def resolve(location: str, folder: str | Path) -> str:
-    """Make a path absolute against `folder`. A URL stays as it is."""
+    """Make a path absolute against `folder`. A URL stays one."""
     if is_url(location):
-        return location
+        return without_spaces(location)
     return os.path.abspath(os.path.join(folder, os.path.expanduser(location)))
 
 

@@ -6,26 +6,35 @@ only if its parameter is known to be harmless, and it is too short and plain to 
 
 import re
 from typing import NamedTuple
+from urllib.parse import quote
 
 HIDDEN = "***"
 
-RENDITION = (
-    "v|ver|version|rev|w|h|width|height|wid|hei|sw|sh|imwidth|size|scale|dpr|fit|crop|pad"
-    "|q|qlt|quality|fm|fmt|format|auto"
-)
-"""Parameters that choose a photo's version, size or format, and never which photo it is."""
+VERSION = "v|ver|version|rev"
+_SIZE = "w|h|width|height|wid|hei|sw|sh|imwidth|dpr|q|qlt|quality"
+_FORMAT = "size|scale|fit|crop|pad|fm|fmt|format|auto"
+RENDITION = f"{VERSION}|{_SIZE}|{_FORMAT}"
+"""Parameters that choose a photo's version, size or format, and not which photo it is."""
 _SUBJECT = "sku|colou?r|colou?rcode|design|variant|view|page|date"
-HARMLESS = rf"(?:(?:{RENDITION}|{_SUBJECT})=[a-z0-9.,:_-]{{0,20}}|id=[0-9]{{1,14}})"
+_WORD, _NUMBER = "[a-z0-9.,:_-]{0,20}", "[0-9.]{1,14}"
+HARMLESS = rf"(?:(?:{VERSION}|{_FORMAT}|{_SUBJECT})={_WORD}|(?:{_SIZE}|id)={_NUMBER})"
 """A whole `name=value` that may be published, in any letter case. Polars reads this too."""
+SECRET_SEGMENT = (
+    r"/(?:s--[\w-]+--"  # Cloudinary's signature
+    r"|\(\w\([^/]*\)\)"  # ASP.NET's session
+    r"|(?:token|key|sig|auth)\w*:[^/]+)"
+)
+"""The few folders of a path that are known for secrets by their form. Polars reads this too."""
 
 _HARMLESS = re.compile(HARMLESS, re.IGNORECASE)
 _NAME_AND_VALUE = re.compile(r"([a-z_][\w.\[\]-]{0,30})=[^=].*", re.IGNORECASE | re.DOTALL)
-_LOGIN = re.compile(r"(^//|://)(?:[^/?#\s]*@|[^/\s:@\[]+:\d*[^\d/\s@][^\s@]*@)")  # may hold a /
+_LOGIN = re.compile(r"(^//|://)(?:[^/?#]*@|[^/:@\[]+:\d*[^\d/@][^@]*@)")  # a password may hold a /
 _IN_QUERY = re.compile(r"[^?&;#]+")
 _IN_PATH = re.compile(
-    r"(?<=[/;,~&])[a-z_][\w-]{0,30}=[^/;,~&]+"  # ;sid=..., or /exp=...~hmac=.../
+    r"(?<=%3F).+"  # the query of a URL within this one
+    r"|(?<=[/;~&,])[a-z_][\w.-]{0,30}=[^/;,~&]+"  # ;sid=..., or /exp=...~hmac=.../
     r"|(?<=;)[^/;.]+(?=$|;)"  # a bare token after a semicolon
-    r"|(?<=/)s--[\w-]+--(?=/)",  # Cloudinary's signature
+    rf"|(?<=/){SECRET_SEGMENT.removeprefix('/')}",
     re.IGNORECASE,
 )
 _URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
@@ -70,6 +79,13 @@ def part_secrets(location: str, *, web: bool) -> Parted:
     start = query.start() if query else len(location)
     path = _IN_PATH.sub(publish, location[:start]) if web else location[:start]
     return Parted(path + _IN_QUERY.sub(publish, location[start:]), hidden)
+
+
+def without_spaces(location: str) -> str:
+    """Spell a web address as it is sent, so that a message shows where it ends. `{date}` stays."""
+    if not on_web(location):
+        return location
+    return re.sub(r"(\{[^}]*\})|\s", lambda found: found[1] or quote(found[0]), location)
 
 
 def public_location(location: str) -> str:

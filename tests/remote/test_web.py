@@ -265,3 +265,14 @@ def test_a_photo_at_a_secret_url_has_a_thumbnail(tmp_path, store):
     )
     picture = Image.open(io.BytesIO(base64.b64decode(jpeg)))
     assert picture.getpixel((75, 90)) == pytest.approx(RED, abs=6)
+
+
+def test_a_session_in_the_path_is_sent_and_not_kept(tmp_path, store):
+    def answer(request):
+        path, _, session = request.path.partition(";sid=")
+        bodies = {"/a.jpg": PHOTOS["red"], "/l.csv": b"id,image\na,a.jpg;sid=hunter2\n"}
+        return request.reply(200, bodies[path]) if session == "hunter2" else request.reply(403)
+
+    with web_server(answer) as web:
+        load(f"{web.url}/l.csv;sid=hunter2", store, settings=ALLOWED)
+    assert table(store, "items").select("family", "image").rows() == [("red", "a.jpg;sid=***")]

@@ -7,18 +7,27 @@ import xxhash
 
 from dyelot.catalogues.locations import FORBIDDEN
 from dyelot.images.formats import EXTENSIONS
-from dyelot.urls import HARMLESS, HIDDEN, RENDITION, part_secrets, public_location
+from dyelot.urls import (
+    HARMLESS,
+    HIDDEN,
+    RENDITION,
+    SECRET_SEGMENT,
+    VERSION,
+    part_secrets,
+    public_location,
+)
 
 _EXTENSION = rf"\.(?:{'|'.join(EXTENSIONS)})"
 _NAMED_FILE = re.compile(rf"(?i)(?P<stem>.*?){_EXTENSION}(?:[?;#](?P<query>.*))?")
 # Most locations plainly have nothing to hide. Polars tells those, and Python sees only the rest.
 _PLAIN = rf"(?i)^[^?#;=@]*(?:\?{HARMLESS}(?:&{HARMLESS})*)?$"
 _IS_RENDITION = re.compile(rf"(?i)(?:{RENDITION})=")
-_IS_SIGNATURE = re.compile(r"(?i)x-(?:amz|goog)-")  # these only ever sign, and change every night
+# These change while the photo stays the item's: its version, and S3's and Google's signatures.
+_IS_PASSING = re.compile(rf"(?i)(?:{VERSION})=|x-(?:amz|goog)-")
 
 
 def _may_hide(text: pl.Expr) -> pl.Expr:
-    return ~text.str.contains(_PLAIN) | text.str.contains("/s--", literal=True)
+    return ~text.str.contains(_PLAIN) | text.str.contains(f"(?i)%3f|{SECRET_SEGMENT}")
 
 
 def public_images(images: pl.Series, on_web: pl.Series) -> pl.Series:
@@ -63,7 +72,7 @@ def _id_of(cell: str) -> str:
         parameters = re.split("[?&;#]", named["query"] or "")
         telling = [p for p in parameters if p and HIDDEN not in p and not _IS_RENDITION.match(p)]
         public = f"{named['stem']}?{'&'.join(telling)}" if telling else named["stem"]
-    hidden = [p for p in hidden if not (_IS_RENDITION.match(p) or _IS_SIGNATURE.match(p))]
+    hidden = [p for p in hidden if not _IS_PASSING.match(p)]
     if not hidden:
         return public
     return f"{public}#{xxhash.xxh3_64_hexdigest('&'.join(hidden).encode())}"

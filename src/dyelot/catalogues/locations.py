@@ -1,6 +1,7 @@
 """Where a listing's photos are, and what of that may be written down."""
 
 import os
+import re
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import polars as pl
@@ -16,8 +17,10 @@ _WITHOUT_SCHEME = r"^//[\w.-]+\.[a-z]{2,}/"
 # A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
 _NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
 _NEXT_URL = r"(?i)[,;\s]+(https?://)"
-# A bar within a query's value, as in `?token=7|Xy`, parts nothing: what follows it is no file.
-_BAR_IN_QUERY = r"(\?[^|\s]*=[^|\s]*)\|([^|/.\s&]+(?:$|[&|]))"
+# In a URL with parameters they may be part of a secret, so there what follows must be a photo.
+_HAS_PARAMETERS = r"[?=].*[|,;]|[|,;].*[?=]|://.*;"
+_SEPARATOR = re.compile(r"(\s*[|,;]\s*|\s+(?=https?://))")
+_NAMED_PHOTO = re.compile(rf"(?i)[^=?]*\.({'|'.join(EXTENSIONS)})($|[?#])")
 
 
 def local_path(location: str) -> str:
@@ -41,13 +44,36 @@ def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def split_photos(rows: pl.DataFrame) -> pl.DataFrame:
     """Give each photo of an `image` cell a row of its own."""
-    if rows["image"].str.contains("?", literal=True).any():
-        rows = rows.with_columns(pl.col("image").str.replace_all(_BAR_IN_QUERY, "${1}%7C${2}"))
-    if rows["image"].str.contains("[,; ]").any():
-        rows = rows.with_columns(
-            pl.col("image").str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
-        )
+    if rows["image"].str.contains("[,; |]").any():
+        rows = rows.with_columns(image=_with_bars(rows["image"]))
     return split_cells(rows, "image")
+
+
+def _with_bars(cells: pl.Series) -> pl.Series:
+    """Put a `|` between any two photos, and nowhere else."""
+    tricky = cells.str.contains(_HAS_PARAMETERS).arg_true()
+    parted = pl.Series(["|".join(_photos_in(cell)) for cell in cells[tricky]], dtype=pl.String)
+    plain = cells.str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
+    return plain.scatter(tricky, parted)
+
+
+def _photos_in(cell: str) -> list[str]:
+    first, *rest = _SEPARATOR.split(cell)
+    photos = [first]
+    for separator, piece in zip(rest[::2], rest[1::2], strict=True):
+        if _starts_a_photo(photos[-1], separator, piece):
+            photos.append(piece)
+        elif piece:
+            photos[-1] += separator.replace("|", "%7C") + piece
+    return photos
+
+
+def _starts_a_photo(before: str, separator: str, piece: str) -> bool:
+    if on_web(piece):
+        return True
+    if "|" in separator:
+        return not re.search("[?=]", before) or bool(_NAMED_PHOTO.match(piece))
+    return bool(_NAMED_PHOTO.match(before) and _NAMED_PHOTO.match(piece))
 
 
 def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:

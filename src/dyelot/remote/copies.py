@@ -2,10 +2,11 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from dyelot.errors import DyelotError, InputError, PhotoError, Reason
 from dyelot.remote.buckets import filesystem, in_bucket, plain_errors
@@ -16,7 +17,7 @@ from dyelot.urls import is_url, on_web
 _MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
 _SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
 _ENVI = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
-_LONGEST_SUFFIX = 20
+_LONGEST_NAME = 60
 
 
 def matching(location: str, settings: DownloadSettings) -> list[str]:
@@ -57,17 +58,19 @@ def local_copy(location: str, settings: DownloadSettings) -> Iterator[str]:
         return
     with scratch_folder() as folder:
         if on_web(location):
-            target = folder / f"export{_suffixes(location)}"
+            target = folder / _file_name(location)
             _download(location, target, settings)
         else:
             target = _fetch(location, folder, settings)
         yield str(target)
 
 
-def _suffixes(url: str) -> str:
-    """Return what a URL's path says of the format, such as `.csv.gz`."""
-    suffixes = "".join(PurePosixPath(urlsplit(url).path).suffixes[-2:])[-_LONGEST_SUFFIX:]
-    return "" if suffixes.lower().endswith(_SCRIPTS) else suffixes
+def _file_name(url: str) -> str:
+    """Name a copy after its URL, since that may tell its format, and name a lone spectrum."""
+    last, _, _parameters = urlsplit(url).path.rpartition("/")[2].partition(";")
+    name = re.sub(r"[/\\\x00]", "_", unquote(last))[-_LONGEST_NAME:].lstrip(".")
+    stem, suffix = os.path.splitext(name)
+    return (stem if suffix.lower() in _SCRIPTS else name) or "export"
 
 
 def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
