@@ -184,7 +184,7 @@ def test_shards_change_no_row(tmp_path, monkeypatch):
     assert ["placeholder"] in table(tmp_path / "sharded", "images")["flags"].to_list()
 
 
-@pytest.mark.parametrize("accident", ["removed", "emptied", "a dangling link"])
+@pytest.mark.parametrize("accident", ["removed", "emptied", "written to", "a dangling link"])
 def test_a_lost_subfolder_is_refused_and_a_retired_product_is_not(tmp_path, store, accident):
     photo = saved(shirt(RED))
     for product in range(20):
@@ -199,6 +199,8 @@ def test_a_lost_subfolder_is_refused_and_a_retired_product_is_not(tmp_path, stor
     shutil.rmtree(photos / "nas")
     if accident == "emptied":
         (photos / "nas").mkdir()
+    elif accident == "written to":
+        write_shirts(photos / "nas", new=RED)
     elif accident == "a dangling link":
         (photos / "nas").symlink_to(tmp_path / "unmounted")
     with pytest.raises(InputError, match=r"subfolder 'nas' .* 6 of the 57 items.*--confirm"):
@@ -206,3 +208,17 @@ def test_a_lost_subfolder_is_refused_and_a_retired_product_is_not(tmp_path, stor
     assert tables(store) == before
     load(photos, store, 3, confirm=True)
     assert table(store, "listings")["valid_to"].count() == 9
+
+
+def test_product_folders_that_link_to_a_lost_share_count_together(tmp_path, store):
+    photos = tmp_path / "photos"
+    for product in range(12):
+        write_shirts(photos / f"p{product}", a=RED, b=RED, c=RED, d=RED)
+    for product in range(3):
+        (photos / f"n{product}").symlink_to(write_shirts(tmp_path / f"nas/{product}", a=RED, b=RED))
+    load(photos, store)
+    shutil.rmtree(photos / "p0")
+    load(photos, store, 2, confirm=False)
+    shutil.rmtree(tmp_path / "nas")
+    with pytest.raises(InputError, match=r"links such as 'n0' .* 6 of the 50 items"):
+        load(photos, store, 3, confirm=False)

@@ -1,7 +1,10 @@
 """Refuse a listing that is more likely an accident than the end of so many items."""
 
+import os
+
 import polars as pl
 
+from dyelot.catalogues.discretion import has_hashed_id
 from dyelot.catalogues.history import RECORDS, listed_by
 from dyelot.catalogues.listing import Listing
 from dyelot.errors import InputError
@@ -9,9 +12,9 @@ from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 _MOST_DELISTED = 0.5  # of a feed
-# A folder that goes whole may be one retired product's, unless it held this share of the feed, or
-# more photos than a product has. With under three it is, whatever their share.
-_FOLDER_SHARE, _MANY_PHOTOS, _FEW_PHOTOS = 0.08, 100, 3
+_PRODUCT_PHOTOS = range(3, 9)  # fewer in a folder that goes are never remarked on
+# A folder that goes whole is an accident from these shares of the feed, or so many photos.
+_SHARE, _SHARE_IF_A_PRODUCTS, _MANY_PHOTOS = 0.05, 0.1, 100
 _CONFIRM = "If it is right, repeat with --confirm, or set `confirm` under [catalogue]."
 
 
@@ -21,21 +24,38 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
     gone = before.join(listing.items, on="item_id", how="anti")
     of_all = f"of the {before.height:,} items of feed {run.name!r}, so it was not recorded"
     if gone.height > _MOST_DELISTED * before.height:
-        raise InputError(
-            f"this listing would delist {gone.height:,} {of_all}. If it is cut off, export it "
-            f"again. If it is another market's, give it its own --feed. {_CONFIRM}"
+        cause = (
+            "If it is cut off, export it again. If it is another market's, give it its own --feed."
         )
-    if not listing.is_folder or gone.is_empty():
+        if gone.select(has_hashed_id(pl.col("item_id")).any()).item():
+            cause = "If its URLs are signed anew each time, add an item_id column."
+        raise InputError(f"this listing would delist {gone.height:,} {of_all}. {cause} {_CONFIRM}")
+    if listing.folder is None or gone.is_empty():
         return
-    least = max(min(_FOLDER_SHARE * before.height, _MANY_PHOTOS), _FEW_PHOTOS)
-    vanished = _folders(gone).filter(pl.col("len") >= least)
-    vanished = vanished.join(_folders(listing.items), on="folder", how="anti")
-    if vanished.height:
-        folder, count = vanished.sort(-pl.col("len"), "folder").row(0)
-        raise InputError(
-            f"the subfolder {folder!r} is gone or empty, which would delist {count:,} {of_all}. "
-            f"If it is not mounted, mount it. {_CONFIRM}"
-        )
+    for what, count in _losses(listing.folder, before, gone).items():
+        if _is_large(count, before.height):
+            raise InputError(
+                f"{what}, which would delist {count:,} {of_all}. If a share is not mounted, "
+                f"mount it. {_CONFIRM}"
+            )
+
+
+def _losses(root: str, before: pl.DataFrame, gone: pl.DataFrame) -> dict[str, int]:
+    """Count the photos of each subfolder that has lost all it had, and of broken links together."""
+    emptied = _folders(gone).join(_folders(before), on=["folder", "len"])
+    counts = dict(emptied.sort(-pl.col("len"), "folder").rows())
+    losses = {f"the subfolder {name!r} has lost all its photos": n for name, n in counts.items()}
+    links = [name for name in counts if os.path.islink(os.path.join(root, name))]
+    if links:
+        losses[f"links such as {links[0]!r} lead to no photos"] = sum(counts[n] for n in links)
+    return losses
+
+
+def _is_large(count: int, total: int) -> bool:
+    if count < _PRODUCT_PHOTOS.start:
+        return False
+    share = _SHARE_IF_A_PRODUCTS if count in _PRODUCT_PHOTOS else _SHARE
+    return count / total >= share or count >= _MANY_PHOTOS
 
 
 def _listed_before(writer: Writer, run: Run) -> pl.DataFrame:

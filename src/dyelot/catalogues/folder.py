@@ -62,7 +62,7 @@ def _listing(folder: str, paths: list[str]) -> Listing:
         }
     ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
     no_skus = photos.clear().with_columns(sku="item_id")
-    return replace(gather(photos.select("item_id"), no_skus, photos), is_folder=True)
+    return replace(gather(photos.select("item_id"), no_skus, photos), folder=folder)
 
 
 def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:

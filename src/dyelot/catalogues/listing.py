@@ -18,8 +18,8 @@ class Listing:
     photos: pl.DataFrame
     """A row a photo of an item, best first: `item_id`, `image` as written, and its `location`."""
     notes: list[str] = field(default_factory=list)
-    is_folder: bool = False
-    """Whether it is whatever photos a folder holds, under their paths."""
+    folder: str | None = None
+    """Where it is, if it is whatever photos a folder holds, under their paths."""
 
 
 def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> Listing:
