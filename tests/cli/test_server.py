@@ -13,6 +13,7 @@ from tests.running import real_command, table, write
 def database(tmp_path):
     with closing(sqlite3.connect(tmp_path / "prefect.db")) as connection, connection:
         connection.execute("create table flow_run (name)")
+        connection.execute("create table alembic_version as select 'second' as version_num")
         connection.executemany("insert into flow_run values (?)", [["x" * 100]] * 1000)
     Database(tmp_path).mark_migrated()
     return Database(tmp_path)
@@ -34,6 +35,13 @@ def test_damage_is_found_and_the_file_kept(database, tmp_path, damage):
     file.write_bytes(damaged := damage(file.read_bytes()))
     assert database.is_damaged()
     assert database.set_aside().read_bytes() == damaged
+    assert (database.is_damaged(), database.is_migrated()) == (False, False)
+
+
+def test_one_that_has_fallen_back_is_migrated_again(database, tmp_path):
+    assert database.is_migrated()
+    with closing(sqlite3.connect(tmp_path / "prefect.db")) as connection, connection:
+        connection.execute("update alembic_version set version_num = 'first'")
     assert (database.is_damaged(), database.is_migrated()) == (False, False)
 
 

@@ -17,11 +17,22 @@ class Database:
         self._migrated = folder / f"migrated-{version('prefect')}"
 
     def is_migrated(self) -> bool:
-        """Whether this version of Prefect has its tables there."""
-        return self._migrated.exists() and self._file.exists()
+        """Whether it has the tables that this version of Prefect last gave it."""
+        return self._migrated.exists() and self._migrated.read_text() == self._revision()
 
     def mark_migrated(self) -> None:
-        self._migrated.touch()
+        """Note its revision, which a lost write-ahead log can take back."""
+        self._migrated.write_text(self._revision() or "")
+
+    def _revision(self) -> str | None:
+        if not self._file.exists():
+            return None
+        try:
+            with closing(sqlite3.connect(self._file)) as database:
+                row = database.execute("select version_num from alembic_version").fetchone()
+        except sqlite3.Error:
+            return None
+        return str(row[0]) if row else None
 
     def is_damaged(self) -> bool:
         """Prefect would start on a damaged file, and its client then retry for minutes."""
@@ -29,7 +40,7 @@ class Database:
             return False
         try:
             with closing(sqlite3.connect(self._file)) as database:
-                if self.is_migrated():  # an emptied file is sound, but lacks the tables
+                if self._migrated.exists():  # an emptied file is sound, but lacks the tables
                     database.execute("select 1 from flow_run limit 1")
                 (verdict,) = database.execute("pragma quick_check(1)").fetchone()
         except sqlite3.Error as error:

@@ -46,7 +46,8 @@ def main(descriptor: int, parent: int, *, ui: bool) -> None:
     _configure(folder, migrate=not migrated, ui=ui)
 
     def announce() -> None:
-        database.mark_migrated()
+        if not migrated:
+            database.mark_migrated()
         first_start.release()
         gc.freeze()
         gc.enable()
