@@ -1,5 +1,6 @@
 """Verdicts and forecasts on H&M's sales, and the forecaster on the HERMES series."""
 
+import datetime as dt
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ SHUFFLES = 100
 
 
 def _facts(store: dyelot.Store, items: pl.DataFrame) -> Facts:
-    calendar = Calendar(TrendsSettings(), store.sales.group_by("date").len().collect())
+    calendar = Calendar(
+        TrendsSettings(), store.sales.group_by("date").len().collect(), dt.date.today()
+    )
     return gather_facts(store.sales, items.lazy(), store.listings, store.skus, calendar)
 
 

@@ -173,7 +173,7 @@ def half_widths(units):
         orient="row",
     ).with_columns(category=pl.lit(None, pl.String), shade="family")
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
-    calendar = Calendar(TrendsSettings(), days.with_columns(len=1))
+    calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
     unlisted = items.select("category", "family", number=0, on_sale=0, items_listed=0).clear()
     outlook = outlook_table(Facts(calendar, items, unlisted, unlisted), ["family"])
     assert outlook["change"].to_list() == pytest.approx(

@@ -12,7 +12,7 @@ def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
     """Do one trends run on an open store."""
     with writer.run("trends") as run:
         run.settings = settings.trends.model_dump(mode="json")
-        trends = publish_trends(writer.changes, settings.trends)
+        trends = publish_trends(writer.changes, settings.trends, settings.today())
         run.computed = trends.tables["trends"].height
         facts, notes = publish_report(writer, trends, settings)
         writer.changes.trends = "current"
@@ -26,7 +26,9 @@ def redo_trends(writer: Writer, settings: Settings) -> None:
         return
     if has_sales(writer.changes.read("sales")):
         made_with = TrendsSettings.parse(earlier[-1].settings)
-        publish_report(writer, publish_trends(writer.changes, made_with), settings)
+        publish_report(
+            writer, publish_trends(writer.changes, made_with, settings.today()), settings
+        )
         writer.changes.trends = "current"
     else:
         for table in TABLES:

@@ -14,6 +14,7 @@ from dyelot.settings import TrendsSettings, Weekday
 
 _THIN = 0.05  # a period with less than this share of the usual lines is not fully there
 _MONDAY = 4  # days from 1970-01-01
+_HOLIDAYS = ((1, 1), (12, 25), (12, 26))  # month and day
 _DAY = dt.timedelta(1)
 # Days without sales at either end of the history count as closed if the shop's habits give them
 # this chance. The end is held to more, since an export usually stops short of its period's end.
@@ -36,6 +37,7 @@ class Calendar:
     settings: TrendsSettings
     lines: pl.DataFrame
     """Each `date` that has sales, with its count of lines as `len`."""
+    today: dt.date
 
     @cached_property
     def first(self) -> dt.date:
@@ -105,11 +107,15 @@ class Calendar:
         first_day, last_day = self.days(self.span)
         first_sale, last_sale = self._trading["first"][0], self._trading["last"][-1]
         closed = self._closing_habits(first_sale, last_sale)
-        before = sorted(closed[day.weekday()] for day in _days(first_day, first_sale - _DAY))
-        after = [closed[day.weekday()] for day in _days(last_sale + _DAY, last_day)]
+        before = _chances(closed, _days(first_day, first_sale - _DAY))
+        after = _chances(closed, _days(last_sale + _DAY, last_day))
+        # The least likely day is let off, since any shop may close for one. Not so at an end that
+        # is still to come.
+        before = before[1:]
+        if last_day < self.today:
+            after = after[1:]
         numbers = self._trading["number"].to_list()
-        # The least likely day is let off: it may be a holiday, as the 1st of a month often is.
-        if math.prod(before[1:]) < _CLOSED_AT_START:
+        if math.prod(before) < _CLOSED_AT_START:
             numbers = numbers[1:]
         if math.prod(after) < _CLOSED_AT_END:
             numbers = numbers[:-1]
@@ -138,6 +144,11 @@ class Calendar:
         if not length:
             return None
         return Comparison("previous", known[-length:], known[-2 * length : -length])
+
+
+def _chances(closed: list[float], days: list[dt.date]) -> list[float]:
+    """Return the chance that the shop was closed on each day but holidays, the least first."""
+    return sorted(closed[day.weekday()] for day in days if (day.month, day.day) not in _HOLIDAYS)
 
 
 def _days(first: dt.date, last: dt.date) -> list[dt.date]:

@@ -1,5 +1,6 @@
 """Work out every trend table from the store's sales and items."""
 
+import datetime as dt
 from typing import NamedTuple
 
 import polars as pl
@@ -25,10 +26,10 @@ class Trends(NamedTuple):
     tables: dict[str, pl.DataFrame]
 
 
-def publish_trends(changes: Transaction, settings: TrendsSettings) -> Trends:
+def publish_trends(changes: Transaction, settings: TrendsSettings, today: dt.date) -> Trends:
     """Stage `TABLES`."""
     sales = changes.read("sales")
-    calendar = Calendar(settings, sales.group_by("date").len().collect())
+    calendar = Calendar(settings, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
     matches = match_skus(sales, changes.read("skus"))
