@@ -312,7 +312,7 @@ def test_the_export_whose_last_line_is_later_wins(tmp_path, old_date, new_date):
     sell(new, tmp_path / "reversed", new_date)
     said = str(sell(old, tmp_path / "reversed", old_date).notes)
     assert ("taken for older than new.csv" in said) == (old_date is None)
-    sell([new, old], tmp_path / "together", None)
+    sell([new, old], tmp_path / "together", new_date)
     for store in ("in order", "reversed", "together"):
         assert sold(tmp_path / store) == [("a", 1), ("a", 1), ("a", 3)]
 
