@@ -34,7 +34,7 @@ def job_flow(
     """Run each load of a job and then the trends, as subflows, for `date` (default: today).
 
     Give the path of a `config`, or `settings`. Each step first loads the dated exports that it has
-    missed, and with `since`, all from then. A step that fails stops no other, but fails the job.
+    missed, at least `since` a date. A step that fails stops no other, but fails the job.
     """
     settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
     kinds = job_kinds(settings)

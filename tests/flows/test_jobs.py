@@ -8,10 +8,12 @@ import re
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 from prefect import get_client
@@ -25,6 +27,7 @@ from dyelot.jobs.catch_up import missed_steps
 from dyelot.jobs.schedule import last_started, missed, next_due
 from dyelot.jobs.undo import undo
 from dyelot.store.writer import open_writer
+from tests.curves import dyed
 from tests.pictures import BLUE, RED, write_shirts
 from tests.running import (
     CATALOGUE_TABLES,
@@ -41,6 +44,7 @@ from tests.running import (
     wait_until,
     write,
 )
+from tests.web import web_server
 
 TABLES = (*CATALOGUE_TABLES, "sales", "trends")
 JOB = '[catalogue]\nsource = "exports/{date}/products.csv"\n[sales]\nsource = "exports/{date}/orders.csv"\n'
@@ -130,6 +134,76 @@ def test_jobs_that_share_a_store_and_a_feed_each_catch_up(server, tmp_path, stor
     assert last_started(job("south")) < last_started(job("north"))
     job_flow(settings=job("south"), date=day(3))
     assert table(store, "sales").height == 6
+
+
+def run_nights(settings, *numbers):
+    for number in numbers:
+        with suppress(DyelotError):
+            job_flow(settings=settings, date=day(number))
+
+
+def test_late_and_grown_files_are_caught_up_after_the_shop_has_moved(server, tmp_path):
+    def job(folder):
+        return Settings(store=folder / "store").override(sales={"source": folder / "{date}-*.csv"})
+
+    def orders(name, *numbers):
+        lines = "".join(f"{number},2024-01-01,a\n" for number in numbers)
+        write(tmp_path / "shop" / f"{name}.csv", "order_id,date,sku\n" + lines)
+
+    orders(f"{day(1)}-web", 1)
+    orders(f"{day(2)}-web", 2)
+    run_nights(job(tmp_path / "shop"), 1, 2)
+    orders(f"{day(1)}-till", 3)
+    orders(f"{day(2)}-web", 2, 4)
+    orders(f"{day(3)}-web", 5)
+    moved = (tmp_path / "shop").rename(tmp_path / "moved")
+    run_nights(job(moved), 4, 5)
+    assert sorted(table(moved / "store", "sales")["order_id"]) == list("12345")
+    assert len(loaded(moved / "store", "sales")) == 5  # and the fifth night found nothing owed
+
+
+def test_a_step_that_never_had_its_first_turn_catches_up(tmp_path, store):
+    export(tmp_path, day(1))
+    load(tmp_path / f"exports/{day(1)}/products.csv", store)
+    with open_writer(store) as writer:
+        settings = load_settings(write(tmp_path / "job.toml", JOB)).override(store=store)
+        (step,) = missed_steps(writer.runs, settings, day(2))
+    assert (step.kind.name, step.date) == ("sales", day(1))
+
+
+def test_web_sources_are_told_apart_by_hidden_values_and_fail_one_by_one(server, store):
+    def answer(request):
+        date, _, shop = request.path[1:].partition(".csv?shop=")
+        if (date, shop) == (str(day(2)), "till"):
+            return request.reply(404)
+        return request.reply(200, f"order_id,date,sku\n{shop}{date[-1]},{date},a\n".encode())
+
+    def job(*shops):
+        sources = [f"{web.url}/{{date}}.csv?shop={shop}" for shop in shops]
+        return Settings(store=store).override(
+            sales={"source": sources}, downloads={"allow_hosts": "127.0.0.1"}
+        )
+
+    with web_server(answer) as web:
+        run_nights(job("other"), 1)
+        run_nights(job("web", "till"), 1, 2, 3)
+        run_nights(job("other"), 3)
+    assert sorted(table(store, "sales")["order_id"]) == [
+        *("other1", "other2", "other3", "till1", "till3", "web1", "web2", "web3")
+    ]
+
+
+def test_a_late_source_of_spectra_doubles_nothing(server, tmp_path, store):
+    sources = [tmp_path / f"{name}-{{date}}.npy" for name in "ab"]
+    settings = Settings(store=store).override(
+        spectra={"source": sources, "wavelengths": "400:700:10"}
+    )
+    np.save(tmp_path / f"a-{day(1)}.npy", dyed(5))
+    summary = backfill_flow(settings=settings, first=day(1), last=day(1))
+    assert "Only some of the spectra sources exist for 2024-01-01." in summary.notes
+    np.save(tmp_path / f"b-{day(1)}.npy", dyed(5, seed=1))
+    run_nights(settings, 2)
+    assert table(store, "spectra").height == 10
 
 
 def test_a_file_for_a_whole_month_is_caught_up_once(tmp_path, store):

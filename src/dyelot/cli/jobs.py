@@ -40,9 +40,7 @@ def run(
     date: options.Date = None,
     since: Annotated[
         dt.date | None,
-        Option(
-            parser=options.day, metavar="YYYY-MM-DD", help="First load the dated exports from then."
-        ),
+        Option(parser=options.day, metavar="YYYY-MM-DD", help="Catch up from then at least."),
     ] = None,
     store: options.StoreDir = None,
     workers: options.Workers = None,

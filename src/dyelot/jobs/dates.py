@@ -10,6 +10,7 @@ from dyelot.loads import KINDS
 from dyelot.loads.kind import LoadKind
 from dyelot.remote.copies import matching
 from dyelot.settings import Settings
+from dyelot.urls import on_web
 
 DAY = dt.timedelta(1)
 LONGEST_BACKFILL = 3660  # days
@@ -65,13 +66,26 @@ class Step(NamedTuple):
     """Whether its export exists. One on the web is taken to."""
 
 
-def plan_step(kind: LoadKind, settings: Settings, date: dt.date) -> Step:
-    """Look for a past date's exports. Of several, those that exist are loaded."""
+def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[Step]:
+    """Look for a past date's exports. Of several, those that exist are loaded.
+
+    Whether one on the web exists is known only by asking for it, so each is a step of its own.
+    """
     settings = on_date(kind, settings, date)
-    there = [source for source in kind.sources(settings) if matching(source, settings.downloads)]
-    if there and kind.takes_several():
-        settings = settings.override(**{kind.name: {"source": there}})
-    return Step(date, kind, settings, found=bool(there))
+    sources = kind.sources(settings)
+    if not kind.takes_several():
+        return [Step(date, kind, settings, found=bool(matching(sources[0], settings.downloads)))]
+
+    def step(own: list[str], found: bool) -> Step:
+        return Step(date, kind, settings.override(**{kind.name: {"source": own}}), found)
+
+    steps = [step([source], True) for source in sources if on_web(source)]
+    others = [source for source in sources if not on_web(source)]
+    if there := [source for source in others if matching(source, settings.downloads)]:
+        steps.append(step(there, True))
+    if absent := [source for source in others if source not in there]:
+        steps.append(step(absent, False))
+    return steps
 
 
 def days(first: dt.date, last: dt.date) -> list[dt.date]:
@@ -79,10 +93,9 @@ def days(first: dt.date, last: dt.date) -> list[dt.date]:
     return [first + n * DAY for n in range((last - first).days + 1)]
 
 
-def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Step]:
-    """List the dated steps for each date, both ends included."""
-    kinds = dated_kinds(settings)
-    if not kinds:
+def check_range(settings: Settings, first: dt.date, last: dt.date) -> None:
+    """Raise unless the job can be backfilled for those dates."""
+    if not dated_kinds(settings):
         raise InputError(
             "a backfill needs `{date}` in a source, so that each day has its own export"
         )
@@ -90,7 +103,16 @@ def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Ste
         raise InputError(
             f"--from must not be after --to, nor over {LONGEST_BACKFILL:,} days before it"
         )
-    return [plan_step(kind, settings, date) for date in days(first, last) for kind in kinds]
+
+
+def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Step]:
+    """List the dated steps for each date, both ends included."""
+    check_range(settings, first, last)
+    steps = []
+    for date in days(first, last):
+        for kind in dated_kinds(settings):
+            steps += plan_steps(kind, settings, date)
+    return steps
 
 
 def spelt(dates: list[dt.date]) -> str:
@@ -116,11 +138,14 @@ def describe(steps: list[Step], verb: str) -> tuple[dict[str, str], list[str]]:
     notes = []
     for name in dict.fromkeys(step.kind.name for step in steps):
         own = [step for step in steps if step.kind.name == name]
-        found = [step.date for step in own if step.found]
-        absent = [step.date for step in own if not step.found]
+        found = sorted({step.date for step in own if step.found})
+        lacking = {step.date for step in own if not step.found}
+        absent, partial = sorted(lacking.difference(found)), sorted(lacking.intersection(found))
         facts[name.title()] = f"{verb} {counted(len(found), 'date')}"
         if found:
             facts[name.title()] += f": {spelt(found)}"
         if absent:
             notes.append(f"No {name} export for {spelt(absent)}.")
+        if partial:
+            notes.append(f"Only some of the {name} sources exist for {spelt(partial)}.")
     return facts, notes

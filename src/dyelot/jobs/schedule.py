@@ -12,10 +12,10 @@ from cronsim import CronSim
 
 from dyelot.errors import InputError
 from dyelot.jobs.dates import job_kinds
+from dyelot.loads.inputs import source_id
 from dyelot.settings import Settings
 from dyelot.store.layout import put_in_place
 from dyelot.store.lock import layout_of, store_lock
-from dyelot.urls import public_location
 
 
 class Missed(NamedTuple):
@@ -28,7 +28,7 @@ class Missed(NamedTuple):
 def _record(settings: Settings) -> Path:
     """Name a job by all its sources, since jobs may share a feed."""
     sources = [
-        (kind.name, kind.series(settings), *map(public_location, kind.sources(settings)))
+        (kind.name, kind.series(settings), [source_id(s, settings) for s in kind.sources(settings)])
         for kind in job_kinds(settings)
     ]
     name = xxhash.xxh3_64_hexdigest(repr(sources).encode())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dyelot.feedback.summary import Summary
 from dyelot.loads import KINDS
+from dyelot.loads.inputs import file_ids, source_id
 from dyelot.loads.kind import Load, LoadKind, Work
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
@@ -45,6 +46,8 @@ def load_into(
         date=date or settings.today(),
         source=", ".join(map(public_location, kind.sources(settings))) or None,
     ) as run:
+        run.source_ids = [source_id(source, settings) for source in kind.sources(settings)]
+        run.file_ids = sorted(file_ids(kind.sources(settings), settings))
         load = Load(writer, run, settings, work, dated=dated and date is not None)
         kind.load(load)
         if publish:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -181,8 +182,20 @@ def not_replaced(loads: list[Run]) -> list[Run]:
         # Format 1 dated no load. Its last one stands beside any that add, and is as new as its day
         # of loading, until its file is loaded again under its own date.
         replacing = []
-    last_of_each_export = {(run.date, run.source): run for run in adding}
-    return sorted([*replacing, *last_of_each_export.values()], key=_age, reverse=True)
+    kept = list(replacing)
+    for _, same_day in groupby(adding, key=lambda run: run.date):
+        kept += _not_repeated(list(same_day))
+    return sorted(kept, key=_age, reverse=True)
+
+
+def _not_repeated(loads: list[Run]) -> list[Run]:
+    """Drop each load all of whose sources a later one has."""
+    sources = [set(run.source_ids or [str(run.source)]) for run in loads]
+    return [
+        run
+        for i, run in enumerate(loads)
+        if not any(sources[i] <= later for later in sources[i + 1 :])
+    ]
 
 
 def _with_items(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:

@@ -36,6 +36,9 @@ class Run(BaseModel):
     """The backfill that it was part of."""
     settings: dict[str, Any] = {}
     """What it was told that tables are derived by, such as the period of the trends."""
+    source_ids: list[str] = []
+    file_ids: list[str] = []
+    """Hashes of its sources, and of the files that they stood for. Neither is published."""
     undoable: bool = True
     """False once a repair has made up for rows of it that were lost."""
 

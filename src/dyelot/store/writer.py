@@ -114,6 +114,11 @@ class Writer:
             self.runs[run.number] = run
             self.commit()
 
+    def forget_last_run(self) -> None:
+        """Take an inner run that found nothing to load out of the ledger."""
+        assert self.runs[-1].parent is not None
+        self.runs.pop()
+
     def loads(self, kind: str) -> list[Run]:
         """Return the runs of a kind whose rows count, the one under way included."""
         return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
