@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from dyelot.cli import options
+from dyelot.cli.dry_run import print_dry_run
 
 
 def catalogue(
@@ -34,6 +35,7 @@ def catalogue(
     method: options.Method = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Record a feed's listing for a day, and publish its items' palettes.
 
@@ -54,6 +56,9 @@ def catalogue(
             **options.table_flags(columns, encoding, date_order),
         },
     )
+    if dry_run:
+        print_dry_run("catalogue", settings)
+        return
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:

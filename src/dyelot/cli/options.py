@@ -49,6 +49,7 @@ AllowHost = Annotated[
     Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
 ]
 Confirm = Annotated[bool, Option("--confirm", "--yes", help="Accept delisting much of a feed.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only say how it would be read.")]
 KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dyelot.cli import options
+from dyelot.cli.dry_run import print_dry_run
 
 
 def sales(
@@ -37,6 +38,7 @@ def sales(
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Load sales, counting each once. Where exports differ, the later prevails.
 
@@ -53,6 +55,9 @@ def sales(
     settings = options.settings_from(
         config, allow_host, store=store, timezone=timezone, sales=flags | table
     )
+    if dry_run:
+        print_dry_run("sales", settings)
+        return
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:

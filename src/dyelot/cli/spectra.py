@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dyelot.cli import options
+from dyelot.cli.dry_run import print_dry_run
 
 
 def spectra(
@@ -52,6 +53,7 @@ def spectra(
     columns: options.Map = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Reduce measured spectra to a few numbers each, and publish them as a dataset."""
     size = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
@@ -76,6 +78,9 @@ def spectra(
         workers=workers,
         spectra={**flags, **reading, **size, **options.table_flags(columns, encoding, None)},
     )
+    if dry_run:
+        print_dry_run("spectra", settings)
+        return
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
 
+from dyelot.feedback.reading import Reading, tell
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
@@ -51,6 +52,12 @@ class Load:
     notes: list[str] = field(default_factory=list)
     """Both go into the run's summary."""
 
+    def tell(self, readings: Sequence[Reading]) -> None:
+        """Put how the source was read into the summary."""
+        facts, notes = tell(readings)
+        self.facts |= facts
+        self.notes += notes
+
 
 @dataclass(frozen=True, kw_only=True)
 class LoadKind:
@@ -70,6 +77,8 @@ class LoadKind:
     recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
     """Says from 0 to 1 how sure it is that a path, with that header if any, is a source for it."""
 
+    preview: Callable[[Settings], list[Reading]] = lambda settings: []
+    """Reads the source as `load` would, with no store and no heavy work, for `--dry-run`."""
     load: Callable[[Load], None]
     """Reads the source, and stages what was measured in the kind's logs."""
     logs: tuple[str, ...]

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 
+from dyelot.feedback.reading import tell
 from dyelot.feedback.summary import Summary
 from dyelot.loads import KINDS
 from dyelot.loads.inputs import file_ids, source_id
@@ -27,6 +28,12 @@ def run_load(
     """
     with writing(settings, create=kind.has_source()) as writer:
         return load_into(writer, kind, settings, work, date, dated=dated)
+
+
+def dry_run(kind: LoadKind, settings: Settings) -> Summary:
+    """Say how a source would be read."""
+    facts, notes = tell(kind.preview(settings))
+    return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
 
 
 def load_into(

@@ -9,8 +9,9 @@ from dyelot.tables.fields import identifier
 from dyelot.tables.spellings import distinct_spellings, looked_up
 from dyelot.tables.table import ROW, Table
 
-AMOUNTS = ("quantity", "price", "revenue", "discount")
-_VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
+UNITS = ("quantity", "refunded_quantity", "cancelled_quantity")
+MONEY = ("price", "revenue", "discount", "tax", "fees", "refunded_amount", "order_total")
+AMOUNTS = (*UNITS, *MONEY)
 _SAMPLE = 1000  # the first lines, which decide whether to try the fast path
 
 
@@ -19,8 +20,8 @@ def collect_cells(
 ) -> pl.DataFrame:
     """Collect `rows`, whose fields are text.
 
-    The `AMOUNTS` become numbers, and their symbols fill in `currency`. `status` becomes whether
-    the line is void. `date` stays as its spelling.
+    The `AMOUNTS` become numbers, and their symbols fill in `currency`. `date` stays
+    as its spelling.
     """
     decimal = settings.sales.decimal
     amounts = {name: columns[name] for name in AMOUNTS if name in columns}
@@ -40,10 +41,8 @@ def _compact(field: str, settings: Settings) -> pl.Expr:
         return coarse(text, zoned=settings.timezone is not None).cast(pl.Categorical).alias(field)
     if field in ("sku", "order_id"):
         return identifier(text).alias(field)
-    if field in ("currency", "channel"):
+    if field in ("currency", "channel", "status", "line_status", "type"):
         return text.cast(pl.Categorical)
-    if field == "status":
-        return text.str.contains(_VOID)
     return text
 
 
@@ -63,7 +62,7 @@ def _may_be_plain(rows: pl.LazyFrame, names: list[str], decimal: str | None) -> 
 
 def _with_plain_amounts(rows: pl.LazyFrame, names: list[str]) -> pl.DataFrame | None:
     """Take the fast path, or return None if some amount is not a plain number."""
-    numbers = {name: plain_amount(pl.col(name), whole=name == "quantity") for name in names}
+    numbers = {name: plain_amount(pl.col(name), whole=name in UNITS) for name in names}
     missed = [pl.col(name).is_not_null() & numbers[name].is_null() for name in names]
     cells = _collect(rows.with_columns(**numbers, missed=pl.any_horizontal(missed)))
     return None if cells["missed"].any() else cells.drop("missed")
@@ -77,7 +76,7 @@ def _with_spelt_amounts(
     parsed = parse_amounts(table, spellings, decimal)
     for name, column in amounts.items():
         _refuse_unlikely(table, spellings[column].join(parsed[column], on="text"), name, column)
-        if name != "quantity":
+        if name not in UNITS:
             cells = _with_symbols(cells, name, parsed[column])
         values = looked_up(pl.col(name), parsed[column]["text"], parsed[column]["value"])
         cells = cells.with_columns(values.alias(name))
@@ -88,7 +87,7 @@ def _refuse_unlikely(table: Table, parsed: pl.DataFrame, name: str, column: int)
     """Raise for the first amount that is too large, or is a fraction of a unit."""
     unlikely = pl.col("value").abs() >= LARGEST
     expected = "a likely amount"
-    if name == "quantity":
+    if name in UNITS:
         unlikely |= pl.col("value") % 1 != 0
         expected = "a whole number of units"
     wrong = parsed.filter(unlikely).sort(ROW)

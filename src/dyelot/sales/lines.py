@@ -8,6 +8,7 @@ from dyelot.sales.cells import AMOUNTS
 from dyelot.tables.amounts import CURRENCY_CODES
 from dyelot.tables.spellings import looked_up
 
+_VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
 _BARE_SIGNS = ["$", "KR", "KR.", "¥"]  # each could be several currencies
 _DECIMALS = 9  # of revenue: rounding to them drops the error of multiplying floats
 
@@ -18,7 +19,7 @@ def is_cancelled(fields: Collection[str]) -> pl.Expr:
     if "cancelled" in fields:
         cancelled |= pl.col("cancelled").is_not_null()
     if "status" in fields:
-        cancelled |= pl.col("status").fill_null(False)
+        cancelled |= pl.col("status").cast(pl.String).str.contains(_VOID).fill_null(False)
     return cancelled
 
 

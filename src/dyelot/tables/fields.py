@@ -118,3 +118,15 @@ def identifier(text: pl.Expr) -> pl.Expr:
     """Undo what exports add to keep a spreadsheet from mangling an id: `'0017`, `="0017"`."""
     bare = pl.when(text.str.starts_with('="')).then(text.str.slice(2).str.strip_suffix('"'))
     return bare.otherwise(text.str.strip_prefix("'"))
+
+
+def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int) -> None:
+    """Raise for an id that a spreadsheet has turned into the likes of `2.00412E+12`."""
+    rounded = rows.filter(pl.col(field).str.contains(r"^\d[.,]\d+[eE]\+\d\d$"))
+    if not rounded.is_empty():
+        raise table.fault(
+            rounded[ROW][0],
+            f"{rounded[field][0]} is an id that a spreadsheet has rounded, so its last digits are "
+            "lost. Export the file again, and open it only with this column as text.",
+            column,
+        )

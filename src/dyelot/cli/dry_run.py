@@ -1,0 +1,15 @@
+"""`--dry-run`, which needs neither a store nor Prefect."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dyelot.settings import Settings
+
+
+def print_dry_run(kind: str, settings: "Settings") -> None:
+    """Read a load's source, and say how."""
+    from dyelot.cli.display import print_summary
+    from dyelot.loads import KINDS
+    from dyelot.loads.running import dry_run
+
+    print_summary(dry_run(KINDS[kind], settings))
