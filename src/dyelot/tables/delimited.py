@@ -83,7 +83,13 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
         regular = file
     parsed = partial(_scan, regular, width)
     return Table(
-        name, headings, parsed({}), file.place, parsed=parsed, first_short=cache(file.first_short)
+        name,
+        headings,
+        parsed({}),
+        file.place,
+        parsed=parsed,
+        first_short=cache(file.first_short),
+        ends_abruptly=_ends_abruptly(path),
     )
 
 
@@ -129,11 +135,21 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _may_be_cut(path: Path, separator: str, width: int) -> bool:
-    """Whether the file ends without a line break, in a line of too few cells."""
+def _last_lines(path: Path) -> list[bytes]:
+    """Split the end of a file at its line breaks. If it ends in one, the last part is empty."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL, 0))
-        last = re.split(b"[\r\n]", file.read())[-1].decode(errors="replace")
+        return re.split(b"[\r\n]", file.read())
+
+
+def _ends_abruptly(path: Path) -> bool:
+    *others, last = _last_lines(path)
+    return bool(others and last.strip())
+
+
+def _may_be_cut(path: Path, separator: str, width: int) -> bool:
+    """Whether the file ends without a line break, in a line of too few cells."""
+    last = _last_lines(path)[-1].decode(errors="replace")
     return bool(last) and len(_cells(last, separator)) < width
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from dyelot.errors import InputError, suggestion
-from dyelot.tables.table import ROW, Table
+from dyelot.tables.table import ROW, SHEET, Table
 
 _MOST_QUOTED = 40  # of a header's columns, and of each one's characters, in a message
 
@@ -93,9 +93,13 @@ def overflow(table: Table) -> pl.Expr:
 
 
 def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
-    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers."""
+    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers.
+
+    `SHEET` is passed on, if the table has it.
+    """
     rows = table.rows.select(
         ROW,
+        *([SHEET] if SHEET in table.schema else []),
         **{field: table.text(column) for field, column in columns.items()},
         overflow=overflow(table),
     )

@@ -1,7 +1,7 @@
 """What every table format is read into."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 from dyelot.errors import InputError
 
 ROW = "row"
+SHEET = "sheet"
 HEADER_ROWS = 50  # how far down a header is looked for
 
 HeaderScore = Callable[[Sequence[str]], float]
@@ -24,7 +25,10 @@ class Table:
     """How messages refer to the file."""
     header: list[str]
     rows: pl.LazyFrame
-    """A `ROW` number from 0, and a column for each of `header`, named as `cell` names it."""
+    """A `ROW` number from 0, and a column for each of `header`, named as `cell` names it.
+
+    Where several sheets of a workbook are read as one, `SHEET` has each row's.
+    """
     place: Callable[[int], str]
     """Turns a `ROW` number into words that lead a user there, such as "line 12"."""
     typed: bool = False
@@ -33,6 +37,12 @@ class Table:
     """Gives `rows` with some columns read straight as numbers, null where that fails."""
     first_short: Callable[[int], int | None] = lambda cells: None
     """Finds the `ROW` of the first line, not empty, that ends before so many cells."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader should tell the user, such as which sheets were read."""
+    ends_abruptly: bool = False
+    """Whether the last line of a text file has no line break, although it has other lines."""
+    number_rows: Mapping[int, pl.Series] = field(default_factory=dict)
+    """For a column of text, the `ROW` of each cell that the file itself holds as a number."""
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -51,6 +61,12 @@ class Table:
             cell = cell.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         trimmed = cell.cast(pl.String).str.strip_chars()
         return trimmed.replace("", None)
+
+    def is_number(self, column: int) -> pl.Expr:
+        """Mark, by `ROW`, the cells that are typed numbers: their point is always a decimal one."""
+        if column in self.number_rows:
+            return pl.col(ROW).is_in(self.number_rows[column].implode())
+        return pl.lit(self.schema.get(f"c{column}", pl.String()).is_numeric())
 
     def fault(self, row: int, message: str, column: int | None = None) -> InputError:
         """Make the error for one line, or one cell."""
