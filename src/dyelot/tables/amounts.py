@@ -14,11 +14,12 @@ CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
 _MARKS = (".", ",")
 _UNIT = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
 _AMOUNT = (
-    rf"^(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*"
+    rf"^'?(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*"
     r"(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-?)?"
-    rf"\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)$"
+    rf"\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)"
+    r"\s*(?:(?<side>(?i:cr|dr))\.?)?$"
 )
-_SCIENTIFIC = r"^\d+(\.\d+)?[eE][+-]?\d\d?$"
+_SCIENTIFIC = r"^-?(\d+(?:\.\d+)?[eE][+-]?\d\d?)$"
 _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -42,6 +43,25 @@ def amount_sizes(texts: pl.Series) -> pl.Series:
     return _readings(texts.to_frame("text")).select(pl.min_horizontal(_MARKS)).to_series()
 
 
+def try_amounts(texts: pl.Series) -> pl.Series | None:
+    """Read a column as signed floats, or return None if it is not a column of amounts.
+
+    Null stays null. Where the column allows either decimal mark, as `1,200` alone does, a mark is
+    taken for the decimal one: `parse_amounts` is what refuses that.
+    """
+    texts = texts.cast(pl.String)
+    spellings = texts.drop_nulls().unique().to_frame("text")
+    if spellings.is_empty():
+        return None
+    readings = _readings(spellings)
+    fitting = [mark for mark in _MARKS if not readings[mark].has_nulls()]
+    if not fitting:
+        return None
+    mark = min(fitting, key=lambda mark: readings[mark].sum())
+    values = readings.select(_signed(pl.col(mark))).to_series()
+    return texts.replace_strict(readings["text"], values, default=None, return_dtype=pl.Float64)
+
+
 def parse_amounts(
     table: Table, columns: Mapping[int, pl.DataFrame], decimal: str | None
 ) -> dict[int, pl.DataFrame]:
@@ -54,10 +74,9 @@ def parse_amounts(
         part.drop_nulls("text").with_columns(column=at) for at, part in columns.items()
     )
     readings = _readings(spellings.sort(ROW))
-    size = pl.col(_decimal_mark(table, readings, decimal))
-    negative = pl.concat_str("open", "sign", "close", ignore_nulls=True).str.contains(r"[(\-−]")
+    mark = _decimal_mark(table, readings, decimal)
     amounts = readings.with_columns(
-        value=pl.when(negative).then(-size).otherwise(size),
+        value=_signed(pl.col(mark)).over("column"),
         currency=pl.coalesce("before", "after").replace(CURRENCY_CODES),
     )
     return {at: amounts.filter(column=at).select("text", "value", "currency") for at in columns}
@@ -69,13 +88,34 @@ def _readings(spellings: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(_size(".", grouping=","), _size(",", grouping="."))
 
 
+def _signed(size: pl.Expr) -> pl.Expr:
+    """Give the sizes of one column's `_readings` their signs."""
+    marks = pl.concat_str("open", "sign", "close", ignore_nulls=True)
+    minus = marks.str.contains(r"[(\-−]") | pl.col("text").str.starts_with("-")
+    return pl.when(minus | _is_contra(size)).then(-size).otherwise(size)
+
+
+def _is_contra(size: pl.Expr) -> pl.Expr:
+    """Mark the amounts whose `CR` or `DR` stands for a minus.
+
+    A sale is a credit in the sales account and a debit in the customer's. So beside bare amounts
+    the marked side is the exception, and where all are marked, the smaller side is.
+    """
+    side = pl.col("side").str.to_lowercase()
+    credit, debit = side.eq_missing("cr"), side.eq_missing("dr")
+    some_are_bare = (side.is_null() & (size != 0)).any()
+    credit_is_smaller = (size * credit).sum() <= (size * debit).sum()
+    credit_is_contra = pl.when(some_are_bare).then(credit.any()).otherwise(credit_is_smaller)
+    return pl.when(credit_is_contra).then(credit).otherwise(debit)
+
+
 def _size(mark: str, *, grouping: str) -> pl.Expr:
     digits = pl.col("digits")
     group = f"[{grouping}'’\\s]"
     grouped = rf"[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
     valid = digits.str.contains(rf"^(\d*|{grouped})([{mark}]\d+)?$")
     plain = digits.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    number = pl.when(valid).then(plain).otherwise(pl.col("text").str.extract(_SCIENTIFIC, 0))
+    number = pl.when(valid).then(plain).otherwise(pl.col("text").str.extract(_SCIENTIFIC))
     return number.cast(pl.Float64, strict=False).alias(mark)
 
 
