@@ -5,15 +5,19 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.scratch import scratch_folder
+from dyelot.tables import limits
 from dyelot.tables.delimited import read_delimited
+from dyelot.tables.json import read_json, read_json_lines
 from dyelot.tables.table import HeaderScore, Table
-from dyelot.tables.typed import read_json_lines, read_parquet, read_workbook, read_xml
+from dyelot.tables.typed import read_parquet, read_xml
+from dyelot.tables.workbook import read_workbook
 
 Reader = Callable[[Path, str, HeaderScore, Path], Table]
 
@@ -24,9 +28,11 @@ _BINARY: dict[str, Reader] = {
 }
 _TEXT: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ""), read_delimited),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+    **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
+    ".json": read_json,
 }
 SUFFIXES = (*_BINARY, *_TEXT)
+_BLOCK = 1 << 20  # bytes unpacked at a time
 
 
 def suffix_of(location: str) -> str:
@@ -36,11 +42,17 @@ def suffix_of(location: str) -> str:
 
 @contextmanager
 def open_table(
-    location: str, score: HeaderScore, *, encoding: str = "utf-8", name: str = ""
+    location: str,
+    score: HeaderScore,
+    *,
+    encoding: str = "utf-8",
+    name: str = "",
+    one_sheet: bool = False,
 ) -> Iterator[Table]:
     """Open a table for as long as its lazy rows are needed.
 
     Faults in the file that surface while those rows are collected become an `InputError` too.
+    A workbook's sheets are read as one table where they fit, unless `one_sheet`.
     """
     suffix = suffix_of(location)
     name = name or location
@@ -48,12 +60,14 @@ def open_table(
     if reader is None:
         known = ", ".join(filter(None, SUFFIXES))
         raise InputError(f"{name}: a table must be one of {known}, gzipped or not")
+    if reader is read_workbook:
+        reader = partial(read_workbook, one_sheet=one_sheet)
     path = Path(location)
     if not path.is_file():
         raise InputError(f"{name}: there is no such file")
     with scratch_folder() as scratch, _as_input_errors(name, encoding):
         if location.lower().endswith(".gz"):
-            path = _unpacked(path, scratch)
+            path = _unpacked(path, name, scratch)
         if not suffix and _is_xml(path):  # a feed's URL seldom says what it is
             reader = read_xml
         if suffix in _TEXT and encoding != "utf-8":
@@ -61,10 +75,20 @@ def open_table(
         yield reader(path, name, score, scratch)
 
 
-def _unpacked(path: Path, scratch: Path) -> Path:
+def _unpacked(path: Path, name: str, scratch: Path) -> Path:
     target = scratch / "unpacked"
+    likely = max(limits.MOST_REPETITIVE, limits.TIGHTEST * path.stat().st_size)
+    most = min(likely, limits.MOST_UNPACKED)
+    lines = unbroken = 0
     with gzip.open(path) as packed, target.open("wb") as out:
-        shutil.copyfileobj(packed, out)
+        while block := packed.read(_BLOCK):
+            out.write(block)
+            breaks = block.count(b"\n") or block.count(b"\r")
+            lines += breaks
+            unbroken = 0 if breaks else unbroken + len(block)
+            limits.refuse_over(name, out.tell(), most, "bytes when unpacked")
+            limits.refuse_over(name, lines, limits.MOST_UNPACKED_LINES, "lines")
+            limits.refuse_over(name, unbroken, limits.MOST_DOCUMENT, "bytes in one line")
     return target
 
 

@@ -41,8 +41,10 @@ class Table:
     """What a reader should tell the user, such as which sheets were read."""
     ends_abruptly: bool = False
     """Whether the last line of a text file has no line break, although it has other lines."""
-    number_rows: Mapping[int, pl.Series] = field(default_factory=dict)
-    """For a column of text, the `ROW` of each cell that the file itself holds as a number."""
+    number_rows: Callable[[int], pl.Series] | None = None
+    """Finds the `ROW` of each cell in a column of text that the file holds as a number. Slow."""
+    merged_rows: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """By column, the `ROW` of each cell that took its value from a merged cell above."""
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -64,9 +66,13 @@ class Table:
 
     def is_number(self, column: int) -> pl.Expr:
         """Mark, by `ROW`, the cells that are typed numbers: their point is always a decimal one."""
-        if column in self.number_rows:
-            return pl.col(ROW).is_in(self.number_rows[column].implode())
-        return pl.lit(self.schema.get(f"c{column}", pl.String()).is_numeric())
+        if self.number_rows:
+            return pl.col(ROW).is_in(self.number_rows(column).implode())
+        return pl.lit(self.is_numeric(column))
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether a whole column is typed as numbers."""
+        return self.schema.get(f"c{column}", pl.String()).is_numeric()
 
     def fault(self, row: int, message: str, column: int | None = None) -> InputError:
         """Make the error for one line, or one cell."""

@@ -10,6 +10,8 @@ from dyelot.errors import InputError
 
 LINE = " line"
 """The attribute that holds an element's line. No real attribute has a space in its name."""
+PREFIX = " prefix"
+"""The attribute that holds an element's namespace prefix, which may be empty."""
 
 _CHUNK_BYTES = 1 << 20
 _PADDING_BYTES = 4096  # how much of what follows a document is looked at
@@ -26,12 +28,12 @@ def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal builder, depth, opened
         opened += 1
-        tag = tag.rpartition(":")[2]
+        prefix, _, tag = tag.rpartition(":")
         if depth or tag in tags:
             if not depth:
                 builder = TreeBuilder()
             depth += 1
-            builder.start(tag, attributes | {LINE: str(parser.CurrentLineNumber)})
+            builder.start(tag, attributes | {LINE: str(parser.CurrentLineNumber), PREFIX: prefix})
 
     def end(tag: str) -> None:
         nonlocal depth, opened

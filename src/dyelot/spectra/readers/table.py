@@ -48,7 +48,9 @@ def read_table(source: Source) -> Iterator[Block]:
     fields = Fields(_USUAL, source.settings.map)
     score = partial(_header_score, fields)
     encoding = source.settings.encoding
-    with open_table(str(source.path), score, encoding=encoding, name=source.name) as table:
+    with open_table(
+        str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
+    ) as table:
         columns = fields.locate(table)
         axis = columns.get("wavelength")
         runs_down = _runs_down(table, axis or 0)

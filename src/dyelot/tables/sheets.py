@@ -1,0 +1,102 @@
+"""Choose the sheets of a workbook that make one table, and match their columns."""
+
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from dyelot.tables.fields import plain
+from dyelot.tables.table import Header, HeaderScore
+
+_KEYS = (
+    "date",
+    "sku",
+    "image",
+)  # a sheet that lacks one of the main sheet's is about something else
+_FEWEST_SHARED = 2  # fields that two sheets of one table have in common
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One sheet's table."""
+
+    title: str
+    header: Header
+    rows: pl.DataFrame
+    """The rows under the header as text, with columns named by their place in the sheet."""
+    filled: dict[str, list[int]]
+    """For a column of `rows`, those that took their value from a merged cell above."""
+    names: tuple[str, ...] = ()
+    """What `rows`' columns are called in the whole table."""
+
+    @property
+    def aligned(self) -> pl.DataFrame:
+        return self.rows.rename(dict(zip(self.rows.columns, self.names, strict=True)))
+
+
+def main_sheet(sheets: list[Sheet], score: HeaderScore) -> Sheet:
+    """Return the first of the sheets whose header is best."""
+    return max(sheets, key=lambda sheet: (len(_keys(sheet, score)), sheet.header.score))
+
+
+def fitting_sheets(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> list[Sheet]:
+    """Return the sheets that hold the same kind of rows as `main`, itself included."""
+    return [sheet for sheet in sheets if sheet is main or _fits(sheet, main, score)]
+
+
+def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[str], list[Sheet]]:
+    """Return the header of all the sheets together, and the sheets with their `names`."""
+    header = list(main.header.cells)
+    aligned = []
+    for sheet in sheets:
+        places = _places(sheet.header.cells, header, score)
+        names = []
+        for heading, place in zip(sheet.header.cells, places, strict=True):
+            if place is None:
+                header.append(heading)
+            names.append(f"c{len(header) - 1 if place is None else place}")
+        aligned.append(replace(sheet, names=tuple(names)))
+    return header, aligned
+
+
+def _fits(sheet: Sheet, main: Sheet, score: HeaderScore) -> bool:
+    if not main.header.score:
+        return sheet.header.cells == main.header.cells
+    if not _keys(sheet, score) >= _keys(main, score):
+        return False
+    places = _places(sheet.header.cells, main.header.cells, score)
+    shared = [main.header.cells[place] for place in places if place is not None]
+    return score(shared) >= min(_FEWEST_SHARED, main.header.score)
+
+
+def _keys(sheet: Sheet, score: HeaderScore) -> set[str]:
+    """Return those of `_KEYS` that a sheet has, by any name: adding one then gains nothing."""
+    cells = sheet.header.cells
+    return {key for key in _KEYS if score([key]) and score([*cells, key]) == sheet.header.score}
+
+
+def _places(headings: list[str], header: list[str], score: HeaderScore) -> list[int | None]:
+    """Find each heading in `header`: as it is spelt, in `plain` spelling, or by its meaning."""
+    free = dict(enumerate(header))
+    places: list[int | None] = [None] * len(headings)
+    for spelling in (str, plain):
+        waiting: dict[str, list[int]] = {}
+        for place, heading in free.items():
+            waiting.setdefault(spelling(heading), []).append(place)
+        for i, heading in enumerate(headings):
+            if places[i] is None and waiting.get(spelling(heading)):
+                places[i] = place = waiting[spelling(heading)].pop(0)
+                del free[place]
+    fields = {place: heading for place, heading in free.items() if _is_field(heading, score)}
+    for i, heading in enumerate(headings):
+        if places[i] is None and _is_field(heading, score):
+            alike = [at for at in fields if score([heading, fields[at]]) == score([heading])]
+            if alike:  # such as Qty and Quantity
+                places[i] = alike[0]
+                del fields[alike[0]]
+    return places
+
+
+def _is_field(heading: str, score: HeaderScore) -> bool:
+    """Whether a heading means something by itself. Those with digits are weeks or the like."""
+    return not re.search(r"\d", heading) and score([heading]) > 0
