@@ -5,7 +5,7 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -13,10 +13,16 @@ import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.tables import limits
 from dyelot.tables.table import HEADER_ROWS, ROW, Header, HeaderScore, Table, best_header
 
 _SEPARATORS = ",;\t|"
 _SPACED = re.compile(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*")  # numbers in columns, as instruments write
+_SPACED_COMMAS = re.compile(r" *-?\d+(,\d+)?( +-?\d+,\d+)+\s*")
+_NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
+_ESCAPE = re.compile(r'\\[\\"]')
+_FOOTER_START = re.compile(r"(?i)[#>*]|(grand )?totals?\b|end of|[^\W\d][^\d:]*:\s")
+_FOOTER_LINES = 10  # how far above the end the empty line before a footer is looked for
 _BLOCK = 1 << 19  # bytes checked at a time
 _TAIL = 65_536  # bytes at the end of a file in which its last line is looked for
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions run long
@@ -31,6 +37,8 @@ class _File:
     separator: str
     titles: int
     """How many lines stand above the header."""
+    backslashes: bool = False
+    """Whether a backslash escapes a quotation mark, as PHP and MySQL write it."""
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the cells of the header and of each record after it, with their first line."""
@@ -38,6 +46,8 @@ class _File:
             lines: Iterator[str] = itertools.islice(file, self.titles, None)
             if self.separator == " ":
                 lines = map(str.strip, lines)
+            if self.backslashes:
+                lines = map(_doubled_quotes, lines)
             # Tab-separated exports quote nothing, so a cell may well start with a quotation mark.
             strict = self.separator != "\t"
             reader = csv.reader(
@@ -65,22 +75,33 @@ class _File:
                 return row
         return None
 
+    def fits(self, width: int) -> bool:
+        """Whether every quotation is closed, and no record has a filled cell too many."""
+        try:
+            return not any(any(cells[width:]) for _, cells in self.records())
+        except InputError:
+            return False
+
+
+def _doubled_quotes(line: str) -> str:
+    return _ESCAPE.sub(lambda found: '""' if found[0] == '\\"' else found[0], line)
+
 
 def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
     """Read a UTF-8 file, finding its separator and its header."""
-    separator, header = _separator_and_header(path, score)
+    separator, header = _separator_and_header(path, name, score)
     if not any(header.cells):
         raise InputError(f"{name} is empty")
     file = _File(path, name, separator, titles=header.row)
     _, cells = next(file.records())
     headings = [cell.strip() for cell in cells]
     width = len(headings)
+    is_regular = separator != " " and _is_regular(path, separator)
+    if not is_regular and _escapes_quotes(file, width):
+        file = replace(file, backslashes=True)
     if _may_be_cut(path, separator, width):
-        _refuse_cut(file)
-    if separator == " " or not _is_regular(path, separator):
-        regular = _rewritten(file, scratch / "regular.csv")
-    else:
-        regular = file
+        _refuse_cut(file, width)
+    regular = file if is_regular else _rewritten(file, scratch / "regular.csv")
     parsed = partial(_scan, regular, width)
     return Table(
         name,
@@ -93,18 +114,44 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
     )
 
 
-def _separator_and_header(path: Path, score: HeaderScore) -> tuple[str, Header]:
+def _separator_and_header(path: Path, name: str, score: HeaderScore) -> tuple[str, Header]:
     """Choose the separator that gives the best header."""
     with path.open(encoding="utf-8-sig") as file:
-        lines = list(itertools.islice(file, HEADER_ROWS))
-    middle = lines[len(lines) // 2] if lines else ""
-    separators = " " if _SPACED.fullmatch(middle) else _SEPARATORS
+        lines: list[str] = []
+        while len(lines) < HEADER_ROWS and (line := file.readline(limits.LONGEST_LINE + 1)):
+            limits.refuse_over(name, len(line), limits.LONGEST_LINE, "bytes in one line")
+            limits.refuse_over(
+                name, max(map(line.count, _SEPARATORS)), limits.MOST_COLUMNS, "columns"
+            )
+            lines.append(line)
     headers = {}
-    for separator in separators:
+    for separator in _likely_separators(lines):
         rows = [_cells(line, separator) for line in lines]
         headers[separator] = best_header(rows, score)
     best = max(headers, key=lambda tried: (headers[tried].merit, len(headers[tried].cells)))
     return best, headers[best]
+
+
+def _likely_separators(lines: list[str]) -> str:
+    """Let a line of bare numbers decide, whatever the titles above it or its decimal commas."""
+    if not lines:
+        return _SEPARATORS
+    middle = lines[len(lines) // 2]
+    if _SPACED.fullmatch(middle) or _SPACED_COMMAS.fullmatch(middle):
+        return " "
+    for line, separator in itertools.product((middle, lines[-1]), "\t;"):
+        cells = line.strip().rstrip(separator).split(separator)
+        if len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)):
+            return separator
+    return _SEPARATORS
+
+
+def _escapes_quotes(file: _File, width: int) -> bool:
+    """Whether a file can be read only if its backslashes escape the quotation marks after them."""
+    with file.path.open("rb") as lines:
+        if not any(b'\\"' in line for line in lines):
+            return False
+    return not file.fits(width) and replace(file, backslashes=True).fits(width)
 
 
 def _rewritten(file: _File, target: Path) -> _File:
@@ -153,17 +200,25 @@ def _may_be_cut(path: Path, separator: str, width: int) -> bool:
     return bool(last) and len(_cells(last, separator)) < width
 
 
-def _refuse_cut(file: _File) -> None:
-    """Raise if the last record has fewer cells than the one before it."""
-    ending = deque(file.records(), maxlen=2)
-    if len(ending) < 2:
-        return
-    line, last = ending.pop()
-    _, before = ending.pop()
-    if any(last) and len(last) < len(before):
+def _refuse_cut(file: _File, width: int) -> None:
+    """Raise if the last record has fewer cells than the one before it, and is no footer."""
+    *earlier, (line, last) = deque(file.records(), maxlen=_FOOTER_LINES)
+    above = [cells for _, cells in earlier]
+    if above and any(last) and len(last) < len(above[-1]) and not _is_footer(last, above, width):
         raise InputError(
             f"{file.name}, line {line}: the file is cut short in the middle of this line"
         )
+
+
+def _is_footer(last: list[str], above: list[list[str]], width: int) -> bool:
+    """Whether a short line stands apart from the table, or starts as the line above does not."""
+    short = itertools.takewhile(lambda cells: len(cells) < width or not any(cells), reversed(above))
+    if not all(map(any, short)):
+        return True
+    start, start_above = last[0].strip(), above[-1][0].strip()
+    if _FOOTER_START.match(start):
+        return not _FOOTER_START.match(start_above) or len(above[-1]) < width
+    return " " in start and start[:1].isalpha() and not any(map(str.isalpha, start_above))
 
 
 def _is_regular(path: Path, separator: str) -> bool:
