@@ -2,17 +2,30 @@
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.settings import Settings
-from dyelot.tables.amounts import LARGEST, MOST_QUOTED, parse_amounts, plain_amount, point_may_group
+from dyelot.tables.amounts import (
+    LARGEST,
+    parse_amounts,
+    pinned,
+    plain_amount,
+    point_may_group,
+    quoted,
+    settles_point,
+)
 from dyelot.tables.dates import coarse
-from dyelot.tables.fields import identifier
+from dyelot.tables.fields import refuse_rounded_ids, unquoted, without_float_points
 from dyelot.tables.spellings import distinct_spellings, looked_up
-from dyelot.tables.table import ROW, Table
+from dyelot.tables.table import ROW, SHEET, Table
 
 UNITS = ("quantity", "refunded_quantity", "cancelled_quantity")
 MONEY = ("price", "revenue", "discount", "tax", "fees", "refunded_amount", "order_total")
 AMOUNTS = (*UNITS, *MONEY)
-_SAMPLE = 1000  # the first lines, which decide whether to try the fast path
+_IDS = ("sku", "order_id")
+_SAME_ON_EACH_LINE = ("price", "order_total")  # amounts that a merged cell may give to many lines
+_SAMPLE = 1000  # the first lines, in which a proof of the decimal point saves checking the rest
+_RETURNS_SHEET = r"(?i)\b(returns?|refunds?|credit notes|retouren|retours)\b"
+_OTHER_SHEET = r"(?i)^(stock|inventory|purchases|purchase orders|budget|forecasts?|targets?)\b"
 
 
 def collect_cells(
@@ -23,24 +36,25 @@ def collect_cells(
     The `AMOUNTS` become numbers, and their symbols fill in `currency`. `date` stays
     as its spelling.
     """
-    decimal = settings.sales.decimal
     amounts = {name: columns[name] for name in AMOUNTS if name in columns}
     rows = rows.with_columns(_compact(field, settings) for field in columns if field not in amounts)
-    if not amounts:
-        return _collect(rows)
-    if _may_be_plain(rows, list(amounts), decimal):
-        cells = _with_plain_amounts(rows, list(amounts))
-        if cells is not None:
-            return cells
-    return _with_spelt_amounts(table, rows, amounts, decimal)
+    cells = _with_amounts(table, rows, amounts, settings.sales.decimal)
+    cells = _with_merged_amounts_once(table, cells, amounts)
+    _refuse_other_sheets(table, cells)
+    for field in _IDS:
+        if field in columns:
+            refuse_rounded_ids(table, cells, field, columns[field])
+            if cells[field].str.ends_with(".0").any():
+                cells = cells.with_columns(without_float_points(pl.col(field)).alias(field))
+    return cells
 
 
 def _compact(field: str, settings: Settings) -> pl.Expr:
     text = pl.col(field)
     if field == "date":
         return coarse(text, zoned=settings.timezone is not None).cast(pl.Categorical).alias(field)
-    if field in ("sku", "order_id"):
-        return identifier(text).alias(field)
+    if field in _IDS:
+        return unquoted(text).alias(field)
     if field in ("currency", "channel", "status", "line_status", "type"):
         return text.cast(pl.Categorical)
     return text
@@ -52,27 +66,53 @@ def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
     return rows.collect(engine="streaming", optimizations=flags)
 
 
-def _may_be_plain(rows: pl.LazyFrame, names: list[str], decimal: str | None) -> bool:
-    """Whether a point in an amount can be taken for the decimal mark."""
-    if decimal:
-        return decimal == "."
-    sample = rows.head(_SAMPLE).select(names).collect()
-    return not point_may_group(pl.concat(sample.get_columns()))
+def _with_amounts(
+    table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
+) -> pl.DataFrame:
+    if not amounts:
+        return _collect(rows)
+    if decimal != ",":
+        unsettled = [] if decimal else _unsettled(table, rows, amounts)
+        cells = _with_plain_amounts(rows, list(amounts), unsettled)
+        if cells is not None:
+            return cells
+    return _with_spelt_amounts(table, rows, amounts, decimal)
 
 
-def _with_plain_amounts(rows: pl.LazyFrame, names: list[str]) -> pl.DataFrame | None:
-    """Take the fast path, or return None if some amount is not a plain number."""
+def _unsettled(table: Table, rows: pl.LazyFrame, amounts: dict[str, int]) -> list[str]:
+    """Return the amounts in which a point might yet turn out to group thousands."""
+    if table.typed:  # a typed number proves nothing about the text beside it
+        return [name for name, column in amounts.items() if not table.is_numeric(column)]
+    sample = rows.head(_SAMPLE).select(*amounts).collect()
+    return [] if settles_point(pl.concat(sample.get_columns())) else list(amounts)
+
+
+def _with_plain_amounts(
+    rows: pl.LazyFrame, names: list[str], unsettled: list[str]
+) -> pl.DataFrame | None:
+    """Take the fast path, or return None if some amount is not plainly a number."""
     numbers = {name: plain_amount(pl.col(name), whole=name in UNITS) for name in names}
     missed = [pl.col(name).is_not_null() & numbers[name].is_null() for name in names]
-    cells = _collect(rows.with_columns(**numbers, missed=pl.any_horizontal(missed)))
+    missed += [point_may_group(pl.col(name)) for name in unsettled]
+    flagged = rows.with_columns(**numbers, missed=pl.any_horizontal(missed))
+    if _collect(flagged.head(_SAMPLE))["missed"].any():  # this saves reading it all in vain
+        return None
+    cells = _collect(flagged)
     return None if cells["missed"].any() else cells.drop("missed")
 
 
 def _with_spelt_amounts(
     table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
 ) -> pl.DataFrame:
+    if table.typed:
+        rows = rows.with_columns(
+            pinned(pl.col(name), table.is_number(column)).alias(name)
+            for name, column in amounts.items()
+        )
     cells = _collect(rows.with_columns(pl.col(*amounts).cast(pl.Categorical)))
     spellings = {column: distinct_spellings(cells, name) for name, column in amounts.items()}
+    if "discount" in amounts:
+        _refuse_rates(table, spellings[amounts["discount"]], amounts["discount"])
     parsed = parse_amounts(table, spellings, decimal)
     for name, column in amounts.items():
         _refuse_unlikely(table, spellings[column].join(parsed[column], on="text"), name, column)
@@ -81,6 +121,18 @@ def _with_spelt_amounts(
         values = looked_up(pl.col(name), parsed[column]["text"], parsed[column]["value"])
         cells = cells.with_columns(values.alias(name))
     return cells
+
+
+def _refuse_rates(table: Table, spellings: pl.DataFrame, column: int) -> None:
+    rates = spellings.filter(pl.col("text").str.contains("%", literal=True)).sort(ROW)
+    if not rates.is_empty():
+        raise table.fault(
+            rates[ROW][0],
+            f"{quoted(rates['text'][0])} is a percentage, and a discount must be an amount of "
+            "money. Pass --map discount= to leave it out, and --map revenue=COLUMN if a column "
+            "has each line's total after its discount.",
+            column,
+        )
 
 
 def _refuse_unlikely(table: Table, parsed: pl.DataFrame, name: str, column: int) -> None:
@@ -92,8 +144,7 @@ def _refuse_unlikely(table: Table, parsed: pl.DataFrame, name: str, column: int)
         expected = "a whole number of units"
     wrong = parsed.filter(unlikely).sort(ROW)
     if not wrong.is_empty():
-        text = wrong["text"][0][:MOST_QUOTED]
-        raise table.fault(wrong[ROW][0], f"{text!r} is not {expected}", column)
+        raise table.fault(wrong[ROW][0], f"{quoted(wrong['text'][0])} is not {expected}", column)
 
 
 def _with_symbols(cells: pl.DataFrame, name: str, parsed: pl.DataFrame) -> pl.DataFrame:
@@ -104,3 +155,41 @@ def _with_symbols(cells: pl.DataFrame, name: str, parsed: pl.DataFrame) -> pl.Da
     if "currency" in cells.columns:
         currency = pl.coalesce(pl.col("currency").cast(pl.String), currency)
     return cells.with_columns(currency=currency)
+
+
+def _with_merged_amounts_once(
+    table: Table, cells: pl.DataFrame, amounts: dict[str, int]
+) -> pl.DataFrame:
+    """Keep an amount that is merged over several lines from counting on each."""
+    for name, column in amounts.items():
+        if column not in table.merged_rows or name in _SAME_ON_EACH_LINE:
+            continue
+        is_copy = pl.col(ROW).is_in(table.merged_rows[column])
+        copies = cells.filter(is_copy, pl.col(name).is_not_null())
+        if name in ("quantity", "revenue") and not copies.is_empty():
+            raise table.fault(
+                copies[ROW][0],
+                f"the cell is merged with the one above, so it could be each line's {name} or "
+                f"their sum. Give each line its own, or pass --map {name}=COLUMN.",
+                column,
+            )
+        cells = cells.with_columns(pl.when(~is_copy).then(name).alias(name))
+    return cells
+
+
+def _refuse_other_sheets(table: Table, cells: pl.DataFrame) -> None:
+    """Raise for a sheet that has the columns of sales, and a name which says that it holds none."""
+    if SHEET not in cells.columns:
+        return
+    title = pl.col(SHEET)
+    signed = [pl.col(name) < 0 for name in ("quantity", "revenue") if name in cells.columns]
+    sheets = cells.group_by(SHEET, maintain_order=True).agg(
+        has_returns=signed[0].any() if signed else False
+    )
+    unsigned_returns = title.str.contains(_RETURNS_SHEET) & ~pl.col("has_returns")
+    others = sheets.filter(unsigned_returns | title.str.contains(_OTHER_SHEET))
+    if not others.is_empty():
+        raise InputError(
+            f"{table.name}: the sheet {others[SHEET][0]!r} would count as sales, which its name "
+            "says it is not. Hide it, or if it holds returns, make its quantities negative."
+        )

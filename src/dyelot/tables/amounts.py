@@ -12,6 +12,7 @@ MOST_QUOTED = 40  # characters of a cell in a message
 CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
 
 _MARKS = (".", ",")
+_PIN = "e0"
 _UNIT = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
 _AMOUNT = (
     rf"^'?(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*"
@@ -25,14 +26,35 @@ _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 def plain_amount(text: pl.Expr, *, whole: bool) -> pl.Expr:
     """The fast path: read `12` or `-3.5`, and give null for what needs `parse_amounts`."""
-    number = text.cast(pl.Int64 if whole else pl.Float64, strict=False)
-    return pl.when(number.abs() < LARGEST).then(number)
+    number = text.cast(pl.Float64, strict=False)
+    likely = number.abs() < LARGEST
+    if whole:
+        return pl.when(likely & (number == number.floor())).then(
+            number.cast(pl.Int64, strict=False)
+        )
+    return pl.when(likely).then(number)
 
 
-def point_may_group(texts: pl.Series) -> bool:
-    """Whether some amounts are like `24.000` and none settles the point: not for the fast path."""
-    dotted = texts.filter(texts.str.contains(".", literal=True))
-    return not dotted.is_empty() and dotted.str.contains(_POINT_OR_THOUSANDS).all()
+def point_may_group(text: pl.Expr) -> pl.Expr:
+    """Mark amounts like `24.000`, which need another to settle what their point is."""
+    return text.str.slice(-len(".000"), 1) == "."
+
+
+def settles_point(texts: pl.Series) -> bool:
+    """Whether some amount, such as `24.50`, shows that the point is the decimal mark."""
+    decimal = texts.str.contains(r"^-?\d*\.\d+$") & ~texts.str.contains(_POINT_OR_THOUSANDS)
+    return decimal.any()
+
+
+def pinned(text: pl.Expr, is_number: pl.Expr) -> pl.Expr:
+    """Give typed numbers an exponent, with which they read the same under either decimal mark."""
+    is_fraction = is_number & text.str.contains(r"^-?\d+\.\d+$")
+    return pl.when(is_fraction).then(text + _PIN).otherwise(text)
+
+
+def quoted(text: str) -> str:
+    """Quote an amount in a message, as the file has it."""
+    return repr(text.removesuffix(_PIN)[:MOST_QUOTED])
 
 
 def amount_sizes(texts: pl.Series) -> pl.Series:

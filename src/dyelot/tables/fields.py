@@ -72,6 +72,9 @@ class Fields:
                     f"and either could be {field}. Rename one."
                 )
         if wanted:
+            nested = wanted.partition(".")[2]  # JSON's `line_items.sku` is the column `sku`
+            if table.typed and nested and table.header.count(nested) == 1:
+                return table.header.index(nested)
             hint = suggestion(wanted, filter(None, table.header))
             raise InputError(f"{table.name} has no column {wanted!r} for {field}. {hint}")
         return None
@@ -119,6 +122,18 @@ def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
 
 
 def identifier(text: pl.Expr) -> pl.Expr:
+    """Read a whole column of ids, as `unquoted` and `without_float_points` do."""
+    return without_float_points(unquoted(text))
+
+
+def without_float_points(ids: pl.Expr) -> pl.Expr:
+    """Make `1001` of `1001.0`, unless an id such as `90.750` shows that points belong in them."""
+    as_float = ids.str.contains(r"^[1-9]\d*\.0$")
+    has_own_points = (ids.str.contains(r"^\d+\.\d+$") & ~as_float).any()
+    return pl.when(as_float & ~has_own_points).then(ids.str.strip_suffix(".0")).otherwise(ids)
+
+
+def unquoted(text: pl.Expr) -> pl.Expr:
     """Undo what exports add to keep a spreadsheet from mangling an id: `'0017`, `="0017"`."""
     bare = pl.when(text.str.starts_with('="')).then(text.str.slice(2).str.strip_suffix('"'))
     return bare.otherwise(text.str.strip_prefix("'"))
@@ -126,7 +141,10 @@ def identifier(text: pl.Expr) -> pl.Expr:
 
 def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int) -> None:
     """Raise for an id that a spreadsheet has turned into the likes of `2.00412E+12`."""
-    rounded = rows.filter(pl.col(field).str.contains(r"^\d[.,]\d+[eE]\+\d\d$"))
+    ids = pl.col(field)
+    plus = ids.str.slice(-len("+12"), 1) == "+"  # far cheaper than the pattern
+    suspects = rows.lazy().select(ROW, field).filter(plus).collect(engine="streaming")
+    rounded = suspects.filter(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"))
     if not rounded.is_empty():
         raise table.fault(
             rounded[ROW][0],
