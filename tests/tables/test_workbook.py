@@ -1,0 +1,112 @@
+import datetime as dt
+
+import pytest
+import xlsxwriter
+
+from dyelot import InputError
+from dyelot.tables.read import open_table
+from tests.tables.test_cells import FIELDS, read
+
+HEADER = ["Date", "SKU", "Quantity"]
+MARCH = [["2024-03-14", "A", 1], ["2024-03-15", "B", 2], ["2024-03-16", "A", 4]]
+APRIL = [["2024-04-14", "A", 8], ["2024-04-15", "B", 16]]
+MONTHS = {"March": [HEADER, *MARCH], "April": [HEADER, *APRIL]}
+
+
+@pytest.fixture
+def book(tmp_path):
+    def write(sheets, merges=(), at=(0, 0), cells=()):
+        path = tmp_path / "a.xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as workbook:
+            for title, rows in sheets.items():
+                sheet = workbook.add_worksheet(title)
+                for merge in merges:
+                    sheet.merge_range(merge, "")
+                for number, row in enumerate(rows):
+                    sheet.write_row(at[0] + number, at[1], row)
+                for cell in cells:
+                    sheet.write(cell, "x")
+                if title == "Hidden":
+                    sheet.hide()
+        return path
+
+    return write
+
+
+def test_sheets_are_matched_by_heading(book):
+    april = [["Sales"], ["Note", "Qty", "sku", "Date"], ["x", 8, "A", "2024-04-14"]]
+    prices = [["SKU", "Quantity", "Price", "Discount"], ["A", 99, 5, 0]]
+    path = book({"Prices": prices, **MONTHS, "April": april, "Hidden": [HEADER, *APRIL]})
+    assert read(path, "sheet", "sku", "quantity")[-2:] == [("March", "A", 4), ("April", "A", 8)]
+    with open_table(str(path), FIELDS.score) as table:
+        assert table.place(3) == "sheet 'April', row 3"
+        assert "'March', 'April'" in table.notes[0]
+        assert "'Prices' was not read" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"Year": [HEADER, *sorted(MARCH + APRIL, key=lambda row: row[1])]},
+        {"Sheet3": [HEADER, *MARCH]},
+        {"April (2)": [HEADER, *APRIL]},
+        {"Sheet3": [["SKU", "Quantity"], ["A", 13], ["B", 18]]},
+        {"Sheet3": [HEADER, ["2024-04-30", "A", 13], ["2024-04-30", "B", 18], ["Total", "", 31]]},
+        {"Summary": [HEADER, ["2024-04-30", "any", 31]]},
+    ],
+)
+def test_a_sheet_that_repeats_or_sums_doubles_nothing(book, other):
+    assert sum(read(book(other | MONTHS), "quantity")) == 31
+    assert sum(read(book(MONTHS | other), "quantity")) == 31
+
+
+def test_channels_may_have_a_line_in_common(book):
+    path = book({"Web": [HEADER, *MARCH], "Shop": [HEADER, MARCH[0], *APRIL]})
+    assert sum(read(path, "quantity")) == 32
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"Year": [HEADER, *MARCH, APRIL[0]]}, "count twice"),
+        ({"Summary": [HEADER, ["2024-04-30", "A", 30]]}, "count twice"),
+        ({"Returns": [HEADER, ["2024-04-30", "A", 1]]}, "would count as sales"),
+    ],
+)
+def test_doubtful_sheets_are_refused(book, other, message):
+    with pytest.raises(InputError, match=message):
+        read(book(MONTHS | other), "quantity")
+
+
+def test_merged_cells(book):
+    rows = [["SKU", "Price", "Discount", "Qty"], ["A", 1.125, 2, 1], [None, None, None, 2]]
+    path = book({"S": [*rows, [None, "2,50", 0, 3]]}, ["B4:B5", "C4:C5", "D4:D5"], at=(2, 1))
+    found = read(path, "sku", "price", "discount")
+    assert found == [("A", 1.125, 2), ("A", 1.125, None), (None, 2.5, 0)]
+    with pytest.raises(InputError, match=r"row 3.*merged"):
+        read(book({"S": [["Revenue", "SKU"], [9, "A"], [None, "B"]]}, ["A2:A3"]), "revenue")
+
+
+def test_a_column_of_typed_and_text_cells(book):
+    rows = [["Date", "Price"], [dt.date(2024, 3, 4), 12.345], ["05/03/2024", "1.234"]]
+    found = read(book({"S": rows}), "date", "price", decimal=",", date_order="dmy")
+    assert found == [("2024-03-04", 12.345), ("2024-03-05", 1234)]
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        read(book({"S": rows}), "price")
+
+
+def test_dates_that_were_half_swapped(book):
+    def dates(*cells):
+        return read(book({"S": [["Date"], *([cell] for cell in cells)]}), "date")
+
+    right = ["2024-03-04", "2024-03-09", "2024-03-13"]
+    assert dates(dt.date(2024, 4, 3), dt.date(2024, 9, 3), "13/03/2024") == right
+    assert dates(dt.date(2024, 3, 4), dt.date(2024, 3, 9), "13/03/2024") == right
+    with pytest.raises(InputError, match="day and month swapped"):
+        dates(dt.date(2024, 2, 1), "15/01/2024", "15/12/2024")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "Z1000000"])
+def test_a_stray_far_cell_is_refused(book, cell):
+    with pytest.raises(InputError, match="stray cell"):
+        read(book(MONTHS, cells=[cell]), "sku")
