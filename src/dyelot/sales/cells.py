@@ -23,7 +23,7 @@ MONEY = ("price", "revenue", "discount", "tax", "fees", "refunded_amount", "orde
 AMOUNTS = (*UNITS, *MONEY)
 _IDS = ("sku", "order_id")
 _SAME_ON_EACH_LINE = ("price", "order_total")  # amounts that a merged cell may give to many lines
-_SAMPLE = 1000  # the first lines, in which a proof of the decimal point saves checking the rest
+_SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
 _RETURNS_SHEET = r"(?i)\b(returns?|refunds?|credit notes|retouren|retours)\b"
 _OTHER_SHEET = r"(?i)^(stock|inventory|purchases|purchase orders|budget|forecasts?|targets?)\b"
 
@@ -72,33 +72,40 @@ def _with_amounts(
     if not amounts:
         return _collect(rows)
     if decimal != ",":
-        unsettled = [] if decimal else _unsettled(table, rows, amounts)
-        cells = _with_plain_amounts(rows, list(amounts), unsettled)
+        cells = _with_plain_amounts(table, rows, amounts, decimal)
         if cells is not None:
             return cells
     return _with_spelt_amounts(table, rows, amounts, decimal)
 
 
-def _unsettled(table: Table, rows: pl.LazyFrame, amounts: dict[str, int]) -> list[str]:
+def _with_plain_amounts(
+    table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
+) -> pl.DataFrame | None:
+    """Take the fast path, or return None if some amount in the file is not plainly a number."""
+    sample = rows.head(_SAMPLE).select(*amounts).collect()
+    numbers = {
+        name: plain_amount(
+            pl.col(name),
+            whole=name in UNITS,
+            pointed=sample[name].str.contains(".", literal=True).any(),
+        )
+        for name in amounts
+    }
+    doubts = [pl.col(name).is_not_null() & numbers[name].is_null() for name in amounts]
+    if decimal is None:
+        doubts += [point_may_group(pl.col(name)) for name in _unsettled(table, sample, amounts)]
+    missed = pl.any_horizontal(doubts)
+    if sample.select(missed.any()).item():  # this saves reading it all in vain
+        return None
+    cells = _collect(rows.with_columns(**numbers, missed=missed))
+    return None if cells["missed"].any() else cells.drop("missed")
+
+
+def _unsettled(table: Table, sample: pl.DataFrame, amounts: dict[str, int]) -> list[str]:
     """Return the amounts in which a point might yet turn out to group thousands."""
     if table.typed:  # a typed number proves nothing about the text beside it
         return [name for name, column in amounts.items() if not table.is_numeric(column)]
-    sample = rows.head(_SAMPLE).select(*amounts).collect()
     return [] if settles_point(pl.concat(sample.get_columns())) else list(amounts)
-
-
-def _with_plain_amounts(
-    rows: pl.LazyFrame, names: list[str], unsettled: list[str]
-) -> pl.DataFrame | None:
-    """Take the fast path, or return None if some amount is not plainly a number."""
-    numbers = {name: plain_amount(pl.col(name), whole=name in UNITS) for name in names}
-    missed = [pl.col(name).is_not_null() & numbers[name].is_null() for name in names]
-    missed += [point_may_group(pl.col(name)) for name in unsettled]
-    flagged = rows.with_columns(**numbers, missed=pl.any_horizontal(missed))
-    if _collect(flagged.head(_SAMPLE))["missed"].any():  # this saves reading it all in vain
-        return None
-    cells = _collect(flagged)
-    return None if cells["missed"].any() else cells.drop("missed")
 
 
 def _with_spelt_amounts(

@@ -24,14 +24,15 @@ _SCIENTIFIC = r"^-?(\d+(?:\.\d+)?[eE][+-]?\d\d?)$"
 _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
-def plain_amount(text: pl.Expr, *, whole: bool) -> pl.Expr:
-    """The fast path: read `12` or `-3.5`, and give null for what needs `parse_amounts`."""
-    number = text.cast(pl.Float64, strict=False)
+def plain_amount(text: pl.Expr, *, whole: bool, pointed: bool = False) -> pl.Expr:
+    """The fast path: read `12` or `-3.5`, and give null for what needs `parse_amounts`.
+
+    A `whole` number may be spelt `3.0000` only if `pointed`, which is slower.
+    """
+    number = text.cast(pl.Int64 if whole and not pointed else pl.Float64, strict=False)
     likely = number.abs() < LARGEST
-    if whole:
-        return pl.when(likely & (number == number.floor())).then(
-            number.cast(pl.Int64, strict=False)
-        )
+    if whole and pointed:
+        return pl.when(likely, number == number.floor()).then(number.cast(pl.Int64, strict=False))
     return pl.when(likely).then(number)
 
 
