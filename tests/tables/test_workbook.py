@@ -1,4 +1,5 @@
 import datetime as dt
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -110,3 +111,47 @@ def test_dates_that_were_half_swapped(book):
 def test_a_stray_far_cell_is_refused(book, cell):
     with pytest.raises(InputError, match="stray cell"):
         read(book(MONTHS, cells=[cell]), "sku")
+
+
+def test_long_ids(book):
+    long = "576461413038785752"
+    assert read(book({"S": [["SKU"], [long], [2**53 - 1]]}), "sku") == [long, str(2**53 - 1)]
+    with pytest.raises(InputError, match="rounded"):
+        read(book({"S": [["SKU"], [int(long)]]}), "sku")
+
+
+def ods(path, *rows):
+    spaces = (
+        f'xmlns:{space}="urn:oasis:names:tc:opendocument:xmlns:{space}:1.0"'
+        for space in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def test_ods(tmp_path):
+    def row(*cells, more=""):
+        return f"<table:table-row {more}>{''.join(cells)}</table:table-row>"
+
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    gap = '<table:table-cell table:number-columns-repeated="1000"/>'
+    rows = (
+        row(cell("SKU"), cell("Qty")),
+        row(cell("A", 'table:number-rows-spanned="2"'), cell(1)),
+        row("<table:covered-table-cell/>", cell(2)),
+        row(gap, more='table:number-rows-repeated="1000000"'),
+    )
+    assert read(ods(tmp_path / "a.ods", *rows), "sku", "quantity") == [("A", 1), ("A", 2)]
+    with pytest.raises(InputError, match="stray cell"):
+        read(ods(tmp_path / "a.ods", *rows, row(gap, cell("x"))), "sku")

@@ -9,6 +9,7 @@ import polars as pl
 from dyelot.errors import InputError, suggestion
 from dyelot.tables.table import ROW, SHEET, Table
 
+LARGEST_EXACT = 2.0**53  # a float holds every whole number up to here
 _MOST_QUOTED = 40  # of a header's columns, and of each one's characters, in a message
 
 
@@ -145,6 +146,9 @@ def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int
     plus = ids.str.slice(-len("+12"), 1) == "+"  # far cheaper than the pattern
     suspects = rows.lazy().select(ROW, field).filter(plus).collect(engine="streaming")
     rounded = suspects.filter(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"))
+    if table.number_rows and rounded.is_empty():  # a workbook's numbers are floats
+        long = rows.filter(ids.cast(pl.Float64, strict=False) > LARGEST_EXACT)
+        rounded = long if long.is_empty() else long.filter(table.is_number(column))
     if not rounded.is_empty():
         raise table.fault(
             rounded[ROW][0],

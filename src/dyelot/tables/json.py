@@ -13,7 +13,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.tables import limits
-from dyelot.tables.fields import plain
+from dyelot.tables.fields import LARGEST_EXACT, plain
 from dyelot.tables.records import Record, from_records
 from dyelot.tables.table import HeaderScore, Table
 
@@ -27,7 +27,7 @@ _HOLDERS = {
     **dict.fromkeys(("variants", "variations", "skus"), "product"),
 }
 _ENTRY = "\0"  # parts an array's name from its entries' field, until all the fields are known
-_EXACT = 2**53  # a float holds every whole number up to here
+_NOT_TEXT = {dict, list, bool}
 
 
 class _Fraction(str):
@@ -39,7 +39,7 @@ class _Fraction(str):
 def _fraction(spelling: str) -> str:
     if "e" in spelling or "E" in spelling:  # Java writes a barcode as 8.712345678901E12
         number = float(spelling)
-        if number.is_integer() and abs(number) < _EXACT:
+        if number.is_integer() and abs(number) < LARGEST_EXACT:
             return str(int(number))
     return _Fraction(spelling)
 
@@ -166,7 +166,7 @@ def _table(name: str, objects: _Objects, unit: str) -> Table:
 
 def _rows(name: str, found: _Object) -> list[Record]:
     """Return an object as one row, or as a row for each of its variants or lines."""
-    if all(isinstance(value, str) or value is None for value in found.values()):
+    if _NOT_TEXT.isdisjoint(map(type, found.values())):
         return [found]
     fields = _flat(found)
     key = _array_of_rows(name, fields)

@@ -1,7 +1,6 @@
 """Make a table of records that each name their own fields, as those of JSON and XML do."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 import polars as pl
 
@@ -11,7 +10,7 @@ from dyelot.tables.table import Table, by_position
 
 Record = dict[str, str | None]
 
-_CHUNK = 10_000  # records held as Python objects at a time
+_CHUNK = 200_000  # cells held as Python objects at a time
 
 
 def from_records(
@@ -21,7 +20,7 @@ def from_records(
     columns: dict[str, None] = {}
     chunks = []
     height = filled = 0
-    while chunk := list(islice(records, _CHUNK)):
+    for chunk in _chunks(records):
         columns |= dict.fromkeys(key for record in chunk for key in record)
         height += len(chunk)
         filled += sum(map(len, chunk))
@@ -33,6 +32,18 @@ def from_records(
         raise InputError(f"{name} {if_none}")
     rows = by_position(pl.concat(chunks, how="diagonal").lazy())
     return Table(name, list(columns), rows, place, typed=True)
+
+
+def _chunks(records: Iterator[Record]) -> Iterator[list[Record]]:
+    chunk, cells = [], 0
+    for record in records:
+        chunk.append(record)
+        cells += len(record) + 1
+        if cells >= _CHUNK:
+            yield chunk
+            chunk, cells = [], 0
+    if chunk:
+        yield chunk
 
 
 def _refuse_vast(name: str, height: int, width: int, filled: int) -> None:

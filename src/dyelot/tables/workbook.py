@@ -8,19 +8,23 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.tables import limits
+from dyelot.tables.ods import outline_ods
+from dyelot.tables.outline import Merge, refuse_vast
 from dyelot.tables.repeats import without_repeats
 from dyelot.tables.sheets import Sheet, align, fitting_sheets, main_sheet
 from dyelot.tables.table import HEADER_ROWS, ROW, SHEET, HeaderScore, Table, best_header
-from dyelot.tables.xlsx import Merge, survey
+from dyelot.tables.xlsx import outline_xlsx
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
+
+_BROKEN = (BadZipFile, KeyError, NotImplementedError, ParseError, ValueError, zlib.error)
 
 
 def read_workbook(
@@ -51,16 +55,28 @@ def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", lis
     import fastexcel
 
     try:
-        merges = survey(path, name) if is_zipfile(path) else None
+        merges = _checked_merges(path, name) if is_zipfile(path) else None
         book = fastexcel.read_excel(path.read_bytes())
-        if merges is None:
+        if merges is None:  # XLS, whose sheets are small
             merges = {title: [] for title in book.sheet_names}
         cells = {title: _cells(book, title, "string") for title in merges}
-    except (fastexcel.FastExcelError, BadZipFile, KeyError, ParseError, zlib.error) as error:
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *_BROKEN) as error:
         why = str(error).splitlines()[0]
         raise InputError(f"{name} is not a readable workbook: {why}") from None
     sheets = [_sheet(name, title, cells[title], merges[title], score) for title in cells]
     return book, [sheet for sheet in sheets if not sheet.rows.is_empty()]
+
+
+def _checked_merges(path: Path, name: str) -> dict[str, list[Merge]]:
+    """Return the merges of an XLSX or ODS file by sheet, or raise if it is past a limit."""
+    with ZipFile(path) as book:
+        unpacked = sum(part.file_size for part in book.infolist())
+        limits.refuse_over(name, unpacked, limits.MOST_WORKBOOK, "bytes when unpacked")
+        outlines = outline_ods(book) if "content.xml" in book.namelist() else outline_xlsx(book)
+    refuse_vast(name, outlines)
+    return {title: sheet.merges for title, sheet in outlines.items()}
 
 
 def _cells(book: "ExcelReader", title: str, kind: Literal["string", "boolean"]) -> pl.DataFrame:

@@ -1,95 +1,71 @@
-"""What the reader of workbooks does not tell: how far cells reach, and which are merged.
-
-It lays out a sheet's whole rectangle in memory, and aborts the process if that fails. So the XML
-is searched first, as text, which is many times faster than parsing it.
-"""
+"""Outline the sheets of an XLSX workbook. Its XML is searched as text, which is far faster."""
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import PurePosixPath
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import polars as pl
 
-from dyelot.errors import InputError
 from dyelot.tables import limits
+from dyelot.tables.outline import Merge, Outline
 
 _BLOCK = 1 << 22
-_PLACE = r"""\br=["']([A-Z]{1,3})(\d{1,9})["']"""
-_FILLED_CELL = r"[<:]c(?: [^<>]*[^/<>])?><[^/]"
-_SHARED_CELL = r"""t=["']s["'][^<>]*><(?:\w+:)?v>\d{1,9}"""
+_CELL = r"[<:]c(?: [^<>]*[^/<>])?>\s*<[^/]"  # the start of one that is filled
+_PLACE_FIRST = '<c r="'
+_PLACE = r"""\br=["']([A-Z]{1,3}\d{1,9})["']"""
+_ROW_NUMBER = r"""row [^<>]*\br=["'](\d{1,9})"""
+_SHARED_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
 _MERGE = re.compile(r"""mergeCell ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
 _LETTERS = 26
 
 
-class Merge(NamedTuple):
-    """The first column of some merged cells, counted from 0."""
-
-    column: int
-    top: int
-    bottom: int
-
-
-def survey(path: Path, name: str) -> dict[str, list[Merge]] | None:
-    """Return the merges of each visible sheet by its title, or raise for a workbook past a limit.
-
-    Gives None for an ODS file, which is a ZIP of other parts.
-    """
-    with ZipFile(path) as book:
-        unpacked = sum(part.file_size for part in book.infolist())
-        limits.refuse_over(name, unpacked, limits.MOST_WORKBOOK, "bytes when unpacked")
-        if "xl/workbook.xml" not in book.namelist():
-            return None
-        lengths = _shared_lengths(book)
-        longest = lengths.to_numpy().max(initial=0)
-        merges = {}
-        cells = shared = 0
-        for title, part in _visible_parts(book).items():
-            sheet = _Sheet()
-            for block in _blocks(book, part):
-                sheet.add(block)
-            sheet.refuse_stray(f"{name}, sheet {title!r}")
-            cells += sheet.cells
-            limits.refuse_over(name, cells, limits.MOST_WORKBOOK_CELLS, "cells")
-            if shared + int(longest) * sheet.filled > limits.MOST_REPEATED:
-                shared += _shared_bytes(book, part, lengths)
-                limits.refuse_over(name, shared, limits.MOST_REPEATED, "bytes of text")
-            merges[title] = sheet.merges
-        return merges
+def outline_xlsx(book: ZipFile) -> dict[str, Outline]:
+    """Return each visible sheet's outline by its title."""
+    lengths = _shared_lengths(book)
+    longest = int(lengths.to_numpy().max(initial=0))
+    parts = _visible_parts(book)
+    outlines = {title: Outline() for title in parts}
+    for title, sheet in outlines.items():
+        for block in _blocks(book, parts[title]):
+            _add_block(sheet, block)
+    if longest * sum(sheet.filled for sheet in outlines.values()) > limits.MOST_REPEATED:
+        for title, sheet in outlines.items():
+            sheet.text_bytes = _shared_bytes(book, parts[title], lengths)
+    return outlines
 
 
-class _Sheet:
-    """What has been seen of a sheet's XML."""
+def _add_block(sheet: Outline, block: str) -> None:
+    if "mergeCell " in block:
+        for letters, top, bottom in _MERGE.findall(block):
+            sheet.merges.append(Merge(_column_number(letters), int(top) - 1, int(bottom) - 1))
+    cells = _found(block, _CELL)
+    sheet.filled += cells.len()
+    places = _places(cells)
+    if places.has_nulls():
+        _add_unplaced(sheet, block)
+    rows = places.str.strip_chars_start(ascii_uppercase).cast(pl.Int64).drop_nulls()
+    sheet.height = max(sheet.height, int(rows.to_numpy().max(initial=0)))
+    for letters in places.str.strip_chars_end(digits).drop_nulls().unique():
+        sheet.width = max(sheet.width, _column_number(letters) + 1)
 
-    def __init__(self) -> None:
-        self.filled = 0
-        self.last_row = 0
-        self.last_column = "A"
-        self.merges: list[Merge] = []
 
-    @property
-    def cells(self) -> int:
-        return self.last_row * (_column_number(self.last_column) + 1)
+def _places(cells: pl.Series) -> pl.Series:
+    """Return the likes of `B12` from the starts of cells. Nearly every program writes it first."""
+    if cells.str.starts_with(_PLACE_FIRST).all():
+        return cells.str.split_exact('"', 1).struct[1]
+    return cells.str.extract(_PLACE)
 
-    def add(self, block: str) -> None:
-        if "mergeCell " in block:
-            for letters, top, bottom in _MERGE.findall(block):
-                self.merges.append(Merge(_column_number(letters), int(top) - 1, int(bottom) - 1))
-        tags = _found(block, _FILLED_CELL)
-        self.filled += tags.len()
-        letters, rows = tags.str.extract_groups(_PLACE).struct.unnest().drop_nulls().get_columns()
-        if not rows.is_empty():
-            self.last_row = max(self.last_row, int(rows.cast(pl.Int64).to_numpy().max()))
-            self.last_column = max(self.last_column, *letters.unique(), key=_column_number)
 
-    def refuse_stray(self, where: str) -> None:
-        if limits.is_too_sparse(self.cells, self.filled):
-            raise InputError(
-                f"{where}: a stray cell stands far from the table, which thus reaches to column "
-                f"{self.last_column} and row {self.last_row}. Delete it: Ctrl+End leads there."
-            )
+def _add_unplaced(sheet: Outline, block: str) -> None:
+    """Measure cells that do not say where they are: each follows the one before it."""
+    rows = pl.Series(block.split("row>"))
+    numbered = rows.str.extract(_ROW_NUMBER).cast(pl.Int64).drop_nulls()
+    sheet.height = int(numbered.to_numpy().max(initial=sheet.height + rows.len()))
+    widths = rows.str.count_matches(r"[<:]c[ />]")
+    sheet.width = int(widths.to_numpy().max(initial=sheet.width))
 
 
 def _column_number(letters: str) -> int:
