@@ -5,6 +5,7 @@ import pytest
 import xlsxwriter
 
 from dyelot import InputError
+from dyelot.tables.fields import Fields
 from dyelot.tables.read import open_table
 from tests.tables.test_cells import FIELDS, read
 
@@ -71,6 +72,7 @@ def test_channels_may_have_a_line_in_common(book):
     [
         ({"Year": [HEADER, *MARCH, APRIL[0]]}, "count twice"),
         ({"Summary": [HEADER, ["2024-04-30", "A", 30]]}, "count twice"),
+        ({"May": [["Date", "Thing", "Quantity"], ["2024-05-01", "A", 1]]}, "one heading"),
         ({"Returns": [HEADER, ["2024-04-30", "A", 1]]}, "would count as sales"),
     ],
 )
@@ -155,3 +157,10 @@ def test_ods(tmp_path):
     assert read(ods(tmp_path / "a.ods", *rows), "sku", "quantity") == [("A", 1), ("A", 2)]
     with pytest.raises(InputError, match="stray cell"):
         read(ods(tmp_path / "a.ods", *rows, row(gap, cell("x"))), "sku")
+
+
+def test_a_sheet_without_a_mapped_column_is_not_read(book):
+    sales = [["When", "SKU", "Qty", "Price"], ["2024-03-14", "A", 1, 5]]
+    path = book({"Sales": sales, "Products": [["SKU", "Price"], ["B", 6]]})
+    with open_table(str(path), Fields(FIELDS.usual, {"date": "When"}).score) as table:
+        assert table.rows.collect().height == 1

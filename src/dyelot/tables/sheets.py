@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.tables.fields import plain
 from dyelot.tables.table import Header, HeaderScore
 
@@ -13,7 +14,8 @@ _KEYS = (
     "sku",
     "image",
 )  # a sheet that lacks one of the main sheet's is about something else
-_FEWEST_SHARED = 2  # fields that two sheets of one table have in common
+_ENOUGH_KEYS = 2  # to tell by themselves that two sheets hold the same kind of rows
+_FEWEST_TO_COMPARE = 3  # headings, for two headers to be alike but for one
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,15 @@ def main_sheet(sheets: list[Sheet], score: HeaderScore) -> Sheet:
     return max(sheets, key=lambda sheet: (len(_keys(sheet, score)), sheet.header.score))
 
 
-def fitting_sheets(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> list[Sheet]:
+def fitting_sheets(name: str, sheets: list[Sheet], main: Sheet, score: HeaderScore) -> list[Sheet]:
     """Return the sheets that hold the same kind of rows as `main`, itself included."""
-    return [sheet for sheet in sheets if sheet is main or _fits(sheet, main, score)]
+    fitting = []
+    for sheet in sheets:
+        if sheet is main or _fits(sheet, main, score):
+            fitting.append(sheet)
+        else:
+            _refuse_renamed(name, sheet, main)
+    return fitting
 
 
 def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[str], list[Sheet]]:
@@ -62,11 +70,27 @@ def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[st
 def _fits(sheet: Sheet, main: Sheet, score: HeaderScore) -> bool:
     if not main.header.score:
         return sheet.header.cells == main.header.cells
-    if not _keys(sheet, score) >= _keys(main, score):
+    keys = _keys(main, score)
+    if not _keys(sheet, score) >= keys:
         return False
     places = _places(sheet.header.cells, main.header.cells, score)
     shared = [main.header.cells[place] for place in places if place is not None]
-    return score(shared) >= min(_FEWEST_SHARED, main.header.score)
+    # A key that the user has mapped is not among `keys`, so the other fields must tell.
+    return len(keys) >= _ENOUGH_KEYS or score(shared) > main.header.score / 2
+
+
+def _refuse_renamed(name: str, sheet: Sheet, main: Sheet) -> None:
+    """Raise for a sheet that does not fit only because one heading is in other words."""
+    ours, theirs = sheet.header.cells, main.header.cells
+    if len(ours) != len(theirs) or len(ours) < _FEWEST_TO_COMPARE:
+        return
+    unlike = [(a, b) for a, b in zip(ours, theirs, strict=True) if plain(a) != plain(b)]
+    if len(unlike) == 1:
+        heading, usual = unlike[0]
+        raise InputError(
+            f"{name}: the sheet {sheet.title!r} has {heading!r} where {main.title!r} has "
+            f"{usual!r}. Give them one heading, or hide the sheet that should not be read."
+        )
 
 
 def _keys(sheet: Sheet, score: HeaderScore) -> set[str]:

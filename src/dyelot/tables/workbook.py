@@ -40,7 +40,7 @@ def read_workbook(
     main = main_sheet(sheets, score)
     if one_sheet:
         _refuse_twins(name, sheets, main)
-    fitting = [main] if one_sheet else fitting_sheets(sheets, main, score)
+    fitting = [main] if one_sheet else fitting_sheets(name, sheets, main, score)
     header, aligned = align(fitting, main, score)
     read, reasons = without_repeats(name, aligned)
     if reasons:  # the columns that only those had must go too
