@@ -54,7 +54,7 @@ def listing(path):
 
 
 def sales(path):
-    return read_sales(str(path), Settings(timezone="Europe/Amsterdam"), []).height
+    return read_sales(str(path), Settings(timezone="Europe/Amsterdam")).lines.height
 
 
 SEEDS = {

@@ -8,7 +8,8 @@ import pytest
 
 from dyelot import InputError, Settings
 from dyelot.jobs.undo import undo
-from dyelot.sales.read import LINE, read_sales
+from dyelot.sales.lines import LINE
+from dyelot.sales.read import read_sales
 from tests.pictures import RED, write_shirts
 from tests.running import load, sell, table, tables, trends, write
 
@@ -218,7 +219,7 @@ def test_an_export_speaks_only_for_its_own_days(tmp_path, store, later, units):
             [(1, 10, None)] * 2,
         ),
         (
-            'date,order,sku,price,total\n2024-01-01,1,a,"1,234.50","1,234.90"\n2024-01-01,1,b,"1,234.50","1,234.90"\n',
+            'date,order,sku,price,total\n2024-01-01,1,a,"1,234.50","2,469.90"\n2024-01-01,1,b,"1,234.50","2,469.90"\n',
             [(1, 1234.5, None)] * 2,
         ),
         ("date,sku,amount\n2024-01-01,a,$10\n2024-01-02,a,-10\n", [(-1, -10, "$"), (1, 10, "$")]),
@@ -246,7 +247,7 @@ def test_amounts_and_doubts(tmp_path, store, text, expected):
 
 def priced(tmp_path, text, **sales):
     source = write(tmp_path / "s.csv", text)
-    lines = read_sales(str(source), Settings().override(sales=sales), [])
+    lines = read_sales(str(source), Settings().override(sales=sales)).lines
     assert lines.columns == list(LINE)
     assert lines.select("price", "discount").dtypes == [pl.Float64, pl.Float64]
     return lines.select("revenue", "price", "discount").rows()
@@ -279,9 +280,10 @@ def test_a_discount_lowers_a_sale_and_shrinks_a_refund(tmp_path, cells, expected
         ("price,Discount Amount", "-40,5", {}, (-35, -40, 5)),
         ("price,Discount Amount", "40,5", {"discount": ""}, (40, 40, None)),
         ("price,revenue,Discount Amount", "40,38,5", {}, (38, 40, 5)),
-        ("price,Discount", "40,5", {}, (40, 40, None)),
+        ("price,Discount", "40,5", {"discount": ""}, (40, 40, None)),
+        ("price,Discount", "40,5%", {}, (38, 40, 2)),
         ("price,Discount", "40,5", {"discount": "Discount"}, (35, 40, 5)),
-        ("price,Line Discount %", "40,5", {}, (40, 40, None)),
+        ("price,Line Discount %", "40,5", {}, (38, 40, 2)),
         ("price,Line Discount %,Line Discount", "40,5,2", {}, (38, 40, 2)),
     ],
 )

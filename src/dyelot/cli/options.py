@@ -71,12 +71,18 @@ def palette_flags(method: str | None, colours: str | None, keep_background: bool
     return {"method": method, "colours": colours, "keep_background": keep_background or None}
 
 
-def table_flags(pairs: list[str] | None, encoding: str | None, order: str | None) -> dict[str, Any]:
-    """Gather the flags that say how to read a table."""
-    columns = {}
-    for pair in pairs or ():
-        field, equals, column = pair.partition("=")
+def pairs(texts: list[str] | None, flag: str, form: str) -> dict[str, str]:
+    """Split the values of a repeated flag at their equals signs."""
+    found = {}
+    for text in texts or ():
+        key, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"--map takes FIELD=COLUMN, not {pair!r}")
-        columns[field.strip()] = column.strip()
+            raise InputError(f"{flag} takes {form}, not {text!r}")
+        found[key.strip()] = value.strip()
+    return found
+
+
+def table_flags(maps: list[str] | None, encoding: str | None, order: str | None) -> dict[str, Any]:
+    """Gather the flags that say how to read a table."""
+    columns = pairs(maps, "--map", "FIELD=COLUMN")
     return {"map": columns, "encoding": encoding, "date_order": order}

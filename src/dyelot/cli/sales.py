@@ -25,6 +25,10 @@ def sales(
         ),
     ] = None,
     columns: options.Map = None,
+    means: Annotated[
+        list[str] | None,
+        Option(metavar="WORD=sale|return|refunded|none", help="Of a status or a row type."),
+    ] = None,
     timezone: Annotated[
         str | None, Option(metavar="NAME", help="The shop's. [default: as written]")
     ] = None,
@@ -32,7 +36,7 @@ def sales(
         str | None, Option(metavar="CODE", help="For lines that name none.")
     ] = None,
     overlap: Annotated[
-        str | None, Option(metavar="check|add|replace", help="For shared days without order ids.")
+        str | None, Option(metavar="check|add|replace", help="For exports that share days.")
     ] = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
@@ -42,7 +46,8 @@ def sales(
 ) -> None:
     """Load sales, counting each once. Where exports differ, the later prevails.
 
-    The fields are date, sku, quantity, price, discount, revenue, currency, order_id and channel.
+    The main fields are date, sku, quantity, price, discount, revenue, currency, order_id, channel,
+    status and type.
     """
     flags = {
         "source": source or None,
@@ -50,6 +55,7 @@ def sales(
         "currency": currency,
         "overlap": overlap,
         "decimal": decimal,
+        "meanings": options.pairs(means, "--means", "WORD=MEANING"),
     }
     table = options.table_flags(columns, encoding, date_order)
     settings = options.settings_from(

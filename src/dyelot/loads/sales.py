@@ -6,16 +6,18 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.remote.copies import existing
-from dyelot.sales.columns import USUAL
+from dyelot.sales.columns import USUAL, find_dialect
 from dyelot.sales.history import Export, add_export, feed_pointers
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
 from dyelot.sales.rebuild import rebuild_sales
 from dyelot.sales.totals import describe_sales
+from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 from dyelot.tables.fields import Fields
@@ -23,23 +25,34 @@ from dyelot.urls import public_location
 
 
 def _recognise(path: Path, header: Sequence[str]) -> float:
-    fields = Fields(USUAL, {}).present(header)
+    fields = Fields(find_dialect(header).fields, {}).present(header)
     if not {"date", "sku"} <= fields:
         return 0
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
+def _sources(settings: Settings) -> list[str]:
+    if not settings.sales.source:
+        raise InputError("name the files of sales, here or as `source` under [sales]")
+    return existing(settings.sales.source, settings.downloads)
+
+
+def _preview(settings: Settings) -> list[Reading]:
+    return [read_sales(source, settings).reading for source in _sources(settings)]
+
+
 def _load(load: Load) -> None:
     run, sales = load.run, load.settings.sales
-    if not sales.source:
-        raise InputError("name the files of sales, here or as `source` under [sales]")
-    for number, source in enumerate(existing(sales.source, load.settings.downloads)):
-        lines = read_sales(source, load.settings, load.notes)
+    readings = []
+    for number, source in enumerate(_sources(load.settings)):
+        file = read_sales(source, load.settings)
         export = Export(number, public_location(source), sales.overlap, undated=not load.dated)
-        new = add_export(load.writer, run, export, lines)
+        new = add_export(load.writer, run, export, file.lines)
         run.computed += new
-        run.reused += lines.height - new
+        run.reused += file.lines.height - new
+        readings.append(file.reading)
     load.facts["Read"] = f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
+    load.tell(readings)
 
 
 def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
@@ -52,7 +65,12 @@ def _review(load: Load) -> None:
     changes = load.writer.changes
     lines = changes.read("sales").filter(feed=load.run.name)
     matched, notes = match_skus(lines, changes.read("skus")).describe()
-    load.facts |= describe_sales(lines) | matched
+    held = describe_sales(lines)
+    load.facts["In the feed"] = held.pop("Lines")
+    for title, total in held.items():
+        if load.facts.get(title) != total:
+            load.facts[f"{title} in the feed"] = total
+    load.facts |= matched
     load.notes += notes + _outranked(load)
 
 
@@ -83,6 +101,7 @@ SALES = LoadKind(
     series=lambda settings: settings.sales.feed,
     headings=USUAL,
     recognise=_recognise,
+    preview=_preview,
     load=_load,
     logs=("sales",),
     rebuild=rebuild_sales,

@@ -18,11 +18,11 @@ from dyelot.tables.fields import refuse_rounded_ids, unquoted, without_float_poi
 from dyelot.tables.spellings import distinct_spellings, looked_up
 from dyelot.tables.table import ROW, SHEET, Table
 
-UNITS = ("quantity", "refunded_quantity", "cancelled_quantity")
-MONEY = ("price", "revenue", "discount", "tax", "fees", "refunded_amount", "order_total")
+UNITS = ("quantity", "net_quantity", "refunded_quantity", "cancelled_quantity")
+MONEY = ("price", "revenue", "discount", "refunded_amount", "order_discount")
 AMOUNTS = (*UNITS, *MONEY)
 _IDS = ("sku", "order_id")
-_SAME_ON_EACH_LINE = ("price", "order_total")  # amounts that a merged cell may give to many lines
+_SAME_ON_EACH_LINE = ("price",)  # amounts that a merged cell may give to many lines
 _SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
 _RETURNS_SHEET = r"(?i)\b(returns?|refunds?|credit notes|retouren|retours)\b"
 _OTHER_SHEET = r"(?i)^(stock|inventory|purchases|purchase orders|budget|forecasts?|targets?)\b"

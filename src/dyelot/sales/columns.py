@@ -1,87 +1,99 @@
-"""Which columns of a file of sales are which fields."""
+"""Which columns of a file of sales are which fields, by their headings."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
+from dyelot.sales.across import dates_down
 from dyelot.sales.dialects import DIALECTS
 from dyelot.sales.dialects.dialect import Dialect
-from dyelot.sales.dialects.usual import USUAL_LINES
-from dyelot.tables.amounts import amount_sizes
-from dyelot.tables.fields import Fields, missing_field, plain, select_fields
+from dyelot.sales.dialects.usual import FIELDS
+from dyelot.sales.sheet import Sheet
+from dyelot.sales.words import bare_heading
+from dyelot.settings import SalesSettings
+from dyelot.tables.fields import Fields, missing_field
 from dyelot.tables.table import Table
 
-USUAL = USUAL_LINES.fields
+USUAL = FIELDS
 
-_VAGUE_TOTALS = ("total", "totalprice", "amount")  # could be a line's or its order's
-_SAMPLE = 5000  # the first lines, which decide between the two
-_ORDERS_TO_TELL = 5  # fewer may repeat a total by chance
-_ROUNDING = 0.02  # a line's total is nearer than this to its quantity times its price
-
-
-def find_dialect(table: Table) -> Dialect:
-    """Return the first dialect that fits a table's header."""
-    return next(dialect for dialect in DIALECTS if dialect.fits(table.header))
+_DISCOUNT = re.compile(r"discount|^disc\b|rabatt|remise|korting|descuento|sconto", re.IGNORECASE)
+_NOT_A_LINES = re.compile(
+    r"code|name|reason|type|order|cart|ship|tax|coupon|\bid\b|before|after|price|\bvor\b|nach",
+    re.IGNORECASE,
+)
 
 
-def find_columns(table: Table, dialect: Dialect, mapped: Mapping[str, str]) -> dict[str, int]:
-    """Return the position of each field that the table has."""
-    fields = Fields(dialect.fields, mapped)
-    columns = fields.locate(_without_discount_rates(table, fields))
+def find_dialect(header: Sequence[str]) -> Dialect:
+    """Return the first dialect that fits a header."""
+    return next(dialect for dialect in DIALECTS if dialect.fits(header))
+
+
+def header_score(mapped: Mapping[str, str], cells: Sequence[str]) -> float:
+    """Count the fields that a row would provide as the header."""
+    return Fields(find_dialect(cells).fields, mapped).score(cells)
+
+
+def open_sheet(table: Table, settings: SalesSettings) -> Sheet:
+    """Find the dialect, and the fields that the headings name."""
+    dialect = find_dialect(table.header)
+    if dialect.refusal:
+        raise InputError(f"{table.name} is {dialect.name}: {dialect.refusal}.")
+    fields = Fields(dialect.fields, settings.map)
+    columns = _locate(table, fields, dialect)
     if not columns:  # its first line may be a customer's, so none of it is quoted
         raise InputError(
             f"{table.name} has no header that names date and sku. Add one, or pass --map "
             "date=COLUMN --map sku=COLUMN."
         )
-    for field in ("date", "sku"):
-        if field not in columns:
-            raise missing_field(table, field)
-    if "revenue" not in mapped and _is_order_total(table, columns):
-        del columns["revenue"]
+    if "sku" not in columns:
+        raise missing_field(table, "sku")
+    sheet = Sheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
+    for field, column in columns.items():
+        sheet.use(field, column)
+    if "quantity" not in columns and "net_quantity" in columns:
+        sheet.use("quantity", sheet.columns.pop("net_quantity"))
+        del sheet.reading.columns["net_quantity"]
+        _forget_refunds(sheet)
+    if not (dialect.is_vendors or columns.keys() & {"discount", "discount_percent"}):
+        _find_discount(sheet)
+    if "date" not in columns and not dates_down(sheet):
+        raise missing_field(table, "date")
+    return sheet
+
+
+def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
+    """A heading that is a field's name but for a qualifier serves if no other does."""
+    # In `plain` spelling, `Line discount %` would pass for an amount.
+    mapped = set(fields.mapped.values())
+    header = [cell if cell in mapped else cell.replace("%", " percent") for cell in table.header]
+    columns = fields.locate(replace(table, header=header))
+    if dialect.is_vendors:
+        return columns
+    bare = [bare_heading(cell) for cell in header]
+    for field in fields.usual:
+        if field not in columns and field not in fields.mapped:
+            free = [i for i in range(len(bare)) if i not in columns.values()]
+            found = [i for name in fields.names(field) for i in free if bare[i] == name]
+            if found:
+                columns[field] = found[0]
     return columns
 
 
-def _without_discount_rates(table: Table, fields: Fields) -> Table:
-    """Blank a heading such as `Line discount %`, which in `plain` spelling passes for an amount."""
-    if "discount" not in fields.usual or "discount" in fields.mapped:
-        return table
-    names = fields.names("discount")
-    header = ["" if "%" in cell and plain(cell) in names else cell for cell in table.header]
-    return replace(table, header=header)
+def _forget_refunds(sheet: Sheet) -> None:
+    for field in ("refunded_quantity", "cancelled_quantity"):
+        if field in sheet.columns:
+            sheet.forget(field, "the quantity is net already")
+            del sheet.columns[field]
 
 
-def _is_order_total(table: Table, columns: dict[str, int]) -> bool:
-    """Whether a column called just `Total` repeats an order's total on each of its lines."""
-    if "revenue" not in columns or "order_id" not in columns:
-        return False
-    heading = table.header[columns["revenue"]]
-    if plain(heading) not in _VAGUE_TOTALS:
-        return False
-    sample = select_fields(table, columns).head(_SAMPLE).collect()
-    lines = sample.filter(pl.len().over("order_id") > 1)
-    orders = lines.group_by("order_id").agg(repeats=pl.col("revenue").drop_nulls().n_unique() == 1)
-    if orders.is_empty() or not orders["repeats"].all():
-        return False
-    if "price" in columns:
-        return not _totals_follow_prices(lines)
-    if orders.height >= _ORDERS_TO_TELL:
-        raise InputError(
-            f"{table.name}: {heading!r} is the same on all the lines of an order, so it "
-            "may be the order's total. If it is each line's, pass --map "
-            f"revenue={heading}. If not, pass --map revenue= to leave it out."
-        )
-    return False
-
-
-def _totals_follow_prices(lines: pl.DataFrame) -> bool:
-    """Whether each total that is stated is its line's quantity times its price."""
-    lines = lines.drop_nulls("revenue")
-    totals = amount_sizes(lines["revenue"])
-    if totals.has_nulls():
-        return False
-    expected = amount_sizes(lines["price"])
-    if "quantity" in lines.columns:
-        expected *= amount_sizes(lines["quantity"])
-    return ((totals - expected).abs() < _ROUNDING).all()
+def _find_discount(sheet: Sheet) -> None:
+    """Take up a column that is some discount. `arithmetic` tells which kind."""
+    if sheet.settings.map.keys() & {"discount", "discount_percent"}:
+        return
+    for column, heading in enumerate(sheet.table.header):
+        is_free = column not in sheet.columns.values()
+        if is_free and _DISCOUNT.search(heading) and not _NOT_A_LINES.search(heading):
+            sheet.use("discount_percent" if "%" in heading else "some_discount", column)
+            return

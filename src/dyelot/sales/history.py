@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.sales.lines import LINE
 from dyelot.sales.precedence import ranked_exports
-from dyelot.sales.read import LINE
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS, scan_as, shaped

@@ -5,47 +5,68 @@ from collections.abc import Collection
 import polars as pl
 
 from dyelot.sales.cells import AMOUNTS
+from dyelot.sales.meanings import RETURNED, VOID
+from dyelot.sales.sheet import Sheet
 from dyelot.tables.amounts import CURRENCY_CODES
+from dyelot.tables.fields import plain
 from dyelot.tables.spellings import looked_up
+from dyelot.tables.table import SHEET
 
-_VOID = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed)$"
+LINE = {
+    "date": pl.Date(),
+    "sku": pl.String(),
+    "quantity": pl.Int64(),
+    "revenue": pl.Float64(),
+    **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
+    "price": pl.Float64(),
+    "discount": pl.Float64(),
+}
+"""A line that was called off has a null quantity: it only displaces its order's earlier lines.
+
+`price` is a unit's and `discount` the line's, both signed as the file states them.
+"""
+
 _BARE_SIGNS = ["$", "KR", "KR.", "¥"]  # each could be several currencies
 _DECIMALS = 9  # of revenue: rounding to them drops the error of multiplying floats
+_UNNAMED_SHEET = r"(?i)^(sheet|tabelle|feuil|blad|hoja|foglio|page|part)\s*\d*$"
 
 
-def is_cancelled(fields: Collection[str]) -> pl.Expr:
-    """Mark the lines of cancelled orders, by whichever of these fields tell."""
-    cancelled = pl.lit(False)
-    if "cancelled" in fields:
-        cancelled |= pl.col("cancelled").is_not_null()
-    if "status" in fields:
-        cancelled |= pl.col("status").cast(pl.String).str.contains(_VOID).fill_null(False)
-    return cancelled
-
-
-def derive_lines(
-    cells: pl.DataFrame, dates: pl.DataFrame, fields: Collection[str], currency: str | None
-) -> pl.DataFrame:
-    """Turn a file's cells into `LINE`.
-
-    `dates` has the `date` for each `text`, `fields` are those that the file has columns for, and
-    `currency` is the one that the user named.
-    """
-    rows = _with_every_field(cells)
-    quantity = _quantity(fields)
+def derive_lines(sheet: Sheet, cells: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
+    """Turn a file's cells into `LINE`. `dates` has the `date` for each `text`."""
+    date = looked_up(pl.col("date"), dates["text"], dates["date"])
+    rows = _with_every_field(_with_sheets_as_channels(sheet, cells, date))
+    quantity = pl.col("quantity")
+    if RETURNED in cells.columns:
+        quantity = pl.when(RETURNED).then(-quantity.abs()).otherwise(quantity)
+    quantity, revenue = _less_refunds(sheet, cells, quantity, _revenue(quantity))
+    if VOID in cells.columns:
+        quantity = pl.when(~pl.col(VOID)).then(quantity)
     lines = rows.select(
-        date=looked_up(pl.col("date"), dates["text"], dates["date"]),
+        date=date,
         sku="sku",
-        quantity=pl.when(~is_cancelled(fields)).then(quantity),
-        revenue=_revenue(quantity),
+        quantity=quantity,
+        revenue=revenue.round(_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
         currency=pl.col("currency").cast(pl.Categorical),
         order_id="order_id",
         channel=pl.col("channel").cast(pl.Categorical),
         price="price",
         discount="discount",
     )
-    codes = _currency_codes(rows, fields, currency)
+    codes = _currency_codes(rows, sheet.columns, sheet.settings.currency)
     return lines.with_columns(currency=codes).collect(engine="streaming")
+
+
+def _with_sheets_as_channels(sheet: Sheet, cells: pl.DataFrame, date: pl.Expr) -> pl.DataFrame:
+    """Sheets that follow each other in time are periods, and those side by side are channels."""
+    if SHEET not in cells.columns or "channel" in cells.columns or "channel" in sheet.settings.map:
+        return cells
+    days = cells.select(pl.col(SHEET).cast(pl.String), date=date)
+    spans = days.group_by(SHEET).agg(first=pl.min("date"), last=pl.max("date")).sort("first")
+    overlap = (spans["first"] <= spans["last"].shift()).any()
+    if not overlap or spans[SHEET].str.contains(_UNNAMED_SHEET).any():
+        return cells
+    sheet.reading.columns["channel"] = "each sheet's name"
+    return cells.with_columns(channel=SHEET)
 
 
 def _with_every_field(cells: pl.DataFrame) -> pl.LazyFrame:
@@ -59,12 +80,29 @@ def _with_every_field(cells: pl.DataFrame) -> pl.LazyFrame:
     )
 
 
-def _quantity(fields: Collection[str]) -> pl.Expr:
-    """Without a column for it, a line is one unit, sold or refunded."""
-    if "quantity" in fields:
-        return pl.col("quantity").cast(pl.Int64)
-    is_refund = pl.coalesce("revenue", "price") < 0
-    return pl.when(is_refund).then(-1).otherwise(1).cast(pl.Int64)
+def _less_refunds(
+    sheet: Sheet, cells: pl.DataFrame, quantity: pl.Expr, revenue: pl.Expr
+) -> tuple[pl.Expr, pl.Expr]:
+    """Take a line's refunded or cancelled units off it, with their share of its revenue."""
+    columns = [
+        name for name in ("refunded_quantity", "cancelled_quantity") if name in cells.columns
+    ]
+    if "net_quantity" in cells.columns:
+        taken_off = (pl.col("quantity") - pl.col("net_quantity")).fill_null(0)
+    elif columns:
+        taken_off = pl.sum_horizontal(pl.col(columns).abs())
+    else:
+        return quantity, revenue
+    taken_off = pl.when(quantity >= 0).then(taken_off).otherwise(0).cast(pl.Int64)
+    if units := cells.select(taken_off.sum()).item():
+        sheet.reading.totals["Taken off"] = f"{units:,} refunded or cancelled, of the units ordered"
+    kept = quantity - taken_off
+    if "revenue" in cells.columns and plain(sheet.heading("revenue")).startswith("net"):
+        return kept, revenue
+    # A line of no units is a return by itself, and its amount is all that went back.
+    pro_rata = pl.when(quantity > 0).then(revenue * kept / quantity)
+    alone = pl.coalesce(-pl.col("revenue").abs(), kept * pl.col("price").abs())
+    return kept, pl.when(taken_off != 0).then(pro_rata.otherwise(alone)).otherwise(revenue)
 
 
 def _revenue(quantity: pl.Expr) -> pl.Expr:
@@ -75,8 +113,7 @@ def _revenue(quantity: pl.Expr) -> pl.Expr:
     discounted = gross.abs() - pl.col("discount").abs().fill_null(0)
     is_refund = (quantity < 0) | (gross < 0)
     from_price = pl.when(is_refund).then(-discounted).otherwise(discounted)
-    money = pl.coalesce(stated, from_price)
-    return money.round(_DECIMALS) + 0.0  # adding zero turns -0.0 into 0.0
+    return pl.coalesce(stated, from_price)
 
 
 def _currency_codes(rows: pl.LazyFrame, fields: Collection[str], named: str | None) -> pl.Expr:

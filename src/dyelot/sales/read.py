@@ -1,97 +1,83 @@
-"""Read a file of sales. Only the listed fields are ever selected from it."""
+"""Read a file of sales. Only the listed fields are ever kept from it."""
+
+from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.reading import Reading
 from dyelot.remote.copies import local_copy
+from dyelot.sales.amounts import settle_amounts
 from dyelot.sales.cells import collect_cells
-from dyelot.sales.columns import USUAL, find_columns, find_dialect
-from dyelot.sales.lines import derive_lines, is_cancelled
+from dyelot.sales.columns import header_score, open_sheet
+from dyelot.sales.continued import with_order_fields
+from dyelot.sales.evidence import find_amounts
+from dyelot.sales.lines import derive_lines
+from dyelot.sales.meanings import apply_statuses, apply_types
+from dyelot.sales.sheet import Sheet
+from dyelot.sales.subtotals import without_totals
+from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.tables.dates import parse_dates
-from dyelot.tables.fields import Fields, plain, refuse_overflow, select_fields
+from dyelot.tables.fields import refuse_overflow, select_fields
 from dyelot.tables.read import open_table
 from dyelot.tables.spellings import distinct_spellings
-from dyelot.tables.table import ROW, Table
-
-LINE = {
-    "date": pl.Date(),
-    "sku": pl.String(),
-    "quantity": pl.Int64(),
-    "revenue": pl.Float64(),
-    **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
-    "price": pl.Float64(),
-    "discount": pl.Float64(),
-}
-"""A line of a cancelled order has a null quantity: it only displaces that order's earlier lines.
-
-`price` is a unit's and `discount` the line's, both as the file states them, sign and all.
-"""
-
-_TOTAL_WORDS = ("total", "totals", "grandtotal", "sum", "totaal", "summe")
-_CENT = 0.01  # a row of totals is nearer than this to the sum of the lines above it
+from dyelot.tables.table import ROW
 
 
-def read_sales(location: str, settings: Settings, notes: list[str]) -> pl.DataFrame:
-    """Return a file's lines as `LINE`, or raise for the first that cannot be read."""
+class SalesFile(NamedTuple):
+    """What a file of sales holds."""
+
+    lines: pl.DataFrame
+    """As `LINE`."""
+    reading: Reading
+    ends_abruptly: bool
+
+
+def read_sales(location: str, settings: Settings) -> SalesFile:
+    """Return a file's lines, or raise for the first that cannot be read."""
     sales = settings.sales
-    fields = Fields(USUAL, sales.map)
+    score = partial(header_score, sales.map)
     with (
         local_copy(location, settings.downloads) as path,
-        open_table(path, fields.score, encoding=sales.encoding, name=location) as table,
+        open_table(path, score, encoding=sales.encoding, name=location) as table,
     ):
-        dialect = find_dialect(table)
-        columns = find_columns(table, dialect, sales.map)
-        rows = dialect.lines(select_fields(table, columns))
-        cells = collect_cells(table, rows, columns, settings)
-        refuse_overflow(table, cells)
-        cells = _without_total(table, cells, notes)
-        _refuse_empty(table, cells, columns)
-        dates = _read_dates(table, cells, columns["date"], settings)
-        notes.extend(_remarks(table, cells))
-        return derive_lines(cells, dates, columns.keys(), sales.currency)
-
-
-def _without_total(table: Table, cells: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Pass over a spreadsheet's closing row of totals."""
-    if cells.is_empty() or not _ends_in_total(cells):
-        return cells
-    notes.append(f"{table.name}, {table.place(cells[ROW][-1])}: passed over as a row of totals.")
-    return cells.head(-1)
-
-
-def _ends_in_total(cells: pl.DataFrame) -> bool:
-    """Whether the last row calls itself a total, or has no name and adds up the others."""
-    last = cells.row(-1, named=True)
-    words = plain(" ".join(last[name] or "" for name in ("date", "sku")))
-    if words:
-        return words in _TOTAL_WORDS
-    for name in ("quantity", "revenue"):
-        if last.get(name) is not None:
-            above = float(cells[name].sum()) - last[name]
-            if abs(above - last[name]) < _CENT:
-                return True
-    return False
-
-
-def _refuse_empty(table: Table, cells: pl.DataFrame, columns: dict[str, int]) -> None:
-    for name in ("date", "quantity"):
-        if name in columns and cells[name].has_nulls():
-            empty = cells.filter(pl.col(name).is_null())
-            raise table.fault(empty[ROW][0], "it is empty", columns[name])
-
-
-def _read_dates(table: Table, cells: pl.DataFrame, column: int, settings: Settings) -> pl.DataFrame:
-    spellings = distinct_spellings(cells, "date")
-    return parse_dates(
-        table, spellings, column, order=settings.sales.date_order, timezone=settings.timezone
+        sheet = open_sheet(table, sales)
+        find_amounts(sheet)
+        cells = _cells_of_lines(sheet, settings)
+        cells = settle_amounts(sheet, cells)
+        cells = apply_statuses(sheet, cells)
+        lines = derive_lines(sheet, cells, _read_dates(sheet, cells, settings))
+    sheet.reading.notes += table.notes
+    if lines.is_empty():
+        sheet.reading.notes.append(f"{table.name} has no lines.")
+    sheet.reading.totals = (
+        describe_sales(lines.lazy().drop_nulls("quantity")) | sheet.reading.totals
     )
+    return SalesFile(lines, sheet.reading, table.ends_abruptly)
 
 
-def _remarks(table: Table, cells: pl.DataFrame) -> list[str]:
-    if cells.is_empty():
-        return [f"{table.name} has no lines."]
-    cancelled = cells.select(is_cancelled(cells.columns).sum()).item()
-    if cancelled:
-        return [f"{table.name}: {counted(cancelled, 'line')} of cancelled orders left out."]
-    return []
+def _cells_of_lines(sheet: Sheet, settings: Settings) -> pl.DataFrame:
+    """Return the cells of the rows that are lines of sales, each with its order's fields."""
+    table, columns = sheet.table, sheet.columns
+    cells = collect_cells(table, select_fields(table, columns), columns, settings)
+    refuse_overflow(table, cells)
+    cells = sheet.dialect.lines(cells, sheet.reading)
+    cells = without_totals(sheet, cells)
+    cells = with_order_fields(sheet, cells)
+    cells = apply_types(sheet, cells)
+    for field in ("date", "quantity"):
+        if field in columns and cells[field].has_nulls():
+            empty = cells.filter(pl.col(field).is_null())
+            raise table.fault(empty[ROW][0], "it is empty", columns[field])
+    return cells
+
+
+def _read_dates(sheet: Sheet, cells: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    return parse_dates(
+        sheet.table,
+        distinct_spellings(cells, "date"),
+        sheet.columns["date"],
+        order=settings.sales.date_order,
+        timezone=settings.timezone,
+    )

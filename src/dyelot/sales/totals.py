@@ -12,7 +12,7 @@ ADJUSTED = pl.when(IS_ADJUSTMENT).then(QUANTITY).otherwise(0)
 
 
 def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
-    """Return facts for a summary."""
+    """Return facts for a summary, which a user can check against their own system."""
     totals = (
         sales.group_by("currency")
         .agg(
@@ -29,7 +29,7 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
         .collect(engine="streaming")
     )
     if totals.is_empty():
-        return {"In the feed": "no lines"}
+        return {"Lines": "no lines"}
     lines = counted(int(totals["lines"].sum()), "line")
     units = f"{totals['units'].sum():,} net, after {totals['returns'].sum():,} returned"
     written_off = -totals["adjusted"].sum()
@@ -38,7 +38,7 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
     money = totals.filter(pl.col("priced") > 0).select("revenue", "currency").rows()
     revenues = [f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money]
     return {
-        "In the feed": f"{lines}, from {totals['first'].min()!s} to {totals['last'].max()!s}",
+        "Lines": f"{lines}, from {totals['first'].min()!s} to {totals['last'].max()!s}",
         "Units": units,
         "Revenue": "; ".join(revenues),
     }

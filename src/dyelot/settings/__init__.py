@@ -41,6 +41,8 @@ SpectralMethod = Literal["local", "sc-pca", "cc-pca", "pca"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Method = Literal["dyes", "wsm", "mahalanobis"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Meaning = Literal["sale", "return", "refunded", "none"]
+"""Of a status or a row type. A `refunded` row is a sale that was later paid back."""
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -170,6 +172,7 @@ class SalesSettings(TableSettings):
     currency: Name | None = None
     decimal: Literal[".", ","] | None = None
     overlap: Literal["check", "add", "replace"] = "check"
+    meanings: dict[str, Meaning] = {}
 
 
 class TrendsSettings(Section):

@@ -1,8 +1,30 @@
 """The ways in which systems lay out their sales, recognised by their headers."""
 
+from dyelot.sales.dialects.amazon_orders import AMAZON_ORDERS
+from dyelot.sales.dialects.amazon_transactions import AMAZON_SETTLEMENT, AMAZON_TRANSACTIONS
+from dyelot.sales.dialects.business_central import BUSINESS_CENTRAL
 from dyelot.sales.dialects.dialect import Dialect
+from dyelot.sales.dialects.ebay import EBAY
+from dyelot.sales.dialects.ledger import LEDGER
+from dyelot.sales.dialects.magento import MAGENTO
 from dyelot.sales.dialects.shopify import SHOPIFY_ORDERS
+from dyelot.sales.dialects.shopify_report import SHOPIFY_REPORT
+from dyelot.sales.dialects.square import SQUARE
 from dyelot.sales.dialects.usual import USUAL_LINES
+from dyelot.sales.dialects.woocommerce import WOOCOMMERCE
 
-DIALECTS: tuple[Dialect, ...] = (SHOPIFY_ORDERS, USUAL_LINES)
+DIALECTS: tuple[Dialect, ...] = (
+    SHOPIFY_ORDERS,
+    SHOPIFY_REPORT,
+    AMAZON_SETTLEMENT,
+    AMAZON_TRANSACTIONS,
+    AMAZON_ORDERS,
+    EBAY,
+    MAGENTO,
+    WOOCOMMERCE,
+    SQUARE,
+    BUSINESS_CENTRAL,
+    LEDGER,
+    USUAL_LINES,
+)
 """The first that fits a file reads it. The usual one fits any, so it stays last."""

@@ -1,23 +1,46 @@
 """What a dialect of sales declares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from dyelot.feedback.reading import Reading
+from dyelot.settings import Meaning
 from dyelot.tables.fields import plain
 
 
-class Dialect(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
     """One system's layout of sales."""
 
+    name: str
     marks: tuple[str, ...]
-    """The column names that its header is known by, in `plain` spelling."""
+    """What its header is known by. Each is some column names in `plain` spelling, between spaces,
+    of which the header has at least one."""
     fields: Mapping[str, str]
     """Each field's column names, as for `Fields`."""
-    lines: Callable[[pl.LazyFrame], pl.LazyFrame]
-    """From the fields that a file has, as text, to a row for each line that stands by itself."""
+    lines: Callable[[pl.DataFrame, Reading], pl.DataFrame] = lambda cells, reading: cells
+    """From a file's cells to a row for each line that stands by itself."""
+    statuses: Mapping[str, Meaning] = field(default_factory=dict)
+    """Those that mean something else than usual here, in `plain` spelling."""
+    other_types: Meaning | None = None
+    """What a row of an unknown type is. None means that the user must say."""
+    before_discount: bool = False
+    """Whether `revenue` has yet to have `discount` taken off."""
+    is_vendors: bool = True
+    """Whether its columns mean what its vendor says, and need no checking against each other."""
+    refusal: str | None = None
+    """Why such a file cannot be read, and which to export instead."""
 
     def fits(self, header: Sequence[str]) -> bool:
         """Whether a header has all the marks."""
-        return set(self.marks) <= set(map(plain, header))
+        names = set(map(plain, header))
+        return all(names.intersection(mark.split()) for mark in self.marks)
+
+
+def without(cells: pl.DataFrame, unwanted: pl.Expr, cause: str, reading: Reading) -> pl.DataFrame:
+    """Leave out some rows, and count them under their cause."""
+    count = cells.select(unwanted.sum()).item()
+    reading.leave_out(cause, count)
+    return cells.filter(unwanted.ne_missing(True)) if count else cells

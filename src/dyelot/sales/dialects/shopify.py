@@ -1,31 +1,60 @@
 """Shopify's order export.
 
 Its `Total` is the whole order's, and `Name` is the order's number. `Billing Name` is never read.
+Neither a partial refund nor a discount on the whole order says which lines it is for.
 """
 
 import polars as pl
 
+from dyelot.feedback.reading import Reading
 from dyelot.sales.dialects.dialect import Dialect
-from dyelot.sales.dialects.usual import USUAL_LINES
+from dyelot.sales.dialects.usual import FIELDS
 
 _FIELDS = {
-    **USUAL_LINES.fields,
+    **FIELDS,
+    "date": "createdat",
     "order_id": "name",
     "revenue": "",
     "channel": "source",
+    "status": "financialstatus",
     "cancelled": "cancelledat",
     "discount": "lineitemdiscount",
+    "item": "lineitemname",
+    "refunded_amount": "refundedamount",
+    "order_discount": "discountamount",
 }
-_ORDER_FIELDS = ("date", "currency", "channel", "cancelled", "status")
 
 
-def _lines(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Repeat an order's own fields, which stand on its first line only."""
-    present = rows.collect_schema()
-    own = [field for field in _ORDER_FIELDS if field in present]
-    return rows.with_columns(pl.col(own).forward_fill().over("order_id"))
+def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """A variant without a SKU goes by its name, as it does in the catalogue."""
+    _note_unitemised(cells, reading)
+    if "item" not in cells.columns:
+        return cells
+    name = pl.when(pl.col("item") != "Tip").then("item")
+    return cells.with_columns(sku=pl.coalesce("sku", name))
+
+
+def _note_unitemised(cells: pl.DataFrame, reading: Reading) -> None:
+    amounts = {}
+    if {"refunded_amount", "status"} <= set(cells.columns):
+        partly = cells.filter(pl.col("status").cast(pl.String).str.to_lowercase() != "refunded")
+        amounts["refunded in part"] = float(partly["refunded_amount"].sum())
+    if "order_discount" in cells.columns:
+        of_lines = cells["discount"].abs().sum() if "discount" in cells.columns else 0
+        amounts["discounted on whole orders"] = float(cells["order_discount"].sum()) - float(
+            of_lines
+        )
+    for what, amount in amounts.items():
+        if round(amount, 2) > 0:
+            reading.notes.append(
+                f"{reading.name}: {amount:,.2f} was {what}. The export does not say for which "
+                "lines, so it is not taken off. Shopify's sales report by variant has it."
+            )
 
 
 SHOPIFY_ORDERS = Dialect(
-    marks=("name", "lineitemquantity", "createdat"), fields=_FIELDS, lines=_lines
+    name="Shopify's orders",
+    marks=("name", "lineitemquantity", "createdat"),
+    fields=_FIELDS,
+    lines=_lines,
 )

@@ -2,33 +2,68 @@
 
 from dyelot.sales.dialects.dialect import Dialect
 
-_FIELDS = {
+FIELDS = {
     "date": (
         "date orderdate saledate salesdate invoicedate transactiondate purchasedate tdat "
-        "createdat soldat datetime timestamp day datum created"
+        "createdat soldat datetime timestamp day datum created dateofsale datesold solddate "
+        "datecreated createddate receiptdate postingdate documentdate docdate billingdate "
+        "businessdate belegdatum bestelldatum rechnungsdatum verkaufsdatum datumuhrzeit orderdatum "
+        "datedevente datedecommande dateheure fecha fechahora data dataora "
+        "week weekstarting weekcommencing weekstart weekending month period kw woche monat semaine "
+        "mois"
     ),
     "sku": (
         "sku lineitemsku variantsku productvariantsku productsku itemsku stockcode skuid skucode "
-        "articleid itemid productid itemcode productcode articlenumber item article product"
+        "articleid itemid productid itemcode productcode articlenumber sellersku merchantsku "
+        "customsku itemno itemnumber articleno articlecode productnumber productreference "
+        "artikelnummer artikelnr artnr artikelcode codearticle référence reference réf codice "
+        "referencia code ref barcode ean upc gtin item article product artikel produit"
     ),
     "quantity": (
-        "quantity lineitemquantity qty netquantity units unitssold quantitysold qtysold "
-        "qtyordered quantityordered pieces menge aantal"
+        "quantity lineitemquantity qty units unitssold quantitysold qtysold qtyordered "
+        "quantityordered orderedquantity unitsordered itemssold itemquantity productquantity "
+        "productqty salesunits salesqty pieces pcs menge anzahl stück stk aantal quantité quantite "
+        "qté qte quantità cantidad unidades antal ilość"
     ),
-    "price": "price unitprice lineitemprice itemprice priceeach sellingprice saleprice preis prijs",
+    "net_quantity": "netquantity netqty netunits netitemssold quantityrefund",
+    "refunded_quantity": (
+        "qtyrefunded quantityrefunded refundedquantity refundedqty refundquantity refundqty "
+        "qtyreturned quantityreturned returnedquantity returnedqty returnquantity returnqty "
+        "unitsreturned unitsrefunded returnedunits"
+    ),
+    "cancelled_quantity": (
+        "qtycanceled qtycancelled quantitycanceled quantitycancelled canceledquantity "
+        "cancelledquantity canceledqty cancelledqty"
+    ),
+    "price": (
+        "price unitprice lineitemprice itemprice priceeach sellingprice saleprice priceperunit "
+        "productunitprice productprice salesprice preis einzelpreis stückpreis prijs stukprijs "
+        "prix prixunitaire pu precio preciounitario prezzo pris"
+    ),
     "revenue": (
-        "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount "
-        "totalprice amount sales total"
+        "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount itemtotal "
+        "lineitemtotal producttotalprice producttotal salesvalue netvalue finalprice extendedprice "
+        "turnover totalprice amount sales total totalsales grosssales "
+        "umsatz gesamtpreis betrag gesamt summe omzet bedrag totaal montant importe importo totale"
     ),
-    "currency": "currency currencycode",
+    # A bare `Discount` could be a percentage or an amount, so the file's arithmetic must tell.
+    "discount": "linediscountamount linediscount lineitemdiscount discountamount itemdiscount",
+    "discount_percent": "discountpercent discountpercentage discountpct discountrate rabattprozent",
+    "currency": "currency currencycode währung valuta devise moneda",
     "order_id": (
         "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
-        "transactionid receiptid receipt order"
+        "transactionid receiptid receipt order receiptnumber receiptno orderreference documentno "
+        "documentnumber bestellnummer belegnummer belegnr bonnummer bonnr rechnungsnummer "
+        "ordernummer numérodecommande ticket"
     ),
     "channel": "channel saleschannel saleschannelid",
-    "status": "orderstatus financialstatus status",
-    # A bare `Discount` could be a percentage, a unit's or the whole order's.
-    "discount": "linediscountamount linediscount lineitemdiscount discountamount",
+    "status": "orderstatus financialstatus status paymentstatus statut estado stato bestellstatus",
+    "line_status": "itemstatus linestatus lineitemstatus",
+    "type": (
+        "linetype rowtype transactiontype documenttype doctype entrytype eventtype recordtype "
+        "saletype salekind movementtype receipttype type kind belegart belegtyp buchungsart "
+        "vorgang typ art tipo soort"
+    ),
 }
 
-USUAL_LINES = Dialect(marks=(), fields=_FIELDS, lines=lambda rows: rows)
+USUAL_LINES = Dialect(name="plain lines of sales", marks=(), fields=FIELDS, is_vendors=False)

@@ -1,0 +1,53 @@
+"""Fill in what a file writes only once: an order's fields, or a day's date."""
+
+import polars as pl
+
+from dyelot.sales.cells import AMOUNTS
+from dyelot.sales.dialects.dialect import without
+from dyelot.sales.sheet import Sheet
+
+_ORDER_FIELDS = ("date", "currency", "channel", "status", "cancelled", "type")
+
+
+def with_order_fields(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+    """Repeat on each line what stands on the first line of its order or day."""
+    is_dated_by_day = _writes_each_date_once(cells)
+    if "order_id" in cells.columns:
+        cells = _with_order_ids(cells)
+        gaps = [
+            f for f in _ORDER_FIELDS if f in cells.columns and 0 < cells[f].count() < cells.height
+        ]
+        if gaps:
+            filled = pl.col(gaps).forward_fill().over("order_id")
+            has_id = pl.col("order_id").is_not_null()
+            cells = cells.with_columns(pl.when(has_id).then(filled).otherwise(pl.col(gaps)))
+    if is_dated_by_day and cells["date"].has_nulls():
+        cells = cells.with_columns(pl.col("date").forward_fill())
+        sheet.explain("date", "(written once for each day's lines)")
+    amounts = [name for name in AMOUNTS if name in cells.columns]
+    if not amounts or not cells["sku"].has_nulls():
+        return cells
+    is_heading = pl.all_horizontal(pl.col("sku", *amounts).is_null())
+    return without(cells, is_heading, "that only head an order or a day", sheet.reading)
+
+
+def _with_order_ids(cells: pl.DataFrame) -> pl.DataFrame:
+    """A line with neither id nor date continues the order above, if no id is ever repeated."""
+    order = pl.col("order_id")
+    continues = order.is_null() & pl.col("date").is_null()
+    if not (cells["date"].has_nulls() and cells.select(continues.any()).item()):
+        return cells
+    if cells["order_id"].drop_nulls().is_duplicated().any():
+        return cells
+    starts = (~continues).cum_sum()
+    return cells.with_columns(order.first().over(starts))
+
+
+def _writes_each_date_once(cells: pl.DataFrame) -> bool:
+    """Whether blank dates are a habit. One blank among repeated dates is a gap instead."""
+    dates = cells["date"]
+    if not dates.has_nulls():
+        return False
+    written = dates.drop_nulls()
+    days_with_blanks = (dates.is_null() & dates.shift().is_not_null()).sum()
+    return days_with_blanks >= 2 and not (written == written.shift()).any()

@@ -1,0 +1,108 @@
+# ruff: noqa: E501  (lines of files stay whole)
+"""No number is guessed: a file's arithmetic or its words settle it, or the file is refused."""
+
+import datetime as dt
+
+import pytest
+
+from dyelot import InputError
+from tests.sales.reading import read, totals
+
+
+def dated(headings, *lines):
+    return f"date,sku,{headings}\n" + "".join(f"2024-03-14,{line}\n" for line in lines)
+
+
+RIGHT = {
+    "a quantity by arithmetic": dated("price,Wieviel,total", "N,20,3,60", "R,25,1,25"),
+    "a quantity by a word": dated("price,Pairs out", "N,20,3", "R,25,1"),
+    "a quantity from the total": dated("price,line total", "N,20,60", "R,25,25"),
+    "money by arithmetic": dated("qty,A,B", "N,3,20,60", "R,1,25,25"),
+    "a total by arithmetic": dated("qty,price,Takings", "N,2,20,40", "N,1,30,20", "R,1,25,25"),
+    "a percentage": dated("qty,price,Discount,total", "N,3,25,20,60", "R,1,25,0,25"),
+    "a fraction": dated("qty,price,Discount,total", "N,3,25,0.2,60", "R,1,25,0,25"),
+    "a discount on each unit": dated("qty,price,Discount,total", "N,3,25,5,60", "R,1,25,0,25"),
+    "a total before its discount": dated("qty,price,line discount,total", "N,3,25,15,75", "R,1,25,0,25"),
+    "a price before discount": dated("qty,Price before discount,revenue", "N,3,75,60", "R,1,25,25"),
+    "an order's discount on each line": dated(
+        "order,qty,price,discount amount", "N,1,2,25,16.25", "R,1,1,31.25,16.25", "N,2,1,25,5", "R,2,0,10,5"
+    ),
+    "an order's discount on its first line": dated(
+        "order,qty,price,discount amount", "N,1,2,25,16.25", "R,1,1,31.25,", "N,2,1,20,0"
+    ),
+    "refunded units": dated("qty,qty returned,total", "N,4,1,80", "R,1,0,25"),
+    "refunded units beside net sales": dated("qty,qty returned,net sales", "N,4,1,60", "R,1,0,25"),
+    "formulas never calculated": dated("qty,price,line total", "N,3,20,0", "R,1,25,0"),
+    "a refund with its own row": dated("order,qty,price,status", "N,1,4,20,paid", "N,1,1,20,refunded", "R,2,1,25,closed"),
+    "subtotals": "date,sku,qty,total\n2024-03-14,N,2,40\n2024-03-14,R,1,25\n2024-03-14,Total,3,65\n2024-03-15,N,1,20\n15 March total,,1,20\nGrand total,,4,85\n",
+    "sums above their lines": "date,sku,qty,total\n2024-03-14,,3,65\n2024-03-14,N,2,40\n2024-03-14,R,1,25\n2024-03-15,,1,20\n2024-03-15,N,1,20\n",
+    "order fields once": "order,date,status,sku,qty,price\n1,2024-03-14,Sale,N,3,20\n,,,R,1,25\n2,2024-03-15,Cancelled,N,1,20\n,,,R,1,25\n",
+    "a date once a day": "date,sku,qty,price\n2024-03-14,N,1,20\n,R,1,25\n2024-03-15,N,1,20\n,N,1,20\n",
+    "a code beside a name": "date,item,code,qty,price\n2024-03-14,Navy,N,3,20\n2024-03-14,Red,R,1,25\n",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", RIGHT)
+def test_a_file_settles_its_own_reading(tmp_path, kind):
+    assert totals(read(tmp_path, RIGHT[kind])) == {"N": (3, 60), "R": (1, 25)}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "flags", "expected"),
+    [
+        (dated("price,Wieviel", "N,20,3"), "--map 'quantity=Wieviel'", {"map": {"quantity": "Wieviel"}}, (3, 60)),
+        (dated("price,Wieviel", "N,20,3"), "--map quantity=\\.", {"map": {"quantity": ""}}, (1, 20)),
+        (dated("price,Wieviel", *["N,1,1"] * 2000, "N,1,3"), "could be one", {"map": {"quantity": "Wieviel"}}, (2003, 2003)),
+        (dated("price,Discount", "N,40,5"), "amount or a percentage", {"map": {"discount_percent": "Discount"}}, (1, 38)),
+        (dated("qty,Price (Gross)", "N,1,20", "N,2,40", "N,3,60"), "grows with the quantity", {"map": {"revenue": "Price (Gross)"}}, (6, 120)),
+        (dated("qty,Amount", "N,1,20", "N,2,20", "N,3,20"), "does not grow", {"map": {"price": "Amount"}}, (6, 120)),
+        (dated("qty,price,type", "N,2,20,Sale", "N,1,20,Layaway"), "--means 'Layaway=sale'", {"meanings": {"layaway": "none"}}, (2, 40)),
+    ],
+)  # fmt: skip
+def test_a_doubt_is_refused_with_the_flag_that_settles_it(tmp_path, text, cause, flags, expected):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+    assert totals(read(tmp_path, text, **flags)) == {"N": expected}
+
+
+def test_a_sum_alone_never_removes_a_line_with_a_sku(tmp_path):
+    text = dated("qty,total", "A,1,10", "B,2,20", "C,3,30", "TOTAL-CARE,6,60")
+    assert totals(read(tmp_path, text)) == {
+        "A": (1, 10), "B": (2, 20), "C": (3, 30), "TOTAL-CARE": (6, 60)
+    }  # fmt: skip
+
+
+def test_statuses_are_told_with_their_units(tmp_path):
+    unsold = ["Refunded", "returned", "draft", "trash", "Declined", "fraud", "wc-cancelled"]
+    sold = ["Pending payment", "Unshipped", "closed", "partially_refunded", "Mauve"]
+    file = read(tmp_path, dated("qty,status", *(f"{word},2,{word}" for word in unsold + sold)))
+    assert set(totals(file)) == set(sold)
+    assert "draft 2 (no sale)" in file.reading.totals["Units by status"]
+    assert "'Mauve' are not known" in file.reading.notes[0]
+
+
+def test_a_column_a_week(tmp_path):
+    file = read(tmp_path, "SKU,2024-W05,2024-W06,Total\nN,12,8,20\nR,-,4,4\nTotal,12,12,24\n")
+    assert sorted(file.lines.select("date", "sku", "quantity").rows()) == [
+        (dt.date(2024, 1, 29), "N", 12),
+        (dt.date(2024, 2, 5), "N", 8),
+        (dt.date(2024, 2, 5), "R", 4),
+    ]
+
+
+def test_the_reading_says_what_was_used_and_what_was_not(tmp_path):
+    text = dated("Qty,Unit price,Shipping amount", "N,3,20,5", "R,1,25,5") + "Total,,4,,10\n"
+    assert read(tmp_path, text).reading.facts() == {
+        "Read as": "plain lines of sales",
+        "Columns": "date: 'date'; sku: 'sku'; quantity: 'Qty'; price: 'Unit price'",
+        "Not used": "'Shipping amount'",
+        "Left out": "1 row as totals",
+        "Lines": "2 lines, from 2024-03-14 to 2024-03-14",
+        "Units": "4 net, after 0 returned",
+        "Revenue": "85.00",
+    }
+
+
+def test_a_total_is_found_though_most_lines_are_marked_down(tmp_path):
+    text = dated("qty,price,Till", "N,2,20,40", *["N,2,20,30"] * 4)
+    assert totals(read(tmp_path, text)) == {"N": (10, 160)}
