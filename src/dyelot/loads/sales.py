@@ -11,11 +11,13 @@ from dyelot.feedback.summary import counted
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.remote.copies import existing
 from dyelot.sales.columns import USUAL, find_dialect
+from dyelot.sales.cut_short import ending_of, refuse_cut_short
 from dyelot.sales.history import Export, add_export, feed_pointers
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
 from dyelot.sales.read import read_sales
 from dyelot.sales.rebuild import rebuild_sales
+from dyelot.sales.tills import refuse_other_till
 from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
@@ -43,7 +45,7 @@ def _preview(settings: Settings) -> list[Reading]:
 
 def _load(load: Load) -> None:
     run, sales = load.run, load.settings.sales
-    readings = []
+    readings, endings = [], []
     for number, source in enumerate(_sources(load.settings)):
         file = read_sales(source, load.settings)
         export = Export(number, public_location(source), sales.overlap, undated=not load.dated)
@@ -51,6 +53,9 @@ def _load(load: Load) -> None:
         run.computed += new
         run.reused += file.lines.height - new
         readings.append(file.reading)
+        endings.append(ending_of(file.lines, is_abrupt=file.ends_abruptly))
+    refuse_cut_short(load.writer, run, endings)
+    refuse_other_till(load.writer, run)
     load.facts["Read"] = f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
     load.tell(readings)
 

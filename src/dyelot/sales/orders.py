@@ -8,6 +8,7 @@ order, so it replaces nothing but the returns of those days.
 import polars as pl
 
 from dyelot.sales.history import SAME_LINE, line_hash
+from dyelot.sales.tills import unlike_exports
 
 _VERSION = ["order_id", "date", "rank", "sold"]
 """An order's sold lines, or its returned ones, on one day in one export."""
@@ -19,7 +20,8 @@ def latest_of_each_order(lines: pl.LazyFrame, chunks: pl.DataFrame) -> pl.LazyFr
     if chunks.filter(pl.col("with_id") > 0)["rank"].n_unique() < 2:
         return lines
     lines = lines.with_columns(sold=_SOLD)
-    outdated = _outdated(_versions(_of_repeated_orders(lines)), chunks)
+    repeated = _of_repeated_orders(lines)
+    outdated = _outdated(_versions(repeated), chunks, _other_tills(repeated, chunks))
     return lines.join(outdated, on=_VERSION, how="anti", maintain_order="left")
 
 
@@ -31,15 +33,23 @@ def _of_repeated_orders(lines: pl.LazyFrame) -> pl.LazyFrame:
     return named.join(repeated.collect(engine="streaming").lazy(), on="key")
 
 
+def _other_tills(lines: pl.LazyFrame, chunks: pl.DataFrame) -> pl.DataFrame:
+    """Return the pairs of exports that were said to add up, and are not one till's."""
+    adding = chunks.filter(overlap="add")["rank"]
+    pairs = unlike_exports(lines if len(adding) else lines.clear())
+    return pairs.filter(pl.any_horizontal(pl.col("rank", "rank_later").is_in(adding.implode())))
+
+
 def _versions(lines: pl.LazyFrame) -> pl.LazyFrame:
     versions = lines.group_by(_VERSION).agg(content=line_hash(SAME_LINE).sum())
     return versions.collect(engine="streaming").lazy()
 
 
-def _outdated(versions: pl.LazyFrame, chunks: pl.DataFrame) -> pl.LazyFrame:
+def _outdated(versions: pl.LazyFrame, chunks: pl.DataFrame, tills: pl.DataFrame) -> pl.LazyFrame:
     """Pair each version with those of its order in later exports, and see if one replaces it."""
     spans = chunks.lazy().select("rank", "first", "last").unique()
     pairs = versions.join(versions.join(spans, on="rank"), on="order_id", suffix="_later")
+    pairs = pairs.join(tills.lazy(), on=["rank", "rank_later"], how="anti")
     days_apart = (pl.col("date") - pl.col("date_later")).dt.total_days().abs()
     in_another_zone = (days_apart == 1) & (pl.col("content") == pl.col("content_later"))
     repeated = (pl.col("sold") == pl.col("sold_later")) & ((days_apart == 0) | in_another_zone)
