@@ -117,6 +117,8 @@ def _promised_bytes(data: bytes) -> int:
             return directory + _TIFF_DIRECTORY
         case "AVIF" | "HEIF":
             return _end_of_boxes(data)
+        case "BMP":
+            return int.from_bytes(data[2:6], "little")
     return len(data) if _has_end_marker(data) else len(data) + 1
 
 
@@ -136,4 +138,6 @@ def _has_end_marker(data: bytes) -> bool:
             return b"\xff\xd9" in data
         case "PNG":
             return b"IEND" in data
-    return data.endswith(b";")  # a GIF's trailer
+        case "GIF":
+            return data.endswith(b";")
+    return True

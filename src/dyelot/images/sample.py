@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from dyelot.images.decode import decode, read_photo
 from dyelot.images.jpeg import decode_plain
 from dyelot.images.modes import eight_bit, from_array
 from dyelot.images.profiles import BadProfileError, transform_for
+from dyelot.images.signals import signalled_space
 
 Pixels = NDArray[np.uint8]
 Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
@@ -51,14 +53,16 @@ def sample_photo(photo: Photo, side: int = WORKING_SIDE) -> Sample:
     long_side = side * _DECODED_SIDE // WORKING_SIDE
     pixels = decode_plain(photo, long_side) if isinstance(photo, bytes) else None
     if pixels is None:
-        return _sample_image(_as_image(photo, long_side), side)
+        data = bytes(photo) if isinstance(photo, bytes | bytearray | memoryview) else b""
+        return _sample_image(_as_image(photo, long_side), data, side)
     height, width, _ = pixels.shape
     smooth, sharp = shrink_blocks(pixels, math.ceil(max(height, width) / side))
     return Sample(smooth, sharp, alpha=None, bad_profile=False)
 
 
-def _sample_image(image: Image.Image, side: int) -> Sample:
-    profile = image.info.get("icc_profile")
+def _sample_image(image: Image.Image, data: bytes, side: int) -> Sample:
+    space = signalled_space(image, data)
+    profile = None if space else image.info.get("icc_profile")
     turn = _orientation(image)
     smooth, sharp = _shrink_image(eight_bit(image), side)
     if turn is not None:
@@ -77,7 +81,9 @@ def _sample_image(image: Image.Image, side: int) -> Sample:
             transform = transform_for(profile, sharp.mode)
         except (BadProfileError, TypeError):
             bad_profile = True
-    to_srgb = transform.apply if transform else _rgb
+    to_srgb: Callable[[Image.Image], Image.Image] = transform.apply if transform else _rgb
+    if space and not space.is_srgb:
+        to_srgb = space.to_srgb
     smooth_pixels = _pixels(to_srgb(smooth))
     sharp_pixels = smooth_pixels if sharp is smooth else _pixels(to_srgb(sharp))
     return Sample(smooth_pixels, sharp_pixels, alpha, bad_profile)

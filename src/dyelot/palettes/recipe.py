@@ -6,7 +6,7 @@ import xxhash
 
 from dyelot.settings import PaletteSettings
 
-ALGORITHM = 1  # raise this with any change to the code that alters a measurement
+ALGORITHM = 2  # raise this with any change to the code that alters a measurement
 
 
 def recipe(settings: PaletteSettings) -> str:
