@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.items.publish import publish_items
 from dyelot.loads.kind import Load, LoadKind
@@ -31,6 +32,16 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.3 if band_headings(header) or "wavelength" in map(plain, header) else 0
 
 
+def _preview(settings: Settings) -> list[Reading]:
+    from dyelot.spectra.intake import read_spectra
+
+    if not settings.spectra.source:
+        raise InputError("name the files, here or under [spectra]")
+    intake = read_spectra(settings, scratch=None)
+    intake.readings[-1].notes += intake.notes
+    return intake.readings
+
+
 def _load(load: Load) -> None:
     # These load numba, which the process of a catalogue or sales run can do without.
     from dyelot.spectra.account import account
@@ -49,6 +60,7 @@ def _load(load: Load) -> None:
     choices = choose_models(datasets, intake, settings)
     reduced = load.work.reduce_spectra(load.run, datasets, intake, choices, load.settings)
     facts, notes = account(datasets.rows(reduced), choices, settings)
+    load.tell(intake.readings)
     load.facts |= facts
     load.notes += intake.notes + notes
     _record(load, datasets, reduced)
@@ -98,6 +110,7 @@ SPECTRA = LoadKind(
     for_job=_for_job,
     series=lambda settings: settings.spectra.dataset,
     recognise=_recognise,
+    preview=_preview,
     load=_load,
     logs=("spectra",),
     rebuild=rebuild_spectra,

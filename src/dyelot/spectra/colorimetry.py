@@ -18,8 +18,6 @@ from dyelot.errors import InputError, suggestion
 Singles = NDArray[np.float32]
 
 _NANOMETRES = np.arange(360.0, 781.0)
-_VISIBLE_FROM, _VISIBLE_TO = 380, 780
-_BLUE, _RED = 450, 650  # a range that does not reach both has no colour to speak of
 _GAP = 2.01  # a step more than this many times a neighbouring one is a gap
 _TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12"}
 
@@ -37,12 +35,6 @@ def standard_light(name: str) -> str:
     if plain not in known:
         raise InputError(f"unknown illuminant {name!r}. {suggestion(plain, known)}")
     return plain
-
-
-def has_colour(wavelengths: Floats) -> bool:
-    """Whether a rising grid, in nanometres, covers enough of the visible."""
-    visible = np.count_nonzero((wavelengths >= _VISIBLE_FROM) & (wavelengths <= _VISIBLE_TO))
-    return bool(wavelengths[0] <= _BLUE and wavelengths[-1] >= _RED and visible >= 3)
 
 
 def interpolation(grid: Floats, targets: Floats) -> Floats:

@@ -12,12 +12,31 @@ from dyelot.errors import InputError
 FEWEST_BANDS = 3
 MOST_BANDS = 10_000
 _SHORTEST, _LONGEST = 150, 30_000  # nanometres
+VISIBLE_FROM, VISIBLE_TO = 380, 780
+_BLUE, _RED = 450, 650  # a range that does not reach both has no colour to speak of
 _HEADING = re.compile(
     r"(?P<prefix>|.*?[^\d.,])"
     r"(?P<number>\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)"
     r"\s*[(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*",
     re.I,
 )
+_WAVELENGTH = re.compile(
+    r"(?:wave.?lengths?|lambda|wv?l|wave|λ|wellenlänge|nm|[uµμ]m|nanomet(?:er|re)s?)"
+    r"[\W_]*(?:in )?(?:nm|[uµμ]m|(?:nano|micro)\w+)?[\W_]*\d{0,2}",
+    re.I,
+)
+_STEADY = 0.3  # steady steps differ by less than this share of the smallest
+
+
+def is_wavelength_heading(heading: str) -> bool:
+    """Whether a heading is the likes of `Wavelength (nm)`, `[nm]` or `wavelength.1`."""
+    return bool(_WAVELENGTH.fullmatch(heading.lstrip("#([ ")))
+
+
+def is_even(wavelengths: ArrayLike) -> bool:
+    """Whether numbers go in steady steps, as wavelengths do and reflectances do not."""
+    steps = np.diff(wavelengths)
+    return len(steps) > 1 and bool(steps.all() and np.ptp(steps) < _STEADY * np.abs(steps).min())
 
 
 def check_bands(count: int, name: str) -> None:
@@ -43,7 +62,9 @@ def _in_range(nanometres: NDArray[np.float64]) -> bool:
     return bool(nanometres.min() >= _SHORTEST and nanometres.max() <= _LONGEST)
 
 
-def in_nanometres(wavelengths: ArrayLike, name: str = "the grid") -> NDArray[np.float64]:
+def in_nanometres(
+    wavelengths: ArrayLike, name: str = "the grid", *, repeats: bool = False
+) -> NDArray[np.float64]:
     """Check wavelengths, and convert them if they are in micrometres. Their order stays."""
     values = np.array(wavelengths, np.float64).ravel()
     check_bands(len(values), name)
@@ -56,7 +77,7 @@ def in_nanometres(wavelengths: ArrayLike, name: str = "the grid") -> NDArray[np.
             "which are neither nanometres nor micrometres"
         )
     distinct, counts = np.unique(grid, return_counts=True)
-    if counts.max() > 1:
+    if counts.max() > 1 and not repeats:
         raise InputError(f"{name} has the wavelength {distinct[counts.argmax()]:g} more than once")
     return grid
 
@@ -93,3 +114,9 @@ def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
 def band_headings(headings: Sequence[str]) -> dict[int, float]:
     """Return the largest of `band_families`, which may be empty."""
     return next(iter(band_families(headings).values()), {})
+
+
+def has_colour(wavelengths: NDArray[np.float64]) -> bool:
+    """Whether a rising grid, in nanometres, covers enough of the visible."""
+    visible = np.count_nonzero((wavelengths >= VISIBLE_FROM) & (wavelengths <= VISIBLE_TO))
+    return bool(wavelengths[0] <= _BLUE and wavelengths[-1] >= _RED and visible >= 3)

@@ -11,13 +11,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.remote.copies import existing, local_copy
 from dyelot.settings import Settings
 from dyelot.spectra.grids import FEWEST_BANDS, in_nanometres
+from dyelot.spectra.noise import find_noise, overlapping, visible_bands
 from dyelot.spectra.readers import find_sources
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
+from dyelot.spectra.readers.ids import JUDGED_ROWS, is_counter
 from dyelot.spectra.scale import ScaleEvidence
+from dyelot.spectra.tally import Tally
 
 Singles = NDArray[np.float32]
 _LABELS = pl.Schema(
@@ -52,7 +56,8 @@ class Grid:
 class Intake:
     """A dataset as read. Values stay in their file's scale until `batch` or `sample` is asked."""
 
-    def __init__(self, scratch: Callable[[], Path]) -> None:
+    def __init__(self, scratch: Callable[[], Path] | None) -> None:
+        """Without a `scratch` to give paths for its batches, it reads and keeps nothing."""
         self._scratch = scratch
         self._grids: dict[bytes, Grid] = {}
         self._scales: list[float] = []  # by origin: a file, or a part of one that states its scale
@@ -60,6 +65,7 @@ class Intake:
         self.count = 0
         self.named = False
         self.notes: list[str] = []
+        self.readings: list[Reading] = []
 
     @property
     def grids(self) -> list[Grid]:
@@ -70,6 +76,7 @@ class Intake:
         sources = list(sources)
         for source, reader in sources:
             self._read(source, reader, several=len(sources) > 1)
+            self.readings.append(source.reading)
             self.notes += source.notes[:_NOTES]
             unshown = len(source.notes) - _NOTES
             if unshown > 0:
@@ -110,38 +117,51 @@ class Intake:
     def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
         origins: dict[float | None, int] = {}  # by stated scale
         evidence = ScaleEvidence(source.name)
-        count_before = self.count
+        tally = Tally(source)
         empty = 0
         for block in reader(source):
-            wavelengths, values, ids = _tidied(block, source.name)
+            wavelengths, values, ids, conditions = _tidied(block, source)
+            if not len(values):
+                empty += len(block.values)
+                continue
             empty += len(block.values) - len(values)
-            if block.named:
-                self.named = True
-            elif several:  # places repeat from file to file
+            named = block.named and not _only_counts(source, ids)
+            self.named |= named
+            if several and not block.named:  # places repeat from file to file
                 ids = f"{source.path.stem}: " + ids
             stated = source.settings.scale or block.full_scale
             if stated not in origins:
                 origins[stated] = len(self._scales)
                 self._scales.append(stated or 1.0)
-            evidence.add(values, ids, stated, named=block.named)
-            labels = self._labels(block, ids, origins[stated])
-            for bands, rows in _by_range(values) if block.named else [_WHOLE]:
+            parts = _by_range(values) if block.named else [_WHOLE]
+            visible = visible_bands(wavelengths)
+            noise = find_noise(values, visible, stated)
+            if noise is not None:
+                values = np.where(noise, np.nan, values)
+                tally.add_noise(wavelengths[noise.any(axis=0)])
+            evidence.add(values, ids, stated, visible, named=block.named)
+            labels = self._labels(ids, conditions, origins[stated], named=named)
+            for bands, rows in parts:
                 part = np.ascontiguousarray(values[rows, bands])
                 self._add(wavelengths[bands], part, labels[rows])
-        if self.count == count_before:
+                tally.add(wavelengths[bands], len(part))
+        if not tally.count:
             raise InputError(f"{source.name} holds no spectra")
         found = evidence.settle()
         if None in origins:
             self._scales[origins[None]] = found
+        tally.tell(list(origins), found)
         if empty:
             source.notes.append(
                 f"{source.name}: {counted(empty, 'spectrum', 'spectra')} had no data."
             )
 
-    def _labels(self, block: Block, ids: pl.Series, origin: int) -> pl.DataFrame:
+    def _labels(
+        self, ids: pl.Series, conditions: pl.Series | str | None, origin: int, *, named: bool
+    ) -> pl.DataFrame:
         labels = ids.to_frame("sample_id").with_columns(
-            condition=pl.lit(block.condition),
-            named=block.named,
+            condition=pl.lit(conditions),
+            named=named,
             position=pl.int_range(self.count, self.count + len(ids)),
             origin=origin,
         )
@@ -156,7 +176,8 @@ class Intake:
                 self._flush(grid)
 
     def _flush(self, grid: Grid) -> None:
-        if not grid.waiting:
+        if not grid.waiting or self._scratch is None:
+            grid.waiting = []
             return
         parts, frames = zip(*grid.waiting, strict=True)
         values = np.concatenate(parts) if len(parts) > 1 else parts[0]
@@ -197,12 +218,32 @@ def _by_range(values: Singles) -> list[_Part]:
     ]
 
 
-def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.Series]:
+def _only_counts(source: Source, ids: pl.Series) -> bool:
+    """Whether a file's ids are a row counter. Its first block decides, unless the user has."""
+    if source.settings.map.get("sample_id"):
+        return False
+    if source.numbered is None:
+        source.numbered = is_counter(ids.head(JUDGED_ROWS).str.replace("#.*", ""))
+    return source.numbered and bool(ids.str.contains(r"^\d+(#|$)").all())
+
+
+def _tidied(
+    block: Block, source: Source
+) -> tuple[NDArray[np.float64], Singles, pl.Series, pl.Series | str | None]:
     """Sort the bands, and leave out the spectra that have no value at all."""
-    wavelengths = in_nanometres(block.wavelengths, name)
+    wavelengths = in_nanometres(block.wavelengths, source.name, repeats=True)
+    conditions = block.condition
     ids = pl.Series(block.ids, dtype=pl.String)
     with np.errstate(over="ignore"):
         values: Singles = np.require(block.values, np.float32, ["C", "W"])
+    again = overlapping(wavelengths)
+    if again.any():
+        low, high = wavelengths[again].min(), wavelengths[again].max()
+        note = f"{source.name}: detectors overlap at {low:g}-{high:g} nm. The first was read."
+        if note not in source.notes:
+            source.notes.append(note)
+        values, wavelengths = values[:, ~again], wavelengths[~again]
+    wavelengths = in_nanometres(wavelengths, source.name)
     if (np.diff(wavelengths) < 0).any():
         order = np.argsort(wavelengths)
         values, wavelengths = values.take(order, axis=1), wavelengths[order]
@@ -210,10 +251,12 @@ def _tidied(block: Block, name: str) -> tuple[NDArray[np.float64], Singles, pl.S
         values = np.where(np.abs(values) < _ABSURD, values, np.nan)
         measured = ~np.isnan(values).all(axis=1)
         values, ids = values[measured], ids.filter(np.ravel(measured))
-    return wavelengths, values, ids
+        if isinstance(conditions, pl.Series):
+            conditions = conditions.filter(np.ravel(measured))
+    return wavelengths, values, ids, conditions
 
 
-def read_spectra(settings: Settings, scratch: Callable[[], Path]) -> Intake:
+def read_spectra(settings: Settings, scratch: Callable[[], Path] | None) -> Intake:
     """Read every file of every source."""
     intake = Intake(scratch)
     passed: list[str] = []

@@ -11,7 +11,8 @@ from dyelot.colour.spaces import lab_with_slopes
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
 from dyelot.spectra.codebook import LIFT
-from dyelot.spectra.colorimetry import Singles, has_colour, weights
+from dyelot.spectra.colorimetry import Singles, weights
+from dyelot.spectra.grids import has_colour
 
 LIGHTS = ("D65", "A", "FL11")
 COLOUR_WEIGHT = 0.0215  # the RMSE that is as bad as one dE00

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_srgb
-from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
+from dyelot.spectra.colorimetry import Singles, spectra_to_lab
+from dyelot.spectra.grids import has_colour
 from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.scores import bridged
 

@@ -13,7 +13,8 @@ from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings
 from dyelot.spectra import local, pca
 from dyelot.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectra.colorimetry import Singles, has_colour
+from dyelot.spectra.colorimetry import Singles
+from dyelot.spectra.grids import has_colour
 from dyelot.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectra.scores import Scores, score
 

@@ -12,9 +12,9 @@ from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectra.colorimetry import Singles, has_colour, interpolation, standard_light, weights
+from dyelot.spectra.colorimetry import Singles, interpolation, standard_light, weights
 from dyelot.spectra.encode import Search
-from dyelot.spectra.grids import FEWEST_BANDS, in_nanometres
+from dyelot.spectra.grids import FEWEST_BANDS, has_colour, in_nanometres
 from dyelot.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectra.methods import METHODS, fit_codebook
 from dyelot.spectra.scores import Scores, bridged, score

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats, k_means
 from dyelot.spectra.codebook import Codebook, Codes, members
-from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
+from dyelot.spectra.colorimetry import Singles, spectra_to_lab
+from dyelot.spectra.grids import has_colour
 
 _ROUNDS = 30  # of K-means
 _CLUSTER_AXES = 16  # K-means runs within this many principal axes

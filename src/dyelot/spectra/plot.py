@@ -8,7 +8,8 @@ import numpy as np
 
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.errors import InputError
-from dyelot.spectra.colorimetry import Singles, has_colour
+from dyelot.spectra.colorimetry import Singles
+from dyelot.spectra.grids import has_colour
 from dyelot.spectra.methods import METHODS, most_clusters
 from dyelot.spectra.model import SpectralModel
 from dyelot.spectra.scores import Scores

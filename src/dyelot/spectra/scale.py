@@ -7,13 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
+from dyelot.spectra.noise import FLUORESCENT, LOWEST, peak_of
 
-_FLUORESCENT = 3.0  # the highest factor that a fluorescent dye reaches
 _USUAL_MEAN = 1.1  # in a file of factors, the median spectrum's mean is no higher
 _FACTOR_PEAK = 1.2  # among percent, a spectrum that peaks no higher looks like factors
 _MIXED_SHARE = 0.2  # a file with more than this share of those mixes scales
 _GLINTS = 0.99  # pixels whose peak is above this quantile may be glints
-_NOISE = -0.3  # noise takes no reflectance factor below this
 _SAMPLED = 2048  # spectra of a block whose peak and mean are kept
 
 
@@ -28,12 +27,19 @@ class ScaleEvidence:
     def __init__(self, name: str) -> None:
         self._name = name
         self._named = True
+        self._visible_peak = 0.0
         self._peaks: list[NDArray[np.float32]] = []
         self._means: list[NDArray[np.float32]] = []
         self._lowest: dict[float | None, _Lowest] = {}  # by stated scale
 
     def add(
-        self, values: NDArray[np.float32], ids: pl.Series, stated: float | None, *, named: bool
+        self,
+        values: NDArray[np.float32],
+        ids: pl.Series,
+        stated: float | None,
+        visible: slice,
+        *,
+        named: bool,
     ) -> None:
         """Take in a block, of which the file or the user may have `stated` the scale."""
         self._named = named
@@ -41,6 +47,7 @@ class ScaleEvidence:
             return
         if stated is None:
             some = values[:: len(values) // _SAMPLED + 1]
+            self._visible_peak = max(self._visible_peak, peak_of(some[:, visible]))
             self._means.append(np.nanmean(some, axis=1))
             self._peaks.append(np.nanmax(some, axis=1))
             if named:  # each one counts, so the highest must not be skipped
@@ -58,8 +65,13 @@ class ScaleEvidence:
         if self._peaks:
             peaks, means = np.concatenate(self._peaks), np.concatenate(self._means)
             found = _full_scale(self._name, peaks, means, named=self._named)
+            if found > 1 and self._visible_peak <= _FACTOR_PEAK:
+                raise InputError(
+                    f"{self._name} looks like factors in the visible, and like percent outside it. "
+                    "Say which with --scale percent or --scale factor."
+                )
         for stated, lowest in self._lowest.items():
-            if lowest.value < _NOISE * (stated or found):
+            if lowest.value < LOWEST * (stated or found):
                 raise InputError(
                     f"{self._name}: {lowest.sample_id!r} has the value {lowest.value:g}, which is "
                     "no reflectance. Leave a missing value empty."
@@ -76,12 +88,12 @@ def _full_scale(
     """
     top = float(peaks.max() if named else np.quantile(peaks, _GLINTS))
     options = "--scale percent or --scale factor"
-    if top > 100 * _FLUORESCENT:
+    if top > 100 * FLUORESCENT:
         raise InputError(
             f"{name} has values up to {top:,.0f}: raw counts or a lamp's power, not reflectance. "
             "If it is scaled reflectance, give the value of 100% with --scale."
         )
-    if top <= _FLUORESCENT:
+    if top <= FLUORESCENT:
         if np.median(means) <= _USUAL_MEAN:
             return 1.0
         raise InputError(

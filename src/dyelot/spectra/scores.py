@@ -8,7 +8,8 @@ import numpy as np
 from dyelot.colour.difference import ciede2000
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
-from dyelot.spectra.colorimetry import Singles, has_colour, spectra_to_lab
+from dyelot.spectra.colorimetry import Singles, spectra_to_lab
+from dyelot.spectra.grids import has_colour
 
 _EXACT = 1e-6  # where a spectrum is all zeros, GFC is 1 under this RMSE and otherwise 0
 

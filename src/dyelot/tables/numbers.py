@@ -4,7 +4,8 @@ A measurement has a decimal point or a decimal comma, and its digits are never g
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,25 @@ from dyelot.tables.fields import overflow, refuse_overflow
 from dyelot.tables.table import ROW, Table
 
 _MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
+_ALL_ROWS = 2**32 - 1
 _UNIT_CHARACTERS = " %nm"  # what may follow the number in a table's cell
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 Batch = tuple[pl.DataFrame, NDArray[Any]]
 
 
 def parse_column(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
     """Parse a column of measurements. Text that is not a number becomes null."""
     return text.str.replace(",", ".", literal=True).cast(kind, strict=False)
+
+
+def parse_cells(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """Parse a table's cells, in which a unit may follow the number."""
+    return parse_column(text.str.strip_chars_end(_UNIT_CHARACTERS), kind)
+
+
+def is_number(text: str) -> bool:
+    """Whether a text is one measurement, and nothing else."""
+    return bool(_NUMBER.fullmatch(text))
 
 
 def parse_line(texts: Sequence[str]) -> list[float]:
@@ -31,7 +44,7 @@ def parse_line(texts: Sequence[str]) -> list[float]:
     """
     try:
         values = list(map(float, texts))  # the fast way serves if all are plain numbers
-        if math.inf not in values and -math.inf not in values:
+        if math.inf not in values and -math.inf not in values and "_" not in "".join(texts):
             return values
     except ValueError:
         pass
@@ -43,7 +56,7 @@ def _parse_one(text: str) -> float:
         value = float(text.replace(",", "."))
     except ValueError:
         raise ValueError(_not_a_number(text)) from None
-    if math.isinf(value):
+    if math.isinf(value) or "_" in text:  # Python would read 1_0 as ten
         raise ValueError(_not_a_number(text))
     return value
 
@@ -53,11 +66,20 @@ def _not_a_number(text: str) -> str:
 
 
 def number_batches(
-    table: Table, columns: Sequence[int], label: int | None, rows: int, *, exact: bool = False
+    table: Table,
+    columns: Sequence[int],
+    label: int | None,
+    rows: int,
+    *,
+    exact: bool = False,
+    body: Callable[[], range] | None = None,
+    ragged: bool = False,
 ) -> Iterator[Batch]:
     """Yield `ROW` and the `text` of the column `label`, with an array of the numbers in `columns`.
 
     Numbers are float32 unless `exact`. An empty cell is NaN, and an empty row is passed over.
+    `body` gives the rows that hold the data, and is asked only if some cell is no plain number.
+    Lines may end early if the table is `ragged`.
     """
     kind = pl.Float64() if exact else pl.Float32()
     names = [f"c{i}" for i in columns]
@@ -77,27 +99,31 @@ def number_batches(
             return
     cells = {name: table.text(i) for name, i in zip(names, columns, strict=True)}
     remaining = table.rows.slice(start).select(*described, **cells)
+    within = body() if body else range(_ALL_ROWS)
+    remaining = remaining.filter(pl.col(ROW).is_between(within.start, within.stop, closed="left"))
     for batch in remaining.collect_batches(chunk_size=rows):
-        kept, values = _from_text(table, batch, columns, kind)
+        kept, values = _from_text(table, batch, columns, kind, range(0) if ragged else within)
         if kept.height:
             yield kept, values
 
 
 def _from_text(
-    table: Table, batch: pl.DataFrame, columns: Sequence[int], kind: pl.DataType
+    table: Table, batch: pl.DataFrame, columns: Sequence[int], kind: pl.DataType, whole: range
 ) -> Batch:
-    """Parse a batch of cells, less empty rows and repeated headers, or raise for a fault."""
+    """Parse a batch of cells, less empty rows and repeated headers, or raise for a fault.
+
+    The rows in `whole` must not end early.
+    """
     names = [f"c{i}" for i in columns]
     filled = pl.any_horizontal(pl.col("text", *names).is_not_null())
     repeated = pl.all_horizontal(pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns)
     batch = batch.filter(filled, ~repeated)
     refuse_overflow(table, batch)
-    bare = pl.col(names).str.strip_chars_end(_UNIT_CHARACTERS)
-    values = batch.select(parse_column(bare, kind)).to_numpy(order="c", writable=True)
+    values = batch.select(parse_cells(pl.col(names), kind)).to_numpy(order="c", writable=True)
     _refuse_words(table, batch, columns, values)
     if batch[names[-1]].has_nulls():
         short = table.first_short(max(columns) + 1)
-        if short is not None:
+        if short is not None and short in whole:
             raise table.fault(short, f"it has fewer than the header's {len(table.header)} cells")
     valueless = batch.filter(np.isnan(values).all(axis=1))
     if not valueless.is_empty():

@@ -11,9 +11,13 @@ from dyelot.spectra.readers.block import Reader, Source
 from dyelot.spectra.readers.cgats import is_cgats, read_cgats
 from dyelot.spectra.readers.cxf import read_cxf
 from dyelot.spectra.readers.envi import header_of, read_envi
+from dyelot.spectra.readers.jcamp import read_jcamp
+from dyelot.spectra.readers.perkinelmer import read_perkinelmer
+from dyelot.spectra.readers.printout import find_printout
 from dyelot.spectra.readers.qtx import read_qtx
 from dyelot.spectra.readers.stacks import read_stack, read_tiff, stack_in
-from dyelot.spectra.readers.table import read_table
+from dyelot.spectra.readers.svc import read_svc
+from dyelot.spectra.readers.table import PLAIN_TEXT, read_table
 from dyelot.tables.read import SUFFIXES, suffix_of
 
 READERS: dict[str, Reader] = {
@@ -23,11 +27,17 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq"), read_envi),
     **dict.fromkeys((".npy", ".npz"), read_numpy),
     **dict.fromkeys((".tif", ".tiff"), read_tiff),
+    **dict.fromkeys((".jdx", ".dx", ".jcamp"), read_jcamp),
     ".qtx": read_qtx,
     ".mat": read_matlab,
 }
 _PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I)
-_PLAIN_TEXT = (".txt", ".csv", ".tsv", "")
+_FIRST_LINES: dict[bytes, Reader] = {  # formats that go by many extensions, or share theirs
+    rb"PE .*ASCII +PEDS": read_perkinelmer,
+    rb"/\*+ Spectra Vista": read_svc,
+    rb"##TITLE *=": read_jcamp,
+}
+_FIRST_BYTES = 100
 _DIGITS = 20  # numbers in names are padded to this many, so that 2 sorts before 10
 
 
@@ -45,6 +55,8 @@ def find_sources(
     if not path.exists():
         raise InputError(f"{name}: there is no such file or folder")
     reader = _reader(source)
+    if reader is None and find_printout(source):  # each maker has extensions of its own
+        reader = read_table
     if reader is None:
         known = ", ".join(filter(None, READERS))
         raise InputError(f"{name} is in no format of spectra that dyelot reads: {known}")
@@ -64,7 +76,7 @@ def _sources_in(folder: Source, passed: list[str]) -> Iterator[tuple[Source, Rea
             leads_back = folder.path.resolve().is_relative_to(entry.resolve())
             if not is_store and not leads_back:
                 yield from _sources_in(source, passed)
-        elif entry.suffix and (reader := _reader(source)):
+        elif entry.suffix and entry.is_file() and (reader := _reader(source)):
             yield source, reader
         else:
             passed.append(source.name)
@@ -79,7 +91,12 @@ def _reader(source: Source) -> Reader | None:
     if header_of(source.path):
         return read_envi
     reader = READERS.get(suffix_of(source.path.name))
-    may_be_cgats = reader is None or source.path.suffix.lower() in _PLAIN_TEXT
+    with source.path.open("rb") as file:
+        head = file.read(_FIRST_BYTES)
+    for first_line, announced in _FIRST_LINES.items():
+        if re.search(rb"^\W{0,3}?" + first_line, head):  # it may follow a byte-order mark
+            return announced
+    may_be_cgats = reader is None or source.path.suffix.lower() in PLAIN_TEXT
     if may_be_cgats and is_cgats(source):
         return read_cgats
     return reader
@@ -90,4 +107,10 @@ def is_instrument_file(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
         return False
-    return suffix == ".hdr" or READERS.get(suffix) in (read_cgats, read_cxf, read_qtx, read_matlab)
+    return suffix == ".hdr" or READERS.get(suffix) in (
+        read_cgats,
+        read_cxf,
+        read_qtx,
+        read_matlab,
+        read_jcamp,
+    )

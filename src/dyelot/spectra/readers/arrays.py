@@ -1,7 +1,11 @@
 """MATLAB and NumPy files: arrays with no fixed names. Nothing is unpickled."""
 
 import re
+import struct
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,20 +13,28 @@ from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.spectra.grids import FEWEST_BANDS, check_bands, is_grid
-from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source, cube_blocks
+from dyelot.spectra.quantities import quantity_of, require_reflectance
+from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source, check_unpacked, cube_blocks
 
 _WAVELENGTHS = re.compile(r"wave.*|wl.?|lam(bda)?s?|nm|bands?", re.I)
 _IDS = re.compile(r"(sample_?)?(id|name|label|sku)s?|samples", re.I)
 _SPECTRA = re.compile(r"spectra.*|refl.*|cube|data|values|x|r", re.I)
+_MAT_HEADER, _MAT_TAG = 128, 8  # bytes
+_MAT_COMPRESSED = 15
+_MAT_PEEK = 1024  # compressed bytes that are enough to unpack a tag
 _ROUGHER = 2  # one axis of a square array must be this many times rougher than the other
 
 
 def read_matlab(source: Source) -> Iterator[Block]:
     """Read a MAT-file up to version 7."""
+    source.reading.dialect = "MATLAB"
     from scipy.io import loadmat
 
     try:
+        check_unpacked(source.name, _matlab_bytes(source.path))
         variables = loadmat(source.path, appendmat=False, simplify_cells=True)
+    except InputError:
+        raise
     except NotImplementedError:
         raise InputError(f"{source.name} is in MATLAB's format 7.3. Save it with '-v7'.") from None
     except Exception as error:  # the reader reports damage with every kind of exception
@@ -38,9 +50,13 @@ def read_matlab(source: Source) -> Iterator[Block]:
 
 def read_numpy(source: Source) -> Iterator[Block]:
     """Read an `.npy`, which needs `wavelengths`, or an `.npz`, which may hold them."""
+    source.reading.dialect = "NumPy"
     try:
+        check_unpacked(source.name, _zipped_bytes(source.path))
         loaded = np.load(source.path, mmap_mode="r", allow_pickle=False)
         arrays = {"spectra": _Mapped(loaded)} if isinstance(loaded, np.ndarray) else dict(loaded)
+    except InputError:
+        raise
     except Exception as error:  # NumPy and zipfile report damage with every kind of exception
         why = str(error)
         if "pickle" in why or "object" in why:
@@ -49,6 +65,28 @@ def read_numpy(source: Source) -> Iterator[Block]:
             f"{source.name} is not a whole NumPy file of plain arrays: {why}"
         ) from None
     return _interpret(source, arrays)
+
+
+def _zipped_bytes(path: Path) -> int:
+    if path.suffix.lower() == ".npy" and not zipfile.is_zipfile(path):
+        return 0
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _matlab_bytes(path: Path) -> int:
+    """Return what a MAT-file's compressed variables unpack to. Each starts with its own size."""
+    total = 0
+    with path.open("rb") as file:
+        order = {b"IM": "<", b"MI": ">"}.get(file.read(_MAT_HEADER)[-2:])
+        while order and len(tag := file.read(_MAT_TAG)) == _MAT_TAG:
+            kind, size = struct.unpack(f"{order}II", tag)
+            end = file.tell() + size
+            if kind == _MAT_COMPRESSED:
+                inner = zlib.decompressobj().decompress(file.read(_MAT_PEEK), _MAT_TAG)
+                total += struct.unpack(f"{order}II", inner)[1]
+            file.seek(end)
+    return total
 
 
 class _Mapped:
@@ -96,6 +134,9 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
     name = _one(source, _possible_spectra(numeric, len(grid)), _SPECTRA, "value")
     if name is None:
         raise InputError(f"{source.name} has no array of spectra with {len(grid)} bands")
+    if "value" not in source.settings.map:
+        require_reflectance(source.name, quantity_of(name), name)
+    source.reading.columns |= {"wavelength": grid_name or "--wavelengths", "value": name}
     spectra = _bands_last(source, name, numeric[name], len(grid))
     if spectra.ndim == 3:
         yield from cube_blocks(spectra, grid, None)
@@ -148,6 +189,7 @@ def _labels(source: Source, arrays: Mapping[str, Any], count: int) -> NDArray[An
     else:
         named = [name for name in lists if _IDS.fullmatch(name)]
     found = named or [name for name in lists if arrays[name].dtype.kind in "USO"]
+    source.reading.columns["id"] = found[0] if found else "the row's number"
     return np.ravel(arrays[found[0]]) if found else None
 
 

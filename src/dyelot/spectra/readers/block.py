@@ -1,5 +1,6 @@
 """What every reader of spectra gives."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,10 +12,14 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
 from dyelot.settings import SpectraSettings
+from dyelot.spectra.quantities import Stated, require_reflectance
 from dyelot.tables.numbers import parse_line
 
 BLOCK_VALUES = 1 << 21  # readers hand over about this many numbers at a time
+MOST_BYTES = 2**30  # of a file that is unpacked whole into memory
+_NOT_WAVELENGTHS = re.compile("cm|number|hz|index|ev", re.I)
 
 
 class Block(NamedTuple):
@@ -28,8 +33,8 @@ class Block(NamedTuple):
     """The value that means 100%, if the file says."""
     named: bool = True
     """Whether somebody gave the ids. A pixel's is only its place, and never a SKU."""
-    condition: str | None = None
-    """How they were measured, such as M0 or M2."""
+    condition: str | pl.Series | None = None
+    """How they were measured, such as M0 or SCI: all of them, or each."""
 
 
 @dataclass
@@ -41,6 +46,44 @@ class Source:
     """How messages refer to it."""
     settings: SpectraSettings
     notes: list[str] = field(default_factory=list)
+    reading: Reading = field(init=False)
+    """Its reader says here how it read."""
+    said: str = ""
+    """The words with which the file says that it holds reflectance."""
+    numbered: bool | None = None
+    """Whether the ids only count the rows. None leaves that to be judged from the ids."""
+
+    def __post_init__(self) -> None:
+        self.reading = Reading(self.name)
+
+    def expect_reflectance(self, stated: Stated) -> None:
+        """Refuse a file that says it holds another quantity."""
+        require_reflectance(self.name, stated.quantity, stated.words)
+        self.said = stated.words
+
+    def expect_wavelengths(self, unit: str) -> None:
+        """Refuse bands that are wavenumbers, frequencies or bare counts."""
+        if _NOT_WAVELENGTHS.search(unit):
+            raise InputError(f"{self.name} has bands in {unit}, not wavelengths")
+
+    def lines_until(self, lines: Iterator[tuple[int, str]], marker: str) -> list[str]:
+        """Take the lines up to and including `marker`, and return those before it."""
+        header: list[str] = []
+        for _, line in lines:
+            if line.strip() == marker:
+                return header
+            header.append(line.strip())
+        raise InputError(f"{self.name} is cut short: it has no line {marker}")
+
+    def columns(self, lines: Iterator[tuple[int, str]], width: int) -> NDArray[np.float64]:
+        """Read the remaining lines as `width` columns of numbers between spaces."""
+        rows = []
+        for number, line in lines:
+            if cells := line.split():
+                if len(cells) != width:
+                    raise self.fault(number, f"it has {len(cells)} values, not {width}")
+                rows.append(self.numbers(number, cells))
+        return np.array(rows).reshape(-1, width).T
 
     def fault(self, line: int, message: str) -> InputError:
         """Make the error for one line."""
@@ -109,6 +152,10 @@ def cube_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> 
         yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
 
 
-def not_reflectance(name: str, what: str) -> InputError:
-    """Make the error for a file that holds some other quantity."""
-    return InputError(f"{name} holds {what}, not reflectance")
+def check_unpacked(name: str, size: int) -> None:
+    """Refuse a file by the bytes that it says it unpacks to."""
+    if size > MOST_BYTES:
+        raise InputError(
+            f"{name} unpacks to {size / 2**30:,.1f} GiB, over the limit of "
+            f"{MOST_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in parts."
+        )

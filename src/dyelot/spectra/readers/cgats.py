@@ -2,13 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
+import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.spectra.grids import band_headings, check_bands
-from dyelot.spectra.readers.block import Block, Record, Source, blocks_of, not_reflectance
+from dyelot.spectra.grids import band_families, band_headings, check_bands
+from dyelot.spectra.quantities import (
+    not_reflectance,
+    quantity_at_end,
+    quantity_of,
+    require_reflectance,
+)
+from dyelot.spectra.readers.block import Block, Record, Source, blocks_of
+from dyelot.spectra.readers.ids import JUDGED_ROWS, is_counter
 
 Lines = Iterator[tuple[int, str]]
 
@@ -16,6 +24,8 @@ _TOKEN = re.compile(r'"((?:[^"]|"")*)"|(#.*)|(\S+)')
 _IDS = ("SAMPLE_ID", "SAMPLEID", "SAMPLE_ID1", "SAMPLE_NAME", "SAMPLENAME", "SAMPLE_LOC")
 _KINDS = ("DEVICE_CLASS", "SPECTRUM_TYPE", "MEAS_TYPE", "QUANTITY", "MEASUREMENT_TYPE")
 _LIGHT = re.compile("display|emis|ambient|radian|flash|energy|power", re.I)
+_NO_NAME = r"^\W*$|^\d?[A-Z]{1,2}\d{1,2}$"  # a blank, or a patch's place on a chart
+_CHART_FIELDS = {"SAMPLE_LOC", "LEFT", "TOP"}
 _DIALECT = ""  # the key under which the file's first word is kept
 _HEADER_LINES = 500  # how far down BEGIN_DATA_FORMAT is looked for
 _LISTED = 8  # fields that a message names
@@ -48,6 +58,7 @@ def _until(lines: Lines, end: str, source: Source, opened: int) -> Lines:
 
 def read_cgats(source: Source) -> Iterator[Block]:
     """Read every table of the file that has spectra."""
+    source.reading.dialect = "CGATS"
     lines = source.lines()
     keys: dict[str, str] = {}
     fields: list[str] = []
@@ -103,17 +114,24 @@ def _table(
             pass
         return
     check_bands(len(bands or pairs), source.name)
+    prefix = next(iter(band_families(fields)), "")
+    require_reflectance(source.name, quantity_at_end(prefix), prefix)
     full_scale = _full_scale(source, keys, opened)
+    if full_scale is None and any(name.startswith("SPECTRAL_PCT") for name in fields):
+        full_scale = 100.0
     grid = _true_grid(source, keys, list(bands.values()), opened)
     # In a pair, the value follows its wavelength.
     columns = list(bands) or [min(i + 1, len(fields) - 1) for i in pairs]
-    id_field = _id_field(source, fields)
+    rows = _rows(source, lines, len(fields))
+    first = list(islice(rows, JUDGED_ROWS))
+    id_field = _id_field(source, fields, [row for _, row in first])
+    source.reading.columns["id"] = "the file's name" if id_field is None else fields[id_field]
     condition = _condition(keys)
     count = 0
 
     def records() -> Iterator[Record]:
         nonlocal count
-        for line, row in _rows(source, lines, len(fields)):
+        for line, row in chain(first, rows):
             count += 1
             name = _numbered(source, count) if id_field is None else row[id_field]
             wavelengths = grid or tuple(source.numbers(line, [row[i] for i in pairs]))
@@ -139,9 +157,23 @@ def _condition(keys: dict[str, str]) -> str | None:
     return found[0] if found else None
 
 
-def _id_field(source: Source, fields: list[str]) -> int | None:
+def _usual_id_field(fields: list[str], first: list[list[str]]) -> int | None:
+    """Return the first field of ids, unless that only counts the records and another names them."""
+    places = [fields.index(name) for name in _IDS if name in fields]
+    if not places or not is_counter(pl.Series([row[places[0]] for row in first], dtype=pl.String)):
+        return next(iter(places), None)
+    if _CHART_FIELDS.intersection(fields):  # a chart's patches are known by their numbers
+        return places[0]
+    for place in places[1:]:
+        names = pl.Series([row[place] for row in first])
+        if "NAME" in fields[place] and not names.str.contains(_NO_NAME).any():
+            return place
+    return places[0]
+
+
+def _id_field(source: Source, fields: list[str], first: list[list[str]]) -> int | None:
     if "sample_id" not in source.settings.map:
-        return next((fields.index(name) for name in _IDS if name in fields), None)
+        return _usual_id_field(fields, first)
     wanted = source.settings.map["sample_id"].upper()
     if wanted not in fields:
         raise InputError(
@@ -156,6 +188,7 @@ def _full_scale(source: Source, keys: dict[str, str], opened: int) -> float | No
             raise not_reflectance(
                 source.name, f"the emission of a lamp or display ({key} {keys[key]})"
             )
+        require_reflectance(source.name, quantity_of(keys.get(key, "")), f"{key} {keys.get(key)}")
     if "SPECTRAL_NORM" not in keys:
         return 100.0 if keys.get(_DIALECT) == "CTI3" else None
     (norm,) = source.numbers(opened, [keys["SPECTRAL_NORM"]])

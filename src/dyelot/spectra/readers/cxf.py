@@ -6,13 +6,15 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from dyelot.spectra.grids import FEWEST_BANDS, check_bands
+from dyelot.spectra.quantities import (
+    not_reflectance,
+)
 from dyelot.spectra.readers.block import (
     Block,
     Record,
     Source,
     blocks_of,
     even_grid,
-    not_reflectance,
 )
 from dyelot.tables.xml import LINE, elements
 
@@ -39,6 +41,8 @@ _UNSPECIFIED = _Specification({}, None)
 
 def read_cxf(source: Source) -> Iterator[Block]:
     """Read each object's reflectance spectra. An object's later ones are `name#condition`."""
+    source.reading.dialect = "CxF3"
+    source.reading.columns["id"] = "each object's Name"
     spectra: list[_Spectrum] = []
     specifications: dict[str | None, _Specification] = {}
     emits = False

@@ -11,11 +11,15 @@ from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.spectra.grids import check_bands
-from dyelot.spectra.readers.block import Block, Source, cube_blocks, not_reflectance
+from dyelot.spectra.quantities import (
+    not_reflectance,
+    quantity_of,
+    require_reflectance,
+)
+from dyelot.spectra.readers.block import Block, Source, cube_blocks
 
 DATA_SUFFIXES = (".sli", ".raw", ".img", ".dat", ".bin", ".bil", ".bip", ".bsq", ".hyspex", "")
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}  # to lines, samples, bands
-_OTHER_UNITS = ("number", "hz", "index")  # wavenumbers, frequencies and bare counts
 
 
 def _sibling(path: Path, names: list[str]) -> Path | None:
@@ -59,6 +63,7 @@ class RawCube:
 
 def read_envi(source: Source) -> Iterator[Block]:
     """Read from the header or from the data file, whichever was named."""
+    source.reading.dialect = "ENVI"
     path = source.path
     if path.suffix.lower() == ".hdr":
         header: Path | None = path
@@ -105,6 +110,7 @@ def _blocks(source: Source, header: dict[str, Any], data: Path) -> Iterator[Bloc
     grid = _wavelengths(source, header)
     bad_bands = np.array(header.get("bbl", [1] * bands), float) == 0
     names = None
+    source.reading.columns["id"] = "spectra names" if library else "each pixel's place"
     if library:
         names = header.get("spectra names") or [f"{data.stem} {n + 1}" for n in range(lines)]
     if len(grid) != bands or len(bad_bands) != bands or (names and len(names) != lines):
@@ -130,9 +136,7 @@ def _check_size(
 
 
 def _wavelengths(source: Source, header: dict[str, Any]) -> NDArray[np.float64]:
-    units = header.get("wavelength units", "")
-    if any(word in units.lower() for word in _OTHER_UNITS):
-        raise InputError(f"{source.name} has bands in {units}, not wavelengths")
+    source.expect_wavelengths(header.get("wavelength units", ""))
     return np.array(header.get("wavelength") or source.given_wavelengths(), float)
 
 
@@ -142,6 +146,8 @@ def _full_scale(source: Source, header: dict[str, Any], kind: np.dtype[Any]) -> 
         raise not_reflectance(source.name, "raw counts (integers, with no scale factor or --scale)")
     if "radiance" in str(header.get("z plot titles", "")).lower():
         raise not_reflectance(source.name, "radiance")
+    for title in header.get("z plot titles", []):
+        require_reflectance(source.name, quantity_of(title), title)
     return full_scale
 
 

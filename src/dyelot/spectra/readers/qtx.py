@@ -23,6 +23,8 @@ class Section(NamedTuple):
 
 def read_qtx(source: Source) -> Iterator[Block]:
     """Read the standards and the batches alike."""
+    source.reading.dialect = "Datacolor QTX"
+    source.reading.columns["id"] = "STD_NAME and BAT_NAME"
     return blocks_of((_record(source, section) for section in _sections(source)), 100.0)
 
 

@@ -8,11 +8,15 @@ from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.spectra.grids import FEWEST_BANDS, check_bands, is_grid
-from dyelot.spectra.readers.block import Block, Source, cube_blocks, not_reflectance
+from dyelot.spectra.quantities import (
+    not_reflectance,
+)
+from dyelot.spectra.readers.block import Block, Source, check_unpacked, cube_blocks
 from dyelot.spectra.readers.envi import RawCube
 
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".bmp")
@@ -37,13 +41,22 @@ def stack_in(folder: Path) -> list[Path]:
     return []
 
 
+def _tiff_bytes(path: Path) -> int:
+    """Return the size of a TIFF's pixels, from its directories alone."""
+    with tifffile.TiffFile(path) as tiff:
+        return sum(series.nbytes for series in tiff.series)
+
+
 def _pages(path: Path) -> NDArray[Any]:
     """Return (height, width) for one grey page, and three axes for more."""
     tiff = path.suffix.lower().startswith(".tif")
     options: dict[str, Any] = {"plugin": "tifffile", "index": ...} if tiff else {"plugin": "pillow"}
     try:
+        check_unpacked(str(path), _tiff_bytes(path) if tiff else 0)
         with path.open("rb") as file:  # imageio would take some names for URLs or devices
             pixels: NDArray[Any] = iio.imread(file, **options)
+    except InputError:
+        raise
     except Exception as error:  # decoders report bad data with every kind of exception
         raise InputError(f"{path} is not a readable picture: {error}") from None
     while 1 in pixels.shape[:-2]:  # leading axes that hold only one page
@@ -56,6 +69,8 @@ def _pages(path: Path) -> NDArray[Any]:
 
 def read_stack(source: Source) -> Iterator[Block]:
     """Read a folder of bands. Their names end in their wavelengths, unless those are given."""
+    source.reading.dialect = "a picture for each band"
+    source.reading.columns["id"] = "each pixel's place"
     paths = stack_in(source.path)
     check_bands(len(paths), source.name)
     numbers = [_number_in_name(path) or 0.0 for path in paths]
@@ -80,6 +95,8 @@ def read_stack(source: Source) -> Iterator[Block]:
 
 def read_tiff(source: Source) -> Iterator[Block]:
     """Read a TIFF with a page, or a sample of each pixel, for each band."""
+    source.reading.dialect = "a TIFF of bands"
+    source.reading.columns["id"] = "each pixel's place"
     grid = source.given_wavelengths()
     pixels = _pages(source.path)
     if pixels.ndim != 3 or len(grid) not in (pixels.shape[0], pixels.shape[2]):

@@ -1,28 +1,32 @@
 """Tables of spectra: find the header, and tell which of the layouts it has."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.spectra.colorimetry import has_colour
-from dyelot.spectra.grids import band_headings, in_nanometres, is_grid
-from dyelot.spectra.readers.block import Block, Source, not_reflectance
-from dyelot.spectra.readers.layouts import (
-    FIRST_ROWS,
-    VALUE_HEADINGS,
-    read_long,
-    read_transposed,
-    read_wide,
+from dyelot.spectra.grids import (
+    MOST_BANDS,
+    band_headings,
+    has_colour,
+    in_nanometres,
+    is_even,
+    is_grid,
+    is_wavelength_heading,
 )
+from dyelot.spectra.quantities import quantity_of, require_reflectance, stated_in
+from dyelot.spectra.readers.block import Block, Source
+from dyelot.spectra.readers.layouts import FIRST_ROWS, VALUE_HEADINGS, read_long, title_lines
+from dyelot.spectra.readers.printout import find_printout
+from dyelot.spectra.readers.transposed import read_transposed
+from dyelot.spectra.readers.wide import read_wide
 from dyelot.tables.fields import Fields, plain
-from dyelot.tables.numbers import parse_column
-from dyelot.tables.read import open_table
+from dyelot.tables.numbers import parse_cells, parse_column
+from dyelot.tables.read import SUFFIXES, open_table, suffix_of
 from dyelot.tables.table import Table
 
+PLAIN_TEXT = (".txt", ".csv", ".tsv", ".tab", "")
 _USUAL = {
     "sample_id": "sampleid sample id samplename name sku itemid spectrum specimen label",
     "wavelength": (
@@ -31,43 +35,73 @@ _USUAL = {
     ),
     "value": VALUE_HEADINGS,
 }
-_OTHER_QUANTITY = re.compile(
-    "(relative|spectral|raw)?(ir)?(radiance|intensity|counts|power|emission|energy|spd)(w.?m2.*|au)?|abs|absorbance|ks|illuminant(a|c|d\\d\\d|fl?\\d+)"
-)
 _AXIS_CELLS = 50  # how far along a row a heading such as `Wavelength` is looked for
-_QUANTITY_CELLS = 3  # how far along a header the name of another quantity is looked for
 _SURELY_NANOMETRES = 100  # headings that are all over this are not a row of reflectances
-_STEADY = 0.3  # steady steps differ by less than this share of the smallest
+_DISTINCT = 0.75  # where over this share of the wavelengths differ, they are one spectrum's
 
 # How much a row looks like a header.
 _UNLIKE, _POSSIBLE, _LIKELY = 0, 1, 2
 
 
 def read_table(source: Source) -> Iterator[Block]:
-    """Tell the three layouts apart by their headers."""
+    """Read an instrument's printout, or else a table in any format."""
     fields = Fields(_USUAL, source.settings.map)
-    score = partial(_header_score, fields)
+    is_text = (
+        source.path.suffix.lower() in PLAIN_TEXT or suffix_of(source.path.name) not in SUFFIXES
+    )
+    if is_text and (printout := find_printout(source)):
+        yield from _read_layout(source, fields, printout.table, printout.titles)
+        return
+    offered: list[list[str]] = []  # the rows among which the header is chosen
+
+    def score(cells: Sequence[str]) -> float:
+        offered.append(list(cells))
+        return _header_score(fields, cells)
+
     encoding = source.settings.encoding
     with open_table(
         str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
     ) as table:
-        columns = fields.locate(table)
-        axis = columns.get("wavelength")
-        runs_down = _runs_down(table, axis or 0)
-        if _is_wide(table, fields, has_axis=axis is not None, runs_down=runs_down):
-            yield from read_wide(source, table, columns)
-            return
-        if "value" not in columns:
-            _refuse_other_quantity(table)
-        if long_columns := _long_columns(table, columns, runs_down=runs_down):
-            yield from read_long(table, long_columns)
-        elif axis is not None or runs_down:
-            yield from read_transposed(source, table, axis or 0)
-        else:
-            raise InputError(
-                f"{source.name} holds no spectra: neither its header nor its first column has "
-                "wavelengths"
-            )
+        titles = offered[: offered.index(table.header)] if table.header in offered else []
+        yield from _read_layout(source, fields, table, titles)
+
+
+def _read_layout(
+    source: Source, fields: Fields, table: Table, titles: list[list[str]]
+) -> Iterator[Block]:
+    """Tell the three layouts apart by their headers."""
+    if _repeats_headings(table):
+        return read_transposed(source, table, 0, titles)
+    columns = fields.locate(table)
+    axis = columns.get("wavelength")
+    runs_down = _runs_down(table, axis or 0)
+    stated = stated_in(title_lines(titles))
+    if _is_wide(table, fields, has_axis=axis is not None, runs_down=runs_down):
+        return read_wide(source, table, columns, stated)
+    if long_columns := _long_columns(table, columns, runs_down=runs_down):
+        return read_long(source, table, long_columns, stated)
+    if "value" not in columns and (axis or not runs_down):
+        for heading in table.header:
+            require_reflectance(source.name, quantity_of(heading), heading)
+    if axis is not None or runs_down or is_wavelength_heading(table.header[0]):
+        return read_transposed(source, table, axis or 0, titles)
+    raise InputError(
+        f"{source.name} holds no spectra: neither its header nor its first column has wavelengths"
+    )
+
+
+def _repeats_headings(table: Table) -> bool:
+    """Whether wavelengths come first, and each sample has the same headings, such as `nm, %R`."""
+    headings = [heading for heading in table.header if heading]
+    return (
+        is_wavelength_heading(table.header[0])
+        and len(set(headings)) < len(headings)
+        and not _is_long_header(headings)
+    )
+
+
+def _is_long_header(headings: Sequence[str]) -> bool:
+    return any(plain(heading) in _USUAL["sample_id"].split() for heading in headings)
 
 
 def _header_score(fields: Fields, cells: Sequence[str]) -> float:
@@ -75,15 +109,9 @@ def _header_score(fields: Fields, cells: Sequence[str]) -> float:
     if any(plain(cell) in fields.names("wavelength") for cell in cells[:_AXIS_CELLS]):
         return _LIKELY if len(cells) > 1 else _UNLIKE
     wavelengths = list(band_headings(cells).values())
-    if min(wavelengths, default=0) > _SURELY_NANOMETRES or _even(wavelengths):
+    if min(wavelengths, default=0) > _SURELY_NANOMETRES or is_even(wavelengths):
         return _LIKELY if is_grid(wavelengths) else _POSSIBLE
     return _UNLIKE
-
-
-def _even(wavelengths: Sequence[float]) -> bool:
-    """Micrometres look like a row of reflectances, but for their steady steps."""
-    steps = np.diff(wavelengths)
-    return len(steps) > 1 and bool(steps.all() and np.ptp(steps) < _STEADY * np.abs(steps).min())
 
 
 def _runs_down(table: Table, column: int) -> bool:
@@ -105,12 +133,6 @@ def _is_wide(table: Table, fields: Fields, *, has_axis: bool, runs_down: bool) -
     return not has_axis and has_colour(wavelengths)
 
 
-def _refuse_other_quantity(table: Table) -> None:
-    for heading in table.header[:_QUANTITY_CELLS]:
-        if _OTHER_QUANTITY.fullmatch(plain(heading)):
-            raise not_reflectance(table.name, repr(heading))
-
-
 def _long_columns(
     table: Table, columns: dict[str, int], *, runs_down: bool
 ) -> dict[str, int] | None:
@@ -118,8 +140,20 @@ def _long_columns(
     if "wavelength" not in columns or "value" not in columns:
         return None
     if "sample_id" in columns:
-        return columns
+        return None if _is_one_spectrum(table, columns) else columns
     others = [i for i in range(len(table.header)) if i not in columns.values()]
     if others and (others[0] < columns["wavelength"] or not runs_down):
-        return columns | {"sample_id": others[0]}
+        columns = columns | {"sample_id": others[0]}
+        return None if _is_one_spectrum(table, columns) else columns
     return None
+
+
+def _is_one_spectrum(table: Table, columns: dict[str, int]) -> bool:
+    """Whether the supposed ids are a signal or a pixel's number, beside a single scan."""
+    numbers = {
+        field: parse_cells(table.text(columns[field]), pl.Float64())
+        for field in ("wavelength", "sample_id")
+    }
+    first = table.rows.head(2 * MOST_BANDS).select(**numbers).drop_nulls().collect()
+    is_one_scan = first["wavelength"].n_unique() > _DISTINCT * first.height
+    return is_one_scan and first["sample_id"].n_unique() > 1
