@@ -17,6 +17,8 @@ _SPELLINGS = {  # in lower case
     "radiance": r"(?:ir)?rad(?:\.|iance)|spd|emission|power|energy|illuminant \w+",
     "raw counts": r"counts?|intensity|scope|dn",
 }
+# Where titles disagree: K/S is worked out from reflectance, and reflectance from counts.
+_TRUSTED = ("K/S", "absorbance", "transmittance", REFLECTANCE, "radiance", "raw counts", None)
 _LETTERS = {"r": REFLECTANCE, "a": "absorbance", "t": "transmittance"}
 _BEFORE = r"(?:(?:relative|spectral|raw|total|diffuse|percent|absolute|target)[ _]?|% ?)*"
 _AFTER = r"(?:[ _]?(?:values?|data|spectr\w+|curves?|mode|units?|percent|pct|%|a\.?u\.?|w.?m.*))*"
@@ -28,7 +30,7 @@ _WHOLE = {
 _WORD_START = re.compile(r"(?<=[ _:-])\S|[(\[]")
 _STATEMENT = re.compile(
     r"(?:y[ _-]?(?:axis)?[ _]?(?:units?|mode|label|type)?|units?|quantity|ordinate(?: mode| type)?"
-    r"|(?:measur\w+|photometric|data|spectrum|processing|scan)?[ _]?(?:mode|type)|measurement)"
+    r"|(?:measur\w+|photometric|data|spectrum|processing|scan)?[ _]?(?:mode|type)|measurement|data)"
     r"[\s:=,;]+(?P<value>.+)"
 )
 _PERCENT = re.compile(r"(?<![\d ]) *%|^%|percent|pct", re.I)
@@ -78,8 +80,10 @@ def stated_in(titles: Iterable[str]) -> Stated:
             value = re.split(r"(?i) (?:of|for|from|-) ", words)[0]
             quantity = quantity_of(value)
         if quantity or (statement and value in ("%", "percent")):
-            found.append(Stated(quantity or REFLECTANCE, says_percent(value), words))
-    return max(found, key=lambda one: (one.quantity == REFLECTANCE, one.percent), default=Stated())
+            found.append(Stated(quantity, says_percent(value), words))
+    chosen = min(found, key=lambda one: _TRUSTED.index(one.quantity), default=Stated())
+    percent = any(one.percent for one in found if one.quantity in (None, chosen.quantity))
+    return chosen._replace(percent=percent)
 
 
 def not_reflectance(name: str, what: str) -> InputError:

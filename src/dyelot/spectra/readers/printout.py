@@ -71,9 +71,10 @@ def _printout(source: Source, lines: list[str], start: int, separator: str) -> P
     rows = [_cells(line, separator) for line in lines]
     width = max(i for row in rows[start : start + FEWEST_BANDS] for i, c in enumerate(row) if c) + 1
     top = _header_line(rows, start, width)
+    is_headed = top is not None and is_wavelength_heading(rows[top][0])
+    if not is_headed and _goes_on_above(rows[:start]):
+        return None
     if top is None:
-        if any(len(row) > 1 and is_number(row[1]) for row in rows[max(start - 1, 0) : start]):
-            return None  # the table began higher up, in some other layout
         header, first, titles = [""] * width, start, rows[:start]
     else:
         header, first, titles = rows[top], top + 1, rows[:top]
@@ -108,5 +109,11 @@ def _header_line(rows: Sequence[list[str]], start: int, width: int) -> int | Non
     if not above or above[-1] not in fitting:
         return None
     last = rows[above[-1]]
-    has_words_to_spare = len(last) > width and bool(last[-1]) and not is_number(last[-1])
+    has_words_to_spare = any(last[len(rows[start]) :]) and not is_number(last[-1])
     return None if _NO_HEADING.search(last[0]) or has_words_to_spare else above[-1]
+
+
+def _goes_on_above(above: Sequence[list[str]]) -> bool:
+    """Whether the last line is data too, so that these are the ids of some other layout."""
+    last = next(filter(any, reversed(above)), [])
+    return len(last) > 1 and is_number(last[-1] or last[1]) and not _NO_HEADING.search(last[0])

@@ -20,13 +20,20 @@ from dyelot.spectra.quantities import (
     stated_in,
 )
 from dyelot.spectra.readers.block import Block, Source
-from dyelot.spectra.readers.layouts import VALUE_HEADINGS, is_empty, is_statistic, title_lines
+from dyelot.spectra.readers.layouts import (
+    VALUE_HEADINGS,
+    first_cells,
+    is_empty,
+    is_statistic,
+    title_lines,
+)
 from dyelot.tables.fields import plain
 from dyelot.tables.numbers import is_number, number_batches, parse_cells
 from dyelot.tables.table import ROW, Table
 
 _BANDS_AT_ONCE = 10_000
 _UNIT_ROWS = 3  # the most that may stand between the header and the numbers
+_REMARKS = 8  # the last columns, which may hold words
 _FOOTER_LINES = 200  # read for a statement of the quantity
 _SURELY_NANOMETRES = 150
 _RAW_SIGNAL = re.compile(r"(dark|white|ref|reference|sample|target|background|raw|pixel)(signal)?")
@@ -49,7 +56,7 @@ def read_transposed(
     """Read the columns right of `axis`, each against the nearest wavelengths on its left."""
     body = _body(table, axis)
     check_bands(len(body) - 1, source.name)
-    places = [i for i in range(axis, len(table.header)) if not is_empty(table, i)]
+    places = _places(source, table, axis)
     numbers = _numbers(source, table, places, body)
     axes = [i for i in places if i == axis or _is_axis(table.header[i], numbers[i], numbers[axis])]
     units, footer = _margins(source, table, body)
@@ -62,8 +69,8 @@ def read_transposed(
     source.reading.dialect = "a table with a column a spectrum"
     if len(axes) > 1:
         source.reading.dialect += ", and several of wavelengths"
-    for own, following in zip(axes, [*axes[1:], len(table.header)], strict=True):
-        chosen = [n for n, column in enumerate(samples) if own < column.place < following]
+    for own, start, stop in zip(axes, [0, *axes[1:]], [*axes[1:], len(table.header)], strict=True):
+        chosen = [n for n, column in enumerate(samples) if start <= column.place < stop]
         if chosen:
             values = np.array([numbers[samples[n].place] for n in chosen])
             placed = ~np.isnan(numbers[own])
@@ -73,9 +80,22 @@ def read_transposed(
             yield Block(numbers[own][placed], values[:, placed], names, 100.0 if percent else None)
 
 
+def _places(source: Source, table: Table, axis: int) -> list[int]:
+    """Return `axis` and the columns after it, less remarks. A lone spectrum may stand before it."""
+    places = [i for i in range(axis, len(table.header)) if not is_empty(table, i)]
+    if places == [axis] and axis == 1 and quantity_of(table.header[0]):
+        return [axis, 0]
+    for place, (heading, cells) in first_cells(table, places[1:][-_REMARKS:]).items():
+        numbers = pl.select(parse_cells(pl.lit(cells), pl.Float64())).to_series()
+        if cells.count() and not numbers.count() and not quantity_of(heading):
+            places.remove(place)
+            source.reading.unused.append(heading)
+    return places
+
+
 def _body(table: Table, axis: int) -> range:
     """Return the rows of numbers, without the units above them and the text below."""
-    beside = table.text(min(axis + 1, len(table.header) - 1))
+    beside = table.text(axis + 1 if axis + 1 < len(table.header) else 0)
     rows = table.rows.select(
         ROW,
         placed=parse_cells(table.text(axis), pl.Float64()).is_not_null(),
