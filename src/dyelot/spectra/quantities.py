@@ -11,7 +11,7 @@ _SPELLINGS = {  # in lower case
     REFLECTANCE: r"refl(?:\.|ect\w*\.?|exion\w*)?(?: factor)?|remission|% ?r|r[ _]?[(\[]?%",
     "K/S": r"k ?[/_-]? ?s|kubelka.?munk|f\(r\)",
     "absorbance": (
-        r"abs|absor[bp](?:ance|tance|tion|anz)|extinction|optical density|od|log ?\(?1/r\)?"
+        r"abs\.?|absor[bp](?:ance|tance|tion|anz)|extinction|optical density|od|log ?\(?1/r\)?"
     ),
     "transmittance": r"trans|transmi(?:ttance|ssion|ssive|ssivity)|% ?t|t[ _]?[(\[]?%",
     "radiance": r"(?:ir)?rad(?:\.|iance)|spd|emission|power|energy|illuminant \w+",
@@ -27,6 +27,10 @@ _WHOLE = {
     quantity: re.compile(rf"[(\[]?{_BEFORE}(?:{spelt}){_AFTER}[)\]]?{_BRACKETED}")
     for quantity, spelt in _SPELLINGS.items()
 }
+_UNMISTAKABLE = re.compile(  # words that are part of no sample's name
+    r"(?<![^\W_])(k/s|absorbance|transmittance|irradiance|%t)(?![^\W_])", re.I
+)
+_ORDINAL = re.compile(r"[ _.]\d{1,2}$")
 _WORD_START = re.compile(r"(?<=[ _:-])\S|[(\[]")
 _STATEMENT = re.compile(
     r"(?:y[ _-]?(?:axis)?[ _]?(?:units?|mode|label|type)?|units?|quantity|ordinate(?: mode| type)?"
@@ -45,19 +49,23 @@ class Stated(NamedTuple):
     words: str = ""
 
 
-def quantity_of(text: str, *, letters: bool = False) -> str | None:
+def quantity_of(text: str, *, letters: bool = False, within: bool = False) -> str | None:
     """Name the quantity that a text is no more than the name of, with any unit.
 
-    `A` and `T` count only with `letters`, since samples are called that too.
+    `A` and `T` count only with `letters`, since samples are called that too. With
+    `within`, a word such as `K/S` counts wherever it stands.
     """
     text = text[:_LONGEST].strip().casefold()
     if letters and text in _LETTERS:
         return _LETTERS[text]
+    if within and (named := _UNMISTAKABLE.search(text)):
+        text = named[0]
     return next((name for name, whole in _WHOLE.items() if whole.fullmatch(text)), None)
 
 
 def quantity_at_end(text: str) -> str | None:
-    """Name the quantity with which a text ends, as `Navy K/S` and `Navy (Abs)` do."""
+    """Name the quantity with which a text ends, as `Navy (Abs)` and `Radiance 2` do."""
+    text = _ORDINAL.sub("", text)
     starts = [0, *(found.start() for found in _WORD_START.finditer(text[:_LONGEST]))]
     return next(filter(None, (quantity_of(text[start:]) for start in starts)), None)
 
@@ -91,8 +99,8 @@ def not_reflectance(name: str, what: str) -> InputError:
     return InputError(f"{name} holds {what}, not reflectance")
 
 
-def require_reflectance(name: str, quantity: str | None, words: str) -> None:
+def require_reflectance(name: str, quantity: str | None, words: str, remedy: str = "") -> None:
     """Refuse a file whose `words` name another quantity."""
     if quantity not in (None, REFLECTANCE):
         error = not_reflectance(name, f"{quantity} (it says {words!r})")
-        raise InputError(f"{error}. Export the measurements again as reflectance.")
+        raise InputError(f"{error}. Export the measurements again as reflectance{remedy}.")

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import polars as pl
 
 from dyelot.spectra.quantities import REFLECTANCE, Stated, quantity_of
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source
-from dyelot.spectra.readers.ids import JUDGED_ROWS, is_sku_heading
+from dyelot.spectra.readers.ids import JUDGED_ROWS, is_counter, is_sku_heading, naming_column
 from dyelot.spectra.readers.tags import Tags, find_tags
 from dyelot.tables.fields import identifier, plain
-from dyelot.tables.numbers import number_batches
+from dyelot.tables.numbers import number_batches, parse_cells
 from dyelot.tables.table import ROW, Table
 
 VALUE_HEADINGS = (
@@ -28,6 +29,14 @@ def read_long(
 ) -> Iterator[Block]:
     """Read a row a value, in any order."""
     source.reading.dialect = "a table with a row a value"
+    numeric = columns["wavelength"], columns["value"]
+    others = [i for i in range(len(table.header)) if i not in numeric]
+    heads = first_cells(table, sorted({*others, columns["sample_id"]}), columns["wavelength"])
+    id_heading, ids = heads[columns["sample_id"]]
+    if "sample_id" not in source.settings.map and is_counter(ids, id_heading):
+        naming = naming_column(heads)
+        columns = columns if naming is None else columns | {"sample_id": naming}
+    del heads[columns["sample_id"]]
     source.reading.columns |= {
         field.removeprefix("sample_"): table.header[place] for field, place in columns.items()
     }
@@ -38,9 +47,8 @@ def read_long(
         source.said = heading
     elif "value" not in source.settings.map:
         source.expect_reflectance(stated)
-    others = [i for i in range(len(table.header)) if i not in columns.values()]
-    tags = find_tags(source, table, first_cells(table, others))
-    rows = _long_rows(table, columns, tags)
+    tags = find_tags(source, table, heads)
+    rows = _long_rows(source, table, columns, tags)
     if rows is None:
         return
     unplaced = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
@@ -60,10 +68,15 @@ def read_long(
             yield Block(wavelengths, values, part["id"], scale)
 
 
-def _long_rows(table: Table, columns: dict[str, int], tags: Tags) -> pl.DataFrame | None:
+def _long_rows(
+    source: Source, table: Table, columns: dict[str, int], tags: Tags
+) -> pl.DataFrame | None:
     """Return `ROW`, `id`, `nm` and `value`, if there are any rows."""
     numeric = [columns["wavelength"], columns["value"]]
-    batches = number_batches(table, numeric, columns["sample_id"], BLOCK_VALUES, exact=True)
+    body = partial(numeric_rows, source, table, numeric)
+    batches = number_batches(
+        table, numeric, columns["sample_id"], BLOCK_VALUES, exact=True, body=body
+    )
     parts = []
     for rows, numbers in batches:
         nm, value = numbers.T
@@ -91,9 +104,29 @@ def _gather_spectra(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def first_cells(table: Table, columns: Sequence[int]) -> dict[int, tuple[str, pl.Series]]:
-    """Return the heading of each column, and enough of its cells to tell what it holds."""
-    first = table.rows.head(JUDGED_ROWS).select(table.text(i) for i in columns).collect()
+def numeric_rows(source: Source, table: Table, bands: list[int]) -> range:
+    """Return the rows from the first that has a number in these `bands` to the last."""
+    numeric = (parse_cells(table.text(i), pl.Float64()).is_not_null() for i in bands)
+    filled = (table.text(i).is_not_null() for i in (0, bands[0]))
+    rows = table.rows.select(
+        ROW, numeric=pl.any_horizontal(numeric), filled=pl.any_horizontal(filled)
+    ).collect(engine="streaming")
+    data = rows.filter("numeric")[ROW]
+    if data.is_empty():
+        return range(rows.height)
+    text = rows.filter("filled")[ROW]
+    source.reading.leave_out("without numbers above the data", int((text < data[0]).sum()))
+    source.reading.leave_out("of text after the data", int((text > data[-1]).sum()))
+    return range(data[0], data[-1] + 1)
+
+
+def first_cells(
+    table: Table, columns: Sequence[int], numeric: int
+) -> dict[int, tuple[str, pl.Series]]:
+    """Return each column's heading, and its first cells in rows whose `numeric` is a number."""
+    is_data = parse_cells(table.text(numeric), pl.Float64()).is_not_null()
+    rows = table.rows.head(JUDGED_ROWS).filter(is_data)
+    first = rows.select(table.text(i) for i in columns).collect()
     return {i: (table.header[i], first[f"c{i}"]) for i in columns}
 
 

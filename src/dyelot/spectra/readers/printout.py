@@ -20,7 +20,7 @@ _SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be t
 _MOST_BYTES = 2_000_000  # a larger or a wider file is a program's table, and no printout
 _MOST_COLUMNS = 64
 _TITLE_LINES = 500  # how far down the numbers are looked for
-_HEADING_LINES = 3  # a table may be headed by names, quantities and units
+HEADING_LINES = 12  # a table may be headed by names, units, dates and colour values
 _NO_HEADING = re.compile(r"[:=]$|^[>*=-]{2}")  # a setting, or a marker
 _NUMBER_FIRST = re.compile(r'\s*"?\d')
 _SPACED_HEADING = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^)\]]*[)\]])?)')  # `Wavelength (nm)` is one
@@ -101,11 +101,15 @@ def _printout(source: Source, lines: list[str], start: int, separator: str) -> P
 
 def _header_line(rows: Sequence[list[str]], start: int, width: int) -> int | None:
     """Of the lines just above the numbers, choose the one that heads the wavelengths."""
-    above = [n for n in range(start) if any(rows[n])][-_HEADING_LINES:]
+    above = [n for n in range(start) if any(rows[n])][-HEADING_LINES:]
     fitting = [n for n in above if len(rows[n]) >= width]
-    for n in fitting:
-        if is_wavelength_heading(rows[n][0]) and not any(rows[n][width + _HEADING_LINES :]):
-            return n
+    headed = [
+        n
+        for n in fitting
+        if is_wavelength_heading(rows[n][0]) and not _NO_HEADING.search(rows[n][0])
+    ]
+    if headed:  # `nm` under `Wavelength` is a row of units
+        return headed[-1] - 1 if headed[-1] - 1 in headed else headed[-1]
     if not above or above[-1] not in fitting:
         return None
     last = rows[above[-1]]

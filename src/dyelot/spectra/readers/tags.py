@@ -10,7 +10,7 @@ from dyelot.spectra.quantities import REFLECTANCE, quantity_of, require_reflecta
 from dyelot.spectra.readers.block import Block, Source
 from dyelot.tables.table import ROW, Table
 
-_CONDITION = re.compile(r"SC[IE]|SP(IN|EX)|M[0-3]|(SPECULAR )?(IN|EX)CLUDED", re.I)
+CONDITION = re.compile(r"SC[IE]|SP(IN|EX)|M[0-3]|(SPECULAR )?(IN|EX)CLUDED", re.I)
 _USUAL = ("SCI", "SPIN", "INCLUDED", "SPECULAR INCLUDED")  # the condition that keeps the bare id
 _MOST_KINDS = 8  # of tag in one column
 
@@ -55,11 +55,11 @@ def find_tags(source: Source, table: Table, heads: Mapping[int, tuple[str, pl.Se
         kinds = cells.drop_nulls().unique().to_list()
         if not 0 < len(kinds) <= _MOST_KINDS:
             continue
-        if tags.conditions is None and all(map(_CONDITION.fullmatch, kinds)):
+        if tags.conditions is None and all(map(CONDITION.fullmatch, kinds)):
             rows, kinds = _whole(table, place)
             if len(kinds) > 1:
                 tags.conditions = rows
-                tags.usual = next((kind for kind in kinds if kind in _USUAL), kinds[0])
+                tags.usual = usual_condition(kinds)
                 source.reading.columns["condition"] = f"{heading} ({', '.join(kinds)})"
         elif all(map(quantity_of, kinds)):
             rows, kinds = _whole(table, place)
@@ -71,6 +71,11 @@ def find_tags(source: Source, table: Table, heads: Mapping[int, tuple[str, pl.Se
             source.said = wanted[0]
             source.reading.leave_out("of another quantity", len(tags.unwanted))
     return tags
+
+
+def usual_condition(kinds: list[str]) -> str:
+    """Choose the condition whose spectra keep their bare ids, and so colour their items."""
+    return next((kind for kind in kinds if kind in _USUAL), kinds[0])
 
 
 def _whole(table: Table, place: int) -> tuple[pl.DataFrame, list[str]]:

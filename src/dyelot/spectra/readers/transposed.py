@@ -27,12 +27,13 @@ from dyelot.spectra.readers.layouts import (
     is_statistic,
     title_lines,
 )
+from dyelot.spectra.readers.printout import HEADING_LINES
+from dyelot.spectra.readers.tags import CONDITION, usual_condition
 from dyelot.tables.fields import plain
 from dyelot.tables.numbers import is_number, number_batches, parse_cells
 from dyelot.tables.table import ROW, Table
 
 _BANDS_AT_ONCE = 10_000
-_UNIT_ROWS = 3  # the most that may stand between the header and the numbers
 _REMARKS = 8  # the last columns, which may hold words
 _FOOTER_LINES = 200  # read for a statement of the quantity
 _SURELY_NANOMETRES = 150
@@ -48,6 +49,7 @@ class _Column(NamedTuple):
     """Of its sample. It is empty where the headings give only a quantity."""
     quantity: str | None
     percent: bool
+    condition: str
 
 
 def read_transposed(
@@ -65,6 +67,13 @@ def read_transposed(
     columns = [_column(table, i, axes, above, units) for i in places if i not in axes]
     samples = _reflectances(source, columns, stated)
     ids = _ids(source, samples)
+    conditions = list(dict.fromkeys(column.condition for column in samples if column.condition))
+    if len(conditions) > 1:
+        bare = ("", usual_condition(conditions))
+        ids = [
+            name if c.condition in bare else f"{name}#{c.condition}"
+            for name, c in zip(ids, samples, strict=True)
+        ]
     percent = all(column.percent for column in samples) or stated.percent
     source.reading.dialect = "a table with a column a spectrum"
     if len(axes) > 1:
@@ -85,7 +94,7 @@ def _places(source: Source, table: Table, axis: int) -> list[int]:
     places = [i for i in range(axis, len(table.header)) if not is_empty(table, i)]
     if places == [axis] and axis == 1 and quantity_of(table.header[0]):
         return [axis, 0]
-    for place, (heading, cells) in first_cells(table, places[1:][-_REMARKS:]).items():
+    for place, (heading, cells) in first_cells(table, places[1:][-_REMARKS:], axis).items():
         numbers = pl.select(parse_cells(pl.lit(cells), pl.Float64())).to_series()
         if cells.count() and not numbers.count() and not quantity_of(heading):
             places.remove(place)
@@ -110,7 +119,7 @@ def _body(table: Table, axis: int) -> range:
     text = after.filter(~pl.col("blank"), ~pl.col("placed") | (pl.col("blank").cum_sum() > 0))
     start = rows.filter("placed")[ROW][0]
     stop = rows[ROW][-1] + 1 if text.is_empty() else text[ROW][0]
-    return range(start if start <= _UNIT_ROWS else 0, stop)
+    return range(start if start <= HEADING_LINES else 0, stop)
 
 
 def _margins(source: Source, table: Table, body: range) -> tuple[list[list[str]], list[list[str]]]:
@@ -164,20 +173,27 @@ def _column(
 ) -> _Column:
     """Read a column's heading, with the units below it and any name above."""
     heading = "" if is_number(table.header[axes[0]]) else table.header[place]
-    below = [row[place] for row in units]
+    below = [row[place] for row in units if _is_of_units(row[axes[0]])]
     alone = len(axes) > 1 or len([cell for cell in table.header if cell]) == 2
-    own = quantity_of(heading, letters=alone and table.header.count(heading) == len(axes))
+    is_only_heading = alone and table.header.count(heading) == len(axes)
+    own = quantity_of(heading, letters=is_only_heading and heading.isupper(), within=True)
     quantity = own or next(filter(None, (quantity_of(cell, letters=True) for cell in below)), None)
     is_unit = own is not None or plain(heading) in ("", *VALUE_HEADINGS.split())
     percent = any(map(says_percent, [*below, heading] if is_unit else below))
     if quantity_at_end(heading) == REFLECTANCE:
         percent = percent or says_percent(heading)
     name = "" if is_unit else heading
-    if is_unit and place - 1 in axes and not is_wavelength_heading(table.header[place - 1]):
-        name = table.header[place - 1] if len(axes) > 1 and not heading and units else ""
+    if not heading and units and len(axes) > 1 and place - 1 in axes:
+        name = table.header[place - 1]  # the header is the row of names
     elif is_unit and len(above) > place:
         name = _name_above(above, place, axes)
-    return _Column(place, heading, name, quantity, percent)
+    condition = next(filter(CONDITION.fullmatch, below), "").upper()
+    return _Column(place, heading, name, quantity, percent, condition)
+
+
+def _is_of_units(label: str) -> bool:
+    """Whether the row with this label gives units, and not the likes of `Illuminant`."""
+    return plain(label) in ("", "unit", "units", "mode", "type") or is_wavelength_heading(label)
 
 
 def _name_above(above: Sequence[str], place: int, axes: list[int]) -> str:
@@ -213,8 +229,9 @@ def _by_quantity(source: Source, columns: list[_Column], stated: Stated) -> list
             if column.quantity == REFLECTANCE
             or (column.quantity is None and not _RAW_SIGNAL.fullmatch(plain(column.heading)))
         ]
-    for column in columns:
-        require_reflectance(source.name, column.quantity, column.heading)
+    for column in reversed(columns):  # raw signals come before what was worked out from them
+        remedy = ", or if that column is reflectance, name it with --map value=COLUMN"
+        require_reflectance(source.name, column.quantity, column.heading, remedy)
     source.expect_reflectance(stated)
     return columns
 

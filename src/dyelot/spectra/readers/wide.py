@@ -1,5 +1,6 @@
 """Tables with a row for each spectrum, and wavelengths for headings."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
@@ -13,13 +14,14 @@ from dyelot.spectra.grids import band_families, check_bands
 from dyelot.spectra.quantities import REFLECTANCE, Stated, quantity_of, require_reflectance
 from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Source
 from dyelot.spectra.readers.ids import is_counter, is_sku_heading, naming_column
-from dyelot.spectra.readers.layouts import first_cells, is_empty, stated_scale
+from dyelot.spectra.readers.layouts import first_cells, is_empty, numeric_rows, stated_scale
 from dyelot.spectra.readers.tags import Tags, find_tags
 from dyelot.tables.fields import identifier
-from dyelot.tables.numbers import number_batches, parse_cells
+from dyelot.tables.numbers import number_batches
 from dyelot.tables.table import ROW, Table
 
 Families = dict[str, dict[int, float]]
+_WHEN = re.compile(r"\b(date|time|timestamp|datetime)\b", re.I)
 _SUMMARIES = ("mean", "average", "avg", "stddev", "std dev", "stdev", "sd", "min", "max", "median")
 _SUMMARY_ROWS = 10  # at the end of a table
 
@@ -31,10 +33,7 @@ def read_wide(
     source.reading.dialect = "a table with a row a spectrum"
     families = band_families(table.header)
     others = _other_columns(table, families)
-    heads = first_cells(table, [*others, _a_band(families)])
-    _, band = heads.pop(_a_band(families))
-    measured = pl.select(parse_cells(pl.lit(band), pl.Float64()).is_not_null()).to_series()
-    heads = {i: (heading, cells.filter(measured)) for i, (heading, cells) in heads.items()}
+    heads = first_cells(table, others, _a_band(families))
     if "sample_id" in source.settings.map:
         id_column = columns.get("sample_id")  # mapped to nothing, it has none
     else:
@@ -48,10 +47,10 @@ def read_wide(
         corner = table.header[0]
         require_reflectance(source.name, quantity_of(corner), corner)
         source.expect_reflectance(stated)
-    units = band.head(1).filter(~measured.head(1)).drop_nulls().to_list()
-    for unit in units:
-        require_reflectance(source.name, quantity_of(unit, letters=True), unit)
-    percent = stated.percent or bool(units and stated_scale(units))
+    unit = table.rows.head(1).select(table.text(_a_band(families))).collect().to_series().first()
+    unit = str(unit or "")  # if the first row is one of units
+    require_reflectance(source.name, quantity_of(unit, letters=True), unit)
+    percent = stated.percent or bool(stated_scale([unit]))
     for number, (prefix, bands) in enumerate(families.items()):
         for block in _read_family(source, table, bands, id_column, tags):
             if percent:
@@ -82,16 +81,17 @@ def _other_columns(table: Table, families: Families) -> list[int]:
 
 
 def _id_column(source: Source, heads: dict[int, tuple[str, pl.Series]]) -> int | None:
-    """Return the first column, unless that only counts the rows and another names them."""
+    """Return the first column, unless that only counts or dates the rows and another names them."""
     if not heads:
         return None
     first = next(iter(heads))
     heading, cells = heads[first]
-    if not is_counter(cells, heading):
+    counts = is_counter(cells, heading)
+    if not counts and not _WHEN.search(heading):
         source.numbered = False if is_sku_heading(heading) else None
         return first
     naming = naming_column(heads)
-    source.numbered = naming is None
+    source.numbered = counts and naming is None
     return first if naming is None else naming
 
 
@@ -120,7 +120,7 @@ def _read_family(
     check_bands(len(bands), source.name)
     wavelengths = list(bands.values())
     scale = stated_scale([table.header[i] for i in bands])
-    body = cache(partial(_body, source, table, list(bands)))
+    body = cache(partial(numeric_rows, source, table, list(bands)))
     gap = None
     batches = number_batches(table, list(bands), id_column, BLOCK_VALUES // len(bands), body=body)
     for rows, values in batches:
@@ -135,22 +135,6 @@ def _read_family(
         named = id_column is not None
         block = Block(wavelengths, values[:count], ids[:count], scale, named=named)
         yield tags.applied(block, rows[ROW][:count])
-
-
-def _body(source: Source, table: Table, bands: list[int]) -> range:
-    """Return the rows from the first that has a number in a band to the last."""
-    numeric = (parse_cells(table.text(i), pl.Float64()).is_not_null() for i in bands)
-    filled = (table.text(i).is_not_null() for i in (0, bands[0]))
-    rows = table.rows.select(
-        ROW, numeric=pl.any_horizontal(numeric), filled=pl.any_horizontal(filled)
-    ).collect(engine="streaming")
-    data = rows.filter("numeric")[ROW]
-    if data.is_empty():
-        return range(rows.height)
-    text = rows.filter("filled")[ROW]
-    source.reading.leave_out("without numbers above the data", int((text < data[0]).sum()))
-    source.reading.leave_out("of text after the data", int((text > data[-1]).sum()))
-    return range(data[0], data[-1] + 1)
 
 
 def _summary_rows(ids: pl.Series) -> int:
