@@ -10,13 +10,13 @@ import scipy.io
 import tifffile
 import xlsxwriter
 
-from dyelot import InputError, Settings
+from dyelot import InputError, Settings, Store
 from dyelot.loads.spectra import SPECTRA
 from dyelot.spectra.intake import read_spectra
 from dyelot.spectra.readers import block
 from dyelot.tables.numbers import parse_line
 from tests.curves import NM, dyed, lines, read, wide
-from tests.running import write
+from tests.running import load, reduce, write
 
 X = dyed(2, seed=3).astype(float).round(5)
 A, B = X
@@ -199,6 +199,14 @@ def test_a_counter_names_no_item(tmp_path, text, settings, named):
     assert (intake.named, labels["named"].to_list()) == (named, [named] * 2)
 
 
+def test_a_counter_neither_makes_nor_recolours_an_item(tmp_path):
+    store, dips = tmp_path / "store", write(tmp_path / "dips.csv", wide(X, ["1", "2"]))
+    assert "match no item" in reduce(dips, store).facts["Ids"]
+    assert Store(store).items.collect().is_empty()
+    load(write(tmp_path / "shop.csv", "id,label\n1,Black\n2,White\n"), store, map={"image": ""})
+    assert Store(store).items.collect()["hex"].to_list() == [None, None]
+
+
 def test_it_says_how_it_read(tmp_path):
     assert facts(write(tmp_path / "a.txt", READ["units"][0])) == {
         "Read as": "a table with a column a spectrum",
@@ -234,3 +242,11 @@ def test_packed_arrays_have_a_limit(tmp_path, monkeypatch):
 def test_digits_are_never_grouped():
     with pytest.raises(ValueError, match="'1_0' is not a number"):
         parse_line(["2", "1_0"])
+
+
+def test_tables_have_limits(tmp_path):
+    columns = lines([["nm", *["a"] * 50_000], [400, *[1] * 50_000]])
+    sparse = wide([], wavelengths=400 + np.arange(9000) / 10) + "a,1\n" * 3000
+    for text in (columns, sparse):
+        with pytest.raises(InputError, match="limit"):
+            read(write(tmp_path / "a.csv", text))

@@ -19,6 +19,7 @@ from dyelot.tables.table import Table, by_position
 _SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be the decimal mark
 _MOST_BYTES = 2_000_000  # a larger or a wider file is a program's table, and no printout
 _MOST_COLUMNS = 64
+_MOST_LINES = 30_000
 _TITLE_LINES = 500  # how far down the numbers are looked for
 HEADING_LINES = 12  # a table may be headed by names, units, dates and colour values
 _NO_HEADING = re.compile(r"[:=]$|^[>*=-]{2}")  # a setting, or a marker
@@ -39,6 +40,8 @@ def find_printout(source: Source) -> Printout | None:
     if source.path.stat().st_size > _MOST_BYTES:
         return None
     lines = [line.rstrip("\n") for _, line in source.lines()]
+    if len(lines) > _MOST_LINES:
+        return None
     for start, line in enumerate(lines[:_TITLE_LINES]):
         if _NUMBER_FIRST.match(line):
             for separator in _SEPARATORS:

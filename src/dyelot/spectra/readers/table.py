@@ -35,6 +35,8 @@ _USUAL = {
     ),
     "value": VALUE_HEADINGS,
 }
+_MOST_COLUMNS = 50_000
+_MOST_EMPTY = 10_000_000  # cells that lines which end early may lack
 _AXIS_CELLS = 50  # how far along a row a heading such as `Wavelength` is looked for
 _SURELY_NANOMETRES = 100  # headings that are all over this are not a row of reflectances
 _DISTINCT = 0.75  # where over this share of the wavelengths differ, they are one spectrum's
@@ -62,8 +64,26 @@ def read_table(source: Source) -> Iterator[Block]:
     with open_table(
         str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
     ) as table:
+        _check_size(source, table)
         titles = offered[: offered.index(table.header)] if table.header in offered else []
         yield from _read_layout(source, fields, table, titles)
+
+
+def _check_size(source: Source, table: Table) -> None:
+    """Refuse a small file that would fill the memory with columns, or with empty cells."""
+    columns = len(table.header)
+    if columns > _MOST_COLUMNS:
+        raise InputError(
+            f"{source.name} has {columns:,} columns, over the limit of {_MOST_COLUMNS:,}. "
+            "Save it with a row for each spectrum."
+        )
+    if source.path.suffix.lower() in PLAIN_TEXT and source.path.stat().st_size < _MOST_EMPTY:
+        lines = source.path.read_bytes().count(b"\n")
+        if lines * columns > 2 * _MOST_EMPTY:  # a cell that is there takes at least a byte
+            raise InputError(
+                f"{source.name} has {lines:,} lines under {columns:,} headings, and over the limit "
+                f"of {_MOST_EMPTY:,} of their cells are missing"
+            )
 
 
 def _read_layout(

@@ -22,6 +22,7 @@ from dyelot.tables.table import ROW, Table
 
 Families = dict[str, dict[int, float]]
 _WHEN = re.compile(r"\b(date|time|timestamp|datetime)\b", re.I)
+_MOST_DETAILS = 200  # columns beside the bands in which ids and tags are looked for
 _SUMMARIES = ("mean", "average", "avg", "stddev", "std dev", "stdev", "sd", "min", "max", "median")
 _SUMMARY_ROWS = 10  # at the end of a table
 
@@ -33,7 +34,7 @@ def read_wide(
     source.reading.dialect = "a table with a row a spectrum"
     families = band_families(table.header)
     others = _other_columns(table, families)
-    heads = first_cells(table, others, _a_band(families))
+    heads = first_cells(table, others[:_MOST_DETAILS], _a_band(families))
     if "sample_id" in source.settings.map:
         id_column = columns.get("sample_id")  # mapped to nothing, it has none
     else:
