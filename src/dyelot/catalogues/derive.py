@@ -9,15 +9,15 @@ from dyelot.catalogues.history import RECORDS, standing, stays
 from dyelot.catalogues.logs import COLOURS, PHOTO_ID, has_key_of
 from dyelot.catalogues.placeholders import find_placeholders
 from dyelot.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
+from dyelot.catalogues.skus import claims_of
 from dyelot.errors import Reason
-from dyelot.store.large import first_of_each, shards
+from dyelot.store.large import shards
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import DETAILS
 from dyelot.store.writer import Writer
 
 # A detail outlasts a listing that leaves it empty, but for these: an item may come back.
 _NEWEST_ONLY = ("ended",)
-_SKU_PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("feed"))
 
 
 class Catalogue(NamedTuple):
@@ -57,7 +57,7 @@ def _derive(
         items.sort("item_id"),
         _listings(held),
         images_table(_not_readdressed(photos), current),
-        _claims(current),
+        claims_of(current),
     )
 
 
@@ -152,15 +152,3 @@ def _listings(held: pl.DataFrame) -> pl.DataFrame:
         .agg(valid_from=pl.col("first").first(), valid_to=pl.col("until").last())
         .drop("stay")
     )
-
-
-def _claims(current: pl.DataFrame) -> pl.DataFrame:
-    own = current.select("item_id", "last", "feed", sku="item_id", listed=False)
-    listed = current.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
-    claims = pl.concat([own, listed.explode("sku")]).sort("item_id", "sku", *_SKU_PRECEDENCE)
-    return claims.unique(["item_id", "sku"], keep="first", maintain_order=True)
-
-
-def settle_skus(claims: pl.LazyFrame) -> pl.LazyFrame:
-    """A SKU belongs to the item that had it last. On one date, an item's own id comes first."""
-    return first_of_each(claims, "sku", _SKU_PRECEDENCE).select("sku", "item_id")

@@ -40,6 +40,7 @@ def rebuild_history(writer: Writer, calibration: int | None) -> None:
         content = _content(own, photos, changes.read("skus").filter(shard).collect())
         moves = pl.concat(_moves(stays.filter(shard).collect(), loads))
         listed = moves.filter("listed").join(content, on="item_id")
+        listed = _with_feed_skus(listed, changes.read("feed_skus").filter(shard).collect())
         records.add(pl.concat([listed, moves.filter(listed=False)], how="diagonal"))
     RECORDS.replace(changes, records.scan())
 
@@ -123,6 +124,15 @@ def _content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> p
         .join(others.group_by("item_id").agg(skus=pl.col("sku").sort()), on="item_id", how="left")
         .with_columns(pl.col("recipe").fill_null(_UNKNOWN))
     )
+
+
+def _with_feed_skus(records: pl.DataFrame, feed_skus: pl.DataFrame) -> pl.DataFrame:
+    """Add to each record the SKUs that are its item's in its feed alone."""
+    others = feed_skus.filter(pl.col("sku") != pl.col("item_id"))
+    lists = others.group_by("feed", "item_id").agg(own="sku")
+    both = pl.concat_list(pl.col("skus").fill_null([]), "own").list.sort()
+    records = records.join(lists, on=["feed", "item_id"], how="left")
+    return records.with_columns(skus=pl.coalesce(both, "skus")).drop("own")
 
 
 def _moves(stays: pl.DataFrame, loads: Sequence[Run]) -> Iterator[pl.DataFrame]:

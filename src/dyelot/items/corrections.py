@@ -106,17 +106,28 @@ def _standing(writer: Writer) -> pl.DataFrame:
 
 
 def corrected_colours(writer: Writer) -> pl.DataFrame:
-    """Return each standing correction's `sku` and `COLOUR`, the newest first."""
-    entries = _standing(writer).select("sku", "hex", "family")
-    schema = {"sku": pl.String(), **COLOUR}
+    """Return each standing correction's `feed`, `sku` and `COLOUR`, the newest first."""
+    entries = _standing(writer).select("feed", "sku", "hex", "family")
+    schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
     from dyelot.naming.described import Meaning, described  # numba
 
     meanings = [Meaning(code, family) for code, family in entries["hex", "family"].rows()]
     colours = {meaning: described(meaning) for meaning in set(meanings)}
-    rows = [(sku, *colours[meaning]) for sku, meaning in zip(entries["sku"], meanings, strict=True)]
-    return pl.DataFrame(rows, schema, orient="row")
+    rows = pl.DataFrame([colours[meaning] for meaning in meanings], COLOUR, orient="row")
+    return entries.select("feed", "sku").hstack(rows)
+
+
+def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
+    """Add the `item_id` that each `sku` stands for in its `feed`, or null."""
+    skus, feed_skus = writer.changes.read("skus"), writer.changes.read("feed_skus")
+    return (
+        entries.join(skus, on="sku", how="left", maintain_order="left")
+        .join(feed_skus, on=["feed", "sku"], how="left", suffix="_own", maintain_order="left")
+        .with_columns(pl.coalesce("item_id", "item_id_own"))
+        .drop("item_id_own")
+    )
 
 
 def review_corrections(writer: Writer, run: Run) -> list[str]:
@@ -126,7 +137,7 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
     if own["version"] != latest["version"]:
         return [f"These corrections do not count, since those of {latest['date']} are later."]
     entries = _standing(writer).filter(feed=run.name).lazy()
-    stray = entries.join(writer.changes.read("skus"), on="sku", how="anti").collect()["sku"]
+    stray = with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
     if stray.is_empty():
         return []
     return [f"No item matches {counted(len(stray), 'correction')}, such as {stray.min()!r}."]

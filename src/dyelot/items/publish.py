@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.catalogues.derive import read_catalogue, settle_skus
+from dyelot.catalogues.derive import read_catalogue
 from dyelot.catalogues.logs import PAST_NAMES
+from dyelot.catalogues.skus import settle_skus
 from dyelot.errors import InputError
-from dyelot.items.corrections import corrected_colours
+from dyelot.items.corrections import corrected_colours, with_items
 from dyelot.items.disagreements import disagreements, last_trial
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.namer import Namer, calibration_in_force, weights_file
@@ -38,7 +39,7 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
 
 
 def _publish_catalogue(writer: Writer) -> Pile:
-    """Stage `listings`, `images` and `skus`. Returns the items, as yet without colours."""
+    """Stage `listings`, `images` and the SKUs. Returns the items, as yet without colours."""
     changes = writer.changes
     items, listings, images, claims = Pile(changes), Pile(changes), Pile(changes), Pile(changes)
     for catalogue in read_catalogue(writer):
@@ -48,7 +49,9 @@ def _publish_catalogue(writer: Writer) -> Pile:
         claims.add(catalogue.claims)
     changes.publish("listings", listings.scan())
     changes.publish("images", images.scan())
-    changes.publish("skus", settle_skus(claims.scan()))
+    settled = settle_skus(claims.scan())
+    changes.publish("skus", settled.skus)
+    changes.publish("feed_skus", settled.feed_skus)
     return items
 
 
@@ -75,8 +78,8 @@ def _namer(writer: Writer) -> tuple[Namer, list[str]]:
 
 def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None) -> pl.DataFrame:
     """Return the palette of each item that has a correction, or else a spectrum."""
-    corrected = corrected_colours(writer).lazy().join(skus, on="sku", maintain_order="left")
-    sources = [whole_palette(corrected.drop("sku"), "correction")]
+    corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
+    sources = [whole_palette(corrected.drop("feed", "sku"), "correction")]
     if samples is not None:
         measured = samples.drop_nulls("hex").join(
             skus, left_on="sample_id", right_on="sku", maintain_order="left"

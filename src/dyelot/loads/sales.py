@@ -69,7 +69,7 @@ def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
 def _review(load: Load) -> None:
     changes = load.writer.changes
     lines = changes.read("sales").filter(feed=load.run.name)
-    matched, notes = match_skus(lines, changes.read("skus")).describe()
+    matched, notes = match_skus(lines, changes.read("skus"), changes.read("feed_skus")).describe()
     held = describe_sales(lines)
     load.facts["In the feed"] = held.pop("Lines")
     for title, total in held.items():

@@ -21,6 +21,8 @@ class Matches(NamedTuple):
     """The rows of `matches`: each SKU that is not in `skus`, and its item if it has one anyway."""
     share: float
     """Of the units that moved either way, those that have an item."""
+    disputed: list[str]
+    """The unmatched SKUs that stand under different items in other feeds than their sales'."""
 
     def heaviest_unmatched(self, count: int) -> list[tuple[str, int]]:
         """Return SKUs without an item with their net units, by the units that they moved."""
@@ -39,6 +41,12 @@ class Matches(NamedTuple):
                     f"Matched {counted(loose.height, 'SKU')} that agree {why}, such as "
                     f"{sku!r} to {item!r}."
                 )
+        if self.disputed:
+            notes.append(
+                f"Left {counted(len(self.disputed), 'SKU')} unmatched, such as "
+                f"{self.disputed[0]!r}: each stands under two items, in different feeds. Load "
+                "these sales with the --feed of their own catalogue."
+            )
         share = self.share
         stray = self.heaviest_unmatched(_SHOWN)
         if stray:
@@ -51,13 +59,30 @@ class Matches(NamedTuple):
         return {"Matched": f"{share:.1%} of units"}, notes
 
 
-def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame) -> Matches:
+def within_feeds(
+    sales: pl.LazyFrame, skus: pl.LazyFrame, feed_skus: pl.LazyFrame
+) -> tuple[pl.LazyFrame, pl.LazyFrame]:
+    """Return sales and `skus` that join by `sku` alone: a feed's own SKUs get its name in front."""
+    own = feed_skus.collect()
+    if own.is_empty():
+        return sales, skus
+    sku = pl.col("sku")
+    full_name = pl.concat_str("feed", sku, separator="\0")  # which no SKU holds
+    own = own.select(sku=full_name, item_id="item_id")
+    is_own = full_name.is_in(own["sku"].implode())
+    sales = sales.with_columns(sku=pl.when(is_own).then(full_name).otherwise(sku))
+    return sales, pl.concat([skus, own.lazy()])
+
+
+def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame, feed_skus: pl.LazyFrame) -> Matches:
     """Where a SKU has no exact match, forgive what spreadsheets and tills do, if one item fits."""
-    strays = _strays(sales, skus)
-    inexact = strays.join(_loose_matches(strays, skus), on="sku", how="left")
+    strays = _strays(*within_feeds(sales, skus, feed_skus))
+    every_sku = pl.concat([skus, feed_skus.drop("feed")])
+    inexact = strays.join(_loose_matches(strays, every_sku), on="sku", how="left")
+    disputed = strays.join(feed_skus.collect(), on="sku", how="semi")["sku"].sort().to_list()
     unmatched = int(inexact.filter(pl.col("item_id").is_null())["moved"].sum())
     moved = sales.select(QUANTITY.abs().sum()).collect().item()
-    return Matches(inexact, share=1 - unmatched / max(moved, 1))
+    return Matches(inexact, share=1 - unmatched / max(moved, 1), disputed=disputed)
 
 
 def _strays(sales: pl.LazyFrame, skus: pl.LazyFrame) -> pl.DataFrame:

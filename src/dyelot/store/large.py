@@ -54,13 +54,18 @@ class Pile:
         return pl.concat(self._parts, how="diagonal_relaxed")
 
 
+def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
+    """Return the hashes of a column that stand more than once. Only hashes are ever in memory."""
+    hashes = rows.select(pl.col(column).hash()).collect().to_series().sort()
+    return hashes.filter(hashes == hashes.shift()).unique()
+
+
 def first_of_each(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
     """Keep one row for each value of a column: the first, after sorting `by`. Order is kept.
 
     Only hashes and the few repeated rows are ever in memory.
     """
-    hashes = rows.select(pl.col(column).hash()).collect().to_series().sort()
-    shared = hashes.filter(hashes == hashes.shift()).unique()
+    shared = repeated_hashes(rows, column)
     if shared.is_empty():
         return rows
     rows = rows.with_row_index(_ROW)

@@ -66,6 +66,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "recipe": _TEXT,
     },
     "skus": _all(_TEXT, "sku item_id"),
+    "feed_skus": _all(_TEXT, "feed sku item_id"),
     "spectra": {
         **_all(_TEXT, "dataset sample_id item_id model_id"),
         "cluster": pl.UInt8(),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.sales.matching import Matches, match_skus
+from dyelot.sales.matching import Matches, match_skus, within_feeds
 from dyelot.settings import TrendsSettings
 from dyelot.store.transaction import Transaction
 from dyelot.trends.calendar import Calendar
@@ -32,9 +32,10 @@ def publish_trends(changes: Transaction, settings: TrendsSettings, today: dt.dat
     calendar = Calendar(settings, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError("the store has no sales yet. Load some with `dyelot sales FILE`.")
-    matches = match_skus(sales, changes.read("skus"))
+    skus, feed_skus = changes.read("skus"), changes.read("feed_skus")
+    matches = match_skus(sales, skus, feed_skus)
     loosely_matched = matches.inexact.lazy().select("sku", "item_id").drop_nulls()
-    skus = pl.concat([changes.read("skus"), loosely_matched])
+    sales, skus = within_feeds(sales, pl.concat([skus, loosely_matched]), feed_skus)
     facts = gather_facts(sales, changes.read("items"), changes.read("listings"), skus, calendar)
     tables = _tables(facts, matches, changes.read("palettes"))
     for name, rows in tables.items():
