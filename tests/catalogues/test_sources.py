@@ -50,14 +50,14 @@ def test_an_item_has_many_photos_and_skus(tmp_path):
 def test_a_sku_of_two_items_belongs_to_neither(tmp_path):
     found = listing(tmp_path, "id,sku,image\na,x,1.jpg\nb,x,2.jpg\n")
     assert found.items["skus"].to_list() == [None, None]
-    assert "'x'" in found.notes[0]
+    assert "'x'" in found.reading.notes[0]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("id,image\n", "lists no items"),
-        ("id,foto\n1,a.jpg\n", "--map image=COLUMN. Its columns are 'id', 'foto'"),
+        ("id,snap\n1,a.jpg\n", "--map image=COLUMN. Its columns are 'id', 'snap'"),
         ("id,image\n1,a.jpg\n,b.jpg\n", "line 3, column 'id'"),
     ],
 )

@@ -146,7 +146,7 @@ def _look_up_local(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
     stamps = pl.Series(dtype=pl.String)
     for part in photos.iter_slices(_STAMPED_AT_ONCE):
         paths = part["location"].to_list()
-        if part["location"].str.starts_with("file://").any():
+        if part["location"].str.contains(r"^file://|[^[:ascii:]]").any():
             paths = [local_path(location) for location in paths]
         stamps.append(pl.Series([_stamp(path) for path in paths], dtype=pl.String))
     return (

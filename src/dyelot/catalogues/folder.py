@@ -10,6 +10,7 @@ import polars as pl
 
 from dyelot.catalogues.listing import Listing, gather
 from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
 from dyelot.images.formats import EXTENSIONS, SIGNATURE_BYTES, format_of
 from dyelot.remote.buckets import filesystem, plain_errors
 from dyelot.settings import DownloadSettings
@@ -61,8 +62,9 @@ def _listing(folder: str, paths: list[str]) -> Listing:
             "location": [_location(root + path) for path in paths],
         }
     ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
+    reading = Reading(folder, "a folder of photos", {"item_id": "each photo's path"})
     no_skus = photos.clear().with_columns(sku="item_id")
-    return replace(gather(photos.select("item_id"), no_skus, photos), folder=folder)
+    return replace(gather(photos.select("item_id"), no_skus, photos, reading), folder=folder)
 
 
 def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:

@@ -1,12 +1,23 @@
 """One feed's full listing, whatever it was read from."""
 
-from dataclasses import dataclass, field
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from dyelot.catalogues.discretion import with_public_images
+from dyelot.catalogues.options import COLOUR_NAME
+from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.store.schemas import DETAILS, shaped
+from dyelot.tables.table import Table
+
+_PHOTO_OR_ID = (
+    r"(?i)imag|img|photo|foto|picture|bild|sku|barcode|gtin|r[eé]f[eé]ren|artikeln|handle"
+    r"|(\b|_)(id|ean|upc|code)(\b|_)"
+)
+_ABOUT_A_PHOTO = r"(?i)(\b|_)(alt|labels?|position|description|sort|tax)\b"
 
 
 @dataclass(frozen=True)
@@ -17,12 +28,55 @@ class Listing:
     """A row an item: `item_id`, the `DETAILS`, and `skus`, a list without the item's own id."""
     photos: pl.DataFrame
     """A row a photo of an item, best first: `item_id`, `image` as written, and its `location`."""
-    notes: list[str] = field(default_factory=list)
+    reading: Reading
     folder: str | None = None
     """Where it is, if it is whatever photos a folder holds, under their paths."""
 
+    def told(self) -> Reading:
+        """Return how it was read, with its totals."""
+        skus = int(self.items["skus"].list.len().sum())
+        totals = (
+            f"{counted(self.items.height, 'item')}, {counted(skus, 'SKU')} besides their ids, "
+            f"{counted(self.photos['location'].hash().n_unique(), 'photo')}"
+        )
+        return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
-def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> Listing:
+    def prefixed(self, prefix: str) -> "Listing":
+        """Put a text before each id. The id as it was stays a SKU."""
+        item_id = prefix + pl.col("item_id")
+        skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
+        items = self.items.with_columns(item_id=item_id, skus=skus)
+        return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
+
+
+def reading_of(table: Table, dialect: str, columns: Mapping[str, int]) -> Reading:
+    """Begin to say how a table was read, from the position of each field's column."""
+    unused = [
+        heading
+        for at, heading in enumerate(table.header)
+        if at not in columns.values() and _may_matter(heading)
+    ]
+    headings: dict[str, list[str]] = {}
+    for field, at in columns.items():
+        headings.setdefault(_told_as(field), []).append(table.header[at])
+    told = {field: ", ".join(names) for field, names in headings.items()}
+    return Reading(table.name, dialect, told, unused)
+
+
+def _told_as(field: str) -> str:
+    """Numbered fields are told together."""
+    stem = field.rstrip("0123456789")
+    return "options" if stem in ("name", "value") else stem
+
+
+def _may_matter(heading: str) -> bool:
+    looks_so = re.search(_PHOTO_OR_ID, heading) or re.search(COLOUR_NAME, heading)
+    return bool(looks_so) and not re.search(_ABOUT_A_PHOTO, heading)
+
+
+def gather(
+    details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame, reading: Reading
+) -> Listing:
     """Make a listing of frames that may name an `item_id` many times, and hold nulls."""
     items = details.group_by("item_id").agg(
         pl.col(name).drop_nulls().first() for name in DETAILS if name in details.columns
@@ -33,7 +87,8 @@ def gather(details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame) -> L
         ["item_id", "image"], keep="first", maintain_order=True
     )
     items = items.join(lists, on="item_id", how="left").sort("item_id")
-    return Listing(items, with_public_images(photos), notes)
+    reading.notes += notes
+    return Listing(items, with_public_images(photos), reading)
 
 
 def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import polars as pl
@@ -27,7 +28,19 @@ def local_path(location: str) -> str:
     """Return the path that a location names, which may be a `file:` URL."""
     if location.startswith("file://"):
         return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
-    return location
+    if location.isascii() or is_url(location):
+        return location
+    return _as_spelt_on_disk(location)
+
+
+def _as_spelt_on_disk(path: str) -> str:
+    """A Mac writes an accent apart from its letter, where most programs write the two as one."""
+    if path.isascii() or os.path.exists(path):
+        return path
+    folder, name = os.path.split(path)
+    folder = _as_spelt_on_disk(folder)
+    spellings = (name, unicodedata.normalize("NFD", name), unicodedata.normalize("NFC", name))
+    return next(filter(os.path.exists, (os.path.join(folder, n) for n in spellings)), path)
 
 
 def is_remote(location: pl.Expr) -> pl.Expr:

@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from dyelot.catalogues.discretion import has_hashed_id, ids_from_images
-from dyelot.catalogues.listing import Listing, gather
+from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_cells, split_photos
+from dyelot.catalogues.siblings import split_styles, without_shared_photos
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
@@ -18,6 +19,7 @@ from dyelot.tables.fields import (
     missing_field,
     plain,
     refuse_overflow,
+    refuse_rounded_ids,
     select_fields,
 )
 from dyelot.tables.table import ROW, Table
@@ -35,49 +37,96 @@ USUAL = {
     "launched": "launched launchdate launch releasedate released startdate",
     "ended": "ended enddate discontinued delisted",
 }
-_MORE_PHOTOS = re.compile(r"(additional)?(image|photo|picture|img)(url|link|path)?\d*")
+_TRANSLATED = {
+    "item_id": "produktid idproduit idproducto idprodotto idproduto",
+    "image": "bild bilder bildurl bildlink produktbild foto fotos imagen imágenes imagem imagens "
+    "immagine immagini afbeelding afbeeldingen billede billeder bilde kuva kuvat zdjęcie obrazki "
+    "obrázky urlimage lienimage изображение изображения фото",
+    "sku": "artikelnummer artikelnr artnr ugs référence referencia referência riferimento codice "
+    "código varenummer tuotenumero артикул",
+    "category": "kategorie kategorien warengruppe catégorie catégories categoría categorías "
+    "categoria categorie kategori kategoria категория",
+    "title": "titel bezeichnung produktname artikelname nom titre désignation nombre título nome "
+    "titolo naam namn navn nimi nazwa название",
+    "label": "farbe couleur coloris colore cor kleur färg farve farge väri kolor barva цвет",
+}
+IN_ANY_LANGUAGE = {field: f"{USUAL[field]} {_TRANSLATED.get(field, '')}" for field in USUAL}
+_MORE_PHOTOS = re.compile(
+    r"(additional)?(image|photo|picture|img|bild|foto|imagen|immagine|afbeelding)(url|link|path)?\d*"
+)
+_VARIANT_PHOTO = re.compile(
+    r"(variant|variation|colou?r(way)?|sku)(image|photo|picture)(url|link)?"
+)
+_NEVER_SPLIT = ("itemid", "colourwayid", "colorwayid")
 
 
 def listing_fields(settings: CatalogueSettings) -> Fields:
     """Return the fields of a listing, with the user's own column names."""
-    return Fields(USUAL, settings.map)
+    return Fields(IN_ANY_LANGUAGE, settings.map)
 
 
 def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listing:
     """Interpret a table by its columns' names."""
-    columns = listing_fields(settings).locate(table)
-    if "image" not in columns and settings.map.get("image") != "":
-        raise missing_field(table, "image")
-    if "image" not in settings.map:
-        columns |= _more_photo_columns(table, columns)
-    if not columns.keys() & {"item_id", "sku", "image"}:
-        raise missing_field(table, "item_id")
+    columns = _columns(table, settings)
+    reading = reading_of(table, "a plain listing", columns)
     rows = select_fields(table, columns).collect()
     refuse_overflow(table, rows)
     if rows.is_empty():
         raise InputError(f"{table.name} lists no items")
+    for field in ("item_id", "sku"):
+        if field in columns:
+            refuse_rounded_ids(table, rows, field, columns[field])
     rows = _with_ids(table, rows, columns)
     rows = with_dates(table, rows, columns, settings)
-    photos = located(_photos(rows, columns), source, settings.image_base)
-    listing = gather(rows, _skus(table, rows, columns), photos)
+    if _may_be_styles(table, columns, settings):
+        rows = split_styles(table, rows, _photo_cells(columns), reading)
+    photos = split_photos(rows.select("item_id", image=_photo_cells(columns)))
+    photos = located(without_shared_photos(rows, photos, reading), source, settings.image_base)
+    listing = gather(rows, _skus(table, rows, columns), photos, reading)
     if not columns.keys() & {"item_id", "sku"}:
-        listing.notes.extend(_ask_for_ids(listing))
+        reading.notes += _ask_for_ids(listing)
     return listing
 
 
-def _more_photo_columns(table: Table, columns: dict[str, int]) -> dict[str, int]:
+def _columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
+    """Return each field's position. Those of photos start with `image`, the best first."""
+    fields = listing_fields(settings)
+    english = Fields(USUAL, settings.map).present(table.header)
+    has_no_photos = settings.map.get("image") == ""
+    if "image" in english or (has_no_photos and english & {"item_id", "sku"}):
+        # Ids must last, so a listing that can be read in English takes none from other headings.
+        fields = Fields(IN_ANY_LANGUAGE | {n: USUAL[n] for n in ("item_id", "sku")}, settings.map)
+    columns = fields.locate(table)
+    if "image" not in settings.map:
+        columns = _photo_columns(table, columns, _VARIANT_PHOTO) | columns
+    if not has_no_photos and not any(name.startswith("image") for name in columns):
+        raise missing_field(table, "image")
+    if "image" not in settings.map:
+        columns |= _photo_columns(table, columns, _MORE_PHOTOS)
+    if not columns.keys() & {"item_id", "sku", "image"}:
+        raise missing_field(table, "item_id")
+    return columns
+
+
+def _photo_columns(table: Table, taken: dict[str, int], heading: re.Pattern[str]) -> dict[str, int]:
     """Find the likes of `Image 2`."""
     return {
         f"image{position}": position
         for position, name in enumerate(table.header)
-        if position not in columns.values() and _MORE_PHOTOS.fullmatch(plain(name))
+        if position not in taken.values() and heading.fullmatch(plain(name))
     }
 
 
-def _photos(rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+def _may_be_styles(table: Table, columns: dict[str, int], settings: CatalogueSettings) -> bool:
+    """Whether the ids may be products', as nothing says that they are items'."""
+    if "item_id" not in columns or "item_id" in settings.map:
+        return False
+    return plain(table.header[columns["item_id"]]) not in _NEVER_SPLIT
+
+
+def _photo_cells(columns: dict[str, int]) -> pl.Expr:
     names = [name for name in columns if name.startswith("image")]
-    cells = pl.concat_str(names, separator="|", ignore_nulls=True) if names else pl.lit("")
-    return split_photos(rows.select("item_id", image=cells))
+    return pl.concat_str(names, separator="|", ignore_nulls=True) if names else pl.lit("")
 
 
 def _skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:

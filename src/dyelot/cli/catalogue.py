@@ -11,12 +11,16 @@ from dyelot.cli.dry_run import print_dry_run
 
 def catalogue(
     source: Annotated[
-        str | None, typer.Argument(metavar="SOURCE", help="A folder of photos, or a listing.")
+        list[str] | None,
+        typer.Argument(metavar="SOURCE...", help="A folder of photos, or a listing, or its parts."),
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
     date: options.Date = None,
     feed: options.Feed = None,
+    id_prefix: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Keeps its ids apart from other feeds'.")
+    ] = None,
     workers: options.Workers = None,
     columns: options.Map = None,
     corrections: Annotated[
@@ -49,7 +53,8 @@ def catalogue(
         downloads={"connections": connections},
         palette=options.palette_flags(method, colours, keep_background),
         catalogue={
-            "source": source,
+            "source": source[0] if source and len(source) == 1 else source,
+            "id_prefix": id_prefix,
             "feed": feed,
             "image_base": image_base,
             "corrections": corrections,

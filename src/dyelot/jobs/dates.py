@@ -74,7 +74,8 @@ def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[Step]:
     settings = on_date(kind, settings, date)
     sources = kind.sources(settings)
     if not kind.takes_several():
-        return [Step(date, kind, settings, found=bool(matching(sources[0], settings.downloads)))]
+        found = all(matching(source, settings.downloads) for source in sources)
+        return [Step(date, kind, settings, found=found)]
 
     def step(own: list[str], found: bool) -> Step:
         return Step(date, kind, settings.override(**{kind.name: {"source": own}}), found)

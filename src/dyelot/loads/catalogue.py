@@ -1,15 +1,21 @@
 """A feed's full listing for a day, with its photos."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
+
 from dyelot.catalogues.cache import PhotoCache
+from dyelot.catalogues.clashes import check_shared_ids
 from dyelot.catalogues.delisting import refuse_mass_delisting
 from dyelot.catalogues.exports import EXPORTS
 from dyelot.catalogues.load import record_listing
-from dyelot.catalogues.sheet import USUAL
+from dyelot.catalogues.locations import is_remote, local_path
+from dyelot.catalogues.sheet import IN_ANY_LANGUAGE
 from dyelot.catalogues.sources import read_listing
-from dyelot.feedback.summary import tally
+from dyelot.feedback.reading import Reading
+from dyelot.feedback.summary import counted, tally
 from dyelot.items.corrections import read_corrections, record_corrections, review_corrections
 from dyelot.items.labels import own_words
 from dyelot.items.namer import calibration_in_force
@@ -17,13 +23,26 @@ from dyelot.items.publish import publish_items
 from dyelot.items.rebuild import rebuild_catalogue
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.palettes.recipe import recipe
+from dyelot.settings import Settings
 from dyelot.tables.fields import Fields
 
 
 def _recognise(path: Path, header: Sequence[str]) -> float:
     if path.is_dir() or any(export.score(header) for export in EXPORTS):
         return 1
-    return 0.6 if "image" in Fields(USUAL, {}).present(header) else 0
+    return 0.6 if "image" in Fields(IN_ANY_LANGUAGE, {}).present(header) else 0
+
+
+def _preview(settings: Settings) -> list[Reading]:
+    listing = read_listing(settings)
+    reading = listing.told()
+    local = listing.photos.filter(~is_remote(pl.col("location")))
+    paths = local["location"].unique(maintain_order=True)
+    missing = [path for path in paths if not os.path.isfile(local_path(path))]
+    if missing:
+        example = local.filter(location=missing[0])["image"][0]
+        reading.totals["Missing"] = f"{counted(len(missing), 'photo')}, such as {example}"
+    return [reading]
 
 
 def _load(load: Load) -> None:
@@ -36,12 +55,14 @@ def _load(load: Load) -> None:
     cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
     outcomes = load.work.measure_photos(listing.photos["location"], cache, settings)
     failures = record_listing(writer, run, listing, outcomes, cache, settings.catalogue)
+    clashes = check_shared_ids(writer, run, confirmed=settings.catalogue.confirm)
     if corrections is not None:
         record_corrections(writer, run, corrections)
     _supply_words(load)
+    load.tell([listing.told()])
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
-    load.notes += listing.notes + failures
+    load.notes += failures + clashes
 
 
 def _supply_words(load: Load) -> None:
@@ -52,6 +73,13 @@ def _supply_words(load: Load) -> None:
 
 
 def _review(load: Load) -> None:
+    disputed = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
+    if len(disputed):
+        load.notes.append(
+            f"Another feed has {counted(len(disputed), 'SKU')} of this one under other items, such "
+            f"as {disputed[0]!r}. Each matches only the sales and corrections of the same --feed, "
+            "and no spectrum."
+        )
     if load.settings.catalogue.corrections:
         load.notes += review_corrections(load.writer, load.run)
 
@@ -61,8 +89,9 @@ CATALOGUE = LoadKind(
     title="Catalogue",
     dated_settings=("source", "corrections", "image_base"),
     series=lambda settings: settings.catalogue.feed,
-    headings=USUAL,
+    headings=IN_ANY_LANGUAGE,
     recognise=_recognise,
+    preview=_preview,
     load=_load,
     logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections"),
     rebuild=rebuild_catalogue,

@@ -112,8 +112,9 @@ class TableSettings(Section):
 class CatalogueSettings(TableSettings):
     """A catalogue run."""
 
-    source: Location | None = None
+    source: Location | tuple[Location, ...] | None = None
     feed: Name = "main"
+    id_prefix: Name | None = None
     corrections: Location | None = None
     image_base: Location | None = None
     max_failed_share: float = Field(default=0.5, ge=0, le=1)

@@ -1,28 +1,34 @@
 """Group a shop's variants into items: one for each style and colour."""
 
+from collections.abc import Collection
+
 import polars as pl
 
-from dyelot.catalogues.exports.export import Export
-from dyelot.catalogues.listing import Listing, gather
+from dyelot.catalogues.exports.export import VARIANT, Export
+from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_photos
-from dyelot.catalogues.sheet import USUAL, with_dates
+from dyelot.catalogues.options import lead_photos, own_photos, with_inferred_colours
+from dyelot.catalogues.sheet import with_dates
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
-from dyelot.tables.fields import Fields, identifier, refuse_overflow, select_fields
+from dyelot.store.schemas import DETAILS
+from dyelot.tables.fields import (
+    Fields,
+    identifier,
+    refuse_overflow,
+    refuse_rounded_ids,
+    select_fields,
+)
 from dyelot.tables.table import ROW, Table
 
 
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
     """Read an export. `--map` may name other columns for an item's details."""
-    columns = Fields(export.fields, {}).locate(table)
-    own = _mapped_columns(table, settings)
+    columns = Fields(export.fields, {}).locate(table) | _mapped(table, settings, ("image", "sku"))
+    own = _mapped(table, settings, DETAILS)
     rows = _read_fields(export, table, columns, own)
-    variants = export.variants(rows)
-    unnamed = variants.filter(pl.col("style").is_null())
-    if not unnamed.is_empty():
-        raise table.fault(unnamed[ROW][0], "it does not say which product it belongs to")
-    variants = _with_items(variants)
+    variants = _variants(export, table, rows)
     offered = variants.filter("offered")
     if offered.is_empty():
         raise InputError(f"{table.name} lists no products that are on offer")
@@ -30,18 +36,34 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     if own:
         mapped = rows.select(ROW, **{field: f"own {field}" for field in own})
         details = _overridden(details, with_dates(table, mapped, own, settings))
-    photos = located(_photos(variants), source, settings.image_base)
-    listing = gather(details, _skus(offered), photos)
-    _add_notes(listing, export, variants)
+    reading = reading_of(table, export.name, columns | own)
+    reading.leave_out("as drafts, pending, archived or disabled", variants.height - offered.height)
+    photos = _photos(variants)
+    if settings.map.get("image") == "":
+        photos = photos.clear()
+    listing = gather(details, _skus(offered), located(photos, source, settings.image_base), reading)
+    bare = listing.items.join(listing.photos, on="item_id", how="anti").height
+    if bare:
+        reading.notes.append(
+            f"{counted(bare, 'colourway')} had no photo of their own, and so have no colour."
+        )
     return listing
 
 
-def _mapped_columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
-    """Return the position of each field that the user named a column for."""
-    if not settings.map:
-        return {}
-    found = Fields(USUAL, settings.map).locate(table)
-    return {field: at for field, at in found.items() if field in settings.map}
+def _variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return a row a variant, with all of `VARIANT` and its `item_id`."""
+    variants = export.variants(rows)
+    variants = variants.with_columns(**{n: VARIANT[n] for n in VARIANT if n not in variants})
+    unnamed = variants.filter(pl.col("style").is_null())
+    if not unnamed.is_empty():
+        raise table.fault(unnamed[ROW][0], "it does not say which product it belongs to")
+    return _with_items(with_inferred_colours(variants.cast({"colour": pl.String})))
+
+
+def _mapped(table: Table, settings: CatalogueSettings, fields: Collection[str]) -> dict[str, int]:
+    """Return the position of each of some fields that the user named a column for."""
+    mapped = {field: name for field, name in settings.map.items() if field in fields}
+    return Fields(dict.fromkeys(mapped, ""), mapped).locate(table)
 
 
 def _read_fields(
@@ -51,6 +73,9 @@ def _read_fields(
     own_columns = {f"own {field}": at for field, at in own.items()}
     rows = select_fields(table, columns | own_columns).collect()
     refuse_overflow(table, rows)
+    for field in ("sku", "style", "group", "parent"):
+        if field in columns:
+            refuse_rounded_ids(table, rows, field, columns[field])
     absent = export.fields.keys() - columns.keys()
     return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
 
@@ -93,24 +118,15 @@ def _skus(offered: pl.DataFrame) -> pl.DataFrame:
 def _photos(variants: pl.DataFrame) -> pl.DataFrame:
     """Return the photos that show one offered item. A hidden colourway still owns its photos."""
     offered = variants.filter("offered")
-    own = variants.select("item_id", "style", "image")
+    own = variants.select(
+        "item_id",
+        "style",
+        first=lead_photos(variants["image"]),
+        image=pl.concat_str("image", "more", separator="|", ignore_nulls=True),
+    )
     galleries = offered.filter("alone").select("item_id", "style", image="gallery")
-    photos = split_photos(pl.concat([own, galleries]))
-    # A photo that siblings share shows one of them at most, and nothing says which.
-    photos = photos.filter(pl.col("item_id").n_unique().over("style", "image") == 1).drop("style")
+    photos = split_photos(pl.concat([own, galleries], how="diagonal")).with_columns(
+        colourway="item_id", lead=pl.col("image").eq_missing(pl.col("first"))
+    )
+    photos = own_photos(photos).select("item_id", "image")
     return photos.join(offered, on="item_id", how="semi", maintain_order="left")
-
-
-def _add_notes(listing: Listing, export: Export, variants: pl.DataFrame) -> None:
-    colourways = counted(listing.items.height, "colourway")
-    listing.notes.insert(0, f"Read as {export.name} export: {colourways}.")
-    hidden = variants.filter(~pl.col("offered"))["style"].n_unique()
-    if hidden:
-        listing.notes.append(
-            f"Left out as drafts, archived or disabled: variants of {counted(hidden, 'product')}."
-        )
-    bare = listing.items.join(listing.photos, on="item_id", how="anti").height
-    if bare:
-        listing.notes.append(
-            f"{counted(bare, 'colourway')} had no photo of their own, and so have no colour."
-        )

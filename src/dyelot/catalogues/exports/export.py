@@ -9,6 +9,17 @@ from dyelot.tables.fields import Fields
 
 COLOUR_WORDS = "colou?rs?|colou?rway|couleur|farbe|kleur|colore|cor|färg|farve|farge|kolor|shade"
 _RECOGNISED = 100.0  # more than any header scores by its count of fields
+VARIANT = {
+    "sku": pl.lit(None, pl.String),
+    "colour": pl.lit(None, pl.String),  # where the shop says that the style varies by it
+    "options": pl.lit(None, pl.List(pl.String)),  # each as `name=value`
+    "image": pl.lit(None, pl.String),  # the variant's own photos
+    "more": pl.lit(None, pl.String),  # its further photos, which may show its siblings
+    "gallery": pl.lit(None, pl.String),  # the style's
+    **dict.fromkeys(("title", "category", "label"), pl.lit(None, pl.String)),
+    "offered": pl.lit(True),
+}
+"""What an export may say of a variant, and what holds if it does not."""
 
 
 class Export(NamedTuple):
@@ -20,9 +31,9 @@ class Export(NamedTuple):
     fields: dict[str, str]
     """Each field's column names, as for `Fields`."""
     variants: Callable[[pl.DataFrame], pl.DataFrame]
-    """From its fields to a row a variant: `ROW`, `style`, `colour` (null unless the style varies by
-    it), `sku`, `image` (the variant's own), `gallery` (the style's), `title`, `category`, `label`
-    and `offered`."""
+    """From its fields to a row a variant: `ROW`, `style`, and those of `VARIANT` that it has."""
+    takes_map: bool = False
+    """Whether a mapped `image` or `sku` replaces its own. If not, it is a plain listing."""
 
     def score(self, cells: Sequence[str]) -> float:
         """Say how much a row looks like this export's header."""
@@ -35,3 +46,8 @@ def colour_option(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
     named = rf"(?i)(^|[^\pL])({COLOUR_WORDS})($|[^\pL])"
     values = [pl.when(name.str.contains(named)).then(value) for name, value in options]
     return pl.concat_str(values, separator=" / ", ignore_nulls=True).replace("", None)
+
+
+def listed_options(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
+    """Return (name, value) options as a variant's `options`."""
+    return pl.concat_list(name + "=" + value for name, value in options).list.drop_nulls()

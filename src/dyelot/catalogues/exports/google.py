@@ -1,4 +1,4 @@
-"""Google Merchant Center's product feed, as a table or as RSS or Atom."""
+"""Google Merchant Center's product feed, which is Meta's too, as a table or as RSS or Atom."""
 
 import polars as pl
 
@@ -10,7 +10,11 @@ _NAMES = {
     "group": "itemgroupid",
     "title": "title",
     "label": "color colour",
-    "main": "imagelink",
+    "size": "size",
+    "pattern": "pattern",
+    "material": "material",
+    "status": "status visibility",
+    "image": "imagelink",
     "more": "additionalimagelink",
     "type": "producttype",
     "taxonomy": "googleproductcategory",
@@ -24,25 +28,36 @@ def _with_prefixed(names: str) -> str:
 
 
 _FIELDS = {field: _with_prefixed(names) for field, names in _NAMES.items()}
+_NOT_SHOWN = ["archived", "staging", "hidden"]  # Meta's
+
+
+def _differ_only_in_size() -> pl.Expr:
+    """Whether each size in a group has one photo, and nothing else tells its variants apart."""
+    title, size = (pl.col(n).str.to_lowercase().str.extract_all(r"\w+") for n in ("title", "size"))
+    rest = title.list.set_difference(size).list.sort().list.join(" ")
+    all_else = pl.concat_str(rest, "pattern", "material", separator="|", ignore_nulls=True)
+    photo_each = pl.col("size").is_not_null() & (
+        pl.col("image").n_unique().over("group", "size") == 1
+    )
+    return photo_each.all().over("group") & (all_else.n_unique().over("group") == 1)
 
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     grouped = pl.col("group").is_not_null()
     # Variants that state no colour are told apart by their photos.
-    by_photo = grouped & pl.col("label").is_null() & (pl.col("main").n_unique().over("group") > 1)
+    photos_differ = pl.col("image").n_unique().over("group") > 1
+    by_photo = grouped & pl.col("label").is_null() & photos_differ & ~_differ_only_in_size()
     style = (
         pl.when(by_photo)
-        .then(pl.col("sku").min().over("group", "main"))
+        .then(pl.col("sku").min().over("group", "image"))
         .otherwise(pl.coalesce("group", "sku"))
     )
     return rows.with_columns(
         style=identifier(style),
         colour=pl.when(grouped).then("label"),
-        image=pl.concat_str("main", "more", separator="|", ignore_nulls=True),
-        gallery=pl.lit(None, pl.String),
         category=pl.coalesce(pl.col("type").str.split("|").list.first(), "taxonomy"),
-        offered=True,
+        offered=~pl.col("status").str.to_lowercase().is_in(_NOT_SHOWN).fill_null(False),
     )
 
 
-GOOGLE = Export("a Google Merchant", ("sku", "main", "mark"), _FIELDS, _variants)
+GOOGLE = Export("a Google Merchant or Meta feed", ("sku", "image", "mark"), _FIELDS, _variants)

@@ -19,6 +19,7 @@ _FIELDS = {
     "variations": "configurablevariations",
 }
 _COLOUR = rf'(?i)(?:^|,)(?:{COLOUR_WORDS})="?([^,"]+)'
+_NO_OPTION = "(?:^|,)(?:sku|price|display|image|default)=[^,]*"
 _DEPTHS = (3, 2, 1, 0)  # of the categories between the root and a product's own, the deepest first
 
 
@@ -29,14 +30,18 @@ def _products(rows: pl.DataFrame) -> pl.DataFrame:
     rows = default_view_first.unique("sku", keep="first", maintain_order=True)
     is_set = pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)
     base = pl.col("base").replace("no_selection", None)
-    photos = pl.concat_str(base, "more", separator="|", ignore_nulls=True)
     return rows.filter(~is_set).with_columns(
-        # A leading slash means the media folder, not the disk's root.
-        image=photos.str.replace_all(r"(^|[|,])/", "$1"),
+        image=_in_media_folder(base),
+        more=_in_media_folder(pl.col("more")),
         label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR)),
         category=pl.coalesce(_category(depth) for depth in _DEPTHS),
         offered=~pl.col("online").is_in(["0", "2"]).fill_null(False),
     )
+
+
+def _in_media_folder(photos: pl.Expr) -> pl.Expr:
+    """A leading slash means the media folder, not the disk's root."""
+    return photos.str.replace_all(r"(^|[|,])/", "$1")
 
 
 def _category(depth: int) -> pl.Expr:
@@ -56,9 +61,10 @@ def _parents(products: pl.DataFrame) -> pl.DataFrame:
             "category",
             "offered",
             style="sku",
-            gallery="image",
+            gallery=pl.concat_str("image", "more", separator="|", ignore_nulls=True),
             sku=variation.str.extract("(?:^|,)sku=([^,]+)"),
             colour=variation.str.extract(_COLOUR),
+            options=variation.str.replace_all(_NO_OPTION, "").str.split(","),
         )
         .unique("sku", keep="first")
     )
@@ -82,4 +88,4 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-MAGENTO = Export("a Magento", ("sku", "attribute_set", "type"), _FIELDS, _variants)
+MAGENTO = Export("Magento's products", ("sku", "attribute_set", "type"), _FIELDS, _variants)

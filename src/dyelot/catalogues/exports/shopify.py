@@ -6,10 +6,9 @@ photo a row, and has nothing to do with that row's variant.
 
 import polars as pl
 
-from dyelot.catalogues.exports.export import Export, colour_option
+from dyelot.catalogues.exports.export import Export, colour_option, listed_options
 
 _OPTIONS = (1, 2, 3)
-_SIZE = "(?i)size|length|width|taille|größe|maat|talla|taglia"
 _FIELDS = {
     "style": "handle urlhandle",
     "title": "title",
@@ -26,14 +25,16 @@ _FIELDS = {
 }
 
 
-def _pictured(n: int) -> pl.Expr:
-    """An option of any name but size is a colourway if its values have photos of their own."""
-    value = pl.col(f"value{n}")
-    is_size = pl.col(f"name{n}").str.contains(_SIZE)
-    photos = pl.col("image").drop_nulls().n_unique()
-    several_photos = photos.over("style") > 1
-    one_for_each_value = (photos.over("style", value) <= 1).all().over("style")
-    return pl.when(~is_size, several_photos, one_for_each_value).then(value)
+_NAMED_VALUES = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS]
+
+
+def _line_item_name() -> pl.Expr:
+    """Return what an order calls a variant: `Tee - Red / S`, or `Tee` if it is the only one."""
+    values = pl.concat_str(
+        [value for _, value in _NAMED_VALUES], separator=" / ", ignore_nulls=True
+    )
+    variant = pl.when(~values.is_in(["", "Default Title"])).then(values)
+    return pl.col("title") + (" - " + variant).fill_null("")
 
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:
@@ -46,14 +47,13 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     )
     is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in _OPTIONS)).is_not_null())
     return rows.filter(is_variant | ~is_variant.any().over("style")).with_columns(
-        colour=pl.coalesce(
-            colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS),
-            *map(_pictured, _OPTIONS),
-        ),
+        sku=pl.coalesce("sku", _line_item_name()),
+        colour=colour_option(_NAMED_VALUES),
+        options=listed_options(_NAMED_VALUES),
         category=pl.coalesce("type", pl.col("taxonomy").str.split(" > ").list.last()),
         label=pl.col("label").str.replace_all("; ?", " / "),
         offered=~pl.col("status").str.to_lowercase().is_in(["draft", "archived"]).fill_null(False),
     )
 
 
-SHOPIFY = Export("a Shopify", ("style", "gallery"), _FIELDS, _variants)
+SHOPIFY = Export("Shopify's products", ("style", "gallery"), _FIELDS, _variants)

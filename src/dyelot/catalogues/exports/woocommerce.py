@@ -2,18 +2,12 @@
 
 import polars as pl
 
-from dyelot.catalogues.exports.export import Export, colour_option
+from dyelot.catalogues.exports.export import Export, colour_option, listed_options
+from dyelot.catalogues.exports.woocommerce_headings import ATTRIBUTES, FIELDS
 from dyelot.tables.fields import identifier
 
-_ATTRIBUTES = range(1, 11)
-_FIELDS = {
-    **{name: name for name in ("id", "type", "sku", "published", "parent")},
-    "title": "name",
-    "category": "categories",
-    "image": "images",
-    **{f"name{n}": f"attribute{n}name" for n in _ATTRIBUTES},
-    **{f"value{n}": f"attribute{n}values" for n in _ATTRIBUTES},
-}
+_NAMED_VALUES = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in ATTRIBUTES]
+_NOT_PUBLISHED = ["0", "-1", "2", "false"]  # private, a draft, pending review, and a draft again
 _FIRST_CATEGORY = r"^((?:\\,|[^,])*)"  # a comma within a name has a backslash before it
 _SKU = identifier(pl.col("sku"))
 _ID = "id:" + pl.col("id")
@@ -39,12 +33,14 @@ def _under_parents(children: pl.DataFrame, products: pl.DataFrame) -> pl.DataFra
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     kind = pl.col("type").fill_null("").str.to_lowercase()
+    published = identifier(pl.col("published")).str.to_lowercase()
     category = pl.col("category").str.extract(_FIRST_CATEGORY)
     rows = rows.filter(~kind.str.contains("grouped")).with_columns(
         style=pl.coalesce(_SKU, _ID),
-        colour=colour_option((pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _ATTRIBUTES),
+        colour=colour_option(_NAMED_VALUES),
+        options=listed_options(_NAMED_VALUES),
         category=category.str.replace_all("\\,", ",", literal=True),
-        offered=~identifier(pl.col("published")).is_in(["0", "-1"]).fill_null(False),
+        offered=~published.is_in(_NOT_PUBLISHED).fill_null(False),
     )
     is_variation = kind.str.contains("variation")
     products = rows.filter(~is_variation)
@@ -52,7 +48,17 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     single = products.join(children, on="style", how="anti").with_columns(
         label="colour", colour=None
     )
-    return pl.concat([children, single], how="diagonal_relaxed")
+    variants = pl.concat([children, single], how="diagonal_relaxed")
+    return variants.with_columns(sku=_sku_or_id(rows.select(_SKU).to_series()))
 
 
-WOOCOMMERCE = Export("a WooCommerce", ("type", "sku", "parent", "image"), _FIELDS, _variants)
+def _sku_or_id(taken: pl.Series) -> pl.Expr:
+    """Without a SKU of its own, or with only its parent's, a variant is known by its ID."""
+    is_inherited = pl.col("parent").is_not_null() & (pl.col("style") == _SKU)
+    free_id = pl.when(~pl.col("id").is_in(taken.implode())).then("id")
+    return pl.when(_SKU.is_null() | is_inherited).then(free_id).otherwise("sku")
+
+
+WOOCOMMERCE = Export(
+    "WooCommerce's products", ("type", "sku", "parent", "image"), FIELDS, _variants
+)
