@@ -60,7 +60,7 @@ def reading_of(table: Table, dialect: str, columns: Mapping[str, int]) -> Readin
     for field, at in columns.items():
         headings.setdefault(_told_as(field), []).append(table.header[at])
     told = {field: ", ".join(names) for field, names in headings.items()}
-    return Reading(table.name, dialect, told, unused)
+    return Reading(table.name, dialect, told, unused, notes=[*table.notes])
 
 
 def _told_as(field: str) -> str:

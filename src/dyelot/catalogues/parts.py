@@ -43,7 +43,8 @@ def joined_parts(parts: Sequence[Table], fields: Fields) -> Table:
         return f"{os.path.basename(part.name)}, {part.place(row - starts[number])}"
 
     name = f"the listing in {len(parts)} parts"
-    return Table(name, header, pl.concat(frames, how="diagonal"), place)
+    notes = [note for part in parts for note in part.notes]
+    return Table(name, header, pl.concat(frames, how="diagonal"), place, notes=notes)
 
 
 def _refuse_versions(parts: Sequence[Table], fields: Fields) -> None:
