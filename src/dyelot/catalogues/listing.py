@@ -10,6 +10,7 @@ from dyelot.catalogues.discretion import with_public_images
 from dyelot.catalogues.options import COLOUR_NAME
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
+from dyelot.store.large import repeated_hashes
 from dyelot.store.schemas import DETAILS, shaped
 from dyelot.tables.table import Table
 
@@ -78,9 +79,11 @@ def gather(
     details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame, reading: Reading
 ) -> Listing:
     """Make a listing of frames that may name an `item_id` many times, and hold nulls."""
-    items = details.group_by("item_id").agg(
-        pl.col(name).drop_nulls().first() for name in DETAILS if name in details.columns
-    )
+    items = details
+    if len(repeated_hashes(details.lazy(), "item_id")):
+        items = details.group_by("item_id").agg(
+            pl.col(name).drop_nulls().first() for name in DETAILS if name in details.columns
+        )
     items = shaped({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
     lists, notes = _sku_lists(skus, items["item_id"])
     photos = photos.drop_nulls("image").unique(
@@ -94,8 +97,12 @@ def gather(
 def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:
     """Return each item's `skus`, with a note on those that several items claim."""
     sku = pl.col("sku")
-    skus = skus.select("item_id", "sku").filter(sku != pl.col("item_id")).unique()
-    skus = skus.with_columns(shared=sku.is_duplicated() | sku.is_in(ids.implode()))
+    skus = skus.select("item_id", "sku").filter(sku != pl.col("item_id"))
+    shared = sku.is_in(ids.implode())
+    if len(repeated_hashes(skus.lazy(), "sku")):
+        skus = skus.unique()
+        shared |= sku.is_duplicated()
+    skus = skus.with_columns(shared=shared)
     lists = skus.filter(shared=False).group_by("item_id").agg(skus=sku.sort())
     unclear = skus.filter("shared")["sku"].unique().sort()
     if unclear.is_empty():
