@@ -40,6 +40,8 @@ def found(tmp_path, text, name="list.csv", **options):
         ("7/Navy 7/Red", "Product ID,SKU,Colour,Image\n7,,,a.jpg\n7,A1,Navy,a.jpg\n7,A2,,a.jpg\n7,B1,Red,b.jpg\n"),
         ("7/Aamu 7/Ilta", "id,sku,Option 1,image\n7,A1,Aamu,a.jpg\n7,A2,Aamu,a.jpg\n7,B1,Ilta,b.jpg\n"),
         ("7/Navy 7/Red", "id,sku,title,image\n7,A1,Navy tee,a.jpg\n7,A2,Navy tee,a.jpg\n7,B1,Red tee,b.jpg\n"),
+        ("7/Navy 7/Red", "id,sku,Ausführung,image\n7,A1,Navy,a.jpg\n7,A2,Navy,a.jpg\n7,B1,Red,b.jpg\n"),
+        ("t/Navy t/Red", SHOPIFY + "t,T,Variant,Navy / S,,,A1,,a.jpg\nt,,,Navy / M,,,A2,,a.jpg\nt,,,Red / S,,,B1,,b.jpg\n"),
         ("7/A1 7/B1", "id,sku,size,image\n7,A1,S,a.jpg\n7,A2,M,a.jpg\n7,B1,S,b.jpg\n"),
         ("7/Blau 7/Rot", "Produkt-ID;Artikelnummer;Farbe;Bild\n7;A1;Blau;a.jpg\n7;A2;blau;a.jpg\n7;B1;Rot;b.jpg\n"),
     ],
@@ -55,6 +57,7 @@ def test_two_colourways(tmp_path, ids, text):
         (SHOPIFY + "t,T,Mitta,S,,,A,,a.jpg\nt,,,XL,,,B,,b.jpg\n", {}),
         (SHOPIFY + "t,T,Flavour,Cherry,,,A,a.jpg,\nt,,,Lime,,,B,b.jpg,\n", {}),
         (GOOGLE + "A,t,Tee S,,S,a.jpg,,\nB,t,Tee M,,M,b.jpg,,\n", {}),
+        ("id,sku,Option1 Name,Option1 Value,image\nt,A,Size,38,a.jpg\nt,B,Size,40,b.jpg\n", {}),
         ("id,sku,size,image\nt,A,S,a.jpg\nt,B,M,b.jpg\n", {}),
         ("id,sku,colour,image\nt,A,Navy,a.jpg\nt,B,navy,b.jpg\n", {}),
         ("Item ID,sku,colour,image\nt,A,Navy,a.jpg\nt,B,Red,b.jpg\n", {}),
@@ -75,6 +78,11 @@ def test_one_item(tmp_path, text, options):
 )
 def test_a_photo_of_the_whole_product_colours_neither_colourway(tmp_path, text):
     assert found(tmp_path, text) == {"t/Blue": (["A"], []), "t/Red": (["B"], [])}
+
+
+def test_a_variant_without_a_photo_does_not_take_its_products(tmp_path):
+    text = "id,sku,colour,image,Variant image\nt,A,Blue,t.jpg,a.jpg\nt,B,Red,t.jpg,\n"
+    assert found(tmp_path, text) == {"t/Blue": (["A"], ["a.jpg"]), "t/Red": (["B"], [])}
 
 
 def test_akeneo(tmp_path):

@@ -16,10 +16,12 @@ SIZE_NAME = (
     "|groesse|länge|maat|lengte|talla|tamaño|tamanho|taglia|misura|storlek|størrelse|koko|rozmiar"
     "|velikost|veľkosť|méret|mărime|beden|μέγεθος|размер|розмір|サイズ|尺码|尺寸|사이즈"
 )
-LETTER_SIZE = r"(?:\d?x*[sl]|m|small|medium|large)"
+_LETTER_SIZE = r"(?:\d?x*[sl]|m|small|medium|large)"
 _SIZE_VALUE = (
-    rf"(?i)^(?:{LETTER_SIZE}|(?:eu|uk|us) ?[\d.,]+|[\d.,x× ]+(?:[cm]?m|in|[mc]?l|k?g|oz))$"
+    rf"(?i)^(?:{_LETTER_SIZE}|(?:eu|uk|us) ?[\d.,]+|[\d.,x× ]+(?:[cm]?m|in|[mc]?l|k?g|oz))$"
 )
+# One option may hold both colour and size, as in `Navy / S`, `S - Navy` or `Navy / 38`.
+_SIZE_PART = rf"(?i)\s*[/,-]\s*{_LETTER_SIZE}$|^{_LETTER_SIZE}\s*(?:/|,|- )\s*| / [\d.,]+$"
 _TASTE_NAME = "(?i)flavou?r|scent|fragrance|aroma|parfum|saveur|sabor|geschmack|duft|smaak|geur"
 _OPTION = ("style", "name")
 
@@ -64,6 +66,7 @@ def _options(variants: pl.DataFrame) -> pl.DataFrame:
         .unnest("options")
         .drop_nulls("value")
     )
+    options = options.with_columns(pl.col("value").str.replace(_SIZE_PART, ""))
     has_sizes = pl.col("value").str.contains(_SIZE_VALUE).all().over(_OPTION)
     return options.filter(~pl.col("name").str.contains(SIZE_NAME), ~has_sizes)
 

@@ -7,7 +7,7 @@ import polars as pl
 from dyelot.catalogues.discretion import has_hashed_id, ids_from_images
 from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_cells, split_photos
-from dyelot.catalogues.siblings import split_styles, without_shared_photos
+from dyelot.catalogues.siblings import VARIANT_PHOTO, split_styles, without_shared_photos
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
@@ -54,9 +54,7 @@ IN_ANY_LANGUAGE = {field: f"{USUAL[field]} {_TRANSLATED.get(field, '')}" for fie
 _MORE_PHOTOS = re.compile(
     r"(additional)?(image|photo|picture|img|bild|foto|imagen|immagine|afbeelding)(url|link|path)?\d*"
 )
-_VARIANT_PHOTO = re.compile(
-    r"(variant|variation|colou?r(way)?|sku)(image|photo|picture)(url|link)?"
-)
+_VARIANTS_OWN = re.compile(r"(variant|variation|colou?r(way)?|sku)(image|photo|picture)(url|link)?")
 _NEVER_SPLIT = ("itemid", "colourwayid", "colorwayid")
 
 
@@ -98,20 +96,22 @@ def _columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
         fields = Fields(IN_ANY_LANGUAGE | {n: USUAL[n] for n in ("item_id", "sku")}, settings.map)
     columns = fields.locate(table)
     if "image" not in settings.map:
-        columns = _photo_columns(table, columns, _VARIANT_PHOTO) | columns
+        columns = _photo_columns(table, columns, _VARIANTS_OWN, VARIANT_PHOTO) | columns
     if not has_no_photos and not any(name.startswith("image") for name in columns):
         raise missing_field(table, "image")
     if "image" not in settings.map:
-        columns |= _photo_columns(table, columns, _MORE_PHOTOS)
+        columns |= _photo_columns(table, columns, _MORE_PHOTOS, "image")
     if not columns.keys() & {"item_id", "sku", "image"}:
         raise missing_field(table, "item_id")
     return columns
 
 
-def _photo_columns(table: Table, taken: dict[str, int], heading: re.Pattern[str]) -> dict[str, int]:
+def _photo_columns(
+    table: Table, taken: dict[str, int], heading: re.Pattern[str], field: str
+) -> dict[str, int]:
     """Find the likes of `Image 2`."""
     return {
-        f"image{position}": position
+        f"{field}{position}": position
         for position, name in enumerate(table.header)
         if position not in taken.values() and heading.fullmatch(plain(name))
     }

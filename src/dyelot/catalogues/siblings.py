@@ -15,13 +15,16 @@ from dyelot.catalogues.options import (
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.store.large import repeated_hashes
-from dyelot.tables.fields import identifier
+from dyelot.tables.fields import identifier, plain
 from dyelot.tables.table import ROW, Table
 
+VARIANT_PHOTO = "image of the variant"
+"""Starts the name of each field that holds a variant's own photos, beside its product's."""
 _OPTION_NAME = (
     r"(?i)option|varia(nt|tion)|attribut|value|finish|pattern|print|design|material|fabric|wash"
 )
 _NO_OPTION = r"(?i)image|photo|url|price|stock|qty|quantity|weight|barcode|sku|\bid\b|_id|name$"
+_SHORT = 40  # letters: a longer cell is prose, whose colour words may be about anything
 _SKU = identifier(pl.col("sku"))
 
 
@@ -78,31 +81,50 @@ def _doubtful(rows: pl.DataFrame, photos: pl.Expr) -> pl.DataFrame:
 
 def _with_colours(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
     """Add `colour`, by the best evidence that there is. It is null throughout a style of one."""
-    variants = variants.join(_other_columns(table), on=ROW, how="left", maintain_order="left")
-    variants = variants.with_columns(photo=lead_photos(variants["image"]))
-    # A SKU may take a row for each of its photos.
-    first_photo = pl.col("photo").drop_nulls().first().over("style", "sku")
-    has_sku = pl.col("sku").is_not_null()
-    variants = variants.with_columns(photo=pl.when(has_sku).then(first_photo).otherwise("photo"))
+    others = _other_columns(table, variants)
+    variants = _with_photo(variants.join(others, on=ROW, how="left", maintain_order="left"))
     variants = with_inferred_colours(variants.with_columns(colour="label", image="photo"))
     variants = variants.with_columns(pl.coalesce("colour", "label"))
     variants = variants.with_columns(family=families(variants["colour"]))
+    return _where_they_differ(_with_gaps_filled(_with_guesses(variants)))
+
+
+def _with_photo(variants: pl.DataFrame) -> pl.DataFrame:
+    """Add each variant's first `photo`. A SKU may take a row for each of its photos."""
+    first_of_sku = pl.col("photo").drop_nulls().first().over("style", "sku")
+    return variants.with_columns(photo=lead_photos(variants["image"])).with_columns(
+        photo=pl.when(pl.col("sku").is_not_null()).then(first_of_sku).otherwise("photo")
+    )
+
+
+def _with_guesses(variants: pl.DataFrame) -> pl.DataFrame:
+    """Where a style states no colour, go by colour words in any column, or else by photos."""
     states_none = pl.col("colour").is_null().all().over("style")
-    guessed = pl.coalesce(_in_words(variants, "sku"), _in_words(variants, "title"), _by_photo())
-    variants = variants.with_columns(colour=pl.when(states_none).then(guessed).otherwise("colour"))
+    texts = variants.select("sku", "title", pl.col("^cell .*$"))
+    guess = pl.coalesce(*map(_in_words, texts), _by_photo())
+    return variants.with_columns(colour=pl.when(states_none).then(guess).otherwise("colour"))
+
+
+def _with_gaps_filled(variants: pl.DataFrame) -> pl.DataFrame:
+    """A row without a colour takes that of its SKU, or else of its photo."""
     for alike in ("sku", "photo"):
         theirs = pl.col("colour").drop_nulls().first().over("style", alike)
         variants = variants.with_columns(
             pl.coalesce("colour", pl.when(pl.col(alike).is_not_null()).then(theirs))
         )
-    folded = pl.col("colour").str.to_lowercase()
-    skus_agree = (folded.drop_nulls().n_unique().over("style", "sku") <= 1) | ~has_sku
-    variants = variants.with_columns(skus_agree=skus_agree)
-    spans = _several(folded) & (_several(pl.col("photo")) | _several(pl.col("family")))
-    first_spelling = pl.col("colour").first().over("style", folded)
+    return variants
+
+
+def _where_they_differ(variants: pl.DataFrame) -> pl.DataFrame:
+    """Keep `colour` in the styles whose SKUs differ in it, and in photo or family too."""
+    colour = pl.col("colour").str.to_lowercase()
+    one_a_sku = colour.drop_nulls().n_unique().over("style", "sku") <= 1
+    variants = variants.with_columns(one_a_sku=one_a_sku | pl.col("sku").is_null())
+    differ = _several(colour) & (_several(pl.col("photo")) | _several(pl.col("family")))
+    first_spelling = pl.col("colour").first().over("style", colour)
     return variants.with_columns(
-        colour=pl.when(spans, pl.col("skus_agree").any().over("style")).then(first_spelling),
-        unexplained=folded.is_null().all().over("style") & _several(pl.col("photo")),
+        colour=pl.when(differ, pl.col("one_a_sku").any().over("style")).then(first_spelling),
+        unexplained=colour.is_null().all().over("style") & _several(pl.col("photo")),
     )
 
 
@@ -110,30 +132,44 @@ def _several(values: pl.Expr) -> pl.Expr:
     return values.drop_nulls().n_unique().over("style") > 1
 
 
-def _other_columns(table: Table) -> pl.DataFrame:
-    """Return each `ROW`'s `size`, and its `options`, from the columns that may hold them."""
-    sizes, options = [], []
+def _other_columns(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
+    """Return the variants' `size`, their `options`, and each short cell as `cell N`, by `ROW`."""
+    sizes, options, cells = [], [], {}
+    names = [plain(heading) for heading in table.header]
     for at, heading in enumerate(table.header):
-        if re.search(SIZE_NAME, heading):
-            sizes.append(table.text(at))
-        elif re.search(COLOUR_NAME, heading) or (
-            re.search(_OPTION_NAME, heading) and not re.search(_NO_OPTION, heading)
-        ):
-            options.append(heading.replace("=", " ") + "=" + table.text(at))
+        text = table.text(at)
+        name_column = re.sub("values?$", "name", names[at])  # as `Option1 Name` for `Option1 Value`
+        if name_column != names[at] and name_column in names:
+            options.append(table.text(names.index(name_column)) + "=" + text)
+        elif re.search(SIZE_NAME, heading):
+            sizes.append(text)
+        elif _is_option(heading):
+            options.append(heading.replace("=", " ") + "=" + text)
+        else:
+            cells[f"cell {at}"] = pl.when(text.str.len_chars() <= _SHORT).then(text)
     nothing = pl.lit(None, pl.String)
-    return table.rows.select(
+    theirs = table.rows.filter(pl.col(ROW).is_in(variants[ROW].implode()))
+    return theirs.select(
         ROW,
         size=pl.concat_str(*sizes, nothing, separator=" ", ignore_nulls=True).replace("", None),
         options=pl.concat_list(*options, nothing),
+        **cells,
     ).collect()
 
 
-def _in_words(variants: pl.DataFrame, column: str) -> pl.Expr:
-    """Return the colour words in a column, as in `TEE-NAVY-S`, if they tell photos apart."""
-    texts = variants[column].str.extract_all(r"\pL+")
-    words = texts.explode().drop_nulls().unique()
+def _is_option(heading: str) -> bool:
+    looks_so = re.search(COLOUR_NAME, heading) or re.search(_OPTION_NAME, heading)
+    return bool(looks_so) and not re.search(_NO_OPTION, heading)
+
+
+def _in_words(texts: pl.Series) -> pl.Expr:
+    """Return the colour words in a column, as in `TEE-NAVY-S`, where they differ within a style."""
+    found = texts.str.extract_all(r"\pL+")
+    words = found.explode().drop_nulls().unique()
     colour_words = words.filter(families(words).is_not_null())
-    found = texts.list.eval(pl.element().filter(pl.element().is_in(colour_words.implode())))
+    if colour_words.is_empty():
+        return pl.lit(None, pl.String)
+    found = found.list.eval(pl.element().filter(pl.element().is_in(colour_words.implode())))
     colour = pl.lit(found.list.join(" ").str.to_titlecase().replace("", None))
     return pl.when(_several(colour)).then(colour)
 
@@ -189,7 +225,12 @@ def without_shared_photos(
     if siblings.is_empty():
         return photos
     theirs = photos.join(siblings, on="item_id", maintain_order="left")
-    theirs = theirs.with_columns(lead=pl.col("item_id").is_first_distinct())
+    lead = pl.col("item_id").is_first_distinct()
+    if own := [name for name in rows.columns if name.startswith(VARIANT_PHOTO)]:
+        # An item with no photo there has only its product's.
+        pictured = rows.filter(pl.any_horizontal(pl.col(own).is_not_null()))["item_id"]
+        lead &= pl.col("item_id").is_in(pictured.implode())
+    theirs = theirs.with_columns(lead=lead)
     shared = theirs.join(own_photos(theirs), on=["item_id", "image"], how="anti")
     if shared.height:
         items = shared["item_id"].unique(maintain_order=True)

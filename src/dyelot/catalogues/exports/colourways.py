@@ -16,6 +16,7 @@ from dyelot.store.schemas import DETAILS
 from dyelot.tables.fields import (
     Fields,
     identifier,
+    missing_field,
     refuse_overflow,
     refuse_rounded_ids,
     select_fields,
@@ -26,6 +27,9 @@ from dyelot.tables.table import ROW, Table
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
     """Read an export. `--map` may name other columns for an item's details."""
     columns = Fields(export.fields, {}).locate(table) | _mapped(table, settings, ("image", "sku"))
+    has_photos = bool(columns.keys() & {"image", "gallery"})
+    if export.takes_map and not has_photos and "image" not in settings.map:
+        raise missing_field(table, "image")
     own = _mapped(table, settings, DETAILS)
     rows = _read_fields(export, table, columns, own)
     variants = _variants(export, table, rows)

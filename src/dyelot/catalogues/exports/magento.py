@@ -12,7 +12,7 @@ _FIELDS = {
     "category": "categories",
     "title": "name",
     "online": "productonline",
-    "base": "baseimage",
+    "image": "baseimage",
     "more": "additionalimages",
     "attributes": "additionalattributes",
     "color": "color",
@@ -29,7 +29,7 @@ def _products(rows: pl.DataFrame) -> pl.DataFrame:
     default_view_first = rows.sort(pl.col("view").is_not_null(), maintain_order=True)
     rows = default_view_first.unique("sku", keep="first", maintain_order=True)
     is_set = pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)
-    base = pl.col("base").replace("no_selection", None)
+    base = pl.col("image").replace("no_selection", None)
     return rows.filter(~is_set).with_columns(
         image=_in_media_folder(base),
         more=_in_media_folder(pl.col("more")),
