@@ -42,6 +42,8 @@ def found(tmp_path, text, name="list.csv", **options):
         ("7/Navy 7/Red", "id,sku,title,image\n7,A1,Navy tee,a.jpg\n7,A2,Navy tee,a.jpg\n7,B1,Red tee,b.jpg\n"),
         ("7/Navy 7/Red", "id,sku,Ausführung,image\n7,A1,Navy,a.jpg\n7,A2,Navy,a.jpg\n7,B1,Red,b.jpg\n"),
         ("t/Navy t/Red", SHOPIFY + "t,T,Variant,Navy / S,,,A1,,a.jpg\nt,,,Navy / M,,,A2,,a.jpg\nt,,,Red / S,,,B1,,b.jpg\n"),
+        ("t/A1 t/B1", "ID,Type,SKU,Published,Images,Parent\n1,variable,t,1.0,a.jpg,\n2,variation,A1,1,a.jpg,t\n3,variation,A2,1,a.jpg,t\n4,variation,B1,1,b.jpg,t\n5,simple,d,(1),d.jpg,\nTotal,,,3,,\n"),
+        ("t/Rot t/Écru", SHOPIFY + "t,T,Color,Rot,,,A1,,a.jpg\nt,,,ROT.,,,A2,,a.jpg\nt,,,Écru,,,B1,,b.jpg\n"),
         ("7/A1 7/B1", "id,sku,size,image\n7,A1,S,a.jpg\n7,A2,M,a.jpg\n7,B1,S,b.jpg\n"),
         ("7/Blau 7/Rot", "Produkt-ID;Artikelnummer;Farbe;Bild\n7;A1;Blau;a.jpg\n7;A2;blau;a.jpg\n7;B1;Rot;b.jpg\n"),
     ],

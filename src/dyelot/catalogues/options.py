@@ -32,6 +32,11 @@ def families(words: pl.Series) -> pl.Series:
     return words.replace_strict(meanings, default=None, return_dtype=pl.String)
 
 
+def folded(colour: pl.Expr) -> pl.Expr:
+    """Spell a colour's name so that `Écru`, `écru.` and a Mac's `écru` are one."""
+    return colour.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+
+
 def lead_photos(cells: pl.Series) -> pl.Series:
     """Return the first photo of each cell, or null."""
     numbered = cells.cast(pl.String).to_frame("image").with_row_index()

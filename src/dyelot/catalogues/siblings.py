@@ -8,6 +8,7 @@ from dyelot.catalogues.options import (
     COLOUR_NAME,
     SIZE_NAME,
     families,
+    folded,
     lead_photos,
     own_photos,
     with_inferred_colours,
@@ -117,7 +118,7 @@ def _with_gaps_filled(variants: pl.DataFrame) -> pl.DataFrame:
 
 def _where_they_differ(variants: pl.DataFrame) -> pl.DataFrame:
     """Keep `colour` in the styles whose SKUs differ in it, and in photo or family too."""
-    colour = pl.col("colour").str.to_lowercase()
+    colour = folded(pl.col("colour"))
     one_a_sku = colour.drop_nulls().n_unique().over("style", "sku") <= 1
     variants = variants.with_columns(one_a_sku=one_a_sku | pl.col("sku").is_null())
     differ = _several(colour) & (_several(pl.col("photo")) | _several(pl.col("family")))

@@ -7,7 +7,7 @@ import polars as pl
 from dyelot.catalogues.exports.export import VARIANT, Export
 from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_photos
-from dyelot.catalogues.options import lead_photos, own_photos, with_inferred_colours
+from dyelot.catalogues.options import folded, lead_photos, own_photos, with_inferred_colours
 from dyelot.catalogues.sheet import with_dates
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
@@ -88,13 +88,24 @@ def _with_items(variants: pl.DataFrame) -> pl.DataFrame:
     """An item's id is `style/colour`, or the style alone. Its first spelling of a colour stands."""
     colour = pl.col("colour")
     variants = variants.with_columns(
-        colour.first().over("style", colour.str.to_lowercase()),
+        colour.first().over("style", folded(colour)),
         _filled_from_style("title", "category"),
     )
+    variants = variants.with_columns(photo=lead_photos(variants["image"]))
+    variants = variants.with_columns(colourway=pl.coalesce(colour, _by_photo()))
     return variants.with_columns(
-        item_id=pl.concat_str("style", colour, separator="/", ignore_nulls=True),
-        alone=colour.n_unique().over("style") == 1,
+        item_id=pl.concat_str("style", "colourway", separator="/", ignore_nulls=True),
+        alone=pl.col("colourway").n_unique().over("style") == 1,
     )
+
+
+def _by_photo() -> pl.Expr:
+    """In a style with no options at all, each photo is a colourway, named by its first SKU."""
+    has_options = pl.col("options").list.join("").str.contains("=") | pl.col("colour").is_not_null()
+    photos_differ = pl.col("photo").drop_nulls().n_unique() > 1
+    only_photos_tell = (photos_differ & ~has_options.any()).over("style")
+    first_sku = identifier(pl.col("sku")).min().over("style", "photo")
+    return pl.when(only_photos_tell, pl.col("photo").is_not_null()).then(first_sku)
 
 
 def _filled_from_style(*names: str) -> pl.Expr:
@@ -125,7 +136,7 @@ def _photos(variants: pl.DataFrame) -> pl.DataFrame:
     own = variants.select(
         "item_id",
         "style",
-        first=lead_photos(variants["image"]),
+        first="photo",
         image=pl.concat_str("image", "more", separator="|", ignore_nulls=True),
     )
     galleries = offered.filter("alone").select("item_id", "style", image="gallery")

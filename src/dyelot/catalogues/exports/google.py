@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.catalogues.exports.export import Export
+from dyelot.catalogues.exports.export import Export, listed_options
 from dyelot.tables.fields import identifier
 
 _NAMES = {
@@ -55,6 +55,7 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(
         style=identifier(style),
         colour=pl.when(grouped).then("label"),
+        options=listed_options([(pl.lit("size"), pl.col("size"))]),
         category=pl.coalesce(pl.col("type").str.split("|").list.first(), "taxonomy"),
         offered=~pl.col("status").str.to_lowercase().is_in(_NOT_SHOWN).fill_null(False),
     )

@@ -7,7 +7,8 @@ from dyelot.catalogues.exports.woocommerce_headings import ATTRIBUTES, FIELDS
 from dyelot.tables.fields import identifier
 
 _NAMED_VALUES = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in ATTRIBUTES]
-_NOT_PUBLISHED = ["0", "-1", "2", "false"]  # private, a draft, pending review, and a draft again
+# 0 is private, -1 a draft and 2 pending review, however a spreadsheet has spelt the number.
+_PUBLISHED, _HAS_STATUS = r"^1([.,]0*)?(e\+?0+)?$", r"\d|^false$"
 _FIRST_CATEGORY = r"^((?:\\,|[^,])*)"  # a comma within a name has a backslash before it
 _SKU = identifier(pl.col("sku"))
 _ID = "id:" + pl.col("id")
@@ -35,12 +36,15 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     kind = pl.col("type").fill_null("").str.to_lowercase()
     published = identifier(pl.col("published")).str.to_lowercase()
     category = pl.col("category").str.extract(_FIRST_CATEGORY)
-    rows = rows.filter(~kind.str.contains("grouped")).with_columns(
+    is_footer = pl.all_horizontal(pl.col("type", "sku", "title", "image").is_null())
+    rows = rows.filter(~kind.str.contains("grouped"), ~is_footer).with_columns(
         style=pl.coalesce(_SKU, _ID),
         colour=colour_option(_NAMED_VALUES),
         options=listed_options(_NAMED_VALUES),
         category=category.str.replace_all("\\,", ",", literal=True),
-        offered=~published.is_in(_NOT_PUBLISHED).fill_null(False),
+        offered=(
+            published.str.contains(_PUBLISHED) | ~published.str.contains(_HAS_STATUS)
+        ).fill_null(True),
     )
     is_variation = kind.str.contains("variation")
     products = rows.filter(~is_variation)
