@@ -81,14 +81,14 @@ def _state(store: Path) -> State:
 
 def _do(step: str, store: Path) -> None:
     verb, _, kind = step.partition(" ")
-    if verb == "migrate":
-        with open_writer(store):
-            return
+    if verb in ("migrate", "undo"):
+        with open_writer(store):  # as the command would, even where no run is left to undo
+            pass
     if verb == "undo":
         runs = dyelot.Store(store).runs.filter(kind=kind, status="completed").collect()
         for run_id in runs.filter(pl.col("source").str.ends_with("03.csv"))["run_id"]:
             command("undo", run_id, "--store", store)
-    else:
+    elif verb != "migrate":
         command(*step.split(), "--store", store)
 
 
