@@ -1,6 +1,9 @@
 """Whatever a store loses, a repair gives back what the rest still says."""
 
+import os
 import shutil
+from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -246,3 +249,17 @@ def test_an_older_export_still_loses_after_a_repair(tmp_path):
 def test_an_intent_that_a_copy_cut_short(store):
     write(store / "_private/intent.json", "")
     assert "whole" in repaired(store).facts["Found"]
+
+
+def test_a_killed_commit_whose_journal_is_lost_is_not_passed_off_as_whole(store, tmp_path):
+    replace = os.replace
+
+    def dying(source, target):
+        if Path(target).parent.name == "runs" and any(store.glob("sales/other*")):
+            raise SystemExit
+        replace(source, target)
+
+    with mock.patch("os.replace", dying), pytest.raises(SystemExit):
+        sell(write(tmp_path / "s.csv", "date,sku\n2024-01-31,new\n"), store, feed="other")
+    remove(store / "_private")
+    assert repaired(store).notes[0].startswith("LOST: the end of run")

@@ -9,7 +9,8 @@ from dyelot.loads.running import republish
 from dyelot.settings import Settings
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.damage import Damage, describe_damage, has_lost
-from dyelot.store.ledger import Run
+from dyelot.store.layout import MARKER, PRIVATE
+from dyelot.store.ledger import Run, published_runs
 from dyelot.store.salvage import open_damaged
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
@@ -26,7 +27,7 @@ def repair(settings: Settings) -> Summary:
         loads = [run for run in writer.runs if run.kind in KINDS and run.status == "completed"]
         final_before = {load.number for load in loads if not load.undoable}
         run = writer.new_run("repair")
-        notes = []
+        notes = _unfinished_commit(writer, damage)
         for kind in KINDS.values():
             if has_lost(damage, *kind.logs):
                 notes += kind.rebuild(writer, damage)
@@ -42,6 +43,19 @@ def repair(settings: Settings) -> Summary:
     facts["Rebuilt"] = "every table"
     facts["Undo"] = _describe_final(newly_final)
     return writer.summary(run, "Repair", facts, notes)
+
+
+def _unfinished_commit(writer: Writer, damage: Damage) -> list[str]:
+    """Say so if a kill fell in a commit, and what would have finished it is lost too."""
+    if MARKER not in damage or PRIVATE not in damage:
+        return []
+    last = published_runs(writer.layout)[-1:]
+    return [
+        f"LOST: the end of run {run.run_id} ({run.kind}), which was killed. Some tables may show "
+        "its work and others not, so check them, or restore a backup."
+        for run in last
+        if run.status == "running"
+    ]
 
 
 def _set_aside_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[str]:
