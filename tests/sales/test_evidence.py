@@ -106,3 +106,8 @@ def test_the_reading_says_what_was_used_and_what_was_not(tmp_path):
 def test_a_total_is_found_though_most_lines_are_marked_down(tmp_path):
     text = dated("qty,price,Till", "N,2,20,40", *["N,2,20,30"] * 4)
     assert totals(read(tmp_path, text)) == {"N": (10, 160)}
+
+
+def test_a_revenue_that_lacks_lines_says_so(tmp_path):
+    file = read(tmp_path, dated("qty,price", "N,3,20", "R,1,"))
+    assert file.reading.totals["Revenue"] == "60.00; none on 1 line"
