@@ -13,7 +13,7 @@ from dyelot.sales.dialects.usual import FIELDS
 from dyelot.sales.sheet import Sheet
 from dyelot.sales.words import bare_heading
 from dyelot.settings import SalesSettings
-from dyelot.tables.fields import Fields, missing_field
+from dyelot.tables.fields import Fields, missing_field, plain
 from dyelot.tables.table import Table
 
 USUAL = FIELDS
@@ -27,7 +27,8 @@ _NOT_A_LINES = re.compile(
 
 def find_dialect(header: Sequence[str]) -> Dialect:
     """Return the first dialect that fits a header."""
-    return next(dialect for dialect in DIALECTS if dialect.fits(header))
+    names = set(map(plain, header))
+    return next(dialect for dialect in DIALECTS if dialect.fits(names))
 
 
 def header_score(mapped: Mapping[str, str], cells: Sequence[str]) -> float:

@@ -25,7 +25,8 @@ def ending_of(lines: pl.DataFrame, *, is_abrupt: bool) -> Ending:
     """Keep what `refuse_cut_short` needs. A lone line has nothing to be recognised by."""
     if lines.height < 2:
         return Ending(lines.clear(), is_abrupt)
-    return Ending(lines.filter(pl.col("date") == lines["date"][-1]), is_abrupt)
+    places = (lines["date"] == lines["date"][-1]).arg_true()
+    return Ending(lines.slice(places[0]).filter(date=lines["date"][-1]), is_abrupt)
 
 
 def refuse_cut_short(writer: Writer, run: Run, endings: list[Ending]) -> None:

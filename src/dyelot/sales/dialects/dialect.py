@@ -1,13 +1,12 @@
 """What a dialect of sales declares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.settings import Meaning
-from dyelot.tables.fields import plain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +32,8 @@ class Dialect:
     refusal: str | None = None
     """Why such a file cannot be read, and which to export instead."""
 
-    def fits(self, header: Sequence[str]) -> bool:
-        """Whether a header has all the marks."""
-        names = set(map(plain, header))
+    def fits(self, names: set[str]) -> bool:
+        """Whether a header, in `plain` spelling, has all the marks."""
         return all(names.intersection(mark.split()) for mark in self.marks)
 
 
