@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.errors import InputError
+from dyelot.sales.workbooks import refuse_other_sheets, with_merged_amounts_once
 from dyelot.settings import Settings
 from dyelot.tables.amounts import (
     LARGEST,
@@ -16,16 +16,13 @@ from dyelot.tables.amounts import (
 from dyelot.tables.dates import coarse
 from dyelot.tables.fields import refuse_rounded_ids, unquoted, without_float_points
 from dyelot.tables.spellings import distinct_spellings, looked_up
-from dyelot.tables.table import ROW, SHEET, Table
+from dyelot.tables.table import ROW, Table
 
 UNITS = ("quantity", "net_quantity", "refunded_quantity", "cancelled_quantity")
 MONEY = ("price", "revenue", "discount", "refunded_amount", "order_discount")
 AMOUNTS = (*UNITS, *MONEY)
 _IDS = ("sku", "order_id")
-_SAME_ON_EACH_LINE = ("price",)  # amounts that a merged cell may give to many lines
 _SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
-_RETURNS_SHEET = r"(?i)\b(returns?|refunds?|credit notes|retouren|retours)\b"
-_OTHER_SHEET = r"(?i)^(stock|inventory|purchases|purchase orders|budget|forecasts?|targets?)\b"
 
 
 def collect_cells(
@@ -39,8 +36,8 @@ def collect_cells(
     amounts = {name: columns[name] for name in AMOUNTS if name in columns}
     rows = rows.with_columns(_compact(field, settings) for field in columns if field not in amounts)
     cells = _with_amounts(table, rows, amounts, settings.sales.decimal)
-    cells = _with_merged_amounts_once(table, cells, amounts)
-    _refuse_other_sheets(table, cells)
+    cells = with_merged_amounts_once(table, cells, amounts)
+    refuse_other_sheets(table, cells)
     for field in _IDS:
         if field in columns:
             refuse_rounded_ids(table, cells, field, columns[field])
@@ -162,41 +159,3 @@ def _with_symbols(cells: pl.DataFrame, name: str, parsed: pl.DataFrame) -> pl.Da
     if "currency" in cells.columns:
         currency = pl.coalesce(pl.col("currency").cast(pl.String), currency)
     return cells.with_columns(currency=currency)
-
-
-def _with_merged_amounts_once(
-    table: Table, cells: pl.DataFrame, amounts: dict[str, int]
-) -> pl.DataFrame:
-    """Keep an amount that is merged over several lines from counting on each."""
-    for name, column in amounts.items():
-        if column not in table.merged_rows or name in _SAME_ON_EACH_LINE:
-            continue
-        is_copy = pl.col(ROW).is_in(table.merged_rows[column])
-        copies = cells.filter(is_copy, pl.col(name).is_not_null())
-        if name in ("quantity", "revenue") and not copies.is_empty():
-            raise table.fault(
-                copies[ROW][0],
-                f"the cell is merged with the one above, so it could be each line's {name} or "
-                f"their sum. Give each line its own, or pass --map {name}=COLUMN.",
-                column,
-            )
-        cells = cells.with_columns(pl.when(~is_copy).then(name).alias(name))
-    return cells
-
-
-def _refuse_other_sheets(table: Table, cells: pl.DataFrame) -> None:
-    """Raise for a sheet that has the columns of sales, and a name which says that it holds none."""
-    if SHEET not in cells.columns:
-        return
-    title = pl.col(SHEET)
-    signed = [pl.col(name) < 0 for name in ("quantity", "revenue") if name in cells.columns]
-    sheets = cells.group_by(SHEET, maintain_order=True).agg(
-        has_returns=signed[0].any() if signed else False
-    )
-    unsigned_returns = title.str.contains(_RETURNS_SHEET) & ~pl.col("has_returns")
-    others = sheets.filter(unsigned_returns | title.str.contains(_OTHER_SHEET))
-    if not others.is_empty():
-        raise InputError(
-            f"{table.name}: the sheet {others[SHEET][0]!r} would count as sales, which its name "
-            "says it is not. Hide it, or if it holds returns, make its quantities negative."
-        )
