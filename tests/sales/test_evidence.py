@@ -6,6 +6,7 @@ import datetime as dt
 import pytest
 
 from dyelot import InputError
+from tests.running import real_command, write
 from tests.sales.reading import read, totals
 
 
@@ -111,3 +112,15 @@ def test_a_total_is_found_though_most_lines_are_marked_down(tmp_path):
 def test_a_revenue_that_lacks_lines_says_so(tmp_path):
     file = read(tmp_path, dated("qty,price", "N,3,20", "R,1,"))
     assert file.reading.totals["Revenue"] == "60.00; none on 1 line"
+
+
+def test_a_dry_run_needs_no_store_and_no_prefect(tmp_path):
+    source = write(tmp_path / "s.csv", dated("qty,price", "N,3,20"))
+    done = real_command(
+        "sales", source, "--dry-run", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    said = "".join(done)
+    assert "60.00" in said
+    assert "polars" in said
+    assert "prefect" not in said
+    assert list(tmp_path.iterdir()) == [source]
