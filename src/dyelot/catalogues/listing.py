@@ -60,6 +60,7 @@ def reading_of(table: Table, dialect: str, columns: Mapping[str, int]) -> Readin
     headings: dict[str, list[str]] = {}
     for field, at in columns.items():
         headings.setdefault(_told_as(field), []).append(table.header[at])
+    headings.pop("mark", None)  # it only shows which export this is
     told = {field: ", ".join(names) for field, names in headings.items()}
     return Reading(table.name, dialect, told, unused, notes=[*table.notes])
 
