@@ -1,6 +1,7 @@
 # ruff: noqa: E501  (lines of files stay whole)
 """Files as instruments and labs write them."""
 
+import gzip
 import subprocess
 import sys
 
@@ -250,3 +251,6 @@ def test_tables_have_limits(tmp_path):
     for text in (columns, sparse):
         with pytest.raises(InputError, match="limit"):
             read(write(tmp_path / "a.csv", text))
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(sparse.encode()))
+    with pytest.raises(InputError, match="cells missing"):
+        read(tmp_path / "a.csv.gz")

@@ -96,6 +96,7 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
     _, cells = next(file.records())
     headings = [cell.strip() for cell in cells]
     width = len(headings)
+    _refuse_hollow(path, name, width)
     is_regular = separator != " " and _is_regular(path, separator)
     if not is_regular and _escapes_quotes(file, width):
         file = replace(file, backslashes=True)
@@ -112,6 +113,15 @@ def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> 
         first_short=cache(file.first_short),
         ends_abruptly=_ends_abruptly(path),
     )
+
+
+def _refuse_hollow(path: Path, name: str, width: int) -> None:
+    """Short lines under a vast header take little room in a file, and much in memory."""
+    size = path.stat().st_size
+    if width > limits.NARROW and size < limits.SMALL_TEXT:
+        cells = width * path.read_bytes().count(b"\n")
+        missing = cells - size  # at least, since a cell that is there takes a byte
+        limits.refuse_over(name, missing, limits.MOST_MISSING_CELLS, "cells missing from its lines")
 
 
 def _separator_and_header(path: Path, name: str, score: HeaderScore) -> tuple[str, Header]:

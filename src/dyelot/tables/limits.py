@@ -17,6 +17,9 @@ MOST_REPEATED = 1000 * MEGABYTE  # of text that is stored once and stands in man
 MOST_RECORD_CELLS = 100_000_000  # of JSON and XML
 MOST_FIELDS = 20_000  # of JSON and XML
 MOST_COLUMNS = 200_000  # of delimited text
+MOST_MISSING_CELLS = 20_000_000  # of small delimited text, unless its header is narrow
+SMALL_TEXT = 100 * MEGABYTE
+NARROW = 200  # columns
 
 _FEW_CELLS = 5_000_000  # so many may be as empty as they like
 _SPARSEST = 100  # cells for each that is filled

@@ -36,7 +36,6 @@ _USUAL = {
     "value": VALUE_HEADINGS,
 }
 _MOST_COLUMNS = 50_000
-_MOST_EMPTY = 10_000_000  # cells that lines which end early may lack
 _AXIS_CELLS = 50  # how far along a row a heading such as `Wavelength` is looked for
 _SURELY_NANOMETRES = 100  # headings that are all over this are not a row of reflectances
 _DISTINCT = 0.75  # where over this share of the wavelengths differ, they are one spectrum's
@@ -70,20 +69,13 @@ def read_table(source: Source) -> Iterator[Block]:
 
 
 def _check_size(source: Source, table: Table) -> None:
-    """Refuse a small file that would fill the memory with columns, or with empty cells."""
+    """Refuse a small file that would fill the memory with columns."""
     columns = len(table.header)
     if columns > _MOST_COLUMNS:
         raise InputError(
             f"{source.name} has {columns:,} columns, over the limit of {_MOST_COLUMNS:,}. "
             "Save it with a row for each spectrum."
         )
-    if source.path.suffix.lower() in PLAIN_TEXT and source.path.stat().st_size < _MOST_EMPTY:
-        lines = source.path.read_bytes().count(b"\n")
-        if lines * columns > 2 * _MOST_EMPTY:  # a cell that is there takes at least a byte
-            raise InputError(
-                f"{source.name} has {lines:,} lines under {columns:,} headings, and over the limit "
-                f"of {_MOST_EMPTY:,} of their cells are missing"
-            )
 
 
 def _read_layout(
