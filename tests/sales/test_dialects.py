@@ -1,6 +1,8 @@
 # ruff: noqa: E501  (lines of files stay whole)
 """Each vendor's file holds the same sales: 3 of N for 54.00, and 1 of R for 25.00."""
 
+import contextlib
+
 import pytest
 
 from dyelot import InputError
@@ -93,3 +95,10 @@ def test_shopify_says_what_it_cannot_put_on_a_line(tmp_path):
     file = read(tmp_path, head + "#1,partially_refunded,2024-03-14,2,10,N,4.50\n")
     assert totals(file) == {"N": (2, 20)}
     assert "4.50 was refunded in part" in file.reading.notes[0]
+
+
+@pytest.mark.parametrize("field", ["order_id", "type", "revenue", "status", "price", "discount"])
+def test_any_field_may_be_left_out(tmp_path, field):
+    for text in FILES.values():
+        with contextlib.suppress(InputError):
+            assert "N" in totals(read(tmp_path, text, map={field: ""}))

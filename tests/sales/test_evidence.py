@@ -39,6 +39,25 @@ RIGHT = {
     "sums above their lines": "date,sku,qty,total\n2024-03-14,,3,65\n2024-03-14,N,2,40\n2024-03-14,R,1,25\n2024-03-15,,1,20\n2024-03-15,N,1,20\n",
     "order fields once": "order,date,status,sku,qty,price\n1,2024-03-14,Sale,N,3,20\n,,,R,1,25\n2,2024-03-15,Cancelled,N,1,20\n,,,R,1,25\n",
     "a date once a day": "date,sku,qty,price\n2024-03-14,N,1,20\n,R,1,25\n2024-03-15,N,1,20\n,N,1,20\n",
+    "a tax invoice": dated("document type,qty,price", "N,Tax Invoice,3,20", "R,Cash Sale,1,25"),
+    "a voucher that is no total": dated("qty,price,Used", "N,2,20,40", "N,1,20,0", "R,1,25,0"),
+    "one line's status": dated("order,qty,price,status", "N,1,1,20,Returned", "R,1,1,25,", "N,2,3,20,"),
+    "a status on a receipt's own row": dated("order,line type,qty,total,status", ",1,Sale,1,20,VOIDED", "N,1,Sale Line,1,20,", ",2,Sale,4,85,CLOSED", "N,2,Sale Line,3,60,", "R,2,Sale Line,1,25,"),
+    "a refund by its money": dated("qty,total", "N,4,80", "N,1,-20", "R,1,25"),
+    "a type under another heading": dated("qty,price,Sale/Return", "N,4,20,S", "N,1,20,R", "R,1,25,S"),
+    "a return as a status": dated("qty,price,status", "N,4,20,Sale", "N,1,20,Return", "R,1,25,Sale"),
+    "a second status": dated("qty,price,status,payment status", "N,3,20,Done,Paid", "R,1,25,Done,Paid", "R,1,25,Done,Refunded"),
+    "a state": dated("qty,price,State", "N,3,20,closed", "R,1,25,closed", "R,1,25,voided"),
+    "states of addresses": dated("qty,price,State,State", "N,3,20,TX,TX", "R,1,25,OK,NY"),
+    "a flag for voids": dated("qty,price,Voided", "N,3,20,FALSE", "R,1,25,", "R,1,25,TRUE"),
+    "a flag for returns": dated("qty,price,Is return", "N,4,20,0", "N,1,20,1", "R,1,25,0"),
+    "a flag for refunds": dated("qty,price,Refunded", "N,3,20,no", "N,2,20,yes", "R,1,25,no"),
+    "returns beside a net total": dated("Sold,Returned,price,total", "N,5,2,20,60", "R,1,0,25,25"),
+    "gross sales": dated("qty,Gross Sales,Discounts", "N,3,66,-6", "R,1,25,0"),
+    "rates and dashes": dated("qty,price,Discount", "N,3,25,20% off", "R,1,25,-"),
+    "a discount per unit": dated("qty,price,Discount per unit", "N,3,22,£2.00", "R,1,25,"),
+    "an accountant's zero": dated("qty,price,Discount amount", "N,3,£22,£6.00", "R,1,£25, £-  "),
+    "stock going out": dated("entry type,qty,sales amount", "N,Sale,-3,60", "R,Sale,-1,25"),
     "a code beside a name": "date,item,code,qty,price\n2024-03-14,Navy,N,3,20\n2024-03-14,Red,R,1,25\n",
 }  # fmt: skip
 
@@ -54,6 +73,10 @@ def test_a_file_settles_its_own_reading(tmp_path, kind):
         (dated("price,Wieviel", "N,20,3"), "--map 'quantity=Wieviel'", {"map": {"quantity": "Wieviel"}}, (3, 60)),
         (dated("price,Wieviel", "N,20,3"), "--map quantity=\\.", {"map": {"quantity": ""}}, (1, 20)),
         (dated("price,Wieviel", *["N,1,1"] * 2000, "N,1,3"), "could be one", {"map": {"quantity": "Wieviel"}}, (2003, 2003)),
+        (dated("price,Sold", "N,20,2", "N,20,3", "N,20,n/a"), "could be one", {"map": {"quantity": ""}}, (3, 60)),
+        (dated("price,Amount", "N,20,2", "N,20,3"), "units or money", {"map": {"quantity": "Amount"}}, (5, 100)),
+        (dated("qty,price,Total", "N,1,10,10", "N,1,10,20", "N,1,10,30"), "far more than", {"map": {"revenue": ""}}, (3, 30)),
+        (dated("qty,price,Discount", "N,1,10,10%", "N,1,10,£8"), "amount or a percentage", {"map": {"discount": ""}}, (2, 20)),
         (dated("price,Discount", "N,40,5"), "amount or a percentage", {"map": {"discount_percent": "Discount"}}, (1, 38)),
         (dated("qty,Price (Gross)", "N,1,20", "N,2,40", "N,3,60"), "grows with the quantity", {"map": {"revenue": "Price (Gross)"}}, (6, 120)),
         (dated("qty,Amount", "N,1,20", "N,2,20", "N,3,20"), "does not grow", {"map": {"price": "Amount"}}, (6, 120)),
@@ -124,3 +147,21 @@ def test_a_dry_run_needs_no_store_and_no_prefect(tmp_path):
     assert "polars" in said
     assert "prefect" not in said
     assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("SKU,Jan 2024,Feb 2024\nN,£10,£20\n", "needs units"),
+        ("SKU,Jan 2024,Feb 2024,Mar (part)\nN,1,2,3\n", "looks like a period"),
+        (dated("qty", "N,3") + "Returns,,\n2024-03-15,N,1\n", "may be returns"),
+    ],
+)
+def test_a_layout_in_doubt_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_a_product_may_be_called_total(tmp_path):
+    text = dated("qty,price", "Tee,1,10", "Total Look Dress,1,10", "Top,2,10")
+    assert totals(read(tmp_path, text))["Total Look Dress"] == (1, 10)

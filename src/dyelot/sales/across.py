@@ -1,13 +1,20 @@
 """Sales whose dates are not in a column: a column a week, or a sheet a month."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.sales.sheet import Sheet
 from dyelot.tables.dates import dates_of
 from dyelot.tables.table import SHEET
 
+_LIKE_A_PERIOD = re.compile(
+    r"^((jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(r?uary|ch|il|e|y|ust|t?[eo]m?ber)?\b"
+    r"|(w|wk|week|kw) ?\d|w/[ce]\b|\d{4}-)(?!.*total)",
+    re.IGNORECASE,
+)
 _BLANKS = ["-", "–", "—"]
 
 
@@ -22,6 +29,7 @@ def _from_headings(sheet: Sheet) -> bool:
     periods = {column: date for column, date in enumerate(dates) if date}
     if not periods:
         return False
+    _refuse_doubts(sheet, list(periods))
     # A total or a quantity beside them is that of all the periods together.
     for field in sheet.columns.keys() & {"quantity", "revenue", "discount", "some_discount"}:
         sheet.forget(field, "of all periods")
@@ -39,6 +47,20 @@ def _from_headings(sheet: Sheet) -> bool:
     first, *_, last = 2 * [table.header[column] for column in periods]
     sheet.reading.columns["date and quantity"] = f"{first!r} to {last!r}"
     return True
+
+
+def _refuse_doubts(sheet: Sheet, periods: list[int]) -> None:
+    """Raise for a period whose heading is no date, and for cells that are money."""
+    table = sheet.table
+    for column, heading in enumerate(table.header):
+        if column not in periods and _LIKE_A_PERIOD.search(heading):
+            raise InputError(
+                f"{sheet.name}: the heading {heading!r} looks like a period, but is no date. "
+                f"Spell it as {table.header[periods[0]]!r} is."
+            )
+    has_sign = pl.any_horizontal(table.text(at).str.contains(r"\p{Sc}") for at in periods)
+    if table.rows.select(has_sign.any()).collect().item():
+        raise InputError(f"{sheet.name} has money under each period, and dyelot needs units.")
 
 
 def _from_sheet_names(sheet: Sheet) -> bool:

@@ -7,9 +7,14 @@ from dyelot.sales.arithmetic import ROUNDING, gross_of, has, mostly_equal, repea
 from dyelot.sales.discounts import less_discount, with_discount
 from dyelot.sales.sheet import Sheet
 from dyelot.sales.words import bare_heading
+from dyelot.tables.fields import plain
+from dyelot.tables.table import ROW
 
 _VAGUE_TOTALS = ("total", "totalprice", "amount", "gesamt", "summe", "betrag", "totaal", "montant")
 _VAGUE_PRICES = ("price", "itemprice", "saleprice", "preis", "prijs", "prix", "precio", "prezzo")
+_FEW_UNITS = 4
+_WITH_TAX = 1.3  # times a price: no tax is more
+_ODD_LINES = 0.1  # of a file's
 _TO_TELL = 5  # orders or pairs of lines: fewer may fit by chance
 _SAMPLED_LINES = 100_000  # of whole SKUs from all over a file
 
@@ -19,6 +24,7 @@ def settle_amounts(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     cells = _without_false_revenue(sheet, cells)
     cells = _with_quantity(sheet, cells)
     _refuse_swapped_money(sheet, cells)
+    _refuse_excessive_total(sheet, cells)
     cells = with_discount(sheet, cells)
     return less_discount(sheet, cells)
 
@@ -62,6 +68,7 @@ def _with_quantity(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Without a column for it, the total over the price, or else one unit, sold or refunded."""
     if has(cells, "quantity"):
         return cells.cast({"quantity": pl.Int64})
+    _refuse_units_as_revenue(sheet, cells)
     money = [name for name in ("revenue", "price") if has(cells, name)]
     units = pl.lit(1)
     sheet.reading.columns["quantity"] = "one unit a line"
@@ -81,6 +88,39 @@ def _with_quantity(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(
         quantity=pl.when(is_refund).then(-units).otherwise(units).cast(pl.Int64)
     )
+
+
+def _refuse_units_as_revenue(sheet: Sheet, cells: pl.DataFrame) -> None:
+    """In a file without a quantity, `Sales` or `Amount` may be one."""
+    if not has(cells, "revenue") or sheet.settings.map.keys() & {"quantity", "revenue"}:
+        return
+    heading, values = sheet.heading("revenue"), cells["revenue"].abs().drop_nulls()
+    if has(cells, "price"):
+        is_small = 2 * (cells["revenue"].abs() < cells["price"].abs() / 2).sum() > len(values)
+    else:
+        is_small = plain(heading) == "sales" or 2 * (values <= _FEW_UNITS).sum() > len(values)
+    is_vague = plain(heading) in (*_VAGUE_TOTALS, "sales") and not has(cells, "currency")
+    if is_vague and is_small and (values > 1).any() and (values % 1 == 0).all():
+        raise InputError(
+            f"{sheet.name}: {heading!r} has only whole numbers, so it may be units or money. Say "
+            f"which with --map 'quantity={heading}' or --map 'revenue={heading}'."
+        )
+
+
+def _refuse_excessive_total(sheet: Sheet, cells: pl.DataFrame) -> None:
+    """A total far above the quantity times the price is an order's, or a running one."""
+    if not has(cells, "price", "revenue") or sheet.is_settled("revenue"):
+        return
+    gross = gross_of(cells).abs()
+    is_excessive = (gross > 0) & (cells["revenue"].abs() > _WITH_TAX * gross)
+    if is_excessive.sum() > max(1, _ODD_LINES * cells.height):
+        heading = sheet.heading("revenue")
+        raise sheet.table.fault(
+            cells[ROW].filter(is_excessive)[0],
+            "it is far more than the quantity times the price, as on other lines. If it is each "
+            f"line's total, pass --map 'revenue={heading}'. If not, pass --map revenue=.",
+            sheet.columns["revenue"],
+        )
 
 
 def _refuse_swapped_money(sheet: Sheet, cells: pl.DataFrame) -> None:

@@ -21,6 +21,7 @@ from dyelot.tables.table import ROW, Table
 UNITS = ("quantity", "net_quantity", "refunded_quantity", "cancelled_quantity")
 MONEY = ("price", "revenue", "discount", "refunded_amount", "order_discount")
 AMOUNTS = (*UNITS, *MONEY)
+_ACCOUNTING_ZERO = r"^(\p{Sc}\s*-|-\s*\p{Sc})$"
 _IDS = ("sku", "order_id")
 _SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
 
@@ -52,7 +53,7 @@ def _compact(field: str, settings: Settings) -> pl.Expr:
         return coarse(text, zoned=settings.timezone is not None).cast(pl.Categorical).alias(field)
     if field in _IDS:
         return unquoted(text).alias(field)
-    if field in ("currency", "channel", "status", "line_status", "type"):
+    if field in ("currency", "channel", "status", "payment_status", "line_status", "type"):
         return text.cast(pl.Categorical)
     return text
 
@@ -113,6 +114,7 @@ def _with_spelt_amounts(
             pinned(pl.col(name), table.is_number(column)).alias(name)
             for name, column in amounts.items()
         )
+    rows = rows.with_columns(pl.col(*amounts).str.replace(_ACCOUNTING_ZERO, "0"))
     cells = _collect(rows.with_columns(pl.col(*amounts).cast(pl.Categorical)))
     spellings = {column: distinct_spellings(cells, name) for name, column in amounts.items()}
     if "discount" in amounts:

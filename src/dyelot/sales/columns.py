@@ -18,7 +18,9 @@ from dyelot.tables.table import Table
 
 USUAL = FIELDS
 
-_DISCOUNT = re.compile(r"discount|^disc\b|rabatt|remise|korting|descuento|sconto", re.IGNORECASE)
+_DISCOUNT = re.compile(
+    r"discount(?!ed|able)|^disc\b|rabatt|remise|korting|descuento|sconto", re.IGNORECASE
+)
 _NOT_A_LINES = re.compile(
     r"code|name|reason|type|order|cart|ship|tax|coupon|\bid\b|before|after|price|\bvor\b|nach",
     re.IGNORECASE,
@@ -51,6 +53,8 @@ def open_sheet(table: Table, settings: SalesSettings) -> Sheet:
     if "sku" not in columns:
         raise missing_field(table, "sku")
     sheet = Sheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
+    if "payment_status" in columns and columns["payment_status"] == columns.get("status"):
+        del columns["payment_status"]
     for field, column in columns.items():
         sheet.use(field, column)
     if "quantity" not in columns and "net_quantity" in columns:
@@ -69,6 +73,8 @@ def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
     # In `plain` spelling, `Line discount %` would pass for an amount.
     mapped = set(fields.mapped.values())
     header = [cell if cell in mapped else cell.replace("%", " percent") for cell in table.header]
+    if [plain(cell) for cell in header].count("state") > 1:  # of two addresses
+        header = ["" if plain(cell) == "state" else cell for cell in header]
     columns = fields.locate(replace(table, header=header))
     if dialect.is_vendors:
         return columns
@@ -83,7 +89,7 @@ def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
 
 
 def _forget_refunds(sheet: Sheet) -> None:
-    for field in ("refunded_quantity", "cancelled_quantity"):
+    for field in ("refunded_quantity", "cancelled_quantity", "returned"):
         if field in sheet.columns:
             sheet.forget(field, "the quantity is net already")
             del sheet.columns[field]

@@ -11,6 +11,7 @@ from dyelot.sales.words import bare_heading
 from dyelot.tables.amounts import try_amounts
 from dyelot.tables.table import ROW
 
+_NO_DISCOUNT = r"(?i)^(\p{Sc}?\s*[-–]|none|no|n/a)$"
 _BEFORE_DISCOUNT = ("grosssales", "grossrevenue")
 
 
@@ -25,32 +26,31 @@ def with_discount(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _discount_amounts(sheet: Sheet, cells: pl.DataFrame, field: str) -> pl.Series | None:
-    texts = cells[field]
-    values = try_amounts(texts.str.strip_chars("% "))
-    if values is None or not values.abs().sum():
+    texts = cells[field].str.replace(_NO_DISCOUNT, "0")
+    if not texts.str.contains("[1-9]").any():
         sheet.forget(field, "no amounts")
         return None
-    if not has(cells, "price"):
+    if not has(cells, "price") and not _is_before_discount(sheet, cells):
         sheet.forget(field, "the revenue is taken to be after it")
         return None
-    values, gross = values.abs(), gross_of(cells).abs()
+    signed = try_amounts(texts.str.replace(r"(?i)\s*%?( off)?$", ""))
+    if signed is None:
+        _without_telling(sheet, cells, field, texts.is_not_null())
+        return None
+    values = signed.abs()
+    gross = (gross_of(cells) if has(cells, "price") else cells["revenue"]).abs()
     readings = {
         "an amount for the line": values,
         "a percentage": gross * values / 100,
         "a fraction": gross * values,
         "an amount for each unit": values * cells["quantity"].abs(),
     }
-    how = _by_arithmetic(cells, readings, given=values > 0) or _by_form(texts, values, field)
-    if how is None and has(cells, "revenue") and not _is_gross(cells, values > 0):
-        sheet.forget(field, "the revenue is taken to be after it")
-        return None
+    how = _by_arithmetic(cells, readings, given=values > 0)
+    heading = "%" if field == "discount_percent" else sheet.heading(field)
+    how = how or _by_form(heading, texts.filter(values > 0), signed.filter(values > 0))
     if how is None:
-        heading = sheet.heading(field)
-        raise InputError(
-            f"{sheet.name}: {heading!r} may be an amount or a percentage, and no total tells. "
-            f"Pass --map 'discount={heading}' or --map 'discount_percent={heading}', or --map "
-            "discount= to leave it out."
-        )
+        _without_telling(sheet, cells, field, values > 0)
+        return None
     del sheet.reading.columns[field]
     sheet.use("discount", sheet.columns[field], f"({how})")
     return readings[how].round(9)
@@ -59,7 +59,7 @@ def _discount_amounts(sheet: Sheet, cells: pl.DataFrame, field: str) -> pl.Serie
 def _by_arithmetic(
     cells: pl.DataFrame, readings: dict[str, pl.Series], given: pl.Series
 ) -> str | None:
-    if not has(cells, "revenue"):
+    if not has(cells, "revenue", "price"):
         return None
     for how, amounts in readings.items():
         net = gross_of(cells).abs() - amounts
@@ -68,14 +68,39 @@ def _by_arithmetic(
     return None
 
 
-def _by_form(texts: pl.Series, values: pl.Series, field: str) -> str | None:
-    if texts.str.contains("%", literal=True).any():
-        return "a percentage"
-    if field == "discount_percent":  # a spreadsheet shows 0.2 as 20%
-        return "a fraction" if (values < 1).all() else "a percentage"
-    if texts.str.contains(r"\p{Sc}").any() or (values > 100).any():
+def _by_form(heading: str, texts: pl.Series, signed: pl.Series) -> str | None:
+    """Judge the discounts that are not zero by how they are written."""
+    values, is_rate = signed.abs(), texts.str.contains("%", literal=True)
+    if is_rate.any():
+        return "a percentage" if is_rate.all() else None
+    if re.search("(?i)%|percent|pct|rate|prozent", heading):  # a spreadsheet shows 0.2 as 20%
+        return "a fraction" if (values <= 1).all() and (values < 1).any() else "a percentage"
+    if re.search("(?i)unit|each", heading):
+        return "an amount for each unit"
+    if texts.str.contains(r"\p{Sc}").any() or (values > 100).any() or (signed < 0).all():
         return "an amount for the line"
     return None
+
+
+def _without_telling(sheet: Sheet, cells: pl.DataFrame, field: str, given: pl.Series) -> None:
+    """Do without a discount that cannot be read, if the revenue has it taken off. Or else raise."""
+    if has(cells, "revenue", "price") and not _is_gross(cells, given):
+        sheet.forget(field, "the revenue is taken to be after it")
+        return
+    heading = sheet.heading(field)
+    raise InputError(
+        f"{sheet.name}: {heading!r} may be an amount or a percentage, and no total tells. "
+        f"Pass --map 'discount={heading}' or --map 'discount_percent={heading}', or --map "
+        "discount= to leave it out."
+    )
+
+
+def _is_before_discount(sheet: Sheet, cells: pl.DataFrame) -> bool:
+    if not has(cells, "revenue"):
+        return False
+    return (
+        sheet.dialect.before_discount or bare_heading(sheet.heading("revenue")) in _BEFORE_DISCOUNT
+    )
 
 
 def _is_gross(cells: pl.DataFrame, discounted: pl.Series) -> bool:
@@ -135,9 +160,7 @@ def less_discount(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Take the discount off a revenue that is before it."""
     if not has(cells, "revenue", "discount"):
         return cells
-    is_before = (
-        sheet.dialect.before_discount or bare_heading(sheet.heading("revenue")) in _BEFORE_DISCOUNT
-    )
+    is_before = _is_before_discount(sheet, cells)
     if not is_before and not (has(cells, "price") and _is_gross(cells, cells["discount"] != 0)):
         return cells
     sheet.explain("revenue", "less the discount")

@@ -9,7 +9,7 @@ from dyelot.errors import InputError
 from dyelot.sales.arithmetic import ROUNDING, mostly_equal
 from dyelot.sales.sheet import Sheet
 from dyelot.tables.amounts import try_amounts
-from dyelot.tables.fields import select_fields
+from dyelot.tables.fields import plain, select_fields
 
 _UNITS = re.compile(
     r"qty|quant|\bunits\b|\bpcs\b|pieces|\bsold\b|\bcount\b|\bpairs\b|\bitems\b|menge|anzahl|stück"
@@ -28,7 +28,8 @@ _MONEY = re.compile(
 )
 _SURELY_MONEY = re.compile(r"price|discount|\btax|\bvat\b|cost|[€£$%]", re.IGNORECASE)
 _NO_TAKINGS = re.compile(
-    r"cost|tax|vat|discount|refund|return|due|balance|owed|paid|cash|card|profit|margin",
+    r"cost|tax|vat|discount|refund|return|due|balance|owed|paid|cash|card|profit|margin"
+    r"|gift|voucher|points|cogs|cents|pence",
     re.IGNORECASE,
 )
 _NO_AMOUNT = re.compile(
@@ -40,6 +41,7 @@ _NO_AMOUNT = re.compile(
 _GLANCE = 1000  # lines: a column that fails on these is no column of amounts
 _MOST_UNITS = 1000  # in the usual line of a column that could be a quantity
 _UNDISCOUNTED = 0.1  # of the lines, at least, in a column that is their total
+_DEEPEST = 0.8  # of the price: few discounts are more
 _MOST_TRIED = 12  # columns, against each other
 
 
@@ -115,8 +117,10 @@ def _find_quantity(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
     doubtful = [
         at
         for at in whole
-        if (numbers[at] != 1).any() and (at in named or not _is_named_otherwise(free[at]))
+        if (numbers[at] != 1).any()
+        and (at in named or not _is_named_otherwise(free[at], numbers[at]))
     ]
+    doubtful += [at for at in named if at not in numbers and _has_numbers(sheet, at)]
     if doubtful:
         headings = " or ".join(repr(free[at]) for at in doubtful[:_MOST_TRIED])
         raise InputError(
@@ -126,7 +130,17 @@ def _find_quantity(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
         )
 
 
-def _is_named_otherwise(heading: str) -> bool:
+def _has_numbers(sheet: Sheet, at: int) -> bool:
+    """Whether a column is mostly of numbers, though some cell is the likes of `n/a` or `2 pcs`."""
+    if f"c{at}" not in sheet.table.schema:
+        return False
+    share = sheet.table.text(at).str.contains(r"^-?\d+(\W0+| ?\w{1,6})?$").mean()
+    return bool(sheet.table.rows.select(share > 0.5).collect().item())
+
+
+def _is_named_otherwise(heading: str, values: pl.Series) -> bool:
+    if plain(heading) in ("number", "no", "nr"):  # of the line, or of its units
+        return values[0] == 1 and values.is_sorted()
     return bool(_NO_AMOUNT.search(heading) or _SURELY_MONEY.search(heading))
 
 
@@ -188,11 +202,13 @@ def _like_totals(sheet: Sheet, numbers: dict[int, pl.Series], telling: pl.Expr) 
         return []
     excess = pl.col("total") - pl.col("units") * pl.col("price")
     at_times_equal = (excess.filter(telling).abs() < ROUNDING).mean() >= _UNDISCOUNTED
+    never_more = (excess < ROUNDING).all()
+    seldom_little = (-excess > _DEEPEST * pl.col("units") * pl.col("price")).mean() <= _UNDISCOUNTED
     totals = []
     for at, heading in _free_columns(sheet).items():
         if at in numbers and not _NO_TAKINGS.search(heading):
             lines = pl.DataFrame({"units": units, "price": prices, "total": numbers[at]})
             lines = lines.select(pl.all().abs()).drop_nulls(["units", "price"]).fill_null(0)
-            if lines.select(at_times_equal & (excess < ROUNDING).all()).item():
+            if lines.select(at_times_equal & never_more & seldom_little).item():
                 totals.append(at)
     return totals

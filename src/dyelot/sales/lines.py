@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from dyelot.sales.arithmetic import has, mostly_equal
 from dyelot.sales.cells import AMOUNTS
 from dyelot.sales.meanings import RETURNED, VOID
 from dyelot.sales.sheet import Sheet
@@ -97,12 +98,24 @@ def _less_refunds(
     if units := cells.select(taken_off.sum()).item():
         sheet.reading.totals["Taken off"] = f"{units:,} refunded or cancelled, of the units ordered"
     kept = quantity - taken_off
-    if "revenue" in cells.columns and plain(sheet.heading("revenue")).startswith("net"):
+    if _is_net(sheet, cells, kept, taken_off):
         return kept, revenue
     # A line of no units is a return by itself, and its amount is all that went back.
     pro_rata = pl.when(quantity > 0).then(revenue * kept / quantity)
     alone = pl.coalesce(-pl.col("revenue").abs(), kept * pl.col("price").abs())
     return kept, pl.when(taken_off != 0).then(pro_rata.otherwise(alone)).otherwise(revenue)
+
+
+def _is_net(sheet: Sheet, cells: pl.DataFrame, kept: pl.Expr, taken_off: pl.Expr) -> bool:
+    """Whether the stated revenue is that of the units kept already."""
+    if not has(cells, "revenue"):
+        return False
+    if plain(sheet.heading("revenue")).startswith("net"):
+        return True
+    if sheet.dialect.is_vendors or not has(cells, "price"):
+        return False
+    refunded = cells.filter(taken_off != 0).select("revenue", of_kept=kept * pl.col("price"))
+    return mostly_equal(refunded["of_kept"], refunded["revenue"])
 
 
 def _revenue(quantity: pl.Expr) -> pl.Expr:

@@ -13,6 +13,8 @@ RETURNED, VOID = "is_return", "is_void"
 """Columns that mark a return, however it is signed, and a line that was called off."""
 _MOST_WORDS = 40  # a column with more distinct values holds no statuses or types
 _MOST_NAMED = 12
+_CODES = (("S", "R"), ("SI", "SC"), ("I", "C"))  # for a sale and a return
+_STATUSES = ("status", "payment_status", "line_status")
 
 
 def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
@@ -26,7 +28,19 @@ def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     for word in _words_meaning(meanings, "none"):
         cells = without(cells, pl.col("type") == word, f"of type {word!r}", sheet.reading)
     returns = _words_meaning(meanings, "return") + _words_meaning(meanings, "refunded")
-    return cells.with_columns(pl.col("type").is_in(returns).alias(RETURNED))
+    cells = cells.with_columns(pl.col("type").is_in(returns).alias(RETURNED))
+    return _with_sales_positive(sheet, cells)
+
+
+def _with_sales_positive(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+    """A ledger of stock writes a sale as units going out, and money coming in."""
+    if not {"quantity", "revenue"} <= set(cells.columns):
+        return cells
+    sales = cells.select("quantity", "revenue").filter(cells[RETURNED].ne_missing(True))
+    if 2 * ((sales["quantity"] < 0) & (sales["revenue"] > 0)).sum() <= sales.height:
+        return cells
+    sheet.explain("quantity", "(negative for a sale)")
+    return cells.with_columns(-pl.col("quantity"))
 
 
 def _words_meaning(meanings: dict[str, Meaning], meaning: Meaning) -> list[str]:
@@ -48,6 +62,9 @@ def _type_meanings(sheet: Sheet, cells: pl.DataFrame) -> dict[str, Meaning]:
     if len(words) > _MOST_WORDS:
         return {}
     found: dict[str, RowType | None] = {w: _told(sheet, w) or type_meaning(w) for w in words}
+    for sale, refund in _CODES:
+        if set(words) == {sale, refund}:
+            found = {sale: found[sale] or "sale", refund: found[refund] or "return"}
     is_sure = sheet.dialect.is_vendors or "type" in sheet.settings.map
     if not is_sure and not {"sale", "return", "order"} & set(found.values()):
         return {}
@@ -79,12 +96,15 @@ def _settled(kind: RowType | None, kinds: set[RowType | None]) -> Meaning | None
 
 def apply_statuses(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Mark the lines that were called off or refunded, and say what each status holds."""
-    if not {"cancelled", "status", "line_status"} & set(cells.columns):
+    if not {"cancelled", *_STATUSES} & set(cells.columns):
         return cells
     void = pl.col("cancelled").is_not_null() if "cancelled" in cells.columns else pl.lit(False)
-    for field in ("status", "line_status"):
+    for field in _STATUSES:
         if field in cells.columns:
             meanings = _status_meanings(sheet, cells, field)
+            if plain(sheet.heading(field)) == "state" and set(meanings.values()) <= {"sale"}:
+                del sheet.reading.columns[field]  # as likely an address's
+                continue
             _tell_units(sheet, cells, field, meanings)
             cells = _with_returns(cells, field, meanings)
             void |= pl.col(field).is_in(_words_meaning(meanings, "none"))
@@ -104,7 +124,7 @@ def _status_meanings(sheet: Sheet, cells: pl.DataFrame, field: str) -> dict[str,
         meanings[word] = meaning or "sale"
         if meaning is None:
             unknown.append(word)
-    if unknown and len(meanings) <= _MOST_WORDS:
+    if unknown and len(meanings) <= _MOST_WORDS and plain(sheet.heading(field)) != "state":
         sheet.note(
             f"the statuses {', '.join(map(repr, unknown[:_MOST_NAMED]))} are not known, and count "
             f"as sales. If one is none, pass --means '{unknown[0]}=none'."

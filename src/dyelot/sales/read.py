@@ -8,10 +8,12 @@ import polars as pl
 from dyelot.feedback.reading import Reading
 from dyelot.remote.copies import local_copy
 from dyelot.sales.amounts import settle_amounts
+from dyelot.sales.arithmetic import has
 from dyelot.sales.cells import collect_cells
 from dyelot.sales.columns import header_score, open_sheet
-from dyelot.sales.continued import with_order_fields
+from dyelot.sales.continued import with_order_fields, with_order_states
 from dyelot.sales.evidence import find_amounts
+from dyelot.sales.flags import apply_flags
 from dyelot.sales.lines import derive_lines
 from dyelot.sales.meanings import apply_statuses, apply_types
 from dyelot.sales.sheet import Sheet
@@ -45,6 +47,7 @@ def read_sales(location: str, settings: Settings) -> SalesFile:
         sheet = open_sheet(table, sales)
         find_amounts(sheet)
         cells = _cells_of_lines(sheet, settings)
+        cells = apply_flags(sheet, cells)
         cells = settle_amounts(sheet, cells)
         cells = apply_statuses(sheet, cells)
         lines = derive_lines(sheet, cells, _read_dates(sheet, cells, settings))
@@ -62,7 +65,9 @@ def _cells_of_lines(sheet: Sheet, settings: Settings) -> pl.DataFrame:
     table, columns = sheet.table, sheet.columns
     cells = collect_cells(table, select_fields(table, columns), columns, settings)
     refuse_overflow(table, cells)
-    cells = sheet.dialect.lines(cells, sheet.reading)
+    if has(cells, *sheet.dialect.needs):
+        cells = sheet.dialect.lines(cells, sheet.reading)
+    cells = with_order_states(sheet, cells)  # they may stand on a row that sums the order
     cells = without_totals(sheet, cells)
     cells = with_order_fields(sheet, cells)
     cells = apply_types(sheet, cells)

@@ -9,13 +9,15 @@ from dyelot.sales.cells import AMOUNTS
 from dyelot.sales.sheet import Sheet
 from dyelot.tables.table import ROW
 
-_WORDS = ["total", "sum", "gesamt", "totaal", "ergebnis"]
+_WORDS = ["total", "sum", "gesamt", "totaal", "ergebnis", "all "]
 _TOTAL = (
     r"((grand|sub|daily|day|weekly|week|monthly|month|sous|overall)[ -]?)?(totals?|totale|totaal)"
     r"|sum|summary|(zwischen|gesamt|tages|end)?(summe|ergebnis)|gesamt|(eind|sub)totaal"
+    r"|all (products|items|skus)"
 )
 _ONLY_TOTAL = rf"(?i)^\W*({_TOTAL})( (général|general|generale))?\W*$"
 _WITH_TOTAL = rf"(?i)^\W*({_TOTAL})[\s:]|\s({_TOTAL})\W*$"
+_RETURNS = r"(?i)^\W*(returns|refunds|credit notes|retouren|retours)\W*$"
 _HABIT = 0.8  # of the rows without a SKU: if so many are sums, they are so on purpose
 _CAUSE = "as totals"
 
@@ -25,6 +27,7 @@ def without_totals(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     odd = _odd_rows(cells)
     if odd.is_empty():
         return cells
+    _refuse_block_of_returns(sheet, cells, odd)
     odd = _with_sums(cells, odd)
     _refuse_doubts(sheet, odd)
     totals = odd.filter(_is_total(odd))["place"]
@@ -35,6 +38,21 @@ def without_totals(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     if len(totals) + len(text) == 0:
         return cells
     return cells.filter(~place.is_in(pl.concat([totals, text]).implode()))
+
+
+def _refuse_block_of_returns(sheet: Sheet, cells: pl.DataFrame, odd: pl.DataFrame) -> None:
+    """Raise for a title such as `Returns` above lines that look like sales."""
+    named = (pl.col(name).cast(pl.String).str.contains(_RETURNS) for name in ("date", "sku"))
+    titles = odd.filter("is_text", pl.any_horizontal(named))
+    if titles.is_empty():
+        return
+    below = cells.slice(titles["place"][0] + 1)
+    is_signed = any((below[name] < 0).any() for name in AMOUNTS if name in below.columns)
+    if below.height and not is_signed:
+        raise sheet.table.fault(
+            titles[ROW][0],
+            "the lines below it may be returns. If so, make their quantities negative.",
+        )
 
 
 def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
@@ -57,9 +75,12 @@ def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
     amounts = [name for name in AMOUNTS if name in cells.columns]
     has_amount = pl.any_horizontal(pl.lit(False), *(pl.col(n).is_not_null() for n in amounts))
     has_price = pl.col("price").is_not_null() if "price" in amounts else pl.lit(False)
+    is_whole_line = has_price & sku.is_not_null() & date.is_not_null()
     is_short_date = date.cast(pl.String).str.contains(r"^[\d\W]+$|^\S+ ?\S* ?\d\S*$")
     return odd.with_columns(
-        is_only_total=says(_ONLY_TOTAL), has_total=says(_WITH_TOTAL), has_price=has_price
+        is_only_total=says(_ONLY_TOTAL),
+        has_total=says(_WITH_TOTAL) & ~is_whole_line,
+        has_price=has_price,
     ).with_columns(
         # A date by itself heads the lines of its day, and a line without amounts may be one unit.
         is_text=~has_amount

@@ -37,7 +37,7 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
         units += f" and {written_off:,} written off"
     money = totals.filter(pl.col("priced") > 0).select("revenue", "currency").rows()
     revenues = [f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money]
-    unpriced = int(totals["lines"].sum() - totals["priced"].sum())
+    unpriced = int((totals["lines"] - totals["priced"]).sum())
     if revenues and unpriced:
         revenues.append(f"none on {counted(unpriced, 'line')}")
     return {

@@ -13,7 +13,9 @@ _STATUSES: tuple[tuple[str, Meaning], ...] = (
         r"(partial|part|teil|deels|parcial|parzial)|\b(no|not|non)[ -]?(refund|return|cancel)",
         "sale",
     ),
-    (r"(cancel\w*|refund|return) (request|denied|rejected|declined)", "sale"),
+    (r"(cancel\w*|refund|return) (request|denied|rejected|declined|window)", "sale"),
+    (r"returning|not yet|(return|refund)able", "sale"),
+    (r"^(return|refund|retoure|credit note)$", "return"),
     (
         r"refund|return|chargeback|charged back|revers|erstatt|retour|ruckgabe|rembours|reembols"
         r"|devuel|devol|rimbors|\breso\b|terugbetaald|aterbetal|zwro",
@@ -41,15 +43,18 @@ and a ledger's for money coming in. An `order` is a sale, unless invoices repeat
 
 _TYPES: tuple[tuple[str, RowType], ...] = (
     (
-        r"transfer|payout|\bfees?\b|adjust|stock|inventory|write.?off|damage|shrink|\bquot|estimate"
+        r"transfer|payout|\bfees?\b|adjust|\bstock(take)?\b(?! sale)"
+        r"|inventory|write.?off|damage|shrink|\bquot|estimate"
         r"|pro.?forma|delivery note|purchase (order|invoice|return|credit)|goods|\bbill\b|journal"
-        r"|retrocharge|deposit|\btips?\b|\btax\b|shipping|postage|freight|gift.?(card|cert)|voucher"
+        r"|retrocharge|deposit|\btips?\b|\btax\b(?! invoice)"
+        r"|shipping|postage|freight|gift.?(card|cert)|voucher"
         r"|tender|comment|\bvoid|cancel|ubertrag|gebuhr|anpassung|angebot|lieferschein|einkauf"
         r"|wareneingang|umlagerung|inventur|devis|transfert|frais",
         "none",
     ),
     (
-        r"refund|return|credit ?(note|memo)|^(credit|cn|crn|rma|ret)$|gutschrift|erstattung|retour"
+        r"refund|return(?!ing)"
+        r"|credit ?(note|memo)|^(credit|cn|crn|rma|ret)$|gutschrift|erstattung|retour"
         r"|ruckgabe|rucknahme|storno|avoir|rembours|reembolso|devol|abono|rimborso|^reso$"
         r"|creditnota|terugbetaling",
         "return",
@@ -60,7 +65,8 @@ _TYPES: tuple[tuple[str, RowType], ...] = (
     ),
     (
         r"\bsales?\b|\bsold\b|invoice|^inv$|verkauf|rechnung|^bon$|vente|facture|ticket|venta"
-        r"|factura|vendita|fattura|verkoop|factuur",
+        r"|factura|vendita|fattura|verkoop|factuur|full price|regular|markdown|clearance"
+        r"|promo|retail|wholesale|online|in.?store",
         "sale",
     ),
     (r"payment|purchase|receipt|charge|zahlung|paiement|exchange", "other_side"),

@@ -7,7 +7,9 @@ from dyelot.tables.table import ROW, SHEET, Table
 
 _SAME_ON_EACH_LINE = ("price",)  # amounts that a merged cell may give to many lines
 _RETURNS_SHEET = r"(?i)\b(returns?|refunds?|credit notes|retouren|retours)\b"
-_OTHER_SHEET = r"(?i)^(stock|inventory|purchases|purchase orders|budget|forecasts?|targets?)\b"
+_OTHER_SHEET = (
+    r"(?i)^(stock|inventory|purchases|purchase orders|deliveries|budget|forecasts?|targets?)\b"
+)
 
 
 def with_merged_amounts_once(

@@ -38,6 +38,7 @@ AMAZON_TRANSACTIONS = Dialect(
     marks=(_SALES, _FIELDS["date"], "sku", _FIELDS["type"]),
     fields=_FIELDS,
     lines=_lines,
+    needs=("type", "revenue"),
     other_types="none",
     before_discount=True,
 )

@@ -27,4 +27,5 @@ BUSINESS_CENTRAL = Dialect(
     marks=("selltocustomerno", "documentno", "type", "no"),
     fields=_FIELDS,
     lines=_lines,
+    needs=("product_type",),
 )

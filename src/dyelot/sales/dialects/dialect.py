@@ -21,6 +21,8 @@ class Dialect:
     """Each field's column names, as for `Fields`."""
     lines: Callable[[pl.DataFrame, Reading], pl.DataFrame] = lambda cells, reading: cells
     """From a file's cells to a row for each line that stands by itself."""
+    needs: tuple[str, ...] = ()
+    """The fields without which `lines` is not applied."""
     statuses: Mapping[str, Meaning] = field(default_factory=dict)
     """Those that mean something else than usual here, in `plain` spelling."""
     other_types: Meaning | None = None

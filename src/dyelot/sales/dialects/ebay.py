@@ -34,4 +34,5 @@ EBAY = Dialect(
     marks=("salesrecordnumber verkaufsprotokollnummer", _FIELDS["order_id"], _FIELDS["date"]),
     fields=_FIELDS,
     lines=_lines,
+    needs=("order_id",),
 )

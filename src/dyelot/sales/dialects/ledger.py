@@ -1,11 +1,11 @@
 """Ledgers, whose rows say by a type whether they are sales, credit notes, payments or the like."""
 
 from dyelot.sales.dialects.dialect import Dialect
-from dyelot.sales.dialects.usual import FIELDS
+from dyelot.sales.dialects.usual import WITH_FLAGS
 
 LEDGER = Dialect(
     name="a ledger with a row type",
     marks=("linetype rowtype transactiontype documenttype doctype entrytype belegart buchungsart",),
-    fields=FIELDS,
+    fields=WITH_FLAGS,
     is_vendors=False,
 )

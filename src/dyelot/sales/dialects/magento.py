@@ -24,8 +24,6 @@ _FIELDS = {
 
 
 def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    if "parent" not in cells.columns:
-        return cells
     is_part = ~pl.col("parent").str.to_lowercase().is_in(["null", "\\n", "0"])
     if {"item", "product_type"} <= set(cells.columns):
         cells = _with_variants_skus(cells, cells.filter(is_part))
@@ -45,6 +43,7 @@ MAGENTO = Dialect(
     marks=("qtyordered", "parentitemid incrementid rowtotal qtycanceled qtyinvoiced"),
     fields=_FIELDS,
     lines=_lines,
+    needs=("parent",),
     statuses={"closed": "refunded"},
     before_discount=True,
 )

@@ -18,8 +18,6 @@ _FIELDS = {
 
 def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """A gift card is a sale only once it is spent."""
-    if "product_type" not in cells.columns:
-        return cells
     return without(cells, pl.col("product_type") == "Gift Card", "of gift cards", reading)
 
 
@@ -28,4 +26,5 @@ SQUARE = Dialect(
     marks=("pricepointname", "netsales", "sku"),
     fields=_FIELDS,
     lines=_lines,
+    needs=("product_type",),
 )

@@ -15,12 +15,13 @@ FIELDS = {
     "sku": (
         "sku lineitemsku variantsku productvariantsku productsku itemsku stockcode skuid skucode "
         "articleid itemid productid itemcode productcode articlenumber sellersku merchantsku "
-        "customsku itemno itemnumber articleno articlecode productnumber productreference "
+        "inventoryitemcode customsku itemno itemnumber articleno articlecode productnumber "
+        "productreference "
         "artikelnummer artikelnr artnr artikelcode codearticle référence reference réf codice "
         "referencia code ref barcode ean upc gtin item article product artikel produit"
     ),
     "quantity": (
-        "quantity lineitemquantity qty units unitssold quantitysold qtysold qtyordered "
+        "unitssold quantitysold qtysold quantity lineitemquantity qty units qtyordered "
         "quantityordered orderedquantity unitsordered itemssold itemquantity productquantity "
         "productqty salesunits salesqty pieces pcs menge anzahl stück stk aantal quantité quantite "
         "qté qte quantità cantidad unidades antal ilość"
@@ -54,16 +55,31 @@ FIELDS = {
         "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
         "transactionid receiptid receipt order receiptnumber receiptno orderreference documentno "
         "documentnumber bestellnummer belegnummer belegnr bonnummer bonnr rechnungsnummer "
-        "ordernummer numérodecommande ticket"
+        "ordernummer numérodecommande ticket saleno salenumber"
     ),
     "channel": "channel saleschannel saleschannelid",
-    "status": "orderstatus financialstatus status paymentstatus statut estado stato bestellstatus",
+    "status": (
+        "orderstatus financialstatus status paymentstatus salestatus receiptstatus "
+        "transactionstatus invoicestatus statut estado stato bestellstatus state"
+    ),
     "line_status": "itemstatus linestatus lineitemstatus",
     "type": (
         "linetype rowtype transactiontype documenttype doctype entrytype eventtype recordtype "
         "saletype salekind movementtype receipttype type kind belegart belegtyp buchungsart "
-        "vorgang typ art tipo soort"
+        "vorgang typ art tipo soort salereturn salerefund ordertype transaction action"
     ),
 }
 
-USUAL_LINES = Dialect(name="plain lines of sales", marks=(), fields=FIELDS, is_vendors=False)
+WITH_FLAGS = {
+    **FIELDS,
+    "payment_status": "financialstatus paymentstatus",
+    "cancelled": (
+        "cancelledat canceledat cancelled canceled iscancelled iscanceled voided void isvoid "
+        "isvoided voidedat storniert"
+    ),
+    "returned": "returned refunded isreturned isrefunded returns refunds retouren",
+    "return_flag": "isreturn isrefund returnflag refundflag",
+}
+"""Also the headings that a vendor may use for something else."""
+
+USUAL_LINES = Dialect(name="plain lines of sales", marks=(), fields=WITH_FLAGS, is_vendors=False)
