@@ -58,6 +58,11 @@ date/time,type,order id,sku,quantity,product sales,promotional rebates,selling f
 2024-03-15,Tee,-1.0,M,N,-$20.00,$2.00,-$18.00,Refund,Physical Good
 2024-03-15,Tee,1.0,M,R,$25.00,$0.00,$25.00,Payment,Physical Good
 """,
+    "SumUp's sales": """Date,Type,Transaction ID,Payment method,Quantity,SKU,Price before discount,Discount,Price (Gross),Price (Net)
+2024-03-14,Sales,T1,Cash,4,N,96.00,9.60,86.40,72.00
+2024-03-15,Refund,T2,Cash,1,N,24.00,2.40,21.60,18.00
+2024-03-15,Sales,T3,Cash,1,R,30.00,0.00,30.00,25.00
+""",
     "Business Central's sales lines": """Posting Date,Document Type,Document No.,Sell-to Customer No.,Type,No.,Quantity,Unit Price Excl. VAT,Line Discount %,Amount
 14/03/2024,Invoice,I1,C1,Item,N,4,20,10,72
 14/03/2024,Invoice,I1,C1,G/L Account,6810,1,5,,5

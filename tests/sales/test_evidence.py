@@ -58,6 +58,11 @@ RIGHT = {
     "a discount per unit": dated("qty,price,Discount per unit", "N,3,22,£2.00", "R,1,25,"),
     "an accountant's zero": dated("qty,price,Discount amount", "N,3,£22,£6.00", "R,1,£25, £-  "),
     "stock going out": dated("entry type,qty,sales amount", "N,Sale,-3,60", "R,Sale,-1,25"),
+    "stock going out at a price": dated("type,qty,price", "N,Sale,-3,20", "R,Sale,-1,25", "R,Goods in,9,8"),
+    "a day's total of one line": "date,sku,qty,total\n2024-03-14,N,3,60\n2024-03-14,,3,60\n2024-03-15,R,1,25\n2024-03-15,,1,25\n",
+    "a cancelled fulfilment": dated("qty,price,status,fulfillment status", "N,3,20,Paid,Sent", "R,1,25,Paid,", "R,1,25,Paid,Cancelled"),
+    "a net total": dated("qty,Amount,Discount,Net total", "N,3,66,6,60", "R,1,25,0,25"),
+    "the price paid": dated("qty,Price,Price paid", "N,3,22,20", "R,1,25,25"),
     "a code beside a name": "date,item,code,qty,price\n2024-03-14,Navy,N,3,20\n2024-03-14,Red,R,1,25\n",
 }  # fmt: skip
 

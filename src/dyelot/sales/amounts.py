@@ -111,13 +111,15 @@ def _refuse_excessive_total(sheet: Sheet, cells: pl.DataFrame) -> None:
     """A total far above the quantity times the price is an order's, or a running one."""
     if not has(cells, "price", "revenue") or sheet.is_settled("revenue"):
         return
+    if bare_heading(sheet.heading("revenue")) not in _VAGUE_TOTALS:
+        return
     gross = gross_of(cells).abs()
     is_excessive = (gross > 0) & (cells["revenue"].abs() > _WITH_TAX * gross)
-    if is_excessive.sum() > max(1, _ODD_LINES * cells.height):
+    if is_excessive.sum() > _ODD_LINES * cells.height:
         heading = sheet.heading("revenue")
         raise sheet.table.fault(
             cells[ROW].filter(is_excessive)[0],
-            "it is far more than the quantity times the price, as on other lines. If it is each "
+            "it is far more than the quantity times the price. If it is each "
             f"line's total, pass --map 'revenue={heading}'. If not, pass --map revenue=.",
             sheet.columns["revenue"],
         )

@@ -134,7 +134,7 @@ def _has_numbers(sheet: Sheet, at: int) -> bool:
     """Whether a column is mostly of numbers, though some cell is the likes of `n/a` or `2 pcs`."""
     if f"c{at}" not in sheet.table.schema:
         return False
-    share = sheet.table.text(at).str.contains(r"^-?\d+(\W0+| ?\w{1,6})?$").mean()
+    share = sheet.table.text(at).str.contains(r"^[-x]?\d+(\W0+| ?\w{1,6})?$").mean()
     return bool(sheet.table.rows.select(share > 0.5).collect().item())
 
 

@@ -34,10 +34,11 @@ def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
 
 def _with_sales_positive(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """A ledger of stock writes a sale as units going out, and money coming in."""
-    if not {"quantity", "revenue"} <= set(cells.columns):
+    money = [name for name in ("revenue", "price") if name in cells.columns]
+    if "quantity" not in cells.columns or not money:
         return cells
-    sales = cells.select("quantity", "revenue").filter(cells[RETURNED].ne_missing(True))
-    if 2 * ((sales["quantity"] < 0) & (sales["revenue"] > 0)).sum() <= sales.height:
+    sales = cells.select("quantity", money=money[0]).filter(cells[RETURNED].ne_missing(True))
+    if 2 * ((sales["quantity"] < 0) & (sales["money"] > 0)).sum() <= sales.height:
         return cells
     sheet.explain("quantity", "(negative for a sale)")
     return cells.with_columns(-pl.col("quantity"))

@@ -140,7 +140,8 @@ def _is_total(odd: pl.DataFrame) -> pl.Expr:
     adds_up = pl.col("summed") > 0
     unlabelled = odd.filter(_unlabelled())
     sums = unlabelled.filter(adds_up)
-    is_habit = sums.height >= max(2, _HABIT * unlabelled.height) and (sums["summed"] > 1).any()
+    is_telling = (sums["summed"] > 1).any() or (sums["measures"] > 1).all()
+    is_habit = sums.height >= max(2, _HABIT * unlabelled.height) and is_telling
     is_plainly_one = (pl.col("summed") > 1) & (pl.col("measures") > 1)
     if unlabelled.height > 1 and sums.height < (1 - _HABIT) * unlabelled.height:
         is_plainly_one = pl.lit(False)  # among so many lines without a SKU, it is chance

@@ -10,6 +10,7 @@ from dyelot.sales.dialects.magento import MAGENTO
 from dyelot.sales.dialects.shopify import SHOPIFY_ORDERS
 from dyelot.sales.dialects.shopify_report import SHOPIFY_REPORT
 from dyelot.sales.dialects.square import SQUARE
+from dyelot.sales.dialects.sumup import SUMUP
 from dyelot.sales.dialects.usual import USUAL_LINES
 from dyelot.sales.dialects.woocommerce import WOOCOMMERCE
 
@@ -23,6 +24,7 @@ DIALECTS: tuple[Dialect, ...] = (
     MAGENTO,
     WOOCOMMERCE,
     SQUARE,
+    SUMUP,
     BUSINESS_CENTRAL,
     LEDGER,
     USUAL_LINES,

@@ -37,6 +37,7 @@ FIELDS = {
         "cancelledquantity canceledqty cancelledqty"
     ),
     "price": (
+        "pricepaid soldprice "
         "price unitprice lineitemprice itemprice priceeach sellingprice saleprice priceperunit "
         "productunitprice productprice salesprice preis einzelpreis stückpreis prijs stukprijs "
         "prix prixunitaire pu precio preciounitario prezzo pris"
@@ -44,7 +45,7 @@ FIELDS = {
     "revenue": (
         "revenue linetotal netsales netrevenue netamount lineamount rowtotal salesamount itemtotal "
         "lineitemtotal producttotalprice producttotal salesvalue netvalue finalprice extendedprice "
-        "turnover totalprice amount sales total totalsales grosssales "
+        "nettotal turnover totalprice amount sales total totalsales grosssales "
         "umsatz gesamtpreis betrag gesamt summe omzet bedrag totaal montant importe importo totale"
     ),
     # A bare `Discount` could be a percentage or an amount, so the file's arithmetic must tell.
@@ -55,7 +56,7 @@ FIELDS = {
         "orderid ordernumber orderno ordername invoiceno invoicenumber invoiceid invoice "
         "transactionid receiptid receipt order receiptnumber receiptno orderreference documentno "
         "documentnumber bestellnummer belegnummer belegnr bonnummer bonnr rechnungsnummer "
-        "ordernummer numérodecommande ticket saleno salenumber"
+        "ordernummer numérodecommande ticket saleno salenumber saleid"
     ),
     "channel": "channel saleschannel saleschannelid",
     "status": (
@@ -72,6 +73,7 @@ FIELDS = {
 
 WITH_FLAGS = {
     **FIELDS,
+    "line_status": f"{FIELDS['line_status']} fulfillmentstatus fulfilmentstatus",
     "payment_status": "financialstatus paymentstatus",
     "cancelled": (
         "cancelledat canceledat cancelled canceled iscancelled iscanceled voided void isvoid "
