@@ -9,7 +9,7 @@ from dyelot import InputError, Settings
 from dyelot.sales.cells import collect_cells
 from dyelot.tables.amounts import try_amounts
 from dyelot.tables.dates import dates_of, parse_dates
-from dyelot.tables.fields import Fields, refuse_overflow, select_fields
+from dyelot.tables.fields import Fields, refuse_overflow
 from dyelot.tables.read import open_table
 from dyelot.tables.spellings import distinct_spellings
 
@@ -32,7 +32,7 @@ def read(path, *fields, timezone=None, **sales):
     settings = Settings().override(timezone=timezone, sales=sales)
     with open_table(str(path), FIELDS.score) as table:
         columns = FIELDS.locate(table)
-        cells = collect_cells(table, select_fields(table, columns), columns, settings)
+        cells = collect_cells(table, columns, settings)
         refuse_overflow(table, cells)
         if "date" in fields:
             spellings = distinct_spellings(cells, "date")

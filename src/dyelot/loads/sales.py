@@ -70,7 +70,11 @@ def _review(load: Load) -> None:
     changes = load.writer.changes
     lines = changes.read("sales").filter(feed=load.run.name)
     matched, notes = match_skus(lines, changes.read("skus"), changes.read("feed_skus")).describe()
-    held = describe_sales(lines)
+    is_alone = sum(run.name == load.run.name for run in load.writer.loads("sales")) == 1
+    if is_alone and "Lines" in load.facts:  # the feed is this one file
+        held = {"Lines": load.facts["Lines"]}
+    else:
+        held = describe_sales(lines)
     load.facts["In the feed"] = held.pop("Lines")
     for title, total in held.items():
         if load.facts.get(title) != total:

@@ -14,7 +14,7 @@ from dyelot.tables.amounts import (
     settles_point,
 )
 from dyelot.tables.dates import coarse
-from dyelot.tables.fields import refuse_rounded_ids, unquoted, without_float_points
+from dyelot.tables.fields import refuse_rounded_ids, select_fields, unquoted, without_float_points
 from dyelot.tables.spellings import distinct_spellings, looked_up
 from dyelot.tables.table import ROW, Table
 
@@ -26,23 +26,21 @@ _IDS = ("sku", "order_id")
 _SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
 
 
-def collect_cells(
-    table: Table, rows: pl.LazyFrame, columns: dict[str, int], settings: Settings
-) -> pl.DataFrame:
-    """Collect `rows`, whose fields are text.
+def collect_cells(table: Table, columns: dict[str, int], settings: Settings) -> pl.DataFrame:
+    """Collect the fields of a table.
 
     The `AMOUNTS` become numbers, and their symbols fill in `currency`. `date` stays
     as its spelling.
     """
     amounts = {name: columns[name] for name in AMOUNTS if name in columns}
-    rows = rows.with_columns(_compact(field, settings) for field in columns if field not in amounts)
-    cells = _with_amounts(table, rows, amounts, settings.sales.decimal)
+    cells = _with_amounts(table, columns, amounts, settings)
     cells = with_merged_amounts_once(table, cells, amounts)
     refuse_other_sheets(table, cells)
     for field in _IDS:
         if field in columns:
             refuse_rounded_ids(table, cells, field, columns[field])
-            if cells[field].str.ends_with(".0").any():
+            has_points = cells.lazy().select(pl.col(field).str.ends_with(".0").any())
+            if has_points.collect(engine="streaming").item():
                 cells = cells.with_columns(without_float_points(pl.col(field)).alias(field))
     return cells
 
@@ -65,12 +63,16 @@ def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _with_amounts(
-    table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
+    table: Table, columns: dict[str, int], amounts: dict[str, int], settings: Settings
 ) -> pl.DataFrame:
+    compact = [_compact(field, settings) for field in columns if field not in amounts]
+    rows, decimal = select_fields(table, columns).with_columns(compact), settings.sales.decimal
     if not amounts:
         return _collect(rows)
     if decimal != ",":
-        cells = _with_plain_amounts(table, rows, amounts, decimal)
+        # A space or a blank is no plain number either, so such a file takes the other path.
+        untrimmed = select_fields(table, columns, () if table.typed else amounts)
+        cells = _with_plain_amounts(table, untrimmed.with_columns(compact), amounts, decimal)
         if cells is not None:
             return cells
     return _with_spelt_amounts(table, rows, amounts, decimal)

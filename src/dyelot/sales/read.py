@@ -21,7 +21,7 @@ from dyelot.sales.subtotals import without_totals
 from dyelot.sales.totals import describe_sales
 from dyelot.settings import Settings
 from dyelot.tables.dates import parse_dates
-from dyelot.tables.fields import refuse_overflow, select_fields
+from dyelot.tables.fields import refuse_overflow
 from dyelot.tables.read import open_table
 from dyelot.tables.spellings import distinct_spellings
 from dyelot.tables.table import ROW
@@ -63,7 +63,7 @@ def read_sales(location: str, settings: Settings) -> SalesFile:
 def _cells_of_lines(sheet: Sheet, settings: Settings) -> pl.DataFrame:
     """Return the cells of the rows that are lines of sales, each with its order's fields."""
     table, columns = sheet.table, sheet.columns
-    cells = collect_cells(table, select_fields(table, columns), columns, settings)
+    cells = collect_cells(table, columns, settings)
     refuse_overflow(table, cells)
     if has(cells, *sheet.dialect.needs):
         cells = sheet.dialect.lines(cells, sheet.reading)

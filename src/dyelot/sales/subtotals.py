@@ -66,7 +66,8 @@ def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
         | date.is_in(odd_dates.to_list())
         | sku.str.contains_any(_WORDS, ascii_case_insensitive=True)
     )
-    odd = cells.lazy().with_row_index("place").filter(is_odd).collect(engine="streaming")
+    marks = cells.lazy().select(is_odd).collect(engine="streaming").to_series()
+    odd = cells.filter(marks).with_columns(place=marks.arg_true())
 
     def says(pattern: str) -> pl.Expr:
         found = (pl.col(name).cast(pl.String).str.contains(pattern) for name in ("date", "sku"))

@@ -1,7 +1,7 @@
 """Match a table's columns to the fields that dyelot needs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -96,15 +96,20 @@ def overflow(table: Table) -> pl.Expr:
     return table.text(beyond).is_not_null() if f"c{beyond}" in table.schema else pl.lit(False)
 
 
-def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
+def select_fields(
+    table: Table, columns: Mapping[str, int], untrimmed: Collection[str] = ()
+) -> pl.LazyFrame:
     """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers.
 
-    `SHEET` is passed on, if the table has it.
+    `SHEET` is passed on, if the table has it. Trimming is a fifth of the cost of reading a field.
     """
     rows = table.rows.select(
         ROW,
         *([SHEET] if SHEET in table.schema else []),
-        **{field: table.text(column) for field, column in columns.items()},
+        **{
+            field: table.cell(at) if field in untrimmed else table.text(at)
+            for field, at in columns.items()
+        },
         overflow=overflow(table),
     )
     filled = [pl.col(field).is_not_null() for field in columns]
