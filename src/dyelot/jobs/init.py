@@ -24,6 +24,7 @@ _SERIES = (
     (r"(?<=\})[T_ -]?\d[\d_:-]{3,}", "*"),  # a time of day
     (r"\{date[^/}]*\}[^/]*\{date[^/}]*\}", "*"),  # a range of days
 )
+_FOREIGN = ("dyelot.json", "pyvenv.cfg", "conda-meta")
 _MOST_TABLES = 200  # distinct names that are opened
 
 
@@ -60,13 +61,17 @@ def survey(folder: Path) -> Survey:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Yield the visible files that are in no store."""
+    """Yield the visible files that are in no store, and in no Python environment."""
     for root, inner, names in os.walk(folder):
         visible = (name for name in inner if not name.startswith("."))
-        inner[:] = sorted(name for name in visible if not Path(root, name, "dyelot.json").exists())
+        inner[:] = sorted(name for name in visible if not _is_foreign(Path(root, name)))
         for name in sorted(names):
             if not name.startswith((".", "~")):
                 yield Path(root, name).relative_to(folder)
+
+
+def _is_foreign(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in _FOREIGN)
 
 
 def _pattern(path: Path) -> str:
