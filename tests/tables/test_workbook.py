@@ -164,3 +164,9 @@ def test_a_sheet_without_a_mapped_column_is_not_read(book):
     path = book({"Sales": sales, "Products": [["SKU", "Price"], ["B", 6]]})
     with open_table(str(path), Fields(FIELDS.usual, {"date": "When"}).score) as table:
         assert table.rows.collect().height == 1
+
+
+@pytest.mark.parametrize("rows", [APRIL, APRIL[:1]])
+def test_a_sheet_without_a_header_is_not_dropped(book, rows):
+    with pytest.raises(InputError, match="no header"):
+        read(book({"March": [HEADER, *MARCH], "April": rows}))

@@ -1,6 +1,7 @@
 """Choose the sheets of a workbook that make one table, and match their columns."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -50,6 +51,24 @@ def fitting_sheets(name: str, sheets: list[Sheet], main: Sheet, score: HeaderSco
         else:
             _refuse_renamed(name, sheet, main)
     return fitting
+
+
+def refuse_headless(name: str, sheets: list[Sheet], main: Sheet) -> None:
+    """Raise for a sheet that starts with a row like `main`'s, where a header should be."""
+    usual = _shape(main.rows.row(0))
+    if len(usual) < _FEWEST_TO_COMPARE or not any(usual) or not main.header.score:
+        return
+    for sheet in sheets:
+        if not sheet.header.score and _shape(sheet.header.cells) == usual:
+            raise InputError(
+                f"{name}: the sheet {sheet.title!r} has rows like those of {main.title!r}, and no "
+                "header. Give it one, or hide it."
+            )
+
+
+def _shape(cells: Sequence[str | None]) -> list[bool]:
+    """Say which cells are numbers or dates."""
+    return [bool(cell and re.match(r"-?\d", cell)) for cell in cells]
 
 
 def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[str], list[Sheet]]:

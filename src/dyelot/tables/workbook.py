@@ -17,7 +17,7 @@ from dyelot.tables import limits
 from dyelot.tables.ods import outline_ods
 from dyelot.tables.outline import Merge, refuse_vast
 from dyelot.tables.repeats import without_repeats
-from dyelot.tables.sheets import Sheet, align, fitting_sheets, main_sheet
+from dyelot.tables.sheets import Sheet, align, fitting_sheets, main_sheet, refuse_headless
 from dyelot.tables.table import HEADER_ROWS, ROW, SHEET, HeaderScore, Table, best_header
 from dyelot.tables.xlsx import outline_xlsx
 
@@ -34,12 +34,15 @@ def read_workbook(
 
     With `one_sheet`, only the best is read, and a second with the same header is ambiguous.
     """
-    book, sheets = _open(path, name, score)
+    book, every_sheet = _open(path, name, score)
+    sheets = [sheet for sheet in every_sheet if not sheet.rows.is_empty()]
     if not sheets:
         raise InputError(f"{name} has no rows")
     main = main_sheet(sheets, score)
     if one_sheet:
         _refuse_twins(name, sheets, main)
+    else:
+        refuse_headless(name, every_sheet, main)
     fitting = [main] if one_sheet else fitting_sheets(name, sheets, main, score)
     header, aligned = align(fitting, main, score)
     read, reasons = without_repeats(name, aligned)
@@ -51,7 +54,7 @@ def read_workbook(
 
 
 def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", list[Sheet]]:
-    """Return a workbook, with its visible sheets that have rows under a header."""
+    """Return a workbook, with its sheets. A hidden one has no cells."""
     import fastexcel
 
     try:
@@ -65,8 +68,7 @@ def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", lis
     except (fastexcel.FastExcelError, *_BROKEN) as error:
         why = str(error).splitlines()[0]
         raise InputError(f"{name} is not a readable workbook: {why}") from None
-    sheets = [_sheet(name, title, cells[title], merges[title], score) for title in cells]
-    return book, [sheet for sheet in sheets if not sheet.rows.is_empty()]
+    return book, [_sheet(name, title, cells[title], merges[title], score) for title in cells]
 
 
 def _checked_merges(path: Path, name: str) -> dict[str, list[Merge]]:
