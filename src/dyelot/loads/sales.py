@@ -10,8 +10,9 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.remote.copies import existing
-from dyelot.sales.columns import USUAL, find_dialect
+from dyelot.sales.columns import find_dialect
 from dyelot.sales.cut_short import ending_of, refuse_cut_short
+from dyelot.sales.dialects.usual import FIELDS
 from dyelot.sales.history import Export, add_export, feed_pointers
 from dyelot.sales.matching import match_skus
 from dyelot.sales.overlap import check_overlap, publish_sales
@@ -108,7 +109,7 @@ SALES = LoadKind(
     title="Sales",
     dated_settings=("source",),
     series=lambda settings: settings.sales.feed,
-    headings=USUAL,
+    headings=FIELDS,
     recognise=_recognise,
     preview=_preview,
     load=_load,

@@ -9,14 +9,11 @@ from dyelot.feedback.reading import Reading
 from dyelot.sales.across import dates_down
 from dyelot.sales.dialects import DIALECTS
 from dyelot.sales.dialects.dialect import Dialect
-from dyelot.sales.dialects.usual import FIELDS
 from dyelot.sales.sheet import Sheet
 from dyelot.sales.words import bare_heading
 from dyelot.settings import SalesSettings
 from dyelot.tables.fields import Fields, missing_field, plain
 from dyelot.tables.table import Table
-
-USUAL = FIELDS
 
 _DISCOUNT = re.compile(
     r"discount(?!ed|able)|^disc\b|rabatt|remise|korting|descuento|sconto", re.IGNORECASE
@@ -96,7 +93,7 @@ def _forget_refunds(sheet: Sheet) -> None:
 
 
 def _find_discount(sheet: Sheet) -> None:
-    """Take up a column that is some discount. `arithmetic` tells which kind."""
+    """Take up a column that is some discount. `discounts` tells which kind."""
     if sheet.settings.map.keys() & {"discount", "discount_percent"}:
         return
     for column, heading in enumerate(sheet.table.header):

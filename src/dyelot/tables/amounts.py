@@ -58,14 +58,6 @@ def quoted(text: str) -> str:
     return repr(text.removesuffix(_PIN)[:MOST_QUOTED])
 
 
-def amount_sizes(texts: pl.Series) -> pl.Series:
-    """Read each amount by itself, without its sign, before the file's decimal mark is known.
-
-    A mark that could be either is taken for the decimal one. What is no amount is null.
-    """
-    return _readings(texts.to_frame("text")).select(pl.min_horizontal(_MARKS)).to_series()
-
-
 def try_amounts(texts: pl.Series) -> pl.Series | None:
     """Read a column as signed floats, or return None if it is not a column of amounts.
 
