@@ -3,7 +3,14 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.sales.arithmetic import ROUNDING, gross_of, has, mostly_equal, repeats_in_orders
+from dyelot.sales.arithmetic import (
+    ROUNDING,
+    gross_of,
+    has,
+    money_fields,
+    mostly_equal,
+    repeats_in_orders,
+)
 from dyelot.sales.discounts import less_discount, with_discount
 from dyelot.sales.sheet import Sheet
 from dyelot.sales.words import bare_heading
@@ -69,7 +76,7 @@ def _with_quantity(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     if has(cells, "quantity"):
         return cells.cast({"quantity": pl.Int64})
     _refuse_units_as_revenue(sheet, cells)
-    money = [name for name in ("revenue", "price") if has(cells, name)]
+    money = money_fields(cells)
     units = pl.lit(1)
     sheet.reading.columns["quantity"] = "one unit a line"
     if len(money) == 2 and "quantity" not in sheet.settings.map:
@@ -127,7 +134,7 @@ def _refuse_excessive_total(sheet: Sheet, cells: pl.DataFrame) -> None:
 
 def _refuse_swapped_money(sheet: Sheet, cells: pl.DataFrame) -> None:
     """A lone `Price` may be the line's, and a lone `Amount` a unit's. A SKU's lines tell."""
-    lone = [name for name in ("price", "revenue") if has(cells, name)]
+    lone = money_fields(cells)
     if len(lone) != 1 or sheet.is_settled(lone[0]):
         return
     (field,) = lone

@@ -18,6 +18,11 @@ def has(cells: pl.DataFrame, *fields: str) -> bool:
     return set(fields) <= set(cells.columns)
 
 
+def money_fields(cells: pl.DataFrame) -> list[str]:
+    """Return those of `revenue` and `price` that a file has, in that order."""
+    return [name for name in ("revenue", "price") if has(cells, name)]
+
+
 def gross_of(cells: pl.DataFrame) -> pl.Series:
     """Return each line's quantity times its price."""
     return cells["price"] * cells["quantity"] if has(cells, "quantity") else cells["price"]

@@ -3,8 +3,8 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.sales.arithmetic import has
-from dyelot.sales.meanings import RETURNED
+from dyelot.sales.arithmetic import has, money_fields
+from dyelot.sales.meanings import mark_returns
 from dyelot.sales.sheet import Sheet
 from dyelot.tables.amounts import try_amounts
 
@@ -19,18 +19,12 @@ def apply_flags(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     if has(cells, "returned", "quantity"):
         cells = _with_returned_units(sheet, cells)
     if has(cells, "return_flag"):
-        cells = _marked(cells, _says("return_flag", _YES))
+        cells = mark_returns(cells, _says("return_flag", _YES))
     return _with_refunds_by_sign(sheet, cells)
 
 
 def _says(field: str, words: list[str]) -> pl.Expr:
     return pl.col(field).str.to_lowercase().is_in(words)
-
-
-def _marked(cells: pl.DataFrame, is_return: pl.Expr) -> pl.DataFrame:
-    if has(cells, RETURNED):
-        is_return |= pl.col(RETURNED)
-    return cells.with_columns(is_return.fill_null(False).alias(RETURNED))
 
 
 def _with_returned_units(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
@@ -56,10 +50,10 @@ def _with_returned_units(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
 
 def _with_refunds_by_sign(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Where no quantity is negative, negative money for a SKU that also sells is a return."""
-    money = [name for name in ("revenue", "price") if has(cells, name)]
+    money = money_fields(cells)
     if sheet.dialect.is_vendors or not money or not has(cells, "quantity"):
         return cells
     amount = pl.coalesce(money)
     if not cells.select((amount < 0).any() & (pl.col("quantity") >= 0).all()).item():
         return cells
-    return _marked(cells, (amount < 0) & (amount > 0).any().over("sku"))
+    return mark_returns(cells, (amount < 0) & (amount > 0).any().over("sku"))

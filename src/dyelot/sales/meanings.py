@@ -3,6 +3,7 @@
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.sales.arithmetic import has, money_fields
 from dyelot.sales.dialects.dialect import without
 from dyelot.sales.sheet import Sheet
 from dyelot.sales.words import RowType, status_meaning, type_meaning
@@ -15,6 +16,13 @@ _MOST_WORDS = 40  # a column with more distinct values holds no statuses or type
 _MOST_NAMED = 12
 _CODES = (("S", "R"), ("SI", "SC"), ("I", "C"))  # for a sale and a return
 _STATUSES = ("status", "payment_status", "line_status")
+
+
+def mark_returns(cells: pl.DataFrame, is_return: pl.Expr) -> pl.DataFrame:
+    """Mark more lines as returns, beside any that are marked already."""
+    if has(cells, RETURNED):
+        is_return |= pl.col(RETURNED)
+    return cells.with_columns(is_return.fill_null(False).alias(RETURNED))
 
 
 def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
@@ -34,7 +42,7 @@ def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
 
 def _with_sales_positive(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     """A ledger of stock writes a sale as units going out, and money coming in."""
-    money = [name for name in ("revenue", "price") if name in cells.columns]
+    money = money_fields(cells)
     if "quantity" not in cells.columns or not money:
         return cells
     sales = cells.select("quantity", money=money[0]).filter(cells[RETURNED].ne_missing(True))
@@ -156,9 +164,7 @@ def _with_returns(cells: pl.DataFrame, field: str, meanings: dict[str, Meaning])
             is_sold = pl.col(field).is_in(_words_meaning(meanings, "sale"))
             has_sale = is_sold.any().over("order_id", "sku") & pl.col("order_id").is_not_null()
             returned |= refunded & has_sale
-    if RETURNED in cells.columns:
-        returned |= pl.col(RETURNED)
-    return cells.with_columns(returned.fill_null(False).alias(RETURNED))
+    return mark_returns(cells, returned)
 
 
 def _is_refunded_sale(cells: pl.DataFrame, refunded: pl.Expr) -> pl.Expr:
