@@ -46,6 +46,12 @@ def test_guarantees(seed, size, cells, channels, margin, method, colours):
         assert shade_in(colour.name) in (None, shade)
 
 
+def test_a_backdrops_spike_hides_no_peak():
+    levels = np.repeat([30, 70, 110, 150, 255], [60, 60, 60, 60, 10_000]).astype(np.uint8)
+    peaks = histogram_peaks(grey_histogram(np.tile(levels[:, None], 3)))
+    assert peaks.tolist() == [30, 70, 110, 150, 255]
+
+
 def test_the_nearer_of_two_close_peaks_gives_way_to_the_taller():
     levels = np.repeat([40, 120, 132, 220], [500, 300, 400, 200]).astype(np.uint8)
     assert histogram_peaks(grey_histogram(np.tile(levels[:, None], 3))).tolist() == [40, 132, 220]

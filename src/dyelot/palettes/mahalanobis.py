@@ -16,7 +16,9 @@ from dyelot.palettes.tally import tally_colours
 _LUMA = np.array([0.299, 0.587, 0.114])
 _SIGMA = 2.0  # grey levels; unsmoothed, a histogram has a peak at every third level
 _BELL_REACH = 8  # grey levels to each side at which the smoothing is cut off
-_STRAY = 0.01  # bumps under this share of the tallest peak are stray pixels
+# Bumps under this share of the mean height are stray pixels. The tallest peak is no measure, as a
+# plain backdrop's dwarfs all the garment's.
+_STRAY = 0.01
 _RIDGE = 1.0  # added to each variance, so that a grey garment's chroma noise is not blown up
 _ROUNDS = 100  # the paper runs until the centres settle, which takes far fewer
 
@@ -43,7 +45,7 @@ def histogram_peaks(histogram: Floats) -> NDArray[np.intp]:
 
     Of two peaks nearer than the mean distance between a peak and the next valley, the taller stays.
     """
-    without_strays = np.where(histogram > _STRAY * histogram.max(), histogram, 0.0)
+    without_strays = np.where(histogram > _STRAY * histogram.mean(), histogram, 0.0)
     places = _turning_points(without_strays)
     peaks = places[::2]
     spacing = np.diff(places).mean() if len(peaks) > 1 else 0
