@@ -5,7 +5,8 @@ from PIL import ImageColor
 from dyelot import extract_palette
 from dyelot.naming import fit, model
 from dyelot.naming.described import describe
-from dyelot.naming.vocabulary import SHADES, family_of_label
+from dyelot.naming.vocabulary import SHADES
+from dyelot.naming.words import family_of_label
 from tests.pictures import shirt
 
 CSS = {

@@ -10,7 +10,8 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from dyelot import extract_palette
-from dyelot.naming.vocabulary import SHADES, family_of_label, shade_in
+from dyelot.naming.vocabulary import SHADES
+from dyelot.naming.words import family_of_label, shade_in
 from dyelot.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
 from tests.pictures import BLUE, RED, write_shirts
 from tests.running import command

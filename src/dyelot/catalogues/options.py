@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.catalogues.locations import split_photos
-from dyelot.naming.vocabulary import family_of_label
+from dyelot.naming.words import family_of_label
 
 # Parts of names, so that `Farbton`, `shoe_color` and `Rahmenfarbe` are found.
 COLOUR_NAME = (

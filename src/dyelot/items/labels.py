@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import polars as pl
 
 from dyelot.errors import InputError, suggestion
-from dyelot.naming.vocabulary import FAMILIES, family_of_label
+from dyelot.naming.vocabulary import FAMILIES
+from dyelot.naming.words import read_label
 
 
 def own_words(words: Mapping[str, str]) -> dict[str, str]:
@@ -20,7 +21,7 @@ def own_words(words: Mapping[str, str]) -> dict[str, str]:
 def with_label_family(items: pl.DataFrame, words: Mapping[str, str]) -> pl.DataFrame:
     """Add `label_family`, which is null where a label names no one family."""
     labels = items["label"].drop_nulls().unique()
-    meanings = {label: family_of_label(label, words) or None for label in labels}
+    meanings = {label: read_label(label, words).family for label in labels}
     return items.with_columns(
         label_family=pl.col("label").replace_strict(meanings, default=None, return_dtype=pl.String)
     )

@@ -7,7 +7,8 @@ import numpy as np
 
 from dyelot.colour.spaces import hex_to_lab
 from dyelot.naming.textbook import shades_and_names, survey_codes, textbook_families
-from dyelot.naming.vocabulary import FAMILIES, family_of_label, shade_in
+from dyelot.naming.vocabulary import FAMILIES
+from dyelot.naming.words import family_of_label, shade_in
 
 _HEX = re.compile(r"#?(?P<long>[0-9a-f]{6})|#(?P<short>[0-9a-f]{3})")
 

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import hex_to_lab
-from dyelot.naming.vocabulary import FAMILIES, SHADES, family_of_label, shade_in
+from dyelot.naming.vocabulary import FAMILIES, SHADES
+from dyelot.naming.words import family_of_label, shade_in
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import kernel
 
