@@ -1,44 +1,54 @@
-"""Make labelled pictures for the person network out of public photos and drawings.
+"""Make pictures whose every pixel is known, out of public photos and drawings.
 
 People are cut from street photos by their label maps and posed on studio backdrops, cropped as
-shops crop them. Flat shots are the counter-examples, many of them dyed to the colour of skin.
+shops crop them. Goods are laid on backdrops, many of them dyed white or the colour of skin.
 """
 
-import csv
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-from dyelot.demo.garments import OUTLINES, garment, outline
-from dyelot.masks.network import ALSO_WORN, BACKDROP, BODY, ON_SALE
+from dyelot.demo.garments import OUTLINES, outline
+from dyelot.masks.regions import without_specks
+from training.dyeing import Rng, any_cloth, blotches, dye, ink, pale, redye, skin_tone, vivid
 
+PARTS = BACKDROP, BODY, TOP, BOTTOM, ACCESSORY, GOODS, CLUTTER = range(7)
+"""What a pixel shows. `GOODS` are worn by nobody."""
 UNKNOWN = 255
-Rng = np.random.Generator
-Scene = tuple[Image.Image, Image.Image, bool]
-"""A photo, each pixel's class, and whether it shows a person."""
+SIDE = 224  # a scene's longer side
 
+# The street photos' labels.
 SKIN, HAIR = 41, 19
 UPPER = (4, 5, 6, 8, 10, 11, 13, 22, 24, 26, 38, 48, 49, 51, 54, 55)
 WHOLE = (14, 23, 35, 46, 50)
 LOWER = (25, 27, 30, 31, 40, 42, 45, 53)
-_SKIN_TONES = [
-    (255, 224, 196),
-    (241, 194, 160),
-    (224, 172, 135),
-    (198, 134, 96),
-    (141, 85, 50),
-    (92, 58, 40),
-]
+
+# Where a crop starts and stops, as shares of a person's height, and what it then sells.
+_FRAMINGS = {
+    "top": ((-0.08, 0.01), (0.48, 0.68), (TOP,)),
+    "headless": ((0.07, 0.15), (0.5, 0.68), (TOP,)),
+    "legs": ((0.3, 0.45), (0.85, 1.08), (BOTTOM,)),
+    "full": ((-0.12, 0), (0.85, 1.1), (TOP, BOTTOM)),
+}
+_SHAPES = {(224, 224): 0.3, (149, 224): 0.3, (168, 224): 0.2, (186, 224): 0.1, (224, 156): 0.1}
 
 
-def labelled(folder: Path) -> list[dict[str, str]]:
-    """Read a photo set's `labels.csv`."""
-    with (folder / "labels.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+class Scene(NamedTuple):
+    """A picture, and the part that each of its pixels shows."""
+
+    photo: Image.Image
+    parts: NDArray[np.uint8]
+    on_sale: tuple[int, ...] = (GOODS,)
+
+    @property
+    def worn(self) -> bool:
+        """Whether it shows a person."""
+        return bool((self.parts == BODY).any())
 
 
 def street_photos(data: Path, *, held_out: bool) -> Iterator[tuple[Image.Image, Image.Image]]:
@@ -49,39 +59,30 @@ def street_photos(data: Path, *, held_out: bool) -> Iterator[tuple[Image.Image, 
             yield Image.open(path).convert("RGB"), parse
 
 
-def _skin_tone(rng: Rng) -> NDArray[np.float64]:
-    return (np.array(_SKIN_TONES[rng.integers(6)]) + rng.normal(0, 6, 3)).clip(0, 255)
+def true_cutouts(data: Path, *, held_out: bool) -> list[Image.Image]:
+    """Return garments with true alpha. Every other one is held out of training."""
+    paths = sorted((data / "photos/cutouts/images").iterdir())
+    cutouts = [Image.open(path).convert("RGBA") for path in paths[int(held_out) :: 2]]
+    return [cutout.crop(cutout.getbbox()) for cutout in cutouts]
 
 
-def _dye(rng: Rng) -> NDArray[np.float64]:
-    kind = rng.random()
-    if kind < 0.2:
-        return _skin_tone(rng)
-    if kind < 0.45:
-        return np.full(3, rng.choice([20, 40, 120, 180, 235, 245])) + rng.normal(0, 3, 3)
-    return rng.uniform(10, 250, 3)
+def unmarked_cutouts(paths: list[Path]) -> list[Image.Image]:
+    """Return the goods in photos that have alpha, and a watermark at the bottom right."""
+    cutouts = []
+    for photo in map(Image.open, paths):
+        if photo.mode == "RGBA":
+            pixels = np.array(photo)
+            goods = without_specks(pixels[..., 3] > 20, 0.99)
+            pixels[..., 3] *= goods
+            if not goods[-30:, -80:].any():
+                cutout = Image.fromarray(pixels)
+                cutouts.append(cutout.crop(cutout.getbbox()))
+    return cutouts
 
 
-def _ink(colour: NDArray[np.float64]) -> tuple[int, ...]:
-    return tuple(colour.clip(0, 255).astype(int).tolist())
-
-
-def _recolour(
-    pixels: NDArray[np.float32], where: NDArray[np.bool_], colour: NDArray[np.float64]
-) -> None:
-    if where.any():
-        grey = pixels[where].mean(axis=1, keepdims=True) + 25
-        pixels[where] = colour * (grey / np.median(grey)) ** (0.7 - colour.mean() / 450)
-
-
-def backdrop(size: tuple[int, int], rng: Rng) -> Image.Image:
-    """Return white, grey or tinted paper, evenly lit or graded."""
-    kind = rng.random()
-    if kind < 0.4:
-        return Image.new("RGB", size, "white")
-    paper = rng.uniform(205, 248) + rng.normal(0, 3, 3) if kind < 0.85 else rng.uniform(60, 245, 3)
-    corners = (paper + rng.normal(0, 5, (2, 2, 1))).clip(0, 255).astype(np.uint8)
-    return Image.fromarray(corners).resize(size, Image.Resampling.BILINEAR)
+def picture_of(pixels: NDArray[np.floating]) -> Image.Image:
+    """Round an array to a picture."""
+    return Image.fromarray((pixels + 0.5).clip(0, 255).astype(np.uint8))
 
 
 def as_jpeg(photo: Image.Image, quality: int) -> bytes:
@@ -91,121 +92,220 @@ def as_jpeg(photo: Image.Image, quality: int) -> bytes:
     return buffer.getvalue()
 
 
+def any_size(rng: Rng) -> tuple[int, int]:
+    """Draw the size of a scene."""
+    return list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))]
+
+
+def backdrop(size: tuple[int, int], rng: Rng) -> Image.Image:
+    """Return white, grey or coloured paper, evenly lit or graded."""
+    kind = rng.random()
+    if kind < 0.36:
+        return Image.new("RGB", size, "white")
+    if kind < 0.75:
+        paper = rng.uniform(205, 252) + rng.normal(0, 3, 3) * rng.integers(2)
+    else:
+        paper = dye(rng) if kind < 0.87 else (vivid(rng) + pale(rng)) / 2
+    unevenness = rng.choice([0, 0, 3, 8, 18])
+    corners = paper + rng.normal(0, unevenness, (rng.integers(2, 4), rng.integers(1, 4), 1))
+    return picture_of(corners).resize(size, Image.Resampling.BILINEAR)
+
+
+def wall(street: Image.Image, size: tuple[int, int], rng: Rng) -> Image.Image:
+    """Return the side of a street photo, where the person is not."""
+    left = int(rng.choice([0, street.width * 3 // 4]))
+    top = int(rng.uniform(0, 0.5) * street.height)
+    return street.resize(size, box=(left, top, left + street.width // 4, top + street.height // 2))
+
+
+def _parts_of(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    parts = np.full(256, ACCESSORY, np.uint8)
+    for kinds, part in (([0], BACKDROP), ((SKIN, HAIR), BODY), (UPPER + WHOLE, TOP)):
+        parts[list(kinds)] = part
+    parts[list(LOWER)] = BOTTOM
+    return parts[labels]
+
+
+def _crop(labels: NDArray[np.uint8], framing: str, shape: float, rng: Rng) -> NDArray[np.float64]:
+    rows, columns = np.flatnonzero(labels.any(axis=1)), np.flatnonzero(labels.any(axis=0))
+    ends = _FRAMINGS[framing][:2]
+    top, bottom = (rows[0] + rng.uniform(*end) * (rows[-1] - rows[0]) for end in ends)
+    half = (bottom - top) * shape / 2
+    middle = columns.mean() + rng.normal(0, 0.12) * half
+    return np.array([middle - half, top, middle + half, bottom])
+
+
 def posed(photo: Image.Image, parse: Image.Image, rng: Rng, *, studio: bool) -> Scene:
     """Crop a person to a top, to bottoms or at full length, where they stand or in a studio."""
     labels = np.asarray(parse)
-    rows, columns = np.flatnonzero(labels.any(axis=1)), np.flatnonzero(labels.any(axis=0))
-    framing = rng.choice(
-        ["top", "headless", "legs", "full"],
-        p=[0.35, 0.15, 0.25, 0.25] if studio else [0.2, 0.05, 0.05, 0.7],
-    )
+    chances = [0.35, 0.15, 0.25, 0.25] if studio else [0.2, 0.05, 0.05, 0.7]
+    framing = str(rng.choice(list(_FRAMINGS), p=chances))
     if framing == "legs" and np.isin(labels, LOWER).sum() < 0.2 * np.count_nonzero(labels):
         framing = "full"
-    start, stop, on_sale = {
-        "top": (rng.uniform(-0.08, 0.01), rng.uniform(0.48, 0.68), UPPER + WHOLE),
-        "headless": (rng.uniform(0.07, 0.15), rng.uniform(0.5, 0.68), UPPER + WHOLE),
-        "legs": (rng.uniform(0.3, 0.45), rng.uniform(0.85, 1.08), LOWER),
-        "full": (rng.uniform(-0.12, 0), rng.uniform(0.85, 1.1), UPPER + WHOLE + LOWER),
-    }[str(framing)]
-    top, bottom = (rows[0] + share * (rows[-1] - rows[0]) for share in (start, stop))
-    half = (bottom - top) * rng.uniform(0.3, 0.5)
-    middle = columns.mean() + rng.normal(0, 0.12) * half
-    box = np.array([middle - half, top, middle + half, bottom])
-    box = box if studio else box.clip(0, parse.size * 2)
-    size = (round(200 * (box[2] - box[0]) / (box[3] - box[1])), 200)
+    size = any_size(rng) if studio else (149, SIDE)
+    box = _crop(labels, framing, size[0] / size[1], rng)
+    if not studio:
+        box = box.clip(0, parse.size * 2)
     corners = tuple(box.astype(int).tolist())
     labels = np.asarray(parse.crop(corners).resize(size, Image.Resampling.NEAREST))
     pixels = np.array(photo.crop(corners).resize(size, Image.Resampling.BILINEAR), np.float32)
-    for part in (UPPER + WHOLE, LOWER):
+    parts = _parts_of(labels)
+    for part in (TOP, BOTTOM):
         if rng.random() < 0.55:
-            _recolour(pixels, np.isin(labels, part), _dye(rng))
+            redye(pixels, parts == part, any_cloth(size, rng))
     if rng.random() < 0.5:
-        _recolour(pixels, labels == SKIN, _skin_tone(rng))
+        redye(pixels, labels == SKIN, skin_tone(rng))
     if rng.random() < 0.3:
         pixels[labels == HAIR] *= rng.uniform(0.2, 0.8)
-    pixels = 255 * (pixels.clip(0) / 255) ** rng.uniform(0.75, 1.2) * rng.normal(1.03, 0.025, 3)
-    scene = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    lit = 255 * (pixels.clip(0) / 255) ** rng.uniform(0.75, 1.2) * rng.normal(1.03, 0.025, 3)
+    scene = picture_of(lit)
     if studio:
         opacity = Image.fromarray(labels > 0).convert("L").filter(ImageFilter.GaussianBlur(0.5))
         scene = Image.composite(scene, backdrop(size, rng), opacity)
-    classes = np.select(
-        [labels == 0, np.isin(labels, (SKIN, HAIR)), np.isin(labels, on_sale)],
-        [BACKDROP, BODY, ON_SALE],
-        ALSO_WORN,
-    )
-    return scene, Image.fromarray(classes.astype(np.uint8)), True
+    return Scene(scene, parts, _FRAMINGS[framing][2])
 
 
 def drawn_person(rng: Rng) -> Scene:
     """Draw a figure in flat colours, as in an illustrated catalogue."""
-    size = (int(rng.uniform(130, 200)), 200)
-    photo, classes = backdrop(size, rng), Image.new("L", size)
-    skin, top, legs = _ink(_skin_tone(rng)), _ink(_dye(rng)), _ink(_dye(rng))
+    size = any_size(rng)
+    photo, parts = backdrop(size, rng), Image.new("L", size)
+    skin, top, legs = ink(skin_tone(rng)), ink(dye(rng)), ink(dye(rng))
 
-    def draw(shape: str, box: tuple[float, ...], colour: tuple[int, ...], kind: int) -> None:
-        left, upper, right, lower = box
-        for picture, fill in ((photo, colour), (classes, kind)):
-            place = (size[0] / 2 + left, upper, size[0] / 2 + right, lower)
-            getattr(ImageDraw.Draw(picture), shape)(place, fill=fill)
+    def draw(shape: str, box: tuple[float, ...], colour: tuple[int, ...], part: int) -> None:
+        place = np.array(box) * size[1] / 200 + [size[0] / 2, 0, size[0] / 2, 0]
+        for picture, fill in ((photo, colour), (parts, part)):
+            getattr(ImageDraw.Draw(picture), shape)(place.tolist(), fill=fill)
 
     crown, head = rng.uniform(2, 22), rng.uniform(24, 46)
     chest, neck = head * rng.uniform(0.65, 1.25), crown + head * rng.uniform(0.95, 1.25)
     waist, arm = neck + rng.uniform(55, 120), head * rng.uniform(0.22, 0.4)
     feet, cuff = rng.choice([200, 200, 192]), neck + rng.uniform(0, 60)
-    bare, gap, hips = rng.random() < 0.25, rng.uniform(0, 5), chest * rng.uniform(0.7, 1)
+    gap, hips = rng.uniform(0, 5) * rng.integers(2), chest * rng.uniform(0.7, 1)
+    below = (skin, BODY) if rng.random() < 0.25 else (legs, BOTTOM)
     for side in (-1, 1):
         inner, outer = sorted((side * gap, side * hips))
-        draw(
-            "rectangle",
-            (inner, waist, outer, max(feet, waist)),
-            skin if bare else legs,
-            BODY if bare else ALSO_WORN,
-        )
+        draw("rectangle", (inner, waist, outer, max(feet, waist)), *below)
     draw("rectangle", (-head / 6, crown + head / 2, head / 6, neck + 2), skin, BODY)
     if rng.random() < 0.8:
-        hair = _ink(np.array([60, 40, 25]) * rng.uniform(0.2, 3))
-        draw(
-            "ellipse",
-            (-0.45 * head, crown - 2, 0.45 * head, crown + rng.uniform(0.4, 1) * head),
-            hair,
-            BODY,
-        )
+        hair = ink(np.array([60, 40, 25]) * rng.uniform(0.2, 3))
+        nape = crown + rng.uniform(0.4, 1) * head
+        draw("ellipse", (-0.45 * head, crown - 2, 0.45 * head, nape), hair, BODY)
         crown += 0.15 * head
     draw("ellipse", (-0.39 * head, crown, 0.39 * head, neck - 0.05 * head), skin, BODY)
     for side in (-1, 1) if rng.random() < 0.85 else ():
         inner, outer = sorted((side * chest, side * (chest + arm)))
         draw("rectangle", (inner, neck + 2, outer, waist), skin, BODY)
-        draw("rectangle", (inner, neck, outer, cuff), top, ON_SALE)
-    draw("rectangle", (-chest, neck, chest, waist), top, ON_SALE)
-    return photo, classes, True
+        draw("rectangle", (inner, neck, outer, cuff), top, TOP)
+    draw("rectangle", (-chest, neck, chest, waist), top, TOP)
+    return Scene(photo, np.asarray(parts), (TOP,))
 
 
-def drawn_product(rng: Rng) -> Image.Image:
-    """Draw a garment, or a few overlapping shapes, with nobody in it. Returns RGBA."""
-    if rng.random() < 0.4:
-        stripe = _ink(_dye(rng)) if rng.random() < 0.3 else None
-        return garment(outline(rng.choice(list(OUTLINES)), rng), _ink(_dye(rng)), rng, stripe)
-    picture = Image.new("RGBA", (200, 200))
-    draw, colour = ImageDraw.Draw(picture), _dye(rng)
-    for _ in range(rng.integers(1, 5)):
-        centre, half = rng.normal(100, [12, 35]).clip(30, 170), rng.uniform(12, 70, 2)
-        colour = _dye(rng) if rng.random() < 0.6 else colour
-        shape = draw.rectangle if rng.random() < 0.7 else draw.ellipse
-        shape([*(centre - half), *(centre + half)], fill=_ink(colour))
-    return picture
+def _drawn_outline(rng: Rng) -> Image.Image:
+    """Draw a garment, a box, a bag, a ring or a few overlapping shapes."""
+    kind = rng.random()
+    if kind < 0.25:
+        return outline(rng.choice(list(OUTLINES)), rng)
+    opacity = Image.new("L", (200, 200))
+    draw = ImageDraw.Draw(opacity)
+    if kind < 0.5:  # a T-shirt, cut with straight lines
+        tee = np.array([(12, 5), (40, 0), (90, 38), (70, 68), (48, 52), (48, 190)], float)
+        half = tee * rng.uniform(0.85, 1.1, (1, 2)) + rng.normal(0, 3, tee.shape)
+        collar = [(0, half[0, 1] + rng.uniform(-3, 18))]
+        points = np.vstack([collar, half, half[::-1] * [-1, 1]]) + np.array([100, 5])
+        draw.polygon(points.ravel().tolist(), 255)
+    elif kind < 0.75:
+        top, height = rng.choice([100, rng.uniform(60, 100)]), rng.uniform(100, 200)
+        draw.polygon([100 - top, 0, 100 + top, 0, 200, height, 0, height], 255)
+    elif kind < 0.85:
+        shape = draw.ellipse if rng.random() < 0.75 else draw.rectangle
+        shape((0, 0, 199, 199), outline=255, width=int(rng.choice([8, 14, 25, 45, 100])))
+    else:
+        for _ in range(rng.integers(1, 5)):
+            centre, half = rng.normal(100, [12, 30]).clip(30, 170), rng.uniform(20, 70, 2)
+            shape = draw.rectangle if rng.random() < 0.7 else draw.ellipse
+            shape([*(centre - half), *(centre + half)], 255)
+    return opacity
+
+
+def drawn_goods(rng: Rng, cloth: NDArray[np.float32] | None = None) -> Image.Image:
+    """Draw goods, flat or with folds, and perhaps outlined. Returns RGBA."""
+    opacity = _drawn_outline(rng)
+    opacity = opacity.crop(opacity.getbbox())
+    if cloth is None:
+        cloth = any_cloth(opacity.size, rng)
+    pixels = np.array(picture_of(cloth).resize(opacity.size), np.float32)
+    if rng.random() < 0.6:
+        folds = blotches(opacity.size, rng.uniform(15, 90), rng)[..., None]
+        pixels *= 0.98 + rng.uniform(0.005, 0.04) * folds
+        pixels += rng.normal(0, rng.uniform(0, 2), folds.shape)
+    if rng.random() < (0.6 if pixels.mean() > 225 else 0.1):
+        padded = np.pad(np.asarray(opacity) > 127, 1)
+        inside = padded[2:, 1:-1] & padded[:-2, 1:-1] & padded[1:-1, 2:] & padded[1:-1, :-2]
+        pixels[~inside] *= rng.uniform(0.4, 0.88)
+    goods = picture_of(pixels)
+    goods.putalpha(opacity)
+    return goods
+
+
+def dyed_anew(cutout: Image.Image, cloth: NDArray[np.float32]) -> Image.Image:
+    """Return a cut-out made of other cloth, of the cut-out's size."""
+    opacity, pixels = cutout.getchannel("A"), np.array(cutout.convert("RGB"), np.float32)
+    redye(pixels, np.asarray(opacity) > 0, cloth)
+    dyed = picture_of(pixels)
+    dyed.putalpha(opacity)
+    return dyed
+
+
+def paired(one: Image.Image, two: Image.Image, rng: Rng) -> Image.Image:
+    """Put two cut-outs side by side, as in a pack."""
+    two = two.resize(one.size)
+    shift = int(one.width * rng.uniform(0.4, 1.2))
+    pair = Image.new("RGBA", (one.width + shift, one.height))
+    pair.paste(one)
+    pair.alpha_composite(two, (shift, 0))
+    return pair
 
 
 def laid_out(cutout: Image.Image, ground: Image.Image, rng: Rng) -> Scene:
-    """Paste a cut-out on a backdrop or a street, perhaps dyed anew."""
-    cutout = cutout.convert("RGBA")
-    cutout.thumbnail(tuple(int(side * rng.uniform(0.65, 1.05)) for side in ground.size))
-    opacity, pixels = cutout.getchannel("A"), np.array(cutout.convert("RGB"), np.float32)
-    if rng.random() < 0.4:
-        _recolour(pixels, np.asarray(opacity) > 0, _dye(rng))
-    place = tuple(
-        int((g - c) * rng.uniform(0.2, 0.8)) for g, c in zip(ground.size, cutout.size, strict=True)
-    )
-    ground.paste(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), place, opacity)
-    classes = Image.new("L", ground.size)
-    classes.paste(opacity.point(lambda value: ON_SALE * (value > 127)), place)
-    return ground, classes, False
+    """Paste a cut-out on a ground: mostly whole and near the middle, or else small or cut off."""
+    unusual = rng.random() < 0.15
+    fill = rng.uniform(0.1, 1.2) if unusual else rng.uniform(0.45, 1)
+    scale = fill * min(np.divide(ground.size, cutout.size))
+    size = np.maximum(scale * np.array(cutout.size), 4).astype(int)
+    cutout = cutout.resize(tuple(size.tolist()), Image.Resampling.BILINEAR)
+    shift = rng.uniform(-0.1, 1.1, 2) if unusual else rng.normal(0.5, 0.15, 2).clip(0, 1)
+    place = tuple(((np.array(ground.size) - size) * shift).astype(int).tolist())
+    photo, parts = ground.copy(), Image.new("L", ground.size)
+    if ground.mode == "RGBA":
+        photo.paste(cutout, place)
+    else:
+        photo.paste(cutout, place, cutout)
+    parts.paste(cutout.getchannel("A").point(lambda value: GOODS * (value > 127)), place)
+    return Scene(photo, np.asarray(parts))
+
+
+def banded(scene: Scene, ground: Image.Image, rng: Rng) -> Scene:
+    """Give goods a stripe or two in the very colour of their ground."""
+    pixels, goods, behind = np.array(scene.photo), scene.parts == GOODS, np.asarray(ground)
+    lines = goods if rng.random() < 0.7 else goods.T
+    shown, band = np.flatnonzero(lines.any(axis=1)), np.zeros_like(lines)
+    for _ in range(rng.choice([1, 1, 1, 2]) if len(shown) else 0):
+        width = rng.uniform(0.04, 0.25)
+        start = shown[0] + int(rng.uniform(0.2, 0.88 - width) * len(shown))
+        band[start : start + int(width * len(shown))] = True
+    where = goods & (band if lines is goods else band.T)
+    pixels[where] = behind[where]
+    return scene._replace(photo=Image.fromarray(pixels))
+
+
+def close_up(cutout: Image.Image, rng: Rng) -> Scene:
+    """Fill the picture with cloth: woven here, or the middle of a cut-out."""
+    size = any_size(rng)
+    width, height = cutout.size
+    middle = cutout.crop((0.35 * width, 0.3 * height, 0.65 * width, 0.6 * height))
+    if rng.random() < 0.4 and middle.getchannel("A").getextrema()[0] > 127:
+        photo = middle.convert("RGB").resize(size)
+    else:
+        folds = 1 + rng.choice([0, 0.02, 0.08]) * blotches(size, rng.uniform(10, 90), rng)
+        photo = picture_of(any_cloth(size, rng) * folds[..., None])
+    return Scene(photo, np.full(size[::-1], GOODS, np.uint8))

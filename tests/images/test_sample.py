@@ -10,6 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from dyelot import InputError, PhotoError, extract_palette
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
+from dyelot.images.blocks import average_blocks, pick_blocks
 from dyelot.images.sample import sample_photo
 from tests.pictures import BLUE, RED, matrix_profile, saved, shirt
 
@@ -97,7 +98,9 @@ def test_alpha(size):
     picture.paste((*RED, 255), (0, 0, size[0] // 2 + 1, size[1]))
     assert [c.hex for c in extract_palette(saved(picture)).colours] == ["#c81e28"]
     half = Image.new("RGBA", size, (*BLUE, 128))
-    assert [c.hex for c in extract_palette(saved(half)).colours] == ["#1e46b4"]
+    (colour,) = extract_palette(saved(half)).colours
+    rounding = 0 if size == (40, 40) else 1  # a large one is shrunk with its alpha multiplied in
+    assert tuple(bytes.fromhex(colour.hex[1:])) == pytest.approx(BLUE, abs=rounding)
 
 
 def test_what_is_no_photo(tmp_path):
@@ -166,3 +169,30 @@ def test_the_short_way_for_plain_jpegs_agrees_with_pillow(size):
     )
     np.testing.assert_allclose(plain.smooth, tagged.smooth, atol=1)
     assert np.mean(plain.sharp != tagged.sharp) < 0.03  # a tie between two pixels may go either way
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP"])
+def test_an_animation_is_read_at_its_first_frame_that_shows_something(kind):
+    blank = Image.new("RGB", (200, 240), "white")
+    frames = {"save_all": True, "append_images": [shirt(RED), shirt(BLUE)], "lossless": True}
+    assert extract_palette(saved(blank, kind, **frames)).hex == "#c81e28"
+    frames["append_images"] = [Image.new("RGB", blank.size, RED)]
+    assert extract_palette(saved(blank, kind, **frames)).hex == "#ffffff"
+
+
+@pytest.mark.parametrize("size", [(7, 5), (48, 112), (1, 1)])
+def test_averaging_weighs_parts_of_pixels(size):
+    height, width = size
+    pixels = np.random.default_rng(0).integers(0, 256, (60, 150, 3), np.uint8)
+    finer = pixels.repeat(height, axis=0).repeat(width, axis=1)
+    expected = finer.reshape(height, 60, width, 150, 3).mean(axis=(1, 3))
+    np.testing.assert_allclose(average_blocks(pixels, height, width), expected, atol=0.51)
+
+
+@pytest.mark.parametrize("pitch", [2, 3, 4, 6, 8])
+def test_picks_fall_on_each_stripe_as_often_as_it_is_wide(pitch):
+    pixels = np.zeros((448, 448, 3), np.uint8)
+    pixels[::pitch] = 255
+    for turned in (pixels, pixels.transpose(1, 0, 2).copy()):
+        picked, _ = pick_blocks(turned, 112, 112)
+        assert np.mean(picked == 255) == pytest.approx(1 / pitch, abs=0.01)

@@ -3,10 +3,9 @@ import pytest
 from PIL import ImageColor
 
 from dyelot import extract_palette
-from dyelot.naming import fit, model
 from dyelot.naming.described import describe
 from dyelot.naming.vocabulary import SHADES
-from dyelot.naming.words import family_of_label
+from dyelot.naming.words import shade_in
 from tests.pictures import shirt
 
 CSS = {
@@ -33,36 +32,19 @@ def test_textbook_colours_get_textbook_families(family, names):
             assert (name, extract_palette(picture).family) == (name, family)
 
 
-def test_no_training_can_move_a_textbook_colour():
-    examples = [(shade.family, describe(code)) for shade in SHADES for code in shade.examples]
-    evidence = np.zeros((len(examples), len(model.EVIDENCE)))
-    evidence[:, :3] = [colour[1:4] for _, colour in examples]
-    admitted = model.prepare(evidence).textbook > -100
-    assert (admitted.sum(axis=1) == 1).all()
-    assert [colour.family for _, colour in examples] == [family for family, _ in examples]
+def test_every_example_of_a_shade_is_named_so_as_a_colour_and_in_a_photo():
+    for shade in SHADES:
+        for code in shade.examples:
+            assert describe(code).shade == shade.name
+            swatch = np.uint8([[ImageColor.getrgb(code)]])
+            assert (code, extract_palette(swatch).family) == (code, shade.family)
 
 
 @pytest.mark.parametrize(
-    ("label", "family"),
-    {
-        **{"Dark Blue": "blue", "NAVY": "blue", "Greenish Khaki": "green", "Off White": "white"},
-        **{"Yellowish Brown": "brown", "dunkelgrün": "green", "Gris chiné": "grey"},
-        **{"Black/White": None, "Rose Gold": None, "Multi": None, "0815": None},
-    }.items(),
+    ("colour", "family"),
+    [("#050505", "black"), ("#232323", "black"), ("#ffffff", "white"), ("#f7f3ea", "white")],
 )
-def test_labels(label, family):
-    assert family_of_label(label) == family
-
-
-def test_gradients_match_finite_differences():
-    rng = np.random.default_rng(0)
-    evidence = rng.normal(0, 5, (12, len(model.EVIDENCE)))
-    evidence[:, 0], evidence[:, model.SHARE] = 50, 1 / 3
-    photos = fit.Photos.of(evidence, np.full(4, 3), np.array([2, 3, 4, 2]))
-    weights = {name: values / 3 for name, values in model.shipped().items()}
-    for name, slope in fit.gradients(weights, photos)[1].items():
-        step = np.sign(slope) * np.float32(2e-4)
-        above, below = (
-            fit.gradients(weights | {name: weights[name] + s}, photos)[0] for s in (step, -step)
-        )
-        assert (above - below) / 2 == pytest.approx((slope * step).sum(), rel=0.05, abs=1e-7)
+def test_a_photo_gives_black_and_white_no_finer_shade(colour, family):
+    palette = extract_palette(shirt(colour, (90, 110, 130)))
+    assert (palette.family, palette.shade) == (family, family)
+    assert shade_in(palette.colours[0].name) is None

@@ -184,7 +184,10 @@ def test_quality_and_size_do_not_change_the_family():
             saved(picture, "JPEG", quality=95),
             picture.resize((960, 1280)),
         ]
-        assert len({extract_palette(form).family for form in forms}) == 1
+        palettes = [extract_palette(form) for form in forms]
+        confidences = [palette.confidence for palette in palettes]
+        assert np.ptp(confidences) < 0.1
+        assert len({palette.family for palette in palettes}) == 1 or max(confidences) < 0.55
 
 
 @pytest.mark.parametrize("logo", [RED, (250, 210, 20), (0, 0, 0)])

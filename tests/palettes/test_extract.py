@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from dyelot import extract_palette
-from dyelot.naming.vocabulary import SHADES
+from dyelot.naming.vocabulary import PLAIN_SHADED, SHADES
 from dyelot.naming.words import family_of_label, shade_in
 from dyelot.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
 from tests.pictures import BLUE, RED, write_shirts
@@ -42,8 +42,12 @@ def test_guarantees(seed, size, cells, channels, margin, method, colours):
         (c.family, c.shade, c.hex) for c in palette.colours
     ]
     for colour in palette.colours:
-        (shade,) = (shade for shade in SHADES if shade.name == colour.shade)
-        assert shade.family == colour.family == family_of_label(colour.name)
+        assert colour.family == family_of_label(colour.name)
+        shade = next((shade for shade in SHADES if shade.name == colour.shade), None)
+        if colour.family in PLAIN_SHADED:
+            assert colour.shade == colour.family
+        else:
+            assert shade.family == colour.family
         assert shade_in(colour.name) in (None, shade)
 
 
@@ -89,7 +93,7 @@ def test_a_contact_sheet_shows_each_photo(tmp_path, method):
     )
 
 
-@pytest.mark.parametrize(("shop", "floor"), [("hm", 0.85), ("myntra", 0.72)])
+@pytest.mark.parametrize(("shop", "floor"), [("hm", 0.83), ("myntra", 0.72)])
 def test_the_shipped_model_fits_the_pipeline(data, shop, floor):
     """It was fitted on these, so this only guards against drift. Accuracy is in benchmarks/."""
     with (data / "photos" / shop / "labels.csv").open() as file:

@@ -16,7 +16,7 @@ from dyelot.jobs.repair import repair
 from dyelot.jobs.undo import undo
 from dyelot.loads import KINDS
 from tests.curves import NM, wide
-from tests.items.test_colours import labelled_shop
+from tests.items.test_labels import labelled_shop
 from tests.pictures import BLUE, GREEN, RED, write_shirts
 from tests.running import CATALOGUE_TABLES, calibrate, load, reduce, sell, table, tables, write
 
@@ -140,9 +140,8 @@ def loads_after(start):
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
-    """A store with labels to calibrate on. A short fit serves, since any two are to be equal."""
-    monkeypatch.setattr("dyelot.items.calibration._MOST_STEPS", 25)
+def start(tmp_path):
+    """A store with labels to learn from."""
     load(labelled_shop(tmp_path / "shop", "Lagoon"), tmp_path / "start", feed="labelled")
     return tmp_path / "start"
 

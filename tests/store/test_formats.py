@@ -75,24 +75,35 @@ def test_more_is_loaded(tmp_path, number):
     sell(tmp_path / "orders-2024-02-01.csv", store, 40)
     sell(write(tmp_path / "new.csv", "date,sku,price\n2024-03-01,0002,5\n"), store, 70)
     assert named["i30"] == "green"  # as calibrated: the shipped model says blue
-    assert families(store) == named | {"i15": named["i16"]}
+    by_label_alone = {"i7": "red", "i8": "blue", "i11": "blue"}
+    assert families(store) == named | by_label_alone | {"i15": named["i16"]}
     assert table(store, "sales").height == before["sales"].height + 1
     assert sorted(table(store, "disagreements")["item_id"]) == ["i1", "i15"]
-    calibrate(store, reset=True)
-    assert families(store)["i30"] == "blue"
 
 
 @EVERY_FORMAT
-def test_a_later_model_that_lacks_its_inputs_keeps_every_name(tmp_path, monkeypatch, number):
+def test_a_new_label_needs_no_photo_of_an_old_store(tmp_path, number):
+    store = unpacked(number, tmp_path)
+    make_fixture.write_inputs(tmp_path)
+    for gone in (30, 31):
+        (tmp_path / f"{gone}.png").unlink()
+    listing = tmp_path / "2024-02-01.csv"
+    text = listing.read_text().replace("30.png,Lagoon", "30.png,Blue")
+    load(write(listing, text.replace("31.png,Dark Red", "31.png,Green")), store, 40)
+    assert (families(store)["i30"], families(store)["i31"]) == ("blue", "red")
+    assert "i31" in table(store, "disagreements")["item_id"]
+
+
+@EVERY_FORMAT
+def test_photos_of_an_earlier_model_keep_their_names_until_its_calibration_is_undone(
+    tmp_path, number
+):
     store = unpacked(number, tmp_path)
     before = published(store)
-    for module in ("items.photos", "items.namer"):
-        monkeypatch.setattr(f"dyelot.{module}.naming_version", lambda: "later")
-    monkeypatch.setattr("dyelot.items.photos.EVIDENCE_VERSION", 200)
-    assert "no model for this version" in derive_again(store)[0]
-    assert_whole(store, before)
+    calibrate(store)
+    assert_whole(store, {"items": before["items"], "palettes": before["palettes"]})
+    calibrate(store, reset=True)
     (run_id,) = before["runs"].filter(kind="calibrate")["run_id"]
-    undo(run_id, Settings(store=store))
     assert_whole(
         store, {"palettes": pl.read_parquet(tmp_path / f"undone/{run_id}/palettes.parquet")}
     )

@@ -47,11 +47,12 @@ def repaired(store):
 def without_later_columns(tables):
     """What a repair itself changes, and what format 1 left to the next publishing."""
     later = {"runs": ["undoable", "settings"], "spectra": ["date", "named"]}
+    later["items"] = ["photo_family", "confidence"]
     return {name: rows.drop(later.get(name, []), strict=False) for name, rows in tables.items()}
 
 
 def test_every_private_folder_belongs_to_a_kind(store):
-    folders = {path.name for path in (store / "_private").iterdir() if path.is_dir()}
+    folders = {path.name for path in (store / "_private").iterdir() if any(path.glob("*"))}
     assert folders == set(PRIVATE)
 
 
@@ -76,7 +77,18 @@ def test_the_private_folder_outlasts_the_loss_of_everything_else(store, tmp_path
     before = without_later_columns(published(store))
     kept = {"_private", "dyelot.json"} if number == 1 else {"_private"}
     remove(*(path for path in store.iterdir() if path.name not in kept))
-    assert repaired(store).facts["Undo"] == "works as before"
+    summary = repaired(store)
+    assert summary.facts["Undo"] == "works as before"
+    if number == 1:  # its calibration's names stood only in the tables
+        assert "LOST: the names that an old calibration gave" in str(summary.notes)
+        (run_id,) = before["runs"].filter(kind="calibrate")["run_id"]
+        before |= {
+            path.stem: pl.read_parquet(path)
+            for path in (tmp_path / "old/undone" / run_id).iterdir()
+        }
+        before = without_later_columns(
+            {name: before[name] for name in ("items", "palettes", "sales", "skus", "spectra")}
+        )
     assert_whole(store, before)
     assert (store / "report.html").exists()
 
@@ -123,7 +135,7 @@ def test_loads_after_a_repair_give_what_they_would_have(store, tmp_path):
         sell(tmp_path / "till.csv", each, None, feed="till", overlap="add")
         reduce(tmp_path / "more.csv", each, 2000, append=True)
     assert families(store) == families(whole)
-    expected = published(whole)
+    expected = without_later_columns(published(whole))
     assert_whole(store, {name: expected[name] for name in ("items", "listings", "skus", "sales")})
     assert table(store, "spectra").height == expected["spectra"].height
 

@@ -110,11 +110,11 @@ class PhotoCache:
             recipe=pl.lit(self.recipe),
             evidence_version=EVIDENCE_VERSION,
             model=pl.lit(naming_version()),
-            calibration=None,
             run=self._run,
         )
         COLOURS.keep(self._changes, rows)
-        PAST_NAMES.keep(self._changes, rows.drop_nulls("family"))
+        names = shaped(PAST_NAMES.schema, rows.drop_nulls("family"), pad=True)
+        PAST_NAMES.keep(self._changes, names.collect())
 
     def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
         """Fill in why photos failed, where that is stored with their key."""

@@ -24,7 +24,8 @@ COLOURS = Log(
         "lab_l": pl.Float64(),
         "lab_a": pl.Float64(),
         "lab_b": pl.Float64(),
-        "evidence": pl.Binary(),  # the family model's inputs, as float16
+        "pattern": pl.String(),
+        "evidence": pl.Binary(),  # in the first row: what the family network saw, as float16
         "evidence_version": pl.UInt8(),
     },
     resumable=True,
@@ -36,12 +37,16 @@ PAST_NAMES = Log(
     {
         **_COLOUR_ID,
         "model": pl.String(),  # the `naming_version`
-        "calibration": pl.Int32(),  # its run, if the model was calibrated
+        "calibration": pl.Int32(),  # its run, if a calibration of format 1 gave the name
         "run": pl.Int32(),
         "family": pl.String(),
         "shade": pl.String(),
         "name": pl.String(),
         "main": pl.Boolean(),  # whether this colour names the photo
+        "confidence": pl.Float64(),
+        # Only a repair gives these, whose names may have come from a label.
+        "photo_family": pl.String(),
+        "colour_source": pl.String(),
     },
     resumable=True,
 )

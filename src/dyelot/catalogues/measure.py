@@ -67,11 +67,13 @@ class ColourRow(NamedTuple):
     lab_l: float | None = None
     lab_a: float | None = None
     lab_b: float | None = None
+    pattern: str | None = None
     evidence: bytes | None = None
     family: str | None = None
     shade: str | None = None
     name: str | None = None
     main: bool | None = None
+    confidence: float | None = None
 
 
 class Outcome(NamedTuple):
@@ -107,7 +109,7 @@ class KeySet:
 def measure_slice(run: PhotoRun, photos: list[Content]) -> list[Outcome]:
     """Measure photos from the first on, until time is up.
 
-    The shipped model names them here too, where its kernels are warm, which spares publishing that.
+    They are named here too, where the kernels are warm, which spares publishing that.
     """
     from dyelot.palettes.extract import name_palettes  # numba: only workers pay for it
 
@@ -180,11 +182,13 @@ def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[C
                 lab_l=light,
                 lab_a=a,
                 lab_b=b,
-                evidence=measurement.evidence[i].tobytes(),
+                pattern=palette.pattern,
+                evidence=None if i else measurement.look.evidence.tobytes(),
                 family=colour.family,
                 shade=colour.shade,
                 name=colour.name,
                 main=i == main,
+                confidence=palette.confidence,
             )
         )
     return tuple(rows)

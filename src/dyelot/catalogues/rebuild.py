@@ -33,7 +33,7 @@ def rebuild_history(writer: Writer, calibration: int | None) -> None:
         photos = _photos(own, changes.read("images").filter(shard).collect())
         colours = _colours(own, photos, changes.read("palettes").filter(shard).collect())
         COLOURS.add(changes, shaped(COLOURS.schema, colours, pad=True))
-        named = colours.drop_nulls("family").with_columns(
+        named = colours.drop_nulls("photo_family").with_columns(
             model=pl.lit(_UNKNOWN), calibration=pl.lit(calibration), run=writer.runs[-1].number
         )
         PAST_NAMES.add(changes, named)
@@ -97,8 +97,15 @@ def _photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
 
 def _colours(items: pl.DataFrame, photos: pl.DataFrame, palettes: pl.DataFrame) -> pl.DataFrame:
     """Give a chosen photo its item's palette, if that came from it. Others have only flags."""
-    from_photo = items.filter(colour_source="photo").select(
-        "item_id", "multicolour", own=pl.struct("family", "hex"), chosen=True
+    is_measured = ~pl.col("colour_source").is_in(["correction", "spectrum"])
+    own_family = pl.when(is_measured & pl.col("hex").is_not_null()).then("family")
+    answers = items.select(
+        *("item_id", "pattern"), photo_family=pl.coalesce("photo_family", own_family), chosen=True
+    )
+    from_photo = items.filter(is_measured).select(
+        *("item_id", "multicolour", "confidence", "colour_source"),
+        own=pl.struct("family", "hex"),
+        chosen=True,
     )
     is_own = pl.struct("family", "hex") == pl.col("own")
     colours = palettes.join(from_photo, on="item_id").with_columns(
@@ -107,6 +114,7 @@ def _colours(items: pl.DataFrame, photos: pl.DataFrame, palettes: pl.DataFrame) 
     return (
         photos.drop_nulls("key")
         .select("item_id", "chosen", "flags", *PHOTO_ID)
+        .join(answers, on=["item_id", "chosen"], how="left")
         .join(colours, on=["item_id", "chosen"], how="left")
         .with_columns(pl.col("rank").fill_null(1), pl.col("flags").fill_null(""))
     )

@@ -10,9 +10,9 @@ from dyelot.cli import options
 def calibrate(
     store: options.StoreDir = None,
     config: options.Config = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped model.")] = False,
+    reset: Annotated[bool, typer.Option("--reset", help="Forget your own colour words.")] = False,
 ) -> None:
-    """Learn this retailer's families from the items that carry a label."""
+    """Set your own colour words, and report what the labels teach."""
     settings = options.settings_from(config, store=store, calibrate={"reset": reset or None})
     from dyelot.cli.display import print_summary
     from dyelot.loads.calibrate import CALIBRATE

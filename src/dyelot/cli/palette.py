@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -63,7 +64,7 @@ def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError
 
 def _as_record(result: "Palette | PhotoError") -> dict[str, Any]:
     if isinstance(result, PhotoError):
-        nothing = dict.fromkeys(("family", "shade", "hex", "multicolour"))
+        nothing = dict.fromkeys(("family", "shade", "hex", "multicolour", "confidence", "pattern"))
         why = {"reason": result.reason, "detail": result.detail}
         return {"status": "failed", **why, **nothing, "colours": [], "flags": []}
     return {"status": "ok", "reason": None, "detail": None, **dataclasses.asdict(result)}
@@ -75,7 +76,8 @@ def _show(image: str, result: "Palette | PhotoError") -> None:
     if isinstance(result, PhotoError):
         say(f"{image}: failed, {result}", style="red")
         return
-    remarks = [result.shade]
+    remarks = [result.shade] if result.shade != result.family else []
+    remarks += [f"{math.floor(100 * result.confidence)}% sure", result.pattern]
     if result.multicolour:
         remarks.append("multicolour")
     remarks += result.flags

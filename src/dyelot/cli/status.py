@@ -36,12 +36,15 @@ def status(
 def _print_overview(found: dict[str, Any], checked: bool) -> None:
     from dyelot.cli.display import print_rows
     from dyelot.feedback.summary import STALE
+    from dyelot.store.certainty import describe_certainty
 
     rows = [("Store", found["store"])]
     for title, key in _COUNTS.items():
         if key in found:
             counts = (f"{count:,} {name}" for name, count in found[key].items() if count)
             rows.append((title, ", ".join(counts) or "none"))
+    if found.get("certainty", {}).get("judged"):
+        rows.append(("Doubtful", describe_certainty(found["certainty"])))
     if found["stale"]:
         rows.append(("Stale", STALE))
     for name in found["strays"]:

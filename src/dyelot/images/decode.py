@@ -5,12 +5,16 @@ import os
 import re
 import stat
 from functools import cache
+from itertools import islice
 from typing import IO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageSequence, UnidentifiedImageError
 
 from dyelot.errors import PhotoError, Reason
 from dyelot.images.formats import SIGNATURE_BYTES, format_of
+
+Size = tuple[int, int]
+"""Width and height."""
 
 MAX_PIXELS = 200_000_000
 MAX_BYTES = 500_000_000
@@ -18,6 +22,8 @@ _HEADER_FIRST_BYTES = 8_000_000  # a larger file is not read until its header ha
 _RIFF_HEADER = 8  # bytes that a WebP's stated length leaves out
 _TIFF_DIRECTORY = 18  # bytes in a directory of one entry
 _BOX_HEADER = 8  # bytes: the length and the type of a box in AVIF or HEIF
+_ANIMATIONS = ("GIF", "PNG", "WEBP", "AVIF")
+_MOST_BLANK_FRAMES = 12
 _CUT_SHORT = re.compile(r"truncated|not enough|end of file|premature|buffer is not large", re.I)
 
 # Pillow's own guard is lower than ours, and would refuse photos that we promise to read.
@@ -49,18 +55,33 @@ def check_bytes(size: int) -> None:
         raise PhotoError(Reason.TOO_LARGE, f"{size / 1e6:,.0f} MB is over the limit of 500 MB")
 
 
-def decode(data: bytes, long_side: int) -> Image.Image:
-    """Decode the first frame. A JPEG is shrunk meanwhile, but not to under `long_side` pixels."""
+def decode(data: bytes, long_side: int) -> tuple[Image.Image, Size]:
+    """Decode a photo, and return it with its full size.
+
+    A JPEG is shrunk meanwhile, but not to under `long_side` pixels.
+    """
     check_bytes(len(data))
     image = _open(io.BytesIO(data), len(data))
+    full_size = image.size
     shrink = max(image.size) // long_side
+    is_jpeg = image.format in ("JPEG", "MPO")
     try:
-        if shrink > 1 and image.format in ("JPEG", "MPO"):
+        if shrink > 1 and is_jpeg:
             image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
         image.load()
+        if image.format in _ANIMATIONS and getattr(image, "is_animated", False):
+            _pass_blank_frames(image)
     except Exception as error:  # decoders report bad data with every kind of exception
         raise _fault(error, data, len(data)) from None
-    return image
+    return image, full_size if is_jpeg else image.size  # loading turns a TIFF upright
+
+
+def _pass_blank_frames(animation: Image.Image) -> None:
+    """Go to the first frame that is not one flat colour, if that comes soon, and else stay."""
+    for frame in islice(ImageSequence.Iterator(animation), _MOST_BLANK_FRAMES):
+        if frame.convert("RGBA").getcolors(1) is None:
+            return
+    animation.seek(0)
 
 
 def _open(file: IO[bytes], size: int) -> Image.Image:

@@ -6,7 +6,7 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
-from dyelot.images.decode import MAX_BYTES, MAX_PIXELS
+from dyelot.images.decode import MAX_BYTES, MAX_PIXELS, Size
 
 _START = b"\xff\xd8"
 _EXIF, _PROFILE, _SCAN = 0xE1, 0xE2, 0xDA  # the markers APP1, APP2 and SOS
@@ -34,8 +34,8 @@ def _shrink_factor(side: int, least: int) -> int:
     return factor
 
 
-def decode_plain(data: bytes, long_side: int) -> NDArray[np.uint8] | None:
-    """Give the pixels that `decode` would, or None for anything else, faults included."""
+def decode_plain(data: bytes, long_side: int) -> tuple[NDArray[np.uint8], Size] | None:
+    """Give what `decode` would, or None for anything else, faults included."""
     if not data.startswith(_START) or len(data) > MAX_BYTES or not _is_plain(data):
         return None
     try:
@@ -48,4 +48,4 @@ def decode_plain(data: bytes, long_side: int) -> NDArray[np.uint8] | None:
         )
     except ValueError:
         return None
-    return pixels
+    return pixels, (width, height)

@@ -6,19 +6,18 @@ from PIL import Image
 
 from dyelot.images.sample import Photo, sample_photo
 
-_DECODED_SIDE, _SIDE = 240, 180
+_SIDE = 180
 _QUALITY = 70
 _BEHIND_ALPHA = "#f0f0f0"
 
 
 def thumbnail(photo: Photo) -> bytes:
     """Return a small JPEG in sRGB. Raises `PhotoError`."""
-    sample = sample_photo(photo, _DECODED_SIDE)
+    sample = sample_photo(photo, _SIDE)
     picture = Image.fromarray(sample.smooth)
     if sample.alpha is not None:
         backdrop = Image.new("RGB", picture.size, _BEHIND_ALPHA)
         picture = Image.composite(picture, backdrop, Image.fromarray(sample.alpha))
-    picture.thumbnail((_SIDE, _SIDE))
     jpeg = io.BytesIO()
     picture.save(jpeg, "JPEG", quality=_QUALITY)
     return jpeg.getvalue()

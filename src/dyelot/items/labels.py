@@ -1,4 +1,4 @@
-"""The retailer's own colour words, read as families."""
+"""The colour words in items' labels and titles."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,15 @@ import polars as pl
 
 from dyelot.errors import InputError, suggestion
 from dyelot.naming.vocabulary import FAMILIES
-from dyelot.naming.words import read_label
+from dyelot.naming.words import TITLE_WORDS
+from dyelot.store.ledger import Run
+from dyelot.store.writer import Writer
+
+KEPT, RESET = "kept", "reset"
+"""The `outcome` of a calibration, in its run's settings. Only format 1 kept a model."""
+USES_LABELS = "uses_labels"
+
+_IN_TITLE = rf"\b(?:off[ -]white|{'|'.join(sorted(TITLE_WORDS))})\b"
 
 
 def own_words(words: Mapping[str, str]) -> dict[str, str]:
@@ -18,10 +26,35 @@ def own_words(words: Mapping[str, str]) -> dict[str, str]:
     return own
 
 
-def with_label_family(items: pl.DataFrame, words: Mapping[str, str]) -> pl.DataFrame:
-    """Add `label_family`, which is null where a label names no one family."""
-    labels = items["label"].drop_nulls().unique()
-    meanings = {label: read_label(label, words).family for label in labels}
-    return items.with_columns(
-        label_family=pl.col("label").replace_strict(meanings, default=None, return_dtype=pl.String)
-    )
+def words_in_force(writer: Writer) -> dict[str, str]:
+    """Return the retailer's own words, as the last run that gave any, or reset them, has them."""
+    runs = [*writer.loads("catalogue"), *writer.loads("calibrate")]
+    for run in sorted(runs, key=lambda run: run.number, reverse=True):
+        if "words" in run.settings or run.settings.get("outcome") == RESET:
+            return dict(run.settings.get("words", {}))
+    return {}
+
+
+def uses_labels(writer: Writer) -> bool:
+    """Whether labels colour items. An older store stays as it was until a listing is loaded."""
+    return any(run.settings.get(USES_LABELS) for run in writer.loads("catalogue"))
+
+
+def old_calibration(writer: Writer) -> Run | None:
+    """Return the calibration of format 1 whose names count, unless a later one reset it."""
+    for run in reversed(writer.loads("calibrate")):
+        if run.settings.get("outcome") == KEPT:
+            return run
+        if run.settings.get("outcome") == RESET:
+            break
+    return None
+
+
+def with_words(items: pl.DataFrame) -> pl.DataFrame:
+    """Add `word`, the label in one spelling, and `title_word`, the colours in the title."""
+    titles = items.select(pl.col("title").drop_nulls().unique())
+    plain = pl.col("title").str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\p{M}", "")
+    found = plain.str.replace_all("ß", "ss").str.extract_all(_IN_TITLE).list.join("/")
+    titles = titles.with_columns(title_word=found).filter(pl.col("title_word") != "")
+    word = pl.col("label").str.strip_chars().str.to_lowercase()
+    return items.with_columns(word=word).join(titles, on="title", how="left", maintain_order="left")

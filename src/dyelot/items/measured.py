@@ -18,7 +18,12 @@ def colours_of(samples: pl.LazyFrame, *kept: str) -> pl.LazyFrame:
 def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
     """Make each colour the whole palette of its item."""
     return colours.with_columns(
-        rank=1, share=1.0, main=True, multicolour=False, colour_source=pl.lit(source)
+        rank=1,
+        share=1.0,
+        main=True,
+        multicolour=False,
+        confidence=1.0,
+        colour_source=pl.lit(source),
     )
 
 
@@ -28,6 +33,8 @@ def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> Non
     changes.publish("skus", firsts.with_columns(sku="item_id"))
     rows = whole_palette(colours_of(firsts, "item_id"), "spectrum")
     changes.publish("palettes", rows.drop_nulls("hex"))
-    if_coloured = pl.when(pl.col("hex").is_not_null()).then(pl.col("colour_source", "multicolour"))
+    if_coloured = pl.when(pl.col("hex").is_not_null()).then(
+        pl.col("colour_source", "multicolour", "confidence")
+    )
     items = rows.with_columns(if_coloured.name.keep())
     changes.publish("items", shaped(SCHEMAS["items"], items, pad=True))

@@ -7,17 +7,19 @@ import polars as pl
 from dyelot.catalogues.derive import read_catalogue
 from dyelot.catalogues.logs import PAST_NAMES
 from dyelot.catalogues.skus import settle_skus
-from dyelot.errors import InputError
 from dyelot.items.corrections import corrected_colours, with_items
-from dyelot.items.disagreements import disagreements, last_trial
+from dyelot.items.disagreements import disagreements, past_disagreements
+from dyelot.items.families import colour_items
+from dyelot.items.learning import learn
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
-from dyelot.items.namer import Namer, calibration_in_force, weights_file
-from dyelot.items.photos import photo_palettes
+from dyelot.items.photos import lost_names
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.large import Pile
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
+
+_OVERRIDDEN = ("family", "shade", "hex", "multicolour", "confidence", "colour_source")
 
 
 def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
@@ -32,10 +34,9 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
         publish_samples_as_items(changes, samples)
         changes.publish_empty("disagreements")
         return []
-    namer, notes = _namer(writer)
-    _publish_colours(writer, items, _overrides(writer, skus, samples), namer)
+    _publish_colours(writer, items, _overrides(writer, skus, samples))
     PAST_NAMES.compact(changes)
-    return notes
+    return lost_names(writer)
 
 
 def _publish_catalogue(writer: Writer) -> Pile:
@@ -55,27 +56,6 @@ def _publish_catalogue(writer: Writer) -> Pile:
     return items
 
 
-def _namer(writer: Writer) -> tuple[Namer, list[str]]:
-    """Return the model in force, with notes. A calibration that has none is fitted again."""
-    calibration = calibration_in_force(writer)
-    if calibration is None:
-        return Namer(), []
-    target = weights_file(writer, calibration)
-    notes = []
-    if writer.changes.pending(target) is None:
-        from dyelot.items.calibration import labelled_items, stage_weights  # numba
-
-        lacking = f"The calibration {calibration.run_id} has no model for this version of dyelot"
-        try:
-            labelled = labelled_items(writer, calibration.settings.get("words", {}))
-        except InputError:
-            return Namer(), [f"{lacking}, and too few labelled photos to fit one to as yet."]
-        stage_weights(writer, calibration, labelled.photos())
-        notes.append(f"{lacking}, so it was fitted again to {labelled.items.height:,} labels.")
-        notes += labelled.notes
-    return Namer(calibration.number, writer.changes.pending(target)), notes
-
-
 def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None) -> pl.DataFrame:
     """Return the palette of each item that has a correction, or else a spectrum."""
     corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
@@ -88,33 +68,32 @@ def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None)
     return pl.concat(sources, how="diagonal").unique("item_id", keep="first").collect()
 
 
-def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame, namer: Namer) -> None:
+def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame) -> None:
     changes = writer.changes
+    learnt = learn(writer, bare.parts)
     items, palettes = Pile(changes), Pile(changes)
     doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
-    trial = last_trial(writer)
     for part in bare.parts():
-        colours = _palettes(writer, part, overrides.join(part, on="item_id", how="semi"), namer)
-        main = colours.filter("main").select(
-            "item_id", "family", "shade", "hex", "multicolour", "colour_source"
-        )
-        coloured = part.join(main, on="item_id", how="left", maintain_order="left")
-        items.add(coloured)
-        palettes.add(colours)
-        if trial:
-            firsts = colours.filter(rank=1).select("item_id", first_hex="hex")
-            doubts.append(disagreements(writer, trial, coloured.join(firsts, on="item_id"), namer))
+        coloured = colour_items(writer, part, learnt)
+        own = overrides.join(part, on="item_id", how="semi")
+        rows = part.join(coloured.items, on="item_id", how="left", maintain_order="left")
+        judged = rows.join(own, on="item_id", how="anti")
+        if learnt.is_current:
+            doubts.append(disagreements(judged))
+        else:
+            doubts.append(past_disagreements(writer, judged, coloured.palettes))
+        items.add(rows.update(own.select("item_id", *_OVERRIDDEN), on="item_id"))
+        palettes.add(_with_overrides(coloured.palettes, own))
     changes.publish("items", items.scan())
     changes.publish("palettes", palettes.scan())
     surest_first = pl.concat(doubts).sort("label_probability", "item_id", nulls_last=True)
     changes.publish("disagreements", surest_first)
 
 
-def _palettes(
-    writer: Writer, items: pl.DataFrame, overrides: pl.DataFrame, namer: Namer
-) -> pl.DataFrame:
-    colours = photo_palettes(writer, items.join(overrides, on="item_id", how="anti"), namer)
-    colours = colours.with_columns(colour_source=pl.lit("photo"))
+def _with_overrides(palettes: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
+    columns = list(SCHEMAS["palettes"])
     if overrides.is_empty():
-        return colours
-    return pl.concat([colours, overrides], how="diagonal_relaxed").sort("item_id", "rank")
+        return palettes.select(columns)
+    others = palettes.join(overrides, on="item_id", how="anti").select(columns)
+    both = pl.concat([others, overrides.select(columns)], how="vertical_relaxed")
+    return both.sort("item_id", "rank")

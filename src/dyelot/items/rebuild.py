@@ -1,4 +1,4 @@
-"""Make up for lost logs of the catalogue, of corrections and of calibrations."""
+"""Make up for lost logs of the catalogue and of corrections."""
 
 import polars as pl
 
@@ -6,10 +6,10 @@ from dyelot.catalogues.history import RECORDS
 from dyelot.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.catalogues.rebuild import rebuild_history
 from dyelot.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
-from dyelot.items.disagreements import last_trial
-from dyelot.items.namer import calibration_in_force
+from dyelot.items.labels import old_calibration
 from dyelot.naming.version import EVIDENCE_VERSION
 from dyelot.store.damage import Damage, has_lost
+from dyelot.store.ledger import Run
 from dyelot.store.trials import TRIALS, rebuild_trial
 from dyelot.store.writer import Writer
 
@@ -26,6 +26,11 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
     if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
     return notes
+
+
+def _runs(writer: Writer) -> list[Run]:
+    runs = (*writer.loads("catalogue"), *writer.loads("calibrate"))
+    return sorted(runs, key=lambda run: run.number)
 
 
 def _has_lost_names(writer: Writer, damage: Damage) -> bool:
@@ -48,9 +53,10 @@ def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
             f"LOST: perhaps part of the catalogue's history, since {', '.join(lost)} could not "
             "make up for it. Load the catalogue again."
         ]
-    for run in (*writer.loads("catalogue"), *writer.loads("calibrate")):
+    for run in _runs(writer):
         run.make_final()
-    calibration = calibration_in_force(writer)
+    rebuild_trial(changes, _runs(writer)[-1])
+    calibration = old_calibration(writer)
     rebuild_history(writer, calibration.number if calibration else None)
     notes = [
         "The catalogue's history was rebuilt from its tables. Items keep their stays and colours, "
@@ -87,9 +93,8 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     ]
 
 
-def rebuild_calibrations(writer: Writer, damage: Damage) -> list[str]:
-    """A lost model needs nothing here: publishing fits it again."""
-    trial = last_trial(writer)
-    if trial and has_lost(damage, TRIALS.folder):
-        rebuild_trial(writer.changes, trial)
+def rebuild_trials(writer: Writer, damage: Damage) -> list[str]:
+    """The published disagreements are all that the log holds."""
+    if has_lost(damage, TRIALS.folder) and _runs(writer):
+        rebuild_trial(writer.changes, _runs(writer)[-1])
     return []

@@ -1,48 +1,42 @@
-"""A calibration: a load with no source, since it learns from the store's own labels."""
+"""A calibration: a load with no source, which sets the retailer's own words and reports."""
 
-from dyelot.items.labels import own_words
-from dyelot.items.namer import RESET
+from dyelot.catalogues.derive import read_catalogue
+from dyelot.items.calibration import gain_from_labels, unread_labels
+from dyelot.items.doubts import review_doubts
+from dyelot.items.labels import RESET, own_words
+from dyelot.items.learning import learn
 from dyelot.items.publish import publish_items
-from dyelot.items.rebuild import rebuild_calibrations
+from dyelot.items.rebuild import rebuild_trials
 from dyelot.loads.kind import Load, LoadKind
-
-_SHOWN = 10
 
 
 def _load(load: Load) -> None:
-    run, settings = load.run, load.settings.calibrate
+    settings = load.settings.calibrate
     if settings.reset:
-        run.settings["outcome"] = RESET
-        load.facts["Model"] = "the shipped one"
-        return
-    from dyelot.items.calibration import labelled_items, learn  # numba
-
-    run.settings["words"] = own_words(settings.words)
-    labelled = labelled_items(load.writer, run.settings["words"])
-    run.computed = labelled.items.height
-    load.facts |= learn(load.writer, run, labelled)
-    load.notes += labelled.notes
+        load.run.settings["outcome"] = RESET
+        load.facts["Words"] = "dyelot's own"
+    else:
+        load.run.settings["words"] = own_words(settings.words)
 
 
 def _review(load: Load) -> None:
+    """Only now does the run count, and with it its words."""
     if load.settings.calibrate.reset:
         return
-    doubts = load.writer.changes.read("disagreements").collect()
-    load.facts["Disagreements"] = (
-        f"{doubts.height:,}, the surest first, in the table `disagreements`"
-    )
-    load.notes += [
-        f"{row['item_id']} is labelled {row['label']!r}, but looks {row['family']} ({row['hex']})"
-        for row in doubts.head(_SHOWN).iter_rows(named=True)
-    ]
+    writer = load.writer
+    learnt = learn(writer, lambda: (part.items for part in read_catalogue(writer)))
+    load.run.computed = len(learnt.examples.labels) if learnt.examples else 0
+    load.facts |= gain_from_labels(learnt)
+    load.notes += unread_labels(learnt)
+    review_doubts(load.writer, load.facts, load.notes)
 
 
 CALIBRATE = LoadKind(
     name="calibrate",
     title="Calibration",
     load=_load,
-    logs=("calibrations", "trials"),
-    rebuild=rebuild_calibrations,
+    logs=("trials",),
+    rebuild=rebuild_trials,
     publish=publish_items,
     review=_review,
 )

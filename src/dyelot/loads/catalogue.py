@@ -17,8 +17,8 @@ from dyelot.catalogues.sources import read_listing
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted, tally
 from dyelot.items.corrections import read_corrections, record_corrections, review_corrections
-from dyelot.items.labels import own_words
-from dyelot.items.namer import calibration_in_force
+from dyelot.items.doubts import review_doubts
+from dyelot.items.labels import USES_LABELS, own_words
 from dyelot.items.publish import publish_items
 from dyelot.items.rebuild import rebuild_catalogue
 from dyelot.loads.kind import Load, LoadKind
@@ -48,6 +48,9 @@ def _preview(settings: Settings) -> list[Reading]:
 def _load(load: Load) -> None:
     writer, run, settings = load.writer, load.run, load.settings
     assert load.work is not None
+    run.settings[USES_LABELS] = True
+    if words := own_words(settings.calibrate.words):
+        run.settings["words"] = words
     corrections = read_corrections(settings)
     listing = read_listing(settings)
     if not settings.catalogue.confirm:
@@ -58,21 +61,14 @@ def _load(load: Load) -> None:
     clashes = check_shared_ids(writer, run, confirmed=settings.catalogue.confirm)
     if corrections is not None:
         record_corrections(writer, run, corrections)
-    _supply_words(load)
     load.tell([listing.told()])
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
     load.notes += failures + clashes
 
 
-def _supply_words(load: Load) -> None:
-    """Format 1 did not store a calibration's words, which fitting it again will need."""
-    calibration = calibration_in_force(load.writer)
-    if calibration and (words := own_words(load.settings.calibrate.words)):
-        calibration.settings.setdefault("words", words)
-
-
 def _review(load: Load) -> None:
+    review_doubts(load.writer, load.facts, load.notes)
     disputed = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
     if len(disputed):
         load.notes.append(

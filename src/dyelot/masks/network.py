@@ -1,154 +1,104 @@
-"""A small convolutional network that sees people and what they wear.
+"""The mask network: which pixels show the goods on sale, and whether a person wears them.
 
-It has about 85,000 weights, in `person.npz`; `training/person.py` fits them. This is only its
-forward pass. Feature maps have shape (height, width, channels).
+For each cell of four by four pixels it predicts a linear rule over what a pixel looks like. So it
+thinks at a coarse scale, yet its edges are sharp. `training/mask.py` fits it.
 """
 
-from functools import cache
-from importlib.resources import files
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.images.blocks import nearest_source
-from dyelot.masks.regions import Box, Mask, Planes, corner_and_size
+from dyelot.masks.regions import Mask, Planes
 from dyelot.numeric.compiled import inner, kernel
-from dyelot.numeric.linear import rectify
+from dyelot.numeric.networks import run_network
 
-Map = NDArray[np.float32]
+FILE = "mask.onnx"
+CELL = 4
+TILE = 16  # the network's input is padded to a multiple of this
 
-HEIGHT, WIDTH = 64, 48
-_CLASSES = 4
-BACKDROP, ON_SALE, ALSO_WORN, BODY = range(_CLASSES)
-LAB_CENTRE, LAB_SCALE = (55.0, 0.0, 0.0), (30.0, 12.0, 12.0)
-_MASK = 3  # the input's channel after L, a and b
-_RULES_HEIGHT, _RULES_WIDTH = HEIGHT // 2, WIDTH // 2  # the output's cells
-_RULE, _BIAS = 4, 3  # a cell has four numbers for each class: weights of L, a and b, then a bias
-
-
-class Encoding(NamedTuple):
-    """The first half of the network: enough to tell whether there is a person."""
-
-    person: bool
-    fine: Map
-    middle: Map
-    coarse: Map
+# The input's channels. Each lies within about 2 of zero, and the padding is zero.
+CHANNELS = 7
+_L, _A, _B, _OFF_BORDER, _LIGHTER, _STEEP, _OPAQUE = range(CHANNELS)
+_MIDDLE_L, _SCALE_L, _SCALE_AB = 55.0, 30.0, 20.0
+_FAINT = 5.0  # the Lab distance at which the channels of contrast are half spent
 
 
-@cache
-def _weights() -> dict[str, Map]:
-    with files(__package__).joinpath("person.npz").open("rb") as file, np.load(file) as stored:
-        return {name: values.astype(np.float32) for name, values in stored.items()}
+class Seen(NamedTuple):
+    """What the network makes of a picture."""
+
+    on_sale: Planes
+    """Each pixel's log odds."""
+    worn: bool
+
+
+def border_colour(lab: Planes) -> NDArray[np.float32]:
+    """Return the median Lab of a picture's outermost pixels: as a rule, the backdrop's."""
+    border = np.hstack([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]])
+    middle = border.shape[1] // 2
+    border.partition(middle)
+    return border[:, middle].copy()
 
 
 @inner
-def _scaled(value: float, channel: int) -> float:
-    return (value - LAB_CENTRE[channel]) * (1 / LAB_SCALE[channel])
+def _eased(contrast: np.float32) -> np.float32:
+    """Spend most of the range from -2 to 2 on faint contrasts, as of white on white."""
+    return np.float32(2) * contrast / (abs(contrast) + np.float32(_FAINT))
 
 
 @kernel
-def _resample(
-    lab: Planes, mask: Mask, known: bool, top: int, left: int, height: int, width: int
-) -> Map:
-    out = np.zeros((HEIGHT, WIDTH, _MASK + 1), np.float32)
-    for row in range(HEIGHT):
-        y = top + nearest_source(row, HEIGHT, height)
-        for column in range(WIDTH):
-            x = left + nearest_source(column, WIDTH, width)
-            for channel in range(3):
-                out[row, column, channel] = _scaled(lab[channel, y, x], channel)
-            if known:
-                out[row, column, _MASK] = 1 if mask[y, x] else -1
-    return out
-
-
-def network_input(lab: Planes, mask: Mask, box: Box, *, known: bool) -> Map:
-    """Stretch a box to the network's size: scaled Lab, and the mask as ±1, or 0 if not `known`."""
-    return _resample(lab, mask, known, *corner_and_size(box))
-
-
-@kernel
-def _patches(source: Map, stride: int) -> Map:
-    """Lay out each 3x3 neighbourhood as a row, so that a convolution is one matrix product."""
-    height, width, depth = source.shape
-    rows, columns = height // stride, width // stride
-    out = np.zeros((rows, columns, 9 * depth), np.float32)
-    flat, target = source.ravel(), out.ravel()
-    for row in range(rows):
-        for dy in range(3):
-            y = row * stride + dy - 1
-            if not 0 <= y < height:
-                continue
-            for column in range(columns):
-                x = column * stride - 1
-                first, last = max(x, 0), min(x + 3, width)
-                neighbour = 3 * dy + first - x
-                # With unsigned indices numba tests none for being negative, and copies in bulk.
-                read = np.uint64((y * width + first) * depth)
-                write = np.uint64(((row * columns + column) * 9 + neighbour) * depth)
-                for i in range(np.uint64((last - first) * depth)):
-                    target[write + np.uint64(i)] = flat[read + np.uint64(i)]
-    return out
-
-
-def _dense(name: str, source: Map) -> Map:
-    weights = _weights()
-    out: Map = np.dot(source.reshape(-1, source.shape[-1]), weights[name])
-    rectify(out, weights[f"{name}_bias"], 0.0)
-    return out.reshape(*source.shape[:-1], -1)
-
-
-def _convolve(name: str, source: Map, stride: int = 1) -> Map:
-    return _dense(name, _patches(source, stride))
-
-
-def _doubled(source: Map) -> Map:
-    return source.repeat(2, axis=1).repeat(2, axis=0)
-
-
-def encode(picture: Map) -> Encoding:
-    """Run the network as far as its verdict on whether the picture shows a person."""
-    weights = _weights()
-    fine = _convolve("down1", picture, 2)
-    middle = _convolve("down2", fine, 2)
-    coarse = _convolve("mix", _convolve("down3", middle, 2))
-    whole = _dense("whole", _convolve("down4", coarse, 2).ravel())
-    person = (whole @ weights["person"] + weights["person_bias"])[0] > 0
-    return Encoding(bool(person), fine, middle, coarse + _dense("context", whole))
-
-
-@kernel
-def _classify(
-    rules: Map, lab: Planes, top: int, left: int, height: int, width: int
-) -> NDArray[np.uint8]:
-    classes = np.zeros(lab.shape[1:], np.uint8)
-    colour = np.empty(3, np.float32)
+def network_input(lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]) -> Planes:
+    """Return the channels of a picture, padded below and to the right."""
+    height, width = steep.shape
+    padded = TILE * math.ceil(height / TILE), TILE * math.ceil(width / TILE)
+    out = np.zeros((CHANNELS, *padded), np.float32)
+    border_l, border_a, border_b = border[0], border[1], border[2]
     for y in range(height):
-        row = rules[nearest_source(y, height, _RULES_HEIGHT)]
+        light, a, b = lab[0, y], lab[1, y], lab[2, y]
         for x in range(width):
-            rule = row[nearest_source(x, width, _RULES_WIDTH)]
-            for channel in range(3):
-                colour[channel] = _scaled(lab[channel, top + y, left + x], channel)
-            best = -np.inf
-            for kind in range(_CLASSES):
-                score = rule[_RULE * kind + _BIAS]
-                for channel in range(3):
-                    score += rule[_RULE * kind + channel] * colour[channel]
-                if score > best:
-                    best = score
-                    classes[top + y, left + x] = kind
-    return classes
+            out[_L, y, x] = (light[x] - np.float32(_MIDDLE_L)) * np.float32(1 / _SCALE_L)
+        for x in range(width):
+            out[_A, y, x] = a[x] * np.float32(1 / _SCALE_AB)
+        for x in range(width):
+            out[_B, y, x] = b[x] * np.float32(1 / _SCALE_AB)
+        for x in range(width):
+            apart = (light[x] - border_l) ** 2 + (a[x] - border_a) ** 2 + (b[x] - border_b) ** 2
+            out[_OFF_BORDER, y, x] = _eased(np.sqrt(apart))
+        for x in range(width):
+            out[_LIGHTER, y, x] = _eased(light[x] - border_l)
+        for x in range(width):
+            out[_STEEP, y, x] = _eased(np.float32(2) * steep[y, x])
+        for x in range(width):
+            if visible[y, x]:
+                out[_OPAQUE, y, x] = 1
+            else:
+                out[:, y, x] = 0
+                out[_OPAQUE, y, x] = -1
+    return out
 
 
-def decode(encoding: Encoding, lab: Planes, box: Box) -> NDArray[np.uint8]:
-    """Give each pixel its class; outside the box that is `BACKDROP`.
+@kernel
+def _apply_rules(rules: Planes, picture: Planes, height: int, width: int) -> Planes:
+    """A cell's rule is a weight for each channel, and then a bias for each of its pixels."""
+    odds = np.empty((height, picture.shape[2]), np.float32)
+    weights = np.empty((CHANNELS, picture.shape[2]), np.float32)
+    for y in range(height):
+        row, cells = odds[y], rules[:, y // CELL]
+        if y % CELL == 0:
+            for channel in range(CHANNELS):
+                for x in range(len(row)):
+                    weights[channel, x] = cells[channel, x // CELL]
+        for x in range(len(row)):
+            row[x] = cells[CHANNELS + y % CELL * CELL + x % CELL, x // CELL]
+        for channel in range(CHANNELS):
+            for x in range(len(row)):
+                row[x] += weights[channel, x] * picture[channel, y, x]
+    return odds[:, :width].copy()
 
-    The network predicts a linear rule over colour for each coarse cell, so edges stay sharp.
-    """
-    weights = _weights()
-    middle = _convolve("up2", _doubled(_convolve("up3", encoding.coarse)) + encoding.middle)
-    fine = _convolve("up1", _doubled(_dense("narrow", middle)) + encoding.fine)
-    rules = fine.reshape(-1, fine.shape[-1]) @ weights["rules"] + weights["rules_bias"]
-    rules = rules.reshape(_RULES_HEIGHT, _RULES_WIDTH, -1)
-    return _classify(rules, lab, *corner_and_size(box))
+
+def see(lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]) -> Seen:
+    """Run the network."""
+    picture = network_input(lab, steep, visible, border)
+    rules, person = run_network(__package__, FILE, picture)
+    return Seen(_apply_rules(rules, picture, *steep.shape), bool(person[0] > 0))

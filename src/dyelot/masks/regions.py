@@ -10,10 +10,6 @@ from dyelot.numeric.compiled import inner, kernel
 Mask = NDArray[np.bool_]
 Regions = NDArray[np.int32]
 Planes = NDArray[np.float32]
-Box = tuple[slice, slice]
-
-SIDES = (0, 1, 2, 3)
-TOP, BOTTOM, LEFT, RIGHT = SIDES
 
 # A change across two pixels is halved, and one of colour halved again. These are the squares.
 _LIGHT_WEIGHT, _COLOUR_WEIGHT = 0.25, 0.0625
@@ -27,27 +23,6 @@ class _Runs(NamedTuple):
     stops: Regions
     parents: Regions
     """An earlier run of the same region. The first run of a region is its own parent."""
-
-
-@inner
-def place_by_side(side: int, along: int, depth: int, height: int, width: int) -> tuple[int, int]:
-    """Return (y, x) of the pixel that is `along` a side of a picture and `depth` in from it."""
-    if side == TOP:
-        return depth, along
-    if side == BOTTOM:
-        return height - 1 - depth, along
-    if side == LEFT:
-        return along, depth
-    return along, width - 1 - depth
-
-
-@inner
-def squared_difference(lab: Planes, y: int, x: int, other_y: int, other_x: int) -> float:
-    """Return the squared Lab distance between two pixels."""
-    total = 0.0
-    for channel in range(3):
-        total += (lab[channel, y, x] - lab[channel, other_y, other_x]) ** 2
-    return total
 
 
 @kernel
@@ -72,43 +47,6 @@ def grow(mask: Mask) -> Mask:
             level = mask[y, max(x - 1, 0)] | mask[y, min(x + 1, width - 1)]
             grown[y, x] = mask[y, x] | upright | level
     return grown
-
-
-# Within kernels these four are several times faster than NumPy's operators, and compile sooner.
-@inner
-def invert(mask: Mask) -> Mask:
-    """Invert a mask in place."""
-    flat = mask.ravel()
-    for i in range(len(flat)):
-        flat[i] = not flat[i]
-    return mask
-
-
-@inner
-def keep_within(mask: Mask, other: Mask) -> Mask:
-    """Clear, in place, what lies outside the other mask."""
-    flat, allowed = mask.ravel(), other.ravel()
-    for i in range(len(flat)):
-        flat[i] &= allowed[i]
-    return mask
-
-
-@inner
-def include(mask: Mask, other: Mask) -> None:
-    """Add, in place, what lies in the other mask. That one may have no pixels at all."""
-    flat, added = mask.ravel(), other.ravel()
-    for i in range(len(added)):
-        flat[i] |= added[i]
-
-
-@inner
-def area(mask: Mask) -> int:
-    """Count a mask's pixels."""
-    flat = mask.ravel()
-    count = 0
-    for i in range(len(flat)):
-        count += flat[i]
-    return count
 
 
 def shrink(mask: Mask) -> Mask:
@@ -196,64 +134,12 @@ def select(labels: Regions, chosen: Mask) -> Mask:
     return mask
 
 
-@inner
-def reached_from_border(mask: Mask) -> Mask:
-    """Return the regions that touch the picture's edge."""
+def without_specks(mask: Mask, share: float) -> Mask:
+    """Drop the regions under `share` of the largest."""
     labels, areas = label_regions(mask)
-    chosen = np.zeros(len(areas), np.bool_)
-    for y in range(labels.shape[0]):
-        chosen[labels[y, 0]] = chosen[labels[y, -1]] = True
-    for x in range(labels.shape[1]):
-        chosen[labels[0, x]] = chosen[labels[-1, x]] = True
-    chosen[0] = False
-    return select(labels, chosen)
-
-
-def without_specks(mask: Mask, share: float) -> tuple[Mask, int]:
-    """Drop the regions under `share` of the largest. Returns the rest, and how many they are."""
-    labels, areas = label_regions(mask)
-    regions = len(areas) - 1
-    if regions <= 1:
-        return mask, regions
-    kept = areas > share * areas.max()
-    return select(labels, kept), int(np.count_nonzero(kept))
-
-
-@kernel
-def _extent(mask: Mask) -> tuple[int, int, int, int]:
-    top, left = mask.shape
-    bottom = right = 0
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
-            if mask[y, x]:
-                top, bottom = min(top, y), y + 1
-                left, right = min(left, x), max(right, x + 1)
-    return top, bottom, left, right
-
-
-def bounds(mask: Mask, margin: int = 0) -> Box:
-    """Return the box round a mask that is not empty, with a margin where the picture has room."""
-    top, bottom, left, right = _extent(mask)
-    height, width = mask.shape
-    return (
-        slice(max(top - margin, 0), min(bottom + margin, height)),
-        slice(max(left - margin, 0), min(right + margin, width)),
-    )
-
-
-def inset(box: Box, pixels: int) -> Box:
-    """Move each side of a box inwards."""
-    rows, columns = box
-    return (
-        slice(rows.start + pixels, rows.stop - pixels),
-        slice(columns.start + pixels, columns.stop - pixels),
-    )
-
-
-def corner_and_size(box: Box) -> tuple[int, int, int, int]:
-    """Return a box's top, left, height and width."""
-    rows, columns = box
-    return rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start
+    if len(areas) <= 2:  # the outside, and at most one region
+        return mask
+    return select(labels, areas > share * areas.max())
 
 
 @kernel

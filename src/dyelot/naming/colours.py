@@ -1,14 +1,16 @@
-"""Name photos' colours from what was measured. Every name of a photo's colour comes from here."""
+"""Name photos' colours, given each photo's family."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dyelot.naming.model import Weights, judge, prepare
-from dyelot.naming.textbook import Indices, shades_and_names
+from dyelot.naming.textbook import Indices, family_distances, shades_and_names
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.numeric.clustering import Floats
+from dyelot.numeric.compiled import kernel
+
+_SOFTNESS = 8.0  # the distance from a family that weighs as much as a share e times smaller
 
 
 class Names(NamedTuple):
@@ -18,16 +20,29 @@ class Names(NamedTuple):
     shades: list[str]
     names: list[str]
     main: Indices
-    """By photo: the row of the colour that names it."""
-    votes: Floats
-    """By photo: the probability of each of `FAMILIES`."""
+    """By photo: the row of the colour that has its family."""
 
 
-def name_colours(
-    weights: Weights, lab: Floats, evidence: NDArray[np.float16], starts: Indices
-) -> Names:
-    """Photo p has the rows `starts[p]:starts[p + 1]`, by falling share."""
-    verdict = judge(weights, prepare(evidence), starts)
-    shades, names = shades_and_names(lab, verdict.families)
-    families = [FAMILIES[family] for family in verdict.families.tolist()]
-    return Names(families, shades, names, verdict.main, verdict.votes)
+@kernel
+def _best_fitting(distances: Floats, shares: Floats, starts: Indices, families: Indices) -> Indices:
+    main = np.empty(len(families), np.intp)
+    for photo, family in enumerate(families):
+        best = -np.inf
+        for row in range(starts[photo], starts[photo + 1]):
+            fit = math.log(shares[row]) - distances[row, family] / _SOFTNESS
+            if fit > best:
+                best, main[photo] = fit, row
+    return main
+
+
+def name_colours(lab: Floats, shares: Floats, starts: Indices, families: Indices) -> Names:
+    """Give each photo's family to its colour that fits best. The textbook names the others.
+
+    Photo p has the rows `starts[p]:starts[p + 1]`.
+    """
+    distances = family_distances(lab)
+    main = _best_fitting(distances, shares, starts, families)
+    own = distances.argmin(axis=1)
+    own[main] = families
+    shades, names = shades_and_names(lab, own, photographed=True)
+    return Names([FAMILIES[family] for family in own.tolist()], shades, names, main)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import hex_to_lab
-from dyelot.naming.vocabulary import FAMILIES, SHADES
+from dyelot.naming.vocabulary import FAMILIES, PLAIN_SHADED, SHADES
 from dyelot.naming.words import family_of_label, shade_in
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import kernel
@@ -24,6 +24,8 @@ Indices = NDArray[np.intp]
 
 _SQUEEZE = 0.045  # DIN99's
 _LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 0.8, 1.6  # a name hangs more on a tint than on the light
+_SHADE_NAMES = (*(shade.name for shade in SHADES), *FAMILIES)
+_IS_PLAIN_SHADED = np.isin(FAMILIES, PLAIN_SHADED)
 _UNFIT = re.compile(
     "shit|poo|puke|vomit|barf|snot|booger|piss|diarr|bile|ugly|nasty|gross|sick|icky"
 )
@@ -128,22 +130,31 @@ def survey() -> list[SurveyName]:
 
 @cache
 def _names() -> Atlas:
-    """Return the survey by shade. A name that mentions no shade may serve any of its family."""
+    """Return the survey by `_SHADE_NAMES`. A name that mentions no shade serves its family."""
+    groups = [
+        *((shade.family, shade) for shade in SHADES),
+        *((family, None) for family in FAMILIES),
+    ]
     entries = []
     for number, (name, code, family) in enumerate(survey()):
         mentioned = shade_in(name)
         entries += [
             (group, number, code)
-            for group, shade in enumerate(SHADES)
-            if shade.family == family and mentioned in (None, shade)
+            for group, (its_family, shade) in enumerate(groups)
+            if its_family == family and mentioned in (None, shade)
         ]
-    return _atlas(entries, len(SHADES))
+    return _atlas(entries, len(groups))
+
+
+def family_distances(lab: Floats) -> Floats:
+    """Return each colour's distance from the nearest example of each family."""
+    atlas = examples()
+    return nearest_by_group(compress(lab), atlas.points, atlas.starts)
 
 
 def textbook_families(lab: Floats) -> Indices:
     """Return the family of each colour's nearest example: for colours that no camera has bent."""
-    atlas = examples()
-    families: Indices = nearest_by_group(compress(lab), atlas.points, atlas.starts).argmin(axis=1)
+    families: Indices = family_distances(lab).argmin(axis=1)
     return families
 
 
@@ -155,11 +166,18 @@ def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
     return shades, _nearest(colours, shades, *_names())
 
 
-def shades_and_names(lab: Floats, families: Indices) -> tuple[list[str], list[str]]:
-    """Choose each colour's shade within its family, and its name within that shade."""
+def shades_and_names(
+    lab: Floats, families: Indices, *, photographed: bool = False
+) -> tuple[list[str], list[str]]:
+    """Choose each colour's shade within its family, and its name within that shade.
+
+    Where a photo cannot tell a family's shades apart, the shade is the family's own name.
+    """
     colours, names = compress(lab), survey()
     shades = _nearest(colours, families, *examples())
+    if photographed:
+        shades = np.where(_IS_PLAIN_SHADED[families], len(SHADES) + families, shades)
     return (
-        [SHADES[shade].name for shade in shades.tolist()],
+        [_SHADE_NAMES[shade] for shade in shades.tolist()],
         [names[name].name for name in _nearest(colours, shades, *_names()).tolist()],
     )

@@ -1,15 +1,16 @@
 """`dyes`, the default method: one colour for each dye, however it is lit.
 
 The product is over-clustered, the light and shade of each dye are merged, and blends at the
-borders between dyes are given to the nearer one. Thresholds are in Lab units, and were tuned by
-eye and against retailers' labels on flat shots from H&M and Myntra.
+borders between dyes are given to the nearer one, as shine is to the dye under it.
+Thresholds are in Lab units, and were tuned by eye and against retailers' labels on flat shots from
+H&M and Myntra.
 """
 
 import math
 
 import numpy as np
 
-from dyelot.images.sample import Sample
+from dyelot.images.sample import Sample, rippled
 from dyelot.masks.find import Product
 from dyelot.masks.regions import Mask
 from dyelot.numeric.clustering import Floats, Labels, k_means, squared_distance
@@ -17,6 +18,7 @@ from dyelot.numeric.compiled import inner, kernel
 from dyelot.palettes.merge import NO_DYE, merge_clusters
 from dyelot.palettes.segments import Segments, ranked
 from dyelot.palettes.tally import tally_colours
+from dyelot.palettes.veils import LEVELS, dyes_under_veils
 
 _CLUSTERS, _ROUNDS = 10, 6  # of the K-means that comes before merging
 _IGNORED_BITS = 3  # colours that differ only in this many low bits are clustered as one
@@ -24,17 +26,16 @@ _MOST = 8  # colours that `auto` may report
 _RIM = 8.0  # a pixel on the outline counts only if it is this near to a colour of the core
 _SHADOW, _GLARE = 0.35, 0.85  # the quantiles of lightness between which a dye is well lit
 _LIFT = 1.5  # how far that may move it from its mean: beyond, the dark part is pattern, not shadow
-_LEVELS = 101  # whole lightnesses, from 0 to 100
 
 
 @inner
 def _by_lightness(lab: Floats, counts: Floats, labels: Labels, k: int) -> tuple[Floats, Floats]:
     """Return the area, and the sums of L, a and b, at each whole lightness of each dye."""
-    areas = np.zeros((k, _LEVELS))
-    sums = np.zeros((k, _LEVELS, 3))
+    areas = np.zeros((k, LEVELS))
+    sums = np.zeros((k, LEVELS, 3))
     for i in range(len(lab)):
         if labels[i] != NO_DYE:
-            level = min(max(int(lab[i, 0]), 0), _LEVELS - 1)
+            level = min(max(int(lab[i, 0]), 0), LEVELS - 1)
             areas[labels[i], level] += counts[i]
             for channel in range(3):
                 sums[labels[i], level, channel] += counts[i] * lab[i, channel]
@@ -42,9 +43,9 @@ def _by_lightness(lab: Floats, counts: Floats, labels: Labels, k: int) -> tuple[
 
 
 @inner
-def _lit_colours(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
+def _lit_colours(areas: Floats, sums: Floats) -> Floats:
     """Return each dye's mean over the well-lit part of its pixels, kept near its whole mean."""
-    areas, sums = _by_lightness(lab, counts, labels, k)
+    k = len(areas)
     colours, means = np.zeros((k, 3)), np.zeros((k, 3))
     for dye in range(k):
         total = 0.0
@@ -52,7 +53,7 @@ def _lit_colours(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
             total += area
         low, high = _SHADOW * total, _GLARE * total
         darker = 0.0
-        for level in range(_LEVELS):
+        for level in range(LEVELS):
             area = areas[dye, level]
             if area == 0:
                 continue
@@ -101,7 +102,7 @@ def _nearest_dye(lab: Floats, i: int, colours: Floats, dye_of_cluster: Labels) -
 
 @kernel
 def _find_dyes(
-    lab: Floats, rows: Labels, core: Mask, counts: Floats, most: int
+    lab: Floats, rows: Labels, core: Mask, edges: Mask, counts: Floats, most: int
 ) -> tuple[Floats, Floats, Labels]:
     """Return the dyes' colours and areas, and the dye of each tallied colour."""
     in_core = _count_within(core, rows, len(lab))
@@ -111,7 +112,10 @@ def _find_dyes(
     labels = np.empty(len(lab), np.int32)
     for i in range(len(lab)):
         labels[i] = dye_of_cluster[clusters[i]]
-    colours = _lit_colours(lab, in_core, labels, k)
+    by_lightness, sums = _by_lightness(lab, in_core, labels, k)
+    colours = _lit_colours(by_lightness, sums)
+    on_edges, _ = _by_lightness(lab, _count_within(edges, rows, len(lab)), labels, k)
+    under = dyes_under_veils(colours, by_lightness, on_edges)
 
     areas = np.zeros(k)
     for i in range(len(lab)):
@@ -120,6 +124,7 @@ def _find_dyes(
             continue
         if labels[i] == NO_DYE:
             labels[i] = _nearest_dye(lab, i, colours, dye_of_cluster)
+        labels[i] = under[labels[i]]
         areas[labels[i]] += counts[i]
     return colours, areas, labels
 
@@ -128,5 +133,6 @@ def dyes(sample: Sample, product: Product, colours: int | None) -> Segments:
     """Find the product's dyes: as many as it has, or at most `colours`."""
     tally = tally_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
     most = colours or _MOST
-    lab, areas, labels = _find_dyes(tally.lab, tally.rows, product.core, tally.counts, most)
+    edges = rippled(sample) & product.core
+    lab, areas, labels = _find_dyes(tally.lab, tally.rows, product.core, edges, tally.counts, most)
     return ranked(lab, areas, labels, tally.rows)

@@ -7,22 +7,25 @@ from itertools import accumulate, chain
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_hex
-from dyelot.images.sample import Photo, Sample, sample_photo
+from dyelot.images.sample import DECODED_SIDE, Photo, Sample, rippled, sample_photo
 from dyelot.masks.find import Product, find_product
 from dyelot.naming.colours import name_colours
-from dyelot.naming.model import shipped
+from dyelot.naming.shop import as_confidence, votes_of
 from dyelot.numeric.clustering import Floats
 from dyelot.palettes.dyes import dyes
-from dyelot.palettes.evidence import gather_evidence
+from dyelot.palettes.look import Look, look_at
 from dyelot.palettes.mahalanobis import mahalanobis
 from dyelot.palettes.segments import Segments, is_multicolour
+from dyelot.palettes.window import window_on
 from dyelot.palettes.wsm import wsm
 from dyelot.settings import Method, PaletteSettings
 
 _LAB_DECIMALS = 2
+# Where brightness jumps at this share of the product, its pattern is too fine for the
+# usual decoding, which would mix its colours. It is then decoded again, larger.
+_FINE_SHARE = 0.5
 
 METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {
     "dyes": dyes,
@@ -53,6 +56,9 @@ class Palette:
     multicolour: bool
     colours: tuple[Colour, ...]
     flags: tuple[str, ...]
+    confidence: float
+    """The chance that a retailer which dyelot has never seen files it under `family`."""
+    pattern: str
 
 
 class Measurement(NamedTuple):
@@ -61,7 +67,7 @@ class Measurement(NamedTuple):
     codes: list[str]
     lab: Floats
     shares: list[float]
-    evidence: NDArray[np.float16]
+    look: Look
     multicolour: bool
     flags: tuple[str, ...]
 
@@ -72,7 +78,6 @@ class Analysis(NamedTuple):
     sample: Sample
     product: Product
     segments: Segments
-    evidence: NDArray[np.float16]
     palette: Palette
 
 
@@ -111,9 +116,8 @@ def _settings(method: str, colours: int | str, keep_background: bool) -> Palette
 def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
     """Decode, find the product, cluster and name."""
     sample, product, segments = _segment(photo, settings)
-    measurement = _measurement(sample, product, segments)
-    (palette,) = name_palettes([measurement])
-    return Analysis(sample, product, segments, measurement.evidence, palette)
+    (palette,) = name_palettes([_measurement(sample, product, segments)])
+    return Analysis(sample, product, segments, palette)
 
 
 def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
@@ -124,8 +128,16 @@ def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
 def _segment(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
     sample = sample_photo(photo)
     product = find_product(sample, keep_background=settings.keep_background)
+    half = sample.full_side // 2  # JPEG stores colour at half the size, so more would not help
+    if half >= 2 * DECODED_SIDE and _is_finely_patterned(sample, product):
+        sample = sample._replace(sharp=sample_photo(photo, decoded=half).sharp)
     count = None if settings.colours == "auto" else settings.colours
     return sample, product, METHODS[settings.method](sample, product, count)
+
+
+def _is_finely_patterned(sample: Sample, product: Product) -> bool:
+    edges = rippled(sample) & product.core
+    return bool(np.count_nonzero(edges) > _FINE_SHARE * np.count_nonzero(product.core))
 
 
 def _measurement(sample: Sample, product: Product, segments: Segments) -> Measurement:
@@ -133,31 +145,37 @@ def _measurement(sample: Sample, product: Product, segments: Segments) -> Measur
         codes=lab_to_hex(segments.lab),
         lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
         shares=segments.shares.tolist(),
-        evidence=gather_evidence(sample, product, segments),
+        look=look_at(window_on(sample, product), segments),
         multicolour=is_multicolour(segments),
         flags=(*product.flags, "bad_profile") if sample.bad_profile else product.flags,
     )
 
 
 def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
-    """Name photos with the shipped model. Many at once cost little more than one."""
+    """Name photos by what they show alone. Many at once cost little more than one."""
     if not measurements:
         return []
     starts = [0, *accumulate(len(measurement.codes) for measurement in measurements)]
     lab = np.concatenate([measurement.lab for measurement in measurements])
-    evidence = np.concatenate([measurement.evidence for measurement in measurements])
-    names = name_colours(shipped(), lab, evidence, np.array(starts))
+    shares = [share for measurement in measurements for share in measurement.shares]
+    votes = votes_of(np.array([measurement.look.evidence for measurement in measurements]))
+    names = name_colours(lab, np.array(shares), np.array(starts), votes.argmax(axis=1))
     codes = chain.from_iterable(measurement.codes for measurement in measurements)
-    shares = chain.from_iterable(measurement.shares for measurement in measurements)
     labs = map(tuple, lab.tolist())
     colours = tuple(map(Colour, codes, labs, shares, names.families, names.shades, names.names))
+    confidences = as_confidence(votes.max(axis=1)).tolist()
     palettes = []
     for photo, measurement in enumerate(measurements):
         main = colours[names.main[photo]]
-        own = colours[starts[photo] : starts[photo + 1]]
-        palettes.append(
-            Palette(
-                main.family, main.shade, main.hex, measurement.multicolour, own, measurement.flags
-            )
+        palette = Palette(
+            family=main.family,
+            shade=main.shade,
+            hex=main.hex,
+            multicolour=measurement.multicolour,
+            colours=colours[starts[photo] : starts[photo + 1]],
+            flags=measurement.flags,
+            confidence=confidences[photo],
+            pattern=measurement.look.pattern,
         )
+        palettes.append(palette)
     return palettes

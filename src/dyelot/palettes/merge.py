@@ -156,7 +156,7 @@ def merge_clusters(lab: Floats, counts: Floats, labels: Labels, k: int, most: in
     left = 0
     total = 0.0
     for c in range(k):
-        dyes[c] = c
+        dyes[c] = c if sums[c, _AREA] > 0 else NO_DYE
         total += sums[c, _AREA]
         if sums[c, _AREA] > 0:
             left += 1

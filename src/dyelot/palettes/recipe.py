@@ -6,7 +6,8 @@ import xxhash
 
 from dyelot.settings import PaletteSettings
 
-ALGORITHM = 2  # raise this with any change to the code that alters a measurement
+ALGORITHM = 3  # raise this with any change to the code that alters a measurement
+_NETWORKS = (("dyelot.masks", "mask.onnx"), ("dyelot.palettes", "family.onnx"))
 
 
 def recipe(settings: PaletteSettings) -> str:
@@ -15,5 +16,6 @@ def recipe(settings: PaletteSettings) -> str:
     What only names colours is no part of it: that is `naming_version`.
     """
     digest = xxhash.xxh3_64(f"{ALGORITHM} {settings.model_dump_json()}".encode())
-    digest.update(files("dyelot.masks").joinpath("person.npz").read_bytes())
+    for package, network in _NETWORKS:
+        digest.update(files(package).joinpath(network).read_bytes())
     return digest.hexdigest()

@@ -24,7 +24,7 @@ INKS = {
     "blue": "#2f5ea8",
     "purple": "#8757a8",
 }
-SHADE_INKS = {shade.name: shade.examples[-1] for shade in SHADES}
+SHADE_INKS = {shade.name: shade.examples[-1] for shade in SHADES} | INKS
 
 
 def share_series(rows: pl.DataFrame, trends: Trends) -> dict[str, Any]:

@@ -50,6 +50,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **_all(_TEXT, "colour_source image"),
         **_all(_DAY, "first_seen last_seen"),
         **DETAILS,  # some stand above too, which only gives them their place
+        **_all(_TEXT, "photo_family pattern"),
+        "confidence": _REAL,
     },
     "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
     "palettes": {

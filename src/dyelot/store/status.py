@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.store import format1
+from dyelot.store.certainty import certainty_of
 from dyelot.store.damage import Damage, describe_damage, find_damage, not_a_store, open_manifest
 from dyelot.store.intent import read_intent
 from dyelot.store.layout import Layout
@@ -83,6 +84,7 @@ def _contents(store: Store) -> dict[str, Any]:
     return {
         "tables": {name: store[name].select(pl.len()).collect().item() for name in store.tables},
         "families": _counts(store.items, pl.col("family").fill_null("unassigned")),
+        "certainty": certainty_of(store.items),
         "failures": _counts(store.images, pl.col("reason")),
         "flags": _counts(store.images, pl.col("flags").explode()),
         "feeds": feeds.sort("kind", "name").to_dicts(),

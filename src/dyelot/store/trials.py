@@ -1,4 +1,7 @@
-"""The log of calibrations' trials. It stands here since the migration writes it too."""
+"""Disagreements that cannot be worked out again, until the photos are measured once more.
+
+The log stands here since the migration writes it, as a repair does.
+"""
 
 import polars as pl
 
@@ -13,24 +16,17 @@ TRIALS = Log(
     {
         "run": pl.Int32(),
         **dict.fromkeys(TRIED, pl.String()),
-        # All null where the photo and the label agreed.
         **dict.fromkeys(("label_family", "family", "hex"), pl.String()),
         "label_probability": pl.Float64(),
     },
 )
-"""Each labelled item of a calibration, as judged by a model that had not seen its label."""
 
 
-def rebuild_trial(changes: Transaction, calibration: Run) -> None:
-    """Stage the trial that gives the published `disagreements`, if the tables are there."""
-    tables = ("items", "palettes", "disagreements")
+def rebuild_trial(changes: Transaction, run: Run) -> None:
+    """Stage the published `disagreements`, which hold while `run` counts, if they are there."""
+    tables = ("palettes", "disagreements")
     if not all(changes.files(changes.layout.root / table) for table in tables):
         return
-    labelled = changes.read("items").filter(colour_source="photo").drop_nulls("label")
     firsts = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
-    rows = (
-        labelled.select("item_id", "label", run=calibration.number)
-        .join(firsts, on="item_id")
-        .join(changes.read("disagreements"), on=["item_id", "label"], how="left")
-    )
+    rows = changes.read("disagreements").join(firsts, on="item_id").with_columns(run=run.number)
     TRIALS.replace(changes, rows)

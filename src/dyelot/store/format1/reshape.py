@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     runs = [_reshaped_run(old, run) for run in old.runs]
     _adopt_files(old, changes)
     _photos(old, changes)
-    _move_weights(old, changes)
+    _remove_weights(old, changes)
     _calibrated_names(old, changes, runs)
     calibrations = old.loads("calibrate")
     if calibrations and not is_reset(calibrations[-1]):
@@ -113,15 +112,11 @@ def _past_names(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
     )
 
 
-def _move_weights(old: OldStore, changes: Transaction) -> None:
-    """Name each calibration's model by the model that it adjusts."""
+def _remove_weights(old: OldStore, changes: Transaction) -> None:
+    """Calibrations adjusted a model that is gone. The names that they gave stay."""
     for run in old.runs:
-        weights = old.weights(run)
-        if run.kind == "calibrate" and weights.exists():
-            if not is_reset(run):
-                target = weights.with_stem(f"{run.number}-{NAMING_VERSION}")
-                shutil.copyfile(weights, changes.stage(target))
-            _remove(changes, weights)
+        if run.kind == "calibrate" and old.weights(run).exists():
+            _remove(changes, old.weights(run))
 
 
 def _calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
