@@ -1,156 +1,196 @@
-"""Family against the retailer's label, on styles that the model was not fitted to."""
+"""Family against the retailer's label, by a network that was fitted without that retailer.
 
+It fits the family network ten times, with the code that builds the shipped one, so it needs the
+`train` extra and a quarter of an hour.
+"""
+
+import multiprocessing
+import zlib
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import fast_colorthief
 import numpy as np
-import polars as pl
+import torch
 from numpy.typing import NDArray
-from PIL import Image
-from pylette import extract_colors
-from sklearn.cluster import KMeans
+from PIL import Image, ImageOps
+from sklearn.metrics import confusion_matrix
 from sklearn.neighbors import KNeighborsClassifier
 
+from benchmarks import labels, peers
 from benchmarks.measuring import show
+from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.items.calibration import adjust
+from dyelot.images.sample import Photo
+from dyelot.naming.shop import votes_of
 from dyelot.naming.textbook import compress
-from dyelot.naming.vocabulary import FAMILIES
-from training.families import Corpus, read_corpus, train
+from dyelot.naming.vocabulary import FAMILIES, PATTERNS
+from dyelot.palettes.extract import analyse
+from dyelot.palettes.look import checked, pattern_of
+from dyelot.palettes.window import window_on
+from dyelot.settings import PaletteSettings
+from tests import cluttered
+from training import family, scenes, windows
+from training.sources import RETAILERS, SETS, Listed, listed_photos
 
 Numbers = NDArray[np.intp]
 
-FOLDS, SEED = 5, 2027  # not the folds on which the constants were chosen
-WHITE = FAMILIES.index("white")
-SHOPS = {"hm": ("hm", "shop"), "myntra": ("myntra", "myntra-extra")}
+OWN_SETS = ("hm", "myntra")
+SAME_RETAILERS = "the same retailers"  # the fold that leaves out only the styles of `OWN_SETS`
+_SUREST, _NEIGHBOURS = 0.6, 25
+_FOREIGN_SHARE, _FOREIGN = 0.1, 10.0  # a colour that is this far, in dE00, from all clean ones
+_OVERLAYS = cluttered.KINDS[:5]
+AS_IT_IS, SAVED_AGAIN, PADDED, CLUTTERED = range(4)
 
 
-def _predict(corpus: Corpus, chosen: NDArray[np.bool_]) -> Numbers:
-    return corpus.photos.families(train(corpus, chosen))
+class Form(NamedTuple):
+    """One form of a photo, measured as far as the family network."""
+
+    window: NDArray[np.float16]
+    lab: NDArray[np.float64]
+    shares: NDArray[np.float64]
 
 
-def _scores(found: Numbers, labels: Numbers) -> tuple[float, float]:
-    hits = np.count_nonzero((found == WHITE) & (labels == WHITE))
-    return float(np.mean(found == labels)), 2 * hits / int(
-        (found == WHITE).sum() + (labels == WHITE).sum()
-    )
+def _form(photo: Photo) -> Form:
+    sample, product, segments, _ = analyse(photo, PaletteSettings())
+    return Form(window_on(sample, product).astype(np.float16), segments.lab, segments.shares)
 
 
-def _peer_colours(path: str) -> list[tuple[float, ...]]:
-    """Each peer's main colour with its best trick: the centre only, less the border's colour."""
-    photo = Image.open(path).convert("RGB")
-    photo.thumbnail((128, 128))
-    pixels = np.asarray(photo)
-    border, (height, width) = np.median(pixels[[0, -1]].reshape(-1, 3), axis=0), pixels.shape[:2]
-    centre = pixels[height // 4 : -height // 4, width // 4 : -width // 4].reshape(-1, 3)
-    kept = centre[np.abs(centre - border).max(axis=1) > 8]
-    strip = (kept if len(kept) > 0.15 * len(centre) else centre)[None]
-    clusters = KMeans(3, n_init=1, random_state=0).fit(strip[0])
-    opaque = np.dstack([strip, np.full(strip.shape[:2], 255, np.uint8)])
+def forms_of(listed: Listed, number: int) -> list[Form]:
+    """The clutter is drawn by other code than that which taught the mask."""
+    photo = windows.opened(listed)
+    opaque = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
+    opaque = opaque.convert("RGB")
+    padded = ImageOps.pad(opaque, cluttered.SIZE, color=opaque.getpixel((0, 0)))
+    ink = tuple(np.random.default_rng(number).integers(0, 230, 3).tolist())
+    overlay = _OVERLAYS[number % len(_OVERLAYS)]
+    covered = overlay(padded.copy(), Image.new("RGBA", cluttered.SIZE), ink)
+    saved = [
+        windows.saved_again(photo, 0.75, 80),
+        *(scenes.as_jpeg(p, 90) for p in (padded, covered)),
+    ]
+    return [_form(form) for form in (listed.path, *saved)]
+
+
+_shared: dict = {}  # forked workers read the windows here, as they are gigabytes
+
+
+def _fit_fold(fold: str) -> family.Network:
+    torch.set_num_threads(1)
+    shown, photos = _shared["windows"], _shared["photos"]
+    if fold != SAME_RETAILERS:
+        own_sets = [name for name, (_, retailer) in SETS.items() if retailer == fold]
+        judges = family.fit_judges(shown, ~np.isin(shown.sources, own_sets))
+        return family.Network(judges, family.Pattern())
+    chosen = ~np.isin(shown.styles, [photo.style for photo in photos if _is_held_out(photo)])
+    return family.Network(family.fit_judges(shown, chosen), family.fit_pattern(shown, chosen))
+
+
+def _is_held_out(photo: Listed) -> bool:
+    """All of `myntra`, and half the styles of `hm`, whose studio has no other photos."""
+    return photo.set == "myntra" or (photo.set == "hm" and zlib.crc32(photo.style.encode()) % 2 > 0)
+
+
+@torch.no_grad()
+def evidence_of(
+    network: family.Network, forms: list[Form]
+) -> tuple[NDArray[np.float16], list[str]]:
+    """Return what `look_at` would, with this network."""
+    shown = torch.from_numpy(np.stack([form.window for form in forms])).float()
+    odds, features, patterns = (output.numpy() for output in network.eval()(shown))
+    chances = [checked(own, form.lab, form.shares) for own, form in zip(odds, forms, strict=True)]
+    found = [pattern_of(own, form.shares) for own, form in zip(patterns, forms, strict=True)]
+    return np.hstack([chances, features]).astype(np.float16), found
+
+
+def _truth(photos: list[Listed]) -> Numbers:
+    return np.array([FAMILIES.index(photo.family) for photo in photos])
+
+
+def _has_foreign_colour(clean: Form, covered: Form) -> bool:
+    large = covered.lab[covered.shares > _FOREIGN_SHARE]
+    return any(ciede2000(clean.lab, colour).min() > _FOREIGN for colour in large)
+
+
+def _photo_alone(
+    network: family.Network, photos: list[Listed], forms: list[list[Form]]
+) -> list[float]:
+    votes = [votes_of(evidence_of(network, list(own))[0]) for own in zip(*forms, strict=True)]
+    found = [own.argmax(axis=1) for own in votes]
+    right, confidence = found[AS_IT_IS] == _truth(photos), votes[AS_IT_IS].max(axis=1)
+    surest = np.argsort(-confidence)[: int(_SUREST * len(photos))]
     return [
-        fast_colorthief.get_palette(np.minimum(opaque, np.uint8([250, 250, 250, 255])), 5, 1)[
-            0
-        ],  # it skips white
-        extract_colors(strip, palette_size=3, resize=None).colors[0].rgb,
-        clusters.cluster_centers_[np.bincount(clusters.labels_).argmax()],
+        *(right.mean(), confidence.mean(), right[surest].mean(), confidence[surest].mean()),
+        np.mean(found[SAVED_AGAIN] != found[AS_IT_IS]),
+        np.mean(found[CLUTTERED] != found[PADDED]),
+        np.mean([_has_foreign_colour(own[PADDED], own[CLUTTERED]) for own in forms]),
     ]
 
 
-def _calibration(data: Path, corpus: Corpus, half: NDArray[np.bool_]) -> None:
-    """Start from a model that has seen no photo of H&M's, or none of the styles that are judged."""
-    shop, labels, rows = corpus.sets == "shop", corpus.photos.labels, []
-    sales = pl.read_csv(data / "shop/transactions.csv", infer_schema=False).select(
-        "article_id", month=pl.col("t_dat").str.head(7)
-    )
-    starts = {
-        "Myntra only": np.isin(corpus.sets, SHOPS["myntra"]),
-        "all but `shop`": ~shop & (half | (corpus.sets != "hm")),
-    }
-    for start, chosen in starts.items():
-        base = train(corpus, chosen)
-        row: list[object] = [start]
-        for weights in (base, adjust(base, corpus.photos.take(np.flatnonzero(shop & half)))):
-            judged = np.flatnonzero(shop & ~half)
-            found = corpus.photos.take(judged).families(weights)
-            items = pl.DataFrame(
-                {
-                    "article_id": [Path(p).stem for p in corpus.paths[judged]],
-                    "found": found,
-                    "label": labels[judged],
-                }
-            )
-            gaps = [
-                np.abs(
-                    np.bincount(own["found"], minlength=12)
-                    - np.bincount(own["label"], minlength=12)
-                ).sum()
-                / (2 * own.height)
-                for own in sales.join(items, on="article_id").partition_by("month")
-            ]
-            row += [float(np.mean(found == labels[judged])), float(np.mean(gaps))]
-        rows.append(row)
+def _best_peer(colours: NDArray[np.float64], truth: Numbers, held: NDArray[np.bool_]) -> float:
+    """Give each peer a nearest-neighbour namer that is fitted to the other retailers."""
+    scores = []
+    for own in colours.transpose(1, 0, 2):
+        points = compress(srgb_to_lab(own))
+        namer = KNeighborsClassifier(_NEIGHBOURS).fit(points[~held], truth[~held])
+        scores.append(namer.score(points[held], truth[held]))
+    return max(scores)
+
+
+def _with_mean(rows: dict[str, list[float]]) -> list[list[object]]:
+    rows = rows | {"mean": np.mean(list(rows.values()), axis=0).tolist()}
+    return [[name, *(f"{figure:.3f}" for figure in row)] for name, row in rows.items()]
+
+
+def _same_retailers(network: family.Network, photos: list[Listed], forms: list[list[Form]]) -> None:
+    rows = []
+    for name in OWN_SETS:
+        own = [n for n, photo in enumerate(photos) if photo.set == name and _is_held_out(photo)]
+        evidence, patterns = evidence_of(network, [forms[n][AS_IT_IS] for n in own])
+        right = votes_of(evidence).argmax(axis=1) == _truth([photos[n] for n in own])
+        rows.append((name, len(own), float(right.mean())))
+        if name == "hm":
+            truth = np.array([windows.PATTERN_OF.get(photos[n].pattern, "") for n in own])
+            found = np.array(patterns)
+            table = confusion_matrix(truth[truth != ""], found[truth != ""], labels=PATTERNS)
+    show(["Other styles of", "photos", "right"], rows)
     show(
-        [
-            "Model fitted on",
-            "right",
-            "total variation",
-            "right, calibrated",
-            "total variation, calibrated",
-        ],
-        rows,
+        ["H&M's pattern", *PATTERNS],
+        ([name, *row] for name, row in zip(PATTERNS, table, strict=True)),
     )
+
+
+def report(
+    networks: dict[str, family.Network],
+    photos: list[Listed],
+    forms: list[list[Form]],
+    colours: NDArray[np.float64],
+) -> None:
+    """Print the tables. `forms` and the peers' `colours` have a row for each of `photos`."""
+    alone, worded = {}, {}
+    for retailer in RETAILERS:
+        held = np.array([photo.retailer == retailer for photo in photos])
+        own, their_forms = ([rows[n] for n in np.flatnonzero(held)] for rows in (photos, forms))
+        peer = _best_peer(colours, _truth(photos), held)
+        alone[retailer] = [peer, *_photo_alone(networks[retailer], own, their_forms)]
+        evidence, _ = evidence_of(networks[retailer], [form[AS_IT_IS] for form in their_forms])
+        worded[retailer] = labels.with_words(evidence, _truth(own), [photo.colour for photo in own])
+    right = ["best peer", "dyelot", "its confidence", "surest 60%", "their confidence"]
+    changes = ["saved again: changed", "clutter: changed", "clutter: foreign colour"]
+    show(["Left out", *right, *changes], _with_mean(alone))
+    show(["Left out", *labels.COLUMNS], _with_mean(worded))
+    _same_retailers(networks[SAME_RETAILERS], photos, forms)
 
 
 def main(data: Path, scratch: Path) -> None:
-    """Refit for each fold, with the code that builds the shipped model."""
-    corpus = read_corpus(data)
-    labels, fold = (
-        corpus.photos.labels,
-        np.random.default_rng(SEED).integers(0, FOLDS, 10**6)[corpus.styles],
-    )
-    judged = {shop: np.flatnonzero((corpus.sets == shop) & ~corpus.relit) for shop in SHOPS}
-    trainings = [fold != n for n in range(FOLDS)] + [
-        ~np.isin(corpus.sets, own) for own in SHOPS.values()
-    ]
-    with ProcessPoolExecutor() as pool:
-        found = np.array(list(pool.map(partial(_predict, corpus), trainings)))
-        peers = {
-            shop: np.array(list(pool.map(_peer_colours, corpus.paths[rows].tolist(), chunksize=64)))
-            for shop, rows in judged.items()
-        }
-    results = {
-        "dyelot": [found[fold[rows], rows] for rows in judged.values()],
-        "dyelot, fitted on the other retailer only": [
-            found[FOLDS + n, rows] for n, rows in enumerate(judged.values())
-        ],
-    }
-    for n, peer in enumerate(("fast-colorthief", "Pylette", "a KMeans script")):
-        results[peer] = []
-        for shop, rows in judged.items():
-            colours, named = compress(srgb_to_lab(peers[shop][:, n])), np.empty(len(rows), np.intp)
-            for held in (fold[rows] == f for f in range(FOLDS)):  # a namer fitted to this very shop
-                named[held] = (
-                    KNeighborsClassifier(9, weights="distance")
-                    .fit(colours[~held], labels[rows][~held])
-                    .predict(colours[held])
-                )
-            results[peer].append(named)
-    show(
-        ["", "hm", "hm, white F1", "myntra", "myntra, white F1"],
-        (
-            [
-                name,
-                *(
-                    s
-                    for own, rows in zip(both, judged.values(), strict=True)
-                    for s in _scores(own, labels[rows])
-                ),
-            ]
-            for name, both in results.items()
-        ),
-    )
-    _calibration(
-        data, corpus, np.random.default_rng(SEED).integers(0, 2, 10**6)[corpus.styles] == 0
-    )
+    """Judge on every labelled photo but those of `shop`, whose levels were stretched."""
+    everything = listed_photos(data)
+    photos = [photo for photo in everything if photo.family and photo.set != "shop"]
+    _shared.update(windows=windows.gather(everything), photos=everything)
+    folds = [SAME_RETAILERS, *RETAILERS]
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        networks = dict(zip(folds, pool.map(_fit_fold, folds), strict=True))
+        forms = list(pool.map(forms_of, photos, range(len(photos)), chunksize=64))
+        paths = [str(photo.path) for photo in photos]
+        colours = np.array(list(pool.map(peers.main_colours, paths, chunksize=64)))
+    report(networks, photos, forms, colours)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 from pylette import extract_colors
 
+from benchmarks import peers
 from benchmarks.measuring import race, show
 from dyelot import extract_palette
 from tests.pictures import matrix_profile
@@ -24,6 +25,7 @@ RIVALS = {
     "dyelot": extract_palette,
     "decode": decode,
     "fast-colorthief": lambda path: fast_colorthief.get_palette(path, 6),
+    "KMeans script": lambda path: peers.by_k_means(peers.centre_strip(path)),
 }
 
 
@@ -70,7 +72,7 @@ def main(data: Path, scratch: Path) -> None:
                 *times.values(),
                 pylette,
                 ours / times["decode"],
-                ours / times["fast-colorthief"],
+                times["KMeans script"] / ours,
             )
         )
-    show(["Photos (ms each)", *RIVALS, "Pylette", "to decode", "to fast-colorthief"], rows)
+    show(["Photos (ms each)", *RIVALS, "Pylette", "to decode", "times as fast as the script"], rows)
