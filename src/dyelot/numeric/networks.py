@@ -1,11 +1,16 @@
 """Run the small networks that ship with dyelot."""
 
+import os
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
+
+# ONNX Runtime reports to its makers from the moment of its import, unless this is set by then.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 Singles = NDArray[np.float32]
 PICTURE = "picture"  # the name of every network's input
@@ -13,7 +18,6 @@ PICTURE = "picture"  # the name of every network's input
 
 @cache
 def _session(package: str, name: str) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # each worker has one core, and rows must not depend on it
     model = files(package).joinpath(name).read_bytes()

@@ -1,0 +1,16 @@
+import os
+import subprocess
+import sys
+
+
+def test_onnx_runtime_is_told_before_its_import_not_to_report_home(tmp_path):
+    """A stand-in for it says what it would have seen."""
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os\nprint(os.environ.get('ORT_DISABLE_TELEMETRY'))\nInferenceSession = object\n"
+    )
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    command = [sys.executable, "-c", "import dyelot.palettes.extract"]
+    done = subprocess.run(
+        command, env=env, cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stdout == "1\n"
