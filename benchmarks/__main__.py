@@ -18,7 +18,14 @@ GROUPS = {
         "sales_speed",
         "operations",
     ),
-    "accuracy": ("families", "masks", "garment_paper", "spectra_accuracy", "trends_accuracy"),
+    "accuracy": (
+        "families",
+        "masks",
+        "shades",
+        "garment_paper",
+        "spectra_accuracy",
+        "trends_accuracy",
+    ),
     "long": ("million", "limits", "soak"),
 }
 ONE_THREAD = ("photos", "sort_means", "families", "masks", "garment_paper", "spectra_accuracy")

@@ -12,14 +12,27 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
+from dyelot.images.sample import sample_photo
 from dyelot.numeric.clustering import k_means, update_centres
 from dyelot.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
 from dyelot.palettes.tally import tally_colours
 from training.scenes import street_photos
 
+_STUDIOS = ("hm", "myntra", "full-size")
+
+
+def _k_with_backdrops(data: Path) -> None:
+    medians = []
+    for name in _STUDIOS:
+        paths = sorted((data / "photos" / name / "images").iterdir())
+        pixels = (sample_photo(path).sharp.reshape(-1, 3) for path in paths)
+        medians.append(np.median([len(histogram_peaks(grey_histogram(own))) for own in pixels]))
+    show(["With the backdrop kept", *_STUDIOS], [["median k", *medians]])
+
 
 def main(data: Path, scratch: Path) -> None:
     """Cluster the true figure, so that finding it plays no part."""
+    _k_with_backdrops(data)
     figures = []
     for photo, parse in (*street_photos(data, held_out=True), *street_photos(data, held_out=False)):
         size = (photo.width * 200 // photo.height, 200)

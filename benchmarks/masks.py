@@ -48,7 +48,7 @@ def pasted(
 
 
 def _cutouts(data: Path) -> None:
-    """The odd-numbered ones: the others helped to fit the person network."""
+    """The odd-numbered ones: the others helped to fit the mask network."""
     paths, rows = sorted((data / "photos/cutouts/images").iterdir())[1::2], []
     for backdrop in BACKDROPS:
         rng, overlaps, misses = np.random.default_rng(1), [], []
