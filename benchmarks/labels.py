@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.naming.fusion import decide, learnt_say, support_of
+from dyelot.naming.fusion import Witnesses, decide, say_of, teaching
 from dyelot.naming.shop import fit_shop, votes_of
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.naming.words import read_label
@@ -22,13 +22,13 @@ def _families(
     """Return each item's family, and whether its label was followed."""
     words, rows = np.unique(labels, return_inverse=True)
     wordings = [read_label(word) for word in words]
-    plain = np.array([FAMILIES.index(w.family) if w.family else -1 for w in wordings])[rows]
-    usual = votes_of(evidence).mean(axis=0)
-    votes = votes_of(evidence, fit_shop(evidence[plain >= 0], plain[plain >= 0], usual))
-    support = np.zeros((len(words), len(FAMILIES)))
-    np.add.at(support, rows, support_of(votes, usual))
-    photos = np.bincount(rows) * (words != "")
-    decision = decide(votes, learnt_say(wordings, support, photos).take(rows))
+    alone = votes_of(evidence)
+    heard = Witnesses(wordings, alone.mean(axis=0))
+    heard.hear(rows, alone)
+    say = say_of(heard)
+    taught = teaching(alone, wordings, say, rows)
+    shop = fit_shop(evidence[taught >= 0], taught[taught >= 0], alone.mean(axis=0))
+    decision = decide(votes_of(evidence, shop), say.take(rows))
     return decision.families, decision.followed
 
 

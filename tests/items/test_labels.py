@@ -187,3 +187,25 @@ def test_new_names_need_no_photo(tmp_path, store, monkeypatch):
     assert load(listing, store, 2).computed == 0
     assert table(store, "items").drop("shade", "last_seen").equals(before)
     assert set(table(store, "items")["shade"]) == {"new"}
+
+
+def mixed_shop(count):
+    dyes = [RED, NAVY, GREEN, COAL, TEAL, (240, 210, 40), (20, 20, 20), (232, 160, 185)]
+    noise = np.random.default_rng(0).integers(-3, 4, (count, 3))
+    return [tuple((dyes[n % len(dyes)] + noise[n]).tolist()) for n in range(count)]
+
+
+@pytest.mark.parametrize("labelled", [32, 64])
+def test_a_column_of_wrong_labels_teaches_nothing_and_is_reported(tmp_path, store, labelled):
+    rows = [(dye, "Grey" if n < labelled else "") for n, dye in enumerate(mixed_shop(64))]
+    summary = load(listing_of(tmp_path / "shop", rows), store)
+    items = table(store, "items")
+    assert (items["family"] == items["photo_family"]).mean() > 0.97
+    assert table(store, "disagreements").height >= labelled * 3 / 4
+    assert "such as 'grey'" in summary.notes[0]
+
+
+def test_a_brand_in_every_title_is_no_colour(tmp_path, store):
+    brand = other_name(COAL, "black", "grey")
+    rows = [(dye, "", f"{brand} Diamond no. {n}") for n, dye in enumerate(mixed_shop(16))]
+    assert set(items_of(tmp_path, store, rows, "colour_source")) == {("photo",)}

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from dyelot.naming import shop
-from dyelot.naming.fusion import LABEL_DOUBT, decide, learnt_say, say_of, support_of
+from dyelot.naming.fusion import Witnesses, decide, say_of
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.naming.words import read_label
 
@@ -18,17 +18,22 @@ def votes(**chances):
     return row / row.sum()
 
 
+def unheard(word, count):
+    return say_of(Witnesses([read_label(word)] * count, EVEN))
+
+
 def test_bayes_rule_by_hand():
     photos = np.array([votes(black=0.9, blue=0.1), votes(black=0.999, blue=0.001)])
-    decision = decide(photos, say_of([read_label("Navy")] * 2, 0.01))
+    decision = decide(photos, unheard("Navy", 2)._replace(doubt=np.full(2, 0.01)))
     assert decision.families.tolist() == [BLUE, BLACK]
     assert decision.followed.tolist() == [True, False]
     assert decision.confidence == pytest.approx([0.1 / 0.10135, 0.00999 / 0.01099], abs=1e-3)
 
 
 def meaning(word, photos):
-    support = support_of(np.array(photos), EVEN).sum(axis=0, keepdims=True)
-    say = learnt_say([read_label(word)], support, np.array([len(photos)]))
+    heard = Witnesses([read_label(word)], EVEN)
+    heard.hear(np.zeros(len(photos), int), np.array(photos))
+    say = say_of(heard)
     return FAMILIES[say.weights.argmax()] if say.weights.any() else None, say.sure[0]
 
 
@@ -37,6 +42,8 @@ def test_a_word_means_what_its_photos_agree_on():
     assert meaning("Vela 104", [navy] * 7 + [dark] * 3)[0] == "blue"
     assert meaning("Vela 104", [navy])[0] is None
     assert meaning("Floral", [votes(**{family: 1}) for family in FAMILIES] * 5)[0] is None
+    assert meaning("Basic", [votes(black=1)] * 40 + [votes(red=1)] * 10)[0] is None
+    assert meaning("N/A", [navy] * 10)[0] is None
     assert meaning("Khaki", [votes(green=0.7, grey=0.3)] * 5)[0] == "green"
     assert meaning("Khaki", [votes(red=1)] * 5)[0] != "red"
 
@@ -77,6 +84,6 @@ def test_labels_on_one_colour_only_do_not_tilt_the_shop():
 
 def test_words_that_say_nothing_leave_the_photo_alone():
     photos = shop.votes_of(np.random.default_rng(2).normal(0, 2, (50, 12)))
-    decision = decide(photos, say_of([read_label("Vela")] * 50, LABEL_DOUBT))
+    decision = decide(photos, unheard("Vela", 50))
     assert decision.confidence == pytest.approx(photos.max(axis=1))
     assert not decision.followed.any()

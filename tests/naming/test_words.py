@@ -5,7 +5,7 @@ from dyelot.naming.vocabulary import SHADES
 from dyelot.naming.words import family_of_label, read_label
 
 PLAIN = {
-    "black": "Black|NOIR|Schwarz|negro|Jet Black|Black Denim|czarny|BLK|Washed black",
+    "black": "Black|NOIR|Schwarz|negro|Jet Black|Black Denim|czarny|Sort|BLK|Washed black",
     "white": "Off White|off-white|Weiß|Blanc cassé|Bianco|ivory|Marfil|Optic White",
     "grey": "Gris chiné|GRIS MEDIO VIGORE|lichtgrijs|Heather Gray|Anthrazit|Silver Grey|Ljusgrå",
     "beige": "Light Beige|Greyish Beige|beżowy|dark_beige",
@@ -45,7 +45,9 @@ def test_words_that_only_photos_can_settle(label, families):
     assert (wording.is_open, set(wording.families)) == (True, families)
 
 
-@pytest.mark.parametrize("label", ["Carrot", "Parrot", "Hundred", "0815", "", "Multi", "One Size"])
+@pytest.mark.parametrize(
+    "label", ["Carrot", "Parrot", "Hundred", "0815", "", "Multi", "One Size", "Stone Wash"]
+)
 def test_no_colour_is_read_into_other_words(label):
     assert read_label(label).families == {}
 

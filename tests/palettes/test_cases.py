@@ -221,3 +221,9 @@ def test_jpeg_rings_and_inset_frames(side):
     )
     for picture in (saved(ring, "JPEG", quality=88), framed):
         assert {colour.family for colour in extract_palette(picture).colours} == {"red"}
+
+
+def test_an_icon_and_a_panorama():
+    wide = ImageOps.pad(shirt(NAVY).resize((667, 800)), (4000, 800), color="white")
+    assert is_alone(wide, NAVY)
+    assert extract_palette(shirt(NAVY).resize((24, 32))).family == "blue"

@@ -21,6 +21,8 @@ Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 
 WORKING_SIDE = 112  # the longest side at which a photo is analysed
 DECODED_SIDE = 256  # a photo decoded smaller than this blurs stripes into a colour they are not
+_LEAST_SHORT_SIDE, _LONGEST = 56, 3  # a panorama keeps this side, at up to this times the length
+_TINY = 12  # a picture with a shorter side is never enlarged
 _JUMP = 28  # of 255
 
 _UPRIGHT = {  # by EXIF orientation
@@ -59,7 +61,7 @@ def rippled(sample: Sample) -> NDArray[np.bool_]:
 
 
 def sample_photo(photo: Photo, side: int = WORKING_SIDE, decoded: int = DECODED_SIDE) -> Sample:
-    """Read, decode and shrink a photo, so that its longer side is at most `side`.
+    """Read, decode and shrink a photo, as a rule to a longer side of `side`.
 
     The views are taken from a picture whose longer side is `decoded` or more, if it has that.
     """
@@ -78,7 +80,10 @@ def sample_photo(photo: Photo, side: int = WORKING_SIDE, decoded: int = DECODED_
 def _working_size(size: Size, side: int) -> Size:
     """One size for a photo however it was saved, so that its answer is the same too."""
     width, height = size
-    scale = min(side / max(size), 1)
+    for_short_side = min(_LEAST_SHORT_SIDE / min(size), _LONGEST * side / max(size))
+    scale = min(max(side / max(size), for_short_side), 1)
+    if min(size) >= _TINY and max(size) <= side // 2:
+        scale = side // max(size)  # the mask network sees little in an icon as it is
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 

@@ -10,7 +10,7 @@ from dyelot.catalogues.logs import PHOTO_ID
 from dyelot.items.labels import uses_labels, with_words
 from dyelot.items.learning import Learnt
 from dyelot.items.photos import named, photo_palettes, seen_of
-from dyelot.naming.fusion import HINT_DOUBT, LABEL_DOUBT, Say, decide, say_of
+from dyelot.naming.fusion import Say, Witnesses, decide, say_of
 from dyelot.naming.shop import Floats, as_confidence, votes_of
 from dyelot.naming.vocabulary import FAMILIES, PLAIN_SHADED
 from dyelot.naming.words import read_label
@@ -72,7 +72,7 @@ def _with_photos_answers(items: pl.DataFrame, colours: pl.DataFrame) -> pl.DataF
     return items.with_columns(pl.col("has_photo").fill_null(False))
 
 
-def _to_decide(items: pl.DataFrame, learnt: Learnt, by_label_alone: bool) -> pl.DataFrame:
+def _to_decide(items: pl.DataFrame, learnt: Learnt, labels_count: bool) -> pl.DataFrame:
     """Return the items about which there is more to go on than the photo's own answer."""
     is_shared = pl.col("title").is_in(learnt.shared_titles.implode())
     items = items.with_columns(
@@ -80,8 +80,8 @@ def _to_decide(items: pl.DataFrame, learnt: Learnt, by_label_alone: bool) -> pl.
     )
     has_words = pl.col("word").is_not_null() | pl.col("title_word").is_not_null()
     has_more = has_words | (pl.col("has_photo") & (learnt.shop is not None))
-    is_open = pl.when("has_photo").then(learnt.is_current).otherwise(by_label_alone)
-    return items.filter(has_more, is_open)
+    may_change = pl.when("has_photo").then(learnt.is_current).otherwise(labels_count)
+    return items.filter(has_more, may_change)
 
 
 def _votes(
@@ -118,20 +118,22 @@ def _votes_by_palette(items: pl.DataFrame, palettes: pl.DataFrame) -> Floats:
 
 
 def _say(items: pl.DataFrame, learnt: Learnt) -> tuple[Say, pl.DataFrame]:
-    """Return what each item's label says, or else its title, and add `by_title` and the shade."""
-    titles = items["title_word"].drop_nulls().unique()
-    nothing = read_label("")
-    wordings = [*learnt.wordings, *map(read_label, titles), nothing]
-    hints = say_of(wordings[len(learnt.words) :], HINT_DOUBT)
-    say = Say(*map(np.concatenate, zip(learnt.say, hints, strict=True)))
+    """Return what each item's label says, or else its title. Adds `by_title`, and the shade named.
 
-    telling = learnt.words.to_frame().with_row_index("of_label").filter(learnt.say.telling)
-    of_titles = titles.to_frame().with_row_index("of_title", offset=len(learnt.words))
-    items = items.join(telling, on="word", how="left", maintain_order="left")
+    Labels, titles and a last row that says nothing are stacked, and each item takes one row.
+    """
+    labels, titles, nothing = learnt.labels, learnt.titles, read_label("")
+    silence = say_of(Witnesses([nothing], np.ones(len(FAMILIES))))
+    stacked = Say._make(map(np.concatenate, zip(labels.say, titles.say, silence, strict=True)))
+    shades = [wording.shade for wording in (*labels.wordings, *titles.wordings, nothing)]
+
+    of_labels = labels.numbered().filter(labels.say.telling).rename({"row": "of_label"})
+    of_titles = titles.numbered().filter(~titles.say.distrusted)
+    of_titles = of_titles.select("title_word", of_title=pl.col("row") + len(labels.texts))
+    items = items.join(of_labels, on="word", how="left", maintain_order="left")
     items = items.join(of_titles, on="title_word", how="left", maintain_order="left")
-    rows = items.select(pl.coalesce("of_label", "of_title", len(wordings) - 1)).to_series()
-    shades = [wording.shade for wording in wordings]
-    return say.take(rows.to_numpy()), items.with_columns(
+    rows = items.select(pl.coalesce("of_label", "of_title", len(shades) - 1)).to_series()
+    return stacked.take(rows.to_numpy()), items.with_columns(
         by_title=pl.col("of_label").is_null(),
         worded_shade=pl.Series([s and s.name for s in shades], dtype=pl.String).gather(rows),
         shades_family=pl.Series([s and s.family for s in shades], dtype=pl.String).gather(rows),
@@ -145,7 +147,7 @@ def _decided(
     votes, is_seen = _votes(writer, items, palettes, learnt)
     say, items = _say(items, learnt)
     decision = decide(votes, say)
-    is_lost = ~decision.followed & (say.doubt == LABEL_DOUBT) & say.telling
+    is_lost = ~decision.followed & say.is_firm & say.telling
     items = items.with_columns(
         number=decision.families,
         family=_FAMILIES.gather(decision.families),

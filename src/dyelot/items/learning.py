@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 from dyelot.catalogues.logs import PHOTO_ID
 from dyelot.items.labels import with_words, words_in_force
 from dyelot.items.photos import any_seen, seen_of
-from dyelot.naming.fusion import Say, learnt_say, support_of
+from dyelot.naming.fusion import Say, Witnesses, say_of, teaching
 from dyelot.naming.shop import Floats, fit_shop, votes_of
 from dyelot.naming.vocabulary import FAMILIES
 from dyelot.naming.words import Wording, read_label
+from dyelot.store.large import Pile
 from dyelot.store.writer import Writer
 
 Parts = Callable[[], Iterator[pl.DataFrame]]
 """Yields a catalogue's items a shard at a time, as often as it is called."""
 
 _MOST = 20_000  # items of each kind to learn from; more teach nothing new
+_EVEN = np.full(len(FAMILIES), 1 / len(FAMILIES))
 
 
 class Examples(NamedTuple):
@@ -30,9 +32,27 @@ class Examples(NamedTuple):
 
     items: pl.DataFrame
     evidence: NDArray[np.float16]
-    labels: NDArray[np.intp]
+    teaching: NDArray[np.intp]
+    """That family, or -1 where the label is not to be learnt from."""
     usual: Floats
     """The mean vote of all photos, labelled or not."""
+
+    def fitted(self, chosen: NDArray[np.bool_]) -> Floats | None:
+        """Fit the shop's model to some of them."""
+        chosen = chosen & (self.teaching >= 0)
+        return fit_shop(self.evidence[chosen], self.teaching[chosen], self.usual)
+
+
+class Words(NamedTuple):
+    """The distinct values of `word` or of `title_word`, with a row of the rest for each."""
+
+    texts: pl.Series
+    wordings: list[Wording]
+    say: Say
+
+    def numbered(self) -> pl.DataFrame:
+        """Return the texts, each with its `row`."""
+        return self.texts.to_frame().with_row_index("row")
 
 
 class Learnt(NamedTuple):
@@ -40,10 +60,8 @@ class Learnt(NamedTuple):
 
     is_current: bool
     """Whether any photo has been measured by this version. Until then, photos keep their names."""
-    words: pl.Series
-    wordings: list[Wording]
-    say: Say
-    """These two have a row for each of `words`."""
+    labels: Words
+    titles: Words
     shared_titles: pl.Series
     """Those of several items, which as a rule are colourways: their colour words are a name."""
     examples: Examples | None
@@ -55,62 +73,55 @@ def _sample(items: pl.DataFrame) -> pl.DataFrame:
     return items.bottom_k(_MOST, by=pl.col("item_id").hash()).sort("item_id")
 
 
-def _examples(writer: Writer, parts: Parts, plain: dict[str, int]) -> Examples | None:
-    photos, labelled = [], []
-    for part in parts():
-        items = with_words(part.select("item_id", "label", "title", *PHOTO_ID)).drop_nulls("key")
-        photos.append(_sample(items))
-        labelled.append(_sample(items.filter(pl.col("word").is_in(list(plain)))))
-    everything = seen_of(writer, _sample(pl.concat(photos)))
-    if everything.rows.is_empty():
-        return None
-    items, evidence = seen_of(writer, _sample(pl.concat(labelled)))
-    labels = np.array([plain[word] for word in items["word"]], np.intp)
-    return Examples(items, evidence, labels, votes_of(everything.evidence).mean(axis=0))
+def _usual_votes(writer: Writer, items: Parts) -> Floats:
+    photos = _sample(pl.concat(_sample(part.drop_nulls("key")) for part in items()))
+    seen = seen_of(writer, photos)
+    return votes_of(seen.evidence).mean(axis=0) if seen.rows.height else _EVEN
 
 
-def _support(
-    writer: Writer, parts: Parts, words: pl.DataFrame, usual: Floats, shop: Floats | None
-) -> tuple[Floats, NDArray[np.intp]]:
-    """Sum the photos' support for each meaning of the `words` that are `open`, and count them."""
-    support = np.zeros((words.height, len(FAMILIES)))
-    photos = np.zeros(words.height, np.intp)
-    unsettled = words.with_row_index("row").filter("open")
-    for part in parts() if unsettled.height else ():
-        items = with_words(part.select("label", "title", *PHOTO_ID))
-        seen = seen_of(writer, items.join(unsettled, on="word", maintain_order="left"))
+def _words(
+    writer: Writer, items: Parts, texts: pl.Series, wordings: list[Wording], usual: Floats
+) -> Words:
+    """Hear the photos of each of `texts`, which is named for the items' column."""
+    heard = Witnesses(wordings, usual)
+    numbered = texts.to_frame().with_row_index("row")
+    for part in items() if len(texts) else ():
+        seen = seen_of(writer, part.join(numbered, on=texts.name, maintain_order="left"))
         if seen.rows.height:
-            rows = seen.rows["row"].to_numpy()
-            np.add.at(support, rows, support_of(votes_of(seen.evidence, shop), usual))
-            np.add.at(photos, rows, 1)
-    return support, photos
+            heard.hear(seen.rows["row"].to_numpy(), votes_of(seen.evidence))
+    return Words(texts, wordings, say_of(heard, hints=texts.name != "word"))
+
+
+def _examples(writer: Writer, items: Parts, labels: Words, usual: Floats) -> Examples | None:
+    plain = labels.numbered().filter([wording.family is not None for wording in labels.wordings])
+    samples = (_sample(part.drop_nulls("key").join(plain, on="word")) for part in items())
+    rows, evidence = seen_of(writer, _sample(pl.concat(samples)))
+    if rows.is_empty():
+        return None
+    families = teaching(votes_of(evidence), labels.wordings, labels.say, rows["row"].to_numpy())
+    return Examples(rows, evidence, families, usual)
 
 
 def learn(writer: Writer, parts: Parts) -> Learnt:
-    """Read the labels, fit the shop's model to the plain ones, and learn the others' meanings."""
+    """Read the words, check them against their photos, and fit the shop's model to plain ones."""
+    items = Pile(writer.changes)
     is_current = False
-    labels, titles = [pl.Series("word", [], pl.String)], [pl.Series("title", [], pl.String)]
     for part in parts():
         is_current = is_current or any_seen(writer, part.select(PHOTO_ID))
-        items = with_words(part.select("label", "title"))
-        labels.append(items["word"].drop_nulls().unique())
-        titles.append(items.drop_nulls("title_word")["title"])
-    words, all_titles = pl.concat(labels).unique().sort(), pl.concat(titles)
-    own = words_in_force(writer)
-    wordings = [read_label(word, own) for word in words]
-    plain = {
-        word: FAMILIES.index(wording.family)
-        for word, wording in zip(words, wordings, strict=True)
-        if wording.family
-    }
+        items.add(with_words(part.select("item_id", "label", "title", *PHOTO_ID)))
+    labels, titles = (
+        items.scan().select(pl.col(column).drop_nulls().unique().sort()).collect().to_series()
+        for column in ("word", "title_word")
+    )
+    coloured_titles = items.scan().drop_nulls("title_word").select("title").collect().to_series()
+    shared = coloured_titles.filter(coloured_titles.is_duplicated()).unique()
 
-    examples = _examples(writer, parts, plain) if is_current and len(words) else None
-    shop = None
-    support, photos = np.zeros((len(words), len(FAMILIES))), np.zeros(len(words), np.intp)
-    if examples is not None:
-        shop = fit_shop(examples.evidence, examples.labels, examples.usual)
-        opened = words.to_frame().with_columns(open=pl.Series([w.is_open for w in wordings]))
-        support, photos = _support(writer, parts, opened, examples.usual, shop)
-    say = learnt_say(wordings, support, photos)
-    shared = all_titles.filter(all_titles.is_duplicated()).unique()
-    return Learnt(is_current, words, wordings, say, shared, examples, shop)
+    usual = _usual_votes(writer, items.parts) if len(labels) or len(titles) else _EVEN
+    own = words_in_force(writer)
+    of_labels = _words(
+        writer, items.parts, labels, [read_label(word, own) for word in labels], usual
+    )
+    of_titles = _words(writer, items.parts, titles, [read_label(word) for word in titles], usual)
+    examples = _examples(writer, items.parts, of_labels, usual) if len(labels) else None
+    shop = examples.fitted(np.ones(len(examples.teaching), np.bool_)) if examples else None
+    return Learnt(is_current, of_labels, of_titles, shared, examples, shop)

@@ -7,10 +7,11 @@ import polars as pl
 from dyelot.catalogues.derive import read_catalogue
 from dyelot.catalogues.logs import PAST_NAMES
 from dyelot.catalogues.skus import settle_skus
+from dyelot.items.calibration import distrusted_labels
 from dyelot.items.corrections import corrected_colours, with_items
 from dyelot.items.disagreements import disagreements, past_disagreements
 from dyelot.items.families import colour_items
-from dyelot.items.learning import learn
+from dyelot.items.learning import Learnt, learn
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.photos import lost_names
 from dyelot.spectra.datasets import Datasets
@@ -34,9 +35,10 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
         publish_samples_as_items(changes, samples)
         changes.publish_empty("disagreements")
         return []
-    _publish_colours(writer, items, _overrides(writer, skus, samples))
+    learnt = learn(writer, items.parts)
+    _publish_colours(writer, items, _overrides(writer, skus, samples), learnt)
     PAST_NAMES.compact(changes)
-    return lost_names(writer)
+    return distrusted_labels(learnt) + lost_names(writer)
 
 
 def _publish_catalogue(writer: Writer) -> Pile:
@@ -68,9 +70,8 @@ def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None)
     return pl.concat(sources, how="diagonal").unique("item_id", keep="first").collect()
 
 
-def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame) -> None:
+def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame, learnt: Learnt) -> None:
     changes = writer.changes
-    learnt = learn(writer, bare.parts)
     items, palettes = Pile(changes), Pile(changes)
     doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
     for part in bare.parts():

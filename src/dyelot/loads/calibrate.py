@@ -25,7 +25,7 @@ def _review(load: Load) -> None:
         return
     writer = load.writer
     learnt = learn(writer, lambda: (part.items for part in read_catalogue(writer)))
-    load.run.computed = len(learnt.examples.labels) if learnt.examples else 0
+    load.run.computed = learnt.examples.items.height if learnt.examples else 0
     load.facts |= gain_from_labels(learnt)
     load.notes += unread_labels(learnt)
     review_doubts(load.writer, load.facts, load.notes)

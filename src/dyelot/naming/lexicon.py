@@ -5,7 +5,7 @@ Norwegian, Finnish, Polish and Czech. A shade's own name needs no entry.
 """
 
 FAMILY_WORDS = {
-    "black": "blk noir noire schwarz negro negra nero nera zwart preto preta svart musta"
+    "black": "blk noir noire schwarz negro negra nero nera zwart preto preta svart sort musta"
     " czarny czarna czarne cerna cerny",
     "white": "wht blanc blanche weiss blanco blanca bianco bianca wit witte branco branca vit"
     " hvid hvit valkoinen bialy biala biale bila bily",
@@ -120,9 +120,16 @@ LOOSE_WORDS = {
 
 METALS = "silver gold golden bronze copper metallic"
 MANY = "multi multicolour multicolor multicoloured multicolored multicolore bunt mehrfarbig"
+FILLERS = (
+    "na none null default defaulttitle asshown aspictured onecolour onecolor nocolour nocolor"
+    " assorted various mixed unknown other standard tbc tbd unico unica sortiert"
+)
+"""Whole labels, without their spaces and signs, that stand where there is no colour."""
 CONJUNCTIONS = "and with und mit et avec y con e en met com och og ja i"
 
 TITLE_SHADES = "navy burgundy maroon charcoal anthracite taupe fuchsia lilac turquoise offwhite"
 """The shades that a title seldom means otherwise, as it does a coffee table or a rose print."""
-NOT_IN_TITLES = "wit rod rode rot bla gra vit vert bez viola rosa lila bianca blanche blanca seda"
+NOT_IN_TITLES = (
+    "sort wit rod rode rot bla gra vit vert bez viola rosa lila bianca blanche blanca seda"
+)
 """Family words that are also names, or words of another language."""

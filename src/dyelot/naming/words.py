@@ -35,6 +35,10 @@ class Wording(NamedTuple):
         return not self.is_list and len(self.families) != 1
 
 
+_NO_COLOUR = Wording({}, is_list=True)
+"""Like "multi", it names no family, and its photos are not asked what it means."""
+
+
 class _Term(NamedTuple):
     """One colour word. A plain one is a family's name, and a loose one yields to any other."""
 
@@ -73,6 +77,8 @@ _COMPOUND = re.compile(
 )
 _MIXED = re.compile(rf"\b({_any_of(lexicon.METALS)}|{_any_of(lexicon.MANY)})\b")
 _MANY = re.compile(rf"\b({_any_of(lexicon.MANY)})\b")
+_WASHES = re.compile(r"\b(stone|sand|snow)[ -]?wash(ed)?\b")
+_FILLERS = frozenset(["", *lexicon.FILLERS.split()])
 _NOT_COMPOUNDS = frozenset(lexicon.NOT_COMPOUNDS.split())
 
 TITLE_WORDS = frozenset(
@@ -120,12 +126,14 @@ def read_label(label: str, own_words: Mapping[str, str] | None = None) -> Wordin
     """Read a label. `own_words` maps a retailer's whole labels, case-folded, to families."""
     own = (own_words or {}).get(label.strip().casefold())
     if own is not None:
-        return Wording({own: 1.0}) if own else Wording({}, is_list=True)
-    text = _plain_text(label)
+        return Wording({own: 1.0}) if own else _NO_COLOUR
+    text = _WASHES.sub("", _plain_text(label))
+    if re.sub(r"[\W_]", "", text) in _FILLERS:
+        return _NO_COLOUR
     parts = [_colours(part) for part in _SEPARATOR.split(text)]
     families: dict[str, float] = {}
     for place, colour in enumerate(colour for part in parts for colour in part):
-        # In "grey blue" or "lemon green" the last word leads, and in a list the first.
+        # The first of a list leads. "Grey blue" may be a list or a blue, so both do.
         leads = place == 0 or (len(parts) == 1 and len(parts[0]) == 2 and colour.is_plain)
         for rank, family in enumerate(colour.families):
             weight = (1 if leads else _LISTED_LATER) * (_LATER if rank else 1)
