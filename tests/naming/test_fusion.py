@@ -27,7 +27,7 @@ def test_bayes_rule_by_hand():
     decision = decide(photos, unheard("Navy", 2)._replace(doubt=np.full(2, 0.01)))
     assert decision.families.tolist() == [BLUE, BLACK]
     assert decision.followed.tolist() == [True, False]
-    assert decision.confidence == pytest.approx([0.1 / 0.10135, 0.00999 / 0.01099], abs=1e-3)
+    assert decision.confidence == pytest.approx([0.1 / 0.1018, 0.00999 / 0.01099], abs=1e-3)
 
 
 def meaning(word, photos):

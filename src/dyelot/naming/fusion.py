@@ -15,10 +15,11 @@ from dyelot.naming.words import Wording
 Flags = NDArray[np.bool_]
 
 # What a family that the words do not name weighs, beside the one that they do. So a label loses
-# to a photo that makes another family thirty times as likely, and a hint at eight times.
-LABEL_DOUBT, HINT_DOUBT = 0.033, 0.125
+# to a photo that makes another family forty times as likely, and a hint at eight times.
+LABEL_DOUBT, HINT_DOUBT = 0.025, 0.125
 # Those err towards doubt, so that most wrong labels come to light. The truth is this part of them.
-_TRUE_DOUBT = 0.15
+_TRUE_DOUBT = 0.2
+_PLAINLY = 0.01  # a photo contradicts a family that has this part of its likeliest one's chance
 
 # A word is distrusted if more than this share of its photos plainly contradict it, and this many.
 _MOST_AGAINST, _LEAST_AGAINST = 0.3, 4
@@ -97,7 +98,7 @@ class Decision(NamedTuple):
 
 def contradicted(votes: Floats) -> Flags:
     """Return the families that each photo plainly is not."""
-    unlikely: Flags = votes < LABEL_DOUBT * votes.max(axis=1, keepdims=True)
+    unlikely: Flags = votes < _PLAINLY * votes.max(axis=1, keepdims=True)
     return unlikely
 
 
