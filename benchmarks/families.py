@@ -99,7 +99,9 @@ def evidence_of(
     shown = torch.from_numpy(np.stack([form.window for form in forms])).float()
     odds, features, patterns = (output.numpy() for output in network.eval()(shown))
     chances = [checked(own, form.lab, form.shares) for own, form in zip(odds, forms, strict=True)]
-    found = [pattern_of(own, form.shares) for own, form in zip(patterns, forms, strict=True)]
+    found = [
+        pattern_of(own, form.lab, form.shares) for own, form in zip(patterns, forms, strict=True)
+    ]
     return np.hstack([chances, features]).astype(np.float16), found
 
 

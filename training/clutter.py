@@ -70,14 +70,27 @@ def banner(scene: Scene, rng: Rng) -> Scene:
     return _overlaid(scene, layer.transpose(Image.Transpose.TRANSPOSE) if upright else layer)
 
 
+def _on_outline(scene: Scene, rng: Rng, otherwise: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return (x, y) at the left or right end of a row of the goods."""
+    goods = np.isin(scene.parts, scene.on_sale)
+    rows = np.flatnonzero(goods.any(axis=1))
+    if len(rows) == 0:
+        return otherwise
+    y = rng.choice(rows)
+    return np.array([np.flatnonzero(goods[y])[rng.choice([0, -1])], y], float)
+
+
 def badge(scene: Scene, rng: Rng) -> Scene:
-    """A disc, tag, star or ribbon in a corner."""
+    """A disc, tag, star or ribbon: in a corner, or half over the goods."""
     size = np.array(scene.photo.size)
     radius = size.min() * rng.uniform(0.06, 0.2)
     corner = rng.random(2) < [0.5, 0.3]
     inset = radius + size.min() * rng.uniform(0, 0.08, 2)
     centre = np.where(corner, size - inset, inset)
-    layer, colour, kind = Image.new("RGBA", scene.photo.size), _loud(rng), rng.random()
+    kind = rng.random()
+    if kind < 0.9 and rng.random() < 0.5:
+        centre = _on_outline(scene, rng, centre) + rng.normal(0, radius / 3, 2)
+    layer, colour = Image.new("RGBA", scene.photo.size), _loud(rng)
     draw = ImageDraw.Draw(layer)
     if kind < 0.5:
         draw.ellipse([*(centre - radius), *(centre + radius)], ink(colour))
@@ -155,7 +168,9 @@ def watermark(scene: Scene, rng: Rng) -> Scene:
         write(row, (reach / 2, 0.75 * size), f"{text}   " * 12, size, 255)
         for y in np.arange(0, reach, size * rng.uniform(1.6, 4)):
             letters.paste(row, (int(rng.uniform(-20, 20)), int(y)))
-    elif kind < 0.7:
+    elif kind < 0.78:
+        if rng.random() < 0.5:
+            opacity, colour = rng.uniform(0.7, 1), _loud(rng)
         write(letters, (reach / 2, reach / 2), text, width * rng.uniform(1.2, 2) / len(text), 255)
     else:
         place = np.array([rng.uniform(-0.3, 0.3) * width, rng.choice([-0.44, 0.44]) * height])
@@ -270,7 +285,7 @@ Kind = Callable[[Scene, Rng], Scene]
 BEHIND: dict[Kind, float] = {two_papers: 0.11, reflection: 0.1, shadow: 0.36}
 OVER: dict[Kind, float] = {
     **{swatches: 0.08, colour_card: 0.05, banner: 0.14},
-    **{badge: 0.14, watermark: 0.14, frame: 0.06},
+    **{badge: 0.22, watermark: 0.18, frame: 0.06},
 }
 
 

@@ -18,6 +18,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from dyelot.colour.spaces import image_to_lab
+from dyelot.masks.regions import outermost
 from training import clutter, scenes
 from training.dyeing import Rng, any_cloth
 from training.scenes import ACCESSORY, BACKDROP, BODY, BOTTOM, GOODS, TOP, UNKNOWN, Scene
@@ -135,7 +136,7 @@ def _sharpened(patches: Tensor, lab: Tensor) -> NDArray[np.float32]:
 
 def _off_backdrop(lab: NDArray[np.float32]) -> NDArray[np.float32] | None:
     """Return each pixel's distance from the backdrop, if the border shows a plain one."""
-    border = np.hstack([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]])
+    border = outermost(lab)
     colour = np.median(border, axis=1)
     if np.quantile(np.linalg.norm(border.T - colour, axis=1), 0.7) > 2 * _PLAIN:
         return None

@@ -227,3 +227,27 @@ def test_an_icon_and_a_panorama():
     wide = ImageOps.pad(shirt(NAVY).resize((667, 800)), (4000, 800), color="white")
     assert is_alone(wide, NAVY)
     assert extract_palette(shirt(NAVY).resize((24, 32))).family == "blue"
+
+
+def test_two_stark_colours_are_never_solid():
+    for split in (100, 140):
+        assert (
+            extract_palette(canvas(((split, 0, 200, 240), NAVY), backdrop=RED)).pattern != "solid"
+        )
+
+
+@pytest.mark.parametrize("side", [70, 100, 160])
+def test_a_small_product_has_no_backdrop_in_its_palette(side):
+    picture = canvas(size=(800, 800))
+    picture.paste(shirt(NAVY).resize((side, side)), (350, 300))
+    assert is_alone(picture, NAVY)
+
+
+def test_goods_of_any_size_and_place_are_found():
+    rng, found = np.random.default_rng(3), []
+    for _ in range(60):
+        colour, size = tuple(rng.integers(0, 200, 3).tolist()), rng.integers(20, 110, 2)
+        corner = (np.array([200, 240]) - size) * rng.choice([0, 0.05, 0.5, 0.95, 1], 2)
+        palette = extract_palette(canvas(((*corner, *(corner + size)), colour)))
+        found.append([(each.hex, each.share) for each in palette.colours] == [(code(colour), 1)])
+    assert np.mean(found) > 0.96

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.masks.regions import Mask, Planes
+from dyelot.masks.regions import Mask, Planes, outermost
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.numeric.networks import run_network
 
@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 
 def border_colour(lab: Planes) -> NDArray[np.float32]:
     """Return the median Lab of a picture's outermost pixels: as a rule, the backdrop's."""
-    border = np.hstack([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]])
+    border = outermost(lab)
     middle = border.shape[1] // 2
     border.partition(middle)
     return border[:, middle].copy()

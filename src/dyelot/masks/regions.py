@@ -1,6 +1,6 @@
 """Morphology on boolean masks of shape (height, width). Neighbours share an edge."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from dyelot.numeric.compiled import inner, kernel
 Mask = NDArray[np.bool_]
 Regions = NDArray[np.int32]
 Planes = NDArray[np.float32]
+Value = TypeVar("Value", bound=np.generic)
 
 # A change across two pixels is halved, and one of colour halved again. These are the squares.
 _LIGHT_WEIGHT, _COLOUR_WEIGHT = 0.25, 0.0625
@@ -47,6 +48,12 @@ def grow(mask: Mask) -> Mask:
             level = mask[y, max(x - 1, 0)] | mask[y, min(x + 1, width - 1)]
             grown[y, x] = mask[y, x] | upright | level
     return grown
+
+
+def outermost(planes: NDArray[Value]) -> NDArray[Value]:
+    """Return the pixels along a picture's four sides, in place of its last two axes."""
+    sides = planes[..., 0, :], planes[..., -1, :], planes[..., 0], planes[..., -1]
+    return np.concatenate(sides, axis=-1)
 
 
 def shrink(mask: Mask) -> Mask:

@@ -21,7 +21,7 @@ _TEMPERATURE = 1.3  # divides the log odds, so that confidence holds at an unsee
 _MARGIN = 5.0  # a colour allows every family within this distance beyond its nearest
 _STEEPNESS = 0.11  # the log odds that a family loses for each unit further
 _MOST_LOST = 12.0
-_LOGO = 0.08  # the largest share of one
+_LOGO, _PART = 0.08, 0.28  # shares of other colours that are always solid, and never
 _TRIM = 0.15  # a colour with a smaller share allows its families less readily
 # The network sees fine stripes as their blend. So as a palette's spread in Lab grows from the
 # first of these to the second, it overrules the network more steeply.
@@ -41,12 +41,18 @@ class Look(NamedTuple):
 
 
 @inner
-def _steepness(lab: Floats, shares: Floats) -> float:
+def _spread(lab: Floats, shares: Floats) -> float:
+    """Return a palette's standard deviation in Lab."""
     variance = 0.0
     for i in range(len(lab)):
         for j in range(i):
             variance += shares[i] * shares[j] * squared_distance(lab, i, lab, j)
-    starkness = (math.sqrt(variance) - _MOTTLED) / (_STARK - _MOTTLED)
+    return math.sqrt(variance)
+
+
+@inner
+def _steepness(lab: Floats, shares: Floats) -> float:
+    starkness = (_spread(lab, shares) - _MOTTLED) / (_STARK - _MOTTLED)
     return _STEEPNESS + _STARK_STEEPNESS * min(max(starkness, 0.0), 1.0)
 
 
@@ -103,10 +109,14 @@ def checked(odds: Singles, lab: Floats, shares: Floats) -> Floats:
     return chances
 
 
-def pattern_of(odds: Singles, shares: Floats) -> str:
-    """Return the likeliest pattern. A small patch is a logo, and makes no block."""
+def pattern_of(odds: Singles, lab: Floats, shares: Floats) -> str:
+    """Return the likeliest pattern that the palette allows."""
     first, second = (PATTERNS[number] for number in np.argsort(-odds)[:2].tolist())
-    return second if first == "block" and shares[0] > 1 - _LOGO else first
+    if first == "block" and shares[0] > 1 - _LOGO:
+        return second
+    if first == "solid" and shares[0] < 1 - _PART and _spread(lab, shares) > _MOTTLED:
+        return second
+    return first
 
 
 def look_at(window: Planes, segments: Segments) -> Look:
@@ -114,4 +124,4 @@ def look_at(window: Planes, segments: Segments) -> Look:
     odds, features, patterns = run_network(__package__, FILE, window)
     chances = checked(odds, segments.lab, segments.shares)
     evidence = np.concatenate([chances, features]).astype(np.float16)
-    return Look(evidence, pattern_of(patterns, segments.shares))
+    return Look(evidence, pattern_of(patterns, segments.lab, segments.shares))
