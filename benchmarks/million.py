@@ -19,6 +19,7 @@ def main(data: Path, scratch: Path) -> None:
         image=pl.lit(pl.Series(distinct_photos(data, COUNT, scratch))),
         title=pl.format("The name of style {}", n // 4),
         category=pl.format("Category {}", n % 40),
+        label=pl.format("Colour {}", n % 5000),
     )
     rows = []
     for name, count, date in (
