@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.items.labels import RESET
+from dyelot.items.labels import RESET, naming_runs
 from dyelot.store.schemas import SCHEMAS, shaped
 from dyelot.store.trials import TRIALS, TRIED
 from dyelot.store.writer import Writer
@@ -15,9 +15,9 @@ def disagreements(items: pl.DataFrame) -> pl.DataFrame:
 
 def past_disagreements(writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame) -> pl.DataFrame:
     """Return those that were found before a migration or a repair, and that still hold."""
-    calibrations = writer.loads("calibrate")
-    resets = [run.number for run in calibrations if run.settings.get("outcome") == RESET]
-    counting = [run.number for run in (*writer.loads("catalogue"), *calibrations)]
+    runs = naming_runs(writer)
+    resets = [run.number for run in runs if run.settings.get("outcome") == RESET]
+    counting = [run.number for run in runs]
     run = pl.col("run")
     tried = TRIALS.scan(writer.changes).filter(run.is_in(counting), run >= max(resets, default=0))
     firsts = palettes.filter(rank=1).select("item_id", first_hex="hex")

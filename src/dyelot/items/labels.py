@@ -26,10 +26,15 @@ def own_words(words: Mapping[str, str]) -> dict[str, str]:
     return own
 
 
+def naming_runs(writer: Writer) -> list[Run]:
+    """Return the catalogue runs and calibrations that count, in the order in which they ran."""
+    runs = (*writer.loads("catalogue"), *writer.loads("calibrate"))
+    return sorted(runs, key=lambda run: run.number)
+
+
 def words_in_force(writer: Writer) -> dict[str, str]:
     """Return the retailer's own words, as the last run that gave any, or reset them, has them."""
-    runs = [*writer.loads("catalogue"), *writer.loads("calibrate")]
-    for run in sorted(runs, key=lambda run: run.number, reverse=True):
+    for run in reversed(naming_runs(writer)):
         if "words" in run.settings or run.settings.get("outcome") == RESET:
             return dict(run.settings.get("words", {}))
     return {}

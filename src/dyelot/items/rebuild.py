@@ -6,10 +6,9 @@ from dyelot.catalogues.history import RECORDS
 from dyelot.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.catalogues.rebuild import rebuild_history
 from dyelot.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
-from dyelot.items.labels import old_calibration
+from dyelot.items.labels import naming_runs, old_calibration
 from dyelot.naming.version import EVIDENCE_VERSION
 from dyelot.store.damage import Damage, has_lost
-from dyelot.store.ledger import Run
 from dyelot.store.trials import TRIALS, rebuild_trial
 from dyelot.store.writer import Writer
 
@@ -26,11 +25,6 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
     if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
     return notes
-
-
-def _runs(writer: Writer) -> list[Run]:
-    runs = (*writer.loads("catalogue"), *writer.loads("calibrate"))
-    return sorted(runs, key=lambda run: run.number)
 
 
 def _has_lost_names(writer: Writer, damage: Damage) -> bool:
@@ -53,9 +47,9 @@ def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
             f"LOST: perhaps part of the catalogue's history, since {', '.join(lost)} could not "
             "make up for it. Load the catalogue again."
         ]
-    for run in _runs(writer):
+    for run in naming_runs(writer):
         run.make_final()
-    rebuild_trial(changes, _runs(writer)[-1])
+    rebuild_trial(changes, naming_runs(writer)[-1])
     calibration = old_calibration(writer)
     rebuild_history(writer, calibration.number if calibration else None)
     notes = [
@@ -95,6 +89,6 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
 
 def rebuild_trials(writer: Writer, damage: Damage) -> list[str]:
     """The published disagreements are all that the log holds."""
-    if has_lost(damage, TRIALS.folder) and _runs(writer):
-        rebuild_trial(writer.changes, _runs(writer)[-1])
+    if has_lost(damage, TRIALS.folder) and naming_runs(writer):
+        rebuild_trial(writer.changes, naming_runs(writer)[-1])
     return []
