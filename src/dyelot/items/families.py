@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.catalogues.logs import PHOTO_ID
-from dyelot.items.labels import uses_labels, with_words
-from dyelot.items.learning import Learnt
+from dyelot.items.labels import uses_labels
+from dyelot.items.learning import WORDED, Learnt
 from dyelot.items.photos import named, photo_palettes, seen_of
 from dyelot.naming.fusion import Say, Witnesses, decide, say_of
 from dyelot.naming.shop import Floats, as_confidence, votes_of
@@ -37,9 +36,7 @@ def colour_items(writer: Writer, items: pl.DataFrame, learnt: Learnt) -> Coloure
     palettes = colours.drop_nulls("share")
     if learnt.is_current:
         palettes = _with_old_shades_merged(palettes)
-    items = _with_photos_answers(
-        with_words(items.select("item_id", "label", "title", *PHOTO_ID)), colours
-    )
+    items = _with_photos_answers(items.select(WORDED), colours)
     decided = _decided(writer, _to_decide(items, learnt, uses_labels(writer)), palettes, learnt)
     items = items.update(decided.select("item_id", "confidence", "colour_source"), on="item_id")
     palettes = _renamed(palettes, decided)

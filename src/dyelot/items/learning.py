@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.catalogues.logs import PHOTO_ID
-from dyelot.items.labels import with_words, words_in_force
+from dyelot.items.labels import words_in_force
 from dyelot.items.photos import any_seen, seen_of
 from dyelot.naming.fusion import Say, Witnesses, say_of, teaching
 from dyelot.naming.shop import Floats, fit_shop, votes_of
@@ -21,7 +21,10 @@ from dyelot.store.large import Pile
 from dyelot.store.writer import Writer
 
 Parts = Callable[[], Iterator[pl.DataFrame]]
-"""Yields a catalogue's items a shard at a time, as often as it is called."""
+"""Yields a catalogue's items `with_words`, a shard at a time, as often as it is called."""
+
+WORDED = ["item_id", "title", "word", "title_word", *PHOTO_ID]
+"""The columns of an item that its family is decided from."""
 
 _MOST = 20_000  # items of each kind to learn from; more teach nothing new
 _EVEN = np.full(len(FAMILIES), 1 / len(FAMILIES))
@@ -108,7 +111,7 @@ def learn(writer: Writer, parts: Parts) -> Learnt:
     is_current = False
     for part in parts():
         is_current = is_current or any_seen(writer, part.select(PHOTO_ID))
-        items.add(with_words(part.select("item_id", "label", "title", *PHOTO_ID)))
+        items.add(part.select(WORDED))
     labels, titles = (
         items.scan().select(pl.col(column).drop_nulls().unique().sort()).collect().to_series()
         for column in ("word", "title_word")

@@ -11,6 +11,7 @@ from dyelot.items.calibration import distrusted_labels
 from dyelot.items.corrections import corrected_colours, with_items
 from dyelot.items.disagreements import disagreements, past_disagreements
 from dyelot.items.families import colour_items
+from dyelot.items.labels import with_words
 from dyelot.items.learning import Learnt, learn
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.photos import lost_names
@@ -42,11 +43,11 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
 
 
 def _publish_catalogue(writer: Writer) -> Pile:
-    """Stage `listings`, `images` and the SKUs. Returns the items, as yet without colours."""
+    """Stage `listings`, `images` and the SKUs. Returns the items, with words but no colours."""
     changes = writer.changes
     items, listings, images, claims = Pile(changes), Pile(changes), Pile(changes), Pile(changes)
     for catalogue in read_catalogue(writer):
-        items.add(catalogue.items)
+        items.add(with_words(catalogue.items))
         listings.add(catalogue.listings)
         images.add(catalogue.images)
         claims.add(catalogue.claims)

@@ -3,7 +3,7 @@
 from dyelot.catalogues.derive import read_catalogue
 from dyelot.items.calibration import gain_from_labels, unread_labels
 from dyelot.items.doubts import review_doubts
-from dyelot.items.labels import RESET, own_words
+from dyelot.items.labels import RESET, own_words, with_words
 from dyelot.items.learning import learn
 from dyelot.items.publish import publish_items
 from dyelot.items.rebuild import rebuild_trials
@@ -24,7 +24,7 @@ def _review(load: Load) -> None:
     if load.settings.calibrate.reset:
         return
     writer = load.writer
-    learnt = learn(writer, lambda: (part.items for part in read_catalogue(writer)))
+    learnt = learn(writer, lambda: (with_words(part.items) for part in read_catalogue(writer)))
     load.run.computed = learnt.examples.items.height if learnt.examples else 0
     load.facts |= gain_from_labels(learnt)
     load.notes += unread_labels(learnt)
