@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.catalogues.history import RECORDS, standing, stays
+from dyelot.catalogues.history import RECORD_KEY, RECORDS, standing, stays
 from dyelot.catalogues.logs import COLOURS, PHOTO_ID, has_key_of
 from dyelot.catalogues.placeholders import find_placeholders
 from dyelot.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
@@ -26,6 +26,7 @@ class Catalogue(NamedTuple):
     items: pl.DataFrame
     """Without colours, but with the `PHOTO_ID` and `image` of the photo that sets them."""
     listings: pl.DataFrame
+    prices: pl.DataFrame
     images: pl.DataFrame
     claims: pl.DataFrame
     """Each item's claims to SKUs, for `settle_skus`."""
@@ -56,6 +57,7 @@ def _derive(
     return Catalogue(
         items.sort("item_id"),
         _listings(held),
+        _prices(records, held),
         images_table(_not_readdressed(photos), current),
         claims_of(current),
     )
@@ -151,4 +153,25 @@ def _listings(held: pl.DataFrame) -> pl.DataFrame:
         .group_by("feed", "item_id", (~continues).cum_sum().alias("stay"), maintain_order=True)
         .agg(valid_from=pl.col("first").first(), valid_to=pl.col("until").last())
         .drop("stay")
+    )
+
+
+def _prices(records: pl.LazyFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """Return each item's first full price and cost, and every change in them.
+
+    An item that several feeds price goes by the first of them by name.
+    """
+    terms = pl.col("full_price", "cost")
+    priced = records.filter(pl.any_horizontal(terms.is_not_null())).select(*RECORD_KEY, terms)
+    is_first = pl.col("item_id").ne_missing(pl.col("item_id").shift())
+    # Zero stands for "none yet", so that filling a gap never reaches back into another item.
+    stated = pl.when(is_first | terms.is_not_null()).then(terms.fill_null(0))
+    return (
+        priced.join(held.lazy(), on=RECORD_KEY)
+        .sort("item_id", "feed", "first")
+        .filter(pl.col("feed") == pl.when(is_first).then("feed").forward_fill())
+        .with_columns(stated.forward_fill())
+        .filter(is_first | pl.any_horizontal(terms != terms.shift()))
+        .select("item_id", terms.replace(0, None), valid_from="first")
+        .collect()
     )

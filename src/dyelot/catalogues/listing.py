@@ -19,6 +19,7 @@ _PHOTO_OR_ID = (
     r"|(\b|_)(id|ean|upc|code)(\b|_)"
 )
 _ABOUT_A_PHOTO = r"(?i)(\b|_)(alt|labels?|position|description|sort|tax)\b"
+_DECIMALS = 6  # of a mean cost, which must not vary with the order of adding
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,10 @@ class Listing:
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
     def prefixed(self, prefix: str) -> "Listing":
-        """Put a text before each id. The id as it was stays a SKU."""
+        """Put a text before each id and style. The id as it was stays a SKU."""
         item_id = prefix + pl.col("item_id")
         skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
-        items = self.items.with_columns(item_id=item_id, skus=skus)
+        items = self.items.with_columns(item_id=item_id, skus=skus, style=prefix + pl.col("style"))
         return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
 
 
@@ -83,7 +84,7 @@ def gather(
     items = details
     if len(repeated_hashes(details.lazy(), "item_id")):
         items = details.group_by("item_id").agg(
-            pl.col(name).drop_nulls().first() for name in DETAILS if name in details.columns
+            _of_rows(name) for name in DETAILS if name in details.columns
         )
     items = shaped({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
     lists, notes = _sku_lists(skus, items["item_id"])
@@ -93,6 +94,15 @@ def gather(
     items = items.join(lists, on="item_id", how="left").sort("item_id")
     reading.notes += notes
     return Listing(items, with_public_images(photos), reading)
+
+
+def _of_rows(detail: str) -> pl.Expr:
+    """Sizes may differ in price. By the lowest, none that sold at its own looks marked down."""
+    if detail == "full_price":
+        return pl.min(detail)
+    if detail == "cost":
+        return pl.mean(detail).round(_DECIMALS)
+    return pl.col(detail).drop_nulls().first()
 
 
 def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:

@@ -126,7 +126,8 @@ def _content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> p
     lists = photos.drop_nulls("image").group_by("item_id").agg(photos=pl.struct(*PHOTO))
     others = skus.filter(pl.col("sku") != pl.col("item_id"))
     return (
-        items.select("item_id", *DETAILS)
+        items.with_columns(style=pl.when(style_source="listing").then("style"))
+        .select("item_id", *DETAILS)
         .join(recipes, on="item_id", how="left")
         .join(lists, on="item_id", how="left")
         .join(others.group_by("item_id").agg(skus=pl.col("sku").sort()), on="item_id", how="left")

@@ -26,6 +26,7 @@ _OPTION_NAME = (
 )
 _NO_OPTION = r"(?i)image|photo|url|price|stock|qty|quantity|weight|barcode|sku|\bid\b|_id|name$"
 _SHORT = 40  # letters: a longer cell is prose, whose colour words may be about anything
+_LENT = ("title", "category", "launched", "season", "full_price", "cost")  # by a product's own row
 _SKU = identifier(pl.col("sku"))
 
 
@@ -34,7 +35,7 @@ def split_styles(
 ) -> pl.DataFrame:
     """Give each colourway of an id that spans several the id `ID/COLOUR`.
 
-    The result has `style`, the former id, where it was split.
+    The result has `split_from`, the former id, where it was split.
     """
     if repeated_hashes(rows.lazy(), "item_id").is_empty():
         return rows
@@ -199,14 +200,15 @@ def _ask_about_the_rest(variants: pl.DataFrame, reading: Reading) -> None:
 def _renamed(rows: pl.DataFrame, colours: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """A split style's own row, with no colour and no SKU but its id, only lends its details."""
     is_own = pl.col("colour").is_null() & (pl.col("style") == _SKU).fill_null(True)
-    found = colours.select(ROW, "style", "colour", found="label", is_own=is_own)
+    found = colours.select(ROW, "colour", split_from="style", found="label", is_own=is_own)
     rows = rows.join(found, on=ROW, how="left", maintain_order="left")
-    lent = pl.col([name for name in ("title", "category", "launched") if name in rows])
-    is_split = pl.col("style").is_not_null()
+    lent = pl.col([name for name in _LENT if name in rows])
+    is_split = pl.col("split_from").is_not_null()
     reading.leave_out("for a whole product, beside its colourways", int(found["is_own"].sum()))
     return (
         rows.with_columns(
-            lent.fill_null(pl.when(is_split).then(lent.drop_nulls().first().over("style"))),
+            lent.fill_null(pl.when(is_split).then(lent.drop_nulls().first().over("split_from"))),
+            style=pl.coalesce("style", "split_from") if "style" in rows else "split_from",
             item_id=pl.concat_str("item_id", "colour", separator="/", ignore_nulls=True),
             label=pl.coalesce("label", "found") if "label" in rows else "found",
         )
@@ -245,8 +247,9 @@ def without_shared_photos(
 def _siblings(rows: pl.DataFrame) -> pl.DataFrame:
     """Return the `style` and `colourway` of each item that may share a photo wrongly."""
     found = [pl.DataFrame(schema=dict.fromkeys(("item_id", "style", "colourway"), pl.String))]
-    if "style" in rows:
-        found.append(rows.drop_nulls("style").select("item_id", "style", colourway="item_id"))
+    if "split_from" in rows:
+        split = rows.drop_nulls("split_from")
+        found.append(split.select("item_id", style="split_from", colourway="item_id"))
     if {"title", "label", "image"} <= set(rows.columns):
         photo = pl.col("title").hash() ^ pl.col("image").hash(seed=1)
         pairs = rows.select(photo=photo, label=pl.col("label").hash()).sort("photo")

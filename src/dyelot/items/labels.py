@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from dyelot.errors import InputError, suggestion
-from dyelot.naming.vocabulary import FAMILIES
+from dyelot.naming.vocabulary import FAMILIES, SHADES
 from dyelot.naming.words import TITLE_WORDS
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -15,6 +15,8 @@ KEPT, RESET = "kept", "reset"
 USES_LABELS = "uses_labels"
 
 _IN_TITLE = rf"\b(?:off[ -]white|{'|'.join(sorted(TITLE_WORDS))})\b"
+_SHADE_NAMES = sorted({*TITLE_WORDS, *(shade.name for shade in SHADES)}, key=len, reverse=True)
+_COLOUR_IN_NAME = rf"\b(?:(?:light|dark|pale|off) )?(?:{'|'.join(_SHADE_NAMES)})\b"
 
 
 def own_words(words: Mapping[str, str]) -> dict[str, str]:
@@ -58,8 +60,22 @@ def old_calibration(writer: Writer) -> Run | None:
 def with_words(items: pl.DataFrame) -> pl.DataFrame:
     """Add `word`, the label in one spelling, and `title_word`, the colours in the title."""
     titles = items.select(pl.col("title").drop_nulls().unique())
-    plain = pl.col("title").str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\p{M}", "")
-    found = plain.str.replace_all("ß", "ss").str.extract_all(_IN_TITLE).list.join("/")
+    found = _plain(pl.col("title")).str.extract_all(_IN_TITLE).list.join("/")
     titles = titles.with_columns(title_word=found).filter(pl.col("title_word") != "")
     word = pl.col("label").str.strip_chars().str.to_lowercase()
     return items.with_columns(word=word).join(titles, on="title", how="left", maintain_order="left")
+
+
+def without_colour_words(titles: pl.Series) -> pl.Series:
+    """Return titles in one spelling, less their colours. One that is only a colour becomes null."""
+    distinct = titles.drop_nulls().unique().to_frame("title")
+    words = _plain(pl.col("title")).str.replace_all(r"[\W_]+", " ")
+    bare = words.str.replace_all(_COLOUR_IN_NAME, "").str.replace_all(" +", " ").str.strip_chars()
+    names = distinct.select(bare.replace("", None)).to_series()
+    return titles.replace_strict(distinct["title"], names, default=None, return_dtype=pl.String)
+
+
+def _plain(title: pl.Expr) -> pl.Expr:
+    """Drop letter case and accents."""
+    bare = title.str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\p{M}", "")
+    return bare.str.replace_all("ß", "ss")

@@ -15,6 +15,7 @@ from dyelot.items.labels import with_words
 from dyelot.items.learning import Learnt, learn
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.photos import lost_names
+from dyelot.items.styles import with_styles
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.large import Pile
 from dyelot.store.ledger import Run
@@ -43,15 +44,18 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
 
 
 def _publish_catalogue(writer: Writer) -> Pile:
-    """Stage `listings`, `images` and the SKUs. Returns the items, with words but no colours."""
+    """Stage the tables that need no colours. Returns the items, with their words."""
     changes = writer.changes
     items, listings, images, claims = Pile(changes), Pile(changes), Pile(changes), Pile(changes)
+    prices = Pile(changes)
     for catalogue in read_catalogue(writer):
         items.add(with_words(catalogue.items))
         listings.add(catalogue.listings)
+        prices.add(catalogue.prices)
         images.add(catalogue.images)
         claims.add(catalogue.claims)
     changes.publish("listings", listings.scan())
+    changes.publish("prices", prices.scan())
     changes.publish("images", images.scan())
     settled = settle_skus(claims.scan())
     changes.publish("skus", settled.skus)
@@ -86,7 +90,7 @@ def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame, learnt
             doubts.append(past_disagreements(writer, judged, coloured.palettes))
         items.add(rows.update(own.select("item_id", *_OVERRIDDEN), on="item_id"))
         palettes.add(_with_overrides(coloured.palettes, own))
-    changes.publish("items", items.scan())
+    changes.publish("items", with_styles(items.scan()))
     changes.publish("palettes", palettes.scan())
     surest_first = pl.concat(doubts).sort("label_probability", "item_id", nulls_last=True)
     changes.publish("disagreements", surest_first)

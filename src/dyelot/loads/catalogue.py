@@ -21,6 +21,7 @@ from dyelot.items.doubts import review_doubts
 from dyelot.items.labels import USES_LABELS, own_words
 from dyelot.items.publish import publish_items
 from dyelot.items.rebuild import rebuild_catalogue
+from dyelot.items.styles import describe_styles
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.palettes.recipe import recipe
 from dyelot.settings import Settings
@@ -69,6 +70,7 @@ def _load(load: Load) -> None:
 
 def _review(load: Load) -> None:
     review_doubts(load.writer, load.facts, load.notes)
+    load.notes += describe_styles(load.writer.changes.read("items"))
     disputed = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
     if len(disputed):
         load.notes.append(

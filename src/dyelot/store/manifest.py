@@ -17,7 +17,10 @@ from dyelot.errors import InputError
 FORMAT = 2
 UNKNOWN_INPUTS = "unknown"
 """For `trends_from`, where the trends are only known to be stale."""
-_TREND_INPUTS = ("items/", "palettes/", "listings/", "images/", "skus/", "feed_skus/", "sales/")
+_TREND_INPUTS = (
+    *("items/", "palettes/", "listings/", "prices/", "images/", "skus/", "feed_skus/"),
+    "sales/",
+)
 
 
 class Entry(NamedTuple):

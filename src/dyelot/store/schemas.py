@@ -16,7 +16,12 @@ def _all(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names.split(), kind)
 
 
-DETAILS = {**_all(_TEXT, "category title label"), **_all(_DAY, "launched ended")}
+DETAILS = {
+    **_all(_TEXT, "category title label"),
+    **_all(_DAY, "launched ended"),
+    **_all(_TEXT, "style season"),
+    **_all(_REAL, "full_price cost"),
+}
 """What a listing says of an item. Each is read, recorded and published by its name here."""
 
 
@@ -52,7 +57,9 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **DETAILS,  # some stand above too, which only gives them their place
         **_all(_TEXT, "photo_family pattern"),
         "confidence": _REAL,
+        "style_source": _TEXT,
     },
+    "prices": {"item_id": _TEXT, "valid_from": _DAY, **_all(_REAL, "full_price cost")},
     "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
     "palettes": {
         "item_id": _TEXT,

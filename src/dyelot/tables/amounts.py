@@ -77,6 +77,12 @@ def try_amounts(texts: pl.Series) -> pl.Series | None:
     return texts.replace_strict(readings["text"], values, default=None, return_dtype=pl.Float64)
 
 
+def is_amount(texts: pl.Series) -> pl.Series:
+    """Mark the texts that are an amount under either decimal mark."""
+    readings = _readings(texts.to_frame("text"))
+    return readings.select(pl.any_horizontal(pl.col(*_MARKS).is_not_null())).to_series()
+
+
 def parse_amounts(
     table: Table, columns: Mapping[int, pl.DataFrame], decimal: str | None
 ) -> dict[int, pl.DataFrame]:

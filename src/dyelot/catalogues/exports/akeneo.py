@@ -26,6 +26,7 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     gallery = pl.coalesce("gallery", "gallery above")
     return lowest.with_columns(
         style=identifier(pl.col("sku")),
+        siblings=identifier(pl.col("parent")),
         title=pl.coalesce("title", "title above"),
         category=pl.coalesce("category", "category above").str.split(",").list.first(),
         gallery=pl.when(pl.len().over(family, gallery) == 1).then(gallery),

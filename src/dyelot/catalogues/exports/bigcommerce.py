@@ -29,6 +29,7 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     is_product, is_variant = kind == "product", kind == "variant"
     rows = rows.with_columns(product=pl.when(is_product).then(ROW).forward_fill())
     own = pl.col("title", "category", "visible")
+    terms = pl.col("season", "full_price", "cost")
     thumbnail_first = pl.coalesce("exported", "imported").sort_by(
         pl.col("thumbnail").str.to_lowercase().ne_missing("true"), maintain_order=True
     )
@@ -36,6 +37,7 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     options = pl.col("options").str.replace_all(_SWATCH, "").str.replace_all(_OPTION_START, "\n")
     rows = rows.with_columns(
         own.first().over("product"),
+        terms.fill_null(terms.first().over("product")),
         style=name.filter(is_product).first().over("product"),
         gallery=thumbnail_first.str.join("|").over("product"),
         options=options.str.replace_all("|Value=", "=", literal=True).str.split("\n"),

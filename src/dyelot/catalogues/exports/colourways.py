@@ -9,6 +9,7 @@ from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_photos
 from dyelot.catalogues.options import folded, lead_photos, own_photos, with_inferred_colours
 from dyelot.catalogues.sheet import with_dates
+from dyelot.catalogues.terms import TERMS, term_columns, with_terms
 from dyelot.errors import InputError
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
@@ -30,17 +31,20 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     has_photos = bool(columns.keys() & {"image", "gallery"})
     if export.takes_map and not has_photos and "image" not in settings.map:
         raise missing_field(table, "image")
-    own = _mapped(table, settings, DETAILS)
-    rows = _read_fields(export, table, columns, own)
+    own = _mapped(table, settings, DETAILS.keys() - TERMS.keys())
+    terms = term_columns(table, settings.map)
+    reading = reading_of(table, export.name, columns | own | terms)
+    rows = with_terms(table, _read_fields(export, table, columns | terms, own), terms, reading)
     variants = _variants(export, table, rows)
     offered = variants.filter("offered")
     if offered.is_empty():
         raise InputError(f"{table.name} lists no products that are on offer")
-    details = offered.with_columns(label=pl.coalesce("colour", "label"))
+    details = offered.with_columns(
+        label=pl.coalesce("colour", "label"), style=pl.coalesce("siblings", "style")
+    )
     if own:
         mapped = rows.select(ROW, **{field: f"own {field}" for field in own})
         details = _overridden(details, with_dates(table, mapped, own, settings))
-    reading = reading_of(table, export.name, columns | own)
     reading.leave_out("as drafts, pending, archived or disabled", variants.height - offered.height)
     photos = _photos(variants)
     if settings.map.get("image") == "":
@@ -89,7 +93,7 @@ def _with_items(variants: pl.DataFrame) -> pl.DataFrame:
     colour = pl.col("colour")
     variants = variants.with_columns(
         colour.first().over("style", folded(colour)),
-        _filled_from_style("title", "category"),
+        _filled_from_style("title", "category", "season", "cost"),
     )
     variants = variants.with_columns(photo=lead_photos(variants["image"]))
     variants = variants.with_columns(colourway=pl.coalesce(colour, _by_photo()))
@@ -108,18 +112,19 @@ def _by_photo() -> pl.Expr:
     return pl.when(only_photos_tell, pl.col("photo").is_not_null()).then(first_sku)
 
 
-def _filled_from_style(*names: str) -> pl.Expr:
+def _filled_from_style(*names: str, style: str = "style") -> pl.Expr:
     """Fill the gaps in some columns with the style's first value."""
-    return pl.col(*names).fill_null(pl.col(*names).drop_nulls().first().over("style"))
+    return pl.col(*names).fill_null(pl.col(*names).drop_nulls().first().over(style))
 
 
 def _overridden(details: pl.DataFrame, mapped: pl.DataFrame) -> pl.DataFrame:
     """Put the columns that the user mapped in the place of the export's."""
     names = mapped.drop(ROW).columns
     return (
-        details.drop(names, strict=False)
+        details.with_columns(product="style")
+        .drop(names, strict=False)
         .join(mapped, on=ROW, how="left", maintain_order="left")
-        .with_columns(_filled_from_style(*names))
+        .with_columns(_filled_from_style(*names, style="product"))
     )
 
 

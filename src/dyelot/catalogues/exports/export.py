@@ -17,6 +17,7 @@ VARIANT = {
     "more": pl.lit(None, pl.String),  # its further photos, which may show its siblings
     "gallery": pl.lit(None, pl.String),  # the style's
     **dict.fromkeys(("title", "category", "label"), pl.lit(None, pl.String)),
+    "siblings": pl.lit(None, pl.String),  # names the whole style, where `style` is one colourway
     "offered": pl.lit(True),
 }
 """What an export may say of a variant, and what holds if it does not."""

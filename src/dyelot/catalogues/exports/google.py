@@ -54,6 +54,7 @@ def _variants(rows: pl.DataFrame) -> pl.DataFrame:
     )
     return rows.with_columns(
         style=identifier(style),
+        siblings=identifier(pl.col("group")),
         colour=pl.when(grouped).then("label"),
         options=listed_options([(pl.lit("size"), pl.col("size"))]),
         category=pl.coalesce(pl.col("type").str.split("|").list.first(), "taxonomy"),

@@ -19,6 +19,7 @@ _FIELDS = {
     "variations": "configurablevariations",
 }
 _COLOUR = rf'(?i)(?:^|,)(?:{COLOUR_WORDS})="?([^,"]+)'
+_COST = r'(?:^|,)cost="?(\d+(?:\.\d+)?)'
 _NO_OPTION = "(?:^|,)(?:sku|price|display|image|default)=[^,]*"
 _DEPTHS = (3, 2, 1, 0)  # of the categories between the root and a product's own, the deepest first
 
@@ -34,6 +35,7 @@ def _products(rows: pl.DataFrame) -> pl.DataFrame:
         image=_in_media_folder(base),
         more=_in_media_folder(pl.col("more")),
         label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR)),
+        cost=pl.coalesce("cost", pl.col("attributes").str.extract(_COST).cast(pl.Float64)),
         category=pl.coalesce(_category(depth) for depth in _DEPTHS),
         offered=~pl.col("online").is_in(["0", "2"]).fill_null(False),
     )

@@ -16,6 +16,7 @@ from dyelot.tables.table import Table, by_position
 _OPTIONS = (1, 2, 3)
 _HEADER = [
     *("Handle", "Title", "Type", "Status", "Image Src", "Variant SKU", "Variant Image"),
+    *("Variant Price", "Variant Compare At Price"),
     *(f"Option{n} {part}" for n in _OPTIONS for part in ("Name", "Value")),
 ]
 _OPENING = re.compile(rb'\W*\{\s*"products?"\s*:|\W*\[\s*\{')
@@ -63,6 +64,7 @@ def _rows(product: dict[str, Any]) -> Iterator[list[str | None]]:
     names = dict(enumerate((option["name"] for option in options), start=1))
     for variant in product["variants"]:
         row = [*own, product.get("status"), gallery, variant.get("sku"), _photo(variant, images)]
+        row += [variant.get("price"), variant.get("compare_at_price")]
         for n in _OPTIONS:
             row += [names.get(n, f"Option {n}"), variant.get(f"option{n}")]
         yield row
