@@ -8,6 +8,7 @@ from dyelot.flows.catalogue import catalogue_flow
 from dyelot.flows.job import job_flow
 from dyelot.flows.sales import sales_flow
 from dyelot.flows.spectra import spectra_flow
+from dyelot.flows.stock import stock_flow
 from dyelot.flows.trends import trends_flow
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "job_flow",
     "sales_flow",
     "spectra_flow",
+    "stock_flow",
     "trends_flow",
 ]

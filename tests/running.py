@@ -122,6 +122,10 @@ def sell(source, store, date=1, settings=None, **sales):
     return run_kind("sales", store, date, settings, source=source, **sales)
 
 
+def count(source, store, date=None, **stock):
+    return run_kind("stock", store, date, None, source=source, **stock)
+
+
 def reduce(source, store, date=None, dataset="lab", **spectra):
     return run_kind("spectra", store, date, None, source=source, dataset=dataset, **spectra)
 

@@ -18,9 +18,19 @@ from dyelot.loads import KINDS
 from tests.curves import NM, wide
 from tests.items.test_labels import labelled_shop
 from tests.pictures import BLUE, GREEN, RED, write_shirts
-from tests.running import CATALOGUE_TABLES, calibrate, load, reduce, sell, table, tables, write
+from tests.running import (
+    CATALOGUE_TABLES,
+    calibrate,
+    count,
+    load,
+    reduce,
+    sell,
+    table,
+    tables,
+    write,
+)
 
-TABLES = (*CATALOGUE_TABLES, "spectra")
+TABLES = (*CATALOGUE_TABLES, "spectra", "stock")
 CURVES = {"r": NM > 600, "g": abs(NM - 530) < 35, "b": NM < 490}
 WORDS = {"r": "red", "g": "green", "b": "blue"}
 
@@ -39,6 +49,12 @@ CONTENTS = {
     "catalogue": st.tuples(COLOURS, st.none() | COLOURS),  # photos, and corrections
     "spectra": st.tuples(COLOURS, st.booleans()),  # samples, and whether they are appended
     "sales": ORDERS,
+    "stock": st.dictionaries(  # by day, SKU and location
+        st.tuples(
+            st.sampled_from(["2023-11-30", "2023-12-01"]), *map(st.sampled_from, ("ab", ["", "x"]))
+        ),
+        st.integers(-1, 2).map(str),
+    ),
     "calibrate": st.booleans(),  # whether it is a reset
 }
 
@@ -76,6 +92,10 @@ def run_step(folder, store, step):
         return sell(
             write(source, lines("order_id,date,sku", sold)), store, step.date, feed=step.series
         )
+    if step.kind == "stock":
+        counts = ((*key, units) for key, units in step.content.items())
+        write(source, lines("date,sku,location,on_hand", counts))
+        return count(source, store, step.date, feed=step.series)
     return calibrate(store, reset=step.content, words={"lagoon": "green"})
 
 

@@ -21,6 +21,7 @@ from dyelot.cli import (
     serve,
     spectra,
     status,
+    stock,
 )
 from dyelot.errors import DyelotError
 from dyelot.tasks.processes import follow_parent
@@ -41,6 +42,7 @@ _COMMANDS = (
     spectra.spectra,
     spectra.reconstruct,
     sales.sales,
+    stock.stock,
     sales.trends,
     jobs.init,
     jobs.run,

@@ -38,6 +38,7 @@ Map = Annotated[
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files. [default: utf-8]")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 03/04/24.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
 Method = Annotated[str | None, Option(metavar="dyes|wsm|mahalanobis", help="[default: dyes]")]
 Colours = Annotated[
     str | None,

@@ -41,7 +41,7 @@ def sales(
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    decimal: options.Decimal = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Load sales, counting each once. Where exports differ, the later prevails.

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from dyelot.urls import redacted
 
-STALE = "The trends and the report are stale: items or sales have changed. Run `dyelot trends`."
+STALE = (
+    "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends`."
+)
 
 
 @dataclass

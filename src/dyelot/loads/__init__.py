@@ -5,6 +5,7 @@ from dyelot.loads.catalogue import CATALOGUE
 from dyelot.loads.kind import LoadKind
 from dyelot.loads.sales import SALES
 from dyelot.loads.spectra import SPECTRA
+from dyelot.loads.stock import STOCK
 
 KINDS: dict[str, LoadKind] = {
     kind.name: kind
@@ -12,6 +13,7 @@ KINDS: dict[str, LoadKind] = {
         CATALOGUE,
         SPECTRA,
         SALES,
+        STOCK,
         CALIBRATE,
     )
 }

@@ -45,7 +45,7 @@ class Matches(NamedTuple):
             notes.append(
                 f"Left {counted(len(self.disputed), 'SKU')} unmatched, such as "
                 f"{self.disputed[0]!r}: each stands under two items, in different feeds. Load "
-                "these sales with the --feed of their own catalogue."
+                "the file with the --feed of its own catalogue."
             )
         share = self.share
         stray = self.heaviest_unmatched(_SHOWN)

@@ -15,8 +15,8 @@ _TOTAL = (
     r"|sum|summary|(zwischen|gesamt|tages|end)?(summe|ergebnis)|gesamt|(eind|sub)totaal"
     r"|all (products|items|skus)"
 )
-_ONLY_TOTAL = rf"(?i)^\W*({_TOTAL})( (général|general|generale))?\W*$"
-_WITH_TOTAL = rf"(?i)^\W*({_TOTAL})[\s:]|\s({_TOTAL})\W*$"
+ONLY_TOTAL = rf"(?i)^\W*({_TOTAL})( (général|general|generale))?\W*$"
+WITH_TOTAL = rf"(?i)^\W*({_TOTAL})[\s:]|\s({_TOTAL})\W*$"
 _RETURNS = r"(?i)^\W*(returns|refunds|credit notes|retouren|retours)\W*$"
 _HABIT = 0.8  # of the rows without a SKU: if so many are sums, they are so on purpose
 _CAUSE = "as totals"
@@ -79,8 +79,8 @@ def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
     is_whole_line = has_price & sku.is_not_null() & date.is_not_null()
     is_short_date = date.cast(pl.String).str.contains(r"^[\d\W]+$|^\S+ ?\S* ?\d\S*$")
     return odd.with_columns(
-        is_only_total=says(_ONLY_TOTAL),
-        has_total=says(_WITH_TOTAL) & ~is_whole_line,
+        is_only_total=says(ONLY_TOTAL),
+        has_total=says(WITH_TOTAL) & ~is_whole_line,
         has_price=has_price,
     ).with_columns(
         # A date by itself heads the lines of its day, and a line without amounts may be one unit.

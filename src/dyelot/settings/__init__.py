@@ -176,6 +176,16 @@ class SalesSettings(TableSettings):
     meanings: dict[str, Meaning] = {}
 
 
+class StockSettings(TableSettings):
+    """A load of stock."""
+
+    source: Locations = ()
+    feed: Name = "main"
+    decimal: Literal[".", ","] | None = None
+    repeats: Literal["check", "add"] = "check"
+    counted_today: bool = False
+
+
 class TrendsSettings(Section):
     """The trend tables and the report."""
 
@@ -211,6 +221,7 @@ class Settings(Section):
     calibrate: CalibrateSettings = CalibrateSettings()
     spectra: SpectraSettings = SpectraSettings()
     sales: SalesSettings = SalesSettings()
+    stock: StockSettings = StockSettings()
     trends: TrendsSettings = TrendsSettings()
 
     def today(self) -> dt.date:

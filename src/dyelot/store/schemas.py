@@ -107,6 +107,12 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "price": _REAL,
         "discount": _REAL,
     },
+    "stock": {
+        "feed": _TEXT,
+        "date": _DAY,
+        **_all(_TEXT, "sku location"),
+        **_all(_COUNT, "on_hand oversold received"),
+    },
     "matches": {**_all(_TEXT, "sku item_id how"), "units": _COUNT},
     "trends": _trend("family"),
     "shade_trends": _trend("family shade"),

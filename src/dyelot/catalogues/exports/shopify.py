@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.catalogues.exports.export import Export, colour_option, listed_options
 
-_OPTIONS = (1, 2, 3)
+OPTIONS = (1, 2, 3)
 _FIELDS = {
     "style": "handle urlhandle",
     "title": "title",
@@ -20,15 +20,15 @@ _FIELDS = {
     "position": "imageposition",
     "image": "variantimage variantimageurl",
     "label": "colorproductmetafieldsshopifycolorpattern",
-    **{f"name{n}": f"option{n}name" for n in _OPTIONS},
-    **{f"value{n}": f"option{n}value" for n in _OPTIONS},
+    **{f"name{n}": f"option{n}name" for n in OPTIONS},
+    **{f"value{n}": f"option{n}value" for n in OPTIONS},
 }
 
 
-_NAMED_VALUES = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _OPTIONS]
+_NAMED_VALUES = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in OPTIONS]
 
 
-def _line_item_name() -> pl.Expr:
+def line_item_name() -> pl.Expr:
     """Return what an order calls a variant: `Tee - Red / S`, or `Tee` if it is the only one."""
     values = pl.concat_str(
         [value for _, value in _NAMED_VALUES], separator=" / ", ignore_nulls=True
@@ -38,16 +38,16 @@ def _line_item_name() -> pl.Expr:
 
 
 def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    own = pl.col("title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in _OPTIONS))
+    own = pl.col("title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in OPTIONS))
     gallery = pl.col("gallery").sort_by(
         pl.col("position").cast(pl.Int32, strict=False), nulls_last=True, maintain_order=True
     )
     rows = rows.with_columns(
         own.drop_nulls().first().over("style"), gallery.str.join("|").over("style")
     )
-    is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in _OPTIONS)).is_not_null())
+    is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in OPTIONS)).is_not_null())
     return rows.filter(is_variant | ~is_variant.any().over("style")).with_columns(
-        sku=pl.coalesce("sku", _line_item_name()),
+        sku=pl.coalesce("sku", line_item_name()),
         colour=colour_option(_NAMED_VALUES),
         options=listed_options(_NAMED_VALUES),
         category=pl.coalesce("type", pl.col("taxonomy").str.split(" > ").list.last()),

@@ -1,0 +1,1 @@
+"""Counts of stock: reading exports of them, and keeping each once."""
