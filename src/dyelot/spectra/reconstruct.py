@@ -1,9 +1,7 @@
 """Give a dataset's curves back, from the public tables alone."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import numpy as np
@@ -11,6 +9,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from dyelot.errors import InputError, suggestion
+from dyelot.files import replacing
 from dyelot.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectra.rows import codebook_of
 from dyelot.store.snapshot import Store
@@ -62,15 +61,9 @@ def reconstruct(store: Store, dataset: str, target: Path) -> int:
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(target.suffix.lower())
     if write is None:
         raise InputError(f"--out {target}: name a .csv or a .parquet file")
-    if any(target.resolve().is_relative_to((store.path / name).resolve()) for name in store.tables):
-        raise InputError(f"--out {target} is inside one of the store's tables, and would break it")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".dyelot-") as folder:
-        scratch = Path(folder, "curves")
-        with scratch.open("wb") as file:
-            count = write(curves(store, dataset), file)
-        os.replace(scratch, target)
-    return count
+    store.refuse_as_output(target)
+    with replacing(target) as file:
+        return write(curves(store, dataset), file)
 
 
 def _write_csv(batches: Iterator[pl.DataFrame], file: BinaryIO) -> int:

@@ -47,6 +47,13 @@ class Store:
 
     __getitem__ = table
 
+    def refuse_as_output(self, target: Path) -> None:
+        """Raise if a file there would be taken for part of a table."""
+        if any(target.resolve().is_relative_to((self.path / name).resolve()) for name in SCHEMAS):
+            raise InputError(
+                f"--out {target} is inside one of the store's tables, and would break it"
+            )
+
     def __getattr__(self, name: str) -> pl.LazyFrame:
         if name not in SCHEMAS:
             raise AttributeError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
