@@ -130,14 +130,14 @@ LISTING = "id,image\n" + "".join(f"{item},{item[0]}.png\n" for item in ITEMS)
         (
             lambda item, m: 20 + 15 * np.sin(m * np.pi / 6) * (item[0] == "r"),
             18,
-            ["steady"] * 3,
+            ["steady", "unclear", "unclear"],
             "last_year",
         ),
-        (lambda item, m: 20 + 300 * (item == "r0" and m >= 12), 24, ["steady"] * 3, "last_year"),
+        (lambda item, m: 20 + 300 * (item == "r0" and m >= 12), 24, ["unclear"] * 3, "last_year"),
         (
             lambda item, m: 20 * {"r": 1 + m / 9, "b": 1 - m / 9, "g": 1}[item[0]],
             8,
-            ["falling", "steady", "rising"],
+            ["falling", "unclear", "rising"],
             "previous",
         ),
     ],
@@ -171,11 +171,16 @@ def half_widths(units):
         ],
         ["cell", "family", "recent", "earlier"],
         orient="row",
-    ).with_columns(category=pl.lit(None, pl.String), shade="family")
+    ).with_columns(
+        category=pl.lit(None, pl.String), shade="family", options_recent=1, options_earlier=1
+    )
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
     calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
-    unlisted = items.select("category", "family", number=0, on_sale=0, items_listed=0).clear()
-    outlook = outlook_table(Facts(calendar, items, unlisted, unlisted), ["family"])
+    unlisted = items.select(
+        "category", "family", number=0, on_sale=0, items_listed=0, options=0
+    ).clear()
+    facts = dict.fromkeys(Facts._fields, unlisted) | {"calendar": calendar, "items": items}
+    outlook = outlook_table(Facts(**facts), ["family"])
     assert outlook["change"].to_list() == pytest.approx(
         ((outlook["change_low"] + outlook["change_high"]) / 2).to_list()
     )

@@ -78,17 +78,30 @@ def trends(
     config: options.Config = None,
     period: Annotated[str | None, Option(metavar="week|month", help="[default: month]")] = None,
     week_start: Annotated[str | None, Option(metavar="DAY", help="[default: monday]")] = None,
+    calendar: Annotated[
+        str | None, Option(metavar="gregorian|4-5-4", help="[default: gregorian]")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="period|season", help="Also part `trading` by items' seasons.")
+    ] = None,
     window: Annotated[
         int | None, Option(metavar="MONTHS", help="The most to compare. [default: 12]")
     ] = None,
 ) -> None:
     """Work out which colours sell: the trend tables, and report.html in the store."""
-    flags = {"period": period, "week_start": week_start, "window": window}
+    flags = {
+        "period": period,
+        "week_start": week_start,
+        "calendar": calendar,
+        "by": by,
+        "window": window,
+    }
     settings = options.settings_from(config, store=store, trends=flags)
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
         session.check_store(create=False)
+        import dyelot.report.page  # noqa: F401  (while the server starts)
         from dyelot.flows.trends import trends_flow
 
         session.run(trends_flow)

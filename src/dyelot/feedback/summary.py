@@ -1,6 +1,7 @@
 """What a run reports when it ends, to a terminal and to Prefect alike."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dyelot.urls import redacted
@@ -70,3 +71,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {plural or noun + 's'}"
+
+
+def listed(words: Sequence[str], conjunction: str) -> str:
+    """Spell some words as a list: "style, price and stock"."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,21 +1,17 @@
 """The last step of a job: the trend tables and the report."""
 
 from dyelot.feedback.summary import Summary
-from dyelot.report.page import publish_report
 from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
+from dyelot.store.schemas import TREND_TABLES
 from dyelot.store.writer import Writer
-from dyelot.trends.publish import TABLES, publish_trends
 
 
 def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
     """Do one trends run on an open store."""
     with writer.run("trends") as run:
         run.settings = settings.trends.model_dump(mode="json")
-        trends = publish_trends(writer.changes, settings.trends, settings.today())
-        run.computed = trends.tables["trends"].height
-        facts, notes = publish_report(writer, trends, settings)
-        writer.changes.trends = "current"
+        run.computed, facts, notes = _stage(writer, settings.trends, settings)
     return writer.summary(run, "Trends", facts, notes)
 
 
@@ -25,13 +21,23 @@ def redo_trends(writer: Writer, settings: Settings) -> None:
     if not earlier:
         return
     if has_sales(writer.changes.read("sales")):
-        made_with = TrendsSettings.parse(earlier[-1].settings)
-        publish_report(
-            writer, publish_trends(writer.changes, made_with, settings.today()), settings
-        )
-        writer.changes.trends = "current"
+        _stage(writer, TrendsSettings.parse(earlier[-1].settings), settings)
     else:
-        for table in TABLES:
+        for table in TREND_TABLES:
             writer.changes.publish_empty(table)
         writer.changes.delete(writer.layout.report)
         writer.changes.trends = "removed"
+
+
+def _stage(
+    writer: Writer, how: TrendsSettings, settings: Settings
+) -> tuple[int, dict[str, str], list[str]]:
+    """Stage the tables and the page. Returns the rows of `trends`, and facts and notes."""
+    # numba and SciPy take half a second, which other flows are spared.
+    from dyelot.report.page import publish_report
+    from dyelot.trends.publish import publish_trends
+
+    trends = publish_trends(writer.changes, how, settings.today())
+    facts, notes = publish_report(writer, trends, settings)
+    writer.changes.trends = "current"
+    return trends.tables["trends"].height, facts, notes

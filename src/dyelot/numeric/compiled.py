@@ -39,6 +39,15 @@ def inner(function: F) -> F:
     return cast("F", register(function))
 
 
+def lean(function: F) -> F:
+    """Make an `inner` function that may not allocate, and so counts no references to its arrays.
+
+    That counting is most of the cost of a small function that is called for every row.
+    """
+    register = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    return cast("F", register(function))
+
+
 def _key_cache_by_imports(function: Callable[..., Any]) -> None:
     """Make the name of a kernel's cache depend on all that its module imports from dyelot.
 

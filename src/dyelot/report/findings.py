@@ -1,18 +1,22 @@
 """The findings, in plain sentences."""
 
-import datetime as dt
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.trends.calendar import Calendar
+from dyelot.feedback.summary import listed
+from dyelot.trends.appeal import accounting
+from dyelot.trends.calendar import Calendar, span
 
 Row = dict[str, Any]
 
-_OFF_RANGE = 1.25  # a range index beyond this, either way, is worth a buyer's attention
-_ENOUGH_UNITS = 100  # with fewer units or items, nothing is said about the range
-_ENOUGH_ITEMS = 5
-_MOST = 3  # sentences about the range
+_MOST = 4  # sentences of advice
+_MAINLY = 2 / 3  # of a change
+_WITHOUT = {
+    "style": "no styles are known, so no colour is called over- or under-bought",
+    "price": "sales lack prices, so a colour that was marked down looks more liked than it is",
+    "stock": "stock is not known, so a colour that sold out looks less liked than it is",
+}
 _MOST_OF = 0.5  # a shade with more of its family's change than this is named
 _ALL_OF = 0.95  # and with this much, it is called all of it
 
@@ -25,16 +29,6 @@ class Finding(NamedTuple):
     detail: str = ""
 
 
-def span(first: dt.date, last: dt.date) -> str:
-    """Spell a run of days: as months, if it is whole months."""
-    whole_months = first.day == 1 and (last + dt.timedelta(1)).day == 1
-    if not whole_months:
-        return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
-    if first == last.replace(day=1):
-        return f"{first:%b %Y}"
-    return f"{first:%b %Y} to {last:%b %Y}"
-
-
 def basis(calendar: Calendar) -> str:
     """Say what is compared with what."""
     comparison = calendar.comparison
@@ -44,7 +38,7 @@ def basis(calendar: Calendar) -> str:
             "compared."
         )
     recent = span(*calendar.days(comparison.recent))
-    earlier = span(*calendar.days(comparison.earlier))
+    earlier = span(*calendar.earlier_days)
     if comparison.kind == "last_year":
         return f"{recent} is compared with the same season a year before, {earlier}."
     return (
@@ -53,12 +47,12 @@ def basis(calendar: Calendar) -> str:
     )
 
 
-def findings(outlook: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
-    """Describe the `outlook` and `shade_outlook` rows of one category, or of all."""
+def findings(outlook: pl.DataFrame, shades: pl.DataFrame, appeal: pl.DataFrame) -> list[Finding]:
+    """Describe the `outlook`, `shade_outlook` and `appeal` rows of one category, or of all."""
     if outlook.is_empty():
         advice = "Load a catalogue that lists the SKUs that sold."
         return [Finding(None, "No sale has a colour yet.", advice)]
-    return [*_movements(outlook, shades), *_best_seller(outlook), *_off_range(outlook)]
+    return [*_movements(outlook, shades), *_best_seller(outlook), *_advice(appeal)]
 
 
 def _movements(outlook: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
@@ -81,16 +75,10 @@ def _best_seller(outlook: pl.DataFrame) -> list[Finding]:
     return [Finding(best["family"], headline, f"{best['unit_share']:.0%} of units.")]
 
 
-def _off_range(outlook: pl.DataFrame) -> list[Finding]:
-    off = outlook.filter(
-        ~pl.col("range_index").is_between(1 / _OFF_RANGE, _OFF_RANGE),
-        pl.max_horizontal("expected", "units") >= _ENOUGH_UNITS,
-        pl.col("items_sold") >= _ENOUGH_ITEMS,
-        # Beyond two standard errors, if items' sales vary as much as their mean.
-        (pl.col("range_index") - 1).abs() > 2 / pl.col("items_sold").sqrt(),
-    )
-    weight = (pl.col("range_index") - 1).abs() * pl.col("expected")
-    return [_range(row) for row in off.sort(-weight, "family").head(_MOST).to_dicts()]
+def _advice(appeal: pl.DataFrame) -> list[Finding]:
+    off = appeal.filter(pl.col("verdict").is_in(["under-bought", "over-bought"]))
+    weight = (pl.col("appeal") - 1).abs() * pl.col("styles")
+    return [_appeal(row) for row in off.sort(-weight, "family").head(_MOST).to_dicts()]
 
 
 def _movement(row: Row, shades: pl.DataFrame) -> Finding:
@@ -107,13 +95,44 @@ def _movement(row: Row, shades: pl.DataFrame) -> Finding:
         if part > _MOST_OF:
             how_much = "Most" if part < _ALL_OF else "All"
             detail += f" {how_much} of that is {leader['shade']}, at {100 * leader['change']:+.1f}."
-    return Finding(row["family"], f"{row['family'].title()} is {row['verdict']}:", detail)
-
-
-def _range(row: Row) -> Finding:
-    verdict = "under-bought" if row["range_index"] > 1 else "over-bought"
     return Finding(
-        row["family"],
-        f"{row['family'].title()} looks {verdict}:",
-        f"its items sell {row['range_index']:.2f} times as much as the average of their category.",
+        row["family"], f"{row['family'].title()} is {row['verdict']}:", detail + _cause(row)
     )
+
+
+def _cause(row: Row) -> str:
+    """Say whether the range or the rate of sale moved a share."""
+    of_range = row["range_effect"] / row["change"]
+    if row["range_basis"] != "listings":
+        return ""
+    more = "more" if row["change"] > 0 else "fewer"
+    if of_range > _MAINLY:
+        return f" The main cause: {more} options were on sale."
+    if of_range < 1 - _MAINLY:
+        return f" The main cause: each option sold {more} units."
+    return f" Both {more} options and {more} units an option play a part."
+
+
+def _appeal(row: Row) -> Finding:
+    detail = (
+        f"beside other colours of the same style it sells {row['appeal']:.2f} times as much as the "
+        f"average (likely {row['appeal_low']:.2f} to {row['appeal_high']:.2f}, in "
+        f"{row['styles']:,} styles)."
+    )
+    if row["appeal"] < 1 and "stock" not in row["accounted_for"]:
+        detail += " Its stock is unknown: check that it did not sell out."
+    if row["appeal"] > 1 and "price" not in row["accounted_for"]:
+        detail += " Its prices are unknown: check that it was not marked down."
+    return Finding(row["family"], f"{row['family'].title()} looks {row['verdict']}:", detail)
+
+
+def appeal_basis(appeal: pl.DataFrame) -> str:
+    """Say what the appeals account for, and what follows from what they do not."""
+    known, unknown = accounting(appeal)
+    said = f"Appeal accounts for {listed(known, 'and')}." if known else ""
+    if unknown:
+        said += f" Appeal does not account for {listed(unknown, 'or')}: "
+        said += f"{'; '.join(_WITHOUT[name] for name in unknown)}."
+    if appeal["appeal"].is_null().all():
+        said += " No two colours were on sale side by side, so none has one."
+    return said.strip()

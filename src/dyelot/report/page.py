@@ -1,5 +1,6 @@
 """Put the report together. Users' text passes through Jinja's escaping, and never into a chart."""
 
+import datetime as dt
 from importlib.resources import files
 from typing import Any
 
@@ -8,14 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from dyelot.feedback.summary import counted
 from dyelot.report import charts, views
-from dyelot.report.findings import basis, span
-from dyelot.report.quality import data_quality
+from dyelot.report.findings import appeal_basis, basis
+from dyelot.report.quality import data_quality, trading_doubts
 from dyelot.report.thumbnails import thumbnails
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
+from dyelot.trends.calendar import span
 from dyelot.trends.publish import Trends
 
 _SWATCHES = 8  # colours shown of one palette
+_INTO_A_MONTH = dt.timedelta(7)  # a retail month may start in the one before
 
 
 def publish_report(
@@ -32,10 +35,16 @@ def publish_report(
     target = writer.layout.report
     writer.changes.stage(target).write_text(page, encoding="utf-8")
 
-    matched, notes = trends.matches.describe()
-    facts = {"Sales": _sold(trends), **matched, "Compared": basis(calendar), "Report": str(target)}
+    matched, notes = trends.facts.matches.describe()
+    facts = {
+        "Sales": _sold(trends),
+        **matched,
+        "Compared": basis(calendar),
+        "Appeal": appeal_basis(trends.tables["appeal"]),
+        "Report": str(target),
+    }
     found = [f"{finding.headline} {finding.detail}".strip() for finding in overall["findings"]]
-    return facts, found + notes
+    return facts, found + notes + trading_doubts(trends.facts)
 
 
 def _sold(trends: Trends) -> str:
@@ -67,6 +76,7 @@ def _render(writer: Writer, trends: Trends, pages: list[views.View], *, unshown:
     return _template().render(
         sold=_sold(trends),
         basis=basis(calendar),
+        appeal_basis=appeal_basis(trends.tables["appeal"]),
         period=calendar.settings.period,
         recent=span(*calendar.days(comparison.recent)) if comparison else "all sales",
         views=pages,
@@ -113,6 +123,7 @@ def _forecasts(rows: pl.DataFrame) -> dict[str, Any] | None:
     errors = rows.group_by("period", maintain_order=True).agg(pl.col("^.*_error$").mean())
     return {
         "periods": periods.to_list(),
+        "months": (periods + _INTO_A_MONTH).to_list(),
         "families": [(family, rows.filter(family=family).to_dicts()) for family in largest_first],
         "errors": errors.to_dicts(),
     }

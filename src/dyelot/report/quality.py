@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from dyelot.feedback.summary import counted
-from dyelot.report.findings import span
 from dyelot.report.views import clipped
 from dyelot.sales.matching import Matches
 from dyelot.store.transaction import Transaction
+from dyelot.trends.calendar import span
 from dyelot.trends.facts import Facts
+from dyelot.trends.pricing import off_scale
 from dyelot.trends.publish import Trends
 from dyelot.trends.shares import currencies
 
@@ -20,13 +21,33 @@ _SHOWN_REASONS = 20
 def data_quality(changes: Transaction, trends: Trends) -> list[str]:
     """Return a sentence for each thing that was left out or is in doubt."""
     return [
-        _matched(trends.matches),
+        _matched(trends.facts.matches),
         *_colourless(trends.facts),
         *_failed_photos(changes),
         *_doubtful_periods(trends.facts),
         *_returns(trends.facts),
         *_several_currencies(trends.facts),
+        *trading_doubts(trends.facts),
     ]
+
+
+def trading_doubts(facts: Facts) -> list[str]:
+    """Say why figures of `trading` are missing although the store seems to have their inputs."""
+    doubts = []
+    if strays := facts.unmatched_stock:
+        doubts.append(
+            f"The stock of {counted(len(strays), 'SKU')} has no item and is left out, such as "
+            f"{clipped(strays[0])!r}."
+        )
+    if codes := off_scale(facts.sold):
+        named = ", ".join(clipped(code) for code in codes[:_SHOWN] if code)
+        doubts.append(
+            f"Hardly a sale{' in ' if named else ''}{named} is at its listed full price, so "
+            "`full_price_share` is null. Is tax in one and not the other?"
+        )
+    if facts.calendar.settings.by == "season" and facts.cells["season"].is_null().all():
+        doubts.append("No item has a `season`, so `trading` is not parted by it.")
+    return doubts
 
 
 def _matched(matches: Matches) -> str:

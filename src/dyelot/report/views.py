@@ -66,14 +66,16 @@ def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) ->
 
     outlook = own("outlook")
     shades = own("shade_outlook")
+    appeal = own("appeal")
+    figures = appeal.select("family", "appeal", "appeal_low", "appeal_high")
     combinations = own("combinations").filter(pl.col("units") > 0).head(_COMBINATIONS)
     over_time = trends.tables["trends"] if category is None else own("category_trends")
     over_time = over_time.filter(HAS_FAMILY)
-    recent = over_time.filter(pl.col("number").is_in(trends.facts.recent_periods))
+    recent = over_time.filter(pl.col("number").is_in(trends.facts.calendar.recent_periods))
     return {
         "name": clipped(category) or "All categories",
-        "findings": findings(outlook, shades),
-        "families": _families(trends, outlook, shades),
+        "findings": findings(outlook, shades, appeal),
+        "families": _families(trends, outlook.join(figures, on="family", how="left"), shades),
         "sellers": [row for row in sellers if row["view"] == category],
         "combinations": combinations.to_dicts(),
         "chart": {**share_series(over_time, trends), "range": against_range(recent)},

@@ -10,6 +10,7 @@ from dyelot.sales.totals import QUANTITY
 _SHOWN = 5  # unmatched SKUs in a note
 _NEARLY_ALL = 0.999  # the most that is shown while a SKU is unmatched, so as not to say 100.0%
 _FORGIVEN = {"zeros": "but for leading zeros", "case": "but for letter case"}
+_FULL_NAME = pl.concat_str("feed", "sku", separator="\0")  # which no SKU holds
 SKU_KEY = pl.col("sku").hash()
 """Joins twice as fast as the text. Among a million SKUs, two collide once in 40 million stores."""
 
@@ -59,24 +60,23 @@ class Matches(NamedTuple):
         return {"Matched": f"{share:.1%} of units"}, notes
 
 
-def within_feeds(
-    sales: pl.LazyFrame, skus: pl.LazyFrame, feed_skus: pl.LazyFrame
-) -> tuple[pl.LazyFrame, pl.LazyFrame]:
-    """Return sales and `skus` that join by `sku` alone: a feed's own SKUs get its name in front."""
-    own = feed_skus.collect()
+def own_skus(feed_skus: pl.LazyFrame) -> pl.LazyFrame:
+    """Return `feed_skus` in the form of `skus`, each with its feed's name in front."""
+    return feed_skus.select(sku=_FULL_NAME, item_id="item_id")
+
+
+def within_feeds(lines: pl.LazyFrame, feed_skus: pl.LazyFrame) -> pl.LazyFrame:
+    """Spell the lines' SKUs that are their feed's own as `own_skus` does."""
+    own = own_skus(feed_skus).collect()["sku"]
     if own.is_empty():
-        return sales, skus
-    sku = pl.col("sku")
-    full_name = pl.concat_str("feed", sku, separator="\0")  # which no SKU holds
-    own = own.select(sku=full_name, item_id="item_id")
-    is_own = full_name.is_in(own["sku"].implode())
-    sales = sales.with_columns(sku=pl.when(is_own).then(full_name).otherwise(sku))
-    return sales, pl.concat([skus, own.lazy()])
+        return lines
+    is_own = _FULL_NAME.is_in(own.implode())
+    return lines.with_columns(sku=pl.when(is_own).then(_FULL_NAME).otherwise("sku"))
 
 
 def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame, feed_skus: pl.LazyFrame) -> Matches:
     """Where a SKU has no exact match, forgive what spreadsheets and tills do, if one item fits."""
-    strays = _strays(*within_feeds(sales, skus, feed_skus))
+    strays = _strays(within_feeds(sales, feed_skus), pl.concat([skus, own_skus(feed_skus)]))
     every_sku = pl.concat([skus, feed_skus.drop("feed")])
     inexact = strays.join(_loose_matches(strays, every_sku), on="sku", how="left")
     disputed = strays.join(feed_skus.collect(), on="sku", how="semi")["sku"].sort().to_list()
@@ -97,7 +97,7 @@ def _strays(sales: pl.LazyFrame, skus: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
-    """Return each stray `sku` that fits just one `item_id`, and `how`."""
+    """Return each stray `sku` that fits just one `item_id`, which SKU it `resembles`, and `how`."""
     if strays.is_empty():
         skus = skus.clear()  # spares reading them
     sku = pl.col("sku")
@@ -107,10 +107,10 @@ def _loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
     return (
         strays.lazy()
         .select("sku", key=key)
-        .join(skus.select("item_id", key=key), on="key")
+        .join(skus.select("item_id", resembles="sku", key=key), on="key")
         .group_by("sku")
-        .agg(pl.col("item_id").first(), choices=pl.col("item_id").n_unique())
+        .agg(pl.col("item_id", "resembles").min(), choices=pl.col("item_id").n_unique())
         .filter(choices=1)
-        .select("sku", "item_id", how=how)
+        .select("sku", "item_id", "resembles", how=how)
         .collect()
     )

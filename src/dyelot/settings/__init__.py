@@ -191,6 +191,10 @@ class TrendsSettings(Section):
 
     period: Literal["week", "month"] = "month"
     week_start: Annotated[Weekday, BeforeValidator(values.lower_case)] = "monday"
+    calendar: Annotated[Literal["gregorian", "4-5-4"], BeforeValidator(values.calendar)] = (
+        "gregorian"
+    )
+    by: Literal["period", "season"] = "period"
     window: int = Field(default=12, ge=1, le=12)
 
 

@@ -60,6 +60,10 @@ def lower_case(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
+def calendar(value: Any) -> Any:
+    return "4-5-4" if str(value).lower() in ("454", "retail") else lower_case(value)
+
+
 def whole_number(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 

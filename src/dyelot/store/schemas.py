@@ -45,6 +45,17 @@ def _outlook(keys: str) -> dict[str, pl.DataType]:
         **_all(_COUNT, "units items_sold"),
         "comparison": _TEXT,
         **_all(_DAY, "recent_from recent_to earlier_from earlier_to"),
+        **_all(_REAL, "range_effect rate_effect"),
+        "range_basis": _TEXT,
+    }
+
+
+def _appeal(keys: str) -> dict[str, pl.DataType]:
+    return {
+        **_all(_TEXT, f"{keys} verdict"),
+        **_all(_REAL, "appeal appeal_low appeal_high earlier_appeal"),
+        **_all(_COUNT, "styles units"),
+        "accounted_for": _TEXT,
     }
 
 
@@ -126,6 +137,20 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     },
     "outlook": _outlook("family category"),
     "shade_outlook": _outlook("family shade category"),
+    "appeal": _appeal("family category"),
+    "shade_appeal": _appeal("family shade category"),
+    "trading": {
+        "period": _DAY,
+        **_all(_TEXT, "channel category family season"),
+        **_all(_COUNT, "units returns"),
+        "revenue": _REAL,
+        "currency": _TEXT,
+        **_all(_REAL, "margin full_price_share return_rate on_hand received"),
+        **_all(_REAL, "sell_through weeks_of_cover season_sell_through"),
+        "last_year_units": _COUNT,
+        "last_year_revenue": _REAL,
+        "partial": _FLAG,
+    },
     "forecasts": {
         "period": _DAY,
         "family": _TEXT,
@@ -151,6 +176,11 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "undoable": _FLAG,
     },
 }
+TREND_TABLES = (
+    *("trends", "shade_trends", "category_trends", "category_shade_trends", "matches", "revenues"),
+    *("trading", "outlook", "shade_outlook", "appeal", "shade_appeal", "forecasts", "combinations"),
+)
+"""Those that a run of trends publishes."""
 
 
 def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:

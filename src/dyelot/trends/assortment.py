@@ -2,49 +2,25 @@
 
 import polars as pl
 
+from dyelot.demand.shop import looked_up
 from dyelot.trends.calendar import Calendar
 
-ID_KEY = pl.col("item_id").hash()
 FOREVER = 1 << 20  # a period that never comes
 
 
-def listed_spans(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+def listed_spans(stays: pl.DataFrame, cells: pl.Series, calendar: Calendar) -> pl.DataFrame:
     """Return the periods in which each item was on sale, as spans that do not overlap.
 
     A span has `item`, `cell`, its first period as `start`, and the one after its last as `stop`.
     """
-    return _without_overlap(_stays(goods, listings, calendar)).collect()
-
-
-def _stays(goods: pl.DataFrame, listings: pl.LazyFrame, calendar: Calendar) -> pl.LazyFrame:
-    """Return a span for each stay in a feed.
-
-    A launch date moves the start of an item's first stay, and an end date cuts a stay short.
-    """
-    stays = (
-        goods.lazy()
-        .select("item", "cell", "launched", "ended", id=ID_KEY)
-        .join(listings.select("valid_from", "valid_to", id=ID_KEY), on="id")
-        .sort("item", "valid_from")
+    spans = stays.lazy().select(
+        "item",
+        cell=looked_up(cells),
+        start=calendar.number(pl.col("start")),
+        stop=(calendar.number(pl.col("last")) + 1).fill_null(FOREVER),
     )
-    is_first = pl.col("item").ne_missing(pl.col("item").shift())
-    start = (
-        pl.when(is_first & pl.col("launched").is_not_null())
-        .then("launched")
-        .otherwise(pl.max_horizontal("valid_from", "launched"))
-    )
-    last = pl.min_horizontal(pl.col("valid_to") - pl.duration(days=1), "ended")
-    return (
-        stays.with_columns(start=start)
-        .filter((pl.col("start") <= last).fill_null(True))
-        .select(
-            "item",
-            "cell",
-            start=calendar.number(pl.col("start")),
-            stop=(calendar.number(last) + 1).fill_null(FOREVER),
-        )
-        .with_columns(pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32))
-    )
+    within = pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32)
+    return _without_overlap(spans.with_columns(within)).collect()
 
 
 def _without_overlap(spans: pl.LazyFrame) -> pl.LazyFrame:

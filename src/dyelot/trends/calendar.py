@@ -3,19 +3,23 @@
 import datetime as dt
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, cast, get_args
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dyelot.settings import TrendsSettings, Weekday
+from dyelot.trends import retail
 
 _THIN = 0.05  # a period with less than this share of the usual lines is not fully there
 _MONDAY = 4  # days from 1970-01-01
 _HOLIDAYS = ((1, 1), (12, 25), (12, 26))  # month and day
 _DAY = dt.timedelta(1)
+_WEEKS_OF_A_YEAR = dt.timedelta(weeks=52)
 # Days without sales at either end of the history count as closed if the shop's habits give them
 # this chance. The end is held to more, since an export usually stops short of its period's end.
 _CLOSED_AT_START, _CLOSED_AT_END = 0.05, 0.25
@@ -52,8 +56,14 @@ class Calendar:
         """How many periods a year has."""
         return 12 if self.settings.period == "month" else 52
 
+    @property
+    def _has_retail_months(self) -> bool:
+        return self.settings.period == "month" and self.settings.calendar == "4-5-4"
+
     def _ordinal(self, date: pl.Expr) -> pl.Expr:
         """Number a date's period from a fixed point in the past."""
+        if self._has_retail_months:
+            return retail.month_ordinal(date)
         if self.settings.period == "month":
             return 12 * date.dt.year() + date.dt.month() - 1
         return (date.cast(pl.Int32) - self._shift) // 7
@@ -61,15 +71,22 @@ class Calendar:
     @property
     def _shift(self) -> int:
         """Days from 1970-01-01 to the start of a week."""
-        return _MONDAY + get_args(Weekday).index(self.settings.week_start)
+        start = "sunday" if self.settings.calendar == "4-5-4" else self.settings.week_start
+        return _MONDAY + get_args(Weekday).index(start)
+
+    @cached_property
+    def _first_ordinal(self) -> int:
+        return int(pl.select(self._ordinal(pl.lit(self.first))).item())
 
     def number(self, date: pl.Expr) -> pl.Expr:
         """Return the period that holds a date."""
-        return self._ordinal(date) - self._ordinal(pl.lit(self.first))
+        return self._ordinal(date) - self._first_ordinal
 
     def start(self, number: pl.Expr) -> pl.Expr:
         """Return a period's first day."""
-        ordinal = number + self._ordinal(pl.lit(self.first))
+        ordinal = number + self._first_ordinal
+        if self._has_retail_months:
+            return retail.month_start(ordinal)
         if self.settings.period == "month":
             return pl.date(ordinal // 12, ordinal % 12 + 1, 1)
         return (7 * ordinal + self._shift).cast(pl.Date)
@@ -79,6 +96,28 @@ class Calendar:
         first = pl.select(self.start(pl.lit(periods[0]))).item()
         after = pl.select(self.start(pl.lit(periods[-1] + 1))).item()
         return first, after - _DAY
+
+    def a_year_on(self, date: pl.Expr) -> pl.Expr:
+        """Return the day that a date faces a year later. Whole weeks keep its weekday."""
+        if self.settings.period == "month" and not self._has_retail_months:
+            return date.dt.offset_by("1y")
+        return date + _WEEKS_OF_A_YEAR
+
+    def by_day(self, rule: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+        """Apply a rule to the `date` of lines of sales, working it out once for each day."""
+        days = pl.date_range(self.first, self.last, eager=True).to_frame("date")
+        results = days.select(rule(pl.col("date"))).to_series()
+        day = pl.col("date").cast(pl.Int32) - pl.lit(self.first).cast(pl.Int32)
+        return pl.lit(results).gather(day)
+
+    @cached_property
+    def edges(self) -> NDArray[np.int32]:
+        """The first day of each period and the day after the last, as days from 1970."""
+        return (
+            pl.select(self.start(pl.int_range(self.count + 1)).cast(pl.Int32))
+            .to_series()
+            .to_numpy()
+        )
 
     @cached_property
     def count(self) -> int:
@@ -144,6 +183,40 @@ class Calendar:
         if not length:
             return None
         return Comparison("previous", known[-length:], known[-2 * length : -length])
+
+    @property
+    def recent_periods(self) -> list[int]:
+        """The recent periods of the comparison, or all of them if nothing is compared."""
+        return self.comparison.recent if self.comparison else list(self.span)
+
+    def is_recent(self, date: pl.Expr) -> pl.Expr:
+        """Mark the dates in `recent_periods`."""
+        return self.number(date).is_in(self.recent_periods)
+
+    def is_earlier(self, date: pl.Expr) -> pl.Expr:
+        """Mark the dates that the recent ones are compared with. Last year's are restated."""
+        if self.comparison and self.comparison.kind == "last_year":
+            return self.is_recent(self.a_year_on(date))
+        return self.number(date).is_in(self.comparison.earlier if self.comparison else [])
+
+    @property
+    def earlier_days(self) -> tuple[dt.date, dt.date]:
+        """The first and the last of the dates that `is_earlier` marks."""
+        assert self.comparison
+        if self.comparison.kind == "last_year" and self._has_retail_months:
+            first, last = self.days(self.comparison.recent)
+            return first - _WEEKS_OF_A_YEAR, last - _WEEKS_OF_A_YEAR
+        return self.days(self.comparison.earlier)
+
+
+def span(first: dt.date, last: dt.date) -> str:
+    """Spell a run of days: as months, if it is whole months."""
+    whole_months = first.day == 1 and (last + dt.timedelta(1)).day == 1
+    if not whole_months:
+        return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
+    if first == last.replace(day=1):
+        return f"{first:%b %Y}"
+    return f"{first:%b %Y} to {last:%b %Y}"
 
 
 def _chances(closed: list[float], days: list[dt.date]) -> list[float]:

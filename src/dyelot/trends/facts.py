@@ -1,16 +1,22 @@
-"""Join sales to items once, and add them up at the finest grain that any table needs.
+"""Add a shop's sales, range and stock up at the finest grain that any table needs.
 
-A *cell* is a category, a family and a shade. Each item lies in one, so counts of items add up.
+A *cell* is a category, a family and a shade, and a season if the settings go by that. Each item
+lies in one, so counts of items add up.
 """
 
 from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.sales.matching import SKU_KEY
+from dyelot.demand.counts import Stock
+from dyelot.demand.shop import Shop, looked_up
+from dyelot.sales.matching import Matches
 from dyelot.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
-from dyelot.trends.assortment import FOREVER, ID_KEY, items_listed, listed_spans
+from dyelot.trends.assortment import FOREVER, items_listed, listed_spans
 from dyelot.trends.calendar import Calendar
+from dyelot.trends.closing import closing_days, closing_stock
+from dyelot.trends.pricing import priced_sums, with_terms
+from dyelot.trends.weekly import Weekly, read_weeks, weeks_of
 
 CELL = ["category", "family", "shade"]
 NO_FAMILY = ("unmatched", "unassigned")
@@ -21,71 +27,85 @@ _WRITTEN_OFF_CELL = NO_FAMILY.index("unassigned")
 
 
 class Facts(NamedTuple):
-    """Sales and the range, by period number."""
+    """Sales, the range and stock, by period number. Frames by cell have its columns."""
 
     calendar: Calendar
+    matches: Matches
+    has_styles: bool
+    cells: pl.DataFrame
+    """What each `cell` is."""
     items: pl.DataFrame
-    """`item_id`, its row as `item`, `cell` and the `CELL` columns; and its net units in `all` time,
-    in the `recent` and in the `earlier` periods."""
+    """The shop's goods with their `cell`; their net units in `all` time, in the `recent` and in the
+    `earlier` periods; and the columns of `Weekly.items`."""
     sold: pl.DataFrame
-    """By `number`, `CELL` and `currency`: `units`, `returns`, `adjustments`, `revenue`, and
-    `on_sale`, the units of items that were listed then."""
+    """By `number`, cell, `currency`, `channel` and the period that it `faces` a year on: `units`,
+    `returns`, `adjustments`, `revenue`, the `priced_sums`, and `on_sale`, the units of items that
+    were listed then."""
     counts: pl.DataFrame
-    """By `number` and `CELL`: `items_sold`, and `items_listed`, which is null where unknown."""
+    """By `number` and cell: `items_sold`, and `items_listed`, which is null where unknown."""
+    options: pl.DataFrame
+    """As `Weekly.options`."""
+    stock: pl.DataFrame
+    """As `closing_stock`."""
+    weekly: Weekly
+    unmatched_stock: list[str]
 
-    @property
-    def recent_periods(self) -> list[int]:
-        """The recent periods of the comparison, or all of them if nothing is compared."""
-        comparison = self.calendar.comparison
-        return comparison.recent if comparison else list(self.calendar.span)
 
-
-def gather_facts(
-    sales: pl.LazyFrame,
-    items: pl.LazyFrame,
-    listings: pl.LazyFrame,
-    skus: pl.LazyFrame,
-    calendar: Calendar,
-) -> Facts:
+def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
     """Count each unit wholly to its item's family. Written-off units count to none."""
-    goods, cells = _in_cells(items)
-    spans = listed_spans(goods, listings, calendar)
-    lines = _placed_lines(sales, skus, goods, spans, calendar).lazy()
-    sold = _sums(lines)
+    goods, cells = _in_cells(shop.goods, by_season=calendar.settings.by == "season")
+    weekly, closing, unmatched_stock = _by_week(shop, calendar, goods["cell"])
+    spans = listed_spans(shop.stays, goods["cell"], calendar)
+    lines = _placed_lines(shop, goods, spans, calendar)
+    sold, counts = _sums(shop, lines, calendar), _counts(lines, goods, spans)
     goods = _with_units(goods, lines, calendar)
-    counts = _counts(lines, goods, spans)
+
+    def by_cell(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.join(cells, on="cell").drop("cell")
+
     return Facts(
         calendar,
-        items=goods,
-        sold=sold.join(cells, on="cell").drop("cell"),
-        counts=counts.join(cells, on="cell").drop("cell"),
+        shop.matches,
+        shop.has_styles,
+        cells,
+        items=goods.hstack(weekly.items),
+        sold=by_cell(sold),
+        counts=by_cell(counts),
+        options=by_cell(weekly.options),
+        stock=by_cell(closing),
+        weekly=weekly,
+        unmatched_stock=unmatched_stock,
     )
 
 
-def _in_cells(items: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the items, numbered as `item` and each with its `cell`; and what each `cell` is."""
-    goods = items.select("item_id", "launched", "ended", *CELL).with_row_index("item").collect()
-    goods = goods.with_columns(pl.col("family").fill_null("unassigned"))
-    groups = goods.group_by(CELL).agg("item").with_row_index("cell", offset=len(NO_FAMILY))
+def _in_cells(goods: pl.DataFrame, *, by_season: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the items, each with its `cell`; and what each `cell` is."""
+    season = pl.col("season") if by_season else pl.lit(None, pl.String)
+    goods = goods.with_columns(pl.col("family").fill_null("unassigned"), season=season)
+    groups = goods.group_by(*CELL, "season").agg("item").sort(*CELL, "season")
+    groups = groups.with_row_index("cell", offset=len(NO_FAMILY))
     members = groups.select("cell", "item").explode("item").drop_nulls().sort("item")
     itemless = pl.DataFrame({"family": NO_FAMILY}).with_row_index("cell")
     cells = pl.concat([itemless, groups.drop("item")], how="diagonal")
     return goods.with_columns(members["cell"]), cells
 
 
+def _by_week(
+    shop: Shop, calendar: Calendar, cells: pl.Series
+) -> tuple[Weekly, pl.DataFrame, list[str]]:
+    """Do all that needs the counts of stock, which are large, and are let go after."""
+    stock = Stock(shop)
+    weeks = weeks_of(calendar, stock.dates)
+    openings, closings = stock.on((weeks.edges, False), (closing_days(calendar, stock.dates), True))
+    closing = closing_stock(shop, calendar, closings, stock.receipts, cells)
+    del closings
+    return read_weeks(shop, calendar, weeks, openings, cells), closing, stock.unmatched
+
+
 def _placed_lines(
-    sales: pl.LazyFrame,
-    skus: pl.LazyFrame,
-    goods: pl.DataFrame,
-    spans: pl.DataFrame,
-    calendar: Calendar,
-) -> pl.DataFrame:
-    """Give each line its period's `number`, its `item` and `cell`, and whether it was `listed`."""
-    links = (
-        skus.select(key=SKU_KEY, id=ID_KEY)
-        .join(goods.lazy().select("item", id=ID_KEY), on="id")
-        .drop("id")
-    )
+    shop: Shop, goods: pl.DataFrame, spans: pl.DataFrame, calendar: Calendar
+) -> pl.LazyFrame:
+    """Give each line its period's `number` and its `cell`, and say whether it was `listed`."""
     extents = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
     extents = goods.select("item").join(extents, on="item", how="left", maintain_order="left")
     cell = (
@@ -93,42 +113,18 @@ def _placed_lines(
         .then(_UNMATCHED_CELL)
         .when(IS_ADJUSTMENT)
         .then(_WRITTEN_OFF_CELL)
-        .otherwise("cell")
+        .otherwise(looked_up(goods["cell"]))
     )
-    currency = pl.col("currency").cast(pl.Categorical)
+    start, stop = looked_up(extents["start"]), looked_up(extents["stop"])
     return (
-        sales.select("date", "quantity", "revenue", currency, key=SKU_KEY)
-        .join(links, on="key", how="left")
+        shop.lines.lazy()
+        .with_columns(number=calendar.by_day(lambda date: calendar.number(date).cast(pl.Int32)))
         .with_columns(
-            number=_period_number(calendar),
-            cell=_of_item(goods["cell"]),
-            start=_of_item(extents["start"]),
-            stop=_of_item(extents["stop"]),
-        )
-        .select(
-            "number",
-            "quantity",
-            "revenue",
-            "currency",
             item=pl.when(~IS_ADJUSTMENT).then("item"),
             cell=cell,
-            listed=pl.col("number").is_between("start", "stop", closed="left"),
+            listed=pl.col("number").is_between(start, stop, closed="left"),
         )
-        .collect(engine="streaming")
     )
-
-
-def _of_item(values: pl.Series) -> pl.Expr:
-    """Look up a line's `item` in a value for each item. A line without one gets null."""
-    return pl.lit(values.extend_constant(None, 1)).gather(pl.col("item").fill_null(len(values)))
-
-
-def _period_number(calendar: Calendar) -> pl.Expr:
-    """Look up a line's period by its `date`, so that it is worked out once for each day."""
-    days = pl.date_range(calendar.first, calendar.last, eager=True).to_frame("date")
-    numbers = days.select(calendar.number(pl.col("date")).cast(pl.Int32)).to_series()
-    day = pl.col("date").cast(pl.Int32) - pl.lit(calendar.first).cast(pl.Int32)
-    return pl.lit(numbers).gather(day)
 
 
 def _units_where(condition: pl.Expr) -> pl.Expr:
@@ -136,29 +132,36 @@ def _units_where(condition: pl.Expr) -> pl.Expr:
     return (QUANTITY * condition).sum()
 
 
-def _sums(lines: pl.LazyFrame) -> pl.DataFrame:
-    sums = lines.group_by("number", "cell", "currency").agg(
+def _sums(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+    def faced(date: pl.Expr) -> pl.Expr:
+        """A last period that is partial faces only as many days."""
+        day = calendar.a_year_on(date)
+        number = calendar.number(day).cast(pl.Int32)
+        return pl.when((day <= calendar.last) | number.is_in(calendar.complete)).then(number)
+
+    lines = with_terms(shop, lines).with_columns(faces=calendar.by_day(faced))
+    sums = lines.group_by("number", "faces", "cell", "currency", "channel").agg(
         units=QUANTITY.sum(),
         returns=RETURNED.sum(),
         adjustments=ADJUSTED.sum(),
         revenue=pl.col("revenue").sum(),
         priced=pl.col("revenue").count(),
+        lines=pl.len(),
         on_sale=_units_where(pl.col("listed")),
+        **priced_sums(shop),
     )
-    return sums.collect(engine="streaming").cast({"currency": pl.String})
+    return sums.collect(engine="streaming").cast({"currency": pl.String, "channel": pl.String})
 
 
 def _with_units(goods: pl.DataFrame, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
     """Add each item's net units in `all` time, in the `recent` and in the `earlier` periods."""
-    comparison = calendar.comparison
-    recent = comparison.recent if comparison else []
-    earlier = comparison.earlier if comparison else []
-    units = lines.group_by("item").agg(
-        all=QUANTITY.sum(),
-        recent=_units_where(pl.col("number").is_in(recent)),
-        earlier=_units_where(pl.col("number").is_in(earlier)),
+    is_recent = calendar.by_day(calendar.is_recent) if calendar.comparison else pl.lit(False)
+    is_earlier = calendar.by_day(calendar.is_earlier)
+    units = lines.select(
+        "item", all=QUANTITY, recent=QUANTITY * is_recent, earlier=QUANTITY * is_earlier
     )
-    goods = goods.join(units.collect(engine="streaming"), on="item", how="left")
+    by_item = units.group_by("item").sum().collect(engine="streaming")
+    goods = goods.join(by_item, on="item", how="left", maintain_order="left")
     return goods.with_columns(pl.col("all", "recent", "earlier").fill_null(0))
 
 

@@ -8,34 +8,36 @@ import datetime as dt
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtr, stdtrit
 
 from dyelot.trends.calendar import Calendar
+from dyelot.trends.discoveries import with_sure
 from dyelot.trends.facts import CELL, HAS_FAMILY, Facts
+from dyelot.trends.ranging import range_basis, range_index, with_effects
 from dyelot.trends.shares import overall_and_by_category
 
-_FALSE_DISCOVERIES = 0.05  # of the verdicts `rising` and `falling`, by Benjamini and Hochberg
 _UPPER_QUANTILE = 0.975  # of a 95% interval
 _FEWEST_ITEMS = 3  # with fewer items or units, the verdict is `too_few`
 _FEWEST_UNITS = 30
-_LEAST_CHANGE = 0.001  # a smaller one is `steady`, however sure
+_LEAST_CHANGE = 0.001  # a smaller one is no movement, however sure
+_SMALL_PART = 0.15  # of a share: a change within it is small
+_SMALL_BOUNDS = (0.0025, 0.025)  # on that, in share
 _PRODUCTS = ("xx", "xy", "yy")
 
 
 def outlook_table(facts: Facts, keys: list[str]) -> pl.DataFrame:
     """Return a row for each colour that `keys` name, overall and in each category."""
-    changes = _changes(_with_shares(_centred(_moments(facts, keys))))
+    changes = with_effects(_changes(_with_shares(_centred(_moments(facts, keys)))))
     rows = changes.join(
-        _range_index(facts, keys), on=["category", *keys], how="left", nulls_equal=True
+        range_index(facts, keys), on=["category", *keys], how="left", nulls_equal=True
     )
     found = _with_verdicts(_with_tests(rows.sort("category", *keys).collect()))
-    compared = _what_is_compared(facts.calendar)
+    compared = _what_is_compared(facts.calendar) | {"range_basis": range_basis(facts)}
     return found.with_columns(**{name: pl.lit(value) for name, value in compared.items()})
 
 
 def _with_tests(rows: pl.DataFrame) -> pl.DataFrame:
     """Add the `p` value and the interval of each change that has `enough` behind it."""
-    from scipy.special import stdtr, stdtrit  # a quarter of a second that other flows are spared
-
     freedom, change, error = (
         rows[name].fill_null(1).to_numpy() for name in ("freedom", "change", "error")
     )
@@ -50,22 +52,22 @@ def _with_tests(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
-    # Overall and by category are two questions, and each is guarded by itself.
-    question = pl.col("category").is_null()
-    p = pl.col("p")
-    threshold = (_FALSE_DISCOVERIES * p.rank("max") / p.count()).over(question)
-    largest_passing = pl.when("passes").then(p).max().over(question)
-    sure = (p <= largest_passing) & (pl.col("change").abs() >= _LEAST_CHANGE)
+    """A change is `steady` only if all of its interval is small."""
+    share = (pl.col("unit_share") + pl.col("earlier_share")) / 2
+    small = (_SMALL_PART * share).clip(*_SMALL_BOUNDS)
+    moves = pl.col("sure") & (pl.col("change").abs() >= _LEAST_CHANGE)
     verdict = (
         pl.when(~pl.col("enough"))
         .then(pl.lit("too_few"))
-        .when(sure & (pl.col("change") > 0))
+        .when(moves & (pl.col("change") > 0))
         .then(pl.lit("rising"))
-        .when(sure)
+        .when(moves)
         .then(pl.lit("falling"))
-        .otherwise(pl.lit("steady"))
+        .when(pl.col("change_low") >= -small, pl.col("change_high") <= small)
+        .then(pl.lit("steady"))
+        .otherwise(pl.lit("unclear"))
     )
-    return rows.with_columns(passes=p <= threshold).with_columns(verdict=verdict)
+    return with_sure(rows).with_columns(verdict=verdict)
 
 
 def _what_is_compared(calendar: Calendar) -> dict[str, str | dt.date | None]:
@@ -75,7 +77,7 @@ def _what_is_compared(calendar: Calendar) -> dict[str, str | dt.date | None]:
             ("comparison", "recent_from", "recent_to", "earlier_from", "earlier_to")
         )
     recent_from, recent_to = calendar.days(comparison.recent)
-    earlier_from, earlier_to = calendar.days(comparison.earlier)
+    earlier_from, earlier_to = calendar.earlier_days
     return {
         "comparison": comparison.kind,
         "recent_from": recent_from,
@@ -91,6 +93,7 @@ def _moments(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     y = pl.col("earlier").cast(pl.Float64)
     active = (x != 0) | (y != 0)
     sums = {"n": active, "items_sold": x > 0, "x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
+    sums |= {name: pl.col(name) for name in ("options_recent", "options_earlier")}
     cells = (
         facts.items.lazy()
         .group_by("cell")
@@ -166,24 +169,4 @@ def _changes(shares: pl.LazyFrame) -> pl.LazyFrame:
         error=pl.max_horizontal(between_items, counting).sqrt(),
         freedom=freedom.fill_nan(None).clip(1),
         enough=enough,
-    )
-
-
-def _range_index(facts: Facts, keys: list[str]) -> pl.LazyFrame:
-    """Divide units by what they would be if every listed item of a category sold alike."""
-    rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
-    rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(facts.recent_periods))
-    rows = rows.group_by("number", "category", *keys).agg(pl.col("on_sale", "items_listed").sum())
-    pace = pl.col("on_sale").sum() / pl.col("items_listed").sum()
-    rows = rows.with_columns(
-        expected=(pl.col("items_listed") * pace).over("number", "category").fill_nan(0)
-    )
-    expected = pl.col("expected").sum()
-    return (
-        overall_and_by_category(rows)
-        .group_by("category", *keys)
-        .agg(
-            range_index=pl.when(expected > 0).then(pl.col("on_sale").sum() / expected),
-            expected=expected,
-        )
     )

@@ -12,7 +12,7 @@ GRAINS = {
 }
 _PARTNER = 0.1  # the least share of an item at which a second family is part of its look
 _DECIMALS = 6  # of revenue: rounding to them drops the error of adding floats
-_REVENUE = pl.col("revenue").sum().round(_DECIMALS)
+REVENUE = pl.col("revenue").sum().round(_DECIMALS)
 
 
 def currencies(facts: Facts) -> list[str | None]:
@@ -30,7 +30,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
     rows = rows.group_by("number", *keys).agg(
         pl.col("units", "returns", "adjustments", "items_sold", "items_listed", "priced").sum(),
-        _REVENUE,
+        REVENUE,
     )
     money = currencies(facts)
     if len(money) == 1:
@@ -55,7 +55,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
 def revenue_table(facts: Facts) -> pl.LazyFrame:
     """Return revenue with each currency on rows of its own."""
     keys = ["category", "family", "currency"]
-    revenue = pl.when(pl.col("priced").sum() > 0).then(_REVENUE)
+    revenue = pl.when(pl.col("priced").sum() > 0).then(REVENUE)
     rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=revenue)
     return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
 

@@ -1,0 +1,1 @@
+"""What was wanted, as against what sold: by style, week, price and stock."""
