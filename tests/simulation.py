@@ -5,12 +5,14 @@ It shares no code with the product.
 """
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from dyelot.demand.shop import gather_shop
+from dyelot.planning.basis import Days
+from dyelot.planning.plan import plan_from
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, shaped
 from dyelot.store.writer import open_writer
@@ -103,6 +105,31 @@ def simulate(seed, recipe=None, **changes):
     items = items.filter(pl.col("launch") + pl.col("life") > 0)
     wanted = rows.group_by("item_id", "date").agg(units=pl.sum("at_full_price"))
     return Simulated(_tables(items, rows, recipe, rng), wanted)
+
+
+def full_price_sales(seed, recipe):
+    """Buy as much as a half-year will want at full price, for styles that are mostly new.
+
+    Returns the share of it that sells so by last year's mix and by the plan, and how often the
+    plan's range holds the demand.
+    """
+    shop = simulate(seed, replace(recipe, weeks=130, styles=recipe.styles * 130 // 104))
+    season = Days(START + dt.timedelta(weeks=104), START + dt.timedelta(weeks=130, days=-1))
+    cell = ["category", "family", "shade"]
+    items = shop.tables["items"].select("item_id", *cell)
+    wanted = shop.wanted.filter(pl.col("date") >= season.first).join(items, on="item_id")
+    wanted = wanted.group_by(cell).agg(wanted=pl.sum("units"))
+    total = wanted["wanted"].sum()
+    sold = shop.tables["sales"].filter(pl.col("date").is_between(*season.years_back(1)))
+    sold = sold.join(shop.tables["skus"], on="sku").join(items, on="item_id").group_by(cell).len()
+    mix = sold.select(*cell, mix=pl.col("len") / pl.sum("len") * total)
+    planned = plan_from(shop.read, season, total).rows
+    rows = wanted.join(mix, on=cell, how="left").join(planned, on=cell, how="left").fill_null(0)
+    return rows.select(
+        mix=pl.min_horizontal("wanted", "mix").sum() / total,
+        plan=pl.min_horizontal("wanted", "units").sum() / total,
+        covered=pl.col("wanted").is_between("low", "high").mean(),
+    ).row(0)
 
 
 def _date(week):

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dyelot.errors import DyelotError, InputError, PhotoError
     from dyelot.items.search import search
     from dyelot.palettes.extract import Colour, Palette, extract_palette
+    from dyelot.planning.plan import Plan, plan
     from dyelot.settings import Settings, load_settings
     from dyelot.spectra.model import SpectralModel
     from dyelot.store.snapshot import Store
@@ -17,11 +18,13 @@ __all__ = [
     "InputError",
     "Palette",
     "PhotoError",
+    "Plan",
     "Settings",
     "SpectralModel",
     "Store",
     "extract_palette",
     "load_settings",
+    "plan",
     "search",
 ]
 
@@ -32,11 +35,13 @@ _HOMES = {
     "InputError": "errors",
     "Palette": "palettes.extract",
     "PhotoError": "errors",
+    "Plan": "planning.plan",
     "Settings": "settings",
     "SpectralModel": "spectra.model",
     "Store": "store.snapshot",
     "extract_palette": "palettes.extract",
     "load_settings": "settings",
+    "plan": "planning.plan",
     "search": "items.search",
 }
 

@@ -1,0 +1,1 @@
+"""A buy plan: how to spread a number of units over colours."""

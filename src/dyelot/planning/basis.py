@@ -1,0 +1,61 @@
+"""Which past days a plan rests on."""
+
+import datetime as dt
+from typing import NamedTuple
+
+import polars as pl
+
+_YEARS_BACK = (1, 2, 3)
+_WELL_COVERED, _COVERED = 0.75, 1 / 3  # of the planned days, in some past year
+_HALF_A_YEAR = dt.timedelta(181)
+_SHORTEST_TREND = 56  # days that have a year before them
+
+
+class Days(NamedTuple):
+    """From one day to another, both included."""
+
+    first: dt.date
+    last: dt.date
+
+    @property
+    def length(self) -> int:
+        return max((self.last - self.first).days + 1, 0)
+
+    def years_back(self, years: int) -> "Days":
+        return Days(*pl.Series(self).dt.offset_by(f"{-years}y"))
+
+    def within(self, other: "Days") -> "Days":
+        return Days(max(self.first, other.first), min(self.last, other.last))
+
+
+class Basis(NamedTuple):
+    """The windows of a plan."""
+
+    season: Days
+    """The same days in an earlier year, as far as the sales cover them, or else the latest."""
+    years_back: int | None
+    """None if the sales do not reach the same season."""
+    coverage: float
+    """The share of the planned days that `season` stands for."""
+    year: Days
+    """The last year of sales."""
+    trend: tuple[Days, Days] | None
+    """The latest days and the same a year before, if the sales reach so far."""
+
+    @property
+    def first(self) -> dt.date:
+        return min(days.first for days in (self.season, self.year, *(self.trend or ())))
+
+
+def choose_basis(planned: Days, history: Days) -> Basis:
+    """Take the latest year that covers the season well, or else the one that covers it best."""
+    seasons = {years: planned.years_back(years).within(history) for years in _YEARS_BACK}
+    coverage = {years: days.length / planned.length for years, days in seasons.items()}
+    best = max(_YEARS_BACK, key=lambda years: min(coverage[years], _WELL_COVERED))
+    latest = Days(history.last - _HALF_A_YEAR, history.last)
+    year = Days(history.last - dt.timedelta(364), history.last).within(history)
+    then = latest.years_back(1).within(history)
+    trend = (then.years_back(-1), then) if then.length >= _SHORTEST_TREND else None
+    if coverage[best] < _COVERED:
+        return Basis(latest.within(history), None, 0, year, trend)
+    return Basis(seasons[best], best, coverage[best], year, trend)
