@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from dyelot.demo.lab import write_spectra
-from dyelot.demo.sales import FIRST, write_orders
+from dyelot.demo.sales import FIRST, write_trade
 from dyelot.demo.shop import write_catalogue
 from dyelot.errors import InputError
 from dyelot.loads import KINDS
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import read_ledger
 
-_WRITTEN = ("photos", "products.csv", "lab.csv", "orders.csv", "store")
+_WRITTEN = ("photos", "products.csv", "lab.csv", "orders.csv", "stock.csv", "store")
 _CONFIG = """\
 # A synthetic shop, made by `dyelot demo`. Nothing in it is real.
 store = "store"
@@ -26,6 +26,9 @@ dataset = "lab"
 
 [sales]
 source = "orders.csv"
+
+[stock]
+source = "stock.csv"
 """
 
 
@@ -40,7 +43,7 @@ def write_shop(folder: Path) -> Path:
     config.write_text(_CONFIG)
     listing = write_catalogue(folder, FIRST, rng)
     write_spectra(folder / "lab.csv", listing, rng)
-    write_orders(folder / "orders.csv", listing, rng)
+    write_trade(folder / "orders.csv", folder / "stock.csv", listing, rng)
     return config
 
 

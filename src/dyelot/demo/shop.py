@@ -41,6 +41,16 @@ DYES = {
 SIZES = ("S", "M", "L")
 _STYLES = ("Aster", "Birch", "Cove", "Dune", "Elm", "Fjord", "Grove", "Heath", "Isle", "Juniper")
 _CUTS = ("Classic", "Relaxed")
+_PRICES = {
+    "T-shirts": 19.95,
+    "Knitwear": 59.0,
+    "Dresses": 69.95,
+    "Trousers": 49.95,
+    "Skirts": 39.95,
+    "Coats": 149.0,
+}
+_COST = 0.38  # of the price
+_SEASONS = {"Coats": "Winter", "Knitwear": "Winter", "Dresses": "Summer", "Skirts": "Summer"}
 _COLOURWAYS = 4
 _STRIPED = 0.1  # the share of items
 _PALE = 520  # cloth whose sRGB sums to more gets navy stripes, and the rest white
@@ -63,11 +73,22 @@ def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -
                 sku = f"{item}-{size}"
                 rows.append((item, sku, image, category, f"{style} {cut}", label, launched))
     columns = ["item_id", "sku", "image", "category", "title", "colour", "launched"]
-    listing = pl.DataFrame(rows, columns, orient="row")
+    listing = _with_terms(pl.DataFrame(rows, columns, orient="row"))
     broken = folder / listing["image"][-1]
     broken.write_text("<html><body>404 Not Found</body></html>")
     listing.write_csv(folder / "products.csv")
     return listing
+
+
+def _with_terms(listing: pl.DataFrame) -> pl.DataFrame:
+    category = pl.col("category")
+    price = category.replace_strict(_PRICES)
+    return listing.with_columns(
+        style=pl.col("item_id").str.split("-").list.first(),
+        season=category.replace_strict(_SEASONS, default="Core"),
+        price=price,
+        cost=(_COST * price).round(2),
+    )
 
 
 def _photo(shape: Image.Image, dye: Dye, rng: np.random.Generator) -> Image.Image:
