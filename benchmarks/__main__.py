@@ -25,6 +25,7 @@ GROUPS = {
         "garment_paper",
         "spectra_accuracy",
         "trends_accuracy",
+        "buying",
     ),
     "long": ("million", "limits", "soak"),
 }

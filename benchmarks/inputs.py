@@ -42,25 +42,47 @@ def write_spectra(data: Path, count: int, path: Path) -> Path:
 
 
 def write_sales(lines: int, items: int, path: Path) -> Path:
-    """Write two years of order lines, with a long tail of items."""
+    """Write two years of order lines, with a long tail of items, and a markdown for each."""
     rng = np.random.default_rng(0)
     with path.open("wb") as file:
         for start in range(0, lines, 1_000_000):
             size = min(1_000_000, lines - start)
             line = pl.int_range(start, start + size)
+            item = pl.lit((items * rng.random(size) ** 3).astype(np.int64))
+            is_marked_down = line * 100 // lines > 50 + item * 7 % 60
             pl.select(
                 order_id=line // 3 + 100_000,
                 date=pl.lit(dt.datetime(2023, 1, 1))
                 + pl.duration(seconds=line // 3 * 3 * 731 * 86_400 // lines),
-                sku=pl.format("SKU-{}", pl.lit((items * rng.random(size) ** 3).astype(np.int64))),
+                sku=pl.format("SKU-{}", item),
                 quantity=pl.lit(rng.choice([1, 2, 3, -1], size, p=[0.8, 0.1, 0.05, 0.05])),
-                price=pl.lit(rng.integers(5, 200, size) - 0.05),
+                price=_full_price(item) * pl.when(is_marked_down).then(0.7).otherwise(1),
                 currency=pl.lit("EUR"),
             ).write_csv(file, include_header=not start, datetime_format="%F %T", float_precision=2)
     return path
 
 
-def stock_store(store: Path, count: int) -> None:
+def _full_price(item: pl.Expr) -> pl.Expr:
+    return 10 + item // 4 % 190 - 0.05
+
+
+def write_counts(items: int, folder: Path) -> list[Path]:
+    """Write the second year's weekly stock of every item, a file a quarter. A tenth is at zero."""
+    rng = np.random.default_rng(0)
+    skus = pl.select(sku=pl.format("SKU-{}", pl.int_range(items)))
+    paths = [folder / f"stock-{quarter}.csv" for quarter in range(4)]
+    for quarter, path in enumerate(paths):
+        with path.open("wb") as file:
+            for week in range(13):
+                on_hand = rng.integers(1, 60, items) * (rng.random(items) > 0.1)
+                date = dt.date(2024, 1, 1) + dt.timedelta(weeks=13 * quarter + week)
+                skus.with_columns(date=date, on_hand=on_hand).write_csv(
+                    file, include_header=not week
+                )
+    return paths
+
+
+def fill_store(store: Path, count: int) -> None:
     """Publish items with colours straight into a store, as if their photos had been measured."""
     rng = np.random.default_rng(0)
     shades = pl.DataFrame(
@@ -71,8 +93,11 @@ def stock_store(store: Path, count: int) -> None:
     items = shades[rng.integers(len(SHADES), size=count)].with_columns(
         item_id=pl.format("I{}", pl.int_range(count)),
         sku=pl.format("SKU-{}", pl.int_range(count)),
-        category=pl.format("Category {}", pl.lit(rng.integers(40, size=count))),
+        category=pl.format("Category {}", pl.int_range(count) // 4 % 40),
         title=pl.format("Style {}", pl.int_range(count) // 4),
+        style=pl.format("S{}", pl.int_range(count) // 4),
+        full_price=_full_price(pl.int_range(count)),
+        cost=_full_price(pl.int_range(count)) * 0.4,
         feed=pl.lit("main"),
         valid_from=dt.date(2023, 1, 1),
         rank=1,
@@ -85,8 +110,8 @@ def stock_store(store: Path, count: int) -> None:
         ),
         share=1.0,
     )
-    with open_writer(store) as writer, writer.run("stock"):
-        for table in ("items", "skus", "listings", "palettes"):
+    with open_writer(store) as writer, writer.run("filling"):
+        for table in ("items", "skus", "listings", "palettes", "prices"):
             absent = writer.changes.read(table).collect_schema().keys() - set(items.columns)
             writer.changes.publish(table, items.with_columns(**dict.fromkeys(absent)))
 

@@ -1,11 +1,12 @@
-"""Sales and trends beside bare Polars, which checks nothing and makes one table."""
+"""Sales, stock, trends and plans beside bare Polars, which checks nothing and makes one table."""
 
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 import dyelot
-from benchmarks.inputs import stock_store, write_sales
+from benchmarks.inputs import fill_store, write_counts, write_sales
 from benchmarks.measuring import DYELOT, last_run_seconds, run, seconds, show
 
 
@@ -15,6 +16,11 @@ def bare_load(source: Path, target: Path) -> None:
     lines.with_columns(
         pl.col("date").str.head(10).str.to_date("%F"), revenue=pl.col("quantity") * pl.col("price")
     ).drop("price").sink_parquet(target)
+
+
+def bare_stock(source: Path, folder: Path) -> None:
+    """Read, type and write."""
+    pl.scan_csv(source, try_parse_dates=True).sink_parquet(folder / "bare.parquet")
 
 
 def bare_trends(store: Path) -> None:
@@ -29,23 +35,33 @@ def bare_trends(store: Path) -> None:
 def main(data: Path, scratch: Path) -> None:
     """Time each step by its own record, which is past start-up."""
     rows = []
-    for lines, items in ((100_000, 10_000), (10_000_000, 1_000_000)):
-        source, store = write_sales(lines, items, scratch / "sales.csv"), scratch / str(lines)
-        stock_store(store, items)
-        steps = {
-            "sales": (["sales", source], lambda: bare_load(source, scratch / "bare.parquet")),  # noqa: B023
-            "trends": (["trends"], lambda: bare_trends(store)),  # noqa: B023
-        }
-        for kind, (arguments, bare) in steps.items():
+    for lines, items in ((100_000, 10_000), (10_000_000, 100_000), (10_000_000, 1_000_000)):
+        source, store = write_sales(lines, items, scratch / "sales.csv"), scratch / str(items)
+        fill_store(store, items)
+        *earlier, counts = write_counts(items, scratch)
+        steps = [
+            ("sales", ["sales", source], partial(bare_load, source, scratch / "bare.parquet")),
+            ("trends", ["trends"], partial(bare_trends, store)),
+            ("a quarter's stock", ["stock", counts], partial(bare_stock, counts, scratch)),
+            ("trends with a year's", ["trends"], partial(bare_trends, store)),
+        ]
+        for name, arguments, bare in steps:
             cost = run(DYELOT, *arguments, "--store", store)
-            floor, flow = min(seconds(bare) for _ in range(2)), last_run_seconds(store, kind)
-            rows.append(
-                (f"{lines:,}", kind, floor, flow, flow / floor, cost.seconds, cost.gigabytes)
+            floor, flow = (
+                min(seconds(bare) for _ in range(2)),
+                last_run_seconds(store, arguments[0]),
             )
+            figures = (floor, flow, flow / floor, cost.seconds, cost.gigabytes)
+            rows.append((f"{lines:,}", f"{items:,}", name, *figures))
+            for path in earlier if arguments[0] == "stock" else ():
+                run(DYELOT, "stock", path, "--store", store)
+        season = ("--from", "2025-03-01", "--to", "2025-08-31", "--units", lines)
+        cost = run(DYELOT, "plan", *season, "--out", scratch / "plan.xlsx", "--store", store)
+        rows.append((f"{lines:,}", f"{items:,}", "plan", "", "", "", cost.seconds, cost.gigabytes))
         dyelot.search(dyelot.Store(store), "#336699")
         found = seconds(dyelot.search, dyelot.Store(store), "#336699")
         print(
             f"{items:,} items: a search takes {found:.2f} s, and the report has "
             f"{(store / 'report.html').stat().st_size / 1e6:.1f} MB.\n"
         )
-    show(["Lines", "step", "bare Polars s", "flow s", "to bare", "command s", "GB"], rows)
+    show(["Lines", "items", "step", "bare Polars s", "flow s", "to bare", "command s", "GB"], rows)
