@@ -129,7 +129,7 @@ def _titles_tell(items: pl.DataFrame) -> bool:
         .filter(pl.col("size") > 1)
     )
     small = groups.filter(pl.col("size") <= _MOST_COLOURWAYS)
-    unlike = small["colours"].sum() - small.height
-    return small.height >= _FEWEST_STYLES and unlike >= _PLAIN * (
-        groups["size"].sum() - groups.height
-    )
+    # Each item but the first of its group should bring a new colour.
+    new_colours = int(small["colours"].sum()) - small.height
+    further_items = int(groups["size"].sum()) - groups.height
+    return small.height >= _FEWEST_STYLES and new_colours >= _PLAIN * further_items
