@@ -61,8 +61,21 @@ def loaded(tmp_path, store):
             "Stock report\n\nSKU;Warehouse;Qty on hand\n001;A;1 200\n002;A;n/a\n\n003;A;(2)\nTotal;;1198\n",
             [("001", "A", 1200, 0), ("003", "A", 0, 2)],
         ),
+        (
+            "sku,location,in_stock,qty\nTotal Eclipse,A,1,5\nTotal Eclipse,B,1,2\nTotal Eclipse,,1,7\nb,A,0,0\nb,All locations,0,0\n",
+            [("Total Eclipse", "A", 5, 0), ("Total Eclipse", "B", 2, 0), ("b", "A", 0, 0)],
+        ),
     ],
-    ids=["Shopify", "Shopify across", "WooCommerce", "Lightspeed", "products", "Magento", "report"],
+    ids=[
+        "Shopify",
+        "Shopify across",
+        "WooCommerce",
+        "Lightspeed",
+        "products",
+        "Magento",
+        "report",
+        "sums",
+    ],
 )
 def test_exports_without_dates(loaded, store, text, expected):
     with pytest.raises(InputError, match="--date"):
@@ -110,6 +123,8 @@ def test_a_column_or_a_sheet_for_each_date(loaded, store, tmp_path):
             "movements",
         ),
         ("order_id,date,sku,quantity\n1,2024-01-01,a,5\n", "lists sales"),
+        ("date,sku,quantity,price\n2024-01-01,a,5,9\n", "lists sales"),
+        ("Week Ending,sku,stock\n2024-01-07,a,5\n", "'Week Ending' is the last day"),
         ("date,sku,Closing stock\n2024-01-01,a,5\n", "end of a period"),
         ("date,sku,colour\n2024-01-01,a,red\n", "--map on_hand"),
     ],

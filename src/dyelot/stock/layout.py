@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
@@ -17,8 +18,10 @@ from dyelot.tables.table import SHEET, Table
 COLUMN = "column"
 """The position of the column that a row's `on_hand` came from."""
 _OF_MOVEMENTS = {"eventtype", "movementtype", "transactiontype"}
-_OF_SALES = {"orderid", "ordernumber", "invoiceno", "revenue", "netsales", "discount"}
+_OF_SALES = {"orderid", "ordernumber", "invoiceno", "revenue", "netsales", "discount", "price"}
 _AT_THE_END = re.compile(r"closing|ending|endof|end$")
+_LAST_DAY = re.compile(r"(week|month|period)end(ing)?(date)?|we")
+_FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
 _MAY_MATTER = re.compile(r"stock|hand|invent|avail|qty|quantity|recei|locat|warehouse|date|sku")
 _UNNAMED_SHEET = re.compile(
     r"(sheet|tabelle|feuil|blad|hoja|foglio|page|part)\s*\d*", re.IGNORECASE
@@ -51,7 +54,12 @@ def lay_out(table: Table, settings: StockSettings) -> LaidOut:
     if "on_hand" in settings.map and dialect.places:
         dialect = PLAIN
     columns = _fields(dialect, settings.map).locate(table)
-    _refuse_other_kinds(table, columns, settings)
+    if dialect is PLAIN and "on_hand" in columns and "on_hand" not in settings.map:
+        columns["on_hand"] = _past_flags(table, columns["on_hand"])
+    if dialect is PLAIN:
+        _refuse_other_kinds(table, columns, settings)
+    if "sku" not in columns:
+        raise missing_field(table, "sku")
     told = {field: repr(table.header[columns[field]]) for field in FIELDS if field in columns}
     reading = Reading(table.name, dialect.name, told, notes=[*table.notes])
     counts: dict[int, dict[str, str]]
@@ -72,6 +80,16 @@ def lay_out(table: Table, settings: StockSettings) -> LaidOut:
     return LaidOut(tidied, dialect, columns, reading)
 
 
+def _past_flags(table: Table, column: int) -> int:
+    """`In stock` may only say yes or no, beside a column that has the count."""
+    others = ["" if at == column else heading for at, heading in enumerate(table.header)]
+    other = Fields({"on_hand": FIELDS["on_hand"]}, {}).locate(replace(table, header=others))
+    if not other:
+        return column
+    is_flag = table.text(column).str.to_lowercase().is_in(_FLAGS).all()
+    return other["on_hand"] if table.rows.select(is_flag).collect().item() else column
+
+
 def _refuse_other_kinds(table: Table, columns: dict[str, int], settings: StockSettings) -> None:
     names = set(map(plain, table.header))
     is_vague = "on_hand" in columns and plain(table.header[columns["on_hand"]]) in VAGUE
@@ -81,8 +99,13 @@ def _refuse_other_kinds(table: Table, columns: dict[str, int], settings: StockSe
             f"{table.name} lists {what}, not what was on hand. Export the balances, such as "
             "Amazon's summary view, or name their column with --map on_hand=COLUMN."
         )
-    if "sku" not in columns:
-        raise missing_field(table, "sku")
+    endings = [heading for heading in table.header if _LAST_DAY.fullmatch(plain(heading))]
+    if endings and "date" not in columns and "date" not in settings.map:
+        raise InputError(
+            f"{table.name}: {endings[0]!r} is the last day of a period, and on_hand is as of the "
+            "start of its date. If the counts are of that day's start, or near enough, pass "
+            f"--map 'date={endings[0]}'."
+        )
 
 
 def _columns_of_counts(

@@ -26,6 +26,11 @@ KEY = ["date", "sku", "location"]
 FIGURES = ["on_hand", "oversold", "received"]
 _UNKNOWN = ["not stocked", "parent", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "?"]
 _UNKNOWN += ["-", "–", "—", "unlimited", "not tracked", "untracked"]
+_TOTALS = {
+    "date": f"{ONLY_TOTAL}|{WITH_TOTAL}",
+    "sku": rf"{ONLY_TOTAL}|\stotal$",  # a SKU may be a name, and start with the word
+    "location": rf"{ONLY_TOTAL}|{WITH_TOTAL}|^all( (locations|stores|warehouses|sites))?$",
+}
 _MOST = 10**9  # units: more is a barcode, or a stand-in for "plenty"
 
 
@@ -57,7 +62,7 @@ def read_stock(location: str, settings: Settings, date: dt.date | None) -> Stock
             rows = _with_dates(table, rows, columns.get("date", 0), settings)
         else:
             rows = _on_date(table, rows, date, reading)
-        rows = _with_numbers(table, rows, columns, stock)
+        rows = _without_sums(_with_numbers(table, rows, columns, stock), reading)
         known = rows.filter(pl.any_horizontal(pl.col("on_hand", "received").is_not_null()))
         reading.leave_out("whose stock is unknown, which is not zero", rows.height - known.height)
         add = dialect.is_itemised or stock.repeats == "add"
@@ -71,16 +76,26 @@ def read_stock(location: str, settings: Settings, date: dt.date | None) -> Stock
 
 
 def _without_totals(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    keys = [name for name in KEY if name in rows.columns]
     is_total = pl.lit(False)
-    for name in keys:
+    for name in (name for name in KEY if name in rows.columns):
         texts = rows[name].unique().drop_nulls()
-        totals = texts.filter(texts.str.contains(f"{ONLY_TOTAL}|{WITH_TOTAL}"))
+        totals = texts.filter(texts.str.contains(_TOTALS[name]))
         is_total |= pl.col(name).is_in(totals.implode()).fill_null(False)
     lines = rows.filter(~is_total)
     reading.leave_out("as totals", rows.height - lines.height)
     reading.leave_out("without a SKU", lines["sku"].null_count())
     return lines.drop_nulls("sku")
+
+
+def _without_sums(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Leave out a row without a location that is the sum of its SKU's locations."""
+    if not 0 < rows["location"].null_count() < rows.height:
+        return rows
+    is_located, on_hand = pl.col("location").is_not_null(), pl.col("on_hand")
+    is_sum = is_located.any() & (on_hand == (on_hand * is_located).sum())
+    parts = rows.filter(is_located | ~is_sum.over("date", "sku").fill_null(False))
+    reading.leave_out("as totals", rows.height - parts.height)
+    return parts
 
 
 def _on_date(
