@@ -98,3 +98,16 @@ def test_prices_keep_their_changes_in_any_order(tmp_path, store):
         load(write(tmp_path / "l.csv", text), store, date)
     assert table(store, "prices").rows() == [("a", day(1), 10, None), ("a", day(20), 12, None)]
     assert table(store, "items").filter(pl.col("item_id") == "a")["full_price"].item() == 12
+
+
+def test_stand_ins_and_a_few_looks_are_no_styles_and_an_rrp_is_a_full_price(tmp_path):
+    text = "id,image,style,price,RRP\na,a.jpg,n/a,14,20\nb,b.jpg,1.23457E+11,14,\nc,c.jpg,7,14,\n"
+    assert [row[1::2] for row in terms(tmp_path / "l.csv", text)] == [
+        (None, 20),
+        (None, 14),
+        ("7", 14),
+    ]
+    rows = (f"{n},{n}.jpg,Thing {n},{('Casual', 'Boho')[n % 2]}\n" for n in range(30))
+    assert {
+        row[1] for row in terms(tmp_path / "l.csv", "id,image,name,style\n" + "".join(rows))
+    } == {None}

@@ -8,9 +8,9 @@ from dyelot.catalogues.discretion import has_hashed_id, ids_from_images
 from dyelot.catalogues.listing import Listing, gather, reading_of
 from dyelot.catalogues.locations import located, split_cells, split_photos
 from dyelot.catalogues.siblings import VARIANT_PHOTO, split_styles, without_shared_photos
+from dyelot.catalogues.styles import style_column, with_listed_styles
 from dyelot.catalogues.terms import TERMS, term_columns, with_terms
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
 from dyelot.settings import CatalogueSettings
 from dyelot.store.schemas import DETAILS
@@ -53,12 +53,6 @@ _TRANSLATED = {
     "label": "farbe couleur coloris colore cor kleur färg farve farge väri kolor barva цвет",
 }
 IN_ANY_LANGUAGE = {field: f"{USUAL[field]} {_TRANSLATED.get(field, '')}" for field in USUAL}
-# Some are also names of `item_id`, and are the style's only where another column is the item's.
-_STYLE = (
-    "styleid stylecode stylenumber styleno styleref style parentid parentsku itemgroupid modelcode "
-    "modelnumber modellnummer productid productcode stylename"
-)
-_MOST_COLOURWAYS = 40  # of the usual item's style: with more, the column holds looks such as "Boho"
 _MORE_PHOTOS = re.compile(
     r"(additional)?(image|photo|picture|img|bild|foto|imagen|immagine|afbeelding)(url|link|path)?\d*"
 )
@@ -86,7 +80,9 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     rows = with_dates(table, rows, columns, settings)
     rows = with_terms(table, rows, columns, reading)
     if "style" in columns:
-        rows = _with_styles(table, rows, columns["style"], settings, reading)
+        rows = with_listed_styles(
+            table, rows, columns["style"], reading, is_mapped="style" in settings.map
+        )
     if _may_be_styles(table, columns, settings):
         rows = split_styles(table, rows, _photo_cells(columns), reading)
     photos = split_photos(rows.select("item_id", image=_photo_cells(columns)))
@@ -116,27 +112,8 @@ def _columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
     if not columns.keys() & {"item_id", "sku", "image"}:
         raise missing_field(table, "item_id")
     if "style" not in settings.map:
-        columns |= _style_column(table, columns)
+        columns |= style_column(table, columns.values())
     return columns | term_columns(table, settings.map)
-
-
-def _style_column(table: Table, taken: dict[str, int]) -> dict[str, int]:
-    free = {plain(name): at for at, name in enumerate(table.header) if at not in taken.values()}
-    found = [free[name] for name in _STYLE.split() if name in free]
-    return {"style": found[0]} if found else {}
-
-
-def _with_styles(
-    table: Table, rows: pl.DataFrame, column: int, settings: CatalogueSettings, reading: Reading
-) -> pl.DataFrame:
-    """Keep a column of styles, unless it groups far more items than a style has."""
-    pairs = rows.select(pl.col("item_id").hash(), "style").drop_nulls().unique("item_id")
-    usual = pairs.select(pl.len().over("style").median()).item() or 0
-    if "style" in settings.map or usual <= _MOST_COLOURWAYS:
-        return rows.with_columns(style=identifier(pl.col("style")))
-    del reading.columns["style"]
-    reading.unused.append(f"{table.header[column]} (too many items share each value for a style)")
-    return rows.drop("style")
 
 
 def _photo_columns(

@@ -18,13 +18,14 @@ from dyelot.tables.table import ROW, Table
 TERMS = {
     "season": "season seasoncode seasonname saison seizoen stagione temporada säsong",
     "full_price": "fullprice regularprice originalprice variantcompareatprice compareatprice "
-    "listprice ticketprice wasprice regulärerpreis tarifrégulier precionormal prezzodilistino "
+    "listprice ticketprice wasprice rrp msrp retailprice regulärerpreis tarifrégulier "
+    "precionormal prezzodilistino "
     "reguliereprijs preçonormal ordinariepris",
     "cost": "cost unitcost costprice costperitem landedcost costofgoodssold gcostofgoodssold cogs "
     "purchaseprice einkaufspreis prixdachat inkoopprijs coste costo",
 }
 # Today's price. It is the full one unless another column has more.
-_PRICE = "price variantprice gprice sellingprice retailprice unitprice rrp preis prix precio "
+_PRICE = "price variantprice gprice sellingprice unitprice preis prix precio "
 _PRICE += "prezzo prijs pris preço"
 _MONEY = ("full_price", "price", "cost")
 _KINDS = {"season": pl.String, **dict.fromkeys(_MONEY, pl.Float64)}
