@@ -9,6 +9,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
+from dyelot.demand.shop import gather_shop
 from dyelot.settings import TrendsSettings
 from dyelot.trends.calendar import Calendar
 from dyelot.trends.facts import Facts, gather_facts
@@ -22,7 +23,11 @@ def _facts(store: dyelot.Store, items: pl.DataFrame) -> Facts:
     calendar = Calendar(
         TrendsSettings(), store.sales.group_by("date").len().collect(), dt.date.today()
     )
-    return gather_facts(store.sales, items.lazy(), store.listings, store.skus, calendar)
+
+    def read(name: str) -> pl.LazyFrame:
+        return items.lazy() if name == "items" else store.table(name)
+
+    return gather_facts(gather_shop(read, store.sales), calendar)
 
 
 def _verdicts(sources: dict[str, Facts]) -> None:
@@ -46,7 +51,7 @@ def _false_alarms(store: dyelot.Store, items: pl.DataFrame) -> None:
         pl.col("verdict") != "too_few"
     )
     alarms, missed = (
-        (rows["verdict"] != "steady").mean(),
+        rows["verdict"].is_in(["rising", "falling"]).mean(),
         ((rows["change_low"] > 0) | (rows["change_high"] < 0)).mean(),
     )
     print(

@@ -48,7 +48,10 @@ class Recipe:
     noise: float = 0.0  # the same among a colourway's weeks
     sizes: tuple = (1.0,)  # their shares of demand
     replenished: bool = False  # weekly, to a level that ignores colour; or else bought once
+    delivered_every: int = 1  # weeks, if it is replenished
+    cover: float = 1.6  # times the usual demand until the next delivery
     counted_every: int = 1  # weeks
+    counted_before_delivery: bool = False
     coupons: float = 0.0  # the share of lines at a fifth off
     has_launches: bool = True
     has_stock: bool = True
@@ -186,12 +189,16 @@ def _trade(weeks, count, recipe, rng):
     for (age,), rows in weeks.sort("age", "item").group_by("age", maintain_order=True):
         item = rows["item"].to_numpy()
         if recipe.replenished:
-            level = np.ceil(1.6 * rows["usual"].to_numpy()[:, None] * sizes).astype(np.int64)
-            delivered = (level - stock[item]).clip(0)
+            level = (
+                recipe.cover * recipe.delivered_every * rows["usual"].to_numpy()[:, None] * sizes
+            )
+            delivered = (np.ceil(level).astype(np.int64) - stock[item]).clip(0)
+            delivered *= age % recipe.delivered_every == 0
         else:
             buy = (0.85 * rows["popularity"] * rows["life"]).to_numpy()[:, None] * sizes
             delivered = np.ceil(buy).astype(np.int64) * (age == 0)
         stock[item] += delivered
+        received = delivered * recipe.counted_before_delivery
         rate = rows["rate"].to_numpy()[:, None] * sizes
         at_full_price = rng.poisson(rate)
         lift = rows["depth"].to_numpy()[:, None] ** -ELASTICITY
@@ -202,7 +209,8 @@ def _trade(weeks, count, recipe, rng):
                 rows.select("item_id", "week", price=price).with_columns(
                     sku=pl.col("item_id") + f"-{size}",
                     date=_date(pl.col("week")),
-                    on_hand=stock[item, size],
+                    on_hand=stock[item, size] - received[:, size],
+                    received=received[:, size],
                     sold=sold[:, size],
                     at_full_price=at_full_price[:, size],
                 )

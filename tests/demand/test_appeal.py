@@ -12,6 +12,7 @@ from dyelot.demand.sellouts import wanted
 from tests.simulation import SIZES, Recipe, simulate
 
 OVERALL = pl.col("category").is_null()
+TIGHT = {"replenished": True, "delivered_every": 2, "cover": 0.9, "pace": 15}
 APPEALS = np.array([1.0, 1.5, 0.6, 1.2])
 
 
@@ -82,8 +83,10 @@ def test_what_was_wanted_is_a_truncated_poisson(sold, rate):
         Recipe(),
         Recipe(replenished=True, sizes=SIZES),
         Recipe(counted_every=4, coupons=0.2, has_launches=False),
+        Recipe(**TIGHT),
+        Recipe(**TIGHT, counted_before_delivery=True),
     ],
-    ids=["bought once", "replenished in sizes", "counted monthly"],
+    ids=["bought once", "replenished in sizes", "counted monthly", "tight", "counted before"],
 )
 def test_no_trap_misleads_it(recipe):
     rows = simulate(0, recipe).appeal().filter(OVERALL)
@@ -114,3 +117,17 @@ def test_without_styles_or_stock_it_says_so_and_gives_no_advice():
         ("unclear", "price", 0)
     }
     assert rows.filter(family="pink")["appeal_low"].item() > 1.1  # the trap that it cannot see
+
+
+def test_a_colour_that_sells_from_unrecorded_deliveries_is_never_called_average():
+    shop = simulate(0, **TIGHT, styles=500, counted_before_delivery=True)
+    shop.tables["stock"] = shop.tables["stock"].drop("received")
+    black = shop.appeal().filter(OVERALL, family="black").row(0, named=True)
+    assert black["accounted_for"] == "style, price"
+    assert black["verdict"] in ("unclear", "under-bought")
+
+
+def test_a_slow_colour_is_not_flattered_by_its_markdowns():
+    rows = pl.concat([simulate(seed, pace=0.5).appeal() for seed in range(4)])
+    orange = rows.filter(OVERALL, family="orange")
+    assert (orange["appeal"] / orange["truth"]).mean() == pytest.approx(1, abs=0.06)

@@ -20,7 +20,7 @@ _ = UNKNOWN
         ([9, 5, 0, 0, 7], [4, 5, 0, 0], [IN_STOCK, SELLS_OUT, OUT, OUT]),
         ([5, 5, 5, 5, 5], [2, 5, 9, 0], [IN_STOCK, SELLS_OUT, IN_STOCK, IN_STOCK]),
         ([9, _, _, _, 3], [4, 5, 0, 2], [IN_STOCK, SELLS_OUT, OUT, OUT]),
-        ([2, _, _, _, 0], [6, 3, 0, 0], [IN_STOCK, SELLS_OUT, OUT, OUT]),
+        ([2, _, _, _, 0], [6, 3, 0, 0], [SELLS_OUT, OUT, OUT, OUT]),
         ([9, _, _, _, _], [1, 1, 1, 1], [IN_STOCK, NOT_KNOWN, NOT_KNOWN, NOT_KNOWN]),
         ([4, _, _, _, _], [4, 0, 1, 1], [SELLS_OUT, OUT, OUT, NOT_KNOWN]),
         ([50, 0, 0, 0, 0], [1, 0, 0, 0], [IN_STOCK, OUT, OUT, OUT]),
@@ -38,8 +38,16 @@ _ = UNKNOWN
     ],
 )
 def test_states(counts, sold, states):
-    found = stock_states(np.array([counts], np.int32), np.array([sold], np.int32), 4)
+    found = stock_states(
+        np.array([counts], np.int32), np.zeros((1, 5), bool), np.array([sold], np.int32), 4
+    )
     assert found[0].tolist() == states
+
+
+def test_a_week_that_starts_empty_is_in_stock_if_it_received_some_on_that_day():
+    counts, sold = np.array([[0, 0, 4, 0, 0]], np.int32), np.array([[7, 3, 4, 0]], np.int32)
+    found = stock_states(counts, np.array([[1, 1, 0, 1, 0]], bool), sold, 4)
+    assert found[0].tolist() == [SELLS_OUT, IN_STOCK, SELLS_OUT, OUT]
 
 
 def stock_on(edges, counts, sales=()):

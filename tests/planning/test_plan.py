@@ -13,7 +13,7 @@ from dyelot.planning.basis import Days, choose_basis
 from dyelot.planning.history import read_history
 from dyelot.planning.plan import plan_from
 from tests.running import command
-from tests.simulation import ELASTICITY, SIZES, START, Recipe, full_price_sales, simulate
+from tests.simulation import ELASTICITY, SIZES, START, Recipe, Simulated, full_price_sales, simulate
 
 SPRING = Days(dt.date(2025, 1, 1), dt.date(2025, 6, 30))
 
@@ -119,3 +119,33 @@ def test_both_files_say_what_was_not_accounted_for_and_keep_text_as_text(tmp_pat
     written = pl.read_csv(tmp_path / "plan.csv")
     assert written.rows() == made.rows.with_columns(category="'" + pl.col("category")).rows()
     assert written["reason"].str.contains("stock is unknown").all()
+
+
+def even_shop(keeps):
+    """Twenty styles in four colours, which each sell five in the weeks that it `keeps`."""
+    items = pl.DataFrame({"style": list("abcdefghijklmnopqrst")}).join(
+        pl.DataFrame({"family": ["red", "green", "blue", "black"]}), how="cross"
+    )
+    items = items.with_columns(item_id=pl.col("style") + pl.col("family"), shade="family")
+    weeks = pl.DataFrame({"date": pl.date_range(START, dt.date(2024, 12, 30), "1w", eager=True)})
+    sales = items.join(weeks, how="cross").filter(keeps).select("date", sku="item_id", quantity=5)
+    return Simulated(
+        {"items": items, "skus": items.with_columns(sku="item_id"), "sales": sales}, None
+    )
+
+
+def test_a_range_that_was_cut_is_no_trend():
+    is_cut = (
+        (pl.col("family") == "green") & (pl.col("style") < "k") & (pl.col("date").dt.year() > 2023)
+    )
+    rows = plan_from(even_shop(~is_cut).read, SPRING, 7000).rows
+    assert rows.filter(family="green")["units"].item() == pytest.approx(1000, rel=0.01)
+
+
+def test_a_bulk_order_that_was_cancelled_is_no_demand():
+    shop = even_shop(True)
+    order = {"date": dt.date(2024, 3, 4), "sku": "ared", "quantity": [80_995, -80_995]}
+    shop.tables["sales"] = pl.concat(
+        [shop.tables["sales"], pl.DataFrame(order)], how="vertical_relaxed"
+    )
+    assert set(plan_from(shop.read, SPRING, 1000).rows["units"]) == {250}

@@ -135,3 +135,11 @@ def test_the_range_index_counts_a_line_that_sits_in_stock_and_none_that_sold_out
     stock = "".join(f"{date},red1,50\n{date},blue1,0\n" for date in months)
     shop("id,colour,launched\n" + listing, weekly(rates), "date,sku,on_hand\n" + stock)
     assert table(store, "outlook")["range_index"].to_list() == pytest.approx([1.5, 0.75])
+
+
+@pytest.mark.parametrize(("counted", "expected"), [("R-S,6", 0.4), ("R,6", 0.6)])
+def test_sell_through_counts_only_the_sizes_that_its_stock_covers(shop, store, counted, expected):
+    listing = "id,sku,colour\nR,R-S,red\nR,R-M,red\n"
+    sales = "date,sku,quantity\n2024-01-01,R-S,4\n2024-01-31,R-M,5\n"
+    shop(listing, sales, f"date,sku,on_hand\n2024-02-01,{counted}\n")
+    assert january(store, "sell_through") == [(expected,)]

@@ -18,7 +18,9 @@ from dyelot.demand.shop import Numbers
 
 _PRIOR_SPREAD = 3.0  # of the logarithm of an appeal: only so that one without a sale is finite
 _FIRST_LUCK = 0.05  # the variance from which the fit starts
-_NO_LUCK, _MOST_LUCK = 1e-5, 4.0
+_NO_LUCK, _SOME_LUCK, _MOST_LUCK = 1e-5, 0.01, 4.0
+_SWING = 0.5  # of a step: if the next takes back more, later ones are halved
+_ADRIFT = 0.1  # an appeal that still moves so far after the last step is unknown
 _LONGEST_STEP = 1.5  # in the logarithm
 _CLOSE_ENOUGH = 0.03  # a step this small leaves an error of about its square
 _MOST_STEPS = 30
@@ -74,6 +76,7 @@ class AppealModel:
         freedom = max(contrasts - parameters, 1)
         prior = np.eye(colours) / _PRIOR_SPREAD**2
         luck = _FIRST_LUCK if self.luck is None else self.luck
+        stride, last_step = 1.0, np.zeros(len(cell))
         for _ in range(_MOST_STEPS):
             weights, pulls = weigh(
                 self._styles, self._contests, self._strengths, luck, self._levels
@@ -84,20 +87,24 @@ class AppealModel:
             own = effects.ravel()[cell]
             misfit, expected = misfits(design.first_items, weights, pulls, own)
             step = own + luck * misfit - self._strengths
-            self._strengths += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+            if step @ last_step < -_SWING * (last_step @ last_step):
+                stride /= 2
+            last_step = step
+            self._strengths += stride * step.clip(-_LONGEST_STEP, _LONGEST_STEP)
             colours_step = np.bincount(cell, step, options.size) / members.clip(1)
             is_settled = max(step.std(), np.abs(colours_step).max()) < _CLOSE_ENOUGH
             if self.luck is None:
                 # Fisher scoring, with the misfit scaled up by what the colours have absorbed.
                 excess = (misfit**2).sum() * contrasts / freedom - expected
-                before = luck
-                luck = float(np.clip(luck + excess / (weights**2).sum(), luck / 10, _MOST_LUCK))
-                is_settled &= abs(luck - before) < _CLOSE_ENOUGH * luck + _NO_LUCK
+                wish = np.clip(luck + excess / (weights**2).sum(), luck / 10, 2 * luck + _SOME_LUCK)
+                is_settled &= abs(wish - luck) < _CLOSE_ENOUGH * luck + _NO_LUCK
+                luck = float(min(luck + stride * (wish - luck), _MOST_LUCK))
             if is_settled:
                 break
+        effects[np.abs(colours_step).reshape(effects.shape) > _ADRIFT] = np.nan
         self.luck = luck
         by_style, styles = by_styles(design, weights, misfit)
-        sizes = options.clip(1) * (styles > 0)
+        sizes = options.clip(1) * (styles > 0) * np.isfinite(effects)
         return _summary(effects, covariance, by_style, sizes, styles, freedom)
 
 
@@ -126,7 +133,7 @@ def _summary(
         doubt = np.sqrt((rough @ covariance * rough).sum(axis=2))
         is_firm = (doubt < _FIRM) & (styles > 0)
         sizes = np.where(is_firm.sum(axis=1, keepdims=True) > 1, sizes * is_firm, sizes)
-        mass = sizes * np.exp(effects)
+        mass = sizes * np.exp(np.nan_to_num(effects))
         average = mass.sum(axis=1, keepdims=True) / sizes.sum(axis=1, keepdims=True)
         estimate = np.where((styles > 0) & (doubt < _UNKNOWN), effects - np.log(average), np.nan)
         contrast = _contrast(mass)

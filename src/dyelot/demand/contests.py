@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dyelot.demand.counts import Ints
-from dyelot.demand.life import ALIVE, Flags
+from dyelot.demand.life import ALIVE
 from dyelot.demand.panel import Panel
 from dyelot.demand.prices import SAME_PRICE
-from dyelot.demand.shelf import Reals
+from dyelot.demand.shelf import Flags, Reals
 from dyelot.numeric.compiled import kernel, lean
 
 _LOOKED_BACK = 4  # contests, for one to merge with

@@ -41,6 +41,7 @@ class Counts:
         self._are_on_edges = not carry and bool(np.isin(days, edges).all())
         self._units = np.zeros((len(self._own_edges), skus), np.int32)
         self._ages = np.zeros(self._units.shape, np.uint8)  # days before the edge, from 1
+        self._delivered = np.zeros(self._units.shape, np.bool_)
 
     def add(self, skus: Ints, days: Ints, on_hand: Ints, received: Ints) -> None:
         """Take in some counts."""
@@ -57,7 +58,9 @@ class Counts:
         earliest = self.edges[max(self._first - 1, 0)]
         every_day = np.arange(earliest, self._own_edges[-1] + 1)
         next_edges = np.searchsorted(self._own_edges, every_day)
-        return _Grid(self._units, self._ages, self._own_edges, int(earliest), next_edges)
+        return _Grid(
+            self._units, self._ages, self._delivered, self._own_edges, int(earliest), next_edges
+        )
 
     def has_any(self, skus: slice) -> bool:
         """Whether some of a run of SKUs were ever counted."""
@@ -69,6 +72,13 @@ class Counts:
         stock = np.full((units.shape[1], len(self.edges)), UNKNOWN, np.int32)
         stock[:, self._first : self._first + len(units)] = units.T
         return stock
+
+    def delivered(self, skus: slice) -> NDArray[np.bool_]:
+        """Mark the edges on which some SKUs received stock, after their count."""
+        own = self._delivered[:, skus]
+        marks = np.zeros((own.shape[1], len(self.edges)), np.bool_)
+        marks[:, self._first : self._first + len(own)] = own.T
+        return marks
 
 
 class Stock:
@@ -175,6 +185,7 @@ class _Grid(NamedTuple):
 
     units: Ints
     ages: NDArray[np.uint8]
+    delivered: NDArray[np.bool_]
     edges: Ints
     first_day: int
     next_edges: Numbers
@@ -185,9 +196,13 @@ class _Grid(NamedTuple):
 def _add(counts: tuple[Ints, ...], grid: _Grid, carry: bool) -> None:
     skus, days, on_hand, received = counts
     for n in range(len(skus)):
-        if on_hand[n] == UNKNOWN or not grid.first_day <= days[n] <= grid.edges[-1]:
+        if not grid.first_day <= days[n] <= grid.edges[-1]:
             continue
         edge = grid.next_edges[days[n] - grid.first_day]
+        if received[n] > 0 and days[n] == grid.edges[edge]:
+            grid.delivered[edge, skus[n]] = True
+        if on_hand[n] == UNKNOWN:
+            continue
         if days[n] == grid.edges[edge]:
             _put(grid, edge, skus[n], days[n], on_hand[n])
             edge += 1

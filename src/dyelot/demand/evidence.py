@@ -17,6 +17,7 @@ from dyelot.demand.shop import Numbers
 from dyelot.numeric.compiled import kernel, lean
 
 Floats = NDArray[np.float64]
+_MOST_STEPS, _CLOSE_ENOUGH = 10, 0.002  # towards a contest's level, and of it
 _LEAST_SLOPE = 0.05  # of a contest's level, which nothing bounds if every size sold out
 
 
@@ -35,7 +36,7 @@ def weigh(
     """Return the weights of all pairs of a style's items, row by row, and each item's pull.
 
     `luck` is the variance of an item's strength about its colour's. `levels` holds what each
-    contest with a sell-out would have sold at a rate of 1, and each call brings it nearer.
+    contest with a sell-out would have sold at a rate of 1, for the next call to start from.
     """
     first_items, first_contests = styles
     largest, pairs = 0, 0
@@ -84,30 +85,35 @@ def _demand(
 
     Returns the number of the next sell-out.
     """
-    all_rates, all_demand, all_hidden = 0.0, 0.0, 0.0
-    first_sell_out = sell_out
-    for entry in entries:
-        rate = rates[contests.item[entry] - start]
-        demand, hidden = float(contests.units[entry]), 0.0
-        for _ in range(contests.sell_outs[entry]):
-            sold = contests.sold_units[sell_out]
-            mean, variance = wanted(sold, levels[contest] * rate * contests.sold_share[sell_out])
-            demand, hidden, sell_out = demand + mean - sold, hidden + variance, sell_out + 1
-        place = entry - entries.start
-        entrants[0, place] = rate * contests.exposure[entry]
-        entrants[1, place] = demand
-        entrants[2, place] = hidden
-        all_rates += entrants[0, place]
-        all_demand, all_hidden = all_demand + demand, all_hidden + hidden
-    if sell_out > first_sell_out:
+    after = sell_out
+    for _ in range(_MOST_STEPS):
+        all_rates, all_demand, all_hidden = 0.0, 0.0, 0.0
+        after = sell_out
+        for entry in entries:
+            rate = rates[contests.item[entry] - start]
+            demand, hidden = float(contests.units[entry]), 0.0
+            for _ in range(contests.sell_outs[entry]):
+                sold = contests.sold_units[after]
+                mean, variance = wanted(sold, levels[contest] * rate * contests.sold_share[after])
+                demand, hidden, after = demand + mean - sold, hidden + variance, after + 1
+            place = entry - entries.start
+            entrants[0, place] = rate * contests.exposure[entry]
+            entrants[1, place] = demand
+            entrants[2, place] = hidden
+            all_rates += entrants[0, place]
+            all_demand, all_hidden = all_demand + demand, all_hidden + hidden
+        if after == sell_out:
+            break
         # One unit is let off, since only a week with a sale is a contest at all.
         expected, due = levels[contest] * all_rates, all_demand - 1
-        slope = max(1 - all_hidden / expected, _LEAST_SLOPE) if expected else 1.0
-        step = (due - expected) / slope
+        step = due - expected
         if expected:
+            step /= max(1 - all_hidden / expected, _LEAST_SLOPE)
             step = min(max(step, -expected / 2), expected)
         levels[contest] = (expected + step) / all_rates
-    return sell_out
+        if abs(step) <= _CLOSE_ENOUGH * expected:
+            break
+    return after
 
 
 @lean

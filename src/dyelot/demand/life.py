@@ -7,14 +7,11 @@ before the first sale or after the last counts as dead if chance hardly explains
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dyelot.demand.counts import Ints
-from dyelot.demand.shelf import Reals, States
+from dyelot.demand.shelf import Flags, Reals, States
 from dyelot.demand.shop import Numbers
 from dyelot.numeric.compiled import kernel, lean
-
-Flags = NDArray[np.bool_]
 
 UNLISTED, LISTED, UNTOLD = range(3)
 """What the listings say of an item's week. Before its first they say nothing, unless it has a

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from dyelot.demand.counts import Counts, Ints
-from dyelot.demand.life import Flags, listed_weeks, lives
+from dyelot.demand.life import listed_weeks, lives
 from dyelot.demand.prices import weekly_prices
 from dyelot.demand.shelf import (
     SELLS_OUT,
+    Flags,
     Reals,
     States,
     on_the_shelf,
@@ -145,7 +146,7 @@ def _shelf(
 ) -> tuple[Reals, Ints, Flags, SellOuts]:
     stock = counts.of(skus)
     pool_sizes(stock, sold, first_skus)
-    states = stock_states(stock, sold, counts.last_edge)
+    states = stock_states(stock, counts.delivered(skus), sold, counts.last_edge)
     shares = size_shares(states, sold, stock.max(axis=1), first_skus)
     sku, week = np.divmod(np.flatnonzero(states == SELLS_OUT), states.shape[1])
     item = np.searchsorted(first_skus, sku, side="right") - 1

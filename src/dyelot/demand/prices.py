@@ -10,6 +10,7 @@ from dyelot.numeric.compiled import kernel, lean
 
 SAME_PRICE = 0.9
 """A price that is at least this share of another is the same: less than that is a markdown."""
+_NEAR = 3  # sales that show an item's pace
 _FEW = 2  # units: so few, cheaper than both the sales around them, had a coupon
 
 
@@ -32,7 +33,7 @@ def weekly_prices(
         for item in items:
             count = _seen(prices[item], life[item], scale * full_prices[item], sold)
             _forget_coupons(prices[item], units[item], sold[:count])
-            _fill_from_nearest(prices[item], sold[:count])
+            _fill_between_sales(prices[item], sold[:count])
     return prices
 
 
@@ -48,7 +49,7 @@ def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
             born = week
         if prices[week] == 0:
             continue
-        if count == 0 and 0 <= born < week - 1 and prices[week] < SAME_PRICE * full_price:
+        if count == 0 and 0 <= born < week and prices[week] < SAME_PRICE * full_price:
             prices[born], sold[0], count = full_price, born, 1
         sold[count] = week
         count += 1
@@ -64,11 +65,28 @@ def _forget_coupons(prices: Reals, units: Ints, sold: Numbers) -> None:
 
 
 @lean
-def _fill_from_nearest(prices: Reals, sold: Numbers) -> None:
+def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
+    """A price changes in the middle of a silence, or where the cheaper side's pace suggests."""
     start = 0
     for n in range(len(sold)):
-        stop = (sold[n] + sold[n + 1]) // 2 + 1 if n + 1 < len(sold) else len(prices)
-        price = prices[sold[n]]
+        price, stop = prices[sold[n]], len(prices)
+        if n + 1 < len(sold):
+            half = (sold[n + 1] - sold[n] - 1) // 2
+            stop = sold[n + 1] - half
+            if prices[sold[n + 1]] < SAME_PRICE * price:
+                stop = sold[n + 1] - min(
+                    half, _wait(sold, n + 1, min(n + 1 + _NEAR, len(sold) - 1))
+                )
+            elif price < SAME_PRICE * prices[sold[n + 1]]:
+                stop = sold[n] + 1 + min(half, _wait(sold, max(n - _NEAR, 0), n))
         for week in range(start, stop):
             prices[week] = price
         start = stop
+
+
+@lean
+def _wait(sold: Numbers, first: int, last: int) -> int:
+    """Return the usual number of silent weeks between some sales."""
+    if first == last:
+        return _NEAR
+    return round(float(sold[last] - sold[first]) / (last - first) - 1)

@@ -9,60 +9,59 @@ from dyelot.numeric.compiled import kernel, lean
 
 Reals = NDArray[np.float32]
 States = NDArray[np.int8]
+Flags = NDArray[np.bool_]
 
 NOT_KNOWN, IN_STOCK, SELLS_OUT, OUT = range(4)
 """A SKU's week. One that `SELLS_OUT` starts in stock, and one that is `OUT` does not."""
 _WITHDRAWN = 0.5  # stock that is gone with less than this share of it sold did not sell out
+_SOON = 5  # weeks until the next count, for which stock that has run out is not guessed at
 _PRIOR_UNITS = 8.0  # what a size's share of the stock counts for, against its own sales
 
 
 @kernel
-def stock_states(counts: Ints, sold: Ints, last_count: int) -> States:
+def stock_states(counts: Ints, delivered: Flags, sold: Ints, last_count: int) -> States:
     """Return the state of each SKU and week, from its stock by edge and its sales by week.
 
+    Between counts, stock is what sales have left. Sales beyond that came from a delivery of which
+    neither the day nor the size is known. They are taken out of `sold`, and the SKU is `OUT`.
     `last_count` is the last edge at which the shop counted anything.
     """
     states = np.zeros(sold.shape, np.int8)
     for sku in range(len(sold)):
-        _roll_forward(counts[sku], sold[sku], states[sku], last_count)
-        _roll_back(counts[sku], sold[sku], states[sku])
+        left, next_count = UNKNOWN, 0
+        for week in range(sold.shape[1]):
+            if next_count <= week:
+                next_count = _next_count(counts, sku, week)
+            is_followed = next_count < counts.shape[1]
+            if counts[sku, week] != UNKNOWN:
+                left = counts[sku, week]
+            elif left > 0 and not is_followed and last_count >= week:
+                left = UNKNOWN  # the counts went on without this SKU
+            units, closing = sold[sku, week], counts[sku, week + 1]
+            is_soon_counted = is_followed and next_count - week <= _SOON
+            if left == 0 and delivered[sku, week] and (units or closing):
+                states[sku, week] = SELLS_OUT if closing == 0 else IN_STOCK
+            elif left == 0:
+                states[sku, week] = OUT
+            elif left > 0:
+                is_emptied = closing == 0 and units >= _WITHDRAWN * left
+                has_overrun = units > left and closing == UNKNOWN and is_soon_counted
+                is_gone = is_emptied or has_overrun or units == left
+                states[sku, week] = SELLS_OUT if is_gone else IN_STOCK
+                if has_overrun:
+                    sold[sku, week] = left
+            if left != UNKNOWN:
+                left = max(left - units, 0 if is_soon_counted else UNKNOWN)
     return states
 
 
 @lean
-def _roll_forward(counts: Ints, sold: Ints, states: States, last_count: int) -> None:
-    """Between counts, stock is what sales have left. A sale beyond that shows a delivery."""
-    own_last = len(counts) - 1
-    while own_last >= 0 and counts[own_last] == UNKNOWN:
-        own_last -= 1
-    left = UNKNOWN
-    for week in range(len(sold)):
-        if counts[week] != UNKNOWN:
-            left = counts[week]
-        elif left > 0 and own_last < min(week, last_count):
-            left = UNKNOWN  # the counts went on without this SKU
-        if left == 0:
-            states[week] = OUT
-        elif left > 0:
-            is_emptied = counts[week + 1] == 0 and sold[week] >= _WITHDRAWN * left
-            states[week] = SELLS_OUT if is_emptied or sold[week] == left else IN_STOCK
-        left = max(left - sold[week], UNKNOWN)
-
-
-@lean
-def _roll_back(counts: Ints, sold: Ints, states: States) -> None:
-    """Between two counts, what the later finds empty has been so since its last sale."""
-    is_empty = False
-    first_count = 0
-    while first_count < len(sold) and counts[first_count] == UNKNOWN:
-        first_count += 1
-    for week in range(len(sold) - 1, first_count, -1):
-        if counts[week + 1] != UNKNOWN:
-            is_empty = counts[week + 1] == 0
-        if is_empty and states[week] == NOT_KNOWN:
-            states[week] = SELLS_OUT if sold[week] else OUT
-        if sold[week]:
-            is_empty = False
+def _next_count(counts: Ints, sku: int, after: int) -> int:
+    """Return a SKU's first edge with a count after some edge, or else the number of edges."""
+    edge = after + 1
+    while edge < counts.shape[1] and counts[sku, edge] == UNKNOWN:
+        edge += 1
+    return edge
 
 
 @kernel
@@ -138,7 +137,7 @@ def pool_sizes(counts: Ints, sold: Ints, first_skus: Numbers) -> None:
 @kernel
 def on_the_shelf(
     states: States, sold: Ints, shares: Reals, first_skus: Numbers
-) -> tuple[Reals, Ints, NDArray[np.bool_]]:
+) -> tuple[Reals, Ints, Flags]:
     """Return by item and week the share in stock, what that sold, and whether stock is known."""
     shape = (len(first_skus) - 1, sold.shape[1])
     in_stock, units = np.zeros(shape, np.float32), np.zeros(shape, np.int32)

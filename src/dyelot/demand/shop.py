@@ -24,6 +24,8 @@ ID_KEY = pl.col("item_id").hash()
 NO_SKU = -1
 _BATCH = 500_000  # lines
 _MOST_UNITS = 10**6  # of one line, so that no sum of them overflows
+_BULK = 20  # units
+_ORDER = pl.struct("sku", pl.col("quantity").abs()).hash()
 _LARGEST_GROUP = 40  # a style with more colourways is compared in parts, as the cost is cubic
 _MIXED_GROUP = 12  # items of a category that are compared where styles are unknown
 
@@ -82,14 +84,24 @@ class Shop:
         ranked = priced.cast({"currency": pl.String}).sort("len", "currency").collect()
         return pl.col("currency").eq_missing(pl.lit(ranked["currency"].last(), pl.String))
 
+    @cached_property
+    def _cancelled(self) -> pl.Series:
+        """The `_ORDER` of each SKU and large quantity that came back as often as it sold."""
+        large = self.lines.lazy().filter(pl.col("quantity").abs() >= _BULK, ~IS_ADJUSTMENT)
+        orders = large.group_by(order=_ORDER).agg(pl.sum("quantity"))
+        return orders.filter(quantity=0).collect()["order"]
+
     def batches(self) -> Iterator[Lines]:
-        """Yield the lines as arrays."""
+        """Yield the lines as arrays. A bulk order that was taken back whole has no units."""
+        units = pl.col("quantity").clip(-_MOST_UNITS, _MOST_UNITS)
+        if len(self._cancelled):
+            units = units * ~_ORDER.is_in(self._cancelled.implode())
         paid = pl.when(self.in_main_currency).then("revenue").fill_null(0)
         for lines in self.lines.iter_slices(_BATCH):
             columns = lines.select(
                 pl.col("sku").cast(pl.Int32).fill_null(NO_SKU),
                 pl.col("date").cast(pl.Int32),
-                pl.col("quantity").clip(-_MOST_UNITS, _MOST_UNITS).cast(pl.Int32),
+                units.cast(pl.Int32),
                 pl.when(IS_ADJUSTMENT).then(np.nan).otherwise(paid).cast(pl.Float32).alias("paid"),
             )
             yield Lines(*(column.to_numpy(writable=True) for column in columns))

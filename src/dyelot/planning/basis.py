@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-_YEARS_BACK = (1, 2, 3)
+_YEARS_BACK = range(1, 11)
 _WELL_COVERED, _COVERED = 0.75, 1 / 3  # of the planned days, in some past year
 _HALF_A_YEAR = dt.timedelta(181)
 _SHORTEST_TREND = 56  # days that have a year before them

@@ -22,7 +22,7 @@ _ALONE, _LONGEST = 56, 182  # days for which a style, and a colourway beside oth
 _MOST_HIDDEN = 2  # times what an item sold: beyond that, its demand is anyone's guess
 _DEEPEST = 0.2  # of the full price: a lower one sells no more
 _FIGURES = ["sold", "hidden", "bought", "with_price", "with_stock", "was_offered"]
-_FIGURES += ["demand", "off_season", "now", "then"]
+_FIGURES += ["demand", "off_season", "now", "then", "weeks_now", "weeks_then"]
 
 
 class History(NamedTuple):
@@ -32,7 +32,8 @@ class History(NamedTuple):
     """The items that have a colour, with these of the season: units `sold`, before returns; how
     many more were `hidden` by stock-outs; how many markdowns `bought`; how many were `with_price`
     and `with_stock`; whether it `was_offered`; and the `demand` that is left. The same demand is
-    given for the year's `off_season`, and for the trend's windows `now` and `then`."""
+    given for the year's `off_season`, and for the trend's windows `now` and `then`, in which it
+    was on sale for `weeks_now` and `weeks_then`."""
     elasticity: Elasticity
 
     @property
@@ -61,15 +62,17 @@ def read_history(shop: Shop, basis: Basis, days: Days, sales: pl.DataFrame) -> H
         limits = (round(days / weeks.length) for days in (_ALONE, _LONGEST))
         units = panel.units.astype(np.float32)
         sold, bought = units @ windows, (units - units / lift) @ windows
-        hidden = hidden_demand(panel, lift, *limits) @ windows
-        hidden = hidden.clip(0, _MOST_HIDDEN * units.sum(axis=1, keepdims=True))
+        by_week = hidden_demand(panel, lift, *limits)
+        on_sale = (((panel.life != DEAD) * panel.in_stock + units + by_week) > 0) @ windows
+        hidden = (by_week @ windows).clip(0, _MOST_HIDDEN * units.sum(axis=1, keepdims=True))
         return np.column_stack(
             [
                 *(figure[:, 0] for figure in (sold, hidden, bought)),
                 sold[:, 0] * (panel.price[:, 0] > 0),
-                (units * panel.has_count) @ season,
-                (((panel.life != DEAD) * panel.in_stock + units) @ season) > 0,
+                (panel.stocked_units * panel.has_count) @ season,
+                on_sale[:, 0] > 0,
                 sold + hidden - bought,
+                on_sale[:, 2:],
             ]
         ).astype(np.float64)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.demand.shop import Reader, gather_shop
+from dyelot.demand.shop import Reader, Shop, gather_shop, looked_up
 from dyelot.errors import InputError, suggestion
 from dyelot.planning.basis import Days, choose_basis
 from dyelot.planning.history import read_history
@@ -76,7 +76,7 @@ def plan_from(read: Reader, planned: Days, units: int, category: str | None = No
         )
     cells = with_units(cells, units, history.renewal, is_seasonal=basis.years_back is not None)
     notes = plan_notes(cells, basis, history.elasticity)
-    notes += _left_out(sales, basis.season, float(history.items["sold"].sum()))
+    notes += _left_out(shop, basis.season)
     cells = with_advice(cells.filter(pl.col("units") + pl.col("sold") > 0), basis)
     largest_first = [-pl.sum("units").over(CELL[:depth]) for depth in (1, 2, 3)]
     order = [key for pair in zip(largest_first, CELL, strict=True) for key in pair]
@@ -104,11 +104,11 @@ def _traded(days: pl.DataFrame) -> Days:
     return Days(*calendar.days(calendar.span)).within(Days(calendar.first, calendar.last))
 
 
-def _left_out(sales: pl.LazyFrame, season: Days, coloured: float) -> list[str]:
-    own = sales.filter(pl.col("date").is_between(*season))
-    share = 1 - coloured / max(own.select(pl.col("quantity").clip(0).sum()).collect().item(), 1)
-    if share < _SOME:
+def _left_out(shop: Shop, season: Days) -> list[str]:
+    has_colour = looked_up(shop.goods["family"].is_not_null()).fill_null(False)
+    units = pl.col("quantity").clip(0)
+    lines = shop.lines.lazy().filter(pl.col("date").is_between(*season))
+    share = lines.select((units * ~has_colour).sum() / units.sum()).collect().item()
+    if not share >= _SOME:
         return []
-    return [
-        f"About {share:.0%} of that season's units have no item or no colour, and are left out."
-    ]
+    return [f"{share:.0%} of that season's units have no item or no colour, and are left out."]

@@ -12,6 +12,7 @@ _FAMILY = ["category", "family"]
 _PRIOR_FAMILIES, _PRIOR_SHADES = (100, 5), (30, 1.5)
 _PRIOR_AFFINITY = 10  # units, against which a category's other seasons show its own taste
 _TREND_SPREAD = 0.2  # of true yearly changes in a share, in the logarithm
+_BRISK = 10  # units, with which an item's sales alone show when it was on sale
 _DAMPING = 0.5  # of such a change that goes on for another year
 _DEMAND = pl.col("demand")
 
@@ -21,7 +22,12 @@ def planned_shares(items: pl.DataFrame) -> pl.DataFrame:
     sums = pl.col("sold", "hidden", "bought", "demand", "off_season", "with_price", "with_stock")
     cells = (
         items.group_by(CELL)
-        .agg(sums.sum(), offered=pl.col("was_offered").sum(), squares=(_DEMAND**2).sum())
+        .agg(
+            sums.sum(),
+            offered=pl.col("was_offered").sum(),
+            squares=(_DEMAND**2).sum(),
+            largest=pl.max("sold"),
+        )
         .filter(_DEMAND + pl.col("off_season") > 0)
         .filter(_DEMAND.sum().over("category") > 0)
         .sort(CELL)
@@ -68,17 +74,27 @@ def _with_level(
     return cells.join(rows, on=keys, nulls_equal=True, maintain_order="left")
 
 
-def _trends(items: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Return the damped `growth` of each group's share of its parent, from a year before.
+def _shows_its_range(items: pl.DataFrame) -> bool:
+    """Whether most demand is for items whose weeks on sale are known, and not only guessed."""
+    demand = pl.col("now") + pl.col("then")
+    is_known = pl.col("launched").is_not_null() | (pl.col("with_stock") > 0) | (demand >= _BRISK)
+    return bool(items.select((demand * is_known).sum() > demand.sum() / 2).item())
 
-    Items are the unit of chance, and a change that their luck could explain is mostly dropped.
+
+def _trends(items: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Return the damped `growth` of each group's rate of sale against its parent's, in a year.
+
+    A range that was cut or widened is the buyer's doing, and no trend. Items are the unit of
+    chance, and a change that their luck could explain is mostly dropped.
     """
     *parents, _ = keys
     now, then = pl.col("now"), pl.col("then")
+    widened = pl.lit(1.0)
+    if _shows_its_range(items):
+        widened = (pl.sum("weeks_now") / pl.sum("weeks_then")).over(keys)
+    rows = items.with_columns(then=then * widened).filter(then.is_finite(), now + then > 0)
     scale = now.sum() / then.sum()
-    rows = items.filter(now + then > 0).with_columns(
-        then=then * (scale.over(parents) if parents else scale)
-    )
+    rows = rows.with_columns(then=then * (scale.over(parents) if parents else scale))
     groups = rows.group_by(keys).agg(
         now.sum(),
         then.sum(),

@@ -15,6 +15,7 @@ _NOTABLE = 1.1  # a factor on last year's mix that is a change of course
 _WORTH_SAYING = 0.03  # of a cell's units
 _FEWEST_UNITS, _FEWEST_OPTIONS = 30, 3  # with fewer, a cell is thin
 _KNOWN_FOR = 0.8  # of units: with price or stock known for so many, it is accounted for
+_MOSTLY = 0.6  # of a cell's units
 _WHOLE = 0.95  # of a season
 _EXAMPLE_PRICE = 0.7
 
@@ -61,13 +62,17 @@ def _reason(row: Row, basis: Basis) -> str:
         said.append(f"About {_roughly(row['bought'])} sold only because of markdowns.")
     if abs(row["trend"] - 1) >= _WORTH_SAYING:
         way, does = ("rising", "adds") if row["trend"] > 1 else ("falling", "takes off")
-        said.append(f"Its share is {way}, which {does} {abs(row['trend'] - 1):.0%}.")
+        said.append(f"Demand for it is {way}, which {does} {abs(row['trend'] - 1):.0%}.")
+    if not _is_thin(row) and row["largest"] > _MOSTLY * row["sold"]:
+        said.append(f"One item made {row['largest'] / row['sold']:.0%} of it.")
     if _is_thin(row):
         said.append("That is little to go by, so it leans on its family and the rest of the shop.")
     if basis.years_back is None:
         said.append("Too little history: these are another season's shares.")
-    if row["with_stock"] < _KNOWN_FOR * row["sold"]:
+    if sold and not row["with_stock"]:
         said.append("Its stock is unknown, so any sell-out is not allowed for.")
+    elif row["with_stock"] < _KNOWN_FOR * row["sold"]:
+        said.append("Its stock is only partly known, so more may have been wanted.")
     if row["with_price"] < _KNOWN_FOR * row["sold"]:
         said.append("Its prices are unknown, so any markdown is not allowed for.")
     return " ".join(said)
@@ -99,7 +104,10 @@ def _of_history(basis: Basis) -> list[str]:
     if basis.trend is None:
         return [*notes, "There is too little history for a trend, which needs 14 months."]
     now, _ = basis.trend
-    return [*notes, f"It adds half of the clear changes of {span(*now)} on the year before."]
+    return [
+        *notes,
+        f"It adds half of the clear changes of {span(*now)} on the year before.",
+    ]
 
 
 def _of_stock(total: Row) -> str:

@@ -15,7 +15,7 @@ _MAINLY = 2 / 3  # of a change
 _WITHOUT = {
     "style": "no styles are known, so no colour is called over- or under-bought",
     "price": "sales lack prices, so a colour that was marked down looks more liked than it is",
-    "stock": "stock is not known, so a colour that sold out looks less liked than it is",
+    "stock": "too little is known of it, so a colour that sold out looks less liked than it is",
 }
 _MOST_OF = 0.5  # a shade with more of its family's change than this is named
 _ALL_OF = 0.95  # and with this much, it is called all of it
@@ -121,6 +121,8 @@ def _appeal(row: Row) -> Finding:
     )
     if row["appeal"] < 1 and "stock" not in row["accounted_for"]:
         detail += " Its stock is unknown: check that it did not sell out."
+    if row["appeal"] > 1 and "stock" not in row["accounted_for"] and row["counted"]:
+        detail += " It was so often out of stock that it may be more."
     if row["appeal"] > 1 and "price" not in row["accounted_for"]:
         detail += " Its prices are unknown: check that it was not marked down."
     return Finding(row["family"], f"{row['family'].title()} looks {row['verdict']}:", detail)

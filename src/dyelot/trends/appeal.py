@@ -17,6 +17,11 @@ _KNOWN_FOR = 0.8  # of a colour's units: with price or stock known for so many, 
 _FEWEST_STYLES = 3  # with fewer styles or units, the verdict is `too_few`
 _FEWEST_UNITS = 30
 _NOTABLE = 1.15  # an appeal within this factor of 1 calls for no change
+# A colour that often sold from deliveries to empty shelves, or nearly always sold out, may be far
+# more liked than it looks.
+_IS_SHORT = (pl.col("with_stock") < _KNOWN_FOR * pl.col("counted")) | (
+    pl.col("sold_out") > _KNOWN_FOR * pl.col("gross")
+)
 
 
 def appeal_tables(facts: Facts) -> dict[str, pl.DataFrame]:
@@ -85,13 +90,13 @@ def _fit(
 
 def _colours(facts: Facts, keys: list[str]) -> pl.DataFrame:
     """List the colours, each with what was `accounted_for`."""
-    units = pl.col("gross", "with_price", "with_stock")
+    units = pl.col("gross", "with_price", "counted", "with_stock", "sold_out")
     cells = facts.items.lazy().group_by("cell").agg(pl.col(CELL).first(), units.sum())
     sums = overall_and_by_category(cells.filter(HAS_FAMILY)).group_by("category", *keys)
     is_known = {
         "style": pl.lit(facts.has_styles),
         "price": pl.col("with_price") / pl.col("gross") >= _KNOWN_FOR,
-        "stock": pl.col("with_stock") / pl.col("gross") >= _KNOWN_FOR,
+        "stock": (pl.col("with_stock") / pl.col("gross") >= _KNOWN_FOR) & ~_IS_SHORT,
     }
     names = [pl.when(is_known[name], pl.col("gross") > 0).then(pl.lit(name)) for name in ACCOUNTED]
     accounted = pl.concat_str(names, separator=", ", ignore_nulls=True)
@@ -110,6 +115,8 @@ def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
         .then(pl.lit("unclear"))
         .when(sure, appeal >= _NOTABLE)
         .then(pl.lit("under-bought"))
+        .when(_IS_SHORT)
+        .then(pl.lit("unclear"))
         .when(sure, appeal <= 1 / _NOTABLE)
         .then(pl.lit("over-bought"))
         .when(pl.col("appeal_low") > 1 / _NOTABLE, pl.col("appeal_high") < _NOTABLE)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.demand.counts import UNKNOWN, Counts, Ints
-from dyelot.demand.life import Flags
+from dyelot.demand.shelf import Flags
 from dyelot.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of, looked_up
 from dyelot.demand.weeks import Weeks
 from dyelot.numeric.compiled import kernel
@@ -30,18 +30,20 @@ def closing_stock(
 ) -> pl.DataFrame:
     """Return `on_hand`, `stocked_units` and `received` by `number` and `cell`.
 
-    The units are those that sold, net, of the items whose stock is known at the period's end.
+    The units are those that sold, net, of the SKUs whose stock is known at the period's end.
     """
     periods, cell_of = len(calendar.span), cells.to_numpy().astype(np.int64)
-    is_known = np.zeros((len(cell_of), periods), np.bool_)
+    is_known = np.zeros((shop.skus.height, periods), np.bool_)
     on_hand = np.zeros((cell_of.max(initial=0) + 1, periods), np.int64)
     counted, units = np.zeros_like(on_hand), np.zeros_like(on_hand)
     items = shop.skus["item"].to_numpy().astype(np.int64)
     for start in range(0, len(items), _CHUNK):
         skus = slice(start, min(start + _CHUNK, len(items)))
         if counts.has_any(skus):
-            _add_stock(counts.of(skus), items[skus], cell_of, (on_hand, counted), is_known)
+            _add_stock(counts.of(skus), items[skus], cell_of, (on_hand, counted), is_known[skus])
     if counted.any():
+        is_whole = shop.skus["key"] == shop.goods["item_id"].hash().gather(shop.skus["item"])
+        _spread_over_sizes(is_known, shop.first_skus, is_whole.to_numpy(writable=True))
         edges = calendar.edges[calendar.span.start : calendar.span.stop + 1]
         for lines in shop.batches():
             _add_units(lines, Weeks(edges).holding(lines.day), items, cell_of, is_known, units)
@@ -78,9 +80,24 @@ def _add_stock(
         item = items[sku]
         for period in range(is_known.shape[1]):
             if stock[sku, period + 1] != UNKNOWN:
-                is_known[item, period] = True
+                is_known[sku, period] = True
                 on_hand[cells[item], period] += stock[sku, period + 1]
                 counted[cells[item], period] += 1
+
+
+@kernel
+def _spread_over_sizes(is_known: Flags, first_skus: Numbers, is_whole: Flags) -> None:
+    """The stock under an item's own id covers its sizes' sales, and theirs covers its."""
+    for item in range(len(first_skus) - 1):
+        skus = range(first_skus[item], first_skus[item + 1])
+        for whole in skus:
+            if not is_whole[whole] or len(skus) == 1:
+                continue
+            for period in range(is_known.shape[1]):
+                covers_all = is_known[whole, period]
+                for sku in skus:
+                    is_known[whole, period] |= is_known[sku, period]
+                    is_known[sku, period] |= covers_all
 
 
 @kernel
@@ -91,4 +108,4 @@ def _add_units(
         is_traded = lines.sku[n] != NO_SKU and not math.isnan(lines.paid[n])
         if is_traded and 0 <= periods[n] < is_known.shape[1]:
             item = items[lines.sku[n]]
-            units[cells[item], periods[n]] += lines.units[n] * is_known[item, periods[n]]
+            units[cells[item], periods[n]] += lines.units[n] * is_known[lines.sku[n], periods[n]]

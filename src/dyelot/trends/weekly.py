@@ -9,14 +9,23 @@ import polars as pl
 from dyelot.demand.contests import Contests, find_contests
 from dyelot.demand.counts import Counts
 from dyelot.demand.evidence import Floats
-from dyelot.demand.life import DEAD, LISTED, Flags
+from dyelot.demand.life import DEAD, LISTED
 from dyelot.demand.panel import Panel, listed_in, map_panels
+from dyelot.demand.shelf import Flags
 from dyelot.demand.shop import Numbers, Shop
 from dyelot.demand.weeks import Weeks, weeks_between
 from dyelot.numeric.compiled import kernel
 from dyelot.trends.calendar import Calendar
 
-_TOTALS = ["options_recent", "options_earlier", "gross", "with_price", "with_stock"]
+_TOTALS = [
+    "options_recent",
+    "options_earlier",
+    "gross",
+    "with_price",
+    "counted",
+    "with_stock",
+    "sold_out",
+]
 _LEAD = dt.timedelta(weeks=27)  # before the earlier window, in which items show if they are alive
 
 
@@ -27,7 +36,8 @@ class Weekly(NamedTuple):
     earlier: Contests
     items: pl.DataFrame
     """By `item`: its weeks on sale as `options_recent` and `options_earlier`; and of the units that
-    it sold in the recent window, `gross`, how many are `with_price` and `with_stock`."""
+    it sold in the recent window, `gross`, how many are `with_price`, how many of weeks whose stock
+    was `counted`, how many came from that stock, `with_stock`, and how many then `sold_out`."""
     options: pl.DataFrame
     """By recent `number` and `cell`: the listed `options` that were alive and in stock."""
 
@@ -102,23 +112,29 @@ def read_weeks(
 def _totals(panel: Panel, recent: Flags, earlier: Flags) -> Floats:
     """Return `_TOTALS` for each item. One that runs out and comes back is on sale throughout."""
     life, in_stock, units = panel.life, panel.in_stock, panel.units
-    has_count, price = panel.has_count, panel.price
-    totals = np.zeros((len(units), 5))
+    has_count, stocked_units, price = panel.has_count, panel.stocked_units, panel.price
+    sell_outs = panel.sell_outs
+    totals = np.zeros((len(units), 7))
     for item in range(len(units)):
         first, last = len(recent), -1
         for week in range(len(recent)):
             if units[item, week] or (life[item, week] != DEAD and in_stock[item, week] > 0):
                 first, last = min(first, week), week
-        now, then, gross, with_stock = 0, 0, 0, 0
+        now, then, gross, counted, with_stock = 0, 0, 0, 0, 0
         for week in range(first, last + 1):
             on_sale = life[item, week] != DEAD or units[item, week] > 0
             now += on_sale and recent[week]
             then += on_sale and earlier[week]
             sold = units[item, week] * recent[week]
             gross += sold
-            with_stock += sold * has_count[item, week]
+            is_counted = has_count[item, week] and recent[week]
+            counted += sold * is_counted
+            with_stock += stocked_units[item, week] * is_counted
         totals[item, 0], totals[item, 1], totals[item, 2] = now, then, gross
-        totals[item, 3], totals[item, 4] = gross * (price[item, 0] > 0), with_stock
+        totals[item, 3], totals[item, 4] = gross * (price[item, 0] > 0), counted
+        totals[item, 5] = with_stock
+        for n in range(sell_outs.first[item], sell_outs.first[item + 1]):
+            totals[item, 6] += sell_outs.units[n] * recent[sell_outs.week[n]]
     return totals
 
 
