@@ -35,7 +35,7 @@ class Described(NamedTuple):
 
 def meaning_of(text: str) -> Meaning | None:
     """Return the colour that `text` stands for, if any."""
-    text = " ".join(text.casefold().split()).replace("gray", "grey")
+    text = _plain(text)
     if found := _HEX.fullmatch(text):
         digits = found["long"] or "".join(2 * digit for digit in found["short"])
         return Meaning(f"#{digits}", None)
@@ -45,6 +45,19 @@ def meaning_of(text: str) -> Meaning | None:
         return Meaning(shade.examples[len(shade.examples) // 2], family)
     code = survey_codes().get(text) or survey_codes().get(family or "")
     return Meaning(code, family) if code else None
+
+
+def is_only_a_family(text: str) -> bool:
+    """Whether a colour's name tells its family, and neither a shade nor a colour within that."""
+    text = _plain(text)
+    family, shade = family_of_label(text), shade_in(text)
+    if text in FAMILIES or not family:
+        return text in FAMILIES
+    return not (shade and shade.family == family) and text not in survey_codes()
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).replace("gray", "grey")
 
 
 def described(meaning: Meaning) -> Described:

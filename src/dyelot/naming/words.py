@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dyelot.naming import lexicon
-from dyelot.naming.vocabulary import SHADES, Shade
+from dyelot.naming.vocabulary import FAMILIES, SHADES, Shade
 
 _LATER = 0.3  # the weight of each family that a word may also mean, against its first
 _LISTED_LATER = 0.15  # and of each colour of a list after the first
@@ -77,6 +77,8 @@ _COMPOUND = re.compile(
 )
 _MIXED = re.compile(rf"\b({_any_of(lexicon.METALS)}|{_any_of(lexicon.MANY)})\b")
 _MANY = re.compile(rf"\b({_any_of(lexicon.MANY)})\b")
+_TINGES = {f"{family.removesuffix('e')}ish": family for family in FAMILIES} | {"reddish": "red"}
+_TINGED = re.compile(rf"\b(?P<tinge>{'|'.join(_TINGES)}) (?P<word>[a-z]+)")
 _WASHES = re.compile(r"\b(stone|sand|snow)[ -]?wash(ed)?\b")
 _FILLERS = frozenset(["", *lexicon.FILLERS.split()])
 _NOT_COMPOUNDS = frozenset(lexicon.NOT_COMPOUNDS.split())
@@ -102,8 +104,15 @@ def _term(word: str) -> _Term | None:
     return _term(compound["any"] or compound["last"]) if compound else None
 
 
+def _settled_by_tinge(found: re.Match[str]) -> str:
+    """Read "greenish khaki" as green, which khaki may be. "Greenish blue" is still a blue."""
+    term, family = _term(found["word"]), _TINGES[found["tinge"]]
+    return f"{family} {found['word']}" if term and family in term.families else found[0]
+
+
 def _colours(text: str) -> list[_Term]:
     """Return the colours in words that no separator parts. "Navy blue" is one."""
+    text = _TINGED.sub(_settled_by_tinge, text)
     terms = [term for word in re.findall("[a-z]+", text) if (term := _term(word))]
     if any(not term.is_loose for term in terms):
         terms = [term for term in terms if not term.is_loose or term.shade]
