@@ -1,14 +1,16 @@
 """Corrections and search."""
 
 import json
+import shutil
 
 import pytest
 
 import dyelot
 from dyelot import InputError, Settings
+from dyelot.jobs.repair import repair
 from dyelot.jobs.undo import undo
 from tests.pictures import BLUE, GREEN, NAVY, RED, write_shirts
-from tests.running import command, families, load, table, write
+from tests.running import command, families, load, table, tables, write
 
 
 def test_corrections_override_and_survive(tmp_path, store):
@@ -57,3 +59,26 @@ def test_the_corrections_of_the_latest_date_count_in_any_order(tmp_path, store):
     assert families(store) == {"a": "blue"}
     undo(again.run_id, Settings(store=store))
     assert families(store) == {"a": "green"}
+
+
+def test_a_correction_to_a_family_invents_no_shade(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", a=(150, 142, 104), b=RED, c=NAVY, d=(20, 22, 30))
+    load(photos, store)
+    before = table(store, "items")
+    fixes = "item,colour\na,Greenish Khaki\nb,green\nc,Blue\nd,blue\n"
+    load(photos, store, corrections=write(tmp_path / "fixes.csv", fixes))
+    items = table(store, "items")
+    assert items["family"].to_list() == ["green", "green", "blue", "blue"]
+    assert items["shade"][0] in ("olive", "sage")
+    assert items["shade"][1:].to_list() == ["green", "navy", "navy"]
+    assert items["hex"].to_list() == [before["hex"][0], None, *before["hex"][2:]]
+    assert set(items.select("colour_source", "confidence").rows()) == {("correction", 1)}
+    assert table(store, "palettes").select("item_id", "family").rows() == [
+        ("a", "green"),
+        ("c", "blue"),
+        ("d", "blue"),
+    ]
+    expected = tables(store)
+    shutil.rmtree(store / "_private")
+    repair(Settings(store=store))
+    assert tables(store) == expected

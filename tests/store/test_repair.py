@@ -53,7 +53,7 @@ def without_later_columns(tables):
 
 def test_every_private_folder_belongs_to_a_kind(store):
     folders = {path.name for path in (store / "_private").iterdir() if any(path.glob("*"))}
-    assert folders | {"stock"} == set(PRIVATE)  # format 1 had no stock
+    assert folders | {"stock", "cards"} == set(PRIVATE)  # format 1 had neither
 
 
 @pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *PRIVATE])

@@ -21,12 +21,19 @@ from dyelot.store.writer import Writer
 _UNKNOWN = "0"  # for a recipe, and for the model that gave a name
 
 
-def rebuild_history(writer: Writer, calibration: int | None) -> None:
-    """Stage records in place of all that there are, and colours and names for their photos."""
+def rebuild_history(writer: Writer, calibration: int | None, refiled: pl.Series) -> None:
+    """Stage records in place of all that there are, and colours and names for their photos.
+
+    The `refiled` items are corrected, but have their photos' palettes.
+    """
     changes = writer.changes
     loads = standing(writer.loads("catalogue"))
     stays = _stays(changes, loads)
-    items = _items(changes, stays)
+    is_refiled = pl.col("item_id").is_in(refiled.implode())
+    items = _items(changes, stays).with_columns(
+        colour_source=pl.when(is_refiled).then(pl.lit("photo")).otherwise("colour_source"),
+        confidence=pl.when(~is_refiled).then("confidence"),
+    )
     records = Pile(changes)
     for shard in shards(items):
         own = items.filter(shard).collect()

@@ -26,6 +26,9 @@ def catalogue(
     corrections: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of item and colour.")
     ] = None,
+    card: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Your named colours: a table, or .ase.")
+    ] = None,
     allow_host: options.AllowHost = None,
     connections: Annotated[
         int | None, typer.Option(metavar="N", help="For each host. [default: 16]")
@@ -43,7 +46,8 @@ def catalogue(
 ) -> None:
     """Record a feed's listing for a day, and publish its items' palettes.
 
-    A listing's fields are item_id, image, sku, category, title, label, launched and ended.
+    A listing's fields are item_id, image, sku, category, title, label, launched, ended, style,
+    season, full_price and cost.
     """
     settings = options.settings_from(
         config,
@@ -58,6 +62,7 @@ def catalogue(
             "feed": feed,
             "image_base": image_base,
             "corrections": corrections,
+            "card": card,
             **options.table_flags(columns, encoding, date_order),
         },
     )

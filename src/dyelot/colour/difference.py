@@ -3,13 +3,16 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dyelot.colour.spaces import Floats, Triple, as_rows
 from dyelot.numeric.compiled import inner, kernel
 
 _NO_ROTATION = 130  # degrees; at a lower hue the rotation term is under 1e-14
 _HALF_TURN = 180 + 1e-9  # the margin keeps exactly opposite hues on the standard's side
+# Bounds that spare most differences: S_L is at most the first; the rotation term leaves at least
+# the second of a squared distance in a and b; and stretching adds at most the third to a chroma.
+_MOST_S_L, _LEAST_LEFT, _MOST_STRETCH = 1.75, 0.13, 10.0
 _OFF_GREY = 1e-9  # added to a, so that a grey has a hue to differentiate along
 
 
@@ -120,3 +123,40 @@ def ciede2000(one: ArrayLike, two: ArrayLike) -> Floats:
     """Return the CIEDE2000 difference of each pair. Either side may be a single colour."""
     first, second = np.broadcast_arrays(as_rows(one), as_rows(two))
     return _ciede2000(as_rows(first), as_rows(second))
+
+
+def nearest_within(
+    colours: ArrayLike, choices: ArrayLike, limit: float
+) -> tuple[NDArray[np.int64], Floats]:
+    """Return each colour's nearest choice by CIEDE2000, and the difference. Beyond `limit`, -1."""
+    order = np.argsort(as_rows(choices)[:, 0], kind="stable")
+    rows, by_lightness = as_rows(colours), as_rows(as_rows(choices)[order])
+    starts = np.searchsorted(by_lightness[:, 0], rows[:, 0])
+    nearest, difference = _nearest_within(rows, by_lightness, starts, float(limit))
+    return np.where(nearest < 0, -1, order[nearest]), difference
+
+
+@kernel
+def _nearest_within(
+    colours: Floats, choices: Floats, starts: NDArray[np.int64], limit: float
+) -> tuple[NDArray[np.int64], Floats]:
+    """Search outwards in lightness from each start, as far as a nearer choice could lie."""
+    nearest, differences = np.zeros(len(colours), np.int64), np.zeros(len(colours))
+    for i in range(len(colours)):
+        colour = (colours[i, 0], colours[i, 1], colours[i, 2])
+        chroma = _chroma(colour[1], colour[2])
+        best, least = -1, limit
+        for first, step in ((starts[i], 1), (starts[i] - 1, -1)):
+            j = first
+            while 0 <= j < len(choices) and abs(choices[j, 0] - colour[0]) <= _MOST_S_L * least:
+                choice = (choices[j, 0], choices[j, 1], choices[j, 2])
+                apart = _chroma(choice[1] - colour[1], choice[2] - colour[2])
+                most_s_c = 1 + 0.045 * (chroma + apart / 2 + _MOST_STRETCH)
+                if _LEAST_LEFT * apart**2 <= (least * most_s_c) ** 2:
+                    light, vivid, hue = _terms(colour, choice)
+                    difference = math.sqrt(light**2 + vivid**2 + hue**2)
+                    if difference < least or (difference == least and best < 0):
+                        best, least = j, difference
+                j += step
+        nearest[i], differences[i] = best, least
+    return nearest, differences

@@ -14,6 +14,11 @@ Triple = tuple[float, float, float]
 
 _PRIMARIES = np.array([[0.64, 0.30, 0.15], [0.33, 0.60, 0.06], [0.03, 0.10, 0.79]])  # x, y, z
 D65 = np.array([0.3127, 0.3290, 1 - 0.3127 - 0.3290]) / 0.3290
+_D50 = np.array([0.9642, 1, 0.8249])
+BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+"""From XYZ to the responses that are scaled when the eye adapts to another white."""
 # Derived, not quoted: the standard's rounded matrix would give grey a slight tint.
 _RGB_TO_XYZ = _PRIMARIES * np.linalg.solve(_PRIMARIES, D65)
 _RGB_TO_RELATIVE = _RGB_TO_XYZ / D65[:, None]
@@ -126,6 +131,17 @@ def srgb_to_lab(rgb: ArrayLike) -> Floats:
     colours = as_rows(rgb)
     _srgb_to_lab(colours, colours)
     return colours
+
+
+def d50_to_d65(lab: ArrayLike) -> Floats:
+    """Adapt Lab from the white of ICC's profiles to ours, by Bradford's transform."""
+    light, a, b = as_rows(lab).T
+    middle = (light + LIGHTNESS_OFFSET) / 116
+    xyz = (
+        np.vectorize(_uncurve)(np.column_stack([middle + a / 500, middle, middle - b / 200])) * _D50
+    )
+    cones = xyz @ BRADFORD.T * (BRADFORD @ D65) / (BRADFORD @ _D50)
+    return xyz_to_lab(np.linalg.solve(BRADFORD, cones.T).T)
 
 
 def lab_to_srgb(lab: ArrayLike) -> NDArray[np.uint8]:

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from dyelot.colour.spaces import BRADFORD
+
 Chromaticities = tuple[float, ...]
 """x and y of white, red, green and blue, in the order of PNG's cHRM."""
 
 D65 = (0.3127, 0.3290)
 SRGB: Chromaticities = (*D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
-_BRADFORD = np.array(
-    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
-)
 _SAME_CHROMATICITY = 0.002  # files round them to three places
 _BLACK, _WHITE = 16, 235  # of narrow-range video
 
@@ -69,7 +68,7 @@ def _to_cones(chromaticities: Chromaticities) -> NDArray[np.float64]:
     """Return the matrix from linear RGB to Bradford's responses, relative to the white's."""
     white, primaries = _white_and_primaries(chromaticities)
     to_xyz = primaries * np.linalg.solve(primaries, white)
-    return np.asarray(_BRADFORD @ to_xyz / (_BRADFORD @ white)[:, None])
+    return np.asarray(BRADFORD @ to_xyz / (BRADFORD @ white)[:, None])
 
 
 @lru_cache(maxsize=32)

@@ -21,7 +21,7 @@ COLOUR = {
 ENTRY = {
     "sku": pl.String(),
     "word": pl.String(),  # as the user wrote it
-    "hex": pl.String(),
+    "hex": pl.String(),  # null if the word names only a family
     "family": pl.String(),  # only if the word names one
 }
 FOLDER = "corrections"
@@ -60,7 +60,7 @@ def read_corrections(settings: Settings) -> pl.DataFrame | None:
 
 
 def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
-    from dyelot.naming.described import meaning_of  # numba, which other runs can do without
+    from dyelot.naming.described import is_only_a_family, meaning_of  # numba
 
     lines = lines.select(
         ROW, sku=identifier(pl.col("item_id")), word=pl.col("colour").fill_null("")
@@ -76,7 +76,9 @@ def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.D
         if meanings[words.setdefault(sku, word)] != meanings[word]:
             raise table.fault(row, f"{sku!r} has another colour on an earlier line")
     entries = [(sku, word, *meaning) for sku, word in words.items() if (meaning := meanings[word])]
-    return pl.DataFrame(entries, ENTRY, orient="row")
+    vague = [word for word in meanings if is_only_a_family(word)]
+    rows = pl.DataFrame(entries, ENTRY, orient="row")
+    return rows.with_columns(hex=pl.when(~pl.col("word").is_in(vague)).then("hex"))
 
 
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
@@ -100,23 +102,29 @@ def _in_force(writer: Writer) -> pl.LazyFrame:
     return latest_first.unique("feed", keep="first", maintain_order=True)
 
 
-def _standing(writer: Writer) -> pl.DataFrame:
+def standing_corrections(writer: Writer) -> pl.DataFrame:
+    """Return each `feed`'s corrections as `ENTRY`, the newest first."""
     entries = ENTRIES.scan(writer.changes)
     return _in_force(writer).join(entries, on="version", maintain_order="left_right").collect()
 
 
 def corrected_colours(writer: Writer) -> pl.DataFrame:
-    """Return each standing correction's `feed`, `sku` and `COLOUR`, the newest first."""
-    entries = _standing(writer).select("feed", "sku", "hex", "family")
+    """Return each standing correction's `feed`, `sku` and `COLOUR`, the newest first.
+
+    One that names only a family has nothing else of `COLOUR`.
+    """
+    entries = standing_corrections(writer)
     schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
     from dyelot.naming.described import Meaning, described  # numba
 
-    meanings = [Meaning(code, family) for code, family in entries["hex", "family"].rows()]
-    colours = {meaning: described(meaning) for meaning in set(meanings)}
-    rows = pl.DataFrame([colours[meaning] for meaning in meanings], COLOUR, orient="row")
-    return entries.select("feed", "sku").hstack(rows)
+    said = entries["hex", "family"].rows()
+    colours = {
+        (code, family): described(Meaning(code, family))._asdict() if code else {"family": family}
+        for code, family in set(said)
+    }
+    return entries.select("feed", "sku").hstack(pl.DataFrame([colours[e] for e in said], COLOUR))
 
 
 def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
@@ -136,7 +144,7 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
     latest = _in_force(writer).filter(feed=run.name).collect().row(0, named=True)
     if own["version"] != latest["version"]:
         return [f"These corrections do not count, since those of {latest['date']} are later."]
-    entries = _standing(writer).filter(feed=run.name).lazy()
+    entries = standing_corrections(writer).filter(feed=run.name).lazy()
     stray = with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
     if stray.is_empty():
         return []

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from dyelot.cards.history import card_in_force
+from dyelot.cards.match import with_card_colours
 from dyelot.catalogues.derive import read_catalogue
 from dyelot.catalogues.logs import PAST_NAMES
 from dyelot.catalogues.skus import settle_skus
@@ -15,6 +17,7 @@ from dyelot.items.labels import with_words
 from dyelot.items.learning import Learnt, learn
 from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
 from dyelot.items.photos import lost_names
+from dyelot.items.refile import refiled
 from dyelot.items.styles import with_styles
 from dyelot.spectra.datasets import Datasets
 from dyelot.store.large import Pile
@@ -36,9 +39,10 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     if samples is not None and not items.height:
         publish_samples_as_items(changes, samples)
         changes.publish_empty("disagreements")
+        changes.publish_empty("card")
         return []
     learnt = learn(writer, items.parts)
-    _publish_colours(writer, items, _overrides(writer, skus, samples), learnt)
+    _publish_colours(writer, items, samples, learnt)
     PAST_NAMES.compact(changes)
     return distrusted_labels(learnt) + lost_names(writer)
 
@@ -63,10 +67,11 @@ def _publish_catalogue(writer: Writer) -> Pile:
     return items
 
 
-def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None) -> pl.DataFrame:
-    """Return the palette of each item that has a correction, or else a spectrum."""
-    corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
-    sources = [whole_palette(corrected.drop("feed", "sku"), "correction")]
+def _overrides(
+    corrected: pl.DataFrame, skus: pl.LazyFrame, samples: pl.LazyFrame | None
+) -> pl.DataFrame:
+    """Return the palette of each item that is corrected to a colour, or else has a spectrum."""
+    sources = [whole_palette(corrected.lazy().drop_nulls("hex"), "correction")]
     if samples is not None:
         measured = samples.drop_nulls("hex").join(
             skus, left_on="sample_id", right_on="sku", maintain_order="left"
@@ -75,23 +80,38 @@ def _overrides(writer: Writer, skus: pl.LazyFrame, samples: pl.LazyFrame | None)
     return pl.concat(sources, how="diagonal").unique("item_id", keep="first").collect()
 
 
-def _publish_colours(writer: Writer, bare: Pile, overrides: pl.DataFrame, learnt: Learnt) -> None:
+def _corrections(writer: Writer) -> pl.DataFrame:
+    """Return each corrected `item_id` with its newest `COLOUR`."""
+    corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
+    return corrected.drop("feed", "sku").unique("item_id", keep="first").collect()
+
+
+def _publish_colours(
+    writer: Writer, bare: Pile, samples: pl.LazyFrame | None, learnt: Learnt
+) -> None:
     changes = writer.changes
+    corrected = _corrections(writer)
+    overrides = _overrides(corrected, changes.read("skus"), samples)
+    families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")
+    card = card_in_force(writer)
     items, palettes = Pile(changes), Pile(changes)
     doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
     for part in bare.parts():
         coloured = colour_items(writer, part, learnt)
         own = overrides.join(part, on="item_id", how="semi")
         rows = part.join(coloured.items, on="item_id", how="left", maintain_order="left")
-        judged = rows.join(own, on="item_id", how="anti")
+        judged = rows.join(own, on="item_id", how="anti").join(families, on="item_id", how="anti")
         if learnt.is_current:
             doubts.append(disagreements(judged))
         else:
             doubts.append(past_disagreements(writer, judged, coloured.palettes))
-        items.add(rows.update(own.select("item_id", *_OVERRIDDEN), on="item_id"))
-        palettes.add(_with_overrides(coloured.palettes, own))
+        rows = rows.update(own.select("item_id", *_OVERRIDDEN), on="item_id")
+        rows, colours = refiled(rows, _with_overrides(coloured.palettes, own), families)
+        items.add(with_card_colours(rows, colours, card))
+        palettes.add(colours)
     changes.publish("items", with_styles(items.scan()))
     changes.publish("palettes", palettes.scan())
+    changes.publish("card", card.colours)
     surest_first = pl.concat(doubts).sort("label_probability", "item_id", nulls_last=True)
     changes.publish("disagreements", surest_first)
 

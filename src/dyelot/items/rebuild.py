@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dyelot.cards.history import CARDS, rebuild_cards
 from dyelot.catalogues.history import RECORDS
 from dyelot.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.catalogues.rebuild import rebuild_history
@@ -24,6 +25,8 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
         notes += _rebuild_history(writer, damage)
     if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
+    if has_lost(damage, CARDS.folder):
+        notes += rebuild_cards(writer)
     return notes
 
 
@@ -51,7 +54,7 @@ def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
         run.make_final()
     rebuild_trial(changes, naming_runs(writer)[-1])
     calibration = old_calibration(writer)
-    rebuild_history(writer, calibration.number if calibration else None)
+    rebuild_history(writer, calibration.number if calibration else None, _refiled_items(writer))
     notes = [
         "The catalogue's history was rebuilt from its tables. Items keep their stays and colours, "
         "but not their earlier details. The next catalogue run measures the photos at hand again."
@@ -59,6 +62,27 @@ def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
     if lost:
         notes.append(f"LOST: what only {', '.join(lost)} held. Load the catalogue again.")
     return notes
+
+
+def _refiled_items(writer: Writer) -> pl.Series:
+    """Return the ids of the corrected items that were given only a family, and kept their own."""
+    corrected = writer.changes.read("items").filter(colour_source="correction")
+    first = (
+        writer.changes.read("palettes").filter(share=1).select("item_id", "lab_l", "lab_a", "lab_b")
+    )
+    rows = corrected.join(first, on="item_id", how="left").collect()
+    if rows.is_empty():
+        return rows["item_id"]
+    from dyelot.naming.described import Described, Meaning, described  # numba
+
+    fields = Described._fields[:-1]
+    given = [
+        row["hex"] is not None
+        and described(Meaning(row["hex"], row["family"]))[:-1]
+        == tuple(row[name] for name in fields)
+        for row in rows.iter_rows(named=True)
+    ]
+    return rows.filter(~pl.Series(given))["item_id"]
 
 
 def _rebuild_corrections(writer: Writer) -> list[str]:
@@ -70,6 +94,8 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     for log in (ENTRIES, VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
     left = changes.read("items").filter(colour_source="correction").collect()
+    is_refiled = pl.col("item_id").is_in(_refiled_items(writer).implode())
+    left = left.with_columns(hex=pl.when(~is_refiled).then("hex"))
     count = left.height
     for feed in dict.fromkeys(load.name for load in loads):
         listed = changes.read("listings").filter(feed=feed).select("item_id").collect()

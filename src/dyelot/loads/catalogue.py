@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from dyelot.cards.history import Card, card_in_force, card_runs, record_card
 from dyelot.catalogues.cache import PhotoCache
 from dyelot.catalogues.clashes import check_shared_ids
 from dyelot.catalogues.delisting import refuse_mass_delisting
@@ -53,6 +54,7 @@ def _load(load: Load) -> None:
     if words := own_words(settings.calibrate.words):
         run.settings["words"] = words
     corrections = read_corrections(settings)
+    _load_card(load)
     listing = read_listing(settings)
     if not settings.catalogue.confirm:
         refuse_mass_delisting(writer, run, listing)
@@ -68,8 +70,38 @@ def _load(load: Load) -> None:
     load.notes += failures + clashes
 
 
+def _load_card(load: Load) -> None:
+    catalogue = load.settings.catalogue
+    if catalogue.card is None:
+        return
+    from dyelot.cards.read import read_card  # numba, which other runs can do without
+
+    colours, reading = read_card(catalogue.card, load.settings)
+    record_card(load.writer, load.run, Card(colours, catalogue.card_within))
+    load.notes += [
+        f"Left out of the card: {counted(count, 'swatch', 'swatches')} {cause}."
+        for cause, count in reading.left_out.items()
+    ]
+
+
+def _review_card(load: Load) -> None:
+    card = card_in_force(load.writer)
+    if card.colours.height:
+        counts = load.writer.changes.read("items").select(pl.col("card_colour", "hex").count())
+        near, measured = counts.collect().row(0)
+        load.facts["Card"] = (
+            f"{counted(card.colours.height, 'colour')}; {near:,} of {counted(measured, 'item')} "
+            f"are within {card.within:g} dE00 of one"
+        )
+    if "card" in load.run.settings:
+        latest = card_runs(load.writer)[-1]
+        if latest.settings["card"] != load.run.settings["card"]:
+            load.notes.append(f"This card does not count, since that of {latest.day} is later.")
+
+
 def _review(load: Load) -> None:
     review_doubts(load.writer, load.facts, load.notes)
+    _review_card(load)
     load.notes += describe_styles(load.writer.changes.read("items"))
     disputed = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
     if len(disputed):
@@ -85,13 +117,13 @@ def _review(load: Load) -> None:
 CATALOGUE = LoadKind(
     name="catalogue",
     title="Catalogue",
-    dated_settings=("source", "corrections", "image_base"),
+    dated_settings=("source", "corrections", "card", "image_base"),
     series=lambda settings: settings.catalogue.feed,
     headings=IN_ANY_LANGUAGE,
     recognise=_recognise,
     preview=_preview,
     load=_load,
-    logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections"),
+    logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections", "cards"),
     rebuild=rebuild_catalogue,
     publish=publish_items,
     review=_review,

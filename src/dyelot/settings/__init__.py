@@ -116,6 +116,8 @@ class CatalogueSettings(TableSettings):
     feed: Name = "main"
     id_prefix: Name | None = None
     corrections: Location | None = None
+    card: Location | None = None
+    card_within: float = Field(default=10.0, gt=0, le=100)
     image_base: Location | None = None
     max_failed_share: float = Field(default=0.5, ge=0, le=1)
     photo_timeout: float = Field(default=30.0, gt=0)

@@ -18,7 +18,7 @@ FORMAT = 2
 UNKNOWN_INPUTS = "unknown"
 """For `trends_from`, where the trends are only known to be stale."""
 _TREND_INPUTS = (
-    *("items/", "palettes/", "listings/", "prices/", "images/", "skus/", "feed_skus/"),
+    *("items/", "palettes/", "listings/", "prices/", "card/", "images/", "skus/", "feed_skus/"),
     *("sales/", "stock/"),
 )
 

@@ -47,6 +47,7 @@ def _outlook(keys: str) -> dict[str, pl.DataType]:
         **_all(_DAY, "recent_from recent_to earlier_from earlier_to"),
         **_all(_REAL, "range_effect rate_effect"),
         "range_basis": _TEXT,
+        **_all(_REAL, "range_share out_of_stock marked_down"),
     }
 
 
@@ -59,6 +60,14 @@ def _appeal(keys: str) -> dict[str, pl.DataType]:
     }
 
 
+def _forecast(keys: str) -> dict[str, pl.DataType]:
+    return {
+        "period": _DAY,
+        **_all(_TEXT, keys),
+        **_all(_REAL, "unit_share low high backtest_error last_value_error last_year_error"),
+    }
+
+
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "items": {
         **_all(_TEXT, "item_id category title label family shade hex"),
@@ -68,8 +77,10 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         **DETAILS,  # some stand above too, which only gives them their place
         **_all(_TEXT, "photo_family pattern"),
         "confidence": _REAL,
-        "style_source": _TEXT,
+        **_all(_TEXT, "style_source card_colour"),
+        "card_delta_e": _REAL,
     },
+    "card": {**_all(_TEXT, "name hex"), **_all(_REAL, "lab_l lab_a lab_b")},
     "prices": {"item_id": _TEXT, "valid_from": _DAY, **_all(_REAL, "full_price cost")},
     "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
     "palettes": {
@@ -151,11 +162,16 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "last_year_revenue": _REAL,
         "partial": _FLAG,
     },
-    "forecasts": {
-        "period": _DAY,
-        "family": _TEXT,
-        **_all(_REAL, "unit_share low high backtest_error last_value_error last_year_error"),
+    "last_week": {
+        "week": _DAY,
+        **_all(_TEXT, "channel category family"),
+        **_all(_COUNT, "units week_before_units last_year_units"),
+        **_all(_REAL, "revenue week_before_revenue last_year_revenue"),
+        "currency": _TEXT,
     },
+    "item_sales": {"item_id": _TEXT, **_all(_COUNT, "units earlier_units")},
+    "forecasts": _forecast("family"),
+    "category_forecasts": _forecast("category family"),
     "combinations": {
         **_all(_TEXT, "category family partner"),
         **_all(_COUNT, "units items_sold"),
@@ -179,6 +195,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
 TREND_TABLES = (
     *("trends", "shade_trends", "category_trends", "category_shade_trends", "matches", "revenues"),
     *("trading", "outlook", "shade_outlook", "appeal", "shade_appeal", "forecasts", "combinations"),
+    *("last_week", "item_sales", "category_forecasts"),
 )
 """Those that a run of trends publishes."""
 

@@ -1,0 +1,1 @@
+"""A buyer's own card of named colours: reading it, keeping it, and matching items to it."""
