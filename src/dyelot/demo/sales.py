@@ -32,6 +32,7 @@ _SALE_PRICE, _SALE_LIFT = 0.7, 2.0  # of the full price, and of the demand at th
 # Every four weeks each SKU is filled up to five weeks of its style's average, whatever its colour.
 _DELIVERED_EVERY, _COVER = 28, 35
 _COUNTED_EVERY = 7
+_CHANNELS = {"Web": 0.55, "Shops": 0.35, "Marketplace": 0.1}  # with their shares of the lines
 _FIRST_ORDER = 1001
 _RETURNED_AFTER = dt.timedelta(days=9)
 _POSTAGE, _POSTED_EVERY = 4.95, 60  # its price, and the orders of which one pays it
@@ -97,7 +98,12 @@ def _from_stock(wanted: Counts, full: Counts) -> tuple[Counts, Counts, Counts]:
 
 def _as_orders(sold: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     """Make an order of each sale, and add returns and a postage line that matches no item."""
-    sold = sold.with_columns(order_id=pl.format("#{}", _FIRST_ORDER + pl.int_range(pl.len())))
+    channel = pl.Series(list(_CHANNELS)).gather(
+        rng.choice(len(_CHANNELS), sold.height, p=[*_CHANNELS.values()])
+    )
+    sold = sold.with_columns(
+        channel=channel, order_id=pl.format("#{}", _FIRST_ORDER + pl.int_range(pl.len()))
+    )
     returned = (
         sold.filter(rng.random(sold.height) < _RETURNED)
         .with_columns(-pl.col("quantity"), pl.col("date") + _RETURNED_AFTER)
@@ -107,4 +113,6 @@ def _as_orders(sold: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         sku=pl.lit("POSTAGE"), quantity=pl.lit(1, pl.Int64), price=_POSTAGE
     )
     lines = pl.concat([sold, postage, returned], how="diagonal").sort("date", maintain_order=True)
-    return lines.select("order_id", "date", "sku", "quantity", "price", currency=pl.lit("EUR"))
+    return lines.select(
+        "order_id", "date", "sku", "quantity", "price", "channel", currency=pl.lit("EUR")
+    )

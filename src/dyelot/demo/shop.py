@@ -51,6 +51,7 @@ _PRICES = {
 }
 _COST = 0.38  # of the price
 _SEASONS = {"Coats": "Winter", "Knitwear": "Winter", "Dresses": "Summer", "Skirts": "Summer"}
+_MISLABELLED = ["0109-2", "0133-3", "0158-2", "0176-4", "0203-3", "0211-2"]
 _COLOURWAYS = 4
 _STRIPED = 0.1  # the share of items
 _PALE = 520  # cloth whose sRGB sums to more gets navy stripes, and the rest white
@@ -58,7 +59,7 @@ _LOT_SPREAD = 0.015  # how much a dye lot varies in strength
 
 
 def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -> pl.DataFrame:
-    """Write `products.csv` and `photos/`, with one broken photo. Returns the listing."""
+    """Write `products.csv` and `photos/`, with a few faults. Returns the true listing."""
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     weights = np.array([dye.weight for dye in DYES.values()])
     rows = []
@@ -76,8 +77,15 @@ def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -
     listing = _with_terms(pl.DataFrame(rows, columns, orient="row"))
     broken = folder / listing["image"][-1]
     broken.write_text("<html><body>404 Not Found</body></html>")
-    listing.write_csv(folder / "products.csv")
+    _with_slips(listing).write_csv(folder / "products.csv")
     return listing
+
+
+def _with_slips(listing: pl.DataFrame) -> pl.DataFrame:
+    """Mislabel a few items, for the review to find."""
+    is_slip = pl.col("item_id").is_in(_MISLABELLED)
+    wrong = pl.when(pl.col("colour") == "Red").then(pl.lit("Navy")).otherwise(pl.lit("Red"))
+    return listing.with_columns(colour=pl.when(is_slip).then(wrong).otherwise("colour"))
 
 
 def _with_terms(listing: pl.DataFrame) -> pl.DataFrame:
