@@ -16,6 +16,7 @@ test: .venv/.dev
 lint: wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	npx --yes @biomejs/biome@2.3.8 ci --error-on-warnings
 	cd $(SITE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache dyelot
 	cd $(SITE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 

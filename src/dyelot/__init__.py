@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from dyelot.items.search import search
     from dyelot.palettes.extract import Colour, Palette, extract_palette
     from dyelot.planning.plan import Plan, plan
+    from dyelot.report.workbook import export
     from dyelot.settings import Settings, load_settings
     from dyelot.spectra.model import SpectralModel
     from dyelot.store.snapshot import Store
@@ -22,6 +23,7 @@ __all__ = [
     "Settings",
     "SpectralModel",
     "Store",
+    "export",
     "extract_palette",
     "load_settings",
     "plan",
@@ -39,6 +41,7 @@ _HOMES = {
     "Settings": "settings",
     "SpectralModel": "spectra.model",
     "Store": "store.snapshot",
+    "export": "report.workbook",
     "extract_palette": "palettes.extract",
     "load_settings": "settings",
     "plan": "planning.plan",

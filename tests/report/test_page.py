@@ -1,101 +1,285 @@
-"""The demo's planted trends, and its report in a real browser."""
+"""The report in a real browser. What it shows is held to the store's own tables."""
 
-import os
+import datetime as dt
+import re
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import expect
 
-from tests.pictures import BLUE, RED, write_shirts
-from tests.running import load, sell, table, trends, write
+from dyelot import Settings
+from dyelot.jobs.undo import undo
+from dyelot.report import page as report_page
+from dyelot.report import products
+from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, downloaded, number, shown
+from tests.pictures import BLUE, GREEN, RED, write_shirts
+from tests.running import command, families, load, sell, table, trends, write
 
-NASTY = "</script><img src=x onerror=alert(1)>"
+in_the_demo = pytest.mark.xdist_group("demo")
+OVERALL = pl.col("category").is_null()
+# For each column: what the page multiplies it by, and half of its last digit there.
+FIGURES = {
+    "units": (1, 0),
+    **dict.fromkeys(("unit_share", "range_share", "out_of_stock", "marked_down"), (1, 0.00051)),
+    **dict.fromkeys(("change", "range_effect", "rate_effect"), (100, 0.051)),
+    "appeal": (1, 0.0051),
+}
 
 
 @pytest.fixture
 def visit():
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    trouble = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+    with browser() as opened:
+        yield lambda store, *more, **options: opened(store / "report.html", *more, **options)
 
-        def opened(store, width):
-            page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-            page.on(
-                "request",
-                lambda request: (
-                    request.url.startswith(("file:", "data:")) or trouble.append(request.url)
-                ),
+
+def own(store, name, category):
+    return table(store, name).filter(pl.col("category").eq_missing(category))
+
+
+def within(rows, category):
+    return rows.filter(category=category) if category else rows
+
+
+def assert_colours(page, store, name, category, family=None):
+    key, prefix = ("shade", "shade_") if family else ("family", "")
+    appeal = own(store, f"{prefix}appeal", category)
+    appeal = appeal.with_columns(pl.when(pl.col("verdict") != "too_few").then("appeal"))
+    rows = own(store, f"{prefix}outlook", category).join(appeal, on=list({"family", key}))
+    rows = rows.filter(family=family) if family else rows
+    found = {row[key]: row for row in shown(page, name)}
+    assert found.keys() == set(rows[key])
+    for row in rows.to_dicts():
+        for column, (factor, half) in FIGURES.items():
+            expected = row[column] if row[column] is None else factor * row[column]
+            assert number(found[row[key]].get(column, "–")) == pytest.approx(expected, abs=half), (
+                column
             )
-            page.on(
-                "console", lambda message: message.type != "error" or trouble.append(message.text)
-            )
-            page.on("pageerror", lambda error: trouble.append(error))
-            page.on("dialog", lambda dialog: trouble.append(dialog))
-            page.goto((store / "report.html").as_uri())
-            return page
-
-        yield opened
-    assert trouble == []
+        assert found[row[key]]["verdict"].strip("▲▼ ") == row["verdict"].replace("_", " ")
+    assert csv_of(page, name).sort(key)["change"].to_list() == rows.sort(key)["change"].to_list()
 
 
-@pytest.mark.xdist_group("demo")
-def test_the_demo_recovers_its_planted_trends(demo):
-    overall = table(demo, "outlook").filter(
-        pl.col("category").is_null(), pl.col("verdict") != "steady"
-    )
-    assert (
-        dict(overall.select("family", "verdict").rows()).items()
-        >= {"beige": "rising", "blue": "falling", "green": "rising"}.items()
-    )
-    assert set(table(demo, "items")["colour_source"]) == {"photo", "spectrum"}
+def item_figures(store):
+    """Work out each item's units and stock afresh, from the lines and the counts."""
+    first, last = table(store, "outlook").select("recent_from", "recent_to").row(0)
+    skus, stock = table(store, "skus"), table(store, "stock")
+    sold = table(store, "sales").filter(pl.col("date").is_between(first, last)).join(skus, on="sku")
+    held = stock.filter(date=stock["date"].max()).join(skus, on="sku")
+    units = sold.group_by("item_id").agg(units=pl.sum("quantity"))
+    on_hand = held.group_by("item_id").agg(pl.sum("on_hand"))
+    return table(store, "items").join(units, on="item_id").join(on_hand, on="item_id")
+
+
+def assert_products(page, items):
+    cards = page.locator("#products .product")
+    best = items.sort(-pl.col("units"), "item_id").head(cards.count())
+    assert cards.locator(".id").all_inner_texts() == best["item_id"].to_list() != []
+    spelt = [f"{units:,} units\n{held} in stock" for units, held in best["units", "on_hand"].rows()]
+    assert cards.locator(".figures").all_inner_texts() == spelt
+    assert cards.locator("img").count() == best["image"].count()
+    assert csv_of(page, "products")["units"].head(best.height).to_list() == best["units"].to_list()
+
+
+def assert_last_week(page, store, category):
+    lines = table(store, "sales").join(table(store, "skus"), on="sku", how="left")
+    lines = within(lines.join(table(store, "items"), on="item_id", how="left"), category)
+    monday = dt.date(2025, 12, 8)
+
+    def week(channel, weeks_back):
+        first = monday - dt.timedelta(weeks=weeks_back)
+        rows = lines.filter(pl.col("date").is_between(first, first + dt.timedelta(6)))
+        rows = rows if channel == "All channels" else rows.filter(channel=channel)
+        return rows.select(pl.sum("quantity", "revenue")).row(0)
+
+    rows = shown(page, "last-week")
+    assert len(rows) == 4
+    for row in rows:
+        (units, revenue), (before, _), (last_year, _) = (
+            week(row["channel"], n) for n in (0, 1, 52)
+        )
+        names = ("units", "week_before_units", "last_year_units", "revenue")
+        assert [number(row[name]) for name in names] == pytest.approx(
+            [units, before, last_year, revenue], abs=0.5
+        )
+        assert number(row["units_on_last_year"]) == pytest.approx(units / last_year - 1, abs=0.0051)
+    assert page.inner_text("#total").startswith(f"{lines['quantity'].sum():,} units")
+
+
+def assert_forecast(page, store, category):
+    rows = within(table(store, "category_forecasts" if category else "forecasts"), category)
+    found = [number(row["green"]) for row in shown(page, "forecast")]
+    assert len(found) == 6
+    assert found == pytest.approx(rows.filter(family="green")["unit_share"].to_list(), abs=0.00051)
+    charts_are_drawn(page)
+    drawn = page.locator(".stack").evaluate("e => e.data.find(t => t.name === 'green').y")
+    past = within(table(store, "category_trends" if category else "trends"), category)
+    assert drawn == pytest.approx(past.filter(family="green")["unit_share"].to_list(), abs=1e-4)
+
+
+@in_the_demo
+def test_the_demo_recovers_what_was_planted(demo):
+    verdicts = dict(table(demo, "outlook").filter(OVERALL)["family", "verdict"].rows())
+    assert verdicts.items() >= {"beige": "rising", "blue": "falling", "green": "rising"}.items()
+    advice = dict(table(demo, "appeal").filter(OVERALL)["family", "verdict"].rows())
+    assert (advice["black"], advice["orange"]) == ("under-bought", "over-bought")
     assert ("blue", "white") in table(demo, "combinations").select("family", "partner").rows()
 
 
-@pytest.mark.xdist_group("demo")
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_draws_and_filters_offline(demo, visit, width):
-    page = visit(demo, width)
-    assert "Green is rising" in page.inner_text(".findings")
-    assert page.locator(".view:visible .js-plotly-plot").count() == 14
-    assert page.locator(".view:visible .sellers img").count() == 8
+@in_the_demo
+@pytest.mark.parametrize("category", [None, "Coats", "T-shirts"])
+def test_every_figure_of_a_view_is_the_tables(demo, visit, category):
+    page, items = visit(demo), within(item_figures(demo), category)
+    if category:
+        page.get_by_label("Category", exact=True).select_option(label=category)
+    advised = own(demo, "appeal", category).filter(pl.col("verdict").str.ends_with("bought"))
+    for family, appeal in advised["family", "appeal"].rows():
+        headline = f"Buy {'more' if appeal > 1 else 'less'} {family}"
+        assert f"{appeal:.2f} times" in page.locator(".decision", has_text=headline).inner_text()
+    assert "Appeal accounts for style, price and stock" in page.inner_text("#decisions")
+    assert_last_week(page, demo, category)
+    assert_forecast(page, demo, category)
+    assert_colours(page, demo, "families", category)
+    assert_products(page, items)
+    page.locator("#colours").get_by_role("link", name="blue", exact=True).click()
+    assert_colours(page, demo, "blue-shades", category, "blue")
+    assert_products(page, items.filter(family="blue"))
+    page.locator("#colours").get_by_role("link", name="navy").click()
+    expect(page.locator("#products h3")).to_contain_text("navy")
+    assert_products(page, items.filter(shade="navy"))
+    assert not re.search(r"-0\.0\b(?!\d)|\b1 units", page.inner_text("body"))
+
+
+@in_the_demo
+def test_the_view_lives_in_the_address_and_the_keyboard_reaches_it(demo, visit):
+    page = visit(demo)
     page.select_option("#category", label="Coats")
-    assert page.locator(".view:visible h2").first.inner_text() == "Findings: Coats"
-    assert page.locator(".view:visible .stack .bars path").count() > 100
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert (demo / "report.html").stat().st_size < 10_000_000
+    page.locator("#colours").get_by_role("link", name="blue", exact=True).press("Enter")
+    expect(page.locator("#products h3")).to_contain_text("blue")
+    assert page.url.endswith("#category=Coats&family=blue&section=colours")
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.textContent") == "All colours"
+    page.reload()
+    assert (page.input_value("#category"), shown(page, "blue-shades") != []) == ("Coats", True)
+    page.go_back()
+    expect(page.locator("table[data-name=families]")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#category")).to_have_value("")
+    expect(visit(demo, "#category=Hats").locator("#astray")).to_be_visible()
+
+
+@in_the_demo
+def test_it_fits_a_phone_and_prints_as_a_handout(demo, visit):
+    page = visit(demo, "#family=black", width=360)
+    charts_are_drawn(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert "hatched: a partial month" in page.inner_text(".legend")
+    page = visit(demo)
+    assert 3 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 5
+    page.emulate_media(media="print")
+    style = "(e, name) => getComputedStyle(e)[name]"
+    assert page.locator(".chip").first.evaluate(style, "printColorAdjust") == "exact"
+    assert page.locator(".stack").locator("..").evaluate(style, "breakInside") == "avoid"
+
+
+@pytest.fixture
+def doubtful(tmp_path):
+    """A listing of three shirts, two of them under the wrong label, and a photo that is missing."""
+    write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
+    rows = "0017,r.png,green,Tops\n=a,b.png,orange,Tops\nok,g.png,green,Hats\ngone,x.png,red,Hats\n"
+    return write(tmp_path / "listing.csv", "id,image,colour,category\n" + rows)
+
+
+def test_a_review_saves_corrections_that_dyelot_reads(doubtful, tmp_path, store, visit):
+    load(doubtful, store, corrections=write(tmp_path / "fixes.csv", "item,colour\nok,olive\n"))
+    sales = "date,sku,quantity\n2024-01-01,0017,1\n2024-01-02,=a,5\n2024-01-02,POST,2\n"
+    sell(write(tmp_path / "sales.csv", sales), store)
+    trends(store)
+    page = visit(store)
+    cards = page.locator(".doubt")
+    assert cards.locator(".id").all_inner_texts()[:2] == ["=a", "0017"]
+    assert [row["image"] for row in shown(page, "failed-photos")] == ["x.png"]
+    assert shown(page, "unmatched-skus") == [{"sku": "POST", "units": "2"}]
+    cards.first.get_by_role("radio").first.press("u")
+    page.keyboard.press("y")
+    page.reload()
+    cards.nth(1).get_by_label("pink").click()
+    saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
+    load(doubtful, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
+    assert families(store) == {"0017": "pink", "=a": "purple", "ok": "green", "gone": "red"}
+    assert table(store, "items").filter(item_id="ok")["shade"].item() == "olive"
+
+
+def test_without_sales_it_is_a_range_board_that_groups_by_a_card(doubtful, tmp_path, store, visit):
+    card = write(tmp_path / "card.csv", f"name,hex\n{NASTY},#{bytes(RED).hex()}\nSun,#ffee00\n")
+    load(doubtful, store, card=card)
+    second = load(write(tmp_path / "more.csv", "id,image\nnew,b.png\n"), store, feed="more")
+    assert "range board" in command("report", "--store", store, "--out", tmp_path / "a.html")[1]
+    undo(second.run_id, Settings(store=store))
+    assert (tmp_path / "a.html").stat().st_size < 200_000
+    page = visit(store)
+    assert page.locator("#board img").count() == 3
+    assert [(row["category"], row["red"]) for row in shown(page, "range")] == [
+        ("Hats", "1"),
+        ("Tops", "1"),
+    ]
+    page.get_by_role("link", name="colour card").click()
+    assert [(row["card_colour"], row["items"]) for row in shown(page, "card-colours")] == [
+        (NASTY, "1"),
+        ("No card colour is near", "3"),
+    ]
+    page.get_by_role("link", name=NASTY).click()
+    expect(page.locator("#products .id")).to_have_text(["0017"])
+    page.select_option("#category", label="Hats")
+    expect(page.locator("#total")).to_have_text("2 items listed")
+
+
+def test_report_keeps_the_last_settings_of_the_trends(doubtful, tmp_path, store):
+    load(doubtful, store)
+    sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-03,ok\n"), store)
+    trends(store, period="week")
+    sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-10,ok\n"), store)
+    assert "stale" not in command("report", "--store", store)[1]
+    assert set(table(store, "trends")["period"]) == {dt.date(2024, 1, 1), dt.date(2024, 1, 8)}
 
 
 def test_users_text_stays_text(tmp_path, store, visit):
     write_shirts(tmp_path, r=RED, b=BLUE)
-    load(
-        write(
-            tmp_path / "listing.csv",
-            f"id,image,title,category\nR,r.png,{NASTY},{NASTY}\nB,b.png,=SUM(A1),{{{{7*7}}}}\n",
-        ),
-        store,
-    )
-    sell(
-        write(
-            tmp_path / "sales.csv", f"date,sku\n2024-01-01,R\n2024-01-02,B\n2024-01-02,{NASTY}\n"
-        ),
-        store,
-    )
+    listing = f"id,image,title,category\nR,r.png,{NASTY},{NASTY}\n"
+    listing += "B,b.png,=SUM(A1),{{7*7}}\nC,b.png,,__proto__\n"
+    load(write(tmp_path / "listing.csv", listing), store)
+    sales = f"date,sku\n2024-01-01,R\n2024-01-02,B\n2024-01-02,{NASTY}\n"
+    sell(write(tmp_path / "sales.csv", sales), store)
     trends(store)
-    page = visit(store, 800)
-    page.select_option("#category", label=NASTY)
-    assert page.inner_text("body").count(NASTY) >= 3
-    assert "{{7*7}}" in page.inner_text("#category")
+    page = visit(store)
+    assert page.inner_text("main").count(NASTY) == 2
+    assert "'=SUM(A1)" in csv_of(page, "products")["title"]
+    for name, item in ((NASTY, "R"), ("{{7*7}}", "B"), ("__proto__", "C")):
+        page.select_option("#category", label=name)
+        page.reload()
+        assert page.locator("#products .id").all_inner_texts() == [item]
 
 
 def test_a_store_without_colours_still_gets_a_report(tmp_path, store, visit):
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,R\n2024-09-02,B\n"), store)
     trends(store)
-    assert "No sale has a colour yet" in visit(store, 800).inner_text("body")
+    assert "No sale has a colour yet" in visit(store).inner_text("body")
+
+
+def test_a_page_keeps_within_its_room_and_says_what_it_leaves_out(
+    tmp_path, store, visit, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    for n in range(30):
+        Image.fromarray(rng.integers(0, 120, (90, 90, 3), np.uint8)).save(tmp_path / f"{n}.png")
+    load(tmp_path, store)
+    monkeypatch.setattr(products, "_MOST_PRODUCTS", 20)
+    command("report", "--store", store)
+    room = (store / "report.html").stat().st_size - 5000
+    monkeypatch.setattr(report_page, "_MOST_BYTES", room)
+    command("report", "--store", store)
+    assert (store / "report.html").stat().st_size <= room
+    notes = visit(store).inner_text("#notes")
+    assert "all 30 items, but this page names only 20" in notes
+    assert "leaves out the photos of" in notes

@@ -172,7 +172,14 @@ def half_widths(units):
         ["cell", "family", "recent", "earlier"],
         orient="row",
     ).with_columns(
-        category=pl.lit(None, pl.String), shade="family", options_recent=1, options_earlier=1
+        category=pl.lit(None, pl.String),
+        shade="family",
+        options_recent=1,
+        options_earlier=1,
+        with_price=0,
+        cheap=0,
+        stock_weeks=0,
+        empty_weeks=0,
     )
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
     calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from dyelot.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of
 from dyelot.numeric.compiled import kernel, lean
 from dyelot.sales.matching import SKU_KEY, match_skus, within_feeds
+from dyelot.stock.latest import STANDS
 
 Ints = NDArray[np.int32]
 UNKNOWN = -1
-_STANDS = dt.timedelta(31)  # how long one place's count is added to later counts of others
 _PLACE = ["feed", "location"]
 _MOST = 10**9  # units
 
@@ -170,7 +170,7 @@ def _repeats(places: pl.DataFrame) -> Iterator[tuple[str, str | None, dt.date, d
     kinds = set(places.select("feed", "date", pl.col("location").is_null()).rows())
     for (feed, location), own in places.group_by(_PLACE, maintain_order=True):
         for counted, again in pairwise([*own["date"], dt.date.max]):
-            for day in _between(days, counted, min(again, counted + _STANDS)):
+            for day in _between(days, counted, min(again, counted + STANDS)):
                 if (feed, day, location is not None) in kinds:
                     break  # a feed's total has taken over from its locations, or they from it
                 yield feed, location, counted, day

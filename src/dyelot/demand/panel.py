@@ -10,7 +10,7 @@ import polars as pl
 
 from dyelot.demand.counts import Counts, Ints
 from dyelot.demand.life import listed_weeks, lives
-from dyelot.demand.prices import weekly_prices
+from dyelot.demand.prices import price_depths, weekly_prices
 from dyelot.demand.shelf import (
     SELLS_OUT,
     Flags,
@@ -68,17 +68,8 @@ class Panel(NamedTuple):
         return slice(self.offset, self.offset + len(self.units))
 
     def depth(self) -> Reals:
-        """Return each price as a share of the item's full price then, and 1 without a price.
-
-        The full price is its own highest so far, or its listed one on the scale of its siblings'.
-        """
-        full = self.full_prices[:, None]
-        scales = np.divide(self.price, full, out=np.zeros_like(self.price), where=full > 0)
-        scales = np.maximum.reduceat(scales, self.first_items[:-1]).repeat(
-            np.diff(self.first_items), axis=0
-        )
-        highest = np.maximum.accumulate(np.maximum(self.price, scales * full), axis=1)
-        return np.divide(self.price, highest, out=np.ones_like(highest), where=self.price > 0)
+        """Return each price as a share of the item's full price then, and 1 without a price."""
+        return price_depths(self.price, self.full_prices, self.first_items)
 
 
 def map_panels(shop: Shop, weeks: Weeks, counts: Counts, use: Callable[[Panel], T]) -> list[T]:

@@ -37,6 +37,26 @@ def weekly_prices(
     return prices
 
 
+@kernel
+def price_depths(prices: Reals, full_prices: Reals, first_items: Numbers) -> Reals:
+    """Set each price against the item's highest so far, or its listed one on its style's scale."""
+    depths = np.ones(prices.shape, np.float32)
+    scales = np.zeros(prices.shape[1], np.float32)
+    for group in range(len(first_items) - 1):
+        items = range(first_items[group], first_items[group + 1])
+        for week in range(len(scales)):
+            scales[week] = 0
+        for item in items:
+            for week in range(len(scales) if full_prices[item] else 0):
+                scales[week] = max(scales[week], prices[item, week] / full_prices[item])
+        for item in items:
+            highest = np.float32(0)
+            for week in range(len(scales) if prices[item, 0] else 0):
+                highest = max(highest, prices[item, week], scales[week] * full_prices[item])
+                depths[item, week] = prices[item, week] / highest
+    return depths
+
+
 @lean
 def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
     """List the weeks that have a price in `sold`, and return their count.

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dyelot.errors import InputError, suggestion
 from dyelot.sales.matching import SKU_KEY, Matches, match_skus, own_skus, within_feeds
 from dyelot.sales.totals import IS_ADJUSTMENT
 
@@ -133,6 +134,15 @@ def gather_shop(read: Reader, sales: pl.LazyFrame) -> Shop:
     )
     stays = _stays(goods, read("listings"))
     return Shop(read, goods.drop("ended"), has_styles, skus, lines, stays, matches)
+
+
+def known_category(categories: pl.Series, wanted: str) -> str:
+    """Return the category that a user means, in any letter case."""
+    known: list[str] = categories.drop_nulls().unique().sort().to_list()
+    alike = [name for name in known if name.casefold() == wanted.casefold()]
+    if wanted in known or len(alike) == 1:
+        return wanted if wanted in known else alike[0]
+    raise InputError(f"there is no category {wanted!r}. {suggestion(wanted, known)}".strip())
 
 
 def looked_up(values: pl.Series, by: str = "item") -> pl.Expr:

@@ -45,7 +45,7 @@ def weeks_between(first: dt.date, last: dt.date, sales: pl.DataFrame, counted: p
 
     `sales` has each `date` with its count of lines as `len`, and `counted` the dates of stock.
     """
-    if _come_by_the_month(sales["date"]):
+    if come_by_the_month(sales["date"]):
         months = pl.date_range(first.replace(day=1), last, "1mo", eager=True)
         return Weeks(days_of(months.append(months[-1:].dt.offset_by("1mo"))))
     weekdays = np.zeros(_WEEK)
@@ -58,6 +58,7 @@ def weeks_between(first: dt.date, last: dt.date, sales: pl.DataFrame, counted: p
     return Weeks(days_of(pl.date_range(start, last + dt.timedelta(_WEEK), "1w", eager=True)))
 
 
-def _come_by_the_month(dates: pl.Series) -> bool:
+def come_by_the_month(dates: pl.Series) -> bool:
+    """Whether the days that have sales lie a month apart."""
     gaps = np.diff(days_of(dates.sort()))
     return len(gaps) > 0 and bool(np.median(gaps) >= _MONTHLY)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from dyelot.urls import redacted
 
 STALE = (
-    "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends`."
+    "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends` "
+    "or `dyelot report`."
 )
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.demand.shop import Reader, Shop, gather_shop, looked_up
-from dyelot.errors import InputError, suggestion
+from dyelot.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
+from dyelot.errors import InputError
 from dyelot.planning.basis import Days, choose_basis
 from dyelot.planning.history import read_history
 from dyelot.planning.shares import CELL, planned_shares
@@ -62,7 +62,7 @@ def plan_from(read: Reader, planned: Days, units: int, category: str | None = No
     shop = gather_shop(read, sales)
     if shop.goods["family"].is_null().all():
         raise InputError("no item has a colour yet. Load some with `dyelot catalogue`.")
-    category = category and _known_category(shop.goods, category)
+    category = category and known_category(shop.goods["category"], category)
     traded = _traded(days)
     basis = choose_basis(planned, traded)
     history = read_history(shop, basis, traded, days)
@@ -88,14 +88,6 @@ def _check(planned: Days, units: int) -> None:
         raise InputError("--from must not be after --to, nor over a year before it")
     if units % 1 or not 0 < units <= _MOST_UNITS:
         raise InputError(f"--units must be a whole number from 1 to {_MOST_UNITS:,}, not {units}")
-
-
-def _known_category(goods: pl.DataFrame, wanted: str) -> str:
-    known: list[str] = goods["category"].drop_nulls().unique().sort().to_list()
-    alike = [name for name in known if name.casefold() == wanted.casefold()]
-    if wanted in known or len(alike) == 1:
-        return wanted if wanted in known else alike[0]
-    raise InputError(f"there is no category {wanted!r}. {suggestion(wanted, known)}".strip())
 
 
 def _traded(days: pl.DataFrame) -> Days:

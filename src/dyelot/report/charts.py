@@ -1,69 +1,70 @@
-"""The figures and the colours that the report's charts are drawn from."""
+"""Shares over time: the series that the page draws, and the table of their forecasts."""
 
 from typing import Any
 
 import polars as pl
 
-from dyelot.naming.vocabulary import FAMILIES, SHADES
-from dyelot.trends.publish import Trends
+from dyelot.naming.vocabulary import FAMILIES
+from dyelot.report.columns import POINTS, SHARE, Column, Grid, Kind, grid
+from dyelot.trends.calendar import Calendar
 
-_MOST_PERIODS = 160  # keeps the page under 10 MB for any store
+_MOST_PERIODS = 160
 _DECIMALS = 4  # of a share
-
-INKS = {
-    "black": "#1c1c1e",
-    "white": "#ffffff",
-    "grey": "#94969b",
-    "beige": "#dcc7a3",
-    "brown": "#7a5233",
-    "red": "#c8242f",
-    "pink": "#f0a3b8",
-    "orange": "#ee7f25",
-    "yellow": "#f2cf3c",
-    "green": "#4c8a4f",
-    "blue": "#2f5ea8",
-    "purple": "#8757a8",
+_INTO_A_MONTH = pl.duration(days=7)  # a retail month may start in the one before
+_MISS = Kind(lambda miss: POINTS.spell(miss).lstrip("+"), POINTS.excel)
+_MISSES = {
+    "backtest_error": "This forecast",
+    "last_value_error": "Repeating the last period",
+    "last_year_error": "Repeating last year",
 }
-SHADE_INKS = {shade.name: shade.examples[-1] for shade in SHADES} | INKS
 
 
-def share_series(rows: pl.DataFrame, trends: Trends) -> dict[str, Any]:
-    """Return each family's share over the last periods."""
-    shown = list(trends.facts.calendar.span[-_MOST_PERIODS:])
-    rows = rows.filter(pl.col("number").is_in(shown)).drop_nulls("unit_share")
+def share_series(
+    trends: pl.DataFrame, forecasts: pl.DataFrame, calendar: Calendar
+) -> dict[str, Any]:
+    """Return a view's shares over the last periods, and their forecasts, by family."""
+    shown = calendar.days(calendar.span[-_MOST_PERIODS:])
+    rows = trends.filter(pl.col("period").is_between(*shown)).drop_nulls("unit_share")
     shares = rows.with_columns(pl.col("unit_share").round(_DECIMALS))
-    wide = (
-        shares.pivot("family", index=["period", "partial"], values="unit_share")
-        .sort("period")
-        .fill_null(0)
+    wide = shares.pivot("family", index=["period", "partial"], values="unit_share")
+    wide = wide.sort("period").fill_null(0)
+    ahead = forecasts.select(
+        "family",
+        pl.col("period").cast(pl.String),
+        pl.col("unit_share", "low", "high").round(_DECIMALS),
     )
     return {
         "periods": wide["period"].cast(pl.String).to_list(),
         "partial": wide["partial"].to_list(),
-        "shares": [
-            [family, wide[family].to_list()] for family in FAMILIES if family in wide.columns
-        ],
+        "shares": [[name, wide[name].to_list()] for name in FAMILIES if name in wide.columns],
+        "forecasts": {
+            family: own.drop("family").to_dict(as_series=False)
+            for (family,), own in ahead.partition_by("family", as_dict=True).items()
+        },
     }
 
 
-def against_range(recent: pl.DataFrame) -> dict[str, Any]:
-    """Set shares of units beside shares of listed items, or else of items that sold."""
-    listed = recent["items_listed"].is_not_null().any()
-    if listed:
-        recent = recent.drop_nulls("items_listed")
-    items = pl.col("items_listed" if listed else "items_sold")
-    rows = recent.group_by("family").agg(pl.col("units").sum(), items=items.sum())
-    counts = pl.col("units", "items")
-    shares = rows.with_columns((counts / counts.sum().clip(1)).round(_DECIMALS))
-    return {"listed": listed, **shares.sort("units", "family").to_dict(as_series=False)}
-
-
-def forecast_series(forecasts: pl.DataFrame) -> dict[str, Any]:
-    """Return each family's forecast shares, with their intervals."""
-    series = {}
-    for (family,), rows in forecasts.partition_by("family", as_dict=True).items():
-        figures = rows.select(
-            pl.col("period").cast(pl.String), pl.col("unit_share", "low", "high").round(_DECIMALS)
-        )
-        series[family] = figures.to_dict(as_series=False)
-    return series
+def forecast_grids(forecasts: pl.DataFrame, calendar: Calendar) -> list[Grid]:
+    """Return the shares of every future period, and how far such forecasts have missed."""
+    if forecasts.is_empty():
+        return []
+    spelling = "%b %Y" if calendar.settings.period == "month" else "%d %b %Y"
+    day = (
+        pl.col("period") + _INTO_A_MONTH
+        if calendar.settings.period == "month"
+        else pl.col("period")
+    )
+    forecasts = forecasts.sort("period").with_columns(when=day.dt.strftime(spelling))
+    families = forecasts.group_by("family").agg(pl.sum("unit_share")).sort("unit_share", "family")
+    figures, shown = {}, [Column("when", calendar.settings.period.title())]
+    for family in families["family"].reverse():
+        ends = (f"{family}_low", f"{family}_high")
+        shown.append(Column(family, family.title(), SHARE, ends))
+        for name, figure in zip((family, *ends), ("unit_share", "low", "high"), strict=True):
+            figures[name] = pl.col(figure).filter(family=family).first()
+    by_period = forecasts.group_by("when", maintain_order=True)
+    misses = [shown[0], *(Column(name, heading, _MISS) for name, heading in _MISSES.items())]
+    return [
+        grid("forecast", by_period.agg(**figures), shown),
+        grid("forecast-misses", by_period.agg(pl.mean(*_MISSES)), misses),
+    ]

@@ -1,129 +1,158 @@
-"""Put the report together. Users' text passes through Jinja's escaping, and never into a chart."""
+"""Put the report together. Users' text passes through Jinja's escaping, or goes in as JSON."""
 
-import datetime as dt
+import base64
+import json
 from importlib.resources import files
 from typing import Any
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dyelot.feedback.summary import counted
-from dyelot.report import charts, views
-from dyelot.report.findings import appeal_basis, basis
-from dyelot.report.quality import data_quality, trading_doubts
+from dyelot.items.corrections import standing_corrections
+from dyelot.report.columns import DAY, clipped
+from dyelot.report.products import ALL, Products, as_cards, choose_products
+from dyelot.report.quality import trading_doubts
+from dyelot.report.source import FAMILY_INKS, MATTERS, NEEDS_REVIEW, Source
 from dyelot.report.thumbnails import thumbnails
+from dyelot.report.views import View, Views
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.trends.calendar import span
 from dyelot.trends.publish import Trends
 
-_SWATCHES = 8  # colours shown of one palette
-_INTO_A_MONTH = dt.timedelta(7)  # a retail month may start in the one before
+_ITEM_COLUMNS = "title category label family shade hex image confidence card_colour"
+_MOST_BYTES = 14_500_000  # of the page: photos take what room the rest leaves
+_PHOTOS_GO_HERE = b"<photos>"  # users' text cannot spell it, since all their brackets are escaped
+_MOST_PHOTOS = 1500
+_MOST_CORRECTION_BYTES = 1_000_000
+# The key that picks each family in the review: its first letter that is free.
+_KEYS = dict(zip(FAMILY_INKS, "kwaenrpoygbu", strict=True))
 
 
 def publish_report(
-    writer: Writer, trends: Trends, settings: Settings
+    writer: Writer, trends: Trends | None, settings: Settings
 ) -> tuple[dict[str, str], list[str]]:
-    """Stage `report.html`. Returns the facts and notes of the run's summary."""
-    calendar = trends.facts.calendar
-    every = views.categories(trends)
-    shown = every[: views.MOST_CATEGORIES]
-    sellers = _sellers(writer, views.best_sellers(trends, shown), settings)
-    overall = views.view(trends, None, sellers)
-    by_category = [views.view(trends, category, sellers) for category in shown]
-    page = _render(writer, trends, [overall, *by_category], unshown=len(every) - len(shown))
-    target = writer.layout.report
-    writer.changes.stage(target).write_text(page, encoding="utf-8")
+    """Stage `report.html`: without `trends`, a range board. Returns a summary's facts and notes."""
+    source = Source(writer.changes.read)
+    items = source.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
+    maker = Views(source, items, trends)
+    views = [maker.of(category) for category in (None, *maker.categories)]
+    products = choose_products(items, maker.categories, has_sales=trends is not None)
+    content = {
+        "views": views,
+        "period": trends.facts.calendar.settings.period if trends else None,
+        "counted": DAY.spell(source.stock["counted"].max()) if source.stock.height else None,
+        "plotly": _plotly()
+        if any(v.selling and v.selling.series["periods"] for v in views)
+        else "",
+    }
+    data = {
+        "inks": FAMILY_INKS,
+        "series": {view.category or ALL: view.selling.series for view in views if view.selling},
+        "lists": products.lists,
+        "corrections": _corrections(writer),
+        **as_cards(products.rows),
+    }
+    page = _render(content, data, _left_out(items, products, maker.unshown)).encode()
+    pictured = products.rows.drop_nulls("image")
+    found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), settings)
+    photos = _photos(pictured, found, room=_MOST_BYTES - len(page))
+    writer.changes.stage(writer.layout.report).write_bytes(page.replace(_PHOTOS_GO_HERE, photos))
+    facts, notes = _summary(views[0], trends)
+    return facts | {"Report": str(writer.layout.report)}, notes
 
+
+def _summary(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
+    if trends is None or view.selling is None:
+        return {"Range": view.total}, ["There are no sales yet, so the report is a range board."]
+    selling = view.selling
     matched, notes = trends.facts.matches.describe()
     facts = {
-        "Sales": _sold(trends),
+        "Sales": view.total,
         **matched,
-        "Compared": basis(calendar),
-        "Appeal": appeal_basis(trends.tables["appeal"]),
-        "Report": str(target),
+        "Compared": selling.basis,
+        "Appeal": selling.appeal_basis,
     }
-    found = [f"{finding.headline} {finding.detail}".strip() for finding in overall["findings"]]
-    return facts, found + notes + trading_doubts(trends.facts)
+    advice = [
+        f"{decision.headline}: it looks {decision.row['advice']}, with an appeal of "
+        f"{decision.row['appeal']:.2f}. {decision.sureness}"
+        for decision in selling.decisions
+    ]
+    found = [f"{finding.headline} {finding.detail}".strip() for finding in selling.findings]
+    return facts, [*advice, *found, *notes, *trading_doubts(trends.facts)]
 
 
-def _sold(trends: Trends) -> str:
-    calendar = trends.facts.calendar
-    units = counted(int(trends.facts.sold["units"].sum()), "unit")
-    return f"{units}, {span(calendar.first, calendar.last)}"
+def _corrections(writer: Writer) -> list[tuple[str, str]] | None:
+    """Return those in force, since a file of them replaces the last. None if they are too many."""
+    entries = standing_corrections(writer).unique("sku", keep="first", maintain_order=True)
+    pairs = entries.select("sku", colour=pl.coalesce("word", "hex", "family"))
+    return pairs.rows() if len(pairs.write_json()) <= _MOST_CORRECTION_BYTES else None
 
 
-def _template() -> Template:
+def _photos(pictured: pl.DataFrame, found: dict[str, str], room: int) -> bytes:
+    """Return as JSON the first products' photos by their place, up to so many bytes."""
+    kept = {}
+    for place, item in pictured.select("place", "item_id").rows():
+        if item in found:
+            room -= len(found[item])
+            if room < 0:
+                break
+            kept[place] = found[item]
+    note = ""
+    if without := pictured.height - len(kept):
+        note = (
+            f"It leaves out the photos of {counted(without, 'item')} that it names, for want of "
+            "room or because they could not be had. A swatch stands for each."
+        )
+    return json.dumps({"pictures": kept, "note": note}).encode()
+
+
+def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[str]:
+    notes = []
+    if products.rows.height < items.filter(MATTERS).height:
+        notes.append(
+            f"Every figure counts all {counted(items.height, 'item')}, but this page names only "
+            f"{products.rows.height:,}. The rest are left out: `dyelot export` lists them."
+        )
+    if categories:
+        notes.append(
+            f"The totals count {counted(categories, 'smaller category', 'smaller categories')} "
+            "that the control Category leaves out."
+        )
+    return notes
+
+
+def _plotly() -> str:
+    return files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
+
+
+def _render(content: dict[str, Any], data: dict[str, Any], left_out: list[str]) -> str:
     environment = Environment(
-        loader=PackageLoader(__package__, "."),
+        loader=PackageLoader(__package__, "templates"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "percent": lambda share: "–" if share is None else f"{share:.1%}",
-        "points": lambda change: "–" if change is None else f"{100 * change:+.1f}",
-        "clipped": views.clipped,
-    }
-    return environment.get_template("report.html")
-
-
-def _render(writer: Writer, trends: Trends, pages: list[views.View], *, unshown: int) -> str:
-    calendar = trends.facts.calendar
-    comparison = calendar.comparison
-    forecasts = trends.tables["forecasts"]
-    return _template().render(
-        sold=_sold(trends),
-        basis=basis(calendar),
-        appeal_basis=appeal_basis(trends.tables["appeal"]),
-        period=calendar.settings.period,
-        recent=span(*calendar.days(comparison.recent)) if comparison else "all sales",
-        views=pages,
-        unshown=unshown,
-        forecasts=_forecasts(forecasts),
-        quality=data_quality(writer.changes, trends),
-        inks=charts.INKS,
-        shade_inks=charts.SHADE_INKS,
-        charts={
-            "inks": charts.INKS,
-            "views": [page["chart"] for page in pages],
-            "forecasts": charts.forecast_series(forecasts),
-        },
-        plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"),
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters["clipped"] = clipped
+    environment.globals |= {"inks": FAMILY_INKS, "keys": _KEYS}
+    return environment.get_template("page.html").render(
+        **content, data=data, left_out=left_out, styles=_styles(), modules=_modules()
     )
 
 
-def _sellers(writer: Writer, best: pl.DataFrame, settings: Settings) -> list[dict[str, Any]]:
-    theirs = pl.col("item_id").is_in(best["item_id"].implode())
-    items = writer.changes.read("items").filter(theirs).collect()
-    colours = (
-        writer.changes.read("palettes")
-        .filter(theirs, pl.col("rank") <= _SWATCHES)
-        .sort("rank")
-        .collect()
+def _styles() -> str:
+    folder = files(__package__) / "styles"
+    return "\n".join(
+        (folder / f"{name}.css").read_text("utf-8") for name in ("page", "phone", "print")
     )
-    pictures = thumbnails(writer, items.select("item_id", "image"), settings)
-    sellers = best.join(items, on="item_id", maintain_order="left").to_dicts()
-    for row in sellers:
-        row["picture"] = pictures.get(row["item_id"])
-        row["colours"] = colours.filter(item_id=row["item_id"]).to_dicts()
-    return sellers
 
 
-def _forecasts(rows: pl.DataFrame) -> dict[str, Any] | None:
-    """Pick the first, middle and last period, and the backtest's mean miss at each."""
-    if rows.is_empty():
-        return None
-    every = rows["period"].unique().sort()
-    periods = every.gather([0, len(every) // 2 - 1, -1])
-    rows = rows.filter(pl.col("period").is_in(periods.implode())).sort("period")
-    soonest = rows.filter(period=periods[0])
-    largest_first = soonest.sort("unit_share", descending=True, maintain_order=True)["family"]
-    errors = rows.group_by("period", maintain_order=True).agg(pl.col("^.*_error$").mean())
+def _modules() -> dict[str, str]:
+    """Return each script as a URL, by the name that the others import it under."""
+    scripts = sorted((files(__package__) / "scripts").iterdir(), key=lambda script: script.name)
     return {
-        "periods": periods.to_list(),
-        "months": (periods + _INTO_A_MONTH).to_list(),
-        "families": [(family, rows.filter(family=family).to_dicts()) for family in largest_first],
-        "errors": errors.to_dicts(),
+        script.name: f"data:text/javascript;base64,{base64.b64encode(script.read_bytes()).decode()}"
+        for script in scripts
     }

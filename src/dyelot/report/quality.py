@@ -1,34 +1,90 @@
-"""What a reader should know before trusting the report."""
+"""What a reader should know before trusting the report, and what to mend."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
 from dyelot.feedback.summary import counted
-from dyelot.report.views import clipped
-from dyelot.sales.matching import Matches
-from dyelot.store.transaction import Transaction
+from dyelot.report import columns
+from dyelot.report.columns import Column, Grid, clipped, grid
+from dyelot.report.source import Source
 from dyelot.trends.calendar import span
 from dyelot.trends.facts import Facts
 from dyelot.trends.pricing import off_scale
-from dyelot.trends.publish import Trends
 from dyelot.trends.shares import currencies
 
-_SHOWN = 10  # SKUs, periods or currencies in a sentence
-_SHOWN_REASONS = 20
+_SHOWN = 10  # periods or currencies in a sentence
+_NAMED_OVERALL, _NAMED_IN_CATEGORY = 100, 20  # failed photos or unmatched SKUs
+_LONGEST = 200  # characters of a name
+FAILED = [
+    columns.ITEM,
+    Column("image", "Photo"),
+    Column("reason", "Why"),
+    Column("detail", "Detail", is_minor=True),
+]
+UNMATCHED = [Column("sku", "SKU"), columns.UNITS]
 
 
-def data_quality(changes: Transaction, trends: Trends) -> list[str]:
-    """Return a sentence for each thing that was left out or is in doubt."""
-    return [
-        _matched(trends.facts.matches),
-        *_colourless(trends.facts),
-        *_failed_photos(changes),
-        *_doubtful_periods(trends.facts),
-        *_returns(trends.facts),
-        *_several_currencies(trends.facts),
-        *trading_doubts(trends.facts),
+class Faults(NamedTuple):
+    """The first of a list of things to mend."""
+
+    title: str
+    note: str
+    table: Grid
+
+
+def failed_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
+    """Return the photos that failed, with their item's `category`, the best sellers' first."""
+    failed = source.read("images").filter(pl.col("reason") != "no_image").collect()
+    failed = failed.join(items.select("item_id", "category", "units"), on="item_id", how="left")
+    return failed.sort(-pl.col("units").fill_null(0), "item_id", "image")
+
+
+def unmatched_skus(source: Source) -> pl.DataFrame:
+    """Return the SKUs that sold and have no item, the heaviest first."""
+    rows = source["matches"].filter(pl.col("item_id").is_null())
+    return rows.with_columns(pl.col("sku").fill_null("(no SKU)")).sort(
+        -pl.col("units").abs(), "sku"
+    )
+
+
+def faults(failed: pl.DataFrame, unmatched: pl.DataFrame, category: str | None) -> list[Faults]:
+    """Return one view's lists. An unmatched SKU is in no category."""
+    lists = [
+        ("Failed photos", failed, FAILED, "images"),
+        ("Unmatched SKUs", unmatched, UNMATCHED, "matches"),
     ]
+    most = _NAMED_OVERALL
+    if category is not None:
+        lists, most = (
+            [("Failed photos", failed.filter(category=category), FAILED, "images")],
+            _NAMED_IN_CATEGORY,
+        )
+    found = []
+    for title, rows, shown, table in lists:
+        note = (
+            f"The first {most} are here, and all in the table `{table}`."
+            if rows.height > most
+            else ""
+        )
+        first = rows.head(most).with_columns(pl.col(pl.String).str.head(_LONGEST))
+        name = title.lower().replace(" ", "-")
+        if rows.height:
+            found.append(Faults(f"{title}: {rows.height:,}", note, grid(name, first, shown)))
+    return found
+
+
+def data_quality(facts: Facts, category: str | None) -> list[str]:
+    """Return a sentence for each thing that one view leaves out or is in doubt about."""
+    sold = facts.sold if category is None else facts.sold.filter(category=category)
+    of_the_shop = []
+    if category is None:
+        of_the_shop = [
+            f"{facts.matches.shown_share:.1%} of units are matched to an item.",
+            *trading_doubts(facts),
+        ]
+    return [*of_the_shop, *_left_out(sold), *_doubtful_periods(facts), *_several_currencies(facts)]
 
 
 def trading_doubts(facts: Facts) -> list[str]:
@@ -50,38 +106,20 @@ def trading_doubts(facts: Facts) -> list[str]:
     return doubts
 
 
-def _matched(matches: Matches) -> str:
-    said = f"{matches.share:.1%} of units are matched to an item."
-    strays = matches.heaviest_unmatched(_SHOWN)
-    if strays:
-        listed = ", ".join(f"{clipped(sku)} ({units:,})" for sku, units in strays)
-        said += f" The heaviest unmatched SKUs: {listed}."
-    return said
-
-
-def _colourless(facts: Facts) -> Iterator[str]:
-    units = int(facts.items.filter(family="unassigned")["all"].sum())
-    if units:
-        yield f"{counted(units, 'unit')} sold of items without a colour are left out of the shares."
-
-
-def _failed_photos(changes: Transaction) -> Iterator[str]:
-    photos = changes.read("images").group_by("reason").len().collect()
-    if photos.is_empty():
-        return
-    failed = photos.drop_nulls("reason").sort("len", "reason", descending=True)
-    tried = counted(int(photos["len"].sum()), "photo")
-    said = f"{failed['len'].sum():,} of {tried} failed"
-    if not failed.is_empty():
-        commonest = failed.head(_SHOWN_REASONS).rows()
-        reasons = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in commonest]
-        said += f": {', '.join(reasons)}"
-    yield f"{said}."
+def _left_out(sold: pl.DataFrame) -> Iterator[str]:
+    returns, adjustments = sold.select(pl.col("returns", "adjustments").sum()).row(0)
+    traded = pl.sum("units") - pl.sum("adjustments")
+    if colourless := sold.filter(family="unassigned").select(traded).item():
+        yield f"The shares leave out {counted(colourless, 'unit')} of items without a colour."
+    if returns:
+        yield f"Units are net of {returns:,} returned."
+    if adjustments:
+        yield f"No colour counts the {counted(-adjustments, 'unit')} written off."
 
 
 def _doubtful_periods(facts: Facts) -> Iterator[str]:
     calendar = facts.calendar
-    sold = set(facts.sold["number"])
+    sold = set(facts.sold["number"].unique())
     partial = sorted(sold - set(calendar.complete))
     if partial:
         named = "; ".join(span(*calendar.days([number])) for number in partial[-_SHOWN:])
@@ -89,17 +127,9 @@ def _doubtful_periods(facts: Facts) -> Iterator[str]:
     empty = set(calendar.span) - sold
     if empty:
         yield (
-            f"{counted(len(empty), calendar.settings.period)} had no sales at all, and are "
-            "compared with nothing. Is an export missing?"
+            f"The shop had no sales at all in {counted(len(empty), calendar.settings.period)}, "
+            "which nothing is compared with. Is an export missing?"
         )
-
-
-def _returns(facts: Facts) -> Iterator[str]:
-    returns, adjustments = facts.sold.select(pl.col("returns", "adjustments").sum()).row(0)
-    if returns:
-        yield f"Units are net of {returns:,} returned."
-    if adjustments:
-        yield f"{counted(-adjustments, 'unit')} written off count to no colour."
 
 
 def _several_currencies(facts: Facts) -> Iterator[str]:

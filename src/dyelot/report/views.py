@@ -1,94 +1,160 @@
-"""What the report shows for all categories, and for each of the largest."""
+"""Every figure of the page, for all categories and for each of the largest."""
 
-from typing import Any
+import datetime as dt
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.report.charts import against_range, share_series
-from dyelot.report.findings import findings
+from dyelot.feedback.summary import counted
+from dyelot.report import columns
+from dyelot.report.charts import forecast_grids, share_series
+from dyelot.report.colours import Colours, ColourTables, cell_sums, range_matrix
+from dyelot.report.columns import COUNT, Column, Grid, grid
+from dyelot.report.decisions import Decision, Finding, appeal_basis, basis, decisions, findings
+from dyelot.report.quality import Faults, data_quality, failed_photos, faults, unmatched_skus
+from dyelot.report.source import Source, ink_of, week_against_others
+from dyelot.trends.calendar import span
 from dyelot.trends.facts import HAS_FAMILY
+from dyelot.trends.forecasts import LARGEST_CATEGORIES
 from dyelot.trends.publish import Trends
 
-View = dict[str, Any]
-
-# These bounds keep the page under 10 MB for any store.
-MOST_CATEGORIES = 30
-_BEST_SELLERS = 8
-_COMBINATIONS = 8
-_LONGEST_TEXT = 120
-
-
-def clipped(text: str | None) -> str:
-    """Shorten users' text to what a page can show."""
-    if text is None:
-        return ""
-    if len(text) <= _LONGEST_TEXT:
-        return text
-    return f"{text[: _LONGEST_TEXT - 1]}…"
+_LONGEST_NAME = 300  # characters of a category that has a view
+_MOST_CHANNELS, _MOST_COMBINATIONS = 20, 8
+_COMBINATIONS = [
+    Column("combination", "Combination"),
+    columns.UNITS,
+    Column("unit_share", "Of all", columns.SHARE),
+    Column("items_sold", "Items", COUNT),
+]
 
 
-def categories(trends: Trends) -> list[str]:
-    """Return the categories that sold, the largest first."""
-    sold = (
-        trends.facts.sold.filter(HAS_FAMILY)
-        .drop_nulls("category")
-        .group_by("category")
-        .agg(pl.col("units").sum())
-    )
-    return sold.sort("units", "category", descending=[True, False])["category"].to_list()
+class Selling(NamedTuple):
+    """The part of a view that needs sales."""
+
+    decisions: list[Decision]
+    findings: list[Finding]
+    basis: str
+    appeal_basis: str
+    window: str
+    """The days that units are counted over."""
+    week: str
+    last_week: Grid | None
+    series: dict[str, Any]
+    forecasts: list[Grid]
+    combinations: Grid
+    quality: list[str]
 
 
-def best_sellers(trends: Trends, shown: list[str]) -> pl.DataFrame:
-    """Return the top items of the recent periods, overall (`view` null) and in each category."""
-    units = pl.col("recent" if trends.facts.calendar.comparison else "all")
-    sold = trends.facts.items.lazy().filter(units > 0).select("item_id", "category", units=units)
-    floor = pl.col("units").top_k(_BEST_SELLERS).min().over("category")
-    ranked = (
-        sold.filter(pl.col("units") >= floor)
-        .sort("units", "item_id", descending=[True, False])
-        .collect()
-    )
-    within = (
-        ranked.filter(pl.col("category").is_in(shown))
-        .group_by("category", maintain_order=True)
-        .head(_BEST_SELLERS)
-    )
-    overall = ranked.head(_BEST_SELLERS).with_columns(view=pl.lit(None, pl.String))
-    by_category = within.with_columns(view="category")
-    return pl.concat([overall, by_category], how="diagonal").drop("category")
+class View(NamedTuple):
+    """One choice of the control Category."""
+
+    category: str | None
+    total: str
+    colours: Colours
+    matrix: Grid | None
+    """Categories by families, on the overall view of a range board."""
+    faults: list[Faults]
+    selling: Selling | None
 
 
-def view(trends: Trends, category: str | None, sellers: list[dict[str, Any]]) -> View:
-    """Gather one category's rows of every table, or with None, the overall ones."""
+class Views:
+    """Makes them. Without `trends`, they are a range board's."""
 
-    def own(name: str) -> pl.DataFrame:
-        return trends.tables[name].filter(pl.col("category").eq_missing(category))
+    def __init__(self, source: Source, items: pl.DataFrame, trends: Trends | None) -> None:
+        self._source, self._trends = source, trends
+        self._cells = cell_sums(items)
+        self._colours = ColourTables(source, self._cells)
+        self._failed, self._unmatched = failed_photos(source, items), unmatched_skus(source)
+        self._sizes = items.group_by("category").agg(items=pl.sum("is_listed"))
+        by_size = self._sizes.sort("items", "category", descending=[True, False])
+        largest = by_size.filter(pl.col("items") > 0)["category"].drop_nulls()
+        if trends:
+            largest = trends.facts.largest_categories().append(largest).unique(maintain_order=True)
+        shown = largest.head(LARGEST_CATEGORIES)
+        self.categories: list[str] = sorted(
+            shown.filter(shown.str.len_chars() <= _LONGEST_NAME), key=str.casefold
+        )
+        """Those that have a view of their own."""
+        self.unshown = len(largest) - len(self.categories)
 
-    outlook = own("outlook")
-    shades = own("shade_outlook")
-    appeal = own("appeal")
-    figures = appeal.select("family", "appeal", "appeal_low", "appeal_high")
-    combinations = own("combinations").filter(pl.col("units") > 0).head(_COMBINATIONS)
-    over_time = trends.tables["trends"] if category is None else own("category_trends")
-    over_time = over_time.filter(HAS_FAMILY)
-    recent = over_time.filter(pl.col("number").is_in(trends.facts.calendar.recent_periods))
-    return {
-        "name": clipped(category) or "All categories",
-        "findings": findings(outlook, shades, appeal),
-        "families": _families(trends, outlook.join(figures, on="family", how="left"), shades),
-        "sellers": [row for row in sellers if row["view"] == category],
-        "combinations": combinations.to_dicts(),
-        "chart": {**share_series(over_time, trends), "range": against_range(recent)},
-    }
+    def of(self, category: str | None) -> View:
+        """Return a category's view, or with None, that of all."""
+        has_matrix = not self._trends and category is None and bool(self.categories)
+        colours = self._colours.of(category)
+        return View(
+            category,
+            self._total(category),
+            colours,
+            range_matrix(self._cells, self.categories) if has_matrix else None,
+            faults(self._failed, self._unmatched, category),
+            self._selling(self._trends, category, colours) if self._trends else None,
+        )
+
+    def _total(self, category: str | None) -> str:
+        if self._trends is None:
+            return f"{counted(int(_within(self._sizes, category)['items'].sum()), 'item')} listed"
+        facts = self._trends.facts
+        units = counted(int(_within(facts.sold, category)["units"].sum()), "unit")
+        return f"{units}, {span(facts.calendar.first, facts.calendar.last)}"
+
+    def _selling(self, trends: Trends, category: str | None, colours: Colours) -> Selling:
+        source, calendar = self._source, trends.facts.calendar
+        families, shades = colours.family_rows, colours.shade_rows
+        prefix = "" if category is None else "category_"
+        over_time = _within(source[f"{prefix}trends"], category).filter(HAS_FAMILY)
+        forecasts = _within(source[f"{prefix}forecasts"], category)
+        window = (calendar.first, calendar.last)
+        if calendar.comparison:
+            window = calendar.days(calendar.comparison.recent)
+        return Selling(
+            decisions(families, shades),
+            findings(families, shades),
+            basis(calendar),
+            appeal_basis(_own(trends.tables["appeal"], category)),
+            span(*window),
+            *self._last_week(category),
+            share_series(over_time, forecasts, calendar),
+            forecast_grids(forecasts, calendar),
+            self._combinations(category),
+            data_quality(trends.facts, category),
+        )
+
+    def _last_week(self, category: str | None) -> tuple[str, Grid | None]:
+        every = self._source["last_week"]
+        if every.is_empty():
+            return "The sales do not cover a whole week, or come by the month.", None
+        first, currency = every["week"][0], every["currency"][0]
+        said = f"{span(first, first + dt.timedelta(6))}, the last whole week of sales."
+        rows = _within(every, category)
+        if rows.is_empty():
+            return f"{said} Nothing sold in it, the week before or a year before.", None
+        if currency:
+            said += f" Revenue is in {columns.clipped(currency)}."
+        total = week_against_others(rows, []).with_columns(channel=pl.lit("All channels"))
+        channels = week_against_others(
+            rows.with_columns(pl.col("channel").fill_null("(none)")), ["channel"]
+        )
+        if channels.height > _MOST_CHANNELS:
+            said += f" These are the {_MOST_CHANNELS} largest of {channels.height:,} channels."
+        parts = [channels.head(_MOST_CHANNELS), total] if rows["channel"].count() else [total]
+        table = pl.concat(parts, how="diagonal")
+        return said, grid("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])
+
+    def _combinations(self, category: str | None) -> Grid:
+        rows = _own(self._source["combinations"], category).filter(pl.col("units") > 0)
+        rows = rows.head(_MOST_COMBINATIONS).with_columns(
+            combination=pl.format("{} with {}", "family", "partner"),
+            ink=ink_of("family"),
+            second_ink=ink_of("partner"),
+        )
+        return grid("combinations", rows, _COMBINATIONS)
 
 
-def _families(trends: Trends, outlook: pl.DataFrame, shades: pl.DataFrame) -> list[dict[str, Any]]:
-    """Return the outlook's rows, the best-selling first, each with the rows of its `shades`."""
-    active = pl.col("n") > 0  # some item sold in the periods that are compared
-    if trends.facts.calendar.comparison:
-        outlook = outlook.filter(active)
-    shades = shades.filter(active).sort("units", "shade", descending=[True, False])
-    families = outlook.sort("units", "family", descending=[True, False]).to_dicts()
-    for row in families:
-        row["shades"] = shades.filter(family=row["family"]).to_dicts()
-    return families
+def _within(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
+    """Return a category's rows of a table whose rows add up to the whole."""
+    return rows if category is None else rows.filter(category=category)
+
+
+def _own(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
+    """Return a category's rows of a table that has the whole under a null category."""
+    return rows.filter(pl.col("category").eq_missing(category))

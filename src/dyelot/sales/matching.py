@@ -25,6 +25,11 @@ class Matches(NamedTuple):
     disputed: list[str]
     """The unmatched SKUs that stand under different items in other feeds than their sales'."""
 
+    @property
+    def shown_share(self) -> float:
+        """`share`, but never rounded up to all while a SKU is unmatched."""
+        return min(self.share, _NEARLY_ALL) if self.inexact["item_id"].has_nulls() else self.share
+
     def heaviest_unmatched(self, count: int) -> list[tuple[str, int]]:
         """Return SKUs without an item with their net units, by the units that they moved."""
         stray = self.inexact.filter(pl.col("item_id").is_null()).top_k(count, by=["moved", "sku"])
@@ -48,16 +53,14 @@ class Matches(NamedTuple):
                 f"{self.disputed[0]!r}: each stands under two items, in different feeds. Load "
                 "the file with the --feed of its own catalogue."
             )
-        share = self.share
         stray = self.heaviest_unmatched(_SHOWN)
         if stray:
-            share = min(share, _NEARLY_ALL)
             listed = ", ".join(f"{sku} ({units:,})" for sku, units in stray)
             notes.append(
                 f"The heaviest unmatched SKUs, in units: {listed}. They match once a "
                 "catalogue lists them."
             )
-        return {"Matched": f"{share:.1%} of units"}, notes
+        return {"Matched": f"{self.shown_share:.1%} of units"}, notes
 
 
 def own_skus(feed_skus: pl.LazyFrame) -> pl.LazyFrame:

@@ -32,7 +32,7 @@ class Store:
         self._layout = Layout(self.path.absolute())
         for _ in range(_ATTEMPTS):
             before = generation(self._layout)
-            self._frames = _open_all(self._layout)
+            self._frames, self.has_stale_trends = _open_all(self._layout)
             if generation(self._layout) == before:
                 return
         raise DyelotError(f"{folder} keeps changing, and cannot be read at one commit")
@@ -75,8 +75,8 @@ def generation(layout: Layout) -> object:
     return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
 
 
-def _open_all(layout: Layout) -> dict[str, pl.LazyFrame]:
-    """Open each table that has all its files."""
+def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
+    """Open each table that has all its files. Returns also whether the trends are stale."""
     intent = read_intent(layout)
     manifest = open_manifest(layout, intent)
     if manifest is None:
@@ -92,7 +92,7 @@ def _open_all(layout: Layout) -> dict[str, pl.LazyFrame]:
             except FileNotFoundError:
                 continue
             frames[table] = scan_as(schema, opened)
-    return frames
+    return frames, manifest.has_stale_trends()
 
 
 def _format_1_files(layout: Layout, intent: Intent) -> list[str]:

@@ -127,13 +127,12 @@ def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
     return rows if has_styles else rows.with_columns(styles=0)
 
 
-def accounting(appeal: pl.DataFrame) -> tuple[list[str], list[str]]:
-    """Return which of style, price and stock were accounted for in most units, and which not."""
-    overall = appeal.filter(pl.col("category").is_null())
+def accounting(rows: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """Say which of `ACCOUNTED` hold for most units of one category's rows, and which do not."""
+    most = _KNOWN_FOR * float(rows["gross"].sum())
     known = [
         name
         for name in ACCOUNTED
-        if overall.filter(pl.col("accounted_for").str.contains(name))["gross"].sum()
-        > _KNOWN_FOR * float(overall["gross"].sum())
+        if rows.filter(pl.col("accounted_for").str.contains(name))["gross"].sum() > most
     ]
     return known, [name for name in ACCOUNTED if name not in known]

@@ -15,6 +15,7 @@ from dyelot.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
 from dyelot.trends.assortment import FOREVER, items_listed, listed_spans
 from dyelot.trends.calendar import Calendar
 from dyelot.trends.closing import closing_days, closing_stock
+from dyelot.trends.last_week import last_week_sums
 from dyelot.trends.pricing import priced_sums, with_terms
 from dyelot.trends.weekly import Weekly, read_weeks, weeks_of
 
@@ -47,8 +48,16 @@ class Facts(NamedTuple):
     """As `Weekly.options`."""
     stock: pl.DataFrame
     """As `closing_stock`."""
+    last_week: pl.DataFrame
+    """The rows of that table."""
     weekly: Weekly
     unmatched_stock: list[str]
+
+    def largest_categories(self) -> pl.Series:
+        """Return the categories that sold with a colour, by their units."""
+        sold = self.sold.filter(HAS_FAMILY).drop_nulls("category")
+        units = sold.group_by("category").agg(pl.sum("units"))
+        return units.sort("units", "category", descending=[True, False])["category"]
 
 
 def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
@@ -73,6 +82,7 @@ def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
         counts=by_cell(counts),
         options=by_cell(weekly.options),
         stock=by_cell(closing),
+        last_week=last_week_sums(lines, calendar, cells),
         weekly=weekly,
         unmatched_stock=unmatched_stock,
     )

@@ -5,6 +5,7 @@ constants serves weeks and months. They were chosen on the first four years of t
 and on H&M's monthly family shares.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ _PRIOR_ORIGINS = 6  # of typical misses, added to a series' own
 _POOLED_PARTS = 6  # a horizon pools misses with those within one such part of all the steps
 _HORIZON_POWER = 0.3  # how misses grow beyond the last horizon that has outcomes
 
+_KEPT_WEIGHTS = 128  # every category's backtest asks for the same
 _TINY = 1e-12  # keeps a divisor from zero
 
 
@@ -47,6 +49,7 @@ def _trend(history: Floats, year: int) -> Floats:
     return trend
 
 
+@lru_cache(maxsize=_KEPT_WEIGHTS)
 def _season_weights(count: int, year: int, steps: int) -> Floats:
     """Weigh, for each period past and future, the past ones near its time of year."""
     past = np.arange(count)

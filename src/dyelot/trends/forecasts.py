@@ -9,7 +9,21 @@ from dyelot.store.schemas import SCHEMAS
 from dyelot.trends.facts import HAS_FAMILY, Facts
 from dyelot.trends.forecaster import Floats, backtest, forecast_shares, margins
 
+LARGEST_CATEGORIES = 30
+"""How many get forecasts, and a view in the report."""
 _FEWEST = 3  # complete periods with sales
+
+
+def category_forecasts(facts: Facts) -> pl.DataFrame:
+    """Forecast the shares within each of the largest categories."""
+    largest = facts.largest_categories().head(LARGEST_CATEGORIES)
+    sold = facts.sold.filter(pl.col("category").is_in(largest.implode()))
+    tables = [
+        forecast_table(facts._replace(sold=own)).with_columns(category=pl.lit(category))
+        for (category,), own in sorted(sold.partition_by("category", as_dict=True).items())
+    ]
+    none = pl.DataFrame(schema=SCHEMAS["category_forecasts"])
+    return pl.concat([none, *tables], how="diagonal_relaxed")
 
 
 def forecast_table(facts: Facts) -> pl.DataFrame:

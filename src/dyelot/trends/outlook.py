@@ -22,6 +22,14 @@ _FEWEST_UNITS = 30
 _LEAST_CHANGE = 0.001  # a smaller one is no movement, however sure
 _SMALL_PART = 0.15  # of a share: a change within it is small
 _SMALL_BOUNDS = (0.0025, 0.025)  # on that, in share
+_OF_WEEKS = (
+    "options_recent",
+    "options_earlier",
+    "with_price",
+    "cheap",
+    "stock_weeks",
+    "empty_weeks",
+)
 _PRODUCTS = ("xx", "xy", "yy")
 
 
@@ -93,7 +101,7 @@ def _moments(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     y = pl.col("earlier").cast(pl.Float64)
     active = (x != 0) | (y != 0)
     sums = {"n": active, "items_sold": x > 0, "x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
-    sums |= {name: pl.col(name) for name in ("options_recent", "options_earlier")}
+    sums |= {name: pl.col(name) for name in _OF_WEEKS}
     cells = (
         facts.items.lazy()
         .group_by("cell")
@@ -165,6 +173,8 @@ def _changes(shares: pl.LazyFrame) -> pl.LazyFrame:
     )
     return shares.with_columns(
         units=pl.col("x"),
+        out_of_stock=(pl.col("empty_weeks") / pl.col("stock_weeks")).fill_nan(None),
+        marked_down=(pl.col("cheap") / pl.col("with_price")).fill_nan(None),
         change=p - q,
         error=pl.max_horizontal(between_items, counting).sqrt(),
         freedom=freedom.fill_nan(None).clip(1),

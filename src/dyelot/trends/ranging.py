@@ -36,7 +36,9 @@ def with_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
     change = pl.col("change")
     in_both = (now > 0) & (then > 0) & mean_rate.is_finite()
     range_effect = pl.when(in_both).then((now - then) * mean_rate).otherwise(change)
-    return changes.with_columns(range_effect=range_effect, rate_effect=change - range_effect)
+    return changes.with_columns(
+        range_share=now.fill_nan(None), range_effect=range_effect, rate_effect=change - range_effect
+    )
 
 
 def range_basis(facts: Facts) -> str | None:

@@ -60,6 +60,15 @@ def revenue_table(facts: Facts) -> pl.LazyFrame:
     return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
 
 
+def item_sales_table(facts: Facts) -> pl.LazyFrame:
+    """Return the units of each item that sold in the compared periods, or without any, ever."""
+    units, earlier = pl.col("recent"), pl.col("earlier")
+    if facts.calendar.comparison is None:
+        units, earlier = pl.col("all"), pl.lit(None)
+    rows = facts.items.lazy().select("item_id", units=units, earlier_units=earlier)
+    return rows.filter((pl.col("units") != 0) | (pl.col("earlier_units") != 0))
+
+
 def combination_table(facts: Facts, palettes: pl.LazyFrame) -> pl.LazyFrame:
     """Return each item's family with each other family that it shows, over all time."""
     sold = (

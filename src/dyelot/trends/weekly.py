@@ -11,7 +11,8 @@ from dyelot.demand.counts import Counts
 from dyelot.demand.evidence import Floats
 from dyelot.demand.life import DEAD, LISTED
 from dyelot.demand.panel import Panel, listed_in, map_panels
-from dyelot.demand.shelf import Flags
+from dyelot.demand.prices import SAME_PRICE
+from dyelot.demand.shelf import Flags, Reals
 from dyelot.demand.shop import Numbers, Shop
 from dyelot.demand.weeks import Weeks, weeks_between
 from dyelot.numeric.compiled import kernel
@@ -26,6 +27,7 @@ _TOTALS = [
     "with_stock",
     "sold_out",
 ]
+_HINDRANCES = ["cheap", "stock_weeks", "empty_weeks"]
 _LEAD = dt.timedelta(weeks=27)  # before the earlier window, in which items show if they are alive
 
 
@@ -37,7 +39,8 @@ class Weekly(NamedTuple):
     items: pl.DataFrame
     """By `item`: its weeks on sale as `options_recent` and `options_earlier`; and of the units that
     it sold in the recent window, `gross`, how many are `with_price`, how many of weeks whose stock
-    was `counted`, how many came from that stock, `with_stock`, and how many then `sold_out`."""
+    was `counted`, how many came from that stock, `with_stock`, how many then `sold_out`,
+    and how many were `cheap`. Of its `stock_weeks`, it was out of stock for `empty_weeks`."""
     options: pl.DataFrame
     """By recent `number` and `cell`: the listed `options` that were alive and in stock."""
 
@@ -78,7 +81,8 @@ def read_weeks(
 
     def use(panel: Panel) -> _Block:
         # Items of different styles are at the same price if they are marked down alike.
-        price = panel.price if shop.has_styles else panel.depth()
+        depth = panel.depth()
+        price = panel.price if shop.has_styles else depth
         own_cells, places = np.unique(cell_of[panel.items], return_inverse=True)
         options = np.zeros((len(own_cells), len(periods)))
         is_listed = listed_in(shop, Weeks(edges), panel.items.start, panel.items.stop) == LISTED
@@ -86,7 +90,7 @@ def read_weeks(
         return _Block(
             find_contests(panel, price, recent),
             find_contests(panel, price, earlier),
-            _totals(panel, recent, earlier),
+            np.hstack([_totals(panel, recent, earlier), _hindrances(panel, depth, recent)]),
             own_cells,
             options,
         )
@@ -96,11 +100,12 @@ def read_weeks(
     for block in blocks:
         options[block.cells] += block.options
     cell, period = options.nonzero()
-    totals = np.concatenate([np.zeros((0, len(_TOTALS))), *(block.totals for block in blocks)])
+    names = [*_TOTALS, *_HINDRANCES]
+    totals = np.concatenate([np.zeros((0, len(names))), *(block.totals for block in blocks)])
     return Weekly(
         Contests.joined([block.recent for block in blocks]),
         Contests.joined([block.earlier for block in blocks]),
-        pl.from_numpy(totals, _TOTALS, orient="row"),
+        pl.from_numpy(totals, names, orient="row"),
         pl.DataFrame(
             {"number": np.array(periods)[period], "cell": cell, "options": options[cell, period]},
             {"number": pl.Int32, "cell": pl.UInt32, "options": pl.Float64},
@@ -135,6 +140,40 @@ def _totals(panel: Panel, recent: Flags, earlier: Flags) -> Floats:
         totals[item, 5] = with_stock
         for n in range(sell_outs.first[item], sell_outs.first[item + 1]):
             totals[item, 6] += sell_outs.units[n] * recent[sell_outs.week[n]]
+    return totals
+
+
+@kernel
+def _hindrances(panel: Panel, depth: Reals, recent: Flags) -> Floats:
+    """Return `_HINDRANCES` for each item. It is missed only while its style is on sale."""
+    life, in_stock, units, has_count = panel.life, panel.in_stock, panel.units, panel.has_count
+    totals = np.zeros((len(units), 3))
+    for group in range(len(panel.first_items) - 1):
+        items = range(panel.first_items[group], panel.first_items[group + 1])
+        last = -1
+        for item in items:
+            for week in range(last + 1, len(recent)):
+                if life[item, week] != DEAD and in_stock[item, week] > 0:
+                    last = week
+        for item in items:
+            cheap, weeks, empty, has_begun = 0, 0, 0.0, False
+            for week in range(len(recent)):
+                has_begun |= in_stock[item, week] > 0 and has_count[item, week]
+                if not recent[week]:
+                    continue
+                cheap += units[item, week] * (depth[item, week] < SAME_PRICE)
+                if (
+                    has_begun
+                    and week <= last
+                    and has_count[item, week]
+                    and life[item, week] != DEAD
+                ):
+                    was_restocked = units[item, week] > panel.stocked_units[item, week]
+                    weeks, empty = (
+                        weeks + 1,
+                        empty + (1 - in_stock[item, week]) * (not was_restocked),
+                    )
+            totals[item, 0], totals[item, 1], totals[item, 2] = cheap, weeks, empty
     return totals
 
 

@@ -1,0 +1,80 @@
+"""The workbook, as another library reads it."""
+
+import openpyxl
+import polars as pl
+import pytest
+
+import dyelot
+from dyelot import InputError
+from dyelot.tables import sheets_out
+from dyelot.tables.sheets_out import Sheet, workbook
+from tests.running import command, load, sell, table, trends, write
+
+
+def rows_of(sheet):
+    header, *rows = sheet.iter_rows()
+    return [{head.value: cell for head, cell in zip(header, row, strict=True)} for row in rows]
+
+
+@pytest.mark.xdist_group("demo")
+def test_the_demos_workbook_has_the_tables_figures(demo, tmp_path):
+    command("export", "--store", demo, "--out", tmp_path / "a.xlsx", "--category", "coats")
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    assert book.sheetnames[:6] == [
+        "Families",
+        "Shades",
+        "Last week",
+        "Trading",
+        "Forecast",
+        "Items",
+    ]
+    assert all(sheet.freeze_panes and sheet.auto_filter.ref for sheet in book)
+    appeal = table(demo, "appeal").filter(category="Coats")
+    appeal = appeal.filter(pl.col("verdict") != "too_few")
+    families = [row for row in rows_of(book["Families"]) if row["Appeal"].value]
+    found = {row["Family"].value: row["Appeal"].value for row in families}
+    assert found == pytest.approx(dict(appeal["family", "appeal"].rows()))
+    trading = rows_of(book["Trading"])
+    revenue = table(demo, "trading").filter(category="Coats")["revenue"].sum()
+    assert sum(row["Revenue"].value for row in trading) == pytest.approx(revenue)
+    assert (trading[0]["Sell-through"].number_format, trading[0]["Period from"].is_date) == (
+        "0.0%",
+        True,
+    )
+    items = [row for row in rows_of(book["Items"]) if row["Hex"].value]
+    assert len(items) == table(demo, "items").filter(category="Coats")["hex"].count()
+    assert all(row["Swatch"].fill.fgColor.rgb[2:].lower() == row["Hex"].value[1:] for row in items)
+
+
+def test_ids_and_titles_stay_text_and_stale_figures_are_called_so(tmp_path, store):
+    listing = "id,colour,title\n0017,red,=1+1\n12345678901234567890,blue,http://a.example\n"
+    load(write(tmp_path / "l.csv", listing), store, map={"image": ""})
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,0017\n"), store)
+    trends(store)
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-02,0017\n"), store)
+    summary = dyelot.export(dyelot.Store(store), tmp_path / "a.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    cells = [row[name] for row in rows_of(book["Items"]) for name in ("Item", "Title")]
+    assert [cell.value for cell in cells] == [
+        "0017",
+        "=1+1",
+        "12345678901234567890",
+        "http://a.example",
+    ]
+    assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
+    assert "stale" in summary.notes[0] == book["Notes"]["A2"].value
+
+
+def test_past_excels_limits_it_says_which():
+    with pytest.raises(InputError, match=r"1,048,576 rows.*--category"):
+        workbook([Sheet("Items", pl.select(n=pl.int_range(1_048_576)))])
+    with pytest.raises(InputError, match="32,768 characters under title"):
+        workbook([Sheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
+
+
+def test_more_colours_than_excel_has_formats_are_rounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets_out, "_MOST_FILLS", 2)
+    inks = pl.Series(["#000000", "#070707", "#ff8001"])
+    (tmp_path / "a.xlsx").write_bytes(workbook([Sheet("Items", inks.to_frame("Hex"), inks=inks)]))
+    rows = rows_of(openpyxl.load_workbook(tmp_path / "a.xlsx")["Items"])
+    assert [row["Swatch"].fill.fgColor.rgb[2:] for row in rows] == ["040404", "040404", "FC8404"]
