@@ -41,6 +41,10 @@ def ase(*blocks):
         "name,hex\nFlame,#FF0000\nInk,#000\n",
         "Spring card\n\nColour name;L*;a*;b*\nFlame;53,24;80,09;67,2\nInk;0;0;0\n",
         "Code,Name,R,G,B\n18-1664,Flame,255,0,0\n19-4005,Ink,0,0,0\n19-4005,Ink,0,0,0\n",
+        "Name,R,G,B,L,a,b\nFlame,9,9,9,53.24,80.09,67.2\nInk,0,0,0,,,\n",
+        "Name,R,G,B\nFlame,1.0,0,0\nInk,0,0,0.001\n",
+        "Name,Colour\nFlame,#ff0000\nInk,#000000\n",
+        'Farbe;RGB\nFlame;"255, 0, 0"\nInk;rgb(0,0,0)\n',
         "name,hex,L,a,b\nFlame,ff0000,,,\nInk,#123456,0,0,0\n",
     ],
 )

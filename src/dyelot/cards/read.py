@@ -1,5 +1,8 @@
 """Read a colour card: a table of names with Lab, hex or RGB, or Adobe's swatches."""
 
+import re
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,14 @@ from dyelot.remote.copies import local_copy
 from dyelot.settings import Settings
 from dyelot.store.schemas import SCHEMAS
 from dyelot.tables import limits
-from dyelot.tables.fields import Fields, missing_field, refuse_overflow, select_fields, unquoted
+from dyelot.tables.fields import (
+    Fields,
+    missing_field,
+    plain,
+    refuse_overflow,
+    select_fields,
+    unquoted,
+)
 from dyelot.tables.numbers import parse_column
 from dyelot.tables.read import open_table, suffix_of
 from dyelot.tables.table import ROW, Table
@@ -23,7 +33,7 @@ _RGB = ["red", "green", "blue"]
 _FIELDS = Fields(
     {
         "name": "name colourname colorname cardcolour colour color shade swatch pantone coloro "
-        "code reference",
+        "farbe farbname couleur nom code reference",
         "code": "code colourcode colorcode number reference",
         "hex": "hex hexcode hexvalue hexcolour hexcolor srgb rgb html",
         "lab_l": "labl l lstar ciel cielabl",
@@ -37,6 +47,8 @@ _FIELDS = Fields(
 )
 _RANGES = {"lab_l": (0, 100), "lab_a": (-200, 200), "lab_b": (-200, 200)}
 _RANGES |= dict.fromkeys(_RGB, (0, 255))
+_B_AFTER = {("a", "b"): "Lab b", ("g", "b"): "blue"}
+_THREE_NUMBERS = r"^(?:rgb)?\(?(\d{1,3})[ ,;/]+(\d{1,3})[ ,;/]+(\d{1,3})\)?$"
 _HEX = r"^#?([0-9a-f]{6})$"
 _SHORT_HEX = r"^#([0-9a-f])([0-9a-f])([0-9a-f])$"
 _MOST_COLOURS, _MOST_BYTES = 20_000, 20_000_000
@@ -83,7 +95,7 @@ def _from_table(table: Table) -> tuple[pl.Series, Floats]:
     refuse_overflow(table, rows)
     lab = np.full((rows.height, 3), np.nan)
     if "red" in columns:
-        lab = srgb_to_lab(_numbers(table, rows, columns, _RGB))
+        lab = srgb_to_lab(_on_byte_scale(_numbers(table, rows, columns, _RGB)))
     if "hex" in columns:
         has_hex = rows["hex"].is_not_null().to_numpy()
         lab[has_hex] = hex_to_lab(_hex_codes(table, rows.drop_nulls("hex"), columns["hex"]))
@@ -97,7 +109,12 @@ def _from_table(table: Table) -> tuple[pl.Series, Floats]:
 
 
 def _colour_columns(table: Table) -> dict[str, int]:
-    columns = _FIELDS.locate(table)
+    columns = _FIELDS.locate(_with_each_b_named(table))
+    if not columns.keys() & {"hex", "lab_l", "red"}:
+        others = [i for i in range(len(table.header)) if i != columns.get("name")]
+        for place in others:
+            if plain(table.header[place]) in ("colour", "color"):
+                columns["hex"] = place
     for triple in (LAB, _RGB):
         if not columns.keys() >= set(triple):
             columns = {field: at for field, at in columns.items() if field not in triple}
@@ -106,6 +123,20 @@ def _colour_columns(table: Table) -> dict[str, int]:
     if not columns.keys() & {"hex", "lab_l", "red"}:
         raise missing_field(table, "hex, or L, a and b", mappable=False)
     return columns
+
+
+def _with_each_b_named(table: Table) -> Table:
+    """Tell the b of Lab from that of RGB by the column before it."""
+    header = list(table.header)
+    for place, pair in enumerate(pairwise(map(plain, table.header)), start=1):
+        header[place] = _B_AFTER.get(pair, header[place])
+    return replace(table, header=header)
+
+
+def _on_byte_scale(rgb: Floats) -> Floats:
+    """Some programs write RGB from 0 to 1."""
+    is_of_one = not (rgb > 1).any()
+    return rgb * 255 if is_of_one else rgb
 
 
 def _names(rows: pl.DataFrame) -> pl.Series:
@@ -133,9 +164,16 @@ def _numbers(
     return rows.select(numbers).to_numpy().astype(np.float64)
 
 
+def _as_hex(cell: str) -> str:
+    """Spell the likes of `27, 36, 71` as a hex code, and leave any other text as it is."""
+    numbers = re.match(_THREE_NUMBERS, cell)
+    return "".join(f"{int(number):02x}" for number in numbers.groups()) if numbers else cell
+
+
 def _hex_codes(table: Table, rows: pl.DataFrame, column: int) -> list[str]:
     text = unquoted(pl.col("hex")).str.to_lowercase().str.replace(_SHORT_HEX, "$1$1$2$2$3$3")
-    codes = rows.with_columns(digits=text.str.extract(_HEX))
+    spelt = {cell: _as_hex(cell) for cell in rows.select(text).to_series().unique()}
+    codes = rows.with_columns(digits=text.replace(spelt).str.extract(_HEX))
     wrong = codes.filter(pl.col("digits").is_null())
     if wrong.height:
         message = f"{wrong['hex'][0]!r} is not a hex code such as #1b2447"
