@@ -149,9 +149,9 @@ class Calendar:
         before = _chances(closed, _days(first_day, first_sale - _DAY))
         after = _chances(closed, _days(last_sale + _DAY, last_day))
         # The least likely day is let off, since any shop may close for one. Not so at an end that
-        # is still to come.
+        # is still to come, nor at the end of a week, where a missing day would look like a fall.
         before = before[1:]
-        if last_day < self.today:
+        if last_day < self.today and self.settings.period == "month":
             after = after[1:]
         numbers = self._trading["number"].to_list()
         if math.prod(before) < _CLOSED_AT_START:
