@@ -261,6 +261,42 @@ def test_users_text_stays_text(tmp_path, store, visit):
         assert page.locator("#products .id").all_inner_texts() == [item]
 
 
+def test_a_week_that_lacks_its_last_day_is_not_last_week(tmp_path, store):
+    days = [dt.date(2024, 1, 1) + dt.timedelta(n) for n in range(27)]  # to a Saturday
+    sell(write(tmp_path / "s.csv", "date,sku\n" + "".join(f"{day},a\n" for day in days)), store)
+    trends(store)
+    assert table(store, "last_week").select("week", "units").rows() == [(dt.date(2024, 1, 15), 7)]
+
+
+def test_saved_corrections_keep_apart_two_feeds_items_with_one_sku(tmp_path, store, visit):
+    for feed, word in (("a", "red"), ("b", "navy")):
+        listing = write(
+            tmp_path / f"{feed}.csv", f"item_id,sku,image\n{feed}1,S1,\n{feed}2,{feed},\n"
+        )
+        fixes = write(tmp_path / "fixes.csv", f"item,colour\nS1,{word}\n")
+        load(listing, store, feed=feed, corrections=fixes)
+    command("report", "--store", store)
+    page = visit(store)
+    cards = page.locator(".doubt")
+    for card, family in ((0, "green"), (1, "pink"), (1, "pink")):  # a second click takes it back
+        cards.nth(card).get_by_label(family).click()
+    saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
+    assert sorted(pl.read_csv(saved).rows()) == [("a1", "red"), ("a2", "green"), ("b1", "navy")]
+
+
+def test_a_board_counts_items_without_a_colour_in_any_category(tmp_path, store, visit):
+    listing = 'id,image,colour,category\na,,red,"T\r\nops"\nb,,,"T\r\nops"\n'
+    load(write(tmp_path / "listing.csv", listing), store)
+    command("report", "--store", store)
+    page = visit(store)
+    assert [(r["items"], r["red"], r["no_colour"]) for r in shown(page, "range")] == [
+        ("2", "1", "1")
+    ]
+    page.select_option("#category", index=1)
+    expect(page.locator("#scope")).to_contain_text("ops")
+    expect(page.locator("#products .id")).to_have_count(2)
+
+
 def test_a_store_without_colours_still_gets_a_report(tmp_path, store, visit):
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,R\n2024-09-02,B\n"), store)
     trends(store)

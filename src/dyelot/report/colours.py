@@ -32,10 +32,8 @@ class Colours(NamedTuple):
 def cell_sums(items: pl.DataFrame) -> pl.DataFrame:
     """Add the items up once, at the finest grain of any view."""
     on_hand = pl.col("on_hand")
-    return (
-        items.drop_nulls("family")
-        .group_by("category", "family", "shade", "card_colour")
-        .agg(pl.sum("units"), on_hand.sum(), counted=on_hand.count(), items=pl.sum("is_listed"))
+    return items.group_by("category", "family", "shade", "card_colour").agg(
+        pl.sum("units"), on_hand.sum(), counted=on_hand.count(), items=pl.sum("is_listed")
     )
 
 
@@ -44,7 +42,7 @@ class ColourTables:
 
     def __init__(self, source: Source, cells: pl.DataFrame) -> None:
         self._source = source
-        self._cells = cells
+        self._cells = cells.drop_nulls("family")
         self._outlooks = {
             "family": source.outlook(["family"]),
             "shade": source.outlook(["family", "shade"]),
@@ -91,7 +89,7 @@ class ColourTables:
                 items.sum(),
                 on_hand=pl.when(pl.sum("counted") > 0).then(pl.sum("on_hand")),
             )
-            .filter((units != 0) | (items > 0))
+            .filter((units != 0) | (items > 0) | (pl.col("on_hand") > 0))
             .with_columns(
                 unit_share=pl.when(units.sum() > 0).then(units / units.sum()),
                 item_share=pl.when(items.sum() > 0).then(items / items.sum()),
@@ -121,8 +119,11 @@ def range_matrix(cells: pl.DataFrame, categories: list[str]) -> Grid:
     own = cells.filter(pl.col("category").is_in(categories), pl.col("items") > 0)
     families = [family for family in FAMILIES if family in own["family"]]
     counts = {family: pl.col("items").filter(family=family).sum() for family in families}
-    rows = own.group_by("category").agg(pl.sum("items"), **counts)
+    colourless = pl.col("items").filter(pl.col("family").is_null()).sum()
+    rows = own.group_by("category").agg(pl.sum("items"), **counts, no_colour=colourless)
     rows = rows.sort("items", "category", descending=[True, False])
     go = [urlencode({"category": name}) for name in rows["category"]]
     shown = [columns.CATEGORY, _ITEMS, *(Column(name, name.title(), COUNT) for name in families)]
+    if own["family"].has_nulls():
+        shown.append(Column("no_colour", "No colour", COUNT))
     return grid("range", rows.with_columns(go=pl.Series(go, dtype=pl.String)), shown)

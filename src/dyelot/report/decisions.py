@@ -101,9 +101,6 @@ def _decision(row: Row, usual: Row, shades: pl.DataFrame) -> Decision:
         f"Beside the other colours of its own styles, it sells {row['appeal']:.2f} times as much "
         "as the average."
     )
-    alike = shades.filter(advice=row["advice"])["shade"].to_list()
-    if "shade" not in row and 0 < len(alike) < shades.height:
-        claim += f" That is clearest for {listed(alike, 'and')}."
     reasons = {
         "Range": _of_range(row),
         "Rate": _of_rate(row),
@@ -114,6 +111,9 @@ def _decision(row: Row, usual: Row, shades: pl.DataFrame) -> Decision:
         f"95% sure of {row['appeal_low']:.2f} to {row['appeal_high']:.2f}, from "
         f"{counted(row['styles'], 'style')}."
     )
+    alike = shades.filter(advice=row["advice"])["shade"].to_list()
+    if "shade" not in row and 0 < len(alike) < shades.height:
+        sureness += f" It is clearest for {listed(alike, 'and')}."
     headline = f"{_ADVICE[row['advice']]} {row.get('shade') or row['family']}"
     said = {topic: text for topic, text in reasons.items() if text}
     return Decision(row, headline, claim, said, sureness)
@@ -160,12 +160,11 @@ def _of_markdowns(row: Row, usual: float | None) -> str:
 
 def findings(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
     """Say what is rising and falling in one view."""
+    if (families["units"] < 0).any() and families["units"].sum() <= 0:
+        return [Finding(None, "No more was sold than came back, so colours have no shares.")]
     if not families["units"].sum():
-        return [
-            Finding(
-                None, "No sale has a colour yet.", "Load a catalogue that lists the SKUs that sold."
-            )
-        ]
+        advice = "Load a catalogue that lists the SKUs that sold, with photos or colour names."
+        return [Finding(None, "No sale has a colour yet.", advice)]
     best = families.row(0, named=True)
     share = f"{best['unit_share']:.0%} of units." if best["unit_share"] else ""
     return [

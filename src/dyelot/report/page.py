@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from dyelot.feedback.summary import counted
-from dyelot.items.corrections import standing_corrections
+from dyelot.items.corrections import standing_corrections, with_items
 from dyelot.report.columns import DAY, clipped
 from dyelot.report.products import ALL, Products, as_cards, choose_products
 from dyelot.report.quality import trading_doubts
@@ -84,8 +85,11 @@ def _summary(view: View, trends: Trends | None) -> tuple[dict[str, str], list[st
 
 def _corrections(writer: Writer) -> list[tuple[str, str]] | None:
     """Return those in force, since a file of them replaces the last. None if they are too many."""
-    entries = standing_corrections(writer).unique("sku", keep="first", maintain_order=True)
-    pairs = entries.select("sku", colour=pl.coalesce("word", "hex", "family"))
+    entries = with_items(writer, standing_corrections(writer).lazy()).select(
+        item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items
+        colour=pl.coalesce("word", "hex", "family"),
+    )
+    pairs = entries.unique("item", keep="first", maintain_order=True).collect()
     return pairs.rows() if len(pairs.write_json()) <= _MOST_CORRECTION_BYTES else None
 
 
@@ -116,7 +120,7 @@ def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[
         )
     if categories:
         notes.append(
-            f"The totals count {counted(categories, 'smaller category', 'smaller categories')} "
+            f"The totals count {counted(categories, 'category', 'categories')} "
             "that the control Category leaves out."
         )
     return notes
@@ -135,11 +139,16 @@ def _render(content: dict[str, Any], data: dict[str, Any], left_out: list[str]) 
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters["clipped"] = clipped
+    environment.filters |= {"clipped": clipped, "exact": _exact}
     environment.globals |= {"inks": FAMILY_INKS, "keys": _KEYS}
     return environment.get_template("page.html").render(
         **content, data=data, left_out=left_out, styles=_styles(), modules=_modules()
     )
+
+
+def _exact(text: str) -> Markup:
+    """Escape an attribute that scripts compare. HTML would turn a carriage return into a feed."""
+    return escape(text).replace("\r", Markup("&#13;"))
 
 
 def _styles() -> str:

@@ -121,7 +121,7 @@ def _note(shown: int, size: int, *, has_sales: bool) -> str:
     if shown == size:
         return f"{counted(size, 'item')}."
     which = ", the best sellers first" if has_sales else ""
-    return f"This list has {shown:,} of {counted(size, 'item')}{which}."
+    return f"{counted(size, 'item')}{which}. The page holds {shown:,} of them."
 
 
 def as_cards(rows: pl.DataFrame) -> dict[str, Any]:

@@ -106,6 +106,16 @@ def trading_doubts(facts: Facts) -> list[str]:
     return doubts
 
 
+def revenue_basis(source: Source) -> str:
+    """Say what last week's revenue is in, or why there is none although sales have it."""
+    week = source["last_week"]
+    if currency := week["currency"][0]:
+        return f"Revenue is in {clipped(currency)}."
+    if not week["revenue"].count() and source["revenues"]["currency"].n_unique() > 1:
+        return "Revenue is left out, since sales are in several currencies: see `revenues`."
+    return ""
+
+
 def _left_out(sold: pl.DataFrame) -> Iterator[str]:
     returns, adjustments = sold.select(pl.col("returns", "adjustments").sum()).row(0)
     traded = pl.sum("units") - pl.sum("adjustments")

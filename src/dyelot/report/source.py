@@ -85,8 +85,8 @@ class Source:
         return self[f"{prefix}outlook"].join(appeal, on=on, how="left", nulls_equal=True)
 
 
-MATTERS = pl.col("is_listed") | (pl.col("units") != 0)
-"""Marks the `items` that are listed, or have sold."""
+MATTERS = pl.col("is_listed") | (pl.col("units") != 0) | (pl.col("on_hand") > 0)
+"""Marks the `items` that are listed, have sold, or are in stock."""
 NEEDS_REVIEW = (
     pl.col("is_disputed") | (pl.col("confidence") < DOUBTFUL) | pl.col("family").is_null()
 )

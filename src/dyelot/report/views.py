@@ -11,7 +11,14 @@ from dyelot.report.charts import forecast_grids, share_series
 from dyelot.report.colours import Colours, ColourTables, cell_sums, range_matrix
 from dyelot.report.columns import COUNT, Column, Grid, grid
 from dyelot.report.decisions import Decision, Finding, appeal_basis, basis, decisions, findings
-from dyelot.report.quality import Faults, data_quality, failed_photos, faults, unmatched_skus
+from dyelot.report.quality import (
+    Faults,
+    data_quality,
+    failed_photos,
+    faults,
+    revenue_basis,
+    unmatched_skus,
+)
 from dyelot.report.source import Source, ink_of, week_against_others
 from dyelot.trends.calendar import span
 from dyelot.trends.facts import HAS_FAMILY
@@ -123,13 +130,12 @@ class Views:
         every = self._source["last_week"]
         if every.is_empty():
             return "The sales do not cover a whole week, or come by the month.", None
-        first, currency = every["week"][0], every["currency"][0]
+        first = every["week"][0]
         said = f"{span(first, first + dt.timedelta(6))}, the last whole week of sales."
         rows = _within(every, category)
         if rows.is_empty():
             return f"{said} Nothing sold in it, the week before or a year before.", None
-        if currency:
-            said += f" Revenue is in {columns.clipped(currency)}."
+        said = f"{said} {revenue_basis(self._source)}".strip()
         total = week_against_others(rows, []).with_columns(channel=pl.lit("All channels"))
         channels = week_against_others(
             rows.with_columns(pl.col("channel").fill_null("(none)")), ["channel"]

@@ -11,7 +11,7 @@ from dyelot.feedback.summary import STALE, Summary, counted
 from dyelot.files import replacing
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, DAY, FLAG, MONEY, SHARE, TENTHS, Column
-from dyelot.report.quality import FAILED, UNMATCHED, failed_photos, unmatched_skus
+from dyelot.report.quality import FAILED, UNMATCHED, failed_photos, revenue_basis, unmatched_skus
 from dyelot.report.source import Source, for_review, ink_of, week_against_others
 from dyelot.store.snapshot import Store
 from dyelot.tables.export import check_target
@@ -151,10 +151,12 @@ def _notes(source: Source, category: str | None) -> list[str]:
             f"against {span(*days[2:])}, with 95% ranges.",
             "Appeal sets a colour against the others of its own style. 1 is the average option. "
             "Where it does not account for stock, a colour that sold out looks less liked.",
-            f"Rows of {_EVERY} sum the others, so filter by Category before adding up.",
+            f"Rows of {_EVERY} sum the others and any items without a category, so filter by "
+            "Category before adding up.",
         ]
     if source["last_week"].height:
         notes.append(f"Last week starts on {DAY.spell(source['last_week']['week'][0])}.")
+        notes.append(revenue_basis(source))
     if source.stock.height:
         notes.append(f"Items' stock is as counted by {DAY.spell(source.stock['counted'].max())}.")
-    return notes
+    return [note for note in notes if note]

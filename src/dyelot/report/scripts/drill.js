@@ -11,7 +11,7 @@ function choice(section, view) {
     const list = view.card ? `card_colour/${view.card}` : "all";
     return { panel: "card", list, trail: [view.card] };
   }
-  if (!view.family) {
+  if (!view.family || !panels.includes(view.family)) {
     return { panel: "", list: "all", trail: [] };
   }
   const list = view.shade ? `shade/${view.family}/${view.shade}` : `family/${view.family}`;

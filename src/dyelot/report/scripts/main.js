@@ -38,6 +38,9 @@ function show() {
   const named = templates.find((template) => template.dataset.category === view.category);
   const template = named ?? templates[0];
   document.getElementById("astray").hidden = Boolean(named);
+  if (!named) {
+    history.replaceState(null, "", addressOf({ category: "", section: view.section }));
+  }
   if (template !== shown) {
     showCategory(template);
   }
@@ -57,7 +60,7 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 select?.addEventListener("change", () => {
-  location.hash = addressOf({ category: select.value });
+  location.hash = addressOf({ category: select.value, section: currentView().section });
   show();
 });
 addEventListener("hashchange", show);

@@ -38,7 +38,11 @@ function doubtCard(product, section) {
     choice.name = `family of ${product.id}`;
     choice.checked = picks.get(product.id) === choice.value;
   }
-  card.addEventListener("change", (event) => choose(event.target.value));
+  card.addEventListener("click", ({ target }) => {
+    if (target.matches("input")) {
+      choose(picks.get(product.id) === target.value ? null : target.value);
+    }
+  });
   card.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) {
       return;
