@@ -32,6 +32,15 @@ def parse_cells(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
     return parse_column(text.str.strip_chars_end(_UNIT_CHARACTERS), kind)
 
 
+def parse_lists(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Parse texts of measurements between commas. Returns also which have one that is none."""
+    number = pl.element().str.strip_chars().cast(pl.Float32, strict=False)
+    lists = texts.to_frame("text").lazy().select(pl.col("text").str.split(",").list.eval(number))
+    numbers = lists.collect(engine="streaming").to_series()
+    is_wrong = pl.element().is_infinite().fill_null(True)
+    return numbers, numbers.list.eval(is_wrong).list.any()
+
+
 def is_number(text: str) -> bool:
     """Whether a text is one measurement, and nothing else."""
     return bool(_NUMBER.fullmatch(text))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,8 @@ class Block(NamedTuple):
     """Whether somebody gave the ids. A pixel's is only its place, and never a SKU."""
     condition: str | pl.Series | None = None
     """How they were measured, such as M0 or SCI: all of them, or each."""
+    rows: pl.Series | None = None
+    """The `ROW` of each, in a table with a row a spectrum."""
 
 
 @dataclass
@@ -89,10 +91,18 @@ class Source:
         """Make the error for one line."""
         return InputError(f"{self.name}, line {line}: {message}")
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Yield numbered lines. Bytes that are not in the encoding stay visible, as escapes."""
+    def cut_short(self, line: int) -> InputError:
+        """Make the error for a file whose last line has no break, and looks unfinished."""
+        return self.fault(line, "the file is cut short. If it is whole, end it with a line break")
+
+    def open(self) -> TextIO:
+        """Open it as text. Bytes that are not in the encoding stay visible, as escapes."""
         encoding = "utf-8-sig" if self.settings.encoding == "utf-8" else self.settings.encoding
-        with self.path.open(encoding=encoding, errors="backslashreplace") as file:
+        return self.path.open(encoding=encoding, errors="backslashreplace")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield numbered lines."""
+        with self.open() as file:
             yield from enumerate(file, start=1)
 
     def numbers(self, line: int, texts: Sequence[str]) -> list[float]:

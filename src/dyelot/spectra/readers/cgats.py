@@ -1,11 +1,12 @@
 """CGATS.17 and ISO 28178, with Argyll's .ti3 and .sp and SpectraShop's pairs of band and value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.spectra.grids import band_families, band_headings, check_bands
@@ -15,7 +16,7 @@ from dyelot.spectra.quantities import (
     quantity_of,
     require_reflectance,
 )
-from dyelot.spectra.readers.block import Block, Record, Source, blocks_of
+from dyelot.spectra.readers.block import BLOCK_VALUES, Block, Record, Source, blocks_of
 from dyelot.spectra.readers.ids import JUDGED_ROWS, is_counter
 
 Lines = Iterator[tuple[int, str]]
@@ -104,6 +105,23 @@ def _rows(source: Source, lines: Lines, width: int) -> Iterator[tuple[int, list[
         raise source.fault(began, f"this record has {len(row)} values for {width} fields")
 
 
+def _plain_records(
+    lines: list[tuple[int, str]], width: int, bands: list[int]
+) -> tuple[NDArray[np.void], NDArray[np.float32]] | None:
+    """Read at once lines that are each a record, with plain numbers. For others, return None."""
+    texts = [text for _, text in lines if not text.isspace()]
+    if not texts or any("#" in text or '""' in text for text in texts):
+        return None
+    kinds = dict.fromkeys(range(width), "O") | dict.fromkeys(bands, "f4")
+    record = np.dtype([(str(place), kind) for place, kind in kinds.items()])
+    try:
+        cells = np.loadtxt(texts, record, comments=None, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    values = np.column_stack([cells[str(place)] for place in bands])
+    return None if np.isinf(values).any() else (cells, values)
+
+
 def _table(
     source: Source, keys: dict[str, str], fields: list[str], lines: Lines, opened: int
 ) -> Iterator[Block]:
@@ -122,23 +140,33 @@ def _table(
     grid = _true_grid(source, keys, list(bands.values()), opened)
     # In a pair, the value follows its wavelength.
     columns = list(bands) or [min(i + 1, len(fields) - 1) for i in pairs]
-    rows = _rows(source, lines, len(fields))
-    first = list(islice(rows, JUDGED_ROWS))
+    first = list(islice(_rows(source, lines, len(fields)), JUDGED_ROWS))
     id_field = _id_field(source, fields, [row for _, row in first])
     source.reading.columns["id"] = "the file's name" if id_field is None else fields[id_field]
     condition = _condition(keys)
     count = 0
 
-    def records() -> Iterator[Record]:
+    def records(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Record]:
         nonlocal count
-        for line, row in chain(first, rows):
+        for line, row in rows:
             count += 1
             name = _numbered(source, count) if id_field is None else row[id_field]
             wavelengths = grid or tuple(source.numbers(line, [row[i] for i in pairs]))
             values = source.numbers(line, [row[i] for i in columns])
             yield Record(name, wavelengths, values, condition)
 
-    yield from blocks_of(records(), full_scale)
+    yield from blocks_of(records(first), full_scale)
+    while some := list(islice(lines, BLOCK_VALUES // len(fields) + 1)):
+        plain = _plain_records(some, len(fields), columns) if bands else None
+        if plain is None or id_field is None or id_field in columns:
+            rest = _rows(source, chain(some, lines), len(fields))
+            yield from blocks_of(records(rest), full_scale)
+        else:
+            cells, values = plain
+            count += len(values)
+            yield Block(
+                grid, values, cells[str(id_field)].tolist(), full_scale, condition=condition
+            )
     promised = keys.get("NUMBER_OF_SETS", "")
     if promised.isdecimal() and int(promised) != count:
         raise source.fault(

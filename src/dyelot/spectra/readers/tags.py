@@ -38,11 +38,12 @@ class Tags:
     def applied(self, block: Block, rows: pl.Series) -> Block:
         """Do the same to a block of these `rows`."""
         if self.unwanted is None and self.conditions is None:
-            return block
+            return block._replace(rows=rows)
         marked = self.marked(pl.DataFrame({ROW: rows, "id": block.ids}).with_row_index("place"))
         return block._replace(
             values=block.values[marked["place"].to_numpy()],
             ids=marked["id"],
+            rows=marked[ROW],
             condition=marked.get_column("tag", default=None),
             full_scale=100.0 if self.percent else block.full_scale,
         )
