@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import hex_to_lab
-from dyelot.naming.vocabulary import FAMILIES, PLAIN_SHADED, SHADES
+from dyelot.naming.vocabulary import DYED, FAMILIES, PLAIN_SHADED, SHADES
 from dyelot.naming.words import family_of_label, shade_in
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import kernel
@@ -158,11 +158,20 @@ def textbook_families(lab: Floats) -> Indices:
     return families
 
 
+@cache
+def _dyed_examples() -> Atlas:
+    """Return the shades' examples and `DYED` as one group."""
+    dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, own in DYED.items() for lch in own]
+    shades, light, chroma, hue = np.array(dyed).T
+    lab = np.c_[light, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))]
+    points = np.vstack([examples().points, compress(lab)])
+    return Atlas(points, np.array([0, len(points)]), np.r_[examples().values, shades])
+
+
 def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
-    """Return the shade of each colour's nearest example, and its name: in `SHADES` and `survey`."""
+    """Return each measured colour's shade and name, as places in `SHADES` and `survey`."""
     colours = compress(lab)
-    as_one_group = examples()._replace(starts=np.array([0, len(examples().points)]))
-    shades = _nearest(colours, np.zeros(len(lab), np.intp), *as_one_group)
+    shades = _nearest(colours, np.zeros(len(lab), np.intp), *_dyed_examples())
     return shades, _nearest(colours, shades, *_names())
 
 

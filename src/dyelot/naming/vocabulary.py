@@ -101,3 +101,25 @@ SHADES = (
         mauve="#96709a",
     ),
 )
+
+DYED = {
+    "washed black": [(21, 0, 0), (26, 0, 0)],
+    "navy": [(19, 7, 275), (26, 9, 275), (33, 11, 278)],
+    "forest": [(22, 9, 165)],
+    "olive": [(28, 10, 110)],
+    "chocolate": [(21, 8, 55)],
+    "burgundy": [(21, 14, 15)],
+    "plum": [(21, 10, 325), (32, 16, 340)],
+    "optic white": [(95, 7, 285), (96, 13, 288)],  # brighteners make a white bluish
+    "sky": [(83, 8, 260), (90, 8, 245), (94, 13, 210)],
+    "blush": [(85, 8, 0), (91, 7, 5)],
+    "lilac": [(86, 9, 305)],
+    "mint": [(89, 9, 160)],
+    "lemon": [(88, 21, 97), (84, 42, 88)],
+    "lime": [(86, 44, 122)],
+}
+"""More examples for measured colours, as lightness, chroma and hue.
+
+No dye is as dark as a screen's black, since fibres reflect at their surface. And a tint that a
+camera's cast could explain is real when an instrument finds it.
+"""
