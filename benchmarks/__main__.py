@@ -15,6 +15,7 @@ GROUPS = {
         "flow",
         "readers",
         "spectra_speed",
+        "lab",
         "sales_speed",
         "operations",
     ),

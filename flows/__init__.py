@@ -6,6 +6,7 @@ import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off before Prefect
 from dyelot.flows.backfill import backfill_flow
 from dyelot.flows.catalogue import catalogue_flow
 from dyelot.flows.job import job_flow
+from dyelot.flows.qc import qc_flow
 from dyelot.flows.sales import sales_flow
 from dyelot.flows.spectra import spectra_flow
 from dyelot.flows.stock import stock_flow
@@ -15,6 +16,7 @@ __all__ = [
     "backfill_flow",
     "catalogue_flow",
     "job_flow",
+    "qc_flow",
     "sales_flow",
     "spectra_flow",
     "stock_flow",

@@ -130,6 +130,10 @@ def reduce(source, store, date=None, dataset="lab", **spectra):
     return run_kind("spectra", store, date, None, source=source, dataset=dataset, **spectra)
 
 
+def qc(source, store, date=None, **options):
+    return run_kind("qc", store, date, None, source=source, **options)
+
+
 def calibrate(store, **options):
     return run_kind("calibrate", store, None, None, **options)
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dyelot.errors import DyelotError, InputError, PhotoError
     from dyelot.items.search import search
+    from dyelot.lab.compare import compare
+    from dyelot.lab.judge import Comparison
     from dyelot.palettes.extract import Colour, Palette, extract_palette
     from dyelot.planning.plan import Plan, plan
     from dyelot.report.workbook import export
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Colour",
+    "Comparison",
     "DyelotError",
     "InputError",
     "Palette",
@@ -23,6 +26,7 @@ __all__ = [
     "Settings",
     "SpectralModel",
     "Store",
+    "compare",
     "export",
     "extract_palette",
     "load_settings",
@@ -33,6 +37,7 @@ __all__ = [
 # Imported on first use, so that `dyelot --help` pays for neither numba nor Polars.
 _HOMES = {
     "Colour": "palettes.extract",
+    "Comparison": "lab.judge",
     "DyelotError": "errors",
     "InputError": "errors",
     "Palette": "palettes.extract",
@@ -41,6 +46,7 @@ _HOMES = {
     "Settings": "settings",
     "SpectralModel": "spectra.model",
     "Store": "store.snapshot",
+    "compare": "lab.compare",
     "export": "report.workbook",
     "extract_palette": "palettes.extract",
     "load_settings": "settings",

@@ -17,12 +17,14 @@ from dyelot.jobs.undo import undo
 from dyelot.loads import KINDS
 from tests.curves import NM, wide
 from tests.items.test_labels import labelled_shop
+from tests.lab import mill
 from tests.pictures import BLUE, GREEN, RED, write_shirts
 from tests.running import (
     CATALOGUE_TABLES,
     calibrate,
     count,
     load,
+    qc,
     reduce,
     sell,
     table,
@@ -30,7 +32,7 @@ from tests.running import (
     write,
 )
 
-TABLES = (*CATALOGUE_TABLES, "spectra", "stock")
+TABLES = (*CATALOGUE_TABLES, "spectra", "stock", *mill.LAB_TABLES)
 CURVES = {"r": NM > 600, "g": abs(NM - 530) < 35, "b": NM < 490}
 WORDS = {"r": "red", "g": "green", "b": "blue"}
 
@@ -48,6 +50,9 @@ ORDERS = st.dictionaries(st.integers(1, 3), st.text("abc", min_size=1, max_size=
 CONTENTS = {
     "catalogue": st.tuples(COLOURS, st.none() | COLOURS),  # photos, and corrections
     "spectra": st.tuples(COLOURS, st.booleans()),  # samples, and whether they are appended
+    "qc": st.lists(  # standard, batch and colour
+        st.tuples(*map(st.sampled_from, ("ab", ["", "x", "y"], "rgb"))), min_size=1, max_size=4
+    ),
     "sales": ORDERS,
     "stock": st.dictionaries(  # by day, SKU and location
         st.tuples(
@@ -87,6 +92,12 @@ def run_step(folder, store, step):
         )
         date = 2 * step.date + (step.series == "de")  # for the same reason
         return reduce(source, store, date, dataset=step.series, append=append)
+    if step.kind == "qc":
+        records = (
+            mill.record(standard, batch, np.where(CURVES[hue], 50, 4))
+            for standard, batch, hue in step.content
+        )
+        return qc(write(folder / "qc.qtx", "".join(records)), store, step.date)
     if step.kind == "sales":
         sold = ((str(n), f"2024-01-0{n}", sku) for n, skus in step.content.items() for sku in skus)
         return sell(
@@ -144,7 +155,7 @@ def loads_after(start):
                 clean = shutil.copytree(start, self.folder / "clean")
                 for step in last_calibration + by_date:
                     run_step(self.folder, clean, step)
-                expected = tables(clean, (*TABLES, "disagreements"))
+                expected = tables(clean, (*TABLES, "disagreements", "photo_checks"))
                 self.check(expected, expected_sales(by_date))
                 shutil.rmtree(self.store / "_private")
                 repair(Settings(store=self.store))

@@ -46,14 +46,21 @@ def repaired(store):
 
 def without_later_columns(tables):
     """What a repair itself changes, and what format 1 left to the next publishing."""
-    later = {"runs": ["undoable", "settings"], "spectra": ["date", "named"]}
+    later = {
+        "runs": ["undoable", "settings"],
+        "spectra": ["date", "named", "illuminant", "observer"],
+    }
     later["items"] = ["photo_family", "confidence"]
-    return {name: rows.drop(later.get(name, []), strict=False) for name, rows in tables.items()}
+    return {
+        name: rows.drop(later.get(name, []), strict=False)
+        for name, rows in tables.items()
+        if rows.height or name != "photo_checks"
+    }
 
 
 def test_every_private_folder_belongs_to_a_kind(store):
     folders = {path.name for path in (store / "_private").iterdir() if any(path.glob("*"))}
-    assert folders | {"stock", "cards"} == set(PRIVATE)  # format 1 had neither
+    assert folders | {"stock", "cards", "qc"} == set(PRIVATE)  # format 1 had none of those
 
 
 @pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *PRIVATE])

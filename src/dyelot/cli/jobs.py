@@ -47,7 +47,7 @@ def run(
     allow_host: options.AllowHost = None,
     confirm: options.Confirm = False,
 ) -> None:
-    """Run a job once: catalogue, spectra, sales, stock and trends."""
+    """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
     settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
     from dyelot.cli.session import flow_session
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dyelot.demo.lab import write_spectra
+from dyelot.demo.lab import write_mill, write_spectra
 from dyelot.demo.sales import FIRST, write_trade
 from dyelot.demo.shop import write_catalogue
 from dyelot.errors import InputError
@@ -12,7 +12,7 @@ from dyelot.loads import KINDS
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import read_ledger
 
-_WRITTEN = ("photos", "products.csv", "lab.csv", "orders.csv", "stock.csv", "store")
+_WRITTEN = ("photos", "products.csv", "lab.csv", "mill.csv", "orders.csv", "stock.csv", "store")
 _CONFIG = """\
 # A synthetic shop, made by `dyelot demo`. Nothing in it is real.
 store = "store"
@@ -43,6 +43,7 @@ def write_shop(folder: Path) -> Path:
     config.write_text(_CONFIG)
     listing = write_catalogue(folder, FIRST, rng)
     write_spectra(folder / "lab.csv", listing, rng)
+    write_mill(folder / "mill.csv")
     write_trade(folder / "orders.csv", folder / "stock.csv", listing, rng)
     return config
 

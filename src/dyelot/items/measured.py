@@ -1,4 +1,4 @@
-"""Items' colours from spectra."""
+"""Items' colours from spectra and from the lab's standards."""
 
 import polars as pl
 
@@ -13,6 +13,17 @@ def colours_of(samples: pl.LazyFrame, *kept: str) -> pl.LazyFrame:
     """Return each sample's `COLOUR` in daylight, with the columns `kept`."""
     daylight = {f"lab_{axis}": f"daylight_{axis}" for axis in "lab"}
     return with_names(samples).with_columns(**daylight).select(*kept, *COLOUR)
+
+
+def standards_of_items(changes: Transaction) -> pl.LazyFrame:
+    """Return the standards in force whose name is a SKU, one an item, shaped like samples."""
+    standards = changes.read("standards").filter("in_force")
+    daylight = {f"daylight_{axis}": f"lab_{axis}" for axis in "lab"}
+    own = standards.select("date", "hex", sample_id="standard", **daylight).join(
+        changes.read("skus"), left_on="sample_id", right_on="sku"
+    )
+    latest_first = own.sort("item_id", "date", "sample_id", descending=[False, True, False])
+    return latest_first.unique("item_id", keep="first", maintain_order=True).drop("date")
 
 
 def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:

@@ -15,7 +15,13 @@ from dyelot.items.disagreements import disagreements, past_disagreements
 from dyelot.items.families import colour_items
 from dyelot.items.labels import with_words
 from dyelot.items.learning import Learnt, learn
-from dyelot.items.measured import colours_of, publish_samples_as_items, whole_palette
+from dyelot.items.measured import (
+    colours_of,
+    publish_samples_as_items,
+    standards_of_items,
+    whole_palette,
+)
+from dyelot.items.photo_checks import check_photos, photo_colours, with_doubts
 from dyelot.items.photos import lost_names
 from dyelot.items.refile import refiled
 from dyelot.items.styles import with_styles
@@ -23,6 +29,7 @@ from dyelot.spectra.datasets import Datasets
 from dyelot.store.large import Pile
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
+from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
 _OVERRIDDEN = ("family", "shade", "hex", "multicolour", "confidence", "colour_source")
@@ -38,8 +45,8 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     samples = datasets.named_samples()
     if samples is not None and not items.height:
         publish_samples_as_items(changes, samples)
-        changes.publish_empty("disagreements")
-        changes.publish_empty("card")
+        for table in ("disagreements", "card", "photo_checks"):
+            changes.publish_empty(table)
         return []
     learnt = learn(writer, items.parts)
     _publish_colours(writer, items, samples, learnt)
@@ -67,16 +74,24 @@ def _publish_catalogue(writer: Writer) -> Pile:
     return items
 
 
-def _overrides(
-    corrected: pl.DataFrame, skus: pl.LazyFrame, samples: pl.LazyFrame | None
-) -> pl.DataFrame:
-    """Return the palette of each item that is corrected to a colour, or else has a spectrum."""
-    sources = [whole_palette(corrected.lazy().drop_nulls("hex"), "correction")]
+def _measured(changes: Transaction, samples: pl.LazyFrame | None) -> pl.DataFrame:
+    """Return the palette of each item that has a spectrum, or else a standard."""
+    sources = {"standard": standards_of_items(changes)}
     if samples is not None:
-        measured = samples.drop_nulls("hex").join(
-            skus, left_on="sample_id", right_on="sku", maintain_order="left"
+        linked = samples.drop_nulls("hex").join(
+            changes.read("skus"), left_on="sample_id", right_on="sku", maintain_order="left"
         )
-        sources.append(whole_palette(colours_of(measured, "item_id"), "spectrum"))
+        sources = {"spectrum": linked, **sources}
+    palettes = [
+        whole_palette(colours_of(rows, "item_id", "sample_id"), name)
+        for name, rows in sources.items()
+    ]
+    return pl.concat(palettes).unique("item_id", keep="first").collect()
+
+
+def _overrides(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
+    """Return the palette of each item that is corrected to a colour, or else was measured."""
+    sources = [whole_palette(corrected.lazy().drop_nulls("hex"), "correction"), measured.lazy()]
     return pl.concat(sources, how="diagonal").unique("item_id", keep="first").collect()
 
 
@@ -91,14 +106,17 @@ def _publish_colours(
 ) -> None:
     changes = writer.changes
     corrected = _corrections(writer)
-    overrides = _overrides(corrected, changes.read("skus"), samples)
+    measured = _measured(changes, samples)
+    overrides = _overrides(corrected, measured)
     families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")
     card = card_in_force(writer)
     items, palettes = Pile(changes), Pile(changes)
     doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
+    checks = [pl.DataFrame(schema=SCHEMAS["photo_checks"])]
     for part in bare.parts():
         coloured = colour_items(writer, part, learnt)
-        own = overrides.join(part, on="item_id", how="semi")
+        checks.append(check_photos(measured, photo_colours(changes, coloured)))
+        own = with_doubts(overrides.join(part, on="item_id", how="semi"), checks[-1])
         rows = part.join(coloured.items, on="item_id", how="left", maintain_order="left")
         judged = rows.join(own, on="item_id", how="anti").join(families, on="item_id", how="anti")
         if learnt.is_current:
@@ -112,6 +130,7 @@ def _publish_colours(
     changes.publish("items", with_styles(items.scan()))
     changes.publish("palettes", palettes.scan())
     changes.publish("card", card.colours)
+    changes.publish("photo_checks", pl.concat(checks).sort(-pl.col("delta_e"), "item_id"))
     surest_first = pl.concat(doubts).sort("label_probability", "item_id", nulls_last=True)
     changes.publish("disagreements", surest_first)
 

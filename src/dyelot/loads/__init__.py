@@ -3,6 +3,7 @@
 from dyelot.loads.calibrate import CALIBRATE
 from dyelot.loads.catalogue import CATALOGUE
 from dyelot.loads.kind import LoadKind
+from dyelot.loads.qc import QC
 from dyelot.loads.sales import SALES
 from dyelot.loads.spectra import SPECTRA
 from dyelot.loads.stock import STOCK
@@ -12,6 +13,7 @@ KINDS: dict[str, LoadKind] = {
     for kind in (
         CATALOGUE,
         SPECTRA,
+        QC,
         SALES,
         STOCK,
         CALIBRATE,

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
+
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import counted
+from dyelot.items.photo_checks import review_photos
 from dyelot.items.publish import publish_items
 from dyelot.loads.kind import Load, LoadKind
 from dyelot.settings import Settings
@@ -28,7 +31,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     from dyelot.spectra.readers import is_instrument_file
 
     if is_instrument_file(path):
-        return 1
+        return 0.9
     return 0.3 if band_headings(header) or "wavelength" in map(plain, header) else 0
 
 
@@ -67,7 +70,8 @@ def _load(load: Load) -> None:
     if settings.plot:
         largest = max(choices, key=lambda choice: choice.grid.count)
         sample = intake.sample(largest.grid, _PLOTTED)
-        plot_errors(largest.model, sample, settings.dataset, Path(settings.plot))
+        rows = datasets.rows(reduced)
+        plot_errors(largest.model, sample, rows, settings.dataset, Path(settings.plot))
         load.facts["Plot"] = settings.plot
 
 
@@ -101,6 +105,19 @@ def _review(load: Load) -> None:
     if len(parts) > 1:
         count = counted(datasets.count(parts), "spectrum", "spectra")
         load.facts["In the dataset"] = f"{count} from {len(parts):,} loads"
+    load.notes += _unlinked(load) + review_photos(load.writer.changes)
+
+
+def _unlinked(load: Load) -> list[str]:
+    """Where some ids are SKUs, one that is not may be mistyped."""
+    own = load.writer.changes.read("spectra").filter(dataset=load.run.name, named=True)
+    strays = pl.col("sample_id").filter(pl.col("item_id").is_null())
+    strays = strays.filter(~strays.str.contains("#", literal=True))  # a second condition
+    sums = own.select(pl.col("item_id").count(), count=strays.len(), example=strays.min())
+    linked, count, example = sums.collect().row(0)
+    if not (linked and count):
+        return []
+    return [f"No item has the id of {counted(count, 'spectrum', 'spectra')}, such as {example!r}."]
 
 
 SPECTRA = LoadKind(

@@ -1,19 +1,15 @@
-"""Put the report together. Users' text passes through Jinja's escaping, or goes in as JSON."""
+"""Put the report together."""
 
-import base64
 import json
-from importlib.resources import files
-from typing import Any
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from dyelot.feedback.summary import counted
 from dyelot.items.corrections import standing_corrections, with_items
-from dyelot.report.columns import DAY, clipped
+from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, as_cards, choose_products
 from dyelot.report.quality import trading_doubts
+from dyelot.report.rendering import plotly_script, render
 from dyelot.report.source import FAMILY_INKS, MATTERS, NEEDS_REVIEW, Source
 from dyelot.report.thumbnails import thumbnails
 from dyelot.report.views import View, Views
@@ -43,7 +39,7 @@ def publish_report(
         "views": views,
         "period": trends.facts.calendar.settings.period if trends else None,
         "counted": DAY.spell(source.stock["counted"].max()) if source.stock.height else None,
-        "plotly": _plotly()
+        "plotly": plotly_script()
         if any(v.selling and v.selling.series["periods"] for v in views)
         else "",
     }
@@ -54,7 +50,8 @@ def publish_report(
         "corrections": _corrections(writer),
         **as_cards(products.rows),
     }
-    page = _render(content, data, _left_out(items, products, maker.unshown)).encode()
+    left_out = _left_out(items, products, maker.unshown)
+    page = render("page.html", **content, data=data, left_out=left_out, keys=_KEYS).encode()
     pictured = products.rows.drop_nulls("image")
     found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), settings)
     photos = _photos(pictured, found, room=_MOST_BYTES - len(page))
@@ -124,44 +121,3 @@ def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[
             "that the control Category leaves out."
         )
     return notes
-
-
-def _plotly() -> str:
-    return files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-
-
-def _render(content: dict[str, Any], data: dict[str, Any], left_out: list[str]) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"clipped": clipped, "exact": _exact}
-    environment.globals |= {"inks": FAMILY_INKS, "keys": _KEYS}
-    return environment.get_template("page.html").render(
-        **content, data=data, left_out=left_out, styles=_styles(), modules=_modules()
-    )
-
-
-def _exact(text: str) -> Markup:
-    """Escape an attribute that scripts compare. HTML would turn a carriage return into a feed."""
-    return escape(text).replace("\r", Markup("&#13;"))
-
-
-def _styles() -> str:
-    folder = files(__package__) / "styles"
-    return "\n".join(
-        (folder / f"{name}.css").read_text("utf-8") for name in ("page", "phone", "print")
-    )
-
-
-def _modules() -> dict[str, str]:
-    """Return each script as a URL, by the name that the others import it under."""
-    scripts = sorted((files(__package__) / "scripts").iterdir(), key=lambda script: script.name)
-    return {
-        script.name: f"data:text/javascript;base64,{base64.b64encode(script.read_bytes()).decode()}"
-        for script in scripts
-    }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import counted
+from dyelot.items.photo_checks import AGREES
 from dyelot.report import columns
 from dyelot.report.columns import Column, Grid, clipped, grid
 from dyelot.report.source import Source
@@ -22,6 +23,14 @@ FAILED = [
     Column("image", "Photo"),
     Column("reason", "Why"),
     Column("detail", "Detail", is_minor=True),
+]
+MISLEADING = [
+    columns.ITEM,
+    Column("photo_family", "In the photo"),
+    Column("family", "As measured"),
+    Column("delta_e", "dE00", columns.TENTHS),
+    Column("sample_id", "Sample", is_minor=True),
+    columns.UNITS,
 ]
 UNMATCHED = [Column("sku", "SKU"), columns.UNITS]
 
@@ -49,18 +58,42 @@ def unmatched_skus(source: Source) -> pl.DataFrame:
     )
 
 
-def faults(failed: pl.DataFrame, unmatched: pl.DataFrame, category: str | None) -> list[Faults]:
-    """Return one view's lists. An unmatched SKU is in no category."""
-    lists = [
-        ("Failed photos", failed, FAILED, "images"),
-        ("Unmatched SKUs", unmatched, UNMATCHED, "matches"),
+def misleading_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
+    """Return the photos that are far from their item's measurement, the furthest first."""
+    rows = source["photo_checks"].filter(pl.col("verdict") != AGREES)
+    rows = rows.join(items.select("item_id", "category", "units"), "item_id", maintain_order="left")
+    return rows.with_columns(ink="photo_hex", second_ink="hex")
+
+
+class FaultList(NamedTuple):
+    """Things to mend, in all categories."""
+
+    title: str
+    rows: pl.DataFrame
+    shown: list[Column]
+    table: str
+
+
+def fault_lists(source: Source, items: pl.DataFrame) -> list[FaultList]:
+    """Return every such list. An unmatched SKU is in no category."""
+    unlike = misleading_photos(source, items)
+    return [
+        FaultList("Failed photos", failed_photos(source, items), FAILED, "images"),
+        FaultList("Photos unlike their measurement", unlike, MISLEADING, "photo_checks"),
+        FaultList("Unmatched SKUs", unmatched_skus(source), UNMATCHED, "matches"),
     ]
+
+
+def faults(lists: list[FaultList], category: str | None) -> list[Faults]:
+    """Return the first of each list for one view."""
     most = _NAMED_OVERALL
     if category is not None:
-        lists, most = (
-            [("Failed photos", failed.filter(category=category), FAILED, "images")],
-            _NAMED_IN_CATEGORY,
-        )
+        most = _NAMED_IN_CATEGORY
+        lists = [
+            own._replace(rows=own.rows.filter(category=category))
+            for own in lists
+            if "category" in own.rows.columns
+        ]
     found = []
     for title, rows, shown, table in lists:
         note = (

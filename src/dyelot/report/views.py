@@ -14,10 +14,9 @@ from dyelot.report.decisions import Decision, Finding, appeal_basis, basis, deci
 from dyelot.report.quality import (
     Faults,
     data_quality,
-    failed_photos,
+    fault_lists,
     faults,
     revenue_basis,
-    unmatched_skus,
 )
 from dyelot.report.source import Source, ink_of, week_against_others
 from dyelot.trends.calendar import span
@@ -71,7 +70,7 @@ class Views:
         self._source, self._trends = source, trends
         self._cells = cell_sums(items)
         self._colours = ColourTables(source, self._cells)
-        self._failed, self._unmatched = failed_photos(source, items), unmatched_skus(source)
+        self._faults = fault_lists(source, items)
         self._sizes = items.group_by("category").agg(items=pl.sum("is_listed"))
         by_size = self._sizes.sort("items", "category", descending=[True, False])
         largest = by_size.filter(pl.col("items") > 0)["category"].drop_nulls()
@@ -93,7 +92,7 @@ class Views:
             self._total(category),
             colours,
             range_matrix(self._cells, self.categories) if has_matrix else None,
-            faults(self._failed, self._unmatched, category),
+            faults(self._faults, category),
             self._selling(self._trends, category, colours) if self._trends else None,
         )
 

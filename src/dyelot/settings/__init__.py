@@ -44,6 +44,8 @@ Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 Meaning = Literal["sale", "return", "refunded", "none"]
 """Of a status or a row type. A `refunded` row is a sale that was later paid back."""
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Observer = Annotated[Literal[2, 10], BeforeValidator(values.whole_number)]
+Scale = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(values.full_scale)]
 
 
 class Section(BaseModel):
@@ -140,7 +142,7 @@ class ReductionSettings(Section):
     max_delta_e: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     clusters: int | None = Field(default=None, ge=1, le=256)
     illuminant: str = "D65"
-    observer: Annotated[Literal[2, 10], BeforeValidator(values.whole_number)] = 2
+    observer: Observer = 2
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
@@ -159,12 +161,26 @@ class SpectraSettings(ReductionSettings, TableSettings):
     dataset: Name | None = None
     append: bool = False
     model: Name | None = None
-    scale: (
-        Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(values.full_scale)]
-        | None
-    ) = None
+    scale: Scale | None = None
     wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(values.wavelengths)] = None
     plot: Location | None = None
+
+
+class QcSettings(TableSettings):
+    """A load of standards and batches. A part of the tolerance that is None stays as it was."""
+
+    source: Locations = ()
+    formula: Annotated[Literal["cmc", "ciede2000"], BeforeValidator(values.lower_case)] | None = (
+        None
+    )
+    ratio: Annotated[str, AfterValidator(values.ratio)] | None = None
+    limit: float | None = Field(default=None, gt=0, le=100)
+    lights: (
+        Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(values.listed)] | None
+    ) = None
+    observer: Observer | None = None
+    group_within: float | None = Field(default=None, gt=0, le=100)
+    scale: Scale | None = None
 
 
 class SalesSettings(TableSettings):
@@ -226,6 +242,7 @@ class Settings(Section):
     catalogue: CatalogueSettings = CatalogueSettings()
     calibrate: CalibrateSettings = CalibrateSettings()
     spectra: SpectraSettings = SpectraSettings()
+    qc: QcSettings = QcSettings()
     sales: SalesSettings = SalesSettings()
     stock: StockSettings = StockSettings()
     trends: TrendsSettings = TrendsSettings()

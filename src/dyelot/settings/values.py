@@ -2,6 +2,7 @@
 
 import codecs
 import datetime as dt
+import re
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -71,6 +72,18 @@ def whole_number(value: Any) -> Any:
 def several(value: Any) -> Any:
     """Take one text for a list of one."""
     return [value] if isinstance(value, str | Path) else value
+
+
+def listed(value: Any) -> Any:
+    """Take a text for the names between its commas."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def ratio(text: str) -> str:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?: ?(\d+(?:\.\d+)?)", text)
+    if not found or not all(map(float, found.groups())):
+        raise ValueError("give CMC's weights of lightness and chroma, such as 2:1")
+    return ":".join(f"{float(weight):g}" for weight in found.groups())
 
 
 def full_scale(value: Any) -> Any:

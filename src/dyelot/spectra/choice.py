@@ -10,7 +10,7 @@ import xxhash
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import ReductionSettings, SpectraSettings
 from dyelot.spectra.colorimetry import standard_light
-from dyelot.spectra.datasets import Datasets
+from dyelot.spectra.datasets import BATCH, Datasets
 from dyelot.spectra.intake import Grid, Intake, Singles
 from dyelot.spectra.methods import sample_size
 from dyelot.spectra.model import SpectralModel
@@ -36,7 +36,7 @@ def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings)
 
 def batch_key(model_id: str, model: SpectralModel, values: Singles, labels: pl.DataFrame) -> str:
     """Hash all that a batch's rows depend on."""
-    digest = xxhash.xxh3_128(f"{ALGORITHM} {model_id} {model!r}".encode())
+    digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH)} {model_id} {model!r}".encode())
     digest.update(values.data)
     digest.update(labels.write_csv().encode())
     return digest.hexdigest()

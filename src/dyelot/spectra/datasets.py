@@ -10,6 +10,7 @@ import polars as pl
 import xxhash
 
 from dyelot.naming.version import naming_version
+from dyelot.naming.vocabulary import DYED
 from dyelot.spectra.names import with_names
 from dyelot.store.layout import part_name, put_in_place
 from dyelot.store.ledger import Run
@@ -152,9 +153,10 @@ class Datasets:
         for name, parts in datasets.items():
             rows, links = _with_items(pl.concat(reversed(self._counting(parts))), skus)
             loads = [(part.run.day, part.reduced) for part in parts]
-            now[name] = xxhash.xxh3_64_hexdigest(f"{naming_version()} {loads} {links}".encode())
+            made_from = f"{naming_version()} {DYED} {loads} {links}"
+            now[name] = xxhash.xxh3_64_hexdigest(made_from.encode())
             if before is None or now[name] != before.get(name):
-                rows = with_names(rows).with_columns(dataset=pl.lit(name))
+                rows = with_names(_with_light(rows)).with_columns(dataset=pl.lit(name))
                 self._changes.publish("spectra", rows, part_name(name))
         if now != before:
             self._changes.keep_parts("spectra", map(part_name, datasets))
@@ -165,6 +167,15 @@ class Datasets:
         models = sorted({model for part in parts for model in part.reduced.batches})
         files = [self._readable(self.model_rows(model)) for model in models]
         self._changes.publish("spectral_models", scan_as(SCHEMAS["spectral_models"], files))
+
+
+def _with_light(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Where a batch does not say what its Lab is under, only daylight can be recognised."""
+    is_daylight = pl.all_horizontal(pl.col(f"lab_{x}") == pl.col(f"daylight_{x}") for x in "lab")
+    return rows.with_columns(
+        pl.col("illuminant").fill_null(pl.when(is_daylight).then(pl.lit("D65"))),
+        pl.col("observer").fill_null(pl.when(is_daylight).then(2)),
+    )
 
 
 def _age(run: Run) -> tuple[dt.date, int]:

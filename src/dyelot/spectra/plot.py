@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.errors import InputError
@@ -12,6 +13,7 @@ from dyelot.spectra.colorimetry import Singles
 from dyelot.spectra.grids import has_colour
 from dyelot.spectra.methods import METHODS, most_clusters
 from dyelot.spectra.model import SpectralModel
+from dyelot.spectra.plot_cube import cube_pixels, draw_cube
 from dyelot.spectra.scores import Scores
 
 if TYPE_CHECKING:
@@ -33,13 +35,22 @@ def check_target(target: Path) -> None:
         raise InputError(f"--plot {target} cannot be written")
 
 
-def plot_errors(model: SpectralModel, spectra: Singles, title: str, target: Path) -> None:
-    """Show the best, median and worst reconstruction, and error against components by method."""
+def plot_errors(
+    model: SpectralModel, spectra: Singles, rows: pl.LazyFrame, title: str, target: Path
+) -> None:
+    """Show the best, median and worst reconstruction, and error against components by method.
+
+    If the load's `rows` are those of a cube, its pictures come first.
+    """
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(12, 7), layout="constrained")
+    pixels = cube_pixels(rows)
+    bands = 3 if pixels.height else 2
+    figure = Figure(figsize=(12, 3.5 * bands), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    above, below = figure.subfigures(2, squeeze=False)[:, 0]
+    *top, above, below = figure.subfigures(bands, squeeze=False)[:, 0]
+    if top:
+        draw_cube(top[0], pixels)
     _draw_examples(above, model, spectra)
     _draw_methods(below, model, spectra)
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -86,9 +86,10 @@ def batch_rows(
     if sizes.min() != sizes.max():
         columns["coefficients"] = columns["coefficients"].list.head(pl.lit(sizes[found["cluster"]]))
     if "srgb" in found:
-        for light in ("lab", "daylight"):
-            for axis, values in zip("lab", found[light].T.round(_LAB_DECIMALS), strict=True):
-                columns[f"{light}_{axis}"] = pl.Series(values)
+        for kind in ("lab", "daylight"):
+            for axis, values in zip("lab", found[kind].T.round(_LAB_DECIMALS), strict=True):
+                columns[f"{kind}_{axis}"] = pl.Series(values)
         columns["hex"] = _hex_codes(found["srgb"])
-    rows = labels.with_columns(model_id=pl.lit(model_id), **columns)
+    light = {"illuminant": pl.lit(model.illuminant), "observer": pl.lit(model.observer)}
+    rows = labels.with_columns(model_id=pl.lit(model_id), **light, **columns)
     return shaped(BATCH, rows, pad=True).collect()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from dyelot.errors import DamagedStoreError, InputError
 from dyelot.store.intent import Intent, committed, read_intent
-from dyelot.store.layout import MARKER, PRIVATE, REPORT, Layout
+from dyelot.store.layout import MARKER, PAGES, PRIVATE, Layout
 from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS
 
@@ -39,7 +39,7 @@ def refuse_taken_folder(layout: Layout) -> None:
     """Raise if a new store cannot be made there without touching a user's files."""
     if layout.root.exists() and not layout.root.is_dir():
         raise InputError(f"{layout.root} is a file, and a store is a folder")
-    for name in (*SCHEMAS, REPORT, MARKER):
+    for name in (*SCHEMAS, *PAGES, MARKER):
         if (layout.root / name).exists():
             raise InputError(
                 f"{layout.root} is not a dyelot store, yet it holds {name!r}, "
@@ -52,7 +52,7 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
     intent = read_intent(layout)
     damage = {}
     for name, entry in manifest.files.items():
-        if name != REPORT:  # people move that about, and the next trends run writes it anyway
+        if name not in PAGES:  # people move those about, and the next run writes them anyway
             closely = thorough or name == layout.name(layout.ledger)
             if fault := _fault(layout, name, entry, intent, closely):
                 damage[name] = fault

@@ -9,7 +9,7 @@ import xxhash
 
 PRIVATE = "_private"
 MARKER = "dyelot.json"
-REPORT = "report.html"
+REPORT, LAB_PAGE = PAGES = ("report.html", "lab.html")
 _READABLE = 40  # letters of a user's name that its file name starts with
 
 
@@ -26,6 +26,10 @@ class Layout:
     @property
     def report(self) -> Path:
         return self.root / REPORT
+
+    @property
+    def lab_page(self) -> Path:
+        return self.root / LAB_PAGE
 
     @property
     def private(self) -> Path:

@@ -11,7 +11,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.store.layout import put_in_place
 from dyelot.store.schemas import Schema, scan_as, shaped
-from dyelot.store.transaction import ROW_GROUP, Transaction
+from dyelot.store.transaction import COMPRESSION, ROW_GROUP, Transaction
 
 Reshape = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -35,6 +35,8 @@ class Log:
     """The first turns rows of version 1 into version 2, and so on."""
     resumable: bool = False
     """Whether it holds finished work, which counts even if its run never committed."""
+    quick: bool = False
+    """Whether it is mostly numbers, which gain little from the slower compression."""
 
     @property
     def version(self) -> int:
@@ -103,7 +105,9 @@ class Log:
         return changes.layout.private / self.folder / f"{uuid.uuid4().hex}.v{self.version}.parquet"
 
     def _write(self, rows: pl.LazyFrame | pl.DataFrame, path: Path) -> None:
-        shaped(self.schema, rows).sink_parquet(path, row_group_size=ROW_GROUP)
+        shaped(self.schema, rows).sink_parquet(
+            path, row_group_size=ROW_GROUP, compression=COMPRESSION if self.quick else "zstd"
+        )
 
 
 def batches_in(folder: Path) -> list[Path]:

@@ -19,7 +19,7 @@ UNKNOWN_INPUTS = "unknown"
 """For `trends_from`, where the trends are only known to be stale."""
 _TREND_INPUTS = (
     *("items/", "palettes/", "listings/", "prices/", "card/", "images/", "skus/", "feed_skus/"),
-    *("sales/", "stock/"),
+    *("sales/", "stock/", "photo_checks/"),
 )
 
 

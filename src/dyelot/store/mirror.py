@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from dyelot.errors import InputError
 from dyelot.remote.buckets import filesystem, plain_errors
 from dyelot.settings import DownloadSettings
-from dyelot.store.layout import MARKER, REPORT, Layout, is_private
+from dyelot.store.layout import MARKER, PAGES, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
@@ -42,7 +42,7 @@ class _Target:
     def sizes(self) -> dict[str, int]:
         """List what stands where a store's files would."""
         sizes = {}
-        for top in (f"{self._root}/{name}" for name in (*SCHEMAS, REPORT, MARKER)):
+        for top in (f"{self._root}/{name}" for name in (*SCHEMAS, *PAGES, MARKER)):
             if self._files.exists(top):
                 for key, about in self._files.find(top, detail=True).items():
                     sizes[key.removeprefix(f"{self._root}/")] = about["size"]

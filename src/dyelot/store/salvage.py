@@ -102,8 +102,9 @@ def _by_names(layout: Layout) -> tuple[Writer, Damage]:
         changes.adopt(path)
         if path.suffix == ".parquet" and not is_readable(path):
             changes.delete(path)
-    if layout.report.exists():
-        changes.adopt(layout.report)
+    for page in (layout.report, layout.lab_page):
+        if page.exists():
+            changes.adopt(page)
     marker = "out of date" if layout.marker.exists() else MISSING
     return Writer(changes, runs), {MARKER: marker, PRIVATE: UNVERIFIED}
 

@@ -23,6 +23,15 @@ DETAILS = {
     **_all(_REAL, "full_price cost"),
 }
 """What a listing says of an item. Each is read, recorded and published by its name here."""
+_BATCH = {**_all(_TEXT, "standard batch"), "measurement": _COUNT}
+_LAB_RECORD = {
+    "measured": pl.Datetime("us"),
+    **_all(_TEXT, "specular uv aperture geometry"),
+    **_all(_COUNT, "curve_id excluded_curve_id"),
+    "date": _DAY,
+    "file": _TEXT,
+    "line": _COUNT,
+}
 
 
 def _trend(keys: str) -> dict[str, pl.DataType]:
@@ -109,6 +118,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "position": _COUNT,
         "date": _DAY,
         "named": _FLAG,
+        "illuminant": _TEXT,
+        "observer": _COUNT,
     },
     "spectral_models": {
         "model_id": _TEXT,
@@ -118,6 +129,40 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "wavelengths": pl.List(_REAL),
         "mean": pl.List(pl.Float32),
         **_all(pl.List(pl.List(pl.Float32)), "components quadratic"),
+    },
+    "standards": {
+        "standard": _TEXT,
+        "in_force": _FLAG,
+        **_all(_REAL, "lab_l lab_a lab_b"),
+        **_all(_TEXT, "hex family shade"),
+        **_LAB_RECORD,
+    },
+    "batches": {
+        **_BATCH,
+        **_all(_TEXT, "verdict cause"),
+        "delta_e": _REAL,
+        **_all(_TEXT, "worst_light off"),
+        **_all(_REAL, "metamerism strength"),
+        "shade_group": _COUNT,
+        "group_holds": _FLAG,
+        **_all(_TEXT, "tolerance standard_from"),
+        **_all(_COUNT, "standard_curve_id compared_curve_id"),
+        **_LAB_RECORD,
+    },
+    "batch_differences": {
+        **_BATCH,
+        "illuminant": _TEXT,
+        "observer": _COUNT,
+        "passes": _FLAG,
+        **_all(_REAL, "delta_e_cmc delta_e_2000 delta_l delta_a delta_b delta_c delta_h"),
+        "off": _TEXT,
+        **_all(_REAL, "metamerism metamerism_additive lab_l lab_a lab_b"),
+    },
+    "curves": {"curve_id": _COUNT, "grid": _TEXT, "reflectance": pl.List(pl.Float32)},
+    "photo_checks": {
+        **_all(_TEXT, "item_id verdict"),
+        **_all(_REAL, "delta_e delta_l"),
+        **_all(_TEXT, "source sample_id hex family photo_hex photo_family"),
     },
     "sales": {
         "feed": _TEXT,

@@ -22,7 +22,7 @@ from dyelot.store.schemas import SCHEMAS, scan_as, shaped
 
 # Every reader has both. Tables of numbers and lines take the quicker, and the others the smaller.
 COMPRESSION: Final = "snappy"
-_QUICKLY_WRITTEN = ("sales", "stock", "spectra")
+_QUICKLY_WRITTEN = ("sales", "stock", "spectra", "curves", "batches", "batch_differences")
 ROW_GROUP = 32_768  # rows of a private file: few, since each thread of a scan holds a group
 
 Trends = Literal["unchanged", "current", "removed"]

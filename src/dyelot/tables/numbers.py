@@ -34,7 +34,7 @@ def parse_cells(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
 
 def parse_lists(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse texts of measurements between commas. Returns also which have one that is none."""
-    number = pl.element().str.strip_chars().cast(pl.Float32, strict=False)
+    number = pl.element().str.strip_chars().cast(pl.Float64, strict=False)
     lists = texts.to_frame("text").lazy().select(pl.col("text").str.split(",").list.eval(number))
     numbers = lists.collect(engine="streaming").to_series()
     is_wrong = pl.element().is_infinite().fill_null(True)

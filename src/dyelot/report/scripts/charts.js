@@ -1,22 +1,13 @@
 /** Draws the charts one at a time once the page has shown, and at the paper's width for print. */
 import { data, own } from "data.js";
 import { line, stack } from "figures.js";
+import { OPTIONS, plotly } from "plotly.js";
 
-const OPTIONS = { displayModeBar: false, responsive: true };
 const ON_PAPER = { stack: { width: 700, height: 240 }, line: { width: 168, height: 96 } };
 const ON_SCREEN = { width: null, height: null, autosize: true };
 
 let waiting = [];
 let series;
-
-function plotly() {
-  if (!window.Plotly) {
-    const script = document.createElement("script");
-    script.textContent = document.getElementById("plotly").textContent;
-    document.head.append(script);
-  }
-  return window.Plotly;
-}
 
 function charts() {
   return [...document.querySelectorAll("main .stack, main .line")];

@@ -91,10 +91,6 @@ class Source:
         """Make the error for one line."""
         return InputError(f"{self.name}, line {line}: {message}")
 
-    def cut_short(self, line: int) -> InputError:
-        """Make the error for a file whose last line has no break, and looks unfinished."""
-        return self.fault(line, "the file is cut short. If it is whole, end it with a line break")
-
     def open(self) -> TextIO:
         """Open it as text. Bytes that are not in the encoding stay visible, as escapes."""
         encoding = "utf-8-sig" if self.settings.encoding == "utf-8" else self.settings.encoding

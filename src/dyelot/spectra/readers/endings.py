@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+CUT_SHORT = "the file is cut short. If it is whole, end it with a line break"
+
 
 def is_last_number_cut(numbers: Sequence[str]) -> bool:
     """Whether all have as many characters after their point, but the last has fewer."""

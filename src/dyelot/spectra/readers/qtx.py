@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.spectra.grids import check_bands
 from dyelot.spectra.readers.block import Block, Source, even_grid
-from dyelot.spectra.readers.endings import is_last_number_cut
+from dyelot.spectra.readers.endings import CUT_SHORT, is_last_number_cut
 from dyelot.spectra.readers.sections import Sections, parts_of, read_sections
 from dyelot.tables.numbers import parse_column, parse_lists
 
@@ -70,7 +70,7 @@ def _refuse_cut_end(source: Source, first_line: int, text: str) -> None:
         usual = _LAST_KEYS.findall(text[-_LOOKED_BACK:].upper())
         is_whole = re.sub("^(STD|BAT)_", "", key) in usual
     if not is_whole:
-        raise source.cut_short(first_line + text.count("\n"))
+        raise source.fault(first_line + text.count("\n"), CUT_SHORT)
 
 
 def _records(source: Source, sections: Sections) -> pl.DataFrame:

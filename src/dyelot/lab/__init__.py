@@ -1,0 +1,1 @@
+"""Dye batches against their standards."""

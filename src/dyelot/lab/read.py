@@ -1,0 +1,150 @@
+"""Read a load's files into records and curves: all of them, or on any fault none."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
+from dyelot.feedback.summary import counted
+from dyelot.lab.conditions import EXCLUDED, INCLUDED
+from dyelot.lab.curves import curve_rows
+from dyelot.lab.readers.mtf import read_mtf
+from dyelot.lab.readers.qtx import read_qtx
+from dyelot.lab.readers.table import NoBatchesError, read_table
+from dyelot.lab.readers.xrite import read_mif, read_xtf
+from dyelot.lab.samples import DETAILS, Samples, checked_curves
+from dyelot.remote.copies import existing, local_copy
+from dyelot.settings import Settings, SpectraSettings, TableSettings
+from dyelot.spectra.readers.block import Source
+from dyelot.spectra.scale import ScaleEvidence
+from dyelot.store.schemas import shaped
+from dyelot.tables.read import SUFFIXES, suffix_of
+
+Reader = Callable[[Source], Iterable[Samples]]
+INSTRUMENTS: dict[str, Reader] = {
+    ".qtx": read_qtx,
+    ".mtf": read_mtf,
+    ".xtf": read_xtf,
+    ".mif": read_mif,
+}
+_READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(SUFFIXES, read_table)
+_NOTES = 5  # shown for one file
+_LIKE_FACTORS = 1.2  # a file in percent has some value above this
+_SAMPLE = ["standard", "batch", "measured"]
+
+
+class LabFile(NamedTuple):
+    """What one file holds."""
+
+    records: pl.DataFrame
+    """The columns of the log `RECORDS`, but for `run` and `date`."""
+    curves: pl.DataFrame
+    reading: Reading
+
+
+def read_files(settings: Settings) -> list[LabFile]:
+    """Read every file that the settings name. In a folder, files of other kinds are passed over."""
+    how = settings.qc.model_dump(include={*TableSettings.model_fields, "scale"})
+    reading = SpectraSettings.parse(how)
+    files = []
+    for name in existing(settings.qc.source, settings.downloads):
+        with local_copy(name, settings.downloads) as copy:
+            source = Source(Path(copy), name, reading)
+            files += _read_folder(source) if source.path.is_dir() else [_read(source)]
+    return files
+
+
+def _read_folder(folder: Source) -> list[LabFile]:
+    files, passed = [], []
+    for path in sorted(folder.path.rglob("*")):
+        inside = path.relative_to(folder.path)
+        if not path.is_file() or any(part.startswith((".", "~", "__")) for part in inside.parts):
+            continue
+        try:
+            files.append(_read(Source(path, str(folder.name / inside), folder.settings)))
+        except NoBatchesError:
+            passed.append(inside)
+    if not files:
+        raise InputError(f"{folder.name} holds no files of standards or batches")
+    if passed:
+        note = f"Passed over {counted(len(passed), 'file')} of other kinds, such as {passed[0]}."
+        files[-1].reading.notes.append(note)
+    return files
+
+
+def _read(source: Source) -> LabFile:
+    reader = _READERS.get(suffix_of(source.path.name))
+    if reader is None:
+        known = ", ".join(filter(None, _READERS))
+        raise NoBatchesError(f"{source.name} is in no format that qc reads: {known}")
+    parts = [part for samples in _scaled(source, reader) for part in _with_curves(source, samples)]
+    if not parts:
+        raise InputError(f"{source.name} holds no standards or batches")
+    details, curves = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    records = _with_standard_above(_as_one_sample(details.sort("place", maintain_order=True)))
+    batches, reading = records["batch"].count(), source.reading
+    reading.totals["Holds"] = (
+        f"{counted(records.height - batches, 'standard')}, {counted(batches, 'batch', 'batches')}"
+    )
+    reading.notes += source.notes[:_NOTES]
+    name = Path(source.name.partition("?")[0]).name  # a URL's query may be a secret
+    return LabFile(records.with_columns(file=pl.lit(name)), curves, reading)
+
+
+def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
+    """Yield a file's samples as factors. Only all its values can tell the scale, if it does not."""
+    samples, stated = [], source.settings.scale
+    evidence = ScaleEvidence(source.name)
+    for own in reader(source):
+        if not (stated or own.full_scale):
+            evidence.add(own.values, own.details["standard"], None, slice(None), named=True)
+        samples.append(own._replace(fault=_located(own)))
+    found = evidence.settle()
+    in_percent = [own.values for own in samples if own.full_scale == 100 and own.values.size]
+    if in_percent and not stated and all(values.max() <= _LIKE_FACTORS for values in in_percent):
+        raise InputError(
+            f"{source.name} should be in percent, yet stays under {_LIKE_FACTORS}. "
+            "Say which with --scale percent or --scale factor."
+        )
+    for own in samples:
+        yield own._replace(values=own.values.astype(float) / (stated or own.full_scale or found))
+
+
+def _located(samples: Samples) -> Callable[[int, str], InputError]:
+    """Make `fault` take a row of the samples."""
+    return lambda row, message: samples.fault(samples.details["place"][row], message)
+
+
+def _with_curves(source: Source, samples: Samples) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    if not len(samples.values):
+        return
+    details = shaped(DETAILS, samples.details, pad=True).collect()
+    checked = checked_curves(source.name, samples.wavelengths, samples.values, samples.fault)
+    for rows, wavelengths, factors in checked:
+        curves = curve_rows(wavelengths, factors)
+        yield details[rows].with_columns(curves["curve_id"]), curves
+
+
+def _as_one_sample(curves: pl.DataFrame) -> pl.DataFrame:
+    """Join a sphere's two curves of one sample. That with the specular excluded is the second."""
+    if not (curves["specular"] == EXCLUDED).any():
+        return curves.with_columns(excluded_curve_id=pl.lit(None, pl.Int64))
+    on = [*_SAMPLE, "turn"]
+    curves = curves.with_columns(turn=pl.int_range(pl.len()).over(*_SAMPLE, "specular"))
+    excluded = curves.filter(specular=EXCLUDED).select(*on, excluded_curve_id="curve_id")
+    included = curves.filter(specular=INCLUDED).join(excluded, on=on, nulls_equal=True)
+    alone = curves.filter(pl.col("specular").is_not_null()).join(
+        included, on=on, how="anti", nulls_equal=True
+    )
+    unstated = curves.filter(pl.col("specular").is_null())
+    samples = pl.concat([included, alone, unstated], how="diagonal")
+    return samples.drop("turn").sort("place")
+
+
+def _with_standard_above(records: pl.DataFrame) -> pl.DataFrame:
+    is_standard = pl.col("batch").is_null()
+    nearest = pl.when(is_standard).then("curve_id").forward_fill().over("standard")
+    return records.with_columns(above_id=pl.when(~is_standard).then(nearest)).drop("place")

@@ -1,0 +1,132 @@
+"""Tables with a row a curve, whose `standard` column is empty on a standard's own row."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from dyelot.errors import InputError
+from dyelot.lab.conditions import CONDITIONS, in_own_column, in_texts
+from dyelot.lab.samples import Samples
+from dyelot.spectra.grids import band_families, band_headings
+from dyelot.spectra.quantities import stated_in
+from dyelot.spectra.readers.block import Source
+from dyelot.spectra.readers.endings import CUT_SHORT, is_last_number_cut
+from dyelot.spectra.readers.layouts import title_lines
+from dyelot.spectra.readers.wide import read_wide
+from dyelot.tables.dates import coarse, parse_dates
+from dyelot.tables.fields import Fields, identifier, missing_field
+from dyelot.tables.read import open_table
+from dyelot.tables.table import ROW, Table
+
+FIELDS = {
+    "standard": "standard standardname standardid std stdname target",
+    "name": "batch batchname batchid batname lot dyelot lotid sampleid sample samplename "
+    "id name sku",
+    "date": "measured datetime timestamp date measuredon",
+    "time": "time",
+    "conditions": "conditions condition viewing mode",
+    "specular": "specular specularcomponent spec scisce",
+    "uv": "uv uvfilter uvmode",
+    "aperture": "aperture",
+    "geometry": "geometry",
+}
+_CLOCK = r"(?i)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>[ap]m)?"
+
+
+class NoBatchesError(InputError):
+    """A table of something else."""
+
+
+def read_table(source: Source) -> Iterator[Samples]:
+    """The curves are read as `dyelot spectra` reads them."""
+    fields = Fields(FIELDS, source.settings.map)
+    offered: list[list[str]] = []
+
+    def score(cells: Sequence[str]) -> float:
+        offered.append(list(cells))
+        named = fields.score(cells)
+        return named + len(FIELDS) if named and band_headings(cells) else named
+
+    encoding = source.settings.encoding
+    with open_table(
+        str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
+    ) as table:
+        columns = _columns(table, fields)
+        _refuse_cut_end(table)
+        details = _details(source, table, columns)
+        titles = offered[: offered.index(table.header)] if table.header in offered else []
+        source.settings = source.settings.override(map={"sample_id": table.header[columns["name"]]})
+        stated = stated_in(title_lines(titles))
+        for block in read_wide(source, table, {"sample_id": columns["name"]}, stated):
+            assert block.rows is not None
+            own = block.rows.to_frame(ROW).join(details, on=ROW, maintain_order="left")
+            own = own.with_columns(_conditions(own, block.condition))
+            yield Samples(own, block.wavelengths, block.values, block.full_scale, table.fault)
+        source.reading.dialect = "a table of standards and batches"
+        source.reading.columns = {field: table.header[at] for field, at in columns.items()}
+
+
+def _columns(table: Table, fields: Fields) -> dict[str, int]:
+    columns = fields.locate(table)
+    if not band_headings(table.header):
+        raise NoBatchesError(f"{table.name} has no wavelengths for headings, such as 400, 410, 420")
+    if "standard" not in columns:
+        raise NoBatchesError(str(missing_field(table, "standard")))
+    if "name" not in columns:
+        bands = {place for family in band_families(table.header).values() for place in family}
+        others = set(range(len(table.header))) - bands - set(columns.values())
+        if len(others) != 1:
+            raise missing_field(table, "name")
+        columns["name"] = others.pop()
+    if "time" in columns and "date" not in columns:
+        columns["date"] = columns.pop("time")
+    return columns
+
+
+def _refuse_cut_end(table: Table) -> None:
+    if table.ends_abruptly:
+        cells = map(table.text, band_headings(table.header))
+        row, *last = table.rows.select(ROW, *cells).tail(1).collect().row(0)
+        if is_last_number_cut([(cell or "").replace(",", ".") for cell in last]):
+            raise table.fault(row, CUT_SHORT)
+
+
+def _details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:
+    cells = {field: table.text(place) for field, place in columns.items()}
+    rows = table.rows.select(ROW, **cells).collect()
+    rows = rows.filter(pl.col("name").ne_missing(table.header[columns["name"]]))
+    name, standard = identifier(pl.col("name")), identifier(pl.col("standard"))
+    return rows.with_columns(
+        place=ROW,
+        standard=pl.coalesce(standard, name),
+        batch=pl.when(standard.is_not_null()).then(name),
+        measured=_moments(source, table, rows, columns["date"]) if "date" in columns else None,
+    )
+
+
+def _moments(source: Source, table: Table, rows: pl.DataFrame, column: int) -> pl.Series:
+    """Return each row's date and time, as they are written."""
+    rows = rows.with_columns(text=coarse(pl.col("date"), zoned=False))
+    spellings = rows.group_by("text").agg(pl.col(ROW).min())
+    days = parse_dates(table, spellings, column, order=source.settings.date_order)
+    rows = rows.join(days.rename({"date": "day"}), on="text", how="left", maintain_order="left")
+    clock = pl.col("time" if "time" in rows.columns else "date").str.extract_groups(_CLOCK)
+    rows = rows.select("day", clock=clock).unnest("clock")
+    hour, minute, second = (
+        pl.col(n).cast(pl.Int64).fill_null(0) for n in ("hour", "minute", "second")
+    )
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    since_midnight = pl.duration(hours=hour, minutes=minute, seconds=second)
+    return rows.select(pl.col("day").cast(pl.Datetime("us")) + since_midnight).to_series()
+
+
+def _conditions(rows: pl.DataFrame, tag: str | pl.Series | None) -> list[pl.Expr]:
+    """A condition's own column prevails over one of all, and that over the bands' headings."""
+    tags = rows.with_columns(tag=pl.lit(tag).cast(pl.String))["tag"]
+    texts = [rows["conditions"], tags] if "conditions" in rows.columns else [tags]
+    found = []
+    for name in CONDITIONS:
+        own = [in_own_column(name, rows[name])] if name in rows.columns else []
+        found.append(pl.coalesce(*own, *(in_texts(name, each) for each in texts)).alias(name))
+    return found
