@@ -11,6 +11,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from dyelot.errors import InputError
 from dyelot.flows.job import job_flow
+from dyelot.jobs.schedule import portable_cron
 from dyelot.settings import Settings
 
 
@@ -29,9 +30,13 @@ def deploy_job(config: Path, settings: Settings, pool: str, name: str) -> None:
             client.read_work_pool(pool)
         except ObjectNotFound:
             raise InputError(f"the server has no work pool {pool!r}") from None
+    schedule = None
+    if settings.schedule:
+        line, timezone, day_or = portable_cron(settings.schedule, settings.timezone)
+        schedule = Cron(line, timezone=timezone, day_or=day_or)
     deployment: Any = job_flow.to_deployment(
         name,
-        schedule=Cron(settings.schedule, timezone=settings.timezone) if settings.schedule else None,
+        schedule=schedule,
         parameters={"config": str(config.absolute())},
         work_pool_name=pool,
         entrypoint_type=EntrypointType.MODULE_PATH,
