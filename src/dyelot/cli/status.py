@@ -1,5 +1,6 @@
 """`dyelot status`."""
 
+import datetime as dt
 import json
 from typing import Annotated, Any
 
@@ -16,6 +17,12 @@ def status(
     check: Annotated[
         bool, typer.Option("--check", help="Verify every file, and exit 1 on any damage.")
     ] = False,
+    alert: Annotated[
+        bool,
+        typer.Option(
+            "--alert", help="Exit 1 if the last night failed or is missing, or on damage."
+        ),
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show what the store holds, how fresh it is, and what failed."""
@@ -23,13 +30,17 @@ def status(
     from dyelot.store.status import store_status
 
     found = store_status(settings.store, thorough=check)
+    if alert:
+        from dyelot.jobs.alerts import alerts
+
+        found["alerts"] = alerts(settings, dt.datetime.now(dt.UTC))
     if as_json:
         print(json.dumps(found, default=lambda moment: moment.isoformat()))
     else:
         _print_overview(found, check)
         if "runs" in found:
             _print_history(found)
-    if check and found["damage"]:
+    if found.get("alerts") or ((check or alert) and found["damage"]):
         raise typer.Exit(1)
 
 
@@ -45,6 +56,8 @@ def _print_overview(found: dict[str, Any], checked: bool) -> None:
             rows.append((title, ", ".join(counts) or "none"))
     if found.get("certainty", {}).get("judged"):
         rows.append(("Doubtful", describe_certainty(found["certainty"])))
+    if "alerts" in found:
+        rows += [("Alert", said) for said in found["alerts"] or ["none"]]
     if found["stale"]:
         rows.append(("Stale", STALE))
     for name in found["strays"]:
