@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SITE := build/site
 
-.PHONY: demo test lint wheel check-wheel
+.PHONY: demo test test-oldest lint wheel check-wheel
 
 demo: .venv/.product
 	$(BIN)/dyelot demo
@@ -11,6 +11,14 @@ demo: .venv/.product
 test: .venv/.dev
 	$(BIN)/python -m tests.warm photos & $(BIN)/python -m tests.warm spectra; wait
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
+
+# The same tests, with the oldest version of each dependency that pyproject.toml allows.
+test-oldest: | $(BIN)/uv
+	set -e; old=$$(mktemp -d); trap 'rm -rf "$$old"' EXIT; \
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps --python $(BIN)/python pyproject.toml -o "$$old/pins.txt"; \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$old/env"; \
+	$(BIN)/uv pip install --quiet --python "$$old/env/bin/python" -c "$$old/pins.txt" -e '.[dev]'; \
+	OMP_NUM_THREADS=1 "$$old/env/bin/pytest" -n auto --dist loadgroup
 
 # mypy and import-linter cannot see flows/ and tasks/ through an editable install.
 lint: wheel

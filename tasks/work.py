@@ -32,7 +32,7 @@ class Batches:
         self, locations: pl.Series, cache: PhotoCache, settings: Settings
     ) -> pl.DataFrame:
         """Return the outcome of each distinct photo, measuring those that the cache lacks."""
-        plan = cache.plan(locations)
+        plan = cache.plan(locations, refresh=settings.downloads.refresh)
         if plan.pending.is_empty():
             return plan.reused
         with self.runner(settings) as runner, self.workers(settings) as workers:

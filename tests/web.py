@@ -33,9 +33,11 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def web_server(answer):
+def web_server(answer, tls=None):
     """Yields the server, with its `url` and the paths `asked`."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.answer, server.asked, server.url = (
             answer,
             [],

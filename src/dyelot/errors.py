@@ -1,5 +1,6 @@
 """The errors that dyelot raises on purpose. Their messages are written for users."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
@@ -70,3 +71,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word.casefold(), folded, n=1):
         return f"Did you mean {folded[nearest[0]]!r}?"
     return f"Choose from: {', '.join(known)}."
+
+
+def refuse_windows() -> None:
+    """A store's commits and the worker processes rely on POSIX."""
+    if sys.platform == "win32":
+        raise DyelotError(
+            "this writes to a store or runs a flow, which needs Linux or macOS. On Windows, use "
+            "WSL: https://learn.microsoft.com/windows/wsl/install"
+        )

@@ -1,5 +1,6 @@
 """Finished work on photos, kept so that none is done twice."""
 
+import datetime as dt
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.catalogues.discretion import on_record
+from dyelot.catalogues.freshness import WEEK, is_trusted
 from dyelot.catalogues.locations import is_remote, local_path
 from dyelot.catalogues.logs import COLOURS, PAST_NAMES, SIGHTINGS, THUMBNAILS
 from dyelot.catalogues.measure import KEY_BYTES, ColourRow, Outcome, PhotoRun, Sighting
@@ -44,10 +46,11 @@ class Plan:
 class PhotoCache:
     """One run's view of the finished work."""
 
-    def __init__(self, changes: Transaction, recipe: str, run: int) -> None:
+    def __init__(self, changes: Transaction, recipe: str, run: int, day: dt.date) -> None:
         self.recipe = recipe
         self._changes = changes
         self._run = run
+        self._day = day
 
     @cached_property
     def _measured(self) -> pl.DataFrame:
@@ -59,18 +62,24 @@ class PhotoCache:
     def _pictured(self) -> pl.Series:
         return THUMBNAILS.scan(self._changes).select("key").collect()["key"]
 
-    def plan(self, locations: pl.Series) -> Plan:
-        """Look each local photo up by its location and stamp. A remote one must be asked for."""
+    def plan(self, locations: pl.Series, *, refresh: bool = False) -> Plan:
+        """Look each local photo up by its location and stamp.
+
+        A remote one is asked for, unless its host has vouched for it and there is no `refresh`.
+        """
         photos = locations.unique(maintain_order=True).to_frame("location")
         photos = photos.with_columns(far=is_remote(pl.col("location")))
         # A sighting is of use only if this recipe has measured what was seen.
         seen = SIGHTINGS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
         local = _look_up_local(photos.filter(far=False), seen)
-        reused = local.drop_nulls("key").with_columns(reason=None, detail=None, computed=False)
+        reused = local.drop_nulls("key").select("location", "key")
         pending = local.filter(pl.col("key").is_null()).with_columns(secret=False)
         if photos["far"].any():
             remote = _look_up_remote(photos.filter("far"), seen, self._pictured)
-            pending = pl.concat([pending, remote])
+            is_spared = is_trusted(self._day) & pl.col("stamp").is_not_null() & (not refresh)
+            reused = pl.concat([reused, remote.filter(is_spared).select("location", "key")])
+            pending = pl.concat([pending, remote.filter(~is_spared)], how="diagonal")
+        reused = reused.with_columns(reason=None, detail=None, computed=False)
         return Plan(shaped(OUTCOMES, reused).collect(), pending)
 
     def photo_run(self, palette: PaletteSettings) -> PhotoRun:
@@ -93,7 +102,14 @@ class PhotoCache:
         if pictures:
             THUMBNAILS.keep(self._changes, _frame(pictures, THUMBNAILS.schema))
         sightings = [
-            (on_record(photo.location), photo.stamp, outcome.key, self._run)
+            (
+                on_record(photo.location),
+                photo.stamp,
+                outcome.key,
+                self._run,
+                self._day,
+                photo.fresh_days,
+            )
             for photo, outcome in done
             if photo.stamp is not None and outcome.key not in (None, photo.key)
         ]
@@ -125,6 +141,9 @@ class PhotoCache:
     def compact(self) -> None:
         """Merge small batches, and forget sightings that later ones have outdated."""
         run = pl.col("run")
+        in_use = (pl.col("fresh_days") > 0) & (
+            pl.col("checked") > self._day - dt.timedelta(2 * WEEK)
+        )
         COLOURS.compact(self._changes)
         PAST_NAMES.compact(self._changes)
         THUMBNAILS.compact(self._changes)
@@ -132,7 +151,7 @@ class PhotoCache:
             self._changes,
             lambda rows: rows.filter(
                 run == run.max().over("location"),
-                run.rank("dense", descending=True).over("key") <= _NIGHTS_OF_A_KEY,
+                (run.rank("dense", descending=True).over("key") <= _NIGHTS_OF_A_KEY) | in_use,
             ),
         )
 

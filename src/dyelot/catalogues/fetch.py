@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from dyelot.catalogues.freshness import WEEK
 from dyelot.catalogues.locations import FORBIDDEN, local_path
 from dyelot.catalogues.measure import Outcome, Sighting
 from dyelot.errors import PhotoError, Reason
@@ -87,11 +88,11 @@ def _arrival(photo: Sighting, future: "Future[Download]") -> Arrival:
         download = future.result()
     except PhotoError as error:
         return photo, Outcome(None, error.reason.value, error.detail)
-    if download.data is None:  # unchanged
-        return photo, Outcome(photo.key)
-    if download.stamp != photo.stamp:
-        photo = photo._replace(stamp=download.stamp, key=None)
-    return photo, download.data
+    content = Outcome(photo.key) if download.data is None else download.data
+    days = photo.fresh_days if download.fresh_days is None else download.fresh_days
+    if download.stamp != photo.stamp or days or photo.fresh_days:  # there is news to record
+        photo = photo._replace(stamp=download.stamp, key=None, fresh_days=min(days or 0, WEEK))
+    return photo, content
 
 
 def fetch_photos(locations: Sequence[str], settings: Settings) -> Iterator[tuple[str, bytes]]:

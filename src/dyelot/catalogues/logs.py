@@ -55,7 +55,14 @@ later model lacks the inputs for keeps its name."""
 
 SIGHTINGS = Log(
     "sightings",
-    {"location": pl.String(), "stamp": pl.String(), "key": pl.Binary(), "run": pl.Int32()},
+    {
+        "location": pl.String(),
+        "stamp": pl.String(),
+        "key": pl.Binary(),
+        "run": pl.Int32(),
+        "checked": pl.Date(),  # the date of that run
+        "fresh_days": pl.Int32(),
+    },
     resumable=True,
 )
 """Which key stood where in which state, so that an unchanged file is not even read."""

@@ -43,6 +43,8 @@ class Sighting(NamedTuple):
     """What it was when last seen in that state."""
     secret: bool = False
     """Whether its URL cannot be kept, so that a thumbnail must be made now or never."""
+    fresh_days: int | None = None
+    """For how long its host last said that it would not change."""
 
 
 class Content(NamedTuple):

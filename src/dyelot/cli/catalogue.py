@@ -37,6 +37,7 @@ def catalogue(
         str | None, typer.Option(metavar="DIR|URL", help="Where its paths start.")
     ] = None,
     confirm: options.Confirm = False,
+    refresh: options.Refresh = False,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     method: options.Method = None,
@@ -54,7 +55,7 @@ def catalogue(
         store=store,
         workers=workers,
         allow_host=allow_host,
-        downloads={"connections": connections},
+        downloads={"connections": connections, "refresh": refresh or None},
         palette=options.palette_flags(method, colours, keep_background),
         catalogue={
             "source": source[0] if source and len(source) == 1 else source,

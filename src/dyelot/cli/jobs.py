@@ -46,9 +46,11 @@ def run(
     workers: options.Workers = None,
     allow_host: options.AllowHost = None,
     confirm: options.Confirm = False,
+    refresh: options.Refresh = False,
 ) -> None:
     """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
     settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
+    settings = settings.override(downloads={"refresh": refresh or None})
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:

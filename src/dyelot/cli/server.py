@@ -18,8 +18,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
-from dyelot.errors import DyelotError, InputError
+from dyelot.errors import DyelotError, InputError, refuse_windows
 from dyelot.files import home
+from dyelot.proxy_variables import keep_loopback_direct, set_aside_unknown_proxies
 from dyelot.urls import redacted
 
 _UI_PORT = 4200
@@ -48,9 +49,7 @@ class Server:
             yield
             return
         self.wait()
-        updates = self.environment()
-        os.environ["no_proxy"] = updates.pop("no_proxy")
-        with temporary_settings(updates):  # type: ignore[arg-type]
+        with temporary_settings(self.environment()):  # type: ignore[arg-type]
             try:
                 yield
             finally:
@@ -63,13 +62,11 @@ class Server:
         """Return the variables that send a client to this server."""
         if self.process is None:
             return {}
-        direct = ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]
         return {
             "PREFECT_API_URL": self.url,
             "PREFECT_API_AUTH_STRING": self.password,
             "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
             "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
-            "no_proxy": ",".join(filter(None, direct)),
         }
 
     def description(self) -> str:
@@ -105,6 +102,7 @@ class Server:
 @contextmanager
 def starting_server() -> Iterator[Server]:
     """Start a server in the background, unless the environment names one."""
+    _prepare()
     server = Server() if os.environ.get("PREFECT_API_URL") else _spawn(_new_password())
     try:
         yield server
@@ -124,6 +122,7 @@ def serving(port: int | None) -> Iterator[Server]:
     """Yield the user's server, or ours with its UI, once it answers."""
     from prefect.settings import get_current_settings
 
+    _prepare()
     configured = get_current_settings()
     if configured.api.url:
         check_reachable()
@@ -141,6 +140,12 @@ def serving(port: int | None) -> Iterator[Server]:
         yield server
     finally:
         server.stop()
+
+
+def _prepare() -> None:
+    refuse_windows()
+    keep_loopback_direct()
+    set_aside_unknown_proxies()
 
 
 def _password_file() -> Path:
@@ -196,6 +201,7 @@ def check_reachable() -> None:
     """Raise if the server that the settings name does not answer."""
     from prefect import get_client
 
+    _prepare()
     with get_client(sync_client=True) as client:
         try:
             client.read_flows(limit=1)
@@ -211,10 +217,10 @@ def settle() -> None:
     from prefect import get_client
     from prefect.client.schemas.sorting import TaskRunSort
     from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
+    from prefect.logging.handlers import APILogHandler
 
-    APILogWorker.drain_all(timeout=_SETTLE_SECONDS)
-    EventsWorker.drain_all(timeout=_SETTLE_SECONDS)
+    APILogHandler().flush()
+    EventsWorker.drain_all(timeout=_SETTLE_SECONDS)  # events have no public way to be flushed
     deadline = time.monotonic() + _SETTLE_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:

@@ -58,7 +58,7 @@ def _load(load: Load) -> None:
     listing = read_listing(settings)
     if not settings.catalogue.confirm:
         refuse_mass_delisting(writer, run, listing)
-    cache = PhotoCache(writer.changes, recipe(settings.palette), run.number)
+    cache = PhotoCache(writer.changes, recipe(settings.palette), run.number, run.day)
     outcomes = load.work.measure_photos(listing.photos["location"], cache, settings)
     failures = record_listing(writer, run, listing, outcomes, cache, settings.catalogue)
     clashes = check_shared_ids(writer, run, confirmed=settings.catalogue.confirm)

@@ -24,6 +24,8 @@ class Download(NamedTuple):
 
     data: bytes | None
     stamp: str
+    fresh_days: int | None = None
+    """For how long it need not be asked for again, if its host says."""
 
 
 class Downloader:
@@ -32,6 +34,7 @@ class Downloader:
     def __init__(self, settings: DownloadSettings) -> None:
         self._settings = settings
         self._connections = settings.connections
+        self._web = Web(settings, self._connections)
         self._loop = asyncio.new_event_loop()
         self._threads = ThreadPoolExecutor(self._connections)
         self._thread = threading.Thread(
@@ -40,7 +43,6 @@ class Downloader:
         self._thread.start()
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(min(self._switch_interval, _SWITCH_SECONDS))
-        self._web = self._submit(self._open()).result()
 
     def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
         """Start on a photo. The future raises `PhotoError`."""
@@ -64,9 +66,6 @@ class Downloader:
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def _open(self) -> Web:
-        return Web(self._settings, self._connections)
-
     async def _shut(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
@@ -77,9 +76,9 @@ class Downloader:
     async def _from_web(self, url: str, stamp: str | None) -> Download:
         body = io.BytesIO()
         found = await self._web.get(url, stamp, rewound(body), MOST_BYTES, self._settings.timeout)
-        if found is None:
-            return Download(None, stamp or "")
-        return Download(body.getvalue(), found)
+        if found.stamp is None:
+            return Download(None, stamp or "", found.fresh_days)
+        return Download(body.getvalue(), found.stamp, found.fresh_days)
 
     def _from_bucket(self, location: str, stamp: str | None) -> Download:
         files, path = filesystem(location, self._settings)

@@ -4,6 +4,17 @@ from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _NAT64 = ip_network("64:ff9b::/96")
+_INTERNAL = (
+    "localhost",
+    "local",
+    "localdomain",
+    "internal",
+    "intranet",
+    "lan",
+    "corp",
+    "home",
+    "arpa",
+)
 
 
 def is_public(address: str) -> bool:
@@ -29,3 +40,9 @@ def is_allowed(host: str, port: int | None, allowed: Collection[str]) -> bool:
     """Whether the user named this host, by itself or with this port. Names are never resolved."""
     spellings = {host, f"[{host}]", f"{host}:{port}", f"[{host}]:{port}"}
     return any(name.lower() in spellings for name in allowed)
+
+
+def is_internal_name(host: str) -> bool:
+    """Whether a name is of a kind that the open internet does not have. An IPv6 address is none."""
+    _, dot, last = host.lower().rstrip(".").rpartition(".")
+    return ":" not in host and (not dot or last in _INTERNAL)

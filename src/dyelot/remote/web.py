@@ -2,22 +2,23 @@
 
 import asyncio
 import random
-import socket
+import re
+import ssl
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any
+from string import punctuation
+from typing import NamedTuple
+from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
+from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 from yarl import URL
 
-from dyelot.errors import PhotoError, Reason
-from dyelot.remote.guard import is_allowed, is_public
+from dyelot.errors import InputError, PhotoError, Reason
+from dyelot.remote.hosts import Host
+from dyelot.remote.routes import Routes
 from dyelot.settings import DownloadSettings
 
 Sink = Callable[[], Callable[[bytes], object]]
@@ -25,43 +26,54 @@ Sink = Callable[[], Callable[[bytes], object]]
 
 _REDIRECTS = 10
 _MOVED = (301, 302, 303, 307, 308)
+_FOR_GOOD = (301, 308)
 _GONE = (404, 410)
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
-_CONNECT_SECONDS = 10
 _FIRST_PAUSE = 0.5  # seconds, doubled at each retry
 _JITTER = 1.5  # a pause is stretched by up to this, so that retries do not come together
-_LONGEST_PAUSE = 120.0  # seconds; a host that asks for more waits for the next run
-_DOWN = 200  # passing failures in a row after which a host is given up for this run
-_trusted: ContextVar[bool] = ContextVar("trusted", default=False)
+_DAY = 86_400
+_SENT_AS_WRITTEN = punctuation.translate(str.maketrans("", "", '"<>'))
+_BARE_PERCENT = re.compile("%(?![0-9a-fA-F]{2})")
+_PROXY_IS_DOWN = (aiohttp.ClientProxyConnectionError, ProxyConnectionError, ProxyTimeoutError)
+_ON_THE_WAY = (
+    aiohttp.ClientError,
+    ssl.SSLError,
+    ConnectionError,
+    EOFError,
+    ProxyError,
+    *_PROXY_IS_DOWN,
+)
+
+
+class Answer(NamedTuple):
+    """What a host said of a file."""
+
+    stamp: str | None
+    """To ask with next time. None if it has not changed."""
+    fresh_days: int | None
+    """For how long it need not be asked for again, if the host says."""
 
 
 class _PassingError(PhotoError):
     """A failure that may be over in a moment."""
 
 
-def _guarded_socket(address: tuple[Any, ...]) -> socket.socket:
-    """Judge the very address that is about to be connected to, whatever name led there."""
-    family, kind, protocol, _name, endpoint = address  # as `socket.getaddrinfo` gives it
-    ip = endpoint[0]
-    if not (_trusted.get() or is_public(ip)):
-        raise PhotoError(
-            Reason.REFUSED, f"{ip} is a private address. Name its host with --allow-host."
-        )
-    return socket.socket(family, kind, protocol)
-
-
-@dataclass
-class _Host:
-    slots: asyncio.Semaphore
-    resumes: float = 0.0
-    failures: int = 0
-
-    def note_passing_failure(self, reply: aiohttp.ClientResponse) -> None:
-        """Pause as asked. A host that only wants a slower pace is not failing."""
-        self.resumes = max(self.resumes, time.monotonic() + _asked_pause(reply))
-        throttles = reply.status == HTTPStatus.TOO_MANY_REQUESTS or "Retry-After" in reply.headers
-        if not throttles:
-            self.failures += 1
+def as_written(address: str) -> URL:
+    """Escape only what cannot be sent. A signature covers every other letter of a URL."""
+    parts, checked = urlsplit(address), URL(address)
+    if checked.scheme not in ("http", "https") or not checked.host:
+        raise PhotoError(Reason.REFUSED, "it is, or leads to, no web address")
+    path, query = (
+        quote(_BARE_PERCENT.sub("%25", part), _SENT_AS_WRITTEN, errors="surrogateescape")
+        for part in (parts.path, parts.query)
+    )
+    return URL.build(
+        scheme=checked.scheme,
+        authority=checked.raw_authority,
+        path=path,
+        query_string=query,
+        encoded=True,
+    )
 
 
 class Web:
@@ -69,23 +81,18 @@ class Web:
 
     def __init__(self, settings: DownloadSettings, connections: int) -> None:
         self._settings = settings
-        self._hosts: dict[str, _Host] = defaultdict(lambda: _Host(asyncio.Semaphore(connections)))
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, socket_factory=_guarded_socket, happy_eyeballs_delay=None
-            ),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-            headers={"User-Agent": "dyelot"},
+        self._hosts: dict[tuple[str | None, int | None], Host] = defaultdict(
+            lambda: Host(connections)
         )
+        self._routes = Routes(settings.allow_hosts)
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._routes.close()
 
     async def get(
         self, url: str, stamp: str | None, sink: Sink, most: int, seconds: float
-    ) -> str | None:
-        """Write a body to `sink` and return its stamp, or None if it is unchanged since `stamp`."""
+    ) -> Answer:
+        """Write a body to `sink`, unless it is unchanged since `stamp`."""
         headers = _conditions(stamp)
         for attempt in range(self._settings.retries):
             try:
@@ -96,67 +103,98 @@ class Web:
 
     async def _follow(
         self, address: str, headers: dict[str, str], sink: Sink, most: int, seconds: float
-    ) -> str | None:
+    ) -> Answer:
+        """Behind a redirect, an answer is trusted no longer than the redirect allows."""
+        limits: list[int] = []
         try:
-            url = URL(address)
             for _ in range(_REDIRECTS + 1):
-                if url.scheme not in ("http", "https") or not url.host:
-                    raise PhotoError(Reason.REFUSED, "it is, or leads to, no web address")
-                host = self._hosts[url.host]
-                async with host.slots:
-                    await self._take_turn(host)
+                url = as_written(address)
+                host = self._hosts[url.host, url.port]
+                async with host.turn(seconds):
                     began = time.monotonic()
-                    async with asyncio.timeout(seconds):
-                        found = await self._ask(host, url, headers, sink, most)
+                    moved_to, answer = await self._ask(host, url, headers, sink, most)
                     seconds -= time.monotonic() - began
-                if not isinstance(found, URL):
-                    return found
-                url = found
+                if moved_to is None:
+                    if limits:
+                        return answer._replace(fresh_days=min(answer.fresh_days or 0, *limits))
+                    return answer
+                address = urljoin(str(url), moved_to)
+                if answer.fresh_days is not None:
+                    limits.append(answer.fresh_days)
         except TimeoutError:
             raise PhotoError(Reason.TIMEOUT, "the reply took too long") from None
+        except InputError:
+            raise
         except ValueError:
             raise PhotoError(Reason.REFUSED, "it is not a valid URL") from None
         raise PhotoError(Reason.HTTP_ERROR, f"it redirects more than {_REDIRECTS} times")
 
-    async def _take_turn(self, host: _Host) -> None:
-        while (pause := host.resumes - time.monotonic()) > 0:
-            if pause > _LONGEST_PAUSE:
-                raise PhotoError(
-                    Reason.HTTP_ERROR, f"the server asked for a pause of {pause:,.0f} s"
-                )
-            await asyncio.sleep(pause)
-        if host.failures >= _DOWN:
-            raise PhotoError(Reason.UNREACHABLE, f"its host failed {_DOWN} times in a row")
-
     async def _ask(
-        self, host: _Host, url: URL, headers: dict[str, str], sink: Sink, most: int
-    ) -> URL | str | None:
-        """Make one request. Return where it redirects to, or else what `get` returns."""
-        _trusted.set(is_allowed(url.host or "", url.port, self._settings.allow_hosts))
+        self, host: Host, url: URL, headers: dict[str, str], sink: Sink, most: int
+    ) -> tuple[str | None, Answer]:
+        """Make one request. Returns also where it redirects to, if it does."""
+        session = await self._routes.session(url)
         try:
-            async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
-                if reply.status in _PASSING:
-                    host.note_passing_failure(reply)
-                    raise _PassingError(Reason.HTTP_ERROR, f"the server answered {reply.status}")
-                host.failures = 0
+            async with session.get(url, headers=headers, allow_redirects=False) as reply:
+                host.note_reply(reply, is_failure=reply.status in _PASSING)
+                days = _fresh_days(reply)
                 if reply.status in _MOVED and "Location" in reply.headers:
-                    return url.join(URL(reply.headers["Location"]))
+                    days = days if reply.status in _FOR_GOOD else days or 0
+                    return reply.headers["Location"], Answer(None, days)
                 if reply.status == HTTPStatus.NOT_MODIFIED and headers:
-                    return None
+                    return None, Answer(None, days)
                 if reply.status != HTTPStatus.OK:
-                    reason = Reason.MISSING if reply.status in _GONE else Reason.HTTP_ERROR
-                    raise PhotoError(reason, f"the server answered {reply.status}")
+                    raise _refusal(reply.status)
                 await _read(reply, sink(), most)
-                return _stamp(reply)
+                return None, Answer(_stamp(reply), days or 0)
         except aiohttp.InvalidURL:
             raise
         except aiohttp.ClientPayloadError:
             raise _PassingError(Reason.TRUNCATED, "the reply was cut short") from None
-        except aiohttp.ClientError as error:
-            host.failures += 1
-            if isinstance(error, aiohttp.ClientConnectorError):
-                raise _PassingError(Reason.UNREACHABLE, str(error)) from None
-            raise _PassingError(Reason.UNREACHABLE, type(error).__name__) from None
+        except _ON_THE_WAY as error:
+            host.note_failure()
+            if isinstance(error, TimeoutError):
+                host.note_silence()
+            raise self._unreachable(url, error) from None
+
+    def _unreachable(self, url: URL, error: Exception) -> PhotoError:
+        """Word a failure. aiohttp's own words may quote a proxy's password."""
+        proxy = self._routes.proxy(url)
+        if isinstance(error.__cause__, ssl.SSLCertVerificationError):
+            advice = "If your company signs it, name that authority's file in SSL_CERT_FILE."
+            return PhotoError(Reason.UNREACHABLE, f"its certificate is not trusted. {advice}")
+        if proxy and isinstance(error, _PROXY_IS_DOWN):
+            return _PassingError(
+                Reason.UNREACHABLE, f"the proxy in {proxy.variable} does not answer"
+            )
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            return _refusal(error.status, "proxy")
+        if isinstance(error, ProxyError):
+            return PhotoError(Reason.UNREACHABLE, f"the proxy refused it: {error}")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            return _PassingError(Reason.UNREACHABLE, str(error))
+        return _PassingError(Reason.UNREACHABLE, type(error).__name__)
+
+
+def _refusal(status: int, who: str = "server") -> PhotoError:
+    if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+        return PhotoError(Reason.HTTP_ERROR, "the proxy answered 407: it wants another login")
+    kind = _PassingError if status in _PASSING else PhotoError
+    reason = Reason.MISSING if status in _GONE else Reason.HTTP_ERROR
+    return kind(reason, f"the {who} answered {status}")
+
+
+def _fresh_days(reply: aiohttp.ClientResponse) -> int | None:
+    """Read `Cache-Control`, less the time that the reply has spent in a cache."""
+    rules = ",".join(reply.headers.getall("Cache-Control", [])).lower()
+    if not rules:
+        return None
+    most = re.search(r'(?:^|[ ,])max-age="?(\d{1,10})', rules)
+    if most is None or re.search("no-cache|no-store", rules):
+        return 0
+    age = re.fullmatch(r"\d{1,10}", reply.headers.get("Age", ""))
+    seconds = int(most[1]) - (int(age[0]) if age else 0)
+    return round(seconds / _DAY) if seconds >= _DAY else 0
 
 
 async def _read(reply: aiohttp.ClientResponse, write: Callable[[bytes], object], most: int) -> None:
@@ -190,13 +228,3 @@ def _conditions(stamp: str | None) -> dict[str, str]:
     if modified:
         return {"If-Modified-Since": modified}
     return {}
-
-
-def _asked_pause(reply: aiohttp.ClientResponse) -> float:
-    """Read `Retry-After`, which is a count of seconds or a date."""
-    asked = reply.headers.get("Retry-After", "0")
-    with suppress(ValueError):
-        if asked[:1].isdigit():
-            return float(asked)
-        return parsedate_to_datetime(asked).timestamp() - time.time()
-    return 0.0

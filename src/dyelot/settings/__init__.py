@@ -223,6 +223,7 @@ class DownloadSettings(Section):
     connections: int = Field(default=16, ge=1, le=512)
     retries: int = Field(default=3, ge=0, le=20)
     timeout: float = Field(default=60.0, gt=0, le=3600)
+    refresh: bool = False
     s3_endpoint: Address | None = None
     s3_anonymous: bool = False
 

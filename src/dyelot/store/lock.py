@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dyelot.errors import InputError, StoreBusyError
+from dyelot.errors import InputError, StoreBusyError, refuse_windows
 from dyelot.store.damage import (
     MISSING,
     damaged,
@@ -31,6 +31,7 @@ def store_lock(
     store: str | Path, *, wait: float = 0, create: bool = True, name: str = "lock"
 ) -> Iterator[Layout]:
     """Hold a lock of a store, or with `create`, of a folder that may become one."""
+    refuse_windows()
     layout = layout_of(store)
     if open_manifest(layout) is None:
         if not create:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.errors import DamagedStoreError
+from dyelot.errors import DamagedStoreError, refuse_windows
 from dyelot.store import format1
 from dyelot.store.damage import MISSING, UNVERIFIED, Damage, find_damage, is_store, not_a_store
 from dyelot.store.layout import MARKER, PRIVATE, Layout, is_private
@@ -27,6 +27,7 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
 
     Its first commit makes that the store, so it must commit only once, when all is rebuilt.
     """
+    refuse_windows()
     layout = layout_of(store)
     if not is_store(layout):
         raise not_a_store(layout)
