@@ -67,6 +67,15 @@ FILES = {
         ],
         "id,standard,mode",
     ),
+    "unnamed.csv": wide([("Navy,", NAVY), ("Navy,a", GOOD), ("Navy,b", BAD)], "standard,batch"),
+    "blanks.csv": wide(
+        [
+            ("Navy,-,I,8 mm,0%", NAVY),
+            ("a,Navy,n/a,8.0,Excluded", GOOD),
+            ("b,Navy,SCI,8.0mm,-", BAD),
+        ],
+        "id,standard,specular,aperture,UV Setting",
+    ),
     "a.xtf": XTF,
     "a.mif": MIF,
     "a.MTF": MTF,
@@ -100,6 +109,15 @@ def test_every_format(tmp_path, store, name):
         ("a.qtx", QTX.replace("LOW=400", "LOW=450", 1), "line 1: it is measured from 450"),
         ("a.qtx", record("Navy", None, NAVY / 100), "--scale"),
         ("a.qtx", record("Navy", "a", 0 * NAVY) + QTX, "line 1: it reflects nothing"),
+        ("a.qtx", QTX + record("Navy", "c", GOOD / 100), "line 33: it stays under 1.2"),
+        (
+            "a.qtx",
+            QTX.replace(f"{GOOD[5]:.3f}", f"{GOOD[5]:.3f}".replace(".", ",")),
+            "line 19: 'a' decl",
+        ),
+        ("a.qtx", QTX.replace(f"{GOOD[5]:.3f}", "0.000"), "line 11: it has 0 at 450 nm"),
+        ("a.csv", wide([("N,,2024-01-01,25:61", NAVY)], "id,standard,date,time"), "no time of day"),
+        ("a.xtf", XTF[: XTF.rindex("REFL=") + 5], "line 17: the file is cut short"),
         ("a.qtx", "", "holds no standards"),
         ("a.csv", TABLE[:-20], "line 4"),
         ("a.csv", TABLE[:-3], "line 4.*cut short"),
@@ -164,6 +182,10 @@ def test_the_same_names_with_a_new_curve_or_time_are_a_new_measurement(tmp_path,
         ("%R SAV SCI UV Inc", "aperture is SAV, and LAV for the standard"),
         ("SCE 400 nm", "specular is excluded, and included for the standard; UV is cut at 400"),
         ("45/0", "geometry is 45/0"),
+        ("Specular: Excluded", "specular is excluded"),
+        ("UV=0%", "UV is excluded"),
+        ("6,6 mm", "aperture is 6.6 mm"),
+        ("20.0 mm", "aperture is 20 mm"),
     ],
 )
 def test_only_conditions_that_both_state_are_compared(tmp_path, store, viewing, cause):
@@ -176,11 +198,19 @@ def test_only_conditions_that_both_state_are_compared(tmp_path, store, viewing, 
 
 
 def test_a_tables_own_dates_and_conditions(tmp_path, store):
-    rows = [("Navy,,,Inc", NAVY), ("0017,Navy,25/03/2024 2:05 PM,excluded", GOOD)]
+    rows = [("Navy,,,Inc", NAVY), ("0017,Navy,25/03/2024 2:05 p.m.,excluded", GOOD)]
     qc(write(tmp_path / "a.csv", wide(rows, "Batch,Standard,Date,UV")), store)
     assert table(store, "batches").select("batch", "verdict", "measured").rows() == [
         ("0017", "not_comparable", dt.datetime(2024, 3, 25, 14, 5))
     ]
+
+
+def test_conditions_in_a_title_count_and_a_later_load_corrects_them(tmp_path, store):
+    qc(write(tmp_path / "a.csv", "Mode: SCI 400-700 nm\n" + wide([("Navy,", NAVY)])), store, 1)
+    assert table(store, "standards").select("specular", "uv").rows() == [("included", None)]
+    for date, title, verdict in ((1, "", "pass"), (1, "SCE", "not_comparable"), (2, "SCI", "pass")):
+        qc(write(tmp_path / "b.csv", f"{title}\n" + wide([("a,Navy", GOOD)])), store, date)
+        assert verdicts(store) == [("a", verdict)]
 
 
 def test_another_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, store):

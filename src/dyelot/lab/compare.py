@@ -40,11 +40,12 @@ def compare(
     lots = _curves("batch", batches, own_grid)
     if target.height != 1:
         raise InputError(f"give one standard, not {target.height}")
+    names = [names] if isinstance(names, str) else names
     if names is not None and len(names) != lots.height:
         raise InputError(f"there are {len(names)} names for {lots.height} batches")
     rows = lots.select(
         standard=pl.lit(""),
-        batch=pl.int_range(pl.len()) if names is None else pl.Series(names, dtype=pl.String),
+        batch=pl.int_range(pl.len()) if names is None else pl.Series(list(map(str, names))),
         measurement=1,
         measured=pl.lit(None, pl.Datetime),
         cause=pl.lit(None, pl.String),

@@ -6,7 +6,8 @@ from dyelot.lab.conditions import CONDITIONS, EXCLUDED, mismatch
 
 SAME = ["standard", "batch", "measured", "curve_id"]
 """Records that agree in these count once."""
-_TIE_BREAKERS = [*CONDITIONS, "excluded_curve_id", "file", "line"]
+_STATED = [*CONDITIONS, "excluded_curve_id"]
+_TIE_BREAKERS = [*_STATED, "file", "line"]
 _UNKNOWN = "no standard of this name has been loaded"
 _TIED = (
     "loads of one date give this standard different curves. Load the right one again with a later "
@@ -28,14 +29,14 @@ def standards_of(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def paired_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
-    """Return each batch once, as its first load has it, ready to `judge`."""
+    """Return each batch once, under the date of its first load, ready to `judge`."""
     rows = records.drop_nulls("batch").sort(*SAME, "date", *_TIE_BREAKERS, nulls_last=True)
     rows = rows.with_columns(record=_changes(SAME).cum_sum())
     batches = rows.filter(_changes(["record"]))
     if batches.height < rows.height:
-        batches = batches.drop("above_id").join(
-            _latest_above(rows), on="record", how="left", maintain_order="left"
-        )
+        batches = batches.drop("above_id", *_STATED)
+        for latest in (_latest_above(rows), _latest_stated(rows)):
+            batches = batches.join(latest, on="record", how="left", maintain_order="left")
     else:
         batches = batches.with_columns(is_tied=False)
     first_of_name = pl.when(_changes(["standard", "batch"])).then("record").forward_fill()
@@ -55,6 +56,12 @@ def _latest_above(rows: pl.DataFrame) -> pl.DataFrame:
     )
     above = pl.col("above_id")
     return latest.group_by("record").agg(above.min(), is_tied=above.min() != above.max())
+
+
+def _latest_stated(rows: pl.DataFrame) -> pl.DataFrame:
+    """Take each condition from the latest load that states it, so that one can be corrected."""
+    latest_first = rows.sort("date", descending=True, maintain_order=True)
+    return latest_first.group_by("record").agg(pl.col(_STATED).drop_nulls().first())
 
 
 def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:

@@ -1,9 +1,11 @@
 """Read a load's files into records and curves: all of them, or on any fault none."""
 
+import datetime as dt
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
@@ -32,8 +34,9 @@ INSTRUMENTS: dict[str, Reader] = {
 }
 _READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(SUFFIXES, read_table)
 _NOTES = 5  # shown for one file
-_LIKE_FACTORS = 1.2  # a file in percent has some value above this
-_SAMPLE = ["standard", "batch", "measured"]
+_LIKE_FACTORS = 1.2  # a curve in percent has some value above this
+_SAMPLE = ["standard", "batch"]
+_AT_ONCE = dt.timedelta(minutes=1)  # the two curves of one sample are no further apart
 
 
 class LabFile(NamedTuple):
@@ -103,14 +106,22 @@ def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
             evidence.add(own.values, own.details["standard"], None, slice(None), named=True)
         samples.append(own._replace(fault=_located(own)))
     found = evidence.settle()
-    in_percent = [own.values for own in samples if own.full_scale == 100 and own.values.size]
-    if in_percent and not stated and all(values.max() <= _LIKE_FACTORS for values in in_percent):
-        raise InputError(
-            f"{source.name} should be in percent, yet stays under {_LIKE_FACTORS}. "
-            "Say which with --scale percent or --scale factor."
-        )
     for own in samples:
-        yield own._replace(values=own.values.astype(float) / (stated or own.full_scale or found))
+        scale = stated or own.full_scale or found
+        if scale == 100 and not stated:
+            _refuse_factors(own)
+        yield own._replace(values=own.values.astype(float) / scale)
+
+
+def _refuse_factors(samples: Samples) -> None:
+    """Among percent, such a curve would fail by far, for no fault of its cloth."""
+    peaks = np.fmax.reduce(samples.values, axis=1)
+    for row in np.flatnonzero((peaks > 0) & (peaks <= _LIKE_FACTORS))[:1].tolist():
+        raise samples.fault(
+            row,
+            f"it stays under {_LIKE_FACTORS}, like factors, where percent is expected. If the "
+            "whole file is on one scale, say which with --scale percent or --scale factor.",
+        )
 
 
 def _located(samples: Samples) -> Callable[[int, str], InputError]:
@@ -134,12 +145,14 @@ def _as_one_sample(curves: pl.DataFrame) -> pl.DataFrame:
         return curves.with_columns(excluded_curve_id=pl.lit(None, pl.Int64))
     on = [*_SAMPLE, "turn"]
     curves = curves.with_columns(turn=pl.int_range(pl.len()).over(*_SAMPLE, "specular"))
-    excluded = curves.filter(specular=EXCLUDED).select(*on, excluded_curve_id="curve_id")
+    excluded = curves.filter(specular=EXCLUDED)
+    excluded = excluded.select(*on, excluded_curve_id="curve_id", then="measured")
+    is_apart = ((pl.col("measured") - pl.col("then")).abs() > _AT_ONCE).fill_null(False)
     included = curves.filter(specular=INCLUDED).join(excluded, on=on, nulls_equal=True)
-    alone = curves.filter(pl.col("specular").is_not_null()).join(
-        included, on=on, how="anti", nulls_equal=True
-    )
-    unstated = curves.filter(pl.col("specular").is_null())
+    included = included.filter(~is_apart).drop("then")
+    is_stated = pl.col("specular").is_in([INCLUDED, EXCLUDED]).fill_null(False)
+    alone = curves.filter(is_stated).join(included, on=on, how="anti", nulls_equal=True)
+    unstated = curves.filter(~is_stated)
     samples = pl.concat([included, alone, unstated], how="diagonal")
     return samples.drop("turn").sort("place")
 

@@ -27,6 +27,7 @@ DETAILS = {
     **dict.fromkeys(CONDITIONS, pl.String()),
 }
 _WIDEST_STEP = 20  # nanometres: ASTM E308 has no weights for more
+_DARK = 0.02  # between values above this, a zero is a gap
 _BLACKEST = 0.001  # no cloth's mean reflectance is lower
 
 
@@ -107,6 +108,10 @@ def _first_fault(grid: Floats, factors: Values) -> tuple[int, str] | None:
         if np.isnan(factors[row, band]):
             return row, f"it has no value at {grid[band]:g} nm"
         return row, f"{100 * factors[row, band]:.6g}% at {grid[band]:g} nm is no reflectance"
+    if factors.min() <= 0:
+        is_hole = (factors[:, 1:-1] == 0) & (np.minimum(factors[:, :-2], factors[:, 2:]) > _DARK)
+        for row, band in np.argwhere(is_hole)[:1]:
+            return row, f"it has 0 at {grid[band + 1]:g} nm, which was not measured"
     means = factors.mean(axis=1)
     if means.min() < _BLACKEST:
         return int(means.argmin()), "it reflects nothing, so it was not measured"

@@ -28,7 +28,7 @@ class Tolerance(NamedTuple):
 
     @property
     def formula_name(self) -> str:
-        return f"CMC {self.ratio}" if self.formula == "cmc" else "CIEDE2000"
+        return f"CMC {self.ratio}" if self.formula == "cmc" else "CIEDE2000 1:1:1"
 
     def __str__(self) -> str:
         lights = ", ".join(self.lights)

@@ -50,7 +50,7 @@ class ScaleEvidence:
             self._visible_peak = max(self._visible_peak, peak_of(some[:, visible]))
             self._means.append(np.nanmean(some, axis=1))
             self._peaks.append(np.nanmax(some, axis=1))
-            if named:  # each one counts, so the highest must not be skipped
+            if named and len(some) < len(values):  # the highest must not be skipped
                 self._peaks.append(np.array([np.nanmax(values)]))
         if named:
             low = float(np.nanmin(values))

@@ -29,6 +29,8 @@ def read_mtf(source: Source) -> Iterator[Samples]:
             fields, batch, began = {}, None, number
         elif found := _FIELD.match(line):
             fields[found[1]] = found[2].strip()
+            if found[1] == "Status" and "/transm" in found[2].lower():
+                raise source.fault(number, "this is transmittance, not reflectance")
         elif line.lstrip().startswith("No.") and "ID" in line:
             ids = slice(line.index("ID"), line.find("Name"))
         elif _BATCH.match(line):

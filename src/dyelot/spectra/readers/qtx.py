@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -118,21 +119,25 @@ def _with_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
     for line, text in records.filter(faulty).select("curve_line", "curve").head(1).rows():
         source.numbers(line, text.rstrip(", ").split(","))  # raises, and quotes the value
         raise source.fault(line, "a value is not a number")
-    records = records.drop("curve").with_columns(percent=percent, held=percent.list.len())
+    records = records.with_columns(percent=percent, held=percent.list.len())
     uneven = records.filter(pl.col("held") != pl.col("bands"))
     for record in uneven.drop("percent").iter_rows(named=True):
         _check_count(source, record["curve_line"], record)
-    records = records.cast({"bands": pl.Int64})
+    records = records.drop("curve").cast({"bands": pl.Int64})
     check_bands(records.select(pl.max("bands")).item(), source.name)
     if uneven.height:
         records = records.with_columns(pl.col("percent").list.head("bands"))
     return records
 
 
-def _check_count(source: Source, line: int, record: dict[str, float]) -> None:
-    """Datacolor's software leaves the tail of an earlier, longer record. Decimal commas double."""
+def _check_count(source: Source, line: int, record: dict[str, Any]) -> None:
+    """Datacolor's software leaves the tail of an earlier, longer record.
+
+    A comma within a number adds a value too, but leaves one without a decimal point.
+    """
     name, declared, held = record["name"] or "it", record["bands"], record["held"]
-    if not declared <= held < 2 * declared:
+    is_split = record["curve"].count(".") < held
+    if held < declared or is_split or declared < 1:
         raise source.fault(line, f"{name!r} declares {declared:g} values and holds {held}")
     source.notes.append(
         f"{source.name}, line {line}: {name!r} declares {declared:g} values from "
