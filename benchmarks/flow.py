@@ -12,7 +12,7 @@ from dyelot import extract_palette
 from dyelot.cli.server import prefect_server
 from dyelot.flows import catalogue_flow
 from dyelot.settings import Settings
-from dyelot.tasks.photos import photo_workers
+from dyelot.tasks.workers import photo_workers
 
 TRIVIAL = (
     "from prefect import flow, task\nflow(name='trivial')(lambda: task(name='one')(lambda: 1)())()"

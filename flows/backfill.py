@@ -13,8 +13,8 @@ from dyelot.jobs.trends import rebuild_trends
 from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import writing
-from dyelot.tasks.photos import photo_workers
 from dyelot.tasks.work import Batches
+from dyelot.tasks.workers import photo_workers
 
 _SHOWN = 20  # faulty dates
 

@@ -18,8 +18,8 @@ from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
 from dyelot.store.writer import open_writer
-from dyelot.tasks.photos import photo_workers
 from dyelot.tasks.work import Batches
+from dyelot.tasks.workers import photo_workers
 
 
 @flow("job")

@@ -23,14 +23,13 @@ from dyelot.errors import Reason
 from dyelot.feedback.progress import track
 from dyelot.settings import Settings
 from dyelot.tasks.batches import Runner, batch_sizes
-from dyelot.tasks.workers import Caller, WorkerLostError, Workers, lasting_workers, workers_for
+from dyelot.tasks.workers import PHOTO_WARM_UP, Caller, WorkerLostError, lasting_workers
 
 if TYPE_CHECKING:
     from dyelot.remote.downloads import Downloader
 
 Done = list[tuple[Sighting, Outcome]]
 
-_WARM_UP = "dyelot.palettes.warm"
 _LARGEST_BATCH, _SMALLEST_BATCH = 4096, 256  # photos: enough that Prefect's cost is not felt
 _SLICE = 1024  # photos offered to a worker at once: more than it can do in its time
 
@@ -61,11 +60,6 @@ class Rest:
 
     def __init__(self, done: Done) -> None:
         self.done = done
-
-
-def photo_workers(settings: Settings) -> AbstractContextManager[Workers]:
-    """Share the processes that make palettes."""
-    return workers_for(_WARM_UP, settings.palette)
 
 
 def measure_photos(
@@ -115,7 +109,7 @@ def measure_batch(batch: PhotoBatch) -> Rest:
         workers = batch.shared.workers
         source = nullcontext(batch.shared.downloader)
     else:
-        workers = lasting_workers(_WARM_UP, batch.settings.palette)
+        workers = lasting_workers(PHOTO_WARM_UP, batch.settings.palette)
         source = downloading(batch.settings, needed=any(photo.far for photo in batch.photos))
     done: Done = []
     last_kept = time.monotonic()

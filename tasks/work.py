@@ -13,8 +13,8 @@ from dyelot.spectra.datasets import Datasets, Reduced
 from dyelot.store.ledger import Run
 from dyelot.tasks.batches import Runner
 from dyelot.tasks.cluster import runner_for
-from dyelot.tasks.photos import measure_photos, photo_workers
-from dyelot.tasks.workers import Caller
+from dyelot.tasks.photos import measure_photos
+from dyelot.tasks.workers import Caller, photo_workers
 
 if TYPE_CHECKING:
     from dyelot.spectra.choice import Choice

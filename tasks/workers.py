@@ -13,7 +13,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -22,10 +22,12 @@ from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
 from dyelot.files import home
+from dyelot.settings import Settings
 from dyelot.tasks.processes import follow_parent, scipy_hidden
 
 T = TypeVar("T")
 
+PHOTO_WARM_UP = "dyelot.palettes.warm"
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )
@@ -165,6 +167,11 @@ def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
                 del _shared[key]
         if unused:
             shared.workers.close()
+
+
+def photo_workers(settings: Settings) -> AbstractContextManager[Workers]:
+    """Share the processes that make palettes."""
+    return workers_for(PHOTO_WARM_UP, settings.palette)
 
 
 def lasting_workers(module: str, *arguments: Any) -> Workers:

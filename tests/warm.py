@@ -1,14 +1,14 @@
-"""Load or compile the kernels for `photos`, for `spectra`, or by default for both."""
+"""Load or compile the kernels for `photos`, for `spectra` and the trends, or by default for all."""
 
 import sys
 
-from dyelot import SpectralModel
-from dyelot.palettes.warm import warm_up
+from dyelot.palettes import warm as photos
 from dyelot.settings import PaletteSettings
-from dyelot.spectra.measure import reduce_batch
-from tests.curves import NM, dyed
+from dyelot.spectra import warm as spectra
+from dyelot.trends import warm as trends
 
 if "spectra" not in sys.argv:
-    warm_up(PaletteSettings())
+    photos.warm_up(PaletteSettings())
 if "photos" not in sys.argv:
-    reduce_batch(SpectralModel(wavelengths=NM).fit(dyed(20)), dyed(20))
+    spectra.warm_up()
+    trends.warm_up()

@@ -1,6 +1,5 @@
 """`dyelot catalogue`."""
 
-from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -77,11 +76,7 @@ def catalogue(
 
         check_source(settings)  # a wrong call is refused now, not after start-up
         session.check_store()
+        session.warm_workers()
         from dyelot.flows.catalogue import catalogue_flow
-        from dyelot.tasks.photos import photo_workers
 
-        early = 0 if settings.cluster else min(settings.workers, session.idle_cores)
-        with ExitStack() as stack:
-            if early:
-                stack.enter_context(photo_workers(settings)).start(early)
-            session.run(catalogue_flow, date=date, confirm=confirm)
+        session.run(catalogue_flow, date=date, confirm=confirm)

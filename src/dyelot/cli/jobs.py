@@ -51,10 +51,13 @@ def run(
     """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
     settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
     settings = settings.override(downloads={"refresh": refresh or None})
+    from dyelot.cli.compiling import compiling_ahead, later_steps
     from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session:
+    with flow_session(settings) as session, compiling_ahead(later_steps(settings)):
         session.check_store()
+        if settings.catalogue.source:
+            session.warm_workers()
         from dyelot.flows import job_flow
 
         session.run(job_flow, date=date, since=since, confirm=confirm)

@@ -18,10 +18,13 @@ class Session:
         self._settings, self._server, self._stack = settings, server, stack
         self._connected = False
 
-    @property
-    def idle_cores(self) -> int:
-        """How many cores Prefect's start leaves for warming workers."""
-        return cores() - 1
+    def warm_workers(self) -> None:
+        """Have the photos' workers get ready on the cores that Prefect's start leaves."""
+        from dyelot.tasks.workers import photo_workers
+
+        early = 0 if self._settings.cluster else min(self._settings.workers, cores() - 1)
+        if early:
+            self._stack.enter_context(photo_workers(self._settings)).start(early)
 
     def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.demand.shop import gather_shop
+from dyelot.demand.shop import Reader, gather_shop
 from dyelot.errors import InputError
 from dyelot.settings import TrendsSettings
 from dyelot.store.transaction import Transaction
@@ -33,18 +33,23 @@ class Trends(NamedTuple):
 
 def publish_trends(changes: Transaction, settings: TrendsSettings, today: dt.date) -> Trends:
     """Stage `TREND_TABLES`."""
-    sales = changes.read("sales")
+    trends = work_out_trends(changes.read, settings, today)
+    for name, rows in trends.tables.items():
+        changes.publish(name, rows)
+    return trends
+
+
+def work_out_trends(read: Reader, settings: TrendsSettings, today: dt.date) -> Trends:
+    """Derive the tables from those that `read` gives."""
+    sales = read("sales")
     calendar = Calendar(settings, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError(
             "the store has no sales yet. Load some with `dyelot sales FILE`, or see the "
             "range alone with `dyelot report`."
         )
-    facts = gather_facts(gather_shop(changes.read, sales), calendar)
-    tables = _tables(facts, changes.read("palettes"))
-    for name, rows in tables.items():
-        changes.publish(name, rows)
-    return Trends(facts, tables)
+    facts = gather_facts(gather_shop(read, sales), calendar)
+    return Trends(facts, _tables(facts, read("palettes")))
 
 
 def _tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
