@@ -15,7 +15,7 @@ test: .venv/.dev
 # The same tests, with the oldest version of each dependency that pyproject.toml allows.
 test-oldest: | $(BIN)/uv
 	set -e; old=$$(mktemp -d); trap 'rm -rf "$$old"' EXIT; \
-	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps --python $(BIN)/python pyproject.toml -o "$$old/pins.txt"; \
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --python $(BIN)/python pyproject.toml -o "$$old/pins.txt"; \
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$old/env"; \
 	$(BIN)/uv pip install --quiet --python "$$old/env/bin/python" -c "$$old/pins.txt" -e '.[dev]'; \
 	OMP_NUM_THREADS=1 "$$old/env/bin/pytest" -n auto --dist loadgroup
