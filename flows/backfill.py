@@ -8,8 +8,8 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.recording import announce, flow
 from dyelot.jobs.backfill import load_steps
 from dyelot.jobs.dates import describe, is_dated, job_kinds, plan_backfill
-from dyelot.jobs.schedule import job_turn
 from dyelot.jobs.trends import rebuild_trends
+from dyelot.jobs.turns import job_turn
 from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import writing

@@ -13,7 +13,7 @@ from dyelot.jobs.attempts import Attempts
 from dyelot.jobs.backfill import load_steps
 from dyelot.jobs.catch_up import missed_steps, was_reported
 from dyelot.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
-from dyelot.jobs.schedule import job_turn, last_started
+from dyelot.jobs.turns import job_turn, last_started
 from dyelot.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
@@ -55,8 +55,8 @@ def job_flow(
                 )
         with attempts.step("trends"):
             _trends(settings, attempts)
-    summary = Summary.of(f"Job for {date}", settings.store, attempts.done)
-    attempts.raise_faults(summary)
+        summary = Summary.of(f"Job for {date}", settings.store, attempts.done)
+        attempts.raise_faults(summary)
     return announce(summary)
 
 

@@ -24,7 +24,8 @@ from prefect.deployments import run_deployment
 from dyelot import DyelotError, InputError, Settings, load_settings
 from dyelot.flows import backfill_flow, job_flow
 from dyelot.jobs.catch_up import missed_steps
-from dyelot.jobs.schedule import last_started, missed, next_due
+from dyelot.jobs.schedule import missed, next_due
+from dyelot.jobs.turns import last_started
 from dyelot.jobs.undo import undo
 from dyelot.store.writer import open_writer
 from tests.curves import dyed

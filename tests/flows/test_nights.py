@@ -11,6 +11,7 @@ from prefect.server.schemas.schedules import CronSchedule
 from dyelot import InputError, Settings, load_settings
 from dyelot.jobs.alerts import alerts
 from dyelot.jobs.schedule import last_due, next_due, portable_cron
+from dyelot.jobs.turns import job_turn
 from dyelot.store.lock import store_lock
 from tests.running import command, sell, write
 
@@ -82,3 +83,17 @@ def test_alerts(tmp_path, store):
     assert "failed" in json.loads(out)["alerts"][0]
     sell(write(sales, good), store)
     command("status", "--alert", "--config", job)
+
+
+def test_a_job_that_fails_outside_its_steps_alerts_until_it_next_succeeds(tmp_path, store):
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n"), store)
+    job = Settings(store=store).override(sales={"source": tmp_path / "s.csv"})
+    now = dt.datetime.now(dt.UTC)
+    with pytest.raises(InputError), job_turn(job, now.date()):
+        raise InputError("not mirrored")
+    for settings in (job, Settings(store=store)):
+        assert alerts(settings, now) == ["The job's last run failed. not mirrored"]
+    with job_turn(job, now.date()):
+        pass
+    assert alerts(job, now) == []
+    assert alerts(job, now + dt.timedelta(2))[0].startswith("The job has not run since")

@@ -3,8 +3,9 @@
 import datetime as dt
 
 from dyelot.errors import StoreBusyError
-from dyelot.jobs.dates import job_kinds
+from dyelot.jobs.dates import job_kinds, on_date
 from dyelot.jobs.schedule import last_due, next_due
+from dyelot.jobs.turns import FAILED, failure_file, last_started
 from dyelot.loads import KINDS
 from dyelot.settings import Settings
 from dyelot.store.layout import Layout
@@ -13,7 +14,8 @@ from dyelot.store.lock import holding, layout_of
 
 _GRACE = dt.timedelta(minutes=15)  # for a run to start, unless runs are closer together
 _NIGHT = dt.timedelta(hours=26)  # between the loads of a store without a schedule
-Step = tuple[str, str | None]
+_ABANDONED = dt.timedelta(days=8)  # after which a failed job that is not named no longer alerts
+Series = tuple[str, str | None]
 """A kind of run, with its feed or dataset."""
 
 
@@ -25,6 +27,7 @@ def alerts(settings: Settings, now: dt.datetime) -> list[str]:
     steps = _steps(settings)
     watched = [latest[step] for step in [*(steps or latest), ("trends", None)] if step in latest]
     failed = [_failure(run) for run in watched if run.status in ("failed", "interrupted")]
+    failed += _failed_jobs(settings, layout, now, is_job=bool(steps))
     unfinished = [_failure(run) for run in watched if run.status == "running"]
     unfinished += _missing(settings, steps, latest, now)
     if unfinished and _is_at_work(layout):
@@ -32,10 +35,25 @@ def alerts(settings: Settings, now: dt.datetime) -> list[str]:
     return list(dict.fromkeys(failed + unfinished))
 
 
-def _steps(settings: Settings) -> list[Step]:
+def _steps(settings: Settings) -> list[Series]:
     if not any(kind.sources(settings) for kind in KINDS.values()):
         return []
-    return [(kind.name, kind.series(kind.for_job(settings, False))) for kind in job_kinds(settings)]
+    today = settings.today()
+    return [
+        (kind.name, kind.series(on_date(kind, settings, today))) for kind in job_kinds(settings)
+    ]
+
+
+def _failed_jobs(
+    settings: Settings, layout: Layout, now: dt.datetime, *, is_job: bool
+) -> list[str]:
+    """A job may fail outside its steps' runs: in catching up, or at its mirror."""
+    if is_job:
+        files = [path for path in [failure_file(settings)] if path.exists()]
+    else:
+        every = (layout.private / "jobs").glob(f"*{FAILED}")
+        files = [path for path in every if path.stat().st_mtime > (now - _ABANDONED).timestamp()]
+    return [f"The job's last run failed. {path.read_text('utf-8')}" for path in files]
 
 
 def _failure(run: Run) -> str:
@@ -45,7 +63,7 @@ def _failure(run: Run) -> str:
 
 
 def _missing(
-    settings: Settings, steps: list[Step], latest: dict[Step, Run], now: dt.datetime
+    settings: Settings, steps: list[Series], latest: dict[Series, Run], now: dt.datetime
 ) -> list[str]:
     since = now - _NIGHT
     if settings.schedule:
@@ -53,11 +71,13 @@ def _missing(
         since = last_due(settings, now - min(_GRACE, (next_due(settings, now) - due) / 2))
     if not steps:
         return _missing_all(latest, since)
+    if started := last_started(settings):
+        return [f"The job has not run since {since:%F %R %Z}"] if started < since else []
     late = [step for step in steps if step not in latest or latest[step].started < since]
     return [f"No run of {kind} has begun since {since:%F %R %Z}" for kind, _ in late]
 
 
-def _missing_all(latest: dict[Step, Run], since: dt.datetime) -> list[str]:
+def _missing_all(latest: dict[Series, Run], since: dt.datetime) -> list[str]:
     if any(run.started >= since for run in latest.values() if run.kind in KINDS):
         return []
     return [f"No load has begun since {since:%F %R %Z}"]
@@ -67,8 +87,9 @@ def _is_at_work(layout: Layout) -> bool:
     """Whether a job or a single run holds its lock."""
     try:
         for name in ("job.lock", "lock"):
-            with holding(layout, wait=0, name=name):
-                pass
+            if (layout.private / name).exists():  # a status makes nothing
+                with holding(layout, wait=0, name=name):
+                    pass
     except StoreBusyError:
         return True
     return False
