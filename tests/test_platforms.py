@@ -12,7 +12,7 @@ from tests.running import command, families, load, sell, write
 
 WITHOUT_POSIX = """
 import os, signal, sys
-import numba, numpy, onnxruntime, polars, pyarrow, scipy.linalg  # each has a build of its own
+import numba, numpy, onnxruntime, platformdirs, polars, pyarrow, scipy.linalg  # each knows Windows
 for name in ("fcntl", "resource", "pwd", "grp", "termios", "prefect", "loky"):
     sys.modules[name] = None
 for name in "fork killpg setsid getuid sched_getaffinity O_DIRECTORY O_NOFOLLOW".split():
