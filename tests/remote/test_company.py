@@ -148,9 +148,10 @@ def test_a_proxys_password_is_never_shown(tmp_path, store, monkeypatch, closed_p
     monkeypatch.setenv("all_proxy", f"{scheme}://me:hunter2@127.0.0.1:{closed_port}")
     attempt(tmp_path, store, a="http://photos.test/a.jpg")
     assert details(store) == "the proxy in ALL_PROXY does not answer"
-    monkeypatch.setenv("all_proxy", f"{scheme}://me:hunter2@[bad")
-    with pytest.raises(InputError, match=r"^ALL_PROXY is no proxy's address"):
-        attempt(tmp_path, store, a="http://photos.test/a.jpg")
+    for wrong in ("me:hunter2@[bad", f"me:12/cret@127.0.0.1:{closed_port}"):
+        monkeypatch.setenv("all_proxy", f"{scheme}://{wrong}")
+        with pytest.raises(InputError, match=r"^ALL_PROXY is no proxy's address"):
+            attempt(tmp_path, store, a="http://photos.test/a.jpg")
 
 
 def test_prefects_traffic_takes_no_proxy(tmp_path, store):
@@ -158,6 +159,7 @@ def test_prefects_traffic_takes_no_proxy(tmp_path, store):
     with web_server(lambda request: request.reply(502)) as proxy:
         address = proxy.url.removeprefix("http://")
         proxies = {"ALL_PROXY": f"socks5://{address}", "https_proxy": f"socks://{address}"}
+        proxies["NO_PROXY"] = "fd00::/8,[::1]"
         real_command("sales", sales, "--store", store, env=proxies | {"HTTP_PROXY": proxy.url})
     assert (table(store, "sales").height, proxy.asked) == (1, [])
 
@@ -175,6 +177,22 @@ def test_a_url_is_sent_as_written(tmp_path, store):
         paths = {"a": signed, "b": "/old", "c": "/é 100%.jpg"}
         attempt(tmp_path, store, **{item: server.url + path for item, path in paths.items()})
     assert set(server.asked) == {signed, "/old", signed + "&again", "/%C3%A9%20100%25.jpg"}
+
+
+def test_a_date_is_sent_only_to_the_url_that_gave_it(tmp_path, store):
+    def answer(request):
+        if request.path == "/photo":
+            request.reply(302, Location=target)
+        elif request.headers["If-Modified-Since"]:
+            request.reply(304)
+        else:
+            body = PHOTO if request.path == "/red" else OTHER
+            request.reply(200, body, Last_Modified="Mon, 01 Jan 2024 00:00:00 GMT")
+
+    with web_server(answer) as server:
+        for date, target in enumerate(("/red", "/red", "/blue"), start=1):
+            attempt(tmp_path, store, date, a=f"{server.url}/photo")
+            assert families(store) == {"a": target[1:]}
 
 
 def test_a_host_that_never_answers_is_given_up(tmp_path, store):
@@ -226,6 +244,7 @@ def test_checks_are_spread_over_a_week(tmp_path, store):
         ({"Cache_Control": "max-age=3600"}, [3, 3, 3, 3]),
         ({"Cache_Control": "no-cache, max-age=999999"}, [3, 3, 3, 3]),
         ({"Cache_Control": "max-age=604800", "Age": 600000}, [3, 3, 3, 3]),
+        ({"Cache_Control": "max-age=604800", "Age": 86400}, [3, 1, 1, 3]),
         ({"Cache_Control": "max-age=259200"}, [3, 0, 3, 3]),
     ],
 )

@@ -49,7 +49,9 @@ AllowHost = Annotated[
     list[str] | None,
     Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
 ]
-Confirm = Annotated[bool, Option("--confirm", "--yes", help="Accept delisting much of a feed.")]
+Confirm = Annotated[
+    bool, Option("--confirm", "--yes", help="Accept mass delisting, or shared ids.")
+]
 Refresh = Annotated[bool, Option("--refresh", help="Check every photo at a URL, however fresh.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Only say how it would be read.")]
 KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]

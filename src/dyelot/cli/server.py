@@ -146,6 +146,8 @@ def _prepare() -> None:
     refuse_windows()
     keep_loopback_direct()
     set_aside_unknown_proxies()
+    if (bundle := os.environ.get("SSL_CERT_FILE")) and not os.path.isfile(bundle):
+        raise InputError(f"SSL_CERT_FILE names {bundle}, which is no file of certificates")
 
 
 def _password_file() -> Path:

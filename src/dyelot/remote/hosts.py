@@ -84,7 +84,7 @@ class Host:
 def _asked_pause(reply: aiohttp.ClientResponse) -> float:
     """Read `Retry-After`, which is a count of seconds or a date."""
     asked = reply.headers.get("Retry-After", "0")
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         if asked[:1].isdigit():
             return float(asked)
         return parsedate_to_datetime(asked).timestamp() - time.time()

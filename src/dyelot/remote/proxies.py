@@ -42,9 +42,14 @@ def proxy_for(url: URL) -> Proxy | None:
     address = variable(name)
     with suppress(ValueError):
         proxy = URL(address if "://" in address else f"http://{address}")
-        if proxy.host and proxy.scheme in ("http", "https", *_SOCKS):
+        f"{proxy.user}{proxy.password}".encode("latin-1")  # all that a login can be sent in
+        is_split = "@" in f"{proxy.path_qs}{proxy.fragment}"  # by a / or # in its password
+        if proxy.host and proxy.scheme in ("http", "https", *_SOCKS) and not is_split:
             return Proxy(name.upper(), proxy.with_scheme(_SOCKS.get(proxy.scheme, proxy.scheme)))
-    raise InputError(f"{name.upper()} is no proxy's address, such as http://proxy.example:8080")
+    raise InputError(
+        f"{name.upper()} is no proxy's address, such as http://proxy.example:8080. A login must "
+        "be in Latin-1, with signs such as / escaped (%2F)."
+    )
 
 
 def _is_exempt(url: URL) -> bool:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
+import xxhash
 from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 from yarl import URL
 
@@ -31,7 +32,7 @@ _GONE = (404, 410)
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.5  # seconds, doubled at each retry
 _JITTER = 1.5  # a pause is stretched by up to this, so that retries do not come together
-_DAY = 86_400
+_DAY, _SLACK = 86_400, 3600  # seconds: an hour in a cache does not make six days of a week
 _SENT_AS_WRITTEN = punctuation.translate(str.maketrans("", "", '"<>'))
 _BARE_PERCENT = re.compile("%(?![0-9a-fA-F]{2})")
 _PROXY_IS_DOWN = (aiohttp.ClientProxyConnectionError, ProxyConnectionError, ProxyTimeoutError)
@@ -93,28 +94,31 @@ class Web:
         self, url: str, stamp: str | None, sink: Sink, most: int, seconds: float
     ) -> Answer:
         """Write a body to `sink`, unless it is unchanged since `stamp`."""
-        headers = _conditions(stamp)
         for attempt in range(self._settings.retries):
             try:
-                return await self._follow(url, headers, sink, most, seconds)
+                return await self._follow(url, stamp, sink, most, seconds)
             except _PassingError:
                 await asyncio.sleep(_FIRST_PAUSE * 2**attempt * random.uniform(1, _JITTER))
-        return await self._follow(url, headers, sink, most, seconds)
+        return await self._follow(url, stamp, sink, most, seconds)
 
     async def _follow(
-        self, address: str, headers: dict[str, str], sink: Sink, most: int, seconds: float
+        self, address: str, stamp: str | None, sink: Sink, most: int, seconds: float
     ) -> Answer:
         """Behind a redirect, an answer is trusted no longer than the redirect allows."""
         limits: list[int] = []
         try:
-            for _ in range(_REDIRECTS + 1):
+            for hop in range(_REDIRECTS + 1):
                 url = as_written(address)
+                origin = xxhash.xxh3_64_hexdigest(str(url).encode()) if hop else ""
+                headers = _conditions(stamp, origin)
                 host = self._hosts[url.host, url.port]
                 async with host.turn(seconds):
                     began = time.monotonic()
                     moved_to, answer = await self._ask(host, url, headers, sink, most)
                     seconds -= time.monotonic() - began
                 if moved_to is None:
+                    if answer.stamp and origin:
+                        answer = answer._replace(stamp=f"{answer.stamp}\n{origin}")
                     if limits:
                         return answer._replace(fresh_days=min(answer.fresh_days or 0, *limits))
                     return answer
@@ -194,7 +198,7 @@ def _fresh_days(reply: aiohttp.ClientResponse) -> int | None:
         return 0
     age = re.fullmatch(r"\d{1,10}", reply.headers.get("Age", ""))
     seconds = int(most[1]) - (int(age[0]) if age else 0)
-    return round(seconds / _DAY) if seconds >= _DAY else 0
+    return max(seconds + _SLACK, 0) // _DAY
 
 
 async def _read(reply: aiohttp.ClientResponse, write: Callable[[bytes], object], most: int) -> None:
@@ -220,9 +224,14 @@ def _stamp(reply: aiohttp.ClientResponse) -> str:
     return stamp if stamp.isascii() else ""
 
 
-def _conditions(stamp: str | None) -> dict[str, str]:
-    """Return the headers that ask for a body only if it has changed since `stamp`."""
-    etag, _, modified = (stamp or "").partition("\n")
+def _conditions(stamp: str | None, origin: str) -> dict[str, str]:
+    """Return the headers that ask for a body only if it has changed since `stamp`.
+
+    A stamp holds only for the URL that gave it. Behind a redirect, `origin` is that one's hash.
+    """
+    etag, modified, its_origin, *_ = f"{stamp or ''}\n\n".split("\n")
+    if its_origin != origin:
+        return {}
     if etag:
         return {"If-None-Match": etag}
     if modified:
