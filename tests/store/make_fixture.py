@@ -16,6 +16,7 @@ import polars as pl
 from PIL import ImageDraw
 
 from tests.curves import dyed, wide
+from tests.lab import mill
 from tests.pictures import NAVY, RED, shirt
 
 TEAL = (10, 128, 140)
@@ -74,6 +75,13 @@ def write_inputs(folder):
     (folder / "job.toml").write_text(JOB)
 
 
+def write_later_inputs(folder):
+    (folder / "card.csv").write_text("name,hex\nFlame,#c81e1e\nInk,#1b2447\n")
+    (folder / "stock.csv").write_text("date,sku,on_hand\n2024-01-01,0002,5\n2024-01-08,0002,0\n")
+    lots = (mill.record("0014", f"lot {n}", mill.lot(mill.NAVY, n, 0.02)) for n in range(4))
+    (folder / "mill.qtx").write_text(mill.record("0014", None, mill.NAVY) + "".join(lots))
+
+
 def main(dyelot, folder, target):
     def run(line, store="store"):
         subprocess.run([dyelot, *line.split(), "--store", store], cwd=folder, check=True)
@@ -83,15 +91,20 @@ def main(dyelot, folder, target):
     run("run job.toml --date 2024-02-01")
     shutil.copy(folder / "16.png", folder / "15.png")  # it looked otherwise on the earlier date
     run("backfill job.toml --from 2024-01-01 --to 2024-01-02")
-    run("catalogue de.csv --feed de --date 2024-01-15")
+    run("catalogue de.csv --feed de --date 2024-01-15 --confirm")
     run("calibrate --config job.toml")
     run("spectra lab.csv --dataset lab")
     run("spectra dips.csv --dataset dips --illuminant A")
     run("sales till.csv --feed till")
     run("sales till.csv --feed mistake")
     run(f"undo {pl.read_parquet(folder / 'store/runs')['run_id'][-1]}")
+    if " qc " in subprocess.check_output([dyelot, "--help"], text=True):  # since format 2
+        write_later_inputs(folder)
+        run("catalogue de.csv --feed de --date 2024-01-16 --card card.csv --confirm")
+        run("qc mill.qtx --date 2024-01-20 --limit 1.2")
+        run("stock stock.csv")
     run("trends --period week")
-    ignored = shutil.ignore_patterns("*lock", "report.html")
+    ignored = shutil.ignore_patterns("*lock", "*.html")
     packed = folder / "packed"
     shutil.copytree(folder / "store", packed / "store", ignore=ignored)
     runs = pl.read_parquet(folder / "store/runs").filter(

@@ -109,6 +109,19 @@ def test_photos_of_an_earlier_model_keep_their_names_until_its_calibration_is_un
     )
 
 
+def test_a_store_with_every_kind_of_load_still_gives_its_tables(tmp_path):
+    store = unpacked("2-every-kind", tmp_path)
+    before = published(store)
+    assert all(before[name].height for name in ("batches", "stock", "card", "photo_checks"))
+    derive_again(store)
+    trends(store, period="week")
+    assert_whole(store, before)
+    for folder in (tmp_path / "undone").iterdir():
+        copy = shutil.copytree(store, tmp_path / folder.name)
+        undo(folder.name, Settings(store=copy))
+        assert_whole(copy, {path.stem: pl.read_parquet(path) for path in folder.iterdir()})
+
+
 def test_a_death_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatch):
     first = unpacked(1, tmp_path)
     before = published(first)
