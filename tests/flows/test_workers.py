@@ -14,7 +14,7 @@ def test_later_steps_are_compiled_ahead_once(tmp_path, monkeypatch):
     monkeypatch.setattr(compiling, "cores", lambda: 2)
     job = Settings().override(catalogue={"source": "a"}, sales={"source": "b"})
     with compiling.compiling_ahead(compiling.later_steps(job)):
-        wait_until(lambda: list(tmp_path.glob("compiled-trends-*")))
+        wait_until(lambda: list(tmp_path.glob("compiled-trends*")))
     monkeypatch.setattr(compiling.subprocess, "Popen", None)
-    with compiling.compiling_ahead(["trends"]):
-        assert len(list(tmp_path.glob("compiled-*"))) == 1
+    with compiling.compiling_ahead([compiling.TRENDS]):
+        assert len(list(tmp_path.glob("compiled-*"))) == 2

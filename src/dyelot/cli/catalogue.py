@@ -69,9 +69,11 @@ def catalogue(
     if dry_run:
         print_dry_run("catalogue", settings)
         return
+    from dyelot.cli.compiling import DYES, compiling_ahead
     from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session:
+    ahead = [DYES] if settings.palette.method == "dyes" else []
+    with flow_session(settings) as session, compiling_ahead(ahead):
         from dyelot.catalogues.sources import check_source
 
         check_source(settings)  # a wrong call is refused now, not after start-up

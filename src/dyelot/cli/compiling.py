@@ -1,4 +1,4 @@
-"""On a machine's first job, compile the later steps' kernels while the photos' are compiled."""
+"""On a machine's first run, compile the later kernels while a worker compiles the first."""
 
 import gc
 import importlib
@@ -15,17 +15,26 @@ from dyelot.files import home
 from dyelot.settings import Settings, cores
 from dyelot.tasks.processes import follow_parent
 
+DYES, SPECTRA, TRENDS = "palettes.dyes", "spectra.warm", "trends.warm"
+"""Modules with a `warm_up()`. A worker comes to the dyes last of a photo's kernels."""
+
 
 def later_steps(settings: Settings) -> list[str]:
-    """Name the packages whose kernels a job needs after its photos."""
-    needed = {"spectra": settings.spectra.source, "trends": settings.sales.source}
-    return [name for name, source in needed.items() if source and settings.catalogue.source]
+    """Name the modules whose kernels a job needs after its first ones for photos."""
+    if not settings.catalogue.source:
+        return []
+    needed = {
+        DYES: settings.palette.method == "dyes",
+        SPECTRA: settings.spectra.source,
+        TRENDS: settings.sales.source,
+    }
+    return [module for module, is_needed in needed.items() if is_needed]
 
 
 @contextmanager
-def compiling_ahead(packages: Sequence[str]) -> Iterator[None]:
+def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
     """Keep a spare core at it during the block. A run that comes first compiles for itself."""
-    cold = [name for name in packages if not _marker(name).exists()]
+    cold = [name for name in modules if not _marker(name).exists()]
     if not cold or cores() < 2:
         yield
         return
@@ -44,19 +53,19 @@ def compiling_ahead(packages: Sequence[str]) -> Iterator[None]:
             helper.kill()
 
 
-def _marker(package: str) -> Path:
-    """Return the file that says that this install has compiled a package's kernels."""
+def _marker(module: str) -> Path:
+    """Return the file that says that this install has compiled a module's kernels."""
     install = f"{__file__} {os.stat(__file__).st_mtime_ns} {os.environ.get('NUMBA_CACHE_DIR')}"
-    return home() / f"compiled-{package}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
+    return home() / f"compiled-{module}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
 
 
-def main(parent: int, packages: Sequence[str]) -> None:
+def main(parent: int, modules: Sequence[str]) -> None:
     """Be the helper."""
     follow_parent(parent)
     gc.disable()  # compiling makes many objects, and the process is short
-    for package in packages:
-        importlib.import_module(f"dyelot.{package}.warm").warm_up()
-        _marker(package).touch()
+    for module in modules:
+        importlib.import_module(f"dyelot.{module}").warm_up()
+        _marker(module).touch()
 
 
 if __name__ == "__main__":

@@ -17,10 +17,10 @@ def demo(
 ) -> None:
     """Make a synthetic shop, and run everything on it."""
     settings = options.settings_from(None, store=store or folder / "store", workers=workers)
-    from dyelot.cli.compiling import compiling_ahead
+    from dyelot.cli.compiling import DYES, SPECTRA, TRENDS, compiling_ahead
     from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session, compiling_ahead(["spectra", "trends"]):
+    with flow_session(settings) as session, compiling_ahead([DYES, SPECTRA, TRENDS]):
         session.warm_workers()
         from dyelot.cli.display import say
         from dyelot.demo.job import refuse_real_store, write_shop

@@ -136,3 +136,9 @@ def dyes(sample: Sample, product: Product, colours: int | None) -> Segments:
     edges = rippled(sample) & product.core
     lab, areas, labels = _find_dyes(tally.lab, tally.rows, product.core, edges, tally.counts, most)
     return ranked(lab, areas, labels, tally.rows)
+
+
+def warm_up() -> None:
+    """Compile the largest of the photos' kernels by itself, so that another process can do it."""
+    lab, rows, everywhere = np.full((1, 3), 50.0), np.zeros((2, 2), np.int32), np.ones((2, 2), bool)
+    _find_dyes(lab, rows, everywhere, ~everywhere, np.full(1, 4.0), _MOST)
