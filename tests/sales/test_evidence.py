@@ -170,3 +170,10 @@ def test_a_layout_in_doubt_is_refused(tmp_path, text, cause):
 def test_a_product_may_be_called_total(tmp_path):
     text = dated("qty,price", "Tee,1,10", "Total Look Dress,1,10", "Top,2,10")
     assert totals(read(tmp_path, text))["Total Look Dress"] == (1, 10)
+
+
+def test_a_sale_price_beside_a_price_is_not_guessed_at(tmp_path):
+    text = dated("qty,Price,Sale Price", "N,1,50,35", "R,2,20,20")
+    with pytest.raises(InputError, match="either could be what was paid"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, map={"price": "Sale Price"}).lines["revenue"].sum() == 75

@@ -22,6 +22,8 @@ _NOT_A_LINES = re.compile(
     r"code|name|reason|type|order|cart|ship|tax|coupon|\bid\b|before|after|price|\bvor\b|nach",
     re.IGNORECASE,
 )
+_BARE_PRICES = ("price", "unitprice", "itemprice")
+_SALE_PRICES = ("saleprice", "salesprice", "sellingprice", "discountedprice", "specialprice")
 
 
 def find_dialect(header: Sequence[str]) -> Dialect:
@@ -60,6 +62,8 @@ def open_sheet(table: Table, settings: SalesSettings) -> Sheet:
         _forget_refunds(sheet)
     if not (dialect.is_vendors or columns.keys() & {"discount", "discount_percent"}):
         _find_discount(sheet)
+    if not dialect.is_vendors and "revenue" not in columns and "price" not in settings.map:
+        _refuse_two_prices(table, columns)
     if "date" not in columns and not dates_down(sheet):
         raise missing_field(table, "date")
     return sheet
@@ -83,6 +87,20 @@ def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
             if found:
                 columns[field] = found[0]
     return columns
+
+
+def _refuse_two_prices(table: Table, columns: dict[str, int]) -> None:
+    """Beside a bare `Price`, a `Sale Price` may be what was paid, or only an offer on the day."""
+    if "price" not in columns or plain(table.header[columns["price"]]) not in _BARE_PRICES:
+        return
+    for column, heading in enumerate(table.header):
+        if plain(heading) in _SALE_PRICES and column not in columns.values():
+            differing = table.rows.filter(table.text(column) != table.text(columns["price"]))
+            if differing.head(1).collect().height:
+                raise InputError(
+                    f"{table.name} has both {table.header[columns['price']]!r} and {heading!r}, "
+                    "and either could be what was paid. Name that with --map price=COLUMN."
+                )
 
 
 def _forget_refunds(sheet: Sheet) -> None:
