@@ -10,17 +10,14 @@ from dyelot.sales.history import POINTERS, Export, add_export, batch_target
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run
+from dyelot.store.pointers import drop_dangling
 from dyelot.store.schemas import SCHEMAS, scan_as
 from dyelot.store.writer import Writer
 
 
 def rebuild_sales(writer: Writer, damage: Damage) -> list[str]:
     """Leave alone the feeds that have all their lines."""
-    changes = writer.changes
-    pointers = POINTERS.scan(changes).collect()
-    there = [b for b in pointers["batch"].unique() if changes.pending(batch_target(writer, b))]
-    pointers = pointers.filter(pl.col("batch").is_in(there))
-    POINTERS.replace(changes, pointers)
+    pointers = drop_dangling(writer, POINTERS, batch_target)
     stored = dict(pointers.group_by("run").agg(pl.col("lines").sum()).rows())
     loads = writer.loads("sales")
     short = [run for run in loads if stored.get(run.number, 0) != run.stored_rows]
@@ -28,7 +25,7 @@ def rebuild_sales(writer: Writer, damage: Damage) -> list[str]:
     for feed in dict.fromkeys(str(run.name) for run in short):
         own = [run for run in loads if run.name == feed]
         target = writer.layout.part("sales", part_name(feed))
-        table = changes.pending(target)
+        table = writer.changes.pending(target)
         is_altered = writer.layout.name(target) in damage
         if table and not is_altered:
             _from_table(writer, own, table)

@@ -5,16 +5,13 @@ import polars as pl
 from dyelot.stock.history import POINTERS, add_export, batch_target
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
+from dyelot.store.pointers import drop_dangling
 from dyelot.store.writer import Writer
 
 
 def rebuild_stock(writer: Writer, damage: Damage) -> list[str]:
     """Leave alone the feeds that have all their counts."""
-    changes = writer.changes
-    pointers = POINTERS.scan(changes).collect()
-    there = [b for b in pointers["batch"].unique() if changes.pending(batch_target(writer, b))]
-    pointers = pointers.filter(pl.col("batch").is_in(there))
-    POINTERS.replace(changes, pointers)
+    pointers = drop_dangling(writer, POINTERS, batch_target)
     stored = dict(pointers.group_by("run").agg(pl.col("rows").sum()).rows())
     short = [run for run in writer.loads("stock") if stored.get(run.number, 0) != run.stored_rows]
     notes = []
