@@ -14,12 +14,7 @@ from dyelot.lab.groups import shade_groups, stay_together
 from dyelot.lab.tolerance import DAYLIGHT, Tolerance
 from dyelot.store.schemas import SCHEMAS, shaped
 
-PASS, FAIL, NOT_COMPARABLE, NO_STANDARD = VERDICTS = (
-    "pass",
-    "fail",
-    "not_comparable",
-    "no_standard",
-)
+PASS, FAIL, NOT_COMPARABLE, NO_STANDARD = "pass", "fail", "not_comparable", "no_standard"
 KEY = ["standard", "batch", "measurement"]
 _HAS_STANDARD = pl.col("standard_curve_id").is_not_null()
 _IS_JUDGED = pl.col("cause").is_null()

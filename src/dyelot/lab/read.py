@@ -17,11 +17,11 @@ from dyelot.lab.readers.mtf import read_mtf
 from dyelot.lab.readers.qtx import read_qtx
 from dyelot.lab.readers.table import NoBatchesError, read_table
 from dyelot.lab.readers.xrite import read_mif, read_xtf
-from dyelot.lab.samples import DETAILS, Samples, checked_curves
+from dyelot.lab.samples import DETAILS, Fault, Samples, checked_curves
 from dyelot.remote.copies import existing, local_copy
 from dyelot.settings import Settings, SpectraSettings, TableSettings
 from dyelot.spectra.readers.block import Source
-from dyelot.spectra.scale import ScaleEvidence
+from dyelot.spectra.scale import FACTOR_PEAK, ScaleEvidence
 from dyelot.store.schemas import shaped
 from dyelot.tables.read import SUFFIXES, suffix_of
 
@@ -34,7 +34,6 @@ INSTRUMENTS: dict[str, Reader] = {
 }
 _READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(SUFFIXES, read_table)
 _NOTES = 5  # shown for one file
-_LIKE_FACTORS = 1.2  # a curve in percent has some value above this
 _SAMPLE = ["standard", "batch"]
 _AT_ONCE = dt.timedelta(minutes=1)  # the two curves of one sample are no further apart
 
@@ -116,15 +115,15 @@ def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
 def _refuse_factors(samples: Samples) -> None:
     """Among percent, such a curve would fail by far, for no fault of its cloth."""
     peaks = np.fmax.reduce(samples.values, axis=1)
-    for row in np.flatnonzero((peaks > 0) & (peaks <= _LIKE_FACTORS))[:1].tolist():
+    for row in np.flatnonzero((peaks > 0) & (peaks <= FACTOR_PEAK))[:1].tolist():
         raise samples.fault(
             row,
-            f"it stays under {_LIKE_FACTORS}, like factors, where percent is expected. If the "
+            f"it stays under {FACTOR_PEAK}, like factors, where percent is expected. If the "
             "whole file is on one scale, say which with --scale percent or --scale factor.",
         )
 
 
-def _located(samples: Samples) -> Callable[[int, str], InputError]:
+def _located(samples: Samples) -> Fault:
     """Make `fault` take a row of the samples."""
     return lambda row, message: samples.fault(samples.details["place"][row], message)
 

@@ -1,6 +1,5 @@
 """What every reader of a lab's files gives, and what a curve must be like to be judged."""
 
-import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -52,7 +51,6 @@ class Sample(NamedTuple):
     wavelengths: tuple[float, ...]
     percent: Sequence[float]
     specular: str | None = None
-    measured: dt.datetime | None = None
 
 
 def gathered(source: Source, samples: Sequence[Sample]) -> Iterator[Samples]:

@@ -71,9 +71,8 @@ def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
 
     before = standards_of_items(writer.changes).collect()
     results = judge_store(writer)
-    with ThreadPoolExecutor(
-        1
-    ) as thread:  # the page is mostly Python's work, and the tables Polars'
+    # The page is mostly Python's work, and the tables are Polars'.
+    with ThreadPoolExecutor(1) as thread:
         tables = thread.submit(publish_results, writer.changes, results)
         publish_lab_page(writer.changes, results)
         tables.result()

@@ -10,7 +10,7 @@ from dyelot.errors import InputError
 from dyelot.spectra.noise import FLUORESCENT, LOWEST, peak_of
 
 _USUAL_MEAN = 1.1  # in a file of factors, the median spectrum's mean is no higher
-_FACTOR_PEAK = 1.2  # among percent, a spectrum that peaks no higher looks like factors
+FACTOR_PEAK = 1.2  # among percent, a spectrum that peaks no higher looks like factors
 _MIXED_SHARE = 0.2  # a file with more than this share of those mixes scales
 _GLINTS = 0.99  # pixels whose peak is above this quantile may be glints
 _SAMPLED = 2048  # spectra of a block whose peak and mean are kept
@@ -65,7 +65,7 @@ class ScaleEvidence:
         if self._peaks:
             peaks, means = np.concatenate(self._peaks), np.concatenate(self._means)
             found = _full_scale(self._name, peaks, means, named=self._named)
-            if found > 1 and self._visible_peak <= _FACTOR_PEAK:
+            if found > 1 and self._visible_peak <= FACTOR_PEAK:
                 raise InputError(
                     f"{self._name} looks like factors in the visible, and like percent outside it. "
                     "Say which with --scale percent or --scale factor."
@@ -100,11 +100,11 @@ def _full_scale(
             f"{name}, with values up to {top:.3g}, could be in percent or not. "
             f"Say which with {options}."
         )
-    like_factors = np.mean(peaks <= _FACTOR_PEAK)
+    like_factors = np.mean(peaks <= FACTOR_PEAK)
     if named and like_factors > _MIXED_SHARE:
         raise InputError(
             f"{name} seems to mix scales: {like_factors:.0%} of its spectra stay "
-            f"under {_FACTOR_PEAK}, and others reach {top:.4g}. If all are on one, "
+            f"under {FACTOR_PEAK}, and others reach {top:.4g}. If all are on one, "
             f"say which with {options}."
         )
     return 100.0
