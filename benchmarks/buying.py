@@ -9,8 +9,8 @@ import polars as pl
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
-from dyelot.planning.basis import Days
-from dyelot.planning.plan import plan_from
+from dyelot.analysis.planning.basis import Days
+from dyelot.analysis.planning.plan import plan_from
 from tests.simulation import SIZES, Recipe, full_price_sales, simulate
 
 SEEDS = range(100, 140)  # none that the method was worked out on

@@ -20,14 +20,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks import labels, peers
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
+from dyelot.colour.naming.shop import votes_of
+from dyelot.colour.naming.textbook import compress
+from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.images.sample import Photo
-from dyelot.naming.shop import votes_of
-from dyelot.naming.textbook import compress
-from dyelot.naming.vocabulary import FAMILIES, PATTERNS
-from dyelot.palettes.extract import analyse
-from dyelot.palettes.look import checked, pattern_of
-from dyelot.palettes.window import window_on
+from dyelot.photos.images.sample import Photo
+from dyelot.photos.palettes.extract import analyse
+from dyelot.photos.palettes.look import checked, pattern_of
+from dyelot.photos.palettes.window import window_on
 from dyelot.settings import PaletteSettings
 from tests import cluttered
 from training import family, scenes, windows

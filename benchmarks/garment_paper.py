@@ -12,10 +12,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
-from dyelot.images.sample import sample_photo
 from dyelot.numeric.clustering import k_means, update_centres
-from dyelot.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
-from dyelot.palettes.tally import tally_colours
+from dyelot.photos.images.sample import sample_photo
+from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
+from dyelot.photos.palettes.tally import tally_colours
 from training.scenes import street_photos
 
 _STUDIOS = ("hm", "myntra", "full-size")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.naming.vocabulary import SHADES
+from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.store.writer import open_writer
 from tests.curves import NM
 

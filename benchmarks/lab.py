@@ -11,9 +11,9 @@ import dyelot
 from benchmarks.inputs import blends
 from benchmarks.lab_script import judge
 from benchmarks.measuring import DYELOT, last_run_seconds, race, run, show
-from dyelot.loads import KINDS
-from dyelot.loads.running import run_load
-from dyelot.naming.words import family_of_label
+from dyelot.colour.naming.words import family_of_label
+from dyelot.pipeline.loads import KINDS
+from dyelot.pipeline.loads.running import run_load
 from tests.curves import NM
 
 SIZES = ((10, 2), (100_000, 1000), (100_000, 100), (1_000_000, 10_000))  # batches, standards

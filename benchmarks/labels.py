@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.naming.fusion import Witnesses, decide, say_of, teaching
-from dyelot.naming.shop import fit_shop, votes_of
-from dyelot.naming.vocabulary import FAMILIES
-from dyelot.naming.words import read_label
+from dyelot.colour.naming.fusion import Witnesses, decide, say_of, teaching
+from dyelot.colour.naming.shop import fit_shop, votes_of
+from dyelot.colour.naming.vocabulary import FAMILIES
+from dyelot.colour.naming.words import read_label
 
 Numbers = NDArray[np.intp]
 _WRONG, _TO_A_WORD, _LABELLED = 0.05, 60, 0.2

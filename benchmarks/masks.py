@@ -9,7 +9,7 @@ from PIL import Image, ImageChops, ImageFilter
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.palettes.extract import analyse
+from dyelot.photos.palettes.extract import analyse
 from dyelot.settings import PaletteSettings
 from training import scenes
 

@@ -14,8 +14,8 @@ from spectral.io import envi
 from benchmarks.inputs import blends, write_spectra
 from benchmarks.measuring import race, show
 from dyelot import Settings
-from dyelot.catalogues.sources import read_listing
-from dyelot.spectra.intake import read_spectra
+from dyelot.products.catalogues.sources import read_listing
+from dyelot.spectral.spectra.intake import read_spectra
 from tests.curves import NM, lines
 
 Floors = dict[str, Callable[[Path], object]]

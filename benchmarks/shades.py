@@ -8,8 +8,8 @@ from PIL import Image
 
 from benchmarks.measuring import show
 from dyelot import extract_palette
-from dyelot.naming.textbook import shades_and_names
-from dyelot.naming.vocabulary import FAMILIES
+from dyelot.colour.naming.textbook import shades_and_names
+from dyelot.colour.naming.vocabulary import FAMILIES
 
 _LEVELS = np.arange(256)[:, None] / 255
 # Two studios, a little apart in exposure, contrast and white balance.

@@ -8,7 +8,6 @@ from sklearn.cluster import KMeans
 
 from benchmarks.measuring import race, show
 from dyelot.colour.spaces import image_to_lab
-from dyelot.images.sample import Pixels
 from dyelot.numeric.clustering import (
     Floats,
     Labels,
@@ -18,8 +17,9 @@ from dyelot.numeric.clustering import (
     update_centres,
 )
 from dyelot.numeric.compiled import kernel
-from dyelot.palettes.segments import ranked
-from dyelot.palettes.tally import tally_colours
+from dyelot.photos.images.sample import Pixels
+from dyelot.photos.palettes.segments import ranked
+from dyelot.photos.palettes.tally import tally_colours
 from training.scenes import labelled
 
 ROUNDS, SHOES = 20, 12

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from benchmarks.measuring import show
 from dyelot import SpectralModel
-from dyelot.spectra.scores import score
+from dyelot.spectral.spectra.scores import score
 from tests.curves import read
 
 FITTED, UNFITTED = ("D65", "A", "FL11"), ("D50", "FL2", "LED-B3")

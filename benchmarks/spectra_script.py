@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 
-from dyelot.naming.vocabulary import SHADES
+from dyelot.colour.naming.vocabulary import SHADES
 
 
 def reduce(source: str, target: str) -> None:

@@ -9,12 +9,12 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
-from dyelot.demand.shop import gather_shop
+from dyelot.analysis.demand.shop import gather_shop
+from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.trends.facts import Facts, gather_facts
+from dyelot.analysis.trends.forecaster import backtest, forecast, forecast_shares, margins
+from dyelot.analysis.trends.outlook import outlook_table
 from dyelot.settings import TrendsSettings
-from dyelot.trends.calendar import Calendar
-from dyelot.trends.facts import Facts, gather_facts
-from dyelot.trends.forecaster import backtest, forecast, forecast_shares, margins
-from dyelot.trends.outlook import outlook_table
 
 SHUFFLES = 100
 

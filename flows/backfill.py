@@ -6,11 +6,11 @@ from pathlib import Path
 from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.summary import Summary
 from dyelot.flows.recording import announce, flow
-from dyelot.jobs.backfill import load_steps
-from dyelot.jobs.dates import describe, is_dated, job_kinds, plan_backfill
-from dyelot.jobs.trends import rebuild_trends
-from dyelot.jobs.turns import job_turn
-from dyelot.sales.totals import has_sales
+from dyelot.pipeline.jobs.backfill import load_steps
+from dyelot.pipeline.jobs.dates import describe, is_dated, job_kinds, plan_backfill
+from dyelot.pipeline.jobs.trends import rebuild_trends
+from dyelot.pipeline.jobs.turns import job_turn
+from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import writing
 from dyelot.tasks.work import Batches

@@ -11,7 +11,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from dyelot.errors import InputError
 from dyelot.flows.job import job_flow
-from dyelot.jobs.schedule import portable_cron
+from dyelot.pipeline.jobs.schedule import portable_cron
 from dyelot.settings import Settings
 
 

@@ -9,12 +9,12 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.loading import load
 from dyelot.flows.recording import announce, flow
 from dyelot.flows.trends import trends_flow
-from dyelot.jobs.attempts import Attempts
-from dyelot.jobs.backfill import load_steps
-from dyelot.jobs.catch_up import missed_steps, was_reported
-from dyelot.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
-from dyelot.jobs.turns import job_turn, last_started
-from dyelot.sales.totals import has_sales
+from dyelot.pipeline.jobs.attempts import Attempts
+from dyelot.pipeline.jobs.backfill import load_steps
+from dyelot.pipeline.jobs.catch_up import missed_steps, was_reported
+from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
+from dyelot.pipeline.jobs.turns import job_turn, last_started
+from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
 from dyelot.store.writer import open_writer

@@ -4,8 +4,8 @@ import datetime as dt
 
 from dyelot.feedback.summary import Summary
 from dyelot.flows.recording import announce
-from dyelot.loads import KINDS
-from dyelot.loads.running import run_load
+from dyelot.pipeline.loads import KINDS
+from dyelot.pipeline.loads.running import run_load
 from dyelot.settings import Settings
 from dyelot.tasks.work import Batches
 

@@ -7,7 +7,7 @@ from prefect import Flow
 from prefect.artifacts import create_markdown_artifact
 
 from dyelot.feedback.summary import Summary
-from dyelot.urls import public_location
+from dyelot.io.urls import public_location
 
 P = ParamSpec("P")
 

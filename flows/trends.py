@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dyelot.feedback.summary import Summary
 from dyelot.flows.recording import announce, flow
-from dyelot.jobs.trends import rebuild_trends
+from dyelot.pipeline.jobs.trends import rebuild_trends
 from dyelot.settings import Settings
 from dyelot.store.writer import writing
 

@@ -2,7 +2,7 @@
 
 import os
 
-from dyelot.proxy_variables import keep_loopback_direct
+from dyelot.io.proxy_variables import keep_loopback_direct
 
 # Prefect reports home unless it is told not to before its first import.
 os.environ.setdefault("DO_NOT_TRACK", "1")

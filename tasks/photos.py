@@ -9,9 +9,11 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from dyelot.catalogues.cache import PhotoCache
-from dyelot.catalogues.fetch import Arrival, arrivals, downloading
-from dyelot.catalogues.measure import (
+from dyelot.errors import Reason
+from dyelot.feedback.progress import track
+from dyelot.products.catalogues.cache import PhotoCache
+from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
+from dyelot.products.catalogues.measure import (
     SLICE_SECONDS,
     Content,
     Outcome,
@@ -19,14 +21,12 @@ from dyelot.catalogues.measure import (
     Sighting,
     measure_slice,
 )
-from dyelot.errors import Reason
-from dyelot.feedback.progress import track
 from dyelot.settings import Settings
 from dyelot.tasks.batches import Runner, batch_sizes
 from dyelot.tasks.workers import PHOTO_WARM_UP, Caller, WorkerLostError, lasting_workers
 
 if TYPE_CHECKING:
-    from dyelot.remote.downloads import Downloader
+    from dyelot.io.remote.downloads import Downloader
 
 Done = list[tuple[Sighting, Outcome]]
 

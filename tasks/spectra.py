@@ -10,12 +10,12 @@ from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
 from dyelot.feedback.progress import track
-from dyelot.spectra.choice import Choice, batch_key
-from dyelot.spectra.datasets import Datasets, Reduced
-from dyelot.spectra.intake import Intake, Singles
-from dyelot.spectra.measure import reduce_batch
-from dyelot.spectra.model import SpectralModel
-from dyelot.spectra.rows import batch_rows
+from dyelot.spectral.spectra.choice import Choice, batch_key
+from dyelot.spectral.spectra.datasets import Datasets, Reduced
+from dyelot.spectral.spectra.intake import Intake, Singles
+from dyelot.spectral.spectra.measure import reduce_batch
+from dyelot.spectral.spectra.model import SpectralModel
+from dyelot.spectral.spectra.rows import batch_rows
 from dyelot.store.ledger import Run
 from dyelot.tasks.batches import Runner
 

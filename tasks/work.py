@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dyelot.catalogues.cache import PhotoCache
+from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.settings import Settings
-from dyelot.spectra.datasets import Datasets, Reduced
+from dyelot.spectral.spectra.datasets import Datasets, Reduced
 from dyelot.store.ledger import Run
 from dyelot.tasks.batches import Runner
 from dyelot.tasks.cluster import runner_for
@@ -17,13 +17,13 @@ from dyelot.tasks.photos import measure_photos
 from dyelot.tasks.workers import Caller, photo_workers
 
 if TYPE_CHECKING:
-    from dyelot.spectra.choice import Choice
-    from dyelot.spectra.intake import Intake
+    from dyelot.spectral.spectra.choice import Choice
+    from dyelot.spectral.spectra.intake import Intake
 
 
 @dataclass(frozen=True)
 class Batches:
-    """A `dyelot.loads.kind.Work` that runs batches on this machine or on a cluster."""
+    """A `dyelot.pipeline.loads.kind.Work` that runs batches on this machine or on a cluster."""
 
     runner: Callable[[Settings], AbstractContextManager[Runner]] = runner_for
     workers: Callable[[Settings], AbstractContextManager[Caller]] = photo_workers

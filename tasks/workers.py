@@ -21,13 +21,13 @@ from filelock import FileLock
 from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
-from dyelot.files import home
+from dyelot.io.files import home
 from dyelot.settings import Settings
 from dyelot.tasks.processes import follow_parent, scipy_hidden
 
 T = TypeVar("T")
 
-PHOTO_WARM_UP = "dyelot.palettes.warm"
+PHOTO_WARM_UP = "dyelot.photos.palettes.warm"
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dyelot import Settings
-from dyelot.spectra.intake import read_spectra
+from dyelot.spectral.spectra.intake import read_spectra
 
 NM = np.arange(400, 701, 10)
 

@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from dyelot.cli.app import run
-from dyelot.jobs.trends import rebuild_trends
-from dyelot.loads import KINDS
-from dyelot.loads.running import run_load
+from dyelot.pipeline.jobs.trends import rebuild_trends
+from dyelot.pipeline.loads import KINDS
+from dyelot.pipeline.loads.running import run_load
 from dyelot.settings import Settings
 from dyelot.store.writer import writing
 from dyelot.tasks.batches import Runner

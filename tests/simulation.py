@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from dyelot.demand.shop import gather_shop
-from dyelot.planning.basis import Days
-from dyelot.planning.plan import plan_from
+from dyelot.analysis.demand.shop import gather_shop
+from dyelot.analysis.planning.basis import Days
+from dyelot.analysis.planning.plan import plan_from
+from dyelot.analysis.trends.appeal import appeal_tables
+from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.trends.facts import gather_facts
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, shaped
 from dyelot.store.writer import open_writer
-from dyelot.trends.appeal import appeal_tables
-from dyelot.trends.calendar import Calendar
-from dyelot.trends.facts import gather_facts
 
 START = dt.date(2023, 1, 2)  # a Monday
 # By shade: its family, its appeal, and how often it is offered.

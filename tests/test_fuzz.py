@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from dyelot import DyelotError, Settings, extract_palette
-from dyelot.catalogues.sources import read_listing
-from dyelot.sales.read import read_sales
-from tests.catalogues.test_exports import EXPORTS
+from dyelot.products.catalogues.sources import read_listing
+from dyelot.retail.sales.read import read_sales
 from tests.curves import NM, read
 from tests.pictures import RED, saved, shirt
-from tests.sales.test_load import SHOPIFY
-from tests.spectra.test_readers import TEXTS, X
+from tests.products.catalogues.test_exports import EXPORTS
+from tests.retail.sales.test_load import SHOPIFY
+from tests.spectral.spectra.test_readers import TEXTS, X
 
 MUTANTS = int(os.environ.get("FUZZ", "12"))
 TOKENS = [

@@ -2,10 +2,10 @@
 
 import sys
 
-from dyelot.palettes import warm as photos
+from dyelot.analysis.trends import warm as trends
+from dyelot.photos.palettes import warm as photos
 from dyelot.settings import PaletteSettings
-from dyelot.spectra import warm as spectra
-from dyelot.trends import warm as trends
+from dyelot.spectral.spectra import warm as spectra
 
 if "spectra" not in sys.argv:
     photos.warm_up(PaletteSettings())

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from dyelot.masks import network
-from dyelot.palettes import look
+from dyelot.photos.masks import network
+from dyelot.photos.palettes import look
 from training import family, mask, scenes, teacher, windows
 from training.sources import Listed, listed_photos
 
@@ -60,7 +60,7 @@ def fit_mask(data: Path, photos: list[Listed]) -> None:
         mask.fit(
             model, mask.by_shape(list(mask.examples(material, mask.EXAMPLES, seed))), mask.STEPS
         )
-    mask.export(model, PACKAGE / "masks" / network.FILE)
+    mask.export(model, PACKAGE / "photos/masks" / network.FILE)
 
 
 def fit_family(photos: list[Listed]) -> None:
@@ -70,7 +70,7 @@ def fit_family(photos: list[Listed]) -> None:
     model = family.Network(
         family.fit_judges(shown, everything), family.fit_pattern(shown, everything)
     )
-    family.export(model, PACKAGE / "palettes" / look.FILE)
+    family.export(model, PACKAGE / "photos/palettes" / look.FILE)
 
 
 def main() -> None:

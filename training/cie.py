@@ -9,7 +9,7 @@ from pathlib import Path
 import colour
 import numpy as np
 
-TARGET = Path(__file__).parents[1] / "src/dyelot/spectra/cie.npz"
+TARGET = Path(__file__).parents[1] / "src/dyelot/spectral/spectra/cie.npz"
 NANOMETRES = np.arange(360, 781)
 OBSERVERS = {
     "2": "CIE 1931 2 Degree Standard Observer",

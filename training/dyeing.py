@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from dyelot.naming.vocabulary import PATTERNS
+from dyelot.colour.naming.vocabulary import PATTERNS
 
 Rng = np.random.Generator
 Colour = NDArray[np.float64]

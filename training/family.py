@@ -1,4 +1,4 @@
-"""Fit the family network, `dyelot.palettes.look`.
+"""Fit the family network, `dyelot.photos.palettes.look`.
 
 It is three small networks that judge a window in unlike ways, and whose log odds are averaged.
 None gains from being larger or from longer training, but together they beat each alone. A fourth
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dyelot.naming.vocabulary import FAMILIES, PATTERNS
-from dyelot.palettes.window import (
+from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
+from dyelot.photos.palettes.window import (
     CHANNELS,
     MIDDLE_L,
     ON_SALE,

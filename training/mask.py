@@ -1,4 +1,4 @@
-"""Fit the mask network, `dyelot.masks.network`, to made-up scenes and to real photos."""
+"""Fit the mask network, `dyelot.photos.masks.network`, to made-up scenes and to real photos."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dyelot.images.sample import sample_photo
-from dyelot.masks.find import views_of
-from dyelot.masks.network import CELL, CHANNELS, network_input
+from dyelot.photos.images.sample import sample_photo
+from dyelot.photos.masks.find import views_of
+from dyelot.photos.masks.network import CELL, CHANNELS, network_input
 from training import clutter, layers, scenes
 from training.dyeing import Rng, any_cloth, dye, pale, redye, weave
 from training.layers import QUANTUM, block

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from dyelot.demo.garments import OUTLINES, outline
-from dyelot.masks.regions import without_specks
+from dyelot.photos.masks.regions import without_specks
 from training.dyeing import Rng, any_cloth, blotches, dye, ink, pale, redye, skin_tone, vivid
 
 PARTS = BACKDROP, BODY, TOP, BOTTOM, ACCESSORY, GOODS, CLUTTER = range(7)

@@ -18,7 +18,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from dyelot.colour.spaces import image_to_lab
-from dyelot.masks.regions import outermost
+from dyelot.photos.masks.regions import outermost
 from training import clutter, scenes
 from training.dyeing import Rng, any_cloth
 from training.scenes import ACCESSORY, BACKDROP, BODY, BOTTOM, GOODS, TOP, UNKNOWN, Scene

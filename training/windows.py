@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from dyelot.colour.naming.textbook import family_distances, textbook_families
+from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS, SHADES
 from dyelot.colour.spaces import hex_to_lab, lab_to_srgb, srgb_to_lab
-from dyelot.images.sample import Photo, sample_photo
-from dyelot.masks.find import find_product
-from dyelot.naming.textbook import family_distances, textbook_families
-from dyelot.naming.vocabulary import FAMILIES, PATTERNS, SHADES
-from dyelot.palettes.window import window_on
+from dyelot.photos.images.sample import Photo, sample_photo
+from dyelot.photos.masks.find import find_product
+from dyelot.photos.palettes.window import window_on
 from training import clutter, scenes
 from training.dyeing import Rng, dye, pale, weave
 from training.scenes import Scene

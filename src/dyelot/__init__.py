@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dyelot.analysis.planning.plan import Plan, plan
     from dyelot.errors import DyelotError, InputError, PhotoError
-    from dyelot.items.search import search
-    from dyelot.lab.compare import compare
-    from dyelot.lab.judge import Comparison
-    from dyelot.palettes.extract import Colour, Palette, extract_palette
-    from dyelot.planning.plan import Plan, plan
+    from dyelot.photos.palettes.extract import Colour, Palette, extract_palette
+    from dyelot.products.items.search import search
     from dyelot.report.workbook import export
     from dyelot.settings import Settings, load_settings
-    from dyelot.spectra.model import SpectralModel
+    from dyelot.spectral.lab.compare import compare
+    from dyelot.spectral.lab.judge import Comparison
+    from dyelot.spectral.spectra.model import SpectralModel
     from dyelot.store.snapshot import Store
 
 __all__ = [
@@ -36,22 +36,22 @@ __all__ = [
 
 # Imported on first use, so that `dyelot --help` pays for neither numba nor Polars.
 _HOMES = {
-    "Colour": "palettes.extract",
-    "Comparison": "lab.judge",
+    "Colour": "photos.palettes.extract",
+    "Comparison": "spectral.lab.judge",
     "DyelotError": "errors",
     "InputError": "errors",
-    "Palette": "palettes.extract",
+    "Palette": "photos.palettes.extract",
     "PhotoError": "errors",
-    "Plan": "planning.plan",
+    "Plan": "analysis.planning.plan",
     "Settings": "settings",
-    "SpectralModel": "spectra.model",
+    "SpectralModel": "spectral.spectra.model",
     "Store": "store.snapshot",
-    "compare": "lab.compare",
+    "compare": "spectral.lab.compare",
     "export": "report.workbook",
-    "extract_palette": "palettes.extract",
+    "extract_palette": "photos.palettes.extract",
     "load_settings": "settings",
-    "plan": "planning.plan",
-    "search": "items.search",
+    "plan": "analysis.planning.plan",
+    "search": "products.items.search",
 }
 
 

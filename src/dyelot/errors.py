@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
-from dyelot.urls import redacted
+from dyelot.io.urls import redacted
 
 
 class DyelotError(Exception):

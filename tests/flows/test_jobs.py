@@ -23,10 +23,10 @@ from prefect.deployments import run_deployment
 
 from dyelot import DyelotError, InputError, Settings, load_settings
 from dyelot.flows import backfill_flow, job_flow
-from dyelot.jobs.catch_up import missed_steps
-from dyelot.jobs.schedule import missed, next_due
-from dyelot.jobs.turns import last_started
-from dyelot.jobs.undo import undo
+from dyelot.pipeline.jobs.catch_up import missed_steps
+from dyelot.pipeline.jobs.schedule import missed, next_due
+from dyelot.pipeline.jobs.turns import last_started
+from dyelot.pipeline.jobs.undo import undo
 from dyelot.store.writer import open_writer
 from tests.curves import dyed
 from tests.pictures import BLUE, RED, write_shirts

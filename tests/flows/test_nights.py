@@ -9,9 +9,9 @@ import pytest
 from prefect.server.schemas.schedules import CronSchedule
 
 from dyelot import InputError, Settings, load_settings
-from dyelot.jobs.alerts import alerts
-from dyelot.jobs.schedule import last_due, next_due, portable_cron
-from dyelot.jobs.turns import job_turn
+from dyelot.pipeline.jobs.alerts import alerts
+from dyelot.pipeline.jobs.schedule import last_due, next_due, portable_cron
+from dyelot.pipeline.jobs.turns import job_turn
 from dyelot.store.lock import store_lock
 from tests.running import command, sell, write
 

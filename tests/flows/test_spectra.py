@@ -5,7 +5,7 @@ from PIL import Image
 
 from dyelot import InputError, Settings
 from dyelot.flows import spectra_flow
-from dyelot.jobs.undo import undo
+from dyelot.pipeline.jobs.undo import undo
 from tests.curves import NM, dyed, wide
 from tests.pictures import RED, write_shirts
 from tests.running import CATALOGUE_TABLES, command, day, families, load, table, tables, write

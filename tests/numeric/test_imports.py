@@ -34,10 +34,10 @@ def test_each_way_to_write_an_import(tmp_path):
     file = tmp_path / "script.py"
     file.write_text(
         "import dyelot.errors as faults\n"
-        "from dyelot.masks import (\n    find,\n    regions as gaps,\n)\n"
+        "from dyelot.photos.masks import (\n    find,\n    regions as gaps,\n)\n"
         "import dyelot_plugin\n"
-        "def later():\n    from dyelot.files import home\n"
+        "def later():\n    from dyelot.io.files import home\n"
     )
     found = {module_name(Path(name)) for name in direct_imports(str(file))}
-    masks = {"dyelot.masks", "dyelot.masks.find", "dyelot.masks.regions"}
-    assert found == {"dyelot.errors", "dyelot.files", *masks}
+    masks = {"dyelot.photos.masks", "dyelot.photos.masks.find", "dyelot.photos.masks.regions"}
+    assert found == {"dyelot.errors", "dyelot.io.files", *masks}

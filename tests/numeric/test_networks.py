@@ -9,7 +9,7 @@ def test_onnx_runtime_is_told_before_its_import_not_to_report_home(tmp_path):
         "import os\nprint(os.environ.get('ORT_DISABLE_TELEMETRY'))\nInferenceSession = object\n"
     )
     env = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
-    command = [sys.executable, "-c", "import dyelot.palettes.extract"]
+    command = [sys.executable, "-c", "import dyelot.photos.palettes.extract"]
     done = subprocess.run(
         command, env=env, cwd=tmp_path, capture_output=True, text=True, check=True
     )

@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from dyelot import Settings
-from dyelot.jobs.undo import undo
+from dyelot.pipeline.jobs.undo import undo
 from dyelot.report import page as report_page
 from dyelot.report import products
 from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, downloaded, number, shown

@@ -6,8 +6,8 @@ import pytest
 
 import dyelot
 from dyelot import InputError
-from dyelot.tables import sheets_out
-from dyelot.tables.sheets_out import Sheet, workbook
+from dyelot.io.readers import sheets_out
+from dyelot.io.readers.sheets_out import Sheet, workbook
 from tests.running import command, load, sell, table, trends, write
 
 

@@ -16,8 +16,8 @@ import polars as pl
 from PIL import ImageDraw
 
 from tests.curves import dyed, wide
-from tests.lab import mill
 from tests.pictures import NAVY, RED, shirt
+from tests.spectral.lab import mill
 
 TEAL = (10, 128, 140)
 COUNT = 90

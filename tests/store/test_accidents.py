@@ -8,7 +8,7 @@ import pytest
 
 from dyelot import InputError, Settings, Store
 from dyelot.errors import DamagedStoreError
-from dyelot.jobs.undo import undo
+from dyelot.pipeline.jobs.undo import undo
 from tests.curves import dyed, wide
 from tests.pictures import RED, write_shirts
 from tests.running import calibrate, command, load, reduce, sell, table, trends, write

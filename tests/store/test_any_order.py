@@ -12,13 +12,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from dyelot import Settings
-from dyelot.jobs.repair import repair
-from dyelot.jobs.undo import undo
-from dyelot.loads import KINDS
+from dyelot.pipeline.jobs.repair import repair
+from dyelot.pipeline.jobs.undo import undo
+from dyelot.pipeline.loads import KINDS
 from tests.curves import NM, wide
-from tests.items.test_labels import labelled_shop
-from tests.lab import mill
 from tests.pictures import BLUE, GREEN, RED, write_shirts
+from tests.products.items.test_labels import labelled_shop
 from tests.running import (
     CATALOGUE_TABLES,
     calibrate,
@@ -31,6 +30,7 @@ from tests.running import (
     tables,
     write,
 )
+from tests.spectral.lab import mill
 
 TABLES = (*CATALOGUE_TABLES, "spectra", "stock", *mill.LAB_TABLES)
 CURVES = {"r": NM > 600, "g": abs(NM - 530) < 35, "b": NM < 490}

@@ -10,9 +10,9 @@ import pytest
 
 from dyelot import DyelotError, Settings, Store
 from dyelot.errors import DamagedStoreError
-from dyelot.jobs.repair import repair
-from dyelot.jobs.undo import undo
-from dyelot.loads.running import republish
+from dyelot.pipeline.jobs.repair import repair
+from dyelot.pipeline.jobs.undo import undo
+from dyelot.pipeline.loads.running import republish
 from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
 from tests.curves import dyed, wide

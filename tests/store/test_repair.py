@@ -10,9 +10,9 @@ import pytest
 
 from dyelot import InputError, Settings, Store
 from dyelot.errors import DamagedStoreError
-from dyelot.jobs.repair import repair
-from dyelot.jobs.undo import undo
-from dyelot.loads import KINDS
+from dyelot.pipeline.jobs.repair import repair
+from dyelot.pipeline.jobs.undo import undo
+from dyelot.pipeline.loads import KINDS
 from tests.curves import dyed, wide
 from tests.running import command, day, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture

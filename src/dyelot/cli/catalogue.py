@@ -74,7 +74,7 @@ def catalogue(
 
     ahead = [DYES] if settings.palette.method == "dyes" else []
     with flow_session(settings) as session, compiling_ahead(ahead):
-        from dyelot.catalogues.sources import check_source
+        from dyelot.products.catalogues.sources import check_source
 
         check_source(settings)  # a wrong call is refused now, not after start-up
         session.check_store()

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import xxhash
 
-from dyelot.files import home
+from dyelot.io.files import home
 from dyelot.settings import Settings, cores
 from dyelot.tasks.processes import follow_parent
 
-DYES, SPECTRA, TRENDS = "palettes.dyes", "spectra.warm", "trends.warm"
+DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analysis.trends.warm"
 """Modules with a `warm_up()`. A worker comes to the dyes last of a photo's kernels."""
 
 

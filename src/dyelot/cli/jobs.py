@@ -20,7 +20,7 @@ def init(
 ) -> None:
     """Write a commented config from what a folder holds."""
     from dyelot.cli.display import say
-    from dyelot.jobs.init import write_config
+    from dyelot.pipeline.jobs.init import write_config
 
     target = config or folder / "dyelot.toml"
     found = write_config(folder, target)
@@ -80,7 +80,7 @@ def backfill(
     if dry_run:
         from dyelot.cli.display import print_summary
         from dyelot.feedback.summary import Summary
-        from dyelot.jobs.dates import describe, plan_backfill
+        from dyelot.pipeline.jobs.dates import describe, plan_backfill
 
         facts, notes = describe(plan_backfill(settings, first, last), "would load")
         print_summary(
@@ -124,6 +124,6 @@ def undo(
     """Take back a load, and republish the tables as if it had never run."""
     settings = options.settings_from(config, store=store)
     from dyelot.cli.display import print_summary
-    from dyelot.jobs.undo import undo as take_back
+    from dyelot.pipeline.jobs.undo import undo as take_back
 
     print_summary(take_back(run_id, settings))

@@ -12,7 +12,7 @@ from dyelot.cli import options
 from dyelot.errors import PhotoError
 
 if TYPE_CHECKING:
-    from dyelot.palettes.extract import Analysis, Palette
+    from dyelot.photos.palettes.extract import Analysis, Palette
     from dyelot.settings import PaletteSettings
 
 
@@ -31,7 +31,7 @@ def palette(
     flags = options.palette_flags(method, colours, keep_background)
     settings = options.settings_from(config, palette=flags)
     if preview:
-        from dyelot.palettes.preview import card, check_target, write_sheet
+        from dyelot.photos.palettes.preview import card, check_target, write_sheet
 
         check_target(preview, images)
     failed = 0
@@ -54,7 +54,7 @@ def palette(
 
 
 def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
-    from dyelot.palettes.extract import analyse
+    from dyelot.photos.palettes.extract import analyse
 
     try:
         return analyse(image, settings)

@@ -27,7 +27,7 @@ def plan(
     import dyelot
     from dyelot.cli.display import print_summary
     from dyelot.feedback.summary import Summary, counted
-    from dyelot.tables.export import check_target
+    from dyelot.io.readers.export import check_target
 
     check_target(out)
     tables = dyelot.Store(settings.store)

@@ -18,7 +18,7 @@ def report(
     """Write report.html in the store. Without sales, it is a range board."""
     settings = options.settings_from(config, store=store)
     from dyelot.cli.display import print_summary
-    from dyelot.jobs.trends import write_report
+    from dyelot.pipeline.jobs.trends import write_report
 
     print_summary(write_report(settings, out))
 

@@ -13,7 +13,7 @@ from typer import Option
 from dyelot.cli import options
 
 if TYPE_CHECKING:
-    from dyelot.jobs.schedule import Missed
+    from dyelot.pipeline.jobs.schedule import Missed
     from dyelot.settings import Settings
 
 _TICK = 0.5  # seconds between looks at the clock, which may jump while a machine sleeps
@@ -32,8 +32,8 @@ def serve(
     settings = options.settings_from(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
-    from dyelot.jobs.schedule import next_due
-    from dyelot.jobs.turns import last_started
+    from dyelot.pipeline.jobs.schedule import next_due
+    from dyelot.pipeline.jobs.turns import last_started
     from dyelot.store.lock import store_lock
 
     since = last_started(settings) or _now()
@@ -59,8 +59,8 @@ def _now() -> dt.datetime:
 def _wait_until_due(settings: "Settings", since: dt.datetime) -> "Missed":
     """Return the dates that are owed, as soon as there are any."""
     from dyelot.cli.display import say
-    from dyelot.jobs.schedule import missed, next_due
-    from dyelot.jobs.turns import last_started
+    from dyelot.pipeline.jobs.schedule import missed, next_due
+    from dyelot.pipeline.jobs.turns import last_started
 
     if not missed(settings, since, _now()):
         say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")
@@ -73,7 +73,7 @@ def _wait_until_due(settings: "Settings", since: dt.datetime) -> "Missed":
 
 def _command(config: Path, settings: "Settings", due: "Missed") -> list[str]:
     """However many runs were missed, one catches up. It also loads the dated exports in between."""
-    from dyelot.jobs.dates import dated_kinds
+    from dyelot.pipeline.jobs.dates import dated_kinds
 
     command = ["run", str(config.absolute()), "--date", str(due.last)]
     if due.first < due.last and dated_kinds(settings):

@@ -19,9 +19,9 @@ from urllib.parse import urlsplit
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
 from dyelot.errors import DyelotError, InputError, refuse_windows
-from dyelot.files import home
-from dyelot.proxy_variables import keep_loopback_direct, set_aside_unknown_proxies
-from dyelot.urls import redacted
+from dyelot.io.files import home
+from dyelot.io.proxy_variables import keep_loopback_direct, set_aside_unknown_proxies
+from dyelot.io.urls import redacted
 
 _UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from dyelot.cli.server_database import Database
-from dyelot.files import home
+from dyelot.io.files import home
 from dyelot.tasks.processes import follow_parent
 
 # What a run has no use for, and would wait for at every start.

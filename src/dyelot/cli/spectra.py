@@ -100,7 +100,7 @@ def reconstruct(
     settings = options.settings_from(config, store=store)
     from dyelot.cli.display import say
     from dyelot.feedback.summary import counted
-    from dyelot.spectra import reconstruct as curves
+    from dyelot.spectral.spectra import reconstruct as curves
     from dyelot.store.snapshot import Store
 
     count = curves.reconstruct(Store(settings.store), dataset, out)

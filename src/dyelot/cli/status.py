@@ -31,7 +31,7 @@ def status(
 
     found = store_status(settings.store, thorough=check)
     if alert:
-        from dyelot.jobs.alerts import alerts
+        from dyelot.pipeline.jobs.alerts import alerts
 
         found["alerts"] = alerts(settings, dt.datetime.now(dt.UTC))
     if as_json:

@@ -1,1 +1,1 @@
-"""Colour spaces and colour differences."""
+"""Colour spaces, colour differences and colour names."""

@@ -8,7 +8,7 @@ from dyelot.demo.lab import write_mill, write_spectra
 from dyelot.demo.sales import FIRST, write_trade
 from dyelot.demo.shop import write_catalogue
 from dyelot.errors import InputError
-from dyelot.loads import KINDS
+from dyelot.pipeline.loads import KINDS
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import read_ledger
 

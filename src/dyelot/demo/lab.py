@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.colour.spaces import D65, Floats, srgb_to_xyz
 from dyelot.demo.shop import DYES
-from dyelot.spectra.colorimetry import weights
+from dyelot.spectral.spectra.colorimetry import weights
 
 _WAVELENGTHS = np.arange(400.0, 701, 10)
 # A yellow, a red and a blue dyestuff, each absorbing in one bell. In nanometres.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dyelot.urls import redacted
+from dyelot.io.urls import redacted
 
 STALE = (
     "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends` "

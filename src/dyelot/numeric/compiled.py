@@ -10,7 +10,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from dyelot.files import home
+from dyelot.io.files import home
 from dyelot.numeric.imports import imports_checksum
 
 F = TypeVar("F", bound=Callable[..., Any])

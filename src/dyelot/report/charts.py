@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.naming.vocabulary import FAMILIES
+from dyelot.analysis.trends.calendar import Calendar
+from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report.columns import POINTS, SHARE, Column, Grid, Kind, grid
-from dyelot.trends.calendar import Calendar
 
 _MOST_PERIODS = 160
 _DECIMALS = 4  # of a share

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import polars as pl
 
-from dyelot.naming.vocabulary import FAMILIES
+from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, SHARE, Column, Grid, grid
 from dyelot.report.source import Source, ink_of

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.tables.export import spreadsheet_safe
+from dyelot.io.readers.export import spreadsheet_safe
 
 Row = dict[str, Any]
 UNKNOWN = "–"

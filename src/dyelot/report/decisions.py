@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.trends.appeal import accounting
+from dyelot.analysis.trends.calendar import Calendar, span
 from dyelot.feedback.summary import counted, listed
 from dyelot.report.columns import Row, points
-from dyelot.trends.appeal import accounting
-from dyelot.trends.calendar import Calendar, span
 
 _ADVICE = {"under-bought": "Buy more", "over-bought": "Buy less"}
 _MOST_SHADES = 4  # that get advice of their own, against their family's

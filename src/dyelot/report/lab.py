@@ -3,12 +3,12 @@
 import polars as pl
 
 from dyelot.feedback.summary import counted
-from dyelot.lab.account import SPELT, tally
-from dyelot.lab.history import Results
-from dyelot.lab.judge import FAIL, NO_STANDARD, PASS
 from dyelot.report.columns import COUNT, DAY, SHARE, Column, Grid, grid
 from dyelot.report.lab_standards import MOST_STANDARDS, describe_standards, versions_of
 from dyelot.report.rendering import plotly_script, render
+from dyelot.spectral.lab.account import SPELT, tally
+from dyelot.spectral.lab.history import Results
+from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, PASS
 from dyelot.store.transaction import Transaction
 
 _MOST_UNJUDGED = 200

@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 import polars as pl
 
 from dyelot.colour.spaces import xyz_to_lab
-from dyelot.lab.account import SPELT
-from dyelot.lab.curves import Curves, grid_of
-from dyelot.lab.history import Results
-from dyelot.lab.judge import KEY, delta_e
-from dyelot.lab.outline import outline
 from dyelot.report.columns import as_csv
+from dyelot.spectral.lab.account import SPELT
+from dyelot.spectral.lab.curves import Curves, grid_of
+from dyelot.spectral.lab.history import Results
+from dyelot.spectral.lab.judge import KEY, delta_e
+from dyelot.spectral.lab.outline import outline
 
 MOST_STANDARDS = 500
 _MOST_BATCHES, _MOST_OF_ONE = 3000, 300

@@ -4,8 +4,9 @@ import json
 
 import polars as pl
 
+from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import counted
-from dyelot.items.corrections import standing_corrections, with_items
+from dyelot.products.items.corrections import standing_corrections, with_items
 from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, as_cards, choose_products
 from dyelot.report.quality import trading_doubts
@@ -15,7 +16,6 @@ from dyelot.report.thumbnails import thumbnails
 from dyelot.report.views import View, Views
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.trends.publish import Trends
 
 _ITEM_COLUMNS = "title category label family shade hex image confidence card_colour"
 _MOST_BYTES = 14_500_000  # of the page: photos take what room the rest leaves

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.trends.calendar import span
+from dyelot.analysis.trends.facts import Facts
+from dyelot.analysis.trends.pricing import off_scale
+from dyelot.analysis.trends.shares import currencies
 from dyelot.feedback.summary import counted
-from dyelot.items.photo_checks import AGREES
+from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
 from dyelot.report.columns import Column, Grid, clipped, grid
 from dyelot.report.source import Source
-from dyelot.trends.calendar import span
-from dyelot.trends.facts import Facts
-from dyelot.trends.pricing import off_scale
-from dyelot.trends.shares import currencies
 
 _SHOWN = 10  # periods or currencies in a sentence
 _NAMED_OVERALL, _NAMED_IN_CATEGORY = 100, 20  # failed photos or unmatched SKUs

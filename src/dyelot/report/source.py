@@ -4,9 +4,9 @@ from functools import cached_property
 
 import polars as pl
 
-from dyelot.demand.shop import Reader
-from dyelot.naming.vocabulary import SHADES
-from dyelot.stock.latest import latest_stock
+from dyelot.analysis.demand.shop import Reader
+from dyelot.colour.naming.vocabulary import SHADES
+from dyelot.retail.stock.latest import latest_stock
 from dyelot.store.certainty import DOUBTFUL
 
 FAMILY_INKS = {

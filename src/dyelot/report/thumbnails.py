@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import polars as pl
 
-from dyelot.catalogues.fetch import fetch_photos
-from dyelot.catalogues.history import RECORDS
-from dyelot.catalogues.logs import SIGHTINGS, THUMBNAILS
-from dyelot.catalogues.measure import key_of
 from dyelot.errors import PhotoError
+from dyelot.products.catalogues.fetch import fetch_photos
+from dyelot.products.catalogues.history import RECORDS
+from dyelot.products.catalogues.logs import SIGHTINGS, THUMBNAILS
+from dyelot.products.catalogues.measure import key_of
 from dyelot.settings import Settings
 from dyelot.store import format1
 from dyelot.store.transaction import Transaction
@@ -54,7 +54,9 @@ def _make(changes: Transaction, photos: pl.DataFrame, settings: Settings) -> pl.
     places = {row["location"]: row for row in seen.unique("key", keep="last").collect().to_dicts()}
     made = []
     for location, data in fetch_photos(list(places), settings):
-        from dyelot.images.thumbnail import thumbnail  # numba, which most nights can do without
+        from dyelot.photos.images.thumbnail import (
+            thumbnail,  # numba, which most nights can do without
+        )
 
         key, recipe = places[location]["key"], places[location]["recipe"]
         if key in (key_of(data), format1.key_of(data, recipe)):

@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.trends.calendar import span
+from dyelot.analysis.trends.facts import HAS_FAMILY
+from dyelot.analysis.trends.forecasts import LARGEST_CATEGORIES
+from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import counted
 from dyelot.report import columns
 from dyelot.report.charts import forecast_grids, share_series
@@ -19,10 +23,6 @@ from dyelot.report.quality import (
     revenue_basis,
 )
 from dyelot.report.source import Source, ink_of, week_against_others
-from dyelot.trends.calendar import span
-from dyelot.trends.facts import HAS_FAMILY
-from dyelot.trends.forecasts import LARGEST_CATEGORIES
-from dyelot.trends.publish import Trends
 
 _LONGEST_NAME = 300  # characters of a category that has a view
 _MOST_CHANNELS, _MOST_COMBINATIONS = 20, 8

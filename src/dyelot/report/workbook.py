@@ -5,18 +5,18 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.demand.shop import known_category
+from dyelot.analysis.demand.shop import known_category
+from dyelot.analysis.trends.calendar import span
 from dyelot.errors import InputError
 from dyelot.feedback.summary import STALE, Summary, counted
-from dyelot.files import replacing
+from dyelot.io.files import replacing
+from dyelot.io.readers.export import check_target
+from dyelot.io.readers.sheets_out import Sheet, workbook
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, DAY, FLAG, MONEY, SHARE, TENTHS, Column
 from dyelot.report.quality import FAILED, UNMATCHED, failed_photos, revenue_basis, unmatched_skus
 from dyelot.report.source import Source, for_review, ink_of, week_against_others
 from dyelot.store.snapshot import Store
-from dyelot.tables.export import check_target
-from dyelot.tables.sheets_out import Sheet, workbook
-from dyelot.trends.calendar import span
 
 _EVERY = "All categories"
 _PERIOD, _PARTIAL = Column("period", "Period from", DAY), Column("partial", "Partial", FLAG)

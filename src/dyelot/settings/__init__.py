@@ -20,8 +20,8 @@ from pydantic import (
 )
 
 from dyelot.errors import InputError, suggestion
+from dyelot.io.urls import public_location
 from dyelot.settings import values
-from dyelot.urls import public_location
 
 
 def cores() -> int:

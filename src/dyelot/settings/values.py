@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationInfo
 
-from dyelot.files import resolve
+from dyelot.io.files import resolve
 
 _MOST_COLOURS = 255
 _MOST_STEPS = 100_000  # of a grid of wavelengths

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dyelot.errors import InputError, StoreBusyError, refuse_windows
+from dyelot.io.urls import is_url
 from dyelot.store.damage import (
     MISSING,
     damaged,
@@ -16,7 +17,6 @@ from dyelot.store.damage import (
     refuse_taken_folder,
 )
 from dyelot.store.layout import PRIVATE, Layout
-from dyelot.urls import is_url
 
 
 def layout_of(store: str | Path) -> Layout:

@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from dyelot.errors import InputError
-from dyelot.remote.buckets import filesystem, plain_errors
+from dyelot.io.remote.buckets import filesystem, plain_errors
 from dyelot.settings import DownloadSettings
 from dyelot.store.layout import MARKER, PAGES, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger

@@ -12,7 +12,8 @@ import polars as pl
 
 from dyelot.errors import DyelotError
 from dyelot.feedback.summary import STALE, Summary
-from dyelot.scratch import sweep
+from dyelot.io.scratch import sweep
+from dyelot.io.urls import redacted
 from dyelot.settings import Settings
 from dyelot.store import format1
 from dyelot.store.damage import ALTERED, damaged, find_damage, open_manifest
@@ -24,7 +25,6 @@ from dyelot.store.manifest import FORMAT, Manifest
 from dyelot.store.mirror import mirror
 from dyelot.store.schemas import SCHEMAS, scan_as
 from dyelot.store.transaction import Transaction
-from dyelot.urls import redacted
 
 _DISK_FAULTS = ("os error", "transport error")  # how Polars words them, in data and in a footer
 

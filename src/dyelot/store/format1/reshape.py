@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from dyelot.io.urls import on_web, part_secrets, redacted
 from dyelot.store.format1.store import NAMING_VERSION, OldStore, is_reset
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
@@ -14,7 +15,6 @@ from dyelot.store.manifest import UNKNOWN_INPUTS, Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable
 from dyelot.store.transaction import Transaction
 from dyelot.store.trials import rebuild_trial
-from dyelot.urls import on_web, part_secrets, redacted
 
 _UNCHANGED = {
     "spectra/loads": r"\d+\.json",

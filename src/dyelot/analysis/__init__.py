@@ -1,0 +1,1 @@
+"""What sales and stock say about colours: demand, trends and the buy plan."""

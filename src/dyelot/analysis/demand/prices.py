@@ -1,0 +1,112 @@
+"""Each item's price in each week, from what was paid for it."""
+
+import numpy as np
+
+from dyelot.analysis.demand.counts import Ints
+from dyelot.analysis.demand.life import DEAD
+from dyelot.analysis.demand.shelf import Reals, States
+from dyelot.analysis.demand.shop import Numbers
+from dyelot.numeric.compiled import kernel, lean
+
+SAME_PRICE = 0.9
+"""A price that is at least this share of another is the same: less than that is a markdown."""
+_NEAR = 3  # sales that show an item's pace
+_FEW = 2  # units: so few, cheaper than both the sales around them, had a coupon
+
+
+@kernel
+def weekly_prices(
+    paid: Reals, units: Ints, life: States, full_prices: Reals, first_items: Numbers
+) -> Reals:
+    """Return the mean price by item and week, or that of the nearest sale, or else zero."""
+    prices = np.zeros(paid.shape, np.float32)
+    sold = np.zeros(paid.shape[1] + 1, np.int64)  # the weeks in which an item's price was seen
+    for group in range(len(first_items) - 1):
+        items = range(first_items[group], first_items[group + 1])
+        scale = 0.0  # of what is paid, to the listed price: tax may be in only one of them
+        for item in items:
+            for week in range(paid.shape[1]):
+                if units[item, week]:
+                    prices[item, week] = paid[item, week] / units[item, week]
+                    if full_prices[item]:
+                        scale = max(scale, prices[item, week] / full_prices[item])
+        for item in items:
+            count = _seen(prices[item], life[item], scale * full_prices[item], sold)
+            _forget_coupons(prices[item], units[item], sold[:count])
+            _fill_between_sales(prices[item], sold[:count])
+    return prices
+
+
+@kernel
+def price_depths(prices: Reals, full_prices: Reals, first_items: Numbers) -> Reals:
+    """Set each price against the item's highest so far, or its listed one on its style's scale."""
+    depths = np.ones(prices.shape, np.float32)
+    scales = np.zeros(prices.shape[1], np.float32)
+    for group in range(len(first_items) - 1):
+        items = range(first_items[group], first_items[group + 1])
+        for week in range(len(scales)):
+            scales[week] = 0
+        for item in items:
+            for week in range(len(scales) if full_prices[item] else 0):
+                scales[week] = max(scales[week], prices[item, week] / full_prices[item])
+        for item in items:
+            highest = np.float32(0)
+            for week in range(len(scales) if prices[item, 0] else 0):
+                highest = max(highest, prices[item, week], scales[week] * full_prices[item])
+                depths[item, week] = prices[item, week] / highest
+    return depths
+
+
+@lean
+def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
+    """List the weeks that have a price in `sold`, and return their count.
+
+    An item that is first seen marked down, after weeks without a sale, began at its full price.
+    """
+    count, born = 0, -1
+    for week in range(len(prices)):
+        if born < 0 and life[week] != DEAD:
+            born = week
+        if prices[week] == 0:
+            continue
+        if count == 0 and 0 <= born < week and prices[week] < SAME_PRICE * full_price:
+            prices[born], sold[0], count = full_price, born, 1
+        sold[count] = week
+        count += 1
+    return count
+
+
+@lean
+def _forget_coupons(prices: Reals, units: Ints, sold: Numbers) -> None:
+    for n in range(1, len(sold) - 1):
+        around = min(prices[sold[n - 1]], prices[sold[n + 1]])
+        if units[sold[n]] <= _FEW:
+            prices[sold[n]] = max(prices[sold[n]], around)
+
+
+@lean
+def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
+    """A price changes in the middle of a silence, or where the cheaper side's pace suggests."""
+    start = 0
+    for n in range(len(sold)):
+        price, stop = prices[sold[n]], len(prices)
+        if n + 1 < len(sold):
+            half = (sold[n + 1] - sold[n] - 1) // 2
+            stop = sold[n + 1] - half
+            if prices[sold[n + 1]] < SAME_PRICE * price:
+                stop = sold[n + 1] - min(
+                    half, _wait(sold, n + 1, min(n + 1 + _NEAR, len(sold) - 1))
+                )
+            elif price < SAME_PRICE * prices[sold[n + 1]]:
+                stop = sold[n] + 1 + min(half, _wait(sold, max(n - _NEAR, 0), n))
+        for week in range(start, stop):
+            prices[week] = price
+        start = stop
+
+
+@lean
+def _wait(sold: Numbers, first: int, last: int) -> int:
+    """Return the usual number of silent weeks between some sales."""
+    if first == last:
+        return _NEAR
+    return round(float(sold[last] - sold[first]) / (last - first) - 1)

@@ -1,0 +1,156 @@
+"""Whether each SKU could be bought in each week, and so how much of each item could."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyelot.analysis.demand.counts import UNKNOWN, Ints
+from dyelot.analysis.demand.shop import Numbers
+from dyelot.numeric.compiled import kernel, lean
+
+Reals = NDArray[np.float32]
+States = NDArray[np.int8]
+Flags = NDArray[np.bool_]
+
+NOT_KNOWN, IN_STOCK, SELLS_OUT, OUT = range(4)
+"""A SKU's week. One that `SELLS_OUT` starts in stock, and one that is `OUT` does not."""
+_WITHDRAWN = 0.5  # stock that is gone with less than this share of it sold did not sell out
+_SOON = 5  # weeks until the next count, for which stock that has run out is not guessed at
+_PRIOR_UNITS = 8.0  # what a size's share of the stock counts for, against its own sales
+
+
+@kernel
+def stock_states(counts: Ints, delivered: Flags, sold: Ints, last_count: int) -> States:
+    """Return the state of each SKU and week, from its stock by edge and its sales by week.
+
+    Between counts, stock is what sales have left. Sales beyond that came from a delivery of which
+    neither the day nor the size is known. They are taken out of `sold`, and the SKU is `OUT`.
+    `last_count` is the last edge at which the shop counted anything.
+    """
+    states = np.zeros(sold.shape, np.int8)
+    for sku in range(len(sold)):
+        left, next_count = UNKNOWN, 0
+        for week in range(sold.shape[1]):
+            if next_count <= week:
+                next_count = _next_count(counts, sku, week)
+            is_followed = next_count < counts.shape[1]
+            if counts[sku, week] != UNKNOWN:
+                left = counts[sku, week]
+            elif left > 0 and not is_followed and last_count >= week:
+                left = UNKNOWN  # the counts went on without this SKU
+            units, closing = sold[sku, week], counts[sku, week + 1]
+            is_soon_counted = is_followed and next_count - week <= _SOON
+            if left == 0 and delivered[sku, week] and (units or closing):
+                states[sku, week] = SELLS_OUT if closing == 0 else IN_STOCK
+            elif left == 0:
+                states[sku, week] = OUT
+            elif left > 0:
+                is_emptied = closing == 0 and units >= _WITHDRAWN * left
+                has_overrun = units > left and closing == UNKNOWN and is_soon_counted
+                is_gone = is_emptied or has_overrun or units == left
+                states[sku, week] = SELLS_OUT if is_gone else IN_STOCK
+                if has_overrun:
+                    sold[sku, week] = left
+            if left != UNKNOWN:
+                left = max(left - units, 0 if is_soon_counted else UNKNOWN)
+    return states
+
+
+@lean
+def _next_count(counts: Ints, sku: int, after: int) -> int:
+    """Return a SKU's first edge with a count after some edge, or else the number of edges."""
+    edge = after + 1
+    while edge < counts.shape[1] and counts[sku, edge] == UNKNOWN:
+        edge += 1
+    return edge
+
+
+@kernel
+def size_shares(states: States, sold: Ints, peaks: Ints, first_skus: Numbers) -> Reals:
+    """Return each SKU's share of its item's demand, by its pace while in stock.
+
+    Its share of the `peaks` of stock is the first guess. One neither counted nor sold has none.
+    """
+    shares = np.zeros(len(sold), np.float32)
+    units, weeks = np.zeros(len(sold)), np.zeros(len(sold))
+    for item in range(len(first_skus) - 1):
+        start, stop = first_skus[item], first_skus[item + 1]
+        if stop - start == 1:
+            shares[start] = 1
+            continue
+        for week in range(sold.shape[1]):
+            is_stocked = False
+            for sku in range(start, stop):
+                is_stocked |= states[sku, week] == IN_STOCK or states[sku, week] == SELLS_OUT
+            for sku in range(start, stop):
+                if is_stocked and states[sku, week] != OUT:
+                    units[sku] += sold[sku, week]
+                    weeks[sku] += 0.5 if states[sku, week] == SELLS_OUT else 1
+                if peaks[sku] != UNKNOWN or sold[sku, week]:
+                    shares[sku] = max(peaks[sku], 1)
+        _share_out(shares[start:stop], units[start:stop], weeks[start:stop])
+    return shares
+
+
+@lean
+def _share_out(shares: Reals, units: NDArray[np.float64], weeks: NDArray[np.float64]) -> None:
+    """Correct a first guess at an item's sizes by how each sold, and make it sum to 1."""
+    all_units, all_guessed, total = 1.0, 1.0, 0.0
+    for sku in range(len(shares)):
+        all_units += units[sku]
+        all_guessed += weeks[sku] * shares[sku]
+    for sku in range(len(shares)):
+        expected = weeks[sku] * shares[sku] * all_units / all_guessed
+        shares[sku] *= (units[sku] + _PRIOR_UNITS) / (expected + _PRIOR_UNITS)
+        total += shares[sku]
+    for sku in range(len(shares)):
+        if shares[sku]:
+            shares[sku] /= total
+
+
+@kernel
+def pool_sizes(counts: Ints, sold: Ints, first_skus: Numbers) -> None:
+    """Where an item sells only under other SKUs than are counted, put all under its first."""
+    for item in range(len(first_skus) - 1):
+        start, stop = first_skus[item], first_skus[item + 1]
+        counted, uncounted = 0, 0
+        for sku in range(start, stop):
+            units, most = 0, UNKNOWN
+            for week in range(sold.shape[1]):
+                units += sold[sku, week]
+                most = max(most, counts[sku, week])
+            if most == UNKNOWN:
+                uncounted += units
+            else:
+                counted += units
+        if counted or not uncounted:
+            continue
+        for sku in range(start + 1, stop):
+            for edge in range(counts.shape[1]):
+                if counts[sku, edge] != UNKNOWN:
+                    counts[start, edge] = max(counts[start, edge], 0) + counts[sku, edge]
+                    counts[sku, edge] = UNKNOWN
+            for week in range(sold.shape[1]):
+                sold[start, week] += sold[sku, week]
+                sold[sku, week] = 0
+
+
+@kernel
+def on_the_shelf(
+    states: States, sold: Ints, shares: Reals, first_skus: Numbers
+) -> tuple[Reals, Ints, Flags]:
+    """Return by item and week the share in stock, what that sold, and whether stock is known."""
+    shape = (len(first_skus) - 1, sold.shape[1])
+    in_stock, units = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
+    is_known = np.zeros(shape, np.bool_)
+    for item in range(shape[0]):
+        for week in range(shape[1]):
+            there, gone = 0.0, 0.0
+            for sku in range(first_skus[item], first_skus[item + 1]):
+                is_known[item, week] |= states[sku, week] != NOT_KNOWN
+                if states[sku, week] == OUT:
+                    gone += shares[sku]
+                else:
+                    there += shares[sku]
+                    units[item, week] += sold[sku, week]
+            in_stock[item, week] = there if gone else 1
+    return in_stock, units, is_known

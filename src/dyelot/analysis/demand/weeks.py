@@ -1,0 +1,64 @@
+"""The weeks within which colours are compared. Sales that come by the month make them months."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dyelot.analysis.demand.shop import Numbers, days_of
+
+_MONTHLY = 28  # days between dates with sales, as a rule
+_WEEK = 7
+
+
+@dataclass(frozen=True)
+class Weeks:
+    """A run of weeks."""
+
+    edges: NDArray[np.int32]
+    """The first day of each, and then the day after the last."""
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def length(self) -> float:
+        """The days of one."""
+        return float(self.edges[-1] - self.edges[0]) / len(self)
+
+    @property
+    def middles(self) -> pl.Series:
+        """The date by which each belongs to a period or a season."""
+        return pl.Series("date", (self.edges[:-1] + self.edges[1:]) // 2).cast(pl.Date)
+
+    def holding(self, days: NDArray[np.int32]) -> Numbers:
+        """Return the week of each day: -1 before the first, and their count after the last."""
+        every_day = np.arange(self.edges[0] - 1, self.edges[-1] + 1)
+        weeks = np.searchsorted(self.edges, every_day, side="right") - 1
+        return np.asarray(weeks.take(days - every_day[0], mode="clip"))
+
+
+def weeks_between(first: dt.date, last: dt.date, sales: pl.DataFrame, counted: pl.Series) -> Weeks:
+    """Cover some days with weeks that start when stock is counted, or when weekly sales are dated.
+
+    `sales` has each `date` with its count of lines as `len`, and `counted` the dates of stock.
+    """
+    if come_by_the_month(sales["date"]):
+        months = pl.date_range(first.replace(day=1), last, "1mo", eager=True)
+        return Weeks(days_of(months.append(months[-1:].dt.offset_by("1mo"))))
+    weekdays = np.zeros(_WEEK)
+    if len(counted):
+        weekdays += np.bincount(counted.dt.weekday() - 1, minlength=_WEEK) / len(counted)
+    on_weekdays = np.bincount(sales["date"].dt.weekday() - 1, sales["len"], minlength=_WEEK)
+    if np.count_nonzero(on_weekdays) == 1:
+        weekdays += on_weekdays / on_weekdays.sum()
+    start = first - dt.timedelta((first.weekday() - int(weekdays.argmax())) % _WEEK)
+    return Weeks(days_of(pl.date_range(start, last + dt.timedelta(_WEEK), "1w", eager=True)))
+
+
+def come_by_the_month(dates: pl.Series) -> bool:
+    """Whether the days that have sales lie a month apart."""
+    gaps = np.diff(days_of(dates.sort()))
+    return len(gaps) > 0 and bool(np.median(gaps) >= _MONTHLY)

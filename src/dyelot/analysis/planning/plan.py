@@ -1,0 +1,106 @@
+"""Make a buy plan from a store, and save it."""
+
+import datetime as dt
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
+from dyelot.analysis.planning.basis import Days, choose_basis
+from dyelot.analysis.planning.history import read_history
+from dyelot.analysis.planning.shares import CELL, planned_shares
+from dyelot.analysis.planning.units import with_units
+from dyelot.analysis.planning.words import plan_notes, with_advice
+from dyelot.analysis.trends.calendar import Calendar, span
+from dyelot.errors import InputError
+from dyelot.io.readers.export import save_table
+from dyelot.settings import TrendsSettings
+from dyelot.store.snapshot import Store
+
+COLUMNS = [*CELL, "options", "units", "low", "high", "action", "reason"]
+_LONGEST = 371  # days: a year of 53 weeks
+_MOST_UNITS = 10**12
+_FEWEST_SOLD = 30  # units with a colour, to plan from
+_SOME = 0.02  # of units: so many without a colour are worth a note
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to spread a buy over colours."""
+
+    rows: pl.DataFrame
+    """A row a category, family and shade, with `COLUMNS`."""
+    notes: list[str]
+    """What it rests on, and what it could not account for."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a CSV file, or a workbook that has the notes too."""
+        save_table(self.rows, Path(path), title="Plan", notes=self.notes)
+
+
+def plan(
+    store: Store, first: dt.date, last: dt.date, units: int, *, category: str | None = None
+) -> Plan:
+    """Spread `units` over colours for the days from `first` to `last`, by the sales before them.
+
+    The units are whole and sum to `units`. With a `category`, all go to that one.
+    """
+    return plan_from(store.table, Days(first, last), units, category)
+
+
+def plan_from(read: Reader, planned: Days, units: int, category: str | None = None) -> Plan:
+    """Do `plan` for tables that `read` gives."""
+    _check(planned, units)
+    sales = read("sales").filter(pl.col("date") < planned.first)
+    days = sales.group_by("date").len().collect()
+    if days.is_empty():
+        raise InputError(
+            f"there is too little history: the store has no sales before {planned.first}"
+        )
+    shop = gather_shop(read, sales)
+    if shop.goods["family"].is_null().all():
+        raise InputError("no item has a colour yet. Load some with `dyelot catalogue`.")
+    category = category and known_category(shop.goods["category"], category)
+    traded = _traded(days)
+    basis = choose_basis(planned, traded)
+    history = read_history(shop, basis, traded, days)
+    cells = planned_shares(history.items)
+    if category:
+        cells = cells.filter(category=category)
+    if cells["sold"].sum() < _FEWEST_SOLD:
+        raise InputError(
+            f"there is too little history: {cells['sold'].sum():.0f} units with a colour sold in "
+            f"{span(*basis.season)}, and a plan needs {_FEWEST_SOLD}."
+        )
+    cells = with_units(cells, units, history.renewal, is_seasonal=basis.years_back is not None)
+    notes = plan_notes(cells, basis, history.elasticity)
+    notes += _left_out(shop, basis.season)
+    cells = with_advice(cells.filter(pl.col("units") + pl.col("sold") > 0), basis)
+    largest_first = [-pl.sum("units").over(CELL[:depth]) for depth in (1, 2, 3)]
+    order = [key for pair in zip(largest_first, CELL, strict=True) for key in pair]
+    return Plan(cells.sort(order).select(COLUMNS), notes)
+
+
+def _check(planned: Days, units: int) -> None:
+    if not 0 < planned.length <= _LONGEST:
+        raise InputError("--from must not be after --to, nor over a year before it")
+    if units % 1 or not 0 < units <= _MOST_UNITS:
+        raise InputError(f"--units must be a whole number from 1 to {_MOST_UNITS:,}, not {units}")
+
+
+def _traded(days: pl.DataFrame) -> Days:
+    """Return the days of real trade, which a mistyped year does not stretch."""
+    calendar = Calendar(TrendsSettings(), days, dt.date.max)
+    return Days(*calendar.days(calendar.span)).within(Days(calendar.first, calendar.last))
+
+
+def _left_out(shop: Shop, season: Days) -> list[str]:
+    has_colour = looked_up(shop.goods["family"].is_not_null()).fill_null(False)
+    units = pl.col("quantity").clip(0)
+    lines = shop.lines.lazy().filter(pl.col("date").is_between(*season))
+    share = lines.select((units * ~has_colour).sum() / units.sum()).collect().item()
+    if not share >= _SOME:
+        return []
+    return [f"{share:.0%} of that season's units have no item or no colour, and are left out."]

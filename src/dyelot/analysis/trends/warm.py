@@ -1,0 +1,34 @@
+"""Compile the kernels of the trends ahead of their run, on a tiny invented shop."""
+
+import datetime as dt
+
+import polars as pl
+
+from dyelot.analysis.trends.publish import work_out_trends
+from dyelot.settings import TrendsSettings
+from dyelot.store.schemas import SCHEMAS, shaped
+
+_FIRST, _WEEKS, _ITEMS = dt.date(2024, 1, 1), 12, 24
+
+
+def warm_up() -> None:
+    """The shop has styles, prices and stock, so that it takes every compiled path."""
+    number = pl.int_range(_ITEMS)
+    family = pl.when(number % 2 == 0).then(pl.lit("red")).otherwise(pl.lit("blue"))
+    items = pl.select(
+        item_id=number, sku=number, style=number // 2, family=family, shade=family, full_price=10
+    ).with_columns(feed=pl.lit("main"), category=pl.lit("Tops"), valid_from=_FIRST)
+    weeks = pl.DataFrame({"date": [_FIRST + dt.timedelta(weeks=week) for week in range(_WEEKS)]})
+    units = 5 + pl.int_range(pl.len()) % 7
+    lines = items.join(weeks, how="cross").with_columns(
+        quantity=units, price=10, revenue=10 * units, on_hand=50
+    )
+    tables = dict.fromkeys(("items", "skus", "listings", "prices"), items)
+    tables |= dict.fromkeys(("sales", "stock"), lines)
+
+    def read(name: str) -> pl.LazyFrame:
+        if name not in tables:
+            return pl.LazyFrame(schema=SCHEMAS[name])
+        return shaped(SCHEMAS[name], tables[name], pad=True)
+
+    work_out_trends(read, TrendsSettings(), _FIRST + dt.timedelta(weeks=_WEEKS))

@@ -1,0 +1,1 @@
+"""Input and output: users' tables, local files, URLs and object storage."""

@@ -1,0 +1,86 @@
+"""The past dates that each step of a job still owes. The ledger alone says which."""
+
+import datetime as dt
+
+from dyelot.pipeline.jobs.backfill import Fault
+from dyelot.pipeline.jobs.dates import (
+    DAY,
+    LONGEST_BACKFILL,
+    Step,
+    check_range,
+    dated_kinds,
+    days,
+    filled,
+    on_date,
+    plan_steps,
+)
+from dyelot.pipeline.loads.inputs import file_ids, was_given
+from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.settings import Settings
+from dyelot.store.ledger import Run
+
+_PATIENCE = 14 * DAY  # for an export that is late or faulty, once later ones have been loaded
+_SETTLED = ("completed", "undone")  # what a user took back is not loaded again
+
+
+def missed_steps(
+    runs: list[Run], settings: Settings, today: dt.date, since: dt.date | None = None
+) -> list[Step]:
+    """List the exports before `today` that exist and were not loaded, at least `since` a date."""
+    if since and since < today:
+        check_range(settings, since, today - DAY)
+    attempts = {
+        kind.name: [run for run in runs if _is_of_step(run, kind, settings)]
+        for kind in dated_kinds(settings)
+    }
+    job_began = min((run.day for own in attempts.values() for run in own), default=today)
+    steps = []
+    for kind in dated_kinds(settings):
+        start = min(_first_open_date(attempts[kind.name], job_began, today), since or today)
+        # A name such as {date:%Y-%m} is one file for many days, which stands for the last of them.
+        last_day_of = {filled(kind.sources(settings), date): date for date in days(start, today)}
+        for date in set(last_day_of.values()) - {today}:
+            planned = plan_steps(kind, settings, date)
+            if owed := [step for step in planned if step.found and not _is_loaded(step, runs)]:
+                steps += owed + [step for step in planned if not step.found]  # for the summary
+    return sorted(steps, key=lambda step: step.date)
+
+
+def _first_open_date(attempts: list[Run], job_began: dt.date, today: dt.date) -> dt.date:
+    recent = today - _PATIENCE
+    if not attempts:  # the job was killed before this step's first turn, or the step is new
+        return max(job_began, recent)
+    first = min(run.day for run in attempts)
+    last_loaded = max((run.day for run in attempts if run.status in _SETTLED), default=first)
+    earliest = max(job_began, today - LONGEST_BACKFILL * DAY)
+    return max(earliest, min(last_loaded, recent))
+
+
+def _is_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
+    """Jobs may share a feed, so it is the source that tells."""
+    if run.kind != kind.name or run.date is None:
+        return False
+    sources = filled(kind.sources(settings), run.date)
+    if not any(was_given(run, source, settings) for source in sources):
+        return False
+    return run.name == kind.series(on_date(kind, settings, run.date))
+
+
+def _is_loaded(step: Step, runs: list[Run]) -> bool:
+    same_day = (step.kind.name, step.kind.series(step.settings), step.date)
+    loads = [r for r in runs if (r.kind, r.name, r.date) == same_day and r.status in _SETTLED]
+    if not step.kind.takes_several():  # a day has one, which the user may have loaded by hand
+        return bool(loads)
+    for source in step.kind.sources(step.settings):
+        own = [run for run in loads if was_given(run, source, step.settings)]
+        if any(not run.file_ids for run in own):  # an older ledger knows only the source
+            continue
+        if file_ids([source], step.settings).difference(*(run.file_ids for run in own)):
+            return False
+    return True
+
+
+def was_reported(fault: Fault, earlier: list[Run]) -> bool:
+    """Whether an earlier run failed on that date for that very cause."""
+    same = (fault.step.kind.name, fault.step.date, str(fault.error))
+    return any((run.kind, run.date, run.message) == same for run in earlier)

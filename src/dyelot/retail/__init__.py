@@ -1,0 +1,1 @@
+"""A retailer's sales and stock: reading the exports, and counting each line once."""

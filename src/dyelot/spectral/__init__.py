@@ -1,0 +1,1 @@
+"""Spectrophotometer measurements: reducing spectra, and judging dye batches."""

@@ -1,0 +1,16 @@
+"""Compile the kernels of spectra ahead of their run."""
+
+import numpy as np
+
+from dyelot.spectral.spectra.measure import reduce_batch
+from dyelot.spectral.spectra.model import SpectralModel
+
+_WAVELENGTHS = np.arange(400.0, 701, 10)
+_ROWS = 200  # enough for several clusters
+
+
+def warm_up() -> None:
+    """Fit and reduce some invented curves by the default method."""
+    steps = np.random.default_rng(0).normal(0, 0.1, (_ROWS, len(_WAVELENGTHS)))
+    curves = (0.5 + 0.4 * np.tanh(steps.cumsum(axis=1))).astype(np.float32)
+    reduce_batch(SpectralModel(wavelengths=_WAVELENGTHS).fit(curves), curves)

@@ -1,0 +1,287 @@
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from dyelot import InputError
+from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.trends.facts import Facts
+from dyelot.analysis.trends.forecaster import backtest, forecast, forecast_shares, margins
+from dyelot.analysis.trends.outlook import outlook_table
+from dyelot.settings import TrendsSettings
+from tests.pictures import BLUE, GREEN, RED, write_shirts
+from tests.running import load, sell, table, trends, write
+
+
+def rows(store, name, *columns, **where):
+    found = table(store, name)
+    return (found.filter(**where) if where else found).select(columns).rows()
+
+
+@pytest.fixture
+def shop(tmp_path, store):
+    write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
+
+    def fill(listing, sales, date=1):
+        load(write(tmp_path / "listing.csv", listing), store, date)
+        sell(write(tmp_path / "sales.csv", sales), store)
+
+    return fill
+
+
+def test_a_month_worked_by_hand(shop, store):
+    shop(
+        (
+            "id,sku,image,category\nR,R-S,r.png,top\nR,R-M,r.png,top\nB,,b.png,top\n"
+            "B2,,b.png,top\nX,,,top\n"
+        ),
+        (
+            "date,sku,quantity,price\n2024-01-01,R-S,4,10\n2024-01-09,R-M,3,10\n"
+            "2024-01-10,R-M,-1,10\n2024-01-11,R-M,-5,0\n2024-01-12,B,2,0.1\n2024-01-13,X,1,3\n"
+            "2024-01-31,POST,9,1\n2024-02-10,B,1,1\n"
+        ),
+    )
+    trends(store)
+    columns = (
+        "family",
+        "units",
+        "returns",
+        "adjustments",
+        "revenue",
+        "items_sold",
+        "unit_share",
+        "assortment_share",
+    )
+    assert rows(store, "trends", *columns, partial=False) == [
+        ("blue", 2, 0, 0, 0.2, 1, 0.25, 0.5),
+        ("red", 6, 1, 0, 60, 1, 0.75, 0.25),
+        ("unassigned", -4, 0, -5, 3, 1, None, 0.25),
+        ("unmatched", 9, 0, 0, 9, 0, None, None),
+    ]
+    assert set(rows(store, "trends", "period", partial=True)) == {(dt.date(2024, 2, 1),)}
+    assert set(rows(store, "outlook", "verdict")) == {("too_few",)}
+    assert table(store, "forecasts").is_empty()
+
+
+def test_weeks_currencies_and_delisted_items(shop, store, tmp_path):
+    shop(
+        "id,image\nR,r.png\nB,b.png\n",
+        "date,sku,price,currency\n2023-12-30,R,5,eur\n2023-12-31,R,7,USD\n2024-01-20,R,1,EUR\n",
+    )
+    load(write(tmp_path / "listing.csv", "id,image\nB,b.png\n"), store, 14)
+    trends(store, period="week", week_start="Sunday")
+    assert rows(
+        store, "trends", "period", "units", "revenue", "assortment_share", family="red"
+    ) == [
+        (dt.date(2023, 12, 24), 1, None, None),
+        (dt.date(2023, 12, 31), 1, None, 0.5),
+        (dt.date(2024, 1, 7), 0, None, 0.5),
+        (dt.date(2024, 1, 14), 1, None, 0),
+    ]
+    assert rows(store, "revenues", "currency", "revenue") == [("EUR", 5), ("USD", 7), ("EUR", 1)]
+
+
+def test_launch_dates_and_the_range_index_within_a_category(shop, store):
+    listing = (
+        "id,image,category,launched,ended\nR,r.png,coat,2023-01-01,\nB,b.png,coat,2023-01-01,\n"
+        "G,g.png,sock,2023-01-01,\nOld,b.png,coat,2023-01-01,2023-01-31\n"
+    )
+    shop(
+        listing,
+        "date,sku,quantity\n2023-01-01,R,1\n2023-02-01,R,30\n2023-02-02,B,10\n2023-02-28,G,900\n",
+    )
+    trends(store)
+    assert rows(store, "trends", "items_listed", family="blue") == [(2,), (1,)]
+    overall = table(store, "outlook").filter(pl.col("category").is_null())
+    assert dict(overall.select("family", "range_index").rows()) == {
+        "blue": 0.5,
+        "green": 1,
+        "red": 1.5,
+    }
+
+
+def monthly(rates, months, rng):
+    """Sales of items named by their photo, at a rate for each month and item."""
+    days = pl.date_range(dt.date(2022, 1, 1), dt.date(2026, 1, 1), "1mo", eager=True)[:months]
+    lines = [
+        f"{day},{item},{units}"
+        for m, day in enumerate(days)
+        for item, rate in rates(m).items()
+        if (units := rng.poisson(rate))
+    ]
+    return "\n".join(["date,sku,quantity", *lines, f"{days.dt.month_end()[-1]},other,1\n"])
+
+
+ITEMS = [f"{colour}{n}" for colour in "rbg" for n in range(12)]
+LISTING = "id,image\n" + "".join(f"{item},{item[0]}.png\n" for item in ITEMS)
+
+
+@pytest.mark.parametrize(
+    ("rate", "months", "verdicts", "comparison"),
+    [
+        (
+            lambda item, m: 20 * {"r": 1 + m / 40, "b": 1 - m / 40, "g": 1}[item[0]],
+            24,
+            ["falling", "steady", "rising"],
+            "last_year",
+        ),
+        (
+            lambda item, m: 20 + 15 * np.sin(m * np.pi / 6) * (item[0] == "r"),
+            18,
+            ["steady", "unclear", "unclear"],
+            "last_year",
+        ),
+        (lambda item, m: 20 + 300 * (item == "r0" and m >= 12), 24, ["unclear"] * 3, "last_year"),
+        (
+            lambda item, m: 20 * {"r": 1 + m / 9, "b": 1 - m / 9, "g": 1}[item[0]],
+            8,
+            ["falling", "unclear", "rising"],
+            "previous",
+        ),
+    ],
+    ids=["trend", "season", "one hit", "short"],
+)
+def test_verdicts(shop, store, rate, months, verdicts, comparison):
+    shop(
+        LISTING,
+        monthly(
+            lambda m: {item: rate(item, m) for item in ITEMS}, months, np.random.default_rng(0)
+        ),
+    )
+    trends(store)
+    outlook, forecasts = table(store, "outlook"), table(store, "forecasts")
+    assert outlook["verdict"].to_list() == verdicts
+    assert set(outlook["comparison"]) == {comparison}
+    assert outlook.select(pl.col("change").is_between("change_low", "change_high").all()).item()
+    assert forecasts.group_by("period").agg(pl.col("unit_share").sum())[
+        "unit_share"
+    ].to_list() == pytest.approx([1] * 6)
+    assert forecasts.select(pl.col("unit_share").is_between("low", "high").all()).item()
+
+
+def half_widths(units):
+    """Each family's half-width in `outlook_table`, from its items' (recent, earlier) units."""
+    items = pl.DataFrame(
+        [
+            (cell, family, int(recent), int(earlier))
+            for cell, family in enumerate(units)
+            for recent, earlier in units[family]
+        ],
+        ["cell", "family", "recent", "earlier"],
+        orient="row",
+    ).with_columns(
+        category=pl.lit(None, pl.String),
+        shade="family",
+        options_recent=1,
+        options_earlier=1,
+        with_price=0,
+        cheap=0,
+        stock_weeks=0,
+        empty_weeks=0,
+    )
+    days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
+    calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
+    unlisted = items.select(
+        "category", "family", number=0, on_sale=0, items_listed=0, options=0
+    ).clear()
+    facts = dict.fromkeys(Facts._fields, unlisted) | {"calendar": calendar, "items": items}
+    outlook = outlook_table(Facts(**facts), ["family"])
+    assert outlook["change"].to_list() == pytest.approx(
+        ((outlook["change_low"] + outlook["change_high"]) / 2).to_list()
+    )
+    width = pl.col("change_high") - pl.col("change_low")
+    return dict(outlook.select("family", width / 2).rows())
+
+
+def uneven_units(counts, rng):
+    """Items of unequal popularity, each with its own luck in each of the two windows."""
+    units = {}
+    for family, count in counts.items():
+        rates = rng.lognormal(4, 0.6, (count, 1)) * rng.lognormal(0, 0.4, (count, 2))
+        units[family] = 1 + rng.poisson(rates)
+    return units
+
+
+def test_an_intervals_width_is_that_of_a_plain_loop():
+    units = uneven_units({"red": 4, "blue": 9, "green": 25}, np.random.default_rng(0))
+    now, then = np.vstack(list(units.values())).sum(axis=0)
+    found = half_widths(units)
+    for family, own in units.items():
+        share_now, share_then = own.sum(axis=0) / (now, then)
+        variances = {}
+        for other, items in units.items():
+            inside = 1 if other == family else 0
+            pulls = [
+                recent * (inside - share_now) / now - earlier * (inside - share_then) / then
+                for recent, earlier in items
+            ]
+            variances[other] = len(items) * np.var(pulls, ddof=1)
+        within = variances.pop(family)
+        without = sum(variances.values())
+        others = sum(len(units[other]) for other in variances)
+        welch = (within + without) ** 2 / (within**2 / (len(own) - 1) + without**2 / (others - 1))
+        assert found[family] == pytest.approx(stats.t.ppf(0.975, welch) * np.sqrt(within + without))
+
+
+def test_an_intervals_width_is_that_of_a_bootstrap_over_items():
+    rng = np.random.default_rng(0)
+    units = uneven_units({"red": 100, "blue": 200, "green": 400}, rng)
+    resampled = {
+        family: rng.choice(items, (4000, len(items))).sum(axis=1) for family, items in units.items()
+    }
+    total = sum(resampled.values())
+    found = half_widths(units)
+    for family, sums in resampled.items():
+        share_now, share_then = (sums / total).T
+        low, high = np.quantile(share_now - share_then, [0.025, 0.975])
+        assert found[family] == pytest.approx((high - low) / 2, rel=0.06)
+
+
+def test_items_that_sell_alike_leave_the_error_of_counting():
+    found = half_widths({"red": [(30, 20)] * 5, "blue": [(10, 20)] * 5})
+    error = np.sqrt(0.75 * 0.25 / 200 + 0.5 * 0.5 / 200)
+    assert found["red"] == pytest.approx(stats.t.ppf(0.975, 10) * error)
+
+
+def test_trends_need_sales(tmp_path, store):
+    load(write_shirts(tmp_path / "photos", r=RED), store)
+    with pytest.raises(InputError, match="no sales yet"):
+        trends(store)
+
+
+def test_the_forecaster_carries_a_season_forward():
+    wave = 10 + 3 * np.sin(np.arange(208)[:, None] * 2 * np.pi / 52)
+    np.testing.assert_allclose(forecast(wave[:156], 52, 52), wave[156:], atol=0.25)
+
+
+def test_intervals_cover_four_in_five():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(40):
+        odds = np.exp(
+            rng.normal(0, 0.8, 8)
+            + np.cumsum(rng.normal(0, 0.04, (36, 8)), axis=0)
+            + rng.normal(0, 0.06, (36, 8))
+        )
+        shares = odds / odds.sum(axis=1, keepdims=True)
+        expected = forecast_shares(shares[:30], 12, 6)
+        covered.append(
+            np.abs(expected - shares[30:]) <= margins(backtest(shares[:30], 12, 6), expected)
+        )
+    assert 0.7 < np.mean(covered) < 0.9
+
+
+def test_a_missing_export_and_a_stray_date_change_no_verdict(shop, store):
+    def rates(month):
+        return {
+            item: 20 * (month not in (9, 10)) * (1 + 2 * (item[0] == "r" and month % 12 > 8))
+            for item in ITEMS
+        }
+
+    shop(
+        LISTING, monthly(rates, 24, np.random.default_rng(0)) + "1970-01-01,r0,1\n2032-03-04,r0,1\n"
+    )
+    trends(store)
+    assert set(rows(store, "outlook", "verdict", "comparison")) == {("steady", "last_year")}
+    assert table(store, "forecasts")["period"].min() == dt.date(2024, 1, 1)

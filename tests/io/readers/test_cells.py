@@ -1,0 +1,146 @@
+"""Ids, amounts and dates, as a file of sales gives them."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+
+from dyelot import InputError, Settings
+from dyelot.io.readers.amounts import try_amounts
+from dyelot.io.readers.dates import dates_of, parse_dates
+from dyelot.io.readers.fields import Fields, refuse_overflow
+from dyelot.io.readers.read import open_table
+from dyelot.io.readers.spellings import distinct_spellings
+from dyelot.retail.sales.cells import collect_cells
+
+FIELDS = Fields(
+    {
+        "date": "date week month",
+        "sku": "sku",
+        "order_id": "orderid",
+        "quantity": "quantity qty",
+        "price": "price",
+        "revenue": "revenue",
+        "discount": "discount",
+    },
+    {},
+)
+
+
+def read(path, *fields, timezone=None, **sales):
+    """Return some fields of each row, or the values of one."""
+    settings = Settings().override(timezone=timezone, sales=sales)
+    with open_table(str(path), FIELDS.score) as table:
+        columns = FIELDS.locate(table)
+        cells = collect_cells(table, columns, settings)
+        refuse_overflow(table, cells)
+        if "date" in fields:
+            spellings = distinct_spellings(cells, "date")
+            order = settings.sales.date_order
+            dates = parse_dates(table, spellings, columns["date"], order=order, timezone=timezone)
+            days = {text: date.isoformat() for text, date in dates.rows()}
+            cells = cells.with_columns(pl.col("date").cast(pl.String).replace(days))
+    return cells.select(fields).rows() if len(fields) > 1 else cells[fields[0]].to_list()
+
+
+@pytest.fixture
+def column(tmp_path):
+    def read_column(heading, *texts, **options):
+        pl.DataFrame({heading: texts, "note": "x"}).write_csv(tmp_path / "a.csv")
+        field = "date" if heading in ("Week", "Month") else heading
+        return read(tmp_path / "a.csv", field, **options)
+
+    return read_column
+
+
+def test_ids_that_became_floats(column):
+    assert column("sku", "1001.0", "TEE", "20.0") == ["1001", "TEE", "20"]
+    assert column("sku", "2.0", "90.750", "1.10") == ["2.0", "90.750", "1.10"]
+
+
+@pytest.mark.parametrize("field", ["sku", "order_id"])
+@pytest.mark.parametrize("text", ["2.00412E+12", "2,00412E+12", "2E+12"])
+def test_rounded_ids_are_refused(column, field, text):
+    with pytest.raises(InputError, match=r"line 3.*rounded"):
+        column(field, "A+12", text)
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["'-2", "3"], [-2, 3]),
+        (["3.0000", "-1.0000"], [3, -1]),
+        (["60.00", "20.00 CR", "5.00 DR"], [60, -20, 5]),
+        (["60.00 Cr", "20.00 Dr"], [60, -20]),
+        (["60,00DR", "20,00CR"], [60, -20]),
+        (["5"] * 2000 + ["1.200", "2,00"], [5] * 2000 + [1200, 2]),
+        (["5"] * 2000 + ["1.000", "2.00"], [5] * 2000 + [1, 2]),
+    ],
+)
+def test_amounts(column, texts, values):
+    assert column("revenue", *texts) == column("quantity", *texts) == values
+    assert try_amounts(pl.Series([*texts, None])).to_list() == [*values, None]
+
+
+def test_amounts_that_are_refused(column):
+    with pytest.raises(InputError, match=r"line 2002.*--decimal"):
+        column("price", *["5"] * 2000, "1.200")
+    with pytest.raises(InputError, match="'20%' is a percentage"):
+        column("discount", "0", "20%")
+    with pytest.raises(InputError, match="not a whole number"):
+        column("quantity", "1.5")
+    assert try_amounts(pl.Series(["1", "one"])) is None
+
+
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+def test_typed_numbers_are_not_parsed_again(tmp_path, decimal):
+    frame = pl.DataFrame({"sku": [8712345678901.0, 999999999999999.0], "price": [12.345, -1.125]})
+    frame.write_parquet(tmp_path / "a.parquet")
+    frame.write_excel(tmp_path / "a.xlsx")
+    frame.write_json(tmp_path / "a.json")
+    frame.write_ndjson(tmp_path / "a.jsonl")
+    for path in tmp_path.glob("a.*"):
+        found = read(path, "sku", "price", decimal=decimal)
+        assert found == [("8712345678901", 12.345), ("999999999999999", -1.125)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "texts", "day"),
+    [
+        ("date", ["2024-W05", "2024-W5", "2024W05", "W05 2024", "KW 5 2024"], "2024-01-29"),
+        ("date", ["2025-W01", "Week 1, 2025"], "2024-12-30"),
+        ("Week", ["202405", "20245", "2024-05", "5/2024", "29/01/2024"], "2024-01-29"),
+        ("Month", ["202403", "20243", "2024-03", "03/2024"], "2024-03-01"),
+        ("date", ["2024-03", "Mar 2024", "March-24", "März 2024", "2024M03"], "2024-03-01"),
+        ("date", ["Mar-14-24", "14. März 2024", "14 de marzo de 2024", "14 mrt 24"], "2024-03-14"),
+        ("date", ["1er juillet 2024", "1 juil. 2024", "1 luglio 2024"], "2024-07-01"),
+        ("date", ["Mar 14, 2024 11:00:00 PM PDT", "14.03.2024 23:00 CST"], "2024-03-14"),
+    ],
+)
+def test_dates(column, heading, texts, day):
+    assert column(heading, *texts) == [day] * len(texts)
+
+
+@pytest.mark.parametrize(
+    "texts", [["20245"], ["202405"], ["2024-W53"], ["Mar-14", "Mar-15"], ["1 jui 2024"]]
+)
+def test_unclear_periods_are_refused(column, texts):
+    with pytest.raises(InputError, match="is not a date"):
+        column("date", *texts)
+
+
+def test_zone_abbreviations(column):
+    texts = "Mar 14, 2024 4:30:00 PM PDT", "2024-03-14 15:30:00 PDT", "2024-03-15 00:30:00 EET"
+    found = column("date", *texts, timezone="Europe/Amsterdam")
+    assert found == ["2024-03-15", "2024-03-14", "2024-03-14"]
+    assert column("date", "2024-01-14 23:30 CST", timezone="America/Chicago") == ["2024-01-14"]
+    with pytest.raises(InputError, match="CST does not name one time zone"):
+        column("date", "2024-01-14 23:30 CST", timezone="Europe/Amsterdam")
+
+
+def test_headings_that_are_dates():
+    found = dates_of(["SKU", "", "30012", "2024-W05", "Mar 2024"], None)
+    assert found == [None, None, None, dt.date(2024, 1, 29), dt.date(2024, 3, 1)]
+    assert dates_of(["03/04/2024"], "dmy") == [dt.date(2024, 4, 3)]
+    with pytest.raises(InputError, match="--date-order"):
+        dates_of(["SKU", "03/04/2024"], None)

@@ -1,0 +1,172 @@
+import datetime as dt
+import zipfile
+
+import pytest
+import xlsxwriter
+
+from dyelot import InputError
+from dyelot.io.readers.fields import Fields
+from dyelot.io.readers.read import open_table
+from tests.io.readers.test_cells import FIELDS, read
+
+HEADER = ["Date", "SKU", "Quantity"]
+MARCH = [["2024-03-14", "A", 1], ["2024-03-15", "B", 2], ["2024-03-16", "A", 4]]
+APRIL = [["2024-04-14", "A", 8], ["2024-04-15", "B", 16]]
+MONTHS = {"March": [HEADER, *MARCH], "April": [HEADER, *APRIL]}
+
+
+@pytest.fixture
+def book(tmp_path):
+    def write(sheets, merges=(), at=(0, 0), cells=()):
+        path = tmp_path / "a.xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as workbook:
+            for title, rows in sheets.items():
+                sheet = workbook.add_worksheet(title)
+                for merge in merges:
+                    sheet.merge_range(merge, "")
+                for number, row in enumerate(rows):
+                    sheet.write_row(at[0] + number, at[1], row)
+                for cell in cells:
+                    sheet.write(cell, "x")
+                if title == "Hidden":
+                    sheet.hide()
+        return path
+
+    return write
+
+
+def test_sheets_are_matched_by_heading(book):
+    april = [["Sales"], ["Note", "Qty", "sku", "Date"], ["x", 8, "A", "2024-04-14"]]
+    prices = [["SKU", "Quantity", "Price", "Discount"], ["A", 99, 5, 0]]
+    path = book({"Prices": prices, **MONTHS, "April": april, "Hidden": [HEADER, *APRIL]})
+    assert read(path, "sheet", "sku", "quantity")[-2:] == [("March", "A", 4), ("April", "A", 8)]
+    with open_table(str(path), FIELDS.score) as table:
+        assert table.place(3) == "sheet 'April', row 3"
+        assert "'March', 'April'" in table.notes[0]
+        assert "'Prices' was not read" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"Year": [HEADER, *sorted(MARCH + APRIL, key=lambda row: row[1])]},
+        {"Sheet3": [HEADER, *MARCH]},
+        {"April (2)": [HEADER, *APRIL]},
+        {"Sheet3": [["SKU", "Quantity"], ["A", 13], ["B", 18]]},
+        {"Sheet3": [HEADER, ["2024-04-30", "A", 13], ["2024-04-30", "B", 18], ["Total", "", 31]]},
+        {"Summary": [HEADER, ["2024-04-30", "any", 31]]},
+    ],
+)
+def test_a_sheet_that_repeats_or_sums_doubles_nothing(book, other):
+    assert sum(read(book(other | MONTHS), "quantity")) == 31
+    assert sum(read(book(MONTHS | other), "quantity")) == 31
+
+
+def test_channels_may_have_a_line_in_common(book):
+    path = book({"Web": [HEADER, *MARCH], "Shop": [HEADER, MARCH[0], *APRIL]})
+    assert sum(read(path, "quantity")) == 32
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"Year": [HEADER, *MARCH, APRIL[0]]}, "count twice"),
+        ({"Summary": [HEADER, ["2024-04-30", "A", 30]]}, "count twice"),
+        ({"May": [["Date", "Thing", "Quantity"], ["2024-05-01", "A", 1]]}, "one heading"),
+        ({"Returns": [HEADER, ["2024-04-30", "A", 1]]}, "would count as sales"),
+    ],
+)
+def test_doubtful_sheets_are_refused(book, other, message):
+    with pytest.raises(InputError, match=message):
+        read(book(MONTHS | other), "quantity")
+
+
+def test_merged_cells(book):
+    rows = [["SKU", "Price", "Discount", "Qty"], ["A", 1.125, 2, 1], [None, None, None, 2]]
+    path = book({"S": [*rows, [None, "2,50", 0, 3]]}, ["B4:B5", "C4:C5", "D4:D5"], at=(2, 1))
+    found = read(path, "sku", "price", "discount")
+    assert found == [("A", 1.125, 2), ("A", 1.125, None), (None, 2.5, 0)]
+    with pytest.raises(InputError, match=r"row 3.*merged"):
+        read(book({"S": [["Revenue", "SKU"], [9, "A"], [None, "B"]]}, ["A2:A3"]), "revenue")
+
+
+def test_a_column_of_typed_and_text_cells(book):
+    rows = [["Date", "Price"], [dt.date(2024, 3, 4), 12.345], ["05/03/2024", "1.234"]]
+    found = read(book({"S": rows}), "date", "price", decimal=",", date_order="dmy")
+    assert found == [("2024-03-04", 12.345), ("2024-03-05", 1234)]
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        read(book({"S": rows}), "price")
+
+
+def test_dates_that_were_half_swapped(book):
+    def dates(*cells):
+        return read(book({"S": [["Date"], *([cell] for cell in cells)]}), "date")
+
+    right = ["2024-03-04", "2024-03-09", "2024-03-13"]
+    assert dates(dt.date(2024, 4, 3), dt.date(2024, 9, 3), "13/03/2024") == right
+    assert dates(dt.date(2024, 3, 4), dt.date(2024, 3, 9), "13/03/2024") == right
+    with pytest.raises(InputError, match="day and month swapped"):
+        dates(dt.date(2024, 2, 1), "15/01/2024", "15/12/2024")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "Z1000000"])
+def test_a_stray_far_cell_is_refused(book, cell):
+    with pytest.raises(InputError, match="stray cell"):
+        read(book(MONTHS, cells=[cell]), "sku")
+
+
+def test_long_ids(book):
+    long = "576461413038785752"
+    assert read(book({"S": [["SKU"], [long], [2**53 - 1]]}), "sku") == [long, str(2**53 - 1)]
+    with pytest.raises(InputError, match="rounded"):
+        read(book({"S": [["SKU"], [int(long)]]}), "sku")
+
+
+def ods(path, *rows):
+    spaces = (
+        f'xmlns:{space}="urn:oasis:names:tc:opendocument:xmlns:{space}:1.0"'
+        for space in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def test_ods(tmp_path):
+    def row(*cells, more=""):
+        return f"<table:table-row {more}>{''.join(cells)}</table:table-row>"
+
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    gap = '<table:table-cell table:number-columns-repeated="1000"/>'
+    rows = (
+        row(cell("SKU"), cell("Qty")),
+        row(cell("A", 'table:number-rows-spanned="2"'), cell(1)),
+        row("<table:covered-table-cell/>", cell(2)),
+        row(gap, more='table:number-rows-repeated="1000000"'),
+    )
+    assert read(ods(tmp_path / "a.ods", *rows), "sku", "quantity") == [("A", 1), ("A", 2)]
+    with pytest.raises(InputError, match="stray cell"):
+        read(ods(tmp_path / "a.ods", *rows, row(gap, cell("x"))), "sku")
+
+
+def test_a_sheet_without_a_mapped_column_is_not_read(book):
+    sales = [["When", "SKU", "Qty", "Price"], ["2024-03-14", "A", 1, 5]]
+    path = book({"Sales": sales, "Products": [["SKU", "Price"], ["B", 6]]})
+    with open_table(str(path), Fields(FIELDS.usual, {"date": "When"}).score) as table:
+        assert table.rows.collect().height == 1
+
+
+@pytest.mark.parametrize("rows", [APRIL, APRIL[:1]])
+def test_a_sheet_without_a_header_is_not_dropped(book, rows):
+    with pytest.raises(InputError, match="no header"):
+        read(book({"March": [HEADER, *MARCH], "April": rows}))

@@ -1,0 +1,43 @@
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+from dyelot.io.scratch import scratch_folder, sweep
+from dyelot.store.writer import open_writer
+from tests.web import web_server
+
+KILLED_WHILE_READING = """
+import os, sys
+from dyelot.io.remote.copies import local_copy
+from dyelot.settings import DownloadSettings
+from dyelot.io.readers.read import open_table
+with local_copy(sys.argv[1], DownloadSettings(allow_hosts="127.0.0.1")) as path:
+    with open_table(path, len, encoding="cp1252"):
+        os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    (folder := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def test_copies_left_by_a_kill_are_gone_by_the_next_run(temporary, store):
+    with web_server(lambda request: request.reply(200, b"date,name\n2024-01-01,Doe\n")) as web:
+        subprocess.run([sys.executable, "-c", KILLED_WHILE_READING, f"{web.url}/a.csv"])
+    assert sum(b"Doe" in path.read_bytes() for path in temporary.glob("*/*")) == 2
+    (temporary / "dyelot-mine").mkdir()
+    with open_writer(store):
+        assert [path.name for path in temporary.iterdir()] == ["dyelot-mine"]
+
+
+def test_a_folder_in_use_is_left_alone(temporary):
+    with scratch_folder() as folder:
+        sweep()
+        assert folder.stat().st_mode & 0o777 == 0o700
+    assert not list(temporary.iterdir())

@@ -1,0 +1,112 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dyelot.io.urls import public_location, redacted
+from dyelot.products.catalogues.discretion import ids_from_images, public_images
+from dyelot.products.catalogues.locations import split_photos
+from dyelot.settings import Settings
+
+SITE = "https://cdn.example"
+SPELLINGS = {
+    "/a.jpg?zq=hunter2": "/a.jpg?zq=***",
+    "/a.jpg;sid=hunter2": "/a.jpg;sid=***",
+    "/a;jsessionid=hunter2/b.jpg?w=10": "/a;jsessionid=***/b.jpg?w=10",
+    "/a.jpg;hunter2": "/a.jpg;***",
+    "/a.jpg?hunter2": "/a.jpg?***",
+    "/a.jpg?hunter2==": "/a.jpg?***",
+    "/a.jpg#access_token=hunter2": "/a.jpg#access_token=***",
+    "/a.jpg?v=1;t=hunter2": "/a.jpg?v=1;t=***",
+    "/a.jpg?v=1&amp;k=hunter2": "/a.jpg?v=1&***;k=***",
+    "/a.jpg?%74oken=hunter2": "/a.jpg?***",
+    "/a.jpg?auth[key]=hun'ter2": "/a.jpg?auth[key]=***",
+    "/a.jpg?v=hunter2hunter2hunter2": "/a.jpg?v=***",
+    "/uc?id=hunter2": "/uc?id=***",
+    "/resize?url=https%3A%2F%2Fx%2Fa%3Fk%3Dhunter2": "/resize?url=***",
+    "/exp=1~hmac=hunter2/a.jpg": "/exp=***~hmac=***/a.jpg",
+    "/p/https%3A%2F%2Fcdn%2Fa.jpg%3Ftoken%3Dhunter2": "/p/https%3A%2F%2Fcdn%2Fa.jpg%3F***",
+    "/auth.token=hunter2/a.jpg": "/auth.token=***/a.jpg",
+    "/token:hunter2/a.jpg": "/***/a.jpg",
+    "/(S(hunter2))/a.jpg": "/***/a.jpg",
+    "/a.jpg?h=hunter2": "/a.jpg?h=***",
+    "/image/s--hunter2--/a.jpg": "/image/***/a.jpg",
+    "/a?v=1&api_key=x&X-Amz-Signature=y": "/a?v=1&api_key=***&X-Amz-Signature=***",
+    ":8443/a@2x.jpg?design=tee&colorcode=12": ":8443/a@2x.jpg?design=tee&colorcode=12",
+    "/image/width=80,quality=75/a.jpg?id=12": "/image/width=80,quality=75/a.jpg?id=12",
+}
+
+
+def in_a_column(url):
+    return public_images(pl.Series([url]), pl.Series([True])).item()
+
+
+@pytest.mark.parametrize(("url", "public"), SPELLINGS.items())
+def test_only_harmless_values_stay(url, public):
+    url, public = SITE + url, SITE + public
+    assert public_location(url) == in_a_column(url) == public_location(public) == public
+    assert redacted(f"cannot read '{url}': no") == f"cannot read '{public}': no"
+
+
+@pytest.mark.parametrize("login", ["bob:p@ss", "bob:se/cret", "bob:se#cret", "token"])
+def test_logins_go(login):
+    assert redacted(f"https://{login}@cdn.example/a.jpg") == f"{SITE}/a.jpg"
+
+
+@pytest.mark.parametrize("name", ["/shop/a;b=c#1.jpg", "s3://shop/day=1/a;b#1?.jpg"])
+def test_names_off_the_web_stay_whole(name):
+    assert public_location(name) == name
+
+
+@given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7", "%3F"])))
+def test_the_quick_check_of_a_column_misses_nothing(parts):
+    url = f"{SITE}/{''.join(parts)}"
+    assert in_a_column(url) == public_location(url)
+
+
+def test_ids_keep_whatever_tells_photos_apart():
+    same = ["a.jpg", "a.JPG?v=1&width=9", "a.jpg?X-Amz-Date=1&X-Amz-Signature=2"]
+    other = ["a.jpg?color=red", "a.jpg?code=hunter2", "a.jpg?code=hunter3", "a.jpg;s=hunter2"]
+    ids = ids_from_images(pl.Series([f"{SITE}/{name}" for name in same + other])).to_list()
+    assert ids[:4] == [f"{SITE}/a"] * 3 + [f"{SITE}/a?color=red"]
+    assert len(set(ids)) == 5
+    assert "hunter" not in str(ids)
+
+
+def test_hidden_values_under_a_sizes_name_still_tell_photos_apart():
+    urls = pl.Series([f"{SITE}/images?q=tbn:ANd9Gc{letter * 20}" for letter in "abc"])
+    assert ids_from_images(urls).n_unique() == 3
+
+
+@pytest.mark.parametrize(
+    "photos",
+    [
+        ["a.jpg;sid=hunter2"],
+        ["a.jpg;hunter2"],
+        ["x?f=a.jpg;t=hunter2"],
+        ["a.jpg?t=7|hunter.2|x/y+z="],
+        ["a.jpg?crop=1,2,3", "b.jpg;sid=1", "c?k=1"],
+    ],
+)
+@pytest.mark.parametrize("separator", ["|", ", ", ";", " "])
+def test_a_cell_is_parted_between_photos_and_never_within_a_secret(photos, separator):
+    urls = [f"{SITE}/{photo}" for photo in photos]
+    parted = split_photos(pl.DataFrame({"image": [separator.join(urls)]}))["image"].to_list()
+    assert parted == [url.replace("|", "%7C") for url in urls]
+
+
+def test_relative_photos_with_parameters_are_parted_too():
+    cells = pl.DataFrame({"image": ["a.jpg?v=1|b.png", "c, d.jpg?v=1, e.jpg?v=2"]})
+    assert split_photos(cells)["image"].to_list() == [
+        "a.jpg?v=1",
+        "b.png",
+        "c, d.jpg?v=1",
+        "e.jpg?v=2",
+    ]
+
+
+def test_a_space_does_not_end_the_hiding():
+    url = "https://bob:my word@cdn.example/{date:%d %m}/o 1.csv?report=Daily Sales&key=hunter2"
+    (source,) = Settings().override(sales={"source": url}).sales.source
+    said = redacted(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
+    assert said == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"

@@ -1,0 +1,81 @@
+"""A new kind of load needs its own file, its settings and one line in `KINDS`. Here is one."""
+
+import shutil
+
+import polars as pl
+import pytest
+
+from dyelot import Settings, Store
+from dyelot.flows import backfill_flow, job_flow
+from dyelot.pipeline.jobs.init import survey
+from dyelot.pipeline.jobs.repair import repair
+from dyelot.pipeline.jobs.undo import undo
+from dyelot.pipeline.loads import KINDS
+from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.settings import Location, Section
+from dyelot.store.log import Log
+from dyelot.store.schemas import SCHEMAS
+from tests.running import day, write
+
+SCHEMA = {"date": pl.Date(), "visitors": pl.Int64()}
+LOG = Log("footfall", {"run": pl.Int32(), **SCHEMA})
+
+
+class FootfallSettings(Section):
+    source: Location | None = None
+
+
+class WithFootfall(Settings):
+    footfall: FootfallSettings = FootfallSettings()
+
+
+def _load(load):
+    rows = pl.read_csv(load.settings.footfall.source)
+    LOG.add(load.writer.changes, rows.with_columns(run=load.run.number, date=load.run.date))
+
+
+def _publish(writer, runs):
+    counting = pl.col("run").is_in([run.number for run in writer.loads("footfall")])
+    writer.changes.publish("footfall", LOG.scan(writer.changes).filter(counting).sort("date"))
+    return []
+
+
+def _rebuild(writer, damage):
+    last = writer.loads("footfall")[-1]
+    LOG.replace(writer.changes, writer.changes.read("footfall").with_columns(run=last.number))
+    return []
+
+
+FOOTFALL = LoadKind(
+    name="footfall",
+    title="Footfall",
+    dated_settings=("source",),
+    recognise=lambda path, header: "visitors" in header,
+    load=_load,
+    logs=("footfall",),
+    rebuild=_rebuild,
+    publish=_publish,
+)
+
+
+@pytest.mark.usefixtures("server")
+def test_it_gets_init_jobs_catching_up_backfills_undo_and_repair(tmp_path, store, monkeypatch):
+    def visitors():
+        return Store(store)["footfall"].collect()["visitors"].to_list()
+
+    monkeypatch.setitem(KINDS, "footfall", FOOTFALL)
+    monkeypatch.setitem(SCHEMAS, "footfall", SCHEMA)
+    monkeypatch.setattr("dyelot.pipeline.loads.kind.Settings", WithFootfall)
+    for number in range(1, 6):
+        write(tmp_path / f"{day(number)}.csv", f"visitors\n{number}\n")
+    assert survey(tmp_path).sources == {"footfall": ["{date}.csv"]}
+    settings = WithFootfall(store=store).override(footfall={"source": tmp_path / "{date}.csv"})
+    for number in (3, 5):
+        job_flow(settings=settings, date=day(number))
+    assert visitors() == [3, 4, 5]
+    backfill = backfill_flow(settings=settings, first=day(1), last=day(2))
+    assert visitors() == [1, 2, 3, 4, 5]
+    undo(backfill.run_id, settings)
+    shutil.rmtree(store / "_private")
+    repair(settings)
+    assert visitors() == [3, 4, 5]

@@ -1,0 +1,10 @@
+from dyelot.pipeline.jobs.init import survey
+from tests.running import write
+
+
+def test_a_python_environment_holds_no_sources(tmp_path):
+    (tmp_path / "env").mkdir()
+    write(tmp_path / "env" / "pyvenv.cfg", "")
+    for folder in (tmp_path, tmp_path / "env"):
+        write(folder / "sales.csv", "date,sku,quantity\n2024-01-01,a,1\n")
+    assert survey(tmp_path).sources == {"sales": ["sales.csv"]}

@@ -1,0 +1,84 @@
+"""Corrections and search."""
+
+import json
+import shutil
+
+import pytest
+
+import dyelot
+from dyelot import InputError, Settings
+from dyelot.pipeline.jobs.repair import repair
+from dyelot.pipeline.jobs.undo import undo
+from tests.pictures import BLUE, GREEN, NAVY, RED, write_shirts
+from tests.running import command, families, load, table, tables, write
+
+
+def test_corrections_override_and_survive(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", a=RED, b=RED, c=RED)
+    fixes = write(tmp_path / "fixes.csv", "Item;Colour\na;Navy\nb;#228B22\nzz;blue\n")
+    assert "'zz'" in load(photos, store, corrections=fixes).notes[-1]
+    fixes.unlink()
+    load(photos, store, 2)
+    assert table(store, "items").select("family", "shade", "colour_source").rows() == [
+        ("blue", "navy", "correction"),
+        ("green", "emerald", "correction"),
+        ("red", "scarlet", "photo"),
+    ]
+    assert table(store, "palettes").filter(item_id="b").select("hex", "share").rows() == [
+        ("#228b22", 1)
+    ]
+    with pytest.raises(InputError, match=r"line 2, column 'colour': 'blurple!' is not a colour"):
+        load(photos, store, 3, corrections=write(fixes, "item,colour\na,blurple!\n"))
+    load(photos, store, 3, corrections=write(fixes, "item,colour\n"))
+    assert set(families(store).values()) == {"red"}
+
+
+def test_search(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", red=RED, blue=BLUE, navy=NAVY, green=GREEN)
+    load(photos, store)
+
+    def found(*colours):
+        return dyelot.search(dyelot.Store(store), *colours)["item_id"].to_list()
+
+    assert found("#1e46b4")[:2] == ["blue", "navy"]
+    assert (found("Navy"), sorted(found("blue")), found("pink")) == (["navy"], ["blue", "navy"], [])
+    assert found(photos / "green.png")[0] == "green"
+    out, _ = command("search", "c81e28", "--store", store, "--json", "--limit", 1)
+    assert json.loads(out)["item_id"] == "red"
+    assert "neither" in command("search", "red.jpg", "--store", store, status=2)[1]
+
+
+def test_the_corrections_of_the_latest_date_count_in_any_order(tmp_path, store):
+    def correct(date, colour):
+        fixes = write(tmp_path / "fixes.csv", f"item,colour\na,{colour}\n")
+        return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
+
+    first, again = correct(5, "blue"), correct(6, "blue")
+    assert "those of 2024-01-06 are later" in correct(1, "green").notes[-1]
+    undo(first.run_id, Settings(store=store))
+    assert families(store) == {"a": "blue"}
+    undo(again.run_id, Settings(store=store))
+    assert families(store) == {"a": "green"}
+
+
+def test_a_correction_to_a_family_invents_no_shade(tmp_path, store):
+    photos = write_shirts(tmp_path / "photos", a=(150, 142, 104), b=RED, c=NAVY, d=(20, 22, 30))
+    load(photos, store)
+    before = table(store, "items")
+    fixes = "item,colour\na,Greenish Khaki\nb,green\nc,Blue\nd,blue\n"
+    load(photos, store, corrections=write(tmp_path / "fixes.csv", fixes))
+    items = table(store, "items")
+    assert items["family"].to_list() == ["green", "green", "blue", "blue"]
+    assert items["shade"][0] in ("olive", "sage")
+    assert items["shade"][1:].to_list() == ["green", "navy", "navy"]
+    assert items["hex"].to_list() == [before["hex"][0], None, *before["hex"][2:]]
+    assert set(items.select("colour_source", "confidence").rows()) == {("correction", 1)}
+    assert table(store, "palettes").select("item_id", "family").rows() == [
+        ("a", "green"),
+        ("c", "blue"),
+        ("d", "blue"),
+    ]
+    expected = tables(store)
+    shutil.rmtree(store / "_private")
+    repair(Settings(store=store))
+    assert tables(store) == expected

@@ -1,0 +1,79 @@
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from dyelot.report import lab_standards
+from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, number, shown
+from tests.running import qc, table, write
+from tests.spectral.lab.mill import NAVY, ROSE, lot, record
+
+MONTH = 31 * 86400
+
+
+@pytest.fixture(scope="module")
+def opened():
+    with browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def mill(tmp_path):
+    text = record("Navy", None, NAVY, "SCI") + record(NASTY, None, ROSE)
+    for n in range(12):
+        text += record("Navy", f"n{n}", lot(NAVY, n, 0.012), time=(600 + n % 9) * MONTH)
+    text += record("Navy", "odd", NAVY, "SCE", 600 * MONTH) + record(
+        "None", "x", NAVY, "", MONTH * 600
+    )
+    text += record(NASTY, f"={NASTY}", ROSE, time=600 * MONTH)
+    return write(tmp_path / "mill.qtx", text)
+
+
+def test_the_pages_numbers_are_the_tables(mill, store, opened):
+    qc(mill, store)
+    batches, differences = table(store, "batches"), table(store, "batch_differences")
+    page = opened(store / "lab.html")
+    months = (
+        batches.group_by(month=pl.col("measured").dt.truncate("1mo")).agg("verdict").sort("month")
+    )
+    assert [number(row["pass_rate"]) for row in shown(page, "pass-rates")] == pytest.approx(
+        [
+            v.count("pass") / (v.count("pass") + v.count("fail"))
+            for v in months["verdict"].to_list()
+        ],
+        abs=0.001,
+    )
+    assert [row["batch"] for row in shown(page, "unjudged")] == ["x", "odd"]
+    page.select_option("#light", "A")
+    page.reload()
+    rows = shown(page, "batches")
+    assert len(rows) == 13
+    for row in rows:
+        batch = batches.filter(batch=row["batch"]).row(0, named=True)
+        own = differences.filter(batch=row["batch"])
+        assert row["verdict"] == batch["verdict"].replace("_", " ")
+        assert number(row["shade_group"]) == batch["shade_group"]
+        assert [number(row[light]) for light in own["illuminant"]] == pytest.approx(
+            own["delta_e_cmc"].to_list(), abs=0.01
+        )
+        assert number(row["delta_h"]) == pytest.approx(own["delta_h"][1], abs=0.0051)
+    charts_are_drawn(page)
+    drawn = page.evaluate("document.querySelector('.ellipse').data[1].x")
+    of_a = differences.filter(standard="Navy", illuminant="A")["delta_a"]
+    assert sorted(drawn) == pytest.approx(sorted(of_a), abs=0.0051)
+    assert page.evaluate("document.querySelector('.curves').data.at(-1).y") == pytest.approx(
+        NAVY, abs=0.0051
+    )
+    page.get_by_role("link", name=NASTY).click()
+    expect(page.locator("#standard .name")).to_have_text(NASTY)
+    assert csv_of(page, "batches")["batch"].to_list() == [f"'={NASTY}"]
+    page.go_back()
+    expect(page.locator("#standard .name")).to_have_text("Navy")
+
+
+def test_it_fits_a_phone_and_says_what_it_leaves_out(mill, store, opened, monkeypatch):
+    monkeypatch.setattr(lab_standards, "_MOST_BATCHES", 5)
+    qc(mill, store)
+    page = opened(store / "lab.html", width=360)
+    charts_are_drawn(page)
+    expect(page.locator("#standard .note")).to_have_text("These are its latest 4 of 13 batches.")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

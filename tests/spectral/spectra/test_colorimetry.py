@@ -1,0 +1,46 @@
+import colour
+import numpy as np
+import pytest
+from scipy.interpolate import CubicSpline
+
+from dyelot.colour.difference import ciede2000, ciede2000_slopes
+from dyelot.spectral.spectra.colorimetry import spectra_to_lab
+from tests.curves import dyed
+
+OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree Standard Observer"}
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.parametrize(
+    ("light", "observer"), [("D65", 2), ("A", 10), ("FL11", 2), ("D50", 10), ("LED-B3", 2)]
+)
+@pytest.mark.parametrize(
+    "grid", [(400, 700, 10), (380, 780, 5), (360, 830, 1), (358, 832, 3), (380, 730, 10 / 3)]
+)
+def test_lab_agrees_with_colour_science(light, observer, grid):
+    wavelengths = np.arange(grid[0], grid[1] + 0.1, grid[2])
+    eyes, lamp = colour.MSDS_CMFS[OBSERVERS[observer]], colour.SDS_ILLUMINANTS[light]
+
+    def xyz(values):
+        curve = colour.SpectralDistribution(values, wavelengths)
+        if grid[2] not in (1, 5, 10):
+            fine = np.arange(360.0, 781)
+            values = CubicSpline(wavelengths, values)(fine.clip(*wavelengths[[0, -1]]))
+            curve = colour.SpectralDistribution(values, fine)
+        return colour.sd_to_XYZ(curve, eyes, lamp) / 100
+
+    spectra = dyed(4, wavelengths)
+    theirs = colour.XYZ_to_Lab(
+        [xyz(row) for row in spectra], colour.XYZ_to_xy(xyz(wavelengths * 0 + 1))
+    )
+    assert ciede2000(spectra_to_lab(spectra, wavelengths, light, observer), theirs).max() < 0.05
+
+
+def test_the_slopes_give_small_differences():
+    rng = np.random.default_rng(0)
+    for lab, step in zip(
+        rng.uniform([5, -60, -60], [95, 60, 60], (50, 3)), rng.normal(0, 0.01, (50, 3)), strict=True
+    ):
+        light, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(tuple(lab))
+        terms = np.array([[light, 0, 0], [0, chroma_a, chroma_b], [0, hue_a, hue_b]]) @ step
+        assert np.linalg.norm(terms) == pytest.approx(colour.delta_E(lab, lab + step), rel=0.01)
