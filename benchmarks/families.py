@@ -25,8 +25,8 @@ from dyelot.colour.naming.textbook import compress
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
 from dyelot.colour.spaces import srgb_to_lab
 from dyelot.photos.images.sample import Photo
+from dyelot.photos.palettes.classifier import checked, pattern_of
 from dyelot.photos.palettes.extract import analyse
-from dyelot.photos.palettes.look import checked, pattern_of
 from dyelot.photos.palettes.window import window_on
 from dyelot.settings import PaletteSettings
 from tests import cluttered

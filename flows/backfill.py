@@ -8,11 +8,11 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.recording import announce, flow
 from dyelot.pipeline.jobs.backfill import load_steps
 from dyelot.pipeline.jobs.dates import describe, is_dated, job_kinds, plan_backfill
+from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.trends import rebuild_trends
-from dyelot.pipeline.jobs.turns import job_turn
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
-from dyelot.store.writer import writing
+from dyelot.store.writer import open_and_mirror
 from dyelot.tasks.work import Batches
 from dyelot.tasks.workers import photo_workers
 
@@ -37,13 +37,13 @@ def backfill_flow(
     if not any(step.found for step in steps):
         _, absences = describe(steps, "")
         raise InputError(" ".join(absences))
-    with job_turn(settings, last), writing(settings) as writer:
+    with job_lock(settings, last), open_and_mirror(settings) as writer:
         with photo_workers(settings):
             summary, faults = load_steps(writer, steps, Batches())
         if has_sales(writer.changes.read("sales")):
             trends = rebuild_trends(writer, settings)
             summary.facts |= {name: trends.facts[name] for name in ("Matched", "Report")}
-            summary.trends_followed()
+            summary.drop_stale_note()
     summary.notes += [
         f"The {kind.name} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
         for kind in job_kinds(settings)

@@ -9,11 +9,11 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.loading import load
 from dyelot.flows.recording import announce, flow
 from dyelot.flows.trends import trends_flow
-from dyelot.pipeline.jobs.attempts import Attempts
 from dyelot.pipeline.jobs.backfill import load_steps
 from dyelot.pipeline.jobs.catch_up import missed_steps, was_reported
 from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
-from dyelot.pipeline.jobs.turns import job_turn, last_started
+from dyelot.pipeline.jobs.lock import job_lock, last_started
+from dyelot.pipeline.jobs.outcomes import StepOutcomes
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
@@ -42,8 +42,8 @@ def job_flow(
         skipped = Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
         return announce(skipped)
     date = date or settings.today()
-    attempts = Attempts()
-    with job_turn(settings, date):
+    attempts = StepOutcomes()
+    with job_lock(settings, date):
         with attempts.step("catching up"):
             _catch_up(settings, date, since, attempts)
         for kind in kinds:
@@ -60,7 +60,9 @@ def job_flow(
     return announce(summary)
 
 
-def _catch_up(settings: Settings, date: dt.date, since: dt.date | None, attempts: Attempts) -> None:
+def _catch_up(
+    settings: Settings, date: dt.date, since: dt.date | None, attempts: StepOutcomes
+) -> None:
     if not (since or dated_kinds(settings)):
         return
     with open_writer(settings.store, wait=settings.wait) as writer:
@@ -79,11 +81,11 @@ def _catch_up(settings: Settings, date: dt.date, since: dt.date | None, attempts
         writer.mirror(settings)
 
 
-def _trends(settings: Settings, attempts: Attempts) -> None:
+def _trends(settings: Settings, attempts: StepOutcomes) -> None:
     if attempts.done and has_sales(Store(settings.store).sales):
         attempts.done.append(trends_flow(settings=settings))
         for step in attempts.done:
-            step.trends_followed()
+            step.drop_stale_note()
 
 
 def _overtaken(settings: Settings) -> bool:

@@ -7,16 +7,15 @@ from prefect import Flow
 from prefect.artifacts import create_markdown_artifact
 
 from dyelot.feedback.summary import Summary
-from dyelot.io.urls import public_location
+from dyelot.io.urls import redact_url
 
 P = ParamSpec("P")
 
 
-class _DiscreetFlow(Flow[P, Summary]):
+class _RedactingFlow(Flow[P, Summary]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {
-            name: _discreet(value)
-            for name, value in super().serialize_parameters(parameters).items()
+            name: _redact(value) for name, value in super().serialize_parameters(parameters).items()
         }
 
     def with_options(self, **options: Any) -> Flow[P, Summary]:
@@ -26,17 +25,17 @@ class _DiscreetFlow(Flow[P, Summary]):
         return copy
 
 
-def _discreet(value: Any) -> Any:
+def _redact(value: Any) -> Any:
     if isinstance(value, list):
-        return [_discreet(entry) for entry in value]
+        return [_redact(entry) for entry in value]
     if isinstance(value, dict):
-        return {name: _discreet(entry) for name, entry in value.items()}
-    return public_location(value) if isinstance(value, str) else value
+        return {name: _redact(entry) for name, entry in value.items()}
+    return redact_url(value) if isinstance(value, str) else value
 
 
 def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
     """Make a Prefect flow called `dyelot-NAME`. Its results are in the store, not in Prefect."""
-    return lambda function: _DiscreetFlow(function, name=f"dyelot-{name}", persist_result=False)
+    return lambda function: _RedactingFlow(function, name=f"dyelot-{name}", persist_result=False)
 
 
 def announce(summary: Summary) -> Summary:

@@ -15,10 +15,10 @@ from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
 from dyelot.products.catalogues.measure import (
     SLICE_SECONDS,
-    Content,
-    Outcome,
-    PhotoRun,
-    Sighting,
+    MeasureOptions,
+    PhotoContent,
+    PhotoLocation,
+    PhotoOutcome,
     measure_slice,
 )
 from dyelot.settings import Settings
@@ -28,7 +28,7 @@ from dyelot.tasks.workers import PHOTO_WARM_UP, Caller, WorkerLostError, lasting
 if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Downloader
 
-Done = list[tuple[Sighting, Outcome]]
+Done = list[tuple[PhotoLocation, PhotoOutcome]]
 
 _LARGEST_BATCH, _SMALLEST_BATCH = 4096, 256  # photos: enough that Prefect's cost is not felt
 _SLICE = 1024  # photos offered to a worker at once: more than it can do in its time
@@ -47,7 +47,11 @@ class PhotoBatch:
     """A task's work. Not a dataclass, since Prefect would search every field of one for futures."""
 
     def __init__(
-        self, photos: list[Sighting], run: PhotoRun, settings: Settings, shared: Shared | None
+        self,
+        photos: list[PhotoLocation],
+        run: MeasureOptions,
+        settings: Settings,
+        shared: Shared | None,
     ) -> None:
         self.photos = photos
         self.run = run
@@ -68,14 +72,14 @@ def measure_photos(
     """Measure a plan's pending photos. Returns their outcomes, which are kept as they come."""
     run = cache.photo_run(settings.palette)
     outcomes = []
-    any_far = pending["far"].any()
+    any_remote = pending["is_remote"].any()
     in_flight = runner.slots
-    if runner.remote and any_far:  # its batches cannot share a downloader, only its connections
+    if runner.remote and any_remote:  # its batches cannot share a downloader, only its connections
         in_flight = min(in_flight, settings.downloads.connections)
         each = settings.downloads.connections // in_flight
         settings = settings.override(downloads={"connections": each})
     with (
-        downloading(settings, needed=any_far and not runner.remote) as downloader,
+        downloading(settings, needed=any_remote and not runner.remote) as downloader,
         track("photos", pending.height) as advance,
     ):
 
@@ -93,11 +97,11 @@ def measure_photos(
     return outcomes
 
 
-def _parted(pending: pl.DataFrame, in_flight: int) -> Iterator[list[Sighting]]:
+def _parted(pending: pl.DataFrame, in_flight: int) -> Iterator[list[PhotoLocation]]:
     start = 0
     for size in batch_sizes(pending.height, in_flight, most=_LARGEST_BATCH, least=_SMALLEST_BATCH):
-        rows = pending.slice(start, size).select(Sighting._fields).rows()
-        yield [Sighting(*row) for row in rows]
+        rows = pending.slice(start, size).select(PhotoLocation._fields).rows()
+        yield [PhotoLocation(*row) for row in rows]
         start += size
 
 
@@ -110,7 +114,7 @@ def measure_batch(batch: PhotoBatch) -> Rest:
         source = nullcontext(batch.shared.downloader)
     else:
         workers = lasting_workers(PHOTO_WARM_UP, batch.settings.palette)
-        source = downloading(batch.settings, needed=any(photo.far for photo in batch.photos))
+        source = downloading(batch.settings, needed=any(photo.is_remote for photo in batch.photos))
     done: Done = []
     last_kept = time.monotonic()
     with source as downloader:
@@ -125,11 +129,11 @@ def measure_batch(batch: PhotoBatch) -> Rest:
 
 
 def _measure(workers: Caller, batch: PhotoBatch, group: list[Arrival]) -> Iterator[Done]:
-    yield [(photo, found) for photo, found in group if isinstance(found, Outcome)]
-    left = [(photo, found) for photo, found in group if not isinstance(found, Outcome)]
+    yield [(photo, found) for photo, found in group if isinstance(found, PhotoOutcome)]
+    left = [(photo, found) for photo, found in group if not isinstance(found, PhotoOutcome)]
     timeout = batch.settings.catalogue.photo_timeout + SLICE_SECONDS
     while left:
-        contents = [Content(found, photo.secret) for photo, found in left[:_SLICE]]
+        contents = [PhotoContent(found, photo.secret) for photo, found in left[:_SLICE]]
         try:
             outcomes = workers.call(measure_slice, batch.run, contents, timeout=timeout)
         except WorkerLostError:
@@ -139,8 +143,8 @@ def _measure(workers: Caller, batch: PhotoBatch, group: list[Arrival]) -> Iterat
 
 
 def _find_culprit(
-    workers: Caller, run: PhotoRun, photos: list[Content], timeout: float
-) -> list[Outcome]:
+    workers: Caller, run: MeasureOptions, photos: list[PhotoContent], timeout: float
+) -> list[PhotoOutcome]:
     """Go one photo at a time, up to the one that loses a worker all by itself, if any does."""
     outcomes = []
     for photo in photos:
@@ -148,5 +152,5 @@ def _find_culprit(
             outcomes += workers.call(measure_slice, run, [photo], timeout=timeout)
         except WorkerLostError as error:
             reason = Reason.TIMEOUT if error.timed_out else Reason.CRASHED
-            return [*outcomes, Outcome(None, reason.value, str(error))]
+            return [*outcomes, PhotoOutcome(None, reason.value, str(error))]
     return outcomes

@@ -21,7 +21,7 @@ from filelock import FileLock
 from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
-from dyelot.io.files import home
+from dyelot.io.files import dyelot_home
 from dyelot.settings import Settings
 from dyelot.tasks.processes import follow_parent, scipy_hidden
 
@@ -58,7 +58,7 @@ def _get_ready(module: str, arguments: tuple[Any, ...]) -> None:
     with scipy_hidden():
         warm_up = importlib.import_module(module).warm_up
         # numba's cache is filled by the first worker, while the others wait for it.
-        with FileLock(home() / "compile.lock"):
+        with FileLock(dyelot_home() / "compile.lock"):
             warm_up(*arguments)
     gc.freeze()
     gc.enable()
@@ -71,7 +71,7 @@ class Workers:
     """
 
     def __init__(self, module: str, *arguments: Any) -> None:
-        home()  # settled before any worker looks for it
+        dyelot_home()  # settled before any worker looks for it
         self._warm_up = module, arguments
         self._lock = threading.Lock()
         self._ready: dict[ProcessPoolExecutor, Any] = {}

@@ -20,7 +20,7 @@ from dyelot.pipeline.jobs.trends import rebuild_trends
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.running import run_load
 from dyelot.settings import Settings
-from dyelot.store.writer import writing
+from dyelot.store.writer import open_and_mirror
 from dyelot.tasks.batches import Runner
 from dyelot.tasks.work import Batches
 
@@ -140,7 +140,7 @@ def calibrate(store, **options):
 
 def trends(store, **options):
     settings = Settings().override(store=store, trends=options)
-    with writing(settings) as writer:
+    with open_and_mirror(settings) as writer:
         return rebuild_trends(writer, settings)
 
 

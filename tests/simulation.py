@@ -17,7 +17,7 @@ from dyelot.analysis.trends.appeal import appeal_tables
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import gather_facts
 from dyelot.settings import TrendsSettings
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import open_writer
 
 START = dt.date(2023, 1, 2)  # a Monday
@@ -67,7 +67,7 @@ class Simulated:
 
     def read(self, name):
         rows = self.tables.get(name, pl.DataFrame(schema=SCHEMAS[name]))
-        return shaped(SCHEMAS[name], rows, pad=True)
+        return conform(SCHEMAS[name], rows, pad=True)
 
     def facts(self, **settings):
         sales = self.read("sales")

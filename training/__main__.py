@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 from dyelot.photos.masks import network
-from dyelot.photos.palettes import look
+from dyelot.photos.palettes import classifier
 from training import family, mask, scenes, teacher, windows
 from training.sources import Listed, listed_photos
 
@@ -70,7 +70,7 @@ def fit_family(photos: list[Listed]) -> None:
     model = family.Network(
         family.fit_judges(shown, everything), family.fit_pattern(shown, everything)
     )
-    family.export(model, PACKAGE / "photos/palettes" / look.FILE)
+    family.export(model, PACKAGE / "photos/palettes" / classifier.FILE)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Fit the family network, `dyelot.photos.palettes.look`.
+"""Fit the family network, `dyelot.photos.palettes.classifier`.
 
 It is three small networks that judge a window in unlike ways, and whose log odds are averaged.
 None gains from being larger or from longer training, but together they beat each alone. A fourth
@@ -139,7 +139,7 @@ class Ballot(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.look = block(_LOOKS, 32, 1)
+        self.prediction = block(_LOOKS, 32, 1)
         self.whole = nn.Sequential(
             nn.Linear(32 + 3, 48), nn.ReLU(), nn.Dropout(0.1), nn.Linear(48, 48)
         )
@@ -151,7 +151,7 @@ class Ballot(nn.Module):
 
     def forward(self, view: View) -> Tensor:
         """Return each family's log odds."""
-        look = self.look(view.cells)
+        look = self.prediction(view.cells)
         whole = self.whole(torch.cat([_pooled(look, view.log_weight)[:, 0], view.backdrop], 1))
         said = self.vote(functional.relu(self.own(look) + whole[..., None, None])).float()
         place = functional.interpolate(self.place(view.shown), scale_factor=4)
@@ -165,7 +165,7 @@ class Gaze(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.look = nn.Sequential(block(_LOOKS, 32, 1), block(32, 32, 1))
+        self.prediction = nn.Sequential(block(_LOOKS, 32, 1), block(32, 32, 1))
         self.shape = nn.Sequential(
             block(_LOOKS + 1, 16, 2, 2), block(16, 32, stride=2), block(32, 32)
         )
@@ -177,7 +177,7 @@ class Gaze(nn.Module):
 
     def forward(self, view: View) -> Tensor:
         """Return each family's log odds."""
-        look, shape = self.look(view.cells), self.shape(view.shown)
+        look, shape = self.prediction(view.cells), self.shape(view.shown)
         wanted = self.wanted(shape + self.whole(functional.adaptive_avg_pool2d(shape, 1)))
         match = functional.interpolate(wanted, scale_factor=4) + self.offered(look)
         seen = _pooled(look, self.gazes(functional.relu(match)).float() + view.log_weight)

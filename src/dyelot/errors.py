@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
-from dyelot.io.urls import redacted
+from dyelot.io.urls import redact_text
 
 
 class DyelotError(Exception):
@@ -15,7 +15,7 @@ class DyelotError(Exception):
 
     def __init__(self, *details: object) -> None:
         # A `Reason` is a text too, but must stay what it is.
-        super().__init__(*(redacted(d) if type(d) is str else d for d in details))
+        super().__init__(*(redact_text(d) if type(d) is str else d for d in details))
 
 
 class InputError(DyelotError, ValueError):
@@ -58,7 +58,7 @@ class PhotoError(DyelotError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(reason, detail)
         self.reason = reason
-        self.detail = redacted(detail)
+        self.detail = redact_text(detail)
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"

@@ -24,8 +24,8 @@ from prefect.deployments import run_deployment
 from dyelot import DyelotError, InputError, Settings, load_settings
 from dyelot.flows import backfill_flow, job_flow
 from dyelot.pipeline.jobs.catch_up import missed_steps
+from dyelot.pipeline.jobs.lock import last_started
 from dyelot.pipeline.jobs.schedule import missed, next_due
-from dyelot.pipeline.jobs.turns import last_started
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.store.writer import open_writer
 from tests.curves import dyed

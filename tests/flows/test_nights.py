@@ -10,8 +10,8 @@ from prefect.server.schemas.schedules import CronSchedule
 
 from dyelot import InputError, Settings, load_settings
 from dyelot.pipeline.jobs.alerts import alerts
+from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.schedule import last_due, next_due, portable_cron
-from dyelot.pipeline.jobs.turns import job_turn
 from dyelot.store.lock import store_lock
 from tests.running import command, sell, write
 
@@ -89,11 +89,11 @@ def test_a_job_that_fails_outside_its_steps_alerts_until_it_next_succeeds(tmp_pa
     sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n"), store)
     job = Settings(store=store).override(sales={"source": tmp_path / "s.csv"})
     now = dt.datetime.now(dt.UTC)
-    with pytest.raises(InputError), job_turn(job, now.date()):
+    with pytest.raises(InputError), job_lock(job, now.date()):
         raise InputError("not mirrored")
     for settings in (job, Settings(store=store)):
         assert alerts(settings, now) == ["The job's last run failed. not mirrored"]
-    with job_turn(job, now.date()):
+    with job_lock(job, now.date()):
         pass
     assert alerts(job, now) == []
     assert alerts(job, now + dt.timedelta(2))[0].startswith("The job has not run since")

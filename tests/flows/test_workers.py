@@ -1,5 +1,5 @@
 from dyelot import Settings
-from dyelot.cli import compiling
+from dyelot.cli import precompile
 from dyelot.tasks.workers import photo_workers
 from tests.running import wait_until
 
@@ -11,10 +11,10 @@ def test_a_warm_worker_can_import_scipy():
 
 def test_later_steps_are_compiled_ahead_once(tmp_path, monkeypatch):
     monkeypatch.setenv("DYELOT_HOME", str(tmp_path))
-    monkeypatch.setattr(compiling, "cores", lambda: 2)
+    monkeypatch.setattr(precompile, "cores", lambda: 2)
     job = Settings().override(catalogue={"source": "a"}, sales={"source": "b"})
-    with compiling.compiling_ahead(compiling.later_steps(job)):
+    with precompile.compiling_ahead(precompile.later_steps(job)):
         wait_until(lambda: list(tmp_path.glob("compiled-trends*")))
-    monkeypatch.setattr(compiling.subprocess, "Popen", None)
-    with compiling.compiling_ahead([compiling.TRENDS]):
+    monkeypatch.setattr(precompile.subprocess, "Popen", None)
+    with precompile.compiling_ahead([precompile.TRENDS]):
         assert len(list(tmp_path.glob("compiled-*"))) == 2

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from dyelot.io.scratch import scratch_folder, sweep
+from dyelot.io.scratch import remove_abandoned_folders, scratch_folder
 from dyelot.store.writer import open_writer
 from tests.web import web_server
 
@@ -38,6 +38,6 @@ def test_copies_left_by_a_kill_are_gone_by_the_next_run(temporary, store):
 
 def test_a_folder_in_use_is_left_alone(temporary):
     with scratch_folder() as folder:
-        sweep()
+        remove_abandoned_folders()
         assert folder.stat().st_mode & 0o777 == 0o700
     assert not list(temporary.iterdir())

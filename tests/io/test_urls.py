@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dyelot.io.urls import public_location, redacted
-from dyelot.products.catalogues.discretion import ids_from_images, public_images
+from dyelot.io.urls import redact_text, redact_url
 from dyelot.products.catalogues.locations import split_photos
+from dyelot.products.catalogues.redaction import ids_from_images, public_images
 from dyelot.settings import Settings
 
 SITE = "https://cdn.example"
@@ -44,24 +44,24 @@ def in_a_column(url):
 @pytest.mark.parametrize(("url", "public"), SPELLINGS.items())
 def test_only_harmless_values_stay(url, public):
     url, public = SITE + url, SITE + public
-    assert public_location(url) == in_a_column(url) == public_location(public) == public
-    assert redacted(f"cannot read '{url}': no") == f"cannot read '{public}': no"
+    assert redact_url(url) == in_a_column(url) == redact_url(public) == public
+    assert redact_text(f"cannot read '{url}': no") == f"cannot read '{public}': no"
 
 
 @pytest.mark.parametrize("login", ["bob:p@ss", "bob:se/cret", "bob:se#cret", "token"])
 def test_logins_go(login):
-    assert redacted(f"https://{login}@cdn.example/a.jpg") == f"{SITE}/a.jpg"
+    assert redact_text(f"https://{login}@cdn.example/a.jpg") == f"{SITE}/a.jpg"
 
 
 @pytest.mark.parametrize("name", ["/shop/a;b=c#1.jpg", "s3://shop/day=1/a;b#1?.jpg"])
 def test_names_off_the_web_stay_whole(name):
-    assert public_location(name) == name
+    assert redact_url(name) == name
 
 
 @given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7", "%3F"])))
 def test_the_quick_check_of_a_column_misses_nothing(parts):
     url = f"{SITE}/{''.join(parts)}"
-    assert in_a_column(url) == public_location(url)
+    assert in_a_column(url) == redact_url(url)
 
 
 def test_ids_keep_whatever_tells_photos_apart():
@@ -108,5 +108,5 @@ def test_relative_photos_with_parameters_are_parted_too():
 def test_a_space_does_not_end_the_hiding():
     url = "https://bob:my word@cdn.example/{date:%d %m}/o 1.csv?report=Daily Sales&key=hunter2"
     (source,) = Settings().override(sales={"source": url}).sales.source
-    said = redacted(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
+    said = redact_text(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
     assert said == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"

@@ -6,8 +6,8 @@ import pytest
 
 import dyelot
 from dyelot import InputError
-from dyelot.io.readers import sheets_out
-from dyelot.io.readers.sheets_out import Sheet, workbook
+from dyelot.io.readers import write_workbook
+from dyelot.io.readers.write_workbook import OutputSheet, workbook
 from tests.running import command, load, sell, table, trends, write
 
 
@@ -67,14 +67,16 @@ def test_ids_and_titles_stay_text_and_stale_figures_are_called_so(tmp_path, stor
 
 def test_past_excels_limits_it_says_which():
     with pytest.raises(InputError, match=r"1,048,576 rows.*--category"):
-        workbook([Sheet("Items", pl.select(n=pl.int_range(1_048_576)))])
+        workbook([OutputSheet("Items", pl.select(n=pl.int_range(1_048_576)))])
     with pytest.raises(InputError, match="32,768 characters under title"):
-        workbook([Sheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
+        workbook([OutputSheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
 
 
 def test_more_colours_than_excel_has_formats_are_rounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets_out, "_MOST_FILLS", 2)
+    monkeypatch.setattr(write_workbook, "_MOST_FILLS", 2)
     inks = pl.Series(["#000000", "#070707", "#ff8001"])
-    (tmp_path / "a.xlsx").write_bytes(workbook([Sheet("Items", inks.to_frame("Hex"), inks=inks)]))
+    (tmp_path / "a.xlsx").write_bytes(
+        workbook([OutputSheet("Items", inks.to_frame("Hex"), inks=inks)])
+    )
     rows = rows_of(openpyxl.load_workbook(tmp_path / "a.xlsx")["Items"])
     assert [row["Swatch"].fill.fgColor.rgb[2:] for row in rows] == ["040404", "040404", "FC8404"]

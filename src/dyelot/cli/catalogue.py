@@ -69,7 +69,7 @@ def catalogue(
     if dry_run:
         print_dry_run("catalogue", settings)
         return
-    from dyelot.cli.compiling import DYES, compiling_ahead
+    from dyelot.cli.precompile import DYES, compiling_ahead
     from dyelot.cli.session import flow_session
 
     ahead = [DYES] if settings.palette.method == "dyes" else []

@@ -17,7 +17,7 @@ def demo(
 ) -> None:
     """Make a synthetic shop, and run everything on it."""
     settings = options.settings_from(None, store=store or folder / "store", workers=workers)
-    from dyelot.cli.compiling import DYES, SPECTRA, TRENDS, compiling_ahead
+    from dyelot.cli.precompile import DYES, SPECTRA, TRENDS, compiling_ahead
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session, compiling_ahead([DYES, SPECTRA, TRENDS]):

@@ -51,7 +51,7 @@ def run(
     """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
     settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
     settings = settings.override(downloads={"refresh": refresh or None})
-    from dyelot.cli.compiling import compiling_ahead, later_steps
+    from dyelot.cli.precompile import compiling_ahead, later_steps
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session, compiling_ahead(later_steps(settings)):

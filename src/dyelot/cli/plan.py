@@ -26,7 +26,7 @@ def plan(
     settings = options.settings_from(config, store=store)
     import dyelot
     from dyelot.cli.display import print_summary
-    from dyelot.feedback.summary import Summary, counted
+    from dyelot.feedback.summary import Summary, pluralise
     from dyelot.io.readers.export import check_target
 
     check_target(out)
@@ -36,7 +36,7 @@ def plan(
     made.save(out)
     actions = made.rows["action"].value_counts(sort=True).rows()
     facts = {
-        "Planned": f"{counted(units, 'unit')} in {counted(made.rows.height, 'row')}",
+        "Planned": f"{pluralise(units, 'unit')} in {pluralise(made.rows.height, 'row')}",
         "Actions": ", ".join(f"{action}: {count:,}" for action, count in actions),
     }
     print_summary(Summary(f"Plan for {first} to {last}", str(out), facts=facts, notes=made.notes))

@@ -32,8 +32,8 @@ def serve(
     settings = options.settings_from(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
+    from dyelot.pipeline.jobs.lock import last_started
     from dyelot.pipeline.jobs.schedule import next_due
-    from dyelot.pipeline.jobs.turns import last_started
     from dyelot.store.lock import store_lock
 
     since = last_started(settings) or _now()
@@ -59,8 +59,8 @@ def _now() -> dt.datetime:
 def _wait_until_due(settings: "Settings", since: dt.datetime) -> "Missed":
     """Return the dates that are owed, as soon as there are any."""
     from dyelot.cli.display import say
+    from dyelot.pipeline.jobs.lock import last_started
     from dyelot.pipeline.jobs.schedule import missed, next_due
-    from dyelot.pipeline.jobs.turns import last_started
 
     if not missed(settings, since, _now()):
         say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")

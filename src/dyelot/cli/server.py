@@ -19,9 +19,9 @@ from urllib.parse import urlsplit
 
 import dyelot.tasks  # noqa: F401  (turns Prefect's analytics off)
 from dyelot.errors import DyelotError, InputError, refuse_windows
-from dyelot.io.files import home
+from dyelot.io.files import dyelot_home
 from dyelot.io.proxy_variables import keep_loopback_direct, set_aside_unknown_proxies
-from dyelot.io.urls import redacted
+from dyelot.io.urls import redact_text
 
 _UI_PORT = 4200
 _SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs
@@ -71,7 +71,7 @@ class Server:
 
     def description(self) -> str:
         """Say where the UI is. The password itself stays out of logs."""
-        where = f"Prefect's UI: {redacted(self.url).removesuffix('/api')}"
+        where = f"Prefect's UI: {redact_text(self.url).removesuffix('/api')}"
         return f"{where} (the password is in {_password_file()})" if self.process else where
 
     def revive(self) -> None:
@@ -87,7 +87,9 @@ class Server:
         assert self.process.stdout is not None
         line = self.process.stdout.readline()
         if not line:
-            raise DyelotError(f"Prefect's server did not start. See {home() / 'server.log'}.")
+            raise DyelotError(
+                f"Prefect's server did not start. See {dyelot_home() / 'server.log'}."
+            )
         if note := line.decode(errors="replace").strip():
             _log.warning(note)
 
@@ -151,7 +153,7 @@ def _prepare() -> None:
 
 
 def _password_file() -> Path:
-    return home() / "ui-password"
+    return dyelot_home() / "ui-password"
 
 
 def _ui_password() -> str:
@@ -177,7 +179,7 @@ def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
     environment["PREFECT_SERVER_API_AUTH_STRING"] = password
     with (
         socket.create_server(("127.0.0.1", number)) as port,
-        (home() / "server.log").open("wb") as log,
+        (dyelot_home() / "server.log").open("wb") as log,
     ):
         process = subprocess.Popen(
             [
@@ -192,8 +194,8 @@ def _spawn(password: str, number: int = 0, *, ui: bool = False) -> Server:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,
-            cwd=home(),
-            env=environment | {"DYELOT_HOME": str(home())},
+            cwd=dyelot_home(),
+            env=environment | {"DYELOT_HOME": str(dyelot_home())},
             start_new_session=True,
         )
         return Server(process, f"http://127.0.0.1:{port.getsockname()[1]}/api", password, ui)

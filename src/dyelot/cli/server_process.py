@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from dyelot.cli.server_database import Database
-from dyelot.io.files import home
+from dyelot.io.files import dyelot_home
 from dyelot.tasks.processes import follow_parent
 
 # What a run has no use for, and would wait for at every start.
@@ -29,7 +29,7 @@ def main(descriptor: int, parent: int, *, ui: bool) -> None:
     """Serve until the parent goes. When ready, print one line: a note for the user, or nothing."""
     follow_parent(parent)
     gc.disable()
-    folder = home() / "prefect"
+    folder = dyelot_home() / "prefect"
     folder.mkdir(exist_ok=True)
     database = Database(folder)
     first_start = FileLock(folder / "migrate.lock")

@@ -36,7 +36,7 @@ class Session:
     def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:
         """Run a flow under the command's settings, and print its summary."""
         from dyelot.cli.display import print_summary, progress_bar
-        from dyelot.pipeline.jobs.attempts import JobError
+        from dyelot.pipeline.jobs.outcomes import JobError
 
         if not self._connected:
             self._stack.enter_context(self._server.connected())

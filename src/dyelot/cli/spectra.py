@@ -99,9 +99,9 @@ def reconstruct(
     """Write a dataset's curves as a wide table of reflectance factors."""
     settings = options.settings_from(config, store=store)
     from dyelot.cli.display import say
-    from dyelot.feedback.summary import counted
+    from dyelot.feedback.summary import pluralise
     from dyelot.spectral.spectra import reconstruct as curves
     from dyelot.store.snapshot import Store
 
     count = curves.reconstruct(Store(settings.store), dataset, out)
-    say(f"Wrote {counted(count, 'spectrum', 'spectra')} to {out}")
+    say(f"Wrote {pluralise(count, 'spectrum', 'spectra')} to {out}")

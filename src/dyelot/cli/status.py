@@ -47,7 +47,7 @@ def status(
 def _print_overview(found: dict[str, Any], checked: bool) -> None:
     from dyelot.cli.display import print_rows
     from dyelot.feedback.summary import STALE
-    from dyelot.store.certainty import describe_certainty
+    from dyelot.store.confidence import describe_confidence
 
     rows = [("Store", found["store"])]
     for title, key in _COUNTS.items():
@@ -55,7 +55,7 @@ def _print_overview(found: dict[str, Any], checked: bool) -> None:
             counts = (f"{count:,} {name}" for name, count in found[key].items() if count)
             rows.append((title, ", ".join(counts) or "none"))
     if found.get("certainty", {}).get("judged"):
-        rows.append(("Doubtful", describe_certainty(found["certainty"])))
+        rows.append(("Doubtful", describe_confidence(found["certainty"])))
     if "alerts" in found:
         rows += [("Alert", said) for said in found["alerts"] or ["none"]]
     if found["stale"]:

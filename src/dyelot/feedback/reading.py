@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 
 _MOST_FILES = 5  # told one by one
 
@@ -32,7 +32,7 @@ class Reading:
 
     def facts(self) -> dict[str, str]:
         """Return the lines of a summary."""
-        causes = (f"{counted(rows, 'row')} {cause}" for cause, rows in self.left_out.items())
+        causes = (f"{pluralise(rows, 'row')} {cause}" for cause, rows in self.left_out.items())
         facts = {
             "Read as": self.dialect,
             "Columns": "; ".join(f"{name}: {column}" for name, column in self.columns.items()),
@@ -43,7 +43,7 @@ class Reading:
         return {title: text for title, text in facts.items() if text}
 
 
-def tell(readings: Sequence[Reading]) -> tuple[dict[str, str], list[str]]:
+def describe_readings(readings: Sequence[Reading]) -> tuple[dict[str, str], list[str]]:
     """Return the facts and the notes of a load's files. Several are told apart by a number."""
     notes = [note for reading in readings for note in reading.notes]
     if len(readings) == 1:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dyelot.io.urls import redacted
+from dyelot.io.urls import redact_text
 
 STALE = (
     "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends` "
@@ -42,14 +42,14 @@ class Summary:
         )
 
     def __post_init__(self) -> None:
-        self.facts = {name: redacted(value) for name, value in self.facts.items()}
-        self.notes = [redacted(note) for note in self.notes]
+        self.facts = {name: redact_text(value) for name, value in self.facts.items()}
+        self.notes = [redact_text(note) for note in self.notes]
 
-    def trends_followed(self) -> None:
+    def drop_stale_note(self) -> None:
         """Take back the note that they are stale."""
         self.notes = [note for note in self.notes if note != STALE]
         for part in self.parts:
-            part.trends_followed()
+            part.drop_stale_note()
 
     def markdown(self) -> str:
         """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""
@@ -62,19 +62,19 @@ def _escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda found: f"&#{ord(found[0])};", text)
 
 
-def tally(computed: int, reused: int, failed: int) -> str:
+def describe_counts(computed: int, reused: int, failed: int) -> str:
     """Spell what became of a run's photos, spectra or lines."""
     return f"{computed:,} computed, {reused:,} reused, {failed:,} failed"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def pluralise(count: int, noun: str, plural: str = "") -> str:
     """Spell a count with its noun: "1 photo", "2,048 photos"."""
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {plural or noun + 's'}"
 
 
-def listed(words: Sequence[str], conjunction: str) -> str:
+def join_words(words: Sequence[str], conjunction: str) -> str:
     """Spell some words as a list: "style, price and stock"."""
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last

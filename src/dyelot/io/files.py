@@ -11,18 +11,18 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from dyelot.io.urls import is_url, without_spaces
+from dyelot.io.urls import escape_spaces, is_url
 
 
 def resolve(location: str, folder: str | Path) -> str:
     """Make a path absolute against `folder`. A URL stays one."""
     if is_url(location):
-        return without_spaces(location)
+        return escape_spaces(location)
     return os.path.abspath(os.path.join(folder, os.path.expanduser(location)))
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Write a file beside `path`, which takes its place only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
@@ -34,7 +34,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def home() -> Path:
+def dyelot_home() -> Path:
     """Return dyelot's own folder: `DYELOT_HOME`, else in the user's cache, else a passing one."""
     folder = Path(os.environ.get("DYELOT_HOME") or user_cache_path("dyelot")).absolute()
     with suppress(OSError):

@@ -16,7 +16,7 @@ _PREFIX = "dyelot-scratch-"
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a private folder that is removed after the block, or after a kill by `sweep`."""
-    sweep()
+    remove_abandoned_folders()
     folder = Path(tempfile.gettempdir(), _PREFIX + secrets.token_hex(8))
     with _lock_of(folder):  # taken first, so that no sweep can find the folder unlocked
         try:
@@ -26,7 +26,7 @@ def scratch_folder() -> Iterator[Path]:
             _remove(folder)
 
 
-def sweep() -> None:
+def remove_abandoned_folders() -> None:
     """Remove the folders of processes that died. The system has released their locks."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # it is in use, or another user's, or gone by now

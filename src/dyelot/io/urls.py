@@ -40,7 +40,7 @@ _IN_PATH = re.compile(
 _URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
 
 
-class Parted(NamedTuple):
+class SplitUrl(NamedTuple):
     """A location, parted into what may be published and what may not."""
 
     public: str
@@ -54,12 +54,12 @@ def is_url(location: str) -> bool:
     return bool(found) and scheme.isalnum()
 
 
-def on_web(location: str) -> bool:
+def is_http(location: str) -> bool:
     """Whether a location is an HTTP address."""
     return location.lower().startswith(("http://", "https://"))
 
 
-def part_secrets(location: str, *, web: bool) -> Parted:
+def split_secrets(location: str, *, web: bool) -> SplitUrl:
     """Take the secrets out of a URL, which may be a relative one.
 
     Off the `web`, `#`, `;` and `=` are ordinary letters of a name, so only `?name=` starts a query.
@@ -78,25 +78,25 @@ def part_secrets(location: str, *, web: bool) -> Parted:
     query = re.search(r"[?#]" if web else r"\?[^/]*=", location)
     start = query.start() if query else len(location)
     path = _IN_PATH.sub(publish, location[:start]) if web else location[:start]
-    return Parted(path + _IN_QUERY.sub(publish, location[start:]), hidden)
+    return SplitUrl(path + _IN_QUERY.sub(publish, location[start:]), hidden)
 
 
-def without_spaces(location: str) -> str:
+def escape_spaces(location: str) -> str:
     """Spell a web address as it is sent, so that a message shows where it ends. `{date}` stays."""
-    if not on_web(location):
+    if not is_http(location):
         return location
     return re.sub(r"(\{[^}]*\})|\s", lambda found: found[1] or quote(found[0]), location)
 
 
-def public_location(location: str) -> str:
+def redact_url(location: str) -> str:
     """Return a path as it is, and a URL without its secrets."""
     if not is_url(location):
         return location
-    return part_secrets(location, web=on_web(location)).public
+    return split_secrets(location, web=is_http(location)).public
 
 
-def redacted(text: str) -> str:
+def redact_text(text: str) -> str:
     """Take the secrets out of any URLs in a text."""
     if "://" not in text:
         return text
-    return _URL_IN_TEXT.sub(lambda found: public_location(found[0]), text)
+    return _URL_IN_TEXT.sub(lambda found: redact_url(found[0]), text)

@@ -10,7 +10,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from dyelot.io.files import home
+from dyelot.io.files import dyelot_home
 from dyelot.numeric.imports import imports_checksum
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,7 +26,7 @@ def kernel(function: F) -> F:
     try:
         return cast("F", compile_(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(home() / "kernels")
+        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(dyelot_home() / "kernels")
         return cast("F", compile_(function))
 
 
@@ -39,7 +39,7 @@ def inner(function: F) -> F:
     return cast("F", register(function))
 
 
-def lean(function: F) -> F:
+def inner_without_refcounts(function: F) -> F:
     """Make an `inner` function that may not allocate, and so counts no references to its arrays.
 
     That counting is most of the cost of a small function that is called for every row.

@@ -12,7 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-Singles = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 PICTURE = "picture"  # the name of every network's input
 
 
@@ -24,7 +24,7 @@ def _session(package: str, name: str) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def run_network(package: str, name: str, picture: Singles) -> list[Singles]:
+def run_network(package: str, name: str, picture: Float32s) -> list[Float32s]:
     """Return a network's outputs for one picture of shape (channels, height, width)."""
     outputs = _session(package, name).run(None, {PICTURE: picture[None]})
     return [output[0] for output in outputs]

@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.analysis.trends.appeal import accounting
 from dyelot.analysis.trends.calendar import Calendar, span
-from dyelot.feedback.summary import counted, listed
+from dyelot.feedback.summary import join_words, pluralise
 from dyelot.report.columns import Row, points
 
 _ADVICE = {"under-bought": "Buy more", "over-bought": "Buy less"}
@@ -67,9 +67,9 @@ def basis(calendar: Calendar) -> str:
 def appeal_basis(appeal: pl.DataFrame) -> str:
     """Say what one view's appeals account for, and what follows from what they do not."""
     known, unknown = accounting(appeal)
-    said = f"Appeal accounts for {listed(known, 'and')}." if known else ""
+    said = f"Appeal accounts for {join_words(known, 'and')}." if known else ""
     if unknown:
-        said += f" {'It' if known else 'Appeal'} does not account for {listed(unknown, 'or')}. "
+        said += f" {'It' if known else 'Appeal'} does not account for {join_words(unknown, 'or')}. "
         said += " ".join(_WITHOUT[name] for name in unknown)
     if appeal["appeal"].is_null().all():
         said += " No two colours were on sale side by side for long enough, so none has one."
@@ -109,11 +109,11 @@ def _decision(row: Row, usual: Row, shades: pl.DataFrame) -> Decision:
     }
     sureness = (
         f"95% sure of {row['appeal_low']:.2f} to {row['appeal_high']:.2f}, from "
-        f"{counted(row['styles'], 'style')}."
+        f"{pluralise(row['styles'], 'style')}."
     )
     alike = shades.filter(advice=row["advice"])["shade"].to_list()
     if "shade" not in row and 0 < len(alike) < shades.height:
-        sureness += f" It is clearest for {listed(alike, 'and')}."
+        sureness += f" It is clearest for {join_words(alike, 'and')}."
     headline = f"{_ADVICE[row['advice']]} {row.get('shade') or row['family']}"
     said = {topic: text for topic, text in reasons.items() if text}
     return Decision(row, headline, claim, said, sureness)

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.report.columns import COUNT, DAY, SHARE, Column, Grid, grid
 from dyelot.report.lab_standards import MOST_STANDARDS, describe_standards, versions_of
 from dyelot.report.rendering import plotly_script, render
 from dyelot.spectral.lab.account import SPELT, tally
-from dyelot.spectral.lab.history import Results
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, PASS
+from dyelot.spectral.lab.record_log import Results
 from dyelot.store.transaction import Transaction
 
 _MOST_UNJUDGED = 200
@@ -107,4 +107,4 @@ def _unjudged(batches: pl.DataFrame) -> Grid:
 def _left_out(standards: int) -> str:
     if not standards:
         return ""
-    return f"It leaves out {counted(standards, 'older standard')}, which the table `batches` has."
+    return f"It leaves out {pluralise(standards, 'older standard')}, which the table `batches` has."

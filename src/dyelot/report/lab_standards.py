@@ -8,9 +8,9 @@ from dyelot.colour.spaces import xyz_to_lab
 from dyelot.report.columns import as_csv
 from dyelot.spectral.lab.account import SPELT
 from dyelot.spectral.lab.curves import Curves, grid_of
-from dyelot.spectral.lab.history import Results
 from dyelot.spectral.lab.judge import KEY, delta_e
 from dyelot.spectral.lab.outline import outline
+from dyelot.spectral.lab.record_log import Results
 
 MOST_STANDARDS = 500
 _MOST_BATCHES, _MOST_OF_ONE = 3000, 300

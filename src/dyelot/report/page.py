@@ -5,7 +5,7 @@ import json
 import polars as pl
 
 from dyelot.analysis.trends.publish import Trends
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.items.corrections import standing_corrections, with_items
 from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, as_cards, choose_products
@@ -102,7 +102,7 @@ def _photos(pictured: pl.DataFrame, found: dict[str, str], room: int) -> bytes:
     note = ""
     if without := pictured.height - len(kept):
         note = (
-            f"It leaves out the photos of {counted(without, 'item')} that it names, for want of "
+            f"It leaves out the photos of {pluralise(without, 'item')} that it names, for want of "
             "room or because they could not be had. A swatch stands for each."
         )
     return json.dumps({"pictures": kept, "note": note}).encode()
@@ -112,12 +112,12 @@ def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[
     notes = []
     if products.rows.height < items.filter(MATTERS).height:
         notes.append(
-            f"Every figure counts all {counted(items.height, 'item')}, but this page names only "
+            f"Every figure counts all {pluralise(items.height, 'item')}, but this page names only "
             f"{products.rows.height:,}. The rest are left out: `dyelot export` lists them."
         )
     if categories:
         notes.append(
-            f"The totals count {counted(categories, 'category', 'categories')} "
+            f"The totals count {pluralise(categories, 'category', 'categories')} "
             "that the control Category leaves out."
         )
     return notes

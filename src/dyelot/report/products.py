@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.report.colours import NO_CARD_COLOUR
 from dyelot.report.columns import COUNT, as_csv, clipped
 from dyelot.report.source import MATTERS, for_review, ink_of
@@ -119,9 +119,9 @@ def _lists(
 
 def _note(shown: int, size: int, *, has_sales: bool) -> str:
     if shown == size:
-        return f"{counted(size, 'item')}."
+        return f"{pluralise(size, 'item')}."
     which = ", the best sellers first" if has_sales else ""
-    return f"{counted(size, 'item')}{which}. The page holds {shown:,} of them."
+    return f"{pluralise(size, 'item')}{which}. The page holds {shown:,} of them."
 
 
 def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
@@ -148,7 +148,7 @@ def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
 
 
 def _figures(row: dict[str, Any]) -> str:
-    figures = [] if row["units"] is None else [counted(row["units"], "unit")]
+    figures = [] if row["units"] is None else [pluralise(row["units"], "unit")]
     if row["on_hand"] is not None:
         figures.append(f"{COUNT.spell(row['on_hand'])} in stock")
     return "\n".join(figures)

@@ -9,7 +9,7 @@ from dyelot.analysis.trends.calendar import span
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.pricing import off_scale
 from dyelot.analysis.trends.shares import currencies
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
 from dyelot.report.columns import Column, Grid, clipped, grid
@@ -125,7 +125,7 @@ def trading_doubts(facts: Facts) -> list[str]:
     doubts = []
     if strays := facts.unmatched_stock:
         doubts.append(
-            f"The stock of {counted(len(strays), 'SKU')} has no item and is left out, such as "
+            f"The stock of {pluralise(len(strays), 'SKU')} has no item and is left out, such as "
             f"{clipped(strays[0])!r}."
         )
     if codes := off_scale(facts.sold):
@@ -153,11 +153,11 @@ def _left_out(sold: pl.DataFrame) -> Iterator[str]:
     returns, adjustments = sold.select(pl.col("returns", "adjustments").sum()).row(0)
     traded = pl.sum("units") - pl.sum("adjustments")
     if colourless := sold.filter(family="unassigned").select(traded).item():
-        yield f"The shares leave out {counted(colourless, 'unit')} of items without a colour."
+        yield f"The shares leave out {pluralise(colourless, 'unit')} of items without a colour."
     if returns:
         yield f"Units are net of {returns:,} returned."
     if adjustments:
-        yield f"No colour counts the {counted(-adjustments, 'unit')} written off."
+        yield f"No colour counts the {pluralise(-adjustments, 'unit')} written off."
 
 
 def _doubtful_periods(facts: Facts) -> Iterator[str]:
@@ -170,7 +170,7 @@ def _doubtful_periods(facts: Facts) -> Iterator[str]:
     empty = set(calendar.span) - sold
     if empty:
         yield (
-            f"The shop had no sales at all in {counted(len(empty), calendar.settings.period)}, "
+            f"The shop had no sales at all in {pluralise(len(empty), calendar.settings.period)}, "
             "which nothing is compared with. Is an export missing?"
         )
 

@@ -7,7 +7,7 @@ import polars as pl
 from dyelot.analysis.demand.shop import Reader
 from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.retail.stock.latest import latest_stock
-from dyelot.store.certainty import DOUBTFUL
+from dyelot.store.confidence import DOUBTFUL
 
 FAMILY_INKS = {
     "black": "#1c1c1e",

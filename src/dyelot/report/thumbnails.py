@@ -7,9 +7,9 @@ import polars as pl
 
 from dyelot.errors import PhotoError
 from dyelot.products.catalogues.fetch import fetch_photos
-from dyelot.products.catalogues.history import RECORDS
-from dyelot.products.catalogues.logs import SIGHTINGS, THUMBNAILS
-from dyelot.products.catalogues.measure import key_of
+from dyelot.products.catalogues.listing_log import RECORDS
+from dyelot.products.catalogues.logs import PHOTO_LOCATIONS, THUMBNAILS
+from dyelot.products.catalogues.measure import content_key
 from dyelot.settings import Settings
 from dyelot.store import format1
 from dyelot.store.transaction import Transaction
@@ -50,7 +50,7 @@ def _photos_of(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
 
 def _make(changes: Transaction, photos: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Fetch photos from where they were last seen, and shrink those that have not changed."""
-    seen = SIGHTINGS.scan(changes).join(photos.lazy(), on="key").sort("run")
+    seen = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
     places = {row["location"]: row for row in seen.unique("key", keep="last").collect().to_dicts()}
     made = []
     for location, data in fetch_photos(list(places), settings):
@@ -59,7 +59,7 @@ def _make(changes: Transaction, photos: pl.DataFrame, settings: Settings) -> pl.
         )
 
         key, recipe = places[location]["key"], places[location]["recipe"]
-        if key in (key_of(data), format1.key_of(data, recipe)):
+        if key in (content_key(data), format1.key_of(data, recipe)):
             with suppress(PhotoError):
                 made.append((key, thumbnail(data)))
     return pl.DataFrame(made, THUMBNAILS.schema, orient="row")

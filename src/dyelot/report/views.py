@@ -9,7 +9,7 @@ from dyelot.analysis.trends.calendar import span
 from dyelot.analysis.trends.facts import HAS_FAMILY
 from dyelot.analysis.trends.forecasts import LARGEST_CATEGORIES
 from dyelot.analysis.trends.publish import Trends
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.report import columns
 from dyelot.report.charts import forecast_grids, share_series
 from dyelot.report.colours import Colours, ColourTables, cell_sums, range_matrix
@@ -98,9 +98,9 @@ class Views:
 
     def _total(self, category: str | None) -> str:
         if self._trends is None:
-            return f"{counted(int(_within(self._sizes, category)['items'].sum()), 'item')} listed"
+            return f"{pluralise(int(_within(self._sizes, category)['items'].sum()), 'item')} listed"
         facts = self._trends.facts
-        units = counted(int(_within(facts.sold, category)["units"].sum()), "unit")
+        units = pluralise(int(_within(facts.sold, category)["units"].sum()), "unit")
         return f"{units}, {span(facts.calendar.first, facts.calendar.last)}"
 
     def _selling(self, trends: Trends, category: str | None, colours: Colours) -> Selling:

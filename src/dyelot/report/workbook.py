@@ -8,10 +8,10 @@ import polars as pl
 from dyelot.analysis.demand.shop import known_category
 from dyelot.analysis.trends.calendar import span
 from dyelot.errors import InputError
-from dyelot.feedback.summary import STALE, Summary, counted
-from dyelot.io.files import replacing
+from dyelot.feedback.summary import STALE, Summary, pluralise
+from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import check_target
-from dyelot.io.readers.sheets_out import Sheet, workbook
+from dyelot.io.readers.write_workbook import OutputSheet, workbook
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, DAY, FLAG, MONEY, SHARE, TENTHS, Column
 from dyelot.report.quality import FAILED, UNMATCHED, failed_photos, revenue_basis, unmatched_skus
@@ -73,16 +73,16 @@ def export(store: Store, path: str | Path, *, category: str | None = None) -> Su
     sheets = [sheet for sheet in sheets if sheet.rows.height]
     warnings = [STALE] if store.has_stale_trends else []
     notes = pl.DataFrame({"Notes": [*warnings, *_notes(source, category)]})
-    content = workbook([*sheets, Sheet("Notes", notes, frozen=0)])
-    with replacing(path) as file:
+    content = workbook([*sheets, OutputSheet("Notes", notes, frozen=0)])
+    with atomic_write(path) as file:
         file.write(content)
-    facts = {sheet.title: counted(sheet.rows.height, "row") for sheet in sheets}
+    facts = {sheet.title: pluralise(sheet.rows.height, "row") for sheet in sheets}
     return Summary("Workbook", str(path), facts=facts, notes=warnings)
 
 
 def _sheet(
     title: str, rows: pl.DataFrame, shown: Sequence[Column], ink: pl.Expr | None, frozen: int = 1
-) -> Sheet:
+) -> OutputSheet:
     """Give each end of an interval a column, and leave out those in which nothing is known."""
     every = []
     for column in shown:
@@ -91,7 +91,7 @@ def _sheet(
         for name, end in zip(column.ends or (), ("low", "high"), strict=False):
             every.append(Column(name, f"{heading}, {end}", column.kind))
     known = [column for column in every if rows[column.name].count()]
-    return Sheet(
+    return OutputSheet(
         title,
         rows.select(pl.col(column.name).alias(column.heading) for column in known),
         {column.heading: column.kind.excel for column in known},
@@ -100,7 +100,7 @@ def _sheet(
     )
 
 
-def _selling(source: Source, category: str | None) -> list[Sheet]:
+def _selling(source: Source, category: str | None) -> list[OutputSheet]:
     def own(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(category=category) if category else rows
 
@@ -123,7 +123,7 @@ def _selling(source: Source, category: str | None) -> list[Sheet]:
     ]
 
 
-def _of_items(source: Source, items: pl.DataFrame, category: str | None) -> list[Sheet]:
+def _of_items(source: Source, items: pl.DataFrame, category: str | None) -> list[OutputSheet]:
     ink = pl.coalesce("hex", ink_of("shade"), ink_of("family"))
     best_first = items.sort(-pl.col("units").fill_null(0), maintain_order=True)
     failed = failed_photos(source, items).join(

@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from dyelot.errors import InputError, suggestion
-from dyelot.io.urls import public_location
+from dyelot.io.urls import redact_url
 from dyelot.settings import values
 
 
@@ -31,7 +31,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-Address = Annotated[str, PlainSerializer(public_location, when_used="json")]
+Address = Annotated[str, PlainSerializer(redact_url, when_used="json")]
 """A URL, whose secrets stay out of JSON and so out of Prefect."""
 Location = Annotated[Address, BeforeValidator(values.beside_config)]
 """A path or a URL. A relative path in a config file is relative to that file."""

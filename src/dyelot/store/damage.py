@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dyelot.errors import DamagedStoreError, InputError
-from dyelot.store.intent import Intent, committed, read_intent
+from dyelot.store.intent import Intent, committed_path, read_intent
 from dyelot.store.layout import MARKER, PAGES, PRIVATE, Layout
 from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS
@@ -18,9 +18,9 @@ _SHOWN = 8
 def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | None:
     """Return a store's manifest, or None where there is no store. Raises if it has been lost."""
     intent = read_intent(layout) if intent is None else intent
-    manifest = read_manifest(committed(layout, MARKER, intent))
+    manifest = read_manifest(committed_path(layout, MARKER, intent))
     if manifest is None and is_store(layout):
-        raise damaged(layout, {MARKER: ALTERED if layout.marker.exists() else MISSING})
+        raise damage_error(layout, {MARKER: ALTERED if layout.marker.exists() else MISSING})
     return manifest
 
 
@@ -30,7 +30,7 @@ def is_store(layout: Layout) -> bool:
     return any(path.exists() for path in traces) or read_manifest(layout.marker) is not None
 
 
-def not_a_store(layout: Layout) -> InputError:
+def not_a_store_error(layout: Layout) -> InputError:
     """Make the error for a command that needs a store, and has none."""
     return InputError(f"{layout.root} is not a dyelot store. Name one with --store.")
 
@@ -57,7 +57,7 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
             if fault := _fault(layout, name, entry, intent, closely):
                 damage[name] = fault
     for name in map(layout.name, (layout.marker, layout.spare_marker)):
-        path = committed(layout, name, intent)
+        path = committed_path(layout, name, intent)
         if not path.exists():
             damage[name] = MISSING
         elif read_manifest(path) != manifest:
@@ -66,7 +66,7 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
 
 
 def _fault(layout: Layout, name: str, entry: Entry, intent: Intent, closely: bool) -> str | None:
-    path = committed(layout, name, intent)
+    path = committed_path(layout, name, intent)
     try:
         same = entry_of(path) == entry if closely else path.stat().st_size == entry.size
     except (FileNotFoundError, NotADirectoryError):
@@ -105,7 +105,7 @@ def _by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def damaged(layout: Layout, damage: Mapping[str, str]) -> DamagedStoreError:
+def damage_error(layout: Layout, damage: Mapping[str, str]) -> DamagedStoreError:
     """Make the error with which a writer refuses."""
     faults = describe_damage(layout, damage)
     if len(faults) > _SHOWN:

@@ -21,7 +21,7 @@ def read_intent(layout: Layout) -> Intent:
     return intent
 
 
-def committed(layout: Layout, name: str, intent: Intent) -> Path:
+def committed_path(layout: Layout, name: str, intent: Intent) -> Path:
     """Return where a reader finds a file's committed content: staged, until it is renamed."""
     staged = intent.get(name)
     if staged and (layout.staging / staged).exists():
@@ -29,12 +29,12 @@ def committed(layout: Layout, name: str, intent: Intent) -> Path:
     return layout.root / name
 
 
-def finish(layout: Layout) -> None:
+def finish_commit(layout: Layout) -> None:
     """Carry out the recorded intent. Doing so twice is harmless."""
     intent = read_intent(layout)
     # The marker comes first, so that an older dyelot is kept out of a store that is half migrated.
     for name in sorted(intent, key=lambda name: name != MARKER):
-        source = committed(layout, name, intent)
+        source = committed_path(layout, name, intent)
         if source.parent == layout.staging:
             (layout.root / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(source, layout.root / name)

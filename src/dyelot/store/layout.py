@@ -79,7 +79,7 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def put_in_place(finished: Path, target: Path) -> None:
+def rename_durably(finished: Path, target: Path) -> None:
     """Rename a finished file, so that a crash leaves either all of it or what was there."""
     sync(finished)
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -63,14 +63,14 @@ class Run(BaseModel):
         """How many rows its log should have: all that it read, unless a repair found otherwise."""
         return int(self.settings.get(_AFTER_REPAIR, self.computed + self.reused))
 
-    def note_stored_rows(self, count: int) -> None:
+    def set_stored_rows(self, count: int) -> None:
         self.settings[_AFTER_REPAIR] = count
 
-    def make_final(self, *, stored_rows: int | None = None) -> None:
+    def mark_not_undoable(self, *, stored_rows: int | None = None) -> None:
         """Note that a repair has merged its rows with other runs', so it cannot be undone."""
         self.undoable = False
         if stored_rows is not None:
-            self.note_stored_rows(stored_rows)
+            self.set_stored_rows(stored_rows)
 
 
 _RUNS = TypeAdapter(list[Run])

@@ -11,8 +11,8 @@ from dyelot.errors import InputError, StoreBusyError, refuse_windows
 from dyelot.io.urls import is_url
 from dyelot.store.damage import (
     MISSING,
-    damaged,
-    not_a_store,
+    damage_error,
+    not_a_store_error,
     open_manifest,
     refuse_taken_folder,
 )
@@ -35,16 +35,16 @@ def store_lock(
     layout = layout_of(store)
     if open_manifest(layout) is None:
         if not create:
-            raise not_a_store(layout)
+            raise not_a_store_error(layout)
         refuse_taken_folder(layout)
     elif not layout.private.exists():  # nor is it made, or a restore would land inside it
-        raise damaged(layout, {PRIVATE: MISSING})
-    with holding(layout, wait=wait, name=name):
+        raise damage_error(layout, {PRIVATE: MISSING})
+    with hold_lock(layout, wait=wait, name=name):
         yield layout
 
 
 @contextmanager
-def holding(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[None]:
+def hold_lock(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[None]:
     """Hold a lock, waiting for it up to `wait` seconds."""
     layout.private.mkdir(parents=True, exist_ok=True)
     lock = FileLock(layout.private / name)

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.store.layout import put_in_place
-from dyelot.store.schemas import Schema, scan_as, shaped
+from dyelot.store.layout import rename_durably
+from dyelot.store.schemas import Schema, conform, scan_as
 from dyelot.store.transaction import COMPRESSION, ROW_GROUP, Transaction
 
 Reshape = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -51,7 +51,7 @@ class Log:
         assert self.resumable
         scratch = changes.scratch()
         self._write(rows, scratch)
-        put_in_place(scratch, self._new_batch(changes))
+        rename_durably(scratch, self._new_batch(changes))
 
     def add(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
         """Add rows when the run commits."""
@@ -99,13 +99,13 @@ class Log:
         rows = pl.concat(batches, how="diagonal_relaxed")
         for upgrade in self.upgrades[version - 1 :]:
             rows = upgrade(rows)
-        return shaped(self.schema, rows, pad=True)
+        return conform(self.schema, rows, pad=True)
 
     def _new_batch(self, changes: Transaction) -> Path:
         return changes.layout.private / self.folder / f"{uuid.uuid4().hex}.v{self.version}.parquet"
 
     def _write(self, rows: pl.LazyFrame | pl.DataFrame, path: Path) -> None:
-        shaped(self.schema, rows).sink_parquet(
+        conform(self.schema, rows).sink_parquet(
             path, row_group_size=ROW_GROUP, compression=COMPRESSION if self.quick else "zstd"
         )
 

@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from dyelot.errors import InputError
-from dyelot.io.remote.buckets import filesystem, plain_errors
+from dyelot.io.remote.buckets import bucket_errors, filesystem
 from dyelot.settings import DownloadSettings
 from dyelot.store.layout import MARKER, PAGES, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
@@ -76,7 +76,7 @@ def mirror(
         (scratch := layout.staging / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
         target.put(scratch, _INDEX)
 
-    with plain_errors(unsent):
+    with bucket_errors(unsent):
         there = target.sizes()
         index = _read_index(target)
         if index is None:

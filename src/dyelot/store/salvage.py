@@ -9,14 +9,21 @@ import polars as pl
 
 from dyelot.errors import DamagedStoreError, refuse_windows
 from dyelot.store import format1
-from dyelot.store.damage import MISSING, UNVERIFIED, Damage, find_damage, is_store, not_a_store
+from dyelot.store.damage import (
+    MISSING,
+    UNVERIFIED,
+    Damage,
+    find_damage,
+    is_store,
+    not_a_store_error,
+)
 from dyelot.store.layout import MARKER, PRIVATE, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
-from dyelot.store.lock import holding, layout_of
+from dyelot.store.lock import hold_lock, layout_of
 from dyelot.store.manifest import Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS, is_readable
 from dyelot.store.transaction import Transaction
-from dyelot.store.writer import Writer, tidily
+from dyelot.store.writer import Writer, crash_recovery
 
 _LOG_FILE = re.compile(r"[0-9a-f-]+(\.v\d+)?\.(parquet|npz|json)")
 
@@ -30,8 +37,8 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
     refuse_windows()
     layout = layout_of(store)
     if not is_store(layout):
-        raise not_a_store(layout)
-    with holding(layout, wait=wait), tidily(layout):
+        raise not_a_store_error(layout)
+    with hold_lock(layout, wait=wait), crash_recovery(layout):
         manifest = _latest_manifest(layout)
         if _is_format_1(layout, manifest):
             yield _from_format_1(layout, manifest)

@@ -261,7 +261,9 @@ def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame
     )
 
 
-def shaped(schema: Schema, rows: pl.LazyFrame | pl.DataFrame, *, pad: bool = False) -> pl.LazyFrame:
+def conform(
+    schema: Schema, rows: pl.LazyFrame | pl.DataFrame, *, pad: bool = False
+) -> pl.LazyFrame:
     """Select a schema's columns, in its types. With `pad`, those that are not there are null."""
     rows = rows.lazy()
     if pad:

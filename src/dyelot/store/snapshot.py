@@ -9,8 +9,8 @@ import polars as pl
 
 from dyelot.errors import DyelotError, InputError, suggestion
 from dyelot.store import format1
-from dyelot.store.damage import INCOMPLETE, damaged, not_a_store, open_manifest
-from dyelot.store.intent import Intent, committed, read_intent
+from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
+from dyelot.store.intent import Intent, committed_path, read_intent
 from dyelot.store.layout import Layout
 from dyelot.store.schemas import SCHEMAS, scan_as
 
@@ -42,7 +42,7 @@ class Store:
         if name not in SCHEMAS:
             raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
         if name not in self._frames:
-            raise damaged(self._layout, {name: INCOMPLETE})
+            raise damage_error(self._layout, {name: INCOMPLETE})
         return self._frames[name]
 
     __getitem__ = table
@@ -69,7 +69,7 @@ class Store:
 def generation(layout: Layout) -> object:
     """Return something that differs after any step of a commit."""
     intent = read_intent(layout)
-    staged = [committed(layout, name, intent) for name in intent]
+    staged = [committed_path(layout, name, intent) for name in intent]
     # A commit of format 1 rewrites the ledger, and a later one the marker too.
     states = [path.stat() for path in (layout.marker, layout.ledger) if path.exists()]
     return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
@@ -80,11 +80,13 @@ def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
     intent = read_intent(layout)
     manifest = open_manifest(layout, intent)
     if manifest is None:
-        raise not_a_store(layout)
+        raise not_a_store_error(layout)
     names = _format_1_files(layout, intent) if manifest.format == 1 else sorted(manifest.files)
     frames = {}
     for table, schema in SCHEMAS.items():
-        paths = [committed(layout, name, intent) for name in names if name.startswith(f"{table}/")]
+        paths = [
+            committed_path(layout, name, intent) for name in names if name.startswith(f"{table}/")
+        ]
         # Open files, not paths: Polars would read a path again later, after it was replaced.
         with ExitStack() as files:  # it holds its own descriptors
             try:

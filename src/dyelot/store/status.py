@@ -6,8 +6,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.store import format1
-from dyelot.store.certainty import certainty_of
-from dyelot.store.damage import Damage, describe_damage, find_damage, not_a_store, open_manifest
+from dyelot.store.confidence import confidence_counts
+from dyelot.store.damage import (
+    Damage,
+    describe_damage,
+    find_damage,
+    not_a_store_error,
+    open_manifest,
+)
 from dyelot.store.intent import read_intent
 from dyelot.store.layout import Layout
 from dyelot.store.lock import layout_of
@@ -50,7 +56,7 @@ def _inspect(layout: Layout, thorough: bool) -> _Inspection:
         before = generation(layout)
         manifest = open_manifest(layout)
         if manifest is None:
-            raise not_a_store(layout)
+            raise not_a_store_error(layout)
         found = _inspect_at(layout, manifest, thorough)
         if generation(layout) == before:
             return found
@@ -84,7 +90,7 @@ def _contents(store: Store) -> dict[str, Any]:
     return {
         "tables": {name: store[name].select(pl.len()).collect().item() for name in store.tables},
         "families": _counts(store.items, pl.col("family").fill_null("unassigned")),
-        "certainty": certainty_of(store.items),
+        "certainty": confidence_counts(store.items),
         "failures": _counts(store.images, pl.col("reason")),
         "flags": _counts(store.images, pl.col("flags").explode()),
         "feeds": feeds.sort("kind", "name").to_dicts(),

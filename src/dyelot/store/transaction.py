@@ -15,10 +15,10 @@ from typing import Final, Literal
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.store.intent import Intent, finish
-from dyelot.store.layout import Layout, is_private, put_in_place, sync
+from dyelot.store.intent import Intent, finish_commit
+from dyelot.store.layout import Layout, is_private, rename_durably, sync
 from dyelot.store.manifest import Manifest, entry_of
-from dyelot.store.schemas import SCHEMAS, scan_as, shaped
+from dyelot.store.schemas import SCHEMAS, conform, scan_as
 
 # Every reader has both. Tables of numbers and lines take the quicker, and the others the smaller.
 COMPRESSION: Final = "snappy"
@@ -93,7 +93,7 @@ class Transaction:
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
         """Replace one file of a public table."""
         path = self.stage(self.layout.part(table, part))
-        rows = shaped(SCHEMAS[table], rows)
+        rows = conform(SCHEMAS[table], rows)
         if table in _QUICKLY_WRITTEN:
             rows.sink_parquet(path, compression=COMPRESSION)
         else:
@@ -137,8 +137,8 @@ class Transaction:
         record = self.scratch()
         record.write_text(json.dumps(intent))
         sync(self.layout.staging)
-        put_in_place(record, self.layout.intent)
-        finish(self.layout)
+        rename_durably(record, self.layout.intent)
+        finish_commit(self.layout)
         self.manifest = manifest
         self._intent = {}
         self._adopted = set()

@@ -12,12 +12,12 @@ import polars as pl
 
 from dyelot.errors import DyelotError
 from dyelot.feedback.summary import STALE, Summary
-from dyelot.io.scratch import sweep
-from dyelot.io.urls import redacted
+from dyelot.io.scratch import remove_abandoned_folders
+from dyelot.io.urls import redact_text
 from dyelot.settings import Settings
 from dyelot.store import format1
-from dyelot.store.damage import ALTERED, damaged, find_damage, open_manifest
-from dyelot.store.intent import finish
+from dyelot.store.damage import ALTERED, damage_error, find_damage, open_manifest
+from dyelot.store.intent import finish_commit
 from dyelot.store.layout import MARKER, Layout
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.lock import store_lock
@@ -110,7 +110,7 @@ class Writer:
         self.runs = read_ledger(self.layout.ledger)
         if self.runs[run.number].status == "running":  # else it failed after its commit
             stopped = not isinstance(error, Exception)
-            run.end("interrupted" if stopped else "failed", redacted(str(error)))
+            run.end("interrupted" if stopped else "failed", redact_text(str(error)))
             self.runs[run.number] = run
             self.commit()
 
@@ -170,15 +170,15 @@ class Writer:
 
 def recover(layout: Layout) -> None:
     """Finish a commit that was cut short, and drop whatever was not committed."""
-    finish(layout)
+    finish_commit(layout)
     shutil.rmtree(layout.staging, ignore_errors=True)
     layout.staging.mkdir(exist_ok=True)
 
 
 @contextmanager
-def tidily(layout: Layout) -> Iterator[None]:
+def crash_recovery(layout: Layout) -> Iterator[None]:
     """Write to a locked store: clear up before and after, and explain what the disk refuses."""
-    sweep()
+    remove_abandoned_folders()
     try:
         recover(layout)
         yield
@@ -187,7 +187,7 @@ def tidily(layout: Layout) -> Iterator[None]:
             raise _unwritable(layout.root, error) from error
         manifest = open_manifest(layout)  # a file may have rotted, and kept its size
         if manifest and (damage := find_damage(layout, manifest, thorough=True)):
-            raise damaged(layout, damage) from None
+            raise damage_error(layout, damage) from None
         raise
     finally:
         if not layout.intent.exists():
@@ -204,7 +204,7 @@ def _unwritable(store: str | Path, error: Exception) -> DyelotError:
 def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
     """Lock a store for writing. A new one is made, an old one migrated, a damaged one refused."""
     try:
-        with store_lock(store, wait=wait, create=create) as layout, tidily(layout):
+        with store_lock(store, wait=wait, create=create) as layout, crash_recovery(layout):
             yield _open(layout)
     except OSError as error:
         raise _unwritable(store, error) from error
@@ -217,7 +217,7 @@ def _open(layout: Layout) -> Writer:
     elif manifest.format == 1:
         return _migrated(layout)
     elif damage := find_damage(layout, manifest):
-        raise damaged(layout, damage)
+        raise damage_error(layout, damage)
     else:
         writer = Writer(Transaction(layout, manifest), read_ledger(layout.ledger))
     writer.complete_tables()
@@ -226,10 +226,10 @@ def _open(layout: Layout) -> Writer:
 
 def _migrated(layout: Layout) -> Writer:
     if layout.spare_marker.exists():  # it was migrated, and its old marker has been restored
-        raise damaged(layout, {MARKER: ALTERED})
+        raise damage_error(layout, {MARKER: ALTERED})
     old = format1.OldStore(layout)
     if damage := format1.find_damage(old):
-        raise damaged(layout, damage)
+        raise damage_error(layout, damage)
     writer = Writer(*format1.migrate(old))
     writer.complete_tables()
     writer.commit()
@@ -240,7 +240,7 @@ def _migrated(layout: Layout) -> Writer:
 
 
 @contextmanager
-def writing(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
+def open_and_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
     """Open the store that the settings name, and mirror it if all goes well."""
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer

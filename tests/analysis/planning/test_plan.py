@@ -10,7 +10,7 @@ import dyelot
 from dyelot import InputError
 from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.planning.basis import Days, choose_basis
-from dyelot.analysis.planning.history import read_history
+from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.plan import plan_from
 from tests.running import command
 from tests.simulation import ELASTICITY, SIZES, START, Recipe, Simulated, full_price_sales, simulate

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from dyelot import DyelotError, InputError
 from dyelot.products.catalogues import measure
-from dyelot.products.catalogues.history import standing, stays
+from dyelot.products.catalogues.listing_log import standing, stays
 from dyelot.store.ledger import Run
 from tests.pictures import BLUE, GREEN, RED, saved, shirt, write_shirts
 from tests.running import day, families, load, table, tables, write
@@ -179,7 +179,7 @@ def test_shards_change_no_row(tmp_path, monkeypatch):
                 date,
                 corrections=write(tmp_path / "fix.csv", "item,colour\ni399,pink"),
             )
-        monkeypatch.setattr("dyelot.store.large.SHARD", 100)
+        monkeypatch.setattr("dyelot.store.shards.SHARD_SIZE", 100)
     assert tables(tmp_path / "whole") == tables(tmp_path / "sharded")
     assert ["placeholder"] in table(tmp_path / "sharded", "images")["flags"].to_list()
 

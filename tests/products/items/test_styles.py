@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from dyelot.products.items.styles import with_styles
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 from tests.running import load, table, write
 
 NAMES = ("Aster", "Birch", "Cove", "Dune", "Elm")
@@ -20,7 +20,7 @@ def styles(item, title, listed=lambda n, way: None):
         for n in range(len(NAMES))
         for way in range(len(COLOURS))
     ]
-    found = with_styles(shaped(SCHEMAS["items"], pl.DataFrame(rows), pad=True)).collect()
+    found = with_styles(conform(SCHEMAS["items"], pl.DataFrame(rows), pad=True)).collect()
     groups = found.drop_nulls("style").group_by("style").len()["len"].to_list()
     return groups, set(found["style_source"])
 
@@ -77,6 +77,6 @@ def test_the_summary_says_so(tmp_path, store):
 def test_the_real_shops_ids_are_a_style_and_three_digits(data):
     rows = pl.read_csv(data / "shop/catalogue.csv", infer_schema=False)
     rows = rows.rename({"article_id": "item_id", "name": "title"})
-    found = with_styles(shaped(SCHEMAS["items"], rows, pad=True)).collect().drop_nulls("style")
+    found = with_styles(conform(SCHEMAS["items"], rows, pad=True)).collect().drop_nulls("style")
     assert found.height > 0.99 * rows.height
     assert (found["style"] == found["item_id"].str.head(7)).all()

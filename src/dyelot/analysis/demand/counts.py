@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of
-from dyelot.numeric.compiled import kernel, lean
+from dyelot.numeric.compiled import inner_without_refcounts, kernel
 from dyelot.retail.sales.matching import SKU_KEY, match_skus, within_feeds
 from dyelot.retail.stock.latest import STANDS
 
@@ -211,7 +211,7 @@ def _add(counts: tuple[Ints, ...], grid: _Grid, carry: bool) -> None:
         _put(grid, edge, skus[n], days[n], on_hand[n] + received[n])
 
 
-@lean
+@inner_without_refcounts
 def _put(grid: _Grid, edge: int, sku: int, day: int, count: int) -> None:
     """A fresher count replaces what an edge has, and one of the same day is another place's."""
     age = grid.edges[edge] - day + 1

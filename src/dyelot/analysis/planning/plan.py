@@ -9,7 +9,7 @@ import polars as pl
 
 from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
 from dyelot.analysis.planning.basis import Days, choose_basis
-from dyelot.analysis.planning.history import read_history
+from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
 from dyelot.analysis.planning.units import with_units
 from dyelot.analysis.planning.words import plan_notes, with_advice

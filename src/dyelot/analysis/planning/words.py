@@ -8,7 +8,7 @@ import polars as pl
 from dyelot.analysis.demand.markdowns import Elasticity
 from dyelot.analysis.planning.basis import Basis
 from dyelot.analysis.trends.calendar import span
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 
 Row = dict[str, Any]
 _NOTABLE = 1.1  # a factor on last year's mix that is a change of course
@@ -51,7 +51,7 @@ def _reason(row: Row, basis: Basis) -> str:
     said = [f"Sold none {when}, but some at other times."]
     if sold:
         said = [
-            f"Sold {sold:,} in {counted(round(row['offered']), 'option')} {when}; that mix would "
+            f"Sold {sold:,} in {pluralise(round(row['offered']), 'option')} {when}; that mix would "
             f"give {row['as_before']:,.0f}."
         ]
     if row["hidden_as_usual"] - row["hidden"] >= max(_WORTH_SAYING * sold, 1):

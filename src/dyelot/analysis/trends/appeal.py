@@ -7,8 +7,8 @@ import polars as pl
 
 from dyelot.analysis.demand.appeal import AppealModel, Appeals
 from dyelot.analysis.demand.contests import Contests
-from dyelot.analysis.trends.discoveries import with_sure
 from dyelot.analysis.trends.facts import CELL, HAS_FAMILY, Facts
+from dyelot.analysis.trends.false_discovery import with_sure
 from dyelot.analysis.trends.shares import overall_and_by_category
 
 COLOURS = {"appeal": ["family"], "shade_appeal": ["family", "shade"]}

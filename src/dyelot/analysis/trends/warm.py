@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.analysis.trends.publish import work_out_trends
 from dyelot.settings import TrendsSettings
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 
 _FIRST, _WEEKS, _ITEMS = dt.date(2024, 1, 1), 12, 24
 
@@ -29,6 +29,6 @@ def warm_up() -> None:
     def read(name: str) -> pl.LazyFrame:
         if name not in tables:
             return pl.LazyFrame(schema=SCHEMAS[name])
-        return shaped(SCHEMAS[name], tables[name], pad=True)
+        return conform(SCHEMAS[name], tables[name], pad=True)
 
     work_out_trends(read, TrendsSettings(), _FIRST + dt.timedelta(weeks=_WEEKS))

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.files import replacing
-from dyelot.io.readers.sheets_out import Sheet, workbook
+from dyelot.io.files import atomic_write
+from dyelot.io.readers.write_workbook import OutputSheet, workbook
 
 _FORMATS = (".csv", ".xlsx")
 
@@ -29,9 +29,9 @@ def check_target(path: Path, endings: Sequence[str] = _FORMATS) -> None:
 def save_table(rows: pl.DataFrame, path: Path, *, title: str, notes: Sequence[str]) -> None:
     """Write a CSV file, or a workbook with the notes on a second sheet."""
     check_target(path)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         if path.suffix.lower() == ".csv":
             rows.with_columns(spreadsheet_safe(pl.col(pl.String))).write_csv(file)
         else:
-            about = Sheet("Notes", pl.DataFrame({"note": notes}), frozen=0)
-            file.write(workbook([Sheet(title, rows), about]))
+            about = OutputSheet("Notes", pl.DataFrame({"note": notes}), frozen=0)
+            file.write(workbook([OutputSheet(title, rows), about]))

@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.sheets import Sheet
+from dyelot.io.readers.sheets import WorkbookSheet
 
 _TOTAL_ROW = r"(?i)^\s*(grand |sub-?)?(totals?|totaal|summe|gesamt)\b"
 _SUMMARY_TITLE = re.compile(r"(?i)\b(summary|totals?|overview|pivot|ytd|recap|gesamt|totaal)\b")
@@ -16,7 +16,9 @@ _NEARLY_ALL = 0.9
 _DECIMALS = 2  # to which sums must agree
 
 
-def without_repeats(name: str, sheets: list[Sheet]) -> tuple[list[Sheet], dict[str, str]]:
+def without_repeats(
+    name: str, sheets: list[WorkbookSheet]
+) -> tuple[list[WorkbookSheet], dict[str, str]]:
     """Return the sheets to read, and why each other is not, by its title. Raise if in doubt."""
     if len(sheets) == 1:
         return sheets, {}
@@ -33,7 +35,7 @@ def without_repeats(name: str, sheets: list[Sheet]) -> tuple[list[Sheet], dict[s
     return [sheet for sheet in sheets if sheet.title not in reasons], reasons
 
 
-def _lines(sheet: Sheet) -> pl.DataFrame:
+def _lines(sheet: WorkbookSheet) -> pl.DataFrame:
     """Return a sheet's filled columns and rows, less its rows of totals."""
     rows = sheet.aligned
     is_total = pl.any_horizontal(pl.all().str.contains(_TOTAL_ROW)).fill_null(False)

@@ -20,7 +20,7 @@ _FEWEST_TO_COMPARE = 3  # headings, for two headers to be alike but for one
 
 
 @dataclass(frozen=True)
-class Sheet:
+class WorkbookSheet:
     """One sheet's table."""
 
     title: str
@@ -37,12 +37,14 @@ class Sheet:
         return self.rows.rename(dict(zip(self.rows.columns, self.names, strict=True)))
 
 
-def main_sheet(sheets: list[Sheet], score: HeaderScore) -> Sheet:
+def main_sheet(sheets: list[WorkbookSheet], score: HeaderScore) -> WorkbookSheet:
     """Return the first of the sheets whose header is best."""
     return max(sheets, key=lambda sheet: (len(_keys(sheet, score)), sheet.header.score))
 
 
-def fitting_sheets(name: str, sheets: list[Sheet], main: Sheet, score: HeaderScore) -> list[Sheet]:
+def fitting_sheets(
+    name: str, sheets: list[WorkbookSheet], main: WorkbookSheet, score: HeaderScore
+) -> list[WorkbookSheet]:
     """Return the sheets that hold the same kind of rows as `main`, itself included."""
     fitting = []
     for sheet in sheets:
@@ -53,7 +55,7 @@ def fitting_sheets(name: str, sheets: list[Sheet], main: Sheet, score: HeaderSco
     return fitting
 
 
-def refuse_headless(name: str, sheets: list[Sheet], main: Sheet) -> None:
+def refuse_headless(name: str, sheets: list[WorkbookSheet], main: WorkbookSheet) -> None:
     """Raise for a sheet that starts with a row like `main`'s, where a header should be."""
     usual = _shape(main.rows.row(0))
     if len(usual) < _FEWEST_TO_COMPARE or not any(usual) or not main.header.score:
@@ -71,7 +73,9 @@ def _shape(cells: Sequence[str | None]) -> list[bool]:
     return [bool(cell and re.match(r"-?\d", cell)) for cell in cells]
 
 
-def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[str], list[Sheet]]:
+def align(
+    sheets: list[WorkbookSheet], main: WorkbookSheet, score: HeaderScore
+) -> tuple[list[str], list[WorkbookSheet]]:
     """Return the header of all the sheets together, and the sheets with their `names`."""
     header = list(main.header.cells)
     aligned = []
@@ -86,7 +90,7 @@ def align(sheets: list[Sheet], main: Sheet, score: HeaderScore) -> tuple[list[st
     return header, aligned
 
 
-def _fits(sheet: Sheet, main: Sheet, score: HeaderScore) -> bool:
+def _fits(sheet: WorkbookSheet, main: WorkbookSheet, score: HeaderScore) -> bool:
     if not main.header.score:
         return sheet.header.cells == main.header.cells
     keys = _keys(main, score)
@@ -98,7 +102,7 @@ def _fits(sheet: Sheet, main: Sheet, score: HeaderScore) -> bool:
     return len(keys) >= _ENOUGH_KEYS or score(shared) > main.header.score / 2
 
 
-def _refuse_renamed(name: str, sheet: Sheet, main: Sheet) -> None:
+def _refuse_renamed(name: str, sheet: WorkbookSheet, main: WorkbookSheet) -> None:
     """Raise for a sheet that does not fit only because one heading is in other words."""
     ours, theirs = sheet.header.cells, main.header.cells
     if len(ours) != len(theirs) or len(ours) < _FEWEST_TO_COMPARE:
@@ -112,7 +116,7 @@ def _refuse_renamed(name: str, sheet: Sheet, main: Sheet) -> None:
         )
 
 
-def _keys(sheet: Sheet, score: HeaderScore) -> set[str]:
+def _keys(sheet: WorkbookSheet, score: HeaderScore) -> set[str]:
     """Return those of `_KEYS` that a sheet has, by any name: adding one then gains nothing."""
     cells = sheet.header.cells
     return {key for key in _KEYS if score([key]) and score([*cells, key]) == sheet.header.score}

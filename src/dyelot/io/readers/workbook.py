@@ -17,7 +17,13 @@ from dyelot.io.readers import limits
 from dyelot.io.readers.ods import outline_ods
 from dyelot.io.readers.outline import Merge, refuse_vast
 from dyelot.io.readers.repeats import without_repeats
-from dyelot.io.readers.sheets import Sheet, align, fitting_sheets, main_sheet, refuse_headless
+from dyelot.io.readers.sheets import (
+    WorkbookSheet,
+    align,
+    fitting_sheets,
+    main_sheet,
+    refuse_headless,
+)
 from dyelot.io.readers.table import HEADER_ROWS, ROW, SHEET, HeaderScore, Table, best_header
 from dyelot.io.readers.xlsx import outline_xlsx
 
@@ -53,7 +59,7 @@ def read_workbook(
     return replace(table, notes=_notes(name, sheets, read, reasons))
 
 
-def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", list[Sheet]]:
+def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", list[WorkbookSheet]]:
     """Return a workbook, with its sheets. A hidden one has no cells."""
     import fastexcel
 
@@ -92,7 +98,7 @@ def _cells(book: "ExcelReader", title: str, kind: Literal["string", "boolean"]) 
 
 def _sheet(
     name: str, title: str, cells: pl.DataFrame, merges: list[Merge], score: HeaderScore
-) -> Sheet:
+) -> WorkbookSheet:
     """Fill merged cells downwards, and find the header. A title merged across stays one cell."""
     sources: dict[str, dict[int, int]] = {}  # by column, the row that each row takes its value from
     count = 0
@@ -108,10 +114,10 @@ def _sheet(
     header = best_header(cells.head(HEADER_ROWS).rows(), score)
     first = header.row + 1
     filled = {at: [row - first for row in rows if row >= first] for at, rows in sources.items()}
-    return Sheet(title, header, cells.slice(first), filled)
+    return WorkbookSheet(title, header, cells.slice(first), filled)
 
 
-def _refuse_twins(name: str, sheets: list[Sheet], main: Sheet) -> None:
+def _refuse_twins(name: str, sheets: list[WorkbookSheet], main: WorkbookSheet) -> None:
     twins = [sheet.title for sheet in sheets if sheet.header.cells == main.header.cells]
     if len(twins) > 1:
         raise InputError(
@@ -120,7 +126,9 @@ def _refuse_twins(name: str, sheets: list[Sheet], main: Sheet) -> None:
         )
 
 
-def _stacked(name: str, header: list[str], sheets: list[Sheet], book: "ExcelReader") -> Table:
+def _stacked(
+    name: str, header: list[str], sheets: list[WorkbookSheet], book: "ExcelReader"
+) -> Table:
     """Put the rows of aligned sheets under one another."""
     starts = [0, *accumulate(sheet.rows.height for sheet in sheets[:-1])]
     columns = [f"c{i}" for i in range(len(header))]
@@ -149,7 +157,7 @@ def _stacked(name: str, header: list[str], sheets: list[Sheet], book: "ExcelRead
     )
 
 
-def _numbers(book: "ExcelReader", sheets: list[Sheet]) -> pl.DataFrame:
+def _numbers(book: "ExcelReader", sheets: list[WorkbookSheet]) -> pl.DataFrame:
     """Read the sheets again as truth values: a number gives one, and text gives null."""
     frames = []
     for sheet in sheets:
@@ -162,7 +170,9 @@ def _numbers(book: "ExcelReader", sheets: list[Sheet]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal")
 
 
-def _notes(name: str, sheets: list[Sheet], read: list[Sheet], reasons: dict[str, str]) -> list[str]:
+def _notes(
+    name: str, sheets: list[WorkbookSheet], read: list[WorkbookSheet], reasons: dict[str, str]
+) -> list[str]:
     if len(sheets) == 1:
         return []
     titles = [sheet.title for sheet in read]

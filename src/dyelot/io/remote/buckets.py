@@ -11,7 +11,7 @@ from dyelot.settings import DownloadSettings
 SCHEMES = ("s3", "gs", "az")
 
 
-def in_bucket(location: str) -> bool:
+def is_bucket_url(location: str) -> bool:
     """Whether a location is in object storage."""
     return is_url(location) and location.partition(":")[0].lower() in SCHEMES
 
@@ -40,7 +40,7 @@ def filesystem(location: str, settings: DownloadSettings) -> tuple[Any, str]:
 
 
 @contextmanager
-def plain_errors(location: str) -> Iterator[None]:
+def bucket_errors(location: str) -> Iterator[None]:
     """Give the faults of any provider's client as a message."""
     try:
         yield

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from dyelot.errors import DyelotError, InputError, PhotoError, Reason
-from dyelot.io.remote.buckets import filesystem, in_bucket, plain_errors
+from dyelot.io.remote.buckets import bucket_errors, filesystem, is_bucket_url
 from dyelot.io.scratch import scratch_folder
-from dyelot.io.urls import is_url, on_web
+from dyelot.io.urls import is_http, is_url
 from dyelot.settings import DownloadSettings
 
 _MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
@@ -20,16 +20,16 @@ _ENVI = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
 _LONGEST_NAME = 60
 
 
-def matching(location: str, settings: DownloadSettings) -> list[str]:
+def matching_files(location: str, settings: DownloadSettings) -> list[str]:
     """Return the files that a location with `*` stands for, or else itself if it may exist."""
-    if on_web(location):
+    if is_http(location):
         return [location]
     if not is_url(location):
         if os.path.exists(location):
             return [location]
         return sorted(glob.glob(glob.escape(location).replace("[*]", "*")))
     files, path = filesystem(location, settings)
-    with plain_errors(location):
+    with bucket_errors(location):
         if "*" in path:
             found = files.glob(path)
         else:
@@ -37,16 +37,16 @@ def matching(location: str, settings: DownloadSettings) -> list[str]:
     return [f"{location.partition(':')[0]}://{name}" for name in sorted(found)]
 
 
-def existing(locations: tuple[str, ...], settings: DownloadSettings) -> list[str]:
+def existing_files(locations: tuple[str, ...], settings: DownloadSettings) -> list[str]:
     """Expand each location, and raise for one that stands for nothing."""
-    found = {location: matching(location, settings) for location in locations}
+    found = {location: matching_files(location, settings) for location in locations}
     for location in found:
         if not found[location]:
             raise InputError(f"{location}: there is no such file or folder")
     return [name for names in found.values() for name in names]
 
 
-class AbsentError(InputError):
+class NotFoundError(InputError):
     """A web server has no such file."""
 
 
@@ -57,7 +57,7 @@ def local_copy(location: str, settings: DownloadSettings) -> Iterator[str]:
         yield location
         return
     with scratch_folder() as folder:
-        if on_web(location):
+        if is_http(location):
             target = folder / _file_name(location)
             _download(location, target, settings)
         else:
@@ -75,10 +75,10 @@ def _file_name(url: str) -> str:
 
 def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
     """Whether a location is a prefix in object storage, with objects under it."""
-    if not in_bucket(location):
+    if not is_bucket_url(location):
         return False
     files, path = filesystem(location, settings)
-    with plain_errors(location):
+    with bucket_errors(location):
         return bool(files.isdir(path))
 
 
@@ -92,7 +92,7 @@ def _download(url: str, target: Path, settings: DownloadSettings) -> None:
         except PhotoError as error:
             message = f"cannot download {url} because {error.detail}"
             if error.reason == Reason.MISSING:
-                raise AbsentError(message) from None
+                raise NotFoundError(message) from None
             if error.reason == Reason.REFUSED:
                 raise InputError(message) from None
             raise DyelotError(message) from None
@@ -102,7 +102,7 @@ def _fetch(location: str, folder: Path, settings: DownloadSettings) -> Path:
     """Copy an object, or an ENVI header with its data, or all under a prefix."""
     files, path = filesystem(location, settings)
     parent, _, name = path.rpartition("/")
-    with plain_errors(location):
+    with bucket_errors(location):
         if files.isdir(path):
             wanted = files.find(path)
         elif name.lower().endswith(_ENVI):

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from dyelot.errors import PhotoError, Reason
-from dyelot.io.remote.buckets import filesystem, in_bucket
+from dyelot.io.remote.buckets import filesystem, is_bucket_url
 from dyelot.io.remote.web import Sink, Web
 from dyelot.settings import DownloadSettings
 
@@ -46,7 +46,7 @@ class Downloader:
 
     def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
         """Start on a photo. The future raises `PhotoError`."""
-        if in_bucket(location):
+        if is_bucket_url(location):
             return self._threads.submit(self._from_bucket, location, stamp)
         return self._submit(self._from_web(location, stamp))
 

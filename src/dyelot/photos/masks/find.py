@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import image_to_lab
 from dyelot.photos.images.sample import Sample
-from dyelot.photos.masks.network import border_colour, see
+from dyelot.photos.masks.network import border_colour, predict_mask
 from dyelot.photos.masks.regions import Mask, Planes, outermost, shrink, steepness, without_specks
 
 _SMALLEST_SIDE = 12  # pixels; a smaller picture has no border to speak of
@@ -68,7 +68,7 @@ def find_product(sample: Sample, *, keep_background: bool = False) -> Product:
     if min(views.steep.shape) < _SMALLEST_SIDE or views.steep.max() < _FLAT:
         return _all_that_shows(views, ("no_backdrop",) if views.visible.all() else ())
 
-    odds, worn = see(*views)
+    odds, worn = predict_mask(*views)
     off_border = np.abs(views.lab - views.border[:, None, None]).max(axis=0)
     if not worn and _is_blank(odds > 0, off_border < _SAME_AS_BACKDROP, views.visible):
         odds = off_border - _LIKE_BACKDROP

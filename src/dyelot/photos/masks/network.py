@@ -25,7 +25,7 @@ _MIDDLE_L, _SCALE_L, _SCALE_AB = 55.0, 30.0, 20.0
 _FAINT = 5.0  # the Lab distance at which the channels of contrast are half spent
 
 
-class Seen(NamedTuple):
+class MaskPrediction(NamedTuple):
     """What the network makes of a picture."""
 
     on_sale: Planes
@@ -97,8 +97,10 @@ def _apply_rules(rules: Planes, picture: Planes, height: int, width: int) -> Pla
     return odds[:, :width].copy()
 
 
-def see(lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]) -> Seen:
+def predict_mask(
+    lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]
+) -> MaskPrediction:
     """Run the network."""
     picture = network_input(lab, steep, visible, border)
     rules, person = run_network(__package__, FILE, picture)
-    return Seen(_apply_rules(rules, picture, *steep.shape), bool(person[0] > 0))
+    return MaskPrediction(_apply_rules(rules, picture, *steep.shape), bool(person[0] > 0))

@@ -14,8 +14,8 @@ from dyelot.colour.spaces import lab_to_hex
 from dyelot.numeric.clustering import Floats
 from dyelot.photos.images.sample import DECODED_SIDE, Photo, Sample, rippled, sample_photo
 from dyelot.photos.masks.find import Product, find_product
+from dyelot.photos.palettes.classifier import Prediction, classify
 from dyelot.photos.palettes.dyes import dyes
-from dyelot.photos.palettes.look import Look, look_at
 from dyelot.photos.palettes.mahalanobis import mahalanobis
 from dyelot.photos.palettes.segments import Segments, is_multicolour
 from dyelot.photos.palettes.window import window_on
@@ -67,7 +67,7 @@ class Measurement(NamedTuple):
     codes: list[str]
     lab: Floats
     shares: list[float]
-    look: Look
+    prediction: Prediction
     multicolour: bool
     flags: tuple[str, ...]
 
@@ -145,7 +145,7 @@ def _measurement(sample: Sample, product: Product, segments: Segments) -> Measur
         codes=lab_to_hex(segments.lab),
         lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
         shares=segments.shares.tolist(),
-        look=look_at(window_on(sample, product), segments),
+        prediction=classify(window_on(sample, product), segments),
         multicolour=is_multicolour(segments),
         flags=(*product.flags, "bad_profile") if sample.bad_profile else product.flags,
     )
@@ -158,7 +158,7 @@ def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
     starts = [0, *accumulate(len(measurement.codes) for measurement in measurements)]
     lab = np.concatenate([measurement.lab for measurement in measurements])
     shares = [share for measurement in measurements for share in measurement.shares]
-    votes = votes_of(np.array([measurement.look.evidence for measurement in measurements]))
+    votes = votes_of(np.array([measurement.prediction.evidence for measurement in measurements]))
     names = name_colours(lab, np.array(shares), np.array(starts), votes.argmax(axis=1))
     codes = chain.from_iterable(measurement.codes for measurement in measurements)
     labs = map(tuple, lab.tolist())
@@ -175,7 +175,7 @@ def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
             colours=colours[starts[photo] : starts[photo + 1]],
             flags=measurement.flags,
             confidence=confidences[photo],
-            pattern=measurement.look.pattern,
+            pattern=measurement.prediction.pattern,
         )
         palettes.append(palette)
     return palettes

@@ -4,13 +4,13 @@ import datetime as dt
 
 from dyelot.errors import StoreBusyError
 from dyelot.pipeline.jobs.dates import job_kinds, on_date
+from dyelot.pipeline.jobs.lock import FAILED, failure_file, last_started
 from dyelot.pipeline.jobs.schedule import last_due, next_due
-from dyelot.pipeline.jobs.turns import FAILED, failure_file, last_started
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import Settings
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import Run, published_runs
-from dyelot.store.lock import holding, layout_of
+from dyelot.store.lock import hold_lock, layout_of
 
 _GRACE = dt.timedelta(minutes=15)  # for a run to start, unless runs are closer together
 _NIGHT = dt.timedelta(hours=26)  # between the loads of a store without a schedule
@@ -88,7 +88,7 @@ def _is_at_work(layout: Layout) -> bool:
     try:
         for name in ("job.lock", "lock"):
             if (layout.private / name).exists():  # a status makes nothing
-                with holding(layout, wait=0, name=name):
+                with hold_lock(layout, wait=0, name=name):
                     pass
     except StoreBusyError:
         return True

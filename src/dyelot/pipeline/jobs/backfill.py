@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dyelot.errors import DyelotError
 from dyelot.feedback.progress import track
-from dyelot.feedback.summary import STALE, Summary, tally
-from dyelot.io.remote.copies import AbsentError
-from dyelot.pipeline.jobs.dates import Step, describe
+from dyelot.feedback.summary import STALE, Summary, describe_counts
+from dyelot.io.remote.copies import NotFoundError
+from dyelot.pipeline.jobs.dates import DatedExport, describe
 from dyelot.pipeline.loads.kind import Work
 from dyelot.pipeline.loads.running import load_into, republish
 from dyelot.store.writer import Writer
@@ -16,20 +16,22 @@ from dyelot.store.writer import Writer
 _MOST_NOTES = 10  # of its loads' own
 
 
-class Fault(NamedTuple):
+class FailedExport(NamedTuple):
     """A date that was left out."""
 
-    step: Step
+    step: DatedExport
     error: DyelotError
 
     def __str__(self) -> str:
         return f"{self.step.date}, {self.step.kind.name}: {self.error}"
 
 
-def load_steps(writer: Writer, steps: list[Step], work: Work) -> tuple[Summary, list[Fault]]:
+def load_steps(
+    writer: Writer, steps: list[DatedExport], work: Work
+) -> tuple[Summary, list[FailedExport]]:
     """Load each step that has an export, leave out the faulty ones, and publish once."""
-    done: list[Step] = []
-    faults: list[Fault] = []
+    done: list[DatedExport] = []
+    faults: list[FailedExport] = []
     remarks: dict[str, dt.date] = {}  # each with the last date that made it
     with writer.run("backfill", source=f"{steps[0].date} to {steps[-1].date}") as run:
         with track("exports", len(steps)) as advance:
@@ -37,11 +39,11 @@ def load_steps(writer: Writer, steps: list[Step], work: Work) -> tuple[Summary, 
                 try:
                     remarks |= dict.fromkeys(_load(writer, step, work), step.date)
                     done.append(step)
-                except AbsentError:
+                except NotFoundError:
                     writer.forget_last_run()  # as for a file that is not there
                     done.append(step._replace(found=False))
                 except DyelotError as error:
-                    faults.append(Fault(step, error))
+                    faults.append(FailedExport(step, error))
                 advance(1)
         loads = writer.within(run)
         of_publishing = republish(writer, loads)
@@ -55,11 +57,11 @@ def load_steps(writer: Writer, steps: list[Step], work: Work) -> tuple[Summary, 
             reused=sum(load.reused for load in listings),
             failed=sum(load.failed for load in listings),
         )
-        summary.facts["Photos"] = tally(summary.computed, summary.reused, summary.failed)
+        summary.facts["Photos"] = describe_counts(summary.computed, summary.reused, summary.failed)
     return summary, faults
 
 
-def _load(writer: Writer, step: Step, work: Work) -> list[str]:
+def _load(writer: Writer, step: DatedExport, work: Work) -> list[str]:
     """Return the load's own notes."""
     if not step.found:
         return []

@@ -2,20 +2,20 @@
 
 import datetime as dt
 
-from dyelot.pipeline.jobs.backfill import Fault
+from dyelot.pipeline.jobs.backfill import FailedExport
 from dyelot.pipeline.jobs.dates import (
     DAY,
     LONGEST_BACKFILL,
-    Step,
+    DatedExport,
     check_range,
     dated_kinds,
     days,
-    filled,
+    fill_date,
     on_date,
     plan_steps,
 )
-from dyelot.pipeline.loads.inputs import file_ids, was_given
 from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.pipeline.loads.source_ids import file_ids, was_given
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
@@ -25,7 +25,7 @@ _SETTLED = ("completed", "undone")  # what a user took back is not loaded again
 
 def missed_steps(
     runs: list[Run], settings: Settings, today: dt.date, since: dt.date | None = None
-) -> list[Step]:
+) -> list[DatedExport]:
     """List the exports before `today` that exist and were not loaded, at least `since` a date."""
     if since and since < today:
         check_range(settings, since, today - DAY)
@@ -38,7 +38,7 @@ def missed_steps(
     for kind in dated_kinds(settings):
         start = min(_first_open_date(attempts[kind.name], job_began, today), since or today)
         # A name such as {date:%Y-%m} is one file for many days, which stands for the last of them.
-        last_day_of = {filled(kind.sources(settings), date): date for date in days(start, today)}
+        last_day_of = {fill_date(kind.sources(settings), date): date for date in days(start, today)}
         for date in set(last_day_of.values()) - {today}:
             planned = plan_steps(kind, settings, date)
             if owed := [step for step in planned if step.found and not _is_loaded(step, runs)]:
@@ -60,13 +60,13 @@ def _is_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     """Jobs may share a feed, so it is the source that tells."""
     if run.kind != kind.name or run.date is None:
         return False
-    sources = filled(kind.sources(settings), run.date)
+    sources = fill_date(kind.sources(settings), run.date)
     if not any(was_given(run, source, settings) for source in sources):
         return False
     return run.name == kind.series(on_date(kind, settings, run.date))
 
 
-def _is_loaded(step: Step, runs: list[Run]) -> bool:
+def _is_loaded(step: DatedExport, runs: list[Run]) -> bool:
     same_day = (step.kind.name, step.kind.series(step.settings), step.date)
     loads = [r for r in runs if (r.kind, r.name, r.date) == same_day and r.status in _SETTLED]
     if not step.kind.takes_several():  # a day has one, which the user may have loaded by hand
@@ -80,7 +80,7 @@ def _is_loaded(step: Step, runs: list[Run]) -> bool:
     return True
 
 
-def was_reported(fault: Fault, earlier: list[Run]) -> bool:
+def was_reported(fault: FailedExport, earlier: list[Run]) -> bool:
     """Whether an earlier run failed on that date for that very cause."""
     same = (fault.step.kind.name, fault.step.date, str(fault.error))
     return any((run.kind, run.date, run.message) == same for run in earlier)

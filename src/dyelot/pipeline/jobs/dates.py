@@ -5,9 +5,9 @@ import re
 from typing import Any, NamedTuple
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import counted
-from dyelot.io.remote.copies import matching
-from dyelot.io.urls import on_web
+from dyelot.feedback.summary import pluralise
+from dyelot.io.remote.copies import matching_files
+from dyelot.io.urls import is_http
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.settings import Settings
@@ -39,10 +39,10 @@ def dated_kinds(settings: Settings) -> list[LoadKind]:
     return [kind for kind in job_kinds(settings) if is_dated(kind, settings)]
 
 
-def filled(value: Any, date: dt.date) -> Any:
+def fill_date(value: Any, date: dt.date) -> Any:
     """Fill in `{date}`, or a form such as `{date:%Y%m%d}`, in a text or in each of several."""
     if isinstance(value, tuple):
-        return tuple(filled(entry, date) for entry in value)
+        return tuple(fill_date(entry, date) for entry in value)
     if isinstance(value, str):
         return _PLACEHOLDER.sub(lambda found: format(date, found[1] or ""), value)
     return value
@@ -52,11 +52,11 @@ def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
     """Return the settings of one step of a job, on one date."""
     settings = kind.for_job(settings, is_dated(kind, settings))
     section = getattr(settings, kind.name)
-    changes = {name: filled(getattr(section, name), date) for name in kind.dated_settings}
+    changes = {name: fill_date(getattr(section, name), date) for name in kind.dated_settings}
     return settings.override(**{kind.name: changes})
 
 
-class Step(NamedTuple):
+class DatedExport(NamedTuple):
     """One step of a backfill on one date."""
 
     date: dt.date
@@ -66,7 +66,7 @@ class Step(NamedTuple):
     """Whether its export exists. One on the web is taken to."""
 
 
-def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[Step]:
+def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[DatedExport]:
     """Look for a past date's exports. Of several, those that exist are loaded.
 
     Whether one on the web exists is known only by asking for it, so each is a step of its own.
@@ -74,15 +74,15 @@ def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[Step]:
     settings = on_date(kind, settings, date)
     sources = kind.sources(settings)
     if not kind.takes_several():
-        found = all(matching(source, settings.downloads) for source in sources)
-        return [Step(date, kind, settings, found=found)]
+        found = all(matching_files(source, settings.downloads) for source in sources)
+        return [DatedExport(date, kind, settings, found=found)]
 
-    def step(own: list[str], found: bool) -> Step:
-        return Step(date, kind, settings.override(**{kind.name: {"source": own}}), found)
+    def step(own: list[str], found: bool) -> DatedExport:
+        return DatedExport(date, kind, settings.override(**{kind.name: {"source": own}}), found)
 
-    steps = [step([source], True) for source in sources if on_web(source)]
-    others = [source for source in sources if not on_web(source)]
-    if there := [source for source in others if matching(source, settings.downloads)]:
+    steps = [step([source], True) for source in sources if is_http(source)]
+    others = [source for source in sources if not is_http(source)]
+    if there := [source for source in others if matching_files(source, settings.downloads)]:
         steps.append(step(there, True))
     if absent := [source for source in others if source not in there]:
         steps.append(step(absent, False))
@@ -106,7 +106,7 @@ def check_range(settings: Settings, first: dt.date, last: dt.date) -> None:
         )
 
 
-def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Step]:
+def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
     """List the dated steps for each date, both ends included."""
     check_range(settings, first, last)
     steps = []
@@ -116,7 +116,7 @@ def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[Ste
     return steps
 
 
-def spelt(dates: list[dt.date]) -> str:
+def format_dates(dates: list[dt.date]) -> str:
     """Spell dates, with runs of them as ranges."""
     runs: list[list[dt.date]] = []
     for date in dates:
@@ -133,7 +133,7 @@ def spelt(dates: list[dt.date]) -> str:
     return ", ".join(parts)
 
 
-def describe(steps: list[Step], verb: str) -> tuple[dict[str, str], list[str]]:
+def describe(steps: list[DatedExport], verb: str) -> tuple[dict[str, str], list[str]]:
     """Return facts on the dates that have an export, and notes on those that have none."""
     facts = {}
     notes = []
@@ -142,11 +142,11 @@ def describe(steps: list[Step], verb: str) -> tuple[dict[str, str], list[str]]:
         found = sorted({step.date for step in own if step.found})
         lacking = {step.date for step in own if not step.found}
         absent, partial = sorted(lacking.difference(found)), sorted(lacking.intersection(found))
-        facts[name.title()] = f"{verb} {counted(len(found), 'date')}"
+        facts[name.title()] = f"{verb} {pluralise(len(found), 'date')}"
         if found:
-            facts[name.title()] += f": {spelt(found)}"
+            facts[name.title()] += f": {format_dates(found)}"
         if absent:
-            notes.append(f"No {name} export for {spelt(absent)}.")
+            notes.append(f"No {name} export for {format_dates(absent)}.")
         if partial:
-            notes.append(f"Only some of the {name} sources exist for {spelt(partial)}.")
+            notes.append(f"Only some of the {name} sources exist for {format_dates(partial)}.")
     return facts, notes

@@ -2,7 +2,7 @@
 
 import shutil
 
-from dyelot.feedback.summary import Summary, counted
+from dyelot.feedback.summary import Summary, pluralise
 from dyelot.pipeline.jobs.trends import redo_trends
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.running import republish
@@ -77,5 +77,5 @@ def _describe_final(runs: list[Run]) -> str:
     for kind in dict.fromkeys(run.kind for run in runs):
         ids = [run.run_id for run in runs if run.kind == kind]
         named = ", ".join(ids) if len(ids) <= _NAMED else f"{ids[0]} to {ids[-1]}"
-        parts.append(f"{counted(len(ids), f'{kind} run')} ({named})")
+        parts.append(f"{pluralise(len(ids), f'{kind} run')} ({named})")
     return f"these can no longer be undone: {'; '.join(parts)}"

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import Summary
-from dyelot.io.files import replacing
+from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import check_target
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
 from dyelot.store.schemas import TREND_TABLES
 from dyelot.store.snapshot import Store
-from dyelot.store.writer import Writer, writing
+from dyelot.store.writer import Writer, open_and_mirror
 
 
 def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
@@ -27,7 +27,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     if copy:
         check_target(copy, [".html", ".htm"])
         Store(settings.store).refuse_as_output(copy)
-    with writing(settings, create=False) as writer:
+    with open_and_mirror(settings, create=False) as writer:
         if not has_sales(writer.changes.read("sales")):
             summary = _write_board(writer, settings)
         elif settings.trends == TrendsSettings() and writer.loads("trends"):
@@ -36,7 +36,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
         else:
             summary = rebuild_trends(writer, settings)
         if copy and copy.resolve() != writer.layout.report.resolve():
-            with writer.layout.report.open("rb") as page, replacing(copy) as file:
+            with writer.layout.report.open("rb") as page, atomic_write(copy) as file:
                 shutil.copyfileobj(page, file)
             summary.facts["Copy"] = str(copy)
     return summary

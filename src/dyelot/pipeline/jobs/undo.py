@@ -7,14 +7,14 @@ from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.running import republish
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
-from dyelot.store.writer import Writer, writing
+from dyelot.store.writer import Writer, open_and_mirror
 
 _SUGGESTED = 5  # runs named in a message
 
 
 def undo(run_id: str, settings: Settings) -> Summary:
     """Republish every table as if that run had never been. Its finished work stays for reuse."""
-    with writing(settings, create=False) as writer:
+    with open_and_mirror(settings, create=False) as writer:
         target = _find(writer.runs, run_id)
         undone = [target, *writer.within(target)]
         if not all(load.undoable for load in undone):

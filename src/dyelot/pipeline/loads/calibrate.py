@@ -7,7 +7,7 @@ from dyelot.products.items.doubts import review_doubts
 from dyelot.products.items.labels import RESET, own_words, with_words
 from dyelot.products.items.learning import learn
 from dyelot.products.items.publish import publish_items
-from dyelot.products.items.rebuild import rebuild_trials
+from dyelot.products.items.rebuild import rebuild_disagreements
 
 
 def _load(load: Load) -> None:
@@ -36,7 +36,7 @@ CALIBRATE = LoadKind(
     title="Calibration",
     load=_load,
     logs=("trials",),
-    rebuild=rebuild_trials,
+    rebuild=rebuild_disagreements,
     publish=publish_items,
     review=_review,
 )

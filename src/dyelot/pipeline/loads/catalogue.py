@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted, tally
+from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.readers.fields import Fields
 from dyelot.photos.palettes.recipe import recipe
 from dyelot.pipeline.loads.kind import Load, LoadKind
-from dyelot.products.cards.history import Card, card_in_force, card_runs, record_card
+from dyelot.products.cards.card_log import Card, card_in_force, card_runs, record_card
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.clashes import check_shared_ids
 from dyelot.products.catalogues.delisting import refuse_mass_delisting
@@ -47,7 +47,7 @@ def _preview(settings: Settings) -> list[Reading]:
     missing = [path for path in paths if not os.path.isfile(local_path(path))]
     if missing:
         example = local.filter(location=missing[0])["image"][0]
-        reading.totals["Missing"] = f"{counted(len(missing), 'photo')}, such as {example}"
+        reading.totals["Missing"] = f"{pluralise(len(missing), 'photo')}, such as {example}"
     return [reading]
 
 
@@ -70,7 +70,7 @@ def _load(load: Load) -> None:
         record_corrections(writer, run, corrections)
     load.tell([listing.told()])
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
-    load.facts["Photos"] = tally(run.computed, run.reused, run.failed)
+    load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
     load.notes += failures + clashes
 
 
@@ -83,7 +83,7 @@ def _load_card(load: Load) -> None:
     colours, reading = read_card(catalogue.card, load.settings)
     record_card(load.writer, load.run, Card(colours, catalogue.card_within))
     load.notes += [
-        f"Left out of the card: {counted(count, 'swatch', 'swatches')} {cause}."
+        f"Left out of the card: {pluralise(count, 'swatch', 'swatches')} {cause}."
         for cause, count in reading.left_out.items()
     ]
 
@@ -94,8 +94,8 @@ def _review_card(load: Load) -> None:
         counts = load.writer.changes.read("items").select(pl.col("card_colour", "hex").count())
         near, measured = counts.collect().row(0)
         load.facts["Card"] = (
-            f"{counted(card.colours.height, 'colour')}; {near:,} of {counted(measured, 'item')} "
-            f"are within {card.within:g} dE00 of one"
+            f"{pluralise(card.colours.height, 'colour')}; {near:,} of "
+            f"{pluralise(measured, 'item')} are within {card.within:g} dE00 of one"
         )
     if "card" in load.run.settings:
         latest = card_runs(load.writer)[-1]
@@ -110,9 +110,9 @@ def _review(load: Load) -> None:
     disputed = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
     if len(disputed):
         load.notes.append(
-            f"Another feed has {counted(len(disputed), 'SKU')} of this one under other items, such "
-            f"as {disputed[0]!r}. Each matches only the sales and corrections of the same --feed, "
-            "and no spectrum."
+            f"Another feed has {pluralise(len(disputed), 'SKU')} of this one under other items, "
+            f"such as {disputed[0]!r}. Each matches only the sales and corrections of the same "
+            "--feed, and no spectrum."
         )
     if load.settings.catalogue.corrections:
         load.notes += review_corrections(load.writer, load.run)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading, tell
+from dyelot.feedback.reading import Reading, describe_readings
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
@@ -54,7 +54,7 @@ class Load:
 
     def tell(self, readings: Sequence[Reading]) -> None:
         """Put how the source was read into the summary."""
-        facts, notes = tell(readings)
+        facts, notes = describe_readings(readings)
         self.facts |= facts
         self.notes += notes
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import plain
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.items.measured import standards_of_items
@@ -45,9 +45,9 @@ def _preview(settings: Settings) -> list[Reading]:
 
 def _load(load: Load) -> None:
     """Without files, it only judges the store's batches again."""
-    from dyelot.spectral.lab.history import add_records, standing_records
     from dyelot.spectral.lab.pairing import SAME
     from dyelot.spectral.lab.read import read_files
+    from dyelot.spectral.lab.record_log import add_records, standing_records
     from dyelot.spectral.lab.tolerance import given
 
     run, known = load.run, standing_records(load.writer).select(SAME).collect()
@@ -62,12 +62,12 @@ def _load(load: Load) -> None:
     run.computed = records.select(SAME).join(known, SAME, "anti", nulls_equal=True).n_unique()
     run.reused = records.height - run.computed
     load.tell([file.reading for file in files])
-    load.facts["Read"] = f"{counted(records.height, 'record')}, of which {run.computed:,} new"
+    load.facts["Read"] = f"{pluralise(records.height, 'record')}, of which {run.computed:,} new"
 
 
 def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
     from dyelot.report.lab import publish_lab_page
-    from dyelot.spectral.lab.history import judge_store, publish_results
+    from dyelot.spectral.lab.record_log import judge_store, publish_results
 
     before = standards_of_items(writer.changes).collect()
     results = judge_store(writer)
@@ -95,7 +95,7 @@ def _review(load: Load) -> None:
     load.notes += notes
     coloured = standards_of_items(load.writer.changes).select(pl.len()).collect().item()
     if coloured:
-        load.facts["Items"] = f"{counted(coloured, 'item')} with a standard under their SKU"
+        load.facts["Items"] = f"{pluralise(coloured, 'item')} with a standard under their SKU"
         load.notes += review_photos(load.writer.changes)
 
 

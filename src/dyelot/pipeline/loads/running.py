@@ -3,15 +3,15 @@
 import datetime as dt
 from collections.abc import Sequence
 
-from dyelot.feedback.reading import tell
+from dyelot.feedback.reading import describe_readings
 from dyelot.feedback.summary import Summary
-from dyelot.io.urls import public_location
+from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.inputs import file_ids, source_id
 from dyelot.pipeline.loads.kind import Load, LoadKind, Work
+from dyelot.pipeline.loads.source_ids import file_ids, source_id
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
-from dyelot.store.writer import Writer, writing
+from dyelot.store.writer import Writer, open_and_mirror
 
 
 def run_load(
@@ -26,13 +26,13 @@ def run_load(
 
     Without `dated`, the `date` is only that of the run, and says nothing of its source's age.
     """
-    with writing(settings, create=kind.has_source()) as writer:
+    with open_and_mirror(settings, create=kind.has_source()) as writer:
         return load_into(writer, kind, settings, work, date, dated=dated)
 
 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:
     """Say how a source would be read."""
-    facts, notes = tell(kind.preview(settings))
+    facts, notes = describe_readings(kind.preview(settings))
     return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
 
 
@@ -51,7 +51,7 @@ def load_into(
         kind.name,
         name=kind.series(settings),
         date=date or settings.today(),
-        source=", ".join(map(public_location, kind.sources(settings))) or None,
+        source=", ".join(map(redact_url, kind.sources(settings))) or None,
     ) as run:
         run.source_ids = [source_id(source, settings) for source in kind.sources(settings)]
         run.file_ids = sorted(file_ids(kind.sources(settings), settings))

@@ -7,15 +7,15 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields
-from dyelot.io.remote.copies import existing
-from dyelot.io.urls import public_location
+from dyelot.io.remote.copies import existing_files
+from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.retail.sales.columns import find_dialect
 from dyelot.retail.sales.cut_short import ending_of, refuse_cut_short
 from dyelot.retail.sales.dialects.usual import FIELDS
-from dyelot.retail.sales.history import Export, add_export, feed_pointers
+from dyelot.retail.sales.export_log import Export, add_export, feed_pointers
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.sales.overlap import check_overlap, publish_sales
 from dyelot.retail.sales.read import read_sales
@@ -37,7 +37,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
 def _sources(settings: Settings) -> list[str]:
     if not settings.sales.source:
         raise InputError("name the files of sales, here or as `source` under [sales]")
-    return existing(settings.sales.source, settings.downloads)
+    return existing_files(settings.sales.source, settings.downloads)
 
 
 def _preview(settings: Settings) -> list[Reading]:
@@ -49,7 +49,7 @@ def _load(load: Load) -> None:
     readings, endings = [], []
     for number, source in enumerate(_sources(load.settings)):
         file = read_sales(source, load.settings)
-        export = Export(number, public_location(source), sales.overlap, undated=not load.dated)
+        export = Export(number, redact_url(source), sales.overlap, undated=not load.dated)
         new = add_export(load.writer, run, export, file.lines)
         run.computed += new
         run.reused += file.lines.height - new
@@ -57,7 +57,7 @@ def _load(load: Load) -> None:
         endings.append(ending_of(file.lines, is_abrupt=file.ends_abruptly))
     refuse_cut_short(load.writer, run, endings)
     refuse_other_till(load.writer, run)
-    load.facts["Read"] = f"{counted(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
+    load.facts["Read"] = f"{pluralise(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
     load.tell(readings)
 
 

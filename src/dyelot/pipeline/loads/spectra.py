@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import plain
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.items.photo_checks import review_photos
@@ -93,8 +93,8 @@ def _record(load: Load, datasets: Datasets, reduced: Reduced) -> None:
         )
     elif replaced:
         load.facts["Replaced"] = (
-            f"{counted(datasets.count(replaced), 'spectrum', 'spectra')} of "
-            f"{counted(len(replaced), 'load')}, the last on {replaced[0].run.day} from "
+            f"{pluralise(datasets.count(replaced), 'spectrum', 'spectra')} of "
+            f"{pluralise(len(replaced), 'load')}, the last on {replaced[0].run.day} from "
             f"{replaced[0].run.source}. `dyelot undo {run.run_id}` brings them back."
         )
 
@@ -103,7 +103,7 @@ def _review(load: Load) -> None:
     datasets = Datasets(load.writer)
     parts = datasets.standing()[str(load.run.name)]
     if len(parts) > 1:
-        count = counted(datasets.count(parts), "spectrum", "spectra")
+        count = pluralise(datasets.count(parts), "spectrum", "spectra")
         load.facts["In the dataset"] = f"{count} from {len(parts):,} loads"
     load.notes += _unlinked(load) + review_photos(load.writer.changes)
 
@@ -117,7 +117,9 @@ def _unlinked(load: Load) -> list[str]:
     linked, count, example = sums.collect().row(0)
     if not (linked and count):
         return []
-    return [f"No item has the id of {counted(count, 'spectrum', 'spectra')}, such as {example!r}."]
+    return [
+        f"No item has the id of {pluralise(count, 'spectrum', 'spectra')}, such as {example!r}."
+    ]
 
 
 SPECTRA = LoadKind(

@@ -7,14 +7,14 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields, plain
-from dyelot.io.remote.copies import existing
-from dyelot.io.urls import public_location
+from dyelot.io.remote.copies import existing_files
+from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, find_dialect
-from dyelot.retail.stock.history import add_export, publish_stock
+from dyelot.retail.stock.export_log import add_export, publish_stock
 from dyelot.retail.stock.read import read_stock
 from dyelot.retail.stock.rebuild import rebuild_stock
 from dyelot.retail.stock.rivals import refuse_rival_files, tell_of_rivals
@@ -32,7 +32,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
 def _sources(settings: Settings) -> list[str]:
     if not settings.stock.source:
         raise InputError("name the files of stock, here or as `source` under [stock]")
-    return existing(settings.stock.source, settings.downloads)
+    return existing_files(settings.stock.source, settings.downloads)
 
 
 def _preview(settings: Settings) -> list[Reading]:
@@ -47,7 +47,7 @@ def _load(load: Load) -> None:
     run, stock = load.run, load.settings.stock
     date = run.day if load.dated or stock.counted_today else None
     files = {
-        public_location(source): read_stock(source, load.settings, date)
+        redact_url(source): read_stock(source, load.settings, date)
         for source in _sources(load.settings)
     }
     refuse_rival_files({name: file.counts for name, file in files.items()})
@@ -56,7 +56,7 @@ def _load(load: Load) -> None:
         new = add_export(load.writer, run, number, file.counts, run.day if load.dated else None)
         run.computed += new
         run.reused += file.counts.height - new
-    load.facts["Read"] = f"{counted(run.computed + run.reused, 'count')} into feed {stock.feed!r}"
+    load.facts["Read"] = f"{pluralise(run.computed + run.reused, 'count')} into feed {stock.feed!r}"
     load.tell([file.reading for file in files.values()])
     load.notes += tell_of_rivals(load.writer, run)
     _match(load, pl.concat(file.counts for file in files.values()))

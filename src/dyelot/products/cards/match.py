@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.products.cards.history import Card
+from dyelot.products.cards.card_log import Card
 from dyelot.store.schemas import SCHEMAS
 
 _LAB = ["lab_l", "lab_a", "lab_b"]

@@ -11,13 +11,19 @@ import numpy as np
 import polars as pl
 
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
-from dyelot.products.catalogues.discretion import on_record
 from dyelot.products.catalogues.freshness import WEEK, is_trusted
 from dyelot.products.catalogues.locations import is_remote, local_path
-from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, SIGHTINGS, THUMBNAILS
-from dyelot.products.catalogues.measure import KEY_BYTES, ColourRow, Outcome, PhotoRun, Sighting
+from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_LOCATIONS, THUMBNAILS
+from dyelot.products.catalogues.measure import (
+    KEY_BYTES,
+    ColourRow,
+    MeasureOptions,
+    PhotoLocation,
+    PhotoOutcome,
+)
+from dyelot.products.catalogues.redaction import on_record
 from dyelot.settings import PaletteSettings
-from dyelot.store.schemas import Schema, shaped
+from dyelot.store.schemas import Schema, conform
 from dyelot.store.transaction import Transaction
 
 OUTCOMES = {
@@ -40,7 +46,7 @@ class Plan:
     reused: pl.DataFrame
     """In the shape of `OUTCOMES`."""
     pending: pl.DataFrame
-    """The fields of `Sighting`."""
+    """The fields of `PhotoLocation`."""
 
 
 class PhotoCache:
@@ -68,23 +74,23 @@ class PhotoCache:
         A remote one is asked for, unless its host has vouched for it and there is no `refresh`.
         """
         photos = locations.unique(maintain_order=True).to_frame("location")
-        photos = photos.with_columns(far=is_remote(pl.col("location")))
+        photos = photos.with_columns(is_remote=is_remote(pl.col("location")))
         # A sighting is of use only if this recipe has measured what was seen.
-        seen = SIGHTINGS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
-        local = _look_up_local(photos.filter(far=False), seen)
+        seen = PHOTO_LOCATIONS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
+        local = _look_up_local(photos.filter(is_remote=False), seen)
         reused = local.drop_nulls("key").select("location", "key")
         pending = local.filter(pl.col("key").is_null()).with_columns(secret=False)
-        if photos["far"].any():
-            remote = _look_up_remote(photos.filter("far"), seen, self._pictured)
+        if photos["is_remote"].any():
+            remote = _look_up_remote(photos.filter("is_remote"), seen, self._pictured)
             is_spared = is_trusted(self._day) & pl.col("stamp").is_not_null() & (not refresh)
             reused = pl.concat([reused, remote.filter(is_spared).select("location", "key")])
             pending = pl.concat([pending, remote.filter(~is_spared)], how="diagonal")
         reused = reused.with_columns(reason=None, detail=None, computed=False)
-        return Plan(shaped(OUTCOMES, reused).collect(), pending)
+        return Plan(conform(OUTCOMES, reused).collect(), pending)
 
-    def photo_run(self, palette: PaletteSettings) -> PhotoRun:
+    def photo_run(self, palette: PaletteSettings) -> MeasureOptions:
         """Tell workers which keys have a result, so that they know moved or touched photos."""
-        return PhotoRun(
+        return MeasureOptions(
             palette, self._save_keys(self._measured["key"]), self._save_keys(self._pictured)
         )
 
@@ -94,7 +100,7 @@ class PhotoCache:
         np.save(path, np.frombuffer(letters.tobytes(), f"S{KEY_BYTES}"))
         return path
 
-    def keep(self, done: Sequence[tuple[Sighting, Outcome]]) -> pl.DataFrame:
+    def keep(self, done: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
         """Store what became of some photos. Returns them as `OUTCOMES`."""
         if rows := [row for _, outcome in done for row in outcome.colours]:
             self._keep_colours(_frame(rows, _COLOUR_ROW))
@@ -114,7 +120,7 @@ class PhotoCache:
             if photo.stamp is not None and outcome.key not in (None, photo.key)
         ]
         if sightings:
-            SIGHTINGS.keep(self._changes, _frame(sightings, SIGHTINGS.schema))
+            PHOTO_LOCATIONS.keep(self._changes, _frame(sightings, PHOTO_LOCATIONS.schema))
         outcomes = [
             (photo.location, outcome.key, outcome.reason, outcome.detail, bool(outcome.colours))
             for photo, outcome in done
@@ -129,7 +135,7 @@ class PhotoCache:
             run=self._run,
         )
         COLOURS.keep(self._changes, rows)
-        names = shaped(PAST_NAMES.schema, rows.drop_nulls("family"), pad=True)
+        names = conform(PAST_NAMES.schema, rows.drop_nulls("family"), pad=True)
         PAST_NAMES.keep(self._changes, names.collect())
 
     def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
@@ -147,7 +153,7 @@ class PhotoCache:
         COLOURS.compact(self._changes)
         PAST_NAMES.compact(self._changes)
         THUMBNAILS.compact(self._changes)
-        SIGHTINGS.compact(
+        PHOTO_LOCATIONS.compact(
             self._changes,
             lambda rows: rows.filter(
                 run == run.max().over("location"),

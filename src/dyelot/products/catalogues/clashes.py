@@ -3,8 +3,8 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import counted
-from dyelot.products.catalogues.history import RECORDS, listed_by
+from dyelot.feedback.summary import pluralise
+from dyelot.products.catalogues.listing_log import RECORDS, listed_by
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -22,14 +22,14 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
     if retitled.height and not confirmed:
         first = retitled.row(0, named=True)
         raise InputError(
-            f"another feed has {counted(retitled.height, 'id')} of this listing under another "
+            f"another feed has {pluralise(retitled.height, 'id')} of this listing under another "
             f"title and colour, so it was not recorded: {first['item_id']!r} is "
             f"{first['title']!r} ({first['family']}) here, and {first['title_other']!r} "
             f"({first['family_other']}) in feed {first['feed_other']!r}. {remedy} If they are the "
             "same, repeat with --confirm."
         )
     return [
-        f"Another feed shows {counted(recoloured.height, 'item')} in another colour, such as "
+        f"Another feed shows {pluralise(recoloured.height, 'item')} in another colour, such as "
         f"{recoloured['item_id'][0]!r}, and the newest listing prevails. {remedy}"
     ]
 

@@ -5,9 +5,9 @@ import os
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.products.catalogues.discretion import has_hashed_id
-from dyelot.products.catalogues.history import RECORDS, listed_by
 from dyelot.products.catalogues.listing import Listing
+from dyelot.products.catalogues.listing_log import RECORDS, listed_by
+from dyelot.products.catalogues.redaction import has_hashed_id
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 

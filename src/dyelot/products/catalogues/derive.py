@@ -6,14 +6,14 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import Reason
-from dyelot.products.catalogues.history import RECORD_KEY, RECORDS, standing, stays
+from dyelot.products.catalogues.listing_log import RECORD_KEY, RECORDS, standing, stays
 from dyelot.products.catalogues.logs import COLOURS, PHOTO_ID, has_key_of
 from dyelot.products.catalogues.placeholders import find_placeholders
 from dyelot.products.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
 from dyelot.products.catalogues.skus import claims_of
-from dyelot.store.large import shards
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import DETAILS
+from dyelot.store.shards import shards
 from dyelot.store.writer import Writer
 
 # A detail outlasts a listing that leaves it empty, but for these: an item may come back.

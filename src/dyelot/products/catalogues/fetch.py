@@ -13,20 +13,20 @@ from dyelot.io.urls import is_url
 from dyelot.photos.images.decode import read_photo
 from dyelot.products.catalogues.freshness import WEEK
 from dyelot.products.catalogues.locations import FORBIDDEN, local_path
-from dyelot.products.catalogues.measure import Outcome, Sighting
+from dyelot.products.catalogues.measure import PhotoLocation, PhotoOutcome
 from dyelot.settings import Settings
 
 if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Download, Downloader
 
-Arrival = tuple[Sighting, str | bytes | Outcome]
+Arrival = tuple[PhotoLocation, str | bytes | PhotoOutcome]
 """A photo with its path, or its content, or its outcome if that is clear already."""
 
 # Downloads started and not yet measured: as many as fit in the bytes, once their size is known.
 _FIRST_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 32, 4, 1024
 _AHEAD_BYTES = 100_000_000
 _HASTY_SECONDS = 5
-_REFUSED = Outcome(None, Reason.REFUSED.value, "a remote listing cannot name it")
+_REFUSED = PhotoOutcome(None, Reason.REFUSED.value, "a remote listing cannot name it")
 
 
 @contextmanager
@@ -42,13 +42,13 @@ def downloading(settings: Settings, *, needed: bool) -> Iterator["Downloader | N
 
 
 def arrivals(
-    photos: Sequence[Sighting], downloader: "Downloader | None"
+    photos: Sequence[PhotoLocation], downloader: "Downloader | None"
 ) -> Iterator[list[Arrival]]:
     """Yield every photo once, in groups. Downloads go on while the caller works on a group."""
     at_hand: list[Arrival] = []
-    waiting = deque[Sighting]()
+    waiting = deque[PhotoLocation]()
     for photo in photos:
-        if not photo.far:
+        if not photo.is_remote:
             at_hand.append((photo, local_path(photo.location)))
         elif photo.location.startswith(FORBIDDEN):
             at_hand.append((photo, _REFUSED))
@@ -61,8 +61,8 @@ def arrivals(
         yield from _downloads(waiting, downloader)
 
 
-def _downloads(waiting: deque[Sighting], downloader: "Downloader") -> Iterator[list[Arrival]]:
-    finished: queue.SimpleQueue[tuple[Sighting, Future[Download]]] = queue.SimpleQueue()
+def _downloads(waiting: deque[PhotoLocation], downloader: "Downloader") -> Iterator[list[Arrival]]:
+    finished: queue.SimpleQueue[tuple[PhotoLocation, Future[Download]]] = queue.SimpleQueue()
     under_way = 0
 
     def start_up_to(limit: int) -> None:
@@ -83,12 +83,12 @@ def _downloads(waiting: deque[Sighting], downloader: "Downloader") -> Iterator[l
         yield group
 
 
-def _arrival(photo: Sighting, future: "Future[Download]") -> Arrival:
+def _arrival(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
     try:
         download = future.result()
     except PhotoError as error:
-        return photo, Outcome(None, error.reason.value, error.detail)
-    content = Outcome(photo.key) if download.data is None else download.data
+        return photo, PhotoOutcome(None, error.reason.value, error.detail)
+    content = PhotoOutcome(photo.key) if download.data is None else download.data
     days = photo.fresh_days if download.fresh_days is None else download.fresh_days
     if download.stamp != photo.stamp or days or photo.fresh_days:  # there is news to record
         photo = photo._replace(stamp=download.stamp, key=None, fresh_days=min(days or 0, WEEK))
@@ -99,8 +99,10 @@ def fetch_photos(locations: Sequence[str], settings: Settings) -> Iterator[tuple
     """Yield the content of those photos that can be had without much waiting."""
     timeout = min(settings.downloads.timeout, _HASTY_SECONDS)
     hasty = settings.override(downloads={"retries": 0, "timeout": timeout})
-    photos = [Sighting(location, far=is_url(local_path(location))) for location in locations]
-    with downloading(hasty, needed=any(photo.far for photo in photos)) as downloader:
+    photos = [
+        PhotoLocation(location, is_remote=is_url(local_path(location))) for location in locations
+    ]
+    with downloading(hasty, needed=any(photo.is_remote for photo in photos)) as downloader:
         for photo, content in chain.from_iterable(arrivals(photos, downloader)):
             if isinstance(content, bytes):
                 yield photo.location, content

@@ -10,7 +10,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.io.remote.buckets import filesystem, plain_errors
+from dyelot.io.remote.buckets import bucket_errors, filesystem
 from dyelot.photos.images.formats import EXTENSIONS, SIGNATURE_BYTES, format_of
 from dyelot.products.catalogues.listing import Listing, gather
 from dyelot.settings import DownloadSettings
@@ -37,7 +37,7 @@ def has_photos(folder: str) -> bool:
 def read_bucket(folder: str, settings: DownloadSettings) -> Listing:
     """List every object under a prefix that is named like a photo."""
     files, root = filesystem(folder, settings)
-    with plain_errors(folder):
+    with bucket_errors(folder):
         keys = [key.removeprefix(f"{root}/") for key in files.find(root)]
     visible = (key for key in keys if not any(map(_is_clutter, key.split("/"))))
     return _listing(folder, sorted(key for key in visible if _extension(key) in _PHOTO_EXTENSIONS))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.table import Table
-from dyelot.products.catalogues.discretion import with_public_images
 from dyelot.products.catalogues.options import COLOUR_NAME
-from dyelot.store.large import repeated_hashes
-from dyelot.store.schemas import DETAILS, shaped
+from dyelot.products.catalogues.redaction import with_public_images
+from dyelot.store.schemas import DETAILS, conform
+from dyelot.store.shards import repeated_hashes
 
 _PHOTO_OR_ID = (
     r"(?i)imag|img|photo|foto|picture|bild|sku|barcode|gtin|r[eé]f[eé]ren|artikeln|handle"
@@ -38,8 +38,8 @@ class Listing:
         """Return how it was read, with its totals."""
         skus = int(self.items["skus"].list.len().sum())
         totals = (
-            f"{counted(self.items.height, 'item')}, {counted(skus, 'SKU')} besides their ids, "
-            f"{counted(self.photos['location'].hash().n_unique(), 'photo')}"
+            f"{pluralise(self.items.height, 'item')}, {pluralise(skus, 'SKU')} besides their ids, "
+            f"{pluralise(self.photos['location'].hash().n_unique(), 'photo')}"
         )
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
@@ -86,7 +86,7 @@ def gather(
         items = details.group_by("item_id").agg(
             _of_rows(name) for name in DETAILS if name in details.columns
         )
-    items = shaped({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
+    items = conform({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
     lists, notes = _sku_lists(skus, items["item_id"])
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True
@@ -119,6 +119,6 @@ def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[s
     if unclear.is_empty():
         return lists, []
     return lists, [
-        f"{counted(len(unclear), 'SKU')} stood under more than one item, such as "
+        f"{pluralise(len(unclear), 'SKU')} stood under more than one item, such as "
         f"{unclear[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
     ]

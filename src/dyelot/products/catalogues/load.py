@@ -3,14 +3,14 @@
 import polars as pl
 
 from dyelot.errors import DyelotError
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.derive import images_table
-from dyelot.products.catalogues.history import PHOTO, RECORDS, differences
 from dyelot.products.catalogues.listing import Listing
+from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, differences
 from dyelot.settings import CatalogueSettings
-from dyelot.store.large import Pile, shards
 from dyelot.store.ledger import Run
+from dyelot.store.shards import SpilledFrames, shards
 from dyelot.store.writer import Writer
 
 
@@ -33,7 +33,7 @@ def record_listing(
         if run.parent is None:
             _publish_attempts(writer, _with_outcomes(listing.photos, outcomes), cache.recipe)
         raise DyelotError(
-            f"{run.failed:,} of {counted(outcomes.height, 'photo')} failed, more than "
+            f"{run.failed:,} of {pluralise(outcomes.height, 'photo')} failed, more than "
             f"max_failed_share ({settings.max_failed_share:g}), so the listing was not recorded.\n"
             + "\n".join(failures)
         )
@@ -47,7 +47,7 @@ def _record_changes(
 ) -> None:
     changes = writer.changes
     records = RECORDS.scan(changes)
-    deltas = Pile(changes)
+    deltas = SpilledFrames(changes)
     for shard in shards(listing.items.lazy()):
         photos = _with_outcomes(listing.photos.filter(shard), outcomes)
         lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO))

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 import polars as pl
 
 from dyelot.io.remote.buckets import SCHEMES
-from dyelot.io.urls import is_url, on_web
+from dyelot.io.urls import is_http, is_url
 from dyelot.photos.images.formats import EXTENSIONS
 
 FORBIDDEN = "forbidden://"
@@ -82,7 +82,7 @@ def _photos_in(cell: str) -> list[str]:
 
 
 def _starts_a_photo(before: str, separator: str, piece: str) -> bool:
-    if on_web(piece):
+    if is_http(piece):
         return True
     if "|" in separator:
         return not re.search("[?=]", before) or bool(_NAMED_PHOTO.match(piece))
@@ -117,7 +117,7 @@ def _starting_points(source: str, base: str | None) -> tuple[str, str]:
     """Return what to put before a relative path, and before one that starts with a slash."""
     if base:
         return f"{base.rstrip('/')}/", base.rstrip("/")
-    if on_web(source):
+    if is_http(source):
         return urljoin(source, "."), urljoin(source, "/").removesuffix("/")
     return f"{os.path.dirname(source).rstrip('/')}/", ""
 
@@ -125,7 +125,7 @@ def _starting_points(source: str, base: str | None) -> tuple[str, str]:
 def _confined(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:
     """Mark what a remote listing has no right to name. The user's own `base` is always allowed."""
     location = pl.col("location")
-    schemes = ["https?"] if on_web(source) else ["https?", *SCHEMES]
+    schemes = ["https?"] if is_http(source) else ["https?", *SCHEMES]
     permitted = location.str.contains(f"(?i)^({'|'.join(schemes)})://")
     if base:
         permitted |= location.str.starts_with(base) & ~location.str.contains("/../", literal=True)

@@ -53,7 +53,7 @@ PAST_NAMES = Log(
 """What each model has called each colour. So no model names a photo twice, and a colour that a
 later model lacks the inputs for keeps its name."""
 
-SIGHTINGS = Log(
+PHOTO_LOCATIONS = Log(
     "sightings",
     {
         "location": pl.String(),

@@ -21,7 +21,7 @@ KEY_BYTES = 16
 _PASSING = (Reason.CRASHED, Reason.UNSUPPORTED)
 
 
-class PhotoRun(NamedTuple):
+class MeasureOptions(NamedTuple):
     """What holds for every photo of a run."""
 
     palette: PaletteSettings
@@ -31,11 +31,11 @@ class PhotoRun(NamedTuple):
     """The same of those that have a thumbnail."""
 
 
-class Sighting(NamedTuple):
+class PhotoLocation(NamedTuple):
     """A photo to measure."""
 
     location: str
-    far: bool
+    is_remote: bool
     """Whether it must be downloaded."""
     stamp: str | None = None
     """A local file's state now, or a remote one's when it was last seen."""
@@ -47,7 +47,7 @@ class Sighting(NamedTuple):
     """For how long its host last said that it would not change."""
 
 
-class Content(NamedTuple):
+class PhotoContent(NamedTuple):
     """A photo as a worker gets it."""
 
     photo: str | bytes
@@ -78,7 +78,7 @@ class ColourRow(NamedTuple):
     confidence: float | None = None
 
 
-class Outcome(NamedTuple):
+class PhotoOutcome(NamedTuple):
     """What became of one photo."""
 
     key: bytes | None
@@ -90,7 +90,7 @@ class Outcome(NamedTuple):
     thumbnail: bytes | None = None
 
 
-def key_of(data: bytes) -> bytes:
+def content_key(data: bytes) -> bytes:
     """Hash a photo's content."""
     return xxhash.xxh3_128_digest(data)
 
@@ -108,7 +108,7 @@ class KeySet:
         return self._keys[place : place + 1].tobytes() == key
 
 
-def measure_slice(run: PhotoRun, photos: list[Content]) -> list[Outcome]:
+def measure_slice(run: MeasureOptions, photos: list[PhotoContent]) -> list[PhotoOutcome]:
     """Measure photos from the first on, until time is up.
 
     They are named here too, where the kernels are warm, which spares publishing that.
@@ -118,7 +118,7 @@ def measure_slice(run: PhotoRun, photos: list[Content]) -> list[Outcome]:
     known = KeySet(run.measured)
     pictured = KeySet(run.pictured)
     deadline = time.monotonic() + SLICE_SECONDS
-    outcomes: list[Outcome] = []
+    outcomes: list[PhotoOutcome] = []
     fresh: dict[int, Measurement] = {}
     for place, (photo, wants_thumbnail) in enumerate(photos):
         outcome, measurement = _measure(photo, run.palette, known)
@@ -138,23 +138,23 @@ def measure_slice(run: PhotoRun, photos: list[Content]) -> list[Outcome]:
 
 def _measure(
     photo: str | bytes, settings: PaletteSettings, known: KeySet
-) -> "tuple[Outcome, Measurement | None]":
+) -> "tuple[PhotoOutcome, Measurement | None]":
     from dyelot.photos.palettes.extract import measure
 
     try:
         data = photo if isinstance(photo, bytes) else read_photo(photo)
     except PhotoError as error:
-        return Outcome(None, error.reason.value, error.detail), None
-    key = key_of(data)
+        return PhotoOutcome(None, error.reason.value, error.detail), None
+    key = content_key(data)
     if key in known:
-        return Outcome(key), None
+        return PhotoOutcome(key), None
     try:
-        return Outcome(key), measure(data, settings)
+        return PhotoOutcome(key), measure(data, settings)
     except PhotoError as error:
         if error.reason in _PASSING:
-            return Outcome(None, error.reason.value, error.detail), None
+            return PhotoOutcome(None, error.reason.value, error.detail), None
         failure = ColourRow(key, reason=error.reason.value, detail=error.detail)
-        return Outcome(key, colours=(failure,)), None
+        return PhotoOutcome(key, colours=(failure,)), None
 
 
 def _thumbnail(photo: str | bytes) -> bytes | None:
@@ -185,7 +185,7 @@ def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[C
                 lab_a=a,
                 lab_b=b,
                 pattern=palette.pattern,
-                evidence=None if i else measurement.look.evidence.tobytes(),
+                evidence=None if i else measurement.prediction.evidence.tobytes(),
                 family=colour.family,
                 shade=colour.shade,
                 name=colour.name,

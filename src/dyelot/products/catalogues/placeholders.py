@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.history import standing
+from dyelot.products.catalogues.listing_log import standing
 from dyelot.products.catalogues.logs import PHOTO_ID
 from dyelot.products.catalogues.records import dated_records, listed_photos, photo_keys
 from dyelot.store.ledger import Run

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.history import PHOTO, RECORDS, standing
+from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, standing
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID
 from dyelot.products.catalogues.measure import KEY_BYTES
-from dyelot.store.large import Pile, shards
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import DETAILS, SCHEMAS, shaped
+from dyelot.store.schemas import DETAILS, SCHEMAS, conform
+from dyelot.store.shards import SpilledFrames, shards
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
@@ -34,12 +34,12 @@ def rebuild_history(writer: Writer, calibration: int | None, refiled: pl.Series)
         colour_source=pl.when(is_refiled).then(pl.lit("photo")).otherwise("colour_source"),
         confidence=pl.when(~is_refiled).then("confidence"),
     )
-    records = Pile(changes)
+    records = SpilledFrames(changes)
     for shard in shards(items):
         own = items.filter(shard).collect()
         photos = _photos(own, changes.read("images").filter(shard).collect())
         colours = _colours(own, photos, changes.read("palettes").filter(shard).collect())
-        COLOURS.add(changes, shaped(COLOURS.schema, colours, pad=True))
+        COLOURS.add(changes, conform(COLOURS.schema, colours, pad=True))
         named = colours.drop_nulls("photo_family").with_columns(
             model=pl.lit(_UNKNOWN), calibration=pl.lit(calibration), run=writer.runs[-1].number
         )
@@ -73,7 +73,7 @@ def _items(changes: Transaction, stays: pl.LazyFrame) -> pl.LazyFrame:
     images = changes.read("images").filter(status="ok").unique("item_id", keep="first")
     firsts = changes.read("palettes").filter(rank=1).with_columns(colour_source=pl.lit("photo"))
     known = stays.select("item_id").unique().join(images, on="item_id", how="left")
-    return shaped(SCHEMAS["items"], known.join(firsts, on="item_id", how="left"), pad=True)
+    return conform(SCHEMAS["items"], known.join(firsts, on="item_id", how="left"), pad=True)
 
 
 def _photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:

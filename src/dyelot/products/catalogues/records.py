@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.history import RECORD_KEY, stays
+from dyelot.products.catalogues.listing_log import RECORD_KEY, stays
 from dyelot.store.ledger import Run
 
 

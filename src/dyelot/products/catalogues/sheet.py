@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.dates import parse_dates
 from dyelot.io.readers.fields import (
     Fields,
@@ -17,9 +17,9 @@ from dyelot.io.readers.fields import (
     select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
-from dyelot.products.catalogues.discretion import has_hashed_id, ids_from_images
 from dyelot.products.catalogues.listing import Listing, gather, reading_of
 from dyelot.products.catalogues.locations import located, split_cells, split_photos
+from dyelot.products.catalogues.redaction import has_hashed_id, ids_from_images
 from dyelot.products.catalogues.siblings import VARIANT_PHOTO, split_styles, without_shared_photos
 from dyelot.products.catalogues.styles import style_column, with_listed_styles
 from dyelot.products.catalogues.terms import TERMS, term_columns, with_terms
@@ -152,7 +152,7 @@ def _ask_for_ids(listing: Listing) -> list[str]:
     if not hashed:
         return []
     return [
-        f"{counted(hashed, 'item')} had no id, and a URL with hidden values, so a hash of those "
+        f"{pluralise(hashed, 'item')} had no id, and a URL with hidden values, so a hash of those "
         "is part of the id. A URL that is signed anew will make a new item: add an item_id column."
     ]
 

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import identifier, plain
 from dyelot.io.readers.table import ROW, Table
 from dyelot.products.catalogues.options import (
@@ -17,7 +17,7 @@ from dyelot.products.catalogues.options import (
     own_photos,
     with_inferred_colours,
 )
-from dyelot.store.large import repeated_hashes
+from dyelot.store.shards import repeated_hashes
 
 VARIANT_PHOTO = "image of the variant"
 """Starts the name of each field that holds a variant's own photos, beside its product's."""
@@ -48,7 +48,7 @@ def split_styles(
     if colours.is_empty():
         return rows
     reading.notes.append(
-        f"Split {counted(colours['style'].n_unique(), 'id')} into colourways, such as "
+        f"Split {pluralise(colours['style'].n_unique(), 'id')} into colourways, such as "
         f"{colours['style'][0]!r}. To keep ids whole, name their column with --map item_id=COLUMN."
     )
     return _renamed(rows, colours, reading)
@@ -191,7 +191,7 @@ def _ask_about_the_rest(variants: pl.DataFrame, reading: Reading) -> None:
     unclear = variants.filter("unexplained", pl.col("size").is_null())["style"]
     if len(unclear):
         reading.notes.append(
-            f"Kept {counted(unclear.n_unique(), 'id')} whole whose SKUs have different photos, "
+            f"Kept {pluralise(unclear.n_unique(), 'id')} whole whose SKUs have different photos, "
             f"such as {unclear[0]!r}, since nothing says that they differ in colour. If they do, "
             "name the colour's column with --map label=COLUMN, or the SKU's with --map item_id."
         )
@@ -238,7 +238,7 @@ def without_shared_photos(
     if shared.height:
         items = shared["item_id"].unique(maintain_order=True)
         reading.notes.append(
-            f"Passed over photos of {counted(len(items), 'item')}, such as {items[0]!r}, that "
+            f"Passed over photos of {pluralise(len(items), 'item')}, such as {items[0]!r}, that "
             "other colourways share: they may show another colour."
         )
     return photos.join(shared, on=["item_id", "image"], how="anti", maintain_order="left")

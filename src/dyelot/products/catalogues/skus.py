@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.store.large import repeated_hashes
+from dyelot.store.shards import repeated_hashes
 
 # In a feed, a SKU belongs to the item that had it last. On one date, an item's own id comes first.
 _PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("item_id"))

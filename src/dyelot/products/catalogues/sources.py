@@ -9,7 +9,7 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import HeaderScore, Table
-from dyelot.io.remote.copies import existing, is_bucket_folder, local_copy
+from dyelot.io.remote.copies import existing_files, is_bucket_folder, local_copy
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.exports.colourways import read_export
 from dyelot.products.catalogues.exports.export import Export
@@ -35,7 +35,7 @@ def _find_listing(settings: Settings) -> list[str]:
     if not source:
         raise InputError("name a folder or a listing, here or as `source` under [catalogue]")
     named = (source,) if isinstance(source, str) else source
-    parts = list(dict.fromkeys(existing(named, settings.downloads)))
+    parts = list(dict.fromkeys(existing_files(named, settings.downloads)))
     if len(parts) == 1:
         return parts
     if any(map(os.path.isdir, parts)) or len(set(map(os.path.dirname, parts))) > 1:

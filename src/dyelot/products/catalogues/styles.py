@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import identifier, plain
 from dyelot.io.readers.table import Table
 
@@ -36,7 +36,7 @@ def with_listed_styles(
     style = pl.col("style")
     if rounded := int(rows["style"].str.contains(_ROUNDED).sum()):
         reading.notes.append(
-            f"Left {counted(rounded, 'cell')} of {table.header[column]!r} empty, which a "
+            f"Left {pluralise(rounded, 'cell')} of {table.header[column]!r} empty, which a "
             "spreadsheet has rounded."
         )
     is_name = ~style.str.contains(f"{_NONE}|{_ROUNDED}")

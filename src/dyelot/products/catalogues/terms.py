@@ -9,7 +9,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import is_amount, parse_amounts, pinned, quoted
 from dyelot.io.readers.fields import Fields, plain
 from dyelot.io.readers.spellings import distinct_spellings
@@ -85,7 +85,7 @@ def _amounts_in(
     readable = is_amount(spellings["text"])
     others = spellings.filter(~readable)["text"]
     if len(others):
-        cells = counted(int(rows[field].is_in(others.implode()).sum()), "cell")
+        cells = pluralise(int(rows[field].is_in(others.implode()).sum()), "cell")
         reading.notes.append(
             f"Left {cells} of {table.header[column]!r} empty, such as {quoted(others[0])}, which "
             "is no amount."

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.colour.naming.shop import LEAST_LABELS, votes_of
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.items.learning import Examples, Learnt
 
 _FOLDS = 5
@@ -51,7 +51,7 @@ def unread_labels(learnt: Learnt) -> list[str]:
         return []
     examples = ", ".join(map(repr, unread[:_SHOWN]))
     return [
-        f"No family is known for {counted(len(unread), 'word')}, such as {examples}. "
+        f"No family is known for {pluralise(len(unread), 'word')}, such as {examples}. "
         "Add your own under [calibrate.words]."
     ]
 
@@ -63,6 +63,6 @@ def distrusted_labels(learnt: Learnt) -> list[str]:
         return []
     examples = ", ".join(map(repr, distrusted[:_SHOWN]))
     return [
-        f"The photos decide in place of {counted(len(distrusted), 'label')}, such as {examples}, "
+        f"The photos decide in place of {pluralise(len(distrusted), 'label')}, such as {examples}, "
         "since many of their own photos contradict them. Check the listing's colour column."
     ]

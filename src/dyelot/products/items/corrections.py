@@ -3,7 +3,7 @@
 import polars as pl
 import xxhash
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import (
     Fields,
     identifier,
@@ -154,4 +154,4 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
     stray = with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
     if stray.is_empty():
         return []
-    return [f"No item matches {counted(len(stray), 'correction')}, such as {stray.min()!r}."]
+    return [f"No item matches {pluralise(len(stray), 'correction')}, such as {stray.min()!r}."]

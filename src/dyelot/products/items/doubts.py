@@ -1,6 +1,6 @@
 """Tell a run's reader how sure the items' families are."""
 
-from dyelot.store.certainty import certainty_of, describe_certainty
+from dyelot.store.confidence import confidence_counts, describe_confidence
 from dyelot.store.writer import Writer
 
 _SHOWN = 3
@@ -8,9 +8,9 @@ _SHOWN = 3
 
 def review_doubts(writer: Writer, facts: dict[str, str], notes: list[str]) -> None:
     """Add to a summary how much is doubtful, and which labels lost."""
-    certainty = certainty_of(writer.changes.read("items"))
+    certainty = confidence_counts(writer.changes.read("items"))
     if certainty["judged"]:
-        facts["Doubtful"] = describe_certainty(certainty)
+        facts["Doubtful"] = describe_confidence(certainty)
     lost = writer.changes.read("disagreements").collect()
     if lost.height:
         facts["Disagreements"] = f"{lost.height:,}, the surest first, in the table `disagreements`"

@@ -17,7 +17,7 @@ from dyelot.colour.naming.words import Wording, read_label
 from dyelot.products.catalogues.logs import PHOTO_ID
 from dyelot.products.items.labels import words_in_force
 from dyelot.products.items.photos import any_seen, seen_of
-from dyelot.store.large import Pile
+from dyelot.store.shards import SpilledFrames
 from dyelot.store.writer import Writer
 
 Parts = Callable[[], Iterator[pl.DataFrame]]
@@ -107,7 +107,7 @@ def _examples(writer: Writer, items: Parts, labels: Words, usual: Floats) -> Exa
 
 def learn(writer: Writer, parts: Parts) -> Learnt:
     """Read the words, check them against their photos, and fit the shop's model to plain ones."""
-    items = Pile(writer.changes)
+    items = SpilledFrames(writer.changes)
     is_current = False
     for part in parts():
         is_current = is_current or any_seen(writer, part.select(PHOTO_ID))

@@ -4,8 +4,8 @@ import polars as pl
 
 from dyelot.products.items.corrections import COLOUR
 from dyelot.spectral.spectra.names import with_names
-from dyelot.store.large import first_of_each
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
+from dyelot.store.shards import first_of_each
 from dyelot.store.transaction import Transaction
 
 
@@ -48,4 +48,4 @@ def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> Non
         pl.col("colour_source", "multicolour", "confidence")
     )
     items = rows.with_columns(if_coloured.name.keep())
-    changes.publish("items", shaped(SCHEMAS["items"], items, pad=True))
+    changes.publish("items", conform(SCHEMAS["items"], items, pad=True))

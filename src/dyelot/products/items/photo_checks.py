@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.items.families import Coloured
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.transaction import Transaction
 
 AGREES, MISLEADS, CONFLICTS = "agrees", "misleads", "conflicts"
@@ -50,7 +50,7 @@ def check_photos(measured: pl.DataFrame, photos: pl.DataFrame) -> pl.DataFrame:
     )
     nearest = rows.sort("delta_e", "photo_hex").unique("item_id", keep="first")
     checks = nearest.with_columns(verdict=verdict, source="colour_source")
-    return shaped(SCHEMAS["photo_checks"], checks).collect()
+    return conform(SCHEMAS["photo_checks"], checks).collect()
 
 
 def with_doubts(overrides: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +73,7 @@ def review_photos(changes: Transaction) -> list[str]:
         own = checks.filter(verdict=verdict)
         for worst in own.head(1).iter_rows(named=True):
             notes.append(
-                f"For {counted(own.height, 'item')} the photo {said}: {worst['item_id']!r} is "
+                f"For {pluralise(own.height, 'item')} the photo {said}: {worst['item_id']!r} is "
                 f"{worst['photo_family']} ({worst['photo_hex']}) in it, and {worst['family']} "
                 f"({worst['hex']}) by its {worst['source']}. See the table photo_checks."
             )

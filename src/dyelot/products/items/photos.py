@@ -10,7 +10,7 @@ from dyelot.colour.naming.shop import as_confidence, votes_of
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID, has_key_of
 from dyelot.products.items.labels import old_calibration, uses_labels
-from dyelot.store.schemas import shaped
+from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
 
 _COLOUR_ID = [*PHOTO_ID, "rank"]
@@ -104,7 +104,7 @@ def _name_afresh(writer: Writer, seen: Seen, colours: pl.DataFrame) -> pl.DataFr
     rows = named(own, votes.argmax(axis=1)).with_columns(
         model=pl.lit(naming_version()), run=writer.runs[-1].number
     )
-    rows = shaped(PAST_NAMES.schema, rows, pad=True).collect()
+    rows = conform(PAST_NAMES.schema, rows, pad=True).collect()
     PAST_NAMES.add(writer.changes, rows)
     return rows
 

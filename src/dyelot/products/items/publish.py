@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.products.cards.history import card_in_force
+from dyelot.products.cards.card_log import card_in_force
 from dyelot.products.cards.match import with_card_colours
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
@@ -26,9 +26,9 @@ from dyelot.products.items.photos import lost_names
 from dyelot.products.items.refile import refiled
 from dyelot.products.items.styles import with_styles
 from dyelot.spectral.spectra.datasets import Datasets
-from dyelot.store.large import Pile
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
+from dyelot.store.shards import SpilledFrames
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
@@ -54,11 +54,16 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     return distrusted_labels(learnt) + lost_names(writer)
 
 
-def _publish_catalogue(writer: Writer) -> Pile:
+def _publish_catalogue(writer: Writer) -> SpilledFrames:
     """Stage the tables that need no colours. Returns the items, with their words."""
     changes = writer.changes
-    items, listings, images, claims = Pile(changes), Pile(changes), Pile(changes), Pile(changes)
-    prices = Pile(changes)
+    items, listings, images, claims = (
+        SpilledFrames(changes),
+        SpilledFrames(changes),
+        SpilledFrames(changes),
+        SpilledFrames(changes),
+    )
+    prices = SpilledFrames(changes)
     for catalogue in read_catalogue(writer):
         items.add(with_words(catalogue.items))
         listings.add(catalogue.listings)
@@ -102,7 +107,7 @@ def _corrections(writer: Writer) -> pl.DataFrame:
 
 
 def _publish_colours(
-    writer: Writer, bare: Pile, samples: pl.LazyFrame | None, learnt: Learnt
+    writer: Writer, bare: SpilledFrames, samples: pl.LazyFrame | None, learnt: Learnt
 ) -> None:
     changes = writer.changes
     corrected = _corrections(writer)
@@ -110,7 +115,7 @@ def _publish_colours(
     overrides = _overrides(corrected, measured)
     families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")
     card = card_in_force(writer)
-    items, palettes = Pile(changes), Pile(changes)
+    items, palettes = SpilledFrames(changes), SpilledFrames(changes)
     doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
     checks = [pl.DataFrame(schema=SCHEMAS["photo_checks"])]
     for part in bare.parts():

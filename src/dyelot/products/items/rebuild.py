@@ -3,14 +3,14 @@
 import polars as pl
 
 from dyelot.colour.naming.version import EVIDENCE_VERSION
-from dyelot.products.cards.history import CARDS, rebuild_cards
-from dyelot.products.catalogues.history import RECORDS
+from dyelot.products.cards.card_log import CARDS, rebuild_cards
+from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.products.catalogues.rebuild import rebuild_history
 from dyelot.products.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
 from dyelot.products.items.labels import naming_runs, old_calibration
 from dyelot.store.damage import Damage, has_lost
-from dyelot.store.trials import TRIALS, rebuild_trial
+from dyelot.store.label_disagreements import SAVED_DISAGREEMENTS, save_disagreements
 from dyelot.store.writer import Writer
 
 _TABLES = ("items", "listings", "palettes", "images", "skus")
@@ -51,8 +51,8 @@ def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
             "make up for it. Load the catalogue again."
         ]
     for run in naming_runs(writer):
-        run.make_final()
-    rebuild_trial(changes, naming_runs(writer)[-1])
+        run.mark_not_undoable()
+    save_disagreements(changes, naming_runs(writer)[-1])
     calibration = old_calibration(writer)
     rebuild_history(writer, calibration.number if calibration else None, _refiled_items(writer))
     notes = [
@@ -90,7 +90,7 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     changes = writer.changes
     loads = writer.loads("catalogue")
     for run in loads:
-        run.make_final()
+        run.mark_not_undoable()
     for log in (ENTRIES, VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
     left = changes.read("items").filter(colour_source="correction").collect()
@@ -113,8 +113,8 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     ]
 
 
-def rebuild_trials(writer: Writer, damage: Damage) -> list[str]:
+def rebuild_disagreements(writer: Writer, damage: Damage) -> list[str]:
     """The published disagreements are all that the log holds."""
-    if has_lost(damage, TRIALS.folder) and naming_runs(writer):
-        rebuild_trial(writer.changes, naming_runs(writer)[-1])
+    if has_lost(damage, SAVED_DISAGREEMENTS.folder) and naming_runs(writer):
+        save_disagreements(writer.changes, naming_runs(writer)[-1])
     return []

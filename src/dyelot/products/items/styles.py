@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.products.items.labels import without_colour_words
 
 LISTED, BY_ID, BY_TITLE = "listing", "id", "title"
@@ -47,8 +47,8 @@ def describe_styles(items: pl.LazyFrame) -> list[str]:
         if paired.height:
             first, second, *_ = paired.filter(style=paired["style"][0])["item_id"]
             notes.append(
-                f"Inferred {counted(own['style'].n_unique(), 'style')} from {evidence}: {first!r} "
-                f"and {second!r} are one, for example. A `style` column overrules this."
+                f"Inferred {pluralise(own['style'].n_unique(), 'style')} from {evidence}: "
+                f"{first!r} and {second!r} are one, for example. A `style` column overrules this."
             )
     return notes
 

@@ -8,7 +8,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.io.readers.dates import dates_of
 from dyelot.io.readers.table import SHEET
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 _LIKE_A_PERIOD = re.compile(
     r"^((jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(r?uary|ch|il|e|y|ust|t?[eo]m?ber)?\b"
@@ -18,12 +18,12 @@ _LIKE_A_PERIOD = re.compile(
 _BLANKS = ["-", "–", "—"]
 
 
-def dates_down(sheet: Sheet) -> bool:
+def dates_down(sheet: SalesSheet) -> bool:
     """Give the table a column of dates, if its headings or its sheets' names are dates."""
     return _from_headings(sheet) or _from_sheet_names(sheet)
 
 
-def _from_headings(sheet: Sheet) -> bool:
+def _from_headings(sheet: SalesSheet) -> bool:
     table = sheet.table
     dates = dates_of(table.header, sheet.settings.date_order)
     periods = {column: date for column, date in enumerate(dates) if date}
@@ -49,7 +49,7 @@ def _from_headings(sheet: Sheet) -> bool:
     return True
 
 
-def _refuse_doubts(sheet: Sheet, periods: list[int]) -> None:
+def _refuse_doubts(sheet: SalesSheet, periods: list[int]) -> None:
     """Raise for a period whose heading is no date, and for cells that are money."""
     table = sheet.table
     for column, heading in enumerate(table.header):
@@ -63,7 +63,7 @@ def _refuse_doubts(sheet: Sheet, periods: list[int]) -> None:
         raise InputError(f"{sheet.name} has money under each period, and dyelot needs units.")
 
 
-def _from_sheet_names(sheet: Sheet) -> bool:
+def _from_sheet_names(sheet: SalesSheet) -> bool:
     table = sheet.table
     if SHEET not in table.schema:
         return False
@@ -79,7 +79,7 @@ def _from_sheet_names(sheet: Sheet) -> bool:
     return True
 
 
-def _spare_columns(sheet: Sheet, *headings: str) -> range:
+def _spare_columns(sheet: SalesSheet, *headings: str) -> range:
     """Add to the header. A cell beyond the old one is then no longer seen as one too many."""
     header = [*sheet.table.header, "", *headings]
     sheet.table = replace(sheet.table, header=header)

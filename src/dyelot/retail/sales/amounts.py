@@ -14,7 +14,7 @@ from dyelot.retail.sales.arithmetic import (
     repeats_in_orders,
 )
 from dyelot.retail.sales.discounts import less_discount, with_discount
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.words import bare_heading
 
 _VAGUE_TOTALS = ("total", "totalprice", "amount", "gesamt", "summe", "betrag", "totaal", "montant")
@@ -26,7 +26,7 @@ _TO_TELL = 5  # orders or pairs of lines: fewer may fit by chance
 _SAMPLED_LINES = 100_000  # of whole SKUs from all over a file
 
 
-def settle_amounts(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def settle_amounts(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Return cells with a `quantity`, in which each of the other amounts is what its field says."""
     cells = _without_false_revenue(sheet, cells)
     cells = _with_quantity(sheet, cells)
@@ -36,7 +36,7 @@ def settle_amounts(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return less_discount(sheet, cells)
 
 
-def _without_false_revenue(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _without_false_revenue(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     if not has(cells, "revenue"):
         return cells
     if has(cells, "price") and cells["price"].abs().sum() and not cells["revenue"].abs().sum():
@@ -48,7 +48,7 @@ def _without_false_revenue(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return cells
 
 
-def _is_order_total(sheet: Sheet, cells: pl.DataFrame) -> bool:
+def _is_order_total(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
     """Whether a column such as `Total` has an order's total, on its first line or on each."""
     heading = sheet.heading("revenue")
     lines, orders = repeats_in_orders(cells, "revenue")
@@ -71,7 +71,7 @@ def _is_order_total(sheet: Sheet, cells: pl.DataFrame) -> bool:
     return False
 
 
-def _with_quantity(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _with_quantity(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Without a column for it, the total over the price, or else one unit, sold or refunded."""
     if has(cells, "quantity"):
         return cells.cast({"quantity": pl.Int64})
@@ -97,7 +97,7 @@ def _with_quantity(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _refuse_units_as_revenue(sheet: Sheet, cells: pl.DataFrame) -> None:
+def _refuse_units_as_revenue(sheet: SalesSheet, cells: pl.DataFrame) -> None:
     """In a file without a quantity, `Sales` or `Amount` may be one."""
     if not has(cells, "revenue") or sheet.settings.map.keys() & {"quantity", "revenue"}:
         return
@@ -114,7 +114,7 @@ def _refuse_units_as_revenue(sheet: Sheet, cells: pl.DataFrame) -> None:
         )
 
 
-def _refuse_excessive_total(sheet: Sheet, cells: pl.DataFrame) -> None:
+def _refuse_excessive_total(sheet: SalesSheet, cells: pl.DataFrame) -> None:
     """A total far above the quantity times the price is an order's, or a running one."""
     if not has(cells, "price", "revenue") or sheet.is_settled("revenue"):
         return
@@ -132,7 +132,7 @@ def _refuse_excessive_total(sheet: Sheet, cells: pl.DataFrame) -> None:
         )
 
 
-def _refuse_swapped_money(sheet: Sheet, cells: pl.DataFrame) -> None:
+def _refuse_swapped_money(sheet: SalesSheet, cells: pl.DataFrame) -> None:
     """A lone `Price` may be the line's, and a lone `Amount` a unit's. A SKU's lines tell."""
     lone = money_fields(cells)
     if len(lone) != 1 or sheet.is_settled(lone[0]):

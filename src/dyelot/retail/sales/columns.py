@@ -11,7 +11,7 @@ from dyelot.io.readers.table import Table
 from dyelot.retail.sales.across import dates_down
 from dyelot.retail.sales.dialects import DIALECTS
 from dyelot.retail.sales.dialects.dialect import Dialect
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.words import bare_heading
 from dyelot.settings import SalesSettings
 
@@ -37,7 +37,7 @@ def header_score(mapped: Mapping[str, str], cells: Sequence[str]) -> float:
     return Fields(find_dialect(cells).fields, mapped).score(cells)
 
 
-def open_sheet(table: Table, settings: SalesSettings) -> Sheet:
+def open_sheet(table: Table, settings: SalesSettings) -> SalesSheet:
     """Find the dialect, and the fields that the headings name."""
     dialect = find_dialect(table.header)
     if dialect.refusal:
@@ -51,7 +51,7 @@ def open_sheet(table: Table, settings: SalesSettings) -> Sheet:
         )
     if "sku" not in columns:
         raise missing_field(table, "sku")
-    sheet = Sheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
+    sheet = SalesSheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
     if "payment_status" in columns and columns["payment_status"] == columns.get("status"):
         del columns["payment_status"]
     for field, column in columns.items():
@@ -103,14 +103,14 @@ def _refuse_two_prices(table: Table, columns: dict[str, int]) -> None:
                 )
 
 
-def _forget_refunds(sheet: Sheet) -> None:
+def _forget_refunds(sheet: SalesSheet) -> None:
     for field in ("refunded_quantity", "cancelled_quantity", "returned"):
         if field in sheet.columns:
             sheet.forget(field, "the quantity is net already")
             del sheet.columns[field]
 
 
-def _find_discount(sheet: Sheet) -> None:
+def _find_discount(sheet: SalesSheet) -> None:
     """Take up a column that is some discount. `discounts` tells which kind."""
     if sheet.settings.map.keys() & {"discount", "discount_percent"}:
         return

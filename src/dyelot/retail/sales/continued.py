@@ -4,13 +4,13 @@ import polars as pl
 
 from dyelot.retail.sales.cells import AMOUNTS
 from dyelot.retail.sales.dialects.dialect import without
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 _ORDER_FIELDS = ("date", "currency", "channel")
 _STATES = ("status", "payment_status", "cancelled", "type")
 
 
-def with_order_fields(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def with_order_fields(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Repeat on each line what stands on the first line of its order or day."""
     is_dated_by_day = _writes_each_date_once(cells)
     if "order_id" in cells.columns:
@@ -26,7 +26,7 @@ def with_order_fields(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return without(cells, is_heading, "that only head an order or a day", sheet.reading)
 
 
-def with_order_states(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def with_order_states(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """A status or a type is the order's if every order's first line has one, or its vendor says."""
     gaps = _gaps(cells, _STATES) if "order_id" in cells.columns else []
     if gaps and not sheet.dialect.is_vendors:

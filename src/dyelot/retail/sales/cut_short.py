@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.retail.sales.history import SAME_LINE, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import SAME_LINE, scan_chunks, standing_chunks
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.retail.sales.history import SAME_LINE, line_hash, scan_chunks
+from dyelot.retail.sales.export_log import SAME_LINE, line_hash, scan_chunks
 from dyelot.store.writer import Writer
 
 REBUILT = "rebuilt"

@@ -8,14 +8,14 @@ from dyelot.errors import InputError
 from dyelot.io.readers.amounts import try_amounts
 from dyelot.io.readers.table import ROW
 from dyelot.retail.sales.arithmetic import ROUNDING, gross_of, has, mostly_equal, repeats_in_orders
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.words import bare_heading
 
 _NO_DISCOUNT = r"(?i)^(\p{Sc}?\s*[-–]|none|no|n/a)$"
 _BEFORE_DISCOUNT = ("grosssales", "grossrevenue")
 
 
-def with_discount(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def with_discount(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Turn any discount into an amount for the line."""
     field = next((f for f in ("discount_percent", "some_discount") if has(cells, f)), None)
     if field and not has(cells, "discount"):
@@ -25,7 +25,7 @@ def with_discount(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return _spread_over_orders(sheet, cells) if _is_order_discount(sheet, cells) else cells
 
 
-def _discount_amounts(sheet: Sheet, cells: pl.DataFrame, field: str) -> pl.Series | None:
+def _discount_amounts(sheet: SalesSheet, cells: pl.DataFrame, field: str) -> pl.Series | None:
     texts = cells[field].str.replace(_NO_DISCOUNT, "0")
     if not texts.str.contains("[1-9]").any():
         sheet.forget(field, "no amounts")
@@ -82,7 +82,7 @@ def _by_form(heading: str, texts: pl.Series, signed: pl.Series) -> str | None:
     return None
 
 
-def _without_telling(sheet: Sheet, cells: pl.DataFrame, field: str, given: pl.Series) -> None:
+def _without_telling(sheet: SalesSheet, cells: pl.DataFrame, field: str, given: pl.Series) -> None:
     """Do without a discount that cannot be read, if the revenue has it taken off. Or else raise."""
     if has(cells, "revenue", "price") and not _is_gross(cells, given):
         sheet.forget(field, "the revenue is taken to be after it")
@@ -95,7 +95,7 @@ def _without_telling(sheet: Sheet, cells: pl.DataFrame, field: str, given: pl.Se
     )
 
 
-def _is_before_discount(sheet: Sheet, cells: pl.DataFrame) -> bool:
+def _is_before_discount(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
     if not has(cells, "revenue"):
         return False
     return (
@@ -110,7 +110,7 @@ def _is_gross(cells: pl.DataFrame, discounted: pl.Series) -> bool:
     return len(gap) > 0 and (gap < ROUNDING).all()
 
 
-def _is_order_discount(sheet: Sheet, cells: pl.DataFrame) -> bool:
+def _is_order_discount(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
     """Whether a discount stands once for each order: on its first line, or alike on all."""
     if sheet.is_settled("discount") or not has(cells, "discount", "price", "order_id"):
         return False
@@ -132,7 +132,7 @@ def _stands_on_first_lines(cells: pl.DataFrame) -> bool:
     return writes_zeros_once or (first["discount"] != 0).sum() >= 2
 
 
-def _repeats_on_unlike_lines(sheet: Sheet, cells: pl.DataFrame) -> bool:
+def _repeats_on_unlike_lines(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
     lines, _ = repeats_in_orders(cells, "discount")
     discounted = lines.with_columns(gross=gross_of(lines)).filter(pl.col("discount") != 0)
     unlike = discounted.filter(pl.col("gross").n_unique().over("order_id") > 1)
@@ -146,7 +146,7 @@ def _repeats_on_unlike_lines(sheet: Sheet, cells: pl.DataFrame) -> bool:
     return not unlike.is_empty()
 
 
-def _spread_over_orders(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _spread_over_orders(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     sheet.explain("discount", "(the order's, spread over its lines)")
     gross = (pl.col("price") * pl.col("quantity")).abs()
     share = (gross / gross.sum().over("order_id")).fill_nan(0)
@@ -156,7 +156,7 @@ def _spread_over_orders(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def less_discount(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def less_discount(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Take the discount off a revenue that is before it."""
     if not has(cells, "revenue", "discount"):
         return cells

@@ -9,7 +9,7 @@ from dyelot.errors import InputError
 from dyelot.io.readers.amounts import try_amounts
 from dyelot.io.readers.fields import plain, select_fields
 from dyelot.retail.sales.arithmetic import ROUNDING, mostly_equal
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 _UNITS = re.compile(
     r"qty|quant|\bunits\b|\bpcs\b|pieces|\bsold\b|\bcount\b|\bpairs\b|\bitems\b|menge|anzahl|stück"
@@ -45,7 +45,7 @@ _DEEPEST = 0.8  # of the price: few discounts are more
 _MOST_TRIED = 12  # columns, against each other
 
 
-def find_amounts(sheet: Sheet) -> None:
+def find_amounts(sheet: SalesSheet) -> None:
     """Find a quantity, a price or a total that no heading names. Raises if one is in doubt."""
     if _lacks_quantity(sheet) or _lacks_money(sheet):
         numbers = _numbers(sheet)
@@ -63,26 +63,26 @@ def find_amounts(sheet: Sheet) -> None:
     ]
 
 
-def _lacks_quantity(sheet: Sheet) -> bool:
+def _lacks_quantity(sheet: SalesSheet) -> bool:
     return "quantity" not in sheet.columns and "quantity" not in sheet.settings.map
 
 
-def _lacks_money(sheet: Sheet) -> bool:
+def _lacks_money(sheet: SalesSheet) -> bool:
     said = sheet.columns.keys() | sheet.settings.map.keys()
     return not (said & {"price", "revenue"} or sheet.dialect.is_vendors)
 
 
-def _lacks_total(sheet: Sheet) -> bool:
+def _lacks_total(sheet: SalesSheet) -> bool:
     is_said = "revenue" in sheet.columns or sheet.is_settled("revenue")
     return {"quantity", "price"} <= sheet.columns.keys() and not is_said
 
 
-def _free_columns(sheet: Sheet) -> dict[int, str]:
+def _free_columns(sheet: SalesSheet) -> dict[int, str]:
     taken = set(sheet.columns.values())
     return {at: heading for at, heading in enumerate(sheet.table.header) if at not in taken}
 
 
-def _numbers(sheet: Sheet, *, at_a_glance: bool = False) -> dict[int, pl.Series]:
+def _numbers(sheet: SalesSheet, *, at_a_glance: bool = False) -> dict[int, pl.Series]:
     """Read, from the lines that have a SKU, each column that holds nothing but amounts."""
     free = [at for at in _free_columns(sheet) if f"c{at}" in sheet.table.schema]
     known = [sheet.columns[f] for f in ("quantity", "price", "revenue") if f in sheet.columns]
@@ -103,7 +103,7 @@ def _numbers(sheet: Sheet, *, at_a_glance: bool = False) -> dict[int, pl.Series]
     return {at: values for at, values in read.items() if values is not None and values.count()}
 
 
-def _find_quantity(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
+def _find_quantity(sheet: SalesSheet, numbers: dict[int, pl.Series]) -> None:
     free = _free_columns(sheet)
     whole = [at for at in free if at in numbers and _could_be_units(numbers[at])]
     for at in whole:
@@ -130,7 +130,7 @@ def _find_quantity(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
         )
 
 
-def _has_numbers(sheet: Sheet, at: int) -> bool:
+def _has_numbers(sheet: SalesSheet, at: int) -> bool:
     """Whether a column is mostly of numbers, though some cell is the likes of `n/a` or `2 pcs`."""
     if f"c{at}" not in sheet.table.schema:
         return False
@@ -149,7 +149,7 @@ def _could_be_units(values: pl.Series) -> bool:
     return is_mostly_small and (values % 1 == 0).all()
 
 
-def _multiplies(sheet: Sheet, at: int, numbers: dict[int, pl.Series]) -> bool:
+def _multiplies(sheet: SalesSheet, at: int, numbers: dict[int, pl.Series]) -> bool:
     """Whether a column times the price gives the total, where a heading names either."""
     units = numbers[at]
     if (units.abs() == 1).all():
@@ -167,7 +167,7 @@ def _multiplies(sheet: Sheet, at: int, numbers: dict[int, pl.Series]) -> bool:
     )
 
 
-def _find_money(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
+def _find_money(sheet: SalesSheet, numbers: dict[int, pl.Series]) -> None:
     """Take a price and a total that fit, if they are the only such pair: a cost might fit too."""
     units = numbers.get(sheet.columns["quantity"])
     if units is None or (units.abs() == 1).all():
@@ -185,7 +185,7 @@ def _find_money(sheet: Sheet, numbers: dict[int, pl.Series]) -> None:
         sheet.use("revenue", total, "(the quantity times the price)")
 
 
-def _find_total(sheet: Sheet) -> None:
+def _find_total(sheet: SalesSheet) -> None:
     """Take for what was paid a column that is at times quantity times price, and never more."""
     if not _like_totals(sheet, _numbers(sheet, at_a_glance=True), pl.lit(True)):
         return
@@ -196,7 +196,7 @@ def _find_total(sheet: Sheet) -> None:
         sheet.use("revenue", paid, "(the quantity times the price, or less)")
 
 
-def _like_totals(sheet: Sheet, numbers: dict[int, pl.Series], telling: pl.Expr) -> list[int]:
+def _like_totals(sheet: SalesSheet, numbers: dict[int, pl.Series], telling: pl.Expr) -> list[int]:
     units, prices = (numbers.get(sheet.columns[field]) for field in ("quantity", "price"))
     if units is None or prices is None:
         return []

@@ -6,13 +6,13 @@ from dyelot.errors import InputError
 from dyelot.io.readers.amounts import try_amounts
 from dyelot.retail.sales.arithmetic import has, money_fields
 from dyelot.retail.sales.meanings import mark_returns
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 _YES = ["yes", "y", "true", "t", "x", "ja", "oui", "si", "sí", "1"]
 _NO = ["no", "n", "false", "f", "-", "nein", "nee", "non", "0", "null"]
 
 
-def apply_flags(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def apply_flags(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Turn such marks into `cancelled`, `refunded_quantity` and `RETURNED`."""
     if has(cells, "cancelled"):  # a yes, or the day on which it was
         cells = cells.with_columns(pl.when(~_says("cancelled", _NO)).then("cancelled"))
@@ -27,7 +27,7 @@ def _says(field: str, words: list[str]) -> pl.Expr:
     return pl.col(field).str.to_lowercase().is_in(words)
 
 
-def _with_returned_units(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _with_returned_units(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """`Returned` may say yes or no, count units, or be money."""
     if has(cells, "refunded_quantity") or has(cells, "net_quantity"):
         sheet.forget("returned", "another column has the returns")
@@ -48,7 +48,7 @@ def _with_returned_units(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(refunded_quantity=counts)
 
 
-def _with_refunds_by_sign(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _with_refunds_by_sign(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Where no quantity is negative, negative money for a SKU that also sells is a return."""
     money = money_fields(cells)
     if sheet.dialect.is_vendors or not money or not has(cells, "quantity"):

@@ -11,7 +11,7 @@ from dyelot.io.readers.table import SHEET
 from dyelot.retail.sales.arithmetic import has, mostly_equal
 from dyelot.retail.sales.cells import AMOUNTS
 from dyelot.retail.sales.meanings import RETURNED, VOID
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 LINE = {
     "date": pl.Date(),
@@ -32,7 +32,7 @@ _DECIMALS = 9  # of revenue: rounding to them drops the error of multiplying flo
 _UNNAMED_SHEET = r"(?i)^(sheet|tabelle|feuil|blad|hoja|foglio|page|part)\s*\d*$"
 
 
-def derive_lines(sheet: Sheet, cells: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
+def derive_lines(sheet: SalesSheet, cells: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
     """Turn a file's cells into `LINE`. `dates` has the `date` for each `text`."""
     date = looked_up(pl.col("date"), dates["text"], dates["date"])
     rows = _with_every_field(_with_sheets_as_channels(sheet, cells, date))
@@ -57,7 +57,7 @@ def derive_lines(sheet: Sheet, cells: pl.DataFrame, dates: pl.DataFrame) -> pl.D
     return lines.with_columns(currency=codes).collect(engine="streaming")
 
 
-def _with_sheets_as_channels(sheet: Sheet, cells: pl.DataFrame, date: pl.Expr) -> pl.DataFrame:
+def _with_sheets_as_channels(sheet: SalesSheet, cells: pl.DataFrame, date: pl.Expr) -> pl.DataFrame:
     """Sheets that follow each other in time are periods, and those side by side are channels."""
     if SHEET not in cells.columns or "channel" in cells.columns or "channel" in sheet.settings.map:
         return cells
@@ -82,7 +82,7 @@ def _with_every_field(cells: pl.DataFrame) -> pl.LazyFrame:
 
 
 def _less_refunds(
-    sheet: Sheet, cells: pl.DataFrame, quantity: pl.Expr, revenue: pl.Expr
+    sheet: SalesSheet, cells: pl.DataFrame, quantity: pl.Expr, revenue: pl.Expr
 ) -> tuple[pl.Expr, pl.Expr]:
     """Take a line's refunded or cancelled units off it, with their share of its revenue."""
     columns = [
@@ -106,7 +106,7 @@ def _less_refunds(
     return kept, pl.when(taken_off != 0).then(pro_rata.otherwise(alone)).otherwise(revenue)
 
 
-def _is_net(sheet: Sheet, cells: pl.DataFrame, kept: pl.Expr, taken_off: pl.Expr) -> bool:
+def _is_net(sheet: SalesSheet, cells: pl.DataFrame, kept: pl.Expr, taken_off: pl.Expr) -> bool:
     """Whether the stated revenue is that of the units kept already."""
     if not has(cells, "revenue"):
         return False

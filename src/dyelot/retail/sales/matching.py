@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.retail.sales.totals import QUANTITY
 
 _SHOWN = 5  # unmatched SKUs in a note
@@ -44,12 +44,12 @@ class Matches(NamedTuple):
             if not loose.is_empty():
                 sku, item = loose.select("sku", "item_id").row(0)
                 notes.append(
-                    f"Matched {counted(loose.height, 'SKU')} that agree {why}, such as "
+                    f"Matched {pluralise(loose.height, 'SKU')} that agree {why}, such as "
                     f"{sku!r} to {item!r}."
                 )
         if self.disputed:
             notes.append(
-                f"Left {counted(len(self.disputed), 'SKU')} unmatched, such as "
+                f"Left {pluralise(len(self.disputed), 'SKU')} unmatched, such as "
                 f"{self.disputed[0]!r}: each stands under two items, in different feeds. Load "
                 "the file with the --feed of its own catalogue."
             )

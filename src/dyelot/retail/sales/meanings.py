@@ -6,7 +6,7 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import plain
 from dyelot.retail.sales.arithmetic import has, money_fields
 from dyelot.retail.sales.dialects.dialect import without
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.words import RowType, status_meaning, type_meaning
 from dyelot.settings import Meaning
 
@@ -25,7 +25,7 @@ def mark_returns(cells: pl.DataFrame, is_return: pl.Expr) -> pl.DataFrame:
     return cells.with_columns(is_return.fill_null(False).alias(RETURNED))
 
 
-def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def apply_types(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Leave out the rows that are no sale, and mark the returns."""
     if "type" not in cells.columns:
         return cells
@@ -40,7 +40,7 @@ def apply_types(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return _with_sales_positive(sheet, cells)
 
 
-def _with_sales_positive(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def _with_sales_positive(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """A ledger of stock writes a sale as units going out, and money coming in."""
     money = money_fields(cells)
     if "quantity" not in cells.columns or not money:
@@ -60,12 +60,12 @@ def _distinct(cells: pl.DataFrame, field: str) -> list[str]:
     return sorted(cells[field].unique().drop_nulls().cast(pl.String))
 
 
-def _told(sheet: Sheet, word: str) -> Meaning | None:
+def _told(sheet: SalesSheet, word: str) -> Meaning | None:
     told = {plain(known): meaning for known, meaning in sheet.settings.meanings.items()}
     return told.get(plain(word))
 
 
-def _type_meanings(sheet: Sheet, cells: pl.DataFrame) -> dict[str, Meaning]:
+def _type_meanings(sheet: SalesSheet, cells: pl.DataFrame) -> dict[str, Meaning]:
     """Return nothing if the column is not one of row types."""
     words = _distinct(cells, "type")
     if len(words) > _MOST_WORDS:
@@ -103,7 +103,7 @@ def _settled(kind: RowType | None, kinds: set[RowType | None]) -> Meaning | None
     return kind
 
 
-def apply_statuses(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def apply_statuses(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Mark the lines that were called off or refunded, and say what each status holds."""
     if not {"cancelled", *_STATUSES} & set(cells.columns):
         return cells
@@ -124,7 +124,7 @@ def apply_statuses(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return cells
 
 
-def _status_meanings(sheet: Sheet, cells: pl.DataFrame, field: str) -> dict[str, Meaning]:
+def _status_meanings(sheet: SalesSheet, cells: pl.DataFrame, field: str) -> dict[str, Meaning]:
     meanings: dict[str, Meaning] = {}
     unknown = []
     for word in _distinct(cells, field):
@@ -142,7 +142,7 @@ def _status_meanings(sheet: Sheet, cells: pl.DataFrame, field: str) -> dict[str,
 
 
 def _tell_units(
-    sheet: Sheet, cells: pl.DataFrame, field: str, meanings: dict[str, Meaning]
+    sheet: SalesSheet, cells: pl.DataFrame, field: str, meanings: dict[str, Meaning]
 ) -> None:
     if not meanings or len(meanings) > _MOST_WORDS:
         return

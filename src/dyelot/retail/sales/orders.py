@@ -7,7 +7,7 @@ order, so it replaces nothing but the returns of those days.
 
 import polars as pl
 
-from dyelot.retail.sales.history import SAME_LINE, line_hash
+from dyelot.retail.sales.export_log import SAME_LINE, line_hash
 from dyelot.retail.sales.tills import unlike_exports
 
 _VERSION = ["order_id", "date", "rank", "sold"]

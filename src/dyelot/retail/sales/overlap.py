@@ -9,7 +9,7 @@ import shutil
 import polars as pl
 
 from dyelot.retail.sales.days import settle_days
-from dyelot.retail.sales.history import batch_file, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import batch_file, scan_chunks, standing_chunks
 from dyelot.retail.sales.orders import latest_of_each_order
 from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run

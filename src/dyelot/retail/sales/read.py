@@ -21,7 +21,7 @@ from dyelot.retail.sales.evidence import find_amounts
 from dyelot.retail.sales.flags import apply_flags
 from dyelot.retail.sales.lines import derive_lines
 from dyelot.retail.sales.meanings import apply_statuses, apply_types
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.subtotals import without_totals
 from dyelot.retail.sales.totals import describe_sales
 from dyelot.settings import Settings
@@ -60,7 +60,7 @@ def read_sales(location: str, settings: Settings) -> SalesFile:
     return SalesFile(lines, sheet.reading, table.ends_abruptly)
 
 
-def _cells_of_lines(sheet: Sheet, settings: Settings) -> pl.DataFrame:
+def _cells_of_lines(sheet: SalesSheet, settings: Settings) -> pl.DataFrame:
     """Return the cells of the rows that are lines of sales, each with its order's fields."""
     table, columns = sheet.table, sheet.columns
     cells = collect_cells(table, columns, settings)
@@ -78,7 +78,7 @@ def _cells_of_lines(sheet: Sheet, settings: Settings) -> pl.DataFrame:
     return cells
 
 
-def _read_dates(sheet: Sheet, cells: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _read_dates(sheet: SalesSheet, cells: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     return parse_dates(
         sheet.table,
         distinct_spellings(cells, "date"),

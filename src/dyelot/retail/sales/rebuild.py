@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.retail.sales.days import REBUILT
-from dyelot.retail.sales.history import POINTERS, Export, add_export, batch_target
+from dyelot.retail.sales.export_log import POINTERS, Export, add_export, batch_target
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run
@@ -52,7 +52,7 @@ def _from_table(writer: Writer, loads: list[Run], table: Path) -> None:
     heir = max(dated, key=lambda run: (run.day, run.number), default=loads[-1])
     add_export(writer, heir, Export(0, "the repaired history", REBUILT, undated=not dated), lines)
     for run in loads:
-        run.make_final(stored_rows=lines.height if run is heir else 0)
+        run.mark_not_undoable(stored_rows=lines.height if run is heir else 0)
 
 
 def _from_batches(writer: Writer, run: Run, stored: int) -> list[str]:
@@ -65,7 +65,7 @@ def _from_batches(writer: Writer, run: Run, stored: int) -> list[str]:
             add_export(writer, run, Export(int(file), str(run.source), "add", undated=True), lines)
             stored += lines.height
     lost = run.stored_rows - stored
-    run.note_stored_rows(stored)
+    run.set_stored_rows(stored)
     if lost <= 0:
         return []
     return [f"LOST: up to {lost:,} lines of {run.source} (run {run.run_id}). Load it again."]

@@ -9,7 +9,7 @@ from dyelot.settings import SalesSettings
 
 
 @dataclass
-class Sheet:
+class SalesSheet:
     """What each step of reading knows, and where it says what it found."""
 
     table: Table

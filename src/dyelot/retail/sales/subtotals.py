@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.io.readers.table import ROW
 from dyelot.retail.sales.cells import AMOUNTS
-from dyelot.retail.sales.sheet import Sheet
+from dyelot.retail.sales.sheet import SalesSheet
 
 _WORDS = ["total", "sum", "gesamt", "totaal", "ergebnis", "all "]
 _TOTAL = (
@@ -22,7 +22,7 @@ _HABIT = 0.8  # of the rows without a SKU: if so many are sums, they are so on p
 _CAUSE = "as totals"
 
 
-def without_totals(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+def without_totals(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     """Drop totals, whether they stand above or below their lines, and rows of mere text."""
     odd = _odd_rows(cells)
     if odd.is_empty():
@@ -40,7 +40,7 @@ def without_totals(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
     return cells.filter(~place.is_in(pl.concat([totals, text]).implode()))
 
 
-def _refuse_block_of_returns(sheet: Sheet, cells: pl.DataFrame, odd: pl.DataFrame) -> None:
+def _refuse_block_of_returns(sheet: SalesSheet, cells: pl.DataFrame, odd: pl.DataFrame) -> None:
     """Raise for a title such as `Returns` above lines that look like sales."""
     named = (pl.col(name).cast(pl.String).str.contains(_RETURNS) for name in ("date", "sku"))
     titles = odd.filter("is_text", pl.any_horizontal(named))
@@ -150,7 +150,7 @@ def _is_total(odd: pl.DataFrame) -> pl.Expr:
     return pl.col("is_only_total") | (pl.col("may_sum") & adds_up & is_sure)
 
 
-def _refuse_doubts(sheet: Sheet, odd: pl.DataFrame) -> None:
+def _refuse_doubts(sheet: SalesSheet, odd: pl.DataFrame) -> None:
     """A row that calls itself a total and is no sum, or a lone one that is and does not."""
     left = odd.filter(~_is_total(odd), "may_sum")
     labelled = left.filter("has_total", ~pl.col("has_price"))

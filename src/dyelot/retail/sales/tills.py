@@ -5,7 +5,7 @@ import os
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.retail.sales.history import feed_pointers, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import feed_pointers, scan_chunks, standing_chunks
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 
 QUANTITY = pl.col("quantity")
 IS_ADJUSTMENT = (QUANTITY < 0) & pl.col("revenue").eq_missing(0.0)
@@ -30,7 +30,7 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
     )
     if totals.is_empty():
         return {"Lines": "no lines"}
-    lines = counted(int(totals["lines"].sum()), "line")
+    lines = pluralise(int(totals["lines"].sum()), "line")
     units = f"{totals['units'].sum():,} net, after {totals['returns'].sum():,} returned"
     written_off = -totals["adjusted"].sum()
     if written_off:
@@ -39,7 +39,7 @@ def describe_sales(sales: pl.LazyFrame) -> dict[str, str]:
     revenues = [f"{amount:,.2f} {currency or ''}".strip() for amount, currency in money]
     unpriced = int((totals["lines"] - totals["priced"]).sum())
     if revenues and unpriced:
-        revenues.append(f"none on {counted(unpriced, 'line')}")
+        revenues.append(f"none on {pluralise(unpriced, 'line')}")
     return {
         "Lines": f"{lines}, from {totals['first'].min()!s} to {totals['last'].max()!s}",
         "Units": units,

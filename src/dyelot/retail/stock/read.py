@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import parse_amounts, pinned, quoted
 from dyelot.io.readers.dates import coarse, parse_dates
 from dyelot.io.readers.fields import identifier, refuse_rounded_ids
@@ -19,7 +19,7 @@ from dyelot.io.remote.copies import local_copy
 from dyelot.retail.sales.subtotals import ONLY_TOTAL, WITH_TOTAL
 from dyelot.retail.stock.layout import COLUMN, header_score, lay_out
 from dyelot.settings import Settings, StockSettings
-from dyelot.store.large import repeated_hashes
+from dyelot.store.shards import repeated_hashes
 
 KEY = ["date", "sku", "location"]
 """What a count is of."""
@@ -203,12 +203,12 @@ def describe_stock(counts: pl.LazyFrame) -> dict[str, str]:
         return {"Counts": "none"}
     first, last = days["date"][0], days["date"][-1]
     when = f"on {last}" if first == last else f"on {days.height:,} dates from {first} to {last}"
-    on_hand = f"{counted(days['on_hand'][-1], 'unit')} on {last}"
+    on_hand = f"{pluralise(days['on_hand'][-1], 'unit')} on {last}"
     if days["oversold"][-1]:
         on_hand += f", and {days['oversold'][-1]:,} oversold"
     received = int(days["received"].sum())
     return {
         "Counts": f"{days['len'].sum():,} {when}",
         "On hand": on_hand,
-        "Received": counted(received, "unit") if received else "",
+        "Received": pluralise(received, "unit") if received else "",
     }

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.retail.stock.history import POINTERS, add_export, batch_target
+from dyelot.retail.stock.export_log import POINTERS, add_export, batch_target
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
 from dyelot.store.pointers import drop_dangling
@@ -37,4 +37,4 @@ def _from_table(writer: Writer, feed: str, stored: dict[int, int]) -> None:
     add_export(writer, loads[-1], file, counts, max(dates, default=None))
     for run in loads:
         added = counts.height if run is loads[-1] else 0
-        run.make_final(stored_rows=stored.get(run.number, 0) + added)
+        run.mark_not_undoable(stored_rows=stored.get(run.number, 0) + added)

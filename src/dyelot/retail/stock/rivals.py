@@ -3,8 +3,8 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import counted
-from dyelot.retail.stock.history import IS_LATEST, scan_chunks, standing_chunks
+from dyelot.feedback.summary import pluralise
+from dyelot.retail.stock.export_log import IS_LATEST, scan_chunks, standing_chunks
 from dyelot.retail.stock.read import FIGURES, KEY
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -47,12 +47,12 @@ def tell_of_rivals(writer: Writer, run: Run) -> list[str]:
     notes = []
     if replaced:
         notes.append(
-            f"Earlier exports give other figures for {counted(replaced, 'count')}, and these "
+            f"Earlier exports give other figures for {pluralise(replaced, 'count')}, and these "
             "replace them. If this is another place, undo the load and give it its own --feed."
         )
     if beaten:
         notes.append(
-            f"A later export prevails on {counted(beaten, 'count')}. If this one is the newer, "
+            f"A later export prevails on {pluralise(beaten, 'count')}. If this one is the newer, "
             "load it with --date."
         )
     return notes

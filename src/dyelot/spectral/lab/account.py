@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.spectral.lab.groups import MOST_AT_ONCE
-from dyelot.spectral.lab.history import standing_records
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, NOT_COMPARABLE, PASS
 from dyelot.spectral.lab.pairing import SAME
+from dyelot.spectral.lab.record_log import standing_records
 from dyelot.spectral.lab.tolerance import in_force
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -18,7 +18,7 @@ def tally(verdicts: pl.Series) -> str:
     """Spell a count of each verdict: "414 batches: 88 pass, 326 fail"."""
     counts = dict(verdicts.value_counts().rows())
     each = ", ".join(f"{counts[name]:,} {words}" for name, words in SPELT.items() if name in counts)
-    return f"{counted(len(verdicts), 'batch', 'batches')}: {each}" if each else "no batches yet"
+    return f"{pluralise(len(verdicts), 'batch', 'batches')}: {each}" if each else "no batches yet"
 
 
 def account(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
@@ -47,7 +47,7 @@ def _unjudged(batches: pl.DataFrame) -> list[str]:
         own = batches.filter(verdict=verdict)
         for batch, standard, cause in own.select("batch", "standard", "cause").head(1).rows():
             notes.append(
-                f"{SPELT[verdict].capitalize()}: {counted(own.height, 'batch', 'batches')}, "
+                f"{SPELT[verdict].capitalize()}: {pluralise(own.height, 'batch', 'batches')}, "
                 f"such as {batch!r} of {standard!r}: {cause}."
             )
     return notes

@@ -12,7 +12,7 @@ from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.differences import Pairs, Seen, pairs_of
 from dyelot.spectral.lab.groups import shade_groups, stay_together
 from dyelot.spectral.lab.tolerance import DAYLIGHT, Tolerance
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 
 PASS, FAIL, NOT_COMPARABLE, NO_STANDARD = "pass", "fail", "not_comparable", "no_standard"
 KEY = ["standard", "batch", "measurement"]
@@ -60,8 +60,8 @@ def judge(batches: pl.DataFrame, curves: Curves, tolerance: Tolerance) -> Compar
     batches = batches.with_columns(verdict=_verdict(tolerance), tolerance=pl.lit(str(tolerance)))
     differences = pl.concat(by_light).with_columns(observer=tolerance.observer)
     return Comparison(
-        shaped(SCHEMAS["batches"], batches, pad=True).collect(),
-        shaped(SCHEMAS["batch_differences"], differences).collect(),
+        conform(SCHEMAS["batches"], batches, pad=True).collect(),
+        conform(SCHEMAS["batch_differences"], differences).collect(),
     )
 
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.read import SUFFIXES, suffix_of
-from dyelot.io.remote.copies import existing, local_copy
+from dyelot.io.remote.copies import existing_files, local_copy
 from dyelot.settings import Settings, SpectraSettings, TableSettings
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.curves import curve_rows
@@ -23,7 +23,7 @@ from dyelot.spectral.lab.readers.xrite import read_mif, read_xtf
 from dyelot.spectral.lab.samples import DETAILS, Fault, Samples, checked_curves
 from dyelot.spectral.spectra.readers.block import Source
 from dyelot.spectral.spectra.scale import FACTOR_PEAK, ScaleEvidence
-from dyelot.store.schemas import shaped
+from dyelot.store.schemas import conform
 
 Reader = Callable[[Source], Iterable[Samples]]
 INSTRUMENTS: dict[str, Reader] = {
@@ -52,7 +52,7 @@ def read_files(settings: Settings) -> list[LabFile]:
     how = settings.qc.model_dump(include={*TableSettings.model_fields, "scale"})
     reading = SpectraSettings.parse(how)
     files = []
-    for name in existing(settings.qc.source, settings.downloads):
+    for name in existing_files(settings.qc.source, settings.downloads):
         with local_copy(name, settings.downloads) as copy:
             source = Source(Path(copy), name, reading)
             files += _read_folder(source) if source.path.is_dir() else [_read(source)]
@@ -72,7 +72,7 @@ def _read_folder(folder: Source) -> list[LabFile]:
     if not files:
         raise InputError(f"{folder.name} holds no files of standards or batches")
     if passed:
-        note = f"Passed over {counted(len(passed), 'file')} of other kinds, such as {passed[0]}."
+        note = f"Passed over {pluralise(len(passed), 'file')} of other kinds, such as {passed[0]}."
         files[-1].reading.notes.append(note)
     return files
 
@@ -89,7 +89,8 @@ def _read(source: Source) -> LabFile:
     records = _with_standard_above(_as_one_sample(details.sort("place", maintain_order=True)))
     batches, reading = records["batch"].count(), source.reading
     reading.totals["Holds"] = (
-        f"{counted(records.height - batches, 'standard')}, {counted(batches, 'batch', 'batches')}"
+        f"{pluralise(records.height - batches, 'standard')}, "
+        f"{pluralise(batches, 'batch', 'batches')}"
     )
     reading.notes += source.notes[:_NOTES]
     name = Path(source.name.partition("?")[0]).name  # a URL's query may be a secret
@@ -131,7 +132,7 @@ def _located(samples: Samples) -> Fault:
 def _with_curves(source: Source, samples: Samples) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     if not len(samples.values):
         return
-    details = shaped(DETAILS, samples.details, pad=True).collect()
+    details = conform(DETAILS, samples.details, pad=True).collect()
     checked = checked_curves(source.name, samples.wavelengths, samples.values, samples.fault)
     for rows, wavelengths, factors in checked:
         curves = curve_rows(wavelengths, factors)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from dyelot.spectral.lab.history import CURVES, RECORDS, standing_records
+from dyelot.spectral.lab.record_log import CURVES, RECORDS, standing_records
 from dyelot.store.damage import Damage
-from dyelot.store.schemas import shaped
+from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
 
 _TABLES = ("standards", "batches", "curves")
@@ -24,9 +24,9 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     is_whole = records.height == sum(run.stored_rows for run in loads)
     if not is_whole:
         published = _published(writer).filter(has_curves).with_columns(run=loads[-1].number)
-        records = pl.concat([records, shaped(RECORDS.schema, published).collect()])
+        records = pl.concat([records, conform(RECORDS.schema, published).collect()])
         for run in loads:
-            run.make_final(stored_rows=records.filter(run=run.number).height)
+            run.mark_not_undoable(stored_rows=records.filter(run=run.number).height)
     of_standards = records.filter(pl.col("batch").is_null())["curve_id"].implode()
     above = pl.when(pl.col("above_id").is_in(of_standards)).then("above_id")
     RECORDS.replace(changes, records.with_columns(above_id=above))
@@ -45,4 +45,4 @@ def _published(writer: Writer) -> pl.LazyFrame:
     )
     above = pl.when(standard_from="file").then(pl.coalesce("included", "standard_curve_id"))
     parts = (standards, batches.with_columns(above_id=above))
-    return pl.concat(shaped(RECORDS.schema, part, pad=True) for part in parts)
+    return pl.concat(conform(RECORDS.schema, part, pad=True) for part in parts)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.choice import Choice
 
@@ -51,7 +51,7 @@ def account(
     facts["Size"] = _size_fact(choices, coefficients)
     if over := int(by_model["over"].sum()):
         notes.append(
-            f"{counted(over, 'spectrum', 'spectra')} could not be held within dE00 {limit:g}."
+            f"{pluralise(over, 'spectrum', 'spectra')} could not be held within dE00 {limit:g}."
         )
     return facts, notes
 
@@ -76,7 +76,7 @@ def _grid_tag(choice: Choice) -> str:
 def _model_fact(choice: Choice, coefficients: int) -> str:
     grid, model_id, model = choice
     return (
-        f"{model_id}: {model.method}, {counted(model.n_clusters_, 'cluster')}, "
+        f"{model_id}: {model.method}, {pluralise(model.n_clusters_, 'cluster')}, "
         f"{coefficients / grid.count:.3g} components for {len(grid.wavelengths)} bands"
     )
 
@@ -101,7 +101,7 @@ def _model_notes(choice: Choice, errors: _Errors, settings: SpectraSettings) -> 
         )
     left_out = len(choice.grid.wavelengths) - len(choice.model.codebook_.wavelengths)
     if left_out:
-        notes.append(f"{counted(left_out, 'band')} had no values, and stay empty.")
+        notes.append(f"{pluralise(left_out, 'band')} had no values, and stay empty.")
     return notes
 
 

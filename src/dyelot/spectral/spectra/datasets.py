@@ -12,7 +12,7 @@ import xxhash
 from dyelot.colour.naming.version import naming_version
 from dyelot.colour.naming.vocabulary import DYED
 from dyelot.spectral.spectra.names import with_names
-from dyelot.store.layout import part_name, put_in_place
+from dyelot.store.layout import part_name, rename_durably
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS, scan_as
 from dyelot.store.transaction import COMPRESSION
@@ -76,7 +76,7 @@ class Datasets:
             scratch.write_bytes(content)
         else:
             content.write_parquet(scratch, compression=COMPRESSION, statistics=False)
-        put_in_place(scratch, target)
+        rename_durably(scratch, target)
 
     def record(self, run: Run, reduced: Reduced) -> None:
         """Stage a load, which relies on finished work that was kept."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import counted
-from dyelot.io.remote.copies import existing, local_copy
+from dyelot.feedback.summary import pluralise
+from dyelot.io.remote.copies import existing_files, local_copy
 from dyelot.settings import Settings
 from dyelot.spectral.spectra.grids import FEWEST_BANDS, in_nanometres
 from dyelot.spectral.spectra.noise import find_noise, overlapping, visible_bands
@@ -153,7 +153,7 @@ class Intake:
         tally.tell(list(origins), found)
         if empty:
             source.notes.append(
-                f"{source.name}: {counted(empty, 'spectrum', 'spectra')} had no data."
+                f"{source.name}: {pluralise(empty, 'spectrum', 'spectra')} had no data."
             )
 
     def _labels(
@@ -261,7 +261,7 @@ def read_spectra(settings: Settings, scratch: Callable[[], Path] | None) -> Inta
     intake = Intake(scratch)
     passed: list[str] = []
     with ExitStack() as stack:
-        names = existing(settings.spectra.source, settings.downloads)
+        names = existing_files(settings.spectra.source, settings.downloads)
         paths = {
             name: Path(stack.enter_context(local_copy(name, settings.downloads))) for name in names
         }
@@ -273,6 +273,6 @@ def read_spectra(settings: Settings, scratch: Callable[[], Path] | None) -> Inta
         raise InputError(f"{', '.join(names)} holds no files of spectra")
     if passed:
         intake.notes.append(
-            f"Passed over {counted(len(passed), 'file')} of other kinds, such as {passed[0]}."
+            f"Passed over {pluralise(len(passed), 'file')} of other kinds, such as {passed[0]}."
         )
     return intake

@@ -9,7 +9,7 @@ from dyelot.spectral.spectra.datasets import BATCH, Datasets, Reduced, not_repla
 from dyelot.store.damage import Damage
 from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import SCHEMAS, scan_as, shaped
+from dyelot.store.schemas import SCHEMAS, conform, scan_as
 from dyelot.store.writer import Writer
 
 _LAB = ["lab_l", "lab_a", "lab_b"]
@@ -42,7 +42,7 @@ def _is_whole(writer: Writer, datasets: Datasets, run: Run) -> bool:
 
 def _give_up(writer: Writer, datasets: Datasets, run: Run) -> str:
     writer.changes.delete(datasets.load_file(run))
-    run.note_stored_rows(0)
+    run.set_stored_rows(0)
     return f"LOST: the spectra of {run.source} (run {run.run_id}). Load them again."
 
 
@@ -51,10 +51,10 @@ def _from_table(writer: Writer, datasets: Datasets, loads: list[Run], table: Pat
     rows = _as_batch(writer, scan_as(SCHEMAS["spectra"], [table]).collect())
     for run in loads:
         writer.changes.delete(datasets.load_file(run))
-        run.make_final(stored_rows=0)
+        run.mark_not_undoable(stored_rows=0)
     for day, run in {run.day: run for run in reversed(not_replaced(loads))}.items():
         own = rows.filter(pl.col("date").fill_null(day) == day)
-        run.note_stored_rows(own.height)
+        run.set_stored_rows(own.height)
         _record(writer, datasets, run, own)
 
 
@@ -97,7 +97,7 @@ def _record(writer: Writer, datasets: Datasets, run: Run, rows: pl.DataFrame) ->
     batches = {}
     for (model_id,), own in rows.group_by("model_id", maintain_order=True):
         key = uuid.uuid4().hex
-        shaped(BATCH, own).sink_parquet(changes.stage(datasets.batch_file(key)))
+        conform(BATCH, own).sink_parquet(changes.stage(datasets.batch_file(key)))
         batches[model_id] = [key]
         if not changes.pending(datasets.model_rows(model_id)):
             clusters = changes.read("spectral_models").filter(model_id=model_id)

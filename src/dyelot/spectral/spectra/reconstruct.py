@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from dyelot.errors import InputError, suggestion
-from dyelot.io.files import replacing
+from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import spreadsheet_safe
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectral.spectra.rows import codebook_of
@@ -62,7 +62,7 @@ def reconstruct(store: Store, dataset: str, target: Path) -> int:
     if write is None:
         raise InputError(f"--out {target}: name a .csv or a .parquet file")
     store.refuse_as_output(target)
-    with replacing(target) as file:
+    with atomic_write(target) as file:
         return write(curves(store, dataset), file)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dyelot.spectral.spectra.codebook import LIFT, Codebook
 from dyelot.spectral.spectra.datasets import BATCH
 from dyelot.spectral.spectra.model import SpectralModel
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 
 _LAB_DECIMALS = 4
 
@@ -46,7 +46,7 @@ def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
         lift=LIFT if book.curved else 0.0,
         wavelengths=pl.lit(grid.tolist()),
     )
-    return shaped(SCHEMAS["spectral_models"], rows).collect()
+    return conform(SCHEMAS["spectral_models"], rows).collect()
 
 
 def codebook_of(rows: pl.DataFrame) -> Codebook:
@@ -92,4 +92,4 @@ def batch_rows(
         columns["hex"] = _hex_codes(found["srgb"])
     light = {"illuminant": pl.lit(model.illuminant), "observer": pl.lit(model.observer)}
     rows = labels.with_columns(model_id=pl.lit(model_id), **light, **columns)
-    return shaped(BATCH, rows, pad=True).collect()
+    return conform(BATCH, rows, pad=True).collect()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.spectral.spectra.readers.block import Source
 
 _LISTED = 3  # grids that are told one by one
@@ -37,11 +37,11 @@ class Tally:
         """Fill in the file's reading. `found` is the scale wherever none was `stated`."""
         source = self._source
         grids = [
-            f"{counted(spectra, 'spectrum', 'spectra')} of {grid}"
+            f"{pluralise(spectra, 'spectrum', 'spectra')} of {grid}"
             for grid, spectra in self._by_grid.most_common()
         ]
         if len(grids) > _LISTED:
-            grids[_LISTED:] = [counted(len(grids) - _LISTED, "more grid")]
+            grids[_LISTED:] = [pluralise(len(grids) - _LISTED, "more grid")]
         why = f"the file says {source.said!r}" if source.said else "the file names no other"
         source.reading.totals |= {
             "Quantity": f"reflectance: {why}",
@@ -50,7 +50,7 @@ class Tally:
         }
         if self._noisy:
             source.reading.totals["Noise"] = (
-                f"impossible values left out of {counted(len(self._noisy), 'band')} outside the "
+                f"impossible values left out of {pluralise(len(self._noisy), 'band')} outside the "
                 f"visible, from {min(self._noisy):g} to {max(self._noisy):g} nm"
             )
         if source.numbered:

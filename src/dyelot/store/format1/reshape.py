@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.io.urls import on_web, part_secrets, redacted
+from dyelot.io.urls import is_http, redact_text, split_secrets
 from dyelot.store.format1.store import NAMING_VERSION, OldStore, is_reset
+from dyelot.store.label_disagreements import save_disagreements
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.manifest import UNKNOWN_INPUTS, Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable
 from dyelot.store.transaction import Transaction
-from dyelot.store.trials import rebuild_trial
 
 _UNCHANGED = {
     "spectra/loads": r"\d+\.json",
@@ -34,7 +34,7 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     _calibrated_names(old, changes, runs)
     calibrations = old.loads("calibrate")
     if calibrations and not is_reset(calibrations[-1]):
-        rebuild_trial(changes, calibrations[-1])
+        save_disagreements(changes, calibrations[-1])
     _corrections(old, changes)
     _hide_secrets(old, changes)
     if old.has_stale_trends():
@@ -68,8 +68,8 @@ def _reshaped_run(old: OldStore, run: Run) -> Run:
         run.settings["outcome"] = "reset"
     elif run.kind == "calibrate":
         run.settings["outcome"] = "kept" if old.weights(run).exists() else "no gain"
-    run.source = run.source and redacted(run.source)
-    run.message = run.message and redacted(run.message)
+    run.source = run.source and redact_text(run.source)
+    run.message = run.message and redact_text(run.message)
     return run
 
 
@@ -99,7 +99,7 @@ def _photos(old: OldStore, changes: Transaction) -> None:
     _replace(old, changes, "colours", measured)
     _add(changes, "past_names", _past_names(colours.drop_nulls("family"), None))
     sightings = old.log("sightings").drop("recipe")
-    secret = _changed(sightings, "location", redacted)
+    secret = _changed(sightings, "location", redact_text)
     _replace(old, changes, "sightings", sightings.filter(~pl.col("location").is_in(list(secret))))
 
 
@@ -154,11 +154,11 @@ def _changed(rows: pl.LazyFrame, column: str, hide: Callable[[str], str]) -> dic
 def _hide_secrets(old: OldStore, changes: Transaction) -> None:
     """Format 1 knew a secret only by a few names, and published the others."""
     pointers = old.log("sales/pointers")
-    if sources := _changed(pointers, "source", redacted):
+    if sources := _changed(pointers, "source", redact_text):
         hidden = pointers.with_columns(pl.col("source").replace(sources))
         _replace(old, changes, "sales/pointers", hidden)
     photos = pl.concat([old.photos().select("image"), old.table("images").select("image")])
-    images = _changed(photos, "image", lambda name: part_secrets(name, web=on_web(name)).public)
+    images = _changed(photos, "image", lambda name: split_secrets(name, web=is_http(name)).public)
     if not images:
         return
     photo = pl.element().struct.with_fields(pl.field("image").replace(images))

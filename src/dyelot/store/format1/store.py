@@ -8,11 +8,11 @@ import polars as pl
 import xxhash
 
 from dyelot.store.intent import Intent
-from dyelot.store.large import shards
 from dyelot.store.layout import Layout, part_name
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.log import batches_in
 from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
+from dyelot.store.shards import shards
 
 _TEXT, _REAL, _RUN, _KEY = pl.String(), pl.Float64(), pl.Int32(), pl.Binary()
 _LAB = dict.fromkeys(("lab_l", "lab_a", "lab_b"), _REAL)

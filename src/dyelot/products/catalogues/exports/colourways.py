@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.summary import counted
+from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import (
     Fields,
     identifier,
@@ -58,7 +58,7 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     bare = listing.items.join(listing.photos, on="item_id", how="anti").height
     if bare:
         reading.notes.append(
-            f"{counted(bare, 'colourway')} had no photo of their own, and so have no colour."
+            f"{pluralise(bare, 'colourway')} had no photo of their own, and so have no colour."
         )
     return listing
 

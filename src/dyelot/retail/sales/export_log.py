@@ -15,7 +15,7 @@ from dyelot.retail.sales.lines import LINE
 from dyelot.retail.sales.precedence import ranked_exports
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, scan_as, shaped
+from dyelot.store.schemas import SCHEMAS, conform, scan_as
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
@@ -89,7 +89,7 @@ def add_export(writer: Writer, run: Run, export: Export, lines: pl.DataFrame) ->
         if new.height < pointers.height:
             fresh = fresh.filter(pl.col("date").is_in(new["date"].implode()))
         path = changes.stage(batch_target(writer, batch))
-        shaped(SCHEMAS["sales"], fresh).sink_parquet(path, compression=COMPRESSION)
+        conform(SCHEMAS["sales"], fresh).sink_parquet(path, compression=COMPRESSION)
     about = {"feed": run.name, "run": run.number, **export._asdict()}
     pointers = pointers.with_columns(
         pl.col("batch").fill_null(batch), **{name: pl.lit(value) for name, value in about.items()}

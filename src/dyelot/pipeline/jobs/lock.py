@@ -7,12 +7,12 @@ from pathlib import Path
 
 import xxhash
 
-from dyelot.io.urls import redacted
+from dyelot.io.urls import redact_text
 from dyelot.pipeline.jobs.dates import job_kinds
 from dyelot.pipeline.jobs.schedule import last_due
-from dyelot.pipeline.loads.inputs import source_id
+from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
-from dyelot.store.layout import put_in_place
+from dyelot.store.layout import rename_durably
 from dyelot.store.lock import layout_of, store_lock
 
 FAILED = ".failed"
@@ -47,7 +47,7 @@ def last_started(settings: Settings) -> dt.datetime | None:
 
 
 @contextmanager
-def job_turn(settings: Settings, date: dt.date) -> Iterator[None]:
+def job_lock(settings: Settings, date: dt.date) -> Iterator[None]:
     """Keep other jobs off the store between this one's steps.
 
     A run for the date that was last due is recorded once it has ended, well or not.
@@ -62,13 +62,13 @@ def job_turn(settings: Settings, date: dt.date) -> Iterator[None]:
             counts = False
             raise
         except Exception as error:
-            failure = redacted(str(error) or repr(error))
+            failure = redact_text(str(error) or repr(error))
             raise
         finally:
             if counts:
                 scratch = layout.private / "job.new"
                 scratch.write_text(began.isoformat())
-                put_in_place(scratch, _record(settings))
+                rename_durably(scratch, _record(settings))
                 failure_file(settings).unlink(missing_ok=True)
                 if failure:
                     failure_file(settings).write_text(failure, "utf-8", "backslashreplace")

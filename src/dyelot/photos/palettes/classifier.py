@@ -10,7 +10,7 @@ from dyelot.colour.naming.textbook import family_distances
 from dyelot.colour.naming.vocabulary import PATTERNS
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import inner, kernel
-from dyelot.numeric.networks import Singles, run_network
+from dyelot.numeric.networks import Float32s, run_network
 from dyelot.photos.masks.regions import Planes
 from dyelot.photos.palettes.segments import Segments
 
@@ -32,7 +32,7 @@ _EXACT, _TINTED = 1.0, 8.0  # so does a colour this near to a shade's example, a
 _SHOWN, _MOST_SHOWN = 0.2, 0.045
 
 
-class Look(NamedTuple):
+class Prediction(NamedTuple):
     """What is made of a product as a whole."""
 
     evidence: NDArray[np.float16]
@@ -90,7 +90,7 @@ def _normalise(chances: Floats) -> None:
 
 
 @kernel
-def _checked(odds: Singles, lab: Floats, shares: Floats, distances: Floats) -> Floats:
+def _checked(odds: Float32s, lab: Floats, shares: Floats, distances: Floats) -> Floats:
     lost = _lost_odds(lab, shares, distances)
     chances = np.empty(len(odds))
     for family in range(len(odds)):
@@ -103,13 +103,13 @@ def _checked(odds: Singles, lab: Floats, shares: Floats, distances: Floats) -> F
     return chances
 
 
-def checked(odds: Singles, lab: Floats, shares: Floats) -> Floats:
+def checked(odds: Float32s, lab: Floats, shares: Floats) -> Floats:
     """Lower the odds of families that no colour of a palette is near. Returns log chances."""
     chances: Floats = np.log(_checked(odds, lab, shares, family_distances(lab)))
     return chances
 
 
-def pattern_of(odds: Singles, lab: Floats, shares: Floats) -> str:
+def pattern_of(odds: Float32s, lab: Floats, shares: Floats) -> str:
     """Return the likeliest pattern that the palette allows."""
     first, second = (PATTERNS[number] for number in np.argsort(-odds)[:2].tolist())
     if first == "block" and shares[0] > 1 - _LOGO:
@@ -119,9 +119,9 @@ def pattern_of(odds: Singles, lab: Floats, shares: Floats) -> str:
     return first
 
 
-def look_at(window: Planes, segments: Segments) -> Look:
+def classify(window: Planes, segments: Segments) -> Prediction:
     """Judge a product by its `window_on`, and check that against its palette."""
     odds, features, patterns = run_network(__package__, FILE, window)
     chances = checked(odds, segments.lab, segments.shares)
     evidence = np.concatenate([chances, features]).astype(np.float16)
-    return Look(evidence, pattern_of(patterns, segments.lab, segments.shares))
+    return Prediction(evidence, pattern_of(patterns, segments.lab, segments.shares))

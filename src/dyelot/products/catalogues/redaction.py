@@ -11,8 +11,8 @@ from dyelot.io.urls import (
     RENDITION,
     SECRET_SEGMENT,
     VERSION,
-    part_secrets,
-    public_location,
+    redact_url,
+    split_secrets,
 )
 from dyelot.photos.images.formats import EXTENSIONS
 from dyelot.products.catalogues.locations import FORBIDDEN
@@ -35,7 +35,7 @@ def public_images(images: pl.Series, on_web: pl.Series) -> pl.Series:
     frame = pl.DataFrame({"image": images, "web": on_web}).with_row_index()
     doubtful = frame.filter(_may_hide(pl.col("image")))
     public = [
-        part_secrets(image, web=web).public for image, web in doubtful["image", "web"].iter_rows()
+        split_secrets(image, web=web).public for image, web in doubtful["image", "web"].iter_rows()
     ]
     return images.clone().scatter(doubtful["index"], pl.Series(public, dtype=pl.String))
 
@@ -66,7 +66,7 @@ def ids_from_images(images: pl.Series) -> pl.Series:
 def _id_of(cell: str) -> str:
     """Whatever may tell two photos apart stays in the id: as it is, or if hidden, as a hash."""
     address = re.split(r"\||[,;\s]+(?=https?://)", cell)[0]
-    public, hidden = part_secrets(address, web=True)
+    public, hidden = split_secrets(address, web=True)
     named = _NAMED_FILE.fullmatch(public)
     if named:
         parameters = re.split("[?&;#]", named["query"] or "")
@@ -85,6 +85,6 @@ def has_hashed_id(item_id: pl.Expr) -> pl.Expr:
 
 def on_record(url: str) -> str:
     """Return a URL as the store keeps it: a hash stands in for one with secrets."""
-    if public_location(url) == url:
+    if redact_url(url) == url:
         return url
     return f"{FORBIDDEN}{xxhash.xxh3_128_hexdigest(url.encode())}"

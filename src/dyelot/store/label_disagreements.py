@@ -9,24 +9,24 @@ from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.transaction import Transaction
 
-TRIED = ["item_id", "label", "first_hex"]
+DISAGREEMENT_KEY = ["item_id", "label", "first_hex"]
 """A trial holds for an item until its label changes, or the first colour of its photo."""
-TRIALS = Log(
+SAVED_DISAGREEMENTS = Log(
     "trials",
     {
         "run": pl.Int32(),
-        **dict.fromkeys(TRIED, pl.String()),
+        **dict.fromkeys(DISAGREEMENT_KEY, pl.String()),
         **dict.fromkeys(("label_family", "family", "hex"), pl.String()),
         "label_probability": pl.Float64(),
     },
 )
 
 
-def rebuild_trial(changes: Transaction, run: Run) -> None:
+def save_disagreements(changes: Transaction, run: Run) -> None:
     """Stage the published `disagreements`, which hold while `run` counts, if they are there."""
     tables = ("palettes", "disagreements")
     if not all(changes.files(changes.layout.root / table) for table in tables):
         return
     firsts = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
     rows = changes.read("disagreements").join(firsts, on="item_id").with_columns(run=run.number)
-    TRIALS.replace(changes, rows)
+    SAVED_DISAGREEMENTS.replace(changes, rows)

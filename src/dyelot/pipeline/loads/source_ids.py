@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import xxhash
 
-from dyelot.io.remote.copies import matching
-from dyelot.io.urls import is_url, public_location
+from dyelot.io.remote.copies import matching_files
+from dyelot.io.urls import is_url, redact_url
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
@@ -21,7 +21,9 @@ def source_id(source: str, settings: Settings) -> str:
 def file_ids(sources: Iterable[str], settings: Settings) -> set[str]:
     """Hash each file that some sources now stand for. A local one is another once it has grown."""
     ids = set()
-    for location in (found for source in sources for found in matching(source, settings.downloads)):
+    for location in (
+        found for source in sources for found in matching_files(source, settings.downloads)
+    ):
         if os.path.isfile(location):
             location = f"{os.path.basename(location)} {os.path.getsize(location)}"
         elif not is_url(location):
@@ -34,6 +36,6 @@ def was_given(run: Run, source: str, settings: Settings) -> bool:
     """Whether a source was among a run's."""
     if source_id(source, settings) in run.source_ids:
         return True
-    if run.source_ids and public_location(source) != source:
+    if run.source_ids and redact_url(source) != source:
         return False  # the text may be another URL's
-    return public_location(source) in (run.source or "").split(", ")
+    return redact_url(source) in (run.source or "").split(", ")

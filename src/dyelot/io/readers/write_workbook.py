@@ -22,7 +22,7 @@ _HEADING_HEIGHT = 45  # points, for three lines
 _TEXT = "@"
 
 
-class Sheet(NamedTuple):
+class OutputSheet(NamedTuple):
     """One table of a workbook."""
 
     title: str
@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
     """How many columns stay in sight."""
 
 
-def workbook(sheets: Sequence[Sheet]) -> bytes:
+def workbook(sheets: Sequence[OutputSheet]) -> bytes:
     """Return an XLSX file. Raises for what Excel could not hold, before any work."""
     from xlsxwriter import Workbook
 
@@ -58,7 +58,7 @@ def workbook(sheets: Sequence[Sheet]) -> bytes:
     return content.getvalue()
 
 
-def _refuse_past_limits(sheet: Sheet) -> None:
+def _refuse_past_limits(sheet: OutputSheet) -> None:
     if sheet.rows.height > MOST_ROWS:
         raise InputError(
             f"the sheet {sheet.title} would have {sheet.rows.height:,} rows, and Excel holds "
@@ -81,7 +81,7 @@ def _coarsened(inks: pl.Series) -> pl.Series:
     return inks.replace(coarse)
 
 
-def _write(page: Any, sheet: Sheet, style: Any) -> None:
+def _write(page: Any, sheet: OutputSheet, style: Any) -> None:
     """Write a sheet row by row. `style` gives the one format that has some properties."""
     first = 0 if sheet.inks is None else 1
     heading = style(bold=True, bottom=1, text_wrap=True, valign="bottom", bg_color="#f3f4f6")

@@ -18,7 +18,7 @@ class RefusedJobError(JobError, InputError):
     """Each step that failed did so as its input was refused."""
 
 
-class Attempts:
+class StepOutcomes:
     """What has become of a job's steps."""
 
     def __init__(self) -> None:

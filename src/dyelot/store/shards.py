@@ -7,18 +7,18 @@ import polars as pl
 
 from dyelot.store.transaction import ROW_GROUP, Transaction
 
-SHARD = 125_000  # items worked on at once
+SHARD_SIZE = 125_000  # items worked on at once
 _SAMPLED = 100  # one id in so many says where to cut
 _ROW = "_row"
 
 
 def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
-    """Return filters that part `item_id` into ranges of about `SHARD` of these, in order."""
+    """Return filters that part `item_id` into ranges of about `SHARD_SIZE` of these, in order."""
     item = pl.col("item_id")
-    if ids.select(pl.len()).collect().item() <= SHARD:
+    if ids.select(pl.len()).collect().item() <= SHARD_SIZE:
         return [pl.lit(True)]
     sample = ids.select(item.gather_every(_SAMPLED)).collect()["item_id"].sort()
-    step = SHARD // _SAMPLED
+    step = SHARD_SIZE // _SAMPLED
     cuts = sample.gather_every(step, offset=step).unique().sort().to_list()
     return [
         item < cuts[0],
@@ -27,7 +27,7 @@ def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
     ]
 
 
-class Pile:
+class SpilledFrames:
     """Frames that are put aside one by one, to be read as one. All but the first wait on disk."""
 
     def __init__(self, changes: Transaction) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 DOUBTFUL = 0.7  # a confidence under this
 
 
-def certainty_of(items: pl.LazyFrame) -> dict[str, Any]:
+def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
     """Count the items that have a confidence, the doubtful ones, and those likely to be wrong."""
     confidence = pl.col("confidence")
     counts = items.select(
@@ -19,7 +19,7 @@ def certainty_of(items: pl.LazyFrame) -> dict[str, Any]:
     return counts.collect().row(0, named=True)
 
 
-def describe_certainty(certainty: Mapping[str, int]) -> str:
+def describe_confidence(certainty: Mapping[str, int]) -> str:
     """Put those counts in words."""
     judged, doubtful = certainty["judged"], certainty["doubtful"]
     return (

@@ -54,7 +54,7 @@ def rebuild_cards(writer: Writer) -> list[str]:
     if not runs:
         return []
     for run in runs:
-        run.make_final()
+        run.mark_not_undoable()
     if card_in_force(writer).colours.height:
         return []
     colours = writer.changes.read("card").collect()

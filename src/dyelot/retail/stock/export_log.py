@@ -14,7 +14,7 @@ from dyelot.retail.stock.read import FIGURES, KEY
 from dyelot.store.layout import part_name
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, scan_as, shaped
+from dyelot.store.schemas import SCHEMAS, conform, scan_as
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
@@ -59,7 +59,7 @@ def add_export(
     new = pointers.filter(pl.col("batch").is_null())
     if new.height:
         fresh = counts.lazy().filter(pl.col("date").is_in(new["date"].implode()))
-        fresh = shaped(SCHEMAS["stock"], fresh.with_columns(feed=pl.lit(run.name)))
+        fresh = conform(SCHEMAS["stock"], fresh.with_columns(feed=pl.lit(run.name)))
         fresh.sort("date", maintain_order=True).sink_parquet(
             changes.stage(batch_target(writer, batch)), compression=COMPRESSION
         )

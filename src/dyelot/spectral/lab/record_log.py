@@ -13,7 +13,7 @@ from dyelot.spectral.lab.tolerance import Tolerance, in_force
 from dyelot.spectral.spectra.names import with_names
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, shaped
+from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
@@ -95,4 +95,4 @@ def _with_colours(standards: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         names = [f"{light}_{axis}" for axis in "lab"]
         standards = standards.hstack(pl.from_numpy(lab.round(4), names, orient="row"))
     standards = standards.with_columns(hex=pl.Series(lab_to_hex(lab), dtype=pl.String))
-    return shaped(SCHEMAS["standards"], with_names(standards.lazy())).collect()
+    return conform(SCHEMAS["standards"], with_names(standards.lazy())).collect()

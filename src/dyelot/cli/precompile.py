@@ -11,7 +11,7 @@ from pathlib import Path
 
 import xxhash
 
-from dyelot.io.files import home
+from dyelot.io.files import dyelot_home
 from dyelot.settings import Settings, cores
 from dyelot.tasks.processes import follow_parent
 
@@ -43,8 +43,8 @@ def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        cwd=home(),
-        env=os.environ | {"DYELOT_HOME": str(home()), "OMP_NUM_THREADS": "1"},
+        cwd=dyelot_home(),
+        env=os.environ | {"DYELOT_HOME": str(dyelot_home()), "OMP_NUM_THREADS": "1"},
         start_new_session=True,
     ) as helper:
         try:
@@ -56,7 +56,7 @@ def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
 def _marker(module: str) -> Path:
     """Return the file that says that this install has compiled a module's kernels."""
     install = f"{__file__} {os.stat(__file__).st_mtime_ns} {os.environ.get('NUMBA_CACHE_DIR')}"
-    return home() / f"compiled-{module}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
+    return dyelot_home() / f"compiled-{module}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
 
 
 def main(parent: int, modules: Sequence[str]) -> None:

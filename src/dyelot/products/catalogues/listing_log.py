@@ -12,7 +12,7 @@ import polars as pl
 
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import DETAILS, shaped
+from dyelot.store.schemas import DETAILS, conform
 
 PHOTO = {"image": pl.String(), "key": pl.Binary(), "reason": pl.String(), "detail": pl.String()}
 _CONTENT = {
@@ -40,7 +40,7 @@ def listed_by(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
 def differences(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
     """Return the records that lead from the last load to `items`, which has a record's content."""
     before = listed_by(records, feed, run)
-    items = shaped({"item_id": pl.String(), **_CONTENT}, items)
+    items = conform({"item_id": pl.String(), **_CONTENT}, items)
     changed = items.join(before, on=["item_id", *_CONTENT], how="anti", nulls_equal=True)
     gone = before.select("item_id").join(items.select("item_id"), on="item_id", how="anti")
     delta = pl.concat([changed, gone], how="diagonal").sort("item_id")
