@@ -9,7 +9,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.io.readers.periods import MONTHS, first_days, is_code
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.readers.zones import MINUTES_AHEAD, own_abbreviations
+from dyelot.io.readers.time_zones import MINUTES_AHEAD, own_abbreviations
 from dyelot.settings import DateOrder
 
 _CLOCK = (

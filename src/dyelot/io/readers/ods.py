@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from dyelot.io.readers.outline import Merge, Outline
+from dyelot.io.readers.sheet_layout import Merge, Outline
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 

@@ -14,8 +14,8 @@ from dyelot.errors import InputError
 from dyelot.io.readers import limits
 from dyelot.io.readers.delimited import read_delimited
 from dyelot.io.readers.json import read_json, read_json_lines
+from dyelot.io.readers.parquet_and_feeds import read_parquet, read_xml
 from dyelot.io.readers.table import HeaderScore, Table
-from dyelot.io.readers.typed import read_parquet, read_xml
 from dyelot.io.readers.workbook import read_workbook
 from dyelot.io.scratch import scratch_folder
 

@@ -14,9 +14,9 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
+from dyelot.io.readers.duplicate_sheets import without_repeats
 from dyelot.io.readers.ods import outline_ods
-from dyelot.io.readers.outline import Merge, refuse_vast
-from dyelot.io.readers.repeats import without_repeats
+from dyelot.io.readers.sheet_layout import Merge, refuse_vast
 from dyelot.io.readers.sheets import (
     WorkbookSheet,
     align,

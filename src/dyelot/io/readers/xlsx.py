@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from dyelot.io.readers import limits
-from dyelot.io.readers.outline import Merge, Outline
+from dyelot.io.readers.sheet_layout import Merge, Outline
 
 _BLOCK = 1 << 22
 _CELL = r"[<:]c(?: [^<>]*[^/<>])?>\s*<[^/]"  # the start of one that is filled

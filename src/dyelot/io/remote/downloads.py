@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from dyelot.errors import PhotoError, Reason
 from dyelot.io.remote.buckets import filesystem, is_bucket_url
-from dyelot.io.remote.web import Sink, Web
+from dyelot.io.remote.http_client import Sink, Web
 from dyelot.settings import DownloadSettings
 
 T = TypeVar("T")

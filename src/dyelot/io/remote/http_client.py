@@ -18,8 +18,8 @@ from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 from yarl import URL
 
 from dyelot.errors import InputError, PhotoError, Reason
-from dyelot.io.remote.hosts import Host
-from dyelot.io.remote.routes import Routes
+from dyelot.io.remote.sessions import Routes
+from dyelot.io.remote.throttle import Host
 from dyelot.settings import DownloadSettings
 
 Sink = Callable[[], Callable[[bytes], object]]
