@@ -1,3 +1,5 @@
+"""Tests that temporary copies of users' files are always deleted."""
+
 import subprocess
 import sys
 import tempfile
@@ -20,24 +22,25 @@ with local_copy(sys.argv[1], DownloadSettings(allow_hosts="127.0.0.1")) as path:
 
 
 @pytest.fixture
-def temporary(tmp_path, monkeypatch):
+def temp_folder(tmp_path, monkeypatch):
+    """An empty folder that this process and its children use as the system's temporary folder."""
     (folder := tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return folder
 
 
-def test_copies_left_by_a_kill_are_gone_by_the_next_run(temporary, store):
+def test_the_next_run_deletes_copies_left_by_a_killed_process(temp_folder, store):
     with web_server(lambda request: request.reply(200, b"date,name\n2024-01-01,Doe\n")) as web:
         subprocess.run([sys.executable, "-c", KILLED_WHILE_READING, f"{web.url}/a.csv"])
-    assert sum(b"Doe" in path.read_bytes() for path in temporary.glob("*/*")) == 2
-    (temporary / "dyelot-mine").mkdir()
+    assert sum(b"Doe" in path.read_bytes() for path in temp_folder.glob("*/*")) == 2
+    (temp_folder / "dyelot-mine").mkdir()
     with open_writer(store):
-        assert [path.name for path in temporary.iterdir()] == ["dyelot-mine"]
+        assert [path.name for path in temp_folder.iterdir()] == ["dyelot-mine"]
 
 
-def test_a_folder_in_use_is_left_alone(temporary):
+def test_a_folder_in_use_is_left_alone(temp_folder):
     with scratch_folder() as folder:
         remove_abandoned_folders()
         assert folder.stat().st_mode & 0o777 == 0o700
-    assert not list(temporary.iterdir())
+    assert not list(temp_folder.iterdir())

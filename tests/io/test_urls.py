@@ -1,3 +1,5 @@
+"""Tests of URL redaction, and of the ids and photo lists that are derived from URLs."""
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from dyelot.products.catalogues.redaction import ids_from_images, public_images
 from dyelot.settings import Settings
 
 SITE = "https://cdn.example"
-SPELLINGS = {
+EXPECTED_REDACTIONS = {
     "/a.jpg?zq=hunter2": "/a.jpg?zq=***",
     "/a.jpg;sid=hunter2": "/a.jpg;sid=***",
     "/a;jsessionid=hunter2/b.jpg?w=10": "/a;jsessionid=***/b.jpg?w=10",
@@ -37,34 +39,35 @@ SPELLINGS = {
 }
 
 
-def in_a_column(url):
+def redact_in_column(url):
+    """Redact a URL with the vectorised function that handles a whole column of photos."""
     return public_images(pl.Series([url]), pl.Series([True])).item()
 
 
-@pytest.mark.parametrize(("url", "public"), SPELLINGS.items())
-def test_only_harmless_values_stay(url, public):
+@pytest.mark.parametrize(("url", "public"), EXPECTED_REDACTIONS.items())
+def test_only_harmless_values_escape_redaction(url, public):
     url, public = SITE + url, SITE + public
-    assert redact_url(url) == in_a_column(url) == redact_url(public) == public
+    assert redact_url(url) == redact_in_column(url) == redact_url(public) == public
     assert redact_text(f"cannot read '{url}': no") == f"cannot read '{public}': no"
 
 
 @pytest.mark.parametrize("login", ["bob:p@ss", "bob:se/cret", "bob:se#cret", "token"])
-def test_logins_go(login):
+def test_logins_are_removed(login):
     assert redact_text(f"https://{login}@cdn.example/a.jpg") == f"{SITE}/a.jpg"
 
 
 @pytest.mark.parametrize("name", ["/shop/a;b=c#1.jpg", "s3://shop/day=1/a;b#1?.jpg"])
-def test_names_off_the_web_stay_whole(name):
+def test_paths_and_bucket_keys_are_not_redacted(name):
     assert redact_url(name) == name
 
 
 @given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7", "%3F"])))
-def test_the_quick_check_of_a_column_misses_nothing(parts):
+def test_redacting_a_column_agrees_with_redacting_one_url(parts):
     url = f"{SITE}/{''.join(parts)}"
-    assert in_a_column(url) == redact_url(url)
+    assert redact_in_column(url) == redact_url(url)
 
 
-def test_ids_keep_whatever_tells_photos_apart():
+def test_ids_from_urls_distinguish_photos_without_leaking_secrets():
     same = ["a.jpg", "a.JPG?v=1&width=9", "a.jpg?X-Amz-Date=1&X-Amz-Signature=2"]
     other = ["a.jpg?color=red", "a.jpg?code=hunter2", "a.jpg?code=hunter3", "a.jpg;s=hunter2"]
     ids = ids_from_images(pl.Series([f"{SITE}/{name}" for name in same + other])).to_list()
@@ -73,7 +76,7 @@ def test_ids_keep_whatever_tells_photos_apart():
     assert "hunter" not in str(ids)
 
 
-def test_hidden_values_under_a_sizes_name_still_tell_photos_apart():
+def test_redacted_values_of_a_size_parameter_still_give_distinct_ids():
     urls = pl.Series([f"{SITE}/images?q=tbn:ANd9Gc{letter * 20}" for letter in "abc"])
     assert ids_from_images(urls).n_unique() == 3
 
@@ -89,13 +92,13 @@ def test_hidden_values_under_a_sizes_name_still_tell_photos_apart():
     ],
 )
 @pytest.mark.parametrize("separator", ["|", ", ", ";", " "])
-def test_a_cell_is_parted_between_photos_and_never_within_a_secret(photos, separator):
+def test_a_cell_is_split_between_photos_and_never_within_a_secret(photos, separator):
     urls = [f"{SITE}/{photo}" for photo in photos]
-    parted = split_photos(pl.DataFrame({"image": [separator.join(urls)]}))["image"].to_list()
-    assert parted == [url.replace("|", "%7C") for url in urls]
+    split_urls = split_photos(pl.DataFrame({"image": [separator.join(urls)]}))["image"].to_list()
+    assert split_urls == [url.replace("|", "%7C") for url in urls]
 
 
-def test_relative_photos_with_parameters_are_parted_too():
+def test_relative_urls_with_parameters_are_split_too():
     cells = pl.DataFrame({"image": ["a.jpg?v=1|b.png", "c, d.jpg?v=1, e.jpg?v=2"]})
     assert split_photos(cells)["image"].to_list() == [
         "a.jpg?v=1",
@@ -105,8 +108,8 @@ def test_relative_photos_with_parameters_are_parted_too():
     ]
 
 
-def test_a_space_does_not_end_the_hiding():
+def test_redaction_continues_past_a_space_in_a_url():
     url = "https://bob:my word@cdn.example/{date:%d %m}/o 1.csv?report=Daily Sales&key=hunter2"
     (source,) = Settings().override(sales={"source": url}).sales.source
-    said = redact_text(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
-    assert said == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"
+    message = redact_text(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
+    assert message == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"

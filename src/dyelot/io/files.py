@@ -1,4 +1,4 @@
-"""Where things are: users' files by path or URL, and dyelot's own folder."""
+"""Local paths: resolving users' locations, atomic writes, and dyelot's home folder."""
 
 import atexit
 import os
@@ -15,7 +15,10 @@ from dyelot.io.urls import escape_spaces, is_url
 
 
 def resolve(location: str, folder: str | Path) -> str:
-    """Make a path absolute against `folder`. A URL stays one."""
+    """Return a path made absolute against `folder`, or a web URL with its spaces escaped.
+
+    Any other URL is returned unchanged.
+    """
     if is_url(location):
         return escape_spaces(location)
     return os.path.abspath(os.path.join(folder, os.path.expanduser(location)))
@@ -23,24 +26,28 @@ def resolve(location: str, folder: str | Path) -> str:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Write a file beside `path`, which takes its place only once it is whole."""
+    """Open a temporary file that replaces `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        with temporary.open("wb") as file:
             yield file
-        partial.replace(path)
+        temporary.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def dyelot_home() -> Path:
-    """Return dyelot's own folder: `DYELOT_HOME`, else in the user's cache, else a passing one."""
+    """Return the folder for dyelot's caches and server state, creating it if necessary.
+
+    The folder is `DYELOT_HOME`, or else `dyelot` in the user's cache directory. If that folder is
+    not writable, a temporary folder is used and is deleted when the process exits.
+    """
     folder = Path(os.environ.get("DYELOT_HOME") or user_cache_path("dyelot")).absolute()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not os.access(folder, os.W_OK):
         folder = Path(tempfile.mkdtemp(prefix="dyelot-"))
-        os.environ["DYELOT_HOME"] = str(folder)  # so that workers share it
+        os.environ["DYELOT_HOME"] = str(folder)  # so that worker processes use the same folder
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -1,4 +1,7 @@
-"""Folders for copies of users' files. A copy may hold customers' details, so none may be left."""
+"""Temporary folders for copies of users' files.
+
+A copy may hold customers' personal details, so no folder may be left behind, even by a crash.
+"""
 
 import os
 import secrets
@@ -10,40 +13,47 @@ from pathlib import Path
 
 from filelock import FileLock
 
-_PREFIX = "dyelot-scratch-"
+_FOLDER_PREFIX = "dyelot-scratch-"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Yield a private folder that is removed after the block, or after a kill by `sweep`."""
+    """Yield a private temporary folder, and delete it when the block ends.
+
+    If the process is killed, a later call of `remove_abandoned_folders` deletes the folder.
+    """
     remove_abandoned_folders()
-    folder = Path(tempfile.gettempdir(), _PREFIX + secrets.token_hex(8))
-    with _lock_of(folder):  # taken first, so that no sweep can find the folder unlocked
+    folder = Path(tempfile.gettempdir(), _FOLDER_PREFIX + secrets.token_hex(8))
+    with _folder_lock(folder):  # lock first, or another process could take it for abandoned
         try:
             folder.mkdir(mode=0o700)
             yield folder
         finally:
-            _remove(folder)
+            _remove_folder_and_lock(folder)
 
 
 def remove_abandoned_folders() -> None:
-    """Remove the folders of processes that died. The system has released their locks."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError):  # it is in use, or another user's, or gone by now
-            if folder.is_dir() and _is_mine(folder):
-                with _lock_of(folder).acquire(timeout=0):
-                    _remove(folder)
+    """Delete the scratch folders that killed processes left behind.
+
+    A folder is abandoned if its lock can be acquired, because the operating system releases the
+    locks of a process that has died.
+    """
+    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+        with suppress(OSError):  # the folder is in use, not ours, or already deleted
+            if folder.is_dir() and _is_owned_by_current_user(folder):
+                with _folder_lock(folder).acquire(timeout=0):
+                    _remove_folder_and_lock(folder)
 
 
-def _lock_of(folder: Path) -> FileLock:
+def _folder_lock(folder: Path) -> FileLock:
     return FileLock(folder.with_suffix(".lock"), mode=0o600)
 
 
-def _is_mine(folder: Path) -> bool:
+def _is_owned_by_current_user(folder: Path) -> bool:
     return not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
 
 
-def _remove(folder: Path) -> None:
+def _remove_folder_and_lock(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         folder.with_suffix(".lock").unlink()

@@ -1,7 +1,7 @@
-"""What of a URL may be written down.
+"""URL redaction: remove passwords, tokens and signatures before a URL is stored or shown.
 
-Secrets go by too many names to list. So the rule is the other way round: a value is published
-only if its parameter is known to be harmless, and it is too short and plain to be a token.
+Secret parameters have too many names to list, so redaction uses an allowlist. A value is kept only
+if its parameter is known to be harmless and the value is too short and plain to be a token.
 """
 
 import re
@@ -11,27 +11,37 @@ from urllib.parse import quote
 HIDDEN = "***"
 
 VERSION = "v|ver|version|rev"
-_SIZE = "w|h|width|height|wid|hei|sw|sh|imwidth|dpr|q|qlt|quality"
-_FORMAT = "size|scale|fit|crop|pad|fm|fmt|format|auto"
-RENDITION = f"{VERSION}|{_SIZE}|{_FORMAT}"
-"""Parameters that choose a photo's version, size or format, and not which photo it is."""
-_SUBJECT = "sku|colou?r|colou?rcode|design|variant|view|page|date"
-_WORD, _NUMBER = "[a-z0-9.,:_-]{0,20}", "[0-9.]{1,14}"
-HARMLESS = rf"(?:(?:{VERSION}|{_FORMAT}|{_SUBJECT})={_WORD}|(?:{_SIZE}|id)={_NUMBER})"
-"""A whole `name=value` that may be published, in any letter case. Polars reads this too."""
+_SIZE_PARAMETERS = "w|h|width|height|wid|hei|sw|sh|imwidth|dpr|q|qlt|quality"
+_FORMAT_PARAMETERS = "size|scale|fit|crop|pad|fm|fmt|format|auto"
+RENDITION = f"{VERSION}|{_SIZE_PARAMETERS}|{_FORMAT_PARAMETERS}"
+"""A regex for the URL parameters that choose a photo's version, size or format.
+
+URLs that differ only in these parameters show the same photo.
+"""
+_CONTENT_PARAMETERS = "sku|colou?r|colou?rcode|design|variant|view|page|date"
+_SHORT_WORD, _SHORT_NUMBER = "[a-z0-9.,:_-]{0,20}", "[0-9.]{1,14}"
+HARMLESS = (
+    rf"(?:(?:{VERSION}|{_FORMAT_PARAMETERS}|{_CONTENT_PARAMETERS})={_SHORT_WORD}"
+    rf"|(?:{_SIZE_PARAMETERS}|id)={_SHORT_NUMBER})"
+)
+"""A regex for a whole `name=value` that needs no redaction. Match it case-insensitively.
+
+Polars uses this pattern too, so it must be valid for both regex engines.
+"""
 SECRET_SEGMENT = (
     r"/(?:s--[\w-]+--"  # Cloudinary's signature
     r"|\(\w\([^/]*\)\)"  # ASP.NET's session
     r"|(?:token|key|sig|auth)\w*:[^/]+)"
 )
-"""The few folders of a path that are known for secrets by their form. Polars reads this too."""
+"""A regex for the path segments whose form shows that they are secrets. Polars uses it too."""
 
-_HARMLESS = re.compile(HARMLESS, re.IGNORECASE)
+_SAFE_PARAMETER_REGEX = re.compile(HARMLESS, re.IGNORECASE)
 _NAME_AND_VALUE = re.compile(r"([a-z_][\w.\[\]-]{0,30})=[^=].*", re.IGNORECASE | re.DOTALL)
-_LOGIN = re.compile(r"(^//|://)(?:[^/?#]*@|[^/:@\[]+:\d*[^\d/@][^@]*@)")  # a password may hold a /
-_IN_QUERY = re.compile(r"[^?&;#]+")
-_IN_PATH = re.compile(
-    r"(?<=%3F).+"  # the query of a URL within this one
+# Matches `user:password@`. The second alternative allows for a password that contains a slash.
+_LOGIN = re.compile(r"(^//|://)(?:[^/?#]*@|[^/:@\[]+:\d*[^\d/@][^@]*@)")
+_QUERY_PARAMETER = re.compile(r"[^?&;#]+")
+_PATH_PARAMETER = re.compile(
+    r"(?<=%3F).+"  # the query of a percent-encoded URL inside the path
     r"|(?<=[/;~&,])[a-z_][\w.-]{0,30}=[^/;,~&]+"  # ;sid=..., or /exp=...~hmac=.../
     r"|(?<=;)[^/;.]+(?=$|;)"  # a bare token after a semicolon
     rf"|(?<=/){SECRET_SEGMENT.removeprefix('/')}",
@@ -41,62 +51,74 @@ _URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
 
 
 class SplitUrl(NamedTuple):
-    """A location, parted into what may be published and what may not."""
+    """A redacted URL, and the secret parameters that were removed from it."""
 
     public: str
-    hidden: list[str]
-    """Each parameter whose value was taken out, whole. A login is simply dropped."""
+    """The URL with each secret replaced by `***`, and without any user name or password."""
+    secret_parameters: list[str]
+    """The original text of each redacted parameter. The login is not included."""
 
 
 def is_url(location: str) -> bool:
-    """Tell `scheme://...` from a path."""
-    scheme, found, _ = location.partition("://")
-    return bool(found) and scheme.isalnum()
+    """Return whether a location has the form `scheme://...`, as opposed to a local path."""
+    scheme, separator, _ = location.partition("://")
+    return bool(separator) and scheme.isalnum()
 
 
 def is_http(location: str) -> bool:
-    """Whether a location is an HTTP address."""
+    """Return whether a location is an http or https URL."""
     return location.lower().startswith(("http://", "https://"))
 
 
 def split_secrets(location: str, *, web: bool) -> SplitUrl:
-    """Take the secrets out of a URL, which may be a relative one.
+    """Redact an absolute or relative URL, and return it with the parameters that were removed.
 
-    Off the `web`, `#`, `;` and `=` are ordinary letters of a name, so only `?name=` starts a query.
+    `web` says that the URL is an HTTP one. In other locations, such as S3 keys, `#`, `;` and `=`
+    are ordinary characters of a file name, so only `?name=` starts a query.
     """
-    hidden = []
+    secret_parameters = []
 
-    def publish(found: re.Match[str]) -> str:
-        parameter = found[0]
-        if _HARMLESS.fullmatch(parameter):
+    def redact_parameter(match: re.Match[str]) -> str:
+        parameter = match[0]
+        if _SAFE_PARAMETER_REGEX.fullmatch(parameter):
             return parameter
-        hidden.append(parameter)
-        named = _NAME_AND_VALUE.fullmatch(parameter)
-        return f"{named[1]}={HIDDEN}" if named else HIDDEN
+        secret_parameters.append(parameter)
+        name_and_value = _NAME_AND_VALUE.fullmatch(parameter)
+        return f"{name_and_value[1]}={HIDDEN}" if name_and_value else HIDDEN
 
     location = _LOGIN.sub(r"\1", location)
     query = re.search(r"[?#]" if web else r"\?[^/]*=", location)
-    start = query.start() if query else len(location)
-    path = _IN_PATH.sub(publish, location[:start]) if web else location[:start]
-    return SplitUrl(path + _IN_QUERY.sub(publish, location[start:]), hidden)
+    query_start = query.start() if query else len(location)
+    path = (
+        _PATH_PARAMETER.sub(redact_parameter, location[:query_start])
+        if web
+        else location[:query_start]
+    )
+    return SplitUrl(
+        path + _QUERY_PARAMETER.sub(redact_parameter, location[query_start:]), secret_parameters
+    )
 
 
 def escape_spaces(location: str) -> str:
-    """Spell a web address as it is sent, so that a message shows where it ends. `{date}` stays."""
+    """Percent-encode the whitespace in a web URL, except in placeholders such as `{date:%d %m}`.
+
+    Redaction finds the end of a URL in a message by whitespace, so an unescaped space would leave
+    the rest of the URL exposed.
+    """
     if not is_http(location):
         return location
-    return re.sub(r"(\{[^}]*\})|\s", lambda found: found[1] or quote(found[0]), location)
+    return re.sub(r"(\{[^}]*\})|\s", lambda match: match[1] or quote(match[0]), location)
 
 
 def redact_url(location: str) -> str:
-    """Return a path as it is, and a URL without its secrets."""
+    """Return a URL with its secrets redacted. A local path is returned unchanged."""
     if not is_url(location):
         return location
     return split_secrets(location, web=is_http(location)).public
 
 
 def redact_text(text: str) -> str:
-    """Take the secrets out of any URLs in a text."""
+    """Return a text with the secrets redacted from every URL in it."""
     if "://" not in text:
         return text
-    return _URL_IN_TEXT.sub(lambda found: redact_url(found[0]), text)
+    return _URL_IN_TEXT.sub(lambda match: redact_url(match[0]), text)
