@@ -1,1 +1,1 @@
-"""Whatever is not on this machine: web servers and object storage."""
+"""Access to remote files: web servers and object storage."""

@@ -1,4 +1,4 @@
-"""Download photos on a thread of their own, while the caller computes."""
+"""Download photos on a background thread while the caller computes."""
 
 import asyncio
 import io
@@ -10,95 +10,114 @@ from typing import Any, NamedTuple, TypeVar
 
 from dyelot.errors import PhotoError, Reason
 from dyelot.io.remote.buckets import filesystem, is_bucket_url
-from dyelot.io.remote.http_client import Sink, Web
+from dyelot.io.remote.http_client import HttpClient, Sink
 from dyelot.settings import DownloadSettings
 
 T = TypeVar("T")
 
-MOST_BYTES = 100_000_000
-_SWITCH_SECONDS = 0.0005  # each reply waits for the interpreter's lock, by default for up to 5 ms
+MAX_PHOTO_BYTES = 100_000_000
+# The download thread must take the GIL for each reply. By default it would wait up to 5 ms for it.
+_GIL_SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 class Download(NamedTuple):
-    """A photo's content, or None if it has not changed, and the stamp to ask with next time."""
+    """The result of downloading one photo."""
 
     data: bytes | None
+    """The photo's bytes, or None if the photo has not changed since the last download."""
     stamp: str
+    """The cache validators (ETag, Last-Modified) with which to check for a change next time."""
     fresh_days: int | None = None
-    """For how long it need not be asked for again, if its host says."""
+    """For how many days the photo may be cached, or None if its server does not say."""
 
 
 class Downloader:
-    """Shared by all the tasks of a run, so that the limit for each host holds across them."""
+    """Downloads files from the web and from object storage in the background.
+
+    All the tasks of a run share one instance, so that the connection limit for each host applies to
+    the whole run.
+    """
 
     def __init__(self, settings: DownloadSettings) -> None:
         self._settings = settings
         self._connections = settings.connections
-        self._web = Web(settings, self._connections)
+        self._client = HttpClient(settings, self._connections)
         self._loop = asyncio.new_event_loop()
-        self._threads = ThreadPoolExecutor(self._connections)
-        self._thread = threading.Thread(
+        self._bucket_threads = ThreadPoolExecutor(self._connections)
+        self._loop_thread = threading.Thread(
             target=self._loop.run_forever, name="downloads", daemon=True
         )
-        self._thread.start()
-        self._switch_interval = sys.getswitchinterval()
-        sys.setswitchinterval(min(self._switch_interval, _SWITCH_SECONDS))
+        self._loop_thread.start()
+        self._original_switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(min(self._original_switch_interval, _GIL_SWITCH_INTERVAL_SECONDS))
 
     def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
-        """Start on a photo. The future raises `PhotoError`."""
-        if is_bucket_url(location):
-            return self._threads.submit(self._from_bucket, location, stamp)
-        return self._submit(self._from_web(location, stamp))
+        """Start downloading a photo, and return a future that raises `PhotoError` on failure.
 
-    def file(self, url: str, sink: Sink, most: int, seconds: float) -> None:
-        """Fetch one file from the web."""
-        self._submit(self._web.get(url, None, sink, most, seconds)).result()
+        If `stamp` holds the cache validators of an earlier download, an unchanged photo is not
+        transferred again.
+        """
+        if is_bucket_url(location):
+            return self._bucket_threads.submit(self._download_from_bucket, location, stamp)
+        return self._submit(self._download_from_web(location, stamp))
+
+    def file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> None:
+        """Download one file from the web into `sink`, and block until it is complete."""
+        self._submit(self._client.get(url, None, sink, max_bytes, timeout_seconds)).result()
 
     def close(self) -> None:
-        """Stop whatever is under way."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._submit(self._shut()).result()
+        """Cancel unfinished downloads, close the connections and stop the background thread."""
+        self._bucket_threads.shutdown(wait=False, cancel_futures=True)
+        self._submit(self._cancel_and_close()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+        self._loop_thread.join()
         self._loop.close()
-        sys.setswitchinterval(self._switch_interval)
+        sys.setswitchinterval(self._original_switch_interval)
 
-    def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+    def _submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        """Schedule a coroutine on the background thread's event loop."""
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
-    async def _shut(self) -> None:
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
+    async def _cancel_and_close(self) -> None:
+        """Cancel every other task on the event loop, and then close the HTTP client."""
+        other_tasks = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in other_tasks:
             task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-        await self._web.close()
+        await asyncio.gather(*other_tasks, return_exceptions=True)
+        await self._client.close()
 
-    async def _from_web(self, url: str, stamp: str | None) -> Download:
+    async def _download_from_web(self, url: str, stamp: str | None) -> Download:
+        """Download a photo over HTTP, unless the validators in `stamp` show it to be unchanged."""
         body = io.BytesIO()
-        found = await self._web.get(url, stamp, rewound(body), MOST_BYTES, self._settings.timeout)
-        if found.stamp is None:
-            return Download(None, stamp or "", found.fresh_days)
-        return Download(body.getvalue(), found.stamp, found.fresh_days)
+        cache_info = await self._client.get(
+            url, stamp, rewound(body), MAX_PHOTO_BYTES, self._settings.timeout
+        )
+        if cache_info.validators is None:
+            return Download(None, stamp or "", cache_info.fresh_days)
+        return Download(body.getvalue(), cache_info.validators, cache_info.fresh_days)
 
-    def _from_bucket(self, location: str, stamp: str | None) -> Download:
+    def _download_from_bucket(self, location: str, stamp: str | None) -> Download:
+        """Download a photo from object storage, unless its ETag still equals `stamp`."""
         files, path = filesystem(location, self._settings)
         try:
-            about = files.info(path)
-            now = str(about.get("ETag") or about.get("etag") or "")
-            if now and now == stamp:
-                return Download(None, now)
-            data = files.cat_file(path) if about["size"] <= MOST_BYTES else None
+            metadata = files.info(path)
+            etag = str(metadata.get("ETag") or metadata.get("etag") or "")
+            if etag and etag == stamp:
+                return Download(None, etag)
+            data = files.cat_file(path) if metadata["size"] <= MAX_PHOTO_BYTES else None
         except FileNotFoundError:
             raise PhotoError(Reason.MISSING, "there is no such object") from None
-        except Exception as error:  # each provider's client has errors of its own
+        except Exception as error:  # each storage provider's client raises different types
             raise PhotoError(Reason.UNREACHABLE, str(error)) from None
         if data is None:
-            raise PhotoError(Reason.TOO_LARGE, f"it is over the limit of {MOST_BYTES / 1e6:.0f} MB")
-        return Download(data, now)
+            raise PhotoError(
+                Reason.TOO_LARGE, f"it is over the limit of {MAX_PHOTO_BYTES / 1e6:.0f} MB"
+            )
+        return Download(data, etag)
 
 
 def rewound(file: io.BufferedIOBase) -> Sink:
-    """Return a sink that starts the file afresh at each attempt."""
+    """Return a sink that empties `file` before each download attempt, so retries do not append."""
 
     def start() -> Callable[[bytes], object]:
         file.seek(0)

@@ -1,4 +1,7 @@
-"""Fetch over HTTP: politely, within limits, and never from a private address unasked."""
+"""An HTTP client with retries, conditional requests, and limits on size, time and connections.
+
+It refuses private addresses unless the user has allowed their host.
+"""
 
 import asyncio
 import random
@@ -18,219 +21,275 @@ from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 from yarl import URL
 
 from dyelot.errors import InputError, PhotoError, Reason
-from dyelot.io.remote.sessions import Routes
-from dyelot.io.remote.throttle import Host
+from dyelot.io.remote.sessions import SessionPool
+from dyelot.io.remote.throttle import HostThrottle
 from dyelot.settings import DownloadSettings
 
 Sink = Callable[[], Callable[[bytes], object]]
-"""Called at the start of each body, it returns what takes that body's bytes."""
+"""A function that is called at the start of each response body and returns its `write` function."""
 
-_REDIRECTS = 10
-_MOVED = (301, 302, 303, 307, 308)
-_FOR_GOOD = (301, 308)
-_GONE = (404, 410)
-_PASSING = (408, 425, 429, 500, 502, 503, 504)
-_FIRST_PAUSE = 0.5  # seconds, doubled at each retry
-_JITTER = 1.5  # a pause is stretched by up to this, so that retries do not come together
-_DAY, _SLACK = 86_400, 3600  # seconds: an hour in a cache does not make six days of a week
-_SENT_AS_WRITTEN = punctuation.translate(str.maketrans("", "", '"<>'))
+_MAX_REDIRECTS = 10
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_PERMANENT_REDIRECT_STATUSES = (301, 308)
+_NOT_FOUND_STATUSES = (404, 410)
+_RETRYABLE_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_FIRST_BACKOFF_SECONDS = 0.5  # doubled at each retry
+# Each backoff is multiplied by a random factor up to this, so that retries do not coincide.
+_MAX_JITTER_FACTOR = 1.5
+_SECONDS_PER_DAY = 86_400
+# Added before rounding down to days, so that a week less an hour in a cache still counts as 7 days.
+_FRESHNESS_SLACK_SECONDS = 3600
+_UNESCAPED_CHARACTERS = punctuation.translate(str.maketrans("", "", '"<>'))
 _BARE_PERCENT = re.compile("%(?![0-9a-fA-F]{2})")
-_PROXY_IS_DOWN = (aiohttp.ClientProxyConnectionError, ProxyConnectionError, ProxyTimeoutError)
-_ON_THE_WAY = (
+_PROXY_CONNECTION_ERRORS = (
+    aiohttp.ClientProxyConnectionError,
+    ProxyConnectionError,
+    ProxyTimeoutError,
+)
+_NETWORK_ERRORS = (
     aiohttp.ClientError,
     ssl.SSLError,
     ConnectionError,
     EOFError,
     ProxyError,
-    *_PROXY_IS_DOWN,
+    *_PROXY_CONNECTION_ERRORS,
 )
 
 
-class Answer(NamedTuple):
-    """What a host said of a file."""
+class CacheInfo(NamedTuple):
+    """What a response says about caching the file."""
 
-    stamp: str | None
-    """To ask with next time. None if it has not changed."""
+    validators: str | None
+    """The ETag and Last-Modified for the next conditional request. None if no body was sent."""
     fresh_days: int | None
-    """For how long it need not be asked for again, if the host says."""
+    """For how many days the file may be cached, or None if the server does not say."""
 
 
-class _PassingError(PhotoError):
-    """A failure that may be over in a moment."""
+class _RetryableError(PhotoError):
+    """A temporary failure, such as status 503 or a lost connection, that is worth a retry."""
 
 
-def as_written(address: str) -> URL:
-    """Escape only what cannot be sent. A signature covers every other letter of a URL."""
-    parts, checked = urlsplit(address), URL(address)
-    if checked.scheme not in ("http", "https") or not checked.host:
+def parse_url_verbatim(address: str) -> URL:
+    """Parse an HTTP URL, percent-encoding only the characters that cannot be sent as they are.
+
+    The URL is not normalised, because changing any other character would break a signed URL.
+    """
+    parts, parsed = urlsplit(address), URL(address)
+    if parsed.scheme not in ("http", "https") or not parsed.host:
         raise PhotoError(Reason.REFUSED, "it is, or leads to, no web address")
     path, query = (
-        quote(_BARE_PERCENT.sub("%25", part), _SENT_AS_WRITTEN, errors="surrogateescape")
+        quote(_BARE_PERCENT.sub("%25", part), _UNESCAPED_CHARACTERS, errors="surrogateescape")
         for part in (parts.path, parts.query)
     )
     return URL.build(
-        scheme=checked.scheme,
-        authority=checked.raw_authority,
+        scheme=parsed.scheme,
+        authority=parsed.raw_authority,
         path=path,
         query_string=query,
         encoded=True,
     )
 
 
-class Web:
-    """A client for one event loop. `connections` is its limit for each host."""
+class HttpClient:
+    """An HTTP client for one event loop, with a limit on the connections to each host."""
 
-    def __init__(self, settings: DownloadSettings, connections: int) -> None:
+    def __init__(self, settings: DownloadSettings, connections_per_host: int) -> None:
         self._settings = settings
-        self._hosts: dict[tuple[str | None, int | None], Host] = defaultdict(
-            lambda: Host(connections)
+        self._throttles: dict[tuple[str | None, int | None], HostThrottle] = defaultdict(
+            lambda: HostThrottle(connections_per_host)
         )
-        self._routes = Routes(settings.allow_hosts)
+        self._sessions = SessionPool(settings.allow_hosts)
 
     async def close(self) -> None:
-        await self._routes.close()
+        """Close all connections."""
+        await self._sessions.close()
 
     async def get(
-        self, url: str, stamp: str | None, sink: Sink, most: int, seconds: float
-    ) -> Answer:
-        """Write a body to `sink`, unless it is unchanged since `stamp`."""
+        self, url: str, validators: str | None, sink: Sink, max_bytes: int, timeout_seconds: float
+    ) -> CacheInfo:
+        """Download a URL into `sink`, retrying temporary failures with exponential backoff.
+
+        With the `validators` of an earlier download the request is conditional, and nothing is
+        written if the file has not changed. Raises `PhotoError` if the download fails.
+        """
         for attempt in range(self._settings.retries):
             try:
-                return await self._follow(url, stamp, sink, most, seconds)
-            except _PassingError:
-                await asyncio.sleep(_FIRST_PAUSE * 2**attempt * random.uniform(1, _JITTER))
-        return await self._follow(url, stamp, sink, most, seconds)
+                return await self._get_following_redirects(
+                    url, validators, sink, max_bytes, timeout_seconds
+                )
+            except _RetryableError:
+                await asyncio.sleep(
+                    _FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(1, _MAX_JITTER_FACTOR)
+                )
+        return await self._get_following_redirects(
+            url, validators, sink, max_bytes, timeout_seconds
+        )
 
-    async def _follow(
-        self, address: str, stamp: str | None, sink: Sink, most: int, seconds: float
-    ) -> Answer:
-        """Behind a redirect, an answer is trusted no longer than the redirect allows."""
-        limits: list[int] = []
+    async def _get_following_redirects(
+        self,
+        address: str,
+        validators: str | None,
+        sink: Sink,
+        max_bytes: int,
+        timeout_seconds: float,
+    ) -> CacheInfo:
+        """Make one attempt at a download, following redirects. All hops share the timeout.
+
+        A file behind a redirect is cached for no longer than the redirect itself may be, and its
+        validators are tagged with a hash of the final URL.
+        """
+        redirect_fresh_days: list[int] = []
         try:
-            for hop in range(_REDIRECTS + 1):
-                url = as_written(address)
-                origin = xxhash.xxh3_64_hexdigest(str(url).encode()) if hop else ""
-                headers = _conditions(stamp, origin)
-                host = self._hosts[url.host, url.port]
-                async with host.turn(seconds):
-                    began = time.monotonic()
-                    moved_to, answer = await self._ask(host, url, headers, sink, most)
-                    seconds -= time.monotonic() - began
-                if moved_to is None:
-                    if answer.stamp and origin:
-                        answer = answer._replace(stamp=f"{answer.stamp}\n{origin}")
-                    if limits:
-                        return answer._replace(fresh_days=min(answer.fresh_days or 0, *limits))
-                    return answer
-                address = urljoin(str(url), moved_to)
-                if answer.fresh_days is not None:
-                    limits.append(answer.fresh_days)
+            for hop in range(_MAX_REDIRECTS + 1):
+                url = parse_url_verbatim(address)
+                redirect_hash = xxhash.xxh3_64_hexdigest(str(url).encode()) if hop else ""
+                headers = _conditional_headers(validators, redirect_hash)
+                throttle = self._throttles[url.host, url.port]
+                async with throttle.request_slot(timeout_seconds):
+                    started = time.monotonic()
+                    redirect_target, cache_info = await self._send_request(
+                        throttle, url, headers, sink, max_bytes
+                    )
+                    timeout_seconds -= time.monotonic() - started
+                if redirect_target is None:
+                    if cache_info.validators and redirect_hash:
+                        cache_info = cache_info._replace(
+                            validators=f"{cache_info.validators}\n{redirect_hash}"
+                        )
+                    if redirect_fresh_days:
+                        return cache_info._replace(
+                            fresh_days=min(cache_info.fresh_days or 0, *redirect_fresh_days)
+                        )
+                    return cache_info
+                address = urljoin(str(url), redirect_target)
+                if cache_info.fresh_days is not None:
+                    redirect_fresh_days.append(cache_info.fresh_days)
         except TimeoutError:
             raise PhotoError(Reason.TIMEOUT, "the reply took too long") from None
         except InputError:
             raise
         except ValueError:
             raise PhotoError(Reason.REFUSED, "it is not a valid URL") from None
-        raise PhotoError(Reason.HTTP_ERROR, f"it redirects more than {_REDIRECTS} times")
+        raise PhotoError(Reason.HTTP_ERROR, f"it redirects more than {_MAX_REDIRECTS} times")
 
-    async def _ask(
-        self, host: Host, url: URL, headers: dict[str, str], sink: Sink, most: int
-    ) -> tuple[str | None, Answer]:
-        """Make one request. Returns also where it redirects to, if it does."""
-        session = await self._routes.session(url)
+    async def _send_request(
+        self, throttle: HostThrottle, url: URL, headers: dict[str, str], sink: Sink, max_bytes: int
+    ) -> tuple[str | None, CacheInfo]:
+        """Send one GET request, and write the body of a successful response to `sink`.
+
+        Returns the redirect's target, or None if there is no redirect, and the caching information.
+        """
+        session = await self._sessions.session(url)
         try:
             async with session.get(url, headers=headers, allow_redirects=False) as reply:
-                host.note_reply(reply, is_failure=reply.status in _PASSING)
-                days = _fresh_days(reply)
-                if reply.status in _MOVED and "Location" in reply.headers:
-                    days = days if reply.status in _FOR_GOOD else days or 0
-                    return reply.headers["Location"], Answer(None, days)
+                throttle.record_reply(reply, is_failure=reply.status in _RETRYABLE_STATUSES)
+                fresh_days = _fresh_days(reply)
+                if reply.status in _REDIRECT_STATUSES and "Location" in reply.headers:
+                    if reply.status not in _PERMANENT_REDIRECT_STATUSES:
+                        fresh_days = fresh_days or 0  # not cached unless the server allows it
+                    return reply.headers["Location"], CacheInfo(None, fresh_days)
                 if reply.status == HTTPStatus.NOT_MODIFIED and headers:
-                    return None, Answer(None, days)
+                    return None, CacheInfo(None, fresh_days)
                 if reply.status != HTTPStatus.OK:
-                    raise _refusal(reply.status)
-                await _read(reply, sink(), most)
-                return None, Answer(_stamp(reply), days or 0)
+                    raise _status_error(reply.status)
+                await _stream_body(reply, sink(), max_bytes)
+                return None, CacheInfo(_cache_validators(reply), fresh_days or 0)
         except aiohttp.InvalidURL:
             raise
         except aiohttp.ClientPayloadError:
-            raise _PassingError(Reason.TRUNCATED, "the reply was cut short") from None
-        except _ON_THE_WAY as error:
-            host.note_failure()
+            raise _RetryableError(Reason.TRUNCATED, "the reply was cut short") from None
+        except _NETWORK_ERRORS as error:
+            throttle.record_failure()
             if isinstance(error, TimeoutError):
-                host.note_silence()
-            raise self._unreachable(url, error) from None
+                throttle.record_timeout()
+            raise self._network_error(url, error) from None
 
-    def _unreachable(self, url: URL, error: Exception) -> PhotoError:
-        """Word a failure. aiohttp's own words may quote a proxy's password."""
-        proxy = self._routes.proxy(url)
+    def _network_error(self, url: URL, error: Exception) -> PhotoError:
+        """Convert a network error to a `PhotoError`, which is retryable if the cause may be brief.
+
+        Most of aiohttp's messages are not passed on, because they may quote a proxy's password.
+        """
+        proxy = self._sessions.proxy(url)
         if isinstance(error.__cause__, ssl.SSLCertVerificationError):
             advice = "If your company signs it, name that authority's file in SSL_CERT_FILE."
             return PhotoError(Reason.UNREACHABLE, f"its certificate is not trusted. {advice}")
-        if proxy and isinstance(error, _PROXY_IS_DOWN):
-            return _PassingError(
+        if proxy and isinstance(error, _PROXY_CONNECTION_ERRORS):
+            return _RetryableError(
                 Reason.UNREACHABLE, f"the proxy in {proxy.variable} does not answer"
             )
         if isinstance(error, aiohttp.ClientHttpProxyError):
-            return _refusal(error.status, "proxy")
+            return _status_error(error.status, "proxy")
         if isinstance(error, ProxyError):
             return PhotoError(Reason.UNREACHABLE, f"the proxy refused it: {error}")
         if isinstance(error, aiohttp.ClientConnectorError):
-            return _PassingError(Reason.UNREACHABLE, str(error))
-        return _PassingError(Reason.UNREACHABLE, type(error).__name__)
+            return _RetryableError(Reason.UNREACHABLE, str(error))
+        return _RetryableError(Reason.UNREACHABLE, type(error).__name__)
 
 
-def _refusal(status: int, who: str = "server") -> PhotoError:
+def _status_error(status: int, responder: str = "server") -> PhotoError:
+    """Return the error for an HTTP failure status. `responder` is "server" or "proxy"."""
     if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
         return PhotoError(Reason.HTTP_ERROR, "the proxy answered 407: it wants another login")
-    kind = _PassingError if status in _PASSING else PhotoError
-    reason = Reason.MISSING if status in _GONE else Reason.HTTP_ERROR
-    return kind(reason, f"the {who} answered {status}")
+    error_type = _RetryableError if status in _RETRYABLE_STATUSES else PhotoError
+    reason = Reason.MISSING if status in _NOT_FOUND_STATUSES else Reason.HTTP_ERROR
+    return error_type(reason, f"the {responder} answered {status}")
 
 
 def _fresh_days(reply: aiohttp.ClientResponse) -> int | None:
-    """Read `Cache-Control`, less the time that the reply has spent in a cache."""
-    rules = ",".join(reply.headers.getall("Cache-Control", [])).lower()
-    if not rules:
+    """Return for how many whole days a response may be cached, or None without `Cache-Control`.
+
+    The lifetime is `max-age` minus `Age`, the time that the response has already spent in a cache.
+    """
+    directives = ",".join(reply.headers.getall("Cache-Control", [])).lower()
+    if not directives:
         return None
-    most = re.search(r'(?:^|[ ,])max-age="?(\d{1,10})', rules)
-    if most is None or re.search("no-cache|no-store", rules):
+    max_age = re.search(r'(?:^|[ ,])max-age="?(\d{1,10})', directives)
+    if max_age is None or re.search("no-cache|no-store", directives):
         return 0
     age = re.fullmatch(r"\d{1,10}", reply.headers.get("Age", ""))
-    seconds = int(most[1]) - (int(age[0]) if age else 0)
-    return max(seconds + _SLACK, 0) // _DAY
+    remaining_seconds = int(max_age[1]) - (int(age[0]) if age else 0)
+    return max(remaining_seconds + _FRESHNESS_SLACK_SECONDS, 0) // _SECONDS_PER_DAY
 
 
-async def _read(reply: aiohttp.ClientResponse, write: Callable[[bytes], object], most: int) -> None:
-    declared = reply.content_length or 0
+async def _stream_body(
+    reply: aiohttp.ClientResponse, write: Callable[[bytes], object], max_bytes: int
+) -> None:
+    """Pass a response's body to `write` in chunks, and raise if it is larger than `max_bytes`."""
+    declared_size = reply.content_length or 0
     size = 0
-    while declared <= most and size <= most:
+    while declared_size <= max_bytes and size <= max_bytes:
         chunk = await reply.content.readany()
         if not chunk:
             return
         write(chunk)
         size += len(chunk)
     reply.close()
-    raise PhotoError(Reason.TOO_LARGE, f"the reply is over the limit of {most / 1e6:,.0f} MB")
+    raise PhotoError(Reason.TOO_LARGE, f"the reply is over the limit of {max_bytes / 1e6:,.0f} MB")
 
 
-def _stamp(reply: aiohttp.ClientResponse) -> str:
-    """Keep the validators. A date as late as the reply cannot tell a change within that second."""
+def _cache_validators(reply: aiohttp.ClientResponse) -> str:
+    """Return a response's ETag and Last-Modified on two lines, or "" if they are not ASCII.
+
+    Last-Modified is left out if it equals the response's Date, because it could not reveal another
+    change within that same second.
+    """
     etag = reply.headers.get("ETag", "")
     modified = reply.headers.get("Last-Modified", "")
     if modified == reply.headers.get("Date"):
         modified = ""
-    stamp = f"{etag}\n{modified}"
-    return stamp if stamp.isascii() else ""
+    validators = f"{etag}\n{modified}"
+    return validators if validators.isascii() else ""
 
 
-def _conditions(stamp: str | None, origin: str) -> dict[str, str]:
-    """Return the headers that ask for a body only if it has changed since `stamp`.
+def _conditional_headers(validators: str | None, redirect_hash: str) -> dict[str, str]:
+    """Return the headers of a conditional request: If-None-Match, If-Modified-Since, or none.
 
-    A stamp holds only for the URL that gave it. Behind a redirect, `origin` is that one's hash.
+    `validators` holds an ETag, a Last-Modified date and a redirect hash, one on each line. They are
+    valid only for the URL that sent them, so the stored hash must equal `redirect_hash`: the hash
+    of the URL that a redirect led to, or "" if there was no redirect.
     """
-    etag, modified, its_origin, *_ = f"{stamp or ''}\n\n".split("\n")
-    if its_origin != origin:
+    etag, modified, stored_hash, *_ = f"{validators or ''}\n\n".split("\n")
+    if stored_hash != redirect_hash:
         return {}
     if etag:
         return {"If-None-Match": etag}

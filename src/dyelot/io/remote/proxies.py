@@ -1,4 +1,4 @@
-"""Which proxy a URL goes through, and which authorities are trusted, by the usual variables."""
+"""Read the proxy and the trusted certificate authorities from the usual environment variables."""
 
 import os
 import ssl
@@ -13,65 +13,81 @@ from yarl import URL
 from dyelot.errors import InputError
 from dyelot.io.proxy_variables import variable
 
-_SOCKS = {
+_SOCKS_SCHEMES = {
     "socks": "socks5",
     "socks5": "socks5",
     "socks5h": "socks5",
     "socks4": "socks4",
     "socks4a": "socks4",
 }
-_BUNDLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CA_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 class Proxy(NamedTuple):
-    """A proxy. Its URL may hold a password, so messages name only its variable."""
+    """A configured proxy. Its URL may hold a password, so messages name only its variable."""
 
     variable: str
+    """The name of the environment variable, such as `HTTPS_PROXY`."""
     url: URL
 
     @property
     def is_socks(self) -> bool:
-        return self.url.scheme in _SOCKS
+        """Whether this is a SOCKS proxy, as opposed to an HTTP proxy."""
+        return self.url.scheme in _SOCKS_SCHEMES
 
 
 def proxy_for(url: URL) -> Proxy | None:
-    """Return None for a host in `NO_PROXY`, and for loopback: a proxy's is another machine."""
-    name = next(filter(variable, (f"{url.scheme}_proxy", "all_proxy")), None)
-    if name is None or _is_exempt(url):
+    """Return the proxy that the environment sets for a URL, or None for a direct connection.
+
+    Hosts in `NO_PROXY` are reached directly. So are loopback addresses, because a proxy would take
+    them to mean its own machine. Raises `InputError` if the proxy's address is invalid.
+    """
+    variable_name = next(filter(variable, (f"{url.scheme}_proxy", "all_proxy")), None)
+    if variable_name is None or _bypasses_proxy(url):
         return None
-    address = variable(name)
+    address = variable(variable_name)
     with suppress(ValueError):
         proxy = URL(address if "://" in address else f"http://{address}")
-        f"{proxy.user}{proxy.password}".encode("latin-1")  # all that a login can be sent in
-        is_split = "@" in f"{proxy.path_qs}{proxy.fragment}"  # by a / or # in its password
-        if proxy.host and proxy.scheme in ("http", "https", *_SOCKS) and not is_split:
-            return Proxy(name.upper(), proxy.with_scheme(_SOCKS.get(proxy.scheme, proxy.scheme)))
+        # A login is sent as Latin-1, so this raises a ValueError for any other character.
+        f"{proxy.user}{proxy.password}".encode("latin-1")
+        # An unescaped / or # in the password moves the rest of the login into the path.
+        is_misparsed = "@" in f"{proxy.path_qs}{proxy.fragment}"
+        if proxy.host and proxy.scheme in ("http", "https", *_SOCKS_SCHEMES) and not is_misparsed:
+            return Proxy(
+                variable_name.upper(),
+                proxy.with_scheme(_SOCKS_SCHEMES.get(proxy.scheme, proxy.scheme)),
+            )
     raise InputError(
-        f"{name.upper()} is no proxy's address, such as http://proxy.example:8080. A login must "
-        "be in Latin-1, with signs such as / escaped (%2F)."
+        f"{variable_name.upper()} is no proxy's address, such as http://proxy.example:8080. "
+        "A login must be in Latin-1, with signs such as / escaped (%2F)."
     )
 
 
-def _is_exempt(url: URL) -> bool:
-    host, exempt = url.host or "", variable("no_proxy").replace("*.", ".")
-    if host == "localhost" or proxy_bypass_environment(f"{host}:{url.port}", {"no": exempt}):
+def _bypasses_proxy(url: URL) -> bool:
+    """Return whether a URL's host is loopback, or matches a name or IP range in `NO_PROXY`."""
+    host, no_proxy = url.host or "", variable("no_proxy").replace("*.", ".")
+    if host == "localhost" or proxy_bypass_environment(f"{host}:{url.port}", {"no": no_proxy}):
         return True
     try:
         address = ip_address(host)
     except ValueError:
         return False
-    for entry in exempt.split(","):
+    for entry in no_proxy.split(","):
         with suppress(ValueError):
             if address in ip_network(entry.strip(), strict=False):
                 return True
     return address.is_loopback
 
 
-def trusted_authorities() -> ssl.SSLContext:
-    """Trust the system's, and the bundles that the variables name, or else Mozilla's."""
+def create_ssl_context() -> ssl.SSLContext:
+    """Return an SSL context that trusts the system's certificate authorities and CA bundles.
+
+    The bundles are those that `SSL_CERT_FILE`, `REQUESTS_CA_BUNDLE` and `CURL_CA_BUNDLE` name. If
+    none of these variables is set, Mozilla's bundle from certifi is used.
+    """
     context = ssl.create_default_context()
-    named = {name: os.environ[name] for name in _BUNDLES if os.environ.get(name)}
-    for name, path in (named or {"certifi": certifi.where()}).items():
+    bundles = {name: os.environ[name] for name in _CA_BUNDLE_VARIABLES if os.environ.get(name)}
+    for name, path in (bundles or {"certifi": certifi.where()}).items():
         try:
             if os.path.isdir(path):
                 context.load_verify_locations(capath=path)

@@ -1,4 +1,4 @@
-"""How one host is doing in a run: when to pause, and when to give it up."""
+"""Per-host throttling of downloads, with a circuit breaker for hosts that keep failing."""
 
 import asyncio
 import time
@@ -11,81 +11,103 @@ import aiohttp
 
 from dyelot.errors import PhotoError, Reason
 
-_LONGEST_PAUSE = 120.0  # seconds; a host that asks for more waits for the next run
-_DOWN = 200  # passing failures in a row after which a host is given up for this run
-_SILENT_AT_FIRST, _SILENT_LATER = 3, 32  # and requests without any reply, before and after one
+_MAX_PAUSE_SECONDS = 120.0  # requests fail at once if a host asks for a longer pause
+# A host is given up for the rest of the run when any of these counts is reached.
+_MAX_CONSECUTIVE_FAILURES = 200
+_MAX_INITIAL_TIMEOUTS = 3  # if the host has never replied
+_MAX_CONSECUTIVE_TIMEOUTS = 32  # since the host's last reply
 
 
-class Host:
-    """A name and a port."""
+class HostThrottle:
+    """The connection limit, pause and failure counts of one host name and port during a run."""
 
-    def __init__(self, connections: int) -> None:
-        self._slots = asyncio.Semaphore(connections)
-        self._resumes = 0.0
-        self._failures = self._silences = 0
+    def __init__(self, max_connections: int) -> None:
+        self._slots = asyncio.Semaphore(max_connections)
+        self._paused_until = 0.0
+        self._failure_count = self._timeout_count = 0
         self._has_answered = False
-        self._waiting: set[asyncio.Timeout] = set()
+        self._active_timeouts: set[asyncio.Timeout] = set()
 
     @property
-    def _is_silent(self) -> bool:
-        return self._silences >= (_SILENT_LATER if self._has_answered else _SILENT_AT_FIRST)
+    def _is_unresponsive(self) -> bool:
+        """Whether so many requests have timed out that the host should be given up."""
+        return self._timeout_count >= (
+            _MAX_CONSECUTIVE_TIMEOUTS if self._has_answered else _MAX_INITIAL_TIMEOUTS
+        )
 
     @asynccontextmanager
-    async def turn(self, seconds: float) -> AsyncIterator[None]:
-        """Wait for a connection and for any pause, and then allow the block so many seconds."""
+    async def request_slot(self, timeout_seconds: float) -> AsyncIterator[None]:
+        """Wait for a free connection and for any pause to end, then run the block with a timeout.
+
+        Raises `PhotoError` if the host has been given up, and `TimeoutError` if the block is too
+        slow.
+        """
         async with self._slots:
-            await self._be_ready()
+            await self._wait_until_ready()
             try:
-                async with asyncio.timeout(seconds) as clock:
-                    self._waiting.add(clock)
+                async with asyncio.timeout(timeout_seconds) as timeout:
+                    self._active_timeouts.add(timeout)
                     try:
                         yield
                     finally:
-                        self._waiting.discard(clock)
+                        self._active_timeouts.discard(timeout)
             except TimeoutError:
-                self.note_silence()
+                self.record_timeout()
                 raise
 
-    async def _be_ready(self) -> None:
-        while (pause := self._resumes - time.monotonic()) > 0:
-            if pause > _LONGEST_PAUSE:
+    async def _wait_until_ready(self) -> None:
+        """Sleep until the requested pause ends. Raise if it is too long or the host is down."""
+        while (pause := self._paused_until - time.monotonic()) > 0:
+            if pause > _MAX_PAUSE_SECONDS:
                 raise PhotoError(
                     Reason.HTTP_ERROR, f"the server asked for a pause of {pause:,.0f} s"
                 )
             await asyncio.sleep(pause)
-        if self._failures >= _DOWN:
-            raise PhotoError(Reason.UNREACHABLE, f"its host failed {_DOWN} times in a row")
-        if self._is_silent:
+        if self._failure_count >= _MAX_CONSECUTIVE_FAILURES:
+            raise PhotoError(
+                Reason.UNREACHABLE, f"its host failed {_MAX_CONSECUTIVE_FAILURES} times in a row"
+            )
+        if self._is_unresponsive:
             raise PhotoError(Reason.UNREACHABLE, "its host does not answer")
 
-    def note_silence(self) -> None:
-        """Count a request that ran out of time. Once the host is given up, so are those waiting."""
-        self._silences += 1
-        if self._is_silent:
-            for clock in self._waiting:
-                if not clock.expired():
-                    clock.reschedule(0)
+    def record_timeout(self) -> None:
+        """Count a timeout. If that gives the host up, time out its open requests at once."""
+        self._timeout_count += 1
+        if self._is_unresponsive:
+            for timeout in self._active_timeouts:
+                if not timeout.expired():
+                    timeout.reschedule(0)
 
-    def note_failure(self) -> None:
-        self._failures += 1
+    def record_failure(self) -> None:
+        """Count a connection error or a temporary server error towards giving the host up."""
+        self._failure_count += 1
 
-    def note_reply(self, reply: aiohttp.ClientResponse, *, is_failure: bool) -> None:
-        """Pause as asked. A host that only wants a slower pace is not failing."""
-        self._has_answered, self._silences = True, 0
+    def record_reply(self, reply: aiohttp.ClientResponse, *, is_failure: bool) -> None:
+        """Record a reply. A success resets the failure count, and a failure may start a pause.
+
+        The pause comes from `Retry-After`. A reply that only limits the rate of requests (429, or
+        any with `Retry-After`) does not count towards giving the host up.
+        """
+        self._has_answered, self._timeout_count = True, 0
         if not is_failure:
-            self._failures = 0
+            self._failure_count = 0
             return
-        self._resumes = max(self._resumes, time.monotonic() + _asked_pause(reply))
-        throttles = reply.status == HTTPStatus.TOO_MANY_REQUESTS or "Retry-After" in reply.headers
-        if not throttles:
-            self.note_failure()
+        self._paused_until = max(self._paused_until, time.monotonic() + _retry_after_seconds(reply))
+        is_rate_limit = (
+            reply.status == HTTPStatus.TOO_MANY_REQUESTS or "Retry-After" in reply.headers
+        )
+        if not is_rate_limit:
+            self.record_failure()
 
 
-def _asked_pause(reply: aiohttp.ClientResponse) -> float:
-    """Read `Retry-After`, which is a count of seconds or a date."""
-    asked = reply.headers.get("Retry-After", "0")
+def _retry_after_seconds(reply: aiohttp.ClientResponse) -> float:
+    """Return the seconds to wait according to `Retry-After`, or 0 if it is absent or invalid.
+
+    The header holds either a number of seconds or a date.
+    """
+    retry_after = reply.headers.get("Retry-After", "0")
     with suppress(ValueError, OverflowError):
-        if asked[:1].isdigit():
-            return float(asked)
-        return parsedate_to_datetime(asked).timestamp() - time.time()
+        if retry_after[:1].isdigit():
+            return float(retry_after)
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
     return 0.0
