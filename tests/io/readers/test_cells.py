@@ -1,4 +1,4 @@
-"""Ids, amounts and dates, as a file of sales gives them."""
+"""Tests of parsing the ids, amounts and dates in a sales file."""
 
 import datetime as dt
 
@@ -28,16 +28,18 @@ FIELDS = Fields(
 
 
 def read(path, *fields, timezone=None, **sales):
-    """Return some fields of each row, or the values of one."""
+    """Read a sales file, and return a tuple of `fields` per row, or one field's plain values."""
     settings = Settings().override(timezone=timezone, sales=sales)
     with open_table(str(path), FIELDS.score) as table:
         columns = FIELDS.locate(table)
         cells = collect_cells(table, columns, settings)
         refuse_overflow(table, cells)
         if "date" in fields:
-            spellings = distinct_spellings(cells, "date")
+            distinct_dates = distinct_spellings(cells, "date")
             order = settings.sales.date_order
-            dates = parse_dates(table, spellings, columns["date"], order=order, timezone=timezone)
+            dates = parse_dates(
+                table, distinct_dates, columns["date"], order=order, timezone=timezone
+            )
             days = {text: date.isoformat() for text, date in dates.rows()}
             cells = cells.with_columns(pl.col("date").cast(pl.String).replace(days))
     return cells.select(fields).rows() if len(fields) > 1 else cells[fields[0]].to_list()
@@ -45,6 +47,8 @@ def read(path, *fields, timezone=None, **sales):
 
 @pytest.fixture
 def column(tmp_path):
+    """A function that writes texts under a heading in a CSV file, and returns them parsed."""
+
     def read_column(heading, *texts, **options):
         pl.DataFrame({heading: texts, "note": "x"}).write_csv(tmp_path / "a.csv")
         field = "date" if heading in ("Week", "Month") else heading
@@ -53,7 +57,7 @@ def column(tmp_path):
     return read_column
 
 
-def test_ids_that_became_floats(column):
+def test_ids_saved_as_floats_lose_their_point(column):
     assert column("sku", "1001.0", "TEE", "20.0") == ["1001", "TEE", "20"]
     assert column("sku", "2.0", "90.750", "1.10") == ["2.0", "90.750", "1.10"]
 
@@ -77,12 +81,12 @@ def test_rounded_ids_are_refused(column, field, text):
         (["5"] * 2000 + ["1.000", "2.00"], [5] * 2000 + [1, 2]),
     ],
 )
-def test_amounts(column, texts, values):
+def test_amount_formats_are_parsed(column, texts, values):
     assert column("revenue", *texts) == column("quantity", *texts) == values
     assert try_amounts(pl.Series([*texts, None])).to_list() == [*values, None]
 
 
-def test_amounts_that_are_refused(column):
+def test_ambiguous_or_invalid_amounts_are_refused(column):
     with pytest.raises(InputError, match=r"line 2002.*--decimal"):
         column("price", *["5"] * 2000, "1.200")
     with pytest.raises(InputError, match="'20%' is a percentage"):
@@ -93,15 +97,15 @@ def test_amounts_that_are_refused(column):
 
 
 @pytest.mark.parametrize("decimal", [None, ".", ","])
-def test_typed_numbers_are_not_parsed_again(tmp_path, decimal):
+def test_typed_numbers_ignore_the_decimal_setting(tmp_path, decimal):
     frame = pl.DataFrame({"sku": [8712345678901.0, 999999999999999.0], "price": [12.345, -1.125]})
     frame.write_parquet(tmp_path / "a.parquet")
     frame.write_excel(tmp_path / "a.xlsx")
     frame.write_json(tmp_path / "a.json")
     frame.write_ndjson(tmp_path / "a.jsonl")
     for path in tmp_path.glob("a.*"):
-        found = read(path, "sku", "price", decimal=decimal)
-        assert found == [("8712345678901", 12.345), ("999999999999999", -1.125)]
+        parsed = read(path, "sku", "price", decimal=decimal)
+        assert parsed == [("8712345678901", 12.345), ("999999999999999", -1.125)]
 
 
 @pytest.mark.parametrize(
@@ -117,30 +121,30 @@ def test_typed_numbers_are_not_parsed_again(tmp_path, decimal):
         ("date", ["Mar 14, 2024 11:00:00 PM PDT", "14.03.2024 23:00 CST"], "2024-03-14"),
     ],
 )
-def test_dates(column, heading, texts, day):
+def test_days_weeks_and_months_are_parsed(column, heading, texts, day):
     assert column(heading, *texts) == [day] * len(texts)
 
 
 @pytest.mark.parametrize(
     "texts", [["20245"], ["202405"], ["2024-W53"], ["Mar-14", "Mar-15"], ["1 jui 2024"]]
 )
-def test_unclear_periods_are_refused(column, texts):
+def test_ambiguous_periods_are_refused(column, texts):
     with pytest.raises(InputError, match="is not a date"):
         column("date", *texts)
 
 
-def test_zone_abbreviations(column):
+def test_times_with_zone_abbreviations_are_converted(column):
     texts = "Mar 14, 2024 4:30:00 PM PDT", "2024-03-14 15:30:00 PDT", "2024-03-15 00:30:00 EET"
-    found = column("date", *texts, timezone="Europe/Amsterdam")
-    assert found == ["2024-03-15", "2024-03-14", "2024-03-14"]
+    parsed = column("date", *texts, timezone="Europe/Amsterdam")
+    assert parsed == ["2024-03-15", "2024-03-14", "2024-03-14"]
     assert column("date", "2024-01-14 23:30 CST", timezone="America/Chicago") == ["2024-01-14"]
     with pytest.raises(InputError, match="CST does not name one time zone"):
         column("date", "2024-01-14 23:30 CST", timezone="Europe/Amsterdam")
 
 
-def test_headings_that_are_dates():
-    found = dates_of(["SKU", "", "30012", "2024-W05", "Mar 2024"], None)
-    assert found == [None, None, None, dt.date(2024, 1, 29), dt.date(2024, 3, 1)]
+def test_date_headings_are_parsed():
+    parsed = dates_of(["SKU", "", "30012", "2024-W05", "Mar 2024"], None)
+    assert parsed == [None, None, None, dt.date(2024, 1, 29), dt.date(2024, 3, 1)]
     assert dates_of(["03/04/2024"], "dmy") == [dt.date(2024, 4, 3)]
     with pytest.raises(InputError, match="--date-order"):
         dates_of(["SKU", "03/04/2024"], None)

@@ -1,4 +1,4 @@
-"""Delimited text, JSON and XML beyond the plain, and their limits."""
+"""Tests of unusual delimited text, JSON and XML, and of the size limits."""
 
 import gzip
 import json
@@ -24,7 +24,8 @@ ORDERS = [
 ]
 
 
-def cells(path, score=FIELDS.score):
+def read_cells(path, score=FIELDS.score):
+    """Return a file's header followed by its rows, each as a tuple of texts."""
     with open_table(str(path), score) as table:
         rows = table.rows.select(table.text(i) for i in range(len(table.header))).collect()
         return [tuple(table.header), *rows.rows()]
@@ -39,30 +40,30 @@ def cells(path, score=FIELDS.score):
         (r'"C:\"', "C:\\"),
     ],
 )
-def test_a_backslash_before_a_quote(tmp_path, cell, text):
+def test_backslash_escaped_quotes_are_detected(tmp_path, cell, text):
     path = write(tmp_path / "a.csv", f'title,sku\n{cell},"A"\nplain,"B"\n')
-    assert cells(path)[1:] == [(text, "A"), ("plain", "B")]
+    assert read_cells(path)[1:] == [(text, "A"), ("plain", "B")]
 
 
 @pytest.mark.parametrize(
     "text", ["380,5\t9,5\n381,5\t9,6\n", "380,5 9,5\n381,5 9,6\n", "At: 1; 2; 3\n1\t2\n3\t4\n"]
 )
 def test_lines_of_numbers_decide_the_separator(tmp_path, text):
-    assert [len(row) for row in cells(write(tmp_path / "a.txt", text), lambda _: 0)] == [2, 2]
+    assert [len(row) for row in read_cells(write(tmp_path / "a.txt", text), lambda _: 0)] == [2, 2]
 
 
 @pytest.mark.parametrize("footer", ["\n2,records,\nshop", "Seller ID : shop", "Total,3"])
-def test_a_footer_is_not_a_cut(tmp_path, footer):
+def test_a_footer_is_not_taken_for_truncation(tmp_path, footer):
     path = write(tmp_path / "a.csv", f"date,sku,qty,price\n2024-01-01,A,3,1\n{footer}")
-    assert cells(path)[-1][0] == footer.split("\n")[-1].split(",")[0]
+    assert read_cells(path)[-1][0] == footer.split("\n")[-1].split(",")[0]
 
 
-def test_how_a_file_ends(tmp_path):
+def test_a_missing_final_line_break_and_a_truncated_line_are_detected(tmp_path):
     for text, abrupt in (("sku\nA\n", False), ("sku\nA", True), ("sku", False)):
         with open_table(str(write(tmp_path / "a.csv", text)), FIELDS.score) as table:
             assert table.ends_abruptly == abrupt
     with pytest.raises(InputError, match="cut short"):
-        cells(write(tmp_path / "a.csv", "date,sku,qty\n2024-01-01,A,3\n2024-01-01,B"))
+        read_cells(write(tmp_path / "a.csv", "date,sku,qty\n2024-01-01,A,3\n2024-01-01,B"))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_how_a_file_ends(tmp_path):
 def test_json_gives_a_row_for_each_nested_line(tmp_path, text):
     path = write(tmp_path / "a.json", text)
     assert read(path, "order_id", "sku", "price") == [("7", "A", 1.125), ("7", "B", 2.5)]
-    first = dict(zip(*cells(path)[:2], strict=True))
+    first = dict(zip(*read_cells(path)[:2], strict=True))
     assert (first["customer.country"], first["tax_lines.rate"]) == ("NL", "1|2")
 
 
@@ -95,28 +96,31 @@ def test_json_ids_keep_every_digit(tmp_path):
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
-def test_json_that_is_refused(tmp_path, text, message):
+def test_invalid_or_ambiguous_json_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        cells(write(tmp_path / "a.json", text))
+        read_cells(write(tmp_path / "a.json", text))
 
 
 @pytest.mark.parametrize("ids", ["<id>x</id><g:id>R</g:id>", "<g:id>R</g:id><id>x</id>"])
-def test_a_prefixed_element_wins(tmp_path, ids):
+def test_a_namespaced_xml_tag_is_preferred_to_a_bare_one(tmp_path, ids):
     text = f'<feed xmlns:g="g"><entry>{ids}<g:a>1</g:a><g:a>2</g:a></entry></feed>'
-    assert cells(write(tmp_path / "a.xml", text)) == [("id", "a"), ("R", "1|2")]
+    assert read_cells(write(tmp_path / "a.xml", text)) == [("id", "a"), ("R", "1|2")]
 
 
 @pytest.mark.parametrize(
     ("limit", "name"),
     [
-        *((limit, "a.csv.gz") for limit in ("MOST_UNPACKED", "MOST_UNPACKED_LINES")),
-        *((limit, "a.csv.gz") for limit in ("LONGEST_LINE", "MOST_COLUMNS")),
-        *((limit, "a.xlsx") for limit in ("MOST_WORKBOOK", "MOST_WORKBOOK_CELLS", "MOST_REPEATED")),
-        *((limit, "a.json") for limit in ("MOST_DOCUMENT", "MOST_DOCUMENT_VALUES")),
-        *((limit, "a.jsonl") for limit in ("LONGEST_LINE", "MOST_FIELDS", "MOST_RECORD_CELLS")),
+        *((limit, "a.csv.gz") for limit in ("MAX_UNPACKED_BYTES", "MAX_UNPACKED_LINES")),
+        *((limit, "a.csv.gz") for limit in ("MAX_LINE_BYTES", "MAX_COLUMNS")),
+        *(
+            (limit, "a.xlsx")
+            for limit in ("MAX_WORKBOOK_BYTES", "MAX_WORKBOOK_CELLS", "MAX_REPEATED_TEXT_BYTES")
+        ),
+        *((limit, "a.json") for limit in ("MAX_DOCUMENT_BYTES", "MAX_DOCUMENT_VALUES")),
+        *((limit, "a.jsonl") for limit in ("MAX_LINE_BYTES", "MAX_FIELDS", "MAX_RECORD_CELLS")),
     ],
 )
-def test_limits(tmp_path, monkeypatch, limit, name):
+def test_each_size_limit_is_enforced(tmp_path, monkeypatch, limit, name):
     frame = pl.DataFrame({"sku": ["A", "B"], "a": 1, "b": 2})
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(frame.write_csv().encode()))
     frame.write_excel(tmp_path / "a.xlsx")
@@ -124,10 +128,10 @@ def test_limits(tmp_path, monkeypatch, limit, name):
     frame.write_ndjson(tmp_path / "a.jsonl")
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError, match="which is the limit"):
-        cells(tmp_path / name)
+        read_cells(tmp_path / name)
 
 
 def test_records_that_share_no_fields_are_refused(tmp_path):
     path = write(tmp_path / "a.jsonl", "".join(f'{{"k{i}": 1}}\n' for i in range(5000)))
     with pytest.raises(InputError, match="is not a table"):
-        cells(path)
+        read_cells(path)

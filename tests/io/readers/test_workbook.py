@@ -1,3 +1,5 @@
+"""Tests of reading XLSX and ODS workbooks: several sheets, merged cells and typed cells."""
+
 import datetime as dt
 import zipfile
 
@@ -17,6 +19,12 @@ MONTHS = {"March": [HEADER, *MARCH], "April": [HEADER, *APRIL]}
 
 @pytest.fixture
 def book(tmp_path):
+    """A function that writes an XLSX file from a dict of rows by sheet title, and gives its path.
+
+    On every sheet, the rows start at `at`, the ranges in `merges` are merged, and each of `cells`
+    gets an "x". A sheet called Hidden is hidden.
+    """
+
     def write(sheets, merges=(), at=(0, 0), cells=()):
         path = tmp_path / "a.xlsx"
         with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as workbook:
@@ -57,12 +65,12 @@ def test_sheets_are_matched_by_heading(book):
         {"Summary": [HEADER, ["2024-04-30", "any", 31]]},
     ],
 )
-def test_a_sheet_that_repeats_or_sums_doubles_nothing(book, other):
+def test_a_duplicate_or_summary_sheet_is_not_counted(book, other):
     assert sum(read(book(other | MONTHS), "quantity")) == 31
     assert sum(read(book(MONTHS | other), "quantity")) == 31
 
 
-def test_channels_may_have_a_line_in_common(book):
+def test_sheets_that_share_one_row_are_both_read(book):
     path = book({"Web": [HEADER, *MARCH], "Shop": [HEADER, MARCH[0], *APRIL]})
     assert sum(read(path, "quantity")) == 32
 
@@ -76,35 +84,35 @@ def test_channels_may_have_a_line_in_common(book):
         ({"Returns": [HEADER, ["2024-04-30", "A", 1]]}, "would count as sales"),
     ],
 )
-def test_doubtful_sheets_are_refused(book, other, message):
+def test_ambiguous_sheets_are_refused(book, other, message):
     with pytest.raises(InputError, match=message):
         read(book(MONTHS | other), "quantity")
 
 
-def test_merged_cells(book):
+def test_merged_cells_are_filled_down_without_doubling_amounts(book):
     rows = [["SKU", "Price", "Discount", "Qty"], ["A", 1.125, 2, 1], [None, None, None, 2]]
     path = book({"S": [*rows, [None, "2,50", 0, 3]]}, ["B4:B5", "C4:C5", "D4:D5"], at=(2, 1))
-    found = read(path, "sku", "price", "discount")
-    assert found == [("A", 1.125, 2), ("A", 1.125, None), (None, 2.5, 0)]
+    parsed = read(path, "sku", "price", "discount")
+    assert parsed == [("A", 1.125, 2), ("A", 1.125, None), (None, 2.5, 0)]
     with pytest.raises(InputError, match=r"row 3.*merged"):
         read(book({"S": [["Revenue", "SKU"], [9, "A"], [None, "B"]]}, ["A2:A3"]), "revenue")
 
 
-def test_a_column_of_typed_and_text_cells(book):
+def test_a_column_may_mix_typed_cells_and_text(book):
     rows = [["Date", "Price"], [dt.date(2024, 3, 4), 12.345], ["05/03/2024", "1.234"]]
-    found = read(book({"S": rows}), "date", "price", decimal=",", date_order="dmy")
-    assert found == [("2024-03-04", 12.345), ("2024-03-05", 1234)]
+    parsed = read(book({"S": rows}), "date", "price", decimal=",", date_order="dmy")
+    assert parsed == [("2024-03-04", 12.345), ("2024-03-05", 1234)]
     with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
         read(book({"S": rows}), "price")
 
 
-def test_dates_that_were_half_swapped(book):
+def test_date_cells_with_swapped_day_and_month_are_repaired(book):
     def dates(*cells):
         return read(book({"S": [["Date"], *([cell] for cell in cells)]}), "date")
 
-    right = ["2024-03-04", "2024-03-09", "2024-03-13"]
-    assert dates(dt.date(2024, 4, 3), dt.date(2024, 9, 3), "13/03/2024") == right
-    assert dates(dt.date(2024, 3, 4), dt.date(2024, 3, 9), "13/03/2024") == right
+    expected = ["2024-03-04", "2024-03-09", "2024-03-13"]
+    assert dates(dt.date(2024, 4, 3), dt.date(2024, 9, 3), "13/03/2024") == expected
+    assert dates(dt.date(2024, 3, 4), dt.date(2024, 3, 9), "13/03/2024") == expected
     with pytest.raises(InputError, match="day and month swapped"):
         dates(dt.date(2024, 2, 1), "15/01/2024", "15/12/2024")
 
@@ -115,36 +123,37 @@ def test_a_stray_far_cell_is_refused(book, cell):
         read(book(MONTHS, cells=[cell]), "sku")
 
 
-def test_long_ids(book):
+def test_long_ids_are_kept_unless_rounded(book):
     long = "576461413038785752"
     assert read(book({"S": [["SKU"], [long], [2**53 - 1]]}), "sku") == [long, str(2**53 - 1)]
     with pytest.raises(InputError, match="rounded"):
         read(book({"S": [["SKU"], [int(long)]]}), "sku")
 
 
-def ods(path, *rows):
-    spaces = (
-        f'xmlns:{space}="urn:oasis:names:tc:opendocument:xmlns:{space}:1.0"'
-        for space in ("office", "table", "text")
+def write_ods(path, *rows):
+    """Write a minimal ODS file whose one sheet has these XML rows, and return its path."""
+    namespaces = (
+        f'xmlns:{namespace}="urn:oasis:names:tc:opendocument:xmlns:{namespace}:1.0"'
+        for namespace in ("office", "table", "text")
     )
     with zipfile.ZipFile(path, "w") as file:
         file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         file.writestr("META-INF/manifest.xml", "<manifest/>")
         file.writestr(
             "content.xml",
-            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f"<office:document-content {' '.join(namespaces)}><office:body><office:spreadsheet>"
             f'<table:table table:name="S">{"".join(rows)}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         )
     return path
 
 
-def test_ods(tmp_path):
-    def row(*cells, more=""):
-        return f"<table:table-row {more}>{''.join(cells)}</table:table-row>"
+def test_merged_and_stray_cells_are_found_in_ods(tmp_path):
+    def row(*cells, attributes=""):
+        return f"<table:table-row {attributes}>{''.join(cells)}</table:table-row>"
 
-    def cell(text, more=""):
-        start = f'<table:table-cell office:value-type="string" {more}>'
+    def cell(text, attributes=""):
+        start = f'<table:table-cell office:value-type="string" {attributes}>'
         return f"{start}<text:p>{text}</text:p></table:table-cell>"
 
     gap = '<table:table-cell table:number-columns-repeated="1000"/>'
@@ -152,11 +161,11 @@ def test_ods(tmp_path):
         row(cell("SKU"), cell("Qty")),
         row(cell("A", 'table:number-rows-spanned="2"'), cell(1)),
         row("<table:covered-table-cell/>", cell(2)),
-        row(gap, more='table:number-rows-repeated="1000000"'),
+        row(gap, attributes='table:number-rows-repeated="1000000"'),
     )
-    assert read(ods(tmp_path / "a.ods", *rows), "sku", "quantity") == [("A", 1), ("A", 2)]
+    assert read(write_ods(tmp_path / "a.ods", *rows), "sku", "quantity") == [("A", 1), ("A", 2)]
     with pytest.raises(InputError, match="stray cell"):
-        read(ods(tmp_path / "a.ods", *rows, row(gap, cell("x"))), "sku")
+        read(write_ods(tmp_path / "a.ods", *rows, row(gap, cell("x"))), "sku")
 
 
 def test_a_sheet_without_a_mapped_column_is_not_read(book):
@@ -167,6 +176,6 @@ def test_a_sheet_without_a_mapped_column_is_not_read(book):
 
 
 @pytest.mark.parametrize("rows", [APRIL, APRIL[:1]])
-def test_a_sheet_without_a_header_is_not_dropped(book, rows):
+def test_a_continuation_sheet_without_a_header_is_refused(book, rows):
     with pytest.raises(InputError, match="no header"):
         read(book({"March": [HEADER, *MARCH], "April": rows}))

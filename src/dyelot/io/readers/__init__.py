@@ -1,1 +1,1 @@
-"""One reader for users' tables: listings, sales and spectra."""
+"""Read users' tables, such as listings, sales and spectra, from any supported file format."""

@@ -1,4 +1,4 @@
-"""Quantities and money as people spell them: `1.234,50 €`, `$1,234.50`, `(5.00)`, `5-`."""
+"""Parse quantities and money as people write them: `1.234,50 €`, `$1,234.50`, `(5.00)`, `5-`."""
 
 from collections.abc import Mapping
 
@@ -6,159 +6,199 @@ import polars as pl
 
 from dyelot.io.readers.table import ROW, Table
 
-LARGEST = 1e12  # no likely amount reaches this
-MOST_QUOTED = 40  # characters of a cell in a message
-# A bare $ or kr could be several currencies.
+LARGEST = 1e12  # no plausible quantity or price is this large
+_MAX_QUOTED_CHARACTERS = 40  # how much of a cell an error message shows
+# A bare $ or kr is not listed, because either could mean several currencies.
 CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
 
-_MARKS = (".", ",")
-_PIN = "e0"
-_UNIT = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
+_DECIMAL_MARKS = (".", ",")
+_ZERO_EXPONENT = "e0"
+_CURRENCY = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
 _AMOUNT = (
-    rf"^'?(?<open>[(+\-−]?)\s*(?<before>{_UNIT})?\s*(?<sign>[+\-−]?)\s*"
+    rf"^'?(?<open>[(+\-−]?)\s*(?<before>{_CURRENCY})?\s*(?<sign>[+\-−]?)\s*"
     r"(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-?)?"
-    rf"\s*(?<after>{_UNIT})?\s*(?<close>[)\-]?)"
+    rf"\s*(?<after>{_CURRENCY})?\s*(?<close>[)\-]?)"
     r"\s*(?:(?<side>(?i:cr|dr))\.?)?$"
 )
 _SCIENTIFIC = r"^-?(\d+(?:\.\d+)?[eE][+-]?\d\d?)$"
-_POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+_AMBIGUOUS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
 def plain_amount(text: pl.Expr, *, whole: bool, pointed: bool = False) -> pl.Expr:
-    """The fast path: read `12` or `-3.5`, and give null for what needs `parse_amounts`.
+    """Parse plain numbers such as `12` or `-3.5` quickly, giving null for any other text.
 
-    A `whole` number may be spelt `3.0000` only if `pointed`, which is slower.
+    The texts that give null need the slower `parse_amounts`. With `whole`, only integers are
+    accepted. With `pointed` as well, an integer may be written as `3.0000`, which is slower.
     """
     number = text.cast(pl.Int64 if whole and not pointed else pl.Float64, strict=False)
-    likely = number.abs() < LARGEST
+    is_plausible = number.abs() < LARGEST
     if whole and pointed:
-        return pl.when(likely, number == number.floor()).then(number.cast(pl.Int64, strict=False))
-    return pl.when(likely).then(number)
+        return pl.when(is_plausible, number == number.floor()).then(
+            number.cast(pl.Int64, strict=False)
+        )
+    return pl.when(is_plausible).then(number)
 
 
 def point_may_group(text: pl.Expr) -> pl.Expr:
-    """Mark amounts like `24.000`, which need another to settle what their point is."""
+    """Return whether each amount has a point before its last three characters, as `24.000` has.
+
+    Such a point could be a decimal point or a thousands separator, and only another amount in the
+    file can show which.
+    """
     return text.str.slice(-len(".000"), 1) == "."
 
 
 def settles_point(texts: pl.Series) -> bool:
-    """Whether some amount, such as `24.50`, shows that the point is the decimal mark."""
-    decimal = texts.str.contains(r"^-?\d*\.\d+$") & ~texts.str.contains(_POINT_OR_THOUSANDS)
-    return decimal.any()
+    """Return whether any amount proves that the point is the decimal mark, as `24.50` does."""
+    has_decimal_point = texts.str.contains(r"^-?\d*\.\d+$") & ~texts.str.contains(_AMBIGUOUS_POINT)
+    return has_decimal_point.any()
 
 
 def pinned(text: pl.Expr, is_number: pl.Expr) -> pl.Expr:
-    """Give typed numbers an exponent, with which they read the same under either decimal mark."""
+    """Append `e0` to decimals that the file stores as numbers, so `1.125` becomes `1.125e0`.
+
+    Scientific notation is parsed the same way under either decimal mark, so the point of such a
+    number cannot be mistaken for a thousands separator. `is_number` marks these cells.
+    """
     is_fraction = is_number & text.str.contains(r"^-?\d+\.\d+$")
-    return pl.when(is_fraction).then(text + _PIN).otherwise(text)
+    return pl.when(is_fraction).then(text + _ZERO_EXPONENT).otherwise(text)
 
 
 def quoted(text: str) -> str:
-    """Quote an amount in a message, as the file has it."""
-    return repr(text.removesuffix(_PIN)[:MOST_QUOTED])
+    """Quote an amount for a message, shortened and without the `e0` that dyelot may have added."""
+    return repr(text.removesuffix(_ZERO_EXPONENT)[:_MAX_QUOTED_CHARACTERS])
 
 
 def try_amounts(texts: pl.Series) -> pl.Series | None:
-    """Read a column as signed floats, or return None if it is not a column of amounts.
+    """Parse a column of amounts as signed floats, or return None if any text is not an amount.
 
-    Null stays null. Where the column allows either decimal mark, as `1,200` alone does, a mark is
-    taken for the decimal one: `parse_amounts` is what refuses that.
+    Nulls stay null, and a column of only nulls gives None. If either decimal mark would fit, as for
+    `1,200` alone, the mark is taken to be a decimal one. `parse_amounts` raises an error for that
+    ambiguity instead.
     """
     texts = texts.cast(pl.String)
-    spellings = texts.drop_nulls().unique().to_frame("text")
-    if spellings.is_empty():
+    distinct = texts.drop_nulls().unique().to_frame("text")
+    if distinct.is_empty():
         return None
-    readings = _readings(spellings)
-    fitting = [mark for mark in _MARKS if not readings[mark].has_nulls()]
-    if not fitting:
+    candidates = _parse_with_each_mark(distinct)
+    valid_marks = [mark for mark in _DECIMAL_MARKS if not candidates[mark].has_nulls()]
+    if not valid_marks:
         return None
-    mark = min(fitting, key=lambda mark: readings[mark].sum())
-    values = readings.select(_signed(pl.col(mark))).to_series()
-    return texts.replace_strict(readings["text"], values, default=None, return_dtype=pl.Float64)
+    mark = min(valid_marks, key=lambda mark: candidates[mark].sum())
+    values = candidates.select(_apply_signs(pl.col(mark))).to_series()
+    return texts.replace_strict(candidates["text"], values, default=None, return_dtype=pl.Float64)
 
 
 def is_amount(texts: pl.Series) -> pl.Series:
-    """Mark the texts that are an amount under either decimal mark."""
-    readings = _readings(texts.to_frame("text"))
-    return readings.select(pl.any_horizontal(pl.col(*_MARKS).is_not_null())).to_series()
+    """Return whether each text is a valid amount with either a decimal point or a decimal comma."""
+    candidates = _parse_with_each_mark(texts.to_frame("text"))
+    return candidates.select(pl.any_horizontal(pl.col(*_DECIMAL_MARKS).is_not_null())).to_series()
 
 
 def parse_amounts(
     table: Table, columns: Mapping[int, pl.DataFrame], decimal: str | None
 ) -> dict[int, pl.DataFrame]:
-    """Read the distinct spellings in some columns, each as `text` with its first `ROW`.
+    """Parse the distinct texts of a table's amount columns into numbers and currencies.
 
-    Returns `text`, `value` and `currency` by column. Unless `decimal` is given, all the columns
-    together decide whether the point or the comma is the decimal mark.
+    `columns` maps a column's index to its distinct values, as `text` with the first `ROW` that
+    holds each. The result maps the same indexes to frames of `text`, `value` and `currency`. Unless
+    `decimal` is given, the decimal mark (point or comma) is inferred from all the columns together.
+    Raises `InputError` if a text is not a number or the mark is ambiguous.
     """
-    spellings = pl.concat(
-        part.drop_nulls("text").with_columns(column=at) for at, part in columns.items()
+    distinct = pl.concat(
+        texts.drop_nulls("text").with_columns(column=column) for column, texts in columns.items()
     )
-    readings = _readings(spellings.sort(ROW))
-    mark = _decimal_mark(table, readings, decimal)
-    amounts = readings.with_columns(
-        value=_signed(pl.col(mark)).over("column"),
+    candidates = _parse_with_each_mark(distinct.sort(ROW))
+    mark = _infer_decimal_mark(table, candidates, decimal)
+    amounts = candidates.with_columns(
+        value=_apply_signs(pl.col(mark)).over("column"),
         currency=pl.coalesce("before", "after").replace(CURRENCY_CODES),
     )
-    return {at: amounts.filter(column=at).select("text", "value", "currency") for at in columns}
+    return {
+        column: amounts.filter(column=column).select("text", "value", "currency")
+        for column in columns
+    }
 
 
-def _readings(spellings: pl.DataFrame) -> pl.DataFrame:
-    """Add the groups of `_AMOUNT`, and under each of `_MARKS` the size if that marks decimals."""
-    parts = spellings.with_columns(pl.col("text").str.extract_groups(_AMOUNT).struct.unnest())
-    return parts.with_columns(_size(".", grouping=","), _size(",", grouping="."))
+def _parse_with_each_mark(distinct: pl.DataFrame) -> pl.DataFrame:
+    """Parse the `text` column twice: once with a decimal point, and once with a decimal comma.
+
+    Adds the named groups of `_AMOUNT`, and two columns named "." and "," that hold the unsigned
+    value under that decimal mark, or null if the text is invalid under it.
+    """
+    parts = distinct.with_columns(pl.col("text").str.extract_groups(_AMOUNT).struct.unnest())
+    return parts.with_columns(
+        _parse_magnitude(".", grouping=","), _parse_magnitude(",", grouping=".")
+    )
 
 
-def _signed(size: pl.Expr) -> pl.Expr:
-    """Give the sizes of one column's `_readings` their signs."""
-    marks = pl.concat_str("open", "sign", "close", ignore_nulls=True)
-    minus = marks.str.contains(r"[(\-−]") | pl.col("text").str.starts_with("-")
-    return pl.when(minus | _is_contra(size)).then(-size).otherwise(size)
+def _apply_signs(magnitude: pl.Expr) -> pl.Expr:
+    """Negate the amounts that have a minus sign, brackets, or a `CR` or `DR` that means minus.
+
+    The expression needs the columns that `_parse_with_each_mark` adds, for one column of a table.
+    """
+    sign_characters = pl.concat_str("open", "sign", "close", ignore_nulls=True)
+    has_minus = sign_characters.str.contains(r"[(\-−]") | pl.col("text").str.starts_with("-")
+    return (
+        pl.when(has_minus | _is_negative_ledger_side(magnitude))
+        .then(-magnitude)
+        .otherwise(magnitude)
+    )
 
 
-def _is_contra(size: pl.Expr) -> pl.Expr:
-    """Mark the amounts whose `CR` or `DR` stands for a minus.
+def _is_negative_ledger_side(magnitude: pl.Expr) -> pl.Expr:
+    """Return whether each amount's `CR` (credit) or `DR` (debit) suffix means that it is negative.
 
-    A sale is a credit in the sales account and a debit in the customer's. So beside bare amounts
-    the marked side is the exception, and where all are marked, the smaller side is.
+    A sale is a credit in the sales account but a debit in the customer's account, so the column
+    must show which side is negative. If some amounts have no suffix, `CR` is negative, or `DR` if
+    there is no `CR`. If every amount has a suffix, the side with the smaller total is negative.
     """
     side = pl.col("side").str.to_lowercase()
     credit, debit = side.eq_missing("cr"), side.eq_missing("dr")
-    some_are_bare = (side.is_null() & (size != 0)).any()
-    credit_is_smaller = (size * credit).sum() <= (size * debit).sum()
-    credit_is_contra = pl.when(some_are_bare).then(credit.any()).otherwise(credit_is_smaller)
-    return pl.when(credit_is_contra).then(credit).otherwise(debit)
+    some_are_unmarked = (side.is_null() & (magnitude != 0)).any()
+    credit_is_smaller = (magnitude * credit).sum() <= (magnitude * debit).sum()
+    credit_is_negative = pl.when(some_are_unmarked).then(credit.any()).otherwise(credit_is_smaller)
+    return pl.when(credit_is_negative).then(credit).otherwise(debit)
 
 
-def _size(mark: str, *, grouping: str) -> pl.Expr:
+def _parse_magnitude(decimal_mark: str, *, grouping: str) -> pl.Expr:
+    """Parse the `digits` column as an unsigned float, or null if it does not fit these marks.
+
+    `grouping` is the thousands separator, and an apostrophe or a space may also group digits.
+    Scientific notation in `text` is accepted too. The result is named after `decimal_mark`.
+    """
     digits = pl.col("digits")
-    group = f"[{grouping}'’\\s]"
-    grouped = rf"[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
-    valid = digits.str.contains(rf"^(\d*|{grouped})([{mark}]\d+)?$")
-    plain = digits.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    number = pl.when(valid).then(plain).otherwise(pl.col("text").str.extract(_SCIENTIFIC))
-    return number.cast(pl.Float64, strict=False).alias(mark)
+    separator = f"[{grouping}'’\\s]"
+    grouped = rf"[1-9]\d{{0,2}}({separator}\d{{2,3}})*{separator}\d{{3}}"
+    is_valid = digits.str.contains(rf"^(\d*|{grouped})([{decimal_mark}]\d+)?$")
+    normalised = digits.str.replace_all(separator, "").str.replace(",", ".", literal=True)
+    number = pl.when(is_valid).then(normalised).otherwise(pl.col("text").str.extract(_SCIENTIFIC))
+    return number.cast(pl.Float64, strict=False).alias(decimal_mark)
 
 
-def _decimal_mark(table: Table, readings: pl.DataFrame, decimal: str | None) -> str:
-    """Return the mark that reads every amount. Raise if neither does, or both do and disagree."""
-    allowed = (decimal,) if decimal else _MARKS
-    fitting = [mark for mark in allowed if not readings[mark].has_nulls()]
-    if not fitting:
-        likeliest = min(allowed, key=lambda mark: readings[mark].null_count())
-        wrong = readings.filter(pl.col(likeliest).is_null()).row(0, named=True)
-        message = f"{wrong['text'][:MOST_QUOTED]!r} is not a number"
-        if any(wrong[mark] is not None for mark in _MARKS):
+def _infer_decimal_mark(table: Table, candidates: pl.DataFrame, decimal: str | None) -> str:
+    """Return the decimal mark, "." or ",", under which every amount is valid.
+
+    Only `decimal` is tried if it is given. Raises `InputError` if no mark fits every amount, or if
+    both fit but give different values.
+    """
+    allowed = (decimal,) if decimal else _DECIMAL_MARKS
+    valid_marks = [mark for mark in allowed if not candidates[mark].has_nulls()]
+    if not valid_marks:
+        likeliest = min(allowed, key=lambda mark: candidates[mark].null_count())
+        invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
+        message = f"{invalid['text'][:_MAX_QUOTED_CHARACTERS]!r} is not a number"
+        if any(invalid[mark] is not None for mark in _DECIMAL_MARKS):
             message += f" with this file's decimal mark ({likeliest})"
-        raise table.fault(wrong[ROW], message, wrong["column"])
-    if len(fitting) > 1:
-        unclear = readings.filter(pl.col(".") != pl.col(","))
-        if not unclear.is_empty():
-            first = unclear.row(0, named=True)
+        raise table.fault(invalid[ROW], message, invalid["column"])
+    if len(valid_marks) > 1:
+        ambiguous = candidates.filter(pl.col(".") != pl.col(","))
+        if not ambiguous.is_empty():
+            first = ambiguous.row(0, named=True)
             raise table.fault(
                 first[ROW],
                 f"the mark in {first['text']!r} could mark decimals or thousands, and no other "
                 "line tells. Set decimal (--decimal) to '.' or ','.",
                 first["column"],
             )
-    return fitting[0]
+    return valid_marks[0]

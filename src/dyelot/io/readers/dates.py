@@ -1,4 +1,4 @@
-"""Dates and times as people and programs spell them."""
+"""Parse dates and times in the many formats that people and programs write."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -7,59 +7,66 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.periods import MONTHS, first_days, is_code
+from dyelot.io.readers.periods import MONTH_NUMBERS, is_period_code, parse_periods
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.readers.time_zones import MINUTES_AHEAD, own_abbreviations
+from dyelot.io.readers.time_zones import UTC_OFFSET_MINUTES, abbreviations_used_by
 from dyelot.settings import DateOrder
 
-_CLOCK = (
+_DATE_AND_TIME = (
     r"^(?<day>.*?)(?:(?:,?\s+|t|\s+at\s+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
     r"\s*(?:(?<half>[ap])(?:\.?\s?m)?\b\.?|uhr)?\s*(?<zone>[a-z]{1,5})?\s*"
     r"(?:(?<sign>[+-])(?<zone_hour>\d\d?):?(?<zone_minute>\d\d)?)?)?$"
 )
 _WEEKDAY = r"(?:\p{L}{2,10}\.?,? )??"
-_BETWEEN = r"(?:st|nd|rd|th|er)?(?: de |[-/., ]+)"
-_PARTS = (
+_PART_SEPARATOR = r"(?:st|nd|rd|th|er)?(?: de |[-/., ]+)"
+_DATE_PARTS = (
     rf"^{_WEEKDAY}(?<a>\d{{1,4}}|\p{{L}}{{3,12}})"
-    rf"{_BETWEEN}(?<b>\d{{1,2}}|\p{{L}}{{3,12}})"
-    rf"{_BETWEEN}(?<c>\d{{1,4}})\.?$"
+    rf"{_PART_SEPARATOR}(?<b>\d{{1,2}}|\p{{L}}{{3,12}})"
+    rf"{_PART_SEPARATOR}(?<c>\d{{1,4}})\.?$"
 )
-_MOST_PERIODS = 10_000  # distinct weeks or months in a column: two centuries of weeks
-_CLEARLY_CLOSER = 2  # one reading of dates wins if the other spans this many times the days
+_MAX_DISTINCT_PERIODS = 10_000  # in a column; this is about two centuries of weeks
+# Dates as written or swapped are chosen only if the alternative spans this many times the days.
+_MIN_SPAN_RATIO = 2
 _EARLIEST_YEAR = 1900
 _EXCEL_EPOCH = pl.date(1899, 12, 30)
 
-_ISO_DAY = len("2024-01-31")
-_ISO_MINUTE = len("2024-01-31 23:59")
-_ISO_SECOND = len("2024-01-31 23:59:59")
+_ISO_DAY_LENGTH = len("2024-01-31")
+_ISO_MINUTE_LENGTH = len("2024-01-31 23:59")
+_ISO_SECOND_LENGTH = len("2024-01-31 23:59:59")
 
 
-class _Places(NamedTuple):
-    """Which of a date's parts `a`, `b` and `c` is which."""
+class _PartNames(NamedTuple):
+    """Which of the regex groups `a`, `b` and `c` hold a date's year, month and day."""
 
     year: str
     month: str
     day: str
 
 
-_ORDERS: dict[DateOrder, _Places] = {
-    "dmy": _Places(day="a", month="b", year="c"),
-    "mdy": _Places(month="a", day="b", year="c"),
-    "ymd": _Places(year="a", month="b", day="c"),
+_ORDERS: dict[DateOrder, _PartNames] = {
+    "dmy": _PartNames(day="a", month="b", year="c"),
+    "mdy": _PartNames(month="a", day="b", year="c"),
+    "ymd": _PartNames(year="a", month="b", day="c"),
 }
 
 
 def coarse(text: pl.Expr, *, zoned: bool) -> pl.Expr:
-    """Cheaply drop what `parse_dates` would ignore, so that a column has few distinct spellings."""
-    iso = (text.str.slice(len("2024"), 1) == "-") & (text.str.slice(_ISO_MINUTE, 1) == ":")
+    """Cut ISO timestamps down to the part that `parse_dates` needs, to leave few distinct texts.
+
+    Normally only the date is kept. If `zoned`, the times will be converted to another time zone, so
+    a timestamp that has a zone also keeps its hour, minute and zone. Other texts are unchanged.
+    """
+    is_iso = (text.str.slice(len("2024"), 1) == "-") & (
+        text.str.slice(_ISO_MINUTE_LENGTH, 1) == ":"
+    )
     if not zoned:
-        return pl.when(iso).then(text.str.head(_ISO_DAY)).otherwise(text)
-    zone = text.str.slice(_ISO_SECOND).str.strip_chars_start(".0123456789")
+        return pl.when(is_iso).then(text.str.head(_ISO_DAY_LENGTH)).otherwise(text)
+    zone = text.str.slice(_ISO_SECOND_LENGTH).str.strip_chars_start(".0123456789")
     return (
-        pl.when(iso & (zone == ""))
-        .then(text.str.head(_ISO_DAY))
-        .when(iso)
-        .then(text.str.head(_ISO_MINUTE) + zone)
+        pl.when(is_iso & (zone == ""))
+        .then(text.str.head(_ISO_DAY_LENGTH))
+        .when(is_iso)
+        .then(text.str.head(_ISO_MINUTE_LENGTH) + zone)
         .otherwise(text)
     )
 
@@ -72,54 +79,66 @@ def parse_dates(
     order: DateOrder | None = None,
     timezone: str | None = None,
 ) -> pl.DataFrame:
-    """Read the distinct spellings in a column.
+    """Parse the distinct texts of a date column, and return a frame of `text` and `date`.
 
-    `rows` has each spelling as `text`, with the first `ROW` that holds it; the result adds `date`.
-    A time with an offset is moved to `timezone`, if one is given; any other keeps its written day.
-    Whether day or month comes first is decided by the whole column, or else by `order`.
+    `rows` holds each distinct `text` with the first `ROW` that has it. If `timezone` is given, a
+    time with an offset or a zone is converted to it. Any other time keeps the day as written.
+    `order` says whether the day or the month comes first. Without `order`, that is inferred from
+    the whole column.
     """
     rows = rows.drop_nulls("text")
-    clock = _with_clock(rows)
-    days = clock.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
-    clock = clock.join(_calendar_days(table, days, column, order), on="day", how="left")
+    timestamps = _split_date_and_time(rows)
+    days = timestamps.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
+    timestamps = timestamps.join(_parse_day_texts(table, days, column, order), on="day", how="left")
     if timezone is None:
-        return clock.select("text", "date")
-    _refuse_unknown_zones(table, clock, column, timezone)
-    zoned = pl.col("zone").is_in(list(MINUTES_AHEAD)) | pl.col("sign").is_not_null()
-    return clock.select("text", date=pl.when(zoned).then(_day_in(timezone)).otherwise("date"))
+        return timestamps.select("text", "date")
+    _refuse_unknown_zones(table, timestamps, column, timezone)
+    has_zone = pl.col("zone").is_in(list(UTC_OFFSET_MINUTES)) | pl.col("sign").is_not_null()
+    return timestamps.select(
+        "text", date=pl.when(has_zone).then(_date_in_timezone(timezone)).otherwise("date")
+    )
 
 
 def dates_of(texts: Sequence[str], order: DateOrder | None) -> list[dt.date | None]:
-    """Read the headings that are dates, weeks or months, and give None for the others.
+    """Parse column headings as dates, weeks or months, giving None for any other heading.
 
-    Raises an `InputError` if they do not tell whether day or month comes first.
+    A week or a month gives its first day. Raises `InputError` if the headings do not show whether
+    the day or the month comes first.
     """
     headings = pl.DataFrame({"text": [text.strip() for text in texts]}, {"text": pl.String})
-    days = _with_clock(headings.with_row_index(ROW)).select("day", ROW)
-    readings = _readings(days, heading="")
-    dated = readings.filter(pl.any_horizontal(pl.col(*_ORDERS).is_not_null()))
+    days = _split_date_and_time(headings.with_row_index(ROW)).select("day", ROW)
+    candidates = _parse_with_each_order(days, heading="")
+    date_headings = candidates.filter(pl.any_horizontal(pl.col(*_ORDERS).is_not_null()))
     try:
-        return readings[_column_order(dated, order)].to_list()
-    except _Unreadable as error:
-        raise InputError(f"The heading {error.why}") from None
+        return candidates[_infer_date_order(date_headings, order)].to_list()
+    except _DateError as error:
+        raise InputError(f"The heading {error.reason}") from None
 
 
-class _Unreadable(Exception):
-    """A spelling that gives no one date."""
+class _DateError(Exception):
+    """A text that is not a date or is an ambiguous date, with the first row that holds it."""
 
-    def __init__(self, row: int, why: str) -> None:
+    def __init__(self, row: int, reason: str) -> None:
         self.row = row
-        self.why = why
+        self.reason = reason
 
 
-def _with_clock(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.hstack(rows["text"].str.to_lowercase().str.extract_groups(_CLOCK).struct.unnest())
+def _split_date_and_time(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add the named groups of `_DATE_AND_TIME` as columns. `day` is the text before the time."""
+    return rows.hstack(
+        rows["text"].str.to_lowercase().str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    )
 
 
-def _refuse_unknown_zones(table: Table, clock: pl.DataFrame, column: int, timezone: str) -> None:
-    """Raise for an abbreviation that gives no offset, unless it is `timezone`'s own."""
-    known = [*MINUTES_AHEAD, *own_abbreviations(timezone)]
-    unknown = clock.filter(~pl.col("zone").is_in(known), pl.col("sign").is_null()).sort(ROW)
+def _refuse_unknown_zones(
+    table: Table, timestamps: pl.DataFrame, column: int, timezone: str
+) -> None:
+    """Raise for a time whose zone abbreviation is unknown or ambiguous, such as CST.
+
+    The abbreviation is accepted if an offset follows it, or if `timezone` itself uses it.
+    """
+    known = [*UTC_OFFSET_MINUTES, *abbreviations_used_by(timezone)]
+    unknown = timestamps.filter(~pl.col("zone").is_in(known), pl.col("sign").is_null()).sort(ROW)
     if not unknown.is_empty():
         raise table.fault(
             unknown[ROW][0],
@@ -129,143 +148,179 @@ def _refuse_unknown_zones(table: Table, clock: pl.DataFrame, column: int, timezo
         )
 
 
-def _day_in(timezone: str) -> pl.Expr:
-    """Return the day in `timezone` of a `date` and the groups of `_CLOCK`."""
+def _date_in_timezone(timezone: str) -> pl.Expr:
+    """Convert each timestamp to `timezone`, and return its date there.
 
-    def number(group: str) -> pl.Expr:
+    The expression needs a `date` column and the named groups of `_DATE_AND_TIME`.
+    """
+
+    def group_as_int(group: str) -> pl.Expr:
         return pl.col(group).cast(pl.Int64).fill_null(0)
 
     hour = (
         pl.when(pl.col("half") == "a")
-        .then(number("hour") % 12)
+        .then(group_as_int("hour") % 12)
         .when(pl.col("half") == "p")
-        .then(number("hour") % 12 + 12)
-        .otherwise(number("hour"))
+        .then(group_as_int("hour") % 12 + 12)
+        .otherwise(group_as_int("hour"))
     )
-    offset = 60 * number("zone_hour") + number("zone_minute")
+    offset = 60 * group_as_int("zone_hour") + group_as_int("zone_minute")
     offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
-    named = pl.col("zone").replace_strict(MINUTES_AHEAD, default=0, return_dtype=pl.Int64)
-    offset = pl.when(pl.col("sign").is_null()).then(named).otherwise(offset)
-    minutes = 60 * hour + number("minute") - offset
-    moment = pl.col("date").cast(pl.Datetime) + pl.duration(minutes=minutes)
-    return moment.dt.replace_time_zone("UTC").dt.convert_time_zone(timezone).dt.date()
+    abbreviation_offset = pl.col("zone").replace_strict(
+        UTC_OFFSET_MINUTES, default=0, return_dtype=pl.Int64
+    )
+    offset = pl.when(pl.col("sign").is_null()).then(abbreviation_offset).otherwise(offset)
+    utc_minutes = 60 * hour + group_as_int("minute") - offset
+    utc_time = pl.col("date").cast(pl.Datetime) + pl.duration(minutes=utc_minutes)
+    return utc_time.dt.replace_time_zone("UTC").dt.convert_time_zone(timezone).dt.date()
 
 
-def _calendar_days(
+def _parse_day_texts(
     table: Table, days: pl.DataFrame, column: int, order: DateOrder | None
 ) -> pl.DataFrame:
-    readings = _readings(days, table.header[column])
-    readings = readings.with_columns(pl.col(name).fill_null(_serial()) for name in _ORDERS)
+    """Parse the distinct `day` texts of a column, and return a frame of `day` and `date`.
+
+    Excel serial numbers are accepted too. Raises `InputError` for an invalid or ambiguous date.
+    """
+    candidates = _parse_with_each_order(days, table.header[column])
+    candidates = candidates.with_columns(
+        pl.col(name).fill_null(_date_from_excel_serial()) for name in _ORDERS
+    )
     try:
-        dates = readings.select("day", ROW, date=_column_order(readings, order))
-    except _Unreadable as error:
-        raise table.fault(error.row, error.why, column) from None
+        dates = candidates.select("day", ROW, date=_infer_date_order(candidates, order))
+    except _DateError as error:
+        raise table.fault(error.row, error.reason, column) from None
     if table.typed:
-        dates = _unswapped(table, dates, column)
+        dates = _undo_day_month_swap(table, dates, column)
     return dates.select("day", "date")
 
 
-def _readings(days: pl.DataFrame, heading: str) -> pl.DataFrame:
-    """Add to each `day` its date under each of `_ORDERS`, null where it has none."""
+def _parse_with_each_order(days: pl.DataFrame, heading: str) -> pl.DataFrame:
+    """Parse each `day` text into the columns `dmy`, `mdy` and `ymd`, with null where invalid.
+
+    A week or a month gives its first day in all three columns. The column's `heading` shows whether
+    a code such as `202405` is a week or a month.
+    """
     text = pl.col("day").str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
-    parts = days.with_columns(text.str.extract_groups(_PARTS).struct.unnest())
-    readings = parts.select("day", ROW, **{name: _reading(name) for name in _ORDERS})
-    others = readings.filter(pl.all_horizontal(pl.col(*_ORDERS).is_null()))["day"].drop_nulls()
-    periods = first_days(others.head(_MOST_PERIODS).to_list(), heading)
+    parts = days.with_columns(text.str.extract_groups(_DATE_PARTS).struct.unnest())
+    candidates = parts.select(
+        "day", ROW, **{name: _date_preferring_order(name) for name in _ORDERS}
+    )
+    unparsed = candidates.filter(pl.all_horizontal(pl.col(*_ORDERS).is_null()))["day"].drop_nulls()
+    periods = parse_periods(unparsed.head(_MAX_DISTINCT_PERIODS).to_list(), heading)
     if not periods:
-        return readings
+        return candidates
     first_day = pl.col("day").replace_strict(periods, default=None, return_dtype=pl.Date)
-    return readings.with_columns(pl.col(name).fill_null(first_day) for name in _ORDERS)
+    return candidates.with_columns(pl.col(name).fill_null(first_day) for name in _ORDERS)
 
 
-def _column_order(readings: pl.DataFrame, order: DateOrder | None) -> DateOrder:
-    """Return the order that reads every date. Raise if none does, or several do and disagree."""
+def _infer_date_order(candidates: pl.DataFrame, order: DateOrder | None) -> DateOrder:
+    """Return the order (dmy, mdy or ymd) under which every date in a column is valid.
+
+    Only `order` is tried if it is given. Raises `_DateError` if no order fits every date, or if
+    several fit but give different dates.
+    """
     allowed = [order] if order else list(_ORDERS)
-    fitting = [name for name in allowed if not readings[name].has_nulls()]
-    if not fitting:
-        likeliest = min(allowed, key=lambda name: readings[name].null_count())
-        wrong = readings.filter(pl.col(likeliest).is_null()).row(0, named=True)
-        why = f"{wrong['day']!r} is not a date"
-        if any(wrong[name] is not None for name in _ORDERS):
-            why += f" in the column's order ({likeliest})"
-        elif is_code(wrong["day"] or ""):
-            why += ". If it is a year and its week or month, head the column Week or Month."
-        raise _Unreadable(wrong[ROW], why)
-    short_year_may_lead = readings["day"].str.contains(r"^\d\d-\d\d-\d\d$").any()
-    if len(fitting) > 1 and "ymd" in fitting and not short_year_may_lead:
-        fitting.remove("ymd")
-    unclear = readings.filter(pl.any_horizontal(pl.col(fitting) != pl.col(fitting[0])))
-    if unclear.height:
-        raise _Unreadable(
-            unclear[ROW][0],
-            f"{unclear['day'][0]!r} could be read in more than one order, and no other line tells. "
-            f"Set date_order (--date-order) to {' or '.join(fitting)}.",
+    valid_orders = [name for name in allowed if not candidates[name].has_nulls()]
+    if not valid_orders:
+        likeliest = min(allowed, key=lambda name: candidates[name].null_count())
+        invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
+        reason = f"{invalid['day']!r} is not a date"
+        if any(invalid[name] is not None for name in _ORDERS):
+            reason += f" in the column's order ({likeliest})"
+        elif is_period_code(invalid["day"] or ""):
+            reason += ". If it is a year and its week or month, head the column Week or Month."
+        raise _DateError(invalid[ROW], reason)
+    may_be_yy_mm_dd = candidates["day"].str.contains(r"^\d\d-\d\d-\d\d$").any()
+    if len(valid_orders) > 1 and "ymd" in valid_orders and not may_be_yy_mm_dd:
+        valid_orders.remove("ymd")
+    ambiguous = candidates.filter(
+        pl.any_horizontal(pl.col(valid_orders) != pl.col(valid_orders[0]))
+    )
+    if ambiguous.height:
+        raise _DateError(
+            ambiguous[ROW][0],
+            f"{ambiguous['day'][0]!r} could be read in more than one order, and no other line "
+            f"tells. Set date_order (--date-order) to {' or '.join(valid_orders)}.",
         )
-    return fitting[0]
+    return valid_orders[0]
 
 
-def _unswapped(table: Table, dates: pl.DataFrame, column: int) -> pl.DataFrame:
-    """Undo what a spreadsheet does to dates that it opens in the wrong order.
+def _undo_day_month_swap(table: Table, dates: pl.DataFrame, column: int) -> pl.DataFrame:
+    """Repair dates whose day and month a spreadsheet swapped on opening a file in another locale.
 
-    It makes date cells of those up to the 12th, with day and month swapped, and leaves the later
-    ones as text. In a column of that pattern, the reading that keeps the dates together wins.
+    The spreadsheet turns dates up to the 12th into date cells with day and month swapped, and
+    leaves later dates as text. If a column has that pattern, the date cells are swapped back when
+    that makes the column span clearly fewer days. Raises `InputError` if neither version is clearly
+    more compact.
     """
     date = pl.col("date")
-    is_cell = pl.col("day").str.contains(r"^\d{4}-\d\d-\d\d$")
+    is_date_cell = pl.col("day").str.contains(r"^\d{4}-\d\d-\d\d$")
     is_text = pl.col("day").str.contains(r"^\d\d?[-/.]\d\d?[-/.]\d+$")
-    cells, texts = dates.filter(is_cell), dates.filter(is_text)
-    if texts.is_empty() or (texts["date"].dt.day() <= 12).any():
+    date_cells, text_cells = dates.filter(is_date_cell), dates.filter(is_text)
+    if text_cells.is_empty() or (text_cells["date"].dt.day() <= 12).any():
         return dates
-    if (cells["date"].dt.day() > 12).any():
+    if (date_cells["date"].dt.day() > 12).any():
         return dates
-    turned = pl.date(date.dt.year(), date.dt.day().clip(upper_bound=12), date.dt.month())
-    swapped = dates.with_columns(date=pl.when(is_cell).then(turned).otherwise(date))
-    if swapped.equals(dates) or _span(swapped) >= _CLEARLY_CLOSER * _span(dates):
+    swapped_date = pl.date(date.dt.year(), date.dt.day().clip(upper_bound=12), date.dt.month())
+    swapped = dates.with_columns(date=pl.when(is_date_cell).then(swapped_date).otherwise(date))
+    if swapped.equals(dates) or _span_in_days(swapped) >= _MIN_SPAN_RATIO * _span_in_days(dates):
         return dates
-    if _span(dates) >= _CLEARLY_CLOSER * _span(swapped):
+    if _span_in_days(dates) >= _MIN_SPAN_RATIO * _span_in_days(swapped):
         table.notes.append(
             f"{table.name}: a spreadsheet had swapped day and month in the date cells of "
             f"{table.header[column]!r}, against its text ones. They were swapped back."
         )
         return swapped
     raise table.fault(
-        cells[ROW][0],
+        date_cells[ROW][0],
         f"the date cells may have day and month swapped against the text ones, such as "
-        f"{texts['day'][0]!r}: a spreadsheet does that to a file in another country's order. "
+        f"{text_cells['day'][0]!r}: a spreadsheet does that to a file in another country's order. "
         "Load the file that it was made from, or write all the dates in one way.",
         column,
     )
 
 
-def _span(dates: pl.DataFrame) -> int:
-    """Count the days from the first date to the last."""
+def _span_in_days(dates: pl.DataFrame) -> int:
+    """Return the number of days from the earliest `date` to the latest, counting both."""
     days = pl.col("date").cast(pl.Int32)
     return int(dates.select(days.max() - days.min() + 1).item())
 
 
-def _reading(order: DateOrder) -> pl.Expr:
-    """Read the parts a, b and c in `order`, unless their own form leaves no choice."""
+def _date_preferring_order(order: DateOrder) -> pl.Expr:
+    """Build a date from the parts `a`, `b` and `c`, using `order` only where there is a choice.
+
+    A four-digit first part must be the year, and a part made of letters must be the month.
+    """
     a, b = pl.col("a"), pl.col("b")
     return (
         pl.when(a.str.contains(r"^\d{4}$"))
-        .then(_date("ymd"))
+        .then(_date_in_order("ymd"))
         .when(a.str.contains(r"\p{L}"))
-        .then(_date("mdy"))
+        .then(_date_in_order("mdy"))
         .when(b.str.contains(r"\p{L}"))
-        .then(_date("dmy"))
-        .otherwise(_date(order))
+        .then(_date_in_order("dmy"))
+        .otherwise(_date_in_order(order))
     )
 
 
-def _date(order: DateOrder) -> pl.Expr:
-    year, month, day = (pl.col(place) for place in _ORDERS[order])
-    month = month.replace({name: str(number) for name, number in MONTHS.items()})
+def _date_in_order(order: DateOrder) -> pl.Expr:
+    """Build a date from the parts `a`, `b` and `c` in exactly this order, or null if invalid.
+
+    A two-digit year means 20xx, and a year before 1900 is invalid.
+    """
+    year, month, day = (pl.col(part) for part in _ORDERS[order])
+    month = month.replace({name: str(number) for name, number in MONTH_NUMBERS.items()})
     year = pl.when(year.str.len_chars() == 2).then("20" + year).otherwise(year)
     date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
     return pl.when(date.dt.year() >= _EARLIEST_YEAR).then(date)
 
 
-def _serial() -> pl.Expr:
-    """Read a spreadsheet's count of days, from 1968 to 2064: `20245` is rather a week."""
+def _date_from_excel_serial() -> pl.Expr:
+    """Parse the `day` text as an Excel serial date (days since 1899-12-30), or else give null.
+
+    Only dates from 1968 to 2064 are accepted, because a number such as `20245` is more likely to be
+    a year and a week.
+    """
     days = pl.col("day").str.extract(r"^(2[5-9]\d{3}|[3-5]\d{4})(?:[.,]\d+)?$").cast(pl.Int32)
     return _EXCEL_EPOCH + pl.duration(days=days)

@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Read CSV, TSV and other delimited text, detecting the separator and the header row."""
 
 import csv
 import itertools
@@ -14,140 +14,175 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
-from dyelot.io.readers.table import HEADER_ROWS, ROW, Header, HeaderScore, Table, best_header
+from dyelot.io.readers.table import (
+    MAX_HEADER_SEARCH_ROWS,
+    ROW,
+    Header,
+    HeaderScore,
+    Table,
+    find_header,
+)
 
 _SEPARATORS = ",;\t|"
-_SPACED = re.compile(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*")  # numbers in columns, as instruments write
-_SPACED_COMMAS = re.compile(r" *-?\d+(,\d+)?( +-?\d+,\d+)+\s*")
+# Lines of numbers separated by spaces, as instruments write them, with decimal points or commas.
+_SPACED_NUMBERS = re.compile(r" *[\d.eE+-]+( +[\d.eE+-]+)+\s*")
+_SPACED_COMMA_NUMBERS = re.compile(r" *-?\d+(,\d+)?( +-?\d+,\d+)+\s*")
 _NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
-_ESCAPE = re.compile(r'\\[\\"]')
+_BACKSLASH_ESCAPE = re.compile(r'\\[\\"]')
 _FOOTER_START = re.compile(r"(?i)[#>*]|(grand )?totals?\b|end of|[^\W\d][^\d:]*:\s")
-_FOOTER_LINES = 10  # how far above the end the empty line before a footer is looked for
-_BLOCK = 1 << 19  # bytes checked at a time
-_TAIL = 65_536  # bytes at the end of a file in which its last line is looked for
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions run long
+_MAX_FOOTER_LINES = 10  # the last lines that are searched for the empty line above a footer
+_BLOCK_BYTES = 1 << 19  # how much of a file is checked at a time
+_TAIL_BYTES = 65_536  # how much of the end of a file is read to find its last line
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # product descriptions can be long
 
 
 @dataclass(frozen=True)
-class _File:
-    """A file as Python's `csv` reads it: slowly, but leniently, and knowing each record's line."""
+class _CsvFile:
+    """A delimited file, read with Python's `csv` module.
+
+    That is slower than Polars, but tolerates irregular quoting and gives each record's line number.
+    """
 
     path: Path
     name: str
     separator: str
-    titles: int
-    """How many lines stand above the header."""
-    backslashes: bool = False
+    title_lines: int
+    """The number of lines above the header."""
+    backslash_escapes: bool = False
     """Whether a backslash escapes a quotation mark, as PHP and MySQL write it."""
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield the cells of the header and of each record after it, with their first line."""
+        """Yield the line number and cells of each record, starting with the header.
+
+        A record may span several lines, and has the number of its first line, counted from 1.
+        """
         with self.path.open(encoding="utf-8-sig") as file:
-            lines: Iterator[str] = itertools.islice(file, self.titles, None)
+            lines: Iterator[str] = itertools.islice(file, self.title_lines, None)
             if self.separator == " ":
                 lines = map(str.strip, lines)
-            if self.backslashes:
-                lines = map(_doubled_quotes, lines)
-            # Tab-separated exports quote nothing, so a cell may well start with a quotation mark.
+            if self.backslash_escapes:
+                lines = map(_convert_backslash_quotes, lines)
+            # Tab-separated exports quote nothing, so a cell may start with an unmatched quote.
             strict = self.separator != "\t"
             reader = csv.reader(
                 lines, delimiter=self.separator, skipinitialspace=True, strict=strict
             )
-            line = self.titles + 1
+            line = self.title_lines + 1
             try:
                 for cells in reader:
                     if not strict and any("\n" in cell and "\t" in cell for cell in cells):
-                        raise csv.Error
+                        raise csv.Error  # an unmatched quote has swallowed the next line
                     yield line, cells
-                    line = self.titles + reader.line_num + 1
+                    line = self.title_lines + reader.line_num + 1
             except csv.Error:
                 raise InputError(
                     f"{self.name}, line {line}: a quotation mark is not closed"
                 ) from None
 
-    def place(self, row: int) -> str:
+    def describe_row(self, row: int) -> str:
+        """Return where a data row (counted from 0) is in the file, such as "line 12"."""
         line, _ = next(itertools.islice(self.records(), row + 1, None))
         return f"line {line}"
 
-    def first_short(self, width: int) -> int | None:
+    def find_short_row(self, width: int) -> int | None:
+        """Return the index of the first non-empty row with fewer than `width` cells, if any."""
         for row, (_, cells) in enumerate(self.records(), start=-1):  # the header is before row 0
             if any(cells) and len(cells) < width:
                 return row
         return None
 
-    def fits(self, width: int) -> bool:
-        """Whether every quotation is closed, and no record has a filled cell too many."""
+    def parses_cleanly(self, width: int) -> bool:
+        """Return whether every quote is closed and no record has a value beyond `width` cells."""
         try:
             return not any(any(cells[width:]) for _, cells in self.records())
         except InputError:
             return False
 
 
-def _doubled_quotes(line: str) -> str:
-    return _ESCAPE.sub(lambda found: '""' if found[0] == '\\"' else found[0], line)
+def _convert_backslash_quotes(line: str) -> str:
+    """Replace each backslash-escaped quotation mark by the doubled one of standard CSV."""
+    return _BACKSLASH_ESCAPE.sub(lambda match: '""' if match[0] == '\\"' else match[0], line)
 
 
-def read_delimited(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
-    """Read a UTF-8 file, finding its separator and its header."""
-    separator, header = _separator_and_header(path, name, score)
+def read_delimited(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
+    """Read a delimited UTF-8 file as a `Table`, detecting its separator and its header row.
+
+    A file that Polars cannot parse as it is gets rewritten as standard CSV in `scratch`.
+    """
+    separator, header = _detect_separator_and_header(path, file_name, score_header)
     if not any(header.cells):
-        raise InputError(f"{name} is empty")
-    file = _File(path, name, separator, titles=header.row)
+        raise InputError(f"{file_name} is empty")
+    file = _CsvFile(path, file_name, separator, title_lines=header.row)
     _, cells = next(file.records())
     headings = [cell.strip() for cell in cells]
     width = len(headings)
-    _refuse_hollow(path, name, width)
-    is_regular = separator != " " and _is_regular(path, separator)
-    if not is_regular and _escapes_quotes(file, width):
-        file = replace(file, backslashes=True)
-    if _may_be_cut(path, separator, width):
-        _refuse_cut(file, width)
-    regular = file if is_regular else _rewritten(file, scratch / "regular.csv")
-    parsed = partial(_scan, regular, width)
+    _refuse_too_many_missing_cells(path, file_name, width)
+    is_standard = separator != " " and _is_standard_csv(path, separator)
+    if not is_standard and _uses_backslash_escapes(file, width):
+        file = replace(file, backslash_escapes=True)
+    if _may_be_truncated(path, separator, width):
+        _refuse_truncated(file, width)
+    standard_file = file if is_standard else _write_standard_csv(file, scratch / "regular.csv")
+    scan = partial(_scan_rows, standard_file, width)
     return Table(
-        name,
+        file_name,
         headings,
-        parsed({}),
-        file.place,
-        parsed=parsed,
-        first_short=cache(file.first_short),
-        ends_abruptly=_ends_abruptly(path),
+        scan({}),
+        file.describe_row,
+        parsed=scan,
+        first_short=cache(file.find_short_row),
+        ends_abruptly=_lacks_final_line_break(path),
     )
 
 
-def _refuse_hollow(path: Path, name: str, width: int) -> None:
-    """Short lines under a vast header take little room in a file, and much in memory."""
+def _refuse_too_many_missing_cells(path: Path, file_name: str, width: int) -> None:
+    """Raise for a small file with a very wide header and many short lines.
+
+    The cells that are missing from those lines take no room in the file, but would in memory.
+    """
     size = path.stat().st_size
-    if width > limits.NARROW and size < limits.SMALL_TEXT:
+    if width > limits.MAX_NARROW_COLUMNS and size < limits.SMALL_FILE_BYTES:
         cells = width * path.read_bytes().count(b"\n")
-        missing = cells - size  # at least, since a cell that is there takes a byte
-        limits.refuse_over(name, missing, limits.MOST_MISSING_CELLS, "cells missing from its lines")
+        missing = cells - size  # a lower bound: a cell that is present takes a byte or more
+        limits.refuse_over(
+            file_name, missing, limits.MAX_MISSING_CELLS, "cells missing from its lines"
+        )
 
 
-def _separator_and_header(path: Path, name: str, score: HeaderScore) -> tuple[str, Header]:
-    """Choose the separator that gives the best header."""
+def _detect_separator_and_header(
+    path: Path, file_name: str, score_header: HeaderScore
+) -> tuple[str, Header]:
+    """Return the separator that gives the best header in a file's first lines, and that header."""
     with path.open(encoding="utf-8-sig") as file:
         lines: list[str] = []
-        while len(lines) < HEADER_ROWS and (line := file.readline(limits.LONGEST_LINE + 1)):
-            limits.refuse_over(name, len(line), limits.LONGEST_LINE, "bytes in one line")
+        while len(lines) < MAX_HEADER_SEARCH_ROWS and (
+            line := file.readline(limits.MAX_LINE_BYTES + 1)
+        ):
+            limits.refuse_over(file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line")
             limits.refuse_over(
-                name, max(map(line.count, _SEPARATORS)), limits.MOST_COLUMNS, "columns"
+                file_name, max(map(line.count, _SEPARATORS)), limits.MAX_COLUMNS, "columns"
             )
             lines.append(line)
     headers = {}
     for separator in _likely_separators(lines):
-        rows = [_cells(line, separator) for line in lines]
-        headers[separator] = best_header(rows, score)
-    best = max(headers, key=lambda tried: (headers[tried].merit, len(headers[tried].cells)))
+        rows = [_split_line(line, separator) for line in lines]
+        headers[separator] = find_header(rows, score_header)
+    best = max(
+        headers, key=lambda candidate: (headers[candidate].sort_key, len(headers[candidate].cells))
+    )
     return best, headers[best]
 
 
 def _likely_separators(lines: list[str]) -> str:
-    """Let a line of bare numbers decide, whatever the titles above it or its decimal commas."""
+    """Return the separators that are worth trying for these lines, as a string of characters.
+
+    If a sample line holds only numbers, its separator is the only candidate. That keeps decimal
+    commas, and punctuation in title lines, from being taken for the separator.
+    """
     if not lines:
         return _SEPARATORS
     middle = lines[len(lines) // 2]
-    if _SPACED.fullmatch(middle) or _SPACED_COMMAS.fullmatch(middle):
+    if _SPACED_NUMBERS.fullmatch(middle) or _SPACED_COMMA_NUMBERS.fullmatch(middle):
         return " "
     for line, separator in itertools.product((middle, lines[-1]), "\t;"):
         cells = line.strip().rstrip(separator).split(separator)
@@ -156,63 +191,69 @@ def _likely_separators(lines: list[str]) -> str:
     return _SEPARATORS
 
 
-def _escapes_quotes(file: _File, width: int) -> bool:
-    """Whether a file can be read only if its backslashes escape the quotation marks after them."""
+def _uses_backslash_escapes(file: _CsvFile, width: int) -> bool:
+    """Return whether a file parses correctly only if a backslash escapes a quotation mark."""
     with file.path.open("rb") as lines:
         if not any(b'\\"' in line for line in lines):
             return False
-    return not file.fits(width) and replace(file, backslashes=True).fits(width)
+    return not file.parses_cleanly(width) and replace(file, backslash_escapes=True).parses_cleanly(
+        width
+    )
 
 
-def _rewritten(file: _File, target: Path) -> _File:
-    """Copy a file's records in a form that Polars can read."""
+def _write_standard_csv(file: _CsvFile, target: Path) -> _CsvFile:
+    """Rewrite a file at `target` as standard CSV that Polars can parse, without title lines."""
     with target.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, delimiter=file.separator, lineterminator="\n")
         writer.writerows(cells for _, cells in file.records())
-    return _File(target, file.name, file.separator, titles=0)
+    return _CsvFile(target, file.name, file.separator, title_lines=0)
 
 
-def _scan(file: _File, width: int, kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-    """Read the rows as text but for `kinds`, with a spare column to catch a cell too many."""
+def _scan_rows(file: _CsvFile, width: int, dtypes: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    """Scan the data rows lazily, as text except for the columns that `dtypes` gives a type.
+
+    One spare column after the header's `width` catches rows that have too many cells.
+    """
     rows = pl.scan_csv(
         file.path,
         separator=file.separator,
-        skip_lines=file.titles,
+        skip_lines=file.title_lines,
         has_header=False,
-        schema={f"c{i}": pl.String() for i in range(width + 1)} | dict(kinds),
+        schema={f"c{i}": pl.String() for i in range(width + 1)} | dict(dtypes),
         missing_columns="insert",
         truncate_ragged_lines=True,
-        ignore_errors=bool(kinds),
+        ignore_errors=bool(dtypes),
         glob=False,
     )
     return rows.slice(1).with_row_index(ROW)
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _last_lines(path: Path) -> list[bytes]:
-    """Split the end of a file at its line breaks. If it ends in one, the last part is empty."""
+    """Return the lines at the end of a file. The last is empty if the file ends in a line break."""
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _TAIL, 0))
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         return re.split(b"[\r\n]", file.read())
 
 
-def _ends_abruptly(path: Path) -> bool:
-    *others, last = _last_lines(path)
-    return bool(others and last.strip())
+def _lacks_final_line_break(path: Path) -> bool:
+    """Return whether a file has several lines, and text after its last line break."""
+    *earlier, last = _last_lines(path)
+    return bool(earlier and last.strip())
 
 
-def _may_be_cut(path: Path, separator: str, width: int) -> bool:
-    """Whether the file ends without a line break, in a line of too few cells."""
+def _may_be_truncated(path: Path, separator: str, width: int) -> bool:
+    """Return whether a file ends without a line break, in a line of fewer than `width` cells."""
     last = _last_lines(path)[-1].decode(errors="replace")
-    return bool(last) and len(_cells(last, separator)) < width
+    return bool(last) and len(_split_line(last, separator)) < width
 
 
-def _refuse_cut(file: _File, width: int) -> None:
-    """Raise if the last record has fewer cells than the one before it, and is no footer."""
-    *earlier, (line, last) = deque(file.records(), maxlen=_FOOTER_LINES)
+def _refuse_truncated(file: _CsvFile, width: int) -> None:
+    """Raise if the last record has fewer cells than the record before it and is not a footer."""
+    *earlier, (line, last) = deque(file.records(), maxlen=_MAX_FOOTER_LINES)
     above = [cells for _, cells in earlier]
     if above and any(last) and len(last) < len(above[-1]) and not _is_footer(last, above, width):
         raise InputError(
@@ -221,39 +262,51 @@ def _refuse_cut(file: _File, width: int) -> None:
 
 
 def _is_footer(last: list[str], above: list[list[str]], width: int) -> bool:
-    """Whether a short line stands apart from the table, or starts as the line above does not."""
-    short = itertools.takewhile(lambda cells: len(cells) < width or not any(cells), reversed(above))
-    if not all(map(any, short)):
-        return True
-    start, start_above = last[0].strip(), above[-1][0].strip()
-    if _FOOTER_START.match(start):
-        return not _FOOTER_START.match(start_above) or len(above[-1]) < width
-    return " " in start and start[:1].isalpha() and not any(map(str.isalpha, start_above))
+    """Return whether a short last line is a footer, as opposed to a truncated data row.
 
-
-def _is_regular(path: Path, separator: str) -> bool:
-    """Whether lines end in a line feed and quotes only ever wrap whole cells.
-
-    Polars needs both, and hand-made files often lack them: `5" heel`, or a space before a quote.
+    It is a footer if an empty line separates it from the last full row, or if it starts with a
+    label such as `Total` or a phrase where the data row above does not.
     """
-    beside_quote = np.zeros(256, np.bool_)
-    beside_quote[list(b'\n\r"\xbf' + separator.encode())] = True  # 0xbf ends a byte-order mark
+    short_lines_above = itertools.takewhile(
+        lambda cells: len(cells) < width or not any(cells), reversed(above)
+    )
+    if not all(map(any, short_lines_above)):
+        return True
+    first_cell, first_cell_above = last[0].strip(), above[-1][0].strip()
+    if _FOOTER_START.match(first_cell):
+        return not _FOOTER_START.match(first_cell_above) or len(above[-1]) < width
+    return (
+        " " in first_cell
+        and first_cell[:1].isalpha()
+        and not any(map(str.isalpha, first_cell_above))
+    )
+
+
+def _is_standard_csv(path: Path, separator: str) -> bool:
+    """Return whether lines end in LF or CRLF, and quotation marks only enclose whole cells.
+
+    Polars needs both conditions. Files edited by hand often break the second, with `5" heel` or a
+    space before a quotation mark.
+    """
+    allowed_beside_quote = np.zeros(256, np.bool_)
+    # 0xbf is the last byte of a UTF-8 byte-order mark.
+    allowed_beside_quote[list(b'\n\r"\xbf' + separator.encode())] = True
     in_quotes = False
     with path.open("rb") as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
             if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
                 return False
             if b'"' not in block:
                 continue
             data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
-            places = np.flatnonzero(data == ord('"'))
+            quote_offsets = np.flatnonzero(data == ord('"'))
             if in_quotes:
-                closing, opening = places[::2], places[1::2]
+                closing, opening = quote_offsets[::2], quote_offsets[1::2]
             else:
-                opening, closing = places[::2], places[1::2]
+                opening, closing = quote_offsets[::2], quote_offsets[1::2]
             before, after = data[opening - 1], data[closing + 1]
-            if not (beside_quote[before].all() and beside_quote[after].all()):
+            if not (allowed_beside_quote[before].all() and allowed_beside_quote[after].all()):
                 return False
-            if len(places) % 2 == 1:
+            if len(quote_offsets) % 2 == 1:
                 in_quotes = not in_quotes
     return not in_quotes

@@ -1,4 +1,4 @@
-"""Find the sheets that only repeat or sum other sheets, and would count their rows twice."""
+"""Detect sheets that only copy or summarise other sheets, so that no row is counted twice."""
 
 import re
 from collections import Counter
@@ -11,102 +11,144 @@ from dyelot.io.readers.sheets import WorkbookSheet
 _TOTAL_ROW = r"(?i)^\s*(grand |sub-?)?(totals?|totaal|summe|gesamt)\b"
 _SUMMARY_TITLE = re.compile(r"(?i)\b(summary|totals?|overview|pivot|ytd|recap|gesamt|totaal)\b")
 _COPY_TITLE = re.compile(r"(?i)\b(copy|backup|kopie|copie|all)\b|\(\d\)$")
-_BEYOND_CHANCE = 3  # so many rows in a run are not alike by chance
-_NEARLY_ALL = 0.9
-_DECIMALS = 2  # to which sums must agree
+_MIN_COPIED_BLOCK_ROWS = 3  # this many consecutive rows do not match by chance
+_NEAR_COPY_SHARE = 0.9  # a sheet with a larger share of its rows on another sheet may be a copy
+_TOTAL_DECIMALS = 2  # totals must agree to this many decimal places
 
 
-def without_repeats(
-    name: str, sheets: list[WorkbookSheet]
+def drop_duplicate_sheets(
+    file_name: str, sheets: list[WorkbookSheet]
 ) -> tuple[list[WorkbookSheet], dict[str, str]]:
-    """Return the sheets to read, and why each other is not, by its title. Raise if in doubt."""
+    """Drop the sheets that duplicate or sum other sheets.
+
+    Returns the remaining sheets, and a dict from each dropped sheet's title to the reason. Raises
+    `InputError` if a sheet looks like a copy or a summary but does not match exactly.
+    """
     if len(sheets) == 1:
         return sheets, {}
-    lines = {sheet.title: _lines(sheet) for sheet in sheets}
-    reasons = _repeating(name, lines)
-    for title in list(lines):
-        others = [lines[other] for other in lines if other != title and other not in reasons]
-        if title in reasons or not others:
+    rows_by_title = {sheet.title: _data_rows(sheet) for sheet in sheets}
+    skip_reasons = _find_copied_sheets(file_name, rows_by_title)
+    for title in list(rows_by_title):
+        others = [
+            rows_by_title[other]
+            for other in rows_by_title
+            if other != title and other not in skip_reasons
+        ]
+        if title in skip_reasons or not others:
             continue
-        if _sums(title, lines[title], pl.concat(others, how="diagonal")):
-            reasons[title] = "it sums the others"
-        elif _SUMMARY_TITLE.search(title) and not all(map(_SUMMARY_TITLE.search, lines)):
-            raise _doubt(name, f"{title!r} is named like a summary, but is not the others' sum")
-    return [sheet for sheet in sheets if sheet.title not in reasons], reasons
+        if _is_summary_of(title, rows_by_title[title], pl.concat(others, how="diagonal")):
+            skip_reasons[title] = "it sums the others"
+        elif _SUMMARY_TITLE.search(title) and not all(map(_SUMMARY_TITLE.search, rows_by_title)):
+            raise _double_counting_error(
+                file_name, f"{title!r} is named like a summary, but is not the others' sum"
+            )
+    return [sheet for sheet in sheets if sheet.title not in skip_reasons], skip_reasons
 
 
-def _lines(sheet: WorkbookSheet) -> pl.DataFrame:
-    """Return a sheet's filled columns and rows, less its rows of totals."""
-    rows = sheet.aligned
+def _data_rows(sheet: WorkbookSheet) -> pl.DataFrame:
+    """Return a sheet's rows without empty rows, empty columns and rows of totals."""
+    rows = sheet.aligned_rows
     is_total = pl.any_horizontal(pl.all().str.contains(_TOTAL_ROW)).fill_null(False)
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()), ~is_total)
     return rows.select(column.name for column in rows if column.count())
 
 
-def _repeating(name: str, lines: dict[str, pl.DataFrame]) -> dict[str, str]:
-    """Find the sheets whose rows all stand in a longer or earlier one."""
-    reasons: dict[str, str] = {}
-    titles = sorted(lines, key=lambda title: -lines[title].height)
-    for i, whole in enumerate(titles):
-        if whole in reasons:
+def _find_copied_sheets(file_name: str, rows_by_title: dict[str, pl.DataFrame]) -> dict[str, str]:
+    """Find the sheets whose rows are all on a longer or earlier sheet, with a reason by title.
+
+    Such a sheet counts as a copy if either title suggests so, if its rows form one block of the
+    other sheet, or if several such sheets add up to the other sheet. Raises `InputError` for an
+    overlap that is suspicious but meets none of these conditions.
+    """
+    skip_reasons: dict[str, str] = {}
+    titles = sorted(rows_by_title, key=lambda title: -rows_by_title[title].height)
+    for i, longer in enumerate(titles):
+        if longer in skip_reasons:
             continue
-        shorter = [title for title in titles[i + 1 :] if title not in reasons]
-        shared = {title: _shared_rows(lines[title], lines[whole]) for title in shorter}
-        parts = [title for title in shorter if 0 < shared[title] == lines[title].height]
-        is_their_union = len(parts) > 1 and sum(map(shared.__getitem__, parts)) == len(lines[whole])
+        shorter = [title for title in titles[i + 1 :] if title not in skip_reasons]
+        shared_counts = {
+            title: _count_shared_rows(rows_by_title[title], rows_by_title[longer])
+            for title in shorter
+        }
+        contained = [
+            title for title in shorter if 0 < shared_counts[title] == rows_by_title[title].height
+        ]
+        contained_row_count = sum(shared_counts[title] for title in contained)
+        is_their_union = len(contained) > 1 and contained_row_count == len(rows_by_title[longer])
         for title in shorter:
-            named = _COPY_TITLE.search(title) or _COPY_TITLE.search(whole)
-            if title in parts and (is_their_union or named or _is_run(lines[title], lines[whole])):
-                reasons[title] = f"its rows are on {whole!r} too"
-            elif shared[title] > (0 if parts else _NEARLY_ALL * lines[title].height):
-                raise _doubt(name, f"{title!r} has rows that are on {whole!r} too")
-    return reasons
+            rows = rows_by_title[title]
+            is_named_as_copy = _COPY_TITLE.search(title) or _COPY_TITLE.search(longer)
+            max_allowed_overlap = 0 if contained else _NEAR_COPY_SHARE * rows.height
+            if title in contained and (
+                is_their_union
+                or is_named_as_copy
+                or _is_contiguous_block(rows, rows_by_title[longer])
+            ):
+                skip_reasons[title] = f"its rows are on {longer!r} too"
+            elif shared_counts[title] > max_allowed_overlap:
+                raise _double_counting_error(
+                    file_name, f"{title!r} has rows that are on {longer!r} too"
+                )
+    return skip_reasons
 
 
-def _hashes(part: pl.DataFrame, whole: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
-    """Hash the rows of two sheets, by the columns that both have."""
+def _row_hashes(part: pl.DataFrame, whole: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Return a hash of each row of both sheets, using only the columns that they share."""
     columns = [column for column in part.columns if column in whole.columns]
     if not columns:
         return pl.Series(dtype=pl.UInt64), pl.Series(dtype=pl.UInt64)
     return part.select(columns).hash_rows(), whole.select(columns).hash_rows()
 
 
-def _shared_rows(part: pl.DataFrame, whole: pl.DataFrame) -> int:
-    ours, theirs = _hashes(part, whole)
+def _count_shared_rows(part: pl.DataFrame, whole: pl.DataFrame) -> int:
+    """Count the rows that two sheets have in common, as the size of a multiset intersection."""
+    part_hashes, whole_hashes = _row_hashes(part, whole)
     return (
-        Counter(ours.filter(ours.is_in(theirs.implode())))
-        & Counter(theirs.filter(theirs.is_in(ours.implode())))
+        Counter(part_hashes.filter(part_hashes.is_in(whole_hashes.implode())))
+        & Counter(whole_hashes.filter(whole_hashes.is_in(part_hashes.implode())))
     ).total()
 
 
-def _is_run(part: pl.DataFrame, whole: pl.DataFrame) -> bool:
-    """Whether a sheet's rows stand together in another, and in the same order."""
-    ours, theirs = _hashes(part, whole)
-    return len(ours) >= _BEYOND_CHANCE and ours.to_numpy().tobytes() in theirs.to_numpy().tobytes()
+def _is_contiguous_block(part: pl.DataFrame, whole: pl.DataFrame) -> bool:
+    """Return whether all rows of `part` appear in `whole` consecutively and in the same order.
+
+    A very short `part` gives False, because it could match by chance.
+    """
+    part_hashes, whole_hashes = _row_hashes(part, whole)
+    return (
+        len(part_hashes) >= _MIN_COPIED_BLOCK_ROWS
+        and part_hashes.to_numpy().tobytes() in whole_hashes.to_numpy().tobytes()
+    )
 
 
-def _sums(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> bool:
-    """Whether a shorter sheet has the others' sums of some column, for each value of another."""
-    is_named = bool(_SUMMARY_TITLE.search(title))
-    if sheet.height >= others.height and not is_named:
+def _is_summary_of(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> bool:
+    """Return whether a sheet holds the totals of `others`, the rows of all the other sheets.
+
+    Some column must have the same non-zero total in both. Unless the title suggests a summary, the
+    sheet must also be shorter, and the subtotals by some other column must agree too.
+    """
+    is_named_as_summary = bool(_SUMMARY_TITLE.search(title))
+    if sheet.height >= others.height and not is_named_as_summary:
         return False
-    shared = [column for column in sheet.columns if column in others.columns]
-    for column in shared:
-        total = pl.col(column).cast(pl.Float64, strict=False).sum().round(_DECIMALS)
-        ours = sheet.select(total).item()
-        if not ours or ours != others.select(total).item():
+    shared_columns = [column for column in sheet.columns if column in others.columns]
+    for column in shared_columns:
+        total = pl.col(column).cast(pl.Float64, strict=False).sum().round(_TOTAL_DECIMALS)
+        sheet_total = sheet.select(total).item()
+        if not sheet_total or sheet_total != others.select(total).item():
             continue
-        if is_named:
+        if is_named_as_summary:
             return True
-        for key in set(shared) - {column}:
-            sums, theirs = (rows.group_by(key).agg(total).sort(key) for rows in (sheet, others))
-            if sums.height > 1 and sums.equals(theirs):
+        for key in set(shared_columns) - {column}:
+            subtotals = sheet.group_by(key).agg(total).sort(key)
+            other_subtotals = others.group_by(key).agg(total).sort(key)
+            if subtotals.height > 1 and subtotals.equals(other_subtotals):
                 return True
     return False
 
 
-def _doubt(name: str, why: str) -> InputError:
+def _double_counting_error(file_name: str, problem: str) -> InputError:
+    """Return the error for a sheet whose rows might be counted twice."""
     return InputError(
-        f"{name}: the sheet {why}, so rows might count twice. Hide the sheets that should not be "
-        "read, or put all the rows that count on one sheet."
+        f"{file_name}: the sheet {problem}, so rows might count twice. Hide the sheets that should "
+        "not be read, or put all the rows that count on one sheet."
     )

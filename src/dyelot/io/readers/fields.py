@@ -1,4 +1,4 @@
-"""Match a table's columns to the fields that dyelot needs."""
+"""Match a table's columns to the fields that dyelot needs, select them, and clean up ids."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,23 +9,25 @@ import polars as pl
 from dyelot.errors import InputError, suggestion
 from dyelot.io.readers.table import ROW, SHEET, Table
 
-LARGEST_EXACT = 2.0**53  # a float holds every whole number up to here
-_MOST_QUOTED = 40  # of a header's columns, and of each one's characters, in a message
+MAX_EXACT_FLOAT_INTEGER = 2.0**53  # a float64 represents every integer up to this exactly
+# How much of a header an error message shows.
+_MAX_QUOTED_COLUMNS = 40
+_MAX_QUOTED_CHARACTERS = 40
 
 
-def plain(name: str) -> str:
-    """Reduce a column's name to what matters: `Item ID`, `item_id` and `itemId` are one."""
-    return re.sub(r"[\W_]", "", name.casefold())
+def plain(heading: str) -> str:
+    """Lower-case a heading and keep only letters and digits, so `Item ID` equals `item_id`."""
+    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 @dataclass(frozen=True)
 class Fields:
-    """The fields of one kind of table."""
+    """The fields of one kind of table, and the column names by which each is recognised."""
 
     usual: Mapping[str, str]
-    """Each field's usual column names in `plain` spelling, best first, between spaces."""
+    """For each field, its usual column names: normalised, separated by spaces, best first."""
     mapped: Mapping[str, str]
-    """The user's own choice of column for a field. An empty name means "none"."""
+    """The column that the user chose for a field with `--map`. "" means that it has no column."""
 
     def __post_init__(self) -> None:
         for field in self.mapped:
@@ -33,57 +35,73 @@ class Fields:
                 raise InputError(f"--map: unknown field {field!r}. {suggestion(field, self.usual)}")
 
     def names(self, field: str) -> list[str]:
-        """Return the column names that a field may have, in `plain` spelling."""
+        """Return the normalised column names that are accepted for a field, best first.
+
+        A field that the user mapped accepts only that column, and no other field may use it.
+        """
         if field in self.mapped:
             return [plain(self.mapped[field])] if self.mapped[field] else []
-        taken = {plain(column) for column in self.mapped.values()}
-        return [name for name in self.usual[field].split() if name not in taken]
+        mapped_names = {plain(column) for column in self.mapped.values()}
+        return [name for name in self.usual[field].split() if name not in mapped_names]
 
     def score(self, cells: Sequence[str]) -> float:
-        """Count the fields that a row would provide as the header."""
+        """Score a row as a possible header, by counting the fields that its cells name."""
         return len(self.present(cells))
 
     def present(self, cells: Sequence[str]) -> set[str]:
-        """Return the fields that a row would provide as the header."""
+        """Return the fields that have a column if these cells are taken as the header."""
         names = set(map(plain, cells))
         return {field for field in self.usual if names.intersection(self.names(field))}
 
     def locate(self, table: Table) -> dict[str, int]:
-        """Return the position of each field that the table has."""
-        header = [plain(cell) for cell in table.header]
-        found = {}
+        """Return a dict from each field that the table has to the index of its column."""
+        normalised_header = [plain(cell) for cell in table.header]
+        positions = {}
         for field in self.usual:
-            position = self._position(field, table, header)
+            position = self._find_column(field, table, normalised_header)
             if position is not None:
-                found[field] = position
-        return found
+                positions[field] = position
+        return positions
 
-    def _position(self, field: str, table: Table, header: list[str]) -> int | None:
-        """Find one field's column. `header` is the table's, in `plain` spelling."""
-        wanted = self.mapped.get(field)
-        if wanted and table.header.count(wanted) == 1:
-            return table.header.index(wanted)
+    def _find_column(self, field: str, table: Table, normalised_header: list[str]) -> int | None:
+        """Return the index of a field's column, or None if the table has no such column.
+
+        Raises `InputError` if two columns share the name, or if a column that the user mapped does
+        not exist.
+        """
+        mapped_name = self.mapped.get(field)
+        if mapped_name and table.header.count(mapped_name) == 1:
+            return table.header.index(mapped_name)
         for name in self.names(field):
-            if header.count(name) == 1:
-                return header.index(name)
-            if name in header:
-                heading = wanted if wanted in table.header else table.header[header.index(name)]
+            if normalised_header.count(name) == 1:
+                return normalised_header.index(name)
+            if name in normalised_header:
+                heading = (
+                    mapped_name
+                    if mapped_name in table.header
+                    else table.header[normalised_header.index(name)]
+                )
                 raise InputError(
                     f"{table.name} has two columns called {heading!r}, "
                     f"and either could be {field}. Rename one."
                 )
-        if wanted:
-            nested = wanted.partition(".")[2]  # JSON's `line_items.sku` is the column `sku`
-            if table.typed and nested and table.header.count(nested) == 1:
-                return table.header.index(nested)
-            hint = suggestion(wanted, filter(None, table.header))
-            raise InputError(f"{table.name} has no column {wanted!r} for {field}. {hint}")
+        if mapped_name:
+            # The JSON field `line_items.sku` is read as the column `sku`.
+            unprefixed = mapped_name.partition(".")[2]
+            if table.typed and unprefixed and table.header.count(unprefixed) == 1:
+                return table.header.index(unprefixed)
+            hint = suggestion(mapped_name, filter(None, table.header))
+            raise InputError(f"{table.name} has no column {mapped_name!r} for {field}. {hint}")
         return None
 
 
 def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputError:
-    """Make the error for a table without a field that it must have."""
-    columns = ", ".join(repr(cell[:_MOST_QUOTED]) for cell in table.header[:_MOST_QUOTED] if cell)
+    """Return the `InputError` for a table that lacks a required field, listing its columns.
+
+    If `mappable`, the message also suggests `--map`.
+    """
+    headings = table.header[:_MAX_QUOTED_COLUMNS]
+    columns = ", ".join(repr(cell[:_MAX_QUOTED_CHARACTERS]) for cell in headings if cell)
     remedy = f"Name one with --map {field}=COLUMN. " if mappable else ""
     return InputError(
         f"{table.name} has no column that looks like {field}. {remedy}Its columns are {columns}."
@@ -91,34 +109,42 @@ def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputEr
 
 
 def overflow(table: Table) -> pl.Expr:
-    """Mark a line with more cells than the header, whose fields are thus out of place."""
-    beyond = len(table.header)
-    return table.text(beyond).is_not_null() if f"c{beyond}" in table.schema else pl.lit(False)
+    """Return whether each row has more cells than the header, so that its values are misaligned."""
+    spare_column = len(table.header)
+    return (
+        table.text(spare_column).is_not_null()
+        if f"c{spare_column}" in table.schema
+        else pl.lit(False)
+    )
 
 
 def select_fields(
     table: Table, columns: Mapping[str, int], untrimmed: Collection[str] = ()
 ) -> pl.LazyFrame:
-    """Return `ROW`, the fields as text, and `overflow`, less empty rows and repeated headers.
+    """Select the given fields of a table as text, dropping empty rows and repeated header rows.
 
-    `SHEET` is passed on, if the table has it. Trimming is a fifth of the cost of reading a field.
+    `columns` maps each field to its column's index. The result also has `ROW`, `SHEET` if the table
+    has it, and `overflow`, which marks rows with too many cells. The fields in `untrimmed` keep
+    their whitespace and type, since trimming is a fifth of the cost of reading a field.
     """
     rows = table.rows.select(
         ROW,
         *([SHEET] if SHEET in table.schema else []),
         **{
-            field: table.cell(at) if field in untrimmed else table.text(at)
-            for field, at in columns.items()
+            field: table.cell(column) if field in untrimmed else table.text(column)
+            for field, column in columns.items()
         },
         overflow=overflow(table),
     )
-    filled = [pl.col(field).is_not_null() for field in columns]
-    unlike_header = [pl.col(field).ne_missing(table.header[at]) for field, at in columns.items()]
-    return rows.filter(pl.any_horizontal(filled), pl.any_horizontal(unlike_header))
+    is_filled = [pl.col(field).is_not_null() for field in columns]
+    differs_from_header = [
+        pl.col(field).ne_missing(table.header[column]) for field, column in columns.items()
+    ]
+    return rows.filter(pl.any_horizontal(is_filled), pl.any_horizontal(differs_from_header))
 
 
 def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
-    """Raise for the first line that `select_fields` marked."""
+    """Raise for the first row with more cells than the header, as marked in `rows["overflow"]`."""
     if rows["overflow"].any():
         raise table.fault(
             rows.filter("overflow")[ROW][0],
@@ -128,32 +154,45 @@ def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
 
 
 def identifier(text: pl.Expr) -> pl.Expr:
-    """Read a whole column of ids, as `unquoted` and `without_float_points` do."""
+    """Normalise a column of ids by removing spreadsheet quoting (`'0017`) and a float's `.0`."""
     return without_float_points(unquoted(text))
 
 
 def without_float_points(ids: pl.Expr) -> pl.Expr:
-    """Make `1001` of `1001.0`, unless an id such as `90.750` shows that points belong in them."""
-    as_float = ids.str.contains(r"^[1-9]\d*\.0$")
-    has_own_points = (ids.str.contains(r"^\d+\.\d+$") & ~as_float).any()
-    return pl.when(as_float & ~has_own_points).then(ids.str.strip_suffix(".0")).otherwise(ids)
+    """Strip the `.0` from ids that were saved as floats, so that `1001.0` becomes `1001`.
+
+    Nothing is stripped if another id in the column, such as `90.750`, shows that points are part of
+    the ids.
+    """
+    looks_like_float = ids.str.contains(r"^[1-9]\d*\.0$")
+    points_are_meaningful = (ids.str.contains(r"^\d+\.\d+$") & ~looks_like_float).any()
+    return (
+        pl.when(looks_like_float & ~points_are_meaningful)
+        .then(ids.str.strip_suffix(".0"))
+        .otherwise(ids)
+    )
 
 
 def unquoted(text: pl.Expr) -> pl.Expr:
-    """Undo what exports add to keep a spreadsheet from mangling an id: `'0017`, `="0017"`."""
-    bare = pl.when(text.str.starts_with('="')).then(text.str.slice(2).str.strip_suffix('"'))
-    return bare.otherwise(text.str.strip_prefix("'"))
+    """Strip the quoting that keeps an id as text in a spreadsheet: `'0017` or `="0017"`."""
+    without_formula = pl.when(text.str.starts_with('="')).then(
+        text.str.slice(2).str.strip_suffix('"')
+    )
+    return without_formula.otherwise(text.str.strip_prefix("'"))
 
 
 def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int) -> None:
-    """Raise for an id that a spreadsheet has turned into the likes of `2.00412E+12`."""
+    """Raise for an id that a spreadsheet has rounded, such as `2.00412E+12`.
+
+    An id that is stored as a number too large for a float to hold exactly also counts as rounded.
+    """
     ids = pl.col(field)
-    plus = ids.str.slice(-len("+12"), 1) == "+"  # far cheaper than the pattern
-    suspects = rows.lazy().select(ROW, field).filter(plus).collect(engine="streaming")
+    may_have_exponent = ids.str.slice(-len("+12"), 1) == "+"  # a filter far cheaper than the regex
+    suspects = rows.lazy().select(ROW, field).filter(may_have_exponent).collect(engine="streaming")
     rounded = suspects.filter(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"))
     if table.number_rows and rounded.is_empty():  # a workbook's numbers are floats
-        long = rows.filter(ids.cast(pl.Float64, strict=False) > LARGEST_EXACT)
-        rounded = long if long.is_empty() else long.filter(table.is_number(column))
+        too_large = rows.filter(ids.cast(pl.Float64, strict=False) > MAX_EXACT_FLOAT_INTEGER)
+        rounded = too_large if too_large.is_empty() else too_large.filter(table.is_number(column))
     if not rounded.is_empty():
         raise table.fault(
             rounded[ROW][0],

@@ -1,4 +1,4 @@
-"""JSON documents and JSON Lines. Numbers keep their spelling, since they may be ids."""
+"""Read JSON documents and JSON Lines as tables. Numbers stay text, because they may be ids."""
 
 import json
 from array import array
@@ -13,235 +13,296 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
-from dyelot.io.readers.fields import LARGEST_EXACT, plain
-from dyelot.io.readers.records import Record, from_records
+from dyelot.io.readers.fields import MAX_EXACT_FLOAT_INTEGER, plain
+from dyelot.io.readers.records import Record, table_from_records
 from dyelot.io.readers.table import HeaderScore, Table
 
 _Object = dict[str, Any]
-_Objects = Callable[[], Iterator[tuple[int, _Object]]]
-"""Yields a file's objects from the start, each with its number."""
+_ObjectSource = Callable[[], Iterator[tuple[int, _Object]]]
+"""A function that iterates afresh over a file's objects, each with its line or record number."""
 
-# The names of nested arrays whose entries are rows, and what holds such an array.
-_HOLDERS = {
+# The names of nested arrays whose entries become rows, and the kind of object that has each array.
+_PARENT_KIND_BY_ARRAY = {
     **dict.fromkeys(("lineitems", "orderitems", "orderlines", "lines", "items"), "order"),
     **dict.fromkeys(("variants", "variations", "skus"), "product"),
 }
-_ENTRY = "\0"  # parts an array's name from its entries' field, until all the fields are known
-_NOT_TEXT = {dict, list, bool}
+# Separates an array's name from its entries' field in a key, until the columns get their headings.
+_ARRAY_SEPARATOR = "\0"
+_NON_TEXT_TYPES = {dict, list, bool}
 
 
-class _Fraction(str):
-    """The spelling of a JSON number that has a point or an exponent."""
+class _DecimalText(str):
+    """The text of a JSON number with a point or an exponent, marked as having been a number."""
 
     __slots__ = ()
 
 
-def _fraction(spelling: str) -> str:
-    if "e" in spelling or "E" in spelling:  # Java writes a barcode as 8.712345678901E12
-        number = float(spelling)
-        if number.is_integer() and abs(number) < LARGEST_EXACT:
+def _parse_float_as_text(text: str) -> str:
+    """Keep a JSON float as text, but write out an exact integer that has an exponent in full."""
+    if "e" in text or "E" in text:  # Java writes a barcode as 8.712345678901E12
+        number = float(text)
+        if number.is_integer() and abs(number) < MAX_EXACT_FLOAT_INTEGER:
             return str(int(number))
-    return _Fraction(spelling)
+    return _DecimalText(text)
 
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=_fraction, parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=_parse_float_as_text, parse_constant=lambda _: None
+)
 
 
-def read_json_lines(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
-    """Read an object a line."""
-    return _table(name, partial(_lines, path, name), "line")
+def read_json_lines(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
+    """Read a JSON Lines file, which has one object on each line, as a `Table`."""
+    return _build_table(file_name, partial(_iter_line_objects, path, file_name), "line")
 
 
-def read_json(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
-    """Read an array of objects, an object that holds one, or an object a line."""
-    if _is_in_lines(path):
-        return read_json_lines(path, name, score, scratch)
-    objects = _main_array(name, _document(path, name), score)
-    return _table(name, lambda: enumerate(objects, start=1), "record")
+def read_json(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
+    """Read a JSON array of objects, an object that holds such an array, or JSON Lines."""
+    if _is_json_lines(path):
+        return read_json_lines(path, file_name, score_header, scratch)
+    objects = _find_records(file_name, _load_document(path, file_name), score_header)
+    return _build_table(file_name, lambda: enumerate(objects, start=1), "record")
 
 
-def _lines(path: Path, name: str) -> Iterator[tuple[int, _Object]]:
+def _iter_line_objects(path: Path, file_name: str) -> Iterator[tuple[int, _Object]]:
+    """Yield the line number and the parsed object of each non-blank line of a JSON Lines file."""
     with path.open(encoding="utf-8-sig") as file:
-        lines = iter(partial(file.readline, limits.LONGEST_LINE + 1), "")
+        lines = iter(partial(file.readline, limits.MAX_LINE_BYTES + 1), "")
         for number, line in enumerate(lines, start=1):
-            if len(line) > limits.LONGEST_LINE:
-                limits.refuse_over(name, len(line), limits.LONGEST_LINE, "bytes in one line")
+            if len(line) > limits.MAX_LINE_BYTES:
+                limits.refuse_over(file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line")
             if line.isspace():
                 continue
-            found = _object_in(line)
-            if found is None:
-                raise InputError(f"{name}, line {number}: not a JSON object")
-            yield number, found
+            json_object = _try_parse_object(line)
+            if json_object is None:
+                raise InputError(f"{file_name}, line {number}: not a JSON object")
+            yield number, json_object
 
 
-def _object_in(line: str) -> _Object | None:
+def _try_parse_object(line: str) -> _Object | None:
+    """Parse a line as a JSON object, or return None if it is anything else."""
     try:
-        found = _DECODER.decode(line)
+        value = _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
-    return found if isinstance(found, dict) else None
+    return value if isinstance(value, dict) else None
 
 
-def _is_in_lines(path: Path) -> bool:
-    """Whether a file is empty, or has a whole object on its first line and goes on."""
+def _is_json_lines(path: Path) -> bool:
+    """Return whether a file is JSON Lines: a whole object on its first line, then more lines.
+
+    An empty file counts as JSON Lines too.
+    """
     with path.open(encoding="utf-8-sig") as file:
-        first, _, rest = file.read(limits.LONGEST_LINE).strip().partition("\n")
-    return not first or (bool(rest) and _object_in(first) is not None)
+        first, _, rest = file.read(limits.MAX_LINE_BYTES).strip().partition("\n")
+    return not first or (bool(rest) and _try_parse_object(first) is not None)
 
 
-def _document(path: Path, name: str) -> Any:
-    limits.refuse_over(name, path.stat().st_size, limits.MOST_DOCUMENT, "bytes")
+def _load_document(path: Path, file_name: str) -> Any:
+    """Parse a whole JSON file. Raise `InputError` if it is invalid or exceeds a size limit."""
+    limits.refuse_over(file_name, path.stat().st_size, limits.MAX_DOCUMENT_BYTES, "bytes")
     text = path.read_text(encoding="utf-8-sig")
-    limits.refuse_over(name, sum(map(text.count, ",[{")), limits.MOST_DOCUMENT_VALUES, "values")
+    limits.refuse_over(file_name, sum(map(text.count, ",[{")), limits.MAX_DOCUMENT_VALUES, "values")
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg})") from None
+        raise InputError(
+            f"{file_name}, line {error.lineno}: not valid JSON ({error.msg})"
+        ) from None
     except RecursionError:
-        raise InputError(f"{name} is nested too deeply") from None
+        raise InputError(f"{file_name} is nested too deeply") from None
 
 
-def _main_array(name: str, document: Any, score: HeaderScore) -> list[_Object]:
-    """Find the objects that are the rows. What stands beside their array is not read."""
-    if _is_objects(document):
+def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> list[_Object]:
+    """Return the objects in a JSON document that are the table's records.
+
+    They are the top-level array, or the nested array whose fields score best as a header, or the
+    document itself if it is a single record. Fields beside the chosen array are ignored.
+    """
+    if _is_object_array(document):
         return list(document)
     if not isinstance(document, dict):
-        raise InputError(f"{name} is not an array of objects, nor an object that holds one")
-    fields = _flat(document)
-    arrays = {key: value for key, value in fields.items() if _is_objects(value)}
-    own = score([key for key in fields if key not in arrays])
-    merits = {key: score(_headings(name, objects[0])) for key, objects in arrays.items()}
-    if not arrays or own > max(merits.values()) or (own and _is_one_record(fields)):
+        raise InputError(f"{file_name} is not an array of objects, nor an object that holds one")
+    fields = _flatten(document)
+    arrays = {key: value for key, value in fields.items() if _is_object_array(value)}
+    top_level_score = score_header([key for key in fields if key not in arrays])
+    array_scores = {
+        key: score_header(_record_headings(file_name, objects[0]))
+        for key, objects in arrays.items()
+    }
+    if (
+        not arrays
+        or top_level_score > max(array_scores.values())
+        or (top_level_score and _is_single_record(fields))
+    ):
         return [document]
-    best = [key for key in arrays if merits[key] == max(merits.values())]
-    if len(best) > 1:
+    best_keys = [key for key in arrays if array_scores[key] == max(array_scores.values())]
+    if len(best_keys) > 1:
         raise InputError(
-            f"{name} has rows under both {best[0]!r} and {best[1]!r}. Save them as separate files."
+            f"{file_name} has rows under both {best_keys[0]!r} and {best_keys[1]!r}. "
+            "Save them as separate files."
         )
-    return list(arrays[best[0]])
+    return list(arrays[best_keys[0]])
 
 
-def _is_one_record(fields: _Object) -> bool:
-    """Whether an object is an order or a product. A bare `items` is rather a page of results."""
-    return any(plain(key) in _HOLDERS and key != "items" for key in fields)
+def _is_single_record(fields: _Object) -> bool:
+    """Return whether an object is a single order or product, with an array of lines or variants.
+
+    A top-level `items` does not count, because it usually holds a page of API results.
+    """
+    return any(plain(key) in _PARENT_KIND_BY_ARRAY and key != "items" for key in fields)
 
 
-def _headings(name: str, found: _Object) -> list[str]:
-    return _header([key for row in _rows(name, found)[:1] for key in row])
-
-
-def _table(name: str, objects: _Objects, unit: str) -> Table:
-    numbers = array("q")  # of each row's object
-
-    def records() -> Iterator[Record]:
-        repeated = 0
-        for number, found in objects():
-            rows = _rows(name, found)
-            if len(rows) > 1:
-                repeated += len(rows) * sum(len(cell or "") for cell in rows[0].values())
-                limits.refuse_over(name, repeated, limits.MOST_REPEATED, "bytes of text")
-            for row in rows:
-                numbers.append(number)
-                yield row
-
-    @cache
-    def fractions() -> dict[str, list[int]]:
-        places = defaultdict(list)
-        for place, row in enumerate(row for _, found in objects() for row in _rows(name, found)):
-            for key, cell in row.items():
-                if isinstance(cell, _Fraction):
-                    places[key].append(place)
-        return places
-
-    try:
-        table = from_records(name, records(), lambda row: f"{unit} {numbers[row]}", "is empty")
-    except RecursionError:
-        raise InputError(f"{name} is nested too deeply") from None
-    return replace(
-        table,
-        header=_header(table.header),
-        number_rows=lambda column: pl.Series(fractions()[table.header[column]], dtype=pl.UInt32),
+def _record_headings(file_name: str, json_object: _Object) -> list[str]:
+    """Return the column headings that the first row of a JSON object would have."""
+    return _headings_from_keys(
+        [key for row in _expand_to_rows(file_name, json_object)[:1] for key in row]
     )
 
 
-def _rows(name: str, found: _Object) -> list[Record]:
-    """Return an object as one row, or as a row for each of its variants or lines."""
-    if _NOT_TEXT.isdisjoint(map(type, found.values())):
-        return [found]
-    fields = _flat(found)
-    key = _array_of_rows(name, fields)
-    if key is None:
-        return [_cells(fields)]
-    entries = fields.pop(key)
-    parent = _cells(fields)
-    limits.refuse_over(name, len(entries) * len(parent), limits.MOST_DOCUMENT_VALUES, "values")
-    return [parent | _cells(_flat(entry, key + _ENTRY)) for entry in entries]
+def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> Table:
+    """Build a `Table` from JSON objects. Messages locate a row by "line" or by "record"."""
+    object_numbers = array("q")  # for each row, the line or record number of its object
+
+    def records() -> Iterator[Record]:
+        repeated_bytes = 0
+        for number, json_object in objects():
+            rows = _expand_to_rows(file_name, json_object)
+            if len(rows) > 1:
+                repeated_bytes += len(rows) * sum(len(cell or "") for cell in rows[0].values())
+                limits.refuse_over(
+                    file_name, repeated_bytes, limits.MAX_REPEATED_TEXT_BYTES, "bytes of text"
+                )
+            for row in rows:
+                object_numbers.append(number)
+                yield row
+
+    @cache
+    def decimal_rows_by_key() -> dict[str, list[int]]:
+        rows_by_key = defaultdict(list)
+        rows = (row for _, record in objects() for row in _expand_to_rows(file_name, record))
+        for row_index, row in enumerate(rows):
+            for key, cell in row.items():
+                if isinstance(cell, _DecimalText):
+                    rows_by_key[key].append(row_index)
+        return rows_by_key
+
+    try:
+        table = table_from_records(
+            file_name, records(), lambda row: f"{position_word} {object_numbers[row]}", "is empty"
+        )
+    except RecursionError:
+        raise InputError(f"{file_name} is nested too deeply") from None
+    return replace(
+        table,
+        header=_headings_from_keys(table.header),
+        number_rows=lambda column: pl.Series(
+            decimal_rows_by_key()[table.header[column]], dtype=pl.UInt32
+        ),
+    )
 
 
-def _array_of_rows(name: str, fields: _Object) -> str | None:
-    """Return the field that holds an object's variants or lines, by its name or by their SKUs."""
-    has_sku = "sku" in map(plain, fields)
-    arrays = [key for key, value in fields.items() if _is_objects(value)]
-    found = [key for key in arrays if plain(key) in _HOLDERS]
-    if not found and not has_sku:
-        found = [key for key in arrays if "sku" in map(plain, fields[key][0])]
-    if not found and not has_sku:  # an order without lines gives no row
-        found = [key for key in fields if fields[key] == [] and _HOLDERS.get(plain(key)) == "order"]
-    if len(found) > 1:
-        raise InputError(f"{name} has rows under both {found[0]!r} and {found[1]!r}. Remove one.")
-    return found[0] if found else None
+def _expand_to_rows(file_name: str, json_object: _Object) -> list[Record]:
+    """Convert a JSON object to one row, or to a row for each of its variants or order lines.
 
-
-def _header(keys: list[str]) -> list[str]:
-    """Name the columns. An entry's fields go by their bare names, and displace their parent's.
-
-    That becomes `order.total` or `product.title`. Ids always say whose they are.
+    Each such row also repeats the fields of the parent object.
     """
-    entries = dict(key.split(_ENTRY, 1)[::-1] for key in keys if _ENTRY in key)  # field: array
-    if not entries:
+    if _NON_TEXT_TYPES.isdisjoint(map(type, json_object.values())):
+        return [json_object]
+    fields = _flatten(json_object)
+    array_key = _find_row_array(file_name, fields)
+    if array_key is None:
+        return [_to_text_cells(fields)]
+    entries = fields.pop(array_key)
+    parent = _to_text_cells(fields)
+    limits.refuse_over(file_name, len(entries) * len(parent), limits.MAX_DOCUMENT_VALUES, "values")
+    return [
+        parent | _to_text_cells(_flatten(entry, array_key + _ARRAY_SEPARATOR)) for entry in entries
+    ]
+
+
+def _find_row_array(file_name: str, fields: _Object) -> str | None:
+    """Return the key of the array that holds an object's variants or order lines, or None.
+
+    The array is recognised by its name, or else by its entries having a SKU when the object has
+    none. Raises `InputError` if there are two such arrays.
+    """
+    has_sku = "sku" in map(plain, fields)
+    arrays = [key for key, value in fields.items() if _is_object_array(value)]
+    candidates = [key for key in arrays if plain(key) in _PARENT_KIND_BY_ARRAY]
+    if not candidates and not has_sku:
+        candidates = [key for key in arrays if "sku" in map(plain, fields[key][0])]
+    if not candidates and not has_sku:  # an order with an empty array of lines gives no row
+        candidates = [
+            key
+            for key in fields
+            if fields[key] == [] and _PARENT_KIND_BY_ARRAY.get(plain(key)) == "order"
+        ]
+    if len(candidates) > 1:
+        raise InputError(
+            f"{file_name} has rows under both {candidates[0]!r} and {candidates[1]!r}. Remove one."
+        )
+    return candidates[0] if candidates else None
+
+
+def _headings_from_keys(keys: list[str]) -> list[str]:
+    """Convert the keys of flattened rows to column headings.
+
+    A field of a nested entry keeps its bare name. If the parent has the same field, the parent's
+    gets a prefix, as in `order.total` or `product.title`. An `id` always gets a prefix, as in
+    `order.id` and `line_items.id`.
+    """
+    nested_keys = (key.split(_ARRAY_SEPARATOR, 1) for key in keys if _ARRAY_SEPARATOR in key)
+    array_by_field = {field: array_name for array_name, field in nested_keys}
+    if not array_by_field:
         return keys
-    holder = _HOLDERS.get(plain(next(iter(entries.values()))), "order")
+    parent_kind = _PARENT_KIND_BY_ARRAY.get(plain(next(iter(array_by_field.values()))), "order")
     header = []
     for key in keys:
-        nested, _, field = key.rpartition(_ENTRY)
-        if nested:
-            header.append(f"{nested}.id" if field == "id" else field)
+        array_key, _, field = key.rpartition(_ARRAY_SEPARATOR)
+        if array_key:
+            header.append(f"{array_key}.id" if field == "id" else field)
         else:
-            header.append(f"{holder}.{key}" if key == "id" or key in entries else key)
+            header.append(f"{parent_kind}.{key}" if key == "id" or key in array_by_field else key)
     return header
 
 
-def _is_objects(value: Any) -> bool:
+def _is_object_array(value: Any) -> bool:
+    """Return whether a value is a non-empty list that holds only JSON objects."""
     return isinstance(value, list) and bool(value) and all(isinstance(x, dict) for x in value)
 
 
-def _flat(found: _Object, prefix: str = "") -> _Object:
-    """Give the fields of nested objects dotted names."""
+def _flatten(json_object: _Object, prefix: str = "") -> _Object:
+    """Flatten nested objects into one dict with dotted keys, such as `customer.country`."""
     fields: _Object = {}
-    for key, value in found.items():
+    for key, value in json_object.items():
         if isinstance(value, dict):
-            fields |= _flat(value, f"{prefix}{key}.")
+            fields |= _flatten(value, f"{prefix}{key}.")
         else:
             fields[prefix + key] = value
     return fields
 
 
-def _cells(fields: _Object) -> Record:
-    """Make text of flat fields. An array's entries are joined by `|`, field by field."""
+def _to_text_cells(fields: _Object) -> Record:
+    """Convert flattened fields to text cells, joining the entries of an array with `|`.
+
+    An array of objects gives one cell for each of their fields, such as `tax_lines.rate`.
+    """
     cells: Record = {}
     for key, value in fields.items():
-        if _is_objects(value):
-            joined = defaultdict(list)
+        if _is_object_array(value):
+            values_by_field = defaultdict(list)
             for entry in value:
-                for field, cell in _cells(_flat(entry, f"{key}.")).items():
-                    joined[field].append(cell)
-            cells |= {field: _text(entries) for field, entries in joined.items()}
+                for field, cell in _to_text_cells(_flatten(entry, f"{key}.")).items():
+                    values_by_field[field].append(cell)
+            cells |= {field: _to_text(entries) for field, entries in values_by_field.items()}
         else:
-            cells[key] = _text(value)
+            cells[key] = _to_text(value)
     return cells
 
 
-def _text(value: Any) -> str | None:
+def _to_text(value: Any) -> str | None:
+    """Convert a JSON value to text, joining a list's entries with `|`. None stays None."""
     if isinstance(value, list):
         return "|".join(str(entry) for entry in value if entry is not None)
     return value if value is None or isinstance(value, str) else str(value)

@@ -1,36 +1,52 @@
-"""How large a table may be. A small file can unpack to more than any memory or disk holds."""
+"""Size limits for users' tables, since a small file can expand to fill all memory or disk."""
 
 from dyelot.errors import InputError
 
 MEGABYTE = 1_000_000
-LONGEST_LINE = 16 * MEGABYTE
-MOST_UNPACKED = 4000 * MEGABYTE  # of a gzipped file
-MOST_REPETITIVE = 1000 * MEGABYTE  # of one that packs over `TIGHTEST` times, as no export does
-TIGHTEST = 100
-MOST_UNPACKED_LINES = 30_000_000
-MOST_WORKBOOK = 1000 * MEGABYTE  # unpacked
-MOST_WORKBOOK_CELLS = 50_000_000
-MOST_MERGED_CELLS = 5_000_000
-MOST_DOCUMENT = 250 * MEGABYTE  # of JSON that is not in lines
-MOST_DOCUMENT_VALUES = 10_000_000
-MOST_REPEATED = 1000 * MEGABYTE  # of text that is stored once and stands in many cells
-MOST_RECORD_CELLS = 100_000_000  # of JSON and XML
-MOST_FIELDS = 20_000  # of JSON and XML
-MOST_COLUMNS = 200_000  # of delimited text
-MOST_MISSING_CELLS = 20_000_000  # of small delimited text, unless its header is narrow
-SMALL_TEXT = 100 * MEGABYTE
-NARROW = 200  # columns
+MAX_LINE_BYTES = 16 * MEGABYTE
 
-_FEW_CELLS = 5_000_000  # so many may be as empty as they like
-_SPARSEST = 100  # cells for each that is filled
+# Gzipped files. No real export compresses by more than MAX_COMPRESSION_RATIO, so a file that does
+# has a lower limit on its unpacked size.
+MAX_UNPACKED_BYTES = 4000 * MEGABYTE
+MAX_HIGHLY_COMPRESSED_BYTES = 1000 * MEGABYTE
+MAX_COMPRESSION_RATIO = 100
+MAX_UNPACKED_LINES = 30_000_000
+
+# Workbooks.
+MAX_WORKBOOK_BYTES = 1000 * MEGABYTE  # when unpacked
+MAX_WORKBOOK_CELLS = 50_000_000
+MAX_MERGED_CELLS = 5_000_000
+
+# JSON documents, which unlike JSON Lines are parsed whole.
+MAX_DOCUMENT_BYTES = 250 * MEGABYTE
+MAX_DOCUMENT_VALUES = 10_000_000
+
+# Text that a workbook or a JSON file stores once, but that is copied into many cells.
+MAX_REPEATED_TEXT_BYTES = 1000 * MEGABYTE
+
+# The records of JSON and XML files.
+MAX_RECORD_CELLS = 100_000_000
+MAX_FIELDS = 20_000
+
+# Delimited text. The cells that are missing from short lines are limited only in a file that is
+# smaller than SMALL_FILE_BYTES and has more columns than MAX_NARROW_COLUMNS.
+MAX_COLUMNS = 200_000
+MAX_MISSING_CELLS = 20_000_000
+SMALL_FILE_BYTES = 100 * MEGABYTE
+MAX_NARROW_COLUMNS = 200
+
+_SMALL_TABLE_CELLS = 5_000_000  # a table of up to this many cells is never too sparse
+_MAX_CELLS_PER_FILLED_CELL = 100
 
 
-def refuse_over(name: str, count: int, limit: int, what: str) -> None:
-    """Raise if a file has more of something than its limit."""
+def refuse_over(file_name: str, count: int, limit: int, unit: str) -> None:
+    """Raise `InputError` if `count` exceeds `limit`. `unit` names what is counted: "cells"."""
     if count > limit:
-        raise InputError(f"{name} has over {limit:,} {what}, which is the limit. Split the file.")
+        raise InputError(
+            f"{file_name} has over {limit:,} {unit}, which is the limit. Split the file."
+        )
 
 
-def is_too_sparse(cells: int, filled: int) -> bool:
-    """Whether a table is vast and nearly empty. Its empty cells would take memory too."""
-    return cells > max(_FEW_CELLS, _SPARSEST * filled)
+def is_too_sparse(total_cells: int, filled_cells: int) -> bool:
+    """Return whether a table is both huge and nearly empty. Empty cells take memory too."""
+    return total_cells > max(_SMALL_TABLE_CELLS, _MAX_CELLS_PER_FILLED_CELL * filled_cells)

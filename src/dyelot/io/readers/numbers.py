@@ -1,6 +1,6 @@
-"""Measurements, parsed from text and read as arrays.
+"""Parse measurements, such as reflectance values, from text into numbers and arrays.
 
-A measurement has a decimal point or a decimal comma, and its digits are never grouped.
+A measurement has a decimal point or a decimal comma, and never has a thousands separator.
 """
 
 import math
@@ -15,89 +15,96 @@ from numpy.typing import NDArray
 from dyelot.io.readers.fields import overflow, refuse_overflow
 from dyelot.io.readers.table import ROW, Table
 
-_MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
-_ALL_ROWS = 2**32 - 1
-_UNIT_CHARACTERS = " %nm"  # what may follow the number in a table's cell
+_MISSING_VALUE_WORDS = ("nan", "na", "n/a", "#n/a", "null", "none")
+_MAX_ROW_NUMBER = 2**32 - 1
+_UNIT_CHARACTERS = " %nm"  # stripped from the end of a cell, as in `45 %` or `400 nm`
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 Batch = tuple[pl.DataFrame, NDArray[Any]]
+"""The `ROW` and label `text` of some rows, and their numbers with shape (rows, columns)."""
 
 
-def parse_column(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    """Parse a column of measurements. Text that is not a number becomes null."""
-    return text.str.replace(",", ".", literal=True).cast(kind, strict=False)
+def parse_column(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Parse texts with a decimal point or comma as numbers. Any other text becomes null."""
+    return text.str.replace(",", ".", literal=True).cast(dtype, strict=False)
 
 
-def parse_cells(text: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    """Parse a table's cells, in which a unit may follow the number."""
-    return parse_column(text.str.strip_chars_end(_UNIT_CHARACTERS), kind)
+def parse_cells(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Parse a table's cells as numbers, ignoring a trailing `%` or `nm`. Other text gives null."""
+    return parse_column(text.str.strip_chars_end(_UNIT_CHARACTERS), dtype)
 
 
 def parse_lists(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Parse texts of measurements between commas. Returns also which have one that is none."""
+    """Parse texts of comma-separated numbers into lists of floats.
+
+    Returns the lists, and a boolean series that marks each list with an entry that is infinite or
+    could not be parsed.
+    """
     number = pl.element().str.strip_chars().cast(pl.Float64, strict=False)
     lists = texts.to_frame("text").lazy().select(pl.col("text").str.split(",").list.eval(number))
     numbers = lists.collect(engine="streaming").to_series()
-    is_wrong = pl.element().is_infinite().fill_null(True)
-    return numbers, numbers.list.eval(is_wrong).list.any()
+    is_invalid = pl.element().is_infinite().fill_null(True)
+    return numbers, numbers.list.eval(is_invalid).list.any()
 
 
 def is_number(text: str) -> bool:
-    """Whether a text is one measurement, and nothing else."""
+    """Return whether a whole text is one number, which may have a decimal point or comma."""
     return bool(_NUMBER.fullmatch(text))
 
 
 def parse_line(texts: Sequence[str]) -> list[float]:
-    """Parse the measurements of one line, which are too few to be worth a query.
+    """Parse the numbers of one line in plain Python, which is faster than Polars for so few.
 
-    Raises a `ValueError` that quotes the first text that is not a number, or is infinite.
+    Raises a `ValueError` that quotes the first text that is not a number or is infinite.
     """
     try:
-        values = list(map(float, texts))  # the fast way serves if all are plain numbers
+        values = list(map(float, texts))  # fast path, for when all are plain numbers
         if math.inf not in values and -math.inf not in values and "_" not in "".join(texts):
             return values
     except ValueError:
         pass
-    return [_parse_one(text) for text in texts]
+    return [_parse_number(text) for text in texts]
 
 
-def _parse_one(text: str) -> float:
+def _parse_number(text: str) -> float:
+    """Parse a number with a decimal point or comma. Raise `ValueError` if invalid or infinite."""
     try:
         value = float(text.replace(",", "."))
     except ValueError:
-        raise ValueError(_not_a_number(text)) from None
+        raise ValueError(_not_a_number_message(text)) from None
     if math.isinf(value) or "_" in text:  # Python would read 1_0 as ten
-        raise ValueError(_not_a_number(text))
+        raise ValueError(_not_a_number_message(text))
     return value
 
 
-def _not_a_number(text: str) -> str:
+def _not_a_number_message(text: str) -> str:
     return f"{text[:40]!r} is not a number"
 
 
 def number_batches(
     table: Table,
     columns: Sequence[int],
-    label: int | None,
-    rows: int,
+    label_column: int | None,
+    batch_size: int,
     *,
     exact: bool = False,
     body: Callable[[], range] | None = None,
     ragged: bool = False,
 ) -> Iterator[Batch]:
-    """Yield `ROW` and the `text` of the column `label`, with an array of the numbers in `columns`.
+    """Read a table's numeric `columns` in batches, yielding each batch's labels and its array.
 
-    Numbers are float32 unless `exact`. An empty cell is NaN, and an empty row is passed over.
-    `body` gives the rows that hold the data, and is asked only if some cell is no plain number.
-    Lines may end early if the table is `ragged`.
+    The labels are a frame of `ROW` and the `text` of `label_column`. The array has shape (rows,
+    columns), and is float64 if `exact` and otherwise float32. An empty cell becomes NaN, and an
+    empty row is skipped. `body` returns the range of rows that hold data, and is called only when
+    the cells must be parsed from text. A line with too few cells is an error unless `ragged`.
     """
-    kind = pl.Float64() if exact else pl.Float32()
+    dtype = pl.Float64() if exact else pl.Float32()
     names = [f"c{i}" for i in columns]
-    text = pl.lit(None, pl.String) if label is None else table.text(label)
-    described = pl.col(ROW), text.alias("text"), overflow(table).alias("overflow")
+    text = pl.lit(None, pl.String) if label_column is None else table.text(label_column)
+    row_details = pl.col(ROW), text.alias("text"), overflow(table).alias("overflow")
     start = 0
-    if table.parsed:  # the fast way serves until some cell is not a plain number
-        parsed = table.parsed(dict.fromkeys(names, kind)).select(*described, *names)
-        for batch in parsed.collect_batches(chunk_size=rows):
+    if table.parsed:  # fast path, used until a batch has a cell that is not a plain number
+        parsed = table.parsed(dict.fromkeys(names, dtype)).select(*row_details, *names)
+        for batch in parsed.collect_batches(chunk_size=batch_size):
             values = batch.select(names).to_numpy(order="c", writable=True)
             if not np.isfinite(values.sum()):
                 break
@@ -107,47 +114,60 @@ def number_batches(
         else:
             return
     cells = {name: table.text(i) for name, i in zip(names, columns, strict=True)}
-    remaining = table.rows.slice(start).select(*described, **cells)
-    within = body() if body else range(_ALL_ROWS)
-    remaining = remaining.filter(pl.col(ROW).is_between(within.start, within.stop, closed="left"))
-    for batch in remaining.collect_batches(chunk_size=rows):
-        kept, values = _from_text(table, batch, columns, kind, range(0) if ragged else within)
+    remaining = table.rows.slice(start).select(*row_details, **cells)
+    data_rows = body() if body else range(_MAX_ROW_NUMBER)
+    remaining = remaining.filter(
+        pl.col(ROW).is_between(data_rows.start, data_rows.stop, closed="left")
+    )
+    for batch in remaining.collect_batches(chunk_size=batch_size):
+        kept, values = _parse_text_batch(
+            table, batch, columns, dtype, range(0) if ragged else data_rows
+        )
         if kept.height:
             yield kept, values
 
 
-def _from_text(
-    table: Table, batch: pl.DataFrame, columns: Sequence[int], kind: pl.DataType, whole: range
+def _parse_text_batch(
+    table: Table,
+    batch: pl.DataFrame,
+    columns: Sequence[int],
+    dtype: pl.DataType,
+    full_width_rows: range,
 ) -> Batch:
-    """Parse a batch of cells, less empty rows and repeated headers, or raise for a fault.
+    """Parse a batch of text cells into labels and numbers, skipping empty and header rows.
 
-    The rows in `whole` must not end early.
+    Raises `InputError` for a cell that is not a number, for a row with too many cells or no values,
+    and for a row in `full_width_rows` that has too few cells.
     """
     names = [f"c{i}" for i in columns]
-    filled = pl.any_horizontal(pl.col("text", *names).is_not_null())
-    repeated = pl.all_horizontal(pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns)
-    batch = batch.filter(filled, ~repeated)
+    is_filled = pl.any_horizontal(pl.col("text", *names).is_not_null())
+    is_repeated_header = pl.all_horizontal(
+        pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns
+    )
+    batch = batch.filter(is_filled, ~is_repeated_header)
     refuse_overflow(table, batch)
-    values = batch.select(parse_cells(pl.col(names), kind)).to_numpy(order="c", writable=True)
-    _refuse_words(table, batch, columns, values)
+    values = batch.select(parse_cells(pl.col(names), dtype)).to_numpy(order="c", writable=True)
+    _refuse_non_numbers(table, batch, columns, values)
     if batch[names[-1]].has_nulls():
-        short = table.first_short(max(columns) + 1)
-        if short is not None and short in whole:
-            raise table.fault(short, f"it has fewer than the header's {len(table.header)} cells")
-    valueless = batch.filter(np.isnan(values).all(axis=1))
-    if not valueless.is_empty():
-        raise table.fault(valueless[ROW][0], "it has no values")
+        short_row = table.first_short(max(columns) + 1)
+        if short_row is not None and short_row in full_width_rows:
+            raise table.fault(
+                short_row, f"it has fewer than the header's {len(table.header)} cells"
+            )
+    rows_without_values = batch.filter(np.isnan(values).all(axis=1))
+    if not rows_without_values.is_empty():
+        raise table.fault(rows_without_values[ROW][0], "it has no values")
     return batch.select(ROW, "text"), values
 
 
-def _refuse_words(
+def _refuse_non_numbers(
     table: Table, batch: pl.DataFrame, columns: Sequence[int], values: NDArray[Any]
 ) -> None:
-    """Raise for a cell that gave no number, unless it is empty or says that it is missing."""
+    """Raise for a cell that gave no finite number, unless it is empty or says `n/a` or similar."""
     unparsed = ~np.isfinite(values)
-    for place in np.flatnonzero(unparsed.any(axis=0)).tolist():
-        column = columns[place]
-        cells = batch.filter(unparsed[:, place]).select(ROW, cell=table.cell(column))
-        words = cells.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING))
-        if not words.is_empty():
-            raise table.fault(words[ROW][0], _not_a_number(words["cell"][0]), column)
+    for position in np.flatnonzero(unparsed.any(axis=0)).tolist():
+        column = columns[position]
+        cells = batch.filter(unparsed[:, position]).select(ROW, cell=table.cell(column))
+        invalid = cells.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING_VALUE_WORDS))
+        if not invalid.is_empty():
+            raise table.fault(invalid[ROW][0], _not_a_number_message(invalid["cell"][0]), column)

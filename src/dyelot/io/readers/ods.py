@@ -1,44 +1,46 @@
-"""Outline the sheets of an OpenDocument workbook."""
+"""Measure the size and find the merged cells of each sheet in an OpenDocument (ODS) workbook."""
 
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from dyelot.io.readers.sheet_layout import Merge, Outline
+from dyelot.io.readers.sheet_layout import MergedRange, SheetLayout
 
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_TABLE_NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def outline_ods(book: ZipFile) -> dict[str, Outline]:
-    """Return each sheet's outline by its title."""
-    outlines = {}
-    sheet, top = Outline(), 0
+def read_ods_layouts(book: ZipFile) -> dict[str, SheetLayout]:
+    """Return the size and merged cells of each sheet in an ODS file, by sheet title."""
+    layouts = {}
+    layout, row_index = SheetLayout(), 0
     with book.open("content.xml") as file:
         for _, element in iterparse(file):
-            if element.tag == f"{_TABLE}table-row":
-                _add_row(sheet, element, top)
-                top += _count(element, "rows-repeated")
+            if element.tag == f"{_TABLE_NAMESPACE}table-row":
+                _add_row(layout, element, row_index)
+                row_index += _count_attribute(element, "rows-repeated")
                 element.clear()
-            elif element.tag == f"{_TABLE}table":
-                outlines[element.attrib[f"{_TABLE}name"]] = sheet
-                sheet, top = Outline(), 0
-    return outlines
+            elif element.tag == f"{_TABLE_NAMESPACE}table":
+                layouts[element.attrib[f"{_TABLE_NAMESPACE}name"]] = layout
+                layout, row_index = SheetLayout(), 0
+    return layouts
 
 
-def _add_row(sheet: Outline, row: Element, top: int) -> None:
-    down = _count(row, "rows-repeated")
+def _add_row(layout: SheetLayout, row: Element, row_index: int) -> None:
+    """Update a sheet's layout with the filled and merged cells of one `table-row` element."""
+    row_repeats = _count_attribute(row, "rows-repeated")
     column = 0
     for cell in row:
-        across = _count(cell, "columns-repeated")
+        column_repeats = _count_attribute(cell, "columns-repeated")
         if len(cell) or any(key.endswith("}value-type") for key in cell.attrib):
-            sheet.height = top + down
-            sheet.width = max(sheet.width, column + across)
-            sheet.filled += down * across
-            sheet.text_bytes += down * across * sum(map(len, cell.itertext()))
-            spanned = _count(cell, "rows-spanned")
-            if spanned > 1:
-                sheet.merges.append(Merge(column, top, top + spanned - 1))
-        column += across
+            layout.height = row_index + row_repeats
+            layout.width = max(layout.width, column + column_repeats)
+            layout.filled_cells += row_repeats * column_repeats
+            layout.text_bytes += row_repeats * column_repeats * sum(map(len, cell.itertext()))
+            rows_spanned = _count_attribute(cell, "rows-spanned")
+            if rows_spanned > 1:
+                layout.merges.append(MergedRange(column, row_index, row_index + rows_spanned - 1))
+        column += column_repeats
 
 
-def _count(element: Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", "1"))
+def _count_attribute(element: Element, attribute: str) -> int:
+    """Return a count such as `table:number-rows-repeated` from an element. The default is 1."""
+    return int(element.get(f"{_TABLE_NAMESPACE}number-{attribute}", "1"))

@@ -1,4 +1,4 @@
-"""Parquet files, and XML feeds."""
+"""Read Parquet files and XML product feeds as tables."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -6,43 +6,51 @@ from xml.etree.ElementTree import Element
 
 import polars as pl
 
-from dyelot.io.readers.records import Record, from_records
+from dyelot.io.readers.records import Record, table_from_records
 from dyelot.io.readers.table import HeaderScore, Table, by_position
-from dyelot.io.readers.xml import LINE, PREFIX, elements
+from dyelot.io.readers.xml import LINE, PREFIX_ATTRIBUTE, elements
 
 
-def read_parquet(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
-    """Read a Parquet file as it is typed."""
+def read_parquet(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
+    """Read a Parquet file lazily as a `Table`, keeping the types of its columns."""
     frame = pl.scan_parquet(path, glob=False)
     header = frame.collect_schema().names()
     rows = by_position(frame)
 
-    def parsed(kinds: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-        return rows.with_columns(pl.col(c).cast(kind, strict=False) for c, kind in kinds.items())
+    def cast_columns(dtypes: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+        return rows.with_columns(
+            pl.col(column).cast(dtype, strict=False) for column, dtype in dtypes.items()
+        )
 
-    return Table(name, header, rows, lambda row: f"row {row + 1}", typed=True, parsed=parsed)
-
-
-def read_xml(path: Path, name: str, score: HeaderScore, scratch: Path) -> Table:
-    """Read a row for each `item` or `entry`, with a column for each kind of child."""
-    lines = []
-
-    def records() -> Iterator[Record]:
-        for item in elements(path, name, ("item", "entry")):
-            lines.append(item.attrib[LINE])
-            yield _cells(item)
-
-    return from_records(
-        name, records(), lambda row: f"line {lines[row]}", "has no <item> or <entry>"
+    return Table(
+        file_name, header, rows, lambda row: f"row {row + 1}", typed=True, parsed=cast_columns
     )
 
 
-def _cells(item: Element) -> Record:
-    """Join repeated children by `|`. Of one name in two namespaces, a prefixed one wins."""
+def read_xml(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
+    """Read an XML feed as a `Table`: a row per `item` or `entry`, and a column per child tag."""
+    line_numbers = []
+
+    def records() -> Iterator[Record]:
+        for item in elements(path, file_name, ("item", "entry")):
+            line_numbers.append(item.attrib[LINE])
+            yield _item_to_record(item)
+
+    return table_from_records(
+        file_name, records(), lambda row: f"line {line_numbers[row]}", "has no <item> or <entry>"
+    )
+
+
+def _item_to_record(item: Element) -> Record:
+    """Return the text of an element's children by tag, joining repeated children with `|`.
+
+    If a tag occurs both with and without a namespace prefix, as `g:id` and `id` do, the prefixed
+    child is used.
+    """
     cells: Record = {}
-    prefixes: dict[str, str] = {}  # of the children that each cell is from
+    prefixes: dict[str, str] = {}  # the namespace prefix that each cell's text came from
     for child in item:
-        tag, text, prefix = child.tag, (child.text or "").strip(), child.get(PREFIX, "")
+        tag, text, prefix = child.tag, (child.text or "").strip(), child.get(PREFIX_ATTRIBUTE, "")
         if not cells.get(tag) or (text and prefix and not prefixes[tag]):
             cells[tag], prefixes[tag] = text, prefix
         elif prefix == prefixes[tag] and text != cells[tag]:

@@ -1,4 +1,7 @@
-"""Weeks and months as people name them. A week stands for its ISO Monday, a month for its 1st."""
+"""Parse weeks and months, such as `2024-W05` and `Mar 2024`, into their first days.
+
+A week gives its ISO Monday, and a month gives its 1st.
+"""
 
 import datetime as dt
 import re
@@ -19,98 +22,124 @@ _MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
     "november novembre noviembre novembro listopad listopada",
     "december dezember décembre decembre diciembre dicembre dezembro desember grudzień grudnia",
 )
-_SHORTEST_NAME = 3
+_MIN_ABBREVIATION_LENGTH = 3
 _WEEK_WORDS = "week|woche|semaine|semana|settimana|vecka|viikko|tydzień"
 _WEEK_HEADING = re.compile(rf"{_WEEK_WORDS}|(?<![a-z])(wk|kw|cw|uke|uge)(?![a-z])|y+ww")
 _MONTH_HEADING = re.compile(r"month|monat|maand|månad|måned|miesiąc|\b(mois|m[eê]s|mese)\b|y+mm")
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _NUMBER = r"(?P<number>\d\d?)"
-_GAP = r"[-/.,_' ]"
-_WEEK = rf"(?:{_WEEK_WORDS}|w|wk|kw|cw|sem|uke|uge){_GAP}*{_NUMBER}"
-_WEEKS = (rf"{_YEAR}{_GAP}*{_WEEK}", rf"{_WEEK}(?:{_GAP}+| of ){_YEAR}")
+_SEPARATOR = r"[-/.,_' ]"
+_WEEK = rf"(?:{_WEEK_WORDS}|w|wk|kw|cw|sem|uke|uge){_SEPARATOR}*{_NUMBER}"
+_WEEK_PATTERNS = (rf"{_YEAR}{_SEPARATOR}*{_WEEK}", rf"{_WEEK}(?:{_SEPARATOR}+| of ){_YEAR}")
 _NAME = r"(?P<name>[^\W\d_]+)"
-_NAMED_MONTHS = (rf"{_NAME}(?:{_GAP}*| de ){_YEAR}", rf"{_YEAR}{_GAP}+{_NAME}")
-_SHORT_MONTHS = (rf"{_NAME}{_GAP}+(?P<year>\d\d)",)
-_MARKED_MONTHS = (rf"{_YEAR}{_GAP}?m{_NUMBER}",)
-# As a number, 2024.10 becomes 2024.1, so a point needs both digits.
-_PAIRS = (rf"{_YEAR}(?:[-/_ ]|\.(?=\d\d)){_NUMBER}", rf"{_NUMBER}[-/. ]{_YEAR}")
-_CODES = (rf"{_YEAR}{_NUMBER}",)
+_NAMED_MONTH_PATTERNS = (rf"{_NAME}(?:{_SEPARATOR}*| de ){_YEAR}", rf"{_YEAR}{_SEPARATOR}+{_NAME}")
+_SHORT_YEAR_MONTH_PATTERNS = (rf"{_NAME}{_SEPARATOR}+(?P<year>\d\d)",)
+_NUMBERED_MONTH_PATTERNS = (rf"{_YEAR}{_SEPARATOR}?m{_NUMBER}",)
+# A spreadsheet turns 2024.10 into 2024.1, so a point after the year needs two digits after it.
+_SEPARATED_CODE_PATTERNS = (rf"{_YEAR}(?:[-/_ ]|\.(?=\d\d)){_NUMBER}", rf"{_NUMBER}[-/. ]{_YEAR}")
+_JOINED_CODE_PATTERNS = (rf"{_YEAR}{_NUMBER}",)
 
-_Found = dict[str, dict[str, str]]
-"""The named groups of each text that has a certain form."""
+_Matches = dict[str, dict[str, str]]
+"""Maps each text that matched a pattern to its named groups, such as `year` and `number`."""
 
 
-def _months_by_spelling() -> dict[str, int]:
-    """Number each month's names, and each abbreviation that fits no other month."""
+def _month_numbers_by_name() -> dict[str, int]:
+    """Map each month name, and each abbreviation that fits only one month, to 1 through 12."""
     months = defaultdict(set)
     for number, names in enumerate(_MONTH_NAMES, start=1):
         for name in names.split():
-            for length in range(_SHORTEST_NAME, len(name) + 1):
+            for length in range(_MIN_ABBREVIATION_LENGTH, len(name) + 1):
                 months[name[:length]].add(number)
-    return {spelling: min(numbers) for spelling, numbers in months.items() if len(numbers) == 1}
+    return {prefix: min(numbers) for prefix, numbers in months.items() if len(numbers) == 1}
 
 
-MONTHS = _months_by_spelling()
+MONTH_NUMBERS = _month_numbers_by_name()
 
 
-def first_days(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
-    """Return the first day of those of a column's lower-case `texts` that are weeks or months."""
-    named = _matching(texts, _NAMED_MONTHS)
-    short = _matching(texts, _SHORT_MONTHS)
-    if _short_years_are_likely(short):
-        named |= {text: parts | {"year": "20" + parts["year"]} for text, parts in short.items()}
-    days = _days(_matching(texts, _WEEKS), _monday)
-    days |= _days(named | _matching(texts, _MARKED_MONTHS), _first_of_month)
-    return days | _bare_periods(texts, heading.lower())
+def parse_periods(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
+    """Return a dict from each text that is a week or a month to the first day of that period.
+
+    `texts` are the lower-case values of one column. Its `heading` shows whether a code such as
+    `202405` is a week or a month.
+    """
+    named = _match_patterns(texts, _NAMED_MONTH_PATTERNS)
+    short_year_matches = _match_patterns(texts, _SHORT_YEAR_MONTH_PATTERNS)
+    if _short_years_are_likely(short_year_matches):
+        named |= {
+            text: groups | {"year": "20" + groups["year"]}
+            for text, groups in short_year_matches.items()
+        }
+    days = _start_dates(_match_patterns(texts, _WEEK_PATTERNS), _monday)
+    days |= _start_dates(named | _match_patterns(texts, _NUMBERED_MONTH_PATTERNS), _first_of_month)
+    return days | _parse_period_codes(texts, heading.lower())
 
 
-def is_code(text: str) -> bool:
-    """Whether a text is a year and a number, which could count weeks or months."""
-    return bool(_matching([text], _PAIRS + _CODES))
+def is_period_code(text: str) -> bool:
+    """Return whether a text is a year and a number that could be a week or a month: `202405`."""
+    return bool(_match_patterns([text], _SEPARATED_CODE_PATTERNS + _JOINED_CODE_PATTERNS))
 
 
-def _bare_periods(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
-    """Read `2024-05` and `202405`, which do not say themselves what they count."""
-    pairs = _matching(texts, _PAIRS)
-    both = pairs | _matching(texts, _CODES)
+def _parse_period_codes(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
+    """Return the first day for codes such as `2024-05` and `202405`, which may be weeks or months.
+
+    A heading such as Week or Month decides which they are. Under any other heading only codes with
+    a separator are parsed: as weeks if two or more different numbers exceed 12, and otherwise as
+    months.
+    """
+    separated = _match_patterns(texts, _SEPARATED_CODE_PATTERNS)
+    all_codes = separated | _match_patterns(texts, _JOINED_CODE_PATTERNS)
     if _WEEK_HEADING.search(heading):
-        return _days(both, _monday)
+        return _start_dates(all_codes, _monday)
     if _MONTH_HEADING.search(heading):
-        return _days(both, _first_of_month)
-    past_december = {parts["number"] for parts in pairs.values() if int(parts["number"]) > 12}
-    if len(past_december) > 1:  # one could be a slip
-        return _days(pairs, _monday)
-    return _days(pairs, _first_of_month)
+        return _start_dates(all_codes, _first_of_month)
+    numbers_over_12 = {
+        groups["number"] for groups in separated.values() if int(groups["number"]) > 12
+    }
+    if len(numbers_over_12) > 1:  # a single number over 12 could be a typing error
+        return _start_dates(separated, _monday)
+    return _start_dates(separated, _first_of_month)
 
 
-def _matching(texts: Sequence[str], forms: Sequence[str]) -> _Found:
-    found = {}
-    for form in forms:
+def _match_patterns(texts: Sequence[str], patterns: Sequence[str]) -> _Matches:
+    """Return the named groups of each text that fully matches one of the patterns.
+
+    A month's `name` is also given as its `number`. A text whose `name` is no month is left out.
+    """
+    matches = {}
+    for pattern in patterns:
         for text in texts:
-            match = re.fullmatch(form, text)
+            match = re.fullmatch(pattern, text)
             if match is None:
                 continue
-            parts = match.groupdict()
-            if "name" not in parts:
-                found[text] = parts
-            elif parts["name"] in MONTHS:
-                found[text] = parts | {"number": str(MONTHS[parts["name"]])}
-    return found
+            groups = match.groupdict()
+            if "name" not in groups:
+                matches[text] = groups
+            elif groups["name"] in MONTH_NUMBERS:
+                matches[text] = groups | {"number": str(MONTH_NUMBERS[groups["name"]])}
+    return matches
 
 
-def _short_years_are_likely(short: _Found) -> bool:
-    """Tell months such as `Mar-24`, `Apr-24` from days without a year: `Mar-14`, `Mar-21`."""
-    years = {int(parts["year"]) for parts in short.values()}
-    months = {parts["number"] for parts in short.values()}
-    return bool(years) and max(years) - min(years) + 1 == len(years) <= len(months)
+def _short_years_are_likely(short_year_matches: _Matches) -> bool:
+    """Return whether the numbers in texts such as `Mar-24` are years, and not days of the month.
+
+    They count as years if they are consecutive and no more numerous than the different months. So
+    `Mar-24` and `Apr-24` are months, but `Mar-14` and `Mar-21` are days without a year.
+    """
+    years = {int(groups["year"]) for groups in short_year_matches.values()}
+    months = {groups["number"] for groups in short_year_matches.values()}
+    if not years:
+        return False
+    years_are_consecutive = max(years) - min(years) + 1 == len(years)
+    return years_are_consecutive and len(years) <= len(months)
 
 
-def _days(found: _Found, first_day: Callable[[int, int], dt.date]) -> dict[str, dt.date]:
+def _start_dates(matches: _Matches, first_day: Callable[[int, int], dt.date]) -> dict[str, dt.date]:
+    """Map each matched text to `first_day(year, number)`, skipping periods that do not exist."""
     days = {}
-    for text, parts in found.items():
+    for text, groups in matches.items():
         try:
-            days[text] = first_day(int(parts["year"]), int(parts["number"]))
+            days[text] = first_day(int(groups["year"]), int(groups["number"]))
         except ValueError:  # the year has no such week or month
             continue
     return days

@@ -1,4 +1,4 @@
-"""Open a user's table, whatever its format."""
+"""Open a user's table in any supported format, choosing the reader by the file's suffix."""
 
 import gzip
 import shutil
@@ -20,43 +20,45 @@ from dyelot.io.readers.workbook import read_workbook
 from dyelot.io.scratch import scratch_folder
 
 Reader = Callable[[Path, str, HeaderScore, Path], Table]
+"""Reads a format, given a path, its name for messages, a header scorer and a scratch folder."""
 
-_BINARY: dict[str, Reader] = {
+_BINARY_READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".xml", ".rss", ".atom"), read_xml),
 }
-_TEXT: dict[str, Reader] = {
+_TEXT_READERS: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ""), read_delimited),
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
     ".json": read_json,
 }
-SUFFIXES = (*_BINARY, *_TEXT)
-_BLOCK = 1 << 20  # bytes unpacked at a time
+SUFFIXES = (*_BINARY_READERS, *_TEXT_READERS)
+_BLOCK_BYTES = 1 << 20  # how much is decompressed at a time
 
 
 def suffix_of(location: str) -> str:
-    """Return the extension that decides a file's format: in lower case, and before any `.gz`."""
+    """Return the lower-case suffix that gives a file's format: `.csv` for `Sales.CSV.gz`."""
     return Path(location.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def open_table(
     location: str,
-    score: HeaderScore,
+    score_header: HeaderScore,
     *,
     encoding: str = "utf-8",
     name: str = "",
     one_sheet: bool = False,
 ) -> Iterator[Table]:
-    """Open a table for as long as its lazy rows are needed.
+    """Open a local file as a `Table`, whose lazy rows can be collected until the block ends.
 
-    Faults in the file that surface while those rows are collected become an `InputError` too.
-    A workbook's sheets are read as one table where they fit, unless `one_sheet`.
+    `score_header` identifies the header row, and `name` is how messages refer to the file. Errors
+    in the file become an `InputError`, even if they appear only when the rows are collected. The
+    sheets of a workbook that hold the same kind of rows are combined, unless `one_sheet`.
     """
     suffix = suffix_of(location)
     name = name or location
-    reader = _BINARY.get(suffix) or _TEXT.get(suffix)
+    reader = _BINARY_READERS.get(suffix) or _TEXT_READERS.get(suffix)
     if reader is None:
         known = ", ".join(filter(None, SUFFIXES))
         raise InputError(f"{name}: a table must be one of {known}, gzipped or not")
@@ -65,39 +67,46 @@ def open_table(
     path = Path(location)
     if not path.is_file():
         raise InputError(f"{name}: there is no such file")
-    with scratch_folder() as scratch, _as_input_errors(name, encoding):
+    with scratch_folder() as scratch, _convert_read_errors(name, encoding):
         if location.lower().endswith(".gz"):
-            path = _unpacked(path, name, scratch)
-        if not suffix and _is_xml(path):  # a feed's URL seldom says what it is
+            path = _decompress_gzip(path, name, scratch)
+        if not suffix and _is_xml(path):  # a product feed's URL seldom has a suffix
             reader = read_xml
-        if suffix in _TEXT and encoding != "utf-8":
-            path = _recoded(path, encoding, scratch)
-        yield reader(path, name, score, scratch)
+        if suffix in _TEXT_READERS and encoding != "utf-8":
+            path = _transcode_to_utf8(path, encoding, scratch)
+        yield reader(path, name, score_header, scratch)
 
 
-def _unpacked(path: Path, name: str, scratch: Path) -> Path:
+def _decompress_gzip(path: Path, file_name: str, scratch: Path) -> Path:
+    """Decompress a gzip file into `scratch` and return the new path. Raise if it is too large."""
     target = scratch / "unpacked"
-    likely = max(limits.MOST_REPETITIVE, limits.TIGHTEST * path.stat().st_size)
-    most = min(likely, limits.MOST_UNPACKED)
-    lines = unbroken = 0
+    plausible_bytes = max(
+        limits.MAX_HIGHLY_COMPRESSED_BYTES, limits.MAX_COMPRESSION_RATIO * path.stat().st_size
+    )
+    max_bytes = min(plausible_bytes, limits.MAX_UNPACKED_BYTES)
+    lines = 0
+    bytes_without_break = 0  # counted in whole blocks
     with gzip.open(path) as packed, target.open("wb") as out:
-        while block := packed.read(_BLOCK):
+        while block := packed.read(_BLOCK_BYTES):
             out.write(block)
-            breaks = block.count(b"\n") or block.count(b"\r")
-            lines += breaks
-            unbroken = 0 if breaks else unbroken + len(block)
-            limits.refuse_over(name, out.tell(), most, "bytes when unpacked")
-            limits.refuse_over(name, lines, limits.MOST_UNPACKED_LINES, "lines")
-            limits.refuse_over(name, unbroken, limits.MOST_DOCUMENT, "bytes in one line")
+            line_breaks = block.count(b"\n") or block.count(b"\r")
+            lines += line_breaks
+            bytes_without_break = 0 if line_breaks else bytes_without_break + len(block)
+            limits.refuse_over(file_name, out.tell(), max_bytes, "bytes when unpacked")
+            limits.refuse_over(file_name, lines, limits.MAX_UNPACKED_LINES, "lines")
+            limits.refuse_over(
+                file_name, bytes_without_break, limits.MAX_DOCUMENT_BYTES, "bytes in one line"
+            )
     return target
 
 
 def _is_xml(path: Path) -> bool:
     with path.open("rb") as file:
-        return b"<?xml" in file.read(8)  # it may follow a byte-order mark
+        return b"<?xml" in file.read(8)  # the declaration may follow a byte-order mark
 
 
-def _recoded(path: Path, encoding: str, scratch: Path) -> Path:
+def _transcode_to_utf8(path: Path, encoding: str, scratch: Path) -> Path:
+    """Write a UTF-8 copy of a text file into `scratch`, and return the copy's path."""
     target = scratch / "recoded"
     with path.open(encoding=encoding) as text, target.open("w", encoding="utf-8") as out:
         shutil.copyfileobj(text, out)
@@ -105,18 +114,19 @@ def _recoded(path: Path, encoding: str, scratch: Path) -> Path:
 
 
 @contextmanager
-def _as_input_errors(name: str, encoding: str) -> Iterator[None]:
+def _convert_read_errors(file_name: str, encoding: str) -> Iterator[None]:
+    """Convert gzip, encoding and Polars errors in the block to an `InputError` naming the file."""
     wrong_encoding = InputError(
-        f"{name} is not {encoding.upper()} text. Save it as UTF-8, or name its "
+        f"{file_name} is not {encoding.upper()} text. Save it as UTF-8, or name its "
         "encoding with --encoding (Excel writes cp1252 or utf-16)."
     )
     try:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{name} is cut short, or is not gzipped") from None
+        raise InputError(f"{file_name} is cut short, or is not gzipped") from None
     except UnicodeError:
         raise wrong_encoding from None
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
         if "utf-8" in str(error).lower():
             raise wrong_encoding from None
-        raise InputError(f"{name} cannot be read: {str(error).splitlines()[0]}") from None
+        raise InputError(f"{file_name} cannot be read: {str(error).splitlines()[0]}") from None

@@ -1,4 +1,4 @@
-"""Make a table of records that each name their own fields, as those of JSON and XML do."""
+"""Build a table from records that each name their own fields, as in JSON and XML."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,48 +10,57 @@ from dyelot.io.readers.table import Table, by_position
 
 Record = dict[str, str | None]
 
-_CHUNK = 200_000  # cells held as Python objects at a time
+_CHUNK_CELLS = 200_000  # limits how many cells are held as Python objects at a time
 
 
-def from_records(
-    name: str, records: Iterator[Record], place: Callable[[int], str], if_none: str
+def table_from_records(
+    file_name: str,
+    records: Iterator[Record],
+    describe_row: Callable[[int], str],
+    empty_message: str,
 ) -> Table:
-    """Give each field a column. `if_none` ends the message for a file without any."""
+    """Build a `Table` with a row for each record and a text column for each distinct field.
+
+    `describe_row` says where a row is in the file. If there are no fields at all, the error's
+    message is the file's name followed by `empty_message`.
+    """
     columns: dict[str, None] = {}
     chunks = []
-    height = filled = 0
-    for chunk in _chunks(records):
+    height = filled_cells = 0
+    for chunk in _chunk_records(records):
         columns |= dict.fromkeys(key for record in chunk for key in record)
         height += len(chunk)
-        filled += sum(map(len, chunk))
-        _refuse_vast(name, height, len(columns), filled)
+        filled_cells += sum(map(len, chunk))
+        _refuse_oversized(file_name, height, len(columns), filled_cells)
         keys = list(columns) or [""]  # a frame needs a column to count its empty rows
         cells = {f"c{i}": [record.get(key) for record in chunk] for i, key in enumerate(keys)}
         chunks.append(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))
     if not columns:
-        raise InputError(f"{name} {if_none}")
+        raise InputError(f"{file_name} {empty_message}")
     rows = by_position(pl.concat(chunks, how="diagonal").lazy())
-    return Table(name, list(columns), rows, place, typed=True)
+    return Table(file_name, list(columns), rows, describe_row, typed=True)
 
 
-def _chunks(records: Iterator[Record]) -> Iterator[list[Record]]:
+def _chunk_records(records: Iterator[Record]) -> Iterator[list[Record]]:
+    """Group records into lists of about `_CHUNK_CELLS` cells each."""
     chunk, cells = [], 0
     for record in records:
         chunk.append(record)
         cells += len(record) + 1
-        if cells >= _CHUNK:
+        if cells >= _CHUNK_CELLS:
             yield chunk
             chunk, cells = [], 0
     if chunk:
         yield chunk
 
 
-def _refuse_vast(name: str, height: int, width: int, filled: int) -> None:
+def _refuse_oversized(file_name: str, height: int, width: int, filled_cells: int) -> None:
+    """Raise if the records so far have too many fields or cells, or are too sparse for a table."""
     cells = height * max(width, 1)
-    limits.refuse_over(name, width, limits.MOST_FIELDS, "different fields")
-    limits.refuse_over(name, cells, limits.MOST_RECORD_CELLS, "cells")
-    if limits.is_too_sparse(cells, filled):
+    limits.refuse_over(file_name, width, limits.MAX_FIELDS, "different fields")
+    limits.refuse_over(file_name, cells, limits.MAX_RECORD_CELLS, "cells")
+    if limits.is_too_sparse(cells, filled_cells):
         raise InputError(
-            f"{name} is not a table: its first {height:,} records have {width:,} different "
+            f"{file_name} is not a table: its first {height:,} records have {width:,} different "
             "fields, and each has hardly any of them"
         )

@@ -1,6 +1,7 @@
-"""What the reader of workbooks does not tell: how far a sheet reaches, and which cells are merged.
+"""The size and merged cells of a workbook's sheets, which fastexcel does not report.
 
-That reader lays out a sheet's whole rectangle in memory, and aborts the process if it cannot.
+The size must be checked first, because fastexcel allocates a sheet's whole rectangle in memory and
+aborts the process if that fails.
 """
 
 from dataclasses import dataclass, field
@@ -10,8 +11,8 @@ from dyelot.errors import InputError
 from dyelot.io.readers import limits
 
 
-class Merge(NamedTuple):
-    """The first column of some merged cells, counted from 0."""
+class MergedRange(NamedTuple):
+    """A range of merged cells: its first column, top row and bottom row, all counted from 0."""
 
     column: int
     top: int
@@ -19,27 +20,29 @@ class Merge(NamedTuple):
 
 
 @dataclass
-class Outline:
-    """A sheet's size, by its filled cells, and its merges."""
+class SheetLayout:
+    """The extent of a sheet's filled cells, their number, and the sheet's merged ranges."""
 
     height: int = 0
+    """The number of rows up to the last filled cell."""
     width: int = 0
-    filled: int = 0
+    """The number of columns up to the last filled cell."""
+    filled_cells: int = 0
     text_bytes: int = 0
-    """Of the text that is stored once for many cells. It may be left at 0 if it is surely small."""
-    merges: list[Merge] = field(default_factory=list)
+    """The size of the text once it is copied into every cell. It may be 0 if it is surely small."""
+    merges: list[MergedRange] = field(default_factory=list)
 
 
-def refuse_vast(name: str, outlines: dict[str, Outline]) -> None:
-    """Raise for a workbook that is past a limit."""
-    for title, sheet in outlines.items():
-        if limits.is_too_sparse(sheet.height * sheet.width, sheet.filled):
+def refuse_oversized_workbook(file_name: str, layouts: dict[str, SheetLayout]) -> None:
+    """Raise if a workbook has too many cells or too much text, or a huge, nearly empty sheet."""
+    for title, sheet in layouts.items():
+        if limits.is_too_sparse(sheet.height * sheet.width, sheet.filled_cells):
             raise InputError(
-                f"{name}, sheet {title!r}: a stray cell stands far from the table, which thus has "
-                f"{sheet.height:,} rows and {sheet.width:,} columns. Ctrl+End finds it."
+                f"{file_name}, sheet {title!r}: a stray cell stands far from the table, which thus "
+                f"has {sheet.height:,} rows and {sheet.width:,} columns. Ctrl+End finds it."
             )
-    sheets = outlines.values()
+    sheets = layouts.values()
     cells = sum(sheet.height * sheet.width for sheet in sheets)
-    limits.refuse_over(name, cells, limits.MOST_WORKBOOK_CELLS, "cells")
-    text = sum(sheet.text_bytes for sheet in sheets)
-    limits.refuse_over(name, text, limits.MOST_REPEATED, "bytes of text")
+    limits.refuse_over(file_name, cells, limits.MAX_WORKBOOK_CELLS, "cells")
+    text_bytes = sum(sheet.text_bytes for sheet in sheets)
+    limits.refuse_over(file_name, text_bytes, limits.MAX_REPEATED_TEXT_BYTES, "bytes of text")

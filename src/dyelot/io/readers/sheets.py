@@ -1,4 +1,4 @@
-"""Choose the sheets of a workbook that make one table, and match their columns."""
+"""Choose the sheets of a workbook that form one table, and align their columns."""
 
 import re
 from collections.abc import Sequence
@@ -10,140 +10,188 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import plain
 from dyelot.io.readers.table import Header, HeaderScore
 
-_KEYS = (
-    "date",
-    "sku",
-    "image",
-)  # a sheet that lacks one of the main sheet's is about something else
-_ENOUGH_KEYS = 2  # to tell by themselves that two sheets hold the same kind of rows
-_FEWEST_TO_COMPARE = 3  # headings, for two headers to be alike but for one
+# A sheet that lacks one of the main sheet's key fields holds a different kind of rows.
+_KEY_FIELDS = ("date", "sku", "image")
+# This many shared key fields are enough to show that two sheets hold the same kind of rows.
+_MIN_CONCLUSIVE_KEYS = 2
+# Sheets with fewer columns than this could look alike by chance.
+_MIN_COLUMNS_TO_COMPARE = 3
 
 
 @dataclass(frozen=True)
 class WorkbookSheet:
-    """One sheet's table."""
+    """The header and rows of one sheet of a workbook."""
 
     title: str
     header: Header
     rows: pl.DataFrame
-    """The rows under the header as text, with columns named by their place in the sheet."""
-    filled: dict[str, list[int]]
-    """For a column of `rows`, those that took their value from a merged cell above."""
-    names: tuple[str, ...] = ()
-    """What `rows`' columns are called in the whole table."""
+    """The rows under the header as text, in columns named "0", "1", ... by sheet position."""
+    merged_rows: dict[str, list[int]]
+    """For each column of `rows`, the rows that were filled from a merged cell above."""
+    table_columns: tuple[str, ...] = ()
+    """The name that each column of `rows` has in the combined table: `c0`, `c1` and so on."""
 
     @property
-    def aligned(self) -> pl.DataFrame:
-        return self.rows.rename(dict(zip(self.rows.columns, self.names, strict=True)))
+    def aligned_rows(self) -> pl.DataFrame:
+        """The rows, with their columns renamed as in the combined table."""
+        return self.rows.rename(dict(zip(self.rows.columns, self.table_columns, strict=True)))
 
 
-def main_sheet(sheets: list[WorkbookSheet], score: HeaderScore) -> WorkbookSheet:
-    """Return the first of the sheets whose header is best."""
-    return max(sheets, key=lambda sheet: (len(_keys(sheet, score)), sheet.header.score))
+def choose_main_sheet(sheets: list[WorkbookSheet], score_header: HeaderScore) -> WorkbookSheet:
+    """Return the first sheet with the most key fields (date, SKU, image), then the best header."""
+    return max(
+        sheets, key=lambda sheet: (len(_key_fields(sheet, score_header)), sheet.header.score)
+    )
 
 
-def fitting_sheets(
-    name: str, sheets: list[WorkbookSheet], main: WorkbookSheet, score: HeaderScore
+def matching_sheets(
+    file_name: str, sheets: list[WorkbookSheet], main: WorkbookSheet, score_header: HeaderScore
 ) -> list[WorkbookSheet]:
-    """Return the sheets that hold the same kind of rows as `main`, itself included."""
-    fitting = []
+    """Return the sheets that hold the same kind of rows as `main`, including `main` itself.
+
+    Raises `InputError` if a sheet is excluded only because one of its headings differs.
+    """
+    matching = []
     for sheet in sheets:
-        if sheet is main or _fits(sheet, main, score):
-            fitting.append(sheet)
+        if sheet is main or _has_same_kind_of_rows(sheet, main, score_header):
+            matching.append(sheet)
         else:
-            _refuse_renamed(name, sheet, main)
-    return fitting
+            _refuse_renamed_heading(file_name, sheet, main)
+    return matching
 
 
-def refuse_headless(name: str, sheets: list[WorkbookSheet], main: WorkbookSheet) -> None:
-    """Raise for a sheet that starts with a row like `main`'s, where a header should be."""
-    usual = _shape(main.rows.row(0))
-    if len(usual) < _FEWEST_TO_COMPARE or not any(usual) or not main.header.score:
+def refuse_sheet_without_header(
+    file_name: str, sheets: list[WorkbookSheet], main: WorkbookSheet
+) -> None:
+    """Raise for a sheet that has no header and starts with a row like the data rows of `main`.
+
+    Such a sheet probably continues `main`, and skipping it would lose rows.
+    """
+    data_pattern = _numeric_pattern(main.rows.row(0))
+    if (
+        len(data_pattern) < _MIN_COLUMNS_TO_COMPARE
+        or not any(data_pattern)
+        or not main.header.score
+    ):
         return
     for sheet in sheets:
-        if not sheet.header.score and _shape(sheet.header.cells) == usual:
+        if not sheet.header.score and _numeric_pattern(sheet.header.cells) == data_pattern:
             raise InputError(
-                f"{name}: the sheet {sheet.title!r} has rows like those of {main.title!r}, and no "
-                "header. Give it one, or hide it."
+                f"{file_name}: the sheet {sheet.title!r} has rows like those of {main.title!r}, "
+                "and no header. Give it one, or hide it."
             )
 
 
-def _shape(cells: Sequence[str | None]) -> list[bool]:
-    """Say which cells are numbers or dates."""
+def _numeric_pattern(cells: Sequence[str | None]) -> list[bool]:
+    """Return whether each cell starts like a number or a date."""
     return [bool(cell and re.match(r"-?\d", cell)) for cell in cells]
 
 
-def align(
-    sheets: list[WorkbookSheet], main: WorkbookSheet, score: HeaderScore
+def align_columns(
+    sheets: list[WorkbookSheet], main: WorkbookSheet, score_header: HeaderScore
 ) -> tuple[list[str], list[WorkbookSheet]]:
-    """Return the header of all the sheets together, and the sheets with their `names`."""
+    """Match the sheets' columns by heading, and return the combined header and the sheets.
+
+    The header starts with that of `main`, and unmatched headings are appended. Each returned sheet
+    has its `table_columns` set.
+    """
     header = list(main.header.cells)
     aligned = []
     for sheet in sheets:
-        places = _places(sheet.header.cells, header, score)
-        names = []
-        for heading, place in zip(sheet.header.cells, places, strict=True):
-            if place is None:
+        positions = _match_headings(sheet.header.cells, header, score_header)
+        column_names = []
+        for heading, position in zip(sheet.header.cells, positions, strict=True):
+            if position is None:
                 header.append(heading)
-            names.append(f"c{len(header) - 1 if place is None else place}")
-        aligned.append(replace(sheet, names=tuple(names)))
+            column_names.append(f"c{len(header) - 1 if position is None else position}")
+        aligned.append(replace(sheet, table_columns=tuple(column_names)))
     return header, aligned
 
 
-def _fits(sheet: WorkbookSheet, main: WorkbookSheet, score: HeaderScore) -> bool:
+def _has_same_kind_of_rows(
+    sheet: WorkbookSheet, main: WorkbookSheet, score_header: HeaderScore
+) -> bool:
+    """Return whether a sheet's header shows that it holds the same kind of rows as `main`."""
     if not main.header.score:
         return sheet.header.cells == main.header.cells
-    keys = _keys(main, score)
-    if not _keys(sheet, score) >= keys:
+    keys = _key_fields(main, score_header)
+    if not _key_fields(sheet, score_header) >= keys:
         return False
-    places = _places(sheet.header.cells, main.header.cells, score)
-    shared = [main.header.cells[place] for place in places if place is not None]
-    # A key that the user has mapped is not among `keys`, so the other fields must tell.
-    return len(keys) >= _ENOUGH_KEYS or score(shared) > main.header.score / 2
+    positions = _match_headings(sheet.header.cells, main.header.cells, score_header)
+    shared_headings = [
+        main.header.cells[position] for position in positions if position is not None
+    ]
+    # A key field that the user mapped is not in `keys`. With too few, most fields must be shared.
+    return (
+        len(keys) >= _MIN_CONCLUSIVE_KEYS or score_header(shared_headings) > main.header.score / 2
+    )
 
 
-def _refuse_renamed(name: str, sheet: WorkbookSheet, main: WorkbookSheet) -> None:
-    """Raise for a sheet that does not fit only because one heading is in other words."""
-    ours, theirs = sheet.header.cells, main.header.cells
-    if len(ours) != len(theirs) or len(ours) < _FEWEST_TO_COMPARE:
+def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: WorkbookSheet) -> None:
+    """Raise if a sheet's header differs from that of `main` in exactly one heading."""
+    headings, main_headings = sheet.header.cells, main.header.cells
+    if len(headings) != len(main_headings) or len(headings) < _MIN_COLUMNS_TO_COMPARE:
         return
-    unlike = [(a, b) for a, b in zip(ours, theirs, strict=True) if plain(a) != plain(b)]
-    if len(unlike) == 1:
-        heading, usual = unlike[0]
+    differences = [
+        (a, b) for a, b in zip(headings, main_headings, strict=True) if plain(a) != plain(b)
+    ]
+    if len(differences) == 1:
+        heading, main_heading = differences[0]
         raise InputError(
-            f"{name}: the sheet {sheet.title!r} has {heading!r} where {main.title!r} has "
-            f"{usual!r}. Give them one heading, or hide the sheet that should not be read."
+            f"{file_name}: the sheet {sheet.title!r} has {heading!r} where {main.title!r} has "
+            f"{main_heading!r}. Give them one heading, or hide the sheet that should not be read."
         )
 
 
-def _keys(sheet: WorkbookSheet, score: HeaderScore) -> set[str]:
-    """Return those of `_KEYS` that a sheet has, by any name: adding one then gains nothing."""
+def _key_fields(sheet: WorkbookSheet, score_header: HeaderScore) -> set[str]:
+    """Return which of the key fields (date, SKU, image) a sheet has, under any accepted heading.
+
+    A sheet has a field if adding that field's name to its header does not raise the score.
+    """
     cells = sheet.header.cells
-    return {key for key in _KEYS if score([key]) and score([*cells, key]) == sheet.header.score}
+    return {
+        key
+        for key in _KEY_FIELDS
+        if score_header([key]) and score_header([*cells, key]) == sheet.header.score
+    }
 
 
-def _places(headings: list[str], header: list[str], score: HeaderScore) -> list[int | None]:
-    """Find each heading in `header`: as it is spelt, in `plain` spelling, or by its meaning."""
-    free = dict(enumerate(header))
-    places: list[int | None] = [None] * len(headings)
-    for spelling in (str, plain):
-        waiting: dict[str, list[int]] = {}
-        for place, heading in free.items():
-            waiting.setdefault(spelling(heading), []).append(place)
+def _match_headings(
+    headings: list[str], header: list[str], score_header: HeaderScore
+) -> list[int | None]:
+    """Return the index in `header` that matches each of `headings`, or None if none matches.
+
+    Headings are matched by exact text first, then by normalised text, and then by naming the same
+    field. Each column of `header` is matched at most once.
+    """
+    unmatched = dict(enumerate(header))
+    positions: list[int | None] = [None] * len(headings)
+    for normalise in (str, plain):
+        positions_by_heading: dict[str, list[int]] = {}
+        for position, heading in unmatched.items():
+            positions_by_heading.setdefault(normalise(heading), []).append(position)
         for i, heading in enumerate(headings):
-            if places[i] is None and waiting.get(spelling(heading)):
-                places[i] = place = waiting[spelling(heading)].pop(0)
-                del free[place]
-    fields = {place: heading for place, heading in free.items() if _is_field(heading, score)}
+            if positions[i] is None and positions_by_heading.get(normalise(heading)):
+                positions[i] = position = positions_by_heading[normalise(heading)].pop(0)
+                del unmatched[position]
+    unmatched_fields = {
+        position: heading
+        for position, heading in unmatched.items()
+        if _names_a_field(heading, score_header)
+    }
     for i, heading in enumerate(headings):
-        if places[i] is None and _is_field(heading, score):
-            alike = [at for at in fields if score([heading, fields[at]]) == score([heading])]
-            if alike:  # such as Qty and Quantity
-                places[i] = alike[0]
-                del fields[alike[0]]
-    return places
+        if positions[i] is None and _names_a_field(heading, score_header):
+            synonyms = [
+                candidate
+                for candidate in unmatched_fields
+                if score_header([heading, unmatched_fields[candidate]]) == score_header([heading])
+            ]
+            if synonyms:  # such as Qty and Quantity
+                positions[i] = synonyms[0]
+                del unmatched_fields[synonyms[0]]
+    return positions
 
 
-def _is_field(heading: str, score: HeaderScore) -> bool:
-    """Whether a heading means something by itself. Those with digits are weeks or the like."""
-    return not re.search(r"\d", heading) and score([heading]) > 0
+def _names_a_field(heading: str, score_header: HeaderScore) -> bool:
+    """Return whether a heading names a known field. One with digits is taken for a period."""
+    return not re.search(r"\d", heading) and score_header([heading]) > 0

@@ -1,24 +1,25 @@
-"""Parse a long column by its few distinct spellings, and give each line its result."""
+"""Parse a long column quickly: parse only its distinct values, then map the results to its rows."""
 
 import polars as pl
 
 from dyelot.io.readers.table import ROW
 
 
-def distinct_spellings(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Return each spelling in a column as `text`, with the first `ROW` that holds it."""
+def distinct_spellings(rows: pl.DataFrame, column_name: str) -> pl.DataFrame:
+    """Return each distinct value of a column as `text`, with the first `ROW` that holds it."""
     text = pl.col("text")
-    # Neighbours are often alike, and comparing them is cheaper than grouping them.
-    changes = rows.lazy().select(ROW, text=name).filter(text.ne_missing(text.shift()))
+    # Consecutive rows often repeat a value, and dropping those repeats is cheaper than grouping.
+    changes = rows.lazy().select(ROW, text=column_name).filter(text.ne_missing(text.shift()))
     return changes.group_by("text").agg(pl.col(ROW).min()).cast({"text": pl.String}).collect()
 
 
-def looked_up(text: pl.Expr, spellings: pl.Series, values: pl.Series) -> pl.Expr:
-    """Replace each of `spellings` in a categorical column by its value. Null stays null.
+def looked_up(text: pl.Expr, categories: pl.Series, values: pl.Series) -> pl.Expr:
+    """Map a categorical column to new values: `categories[i]` becomes `values[i]`, null stays null.
 
-    A category's code indexes an array of the values, so no line is hashed.
+    Each row's category code is used as an index into an array of the values, which avoids hashing
+    every row.
     """
-    codes = spellings.cast(pl.Categorical).to_physical()
+    codes = categories.cast(pl.Categorical).to_physical()
     null_code = int(codes.to_numpy().max(initial=0)) + 1
-    by_code = values.clear(null_code + 1).scatter(codes, values)
-    return pl.lit(by_code).gather(text.to_physical().fill_null(null_code))
+    values_by_code = values.clear(null_code + 1).scatter(codes, values)
+    return pl.lit(values_by_code).gather(text.to_physical().fill_null(null_code))

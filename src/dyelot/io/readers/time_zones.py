@@ -1,9 +1,9 @@
-"""Time zones by their abbreviations, in lower case."""
+"""Time zone abbreviations, in lower case, and their offsets from UTC."""
 
 import datetime as dt
 from zoneinfo import ZoneInfo
 
-_BY_HOURS = {
+_ABBREVIATIONS_BY_OFFSET_HOURS = {
     -10: "hst",
     -9: "akst",
     -8: "pst akdt",
@@ -25,14 +25,19 @@ _BY_HOURS = {
     12: "nzst",
     13: "nzdt",
 }
-MINUTES_AHEAD = {
-    name: int(60 * hours) for hours, names in _BY_HOURS.items() for name in names.split()
+UTC_OFFSET_MINUTES = {
+    name: int(60 * hours)
+    for hours, names in _ABBREVIATIONS_BY_OFFSET_HOURS.items()
+    for name in names.split()
 }
-"""How far each is ahead of UTC. CST, IST, AST and GST are left out: each names several zones."""
+"""The offset from UTC of each abbreviation.
+
+CST, IST, AST and GST are left out, because each of them is used by several time zones.
+"""
 
 
-def own_abbreviations(timezone: str) -> list[str]:
-    """Return what a zone calls itself in winter and in summer."""
+def abbreviations_used_by(timezone: str) -> list[str]:
+    """Return the abbreviations that a time zone uses in January and July, such as cet and cest."""
     year = dt.datetime.now(dt.UTC).year
     moments = (dt.datetime(year, month, 1, tzinfo=ZoneInfo(timezone)) for month in (1, 7))
     return [str(moment.tzname()).lower() for moment in moments]

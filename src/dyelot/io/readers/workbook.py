@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Read Excel and OpenDocument workbooks as tables."""
 
 import zlib
 from bisect import bisect_right
@@ -14,172 +14,225 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
-from dyelot.io.readers.duplicate_sheets import without_repeats
-from dyelot.io.readers.ods import outline_ods
-from dyelot.io.readers.sheet_layout import Merge, refuse_vast
+from dyelot.io.readers.duplicate_sheets import drop_duplicate_sheets
+from dyelot.io.readers.ods import read_ods_layouts
+from dyelot.io.readers.sheet_layout import MergedRange, refuse_oversized_workbook
 from dyelot.io.readers.sheets import (
     WorkbookSheet,
-    align,
-    fitting_sheets,
-    main_sheet,
-    refuse_headless,
+    align_columns,
+    choose_main_sheet,
+    matching_sheets,
+    refuse_sheet_without_header,
 )
-from dyelot.io.readers.table import HEADER_ROWS, ROW, SHEET, HeaderScore, Table, best_header
-from dyelot.io.readers.xlsx import outline_xlsx
+from dyelot.io.readers.table import (
+    MAX_HEADER_SEARCH_ROWS,
+    ROW,
+    SHEET,
+    HeaderScore,
+    Table,
+    find_header,
+)
+from dyelot.io.readers.xlsx import read_xlsx_layouts
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-_BROKEN = (BadZipFile, KeyError, NotImplementedError, ParseError, ValueError, zlib.error)
+_CORRUPT_FILE_ERRORS = (
+    BadZipFile,
+    KeyError,
+    NotImplementedError,
+    ParseError,
+    ValueError,
+    zlib.error,
+)
 
 
 def read_workbook(
-    path: Path, name: str, score: HeaderScore, scratch: Path, *, one_sheet: bool = False
+    path: Path, file_name: str, score_header: HeaderScore, scratch: Path, *, one_sheet: bool = False
 ) -> Table:
-    """Read the visible sheet whose header is best, and those that fit it, as one table.
+    """Read a workbook as one `Table`, combining the visible sheets with the same kind of rows.
 
-    With `one_sheet`, only the best is read, and a second with the same header is ambiguous.
+    The sheet with the best header decides which kind that is, and sheets that duplicate or sum
+    other sheets are skipped. With `one_sheet`, only the best sheet is read, and a second sheet with
+    the same header is an error.
     """
-    book, every_sheet = _open(path, name, score)
-    sheets = [sheet for sheet in every_sheet if not sheet.rows.is_empty()]
+    book, all_sheets = _load_workbook(path, file_name, score_header)
+    sheets = [sheet for sheet in all_sheets if not sheet.rows.is_empty()]
     if not sheets:
-        raise InputError(f"{name} has no rows")
-    main = main_sheet(sheets, score)
+        raise InputError(f"{file_name} has no rows")
+    main = choose_main_sheet(sheets, score_header)
     if one_sheet:
-        _refuse_twins(name, sheets, main)
+        _refuse_identical_headers(file_name, sheets, main)
     else:
-        refuse_headless(name, every_sheet, main)
-    fitting = [main] if one_sheet else fitting_sheets(name, sheets, main, score)
-    header, aligned = align(fitting, main, score)
-    read, reasons = without_repeats(name, aligned)
-    if reasons:  # the columns that only those had must go too
-        fitting = [sheet for sheet in fitting if sheet.title not in reasons]
-        header, read = align(fitting, main_sheet(fitting, score), score)
-    table = _stacked(name, header, read, book)
-    return replace(table, notes=_notes(name, sheets, read, reasons))
+        refuse_sheet_without_header(file_name, all_sheets, main)
+    matching = [main] if one_sheet else matching_sheets(file_name, sheets, main, score_header)
+    header, aligned = align_columns(matching, main, score_header)
+    used_sheets, skip_reasons = drop_duplicate_sheets(file_name, aligned)
+    if skip_reasons:  # align again, to drop the columns that only the skipped sheets had
+        matching = [sheet for sheet in matching if sheet.title not in skip_reasons]
+        header, used_sheets = align_columns(
+            matching, choose_main_sheet(matching, score_header), score_header
+        )
+    table = _concatenate_sheets(file_name, header, used_sheets, book)
+    return replace(table, notes=_notes_on_sheets(file_name, sheets, used_sheets, skip_reasons))
 
 
-def _open(path: Path, name: str, score: HeaderScore) -> tuple["ExcelReader", list[WorkbookSheet]]:
-    """Return a workbook, with its sheets. A hidden one has no cells."""
+def _load_workbook(
+    path: Path, file_name: str, score_header: HeaderScore
+) -> tuple["ExcelReader", list[WorkbookSheet]]:
+    """Return a workbook's reader and its sheets. A hidden sheet is left out or has no cells."""
     import fastexcel
 
     try:
-        merges = _checked_merges(path, name) if is_zipfile(path) else None
+        merges = _check_size_and_find_merges(path, file_name) if is_zipfile(path) else None
         book = fastexcel.read_excel(path.read_bytes())
-        if merges is None:  # XLS, whose sheets are small
+        if merges is None:  # an old XLS file, whose sheets are too small to need the checks
             merges = {title: [] for title in book.sheet_names}
-        cells = {title: _cells(book, title, "string") for title in merges}
+        cells = {title: _read_cells(book, title, "string") for title in merges}
     except InputError:
         raise
-    except (fastexcel.FastExcelError, *_BROKEN) as error:
-        why = str(error).splitlines()[0]
-        raise InputError(f"{name} is not a readable workbook: {why}") from None
-    return book, [_sheet(name, title, cells[title], merges[title], score) for title in cells]
+    except (fastexcel.FastExcelError, *_CORRUPT_FILE_ERRORS) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"{file_name} is not a readable workbook: {reason}") from None
+    return book, [
+        _build_sheet(file_name, title, cells[title], merges[title], score_header) for title in cells
+    ]
 
 
-def _checked_merges(path: Path, name: str) -> dict[str, list[Merge]]:
-    """Return the merges of an XLSX or ODS file by sheet, or raise if it is past a limit."""
+def _check_size_and_find_merges(path: Path, file_name: str) -> dict[str, list[MergedRange]]:
+    """Return each sheet's merged ranges in an XLSX or ODS file, after checking the size limits."""
     with ZipFile(path) as book:
-        unpacked = sum(part.file_size for part in book.infolist())
-        limits.refuse_over(name, unpacked, limits.MOST_WORKBOOK, "bytes when unpacked")
-        outlines = outline_ods(book) if "content.xml" in book.namelist() else outline_xlsx(book)
-    refuse_vast(name, outlines)
-    return {title: sheet.merges for title, sheet in outlines.items()}
+        unpacked_bytes = sum(member.file_size for member in book.infolist())
+        limits.refuse_over(
+            file_name, unpacked_bytes, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked"
+        )
+        layouts = (
+            read_ods_layouts(book) if "content.xml" in book.namelist() else read_xlsx_layouts(book)
+        )
+    refuse_oversized_workbook(file_name, layouts)
+    return {title: layout.merges for title, layout in layouts.items()}
 
 
-def _cells(book: "ExcelReader", title: str, kind: Literal["string", "boolean"]) -> pl.DataFrame:
-    """Return a sheet's cells from its first row, with columns named by their place from 0."""
-    sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes=kind)
+def _read_cells(
+    book: "ExcelReader", title: str, dtype: Literal["string", "boolean"]
+) -> pl.DataFrame:
+    """Return all of a sheet's cells as `dtype`, in columns named "0", "1", ... by position.
+
+    A hidden sheet gives an empty frame.
+    """
+    sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
     if sheet.visible != "visible":
         return pl.DataFrame()
-    places = {column.name: str(column.absolute_index) for column in sheet.selected_columns}
-    return sheet.to_polars().rename(places)
+    index_by_name = {column.name: str(column.absolute_index) for column in sheet.selected_columns}
+    return sheet.to_polars().rename(index_by_name)
 
 
-def _sheet(
-    name: str, title: str, cells: pl.DataFrame, merges: list[Merge], score: HeaderScore
+def _build_sheet(
+    file_name: str,
+    title: str,
+    cells: pl.DataFrame,
+    merges: list[MergedRange],
+    score_header: HeaderScore,
 ) -> WorkbookSheet:
-    """Fill merged cells downwards, and find the header. A title merged across stays one cell."""
-    sources: dict[str, dict[int, int]] = {}  # by column, the row that each row takes its value from
-    count = 0
+    """Build a `WorkbookSheet` by copying merged values downwards and finding the header row.
+
+    Values are not copied sideways, so a title that is merged across columns stays one cell.
+    """
+    # For each column, maps a merged row to the top row of its merged range.
+    source_rows: dict[str, dict[int, int]] = {}
+    merged_count = 0
     for column, top, bottom in merges:
-        below = range(top + 1, min(bottom + 1, cells.height))
-        count += len(below)
-        limits.refuse_over(name, count, limits.MOST_MERGED_CELLS, "merged cells")
-        if below and str(column) in cells.columns:
-            sources.setdefault(str(column), {}).update(dict.fromkeys(below, top))
-    for place, tops in sources.items():
-        source = pl.int_range(pl.len()).replace(tops)
-        cells = cells.with_columns(pl.col(place).gather(source))
-    header = best_header(cells.head(HEADER_ROWS).rows(), score)
-    first = header.row + 1
-    filled = {at: [row - first for row in rows if row >= first] for at, rows in sources.items()}
-    return WorkbookSheet(title, header, cells.slice(first), filled)
+        rows_below = range(top + 1, min(bottom + 1, cells.height))
+        merged_count += len(rows_below)
+        limits.refuse_over(file_name, merged_count, limits.MAX_MERGED_CELLS, "merged cells")
+        if rows_below and str(column) in cells.columns:
+            source_rows.setdefault(str(column), {}).update(dict.fromkeys(rows_below, top))
+    for column_name, top_by_row in source_rows.items():
+        source = pl.int_range(pl.len()).replace(top_by_row)
+        cells = cells.with_columns(pl.col(column_name).gather(source))
+    header = find_header(cells.head(MAX_HEADER_SEARCH_ROWS).rows(), score_header)
+    first_data_row = header.row + 1
+    merged_rows = {
+        column_name: [row - first_data_row for row in rows if row >= first_data_row]
+        for column_name, rows in source_rows.items()
+    }
+    return WorkbookSheet(title, header, cells.slice(first_data_row), merged_rows)
 
 
-def _refuse_twins(name: str, sheets: list[WorkbookSheet], main: WorkbookSheet) -> None:
-    twins = [sheet.title for sheet in sheets if sheet.header.cells == main.header.cells]
-    if len(twins) > 1:
+def _refuse_identical_headers(
+    file_name: str, sheets: list[WorkbookSheet], main: WorkbookSheet
+) -> None:
+    """Raise if another sheet has exactly the same header as the main sheet."""
+    titles = [sheet.title for sheet in sheets if sheet.header.cells == main.header.cells]
+    if len(titles) > 1:
         raise InputError(
-            f"{name} has the same columns on the sheets {', '.join(map(repr, twins))}. "
+            f"{file_name} has the same columns on the sheets {', '.join(map(repr, titles))}. "
             "Put their rows on one sheet, or hide those that should not be read."
         )
 
 
-def _stacked(
-    name: str, header: list[str], sheets: list[WorkbookSheet], book: "ExcelReader"
+def _concatenate_sheets(
+    file_name: str, header: list[str], sheets: list[WorkbookSheet], book: "ExcelReader"
 ) -> Table:
-    """Put the rows of aligned sheets under one another."""
+    """Concatenate the rows of sheets whose columns have been aligned into one `Table`."""
     starts = [0, *accumulate(sheet.rows.height for sheet in sheets[:-1])]
     columns = [f"c{i}" for i in range(len(header))]
-    frames = [sheet.aligned.with_columns(pl.lit(sheet.title).alias(SHEET)) for sheet in sheets]
+    frames = [sheet.aligned_rows.with_columns(pl.lit(sheet.title).alias(SHEET)) for sheet in sheets]
     rows = pl.concat(frames, how="diagonal").select(*columns, *([SHEET] if sheets[1:] else []))
 
-    def place(row: int) -> str:
-        at = bisect_right(starts, row) - 1
-        first = sheets[at].header.row + 2  # under the header, in a sheet that counts from 1
-        return f"sheet {sheets[at].title!r}, row {first + row - starts[at]}"
+    def describe_row(row: int) -> str:
+        index = bisect_right(starts, row) - 1
+        first_data_row = sheets[index].header.row + 2  # below the header; sheets count from 1
+        return f"sheet {sheets[index].title!r}, row {first_data_row + row - starts[index]}"
 
-    filled: dict[int, list[int]] = {}
+    merged_rows: dict[int, list[int]] = {}
     for sheet, start in zip(sheets, starts, strict=True):
-        for own, shared in zip(sheet.rows.columns, sheet.names, strict=True):
-            for row in sheet.filled.get(own, []):
-                filled.setdefault(int(shared.removeprefix("c")), []).append(start + row)
-    numbers = cache(partial(_numbers, book, sheets))
+        for sheet_column, table_column in zip(sheet.rows.columns, sheet.table_columns, strict=True):
+            for row in sheet.merged_rows.get(sheet_column, []):
+                merged_rows.setdefault(int(table_column.removeprefix("c")), []).append(start + row)
+    numeric_cells = cache(partial(_read_numeric_cells, book, sheets))
     return Table(
-        name,
+        file_name,
         header,
         rows.lazy().with_row_index(ROW),
-        place,
+        describe_row,
         typed=True,
-        number_rows=lambda column: numbers()[f"c{column}"].is_not_null().arg_true(),
-        merged_rows=filled,
+        number_rows=lambda column: numeric_cells()[f"c{column}"].is_not_null().arg_true(),
+        merged_rows=merged_rows,
     )
 
 
-def _numbers(book: "ExcelReader", sheets: list[WorkbookSheet]) -> pl.DataFrame:
-    """Read the sheets again as truth values: a number gives one, and text gives null."""
+def _read_numeric_cells(book: "ExcelReader", sheets: list[WorkbookSheet]) -> pl.DataFrame:
+    """Return the sheets' rows with a non-null value wherever a cell is stored as a number.
+
+    The sheets are read again as booleans, because a number converts to a boolean while text
+    converts to null.
+    """
     frames = []
     for sheet in sheets:
-        rows = _cells(book, sheet.title, "boolean").slice(sheet.header.row + 1)
-        for place, merged in sheet.filled.items():
-            is_merged = pl.int_range(pl.len()).is_in(merged)
+        rows = _read_cells(book, sheet.title, "boolean").slice(sheet.header.row + 1)
+        for column_name, merged_rows in sheet.merged_rows.items():
+            is_merged = pl.int_range(pl.len()).is_in(merged_rows)
             source = pl.when(~is_merged).then(pl.int_range(pl.len())).forward_fill()
-            rows = rows.with_columns(pl.col(place).gather(source))
-        frames.append(replace(sheet, rows=rows).aligned)
+            rows = rows.with_columns(pl.col(column_name).gather(source))
+        frames.append(replace(sheet, rows=rows).aligned_rows)
     return pl.concat(frames, how="diagonal")
 
 
-def _notes(
-    name: str, sheets: list[WorkbookSheet], read: list[WorkbookSheet], reasons: dict[str, str]
+def _notes_on_sheets(
+    file_name: str,
+    sheets: list[WorkbookSheet],
+    used_sheets: list[WorkbookSheet],
+    skip_reasons: dict[str, str],
 ) -> list[str]:
+    """Return notes on which sheets were read and why the others were not. One sheet needs none."""
     if len(sheets) == 1:
         return []
-    titles = [sheet.title for sheet in read]
-    noun = "sheets" if len(read) > 1 else "sheet"
-    notes = [f"{name}: read the {noun} {', '.join(map(repr, titles))}."]
+    titles = [sheet.title for sheet in used_sheets]
+    noun = "sheets" if len(used_sheets) > 1 else "sheet"
+    notes = [f"{file_name}: read the {noun} {', '.join(map(repr, titles))}."]
     for sheet in sheets:
         if sheet.title not in titles:
-            why = reasons.get(sheet.title, "it has other columns")
-            notes.append(f"{name}: the sheet {sheet.title!r} was not read, since {why}.")
+            reason = skip_reasons.get(sheet.title, "it has other columns")
+            notes.append(f"{file_name}: the sheet {sheet.title!r} was not read, since {reason}.")
     return notes

@@ -1,4 +1,7 @@
-"""Outline the sheets of an XLSX workbook. Its XML is searched as text, which is far faster."""
+"""Measure the size and find the merged cells of each sheet in an XLSX workbook.
+
+The sheets' XML is searched with regular expressions, which is far faster than parsing it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,90 +13,110 @@ from zipfile import ZipFile
 import polars as pl
 
 from dyelot.io.readers import limits
-from dyelot.io.readers.sheet_layout import Merge, Outline
+from dyelot.io.readers.sheet_layout import MergedRange, SheetLayout
 
-_BLOCK = 1 << 22
-_CELL = r"[<:]c(?: [^<>]*[^/<>])?>\s*<[^/]"  # the start of one that is filled
-_PLACE_FIRST = '<c r="'
-_PLACE = r"""\br=["']([A-Z]{1,3}\d{1,9})["']"""
+_BLOCK_BYTES = 1 << 22
+# Matches the opening tag of a cell that has content.
+_FILLED_CELL = r"[<:]c(?: [^<>]*[^/<>])?>\s*<[^/]"
+_CELL_WITH_REFERENCE_FIRST = '<c r="'
+_CELL_REFERENCE = r"""\br=["']([A-Z]{1,3}\d{1,9})["']"""
 _ROW_NUMBER = r"""row [^<>]*\br=["'](\d{1,9})"""
-_SHARED_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
+_SHARED_STRING_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
 _MERGE = re.compile(r"""mergeCell ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
-_LETTERS = 26
+_ALPHABET_SIZE = 26
 
 
-def outline_xlsx(book: ZipFile) -> dict[str, Outline]:
-    """Return each visible sheet's outline by its title."""
-    lengths = _shared_lengths(book)
-    longest = int(lengths.to_numpy().max(initial=0))
-    parts = _visible_parts(book)
-    outlines = {title: Outline() for title in parts}
-    for title, sheet in outlines.items():
-        for block in _blocks(book, parts[title]):
-            _add_block(sheet, block)
-    if longest * sum(sheet.filled for sheet in outlines.values()) > limits.MOST_REPEATED:
-        for title, sheet in outlines.items():
-            sheet.text_bytes = _shared_bytes(book, parts[title], lengths)
-    return outlines
+def read_xlsx_layouts(book: ZipFile) -> dict[str, SheetLayout]:
+    """Return the size and merged cells of each visible sheet in an XLSX file, by sheet title.
+
+    The size of the text is measured only if it could exceed its limit.
+    """
+    string_lengths = _shared_string_lengths(book)
+    longest = int(string_lengths.to_numpy().max(initial=0))
+    sheet_paths = _visible_sheet_paths(book)
+    layouts = {title: SheetLayout() for title in sheet_paths}
+    for title, layout in layouts.items():
+        for block in _iter_xml_blocks(book, sheet_paths[title]):
+            _add_block(layout, block)
+    if (
+        longest * sum(layout.filled_cells for layout in layouts.values())
+        > limits.MAX_REPEATED_TEXT_BYTES
+    ):
+        for title, layout in layouts.items():
+            layout.text_bytes = _shared_string_bytes(book, sheet_paths[title], string_lengths)
+    return layouts
 
 
-def _add_block(sheet: Outline, block: str) -> None:
+def _add_block(layout: SheetLayout, block: str) -> None:
+    """Update a sheet's layout with the filled and merged cells in one block of its XML."""
     if "mergeCell " in block:
         for letters, top, bottom in _MERGE.findall(block):
-            sheet.merges.append(Merge(_column_number(letters), int(top) - 1, int(bottom) - 1))
-    cells = _found(block, _CELL)
-    sheet.filled += cells.len()
-    places = _places(cells)
-    if places.has_nulls():
-        _add_unplaced(sheet, block)
-    rows = places.str.strip_chars_start(ascii_uppercase).cast(pl.Int64).drop_nulls()
-    sheet.height = max(sheet.height, int(rows.to_numpy().max(initial=0)))
-    for letters in places.str.strip_chars_end(digits).drop_nulls().unique():
-        sheet.width = max(sheet.width, _column_number(letters) + 1)
+            layout.merges.append(MergedRange(_column_index(letters), int(top) - 1, int(bottom) - 1))
+    cells = _find_all(block, _FILLED_CELL)
+    layout.filled_cells += cells.len()
+    references = _cell_references(cells)
+    if references.has_nulls():
+        _add_cells_without_references(layout, block)
+    rows = references.str.strip_chars_start(ascii_uppercase).cast(pl.Int64).drop_nulls()
+    layout.height = max(layout.height, int(rows.to_numpy().max(initial=0)))
+    for letters in references.str.strip_chars_end(digits).drop_nulls().unique():
+        layout.width = max(layout.width, _column_index(letters) + 1)
 
 
-def _places(cells: pl.Series) -> pl.Series:
-    """Return the likes of `B12` from the starts of cells. Nearly every program writes it first."""
-    if cells.str.starts_with(_PLACE_FIRST).all():
-        return cells.str.split_exact('"', 1).struct[1]
-    return cells.str.extract(_PLACE)
+def _cell_references(cell_tags: pl.Series) -> pl.Series:
+    """Extract the reference, such as `B12`, from each cell's opening tag, or null if it has none.
+
+    Nearly every program writes the reference as the first attribute, which allows a fast path.
+    """
+    if cell_tags.str.starts_with(_CELL_WITH_REFERENCE_FIRST).all():
+        return cell_tags.str.split_exact('"', 1).struct[1]
+    return cell_tags.str.extract(_CELL_REFERENCE)
 
 
-def _add_unplaced(sheet: Outline, block: str) -> None:
-    """Measure cells that do not say where they are: each follows the one before it."""
+def _add_cells_without_references(layout: SheetLayout, block: str) -> None:
+    """Extend a sheet's size for cells that have no reference, by counting row and cell tags.
+
+    Such a cell is positioned directly after the cell before it.
+    """
     rows = pl.Series(block.split("row>"))
-    numbered = rows.str.extract(_ROW_NUMBER).cast(pl.Int64).drop_nulls()
-    sheet.height = int(numbered.to_numpy().max(initial=sheet.height + rows.len()))
+    row_numbers = rows.str.extract(_ROW_NUMBER).cast(pl.Int64).drop_nulls()
+    layout.height = int(row_numbers.to_numpy().max(initial=layout.height + rows.len()))
     widths = rows.str.count_matches(r"[<:]c[ />]")
-    sheet.width = int(widths.to_numpy().max(initial=sheet.width))
+    layout.width = int(widths.to_numpy().max(initial=layout.width))
 
 
-def _column_number(letters: str) -> int:
+def _column_index(letters: str) -> int:
+    """Convert column letters to an index from 0: `A` is 0, and `AA` is 26."""
     number = 0
     for letter in letters:
-        number = _LETTERS * number + ord(letter) - ord("A") + 1
+        number = _ALPHABET_SIZE * number + ord(letter) - ord("A") + 1
     return number - 1
 
 
-def _visible_parts(book: ZipFile) -> dict[str, str]:
-    """Return where each visible worksheet is in the ZIP, by its title."""
-    links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.get("Id"): link.get("Target", "") for link in links}
-    parts = {}
+def _visible_sheet_paths(book: ZipFile) -> dict[str, str]:
+    """Return the path of each visible worksheet inside the ZIP archive, by sheet title."""
+    relationships = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+    targets = {
+        relationship.get("Id"): relationship.get("Target", "") for relationship in relationships
+    }
+    sheet_paths = {}
     for sheet in ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
         attributes = {key.rpartition("}")[2]: value for key, value in sheet.items()}
         target = targets[attributes["id"]]
         if attributes.get("state", "visible") == "visible" and "chartsheets/" not in target:
-            part = PurePosixPath("/xl", target.removeprefix("xl/"))
-            parts[attributes["name"]] = str(part).lstrip("/")
-    return parts
+            zip_path = PurePosixPath("/xl", target.removeprefix("xl/"))
+            sheet_paths[attributes["name"]] = str(zip_path).lstrip("/")
+    return sheet_paths
 
 
-def _blocks(book: ZipFile, part: str) -> Iterator[str]:
-    """Yield a part's XML in blocks that end after a row or a shared string, where they can."""
+def _iter_xml_blocks(book: ZipFile, zip_path: str) -> Iterator[str]:
+    """Yield the XML of one file in the archive as blocks of text, without loading all of it.
+
+    Where possible, a block is cut at the end of a row or shared string, or before a merged range.
+    """
     rest = b""
-    with book.open(part) as file:
-        while block := file.read(_BLOCK):
+    with book.open(zip_path) as file:
+        while block := file.read(_BLOCK_BYTES):
             block = rest + block
             end = max(block.rfind(b"row>"), block.rfind(b"</si>"), block.rfind(b"<mergeCell "))
             if end <= 0:
@@ -103,26 +126,30 @@ def _blocks(book: ZipFile, part: str) -> Iterator[str]:
     yield rest.decode("latin-1")
 
 
-def _found(block: str, pattern: str) -> pl.Series:
+def _find_all(block: str, pattern: str) -> pl.Series:
     return pl.Series([block]).str.extract_all(pattern).explode().drop_nulls()
 
 
-def _shared_lengths(book: ZipFile) -> pl.Series:
-    """Return about how long each text is that cells refer to by number."""
-    part = "xl/sharedStrings.xml"
-    if part not in book.namelist():
+def _shared_string_lengths(book: ZipFile) -> pl.Series:
+    """Return the approximate length in bytes of each entry in the workbook's shared strings."""
+    zip_path = "xl/sharedStrings.xml"
+    if zip_path not in book.namelist():
         return pl.Series(dtype=pl.Int64)
     starts, offset = [], 0
-    for block in _blocks(book, part):
-        starts += [offset + found.start() for found in re.finditer(r"<(?:\w+:)?si\b", block)]
+    for block in _iter_xml_blocks(book, zip_path):
+        starts += [offset + match.start() for match in re.finditer(r"<(?:\w+:)?si\b", block)]
         offset += len(block)
     return pl.Series([*starts, offset]).diff().drop_nulls()
 
 
-def _shared_bytes(book: ZipFile, part: str, lengths: pl.Series) -> int:
-    """Add up the text of a sheet's cells, each of which gets a copy of its own."""
+def _shared_string_bytes(book: ZipFile, zip_path: str, string_lengths: pl.Series) -> int:
+    """Return the total bytes of a sheet's shared strings, once each cell has its own copy."""
     total = 0
-    for block in _blocks(book, part):
-        numbers = _found(block, _SHARED_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
-        total += int(lengths.gather(numbers.filter(numbers < lengths.len())).sum())
+    for block in _iter_xml_blocks(book, zip_path):
+        string_indexes = _find_all(block, _SHARED_STRING_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
+        total += int(
+            string_lengths.gather(
+                string_indexes.filter(string_indexes < string_lengths.len())
+            ).sum()
+        )
     return total

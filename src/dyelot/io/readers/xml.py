@@ -1,4 +1,4 @@
-"""Read users' XML element by element, with no entities, and knowing each element's line."""
+"""Stream users' XML element by element, recording line numbers and refusing entities."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,51 +9,58 @@ from xml.parsers import expat
 from dyelot.errors import InputError
 
 LINE = " line"
-"""The attribute that holds an element's line. No real attribute has a space in its name."""
-PREFIX = " prefix"
-"""The attribute that holds an element's namespace prefix, which may be empty."""
+"""The added attribute with an element's line number. The space keeps it apart from real ones."""
+PREFIX_ATTRIBUTE = " prefix"
+"""The added attribute with an element's namespace prefix, which may be empty."""
 
 _CHUNK_BYTES = 1 << 20
-_PADDING_BYTES = 4096  # how much of what follows a document is looked at
+_PADDING_BYTES = 4096  # how many bytes after the end of a document are checked
 
 
-def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
-    """Yield each outermost element with one of `tags`. Tags lose their namespace prefix."""
+def elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator[Element]:
+    """Stream an XML file, and yield each outermost element whose tag is in `tags`.
+
+    Namespace prefixes are stripped from tags. Each element gets two extra attributes, with its line
+    number and its prefix. Raises `InputError` for invalid XML, and for entity declarations, which
+    can expand without limit.
+    """
     parser = expat.ParserCreate()
     finished: list[Element] = []
     builder = TreeBuilder()
-    depth = 0  # open elements within a wanted one, itself included
-    opened = 0  # open elements in the whole document
+    depth = 0  # the number of open elements within a requested element, itself included
+    document_depth = 0  # the number of open elements in the whole document
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal builder, depth, opened
-        opened += 1
+    def on_start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal builder, depth, document_depth
+        document_depth += 1
         prefix, _, tag = tag.rpartition(":")
         if depth or tag in tags:
             if not depth:
                 builder = TreeBuilder()
             depth += 1
-            builder.start(tag, attributes | {LINE: str(parser.CurrentLineNumber), PREFIX: prefix})
+            builder.start(
+                tag, attributes | {LINE: str(parser.CurrentLineNumber), PREFIX_ATTRIBUTE: prefix}
+            )
 
-    def end(tag: str) -> None:
-        nonlocal depth, opened
-        opened -= 1
+    def on_end(tag: str) -> None:
+        nonlocal depth, document_depth
+        document_depth -= 1
         if depth:
             depth -= 1
             element = builder.end(tag.rpartition(":")[2])
             if not depth:
                 finished.append(element)
 
-    def data(text: str) -> None:
+    def on_text(text: str) -> None:
         if depth:
             builder.data(text)
 
     def refuse_entity(*_: object) -> None:
-        raise InputError(f"{name}, line {parser.CurrentLineNumber}: XML entities are not read")
+        raise InputError(f"{file_name}, line {parser.CurrentLineNumber}: XML entities are not read")
 
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = data
+    parser.StartElementHandler = on_start
+    parser.EndElementHandler = on_end
+    parser.CharacterDataHandler = on_text
     parser.EntityDeclHandler = refuse_entity
     parser.buffer_text = True
     with path.open("rb") as file:
@@ -66,15 +73,17 @@ def elements(path: Path, name: str, tags: Collection[str]) -> Iterator[Element]:
         except InputError:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:
-            if opened or not _is_padding(file, parser.ErrorByteIndex):
+            if document_depth or not _is_padding(file, parser.ErrorByteIndex):
                 line = parser.ErrorLineNumber
-                why = str(error).partition(":")[0]
-                raise InputError(f"{name}, line {line}: this is not valid XML ({why})") from None
+                reason = str(error).partition(":")[0]
+                raise InputError(
+                    f"{file_name}, line {line}: this is not valid XML ({reason})"
+                ) from None
             yield from finished
 
 
 def _is_padding(file: BinaryIO, offset: int) -> bool:
-    """Whether only NUL bytes follow a document that ends at `offset`, as i1Profiler writes it."""
+    """Return whether only NUL bytes and line breaks follow `offset`, as i1Profiler pads its XML."""
     if offset <= 0:
         return False
     file.seek(offset)
