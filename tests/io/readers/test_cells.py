@@ -138,7 +138,7 @@ def test_times_with_zone_abbreviations_are_converted(column):
     parsed = column("date", *texts, timezone="Europe/Amsterdam")
     assert parsed == ["2024-03-15", "2024-03-14", "2024-03-14"]
     assert column("date", "2024-01-14 23:30 CST", timezone="America/Chicago") == ["2024-01-14"]
-    with pytest.raises(InputError, match="CST does not name one time zone"):
+    with pytest.raises(InputError, match=r"line 2.*time zone.*CST.*Europe/Amsterdam"):
         column("date", "2024-01-14 23:30 CST", timezone="Europe/Amsterdam")
 
 

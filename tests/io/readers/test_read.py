@@ -69,11 +69,11 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
     ("name", "content", "message"),
     [
         ("a.csv", b"", "is empty"),
-        ("a.csv", b'Title\nid,title\n1,"a\nb"\n\n2,b,c\n', "line 6: it has more than"),
+        ("a.csv", b'Title\nid,title\n1,"a\nb"\n\n2,b,c\n', "line 6: .*more cells.*header.* 2"),
         ("a.csv", b'id,title\n1,a\n2,"b\n3,c\n', "line 3: a quotation mark"),
         ("a.csv", b"id,title,Title\n1,a,b\n", "two columns"),
         ("a.csv.gz", gzip.compress(STANDARD_CSV.encode())[:-9], "cut short"),
-        ("a.jsonl", b'{"id": 1}\n\n{"id": \n', "line 3: not a JSON object"),
+        ("a.jsonl", b'{"id": 1}\n\n{"id": \n', "line 3: .*not a JSON object"),
         ("a.xlsx", b"id,title", "not a readable workbook"),
         ("a.parquet", b"id,title\n" * 9, "cannot be read"),
         ("a.pdf", b"%PDF", "must be one of"),

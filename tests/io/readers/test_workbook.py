@@ -78,9 +78,12 @@ def test_sheets_that_share_one_row_are_both_read(book):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        ({"Year": [HEADER, *MARCH, APRIL[0]]}, "count twice"),
-        ({"Summary": [HEADER, ["2024-04-30", "A", 30]]}, "count twice"),
-        ({"May": [["Date", "Thing", "Quantity"], ["2024-05-01", "A", 1]]}, "one heading"),
+        ({"Year": [HEADER, *MARCH, APRIL[0]]}, "'April'.*'Year'.*twice"),
+        ({"Summary": [HEADER, ["2024-04-30", "A", 30]]}, "'Summary'.*totals.*twice"),
+        (
+            {"May": [["Date", "Thing", "Quantity"], ["2024-05-01", "A", 1]]},
+            "'May'.*heading 'Thing'.*'SKU'",
+        ),
         ({"Returns": [HEADER, ["2024-04-30", "A", 1]]}, "would count as sales"),
     ],
 )

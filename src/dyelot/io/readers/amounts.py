@@ -189,7 +189,7 @@ def _infer_decimal_mark(table: Table, candidates: pl.DataFrame, decimal: str | N
         invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
         message = f"{invalid['text'][:_MAX_QUOTED_CHARACTERS]!r} is not a number"
         if any(invalid[mark] is not None for mark in _DECIMAL_MARKS):
-            message += f" with this file's decimal mark ({likeliest})"
+            message += f" when {likeliest!r} is the decimal mark, as it is for this file"
         raise table.fault(invalid[ROW], message, invalid["column"])
     if len(valid_marks) > 1:
         ambiguous = candidates.filter(pl.col(".") != pl.col(","))
@@ -197,8 +197,8 @@ def _infer_decimal_mark(table: Table, candidates: pl.DataFrame, decimal: str | N
             first = ambiguous.row(0, named=True)
             raise table.fault(
                 first[ROW],
-                f"the mark in {first['text']!r} could mark decimals or thousands, and no other "
-                "line tells. Set decimal (--decimal) to '.' or ','.",
+                f"the separator in {first['text']!r} could mark decimals or thousands, and no "
+                "other amount in the file shows which. Set decimal (--decimal) to '.' or ','.",
                 first["column"],
             )
     return valid_marks[0]

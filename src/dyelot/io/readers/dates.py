@@ -142,8 +142,9 @@ def _refuse_unknown_zones(
     if not unknown.is_empty():
         raise table.fault(
             unknown[ROW][0],
-            f"{unknown['zone'][0].upper()} does not name one time zone, so the time cannot be "
-            f"moved to {timezone}. Leave timezone (--timezone) unset to keep the days as written.",
+            f"the time zone abbreviation {unknown['zone'][0].upper()} is ambiguous or unknown, so "
+            f"the time cannot be converted to {timezone}. Leave timezone (--timezone) unset to "
+            "keep the dates as they are written.",
             column,
         )
 
@@ -227,9 +228,11 @@ def _infer_date_order(candidates: pl.DataFrame, order: DateOrder | None) -> Date
         invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
         reason = f"{invalid['day']!r} is not a date"
         if any(invalid[name] is not None for name in _ORDERS):
-            reason += f" in the column's order ({likeliest})"
+            reason += f" in the order of day, month and year that this column uses ({likeliest})"
         elif is_period_code(invalid["day"] or ""):
-            reason += ". If it is a year and its week or month, head the column Week or Month."
+            reason += (
+                ". If it is a year with a week or month number, rename the column to Week or Month."
+            )
         raise _DateError(invalid[ROW], reason)
     may_be_yy_mm_dd = candidates["day"].str.contains(r"^\d\d-\d\d-\d\d$").any()
     if len(valid_orders) > 1 and "ymd" in valid_orders and not may_be_yy_mm_dd:
@@ -240,8 +243,8 @@ def _infer_date_order(candidates: pl.DataFrame, order: DateOrder | None) -> Date
     if ambiguous.height:
         raise _DateError(
             ambiguous[ROW][0],
-            f"{ambiguous['day'][0]!r} could be read in more than one order, and no other line "
-            f"tells. Set date_order (--date-order) to {' or '.join(valid_orders)}.",
+            f"{ambiguous['day'][0]!r} is an ambiguous date, and no other date shows the order of "
+            f"day, month and year. Set date_order (--date-order) to {' or '.join(valid_orders)}.",
         )
     return valid_orders[0]
 
@@ -268,15 +271,17 @@ def _undo_day_month_swap(table: Table, dates: pl.DataFrame, column: int) -> pl.D
         return dates
     if _span_in_days(dates) >= _MIN_SPAN_RATIO * _span_in_days(swapped):
         table.notes.append(
-            f"{table.name}: a spreadsheet had swapped day and month in the date cells of "
-            f"{table.header[column]!r}, against its text ones. They were swapped back."
+            f"{table.name}: in the column {table.header[column]!r}, a spreadsheet had swapped day "
+            "and month in the cells stored as dates, but not in those stored as text. The swapped "
+            "dates were corrected."
         )
         return swapped
     raise table.fault(
         date_cells[ROW][0],
-        f"the date cells may have day and month swapped against the text ones, such as "
-        f"{text_cells['day'][0]!r}: a spreadsheet does that to a file in another country's order. "
-        "Load the file that it was made from, or write all the dates in one way.",
+        "this column mixes date cells with dates stored as text, such as "
+        f"{text_cells['day'][0]!r}, so the date cells may have day and month swapped. A "
+        "spreadsheet does that when it opens a file with another country's date order. Load the "
+        "original export instead, or write all the dates in the same format.",
         column,
     )
 

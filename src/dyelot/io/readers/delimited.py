@@ -145,7 +145,10 @@ def _refuse_too_many_missing_cells(path: Path, file_name: str, width: int) -> No
         cells = width * path.read_bytes().count(b"\n")
         missing = cells - size  # a lower bound: a cell that is present takes a byte or more
         limits.refuse_over(
-            file_name, missing, limits.MAX_MISSING_CELLS, "cells missing from its lines"
+            file_name,
+            missing,
+            limits.MAX_MISSING_CELLS,
+            "cells missing from lines that are shorter than its header",
         )
 
 

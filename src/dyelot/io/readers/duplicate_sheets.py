@@ -37,10 +37,11 @@ def drop_duplicate_sheets(
         if title in skip_reasons or not others:
             continue
         if _is_summary_of(title, rows_by_title[title], pl.concat(others, how="diagonal")):
-            skip_reasons[title] = "it sums the others"
+            skip_reasons[title] = "it holds the totals of the other sheets"
         elif _SUMMARY_TITLE.search(title) and not all(map(_SUMMARY_TITLE.search, rows_by_title)):
             raise _double_counting_error(
-                file_name, f"{title!r} is named like a summary, but is not the others' sum"
+                file_name,
+                f"{title!r} is named like a summary, but its totals differ from the other sheets'",
             )
     return [sheet for sheet in sheets if sheet.title not in skip_reasons], skip_reasons
 
@@ -84,10 +85,10 @@ def _find_copied_sheets(file_name: str, rows_by_title: dict[str, pl.DataFrame]) 
                 or is_named_as_copy
                 or _is_contiguous_block(rows, rows_by_title[longer])
             ):
-                skip_reasons[title] = f"its rows are on {longer!r} too"
+                skip_reasons[title] = f"all its rows are also on the sheet {longer!r}"
             elif shared_counts[title] > max_allowed_overlap:
                 raise _double_counting_error(
-                    file_name, f"{title!r} has rows that are on {longer!r} too"
+                    file_name, f"{title!r} has rows that are also on the sheet {longer!r}"
                 )
     return skip_reasons
 
@@ -149,6 +150,6 @@ def _is_summary_of(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> boo
 def _double_counting_error(file_name: str, problem: str) -> InputError:
     """Return the error for a sheet whose rows might be counted twice."""
     return InputError(
-        f"{file_name}: the sheet {problem}, so rows might count twice. Hide the sheets that should "
-        "not be read, or put all the rows that count on one sheet."
+        f"{file_name}: the sheet {problem}, so some rows might be counted twice. Hide the sheets "
+        "that should not be read, or put all the rows to be loaded on one sheet."
     )

@@ -83,7 +83,7 @@ class Fields:
                 )
                 raise InputError(
                     f"{table.name} has two columns called {heading!r}, "
-                    f"and either could be {field}. Rename one."
+                    f"and either could be the {field} column. Rename one of them."
                 )
         if mapped_name:
             # The JSON field `line_items.sku` is read as the column `sku`.
@@ -148,8 +148,8 @@ def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
     if rows["overflow"].any():
         raise table.fault(
             rows.filter("overflow")[ROW][0],
-            f"it has more than the header's {len(table.header)} cells. "
-            "A cell that holds the separator must be quoted.",
+            f"it has more cells than the header, which has {len(table.header)}. "
+            "If a value contains the separator, such as a comma, put it in quotation marks.",
         )
 
 
@@ -197,6 +197,7 @@ def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int
         raise table.fault(
             rounded[ROW][0],
             f"{rounded[field][0]} is an id that a spreadsheet has rounded, so its last digits are "
-            "lost. Export the file again, and open it only with this column as text.",
+            "lost. Export the file again. If you open it in a spreadsheet, import this column as "
+            "text.",
             column,
         )

@@ -75,7 +75,10 @@ def _iter_line_objects(path: Path, file_name: str) -> Iterator[tuple[int, _Objec
                 continue
             json_object = _try_parse_object(line)
             if json_object is None:
-                raise InputError(f"{file_name}, line {number}: not a JSON object")
+                raise InputError(
+                    f"{file_name}, line {number}: the line is not a JSON object. "
+                    "A JSON Lines file must have one complete object on each line."
+                )
             yield number, json_object
 
 
@@ -110,7 +113,7 @@ def _load_document(path: Path, file_name: str) -> Any:
             f"{file_name}, line {error.lineno}: not valid JSON ({error.msg})"
         ) from None
     except RecursionError:
-        raise InputError(f"{file_name} is nested too deeply") from None
+        raise InputError(f"{file_name} cannot be read: its JSON is nested too deeply") from None
 
 
 def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> list[_Object]:
@@ -122,7 +125,10 @@ def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> l
     if _is_object_array(document):
         return list(document)
     if not isinstance(document, dict):
-        raise InputError(f"{file_name} is not an array of objects, nor an object that holds one")
+        raise InputError(
+            f"{file_name} cannot be read as a table: its JSON is not an array of objects, nor an "
+            "object that contains such an array"
+        )
     fields = _flatten(document)
     arrays = {key: value for key, value in fields.items() if _is_object_array(value)}
     top_level_score = score_header([key for key in fields if key not in arrays])
@@ -139,8 +145,8 @@ def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> l
     best_keys = [key for key in arrays if array_scores[key] == max(array_scores.values())]
     if len(best_keys) > 1:
         raise InputError(
-            f"{file_name} has rows under both {best_keys[0]!r} and {best_keys[1]!r}. "
-            "Save them as separate files."
+            f"{file_name} has rows under both {best_keys[0]!r} and {best_keys[1]!r}, "
+            "and only one JSON array can be read. Save the two arrays as separate files."
         )
     return list(arrays[best_keys[0]])
 
@@ -192,7 +198,7 @@ def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> 
             file_name, records(), lambda row: f"{position_word} {object_numbers[row]}", "is empty"
         )
     except RecursionError:
-        raise InputError(f"{file_name} is nested too deeply") from None
+        raise InputError(f"{file_name} cannot be read: its JSON is nested too deeply") from None
     return replace(
         table,
         header=_headings_from_keys(table.header),
@@ -240,7 +246,8 @@ def _find_row_array(file_name: str, fields: _Object) -> str | None:
         ]
     if len(candidates) > 1:
         raise InputError(
-            f"{file_name} has rows under both {candidates[0]!r} and {candidates[1]!r}. Remove one."
+            f"{file_name} has a record with rows under both {candidates[0]!r} and "
+            f"{candidates[1]!r}, and only one nested array can be read as rows. Remove one of them."
         )
     return candidates[0] if candidates else None
 

@@ -152,11 +152,13 @@ def _parse_text_batch(
         short_row = table.first_short(max(columns) + 1)
         if short_row is not None and short_row in full_width_rows:
             raise table.fault(
-                short_row, f"it has fewer than the header's {len(table.header)} cells"
+                short_row, f"it has fewer cells than the header, which has {len(table.header)}"
             )
     rows_without_values = batch.filter(np.isnan(values).all(axis=1))
     if not rows_without_values.is_empty():
-        raise table.fault(rows_without_values[ROW][0], "it has no values")
+        raise table.fault(
+            rows_without_values[ROW][0], "the row has no values, only blank or missing measurements"
+        )
     return batch.select(ROW, "text"), values
 
 

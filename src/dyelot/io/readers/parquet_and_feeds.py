@@ -37,7 +37,10 @@ def read_xml(path: Path, file_name: str, score_header: HeaderScore, scratch: Pat
             yield _item_to_record(item)
 
     return table_from_records(
-        file_name, records(), lambda row: f"line {line_numbers[row]}", "has no <item> or <entry>"
+        file_name,
+        records(),
+        lambda row: f"line {line_numbers[row]}",
+        "has no <item> or <entry> elements to read as the rows of an XML feed",
     )
 
 

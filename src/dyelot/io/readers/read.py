@@ -61,7 +61,10 @@ def open_table(
     reader = _BINARY_READERS.get(suffix) or _TEXT_READERS.get(suffix)
     if reader is None:
         known = ", ".join(filter(None, SUFFIXES))
-        raise InputError(f"{name}: a table must be one of {known}, gzipped or not")
+        raise InputError(
+            f"{name}: this file type is not supported. A table's suffix must be one of {known}, "
+            "optionally followed by .gz."
+        )
     if reader is read_workbook:
         reader = partial(read_workbook, one_sheet=one_sheet)
     path = Path(location)
@@ -123,7 +126,9 @@ def _convert_read_errors(file_name: str, encoding: str) -> Iterator[None]:
     try:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{file_name} is cut short, or is not gzipped") from None
+        raise InputError(
+            f"{file_name} cannot be decompressed: it is cut short, or is not a gzip file"
+        ) from None
     except UnicodeError:
         raise wrong_encoding from None
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:

@@ -62,5 +62,5 @@ def _refuse_oversized(file_name: str, height: int, width: int, filled_cells: int
     if limits.is_too_sparse(cells, filled_cells):
         raise InputError(
             f"{file_name} is not a table: its first {height:,} records have {width:,} different "
-            "fields, and each has hardly any of them"
+            "fields, and each record has very few of them. Records must mostly share their fields."
         )

@@ -38,8 +38,9 @@ def refuse_oversized_workbook(file_name: str, layouts: dict[str, SheetLayout]) -
     for title, sheet in layouts.items():
         if limits.is_too_sparse(sheet.height * sheet.width, sheet.filled_cells):
             raise InputError(
-                f"{file_name}, sheet {title!r}: a stray cell stands far from the table, which thus "
-                f"has {sheet.height:,} rows and {sheet.width:,} columns. Ctrl+End finds it."
+                f"{file_name}, sheet {title!r}: a stray cell far from the table makes the sheet "
+                f"too large to read, with {sheet.height:,} rows and {sheet.width:,} columns. "
+                "Press Ctrl+End in the sheet to find the cell, and delete it."
             )
     sheets = layouts.values()
     cells = sum(sheet.height * sheet.width for sheet in sheets)

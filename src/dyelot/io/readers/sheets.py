@@ -78,7 +78,7 @@ def refuse_sheet_without_header(
         if not sheet.header.score and _numeric_pattern(sheet.header.cells) == data_pattern:
             raise InputError(
                 f"{file_name}: the sheet {sheet.title!r} has rows like those of {main.title!r}, "
-                "and no header. Give it one, or hide it."
+                "but no header. Add a header row to the sheet, or hide the sheet to leave it out."
             )
 
 
@@ -138,8 +138,9 @@ def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: Workbook
     if len(differences) == 1:
         heading, main_heading = differences[0]
         raise InputError(
-            f"{file_name}: the sheet {sheet.title!r} has {heading!r} where {main.title!r} has "
-            f"{main_heading!r}. Give them one heading, or hide the sheet that should not be read."
+            f"{file_name}: the sheet {sheet.title!r} has the heading {heading!r} where the sheet "
+            f"{main.title!r} has {main_heading!r}. Use the same heading on both sheets, or hide "
+            "the sheet that should not be read."
         )
 
 

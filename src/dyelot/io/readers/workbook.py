@@ -167,7 +167,7 @@ def _refuse_identical_headers(
     if len(titles) > 1:
         raise InputError(
             f"{file_name} has the same columns on the sheets {', '.join(map(repr, titles))}. "
-            "Put their rows on one sheet, or hide those that should not be read."
+            "Only one sheet can be read, so put their rows on one sheet, or hide the other sheets."
         )
 
 
@@ -233,6 +233,6 @@ def _notes_on_sheets(
     notes = [f"{file_name}: read the {noun} {', '.join(map(repr, titles))}."]
     for sheet in sheets:
         if sheet.title not in titles:
-            reason = skip_reasons.get(sheet.title, "it has other columns")
+            reason = skip_reasons.get(sheet.title, "its columns do not match those that were read")
             notes.append(f"{file_name}: the sheet {sheet.title!r} was not read, since {reason}.")
     return notes

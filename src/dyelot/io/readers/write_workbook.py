@@ -72,16 +72,17 @@ def _check_excel_limits(sheet: OutputSheet) -> None:
     """Raise if a sheet has more rows, or a longer text in a cell, than Excel can hold."""
     if sheet.rows.height > MAX_DATA_ROWS:
         raise InputError(
-            f"the sheet {sheet.title} would have {sheet.rows.height:,} rows, and Excel holds "
-            f"{MAX_DATA_ROWS:,}. Export one --category at a time, or read the store's tables."
+            f"the sheet {sheet.title} would have {sheet.rows.height:,} rows, but Excel's limit is "
+            f"{MAX_DATA_ROWS:,}. Export one --category at a time, or read the store's Parquet "
+            "tables directly."
         )
     for column in sheet.rows.select(pl.col(pl.String)):
         too_long = column.filter(column.str.len_chars() > _MAX_CELL_CHARACTERS)
         if len(too_long):
             raise InputError(
                 f"the sheet {sheet.title} would have a cell of {len(too_long[0]):,} characters "
-                f"under {column.name}, and Excel holds {_MAX_CELL_CHARACTERS:,}. "
-                f"It starts {too_long[0][:40]!r}."
+                f"under {column.name}, but Excel's limit for a cell is {_MAX_CELL_CHARACTERS:,}. "
+                f"The text starts with {too_long[0][:40]!r}."
             )
 
 

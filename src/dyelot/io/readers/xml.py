@@ -56,7 +56,10 @@ def elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator[Elem
             builder.data(text)
 
     def refuse_entity(*_: object) -> None:
-        raise InputError(f"{file_name}, line {parser.CurrentLineNumber}: XML entities are not read")
+        raise InputError(
+            f"{file_name}, line {parser.CurrentLineNumber}: XML entities are not read, for safety. "
+            "Export the file without <!ENTITY> declarations."
+        )
 
     parser.StartElementHandler = on_start
     parser.EndElementHandler = on_end

@@ -58,8 +58,9 @@ def proxy_for(url: URL) -> Proxy | None:
                 proxy.with_scheme(_SOCKS_SCHEMES.get(proxy.scheme, proxy.scheme)),
             )
     raise InputError(
-        f"{variable_name.upper()} is no proxy's address, such as http://proxy.example:8080. "
-        "A login must be in Latin-1, with signs such as / escaped (%2F)."
+        f"{variable_name.upper()} is no proxy's address. Set it to a URL such as "
+        "http://proxy.example:8080. A user name or password in the URL may use only Latin-1 "
+        "characters, and special characters must be percent-encoded, such as %2F for /."
     )
 
 
@@ -94,5 +95,7 @@ def create_ssl_context() -> ssl.SSLContext:
             else:
                 context.load_verify_locations(path)
         except OSError:
-            raise InputError(f"{name} names {path}, which is no file of certificates") from None
+            raise InputError(
+                f"{name} names {path}, which cannot be read as a file of CA certificates"
+            ) from None
     return context
