@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.report.colours import NO_CARD_COLOUR
+from dyelot.report.colour_tables import NO_CARD_COLOUR
 from dyelot.report.columns import COUNT, as_csv, clipped
 from dyelot.report.source import MATTERS, for_review, ink_of
 

@@ -11,8 +11,7 @@ from dyelot.analysis.trends.forecasts import LARGEST_CATEGORIES
 from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
 from dyelot.report import columns
-from dyelot.report.charts import forecast_grids, share_series
-from dyelot.report.colours import Colours, ColourTables, cell_sums, range_matrix
+from dyelot.report.colour_tables import Colours, ColourTables, cell_sums, range_matrix
 from dyelot.report.columns import COUNT, Column, Grid, grid
 from dyelot.report.decisions import Decision, Finding, appeal_basis, basis, decisions, findings
 from dyelot.report.quality import (
@@ -22,6 +21,7 @@ from dyelot.report.quality import (
     faults,
     revenue_basis,
 )
+from dyelot.report.share_charts import forecast_grids, share_series
 from dyelot.report.source import Source, ink_of, week_against_others
 
 _LONGEST_NAME = 300  # characters of a category that has a view

@@ -1,11 +1,11 @@
 /** Shows the view that the address names, and again whenever that changes. */
-import { addressOf, currentView, updateLinks } from "address.js";
 import { drawCharts, dropCharts } from "charts.js";
 import { photos } from "data.js";
 import { saveCsv } from "download.js";
-import { drill } from "drill.js";
+import { drill } from "drill_down.js";
 import { fillBoard } from "products.js";
 import { fillReview } from "review.js";
+import { addressOf, currentView, updateLinks } from "view_url.js";
 
 const templates = [...document.querySelectorAll("template[data-category]")];
 const select = document.getElementById("category");
