@@ -1,3 +1,5 @@
+"""Conversions between sRGB, XYZ and Lab."""
+
 import colour
 import numpy as np
 import pytest
@@ -31,12 +33,12 @@ def test_white_is_exactly_neutral():
     assert srgb_to_lab([255, 255, 255])[0] == pytest.approx([100, 0, 0], abs=1e-12)
 
 
-def test_round_trips():
+def test_srgb_and_hex_survive_a_round_trip_through_lab():
     np.testing.assert_array_equal(lab_to_srgb(srgb_to_lab(RGB)), RGB)
     assert lab_to_hex(hex_to_lab(["#0a1b2c", "#ff0080"])) == ["#0a1b2c", "#ff0080"]
 
 
-def test_the_tables_follow_the_formulas():
+def test_lookup_tables_match_the_exact_formulas():
     picture = np.vstack([RGB, RGB // 8]).astype(np.uint8).reshape(100, 100, 3)
     lab = image_to_lab(picture).reshape(3, -1).T
     np.testing.assert_allclose(lab, srgb_to_lab(picture), atol=0.005)

@@ -1,4 +1,7 @@
-"""The CMC colour difference of ISO 105-J03. The numbers in the formulas are the standard's."""
+"""The CMC(l:c) colour difference of ISO 105-J03.
+
+The numbers in the formulas come from ISO 105-J03. Lab arrays have shape (n, 3).
+"""
 
 import numpy as np
 
@@ -6,29 +9,38 @@ from dyelot.colour.spaces import Floats
 
 
 def chroma_of(lab: Floats) -> Floats:
+    """Return the chroma C* of each Lab colour, with shape (n,)."""
     chroma: Floats = np.sqrt(lab[:, 1] ** 2 + lab[:, 2] ** 2)
     return chroma
 
 
 def hue_of(lab: Floats) -> Floats:
-    """Return hue angles in degrees, from 0 to 360."""
+    """Return the hue angle of each Lab colour in degrees, from 0 to 360."""
     hue: Floats = np.degrees(np.arctan2(lab[:, 2], lab[:, 1])) % 360
     return hue
 
 
 def lch_differences(standard: Floats, batch: Floats) -> Floats:
-    """Return dL, dC and dH, batch minus standard. dH is positive where the hue angle rises."""
-    (light, a, b), (own_light, own_a, own_b) = standard.T, batch.T
-    chroma, own_chroma = chroma_of(standard), chroma_of(batch)
-    hue_squared = (own_a - a) ** 2 + (own_b - b) ** 2 - (own_chroma - chroma) ** 2
-    hue = np.copysign(np.sqrt(hue_squared.clip(0)), a * own_b - b * own_a)
-    return np.column_stack([own_light - light, own_chroma - chroma, hue])
+    """Return the lightness, chroma and hue differences (dL, dC, dH) of pairs of Lab colours.
+
+    Each difference is batch minus standard, so dH is positive where the batch has the larger hue
+    angle. All three arrays have shape (n, 3).
+    """
+    (lightness, a, b), (batch_lightness, batch_a, batch_b) = standard.T, batch.T
+    chroma, batch_chroma = chroma_of(standard), chroma_of(batch)
+    delta_h_squared = (batch_a - a) ** 2 + (batch_b - b) ** 2 - (batch_chroma - chroma) ** 2
+    delta_h = np.copysign(np.sqrt(delta_h_squared.clip(0)), a * batch_b - b * batch_a)
+    return np.column_stack([batch_lightness - lightness, batch_chroma - chroma, delta_h])
 
 
 def cmc_axes(standard: Floats, ratio: tuple[float, float]) -> Floats:
-    """Return the dL, dC and dH that each make a difference of 1, at a `ratio` of l to c."""
-    light, chroma, hue = standard[:, 0], chroma_of(standard), hue_of(standard)
-    s_l = np.where(light < 16, 0.511, 0.040975 * light / (1 + 0.01765 * light))
+    """Return the semi-axes of the CMC tolerance ellipsoid around each standard's Lab colour.
+
+    The three columns are the dL, dC and dH that each make a CMC difference of 1 on their own.
+    `ratio` is the pair (l, c) of CMC(l:c), such as (2, 1).
+    """
+    lightness, chroma, hue = standard[:, 0], chroma_of(standard), hue_of(standard)
+    s_l = np.where(lightness < 16, 0.511, 0.040975 * lightness / (1 + 0.01765 * lightness))
     s_c = 0.0638 * chroma / (1 + 0.0131 * chroma) + 0.638
     f = np.sqrt(chroma**4 / (chroma**4 + 1900))
     t = np.where(
@@ -40,6 +52,6 @@ def cmc_axes(standard: Floats, ratio: tuple[float, float]) -> Floats:
 
 
 def lengths(vectors: Floats) -> Floats:
-    """Return the length of each row."""
+    """Return the Euclidean norm of each row."""
     squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
     return np.sqrt(squares)
