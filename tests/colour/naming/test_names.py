@@ -1,3 +1,5 @@
+"""Well-known colours get the expected family and shade."""
+
 import numpy as np
 import pytest
 from PIL import ImageColor
@@ -8,7 +10,7 @@ from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.colour.naming.words import shade_in
 from tests.pictures import shirt
 
-CSS = {
+CSS_NAMES_BY_FAMILY = {
     "black": "black",
     "white": "white snow whitesmoke ivory",
     "grey": "gray darkgray dimgray silver",
@@ -24,15 +26,15 @@ CSS = {
 }
 
 
-@pytest.mark.parametrize(("family", "names"), CSS.items())
-def test_textbook_colours_get_textbook_families(family, names):
+@pytest.mark.parametrize(("family", "names"), CSS_NAMES_BY_FAMILY.items())
+def test_css_colours_get_the_expected_family(family, names):
     for name in names.split():
         backdrop = (90, 110, 130) if family == "white" else "white"
         for picture in (np.uint8([[ImageColor.getrgb(name)]]), shirt(name, backdrop)):
             assert (name, extract_palette(picture).family) == (name, family)
 
 
-def test_every_example_of_a_shade_is_named_so_as_a_colour_and_in_a_photo():
+def test_each_shade_example_gets_its_shade_as_a_hex_code_and_its_family_in_a_photo():
     for shade in SHADES:
         for code in shade.examples:
             assert describe(code).shade == shade.name

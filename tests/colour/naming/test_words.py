@@ -1,10 +1,12 @@
+"""Parsing retailers' colour labels."""
+
 import pytest
 
 from dyelot.colour.naming import lexicon
 from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.colour.naming.words import family_of_label, read_label
 
-PLAIN = {
+LABELS_BY_FAMILY = {
     "black": "Black|NOIR|Schwarz|negro|Jet Black|Black Denim|czarny|Sort|BLK|Washed black",
     "white": "Off White|off-white|Weiß|Blanc cassé|Bianco|ivory|Marfil|Optic White",
     "grey": "Gris chiné|GRIS MEDIO VIGORE|lichtgrijs|Heather Gray|Anthrazit|Silver Grey|Ljusgrå",
@@ -20,8 +22,8 @@ PLAIN = {
 }
 
 
-@pytest.mark.parametrize(("family", "labels"), PLAIN.items())
-def test_words_that_plainly_name_a_family(family, labels):
+@pytest.mark.parametrize(("family", "labels"), LABELS_BY_FAMILY.items())
+def test_a_clear_label_gives_its_family(family, labels):
     for label in labels.split("|"):
         assert (label, read_label(label).family) == (label, family)
 
@@ -30,32 +32,32 @@ def test_words_that_plainly_name_a_family(family, labels):
     "label",
     ["black/white", "Black & White", "Schwarz-Weiß/Rot", "noir et blanc", "black white red"],
 )
-def test_a_list_leans_to_its_first_colour(label):
-    wording = read_label(label)
-    assert (wording.is_list, wording.family) == (True, None)
-    assert wording.families["black"] == 1 > wording.families["white"] > 0
+def test_the_first_colour_of_a_list_has_the_most_weight(label):
+    parsed = read_label(label)
+    assert (parsed.is_list, parsed.family) == (True, None)
+    assert parsed.families["black"] == 1 > parsed.families["white"] > 0
 
 
 @pytest.mark.parametrize(
     ("label", "families"),
     [("Khaki", {"beige", "green", "brown"}), ("Teal", {"green", "blue"}), ("Vela 104", set())],
 )
-def test_words_that_only_photos_can_settle(label, families):
-    wording = read_label(label)
-    assert (wording.is_open, set(wording.families)) == (True, families)
+def test_unknown_words_and_words_of_several_families_are_ambiguous(label, families):
+    parsed = read_label(label)
+    assert (parsed.is_ambiguous, set(parsed.families)) == (True, families)
 
 
 @pytest.mark.parametrize(
     "label", ["Carrot", "Parrot", "Hundred", "0815", "", "Multi", "One Size", "Stone Wash"]
 )
-def test_no_colour_is_read_into_other_words(label):
+def test_words_that_are_not_colours_give_no_family(label):
     assert read_label(label).families == {}
 
 
-def test_a_retailers_own_words_come_first():
-    own = {"navy": "black", "blue lagoon": ""}
-    assert read_label(" Navy", own).family == "black"
-    assert not read_label("Blue Lagoon", own).is_open
+def test_custom_words_override_the_lexicon():
+    custom_words = {"navy": "black", "blue lagoon": ""}
+    assert read_label(" Navy", custom_words).family == "black"
+    assert not read_label("Blue Lagoon", custom_words).is_ambiguous
 
 
 @pytest.mark.parametrize("label", ["Black/White", "Rose Gold", "Multi", "Linen", "Steel", "Oak"])
@@ -67,9 +69,9 @@ def test_no_word_has_two_entries():
     tables = (
         lexicon.FAMILY_WORDS,
         lexicon.SHADE_WORDS,
-        lexicon.SHADELESS_WORDS,
-        lexicon.LOOSE_WORDS,
+        lexicon.WORDS_WITHOUT_SHADE,
+        lexicon.HINT_WORDS,
     )
     words = [word for table in tables for text in table.values() for word in text.split()]
     assert sorted(words) == sorted(set(words))
-    assert {*lexicon.SHADE_WORDS, *lexicon.ALSO_FILED_UNDER} <= {shade.name for shade in SHADES}
+    assert {*lexicon.SHADE_WORDS, *lexicon.ALTERNATIVE_FAMILIES} <= {shade.name for shade in SHADES}

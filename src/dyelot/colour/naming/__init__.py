@@ -1,1 +1,1 @@
-"""Words for colours: a family, a shade within it, and a name from the xkcd survey."""
+"""Colour naming: a family, a shade within the family, and a name from the xkcd colour survey."""

@@ -1,4 +1,4 @@
-"""Name photos' colours, given each photo's family."""
+"""Name every colour in the palettes of photos, once each photo's family is known."""
 
 import math
 from typing import NamedTuple
@@ -10,39 +10,52 @@ from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
 
-_SOFTNESS = 8.0  # the distance from a family that weighs as much as a share e times smaller
+# Being this much further from a family lowers a colour's score as much as dividing its share by e.
+_DISTANCE_SCALE = 8.0
 
 
-class Names(NamedTuple):
-    """What some photos' colours are called."""
+class PaletteNames(NamedTuple):
+    """The family, shade and survey name of each colour in the palettes of several photos."""
 
     families: list[str]
     shades: list[str]
     names: list[str]
     main: Indices
-    """By photo: the row of the colour that has its family."""
+    """For each photo, the row of its main colour, which is the one given the photo's family."""
 
 
 @kernel
-def _best_fitting(distances: Floats, shares: Floats, starts: Indices, families: Indices) -> Indices:
-    main = np.empty(len(families), np.intp)
+def _main_colour_rows(
+    distances: Floats, shares: Floats, starts: Indices, families: Indices
+) -> Indices:
+    """Return, for each photo, the row of the palette colour that best fits the photo's family.
+
+    A colour scores higher the larger its share of the photo and the nearer it is to the family.
+    `distances` has shape (colours, families). Photo p has the rows `starts[p]:starts[p + 1]`.
+    """
+    main_rows = np.empty(len(families), np.intp)
     for photo, family in enumerate(families):
-        best = -np.inf
+        best_score = -np.inf
         for row in range(starts[photo], starts[photo + 1]):
-            fit = math.log(shares[row]) - distances[row, family] / _SOFTNESS
-            if fit > best:
-                best, main[photo] = fit, row
-    return main
+            score = math.log(shares[row]) - distances[row, family] / _DISTANCE_SCALE
+            if score > best_score:
+                best_score, main_rows[photo] = score, row
+    return main_rows
 
 
-def name_colours(lab: Floats, shares: Floats, starts: Indices, families: Indices) -> Names:
-    """Give each photo's family to its colour that fits best. The textbook names the others.
+def name_colours(lab: Floats, shares: Floats, starts: Indices, families: Indices) -> PaletteNames:
+    """Return a family, a shade and a name for every palette colour of several photos.
 
-    Photo p has the rows `starts[p]:starts[p + 1]`.
+    `lab` and `shares` have a row for each colour, and photo p has the rows
+    `starts[p]:starts[p + 1]`. `families` holds each photo's family, as an index into `FAMILIES`.
+    The colour that best fits the photo's family is given that family. Every other colour gets the
+    family of its nearest reference colour.
     """
     distances = family_distances(lab)
-    main = _best_fitting(distances, shares, starts, families)
-    own = distances.argmin(axis=1)
-    own[main] = families
-    shades, names = shades_and_names(lab, own, photographed=True)
-    return Names([FAMILIES[family] for family in own.tolist()], shades, names, main)
+    main_rows = _main_colour_rows(distances, shares, starts, families)
+    colour_families = distances.argmin(axis=1)
+    colour_families[main_rows] = families
+    shades, names = shades_and_names(lab, colour_families, photographed=True)
+    return PaletteNames(
+        [FAMILIES[family] for family in colour_families.tolist()], shades, names, main_rows
+    )

@@ -1,6 +1,7 @@
-"""Weigh what an item's words say against what its photo shows.
+"""Decide an item's colour family by combining its label or title with its photo, by Bayes' rule.
 
-Arrays have a column for each of `FAMILIES`. Constants were chosen by leaving each retailer out.
+A "word" here is one distinct label, or one colour word from titles. Two-dimensional arrays have a
+column for each of `FAMILIES`. The constants were tuned by leave-one-retailer-out cross-validation.
 """
 
 from typing import NamedTuple
@@ -12,148 +13,204 @@ from dyelot.colour.naming.shop import Floats
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import Wording
 
-Flags = NDArray[np.bool_]
+BoolArray = NDArray[np.bool_]
 
-# What a family that the words do not name weighs, beside the one that they do. So a label loses
-# to a photo that makes another family forty times as likely, and a hint at eight times.
-LABEL_DOUBT, HINT_DOUBT = 0.025, 0.125
-# Those err towards doubt, so that most wrong labels come to light. The truth is this part of them.
-_TRUE_DOUBT = 0.2
-_PLAINLY = 0.01  # a photo contradicts a family that has this part of its likeliest one's chance
+# The weight of a family that a word does not name, where the named family has weight 1. So a photo
+# overrules a label if it makes another family forty times as likely, and a hint at eight times.
+LABEL_ERROR_WEIGHT, HINT_ERROR_WEIGHT = 0.025, 0.125
+# Those weights are set high on purpose, so that most wrong labels are caught. Multiplying them by
+# this factor gives the realistic weights, from which the confidence is computed.
+_REALISTIC_ERROR_FACTOR = 0.2
+# A photo contradicts a family whose probability is under this fraction of the likeliest family's.
+_CONTRADICTION_RATIO = 0.01
 
-# A word is distrusted if more than this share of its photos plainly contradict it, and this many.
-_MOST_AGAINST, _LEAST_AGAINST = 0.3, 4
-_DISTRUSTED_DOUBT = 0.99  # it then only breaks ties, or names an item without a photo
-_MOST_AGAINST_UNKNOWN = 0.15  # beyond this share, an unknown word is no colour
+# A word is distrusted if over this share of its photos contradict it, and at least this many do.
+_MAX_CONTRADICTING_SHARE, _MIN_PHOTOS_TO_DISTRUST = 0.3, 4
+# A distrusted word only breaks ties, or gives a family to an item that has no photo.
+_DISTRUSTED_ERROR_WEIGHT = 0.99
+# An unknown word is not taken as a colour if over this share of its photos contradict its family.
+_MAX_CONTRADICTING_SHARE_IF_UNKNOWN = 0.15
 
-_LEAST_PHOTOS = 2  # that a word's meaning is learnt from
-_STRAY = 0.1  # the share of a word's photos that may show anything
-_WORTH = 10.0  # any number of a word's photos are worth this many, as they share a dye and a studio
-_RAREST, _COMMONEST = 0.03, 0.25  # the shares of a shop that a family is taken to lie between
-_NO_COLOUR = 0.5  # the chance beforehand that an unknown word, such as "print", means no colour
+_MIN_PHOTOS_TO_LEARN_WORD = 2
+_OUTLIER_SHARE = 0.1  # the share of a word's photos that may show any family at all
+# A word's photos share a dye and a studio, so they are worth at most this many independent photos.
+_MAX_EFFECTIVE_PHOTOS = 10.0
+_MIN_BASE_RATE, _MAX_BASE_RATE = 0.03, 0.25  # bounds on a family's share of a shop's photos
+_NO_COLOUR_PRIOR = 0.5  # the probability that an unknown word, such as "print", means no colour
 
 
 class Say(NamedTuple):
-    """What some labels or titles say, a row each."""
+    """The evidence that labels or titles give about the family, with a row for each word."""
 
     weights: Floats
-    """1 for the likeliest family, and 0 for all if the words say nothing."""
-    doubt: Floats
-    sure: Floats
-    """The chance that the words are understood rightly."""
-    is_firm: Flags
-    """Whether they are a label that claims a colour, and no mere hint."""
+    """Shape (words, families). The likeliest family has 1. A word that names none has all zeros."""
+    error_weight: Floats
+    """The weight of each family that the word does not name. It allows for a wrong label."""
+    meaning_probability: Floats
+    """The probability that the word was understood correctly. It is 1 unless learnt from photos."""
+    is_firm: BoolArray
+    """Whether the word is a label that states a colour, rather than a hint such as "oak"."""
 
     @property
-    def telling(self) -> Flags:
-        """Which rows say anything."""
+    def telling(self) -> BoolArray:
+        """A mask of the words that name at least one family."""
         return np.asarray(self.weights.any(axis=1))
 
     @property
-    def distrusted(self) -> Flags:
-        """Which rows too many of their own photos contradict."""
-        return np.equal(self.doubt, _DISTRUSTED_DOUBT)
+    def distrusted(self) -> BoolArray:
+        """A mask of the words that are contradicted by too many of their items' photos."""
+        return np.equal(self.error_weight, _DISTRUSTED_ERROR_WEIGHT)
 
     def take(self, rows: NDArray[np.integer]) -> "Say":
-        """Return some of the rows."""
-        return Say(self.weights[rows], self.doubt[rows], self.sure[rows], self.is_firm[rows])
+        """Return the evidence at the given row indices."""
+        return Say(
+            self.weights[rows],
+            self.error_weight[rows],
+            self.meaning_probability[rows],
+            self.is_firm[rows],
+        )
 
 
 class Witnesses:
-    """What the photos of each of some words say of it."""
+    """Running totals of what the photos of each colour word's items show, with a row per word.
 
-    def __init__(self, wordings: list[Wording], usual: Floats) -> None:
-        """`usual` is the mean vote of the whole shop's photos."""
-        self.wordings = wordings
-        self.weights = np.zeros((len(wordings), len(FAMILIES)))
-        for row, wording in zip(self.weights, wordings, strict=True):
-            for family, weight in wording.families.items():
+    The totals are used to learn what an unknown word means, and to detect unreliable labels.
+    """
+
+    def __init__(self, words: list[Wording], base_rates: Floats) -> None:
+        """Start with no photos. `base_rates` is each family's mean probability in the shop."""
+        self.words = words
+        self.weights = np.zeros((len(words), len(FAMILIES)))
+        """The weight of each family that the word may mean, going by the lexicon alone."""
+        for row, word in zip(self.weights, words, strict=True):
+            for family, weight in word.families.items():
                 row[FAMILIES.index(family)] = weight
-        self._usual = usual.clip(_RAREST, _COMMONEST)
-        self.photos = np.zeros(len(wordings))
-        self.support = np.zeros_like(self.weights)
-        """The log odds that they add to its meaning each family, against no colour."""
-        self.against = np.zeros_like(self.weights)
-        """How many of them plainly contradict each family."""
-        self.against_all = np.zeros(len(wordings))
-        """And how many contradict all the families that it may mean."""
+        self._base_rates = base_rates.clip(_MIN_BASE_RATE, _MAX_BASE_RATE)
+        self.photo_counts = np.zeros(len(words))
+        self.log_likelihood_ratios = np.zeros_like(self.weights)
+        """The photos' evidence that the word means each family, against its meaning no colour."""
+        self.contradicting_family = np.zeros_like(self.weights)
+        """How many of the word's photos contradict each family."""
+        self.contradicting_word = np.zeros(len(words))
+        """How many of the word's photos contradict every family that the word may mean."""
 
-    def hear(self, rows: NDArray[np.integer], votes: Floats) -> None:
-        """Add photos, each to its word's row."""
-        against = contradicted(votes)
-        np.add.at(self.photos, rows, 1)
-        np.add.at(self.support, rows, np.log(_STRAY + (1 - _STRAY) * votes / self._usual))
-        np.add.at(self.against, rows, against)
-        np.add.at(self.against_all, rows, (against | (self.weights[rows] == 0)).all(axis=1))
+    def hear(self, word_rows: NDArray[np.integer], probabilities: Floats) -> None:
+        """Add photos to the totals of their words.
+
+        `word_rows` holds the row of each photo's word, and `probabilities` has shape
+        (photos, families).
+        """
+        contradicted = contradicted_families(probabilities)
+        ratios = _OUTLIER_SHARE + (1 - _OUTLIER_SHARE) * probabilities / self._base_rates
+        contradicts_word = (contradicted | (self.weights[word_rows] == 0)).all(axis=1)
+        np.add.at(self.photo_counts, word_rows, 1)
+        np.add.at(self.log_likelihood_ratios, word_rows, np.log(ratios))
+        np.add.at(self.contradicting_family, word_rows, contradicted)
+        np.add.at(self.contradicting_word, word_rows, contradicts_word)
 
 
-class Decision(NamedTuple):
-    """An item's family, a row an item."""
+class FamilyDecision(NamedTuple):
+    """The family chosen for each item, with a row for each item."""
 
     families: NDArray[np.intp]
+    """Indices into `FAMILIES`."""
     confidence: Floats
-    followed: Flags
-    """Whether that is a family which the words name."""
+    """The probability that the chosen family is right."""
+    followed: BoolArray
+    """Whether the chosen family is one that the item's label or title names."""
 
 
-def contradicted(votes: Floats) -> Flags:
-    """Return the families that each photo plainly is not."""
-    unlikely: Flags = votes < _PLAINLY * votes.max(axis=1, keepdims=True)
-    return unlikely
+def contradicted_families(probabilities: Floats) -> BoolArray:
+    """Return a mask of the families that each photo rules out, with shape (photos, families).
 
-
-def _settled(heard: Witnesses, row: int) -> tuple[int, float] | None:
-    """Return the family that an open word's photos agree on, if any, and how sure that is."""
-    photos, is_unknown = heard.photos[row], not heard.wordings[row].families
-    before, no_colour = heard.weights[row], 0.0
-    if is_unknown:
-        before, no_colour = np.full(len(FAMILIES), (1 - _NO_COLOUR) / len(FAMILIES)), _NO_COLOUR
-    after = before * np.exp(heard.support[row] * _WORTH / (photos + _WORTH - 1))
-    family = int(after.argmax())
-    is_disputed = is_unknown and heard.against[row, family] > _MOST_AGAINST_UNKNOWN * photos
-    if after[family] <= no_colour or is_disputed:
-        return None
-    return family, after[family] / (after.sum() + no_colour)
-
-
-def say_of(heard: Witnesses, *, hints: bool = False) -> Say:
-    """Settle what unknown and two-way words mean, and distrust those that their photos contradict.
-
-    With `hints`, all the words are weak evidence.
+    A family is ruled out if its probability is far below that of the photo's likeliest family.
     """
-    weights, sure = heard.weights.copy(), np.ones(len(heard.wordings))
-    is_firm = np.array([not (hints or wording.is_loose) for wording in heard.wordings], np.bool_)
-    for row in np.flatnonzero(heard.photos >= _LEAST_PHOTOS).tolist():
-        if heard.wordings[row].is_open and (settled := _settled(heard, row)):
-            family, sure[row] = settled
+    highest = probabilities.max(axis=1, keepdims=True)
+    is_ruled_out: BoolArray = probabilities < _CONTRADICTION_RATIO * highest
+    return is_ruled_out
+
+
+def _infer_word_family(stats: Witnesses, row: int) -> tuple[int, float] | None:
+    """Infer the family of an unknown or ambiguous colour word from the photos of its items.
+
+    Returns the family's index and its posterior probability. Returns None if the word more
+    probably means no colour, or if it is unknown and too many of its photos contradict the family.
+    """
+    photo_count, is_unknown = stats.photo_counts[row], not stats.words[row].families
+    prior, no_colour_prior = stats.weights[row], 0.0
+    if is_unknown:
+        prior = np.full(len(FAMILIES), (1 - _NO_COLOUR_PRIOR) / len(FAMILIES))
+        no_colour_prior = _NO_COLOUR_PRIOR
+    # The photos are correlated, so their summed evidence is scaled down to an effective count.
+    posterior = prior * np.exp(
+        stats.log_likelihood_ratios[row]
+        * _MAX_EFFECTIVE_PHOTOS
+        / (photo_count + _MAX_EFFECTIVE_PHOTOS - 1)
+    )
+    family = int(posterior.argmax())
+    max_contradicting = _MAX_CONTRADICTING_SHARE_IF_UNKNOWN * photo_count
+    is_disputed = is_unknown and stats.contradicting_family[row, family] > max_contradicting
+    if posterior[family] <= no_colour_prior or is_disputed:
+        return None
+    return family, posterior[family] / (posterior.sum() + no_colour_prior)
+
+
+def say_of(stats: Witnesses, *, hints: bool = False) -> Say:
+    """Return the evidence that each colour word gives about the family, checked against photos.
+
+    An unknown or ambiguous word takes the family that its photos agree on. A word that too many of
+    its photos contradict is distrusted. With `hints`, every word counts only as weak evidence, as
+    the words of titles do.
+    """
+    weights, meaning_probability = stats.weights.copy(), np.ones(len(stats.words))
+    is_firm = np.array([not (hints or word.is_hint) for word in stats.words], np.bool_)
+    for row in np.flatnonzero(stats.photo_counts >= _MIN_PHOTOS_TO_LEARN_WORD).tolist():
+        if stats.words[row].is_ambiguous and (inferred := _infer_word_family(stats, row)):
+            family, meaning_probability[row] = inferred
             weights[row] = np.arange(len(FAMILIES)) == family
-    against = heard.against_all * heard.weights.any(axis=1)
-    distrusted = (against >= _LEAST_AGAINST) & (against > _MOST_AGAINST * heard.photos)
-    doubt = np.select([distrusted, is_firm], [_DISTRUSTED_DOUBT, LABEL_DOUBT], HINT_DOUBT)
-    return Say(weights, doubt, sure, is_firm)
+    contradicting = stats.contradicting_word * stats.weights.any(axis=1)
+    distrusted = (contradicting >= _MIN_PHOTOS_TO_DISTRUST) & (
+        contradicting > _MAX_CONTRADICTING_SHARE * stats.photo_counts
+    )
+    error_weight = np.select(
+        [distrusted, is_firm], [_DISTRUSTED_ERROR_WEIGHT, LABEL_ERROR_WEIGHT], HINT_ERROR_WEIGHT
+    )
+    return Say(weights, error_weight, meaning_probability, is_firm)
 
 
-def decide(votes: Floats, say: Say) -> Decision:
-    """Apply Bayes' rule. An item without a photo has even votes."""
-    families = (votes * np.maximum(say.weights, say.doubt[:, None])).argmax(axis=1)
-    chosen = np.arange(len(votes)), families
-    followed = say.weights[chosen] > 0
-    doubt = np.where(followed & ~say.distrusted, _TRUE_DOUBT * say.doubt, say.doubt)
-    chances = votes * np.maximum(say.weights, doubt[:, None])
-    confidence = chances[chosen] / chances.sum(axis=1)
-    return Decision(families, np.where(followed, confidence * say.sure, confidence), followed)
+def decide(photo_probabilities: Floats, words: Say) -> FamilyDecision:
+    """Choose each item's family by Bayes' rule, from its photo and its label or title.
+
+    Both arguments have a row for each item. For an item without a photo, pass equal probabilities
+    for all the families.
+    """
+    scores = photo_probabilities * np.maximum(words.weights, words.error_weight[:, None])
+    families = scores.argmax(axis=1)
+    chosen = np.arange(len(photo_probabilities)), families
+    follows_words = words.weights[chosen] > 0
+    error_weight = np.where(
+        follows_words & ~words.distrusted,
+        _REALISTIC_ERROR_FACTOR * words.error_weight,
+        words.error_weight,
+    )
+    posterior = photo_probabilities * np.maximum(words.weights, error_weight[:, None])
+    confidence = posterior[chosen] / posterior.sum(axis=1)
+    confidence = np.where(follows_words, confidence * words.meaning_probability, confidence)
+    return FamilyDecision(families, confidence, follows_words)
 
 
 def teaching(
-    votes: Floats, wordings: list[Wording], say: Say, rows: NDArray[np.integer]
+    probabilities: Floats, words: list[Wording], evidence: Say, word_rows: NDArray[np.integer]
 ) -> NDArray[np.intp]:
-    """Return the family that each photo's word may teach a shop's model, or -1.
+    """Return each photo's training label for the shop's model: a family's index, or -1 to skip it.
 
-    The word must be plain and trusted, and the photo must not contradict it. Otherwise a column of
+    `word_rows` holds the row of each photo's word in `words` and `evidence`. The word must name
+    exactly one family and be trusted, and the photo must not contradict it. Otherwise a column of
     wrong labels would teach the model to confirm them.
     """
-    plain = np.array(
-        [FAMILIES.index(one.family) if one.family else -1 for one in wordings], np.intp
+    word_families = np.array(
+        [FAMILIES.index(word.family) if word.family else -1 for word in words], np.intp
     )
-    families = np.where(say.distrusted, -1, plain)[rows]
-    return np.where(contradicted(votes)[np.arange(len(votes)), families], -1, families)
+    families = np.where(evidence.distrusted, -1, word_families)[word_rows]
+    is_contradicted = contradicted_families(probabilities)[np.arange(len(probabilities)), families]
+    return np.where(is_contradicted, -1, families)

@@ -1,7 +1,8 @@
 """Colour words in the main European languages, in lower case and without accents.
 
 The languages are English, French, German, Spanish, Italian, Dutch, Portuguese, Swedish, Danish,
-Norwegian, Finnish, Polish and Czech. A shade's own name needs no entry.
+Norwegian, Finnish, Polish and Czech. Each string lists words with spaces between them. The English
+name of a family or a shade is recognised without an entry here.
 """
 
 FAMILY_WORDS = {
@@ -33,15 +34,16 @@ COMPOUND_ENDINGS = (
     " braun rot rosa gelb grun gruen blau lila violett zwart grijs bruin rood roze geel groen blauw"
     " paars svart hvid hvit brun gron gronn harmaa ruskea punainen keltainen vihrea sininen"
 )
-"""Family words that may end a compound: skyblue, weinrot, lichtgrijs."""
+"""Family words that may end a compound word, as in skyblue, weinrot, lichtgrijs."""
 
 NOT_COMPOUNDS = "carrot parrot pierrot tarot schrot brot foxtrot brood evergreen"
+"""Words that end like a family word, but must not be split as compounds."""
 
-INTENSITIES = (
+INTENSITY_PREFIXES = (
     "dark light pale deep dunkel hell mittel donker licht mork morke ljus lys lyse tumman vaalean"
     " ciemno jasno"
 )
-"""These may start a compound with any colour word: morkbla, dunkeloliv."""
+"""Words such as dark and light that may be prefixed to any colour word: morkbla, dunkeloliv."""
 
 SHADE_WORDS = {
     "jet": "onyx ebony",
@@ -89,23 +91,24 @@ SHADE_WORDS = {
     "lilac": "lavender lilas flieder lilla lavande lavendel lavanda",
     "mauve": "malva",
 }
+"""Synonyms and translations of each shade."""
 
-ALSO_FILED_UNDER = {
+ALTERNATIVE_FAMILIES = {
     **{"cream": "white", "sand": "pink", "camel": "brown", "taupe": "grey brown", "tan": "beige"},
     **{"brick": "orange", "coral": "orange red", "rust": "brown red", "peach": "pink"},
     **{"teal": "blue", "turquoise": "green", "mauve": "pink", "lime": "yellow"},
     **{"slate": "blue", "denim": "black grey"},
 }
-"""Shades that some retailers put in another family than ours."""
+"""For each shade, the other families that some retailers put it in."""
 
-SHADELESS_WORDS = {
+WORDS_WITHOUT_SHADE = {
     "beige green brown": "khaki kaki caqui cachi",
     "beige grey": "stone piedra",
     "blue purple": "indigo",
 }
-"""Colours that are none of our shades, by their families, the likeliest first."""
+"""Colour words that match no shade. Each key lists their possible families, the likeliest first."""
 
-LOOSE_WORDS = {
+HINT_WORDS = {
     "beige white": "natural natur naturel naturale bone champagne linen",
     "beige brown": "latte biscuit almond oak",
     "white beige yellow": "vanilla vanille vainilla vaniglia",
@@ -116,20 +119,25 @@ LOOSE_WORDS = {
     "brown": "walnut cuero cuoio",
     "red pink purple": "berry raspberry framboise frambuesa fresa",
 }
-"""The same of materials and fancies. They are weak evidence, and yield to any other word."""
+"""Materials and marketing names that only hint at a colour, keyed by their possible families.
+
+They are weak evidence, so any other colour word in the label overrides them.
+"""
 
 METALS = "silver gold golden bronze copper metallic"
-MANY = "multi multicolour multicolor multicoloured multicolored multicolore bunt mehrfarbig"
-FILLERS = (
+MULTICOLOUR_WORDS = (
+    "multi multicolour multicolor multicoloured multicolored multicolore bunt mehrfarbig"
+)
+PLACEHOLDER_LABELS = (
     "na none null default defaulttitle asshown aspictured onecolour onecolor nocolour nocolor"
     " assorted various mixed unknown other standard tbc tbd unico unica sortiert"
 )
-"""Whole labels, without their spaces and signs, that stand where there is no colour."""
+"""Whole labels that shops write when there is no colour, without spaces and punctuation."""
 CONJUNCTIONS = "and with und mit et avec y con e en met com och og ja i"
 
 TITLE_SHADES = "navy burgundy maroon charcoal anthracite taupe fuchsia lilac turquoise offwhite"
-"""The shades that a title seldom means otherwise, as it does a coffee table or a rose print."""
-NOT_IN_TITLES = (
+"""Shades that nearly always mean a colour in a title, unlike "coffee" table or "rose" print."""
+IGNORED_IN_TITLES = (
     "sort wit rod rode rot bla gra vit vert bez viola rosa lila bianca blanche blanca seda"
 )
-"""Family words that are also names, or words of another language."""
+"""Family words to ignore in titles, since they are also names or words of another language."""

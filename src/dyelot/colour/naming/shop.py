@@ -1,7 +1,8 @@
-"""Learn a shop's own light, and its own lines between families, from its labelled photos.
+"""Adapt the family classifier to one shop's lighting and family boundaries, using its labels.
 
-The family network leaves `evidence` of each photo: the logarithm of each family's chance, and then
-what it saw. A shop's model is a linear change to those chances, which is zero without labels.
+The classifier stores a row of `evidence` for each photo: the log probability of each family,
+followed by the photo's features. A shop's model is a multinomial logistic regression on that row,
+whose output is added to the log probabilities. Without labels, nothing is added.
 """
 
 import numpy as np
@@ -13,73 +14,93 @@ Floats = NDArray[np.float64]
 Evidence = NDArray[np.floating]
 
 LEAST_LABELS = 30
-_WRONG_LABEL = 0.05  # the chance of a label whatever the photo shows, so that errors pull little
-_STIFFNESS = 5.0  # the pull of each weight towards zero; chosen by leaving each retailer out
-_FAINTEST = -9.0  # log chances count from here, so that no far-fetched one has much leverage
-_UNLIKE = 0.15  # the total variation from which labelled photos are no fair sample of the shop's
-_UNSEEN = 0.01  # the count of a family that no label names
-_ROUNDS = 60
-_DECIMALS = 3
+"""The number of labelled photos that a shop's model needs."""
+_LABEL_NOISE = 0.05  # the probability that a label is random, which limits the pull of wrong labels
+_L2_PENALTY = 5.0  # tuned by leave-one-retailer-out cross-validation
+_MIN_LOG_PROBABILITY = -9.0  # inputs are clipped here, so that extreme ones have little leverage
+# Beyond this total variation distance between the families of the labelled photos and of all
+# photos, the labelled photos are treated as a biased sample.
+_MAX_TOTAL_VARIATION = 0.15
+_PSEUDOCOUNT = 0.01  # added to each family's count of labels, so that no count is zero
+_MAX_ITERATIONS = 60
+_CONFIDENCE_DECIMALS = 3
 
 
-def _softmax(odds: Floats) -> Floats:
-    chances: Floats = np.exp(odds - odds.max(axis=1, keepdims=True))
-    chances /= chances.sum(axis=1, keepdims=True)
-    return chances
+def _softmax(logits: Floats) -> Floats:
+    """Turn each row of logits into probabilities that sum to 1."""
+    probabilities: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
 
 
-def _odds_and_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
+def _logits_and_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
+    """Return the classifier's logits for each photo, and the design matrix of a shop's model.
+
+    The design matrix holds the log probabilities rescaled to run from 0 to 1, then the photo's
+    features, then a column of ones for the intercept.
+    """
     inputs = np.ones((len(evidence), evidence.shape[1] + 1))
     inputs[:, :-1] = evidence
-    odds = inputs[:, : len(FAMILIES)].copy()
-    inputs[:, : len(FAMILIES)] = 1 - np.maximum(odds, _FAINTEST) / _FAINTEST
-    return odds, inputs
+    logits = inputs[:, : len(FAMILIES)].copy()
+    inputs[:, : len(FAMILIES)] = 1 - np.maximum(logits, _MIN_LOG_PROBABILITY) / _MIN_LOG_PROBABILITY
+    return logits, inputs
 
 
-def votes_of(evidence: Evidence, shop: Floats | None = None) -> Floats:
-    """Return each photo's chance of each family, at any shop or by one shop's model."""
-    if shop is None:
+def votes_of(evidence: Evidence, shop_weights: Floats | None = None) -> Floats:
+    """Return each photo's probability of each family, with shape (photos, families).
+
+    With `shop_weights` from `fit_shop`, the probabilities are adapted to that shop.
+    """
+    if shop_weights is None:
         return _softmax(evidence[:, : len(FAMILIES)].astype(float))
-    odds, inputs = _odds_and_inputs(evidence)
-    return _softmax(odds + inputs @ shop)
+    logits, inputs = _logits_and_inputs(evidence)
+    return _softmax(logits + inputs @ shop_weights)
 
 
-def as_confidence(chances: Floats) -> Floats:
-    """Round chances as they are published. No inference is ever certain."""
-    return np.minimum(chances.round(_DECIMALS), 1 - 10.0**-_DECIMALS)
+def as_confidence(probabilities: Floats) -> Floats:
+    """Round probabilities for publishing, and cap them below 1, since no inference is certain."""
+    return np.minimum(probabilities.round(_CONFIDENCE_DECIMALS), 1 - 10.0**-_CONFIDENCE_DECIMALS)
 
 
-def fit_shop(evidence: Evidence, labels: NDArray[np.intp], usual: Floats) -> Floats | None:
-    """Fit a shop's model to labelled photos, unless they are too few.
+def fit_shop(evidence: Evidence, labels: NDArray[np.intp], base_rates: Floats) -> Floats | None:
+    """Fit a shop's model to labelled photos. Returns its weights, or None if labels are too few.
 
-    `usual` is the mean vote of all the shop's photos. Where only some colours get labels, that
-    is allowed for, and not learnt as a leaning of the shop's.
+    The model is an L2-regularised logistic regression that allows for wrong labels, fitted by
+    L-BFGS. `labels` are indices into `FAMILIES`. `base_rates` is each family's mean probability
+    over all of the shop's photos. If only some colours get labels, the logits are corrected for
+    that sampling bias, so that the model does not learn to favour those colours.
     """
     if len(labels) < LEAST_LABELS:
         return None
     from scipy.optimize import minimize  # slow to import
     from threadpoolctl import threadpool_limits
 
-    odds, inputs = _odds_and_inputs(evidence)
-    if np.abs(votes_of(evidence).mean(axis=0) - usual).sum() / 2 > _UNLIKE:
-        counts = np.bincount(labels, minlength=len(FAMILIES)) + _UNSEEN
-        odds += np.log(counts / counts.sum() / usual)
+    logits, inputs = _logits_and_inputs(evidence)
+    total_variation = np.abs(votes_of(evidence).mean(axis=0) - base_rates).sum() / 2
+    if total_variation > _MAX_TOTAL_VARIATION:
+        counts = np.bincount(labels, minlength=len(FAMILIES)) + _PSEUDOCOUNT
+        logits += np.log(counts / counts.sum() / base_rates)
     at_label = np.arange(len(labels)), labels
     shape = inputs.shape[1], len(FAMILIES)
 
-    def loss_and_slope(weights: Floats) -> tuple[float, Floats]:
-        votes = _softmax(odds + inputs @ weights.reshape(shape))
-        right = (1 - _WRONG_LABEL) * votes[at_label]
-        chance = right + _WRONG_LABEL / len(FAMILIES)
-        votes[at_label] -= 1
-        slope = inputs.T @ (votes * (right / chance)[:, None])
-        loss = _STIFFNESS * weights @ weights / 2 - np.log(chance).sum()
-        return loss, slope.ravel() + _STIFFNESS * weights
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        """Return the penalised negative log likelihood of the labels, and its gradient."""
+        probabilities = _softmax(logits + inputs @ weights.reshape(shape))
+        clean_likelihood = (1 - _LABEL_NOISE) * probabilities[at_label]
+        likelihood = clean_likelihood + _LABEL_NOISE / len(FAMILIES)
+        probabilities[at_label] -= 1  # gives the gradient of the cross-entropy by the logits
+        gradient = inputs.T @ (probabilities * (clean_likelihood / likelihood)[:, None])
+        loss = _L2_PENALTY * weights @ weights / 2 - np.log(likelihood).sum()
+        return loss, gradient.ravel() + _L2_PENALTY * weights
 
-    start = np.zeros(shape).ravel()
-    with threadpool_limits(1):  # the same sums on any number of cores
-        found = minimize(
-            loss_and_slope, start, jac=True, method="L-BFGS-B", options={"maxiter": _ROUNDS}
+    initial_weights = np.zeros(shape).ravel()
+    with threadpool_limits(1):  # one thread, so that sums are the same on any number of cores
+        result = minimize(
+            loss_and_gradient,
+            initial_weights,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _MAX_ITERATIONS},
         )
-    shop: Floats = found.x.reshape(shape)
-    return shop
+    shop_weights: Floats = result.x.reshape(shape)
+    return shop_weights

@@ -1,7 +1,7 @@
-"""Name colours by their nearest named neighbour.
+"""Name Lab colours by their nearest neighbour among named reference colours.
 
-The neighbours are the shades' examples and the xkcd colour survey (CC0). Each survey name is
-filed under one shade by its words, so that a name never contradicts its shade or family.
+The reference colours are the shades' examples and the xkcd colour survey (CC0). Each survey name is
+assigned to shades by the words in it, so that a name never contradicts its shade or family.
 """
 
 import csv
@@ -22,25 +22,29 @@ from dyelot.numeric.compiled import kernel
 
 Indices = NDArray[np.intp]
 
-_SQUEEZE = 0.045  # DIN99's
-_LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 0.8, 1.6  # a name hangs more on a tint than on the light
+_CHROMA_COMPRESSION = 0.045  # the constant of the DIN99 colour space
+_LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 0.8, 1.6  # a name depends more on tint than on lightness
+# A family's name serves as the shade where a photo cannot show a finer one.
 _SHADE_NAMES = (*(shade.name for shade in SHADES), *FAMILIES)
-_IS_PLAIN_SHADED = np.isin(FAMILIES, PLAIN_SHADED)
-_UNFIT = re.compile(
+_HAS_NO_PHOTO_SHADES = np.isin(FAMILIES, PLAIN_SHADED)
+_OFFENSIVE_NAME = re.compile(
     "shit|poo|puke|vomit|barf|snot|booger|piss|diarr|bile|ugly|nasty|gross|sick|icky"
 )
 
 
-class Atlas(NamedTuple):
-    """Named colours in `compress`ed Lab, sorted by group: group g is `starts[g]:starts[g + 1]`."""
+class ReferenceColours(NamedTuple):
+    """Named colours for nearest-neighbour search, sorted into groups such as families."""
 
     points: Floats
+    """The colours in chroma-compressed Lab, with shape (n, 3)."""
     starts: Indices
-    values: Indices
+    """Group g has the rows `starts[g]:starts[g + 1]`."""
+    labels: Indices
+    """For each colour, the index of the shade or survey name that it stands for."""
 
 
 class SurveyName(NamedTuple):
-    """A name from the xkcd survey."""
+    """A colour name from the xkcd survey, with its hex code and the family that it names."""
 
     name: str
     hex: str
@@ -49,70 +53,84 @@ class SurveyName(NamedTuple):
 
 @kernel
 def compress(lab: Floats) -> Floats:
-    """Squeeze high chroma, as DIN99 does, so that plain distance follows what people see."""
-    out = np.empty((len(lab), 3))
+    """Return Lab colours with their chroma compressed logarithmically, as in the DIN99 space.
+
+    Euclidean distance between the results follows the difference that people see.
+    """
+    compressed = np.empty((len(lab), 3))
     for i in range(len(lab)):
         chroma = max(math.hypot(lab[i, 1], lab[i, 2]), 1e-9)
-        scale = _CHROMA_WEIGHT * math.log1p(_SQUEEZE * chroma) / (_SQUEEZE * chroma)
-        out[i, 0] = _LIGHTNESS_WEIGHT * lab[i, 0]
-        out[i, 1], out[i, 2] = scale * lab[i, 1], scale * lab[i, 2]
-    return out
+        scale = (
+            _CHROMA_WEIGHT
+            * math.log1p(_CHROMA_COMPRESSION * chroma)
+            / (_CHROMA_COMPRESSION * chroma)
+        )
+        compressed[i, 0] = _LIGHTNESS_WEIGHT * lab[i, 0]
+        compressed[i, 1], compressed[i, 2] = scale * lab[i, 1], scale * lab[i, 2]
+    return compressed
 
 
 @kernel
-def nearest_by_group(colours: Floats, points: Floats, starts: Indices) -> Floats:
-    """Return each colour's distance to the nearest point of each group of an `Atlas`."""
-    out = np.empty((len(colours), len(starts) - 1))
+def distances_to_groups(colours: Floats, points: Floats, starts: Indices) -> Floats:
+    """Return each colour's distance to the nearest point of each group: shape (colours, groups).
+
+    Group g is `points[starts[g]:starts[g + 1]]`.
+    """
+    distances = np.empty((len(colours), len(starts) - 1))
     for i in range(len(colours)):
         for group in range(len(starts) - 1):
-            nearest = np.inf
+            smallest = np.inf
             for j in range(starts[group], starts[group + 1]):
-                nearest = min(nearest, squared_distance(colours, i, points, j))
-            out[i, group] = math.sqrt(nearest)
-    return out
+                smallest = min(smallest, squared_distance(colours, i, points, j))
+            distances[i, group] = math.sqrt(smallest)
+    return distances
 
 
 @kernel
-def _nearest(
-    colours: Floats, groups: Indices, points: Floats, starts: Indices, values: Indices
+def _nearest_labels(
+    colours: Floats, groups: Indices, points: Floats, starts: Indices, labels: Indices
 ) -> Indices:
-    out = np.empty(len(colours), np.intp)
+    """Return the label of each colour's nearest reference point, searching only `groups[i]`.
+
+    `points`, `starts` and `labels` are the fields of a `ReferenceColours`.
+    """
+    nearest_labels = np.empty(len(colours), np.intp)
     for i in range(len(colours)):
-        nearest, best = np.inf, 0
-        light, a, b = colours[i, 0], colours[i, 1], colours[i, 2]
+        smallest, best = np.inf, 0
+        lightness, a, b = colours[i, 0], colours[i, 1], colours[i, 2]
         for j in range(starts[groups[i]], starts[groups[i] + 1]):
             distance = (
-                (light - points[j, 0]) ** 2 + (a - points[j, 1]) ** 2 + (b - points[j, 2]) ** 2
+                (lightness - points[j, 0]) ** 2 + (a - points[j, 1]) ** 2 + (b - points[j, 2]) ** 2
             )
-            best = j if distance < nearest else best
-            nearest = min(nearest, distance)
-        out[i] = values[best]
-    return out
+            best = j if distance < smallest else best
+            smallest = min(smallest, distance)
+        nearest_labels[i] = labels[best]
+    return nearest_labels
 
 
-def _atlas(entries: list[tuple[int, int, str]], groups: int) -> Atlas:
-    """Each entry is a group, a value and a hex code."""
-    group, value, code = zip(*sorted(entries), strict=True)
-    starts = np.searchsorted(group, np.arange(groups + 1))
-    return Atlas(compress(hex_to_lab(list(code))), starts, np.array(value))
+def _build_references(entries: list[tuple[int, int, str]], group_count: int) -> ReferenceColours:
+    """Sort entries of (group, label, hex code) by group, ready for nearest-neighbour search."""
+    groups, labels, hex_codes = zip(*sorted(entries), strict=True)
+    starts = np.searchsorted(groups, np.arange(group_count + 1))
+    return ReferenceColours(compress(hex_to_lab(list(hex_codes))), starts, np.array(labels))
 
 
 @cache
-def examples() -> Atlas:
-    """Return the shades' examples by family. Values are indices into `SHADES`."""
-    return _atlas(
+def shade_references() -> ReferenceColours:
+    """Return every shade's example colours, grouped by family. Labels are indices into `SHADES`."""
+    return _build_references(
         [
-            (FAMILIES.index(shade.family), number, code)
-            for number, shade in enumerate(SHADES)
-            for code in shade.examples
+            (FAMILIES.index(shade.family), shade_index, hex_code)
+            for shade_index, shade in enumerate(SHADES)
+            for hex_code in shade.examples
         ],
         len(FAMILIES),
     )
 
 
 @cache
-def survey_codes() -> dict[str, str]:
-    """Return the hex code of every name in the survey."""
+def survey_hex_codes() -> dict[str, str]:
+    """Return the hex code of every name in the xkcd colour survey."""
     text = files(__package__).joinpath("xkcd.csv").read_text(encoding="utf-8")
     _header, *rows = csv.reader(text.splitlines())
     return dict(rows)
@@ -120,73 +138,86 @@ def survey_codes() -> dict[str, str]:
 
 @cache
 def survey() -> list[SurveyName]:
-    """Return each survey name that is fit to print and has one family."""
+    """Return the xkcd survey's names that belong to exactly one family and are not offensive."""
     return [
-        SurveyName(name, code, family)
-        for name, code in survey_codes().items()
-        if (family := family_of_label(name)) and not _UNFIT.search(name)
+        SurveyName(name, hex_code, family)
+        for name, hex_code in survey_hex_codes().items()
+        if (family := family_of_label(name)) and not _OFFENSIVE_NAME.search(name)
     ]
 
 
 @cache
-def _names() -> Atlas:
-    """Return the survey by `_SHADE_NAMES`. A name that mentions no shade serves its family."""
+def _survey_references() -> ReferenceColours:
+    """Return the xkcd survey's colours, with a group for each of `_SHADE_NAMES`.
+
+    A name that mentions a shade is only in that shade's group. A name that mentions no shade is in
+    every group of its family. Labels are indices into the list of usable survey names.
+    """
     groups = [
         *((shade.family, shade) for shade in SHADES),
         *((family, None) for family in FAMILIES),
     ]
     entries = []
-    for number, (name, code, family) in enumerate(survey()):
-        mentioned = shade_in(name)
+    for name_index, (name, hex_code, family) in enumerate(survey()):
+        mentioned_shade = shade_in(name)
         entries += [
-            (group, number, code)
-            for group, (its_family, shade) in enumerate(groups)
-            if its_family == family and mentioned in (None, shade)
+            (group, name_index, hex_code)
+            for group, (group_family, group_shade) in enumerate(groups)
+            if group_family == family and mentioned_shade in (None, group_shade)
         ]
-    return _atlas(entries, len(groups))
+    return _build_references(entries, len(groups))
 
 
 def family_distances(lab: Floats) -> Floats:
-    """Return each colour's distance from the nearest example of each family."""
-    atlas = examples()
-    return nearest_by_group(compress(lab), atlas.points, atlas.starts)
+    """Return each Lab colour's distance to each family's nearest example: shape (n, families)."""
+    references = shade_references()
+    return distances_to_groups(compress(lab), references.points, references.starts)
 
 
 def textbook_families(lab: Floats) -> Indices:
-    """Return the family of each colour's nearest example: for colours that no camera has bent."""
+    """Return the family of each Lab colour's nearest example, as an index into `FAMILIES`.
+
+    This suits exact colours, such as hex codes, which no camera or lighting has distorted.
+    """
     families: Indices = family_distances(lab).argmin(axis=1)
     return families
 
 
 @cache
-def _dyed_examples() -> Atlas:
-    """Return the shades' examples and `DYED` as one group."""
-    dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, own in DYED.items() for lch in own]
-    shades, light, chroma, hue = np.array(dyed).T
-    lab = np.c_[light, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))]
-    points = np.vstack([examples().points, compress(lab)])
-    return Atlas(points, np.array([0, len(points)]), np.r_[examples().values, shades])
+def _measured_shade_references() -> ReferenceColours:
+    """Return the shades' examples plus the extra examples of dyed cloth, all in a single group."""
+    dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, lchs in DYED.items() for lch in lchs]
+    shades, lightness, chroma, hue = np.array(dyed).T
+    lab = np.c_[lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))]
+    points = np.vstack([shade_references().points, compress(lab)])
+    labels = np.r_[shade_references().labels, shades]
+    return ReferenceColours(points, np.array([0, len(points)]), labels)
 
 
 def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
-    """Return each measured colour's shade and name, as places in `SHADES` and `survey`."""
+    """Return the nearest shade and survey name of each Lab colour that an instrument measured.
+
+    The results are indices into `SHADES` and into the list of usable survey names.
+    """
     colours = compress(lab)
-    shades = _nearest(colours, np.zeros(len(lab), np.intp), *_dyed_examples())
-    return shades, _nearest(colours, shades, *_names())
+    shades = _nearest_labels(colours, np.zeros(len(lab), np.intp), *_measured_shade_references())
+    return shades, _nearest_labels(colours, shades, *_survey_references())
 
 
 def shades_and_names(
     lab: Floats, families: Indices, *, photographed: bool = False
 ) -> tuple[list[str], list[str]]:
-    """Choose each colour's shade within its family, and its name within that shade.
+    """Return each colour's nearest shade within its family, and its survey name within that shade.
 
-    Where a photo cannot tell a family's shades apart, the shade is the family's own name.
+    `families` are indices into `FAMILIES`. With `photographed`, black and white colours get the
+    family's name as their shade, since a photo cannot tell the shades of those families apart.
     """
     colours, names = compress(lab), survey()
-    shades = _nearest(colours, families, *examples())
+    shades = _nearest_labels(colours, families, *shade_references())
     if photographed:
-        shades = np.where(_IS_PLAIN_SHADED[families], len(SHADES) + families, shades)
+        shades = np.where(_HAS_NO_PHOTO_SHADES[families], len(SHADES) + families, shades)
+    name_indices = _nearest_labels(colours, shades, *_survey_references())
     return (
         [_SHADE_NAMES[shade] for shade in shades.tolist()],
-        [names[name].name for name in _nearest(colours, shades, *_names()).tolist()],
+        [names[index].name for index in name_indices.tolist()],
     )

@@ -1,4 +1,4 @@
-"""The hash that says whether stored names are those that this version would give."""
+"""Versions that show whether stored colour names are out of date."""
 
 from functools import cache
 from importlib.resources import files
@@ -8,12 +8,15 @@ import xxhash
 from dyelot.colour.naming.vocabulary import SHADES
 
 ALGORITHM = 2  # raise this with any change to the code that alters a colour's names
-EVIDENCE_VERSION = 2  # raise this whenever the family network is fitted again
+EVIDENCE_VERSION = 2  # raise this whenever the family classifier is retrained
 
 
 @cache
 def naming_version() -> str:
-    """Hash the shades and the survey's names."""
+    """Return a hash of the naming algorithm's version, the shades and the xkcd survey's names.
+
+    Colour names that were stored under another hash must be worked out again.
+    """
     shades = [(shade.name, shade.family, *shade.examples) for shade in SHADES]
     digest = xxhash.xxh3_64(f"{ALGORITHM} {shades}".encode())
     digest.update(files(__package__).joinpath("xkcd.csv").read_bytes())

@@ -1,4 +1,4 @@
-"""The families, shades and patterns."""
+"""The colour families, shades and patterns that dyelot can name."""
 
 from typing import NamedTuple
 
@@ -8,53 +8,53 @@ FAMILIES = (
 )
 PATTERNS = ("solid", "stripes", "checks", "print", "block")
 PLAIN_SHADED = ("black", "white")
-"""Families whose shades a photo cannot tell apart: they differ by less than studios' lights do."""
+"""Families whose shades a photo cannot tell apart, since studio lighting varies by more."""
 
 
 class Shade(NamedTuple):
-    """A buyer's word within a family."""
+    """A buyer's word for a colour within a family, such as navy within blue."""
 
     name: str
     family: str
     examples: list[str]
-    """Colours that anyone would put in this family and shade."""
+    """Hex codes of colours that anyone would put in this family and shade."""
 
 
-def _shades(family: str, **shades: str) -> list[Shade]:
-    """Read a family's shades, each written as its examples with spaces between."""
-    return [Shade(name.replace("_", " "), family, text.split()) for name, text in shades.items()]
+def _family_shades(family: str, **shades: str) -> list[Shade]:
+    """Build a family's shades. Each keyword is a shade's name, set to its example hex codes."""
+    return [Shade(name.replace("_", " "), family, codes.split()) for name, codes in shades.items()]
 
 
 SHADES = (
-    *_shades("black", jet="#000000 #0f0f0f #191919", washed_black="#232323"),
-    *_shades("white", optic_white="#ffffff #f5f5f5 #f0f0f4", ivory="#fffff0 #f7f3ea"),
-    *_shades(
+    *_family_shades("black", jet="#000000 #0f0f0f #191919", washed_black="#232323"),
+    *_family_shades("white", optic_white="#ffffff #f5f5f5 #f0f0f4", ivory="#fffff0 #f7f3ea"),
+    *_family_shades(
         "grey",
         charcoal="#464646 #555555",
         mid_grey="#696969 #808080 #969696",
         light_grey="#a9a9a9 #c0c0c0 #cccccc",
         slate="#747c84",
     ),
-    *_shades(
+    *_family_shades(
         "beige",
         cream="#f5f5dc #ede0c8",
         sand="#e1c699 #d8c3a5 #d2b48c",
         camel="#c19a6b",
         taupe="#a89886 #b8a99a",
     ),
-    *_shades(
+    *_family_shades(
         "brown",
         chocolate="#3d2817 #4e342e #5c4033",
         chestnut="#8b4513 #654321 #6f4e37",
         tan="#9a6a3a #964b00",
     ),
-    *_shades(
+    *_family_shades(
         "red",
         scarlet="#ff0000 #dc143c #c81e1e #e53935",
         brick="#a8322a #b22222 #8b0000",
         burgundy="#800020 #800000 #5e1a26",
     ),
-    *_shades(
+    *_family_shades(
         "pink",
         blush="#ffc0cb #ffb6c1 #f6d5d8",
         rose="#ff69b4 #f48fb1",
@@ -62,19 +62,19 @@ SHADES = (
         fuchsia="#ff1493 #e0218a",
         coral="#f8838a",
     ),
-    *_shades(
+    *_family_shades(
         "orange",
         tangerine="#ffa500 #ff8c00 #ff7f00 #ff6a1a",
         rust="#b7490e #cc5500",
         peach="#ffb27f",
     ),
-    *_shades(
+    *_family_shades(
         "yellow",
         sunflower="#ffff00 #ffd700 #fadc32",
         lemon="#fff68f #fbf3a8",
         mustard="#d8ab20 #c9a227",
     ),
-    *_shades(
+    *_family_shades(
         "green",
         emerald="#008000 #00a050 #228b22 #4caf50",
         lime="#00ff00 #32cd32 #a4d43a",
@@ -84,7 +84,7 @@ SHADES = (
         mint="#98fb98 #b5e6c8",
         teal="#12786c",
     ),
-    *_shades(
+    *_family_shades(
         "blue",
         navy="#000080 #1b2447 #202c48",
         royal="#0000ff #4169e1 #1e46b4",
@@ -93,7 +93,7 @@ SHADES = (
         sky="#87ceeb #add8e6 #b4c8e6",
         turquoise="#00ffff #30c8dc #0e8ca8",
     ),
-    *_shades(
+    *_family_shades(
         "purple",
         violet="#800080 #8a2be2 #663399 #a020f0",
         plum="#4e2352 #5c2a50",
@@ -118,8 +118,9 @@ DYED = {
     "lemon": [(88, 21, 97), (84, 42, 88)],
     "lime": [(86, 44, 122)],
 }
-"""More examples for measured colours, as lightness, chroma and hue.
+"""Extra examples of each shade for naming instrument measurements, as (lightness, chroma, hue).
 
-No dye is as dark as a screen's black, since fibres reflect at their surface. And a tint that a
-camera's cast could explain is real when an instrument finds it.
+The hex examples are not enough for two reasons. No dyed cloth is as dark as a screen's black, since
+fibres reflect light at their surface. And a faint tint, which in a photo could be the camera's
+colour cast, is real when an instrument measures it.
 """

@@ -1,4 +1,4 @@
-"""Read a retailer's colour words: "Dark Blue", "weinrot", "black/white"."""
+"""Parse a retailer's colour labels, such as "Dark Blue", "weinrot" or "black/white"."""
 
 import re
 import unicodedata
@@ -8,168 +8,206 @@ from typing import NamedTuple
 from dyelot.colour.naming import lexicon
 from dyelot.colour.naming.vocabulary import FAMILIES, SHADES, Shade
 
-_LATER = 0.3  # the weight of each family that a word may also mean, against its first
-_LISTED_LATER = 0.15  # and of each colour of a list after the first
+# The likeliest family of a label's first colour has weight 1. These two weights multiply.
+_ALTERNATIVE_FAMILY_WEIGHT = 0.3  # for each other family that a word may also mean
+_LATER_COLOUR_WEIGHT = 0.15  # for each colour of a list after the first
 
 
 class Wording(NamedTuple):
-    """What some words say of an item's family."""
+    """A parsed colour label: the families that it may mean, and the shade that it names."""
 
     families: dict[str, float]
-    """The weight of each family that they may mean. There are none if they name no colour."""
+    """The weight of each family that the label may mean. It is empty if no colour is named."""
     is_list: bool = False
-    """Whether they name several colours, and not one colour that may be filed several ways."""
+    """Whether the label names several colours, rather than one colour of uncertain family."""
     shade: Shade | None = None
-    is_loose: bool = False
-    """Whether they only hint at a colour, as "oak" does."""
+    is_hint: bool = False
+    """Whether the label only hints at a colour, as "oak" does."""
 
     @property
     def family(self) -> str | None:
-        """The one family that they plainly name, if they do."""
-        is_plain = len(self.families) == 1 and not self.is_list and not self.is_loose
-        return next(iter(self.families)) if is_plain else None
+        """The label's family if it clearly names exactly one, and otherwise None."""
+        is_clear = len(self.families) == 1 and not self.is_list and not self.is_hint
+        return next(iter(self.families)) if is_clear else None
 
     @property
-    def is_open(self) -> bool:
-        """Whether they mean one colour, whose family only the photos can tell."""
+    def is_ambiguous(self) -> bool:
+        """Whether the label means one colour whose family only its items' photos can show.
+
+        This is true of "khaki", which may be several families, and of an unknown word.
+        """
         return not self.is_list and len(self.families) != 1
 
 
 _NO_COLOUR = Wording({}, is_list=True)
-"""Like "multi", it names no family, and its photos are not asked what it means."""
+"""A label that names no family. Like "multi", it counts as a list, so no meaning is learnt."""
 
 
-class _Term(NamedTuple):
-    """One colour word. A plain one is a family's name, and a loose one yields to any other."""
+class _ColourTerm(NamedTuple):
+    """The meaning of one colour word of the lexicon."""
 
     families: tuple[str, ...]
+    """The families that the word may mean, the likeliest first."""
     shade: Shade | None = None
-    is_plain: bool = False
-    is_loose: bool = False
+    is_family_name: bool = False
+    is_hint: bool = False
+    """Whether the word only hints at a colour, so that any other colour word overrides it."""
 
 
-def _terms() -> dict[str, _Term]:
-    terms: dict[str, _Term] = {}
-    for families, words in lexicon.LOOSE_WORDS.items():
-        terms |= dict.fromkeys(words.split(), _Term(tuple(families.split()), is_loose=True))
-    for families, words in lexicon.SHADELESS_WORDS.items():
-        terms |= dict.fromkeys(words.split(), _Term(tuple(families.split())))
+def _build_term_index() -> dict[str, _ColourTerm]:
+    """Return the meaning of every colour word in the lexicon, keyed by the word."""
+    terms: dict[str, _ColourTerm] = {}
+    for families, words in lexicon.HINT_WORDS.items():
+        terms |= dict.fromkeys(words.split(), _ColourTerm(tuple(families.split()), is_hint=True))
+    for families, words in lexicon.WORDS_WITHOUT_SHADE.items():
+        terms |= dict.fromkeys(words.split(), _ColourTerm(tuple(families.split())))
     for shade in SHADES:
-        others = lexicon.ALSO_FILED_UNDER.get(shade.name, "").split()
-        term = _Term((shade.family, *others), shade, is_loose=shade.name == "denim")
+        other_families = lexicon.ALTERNATIVE_FAMILIES.get(shade.name, "").split()
+        term = _ColourTerm((shade.family, *other_families), shade, is_hint=shade.name == "denim")
         words = lexicon.SHADE_WORDS.get(shade.name, "")
         terms |= dict.fromkeys([shade.name.replace(" ", ""), *words.split()], term)
     for family, words in lexicon.FAMILY_WORDS.items():
-        terms |= dict.fromkeys([family, *words.split()], _Term((family,), is_plain=True))
+        terms |= dict.fromkeys(
+            [family, *words.split()], _ColourTerm((family,), is_family_name=True)
+        )
     return terms
 
 
 def _any_of(words: str) -> str:
+    """Return a regex that matches any of the space-separated words, trying the longest first."""
     return "|".join(sorted(words.split(), key=len, reverse=True))
 
 
-_TERMS = _terms()
-_UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "æ": "ae"})  # these have no accent to drop
-_TWO_WORDS = re.compile(r"\b(off|washed|optic|mid|light|dusty)[ _-]+(white|black|grey|pink)\b")
+_TERMS = _build_term_index()
+_LETTERS_TO_ASCII = str.maketrans({"ø": "o", "ł": "l", "æ": "ae"})  # these have no accent to drop
+_TWO_WORD_SHADE = re.compile(r"\b(off|washed|optic|mid|light|dusty)[ _-]+(white|black|grey|pink)\b")
 _SEPARATOR = re.compile(rf"[/&+,;|]|\b(?:{_any_of(lexicon.CONJUNCTIONS)})\b")
 _COMPOUND = re.compile(
-    rf"(?:{_any_of(lexicon.INTENSITIES)})(?P<any>.+)|.{{3,}}?(?P<last>{_any_of(lexicon.COMPOUND_ENDINGS)})"
+    rf"(?:{_any_of(lexicon.INTENSITY_PREFIXES)})(?P<after_prefix>.+)"
+    rf"|.{{3,}}?(?P<ending>{_any_of(lexicon.COMPOUND_ENDINGS)})"
 )
-_MIXED = re.compile(rf"\b({_any_of(lexicon.METALS)}|{_any_of(lexicon.MANY)})\b")
-_MANY = re.compile(rf"\b({_any_of(lexicon.MANY)})\b")
+_METAL_OR_MULTICOLOUR = re.compile(
+    rf"\b({_any_of(lexicon.METALS)}|{_any_of(lexicon.MULTICOLOUR_WORDS)})\b"
+)
+_MULTICOLOUR = re.compile(rf"\b({_any_of(lexicon.MULTICOLOUR_WORDS)})\b")
 _TINGES = {f"{family.removesuffix('e')}ish": family for family in FAMILIES} | {"reddish": "red"}
-_TINGED = re.compile(rf"\b(?P<tinge>{'|'.join(_TINGES)}) (?P<word>[a-z]+)")
-_WASHES = re.compile(r"\b(stone|sand|snow)[ -]?wash(ed)?\b")
-_FILLERS = frozenset(["", *lexicon.FILLERS.split()])
+_TINGED_WORD = re.compile(rf"\b(?P<tinge>{'|'.join(_TINGES)}) (?P<word>[a-z]+)")
+_FABRIC_WASH = re.compile(r"\b(stone|sand|snow)[ -]?wash(ed)?\b")
+_PLACEHOLDER_LABELS = frozenset(["", *lexicon.PLACEHOLDER_LABELS.split()])
 _NOT_COMPOUNDS = frozenset(lexicon.NOT_COMPOUNDS.split())
 
 TITLE_WORDS = frozenset(
-    {word for word, term in _TERMS.items() if term.is_plain} - set(lexicon.NOT_IN_TITLES.split())
+    {word for word, term in _TERMS.items() if term.is_family_name}
+    - set(lexicon.IGNORED_IN_TITLES.split())
     | set(lexicon.TITLE_SHADES.split())
 )
-"""The words that count in a title, where most colour words mean something else."""
+"""The colour words to trust in a product's title, where most colour words mean something else."""
 
 
-def _plain_text(text: str) -> str:
-    """Drop case and accents, and join the names that are two words."""
-    folded = unicodedata.normalize("NFKD", text.casefold().translate(_UNACCENTED))
-    plain = "".join(letter for letter in folded if not unicodedata.combining(letter))
-    return _TWO_WORDS.sub(r"\1\2", plain.replace("gray", "grey"))
+def _normalise(text: str) -> str:
+    """Fold case, drop accents, and join two-word shades: "Off-White" becomes "offwhite"."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS_TO_ASCII))
+    unaccented = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return _TWO_WORD_SHADE.sub(r"\1\2", unaccented.replace("gray", "grey"))
 
 
-def _term(word: str) -> _Term | None:
+def _look_up_term(word: str) -> _ColourTerm | None:
+    """Return the meaning of a colour word or a compound ("skyblue"), or None if it is neither."""
     if word in _TERMS or word in _NOT_COMPOUNDS:
         return _TERMS.get(word)
     compound = _COMPOUND.fullmatch(word)
-    return _term(compound["any"] or compound["last"]) if compound else None
+    return _look_up_term(compound["after_prefix"] or compound["ending"]) if compound else None
 
 
-def _settled_by_tinge(found: re.Match[str]) -> str:
-    """Read "greenish khaki" as green, which khaki may be. "Greenish blue" is still a blue."""
-    term, family = _term(found["word"]), _TINGES[found["tinge"]]
-    return f"{family} {found['word']}" if term and family in term.families else found[0]
+def _resolve_tinge(match: re.Match[str]) -> str:
+    """Rewrite "greenish khaki" as "green khaki", since green is a family that khaki may mean.
+
+    "Greenish blue" is returned unchanged, since it is still a blue.
+    """
+    term, family = _look_up_term(match["word"]), _TINGES[match["tinge"]]
+    return f"{family} {match['word']}" if term and family in term.families else match[0]
 
 
-def _colours(text: str) -> list[_Term]:
-    """Return the colours in words that no separator parts. "Navy blue" is one."""
-    text = _TINGED.sub(_settled_by_tinge, text)
-    terms = [term for word in re.findall("[a-z]+", text) if (term := _term(word))]
-    if any(not term.is_loose for term in terms):
-        terms = [term for term in terms if not term.is_loose or term.shade]
-    colours: list[_Term] = []
+def _parse_colours(text: str) -> list[_ColourTerm]:
+    """Return the colours named in normalised text that has no separator such as "/" or "and".
+
+    Neighbouring words that share a family are merged, so "navy blue" is one colour. Words that
+    only hint at a colour are dropped if the text names another colour.
+    """
+    text = _TINGED_WORD.sub(_resolve_tinge, text)
+    terms = [term for word in re.findall("[a-z]+", text) if (term := _look_up_term(word))]
+    if any(not term.is_hint for term in terms):
+        terms = [term for term in terms if not term.is_hint or term.shade]
+    colours: list[_ColourTerm] = []
     for term in terms:
-        last = colours[-1] if colours else None
-        shared = tuple(family for family in term.families if last and family in last.families)
-        if last and shared:
+        previous = colours[-1] if colours else None
+        shared = tuple(
+            family for family in term.families if previous and family in previous.families
+        )
+        if previous and shared:
             shades = [
-                shade for shade in (term.shade, last.shade) if shade and shade.family in shared
+                shade for shade in (term.shade, previous.shade) if shade and shade.family in shared
             ]
-            is_plain, is_loose = term.is_plain or last.is_plain, term.is_loose and last.is_loose
-            colours[-1] = _Term(shared, shades[0] if shades else None, is_plain, is_loose)
+            colours[-1] = _ColourTerm(
+                families=shared,
+                shade=shades[0] if shades else None,
+                is_family_name=term.is_family_name or previous.is_family_name,
+                is_hint=term.is_hint and previous.is_hint,
+            )
         else:
             colours.append(term)
-    return [colour for colour in colours if not colour.is_loose] or colours
+    return [colour for colour in colours if not colour.is_hint] or colours
 
 
-def read_label(label: str, own_words: Mapping[str, str] | None = None) -> Wording:
-    """Read a label. `own_words` maps a retailer's whole labels, case-folded, to families."""
-    own = (own_words or {}).get(label.strip().casefold())
-    if own is not None:
-        return Wording({own: 1.0}) if own else _NO_COLOUR
-    text = _WASHES.sub("", _plain_text(label))
-    if re.sub(r"[\W_]", "", text) in _FILLERS:
+def read_label(label: str, custom_words: Mapping[str, str] | None = None) -> Wording:
+    """Parse a retailer's colour label into weighted families and a shade.
+
+    `custom_words` overrides the lexicon. It maps whole labels, case-folded, to a family, or to an
+    empty string for a label that means no colour.
+    """
+    custom_family = (custom_words or {}).get(label.strip().casefold())
+    if custom_family is not None:
+        return Wording({custom_family: 1.0}) if custom_family else _NO_COLOUR
+    text = _FABRIC_WASH.sub("", _normalise(label))
+    if re.sub(r"[\W_]", "", text) in _PLACEHOLDER_LABELS:
         return _NO_COLOUR
-    parts = [_colours(part) for part in _SEPARATOR.split(text)]
-    families: dict[str, float] = {}
-    for place, colour in enumerate(colour for part in parts for colour in part):
-        # The first of a list leads. "Grey blue" may be a list or a blue, so both do.
-        leads = place == 0 or (len(parts) == 1 and len(parts[0]) == 2 and colour.is_plain)
-        for rank, family in enumerate(colour.families):
-            weight = (1 if leads else _LISTED_LATER) * (_LATER if rank else 1)
-            families[family] = max(families.get(family, 0), weight)
+    parts = [_parse_colours(part) for part in _SEPARATOR.split(text)]
     colours = [colour for part in parts for colour in part]
-    is_list = len({colour.families[0] for colour in colours}) > 1 or bool(_MANY.search(text))
+    # The first colour of a list has full weight. Two colours without a separator, as in "grey
+    # blue", may be a list or a kind of blue, so there the second has full weight too.
+    is_unseparated_pair = len(parts) == 1 and len(parts[0]) == 2
+    families: dict[str, float] = {}
+    for position, colour in enumerate(colours):
+        has_full_weight = position == 0 or (is_unseparated_pair and colour.is_family_name)
+        colour_weight = 1 if has_full_weight else _LATER_COLOUR_WEIGHT
+        for rank, family in enumerate(colour.families):
+            weight = colour_weight * (_ALTERNATIVE_FAMILY_WEIGHT if rank else 1)
+            families[family] = max(families.get(family, 0), weight)
+    is_list = len({colour.families[0] for colour in colours}) > 1 or bool(_MULTICOLOUR.search(text))
     if not colours:
         return Wording({}, is_list)
-    return Wording(families, is_list, colours[0].shade, all(term.is_loose for term in colours))
+    return Wording(families, is_list, colours[0].shade, all(term.is_hint for term in colours))
 
 
 def shade_in(text: str) -> Shade | None:
-    """Return the shade that a colour's name mentions, if any."""
-    for word in reversed(re.findall("[a-z]+", _plain_text(text))):
-        term = _term(word)
+    """Return the last shade that a colour's name mentions, or None if it mentions no shade."""
+    for word in reversed(re.findall("[a-z]+", _normalise(text))):
+        term = _look_up_term(word)
         if term and term.shade:
             return term.shade
     return None
 
 
 def family_of_label(label: str) -> str | None:
-    """Return the one family that a colour's name means as a rule. A mix or a metal has none."""
-    text = _plain_text(label)
-    if _MIXED.search(text) or _SEPARATOR.search(text):
+    """Return the family that a colour label usually means, such as blue for "navy".
+
+    Returns None for an unknown word, a mix of colours, a metal or a material.
+    """
+    text = _normalise(label)
+    if _METAL_OR_MULTICOLOUR.search(text) or _SEPARATOR.search(text):
         return None
-    colours = [colour for colour in _colours(text) if colour.shade or not colour.is_loose]
-    plain = {colour.families[0] for colour in colours if colour.is_plain}
-    if plain:
-        return plain.pop() if len(plain) == 1 else None
+    colours = [colour for colour in _parse_colours(text) if colour.shade or not colour.is_hint]
+    named_families = {colour.families[0] for colour in colours if colour.is_family_name}
+    if named_families:
+        return named_families.pop() if len(named_families) == 1 else None
     return colours[-1].families[0] if colours else None
