@@ -1,1 +1,1 @@
-"""A synthetic shop, to try dyelot on."""
+"""A synthetic shop with photos, sales, stock and spectra, for trying dyelot out."""

@@ -1,4 +1,4 @@
-"""Invent a lab's measurements of some of the shop's cloth."""
+"""Generate synthetic reflectance spectra: of the demo shop's cloth, and of a mill's batches."""
 
 import datetime as dt
 from pathlib import Path
@@ -10,65 +10,77 @@ from dyelot.colour.spaces import D65, Floats, srgb_to_xyz
 from dyelot.demo.shop import DYES
 from dyelot.spectral.spectra.colorimetry import weights
 
-_WAVELENGTHS = np.arange(400.0, 701, 10)
-# A yellow, a red and a blue dyestuff, each absorbing in one bell. In nanometres.
-_PEAKS = np.array([[430], [535], [640]])
-_WIDTHS = np.array([[42], [38], [50]])
-_DYESTUFFS = np.exp(-0.5 * ((_WAVELENGTHS - _PEAKS) / _WIDTHS) ** 2)
+_WAVELENGTHS_NM = np.arange(400.0, 701, 10)
+# A yellow, a red and a blue dyestuff. The absorption spectrum of each is one Gaussian peak.
+_PEAKS_NM = np.array([[430], [535], [640]])
+_WIDTHS_NM = np.array([[42], [38], [50]])
+_ABSORPTION = np.exp(-0.5 * ((_WAVELENGTHS_NM - _PEAKS_NM) / _WIDTHS_NM) ** 2)
 _NEWTON_STEPS = 12
-_NOISE = 0.03  # of the instrument, in percent
-_STANDARDS, _BATCHES, _FIRST_BATCH = 8, 180, dt.date(2025, 6, 1)
-_STRAY = 0.015  # of a batch's absorption by each dyestuff
+_INSTRUMENT_NOISE_PERCENT = 0.03
+_STANDARD_COUNT, _BATCH_COUNT, _FIRST_BATCH_DAY = 8, 180, dt.date(2025, 6, 1)
+_DOSE_ERROR_SIGMA = 0.015  # the standard deviation of the amount of each dyestuff in a batch
 
 
 def write_spectra(path: Path, listing: pl.DataFrame, rng: np.random.Generator) -> None:
-    """Match the knitwear and the coats with three dyestuffs, and write them in percent."""
+    """Write a CSV file of reflectance spectra, in percent, for the knitwear and the coats.
+
+    Each spectrum is a mixture of three dyestuffs that matches the item's colour, plus noise.
+    """
     cloth = listing.filter(
         pl.col("category").is_in(["Knitwear", "Coats"]), pl.col("sku").str.ends_with("-M")
     )
     colours = np.array([DYES[label].srgb for label in cloth["colour"]])
-    lots = colours * rng.normal(0.97, 0.012, (cloth.height, 1))
-    dyestuffs = _DYESTUFFS ** rng.lognormal(0, 0.12, (cloth.height, len(_DYESTUFFS), 1))
-    curves = _match(srgb_to_xyz(lots) / D65, dyestuffs)
-    percent = 100 * curves + rng.normal(0, _NOISE, curves.shape)
-    cloth.select("sku").hstack(_bands(percent)).write_csv(path)
+    lot_colours = colours * rng.normal(0.97, 0.012, (cloth.height, 1))
+    absorption = _ABSORPTION ** rng.lognormal(0, 0.12, (cloth.height, len(_ABSORPTION), 1))
+    curves = _matching_reflectance(srgb_to_xyz(lot_colours) / D65, absorption)
+    percent = 100 * curves + rng.normal(0, _INSTRUMENT_NOISE_PERCENT, curves.shape)
+    cloth.select("sku").hstack(_wavelength_columns(percent)).write_csv(path)
 
 
-def write_mill(path: Path) -> None:
-    """Write a standard for some dyes, and half a year of batches whose recipes stray."""
+def write_mill_batches(path: Path) -> None:
+    """Write a mill's CSV file of spectra: a few colour standards, and half a year of batches.
+
+    Each batch is its standard with a small random error in the amount of each dyestuff.
+    """
     rng = np.random.default_rng(0)
-    names = list(DYES)[:_STANDARDS]
-    colours = np.array([DYES[name].srgb for name in names]) * 0.9 + 12  # cloth has no extremes
-    dyestuffs = np.broadcast_to(_DYESTUFFS, (len(names), *_DYESTUFFS.shape))
-    standards = _match(srgb_to_xyz(colours) / D65, dyestuffs)
-    of = rng.integers(len(names), size=_BATCHES)
-    batches = standards[of] * np.exp(
-        rng.normal(0, _STRAY, (_BATCHES, len(_DYESTUFFS))) @ _DYESTUFFS
+    names = list(DYES)[:_STANDARD_COUNT]
+    # Cloth is never as dark or as light as a screen, so the range of sRGB is narrowed.
+    colours = np.array([DYES[name].srgb for name in names]) * 0.9 + 12
+    absorption = np.broadcast_to(_ABSORPTION, (len(names), *_ABSORPTION.shape))
+    standards = _matching_reflectance(srgb_to_xyz(colours) / D65, absorption)
+    standard_of_batch = rng.integers(len(names), size=_BATCH_COUNT)
+    batches = standards[standard_of_batch] * np.exp(
+        rng.normal(0, _DOSE_ERROR_SIGMA, (_BATCH_COUNT, len(_ABSORPTION))) @ _ABSORPTION
     )
-    days = [_FIRST_BATCH + dt.timedelta(number) for number in range(_BATCHES)]
+    days = [_FIRST_BATCH_DAY + dt.timedelta(number) for number in range(_BATCH_COUNT)]
     rows = pl.DataFrame(
         {
-            "batch": [*names, *(f"Lot {number + 1}" for number in range(_BATCHES))],
+            "batch": [*names, *(f"Lot {number + 1}" for number in range(_BATCH_COUNT))],
             "standard": pl.Series(
-                [None] * len(names) + [names[place] for place in of], dtype=pl.String
+                [None] * len(names) + [names[index] for index in standard_of_batch], dtype=pl.String
             ),
-            "date": [_FIRST_BATCH] * len(names) + days,
+            "date": [_FIRST_BATCH_DAY] * len(names) + days,
         }
     )
-    rows.hstack(_bands(100 * np.vstack([standards, batches]))).write_csv(path)
+    rows.hstack(_wavelength_columns(100 * np.vstack([standards, batches]))).write_csv(path)
 
 
-def _bands(percent: Floats) -> pl.DataFrame:
-    return pl.from_numpy(percent.round(2), [f"{nm:g}" for nm in _WAVELENGTHS], orient="row")
+def _wavelength_columns(percent: Floats) -> pl.DataFrame:
+    """Return spectra as a table with a column for each wavelength, named by its nanometres."""
+    return pl.from_numpy(percent.round(2), [f"{nm:g}" for nm in _WAVELENGTHS_NM], orient="row")
 
 
-def _match(wanted: Floats, dyestuffs: Floats) -> Floats:
-    """Return the reflectance of the mixture of each cloth's `dyestuffs` with the `wanted` XYZ."""
-    matrix = weights(_WAVELENGTHS)
-    amounts = np.zeros((len(wanted), 1, len(_DYESTUFFS)))
-    for _ in range(_NEWTON_STEPS):  # on the logarithm of XYZ
-        curves: Floats = np.exp(-amounts @ dyestuffs)
-        xyz = curves @ matrix
-        slopes = (curves * dyestuffs) @ matrix / xyz
-        amounts += np.log(xyz / wanted[:, None]) @ np.linalg.inv(slopes)
+def _matching_reflectance(target_xyz: Floats, absorption: Floats) -> Floats:
+    """Return the reflectance spectrum of the dyestuff mixture that has each target colour.
+
+    `target_xyz` has shape (cloths, 3) and is relative to the white point. `absorption` has shape
+    (cloths, dyestuffs, wavelengths). Newton's method finds the amounts, on the logarithm of XYZ.
+    """
+    to_xyz = weights(_WAVELENGTHS_NM)
+    amounts = np.zeros((len(target_xyz), 1, len(_ABSORPTION)))
+    for _ in range(_NEWTON_STEPS):
+        curves: Floats = np.exp(-amounts @ absorption)
+        xyz = curves @ to_xyz
+        negative_jacobian = (curves * absorption) @ to_xyz / xyz
+        amounts += np.log(xyz / target_xyz[:, None]) @ np.linalg.inv(negative_jacobian)
     return curves.squeeze(axis=1)

@@ -1,4 +1,4 @@
-"""Invent a shop's range, and write its listing and photos."""
+"""Generate the synthetic shop's range, and write its product listing and photos."""
 
 import datetime as dt
 from itertools import product
@@ -17,10 +17,10 @@ class Dye(NamedTuple):
 
     srgb: tuple[int, int, int]
     weight: int
-    """How common it is in the range."""
+    """The relative frequency of the colour in the range."""
 
 
-# By the label that the shop gives it.
+# The keys are the shop's colour labels.
 DYES = {
     "Black": Dye((26, 25, 28), 16),
     "White": Dye((250, 250, 252), 10),
@@ -49,59 +49,67 @@ _PRICES = {
     "Skirts": 39.95,
     "Coats": 149.0,
 }
-_COST = 0.38  # of the price
+_COST_SHARE_OF_PRICE = 0.38
 _SEASONS = {"Coats": "Winter", "Knitwear": "Winter", "Dresses": "Summer", "Skirts": "Summer"}
-_MISLABELLED = ["0109-2", "0133-3", "0158-2", "0176-4", "0203-3", "0211-2"]
-_COLOURWAYS = 4
-_STRIPED = 0.1  # the share of items
-_PALE = 520  # cloth whose sRGB sums to more gets navy stripes, and the rest white
-_LOT_SPREAD = 0.015  # how much a dye lot varies in strength
+_MISLABELLED_ITEMS = ["0109-2", "0133-3", "0158-2", "0176-4", "0203-3", "0211-2"]
+_COLOURWAYS_PER_STYLE = 4
+_STRIPED_SHARE_OF_ITEMS = 0.1
+_PALE_RGB_SUM = 520  # above this sum, cloth is pale and its stripes are navy, not white
+_LOT_SIGMA = 0.015  # the relative standard deviation of a dye lot's strength
 
 
 def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -> pl.DataFrame:
-    """Write `products.csv` and `photos/`, with a few faults. Returns the true listing."""
+    """Write the synthetic shop's `products.csv` and `photos/`, and return the correct listing.
+
+    The files have a few wrong labels and one broken photo on purpose, for the report to find. The
+    returned listing has a row for each SKU, with the correct labels.
+    """
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     weights = np.array([dye.weight for dye in DYES.values()])
     rows = []
     for number, (category, style, cut) in enumerate(product(OUTLINES, _STYLES, _CUTS), start=101):
-        shape = outline(category, rng)
-        labels = rng.choice(list(DYES), _COLOURWAYS, replace=False, p=weights / weights.sum())
-        for way, label in enumerate(labels.tolist(), start=1):
-            item = f"{number:04}-{way}"
+        silhouette = outline(category, rng)
+        labels = rng.choice(
+            list(DYES), _COLOURWAYS_PER_STYLE, replace=False, p=weights / weights.sum()
+        )
+        for colourway, label in enumerate(labels.tolist(), start=1):
+            item = f"{number:04}-{colourway}"
             image = f"photos/{item}.jpg"
-            _photo(shape, DYES[label], rng).save(folder / image, quality=88)
+            _draw_photo(silhouette, DYES[label], rng).save(folder / image, quality=88)
             for size in SIZES:
                 sku = f"{item}-{size}"
                 rows.append((item, sku, image, category, f"{style} {cut}", label, launched))
     columns = ["item_id", "sku", "image", "category", "title", "colour", "launched"]
-    listing = _with_terms(pl.DataFrame(rows, columns, orient="row"))
+    listing = _with_style_season_and_prices(pl.DataFrame(rows, columns, orient="row"))
     broken = folder / listing["image"][-1]
     broken.write_text("<html><body>404 Not Found</body></html>")
-    _with_slips(listing).write_csv(folder / "products.csv")
+    _with_wrong_labels(listing).write_csv(folder / "products.csv")
     return listing
 
 
-def _with_slips(listing: pl.DataFrame) -> pl.DataFrame:
-    """Mislabel a few items, for the review to find."""
-    is_slip = pl.col("item_id").is_in(_MISLABELLED)
+def _with_wrong_labels(listing: pl.DataFrame) -> pl.DataFrame:
+    """Give a few items the wrong colour label, for the report's review section to find."""
+    is_mislabelled = pl.col("item_id").is_in(_MISLABELLED_ITEMS)
     wrong = pl.when(pl.col("colour") == "Red").then(pl.lit("Navy")).otherwise(pl.lit("Red"))
-    return listing.with_columns(colour=pl.when(is_slip).then(wrong).otherwise("colour"))
+    return listing.with_columns(colour=pl.when(is_mislabelled).then(wrong).otherwise("colour"))
 
 
-def _with_terms(listing: pl.DataFrame) -> pl.DataFrame:
+def _with_style_season_and_prices(listing: pl.DataFrame) -> pl.DataFrame:
+    """Add each SKU's `style`, `season`, `price` and `cost` to the listing."""
     category = pl.col("category")
     price = category.replace_strict(_PRICES)
     return listing.with_columns(
         style=pl.col("item_id").str.split("-").list.first(),
         season=category.replace_strict(_SEASONS, default="Core"),
         price=price,
-        cost=(_COST * price).round(2),
+        cost=(_COST_SHARE_OF_PRICE * price).round(2),
     )
 
 
-def _photo(shape: Image.Image, dye: Dye, rng: np.random.Generator) -> Image.Image:
-    lot = tuple(np.array(dye.srgb) * rng.normal(1, _LOT_SPREAD))
+def _draw_photo(silhouette: Image.Image, dye: Dye, rng: np.random.Generator) -> Image.Image:
+    """Draw a photo of a garment in a slightly varied lot of the dye, sometimes with stripes."""
+    lot_colour = tuple(np.array(dye.srgb) * rng.normal(1, _LOT_SIGMA))
     stripe = None
-    if rng.random() < _STRIPED:
-        stripe = DYES["Navy" if sum(dye.srgb) > _PALE else "White"].srgb
-    return photograph(garment(shape, lot, rng, stripe), rng)
+    if rng.random() < _STRIPED_SHARE_OF_ITEMS:
+        stripe = DYES["Navy" if sum(dye.srgb) > _PALE_RGB_SUM else "White"].srgb
+    return photograph(garment(silhouette, lot_colour, rng, stripe), rng)
