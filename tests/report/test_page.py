@@ -1,4 +1,4 @@
-"""The report in a real browser. What it shows is held to the store's own tables."""
+"""Open the report in a real browser, and check what it shows against the store's tables."""
 
 import datetime as dt
 import re
@@ -20,8 +20,8 @@ from tests.running import command, families, load, sell, table, trends, write
 
 in_the_demo = pytest.mark.xdist_group("demo")
 OVERALL = pl.col("category").is_null()
-# For each column: what the page multiplies it by, and half of its last digit there.
-FIGURES = {
+# For each column: the factor that the page multiplies it by, and the tolerance for rounding.
+FACTORS_AND_TOLERANCES = {
     "units": (1, 0),
     **dict.fromkeys(("unit_share", "range_share", "out_of_stock", "marked_down"), (1, 0.00051)),
     **dict.fromkeys(("change", "range_effect", "rate_effect"), (100, 0.051)),
@@ -31,60 +31,68 @@ FIGURES = {
 
 @pytest.fixture
 def visit():
+    """Yield a function that opens a store's report in the browser."""
     with browser() as opened:
         yield lambda store, *more, **options: opened(store / "report.html", *more, **options)
 
 
-def own(store, name, category):
+def category_rows(store, name, category):
+    """Return a table's rows for one category, or its overall rows if `category` is None."""
     return table(store, name).filter(pl.col("category").eq_missing(category))
 
 
-def within(rows, category):
+def filter_category(rows, category):
     return rows.filter(category=category) if category else rows
 
 
 def assert_colours(page, store, name, category, family=None):
+    """Check the page's table of families, or of one family's shades, against the store."""
     key, prefix = ("shade", "shade_") if family else ("family", "")
-    appeal = own(store, f"{prefix}appeal", category)
+    appeal = category_rows(store, f"{prefix}appeal", category)
     appeal = appeal.with_columns(pl.when(pl.col("verdict") != "too_few").then("appeal"))
-    rows = own(store, f"{prefix}outlook", category).join(appeal, on=list({"family", key}))
+    rows = category_rows(store, f"{prefix}outlook", category).join(appeal, on=list({"family", key}))
     rows = rows.filter(family=family) if family else rows
-    found = {row[key]: row for row in shown(page, name)}
-    assert found.keys() == set(rows[key])
+    on_page = {row[key]: row for row in shown(page, name)}
+    assert on_page.keys() == set(rows[key])
     for row in rows.to_dicts():
-        for column, (factor, half) in FIGURES.items():
+        for column, (factor, tolerance) in FACTORS_AND_TOLERANCES.items():
             expected = row[column] if row[column] is None else factor * row[column]
-            assert number(found[row[key]].get(column, "–")) == pytest.approx(expected, abs=half), (
-                column
-            )
-        assert found[row[key]]["verdict"].strip("▲▼ ") == row["verdict"].replace("_", " ")
+            assert number(on_page[row[key]].get(column, "–")) == pytest.approx(
+                expected, abs=tolerance
+            ), column
+        assert on_page[row[key]]["verdict"].strip("▲▼ ") == row["verdict"].replace("_", " ")
     assert csv_of(page, name).sort(key)["change"].to_list() == rows.sort(key)["change"].to_list()
 
 
 def item_figures(store):
-    """Work out each item's units and stock afresh, from the lines and the counts."""
+    """Compute each item's units and stock independently, from the sales lines and stock counts."""
     first, last = table(store, "outlook").select("recent_from", "recent_to").row(0)
     skus, stock = table(store, "skus"), table(store, "stock")
     sold = table(store, "sales").filter(pl.col("date").is_between(first, last)).join(skus, on="sku")
-    held = stock.filter(date=stock["date"].max()).join(skus, on="sku")
+    stock_left = stock.filter(date=stock["date"].max()).join(skus, on="sku")
     units = sold.group_by("item_id").agg(units=pl.sum("quantity"))
-    on_hand = held.group_by("item_id").agg(pl.sum("on_hand"))
+    on_hand = stock_left.group_by("item_id").agg(pl.sum("on_hand"))
     return table(store, "items").join(units, on="item_id").join(on_hand, on="item_id")
 
 
 def assert_products(page, items):
+    """Check that the page's product cards are the best sellers of `items`, in order."""
     cards = page.locator("#products .product")
     best = items.sort(-pl.col("units"), "item_id").head(cards.count())
     assert cards.locator(".id").all_inner_texts() == best["item_id"].to_list() != []
-    spelt = [f"{units:,} units\n{held} in stock" for units, held in best["units", "on_hand"].rows()]
-    assert cards.locator(".figures").all_inner_texts() == spelt
+    captions = [
+        f"{units:,} units\n{stock_left} in stock"
+        for units, stock_left in best["units", "on_hand"].rows()
+    ]
+    assert cards.locator(".figures").all_inner_texts() == captions
     assert cards.locator("img").count() == best["image"].count()
     assert csv_of(page, "products")["units"].head(best.height).to_list() == best["units"].to_list()
 
 
 def assert_last_week(page, store, category):
+    """Check the page's figures for last week against sums of the sales lines."""
     lines = table(store, "sales").join(table(store, "skus"), on="sku", how="left")
-    lines = within(lines.join(table(store, "items"), on="item_id", how="left"), category)
+    lines = filter_category(lines.join(table(store, "items"), on="item_id", how="left"), category)
     monday = dt.date(2025, 12, 8)
 
     def week(channel, weeks_back):
@@ -108,18 +116,23 @@ def assert_last_week(page, store, category):
 
 
 def assert_forecast(page, store, category):
-    rows = within(table(store, "category_forecasts" if category else "forecasts"), category)
-    found = [number(row["green"]) for row in shown(page, "forecast")]
-    assert len(found) == 6
-    assert found == pytest.approx(rows.filter(family="green")["unit_share"].to_list(), abs=0.00051)
+    """Check green's forecast and its charted past shares against the store."""
+    rows = filter_category(
+        table(store, "category_forecasts" if category else "forecasts"), category
+    )
+    on_page = [number(row["green"]) for row in shown(page, "forecast")]
+    assert len(on_page) == 6
+    assert on_page == pytest.approx(
+        rows.filter(family="green")["unit_share"].to_list(), abs=0.00051
+    )
     charts_are_drawn(page)
     drawn = page.locator(".stack").evaluate("e => e.data.find(t => t.name === 'green').y")
-    past = within(table(store, "category_trends" if category else "trends"), category)
+    past = filter_category(table(store, "category_trends" if category else "trends"), category)
     assert drawn == pytest.approx(past.filter(family="green")["unit_share"].to_list(), abs=1e-4)
 
 
 @in_the_demo
-def test_the_demo_recovers_what_was_planted(demo):
+def test_the_demo_finds_the_simulated_trends(demo):
     verdicts = dict(table(demo, "outlook").filter(OVERALL)["family", "verdict"].rows())
     assert verdicts.items() >= {"beige": "rising", "blue": "falling", "green": "rising"}.items()
     advice = dict(table(demo, "appeal").filter(OVERALL)["family", "verdict"].rows())
@@ -129,11 +142,13 @@ def test_the_demo_recovers_what_was_planted(demo):
 
 @in_the_demo
 @pytest.mark.parametrize("category", [None, "Coats", "T-shirts"])
-def test_every_figure_of_a_view_is_the_tables(demo, visit, category):
-    page, items = visit(demo), within(item_figures(demo), category)
+def test_every_figure_of_a_view_matches_the_stores_tables(demo, visit, category):
+    page, items = visit(demo), filter_category(item_figures(demo), category)
     if category:
         page.get_by_label("Category", exact=True).select_option(label=category)
-    advised = own(demo, "appeal", category).filter(pl.col("verdict").str.ends_with("bought"))
+    advised = category_rows(demo, "appeal", category).filter(
+        pl.col("verdict").str.ends_with("bought")
+    )
     for family, appeal in advised["family", "appeal"].rows():
         headline = f"Buy {'more' if appeal > 1 else 'less'} {family}"
         assert f"{appeal:.2f} times" in page.locator(".decision", has_text=headline).inner_text()
@@ -152,7 +167,7 @@ def test_every_figure_of_a_view_is_the_tables(demo, visit, category):
 
 
 @in_the_demo
-def test_the_view_lives_in_the_address_and_the_keyboard_reaches_it(demo, visit):
+def test_the_url_keeps_the_view_and_the_keyboard_can_change_it(demo, visit):
     page = visit(demo)
     page.select_option("#category", label="Coats")
     page.locator("#colours").get_by_role("link", name="blue", exact=True).press("Enter")
@@ -166,11 +181,11 @@ def test_the_view_lives_in_the_address_and_the_keyboard_reaches_it(demo, visit):
     expect(page.locator("table[data-name=families]")).to_be_visible()
     page.go_back()
     expect(page.locator("#category")).to_have_value("")
-    expect(visit(demo, "#category=Hats").locator("#astray")).to_be_visible()
+    expect(visit(demo, "#category=Hats").locator("#unknown-category")).to_be_visible()
 
 
 @in_the_demo
-def test_it_fits_a_phone_and_prints_as_a_handout(demo, visit):
+def test_the_report_fits_a_phone_and_prints_as_a_handout(demo, visit):
     page = visit(demo, "#family=black", width=360)
     charts_are_drawn(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
@@ -184,15 +199,19 @@ def test_it_fits_a_phone_and_prints_as_a_handout(demo, visit):
 
 
 @pytest.fixture
-def doubtful(tmp_path):
+def doubtful_listing(tmp_path):
     """A listing of three shirts, two of them under the wrong label, and a photo that is missing."""
     write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
     rows = "0017,r.png,green,Tops\n=a,b.png,orange,Tops\nok,g.png,green,Hats\ngone,x.png,red,Hats\n"
     return write(tmp_path / "listing.csv", "id,image,colour,category\n" + rows)
 
 
-def test_a_review_saves_corrections_that_dyelot_reads(doubtful, tmp_path, store, visit):
-    load(doubtful, store, corrections=write(tmp_path / "fixes.csv", "item,colour\nok,olive\n"))
+def test_a_review_saves_corrections_that_dyelot_reads(doubtful_listing, tmp_path, store, visit):
+    load(
+        doubtful_listing,
+        store,
+        corrections=write(tmp_path / "fixes.csv", "item,colour\nok,olive\n"),
+    )
     sales = "date,sku,quantity\n2024-01-01,0017,1\n2024-01-02,=a,5\n2024-01-02,POST,2\n"
     sell(write(tmp_path / "sales.csv", sales), store)
     trends(store)
@@ -206,14 +225,16 @@ def test_a_review_saves_corrections_that_dyelot_reads(doubtful, tmp_path, store,
     page.reload()
     cards.nth(1).get_by_label("pink").click()
     saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
-    load(doubtful, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
+    load(doubtful_listing, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
     assert families(store) == {"0017": "pink", "=a": "purple", "ok": "green", "gone": "red"}
     assert table(store, "items").filter(item_id="ok")["shade"].item() == "olive"
 
 
-def test_without_sales_it_is_a_range_board_that_groups_by_a_card(doubtful, tmp_path, store, visit):
+def test_without_sales_the_report_is_a_range_board_that_can_group_by_card_colour(
+    doubtful_listing, tmp_path, store, visit
+):
     card = write(tmp_path / "card.csv", f"name,hex\n{NASTY},#{bytes(RED).hex()}\nSun,#ffee00\n")
-    load(doubtful, store, card=card)
+    load(doubtful_listing, store, card=card)
     second = load(write(tmp_path / "more.csv", "id,image\nnew,b.png\n"), store, feed="more")
     assert "range board" in command("report", "--store", store, "--out", tmp_path / "a.html")[1]
     undo(second.run_id, Settings(store=store))
@@ -235,8 +256,8 @@ def test_without_sales_it_is_a_range_board_that_groups_by_a_card(doubtful, tmp_p
     expect(page.locator("#total")).to_have_text("2 items listed")
 
 
-def test_report_keeps_the_last_settings_of_the_trends(doubtful, tmp_path, store):
-    load(doubtful, store)
+def test_report_keeps_the_last_settings_of_the_trends(doubtful_listing, tmp_path, store):
+    load(doubtful_listing, store)
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-03,ok\n"), store)
     trends(store, period="week")
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-10,ok\n"), store)
@@ -244,7 +265,7 @@ def test_report_keeps_the_last_settings_of_the_trends(doubtful, tmp_path, store)
     assert set(table(store, "trends")["period"]) == {dt.date(2024, 1, 1), dt.date(2024, 1, 8)}
 
 
-def test_users_text_stays_text(tmp_path, store, visit):
+def test_users_text_is_never_run_as_markup_or_a_formula(tmp_path, store, visit):
     write_shirts(tmp_path, r=RED, b=BLUE)
     listing = f"id,image,title,category\nR,r.png,{NASTY},{NASTY}\n"
     listing += "B,b.png,=SUM(A1),{{7*7}}\nC,b.png,,__proto__\n"
@@ -303,19 +324,19 @@ def test_a_store_without_colours_still_gets_a_report(tmp_path, store, visit):
     assert "No sale has a colour yet" in visit(store).inner_text("body")
 
 
-def test_a_page_keeps_within_its_room_and_says_what_it_leaves_out(
+def test_the_report_keeps_to_its_size_limit_and_says_what_it_leaves_out(
     tmp_path, store, visit, monkeypatch
 ):
     rng = np.random.default_rng(0)
     for n in range(30):
         Image.fromarray(rng.integers(0, 120, (90, 90, 3), np.uint8)).save(tmp_path / f"{n}.png")
     load(tmp_path, store)
-    monkeypatch.setattr(products, "_MOST_PRODUCTS", 20)
+    monkeypatch.setattr(products, "_MAX_PRODUCTS", 20)
     command("report", "--store", store)
-    room = (store / "report.html").stat().st_size - 5000
-    monkeypatch.setattr(report_page, "_MOST_BYTES", room)
+    max_bytes = (store / "report.html").stat().st_size - 5000
+    monkeypatch.setattr(report_page, "_MOST_BYTES", max_bytes)
     command("report", "--store", store)
-    assert (store / "report.html").stat().st_size <= room
+    assert (store / "report.html").stat().st_size <= max_bytes
     notes = visit(store).inner_text("#notes")
     assert "all 30 items, but this page names only 20" in notes
     assert "leaves out the photos of" in notes

@@ -1,4 +1,4 @@
-"""The workbook, as another library reads it."""
+"""Export the workbook, and check it by reading it back with openpyxl."""
 
 import openpyxl
 import polars as pl
@@ -12,12 +12,13 @@ from tests.running import command, load, sell, table, trends, write
 
 
 def rows_of(sheet):
+    """Return a worksheet's rows as dictionaries from heading to cell."""
     header, *rows = sheet.iter_rows()
     return [{head.value: cell for head, cell in zip(header, row, strict=True)} for row in rows]
 
 
 @pytest.mark.xdist_group("demo")
-def test_the_demos_workbook_has_the_tables_figures(demo, tmp_path):
+def test_the_demos_workbook_matches_the_stores_tables(demo, tmp_path):
     command("export", "--store", demo, "--out", tmp_path / "a.xlsx", "--category", "coats")
     book = openpyxl.load_workbook(tmp_path / "a.xlsx")
     assert book.sheetnames[:6] == [
@@ -46,7 +47,7 @@ def test_the_demos_workbook_has_the_tables_figures(demo, tmp_path):
     assert all(row["Swatch"].fill.fgColor.rgb[2:].lower() == row["Hex"].value[1:] for row in items)
 
 
-def test_ids_and_titles_stay_text_and_stale_figures_are_called_so(tmp_path, store):
+def test_ids_and_titles_stay_text_and_stale_figures_get_a_warning(tmp_path, store):
     listing = "id,colour,title\n0017,red,=1+1\n12345678901234567890,blue,http://a.example\n"
     load(write(tmp_path / "l.csv", listing), store, map={"image": ""})
     sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,0017\n"), store)
@@ -65,14 +66,14 @@ def test_ids_and_titles_stay_text_and_stale_figures_are_called_so(tmp_path, stor
     assert "stale" in summary.notes[0] == book["Notes"]["A2"].value
 
 
-def test_past_excels_limits_it_says_which():
+def test_exceeding_an_excel_limit_raises_an_error_that_names_the_limit():
     with pytest.raises(InputError, match=r"1,048,576 rows.*--category"):
         workbook([OutputSheet("Items", pl.select(n=pl.int_range(1_048_576)))])
     with pytest.raises(InputError, match="32,768 characters under title"):
         workbook([OutputSheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
 
 
-def test_more_colours_than_excel_has_formats_are_rounded(tmp_path, monkeypatch):
+def test_swatches_are_rounded_when_excel_has_too_few_formats(tmp_path, monkeypatch):
     monkeypatch.setattr(write_workbook, "_MOST_FILLS", 2)
     inks = pl.Series(["#000000", "#070707", "#ff8001"])
     (tmp_path / "a.xlsx").write_bytes(

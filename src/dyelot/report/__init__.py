@@ -1,1 +1,1 @@
-"""`report.html`: the trends, for a buyer."""
+"""The buyer's report (`report.html`), the lab page (`lab.html`) and the exported workbook."""

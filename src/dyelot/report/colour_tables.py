@@ -1,4 +1,4 @@
-"""The tables that lead from families to shades, or from a card's colours, to the products."""
+"""The report's drill-down tables: of families, of each family's shades, and of card colours."""
 
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -7,83 +7,101 @@ import polars as pl
 
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report import columns
-from dyelot.report.columns import COUNT, SHARE, Column, Grid, grid
-from dyelot.report.source import Source, ink_of
+from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
+from dyelot.report.source import Source, swatch_hex
 
-MOST_CARD_COLOURS = 60  # in one view
+MAX_CARD_COLOURS_PER_VIEW = 60
 NO_CARD_COLOUR = "No card colour is near"
-_ITEMS = Column("items", "Items", COUNT)
-_OF_RANGE = [_ITEMS, Column("item_share", "Of the range", SHARE), columns.ON_HAND]
+_ITEM_COUNT = Column("items", "Items", COUNT)
+_RANGE_COLUMNS = [_ITEM_COUNT, Column("item_share", "Of the range", SHARE), columns.ON_HAND]
 
 
-class Colours(NamedTuple):
-    """One view's tables."""
+class ColourTables(NamedTuple):
+    """The colour tables of one view of the report: one category, or all categories."""
 
     family_rows: pl.DataFrame
+    """Each family's totals, trend and appeal, the best seller first."""
     shade_rows: pl.DataFrame
-    """Both with their outlook, the largest first."""
-    families: Grid
-    shades: dict[str, Grid]
-    """By family."""
-    card: Grid | None
-    unshown_card_colours: int
+    """Each shade's totals, trend and appeal, the best seller first."""
+    families: PageTable
+    shades: dict[str, PageTable]
+    """A table of shades for each family."""
+    card: PageTable | None
+    """Totals by colour of the retailer's colour card, or None if no card is loaded."""
+    omitted_card_colours: int
 
 
-def cell_sums(items: pl.DataFrame) -> pl.DataFrame:
-    """Add the items up once, at the finest grain of any view."""
+def totals_by_colour(items: pl.DataFrame) -> pl.DataFrame:
+    """Sum units, stock and listed items by category, family, shade and card colour.
+
+    Every colour table is summed from these totals, so the items are added up only once. `counted`
+    is the number of items whose stock is known.
+    """
     on_hand = pl.col("on_hand")
     return items.group_by("category", "family", "shade", "card_colour").agg(
         pl.sum("units"), on_hand.sum(), counted=on_hand.count(), items=pl.sum("is_listed")
     )
 
 
-class ColourTables:
-    """Makes the `Colours` of any view."""
+class ColourTableBuilder:
+    """Builds the report's tables of families, shades and card colours for any category."""
 
-    def __init__(self, source: Source, cells: pl.DataFrame) -> None:
+    def __init__(self, source: Source, totals: pl.DataFrame) -> None:
+        """`totals` is the result of `totals_by_colour`."""
         self._source = source
-        self._cells = cells.drop_nulls("family")
+        self._totals = totals.drop_nulls("family")
         self._outlooks = {
-            "family": source.outlook(["family"]),
-            "shade": source.outlook(["family", "shade"]),
+            "family": source.outlook_with_appeal(["family"]),
+            "shade": source.outlook_with_appeal(["family", "shade"]),
         }
 
-    def of(self, category: str | None) -> Colours:
-        """Return the tables of a category, or with None, of all."""
-        families = self._rows(category, ["family"])
-        shades = self._rows(category, ["family", "shade"])
-        figures = [*columns.OUTLOOK, columns.ON_HAND] if self._source.has_trends else _OF_RANGE
-        by_family = {
-            family: grid(f"{family}-shades", own, [columns.SHADE, *figures])
-            for (family,), own in shades.partition_by("family", as_dict=True).items()
+    def build(self, category: str | None) -> ColourTables:
+        """Return the colour tables of one category, or of all categories if it is None."""
+        families = self._colour_rows(category, ["family"])
+        shades = self._colour_rows(category, ["family", "shade"])
+        value_columns = (
+            [*columns.OUTLOOK, columns.ON_HAND] if self._source.has_trends else _RANGE_COLUMNS
+        )
+        shade_tables = {
+            family: page_table(f"{family}-shades", rows, [columns.SHADE, *value_columns])
+            for (family,), rows in shades.partition_by("family", as_dict=True).items()
         }
-        card, unshown = self._card(category)
-        return Colours(
+        card_table, omitted_card_colours = self._card_table(category)
+        return ColourTables(
             families,
             shades,
-            grid("families", families, [columns.FAMILY, *figures]),
-            by_family,
-            card,
-            unshown,
+            page_table("families", families, [columns.FAMILY, *value_columns]),
+            shade_tables,
+            card_table,
+            omitted_card_colours,
         )
 
-    def _rows(self, category: str | None, keys: list[str]) -> pl.DataFrame:
-        """Return a view's families or shades, the largest first, with their outlook."""
+    def _colour_rows(self, category: str | None, keys: list[str]) -> pl.DataFrame:
+        """Return a row for each family or shade, with its totals, trend, swatch and link.
+
+        `keys` is `["family"]` or `["family", "shade"]`. The best seller comes first.
+        """
         outlook = self._outlooks[keys[-1]].filter(pl.col("category").eq_missing(category))
-        rows = self._sums(category, keys).join(
+        rows = self._totals_by(category, keys).join(
             outlook.drop("category", "units", "unit_share"),
             on=keys,
             how="left",
             maintain_order="left",
         )
-        go = [urlencode({"shade": "", **row}) for row in rows.select(keys).to_dicts()]
-        return rows.with_columns(ink=ink_of(keys[-1]), go=pl.Series(go, dtype=pl.String))
+        links = [urlencode({"shade": "", **row}) for row in rows.select(keys).to_dicts()]
+        return rows.with_columns(
+            swatch=swatch_hex(keys[-1]), link=pl.Series(links, dtype=pl.String)
+        )
 
-    def _sums(self, category: str | None, keys: list[str]) -> pl.DataFrame:
-        cells = self._cells if category is None else self._cells.filter(category=category)
+    def _totals_by(self, category: str | None, keys: list[str]) -> pl.DataFrame:
+        """Sum a category's units, listed items and stock by `keys`, and add each group's shares.
+
+        The best seller comes first. A group with no sales, listed items or stock is dropped.
+        """
+        totals = self._totals if category is None else self._totals.filter(category=category)
         units, items = pl.col("units"), pl.col("items")
         return (
-            cells.group_by(keys)
+            totals.group_by(keys)
             .agg(
                 units.sum(),
                 items.sum(),
@@ -97,33 +115,46 @@ class ColourTables:
             .sort(-units, -items.cast(pl.Int64), *keys)
         )
 
-    def _card(self, category: str | None) -> tuple[Grid | None, int]:
-        card = self._source["card"].select(card_colour="name", ink="hex")
+    def _card_table(self, category: str | None) -> tuple[PageTable | None, int]:
+        """Return the table of totals by card colour, and how many small colours it leaves out.
+
+        The table is None if the store has no colour card. Items that match no card colour share
+        the last row.
+        """
+        card = self._source["card"].select(card_colour="name", swatch="hex")
         if card.is_empty():
             return None, 0
-        rows = self._sums(category, ["card_colour"])
+        rows = self._totals_by(category, ["card_colour"])
         rows = rows.join(card, on="card_colour", how="left", maintain_order="left")
-        near = rows.drop_nulls("card_colour")
-        far = rows.filter(pl.col("card_colour").is_null())
-        rows = pl.concat([near.head(MOST_CARD_COLOURS), far])
+        matched = rows.drop_nulls("card_colour")
+        unmatched = rows.filter(pl.col("card_colour").is_null())
+        rows = pl.concat([matched.head(MAX_CARD_COLOURS_PER_VIEW), unmatched])
         rows = rows.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
-        go = [urlencode({"card": name}) for name in rows["card_colour"]]
-        sold = [columns.UNITS, columns.UNIT_SHARE] if self._source.has_trends else []
-        shown = [columns.CARD_COLOUR, *sold, *_OF_RANGE]
-        table = grid("card-colours", rows.with_columns(go=pl.Series(go, dtype=pl.String)), shown)
-        return table, max(near.height - MOST_CARD_COLOURS, 0)
+        links = [urlencode({"card": name}) for name in rows["card_colour"]]
+        rows = rows.with_columns(link=pl.Series(links, dtype=pl.String))
+        sales_columns = [columns.UNITS, columns.UNIT_SHARE] if self._source.has_trends else []
+        shown = [columns.CARD_COLOUR, *sales_columns, *_RANGE_COLUMNS]
+        table = page_table("card-colours", rows, shown)
+        return table, max(matched.height - MAX_CARD_COLOURS_PER_VIEW, 0)
 
 
-def range_matrix(cells: pl.DataFrame, categories: list[str]) -> Grid:
-    """Count the listed items of some categories by family."""
-    own = cells.filter(pl.col("category").is_in(categories), pl.col("items") > 0)
-    families = [family for family in FAMILIES if family in own["family"]]
+def range_matrix(totals: pl.DataFrame, categories: list[str]) -> PageTable:
+    """Return a table that counts listed items, with a row per category and a column per family.
+
+    `totals` is the result of `totals_by_colour`.
+    """
+    listed = totals.filter(pl.col("category").is_in(categories), pl.col("items") > 0)
+    families = [family for family in FAMILIES if family in listed["family"]]
     counts = {family: pl.col("items").filter(family=family).sum() for family in families}
     colourless = pl.col("items").filter(pl.col("family").is_null()).sum()
-    rows = own.group_by("category").agg(pl.sum("items"), **counts, no_colour=colourless)
+    rows = listed.group_by("category").agg(pl.sum("items"), **counts, no_colour=colourless)
     rows = rows.sort("items", "category", descending=[True, False])
-    go = [urlencode({"category": name}) for name in rows["category"]]
-    shown = [columns.CATEGORY, _ITEMS, *(Column(name, name.title(), COUNT) for name in families)]
-    if own["family"].has_nulls():
+    links = [urlencode({"category": name}) for name in rows["category"]]
+    shown = [
+        columns.CATEGORY,
+        _ITEM_COUNT,
+        *(Column(name, name.title(), COUNT) for name in families),
+    ]
+    if listed["family"].has_nulls():
         shown.append(Column("no_colour", "No colour", COUNT))
-    return grid("range", rows.with_columns(go=pl.Series(go, dtype=pl.String)), shown)
+    return page_table("range", rows.with_columns(link=pl.Series(links, dtype=pl.String)), shown)

@@ -1,4 +1,4 @@
-"""How figures are spelt and headed, for the page and the workbook alike."""
+"""Column headings and number formats, shared by the HTML pages and the workbook."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,101 +8,129 @@ import polars as pl
 from dyelot.io.readers.export import spreadsheet_safe
 
 Row = dict[str, Any]
-UNKNOWN = "–"
-_LONGEST_TEXT = 120
-_WHOLE_MONEY = 1000  # an amount from which the cents are left off
-_OURS = ("family", "shade", "verdict", "advice", "when")  # columns that hold no text of users
-_VERDICTS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few"}
+MISSING_VALUE = "–"
+_MAX_TEXT_CHARS = 120
+_MIN_AMOUNT_WITHOUT_CENTS = 1000
+# dyelot writes these text columns itself, so they cannot hold a user's spreadsheet formula.
+_TRUSTED_COLUMNS = ("family", "shade", "verdict", "advice", "when")
+_VERDICT_LABELS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few"}
 
 
-def clipped(text: str | None) -> str:
-    """Shorten users' text to what a page can show."""
+def truncate(text: str | None) -> str:
+    """Shorten a user's text to fit on a page, ending it with an ellipsis. None becomes ""."""
     if text is None:
         return ""
-    if len(text) <= _LONGEST_TEXT:
+    if len(text) <= _MAX_TEXT_CHARS:
         return text
-    return f"{text[: _LONGEST_TEXT - 1]}…"
+    return f"{text[: _MAX_TEXT_CHARS - 1]}…"
 
 
-def points(change: float) -> str:
-    """Spell a change of share in points. One that rounds to nothing has no sign."""
+def format_points(change: float) -> str:
+    """Format a change in share as signed percentage points: 0.021 becomes "+2.1".
+
+    A change that rounds to zero has no sign.
+    """
     return f"{100 * change:+.1f}" if round(100 * change, 1) else "0.0"
 
 
-def _growth(change: float) -> str:
+def _format_growth(change: float) -> str:
+    """Format a relative change as a signed percentage ("+12%"), with no sign if it rounds to 0."""
     return f"{change:+.0%}" if round(100 * change) else "0%"
 
 
-def _money(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= _WHOLE_MONEY else f"{round(amount, 2) + 0.0:.2f}"
+def _format_money(amount: float) -> str:
+    """Format an amount of money with two decimals, or with none if the amount is large."""
+    if abs(amount) >= _MIN_AMOUNT_WITHOUT_CENTS:
+        return f"{amount:,.0f}"
+    return f"{round(amount, 2) + 0.0:.2f}"  # adding zero turns -0.0 into 0.0
 
 
-class Kind(NamedTuple):
-    """A sort of figure."""
+class CellFormat(NamedTuple):
+    """How one kind of value, such as money or a share, is shown on a page and in a workbook."""
 
     spell: Callable[[Any], str]
-    excel: str
-    """Its number format in a workbook."""
+    """Formats a value as text for a page."""
+    excel_format: str
+    """The Excel number format for a workbook."""
 
 
-TEXT = Kind(clipped, "@")
-VERDICT = Kind(lambda verdict: _VERDICTS.get(verdict, verdict), "@")
-DAY = Kind(lambda day: f"{day.day} {day:%b %Y}", "d mmm yyyy")
-COUNT = Kind(lambda count: f"{round(count):,}", "#,##0")
-MONEY = Kind(_money, "#,##0.00")
-SHARE = Kind(lambda share: f"{round(share, 3) + 0.0:.1%}", "0.0%")
-POINTS = Kind(points, "+0.0%;-0.0%;0.0%")
-GROWTH = Kind(_growth, "+0%;-0%;0%")
-RATIO = Kind(lambda ratio: f"{ratio:.2f}", "0.00")
-TENTHS = Kind(lambda number: f"{number:.1f}", "0.0")
-FLAG = Kind(lambda flag: "yes" if flag else "no", "General")
+TEXT = CellFormat(truncate, "@")
+VERDICT = CellFormat(lambda verdict: _VERDICT_LABELS.get(verdict, verdict), "@")
+DAY = CellFormat(lambda day: f"{day.day} {day:%b %Y}", "d mmm yyyy")
+COUNT = CellFormat(lambda count: f"{round(count):,}", "#,##0")
+MONEY = CellFormat(_format_money, "#,##0.00")
+SHARE = CellFormat(lambda share: f"{round(share, 3) + 0.0:.1%}", "0.0%")
+POINTS = CellFormat(format_points, "+0.0%;-0.0%;0.0%")
+GROWTH = CellFormat(_format_growth, "+0%;-0%;0%")
+RATIO = CellFormat(lambda ratio: f"{ratio:.2f}", "0.00")
+ONE_DECIMAL = CellFormat(lambda number: f"{number:.1f}", "0.0")
+FLAG = CellFormat(lambda flag: "yes" if flag else "no", "General")
 
 
 class Column(NamedTuple):
-    """A column of a table that people read."""
+    """A column of a table on a page or in the workbook, with its heading and its format."""
 
     name: str
+    """The name of the data frame's column that holds the values."""
     heading: str
-    kind: Kind = TEXT
-    ends: tuple[str, str] | None = None
-    """The columns that hold its interval."""
-    is_minor: bool = False
-    """Whether a phone does without it."""
+    cell_format: CellFormat = TEXT
+    interval_columns: tuple[str, str] | None = None
+    """The names of the columns that hold the lower and upper bounds of the value's interval."""
+    hide_on_phone: bool = False
 
     @property
     def is_text(self) -> bool:
-        return self.kind in (TEXT, VERDICT)
+        """Whether the column holds words rather than numbers, and so is aligned to the left."""
+        return self.cell_format in (TEXT, VERDICT)
 
-    def spelt(self, row: Row) -> str:
-        return UNKNOWN if row[self.name] is None else self.kind.spell(row[self.name])
+    def format_value(self, row: Row) -> str:
+        """Return this column's value in `row` as text, or a dash if the value is missing."""
+        return MISSING_VALUE if row[self.name] is None else self.cell_format.spell(row[self.name])
 
-    def interval(self, row: Row) -> str:
-        if self.ends is None or row[self.ends[0]] is None:
+    def format_interval(self, row: Row) -> str:
+        """Return the interval of this column's value as "low to high", or "" if it has none."""
+        if self.interval_columns is None or row[self.interval_columns[0]] is None:
             return ""
-        return " to ".join(self.kind.spell(row[end]) for end in self.ends)
+        return " to ".join(self.cell_format.spell(row[bound]) for bound in self.interval_columns)
 
 
-class Grid(NamedTuple):
-    """A table on the page. A row may also have an `ink` for its swatch, and a view to `go` to."""
+class PageTable(NamedTuple):
+    """A table that is ready to be rendered on an HTML page."""
 
     name: str
+    """Identifies the table in the page, and names its CSV download."""
     columns: list[Column]
     rows: list[Row]
+    """A row may also have hex colours in `swatch` and `second_swatch`, and a `link` to a view."""
     csv: str
 
 
-def grid(name: str, rows: pl.DataFrame, columns: Sequence[Column]) -> Grid:
-    """Lay a table out, less the columns in which nothing is known."""
+def page_table(name: str, rows: pl.DataFrame, columns: Sequence[Column]) -> PageTable:
+    """Build a table for an HTML page, with its CSV download.
+
+    A column whose values are all null is left out, unless it is the first column.
+    """
     first, *others = columns
     shown = [first, *(column for column in others if rows[column.name].count())]
-    names = [name for column in shown for name in (column.name, *(column.ends or ()))]
-    return Grid(name, shown, rows.to_dicts(), as_csv(rows.select(names)))
+    csv_names = [
+        name for column in shown for name in (column.name, *(column.interval_columns or ()))
+    ]
+    return PageTable(name, shown, rows.to_dicts(), as_csv(rows.select(csv_names)))
 
 
 def as_csv(rows: pl.DataFrame) -> str:
-    """Write the figures in full, under the names that the store's tables give them."""
-    theirs = [name for name, kind in rows.schema.items() if kind == pl.String and name not in _OURS]
-    return (rows.with_columns(spreadsheet_safe(pl.col(theirs))) if theirs else rows).write_csv()
+    """Return rows as CSV text for download, with unrounded numbers and the store's column names.
+
+    Text that came from users is escaped, so that a spreadsheet does not run it as a formula.
+    """
+    user_text_columns = [
+        name
+        for name, dtype in rows.schema.items()
+        if dtype == pl.String and name not in _TRUSTED_COLUMNS
+    ]
+    if user_text_columns:
+        rows = rows.with_columns(spreadsheet_safe(pl.col(user_text_columns)))
+    return rows.write_csv()
 
 
 CATEGORY, FAMILY, SHADE = (Column(name, name.title()) for name in ("category", "family", "shade"))
@@ -111,30 +139,30 @@ CHANNEL = Column("channel", "Channel")
 CARD_COLOUR = Column("card_colour", "Card colour")
 UNITS, ON_HAND = (
     Column("units", "Units", COUNT),
-    Column("on_hand", "In stock", COUNT, is_minor=True),
+    Column("on_hand", "In stock", COUNT, hide_on_phone=True),
 )
 UNIT_SHARE = Column("unit_share", "Share", SHARE)
 CONFIDENCE = Column("confidence", "How sure", SHARE)
 OUTLOOK = [
-    UNITS._replace(is_minor=True),
+    UNITS._replace(hide_on_phone=True),
     UNIT_SHARE,
-    Column("range_share", "Of options", SHARE, is_minor=True),
+    Column("range_share", "Of options", SHARE, hide_on_phone=True),
     Column("change", "Change, points", POINTS, ("change_low", "change_high")),
-    Column("range_effect", "From range", POINTS, is_minor=True),
-    Column("rate_effect", "From rate", POINTS, is_minor=True),
+    Column("range_effect", "From range", POINTS, hide_on_phone=True),
+    Column("rate_effect", "From rate", POINTS, hide_on_phone=True),
     Column("verdict", "Trend", VERDICT),
     Column("appeal", "Appeal", RATIO, ("appeal_low", "appeal_high")),
-    Column("advice", "Advice", VERDICT, is_minor=True),
-    Column("out_of_stock", "Time out of stock", SHARE, is_minor=True),
-    Column("marked_down", "Sold marked down", SHARE, is_minor=True),
+    Column("advice", "Advice", VERDICT, hide_on_phone=True),
+    Column("out_of_stock", "Time out of stock", SHARE, hide_on_phone=True),
+    Column("marked_down", "Sold marked down", SHARE, hide_on_phone=True),
 ]
 LAST_WEEK = [
     UNITS,
-    Column("week_before_units", "Week before", COUNT, is_minor=True),
+    Column("week_before_units", "Week before", COUNT, hide_on_phone=True),
     Column("units_on_week_before", "Units on week before", GROWTH),
-    Column("last_year_units", "Last year", COUNT, is_minor=True),
+    Column("last_year_units", "Last year", COUNT, hide_on_phone=True),
     Column("units_on_last_year", "Units on last year", GROWTH),
     Column("revenue", "Revenue", MONEY),
-    Column("revenue_on_week_before", "Revenue on week before", GROWTH, is_minor=True),
-    Column("revenue_on_last_year", "Revenue on last year", GROWTH, is_minor=True),
+    Column("revenue_on_week_before", "Revenue on week before", GROWTH, hide_on_phone=True),
+    Column("revenue_on_last_year", "Revenue on last year", GROWTH, hide_on_phone=True),
 ]

@@ -1,4 +1,4 @@
-"""What to buy more and less of, what is moving, and why, in plain sentences."""
+"""Write the report's sentences on which colours to buy more or less of, and which are moving."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,18 @@ import polars as pl
 from dyelot.analysis.trends.appeal import accounting
 from dyelot.analysis.trends.calendar import Calendar, span
 from dyelot.feedback.summary import join_words, pluralise
-from dyelot.report.columns import Row, points
+from dyelot.report.columns import Row, format_points
 
-_ADVICE = {"under-bought": "Buy more", "over-bought": "Buy less"}
-_MOST_SHADES = 4  # that get advice of their own, against their family's
-_WORTH_SAYING = 0.002  # of an effect on a share
-_UNUSUAL = 0.05  # of the time out of stock or the units marked down, beyond other colours'
-_MAINLY = 2 / 3  # of a change
-_MOST_OF = 0.5  # a shade with more of its family's change than this is named
-_ALL_OF = 0.95  # and with this much, it is called all of it
-_WITHOUT = {
+_ACTIONS = {"under-bought": "Buy more", "over-bought": "Buy less"}
+_MAX_ADVISED_SHADES = 4  # shades that get their own advice, since it differs from their family's
+_MIN_RANGE_EFFECT = 0.002  # a smaller effect of the range on a share of units is not mentioned
+# A colour's share of time out of stock, or of units marked down, is pointed out if it exceeds the
+# average of all colours by more than this.
+_UNUSUAL_EXCESS = 0.05
+_MAIN_CAUSE_FRACTION = 2 / 3  # a cause that explains more of a change than this is the main cause
+# The fractions of its family's change from which a shade is said to be most of it, or all of it.
+_MOST_OF_CHANGE, _ALL_OF_CHANGE = 0.5, 0.95
+_MISSING_DATA_CAVEATS = {
     "style": "Without styles, no colour is called over- or under-bought.",
     "price": "Without prices, a colour that was marked down looks more liked than it is.",
     "stock": "Without enough counts of stock, a colour that sold out looks less liked than it is.",
@@ -24,30 +26,34 @@ _WITHOUT = {
 
 
 class Decision(NamedTuple):
-    """A piece of advice."""
+    """Advice to buy more or less of one family or shade, with the sentences that support it."""
 
     row: Row
-    """Of its family or shade."""
+    """The trend and appeal figures of the family or shade."""
     headline: str
-    claim: str
+    appeal_sentence: str
     reasons: dict[str, str]
+    """A sentence for each topic, such as stock-outs or markdowns."""
     sureness: str
+    """A sentence that gives the confidence interval of the appeal."""
 
     @property
-    def is_more(self) -> bool:
+    def is_buy_more(self) -> bool:
+        """Whether the advice is to buy more of the colour, rather than less."""
         return bool(self.row["appeal"] > 1)
 
 
 class Finding(NamedTuple):
-    """A headline, and what backs it."""
+    """One statement about colour trends: a headline, and a sentence with the figures behind it."""
 
     row: Row | None
+    """The figures of the family that the finding is about, or None for a general finding."""
     headline: str
     detail: str = ""
 
 
-def basis(calendar: Calendar) -> str:
-    """Say what is compared with what."""
+def describe_comparison(calendar: Calendar) -> str:
+    """Return a sentence that says which two date ranges the trends compare, or why none are."""
     comparison = calendar.comparison
     if comparison is None:
         return (
@@ -64,129 +70,163 @@ def basis(calendar: Calendar) -> str:
     )
 
 
-def appeal_basis(appeal: pl.DataFrame) -> str:
-    """Say what one view's appeals account for, and what follows from what they do not."""
-    known, unknown = accounting(appeal)
-    said = f"Appeal accounts for {join_words(known, 'and')}." if known else ""
-    if unknown:
-        said += f" {'It' if known else 'Appeal'} does not account for {join_words(unknown, 'or')}. "
-        said += " ".join(_WITHOUT[name] for name in unknown)
+def describe_appeal_controls(appeal: pl.DataFrame) -> str:
+    """Return sentences on which of style, price and stock the appeal figures are adjusted for.
+
+    A caveat follows for each of the three that is missing. `appeal` holds one view's rows.
+    """
+    adjusted, missing = accounting(appeal)
+    text = f"Appeal accounts for {join_words(adjusted, 'and')}." if adjusted else ""
+    if missing:
+        subject = "It" if adjusted else "Appeal"
+        text += f" {subject} does not account for {join_words(missing, 'or')}. "
+        text += " ".join(_MISSING_DATA_CAVEATS[name] for name in missing)
     if appeal["appeal"].is_null().all():
-        said += " No two colours were on sale side by side for long enough, so none has one."
-    return said.strip()
+        text += " No two colours were on sale side by side for long enough, so none has one."
+    return text.strip()
 
 
-def decisions(families: pl.DataFrame, shades: pl.DataFrame) -> list[Decision]:
-    """Advise on a view's families, and on shades that differ from theirs, the weightiest first."""
-    usual = families.select(
-        out_of_stock=_weighted("out_of_stock", by="range_share"),
-        marked_down=_weighted("marked_down", by="unit_share"),
+def buying_decisions(families: pl.DataFrame, shades: pl.DataFrame) -> list[Decision]:
+    """Return buy-more or buy-less advice for each family that is under-bought or over-bought.
+
+    A few shades whose advice differs from their family's follow. Families and shades are each
+    ordered by impact: how far the appeal is from 1, times the colour's share of the range.
+    """
+    averages = families.select(
+        out_of_stock=_weighted_mean("out_of_stock", weight_column="range_share"),
+        marked_down=_weighted_mean("marked_down", weight_column="unit_share"),
     ).row(0, named=True)
-    has_advice = pl.col("advice").is_in(list(_ADVICE))
-    weight = -(pl.col("appeal") - 1).abs() * pl.col("range_share")
-    advised = families.filter(has_advice).sort(weight, "family")
-    apart = shades.filter(has_advice, pl.len().over("family") > 1)
-    apart = apart.join(advised, on=["family", "advice"], how="anti").sort(weight, "shade")
-    rows = [*advised.to_dicts(), *apart.head(_MOST_SHADES).to_dicts()]
-    return [_decision(row, usual, shades.filter(family=row["family"])) for row in rows]
+    has_advice = pl.col("advice").is_in(list(_ACTIONS))
+    largest_impact_first = -(pl.col("appeal") - 1).abs() * pl.col("range_share")
+    advised_families = families.filter(has_advice).sort(largest_impact_first, "family")
+    advised_shades = (
+        shades.filter(has_advice, pl.len().over("family") > 1)
+        .join(advised_families, on=["family", "advice"], how="anti")
+        .sort(largest_impact_first, "shade")
+    )
+    rows = [*advised_families.to_dicts(), *advised_shades.head(_MAX_ADVISED_SHADES).to_dicts()]
+    return [_build_decision(row, averages, shades.filter(family=row["family"])) for row in rows]
 
 
-def _weighted(name: str, by: str) -> pl.Expr:
-    weights = pl.col(by) * pl.col(name).is_not_null()
-    return ((pl.col(name) * weights).sum() / weights.sum()).fill_nan(None)
+def _weighted_mean(column: str, weight_column: str) -> pl.Expr:
+    """Return the weighted mean of a column's non-null values, or null if it has none."""
+    weights = pl.col(weight_column) * pl.col(column).is_not_null()
+    return ((pl.col(column) * weights).sum() / weights.sum()).fill_nan(None)
 
 
-def _decision(row: Row, usual: Row, shades: pl.DataFrame) -> Decision:
-    claim = (
+def _build_decision(row: Row, averages: Row, shades: pl.DataFrame) -> Decision:
+    """Write the buying advice for the family or shade in `row`.
+
+    `averages` holds the stock-out and markdown shares of all colours together, and `shades` holds
+    the rows of the family's shades.
+    """
+    appeal_sentence = (
         f"Beside the other colours of its own styles, it sells {row['appeal']:.2f} times as much "
         "as the average."
     )
     reasons = {
-        "Range": _of_range(row),
-        "Rate": _of_rate(row),
-        "Stock-outs": _of_stock(row, usual["out_of_stock"]),
-        "Markdowns": _of_markdowns(row, usual["marked_down"]),
+        "Range": _describe_range(row),
+        "Rate": _describe_rate_of_sale(row),
+        "Stock-outs": _describe_stock_outs(row, averages["out_of_stock"]),
+        "Markdowns": _describe_markdowns(row, averages["marked_down"]),
     }
-    sureness = (
+    confidence_sentence = (
         f"95% sure of {row['appeal_low']:.2f} to {row['appeal_high']:.2f}, from "
         f"{pluralise(row['styles'], 'style')}."
     )
-    alike = shades.filter(advice=row["advice"])["shade"].to_list()
-    if "shade" not in row and 0 < len(alike) < shades.height:
-        sureness += f" It is clearest for {join_words(alike, 'and')}."
-    headline = f"{_ADVICE[row['advice']]} {row.get('shade') or row['family']}"
-    said = {topic: text for topic, text in reasons.items() if text}
-    return Decision(row, headline, claim, said, sureness)
+    agreeing_shades = shades.filter(advice=row["advice"])["shade"].to_list()
+    if "shade" not in row and 0 < len(agreeing_shades) < shades.height:
+        confidence_sentence += f" It is clearest for {join_words(agreeing_shades, 'and')}."
+    headline = f"{_ACTIONS[row['advice']]} {row.get('shade') or row['family']}"
+    known_reasons = {topic: text for topic, text in reasons.items() if text}
+    return Decision(row, headline, appeal_sentence, known_reasons, confidence_sentence)
 
 
-def _of_range(row: Row) -> str:
+def _describe_range(row: Row) -> str:
+    """Return a sentence comparing a colour's share of the options with its share of the units.
+
+    If listings show that the colour's share of the range changed, a second sentence says so.
+    """
     if row["range_share"] is None or row["unit_share"] is None:
         return ""
-    said = f"{row['range_share']:.0%} of the options make {row['unit_share']:.0%} of the units."
+    text = f"{row['range_share']:.0%} of the options make {row['unit_share']:.0%} of the units."
     effect = row["range_effect"] or 0
-    if abs(effect) >= _WORTH_SAYING and row["range_basis"] == "listings":
-        said += f" Its range {'grew' if effect > 0 else 'shrank'}: {points(effect)} points."
-    return said
+    if abs(effect) >= _MIN_RANGE_EFFECT and row["range_basis"] == "listings":
+        text += f" Its range {'grew' if effect > 0 else 'shrank'}: {format_points(effect)} points."
+    return text
 
 
-def _of_rate(row: Row) -> str:
+def _describe_rate_of_sale(row: Row) -> str:
+    """Return a sentence on whether a colour's sales per option rose or fell, or "" if unknown.
+
+    An effect within the margin of error of the colour's change in share is called unclear.
+    """
     effect = row["rate_effect"]
     if effect is None:
         return ""
     if row["change_high"] is None or abs(effect) <= row["change_high"] - row["change"]:
         return "An option does not clearly sell more or less than it did."
-    return (
-        f"An option sells {'more' if effect > 0 else 'less'} than it did: {points(effect)} points."
-    )
+    direction = "more" if effect > 0 else "less"
+    return f"An option sells {direction} than it did: {format_points(effect)} points."
 
 
-def _of_stock(row: Row, usual: float | None) -> str:
+def _describe_stock_outs(row: Row, average: float | None) -> str:
+    """Return sentences comparing a colour's time out of stock with the average of all colours."""
     share = row["out_of_stock"]
-    if share is None or usual is None:
+    if share is None or average is None:
         return "Unknown. Check that it did not sell out." if row["appeal"] < 1 else "Unknown."
-    said = f"Out of stock {share:.0%} of the time, against {usual:.0%} for all colours."
+    text = f"Out of stock {share:.0%} of the time, against {average:.0%} for all colours."
     if "stock" not in row["accounted_for"]:
-        return f"{said} Too little is known to allow for that, so it may be more liked."
-    return f"{said} Its units understate it." if share > usual + _UNUSUAL else said
+        return f"{text} Too little is known to allow for that, so it may be more liked."
+    return f"{text} Its units understate it." if share > average + _UNUSUAL_EXCESS else text
 
 
-def _of_markdowns(row: Row, usual: float | None) -> str:
+def _describe_markdowns(row: Row, average: float | None) -> str:
+    """Return sentences comparing a colour's share of units sold at a markdown with the average."""
     share = row["marked_down"]
-    if share is None or usual is None or "price" not in row["accounted_for"]:
+    if share is None or average is None or "price" not in row["accounted_for"]:
         return "Unknown. Check that it was not marked down." if row["appeal"] > 1 else "Unknown."
-    said = f"{share:.0%} of its units sold marked down, against {usual:.0%}."
-    return f"{said} Its units flatter it." if share > usual + _UNUSUAL else said
+    text = f"{share:.0%} of its units sold marked down, against {average:.0%}."
+    return f"{text} Its units flatter it." if share > average + _UNUSUAL_EXCESS else text
 
 
-def findings(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
-    """Say what is rising and falling in one view."""
+def trend_findings(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
+    """Return statements on which families are rising or falling, and which sells the most.
+
+    `families` must have the best seller first.
+    """
     if (families["units"] < 0).any() and families["units"].sum() <= 0:
         return [Finding(None, "No more was sold than came back, so colours have no shares.")]
     if not families["units"].sum():
         advice = "Load a catalogue that lists the SKUs that sold, with photos or colour names."
         return [Finding(None, "No sale has a colour yet.", advice)]
-    best = families.row(0, named=True)
-    share = f"{best['unit_share']:.0%} of units." if best["unit_share"] else ""
+    best_seller = families.row(0, named=True)
+    share = f"{best_seller['unit_share']:.0%} of units." if best_seller["unit_share"] else ""
     return [
-        *_movements(families, shades),
-        Finding(best, f"{best['family'].title()} sells most:", share),
+        *_rising_and_falling(families, shades),
+        Finding(best_seller, f"{best_seller['family'].title()} sells most:", share),
     ]
 
 
-def _movements(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
+def _rising_and_falling(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
+    """Return a finding for each rising or falling family, or one that says why there are none."""
     if (families["verdict"] == "too_few").all():
         return [Finding(None, "There are too few sales to tell what is rising or falling.")]
     moving = families.filter(pl.col("verdict").is_in(["rising", "falling"]))
     if moving.is_empty():
-        why = "The changes are within what chance explains."
-        return [Finding(None, "No colour is clearly rising or falling.", why)]
+        reason = "The changes are within what chance explains."
+        return [Finding(None, "No colour is clearly rising or falling.", reason)]
     largest_first = moving.sort(-pl.col("change").abs()).to_dicts()
-    return [_movement(row, shades.filter(family=row["family"])) for row in largest_first]
+    return [_describe_change(row, shades.filter(family=row["family"])) for row in largest_first]
 
 
-def _movement(row: Row, shades: pl.DataFrame) -> Finding:
+def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
+    """Return the finding for a rising or falling family: the size of its change, and the cause.
+
+    The finding also names a shade that makes up most of the family's change, if there is one.
+    """
     direction = "up" if row["change"] > 0 else "down"
-    low, high = sorted(100 * abs(row[end]) for end in ("change_low", "change_high"))
+    low, high = sorted(100 * abs(row[bound]) for bound in ("change_low", "change_high"))
     detail = (
         f"from {row['earlier_share']:.1%} to {row['unit_share'] or 0:.1%} of units, "
         f"{direction} {100 * abs(row['change']):.1f} points "
@@ -194,22 +234,27 @@ def _movement(row: Row, shades: pl.DataFrame) -> Finding:
     )
     shades = shades.drop_nulls("change")
     if shades.height > 1:
-        leader = shades.sort(pl.col("change") / row["change"], "shade").row(-1, named=True)
-        part = leader["change"] / row["change"]
-        if part > _MOST_OF:
-            how_much = "Most" if part < _ALL_OF else "All"
-            detail += f" {how_much} of that is {leader['shade']}, at {points(leader['change'])}."
-    return Finding(row, f"{row['family'].title()} is {row['verdict']}:", detail + _cause(row))
+        top_shade = shades.sort(pl.col("change") / row["change"], "shade").row(-1, named=True)
+        fraction = top_shade["change"] / row["change"]
+        if fraction > _MOST_OF_CHANGE:
+            how_much = "Most" if fraction < _ALL_OF_CHANGE else "All"
+            points = format_points(top_shade["change"])
+            detail += f" {how_much} of that is {top_shade['shade']}, at {points}."
+    headline = f"{row['family'].title()} is {row['verdict']}:"
+    return Finding(row, headline, detail + _describe_cause(row))
 
 
-def _cause(row: Row) -> str:
-    """Say whether the range or the rate of sale moved a share."""
+def _describe_cause(row: Row) -> str:
+    """Return a sentence on whether the number of options or the sales per option moved a share.
+
+    The sentence starts with a space. It is empty unless listings show what the range was.
+    """
     if row["range_basis"] != "listings":
         return ""
-    of_range = row["range_effect"] / row["change"]
-    more = "more" if row["change"] > 0 else "fewer"
-    if of_range > _MAINLY:
-        return f" The main cause: {more} options were on sale."
-    if of_range < 1 - _MAINLY:
-        return f" The main cause: each option sold {more} units."
-    return f" Both {more} options and {more} units an option play a part."
+    fraction_from_range = row["range_effect"] / row["change"]
+    more_or_fewer = "more" if row["change"] > 0 else "fewer"
+    if fraction_from_range > _MAIN_CAUSE_FRACTION:
+        return f" The main cause: {more_or_fewer} options were on sale."
+    if fraction_from_range < 1 - _MAIN_CAUSE_FRACTION:
+        return f" The main cause: each option sold {more_or_fewer} units."
+    return f" Both {more_or_fewer} options and {more_or_fewer} units an option play a part."

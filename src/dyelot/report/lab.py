@@ -1,28 +1,28 @@
-"""The lab's page: pass rates, and each standard with its batches."""
+"""Build `lab.html`, the page of pass rates and of each colour standard with its batches."""
 
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.report.columns import COUNT, DAY, SHARE, Column, Grid, grid
-from dyelot.report.lab_standards import MOST_STANDARDS, describe_standards, versions_of
+from dyelot.report.columns import COUNT, DAY, SHARE, Column, PageTable, page_table
+from dyelot.report.lab_standards import MAX_STANDARDS, standard_versions, standards_chart_data
 from dyelot.report.rendering import plotly_script, render
 from dyelot.spectral.lab.account import SPELT, tally
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, PASS
 from dyelot.spectral.lab.record_log import Results
 from dyelot.store.transaction import Transaction
 
-_MOST_UNJUDGED = 200
-_EASILY_READ = 36  # periods: the finest kind that gives no more is used
-_PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "year": "1y"}
+_MAX_UNJUDGED_BATCHES = 200
+_MAX_PERIODS = 36  # pass rates use the shortest kind of period that gives no more than this
+_PERIOD_INTERVALS = {"day": "1d", "week": "1w", "month": "1mo", "year": "1y"}
 _STANDARD = Column("standard", "Standard")
-_RATES = [
+_RATE_COLUMNS = [
     Column("batches", "Batches", COUNT),
     Column("passed", "Pass", COUNT),
     Column("failed", "Fail", COUNT),
     Column("pass_rate", "Pass rate", SHARE),
 ]
 _PASSED, _FAILED = ((pl.col("verdict") == verdict).sum() for verdict in (PASS, FAIL))
-_COUNTS = {
+_VERDICT_COUNTS = {
     "batches": pl.len(),
     "passed": _PASSED,
     "failed": _FAILED,
@@ -31,68 +31,84 @@ _COUNTS = {
 
 
 def publish_lab_page(changes: Transaction, results: Results) -> None:
-    """Stage `lab.html`, or remove it from a store that has nothing for it."""
+    """Render `lab.html` into a transaction, or delete it if there are no standards or batches."""
     batches = results.comparison.batches.with_columns(
         day=pl.coalesce(pl.col("measured").dt.date(), "date")
     )
     if batches.is_empty() and results.standards.is_empty():
         changes.delete(changes.layout.lab_page)
         return
-    sums = batches.group_by("standard", "standard_curve_id").agg(
-        **_COUNTS, groups=pl.col("shade_group").drop_nulls().n_unique(), last=pl.max("day")
+    batch_counts = batches.group_by("standard", "standard_curve_id").agg(
+        **_VERDICT_COUNTS, groups=pl.col("shade_group").drop_nulls().n_unique(), last=pl.max("day")
     )
-    every = versions_of(results.standards, sums)
-    shown = every.head(MOST_STANDARDS)
+    versions = standard_versions(results.standards, batch_counts)
+    shown = versions.head(MAX_STANDARDS)
     period, rates = _pass_rates(batches)
-    described = describe_standards(shown, batches, results)
+    standards_data = standards_chart_data(shown, batches, results)
     unjudged = batches.drop_nulls("cause")
     page = render(
         "lab.html",
         total=tally(batches["verdict"]),
         tolerance=results.tolerance,
         period=period,
-        rates=grid("pass-rates", rates, [Column("period", "From", DAY), *_RATES]),
+        rates=page_table("pass-rates", rates, [Column("period", "From", DAY), *_RATE_COLUMNS]),
         undated=batches["measured"].null_count(),
-        standards=_standards(shown),
-        left_out=_left_out(every.height - shown.height),
-        unjudged=_unjudged(unjudged),
+        standards=_standards_table(shown),
+        omitted_note=_describe_omitted_standards(versions.height - shown.height),
+        unjudged=_unjudged_table(unjudged),
         unjudged_count=unjudged.height,
         data={
             "lights": results.tolerance.lights,
             "rates": rates.with_columns(pl.col("period").cast(pl.String)).to_dict(as_series=False),
         },
-        described=described.write_json().replace("<", "\\u003c"),
+        standards_data=standards_data.write_json().replace("<", "\\u003c"),
         plotly=plotly_script(),
     )
     changes.stage(changes.layout.lab_page).write_bytes(page.encode())
 
 
 def _pass_rates(batches: pl.DataFrame) -> tuple[str, pl.DataFrame]:
+    """Return a kind of period (day, week, month or year), and the pass rate in each such period.
+
+    The shortest kind is chosen that keeps the number of periods easy to read.
+    """
     days = batches["day"].unique()
-    fitting = (
-        n for n, step in _PERIODS.items() if days.dt.truncate(step).n_unique() <= _EASILY_READ
+    suitable_periods = (
+        period
+        for period, interval in _PERIOD_INTERVALS.items()
+        if days.dt.truncate(interval).n_unique() <= _MAX_PERIODS
     )
-    name = next(fitting, "year")
-    periods = batches.group_by(period=pl.col("day").dt.truncate(_PERIODS[name]))
-    return name, periods.agg(**_COUNTS).sort("period")
+    period = next(suitable_periods, "year")
+    periods = batches.group_by(period=pl.col("day").dt.truncate(_PERIOD_INTERVALS[period]))
+    return period, periods.agg(**_VERDICT_COUNTS).sort("period")
 
 
-def _standards(shown: pl.DataFrame) -> Grid:
+def _standards_table(shown: pl.DataFrame) -> PageTable:
+    """Return the table of standards, each with its pass rate, shade groups and last batch."""
     rows = shown.select(
-        *(column.name for column in _RATES), "groups", "last", "go", standard="label", ink="hex"
+        *(column.name for column in _RATE_COLUMNS),
+        "groups",
+        "last",
+        "link",
+        standard="label",
+        swatch="hex",
     )
-    more = [
-        Column("groups", "Shade groups", COUNT, is_minor=True),
-        Column("last", "Last batch", DAY, is_minor=True),
+    extra_columns = [
+        Column("groups", "Shade groups", COUNT, hide_on_phone=True),
+        Column("last", "Last batch", DAY, hide_on_phone=True),
     ]
-    return grid("standards", rows, [_STANDARD, *_RATES, *more])
+    return page_table("standards", rows, [_STANDARD, *_RATE_COLUMNS, *extra_columns])
 
 
-def _unjudged(batches: pl.DataFrame) -> Grid:
+def _unjudged_table(batches: pl.DataFrame) -> PageTable:
+    """Return the table of batches that could not be passed or failed, each with the reason.
+
+    Batches without a standard come first, and then the latest.
+    """
     latest = batches.sort(
         pl.col("verdict") == NO_STANDARD, "day", descending=True, maintain_order=True
     )
-    rows = latest.head(_MOST_UNJUDGED).select(
+    rows = latest.head(_MAX_UNJUDGED_BATCHES).select(
         "standard", "batch", pl.col("verdict").replace(SPELT), "cause"
     )
     shown = [
@@ -101,10 +117,11 @@ def _unjudged(batches: pl.DataFrame) -> Grid:
         Column("verdict", "Verdict"),
         Column("cause", "Why"),
     ]
-    return grid("unjudged", rows, shown)
+    return page_table("unjudged", rows, shown)
 
 
-def _left_out(standards: int) -> str:
-    if not standards:
+def _describe_omitted_standards(count: int) -> str:
+    """Return a sentence on how many older standards the page leaves out, or "" if none."""
+    if not count:
         return ""
-    return f"It leaves out {pluralise(standards, 'older standard')}, which the table `batches` has."
+    return f"It leaves out {pluralise(count, 'older standard')}, which the table `batches` has."

@@ -1,4 +1,4 @@
-"""What the lab page's scripts draw of each standard. A page holds only the latest batches."""
+"""Prepare the data that the lab page draws for each colour standard and its latest batches."""
 
 from urllib.parse import urlencode
 
@@ -12,101 +12,129 @@ from dyelot.spectral.lab.judge import KEY, delta_e
 from dyelot.spectral.lab.outline import outline
 from dyelot.spectral.lab.record_log import Results
 
-MOST_STANDARDS = 500
-_MOST_BATCHES, _MOST_OF_ONE = 3000, 300
-_MOST_BANDS = 100  # that are drawn of a curve
-_LONGEST_NAME = 120
-_VERSION = ["standard", "standard_curve_id"]
-_CSV = [*KEY, "measured", "verdict", "delta_e", "worst_light", "off", "metamerism", "strength"]
-_CSV += ["shade_group", "group_holds", "cause"]
+MAX_STANDARDS = 500
+_MAX_BATCHES, _MAX_BATCHES_PER_STANDARD = 3000, 300
+_MAX_CURVE_POINTS = 100  # wavelengths that are plotted
+_MAX_NAME_CHARS = 120
+# A standard may have several versions, each with its own reflectance curve.
+_VERSION_KEY = ["standard", "standard_curve_id"]
+_CSV_COLUMNS = [
+    *KEY,
+    *("measured", "verdict", "delta_e", "worst_light", "off", "metamerism", "strength"),
+    *("shade_group", "group_holds", "cause"),
+]
 
 
-def versions_of(standards: pl.DataFrame, sums: pl.DataFrame) -> pl.DataFrame:
-    """Return each curve that a standard is judged by, with its `sums`, the last used first."""
+def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each version of each standard, the most recently used first.
+
+    A version is one reflectance curve of the standard. It is included if it is current, or if
+    batches were compared with it. Each row gets its `batch_counts`, a unique `label` such as
+    "Navy (curve 2)", and a `link` to its view on the lab page.
+    """
     curves = pl.concat(
         standards.select("standard", "hex", standard_curve_id=name, in_force=in_force)
         for name, in_force in (("curve_id", pl.col("in_force")), ("excluded_curve_id", False))
-    ).unique(_VERSION, keep="first", maintain_order=True)
+    ).unique(_VERSION_KEY, keep="first", maintain_order=True)
     rows = curves.drop_nulls("standard_curve_id").join(
-        sums, _VERSION, "left", maintain_order="left"
+        batch_counts, _VERSION_KEY, "left", maintain_order="left"
     )
     rows = rows.filter(pl.col("in_force") | pl.col("batches").is_not_null())
-    name = pl.col("standard").str.head(_LONGEST_NAME)
+    name = pl.col("standard").str.head(_MAX_NAME_CHARS)
     number = pl.int_range(1, pl.len() + 1).over(name)
     rows = rows.with_columns(
         pl.col("batches", "passed", "failed", "groups").fill_null(0),
         label=pl.when(number == 1).then(name).otherwise(pl.format("{} (curve {})", name, number)),
     )
-    go = pl.Series([urlencode({"standard": label}) for label in rows["label"]], dtype=pl.String)
-    return rows.with_columns(go=go).sort("last", "label", descending=[True, False], nulls_last=True)
+    links = pl.Series([urlencode({"standard": label}) for label in rows["label"]], dtype=pl.String)
+    return rows.with_columns(link=links).sort(
+        "last", "label", descending=[True, False], nulls_last=True
+    )
 
 
-def describe_standards(
+def standards_chart_data(
     shown: pl.DataFrame, batches: pl.DataFrame, results: Results
 ) -> pl.DataFrame:
-    """Return for each a row of its curve, its limits under each light, and its latest batches."""
-    latest = _latest(batches.join(shown, _VERSION, "semi", maintain_order="left"))
-    used = pl.concat([shown["standard_curve_id"], latest["compared_curve_id"]])
-    curves = results.curves.filter(pl.col("curve_id").is_in(used.implode()))
-    drawn = _drawn(curves)
+    """Return a row of chart data for each standard in `shown`, to embed in the lab page as JSON.
+
+    A row has the standard's reflectance curve (`nm` and `percent`), its tolerance `limits` under
+    each light, its latest batches (the `shown` column), and the `header` of their CSV download.
+    """
+    latest = _latest_batches(batches.join(shown, _VERSION_KEY, "semi", maintain_order="left"))
+    curve_ids = pl.concat([shown["standard_curve_id"], latest["compared_curve_id"]])
+    curves = results.curves.filter(pl.col("curve_id").is_in(curve_ids.implode()))
+    plotted = _curves_for_plotting(curves)
     rows = _batch_rows(latest, results).join(
-        drawn, left_on="compared_curve_id", right_on="curve_id", maintain_order="left"
+        plotted, left_on="compared_curve_id", right_on="curve_id", maintain_order="left"
     )
-    lots = rows.group_by(_VERSION, maintain_order=True).agg(
-        shown=pl.struct(pl.exclude(*_VERSION, "compared_curve_id"))
+    batch_lists = rows.group_by(_VERSION_KEY, maintain_order=True).agg(
+        shown=pl.struct(pl.exclude(*_VERSION_KEY, "compared_curve_id"))
     )
-    described = shown.select(*_VERSION, "label", "hex", "batches")
-    described = described.with_columns(limits=_limits(shown, Curves(curves), results))
+    chart_data = shown.select(*_VERSION_KEY, "label", "hex", "batches")
+    chart_data = chart_data.with_columns(limits=_tolerance_limits(shown, Curves(curves), results))
     return (
-        described.join(
-            drawn, left_on="standard_curve_id", right_on="curve_id", maintain_order="left"
+        chart_data.join(
+            plotted, left_on="standard_curve_id", right_on="curve_id", maintain_order="left"
         )
-        .join(lots, on=_VERSION, how="left", maintain_order="left")
-        .drop(_VERSION)
-        .with_columns(header=pl.lit(",".join(_CSV)))
+        .join(batch_lists, on=_VERSION_KEY, how="left", maintain_order="left")
+        .drop(_VERSION_KEY)
+        .with_columns(header=pl.lit(",".join(_CSV_COLUMNS)))
     )
 
 
-def _latest(batches: pl.DataFrame) -> pl.DataFrame:
-    """Share the room out evenly, and give what small standards leave to the large ones."""
-    rank = pl.coalesce("measured", "date").rank("ordinal", descending=True).over(_VERSION)
-    ranked = batches.with_columns(rank=rank).filter(pl.col("rank") <= _MOST_OF_ONE)
-    first = ranked.filter(pl.col("rank").rank("ordinal") <= _MOST_BATCHES)
-    return first.sort("rank", descending=True, maintain_order=True)
+def _latest_batches(batches: pl.DataFrame) -> pl.DataFrame:
+    """Return each standard's latest batches, up to the number that the lab page can hold.
+
+    Standards take turns to add a batch, so room that a standard with few batches does not need goes
+    to the others. The result has each standard's oldest batch first.
+    """
+    rank = pl.coalesce("measured", "date").rank("ordinal", descending=True).over(_VERSION_KEY)
+    ranked = batches.with_columns(rank=rank).filter(pl.col("rank") <= _MAX_BATCHES_PER_STANDARD)
+    kept = ranked.filter(pl.col("rank").rank("ordinal") <= _MAX_BATCHES)
+    return kept.sort("rank", descending=True, maintain_order=True)
 
 
-def _drawn(curves: pl.DataFrame) -> pl.DataFrame:
-    """Return each curve's `nm` and `percent`, of every so many bands."""
+def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
+    """Return each reflectance curve as lists of `nm` and `percent`, thinned out for plotting."""
     parts = [
         pl.DataFrame(schema={"curve_id": pl.Int64, "nm": pl.List(float), "percent": pl.List(float)})
     ]
-    for (text,), own in curves.partition_by("grid", as_dict=True).items():
-        wavelengths = grid_of(str(text))
-        every = len(wavelengths) // _MOST_BANDS + 1
+    for (grid_text,), grid_curves in curves.partition_by("grid", as_dict=True).items():
+        wavelengths = grid_of(str(grid_text))
+        step = len(wavelengths) // _MAX_CURVE_POINTS + 1
         percent = (100 * pl.element().cast(pl.Float64)).round(2)
         parts.append(
-            own.select(
+            grid_curves.select(
                 "curve_id",
-                nm=pl.lit(wavelengths[::every].tolist()),
-                percent=pl.col("reflectance").list.gather_every(every).list.eval(percent),
+                nm=pl.lit(wavelengths[::step].tolist()),
+                percent=pl.col("reflectance").list.gather_every(step).list.eval(percent),
             )
         )
     return pl.concat(parts)
 
 
-def _limits(shown: pl.DataFrame, curves: Curves, results: Results) -> pl.Series:
-    """Return by light each standard's ellipse in `a` and `b`, and its limit of `lightness`."""
-    tolerance, places = results.tolerance, curves.places(shown["standard_curve_id"])
+def _tolerance_limits(shown: pl.DataFrame, curves: Curves, results: Results) -> pl.Series:
+    """Return each standard's tolerance limits, as a struct with a field for each light.
+
+    Under each light, `a` and `b` trace the tolerance ellipse around the standard, and `lightness`
+    is the largest difference in lightness that passes.
+    """
+    tolerance, curve_rows = results.tolerance, curves.places(shown["standard_curve_id"])
     by_light = {}
     for light in tolerance.lights:
-        lab = xyz_to_lab(curves.xyz(light, tolerance.observer)[places], white=1)
-        edge, lightness = (figures.round(3) for figures in outline(lab, tolerance))
-        limits = pl.DataFrame({"a": edge[..., 0], "b": edge[..., 1], "lightness": lightness})
+        lab = xyz_to_lab(curves.xyz(light, tolerance.observer)[curve_rows], white=1)
+        ellipse, lightness = (values.round(3) for values in outline(lab, tolerance))
+        limits = pl.DataFrame({"a": ellipse[..., 0], "b": ellipse[..., 1], "lightness": lightness})
         by_light[light] = limits.to_struct()
     return pl.DataFrame(by_light).to_struct()
 
 
 def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
+    """Return what the lab page shows of each batch, rounded for display.
+
+    `lights` holds the batch's colour differences under each light, and `csv` holds its line of the
+    CSV download. A repeated measurement has its number added to the batch's name.
+    """
     tolerance = results.tolerance
     differences = results.comparison.differences
     differences = differences.filter(
@@ -118,14 +146,16 @@ def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
             pl.col("delta_l", "delta_a", "delta_b", "delta_c", "delta_h").round(2),
             "passes",
             "off",
-            delta_e=_never_rounded_to_pass(delta_e(tolerance), tolerance.limit),
+            delta_e=_round_difference(delta_e(tolerance), tolerance.limit),
         )
-        own = differences.filter(illuminant=light).select(*KEY, figures.alias(light))
-        batches = batches.join(own, on=KEY, maintain_order="left")
-    table = batches.select(_CSV).with_columns(pl.col(pl.String).str.replace_all(r"[\r\n]+", " "))
-    name = pl.col("batch").str.head(_LONGEST_NAME)
+        under_light = differences.filter(illuminant=light).select(*KEY, figures.alias(light))
+        batches = batches.join(under_light, on=KEY, maintain_order="left")
+    table = batches.select(_CSV_COLUMNS).with_columns(
+        pl.col(pl.String).str.replace_all(r"[\r\n]+", " ")
+    )
+    name = pl.col("batch").str.head(_MAX_NAME_CHARS)
     return batches.select(
-        *_VERSION,
+        *_VERSION_KEY,
         *("compared_curve_id", "worst_light", "off", "shade_group", "group_holds"),
         pl.col("verdict").replace(SPELT),
         pl.col("metamerism").round(2),
@@ -134,13 +164,17 @@ def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
         .then(name)
         .otherwise(pl.format("{} ({})", name, "measurement")),
         measured=pl.col("measured").dt.strftime("%-d %b %Y"),
-        delta_e=_never_rounded_to_pass(pl.col("delta_e"), tolerance.limit),
+        delta_e=_round_difference(pl.col("delta_e"), tolerance.limit),
         lights=pl.struct(*tolerance.lights),
         csv=pl.Series(as_csv(table).split("\n")[1:-1], dtype=pl.String),
     )
 
 
-def _never_rounded_to_pass(difference: pl.Expr, limit: float) -> pl.Expr:
-    """Round to two decimals, but upward where a failure would look like the limit."""
-    hides = (difference > limit) & (difference.round(2) <= limit)
-    return pl.when(hides).then((100 * difference).ceil() / 100).otherwise(difference.round(2))
+def _round_difference(difference: pl.Expr, limit: float) -> pl.Expr:
+    """Round a colour difference to two decimals, but up if a failure would look like a pass."""
+    would_look_like_pass = (difference > limit) & (difference.round(2) <= limit)
+    return (
+        pl.when(would_look_like_pass)
+        .then((100 * difference).ceil() / 100)
+        .otherwise(difference.round(2))
+    )

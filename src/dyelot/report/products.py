@@ -1,7 +1,7 @@
-"""Choose the products that the page shows, and list them for each colour of each view.
+"""Choose the products that the report shows, and list them for each colour in each category.
 
-A page cannot hold a large shop. So every list keeps its first products, a large group's more than
-a small one's, and says how many it leaves out.
+A page cannot hold every product of a large shop. So each list keeps only its top products and says
+how many it leaves out. A large group keeps more products than a small group.
 """
 
 from typing import Any, NamedTuple
@@ -10,136 +10,174 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.report.colour_tables import NO_CARD_COLOUR
-from dyelot.report.columns import COUNT, as_csv, clipped
-from dyelot.report.source import MATTERS, for_review, ink_of
+from dyelot.report.columns import COUNT, as_csv, truncate
+from dyelot.report.source import MATTERS, items_to_review, swatch_hex
 
-_LONGEST_LIST = 200
-_MOST_PRODUCTS, _MOST_BYTES = 6000, 1_200_000  # the bytes are those of their text, as JSON
-_SIZE_POWER = 0.25  # how much further down a group's list goes for being large
-_OVERALL_FIRST = 1.5  # and for being of all categories
-_REVIEWED_OVERALL, _REVIEWED_IN_CATEGORY = 200, 30
-_REVIEW_PRIORITY = 0.04  # of each place in a list for review, against a best seller's
-_LONGEST_ID = 200
-_LEVELS: tuple[list[str], ...] = ([], ["family"], ["family", "shade"], ["card_colour"])
-_CSV = ["item_id", "title", "category", "family", "shade", "hex", "card_colour", "units", "on_hand"]
-_TEXTS = ["item_id", "title", "category", "label", "card_colour"]
-_ESCAPED = r"""[<>&'"\\\x00-\x1f]"""  # each takes six bytes in a script
+_MAX_LIST_LENGTH = 200
+_MAX_PRODUCTS, _MAX_TEXT_BYTES = 6000, 1_200_000  # the bytes of all products' text, as JSON
+# Products go onto the page in order of `priority`, the lowest first. A product's priority is its
+# rank in a list, divided by this power of the list's size, so that large lists go deeper.
+_LIST_SIZE_EXPONENT = 0.25
+_OVERALL_LIST_BOOST = 1.5  # a list for all categories goes this many times deeper
+_REVIEW_PRIORITY_PER_RANK = 0.04  # the priority of an item for review is its rank times this
+_MAX_REVIEW_ITEMS_OVERALL, _MAX_REVIEW_ITEMS_PER_CATEGORY = 200, 30
+_MAX_FIELD_LENGTH = 200  # an item with a longer id is left out, and other text is cut to this
+_GROUPINGS: tuple[list[str], ...] = ([], ["family"], ["family", "shade"], ["card_colour"])
+_CSV_COLUMNS = [
+    *("item_id", "title", "category", "family", "shade"),
+    *("hex", "card_colour", "units", "on_hand"),
+]
+_TEXT_COLUMNS = ["item_id", "title", "category", "label", "card_colour"]
+_ESCAPED_IN_JSON = r"""[<>&'"\\\x00-\x1f]"""  # each of these characters takes six bytes
 ALL = ""
-"""Stands for every category in the address and in `lists`."""
+"""The key of the view of all categories, in the page's URL and in `Products.lists`."""
 
 
 class Products(NamedTuple):
-    """What the page's scripts draw."""
+    """The products that the report includes, and the lists in which its scripts show them."""
 
     rows: pl.DataFrame
-    """The products, in the order in which they deserve a photo."""
+    """The products, the most important first. Photos are added in this order while they fit."""
     lists: dict[str, dict[str, dict[str, Any]]]
-    """By view and then by colour, or `review`: the `products`' places in `rows`, and a `note`."""
+    """Keyed by category, then by a list's name, such as `family/blue` or `review`. Each list has
+    `products` (indices into `rows`) and a `note` on how many there are."""
 
 
 def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bool) -> Products:
-    """`items` has the columns of `Source.items`, and `categories` are those that have a view."""
+    """Choose as many top products and items for review as fit in the report, and list them.
+
+    `items` is the store's table with each item's units and stock. `categories` are the categories
+    that have their own view in the report.
+    """
     items = items.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
-    on_sale = items.filter(MATTERS)
-    fits = pl.col("item_id").str.len_bytes() <= _LONGEST_ID
-    ranked = _ranked(on_sale, fits, categories, has_sales=has_sales)
-    reviewed = _reviewed(for_review(items), fits, categories)
-    entries = pl.concat([ranked, reviewed], how="diagonal_relaxed")
+    active = items.filter(MATTERS)
+    has_short_id = pl.col("item_id").str.len_bytes() <= _MAX_FIELD_LENGTH
+    top_entries = _top_product_entries(active, has_short_id, categories, has_sales=has_sales)
+    review_entries = _review_entries(items_to_review(items), has_short_id, categories)
+    entries = pl.concat([top_entries, review_entries], how="diagonal_relaxed")
     chosen = entries.group_by("item_id").agg(pl.min("priority")).sort("priority", "item_id")
-    rows = chosen.head(_MOST_PRODUCTS).join(items, on="item_id", maintain_order="left")
-    texts = pl.concat_str(pl.col(_TEXTS).str.head(_LONGEST_ID), ignore_nulls=True)
-    size = 2 * (
-        texts.str.len_bytes() + 5 * texts.str.count_matches(_ESCAPED)
-    )  # as shown, and as CSV
-    rows = rows.filter(size.cum_sum() <= _MOST_BYTES).with_row_index("place")
-    return Products(rows, _lists(entries, rows, has_sales=has_sales))
+    rows = chosen.head(_MAX_PRODUCTS).join(items, on="item_id", maintain_order="left")
+    text = pl.concat_str(pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH), ignore_nulls=True)
+    # The page holds a product's text twice: once to show, and once as a line of CSV.
+    text_bytes = 2 * (text.str.len_bytes() + 5 * text.str.count_matches(_ESCAPED_IN_JSON))
+    rows = rows.filter(text_bytes.cum_sum() <= _MAX_TEXT_BYTES).with_row_index("place")
+    return Products(rows, _build_lists(entries, rows, has_sales=has_sales))
 
 
-def _ranked(
-    items: pl.DataFrame, fits: pl.Expr, categories: list[str], *, has_sales: bool
+def _top_product_entries(
+    items: pl.DataFrame, is_eligible: pl.Expr, categories: list[str], *, has_sales: bool
 ) -> pl.DataFrame:
-    """Return each `view`, `list` and `item_id`, with its `rank` there and the list's `size`."""
-    finest = ["category", "family", "shade", "card_colour"]
-    sizes = items.group_by(finest).len()
-    merit = pl.col("units") if has_sales else pl.col("confidence")
-    # The first of a coarse list are among the first of the finest ones.
-    is_near_the_top = (
-        merit.fill_null(0).rank("ordinal", descending=True).over(finest) <= _LONGEST_LIST
-    )
-    best = items.filter(fits).filter(is_near_the_top).sort(-merit.fill_null(0), maintain_order=True)
-    levels = _LEVELS if (items["card_colour"] != NO_CARD_COLOUR).any() else _LEVELS[:-1]
+    """Rank the top products of each family, shade and card colour, overall and in each category.
+
+    Products are ranked by units sold, or by the confidence in their colour if there are no sales.
+    Each row has a `view` (the category), a `list` name, an `item_id`, the item's `rank` in the
+    list, the list's full `size`, and the item's `priority` for room on the page (lowest first).
+    """
+    finest_keys = ["category", "family", "shade", "card_colour"]
+    sizes = items.group_by(finest_keys).len()
+    score = (pl.col("units") if has_sales else pl.col("confidence")).fill_null(0)
+    # The top products of a broad list are always among the top products of the finest groups.
+    is_near_top = score.rank("ordinal", descending=True).over(finest_keys) <= _MAX_LIST_LENGTH
+    candidates = items.filter(is_eligible).filter(is_near_top).sort(-score, maintain_order=True)
+    has_card_colours = (items["card_colour"] != NO_CARD_COLOUR).any()
     parts = []
-    for keys in levels:
-        own, totals = (_in_lists(rows, keys, categories) for rows in (best, sizes))
-        totals = totals.group_by("view", "list").agg(size=pl.sum("len"))
-        own = own.select(
+    for keys in _GROUPINGS if has_card_colours else _GROUPINGS[:-1]:
+        list_sizes = (
+            _assign_to_lists(sizes, keys, categories)
+            .group_by("view", "list")
+            .agg(size=pl.sum("len"))
+        )
+        entries = _assign_to_lists(candidates, keys, categories).select(
             "view", "list", "item_id", rank=pl.int_range(1, pl.len() + 1).over("view", "list")
         )
-        parts.append(own.filter(pl.col("rank") <= _LONGEST_LIST).join(totals, on=["view", "list"]))
-    head_start = pl.when(view=ALL).then(_OVERALL_FIRST).otherwise(1)
-    priority = pl.col("rank") / pl.col("size") ** _SIZE_POWER / head_start
+        entries = entries.filter(pl.col("rank") <= _MAX_LIST_LENGTH)
+        parts.append(entries.join(list_sizes, on=["view", "list"]))
+    boost = pl.when(view=ALL).then(_OVERALL_LIST_BOOST).otherwise(1)
+    priority = pl.col("rank") / pl.col("size") ** _LIST_SIZE_EXPONENT / boost
     return pl.concat(parts).with_columns(priority=priority)
 
 
-def _in_lists(rows: pl.DataFrame, keys: list[str], categories: list[str]) -> pl.DataFrame:
-    """Give each row the `list` that `keys` name, once in the overall `view` and once in its own."""
+def _assign_to_lists(rows: pl.DataFrame, keys: list[str], categories: list[str]) -> pl.DataFrame:
+    """Add the `list` and the `view` of the report in which each row appears.
+
+    The list's name is made from the `keys` columns, as in `shade/blue/navy`, or is `all` without
+    keys. Each row is returned once for the view of all categories, and again for its category's
+    view if that category is in `categories`.
+    """
     if keys:
         name = pl.concat_str(pl.lit(keys[-1]), *keys, separator="/")
         rows = rows.drop_nulls(["family", *keys]).with_columns(list=name)
     else:
         rows = rows.with_columns(list=pl.lit("all"))
-    own = rows.filter(pl.col("category").is_in(categories)).with_columns(view="category")
-    return pl.concat([rows.with_columns(view=pl.lit(ALL)), own])
+    by_category = rows.filter(pl.col("category").is_in(categories)).with_columns(view="category")
+    return pl.concat([rows.with_columns(view=pl.lit(ALL)), by_category])
 
 
-def _reviewed(doubtful: pl.DataFrame, fits: pl.Expr, categories: list[str]) -> pl.DataFrame:
-    rows = _in_lists(doubtful.select("item_id", "category"), [], categories)
-    rows = rows.with_columns(list=pl.lit("review"), size=pl.len().over("view")).filter(fits)
+def _review_entries(
+    doubtful: pl.DataFrame, is_eligible: pl.Expr, categories: list[str]
+) -> pl.DataFrame:
+    """Return the first doubtful items of each view, as ranked entries of its `review` list."""
+    rows = _assign_to_lists(doubtful.select("item_id", "category"), [], categories)
+    rows = rows.with_columns(list=pl.lit("review"), size=pl.len().over("view")).filter(is_eligible)
     rows = rows.with_columns(rank=pl.int_range(1, pl.len() + 1).over("view"))
-    most = pl.when(view=ALL).then(_REVIEWED_OVERALL).otherwise(_REVIEWED_IN_CATEGORY)
-    return rows.filter(pl.col("rank") <= most).with_columns(
-        priority=_REVIEW_PRIORITY * pl.col("rank")
+    max_rank = (
+        pl.when(view=ALL).then(_MAX_REVIEW_ITEMS_OVERALL).otherwise(_MAX_REVIEW_ITEMS_PER_CATEGORY)
+    )
+    return rows.filter(pl.col("rank") <= max_rank).with_columns(
+        priority=_REVIEW_PRIORITY_PER_RANK * pl.col("rank")
     )
 
 
-def _lists(
+def _build_lists(
     entries: pl.DataFrame, rows: pl.DataFrame, *, has_sales: bool
 ) -> dict[str, dict[str, dict[str, Any]]]:
-    """Cut each list at its first product that the page lacks, so none skips a better seller."""
-    placed = entries.join(rows.select("item_id", "place"), on="item_id", how="left").sort("rank")
-    unbroken = pl.col("place").filter(pl.col("place").is_null().cum_sum() == 0)
-    groups = placed.group_by("view", "list").agg(pl.first("size"), unbroken).sort("view", "list")
+    """Group ranked entries into the report's product lists, keyed by category and list name.
+
+    `rows` holds the products that fit on the page. Each list stops before its first product that
+    did not fit, so that a list never skips a better seller.
+    """
+    indexed = entries.join(rows.select("item_id", "place"), on="item_id", how="left").sort("rank")
+    until_first_gap = pl.col("place").filter(pl.col("place").is_null().cum_sum() == 0)
+    groups = indexed.group_by("view", "list").agg(pl.first("size"), until_first_gap)
     lists: dict[str, dict[str, dict[str, Any]]] = {}
-    for view, name, size, places in groups.rows():
-        if places or not name.startswith("card"):  # a card may have thousands of colours
-            note = _note(len(places), size, has_sales=has_sales)
-            lists.setdefault(view, {})[name] = {"products": places, "note": note}
+    for view, name, size, indices in groups.sort("view", "list").rows():
+        # A colour card may have thousands of colours, so their empty lists are left out.
+        if indices or not name.startswith("card"):
+            note = _describe_list_size(len(indices), size, has_sales=has_sales)
+            lists.setdefault(view, {})[name] = {"products": indices, "note": note}
     return lists
 
 
-def _note(shown: int, size: int, *, has_sales: bool) -> str:
+def _describe_list_size(shown: int, size: int, *, has_sales: bool) -> str:
+    """Return a sentence on how many items a product list has, and how many the report shows."""
     if shown == size:
         return f"{pluralise(size, 'item')}."
-    which = ", the best sellers first" if has_sales else ""
-    return f"{pluralise(size, 'item')}{which}. The page holds {shown:,} of them."
+    order = ", the best sellers first" if has_sales else ""
+    return f"{pluralise(size, 'item')}{order}. The page holds {shown:,} of them."
 
 
 def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
-    """Return each product's words, and its line of a CSV file with their `header`."""
+    """Return the JSON data from which the report's scripts draw a card for each product.
+
+    Each of the `cards` has the product's captions, its swatch colour (`ink`), any reason to review
+    its colour (`doubt`), and its line of the CSV download. `header` is the CSV's header line.
+    """
     rows = rows.with_columns(
-        pl.col(_TEXTS).str.head(_LONGEST_ID),
-        ink=pl.coalesce("hex", ink_of("shade"), ink_of("family")),
+        pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH),
+        swatch=pl.coalesce("hex", swatch_hex("shade"), swatch_hex("family")),
     ).with_columns(pl.col("card_colour").replace(NO_CARD_COLOUR, None))
-    table = rows.select(_CSV).with_columns(pl.col(pl.String).str.replace_all(r"[\r\n]+", " "))
+    table = rows.select(_CSV_COLUMNS).with_columns(
+        pl.col(pl.String).str.replace_all(r"[\r\n]+", " ")
+    )
     header, *lines = as_csv(table).split("\n")
     cards = [
         {
             "id": row["item_id"],
-            "title": clipped(row["title"]),
+            "title": truncate(row["title"]),
             "colour": row["shade"] or row["family"] or "no colour",
-            "ink": row["ink"],
-            "figures": _figures(row),
-            "doubt": _doubt(row),
+            "ink": row["swatch"],
+            "figures": _units_and_stock_caption(row),
+            "doubt": _review_caption(row),
             "csv": line,
         }
         for row, line in zip(rows.iter_rows(named=True), lines, strict=False)
@@ -147,24 +185,25 @@ def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
     return {"header": header, "cards": cards}
 
 
-def _figures(row: dict[str, Any]) -> str:
-    figures = [] if row["units"] is None else [pluralise(row["units"], "unit")]
+def _units_and_stock_caption(row: dict[str, Any]) -> str:
+    """Return a product's units sold and units in stock on separate lines, as far as known."""
+    lines = [] if row["units"] is None else [pluralise(row["units"], "unit")]
     if row["on_hand"] is not None:
-        figures.append(f"{COUNT.spell(row['on_hand'])} in stock")
-    return "\n".join(figures)
+        lines.append(f"{COUNT.spell(row['on_hand'])} in stock")
+    return "\n".join(lines)
 
 
-def _doubt(row: dict[str, Any]) -> str:
-    """Say what speaks against an item's colour, if it is up for review."""
+def _review_caption(row: dict[str, Any]) -> str:
+    """Return a sentence on why an item's colour needs review, or "" if it needs none."""
     if not row["needs_review"]:
         return ""
     if row["family"] is None:
         return "It has no colour."
-    said = f"Filed as {row['family']}"
+    text = f"Filed as {row['family']}"
     if row["confidence"] is not None:
-        said += f", {row['confidence']:.0%} sure"
+        text += f", {row['confidence']:.0%} sure"
     if row["label"]:
-        said += (
-            f", {'against' if row['is_disputed'] else 'with'} the label “{clipped(row['label'])}”"
+        text += (
+            f", {'against' if row['is_disputed'] else 'with'} the label “{truncate(row['label'])}”"
         )
-    return f"{said}."
+    return f"{text}."

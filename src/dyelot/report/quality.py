@@ -1,4 +1,4 @@
-"""What a reader should know before trusting the report, and what to mend."""
+"""The report's notes on data quality, and its lists of problems to fix, such as failed photos."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,46 +12,50 @@ from dyelot.analysis.trends.shares import currencies
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
-from dyelot.report.columns import Column, Grid, clipped, grid
+from dyelot.report.columns import Column, PageTable, page_table, truncate
 from dyelot.report.source import Source
 
-_SHOWN = 10  # periods or currencies in a sentence
-_NAMED_OVERALL, _NAMED_IN_CATEGORY = 100, 20  # failed photos or unmatched SKUs
-_LONGEST = 200  # characters of a name
-FAILED = [
+_MAX_NAMES_IN_SENTENCE = 10  # periods or currencies
+_MAX_ROWS_OVERALL, _MAX_ROWS_PER_CATEGORY = 100, 20  # in each table of problems
+_MAX_CELL_CHARS = 200
+FAILED_PHOTO_COLUMNS = [
     columns.ITEM,
     Column("image", "Photo"),
     Column("reason", "Why"),
-    Column("detail", "Detail", is_minor=True),
+    Column("detail", "Detail", hide_on_phone=True),
 ]
-MISLEADING = [
+MISLEADING_PHOTO_COLUMNS = [
     columns.ITEM,
     Column("photo_family", "In the photo"),
     Column("family", "As measured"),
-    Column("delta_e", "dE00", columns.TENTHS),
-    Column("sample_id", "Sample", is_minor=True),
+    Column("delta_e", "dE00", columns.ONE_DECIMAL),
+    Column("sample_id", "Sample", hide_on_phone=True),
     columns.UNITS,
 ]
-UNMATCHED = [Column("sku", "SKU"), columns.UNITS]
+UNMATCHED_SKU_COLUMNS = [Column("sku", "SKU"), columns.UNITS]
 
 
-class Faults(NamedTuple):
-    """The first of a list of things to mend."""
+class ProblemTable(NamedTuple):
+    """The first rows of a list of data problems, ready to be shown in the report."""
 
     title: str
     note: str
-    table: Grid
+    """Says where to find the remaining rows. It is empty if all the rows are shown."""
+    table: PageTable
 
 
 def failed_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
-    """Return the photos that failed, with their item's `category`, the best sellers' first."""
+    """Return the photos that could not be fetched or measured, those of best sellers first.
+
+    Each row has its item's `category` and `units`. Items that list no photo are not included.
+    """
     failed = source.read("images").filter(pl.col("reason") != "no_image").collect()
     failed = failed.join(items.select("item_id", "category", "units"), on="item_id", how="left")
     return failed.sort(-pl.col("units").fill_null(0), "item_id", "image")
 
 
 def unmatched_skus(source: Source) -> pl.DataFrame:
-    """Return the SKUs that sold and have no item, the heaviest first."""
+    """Return the SKUs in the sales that match no catalogue item, those with most units first."""
     rows = source["matches"].filter(pl.col("item_id").is_null())
     return rows.with_columns(pl.col("sku").fill_null("(no SKU)")).sort(
         -pl.col("units").abs(), "sku"
@@ -59,100 +63,132 @@ def unmatched_skus(source: Source) -> pl.DataFrame:
 
 
 def misleading_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
-    """Return the photos that are far from their item's measurement, the furthest first."""
+    """Return the photos whose colour is far from their item's lab measurement, the worst first."""
     rows = source["photo_checks"].filter(pl.col("verdict") != AGREES)
     rows = rows.join(items.select("item_id", "category", "units"), "item_id", maintain_order="left")
-    return rows.with_columns(ink="photo_hex", second_ink="hex")
+    return rows.with_columns(swatch="photo_hex", second_swatch="hex")
 
 
-class FaultList(NamedTuple):
-    """Things to mend, in all categories."""
+class ProblemList(NamedTuple):
+    """Every case of one kind of data problem, such as failed photos, across all categories."""
 
     title: str
     rows: pl.DataFrame
-    shown: list[Column]
-    table: str
+    shown_columns: list[Column]
+    store_table: str
+    """The name of the store's table in which a user can find all the rows."""
 
 
-def fault_lists(source: Source, items: pl.DataFrame) -> list[FaultList]:
-    """Return every such list. An unmatched SKU is in no category."""
-    unlike = misleading_photos(source, items)
+def problem_lists(source: Source, items: pl.DataFrame) -> list[ProblemList]:
+    """Return the lists of failed photos, misleading photos and unmatched SKUs.
+
+    The list of unmatched SKUs has no `category` column, since such a SKU has no item.
+    """
+    misleading = misleading_photos(source, items)
     return [
-        FaultList("Failed photos", failed_photos(source, items), FAILED, "images"),
-        FaultList("Photos unlike their measurement", unlike, MISLEADING, "photo_checks"),
-        FaultList("Unmatched SKUs", unmatched_skus(source), UNMATCHED, "matches"),
+        ProblemList("Failed photos", failed_photos(source, items), FAILED_PHOTO_COLUMNS, "images"),
+        ProblemList(
+            "Photos unlike their measurement", misleading, MISLEADING_PHOTO_COLUMNS, "photo_checks"
+        ),
+        ProblemList("Unmatched SKUs", unmatched_skus(source), UNMATCHED_SKU_COLUMNS, "matches"),
     ]
 
 
-def faults(lists: list[FaultList], category: str | None) -> list[Faults]:
-    """Return the first of each list for one view."""
-    most = _NAMED_OVERALL
+def problem_tables(lists: list[ProblemList], category: str | None) -> list[ProblemTable]:
+    """Return a table of the first rows of each list of data problems that is not empty.
+
+    With a `category`, only that category's rows count, and lists without categories are skipped.
+    """
+    max_rows = _MAX_ROWS_OVERALL
     if category is not None:
-        most = _NAMED_IN_CATEGORY
+        max_rows = _MAX_ROWS_PER_CATEGORY
         lists = [
-            own._replace(rows=own.rows.filter(category=category))
-            for own in lists
-            if "category" in own.rows.columns
+            problems._replace(rows=problems.rows.filter(category=category))
+            for problems in lists
+            if "category" in problems.rows.columns
         ]
-    found = []
-    for title, rows, shown, table in lists:
+    tables = []
+    for title, rows, shown_columns, store_table in lists:
         note = (
-            f"The first {most} are here, and all in the table `{table}`."
-            if rows.height > most
+            f"The first {max_rows} are here, and all in the table `{store_table}`."
+            if rows.height > max_rows
             else ""
         )
-        first = rows.head(most).with_columns(pl.col(pl.String).str.head(_LONGEST))
+        first_rows = rows.head(max_rows).with_columns(pl.col(pl.String).str.head(_MAX_CELL_CHARS))
         name = title.lower().replace(" ", "-")
         if rows.height:
-            found.append(Faults(f"{title}: {rows.height:,}", note, grid(name, first, shown)))
-    return found
+            tables.append(
+                ProblemTable(
+                    f"{title}: {rows.height:,}", note, page_table(name, first_rows, shown_columns)
+                )
+            )
+    return tables
 
 
-def data_quality(facts: Facts, category: str | None) -> list[str]:
-    """Return a sentence for each thing that one view leaves out or is in doubt about."""
+def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
+    """Return the report's notes on what its sales figures leave out or may get wrong.
+
+    `category` is None for all categories. Notes on the whole shop are given only in that case.
+    """
     sold = facts.sold if category is None else facts.sold.filter(category=category)
-    of_the_shop = []
+    shop_notes = []
     if category is None:
-        of_the_shop = [
+        shop_notes = [
             f"{facts.matches.shown_share:.1%} of units are matched to an item.",
             *trading_doubts(facts),
         ]
-    return [*of_the_shop, *_left_out(sold), *_doubtful_periods(facts), *_several_currencies(facts)]
+    return [
+        *shop_notes,
+        *_excluded_units_notes(sold),
+        *_incomplete_period_notes(facts),
+        *_currency_notes(facts),
+    ]
 
 
 def trading_doubts(facts: Facts) -> list[str]:
-    """Say why figures of `trading` are missing although the store seems to have their inputs."""
-    doubts = []
-    if strays := facts.unmatched_stock:
-        doubts.append(
-            f"The stock of {pluralise(len(strays), 'SKU')} has no item and is left out, such as "
-            f"{clipped(strays[0])!r}."
+    """Return warnings on why the `trading` table lacks figures whose inputs seem to be loaded.
+
+    The causes are stock that matches no item, sales that are hardly ever at the listed price, and
+    a split by season when no item has a season.
+    """
+    warnings = []
+    if stock_skus := facts.unmatched_stock:
+        warnings.append(
+            f"The stock of {pluralise(len(stock_skus), 'SKU')} has no item and is left out, "
+            f"such as {truncate(stock_skus[0])!r}."
         )
-    if codes := off_scale(facts.sold):
-        named = ", ".join(clipped(code) for code in codes[:_SHOWN] if code)
-        doubts.append(
-            f"Hardly a sale{' in ' if named else ''}{named} is at its listed full price, so "
+    if currency_codes := off_scale(facts.sold):
+        names = ", ".join(
+            truncate(code) for code in currency_codes[:_MAX_NAMES_IN_SENTENCE] if code
+        )
+        warnings.append(
+            f"Hardly a sale{' in ' if names else ''}{names} is at its listed full price, so "
             "`full_price_share` is null. Is tax in one and not the other?"
         )
     if facts.calendar.settings.by == "season" and facts.cells["season"].is_null().all():
-        doubts.append("No item has a `season`, so `trading` is not parted by it.")
-    return doubts
+        warnings.append("No item has a `season`, so `trading` is not parted by it.")
+    return warnings
 
 
-def revenue_basis(source: Source) -> str:
-    """Say what last week's revenue is in, or why there is none although sales have it."""
+def describe_revenue_currency(source: Source) -> str:
+    """Return a sentence that names the currency of last week's revenue.
+
+    If revenue is left out because there are several currencies, the sentence says that instead.
+    Otherwise, without a known currency, it is empty.
+    """
     week = source["last_week"]
     if currency := week["currency"][0]:
-        return f"Revenue is in {clipped(currency)}."
+        return f"Revenue is in {truncate(currency)}."
     if not week["revenue"].count() and source["revenues"]["currency"].n_unique() > 1:
         return "Revenue is left out, since sales are in several currencies: see `revenues`."
     return ""
 
 
-def _left_out(sold: pl.DataFrame) -> Iterator[str]:
+def _excluded_units_notes(sold: pl.DataFrame) -> Iterator[str]:
+    """Yield notes on the units that shares leave out: colourless, returned or written off."""
     returns, adjustments = sold.select(pl.col("returns", "adjustments").sum()).row(0)
-    traded = pl.sum("units") - pl.sum("adjustments")
-    if colourless := sold.filter(family="unassigned").select(traded).item():
+    units_without_write_offs = pl.sum("units") - pl.sum("adjustments")
+    if colourless := sold.filter(family="unassigned").select(units_without_write_offs).item():
         yield f"The shares leave out {pluralise(colourless, 'unit')} of items without a colour."
     if returns:
         yield f"Units are net of {returns:,} returned."
@@ -160,14 +196,17 @@ def _left_out(sold: pl.DataFrame) -> Iterator[str]:
         yield f"No colour counts the {pluralise(-adjustments, 'unit')} written off."
 
 
-def _doubtful_periods(facts: Facts) -> Iterator[str]:
+def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
+    """Yield notes on the weeks or months whose sales are incomplete or missing altogether."""
     calendar = facts.calendar
-    sold = set(facts.sold["number"].unique())
-    partial = sorted(sold - set(calendar.complete))
+    periods_with_sales = set(facts.sold["number"].unique())
+    partial = sorted(periods_with_sales - set(calendar.complete))
     if partial:
-        named = "; ".join(span(*calendar.days([number])) for number in partial[-_SHOWN:])
-        yield f"Partial, and so kept out of changes and forecasts: {named}."
-    empty = set(calendar.span) - sold
+        names = "; ".join(
+            span(*calendar.days([number])) for number in partial[-_MAX_NAMES_IN_SENTENCE:]
+        )
+        yield f"Partial, and so kept out of changes and forecasts: {names}."
+    empty = set(calendar.span) - periods_with_sales
     if empty:
         yield (
             f"The shop had no sales at all in {pluralise(len(empty), calendar.settings.period)}, "
@@ -175,11 +214,14 @@ def _doubtful_periods(facts: Facts) -> Iterator[str]:
         )
 
 
-def _several_currencies(facts: Facts) -> Iterator[str]:
-    codes = currencies(facts)
-    if len(codes) > 1:
-        named = ", ".join(clipped(code) or "unnamed" for code in codes[:_SHOWN])
+def _currency_notes(facts: Facts) -> Iterator[str]:
+    """Yield a note if the sales are in more than one currency."""
+    currency_codes = currencies(facts)
+    if len(currency_codes) > 1:
+        names = ", ".join(
+            truncate(code) or "unnamed" for code in currency_codes[:_MAX_NAMES_IN_SENTENCE]
+        )
         yield (
-            f"Sales are in several currencies ({named}), which are never added: see the table "
+            f"Sales are in several currencies ({names}), which are never added: see the table "
             "`revenues`."
         )

@@ -1,4 +1,4 @@
-"""Make one offline file of a template, its styles and its scripts."""
+"""Render a Jinja template, with its styles and scripts, as one HTML file that works offline."""
 
 import base64
 from importlib.resources import files
@@ -7,14 +7,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from dyelot.report.columns import clipped
+from dyelot.report.columns import truncate
 from dyelot.report.source import FAMILY_INKS
 
-_STYLES = ("page", "lab", "phone", "print")
+_STYLE_SHEETS = ("page", "lab", "phone", "print")
 
 
 def render(template: str, **content: Any) -> str:
-    """Users' text passes through Jinja's escaping, or goes in as JSON."""
+    """Render a template as a self-contained HTML page, with `content` as its variables.
+
+    Text from users is either escaped by Jinja or embedded as JSON, so it cannot inject markup.
+    """
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -23,29 +26,34 @@ def render(template: str, **content: Any) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"clipped": clipped, "exact": _exact}
-    environment.globals["inks"] = FAMILY_INKS
+    environment.filters |= {"truncate_text": truncate, "escape_attribute": _escape_attribute}
+    environment.globals["family_swatches"] = FAMILY_INKS
     return environment.get_template(template).render(
-        **content, styles=_styles(), modules=_modules()
+        **content, styles=_combined_css(), modules=_script_urls()
     )
 
 
 def plotly_script() -> str:
+    """Return the source code of the Plotly JavaScript library, to embed in a page."""
     return files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
 
 
-def _exact(text: str) -> Markup:
-    """Escape an attribute that scripts compare. HTML would turn a carriage return into a feed."""
+def _escape_attribute(text: str) -> Markup:
+    """Escape text for an HTML attribute, so that scripts read back exactly the same text.
+
+    Carriage returns are escaped too, since an HTML parser would turn them into line feeds.
+    """
     return escape(text).replace("\r", Markup("&#13;"))
 
 
-def _styles() -> str:
+def _combined_css() -> str:
+    """Return all the style sheets joined into one, in cascade order."""
     folder = files(__package__) / "styles"
-    return "\n".join((folder / f"{name}.css").read_text("utf-8") for name in _STYLES)
+    return "\n".join((folder / f"{name}.css").read_text("utf-8") for name in _STYLE_SHEETS)
 
 
-def _modules() -> dict[str, str]:
-    """Return each script as a URL, by the name that the others import it under."""
+def _script_urls() -> dict[str, str]:
+    """Return the page's import map: each script's file name, with its code as a `data:` URL."""
     scripts = sorted((files(__package__) / "scripts").iterdir(), key=lambda script: script.name)
     return {
         script.name: f"data:text/javascript;base64,{base64.b64encode(script.read_bytes()).decode()}"

@@ -1,4 +1,4 @@
-"""Shares over time: the series that the page draws, and the table of their forecasts."""
+"""The report's section on unit shares over time: the data of its charts, and its forecasts."""
 
 from typing import Any
 
@@ -6,13 +6,14 @@ import polars as pl
 
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.report.columns import POINTS, SHARE, Column, Grid, Kind, grid
+from dyelot.report.columns import POINTS, SHARE, CellFormat, Column, PageTable, page_table
 
-_MOST_PERIODS = 160
-_DECIMALS = 4  # of a share
-_INTO_A_MONTH = pl.duration(days=7)  # a retail month may start in the one before
-_MISS = Kind(lambda miss: POINTS.spell(miss).lstrip("+"), POINTS.excel)
-_MISSES = {
+_MAX_PERIODS = 160
+_SHARE_DECIMALS = 4
+# A retail month may start at the end of the calendar month before, so it is named for a later day.
+_MONTH_NAME_OFFSET = pl.duration(days=7)
+_UNSIGNED_POINTS = CellFormat(lambda error: POINTS.spell(error).lstrip("+"), POINTS.excel_format)
+_ERROR_HEADINGS = {
     "backtest_error": "This forecast",
     "last_value_error": "Repeating the last period",
     "last_year_error": "Repeating last year",
@@ -22,49 +23,57 @@ _MISSES = {
 def share_series(
     trends: pl.DataFrame, forecasts: pl.DataFrame, calendar: Calendar
 ) -> dict[str, Any]:
-    """Return a view's shares over the last periods, and their forecasts, by family."""
-    shown = calendar.days(calendar.span[-_MOST_PERIODS:])
-    rows = trends.filter(pl.col("period").is_between(*shown)).drop_nulls("unit_share")
-    shares = rows.with_columns(pl.col("unit_share").round(_DECIMALS))
+    """Return the JSON data for the charts of each family's share of units, past and forecast.
+
+    `periods` holds the first day of each recent period, and `partial` marks the incomplete periods.
+    `shares` pairs each family with its share in each period. `forecasts` is keyed by family.
+    """
+    date_range = calendar.days(calendar.span[-_MAX_PERIODS:])
+    rows = trends.filter(pl.col("period").is_between(*date_range)).drop_nulls("unit_share")
+    shares = rows.with_columns(pl.col("unit_share").round(_SHARE_DECIMALS))
     wide = shares.pivot("family", index=["period", "partial"], values="unit_share")
     wide = wide.sort("period").fill_null(0)
-    ahead = forecasts.select(
+    future = forecasts.select(
         "family",
         pl.col("period").cast(pl.String),
-        pl.col("unit_share", "low", "high").round(_DECIMALS),
+        pl.col("unit_share", "low", "high").round(_SHARE_DECIMALS),
     )
     return {
         "periods": wide["period"].cast(pl.String).to_list(),
         "partial": wide["partial"].to_list(),
         "shares": [[name, wide[name].to_list()] for name in FAMILIES if name in wide.columns],
         "forecasts": {
-            family: own.drop("family").to_dict(as_series=False)
-            for (family,), own in ahead.partition_by("family", as_dict=True).items()
+            family: forecast.drop("family").to_dict(as_series=False)
+            for (family,), forecast in future.partition_by("family", as_dict=True).items()
         },
     }
 
 
-def forecast_grids(forecasts: pl.DataFrame, calendar: Calendar) -> list[Grid]:
-    """Return the shares of every future period, and how far such forecasts have missed."""
+def forecast_tables(forecasts: pl.DataFrame, calendar: Calendar) -> list[PageTable]:
+    """Return two tables by future period: each family's forecast share, and the backtest errors.
+
+    The list is empty if there are no forecasts.
+    """
     if forecasts.is_empty():
         return []
-    spelling = "%b %Y" if calendar.settings.period == "month" else "%d %b %Y"
-    day = (
-        pl.col("period") + _INTO_A_MONTH
-        if calendar.settings.period == "month"
-        else pl.col("period")
-    )
-    forecasts = forecasts.sort("period").with_columns(when=day.dt.strftime(spelling))
+    is_monthly = calendar.settings.period == "month"
+    date_format = "%b %Y" if is_monthly else "%d %b %Y"
+    day = pl.col("period") + _MONTH_NAME_OFFSET if is_monthly else pl.col("period")
+    forecasts = forecasts.sort("period").with_columns(when=day.dt.strftime(date_format))
     families = forecasts.group_by("family").agg(pl.sum("unit_share")).sort("unit_share", "family")
-    figures, shown = {}, [Column("when", calendar.settings.period.title())]
+    period_column = Column("when", calendar.settings.period.title())
+    aggregations, share_columns = {}, [period_column]
     for family in families["family"].reverse():
-        ends = (f"{family}_low", f"{family}_high")
-        shown.append(Column(family, family.title(), SHARE, ends))
-        for name, figure in zip((family, *ends), ("unit_share", "low", "high"), strict=True):
-            figures[name] = pl.col(figure).filter(family=family).first()
+        bounds = (f"{family}_low", f"{family}_high")
+        share_columns.append(Column(family, family.title(), SHARE, bounds))
+        for name, value in zip((family, *bounds), ("unit_share", "low", "high"), strict=True):
+            aggregations[name] = pl.col(value).filter(family=family).first()
     by_period = forecasts.group_by("when", maintain_order=True)
-    misses = [shown[0], *(Column(name, heading, _MISS) for name, heading in _MISSES.items())]
+    error_columns = [
+        period_column,
+        *(Column(name, heading, _UNSIGNED_POINTS) for name, heading in _ERROR_HEADINGS.items()),
+    ]
     return [
-        grid("forecast", by_period.agg(**figures), shown),
-        grid("forecast-misses", by_period.agg(pl.mean(*_MISSES)), misses),
+        page_table("forecast", by_period.agg(**aggregations), share_columns),
+        page_table("forecast-misses", by_period.agg(pl.mean(*_ERROR_HEADINGS)), error_columns),
     ]

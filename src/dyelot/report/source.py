@@ -1,4 +1,4 @@
-"""The store's tables as the page and the workbook both need them."""
+"""Read and join the store's tables for the report and the workbook."""
 
 from functools import cached_property
 
@@ -23,18 +23,21 @@ FAMILY_INKS = {
     "blue": "#2f5ea8",
     "purple": "#8757a8",
 }
-INKS = {shade.name: shade.examples[-1] for shade in SHADES} | FAMILY_INKS
-"""The colour that stands for each shade and family."""
-_ID = pl.col("item_id").hash()
+SWATCHES = {shade.name: shade.examples[-1] for shade in SHADES} | FAMILY_INKS
+"""The hex colour of the swatch that is drawn for each shade and family."""
+_ID_HASH = pl.col("item_id").hash()
 
 
-def ink_of(name: str) -> pl.Expr:
-    """Return the swatch for a column of families or shades."""
-    return pl.col(name).replace_strict(INKS, default=None, return_dtype=pl.String)
+def swatch_hex(column: str) -> pl.Expr:
+    """Return an expression for the swatch's hex colour of each family or shade in a column."""
+    return pl.col(column).replace_strict(SWATCHES, default=None, return_dtype=pl.String)
 
 
 class Source:
-    """Each table is read once."""
+    """The store's tables, as the report and the workbook use them.
+
+    `source[name]` reads a table into memory once, and caches it. `source.read(name)` is lazy.
+    """
 
     def __init__(self, read: Reader) -> None:
         self.read = read
@@ -47,23 +50,32 @@ class Source:
 
     @cached_property
     def has_trends(self) -> bool:
+        """Whether trends have been computed from any sales."""
         return not self["trends"].is_empty()
 
     @cached_property
     def stock(self) -> pl.DataFrame:
+        """Each item's latest stock: the units `on_hand`, and the day on which it was `counted`."""
         return latest_stock(self.read("stock"), self.read("skus"), self.read("feed_skus"))
 
     def items(self, *columns: str) -> pl.DataFrame:
-        """Return columns of `items`, with `units`, `on_hand`, `is_listed` and `is_disputed`."""
+        """Return the given columns of the `items` table, with each item's sales and stock.
+
+        The added columns are `units` sold, units `on_hand`, `is_listed` (the item is in the current
+        catalogue, or the store has no listings) and `is_disputed` (the item's colour contradicts
+        its label).
+        """
         listings = self.read("listings")
-        listed = listings.filter(pl.col("valid_to").is_null()).select(_ID).collect().to_series()
+        listed = (
+            listings.filter(pl.col("valid_to").is_null()).select(_ID_HASH).collect().to_series()
+        )
         has_listings = listings.head(1).collect().height > 0
         disputed = self["disagreements"]["item_id"].hash()
-        units = self.read("item_sales").select("units", id=_ID)
-        stock = self.stock.lazy().select("on_hand", id=_ID)
+        units = self.read("item_sales").select("units", id=_ID_HASH)
+        stock = self.stock.lazy().select("on_hand", id=_ID_HASH)
         return (
             self.read("items")
-            .select("item_id", *columns, id=_ID)
+            .select("item_id", *columns, id=_ID_HASH)
             .join(units, on="id", how="left", maintain_order="left")
             .join(stock, on="id", how="left", maintain_order="left")
             .with_columns(
@@ -75,8 +87,12 @@ class Source:
             .collect()
         )
 
-    def outlook(self, keys: list[str]) -> pl.DataFrame:
-        """Return the outlook of families or shades with their appeal, whose verdict is `advice`."""
+    def outlook_with_appeal(self, keys: list[str]) -> pl.DataFrame:
+        """Return the trend of each family or shade, joined with its appeal.
+
+        `keys` is `["family"]` or `["family", "shade"]`. The appeal's verdict is renamed `advice`,
+        and the appeal is null where it rests on too few sales.
+        """
         prefix = "shade_" if "shade" in keys else ""
         appeal = self[f"{prefix}appeal"].drop("units").rename({"verdict": "advice"})
         figures = pl.col("appeal", "appeal_low", "appeal_high")
@@ -86,27 +102,33 @@ class Source:
 
 
 MATTERS = pl.col("is_listed") | (pl.col("units") != 0) | (pl.col("on_hand") > 0)
-"""Marks the `items` that are listed, have sold, or are in stock."""
+"""A filter for the items that are listed, have sold, or are in stock."""
 NEEDS_REVIEW = (
     pl.col("is_disputed") | (pl.col("confidence") < DOUBTFUL) | pl.col("family").is_null()
 )
-"""Marks the `items` whose colour is doubtful, contradicts their label, or is unknown."""
+"""A filter for the items whose colour is doubtful, contradicts their label, or is unknown."""
 
 
-def for_review(items: pl.DataFrame) -> pl.DataFrame:
-    """Return the items that need a look and still matter, those that sell most first."""
+def items_to_review(items: pl.DataFrame) -> pl.DataFrame:
+    """Return the active items whose colour a person should check, the best sellers first."""
     order = (-pl.col("units").fill_null(0), ~pl.col("is_disputed"), "confidence", "item_id")
     return items.filter(NEEDS_REVIEW, MATTERS).sort(order, nulls_last=True)
 
 
-def week_against_others(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Add up rows of `last_week`, and set them against the week before and last year."""
+def last_week_growth(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Sum rows of the `last_week` table by `keys`, and add the growth in units and revenue.
+
+    Growth is given on the week before and on the same week last year, in columns such as
+    `units_on_last_year`, where 0.1 means 10% up. With no keys, the result is one row of totals.
+    """
     figures = pl.col("^.*(units|revenue)$")
     sums = pl.when(figures.count() > 0).then(figures.sum())
     totals = rows.group_by(keys).agg(sums) if keys else rows.select(sums)
-    changes = {}
+    growth = {}
     for figure in ("units", "revenue"):
-        for other in ("week_before", "last_year"):
-            then = pl.col(f"{other}_{figure}")
-            changes[f"{figure}_on_{other}"] = pl.when(then > 0).then(pl.col(figure) / then - 1)
-    return totals.with_columns(**changes).sort(-pl.col("units"), *keys)
+        for baseline in ("week_before", "last_year"):
+            earlier = pl.col(f"{baseline}_{figure}")
+            growth[f"{figure}_on_{baseline}"] = pl.when(earlier > 0).then(
+                pl.col(figure) / earlier - 1
+            )
+    return totals.with_columns(**growth).sort(-pl.col("units"), *keys)

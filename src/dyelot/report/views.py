@@ -1,4 +1,4 @@
-"""Every figure of the page, for all categories and for each of the largest."""
+"""Gather the content of the report's views: one for all categories, and one per large category."""
 
 import datetime as dt
 from typing import Any, NamedTuple
@@ -11,22 +11,34 @@ from dyelot.analysis.trends.forecasts import LARGEST_CATEGORIES
 from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
 from dyelot.report import columns
-from dyelot.report.colour_tables import Colours, ColourTables, cell_sums, range_matrix
-from dyelot.report.columns import COUNT, Column, Grid, grid
-from dyelot.report.decisions import Decision, Finding, appeal_basis, basis, decisions, findings
-from dyelot.report.quality import (
-    Faults,
-    data_quality,
-    fault_lists,
-    faults,
-    revenue_basis,
+from dyelot.report.colour_tables import (
+    ColourTableBuilder,
+    ColourTables,
+    range_matrix,
+    totals_by_colour,
 )
-from dyelot.report.share_charts import forecast_grids, share_series
-from dyelot.report.source import Source, ink_of, week_against_others
+from dyelot.report.columns import COUNT, Column, PageTable, page_table
+from dyelot.report.decisions import (
+    Decision,
+    Finding,
+    buying_decisions,
+    describe_appeal_controls,
+    describe_comparison,
+    trend_findings,
+)
+from dyelot.report.quality import (
+    ProblemTable,
+    data_quality_notes,
+    describe_revenue_currency,
+    problem_lists,
+    problem_tables,
+)
+from dyelot.report.share_charts import forecast_tables, share_series
+from dyelot.report.source import Source, last_week_growth, swatch_hex
 
-_LONGEST_NAME = 300  # characters of a category that has a view
-_MOST_CHANNELS, _MOST_COMBINATIONS = 20, 8
-_COMBINATIONS = [
+_MAX_CATEGORY_CHARS = 300  # a category with a longer name gets no view
+_MAX_CHANNELS, _MAX_COMBINATIONS = 20, 8
+_COMBINATION_COLUMNS = [
     Column("combination", "Combination"),
     columns.UNITS,
     Column("unit_share", "Of all", columns.SHARE),
@@ -34,132 +46,158 @@ _COMBINATIONS = [
 ]
 
 
-class Selling(NamedTuple):
-    """The part of a view that needs sales."""
+class SalesSections(NamedTuple):
+    """The sections of one view of the report that exist only if the store has sales."""
 
     decisions: list[Decision]
     findings: list[Finding]
     basis: str
+    """Says which two date ranges the trends compare."""
     appeal_basis: str
-    window: str
-    """The days that units are counted over."""
-    week: str
-    last_week: Grid | None
+    """Says which of style, price and stock the appeal is adjusted for."""
+    date_range: str
+    """The first and last day over which units are counted, as text."""
+    last_week_note: str
+    last_week: PageTable | None
     series: dict[str, Any]
-    forecasts: list[Grid]
-    combinations: Grid
-    quality: list[str]
+    """The data for the charts of shares over time."""
+    forecasts: list[PageTable]
+    combinations: PageTable
+    quality_notes: list[str]
 
 
 class View(NamedTuple):
-    """One choice of the control Category."""
+    """Everything that the report shows for one choice in its Category menu."""
 
     category: str | None
+    """None stands for all categories."""
     total: str
-    colours: Colours
-    matrix: Grid | None
-    """Categories by families, on the overall view of a range board."""
-    faults: list[Faults]
-    selling: Selling | None
+    """The subtitle: the units sold with their dates, or else the number of listed items."""
+    colours: ColourTables
+    matrix: PageTable | None
+    """Item counts by category and family. Only a range board's view of all categories has them."""
+    problems: list[ProblemTable]
+    selling: SalesSections | None
 
 
 class Views:
-    """Makes them. Without `trends`, they are a range board's."""
+    """Builds the report's view of any category.
+
+    Without `trends`, the views make a range board, which shows the listed items and no sales.
+    """
 
     def __init__(self, source: Source, items: pl.DataFrame, trends: Trends | None) -> None:
         self._source, self._trends = source, trends
-        self._cells = cell_sums(items)
-        self._colours = ColourTables(source, self._cells)
-        self._faults = fault_lists(source, items)
-        self._sizes = items.group_by("category").agg(items=pl.sum("is_listed"))
-        by_size = self._sizes.sort("items", "category", descending=[True, False])
+        self._colour_totals = totals_by_colour(items)
+        self._colour_tables = ColourTableBuilder(source, self._colour_totals)
+        self._problems = problem_lists(source, items)
+        self._item_counts = items.group_by("category").agg(items=pl.sum("is_listed"))
+        by_size = self._item_counts.sort("items", "category", descending=[True, False])
         largest = by_size.filter(pl.col("items") > 0)["category"].drop_nulls()
         if trends:
             largest = trends.facts.largest_categories().append(largest).unique(maintain_order=True)
         shown = largest.head(LARGEST_CATEGORIES)
         self.categories: list[str] = sorted(
-            shown.filter(shown.str.len_chars() <= _LONGEST_NAME), key=str.casefold
+            shown.filter(shown.str.len_chars() <= _MAX_CATEGORY_CHARS), key=str.casefold
         )
-        """Those that have a view of their own."""
+        """The largest categories, which each get a view, in alphabetical order."""
         self.unshown = len(largest) - len(self.categories)
+        """The number of categories that get no view."""
 
     def of(self, category: str | None) -> View:
-        """Return a category's view, or with None, that of all."""
+        """Return the report's view of one category, or of all categories if it is None."""
         has_matrix = not self._trends and category is None and bool(self.categories)
-        colours = self._colours.of(category)
+        colours = self._colour_tables.build(category)
         return View(
             category,
-            self._total(category),
+            self._subtitle(category),
             colours,
-            range_matrix(self._cells, self.categories) if has_matrix else None,
-            faults(self._faults, category),
-            self._selling(self._trends, category, colours) if self._trends else None,
+            range_matrix(self._colour_totals, self.categories) if has_matrix else None,
+            problem_tables(self._problems, category),
+            self._sales_sections(self._trends, category, colours) if self._trends else None,
         )
 
-    def _total(self, category: str | None) -> str:
+    def _subtitle(self, category: str | None) -> str:
+        """Return a view's subtitle: the units sold with their dates, or else the items listed."""
         if self._trends is None:
-            return f"{pluralise(int(_within(self._sizes, category)['items'].sum()), 'item')} listed"
+            item_count = int(_filter_category(self._item_counts, category)["items"].sum())
+            return f"{pluralise(item_count, 'item')} listed"
         facts = self._trends.facts
-        units = pluralise(int(_within(facts.sold, category)["units"].sum()), "unit")
+        units = pluralise(int(_filter_category(facts.sold, category)["units"].sum()), "unit")
         return f"{units}, {span(facts.calendar.first, facts.calendar.last)}"
 
-    def _selling(self, trends: Trends, category: str | None, colours: Colours) -> Selling:
+    def _sales_sections(
+        self, trends: Trends, category: str | None, colours: ColourTables
+    ) -> SalesSections:
+        """Return a category's buying advice, trends, last week, forecasts and notes on the data."""
         source, calendar = self._source, trends.facts.calendar
         families, shades = colours.family_rows, colours.shade_rows
         prefix = "" if category is None else "category_"
-        over_time = _within(source[f"{prefix}trends"], category).filter(HAS_FAMILY)
-        forecasts = _within(source[f"{prefix}forecasts"], category)
-        window = (calendar.first, calendar.last)
+        over_time = _filter_category(source[f"{prefix}trends"], category).filter(HAS_FAMILY)
+        forecasts = _filter_category(source[f"{prefix}forecasts"], category)
+        date_range = (calendar.first, calendar.last)
         if calendar.comparison:
-            window = calendar.days(calendar.comparison.recent)
-        return Selling(
-            decisions(families, shades),
-            findings(families, shades),
-            basis(calendar),
-            appeal_basis(_own(trends.tables["appeal"], category)),
-            span(*window),
-            *self._last_week(category),
+            date_range = calendar.days(calendar.comparison.recent)
+        return SalesSections(
+            buying_decisions(families, shades),
+            trend_findings(families, shades),
+            describe_comparison(calendar),
+            describe_appeal_controls(_category_or_overall_rows(trends.tables["appeal"], category)),
+            span(*date_range),
+            *self._last_week_section(category),
             share_series(over_time, forecasts, calendar),
-            forecast_grids(forecasts, calendar),
-            self._combinations(category),
-            data_quality(trends.facts, category),
+            forecast_tables(forecasts, calendar),
+            self._combinations_table(category),
+            data_quality_notes(trends.facts, category),
         )
 
-    def _last_week(self, category: str | None) -> tuple[str, Grid | None]:
-        every = self._source["last_week"]
-        if every.is_empty():
+    def _last_week_section(self, category: str | None) -> tuple[str, PageTable | None]:
+        """Return a note that gives last week's dates, and a table of its sales by channel.
+
+        The table is None if there is nothing to show, and the note then says why.
+        """
+        last_week = self._source["last_week"]
+        if last_week.is_empty():
             return "The sales do not cover a whole week, or come by the month.", None
-        first = every["week"][0]
-        said = f"{span(first, first + dt.timedelta(6))}, the last whole week of sales."
-        rows = _within(every, category)
+        first_day = last_week["week"][0]
+        note = f"{span(first_day, first_day + dt.timedelta(6))}, the last whole week of sales."
+        rows = _filter_category(last_week, category)
         if rows.is_empty():
-            return f"{said} Nothing sold in it, the week before or a year before.", None
-        said = f"{said} {revenue_basis(self._source)}".strip()
-        total = week_against_others(rows, []).with_columns(channel=pl.lit("All channels"))
-        channels = week_against_others(
+            return f"{note} Nothing sold in it, the week before or a year before.", None
+        note = f"{note} {describe_revenue_currency(self._source)}".strip()
+        total = last_week_growth(rows, []).with_columns(channel=pl.lit("All channels"))
+        channels = last_week_growth(
             rows.with_columns(pl.col("channel").fill_null("(none)")), ["channel"]
         )
-        if channels.height > _MOST_CHANNELS:
-            said += f" These are the {_MOST_CHANNELS} largest of {channels.height:,} channels."
-        parts = [channels.head(_MOST_CHANNELS), total] if rows["channel"].count() else [total]
+        if channels.height > _MAX_CHANNELS:
+            note += f" These are the {_MAX_CHANNELS} largest of {channels.height:,} channels."
+        parts = [channels.head(_MAX_CHANNELS), total] if rows["channel"].count() else [total]
         table = pl.concat(parts, how="diagonal")
-        return said, grid("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])
+        return note, page_table("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])
 
-    def _combinations(self, category: str | None) -> Grid:
-        rows = _own(self._source["combinations"], category).filter(pl.col("units") > 0)
-        rows = rows.head(_MOST_COMBINATIONS).with_columns(
-            combination=pl.format("{} with {}", "family", "partner"),
-            ink=ink_of("family"),
-            second_ink=ink_of("partner"),
+    def _combinations_table(self, category: str | None) -> PageTable:
+        """Return the table of the best-selling pairs of families that appear in one item."""
+        rows = _category_or_overall_rows(self._source["combinations"], category)
+        rows = (
+            rows.filter(pl.col("units") > 0)
+            .head(_MAX_COMBINATIONS)
+            .with_columns(
+                combination=pl.format("{} with {}", "family", "partner"),
+                swatch=swatch_hex("family"),
+                second_swatch=swatch_hex("partner"),
+            )
         )
-        return grid("combinations", rows, _COMBINATIONS)
+        return page_table("combinations", rows, _COMBINATION_COLUMNS)
 
 
-def _within(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
-    """Return a category's rows of a table whose rows add up to the whole."""
+def _filter_category(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
+    """Return the rows of one category, or every row if `category` is None."""
     return rows if category is None else rows.filter(category=category)
 
 
-def _own(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
-    """Return a category's rows of a table that has the whole under a null category."""
+def _category_or_overall_rows(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
+    """Return the rows of one category, or the overall rows if `category` is None.
+
+    This is for tables that hold their overall figures in rows with a null category.
+    """
     return rows.filter(pl.col("category").eq_missing(category))

@@ -1,3 +1,5 @@
+"""Open the lab page in a real browser, and check what it shows against the store's tables."""
+
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +9,7 @@ from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, number, sho
 from tests.running import qc, table, write
 from tests.spectral.lab.mill import NAVY, ROSE, lot, record
 
-MONTH = 31 * 86400
+MONTH_SECONDS = 31 * 86400
 
 
 @pytest.fixture(scope="module")
@@ -18,17 +20,18 @@ def opened():
 
 @pytest.fixture
 def mill(tmp_path):
+    """A QTX file with two standards and their batches, two of which cannot be judged."""
     text = record("Navy", None, NAVY, "SCI") + record(NASTY, None, ROSE)
     for n in range(12):
-        text += record("Navy", f"n{n}", lot(NAVY, n, 0.012), time=(600 + n % 9) * MONTH)
-    text += record("Navy", "odd", NAVY, "SCE", 600 * MONTH) + record(
-        "None", "x", NAVY, "", MONTH * 600
+        text += record("Navy", f"n{n}", lot(NAVY, n, 0.012), time=(600 + n % 9) * MONTH_SECONDS)
+    text += record("Navy", "odd", NAVY, "SCE", 600 * MONTH_SECONDS) + record(
+        "None", "x", NAVY, "", MONTH_SECONDS * 600
     )
-    text += record(NASTY, f"={NASTY}", ROSE, time=600 * MONTH)
+    text += record(NASTY, f"={NASTY}", ROSE, time=600 * MONTH_SECONDS)
     return write(tmp_path / "mill.qtx", text)
 
 
-def test_the_pages_numbers_are_the_tables(mill, store, opened):
+def test_the_lab_page_matches_the_stores_tables(mill, store, opened):
     qc(mill, store)
     batches, differences = table(store, "batches"), table(store, "batch_differences")
     page = opened(store / "lab.html")
@@ -49,17 +52,17 @@ def test_the_pages_numbers_are_the_tables(mill, store, opened):
     assert len(rows) == 13
     for row in rows:
         batch = batches.filter(batch=row["batch"]).row(0, named=True)
-        own = differences.filter(batch=row["batch"])
+        batch_differences = differences.filter(batch=row["batch"])
         assert row["verdict"] == batch["verdict"].replace("_", " ")
         assert number(row["shade_group"]) == batch["shade_group"]
-        assert [number(row[light]) for light in own["illuminant"]] == pytest.approx(
-            own["delta_e_cmc"].to_list(), abs=0.01
+        assert [number(row[light]) for light in batch_differences["illuminant"]] == pytest.approx(
+            batch_differences["delta_e_cmc"].to_list(), abs=0.01
         )
-        assert number(row["delta_h"]) == pytest.approx(own["delta_h"][1], abs=0.0051)
+        assert number(row["delta_h"]) == pytest.approx(batch_differences["delta_h"][1], abs=0.0051)
     charts_are_drawn(page)
     drawn = page.evaluate("document.querySelector('.ellipse').data[1].x")
-    of_a = differences.filter(standard="Navy", illuminant="A")["delta_a"]
-    assert sorted(drawn) == pytest.approx(sorted(of_a), abs=0.0051)
+    delta_a_under_light_a = differences.filter(standard="Navy", illuminant="A")["delta_a"]
+    assert sorted(drawn) == pytest.approx(sorted(delta_a_under_light_a), abs=0.0051)
     assert page.evaluate("document.querySelector('.curves').data.at(-1).y") == pytest.approx(
         NAVY, abs=0.0051
     )
@@ -70,8 +73,8 @@ def test_the_pages_numbers_are_the_tables(mill, store, opened):
     expect(page.locator("#standard .name")).to_have_text("Navy")
 
 
-def test_it_fits_a_phone_and_says_what_it_leaves_out(mill, store, opened, monkeypatch):
-    monkeypatch.setattr(lab_standards, "_MOST_BATCHES", 5)
+def test_the_lab_page_fits_a_phone_and_says_what_it_leaves_out(mill, store, opened, monkeypatch):
+    monkeypatch.setattr(lab_standards, "_MAX_BATCHES", 5)
     qc(mill, store)
     page = opened(store / "lab.html", width=360)
     charts_are_drawn(page)

@@ -1,53 +1,56 @@
-/** Draws the charts one at a time once the page has shown, and at the paper's width for print. */
-import { data, own } from "data.js";
-import { line, stack } from "figures.js";
+/** Draws the report's charts one at a time after the page appears, and resizes them for print. */
+import { data, getOwn } from "data.js";
+import { familyShareChart, stackedShareChart } from "figures.js";
 import { OPTIONS, plotly } from "plotly.js";
 
-const ON_PAPER = { stack: { width: 700, height: 240 }, line: { width: 168, height: 96 } };
-const ON_SCREEN = { width: null, height: null, autosize: true };
+const PRINT_SIZES = { stack: { width: 700, height: 240 }, line: { width: 168, height: 96 } };
+const AUTOMATIC_SIZE = { width: null, height: null, autosize: true };
 
-let waiting = [];
+let queue = [];
 let series;
 
-function charts() {
+function chartElements() {
   return [...document.querySelectorAll("main .stack, main .line")];
 }
 
+/** Draw one family's chart if the element names a family, and otherwise the stacked chart. */
 function draw(element) {
   const { family } = element.dataset;
-  plotly().newPlot(element, ...(family ? line(series, family) : stack(series)), OPTIONS);
+  const figure = family ? familyShareChart(series, family) : stackedShareChart(series);
+  plotly().newPlot(element, ...figure, OPTIONS);
 }
 
+/** Draw the next chart in the queue, and let the browser respond before the one after. */
 function drawNext() {
-  if (waiting.length) {
-    draw(waiting.shift());
+  if (queue.length) {
+    draw(queue.shift());
     setTimeout(drawNext);
   }
 }
 
-/** Let go of the charts of the view that is about to be replaced. */
-export function dropCharts() {
-  for (const element of charts()) {
+/** Free the memory of the current view's charts, before the view is replaced. */
+export function disposeCharts() {
+  for (const element of chartElements()) {
     window.Plotly?.purge(element);
   }
 }
 
 /** Start drawing a category's charts. */
 export function drawCharts(category) {
-  series = own(data.series, category);
-  waiting = charts();
+  series = getOwn(data.series, category);
+  queue = chartElements();
   requestAnimationFrame(() => setTimeout(drawNext));
 }
 
 addEventListener("beforeprint", () => {
-  waiting.splice(0).forEach(draw);
-  for (const element of charts()) {
-    plotly().relayout(element, element.dataset.family ? ON_PAPER.line : ON_PAPER.stack);
+  queue.splice(0).forEach(draw);
+  for (const element of chartElements()) {
+    plotly().relayout(element, element.dataset.family ? PRINT_SIZES.line : PRINT_SIZES.stack);
   }
 });
 
 addEventListener("afterprint", () => {
-  for (const element of charts()) {
-    plotly().relayout(element, { ...ON_SCREEN });
+  for (const element of chartElements()) {
+    plotly().relayout(element, { ...AUTOMATIC_SIZE });
   }
 });

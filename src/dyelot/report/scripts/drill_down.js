@@ -1,24 +1,28 @@
-/** From families to shades, or from a card's colours, to the products. */
+/** Drills down from a family to its shades and products, or from a card colour to its products. */
 import { data } from "data.js";
-import { listOf, productCard, showInSteps } from "products.js";
+import { productCard, productList, showPaginated } from "products.js";
 
-const STEP = 16;
+const PRODUCTS_PER_PAGE = 16;
 
-/** Return which table and which products a view asks for, as far as the page has them. */
-function choice(section, view) {
+/**
+ * Return the table (`panel`), the product `list` and the `breadcrumbs` that a view asks for.
+ * If the page lacks that family or a colour card, fall back to the table of all families.
+ */
+function resolveSelection(section, view) {
   const panels = [...section.querySelectorAll("[data-panel]")].map((panel) => panel.dataset.panel);
   if (view.by === "card" && panels.includes("card")) {
     const list = view.card ? `card_colour/${view.card}` : "all";
-    return { panel: "card", list, trail: [view.card] };
+    return { panel: "card", list, breadcrumbs: [view.card] };
   }
   if (!view.family || !panels.includes(view.family)) {
-    return { panel: "", list: "all", trail: [] };
+    return { panel: "", list: "all", breadcrumbs: [] };
   }
   const list = view.shade ? `shade/${view.family}/${view.shade}` : `family/${view.family}`;
-  return { panel: view.family, list, trail: [view.family, view.shade] };
+  return { panel: view.family, list, breadcrumbs: [view.family, view.shade] };
 }
 
-function showTrail(section, names) {
+/** Show the chosen family, shade or card colour in the breadcrumb links. */
+function showBreadcrumbs(section, names) {
   const steps = { family: names.length > 1 ? names[0] : "", last: names.at(-1) ?? "" };
   for (const step of section.querySelectorAll("[data-step]")) {
     step.textContent = steps[step.dataset.step];
@@ -26,25 +30,26 @@ function showTrail(section, names) {
   }
 }
 
+/** Fill the products box with a list's cards, and set its heading, note and CSV download. */
 function showProducts(box, { products, note }, name) {
   box.querySelector("h3 span").textContent = name ? `: ${name}` : "";
   box.querySelector(".note").textContent = note;
-  showInSteps(
+  showPaginated(
     box.querySelector(".products"),
-    box.querySelector(".further"),
+    box.querySelector(".show-more"),
     products,
-    STEP,
+    PRODUCTS_PER_PAGE,
     productCard,
   );
   const lines = [data.header, ...products.map((product) => product.csv)];
   box.querySelector(".download").dataset.csv = `${lines.join("\n")}\n`;
 }
 
-/** Show the table and the products of a view. */
-export function drill(view) {
+/** Show the colour table and the products that a view asks for, and highlight the chosen row. */
+export function showDrillDown(view) {
   const section = document.getElementById("colours");
-  const { panel, list, trail } = choice(section, view);
-  const names = trail.filter(Boolean);
+  const { panel, list, breadcrumbs } = resolveSelection(section, view);
+  const names = breadcrumbs.filter(Boolean);
   for (const element of section.querySelectorAll("[data-panel]")) {
     element.hidden = element.dataset.panel !== panel;
   }
@@ -55,6 +60,6 @@ export function drill(view) {
   for (const row of section.querySelectorAll("tbody tr")) {
     row.classList.toggle("chosen", row.querySelector("a").textContent === chosen);
   }
-  showTrail(section, names);
-  showProducts(document.getElementById("products"), listOf(view.category, list), names.at(-1));
+  showBreadcrumbs(section, names);
+  showProducts(document.getElementById("products"), productList(view.category, list), names.at(-1));
 }

@@ -1,70 +1,81 @@
-/** Shows the standard and the light that the address names, as in `#standard=Navy&light=A`. */
+/** Shows the standard and the light that the URL names, as in `#standard=Navy&light=A`. */
 import { saveCsv } from "download.js";
 import { fillBatches, fillGroups } from "lab_batches.js";
-import { curves, ellipse, lightness, passRates } from "lab_figures.js";
+import { ellipseChart, lightnessChart, passRateChart, reflectanceChart } from "lab_figures.js";
 import { OPTIONS, plotly } from "plotly.js";
 
-const read = (id) => JSON.parse(document.getElementById(id).textContent);
-const [{ lights, rates }, standards] = ["data", "described"].map(read);
-const [section, which, lightSelect] = ["standard", "which", "light"].map((id) =>
+const readJson = (id) => JSON.parse(document.getElementById(id).textContent);
+const [{ lights, rates }, standards] = ["data", "standards-data"].map(readJson);
+const [section, standardSelect, lightSelect] = ["standard", "standard-menu", "light"].map((id) =>
   document.getElementById(id),
 );
-const ON_PAPER = { chart: { width: 230, height: 230 }, rates: { width: 700, height: 220 } };
+const PRINT_SIZES = { chart: { width: 230, height: 230 }, rates: { width: 700, height: 220 } };
 
-function view() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const named = standards.find((standard) => standard.label === given.get("standard"));
-  const light = lights.find((name) => name === given.get("light")) ?? lights[0];
-  return { standard: named ?? standards[0], light, isAstray: given.has("standard") && !named };
+/** Return the standard and the light that the URL names, or else the first of each. */
+function currentView() {
+  const query = new URLSearchParams(location.hash.slice(1));
+  const requested = standards.find((standard) => standard.label === query.get("standard"));
+  const light = lights.find((name) => name === query.get("light")) ?? lights[0];
+  return {
+    standard: requested ?? standards[0],
+    light,
+    isUnknownStandard: query.has("standard") && !requested,
+  };
 }
 
-function addressOf(label, light) {
+function fragmentFor(label, light) {
   return `#${new URLSearchParams({ standard: label, light })}`;
 }
 
+/** Draw a Plotly figure in the element, if the page has it, without blocking the first paint. */
 function draw(selector, figure) {
   const element = document.querySelector(selector);
   setTimeout(() => element && plotly().react(element, ...figure, OPTIONS));
 }
 
-function noteOn(standard, batches, isAstray) {
-  const astray = isAstray ? "This page has no such standard, so it shows the first. " : "";
+/** Return a note if the URL names an unknown standard, or if batches are omitted or absent. */
+function standardNote(standard, batches, isUnknownStandard) {
+  const warning = isUnknownStandard
+    ? "This page has no such standard, so it shows the first. "
+    : "";
   if (batches.length < standard.batches) {
-    return `${astray}These are its latest ${batches.length} of ${standard.batches} batches.`;
+    return `${warning}These are its latest ${batches.length} of ${standard.batches} batches.`;
   }
-  return astray + (batches.length ? "" : "It has no batches yet.");
+  return warning + (batches.length ? "" : "It has no batches yet.");
 }
 
-function show() {
-  const { standard, light, isAstray } = view();
+/** Fill in the heading, tables and charts of the standard and the light that the URL names. */
+function showStandard() {
+  const { standard, light, isUnknownStandard } = currentView();
   const batches = standard.shown ?? [];
-  which.selectedIndex = standards.indexOf(standard);
+  standardSelect.selectedIndex = standards.indexOf(standard);
   lightSelect.value = light;
   section.querySelector(".name").textContent = standard.label;
   section.querySelector(".chip").style.background = standard.hex;
-  section.querySelector(".note").textContent = noteOn(standard, batches, isAstray);
+  section.querySelector(".note").textContent = standardNote(standard, batches, isUnknownStandard);
   section.querySelector(".with-batches").hidden = batches.length === 0;
   for (const element of section.querySelectorAll(".light")) {
     element.textContent = light;
   }
-  for (const link of document.querySelectorAll("a[data-go]")) {
-    link.href = addressOf(new URLSearchParams(link.dataset.go).get("standard"), light);
+  for (const link of document.querySelectorAll("a[data-link]")) {
+    link.href = fragmentFor(new URLSearchParams(link.dataset.link).get("standard"), light);
   }
   fillGroups(section.querySelector(".groups"), batches);
   fillBatches(section.querySelector("table"), batches, light);
   const lines = [standard.header, ...batches.map((batch) => batch.csv)];
   section.querySelector(".download").dataset.csv = `${lines.join("\n")}\n`;
-  draw(".ellipse", ellipse(standard.limits[light], batches, light));
-  draw(".lightness", lightness(standard.limits[light], batches, light));
-  draw(".curves", curves(standard, batches, light));
+  draw(".ellipse", ellipseChart(standard.limits[light], batches, light));
+  draw(".lightness", lightnessChart(standard.limits[light], batches, light));
+  draw(".curves", reflectanceChart(standard, batches, light));
 }
 
-function goTo(id) {
+function scrollToSection(id) {
   document.getElementById(id).focus({ preventScroll: true });
   document.getElementById(id).scrollIntoView();
 }
 
-function resize(sizeOf) {
+/** Resize every chart to the layout that `sizeOf` returns for its element. */
+function resizeCharts(sizeOf) {
   for (const element of document.querySelectorAll(".js-plotly-plot")) {
     plotly().relayout(element, { ...sizeOf(element) });
   }
@@ -76,25 +87,27 @@ document.addEventListener("click", (event) => {
     saveCsv(dataset.name, dataset.csv);
   } else if (dataset.section) {
     event.preventDefault();
-    goTo(dataset.section);
-  } else if (dataset.go) {
-    setTimeout(() => goTo("standard"));
+    scrollToSection(dataset.section);
+  } else if (dataset.link) {
+    setTimeout(() => scrollToSection("standard"));
   }
 });
 addEventListener("beforeprint", () =>
-  resize((element) => (element.matches(".chart") ? ON_PAPER.chart : ON_PAPER.rates)),
+  resizeCharts((element) => (element.matches(".chart") ? PRINT_SIZES.chart : PRINT_SIZES.rates)),
 );
-addEventListener("afterprint", () => resize(() => ({ width: null, height: null, autosize: true })));
+addEventListener("afterprint", () =>
+  resizeCharts(() => ({ width: null, height: null, autosize: true })),
+);
 
-draw(".rates", passRates(rates));
+draw(".rates", passRateChart(rates));
 if (section) {
-  which.append(...standards.map((standard) => new Option(standard.label)));
+  standardSelect.append(...standards.map((standard) => new Option(standard.label)));
   section.addEventListener("change", () => {
-    location.hash = addressOf(standards[which.selectedIndex].label, lightSelect.value);
+    location.hash = fragmentFor(standards[standardSelect.selectedIndex].label, lightSelect.value);
   });
-  addEventListener("hashchange", show);
-  show();
+  addEventListener("hashchange", showStandard);
+  showStandard();
   if (location.hash) {
-    goTo("standard");
+    scrollToSection("standard");
   }
 }

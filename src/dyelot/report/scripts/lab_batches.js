@@ -1,38 +1,42 @@
-/** The table of a standard's batches, and their shade groups. */
-const UNKNOWN = "–";
-const SIGNED = ["delta_l", "delta_c", "delta_h"];
+/** Fills in the lab page's table of a standard's batches, and its list of shade groups. */
+const MISSING_VALUE = "–";
+const SIGNED_COLUMNS = ["delta_l", "delta_c", "delta_h"];
 
-function signed(number) {
+/** Format a number with two decimals, and with a plus sign if it is positive. */
+function formatSigned(number) {
   return `${number > 0 ? "+" : ""}${(number + 0).toFixed(2)}`;
 }
 
-/** Return the text of a batch in a column, and whether that is a failure. */
-function cellOf(column, batch, light) {
-  const seen = batch.lights[light];
+/**
+ * Return `[text, isFailure]` for one cell of a batch's row, under the chosen light.
+ * A column that is named after a light shows the batch's dE under that light.
+ */
+function batchCell(column, batch, light) {
+  const differences = batch.lights[light];
   if (Object.hasOwn(batch.lights, column)) {
     const { delta_e, passes } = batch.lights[column];
     return [delta_e.toFixed(2), passes === false];
   }
-  if (SIGNED.includes(column)) {
-    return [signed(seen[column])];
+  if (SIGNED_COLUMNS.includes(column)) {
+    return [formatSigned(differences[column])];
   }
-  const spelt = {
-    off: seen.off ?? "on shade",
+  const formatted = {
+    off: differences.off ?? "on shade",
     metamerism: batch.metamerism?.toFixed(2),
     strength: batch.strength && `${batch.strength}%`,
   };
-  const text = column in spelt ? spelt[column] : batch[column];
-  return [text ?? UNKNOWN, column === "verdict" && text === "fail"];
+  const text = column in formatted ? formatted[column] : batch[column];
+  return [text ?? MISSING_VALUE, column === "verdict" && text === "fail"];
 }
 
-/** Give a table a row for each batch, the latest first, by its headings' `data-column`. */
+/** Fill a table with a row per batch, the latest first. Headings' `data-column` name the cells. */
 export function fillBatches(table, batches, light) {
   const rows = batches.toReversed().map((batch) => {
     const row = document.createElement("tr");
     for (const heading of table.tHead.rows[0].cells) {
-      const [text, fails] = cellOf(heading.dataset.column, batch, light);
+      const [text, isFailure] = batchCell(heading.dataset.column, batch, light);
       const cell = document.createElement(heading.cellIndex ? "td" : "th");
-      cell.className = `${heading.className} ${fails ? "fail" : ""}`;
+      cell.className = `${heading.className} ${isFailure ? "fail" : ""}`;
       cell.textContent = text;
       row.append(cell);
     }
@@ -41,7 +45,7 @@ export function fillBatches(table, batches, light) {
   table.tBodies[0].replaceChildren(...rows);
 }
 
-/** List the batches of each shade group. */
+/** Fill a list with an entry for each shade group that names its batches and marks failures. */
 export function fillGroups(list, batches) {
   const grouped = batches.filter((batch) => batch.shade_group);
   const numbers = [...new Set(grouped.map((batch) => batch.shade_group))].sort((a, b) => a - b);

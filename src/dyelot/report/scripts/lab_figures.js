@@ -1,9 +1,10 @@
-/** The lab's charts, each as Plotly's traces and layout. */
-const [PASS, FAIL, NEITHER, INK] = ["#17652e", "#c0392b", "#6b7280", "#1f2328"];
-const LIMIT = { color: "#1a4f9c", width: 1.5 };
-const WITHIN = "rgba(26, 79, 156, 0.08)";
+/** Builds Plotly's `[traces, layout]` for the lab page's charts. */
+const [PASS, FAIL, NOT_COMPARABLE, STANDARD_COLOUR] = ["#17652e", "#c0392b", "#6b7280", "#1f2328"];
+const LIMIT_LINE = { color: "#1a4f9c", width: 1.5 };
+const TOLERANCE_FILL = "rgba(26, 79, 156, 0.08)";
 
-function layout(xaxis, yaxis, more = {}) {
+/** Return a Plotly layout with the lab page's shared style, the two axes, and any extra keys. */
+function layout(xaxis, yaxis, extra = {}) {
   const axis = ({ title, ...rest }) => ({
     title: { text: title, standoff: 4 },
     automargin: true,
@@ -19,98 +20,102 @@ function layout(xaxis, yaxis, more = {}) {
     hovermode: "closest",
     xaxis: axis(xaxis),
     yaxis: axis(yaxis),
-    ...more,
+    ...extra,
   };
 }
 
-/** Plotly reads tags in a label. */
-function plain(text) {
+/** Escape text for a hover label, in which Plotly would otherwise interpret HTML tags. */
+function escapeHtml(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 }
 
-function styleOf({ passes }) {
+/** Return the marker colour and symbol for a batch that passes, fails or is not comparable. */
+function markerStyle({ passes }) {
   if (passes === null) {
-    return { color: NEITHER, symbol: "circle-open" };
+    return { color: NOT_COMPARABLE, symbol: "circle-open" };
   }
   return passes ? { color: PASS, symbol: "circle" } : { color: FAIL, symbol: "x" };
 }
 
-function points(batches, light, x, y) {
-  const seen = batches.map((batch) => batch.lights[light]);
-  const styles = seen.map(styleOf);
+/** Return a scatter trace of batches. `x` and `y` map a batch's differences to its position. */
+function batchMarkers(batches, light, x, y) {
+  const differences = batches.map((batch) => batch.lights[light]);
+  const styles = differences.map(markerStyle);
   return {
-    x: seen.map(x),
-    y: seen.map(y),
+    x: differences.map(x),
+    y: differences.map(y),
     mode: "markers",
     marker: {
       size: 8,
       color: styles.map((style) => style.color),
       symbol: styles.map((style) => style.symbol),
     },
-    hovertext: batches.map(({ batch }, i) => `${plain(batch)}: dE ${seen[i].delta_e.toFixed(2)}`),
+    hovertext: batches.map(
+      ({ batch }, i) => `${escapeHtml(batch)}: dE ${differences[i].delta_e.toFixed(2)}`,
+    ),
     hoverinfo: "text",
   };
 }
 
-/** Batches in the plane of a and b, about their standard. */
-export function ellipse({ a, b }, batches, light) {
-  const edge = {
+/** Return a chart of each batch's da and db from its standard, with the tolerance ellipse. */
+export function ellipseChart({ a, b }, batches, light) {
+  const outline = {
     x: [...a, a[0]],
     y: [...b, b[0]],
     mode: "lines",
-    line: { ...LIMIT, shape: "spline" },
+    line: { ...LIMIT_LINE, shape: "spline" },
     fill: "toself",
-    fillcolor: WITHIN,
+    fillcolor: TOLERANCE_FILL,
     hoverinfo: "skip",
   };
-  const lots = points(
+  const markers = batchMarkers(
     batches,
     light,
-    (seen) => seen.delta_a,
-    (seen) => seen.delta_b,
+    (differences) => differences.delta_a,
+    (differences) => differences.delta_b,
   );
   const yaxis = { title: "bluer ← db → yellower", scaleanchor: "x" };
-  return [[edge, lots], layout({ title: "greener ← da → redder" }, yaxis)];
+  return [[outline, markers], layout({ title: "greener ← da → redder" }, yaxis)];
 }
 
-/** Batches in the order of their measurement, between the limits of lightness. */
-export function lightness({ lightness: limit }, batches, light) {
-  const lots = points(
+/** Return a chart of each batch's dL in order of measurement, with the tolerance band. */
+export function lightnessChart({ lightness: limit }, batches, light) {
+  const markers = batchMarkers(
     batches,
     light,
-    (_, place) => place + 1,
-    (seen) => seen.delta_l,
+    (_, index) => index + 1,
+    (differences) => differences.delta_l,
   );
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0: -limit, y1: limit };
-  const shapes = [{ ...band, line: LIMIT, fillcolor: WITHIN, layer: "below" }];
-  const reach = 1.15 * Math.max(limit, ...lots.y.map(Math.abs));
+  const shapes = [{ ...band, line: LIMIT_LINE, fillcolor: TOLERANCE_FILL, layer: "below" }];
+  const axisLimit = 1.15 * Math.max(limit, ...markers.y.map(Math.abs));
   const xaxis = { title: "batches, the earliest first", showticklabels: false, zeroline: false };
-  const yaxis = { title: "darker ← dL → lighter", range: [-reach, reach] };
-  return [[lots], layout(xaxis, yaxis, { shapes })];
+  const yaxis = { title: "darker ← dL → lighter", range: [-axisLimit, axisLimit] };
+  return [[markers], layout(xaxis, yaxis, { shapes })];
 }
 
-/** The batches' curves under their standard's. */
-export function curves(standard, batches, light) {
+/** Return a chart of the batches' reflectance curves, with the standard's curve drawn on top. */
+export function reflectanceChart(standard, batches, light) {
   const trace = ({ nm, percent }, name, line) => ({
     x: nm,
     y: percent,
     mode: "lines",
     line,
-    hovertext: plain(name),
+    hovertext: escapeHtml(name),
     hoverinfo: "text+x+y",
   });
-  const lots = batches.map((batch) =>
-    trace(batch, batch.batch, { color: styleOf(batch.lights[light]).color, width: 0.8 }),
+  const batchTraces = batches.map((batch) =>
+    trace(batch, batch.batch, { color: markerStyle(batch.lights[light]).color, width: 0.8 }),
   );
-  const own = trace(standard, standard.label, { color: INK, width: 2.5 });
+  const standardTrace = trace(standard, standard.label, { color: STANDARD_COLOUR, width: 2.5 });
   const yaxis = { title: "reflectance, %", rangemode: "tozero" };
-  return [[...lots, own], layout({ title: "wavelength, nm" }, yaxis)];
+  return [[...batchTraces, standardTrace], layout({ title: "wavelength, nm" }, yaxis)];
 }
 
-/** The pass rate of each period, as a dot that grows with its batches. */
-export function passRates(rates) {
-  const most = Math.max(...rates.batches);
-  const sizes = rates.batches.map((count) => 5 + 15 * Math.sqrt(count / most));
+/** Return a chart of each period's pass rate, as a dot that is larger for more batches. */
+export function passRateChart(rates) {
+  const maxBatches = Math.max(...rates.batches);
+  const sizes = rates.batches.map((count) => 5 + 15 * Math.sqrt(count / maxBatches));
   const trace = {
     x: rates.period,
     y: rates.pass_rate,

@@ -1,19 +1,20 @@
-/** Shows the view that the address names, and again whenever that changes. */
-import { drawCharts, dropCharts } from "charts.js";
+/** The report's entry point. Shows the view that the URL names, whenever the URL changes. */
+import { disposeCharts, drawCharts } from "charts.js";
 import { photos } from "data.js";
 import { saveCsv } from "download.js";
-import { drill } from "drill_down.js";
+import { showDrillDown } from "drill_down.js";
 import { fillBoard } from "products.js";
 import { fillReview } from "review.js";
-import { addressOf, currentView, updateLinks } from "view_url.js";
+import { currentView, fragmentFor, updateLinks } from "view_url.js";
 
 const templates = [...document.querySelectorAll("template[data-category]")];
 const select = document.getElementById("category");
-let shown;
+let currentTemplate;
 
+/** Replace the page's content with a category's template, and fill in its products and charts. */
 function showCategory(template) {
   const { category, name, total } = template.dataset;
-  dropCharts();
+  disposeCharts();
   document.querySelector("main").replaceChildren(template.content.cloneNode(true));
   document.getElementById("scope").textContent = name ? `: ${name}` : "";
   document.getElementById("total").textContent = total;
@@ -24,44 +25,45 @@ function showCategory(template) {
   fillBoard(category);
   fillReview(category);
   drawCharts(category);
-  shown = template;
+  currentTemplate = template;
 }
 
-function goTo(id) {
+function scrollToSection(id) {
   const section = [...document.querySelectorAll("main > section")].find((each) => each.id === id);
   section?.focus({ preventScroll: true });
   section?.scrollIntoView();
 }
 
-function show() {
+/** Show the category, colour and section in the URL. An unknown category shows all categories. */
+function showCurrentView() {
   const view = currentView();
-  const named = templates.find((template) => template.dataset.category === view.category);
-  const template = named ?? templates[0];
-  document.getElementById("astray").hidden = Boolean(named);
-  if (!named) {
-    history.replaceState(null, "", addressOf({ category: "", section: view.section }));
+  const requested = templates.find((template) => template.dataset.category === view.category);
+  const template = requested ?? templates[0];
+  document.getElementById("unknown-category").hidden = Boolean(requested);
+  if (!requested) {
+    history.replaceState(null, "", fragmentFor({ category: "", section: view.section }));
   }
-  if (template !== shown) {
+  if (template !== currentTemplate) {
     showCategory(template);
   }
-  drill({ ...view, category: template.dataset.category });
+  showDrillDown({ ...view, category: template.dataset.category });
   updateLinks();
-  goTo(view.section);
+  scrollToSection(view.section);
 }
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".download")) {
     saveCsv(
-      [target.dataset.name, shown.dataset.name].filter(Boolean).join(" "),
+      [target.dataset.name, currentTemplate.dataset.name].filter(Boolean).join(" "),
       target.dataset.csv,
     );
-  } else if (target.matches("a[data-go]") && target.hash === location.hash) {
-    goTo(currentView().section); // the address does not change, so nothing else would scroll
+  } else if (target.matches("a[data-link]") && target.hash === location.hash) {
+    scrollToSection(currentView().section); // the URL does not change, so nothing else would scroll
   }
 });
 select?.addEventListener("change", () => {
-  location.hash = addressOf({ category: select.value, section: currentView().section });
-  show();
+  location.hash = fragmentFor({ category: select.value, section: currentView().section });
+  showCurrentView();
 });
-addEventListener("hashchange", show);
-show();
+addEventListener("hashchange", showCurrentView);
+showCurrentView();

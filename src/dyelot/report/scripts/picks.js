@@ -1,35 +1,39 @@
-/** The families that the reader has picked. They outlast a reload, where the browser lets them. */
+/** The family corrections that the reader picks in the review, kept in localStorage if allowed. */
 import { data } from "data.js";
 import { csvCell } from "download.js";
 
-const KEY = `dyelot picks ${location.pathname}`;
+const STORAGE_KEY = `dyelot picks ${location.pathname}`;
 
-function remembered() {
+/** Return the stored `[item id, family]` picks of the items that are still up for review. */
+function loadPicks() {
   const doubtful = new Set(data.cards.filter((card) => card.doubt).map((card) => card.id));
   try {
-    return JSON.parse(localStorage.getItem(KEY) ?? "[]").filter(([id]) => doubtful.has(id));
+    return JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]").filter(([id]) => doubtful.has(id));
   } catch {
     return [];
   }
 }
 
-export const picks = new Map(remembered());
+export const picks = new Map(loadPicks());
 
-/** Give an item a family, or with none, take its pick back. */
-export function pick(id, family) {
+/** Record the family picked for an item, or remove the item's pick if `family` is null. */
+export function setPick(id, family) {
   if (family) {
     picks.set(id, family);
   } else {
     picks.delete(id);
   }
   try {
-    localStorage.setItem(KEY, JSON.stringify([...picks]));
+    localStorage.setItem(STORAGE_KEY, JSON.stringify([...picks]));
   } catch {
-    // They then last until the page is closed.
+    // Without localStorage, the picks last only until the page is closed.
   }
 }
 
-/** Return a file of the picks, and of the corrections in force, which it will replace. */
+/**
+ * Return the text of a corrections CSV file with the reader's picks. The file also has the store's
+ * existing corrections, since loading it will replace them.
+ */
 export function correctionsCsv() {
   const rows = [["item_id", "colour"], ...new Map([...(data.corrections ?? []), ...picks])];
   return rows.map((row) => `${row.map(csvCell).join(",")}\n`).join("");

@@ -1,3 +1,4 @@
+/** Loads the Plotly library that is embedded in the page. */
 export const OPTIONS = { displayModeBar: false, responsive: true };
 
 /** Return Plotly, which is parsed only when the first chart needs it. */

@@ -1,20 +1,21 @@
-import { copyOf, data, own, photos } from "data.js";
+/** Draws product cards, each with a photo or a swatch and a caption. */
+import { cloneTemplate, data, getOwn, photos } from "data.js";
 
-const STRIP = 12; // photos of a family on the range board
-const NONE = { products: [], note: "This page has none." };
+const MAX_BOARD_PHOTOS_PER_FAMILY = 12;
+const EMPTY_LIST = { products: [], note: "This page has none." };
 
-/** Return the products of a view's list, with a note on how many there are. */
-export function listOf(category, name) {
-  const list = own(own(data.lists, category), name) ?? NONE;
-  const product = (place) => ({ ...data.cards[place], picture: photos.pictures[place] });
+/** Return the products in a category's list, such as `family/blue`, and a note on their number. */
+export function productList(category, name) {
+  const list = getOwn(getOwn(data.lists, category), name) ?? EMPTY_LIST;
+  const product = (index) => ({ ...data.cards[index], picture: photos.pictures[index] });
   return { products: list.products.map(product), note: list.note };
 }
 
-/** Return a product's photo, or else its swatch, over its words. */
+/** Return a card element with a product's photo, or else its swatch, above its captions. */
 export function productCard(product) {
-  const card = copyOf("product");
-  for (const part of ["title", "id", "colour", "figures"]) {
-    card.querySelector(`.${part}`).textContent = product[part];
+  const card = cloneTemplate("product");
+  for (const field of ["title", "id", "colour", "figures"]) {
+    card.querySelector(`.${field}`).textContent = product[field];
   }
   card.querySelector(".chip").style.background = product.ink ?? "none";
   const picture = card.querySelector("img");
@@ -27,27 +28,27 @@ export function productCard(product) {
   return card;
 }
 
-/** Fill a box with the first few of some products, and with more at each press of a button. */
-export function showInSteps(box, button, products, step, draw) {
+/** Fill a box with the first page of products, and add a page at each press of the button. */
+export function showPaginated(box, button, products, pageSize, makeCard) {
   const showMore = () => {
     const shown = box.children.length;
-    box.append(...products.slice(shown, shown + step).map(draw));
+    box.append(...products.slice(shown, shown + pageSize).map(makeCard));
     button.hidden = box.children.length >= products.length;
     return box.children[shown];
   };
   box.replaceChildren();
   button.onclick = () => {
     const first = showMore();
-    first.tabIndex = -1; // the button may have gone, so the keyboard goes on from here
+    first.tabIndex = -1; // the button may be hidden, so the focus moves to the first new card
     first.focus();
   };
   showMore();
 }
 
-/** Lay out each family's photos on a range board. */
+/** Fill each family's strip on the range board with the family's first products. */
 export function fillBoard(category) {
   for (const strip of document.querySelectorAll("main .strip")) {
-    const { products } = listOf(category, strip.dataset.list);
-    strip.replaceChildren(...products.slice(0, STRIP).map(productCard));
+    const { products } = productList(category, strip.dataset.list);
+    strip.replaceChildren(...products.slice(0, MAX_BOARD_PHOTOS_PER_FAMILY).map(productCard));
   }
 }

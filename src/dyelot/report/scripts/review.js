@@ -1,36 +1,39 @@
-/** Doubtful items, each with the twelve families to pick from. */
-import { copyOf } from "data.js";
+/** The report's review section, where the reader picks the right family for each doubtful item. */
+import { cloneTemplate } from "data.js";
 import { saveCsv } from "download.js";
-import { correctionsCsv, pick, picks } from "picks.js";
-import { listOf, productCard, showInSteps } from "products.js";
+import { correctionsCsv, picks, setPick } from "picks.js";
+import { productCard, productList, showPaginated } from "products.js";
 
-const STEP = 6;
-const TAKING_BACK = ["Delete", "Backspace"];
+const ITEMS_PER_PAGE = 6;
+const UNDO_KEYS = ["Delete", "Backspace"];
 
-function showCount(section) {
+/** Show how many corrections are picked, and enable the save button if there are any. */
+function showPickCount(section) {
   section.querySelector(".save").disabled = picks.size === 0;
   section.querySelector(".picked").textContent = `${picks.size} picked`;
 }
 
-function goOn(card, section) {
-  const further = section.querySelector(".further");
-  if (!card.nextElementSibling && !further.hidden) {
-    further.click();
+/** Move the keyboard focus to the next item's card, or to the save button after the last one. */
+function focusNextCard(card, section) {
+  const showMoreButton = section.querySelector(".show-more");
+  if (!card.nextElementSibling && !showMoreButton.hidden) {
+    showMoreButton.click();
   }
   const next = card.nextElementSibling;
   const target = next?.querySelector(":checked") ?? next?.querySelector("input");
   (target ?? section.querySelector(".save")).focus();
 }
 
-function doubtCard(product, section) {
-  const card = copyOf("doubt");
+/** Return a card for a doubtful item, on which a click or a key picks its family. */
+function reviewCard(product, section) {
+  const card = cloneTemplate("doubt");
   const choices = [...card.querySelectorAll("input")];
   const choose = (family) => {
-    pick(product.id, family);
+    setPick(product.id, family);
     for (const choice of choices) {
       choice.checked = choice.value === family;
     }
-    showCount(section);
+    showPickCount(section);
   };
   card.querySelector("legend").textContent = product.doubt;
   card.querySelector("legend").after(productCard(product));
@@ -51,22 +54,26 @@ function doubtCard(product, section) {
     const choice = choices.find((input) => input.ariaKeyShortcuts === key);
     if (choice) {
       choose(choice.value);
-      goOn(card, section);
-    } else if (TAKING_BACK.includes(event.key)) {
+      focusNextCard(card, section);
+    } else if (UNDO_KEYS.includes(event.key)) {
       choose(null);
     }
   });
   return card;
 }
 
-/** Show a category's doubtful items. */
+/** Fill the review section with a category's doubtful items. */
 export function fillReview(category) {
   const section = document.getElementById("review");
-  const { products, note } = listOf(category, "review");
-  const [box, further] = [".doubts", ".further"].map((name) => section.querySelector(name));
+  const { products, note } = productList(category, "review");
+  const [box, showMoreButton] = [".doubts", ".show-more"].map((name) =>
+    section.querySelector(name),
+  );
   section.querySelector(".note").textContent = products.length ? note : "There are none.";
   section.querySelector(".picking").hidden = products.length + picks.size === 0;
-  showInSteps(box, further, products, STEP, (product) => doubtCard(product, section));
+  showPaginated(box, showMoreButton, products, ITEMS_PER_PAGE, (product) =>
+    reviewCard(product, section),
+  );
   section.querySelector(".save").onclick = () => saveCsv("corrections", correctionsCsv());
-  showCount(section);
+  showPickCount(section);
 }

@@ -1,24 +1,24 @@
-/** The view lives in the address, as in `#category=Coats&family=blue&shade=navy`. */
-const PARTS = ["category", "by", "family", "shade", "card", "section"];
+/** The URL fragment holds the report's state, as in `#category=Coats&family=blue&shade=navy`. */
+const PARAMETERS = ["category", "by", "family", "shade", "card", "section"];
 
-/** Return the view that the address names. A part that it lacks is empty. */
+/** Return the view that the URL names. A parameter that the URL lacks is "". */
 export function currentView() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  return Object.fromEntries(PARTS.map((part) => [part, given.get(part) ?? ""]));
+  const query = new URLSearchParams(location.hash.slice(1));
+  return Object.fromEntries(PARAMETERS.map((name) => [name, query.get(name) ?? ""]));
 }
 
-/** Return the address of the current view with some parts changed. */
-export function addressOf(changes) {
+/** Return the URL fragment of the current view with some parameters changed. */
+export function fragmentFor(changes) {
   const view = { ...currentView(), section: "", ...changes };
-  const parts = PARTS.filter((part) => view[part]).map((part) => [part, view[part]]);
-  return `#${new URLSearchParams(parts)}`;
+  const entries = PARAMETERS.filter((name) => view[name]).map((name) => [name, view[name]]);
+  return `#${new URLSearchParams(entries)}`;
 }
 
-/** Point each link at the view that its `data-go` changes the current one into. */
+/** Set each link's target to the current view, changed by the parameters in its `data-link`. */
 export function updateLinks() {
-  for (const link of document.querySelectorAll("a[data-go]")) {
-    const changes = Object.fromEntries(new URLSearchParams(link.dataset.go));
+  for (const link of document.querySelectorAll("a[data-link]")) {
+    const changes = Object.fromEntries(new URLSearchParams(link.dataset.link));
     const section = "category" in changes ? "" : "colours";
-    link.href = addressOf({ section, ...changes });
+    link.href = fragmentFor({ section, ...changes });
   }
 }
