@@ -41,7 +41,10 @@ def write_shop(folder: Path) -> Path:
     rng = np.random.default_rng(0)
     existing = [folder / name for name in _OUTPUTS if (folder / name).exists()]
     if existing and not config.exists():
-        raise InputError(f"{existing[0]} exists, and is not the demo's. Name another folder.")
+        raise InputError(
+            f"{existing[0]} already exists, and the demo would overwrite it. Choose another folder "
+            "for the demo."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(_CONFIG)
     listing = write_catalogue(folder, FIRST_DAY, rng)
@@ -58,4 +61,7 @@ def refuse_real_store(store: Path) -> None:
     """
     loads = [run for run in read_ledger(Layout(store).ledger) if run.kind in KINDS]
     if any(run.source and not Path(run.source).with_name("demo.toml").exists() for run in loads):
-        raise InputError(f"{store} holds real data. Name another store for the demo.")
+        raise InputError(
+            f"the store {store} holds real data, which the demo's made-up sales must not be mixed "
+            "with. Choose another store for the demo with --store."
+        )
