@@ -115,7 +115,7 @@ def _unjudged_table(batches: pl.DataFrame) -> PageTable:
         Column("batch", "Batch"),
         _STANDARD,
         Column("verdict", "Verdict"),
-        Column("cause", "Why"),
+        Column("cause", "Reason"),
     ]
     return page_table("unjudged", rows, shown)
 
@@ -124,4 +124,7 @@ def _describe_omitted_standards(count: int) -> str:
     """Return a sentence on how many older standards the page leaves out, or "" if none."""
     if not count:
         return ""
-    return f"It leaves out {pluralise(count, 'older standard')}, which the table `batches` has."
+    return (
+        f"This page leaves out {pluralise(count, 'older standard')}. The results for every "
+        "standard are in the table `batches`."
+    )

@@ -78,5 +78,5 @@ def test_the_lab_page_fits_a_phone_and_says_what_it_leaves_out(mill, store, open
     qc(mill, store)
     page = opened(store / "lab.html", width=360)
     charts_are_drawn(page)
-    expect(page.locator("#standard .note")).to_have_text("These are its latest 4 of 13 batches.")
+    expect(page.locator("#standard .note")).to_contain_text("latest 4 of 13 batches")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

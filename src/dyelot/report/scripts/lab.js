@@ -36,12 +36,12 @@ function draw(selector, figure) {
 /** Return a note if the URL names an unknown standard, or if batches are omitted or absent. */
 function standardNote(standard, batches, isUnknownStandard) {
   const warning = isUnknownStandard
-    ? "This page has no such standard, so it shows the first. "
+    ? "The standard in your link is not on this page, so the first standard is shown. "
     : "";
   if (batches.length < standard.batches) {
-    return `${warning}These are its latest ${batches.length} of ${standard.batches} batches.`;
+    return `${warning}Showing this standard's latest ${batches.length} of ${standard.batches} batches.`;
   }
-  return warning + (batches.length ? "" : "It has no batches yet.");
+  return warning + (batches.length ? "" : "This standard has no batches yet.");
 }
 
 /** Fill in the heading, tables and charts of the standard and the light that the URL names. */

@@ -54,7 +54,9 @@ export function fillGroups(list, batches) {
     const names = members.map(({ batch, verdict }) => (verdict === "fail" ? `${batch} ✕` : batch));
     const [item, title] = ["li", "b"].map((tag) => document.createElement(tag));
     title.textContent = `Group ${number}: `;
-    const caution = members[0].group_holds ? "" : " (further apart under another light)";
+    const caution = members[0].group_holds
+      ? ""
+      : " (these batches exceed the group's limit under another light)";
     item.append(title, names.join(", "), caution);
     return item;
   });
