@@ -60,7 +60,8 @@ def assert_colours(page, store, name, category, family=None):
             assert number(on_page[row[key]].get(column, "–")) == pytest.approx(
                 expected, abs=tolerance
             ), column
-        assert on_page[row[key]]["verdict"].strip("▲▼ ") == row["verdict"].replace("_", " ")
+        verdict = row["verdict"].replace("too_few", "too few sales")
+        assert on_page[row[key]]["verdict"].strip("▲▼ ") == verdict
     assert csv_of(page, name).sort(key)["change"].to_list() == rows.sort(key)["change"].to_list()
 
 
@@ -248,7 +249,7 @@ def test_without_sales_the_report_is_a_range_board_that_can_group_by_card_colour
     page.get_by_role("link", name="colour card").click()
     assert [(row["card_colour"], row["items"]) for row in shown(page, "card-colours")] == [
         (NASTY, "1"),
-        ("No card colour is near", "3"),
+        ("No close match on the colour card", "3"),
     ]
     page.get_by_role("link", name=NASTY).click()
     expect(page.locator("#products .id")).to_have_text(["0017"])
@@ -321,7 +322,7 @@ def test_a_board_counts_items_without_a_colour_in_any_category(tmp_path, store, 
 def test_a_store_without_colours_still_gets_a_report(tmp_path, store, visit):
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,R\n2024-09-02,B\n"), store)
     trends(store)
-    assert "No sale has a colour yet" in visit(store).inner_text("body")
+    assert "No sales are matched to a colour yet" in visit(store).inner_text("body")
 
 
 def test_the_report_keeps_to_its_size_limit_and_says_what_it_leaves_out(

@@ -38,7 +38,7 @@ def test_the_demos_workbook_matches_the_stores_tables(demo, tmp_path):
     trading = rows_of(book["Trading"])
     revenue = table(demo, "trading").filter(category="Coats")["revenue"].sum()
     assert sum(row["Revenue"].value for row in trading) == pytest.approx(revenue)
-    assert (trading[0]["Sell-through"].number_format, trading[0]["Period from"].is_date) == (
+    assert (trading[0]["Sell-through"].number_format, trading[0]["Period start"].is_date) == (
         "0.0%",
         True,
     )

@@ -11,9 +11,9 @@ from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
 from dyelot.report.source import Source, swatch_hex
 
 MAX_CARD_COLOURS_PER_VIEW = 60
-NO_CARD_COLOUR = "No card colour is near"
+NO_CARD_COLOUR = "No close match on the colour card"
 _ITEM_COUNT = Column("items", "Items", COUNT)
-_RANGE_COLUMNS = [_ITEM_COUNT, Column("item_share", "Of the range", SHARE), columns.ON_HAND]
+_RANGE_COLUMNS = [_ITEM_COUNT, Column("item_share", "Share of range", SHARE), columns.ON_HAND]
 
 
 class ColourTables(NamedTuple):

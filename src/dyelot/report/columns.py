@@ -13,7 +13,7 @@ _MAX_TEXT_CHARS = 120
 _MIN_AMOUNT_WITHOUT_CENTS = 1000
 # dyelot writes these text columns itself, so they cannot hold a user's spreadsheet formula.
 _TRUSTED_COLUMNS = ("family", "shade", "verdict", "advice", "when")
-_VERDICT_LABELS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few"}
+_VERDICT_LABELS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few sales"}
 
 
 def truncate(text: str | None) -> str:
@@ -134,7 +134,11 @@ def as_csv(rows: pl.DataFrame) -> str:
 
 
 CATEGORY, FAMILY, SHADE = (Column(name, name.title()) for name in ("category", "family", "shade"))
-ITEM, TITLE, LABEL = Column("item_id", "Item"), Column("title", "Title"), Column("label", "Label")
+ITEM, TITLE, LABEL = (
+    Column("item_id", "Item"),
+    Column("title", "Title"),
+    Column("label", "Label"),
+)
 CHANNEL = Column("channel", "Channel")
 CARD_COLOUR = Column("card_colour", "Card colour")
 UNITS, ON_HAND = (
@@ -142,27 +146,27 @@ UNITS, ON_HAND = (
     Column("on_hand", "In stock", COUNT, hide_on_phone=True),
 )
 UNIT_SHARE = Column("unit_share", "Share", SHARE)
-CONFIDENCE = Column("confidence", "How sure", SHARE)
+CONFIDENCE = Column("confidence", "Confidence", SHARE)
 OUTLOOK = [
     UNITS._replace(hide_on_phone=True),
     UNIT_SHARE,
-    Column("range_share", "Of options", SHARE, hide_on_phone=True),
+    Column("range_share", "Share of options", SHARE, hide_on_phone=True),
     Column("change", "Change, points", POINTS, ("change_low", "change_high")),
-    Column("range_effect", "From range", POINTS, hide_on_phone=True),
-    Column("rate_effect", "From rate", POINTS, hide_on_phone=True),
+    Column("range_effect", "Due to range", POINTS, hide_on_phone=True),
+    Column("rate_effect", "Due to rate of sale", POINTS, hide_on_phone=True),
     Column("verdict", "Trend", VERDICT),
     Column("appeal", "Appeal", RATIO, ("appeal_low", "appeal_high")),
     Column("advice", "Advice", VERDICT, hide_on_phone=True),
     Column("out_of_stock", "Time out of stock", SHARE, hide_on_phone=True),
-    Column("marked_down", "Sold marked down", SHARE, hide_on_phone=True),
+    Column("marked_down", "Sold at markdown", SHARE, hide_on_phone=True),
 ]
 LAST_WEEK = [
     UNITS,
     Column("week_before_units", "Week before", COUNT, hide_on_phone=True),
-    Column("units_on_week_before", "Units on week before", GROWTH),
+    Column("units_on_week_before", "Units vs week before", GROWTH),
     Column("last_year_units", "Last year", COUNT, hide_on_phone=True),
-    Column("units_on_last_year", "Units on last year", GROWTH),
+    Column("units_on_last_year", "Units vs last year", GROWTH),
     Column("revenue", "Revenue", MONEY),
-    Column("revenue_on_week_before", "Revenue on week before", GROWTH, hide_on_phone=True),
-    Column("revenue_on_last_year", "Revenue on last year", GROWTH, hide_on_phone=True),
+    Column("revenue_on_week_before", "Revenue vs week before", GROWTH, hide_on_phone=True),
+    Column("revenue_on_last_year", "Revenue vs last year", GROWTH, hide_on_phone=True),
 ]

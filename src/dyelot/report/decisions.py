@@ -19,9 +19,12 @@ _MAIN_CAUSE_FRACTION = 2 / 3  # a cause that explains more of a change than this
 # The fractions of its family's change from which a shade is said to be most of it, or all of it.
 _MOST_OF_CHANGE, _ALL_OF_CHANGE = 0.5, 0.95
 _MISSING_DATA_CAVEATS = {
-    "style": "Without styles, no colour is called over- or under-bought.",
-    "price": "Without prices, a colour that was marked down looks more liked than it is.",
-    "stock": "Without enough counts of stock, a colour that sold out looks less liked than it is.",
+    "style": (
+        "Without a style for each item, colourways cannot be compared, so no colour is marked as "
+        "over-bought or under-bought."
+    ),
+    "price": "Without selling prices, a colour that was marked down looks more popular than it is.",
+    "stock": "Without enough stock counts, a colour that sold out looks less popular than it is.",
 }
 
 
@@ -57,16 +60,16 @@ def describe_comparison(calendar: Calendar) -> str:
     comparison = calendar.comparison
     if comparison is None:
         return (
-            f"There are not yet two complete {calendar.settings.period}s of sales, so nothing is "
-            "compared."
+            f"Trends need at least two complete {calendar.settings.period}s of sales to compare, "
+            "and there are fewer so far."
         )
     recent = span(*calendar.days(comparison.recent))
     earlier = span(*calendar.earlier_days)
     if comparison.kind == "last_year":
-        return f"{recent} is compared with the same season a year before, {earlier}."
+        return f"Sales for {recent} are compared with the same period last year, {earlier}."
     return (
-        f"Sales do not reach back over a year, so {recent} is compared with the time just before, "
-        f"{earlier}. A change may be no more than the season."
+        f"There is not enough sales history to compare with last year, so {recent} is compared "
+        f"with the period just before, {earlier}. Some changes may just be seasonal."
     )
 
 
@@ -78,11 +81,13 @@ def describe_appeal_controls(appeal: pl.DataFrame) -> str:
     adjusted, missing = accounting(appeal)
     text = f"Appeal accounts for {join_words(adjusted, 'and')}." if adjusted else ""
     if missing:
-        subject = "It" if adjusted else "Appeal"
-        text += f" {subject} does not account for {join_words(missing, 'or')}. "
+        text += f" Appeal does not account for {join_words(missing, 'or')}. "
         text += " ".join(_MISSING_DATA_CAVEATS[name] for name in missing)
     if appeal["appeal"].is_null().all():
-        text += " No two colours were on sale side by side for long enough, so none has one."
+        text += (
+            " No colour has an appeal score yet, because no two colours were available side by "
+            "side for long enough to compare their sales."
+        )
     return text.strip()
 
 
@@ -121,22 +126,24 @@ def _build_decision(row: Row, averages: Row, shades: pl.DataFrame) -> Decision:
     the rows of the family's shades.
     """
     appeal_sentence = (
-        f"Beside the other colours of its own styles, it sells {row['appeal']:.2f} times as much "
-        "as the average."
+        f"This colour sells {row['appeal']:.2f} times as much as the average colour in the same "
+        "styles."
     )
     reasons = {
         "Range": _describe_range(row),
-        "Rate": _describe_rate_of_sale(row),
+        "Rate of sale": _describe_rate_of_sale(row),
         "Stock-outs": _describe_stock_outs(row, averages["out_of_stock"]),
         "Markdowns": _describe_markdowns(row, averages["marked_down"]),
     }
     confidence_sentence = (
-        f"95% sure of {row['appeal_low']:.2f} to {row['appeal_high']:.2f}, from "
-        f"{pluralise(row['styles'], 'style')}."
+        f"The true figure is 95% likely to be between {row['appeal_low']:.2f} and "
+        f"{row['appeal_high']:.2f} times the average, based on {pluralise(row['styles'], 'style')}."
     )
     agreeing_shades = shades.filter(advice=row["advice"])["shade"].to_list()
     if "shade" not in row and 0 < len(agreeing_shades) < shades.height:
-        confidence_sentence += f" It is clearest for {join_words(agreeing_shades, 'and')}."
+        confidence_sentence += (
+            f" The evidence is strongest for {join_words(agreeing_shades, 'and')}."
+        )
     headline = f"{_ACTIONS[row['advice']]} {row.get('shade') or row['family']}"
     known_reasons = {topic: text for topic, text in reasons.items() if text}
     return Decision(row, headline, appeal_sentence, known_reasons, confidence_sentence)
@@ -149,10 +156,16 @@ def _describe_range(row: Row) -> str:
     """
     if row["range_share"] is None or row["unit_share"] is None:
         return ""
-    text = f"{row['range_share']:.0%} of the options make {row['unit_share']:.0%} of the units."
+    text = (
+        f"This colour has {row['range_share']:.0%} of the options in the range and "
+        f"{row['unit_share']:.0%} of the units sold."
+    )
     effect = row["range_effect"] or 0
     if abs(effect) >= _MIN_RANGE_EFFECT and row["range_basis"] == "listings":
-        text += f" Its range {'grew' if effect > 0 else 'shrank'}: {format_points(effect)} points."
+        text += (
+            f" Its share of the options {'grew' if effect > 0 else 'shrank'}, which moved its "
+            f"share of units sold by {format_points(effect)} percentage points."
+        )
     return text
 
 
@@ -165,29 +178,46 @@ def _describe_rate_of_sale(row: Row) -> str:
     if effect is None:
         return ""
     if row["change_high"] is None or abs(effect) <= row["change_high"] - row["change"]:
-        return "An option does not clearly sell more or less than it did."
-    direction = "more" if effect > 0 else "less"
-    return f"An option sells {direction} than it did: {format_points(effect)} points."
+        return "Sales per option have not clearly risen or fallen."
+    return (
+        f"Sales per option {'rose' if effect > 0 else 'fell'} relative to other colours, which "
+        f"moved this colour's share of units sold by {format_points(effect)} percentage points."
+    )
 
 
 def _describe_stock_outs(row: Row, average: float | None) -> str:
     """Return sentences comparing a colour's time out of stock with the average of all colours."""
     share = row["out_of_stock"]
     if share is None or average is None:
-        return "Unknown. Check that it did not sell out." if row["appeal"] < 1 else "Unknown."
-    text = f"Out of stock {share:.0%} of the time, against {average:.0%} for all colours."
+        text = "There is not enough stock data to tell whether this colour sold out."
+        return f"{text} Check that before you buy less." if row["appeal"] < 1 else text
+    text = (
+        f"This colour was out of stock {share:.0%} of the time, compared with {average:.0%} for "
+        "all colours."
+    )
     if "stock" not in row["accounted_for"]:
-        return f"{text} Too little is known to allow for that, so it may be more liked."
-    return f"{text} Its units understate it." if share > average + _UNUSUAL_EXCESS else text
+        return (
+            f"{text} There is too little stock data to allow for lost sales, so the colour may be "
+            "more popular than it looks."
+        )
+    if share > average + _UNUSUAL_EXCESS:
+        return f"{text} It would have sold more if it had stayed in stock."
+    return text
 
 
 def _describe_markdowns(row: Row, average: float | None) -> str:
     """Return sentences comparing a colour's share of units sold at a markdown with the average."""
     share = row["marked_down"]
     if share is None or average is None or "price" not in row["accounted_for"]:
-        return "Unknown. Check that it was not marked down." if row["appeal"] > 1 else "Unknown."
-    text = f"{share:.0%} of its units sold marked down, against {average:.0%}."
-    return f"{text} Its units flatter it." if share > average + _UNUSUAL_EXCESS else text
+        text = "There is not enough price data to tell whether this colour was marked down."
+        return f"{text} Check that before you buy more." if row["appeal"] > 1 else text
+    text = (
+        f"{share:.0%} of this colour's units sold at a markdown, compared with {average:.0%} for "
+        "all colours."
+    )
+    if share > average + _UNUSUAL_EXCESS:
+        return f"{text} Markdowns make its unit sales look better than they would be at full price."
+    return text
 
 
 def trend_findings(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
@@ -196,25 +226,30 @@ def trend_findings(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding
     `families` must have the best seller first.
     """
     if (families["units"] < 0).any() and families["units"].sum() <= 0:
-        return [Finding(None, "No more was sold than came back, so colours have no shares.")]
+        headline = "Returns equal or exceed sales, so each colour's share of sales cannot be shown."
+        return [Finding(None, headline)]
     if not families["units"].sum():
-        advice = "Load a catalogue that lists the SKUs that sold, with photos or colour names."
-        return [Finding(None, "No sale has a colour yet.", advice)]
+        advice = (
+            "To see sales by colour, load a catalogue that lists the SKUs you sold, with their "
+            "photos or colour names."
+        )
+        return [Finding(None, "No sales are matched to a colour yet.", advice)]
     best_seller = families.row(0, named=True)
-    share = f"{best_seller['unit_share']:.0%} of units." if best_seller["unit_share"] else ""
+    share = f"{best_seller['unit_share']:.0%} of units sold." if best_seller["unit_share"] else ""
     return [
         *_rising_and_falling(families, shades),
-        Finding(best_seller, f"{best_seller['family'].title()} sells most:", share),
+        Finding(best_seller, f"{best_seller['family'].title()} is the best-selling colour:", share),
     ]
 
 
 def _rising_and_falling(families: pl.DataFrame, shades: pl.DataFrame) -> list[Finding]:
     """Return a finding for each rising or falling family, or one that says why there are none."""
     if (families["verdict"] == "too_few").all():
-        return [Finding(None, "There are too few sales to tell what is rising or falling.")]
+        headline = "There are too few sales to tell which colours are rising or falling."
+        return [Finding(None, headline)]
     moving = families.filter(pl.col("verdict").is_in(["rising", "falling"]))
     if moving.is_empty():
-        reason = "The changes are within what chance explains."
+        reason = "The changes in each colour's share of sales are small enough to be chance."
         return [Finding(None, "No colour is clearly rising or falling.", reason)]
     largest_first = moving.sort(-pl.col("change").abs()).to_dicts()
     return [_describe_change(row, shades.filter(family=row["family"])) for row in largest_first]
@@ -228,9 +263,9 @@ def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
     direction = "up" if row["change"] > 0 else "down"
     low, high = sorted(100 * abs(row[bound]) for bound in ("change_low", "change_high"))
     detail = (
-        f"from {row['earlier_share']:.1%} to {row['unit_share'] or 0:.1%} of units, "
-        f"{direction} {100 * abs(row['change']):.1f} points "
-        f"(likely {low:.1f} to {high:.1f})."
+        f"its share of units sold went from {row['earlier_share']:.1%} to "
+        f"{row['unit_share'] or 0:.1%}, {direction} {100 * abs(row['change']):.1f} percentage "
+        f"points (the true change is probably between {low:.1f} and {high:.1f} points)."
     )
     shades = shades.drop_nulls("change")
     if shades.height > 1:
@@ -239,7 +274,9 @@ def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
         if fraction > _MOST_OF_CHANGE:
             how_much = "Most" if fraction < _ALL_OF_CHANGE else "All"
             points = format_points(top_shade["change"])
-            detail += f" {how_much} of that is {top_shade['shade']}, at {points}."
+            detail += (
+                f" {how_much} of the change comes from {top_shade['shade']} ({points} points)."
+            )
     headline = f"{row['family'].title()} is {row['verdict']}:"
     return Finding(row, headline, detail + _describe_cause(row))
 
@@ -252,9 +289,13 @@ def _describe_cause(row: Row) -> str:
     if row["range_basis"] != "listings":
         return ""
     fraction_from_range = row["range_effect"] / row["change"]
-    more_or_fewer = "more" if row["change"] > 0 else "fewer"
+    is_rising = row["change"] > 0
+    more_or_fewer = "more" if is_rising else "fewer"
     if fraction_from_range > _MAIN_CAUSE_FRACTION:
-        return f" The main cause: {more_or_fewer} options were on sale."
+        return f" The main reason is that the range had {more_or_fewer} options in this colour."
     if fraction_from_range < 1 - _MAIN_CAUSE_FRACTION:
-        return f" The main cause: each option sold {more_or_fewer} units."
-    return f" Both {more_or_fewer} options and {more_or_fewer} units an option play a part."
+        return f" The main reason is that each option in this colour sold {more_or_fewer} units."
+    return (
+        f" The range in this colour {'grew' if is_rising else 'shrank'}, and each option also "
+        f"sold {more_or_fewer} units."
+    )

@@ -152,8 +152,8 @@ def _describe_list_size(shown: int, size: int, *, has_sales: bool) -> str:
     """Return a sentence on how many items a product list has, and how many the report shows."""
     if shown == size:
         return f"{pluralise(size, 'item')}."
-    order = ", the best sellers first" if has_sales else ""
-    return f"{pluralise(size, 'item')}{order}. The page holds {shown:,} of them."
+    order = ", with the best sellers first" if has_sales else ""
+    return f"This report has room for {shown:,} of the {pluralise(size, 'item')}{order}."
 
 
 def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
@@ -198,12 +198,11 @@ def _review_caption(row: dict[str, Any]) -> str:
     if not row["needs_review"]:
         return ""
     if row["family"] is None:
-        return "It has no colour."
-    text = f"Filed as {row['family']}"
+        return "No colour was found for this item."
+    text = f"Classified as {row['family']}"
     if row["confidence"] is not None:
-        text += f", {row['confidence']:.0%} sure"
+        text += f" with {row['confidence']:.0%} confidence"
     if row["label"]:
-        text += (
-            f", {'against' if row['is_disputed'] else 'with'} the label “{truncate(row['label'])}”"
-        )
+        conjunction = "but" if row["is_disputed"] else "and"
+        text += f", {conjunction} your colour label says “{truncate(row['label'])}”"
     return f"{text}."

@@ -21,14 +21,14 @@ _MAX_CELL_CHARS = 200
 FAILED_PHOTO_COLUMNS = [
     columns.ITEM,
     Column("image", "Photo"),
-    Column("reason", "Why"),
+    Column("reason", "Reason"),
     Column("detail", "Detail", hide_on_phone=True),
 ]
 MISLEADING_PHOTO_COLUMNS = [
     columns.ITEM,
-    Column("photo_family", "In the photo"),
-    Column("family", "As measured"),
-    Column("delta_e", "dE00", columns.ONE_DECIMAL),
+    Column("photo_family", "Colour in photo"),
+    Column("family", "Measured colour"),
+    Column("delta_e", "Difference (dE00)", columns.ONE_DECIMAL),
     Column("sample_id", "Sample", hide_on_phone=True),
     columns.UNITS,
 ]
@@ -110,7 +110,7 @@ def problem_tables(lists: list[ProblemList], category: str | None) -> list[Probl
     tables = []
     for title, rows, shown_columns, store_table in lists:
         note = (
-            f"The first {max_rows} are here, and all in the table `{store_table}`."
+            f"Only the first {max_rows} are shown. The full list is in the table `{store_table}`."
             if rows.height > max_rows
             else ""
         )
@@ -134,7 +134,7 @@ def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
     shop_notes = []
     if category is None:
         shop_notes = [
-            f"{facts.matches.shown_share:.1%} of units are matched to an item.",
+            f"{facts.matches.shown_share:.1%} of units sold are matched to a catalogue item.",
             *trading_doubts(facts),
         ]
     return [
@@ -154,19 +154,23 @@ def trading_doubts(facts: Facts) -> list[str]:
     warnings = []
     if stock_skus := facts.unmatched_stock:
         warnings.append(
-            f"The stock of {pluralise(len(stock_skus), 'SKU')} has no item and is left out, "
-            f"such as {truncate(stock_skus[0])!r}."
+            f"The stock figures leave out {pluralise(len(stock_skus), 'SKU')} with no matching "
+            f"item in the catalogue, such as {truncate(stock_skus[0])!r}."
         )
     if currency_codes := off_scale(facts.sold):
         names = ", ".join(
             truncate(code) for code in currency_codes[:_MAX_NAMES_IN_SENTENCE] if code
         )
         warnings.append(
-            f"Hardly a sale{' in ' if names else ''}{names} is at its listed full price, so "
-            "`full_price_share` is null. Is tax in one and not the other?"
+            f"Almost no sales{' in ' if names else ''}{names} were at the catalogue's full price, "
+            "so the share sold at full price (`full_price_share`) is left empty. Check whether "
+            "tax is included in the selling prices but not in the catalogue's, or the reverse."
         )
     if facts.calendar.settings.by == "season" and facts.cells["season"].is_null().all():
-        warnings.append("No item has a `season`, so `trading` is not parted by it.")
+        warnings.append(
+            "The `trading` table cannot be split by season, because no item in the catalogue has a "
+            "`season`."
+        )
     return warnings
 
 
@@ -180,7 +184,10 @@ def describe_revenue_currency(source: Source) -> str:
     if currency := week["currency"][0]:
         return f"Revenue is in {truncate(currency)}."
     if not week["revenue"].count() and source["revenues"]["currency"].n_unique() > 1:
-        return "Revenue is left out, since sales are in several currencies: see `revenues`."
+        return (
+            "Revenue is not shown, because sales are in several currencies. The table `revenues` "
+            "has the revenue in each currency."
+        )
     return ""
 
 
@@ -189,11 +196,14 @@ def _excluded_units_notes(sold: pl.DataFrame) -> Iterator[str]:
     returns, adjustments = sold.select(pl.col("returns", "adjustments").sum()).row(0)
     units_without_write_offs = pl.sum("units") - pl.sum("adjustments")
     if colourless := sold.filter(family="unassigned").select(units_without_write_offs).item():
-        yield f"The shares leave out {pluralise(colourless, 'unit')} of items without a colour."
+        yield (
+            f"Colour shares leave out {pluralise(colourless, 'unit')} sold of items whose colour "
+            "is unknown."
+        )
     if returns:
-        yield f"Units are net of {returns:,} returned."
+        yield f"Units sold are net of returns: {pluralise(returns, 'unit')} came back."
     if adjustments:
-        yield f"No colour counts the {pluralise(-adjustments, 'unit')} written off."
+        yield f"Sales by colour leave out {pluralise(-adjustments, 'unit')} of written-off stock."
 
 
 def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
@@ -205,12 +215,12 @@ def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
         names = "; ".join(
             span(*calendar.days([number])) for number in partial[-_MAX_NAMES_IN_SENTENCE:]
         )
-        yield f"Partial, and so kept out of changes and forecasts: {names}."
+        yield f"Trends and forecasts leave out these periods, whose sales are incomplete: {names}."
     empty = set(calendar.span) - periods_with_sales
     if empty:
         yield (
-            f"The shop had no sales at all in {pluralise(len(empty), calendar.settings.period)}, "
-            "which nothing is compared with. Is an export missing?"
+            f"The shop has no sales at all for {pluralise(len(empty), calendar.settings.period)}, "
+            "so comparisons leave that time out. Check whether a sales export is missing."
         )
 
 
@@ -219,9 +229,9 @@ def _currency_notes(facts: Facts) -> Iterator[str]:
     currency_codes = currencies(facts)
     if len(currency_codes) > 1:
         names = ", ".join(
-            truncate(code) or "unnamed" for code in currency_codes[:_MAX_NAMES_IN_SENTENCE]
+            truncate(code) or "unknown" for code in currency_codes[:_MAX_NAMES_IN_SENTENCE]
         )
         yield (
-            f"Sales are in several currencies ({names}), which are never added: see the table "
-            "`revenues`."
+            f"Sales are in several currencies ({names}), which are never added together. The table "
+            "`revenues` has the revenue in each currency."
         )

@@ -15,8 +15,8 @@ _MONTH_NAME_OFFSET = pl.duration(days=7)
 _UNSIGNED_POINTS = CellFormat(lambda error: POINTS.spell(error).lstrip("+"), POINTS.excel_format)
 _ERROR_HEADINGS = {
     "backtest_error": "This forecast",
-    "last_value_error": "Repeating the last period",
-    "last_year_error": "Repeating last year",
+    "last_value_error": "Same as last period",
+    "last_year_error": "Same as last year",
 }
 
 

@@ -41,7 +41,7 @@ _MAX_CHANNELS, _MAX_COMBINATIONS = 20, 8
 _COMBINATION_COLUMNS = [
     Column("combination", "Combination"),
     columns.UNITS,
-    Column("unit_share", "Of all", columns.SHARE),
+    Column("unit_share", "Share of all units", columns.SHARE),
     Column("items_sold", "Items", COUNT),
 ]
 
@@ -158,19 +158,24 @@ class Views:
         """
         last_week = self._source["last_week"]
         if last_week.is_empty():
-            return "The sales do not cover a whole week, or come by the month.", None
+            note = (
+                "Last week's figures are not available, because the sales either do not cover a "
+                "full week or are monthly totals."
+            )
+            return note, None
         first_day = last_week["week"][0]
-        note = f"{span(first_day, first_day + dt.timedelta(6))}, the last whole week of sales."
+        note = f"The latest full week of sales is {span(first_day, first_day + dt.timedelta(6))}."
         rows = _filter_category(last_week, category)
         if rows.is_empty():
-            return f"{note} Nothing sold in it, the week before or a year before.", None
+            note += " Nothing sold in that week, the week before, or the same week last year."
+            return note, None
         note = f"{note} {describe_revenue_currency(self._source)}".strip()
         total = last_week_growth(rows, []).with_columns(channel=pl.lit("All channels"))
         channels = last_week_growth(
             rows.with_columns(pl.col("channel").fill_null("(none)")), ["channel"]
         )
         if channels.height > _MAX_CHANNELS:
-            note += f" These are the {_MAX_CHANNELS} largest of {channels.height:,} channels."
+            note += f" Only the {_MAX_CHANNELS} largest of {channels.height:,} channels are shown."
         parts = [channels.head(_MAX_CHANNELS), total] if rows["channel"].count() else [total]
         table = pl.concat(parts, how="diagonal")
         return note, page_table("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])

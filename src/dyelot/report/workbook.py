@@ -25,19 +25,22 @@ from dyelot.report.source import Source, items_to_review, last_week_growth, swat
 from dyelot.store.snapshot import Store
 
 _ALL_CATEGORIES = "All categories"
-_PERIOD, _PARTIAL = Column("period", "Period from", DAY), Column("partial", "Partial", FLAG)
+_PERIOD, _PARTIAL = (
+    Column("period", "Period start", DAY),
+    Column("partial", "Incomplete period", FLAG),
+)
 _HEX, _SEASON = Column("hex", "Hex"), Column("season", "Season")
 _ITEM_COLUMNS = [
     *(columns.ITEM, columns.TITLE, columns.CATEGORY, Column("style", "Style"), _SEASON),
     *(columns.LABEL, columns.FAMILY, columns.SHADE, _HEX, columns.CONFIDENCE, columns.CARD_COLOUR),
-    Column("card_delta_e", "From the card, dE00", ONE_DECIMAL),
+    Column("card_delta_e", "Difference from card (dE00)", ONE_DECIMAL),
     Column("full_price", "Full price", MONEY),
     Column("cost", "Cost", MONEY),
     *(columns.UNITS, columns.ON_HAND, Column("is_listed", "Listed", FLAG)),
 ]
 _REVIEW_COLUMNS = [
     *(columns.ITEM, columns.TITLE, columns.CATEGORY, columns.LABEL, columns.FAMILY, columns.SHADE),
-    *(columns.CONFIDENCE, Column("is_disputed", "Against its label", FLAG), columns.UNITS),
+    *(columns.CONFIDENCE, Column("is_disputed", "Disagrees with label", FLAG), columns.UNITS),
 ]
 _TRADING_COLUMNS = [
     *(_PERIOD, columns.CHANNEL, columns.CATEGORY, columns.FAMILY, _SEASON, columns.UNITS),
@@ -46,14 +49,17 @@ _TRADING_COLUMNS = [
     Column("currency", "Currency"),
     Column("margin", "Margin", MONEY),
     Column("full_price_share", "At full price", SHARE),
-    Column("return_rate", "Returned", SHARE),
+    Column("return_rate", "Return rate", SHARE),
     columns.ON_HAND,
     Column("sell_through", "Sell-through", SHARE),
     Column("season_sell_through", "Season's sell-through", SHARE),
     Column("weeks_of_cover", "Weeks of cover", ONE_DECIMAL),
     _PARTIAL,
 ]
-_APPEAL_COLUMNS = [Column("styles", "Styles", COUNT), Column("accounted_for", "Accounts for")]
+_APPEAL_COLUMNS = [
+    Column("styles", "Styles", COUNT),
+    Column("accounted_for", "Appeal accounts for"),
+]
 _FORECAST_COLUMNS = [
     _PERIOD,
     columns.FAMILY,
@@ -178,23 +184,30 @@ def _item_sheets(source: Source, items: pl.DataFrame, category: str | None) -> l
 
 def _workbook_notes(source: Source, category: str | None) -> list[str]:
     """Return the lines of the Notes sheet, on what the workbook covers and how to read it."""
-    notes = [f"This workbook is of {category or 'all categories'}."]
+    notes = [f"This workbook covers {category or 'all categories'}."]
     if not source.has_trends:
-        notes.append("It has no figures of sales: load some, and run `dyelot trends`.")
+        notes.append(
+            "This workbook has no sales figures. To add them, load sales with `dyelot sales`, run "
+            "`dyelot trends`, and export again."
+        )
     compared = source["outlook"].drop_nulls("comparison")
     if compared.height:
         days = compared.select("recent_from", "recent_to", "earlier_from", "earlier_to").row(0)
         notes += [
-            f"Units of families, shades and items are net, for {span(*days[:2])}. Changes are "
-            f"against {span(*days[2:])}, with 95% ranges.",
-            "Appeal sets a colour against the others of its own style. 1 is the average option. "
-            "Where it does not account for stock, a colour that sold out looks less liked.",
-            f"Rows of {_ALL_CATEGORIES} sum the others and any items without a category, so "
-            "filter by Category before adding up.",
+            "Units sold for families, shades and items are net of returns, and cover "
+            f"{span(*days[:2])}. Changes are compared with {span(*days[2:])}. The low and high "
+            "columns beside a change or an appeal give its 95% confidence interval.",
+            "Appeal shows how well a colour sells compared with the other colours of the same "
+            "style, where 1 is average. If appeal does not account for stock, a colour that sold "
+            "out looks less popular than it is.",
+            f"Rows marked '{_ALL_CATEGORIES}' are totals of every category, plus any items without "
+            "a category. Filter by Category before you add rows up, to avoid counting twice.",
         ]
     if source["last_week"].height:
-        notes.append(f"Last week starts on {DAY.spell(source['last_week']['week'][0])}.")
+        first_day = DAY.spell(source["last_week"]["week"][0])
+        notes.append(f"The sheet 'Last week' covers the week starting {first_day}.")
         notes.append(describe_revenue_currency(source))
     if source.stock.height:
-        notes.append(f"Items' stock is as counted by {DAY.spell(source.stock['counted'].max())}.")
+        last_count = DAY.spell(source.stock["counted"].max())
+        notes.append(f"Each item's stock is from its latest stock count, up to {last_count}.")
     return [note for note in notes if note]

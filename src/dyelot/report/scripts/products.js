@@ -2,7 +2,10 @@
 import { cloneTemplate, data, getOwn, photos } from "data.js";
 
 const MAX_BOARD_PHOTOS_PER_FAMILY = 12;
-const EMPTY_LIST = { products: [], note: "This page has none." };
+const EMPTY_LIST = {
+  products: [],
+  note: "This report has no products to show for this selection.",
+};
 
 /** Return the products in a category's list, such as `family/blue`, and a note on their number. */
 export function productList(category, name) {

@@ -69,7 +69,9 @@ export function fillReview(category) {
   const [box, showMoreButton] = [".doubts", ".show-more"].map((name) =>
     section.querySelector(name),
   );
-  section.querySelector(".note").textContent = products.length ? note : "There are none.";
+  section.querySelector(".note").textContent = products.length
+    ? note
+    : "There are no items to review.";
   section.querySelector(".picking").hidden = products.length + picks.size === 0;
   showPaginated(box, showMoreButton, products, ITEMS_PER_PAGE, (product) =>
     reviewCard(product, section),
