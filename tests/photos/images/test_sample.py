@@ -10,7 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from dyelot import InputError, PhotoError, extract_palette
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.photos.images.blocks import average_blocks, pick_blocks
+from dyelot.photos.images.downsample import average_blocks, pick_blocks
 from dyelot.photos.images.sample import sample_photo
 from tests.pictures import BLUE, RED, matrix_profile, saved, shirt
 

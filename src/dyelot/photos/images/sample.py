@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from dyelot.errors import InputError, PhotoError, Reason
-from dyelot.photos.images.blocks import average_blocks, pick_blocks
+from dyelot.photos.images.colour_metadata import signalled_space
 from dyelot.photos.images.decode import Size, decode, read_photo
+from dyelot.photos.images.downsample import average_blocks, pick_blocks
+from dyelot.photos.images.icc_profiles import BadProfileError, transform_for
 from dyelot.photos.images.jpeg import decode_plain
 from dyelot.photos.images.modes import eight_bit, from_array
-from dyelot.photos.images.profiles import BadProfileError, transform_for
-from dyelot.photos.images.signals import signalled_space
 
 Pixels = NDArray[np.uint8]
 Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image

@@ -15,10 +15,10 @@ from dyelot.numeric.compiled import inner, kernel
 from dyelot.photos.images.sample import Sample, rippled
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Mask
+from dyelot.photos.palettes.highlights import LEVELS, dyes_under_veils
 from dyelot.photos.palettes.merge import NO_DYE, merge_clusters
 from dyelot.photos.palettes.segments import Segments, ranked
 from dyelot.photos.palettes.tally import tally_colours
-from dyelot.photos.palettes.veils import LEVELS, dyes_under_veils
 
 _CLUSTERS, _ROUNDS = 10, 6  # of the K-means that comes before merging
 _IGNORED_BITS = 3  # colours that differ only in this many low bits are clustered as one

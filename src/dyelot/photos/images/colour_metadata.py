@@ -3,8 +3,8 @@
 from PIL import ExifTags, Image
 
 from dyelot.errors import PhotoError, Reason
-from dyelot.photos.images.boxes import Codes, avif_codes, png_codes
-from dyelot.photos.images.spaces import ADOBE_RGB, D65, SRGB, Space
+from dyelot.photos.images.cicp import Codes, avif_codes, png_codes
+from dyelot.photos.images.rgb_spaces import ADOBE_RGB, D65, SRGB, Space
 
 _ILLUMINANT_C = (0.310, 0.316)
 _P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
