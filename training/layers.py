@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from dyelot.numeric.networks import PICTURE
+from dyelot.numeric.networks import INPUT_NAME
 
 QUANTUM = 1 / 40  # pictures are kept as bytes in steps of this, or memory would not hold them
 
@@ -51,9 +51,9 @@ def export(
         model.to(memory_format=torch.contiguous_format).eval(),
         (example,),
         target,
-        input_names=[PICTURE],
+        input_names=[INPUT_NAME],
         output_names=outputs,
-        dynamic_axes={PICTURE: {2: "height", 3: "width"}} if any_size else None,
+        dynamic_axes={INPUT_NAME: {2: "height", 3: "width"}} if any_size else None,
         opset_version=17,
         dynamo=False,
     )

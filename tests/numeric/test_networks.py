@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 
-def test_onnx_runtime_is_told_before_its_import_not_to_report_home(tmp_path):
-    """A stand-in for it says what it would have seen."""
+def test_telemetry_is_disabled_before_onnx_runtime_is_imported(tmp_path):
+    """A stub of `onnxruntime` prints the variable that it sees when it is imported."""
     (tmp_path / "onnxruntime.py").write_text(
         "import os\nprint(os.environ.get('ORT_DISABLE_TELEMETRY'))\nInferenceSession = object\n"
     )

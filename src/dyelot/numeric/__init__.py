@@ -1,1 +1,1 @@
-"""Compiled numerics that know nothing of colour."""
+"""Numerical building blocks that are independent of colour: K-means, numba and ONNX helpers."""

@@ -1,6 +1,7 @@
-"""Weighted K-means by sort-means (Zeng, Zhou and Chen), for colours and spectra alike.
+"""Weighted K-means with the sort-means speed-up (Zeng, Zhou and Chen), for colours and spectra.
 
-`points` is a float64 array of shape (n, d), and `weights` has shape (n,). Nothing is random.
+Throughout, `points` is a float64 array of shape (n, d), `weights` and `labels` have shape (n,), and
+`centres` has shape (k, d). The algorithm is deterministic, including its seeding.
 """
 
 from typing import NamedTuple
@@ -13,21 +14,25 @@ from dyelot.numeric.compiled import inner, kernel
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
-_ROUNDING = 1e-9  # a spread under this share of a cluster's sums is rounding error
+# A sum of squared deviations below this share of a cluster's raw sums is only rounding error.
+_ROUNDING_TOLERANCE = 1e-9
 
 
 class _Moments(NamedTuple):
-    """Weighted sums over each cluster's points."""
+    """Weighted sums over the points of each cluster, from which its mean and variance follow."""
 
-    mass: Floats
+    cluster_weights: Floats
+    """The total weight of each cluster's points, of shape (k,)."""
     sums: Floats
+    """The weighted sum of each coordinate, of shape (k, d)."""
     squares: Floats
+    """The weighted sum of each coordinate's square, of shape (k, d)."""
 
 
 @inner
 def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
-    """Return the squared distance from row `i` of `a` to row `j` of `b`."""
-    if a.shape[1] == 3:  # spelt out, colours are twice as fast
+    """Return the squared Euclidean distance from row `i` of `a` to row `j` of `b`."""
+    if a.shape[1] == 3:  # unrolling the loop makes colours twice as fast
         return float((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 + (a[i, 2] - b[j, 2]) ** 2)
     total = 0.0
     for axis in range(a.shape[1]):
@@ -37,157 +42,187 @@ def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
 
 @kernel
 def update_centres(points: Floats, weights: Floats, labels: Labels, centres: Floats) -> Floats:
-    """Move each centre to its points' mean, and return their weights. An empty one stays put."""
+    """Move each centre, in place, to the weighted mean of its points.
+
+    Returns the total weight of each cluster. The centre of an empty cluster does not move.
+    """
     sums = np.zeros(centres.shape)
-    mass = np.zeros(len(centres))
+    cluster_weights = np.zeros(len(centres))
     for i in range(len(points)):
-        mass[labels[i]] += weights[i]
+        cluster_weights[labels[i]] += weights[i]
         for axis in range(points.shape[1]):
             sums[labels[i], axis] += weights[i] * points[i, axis]
     for c in range(len(centres)):
-        if mass[c] > 0:
+        if cluster_weights[c] > 0:
             for axis in range(points.shape[1]):
-                centres[c, axis] = sums[c, axis] / mass[c]
-    return mass
+                centres[c, axis] = sums[c, axis] / cluster_weights[c]
+    return cluster_weights
 
 
 @inner
 def _add_point(moments: _Moments, cluster: int, points: Floats, i: int, weight: float) -> None:
-    """Add point `i` to a cluster's moments. A negative weight takes it out again."""
-    moments.mass[cluster] += weight
+    """Add point `i` to a cluster's moments, or remove the point if `weight` is negative."""
+    moments.cluster_weights[cluster] += weight
     for axis in range(points.shape[1]):
         moments.sums[cluster, axis] += weight * points[i, axis]
         moments.squares[cluster, axis] += weight * points[i, axis] ** 2
 
 
 @inner
-def _widest(moments: _Moments, count: int) -> tuple[int, int]:
-    """Return the cluster and the axis with the most spread. The cluster is -1 if none has any."""
-    mass, sums, squares = moments
-    most = 0.0
+def _widest_cluster(moments: _Moments, n_clusters: int) -> tuple[int, int]:
+    """Return the (cluster, axis) with the largest weighted sum of squared deviations from the mean.
+
+    The cluster is -1 if the points within every cluster are identical.
+    """
+    cluster_weights, sums, squares = moments
+    largest_spread = 0.0
     widest = (-1, 0)
-    for c in range(count):
+    for c in range(n_clusters):
         for axis in range(sums.shape[1]):
-            spread = squares[c, axis] - sums[c, axis] ** 2 / mass[c]
-            if spread > max(most, _ROUNDING * (squares[c, axis] + mass[c])):
-                most = spread
+            spread = squares[c, axis] - sums[c, axis] ** 2 / cluster_weights[c]
+            if spread > max(
+                largest_spread, _ROUNDING_TOLERANCE * (squares[c, axis] + cluster_weights[c])
+            ):
+                largest_spread = spread
                 widest = (c, axis)
     return widest
 
 
 @kernel
 def split_seeds(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels]:
-    """Seed up to `k` clusters by halving the widest one, along its widest axis, again and again.
+    """Return the initial (centres, labels) for K-means with up to `k` clusters.
 
-    There are fewer than `k` only if the points have fewer distinct values.
+    All points start in one cluster. The cluster with the largest spread along any axis is then
+    split at its mean on that axis, until there are `k` clusters. There are fewer only if the points
+    have fewer than `k` distinct values.
     """
     n, d = points.shape
     labels = np.zeros(n, np.int32)
     moments = _Moments(np.zeros(k), np.zeros((k, d)), np.zeros((k, d)))
     for i in range(n):
         _add_point(moments, 0, points, i, weights[i])
-    count = 1
-    while count < k:
-        parent, axis = _widest(moments, count)
+    n_clusters = 1
+    while n_clusters < k:
+        parent, axis = _widest_cluster(moments, n_clusters)
         if parent < 0:
             break
-        cut = moments.sums[parent, axis] / moments.mass[parent]
+        threshold = moments.sums[parent, axis] / moments.cluster_weights[parent]
         for i in range(n):
-            if labels[i] == parent and points[i, axis] > cut:
-                labels[i] = count
-                _add_point(moments, count, points, i, weights[i])
+            if labels[i] == parent and points[i, axis] > threshold:
+                labels[i] = n_clusters
+                _add_point(moments, n_clusters, points, i, weights[i])
                 _add_point(moments, parent, points, i, -weights[i])
-        count += 1
-    centres = np.zeros((count, d))
+        n_clusters += 1
+    centres = np.zeros((n_clusters, d))
     update_centres(points, weights, labels, centres)
     return centres, labels
 
 
 @inner
-def sort_neighbours(centres: Floats, order: Labels, gaps: Floats) -> None:
-    """Sort each centre's row of `order` by squared distance, which goes in `gaps`.
+def sort_neighbours(centres: Floats, neighbours: Labels, centre_distances: Floats) -> None:
+    """For each centre, sort all centres by their distance from it, in place.
 
-    Insertion sort: centres move little between rounds, so the last order is nearly right.
+    Row `c` of `neighbours` receives the centres' indices, nearest to centre `c` first, and row `c`
+    of `centre_distances` receives their squared distances. Insertion sort is used because centres
+    move little between iterations, so the previous order is nearly right.
     """
     for c in range(len(centres)):
         for j in range(len(centres)):
-            other = order[c, j]
-            gap = squared_distance(centres, c, centres, other)
-            while j > 0 and gaps[c, j - 1] > gap:
-                gaps[c, j], order[c, j] = gaps[c, j - 1], order[c, j - 1]
+            other = neighbours[c, j]
+            distance = squared_distance(centres, c, centres, other)
+            while j > 0 and centre_distances[c, j - 1] > distance:
+                centre_distances[c, j], neighbours[c, j] = (
+                    centre_distances[c, j - 1],
+                    neighbours[c, j - 1],
+                )
                 j -= 1
-            gaps[c, j], order[c, j] = gap, other
+            centre_distances[c, j], neighbours[c, j] = distance, other
 
 
 @inner
-def neighbour_tables(k: int) -> tuple[Labels, Floats]:
-    """Return unsorted `order` and `gaps` for `sort_neighbours`."""
-    order = np.empty((k, k), np.int32)
+def new_neighbour_tables(k: int) -> tuple[Labels, Floats]:
+    """Allocate the (k, k) tables `neighbours` and `centre_distances` for `sort_neighbours`."""
+    neighbours = np.empty((k, k), np.int32)
     for c in range(k):
         for j in range(k):
-            order[c, j] = j
-    return order, np.empty((k, k))
+            neighbours[c, j] = j
+    return neighbours, np.empty((k, k))
 
 
 @inner
-def assign(
-    points: Floats, centres: Floats, order: Labels, gaps: Floats, labels: Labels
+def assign_to_nearest(
+    points: Floats, centres: Floats, neighbours: Labels, centre_distances: Floats, labels: Labels
 ) -> tuple[int, int]:
-    """Give each point its nearest centre, searching outwards from the one it has.
+    """Set each point's label to its nearest centre, skipping centres by the triangle inequality.
 
-    A centre more than twice as far from that one as the point is cannot be nearer, nor can any
-    after it. Ties go to the lower index. A point labelled -1 starts from the last point's centre.
-    Returns (points moved, distances computed).
+    The search starts at the point's current centre and tries that centre's neighbours, nearest
+    first. It stops at the first neighbour that is more than twice as far from the current centre as
+    the point is, because no such neighbour can be nearer to the point. Ties go to the lower index.
+    A point labelled -1 starts at the previous point's centre.
+
+    Returns (the number of points whose label changed, the number of distances computed).
     """
-    moved = distances = best = 0
+    n_moved = n_distances = best = 0
     for i in range(len(points)):
         start = int(np.int64(labels[i])) if labels[i] >= 0 else best
         best = start
-        nearest = squared_distance(points, i, centres, start)
-        reach = 4 * nearest  # twice as far, squared
-        # Indices are unsigned, which spares numba a test for negative ones at each look-up.
+        best_distance = squared_distance(points, i, centres, start)
+        search_limit = 4 * best_distance  # twice the distance, squared
+        # Unsigned indices save numba from checking for a negative index at each look-up.
         row = np.uint32(start)
-        first = 1 if order[row, 0] == start else 0  # a twin of the centre may be sorted before it
-        rank = first
-        while rank < len(centres) and gaps[row, np.uint32(rank)] <= reach:
-            other = int(np.int64(np.uint32(order[row, np.uint32(rank)])))
+        # The centre usually heads its own row and is skipped, but an identical centre may precede
+        # it.
+        first_rank = 1 if neighbours[row, 0] == start else 0
+        rank = first_rank
+        while rank < len(centres) and centre_distances[row, np.uint32(rank)] <= search_limit:
+            other = int(np.int64(np.uint32(neighbours[row, np.uint32(rank)])))
             distance = squared_distance(points, i, centres, other)
-            # No `or` and no `and`: which centre wins is too erratic for branches.
-            nearer = (distance < nearest) | ((distance == nearest) & (other < best))
-            best = other if nearer else best
-            nearest = min(nearest, distance)
+            # `|` and `&` avoid branches, which are slow here because the winner is unpredictable.
+            is_nearer = (distance < best_distance) | ((distance == best_distance) & (other < best))
+            best = other if is_nearer else best
+            best_distance = min(best_distance, distance)
             rank += 1
-        distances += 1 + rank - first
+        n_distances += 1 + rank - first_rank
         if best != labels[i]:
-            moved += 1
+            n_moved += 1
         labels[i] = best
-    return moved, distances
+    return n_moved, n_distances
 
 
 @kernel
 def sort_means(
-    points: Floats, weights: Floats, centres: Floats, labels: Labels, rounds: int
+    points: Floats, weights: Floats, centres: Floats, labels: Labels, max_iterations: int
 ) -> tuple[Floats, int]:
-    """Run weighted Lloyd's algorithm in place, until nothing moves or for `rounds`.
+    """Run weighted K-means (Lloyd's algorithm), updating `centres` and `labels` in place.
 
-    The labels given only steer the first search. Returns (cluster weights, distances computed).
+    It stops when no label changes, or after `max_iterations`. The initial labels only decide where
+    the first search starts, and do not affect the result.
+
+    Returns (the total weight of each cluster, the number of distances computed).
     """
-    order, gaps = neighbour_tables(len(centres))
-    mass = np.zeros(len(centres))
-    total = 0
-    for done in range(rounds):
-        sort_neighbours(centres, order, gaps)
-        moved, distances = assign(points, centres, order, gaps, labels)
-        total += distances + len(centres) ** 2
-        if done > 0 and moved == 0:
+    neighbours, centre_distances = new_neighbour_tables(len(centres))
+    cluster_weights = np.zeros(len(centres))
+    total_distances = 0
+    for iteration in range(max_iterations):
+        sort_neighbours(centres, neighbours, centre_distances)
+        n_moved, n_distances = assign_to_nearest(
+            points, centres, neighbours, centre_distances, labels
+        )
+        total_distances += n_distances + len(centres) ** 2
+        if iteration > 0 and n_moved == 0:
             break
-        mass = update_centres(points, weights, labels, centres)
-    return mass, total
+        cluster_weights = update_centres(points, weights, labels, centres)
+    return cluster_weights, total_distances
 
 
 @kernel
-def k_means(points: Floats, weights: Floats, k: int, rounds: int) -> tuple[Floats, Labels, Floats]:
-    """Seed and fit up to `k` clusters. Returns (centres, labels, cluster weights)."""
+def k_means(
+    points: Floats, weights: Floats, k: int, max_iterations: int
+) -> tuple[Floats, Labels, Floats]:
+    """Cluster weighted points into at most `k` clusters by K-means.
+
+    Returns (centres, each point's label, each cluster's total weight).
+    """
     centres, labels = split_seeds(points, weights, k)
-    mass, _ = sort_means(points, weights, centres, labels, rounds)
-    return centres, labels, mass
+    cluster_weights, _ = sort_means(points, weights, centres, labels, max_iterations)
+    return centres, labels, cluster_weights
