@@ -10,7 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from dyelot import InputError, PhotoError, extract_palette
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.photos.images.downsample import average_blocks, pick_blocks
+from dyelot.photos.images.downsample import downsample_by_averaging, downsample_by_picking
 from dyelot.photos.images.sample import sample_photo
 from tests.pictures import BLUE, RED, matrix_profile, saved, shirt
 
@@ -186,7 +186,7 @@ def test_averaging_weighs_parts_of_pixels(size):
     pixels = np.random.default_rng(0).integers(0, 256, (60, 150, 3), np.uint8)
     finer = pixels.repeat(height, axis=0).repeat(width, axis=1)
     expected = finer.reshape(height, 60, width, 150, 3).mean(axis=(1, 3))
-    np.testing.assert_allclose(average_blocks(pixels, height, width), expected, atol=0.51)
+    np.testing.assert_allclose(downsample_by_averaging(pixels, height, width), expected, atol=0.51)
 
 
 @pytest.mark.parametrize("pitch", [2, 3, 4, 6, 8])
@@ -194,5 +194,5 @@ def test_picks_fall_on_each_stripe_as_often_as_it_is_wide(pitch):
     pixels = np.zeros((448, 448, 3), np.uint8)
     pixels[::pitch] = 255
     for turned in (pixels, pixels.transpose(1, 0, 2).copy()):
-        picked, _ = pick_blocks(turned, 112, 112)
+        picked, _ = downsample_by_picking(turned, 112, 112)
         assert np.mean(picked == 255) == pytest.approx(1 / pitch, abs=0.01)

@@ -1,1 +1,1 @@
-"""From a file to the small sRGB pictures that palettes are made from."""
+"""Decode a photo and downsample it to the small sRGB images from which palettes are extracted."""

@@ -1,73 +1,92 @@
-"""Colour codes that Pillow does not pass on: PNG's cICP chunk, and AVIF's `nclx` box."""
+"""Parse the colour space codes (CICP) in PNG's `cICP` chunk and AVIF's `nclx` box.
+
+Pillow does not expose either of them.
+"""
 
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_PNG_SIGNATURE = 8  # bytes
-_FRAME = 8  # bytes: the length and the type of a chunk or a box
-_CHECKSUM = 4  # bytes after a chunk
-_VERSION_AND_FLAGS = 4  # bytes with which some boxes start
+_PNG_SIGNATURE_BYTES = 8
+_HEADER_BYTES = 8  # the length and the type of a PNG chunk or an AVIF box
+_CHECKSUM_BYTES = 4  # after each PNG chunk
+_VERSION_AND_FLAGS_BYTES = 4  # at the start of some AVIF boxes
 
 
-class Codes(NamedTuple):
-    """A colour space by the numbers of ITU-T H.273."""
+class ColourCodes(NamedTuple):
+    """A colour space, as the ITU-T H.273 code numbers of its primaries and transfer curve."""
 
     primaries: int
     transfer: int
-    narrow: bool = False
+    narrow_range: bool = False
+    """Whether values run from 16 to 235, as in video, instead of from 0 to 255."""
 
 
-def png_codes(data: bytes) -> Codes | None:
-    """Read cICP, which must stand before the pixels."""
-    at = _PNG_SIGNATURE
-    while at + _FRAME + _CHECKSUM <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, at)
-        if kind == b"IDAT":
+def parse_png_codes(data: bytes) -> ColourCodes | None:
+    """Return the colour codes in a PNG's `cICP` chunk, or None if none precedes the pixel data."""
+    offset = _PNG_SIGNATURE_BYTES
+    while offset + _HEADER_BYTES + _CHECKSUM_BYTES <= len(data):
+        length, chunk_type = struct.unpack_from(">I4s", data, offset)
+        if chunk_type == b"IDAT":
             break
-        if kind == b"cICP" and length == 4:
-            primaries, transfer, _, full_range = struct.unpack_from("4B", data, at + _FRAME)
-            return Codes(primaries, transfer, narrow=not full_range)
-        at += _FRAME + length + _CHECKSUM
+        if chunk_type == b"cICP" and length == 4:
+            primaries, transfer, _, full_range = struct.unpack_from(
+                "4B", data, offset + _HEADER_BYTES
+            )
+            return ColourCodes(primaries, transfer, narrow_range=not full_range)
+        offset += _HEADER_BYTES + length + _CHECKSUM_BYTES
     return None
 
 
-def avif_codes(data: bytes) -> Codes | None:
-    """Read the `nclx` of the primary picture. A gain map or a thumbnail may have another."""
+def parse_avif_codes(data: bytes) -> ColourCodes | None:
+    """Return the colour codes in the `nclx` box of an AVIF's primary image, or None if it has none.
+
+    The file's other images, such as a gain map or a thumbnail, may have different codes.
+    """
     try:
-        meta = dict(_boxes(dict(_boxes(memoryview(data)))[b"meta"][_VERSION_AND_FLAGS:]))
-        primary = int.from_bytes(meta[b"pitm"][_VERSION_AND_FLAGS:])
-        parts = dict(_boxes(meta[b"iprp"]))
-        properties = dict(enumerate(_boxes(parts[b"ipco"]), start=1))
-        for number in _properties_of(primary, parts[b"ipma"]):
-            kind, content = properties.get(number, (b"", memoryview(b"")))
-            if kind == b"colr" and bytes(content[:4]) == b"nclx":
-                return Codes(*struct.unpack_from(">HH", content, 4))  # the decoder applies the rest
+        meta = dict(
+            _iter_boxes(dict(_iter_boxes(memoryview(data)))[b"meta"][_VERSION_AND_FLAGS_BYTES:])
+        )
+        primary_item = int.from_bytes(meta[b"pitm"][_VERSION_AND_FLAGS_BYTES:])
+        property_boxes = dict(_iter_boxes(meta[b"iprp"]))
+        properties = dict(enumerate(_iter_boxes(property_boxes[b"ipco"]), start=1))
+        for index in _property_indices(primary_item, property_boxes[b"ipma"]):
+            box_type, content = properties.get(index, (b"", memoryview(b"")))
+            if box_type == b"colr" and bytes(content[:4]) == b"nclx":
+                # The decoder has already applied the box's other fields, the matrix and the range.
+                return ColourCodes(*struct.unpack_from(">HH", content, 4))
     except (KeyError, IndexError, struct.error):  # a bare sequence of frames has no such boxes
         pass
     return None
 
 
-def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    at = 0
-    while at + _FRAME <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, at)
+def _iter_boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """Yield (type, content) for each consecutive box in AVIF (ISO base media format) data."""
+    offset = 0
+    while offset + _HEADER_BYTES <= len(data):
+        length, box_type = struct.unpack_from(">I4s", data, offset)
         if length == 1:  # the true length follows, in 64 bits
-            (length,) = struct.unpack_from(">Q", data, at + _FRAME)
-        if length < _FRAME:
+            (length,) = struct.unpack_from(">Q", data, offset + _HEADER_BYTES)
+        if length < _HEADER_BYTES:
             return
-        yield kind, data[at + _FRAME : at + length]
-        at += length
+        yield box_type, data[offset + _HEADER_BYTES : offset + length]
+        offset += length
 
 
-def _properties_of(item: int, ipma: memoryview) -> list[int]:
-    """Return the numbers of an item's properties. Each one's top bit marks it as essential."""
+def _property_indices(item: int, ipma: memoryview) -> list[int]:
+    """Return the 1-based indices of an AVIF item's properties, from the `ipma` association box.
+
+    The top bit of each entry marks the property as essential, and is masked off.
+    """
     id_bytes = 4 if ipma[0] else 2
-    code, mask = ("H", 0x7FFF) if ipma[3] & 1 else ("B", 0x7F)
-    at = _VERSION_AND_FLAGS + 4  # past the count of items
-    while at < len(ipma):
-        layout = f">{ipma[at + id_bytes]}{code}"
-        if int.from_bytes(ipma[at : at + id_bytes]) == item:
-            return [number & mask for number in struct.unpack_from(layout, ipma, at + id_bytes + 1)]
-        at += id_bytes + 1 + struct.calcsize(layout)
+    index_format, index_mask = ("H", 0x7FFF) if ipma[3] & 1 else ("B", 0x7F)
+    offset = _VERSION_AND_FLAGS_BYTES + 4  # past the count of items
+    while offset < len(ipma):
+        layout = f">{ipma[offset + id_bytes]}{index_format}"
+        if int.from_bytes(ipma[offset : offset + id_bytes]) == item:
+            return [
+                index & index_mask
+                for index in struct.unpack_from(layout, ipma, offset + id_bytes + 1)
+            ]
+        offset += id_bytes + 1 + struct.calcsize(layout)
     return []

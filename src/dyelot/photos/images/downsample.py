@@ -1,7 +1,7 @@
-"""Shrink an array of pixels, of any number of channels, by averaging or by picking.
+"""Downsample an image with any number of channels, by area averaging or by picking single pixels.
 
-A row of pixels is handled as one flat line of red, green, blue, red, ..., so that the compiler
-can work on many values at once.
+Each row of pixels is processed as one flat array (red, green, blue, red, ...), so that the compiler
+can vectorise the loops.
 """
 
 import math
@@ -11,131 +11,185 @@ from numpy.typing import NDArray
 
 from dyelot.numeric.compiled import inner, kernel
 
-Bytes = NDArray[np.uint8]
-Singles = NDArray[np.float32]
+Uint8s = NDArray[np.uint8]
+Float32s = NDArray[np.float32]
 
-# Irrational steps, in 256ths, that scatter picks over their blocks. Picks on a grid would fall on
-# only one colour of stripes that have the grid's pitch.
-_SCATTER_DOWN, _SCATTER_ACROSS, _LUCK = (193, 146), (106, 159), (59, 187)
-_EDGE = 45  # a pixel that differs more in brightness from a neighbour may be a blend
+# Each pair is the step (per row, per column), in 256ths, of a quasi-random sequence. The steps
+# approximate irrational numbers, so picks are jittered within their blocks. Picks on a regular grid
+# would hit only one colour of stripes that have the same pitch as the grid.
+_JITTER_Y, _JITTER_X, _DITHER = (193, 146), (106, 159), (59, 187)
+# A pixel whose brightness (0 to 255) differs from a neighbour's by more than this may be a blend of
+# two colours.
+_EDGE_THRESHOLD = 45
 
 
 @inner
-def _spans(size: int, source_size: int) -> tuple[NDArray[np.uint32], Singles]:
-    """Return the first source pixel under each of `size`, and the weights of it and the next."""
+def _box_filter_weights(size: int, source_size: int) -> tuple[NDArray[np.uint32], Float32s]:
+    """Return the box filter that resamples one axis from `source_size` pixels to `size` pixels.
+
+    The result is (first_pixels, weights), of shapes (size,) and (taps, size). Output pixel `i` is
+    the sum over `tap` of `weights[tap, i]` times source pixel `first_pixels[i] + tap`.
+    """
     step = source_size / size
     taps = min(math.ceil(step) + 1, source_size)
-    firsts = np.empty(size, np.uint32)
+    first_pixels = np.empty(size, np.uint32)
     weights = np.empty((taps, size), np.float32)
-    for place in range(size):
-        start, stop = place * step, (place + 1) * step
+    for position in range(size):
+        start, stop = position * step, (position + 1) * step
         first = min(int(start), source_size - taps)
-        firsts[place] = first
+        first_pixels[position] = first
         for tap in range(taps):
             covered = min(first + tap + 1, stop) - max(first + tap, start)
-            weights[tap, place] = max(covered, 0) / step
-    return firsts, weights
+            weights[tap, position] = max(covered, 0) / step
+    return first_pixels, weights
 
 
 @inner
-def _average_rows(lines: Bytes | Singles, size: int) -> Singles:
-    """Shrink the first axis to `size`."""
-    firsts, weights = _spans(size, len(lines))
-    out = np.zeros((size, lines.shape[1]), np.float32)
+def _average_rows(source: Uint8s | Float32s, size: int) -> Float32s:
+    """Downsample a 2-D array to `size` rows with a box filter, keeping its columns."""
+    first_rows, weights = _box_filter_weights(size, len(source))
+    out = np.zeros((size, source.shape[1]), np.float32)
     for y in range(size):
         row = out[y]
         for tap in range(len(weights)):
-            weight, line = weights[tap, y], lines[firsts[y] + tap]
+            weight, source_row = weights[tap, y], source[first_rows[y] + tap]
             if weight > 0:
                 for i in range(len(row)):
-                    row[i] += weight * line[i]
+                    row[i] += weight * source_row[i]
     return out
 
 
 @kernel
-def average_blocks(pixels: Bytes, height: int, width: int) -> Bytes:
-    """Give each new pixel the mean of the area that it covers, parts of pixels included."""
-    source_height, source_width, depth = pixels.shape
-    lower = _average_rows(pixels.ravel().reshape(source_height, source_width * depth), height)
-    turned = np.empty((source_width, depth * height), np.float32)
-    flat = turned.ravel()
+def downsample_by_averaging(pixels: Uint8s, height: int, width: int) -> Uint8s:
+    """Resize an image of shape (rows, columns, channels) to `height` by `width` with a box filter.
+
+    Each output pixel is the mean of the source area that it covers. A source pixel that is only
+    partly covered counts in proportion.
+    """
+    source_height, source_width, channels = pixels.shape
+    shorter = _average_rows(pixels.ravel().reshape(source_height, source_width * channels), height)
+    transposed = np.empty((source_width, channels * height), np.float32)
+    flat = transposed.ravel()
     for y in range(height):
-        row = lower[y]
+        row = shorter[y]
         for i in range(len(row)):
             flat[np.uint64(i * height + y)] = row[i]
-    narrower = _average_rows(turned, width).ravel()
-    out = np.empty((height, width, depth), np.uint8)
+    narrower = _average_rows(transposed, width).ravel()
+    out = np.empty((height, width, channels), np.uint8)
     for y in range(height):
-        line = out[y].ravel()
-        for i in range(len(line)):
-            line[i] = np.int32(narrower[np.uint64(i * height + y)] + np.float32(0.5))
+        out_row = out[y].ravel()
+        for i in range(len(out_row)):
+            out_row[i] = np.int32(narrower[np.uint64(i * height + y)] + np.float32(0.5))
     return out
 
 
 @inner
-def _scattered(place: int, offset: int, step: int) -> int:
-    """Return a pixel within a block. `step` is a block's side in 256ths of a pixel."""
-    return ((place << 8) + (offset & 255)) * step >> 16
+def _jittered_position(block: int, jitter: int, block_size: int) -> int:
+    """Return the source coordinate of the pixel to pick from block number `block` along one axis.
+
+    The low 8 bits of `jitter` give the position within the block, in 256ths of the block.
+    `block_size` is in 256ths of a source pixel.
+    """
+    return ((block << 8) + (jitter & 255)) * block_size >> 16
 
 
 @inner
-def _purest(values: Bytes, here: int, around: tuple[int, int, int, int], luck: int) -> int:
-    """Return the darkest neighbour or the lightest, each as often as it is in the pixel's blend."""
-    darkest = lightest = here
-    for neighbour in around:
-        darkest = neighbour if _at(values, neighbour) < _at(values, darkest) else darkest
-        lightest = neighbour if _at(values, neighbour) > _at(values, lightest) else lightest
-    dark, light = _at(values, darkest), _at(values, lightest)
-    return lightest if 256 * (_at(values, here) - dark) > (luck & 255) * (light - dark) else darkest
+def _unblended_neighbour(
+    values: Uint8s, index: int, neighbours: tuple[int, int, int, int], dither: int
+) -> int:
+    """Return the index of the darkest or the lightest of an edge pixel and its four neighbours.
+
+    The edge pixel is treated as a blend of those two. The low 8 bits of `dither` act as a random
+    threshold, so that each of the two is chosen as often as its share of the blend.
+    """
+    darkest = lightest = index
+    for neighbour in neighbours:
+        darkest = (
+            neighbour if _value_at(values, neighbour) < _value_at(values, darkest) else darkest
+        )
+        lightest = (
+            neighbour if _value_at(values, neighbour) > _value_at(values, lightest) else lightest
+        )
+    dark, light = _value_at(values, darkest), _value_at(values, lightest)
+    return (
+        lightest
+        if 256 * (_value_at(values, index) - dark) > (dither & 255) * (light - dark)
+        else darkest
+    )
 
 
 @inner
-def _at(values: Bytes, place: int) -> np.int64:
-    return np.int64(values[np.uint64(place)])  # numba tests no unsigned index for being negative
+def _value_at(values: Uint8s, index: int) -> np.int64:
+    """Return `values[index]` as an int64, so that subtracting two bytes cannot wrap round."""
+    # An unsigned index saves numba from checking for a negative index.
+    return np.int64(values[np.uint64(index)])
 
 
 @inner
-def _around(here: int, depth: int, line: int, size: int, inside: bool) -> tuple[int, int, int, int]:
-    """Return the places to the left, to the right, above and below, or `here` where none is."""
-    step = depth if inside else 0
-    above = here - line if here >= line else here
-    below = here + line if here + line < size else here
-    return here - step, here + step, above, below
+def _neighbour_indices(
+    index: int, channels: int, row_length: int, size: int, is_inner_column: bool
+) -> tuple[int, int, int, int]:
+    """Return the indices of a pixel's (left, right, upper, lower) neighbours in a flattened image.
+
+    `index` itself stands in for a neighbour beyond the top or bottom row, and for both horizontal
+    neighbours unless `is_inner_column` is true.
+    """
+    step = channels if is_inner_column else 0
+    above = index - row_length if index >= row_length else index
+    below = index + row_length if index + row_length < size else index
+    return index - step, index + step, above, below
 
 
 @kernel
-def pick_blocks(pixels: Bytes, height: int, width: int) -> tuple[Bytes, Bytes]:
-    """Pick a pixel from each block. On an edge, take a pure neighbour in place of the blend.
+def downsample_by_picking(pixels: Uint8s, height: int, width: int) -> tuple[Uint8s, Uint8s]:
+    """Downsample an image by picking one pixel from each block, so that no colours are mixed.
 
-    Also returns the ripple at each pick: the most that brightness changes to a neighbour, first
-    across and then down.
+    A picked pixel on a sharp edge may be a blend of two colours, so it is replaced by an unblended
+    neighbour.
+
+    Returns (the image of shape (height, width, channels), the local contrast of shape (2, height,
+    width)). The contrast is the largest difference in brightness between the picked pixel and a
+    horizontal neighbour (plane 0) or a vertical neighbour (plane 1).
     """
-    source_height, source_width, depth = pixels.shape
-    down, across = (source_height << 8) // height, (source_width << 8) // width
-    edge = _EDGE if source_height > height or source_width > width else 255  # or keep every pixel
-    bright = 1 if depth > 2 else 0  # green stands for brightness, where there is colour
-    values, line = pixels.ravel(), source_width * depth
-    picked = np.empty((height, width, depth), np.uint8)
-    ripple = np.empty((2, height, width), np.uint8)
-    places = np.empty(width, np.int64)
+    source_height, source_width, channels = pixels.shape
+    block_height, block_width = (source_height << 8) // height, (source_width << 8) // width
+    # If the image is not being shrunk, no pixel is replaced: no difference exceeds 255.
+    edge_threshold = _EDGE_THRESHOLD if source_height > height or source_width > width else 255
+    brightness_channel = (
+        1 if channels > 2 else 0
+    )  # in a colour image, green stands in for brightness
+    values, row_length = pixels.ravel(), source_width * channels
+    picked = np.empty((height, width, channels), np.uint8)
+    contrast = np.empty((2, height, width), np.uint8)
+    indices = np.empty(width, np.int64)
     for row in range(height):
         for column in range(width):
-            y = _scattered(row, row * _SCATTER_DOWN[0] + column * _SCATTER_DOWN[1], down)
-            x = _scattered(column, row * _SCATTER_ACROSS[0] + column * _SCATTER_ACROSS[1], across)
-            places[column] = y * line + x * depth + bright
-        out, sideways, upright = picked[row].ravel(), ripple[0, row], ripple[1, row]
+            y = _jittered_position(row, row * _JITTER_Y[0] + column * _JITTER_Y[1], block_height)
+            x = _jittered_position(column, row * _JITTER_X[0] + column * _JITTER_X[1], block_width)
+            indices[column] = y * row_length + x * channels + brightness_channel
+        out, contrast_x, contrast_y = picked[row].ravel(), contrast[0, row], contrast[1, row]
         for column in range(width):
-            here = places[column]
-            around = _around(here, depth, line, len(values), 0 < column < width - 1)
-            own = _at(values, here)
-            level = max(abs(_at(values, around[0]) - own), abs(_at(values, around[1]) - own))
-            plumb = max(abs(_at(values, around[2]) - own), abs(_at(values, around[3]) - own))
-            sideways[column], upright[column] = level, plumb
-            if max(level, plumb) > edge:
-                places[column] = _purest(values, here, around, row * _LUCK[0] + column * _LUCK[1])
-        for channel in range(depth):
-            for column in range(width):
-                out[np.uint64(column * depth + channel)] = _at(
-                    values, places[column] - bright + channel
+            index = indices[column]
+            neighbours = _neighbour_indices(
+                index, channels, row_length, len(values), 0 < column < width - 1
+            )
+            brightness = _value_at(values, index)
+            step_x = max(
+                abs(_value_at(values, neighbours[0]) - brightness),
+                abs(_value_at(values, neighbours[1]) - brightness),
+            )
+            step_y = max(
+                abs(_value_at(values, neighbours[2]) - brightness),
+                abs(_value_at(values, neighbours[3]) - brightness),
+            )
+            contrast_x[column], contrast_y[column] = step_x, step_y
+            if max(step_x, step_y) > edge_threshold:
+                indices[column] = _unblended_neighbour(
+                    values, index, neighbours, row * _DITHER[0] + column * _DITHER[1]
                 )
-    return picked, ripple
+        for channel in range(channels):
+            for column in range(width):
+                out[np.uint64(column * channels + channel)] = _value_at(
+                    values, indices[column] - brightness_channel + channel
+                )
+    return picked, contrast

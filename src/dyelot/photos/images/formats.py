@@ -1,4 +1,4 @@
-"""The picture formats that dyelot reads, by name and by first bytes."""
+"""The image formats that dyelot reads: their file extensions and their signatures (magic bytes)."""
 
 import re
 
@@ -8,7 +8,8 @@ EXTENSIONS = (
 )
 SIGNATURE_BYTES = 32
 
-# Group names are Pillow's. No other decoder of Pillow's ever sees a user's file.
+# Each group is named as Pillow names the format. Only these decoders of Pillow's are ever run on a
+# user's file.
 _SIGNATURES = re.compile(
     rb"(?P<JPEG>\xff\xd8\xff)|(?P<PNG>\x89PNG)|(?P<WEBP>RIFF....WEBP)|(?P<GIF>GIF8[79]a)"
     rb"|(?P<TIFF>II[*+]\x00|MM\x00[*+])|(?P<BMP>BM....\x00\x00\x00\x00)"
@@ -17,7 +18,7 @@ _SIGNATURES = re.compile(
 )
 
 
-def format_of(head: bytes) -> str | None:
-    """Name the format that a file's first bytes announce, whatever its extension says."""
-    found = _SIGNATURES.match(head[:SIGNATURE_BYTES])
-    return found.lastgroup if found else None
+def format_of(header: bytes) -> str | None:
+    """Detect an image's format, such as "JPEG", from its first bytes. Returns None if unknown."""
+    match = _SIGNATURES.match(header[:SIGNATURE_BYTES])
+    return match.lastgroup if match else None

@@ -1,4 +1,7 @@
-"""The short way for plain JPEGs: parsing their headers in Python costs as much as decoding."""
+"""A fast path that decodes JPEGs without metadata using simplejpeg.
+
+Pillow parses a JPEG's header in Python, which takes as long as decoding the pixels.
+"""
 
 import math
 
@@ -8,43 +11,60 @@ from numpy.typing import NDArray
 
 from dyelot.photos.images.decode import MAX_BYTES, MAX_PIXELS, Size
 
-_START = b"\xff\xd8"
-_EXIF, _PROFILE, _SCAN = 0xE1, 0xE2, 0xDA  # the markers APP1, APP2 and SOS
-_MOST_SHRINK = 8  # the decoder can halve a picture three times
+_START_OF_IMAGE = b"\xff\xd8"
+_EXIF_MARKER, _ICC_MARKER, _START_OF_SCAN = 0xE1, 0xE2, 0xDA  # the markers APP1, APP2 and SOS
+_MAX_SHRINK_FACTOR = 8  # the decoder can halve a picture three times
 
 
-def _is_plain(data: bytes) -> bool:
-    """Whether it has neither a profile nor anything that could turn it."""
-    at = len(_START)
-    while at + 4 < len(data) and data[at] == 0xFF:  # a segment is 0xFF, a marker and a length
-        marker = data[at + 1]
-        if marker in (_EXIF, _PROFILE):
+def _has_no_metadata(data: bytes) -> bool:
+    """Return whether a JPEG's pixel data starts without any EXIF, XMP or ICC segment before it.
+
+    Such a JPEG needs neither rotation nor colour conversion.
+    """
+    offset = len(_START_OF_IMAGE)
+    while (
+        offset + 4 < len(data) and data[offset] == 0xFF
+    ):  # a segment is 0xFF, a marker and a length
+        marker = data[offset + 1]
+        if marker in (_EXIF_MARKER, _ICC_MARKER):
             return False
-        if marker == _SCAN:
+        if marker == _START_OF_SCAN:
             return True
-        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+        offset += 2 + int.from_bytes(data[offset + 2 : offset + 4])
     return False
 
 
-def _shrink_factor(side: int, least: int) -> int:
-    """Return the largest factor that the decoder has and that leaves `side` at least `least`."""
+def _shrink_factor(side: int, min_side: int) -> int:
+    """Return the largest factor of 2, 4 or 8 that shrinks `side` to at least `min_side`, else 1."""
     factor = 1
-    while factor < _MOST_SHRINK and 2 * factor * least <= side:
+    while factor < _MAX_SHRINK_FACTOR and 2 * factor * min_side <= side:
         factor *= 2
     return factor
 
 
-def decode_plain(data: bytes, long_side: int) -> tuple[NDArray[np.uint8], Size] | None:
-    """Give what `decode` would, or None for anything else, faults included."""
-    if not data.startswith(_START) or len(data) > MAX_BYTES or not _is_plain(data):
+def try_fast_jpeg_decode(data: bytes, min_long_side: int) -> tuple[NDArray[np.uint8], Size] | None:
+    """Decode an ordinary colour JPEG quickly, and return (RGB pixels, original size).
+
+    The pixels match those of `decode_image`: a large photo is scaled down, but its longer side
+    stays at least `min_long_side`. Returns None if the caller must use `decode_image` instead: for
+    other formats, and for a JPEG that has metadata, is not YCbCr, is tiny, is too large or is
+    corrupt.
+    """
+    if not data.startswith(_START_OF_IMAGE) or len(data) > MAX_BYTES or not _has_no_metadata(data):
         return None
     try:
-        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
-        if space != "YCbCr" or height * width > MAX_PIXELS or min(height, width) < _MOST_SHRINK:
+        height, width, colour_space, _ = simplejpeg.decode_jpeg_header(data)
+        if (
+            colour_space != "YCbCr"
+            or height * width > MAX_PIXELS
+            or min(height, width) < _MAX_SHRINK_FACTOR
+        ):
             return None
-        shrink = _shrink_factor(max(height, width), long_side)
+        shrink_factor = _shrink_factor(max(height, width), min_long_side)
         pixels: NDArray[np.uint8] = simplejpeg.decode_jpeg(
-            data, min_height=math.ceil(height / shrink), min_width=math.ceil(width / shrink)
+            data,
+            min_height=math.ceil(height / shrink_factor),
+            min_width=math.ceil(width / shrink_factor),
         )
     except ValueError:
         return None

@@ -1,4 +1,4 @@
-"""Shrink a photo to working size, upright and in sRGB."""
+"""Load a photo as a `Sample`: downsampled to the working size, rotated upright and in sRGB."""
 
 import os
 from collections.abc import Callable
@@ -9,23 +9,27 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from dyelot.errors import InputError, PhotoError, Reason
-from dyelot.photos.images.colour_metadata import signalled_space
-from dyelot.photos.images.decode import Size, decode, read_photo
-from dyelot.photos.images.downsample import average_blocks, pick_blocks
-from dyelot.photos.images.icc_profiles import BadProfileError, transform_for
-from dyelot.photos.images.jpeg import decode_plain
-from dyelot.photos.images.modes import eight_bit, from_array
+from dyelot.photos.images.colour_metadata import declared_colour_space
+from dyelot.photos.images.decode import Size, decode_image, read_photo
+from dyelot.photos.images.downsample import downsample_by_averaging, downsample_by_picking
+from dyelot.photos.images.icc_profiles import BadProfileError, srgb_transform
+from dyelot.photos.images.jpeg import try_fast_jpeg_decode
+from dyelot.photos.images.modes import array_to_image, to_eight_bit
 
 Pixels = NDArray[np.uint8]
 Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 
-WORKING_SIDE = 112  # the longest side at which a photo is analysed
-DECODED_SIDE = 256  # a photo decoded smaller than this blurs stripes into a colour they are not
-_LEAST_SHORT_SIDE, _LONGEST = 56, 3  # a panorama keeps this side, at up to this times the length
-_TINY = 12  # a picture with a shorter side is never enlarged
-_JUMP = 28  # of 255
+WORKING_SIDE = 112  # pixels: the longer side of the images that are analysed
+# Decoding a photo to fewer pixels than this on its longer side blurs stripes into a false colour.
+MIN_DECODED_SIDE = 256
+# A panorama keeps a shorter side of this many pixels, as long as its longer side stays within this
+# factor of the requested size.
+_MIN_SHORT_SIDE, _MAX_LONG_SIDE_FACTOR = 56, 3
+_MIN_SIDE_TO_ENLARGE = 12  # pixels: an image whose shorter side is less than this is never enlarged
+_SHARP_EDGE_CONTRAST = 28  # a larger difference in brightness (0 to 255) is a sharp edge
 
-_UPRIGHT = {  # by EXIF orientation
+# The transpose that turns a photo upright, by the value of its EXIF Orientation tag.
+_TRANSPOSE_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -34,78 +38,103 @@ _UPRIGHT = {  # by EXIF orientation
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIDEWAYS = {_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)}
-_PREMULTIPLIED = {"RGBA": "RGBa", "LA": "La"}
+_SWAPS_AXES = {_TRANSPOSE_BY_ORIENTATION[orientation] for orientation in (5, 6, 7, 8)}
+_PREMULTIPLIED_MODES = {"RGBA": "RGBa", "LA": "La"}
 
 
 class Sample(NamedTuple):
-    """Two views of a photo, each of shape (height, width, 3)."""
+    """A photo downsampled in two ways, to two sRGB images of shape (height, width, 3)."""
 
     smooth: Pixels
-    """Averaged, so that no outline is lost: for finding the product and its family."""
+    """Area-averaged, which keeps every outline. Used to find the product and its colour family."""
     sharp: Pixels
-    """Picked pixel by pixel, so that no colours are mixed: for measuring them."""
-    ripple: Pixels
-    """Shape (2, height, width): how brightness changes at each pick, across and down."""
+    """Made of single picked pixels, which mixes no colours. Used to measure the palette."""
+    contrast: Pixels
+    """Shape (2, height, width): the horizontal and the vertical difference in brightness between
+    each pixel of `sharp` and its neighbours before downsampling."""
     alpha: Pixels | None
-    """The opacity of `sharp`, or None if all of it is opaque."""
+    """Shape (height, width): the opacity of `sharp`, or None if the photo is fully opaque."""
     bad_profile: bool
-    full_side: int
-    """The longer side of the photo as it is stored."""
+    """Whether the photo has an unusable ICC profile, which was ignored."""
+    original_long_side: int
+    """The longer side of the original photo, in pixels."""
 
 
-def rippled(sample: Sample) -> NDArray[np.bool_]:
-    """Return where brightness jumps from one decoded pixel to the next."""
-    jumps: NDArray[np.bool_] = np.maximum(sample.ripple[0], sample.ripple[1]) > _JUMP
-    return jumps
+def sharp_edge_mask(sample: Sample) -> NDArray[np.bool_]:
+    """Return a mask of the pixels whose brightness differs sharply from a neighbouring pixel's."""
+    is_edge: NDArray[np.bool_] = (
+        np.maximum(sample.contrast[0], sample.contrast[1]) > _SHARP_EDGE_CONTRAST
+    )
+    return is_edge
 
 
-def sample_photo(photo: Photo, side: int = WORKING_SIDE, decoded: int = DECODED_SIDE) -> Sample:
-    """Read, decode and shrink a photo, as a rule to a longer side of `side`.
+def sample_photo(
+    photo: Photo, long_side: int = WORKING_SIDE, min_decoded_side: int = MIN_DECODED_SIDE
+) -> Sample:
+    """Read, decode and downsample a photo to a `Sample`, usually of `long_side` pixels.
 
-    The views are taken from a picture whose longer side is `decoded` or more, if it has that.
+    A large photo is first reduced cheaply, but to a longer side of no less than `min_decoded_side`
+    pixels. Raises `PhotoError` if the photo cannot be used.
     """
     if isinstance(photo, str | os.PathLike):
         photo = read_photo(photo)
-    plain = decode_plain(photo, decoded) if isinstance(photo, bytes) else None
-    if plain is None:
+    fast_result = (
+        try_fast_jpeg_decode(photo, min_decoded_side) if isinstance(photo, bytes) else None
+    )
+    if fast_result is None:
         data = bytes(photo) if isinstance(photo, bytes | bytearray | memoryview) else b""
-        return _sample_image(*_as_image(photo, decoded), data, side, decoded)
-    pixels, full_size = plain
-    width, height = _working_size(full_size, side)
-    sharp, ripple = pick_blocks(pixels, height, width)
-    return Sample(average_blocks(pixels, height, width), sharp, ripple, None, False, max(full_size))
+        return _sample_image(
+            *_load_image(photo, min_decoded_side), data, long_side, min_decoded_side
+        )
+    pixels, full_size = fast_result
+    width, height = _working_size(full_size, long_side)
+    sharp, contrast = downsample_by_picking(pixels, height, width)
+    return Sample(
+        downsample_by_averaging(pixels, height, width), sharp, contrast, None, False, max(full_size)
+    )
 
 
-def _working_size(size: Size, side: int) -> Size:
-    """One size for a photo however it was saved, so that its answer is the same too."""
+def _working_size(size: Size, long_side: int) -> Size:
+    """Return the (width, height) at which to analyse a photo whose original size is `size`.
+
+    A large photo is shrunk to `long_side`, though a panorama is shrunk less. An icon is enlarged by
+    a whole factor. The result depends only on the original size, so a photo gets the same palette
+    whichever format it was saved in.
+    """
     width, height = size
-    for_short_side = min(_LEAST_SHORT_SIDE / min(size), _LONGEST * side / max(size))
-    scale = min(max(side / max(size), for_short_side), 1)
-    if min(size) >= _TINY and max(size) <= side // 2:
-        scale = side // max(size)  # the mask network sees little in an icon as it is
+    scale_for_short_side = min(
+        _MIN_SHORT_SIDE / min(size), _MAX_LONG_SIDE_FACTOR * long_side / max(size)
+    )
+    scale = min(max(long_side / max(size), scale_for_short_side), 1)
+    if min(size) >= _MIN_SIDE_TO_ENLARGE and max(size) <= long_side // 2:
+        scale = long_side // max(size)  # the mask network works poorly on an icon at its own size
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
 def _sample_image(
-    image: Image.Image, full_size: Size, data: bytes, side: int, decoded: int
+    image: Image.Image, full_size: Size, data: bytes, long_side: int, min_decoded_side: int
 ) -> Sample:
-    space = signalled_space(image, data)
+    """Downsample a decoded Pillow image to a `Sample`, turned upright and converted to sRGB.
+
+    `full_size` is the size before any shrinking by the decoder. `data` is the file's bytes, which
+    are searched for colour metadata, and is empty if the photo did not come from a file.
+    """
+    space = declared_colour_space(image, data)
     profile = None if space else image.info.get("icc_profile")
-    turn = _orientation(image)
-    image = eight_bit(image)
-    if (step := max(image.size) // decoded) > 1:
+    transpose = _upright_transpose(image)
+    image = to_eight_bit(image)
+    if (step := max(image.size) // min_decoded_side) > 1:
         image = image.reduce(step)
-    width, height = _working_size(full_size, side)
-    if turn is not None:
-        image = image.transpose(turn)
-        if turn in _SIDEWAYS:
+    width, height = _working_size(full_size, long_side)
+    if transpose is not None:
+        image = image.transpose(transpose)
+        if transpose in _SWAPS_AXES:
             width, height = height, width
-    smooth, sharp, ripple = _shrink_image(image, (width, height))
+    smooth, sharp, contrast = _downsample_image(image, (width, height))
 
     alpha = None
-    if sharp.mode in _PREMULTIPLIED:
-        alpha = _opacity(sharp)
+    if sharp.mode in _PREMULTIPLIED_MODES:
+        alpha = _alpha_channel(sharp)
         opaque_mode = sharp.mode.removesuffix("A")
         smooth, sharp = smooth.convert(opaque_mode), sharp.convert(opaque_mode)
 
@@ -113,60 +142,67 @@ def _sample_image(
     bad_profile = False
     if profile:
         try:
-            transform = transform_for(profile, sharp.mode)
+            transform = srgb_transform(profile, sharp.mode)
         except (BadProfileError, TypeError):
             bad_profile = True
-    to_srgb: Callable[[Image.Image], Image.Image] = transform.apply if transform else _rgb
+    to_srgb: Callable[[Image.Image], Image.Image] = transform.apply if transform else _to_rgb
     if space and not space.is_srgb:
         to_srgb = space.to_srgb
-    views = _pixels(to_srgb(smooth)), _pixels(to_srgb(sharp))
-    return Sample(*views, ripple, alpha, bad_profile, max(full_size))
+    images = _to_array(to_srgb(smooth)), _to_array(to_srgb(sharp))
+    return Sample(*images, contrast, alpha, bad_profile, max(full_size))
 
 
-def _shrink_image(image: Image.Image, size: Size) -> tuple[Image.Image, Image.Image, Pixels]:
-    """Return the smooth view, the sharp one and the ripple."""
+def _downsample_image(image: Image.Image, size: Size) -> tuple[Image.Image, Image.Image, Pixels]:
+    """Downsample an image to `size`, and return a `Sample`'s (smooth, sharp, contrast)."""
     width, height = size
-    pixels = _pixels(image)
-    picked, ripple = pick_blocks(pixels, height, width)
+    pixels = _to_array(image)
+    picked, contrast = downsample_by_picking(pixels, height, width)
     sharp = Image.frombytes(image.mode, size, picked.tobytes())
-    mode = _PREMULTIPLIED.get(image.mode, image.mode)  # a clear pixel's colour must not count
+    # Premultiplying by alpha keeps the colour of transparent pixels out of the average.
+    mode = _PREMULTIPLIED_MODES.get(image.mode, image.mode)
     if mode != image.mode:
-        pixels = _pixels(image.convert(mode))
-    smooth = Image.frombytes(mode, size, average_blocks(pixels, height, width).tobytes())
-    return smooth.convert(image.mode), sharp, ripple
+        pixels = _to_array(image.convert(mode))
+    smooth = Image.frombytes(mode, size, downsample_by_averaging(pixels, height, width).tobytes())
+    return smooth.convert(image.mode), sharp, contrast
 
 
-def _opacity(image: Image.Image) -> Pixels | None:
-    alpha = _pixels(image.getchannel("A"))[..., 0]
+def _alpha_channel(image: Image.Image) -> Pixels | None:
+    """Return an image's alpha channel, or None if the image is fully opaque.
+
+    Raises `PhotoError` if the image is fully transparent.
+    """
+    alpha = _to_array(image.getchannel("A"))[..., 0]
     if not alpha.any():
         raise PhotoError(Reason.TRANSPARENT, "it is fully transparent")
     return None if alpha.min() == 255 else alpha
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def _to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _pixels(image: Image.Image) -> Pixels:
+def _to_array(image: Image.Image) -> Pixels:
+    """Return a writable copy of an 8-bit image's pixels, of shape (height, width, channels)."""
     values = np.frombuffer(bytearray(image.tobytes()), np.uint8)
     return values.reshape(image.height, image.width, -1)
 
 
-def _as_image(photo: Photo, long_side: int) -> tuple[Image.Image, Size]:
-    """Return the picture, and its size before any shrinking by the decoder."""
+def _load_image(photo: Photo, min_long_side: int) -> tuple[Image.Image, Size]:
+    """Convert bytes, an array or an image to (a Pillow image, its size before any shrinking)."""
     if isinstance(photo, np.ndarray):
-        photo = from_array(photo)
+        photo = array_to_image(photo)
     if isinstance(photo, Image.Image):
         return photo, photo.size
     if not isinstance(photo, bytes | bytearray | memoryview):
         raise InputError(f"a photo is a path, bytes or an array, not {type(photo).__name__}")
-    return decode(bytes(photo), long_side)
+    return decode_image(bytes(photo), min_long_side)
 
 
-def _orientation(image: Image.Image) -> Image.Transpose | None:
-    if "exif" not in image.info and "xmp" not in image.info:  # Pillow turns a TIFF itself
+def _upright_transpose(image: Image.Image) -> Image.Transpose | None:
+    """Return the transpose that turns a photo upright by its EXIF, or None if none is needed."""
+    if "exif" not in image.info and "xmp" not in image.info:  # Pillow rotates a TIFF on loading
         return None
     try:
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return _TRANSPOSE_BY_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # viewers show a photo with broken EXIF as it is stored
         return None

@@ -1,4 +1,4 @@
-"""A photo as the report shows it."""
+"""Make the thumbnails of photos that the report shows."""
 
 import io
 
@@ -6,18 +6,21 @@ from PIL import Image
 
 from dyelot.photos.images.sample import Photo, sample_photo
 
-_SIDE = 180
-_QUALITY = 70
-_BEHIND_ALPHA = "#f0f0f0"
+_LONG_SIDE = 180
+_JPEG_QUALITY = 70
+_BACKGROUND_COLOUR = "#f0f0f0"
 
 
 def thumbnail(photo: Photo) -> bytes:
-    """Return a small JPEG in sRGB. Raises `PhotoError`."""
-    sample = sample_photo(photo, _SIDE)
-    picture = Image.fromarray(sample.smooth)
+    """Return a photo's thumbnail as the bytes of an sRGB JPEG, with transparent areas light grey.
+
+    Raises `PhotoError` if the photo cannot be used.
+    """
+    sample = sample_photo(photo, _LONG_SIDE)
+    image = Image.fromarray(sample.smooth)
     if sample.alpha is not None:
-        backdrop = Image.new("RGB", picture.size, _BEHIND_ALPHA)
-        picture = Image.composite(picture, backdrop, Image.fromarray(sample.alpha))
+        backdrop = Image.new("RGB", image.size, _BACKGROUND_COLOUR)
+        image = Image.composite(image, backdrop, Image.fromarray(sample.alpha))
     jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=_QUALITY)
+    image.save(jpeg, "JPEG", quality=_JPEG_QUALITY)
     return jpeg.getvalue()

@@ -12,7 +12,7 @@ import numpy as np
 
 from dyelot.numeric.clustering import Floats, Labels, k_means, squared_distance
 from dyelot.numeric.compiled import inner, kernel
-from dyelot.photos.images.sample import Sample, rippled
+from dyelot.photos.images.sample import Sample, sharp_edge_mask
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Mask
 from dyelot.photos.palettes.highlights import LEVELS, dyes_under_veils
@@ -133,7 +133,7 @@ def dyes(sample: Sample, product: Product, colours: int | None) -> Segments:
     """Find the product's dyes: as many as it has, or at most `colours`."""
     tally = tally_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
     most = colours or _MOST
-    edges = rippled(sample) & product.core
+    edges = sharp_edge_mask(sample) & product.core
     lab, areas, labels = _find_dyes(tally.lab, tally.rows, product.core, edges, tally.counts, most)
     return ranked(lab, areas, labels, tally.rows)
 

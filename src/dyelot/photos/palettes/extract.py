@@ -12,7 +12,13 @@ from dyelot.colour.naming.colours import name_colours
 from dyelot.colour.naming.shop import as_confidence, votes_of
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.numeric.clustering import Floats
-from dyelot.photos.images.sample import DECODED_SIDE, Photo, Sample, rippled, sample_photo
+from dyelot.photos.images.sample import (
+    MIN_DECODED_SIDE,
+    Photo,
+    Sample,
+    sample_photo,
+    sharp_edge_mask,
+)
 from dyelot.photos.masks.find import Product, find_product
 from dyelot.photos.palettes.classifier import Prediction, classify
 from dyelot.photos.palettes.dyes import dyes
@@ -128,15 +134,17 @@ def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
 def _segment(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
     sample = sample_photo(photo)
     product = find_product(sample, keep_background=settings.keep_background)
-    half = sample.full_side // 2  # JPEG stores colour at half the size, so more would not help
-    if half >= 2 * DECODED_SIDE and _is_finely_patterned(sample, product):
-        sample = sample._replace(sharp=sample_photo(photo, decoded=half).sharp)
+    half = (
+        sample.original_long_side // 2
+    )  # JPEG stores colour at half the size, so more would not help
+    if half >= 2 * MIN_DECODED_SIDE and _is_finely_patterned(sample, product):
+        sample = sample._replace(sharp=sample_photo(photo, min_decoded_side=half).sharp)
     count = None if settings.colours == "auto" else settings.colours
     return sample, product, METHODS[settings.method](sample, product, count)
 
 
 def _is_finely_patterned(sample: Sample, product: Product) -> bool:
-    edges = rippled(sample) & product.core
+    edges = sharp_edge_mask(sample) & product.core
     return bool(np.count_nonzero(edges) > _FINE_SHARE * np.count_nonzero(product.core))
 
 
