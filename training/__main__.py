@@ -60,7 +60,7 @@ def fit_mask(data: Path, photos: list[Listed]) -> None:
         mask.fit(
             model, mask.by_shape(list(mask.examples(material, mask.EXAMPLES, seed))), mask.STEPS
         )
-    mask.export(model, PACKAGE / "photos/masks" / network.FILE)
+    mask.export(model, PACKAGE / "photos/masks" / network.MODEL_FILE)
 
 
 def fit_family(photos: list[Listed]) -> None:

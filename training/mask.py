@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dyelot.photos.images.sample import sample_photo
-from dyelot.photos.masks.find import views_of
-from dyelot.photos.masks.network import CELL, CHANNELS, network_input
+from dyelot.photos.masks.find import pixel_features
+from dyelot.photos.masks.network import CELL_SIDE, CHANNELS, network_input
 from training import clutter, layers, scenes
 from training.dyeing import Rng, any_cloth, dye, pale, redye, weave
 from training.layers import QUANTUM, block
@@ -150,9 +150,9 @@ def as_saved(photo: Image.Image, rng: Rng) -> bytes | Image.Image:
 
 def example(scene: Scene, rng: Rng) -> Example:
     """See a scene as dyelot does."""
-    views = views_of(sample_photo(as_saved(scene.photo, rng)))
+    views = pixel_features(sample_photo(as_saved(scene.photo, rng)))
     picture = network_input(*views)
-    size = views.steep.shape[::-1]
+    size = views.gradient.shape[::-1]
 
     def share(where: NDArray[np.bool_]) -> NDArray[np.float64]:
         shrunk = Image.fromarray(where).convert("L").resize(size, Image.Resampling.BOX)
@@ -169,7 +169,9 @@ def example(scene: Scene, rng: Rng) -> Example:
     ]
     on_sale, parts = (np.pad(map_, padding, constant_values=UNKNOWN) for map_ in (on_sale, parts))
     packed = np.rint(picture / QUANTUM).clip(-127, 127).astype(np.int8).transpose(1, 2, 0)
-    return Example(packed, on_sale, parts[CELL // 2 :: CELL, CELL // 2 :: CELL], scene.worn)
+    return Example(
+        packed, on_sale, parts[CELL_SIDE // 2 :: CELL_SIDE, CELL_SIDE // 2 :: CELL_SIDE], scene.worn
+    )
 
 
 def examples(material: Material, count: int, seed: int) -> Iterator[Example]:
@@ -194,7 +196,7 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = block(CHANNELS, 32, CELL, CELL)
+        self.fine = block(CHANNELS, 32, CELL_SIDE, CELL_SIDE)
         self.middle = nn.Sequential(block(32, 48, stride=2), block(48, 48))
         self.coarse = nn.Sequential(block(48, 64, stride=2), block(64, 64))
         self.far = nn.Sequential(block(64, 96, stride=2), block(96, 96))
@@ -203,7 +205,7 @@ class Network(nn.Module):
         self.up_coarse = nn.Sequential(block(64, 64), block(64, 48, 1))
         self.up_middle = block(48, 32)
         self.up_fine = block(32, 32, 1)
-        self.rules = nn.Conv2d(32, CHANNELS + CELL**2, 1)
+        self.rules = nn.Conv2d(32, CHANNELS + CELL_SIDE**2, 1)
         self.person = nn.Conv2d(96, 1, 1)
         self.parts = nn.Conv2d(32, len(PARTS), 1)  # only to learn from
 
@@ -235,10 +237,10 @@ def _loss(model: Network, batch: list[Example], rng: Rng) -> Tensor:
     with torch.autocast("cpu", torch.bfloat16):
         cells, person = model.cells(picture.permute(0, 3, 1, 2))
         rules, seen_parts = model.rules(cells).permute(0, 2, 3, 1), model.parts(cells)
-    row = int(rng.integers(CELL))
-    pixels = picture[:, row::CELL].unflatten(2, (-1, CELL)).float()
-    truth = on_sale[:, row::CELL].unflatten(2, (-1, CELL))
-    biases = rules[..., CHANNELS + CELL * row : CHANNELS + CELL * (row + 1)].float()
+    row = int(rng.integers(CELL_SIDE))
+    pixels = picture[:, row::CELL_SIDE].unflatten(2, (-1, CELL_SIDE)).float()
+    truth = on_sale[:, row::CELL_SIDE].unflatten(2, (-1, CELL_SIDE))
+    biases = rules[..., CHANNELS + CELL_SIDE * row : CHANNELS + CELL_SIDE * (row + 1)].float()
     odds = (pixels * rules[..., None, :CHANNELS].float()).sum(4) + biases
 
     goods = (truth == 1).float()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from dyelot.demo.garments import OUTLINES, outline
-from dyelot.photos.masks.regions import without_specks
+from dyelot.photos.masks.regions import remove_small_regions
 from training.dyeing import Rng, any_cloth, blotches, dye, ink, pale, redye, skin_tone, vivid
 
 PARTS = BACKDROP, BODY, TOP, BOTTOM, ACCESSORY, GOODS, CLUTTER = range(7)
@@ -72,7 +72,7 @@ def unmarked_cutouts(paths: list[Path]) -> list[Image.Image]:
     for photo in map(Image.open, paths):
         if photo.mode == "RGBA":
             pixels = np.array(photo)
-            goods = without_specks(pixels[..., 3] > 20, 0.99)
+            goods = remove_small_regions(pixels[..., 3] > 20, 0.99)
             pixels[..., 3] *= goods
             if not goods[-30:, -80:].any():
                 cutout = Image.fromarray(pixels)

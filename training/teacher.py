@@ -18,7 +18,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from dyelot.colour.spaces import image_to_lab
-from dyelot.photos.masks.regions import outermost
+from dyelot.photos.masks.regions import border_pixels
 from training import clutter, scenes
 from training.dyeing import Rng, any_cloth
 from training.scenes import ACCESSORY, BACKDROP, BODY, BOTTOM, GOODS, TOP, UNKNOWN, Scene
@@ -136,7 +136,7 @@ def _sharpened(patches: Tensor, lab: Tensor) -> NDArray[np.float32]:
 
 def _off_backdrop(lab: NDArray[np.float32]) -> NDArray[np.float32] | None:
     """Return each pixel's distance from the backdrop, if the border shows a plain one."""
-    border = outermost(lab)
+    border = border_pixels(lab)
     colour = np.median(border, axis=1)
     if np.quantile(np.linalg.norm(border.T - colour, axis=1), 0.7) > 2 * _PLAIN:
         return None

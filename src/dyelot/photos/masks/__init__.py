@@ -1,1 +1,1 @@
-"""Which pixels of a photo show the product."""
+"""Segment a photo: find the mask of the pixels that show the product."""

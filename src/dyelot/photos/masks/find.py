@@ -1,4 +1,4 @@
-"""Find the product in a photo."""
+"""Find the product in a photo: run the mask network, clean up its mask, and handle its failures."""
 
 from typing import NamedTuple
 
@@ -8,116 +8,157 @@ from numpy.typing import NDArray
 from dyelot.colour.spaces import image_to_lab
 from dyelot.photos.images.sample import Sample
 from dyelot.photos.masks.network import border_colour, predict_mask
-from dyelot.photos.masks.regions import Mask, Planes, outermost, shrink, steepness, without_specks
+from dyelot.photos.masks.regions import (
+    Mask,
+    Planes,
+    border_pixels,
+    erode,
+    gradient_magnitude,
+    remove_small_regions,
+)
 
-_SMALLEST_SIDE = 12  # pixels; a smaller picture has no border to speak of
-_FLAT = 0.1  # a picture with no steeper pixel is one colour
-_SPECK = 0.06  # a piece under this share of the largest is dust, a logo or a caption
-_LEAST_CORE = 0.25  # a product with no more than this share in its core is too thin to have one
-_SAME_AS_BACKDROP, _LIKE_BACKDROP = 1.0, 8.0  # in each of L, a and b
-_PLAIN_BORDER = 0.68  # the share of the border that a plain backdrop has
-_BLANK = 0.35  # a mask with this share of it, out to the border, has gone astray
-_LEAST_AREA = 12  # pixels; with fewer on sale, the network has found nothing
-_FILLS = 0.9  # a product over this share of the picture leaves no backdrop
-_ROUGH = 1.5  # the median steepness from which what surrounds a product is a scene
-_UNEVEN = 14.0  # and the spread in Lab from which a picture is no mere swatch
-_BEHIND_ALPHA = np.array([100, 0, 0], np.float32)  # white, as on a shop's page
+_MIN_SIDE = 12  # pixels: a smaller image has no usable border
+_FLAT_GRADIENT = 0.1  # an image whose gradient is below this everywhere is one flat colour
+# A region with less than this share of the largest region's area is dust, a logo or a caption.
+_MIN_REGION_SHARE = 0.06
+# If erosion leaves no more than this share of the mask, the product is too thin for it.
+_MIN_CORE_SHARE = 0.25
+# Distances from the border's colour, as the largest of the differences in L, a and b.
+_SAME_AS_BACKDROP_DISTANCE, _NEAR_BACKDROP_DISTANCE = 1.0, 8.0
+_MIN_PLAIN_BORDER_SHARE = (
+    0.68  # a backdrop is plain if it has one colour on this share of the border
+)
+# A mask is wrong if this share of it has the backdrop's colour, and that part reaches the border.
+_MAX_BACKDROP_SHARE = 0.35
+_MIN_PRODUCT_PIXELS = 12  # with fewer pixels in its mask, the network has found nothing
+_MAX_PRODUCT_SHARE = 0.9  # a product that covers more of the image leaves no backdrop
+_BUSY_GRADIENT = 1.5  # a background with a larger median gradient is a busy scene
+_MAX_SWATCH_STD = 14.0  # an image with a larger standard deviation in Lab is not a plain swatch
+_TRANSPARENT_FILL_LAB = np.array([100, 0, 0], np.float32)  # white, as on a shop's page
 
 
-class Views(NamedTuple):
-    """A sample as the networks need it."""
+class PixelFeatures(NamedTuple):
+    """The per-pixel features of a photo, from which the inputs of both networks are built."""
 
     lab: Planes
-    steep: Planes
+    """Shape (3, height, width). Transparent pixels are white."""
+    gradient: Planes
+    """Shape (height, width): the gradient magnitude, in Lab units per pixel."""
     visible: Mask
-    border: NDArray[np.float32]
-    """The Lab of the picture's border."""
+    """The pixels that are not transparent."""
+    border_lab: NDArray[np.float32]
+    """The median Lab colour of the image's border, or white if any pixel is transparent."""
 
 
 class Product(NamedTuple):
-    """Where the product is. Masks have the sample's height and width."""
+    """The pixels of a photo that show the product. Arrays have the sample's height and width."""
 
     mask: Mask
     core: Mask
-    """The part of the mask that is safe from mixing with its surroundings."""
-    odds: Planes
-    """The log odds that each pixel shows it."""
-    views: Views
+    """The mask without its rim, whose pixels may be blended with the background."""
+    logits: Planes
+    """The log odds that each pixel shows the product."""
+    features: PixelFeatures
     flags: tuple[str, ...]
+    """Any of "no_backdrop", "busy" and "person"."""
 
 
-def views_of(sample: Sample) -> Views:
-    """Convert a sample to Lab, and find its edges."""
+def pixel_features(sample: Sample) -> PixelFeatures:
+    """Convert a sample to Lab, and compute its gradient, visible pixels and border colour."""
     lab = image_to_lab(sample.smooth)
-    steep = steepness(lab)
+    gradient = gradient_magnitude(lab)
     alpha = sample.alpha
     if alpha is None:
-        return Views(lab, steep, np.ones(steep.shape, np.bool_), border_colour(lab))
+        return PixelFeatures(lab, gradient, np.ones(gradient.shape, np.bool_), border_colour(lab))
     visible = alpha > alpha.max() // 2
     if visible.all():
-        return Views(lab, steep, visible, border_colour(lab))
-    lab[:, ~visible] = _BEHIND_ALPHA[:, None]
-    return Views(lab, steep, visible, _BEHIND_ALPHA)
+        return PixelFeatures(lab, gradient, visible, border_colour(lab))
+    lab[:, ~visible] = _TRANSPARENT_FILL_LAB[:, None]
+    return PixelFeatures(lab, gradient, visible, _TRANSPARENT_FILL_LAB)
 
 
 def find_product(sample: Sample, *, keep_background: bool = False) -> Product:
-    """Separate the product from its backdrop, its wearer and any clutter. It is never empty."""
-    views = views_of(sample)
-    if keep_background:
-        return _all_that_shows(views, ())
-    if min(views.steep.shape) < _SMALLEST_SIDE or views.steep.max() < _FLAT:
-        return _all_that_shows(views, ("no_backdrop",) if views.visible.all() else ())
+    """Segment the product in a photo from its backdrop, its wearer and any clutter.
 
-    odds, worn = predict_mask(*views)
-    off_border = np.abs(views.lab - views.border[:, None, None]).max(axis=0)
-    if not worn and _is_blank(odds > 0, off_border < _SAME_AS_BACKDROP, views.visible):
-        odds = off_border - _LIKE_BACKDROP
-    found = odds > 0
-    mask = without_specks(found & views.visible, _SPECK)
-    odds[(found & ~mask) | ~views.visible] = -np.inf
-    area = np.count_nonzero(mask)
-    if area < _LEAST_AREA or (area > _FILLS * mask.size and not worn):
-        return _all_that_shows(views, _flags_without_backdrop(views))
-    flags = ("no_backdrop", "busy") if _is_in_scene(views, mask) else ()
-    core = _core(mask, off_border > _LIKE_BACKDROP)
-    return Product(mask, core, odds, views, (*flags, "person") if worn else flags)
-
-
-def _is_blank(found: Mask, like_border: Mask, visible: Mask) -> bool:
-    """Whether the network has found nothing on a plain backdrop, or much of that backdrop itself.
-
-    It may take goods in a corner for a badge. But what stands alone is the product.
+    The mask is never empty. Every visible pixel counts as product if `keep_background` is true, or
+    if no product can be separated from a backdrop.
     """
-    blank, area = found & like_border, np.count_nonzero(found)
-    if area >= _LEAST_AREA and (
-        np.count_nonzero(blank) < _BLANK * area or not outermost(blank).any()
+    features = pixel_features(sample)
+    if keep_background:
+        return _whole_image_as_product(features, ())
+    if min(features.gradient.shape) < _MIN_SIDE or features.gradient.max() < _FLAT_GRADIENT:
+        return _whole_image_as_product(features, ("no_backdrop",) if features.visible.all() else ())
+
+    logits, is_worn = predict_mask(*features)
+    border_distance = np.abs(features.lab - features.border_lab[:, None, None]).max(axis=0)
+    if not is_worn and _network_missed_product(
+        logits > 0, border_distance < _SAME_AS_BACKDROP_DISTANCE, features.visible
+    ):
+        # Fall back on every pixel that differs from the backdrop's colour.
+        logits = border_distance - _NEAR_BACKDROP_DISTANCE
+    predicted = logits > 0
+    mask = remove_small_regions(predicted & features.visible, _MIN_REGION_SHARE)
+    logits[(predicted & ~mask) | ~features.visible] = -np.inf
+    area = np.count_nonzero(mask)
+    if area < _MIN_PRODUCT_PIXELS or (area > _MAX_PRODUCT_SHARE * mask.size and not is_worn):
+        return _whole_image_as_product(features, _flags_without_backdrop(features))
+    flags = ("no_backdrop", "busy") if _has_busy_background(features, mask) else ()
+    core = _mask_core(mask, border_distance > _NEAR_BACKDROP_DISTANCE)
+    return Product(mask, core, logits, features, (*flags, "person") if is_worn else flags)
+
+
+def _network_missed_product(predicted: Mask, matches_border: Mask, visible: Mask) -> bool:
+    """Return whether the mask network has failed on an opaque photo with a plain backdrop.
+
+    It has failed if its `predicted` mask is nearly empty, or if much of that mask has the
+    backdrop's colour and reaches the border. For example, the network may mistake a product in a
+    corner for a badge, although anything that stands alone on a plain backdrop is the product.
+    """
+    predicted_backdrop, area = predicted & matches_border, np.count_nonzero(predicted)
+    if area >= _MIN_PRODUCT_PIXELS and (
+        np.count_nonzero(predicted_backdrop) < _MAX_BACKDROP_SHARE * area
+        or not border_pixels(predicted_backdrop).any()
     ):
         return False
-    return bool(outermost(like_border).mean() > _PLAIN_BORDER and visible.all())
+    return bool(border_pixels(matches_border).mean() > _MIN_PLAIN_BORDER_SHARE and visible.all())
 
 
-def _all_that_shows(views: Views, flags: tuple[str, ...]) -> Product:
-    odds = np.where(views.visible, np.float32(np.inf), np.float32(-np.inf))
-    return Product(views.visible, views.visible, odds, views, flags)
+def _whole_image_as_product(features: PixelFeatures, flags: tuple[str, ...]) -> Product:
+    """Return a `Product` whose mask is every pixel that is not transparent."""
+    logits = np.where(features.visible, np.float32(np.inf), np.float32(-np.inf))
+    return Product(features.visible, features.visible, logits, features, flags)
 
 
-def _flags_without_backdrop(views: Views) -> tuple[str, ...]:
-    if not views.visible.all():
+def _flags_without_backdrop(features: PixelFeatures) -> tuple[str, ...]:
+    """Return the flags for a photo in which no product could be separated from a backdrop.
+
+    An opaque photo is "no_backdrop", and also "busy" unless it is as uniform as a fabric swatch. A
+    photo with transparency gets no flags.
+    """
+    if not features.visible.all():
         return ()
-    is_swatch = views.lab.var(axis=(1, 2)).sum() < _UNEVEN**2
+    is_swatch = features.lab.var(axis=(1, 2)).sum() < _MAX_SWATCH_STD**2
     return ("no_backdrop",) if is_swatch else ("no_backdrop", "busy")
 
 
-def _is_in_scene(views: Views, mask: Mask) -> bool:
-    around = views.visible & ~mask
-    rough = np.count_nonzero(around & (views.steep > _ROUGH))
-    return bool(2 * rough > np.count_nonzero(around) > (1 - _FILLS) * mask.size)
+def _has_busy_background(features: PixelFeatures, mask: Mask) -> bool:
+    """Return whether the product has a sizeable background, of which over half is textured."""
+    background = features.visible & ~mask
+    n_textured = np.count_nonzero(background & (features.gradient > _BUSY_GRADIENT))
+    return bool(
+        2 * n_textured > np.count_nonzero(background) > (1 - _MAX_PRODUCT_SHARE) * mask.size
+    )
 
 
-def _core(mask: Mask, is_unlike: Mask) -> Mask:
-    """Leave out the rim, and more of it where it is like the backdrop: the mask may have leaked."""
-    inside = shrink(mask)
-    for core in (shrink(shrink(inside)) | (inside & is_unlike), inside):
-        if np.count_nonzero(core) > _LEAST_CORE * np.count_nonzero(mask):
+def _mask_core(mask: Mask, differs_from_backdrop: Mask) -> Mask:
+    """Return the mask without its rim, whose pixels may be blended with the backdrop.
+
+    The rim is one pixel wide. It is three pixels wide where the colour is near the backdrop's,
+    because the mask may have leaked there. A product too thin for that is eroded less, or not at
+    all.
+    """
+    eroded = erode(mask)
+    for core in (erode(erode(eroded)) | (eroded & differs_from_backdrop), eroded):
+        if np.count_nonzero(core) > _MIN_CORE_SHARE * np.count_nonzero(mask):
             return core
     return mask

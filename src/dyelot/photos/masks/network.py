@@ -1,7 +1,8 @@
-"""The mask network: which pixels show the goods on sale, and whether a person wears them.
+"""Run the mask network, which predicts the product's pixels and whether a person wears it.
 
-For each cell of four by four pixels it predicts a linear rule over what a pixel looks like. So it
-thinks at a coarse scale, yet its edges are sharp. `training/mask.py` fits it.
+For each cell of 4x4 pixels, the network outputs the weights of a linear classifier over a pixel's
+input channels. The network can therefore run at a low resolution and still give sharp edges.
+`training/mask.py` trains it.
 """
 
 import math
@@ -12,63 +13,79 @@ from numpy.typing import NDArray
 
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.numeric.networks import run_network
-from dyelot.photos.masks.regions import Mask, Planes, outermost
+from dyelot.photos.masks.regions import Mask, Planes, border_pixels
 
-FILE = "mask.onnx"
-CELL = 4
-TILE = 16  # the network's input is padded to a multiple of this
+MODEL_FILE = "mask.onnx"
+CELL_SIDE = 4  # pixels
+_PAD_MULTIPLE = 16  # the height and width of the network's input are padded to a multiple of this
 
-# The input's channels. Each lies within about 2 of zero, and the padding is zero.
+# The network's input channels. Their values lie between about -2 and 2, and the padding is zero.
 CHANNELS = 7
-_L, _A, _B, _OFF_BORDER, _LIGHTER, _STEEP, _OPAQUE = range(CHANNELS)
-_MIDDLE_L, _SCALE_L, _SCALE_AB = 55.0, 30.0, 20.0
-_FAINT = 5.0  # the Lab distance at which the channels of contrast are half spent
+_L, _A, _B, _BORDER_DISTANCE, _L_ABOVE_BORDER, _GRADIENT, _OPAQUE = range(CHANNELS)
+_CENTRE_L, _SCALE_L, _SCALE_AB = 55.0, 30.0, 20.0
+_HALF_SATURATION = 5.0  # the contrast in Lab units that `_squash` maps to 1, half of its maximum
 
 
 class MaskPrediction(NamedTuple):
-    """What the network makes of a picture."""
+    """The mask network's prediction for one photo."""
 
-    on_sale: Planes
-    """Each pixel's log odds."""
-    worn: bool
+    logits: Planes
+    """Shape (height, width): the log odds that each pixel shows the product."""
+    is_worn: bool
+    """Whether a person wears the product."""
 
 
 def border_colour(lab: Planes) -> NDArray[np.float32]:
-    """Return the median Lab of a picture's outermost pixels: as a rule, the backdrop's."""
-    border = outermost(lab)
-    middle = border.shape[1] // 2
-    border.partition(middle)
-    return border[:, middle].copy()
+    """Return the median Lab colour of an image's border pixels, which is usually the backdrop's."""
+    pixels = border_pixels(lab)
+    middle = pixels.shape[1] // 2
+    pixels.partition(middle)
+    return pixels[:, middle].copy()
 
 
 @inner
-def _eased(contrast: np.float32) -> np.float32:
-    """Spend most of the range from -2 to 2 on faint contrasts, as of white on white."""
-    return np.float32(2) * contrast / (abs(contrast) + np.float32(_FAINT))
+def _squash(contrast: np.float32) -> np.float32:
+    """Map a contrast in Lab units to the range -2 to 2 with a softsign curve.
+
+    Most of the range goes to faint contrasts, such as a white garment on a white backdrop.
+    """
+    return np.float32(2) * contrast / (abs(contrast) + np.float32(_HALF_SATURATION))
 
 
 @kernel
-def network_input(lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]) -> Planes:
-    """Return the channels of a picture, padded below and to the right."""
-    height, width = steep.shape
-    padded = TILE * math.ceil(height / TILE), TILE * math.ceil(width / TILE)
-    out = np.zeros((CHANNELS, *padded), np.float32)
-    border_l, border_a, border_b = border[0], border[1], border[2]
+def network_input(
+    lab: Planes, gradient: Planes, visible: Mask, border_lab: NDArray[np.float32]
+) -> Planes:
+    """Return the mask network's input, of shape (`CHANNELS`, padded height, padded width).
+
+    The channels are scaled L, a and b, the distance from the border's colour, the lightness
+    relative to the border's, the gradient magnitude, and 1 for a visible pixel or -1 for a
+    transparent one. Zeros pad the image at the bottom and on the right.
+    """
+    height, width = gradient.shape
+    padded_shape = (
+        _PAD_MULTIPLE * math.ceil(height / _PAD_MULTIPLE),
+        _PAD_MULTIPLE * math.ceil(width / _PAD_MULTIPLE),
+    )
+    out = np.zeros((CHANNELS, *padded_shape), np.float32)
+    border_l, border_a, border_b = border_lab[0], border_lab[1], border_lab[2]
     for y in range(height):
-        light, a, b = lab[0, y], lab[1, y], lab[2, y]
+        lightness, a, b = lab[0, y], lab[1, y], lab[2, y]
         for x in range(width):
-            out[_L, y, x] = (light[x] - np.float32(_MIDDLE_L)) * np.float32(1 / _SCALE_L)
+            out[_L, y, x] = (lightness[x] - np.float32(_CENTRE_L)) * np.float32(1 / _SCALE_L)
         for x in range(width):
             out[_A, y, x] = a[x] * np.float32(1 / _SCALE_AB)
         for x in range(width):
             out[_B, y, x] = b[x] * np.float32(1 / _SCALE_AB)
         for x in range(width):
-            apart = (light[x] - border_l) ** 2 + (a[x] - border_a) ** 2 + (b[x] - border_b) ** 2
-            out[_OFF_BORDER, y, x] = _eased(np.sqrt(apart))
+            squared_distance = (
+                (lightness[x] - border_l) ** 2 + (a[x] - border_a) ** 2 + (b[x] - border_b) ** 2
+            )
+            out[_BORDER_DISTANCE, y, x] = _squash(np.sqrt(squared_distance))
         for x in range(width):
-            out[_LIGHTER, y, x] = _eased(light[x] - border_l)
+            out[_L_ABOVE_BORDER, y, x] = _squash(lightness[x] - border_l)
         for x in range(width):
-            out[_STEEP, y, x] = _eased(np.float32(2) * steep[y, x])
+            out[_GRADIENT, y, x] = _squash(np.float32(2) * gradient[y, x])
         for x in range(width):
             if visible[y, x]:
                 out[_OPAQUE, y, x] = 1
@@ -79,28 +96,34 @@ def network_input(lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.
 
 
 @kernel
-def _apply_rules(rules: Planes, picture: Planes, height: int, width: int) -> Planes:
-    """A cell's rule is a weight for each channel, and then a bias for each of its pixels."""
-    odds = np.empty((height, picture.shape[2]), np.float32)
-    weights = np.empty((CHANNELS, picture.shape[2]), np.float32)
+def _pixel_logits(cell_weights: Planes, inputs: Planes, height: int, width: int) -> Planes:
+    """Apply each cell's linear classifier to its pixels. Returns logits of shape (height, width).
+
+    Along its first axis, `cell_weights` holds one weight for each channel of `inputs`, followed by
+    one bias for each of the cell's pixels in reading order.
+    """
+    logits = np.empty((height, inputs.shape[2]), np.float32)
+    weights = np.empty((CHANNELS, inputs.shape[2]), np.float32)
     for y in range(height):
-        row, cells = odds[y], rules[:, y // CELL]
-        if y % CELL == 0:
+        row, cells = logits[y], cell_weights[:, y // CELL_SIDE]
+        if y % CELL_SIDE == 0:
             for channel in range(CHANNELS):
                 for x in range(len(row)):
-                    weights[channel, x] = cells[channel, x // CELL]
+                    weights[channel, x] = cells[channel, x // CELL_SIDE]
         for x in range(len(row)):
-            row[x] = cells[CHANNELS + y % CELL * CELL + x % CELL, x // CELL]
+            row[x] = cells[CHANNELS + y % CELL_SIDE * CELL_SIDE + x % CELL_SIDE, x // CELL_SIDE]
         for channel in range(CHANNELS):
             for x in range(len(row)):
-                row[x] += weights[channel, x] * picture[channel, y, x]
-    return odds[:, :width].copy()
+                row[x] += weights[channel, x] * inputs[channel, y, x]
+    return logits[:, :width].copy()
 
 
 def predict_mask(
-    lab: Planes, steep: Planes, visible: Mask, border: NDArray[np.float32]
+    lab: Planes, gradient: Planes, visible: Mask, border_lab: NDArray[np.float32]
 ) -> MaskPrediction:
-    """Run the network."""
-    picture = network_input(lab, steep, visible, border)
-    rules, person = run_network(__package__, FILE, picture)
-    return MaskPrediction(_apply_rules(rules, picture, *steep.shape), bool(person[0] > 0))
+    """Run the mask network on a photo's `PixelFeatures` to predict the product's pixels."""
+    inputs = network_input(lab, gradient, visible, border_lab)
+    cell_weights, person_logit = run_network(__package__, MODEL_FILE, inputs)
+    return MaskPrediction(
+        _pixel_logits(cell_weights, inputs, *gradient.shape), bool(person_logit[0] > 0)
+    )

@@ -1,4 +1,7 @@
-"""Morphology on boolean masks of shape (height, width). Neighbours share an edge."""
+"""Morphology and connected components on boolean masks of shape (height, width), and gradients.
+
+Pixels are 4-connected: two pixels are neighbours only if they share an edge.
+"""
 
 from typing import NamedTuple, TypeVar
 
@@ -8,61 +11,67 @@ from numpy.typing import NDArray
 from dyelot.numeric.compiled import inner, kernel
 
 Mask = NDArray[np.bool_]
-Regions = NDArray[np.int32]
+Int32s = NDArray[np.int32]
 Planes = NDArray[np.float32]
+"""A float image, of shape (height, width) or (channels, height, width)."""
 Value = TypeVar("Value", bound=np.generic)
 
-# A change across two pixels is halved, and one of colour halved again. These are the squares.
-_LIGHT_WEIGHT, _COLOUR_WEIGHT = 0.25, 0.0625
+# Weights of squared central differences. A central difference spans two pixels, so it is halved
+# (0.5 squared). A difference in a or b is halved once more (0.25 squared).
+_LIGHTNESS_WEIGHT, _COLOUR_WEIGHT = 0.25, 0.0625
 
 
 class _Runs(NamedTuple):
-    """Unbroken stretches of a mask's rows, in reading order."""
+    """A mask's runs (horizontal stretches of true pixels) in reading order, one entry per run."""
 
-    rows: Regions
-    starts: Regions
-    stops: Regions
-    parents: Regions
-    """An earlier run of the same region. The first run of a region is its own parent."""
+    rows: Int32s
+    starts: Int32s
+    stops: Int32s
+    """The column after the run's last pixel."""
+    parents: Int32s
+    """The union-find parent: an earlier run of the same region, or the run itself if it is
+    first."""
 
 
 @kernel
-def grow(mask: Mask) -> Mask:
-    """Add every pixel that touches the mask."""
+def dilate(mask: Mask) -> Mask:
+    """Dilate a mask by one pixel: add every pixel that shares an edge with the mask."""
     height, width = mask.shape
-    grown = np.empty((height, width), np.bool_)
-    # Rows are short, so the inside is swept as one long line, and the edges are mended after.
+    dilated = np.empty((height, width), np.bool_)
+    # Rows are short, so it is faster to process the flattened image in one loop. That loop is wrong
+    # at the image's border, which the second loop computes separately.
     above = mask.ravel()
     left = above[width - 1 :]
-    here = above[width:]
+    centre = above[width:]
     right = above[width + 1 :]
     below = above[2 * width :]
-    inside = grown.ravel()[width:]
+    inside = dilated.ravel()[width:]
     for i in range(len(below)):
-        inside[i] = above[i] | left[i] | here[i] | right[i] | below[i]
+        inside[i] = above[i] | left[i] | centre[i] | right[i] | below[i]
     for y in range(height):
         is_edge_row = y == 0 or y == height - 1
-        step = 1 if is_edge_row else max(width - 1, 1)  # of other rows, only the two ends
+        step = 1 if is_edge_row else max(width - 1, 1)  # inner rows need only their two ends
         for x in range(0, width, step):
-            upright = mask[max(y - 1, 0), x] | mask[min(y + 1, height - 1), x]
-            level = mask[y, max(x - 1, 0)] | mask[y, min(x + 1, width - 1)]
-            grown[y, x] = mask[y, x] | upright | level
-    return grown
+            vertical = mask[max(y - 1, 0), x] | mask[min(y + 1, height - 1), x]
+            horizontal = mask[y, max(x - 1, 0)] | mask[y, min(x + 1, width - 1)]
+            dilated[y, x] = mask[y, x] | vertical | horizontal
+    return dilated
 
 
-def outermost(planes: NDArray[Value]) -> NDArray[Value]:
-    """Return the pixels along a picture's four sides, in place of its last two axes."""
+def border_pixels(planes: NDArray[Value]) -> NDArray[Value]:
+    """Return the pixels along an image's four sides, as one axis in place of (height, width)."""
     sides = planes[..., 0, :], planes[..., -1, :], planes[..., 0], planes[..., -1]
     return np.concatenate(sides, axis=-1)
 
 
-def shrink(mask: Mask) -> Mask:
-    """Remove every pixel that touches the outside. The picture's own edge is not outside."""
-    return ~grow(~mask)
+def erode(mask: Mask) -> Mask:
+    """Erode a mask by one pixel. Lying on the image's border does not erode a pixel."""
+    return ~dilate(~mask)
 
 
 @inner
-def _root(parents: Regions, run: int) -> int:
+def _find_root(parents: Int32s, run: int) -> int:
+    """Return the root of a run in the union-find forest `parents`, halving the path on the way."""
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = parents[run]
@@ -70,24 +79,25 @@ def _root(parents: Regions, run: int) -> int:
 
 
 @inner
-def _join(parents: Regions, one: int, two: int) -> None:
-    one, two = _root(parents, one), _root(parents, two)
-    parents[max(one, two)] = min(one, two)
+def _union(parents: Int32s, first: int, second: int) -> None:
+    """Merge the union-find sets of two runs. The earlier of their roots becomes the root."""
+    first, second = _find_root(parents, first), _find_root(parents, second)
+    parents[max(first, second)] = min(first, second)
 
 
 @inner
-def _joined_runs(mask: Mask) -> _Runs:
-    """Find the runs of each row, and join each to those that it touches in the row above."""
+def _connected_runs(mask: Mask) -> _Runs:
+    """Find the runs of true pixels in each row, and union each with those it touches above."""
     height, width = mask.shape
-    most = height * (width // 2 + 1)
+    max_runs = height * (width // 2 + 1)
     rows, starts, stops = (
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
+        np.empty(max_runs, np.int32),
+        np.empty(max_runs, np.int32),
+        np.empty(max_runs, np.int32),
     )
-    parents = np.empty(most, np.int32)
+    parents = np.empty(max_runs, np.int32)
     count = 0
-    above = 0  # the first run of the row above that may still touch one of this row
+    above = 0  # the first run of the previous row that may still touch a run of this row
     for y in range(height):
         first_of_row = count
         x = 0
@@ -102,7 +112,7 @@ def _joined_runs(mask: Mask) -> _Runs:
                     above += 1
                 touching = above
                 while touching < first_of_row and starts[touching] < x:
-                    _join(parents, touching, count)
+                    _union(parents, touching, count)
                     touching += 1
                 count += 1
             x += 1
@@ -111,59 +121,66 @@ def _joined_runs(mask: Mask) -> _Runs:
 
 
 @kernel
-def label_regions(mask: Mask) -> tuple[Regions, Regions]:
-    """Number the connected regions from 1. Returns (labels, areas); the area of label 0 is 0."""
-    rows, starts, stops, parents = _joined_runs(mask)
+def label_regions(mask: Mask) -> tuple[Int32s, Int32s]:
+    """Label a mask's connected components from 1, and return (labels, areas).
+
+    `labels` has the mask's shape and is 0 outside the mask. `areas` gives the number of pixels by
+    label, except that `areas[0]` is 0.
+    """
+    rows, starts, stops, parents = _connected_runs(mask)
     labels = np.zeros(mask.shape, np.int32)
-    numbers = np.empty(len(rows), np.int32)
+    root_labels = np.empty(len(rows), np.int32)
     areas = np.zeros(len(rows) + 1, np.int32)
-    regions = 0
+    n_regions = 0
     for run in range(len(rows)):
-        root = _root(parents, run)
+        root = _find_root(parents, run)
         if root == run:
-            regions += 1
-            numbers[run] = regions
-        number = numbers[root]
-        areas[number] += stops[run] - starts[run]
+            n_regions += 1
+            root_labels[run] = n_regions
+        label = root_labels[root]
+        areas[label] += stops[run] - starts[run]
         pixels = labels[rows[run], starts[run] : stops[run]]
         for x in range(len(pixels)):
-            pixels[x] = number
-    return labels, areas[: regions + 1]
+            pixels[x] = label
+    return labels, areas[: n_regions + 1]
 
 
 @kernel
-def select(labels: Regions, chosen: Mask) -> Mask:
-    """Return the pixels whose region is chosen."""
+def select_regions(labels: Int32s, is_selected: Mask) -> Mask:
+    """Return the mask of the pixels whose region is selected. `is_selected` is indexed by label."""
     mask = np.empty(labels.shape, np.bool_)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
-            mask[y, x] = chosen[np.uint32(labels[y, x])]
+            mask[y, x] = is_selected[np.uint32(labels[y, x])]
     return mask
 
 
-def without_specks(mask: Mask, share: float) -> Mask:
-    """Drop the regions under `share` of the largest."""
+def remove_small_regions(mask: Mask, min_share: float) -> Mask:
+    """Remove the connected regions whose area is at most `min_share` of the largest region's."""
     labels, areas = label_regions(mask)
-    if len(areas) <= 2:  # the outside, and at most one region
+    if len(areas) <= 2:  # only the background and at most one region
         return mask
-    return select(labels, areas > share * areas.max())
+    return select_regions(labels, areas > min_share * areas.max())
 
 
 @kernel
-def steepness(lab: Planes) -> Planes:
-    """Return the change in Lab a pixel. Colour counts half: JPEG stores it coarsely."""
+def gradient_magnitude(lab: Planes) -> Planes:
+    """Return the gradient magnitude of a (3, height, width) Lab image, in Lab units per pixel.
+
+    The a and b channels count half as much as L, because JPEG stores colour at a low resolution.
+    """
     _, height, width = lab.shape
     out = np.zeros((height, width), np.float32)
     for y in range(height):
         row = out[y]
         for channel in range(3):
-            weight = np.float32(_LIGHT_WEIGHT if channel == 0 else _COLOUR_WEIGHT)
+            weight = np.float32(_LIGHTNESS_WEIGHT if channel == 0 else _COLOUR_WEIGHT)
             plane = lab[channel]
-            above, here, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
+            above, centre, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
             for x in range(width):
                 row[x] += weight * (below[x] - above[x]) ** 2
             for x in range(width - 2):
-                row[x + 1] += weight * (here[x + 2] - here[x]) ** 2
+                row[x + 1] += weight * (centre[x + 2] - centre[x]) ** 2
         for x in range(width):
             row[x] = np.sqrt(row[x])
     return out

@@ -111,5 +111,5 @@ def _window(
 
 def window_on(sample: Sample, product: Product) -> Planes:
     """Return an array of shape (`CHANNELS`, `SIDE`, `SIDE`)."""
-    lab, steep, _, _ = product.views
-    return _window(lab, steep, product.odds, sample.smooth, sample.sharp, sample.contrast)
+    lab, steep, _, _ = product.features
+    return _window(lab, steep, product.logits, sample.smooth, sample.sharp, sample.contrast)
