@@ -1,1 +1,1 @@
-"""From the pixels of a product to its named colours."""
+"""Extract a palette: cluster the pixels of a product into colours, and classify and name them."""

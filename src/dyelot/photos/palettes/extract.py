@@ -21,11 +21,11 @@ from dyelot.photos.images.sample import (
 )
 from dyelot.photos.masks.find import Product, find_product
 from dyelot.photos.palettes.classifier import Prediction, classify
-from dyelot.photos.palettes.dyes import dyes
-from dyelot.photos.palettes.mahalanobis import mahalanobis
+from dyelot.photos.palettes.dyes import cluster_by_dye
+from dyelot.photos.palettes.mahalanobis import cluster_by_mahalanobis
 from dyelot.photos.palettes.segments import Segments, is_multicolour
 from dyelot.photos.palettes.window import window_on
-from dyelot.photos.palettes.wsm import wsm
+from dyelot.photos.palettes.wsm import cluster_by_sort_means
 from dyelot.settings import Method, PaletteSettings
 
 _LAB_DECIMALS = 2
@@ -34,9 +34,9 @@ _LAB_DECIMALS = 2
 _FINE_SHARE = 0.5
 
 METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {
-    "dyes": dyes,
-    "wsm": wsm,
-    "mahalanobis": mahalanobis,
+    "dyes": cluster_by_dye,
+    "wsm": cluster_by_sort_means,
+    "mahalanobis": cluster_by_mahalanobis,
 }
 
 

@@ -1,8 +1,9 @@
-"""Tell a second dye from the first one under a veil: of shine, or of a neighbour's colour.
+"""Detect palette colours that are only specular highlights on a dye, or JPEG fringes of it.
 
-Shine adds white to a dye, and ever fewer pixels have ever more of it, whereas a dye of its own has
-a peak in the histogram of lightness. JPEG stores colour more coarsely than lightness, so a vivid
-stripe tints the edge of the next. Thresholds were set by eye on shoes, furniture and drawings.
+A highlight adds white to a dye, and the number of pixels falls steadily as more white is added. A
+real second dye instead has its own peak in the histogram of lightness. A fringe arises because JPEG
+stores colour at a lower resolution than lightness, so a vivid stripe tints the edge of the next
+stripe. Thresholds were set by eye on shoes, furniture and drawings.
 """
 
 import math
@@ -12,92 +13,144 @@ import numpy as np
 from dyelot.numeric.clustering import Floats, Labels
 from dyelot.numeric.compiled import inner
 
-LEVELS = 101  # whole lightnesses, from 0 to 100
+LIGHTNESS_LEVELS = 101  # histogram bins: one for each whole value of L from 0 to 100
 
-_PRINTED = 0.45  # a colour with more of its pixels at sharp edges is part of a print
-_LARGEST = 0.7  # of the dye's area
-_LIGHTEST = 72.0  # a paler colour is white, in a print too fine to have a peak
-_TINT = 5.0  # how far its a and b may lie from those of the dye mixed with white
-_BEND = 0.12  # and this of the dye's chroma, since hues bend in Lab as they pale
-_BELL = 3  # levels to each side over which the histogram is summed
-_RISE, _LEAST_RISE = 1.5, 0.04  # a peak is this many times its valley, plus this of all the area
+_MAX_HIGHLIGHT_EDGE_SHARE = (
+    0.45  # a colour with more of its pixels on sharp edges is part of a print
+)
+_MAX_HIGHLIGHT_AREA = 0.7  # as a multiple of the dye's area
+_MAX_HIGHLIGHT_L = 72.0  # a lighter colour is real white, in a print too fine to show as a peak
+_AB_TOLERANCE = 5.0  # how far a and b may lie from those of the predicted mixture
+_AB_TOLERANCE_PER_CHROMA = 0.12  # added for highlights, because hues shift in Lab as they get paler
+_SMOOTHING_RADIUS = 3  # bins on each side over which the histogram is summed
+# A peak must exceed this ratio times the valley before it, plus this share of the total area.
+_MIN_PEAK_RATIO, _MIN_PEAK_SHARE = 1.5, 0.04
 
-_SAME_LIGHT, _OTHER_LIGHT = 5.0, 25.0  # a fringe is as light as its dye, and its source is not
-_MOST_BLED = 0.35  # of the way to its source's a and b
-_WIDEST = 3.0  # times the area of the dye that is left untinted
+# A fringe has nearly its dye's lightness, whereas the source of its tint has a very different one.
+_MAX_FRINGE_DELTA_L, _MIN_SOURCE_DELTA_L = 5.0, 25.0
+_MAX_BLEED = 0.35  # as a fraction of the way from the dye's a and b to the source's
+_MAX_FRINGE_AREA = 3.0  # as a multiple of the dye's untinted area
 
 
 @inner
-def _is_fringe(colours: Floats, totals: Floats, fringe: int, dye: int) -> bool:
-    """Whether a colour is a dye, a little tinted by a much lighter or darker one."""
-    if abs(colours[fringe, 0] - colours[dye, 0]) > _SAME_LIGHT:
+def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, dye: int) -> bool:
+    """Return whether colour `candidate` is a JPEG fringe of colour `dye`.
+
+    A fringe has the dye's lightness, but its a and b have bled part of the way towards those of a
+    third, much lighter or darker colour. `colours` holds the Lab of every colour.
+    """
+    if abs(colours[candidate, 0] - colours[dye, 0]) > _MAX_FRINGE_DELTA_L:
         return False
-    a, b = colours[fringe, 1] - colours[dye, 1], colours[fringe, 2] - colours[dye, 2]
+    a, b = colours[candidate, 1] - colours[dye, 1], colours[candidate, 2] - colours[dye, 2]
     for source in range(len(colours)):
-        if totals[source] > 0 and abs(colours[source, 0] - colours[dye, 0]) > _OTHER_LIGHT:
+        if (
+            total_areas[source] > 0
+            and abs(colours[source, 0] - colours[dye, 0]) > _MIN_SOURCE_DELTA_L
+        ):
             to_a, to_b = colours[source, 1] - colours[dye, 1], colours[source, 2] - colours[dye, 2]
-            bled = (a * to_a + b * to_b) / (to_a**2 + to_b**2 + 1e-9)
-            if 0 < bled < _MOST_BLED and math.hypot(a - bled * to_a, b - bled * to_b) < _TINT:
+            bleed = (a * to_a + b * to_b) / (to_a**2 + to_b**2 + 1e-9)
+            if (
+                0 < bleed < _MAX_BLEED
+                and math.hypot(a - bleed * to_a, b - bleed * to_b) < _AB_TOLERANCE
+            ):
                 return True
     return False
 
 
 @inner
-def _is_whitened(colours: Floats, pale: int, dye: int) -> bool:
-    """Whether a colour is lighter than a dye, of the same hue, and no more vivid."""
-    if not colours[dye, 0] < colours[pale, 0] < _LIGHTEST:
+def _is_whitened(colours: Floats, candidate: int, dye: int) -> bool:
+    """Return whether Lab colour `candidate` could be colour `dye` mixed with white.
+
+    It must be lighter than the dye without being white itself, have the same hue, and be no more
+    vivid.
+    """
+    if not colours[dye, 0] < colours[candidate, 0] < _MAX_HIGHLIGHT_L:
         return False
     a, b = colours[dye, 1], colours[dye, 2]
-    kept = (colours[pale, 1] * a + colours[pale, 2] * b) / (a * a + b * b + 1e-9)
-    kept = min(max(kept, 0.0), 1.0)
-    off_hue = math.hypot(colours[pale, 1] - kept * a, colours[pale, 2] - kept * b)
-    return off_hue < _TINT + _BEND * math.hypot(a, b)
+    chroma_ratio = (colours[candidate, 1] * a + colours[candidate, 2] * b) / (a * a + b * b + 1e-9)
+    chroma_ratio = min(max(chroma_ratio, 0.0), 1.0)
+    residual = math.hypot(
+        colours[candidate, 1] - chroma_ratio * a, colours[candidate, 2] - chroma_ratio * b
+    )
+    return residual < _AB_TOLERANCE + _AB_TOLERANCE_PER_CHROMA * math.hypot(a, b)
 
 
 @inner
-def _has_own_peak(areas: Floats, pale: int, dye: int, start: int, total: float) -> bool:
+def _has_lightness_peak(
+    histograms: Floats, candidate: int, dye: int, start: int, total_area: float
+) -> bool:
+    """Return whether two colours' combined lightness histogram has a second peak above `start`.
+
+    `start` is the dye's lightness. A second peak means that `candidate` is a real colour, because
+    the histogram of a highlight only falls from there.
+    """
     valley = np.inf
-    for level in range(start, LEVELS):
+    for level in range(start, LIGHTNESS_LEVELS):
         height = 0.0
-        for near in range(max(level - _BELL, 0), min(level + _BELL + 1, LEVELS)):
-            height += areas[pale, near] + areas[dye, near]
-        if height > _RISE * valley + _LEAST_RISE * total:
+        for neighbour in range(
+            max(level - _SMOOTHING_RADIUS, 0), min(level + _SMOOTHING_RADIUS + 1, LIGHTNESS_LEVELS)
+        ):
+            height += histograms[candidate, neighbour] + histograms[dye, neighbour]
+        if height > _MIN_PEAK_RATIO * valley + _MIN_PEAK_SHARE * total_area:
             return True
         valley = min(valley, height)
     return False
 
 
 @inner
-def _is_shine(colours: Floats, areas: Floats, totals: Floats, pale: int, dye: int) -> bool:
-    if totals[pale] > _LARGEST * totals[dye] or not _is_whitened(colours, pale, dye):
+def _is_highlight(
+    colours: Floats, histograms: Floats, total_areas: Floats, candidate: int, dye: int
+) -> bool:
+    """Return whether colour `candidate` is a specular highlight on colour `dye`.
+
+    A highlight is smaller than the dye, looks like the dye mixed with white, and has no peak of its
+    own in the histogram of lightness.
+    """
+    if total_areas[candidate] > _MAX_HIGHLIGHT_AREA * total_areas[dye] or not _is_whitened(
+        colours, candidate, dye
+    ):
         return False
-    return not _has_own_peak(areas, pale, dye, int(colours[dye, 0]), totals[pale] + totals[dye])
+    return not _has_lightness_peak(
+        histograms, candidate, dye, int(colours[dye, 0]), total_areas[candidate] + total_areas[dye]
+    )
 
 
 @inner
-def dyes_under_veils(colours: Floats, areas: Floats, on_edges: Floats) -> Labels:
-    """Return for each colour the dye that it only veils, or else itself.
+def merge_highlights_and_fringes(
+    colours: Floats, histograms: Floats, edge_histograms: Floats
+) -> Labels:
+    """Return, for each colour, the index of the dye that it is a highlight or a JPEG fringe of.
 
-    `areas` has a row for each of `colours`, and a column for each lightness. `on_edges` is the
-    part of it that lies at sharp edges.
+    A colour that is neither gets its own index. `colours` is Lab, of shape (k, 3). `histograms`
+    counts each colour's pixels by lightness, with shape (k, `LIGHTNESS_LEVELS`), and
+    `edge_histograms` counts only the pixels on sharp edges.
     """
-    totals, edged = np.zeros(len(areas)), np.zeros(len(areas))
-    under = np.empty(len(areas), np.int32)
-    for dye in range(len(areas)):
-        under[dye] = dye
-        for level in range(LEVELS):
-            totals[dye] += areas[dye, level]
-            edged[dye] += on_edges[dye, level]
-    for veil in range(len(areas)):
-        for dye in range(len(areas)):
-            if dye == veil or totals[veil] == 0 or totals[dye] == 0 or under[dye] != dye:
+    total_areas, edge_areas = np.zeros(len(histograms)), np.zeros(len(histograms))
+    dye_of_colour = np.empty(len(histograms), np.int32)
+    for dye in range(len(histograms)):
+        dye_of_colour[dye] = dye
+        for level in range(LIGHTNESS_LEVELS):
+            total_areas[dye] += histograms[dye, level]
+            edge_areas[dye] += edge_histograms[dye, level]
+    for candidate in range(len(histograms)):
+        for dye in range(len(histograms)):
+            if (
+                dye == candidate
+                or total_areas[candidate] == 0
+                or total_areas[dye] == 0
+                or dye_of_colour[dye] != dye
+            ):
                 continue
-            is_fringe = totals[veil] < _WIDEST * totals[dye] and _is_fringe(
-                colours, totals, veil, dye
+            is_fringe = total_areas[candidate] < _MAX_FRINGE_AREA * total_areas[dye] and _is_fringe(
+                colours, total_areas, candidate, dye
             )
-            is_soft = edged[veil] < _PRINTED * totals[veil]
-            if is_fringe or (is_soft and _is_shine(colours, areas, totals, veil, dye)):
-                for other in range(len(areas)):
-                    under[other] = dye if under[other] == veil else under[other]
+            is_soft = edge_areas[candidate] < _MAX_HIGHLIGHT_EDGE_SHARE * total_areas[candidate]
+            if is_fringe or (
+                is_soft and _is_highlight(colours, histograms, total_areas, candidate, dye)
+            ):
+                for other in range(len(histograms)):
+                    dye_of_colour[other] = (
+                        dye if dye_of_colour[other] == candidate else dye_of_colour[other]
+                    )
                 break
-    return under
+    return dye_of_colour

@@ -1,6 +1,7 @@
-"""Merge the clusters that are light and shade of one dye, and drop blends and traces.
+"""Merge colour clusters that are one dye in light and in shade, and drop blends and tiny clusters.
 
-Thresholds are in Lab units, and were tuned with those of `palettes.dyes`.
+A dye is one colour of the product's material, however it is lit. Thresholds are in Lab units, and
+were tuned together with those of `palettes.dyes`.
 """
 
 import math
@@ -13,161 +14,182 @@ from dyelot.numeric.compiled import inner
 
 NO_DYE = -1
 
-_SAME_DYE = 9.0  # the largest `_dye_distance` between the light and shade of one dye
-_MINOR = 0.02  # a smaller share is noise
-_BLEND = 0.12  # a cluster with a larger share is never taken for a blend of two others
-_DIFFUSE = 1.0  # nor is one with less variance in lightness
-_OFF_LINE = 0.015  # a blend's squared distance from the line between them, over that line's square
+_MAX_MERGE_DISTANCE = 9.0  # clusters within this `_dye_distance` are the same dye
+_MIN_CLUSTER_SHARE = 0.02  # a cluster with a smaller share of the area is noise
+_MAX_BLEND_SHARE = 0.12  # a cluster with a larger share is never treated as a blend of two others
+_MIN_BLEND_VARIANCE = 1.0  # a cluster with less variance in lightness is never treated as a blend
+# A blend's squared distance from the line between two clusters, over that line's squared length.
+_MAX_BLEND_OFFSET = 0.015
 
 # The terms of `_dye_distance`.
-_LIGHT_WEIGHT = 0.33  # of a difference in lightness
-_GAP_WEIGHT = 0.5  # of the part of it that neither cluster fills
-_FILLS = 2.5  # the standard deviations of lightness that a cluster fills
-_COLOUR_WEIGHT = 1.2  # of a difference in chroma or in hue
-_LIGHT_EASE, _CHROMA_EASE, _HUE_EASE = 0.01, 0.045, 0.015  # how each counts less as chroma grows
+_LIGHTNESS_WEIGHT = 0.33  # the weight of a difference in lightness
+_GAP_WEIGHT = 0.5  # the weight of the range of lightness that neither cluster covers
+_CLUSTER_RADIUS_STDS = 2.5  # a cluster covers this many standard deviations around its mean
+_COLOUR_WEIGHT = 1.2  # the weight of a difference in chroma or in hue
+# Each difference is divided by 1 + damping * chroma, so it counts less between vivid colours.
+_LIGHTNESS_DAMPING, _CHROMA_DAMPING, _HUE_DAMPING = 0.01, 0.045, 0.015
 
-# A cluster's moments are a row: its area, then the sums of L, a, b and L² over it.
-_MOMENTS = 5
-_AREA, _L, _A, _B, _L_SQUARED = range(_MOMENTS)
+# The columns of `moments`: a cluster's area in pixels, and its sums of L, a, b and L².
+_N_MOMENTS = 5
+_AREA, _L, _A, _B, _L_SQUARED = range(_N_MOMENTS)
 
 
 @inner
-def _moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
-    sums = np.zeros((k, _MOMENTS))
+def _cluster_moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
+    """Return a row for each of `k` clusters: its area, and its pixels' sums of L, a, b and L²."""
+    moments = np.zeros((k, _N_MOMENTS))
     for i in range(len(lab)):
-        row = sums[labels[i]]
+        row = moments[labels[i]]
         row[_AREA] += counts[i]
         row[_L_SQUARED] += counts[i] * lab[i, 0] ** 2
         for channel in range(3):
             row[_L + channel] += counts[i] * lab[i, channel]
-    return sums
+    return moments
 
 
 @inner
-def _mean(sums: Floats, c: int) -> Triple:
-    area = sums[c, _AREA]
-    return sums[c, _L] / area, sums[c, _A] / area, sums[c, _B] / area
+def _mean_lab(moments: Floats, cluster: int) -> Triple:
+    """Return a cluster's mean (L, a, b) from its moments."""
+    area = moments[cluster, _AREA]
+    return moments[cluster, _L] / area, moments[cluster, _A] / area, moments[cluster, _B] / area
 
 
 @inner
-def _light_variance(sums: Floats, c: int) -> float:
-    area = sums[c, _AREA]
-    return max(float(sums[c, _L_SQUARED] / area - (sums[c, _L] / area) ** 2), 0.0)
+def _lightness_variance(moments: Floats, cluster: int) -> float:
+    """Return the variance of L within a cluster from its moments."""
+    area = moments[cluster, _AREA]
+    return max(float(moments[cluster, _L_SQUARED] / area - (moments[cluster, _L] / area) ** 2), 0.0)
 
 
 @inner
-def _dye_distance(sums: Floats, one: int, two: int) -> float:
-    """Measure how unlike two clusters are, discounting what shading could explain.
+def _dye_distance(moments: Floats, first: int, second: int) -> float:
+    """Return the colour difference between two clusters, discounting what shading could explain.
 
-    Shading scales L + 16, a and b alike, and it fills the lightnesses in between.
+    Shading scales L + 16, a and b by the same factor, so it preserves hue and saturation. Shading
+    is also gradual, so a gap between the clusters' ranges of lightness suggests two different dyes.
     """
-    l1, a1, b1 = _mean(sums, one)
-    l2, a2, b2 = _mean(sums, two)
+    l1, a1, b1 = _mean_lab(moments, first)
+    l2, a2, b2 = _mean_lab(moments, second)
     c1, c2 = math.hypot(a1, b1), math.hypot(a2, b2)
-    chroma = (c1 + c2) / 2
-    light_term = _LIGHT_WEIGHT * (l1 - l2) / (1 + _LIGHT_EASE * min(c1, c2))
+    mean_chroma = (c1 + c2) / 2
+    lightness_term = _LIGHTNESS_WEIGHT * (l1 - l2) / (1 + _LIGHTNESS_DAMPING * min(c1, c2))
 
-    spread = math.sqrt(_light_variance(sums, one)) + math.sqrt(_light_variance(sums, two))
-    gap_term = _GAP_WEIGHT * max(abs(l1 - l2) - _FILLS * spread, 0.0)
+    summed_stds = math.sqrt(_lightness_variance(moments, first)) + math.sqrt(
+        _lightness_variance(moments, second)
+    )
+    gap_term = _GAP_WEIGHT * max(abs(l1 - l2) - _CLUSTER_RADIUS_STDS * summed_stds, 0.0)
 
-    saturations_apart = abs(c1 / (l1 + LIGHTNESS_OFFSET) - c2 / (l2 + LIGHTNESS_OFFSET))
-    lit_alike = saturations_apart * ((l1 + l2) / 2 + LIGHTNESS_OFFSET)
-    chroma_term = _COLOUR_WEIGHT * min(lit_alike, abs(c1 - c2)) / (1 + _CHROMA_EASE * chroma)
+    saturation_difference = abs(c1 / (l1 + LIGHTNESS_OFFSET) - c2 / (l2 + LIGHTNESS_OFFSET))
+    chroma_at_same_l = saturation_difference * ((l1 + l2) / 2 + LIGHTNESS_OFFSET)
+    chroma_term = (
+        _COLOUR_WEIGHT * min(chroma_at_same_l, abs(c1 - c2)) / (1 + _CHROMA_DAMPING * mean_chroma)
+    )
 
-    hue = math.sqrt(max((a1 - a2) ** 2 + (b1 - b2) ** 2 - (c1 - c2) ** 2, 0))
-    hue_term = _COLOUR_WEIGHT * hue / (1 + _HUE_EASE * chroma)
-    return math.sqrt(light_term**2 + gap_term**2 + chroma_term**2 + hue_term**2)
+    hue_difference = math.sqrt(max((a1 - a2) ** 2 + (b1 - b2) ** 2 - (c1 - c2) ** 2, 0))
+    hue_term = _COLOUR_WEIGHT * hue_difference / (1 + _HUE_DAMPING * mean_chroma)
+    return math.sqrt(lightness_term**2 + gap_term**2 + chroma_term**2 + hue_term**2)
 
 
 @inner
 def _lies_between(colour: Triple, start: Triple, end: Triple) -> bool:
-    along = line_squared = step_squared = 0.0
+    """Return whether a Lab colour lies close to the line segment from `start` to `end`."""
+    dot_product = line_squared = offset_squared = 0.0
     for channel in range(3):
         line = end[channel] - start[channel]
-        step = colour[channel] - start[channel]
-        along += line * step
+        offset = colour[channel] - start[channel]
+        dot_product += line * offset
         line_squared += line**2
-        step_squared += step**2
-    if not 0 < along < line_squared:
+        offset_squared += offset**2
+    if not 0 < dot_product < line_squared:
         return False
-    return step_squared - along**2 / line_squared < _OFF_LINE * line_squared
+    return offset_squared - dot_product**2 / line_squared < _MAX_BLEND_OFFSET * line_squared
 
 
 @inner
-def _is_blend(sums: Floats, c: int) -> bool:
-    """Whether cluster `c` is diffuse and lies on the line between two larger ones."""
-    if _light_variance(sums, c) < _DIFFUSE:
+def _is_blend(moments: Floats, cluster: int) -> bool:
+    """Return whether a cluster looks like a blend of two larger clusters.
+
+    A blend varies in lightness, and its mean lies on the line between the other two clusters'
+    means.
+    """
+    if _lightness_variance(moments, cluster) < _MIN_BLEND_VARIANCE:
         return False
-    for i in range(len(sums)):
+    for i in range(len(moments)):
         for j in range(i):
-            both_larger = min(sums[i, _AREA], sums[j, _AREA]) > sums[c, _AREA]
-            if both_larger and _lies_between(_mean(sums, c), _mean(sums, i), _mean(sums, j)):
+            both_larger = min(moments[i, _AREA], moments[j, _AREA]) > moments[cluster, _AREA]
+            if both_larger and _lies_between(
+                _mean_lab(moments, cluster), _mean_lab(moments, i), _mean_lab(moments, j)
+            ):
                 return True
     return False
 
 
 @inner
-def _nearest_pair(sums: Floats) -> tuple[float, int, int]:
-    """Return the least `_dye_distance`, and the earlier and the later cluster that have it."""
-    nearest = np.inf
+def _nearest_pair(moments: Floats) -> tuple[float, int, int]:
+    """Return (distance, lower index, higher index) for the nearest two non-empty clusters."""
+    min_distance = np.inf
     earlier = later = 0
-    for i in range(len(sums)):
+    for i in range(len(moments)):
         for j in range(i):
-            if sums[i, _AREA] > 0 and sums[j, _AREA] > 0:
-                distance = _dye_distance(sums, i, j)
-                if distance < nearest:
-                    nearest = distance
+            if moments[i, _AREA] > 0 and moments[j, _AREA] > 0:
+                distance = _dye_distance(moments, i, j)
+                if distance < min_distance:
+                    min_distance = distance
                     earlier, later = j, i
-    return nearest, earlier, later
+    return min_distance, earlier, later
 
 
 @inner
-def _smallest_trace(sums: Floats, total: float) -> int:
-    """Return the smallest cluster that is minor or a blend, or -1 if there is none."""
-    trace = -1
-    smallest = _BLEND * total
-    for c in range(len(sums)):
-        area = sums[c, _AREA]
-        if 0 < area < smallest and (area < _MINOR * total or _is_blend(sums, c)):
-            trace, smallest = c, area
-    return trace
+def _cluster_to_drop(moments: Floats, total_area: float) -> int:
+    """Return the smallest cluster that is tiny or is a blend of two others, or -1 if none is."""
+    chosen = -1
+    smallest_area = _MAX_BLEND_SHARE * total_area
+    for cluster in range(len(moments)):
+        area = moments[cluster, _AREA]
+        if 0 < area < smallest_area and (
+            area < _MIN_CLUSTER_SHARE * total_area or _is_blend(moments, cluster)
+        ):
+            chosen, smallest_area = cluster, area
+    return chosen
 
 
 @inner
-def _hand_over(sums: Floats, dyes: Labels, giver: int, taker: int) -> None:
-    """Empty one dye into another, or into `NO_DYE`."""
-    for moment in range(_MOMENTS):
-        if taker != NO_DYE:
-            sums[taker, moment] += sums[giver, moment]
-        sums[giver, moment] = 0
-    for c in range(len(dyes)):
-        if dyes[c] == giver:
-            dyes[c] = taker
+def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: int) -> None:
+    """Merge dye `source` into dye `target` in place, or discard it if `target` is `NO_DYE`."""
+    for moment in range(_N_MOMENTS):
+        if target != NO_DYE:
+            moments[target, moment] += moments[source, moment]
+        moments[source, moment] = 0
+    for cluster in range(len(dye_of_cluster)):
+        if dye_of_cluster[cluster] == source:
+            dye_of_cluster[cluster] = target
 
 
 @inner
-def merge_clusters(lab: Floats, counts: Floats, labels: Labels, k: int, most: int) -> Labels:
-    """Return the dye of each of `k` clusters, or `NO_DYE` for a minor or blended one.
+def merge_clusters(lab: Floats, counts: Floats, labels: Labels, k: int, max_dyes: int) -> Labels:
+    """Merge `k` colour clusters into at most `max_dyes` dyes, and return each cluster's dye.
 
-    A dye has the number of its first cluster. There are at most `most`.
+    This is agglomerative clustering by `_dye_distance`. When no two dyes are close enough to merge,
+    a tiny or blended one is dropped instead, and its clusters get `NO_DYE`. A dye is identified by
+    the lowest index among its clusters.
     """
-    sums = _moments(lab, counts, labels, k)
-    dyes = np.empty(k, np.int32)
-    left = 0
-    total = 0.0
-    for c in range(k):
-        dyes[c] = c if sums[c, _AREA] > 0 else NO_DYE
-        total += sums[c, _AREA]
-        if sums[c, _AREA] > 0:
-            left += 1
-    while left > 1:
-        distance, taker, giver = _nearest_pair(sums)
-        if distance > _SAME_DYE:
-            trace = _smallest_trace(sums, total)
-            if trace >= 0:
-                giver, taker = trace, NO_DYE
-            elif left <= most:
+    moments = _cluster_moments(lab, counts, labels, k)
+    dye_of_cluster = np.empty(k, np.int32)
+    n_dyes = 0
+    total_area = 0.0
+    for cluster in range(k):
+        dye_of_cluster[cluster] = cluster if moments[cluster, _AREA] > 0 else NO_DYE
+        total_area += moments[cluster, _AREA]
+        if moments[cluster, _AREA] > 0:
+            n_dyes += 1
+    while n_dyes > 1:
+        distance, target, source = _nearest_pair(moments)
+        if distance > _MAX_MERGE_DISTANCE:
+            dropped = _cluster_to_drop(moments, total_area)
+            if dropped >= 0:
+                source, target = dropped, NO_DYE
+            elif n_dyes <= max_dyes:
                 break
-        _hand_over(sums, dyes, giver, taker)
-        left -= 1
-    return dyes
+        _merge_into(moments, dye_of_cluster, source, target)
+        n_dyes -= 1
+    return dye_of_cluster

@@ -1,4 +1,4 @@
-"""What every palette method returns."""
+"""`Segments`, the result of every palette method, and the test for a multicoloured product."""
 
 from typing import NamedTuple
 
@@ -7,72 +7,86 @@ import numpy as np
 from dyelot.numeric.clustering import Floats, Labels
 from dyelot.numeric.compiled import inner, kernel
 
-# Set against H&M's own pattern labels: solid on one side, stripes and prints on the other.
-_CONTRAST = 14.0  # the Lab distance at which a colour is plainly unlike another
-_LIGHT_WEIGHT = 0.5  # what lightness counts for in that distance
-_ACCENT = 0.15  # a smaller share of such colours is a mere accent
+# Tuned to separate the products that H&M labels as solid from its stripes and prints.
+_MIN_CONTRAST = 14.0  # the Lab distance beyond which two colours are clearly different
+_LIGHTNESS_WEIGHT = 0.5  # the weight of lightness in that distance
+_MIN_MULTICOLOUR_SHARE = 0.15  # a smaller share of clearly different colours is only an accent
 
 
 class Segments(NamedTuple):
-    """A product's colours by falling share."""
+    """A product's colours in descending order of share, and the pixels that belong to each."""
 
     lab: Floats
     """Shape (k, 3)."""
     shares: Floats
+    """Shape (k,): each colour's share of the product's area. The shares sum to 1."""
     labels: Labels
-    """Each pixel's row of `lab`, or -1 where it counts for none."""
+    """Shape (height, width): each pixel's index into `lab`, or -1 if the pixel is not counted."""
 
 
 @inner
-def _place(areas: Floats, c: int) -> int:
-    """Count the clusters that come before `c`: larger ones, and earlier ones of the same area."""
-    before = 0
+def _rank_by_area(areas: Floats, cluster: int) -> int:
+    """Return a cluster's rank by area, where 0 is the largest and ties go to the lower index."""
+    rank = 0
     for other in range(len(areas)):
-        if areas[other] > areas[c] or (areas[other] == areas[c] and other < c):
-            before += 1
-    return before
+        if areas[other] > areas[cluster] or (areas[other] == areas[cluster] and other < cluster):
+            rank += 1
+    return rank
 
 
 @kernel
-def _rank(
-    lab: Floats, areas: Floats, labels: Labels, rows: Labels
+def _sort_by_area(
+    lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels
 ) -> tuple[Floats, Floats, Labels]:
+    """Sort the non-empty clusters by descending area, and return the fields of a `Segments`."""
     ranks = np.full(len(areas) + 1, -1, np.int32)  # one extra, so that a label of -1 stays -1
-    count = 0
+    n_colours = 0
     total = 0.0
     for c in range(len(areas)):
         if areas[c] > 0:
-            ranks[c] = _place(areas, c)
-            count += 1
+            ranks[c] = _rank_by_area(areas, c)
+            n_colours += 1
             total += areas[c]
-    colours, shares = np.empty((count, 3)), np.empty(count)
+    colours, shares = np.empty((n_colours, 3)), np.empty(n_colours)
     for c in range(len(areas)):
         if ranks[c] >= 0:
             shares[ranks[c]] = areas[c] / total
             for channel in range(3):
                 colours[ranks[c], channel] = lab[c, channel]
-    painted = np.empty(rows.shape, np.int32)
-    for y in range(rows.shape[0]):
-        for x in range(rows.shape[1]):
-            painted[y, x] = ranks[labels[rows[y, x]]] if rows[y, x] >= 0 else -1
-    return colours, shares, painted
+    pixel_labels = np.empty(colour_indices.shape, np.int32)
+    for y in range(colour_indices.shape[0]):
+        for x in range(colour_indices.shape[1]):
+            pixel_labels[y, x] = (
+                ranks[labels[colour_indices[y, x]]] if colour_indices[y, x] >= 0 else -1
+            )
+    return colours, shares, pixel_labels
 
 
-def ranked(lab: Floats, areas: Floats, labels: Labels, rows: Labels) -> Segments:
-    """Sort clusters by area, dropping empty ones. `labels` is by tallied colour, as `rows` is."""
-    return Segments(*_rank(lab, areas, labels, rows))
+def ranked(lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels) -> Segments:
+    """Return clusters as `Segments`, sorted by descending area and without the empty clusters.
+
+    `lab` and `areas` have a row for each cluster. `labels` gives the cluster of each distinct
+    colour in a `ColourCounts`, or -1 for none, and `colour_indices` gives each pixel's distinct
+    colour.
+    """
+    return Segments(*_sort_by_area(lab, areas, labels, colour_indices))
 
 
 @kernel
 def _contrasting_share(lab: Floats, shares: Floats) -> float:
+    """Return the total share of the palette's colours that differ clearly from its first colour."""
     total = 0.0
     for i in range(1, len(lab)):
-        light, a, b = lab[i, 0] - lab[0, 0], lab[i, 1] - lab[0, 1], lab[i, 2] - lab[0, 2]
-        if (_LIGHT_WEIGHT * light) ** 2 + a**2 + b**2 > _CONTRAST**2:
+        delta_l, delta_a, delta_b = (
+            lab[i, 0] - lab[0, 0],
+            lab[i, 1] - lab[0, 1],
+            lab[i, 2] - lab[0, 2],
+        )
+        if (_LIGHTNESS_WEIGHT * delta_l) ** 2 + delta_a**2 + delta_b**2 > _MIN_CONTRAST**2:
             total += shares[i]
     return total
 
 
 def is_multicolour(segments: Segments) -> bool:
-    """Whether more than an accent of the product is plainly unlike its first colour."""
-    return _contrasting_share(segments.lab, segments.shares) >= _ACCENT
+    """Return whether a sizeable share of a product differs clearly from its largest colour."""
+    return _contrasting_share(segments.lab, segments.shares) >= _MIN_MULTICOLOUR_SHARE

@@ -1,7 +1,7 @@
-"""Weighted sort-means, the shoe paper's method (Zeng, Zhou and Chen).
+"""The `wsm` palette method: weighted sort-means, from Zeng, Zhou and Chen's paper on shoes.
 
-Its three savings are spread over three places: a sample's `sharp` view is the subsampling,
-`tally_colours` the hashing, and `sort_means` the search.
+The paper speeds up K-means in three ways. Subsampling is done by a `Sample`'s `sharp` image, the
+hashing of repeated colours by `count_colours`, and the pruned search by `sort_means`.
 """
 
 from dyelot.numeric.clustering import k_means
@@ -10,12 +10,14 @@ from dyelot.photos.masks.find import Product
 from dyelot.photos.palettes.segments import Segments, ranked
 from dyelot.photos.palettes.tally import tally_colours
 
-COLOURS = 6  # the paper's count for a shoe
-ROUNDS = 20
+DEFAULT_COLOURS = 6  # the number of colours that the paper extracts from a shoe
+MAX_ITERATIONS = 20
 
 
-def wsm(sample: Sample, product: Product, colours: int | None) -> Segments:
-    """Cluster the product's distinct colours in Lab."""
-    tally = tally_colours(sample.sharp, product.core)
-    centres, labels, areas = k_means(tally.lab, tally.counts, colours or COLOURS, ROUNDS)
-    return ranked(centres, areas, labels, tally.rows)
+def cluster_by_sort_means(sample: Sample, product: Product, n_colours: int | None) -> Segments:
+    """Cluster the product's pixels into `n_colours` colours (six if None) by K-means in Lab."""
+    distinct = tally_colours(sample.sharp, product.core)
+    centres, labels, areas = k_means(
+        distinct.lab, distinct.counts, n_colours or DEFAULT_COLOURS, MAX_ITERATIONS
+    )
+    return ranked(centres, areas, labels, distinct.rows)
