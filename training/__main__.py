@@ -70,7 +70,7 @@ def fit_family(photos: list[Listed]) -> None:
     model = family.Network(
         family.fit_judges(shown, everything), family.fit_pattern(shown, everything)
     )
-    family.export(model, PACKAGE / "photos/palettes" / classifier.FILE)
+    family.export(model, PACKAGE / "photos/palettes" / classifier.MODEL_FILE)
 
 
 def main() -> None:

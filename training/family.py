@@ -15,13 +15,13 @@ from torch.nn import functional
 
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
 from dyelot.photos.palettes.window import (
+    CENTRE_L,
     CHANNELS,
-    MIDDLE_L,
-    ON_SALE,
+    COVERAGE,
+    GRADIENT,
     SCALE_AB,
     SCALE_L,
     SIDE,
-    STEEP,
     A,
     B,
     L,
@@ -60,21 +60,21 @@ class View:
     """What the three are given of some windows."""
 
     def __init__(self, window: Tensor) -> None:
-        area = window[:, ON_SALE : ON_SALE + 1] + _AROUND
-        looks = torch.cat([window[:, : B + 1], window[:, STEEP : STEEP + 1]], 1)
+        area = window[:, COVERAGE : COVERAGE + 1] + _AROUND
+        looks = torch.cat([window[:, : B + 1], window[:, GRADIENT : GRADIENT + 1]], 1)
         self.area = functional.avg_pool2d(area, 2)
         self.colours = functional.avg_pool2d(looks * area, 2) / self.area
         self.cells = _described(self.colours)
         self.shown = torch.cat([self.cells * self.area, self.area], 1)
         self.log_weight = 2 * self.area.log()
-        self.backdrop = self._backdrop(window[:, : ON_SALE + 1, ::2, ::2])
+        self.backdrop = self._backdrop(window[:, : COVERAGE + 1, ::2, ::2])
 
     @staticmethod
     def _backdrop(cells: Tensor) -> Tensor:
         """Return how the light, dull cells round the product differ from white."""
-        outside = (1 - cells[:, ON_SALE:]).square().square()
+        outside = (1 - cells[:, COVERAGE:]).square().square()
         dullness = -8 * cells[:, A : B + 1].square().sum(1, keepdim=True)
-        off_white = cells[:, :ON_SALE] - torch.tensor([1.5, 0, 0])[:, None, None]
+        off_white = cells[:, :COVERAGE] - torch.tensor([1.5, 0, 0])[:, None, None]
         weight = outside * (4 * off_white[:, :A] + dullness).exp()
         mean = (off_white * weight).sum((2, 3)) / (weight.sum((2, 3)) + 0.3)
         return (mean * torch.tensor([3.0, 6, 6])).clamp(-3, 3)
@@ -197,7 +197,7 @@ class Pattern(nn.Module):
 
     def forward(self, window: Tensor) -> Tensor:
         """Return each pattern's log odds."""
-        return self.odds(self.trunk(window * window[:, ON_SALE : ON_SALE + 1]))
+        return self.odds(self.trunk(window * window[:, COVERAGE : COVERAGE + 1]))
 
 
 class Network(nn.Module):
@@ -222,15 +222,15 @@ def _relight(windows: Tensor) -> None:
     def drawn(spread: float) -> Tensor:
         return spread * torch.randn(len(windows), 1, 1)
 
-    light = ((windows[..., L] * SCALE_L + MIDDLE_L) / 100).clamp(min=1e-3)
+    light = ((windows[..., L] * SCALE_L + CENTRE_L) / 100).clamp(min=1e-3)
     floor = drawn(0.015)
     light = ((floor + (1 - floor) * light ** drawn(0.08).exp()) * (1 + drawn(0.025))).clamp(0, 1)
-    windows[..., L] = (100 * light - MIDDLE_L) / SCALE_L
+    windows[..., L] = (100 * light - CENTRE_L) / SCALE_L
     saturation = drawn(0.1).exp()
     for channel in (A, B):
         cast = drawn(0.7 / SCALE_AB) * (light + 0.16)
         windows[..., channel] = windows[..., channel] * saturation + cast
-    windows[..., STEEP:] *= drawn(0.15).exp()[..., None]
+    windows[..., GRADIENT:] *= drawn(0.15).exp()[..., None]
 
 
 def _fit(

@@ -1,4 +1,8 @@
-"""Ask the family network what a retailer would call a product. `training/family.py` fits it."""
+"""Predict the colour family and the pattern that a retailer would give a product.
+
+The family network, which `training/family.py` trains, predicts both. Its predictions are then
+adjusted to agree with the measured palette.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,35 +18,42 @@ from dyelot.numeric.networks import Float32s, run_network
 from dyelot.photos.masks.regions import Planes
 from dyelot.photos.palettes.segments import Segments
 
-FILE = "family.onnx"
+MODEL_FILE = "family.onnx"
 
-# Chosen on retailers that the network was fitted without.
-_TEMPERATURE = 1.3  # divides the log odds, so that confidence holds at an unseen retailer
-_MARGIN = 5.0  # a colour allows every family within this distance beyond its nearest
-_STEEPNESS = 0.11  # the log odds that a family loses for each unit further
-_MOST_LOST = 12.0
-_LOGO, _PART = 0.08, 0.28  # shares of other colours that are always solid, and never
-_TRIM = 0.15  # a colour with a smaller share allows its families less readily
-# The network sees fine stripes as their blend. So as a palette's spread in Lab grows from the
-# first of these to the second, it overrules the network more steeply.
-_MOTTLED, _STARK, _STARK_STEEPNESS = 28.0, 45.0, 0.6
-_EXACT, _TINTED = 1.0, 8.0  # so does a colour this near to a shade's example, and of this chroma
-# A retailer may name an item by any colour that it shows. So that family keeps a chance of this
-# times the colour's share, up to the second.
-_SHOWN, _MOST_SHOWN = 0.2, 0.045
+# These values were tuned on retailers that were held out of the network's training.
+_TEMPERATURE = 1.3  # divides the logits, to calibrate probabilities for an unseen retailer
+# A family gets no penalty if it is at most this much further from a palette colour than that
+# colour's nearest family is.
+_MARGIN = 5.0
+_BASE_PENALTY_SLOPE = 0.11  # the logit penalty for each unit of distance beyond the margin
+_MAX_PENALTY = 12.0
+_MAX_LOGO_SHARE = 0.08  # with a smaller share of other colours, a product is not colour-blocked
+_MAX_SOLID_OTHER_SHARE = 0.28  # with a larger share of contrasting colours, a product is not solid
+_TRIM_SHARE = 0.15  # a colour with a smaller share is trim, and supports its families less
+# The network sees fine stripes as their blended colour, so a contrasting palette overrules it more.
+# As the palette's standard deviation in Lab rises through this range, the penalty's slope rises by
+# `_STEEP_PENALTY_SLOPE`.
+_LOW_CONTRAST_STD, _HIGH_CONTRAST_STD = 28.0, 45.0
+_STEEP_PENALTY_SLOPE = 0.6
+# A colour this near to a shade's example, and with more than this chroma, also gets the steep
+# slope, and no margin.
+_EXACT_MATCH_DISTANCE, _EXACT_MATCH_MIN_CHROMA = 1.0, 8.0
+# A retailer may name an item after any colour that it shows. So each colour's nearest family keeps
+# a minimum probability, which is proportional to the colour's share up to a cap.
+_FLOOR_PER_SHARE, _MAX_FLOOR = 0.2, 0.045
 
 
 class Prediction(NamedTuple):
-    """What is made of a product as a whole."""
+    """The family network's prediction for a whole product, adjusted to agree with its palette."""
 
     evidence: NDArray[np.float16]
-    """The logarithm of each family's chance, and then features that a shop's model may use."""
+    """Each colour family's log probability, followed by features for a shop's own model."""
     pattern: str
 
 
 @inner
-def _spread(lab: Floats, shares: Floats) -> float:
-    """Return a palette's standard deviation in Lab."""
+def _palette_std(lab: Floats, shares: Floats) -> float:
+    """Return the share-weighted standard deviation of a palette's colours, in Lab units."""
     variance = 0.0
     for i in range(len(lab)):
         for j in range(i):
@@ -51,13 +62,17 @@ def _spread(lab: Floats, shares: Floats) -> float:
 
 
 @inner
-def _steepness(lab: Floats, shares: Floats) -> float:
-    starkness = (_spread(lab, shares) - _MOTTLED) / (_STARK - _MOTTLED)
-    return _STEEPNESS + _STARK_STEEPNESS * min(max(starkness, 0.0), 1.0)
+def _penalty_slope(lab: Floats, shares: Floats) -> float:
+    """Return the logit penalty per unit of distance, which rises with the palette's contrast."""
+    contrast = (_palette_std(lab, shares) - _LOW_CONTRAST_STD) / (
+        _HIGH_CONTRAST_STD - _LOW_CONTRAST_STD
+    )
+    return _BASE_PENALTY_SLOPE + _STEEP_PENALTY_SLOPE * min(max(contrast, 0.0), 1.0)
 
 
 @inner
 def _nearest_family(distances: Floats) -> int:
+    """Return the index of the smallest of a colour's distances to the colour families."""
     nearest = 0
     for family in range(len(distances)):
         if distances[family] < distances[nearest]:
@@ -66,62 +81,93 @@ def _nearest_family(distances: Floats) -> int:
 
 
 @inner
-def _lost_odds(lab: Floats, shares: Floats, distances: Floats) -> Floats:
-    """Return what each family loses for being far from all the colours."""
-    lost = np.full(distances.shape[1], _MOST_LOST)
+def _logit_penalties(lab: Floats, shares: Floats, distances: Floats) -> Floats:
+    """Return the penalty on each colour family's logit for being far from the palette's colours.
+
+    `distances` has shape (colours, families). A family takes its smallest penalty over the colours,
+    so one matching colour is enough, unless that colour is only a small trim.
+    """
+    penalties = np.full(distances.shape[1], _MAX_PENALTY)
     for colour, share in enumerate(shares):
-        nearest = distances[colour, _nearest_family(distances[colour])]
-        is_example = nearest < _EXACT and math.hypot(lab[colour, 1], lab[colour, 2]) > _TINTED
-        steepness = _STARK_STEEPNESS if is_example else _steepness(lab, shares)
-        as_trim = max(math.log(_TRIM / share), 0.0)
+        min_distance = distances[colour, _nearest_family(distances[colour])]
+        is_exact_match = (
+            min_distance < _EXACT_MATCH_DISTANCE
+            and math.hypot(lab[colour, 1], lab[colour, 2]) > _EXACT_MATCH_MIN_CHROMA
+        )
+        slope = _STEEP_PENALTY_SLOPE if is_exact_match else _penalty_slope(lab, shares)
+        trim_penalty = max(math.log(_TRIM_SHARE / share), 0.0)
         for family, distance in enumerate(distances[colour]):
-            beyond = max(distance - nearest - (0 if is_example else _MARGIN), 0.0)
-            lost[family] = min(lost[family], as_trim + steepness * beyond)
-    return lost
+            excess = max(distance - min_distance - (0 if is_exact_match else _MARGIN), 0.0)
+            penalties[family] = min(penalties[family], trim_penalty + slope * excess)
+    return penalties
 
 
 @inner
-def _normalise(chances: Floats) -> None:
+def _normalise(probabilities: Floats) -> None:
+    """Scale probabilities in place so that they sum to 1."""
     total = 0.0
-    for chance in chances:
-        total += chance
-    for family in range(len(chances)):
-        chances[family] /= total
+    for probability in probabilities:
+        total += probability
+    for family in range(len(probabilities)):
+        probabilities[family] /= total
 
 
 @kernel
-def _checked(odds: Float32s, lab: Floats, shares: Floats, distances: Floats) -> Floats:
-    lost = _lost_odds(lab, shares, distances)
-    chances = np.empty(len(odds))
-    for family in range(len(odds)):
-        chances[family] = math.exp((odds[family] - lost[family]) / _TEMPERATURE)
-    _normalise(chances)
+def _adjusted_probabilities(
+    logits: Float32s, lab: Floats, shares: Floats, distances: Floats
+) -> Floats:
+    """Return each colour family's probability, from the network's logits and the palette.
+
+    This is a softmax with a temperature over the penalised logits. The family nearest to each
+    palette colour is then raised to a minimum probability.
+    """
+    penalties = _logit_penalties(lab, shares, distances)
+    probabilities = np.empty(len(logits))
+    for family in range(len(logits)):
+        probabilities[family] = math.exp((logits[family] - penalties[family]) / _TEMPERATURE)
+    _normalise(probabilities)
     for colour, share in enumerate(shares):
         family = _nearest_family(distances[colour])
-        chances[family] = max(chances[family], min(_SHOWN * share, _MOST_SHOWN))
-    _normalise(chances)
-    return chances
+        probabilities[family] = max(
+            probabilities[family], min(_FLOOR_PER_SHARE * share, _MAX_FLOOR)
+        )
+    _normalise(probabilities)
+    return probabilities
 
 
-def checked(odds: Float32s, lab: Floats, shares: Floats) -> Floats:
-    """Lower the odds of families that no colour of a palette is near. Returns log chances."""
-    chances: Floats = np.log(_checked(odds, lab, shares, family_distances(lab)))
-    return chances
+def checked(logits: Float32s, lab: Floats, shares: Floats) -> Floats:
+    """Return each colour family's log probability, from the network's logits and the palette.
+
+    Families that are far from every palette colour are penalised. `lab` and `shares` describe the
+    palette.
+    """
+    log_probabilities: Floats = np.log(
+        _adjusted_probabilities(logits, lab, shares, family_distances(lab))
+    )
+    return log_probabilities
 
 
-def pattern_of(odds: Float32s, lab: Floats, shares: Floats) -> str:
-    """Return the likeliest pattern that the palette allows."""
-    first, second = (PATTERNS[number] for number in np.argsort(-odds)[:2].tolist())
-    if first == "block" and shares[0] > 1 - _LOGO:
+def pattern_of(logits: Float32s, lab: Floats, shares: Floats) -> str:
+    """Return the pattern with the highest logit, or the runner-up if the palette contradicts it.
+
+    A product of almost one colour cannot be "block", and a product with a large share of
+    contrasting colours cannot be "solid".
+    """
+    first, second = (PATTERNS[index] for index in np.argsort(-logits)[:2].tolist())
+    if first == "block" and shares[0] > 1 - _MAX_LOGO_SHARE:
         return second
-    if first == "solid" and shares[0] < 1 - _PART and _spread(lab, shares) > _MOTTLED:
+    if (
+        first == "solid"
+        and shares[0] < 1 - _MAX_SOLID_OTHER_SHARE
+        and _palette_std(lab, shares) > _LOW_CONTRAST_STD
+    ):
         return second
     return first
 
 
-def classify(window: Planes, segments: Segments) -> Prediction:
-    """Judge a product by its `window_on`, and check that against its palette."""
-    odds, features, patterns = run_network(__package__, FILE, window)
-    chances = checked(odds, segments.lab, segments.shares)
-    evidence = np.concatenate([chances, features]).astype(np.float16)
-    return Prediction(evidence, pattern_of(patterns, segments.lab, segments.shares))
+def classify_product(window: Planes, segments: Segments) -> Prediction:
+    """Predict a product's colour family and pattern from its `product_window` and its palette."""
+    family_logits, features, pattern_logits = run_network(__package__, MODEL_FILE, window)
+    log_probabilities = checked(family_logits, segments.lab, segments.shares)
+    evidence = np.concatenate([log_probabilities, features]).astype(np.float16)
+    return Prediction(evidence, pattern_of(pattern_logits, segments.lab, segments.shares))

@@ -1,4 +1,4 @@
-"""A photo in, its palette out."""
+"""Extract the palette of the product in a photo: decode, segment, cluster, classify and name."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from dyelot.photos.images.sample import (
     sharp_edge_mask,
 )
 from dyelot.photos.masks.find import Product, find_product
-from dyelot.photos.palettes.classifier import Prediction, classify
+from dyelot.photos.palettes.classifier import Prediction, classify_product
 from dyelot.photos.palettes.dyes import cluster_by_dye
 from dyelot.photos.palettes.mahalanobis import cluster_by_mahalanobis
 from dyelot.photos.palettes.segments import Segments, is_multicolour
@@ -29,9 +29,9 @@ from dyelot.photos.palettes.wsm import cluster_by_sort_means
 from dyelot.settings import Method, PaletteSettings
 
 _LAB_DECIMALS = 2
-# Where brightness jumps at this share of the product, its pattern is too fine for the
-# usual decoding, which would mix its colours. It is then decoded again, larger.
-_FINE_SHARE = 0.5
+# If more than this share of the product lies on sharp edges, its pattern is so fine that the usual
+# decoding would mix its colours. The photo is then decoded again at a larger size.
+_FINE_PATTERN_EDGE_SHARE = 0.5
 
 METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {
     "dyes": cluster_by_dye,
@@ -54,7 +54,7 @@ class Colour:
 
 @dataclass(frozen=True, slots=True)
 class Palette:
-    """A product's colours by falling share, and the family that a buyer would file it under."""
+    """A product's colours in descending order of share, and the colour family of the product."""
 
     family: str
     shade: str
@@ -63,14 +63,14 @@ class Palette:
     colours: tuple[Colour, ...]
     flags: tuple[str, ...]
     confidence: float
-    """The chance that a retailer which dyelot has never seen files it under `family`."""
+    """The probability that a retailer unknown to dyelot would file the product under `family`."""
     pattern: str
 
 
 class Measurement(NamedTuple):
-    """What the store keeps of a photo: its colours by falling share, as yet without names."""
+    """What the store keeps of a photo: its unnamed colours, in descending order of share."""
 
-    codes: list[str]
+    hex_codes: list[str]
     lab: Floats
     shares: list[float]
     prediction: Prediction
@@ -79,7 +79,7 @@ class Measurement(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """A palette with every step that led to it."""
+    """A palette together with the intermediate results from which it was computed."""
 
     sample: Sample
     product: Product
@@ -103,86 +103,99 @@ def extract_palette(
 
     - The same photo and options always give the same palette.
     - There is at least one colour, and never more than `colours`.
-    - Shares are positive, fall from first to last, and sum to 1.
+    - Shares are positive, are in descending order, and sum to 1.
     - The palette's family, shade and hex are those of one of its colours.
     - A colour's family, shade and name never contradict each other.
 
-    Raises `PhotoError` for a photo that cannot be used, and `InputError` for a wrong call.
+    Raises `PhotoError` for a photo that cannot be used, and `InputError` for an invalid argument.
     """
-    return analyse(photo, _settings(str(method), str(colours), bool(keep_background))).palette
+    settings = _palette_settings(str(method), str(colours), bool(keep_background))
+    return analyse(photo, settings).palette
 
 
 @lru_cache(maxsize=16)
-def _settings(method: str, colours: int | str, keep_background: bool) -> PaletteSettings:
+def _palette_settings(method: str, colours: int | str, keep_background: bool) -> PaletteSettings:
+    """Validate the options of `extract_palette`, and return them as `PaletteSettings`."""
     return PaletteSettings().override(
         method=method, colours=colours, keep_background=keep_background
     )
 
 
 def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
-    """Decode, find the product, cluster and name."""
-    sample, product, segments = _segment(photo, settings)
-    (palette,) = name_palettes([_measurement(sample, product, segments)])
+    """Extract a photo's named palette, and return it with the intermediate results."""
+    sample, product, segments = _segment_photo(photo, settings)
+    (palette,) = name_palettes([_build_measurement(sample, product, segments)])
     return Analysis(sample, product, segments, palette)
 
 
 def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
-    """Do all that needs the pixels."""
-    return _measurement(*_segment(photo, settings))
+    """Measure a photo's colours and classify its product, without naming the colours.
+
+    This covers every step that needs the pixels. `name_palettes` does the rest.
+    """
+    return _build_measurement(*_segment_photo(photo, settings))
 
 
-def _segment(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
+def _segment_photo(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
+    """Decode a photo, find the product, and cluster its colours with the configured method."""
     sample = sample_photo(photo)
     product = find_product(sample, keep_background=settings.keep_background)
-    half = (
-        sample.original_long_side // 2
-    )  # JPEG stores colour at half the size, so more would not help
-    if half >= 2 * MIN_DECODED_SIDE and _is_finely_patterned(sample, product):
-        sample = sample._replace(sharp=sample_photo(photo, min_decoded_side=half).sharp)
-    count = None if settings.colours == "auto" else settings.colours
-    return sample, product, METHODS[settings.method](sample, product, count)
+    # JPEG stores colour at half the resolution, so decoding any larger would not help.
+    half_side = sample.original_long_side // 2
+    if half_side >= 2 * MIN_DECODED_SIDE and _is_finely_patterned(sample, product):
+        sample = sample._replace(sharp=sample_photo(photo, min_decoded_side=half_side).sharp)
+    n_colours = None if settings.colours == "auto" else settings.colours
+    return sample, product, METHODS[settings.method](sample, product, n_colours)
 
 
 def _is_finely_patterned(sample: Sample, product: Product) -> bool:
+    """Return whether most of the product's pixels lie on sharp edges, as in fine stripes."""
     edges = sharp_edge_mask(sample) & product.core
-    return bool(np.count_nonzero(edges) > _FINE_SHARE * np.count_nonzero(product.core))
+    return bool(np.count_nonzero(edges) > _FINE_PATTERN_EDGE_SHARE * np.count_nonzero(product.core))
 
 
-def _measurement(sample: Sample, product: Product, segments: Segments) -> Measurement:
+def _build_measurement(sample: Sample, product: Product, segments: Segments) -> Measurement:
+    """Run the family network on a segmented photo, and collect the results as a `Measurement`."""
     return Measurement(
-        codes=lab_to_hex(segments.lab),
+        hex_codes=lab_to_hex(segments.lab),
         lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
         shares=segments.shares.tolist(),
-        prediction=classify(window_on(sample, product), segments),
+        prediction=classify_product(window_on(sample, product), segments),
         multicolour=is_multicolour(segments),
         flags=(*product.flags, "bad_profile") if sample.bad_profile else product.flags,
     )
 
 
 def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
-    """Name photos by what they show alone. Many at once cost little more than one."""
+    """Name the colours of measured photos, and return one `Palette` for each photo.
+
+    The names depend only on the photos, and not on any retailer's labels. The work is vectorised,
+    so many photos cost little more than one.
+    """
     if not measurements:
         return []
-    starts = [0, *accumulate(len(measurement.codes) for measurement in measurements)]
+    starts = [0, *accumulate(len(measurement.hex_codes) for measurement in measurements)]
     lab = np.concatenate([measurement.lab for measurement in measurements])
     shares = [share for measurement in measurements for share in measurement.shares]
-    votes = votes_of(np.array([measurement.prediction.evidence for measurement in measurements]))
-    names = name_colours(lab, np.array(shares), np.array(starts), votes.argmax(axis=1))
-    codes = chain.from_iterable(measurement.codes for measurement in measurements)
+    probabilities = votes_of(
+        np.array([measurement.prediction.evidence for measurement in measurements])
+    )
+    names = name_colours(lab, np.array(shares), np.array(starts), probabilities.argmax(axis=1))
+    hex_codes = chain.from_iterable(measurement.hex_codes for measurement in measurements)
     labs = map(tuple, lab.tolist())
-    colours = tuple(map(Colour, codes, labs, shares, names.families, names.shades, names.names))
-    confidences = as_confidence(votes.max(axis=1)).tolist()
+    colours = tuple(map(Colour, hex_codes, labs, shares, names.families, names.shades, names.names))
+    confidences = as_confidence(probabilities.max(axis=1)).tolist()
     palettes = []
-    for photo, measurement in enumerate(measurements):
-        main = colours[names.main[photo]]
+    for index, measurement in enumerate(measurements):
+        main = colours[names.main[index]]
         palette = Palette(
             family=main.family,
             shade=main.shade,
             hex=main.hex,
             multicolour=measurement.multicolour,
-            colours=colours[starts[photo] : starts[photo + 1]],
+            colours=colours[starts[index] : starts[index + 1]],
             flags=measurement.flags,
-            confidence=confidences[photo],
+            confidence=confidences[index],
             pattern=measurement.prediction.pattern,
         )
         palettes.append(palette)

@@ -1,4 +1,4 @@
-"""The hash that says whether a stored measurement is what this version would measure."""
+"""The recipe hash, which shows whether a stored measurement of a photo is still up to date."""
 
 from importlib.resources import files
 
@@ -7,15 +7,16 @@ import xxhash
 from dyelot.settings import PaletteSettings
 
 ALGORITHM = 3  # raise this with any change to the code that alters a measurement
-_NETWORKS = (("dyelot.photos.masks", "mask.onnx"), ("dyelot.photos.palettes", "family.onnx"))
+_MODEL_FILES = (("dyelot.photos.masks", "mask.onnx"), ("dyelot.photos.palettes", "family.onnx"))
 
 
 def recipe(settings: PaletteSettings) -> str:
-    """Hash the algorithm's version, the networks that read pixels, and the settings.
+    """Return a hash of everything besides the photo that determines a photo's measurement.
 
-    What only names colours is no part of it: that is `naming_version`.
+    It covers the algorithm's version, the palette settings and both networks' model files. The
+    naming of colours is not covered, because `naming_version` tracks that.
     """
     digest = xxhash.xxh3_64(f"{ALGORITHM} {settings.model_dump_json()}".encode())
-    for package, network in _NETWORKS:
-        digest.update(files(package).joinpath(network).read_bytes())
+    for package, file_name in _MODEL_FILES:
+        digest.update(files(package).joinpath(file_name).read_bytes())
     return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Load or compile the kernels before any photo's clock is running."""
+"""Load or compile the photo kernels in advance, so that no photo's timeout includes compiling."""
 
 import io
 
@@ -10,9 +10,9 @@ from dyelot.settings import PaletteSettings
 
 
 def warm_up(settings: PaletteSettings) -> None:
-    """Analyse a drawn picture, which takes every compiled path."""
-    picture = np.full((48, 48, 3), 255, np.uint8)
-    picture[16:, 8:40] = 30, 40, 90  # a navy top
+    """Load or compile the numba kernels for photos, by analysing a small synthetic JPEG."""
+    pixels = np.full((48, 48, 3), 255, np.uint8)
+    pixels[16:, 8:40] = 30, 40, 90  # a navy top
     jpeg = io.BytesIO()
-    Image.fromarray(picture).save(jpeg, "JPEG")
+    Image.fromarray(pixels).save(jpeg, "JPEG")
     analyse(jpeg.getvalue(), settings)

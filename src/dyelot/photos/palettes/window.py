@@ -1,7 +1,8 @@
-"""The product at one size and place, as the family network is shown it.
+"""Crop and resample the product to a fixed-size window, the input of the colour family network.
 
-The window follows the product's centre and spread, and pixels count by how sure the mask is. So
-nothing jumps when a photo is saved again, and little depends on what surrounds the product.
+The window is placed by the centroid and the standard deviation of the product's pixels, and each
+pixel is weighted by the mask network's confidence in it. The window therefore changes smoothly when
+a photo is saved again, and depends little on the background.
 """
 
 import math
@@ -14,102 +15,129 @@ from dyelot.photos.images.sample import Pixels, Sample
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Planes
 
-SIDE = 40
+SIDE = 40  # the window's height and width in cells
 CHANNELS = 8
-L, A, B, ON_SALE, STEEP, GRAIN, RIPPLE_ACROSS, RIPPLE_DOWN = range(CHANNELS)
-"""`GRAIN` is contrast too fine for `STEEP`. All but `ON_SALE` are eased or scaled to about 1."""
-MIDDLE_L, SCALE_L, SCALE_AB = 55.0, 30.0, 20.0
+L, A, B, COVERAGE, GRADIENT, GRAIN, CONTRAST_X, CONTRAST_Y = range(CHANNELS)
+"""The window's channels, each scaled to a magnitude of about 1. `COVERAGE` is the product's share
+of a cell, and `GRAIN` is texture too fine for `GRADIENT`."""
+CENTRE_L, SCALE_L, SCALE_AB = 55.0, 30.0, 20.0
 
-_REACH = 2.2  # standard deviations of the product that the window spans each way
-_LEAST_SPREAD = 0.3  # pixels
-_SURE = 3.0  # the log odds beyond which a pixel counts wholly, or not at all
-_AROUND = 0.02  # what other pixels count for, so that a cell outside the product has a colour
-_HALF_STEEP, _HALF_GRAIN = 5.0, 20.0  # the Lab slope and the sRGB step that are eased to 1
-
-
-@inner
-def _weight(odds: np.float32) -> np.float32:
-    return min(max(np.float32(0.5) + odds * np.float32(0.5 / _SURE), np.float32(0)), np.float32(1))
-
-
-@inner
-def _eased(value: np.float32, half: float) -> np.float32:
-    return np.float32(2) * value / (value + np.float32(half))
+_HALF_WIDTH_STDS = (
+    2.2  # the window spans this many standard deviations on each side of the centroid
+)
+_MIN_STD = 0.3  # pixels
+_SATURATED_LOGIT = 3.0  # a pixel has full weight above this logit, and no weight below its negative
+# Added to every pixel's weight, so that a cell outside the product still has a colour.
+_BACKGROUND_WEIGHT = 0.02
+# The gradient in Lab units, and the difference in sRGB levels, that `_squash` maps to 1.
+_GRADIENT_MIDPOINT, _GRAIN_MIDPOINT = 5.0, 20.0
 
 
 @inner
-def _places(profile: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return the centre of each cell along one axis, given the product's area along it."""
-    total = first = second = 1e-6
-    for place in range(len(profile)):
-        total += profile[place]
-        first += profile[place] * place
-        second += profile[place] * place**2
-    centre = first / total
-    spread = math.sqrt(max(second / total - centre**2, _LEAST_SPREAD**2))
-    places = np.empty(SIDE, np.float32)
+def _product_weight(logit: np.float32) -> np.float32:
+    """Convert a pixel's mask logit to a weight from 0 to 1, with a hard sigmoid."""
+    return min(
+        max(np.float32(0.5) + logit * np.float32(0.5 / _SATURATED_LOGIT), np.float32(0)),
+        np.float32(1),
+    )
+
+
+@inner
+def _squash(value: np.float32, midpoint: float) -> np.float32:
+    """Map a non-negative value to the range 0 to 2, so that `midpoint` maps to 1."""
+    return np.float32(2) * value / (value + np.float32(midpoint))
+
+
+@inner
+def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return the pixel coordinates of the window's `SIDE` cell centres along one axis.
+
+    `profile` is the product's area in each row or column of the image. The cells are spaced evenly
+    around its centroid, over a range that is proportional to its standard deviation.
+    """
+    total = first_moment = second_moment = 1e-6
+    for position in range(len(profile)):
+        total += profile[position]
+        first_moment += profile[position] * position
+        second_moment += profile[position] * position**2
+    centroid = first_moment / total
+    std = math.sqrt(max(second_moment / total - centroid**2, _MIN_STD**2))
+    centres = np.empty(SIDE, np.float32)
     for cell in range(SIDE):
-        middle = centre + _REACH * spread * (2 * (cell + 0.5) / SIDE - 1)
-        places[cell] = min(max(middle, 0), len(profile) - 1)
-    return places
+        middle = centroid + _HALF_WIDTH_STDS * std * (2 * (cell + 0.5) / SIDE - 1)
+        centres[cell] = min(max(middle, 0), len(profile) - 1)
+    return centres
 
 
 @inner
-def _cell_centres(odds: Planes) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    height, width = odds.shape
+def _cell_centres(logits: Planes) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return the (y, x) pixel coordinates of the window's rows and columns, from mask logits."""
+    height, width = logits.shape
     by_row, by_column = np.zeros(height, np.float32), np.zeros(width, np.float32)
     for y in range(height):
         in_row = np.float32(0)
         for x in range(width):
-            in_row += _weight(odds[y, x])
-            by_column[x] += _weight(odds[y, x])
+            in_row += _product_weight(logits[y, x])
+            by_column[x] += _product_weight(logits[y, x])
         by_row[y] = in_row
-    return _places(by_row), _places(by_column)
+    return _axis_cell_centres(by_row), _axis_cell_centres(by_column)
 
 
 @kernel
-def _window(
-    lab: Planes, steep: Planes, odds: Planes, smooth: Pixels, sharp: Pixels, ripple: Pixels
+def _resample_window(
+    lab: Planes, gradient: Planes, logits: Planes, smooth: Pixels, sharp: Pixels, contrast: Pixels
 ) -> Planes:
-    height, width = odds.shape
-    rows, columns = _cell_centres(odds)
+    """Resample a photo's features to the product's window, of shape (`CHANNELS`, `SIDE`, `SIDE`).
+
+    Each cell interpolates bilinearly between four pixels, which are also weighted by how likely
+    they are to show the product.
+    """
+    height, width = logits.shape
+    rows, columns = _cell_centres(logits)
 
     out = np.empty((CHANNELS, SIDE, SIDE), np.float32)
     for row in range(SIDE):
         for column in range(SIDE):
             top, left = int(rows[row]), int(columns[column])
             down, across = rows[row] - np.float32(top), columns[column] - np.float32(left)
-            on_sale = total = light = a = b = np.float32(0)
-            slope = grain = sideways = upright = np.float32(0)
+            coverage = total = lightness = a = b = np.float32(0)
+            gradient_sum = grain = contrast_x = contrast_y = np.float32(0)
             for corner in range(4):
                 y = np.uint64(min(top + corner // 2, height - 1))
                 x = np.uint64(min(left + corner % 2, width - 1))
-                near = down if corner // 2 else np.float32(1) - down
-                near *= across if corner % 2 else np.float32(1) - across
-                sure = _weight(odds[y, x])
-                on_sale += near * sure
-                weight = near * (sure + np.float32(_AROUND))
+                bilinear = down if corner // 2 else np.float32(1) - down
+                bilinear *= across if corner % 2 else np.float32(1) - across
+                product_weight = _product_weight(logits[y, x])
+                coverage += bilinear * product_weight
+                weight = bilinear * (product_weight + np.float32(_BACKGROUND_WEIGHT))
                 total += weight
-                light += weight * lab[0, y, x]
+                lightness += weight * lab[0, y, x]
                 a += weight * lab[1, y, x]
                 b += weight * lab[2, y, x]
-                slope += weight * steep[y, x]
+                gradient_sum += weight * gradient[y, x]
                 grain += weight * abs(np.float32(sharp[y, x, 1]) - np.float32(smooth[y, x, 1]))
-                sideways += weight * ripple[0, y, x]
-                upright += weight * ripple[1, y, x]
-            each = np.float32(1) / total
-            out[L, row, column] = (light * each - np.float32(MIDDLE_L)) * np.float32(1 / SCALE_L)
-            out[A, row, column] = a * each * np.float32(1 / SCALE_AB)
-            out[B, row, column] = b * each * np.float32(1 / SCALE_AB)
-            out[ON_SALE, row, column] = on_sale
-            out[STEEP, row, column] = _eased(slope * each, _HALF_STEEP)
-            out[GRAIN, row, column] = _eased(grain * each, _HALF_GRAIN)
-            out[RIPPLE_ACROSS, row, column] = _eased(sideways * each, _HALF_GRAIN)
-            out[RIPPLE_DOWN, row, column] = _eased(upright * each, _HALF_GRAIN)
+                contrast_x += weight * contrast[0, y, x]
+                contrast_y += weight * contrast[1, y, x]
+            inverse_total = np.float32(1) / total
+            out[L, row, column] = (lightness * inverse_total - np.float32(CENTRE_L)) * np.float32(
+                1 / SCALE_L
+            )
+            out[A, row, column] = a * inverse_total * np.float32(1 / SCALE_AB)
+            out[B, row, column] = b * inverse_total * np.float32(1 / SCALE_AB)
+            out[COVERAGE, row, column] = coverage
+            out[GRADIENT, row, column] = _squash(gradient_sum * inverse_total, _GRADIENT_MIDPOINT)
+            out[GRAIN, row, column] = _squash(grain * inverse_total, _GRAIN_MIDPOINT)
+            out[CONTRAST_X, row, column] = _squash(contrast_x * inverse_total, _GRAIN_MIDPOINT)
+            out[CONTRAST_Y, row, column] = _squash(contrast_y * inverse_total, _GRAIN_MIDPOINT)
     return out
 
 
 def window_on(sample: Sample, product: Product) -> Planes:
-    """Return an array of shape (`CHANNELS`, `SIDE`, `SIDE`)."""
-    lab, steep, _, _ = product.features
-    return _window(lab, steep, product.logits, sample.smooth, sample.sharp, sample.contrast)
+    """Return the family network's input: the product, cropped and resampled to a fixed size.
+
+    The shape is (`CHANNELS`, `SIDE`, `SIDE`).
+    """
+    lab, gradient, _, _ = product.features
+    return _resample_window(
+        lab, gradient, product.logits, sample.smooth, sample.sharp, sample.contrast
+    )
