@@ -1,1 +1,1 @@
-"""Rebuild the fitted parameters that dyelot ships. See docs/methods.md."""
+"""Train the networks and rebuild the tables that ship with dyelot. See docs/methods.md."""

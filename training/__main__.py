@@ -1,4 +1,4 @@
-"""Fit dyelot's networks again: `python -m training DATA [mask] [family]`.
+"""Retrain dyelot's networks: `python -m training DATA [mask] [family]`.
 
 It needs the `train` extra, 16 GB of memory, and about an hour and a half on two cores.
 """
@@ -16,28 +16,32 @@ from training import family, mask, scenes, teacher, windows
 from training.sources import Listed, listed_photos
 
 PACKAGE = Path(__file__).parents[1] / "src/dyelot"
-_UNSEEN_SETS = ("hm", "myntra")  # the mask network sees none of these, so that they can judge it
-_EVERY_PALE, _EVERY_OTHER = 2, 10  # of `shop`, which would outnumber the rest
+_HELD_OUT_SETS = ("hm", "myntra")  # held out of the mask network's training, to evaluate it
+# The `shop` set would outnumber the rest, so only every nth pale or other photo is used.
+_EVERY_PALE, _EVERY_OTHER = 2, 10
 
 
-def _for_the_teacher(photos: list[Listed]) -> list[Listed]:
-    judged = {photo.style for photo in photos if photo.set == "hm"}
-    shop = [photo for photo in photos if photo.set == "shop" and photo.style not in judged]
-    return [photo for photo in photos if photo.set not in (*_UNSEEN_SETS, "shop", "intersport")] + [
+def _photos_to_label(photos: list[Listed]) -> list[Listed]:
+    """Choose the real photos that the teacher model labels, leaving out the held-out sets."""
+    held_out_styles = {photo.style for photo in photos if photo.set == "hm"}
+    shop = [photo for photo in photos if photo.set == "shop" and photo.style not in held_out_styles]
+    return [
+        photo for photo in photos if photo.set not in (*_HELD_OUT_SETS, "shop", "intersport")
+    ] + [
         photo
         for number, photo in enumerate(shop)
         if number % (_EVERY_PALE if photo.family in ("white", "beige") else _EVERY_OTHER) == 0
     ]
 
 
-def _material(data: Path, photos: list[Listed]) -> mask.Material:
-    """Have the teacher label real photos, and gather all else that scenes are made of."""
+def _gather_material(data: Path, photos: list[Listed]) -> mask.Material:
+    """Label real photos with the teacher model, and load the other inputs of synthetic scenes."""
     with_alpha = scenes.unmarked_cutouts([one.path for one in photos if one.set == "intersport"])
     labeller = teacher.Teacher()
     labeller.fit(data, with_alpha)
     labelled = (
-        teacher.labelled(photo, labeller.patches(teacher.on_white(photo.path)))
-        for photo in _for_the_teacher(photos)
+        teacher.label_photo(photo, labeller.patches(teacher.open_on_white(photo.path)))
+        for photo in _photos_to_label(photos)
     )
     real = [scene for scene in labelled if scene]
     flat = [scene for scene in real if scene.on_sale == (scenes.GOODS,)]
@@ -54,36 +58,41 @@ def _material(data: Path, photos: list[Listed]) -> mask.Material:
 
 
 def fit_mask(data: Path, photos: list[Listed]) -> None:
-    """Write the mask network into the package."""
-    material, model = _material(data, photos), mask.Network()
+    """Train the mask network, and export it to the package as ONNX."""
+    material, model = _gather_material(data, photos), mask.Network()
     for seed in range(mask.ROUNDS):
         mask.fit(
-            model, mask.by_shape(list(mask.examples(material, mask.EXAMPLES, seed))), mask.STEPS
+            model,
+            mask.group_by_shape(list(mask.generate_examples(material, mask.EXAMPLES, seed))),
+            mask.STEPS,
         )
     mask.export(model, PACKAGE / "photos/masks" / network.MODEL_FILE)
 
 
 def fit_family(photos: list[Listed]) -> None:
-    """Write the family network into the package. It learns from the mask that is there."""
-    shown = windows.gather(photos)
-    everything = np.ones(len(shown.sources), np.bool_)
+    """Train the family network, and export it to the package as ONNX.
+
+    Its inputs are computed with the mask network that is currently in the package.
+    """
+    dataset = windows.gather(photos)
+    everything = np.ones(len(dataset.sources), np.bool_)
     model = family.Network(
-        family.fit_judges(shown, everything), family.fit_pattern(shown, everything)
+        family.fit_judges(dataset, everything), family.fit_pattern(dataset, everything)
     )
     family.export(model, PACKAGE / "photos/palettes" / classifier.MODEL_FILE)
 
 
 def main() -> None:
-    """Fit the networks that are named, or both."""
+    """Train the networks named on the command line, or both if none is named."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("networks", nargs="*", metavar="mask|family", default=["mask", "family"])
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     torch.manual_seed(0)
-    photos = listed_photos(given.data)
-    if "mask" in given.networks:
-        fit_mask(given.data, photos)
-    if "family" in given.networks:
+    photos = listed_photos(arguments.data)
+    if "mask" in arguments.networks:
+        fit_mask(arguments.data, photos)
+    if "family" in arguments.networks:
         fit_family(photos)
 
 

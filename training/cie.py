@@ -18,7 +18,7 @@ OBSERVERS = {
 
 
 def main() -> None:
-    """Tabulate at 1 nm. An illuminant is interpolated linearly, as the CIE advises."""
+    """Save the CIE tables at 1 nm steps, interpolating illuminants linearly as the CIE advises."""
     tables = {
         f"observer {name}": colour.MSDS_CMFS[key][NANOMETRES] for name, key in OBSERVERS.items()
     }

@@ -1,10 +1,10 @@
-"""The retailers' photos, with their labels."""
+"""List the retailers' labelled photos in the public data sets."""
 
 import csv
 from pathlib import Path
 from typing import NamedTuple
 
-# Each folder of photos, and the retailer that it is from.
+# Each data set's (folder, retailer).
 SETS = {
     "hm": ("photos/hm", "H&M"),
     "shop": ("shop", "H&M"),
@@ -19,11 +19,12 @@ SETS = {
     "web-apparel": ("retailers/web-apparel", "web-apparel"),
 }
 RETAILERS = tuple(dict.fromkeys(retailer for _, retailer in SETS.values()))
-_COLOURWAYS = {"H&M": 1000, "Myntra": 20}  # a style's ids run on, within this many
+# The colourways of a style have consecutive ids, within a block of this size.
+_COLOURWAYS = {"H&M": 1000, "Myntra": 20}
 
 
 class Listed(NamedTuple):
-    """A retailer's photo. Text that the source lacks is empty."""
+    """A retailer's photo and its labels. A label that the data set lacks is an empty string."""
 
     path: Path
     set: str
@@ -37,7 +38,7 @@ class Listed(NamedTuple):
 
 
 def listed_photos(data: Path) -> list[Listed]:
-    """Read every set's `labels.csv`."""
+    """Return every photo that is listed in the `labels.csv` of any data set in `SETS`."""
     photos = []
     for name, (folder, retailer) in SETS.items():
         with (data / folder / "labels.csv").open(encoding="utf-8") as file:
@@ -46,6 +47,6 @@ def listed_photos(data: Path) -> list[Listed]:
                 style = row.get("style")
                 if style is None:
                     style = str(int(path.stem) // _COLOURWAYS[retailer])
-                words = (row.get(column, "") for column in Listed._fields[4:])
-                photos.append(Listed(path, name, retailer, f"{retailer} {style}", *words))
+                labels = (row.get(column, "") for column in Listed._fields[4:])
+                photos.append(Listed(path, name, retailer, f"{retailer} {style}", *labels))
     return photos
