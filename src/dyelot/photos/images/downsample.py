@@ -155,9 +155,8 @@ def downsample_by_picking(pixels: Uint8s, height: int, width: int) -> tuple[Uint
     block_height, block_width = (source_height << 8) // height, (source_width << 8) // width
     # If the image is not being shrunk, no pixel is replaced: no difference exceeds 255.
     edge_threshold = _EDGE_THRESHOLD if source_height > height or source_width > width else 255
-    brightness_channel = (
-        1 if channels > 2 else 0
-    )  # in a colour image, green stands in for brightness
+    # In a colour image, green stands in for brightness.
+    brightness_channel = 1 if channels > 2 else 0
     values, row_length = pixels.ravel(), source_width * channels
     picked = np.empty((height, width, channels), np.uint8)
     contrast = np.empty((2, height, width), np.uint8)

@@ -22,9 +22,8 @@ def _has_no_metadata(data: bytes) -> bool:
     Such a JPEG needs neither rotation nor colour conversion.
     """
     offset = len(_START_OF_IMAGE)
-    while (
-        offset + 4 < len(data) and data[offset] == 0xFF
-    ):  # a segment is 0xFF, a marker and a length
+    # Each segment starts with 0xFF, a marker byte and a two-byte length.
+    while offset + 4 < len(data) and data[offset] == 0xFF:
         marker = data[offset + 1]
         if marker in (_EXIF_MARKER, _ICC_MARKER):
             return False

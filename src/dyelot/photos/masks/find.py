@@ -25,9 +25,8 @@ _MIN_REGION_SHARE = 0.06
 _MIN_CORE_SHARE = 0.25
 # Distances from the border's colour, as the largest of the differences in L, a and b.
 _SAME_AS_BACKDROP_DISTANCE, _NEAR_BACKDROP_DISTANCE = 1.0, 8.0
-_MIN_PLAIN_BORDER_SHARE = (
-    0.68  # a backdrop is plain if it has one colour on this share of the border
-)
+# A backdrop is plain if it has one colour on this share of the border.
+_MIN_PLAIN_BORDER_SHARE = 0.68
 # A mask is wrong if this share of it has the backdrop's colour, and that part reaches the border.
 _MAX_BACKDROP_SHARE = 0.35
 _MIN_PRODUCT_PIXELS = 12  # with fewer pixels in its mask, the network has found nothing

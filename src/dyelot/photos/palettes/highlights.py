@@ -15,9 +15,8 @@ from dyelot.numeric.compiled import inner
 
 LIGHTNESS_LEVELS = 101  # histogram bins: one for each whole value of L from 0 to 100
 
-_MAX_HIGHLIGHT_EDGE_SHARE = (
-    0.45  # a colour with more of its pixels on sharp edges is part of a print
-)
+# A colour with more of its pixels on sharp edges is part of a print.
+_MAX_HIGHLIGHT_EDGE_SHARE = 0.45
 _MAX_HIGHLIGHT_AREA = 0.7  # as a multiple of the dye's area
 _MAX_HIGHLIGHT_L = 72.0  # a lighter colour is real white, in a print too fine to show as a peak
 _AB_TOLERANCE = 5.0  # how far a and b may lie from those of the predicted mixture

@@ -88,9 +88,8 @@ def _scatter_panel(analysis: Analysis) -> Image.Image:
     lab = srgb_to_lab(analysis.sample.sharp[counted][::step])
     ab_range = max(float(np.abs(lab[:, 1:]).max()), _MIN_AB_RANGE)
     scale_x, scale_y = _AB_PIXELS_X / ab_range, _AB_PIXELS_Y / ab_range
-    projection = np.array(
-        [[0, -_PIXELS_PER_L], [scale_x, scale_y], [-scale_x, scale_y]]
-    )  # a row each for L, a and b
+    # The projection has one row each for L, a and b.
+    projection = np.array([[0, -_PIXELS_PER_L], [scale_x, scale_y], [-scale_x, scale_y]])
 
     def project(colours: np.ndarray) -> list[list[float]]:
         points: list[list[float]] = (colours @ projection + _SCATTER_ORIGIN).tolist()

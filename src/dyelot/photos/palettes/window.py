@@ -22,9 +22,8 @@ L, A, B, COVERAGE, GRADIENT, GRAIN, CONTRAST_X, CONTRAST_Y = range(CHANNELS)
 of a cell, and `GRAIN` is texture too fine for `GRADIENT`."""
 CENTRE_L, SCALE_L, SCALE_AB = 55.0, 30.0, 20.0
 
-_HALF_WIDTH_STDS = (
-    2.2  # the window spans this many standard deviations on each side of the centroid
-)
+# The window spans this many standard deviations on each side of the centroid.
+_HALF_WIDTH_STDS = 2.2
 _MIN_STD = 0.3  # pixels
 _SATURATED_LOGIT = 3.0  # a pixel has full weight above this logit, and no weight below its negative
 # Added to every pixel's weight, so that a cell outside the product still has a colour.
