@@ -31,13 +31,13 @@ def png(icc_profile=None, **chunks):
     return photo("PNG", pnginfo=info, icc_profile=icc_profile)
 
 
-def fixed(*numbers):
+def png_fixed_point(*numbers):
     return struct.pack(f">{len(numbers)}I", *(round(1e5 * number) for number in numbers))
 
 
 def chrm(name):
     space = colour.RGB_COLOURSPACES[name]
-    return fixed(*space.whitepoint, *space.primaries.ravel())
+    return png_fixed_point(*space.whitepoint, *space.primaries.ravel())
 
 
 def with_exif(space, index=None, primaries=None, kind="JPEG", **options):
@@ -60,7 +60,8 @@ def with_nclx(kind, primaries, transfer):
     return data[:at] + struct.pack(">HH", primaries, transfer) + data[at + 4 :]
 
 
-def shown(name, gamma=None):
+def expected_srgb(name, gamma=None):
+    """Return the sRGB that a viewer shows for `STORED` in the colour space `name`."""
     space, stored = colour.RGB_COLOURSPACES[name], np.array(STORED) / 255
     linear = stored**gamma if gamma else space.cctf_decoding(stored)
     srgb = colour.RGB_to_RGB(linear, space, "sRGB", "Bradford").clip(0, 1)
@@ -69,27 +70,27 @@ def shown(name, gamma=None):
 
 ADOBE_PRIMARIES = (0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
 PHOTOS = {
-    "R03": (with_exif(0xFFFF, "R03"), shown(ADOBE)),
-    "R03 in WebP": (with_exif(0xFFFF, "R03", kind="WEBP"), shown(ADOBE)),
-    "ColorSpace 2": (with_exif(2), shown(ADOBE)),
-    "ColorSpace 2 in TIFF": (with_exif(2, kind="TIFF"), shown(ADOBE)),
-    "primaries": (with_exif(0xFFFF, primaries=ADOBE_PRIMARIES), shown(ADOBE)),
+    "R03": (with_exif(0xFFFF, "R03"), expected_srgb(ADOBE)),
+    "R03 in WebP": (with_exif(0xFFFF, "R03", kind="WEBP"), expected_srgb(ADOBE)),
+    "ColorSpace 2": (with_exif(2), expected_srgb(ADOBE)),
+    "ColorSpace 2 in TIFF": (with_exif(2, kind="TIFF"), expected_srgb(ADOBE)),
+    "primaries": (with_exif(0xFFFF, primaries=ADOBE_PRIMARIES), expected_srgb(ADOBE)),
     "uncalibrated": (with_exif(0xFFFF), STORED),
     "converted since": (with_exif(1, "R03"), STORED),
     "profile over EXIF": (with_exif(2, icc_profile=PROFILE), STORED),
-    "cICP": (png(cICP=bytes([12, 13, 0, 1])), shown(P3)),
-    "cICP over profile": (png(PROFILE, cICP=bytes([12, 13, 0, 1])), shown(P3)),
-    "BT.2020": (png(cICP=bytes([9, 4, 0, 1])), shown("ITU-R BT.2020", 2.2)),
-    "another white": (png(cICP=bytes([11, 4, 0, 1])), shown("DCI-P3", 2.2)),
+    "cICP": (png(cICP=bytes([12, 13, 0, 1])), expected_srgb(P3)),
+    "cICP over profile": (png(PROFILE, cICP=bytes([12, 13, 0, 1])), expected_srgb(P3)),
+    "BT.2020": (png(cICP=bytes([9, 4, 0, 1])), expected_srgb("ITU-R BT.2020", 2.2)),
+    "another white": (png(cICP=bytes([11, 4, 0, 1])), expected_srgb("DCI-P3", 2.2)),
     "narrow": (png(cICP=bytes([1, 13, 0, 0])), (np.array(STORED) - 16) * 255 / 219),
-    "linear": (png(gAMA=fixed(1)), shown("sRGB", 1)),
-    "cHRM": (png(gAMA=fixed(1 / 2.2), cHRM=chrm(ADOBE)), shown(ADOBE)),
-    "sRGB in numbers": (png(gAMA=fixed(1 / 2.2), cHRM=chrm("sRGB")), STORED),
-    "sRGB over gAMA": (png(sRGB=b"\0", gAMA=fixed(1)), STORED),
-    "profile over gAMA": (png(PROFILE, gAMA=fixed(1)), STORED),
-    "impossible numbers": (png(gAMA=fixed(0), cHRM=fixed(*[0.3] * 8)), STORED),
-    "AVIF": (with_nclx("AVIF", 12, 13), shown(P3)),
-    "HEIC": (with_nclx("HEIF", 12, 13), shown(P3)),
+    "linear": (png(gAMA=png_fixed_point(1)), expected_srgb("sRGB", 1)),
+    "cHRM": (png(gAMA=png_fixed_point(1 / 2.2), cHRM=chrm(ADOBE)), expected_srgb(ADOBE)),
+    "sRGB in numbers": (png(gAMA=png_fixed_point(1 / 2.2), cHRM=chrm("sRGB")), STORED),
+    "sRGB over gAMA": (png(sRGB=b"\0", gAMA=png_fixed_point(1)), STORED),
+    "profile over gAMA": (png(PROFILE, gAMA=png_fixed_point(1)), STORED),
+    "impossible numbers": (png(gAMA=png_fixed_point(0), cHRM=png_fixed_point(*[0.3] * 8)), STORED),
+    "AVIF": (with_nclx("AVIF", 12, 13), expected_srgb(P3)),
+    "HEIC": (with_nclx("HEIF", 12, 13), expected_srgb(P3)),
     "unspecified": (with_nclx("AVIF", 2, 2), STORED),
 }
 
@@ -113,7 +114,7 @@ def test_hdr_is_never_misread(transfer):
         assert raised.value.reason == Reason.UNSUPPORTED
 
 
-def test_a_whole_bmp_of_an_unknown_kind_is_not_cut_short():
+def test_a_complete_bmp_of_an_unknown_kind_is_not_truncated():
     data = photo("BMP")
     with pytest.raises(PhotoError) as raised:
         sample_photo(data[:28] + b"\x07" + data[29:])  # seven bits a pixel

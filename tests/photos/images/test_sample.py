@@ -18,11 +18,13 @@ pillow_heif.register_heif_opener()
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF", "BMP", "HEIF"]
 
 
-def error(photo, rgb):
+def colour_error(photo, rgb):
+    """Return the CIEDE2000 difference between a photo's main colour and `rgb`."""
     return ciede2000(extract_palette(photo).colours[0].lab, srgb_to_lab(rgb))[0]
 
 
 def reason(photo):
+    """Return the reason of the `PhotoError` that a photo must raise."""
     with pytest.raises(PhotoError) as raised:
         extract_palette(photo)
     return raised.value.reason
@@ -30,12 +32,12 @@ def reason(photo):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_every_format_gives_the_colour(kind):
-    assert error(saved(shirt(BLUE), kind), BLUE) < 1
+    assert colour_error(saved(shirt(BLUE), kind), BLUE) < 1
 
 
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("share", [0.1, 0.6])
-def test_a_file_cut_short_says_so(kind, share):
+def test_a_truncated_file_is_reported_as_truncated(kind, share):
     noise = np.random.default_rng(0).integers(0, 256, (90, 90, 3), np.uint8)
     whole = saved(Image.fromarray(noise), kind)
     assert reason(whole[: int(len(whole) * share)]) == "truncated"
@@ -62,25 +64,25 @@ def test_one_colour_in_any_space_has_one_lab(name, kind):
     )
     own = tuple(np.rint(255 * (space.matrix_XYZ_to_RGB @ xyz) ** (1 / 2.2)).astype(int).tolist())
     profile = matrix_profile(adapt @ space.matrix_RGB_to_XYZ, 2.2)
-    assert error(saved(shirt(own), kind, icc_profile=profile), (40, 160, 90)) < 0.7
-    assert error(saved(shirt(own), kind), (40, 160, 90)) > 2
+    assert colour_error(saved(shirt(own), kind, icc_profile=profile), (40, 160, 90)) < 0.7
+    assert colour_error(saved(shirt(own), kind), (40, 160, 90)) > 2
 
 
 @pytest.mark.parametrize(
     "profile", [b"junk" * 50, ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()]
 )
-def test_an_unfit_profile_is_ignored_and_flagged(profile):
+def test_an_unusable_profile_is_ignored_and_flagged(profile):
     palette = extract_palette(saved(shirt(RED), icc_profile=profile))
     assert (palette.hex, palette.flags) == ("#c81e28", ("bad_profile",))
 
 
 def test_cmyk_without_a_profile():
-    assert error(saved(shirt(RED).convert("CMYK"), "JPEG", quality=95), RED) < 1
+    assert colour_error(saved(shirt(RED).convert("CMYK"), "JPEG", quality=95), RED) < 1
 
 
 def test_cmyk_goes_through_its_profile(data):
     path = data / "image-formats/sharp/fogra-0-100-100-0.tif"
-    assert error(path, (227, 6, 19)) < 1.5  # FOGRA39's solid red, as design tools show it
+    assert colour_error(path, (227, 6, 19)) < 1.5  # FOGRA39's solid red, as design tools show it
     in_rgb = saved(shirt(RED), "JPEG", icc_profile=Image.open(path).info["icc_profile"])
     assert extract_palette(in_rgb).flags == ("bad_profile",)
 
@@ -103,7 +105,7 @@ def test_alpha(size):
     assert tuple(bytes.fromhex(colour.hex[1:])) == pytest.approx(BLUE, abs=rounding)
 
 
-def test_what_is_no_photo(tmp_path):
+def test_non_photos_fail_with_the_right_reason(tmp_path):
     assert reason(b"") == "empty"
     assert reason(b"\n<!DOCTYPE html><html></html>") == "not_an_image"
     assert reason(tmp_path / "none.jpg") == "missing"
@@ -161,7 +163,7 @@ def test_every_public_test_image(data):
 
 
 @pytest.mark.parametrize("size", [(233, 350), (1801, 1203), (90, 60), (700, 9), (2600, 3000)])
-def test_the_short_way_for_plain_jpegs_agrees_with_pillow(size):
+def test_the_fast_jpeg_path_agrees_with_pillow(size):
     coarse = np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)
     picture = Image.fromarray(coarse).resize(size)
     plain, tagged = (

@@ -1,4 +1,4 @@
-"""Photos that palette tools get wrong, drawn in code."""
+"""Synthetic photos of the cases that palette tools commonly get wrong."""
 
 import numpy as np
 import pytest
@@ -13,15 +13,15 @@ from tests.pictures import BLUE, GREEN, NAVY, RED, SHIRT, saved, shirt
 METHODS = ("dyes", "wsm", "mahalanobis")
 
 
-def code(colour):
+def to_hex(colour):
     return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
-def seen(picture, **options):
+def hexes_and_shares(picture, **options):
     return [(c.hex, round(c.share, 2)) for c in extract_palette(picture, **options).colours]
 
 
-def is_alone(picture, colour, within=3):
+def has_only_colour(picture, colour, within=3):
     (only,) = extract_palette(picture).colours
     return ciede2000(only.lab, srgb_to_lab(colour))[0] < within
 
@@ -38,7 +38,7 @@ def canvas(*boxes, size=(200, 240), backdrop="white"):
 @pytest.mark.parametrize("size", [(1, 1), (3, 500), (300, 200)])
 def test_one_flat_colour(colour, size, method):
     picture = Image.new("RGB", size, colour)
-    assert seen(picture, method=method) == [(code(colour), 1)]
+    assert hexes_and_shares(picture, method=method) == [(to_hex(colour), 1)]
     assert extract_palette(picture).flags == ("no_backdrop",)
 
 
@@ -46,7 +46,7 @@ def test_one_flat_colour(colour, size, method):
 def test_flat_patches_keep_their_hex_and_shares(method):
     picture = canvas(((20, 40, 139, 199), RED), ((140, 40, 179, 199), BLUE))
     found = extract_palette(picture, method=method, colours=6).colours
-    assert [c.hex for c in found] == [code(RED), code(BLUE)]
+    assert [c.hex for c in found] == [to_hex(RED), to_hex(BLUE)]
     assert [c.share for c in found] == pytest.approx([0.75, 0.25], abs=0.007)
 
 
@@ -57,7 +57,7 @@ def test_never_more_colours_than_asked(method):
         ((20 + n % 4 * 40, 30 + n // 4 * 60, 59 + n % 4 * 40, 89 + n // 4 * 60), tuple(c))
         for n, c in enumerate(colours)
     ]
-    assert 1 <= len(seen(canvas(*boxes), method=method, colours=3)) <= 3
+    assert 1 <= len(hexes_and_shares(canvas(*boxes), method=method, colours=3)) <= 3
 
 
 @pytest.mark.parametrize("fill", [(250, 250, 248), (244, 244, 244), (255, 255, 255)])
@@ -79,7 +79,7 @@ def test_white_on_white(fill, line):
     ],
 )
 def test_plain_and_tinted_backdrops(backdrop):
-    assert is_alone(saved(shirt(BLUE, backdrop), "JPEG", quality=90), BLUE)
+    assert has_only_colour(saved(shirt(BLUE, backdrop), "JPEG", quality=90), BLUE)
 
 
 def test_a_graded_backdrop():
@@ -87,21 +87,21 @@ def test_a_graded_backdrop():
         Image.linear_gradient("L").resize((200, 240)).point(lambda v: 250 - v // 4).convert("RGB")
     )
     ImageDraw.Draw(picture).polygon(SHIRT, GREEN)
-    assert is_alone(picture, GREEN)
+    assert has_only_colour(picture, GREEN)
 
 
 @pytest.mark.parametrize("width", [8, 35])
 def test_a_hole_is_backdrop(width):
     picture = canvas()
     ImageDraw.Draw(picture).ellipse((20, 40, 180, 200), outline=RED, width=width)
-    assert is_alone(picture, RED)
+    assert has_only_colour(picture, RED)
 
 
 def test_a_stripe_that_crosses_is_product():
     picture = shirt(NAVY)
     ImageDraw.Draw(picture).rectangle((0, 120, 200, 149), "white")
-    (first, _), (second, share) = seen(picture)
-    assert (first, second) == (code(NAVY), "#ffffff")
+    (first, _), (second, share) = hexes_and_shares(picture)
+    assert (first, second) == (to_hex(NAVY), "#ffffff")
     assert share == pytest.approx(0.16, abs=0.03)
 
 
@@ -121,7 +121,7 @@ def test_a_stripe_that_crosses_is_product():
     ids=["corner", "small", "cut", "through", "bars", "pillars", "clear bars", "frame", "hairline"],
 )
 def test_the_product_alone_wherever_it_is(picture):
-    assert is_alone(picture, RED)
+    assert has_only_colour(picture, RED)
 
 
 def test_shading_does_not_split_a_dye():
@@ -140,7 +140,7 @@ def test_skin_coloured_goods_are_kept(category, colour):
     rng = np.random.default_rng(1)
     picture = photograph(garment(outline(category, rng), colour, rng), rng)
     assert "person" not in extract_palette(picture).flags
-    assert is_alone(picture, colour, within=5)
+    assert has_only_colour(picture, colour, within=5)
 
 
 @pytest.mark.parametrize("skin", [(236, 192, 160), (198, 134, 96), (110, 70, 48)])
@@ -200,14 +200,14 @@ def test_a_logo_does_not_name_a_white_shirt(logo):
 def test_the_larger_of_two_plain_colours_names_the_item():
     for one, other in ((BLUE, RED), (RED, BLUE), (GREEN, (20, 20, 20)), (NAVY, (250, 210, 20))):
         palette = extract_palette(canvas(((20, 40, 179, 139), one), ((20, 140, 179, 199), other)))
-        assert palette.hex == code(one)
+        assert palette.hex == to_hex(one)
 
 
 def test_an_upright_stripe_is_product_and_the_gap_between_legs_is_not():
     striped = shirt(NAVY)
     ImageDraw.Draw(striped).rectangle((92, 0, 107, 240), "white")
-    assert [colour for colour, _ in seen(striped)] == [code(NAVY), "#ffffff"]
-    assert is_alone(canvas(((60, 20, 140, 220), NAVY), ((93, 80, 107, 220), "white")), NAVY)
+    assert [colour for colour, _ in hexes_and_shares(striped)] == [to_hex(NAVY), "#ffffff"]
+    assert has_only_colour(canvas(((60, 20, 140, 220), NAVY), ((93, 80, 107, 220), "white")), NAVY)
 
 
 @pytest.mark.parametrize("side", [100, 200, 500])
@@ -225,11 +225,11 @@ def test_jpeg_rings_and_inset_frames(side):
 
 def test_an_icon_and_a_panorama():
     wide = ImageOps.pad(shirt(NAVY).resize((667, 800)), (4000, 800), color="white")
-    assert is_alone(wide, NAVY)
+    assert has_only_colour(wide, NAVY)
     assert extract_palette(shirt(NAVY).resize((24, 32))).family == "blue"
 
 
-def test_two_stark_colours_are_never_solid():
+def test_two_contrasting_colours_are_never_solid():
     for split in (100, 140):
         assert (
             extract_palette(canvas(((split, 0, 200, 240), NAVY), backdrop=RED)).pattern != "solid"
@@ -240,7 +240,7 @@ def test_two_stark_colours_are_never_solid():
 def test_a_small_product_has_no_backdrop_in_its_palette(side):
     picture = canvas(size=(800, 800))
     picture.paste(shirt(NAVY).resize((side, side)), (350, 300))
-    assert is_alone(picture, NAVY)
+    assert has_only_colour(picture, NAVY)
 
 
 def test_goods_of_any_size_and_place_are_found():
@@ -249,5 +249,5 @@ def test_goods_of_any_size_and_place_are_found():
         colour, size = tuple(rng.integers(0, 200, 3).tolist()), rng.integers(20, 110, 2)
         corner = (np.array([200, 240]) - size) * rng.choice([0, 0.05, 0.5, 0.95, 1], 2)
         palette = extract_palette(canvas(((*corner, *(corner + size)), colour)))
-        found.append([(each.hex, each.share) for each in palette.colours] == [(code(colour), 1)])
+        found.append([(each.hex, each.share) for each in palette.colours] == [(to_hex(colour), 1)])
     assert np.mean(found) > 0.96

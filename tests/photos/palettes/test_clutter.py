@@ -1,4 +1,4 @@
-"""Only the product is in a palette, and a pattern keeps its colours."""
+"""A palette leaves out clutter, and keeps the colours of a pattern."""
 
 import numpy as np
 import pytest
@@ -28,8 +28,8 @@ def test_clutter_is_no_part_of_a_palette(kind, shape):
         assert palette.colours[0].share > 0.95
 
 
-def woven(second, ground=YELLOW, other=BLACK, scale=1):
-    """A shirt of cloth that has its other colour where `second(y, x)` is true."""
+def patterned_shirt(second, ground=YELLOW, other=BLACK, scale=1):
+    """Return a JPEG of a shirt that has the colour `other` where `second(y, x)` is true."""
     size = (WIDTH * scale, HEIGHT * scale)
     y, x = np.mgrid[: size[1], : size[0]]
     cloth = Image.fromarray(np.where(second(y, x)[..., None], other, ground).astype(np.uint8))
@@ -42,7 +42,9 @@ def woven(second, ground=YELLOW, other=BLACK, scale=1):
 @pytest.mark.parametrize(("pitch", "scale"), [(6, 1), (8, 1), (16, 1), (40, 1), (12, 2), (16, 3)])
 @pytest.mark.parametrize("upright", [False, True])
 def test_fine_stripes_keep_their_colours(pitch, scale, upright):
-    photo = woven(lambda y, x: ((x if upright else y) + 3) % pitch < pitch / 2, scale=scale)
+    photo = patterned_shirt(
+        lambda y, x: ((x if upright else y) + 3) % pitch < pitch / 2, scale=scale
+    )
     palette = extract_palette(photo)
     assert palette.family in ("yellow", "black")
     assert (palette.pattern, palette.multicolour) == ("stripes", True)
@@ -64,11 +66,11 @@ def test_fine_stripes_keep_their_colours(pitch, scale, upright):
 )
 def test_patterns(pattern, second):
     for ground, other in ((NAVY, YELLOW), (RED, (225, 225, 220))):
-        assert extract_palette(woven(second, ground, other)).pattern == pattern
+        assert extract_palette(patterned_shirt(second, ground, other)).pattern == pattern
 
 
 @pytest.mark.parametrize("dye", [BLACK, (90, 48, 30), (130, 16, 28)])
-def test_shine_is_no_second_colour_but_a_grey_panel_is(dye):
+def test_a_highlight_is_not_a_second_colour_but_a_grey_panel_is(dye):
     y, x = np.mgrid[:HEIGHT, :WIDTH]
     gleam = 0.5 * np.exp(-(((x - 270) / 28) ** 2) - ((y - 350) / 130) ** 2)[..., None]
     bag = goods("bag", dye)

@@ -95,7 +95,10 @@ def test_a_contact_sheet_shows_each_photo(tmp_path, method):
 
 @pytest.mark.parametrize(("shop", "floor"), [("hm", 0.83), ("myntra", 0.72)])
 def test_the_shipped_model_fits_the_pipeline(data, shop, floor):
-    """It was fitted on these, so this only guards against drift. Accuracy is in benchmarks/."""
+    """The model was trained on these photos, so this only detects drift, not accuracy.
+
+    Accuracy is measured in benchmarks/.
+    """
     with (data / "photos" / shop / "labels.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["family"]][::3]
     right = [
