@@ -19,14 +19,20 @@ def array_to_image(array: NDArray[Any]) -> Image.Image:
         array = array[..., 0]
     has_image_shape = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
     if not has_image_shape or array.size == 0:
-        raise InputError(f"an image has shape (height, width[, 1 to 4]), not {array.shape}")
+        raise InputError(
+            f"the image array has shape {array.shape}, but it must be non-empty and have shape "
+            "(height, width) or (height, width, channels) with 1 to 4 channels"
+        )
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
         raise PhotoError(Reason.TOO_LARGE, "it is over 200 megapixels")
     if array.dtype != np.uint8:
         white = _white_level(array.dtype)
         is_real = array.dtype.kind in "biuf"
         if not is_real or not 0 <= array.min() <= array.max() <= white:
-            raise InputError(f"an image of type {array.dtype} must hold values from 0 to {white}")
+            raise InputError(
+                f"an image array of type {array.dtype} must hold values from 0 to {white}. "
+                "Rescale the values, or convert the array to uint8."
+            )
         array = np.rint(array * np.float32(255 / white)).astype(np.uint8)
     return Image.fromarray(array)
 

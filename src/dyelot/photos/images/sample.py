@@ -194,7 +194,10 @@ def _load_image(photo: Photo, min_long_side: int) -> tuple[Image.Image, Size]:
     if isinstance(photo, Image.Image):
         return photo, photo.size
     if not isinstance(photo, bytes | bytearray | memoryview):
-        raise InputError(f"a photo is a path, bytes or an array, not {type(photo).__name__}")
+        raise InputError(
+            "a photo must be a file path, bytes, a NumPy array or a Pillow image, "
+            f"not {type(photo).__name__}"
+        )
     return decode_image(bytes(photo), min_long_side)
 
 

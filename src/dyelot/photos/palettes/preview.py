@@ -188,11 +188,17 @@ def check_target(target: Path, images: Sequence[str]) -> None:
     most `MAX_CARDS` photos.
     """
     if target.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise InputError(f"--preview {target}: name a .png, .jpg or .webp file")
+        raise InputError(f"--preview {target}: the file name must end in .png, .jpg or .webp")
     if len(images) > MAX_CARDS:
-        raise InputError(f"a contact sheet takes {MAX_CARDS} photos, not {len(images):,}")
+        raise InputError(
+            f"--preview can show at most {MAX_CARDS} photos on a contact sheet, but "
+            f"{len(images):,} were given. Pass fewer photos, or leave out --preview."
+        )
     if target.exists() and any(Path(image).resolve() == target.resolve() for image in images):
-        raise InputError(f"--preview {target} would replace a photo")
+        raise InputError(
+            f"--preview {target} would replace a photo that you asked to analyse. "
+            "Choose another file name for the contact sheet."
+        )
 
 
 def write_sheet(cards: Sequence[Image.Image], target: Path) -> None:
