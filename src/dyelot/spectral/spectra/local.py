@@ -11,7 +11,7 @@ from dyelot.numeric.clustering import Floats
 from dyelot.spectral.spectra import loss, pca
 from dyelot.spectral.spectra.codebook import Codebook, Codes, members, pair_count, terms
 from dyelot.spectral.spectra.colorimetry import Singles
-from dyelot.spectral.spectra.encode import Search
+from dyelot.spectral.spectra.gauss_newton import Search
 
 # Set on two folds of the five public sets of 400 spectra or more.
 _AXES = 16  # flat patches are laid within this many principal axes

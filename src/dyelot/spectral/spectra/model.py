@@ -13,7 +13,7 @@ from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectral.spectra.colorimetry import Singles, interpolation, standard_light, weights
-from dyelot.spectral.spectra.encode import Search
+from dyelot.spectral.spectra.gauss_newton import Search
 from dyelot.spectral.spectra.grids import FEWEST_BANDS, has_colour, in_nanometres
 from dyelot.spectral.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectral.spectra.methods import METHODS, fit_codebook
