@@ -1,4 +1,7 @@
-"""Wavelengths as files spell them."""
+"""Recognise and validate wavelength grids, and the column headings that name wavelengths.
+
+A grid is the list of wavelengths at which a spectrum was measured. Each wavelength is a band.
+"""
 
 import re
 from collections import defaultdict
@@ -11,112 +14,136 @@ from dyelot.errors import InputError
 
 FEWEST_BANDS = 3
 MOST_BANDS = 10_000
-_SHORTEST, _LONGEST = 150, 30_000  # nanometres
-VISIBLE_FROM, VISIBLE_TO = 380, 780
-_BLUE, _RED = 450, 650  # a range that does not reach both has no colour to speak of
-_HEADING = re.compile(
+_MIN_WAVELENGTH_NM, _MAX_WAVELENGTH_NM = 150, 30_000
+_VISIBLE_START_NM, _VISIBLE_END_NM = 380, 780
+_BLUE_NM, _RED_NM = 450, 650  # a grid must reach both of these for a colour to be computed
+_BAND_HEADING = re.compile(
     r"(?P<prefix>|.*?[^\d.,])"
     r"(?P<number>\d+(?:[.,]\d+)?(?:e[+-]\d\d)?)"
     r"\s*[(\[]?(?:nm|[uµμ]m)?[)\]]?\W*r?\W*",
     re.I,
 )
-_WAVELENGTH = re.compile(
+_WAVELENGTH_HEADING = re.compile(
     r"(?:wave.?lengths?|lambda|wv?l|wave|λ|wellenlänge|nm|[uµμ]m|nanomet(?:er|re)s?)"
     r"[\W_]*(?:in )?(?:nm|[uµμ]m|(?:nano|micro)\w+)?[\W_]*\d{0,2}",
     re.I,
 )
-_STEADY = 0.3  # steady steps differ by less than this share of the smallest
+_MAX_STEP_VARIATION = 0.3  # even steps differ by less than this fraction of the smallest step
 
 
 def is_wavelength_heading(heading: str) -> bool:
-    """Whether a heading is the likes of `Wavelength (nm)`, `[nm]` or `wavelength.1`."""
-    return bool(_WAVELENGTH.fullmatch(heading.lstrip("#([ ")))
+    """Return whether a heading names a column of wavelengths.
+
+    Examples are `Wavelength (nm)`, `[nm]` and `wavelength.1`.
+    """
+    return bool(_WAVELENGTH_HEADING.fullmatch(heading.lstrip("#([ ")))
 
 
 def is_even(wavelengths: ArrayLike) -> bool:
-    """Whether numbers go in steady steps, as wavelengths do and reflectances do not."""
+    """Return whether numbers are about evenly spaced, as wavelengths are but not reflectances."""
     steps = np.diff(wavelengths)
-    return len(steps) > 1 and bool(steps.all() and np.ptp(steps) < _STEADY * np.abs(steps).min())
+    return len(steps) > 1 and bool(
+        steps.all() and np.ptp(steps) < _MAX_STEP_VARIATION * np.abs(steps).min()
+    )
 
 
-def check_bands(count: int, name: str) -> None:
-    """Refuse a file by its count of bands alone."""
+def check_bands(count: int, file_name: str) -> None:
+    """Raise `InputError` if a file has more bands (wavelengths) than the limit."""
     if count > MOST_BANDS:
-        raise InputError(f"{name} has {count:,} bands, over the limit of {MOST_BANDS:,}")
+        raise InputError(f"{file_name} has {count:,} bands, over the limit of {MOST_BANDS:,}")
 
 
-def _scaled(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """Return nanometres, if the values are either those or micrometres."""
+def _to_nanometres(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Return wavelengths in nanometres, or None if they are neither nanometres nor micrometres.
+
+    The unit is inferred from the size of the values.
+    """
     if not len(values):
         return None
-    if _in_range(values):
+    if _in_wavelength_range(values):
         return values.round(4)
     from_micrometres = values * 1000
-    if not _in_range(from_micrometres):
+    if not _in_wavelength_range(from_micrometres):
         return None
-    is_count = (values % 1 == 0).all()  # such as 1, 2, 3
-    return None if is_count else from_micrometres.round(4)
+    are_band_numbers = (values % 1 == 0).all()  # such as 1, 2, 3
+    return None if are_band_numbers else from_micrometres.round(4)
 
 
-def _in_range(nanometres: NDArray[np.float64]) -> bool:
-    return bool(nanometres.min() >= _SHORTEST and nanometres.max() <= _LONGEST)
+def _in_wavelength_range(nanometres: NDArray[np.float64]) -> bool:
+    """Return whether every value is a plausible wavelength in nanometres."""
+    return bool(nanometres.min() >= _MIN_WAVELENGTH_NM and nanometres.max() <= _MAX_WAVELENGTH_NM)
 
 
 def in_nanometres(
-    wavelengths: ArrayLike, name: str = "the grid", *, repeats: bool = False
+    wavelengths: ArrayLike, source_name: str = "the grid", *, repeats: bool = False
 ) -> NDArray[np.float64]:
-    """Check wavelengths, and convert them if they are in micrometres. Their order stays."""
+    """Validate wavelengths and return them in nanometres, in their original order.
+
+    Micrometres are converted. Too few, too many or implausible wavelengths raise an `InputError`
+    that names `source_name`. So do duplicates, unless repeats are allowed.
+    """
     values = np.array(wavelengths, np.float64).ravel()
-    check_bands(len(values), name)
+    check_bands(len(values), source_name)
     if len(values) < FEWEST_BANDS:
-        raise InputError(f"{name} has {len(values)} wavelengths, and a spectrum needs three")
-    grid = _scaled(values)
+        raise InputError(f"{source_name} has {len(values)} wavelengths, and a spectrum needs three")
+    grid = _to_nanometres(values)
     if grid is None:
         raise InputError(
-            f"{name} has wavelengths from {values.min():g} to {values.max():g}, "
+            f"{source_name} has wavelengths from {values.min():g} to {values.max():g}, "
             "which are neither nanometres nor micrometres"
         )
     distinct, counts = np.unique(grid, return_counts=True)
     if counts.max() > 1 and not repeats:
-        raise InputError(f"{name} has the wavelength {distinct[counts.argmax()]:g} more than once")
+        raise InputError(
+            f"{source_name} has the wavelength {distinct[counts.argmax()]:g} more than once"
+        )
     return grid
 
 
 def is_grid(values: ArrayLike) -> bool:
-    """Whether numbers could be wavelengths: in range, and in order."""
+    """Return whether numbers could be wavelengths: plausible in size, and strictly monotonic."""
     numbers = np.array(values, np.float64).ravel()
     steps = np.diff(numbers)
-    return _could_be_bands(numbers) and bool((steps > 0).all() or (steps < 0).all())
+    return _could_be_wavelengths(numbers) and bool((steps > 0).all() or (steps < 0).all())
 
 
-def _could_be_bands(numbers: NDArray[np.float64]) -> bool:
-    return len(numbers) >= FEWEST_BANDS and _scaled(numbers) is not None
+def _could_be_wavelengths(numbers: NDArray[np.float64]) -> bool:
+    """Return whether there are enough numbers for a spectrum, all of a wavelength's size."""
+    return len(numbers) >= FEWEST_BANDS and _to_nanometres(numbers) is not None
 
 
 def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
-    """Find the headings that name bands, such as `400`, `SCI 400` or `0,4 µm`, by position.
+    """Find the headings that name a wavelength, such as `400`, `SCI 400` or `0,4 µm`.
 
-    They are grouped by what stands before the number, the largest group first.
+    Returns `{prefix: {column index: wavelength as written}}`, where the prefix is the text before
+    the number, in upper case. The largest group comes first. A group is left out if its numbers
+    could not be the wavelengths of a spectrum.
     """
-    families: dict[str, dict[int, float]] = defaultdict(dict)
+    groups: dict[str, dict[int, float]] = defaultdict(dict)
     for position, heading in enumerate(headings):
-        if found := _HEADING.fullmatch(heading.strip()):
-            prefix = found["prefix"].strip(" _-").upper()
-            families[prefix][position] = float(found["number"].replace(",", "."))
-    largest_first = sorted(families, key=lambda prefix: -len(families[prefix]))
+        if match := _BAND_HEADING.fullmatch(heading.strip()):
+            prefix = match["prefix"].strip(" _-").upper()
+            groups[prefix][position] = float(match["number"].replace(",", "."))
+    largest_first = sorted(groups, key=lambda prefix: -len(groups[prefix]))
     return {
-        prefix: families[prefix]
+        prefix: groups[prefix]
         for prefix in largest_first
-        if _could_be_bands(np.array(list(families[prefix].values())))
+        if _could_be_wavelengths(np.array(list(groups[prefix].values())))
     }
 
 
 def band_headings(headings: Sequence[str]) -> dict[int, float]:
-    """Return the largest of `band_families`, which may be empty."""
+    """Return `{column index: wavelength as written}` for the headings that name wavelengths.
+
+    If the headings have several prefixes, such as `SCI 400` and `SCE 400`, only the largest group
+    is returned. The result is empty if the table has no such headings.
+    """
     return next(iter(band_families(headings).values()), {})
 
 
 def has_colour(wavelengths: NDArray[np.float64]) -> bool:
-    """Whether a rising grid, in nanometres, covers enough of the visible."""
-    visible = np.count_nonzero((wavelengths >= VISIBLE_FROM) & (wavelengths <= VISIBLE_TO))
-    return bool(wavelengths[0] <= _BLUE and wavelengths[-1] >= _RED and visible >= 3)
+    """Return whether ascending wavelengths (nm) cover enough visible light to compute a colour."""
+    visible_count = np.count_nonzero(
+        (wavelengths >= _VISIBLE_START_NM) & (wavelengths <= _VISIBLE_END_NM)
+    )
+    return bool(wavelengths[0] <= _BLUE_NM and wavelengths[-1] >= _RED_NM and visible_count >= 3)

@@ -1,61 +1,69 @@
-"""Faults at the ends of a detector's range: noise, and an overlap with the next detector."""
+"""Detect noise at the ends of a spectrometer's range, and overlaps between its detectors."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.spectral.spectra.grids import FEWEST_BANDS
 
-FLUORESCENT = 3.0  # the highest factor that a fluorescent dye reaches
+FLUORESCENT = 3.0  # the highest reflectance factor that a fluorescent dye reaches
 LOWEST = -0.3  # ordinary noise takes no reflectance factor below this
-_SOUND_FROM, _SOUND_TO = 400, 700  # nanometres that every colour instrument measures well
-_JUMP = 0.5  # a value that differs from the one before by this share of itself has jumped
-_JUMPY = 0.25  # impossible values are noise if more than this share of them have jumped
-_MOST_JOINS = 3
-_WIDEST_OVERLAP = 0.2  # as a share of the whole range
+_RELIABLE_START_NM, _RELIABLE_END_NM = 400, 700  # every colour instrument measures this well
+_MIN_JUMP_FRACTION = 0.5  # a step from the previous band above this fraction of a value is a jump
+_MAX_SMOOTH_JUMP_RATE = 0.25  # out-of-range values are noise if a larger fraction of them jump
+_MAX_DETECTOR_JOINS = 3
+_MAX_OVERLAP_FRACTION = 0.2  # of the whole wavelength range
 
 
 def visible_bands(wavelengths: NDArray[np.float64]) -> slice:
-    """Return the visible part of a rising grid, or all of one that has none."""
-    start = int(np.searchsorted(wavelengths, _SOUND_FROM))
-    stop = int(np.searchsorted(wavelengths, _SOUND_TO, side="right"))
+    """Return the slice of ascending `wavelengths` that lies within 400-700 nm.
+
+    If too few bands for a spectrum lie there, the slice covers all the bands.
+    """
+    start = int(np.searchsorted(wavelengths, _RELIABLE_START_NM))
+    stop = int(np.searchsorted(wavelengths, _RELIABLE_END_NM, side="right"))
     return slice(start, stop) if stop - start >= FEWEST_BANDS else slice(0, len(wavelengths))
 
 
-def peak_of(values: NDArray[np.float32]) -> float:
-    """Return the highest value that was measured, and at least 0."""
+def peak_value(values: NDArray[np.float32]) -> float:
+    """Return the largest value in an array, ignoring NaNs, or 0 if no value is positive."""
     return float(np.fmax.reduce(values, axis=None, initial=0))
 
 
 def find_noise(
     values: NDArray[np.float32], visible: slice, full_scale: float | None
 ) -> NDArray[np.bool_] | None:
-    """Mark the values outside the visible that no reflectance could have, if there are any.
+    """Return a mask of the impossible reflectances outside the `visible` bands, or None if none.
 
-    Where the scale is not known, a smooth rise is no noise: black dyes reflect the infrared.
+    `values` has shape (n, bands). `full_scale` is the value that means 100%, or None if unknown.
+    With an unknown scale, high values are noise only if they jump about. A smooth rise may be real:
+    a black dye in percent can look like factors in visible light, and still reflect the infrared.
     """
     if visible == slice(0, values.shape[1]):
         return None
-    white = full_scale or (100 if peak_of(values[:, visible]) > FLUORESCENT else 1)
+    white = full_scale or (100 if peak_value(values[:, visible]) > FLUORESCENT else 1)
     impossible = (values > FLUORESCENT * white) | (values < LOWEST * white)
     impossible[:, visible] = False
     if full_scale is None and impossible.any():
         steps = np.abs(np.diff(values, axis=1, prepend=values[:, 1:2]))
-        jumped = impossible & ((values < 0) | (steps > _JUMP * values))
-        impossible &= (jumped.sum(axis=1) > _JUMPY * impossible.sum(axis=1))[:, None]
+        jumped = impossible & ((values < 0) | (steps > _MIN_JUMP_FRACTION * values))
+        impossible &= (jumped.sum(axis=1) > _MAX_SMOOTH_JUMP_RATE * impossible.sum(axis=1))[:, None]
     return impossible if impossible.any() else None
 
 
 def overlapping(wavelengths: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark the bands, in a file's order, where a detector goes over the last one's range again.
+    """Return a mask of the bands where a detector repeats the range of the previous detector.
 
-    Wavelengths in no order, a second scan, and one stray band in the visible are no overlap.
+    The wavelengths are in the file's order. The mask is all False if the wavelengths turn back for
+    another reason: they are unsorted, they hold a second scan, or one visible band is misplaced.
     """
-    rising = wavelengths if wavelengths[-1] > wavelengths[0] else -wavelengths
-    behind = np.r_[-1, np.maximum.accumulate(rising)[:-1] - rising[1:]]
-    again: NDArray[np.bool_] = behind >= 0
-    joins = np.count_nonzero(np.diff(rising) <= 0)
-    is_short = behind.max() <= _WIDEST_OVERLAP * np.ptp(rising)
-    is_stray = again.sum() == 1 and _SOUND_FROM <= wavelengths[again][0] <= _SOUND_TO
-    if joins <= _MOST_JOINS and is_short and not is_stray and not again[-1]:
-        return again
-    return np.zeros_like(again)
+    ascending = wavelengths if wavelengths[-1] > wavelengths[0] else -wavelengths
+    backtrack_nm = np.r_[-1, np.maximum.accumulate(ascending)[:-1] - ascending[1:]]
+    repeated: NDArray[np.bool_] = backtrack_nm >= 0
+    join_count = np.count_nonzero(np.diff(ascending) <= 0)
+    is_narrow = backtrack_nm.max() <= _MAX_OVERLAP_FRACTION * np.ptp(ascending)
+    is_stray = (
+        repeated.sum() == 1 and _RELIABLE_START_NM <= wavelengths[repeated][0] <= _RELIABLE_END_NM
+    )
+    if join_count <= _MAX_DETECTOR_JOINS and is_narrow and not is_stray and not repeated[-1]:
+        return repeated
+    return np.zeros_like(repeated)

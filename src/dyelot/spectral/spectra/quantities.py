@@ -1,4 +1,4 @@
-"""What a file says that its numbers are: reflectance, or something to be kept from it."""
+"""Recognise which quantity a file says it holds, so that only reflectance is accepted."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dyelot.errors import InputError
 
 REFLECTANCE = "reflectance"
-_SPELLINGS = {  # in lower case
+_QUANTITY_PATTERNS = {  # each pattern matches a quantity's names in lower case
     REFLECTANCE: r"refl(?:\.|ect\w*\.?|exion\w*)?(?: factor)?|remission|% ?r|r[ _]?[(\[]?%",
     "K/S": r"k ?[/_-]? ?s|kubelka.?munk|f\(r\)",
     "absorbance": (
@@ -17,20 +17,23 @@ _SPELLINGS = {  # in lower case
     "radiance": r"(?:ir)?rad(?:\.|iance)|spd|emission|power|energy|illuminant \w+",
     "raw counts": r"counts?|intensity|scope|dn",
 }
-# Where titles disagree: K/S is worked out from reflectance, and reflectance from counts.
-_TRUSTED = ("K/S", "absorbance", "transmittance", REFLECTANCE, "radiance", "raw counts", None)
-_LETTERS = {"r": REFLECTANCE, "a": "absorbance", "t": "transmittance"}
-_BEFORE = r"(?:(?:relative|spectral|raw|total|diffuse|percent|absolute|target)[ _]?|% ?)*"
-_AFTER = r"(?:[ _]?(?:values?|data|spectr\w+|curves?|mode|units?|percent|pct|%|a\.?u\.?|w.?m.*))*"
+# If a file's titles name several quantities, the earliest in this list wins. Derived quantities
+# come first: K/S is computed from reflectance, and reflectance from raw counts.
+_PRECEDENCE = ("K/S", "absorbance", "transmittance", REFLECTANCE, "radiance", "raw counts", None)
+_QUANTITY_BY_LETTER = {"r": REFLECTANCE, "a": "absorbance", "t": "transmittance"}
+_PREFIXES = r"(?:(?:relative|spectral|raw|total|diffuse|percent|absolute|target)[ _]?|% ?)*"
+_SUFFIXES = (
+    r"(?:[ _]?(?:values?|data|spectr\w+|curves?|mode|units?|percent|pct|%|a\.?u\.?|w.?m.*))*"
+)
 _BRACKETED = r"(?:\s*[(\[].*[)\]])?"
-_WHOLE = {
-    quantity: re.compile(rf"[(\[]?{_BEFORE}(?:{spelt}){_AFTER}[)\]]?{_BRACKETED}")
-    for quantity, spelt in _SPELLINGS.items()
+_FULL_NAME_REGEXES = {
+    quantity: re.compile(rf"[(\[]?{_PREFIXES}(?:{pattern}){_SUFFIXES}[)\]]?{_BRACKETED}")
+    for quantity, pattern in _QUANTITY_PATTERNS.items()
 }
-_UNMISTAKABLE = re.compile(  # words that are part of no sample's name
+_UNAMBIGUOUS_WORD = re.compile(  # words that never occur in a sample's name
     r"(?<![^\W_])(k/s|absorbance|transmittance|irradiance|%t)(?![^\W_])", re.I
 )
-_ORDINAL = re.compile(r"[ _.]\d{1,2}$")
+_TRAILING_NUMBER = re.compile(r"[ _.]\d{1,2}$")
 _WORD_START = re.compile(r"(?<=[ _:-])\S|[(\[]")
 _STATEMENT = re.compile(
     r"(?:y[ _-]?(?:axis)?[ _]?(?:units?|mode|label|type)?|units?|quantity|ordinate(?: mode| type)?"
@@ -38,69 +41,88 @@ _STATEMENT = re.compile(
     r"[\s:=,;]+(?P<value>.+)"
 )
 _PERCENT = re.compile(r"(?<![\d ]) *%|^%|percent|pct", re.I)
-_LONGEST = 200  # characters in a heading or a statement
+_MAX_TEXT_LENGTH = 200  # only this many characters of a heading or title are examined
 
 
 class Stated(NamedTuple):
-    """What a heading or a title says of the values."""
+    """The quantity and unit that a file states for its values, in a heading or a title."""
 
     quantity: str | None = None
+    """Such as `reflectance` or `K/S`, or None if the file names no quantity."""
     percent: bool = False
+    """Whether the file says that the values are percentages."""
     words: str = ""
+    """The file's own text, for quoting in messages."""
 
 
 def quantity_of(text: str, *, letters: bool = False, within: bool = False) -> str | None:
-    """Name the quantity that a text is no more than the name of, with any unit.
+    """Return the quantity that `text` names, such as `absorbance` for `Abs (a.u.)`, or None.
 
-    `A` and `T` count only with `letters`, since samples are called that too. With
-    `within`, a word such as `K/S` counts wherever it stands.
+    The whole text must be a quantity's name, with an optional unit. The single letters `R`, `A` and
+    `T` are accepted only with `letters`, because samples have such names too. With `within`, an
+    unambiguous word such as `K/S` is accepted anywhere in the text.
     """
-    text = text[:_LONGEST].strip().casefold()
-    if letters and text in _LETTERS:
-        return _LETTERS[text]
-    if within and (named := _UNMISTAKABLE.search(text)):
-        text = named[0]
-    return next((name for name, whole in _WHOLE.items() if whole.fullmatch(text)), None)
+    text = text[:_MAX_TEXT_LENGTH].strip().casefold()
+    if letters and text in _QUANTITY_BY_LETTER:
+        return _QUANTITY_BY_LETTER[text]
+    if within and (match := _UNAMBIGUOUS_WORD.search(text)):
+        text = match[0]
+    return next((name for name, regex in _FULL_NAME_REGEXES.items() if regex.fullmatch(text)), None)
 
 
 def quantity_at_end(text: str) -> str | None:
-    """Name the quantity with which a text ends, as `Navy (Abs)` and `Radiance 2` do."""
-    text = _ORDINAL.sub("", text)
-    starts = [0, *(found.start() for found in _WORD_START.finditer(text[:_LONGEST]))]
+    """Return the quantity named at the end of `text`, as in `Navy (Abs)` or `Radiance 2`."""
+    text = _TRAILING_NUMBER.sub("", text)
+    starts = [0, *(match.start() for match in _WORD_START.finditer(text[:_MAX_TEXT_LENGTH]))]
     return next(filter(None, (quantity_of(text[start:]) for start in starts)), None)
 
 
 def says_percent(unit: str) -> bool:
-    """Whether a quantity or a unit is in percent. `0.5%` is a concentration."""
+    """Return whether a unit means percent. A dye concentration such as `0.5%` does not."""
     return bool(_PERCENT.search(unit))
 
 
 def stated_in(titles: Iterable[str]) -> Stated:
-    """Read the lines around a table for the likes of `Y Units: Absorbance` and `K/S values`."""
-    found = []
+    """Return the quantity and unit that are stated in the lines of text around a table.
+
+    Examples of such lines are `Y Units: Absorbance` and `K/S values`. If lines name different
+    quantities, the earliest in `_PRECEDENCE` wins.
+    """
+    candidates = []
     for title in titles:
-        words = title[:_LONGEST].strip().strip('#",; ').replace('"', "")
-        statement = _STATEMENT.fullmatch(words.casefold())
+        text = title[:_MAX_TEXT_LENGTH].strip().strip('#",; ').replace('"', "")
+        statement = _STATEMENT.fullmatch(text.casefold())
         if statement:
             value = statement["value"]
             quantity = quantity_of(value, letters=True)
         else:
-            value = re.split(r"(?i) (?:of|for|from|-) ", words)[0]
+            value = re.split(r"(?i) (?:of|for|from|-) ", text)[0]
             quantity = quantity_of(value)
         if quantity or (statement and value in ("%", "percent")):
-            found.append(Stated(quantity, says_percent(value), words))
-    chosen = min(found, key=lambda one: _TRUSTED.index(one.quantity), default=Stated())
-    percent = any(one.percent for one in found if one.quantity in (None, chosen.quantity))
+            candidates.append(Stated(quantity, says_percent(value), text))
+    chosen = min(
+        candidates, key=lambda candidate: _PRECEDENCE.index(candidate.quantity), default=Stated()
+    )
+    percent = any(
+        candidate.percent
+        for candidate in candidates
+        if candidate.quantity in (None, chosen.quantity)
+    )
     return chosen._replace(percent=percent)
 
 
-def not_reflectance(name: str, what: str) -> InputError:
-    """Make the error for a file that holds some other quantity."""
-    return InputError(f"{name} holds {what}, not reflectance")
+def not_reflectance(file_name: str, contents: str) -> InputError:
+    """Return the error to raise for a file that holds `contents` instead of reflectance."""
+    return InputError(f"{file_name} holds {contents}, not reflectance")
 
 
-def require_reflectance(name: str, quantity: str | None, words: str, remedy: str = "") -> None:
-    """Refuse a file whose `words` name another quantity."""
+def require_reflectance(
+    file_name: str, quantity: str | None, quoted_text: str, remedy: str = ""
+) -> None:
+    """Raise `InputError` if a file names a `quantity` other than reflectance. None is accepted.
+
+    The message quotes `quoted_text`, the file's own words, and ends with any extra `remedy`.
+    """
     if quantity not in (None, REFLECTANCE):
-        error = not_reflectance(name, f"{quantity} (it says {words!r})")
+        error = not_reflectance(file_name, f"{quantity} (it says {quoted_text!r})")
         raise InputError(f"{error}. Export the measurements again as reflectance{remedy}.")

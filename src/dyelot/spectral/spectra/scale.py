@@ -1,4 +1,4 @@
-"""Decide whether a file that does not say holds factors or percent."""
+"""Infer whether a file's reflectances are factors (0-1) or percent, when it does not say."""
 
 from typing import NamedTuple
 
@@ -7,104 +7,119 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.noise import FLUORESCENT, LOWEST, peak_of
+from dyelot.spectral.spectra.noise import FLUORESCENT, LOWEST, peak_value
 
-_USUAL_MEAN = 1.1  # in a file of factors, the median spectrum's mean is no higher
-FACTOR_PEAK = 1.2  # among percent, a spectrum that peaks no higher looks like factors
-_MIXED_SHARE = 0.2  # a file with more than this share of those mixes scales
-_GLINTS = 0.99  # pixels whose peak is above this quantile may be glints
-_SAMPLED = 2048  # spectra of a block whose peak and mean are kept
+_MAX_MEDIAN_FACTOR = 1.1  # in a file of factors, the median of the spectra's means is no higher
+FACTOR_PEAK = 1.2  # a spectrum whose peak is no higher than this looks like factors
+_MAX_FACTOR_LIKE_FRACTION = 0.2  # a percent file with more such spectra seems to mix scales
+_GLINT_QUANTILE = 0.99  # pixels whose peak is above this quantile may be specular highlights
+_SAMPLED_ROWS_PER_BLOCK = 2048  # the peak and mean of at most this many spectra are kept
 
 
-class _Lowest(NamedTuple):
+class _LowestValue(NamedTuple):
+    """The most negative value in a file, and the sample that has it."""
+
     value: float
     sample_id: str
 
 
 class ScaleEvidence:
-    """What a file's values say about their scale, gathered a block at a time."""
+    """Statistics of a file's values, collected block by block, to infer the file's scale."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, file_name: str) -> None:
+        self._file_name = file_name
         self._named = True
         self._visible_peak = 0.0
         self._peaks: list[NDArray[np.float32]] = []
         self._means: list[NDArray[np.float32]] = []
-        self._lowest: dict[float | None, _Lowest] = {}  # by stated scale
+        self._lowest_by_scale: dict[float | None, _LowestValue] = {}  # the key is the stated scale
 
     def add(
         self,
         values: NDArray[np.float32],
         ids: pl.Series,
-        stated: float | None,
+        stated_scale: float | None,
         visible: slice,
         *,
         named: bool,
     ) -> None:
-        """Take in a block, of which the file or the user may have `stated` the scale."""
+        """Collect the peaks, means and lowest value of a block of spectra of shape (n, bands).
+
+        `stated_scale` is the value that means 100%, if the file or the user gave one. `visible`
+        selects the visible bands. `named` is true for samples that have ids, and false for pixels
+        and unnamed rows, among which a few outliers are tolerated.
+        """
         self._named = named
         if not len(values):
             return
-        if stated is None:
-            some = values[:: len(values) // _SAMPLED + 1]
-            self._visible_peak = max(self._visible_peak, peak_of(some[:, visible]))
-            self._means.append(np.nanmean(some, axis=1))
-            self._peaks.append(np.nanmax(some, axis=1))
-            if named and len(some) < len(values):  # the highest must not be skipped
+        if stated_scale is None:
+            sample = values[:: len(values) // _SAMPLED_ROWS_PER_BLOCK + 1]
+            self._visible_peak = max(self._visible_peak, peak_value(sample[:, visible]))
+            self._means.append(np.nanmean(sample, axis=1))
+            self._peaks.append(np.nanmax(sample, axis=1))
+            if named and len(sample) < len(values):  # sampling must not miss the highest value
                 self._peaks.append(np.array([np.nanmax(values)]))
         if named:
-            low = float(np.nanmin(values))
-            so_far = self._lowest[stated].value if stated in self._lowest else 0
-            if low < so_far:
+            block_minimum = float(np.nanmin(values))
+            lowest_so_far = (
+                self._lowest_by_scale[stated_scale].value
+                if stated_scale in self._lowest_by_scale
+                else 0
+            )
+            if block_minimum < lowest_so_far:
                 row = int(np.nanargmin(values)) // values.shape[1]
-                self._lowest[stated] = _Lowest(low, ids[row])
+                self._lowest_by_scale[stated_scale] = _LowestValue(block_minimum, ids[row])
 
     def settle(self) -> float:
-        """Return the value that means 100% where none was stated. Refuse what is no reflectance."""
-        found = 1.0
+        """Return the value that means 100% (1 or 100) for the blocks that stated no scale.
+
+        Raises `InputError` if the scale is ambiguous, or if the values cannot be reflectances.
+        """
+        inferred_scale = 1.0
         if self._peaks:
             peaks, means = np.concatenate(self._peaks), np.concatenate(self._means)
-            found = _full_scale(self._name, peaks, means, named=self._named)
-            if found > 1 and self._visible_peak <= FACTOR_PEAK:
+            inferred_scale = _infer_full_scale(self._file_name, peaks, means, named=self._named)
+            if inferred_scale > 1 and self._visible_peak <= FACTOR_PEAK:
                 raise InputError(
-                    f"{self._name} looks like factors in the visible, and like percent outside it. "
-                    "Say which with --scale percent or --scale factor."
+                    f"{self._file_name} looks like factors in the visible, and like percent "
+                    "outside it. Say which with --scale percent or --scale factor."
                 )
-        for stated, lowest in self._lowest.items():
-            if lowest.value < LOWEST * (stated or found):
+        for stated_scale, lowest in self._lowest_by_scale.items():
+            if lowest.value < LOWEST * (stated_scale or inferred_scale):
                 raise InputError(
-                    f"{self._name}: {lowest.sample_id!r} has the value {lowest.value:g}, which is "
-                    "no reflectance. Leave a missing value empty."
+                    f"{self._file_name}: {lowest.sample_id!r} has the value {lowest.value:g}, "
+                    "which is no reflectance. Leave a missing value empty."
                 )
-        return found
+        return inferred_scale
 
 
-def _full_scale(
-    name: str, peaks: NDArray[np.float32], means: NDArray[np.float32], *, named: bool
+def _infer_full_scale(
+    file_name: str, peaks: NDArray[np.float32], means: NDArray[np.float32], *, named: bool
 ) -> float:
-    """Return the value that means 100%, from the peak and mean of a file's spectra.
+    """Return 1 for factors or 100 for percent, from the peak and the mean of each spectrum.
 
-    Among many pixels, a few may be glints or dead. Among `named` samples, each one counts.
+    Raises `InputError` if the scale is ambiguous, mixed or too large. Every spectrum counts if the
+    samples are `named`. Otherwise outliers are ignored, as they may be highlights or dead pixels.
     """
-    top = float(peaks.max() if named else np.quantile(peaks, _GLINTS))
+    highest = float(peaks.max() if named else np.quantile(peaks, _GLINT_QUANTILE))
     options = "--scale percent or --scale factor"
-    if top > 100 * FLUORESCENT:
+    if highest > 100 * FLUORESCENT:
         raise InputError(
-            f"{name} has values up to {top:,.0f}: raw counts or a lamp's power, not reflectance. "
-            "If it is scaled reflectance, give the value of 100% with --scale."
+            f"{file_name} has values up to {highest:,.0f}: raw counts or a lamp's power, "
+            "not reflectance. If it is scaled reflectance, give the value of 100% with --scale."
         )
-    if top <= FLUORESCENT:
-        if np.median(means) <= _USUAL_MEAN:
+    if highest <= FLUORESCENT:
+        if np.median(means) <= _MAX_MEDIAN_FACTOR:
             return 1.0
         raise InputError(
-            f"{name}, with values up to {top:.3g}, could be in percent or not. "
+            f"{file_name}, with values up to {highest:.3g}, could be in percent or not. "
             f"Say which with {options}."
         )
-    like_factors = np.mean(peaks <= FACTOR_PEAK)
-    if named and like_factors > _MIXED_SHARE:
+    factor_like_fraction = np.mean(peaks <= FACTOR_PEAK)
+    if named and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
         raise InputError(
-            f"{name} seems to mix scales: {like_factors:.0%} of its spectra stay "
-            f"under {FACTOR_PEAK}, and others reach {top:.4g}. If all are on one, "
+            f"{file_name} seems to mix scales: {factor_like_fraction:.0%} of its spectra stay "
+            f"under {FACTOR_PEAK}, and others reach {highest:.4g}. If all are on one, "
             f"say which with {options}."
         )
     return 100.0

@@ -1,4 +1,4 @@
-"""Count what a file of spectra held, and say how it was read."""
+"""Count the spectra in a file, and describe for the summary how the file was read."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,49 +9,56 @@ from numpy.typing import NDArray
 from dyelot.feedback.summary import pluralise
 from dyelot.spectral.spectra.readers.block import Source
 
-_LISTED = 3  # grids that are told one by one
+_MAX_GRIDS_LISTED = 3  # any further wavelength grids are only counted
 
 
 class Tally:
-    """One file's totals, gathered a block at a time."""
+    """One file's counts of spectra and of noisy bands, collected block by block."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._by_grid: Counter[str] = Counter()
-        self._noisy: set[float] = set()
+        self._count_by_grid: Counter[str] = Counter()
+        self._noisy_wavelengths: set[float] = set()
 
     @property
     def count(self) -> int:
-        return self._by_grid.total()
+        """The number of spectra counted so far, on all grids."""
+        return self._count_by_grid.total()
 
-    def add(self, wavelengths: NDArray[np.float64], spectra: int) -> None:
-        """Count spectra on a rising grid."""
+    def add(self, wavelengths: NDArray[np.float64], count: int) -> None:
+        """Add `count` spectra that were measured at these ascending wavelengths."""
         grid = f"{len(wavelengths):,} bands, {wavelengths[0]:g}-{wavelengths[-1]:g} nm"
-        self._by_grid[grid] += spectra
+        self._count_by_grid[grid] += count
 
     def add_noise(self, wavelengths: NDArray[np.float64]) -> None:
-        """Count bands in which some value was left out."""
-        self._noisy.update(wavelengths.tolist())
+        """Record the wavelengths at which at least one value was dropped as noise."""
+        self._noisy_wavelengths.update(wavelengths.tolist())
 
-    def tell(self, stated: Sequence[float | None], found: float) -> None:
-        """Fill in the file's reading. `found` is the scale wherever none was `stated`."""
+    def tell(self, stated_scales: Sequence[float | None], inferred_scale: float) -> None:
+        """Add the file's quantity, scale, counts and any warnings to its part of the summary.
+
+        A scale is the value that means 100%. `stated_scales` has each distinct scale that the file
+        or the user gave, and None if `inferred_scale` was used for any of the spectra.
+        """
         source = self._source
         grids = [
-            f"{pluralise(spectra, 'spectrum', 'spectra')} of {grid}"
-            for grid, spectra in self._by_grid.most_common()
+            f"{pluralise(count, 'spectrum', 'spectra')} of {grid}"
+            for grid, count in self._count_by_grid.most_common()
         ]
-        if len(grids) > _LISTED:
-            grids[_LISTED:] = [pluralise(len(grids) - _LISTED, "more grid")]
-        why = f"the file says {source.said!r}" if source.said else "the file names no other"
+        if len(grids) > _MAX_GRIDS_LISTED:
+            grids[_MAX_GRIDS_LISTED:] = [pluralise(len(grids) - _MAX_GRIDS_LISTED, "more grid")]
+        evidence = f"the file says {source.said!r}" if source.said else "the file names no other"
         source.reading.totals |= {
-            "Quantity": f"reflectance: {why}",
-            "Scale": "; ".join(self._scale(scale, found) for scale in stated),
+            "Quantity": f"reflectance: {evidence}",
+            "Scale": "; ".join(
+                self._describe_scale(scale, inferred_scale) for scale in stated_scales
+            ),
             "Found": "; ".join(grids),
         }
-        if self._noisy:
+        if noisy := self._noisy_wavelengths:
             source.reading.totals["Noise"] = (
-                f"impossible values left out of {pluralise(len(self._noisy), 'band')} outside the "
-                f"visible, from {min(self._noisy):g} to {max(self._noisy):g} nm"
+                f"impossible values left out of {pluralise(len(noisy), 'band')} outside the "
+                f"visible, from {min(noisy):g} to {max(noisy):g} nm"
             )
         if source.numbered:
             source.reading.totals["Ids"] = (
@@ -59,9 +66,10 @@ class Tally:
                 "If they are SKUs, say so with --map sample_id=COLUMN"
             )
 
-    def _scale(self, stated: float | None, found: float) -> str:
-        white = stated or found
-        scale = {1.0: "factors", 100.0: "percent"}.get(white, f"{white:,g} is 100%")
+    def _describe_scale(self, stated_scale: float | None, inferred_scale: float) -> str:
+        """Return a phrase that gives the scale of the values, and how that scale is known."""
+        full_scale = stated_scale or inferred_scale
+        scale = {1.0: "factors", 100.0: "percent"}.get(full_scale, f"{full_scale:,g} is 100%")
         if self._source.settings.scale:
             return f"{scale}, by --scale"
-        return f"{scale}, as the file states" if stated else f"{scale}, judged by the values"
+        return f"{scale}, as the file states" if stated_scale else f"{scale}, judged by the values"
