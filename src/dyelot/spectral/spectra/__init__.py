@@ -1,1 +1,1 @@
-"""Measured reflectance: reading it, its colour, and reducing it to a few numbers."""
+"""Read reflectance spectra, compute their colours, and compress each to a few coefficients."""

@@ -1,4 +1,4 @@
-"""Get the model for each grid of a dataset: another dataset's, a stored one, or a new fit."""
+"""Get a model for each wavelength grid of a dataset: reused with `--model`, cached or fitted."""
 
 import io
 from typing import Any, NamedTuple
@@ -9,19 +9,19 @@ import xxhash
 
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import ReductionSettings, SpectraSettings
-from dyelot.spectral.spectra.colorimetry import standard_light
+from dyelot.spectral.spectra.colorimetry import Float32Array, standard_light
 from dyelot.spectral.spectra.datasets import BATCH, Datasets
-from dyelot.spectral.spectra.intake import Grid, Intake, Singles
-from dyelot.spectral.spectra.methods import sample_size
+from dyelot.spectral.spectra.intake import Grid, Intake
+from dyelot.spectral.spectra.methods import max_sample_rows
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.rows import model_rows
 
-ALGORITHM = 1  # raise this with any change to the code that alters a model or a row
-_LOOKED_AT = 1000  # spectra, to see which bands were measured
+ALGORITHM = 1  # increase this version with any change to the code that alters a model or a row
+_BAND_CHECK_ROWS = 1000  # this many spectra are sampled to see which bands were measured
 
 
 class Choice(NamedTuple):
-    """A grid with its model."""
+    """The spectra that share one wavelength grid, with the model that encodes them."""
 
     grid: Grid
     model_id: str
@@ -29,80 +29,95 @@ class Choice(NamedTuple):
 
 
 def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[Choice]:
-    """Fit or find a model for each grid."""
-    borrowed = _borrowed_models(datasets, settings)
-    return [_choose(datasets, intake, grid, borrowed, settings) for grid in intake.grids]
+    """Fit or reuse a model for each wavelength grid in the files that were read."""
+    reusable = _load_models_to_reuse(datasets, settings)
+    return [_choose_model(datasets, intake, grid, reusable, settings) for grid in intake.grids]
 
 
-def batch_key(model_id: str, model: SpectralModel, values: Singles, labels: pl.DataFrame) -> str:
-    """Hash all that a batch's rows depend on."""
+def batch_key(
+    model_id: str, model: SpectralModel, spectra: Float32Array, labels: pl.DataFrame
+) -> str:
+    """Return the cache key of a batch of spectra: a hash of all that its encoded rows depend on."""
     digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH)} {model_id} {model!r}".encode())
-    digest.update(values.data)
+    digest.update(spectra.data)
     digest.update(labels.write_csv().encode())
     return digest.hexdigest()
 
 
-def _borrowed_models(datasets: Datasets, settings: SpectraSettings) -> dict[str, SpectralModel]:
-    """Return the models of the dataset that `settings.model` names, if it names one."""
+def _load_models_to_reuse(
+    datasets: Datasets, settings: SpectraSettings
+) -> dict[str, SpectralModel]:
+    """Return, by id, the models of the newest load of the dataset that `--model` names.
+
+    The result is empty if `--model` was not given.
+    """
     if settings.model is None:
         return {}
-    known = datasets.standing()
-    if settings.model not in known:
-        hint = suggestion(settings.model, known) if known else "The store has none yet."
+    loads = datasets.standing()
+    if settings.model not in loads:
+        hint = suggestion(settings.model, loads) if loads else "The store has none yet."
         raise InputError(f"--model: there is no dataset {settings.model!r}. {hint}")
-    newest = known[settings.model][0]
+    newest = loads[settings.model][0]
     files = {model_id: datasets.model_file(model_id) for model_id in newest.reduced.batches}
     if not all(file.exists() for file in files.values()):
         raise InputError(f"--model: the model of {settings.model!r} was lost. Load that again.")
     return {model_id: SpectralModel.load(file) for model_id, file in files.items()}
 
 
-def _choose(
+def _choose_model(
     datasets: Datasets,
     intake: Intake,
     grid: Grid,
-    borrowed: dict[str, SpectralModel],
+    reusable: dict[str, SpectralModel],
     settings: SpectraSettings,
 ) -> Choice:
-    light = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
-    if borrowed:
-        model_id, model = _borrow(borrowed, grid, str(settings.model))
-        _refuse_changes(model, settings)
-        _refuse_lost_bands(model, intake, grid, settings)
-        model.set_params(**light, max_delta_e=settings.max_delta_e or model.max_delta_e)
+    """Return the model for one wavelength grid, and save the model in the store if it is new.
+
+    If `--model` supplied any `reusable` models, one of them is used and nothing is fitted.
+    """
+    viewing = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
+    if reusable:
+        model_id, model = _match_model_to_grid(reusable, grid, str(settings.model))
+        _check_no_conflicting_options(model, settings)
+        _check_model_has_all_bands(model, intake, grid, settings)
+        model.set_params(**viewing, max_delta_e=settings.max_delta_e or model.max_delta_e)
     else:
-        wanted = {name: getattr(settings, name) for name in ReductionSettings.model_fields}
-        model_id, model = _own_model(datasets, intake, grid, wanted | light)
+        parameters = {name: getattr(settings, name) for name in ReductionSettings.model_fields}
+        model_id, model = _fit_or_load_model(datasets, intake, grid, parameters | viewing)
     if not datasets.model_rows(model_id).exists():
         datasets.keep(datasets.model_rows(model_id), model_rows(model_id, model))
     if not datasets.model_file(model_id).exists():
-        saved = io.BytesIO()
-        model.save(saved)
-        datasets.keep(datasets.model_file(model_id), saved.getvalue())
+        buffer = io.BytesIO()
+        model.save(buffer)
+        datasets.keep(datasets.model_file(model_id), buffer.getvalue())
     return Choice(grid, model_id, model)
 
 
-def _own_model(
+def _fit_or_load_model(
     datasets: Datasets, intake: Intake, grid: Grid, parameters: dict[str, Any]
 ) -> tuple[str, SpectralModel]:
-    """A model's id is the hash of all that it was made from, so that it is never made twice."""
-    sample = intake.sample(grid, sample_size(len(grid.wavelengths)))
-    recipe = f"{ALGORITHM} {parameters}".encode() + grid.wavelengths.tobytes()
-    model_id = xxhash.xxh3_64_hexdigest(recipe + sample.tobytes())
+    """Fit a model to a sample of a grid's spectra, or load it if it is stored. Returns (id, model).
+
+    The id is a hash of the parameters, wavelengths and sample, so no model is fitted twice.
+    """
+    sample = intake.sample(grid, max_sample_rows(len(grid.wavelengths)))
+    fit_inputs = f"{ALGORITHM} {parameters}".encode() + grid.wavelengths.tobytes()
+    model_id = xxhash.xxh3_64_hexdigest(fit_inputs + sample.tobytes())
     if datasets.model_file(model_id).exists():
         return model_id, SpectralModel.load(datasets.model_file(model_id))
     model = SpectralModel().set_params(**parameters)
     return model_id, model.fit(sample, wavelengths=grid.wavelengths)
 
 
-def _refuse_changes(model: SpectralModel, settings: SpectraSettings) -> None:
-    fixed = {
+def _check_no_conflicting_options(model: SpectralModel, settings: SpectraSettings) -> None:
+    """Raise `InputError` if an option asks for a size or method that the reused model lacks."""
+    fitted_values = {
         "components": model.n_components_,
         "clusters": model.clusters or model.n_clusters_,
         "variance": model.variance,
         "method": model.method,
     }
-    for name, value in fixed.items():
+    for name, value in fitted_values.items():
         default = getattr(ReductionSettings(), name)
         if getattr(settings, name) not in (default, value):
             raise InputError(
@@ -110,29 +125,35 @@ def _refuse_changes(model: SpectralModel, settings: SpectraSettings) -> None:
             )
 
 
-def _refuse_lost_bands(
+def _check_model_has_all_bands(
     model: SpectralModel, intake: Intake, grid: Grid, settings: SpectraSettings
 ) -> None:
-    measured = grid.wavelengths[~np.isnan(intake.sample(grid, _LOOKED_AT)).all(axis=0)]
-    lost = np.setdiff1d(measured, model.codebook_.wavelengths)
-    if len(lost):
+    """Raise `InputError` if a sample of the spectra has values at a band that the model lacks."""
+    measured = grid.wavelengths[~np.isnan(intake.sample(grid, _BAND_CHECK_ROWS)).all(axis=0)]
+    missing = np.setdiff1d(measured, model.codebook_.wavelengths)
+    if len(missing):
         raise InputError(
-            f"--model {settings.model} has no values at {lost[0]:g} nm, so these would be lost"
+            f"--model {settings.model} has no values at {missing[0]:g} nm, so these would be lost"
         )
 
 
-def _borrow(
+def _match_model_to_grid(
     models: dict[str, SpectralModel], grid: Grid, dataset: str
 ) -> tuple[str, SpectralModel]:
+    """Return the id and the model, among another dataset's `models`, to use for a wavelength grid.
+
+    If no model has exactly these wavelengths, the model with the widest range is interpolated to
+    them and given a new id.
+    """
     for model_id, model in models.items():
         if np.array_equal(model.wavelengths_, grid.wavelengths):
             return model_id, model
-    model_id = max(models, key=lambda name: np.ptp(models[name].wavelengths_))  # the widest
+    widest_id = max(models, key=lambda name: np.ptp(models[name].wavelengths_))
     try:
-        moved = models[model_id].on_grid(grid.wavelengths)
+        resampled = models[widest_id].on_grid(grid.wavelengths)
     except InputError as error:
         raise InputError(
             f"--model {dataset}: {error}. Wavelengths outside it would be lost: fit a model "
             "of their own."
         ) from None
-    return xxhash.xxh3_64_hexdigest(model_id.encode() + grid.wavelengths.tobytes()), moved
+    return xxhash.xxh3_64_hexdigest(widest_id.encode() + grid.wavelengths.tobytes()), resampled

@@ -1,4 +1,8 @@
-"""All that decoding needs, for every method: a mean and some curves for each cluster."""
+"""The codebook that every reduction method fits, and the decoding of spectra with it.
+
+A codebook holds a mean curve and a few basis curves for each cluster. A spectrum is decoded as a
+weighted sum of its cluster's curves.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,71 +11,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.numeric.clustering import Floats
-from dyelot.spectral.spectra.colorimetry import Singles
+from dyelot.spectral.spectra.colorimetry import Float32Array
 
-LIFT = 0.005  # added before a square root, so that noise below zero has one
-PAIRS = ((0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2))
-"""The products of coefficients that a curved codebook has terms for, as far as they exist."""
+SQRT_OFFSET = 0.005
+"""Added to reflectance before its square root is taken, since noise can be slightly negative."""
+QUADRATIC_PAIRS = ((0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2))
+"""The pairs of coefficients whose products are the quadratic terms of a curved codebook.
+
+A codebook with fewer than three components uses only the pairs whose coefficients it has.
+"""
 
 
 class Codes(NamedTuple):
-    """Reduced spectra."""
+    """Encoded spectra: a cluster number and a few coefficients for each spectrum."""
 
     cluster: NDArray[np.uint8]
-    coefficients: Singles
+    """Shape (n,)."""
+    coefficients: Float32Array
     """Shape (n, components). A cluster with fewer components has zeros for the rest."""
 
 
 class Codebook(NamedTuple):
-    """A fitted model, on the bands that it uses."""
+    """The arrays of a fitted model. The field names are the keys of a saved model's file."""
 
     wavelengths: Floats
-    curves: Singles
-    """Shape (clusters, terms, bands): the mean, a curve a component, then one for each pair."""
+    """The bands that the model uses, in nanometres and in ascending order."""
+    curves: Float32Array
+    """Shape (clusters, terms, bands). The terms are the mean, the components, then any quadratic
+    terms."""
     sizes: NDArray[np.intp]
     """Each cluster's number of components."""
-    centres: Singles
-    """What the paper's methods assign spectra by: a row a cluster."""
+    centres: Float32Array
+    """The K-means centroids, one row per cluster, by which the PCA methods assign spectra."""
     curved: bool
-    """Whether there are terms for `PAIRS`, and their sum is the root of reflectance plus `LIFT`."""
+    """Whether the model has quadratic terms, as the `local` method's does. If so, the weighted sum
+    of the curves is sqrt(reflectance + `SQRT_OFFSET`) instead of reflectance."""
 
     @property
     def components(self) -> int:
+        """The largest number of components that any cluster has."""
         return int(self.sizes.max())
 
 
-def pair_count(components: int) -> int:
-    """Return how many of `PAIRS` exist."""
-    return sum(max(pair) < components for pair in PAIRS)
+def count_quadratic_terms(components: int) -> int:
+    """Return how many quadratic terms a curved codebook with this many components has."""
+    return sum(max(pair) < components for pair in QUADRATIC_PAIRS)
 
 
-def terms(coefficients: Singles, *, curved: bool) -> Singles:
-    """Return what each curve is multiplied by: shape (n, terms)."""
+def design_matrix(coefficients: Float32Array, *, curved: bool) -> Float32Array:
+    """Return the weight of each codebook curve for each spectrum, with shape (n, terms).
+
+    The columns are 1 for the mean, then the coefficients, then (if `curved`) their products.
+    """
     count, components = coefficients.shape
-    pairs = PAIRS[: pair_count(components)] if curved else ()
-    out = np.ones((count, 1 + components + len(pairs)), np.float32)
-    out[:, 1 : 1 + components] = coefficients
-    for column, (one, other) in enumerate(pairs, start=1 + components):
-        out[:, column] = coefficients[:, one] * coefficients[:, other]
-    return out
+    pairs = QUADRATIC_PAIRS[: count_quadratic_terms(components)] if curved else ()
+    design = np.ones((count, 1 + components + len(pairs)), np.float32)
+    design[:, 1 : 1 + components] = coefficients
+    for column, (first, second) in enumerate(pairs, start=1 + components):
+        design[:, column] = coefficients[:, first] * coefficients[:, second]
+    return design
 
 
-def members(cluster: NDArray[np.uint8]) -> Iterator[tuple[int, NDArray[np.intp]]]:
-    """Yield each cluster that has rows, with those rows."""
-    order = np.argsort(cluster, kind="stable")
-    counts = np.bincount(cluster)
+def rows_by_cluster(labels: NDArray[np.uint8]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Yield each cluster number that occurs in `labels`, with the indices of its rows."""
+    order = np.argsort(labels, kind="stable")
+    counts = np.bincount(labels)
     ends = np.cumsum(counts)
-    for k in np.flatnonzero(counts).tolist():
-        yield k, order[ends[k] - counts[k] : ends[k]]
+    for cluster in np.flatnonzero(counts).tolist():
+        yield cluster, order[ends[cluster] - counts[cluster] : ends[cluster]]
 
 
-def decode(book: Codebook, codes: Codes) -> Singles:
-    """Return reflectance factors of shape (n, bands)."""
-    factors = terms(codes.coefficients, curved=book.curved)
-    out = np.empty((len(factors), len(book.wavelengths)), np.float32)
-    for k, rows in members(codes.cluster):
-        out[rows] = factors.take(rows, axis=0) @ book.curves[k]
-    if book.curved:
-        out *= out
-        out -= np.float32(LIFT)
-    return out
+def decode(codebook: Codebook, codes: Codes) -> Float32Array:
+    """Reconstruct spectra from their codes, as reflectance factors of shape (n, bands)."""
+    design = design_matrix(codes.coefficients, curved=codebook.curved)
+    spectra = np.empty((len(design), len(codebook.wavelengths)), np.float32)
+    for cluster, rows in rows_by_cluster(codes.cluster):
+        spectra[rows] = design.take(rows, axis=0) @ codebook.curves[cluster]
+    if codebook.curved:
+        spectra *= spectra
+        spectra -= np.float32(SQRT_OFFSET)
+    return spectra

@@ -1,7 +1,7 @@
-"""From reflectance to CIELAB, on any grid of wavelengths.
+"""Convert reflectance spectra to CIE XYZ and CIELAB, on any grid of wavelengths.
 
-A light is integrated at its own resolution, and the reflectance is interpolated to meet it, as in
-ASTM E308 and E2022. Beyond the measured range the end values are held.
+An illuminant is integrated at its own resolution, and the reflectance is interpolated to that
+resolution, as in ASTM E308 and E2022. Beyond the measured range, the first and last values repeat.
 """
 
 import re
@@ -15,83 +15,107 @@ from numpy.typing import NDArray
 from dyelot.colour.spaces import Floats, xyz_to_lab
 from dyelot.errors import InputError, suggestion
 
-Singles = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
 
-_NANOMETRES = np.arange(360.0, 781.0)
-_GAP = 2.01  # a step more than this many times a neighbouring one is a gap
+_CIE_WAVELENGTHS_NM = np.arange(360.0, 781.0)
+_GAP_STEP_RATIO = 2.01  # a step more than this many times a neighbouring step is a gap
 _TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12"}
 
 
 @cache
-def _tables() -> dict[str, Singles]:
+def _load_cie_tables() -> dict[str, Float32Array]:
+    """Return the CIE illuminants and colour-matching functions by name, at steps of 1 nm."""
     with files(__package__).joinpath("cie.npz").open("rb") as file, np.load(file) as stored:
         return dict(stored)
 
 
 def standard_light(name: str) -> str:
-    """Return the CIE's name for an illuminant: `f11` and `TL84` are `FL11`."""
-    plain = re.sub(r"^F(?=\d)", "FL", _TRADE_NAMES.get(name.upper(), name.upper()))
-    known = [light for light in _tables() if not light.startswith("observer")]
-    if plain not in known:
-        raise InputError(f"unknown illuminant {name!r}. {suggestion(plain, known)}")
-    return plain
+    """Return the CIE's name for an illuminant, or raise `InputError` if it is unknown.
+
+    For example, `f11` and the trade name `TL84` both give `FL11`.
+    """
+    cie_name = re.sub(r"^F(?=\d)", "FL", _TRADE_NAMES.get(name.upper(), name.upper()))
+    illuminants = [key for key in _load_cie_tables() if not key.startswith("observer")]
+    if cie_name not in illuminants:
+        raise InputError(f"unknown illuminant {name!r}. {suggestion(cie_name, illuminants)}")
+    return cie_name
 
 
 def interpolation(grid: Floats, targets: Floats) -> Floats:
-    """Return the matrix that takes values on a rising `grid` to `targets`: (targets, grid).
+    """Return the matrix that interpolates values on an ascending `grid` at the `targets`.
 
-    It is cubic between evenly spaced bands, and linear across gaps, where a cubic would ring.
+    The matrix has shape (targets, grid). Interpolation is cubic between evenly spaced bands, and
+    linear near a gap, where a cubic would overshoot. Targets outside the grid take its end values.
     """
     padded = np.r_[2 * grid[0] - grid[1], grid, 2 * grid[-1] - grid[-2]]
     targets = targets.clip(grid[0], grid[-1])
     left = (np.searchsorted(grid, targets, side="right") - 1).clip(0, len(grid) - 2)
-    near = left[:, None] + np.arange(4)  # in `padded`: two bands either side of each target
-    knots = padded[near]
+    neighbours = left[:, None] + np.arange(4)  # indices in `padded`: two either side of a target
+    knots = padded[neighbours]
     steps = np.diff(knots)
-    uneven = steps.max(axis=1) > _GAP * steps.min(axis=1)
-    shares = np.where(uneven[:, None], _linear(knots, targets), _cubic(knots, targets))
+    near_gap = steps.max(axis=1) > _GAP_STEP_RATIO * steps.min(axis=1)
+    knot_weights = np.where(
+        near_gap[:, None], _linear_weights(knots, targets), _cubic_weights(knots, targets)
+    )
     rows = np.arange(len(targets))[:, None]
-    bands = (near - 1).clip(0, len(grid) - 1)  # the padding holds the end values
+    bands = (neighbours - 1).clip(0, len(grid) - 1)  # the padding repeats the end values
     matrix = np.zeros((len(targets), len(grid)))
-    np.add.at(matrix, (rows, bands), shares)
+    np.add.at(matrix, (rows, bands), knot_weights)
     return matrix
 
 
-def _cubic(knots: Floats, targets: Floats) -> Floats:
-    """Return the share of each of a target's four knots, by Lagrange's formula."""
-    shares = np.ones(knots.shape)
-    for one, other in permutations(range(4), 2):
-        shares[:, one] *= (targets - knots[:, other]) / (knots[:, one] - knots[:, other])
-    return shares
+def _cubic_weights(knots: Floats, targets: Floats) -> Floats:
+    """Return the cubic Lagrange interpolation weights of each target's four knots: (targets, 4)."""
+    knot_weights = np.ones(knots.shape)
+    for i, j in permutations(range(4), 2):
+        knot_weights[:, i] *= (targets - knots[:, j]) / (knots[:, i] - knots[:, j])
+    return knot_weights
 
 
-def _linear(knots: Floats, targets: Floats) -> Floats:
-    """Return the same for a straight line between the middle two."""
+def _linear_weights(knots: Floats, targets: Floats) -> Floats:
+    """Return the linear interpolation weights of each target's four knots: (targets, 4).
+
+    The target lies between the middle two knots, so the outer two have weight 0.
+    """
     _, below, above, _ = knots.T
-    along = (targets - below) / (above - below)
-    none = np.zeros(len(targets))
-    return np.column_stack([none, 1 - along, along, none])
+    fraction = (targets - below) / (above - below)
+    zeros = np.zeros(len(targets))
+    return np.column_stack([zeros, 1 - fraction, fraction, zeros])
 
 
 @lru_cache(maxsize=64)
-def _weights(grid: bytes, illuminant: str, observer: int) -> Floats:
-    wavelengths = np.frombuffer(grid)
-    tables = _tables()
+def _cached_tristimulus_weights(grid_bytes: bytes, illuminant: str, observer: int) -> Floats:
+    """Return the (bands, 3) matrix from reflectance to XYZ relative to the white point.
+
+    The wavelengths come as the bytes of a float64 array, because a cache key must be hashable.
+    """
+    wavelengths = np.frombuffer(grid_bytes)
+    tables = _load_cie_tables()
     response = tables[f"observer {observer}"] * tables[illuminant][:, None].astype(np.float64)
     if (np.diff(wavelengths) == 5).all() and wavelengths[0] % 5 == 0:
-        response[_NANOMETRES % 5 != 0] = 0  # E308 sums such data as they stand
-    weights: Floats = interpolation(wavelengths, _NANOMETRES).T @ (response / response.sum(axis=0))
-    return weights
+        response[_CIE_WAVELENGTHS_NM % 5 != 0] = 0  # ASTM E308 sums 5 nm data uninterpolated
+    matrix: Floats = interpolation(wavelengths, _CIE_WAVELENGTHS_NM).T @ (
+        response / response.sum(axis=0)
+    )
+    return matrix
 
 
 def weights(wavelengths: Floats, illuminant: str = "D65", observer: int = 2) -> Floats:
-    """Return the matrix, of shape (bands, 3), from reflectance to XYZ over the white's."""
-    return _weights(np.asarray(wavelengths, float).tobytes(), standard_light(illuminant), observer)
+    """Return the tristimulus weights: the (bands, 3) matrix that converts reflectance to XYZ.
+
+    X, Y and Z are each divided by the white point's, so a perfect white gives (1, 1, 1).
+    """
+    return _cached_tristimulus_weights(
+        np.asarray(wavelengths, float).tobytes(), standard_light(illuminant), observer
+    )
 
 
 def spectra_to_lab(
     spectra: NDArray[np.floating], wavelengths: Floats, illuminant: str = "D65", observer: int = 2
 ) -> Floats:
-    """Return the Lab of reflectance factors of shape (n, bands), on a rising grid."""
+    """Convert reflectance factors of shape (n, bands) to CIELAB colours of shape (n, 3).
+
+    The wavelengths are in nanometres and in ascending order.
+    """
     matrix = weights(wavelengths, illuminant, observer).astype(spectra.dtype)
     return xyz_to_lab(spectra @ matrix, white=1)

@@ -1,8 +1,16 @@
-"""Encode with a curved codebook: shortlist clusters, then take Gauss-Newton steps in each.
+"""Encode spectra for the `local` method: shortlist clusters, then take Gauss-Newton steps in each.
 
-The steps run on many spectra of one cluster at once, a *lane* each. Every inner loop is over
-lanes, which the compiler vectorises without reordering any sum. So lanes are the last axis
-of the arrays that a step works on, and `z` holds the coefficients: shape (components, lanes).
+The steps run on many spectra of one cluster at once, each spectrum in its own SIMD *lane*. Every
+inner loop is over lanes, which the compiler vectorises without reordering any sum. So lanes are the
+last axis of the work arrays, and only the first `lanes` entries of that axis are in use:
+
+- `z`, of shape (components, lanes), holds the coefficients.
+- `jacobian`, of shape (components + 1, bands, lanes), holds the derivative of reflectance by each
+  coefficient. Its extra last row holds the residuals.
+- `normal`, of shape (components + 1, components + 1, lanes), holds the lower triangle of the normal
+  equations. Its last row holds the gradient, and its last entry holds the loss.
+
+A *pair* is one spectrum together with one of its candidate clusters.
 """
 
 from typing import NamedTuple
@@ -12,341 +20,438 @@ from numpy.typing import NDArray
 
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.spectral.spectra import loss
-from dyelot.spectral.spectra.codebook import LIFT, Codebook, Codes
-from dyelot.spectral.spectra.colorimetry import Singles
+from dyelot.spectral.spectra.codebook import SQRT_OFFSET, Codebook, Codes
+from dyelot.spectral.spectra.colorimetry import Float32Array
 
 Indices = NDArray[np.intp]
 
-_LANES = 256
-_CANDIDATES = 6  # trying every cluster would lower the errors by 2%
-_SCREENED = 2048  # spectra at a time, so that their projections stay in the cache
-_TRUST = 1e-4  # the loss that a step may hide, times its length to the fourth
-_FAR = 2e-6  # the loss that a squared coefficient adds in the shortlist: far out, curves bend
-_LEAST_PIVOT = 1e-9  # keeps a step finite where a coefficient has no effect
+_MAX_LANES = 256
+_CANDIDATE_CLUSTERS = 6  # trying every cluster would lower the errors by 2%
+_SHORTLIST_CHUNK_ROWS = 2048  # few enough spectra for their projections to stay in the CPU cache
+# A step's predicted loss may be too low by this much, times the step's length to the fourth power.
+_STEP_PENALTY = 1e-4
+# The shortlist adds this loss per squared coefficient, because its linear approximation of a
+# cluster is poor far from the cluster's mean.
+_SHORTLIST_RIDGE = 2e-6
+_MIN_PIVOT = 1e-9  # keeps a step finite where a coefficient has no effect
 
 
-class Fits(NamedTuple):
-    """Each spectrum's candidates: arrays of shape (n, candidates), and for coefficients, more."""
+class CandidateFits(NamedTuple):
+    """The fit of each spectrum in each of its candidate clusters."""
 
     clusters: NDArray[np.uint8]
-    coefficients: Singles
-    losses: Singles
+    """Shape (n, candidates)."""
+    coefficients: Float32Array
+    """Shape (n, candidates, components)."""
+    losses: Float32Array
+    """Shape (n, candidates)."""
 
 
 @inner
-def _add_scaled(out: Singles, factor: np.float32, values: Singles, lanes: int) -> None:
+def _add_scaled(out: Float32Array, factor: np.float32, values: Float32Array, lanes: int) -> None:
+    """Add `factor * values` to `out`, in the first `lanes` entries."""
     for i in range(lanes):
         out[i] += factor * values[i]
 
 
 @inner
-def _add_product(out: Singles, one: Singles, other: Singles, lanes: int) -> None:
+def _add_product(out: Float32Array, left: Float32Array, right: Float32Array, lanes: int) -> None:
+    """Add the elementwise product `left * right` to `out`, in the first `lanes` entries."""
     for i in range(lanes):
-        out[i] += one[i] * other[i]
+        out[i] += left[i] * right[i]
 
 
 @inner
-def _residuals(curves: Singles, target: Singles, z: Singles, rows: Singles, lanes: int) -> None:
-    """Fill `rows[j]` with the slope of reflectance by coefficient j, and the last with errors."""
+def _fill_jacobian_and_residuals(
+    curves: Float32Array, targets: Float32Array, z: Float32Array, jacobian: Float32Array, lanes: int
+) -> None:
+    """Evaluate one cluster's quadratic model at the coefficients `z`, for `lanes` spectra at once.
+
+    `jacobian[j]` receives the derivative of reflectance by coefficient j. The last row of
+    `jacobian` receives the residuals: the model's reflectance minus the measured `targets`. The
+    `curves` model the square root of reflectance.
+    """
     components = len(z)
     for band in range(curves.shape[1]):
-        root = rows[components, band]
+        root = jacobian[components, band]  # holds the square root, until it becomes the residual
         for i in range(lanes):
             root[i] = curves[0, band]
         # A quadratic is its value at 0, plus z times the average of its slopes at 0 and at z.
         for j in range(components):
-            slope, own, first = rows[j, band], z[j], curves[1 + j, band]
-            u = v = w = np.float32(0)
-            if j < 3:  # only the first three coefficients bend
-                u = _bend(curves, components, j, 0, band)
-                v = _bend(curves, components, j, 1, band)
-                w = _bend(curves, components, j, 2, band)
-            # A coefficient that does not exist has a bend of 0, so any other may stand in.
+            slope, coefficient, slope_at_zero = jacobian[j, band], z[j], curves[1 + j, band]
+            h0 = h1 = h2 = np.float32(0)  # row j of the Hessian
+            if j < 3:  # only the first three coefficients have quadratic terms
+                h0 = _second_derivative(curves, components, j, 0, band)
+                h1 = _second_derivative(curves, components, j, 1, band)
+                h2 = _second_derivative(curves, components, j, 2, band)
+            # A missing coefficient has a second derivative of 0, so any other can replace it.
             z0, z1, z2 = z[0], z[min(1, components - 1)], z[min(2, components - 1)]
             for i in range(lanes):
-                slope[i] = first + u * z0[i] + v * z1[i] + w * z2[i]
+                slope[i] = slope_at_zero + h0 * z0[i] + h1 * z1[i] + h2 * z2[i]
             for i in range(lanes):
-                root[i] += np.float32(0.5) * (first + slope[i]) * own[i]
+                root[i] += np.float32(0.5) * (slope_at_zero + slope[i]) * coefficient[i]
         for j in range(components):
-            slope = rows[j, band]
+            slope = jacobian[j, band]
             for i in range(lanes):
                 slope[i] *= np.float32(2) * root[i]
-        wanted = target[band]
+        measured = targets[band]
         for i in range(lanes):
-            root[i] = root[i] * root[i] - np.float32(LIFT) - wanted[i]
+            root[i] = root[i] * root[i] - np.float32(SQRT_OFFSET) - measured[i]
 
 
 @inner
-def _bend(curves: Singles, components: int, j: int, other: int, band: int) -> np.float32:
-    """Return the second derivative by coefficients `j` and `other`, both among the first three."""
-    if other >= components:
+def _second_derivative(
+    curves: Float32Array, components: int, j: int, k: int, band: int
+) -> np.float32:
+    """Return the second derivative of a cluster's model by coefficients `j` and `k`, at one band.
+
+    Both must be among the first three coefficients. The result is 0 if `k` does not exist.
+    """
+    if k >= components:
         return np.float32(0)
-    high, low = max(j, other), min(j, other)
-    pair = high * (high + 1) // 2 + low  # its place in `PAIRS`
-    value = np.float32(curves[1 + components + pair, band])
-    return np.float32(2) * value if j == other else value
+    high, low = max(j, k), min(j, k)
+    pair_index = high * (high + 1) // 2 + low  # the index of (low, high) in `QUADRATIC_PAIRS`
+    value = np.float32(curves[1 + components + pair_index, band])
+    return np.float32(2) * value if j == k else value
 
 
 @inner
-def _normal_equations(
-    rows: Singles, matrix: Singles, slopes: Singles, colour: Singles, normal: Singles, lanes: int
+def _fill_normal_equations(
+    jacobian: Float32Array,
+    xyz_weights: Float32Array,
+    colour_jacobian: Float32Array,
+    colour_terms: Float32Array,
+    normal: Float32Array,
+    lanes: int,
 ) -> None:
-    """Fill the lower triangle of `normal` with the products of `rows` under the loss."""
-    size, bands = rows.shape[:2]
-    xyz = colour[size]  # the spare last row
-    for j in range(size):
-        for term in range(len(matrix)):
-            _weighted_sum(xyz[term], matrix[term], rows[j], lanes)
-        for term in range(len(matrix)):
-            first = term // 3 * 3  # of the three rows of this term's light
-            x, y, z = xyz[first], xyz[first + 1], xyz[first + 2]
-            by_x, by_y, by_z = slopes[term, 0], slopes[term, 1], slopes[term, 2]
-            out = colour[j, term]
+    """Fill the lower triangle of `normal` with the Gauss-Newton normal equations of each lane.
+
+    Entry (j, k) is the inner product of rows j and k of `jacobian` under the loss: their mean
+    product over the bands, plus the products of their CIEDE2000 terms. `colour_terms` is scratch
+    space for those terms.
+    """
+    row_count, bands = jacobian.shape[:2]
+    xyz = colour_terms[row_count]  # the spare last row
+    for j in range(row_count):
+        for term in range(len(xyz_weights)):
+            _weighted_sum(xyz[term], xyz_weights[term], jacobian[j], lanes)
+        for term in range(len(xyz_weights)):
+            x_row = term // 3 * 3  # the first of the three rows of this term's illuminant
+            x, y, z = xyz[x_row], xyz[x_row + 1], xyz[x_row + 2]
+            by_x, by_y, by_z = (
+                colour_jacobian[term, 0],
+                colour_jacobian[term, 1],
+                colour_jacobian[term, 2],
+            )
+            out = colour_terms[j, term]
             for i in range(lanes):
                 out[i] = by_x[i] * x[i] + by_y[i] * y[i] + by_z[i] * z[i]
-        for other in range(j + 1):
-            total = normal[j, other]
+        for k in range(j + 1):
+            total = normal[j, k]
             for i in range(lanes):
                 total[i] = 0
             for band in range(bands):
-                _add_product(total, rows[j, band], rows[other, band], lanes)
+                _add_product(total, jacobian[j, band], jacobian[k, band], lanes)
             for i in range(lanes):
                 total[i] *= np.float32(1 / bands)
-            for term in range(len(matrix)):
-                _add_product(total, colour[j, term], colour[other, term], lanes)
+            for term in range(len(xyz_weights)):
+                _add_product(total, colour_terms[j, term], colour_terms[k, term], lanes)
 
 
 @inner
-def _weighted_sum(out: Singles, weights: Singles, rows: Singles, lanes: int) -> None:
-    """Fill `out` with `weights @ rows`, four bands to a pass over it."""
+def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, lanes: int) -> None:
+    """Fill `out` with `weights @ rows`, where `rows` has shape (bands, lanes).
+
+    The loop is unrolled to add four bands in each pass over `out`, and skips four zero weights.
+    """
     for i in range(lanes):
         out[i] = 0
-    whole = len(weights) // 4 * 4
-    for band in range(0, whole, 4):
-        a, b, c, d = weights[band], weights[band + 1], weights[band + 2], weights[band + 3]
-        if a or b or c or d:
-            p, q, r, s = rows[band], rows[band + 1], rows[band + 2], rows[band + 3]
+    unrolled_end = len(weights) // 4 * 4
+    for band in range(0, unrolled_end, 4):
+        w0, w1, w2, w3 = weights[band], weights[band + 1], weights[band + 2], weights[band + 3]
+        if w0 or w1 or w2 or w3:
+            row0, row1, row2, row3 = rows[band], rows[band + 1], rows[band + 2], rows[band + 3]
             for i in range(lanes):
-                out[i] += a * p[i] + b * q[i] + c * r[i] + d * s[i]
-    for band in range(whole, len(weights)):
+                out[i] += w0 * row0[i] + w1 * row1[i] + w2 * row2[i] + w3 * row3[i]
+    for band in range(unrolled_end, len(weights)):
         _add_scaled(out, weights[band], rows[band], lanes)
 
 
 @inner
-def _step(normal: Singles, z: Singles, lanes: int) -> None:
-    """Solve for the step and take it. The last entry of `normal` becomes the loss foreseen."""
+def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
+    """Solve each lane's normal equations by Gaussian elimination, and add the step to `z`.
+
+    `normal` is overwritten. Its last row becomes the step, and its last entry becomes the loss
+    that is predicted after the step.
+    """
     components = len(z)
     for pivot in range(components):  # eliminate, leaving reciprocals on the diagonal
         diagonal = normal[pivot, pivot]
         for i in range(lanes):
-            diagonal[i] = 1 / (max(diagonal[i], np.float32(0)) + np.float32(_LEAST_PIVOT))
+            diagonal[i] = 1 / (max(diagonal[i], np.float32(0)) + np.float32(_MIN_PIVOT))
         for j in range(pivot + 1, components + 1):
-            for other in range(pivot + 1, j + 1):
-                out, one, two = normal[j, other], normal[j, pivot], normal[other, pivot]
+            for k in range(pivot + 1, j + 1):
+                out, left, right = normal[j, k], normal[j, pivot], normal[k, pivot]
                 for i in range(lanes):
-                    out[i] -= one[i] * two[i] * diagonal[i]
+                    out[i] -= left[i] * right[i] * diagonal[i]
     for j in range(components - 1, -1, -1):  # substitute back, leaving the step in the last row
-        move, own, diagonal = normal[components, j], z[j], normal[j, j]
-        for other in range(j + 1, components):
-            _add_product(move, normal[other, j], normal[components, other], lanes)
+        step, coefficient, diagonal = normal[components, j], z[j], normal[j, j]
+        for k in range(j + 1, components):
+            _add_product(step, normal[k, j], normal[components, k], lanes)
         for i in range(lanes):
-            move[i] *= -diagonal[i]
+            step[i] *= -diagonal[i]
         for i in range(lanes):
-            own[i] += move[i]
+            coefficient[i] += step[i]
 
 
 @inner
-def _next_pairs(clusters: NDArray[np.uint8], waiting: Indices) -> Indices:
-    """Return the first of `waiting` that share a cluster, as many as there are lanes for."""
+def _next_batch(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
+    """Return the leading indices of `remaining` that share one cluster, at most `_MAX_LANES`."""
     count = 1
-    while count < min(_LANES, len(waiting)) and clusters[waiting[count]] == clusters[waiting[0]]:
+    while (
+        count < min(_MAX_LANES, len(remaining))
+        and clusters[remaining[count]] == clusters[remaining[0]]
+    ):
         count += 1
-    return waiting[:count]
+    return remaining[:count]
 
 
 @inner
-def _keep_measured(
-    normal: Singles, z: Singles, pairs: Indices, losses: Singles, coefficients: Singles
+def _keep_if_loss_is_lower(
+    normal: Float32Array,
+    z: Float32Array,
+    pairs: Indices,
+    best_losses: Float32Array,
+    best_coefficients: Float32Array,
 ) -> None:
-    """Before a step, keep each lane's `z` if its loss is the least yet."""
+    """Before a step, save each lane's coefficients `z` if their loss is the lowest so far.
+
+    The loss is the last entry of `normal`. Lane i is saved in row `pairs[i]` of the best arrays.
+    """
     components = len(z)
     for i, pair in enumerate(pairs):
-        measured = normal[components, components, i]
-        if measured < losses[pair]:
-            losses[pair] = measured
+        current_loss = normal[components, components, i]
+        if current_loss < best_losses[pair]:
+            best_losses[pair] = current_loss
             for j in range(components):
-                coefficients[pair, j] = z[j, i]
+                best_coefficients[pair, j] = z[j, i]
 
 
 @inner
-def _keep_foreseen(
-    normal: Singles, z: Singles, pairs: Indices, losses: Singles, coefficients: Singles
+def _keep_if_predicted_loss_is_lower(
+    normal: Float32Array,
+    z: Float32Array,
+    pairs: Indices,
+    best_losses: Float32Array,
+    best_coefficients: Float32Array,
 ) -> None:
-    """Take the last step on trust where it is short, as it then is near the truth."""
+    """After the last step, save each lane's coefficients `z` if their predicted loss is lowest.
+
+    The true loss is not evaluated again. The Gauss-Newton prediction is accurate only for a short
+    step, so a penalty for the step's length is added. The last row of `normal` holds the step and
+    the prediction.
+    """
     components = len(z)
     for i, pair in enumerate(pairs):
-        moved = np.float32(0)
+        squared_step = np.float32(0)
         for j in range(components):
-            moved += normal[components, j, i] ** 2
-        foreseen = max(normal[components, components, i], 0) + _TRUST * moved**2
-        if foreseen < losses[pair]:
-            losses[pair] = foreseen
+            squared_step += normal[components, j, i] ** 2
+        predicted_loss = max(normal[components, components, i], 0) + _STEP_PENALTY * squared_step**2
+        if predicted_loss < best_losses[pair]:
+            best_losses[pair] = predicted_loss
             for j in range(components):
-                coefficients[pair, j] = z[j, i]
+                best_coefficients[pair, j] = z[j, i]
 
 
 @kernel
-def _descend(
-    curves: Singles,
-    spectra: Singles,
-    matrix: Singles,
-    slopes: Singles,
+def _gauss_newton(
+    curves: Float32Array,
+    spectra: Float32Array,
+    xyz_weights: Float32Array,
+    colour_jacobian: Float32Array,
     clusters: NDArray[np.uint8],
-    coefficients: Singles,
+    coefficients: Float32Array,
     order: Indices,
     steps: int,
-) -> Singles:
-    """Improve the `coefficients` of each *pair* of a spectrum and a candidate cluster.
+) -> Float32Array:
+    """Improve `coefficients` in place by Gauss-Newton steps, and return their losses.
 
-    `order` sorts the pairs by cluster. Returns their losses.
+    `clusters`, `coefficients` and the result have one row for each pair of a spectrum and a
+    candidate cluster, with each spectrum's pairs together. `order` sorts the pairs by cluster, so
+    that the pairs of one cluster can be solved as a batch.
     """
     candidates = len(clusters) // len(spectra)
     components = coefficients.shape[1]
     bands = spectra.shape[1]
-    terms = len(matrix)
+    term_count = len(xyz_weights)
     losses = np.full(len(clusters), np.inf, np.float32)
-    target = np.empty((bands, _LANES), np.float32)
-    z = np.empty((components, _LANES), np.float32)
-    rows = np.empty((components + 1, bands, _LANES), np.float32)
-    normal = np.empty((components + 1, components + 1, _LANES), np.float32)
-    own_slopes = np.empty((terms, 3, _LANES), np.float32)
-    colour = np.empty((components + 2, terms, _LANES), np.float32)
+    targets = np.empty((bands, _MAX_LANES), np.float32)
+    z = np.empty((components, _MAX_LANES), np.float32)
+    jacobian = np.empty((components + 1, bands, _MAX_LANES), np.float32)
+    normal = np.empty((components + 1, components + 1, _MAX_LANES), np.float32)
+    batch_colour_jacobian = np.empty((term_count, 3, _MAX_LANES), np.float32)
+    colour_terms = np.empty((components + 2, term_count, _MAX_LANES), np.float32)
     start = 0
     while start < len(order):
-        pairs = _next_pairs(clusters, order[start:])
+        pairs = _next_batch(clusters, order[start:])
         lanes = len(pairs)
         for i, pair in enumerate(pairs):
             spectrum = pair // candidates
             for band in range(bands):
-                target[band, i] = spectra[spectrum, band]
-            for term in range(terms):
+                targets[band, i] = spectra[spectrum, band]
+            for term in range(term_count):
                 for axis in range(3):
-                    own_slopes[term, axis, i] = slopes[spectrum, term, axis]
+                    batch_colour_jacobian[term, axis, i] = colour_jacobian[spectrum, term, axis]
             for j in range(components):
                 z[j, i] = coefficients[pair, j]
-        patch = curves[clusters[pairs[0]]]
+        cluster_curves = curves[clusters[pairs[0]]]
         for _ in range(steps):
-            _residuals(patch, target, z, rows, lanes)
-            _normal_equations(rows, matrix, own_slopes, colour, normal, lanes)
-            _keep_measured(normal, z, pairs, losses, coefficients)
-            _step(normal, z, lanes)
-        _keep_foreseen(normal, z, pairs, losses, coefficients)
+            _fill_jacobian_and_residuals(cluster_curves, targets, z, jacobian, lanes)
+            _fill_normal_equations(
+                jacobian, xyz_weights, batch_colour_jacobian, colour_terms, normal, lanes
+            )
+            _keep_if_loss_is_lower(normal, z, pairs, losses, coefficients)
+            _solve_and_step(normal, z, lanes)
+        _keep_if_predicted_loss_is_lower(normal, z, pairs, losses, coefficients)
         start += lanes
     return losses
 
 
 @inner
-def _nearest(distance: Singles, kept: Singles, chosen: NDArray[np.uint8]) -> None:
-    """Fill `chosen` with the nearest clusters, and `kept` with their distances, by insertion."""
-    for place in range(len(kept)):
-        kept[place], chosen[place] = np.inf, 0
-    for c in range(len(distance)):
-        place = len(kept) - 1
-        if distance[c] < kept[place]:
-            while place and distance[c] < kept[place - 1]:
-                kept[place], chosen[place] = kept[place - 1], chosen[place - 1]
-                place -= 1
-            kept[place], chosen[place] = distance[c], c
+def _select_nearest(
+    distances: Float32Array, top_distances: Float32Array, top_clusters: NDArray[np.uint8]
+) -> None:
+    """Fill the `top_` arrays with the nearest clusters and their distances, by insertion sort."""
+    for rank in range(len(top_distances)):
+        top_distances[rank], top_clusters[rank] = np.inf, 0
+    for c in range(len(distances)):
+        rank = len(top_distances) - 1
+        if distances[c] < top_distances[rank]:
+            while rank and distances[c] < top_distances[rank - 1]:
+                top_distances[rank], top_clusters[rank] = (
+                    top_distances[rank - 1],
+                    top_clusters[rank - 1],
+                )
+                rank -= 1
+            top_distances[rank], top_clusters[rank] = distances[c], c
 
 
 @kernel
-def _shortlist(
-    projected: Singles,
-    offsets: Singles,
-    unwhiten: Singles,
+def _fill_shortlist(
+    projected: Float32Array,
+    offsets: Float32Array,
+    unwhiten: Float32Array,
     clusters: NDArray[np.uint8],
-    coefficients: Singles,
+    coefficients: Float32Array,
 ) -> None:
-    """Keep the clusters whose flat part passes nearest. `projected` is (n, 1 + components, k)."""
-    _, size, k = projected.shape
-    distance = np.empty(k, np.float32)
-    kept = np.empty(clusters.shape[1], np.float32)
+    """Fill `clusters` with the clusters whose linear subspaces pass nearest to each spectrum.
+
+    `coefficients` receives each spectrum's projection on those subspaces. `projected`, of shape
+    (n, 1 + components, k), holds the inner products of each spectrum with the mean and the whitened
+    components of all k clusters. `offsets` holds the same products for each cluster's own mean.
+    """
+    _, linear_terms, k = projected.shape
+    distances = np.empty(k, np.float32)  # squared, less a constant that all clusters share
+    top_distances = np.empty(clusters.shape[1], np.float32)
     for i in range(len(projected)):
         for c in range(k):
-            distance[c] = offsets[0, c] - np.float32(2) * projected[i, 0, c]
-        for j in range(1, size):
-            along, offset = projected[i, j], offsets[j]
+            distances[c] = offsets[0, c] - np.float32(2) * projected[i, 0, c]
+        for j in range(1, linear_terms):
+            projection, offset = projected[i, j], offsets[j]
             for c in range(k):
-                distance[c] -= (along[c] - offset[c]) ** 2
-        _nearest(distance, kept, clusters[i])
-        for place, c in enumerate(clusters[i]):
-            for j in range(size - 1):
+                distances[c] -= (projection[c] - offset[c]) ** 2
+        _select_nearest(distances, top_distances, clusters[i])
+        for rank, c in enumerate(clusters[i]):
+            for j in range(linear_terms - 1):
                 total = np.float32(0)
-                for other in range(1, size):
-                    whitened = projected[i, other, c] - offsets[other, c]
-                    total += unwhiten[c, j, other - 1] * whitened
-                coefficients[i, place, j] = total
+                for term in range(1, linear_terms):
+                    whitened = projected[i, term, c] - offsets[term, c]
+                    total += unwhiten[c, j, term - 1] * whitened
+                coefficients[i, rank, j] = total
 
 
-def _screen(book: Codebook, spectra: Singles, candidates: int) -> tuple[NDArray[np.uint8], Singles]:
-    """Shortlist under one metric for all, in which projecting on every cluster is one product."""
-    k = len(book.curves)
-    size = 1 + book.components  # the curves of a flat part: its mean, then its components
-    centre = book.curves[:, 0].mean(axis=0)
-    scale, colour = loss.linearised(centre[None], book.wavelengths)
-    flat = book.curves[:, :size].astype(np.float64)
-    flat[:, 0] -= centre
-    pulled = flat * scale**2 + flat @ colour[0].T @ colour[0]  # `flat` times the metric
-    gram = pulled @ flat.transpose(0, 2, 1)
-    whiten = np.linalg.inv(np.linalg.cholesky(gram[:, 1:, 1:] + _FAR * np.eye(size - 1)))
-    pulled[:, 1:] = whiten @ pulled[:, 1:]
+def _shortlist_clusters(
+    codebook: Codebook, spectra: Float32Array, candidates: int
+) -> tuple[NDArray[np.uint8], Float32Array]:
+    """Return each spectrum's nearest clusters, and its starting coefficients in each of them.
+
+    The shapes are (n, candidates) and (n, candidates, components). Quadratic terms are ignored,
+    and all distances use one metric: the loss linearised at the average of the cluster means. So a
+    single matrix product projects the spectra on every cluster.
+    """
+    k = len(codebook.curves)
+    linear_terms = 1 + codebook.components  # the mean, then the components
+    centre = codebook.curves[:, 0].mean(axis=0)
+    band_scale, colour_matrix = loss.linearise(centre[None], codebook.wavelengths)
+    basis = codebook.curves[:, :linear_terms].astype(np.float64)
+    basis[:, 0] -= centre
+    # The basis multiplied by the metric.
+    weighted = basis * band_scale**2 + basis @ colour_matrix[0].T @ colour_matrix[0]
+    gram = weighted @ basis.transpose(0, 2, 1)
+    whiten = np.linalg.inv(
+        np.linalg.cholesky(gram[:, 1:, 1:] + _SHORTLIST_RIDGE * np.eye(linear_terms - 1))
+    )
+    weighted[:, 1:] = whiten @ weighted[:, 1:]
     gram[:, 1:, :1] = whiten @ gram[:, 1:, :1]
-    matrix = np.ascontiguousarray(pulled.transpose(2, 1, 0).reshape(len(centre), -1), np.float32)
+    projector = np.ascontiguousarray(
+        weighted.transpose(2, 1, 0).reshape(len(centre), -1), np.float32
+    )
     offsets = np.ascontiguousarray(gram[:, :, 0].T, np.float32)
     unwhiten = np.ascontiguousarray(whiten.transpose(0, 2, 1), np.float32)
     clusters = np.empty((len(spectra), min(candidates, k)), np.uint8)
-    coefficients = np.empty((*clusters.shape, size - 1), np.float32)
-    for start in range(0, len(spectra), _SCREENED):
-        part = slice(start, start + _SCREENED)
-        projected = ((loss.roots_of(spectra[part]) - centre) @ matrix).reshape(-1, size, k)
-        _shortlist(projected, offsets, unwhiten, clusters[part], coefficients[part])
+    coefficients = np.empty((*clusters.shape, linear_terms - 1), np.float32)
+    for start in range(0, len(spectra), _SHORTLIST_CHUNK_ROWS):
+        chunk = slice(start, start + _SHORTLIST_CHUNK_ROWS)
+        centred = loss.sqrt_reflectance(spectra[chunk]) - centre
+        projected = (centred @ projector).reshape(-1, linear_terms, k)
+        _fill_shortlist(projected, offsets, unwhiten, clusters[chunk], coefficients[chunk])
     return clusters, coefficients
 
 
-class Search:
-    """Some spectra, with the loss near each."""
+class GaussNewtonEncoder:
+    """Finds the cluster and the coefficients with the lowest loss for each of a set of spectra."""
 
-    def __init__(self, spectra: Singles, matrix: Singles, weight: float) -> None:
+    def __init__(
+        self, spectra: Float32Array, xyz_weights: Float32Array, colour_weight: float
+    ) -> None:
+        """Linearise the colour difference around each spectrum, once for all codebooks.
+
+        `spectra` has shape (n, bands), and `xyz_weights` (3 × illuminants, bands).
+        """
         self.spectra = spectra
-        self._matrix = matrix
-        self._slopes = loss.colour_slopes(spectra @ matrix.T, weight)
+        self._xyz_weights = xyz_weights
+        self._colour_jacobian = loss.colour_jacobian(spectra @ xyz_weights.T, colour_weight)
 
-    def descend(
-        self, book: Codebook, clusters: NDArray[np.uint8], coefficients: Singles, steps: int
-    ) -> Fits:
-        """Improve candidates, in place."""
-        by_pair = clusters.ravel()
-        losses = _descend(
-            book.curves,
+    def refine(
+        self,
+        codebook: Codebook,
+        clusters: NDArray[np.uint8],
+        coefficients: Float32Array,
+        steps: int,
+    ) -> CandidateFits:
+        """Improve the `coefficients` of each candidate cluster in place, by Gauss-Newton steps."""
+        pair_clusters = clusters.ravel()
+        losses = _gauss_newton(
+            codebook.curves,
             self.spectra,
-            self._matrix,
-            self._slopes,
-            by_pair,
-            coefficients.reshape(len(by_pair), -1),
-            np.argsort(by_pair, kind="stable"),
+            self._xyz_weights,
+            self._colour_jacobian,
+            pair_clusters,
+            coefficients.reshape(len(pair_clusters), -1),
+            np.argsort(pair_clusters, kind="stable"),
             steps,
         )
-        return Fits(clusters, coefficients, losses.reshape(clusters.shape))
+        return CandidateFits(clusters, coefficients, losses.reshape(clusters.shape))
 
-    def fits(self, book: Codebook, candidates: int, steps: int) -> Fits:
-        """Fit each spectrum in its likeliest clusters."""
-        clusters, coefficients = _screen(book, self.spectra, candidates)
-        return self.descend(book, clusters, coefficients, steps)
+    def fit_candidates(self, codebook: Codebook, candidates: int, steps: int) -> CandidateFits:
+        """Shortlist `candidates` clusters for each spectrum, and fit its coefficients in each."""
+        clusters, coefficients = _shortlist_clusters(codebook, self.spectra, candidates)
+        return self.refine(codebook, clusters, coefficients, steps)
 
-    def encode(self, book: Codebook) -> Codes:
-        """Finish each spectrum's best candidate."""
-        fits = self.fits(book, _CANDIDATES, steps=1)
+    def encode(self, codebook: Codebook) -> Codes:
+        """Return each spectrum's best candidate cluster, with coefficients refined once more."""
+        fits = self.fit_candidates(codebook, _CANDIDATE_CLUSTERS, steps=1)
         best = np.arange(len(fits.losses)), fits.losses.argmin(axis=1)
         clusters, coefficients = fits.clusters[best], fits.coefficients[best]
-        self.descend(book, clusters[:, None], coefficients[:, None], steps=1)
+        self.refine(codebook, clusters[:, None], coefficients[:, None], steps=1)
         return Codes(clusters, coefficients)

@@ -1,7 +1,9 @@
-"""Fit `local`, the default method: many small curved patches, in the root of reflectance.
+"""The default reduction method, `local`: a small quadratic model of each cluster of spectra.
 
-It starts from the paper's clusters. K-subspaces then lays flat patches under the loss, each
-spectrum shared among its nearest. Last, the patches are bent by regression on quadratic terms.
+Each cluster's model is a *patch*: a low-dimensional surface in the square root of reflectance. The
+fit starts from the clusters of `sc-pca`. K-subspaces then fits a linear patch to each cluster under
+the loss in `loss.py`, with each spectrum softly assigned to its nearest patches. Last, ridge
+regression adds quadratic terms, which curve the patches.
 """
 
 import numpy as np
@@ -9,129 +11,178 @@ from numpy.typing import NDArray
 
 from dyelot.numeric.clustering import Floats
 from dyelot.spectral.spectra import loss, pca
-from dyelot.spectral.spectra.codebook import Codebook, Codes, members, pair_count, terms
-from dyelot.spectral.spectra.colorimetry import Singles
-from dyelot.spectral.spectra.gauss_newton import Search
+from dyelot.spectral.spectra.codebook import (
+    Codebook,
+    Codes,
+    count_quadratic_terms,
+    design_matrix,
+    rows_by_cluster,
+)
+from dyelot.spectral.spectra.colorimetry import Float32Array
+from dyelot.spectral.spectra.gauss_newton import GaussNewtonEncoder
 
-# Set on two folds of the five public sets of 400 spectra or more.
-_AXES = 16  # flat patches are laid within this many principal axes
-_ROUNDS, _BENDS = 14, 3
-_SHARED = 8  # patches that learn from one spectrum
-_PRIOR = 0.1  # spectra's worth of the pooled covariance in each patch
-_ANCHOR, _RIDGE = 0.02, 0.3  # the pull towards the flat patch, on linear and on quadratic terms
+# These were tuned on two folds of the five public datasets that have 400 spectra or more.
+_PRINCIPAL_AXES = 16  # linear patches are fitted within this many principal axes
+_K_SUBSPACES_ITERATIONS, _QUADRATIC_ITERATIONS = 14, 3
+_PATCHES_PER_SPECTRUM = 8  # each spectrum helps to fit this many of its nearest patches
+_PRIOR_WEIGHT = 0.1  # the weight, in spectra, of the pooled covariance in each patch's covariance
+_LINEAR_RIDGE, _QUADRATIC_RIDGE = 0.02, 0.3  # penalties for departing from the linear patch
 
-_BEND_STEPS = 2  # of Gauss-Newton, to place the spectra before each bend
+_GAUSS_NEWTON_STEPS = 2  # taken to encode the spectra before each regression
 # These only keep divisions and factorisations defined.
-_LEAST_LOSS, _LEAST_SHARE, _LEAST_VARIANCE = 1e-7, 1e-6, 1e-6
+_MIN_LOSS, _MIN_WEIGHT, _MIN_VARIANCE = 1e-7, 1e-6, 1e-6
 _POOLED_JITTER, _METRIC_JITTER = 1e-9, 1e-5
 
 
-def _shares(losses: Singles) -> Singles:
-    """Share each spectrum among its candidates, in inverse proportion to their losses."""
-    closeness = 1 / (losses + np.float32(_LEAST_LOSS))
-    shares: Singles = closeness / closeness.sum(axis=1, keepdims=True)
-    return shares
+def _inverse_loss_weights(losses: Float32Array) -> Float32Array:
+    """Return weights in inverse proportion to `losses` (n, candidates). Each row sums to 1."""
+    inverse = 1 / (losses + np.float32(_MIN_LOSS))
+    weights: Float32Array = inverse / inverse.sum(axis=1, keepdims=True)
+    return weights
 
 
-def _flat_patches(
-    points: Singles, metrics: Singles, labels: NDArray[np.uint8], components: int
+def _fit_k_subspaces(
+    points: Float32Array, metrics: Float32Array, labels: NDArray[np.uint8], components: int
 ) -> tuple[Floats, Floats]:
-    """Run K-subspaces. Returns means (k, d) and components (k, components, d) of unit variance."""
+    """Fit an affine subspace (a linear patch) to each cluster, by K-subspaces with soft assignment.
+
+    `points` has shape (n, d), and `labels` gives their starting clusters. `metrics`, of shape
+    (n, d, d), is the loss around each point as a quadratic form. Returns the means (k, d) and the
+    directions (k, components, d), which are scaled so that coefficients have unit variance.
+    """
     n, d = points.shape
     k = int(labels.max()) + 1
-    shares = np.eye(k, dtype=np.float32)[labels]
-    outer = (points[:, :, None] * points[:, None]).reshape(n, -1)
-    pooled = outer.mean(axis=0).reshape(d, d) + _POOLED_JITTER * np.eye(d)
+    weights = np.eye(k, dtype=np.float32)[labels]
+    outer_products = (points[:, :, None] * points[:, None]).reshape(n, -1)
+    pooled_covariance = outer_products.mean(axis=0).reshape(d, d) + _POOLED_JITTER * np.eye(d)
     metrics = metrics.reshape(n, -1)
-    for remaining in reversed(range(_ROUNDS)):
-        shares += np.float32(_LEAST_SHARE)
-        mass = shares.sum(axis=0, dtype=np.float64)[:, None, None]
-        means = shares.T @ points / mass[:, 0]
-        scatter = (shares.T @ outer).reshape(k, d, d) - mass * means[:, :, None] * means[:, None]
-        covariance = (scatter + _PRIOR * pooled) / (mass + _PRIOR)
-        # PCA of each patch, in the space in which its mean metric is plain distance.
-        metric = (shares.T @ metrics).reshape(k, d, d) / mass
-        factor = np.linalg.cholesky(metric + _METRIC_JITTER * np.eye(d))
-        variances, vectors = np.linalg.eigh(factor.mT @ covariance @ factor)
-        if remaining:
-            normals = factor @ vectors[:, :, : d - components]
-            shares = _nearest_shares(_patch_losses(points, outer, means, normals))
-    spread = np.sqrt(pca.leading(variances, components)[:, None].clip(_LEAST_VARIANCE))
-    directions = np.linalg.solve(factor.mT, pca.leading(vectors, components) * spread)
+    for iterations_left in reversed(range(_K_SUBSPACES_ITERATIONS)):
+        weights += np.float32(_MIN_WEIGHT)
+        total_weight = weights.sum(axis=0, dtype=np.float64)[:, None, None]
+        means = weights.T @ points / total_weight[:, 0]
+        second_moments = (weights.T @ outer_products).reshape(k, d, d)
+        scatter = second_moments - total_weight * means[:, :, None] * means[:, None]
+        covariance = (scatter + _PRIOR_WEIGHT * pooled_covariance) / (total_weight + _PRIOR_WEIGHT)
+        # Run PCA on each patch, in the space in which its mean metric is Euclidean distance.
+        mean_metric = (weights.T @ metrics).reshape(k, d, d) / total_weight
+        cholesky = np.linalg.cholesky(mean_metric + _METRIC_JITTER * np.eye(d))
+        variances, vectors = np.linalg.eigh(cholesky.mT @ covariance @ cholesky)
+        if iterations_left:
+            normals = cholesky @ vectors[:, :, : d - components]
+            weights = _soft_assign(_subspace_losses(points, outer_products, means, normals))
+    deviations = np.sqrt(pca.largest_first(variances, components)[:, None].clip(_MIN_VARIANCE))
+    directions = np.linalg.solve(cholesky.mT, pca.largest_first(vectors, components) * deviations)
     return means, directions.mT
 
 
-def _patch_losses(points: Singles, outer: Singles, means: Floats, normals: Floats) -> Singles:
-    """Return |(point - mean) @ normals|² for each point and patch, multiplied out: (n, k)."""
+def _subspace_losses(
+    points: Float32Array, outer_products: Float32Array, means: Floats, normals: Floats
+) -> Float32Array:
+    """Return the squared distance of each point from each of k subspaces, with shape (n, k).
+
+    The distance is |(point - mean) @ normals|². It is expanded into a quadratic, a linear and a
+    constant term, so that the points' flattened `outer_products` can be reused.
+    """
     form = normals @ normals.mT
-    pull = (form @ means[:, :, None])[:, :, 0].astype(np.float32)
-    quadratic = outer @ form.reshape(len(means), -1).T.astype(np.float32)
-    linear = 2 * points @ pull.T
-    constant = (pull * means).sum(axis=1, dtype=np.float32)
-    losses: Singles = quadratic - linear + constant
+    form_times_mean = (form @ means[:, :, None])[:, :, 0].astype(np.float32)
+    quadratic = outer_products @ form.reshape(len(means), -1).T.astype(np.float32)
+    linear = 2 * points @ form_times_mean.T
+    constant = (form_times_mean * means).sum(axis=1, dtype=np.float32)
+    losses: Float32Array = quadratic - linear + constant
     return losses
 
 
-def _nearest_shares(losses: Singles) -> Singles:
-    """Share each spectrum among only its nearest patches."""
+def _soft_assign(losses: Float32Array) -> Float32Array:
+    """Return the weight of each spectrum in each patch, from `losses` of shape (n, patches).
+
+    A spectrum's few nearest patches are weighted by inverse loss, and the other patches get 0.
+    """
     n, k = losses.shape
     rows = np.arange(n)[:, None]
-    nearest = np.argpartition(losses, min(_SHARED, k) - 1, axis=1)[:, :_SHARED]
-    shares = np.zeros((n, k), np.float32)
-    shares[rows, nearest] = _shares(losses[rows, nearest].clip(0))
-    return shares
+    count = min(_PATCHES_PER_SPECTRUM, k)
+    nearest = np.argpartition(losses, count - 1, axis=1)[:, :count]
+    weights = np.zeros((n, k), np.float32)
+    weights[rows, nearest] = _inverse_loss_weights(losses[rows, nearest].clip(0))
+    return weights
 
 
-def _metrics(roots: Singles, wavelengths: Floats, axes: Singles) -> Singles:
-    """Return the loss near each of `roots`, as a quadratic form on `axes`: (n, d, d)."""
-    n, bands = roots.shape
+def _loss_metrics(
+    sqrt_spectra: Float32Array, wavelengths: Floats, axes: Float32Array
+) -> Float32Array:
+    """Return the loss around each spectrum as a quadratic form, with shape (n, d, d).
+
+    A small error e, in the coordinates of the d principal `axes`, costs e @ metric @ e.
+    """
+    n, bands = sqrt_spectra.shape
     d = len(axes)
-    scale, colour = loss.linearised(roots, wavelengths)
-    colour = (colour.reshape(-1, bands) @ axes.T).reshape(n, -1, d)
+    band_scale, colour_matrix = loss.linearise(sqrt_spectra, wavelengths)
+    colour_matrix = (colour_matrix.reshape(-1, bands) @ axes.T).reshape(n, -1, d)
     axis_products = (axes[:, None] * axes).reshape(-1, bands)
-    metrics: Singles = (scale**2 @ axis_products.T).reshape(n, d, d)
-    metrics += colour.mT @ colour
+    metrics: Float32Array = (band_scale**2 @ axis_products.T).reshape(n, d, d)
+    metrics += colour_matrix.mT @ colour_matrix
     return metrics
 
 
-def _bend(book: Codebook, search: Search, roots: Singles, flat: Singles) -> None:
-    """Refit each patch to the spectra that it serves, in place, staying near `flat`."""
-    fits = search.fits(book, _SHARED, _BEND_STEPS)
+def _refit_quadratic_patches(
+    codebook: Codebook,
+    encoder: GaussNewtonEncoder,
+    sqrt_spectra: Float32Array,
+    linear_curves: Float32Array,
+) -> None:
+    """Refit each cluster's curves in place to its nearby spectra, by weighted ridge regression.
+
+    The spectra are first encoded with the current codebook. The ridge penalty shrinks the new
+    curves towards `linear_curves`, the fit without quadratic terms.
+    """
+    fits = encoder.fit_candidates(codebook, _PATCHES_PER_SPECTRUM, _GAUSS_NEWTON_STEPS)
     candidates = fits.losses.shape[1]
-    shares = _shares(fits.losses).ravel()
-    factors = terms(fits.coefficients.reshape(len(shares), -1), curved=True).astype(np.float64)
-    ridge = np.full(factors.shape[1], _RIDGE)
-    ridge[: 1 + book.components] = _ANCHOR
-    for c, pairs in members(fits.clusters.ravel()):
-        weighted = factors[pairs].T * shares[pairs]
-        sides = weighted @ roots[pairs // candidates] + ridge[:, None] * flat[c]
-        book.curves[c] = np.linalg.solve(weighted @ factors[pairs] + np.diag(ridge), sides)
+    weights = _inverse_loss_weights(fits.losses).ravel()
+    coefficients = fits.coefficients.reshape(len(weights), -1)
+    design = design_matrix(coefficients, curved=True).astype(np.float64)
+    ridge = np.full(design.shape[1], _QUADRATIC_RIDGE)
+    ridge[: 1 + codebook.components] = _LINEAR_RIDGE
+    for cluster, pairs in rows_by_cluster(fits.clusters.ravel()):
+        weighted = design[pairs].T * weights[pairs]
+        right_side = (
+            weighted @ sqrt_spectra[pairs // candidates] + ridge[:, None] * linear_curves[cluster]
+        )
+        codebook.curves[cluster] = np.linalg.solve(
+            weighted @ design[pairs] + np.diag(ridge), right_side
+        )
 
 
-def encode(book: Codebook, spectra: Singles) -> Codes:
-    """Find the patch and the place on it with the least loss."""
-    return Search(spectra, loss.tristimulus(book.wavelengths), loss.COLOUR_WEIGHT).encode(book)
+def _make_encoder(spectra: Float32Array, wavelengths: Floats) -> GaussNewtonEncoder:
+    """Return an encoder of `spectra` that uses the usual illuminants and weight of colour."""
+    return GaussNewtonEncoder(spectra, loss.stacked_xyz_weights(wavelengths), loss.COLOUR_WEIGHT)
 
 
-def fit(spectra: Singles, wavelengths: Floats, size: float, k: int) -> Codebook:
-    """Fit up to `k` patches with `size` coefficients each."""
-    roots = loss.roots_of(spectra)
-    centre = roots.mean(axis=0)
-    axes = pca.principal_axes(roots.astype(np.float64), max(_AXES, 2 * int(size)))
+def encode(codebook: Codebook, spectra: Float32Array) -> Codes:
+    """Encode each spectrum as the cluster and the coefficients that give the lowest loss."""
+    return _make_encoder(spectra, codebook.wavelengths).encode(codebook)
+
+
+def fit(spectra: Float32Array, wavelengths: Floats, size: float, max_clusters: int) -> Codebook:
+    """Fit a codebook of quadratic patches, one per cluster, each with `size` coefficients."""
+    sqrt_spectra = loss.sqrt_reflectance(spectra)
+    centre = sqrt_spectra.mean(axis=0)
+    axes = pca.principal_axes(sqrt_spectra.astype(np.float64), max(_PRINCIPAL_AXES, 2 * int(size)))
     components = min(int(size), len(axes))
-    single_axes = axes.astype(np.float32)
-    points = (roots - centre) @ single_axes.T
-    metrics = _metrics(roots, wavelengths, single_axes)
-    _, labels = pca.cluster(spectra, wavelengths, "sc-pca", k)
-    means, directions = _flat_patches(points, metrics, labels, components)
+    axes_float32 = axes.astype(np.float32)
+    points = (sqrt_spectra - centre) @ axes_float32.T
+    metrics = _loss_metrics(sqrt_spectra, wavelengths, axes_float32)
+    _, labels = pca.cluster_spectra(spectra, wavelengths, "sc-pca", max_clusters)
+    means, directions = _fit_k_subspaces(points, metrics, labels, components)
 
-    patches = len(means)
-    flat = np.zeros((patches, 1 + components + pair_count(components), len(centre)), np.float32)
-    flat[:, 0] = centre + means @ axes
-    flat[:, 1 : 1 + components] = directions @ axes
-    no_centres = np.zeros((patches, 0), np.float32)
-    book = Codebook(wavelengths, flat.copy(), np.full(patches, components), no_centres, curved=True)
-    search = Search(spectra, loss.tristimulus(wavelengths), loss.COLOUR_WEIGHT)
-    for _ in range(_BENDS):
-        _bend(book, search, roots, flat)
-    return book
+    patch_count = len(means)
+    term_count = 1 + components + count_quadratic_terms(components)
+    linear_curves = np.zeros((patch_count, term_count, len(centre)), np.float32)
+    linear_curves[:, 0] = centre + means @ axes
+    linear_curves[:, 1 : 1 + components] = directions @ axes
+    no_centres = np.zeros((patch_count, 0), np.float32)
+    codebook = Codebook(
+        wavelengths, linear_curves.copy(), np.full(patch_count, components), no_centres, curved=True
+    )
+    encoder = _make_encoder(spectra, wavelengths)
+    for _ in range(_QUADRATIC_ITERATIONS):
+        _refit_quadratic_patches(codebook, encoder, sqrt_spectra, linear_curves)
+    return codebook

@@ -1,4 +1,4 @@
-"""What a worker does with a batch of spectra. It needs neither Polars nor Prefect."""
+"""Encode and score a batch of spectra on a worker, without importing Polars or Prefect."""
 
 from typing import Any
 
@@ -6,28 +6,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_srgb
-from dyelot.spectral.spectra.colorimetry import Singles, spectra_to_lab
+from dyelot.spectral.spectra.colorimetry import Float32Array, spectra_to_lab
 from dyelot.spectral.spectra.grids import has_colour
 from dyelot.spectral.spectra.model import SpectralModel
-from dyelot.spectral.spectra.scores import bridged
+from dyelot.spectral.spectra.scores import fill_missing_bands
 
-_CHUNK_VALUES = 1 << 19  # few enough to stay in the cache from one step to the next
-
-
-def reduce_batch(model: SpectralModel, spectra: Singles) -> dict[str, NDArray[Any]]:
-    """Return a value a spectrum: its codes, their errors, and its colour if it has one."""
-    rows = max(_CHUNK_VALUES // spectra.shape[1], 1024)
-    parts = [_reduce(model, spectra[i : i + rows]) for i in range(0, len(spectra), rows)]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+_CHUNK_VALUES = 1 << 19  # few enough to stay in the CPU cache from one step to the next
+_MIN_CHUNK_ROWS = 1024
 
 
-def _reduce(model: SpectralModel, spectra: Singles) -> dict[str, NDArray[Any]]:
+def reduce_batch(model: SpectralModel, spectra: Float32Array) -> dict[str, NDArray[Any]]:
+    """Encode a batch of spectra, and return their codes, errors and colours as named arrays.
+
+    Each array has one row per spectrum. The keys are the fields of `Codes` and `Scores`. If the
+    spectra cover the visible range, there are also `daylight` (CIELAB under D65) and `srgb`.
+    """
+    rows = max(_CHUNK_VALUES // spectra.shape[1], _MIN_CHUNK_ROWS)
+    chunks = [_reduce_chunk(model, spectra[i : i + rows]) for i in range(0, len(spectra), rows)]
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+
+def _reduce_chunk(model: SpectralModel, spectra: Float32Array) -> dict[str, NDArray[Any]]:
+    """Return the codes, reconstruction errors and colours of some spectra, as named arrays."""
     codes = model.encode(spectra)
     scores = model.errors(spectra, codes)
-    found: dict[str, NDArray[Any]] = codes._asdict() | scores._asdict()
+    results: dict[str, NDArray[Any]] = codes._asdict() | scores._asdict()
     if has_colour(model.codebook_.wavelengths):
-        daylight = scores.lab  # hex codes and names are for a screen, whatever the light
+        # Hex codes and colour names are for a screen, so they use D65 whatever the illuminant.
+        daylight = scores.lab
         if (model.illuminant, model.observer) != ("D65", 2):
-            daylight = spectra_to_lab(bridged(spectra, model.wavelengths_), model.wavelengths_)
-        found["daylight"], found["srgb"] = daylight, lab_to_srgb(daylight)
-    return found
+            daylight = spectra_to_lab(
+                fill_missing_bands(spectra, model.wavelengths_), model.wavelengths_
+            )
+        results["daylight"], results["srgb"] = daylight, lab_to_srgb(daylight)
+    return results

@@ -1,4 +1,4 @@
-"""The reduction methods, and the choice of their sizes on held-out rows."""
+"""The registry of reduction methods, and the choice of a model's size on held-out spectra."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,123 +13,156 @@ from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings
 from dyelot.spectral.spectra import local, pca
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectral.spectra.colorimetry import Singles
+from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.grids import has_colour
 from dyelot.spectral.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectral.spectra.scores import Scores, score
 
 
 class Method(NamedTuple):
-    """`fit(spectra, wavelengths, size, clusters)` and `encode(codebook, spectra)`."""
+    """A method of reducing spectra, as its two functions."""
 
-    fit: Callable[[Singles, Floats, float, int], Codebook]
-    encode: Callable[[Codebook, Singles], Codes]
+    fit: Callable[[Float32Array, Floats, float, int], Codebook]
+    """`fit(spectra, wavelengths, size, max_clusters)`. The size is a number of components or, if
+    below 1, a fraction of variance."""
+    encode: Callable[[Codebook, Float32Array], Codes]
+    """`encode(codebook, spectra)`."""
 
 
-def _paper_method(name: str) -> Method:
+def _pca_method(name: str) -> Method:
+    """Return the fit and encode functions of `pca`, `sc-pca` or `cc-pca`."""
     return Method(partial(pca.fit, method=name), partial(pca.encode, method=name))
 
 
 METHODS = {
     "local": Method(local.fit, local.encode),
-    "sc-pca": _paper_method("sc-pca"),
-    "cc-pca": _paper_method("cc-pca"),
-    "pca": _paper_method("pca"),
+    "sc-pca": _pca_method("sc-pca"),
+    "cc-pca": _pca_method("cc-pca"),
+    "pca": _pca_method("pca"),
 }
 
-_MOST_CLUSTERS = 64  # unless the user asks for more
-_ROWS_A_CLUSTER = 3  # on average, at least
-_CLEARLY = 0.95  # held-out losses are noisy, so half the clusters must do this much better
-_USUAL_COMPONENTS = 3
-_COMPONENTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # tried in turn for `max_delta_e`
-_HELD_OUT, _FEWEST = 0.2, 5  # the share of rows held out, if there are at least this many
-_MOST_ROWS, _MOST_VALUES = 5000, 4_000_000  # in the sample that a fit uses
-_ENOUGH_ROWS = 400  # but it may have this many rows, however fine the grid
+_MAX_CLUSTERS = 64  # unless the user asks for more
+_MIN_MEAN_ROWS_PER_CLUSTER = 3
+# Held-out losses are noisy, so the clusters are halved only if the loss falls to this fraction.
+_MAX_LOSS_RATIO_TO_HALVE = 0.95
+_DEFAULT_COMPONENTS = 3
+_COMPONENT_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # tried in turn for `max_delta_e`
+_HELD_OUT_FRACTION, _MIN_ROWS_TO_HOLD_OUT = 0.2, 5
+_MAX_SAMPLE_ROWS, _MAX_SAMPLE_VALUES = 5000, 4_000_000  # limits of the sample that a fit uses
+_MIN_SAMPLE_ROWS = 400  # the sample may have this many rows, however many bands there are
 
 
-class Fitted(NamedTuple):
-    """A codebook, with its scores on rows that it had not seen, if there were any to spare."""
+class FitResult(NamedTuple):
+    """A fitted codebook, with the scores of a trial fit on held-out spectra."""
 
-    book: Codebook
+    codebook: Codebook
     held_out: Scores | None
+    """None if there were too few spectra to hold any out."""
 
 
 class _Trial(NamedTuple):
-    book: Codebook
+    """A codebook fitted to the training spectra, with its scores on the held-out spectra."""
+
+    codebook: Codebook
     held_out: Scores
 
 
-_Try = Callable[[float, int], _Trial]
-"""Fits with a size and a count of clusters. It remembers its results."""
+_RunTrial = Callable[[float, int], _Trial]
+"""Fits and scores a codebook, given a size and a number of clusters. Its results are cached."""
 
 
-def sample_size(bands: int) -> int:
-    """Return the most rows that a fit uses. More would lower its errors by a percent or so."""
-    return max(min(_MOST_ROWS, _MOST_VALUES // bands), _ENOUGH_ROWS)
+def max_sample_rows(bands: int) -> int:
+    """Return the largest number of spectra that a model is fitted to, given their number of bands.
+
+    More spectra would lower the model's errors by only about 1%.
+    """
+    return max(min(_MAX_SAMPLE_ROWS, _MAX_SAMPLE_VALUES // bands), _MIN_SAMPLE_ROWS)
 
 
-def most_clusters(rows: int) -> int:
-    """Return the most clusters that are tried on so many rows."""
-    return min(_MOST_CLUSTERS, rows // _ROWS_A_CLUSTER)
+def max_clusters_for(row_count: int) -> int:
+    """Return the largest number of clusters to try when fitting `row_count` spectra."""
+    return min(_MAX_CLUSTERS, row_count // _MIN_MEAN_ROWS_PER_CLUSTER)
 
 
-def _loss(scores: Scores) -> float:
+def _mean_loss(scores: Scores) -> float:
+    """Return the mean of sqrt(RMSE² + (weight × dE00)²). A missing dE00 counts as 0."""
     return float(np.hypot(scores.rmse, COLOUR_WEIGHT * np.nan_to_num(scores.delta_e)).mean())
 
 
-def fit_codebook(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> Fitted:
-    """Choose what the settings leave open, and fit. The same rows always give the same model."""
+def fit_codebook(
+    spectra: Float32Array, wavelengths: Floats, settings: ReductionSettings
+) -> FitResult:
+    """Fit a codebook, choosing on held-out spectra any size that the settings leave open.
+
+    The same spectra always give the same codebook.
+    """
     with threadpool_limits(1):  # threads would slow such small products, and vary their rounding
-        return _fit(spectra, wavelengths, settings)
+        return _select_and_fit(spectra, wavelengths, settings)
 
 
-def _fit(spectra: Singles, wavelengths: Floats, settings: ReductionSettings) -> Fitted:
+def _select_and_fit(
+    spectra: Float32Array, wavelengths: Floats, settings: ReductionSettings
+) -> FitResult:
+    """Choose the numbers of components and clusters by hold-out validation, then fit a codebook."""
     method = METHODS[settings.method]
-    limit = settings.max_delta_e
-    if limit and not has_colour(wavelengths):
+    max_delta_e = settings.max_delta_e
+    if max_delta_e and not has_colour(wavelengths):
         raise InputError("max_delta_e needs spectra that cover the visible. Give components.")
-    most_rows = sample_size(len(wavelengths))
-    order = np.random.default_rng(0).permutation(len(spectra))[:most_rows]
-    size = settings.variance or settings.components or _USUAL_COMPONENTS
-    if len(order) < _FEWEST:
-        return Fitted(method.fit(spectra, wavelengths, size, settings.clusters or 1), None)
-    held, seen = np.split(spectra[order], [round(_HELD_OUT * len(order))])
+    max_rows = max_sample_rows(len(wavelengths))
+    sample = np.random.default_rng(0).permutation(len(spectra))[:max_rows]
+    size = settings.variance or settings.components or _DEFAULT_COMPONENTS
+    if len(sample) < _MIN_ROWS_TO_HOLD_OUT:
+        return FitResult(method.fit(spectra, wavelengths, size, settings.clusters or 1), None)
+    held_out, training = np.split(spectra[sample], [round(_HELD_OUT_FRACTION * len(sample))])
 
     @cache
-    def trial(size: float, k: int) -> _Trial:
-        book = method.fit(seen, wavelengths, size, k)
-        restored = decode(book, method.encode(book, held))
-        scores = score(held, restored, wavelengths, settings.illuminant, settings.observer)
-        return _Trial(book, scores)
+    def run_trial(size: float, clusters: int) -> _Trial:
+        """Fit a codebook to the training spectra, and score it on the held-out spectra."""
+        codebook = method.fit(training, wavelengths, size, clusters)
+        reconstructed = decode(codebook, method.encode(codebook, held_out))
+        scores = score(held_out, reconstructed, wavelengths, settings.illuminant, settings.observer)
+        return _Trial(codebook, scores)
 
-    k = settings.clusters or (1 if settings.method == "pca" else most_clusters(len(seen)))
-    if limit:
-        size = _fewest_components(trial, k, limit)
-    if not settings.clusters and k > 1:
-        k = _halve_clusters(trial, size, k, limit)
-    best = trial(size, k)
-    if len(order) == most_rows:  # there are rows enough without the held-out
-        return Fitted(best.book, best.held_out)
-    return Fitted(method.fit(spectra, wavelengths, size, k), best.held_out)
+    clusters = settings.clusters or (
+        1 if settings.method == "pca" else max_clusters_for(len(training))
+    )
+    if max_delta_e:
+        size = _choose_component_count(run_trial, clusters, max_delta_e)
+    if not settings.clusters and clusters > 1:
+        clusters = _choose_cluster_count(run_trial, size, clusters, max_delta_e)
+    best = run_trial(size, clusters)
+    if len(sample) == max_rows:  # the training spectra are enough, so there is no need to refit
+        return FitResult(best.codebook, best.held_out)
+    return FitResult(method.fit(spectra, wavelengths, size, clusters), best.held_out)
 
 
-def _fewest_components(trial: _Try, k: int, limit: float) -> int:
-    """Return the first size that holds every held-out row within `limit`, or else the largest."""
-    for components in _COMPONENTS:
-        if trial(components, k).held_out.delta_e.max() <= limit:
+def _choose_component_count(run_trial: _RunTrial, clusters: int, max_delta_e: float) -> int:
+    """Return the fewest components that keep every held-out spectrum within `max_delta_e`.
+
+    If none of the counts that are tried is enough, the largest is returned.
+    """
+    for components in _COMPONENT_COUNTS:
+        if run_trial(components, clusters).held_out.delta_e.max() <= max_delta_e:
             return components
-    return _COMPONENTS[-1]
+    return _COMPONENT_COUNTS[-1]
 
 
-def _halve_clusters(trial: _Try, size: float, k: int, limit: float | None) -> int:
-    """Halve `k` for as long as that is clearly better, and keeps within any `limit`."""
-    with ThreadPoolExecutor() as pool:  # the first two are nearly always all that is needed
-        list(pool.map(partial(trial, size), [k, k // 2]))
-    while k > 1:
-        now, fewer = trial(size, k).held_out, trial(size, k // 2).held_out
-        if _loss(fewer) > _CLEARLY * _loss(now):
+def _choose_cluster_count(
+    run_trial: _RunTrial, size: float, clusters: int, max_delta_e: float | None
+) -> int:
+    """Halve the number of clusters while that clearly lowers the held-out loss, and return it.
+
+    Halving also stops if it would leave a held-out spectrum beyond `max_delta_e`.
+    """
+    # The first two trials are nearly always enough, so they are run in parallel to fill the cache.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(run_trial, size), [clusters, clusters // 2]))
+    while clusters > 1:
+        current = run_trial(size, clusters).held_out
+        halved = run_trial(size, clusters // 2).held_out
+        if _mean_loss(halved) > _MAX_LOSS_RATIO_TO_HALVE * _mean_loss(current):
             break
-        if limit and fewer.delta_e.max() > limit:
+        if max_delta_e and halved.delta_e.max() > max_delta_e:
             break
-        k //= 2
-    return k
+        clusters //= 2
+    return clusters

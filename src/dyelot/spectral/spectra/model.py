@@ -1,4 +1,4 @@
-"""`SpectralModel`: spectral reduction on plain arrays, with scikit-learn's habits."""
+"""`SpectralModel`: compress reflectance spectra in NumPy arrays, as a scikit-learn estimator."""
 
 import json
 import os
@@ -12,22 +12,22 @@ from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectral.spectra.colorimetry import Singles, interpolation, standard_light, weights
-from dyelot.spectral.spectra.gauss_newton import Search
+from dyelot.spectral.spectra.colorimetry import Float32Array, interpolation, standard_light, weights
+from dyelot.spectral.spectra.gauss_newton import GaussNewtonEncoder
 from dyelot.spectral.spectra.grids import FEWEST_BANDS, has_colour, in_nanometres
 from dyelot.spectral.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectral.spectra.methods import METHODS, fit_codebook
-from dyelot.spectral.spectra.scores import Scores, bridged, score
+from dyelot.spectral.spectra.scores import Scores, fill_missing_bands, score
 
-File = str | os.PathLike[str] | IO[bytes]
+PathOrFile = str | os.PathLike[str] | IO[bytes]
 
-_FORMAT = 1
-_CHUNK_VALUES = 1 << 19  # encoded at once: few enough to stay in the cache
-_CHUNK_ROWS = 1024  # but at least this many spectra
-_BRIGHTEST = 3.0  # no mean reflectance factor is this high, fluorescent or not
-_SAMPLED = 256  # spectra whose mean is held to that
-_REACH = 1  # nanometres by which another grid may pass the ends of a model's
-_INSISTENCE = (3, 10, 100)  # times the usual weight of colour, tried in turn for `max_delta_e`
+_FILE_FORMAT = 1
+_CHUNK_VALUES = 1 << 19  # values encoded at once: few enough to stay in the CPU cache
+_MIN_CHUNK_ROWS = 1024
+_MAX_MEAN_REFLECTANCE = 3.0  # even fluorescent spectra have a lower mean reflectance factor
+_SCALE_CHECK_ROWS = 256  # at most this many spectra are sampled to check their mean
+_MAX_EXTRAPOLATION_NM = 1  # how far a new grid may extend beyond a model's wavelengths
+_COLOUR_WEIGHT_MULTIPLIERS = (3, 10, 100)  # tried in turn on spectra that exceed `max_delta_e`
 
 
 class SpectralModel:
@@ -36,12 +36,12 @@ class SpectralModel:
     Spectra are arrays of shape (n, bands) of reflectance factors, where 1 is 100%. NaN marks a
     band that was not measured. `wavelengths`, here or in `fit`, are in nanometres.
 
-    Give at most one size: `components` (3 by default), a share of `variance` (not for `local`), or
-    `max_delta_e`, the largest CIEDE2000 difference to allow. Unless `clusters` is given, it is
-    chosen on held-out rows. Fitting is deterministic.
+    Give at most one size: `components` (3 by default), the fraction of `variance` to explain (not
+    for `local`), or `max_delta_e`, the largest CIEDE2000 difference to allow. Unless `clusters` is
+    given, the number of clusters is chosen on held-out spectra. Fitting is deterministic.
 
-    After `fit`: `wavelengths_`, `n_features_in_`, `n_components_`, `n_clusters_`, and `held_out_`,
-    the mean `rmse`, `gfc` and `delta_e` on rows that a trial fit had not seen.
+    `fit` sets `wavelengths_`, `n_features_in_`, `n_components_`, `n_clusters_` and `held_out_`.
+    `held_out_` has the mean `rmse`, `gfc` and `delta_e` of a trial fit on its held-out spectra.
     """
 
     def __init__(
@@ -66,13 +66,13 @@ class SpectralModel:
         self.observer = observer
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments."""
+        """Return the constructor's arguments by name. `deep` exists only for scikit-learn."""
         return {
             name: getattr(self, name) for name in (*ReductionSettings.model_fields, "wavelengths")
         }
 
     def set_params(self, **params: Any) -> Self:
-        """Change the constructor's arguments."""
+        """Change the constructor's arguments by name, and return the model."""
         for name, value in params.items():
             if name not in self.get_params():
                 raise InputError(f"SpectralModel has no parameter {name!r}")
@@ -80,120 +80,153 @@ class SpectralModel:
         return self
 
     def fit(self, X: ArrayLike, y: object = None, *, wavelengths: ArrayLike | None = None) -> Self:
-        """Fit to a seeded sample of at most 5,000 spectra. `y` is ignored."""
-        settings = self._settings()
-        standard_light(settings.illuminant)  # refuses an unknown one
+        """Fit the model to the spectra `X`, or to a seeded sample of at most 5,000 of them.
+
+        Bands that are NaN in every spectrum are left out, and other NaNs are interpolated. `y` is
+        ignored.
+        """
+        settings = self._validated_settings()
+        standard_light(settings.illuminant)  # raises if the illuminant is unknown
         given = self.wavelengths if wavelengths is None else wavelengths
         if given is None:
             raise InputError("give the bands' wavelengths: fit(X, wavelengths=range(400, 701, 10))")
         grid = in_nanometres(given)
-        spectra = _checked(X, len(grid))
+        spectra = _validate_spectra(X, len(grid))
         if not len(spectra):
             raise InputError("there are no spectra to fit")
-        used = np.flatnonzero(~np.isnan(spectra).all(axis=0))
-        used = used[np.argsort(grid[used])]
-        if len(used) < FEWEST_BANDS:
+        used_columns = np.flatnonzero(~np.isnan(spectra).all(axis=0))
+        used_columns = used_columns[np.argsort(grid[used_columns])]
+        if len(used_columns) < FEWEST_BANDS:
             raise InputError(
-                f"a spectrum needs three bands with a value, and these have {len(used)}"
+                f"a spectrum needs three bands with a value, and these have {len(used_columns)}"
             )
-        filled = bridged(spectra.take(used, axis=1), grid[used])
-        book, held_out = fit_codebook(filled, grid[used], settings)
-        return self._adopt(grid, book, {} if held_out is None else _mean_errors(held_out))
-
-    def encode(self, X: ArrayLike) -> Codes:
-        """Return (`cluster`, `coefficients`): uint8 of shape (n,), float32 of (n, components)."""
-        spectra = bridged(self._measured(X), self.codebook_.wavelengths)
-        rows = max(_CHUNK_VALUES // spectra.shape[1], _CHUNK_ROWS)
-        parts = [self._encode(spectra[i : i + rows]) for i in range(0, len(spectra), rows)]
-        if not parts:
-            return Codes(np.empty(0, np.uint8), np.empty((0, self.n_components_), np.float32))
-        return Codes(
-            np.concatenate([part.cluster for part in parts]),
-            np.concatenate([part.coefficients for part in parts]),
+        filled = fill_missing_bands(spectra.take(used_columns, axis=1), grid[used_columns])
+        codebook, held_out = fit_codebook(filled, grid[used_columns], settings)
+        return self._set_fitted_state(
+            grid, codebook, {} if held_out is None else _mean_errors(held_out)
         )
 
-    def decode(self, cluster: ArrayLike | Codes, coefficients: ArrayLike | None = None) -> Singles:
-        """Return the spectra of what `encode` gave, whole or as its two parts."""
-        restored = decode(self._book(), self._codes(cluster, coefficients))
-        if self._used is None:
-            return restored
-        whole = np.full((len(restored), self.n_features_in_), np.nan, np.float32)
-        whole[:, self._used] = restored
-        return whole
+    def encode(self, X: ArrayLike) -> Codes:
+        """Encode spectra of shape (n, bands), and return the pair `(cluster, coefficients)`.
+
+        `cluster` is uint8 of shape (n,), and `coefficients` is float32 of shape (n, components).
+        """
+        spectra = fill_missing_bands(self._select_model_bands(X), self.codebook_.wavelengths)
+        chunk_rows = max(_CHUNK_VALUES // spectra.shape[1], _MIN_CHUNK_ROWS)
+        chunks = [
+            self._encode_chunk(spectra[i : i + chunk_rows])
+            for i in range(0, len(spectra), chunk_rows)
+        ]
+        if not chunks:
+            return Codes(np.empty(0, np.uint8), np.empty((0, self.n_components_), np.float32))
+        return Codes(
+            np.concatenate([chunk.cluster for chunk in chunks]),
+            np.concatenate([chunk.coefficients for chunk in chunks]),
+        )
+
+    def decode(
+        self, cluster: ArrayLike | Codes, coefficients: ArrayLike | None = None
+    ) -> Float32Array:
+        """Reconstruct spectra of shape (n, bands) from the result of `encode`.
+
+        Call either `decode(codes)` or `decode(cluster, coefficients)`. Bands that had no values
+        when the model was fitted are NaN.
+        """
+        reconstructed = decode(self._fitted_codebook(), self._validate_codes(cluster, coefficients))
+        if self._band_columns is None:
+            return reconstructed
+        all_bands = np.full((len(reconstructed), self.n_features_in_), np.nan, np.float32)
+        all_bands[:, self._band_columns] = reconstructed
+        return all_bands
 
     def errors(self, X: ArrayLike, codes: Codes | None = None) -> Scores:
-        """Return each spectrum's `rmse`, `gfc` and `delta_e` after a round trip, and its `lab`."""
-        return self._score(self._measured(X), self.encode(X) if codes is None else codes)
+        """Return each spectrum's reconstruction errors (`rmse`, `gfc`, `delta_e`) and its `lab`.
+
+        Pass `codes` if `X` has already been encoded, to avoid encoding it again.
+        """
+        return self._score_codes(
+            self._select_model_bands(X), self.encode(X) if codes is None else codes
+        )
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return minus the mean RMSE, so that more is better."""
+        """Return the negated mean reconstruction RMSE, since scikit-learn maximises scores."""
         return -float(self.errors(X).rmse.mean())
 
-    def transform(self, X: ArrayLike) -> Singles:
-        """Encode as one array: the cluster in the first column, then the coefficients."""
+    def transform(self, X: ArrayLike) -> Float32Array:
+        """Encode spectra as one array: the cluster in the first column, then the coefficients."""
         return np.column_stack(self.encode(X))
 
-    def fit_transform(self, X: ArrayLike, y: object = None, **fitting: Any) -> Singles:
-        """Fit, then transform."""
-        return self.fit(X, **fitting).transform(X)
+    def fit_transform(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Float32Array:
+        """Fit the model to the spectra `X`, and return them encoded as by `transform`."""
+        return self.fit(X, **fit_params).transform(X)
 
-    def inverse_transform(self, X: ArrayLike) -> Singles:
-        """Decode what `transform` gave."""
+    def inverse_transform(self, X: ArrayLike) -> Float32Array:
+        """Reconstruct spectra from the array that `transform` returns."""
         codes = np.atleast_2d(X)
         return self.decode(codes[:, 0], codes[:, 1:])
 
     def on_grid(self, wavelengths: ArrayLike) -> Self:
-        """Return this model for other bands within its range, by interpolating its curves."""
-        book = self._book()
+        """Return a copy of this model with its curves interpolated to other wavelengths.
+
+        The new wavelengths must lie within the model's range.
+        """
+        codebook = self._fitted_codebook()
         grid = in_nanometres(wavelengths)
-        low, high = book.wavelengths[[0, -1]]
-        if grid.min() < low - _REACH or grid.max() > high + _REACH:
+        low, high = codebook.wavelengths[[0, -1]]
+        if grid.min() < low - _MAX_EXTRAPOLATION_NM or grid.max() > high + _MAX_EXTRAPOLATION_NM:
             raise InputError(
                 f"the model covers {low:g}-{high:g} nm, and these spectra "
                 f"{grid.min():g}-{grid.max():g} nm"
             )
-        rising = np.sort(grid)
-        matrix = interpolation(book.wavelengths, rising).T.astype(np.float32)
-        centres = book.centres @ matrix if self.method == "sc-pca" else book.centres
-        moved = book._replace(wavelengths=rising, curves=book.curves @ matrix, centres=centres)
+        ascending = np.sort(grid)
+        matrix = interpolation(codebook.wavelengths, ascending).T.astype(np.float32)
+        centres = codebook.centres @ matrix if self.method == "sc-pca" else codebook.centres
+        resampled = codebook._replace(
+            wavelengths=ascending, curves=codebook.curves @ matrix, centres=centres
+        )
         model = type(self)(**self.get_params()).set_params(wavelengths=grid)
-        return model._adopt(grid, moved, self.held_out_)
+        return model._set_fitted_state(grid, resampled, self.held_out_)
 
-    def save(self, file: File) -> None:
-        """Write the model as a NumPy `.npz` of plain numbers, under exactly the name given."""
-        book = self._book()
+    def save(self, file: PathOrFile) -> None:
+        """Save the model in NumPy's `.npz` format, without pickling or adding an extension."""
+        codebook = self._fitted_codebook()
         if isinstance(file, str | os.PathLike):
             with open(file, "wb") as opened:
                 self.save(opened)
             return
-        about = {
-            "format": _FORMAT,
-            "settings": self._settings().model_dump(),
+        metadata = {
+            "format": _FILE_FORMAT,
+            "settings": self._validated_settings().model_dump(),
             "held_out": self.held_out_,
         }
-        np.savez(file, about=json.dumps(about), grid=self.wavelengths_, **book._asdict())
+        np.savez(file, about=json.dumps(metadata), grid=self.wavelengths_, **codebook._asdict())
 
     @classmethod
-    def load(cls, file: File) -> Self:
-        """Read what `save` wrote. Nothing is unpickled."""
+    def load(cls, file: PathOrFile) -> Self:
+        """Load a model from a file that `save` wrote. Nothing is unpickled."""
         try:
             with np.load(file, allow_pickle=False) as stored:
-                about = json.loads(stored["about"].item())
+                metadata = json.loads(stored["about"].item())
                 grid = stored["grid"]
-                book = Codebook(*(stored[name] for name in Codebook._fields))
+                codebook = Codebook(*(stored[name] for name in Codebook._fields))
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{file} is not a saved SpectralModel") from None
-        if about["format"] > _FORMAT:
+        if metadata["format"] > _FILE_FORMAT:
             raise InputError(f"{file} was saved by a newer dyelot. Upgrade this one.")
-        model = cls(**about["settings"], wavelengths=grid)
-        return model._adopt(grid, book._replace(curved=bool(book.curved)), about["held_out"])
+        model = cls(**metadata["settings"], wavelengths=grid)
+        return model._set_fitted_state(
+            grid, codebook._replace(curved=bool(codebook.curved)), metadata["held_out"]
+        )
 
     def __repr__(self) -> str:
-        given = self._settings().model_dump(exclude_defaults=True)
-        return f"SpectralModel({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+        non_default = self._validated_settings().model_dump(exclude_defaults=True)
+        arguments = ", ".join(f"{name}={value!r}" for name, value in non_default.items())
+        return f"SpectralModel({arguments})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags  # its caller has it
+        """Tell scikit-learn that this is a transformer that needs no target and accepts NaN."""
+        # Only scikit-learn calls this method, so it is safe to import here.
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(
             estimator_type=None,
@@ -202,38 +235,50 @@ class SpectralModel:
             input_tags=InputTags(allow_nan=True),
         )
 
-    def _settings(self) -> ReductionSettings:
+    def _validated_settings(self) -> ReductionSettings:
+        """Validate the constructor's arguments, and return them as settings."""
         return ReductionSettings.parse(
             {name: getattr(self, name) for name in ReductionSettings.model_fields}
         )
 
-    def _adopt(self, grid: Floats, book: Codebook, held_out: dict[str, float]) -> Self:
-        self.codebook_ = book
+    def _set_fitted_state(
+        self, grid: Floats, codebook: Codebook, held_out: dict[str, float]
+    ) -> Self:
+        """Store a codebook and set the fitted attributes. `grid` is in the caller's order."""
+        self.codebook_ = codebook
         self.wavelengths_ = grid
         self.held_out_ = held_out
         self.n_features_in_ = len(grid)
-        self.n_clusters_ = len(book.curves)
-        self.n_components_ = book.components
-        self._method = self.method
-        # The caller's column for each of the codebook's bands, or None if they are the same.
+        self.n_clusters_ = len(codebook.curves)
+        self.n_components_ = codebook.components
+        self._fitted_method = self.method
+        # The column of `X` that holds each band of the codebook, or None if they already line up.
         order = np.argsort(grid)
-        used = order[np.searchsorted(grid[order], book.wavelengths)]
-        self._used = None if np.array_equal(used, np.arange(len(grid))) else used
+        used_columns = order[np.searchsorted(grid[order], codebook.wavelengths)]
+        self._band_columns = (
+            None if np.array_equal(used_columns, np.arange(len(grid))) else used_columns
+        )
         return self
 
-    def _book(self) -> Codebook:
+    def _fitted_codebook(self) -> Codebook:
+        """Return the codebook, or raise `InputError` if the model has not been fitted."""
         if not hasattr(self, "codebook_"):
             raise InputError("this SpectralModel is not fitted yet: call fit first")
         return self.codebook_
 
-    def _measured(self, X: ArrayLike) -> Singles:
-        self._book()  # refuses a model that is not fitted
-        spectra = _checked(X, self.n_features_in_)
-        if self._used is None:
+    def _select_model_bands(self, X: ArrayLike) -> Float32Array:
+        """Validate spectra, and return only the bands that the codebook has, in its order."""
+        self._fitted_codebook()  # raises if the model is not fitted
+        spectra = _validate_spectra(X, self.n_features_in_)
+        if self._band_columns is None:
             return spectra
-        return _checked(spectra.take(self._used, axis=1), len(self._used))
+        return _validate_spectra(spectra.take(self._band_columns, axis=1), len(self._band_columns))
 
-    def _codes(self, cluster: Any, coefficients: ArrayLike | None) -> Codes:
+    def _validate_codes(self, cluster: Any, coefficients: ArrayLike | None) -> Codes:
+        """Check that the arguments of `decode` suit this model, and return them as `Codes`.
+
+        If `coefficients` is None, `cluster` is the whole pair `(cluster, coefficients)`.
+        """
         if coefficients is None:
             cluster, coefficients = cluster
         cluster = np.ravel(cluster)
@@ -246,32 +291,43 @@ class SpectralModel:
             raise InputError(f"this model's clusters run from 0 to {self.n_clusters_ - 1}")
         return Codes(cluster.astype(np.uint8), values)
 
-    def _score(self, spectra: Singles, codes: Codes) -> Scores:
-        book = self.codebook_
-        return score(spectra, decode(book, codes), book.wavelengths, self.illuminant, self.observer)
+    def _score_codes(self, spectra: Float32Array, codes: Codes) -> Scores:
+        """Decode `codes`, and return their errors against the measured `spectra`."""
+        codebook = self.codebook_
+        return score(
+            spectra, decode(codebook, codes), codebook.wavelengths, self.illuminant, self.observer
+        )
 
-    def _encode(self, spectra: Singles) -> Codes:
-        book = self.codebook_
-        codes = METHODS[self._method].encode(book, spectra)
-        if self.max_delta_e and book.curved and has_colour(book.wavelengths):
-            self._hold_within(self.max_delta_e, spectra, codes)
+    def _encode_chunk(self, spectra: Float32Array) -> Codes:
+        """Encode validated spectra. With the `local` method, also try to meet `max_delta_e`."""
+        codebook = self.codebook_
+        codes = METHODS[self._fitted_method].encode(codebook, spectra)
+        if self.max_delta_e and codebook.curved and has_colour(codebook.wavelengths):
+            self._reencode_over_limit(self.max_delta_e, spectra, codes)
         return codes
 
-    def _hold_within(self, limit: float, spectra: Singles, codes: Codes) -> None:
-        """Recode rows over the limit in place, trading shape for colour under this one light."""
-        book = self.codebook_
-        light = weights(book.wavelengths, self.illuminant, self.observer)
-        matrix = light.T.astype(np.float32, order="C")
-        for insistence in _INSISTENCE:
-            over = np.flatnonzero(self._score(spectra, codes).delta_e > limit)
+    def _reencode_over_limit(self, limit: float, spectra: Float32Array, codes: Codes) -> None:
+        """Encode again the spectra whose CIEDE2000 error exceeds `limit`, updating `codes`.
+
+        Each attempt gives more weight to the colour under the model's own illuminant, at the cost
+        of a higher RMSE. Some spectra may still exceed the limit afterwards.
+        """
+        codebook = self.codebook_
+        xyz_weights = weights(codebook.wavelengths, self.illuminant, self.observer)
+        matrix = xyz_weights.T.astype(np.float32, order="C")
+        for multiplier in _COLOUR_WEIGHT_MULTIPLIERS:
+            over = np.flatnonzero(self._score_codes(spectra, codes).delta_e > limit)
             if not len(over):
                 break
-            again = Search(spectra[over], matrix, insistence * COLOUR_WEIGHT).encode(book)
-            codes.cluster[over] = again.cluster
-            codes.coefficients[over] = again.coefficients
+            recoded = GaussNewtonEncoder(spectra[over], matrix, multiplier * COLOUR_WEIGHT).encode(
+                codebook
+            )
+            codes.cluster[over] = recoded.cluster
+            codes.coefficients[over] = recoded.coefficients
 
 
 def _mean_errors(scores: Scores) -> dict[str, float]:
+    """Return the mean RMSE, GFC and CIEDE2000 over all the scored spectra."""
     return {
         "rmse": float(scores.rmse.mean()),
         "gfc": float(scores.gfc.mean()),
@@ -279,7 +335,12 @@ def _mean_errors(scores: Scores) -> dict[str, float]:
     }
 
 
-def _checked(X: ArrayLike, bands: int) -> Singles:
+def _validate_spectra(X: ArrayLike, bands: int) -> Float32Array:
+    """Return `X` as a contiguous, writable float32 array of shape (n, bands).
+
+    Raises `InputError` for another shape, an infinity, a row that is all NaN, or values that are
+    too large to be reflectance factors.
+    """
     try:
         spectra: NDArray[np.float32] = np.require(np.atleast_2d(X), np.float32, ["C", "W"])
     except (TypeError, ValueError):
@@ -292,7 +353,7 @@ def _checked(X: ArrayLike, bands: int) -> Singles:
         empty = np.isnan(spectra).all(axis=1)
         if empty.any():
             raise InputError(f"row {empty.argmax()} has no measured band")
-    some = spectra[:: len(spectra) // _SAMPLED + 1]
-    if len(some) and np.nanmean(some) > _BRIGHTEST:
+    sample = spectra[:: len(spectra) // _SCALE_CHECK_ROWS + 1]
+    if len(sample) and np.nanmean(sample) > _MAX_MEAN_REFLECTANCE:
         raise InputError("these look like percent or counts. Give factors, where 1 is 100%.")
     return spectra

@@ -1,6 +1,7 @@
-"""The spectral paper's methods (Fu, Wan, Liu, Liu and Xing 2023): K-means, then PCA by cluster.
+"""The PCA reduction methods of Fu, Wan, Liu, Liu and Xing (2023): K-means, then PCA per cluster.
 
-`sc-pca` clusters by one less Pearson's r, `cc-pca` by distance in CIELAB, and `pca` not at all.
+`sc-pca` clusters by correlation distance (1 minus Pearson's r), and `cc-pca` by distance in CIELAB.
+`pca` is plain PCA, with all spectra in one cluster.
 """
 
 from typing import Any
@@ -10,117 +11,152 @@ from numpy.typing import NDArray
 
 from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats, k_means
-from dyelot.spectral.spectra.codebook import Codebook, Codes, members
-from dyelot.spectral.spectra.colorimetry import Singles, spectra_to_lab
+from dyelot.spectral.spectra.codebook import Codebook, Codes, rows_by_cluster
+from dyelot.spectral.spectra.colorimetry import Float32Array, spectra_to_lab
 from dyelot.spectral.spectra.grids import has_colour
 
-_ROUNDS = 30  # of K-means
-_CLUSTER_AXES = 16  # K-means runs within this many principal axes
-_FLAT = 1e-5  # a centred spectrum no longer than this has no shape
-_AXES = 96  # finer grids are fitted within this many of their own principal axes
-_BORROWED = 1e-9  # of the pooled covariance, to fill the components of a cluster with few rows
+_K_MEANS_ITERATIONS = 30
+_K_MEANS_AXES = 16  # K-means runs within this many principal axes
+_MAX_FLAT_NORM = 1e-5  # a centred spectrum whose norm is no more than this counts as flat
+_PRINCIPAL_AXES = 96  # spectra with more bands are fitted within this many principal axes
+# This much of the pooled covariance is added to each cluster's scatter matrix, so that a cluster
+# with few spectra still gets all of its components.
+_POOLED_COVARIANCE_WEIGHT = 1e-9
 
 
-def leading(values: NDArray[Any], count: int) -> NDArray[Any]:
-    """Return the `count` greatest eigenvalues or their vectors from `eigh`, the greatest first."""
-    return values[..., ::-1][..., :count]
+def largest_first(eigh_output: NDArray[Any], count: int) -> NDArray[Any]:
+    """Return the `count` largest eigenvalues, or their eigenvectors, from the output of `eigh`."""
+    return eigh_output[..., ::-1][..., :count]
 
 
-def principal_axes(rows: Floats, most: int) -> Floats:
-    """Return orthonormal rows that span the data, or the `most` that matter."""
+def principal_axes(rows: Floats, max_axes: int) -> Floats:
+    """Return the first `max_axes` principal axes of `rows` (n, bands), as orthonormal rows.
+
+    If there are no more bands than that, nothing needs reducing and the identity is returned.
+    """
     count, bands = rows.shape
-    if bands <= most:
+    if bands <= max_axes:
         return np.eye(bands)
     centred = rows - rows.mean(axis=0)
     if count >= bands:
         _, vectors = np.linalg.eigh(centred.T @ centred)
-        return np.ascontiguousarray(leading(vectors, most).T)
-    # With few rows, their own products are the smaller problem. Unit vectors fill any shortfall.
+        return np.ascontiguousarray(largest_first(vectors, max_axes).T)
+    # With fewer rows than bands, the rows' Gram matrix is the smaller eigenproblem. Unit vectors
+    # make up the number if there are fewer rows than axes.
     _, vectors = np.linalg.eigh(centred @ centred.T)
-    spanning = np.c_[centred.T @ leading(vectors, most), np.eye(bands, most)][:, :most]
-    orthonormal, _ = np.linalg.qr(spanning)
+    padded = np.c_[centred.T @ largest_first(vectors, max_axes), np.eye(bands, max_axes)]
+    orthonormal, _ = np.linalg.qr(padded[:, :max_axes])
     return np.ascontiguousarray(orthonormal.T)
 
 
-def shapes(spectra: Singles) -> Singles:
-    """Standardise, so that squared distance is twice 1 - r. A flat spectrum becomes zeros."""
+def _standardise(spectra: Float32Array) -> Float32Array:
+    """Centre each spectrum and scale it to unit length. A flat spectrum becomes zeros.
+
+    The squared distance between two standardised spectra is 2 × (1 - Pearson's r).
+    """
     bands = spectra.shape[1]
     means = spectra @ np.full(bands, 1 / bands, np.float32)
     centred = spectra - means[:, None]
-    length = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    centred *= np.where(length > _FLAT, 1 / np.maximum(length, _FLAT), 0)[:, None]
+    norms = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    centred *= np.where(norms > _MAX_FLAT_NORM, 1 / np.maximum(norms, _MAX_FLAT_NORM), 0)[:, None]
     return np.asarray(centred, np.float32)
 
 
-def _features(spectra: Singles, wavelengths: Floats, method: str) -> Singles:
+def _clustering_features(spectra: Float32Array, wavelengths: Floats, method: str) -> Float32Array:
+    """Return the features that K-means clusters by, one row per spectrum.
+
+    They are standardised spectra for `sc-pca`, CIELAB colours for `cc-pca`, and zeros for `pca`.
+    """
     if method == "pca":
         return np.zeros((len(spectra), 1), np.float32)
     if method != "cc-pca":
-        return shapes(spectra)
+        return _standardise(spectra)
     if not has_colour(wavelengths):
         raise InputError("cc-pca clusters by colour, and these spectra do not cover the visible")
     return spectra_to_lab(spectra, wavelengths).astype(np.float32)
 
 
-def _nearest(features: Singles, centres: Singles) -> NDArray[np.uint8]:
-    closeness = features @ centres.T
-    closeness -= (centres**2).sum(axis=1) / 2
+def _nearest_centroid(features: Float32Array, centroids: Float32Array) -> NDArray[np.uint8]:
+    """Return the index of the nearest centroid to each row of `features`, by Euclidean distance."""
+    closeness = features @ centroids.T
+    closeness -= (centroids**2).sum(axis=1) / 2
     return np.asarray(closeness.argmax(axis=1), np.uint8)
 
 
-def cluster(
-    spectra: Singles, wavelengths: Floats, method: str, k: int
-) -> tuple[Singles, NDArray[np.uint8]]:
-    """Return up to `k` centres, none of them empty, and each spectrum's."""
-    features = _features(spectra, wavelengths, method)
-    axes = principal_axes(features.astype(np.float64), _CLUSTER_AXES)
+def cluster_spectra(
+    spectra: Float32Array, wavelengths: Floats, method: str, max_clusters: int
+) -> tuple[Float32Array, NDArray[np.uint8]]:
+    """Cluster spectra by K-means, and return the centroids and each spectrum's cluster label.
+
+    Empty clusters are dropped, so there may be fewer centroids than `max_clusters`.
+    """
+    features = _clustering_features(spectra, wavelengths, method)
+    axes = principal_axes(features.astype(np.float64), _K_MEANS_AXES)
     mean = features.mean(axis=0)
-    found, _, _ = k_means((features - mean) @ axes.T, np.ones(len(features)), k, _ROUNDS)
-    centres = (found @ axes + mean).astype(np.float32)
+    projected_centroids, _, _ = k_means(
+        (features - mean) @ axes.T, np.ones(len(features)), max_clusters, _K_MEANS_ITERATIONS
+    )
+    centroids = (projected_centroids @ axes + mean).astype(np.float32)
     if method == "sc-pca":
-        centres = shapes(centres)
-    used, labels = np.unique(_nearest(features, centres), return_inverse=True)
-    return centres[used], labels.astype(np.uint8)
+        centroids = _standardise(centroids)
+    non_empty, labels = np.unique(_nearest_centroid(features, centroids), return_inverse=True)
+    return centroids[non_empty], labels.astype(np.uint8)
 
 
-def fit(spectra: Singles, wavelengths: Floats, size: float, k: int, method: str) -> Codebook:
-    """Fit up to `k` clusters. `size` is a count of components or, under 1, a share of variance."""
-    centres, labels = cluster(spectra, wavelengths, method, k)
+def fit(
+    spectra: Float32Array, wavelengths: Floats, size: float, max_clusters: int, method: str
+) -> Codebook:
+    """Fit a codebook by clustering the spectra and then running PCA on each cluster.
+
+    `size` is the number of components or, if below 1, the fraction of variance to explain.
+    """
+    centroids, labels = cluster_spectra(spectra, wavelengths, method, max_clusters)
     rows = spectra.astype(np.float64)
-    axes = principal_axes(rows, max(_AXES, int(size)))
+    axes = principal_axes(rows, max(_PRINCIPAL_AXES, int(size)))
     points = rows @ axes.T
-    pooled = _scatter(points) / len(points)
-    curves = np.zeros((len(centres), 1 + len(axes), len(wavelengths)), np.float32)
-    sizes = np.empty(len(centres), np.intp)
-    for c, own in members(labels):
-        variances, vectors = np.linalg.eigh(_scatter(points[own]) + _BORROWED * pooled)
-        sizes[c] = min(_component_count(size, variances, len(own)), len(axes))
-        curves[c, 0] = rows[own].mean(axis=0)
-        curves[c, 1 : 1 + sizes[c]] = leading(vectors, sizes[c]).T @ axes
-    return Codebook(wavelengths, curves[:, : 1 + sizes.max()].copy(), sizes, centres, curved=False)
+    pooled_covariance = _scatter_matrix(points) / len(points)
+    curves = np.zeros((len(centroids), 1 + len(axes), len(wavelengths)), np.float32)
+    sizes = np.empty(len(centroids), np.intp)
+    for cluster, members in rows_by_cluster(labels):
+        variances, vectors = np.linalg.eigh(
+            _scatter_matrix(points[members]) + _POOLED_COVARIANCE_WEIGHT * pooled_covariance
+        )
+        sizes[cluster] = min(_component_count(size, variances, len(members)), len(axes))
+        curves[cluster, 0] = rows[members].mean(axis=0)
+        curves[cluster, 1 : 1 + sizes[cluster]] = largest_first(vectors, sizes[cluster]).T @ axes
+    return Codebook(
+        wavelengths, curves[:, : 1 + sizes.max()].copy(), sizes, centroids, curved=False
+    )
 
 
-def _component_count(size: float, variances: Floats, rows: int) -> int:
-    """Return `size` if it is a count, or else how many components explain that share."""
+def _component_count(size: float, variances: Floats, row_count: int) -> int:
+    """Return how many principal components a cluster keeps, given its ascending `variances`.
+
+    A `size` of 1 or more is that number. A smaller `size` is the fraction of variance to explain.
+    """
     if size >= 1:
         return int(size)
-    if rows == 1:
+    if row_count == 1:
         return 1
     explained = np.cumsum(variances[::-1].clip(0))
     return 1 + int(np.searchsorted(explained, size * explained[-1]))
 
 
-def _scatter(points: Floats) -> Floats:
+def _scatter_matrix(points: Floats) -> Floats:
+    """Return the scatter matrix of `points` (n, d): their covariance matrix times n."""
     centred: Floats = points - points.mean(axis=0)
     return centred.T @ centred
 
 
-def encode(book: Codebook, spectra: Singles, method: str) -> Codes:
-    """Assign each spectrum as K-means would, and project it on its cluster's components."""
-    labels = _nearest(_features(spectra, book.wavelengths, method), book.centres)
-    coefficients = np.empty((len(spectra), book.components), np.float32)
-    for c, rows in members(labels):
-        # A pseudo-inverse, since components that were moved to another grid are not orthonormal.
-        projection = np.linalg.pinv(book.curves[c, 1:])
-        coefficients[rows] = (spectra.take(rows, axis=0) - book.curves[c, 0]) @ projection
+def encode(codebook: Codebook, spectra: Float32Array, method: str) -> Codes:
+    """Assign each spectrum to its nearest centroid, and project it on that cluster's components."""
+    labels = _nearest_centroid(
+        _clustering_features(spectra, codebook.wavelengths, method), codebook.centres
+    )
+    coefficients = np.empty((len(spectra), codebook.components), np.float32)
+    for cluster, rows in rows_by_cluster(labels):
+        # Components that were interpolated to another grid are not orthonormal, so the projection
+        # needs a pseudo-inverse.
+        projection = np.linalg.pinv(codebook.curves[cluster, 1:])
+        coefficients[rows] = (spectra.take(rows, axis=0) - codebook.curves[cluster, 0]) @ projection
     return Codes(labels, coefficients)

@@ -1,4 +1,4 @@
-"""Draw how well a dataset is reduced."""
+"""Plot the reconstruction errors of a dataset of spectra, for the `--plot` option."""
 
 import os
 from pathlib import Path
@@ -9,9 +9,9 @@ import polars as pl
 
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.colorimetry import Singles
+from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.grids import has_colour
-from dyelot.spectral.spectra.methods import METHODS, most_clusters
+from dyelot.spectral.spectra.methods import METHODS, max_clusters_for
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot_cube import cube_pixels, draw_cube
 from dyelot.spectral.spectra.scores import Scores
@@ -19,15 +19,15 @@ from dyelot.spectral.spectra.scores import Scores
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
-_COMPONENTS = (1, 2, 3, 4, 6, 8)
-_ROWS = 1500  # enough to rank the methods
-_HELD_OUT = 5  # one row in this many
-_PAPER_CLUSTERS, _PAPER_ROWS = 32, 12  # for the paper's methods: at most, and rows a cluster
+_COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8)
+_MAX_COMPARISON_ROWS = 1500  # enough to rank the methods
+_HOLD_OUT_ONE_IN = 5
+_MAX_PCA_CLUSTERS, _ROWS_PER_PCA_CLUSTER = 32, 12  # for sc-pca and cc-pca
 _MARKERS = "osD^"
 
 
 def check_target(target: Path) -> None:
-    """Refuse a plot that cannot be written, before any work is done."""
+    """Raise `InputError` if the plot's path has an unsupported extension or is not writable."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {target}: name a .png, .svg or .pdf file")
     folder = next(parent for parent in target.absolute().parents if parent.exists())
@@ -36,40 +36,41 @@ def check_target(target: Path) -> None:
 
 
 def plot_errors(
-    model: SpectralModel, spectra: Singles, rows: pl.LazyFrame, title: str, target: Path
+    model: SpectralModel, spectra: Float32Array, rows: pl.LazyFrame, title: str, target: Path
 ) -> None:
-    """Show the best, median and worst reconstruction, and error against components by method.
+    """Save a figure of example reconstructions, and of each method's error by component count.
 
-    If the load's `rows` are those of a cube, its pictures come first.
+    If the load's encoded `rows` are pixels of a hyperspectral cube, maps of the cube come first.
     """
     from matplotlib.figure import Figure
 
     pixels = cube_pixels(rows)
-    bands = 3 if pixels.height else 2
-    figure = Figure(figsize=(12, 3.5 * bands), layout="constrained")
+    panel_rows = 3 if pixels.height else 2
+    figure = Figure(figsize=(12, 3.5 * panel_rows), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    *top, above, below = figure.subfigures(bands, squeeze=False)[:, 0]
-    if top:
-        draw_cube(top[0], pixels)
-    _draw_examples(above, model, spectra)
-    _draw_methods(below, model, spectra)
+    *cube_row, examples_row, methods_row = figure.subfigures(panel_rows, squeeze=False)[:, 0]
+    if cube_row:
+        draw_cube(cube_row[0], pixels)
+    _draw_examples(examples_row, model, spectra)
+    _draw_method_comparison(methods_row, model, spectra)
     target.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(target, dpi=110)
 
 
-def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Singles) -> None:
+def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Float32Array) -> None:
+    """Draw the best, median and worst reconstructions over their measured spectra."""
     grid = model.wavelengths_
     scores = model.errors(spectra)
-    coloured = has_colour(model.codebook_.wavelengths)
-    ranked = np.argsort(scores.delta_e if coloured else scores.rmse)
+    colour_is_defined = has_colour(model.codebook_.wavelengths)
+    ranked = np.argsort(scores.delta_e if colour_is_defined else scores.rmse)
     examples = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
     panels = figure.subplots(1, len(examples), sharey=True)
     for axes, (name, row) in zip(panels, examples.items(), strict=True):
-        (restored,) = model.decode(model.encode(spectra[row]))
+        (reconstructed,) = model.decode(model.encode(spectra[row]))
         axes.plot(grid, spectra[row], color="black", label="measured")
-        axes.plot(grid, restored, "--", color="tab:red", label=f"{model.method}, as stored")
+        axes.plot(grid, reconstructed, "--", color="tab:red", label=f"{model.method}, as stored")
         title = f"{name}: RMSE {scores.rmse[row]:.4f}"
-        if coloured:
+        if colour_is_defined:
             axes.fill_between(grid, spectra[row], color=lab_to_hex(scores.lab[row])[0], alpha=0.6)
             title += f", dE00 {scores.delta_e[row]:.2f}"
         axes.set(title=title, xlabel="wavelength (nm)")
@@ -77,44 +78,56 @@ def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Singles) 
     panels[0].legend()
 
 
-def _draw_methods(figure: "SubFigure", model: SpectralModel, spectra: Singles) -> None:
-    coloured = has_colour(model.codebook_.wavelengths)
-    shuffled = spectra[np.random.default_rng(0).permutation(len(spectra))[:_ROWS]]
-    held, seen = np.split(shuffled, [len(shuffled) // _HELD_OUT])
-    left, right = figure.subplots(1, 2)
-    if len(held):
+def _draw_method_comparison(
+    figure: "SubFigure", model: SpectralModel, spectra: Float32Array
+) -> None:
+    """Plot each method's held-out RMSE and dE00 against the number of components."""
+    colour_is_defined = has_colour(model.codebook_.wavelengths)
+    shuffled = spectra[np.random.default_rng(0).permutation(len(spectra))[:_MAX_COMPARISON_ROWS]]
+    held_out, training = np.split(shuffled, [len(shuffled) // _HOLD_OUT_ONE_IN])
+    rmse_axes, delta_e_axes = figure.subplots(1, 2)
+    if len(held_out):
         for marker, method in zip(_MARKERS, METHODS, strict=True):
-            if method == "cc-pca" and not coloured:
+            if method == "cc-pca" and not colour_is_defined:
                 continue
-            k = _clusters(method, len(seen))
-            errors = _errors_by_components(model, method, k, seen, held)
+            k = _cluster_count(method, len(training))
+            errors = _errors_by_components(model, method, k, training, held_out)
             label = method if method == "pca" else f"{method}, K = {k}"
-            left.semilogy(_COMPONENTS, [e.rmse.mean() for e in errors], marker=marker, label=label)
-            if coloured:
-                right.semilogy(_COMPONENTS, [e.delta_e.mean() for e in errors], marker=marker)
-        left.legend()
-    for axes, name in ((left, "RMSE"), (right, "dE00")):
+            rmse_axes.semilogy(
+                _COMPONENT_COUNTS,
+                [scores.rmse.mean() for scores in errors],
+                marker=marker,
+                label=label,
+            )
+            if colour_is_defined:
+                delta_e_axes.semilogy(
+                    _COMPONENT_COUNTS, [scores.delta_e.mean() for scores in errors], marker=marker
+                )
+        rmse_axes.legend()
+    for axes, name in ((rmse_axes, "RMSE"), (delta_e_axes, "dE00")):
         axes.set(
             xlabel="components",
-            ylabel=f"mean {name} on {len(held)} held-out rows",
-            xticks=_COMPONENTS,
+            ylabel=f"mean {name} on {len(held_out)} held-out rows",
+            xticks=_COMPONENT_COUNTS,
         )
         axes.grid(alpha=0.3, which="both")
 
 
-def _clusters(method: str, rows: int) -> int:
+def _cluster_count(method: str, row_count: int) -> int:
+    """Return how many clusters to give a method in the comparison, for this many spectra."""
     if method == "local":
-        return max(most_clusters(rows), 1)
-    return max(min(_PAPER_CLUSTERS, rows // _PAPER_ROWS), 1)
+        return max(max_clusters_for(row_count), 1)
+    return max(min(_MAX_PCA_CLUSTERS, row_count // _ROWS_PER_PCA_CLUSTER), 1)
 
 
 def _errors_by_components(
-    model: SpectralModel, method: str, clusters: int, seen: Singles, held: Singles
+    model: SpectralModel, method: str, clusters: int, training: Float32Array, held_out: Float32Array
 ) -> list[Scores]:
+    """Fit a method at each of `_COMPONENT_COUNTS`, and return the held-out scores of each fit."""
     trial = SpectralModel(**model.get_params())
     trial.set_params(method=method, clusters=clusters, variance=None, max_delta_e=None)
     errors = []
-    for components in _COMPONENTS:
-        trial.set_params(components=components).fit(seen, wavelengths=model.wavelengths_)
-        errors.append(trial.errors(held))
+    for components in _COMPONENT_COUNTS:
+        trial.set_params(components=components).fit(training, wavelengths=model.wavelengths_)
+        errors.append(trial.errors(held_out))
     return errors

@@ -1,4 +1,4 @@
-"""Give a dataset's curves back, from the public tables alone."""
+"""Reconstruct a dataset's spectra from the store's public tables, and export them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,61 +12,72 @@ from dyelot.errors import InputError, suggestion
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import spreadsheet_safe
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectral.spectra.rows import codebook_of
+from dyelot.spectral.spectra.rows import codebook_from_rows
 from dyelot.store.snapshot import Store
 
-_VALUES = 1 << 22  # decoded at once
+_BATCH_VALUES = 1 << 22  # reflectance values that are decoded at once
 
 
-def curves(store: Store, dataset: str) -> Iterator[pl.DataFrame]:
-    """Yield `sample_id` and a column a wavelength, in input order. Unmeasured bands are null."""
+def decode_dataset(store: Store, dataset: str) -> Iterator[pl.DataFrame]:
+    """Yield a dataset's reconstructed spectra in batches, in the order in which they were read.
+
+    Each batch has `sample_id` and one column of reflectance factors per wavelength. Bands that were
+    not measured are null.
+    """
     rows = store.spectra.filter(dataset=dataset).select(
         "sample_id", "model_id", "cluster", "coefficients"
     )
-    ids = rows.select(pl.col("model_id").unique()).collect()["model_id"]
-    if ids.is_empty():
-        raise _no_such_dataset(store, dataset)
-    books = {
-        name: codebook_of(store.spectral_models.filter(model_id=name).collect()) for name in ids
+    model_ids = rows.select(pl.col("model_id").unique()).collect()["model_id"]
+    if model_ids.is_empty():
+        raise _unknown_dataset_error(store, dataset)
+    codebooks = {
+        model_id: codebook_from_rows(store.spectral_models.filter(model_id=model_id).collect())
+        for model_id in model_ids
     }
-    grid = np.unique(np.concatenate([book.wavelengths for book in books.values()]))
-    names = [f"{wavelength:.10g}" for wavelength in grid]
-    for batch in rows.collect_batches(chunk_size=max(_VALUES // len(grid), 1)):
+    grid = np.unique(np.concatenate([codebook.wavelengths for codebook in codebooks.values()]))
+    headings = [f"{wavelength:.10g}" for wavelength in grid]
+    for batch in rows.collect_batches(chunk_size=max(_BATCH_VALUES // len(grid), 1)):
         values = np.full((batch.height, len(grid)), np.nan, np.float32)
-        for (model_id,), part in batch.with_row_index().group_by("model_id"):
-            book = books[model_id]
-            bands = np.searchsorted(grid, book.wavelengths)
-            values[np.ix_(part["index"].to_numpy(), bands)] = decode(book, _codes(book, part))
-        columns = pl.from_numpy(values, names, orient="row").fill_nan(None)
+        for (model_id,), model_batch in batch.with_row_index().group_by("model_id"):
+            codebook = codebooks[model_id]
+            bands = np.searchsorted(grid, codebook.wavelengths)
+            values[np.ix_(model_batch["index"].to_numpy(), bands)] = decode(
+                codebook, _codes_from_rows(codebook, model_batch)
+            )
+        columns = pl.from_numpy(values, headings, orient="row").fill_nan(None)
         yield batch.select("sample_id").hstack(columns)
 
 
-def _no_such_dataset(store: Store, dataset: str) -> InputError:
-    known = store.spectra.select(pl.col("dataset").unique().sort()).collect()["dataset"].to_list()
-    hint = suggestion(dataset, known) if known else "The store has no spectra."
+def _unknown_dataset_error(store: Store, dataset: str) -> InputError:
+    """Return the error for a dataset that the store lacks, suggesting the names that it has."""
+    dataset_names = (
+        store.spectra.select(pl.col("dataset").unique().sort()).collect()["dataset"].to_list()
+    )
+    hint = suggestion(dataset, dataset_names) if dataset_names else "The store has no spectra."
     return InputError(f"there is no dataset {dataset!r}. {hint}")
 
 
-def _codes(book: Codebook, rows: pl.DataFrame) -> Codes:
-    """Pad with zeros the coefficients of clusters that have fewer than the rest."""
+def _codes_from_rows(codebook: Codebook, rows: pl.DataFrame) -> Codes:
+    """Return the codes in rows of the `spectra` table, padding short coefficient lists with 0."""
     padded = rows.select(
         pl.col("coefficients").list.get(j, null_on_oob=True).alias(str(j))
-        for j in range(book.components)
+        for j in range(codebook.components)
     )
     return Codes(rows["cluster"].to_numpy(), padded.fill_null(0).to_numpy(order="c"))
 
 
 def reconstruct(store: Store, dataset: str, target: Path) -> int:
-    """Write a dataset's curves as CSV or Parquet, whole or not at all. Returns their count."""
+    """Write a dataset's decoded spectra atomically to CSV or Parquet, and return their count."""
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(target.suffix.lower())
     if write is None:
         raise InputError(f"--out {target}: name a .csv or a .parquet file")
     store.refuse_as_output(target)
     with atomic_write(target) as file:
-        return write(curves(store, dataset), file)
+        return write(decode_dataset(store, dataset), file)
 
 
 def _write_csv(batches: Iterator[pl.DataFrame], file: BinaryIO) -> int:
+    """Write batches as one CSV, escaping ids that look like formulas. Returns the row count."""
     count = 0
     for batch in batches:
         safe = batch.with_columns(spreadsheet_safe(pl.col("sample_id")))
@@ -76,6 +87,7 @@ def _write_csv(batches: Iterator[pl.DataFrame], file: BinaryIO) -> int:
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], file: BinaryIO) -> int:
+    """Write batches as one Parquet file, and return the number of rows."""
     count = 0
     writer = None
     for batch in batches:

@@ -1,4 +1,4 @@
-"""Models and reduced spectra as rows of their tables, and back."""
+"""Convert models and encoded spectra to rows of the store's tables, and rows to codebooks."""
 
 import binascii
 from typing import Any
@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyelot.spectral.spectra.codebook import LIFT, Codebook
+from dyelot.spectral.spectra.codebook import SQRT_OFFSET, Codebook
 from dyelot.spectral.spectra.datasets import BATCH
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.store.schemas import SCHEMAS, conform
@@ -16,80 +16,85 @@ from dyelot.store.schemas import SCHEMAS, conform
 _LAB_DECIMALS = 4
 
 
-def _lists(values: NDArray[Any]) -> pl.Series:
-    """Turn each row of an array into a list, nested as deeply as it is."""
-    kind: pl.DataType = pl.Float32()
+def _to_list_series(values: NDArray[Any]) -> pl.Series:
+    """Convert an array to a Polars series with one list of float32 per row, nested if need be."""
+    dtype: pl.DataType = pl.Float32()
     for _ in range(values.ndim - 1):
-        kind = pl.List(kind)
+        dtype = pl.List(dtype)
     return (
-        pl.Series(values).cast(kind) if values.size else pl.Series([[]] * len(values), dtype=kind)
+        pl.Series(values).cast(dtype) if values.size else pl.Series([[]] * len(values), dtype=dtype)
     )
 
 
 def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
-    """Return a row a cluster. A band that the model leaves out is NaN in every curve."""
-    book, grid = model.codebook_, model.wavelengths_
-    curves = np.full((*book.curves.shape[:2], len(grid)), np.nan, np.float32)
-    curves[:, :, np.searchsorted(grid, book.wavelengths)] = book.curves
+    """Return a model's rows of the `spectral_models` table, one row per cluster.
+
+    A band that the model leaves out is NaN in every curve.
+    """
+    codebook, grid = model.codebook_, model.wavelengths_
+    curves = np.full((*codebook.curves.shape[:2], len(grid)), np.nan, np.float32)
+    curves[:, :, np.searchsorted(grid, codebook.wavelengths)] = codebook.curves
     rows = pl.DataFrame(
         {
             "cluster": np.arange(len(curves)),
-            "mean": _lists(curves[:, 0]),
-            "components": _lists(curves[:, 1 : 1 + book.components]),
-            "quadratic": _lists(curves[:, 1 + book.components :]),
+            "mean": _to_list_series(curves[:, 0]),
+            "components": _to_list_series(curves[:, 1 : 1 + codebook.components]),
+            "quadratic": _to_list_series(curves[:, 1 + codebook.components :]),
         }
     ).with_columns(
-        pl.col("components").list.head(pl.lit(book.sizes)),
+        pl.col("components").list.head(pl.lit(codebook.sizes)),
         model_id=pl.lit(model_id),
         method=pl.lit(model.method),
-        space=pl.lit("root" if book.curved else "linear"),
-        lift=LIFT if book.curved else 0.0,
+        space=pl.lit("root" if codebook.curved else "linear"),
+        lift=SQRT_OFFSET if codebook.curved else 0.0,
         wavelengths=pl.lit(grid.tolist()),
     )
     return conform(SCHEMAS["spectral_models"], rows).collect()
 
 
-def codebook_of(rows: pl.DataFrame) -> Codebook:
-    """Return what decodes a model's spectra, from its rows of `spectral_models`."""
+def codebook_from_rows(rows: pl.DataFrame) -> Codebook:
+    """Rebuild a codebook, for decoding only, from one model's rows of `spectral_models`."""
     rows = rows.sort("cluster")
     sizes = rows["components"].list.len().to_numpy().astype(np.intp)
     grid = rows["wavelengths"][0].to_numpy()
-    most = 1 + sizes.max() + len(rows["quadratic"][0])
-    curves = np.zeros((rows.height, most, len(grid)), np.float32)
+    term_count = 1 + sizes.max() + len(rows["quadratic"][0])
+    curves = np.zeros((rows.height, term_count, len(grid)), np.float32)
     for cluster, row in enumerate(rows.iter_rows(named=True)):
-        own = [row["mean"], *row["components"], *row["quadratic"]]
-        curves[cluster, : len(own)] = own
-    no_centres = np.empty((rows.height, 0), np.float32)  # only encoding needs them
+        cluster_curves = [row["mean"], *row["components"], *row["quadratic"]]
+        curves[cluster, : len(cluster_curves)] = cluster_curves
+    no_centres = np.empty((rows.height, 0), np.float32)  # only encoding needs centroids
     return Codebook(grid, curves, sizes, no_centres, curved=rows["space"][0] == "root")
 
 
 def _hex_codes(srgb: NDArray[np.uint8]) -> pl.Series:
-    """Spell a million colours as `#rrggbb` without making a Python string of each."""
-    letters = np.full((len(srgb), 7), ord("#"), np.uint8)
-    letters[:, 1:] = np.frombuffer(binascii.hexlify(srgb.tobytes()), np.uint8).reshape(-1, 6)
-    offsets = np.arange(0, letters.size + 1, 7, dtype=np.int32)
+    """Format sRGB colours (n, 3) as `#rrggbb`, without the cost of a Python string for each."""
+    characters = np.full((len(srgb), 7), ord("#"), np.uint8)
+    characters[:, 1:] = np.frombuffer(binascii.hexlify(srgb.tobytes()), np.uint8).reshape(-1, 6)
+    offsets = np.arange(0, characters.size + 1, 7, dtype=np.int32)
     return pl.Series(
-        pa.StringArray.from_buffers(len(srgb), pa.py_buffer(offsets), pa.py_buffer(letters))
+        pa.StringArray.from_buffers(len(srgb), pa.py_buffer(offsets), pa.py_buffer(characters))
     )
 
 
 def batch_rows(
-    model_id: str, model: SpectralModel, labels: pl.DataFrame, found: dict[str, NDArray[Any]]
+    model_id: str, model: SpectralModel, labels: pl.DataFrame, results: dict[str, NDArray[Any]]
 ) -> pl.DataFrame:
-    """Join a batch's labels to what `reduce_batch` found."""
+    """Return the rows to store for a batch: its `labels` with the `results` of `reduce_batch`."""
     columns = {
-        name: pl.Series(found[name], nan_to_null=True)
+        name: pl.Series(results[name], nan_to_null=True)
         for name in ("cluster", "rmse", "gfc", "delta_e")
     }
-    columns["coefficients"] = _lists(found["coefficients"])
+    columns["coefficients"] = _to_list_series(results["coefficients"])
     sizes = model.codebook_.sizes
     if sizes.min() != sizes.max():
-        columns["coefficients"] = columns["coefficients"].list.head(pl.lit(sizes[found["cluster"]]))
-    if "srgb" in found:
-        for kind in ("lab", "daylight"):
-            for axis, values in zip("lab", found[kind].T.round(_LAB_DECIMALS), strict=True):
-                columns[f"{kind}_{axis}"] = pl.Series(values)
-        columns["hex"] = _hex_codes(found["srgb"])
-    light = {"illuminant": pl.lit(model.illuminant), "observer": pl.lit(model.observer)}
-    rows = labels.with_columns(model_id=pl.lit(model_id), **light, **columns)
+        columns["coefficients"] = columns["coefficients"].list.head(
+            pl.lit(sizes[results["cluster"]])
+        )
+    if "srgb" in results:
+        for prefix in ("lab", "daylight"):
+            for axis, values in zip("lab", results[prefix].T.round(_LAB_DECIMALS), strict=True):
+                columns[f"{prefix}_{axis}"] = pl.Series(values)
+        columns["hex"] = _hex_codes(results["srgb"])
+    viewing = {"illuminant": pl.lit(model.illuminant), "observer": pl.lit(model.observer)}
+    rows = labels.with_columns(model_id=pl.lit(model_id), **viewing, **columns)
     return conform(BATCH, rows, pad=True).collect()
