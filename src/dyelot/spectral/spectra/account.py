@@ -1,4 +1,4 @@
-"""Tell the user, without flattery, how well a dataset was reduced."""
+"""Summarise a spectra load for the user: its models, reconstruction errors and storage saved."""
 
 import math
 from collections.abc import Sequence
@@ -10,16 +10,21 @@ from dyelot.feedback.summary import pluralise
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.choice import Choice
 
-_BADLY = 2.0  # a reused model fits badly at this many times its own held-out error
-_RMSE_SLACK, _DELTA_E_SLACK = 1e-3, 0.3  # and this much more, since its own may be tiny
-_WORST = 3  # spectra that are named
+# A reused model fits badly if its error exceeds this multiple of its own held-out error, plus a
+# margin. The margin is needed because the held-out error may be tiny.
+_BAD_FIT_RATIO = 2.0
+_RMSE_MARGIN, _DELTA_E_MARGIN = 1e-3, 0.3
+_WORST_SPECTRA_LISTED = 3
 _FLOAT_BYTES, _CLUSTER_BYTES = 4, 1
 
 
 class _Errors(NamedTuple):
+    """Reconstruction errors for display. The field names are columns of the `spectra` table."""
+
     rmse: float
     gfc: float
     delta_e: float | None
+    """None or NaN if the spectra do not cover the visible range."""
 
     def __str__(self) -> str:
         spectral = f"RMSE {self.rmse:.4f}, GFC {self.gfc:.5f}"
@@ -29,102 +34,130 @@ class _Errors(NamedTuple):
 
 
 def account(
-    rows: pl.LazyFrame, choices: Sequence[Choice], settings: SpectraSettings
+    rows: pl.LazyFrame, grid_models: Sequence[Choice], settings: SpectraSettings
 ) -> tuple[dict[str, str], list[str]]:
-    """Return the facts and the notes of a run's summary."""
-    limit = settings.max_delta_e or math.inf
-    by_model, worst = pl.collect_all([_by_model(rows, limit), _worst(rows)])
-    total = sum(choice.grid.count for choice in choices)
-    facts = {"Spectra": f"{total:,} in dataset {settings.dataset!r}"}
+    """Return the summary of a spectra load, as its facts by title and its warning notes.
+
+    The facts give each model and its errors, the worst spectra, and the storage saved. `rows` holds
+    the load's encoded spectra.
+    """
+    max_delta_e = settings.max_delta_e or math.inf
+    by_model, worst = pl.collect_all([_totals_by_model(rows, max_delta_e), _worst_spectra(rows)])
+    spectrum_count = sum(grid_model.grid.count for grid_model in grid_models)
+    facts = {"Spectra": f"{spectrum_count:,} in dataset {settings.dataset!r}"}
     notes = []
-    coefficients = 0
-    for choice in choices:
-        own = by_model.filter(model_id=choice.model_id).row(0, named=True)
-        errors = _Errors(own["rmse"], own["gfc"], own["delta_e"])
-        tag = _grid_tag(choice) if len(choices) > 1 else ""
-        facts[f"Model{tag}"] = _model_fact(choice, own["coefficients"])
-        for label, fact in _error_facts(choice, errors, settings).items():
-            facts[label + tag] = fact
-        notes += _model_notes(choice, errors, settings)
-        coefficients += own["coefficients"]
-    facts["Worst"] = _worst_fact(worst)
-    facts["Size"] = _size_fact(choices, coefficients)
-    if over := int(by_model["over"].sum()):
+    coefficient_count = 0
+    for grid_model in grid_models:
+        totals = by_model.filter(model_id=grid_model.model_id).row(0, named=True)
+        errors = _Errors(totals["rmse"], totals["gfc"], totals["delta_e"])
+        suffix = _grid_suffix(grid_model) if len(grid_models) > 1 else ""
+        facts[f"Model{suffix}"] = _describe_model(grid_model, totals["coefficients"])
+        for title, fact in _error_facts(grid_model, errors, settings).items():
+            facts[title + suffix] = fact
+        notes += _model_warnings(grid_model, errors, settings)
+        coefficient_count += totals["coefficients"]
+    facts["Worst"] = _describe_worst(worst)
+    facts["Size"] = _describe_storage(grid_models, coefficient_count)
+    if over_limit := int(by_model["over_limit"].sum()):
         notes.append(
-            f"{pluralise(over, 'spectrum', 'spectra')} could not be held within dE00 {limit:g}."
+            f"{pluralise(over_limit, 'spectrum', 'spectra')} could not be held within dE00 "
+            f"{max_delta_e:g}."
         )
     return facts, notes
 
 
-def _by_model(rows: pl.LazyFrame, limit: float) -> pl.LazyFrame:
+def _totals_by_model(rows: pl.LazyFrame, max_delta_e: float) -> pl.LazyFrame:
+    """Return each model's mean errors, coefficient count and count of spectra over the limit."""
     return rows.group_by("model_id").agg(
         pl.col(_Errors._fields).mean(),
         coefficients=pl.col("coefficients").list.len().cast(pl.Int64).sum(),
-        over=(pl.col("delta_e") > limit).sum(),
+        over_limit=(pl.col("delta_e") > max_delta_e).sum(),
     )
 
 
-def _worst(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.select("sample_id", *_Errors._fields).top_k(_WORST, by=["delta_e", "rmse"])
+def _worst_spectra(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Return the ids and errors of the few spectra with the largest colour error, then RMSE."""
+    return rows.select("sample_id", *_Errors._fields).top_k(
+        _WORST_SPECTRA_LISTED, by=["delta_e", "rmse"]
+    )
 
 
-def _grid_tag(choice: Choice) -> str:
-    wavelengths = choice.grid.wavelengths
+def _grid_suffix(grid_model: Choice) -> str:
+    """Return a suffix such as ` 400-700 nm/31`, which says which grid a summary line is about."""
+    wavelengths = grid_model.grid.wavelengths
     return f" {wavelengths[0]:g}-{wavelengths[-1]:g} nm/{len(wavelengths)}"
 
 
-def _model_fact(choice: Choice, coefficients: int) -> str:
-    grid, model_id, model = choice
+def _describe_model(grid_model: Choice, coefficient_count: int) -> str:
+    """Return a line with a model's id, method, clusters and mean components per spectrum."""
+    grid, model_id, model = grid_model
     return (
         f"{model_id}: {model.method}, {pluralise(model.n_clusters_, 'cluster')}, "
-        f"{coefficients / grid.count:.3g} components for {len(grid.wavelengths)} bands"
+        f"{coefficient_count / grid.count:.3g} components for {len(grid.wavelengths)} bands"
     )
 
 
-def _error_facts(choice: Choice, errors: _Errors, settings: SpectraSettings) -> dict[str, str]:
+def _error_facts(grid_model: Choice, errors: _Errors, settings: SpectraSettings) -> dict[str, str]:
+    """Return the summary lines, by title, that give a model's mean reconstruction errors.
+
+    A model reused with `--model` was fitted to another dataset, so all the rows count as unseen.
+    Otherwise the held-out errors are given too, since errors on training rows are optimistic.
+    """
     if settings.model:
         return {"Unseen rows": str(errors)}
-    held = choice.model.held_out_
+    held_out = grid_model.model.held_out_
     return {
-        "Held-out rows": str(_Errors(**held)) if held else "too few spectra to hold any out",
+        "Held-out rows": (
+            str(_Errors(**held_out)) if held_out else "too few spectra to hold any out"
+        ),
         "All rows": f"{errors} (fitted rows flatter)",
     }
 
 
-def _model_notes(choice: Choice, errors: _Errors, settings: SpectraSettings) -> list[str]:
+def _model_warnings(grid_model: Choice, errors: _Errors, settings: SpectraSettings) -> list[str]:
+    """Return warnings that a reused model fits badly, or that some bands had no values."""
     notes = []
-    held = choice.model.held_out_
-    if settings.model and held and _fits_badly(errors, held):
+    held_out = grid_model.model.held_out_
+    if settings.model and held_out and _fits_badly(errors, held_out):
         notes.append(
             f"The model of {settings.model!r} fits these spectra badly: {errors}, against "
-            f"{_Errors(**held)} on its own held-out rows. Leave out --model to fit their own."
+            f"{_Errors(**held_out)} on its own held-out rows. Leave out --model to fit their own."
         )
-    left_out = len(choice.grid.wavelengths) - len(choice.model.codebook_.wavelengths)
-    if left_out:
-        notes.append(f"{pluralise(left_out, 'band')} had no values, and stay empty.")
+    empty_bands = len(grid_model.grid.wavelengths) - len(grid_model.model.codebook_.wavelengths)
+    if empty_bands:
+        notes.append(f"{pluralise(empty_bands, 'band')} had no values, and stay empty.")
     return notes
 
 
 def _fits_badly(errors: _Errors, held_out: dict[str, float]) -> bool:
-    in_shape = errors.rmse > _BADLY * held_out["rmse"] + _RMSE_SLACK
-    in_colour = (errors.delta_e or 0) > _BADLY * held_out["delta_e"] + _DELTA_E_SLACK
-    return in_shape or in_colour
+    """Return whether a reused model's RMSE or colour error is far above its held-out error."""
+    bad_rmse = errors.rmse > _BAD_FIT_RATIO * held_out["rmse"] + _RMSE_MARGIN
+    bad_colour = (errors.delta_e or 0) > _BAD_FIT_RATIO * held_out["delta_e"] + _DELTA_E_MARGIN
+    return bad_rmse or bad_colour
 
 
-def _worst_fact(worst: pl.DataFrame) -> str:
+def _describe_worst(worst: pl.DataFrame) -> str:
+    """Return a line that lists sample ids with their reconstruction errors, the largest first."""
     rows = worst.sort("delta_e", "rmse", descending=True).rows()
-    return "; ".join(f"{name} ({_Errors(*errors)})" for name, *errors in rows)
+    return "; ".join(f"{sample_id} ({_Errors(*errors)})" for sample_id, *errors in rows)
 
 
-def _size_fact(choices: Sequence[Choice], coefficients: int) -> str:
-    grids = [choice.grid for choice in choices]
-    raw = _FLOAT_BYTES * sum(grid.count * len(grid.wavelengths) for grid in grids)
-    codes = _CLUSTER_BYTES * sum(grid.count for grid in grids) + _FLOAT_BYTES * coefficients
-    curves = sum(choice.model.codebook_.curves.nbytes for choice in choices)
-    saved = 1 - (codes + curves) / raw
+def _describe_storage(grid_models: Sequence[Choice], coefficient_count: int) -> str:
+    """Return a line that compares the size of the codes and models with that of the raw spectra."""
+    grids = [grid_model.grid for grid_model in grid_models]
+    raw_bytes = _FLOAT_BYTES * sum(grid.count * len(grid.wavelengths) for grid in grids)
+    code_bytes = (
+        _CLUSTER_BYTES * sum(grid.count for grid in grids) + _FLOAT_BYTES * coefficient_count
+    )
+    model_bytes = sum(grid_model.model.codebook_.curves.nbytes for grid_model in grid_models)
+    saved = 1 - (code_bytes + model_bytes) / raw_bytes
     outcome = f"{saved:.0%} saved" if saved > 0 else "nothing saved, with so few spectra"
-    return f"{_size(codes)} and a model of {_size(curves)}, for {_size(raw)} as float32: {outcome}"
+    return (
+        f"{_format_bytes(code_bytes)} and a model of {_format_bytes(model_bytes)}, "
+        f"for {_format_bytes(raw_bytes)} as float32: {outcome}"
+    )
 
 
-def _size(count: int) -> str:
+def _format_bytes(count: int) -> str:
+    """Format a size as bytes, or as megabytes from 1 MB upwards."""
     return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count:,} bytes"

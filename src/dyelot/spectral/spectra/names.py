@@ -1,35 +1,37 @@
-"""Name spectra by their colour in daylight, when they are published."""
+"""Add colour names to spectra that are being published, from their CIELAB colour under D65."""
 
 import numpy as np
 import polars as pl
 
 from dyelot.colour.naming.vocabulary import SHADES
 
-_NAMES = dict.fromkeys(("family", "shade", "name"), pl.String())
+_NAME_COLUMNS = dict.fromkeys(("family", "shade", "name"), pl.String())
 
 
 def with_names(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Add `family`, `shade` and `name`, which are null for a spectrum without a colour."""
+    """Add the colour's `family`, `shade` and `name` to rows that have a daylight CIELAB colour.
+
+    The three columns are null for a spectrum that has no colour.
+    """
     daylight = pl.struct("daylight_l", "daylight_a", "daylight_b")
-    names = daylight.map_batches(_names, pl.Struct(_NAMES), is_elementwise=True)
+    names = daylight.map_batches(_name_colours, pl.Struct(_NAME_COLUMNS), is_elementwise=True)
     return rows.with_columns(names=names).unnest("names")
 
 
-def _names(daylight: pl.Series) -> pl.Series:
+def _name_colours(daylight: pl.Series) -> pl.Series:
+    """Map a struct series of CIELAB colours to a struct series of family, shade and name."""
     if daylight.is_empty():
-        return pl.Series(dtype=pl.Struct(_NAMES))
-    from dyelot.colour.naming.textbook import (  # numba: only if there is work
-        survey,
-        textbook_shades,
-    )
+        return pl.Series(dtype=pl.Struct(_NAME_COLUMNS))
+    # This import loads numba, so it waits until there are colours to name.
+    from dyelot.colour.naming.textbook import survey, textbook_shades
 
     lab = daylight.struct.unnest().to_numpy(order="c", writable=True)
-    shades, names = textbook_shades(np.nan_to_num(lab))
+    shade_indices, name_indices = textbook_shades(np.nan_to_num(lab))
     named = pl.DataFrame(
         {
-            "family": pl.Series([shade.family for shade in SHADES]).gather(shades),
-            "shade": pl.Series([shade.name for shade in SHADES]).gather(shades),
-            "name": pl.Series([entry.name for entry in survey()]).gather(names),
+            "family": pl.Series([shade.family for shade in SHADES]).gather(shade_indices),
+            "shade": pl.Series([shade.name for shade in SHADES]).gather(shade_indices),
+            "name": pl.Series([entry.name for entry in survey()]).gather(name_indices),
         }
     )
     has_colour = pl.Series(~np.isnan(lab[:, 0]))

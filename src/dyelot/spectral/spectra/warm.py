@@ -1,4 +1,4 @@
-"""Compile the kernels of spectra ahead of their run."""
+"""Compile the numba kernels that reduce spectra, before a run needs them."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from dyelot.spectral.spectra.measure import reduce_batch
 from dyelot.spectral.spectra.model import SpectralModel
 
 _WAVELENGTHS = np.arange(400.0, 701, 10)
-_ROWS = 200  # enough for several clusters
+_SPECTRUM_COUNT = 200  # enough for several clusters
 
 
 def warm_up() -> None:
-    """Fit and reduce some invented curves by the default method."""
-    steps = np.random.default_rng(0).normal(0, 0.1, (_ROWS, len(_WAVELENGTHS)))
-    curves = (0.5 + 0.4 * np.tanh(steps.cumsum(axis=1))).astype(np.float32)
-    reduce_batch(SpectralModel(wavelengths=_WAVELENGTHS).fit(curves), curves)
+    """Trigger compilation by fitting and encoding synthetic spectra with the default method."""
+    steps = np.random.default_rng(0).normal(0, 0.1, (_SPECTRUM_COUNT, len(_WAVELENGTHS)))
+    spectra = (0.5 + 0.4 * np.tanh(steps.cumsum(axis=1))).astype(np.float32)
+    reduce_batch(SpectralModel(wavelengths=_WAVELENGTHS).fit(spectra), spectra)
