@@ -1,3 +1,5 @@
+"""The table and the plot that a spectra load produces."""
+
 import numpy as np
 from PIL import Image
 
@@ -5,15 +7,17 @@ from tests.running import reduce, table, write
 from tests.spectral.lab.mill import NAVY, NM, ROSE, wide
 
 
-def test_the_table_says_what_its_lab_is_under(tmp_path, store):
+def test_the_table_records_the_illuminant_and_observer(tmp_path, store):
     path = write(tmp_path / "a.csv", wide([("a", NAVY), ("b", ROSE)], "id"))
     reduce(path, store, dataset="day")
     reduce(path, store, dataset="shop", model="day", illuminant="TL84", observer=10)
-    lights = table(store, "spectra").select("dataset", "illuminant", "observer").unique()
-    assert sorted(lights.rows()) == [("day", "D65", 2), ("shop", "FL11", 10)]
+    viewing_conditions = (
+        table(store, "spectra").select("dataset", "illuminant", "observer").unique()
+    )
+    assert sorted(viewing_conditions.rows()) == [("day", "D65", 2), ("shop", "FL11", 10)]
 
 
-def test_a_cube_is_drawn_as_it_lies(tmp_path, store):
+def test_the_plot_shows_a_cube_the_right_way_up(tmp_path, store):
     cube = np.random.default_rng(0).normal(0.05, 0.002, (20, 30, len(NM)))
     cube[:10, :, NM > 595] += 0.6  # red above, and black below
     np.savez(tmp_path / "cube.npz", spectra=cube, wavelength=NM)
