@@ -128,10 +128,10 @@ def test_the_model_works_in_scikit_learn_cross_validation():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: SpectralModel().fit(TRAINING), "wavelengths"),
+        (lambda: SpectralModel().fit(TRAINING), "wavelengths.*missing"),
         (lambda: SpectralModel().encode(TRAINING), "not fitted"),
         (lambda: SpectralModel().fit(TRAINING * 100, wavelengths=NM), "percent"),
-        (lambda: SpectralModel().fit(TRAINING.T, wavelengths=NM), "shape"),
+        (lambda: SpectralModel().fit(TRAINING.T, wavelengths=NM), r"shape \(n, 31\).*\(31, 600\)"),
         (lambda: SpectralModel(clusters=257).fit(TRAINING, wavelengths=NM), "clusters"),
         (lambda: SpectralModel(illuminant="D66").fit(TRAINING, wavelengths=NM), "Did you mean"),
         (lambda: SpectralModel.load(__file__), "not a saved"),

@@ -60,8 +60,9 @@ def account(
     facts["Size"] = _describe_storage(grid_models, coefficient_count)
     if over_limit := int(by_model["over_limit"].sum()):
         notes.append(
-            f"{pluralise(over_limit, 'spectrum', 'spectra')} could not be held within dE00 "
-            f"{max_delta_e:g}."
+            f"{pluralise(over_limit, 'spectrum', 'spectra')} could not be encoded within the "
+            f"--max-delta-e limit of {max_delta_e:g} (dE00 colour difference). The delta_e column "
+            "of the spectra table gives the error of each spectrum."
         )
     return facts, notes
 
@@ -93,7 +94,8 @@ def _describe_model(grid_model: Choice, coefficient_count: int) -> str:
     grid, model_id, model = grid_model
     return (
         f"{model_id}: {model.method}, {pluralise(model.n_clusters_, 'cluster')}, "
-        f"{coefficient_count / grid.count:.3g} components for {len(grid.wavelengths)} bands"
+        f"{coefficient_count / grid.count:.3g} components per spectrum "
+        f"in place of {len(grid.wavelengths)} bands"
     )
 
 
@@ -108,9 +110,9 @@ def _error_facts(grid_model: Choice, errors: _Errors, settings: SpectraSettings)
     held_out = grid_model.model.held_out_
     return {
         "Held-out rows": (
-            str(_Errors(**held_out)) if held_out else "too few spectra to hold any out"
+            str(_Errors(**held_out)) if held_out else "too few spectra to set any aside for testing"
         ),
-        "All rows": f"{errors} (fitted rows flatter)",
+        "All rows": f"{errors} (optimistic, since the model was fitted to these spectra)",
     }
 
 
@@ -120,12 +122,16 @@ def _model_warnings(grid_model: Choice, errors: _Errors, settings: SpectraSettin
     held_out = grid_model.model.held_out_
     if settings.model and held_out and _fits_badly(errors, held_out):
         notes.append(
-            f"The model of {settings.model!r} fits these spectra badly: {errors}, against "
-            f"{_Errors(**held_out)} on its own held-out rows. Leave out --model to fit their own."
+            f"The model from dataset {settings.model!r} fits these spectra badly. Its mean errors "
+            f"here are {errors}, compared with {_Errors(**held_out)} on that dataset's held-out "
+            "rows. Leave out --model to fit a new model to these spectra."
         )
     empty_bands = len(grid_model.grid.wavelengths) - len(grid_model.model.codebook_.wavelengths)
     if empty_bands:
-        notes.append(f"{pluralise(empty_bands, 'band')} had no values, and stay empty.")
+        notes.append(
+            f"{pluralise(empty_bands, 'wavelength band')} had no measured values, and will be "
+            "empty in the reconstructed spectra."
+        )
     return notes
 
 
@@ -151,10 +157,11 @@ def _describe_storage(grid_models: Sequence[Choice], coefficient_count: int) -> 
     )
     model_bytes = sum(grid_model.model.codebook_.curves.nbytes for grid_model in grid_models)
     saved = 1 - (code_bytes + model_bytes) / raw_bytes
-    outcome = f"{saved:.0%} saved" if saved > 0 else "nothing saved, with so few spectra"
+    outcome = f"{saved:.0%} saved" if saved > 0 else "nothing saved, as there are too few spectra"
     return (
-        f"{_format_bytes(code_bytes)} and a model of {_format_bytes(model_bytes)}, "
-        f"for {_format_bytes(raw_bytes)} as float32: {outcome}"
+        f"{_format_bytes(code_bytes)} of encoded spectra plus a model of "
+        f"{_format_bytes(model_bytes)}, compared with {_format_bytes(raw_bytes)} for the original "
+        f"spectra as float32: {outcome}"
     )
 
 

@@ -55,12 +55,15 @@ def _load_models_to_reuse(
         return {}
     loads = datasets.standing()
     if settings.model not in loads:
-        hint = suggestion(settings.model, loads) if loads else "The store has none yet."
+        hint = suggestion(settings.model, loads) if loads else "The store has no spectra yet."
         raise InputError(f"--model: there is no dataset {settings.model!r}. {hint}")
     newest = loads[settings.model][0]
     files = {model_id: datasets.model_file(model_id) for model_id in newest.reduced.batches}
     if not all(file.exists() for file in files.values()):
-        raise InputError(f"--model: the model of {settings.model!r} was lost. Load that again.")
+        raise InputError(
+            f"--model: the model file of dataset {settings.model!r} is missing from the store. "
+            "Load that dataset again to recreate its model."
+        )
     return {model_id: SpectralModel.load(file) for model_id, file in files.items()}
 
 
@@ -121,7 +124,8 @@ def _check_no_conflicting_options(model: SpectralModel, settings: SpectraSetting
         default = getattr(ReductionSettings(), name)
         if getattr(settings, name) not in (default, value):
             raise InputError(
-                f"--model {settings.model} is never refitted, so --{name} cannot change it"
+                f"--{name} conflicts with --model {settings.model}, which reuses a model without "
+                f"refitting it. Leave out --{name}, or leave out --model to fit a new model."
             )
 
 
@@ -133,7 +137,8 @@ def _check_model_has_all_bands(
     missing = np.setdiff1d(measured, model.codebook_.wavelengths)
     if len(missing):
         raise InputError(
-            f"--model {settings.model} has no values at {missing[0]:g} nm, so these would be lost"
+            f"--model {settings.model} has no values at {missing[0]:g} nm, so the new measurements "
+            "at that wavelength would be lost. Leave out --model to fit a new model."
         )
 
 
@@ -153,7 +158,7 @@ def _match_model_to_grid(
         resampled = models[widest_id].on_grid(grid.wavelengths)
     except InputError as error:
         raise InputError(
-            f"--model {dataset}: {error}. Wavelengths outside it would be lost: fit a model "
-            "of their own."
+            f"--model {dataset}: {error}. Measurements outside the model's range would be lost. "
+            "Leave out --model to fit a new model."
         ) from None
     return xxhash.xxh3_64_hexdigest(widest_id.encode() + grid.wavelengths.tobytes()), resampled

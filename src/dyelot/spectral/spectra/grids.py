@@ -75,7 +75,7 @@ def _in_wavelength_range(nanometres: NDArray[np.float64]) -> bool:
 
 
 def in_nanometres(
-    wavelengths: ArrayLike, source_name: str = "the grid", *, repeats: bool = False
+    wavelengths: ArrayLike, source_name: str = "the wavelength grid", *, repeats: bool = False
 ) -> NDArray[np.float64]:
     """Validate wavelengths and return them in nanometres, in their original order.
 
@@ -85,17 +85,21 @@ def in_nanometres(
     values = np.array(wavelengths, np.float64).ravel()
     check_bands(len(values), source_name)
     if len(values) < FEWEST_BANDS:
-        raise InputError(f"{source_name} has {len(values)} wavelengths, and a spectrum needs three")
+        raise InputError(
+            f"{source_name} has too few wavelengths ({len(values)}): "
+            f"a spectrum needs at least {FEWEST_BANDS}"
+        )
     grid = _to_nanometres(values)
     if grid is None:
         raise InputError(
             f"{source_name} has wavelengths from {values.min():g} to {values.max():g}, "
-            "which are neither nanometres nor micrometres"
+            "which are not plausible as either nanometres or micrometres. Wavelengths must lie "
+            f"between {_MIN_WAVELENGTH_NM} and {_MAX_WAVELENGTH_NM:,} nm."
         )
     distinct, counts = np.unique(grid, return_counts=True)
     if counts.max() > 1 and not repeats:
         raise InputError(
-            f"{source_name} has the wavelength {distinct[counts.argmax()]:g} more than once"
+            f"{source_name} has the wavelength {distinct[counts.argmax()]:g} nm more than once"
         )
     return grid
 

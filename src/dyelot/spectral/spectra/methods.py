@@ -107,7 +107,10 @@ def _select_and_fit(
     method = METHODS[settings.method]
     max_delta_e = settings.max_delta_e
     if max_delta_e and not has_colour(wavelengths):
-        raise InputError("max_delta_e needs spectra that cover the visible. Give components.")
+        raise InputError(
+            "max_delta_e limits the colour difference, but these spectra do not cover enough of "
+            "the visible range (450-650 nm) to have a colour. Set components instead."
+        )
     max_rows = max_sample_rows(len(wavelengths))
     sample = np.random.default_rng(0).permutation(len(spectra))[:max_rows]
     size = settings.variance or settings.components or _DEFAULT_COMPONENTS

@@ -89,7 +89,10 @@ class SpectralModel:
         standard_light(settings.illuminant)  # raises if the illuminant is unknown
         given = self.wavelengths if wavelengths is None else wavelengths
         if given is None:
-            raise InputError("give the bands' wavelengths: fit(X, wavelengths=range(400, 701, 10))")
+            raise InputError(
+                "the wavelengths of the spectra are missing. Give one for each column of X, "
+                "as in fit(X, wavelengths=range(400, 701, 10))"
+            )
         grid = in_nanometres(given)
         spectra = _validate_spectra(X, len(grid))
         if not len(spectra):
@@ -98,7 +101,8 @@ class SpectralModel:
         used_columns = used_columns[np.argsort(grid[used_columns])]
         if len(used_columns) < FEWEST_BANDS:
             raise InputError(
-                f"a spectrum needs three bands with a value, and these have {len(used_columns)}"
+                f"fitting needs values in at least {FEWEST_BANDS} wavelength bands, "
+                f"but these spectra have values in only {len(used_columns)}"
             )
         filled = fill_missing_bands(spectra.take(used_columns, axis=1), grid[used_columns])
         codebook, held_out = fit_codebook(filled, grid[used_columns], settings)
@@ -175,7 +179,7 @@ class SpectralModel:
         low, high = codebook.wavelengths[[0, -1]]
         if grid.min() < low - _MAX_EXTRAPOLATION_NM or grid.max() > high + _MAX_EXTRAPOLATION_NM:
             raise InputError(
-                f"the model covers {low:g}-{high:g} nm, and these spectra "
+                f"the model covers {low:g}-{high:g} nm, but these spectra cover "
                 f"{grid.min():g}-{grid.max():g} nm"
             )
         ascending = np.sort(grid)
@@ -212,7 +216,9 @@ class SpectralModel:
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{file} is not a saved SpectralModel") from None
         if metadata["format"] > _FILE_FORMAT:
-            raise InputError(f"{file} was saved by a newer dyelot. Upgrade this one.")
+            raise InputError(
+                f"{file} was saved by a newer version of dyelot. Upgrade dyelot to load it."
+            )
         model = cls(**metadata["settings"], wavelengths=grid)
         return model._set_fitted_state(
             grid, codebook._replace(curved=bool(codebook.curved)), metadata["held_out"]
@@ -285,10 +291,13 @@ class SpectralModel:
         values = np.atleast_2d(np.asarray(coefficients, np.float32))
         if values.shape != (len(cluster), self.n_components_):
             raise InputError(
-                f"coefficients have shape (n, {self.n_components_}), not {values.shape}"
+                f"coefficients must have shape ({len(cluster)}, {self.n_components_}), with one "
+                f"row per spectrum and one column per component, not {values.shape}"
             )
         if not np.isin(cluster, np.arange(self.n_clusters_)).all():
-            raise InputError(f"this model's clusters run from 0 to {self.n_clusters_ - 1}")
+            raise InputError(
+                f"cluster numbers must be integers from 0 to {self.n_clusters_ - 1} for this model"
+            )
         return Codes(cluster.astype(np.uint8), values)
 
     def _score_codes(self, spectra: Float32Array, codes: Codes) -> Scores:
@@ -346,14 +355,25 @@ def _validate_spectra(X: ArrayLike, bands: int) -> Float32Array:
     except (TypeError, ValueError):
         raise InputError("spectra must be an array of numbers") from None
     if spectra.ndim != 2 or spectra.shape[1] != bands:
-        raise InputError(f"spectra must have shape (n, {bands}), not {spectra.shape}")
+        raise InputError(
+            f"spectra must have shape (n, {bands}), with one column per wavelength, "
+            f"not {spectra.shape}"
+        )
     if not np.isfinite(spectra.sum()):
         if np.isinf(spectra).any():
-            raise InputError("spectra must not hold infinities")
+            raise InputError(
+                "spectra must not contain infinite values. Use NaN for a missing value."
+            )
         empty = np.isnan(spectra).all(axis=1)
         if empty.any():
-            raise InputError(f"row {empty.argmax()} has no measured band")
+            raise InputError(
+                f"the spectrum in row {empty.argmax()} has no measured band that the model can "
+                "use: the values are all NaN"
+            )
     sample = spectra[:: len(spectra) // _SCALE_CHECK_ROWS + 1]
     if len(sample) and np.nanmean(sample) > _MAX_MEAN_REFLECTANCE:
-        raise InputError("these look like percent or counts. Give factors, where 1 is 100%.")
+        raise InputError(
+            "the spectra's values are too large, and look like percent or raw counts. "
+            "Convert them to reflectance factors, where 1 means 100%."
+        )
     return spectra

@@ -72,7 +72,10 @@ def _clustering_features(spectra: Float32Array, wavelengths: Floats, method: str
     if method != "cc-pca":
         return _standardise(spectra)
     if not has_colour(wavelengths):
-        raise InputError("cc-pca clusters by colour, and these spectra do not cover the visible")
+        raise InputError(
+            "the cc-pca method clusters by colour, but these spectra do not cover enough of the "
+            "visible range (450-650 nm) to have a colour. Choose another method, such as sc-pca."
+        )
     return spectra_to_lab(spectra, wavelengths).astype(np.float32)
 
 

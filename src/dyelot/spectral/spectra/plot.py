@@ -29,10 +29,12 @@ _MARKERS = "osD^"
 def check_target(target: Path) -> None:
     """Raise `InputError` if the plot's path has an unsupported extension or is not writable."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot {target}: name a .png, .svg or .pdf file")
+        raise InputError(f"--plot {target}: the file name must end in .png, .svg or .pdf")
     folder = next(parent for parent in target.absolute().parents if parent.exists())
     if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"--plot {target} cannot be written")
+        raise InputError(
+            f"--plot {target} cannot be written. Name a file in a folder that you can write to."
+        )
 
 
 def plot_errors(
@@ -68,7 +70,9 @@ def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Float32Ar
     for axes, (name, row) in zip(panels, examples.items(), strict=True):
         (reconstructed,) = model.decode(model.encode(spectra[row]))
         axes.plot(grid, spectra[row], color="black", label="measured")
-        axes.plot(grid, reconstructed, "--", color="tab:red", label=f"{model.method}, as stored")
+        axes.plot(
+            grid, reconstructed, "--", color="tab:red", label=f"reconstructed by {model.method}"
+        )
         title = f"{name}: RMSE {scores.rmse[row]:.4f}"
         if colour_is_defined:
             axes.fill_between(grid, spectra[row], color=lab_to_hex(scores.lab[row])[0], alpha=0.6)

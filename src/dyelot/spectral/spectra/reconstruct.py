@@ -70,7 +70,7 @@ def reconstruct(store: Store, dataset: str, target: Path) -> int:
     """Write a dataset's decoded spectra atomically to CSV or Parquet, and return their count."""
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(target.suffix.lower())
     if write is None:
-        raise InputError(f"--out {target}: name a .csv or a .parquet file")
+        raise InputError(f"--out {target}: the file name must end in .csv or .parquet")
     store.refuse_as_output(target)
     with atomic_write(target) as file:
         return write(decode_dataset(store, dataset), file)

@@ -81,14 +81,16 @@ class ScaleEvidence:
             inferred_scale = _infer_full_scale(self._file_name, peaks, means, named=self._named)
             if inferred_scale > 1 and self._visible_peak <= FACTOR_PEAK:
                 raise InputError(
-                    f"{self._file_name} looks like factors in the visible, and like percent "
-                    "outside it. Say which with --scale percent or --scale factor."
+                    f"{self._file_name} has an unclear reflectance scale: its values look like "
+                    "factors (0-1) at visible wavelengths, but like percent at other wavelengths. "
+                    "Give the scale with --scale percent or --scale factor."
                 )
         for stated_scale, lowest in self._lowest_by_scale.items():
             if lowest.value < LOWEST * (stated_scale or inferred_scale):
                 raise InputError(
                     f"{self._file_name}: {lowest.sample_id!r} has the value {lowest.value:g}, "
-                    "which is no reflectance. Leave a missing value empty."
+                    "which is too far below zero to be a reflectance. If it marks a missing "
+                    "measurement, leave the value empty instead."
                 )
         return inferred_scale
 
@@ -105,21 +107,23 @@ def _infer_full_scale(
     options = "--scale percent or --scale factor"
     if highest > 100 * FLUORESCENT:
         raise InputError(
-            f"{file_name} has values up to {highest:,.0f}: raw counts or a lamp's power, "
-            "not reflectance. If it is scaled reflectance, give the value of 100% with --scale."
+            f"{file_name} has values up to {highest:,.0f}, which look like raw counts or a lamp's "
+            "power, not reflectance. If they are reflectance on another scale, give the value "
+            "that means 100% with --scale."
         )
     if highest <= FLUORESCENT:
         if np.median(means) <= _MAX_MEDIAN_FACTOR:
             return 1.0
         raise InputError(
-            f"{file_name}, with values up to {highest:.3g}, could be in percent or not. "
-            f"Say which with {options}."
+            f"{file_name} has reflectances up to {highest:.3g}, which could be in percent or not: "
+            "they are very low for percent (0-100), but high for factors (0-1). "
+            f"Give the scale with {options}."
         )
     factor_like_fraction = np.mean(peaks <= FACTOR_PEAK)
     if named and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
         raise InputError(
             f"{file_name} seems to mix scales: {factor_like_fraction:.0%} of its spectra stay "
-            f"under {FACTOR_PEAK}, and others reach {highest:.4g}. If all are on one, "
-            f"say which with {options}."
+            f"under {FACTOR_PEAK}, like reflectance factors, while others reach {highest:.4g}, "
+            f"like percent. If all the spectra do use the same scale, give it with {options}."
         )
     return 100.0

@@ -46,8 +46,14 @@ class Tally:
             for grid, count in self._count_by_grid.most_common()
         ]
         if len(grids) > _MAX_GRIDS_LISTED:
-            grids[_MAX_GRIDS_LISTED:] = [pluralise(len(grids) - _MAX_GRIDS_LISTED, "more grid")]
-        evidence = f"the file says {source.said!r}" if source.said else "the file names no other"
+            grids[_MAX_GRIDS_LISTED:] = [
+                pluralise(len(grids) - _MAX_GRIDS_LISTED, "more wavelength grid")
+            ]
+        evidence = (
+            f"the file says {source.said!r}"
+            if source.said
+            else "assumed, because the file names no other quantity"
+        )
         source.reading.totals |= {
             "Quantity": f"reflectance: {evidence}",
             "Scale": "; ".join(
@@ -57,19 +63,21 @@ class Tally:
         }
         if noisy := self._noisy_wavelengths:
             source.reading.totals["Noise"] = (
-                f"impossible values left out of {pluralise(len(noisy), 'band')} outside the "
-                f"visible, from {min(noisy):g} to {max(noisy):g} nm"
+                f"impossible reflectance values were dropped from {pluralise(len(noisy), 'band')} "
+                f"outside the visible range, from {min(noisy):g} to {max(noisy):g} nm"
             )
         if source.numbered:
             source.reading.totals["Ids"] = (
-                "they only count the samples, so they match no item. "
-                "If they are SKUs, say so with --map sample_id=COLUMN"
+                "the sample ids look like row numbers, so they match no item in the catalogue. "
+                "If they are SKUs, name their column with --map sample_id=COLUMN"
             )
 
     def _describe_scale(self, stated_scale: float | None, inferred_scale: float) -> str:
         """Return a phrase that gives the scale of the values, and how that scale is known."""
         full_scale = stated_scale or inferred_scale
-        scale = {1.0: "factors", 100.0: "percent"}.get(full_scale, f"{full_scale:,g} is 100%")
+        scale = {1.0: "factors", 100.0: "percent"}.get(full_scale, f"{full_scale:,g} means 100%")
         if self._source.settings.scale:
-            return f"{scale}, by --scale"
-        return f"{scale}, as the file states" if stated_scale else f"{scale}, judged by the values"
+            return f"{scale}, as given by --scale"
+        return (
+            f"{scale}, as the file states" if stated_scale else f"{scale}, inferred from the values"
+        )
