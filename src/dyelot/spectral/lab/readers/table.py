@@ -15,8 +15,8 @@ from dyelot.spectral.lab.samples import Samples
 from dyelot.spectral.spectra.grids import band_families, band_headings
 from dyelot.spectral.spectra.quantities import stated_in
 from dyelot.spectral.spectra.readers.block import Source
-from dyelot.spectral.spectra.readers.endings import CUT_SHORT, is_last_number_cut
 from dyelot.spectral.spectra.readers.layouts import title_lines
+from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
 from dyelot.spectral.spectra.readers.wide import read_wide
 
 FIELDS = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.samples import Sample, Samples, gathered
 from dyelot.spectral.spectra.readers.block import Source, even_grid
-from dyelot.spectral.spectra.readers.endings import CUT_SHORT, is_last_number_cut
+from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
 
 _GRID = even_grid(400, 10, 31)  # neither format states it
 _XTF_SPECULAR = {"0": INCLUDED, "1": EXCLUDED}

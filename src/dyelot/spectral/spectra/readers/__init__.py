@@ -12,12 +12,12 @@ from dyelot.spectral.spectra.readers.block import Reader, Source
 from dyelot.spectral.spectra.readers.cgats import is_cgats, read_cgats
 from dyelot.spectral.spectra.readers.cxf import read_cxf
 from dyelot.spectral.spectra.readers.envi import header_of, read_envi
+from dyelot.spectral.spectra.readers.image_stacks import read_stack, read_tiff, stack_in
 from dyelot.spectral.spectra.readers.jcamp import read_jcamp
 from dyelot.spectral.spectra.readers.perkinelmer import read_perkinelmer
 from dyelot.spectral.spectra.readers.printout import find_printout
 from dyelot.spectral.spectra.readers.qtx import read_qtx
-from dyelot.spectral.spectra.readers.stacks import read_stack, read_tiff, stack_in
-from dyelot.spectral.spectra.readers.svc import read_svc
+from dyelot.spectral.spectra.readers.spectra_vista import read_svc
 from dyelot.spectral.spectra.readers.table import PLAIN_TEXT, read_table
 
 READERS: dict[str, Reader] = {

@@ -9,8 +9,8 @@ import polars as pl
 from dyelot.io.readers.numbers import parse_column, parse_lists
 from dyelot.spectral.spectra.grids import check_bands
 from dyelot.spectral.spectra.readers.block import Block, Source, even_grid
-from dyelot.spectral.spectra.readers.endings import CUT_SHORT, is_last_number_cut
 from dyelot.spectral.spectra.readers.sections import Sections, parts_of, read_sections
+from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
 
 GRID = ("first_nm", "step_nm", "bands")
 _NUMBERS = {"bands": "REFLPOINTS", "first_nm": "REFLLOW", "step_nm": "REFLINTERVAL"}
