@@ -230,7 +230,7 @@ def test_a_dry_run_is_light(tmp_path):
 
 
 def test_packed_arrays_have_a_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(block, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(block, "MAX_UNPACKED_BYTES", 10_000)
     cube = np.zeros((31, 20, 20), "f4")
     np.savez_compressed(tmp_path / "a.npz", cube=cube)
     scipy.io.savemat(tmp_path / "a.mat", {"inside": {"cube": cube}}, do_compression=True)

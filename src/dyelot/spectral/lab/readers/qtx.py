@@ -7,14 +7,14 @@ import polars as pl
 from dyelot.spectral.lab.conditions import CONDITIONS, in_texts
 from dyelot.spectral.lab.samples import Samples
 from dyelot.spectral.spectra.readers.block import Source
-from dyelot.spectral.spectra.readers.qtx import GRID, block_of, qtx_records
+from dyelot.spectral.spectra.readers.qtx import GRID_COLUMNS, qtx_records_to_block, read_qtx_records
 
 _LAST_SECOND = 2**32  # of a time, from 1970
 
 
 def read_qtx(source: Source) -> Iterator[Samples]:
     """The stored XYZ and verdicts are ignored: their light is seldom stated."""
-    for records in qtx_records(source):
+    for records in read_qtx_records(source):
         records = records.with_columns(pl.col("time").str.strip_chars_end(", "))
         records = records.with_columns(seconds=pl.col("time").cast(pl.Float64, strict=False))
         _refuse_damage(source, records)
@@ -25,8 +25,8 @@ def read_qtx(source: Source) -> Iterator[Samples]:
             batch=pl.when("is_batch").then("name"),
             measured=pl.from_epoch(seconds),
         )
-        for alike in records.partition_by(GRID):
-            block = block_of(alike)
+        for alike in records.partition_by(GRID_COLUMNS):
+            block = qtx_records_to_block(alike)
             yield Samples(alike, block.wavelengths, block.values, block.full_scale, source.fault)
 
 

@@ -16,7 +16,7 @@ from dyelot.spectral.spectra.grids import band_families, band_headings
 from dyelot.spectral.spectra.quantities import stated_in
 from dyelot.spectral.spectra.readers.block import Source
 from dyelot.spectral.spectra.readers.layouts import title_lines
-from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
+from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 from dyelot.spectral.spectra.readers.wide import read_wide
 
 FIELDS = {
@@ -103,8 +103,8 @@ def _refuse_cut_end(table: Table) -> None:
     if table.ends_abruptly:
         cells = map(table.text, band_headings(table.header))
         row, *last = table.rows.select(ROW, *cells).tail(1).collect().row(0)
-        if is_last_number_cut([(cell or "").replace(",", ".") for cell in last]):
-            raise table.fault(row, CUT_SHORT)
+        if is_last_number_truncated([(cell or "").replace(",", ".") for cell in last]):
+            raise table.fault(row, TRUNCATED_MESSAGE)
 
 
 def _details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.samples import Sample, Samples, gathered
 from dyelot.spectral.spectra.readers.block import Source, even_grid
-from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
+from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 
 _GRID = even_grid(400, 10, 31)  # neither format states it
 _XTF_SPECULAR = {"0": INCLUDED, "1": EXCLUDED}
@@ -115,7 +115,7 @@ def _whole(source: Source, section: _Section, samples: list[Sample]) -> list[Sam
 def _curve(source: Source, line: int, percent: list[str]) -> list[float]:
     if len(percent) != len(_GRID):
         raise source.fault(line, f"this curve has {len(percent)} values, not {len(_GRID)}")
-    return source.numbers(line, percent)
+    return source.parse_numbers(line, percent)
 
 
 def _sections(source: Source) -> Iterator[_Section]:
@@ -133,9 +133,9 @@ def _sections(source: Source) -> Iterator[_Section]:
             if (
                 is_last
                 and key in _CURVES
-                and is_last_number_cut(value.replace("`", " ").split()[1:])
+                and is_last_number_truncated(value.replace("`", " ").split()[1:])
             ):
-                raise source.fault(number, CUT_SHORT)
+                raise source.fault(number, TRUNCATED_MESSAGE)
             section.entries.append((number, key, value))
         elif section and text:
             raise source.fault(number, "this line is neither KEY=value nor a heading")

@@ -11,14 +11,18 @@ from dyelot.spectral.spectra.readers.arrays import read_matlab, read_numpy
 from dyelot.spectral.spectra.readers.block import Reader, Source
 from dyelot.spectral.spectra.readers.cgats import is_cgats, read_cgats
 from dyelot.spectral.spectra.readers.cxf import read_cxf
-from dyelot.spectral.spectra.readers.envi import header_of, read_envi
-from dyelot.spectral.spectra.readers.image_stacks import read_stack, read_tiff, stack_in
+from dyelot.spectral.spectra.readers.envi import find_envi_header, read_envi
+from dyelot.spectral.spectra.readers.image_stacks import (
+    find_band_images,
+    read_image_stack,
+    read_tiff,
+)
 from dyelot.spectral.spectra.readers.jcamp import read_jcamp
 from dyelot.spectral.spectra.readers.perkinelmer import read_perkinelmer
-from dyelot.spectral.spectra.readers.printout import find_printout
+from dyelot.spectral.spectra.readers.printout import parse_printout
 from dyelot.spectral.spectra.readers.qtx import read_qtx
-from dyelot.spectral.spectra.readers.spectra_vista import read_svc
-from dyelot.spectral.spectra.readers.table import PLAIN_TEXT, read_table
+from dyelot.spectral.spectra.readers.spectra_vista import read_spectra_vista
+from dyelot.spectral.spectra.readers.table import PLAIN_TEXT_SUFFIXES, read_table
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys(SUFFIXES, read_table),
@@ -34,7 +38,7 @@ READERS: dict[str, Reader] = {
 _PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I)
 _FIRST_LINES: dict[bytes, Reader] = {  # formats that go by many extensions, or share theirs
     rb"PE .*ASCII +PEDS": read_perkinelmer,
-    rb"/\*+ Spectra Vista": read_svc,
+    rb"/\*+ Spectra Vista": read_spectra_vista,
     rb"##TITLE *=": read_jcamp,
 }
 _FIRST_BYTES = 100
@@ -55,7 +59,7 @@ def find_sources(
     if not path.exists():
         raise InputError(f"{name}: there is no such file or folder")
     reader = _reader(source)
-    if reader is None and find_printout(source):  # each maker has extensions of its own
+    if reader is None and parse_printout(source):  # each maker has extensions of its own
         reader = read_table
     if reader is None:
         known = ", ".join(filter(None, READERS))
@@ -64,11 +68,11 @@ def find_sources(
 
 
 def _sources_in(folder: Source, passed: list[str]) -> Iterator[tuple[Source, Reader]]:
-    stack = stack_in(folder.path)
+    stack = find_band_images(folder.path)
     if stack:
-        yield folder, read_stack
+        yield folder, read_image_stack
     for entry in sorted(folder.path.iterdir(), key=_natural):
-        if _PAPERWORK.fullmatch(entry.name) or entry in stack or header_of(entry):
+        if _PAPERWORK.fullmatch(entry.name) or entry in stack or find_envi_header(entry):
             continue
         source = Source(entry, f"{folder.name.rstrip('/')}/{entry.name}", folder.settings)
         if entry.is_dir():
@@ -88,7 +92,7 @@ def _natural(path: Path) -> list[str]:
 
 
 def _reader(source: Source) -> Reader | None:
-    if header_of(source.path):
+    if find_envi_header(source.path):
         return read_envi
     reader = READERS.get(suffix_of(source.path.name))
     with source.path.open("rb") as file:
@@ -96,7 +100,7 @@ def _reader(source: Source) -> Reader | None:
     for first_line, announced in _FIRST_LINES.items():
         if re.search(rb"^\W{0,3}?" + first_line, head):  # it may follow a byte-order mark
             return announced
-    may_be_cgats = reader is None or source.path.suffix.lower() in PLAIN_TEXT
+    may_be_cgats = reader is None or source.path.suffix.lower() in PLAIN_TEXT_SUFFIXES
     if may_be_cgats and is_cgats(source):
         return read_cgats
     return reader

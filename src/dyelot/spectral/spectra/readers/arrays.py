@@ -18,8 +18,8 @@ from dyelot.spectral.spectra.readers.block import (
     BLOCK_VALUES,
     Block,
     Source,
-    check_unpacked,
-    cube_blocks,
+    check_unpacked_size,
+    cube_to_blocks,
 )
 
 _WAVELENGTHS = re.compile(r"wave.*|wl.?|lam(bda)?s?|nm|bands?", re.I)
@@ -37,7 +37,7 @@ def read_matlab(source: Source) -> Iterator[Block]:
     from scipy.io import loadmat
 
     try:
-        check_unpacked(source.name, _matlab_bytes(source.path))
+        check_unpacked_size(source.name, _matlab_bytes(source.path))
         variables = loadmat(source.path, appendmat=False, simplify_cells=True)
     except InputError:
         raise
@@ -58,7 +58,7 @@ def read_numpy(source: Source) -> Iterator[Block]:
     """Read an `.npy`, which needs `wavelengths`, or an `.npz`, which may hold them."""
     source.reading.dialect = "NumPy"
     try:
-        check_unpacked(source.name, _zipped_bytes(source.path))
+        check_unpacked_size(source.name, _zipped_bytes(source.path))
         loaded = np.load(source.path, mmap_mode="r", allow_pickle=False)
         arrays = {"spectra": _Mapped(loaded)} if isinstance(loaded, np.ndarray) else dict(loaded)
     except InputError:
@@ -135,7 +135,7 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
         if array.dtype.kind in "fiu" and array.size >= FEWEST_BANDS
     }
     grid_name = _one(source, _possible_grids(numeric), _WAVELENGTHS, "wavelength")
-    grid = np.ravel(numeric.pop(grid_name) if grid_name else source.given_wavelengths())
+    grid = np.ravel(numeric.pop(grid_name) if grid_name else source.wavelengths_from_settings())
     check_bands(len(grid), source.name)
     name = _one(source, _possible_spectra(numeric, len(grid)), _SPECTRA, "value")
     if name is None:
@@ -145,7 +145,7 @@ def _interpret(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
     source.reading.columns |= {"wavelength": grid_name or "--wavelengths", "value": name}
     spectra = _bands_last(source, name, numeric[name], len(grid))
     if spectra.ndim == 3:
-        yield from cube_blocks(spectra, grid, None)
+        yield from cube_to_blocks(spectra, grid, None)
     else:
         others = {other: array for other, array in arrays.items() if other not in (name, grid_name)}
         yield from _row_blocks(spectra, grid, _labels(source, others, spectra.shape[0]))

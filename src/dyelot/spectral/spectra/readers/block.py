@@ -18,7 +18,7 @@ from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.quantities import Stated, require_reflectance
 
 BLOCK_VALUES = 1 << 21  # readers hand over about this many numbers at a time
-MOST_BYTES = 2**30  # of a file that is unpacked whole into memory
+MAX_UNPACKED_BYTES = 2**30  # of a file that is unpacked whole into memory
 _NOT_WAVELENGTHS = re.compile("cm|number|hz|index|ev", re.I)
 
 
@@ -68,7 +68,7 @@ class Source:
         if _NOT_WAVELENGTHS.search(unit):
             raise InputError(f"{self.name} has bands in {unit}, not wavelengths")
 
-    def lines_until(self, lines: Iterator[tuple[int, str]], marker: str) -> list[str]:
+    def read_lines_until(self, lines: Iterator[tuple[int, str]], marker: str) -> list[str]:
         """Take the lines up to and including `marker`, and return those before it."""
         header: list[str] = []
         for _, line in lines:
@@ -77,14 +77,14 @@ class Source:
             header.append(line.strip())
         raise InputError(f"{self.name} is cut short: it has no line {marker}")
 
-    def columns(self, lines: Iterator[tuple[int, str]], width: int) -> NDArray[np.float64]:
+    def parse_columns(self, lines: Iterator[tuple[int, str]], width: int) -> NDArray[np.float64]:
         """Read the remaining lines as `width` columns of numbers between spaces."""
         rows = []
         for number, line in lines:
             if cells := line.split():
                 if len(cells) != width:
                     raise self.fault(number, f"it has {len(cells)} values, not {width}")
-                rows.append(self.numbers(number, cells))
+                rows.append(self.parse_numbers(number, cells))
         return np.array(rows).reshape(-1, width).T
 
     def fault(self, line: int, message: str) -> InputError:
@@ -101,14 +101,14 @@ class Source:
         with self.open() as file:
             yield from enumerate(file, start=1)
 
-    def numbers(self, line: int, texts: Sequence[str]) -> list[float]:
+    def parse_numbers(self, line: int, texts: Sequence[str]) -> list[float]:
         """Read numbers, with a decimal point or comma."""
         try:
             return parse_line(texts)
         except ValueError as error:
             raise self.fault(line, str(error)) from None
 
-    def given_wavelengths(self) -> tuple[float, ...]:
+    def wavelengths_from_settings(self) -> tuple[float, ...]:
         """Return the user's wavelengths, for a file that has none."""
         if self.settings.wavelengths is None:
             raise InputError(f"{self.name} has no wavelengths. Give them: --wavelengths 400:700:10")
@@ -127,7 +127,7 @@ class Record(NamedTuple):
     condition: str | None = None
 
 
-def blocks_of(records: Iterable[Record], full_scale: float | None) -> Iterator[Block]:
+def records_to_blocks(records: Iterable[Record], full_scale: float | None) -> Iterator[Block]:
     """Gather neighbouring records that have the same grid and condition."""
 
     def kind(numbered: tuple[int, Record]) -> tuple[object, ...]:
@@ -147,7 +147,7 @@ def even_grid(first: float, step: float, bands: int) -> tuple[float, ...]:
     return tuple(first + step * band for band in range(bands))
 
 
-def cube_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> Iterator[Block]:
+def cube_to_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> Iterator[Block]:
     """Slice an array of shape (lines, samples, bands), or anything that slices like one."""
     lines, samples, bands = cube.shape
     step = max(BLOCK_VALUES // max(samples * bands, 1), 1)
@@ -158,10 +158,10 @@ def cube_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> 
         yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
 
 
-def check_unpacked(name: str, size: int) -> None:
+def check_unpacked_size(name: str, size: int) -> None:
     """Refuse a file by the bytes that it says it unpacks to."""
-    if size > MOST_BYTES:
+    if size > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{name} unpacks to {size / 2**30:,.1f} GiB, over the limit of "
-            f"{MOST_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in parts."
+            f"{MAX_UNPACKED_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in parts."
         )

@@ -16,7 +16,13 @@ from dyelot.spectral.spectra.quantities import (
     quantity_of,
     require_reflectance,
 )
-from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Record, Source, blocks_of
+from dyelot.spectral.spectra.readers.block import (
+    BLOCK_VALUES,
+    Block,
+    Record,
+    Source,
+    records_to_blocks,
+)
 from dyelot.spectral.spectra.readers.ids import JUDGED_ROWS, is_counter
 
 Lines = Iterator[tuple[int, str]]
@@ -151,16 +157,16 @@ def _table(
         for line, row in rows:
             count += 1
             name = _numbered(source, count) if id_field is None else row[id_field]
-            wavelengths = grid or tuple(source.numbers(line, [row[i] for i in pairs]))
-            values = source.numbers(line, [row[i] for i in columns])
+            wavelengths = grid or tuple(source.parse_numbers(line, [row[i] for i in pairs]))
+            values = source.parse_numbers(line, [row[i] for i in columns])
             yield Record(name, wavelengths, values, condition)
 
-    yield from blocks_of(records(first), full_scale)
+    yield from records_to_blocks(records(first), full_scale)
     while some := list(islice(lines, BLOCK_VALUES // len(fields) + 1)):
         plain = _plain_records(some, len(fields), columns) if bands else None
         if plain is None or id_field is None or id_field in columns:
             rest = _rows(source, chain(some, lines), len(fields))
-            yield from blocks_of(records(rest), full_scale)
+            yield from records_to_blocks(records(rest), full_scale)
         else:
             cells, values = plain
             count += len(values)
@@ -219,7 +225,7 @@ def _full_scale(source: Source, keys: dict[str, str], opened: int) -> float | No
         require_reflectance(source.name, quantity_of(keys.get(key, "")), f"{key} {keys.get(key)}")
     if "SPECTRAL_NORM" not in keys:
         return 100.0 if keys.get(_DIALECT) == "CTI3" else None
-    (norm,) = source.numbers(opened, [keys["SPECTRAL_NORM"]])
+    (norm,) = source.parse_numbers(opened, [keys["SPECTRAL_NORM"]])
     if norm not in (1, 100):  # Argyll scales a lamp to its own peak
         raise not_reflectance(source.name, f"the emission of a lamp (SPECTRAL_NORM {norm:g})")
     return norm
@@ -230,7 +236,9 @@ def _true_grid(
 ) -> tuple[float, ...]:
     """Argyll rounds its labels to whole nanometres, and gives the exact range in the header."""
     if labels and {"SPECTRAL_START_NM", "SPECTRAL_END_NM"} <= keys.keys():
-        first, last = source.numbers(opened, [keys["SPECTRAL_START_NM"], keys["SPECTRAL_END_NM"]])
+        first, last = source.parse_numbers(
+            opened, [keys["SPECTRAL_START_NM"], keys["SPECTRAL_END_NM"]]
+        )
         exact = np.linspace(first, last, len(labels))
         if np.abs(exact - labels).max() <= 1:
             return tuple(exact.tolist())

@@ -14,8 +14,8 @@ from dyelot.spectral.spectra.readers.block import (
     Block,
     Record,
     Source,
-    blocks_of,
     even_grid,
+    records_to_blocks,
 )
 
 
@@ -54,7 +54,9 @@ def read_cxf(source: Source) -> Iterator[Block]:
         spectra.extend(_spectra_of(source, element))
     if emits and not spectra:
         raise not_reflectance(source.name, "the emission of a lamp or display")
-    return blocks_of((_record(source, spectrum, specifications) for spectrum in spectra), None)
+    return records_to_blocks(
+        (_record(source, spectrum, specifications) for spectrum in spectra), None
+    )
 
 
 def _specification(element: Element) -> _Specification:
@@ -67,7 +69,7 @@ def _specification(element: Element) -> _Specification:
 def _spectra_of(source: Source, element: Element) -> Iterator[_Spectrum]:
     name = element.get("Name") or element.get("Id") or f"line {element.get(LINE)}"
     for number, spectrum in enumerate(element.iter("ReflectanceSpectrum"), start=1):
-        values = source.numbers(int(spectrum.attrib[LINE]), (spectrum.text or "").split())
+        values = source.parse_numbers(int(spectrum.attrib[LINE]), (spectrum.text or "").split())
         check_bands(len(values), source.name)
         yield _Spectrum(name, number, spectrum.attrib, values)
 
@@ -81,7 +83,7 @@ def _record(
     span = specification.wavelength_range | attributes
     if "StartWL" not in span or "Increment" not in span or len(values) < FEWEST_BANDS:
         raise source.fault(line, f"{name!r} lacks its values or its WavelengthRange")
-    low, step = source.numbers(line, [span["StartWL"], span["Increment"]])
+    low, step = source.parse_numbers(line, [span["StartWL"], span["Increment"]])
     if number > 1:
         name += f"#{specification.condition or attributes.get('ColorSpecification', number)}"
     return Record(name, even_grid(low, step, len(values)), values, specification.condition)

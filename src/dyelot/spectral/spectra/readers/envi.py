@@ -16,7 +16,7 @@ from dyelot.spectral.spectra.quantities import (
     quantity_of,
     require_reflectance,
 )
-from dyelot.spectral.spectra.readers.block import Block, Source, cube_blocks
+from dyelot.spectral.spectra.readers.block import Block, Source, cube_to_blocks
 
 DATA_SUFFIXES = (".sli", ".raw", ".img", ".dat", ".bin", ".bil", ".bip", ".bsq", ".hyspex", "")
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}  # to lines, samples, bands
@@ -36,7 +36,7 @@ def _upper_suffix(name: str) -> str:
     return name.removesuffix(Path(name).suffix) + Path(name).suffix.upper()
 
 
-def header_of(path: Path) -> Path | None:
+def find_envi_header(path: Path) -> Path | None:
     """Return the header that belongs to a data file, if it has one."""
     if path.suffix.lower() not in DATA_SUFFIXES:
         return None
@@ -69,7 +69,7 @@ def read_envi(source: Source) -> Iterator[Block]:
         header: Path | None = path
         data = _sibling(path, [path.stem + suffix for suffix in DATA_SUFFIXES])
     else:
-        header = header_of(path)
+        header = find_envi_header(path)
         data = path
     if header is None or data is None:
         raise InputError(f"{source.name}: ENVI needs both a .hdr and its data file, side by side")
@@ -118,7 +118,9 @@ def _blocks(source: Source, header: dict[str, Any], data: Path) -> Iterator[Bloc
     full_scale = _full_scale(source, header, kind)
     ignored = float(header.get("data ignore value", "nan"))
     cube = RawCube(data, kind, offset, shape, "bip" if library else header["interleave"].lower())
-    blocks = (_blanked(block, ignored, bad_bands) for block in cube_blocks(cube, grid, full_scale))
+    blocks = (
+        _blanked(block, ignored, bad_bands) for block in cube_to_blocks(cube, grid, full_scale)
+    )
     return _named(blocks, names) if names else blocks
 
 
@@ -137,7 +139,7 @@ def _check_size(
 
 def _wavelengths(source: Source, header: dict[str, Any]) -> NDArray[np.float64]:
     source.expect_wavelengths(header.get("wavelength units", ""))
-    return np.array(header.get("wavelength") or source.given_wavelengths(), float)
+    return np.array(header.get("wavelength") or source.wavelengths_from_settings(), float)
 
 
 def _full_scale(source: Source, header: dict[str, Any], kind: np.dtype[Any]) -> float | None:

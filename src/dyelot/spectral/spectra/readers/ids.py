@@ -44,7 +44,7 @@ def is_counter(ids: pl.Series, heading: str = "") -> bool:
     return count > 1 and high - low < count and high < _SMALL
 
 
-def naming_column(columns: Mapping[int, tuple[str, pl.Series]]) -> int | None:
+def find_name_column(columns: Mapping[int, tuple[str, pl.Series]]) -> int | None:
     """Choose among headings, each with its first cells, the column that names the samples."""
     filled = {
         place: (plain(heading), cells)

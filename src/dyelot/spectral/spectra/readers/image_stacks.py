@@ -16,7 +16,7 @@ from dyelot.spectral.spectra.grids import FEWEST_BANDS, check_bands, is_grid
 from dyelot.spectral.spectra.quantities import (
     not_reflectance,
 )
-from dyelot.spectral.spectra.readers.block import Block, Source, check_unpacked, cube_blocks
+from dyelot.spectral.spectra.readers.block import Block, Source, check_unpacked_size, cube_to_blocks
 from dyelot.spectral.spectra.readers.envi import RawCube
 
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".bmp")
@@ -28,7 +28,7 @@ def _number_in_name(path: Path) -> float | None:
     return float(found[1]) if found else None
 
 
-def stack_in(folder: Path) -> list[Path]:
+def find_band_images(folder: Path) -> list[Path]:
     """Return a folder's numbered pictures in order, if they are enough to be a stack of bands."""
     numbered = []
     for path in folder.iterdir():
@@ -52,7 +52,7 @@ def _pages(path: Path) -> NDArray[Any]:
     tiff = path.suffix.lower().startswith(".tif")
     options: dict[str, Any] = {"plugin": "tifffile", "index": ...} if tiff else {"plugin": "pillow"}
     try:
-        check_unpacked(str(path), _tiff_bytes(path) if tiff else 0)
+        check_unpacked_size(str(path), _tiff_bytes(path) if tiff else 0)
         with path.open("rb") as file:  # imageio would take some names for URLs or devices
             pixels: NDArray[Any] = iio.imread(file, **options)
     except InputError:
@@ -67,15 +67,15 @@ def _pages(path: Path) -> NDArray[Any]:
     return pixels
 
 
-def read_stack(source: Source) -> Iterator[Block]:
+def read_image_stack(source: Source) -> Iterator[Block]:
     """Read a folder of bands. Their names end in their wavelengths, unless those are given."""
     source.reading.dialect = "a picture for each band"
     source.reading.columns["id"] = "each pixel's place"
-    paths = stack_in(source.path)
+    paths = find_band_images(source.path)
     check_bands(len(paths), source.name)
     numbers = [_number_in_name(path) or 0.0 for path in paths]
     names_serve = is_grid(numbers) and not source.settings.wavelengths
-    grid = numbers if names_serve else source.given_wavelengths()
+    grid = numbers if names_serve else source.wavelengths_from_settings()
     if len(grid) != len(paths):
         raise InputError(f"{source.name} has {len(paths)} bands for {len(grid)} wavelengths")
     first = _pages(paths[0])
@@ -90,21 +90,21 @@ def read_stack(source: Source) -> Iterator[Block]:
                 band.tofile(file)
                 peak = max(peak, band.max())
         cube = RawCube(spool, first.dtype, 0, (*first.shape, len(paths)), "bsq")
-        yield from cube_blocks(cube, grid, _full_scale(source, first.dtype, peak))
+        yield from cube_to_blocks(cube, grid, _full_scale(source, first.dtype, peak))
 
 
 def read_tiff(source: Source) -> Iterator[Block]:
     """Read a TIFF with a page, or a sample of each pixel, for each band."""
     source.reading.dialect = "a TIFF of bands"
     source.reading.columns["id"] = "each pixel's place"
-    grid = source.given_wavelengths()
+    grid = source.wavelengths_from_settings()
     pixels = _pages(source.path)
     if pixels.ndim != 3 or len(grid) not in (pixels.shape[0], pixels.shape[2]):
         raise InputError(
             f"{source.name} has the shape {pixels.shape}, which lacks {len(grid)} bands"
         )
     cube = np.moveaxis(pixels, 0, 2) if len(pixels) == len(grid) else pixels
-    return cube_blocks(cube, grid, _full_scale(source, pixels.dtype, pixels.max()))
+    return cube_to_blocks(cube, grid, _full_scale(source, pixels.dtype, pixels.max()))
 
 
 def _full_scale(source: Source, kind: np.dtype[Any], peak: float) -> float | None:

@@ -39,14 +39,16 @@ def read_jcamp(source: Source) -> Iterator[Block]:
 def _row(source: Source, line: int, text: str) -> list[float]:
     if _NUMBER.sub("", text).strip(" \t,;"):
         raise source.fault(line, "compressed JCAMP-DX is not read. Export it as plain numbers.")
-    return source.numbers(line, [found.replace("?", "nan") for found in _NUMBER.findall(text)])
+    return source.parse_numbers(
+        line, [found.replace("?", "nan") for found in _NUMBER.findall(text)]
+    )
 
 
 def _block(source: Source, line: int, labels: dict[str, str], rows: list[list[float]]) -> Block:
     def number(label: str, default: str = "") -> float:
         if not labels.get(label, default):
             raise source.fault(line, f"this block of JCAMP-DX has no ##{label}=")
-        return source.numbers(line, [labels.get(label, default)])[0]
+        return source.parse_numbers(line, [labels.get(label, default)])[0]
 
     stated = stated_in([f"YUNITS={labels.get('YUNITS', '')}"])
     source.expect_reflectance(stated)

@@ -13,9 +13,9 @@ from dyelot.spectral.spectra.quantities import REFLECTANCE, Stated, quantity_of
 from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Source
 from dyelot.spectral.spectra.readers.ids import (
     JUDGED_ROWS,
+    find_name_column,
     is_counter,
     is_sku_heading,
-    naming_column,
 )
 from dyelot.spectral.spectra.readers.tags import Tags, find_tags
 
@@ -39,7 +39,7 @@ def read_long(
     heads = first_cells(table, sorted({*others, columns["sample_id"]}), columns["wavelength"])
     id_heading, ids = heads[columns["sample_id"]]
     if "sample_id" not in source.settings.map and is_counter(ids, id_heading):
-        naming = naming_column(heads)
+        naming = find_name_column(heads)
         columns = columns if naming is None else columns | {"sample_id": naming}
     del heads[columns["sample_id"]]
     source.reading.columns |= {

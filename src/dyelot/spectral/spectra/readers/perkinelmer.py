@@ -12,12 +12,12 @@ def read_perkinelmer(source: Source) -> Iterator[Block]:
     source.reading.dialect = "PerkinElmer ASCII"
     source.reading.columns["id"] = "the file's name"
     lines = source.lines()
-    header = source.lines_until(lines, "#DATA")
+    header = source.read_lines_until(lines, "#DATA")
     if "#GR" not in header[:-2]:
         raise InputError(f"{source.name} is PerkinElmer ASCII without its units, under #GR")
     x_unit, y_unit = header[header.index("#GR") + 1 :][:2]
     stated = stated_in([f"Y units: {y_unit or 'intensity'}"])  # a fluorimeter gives none
     source.expect_reflectance(stated)
     source.expect_wavelengths(x_unit)
-    wavelengths, values = source.columns(lines, 2)
+    wavelengths, values = source.parse_columns(lines, 2)
     yield Block(wavelengths, values[None], [source.path.stem], 100.0 if stated.percent else None)

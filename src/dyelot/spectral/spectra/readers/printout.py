@@ -21,7 +21,7 @@ _MOST_BYTES = 2_000_000  # a larger or a wider file is a program's table, and no
 _MOST_COLUMNS = 64
 _MOST_LINES = 30_000
 _TITLE_LINES = 500  # how far down the numbers are looked for
-HEADING_LINES = 12  # a table may be headed by names, units, dates and colour values
+MAX_HEADER_LINES = 12  # a table may be headed by names, units, dates and colour values
 _NO_HEADING = re.compile(r"[:=]$|^[>*=-]{2}")  # a setting, or a marker
 _NUMBER_FIRST = re.compile(r'\s*"?\d')
 _SPACED_HEADING = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^)\]]*[)\]])?)')  # `Wavelength (nm)` is one
@@ -35,7 +35,7 @@ class Printout(NamedTuple):
     """The cells of each line above the header."""
 
 
-def find_printout(source: Source) -> Printout | None:
+def parse_printout(source: Source) -> Printout | None:
     """Find the table in a text file whose wavelengths run down the first column."""
     if source.path.stat().st_size > _MOST_BYTES:
         return None
@@ -104,7 +104,7 @@ def _printout(source: Source, lines: list[str], start: int, separator: str) -> P
 
 def _header_line(rows: Sequence[list[str]], start: int, width: int) -> int | None:
     """Of the lines just above the numbers, choose the one that heads the wavelengths."""
-    above = [n for n in range(start) if any(rows[n])][-HEADING_LINES:]
+    above = [n for n in range(start) if any(rows[n])][-MAX_HEADER_LINES:]
     fitting = [n for n in above if len(rows[n]) >= width]
     headed = [
         n

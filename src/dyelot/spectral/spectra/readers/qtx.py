@@ -10,9 +10,9 @@ from dyelot.io.readers.numbers import parse_column, parse_lists
 from dyelot.spectral.spectra.grids import check_bands
 from dyelot.spectral.spectra.readers.block import Block, Source, even_grid
 from dyelot.spectral.spectra.readers.sections import Sections, parts_of, read_sections
-from dyelot.spectral.spectra.readers.truncation import CUT_SHORT, is_last_number_cut
+from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 
-GRID = ("first_nm", "step_nm", "bands")
+GRID_COLUMNS = ("first_nm", "step_nm", "bands")
 _NUMBERS = {"bands": "REFLPOINTS", "first_nm": "REFLLOW", "step_nm": "REFLINTERVAL"}
 _TEXTS = {"name": "NAME", "time": "DATETIME", "viewing": "VIEWING", "curve": "R"}
 _PREFIX = pl.when("is_batch").then(pl.lit("BAT_")).otherwise(pl.lit("STD_"))
@@ -31,21 +31,21 @@ def read_qtx(source: Source) -> Iterator[Block]:
     """Read the standards and the batches alike."""
     source.reading.columns["id"] = "STD_NAME and BAT_NAME"
     ids = pl.coalesce("name", pl.format("line {}", "line"))
-    for records in qtx_records(source):
-        records = records.with_columns(name=ids, neighbours=pl.struct(GRID).rle_id())
+    for records in read_qtx_records(source):
+        records = records.with_columns(name=ids, neighbours=pl.struct(GRID_COLUMNS).rle_id())
         for alike in records.partition_by("neighbours"):
-            yield block_of(alike)
+            yield qtx_records_to_block(alike)
 
 
-def block_of(records: pl.DataFrame) -> Block:
+def qtx_records_to_block(records: pl.DataFrame) -> Block:
     """Return the curves of records that have one grid."""
-    first, step, bands = records.select(GRID).row(0)
+    first, step, bands = records.select(GRID_COLUMNS).row(0)
     values = records["percent"].list.to_array(bands).to_numpy(writable=True)
     return Block(even_grid(first, step, bands), values, records["name"], 100.0)
 
 
-def qtx_records(source: Source) -> Iterator[pl.DataFrame]:
-    """Yield rows of `line`, `is_batch`, `standard`, `name`, `time`, `viewing`, `GRID`, `percent`.
+def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
+    """Yield rows of `line`, `is_batch`, `standard`, `name`, `time`, `viewing`, `GRID_COLUMNS`, `percent`.
 
     `stray_line` is the first in the record that is neither a key nor a part of its curve.
     """
@@ -66,12 +66,12 @@ def _refuse_cut_end(source: Source, first_line: int, text: str) -> None:
     if not last.strip("\x1a"):  # DOS marks a file's end so
         return
     if key in _CURVES or (not equals and re.fullmatch(r"[\d\s.,E+-]+", value)):
-        is_whole = not is_last_number_cut(value.split(","))
+        is_whole = not is_last_number_truncated(value.split(","))
     else:
         usual = _LAST_KEYS.findall(text[-_LOOKED_BACK:].upper())
         is_whole = re.sub("^(STD|BAT)_", "", key) in usual
     if not is_whole:
-        raise source.fault(first_line + text.count("\n"), CUT_SHORT)
+        raise source.fault(first_line + text.count("\n"), TRUNCATED_MESSAGE)
 
 
 def _records(source: Source, sections: Sections) -> pl.DataFrame:
@@ -117,7 +117,7 @@ def _with_grids(source: Source, records: pl.DataFrame) -> pl.DataFrame:
 def _with_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
     percent, faulty = parse_lists(records["curve"].str.strip_chars_end(", "))
     for line, text in records.filter(faulty).select("curve_line", "curve").head(1).rows():
-        source.numbers(line, text.rstrip(", ").split(","))  # raises, and quotes the value
+        source.parse_numbers(line, text.rstrip(", ").split(","))  # raises, and quotes the value
         raise source.fault(line, "a value is not a number")
     records = records.with_columns(percent=percent, held=percent.list.len())
     uneven = records.filter(pl.col("held") != pl.col("bands"))

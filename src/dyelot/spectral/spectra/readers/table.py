@@ -27,11 +27,11 @@ from dyelot.spectral.spectra.readers.layouts import (
     read_long,
     title_lines,
 )
-from dyelot.spectral.spectra.readers.printout import find_printout
+from dyelot.spectral.spectra.readers.printout import parse_printout
 from dyelot.spectral.spectra.readers.transposed import read_transposed
 from dyelot.spectral.spectra.readers.wide import read_wide
 
-PLAIN_TEXT = (".txt", ".csv", ".tsv", ".tab", "")
+PLAIN_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", "")
 _USUAL = {
     "sample_id": "sampleid sample id samplename name sku itemid spectrum specimen label",
     "wavelength": (
@@ -53,9 +53,10 @@ def read_table(source: Source) -> Iterator[Block]:
     """Read an instrument's printout, or else a table in any format."""
     fields = Fields(_USUAL, source.settings.map)
     is_text = (
-        source.path.suffix.lower() in PLAIN_TEXT or suffix_of(source.path.name) not in SUFFIXES
+        source.path.suffix.lower() in PLAIN_TEXT_SUFFIXES
+        or suffix_of(source.path.name) not in SUFFIXES
     )
-    if is_text and (printout := find_printout(source)):
+    if is_text and (printout := parse_printout(source)):
         yield from _read_layout(source, fields, printout.table, printout.titles)
         return
     offered: list[list[str]] = []  # the rows among which the header is chosen

@@ -30,7 +30,7 @@ from dyelot.spectral.spectra.readers.layouts import (
     is_statistic,
     title_lines,
 )
-from dyelot.spectral.spectra.readers.printout import HEADING_LINES
+from dyelot.spectral.spectra.readers.printout import MAX_HEADER_LINES
 from dyelot.spectral.spectra.readers.tags import CONDITION, usual_condition
 
 _BANDS_AT_ONCE = 10_000
@@ -119,7 +119,7 @@ def _body(table: Table, axis: int) -> range:
     text = after.filter(~pl.col("blank"), ~pl.col("placed") | (pl.col("blank").cum_sum() > 0))
     start = rows.filter("placed")[ROW][0]
     stop = rows[ROW][-1] + 1 if text.is_empty() else text[ROW][0]
-    return range(start if start <= HEADING_LINES else 0, stop)
+    return range(start if start <= MAX_HEADER_LINES else 0, stop)
 
 
 def _margins(source: Source, table: Table, body: range) -> tuple[list[list[str]], list[list[str]]]:
@@ -150,7 +150,7 @@ def _numbers(
     if not parts or len(places) < 2:
         raise InputError(f"{source.name} holds no spectra")
     if is_number(headings[0]):
-        parts.insert(0, np.array([source.numbers(1, headings)]))
+        parts.insert(0, np.array([source.parse_numbers(1, headings)]))
     return dict(zip(places, np.vstack(parts).T, strict=True))
 
 

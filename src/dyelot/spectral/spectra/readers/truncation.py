@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-CUT_SHORT = "the file is cut short. If it is whole, end it with a line break"
+TRUNCATED_MESSAGE = "the file is cut short. If it is whole, end it with a line break"
 
 
-def is_last_number_cut(numbers: Sequence[str]) -> bool:
+def is_last_number_truncated(numbers: Sequence[str]) -> bool:
     """Whether all have as many characters after their point, but the last has fewer."""
     if not numbers:
         return True

@@ -16,7 +16,7 @@ from dyelot.io.readers.table import ROW, Table
 from dyelot.spectral.spectra.grids import band_families, check_bands
 from dyelot.spectral.spectra.quantities import REFLECTANCE, Stated, quantity_of, require_reflectance
 from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Source
-from dyelot.spectral.spectra.readers.ids import is_counter, is_sku_heading, naming_column
+from dyelot.spectral.spectra.readers.ids import find_name_column, is_counter, is_sku_heading
 from dyelot.spectral.spectra.readers.layouts import (
     first_cells,
     is_empty,
@@ -96,7 +96,7 @@ def _id_column(source: Source, heads: dict[int, tuple[str, pl.Series]]) -> int |
     if not counts and not _WHEN.search(heading):
         source.numbered = False if is_sku_heading(heading) else None
         return first
-    naming = naming_column(heads)
+    naming = find_name_column(heads)
     source.numbered = counts and naming is None
     return first if naming is None else naming
 
