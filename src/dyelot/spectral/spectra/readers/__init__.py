@@ -1,4 +1,4 @@
-"""Find the files of spectra in a source, and the reader of each."""
+"""Find the files of spectra at a path, and choose the reader for each file's format."""
 
 import re
 from collections.abc import Iterator
@@ -35,71 +35,87 @@ READERS: dict[str, Reader] = {
     ".qtx": read_qtx,
     ".mat": read_matlab,
 }
-_PAPERWORK = re.compile(r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I)
-_FIRST_LINES: dict[bytes, Reader] = {  # formats that go by many extensions, or share theirs
+_IGNORED_NAME = re.compile(
+    r"[.~].*|__MACOSX|(readme|licen[cs]e|notes)(\.txt|\.md)?|thumbs\.db", re.I
+)
+# These formats are recognised by their first bytes, because each one has many extensions or
+# shares its extension with another format.
+_READERS_BY_SIGNATURE: dict[bytes, Reader] = {
     rb"PE .*ASCII +PEDS": read_perkinelmer,
     rb"/\*+ Spectra Vista": read_spectra_vista,
     rb"##TITLE *=": read_jcamp,
 }
-_FIRST_BYTES = 100
-_DIGITS = 20  # numbers in names are padded to this many, so that 2 sorts before 10
+_SIGNATURE_BYTES = 100
+_SORT_KEY_DIGITS = 20  # numbers in file names are zero-padded to this width for sorting
 
 
 def find_sources(
-    path: Path, name: str, settings: SpectraSettings, passed: list[str]
+    path: Path, name: str, settings: SpectraSettings, skipped: list[str]
 ) -> Iterator[tuple[Source, Reader]]:
-    """Yield a file, or the files under a folder in the order of their names.
+    """Yield the file at `path`, or each file under that folder, with the reader for its format.
 
-    Files of a folder that are in no known format are added to `passed`.
+    `name` is how messages refer to `path`. A folder's files come in the order of their names, and
+    the names of files in no known format are appended to `skipped`. A single file in no known
+    format raises `InputError`.
     """
     source = Source(path, name, settings)
     if path.is_dir():
-        yield from _sources_in(source, passed)
+        yield from _find_sources_in_folder(source, skipped)
         return
     if not path.exists():
         raise InputError(f"{name}: there is no such file or folder")
-    reader = _reader(source)
-    if reader is None and parse_printout(source):  # each maker has extensions of its own
+    reader = _choose_reader(source)
+    if reader is None and parse_printout(source):  # instrument makers invent their own extensions
         reader = read_table
     if reader is None:
-        known = ", ".join(filter(None, READERS))
-        raise InputError(f"{name} is in no format of spectra that dyelot reads: {known}")
+        extensions = ", ".join(filter(None, READERS))
+        raise InputError(f"{name} is in no format of spectra that dyelot reads: {extensions}")
     yield source, reader
 
 
-def _sources_in(folder: Source, passed: list[str]) -> Iterator[tuple[Source, Reader]]:
-    stack = find_band_images(folder.path)
-    if stack:
+def _find_sources_in_folder(folder: Source, skipped: list[str]) -> Iterator[tuple[Source, Reader]]:
+    """Yield each file of spectra under a folder, recursively, with its reader.
+
+    A folder's band images count as one source, and an ENVI pair is yielded once, by its header.
+    dyelot stores and symbolic links back to a parent folder are not searched.
+    """
+    band_images = find_band_images(folder.path)
+    if band_images:
         yield folder, read_image_stack
-    for entry in sorted(folder.path.iterdir(), key=_natural):
-        if _PAPERWORK.fullmatch(entry.name) or entry in stack or find_envi_header(entry):
+    for entry in sorted(folder.path.iterdir(), key=_natural_sort_key):
+        if _IGNORED_NAME.fullmatch(entry.name) or entry in band_images or find_envi_header(entry):
             continue
         source = Source(entry, f"{folder.name.rstrip('/')}/{entry.name}", folder.settings)
         if entry.is_dir():
             is_store = (entry / "dyelot.json").exists()
-            leads_back = folder.path.resolve().is_relative_to(entry.resolve())
-            if not is_store and not leads_back:
-                yield from _sources_in(source, passed)
-        elif entry.suffix and entry.is_file() and (reader := _reader(source)):
+            is_symlink_loop = folder.path.resolve().is_relative_to(entry.resolve())
+            if not is_store and not is_symlink_loop:
+                yield from _find_sources_in_folder(source, skipped)
+        elif entry.suffix and entry.is_file() and (reader := _choose_reader(source)):
             yield source, reader
         else:
-            passed.append(source.name)
+            skipped.append(source.name)
 
 
-def _natural(path: Path) -> list[str]:
+def _natural_sort_key(path: Path) -> list[str]:
+    """Return a key that sorts the numbers in file names by value: `scan2` before `scan10`."""
     parts = re.split(r"(\d+)", path.name)
-    return [part.zfill(_DIGITS) if part.isdecimal() else part for part in parts]
+    return [part.zfill(_SORT_KEY_DIGITS) if part.isdecimal() else part for part in parts]
 
 
-def _reader(source: Source) -> Reader | None:
+def _choose_reader(source: Source) -> Reader | None:
+    """Return the reader for a file, or None if its format is unknown.
+
+    An ENVI header beside the file, or a signature in the file, takes priority over the extension.
+    """
     if find_envi_header(source.path):
         return read_envi
     reader = READERS.get(suffix_of(source.path.name))
     with source.path.open("rb") as file:
-        head = file.read(_FIRST_BYTES)
-    for first_line, announced in _FIRST_LINES.items():
-        if re.search(rb"^\W{0,3}?" + first_line, head):  # it may follow a byte-order mark
-            return announced
+        head = file.read(_SIGNATURE_BYTES)
+    for signature, signature_reader in _READERS_BY_SIGNATURE.items():
+        if re.search(rb"^\W{0,3}?" + signature, head):  # a byte-order mark may come first
+            return signature_reader
     may_be_cgats = reader is None or source.path.suffix.lower() in PLAIN_TEXT_SUFFIXES
     if may_be_cgats and is_cgats(source):
         return read_cgats
@@ -107,7 +123,10 @@ def _reader(source: Source) -> Reader | None:
 
 
 def is_instrument_file(path: Path) -> bool:
-    """Whether a file's name alone says that it holds spectra. An ENVI pair counts once."""
+    """Return whether a file's extension alone shows that the file holds spectra.
+
+    Of an ENVI pair only the `.hdr` file counts, so that the pair is found once.
+    """
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
         return False

@@ -1,4 +1,4 @@
-"""What every reader of spectra gives."""
+"""The types that all spectra readers share: each reader takes a `Source` and yields `Block`s."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,59 +17,64 @@ from dyelot.io.readers.numbers import parse_line
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.quantities import Stated, require_reflectance
 
-BLOCK_VALUES = 1 << 21  # readers hand over about this many numbers at a time
-MAX_UNPACKED_BYTES = 2**30  # of a file that is unpacked whole into memory
-_NOT_WAVELENGTHS = re.compile("cm|number|hz|index|ev", re.I)
+BLOCK_VALUES = 1 << 21  # a reader yields about this many numbers in each block
+MAX_UNPACKED_BYTES = 2**30  # for formats that must be unpacked whole into memory
+_NON_WAVELENGTH_UNIT = re.compile("cm|number|hz|index|ev", re.I)
 
 
 class Block(NamedTuple):
-    """Spectra on one grid, as the file has them. NaN marks what was not measured."""
+    """A batch of spectra that share one wavelength grid, in the file's own units and order."""
 
     wavelengths: ArrayLike
+    """Shape (bands,), in nanometres or micrometres."""
     values: NDArray[Any]
-    """Shape (n, bands)."""
+    """Shape (spectra, bands). NaN marks a band that was not measured."""
     ids: pl.Series | Sequence[str]
     full_scale: float | None = None
-    """The value that means 100%, if the file says."""
+    """The value that means 100% reflectance, or None if the file does not state it."""
     named: bool = True
-    """Whether somebody gave the ids. A pixel's is only its place, and never a SKU."""
+    """False if the ids were generated from pixel positions or row numbers, and so are no SKUs."""
     condition: str | pl.Series | None = None
-    """How they were measured, such as M0 or SCI: all of them, or each."""
+    """The measurement condition, such as M0 or SCI: one for the block, or one per spectrum."""
     rows: pl.Series | None = None
-    """The `ROW` of each, in a table with a row a spectrum."""
+    """Each spectrum's `ROW` number, if the block comes from a table with one row per spectrum."""
 
 
 @dataclass
 class Source:
-    """A file to read."""
+    """A file or image folder to read, with its settings and what its reader learns about it."""
 
     path: Path
     name: str
-    """How messages refer to it."""
+    """How messages refer to the file."""
     settings: SpectraSettings
     notes: list[str] = field(default_factory=list)
+    """Notes about the file that the reader wants shown to the user."""
     reading: Reading = field(init=False)
-    """Its reader says here how it read."""
+    """The reader records here how it read the file, for the summary."""
     said: str = ""
-    """The words with which the file says that it holds reflectance."""
+    """The heading or title in the file that says its values are reflectance, if there is one."""
     numbered: bool | None = None
-    """Whether the ids only count the rows. None leaves that to be judged from the ids."""
+    """Whether the ids are only row numbers. If None, this is inferred later from the ids."""
 
     def __post_init__(self) -> None:
         self.reading = Reading(self.name)
 
     def expect_reflectance(self, stated: Stated) -> None:
-        """Refuse a file that says it holds another quantity."""
+        """Raise `InputError` if the file states a quantity other than reflectance.
+
+        Otherwise keep the file's statement, which the summary quotes.
+        """
         require_reflectance(self.name, stated.quantity, stated.words)
         self.said = stated.words
 
     def expect_wavelengths(self, unit: str) -> None:
-        """Refuse bands that are wavenumbers, frequencies or bare counts."""
-        if _NOT_WAVELENGTHS.search(unit):
+        """Raise `InputError` if the bands' unit is a wavenumber, frequency, energy or index."""
+        if _NON_WAVELENGTH_UNIT.search(unit):
             raise InputError(f"{self.name} has bands in {unit}, not wavelengths")
 
     def read_lines_until(self, lines: Iterator[tuple[int, str]], marker: str) -> list[str]:
-        """Take the lines up to and including `marker`, and return those before it."""
+        """Consume `lines` up to and including the line `marker`, and return the lines before it."""
         header: list[str] = []
         for _, line in lines:
             if line.strip() == marker:
@@ -77,39 +82,41 @@ class Source:
             header.append(line.strip())
         raise InputError(f"{self.name} is cut short: it has no line {marker}")
 
-    def parse_columns(self, lines: Iterator[tuple[int, str]], width: int) -> NDArray[np.float64]:
-        """Read the remaining lines as `width` columns of numbers between spaces."""
+    def parse_columns(
+        self, lines: Iterator[tuple[int, str]], column_count: int
+    ) -> NDArray[np.float64]:
+        """Parse the remaining lines as space-separated numbers, into shape (column_count, rows)."""
         rows = []
-        for number, line in lines:
+        for line_number, line in lines:
             if cells := line.split():
-                if len(cells) != width:
-                    raise self.fault(number, f"it has {len(cells)} values, not {width}")
-                rows.append(self.parse_numbers(number, cells))
-        return np.array(rows).reshape(-1, width).T
+                if len(cells) != column_count:
+                    raise self.fault(line_number, f"it has {len(cells)} values, not {column_count}")
+                rows.append(self.parse_numbers(line_number, cells))
+        return np.array(rows).reshape(-1, column_count).T
 
-    def fault(self, line: int, message: str) -> InputError:
-        """Make the error for one line."""
-        return InputError(f"{self.name}, line {line}: {message}")
+    def fault(self, line_number: int, message: str) -> InputError:
+        """Return an `InputError` whose message starts with the file's name and the line number."""
+        return InputError(f"{self.name}, line {line_number}: {message}")
 
     def open(self) -> TextIO:
-        """Open it as text. Bytes that are not in the encoding stay visible, as escapes."""
+        """Open the file as text. Bytes that cannot be decoded appear as backslash escapes."""
         encoding = "utf-8-sig" if self.settings.encoding == "utf-8" else self.settings.encoding
         return self.path.open(encoding=encoding, errors="backslashreplace")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Yield numbered lines."""
+        """Yield each line of the file as (line number, text), counting from 1."""
         with self.open() as file:
             yield from enumerate(file, start=1)
 
-    def parse_numbers(self, line: int, texts: Sequence[str]) -> list[float]:
-        """Read numbers, with a decimal point or comma."""
+    def parse_numbers(self, line_number: int, texts: Sequence[str]) -> list[float]:
+        """Parse numbers that have a decimal point or comma. An error names `line_number`."""
         try:
             return parse_line(texts)
         except ValueError as error:
-            raise self.fault(line, str(error)) from None
+            raise self.fault(line_number, str(error)) from None
 
     def wavelengths_from_settings(self) -> tuple[float, ...]:
-        """Return the user's wavelengths, for a file that has none."""
+        """Return the `--wavelengths` setting for a file that has none, or raise if it is unset."""
         if self.settings.wavelengths is None:
             raise InputError(f"{self.name} has no wavelengths. Give them: --wavelengths 400:700:10")
         return self.settings.wavelengths
@@ -119,7 +126,7 @@ Reader = Callable[[Source], Iterator[Block]]
 
 
 class Record(NamedTuple):
-    """One spectrum, for formats in which each has its own grid."""
+    """One spectrum, from a format in which each spectrum may have its own wavelength grid."""
 
     id: str
     wavelengths: tuple[float, ...]
@@ -128,40 +135,43 @@ class Record(NamedTuple):
 
 
 def records_to_blocks(records: Iterable[Record], full_scale: float | None) -> Iterator[Block]:
-    """Gather neighbouring records that have the same grid and condition."""
+    """Group consecutive records with the same grid and condition into blocks of limited size."""
 
-    def kind(numbered: tuple[int, Record]) -> tuple[object, ...]:
-        number, record = numbered
-        block_number = number * len(record.values) // BLOCK_VALUES
+    def group_key(indexed_record: tuple[int, Record]) -> tuple[object, ...]:
+        index, record = indexed_record
+        block_number = index * len(record.values) // BLOCK_VALUES
         return record.wavelengths, record.condition, block_number
 
-    for _, group in groupby(enumerate(records), kind):
-        alike = [record for _, record in group]
-        values = np.array([record.values for record in alike])
-        ids = [record.id for record in alike]
-        yield Block(alike[0].wavelengths, values, ids, full_scale, condition=alike[0].condition)
+    for _, group in groupby(enumerate(records), group_key):
+        batch = [record for _, record in group]
+        values = np.array([record.values for record in batch])
+        ids = [record.id for record in batch]
+        yield Block(batch[0].wavelengths, values, ids, full_scale, condition=batch[0].condition)
 
 
 def even_grid(first: float, step: float, bands: int) -> tuple[float, ...]:
-    """Return the wavelengths of a record that gives only its first and its step."""
+    """Return `bands` evenly spaced wavelengths, starting at `first`."""
     return tuple(first + step * band for band in range(bands))
 
 
 def cube_to_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) -> Iterator[Block]:
-    """Slice an array of shape (lines, samples, bands), or anything that slices like one."""
+    """Yield the pixels of a hyperspectral cube as blocks, with each pixel's position as its id.
+
+    `cube` is an array of shape (lines, samples, bands), or any object that slices like one.
+    """
     lines, samples, bands = cube.shape
-    step = max(BLOCK_VALUES // max(samples * bands, 1), 1)
-    for top in range(0, lines, step):
-        values = np.asarray(cube[top : top + step]).reshape(-1, bands)
-        place = pl.int_range(top * samples, top * samples + len(values))
-        ids = pl.select(pl.format("line {}, sample {}", place // samples, place % samples))
+    lines_per_block = max(BLOCK_VALUES // max(samples * bands, 1), 1)
+    for top in range(0, lines, lines_per_block):
+        values = np.asarray(cube[top : top + lines_per_block]).reshape(-1, bands)
+        pixel = pl.int_range(top * samples, top * samples + len(values))
+        ids = pl.select(pl.format("line {}, sample {}", pixel // samples, pixel % samples))
         yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
 
 
-def check_unpacked_size(name: str, size: int) -> None:
-    """Refuse a file by the bytes that it says it unpacks to."""
-    if size > MAX_UNPACKED_BYTES:
+def check_unpacked_size(name: str, size_bytes: int) -> None:
+    """Raise `InputError` if a file's declared unpacked size is too large to load into memory."""
+    if size_bytes > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{name} unpacks to {size / 2**30:,.1f} GiB, over the limit of "
+            f"{name} unpacks to {size_bytes / 2**30:,.1f} GiB, over the limit of "
             f"{MAX_UNPACKED_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in parts."
         )

@@ -1,4 +1,4 @@
-"""Tell the column that names the samples from one that only counts the rows."""
+"""Distinguish a column of sample names from a column that only numbers the rows."""
 
 import re
 from collections.abc import Mapping
@@ -7,29 +7,34 @@ import polars as pl
 
 from dyelot.io.readers.fields import plain
 
-JUDGED_ROWS = 1000  # enough to tell what a column holds
+JUDGED_ROWS = 1000  # rows that are inspected to decide what a column holds
 _COUNTER_HEADING = re.compile(
     r"index|idx|n[or]?|num|number|row|line|seq|unnamed0|(row|scan|data|meas\w*|reading)(no|nr|number)"
 )
 _SKU_HEADING = re.compile(r".*sku|item.*|article.*|product.*")
 _NAME_HEADINGS = (_SKU_HEADING, re.compile(r".*name|.*id|sample|specimen|label|.*code|colou?r"))
-_OTHER_HEADING = re.compile(
+_METADATA_HEADING = re.compile(
     r".*(date|time|device|instrument|operator|user|file|library|collection|illuminant|observer"
     r"|mode|type|status|hex|note|comment|loc|target|standard)(name|id|no|s)?"
 )
-_BLANK = r"^[\W_]*$|^(?i:n/?a)$"
+_BLANK_CELL = r"^[\W_]*$|^(?i:n/?a)$"
 _NUMBER_OR_DATE = r"^[\d\s.,:/T+-]+([AP]M|Z)?$"
-_SPARSEST = 10  # a count from 1 may have lost all but one row in this many
-_SMALL = 100  # numbers in a row that stay under this are a count, wherever they start
+# Numbers that start at 0 or 1 are a counter even if only one row in this many is left.
+_MAX_COUNTER_SPARSITY = 10
+# Consecutive numbers that stay below this limit are a counter, wherever they start.
+_SMALL_COUNTER_LIMIT = 100
 
 
 def is_sku_heading(heading: str) -> bool:
-    """Whether a heading says that its numbers are a catalogue's."""
+    """Return whether a heading, such as `SKU` or `Item no`, marks a column of catalogue ids."""
     return bool(_SKU_HEADING.fullmatch(plain(heading)))
 
 
 def is_counter(ids: pl.Series, heading: str = "") -> bool:
-    """Whether ids only number their rows, as 1, 2, 3 do. `0017` and `31006` are names."""
+    """Return whether ids are only row numbers, such as 1, 2, 3, judging by values and heading.
+
+    Ids such as `0017` and `31006` count as real names.
+    """
     ids = ids.head(JUDGED_ROWS).drop_nulls()
     if ids.is_empty() or is_sku_heading(heading):
         return False
@@ -40,24 +45,31 @@ def is_counter(ids: pl.Series, heading: str = "") -> bool:
     numbers = ids.cast(pl.Int64).unique().to_numpy()
     low, high, count = int(numbers.min()), int(numbers.max()), len(numbers)
     if low <= 1:
-        return high <= _SPARSEST * count
-    return count > 1 and high - low < count and high < _SMALL
+        return high <= _MAX_COUNTER_SPARSITY * count
+    return count > 1 and high - low < count and high < _SMALL_COUNTER_LIMIT
 
 
-def find_name_column(columns: Mapping[int, tuple[str, pl.Series]]) -> int | None:
-    """Choose among headings, each with its first cells, the column that names the samples."""
-    filled = {
-        place: (plain(heading), cells)
-        for place, (heading, cells) in columns.items()
-        if not cells.fill_null("").str.contains(_BLANK).any()
+def find_name_column(previews: Mapping[int, tuple[str, pl.Series]]) -> int | None:
+    """Return the index of the column that holds the sample names, or None if no column does.
+
+    `previews` maps each column's index to its heading and first cells. A SKU heading is preferred,
+    then a heading such as `Name`, then the first column of unique text. Row counters, metadata and
+    columns with blanks are never chosen.
+    """
+    candidates = {
+        column: (plain(heading), cells)
+        for column, (heading, cells) in previews.items()
+        if not cells.fill_null("").str.contains(_BLANK_CELL).any()
         and not is_counter(cells, heading)
-        and not _OTHER_HEADING.fullmatch(plain(heading))
+        and not _METADATA_HEADING.fullmatch(plain(heading))
     }
-    for usual in _NAME_HEADINGS:
-        headed = [place for place, (heading, _) in filled.items() if usual.fullmatch(heading)]
-        if headed:
-            return max(headed, key=lambda place: filled[place][1].n_unique())
-    for place, (_, cells) in filled.items():
+    for pattern in _NAME_HEADINGS:
+        matching = [
+            column for column, (heading, _) in candidates.items() if pattern.fullmatch(heading)
+        ]
+        if matching:
+            return max(matching, key=lambda column: candidates[column][1].n_unique())
+    for column, (_, cells) in candidates.items():
         if cells.is_unique().all() and not cells.str.contains(_NUMBER_OR_DATE).any():
-            return place
+            return column
     return None

@@ -1,4 +1,4 @@
-"""Tell a file that was cut off within its last number from one that only lacks a line break."""
+"""Distinguish a file truncated inside its last number from one that only lacks a final newline."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,16 @@ TRUNCATED_MESSAGE = "the file is cut short. If it is whole, end it with a line b
 
 
 def is_last_number_truncated(numbers: Sequence[str]) -> bool:
-    """Whether all have as many characters after their point, but the last has fewer."""
+    """Return whether the last number has fewer decimal places than all the others.
+
+    The others must all have the same count of decimal places. An empty list counts as truncated,
+    and a list that ends in a blank does not.
+    """
     if not numbers:
         return True
-    *others, last = (len(number.strip().partition(".")[2]) for number in numbers)
-    return bool(numbers[-1].strip()) and len(set(others)) == 1 and last < others[0]
+    *other_decimals, last_decimals = (len(number.strip().partition(".")[2]) for number in numbers)
+    return (
+        bool(numbers[-1].strip())
+        and len(set(other_decimals)) == 1
+        and last_decimals < other_decimals[0]
+    )
