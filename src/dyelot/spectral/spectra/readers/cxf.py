@@ -1,4 +1,4 @@
-"""CxF3 (ISO 17972), and X-Rite's .mxf, which is the same."""
+"""Read spectra from CxF3 (ISO 17972) XML files. X-Rite's `.mxf` files have the same format."""
 
 import re
 from collections.abc import Iterator
@@ -20,70 +20,90 @@ from dyelot.spectral.spectra.readers.block import (
 
 
 class _Specification(NamedTuple):
-    """How the spectra that refer to it were measured."""
+    """A ColorSpecification element, which says how the spectra that refer to it were measured."""
 
     wavelength_range: dict[str, str]
+    """The attributes of its WavelengthRange element, such as StartWL and Increment."""
     condition: str | None
+    """The measurement condition, M0 to M3."""
 
 
-class _Spectrum(NamedTuple):
-    """A spectrum that waits for its specification, since those come last in a file."""
+class _PendingSpectrum(NamedTuple):
+    """A spectrum whose wavelengths are not yet known, since specifications come last in a file."""
 
     name: str
     number: int
-    """Among its object's spectra, from 1."""
+    """The spectrum's position among the spectra of its Object element, counting from 1."""
     attributes: dict[str, str]
+    """The XML attributes of its ReflectanceSpectrum element."""
     values: list[float]
 
 
-_UNSPECIFIED = _Specification({}, None)
+_EMPTY_SPECIFICATION = _Specification({}, None)
 
 
 def read_cxf(source: Source) -> Iterator[Block]:
-    """Read each object's reflectance spectra. An object's later ones are `name#condition`."""
+    """Read the reflectance spectra of every Object element in a CxF3 file.
+
+    An object's first spectrum has the object's name as its id. Later ones get `name#condition`.
+    """
     source.reading.dialect = "CxF3"
     source.reading.columns["id"] = "each object's Name"
-    spectra: list[_Spectrum] = []
+    spectra: list[_PendingSpectrum] = []
     specifications: dict[str | None, _Specification] = {}
-    emits = False
+    has_emission = False
     for element in elements(source.path, source.name, ("Object", "ColorSpecification")):
         if element.tag == "ColorSpecification":
-            specifications[element.get("Id")] = _specification(element)
+            specifications[element.get("Id")] = _parse_specification(element)
         if element.find(".//EmissiveSpectrum") is not None:
-            emits = True
-        spectra.extend(_spectra_of(source, element))
-    if emits and not spectra:
+            has_emission = True
+        spectra.extend(_parse_spectra(source, element))
+    if has_emission and not spectra:
         raise not_reflectance(source.name, "the emission of a lamp or display")
     return records_to_blocks(
-        (_record(source, spectrum, specifications) for spectrum in spectra), None
+        (_to_record(source, spectrum, specifications) for spectrum in spectra), None
     )
 
 
-def _specification(element: Element) -> _Specification:
-    span = element.find(".//WavelengthRange")
-    light = element.findtext(".//DeviceIllumination")
-    condition = re.search("M[0-3]", light or element.get("Id", ""))
-    return _Specification({} if span is None else span.attrib, condition[0] if condition else None)
+def _parse_specification(element: Element) -> _Specification:
+    """Return the wavelength range and measurement condition in a ColorSpecification element."""
+    range_element = element.find(".//WavelengthRange")
+    illumination = element.findtext(".//DeviceIllumination")
+    condition = re.search("M[0-3]", illumination or element.get("Id", ""))
+    return _Specification(
+        {} if range_element is None else range_element.attrib, condition[0] if condition else None
+    )
 
 
-def _spectra_of(source: Source, element: Element) -> Iterator[_Spectrum]:
+def _parse_spectra(source: Source, element: Element) -> Iterator[_PendingSpectrum]:
+    """Yield each ReflectanceSpectrum inside an element, with the element's name."""
     name = element.get("Name") or element.get("Id") or f"line {element.get(LINE)}"
     for number, spectrum in enumerate(element.iter("ReflectanceSpectrum"), start=1):
         values = source.parse_numbers(int(spectrum.attrib[LINE]), (spectrum.text or "").split())
         check_bands(len(values), source.name)
-        yield _Spectrum(name, number, spectrum.attrib, values)
+        yield _PendingSpectrum(name, number, spectrum.attrib, values)
 
 
-def _record(
-    source: Source, spectrum: _Spectrum, specifications: dict[str | None, _Specification]
+def _to_record(
+    source: Source, spectrum: _PendingSpectrum, specifications: dict[str | None, _Specification]
 ) -> Record:
+    """Return a spectrum as a record, with the wavelengths and condition of its specification.
+
+    A wavelength range in the spectrum's own attributes overrides the specification's range.
+    """
     name, number, attributes, values = spectrum
-    line = int(attributes[LINE])
-    specification = specifications.get(attributes.get("ColorSpecification"), _UNSPECIFIED)
-    span = specification.wavelength_range | attributes
-    if "StartWL" not in span or "Increment" not in span or len(values) < FEWEST_BANDS:
-        raise source.fault(line, f"{name!r} lacks its values or its WavelengthRange")
-    low, step = source.parse_numbers(line, [span["StartWL"], span["Increment"]])
+    line_number = int(attributes[LINE])
+    specification = specifications.get(attributes.get("ColorSpecification"), _EMPTY_SPECIFICATION)
+    wavelength_range = specification.wavelength_range | attributes
+    if (
+        "StartWL" not in wavelength_range
+        or "Increment" not in wavelength_range
+        or len(values) < FEWEST_BANDS
+    ):
+        raise source.fault(line_number, f"{name!r} lacks its values or its WavelengthRange")
+    first, step = source.parse_numbers(
+        line_number, [wavelength_range["StartWL"], wavelength_range["Increment"]]
+    )
     if number > 1:
         name += f"#{specification.condition or attributes.get('ColorSpecification', number)}"
-    return Record(name, even_grid(low, step, len(values)), values, specification.condition)
+    return Record(name, even_grid(first, step, len(values)), values, specification.condition)

@@ -1,4 +1,8 @@
-"""PerkinElmer's ASCII: the units of x and y follow `#GR`, and the pairs follow `#DATA`."""
+"""Read PerkinElmer ASCII files.
+
+The two lines after `#GR` give the units of x (wavelength) and y (value). Pairs of x and y follow
+the line `#DATA`.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +12,7 @@ from dyelot.spectral.spectra.readers.block import Block, Source
 
 
 def read_perkinelmer(source: Source) -> Iterator[Block]:
-    """Read the file's one spectrum."""
+    """Read the single spectrum in a PerkinElmer ASCII file. The file's name becomes its id."""
     source.reading.dialect = "PerkinElmer ASCII"
     source.reading.columns["id"] = "the file's name"
     lines = source.lines()
@@ -16,7 +20,7 @@ def read_perkinelmer(source: Source) -> Iterator[Block]:
     if "#GR" not in header[:-2]:
         raise InputError(f"{source.name} is PerkinElmer ASCII without its units, under #GR")
     x_unit, y_unit = header[header.index("#GR") + 1 :][:2]
-    stated = stated_in([f"Y units: {y_unit or 'intensity'}"])  # a fluorimeter gives none
+    stated = stated_in([f"Y units: {y_unit or 'intensity'}"])  # a fluorimeter gives no unit
     source.expect_reflectance(stated)
     source.expect_wavelengths(x_unit)
     wavelengths, values = source.parse_columns(lines, 2)

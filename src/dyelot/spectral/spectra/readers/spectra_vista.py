@@ -1,4 +1,7 @@
-"""Spectra Vista's .sig: wavelength, the reference's and the target's radiance, and percent."""
+"""Read Spectra Vista (SVC) `.sig` files.
+
+The four data columns are wavelength, reference radiance, target radiance and percent reflectance.
+"""
 
 from collections.abc import Iterator
 
@@ -6,7 +9,7 @@ from dyelot.spectral.spectra.readers.block import Block, Source
 
 
 def read_spectra_vista(source: Source) -> Iterator[Block]:
-    """Read the file's one spectrum, from its fourth column."""
+    """Read the single reflectance spectrum in a Spectra Vista file, from its fourth column."""
     source.reading.dialect = "Spectra Vista SIG"
     source.reading.columns |= {"id": "the file's name", "value": "the fourth column"}
     lines = source.lines()
