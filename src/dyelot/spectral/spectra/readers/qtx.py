@@ -1,4 +1,8 @@
-"""Datacolor QTX: sections of `KEY=value`, one for each standard or batch, in percent."""
+"""Read spectra from Datacolor QTX files.
+
+A file has one section of `KEY=value` lines for each standard or batch. A standard's keys start with
+`STD_` and a batch's with `BAT_`. Reflectance is in percent.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,137 +13,165 @@ import polars as pl
 from dyelot.io.readers.numbers import parse_column, parse_lists
 from dyelot.spectral.spectra.grids import check_bands
 from dyelot.spectral.spectra.readers.block import Block, Source, even_grid
-from dyelot.spectral.spectra.readers.sections import Sections, parts_of, read_sections
+from dyelot.spectral.spectra.readers.sections import Sections, parse_sections, read_chunks
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 
 GRID_COLUMNS = ("first_nm", "step_nm", "bands")
-_NUMBERS = {"bands": "REFLPOINTS", "first_nm": "REFLLOW", "step_nm": "REFLINTERVAL"}
-_TEXTS = {"name": "NAME", "time": "DATETIME", "viewing": "VIEWING", "curve": "R"}
-_PREFIX = pl.when("is_batch").then(pl.lit("BAT_")).otherwise(pl.lit("STD_"))
-_HEADING = r"(?i)^\[(STANDARD|BATCH)"
-_WANTED = [kind + key for kind in ("STD_", "BAT_") for key in (_NUMBERS | _TEXTS).values()]
-_SPELLINGS = {key: key for key in _WANTED} | {
-    "STD_REFLFLOW": "STD_REFLLOW",  # so spelt in Datacolor's own specification
+# The QTX key that each column is read from, without its STD_ or BAT_ prefix.
+_NUMERIC_KEYS = {"bands": "REFLPOINTS", "first_nm": "REFLLOW", "step_nm": "REFLINTERVAL"}
+_TEXT_KEYS = {"name": "NAME", "time": "DATETIME", "viewing": "VIEWING", "curve": "R"}
+_KEY_PREFIX = pl.when("is_batch").then(pl.lit("BAT_")).otherwise(pl.lit("STD_"))
+_RECORD_HEADING = r"(?i)^\[(STANDARD|BATCH)"
+_ALL_KEYS = [
+    prefix + key for prefix in ("STD_", "BAT_") for key in (_NUMERIC_KEYS | _TEXT_KEYS).values()
+]
+_CANONICAL_KEYS = {key: key for key in _ALL_KEYS} | {
+    "STD_REFLFLOW": "STD_REFLLOW",  # Datacolor's own specification has this misspelling
     "BAT_REFLFLOW": "BAT_REFLLOW",
 }
-_CURVES = ("STD_R", "BAT_R")
-_LAST_KEYS = re.compile(r"^(?:STD_|BAT_)?([^=\n]+)=.*\n\s*\[", re.M)
-_LOOKED_BACK = 100_000  # characters, in which to see how records end
+_CURVE_KEYS = ("STD_R", "BAT_R")
+_LAST_KEY_OF_RECORD = re.compile(r"^(?:STD_|BAT_)?([^=\n]+)=.*\n\s*\[", re.M)
+_LOOKBACK_CHARACTERS = 100_000  # the tail of a file that is searched for the last keys of records
 
 
 def read_qtx(source: Source) -> Iterator[Block]:
-    """Read the standards and the batches alike."""
+    """Read every spectrum in a QTX file, treating standards and batches alike."""
     source.reading.columns["id"] = "STD_NAME and BAT_NAME"
     ids = pl.coalesce("name", pl.format("line {}", "line"))
     for records in read_qtx_records(source):
-        records = records.with_columns(name=ids, neighbours=pl.struct(GRID_COLUMNS).rle_id())
-        for alike in records.partition_by("neighbours"):
-            yield qtx_records_to_block(alike)
+        records = records.with_columns(name=ids, grid_run=pl.struct(GRID_COLUMNS).rle_id())
+        for same_grid in records.partition_by("grid_run"):
+            yield qtx_records_to_block(same_grid)
 
 
 def qtx_records_to_block(records: pl.DataFrame) -> Block:
-    """Return the curves of records that have one grid."""
+    """Return the curves of QTX records as one block. The records must share one wavelength grid."""
     first, step, bands = records.select(GRID_COLUMNS).row(0)
     values = records["percent"].list.to_array(bands).to_numpy(writable=True)
     return Block(even_grid(first, step, bands), values, records["name"], 100.0)
 
 
 def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
-    """Yield rows of `line`, `is_batch`, `standard`, `name`, `time`, `viewing`, `GRID_COLUMNS`, `percent`.
+    """Yield the standards and batches of a QTX file as frames, with one row per record.
 
-    `stray_line` is the first in the record that is neither a key nor a part of its curve.
+    The columns include `line` (of the record's heading), `is_batch`, `standard`, `name`, `time`,
+    `viewing` (the measurement conditions), the `GRID_COLUMNS` and `percent` (the curve, as a list).
+    `stray_line` is the record's first line that is neither a key nor part of its curve, if any.
     """
     source.reading.dialect = "Datacolor QTX"
-    for first_line, text in parts_of(source):
+    for first_line, text in read_chunks(source):
         if not text.endswith("\n"):
-            _refuse_cut_end(source, first_line, text)
-        sections = read_sections(source, text, first_line, _SPELLINGS, wrapping=_CURVES)
-        records = _records(source, sections)
+            _check_not_truncated(source, first_line, text)
+        sections = parse_sections(source, text, first_line, _CANONICAL_KEYS, list_keys=_CURVE_KEYS)
+        records = _sections_to_records(source, sections)
         if records.height:
-            yield _with_curves(source, _with_grids(source, records))
+            yield _parse_curves(source, _parse_grid_columns(source, records))
 
 
-def _refuse_cut_end(source: Source, first_line: int, text: str) -> None:
-    """Without a last line break, a file must end in a whole curve, or as its other records do."""
-    last = text[text.rfind("\n") + 1 :].strip()
-    key, equals, value = last.upper().rpartition("=")
-    if not last.strip("\x1a"):  # DOS marks a file's end so
+def _check_not_truncated(source: Source, first_line: int, text: str) -> None:
+    """Raise `InputError` if QTX text that lacks a final line break looks truncated.
+
+    The text must end either in a complete number of a curve, or with a key that also ends one of
+    the earlier records.
+    """
+    last_line = text[text.rfind("\n") + 1 :].strip()
+    key, equals, value = last_line.upper().rpartition("=")
+    if not last_line.strip("\x1a"):  # the DOS end-of-file character
         return
-    if key in _CURVES or (not equals and re.fullmatch(r"[\d\s.,E+-]+", value)):
-        is_whole = not is_last_number_truncated(value.split(","))
+    if key in _CURVE_KEYS or (not equals and re.fullmatch(r"[\d\s.,E+-]+", value)):
+        is_complete = not is_last_number_truncated(value.split(","))
     else:
-        usual = _LAST_KEYS.findall(text[-_LOOKED_BACK:].upper())
-        is_whole = re.sub("^(STD|BAT)_", "", key) in usual
-    if not is_whole:
+        usual_last_keys = _LAST_KEY_OF_RECORD.findall(text[-_LOOKBACK_CHARACTERS:].upper())
+        is_complete = re.sub("^(STD|BAT)_", "", key) in usual_last_keys
+    if not is_complete:
         raise source.fault(first_line + text.count("\n"), TRUNCATED_MESSAGE)
 
 
-def _records(source: Source, sections: Sections) -> pl.DataFrame:
-    """Return the texts of each standard and batch, with the line of each."""
-    rows = sections.headings.with_columns(sections.columns(_WANTED))
-    is_record = pl.col("heading").str.contains(_HEADING)
+def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
+    """Return one row per standard or batch, with its values as text and their line numbers.
+
+    Raises `InputError` for a curve whose section heading is missing.
+    """
+    rows = sections.headings.with_columns(sections.key_columns(_ALL_KEYS))
+    is_record = pl.col("heading").str.contains(_RECORD_HEADING)
     curve_line = pl.coalesce("BAT_R line", "STD_R line")
     for (line,) in rows.filter(~is_record).select(curve_line).drop_nulls().head(1).rows():
         raise source.fault(line, "this curve is under no heading of a standard or a batch")
-    says_batch = pl.col("heading").str.contains("(?i)BATCH")
-    merged = rows.filter(~says_batch).drop_nulls(_CURVES)
-    if merged.height:
-        raise source.fault(merged["BAT_R line"][0], "this batch has lost its heading")
-    rows = rows.filter(is_record).with_columns(is_batch=says_batch | pl.col("BAT_R").is_not_null())
+    has_batch_heading = pl.col("heading").str.contains("(?i)BATCH")
+    with_both_curves = rows.filter(~has_batch_heading).drop_nulls(_CURVE_KEYS)
+    if with_both_curves.height:
+        raise source.fault(with_both_curves["BAT_R line"][0], "this batch has lost its heading")
+    rows = rows.filter(is_record).with_columns(
+        is_batch=has_batch_heading | pl.col("BAT_R").is_not_null()
+    )
 
-    def own(key: str) -> pl.Expr:
+    def prefixed_column(key: str) -> pl.Expr:
+        """Select the column `BAT_<key>` for a batch, and `STD_<key>` for a standard."""
         return pl.when("is_batch").then(f"BAT_{key}").otherwise(f"STD_{key}")
 
-    keys = _NUMBERS | _TEXTS
+    keys = _NUMERIC_KEYS | _TEXT_KEYS
     return rows.select(
         *("line", "stray_line", "is_batch"),
         standard="STD_NAME",
-        **{name: own(key) for name, key in keys.items()},
-        **{f"{name}_line": own(f"{keys[name]} line") for name in (*_NUMBERS, "curve", "time")},
+        **{name: prefixed_column(key) for name, key in keys.items()},
+        **{
+            f"{name}_line": prefixed_column(f"{keys[name]} line")
+            for name in (*_NUMERIC_KEYS, "curve", "time")
+        },
     )
 
 
-def _with_grids(source: Source, records: pl.DataFrame) -> pl.DataFrame:
-    for name, key in (_NUMBERS | {"curve": "R"}).items():
-        lacking = records.filter(pl.col(name).is_null()).select("line", _PREFIX)
-        for line, prefix in lacking.head(1).rows():
+def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
+    """Return the records with `first_nm`, `step_nm` and `bands` converted from text to numbers.
+
+    Raises `InputError` if a record lacks its curve, or any of the three is missing or invalid.
+    """
+    for name, key in (_NUMERIC_KEYS | {"curve": "R"}).items():
+        missing = records.filter(pl.col(name).is_null()).select("line", _KEY_PREFIX)
+        for line, prefix in missing.head(1).rows():
             raise source.fault(line, f"this record has no {prefix}{key}")
-    for name in _NUMBERS:
-        first = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()
-        numbers = records.select(parse_column(first, pl.Float64())).to_series()
-        wrong = records.filter(~numbers.is_finite().fill_null(False))
-        for line, text in wrong.select(f"{name}_line", name).head(1).rows():
+    for name in _NUMERIC_KEYS:
+        before_comma = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()
+        numbers = records.select(parse_column(before_comma, pl.Float64())).to_series()
+        invalid = records.filter(~numbers.is_finite().fill_null(False))
+        for line, text in invalid.select(f"{name}_line", name).head(1).rows():
             raise source.fault(line, f"{text[:40]!r} is not a number")
         records = records.with_columns(numbers.alias(name))
     return records
 
 
-def _with_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
-    percent, faulty = parse_lists(records["curve"].str.strip_chars_end(", "))
-    for line, text in records.filter(faulty).select("curve_line", "curve").head(1).rows():
-        source.parse_numbers(line, text.rstrip(", ").split(","))  # raises, and quotes the value
+def _parse_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
+    """Return the records with the text column `curve` parsed into the list column `percent`.
+
+    Values beyond a record's declared count of bands are dropped.
+    """
+    percent, is_invalid = parse_lists(records["curve"].str.strip_chars_end(", "))
+    for line, text in records.filter(is_invalid).select("curve_line", "curve").head(1).rows():
+        source.parse_numbers(line, text.rstrip(", ").split(","))  # its error quotes the bad value
         raise source.fault(line, "a value is not a number")
-    records = records.with_columns(percent=percent, held=percent.list.len())
-    uneven = records.filter(pl.col("held") != pl.col("bands"))
-    for record in uneven.drop("percent").iter_rows(named=True):
-        _check_count(source, record["curve_line"], record)
+    records = records.with_columns(percent=percent, value_count=percent.list.len())
+    mismatched = records.filter(pl.col("value_count") != pl.col("bands"))
+    for record in mismatched.drop("percent").iter_rows(named=True):
+        _report_count_mismatch(source, record["curve_line"], record)
     records = records.drop("curve").cast({"bands": pl.Int64})
     check_bands(records.select(pl.max("bands")).item(), source.name)
-    if uneven.height:
+    if mismatched.height:
         records = records.with_columns(pl.col("percent").list.head("bands"))
     return records
 
 
-def _check_count(source: Source, line: int, record: dict[str, Any]) -> None:
-    """Datacolor's software leaves the tail of an earlier, longer record.
+def _report_count_mismatch(source: Source, line: int, record: dict[str, Any]) -> None:
+    """Add a note or raise `InputError` for a curve that does not have its declared count of values.
 
-    A comma within a number adds a value too, but leaves one without a decimal point.
+    Extra values get only a note, because Datacolor's software leaves behind the tail of an earlier,
+    longer record. A comma inside a number also adds a value, but it leaves a value without a
+    decimal point, and that is an error. So is a curve with too few values.
     """
-    name, declared, held = record["name"] or "it", record["bands"], record["held"]
-    is_split = record["curve"].count(".") < held
-    if held < declared or is_split or declared < 1:
-        raise source.fault(line, f"{name!r} declares {declared:g} values and holds {held}")
+    name, declared, actual = record["name"] or "it", record["bands"], record["value_count"]
+    has_split_number = record["curve"].count(".") < actual
+    if actual < declared or has_split_number or declared < 1:
+        raise source.fault(line, f"{name!r} declares {declared:g} values and holds {actual}")
     source.notes.append(
         f"{source.name}, line {line}: {name!r} declares {declared:g} values from "
-        f"{record['first_nm']:g} nm and holds {held}. The declared ones were read."
+        f"{record['first_nm']:g} nm and holds {actual}. The declared ones were read."
     )

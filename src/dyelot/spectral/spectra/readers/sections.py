@@ -1,4 +1,4 @@
-"""Large files of `KEY=value` lines under `[HEADINGS]`, read a column at a time."""
+"""Parse large INI-style files, which have `KEY=value` lines under `[HEADINGS]`, with Polars."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -7,107 +7,135 @@ import polars as pl
 
 from dyelot.spectral.spectra.readers.block import Source
 
-_PART = 1 << 25  # characters read at a time
-_PROSE = r"(?i)NOTE|MEMO|COMMENT|DESC"  # keys whose value may run over several lines
+_CHUNK_CHARACTERS = 1 << 25
+_FREE_TEXT_KEY = r"(?i)NOTE|MEMO|COMMENT|DESC"  # keys whose text may run over several lines
 
 
 class Sections(NamedTuple):
-    """Some of a file. What stands above its first heading is a section too, with an empty one."""
+    """The parsed sections of one chunk of an INI-style file.
+
+    The lines above the first heading form section 0, whose heading is empty.
+    """
 
     headings: pl.DataFrame
-    """`line`, `heading`, and `stray_line`: the section's first that belongs to no key."""
-    entries: pl.DataFrame
-    """`section`, as a row of `headings`, with `line`, `key` and `value`."""
+    """One row per section: `line`, `heading` and `stray_line`.
 
-    def columns(self, keys: Collection[str]) -> list[pl.Series]:
-        """Return for each key its value in every section, and as `KEY line` where that stands."""
+    `stray_line` is the section's first line that belongs to no key, or null if there is none.
+    """
+    entries: pl.DataFrame
+    """One row per `KEY=value` line: `line`, `key`, `value` and `section`, a row of `headings`."""
+
+    def key_columns(self, keys: Collection[str]) -> list[pl.Series]:
+        """Return two columns for each key, with one row per section.
+
+        The column `<key>` holds the key's value, and the column `<key> line` holds its line number.
+        Both are null for a section that lacks the key.
+        """
         by_key = self.entries.partition_by("key", as_dict=True)
         columns = []
         for key in keys:
-            own = by_key.get((key,), self.entries.clear())
-            places = pl.repeat(None, self.headings.height, dtype=pl.UInt32, eager=True)
-            places = places.scatter(own["section"], pl.int_range(own.height, eager=True))
-            columns.append(own["value"].gather(places).alias(key))
-            columns.append(own["line"].gather(places).alias(f"{key} line"))
+            entries = by_key.get((key,), self.entries.clear())
+            indices = pl.repeat(None, self.headings.height, dtype=pl.UInt32, eager=True)
+            indices = indices.scatter(entries["section"], pl.int_range(entries.height, eager=True))
+            columns.append(entries["value"].gather(indices).alias(key))
+            columns.append(entries["line"].gather(indices).alias(f"{key} line"))
         return columns
 
 
-def parts_of(source: Source) -> Iterator[tuple[int, str]]:
-    """Yield a file's text in parts of whole sections, each with the number of its first line."""
-    line, text = 1, ""
+def read_chunks(source: Source) -> Iterator[tuple[int, str]]:
+    """Yield a file as (first line number, text), in chunks that never split a `[SECTION]`."""
+    line_number, text = 1, ""
     with source.open() as file:
-        while more := file.read(_PART):
-            cut = text.rfind("\n[") + 1
-            if cut:
-                yield line, text[:cut]
-                line += text.count("\n", 0, cut)
-            text = text[cut:] + more
+        while next_text := file.read(_CHUNK_CHARACTERS):
+            last_section_start = text.rfind("\n[") + 1
+            if last_section_start:
+                yield line_number, text[:last_section_start]
+                line_number += text.count("\n", 0, last_section_start)
+            text = text[last_section_start:] + next_text
     if text:
-        yield line, text
+        yield line_number, text
 
 
-def read_sections(
+def parse_sections(
     source: Source,
     text: str,
     first_line: int,
-    spellings: Mapping[str, str],
-    wrapping: Collection[str],
+    canonical_keys: Mapping[str, str],
+    list_keys: Collection[str],
 ) -> Sections:
-    """Read the keys in `spellings`. Those in `wrapping` are lists, which may go on in later lines.
+    """Parse a chunk of INI-style text that starts at line number `first_line`.
 
-    A key that comes twice in a section shows that a heading was lost, and is refused.
+    `canonical_keys` maps each accepted upper-case spelling of a key to the name it gets, and other
+    keys are dropped. The values of `list_keys` are comma-separated lists that may continue on later
+    lines. A key that appears twice in a section raises `InputError`: a heading must be missing.
     """
-    if (zero := text.find("\0")) >= 0:
+    if (nul_position := text.find("\0")) >= 0:
         raise source.fault(
-            first_line + text.count("\n", 0, zero),
+            first_line + text.count("\n", 0, nul_position),
             "it has zero bytes: the file is damaged, or needs --encoding utf-16",
         )
     lines = pl.scan_lines(text.encode(), name="text").with_row_index("line", first_line)
-    halves = pl.col("text").str.splitn("=", 2).struct.rename_fields(["key", "value"])
-    cells = lines.select("line", halves).unnest("text").collect()
-    keyed = cells.drop_nulls("value")
-    bare = cells.filter(pl.col("value").is_null()).select("line", pl.col("key").str.strip_chars())
+    key_and_value = pl.col("text").str.splitn("=", 2).struct.rename_fields(["key", "value"])
+    split_lines = lines.select("line", key_and_value).unnest("text").collect()
+    key_lines = split_lines.drop_nulls("value")
+    # On a line without `=`, the column `key` holds the whole line.
+    other_lines = split_lines.filter(pl.col("value").is_null()).select(
+        "line", pl.col("key").str.strip_chars()
+    )
     is_heading = pl.col("key").str.starts_with("[")
-    above_all = pl.DataFrame({"line": [first_line - 1], "key": [""]}, bare.schema)
-    headings = pl.concat([above_all, bare.filter(is_heading)]).rename({"key": "heading"})
+    empty_first_heading = pl.DataFrame({"line": [first_line - 1], "key": [""]}, other_lines.schema)
+    headings = pl.concat([empty_first_heading, other_lines.filter(is_heading)]).rename(
+        {"key": "heading"}
+    )
     section = pl.lit(headings["line"]).search_sorted(pl.col("line")) - 1
 
-    known = {key: spellings.get(key.strip().upper()) for key in keyed["key"].unique()}
-    entries = keyed.with_columns(pl.col("key").replace_strict(known, return_dtype=pl.String))
+    renames = {key: canonical_keys.get(key.strip().upper()) for key in key_lines["key"].unique()}
+    entries = key_lines.with_columns(pl.col("key").replace_strict(renames, return_dtype=pl.String))
     entries = entries.drop_nulls("key").with_columns(
         pl.col("value").str.strip_chars().replace("", None), section=section
     )
-    loose = bare.filter(~is_heading, ~pl.col("key").is_in(["", "\x1a"]))
-    entries, strays = _with_wrapped(entries, keyed, loose.rename({"key": "rest"}), wrapping)
-    _refuse_repeats(source, entries.filter(pl.col("section") > 0))
-    firsts = strays.group_by(section=section).agg(stray_line=pl.col("line").min())
+    bare_lines = other_lines.filter(~is_heading, ~pl.col("key").is_in(["", "\x1a"]))
+    entries, stray_lines = _join_continuation_lines(
+        entries, key_lines, bare_lines.rename({"key": "text"}), list_keys
+    )
+    _check_no_duplicate_keys(source, entries.filter(pl.col("section") > 0))
+    first_stray_lines = stray_lines.group_by(section=section).agg(stray_line=pl.col("line").min())
     headings = headings.with_row_index("section").join(
-        firsts, on="section", how="left", maintain_order="left"
+        first_stray_lines, on="section", how="left", maintain_order="left"
     )
     return Sections(headings.drop("section"), entries)
 
 
-def _with_wrapped(
-    entries: pl.DataFrame, keyed: pl.DataFrame, loose: pl.DataFrame, wrapping: Collection[str]
+def _join_continuation_lines(
+    entries: pl.DataFrame,
+    key_lines: pl.DataFrame,
+    bare_lines: pl.DataFrame,
+    list_keys: Collection[str],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Join loose lines to the list above them. Returns also those that belong to nothing."""
-    if loose.is_empty():
-        return entries, loose
-    above = keyed.select("line", "key", owner="line")
-    loose = loose.join_asof(above, on="line", check_sortedness=False)
-    lists = entries.filter(pl.col("key").is_in(wrapping))["line"]
-    goes_on = pl.col("owner").is_in(lists.implode()).fill_null(False)
-    rests = loose.filter(goes_on).group_by(line="owner")
-    joined = rests.agg(pl.col("rest").str.strip_chars(",").str.join(","))
-    whole = pl.concat_str(
-        pl.col("value").str.strip_chars_end(","), "rest", separator=",", ignore_nulls=True
+    """Append each line that continues a list to that list's value. Return (entries, stray lines).
+
+    `key_lines` has every `KEY=value` line, and `bare_lines` has the `line` and `text` of every line
+    that is neither that nor a heading. A bare line is stray if the key above it is neither one of
+    `list_keys` nor a free-text key.
+    """
+    if bare_lines.is_empty():
+        return entries, bare_lines
+    keys_above = key_lines.select("line", "key", key_line="line")
+    bare_lines = bare_lines.join_asof(keys_above, on="line", check_sortedness=False)
+    list_lines = entries.filter(pl.col("key").is_in(list_keys))["line"]
+    continues_list = pl.col("key_line").is_in(list_lines.implode()).fill_null(False)
+    by_list = bare_lines.filter(continues_list).group_by(line="key_line")
+    continuations = by_list.agg(pl.col("text").str.strip_chars(",").str.join(","))
+    full_value = pl.concat_str(
+        pl.col("value").str.strip_chars_end(","), "text", separator=",", ignore_nulls=True
     )
-    entries = entries.join(joined, on="line", how="left", maintain_order="left")
-    strays = loose.filter(~goes_on, ~pl.col("key").str.contains(_PROSE))
-    return entries.with_columns(value=whole.replace("", None)).drop("rest"), strays
+    entries = entries.join(continuations, on="line", how="left", maintain_order="left")
+    stray_lines = bare_lines.filter(~continues_list, ~pl.col("key").str.contains(_FREE_TEXT_KEY))
+    return entries.with_columns(value=full_value.replace("", None)).drop("text"), stray_lines
 
 
-def _refuse_repeats(source: Source, entries: pl.DataFrame) -> None:
-    follows_itself = pl.col("section") == pl.col("section").shift().over("key")
-    for line, key in entries.filter(follows_itself).select("line", "key").head(1).rows():
+def _check_no_duplicate_keys(source: Source, entries: pl.DataFrame) -> None:
+    """Raise `InputError` for the first key that appears twice in one section."""
+    is_duplicate = pl.col("section") == pl.col("section").shift().over("key")
+    for line, key in entries.filter(is_duplicate).select("line", "key").head(1).rows():
         raise source.fault(line, f"{key} comes twice in one record, so a heading is lost")
