@@ -1,4 +1,4 @@
-"""The long layout, with a row for each value, and what all layouts of a table share."""
+"""Read long-format tables, which have one row per value, and helpers for every table layout."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,149 +17,173 @@ from dyelot.spectral.spectra.readers.ids import (
     is_counter,
     is_sku_heading,
 )
-from dyelot.spectral.spectra.readers.tags import Tags, find_tags
+from dyelot.spectral.spectra.readers.tags import RowTags, find_row_tags
 
 VALUE_HEADINGS = (
     "reflectance value r refl reflectancefactor reflectancepercent factor percent values"
 )
-_STATISTIC = re.compile("stddev|stdev|sd|std|uncertainty")
-_UNIT = re.compile(r"(?i)\W*(r|t|refl\w*|value|percent)?\W*(percent)?[\d.,\s]*(nm)?\W*r?\W*")
-_CONCENTRATION = re.compile(r"[\d.,]{1,4} ?%")
-FIRST_ROWS = 20  # enough to tell what a column holds
-_TITLE_CELLS = 3  # a row with more filled cells than this is no title
+_STATISTIC_HEADING = re.compile("stddev|stdev|sd|std|uncertainty")
+_UNIT_HEADING = re.compile(
+    r"(?i)\W*(r|t|refl\w*|value|percent)?\W*(percent)?[\d.,\s]*(nm)?\W*r?\W*"
+)
+_DYE_CONCENTRATION = re.compile(r"[\d.,]{1,4} ?%")
+QUICK_CHECK_ROWS = 20  # rows that are enough to see whether a column is empty or holds wavelengths
+_MAX_TITLE_CELLS = 3  # a row with more filled cells than this is not a title
 
 
 def read_long(
     source: Source, table: Table, columns: dict[str, int], stated: Stated
 ) -> Iterator[Block]:
-    """Read a row a value, in any order."""
+    """Read a long-format table, which has one row per sample and wavelength, in any order.
+
+    `columns` maps "sample_id", "wavelength" and "value" to column indices. `stated` is what the
+    titles above the table say about the quantity and its scale.
+    """
     source.reading.dialect = "a table with a row a value"
-    numeric = columns["wavelength"], columns["value"]
-    others = [i for i in range(len(table.header)) if i not in numeric]
-    heads = first_cells(table, sorted({*others, columns["sample_id"]}), columns["wavelength"])
-    id_heading, ids = heads[columns["sample_id"]]
+    numeric_columns = columns["wavelength"], columns["value"]
+    other_columns = [i for i in range(len(table.header)) if i not in numeric_columns]
+    previews = preview_columns(
+        table, sorted({*other_columns, columns["sample_id"]}), columns["wavelength"]
+    )
+    id_heading, ids = previews[columns["sample_id"]]
     if "sample_id" not in source.settings.map and is_counter(ids, id_heading):
-        naming = find_name_column(heads)
-        columns = columns if naming is None else columns | {"sample_id": naming}
-    del heads[columns["sample_id"]]
+        name_column = find_name_column(previews)
+        columns = columns if name_column is None else columns | {"sample_id": name_column}
+    del previews[columns["sample_id"]]
     source.reading.columns |= {
-        field.removeprefix("sample_"): table.header[place] for field, place in columns.items()
+        field.removeprefix("sample_"): table.header[column] for field, column in columns.items()
     }
     if is_sku_heading(table.header[columns["sample_id"]]):
         source.numbered = False
-    heading = table.header[columns["value"]]
-    if quantity_of(heading, letters=True) == REFLECTANCE:
-        source.said = heading
+    value_heading = table.header[columns["value"]]
+    if quantity_of(value_heading, letters=True) == REFLECTANCE:
+        source.said = value_heading
     elif "value" not in source.settings.map:
         source.expect_reflectance(stated)
-    tags = find_tags(source, table, heads)
-    rows = _long_rows(source, table, columns, tags)
+    tags = find_row_tags(source, table, previews)
+    rows = _parse_long_rows(source, table, columns, tags)
     if rows is None:
         return
-    unplaced = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
-    if not unplaced.is_empty():
-        raise table.fault(unplaced[ROW][0], "it lacks its sample or its wavelength")
-    spectra = _gather_spectra(rows)
-    # A repeat with under half the bands of the first measurement is only some stray rows.
-    bands = pl.col("nm").list.len()
-    strays = spectra.filter(bands < bands.first().over("first") / 2)
-    if not strays.is_empty():
-        raise table.fault(strays[ROW][0], f"{strays['id'][0]!r} has this wavelength twice")
-    scale = 100.0 if stated.percent or tags.percent else stated_scale([heading])
-    for alike in spectra.with_columns(grid=pl.col("nm").rle_id()).partition_by("grid"):
-        wavelengths = alike["nm"][0].to_numpy()
-        for part in alike.iter_slices(BLOCK_VALUES // len(wavelengths)):
-            values = part["value"].explode().to_numpy().reshape(part.height, -1)
-            yield Block(wavelengths, values, part["id"], scale)
-
-
-def _long_rows(
-    source: Source, table: Table, columns: dict[str, int], tags: Tags
-) -> pl.DataFrame | None:
-    """Return `ROW`, `id`, `nm` and `value`, if there are any rows."""
-    numeric = [columns["wavelength"], columns["value"]]
-    body = partial(numeric_rows, source, table, numeric)
-    batches = number_batches(
-        table, numeric, columns["sample_id"], BLOCK_VALUES, exact=True, body=body
+    incomplete = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
+    if not incomplete.is_empty():
+        raise table.fault(incomplete[ROW][0], "it lacks its sample or its wavelength")
+    spectra = _group_into_spectra(rows)
+    # A repeat with under half the bands of the sample's first measurement is not a second
+    # measurement, but a few duplicate rows.
+    band_count = pl.col("nm").list.len()
+    duplicates = spectra.filter(band_count < band_count.first().over("first_row") / 2)
+    if not duplicates.is_empty():
+        raise table.fault(duplicates[ROW][0], f"{duplicates['id'][0]!r} has this wavelength twice")
+    full_scale = (
+        100.0 if stated.percent or tags.is_percent else full_scale_from_headings([value_heading])
     )
-    parts = []
+    for same_grid in spectra.with_columns(grid=pl.col("nm").rle_id()).partition_by("grid"):
+        wavelengths = same_grid["nm"][0].to_numpy()
+        for chunk in same_grid.iter_slices(BLOCK_VALUES // len(wavelengths)):
+            values = chunk["value"].explode().to_numpy().reshape(chunk.height, -1)
+            yield Block(wavelengths, values, chunk["id"], full_scale)
+
+
+def _parse_long_rows(
+    source: Source, table: Table, columns: dict[str, int], tags: RowTags
+) -> pl.DataFrame | None:
+    """Return a long table's data as columns `ROW`, `id`, `nm` and `value`, or None if empty."""
+    numeric_columns = [columns["wavelength"], columns["value"]]
+    find_body = partial(find_data_rows, source, table, numeric_columns)
+    batches = number_batches(
+        table, numeric_columns, columns["sample_id"], BLOCK_VALUES, exact=True, body=find_body
+    )
+    frames = []
     for rows, numbers in batches:
         nm, value = numbers.T
         ids = identifier(pl.col("text"))
-        part = rows.select(ROW, id=ids, nm=pl.Series(nm), value=pl.Series(value))
-        parts.append(tags.marked(part))
-    return pl.concat(parts) if parts else None
+        frame = rows.select(ROW, id=ids, nm=pl.Series(nm), value=pl.Series(value))
+        frames.append(tags.apply_to_rows(frame))
+    return pl.concat(frames) if frames else None
 
 
-def _gather_spectra(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return a row a spectrum, with lists of `nm` and `value`. `first` is its sample's first row.
+def _group_into_spectra(rows: pl.DataFrame) -> pl.DataFrame:
+    """Group long-format rows into one row per spectrum, with list columns `nm` and `value`.
 
-    A sample's second value at one wavelength belongs to a second measurement of it.
+    A sample's second value at one wavelength belongs to a second measurement of that sample. In the
+    result, `first_row` is the sample's first row, and `repeat` numbers its measurements from 0.
     """
-    rows = rows.with_columns(first=pl.col(ROW).min().over("id")).sort("first", "nm", ROW)
-    same_sample = pl.col("first").eq_missing(pl.col("first").shift())
+    rows = rows.with_columns(first_row=pl.col(ROW).min().over("id")).sort("first_row", "nm", ROW)
+    same_sample = pl.col("first_row").eq_missing(pl.col("first_row").shift())
     same_band = pl.col("nm").eq_missing(pl.col("nm").shift())
-    place = pl.int_range(pl.len())
-    start_of_run = pl.when(~(same_sample & same_band)).then(place).forward_fill()
+    position = pl.int_range(pl.len())
+    start_of_run = pl.when(~(same_sample & same_band)).then(position).forward_fill()
     return (
-        rows.with_columns(repeat=place - start_of_run)
-        .group_by("first", "repeat")
+        rows.with_columns(repeat=position - start_of_run)
+        .group_by("first_row", "repeat")
         .agg(pl.col(ROW, "id").first(), "nm", "value")
-        .sort("first", "repeat")
+        .sort("first_row", "repeat")
     )
 
 
-def numeric_rows(source: Source, table: Table, bands: list[int]) -> range:
-    """Return the rows from the first that has a number in these `bands` to the last."""
-    numeric = (parse_cells(table.text(i), pl.Float64()).is_not_null() for i in bands)
-    filled = (table.text(i).is_not_null() for i in (0, bands[0]))
+def find_data_rows(source: Source, table: Table, numeric_columns: list[int]) -> range:
+    """Return the range from the first to the last row that has a number in `numeric_columns`.
+
+    Rows of text above and below that range are counted as left out, for the summary. If no row has
+    a number, the range covers the whole table.
+    """
+    is_numeric = (parse_cells(table.text(i), pl.Float64()).is_not_null() for i in numeric_columns)
+    is_filled = (table.text(i).is_not_null() for i in (0, numeric_columns[0]))
     rows = table.rows.select(
-        ROW, numeric=pl.any_horizontal(numeric), filled=pl.any_horizontal(filled)
+        ROW, numeric=pl.any_horizontal(is_numeric), filled=pl.any_horizontal(is_filled)
     ).collect(engine="streaming")
-    data = rows.filter("numeric")[ROW]
-    if data.is_empty():
+    data_rows = rows.filter("numeric")[ROW]
+    if data_rows.is_empty():
         return range(rows.height)
-    text = rows.filter("filled")[ROW]
-    source.reading.leave_out("without numbers above the data", int((text < data[0]).sum()))
-    source.reading.leave_out("of text after the data", int((text > data[-1]).sum()))
-    return range(data[0], data[-1] + 1)
+    filled_rows = rows.filter("filled")[ROW]
+    source.reading.leave_out(
+        "without numbers above the data", int((filled_rows < data_rows[0]).sum())
+    )
+    source.reading.leave_out("of text after the data", int((filled_rows > data_rows[-1]).sum()))
+    return range(data_rows[0], data_rows[-1] + 1)
 
 
-def first_cells(
-    table: Table, columns: Sequence[int], numeric: int
+def preview_columns(
+    table: Table, columns: Sequence[int], numeric_column: int
 ) -> dict[int, tuple[str, pl.Series]]:
-    """Return each column's heading, and its first cells in rows whose `numeric` is a number."""
-    is_data = parse_cells(table.text(numeric), pl.Float64()).is_not_null()
+    """Return the heading and the first data cells of each of `columns`, by column index.
+
+    A row counts as data if its cell in `numeric_column` is a number.
+    """
+    is_data = parse_cells(table.text(numeric_column), pl.Float64()).is_not_null()
     rows = table.rows.head(JUDGED_ROWS).filter(is_data)
-    first = rows.select(table.text(i) for i in columns).collect()
-    return {i: (table.header[i], first[f"c{i}"]) for i in columns}
+    cells = rows.select(table.text(i) for i in columns).collect()
+    return {i: (table.header[i], cells[f"c{i}"]) for i in columns}
 
 
-def is_empty(table: Table, column: int) -> bool:
-    """Whether a column has no heading, and nothing in its first rows."""
+def is_empty_column(table: Table, column: int) -> bool:
+    """Return whether a column has no heading, and nothing in its first rows."""
     if table.header[column]:
         return False
-    return not table.rows.head(FIRST_ROWS).select(table.text(column).count()).collect().item()
+    return not table.rows.head(QUICK_CHECK_ROWS).select(table.text(column).count()).collect().item()
 
 
-def stated_scale(headings: Sequence[str]) -> float | None:
-    """Return 100 if every heading says that it is in percent."""
-    return 100.0 if all(map(_says_percent, headings)) else None
+def full_scale_from_headings(headings: Sequence[str]) -> float | None:
+    """Return 100 if every heading says that its values are in percent, and otherwise None."""
+    return 100.0 if all(map(_is_percent_heading, headings)) else None
 
 
-def _says_percent(heading: str) -> bool:
-    """Trust a heading that is only a unit, such as `%R`. `Blue 0.5%` is a sample's name."""
+def _is_percent_heading(heading: str) -> bool:
+    """Return whether a heading gives percent as the unit, as `%R` does.
+
+    A heading such as `Blue 0.5%` does not count: it is a sample's name with a dye concentration.
+    """
     if not re.search("(?i)%|percent", heading):
         return False
-    return bool(_UNIT.fullmatch(heading)) and not _CONCENTRATION.fullmatch(heading)
+    return bool(_UNIT_HEADING.fullmatch(heading)) and not _DYE_CONCENTRATION.fullmatch(heading)
 
 
-def is_statistic(heading: str) -> bool:
-    """Whether a column holds the spread of a measurement, and not a spectrum."""
-    return bool(_STATISTIC.fullmatch(plain(heading)))
+def is_statistic_heading(heading: str) -> bool:
+    """Return whether a heading marks a standard deviation or an uncertainty, not a spectrum."""
+    return bool(_STATISTIC_HEADING.fullmatch(plain(heading)))
 
 
 def title_lines(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Return the rows that have few enough cells to be titles, each as one text."""
-    filled = ([cell for cell in row if cell] for row in rows)
-    return [" ".join(cells) for cells in filled if len(cells) <= _TITLE_CELLS]
+    """Return the rows that have few enough filled cells to be titles, each joined into a string."""
+    filled_cells = ([cell for cell in row if cell] for row in rows)
+    return [" ".join(cells) for cells in filled_cells if len(cells) <= _MAX_TITLE_CELLS]

@@ -1,6 +1,6 @@
-"""An instrument's printout: columns of numbers, with free text above and below.
+"""Parse an instrument's printout: columns of numbers, with free text above and below them.
 
-The numbers say where the table is and how it is split, since the text around them obeys no rule.
+The free text follows no rules, so the table's position and delimiter are inferred from the numbers.
 """
 
 import csv
@@ -16,19 +16,21 @@ from dyelot.io.readers.table import Table, by_position
 from dyelot.spectral.spectra.grids import FEWEST_BANDS, is_grid, is_wavelength_heading
 from dyelot.spectral.spectra.readers.block import Source
 
-_SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be the decimal mark
-_MOST_BYTES = 2_000_000  # a larger or a wider file is a program's table, and no printout
-_MOST_COLUMNS = 64
-_MOST_LINES = 30_000
-_TITLE_LINES = 500  # how far down the numbers are looked for
-MAX_HEADER_LINES = 12  # a table may be headed by names, units, dates and colour values
-_NO_HEADING = re.compile(r"[:=]$|^[>*=-]{2}")  # a setting, or a marker
-_NUMBER_FIRST = re.compile(r'\s*"?\d')
-_SPACED_HEADING = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^)\]]*[)\]])?)')  # `Wavelength (nm)` is one
+_DELIMITERS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be the decimal mark
+# A file beyond any of these three limits is a table that a program exported, not a printout.
+_MAX_BYTES = 2_000_000
+_MAX_COLUMNS = 64
+_MAX_LINES = 30_000
+_MAX_TITLE_LINES = 500  # lines that are searched for the start of the numbers
+MAX_HEADER_LINES = 12  # a header may have rows of names, units, dates and colour values
+_SETTING_OR_MARKER = re.compile(r"[:=]$|^[>*=-]{2}")  # such as `Averages:` or `>>>Begin<<<`
+_STARTS_WITH_DIGIT = re.compile(r'\s*"?\d')
+# A unit in brackets stays with the word before it, so `Wavelength (nm)` is one cell.
+_SPACE_DELIMITED_CELL = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^)\]]*[)\]])?)')
 
 
 class Printout(NamedTuple):
-    """A table, and what stands around it."""
+    """The table in an instrument's printout, and the title lines above it."""
 
     table: Table
     titles: list[list[str]]
@@ -36,91 +38,111 @@ class Printout(NamedTuple):
 
 
 def parse_printout(source: Source) -> Printout | None:
-    """Find the table in a text file whose wavelengths run down the first column."""
-    if source.path.stat().st_size > _MOST_BYTES:
+    """Return the table in a text file whose first column holds wavelengths, or else None."""
+    if source.path.stat().st_size > _MAX_BYTES:
         return None
     lines = [line.rstrip("\n") for _, line in source.lines()]
-    if len(lines) > _MOST_LINES:
+    if len(lines) > _MAX_LINES:
         return None
-    for start, line in enumerate(lines[:_TITLE_LINES]):
-        if _NUMBER_FIRST.match(line):
-            for separator in _SEPARATORS:
-                if _starts_numbers(lines, start, separator):
-                    return _printout(source, lines, start, separator)
+    for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
+        if _STARTS_WITH_DIGIT.match(line):
+            for delimiter in _DELIMITERS:
+                if _data_starts_at(lines, start, delimiter):
+                    return _build_printout(source, lines, start, delimiter)
     return None
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [quoted or bare for quoted, bare in _SPACED_HEADING.findall(line)]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _split_line(line: str, delimiter: str) -> list[str]:
+    """Split a line into trimmed cells, keeping quoted text together."""
+    if delimiter == " ":
+        return [quoted or bare for quoted, bare in _SPACE_DELIMITED_CELL.findall(line)]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
-def _starts_numbers(lines: Sequence[str], start: int, separator: str) -> bool:
-    """Whether the lines from `start` each hold a wavelength and its values."""
+def _data_starts_at(lines: Sequence[str], start: int, delimiter: str) -> bool:
+    """Return whether the first few lines from `start` each split into a wavelength and values."""
     wavelengths = []
     for line in islice(filter(str.strip, lines[start:]), FEWEST_BANDS):
-        cells = _cells(line, separator)
-        if not 1 < len(cells) <= _MOST_COLUMNS or not is_number(cells[0]):
+        cells = _split_line(line, delimiter)
+        if not 1 < len(cells) <= _MAX_COLUMNS or not is_number(cells[0]):
             return False
-        if separator == " " and (cells[0].endswith(",") or not is_number(cells[1])):
+        if delimiter == " " and (cells[0].endswith(",") or not is_number(cells[1])):
             return False
         wavelengths += parse_line(cells[:1])
     return is_grid(wavelengths)
 
 
-def _printout(source: Source, lines: list[str], start: int, separator: str) -> Printout | None:
-    rows = [_cells(line, separator) for line in lines]
-    width = max(i for row in rows[start : start + FEWEST_BANDS] for i, c in enumerate(row) if c) + 1
-    top = _header_line(rows, start, width)
-    is_headed = top is not None and is_wavelength_heading(rows[top][0])
-    if not is_headed and _goes_on_above(rows[:start]):
-        return None
-    if top is None:
-        header, first, titles = [""] * width, start, rows[:start]
+def _build_printout(
+    source: Source, lines: list[str], data_start: int, delimiter: str
+) -> Printout | None:
+    """Split a file into titles and a table, given the index of its first line of numbers.
+
+    Returns None if the file turns out to need the general table reader.
+    """
+    rows = [_split_line(line, delimiter) for line in lines]
+    first_data_rows = rows[data_start : data_start + FEWEST_BANDS]
+    column_count = max(i for row in first_data_rows for i, cell in enumerate(row) if cell) + 1
+    header_row = _find_header_row(rows, data_start, column_count)
+    has_wavelength_heading = header_row is not None and is_wavelength_heading(rows[header_row][0])
+    if not has_wavelength_heading and _ends_with_data_row(rows[:data_start]):
+        return None  # the first column holds the ids of another layout, not wavelengths
+    if header_row is None:
+        header, body_start, titles = [""] * column_count, data_start, rows[:data_start]
     else:
-        header, first, titles = rows[top], top + 1, rows[:top]
-    if len(header) > _MOST_COLUMNS or any("\\x" in cell for cell in header):
-        return None  # escapes stand for another encoding, which the reader of tables explains
-    body = rows[first:]
-    columns = {  # one more than the header has, to catch a cell too many
+        header, body_start, titles = rows[header_row], header_row + 1, rows[:header_row]
+    # Escaped bytes mean that the encoding is wrong, which the general table reader explains.
+    if len(header) > _MAX_COLUMNS or any("\\x" in cell for cell in header):
+        return None
+    body = rows[body_start:]
+    columns = {  # one more column than the header has, to detect a row with an extra cell
         str(i): pl.Series([row[i] if i < len(row) else None for row in body], dtype=pl.String)
         for i in range(len(header) + 1)
     }
 
-    def first_short(cells: int) -> int | None:
-        return next((n for n, row in enumerate(body) if any(row) and len(row) < cells), None)
+    def first_short_row(min_cells: int) -> int | None:
+        """Return the index of the first non-empty row with fewer than `min_cells` cells."""
+        return next((n for n, row in enumerate(body) if any(row) and len(row) < min_cells), None)
 
     table = Table(
         source.name,
         header,
         by_position(pl.LazyFrame(columns)),
-        lambda row: f"line {first + row + 1}",
-        first_short=first_short,
+        lambda row: f"line {body_start + row + 1}",
+        first_short=first_short_row,
     )
     return Printout(table, titles)
 
 
-def _header_line(rows: Sequence[list[str]], start: int, width: int) -> int | None:
-    """Of the lines just above the numbers, choose the one that heads the wavelengths."""
-    above = [n for n in range(start) if any(rows[n])][-MAX_HEADER_LINES:]
-    fitting = [n for n in above if len(rows[n]) >= width]
-    headed = [
+def _find_header_row(rows: Sequence[list[str]], data_start: int, column_count: int) -> int | None:
+    """Return the index of the header among the rows just above the data, or None if none fits.
+
+    A row that starts with a wavelength heading is preferred. Otherwise the last non-empty row above
+    the data is the header, unless that row looks like a setting, a marker or free text.
+    """
+    above = [n for n in range(data_start) if any(rows[n])][-MAX_HEADER_LINES:]
+    wide_enough = [n for n in above if len(rows[n]) >= column_count]
+    wavelength_headers = [
         n
-        for n in fitting
-        if is_wavelength_heading(rows[n][0]) and not _NO_HEADING.search(rows[n][0])
+        for n in wide_enough
+        if is_wavelength_heading(rows[n][0]) and not _SETTING_OR_MARKER.search(rows[n][0])
     ]
-    if headed:  # `nm` under `Wavelength` is a row of units
-        return headed[-1] - 1 if headed[-1] - 1 in headed else headed[-1]
-    if not above or above[-1] not in fitting:
+    if wavelength_headers:
+        lowest = wavelength_headers[-1]
+        # `nm` directly under `Wavelength` starts a row of units, and the header is the row above.
+        return lowest - 1 if lowest - 1 in wavelength_headers else lowest
+    if not above or above[-1] not in wide_enough:
         return None
-    last = rows[above[-1]]
-    has_words_to_spare = any(last[len(rows[start]) :]) and not is_number(last[-1])
-    return None if _NO_HEADING.search(last[0]) or has_words_to_spare else above[-1]
+    last_row = rows[above[-1]]
+    has_extra_words = any(last_row[len(rows[data_start]) :]) and not is_number(last_row[-1])
+    return None if _SETTING_OR_MARKER.search(last_row[0]) or has_extra_words else above[-1]
 
 
-def _goes_on_above(above: Sequence[list[str]]) -> bool:
-    """Whether the last line is data too, so that these are the ids of some other layout."""
-    last = next(filter(any, reversed(above)), [])
-    return len(last) > 1 and is_number(last[-1] or last[1]) and not _NO_HEADING.search(last[0])
+def _ends_with_data_row(rows: Sequence[list[str]]) -> bool:
+    """Return whether the last non-empty row looks like data, and not like a title or a setting."""
+    last_row = next(filter(any, reversed(rows)), [])
+    return (
+        len(last_row) > 1
+        and is_number(last_row[-1] or last_row[1])
+        and not _SETTING_OR_MARKER.search(last_row[0])
+    )

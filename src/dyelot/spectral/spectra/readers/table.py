@@ -1,4 +1,8 @@
-"""Tables of spectra: find the header, and tell which of the layouts it has."""
+"""Read a table of spectra: find its header, detect its layout and call that layout's reader.
+
+A wide table has one row per spectrum, a transposed table has one column per spectrum, and a long
+table has one row per value.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +26,7 @@ from dyelot.spectral.spectra.grids import (
 from dyelot.spectral.spectra.quantities import quantity_of, require_reflectance, stated_in
 from dyelot.spectral.spectra.readers.block import Block, Source
 from dyelot.spectral.spectra.readers.layouts import (
-    FIRST_ROWS,
+    QUICK_CHECK_ROWS,
     VALUE_HEADINGS,
     read_long,
     title_lines,
@@ -32,7 +36,7 @@ from dyelot.spectral.spectra.readers.transposed import read_transposed
 from dyelot.spectral.spectra.readers.wide import read_wide
 
 PLAIN_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", "")
-_USUAL = {
+_FIELD_HEADINGS = {
     "sample_id": "sampleid sample id samplename name sku itemid spectrum specimen label",
     "wavelength": (
         "wavelength wavelengthnm wavelengths nm lambda lambdanm wl wlnm wave wavelengthum "
@@ -40,138 +44,175 @@ _USUAL = {
     ),
     "value": VALUE_HEADINGS,
 }
-_MOST_COLUMNS = 50_000
-_AXIS_CELLS = 50  # how far along a row a heading such as `Wavelength` is looked for
-_SURELY_NANOMETRES = 100  # headings that are all over this are not a row of reflectances
-_DISTINCT = 0.75  # where over this share of the wavelengths differ, they are one spectrum's
+_MAX_COLUMNS = 50_000
+_MAX_CELLS_SEARCHED = 50  # cells of a row that are searched for a heading such as `Wavelength`
+_MAX_PERCENT = 100  # numbers that are all above this are wavelengths, not a row of reflectances
+# If more than this share of a table's wavelengths are distinct, the table holds one spectrum.
+_SINGLE_SPECTRUM_DISTINCT_SHARE = 0.75
 
-# How much a row looks like a header.
-_UNLIKE, _POSSIBLE, _LIKELY = 0, 1, 2
+# Scores for how much a row looks like a header.
+_NOT_HEADER, _POSSIBLE_HEADER, _LIKELY_HEADER = 0, 1, 2
 
 
 def read_table(source: Source) -> Iterator[Block]:
-    """Read an instrument's printout, or else a table in any format."""
-    fields = Fields(_USUAL, source.settings.map)
+    """Read the spectra in an instrument's text printout, or in a table of any supported format."""
+    fields = Fields(_FIELD_HEADINGS, source.settings.map)
     is_text = (
         source.path.suffix.lower() in PLAIN_TEXT_SUFFIXES
         or suffix_of(source.path.name) not in SUFFIXES
     )
     if is_text and (printout := parse_printout(source)):
-        yield from _read_layout(source, fields, printout.table, printout.titles)
+        yield from _read_by_layout(source, fields, printout.table, printout.titles)
         return
-    offered: list[list[str]] = []  # the rows among which the header is chosen
+    top_rows: list[list[str]] = []  # every row that was considered as the header
 
-    def score(cells: Sequence[str]) -> float:
-        offered.append(list(cells))
+    def score_header(cells: Sequence[str]) -> float:
+        """Score a row as a possible header, and keep the row in case it is a title."""
+        top_rows.append(list(cells))
         return _header_score(fields, cells)
 
     encoding = source.settings.encoding
     with open_table(
-        str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
+        str(source.path), score_header, encoding=encoding, name=source.name, one_sheet=True
     ) as table:
-        _check_size(source, table)
-        titles = offered[: offered.index(table.header)] if table.header in offered else []
-        yield from _read_layout(source, fields, table, titles)
+        _check_column_count(source, table)
+        titles = top_rows[: top_rows.index(table.header)] if table.header in top_rows else []
+        yield from _read_by_layout(source, fields, table, titles)
 
 
-def _check_size(source: Source, table: Table) -> None:
-    """Refuse a small file that would fill the memory with columns."""
-    columns = len(table.header)
-    if columns > _MOST_COLUMNS:
+def _check_column_count(source: Source, table: Table) -> None:
+    """Raise `InputError` for too many columns, with which even a small file could fill memory."""
+    column_count = len(table.header)
+    if column_count > _MAX_COLUMNS:
         raise InputError(
-            f"{source.name} has {columns:,} columns, over the limit of {_MOST_COLUMNS:,}. "
+            f"{source.name} has {column_count:,} columns, over the limit of {_MAX_COLUMNS:,}. "
             "Save it with a row for each spectrum."
         )
 
 
-def _read_layout(
+def _read_by_layout(
     source: Source, fields: Fields, table: Table, titles: list[list[str]]
 ) -> Iterator[Block]:
-    """Tell the three layouts apart by their headers."""
-    if _repeats_headings(table):
+    """Detect whether a table is wide, long or transposed, and read it with the matching reader.
+
+    `titles` holds the cells of each row above the header.
+    """
+    if _repeats_headings_per_sample(table):
         return read_transposed(source, table, 0, titles)
     columns = fields.locate(table)
-    axis = columns.get("wavelength")
-    runs_down = _runs_down(table, axis or 0)
+    wavelength_column = columns.get("wavelength")
+    has_grid_in_column = _column_starts_like_grid(table, wavelength_column or 0)
     stated = stated_in(title_lines(titles))
-    if _is_wide(table, fields, has_axis=axis is not None, runs_down=runs_down):
+    if _is_wide(
+        table,
+        fields,
+        has_wavelength_heading=wavelength_column is not None,
+        has_grid_in_column=has_grid_in_column,
+    ):
         return read_wide(source, table, columns, stated)
-    if long_columns := _long_columns(table, columns, runs_down=runs_down):
+    if long_columns := _long_layout_columns(table, columns, has_grid_in_column=has_grid_in_column):
         return read_long(source, table, long_columns, stated)
-    if "value" not in columns and (axis or not runs_down):
+    if "value" not in columns and (wavelength_column or not has_grid_in_column):
         for heading in table.header:
             require_reflectance(source.name, quantity_of(heading), heading)
-    if axis is not None or runs_down or is_wavelength_heading(table.header[0]):
-        return read_transposed(source, table, axis or 0, titles)
+    if (
+        wavelength_column is not None
+        or has_grid_in_column
+        or is_wavelength_heading(table.header[0])
+    ):
+        return read_transposed(source, table, wavelength_column or 0, titles)
     raise InputError(
         f"{source.name} holds no spectra: neither its header nor its first column has wavelengths"
     )
 
 
-def _repeats_headings(table: Table) -> bool:
-    """Whether wavelengths come first, and each sample has the same headings, such as `nm, %R`."""
+def _repeats_headings_per_sample(table: Table) -> bool:
+    """Return whether the header starts with wavelengths and repeats headings: `nm, %R, nm, %R`."""
     headings = [heading for heading in table.header if heading]
     return (
         is_wavelength_heading(table.header[0])
         and len(set(headings)) < len(headings)
-        and not _is_long_header(headings)
+        and not _has_sample_id_heading(headings)
     )
 
 
-def _is_long_header(headings: Sequence[str]) -> bool:
-    return any(plain(heading) in _USUAL["sample_id"].split() for heading in headings)
+def _has_sample_id_heading(headings: Sequence[str]) -> bool:
+    """Return whether any heading is a usual name for a column of sample ids, as in a long table."""
+    return any(plain(heading) in _FIELD_HEADINGS["sample_id"].split() for heading in headings)
 
 
 def _header_score(fields: Fields, cells: Sequence[str]) -> float:
-    """A header names a column of wavelengths, or has wavelengths for headings."""
-    if any(plain(cell) in fields.names("wavelength") for cell in cells[:_AXIS_CELLS]):
-        return _LIKELY if len(cells) > 1 else _UNLIKE
+    """Score how much a row looks like the header of a table of spectra, from 0 to 2.
+
+    A header either names a wavelength column, or has the wavelengths themselves as its headings.
+    """
+    if any(plain(cell) in fields.names("wavelength") for cell in cells[:_MAX_CELLS_SEARCHED]):
+        return _LIKELY_HEADER if len(cells) > 1 else _NOT_HEADER
     wavelengths = list(band_headings(cells).values())
-    if min(wavelengths, default=0) > _SURELY_NANOMETRES or is_even(wavelengths):
-        return _LIKELY if is_grid(wavelengths) else _POSSIBLE
-    return _UNLIKE
+    if min(wavelengths, default=0) > _MAX_PERCENT or is_even(wavelengths):
+        return _LIKELY_HEADER if is_grid(wavelengths) else _POSSIBLE_HEADER
+    return _NOT_HEADER
 
 
-def _runs_down(table: Table, column: int) -> bool:
-    """Whether a column starts like a grid of wavelengths."""
-    bare = table.text(column).str.strip_suffix("nm").str.strip_chars()
-    numbers = table.rows.head(FIRST_ROWS).select(parse_column(bare, pl.Float64())).collect()
+def _column_starts_like_grid(table: Table, column: int) -> bool:
+    """Return whether the first numbers in a column could be a wavelength grid."""
+    without_unit = table.text(column).str.strip_suffix("nm").str.strip_chars()
+    numbers = (
+        table.rows.head(QUICK_CHECK_ROWS).select(parse_column(without_unit, pl.Float64())).collect()
+    )
     return is_grid(numbers.drop_nulls().to_numpy())
 
 
-def _is_wide(table: Table, fields: Fields, *, has_axis: bool, runs_down: bool) -> bool:
-    """Whether the wavelengths are in the header, and not in a column."""
+def _is_wide(
+    table: Table, fields: Fields, *, has_wavelength_heading: bool, has_grid_in_column: bool
+) -> bool:
+    """Return whether a table is wide, with its wavelengths in the header and not in a column.
+
+    `has_wavelength_heading` says that some column has a heading such as `Wavelength`.
+    `has_grid_in_column` says that this column, or else the first, starts like a wavelength grid.
+    """
     bands = band_headings(table.header)
-    if not bands or _header_score(fields, [table.header[i] for i in bands]) == _UNLIKE:
+    if not bands or _header_score(fields, [table.header[i] for i in bands]) == _NOT_HEADER:
         return False
     wavelengths = np.sort(in_nanometres(list(bands.values()), table.name))
-    if not runs_down:
+    if not has_grid_in_column:
         return True
-    # Ids such as 1001, 1002 look like a grid too. The true axis spans the visible.
-    return not has_axis and has_colour(wavelengths)
+    # Both the header and a column look like wavelengths, as ids such as 1001, 1002 do. The real
+    # wavelengths are those that span the visible range.
+    return not has_wavelength_heading and has_colour(wavelengths)
 
 
-def _long_columns(
-    table: Table, columns: dict[str, int], *, runs_down: bool
+def _long_layout_columns(
+    table: Table, columns: dict[str, int], *, has_grid_in_column: bool
 ) -> dict[str, int] | None:
-    """Return the columns of sample, wavelength and value, if the table is long."""
+    """Return a long table's sample, wavelength and value columns, or None for another layout.
+
+    `columns` holds the fields found by heading. Without an id heading, the first other column is
+    taken as the ids if it comes before the wavelengths, or if those do not start like one grid.
+    """
     if "wavelength" not in columns or "value" not in columns:
         return None
     if "sample_id" in columns:
-        return None if _is_one_spectrum(table, columns) else columns
-    others = [i for i in range(len(table.header)) if i not in columns.values()]
-    if others and (others[0] < columns["wavelength"] or not runs_down):
-        columns = columns | {"sample_id": others[0]}
-        return None if _is_one_spectrum(table, columns) else columns
+        return None if _is_single_spectrum(table, columns) else columns
+    other_columns = [i for i in range(len(table.header)) if i not in columns.values()]
+    if other_columns and (other_columns[0] < columns["wavelength"] or not has_grid_in_column):
+        columns = columns | {"sample_id": other_columns[0]}
+        return None if _is_single_spectrum(table, columns) else columns
     return None
 
 
-def _is_one_spectrum(table: Table, columns: dict[str, int]) -> bool:
-    """Whether the supposed ids are a signal or a pixel's number, beside a single scan."""
+def _is_single_spectrum(table: Table, columns: dict[str, int]) -> bool:
+    """Return whether a table that looks long really holds a single spectrum.
+
+    In that case the wavelengths seldom repeat, and the supposed id column holds varying numbers,
+    such as a raw signal or the detector's pixel number.
+    """
     numbers = {
         field: parse_cells(table.text(columns[field]), pl.Float64())
         for field in ("wavelength", "sample_id")
     }
-    first = table.rows.head(2 * MOST_BANDS).select(**numbers).drop_nulls().collect()
-    is_one_scan = first["wavelength"].n_unique() > _DISTINCT * first.height
-    return is_one_scan and first["sample_id"].n_unique() > 1
+    first_rows = table.rows.head(2 * MOST_BANDS).select(**numbers).drop_nulls().collect()
+    seldom_repeats = (
+        first_rows["wavelength"].n_unique() > _SINGLE_SPECTRUM_DISTINCT_SHARE * first_rows.height
+    )
+    return seldom_repeats and first_rows["sample_id"].n_unique() > 1

@@ -1,4 +1,8 @@
-"""Columns that say of each row how it was measured, as SCI or SCE, or what its values are."""
+"""Find and apply tag columns in a table of spectra.
+
+A tag column gives each row's measurement condition, such as SCI or SCE (specular component included
+or excluded), or each row's quantity, such as %R or K/S.
+"""
 
 import re
 from collections.abc import Mapping
@@ -15,78 +19,107 @@ from dyelot.spectral.spectra.quantities import (
 )
 from dyelot.spectral.spectra.readers.block import Block, Source
 
-CONDITION = re.compile(r"SC[IE]|SP(IN|EX)|M[0-3]|(SPECULAR )?(IN|EX)CLUDED", re.I)
-_USUAL = ("SCI", "SPIN", "INCLUDED", "SPECULAR INCLUDED")  # the condition that keeps the bare id
-_MOST_KINDS = 8  # of tag in one column
+CONDITION_PATTERN = re.compile(r"SC[IE]|SP(IN|EX)|M[0-3]|(SPECULAR )?(IN|EX)CLUDED", re.I)
+_SPECULAR_INCLUDED = ("SCI", "SPIN", "INCLUDED", "SPECULAR INCLUDED")
+_MAX_DISTINCT_TAGS = 8  # a column with more distinct values than this is not a tag column
 
 
 @dataclass
-class Tags:
-    """Each row's tags, by `ROW`."""
+class RowTags:
+    """What a table's tag columns say about each row's measurement condition and quantity."""
 
     conditions: pl.DataFrame | None = None
-    usual: str = ""
-    unwanted: pl.Series | None = None
-    """The rows of another quantity."""
-    percent: bool = False
+    """Each `ROW` and its condition, as `tag`. None unless the table has several conditions."""
+    primary_condition: str = ""
+    """The condition whose rows keep their ids, without a `#condition` suffix."""
+    excluded_rows: pl.Series | None = None
+    """The `ROW` numbers of the rows that hold a quantity other than reflectance."""
+    is_percent: bool = False
+    """Whether the quantity tags say that the reflectance is in percent."""
 
-    def marked(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Leave out the rows of another quantity, and add each `tag` to its `id`."""
-        if self.unwanted is not None:
-            rows = rows.filter(~pl.col(ROW).is_in(self.unwanted.implode()))
+    def apply_to_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Drop rows that are not reflectance, and append `#condition` to non-primary rows' ids.
+
+        `rows` needs the columns `ROW` and `id`. If there are conditions, the column `tag` is added.
+        """
+        if self.excluded_rows is not None:
+            rows = rows.filter(~pl.col(ROW).is_in(self.excluded_rows.implode()))
         if self.conditions is None:
             return rows
-        tagged = pl.when(pl.col("tag") != self.usual).then(pl.format("{}#{}", "id", "tag"))
+        suffixed_id = pl.when(pl.col("tag") != self.primary_condition).then(
+            pl.format("{}#{}", "id", "tag")
+        )
         rows = rows.join(self.conditions, ROW, "left", maintain_order="left")
-        return rows.with_columns(id=tagged.otherwise("id"))
+        return rows.with_columns(id=suffixed_id.otherwise("id"))
 
-    def applied(self, block: Block, rows: pl.Series) -> Block:
-        """Do the same to a block of these `rows`."""
-        if self.unwanted is None and self.conditions is None:
-            return block._replace(rows=rows)
-        marked = self.marked(pl.DataFrame({ROW: rows, "id": block.ids}).with_row_index("place"))
+    def apply_to_block(self, block: Block, row_numbers: pl.Series) -> Block:
+        """Return the block with only its reflectance spectra, and their conditions filled in.
+
+        `row_numbers` is each spectrum's `ROW`. An id gets the suffix `#condition` unless its
+        condition is the primary one.
+        """
+        if self.excluded_rows is None and self.conditions is None:
+            return block._replace(rows=row_numbers)
+        kept = self.apply_to_rows(
+            pl.DataFrame({ROW: row_numbers, "id": block.ids}).with_row_index("position")
+        )
         return block._replace(
-            values=block.values[marked["place"].to_numpy()],
-            ids=marked["id"],
-            rows=marked[ROW],
-            condition=marked.get_column("tag", default=None),
-            full_scale=100.0 if self.percent else block.full_scale,
+            values=block.values[kept["position"].to_numpy()],
+            ids=kept["id"],
+            rows=kept[ROW],
+            condition=kept.get_column("tag", default=None),
+            full_scale=100.0 if self.is_percent else block.full_scale,
         )
 
 
-def find_tags(source: Source, table: Table, heads: Mapping[int, tuple[str, pl.Series]]) -> Tags:
-    """Find the columns of tags among headings, each with its first cells."""
-    tags = Tags()
-    for place, (heading, cells) in heads.items():
-        kinds = cells.drop_nulls().unique().to_list()
-        if not 0 < len(kinds) <= _MOST_KINDS:
+def find_row_tags(
+    source: Source, table: Table, previews: Mapping[int, tuple[str, pl.Series]]
+) -> RowTags:
+    """Find the columns that give each row's measurement condition or quantity, and read them.
+
+    `previews` maps each candidate column's index to its heading and first cells. Raises
+    `InputError` if a quantity column shows that no row is reflectance.
+    """
+    tags = RowTags()
+    for column, (heading, cells) in previews.items():
+        distinct = cells.drop_nulls().unique().to_list()
+        if not 0 < len(distinct) <= _MAX_DISTINCT_TAGS:
             continue
-        if tags.conditions is None and all(map(CONDITION.fullmatch, kinds)):
-            rows, kinds = _whole(table, place)
-            if len(kinds) > 1:
+        if tags.conditions is None and all(map(CONDITION_PATTERN.fullmatch, distinct)):
+            rows, distinct = _read_tag_column(table, column)
+            if len(distinct) > 1:
                 tags.conditions = rows
-                tags.usual = usual_condition(kinds)
-                source.reading.columns["condition"] = f"{heading} ({', '.join(kinds)})"
-        elif all(map(quantity_of, kinds)):
-            rows, kinds = _whole(table, place)
-            wanted = [kind for kind in kinds if quantity_of(kind) in (None, REFLECTANCE)]
-            if not wanted:
-                require_reflectance(source.name, quantity_of(kinds[0]), kinds[0])
-            tags.unwanted = rows.filter(~pl.col("tag").is_in(wanted))[ROW]
-            tags.percent = all(map(says_percent, wanted))
-            source.said = wanted[0]
-            source.reading.leave_out("of another quantity", len(tags.unwanted))
+                tags.primary_condition = choose_primary_condition(distinct)
+                source.reading.columns["condition"] = f"{heading} ({', '.join(distinct)})"
+        elif all(map(quantity_of, distinct)):
+            rows, distinct = _read_tag_column(table, column)
+            kept_tags = [tag for tag in distinct if quantity_of(tag) in (None, REFLECTANCE)]
+            if not kept_tags:
+                require_reflectance(source.name, quantity_of(distinct[0]), distinct[0])
+            tags.excluded_rows = rows.filter(~pl.col("tag").is_in(kept_tags))[ROW]
+            tags.is_percent = all(map(says_percent, kept_tags))
+            source.said = kept_tags[0]
+            source.reading.leave_out("of another quantity", len(tags.excluded_rows))
     return tags
 
 
-def usual_condition(kinds: list[str]) -> str:
-    """Choose the condition whose spectra keep their bare ids, and so colour their items."""
-    return next((kind for kind in kinds if kind in _USUAL), kinds[0])
+def choose_primary_condition(conditions: list[str]) -> str:
+    """Return the primary measurement condition: specular included if present, or else the first.
+
+    Spectra in the primary condition keep their ids without a `#condition` suffix, so they are the
+    spectra that match SKUs and set the colours of items.
+    """
+    return next(
+        (condition for condition in conditions if condition in _SPECULAR_INCLUDED), conditions[0]
+    )
 
 
-def _whole(table: Table, place: int) -> tuple[pl.DataFrame, list[str]]:
-    """Return every row's tag, and the kinds of tag in the order that they come."""
-    tag = table.text(place).str.to_uppercase()
-    rows = table.rows.select(ROW, tag=tag).drop_nulls().collect()
-    kinds = rows["tag"].unique(maintain_order=True).to_list()
-    return rows, [kind for kind in kinds if kind != table.header[place].upper()]
+def _read_tag_column(table: Table, column: int) -> tuple[pl.DataFrame, list[str]]:
+    """Return a frame of each `ROW` and its upper-case `tag`, and the distinct tags in file order.
+
+    A cell that only repeats the column's heading is not listed among the distinct tags.
+    """
+    uppercase = table.text(column).str.to_uppercase()
+    rows = table.rows.select(ROW, tag=uppercase).drop_nulls().collect()
+    distinct = rows["tag"].unique(maintain_order=True).to_list()
+    return rows, [tag for tag in distinct if tag != table.header[column].upper()]

@@ -1,4 +1,7 @@
-"""Tables with wavelengths down a column, and a column for each spectrum."""
+"""Read transposed tables, which have wavelengths down a column and one column per spectrum.
+
+A table may have several wavelength columns, often one for each spectrum.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,225 +28,339 @@ from dyelot.spectral.spectra.quantities import (
 from dyelot.spectral.spectra.readers.block import Block, Source
 from dyelot.spectral.spectra.readers.layouts import (
     VALUE_HEADINGS,
-    first_cells,
-    is_empty,
-    is_statistic,
+    is_empty_column,
+    is_statistic_heading,
+    preview_columns,
     title_lines,
 )
 from dyelot.spectral.spectra.readers.printout import MAX_HEADER_LINES
-from dyelot.spectral.spectra.readers.tags import CONDITION, usual_condition
+from dyelot.spectral.spectra.readers.tags import CONDITION_PATTERN, choose_primary_condition
 
-_BANDS_AT_ONCE = 10_000
-_REMARKS = 8  # the last columns, which may hold words
-_FOOTER_LINES = 200  # read for a statement of the quantity
-_SURELY_NANOMETRES = 150
-_RAW_SIGNAL = re.compile(r"(dark|white|ref|reference|sample|target|background|raw|pixel)(signal)?")
+_ROWS_PER_BATCH = 10_000
+_MAX_REMARK_COLUMNS = 8  # this many columns at the right-hand end may hold text remarks
+_MAX_FOOTER_LINES = 200  # lines below the data that are searched for the name of the quantity
+_MIN_WAVELENGTH_NM = 150
+_RAW_SIGNAL_HEADING = re.compile(
+    r"(dark|white|ref|reference|sample|target|background|raw|pixel)(signal)?"
+)
 
 
-class _Column(NamedTuple):
-    """What the headings above a column say of it."""
+class _ValueColumn(NamedTuple):
+    """A column of values, as described by its heading and by the rows above and below that."""
 
-    place: int
+    position: int
+    """The column's index in the table."""
     heading: str
     name: str
-    """Of its sample. It is empty where the headings give only a quantity."""
+    """The sample's name. It is empty if the headings give only a quantity, such as `%R`."""
     quantity: str | None
-    percent: bool
+    """The quantity that the headings name, such as reflectance or K/S, if they name one."""
+    is_percent: bool
     condition: str
+    """The measurement condition, such as SCI, or an empty string."""
 
 
 def read_transposed(
-    source: Source, table: Table, axis: int, titles: Sequence[Sequence[str]]
+    source: Source, table: Table, wavelength_column: int, titles: Sequence[Sequence[str]]
 ) -> Iterator[Block]:
-    """Read the columns right of `axis`, each against the nearest wavelengths on its left."""
-    body = _body(table, axis)
-    check_bands(len(body) - 1, source.name)
-    places = _places(source, table, axis)
-    numbers = _numbers(source, table, places, body)
-    axes = [i for i in places if i == axis or _is_axis(table.header[i], numbers[i], numbers[axis])]
-    units, footer = _margins(source, table, body)
+    """Read a table that has one column per spectrum, to the right of `wavelength_column`.
+
+    Later columns may hold wavelengths too, and each spectrum uses the nearest wavelength column on
+    its left. `titles` holds the cells of each row above the header.
+    """
+    data_rows = _find_data_rows(table, wavelength_column)
+    check_bands(len(data_rows) - 1, source.name)
+    data_columns = _find_data_columns(source, table, wavelength_column)
+    numbers = _parse_columns(source, table, data_columns, data_rows)
+    wavelength_columns = [
+        i
+        for i in data_columns
+        if i == wavelength_column
+        or _is_wavelength_column(table.header[i], numbers[i], numbers[wavelength_column])
+    ]
+    unit_rows, footer = _read_units_and_footer(source, table, data_rows)
     stated = stated_in(title_lines([*titles, *footer]))
-    above = titles[-1] if titles else []
-    columns = [_column(table, i, axes, above, units) for i in places if i not in axes]
-    samples = _reflectances(source, columns, stated)
-    ids = _ids(source, samples)
+    row_above = titles[-1] if titles else []
+    value_columns = [
+        _describe_column(table, i, wavelength_columns, row_above, unit_rows)
+        for i in data_columns
+        if i not in wavelength_columns
+    ]
+    samples = _select_sample_columns(source, value_columns, stated)
+    ids = _sample_ids(source, samples)
     conditions = list(dict.fromkeys(column.condition for column in samples if column.condition))
     if len(conditions) > 1:
-        bare = ("", usual_condition(conditions))
+        unsuffixed_conditions = ("", choose_primary_condition(conditions))
         ids = [
-            name if c.condition in bare else f"{name}#{c.condition}"
-            for name, c in zip(ids, samples, strict=True)
+            name if column.condition in unsuffixed_conditions else f"{name}#{column.condition}"
+            for name, column in zip(ids, samples, strict=True)
         ]
-    percent = all(column.percent for column in samples) or stated.percent
+    is_percent = all(column.is_percent for column in samples) or stated.percent
     source.reading.dialect = "a table with a column a spectrum"
-    if len(axes) > 1:
+    if len(wavelength_columns) > 1:
         source.reading.dialect += ", and several of wavelengths"
-    for own, start, stop in zip(axes, [0, *axes[1:]], [*axes[1:], len(table.header)], strict=True):
-        chosen = [n for n, column in enumerate(samples) if start <= column.place < stop]
-        if chosen:
-            values = np.array([numbers[samples[n].place] for n in chosen])
-            placed = ~np.isnan(numbers[own])
-            if not np.isnan(values[:, ~placed]).all():
+    # Each wavelength column serves the columns from itself up to the next wavelength column.
+    starts = [0, *wavelength_columns[1:]]
+    stops = [*wavelength_columns[1:], len(table.header)]
+    for grid_column, start, stop in zip(wavelength_columns, starts, stops, strict=True):
+        group = [n for n, column in enumerate(samples) if start <= column.position < stop]
+        if group:
+            values = np.array([numbers[samples[n].position] for n in group])
+            has_wavelength = ~np.isnan(numbers[grid_column])
+            if not np.isnan(values[:, ~has_wavelength]).all():
                 raise InputError(f"{source.name} has a row of values without a wavelength")
-            names = [ids[n] for n in chosen]
-            yield Block(numbers[own][placed], values[:, placed], names, 100.0 if percent else None)
+            names = [ids[n] for n in group]
+            yield Block(
+                numbers[grid_column][has_wavelength],
+                values[:, has_wavelength],
+                names,
+                100.0 if is_percent else None,
+            )
 
 
-def _places(source: Source, table: Table, axis: int) -> list[int]:
-    """Return `axis` and the columns after it, less remarks. A lone spectrum may stand before it."""
-    places = [i for i in range(axis, len(table.header)) if not is_empty(table, i)]
-    if places == [axis] and axis == 1 and quantity_of(table.header[0]):
-        return [axis, 0]
-    for place, (heading, cells) in first_cells(table, places[1:][-_REMARKS:], axis).items():
+def _find_data_columns(source: Source, table: Table, wavelength_column: int) -> list[int]:
+    """Return the indices of `wavelength_column` and the later columns, except empty or text ones.
+
+    If nothing follows the wavelengths, a single spectrum may be in the column before them.
+    """
+    columns = [
+        i for i in range(wavelength_column, len(table.header)) if not is_empty_column(table, i)
+    ]
+    if columns == [wavelength_column] and wavelength_column == 1 and quantity_of(table.header[0]):
+        return [wavelength_column, 0]
+    previews = preview_columns(table, columns[1:][-_MAX_REMARK_COLUMNS:], wavelength_column)
+    for column, (heading, cells) in previews.items():
         numbers = pl.select(parse_cells(pl.lit(cells), pl.Float64())).to_series()
         if cells.count() and not numbers.count() and not quantity_of(heading):
-            places.remove(place)
+            columns.remove(column)
             source.reading.unused.append(heading)
-    return places
+    return columns
 
 
-def _body(table: Table, axis: int) -> range:
-    """Return the rows of numbers, without the units above them and the text below."""
-    beside = table.text(axis + 1 if axis + 1 < len(table.header) else 0)
+def _find_data_rows(table: Table, wavelength_column: int) -> range:
+    """Return the range of rows that hold numbers, without the unit rows above or the text below."""
+    value_cell = table.text(
+        wavelength_column + 1 if wavelength_column + 1 < len(table.header) else 0
+    )
     rows = table.rows.select(
         ROW,
-        placed=parse_cells(table.text(axis), pl.Float64()).is_not_null(),
-        blank=table.text(axis).is_null(),
-        valued=beside.is_not_null(),
+        has_wavelength=parse_cells(table.text(wavelength_column), pl.Float64()).is_not_null(),
+        is_blank=table.text(wavelength_column).is_null(),
+        has_value=value_cell.is_not_null(),
     ).collect()
-    data = rows.filter("placed", "valued")[ROW]
-    if data.is_empty():
+    complete_rows = rows.filter("has_wavelength", "has_value")[ROW]
+    if complete_rows.is_empty():
         return range(rows.height)
-    # Another pair of columns may run on below a blank. Whatever is filled after that is text.
-    after = rows.filter(pl.col(ROW) > data[-1])
-    text = after.filter(~pl.col("blank"), ~pl.col("placed") | (pl.col("blank").cum_sum() > 0))
-    start = rows.filter("placed")[ROW][0]
-    stop = rows[ROW][-1] + 1 if text.is_empty() else text[ROW][0]
+    # Another pair of columns may be longer, so blank cells here do not end the data. The footer
+    # starts at the first filled cell that is not a number, or that comes after a blank.
+    later_rows = rows.filter(pl.col(ROW) > complete_rows[-1])
+    footer = later_rows.filter(
+        ~pl.col("is_blank"), ~pl.col("has_wavelength") | (pl.col("is_blank").cum_sum() > 0)
+    )
+    start = rows.filter("has_wavelength")[ROW][0]
+    stop = rows[ROW][-1] + 1 if footer.is_empty() else footer[ROW][0]
     return range(start if start <= MAX_HEADER_LINES else 0, stop)
 
 
-def _margins(source: Source, table: Table, body: range) -> tuple[list[list[str]], list[list[str]]]:
-    """Return the cells of the rows of units and of the footer, and count them as left out."""
+def _read_units_and_footer(
+    source: Source, table: Table, data_rows: range
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Return the cells of the unit rows above the data, and of the footer rows below the data.
 
-    def cells(where: pl.Expr, columns: int) -> list[list[str]]:
-        texts = [table.text(i).fill_null("") for i in range(min(columns, len(table.header)))]
-        rows = table.rows.filter(where).select(texts).collect().rows()
+    Both kinds of row are counted as left out, for the summary.
+    """
+
+    def read_rows(is_selected: pl.Expr, max_columns: int) -> list[list[str]]:
+        """Return the first `max_columns` cells of each selected row, unless they are all empty."""
+        texts = [table.text(i).fill_null("") for i in range(min(max_columns, len(table.header)))]
+        rows = table.rows.filter(is_selected).select(texts).collect().rows()
         return [list(row) for row in rows if any(row)]
 
-    units = cells(pl.col(ROW) < body.start, len(table.header)) if body.start else []
-    footer = cells(pl.col(ROW) >= body.stop, 2)
-    source.reading.leave_out("of units", len(units))
-    source.reading.leave_out("of text after the data", len(footer))
-    return units, footer[:_FOOTER_LINES]
-
-
-def _numbers(
-    source: Source, table: Table, places: list[int], body: range
-) -> dict[int, NDArray[np.float64]]:
-    """Return the numbers of each column. A header that is numbers is the first band."""
-    headings = [table.header[i] for i in places]
-    ragged = sum(map(is_wavelength_heading, headings)) > 1
-    batches = number_batches(
-        table, places, None, _BANDS_AT_ONCE, exact=True, body=lambda: body, ragged=ragged
+    unit_rows = (
+        read_rows(pl.col(ROW) < data_rows.start, len(table.header)) if data_rows.start else []
     )
-    parts = [numbers for _, numbers in batches]
-    if not parts or len(places) < 2:
+    footer = read_rows(pl.col(ROW) >= data_rows.stop, 2)
+    source.reading.leave_out("of units", len(unit_rows))
+    source.reading.leave_out("of text after the data", len(footer))
+    return unit_rows, footer[:_MAX_FOOTER_LINES]
+
+
+def _parse_columns(
+    source: Source, table: Table, columns: list[int], data_rows: range
+) -> dict[int, NDArray[np.float64]]:
+    """Return the numbers in each of `columns`, by column index. An empty cell gives NaN.
+
+    If the header starts with a number, the file has no real header, and that row is the first band.
+    """
+    headings = [table.header[i] for i in columns]
+    ragged = sum(map(is_wavelength_heading, headings)) > 1  # the grids may differ in length
+    batches = number_batches(
+        table, columns, None, _ROWS_PER_BATCH, exact=True, body=lambda: data_rows, ragged=ragged
+    )
+    arrays = [numbers for _, numbers in batches]
+    if not arrays or len(columns) < 2:
         raise InputError(f"{source.name} holds no spectra")
     if is_number(headings[0]):
-        parts.insert(0, np.array([source.parse_numbers(1, headings)]))
-    return dict(zip(places, np.vstack(parts).T, strict=True))
+        arrays.insert(0, np.array([source.parse_numbers(1, headings)]))
+    return dict(zip(columns, np.vstack(arrays).T, strict=True))
 
 
-def _is_axis(heading: str, values: NDArray[np.float64], first: NDArray[np.float64]) -> bool:
-    """Whether a later column holds wavelengths too."""
+def _is_wavelength_column(
+    heading: str, values: NDArray[np.float64], first_grid: NDArray[np.float64]
+) -> bool:
+    """Return whether a column holds wavelengths, given the table's first wavelength column.
+
+    A column does so if its heading says so, if it equals `first_grid`, or if it is an evenly spaced
+    grid that starts below the end of `first_grid`.
+    """
     if not (
-        values[0] >= _SURELY_NANOMETRES or values[0] == first[0] or is_wavelength_heading(heading)
+        values[0] >= _MIN_WAVELENGTH_NM
+        or values[0] == first_grid[0]
+        or is_wavelength_heading(heading)
     ):
         return False
     filled = values[~np.isnan(values)]
-    if is_wavelength_heading(heading) or np.array_equal(values, first, equal_nan=True):
+    if is_wavelength_heading(heading) or np.array_equal(values, first_grid, equal_nan=True):
         return True
     if quantity_of(heading) or not (is_grid(filled) and is_even(filled)):
         return False
-    return bool(filled.min() < np.nanmax(first))
+    return bool(filled.min() < np.nanmax(first_grid))
 
 
-def _column(
-    table: Table, place: int, axes: list[int], above: Sequence[str], units: list[list[str]]
-) -> _Column:
-    """Read a column's heading, with the units below it and any name above."""
-    heading = "" if is_number(table.header[axes[0]]) else table.header[place]
-    below = [row[place] for row in units if _is_of_units(row[axes[0]])]
-    alone = len(axes) > 1 or len([cell for cell in table.header if cell]) == 2
-    is_only_heading = alone and table.header.count(heading) == len(axes)
-    own = quantity_of(heading, letters=is_only_heading and heading.isupper(), within=True)
-    quantity = own or next(filter(None, (quantity_of(cell, letters=True) for cell in below)), None)
-    is_unit = own is not None or plain(heading) in ("", *VALUE_HEADINGS.split())
-    percent = any(map(says_percent, [*below, heading] if is_unit else below))
+def _describe_column(
+    table: Table,
+    position: int,
+    wavelength_columns: list[int],
+    row_above: Sequence[str],
+    unit_rows: list[list[str]],
+) -> _ValueColumn:
+    """Return the sample name, quantity, scale and condition of the value column at `position`.
+
+    They come from the column's heading, from the `unit_rows` between the header and the data, and
+    from the `row_above` the header, which may hold sample names.
+    """
+    heading = "" if is_number(table.header[wavelength_columns[0]]) else table.header[position]
+    unit_cells = [
+        row[position] for row in unit_rows if _is_unit_row_label(row[wavelength_columns[0]])
+    ]
+    has_own_wavelengths = (
+        len(wavelength_columns) > 1 or len([cell for cell in table.header if cell]) == 2
+    )
+    # A letter such as `A` is a quantity only if every spectrum has it. Otherwise it names a sample.
+    heads_every_spectrum = has_own_wavelengths and table.header.count(heading) == len(
+        wavelength_columns
+    )
+    heading_quantity = quantity_of(
+        heading, letters=heads_every_spectrum and heading.isupper(), within=True
+    )
+    quantity = heading_quantity or next(
+        filter(None, (quantity_of(cell, letters=True) for cell in unit_cells)), None
+    )
+    heading_is_unit = heading_quantity is not None or plain(heading) in (
+        "",
+        *VALUE_HEADINGS.split(),
+    )
+    is_percent = any(map(says_percent, [*unit_cells, heading] if heading_is_unit else unit_cells))
     if quantity_at_end(heading) == REFLECTANCE:
-        percent = percent or says_percent(heading)
-    name = "" if is_unit else heading
-    if not heading and units and len(axes) > 1 and place - 1 in axes:
-        name = table.header[place - 1]  # the header is the row of names
-    elif is_unit and len(above) > place:
-        name = _name_above(above, place, axes)
-    condition = next(filter(CONDITION.fullmatch, below), "").upper()
-    return _Column(place, heading, name, quantity, percent, condition)
+        is_percent = is_percent or says_percent(heading)
+    name = "" if heading_is_unit else heading
+    if (
+        not heading
+        and unit_rows
+        and len(wavelength_columns) > 1
+        and position - 1 in wavelength_columns
+    ):
+        name = table.header[position - 1]  # the header has each name above the sample's wavelengths
+    elif heading_is_unit and len(row_above) > position:
+        name = _name_from_row_above(row_above, position, wavelength_columns)
+    condition = next(filter(CONDITION_PATTERN.fullmatch, unit_cells), "").upper()
+    return _ValueColumn(position, heading, name, quantity, is_percent, condition)
 
 
-def _is_of_units(label: str) -> bool:
-    """Whether the row with this label gives units, and not the likes of `Illuminant`."""
+def _is_unit_row_label(label: str) -> bool:
+    """Return whether a row with this label gives units, and not a detail such as `Illuminant`."""
     return plain(label) in ("", "unit", "units", "mode", "type") or is_wavelength_heading(label)
 
 
-def _name_above(above: Sequence[str], place: int, axes: list[int]) -> str:
-    """A sample's name stands over its values, or over their wavelengths."""
-    if len(axes) > 1 and place - 1 in axes:
-        return above[place] or above[place - 1]
-    return above[place] if len(axes) > 1 or not above[axes[0]] else ""
+def _name_from_row_above(
+    row_above: Sequence[str], position: int, wavelength_columns: list[int]
+) -> str:
+    """Return a sample's name from the row above the header, or an empty string if it has none.
+
+    The name is above the sample's values, at `position`, or above its own wavelength column. Text
+    above a table's only wavelength column shows that the row is a title, not a row of names.
+    """
+    if len(wavelength_columns) > 1 and position - 1 in wavelength_columns:
+        return row_above[position] or row_above[position - 1]
+    return (
+        row_above[position]
+        if len(wavelength_columns) > 1 or not row_above[wavelength_columns[0]]
+        else ""
+    )
 
 
-def _reflectances(source: Source, columns: list[_Column], stated: Stated) -> list[_Column]:
-    """Return the columns that hold reflectance, or refuse a file that has none."""
-    if wanted := source.settings.map.get("value"):
-        kept = [column for column in columns if plain(column.heading) == plain(wanted)]
+def _select_sample_columns(
+    source: Source, columns: list[_ValueColumn], stated: Stated
+) -> list[_ValueColumn]:
+    """Return the columns to read: those named by `--map value`, or else the reflectance columns.
+
+    The other columns are listed as unused, for the summary. Raises `InputError` if none is left.
+    """
+    if mapped_heading := source.settings.map.get("value"):
+        kept = [column for column in columns if plain(column.heading) == plain(mapped_heading)]
     else:
-        kept = _by_quantity(source, [c for c in columns if not is_statistic(c.heading)], stated)
+        kept = _reflectance_columns(
+            source, [c for c in columns if not is_statistic_heading(c.heading)], stated
+        )
     if not kept:
         raise InputError(f"{source.name} holds no spectra")
-    read = {column.place for column in kept}
-    source.reading.unused += [c.heading for c in columns if c.heading and c.place not in read]
+    kept_positions = {column.position for column in kept}
+    source.reading.unused += [
+        c.heading for c in columns if c.heading and c.position not in kept_positions
+    ]
     return kept
 
 
-def _by_quantity(source: Source, columns: list[_Column], stated: Stated) -> list[_Column]:
-    # `Golden Radiance` is a shade, unless every column's name ends in a quantity.
+def _reflectance_columns(
+    source: Source, columns: list[_ValueColumn], stated: Stated
+) -> list[_ValueColumn]:
+    """Return the columns that hold reflectance, judging by the quantities that their headings name.
+
+    If some column is labelled as reflectance, other quantities and raw signals are dropped. If none
+    is, any other quantity, in a heading or `stated` in a title, raises `InputError`.
+    """
+    # `Golden Radiance` is the name of a shade, unless every column's heading names a quantity.
     if all(column.quantity or quantity_at_end(column.heading) for column in columns):
         columns = [c._replace(quantity=c.quantity or quantity_at_end(c.heading)) for c in columns]
-    said = [column for column in columns if column.quantity == REFLECTANCE]
-    if said:
-        source.said = said[0].heading
+    labelled_reflectance = [column for column in columns if column.quantity == REFLECTANCE]
+    if labelled_reflectance:
+        source.said = labelled_reflectance[0].heading
         return [
             column
             for column in columns
             if column.quantity == REFLECTANCE
-            or (column.quantity is None and not _RAW_SIGNAL.fullmatch(plain(column.heading)))
+            or (
+                column.quantity is None and not _RAW_SIGNAL_HEADING.fullmatch(plain(column.heading))
+            )
         ]
-    for column in reversed(columns):  # raw signals come before what was worked out from them
+    # Raw signals come before the result that was derived from them, so report the last column.
+    for column in reversed(columns):
         remedy = ", or if that column is reflectance, name it with --map value=COLUMN"
         require_reflectance(source.name, column.quantity, column.heading, remedy)
     source.expect_reflectance(stated)
     return columns
 
 
-def _ids(source: Source, samples: list[_Column]) -> list[str]:
-    """A spectrum that has no name takes its file's."""
+def _sample_ids(source: Source, samples: list[_ValueColumn]) -> list[str]:
+    """Return an id for each column: its sample's name, or else a fallback such as the file name."""
     stem = source.path.stem
-    named = any(column.name for column in samples)
-    source.reading.columns["id"] = "the headings" if named else "the file's name"
+    has_names = any(column.name for column in samples)
+    source.reading.columns["id"] = "the headings" if has_names else "the file's name"
     if len(samples) == 1:
         return [samples[0].name or stem]
     return [
-        column.name or column.heading or (f"column {column.place + 1}" if named else f"{stem} {n}")
+        column.name
+        or column.heading
+        or (f"column {column.position + 1}" if has_names else f"{stem} {n}")
         for n, column in enumerate(samples, start=1)
     ]

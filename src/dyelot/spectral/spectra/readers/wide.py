@@ -1,4 +1,4 @@
-"""Tables with a row for each spectrum, and wavelengths for headings."""
+"""Read wide tables, which have one row per spectrum and wavelengths as their column headings."""
 
 import re
 from collections.abc import Iterator
@@ -18,139 +18,192 @@ from dyelot.spectral.spectra.quantities import REFLECTANCE, Stated, quantity_of,
 from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Source
 from dyelot.spectral.spectra.readers.ids import find_name_column, is_counter, is_sku_heading
 from dyelot.spectral.spectra.readers.layouts import (
-    first_cells,
-    is_empty,
-    numeric_rows,
-    stated_scale,
+    find_data_rows,
+    full_scale_from_headings,
+    is_empty_column,
+    preview_columns,
 )
-from dyelot.spectral.spectra.readers.tags import Tags, find_tags
+from dyelot.spectral.spectra.readers.tags import RowTags, find_row_tags
 
-Families = dict[str, dict[int, float]]
-_WHEN = re.compile(r"\b(date|time|timestamp|datetime)\b", re.I)
-_MOST_DETAILS = 200  # columns beside the bands in which ids and tags are looked for
-_SUMMARIES = ("mean", "average", "avg", "stddev", "std dev", "stdev", "sd", "min", "max", "median")
-_SUMMARY_ROWS = 10  # at the end of a table
+BandGroups = dict[str, dict[int, float]]
+"""For each heading prefix, such as `SCI` in `SCI 400`, the wavelengths by column index.
+
+The largest group comes first.
+"""
+_DATE_OR_TIME_HEADING = re.compile(r"\b(date|time|timestamp|datetime)\b", re.I)
+_MAX_METADATA_COLUMNS = 200  # columns other than bands that are searched for ids and tags
+_SUMMARY_LABELS = (
+    "mean",
+    "average",
+    "avg",
+    "stddev",
+    "std dev",
+    "stdev",
+    "sd",
+    "min",
+    "max",
+    "median",
+)
+_MAX_SUMMARY_ROWS = 10  # rows at the end of a table that are checked for those labels
 
 
 def read_wide(
     source: Source, table: Table, columns: dict[str, int], stated: Stated
 ) -> Iterator[Block]:
-    """Read a row a spectrum. Each family of bands is a condition: later ids are `id#condition`."""
+    """Read a table that has one row per spectrum, and wavelengths as its headings.
+
+    Each group of bands with one prefix, such as `SCI 400` or `SCE 400`, is a measurement condition.
+    Spectra of every group but the first get the id `id#condition`. `columns` may give the index of
+    the "sample_id" column, and `stated` is what the titles say about the quantity and its scale.
+    """
     source.reading.dialect = "a table with a row a spectrum"
-    families = band_families(table.header)
-    others = _other_columns(table, families)
-    heads = first_cells(table, others[:_MOST_DETAILS], _a_band(families))
+    band_groups = band_families(table.header)
+    metadata_columns = _metadata_columns(table, band_groups)
+    previews = preview_columns(
+        table, metadata_columns[:_MAX_METADATA_COLUMNS], _middle_band_column(band_groups)
+    )
     if "sample_id" in source.settings.map:
-        id_column = columns.get("sample_id")  # mapped to nothing, it has none
+        id_column = columns.get("sample_id")  # None if `sample_id` is mapped to no column
     else:
-        id_column = _id_column(source, heads)
+        id_column = _choose_id_column(source, previews)
     source.reading.columns["id"] = (
         "the row's number" if id_column is None else table.header[id_column] or "the first column"
     )
-    tags = find_tags(source, table, {i: head for i, head in heads.items() if i != id_column})
-    families = _reflectances(source, families)
+    tags = find_row_tags(
+        source, table, {i: preview for i, preview in previews.items() if i != id_column}
+    )
+    band_groups = _reflectance_groups(source, band_groups)
     if not source.said:
-        corner = table.header[0]
-        require_reflectance(source.name, quantity_of(corner), corner)
+        first_heading = table.header[0]
+        require_reflectance(source.name, quantity_of(first_heading), first_heading)
         source.expect_reflectance(stated)
-    unit = table.rows.head(1).select(table.text(_a_band(families))).collect().to_series().first()
-    unit = str(unit or "")  # if the first row is one of units
+    # The first row may be a row of units, such as `%` or `K/S`.
+    unit = (
+        table.rows.head(1)
+        .select(table.text(_middle_band_column(band_groups)))
+        .collect()
+        .to_series()
+        .first()
+    )
+    unit = str(unit or "")
     require_reflectance(source.name, quantity_of(unit, letters=True), unit)
-    percent = stated.percent or bool(stated_scale([unit]))
-    for number, (prefix, bands) in enumerate(families.items()):
-        for block in _read_family(source, table, bands, id_column, tags):
-            if percent:
+    is_percent = stated.percent or bool(full_scale_from_headings([unit]))
+    for index, (prefix, bands) in enumerate(band_groups.items()):
+        for block in _read_band_group(source, table, bands, id_column, tags):
+            if is_percent:
                 block = block._replace(full_scale=100.0)
-            if len(families) > 1:
-                ids = block.ids if number == 0 else pl.Series(block.ids) + f"#{prefix}"
+            if len(band_groups) > 1:
+                ids = block.ids if index == 0 else pl.Series(block.ids) + f"#{prefix}"
                 block = block._replace(ids=ids, condition=prefix)
             yield block
 
 
-def _a_band(families: Families) -> int:
-    """Return a column in the middle of the range, which every spectrum is likely to have."""
-    places = list(next(iter(families.values())))
-    return places[len(places) // 2]
+def _middle_band_column(band_groups: BandGroups) -> int:
+    """Return the column of the first group's middle band, which most spectra have a value in."""
+    columns = list(next(iter(band_groups.values())))
+    return columns[len(columns) // 2]
 
 
-def _other_columns(table: Table, families: Families) -> list[int]:
-    """Return the columns that are neither bands nor empty."""
-    largest = next(iter(families.values()))
-    banded = {i for bands in families.values() for i in bands}
-    others = [i for i in range(len(table.header)) if i not in banded]
-    for i in others:
-        if table.header[i] and i - 1 in largest and i + 1 in largest:
+def _metadata_columns(table: Table, band_groups: BandGroups) -> list[int]:
+    """Return the indices of the columns that are neither bands nor empty.
+
+    Raises `InputError` for such a heading between two bands, since it may be a mistyped wavelength.
+    """
+    largest_group = next(iter(band_groups.values()))
+    band_columns = {i for bands in band_groups.values() for i in bands}
+    other_columns = [i for i in range(len(table.header)) if i not in band_columns]
+    for i in other_columns:
+        if table.header[i] and i - 1 in largest_group and i + 1 in largest_group:
             raise InputError(
                 f"{table.name}: the heading {table.header[i]!r}, among the bands, is no wavelength"
             )
-    return [i for i in others if not is_empty(table, i)]
+    return [i for i in other_columns if not is_empty_column(table, i)]
 
 
-def _id_column(source: Source, heads: dict[int, tuple[str, pl.Series]]) -> int | None:
-    """Return the first column, unless that only counts or dates the rows and another names them."""
-    if not heads:
+def _choose_id_column(source: Source, previews: dict[int, tuple[str, pl.Series]]) -> int | None:
+    """Return the index of the id column, and record on `source` if its ids are only row numbers.
+
+    `previews` maps each candidate column to its heading and first cells. The first candidate is
+    chosen, unless it holds row numbers or dates and another candidate holds names.
+    """
+    if not previews:
         return None
-    first = next(iter(heads))
-    heading, cells = heads[first]
-    counts = is_counter(cells, heading)
-    if not counts and not _WHEN.search(heading):
+    first_column = next(iter(previews))
+    heading, cells = previews[first_column]
+    holds_row_numbers = is_counter(cells, heading)
+    if not holds_row_numbers and not _DATE_OR_TIME_HEADING.search(heading):
         source.numbered = False if is_sku_heading(heading) else None
-        return first
-    naming = find_name_column(heads)
-    source.numbered = counts and naming is None
-    return first if naming is None else naming
+        return first_column
+    name_column = find_name_column(previews)
+    source.numbered = holds_row_numbers and name_column is None
+    return first_column if name_column is None else name_column
 
 
-def _reflectances(source: Source, families: Families) -> Families:
-    """Return the families that are no other quantity, or refuse a file that has none."""
+def _reflectance_groups(source: Source, band_groups: BandGroups) -> BandGroups:
+    """Return the band groups except those whose prefix names another quantity, such as `K/S`.
+
+    Raises `InputError` if no group is left.
+    """
     kept = {}
-    for prefix, bands in families.items():
+    for prefix, bands in band_groups.items():
         words = [prefix, *prefix.replace("_", " ").split()]
         quantity = next(
-            filter(None, (quantity_of(w.strip("(["), letters=True) for w in words)), None
+            filter(None, (quantity_of(word.strip("(["), letters=True) for word in words)), None
         )
         if quantity in (None, REFLECTANCE):
             kept[prefix] = bands
             source.said = prefix if quantity else source.said
         else:
             source.reading.unused.append(f"the bands of {quantity}")
-            refused = quantity, prefix
+            last_rejected = quantity, prefix
     if not kept:
-        require_reflectance(source.name, *refused)
+        require_reflectance(source.name, *last_rejected)
     return kept
 
 
-def _read_family(
-    source: Source, table: Table, bands: dict[int, float], id_column: int | None, tags: Tags
+def _read_band_group(
+    source: Source, table: Table, bands: dict[int, float], id_column: int | None, tags: RowTags
 ) -> Iterator[Block]:
+    """Yield the spectra in one group of band columns. `bands` maps column index to wavelength.
+
+    Closing rows such as `Mean` are left out, and the first row with a gap gets a note.
+    """
     check_bands(len(bands), source.name)
     wavelengths = list(bands.values())
-    scale = stated_scale([table.header[i] for i in bands])
-    body = cache(partial(numeric_rows, source, table, list(bands)))
-    gap = None
-    batches = number_batches(table, list(bands), id_column, BLOCK_VALUES // len(bands), body=body)
+    full_scale = full_scale_from_headings([table.header[i] for i in bands])
+    find_body = cache(partial(find_data_rows, source, table, list(bands)))
+    gap_row = None
+    batches = number_batches(
+        table, list(bands), id_column, BLOCK_VALUES // len(bands), body=find_body
+    )
     for rows, values in batches:
-        if gap is None:
-            gap = _first_gap(values)
-            if gap is not None:
-                place = table.place(rows[ROW][gap])
-                source.notes.append(f"{source.name}, {place}: empty cells count as not measured.")
+        if gap_row is None:
+            gap_row = _first_row_with_gap(values)
+            if gap_row is not None:
+                location = table.place(rows[ROW][gap_row])
+                source.notes.append(
+                    f"{source.name}, {location}: empty cells count as not measured."
+                )
         ids = _row_ids(table, rows, id_column)
-        count = len(ids) - _summary_rows(ids)
+        count = len(ids) - _count_summary_rows(ids)
         source.reading.leave_out("of statistics", len(ids) - count)
-        named = id_column is not None
-        block = Block(wavelengths, values[:count], ids[:count], scale, named=named)
-        yield tags.applied(block, rows[ROW][:count])
+        has_ids = id_column is not None
+        block = Block(wavelengths, values[:count], ids[:count], full_scale, named=has_ids)
+        yield tags.apply_to_block(block, rows[ROW][:count])
 
 
-def _summary_rows(ids: pl.Series) -> int:
-    """Count the rows such as `Mean` and `Std Dev` that follow the samples."""
-    last = [name.casefold().replace(".", "") for name in ids.tail(_SUMMARY_ROWS).reverse()]
-    return next((count for count, name in enumerate(last) if name not in _SUMMARIES), 0)
+def _count_summary_rows(ids: pl.Series) -> int:
+    """Count the rows of statistics, such as `Mean` and `Std Dev`, that follow the last sample."""
+    ids_from_end = [
+        name.casefold().replace(".", "") for name in ids.tail(_MAX_SUMMARY_ROWS).reverse()
+    ]
+    return next(
+        (count for count, name in enumerate(ids_from_end) if name not in _SUMMARY_LABELS), 0
+    )
 
 
-def _first_gap(values: NDArray[Any]) -> int | None:
-    """Return the first row that lacks a band which other rows have."""
+def _first_row_with_gap(values: NDArray[Any]) -> int | None:
+    """Return the index of the first row with NaN in a band that other rows have, or None."""
     missing = np.isnan(values)
     if not missing.any():
         return None
@@ -160,7 +213,7 @@ def _first_gap(values: NDArray[Any]) -> int | None:
 
 
 def _row_ids(table: Table, rows: pl.DataFrame, id_column: int | None) -> pl.Series:
-    """Without a column of ids, rows are numbered from 1."""
+    """Return each row's id from `rows["text"]`, or its row number from 1 if there are no ids."""
     if id_column is None:
         return (rows[ROW] + 1).cast(pl.String)
     if rows["text"].has_nulls():
