@@ -1,1 +1,1 @@
-"""A reader for each kind of file that holds standards and batches."""
+"""Readers for the file formats that hold colour standards and dye batches."""

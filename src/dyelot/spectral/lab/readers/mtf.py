@@ -1,4 +1,8 @@
-"""Treepoint QTEX's printed report: a standard, then its batches, each with a block of percent."""
+"""Read Treepoint QTEX's MTF files.
+
+An MTF file is a printed report that lists a standard and then its batches. Each has a curve of
+percent reflectance, printed as a small table with one row per 100 nm.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,60 +11,78 @@ from dyelot.spectral.lab.conditions import stated
 from dyelot.spectral.lab.samples import Sample, Samples, gathered
 from dyelot.spectral.spectra.readers.block import Source, even_grid
 
-Lines = Iterator[tuple[int, str]]
-_VALUE = re.compile(r"-?\d{1,3}\.\d{3}")  # they may run together: 32.19039.240
-_ROWS = {"300": (4, 4), "400": (10, 10), "500": (10, 10), "600": (10, 10), "700": (1, 10)}
-"""The fewest and most values in each. The first has only 360 to 390 nm."""
+NumberedLines = Iterator[tuple[int, str]]
+_VALUE = re.compile(r"-?\d{1,3}\.\d{3}")  # values may run together, as in 32.19039.240
+_VALUES_PER_ROW = {"300": (4, 4), "400": (10, 10), "500": (10, 10), "600": (10, 10), "700": (1, 10)}
+"""The (minimum, maximum) count of values in each row of a curve. Row 300 has only 360 to 390 nm."""
 _FIRST_NM, _STEP_NM = 360, 10
-_FIELD = re.compile(r"\s*(Name|Status)\s*:(.*)")
-_BATCH = re.compile(r"\s*\d+/\d+\s")
+_FIELD_LINE = re.compile(r"\s*(Name|Status)\s*:(.*)")
+_BATCH_LINE = re.compile(r"\s*\d+/\d+\s")  # starts with a count such as `1/2`
 
 
 def read_mtf(source: Source) -> Iterator[Samples]:
-    """A batch belongs to the standard above it: the report spells their names differently."""
+    """Read the standards and batches in an MTF report.
+
+    Each batch belongs to the standard above it. Names cannot be used to match them, because the
+    report spells the name differently for a standard and for its batches.
+    """
     source.reading.dialect = "Treepoint QTEX's MTF"
     samples: list[Sample] = []
     fields: dict[str, str] = {}
-    batch, began, ids, is_summed = None, 0, slice(0), False
+    batch = None
+    record_line = 0  # where the standard or batch that awaits its curve starts, or 0 if none does
+    id_span = slice(0)  # the characters of a batch's line that hold its ID
+    ends_with_summary = False
     lines = source.lines()
-    number = 1
-    for number, line in lines:
+    line_number = 1
+    for line_number, line in lines:
         if line.lstrip().startswith("Reference"):
-            fields, batch, began = {}, None, number
-        elif found := _FIELD.match(line):
-            fields[found[1]] = found[2].strip()
-            if found[1] == "Status" and "/transm" in found[2].lower():
-                raise source.fault(number, "this is transmittance, not reflectance")
+            fields, batch, record_line = {}, None, line_number
+        elif match := _FIELD_LINE.match(line):
+            fields[match[1]] = match[2].strip()
+            if match[1] == "Status" and "/transm" in match[2].lower():
+                raise source.fault(line_number, "this is transmittance, not reflectance")
         elif line.lstrip().startswith("No.") and "ID" in line:
-            ids = slice(line.index("ID"), line.find("Name"))
-        elif _BATCH.match(line):
-            batch, began = line[ids].strip(), number
+            id_span = slice(line.index("ID"), line.find("Name"))
+        elif _BATCH_LINE.match(line):
+            batch, record_line = line[id_span].strip(), line_number
         elif line.split()[:1] == ["nm"]:
-            if not began or not fields.get("Name") or batch == "":
+            if not record_line or not fields.get("Name") or batch == "":
                 raise source.fault(
-                    number, "this curve has no standard's name or batch's ID above it"
+                    line_number, "this curve has no standard's name or batch's ID above it"
                 )
-            percent = _curve(source, lines, number)
+            percent = _parse_curve(source, lines, line_number)
             grid = even_grid(_FIRST_NM, _STEP_NM, len(percent))
             specular = None if batch else stated("specular", fields.get("Status", ""))
-            samples.append(Sample(began, fields["Name"], batch, grid, percent, specular))
-            began, is_summed = 0, False
+            samples.append(Sample(record_line, fields["Name"], batch, grid, percent, specular))
+            record_line, ends_with_summary = 0, False
         elif line.split()[:1] == ["300"]:
-            raise source.fault(number, "this curve has lost its heading")
+            raise source.fault(line_number, "this curve has lost its heading")
         elif "Total summary" in line:
-            is_summed = not began
-    if not is_summed:
-        raise source.fault(number, "the report is cut short: no Total summary follows its curves")
+            ends_with_summary = not record_line
+    if not ends_with_summary:
+        raise source.fault(
+            line_number, "the report is cut short: no Total summary follows its curves"
+        )
     return gathered(source, samples)
 
 
-def _curve(source: Source, lines: Lines, heading: int) -> list[float]:
+def _parse_curve(source: Source, lines: NumberedLines, heading_line: int) -> list[float]:
+    """Consume the five rows below a curve's `nm` heading, and return their values in percent."""
     percent: list[float] = []
-    for place, (row, (fewest, most)) in enumerate(_ROWS.items(), start=heading + 1):
-        number, line = next(lines, (place, ""))
+    for expected_line, (row_nm, (min_count, max_count)) in enumerate(
+        _VALUES_PER_ROW.items(), start=heading_line + 1
+    ):
+        line_number, line = next(lines, (expected_line, ""))
         label, _, rest = line.strip().partition(" ")
         values = _VALUE.findall(rest)
-        if label != row or _VALUE.sub("", rest).strip() or not fewest <= len(values) <= most:
-            raise source.fault(number, f"the row of {row} nm is missing, damaged or cut short")
+        if (
+            label != row_nm
+            or _VALUE.sub("", rest).strip()
+            or not min_count <= len(values) <= max_count
+        ):
+            raise source.fault(
+                line_number, f"the row of {row_nm} nm is missing, damaged or cut short"
+            )
         percent += map(float, values)
     return percent

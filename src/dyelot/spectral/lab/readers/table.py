@@ -1,4 +1,7 @@
-"""Tables with a row a curve, whose `standard` column is empty on a standard's own row."""
+"""Read standards and batches from a table that has one row per reflectance curve.
+
+The `standard` column names each batch's standard, and is empty on a standard's own row.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +22,7 @@ from dyelot.spectral.spectra.readers.layouts import title_lines
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 from dyelot.spectral.spectra.readers.wide import read_wide
 
-FIELDS = {
+_FIELD_HEADINGS = {
     "standard": "standard standardname standardid std stdname target",
     "name": "batch batchname batchid batname lot dyelot lotid sampleid sample samplename "
     "id name sku",
@@ -31,134 +34,174 @@ FIELDS = {
     "aperture": "aperture aperturesize measurementarea areaofview",
     "geometry": "geometry",
 }
-_CLOCK = (
+_TIME_OF_DAY = (
     r"(?i)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r"\s*(?:(?P<half>[ap])\.?m)?"
+    r"\s*(?:(?P<am_pm>[ap])\.?m)?"
 )
-_RANGE = re.compile(r"(?i)\d{3}\s*(nm)?\s*(-|–|to)\s*\d{3}\s*nm")  # of wavelengths: no UV filter
-_LAYOUT = "Each row needs a name, and a column `standard` that is empty on a standard's own row."
+# A range such as `400-700 nm` is removed from titles, so that it is not taken for a UV filter.
+_WAVELENGTH_RANGE = re.compile(r"(?i)\d{3}\s*(nm)?\s*(-|–|to)\s*\d{3}\s*nm")
+_LAYOUT_HINT = (
+    "Each row needs a name, and a column `standard` that is empty on a standard's own row."
+)
 
 
 class NoBatchesError(InputError):
-    """A table of something else."""
+    """The file is not one of standards and batches. In a folder, such a file is skipped."""
 
 
 def read_table(source: Source) -> Iterator[Samples]:
-    """The curves are read as `dyelot spectra` reads them."""
-    fields = Fields(FIELDS, source.settings.map)
-    offered: list[list[str]] = []
+    """Read a table's standards and batches, with their times and measurement conditions.
 
-    def score(cells: Sequence[str]) -> float:
-        offered.append(list(cells))
-        named = fields.score(cells)
-        return named + len(FIELDS) if named and band_headings(cells) else named
+    The curves are parsed by the same reader that `dyelot spectra` uses for wide tables.
+    """
+    fields = Fields(_FIELD_HEADINGS, source.settings.map)
+    top_rows: list[list[str]] = []  # every row that was considered as the header
+
+    def score_header(cells: Sequence[str]) -> float:
+        """Score a row as a possible header, and keep the row in case it is a title.
+
+        A row that has wavelengths as well as field names beats a row with field names alone.
+        """
+        top_rows.append(list(cells))
+        score = fields.score(cells)
+        return score + len(_FIELD_HEADINGS) if score and band_headings(cells) else score
 
     encoding = source.settings.encoding
     with open_table(
-        str(source.path), score, encoding=encoding, name=source.name, one_sheet=True
+        str(source.path), score_header, encoding=encoding, name=source.name, one_sheet=True
     ) as table:
-        columns = _columns(table, fields)
-        _refuse_cut_end(table)
-        details = _details(source, table, columns)
-        titles = offered[: offered.index(table.header)] if table.header in offered else []
+        columns = _locate_columns(table, fields)
+        _check_not_truncated(table)
+        details = _read_details(source, table, columns)
+        titles = top_rows[: top_rows.index(table.header)] if table.header in top_rows else []
         stated, title = stated_in(title_lines(titles)), " ".join(title_lines(titles))
-        # A standard may be named under `standard` alone, and then no column has every id.
-        ids = {} if details["name"].has_nulls() else {"sample_id": columns["name"]}
+        # A standard may be named only in the `standard` column. No column then has an id for every
+        # row, so the curves are read without ids, and are joined to their details by row number.
+        id_columns = {} if details["name"].has_nulls() else {"sample_id": columns["name"]}
         source.settings = source.settings.override(map={"sample_id": ""})
-        for block in read_wide(source, table, ids, stated):
+        for block in read_wide(source, table, id_columns, stated):
             assert block.rows is not None
-            own = block.rows.to_frame(ROW).join(details, on=ROW, how="left", maintain_order="left")
-            for row in own.filter(pl.col("standard").is_null())[ROW].head(1):
+            records = block.rows.to_frame(ROW).join(
+                details, on=ROW, how="left", maintain_order="left"
+            )
+            for row in records.filter(pl.col("standard").is_null())[ROW].head(1):
                 raise table.fault(row, "it has no name", columns["name"])
-            own = own.with_columns(_conditions(own, block.condition, title))
-            yield Samples(own, block.wavelengths, block.values, block.full_scale, table.fault)
+            records = records.with_columns(_condition_columns(records, block.condition, title))
+            yield Samples(records, block.wavelengths, block.values, block.full_scale, table.fault)
         source.reading.dialect = "a table of standards and batches"
-        source.reading.columns = {field: table.header[at] for field, at in columns.items()}
-        source.reading.unused += filter(None, (table.header[at] for at in _others(table, columns)))
+        source.reading.columns = {field: table.header[i] for field, i in columns.items()}
+        source.reading.unused += filter(
+            None, (table.header[i] for i in _unused_columns(table, columns))
+        )
 
 
-def _others(table: Table, columns: dict[str, int]) -> list[int]:
-    """Return the columns that are neither bands nor fields."""
-    bands = {place for family in band_families(table.header).values() for place in family}
-    return sorted(set(range(len(table.header))) - bands - set(columns.values()))
+def _unused_columns(table: Table, columns: dict[str, int]) -> list[int]:
+    """Return the indices of the columns that are neither bands nor among the fields' `columns`."""
+    band_columns = {i for bands in band_families(table.header).values() for i in bands}
+    return sorted(set(range(len(table.header))) - band_columns - set(columns.values()))
 
 
-def _columns(table: Table, fields: Fields) -> dict[str, int]:
+def _locate_columns(table: Table, fields: Fields) -> dict[str, int]:
+    """Return each field's column index, or raise if the table lacks a column that is required.
+
+    If no heading identifies the names, and exactly one column is unused, that column holds them.
+    """
     columns = fields.locate(table)
     if not band_headings(table.header):
         raise NoBatchesError(f"{table.name} has no wavelengths for headings, such as 400, 410, 420")
     if "standard" not in columns:
-        raise NoBatchesError(f"{missing_field(table, 'standard')} {_LAYOUT}")
+        raise NoBatchesError(f"{missing_field(table, 'standard')} {_LAYOUT_HINT}")
     if "name" not in columns:
-        others = _others(table, columns)
-        if len(others) != 1:
-            raise InputError(f"{missing_field(table, 'name')} {_LAYOUT}")
-        columns["name"] = others.pop()
+        unused = _unused_columns(table, columns)
+        if len(unused) != 1:
+            raise InputError(f"{missing_field(table, 'name')} {_LAYOUT_HINT}")
+        columns["name"] = unused.pop()
     if "time" in columns and "date" not in columns:
         columns["date"] = columns.pop("time")
     return columns
 
 
-def _refuse_cut_end(table: Table) -> None:
+def _check_not_truncated(table: Table) -> None:
+    """Raise `InputError` if the file lacks a final line break and its last number looks cut off."""
     if table.ends_abruptly:
-        cells = map(table.text, band_headings(table.header))
-        row, *last = table.rows.select(ROW, *cells).tail(1).collect().row(0)
-        if is_last_number_truncated([(cell or "").replace(",", ".") for cell in last]):
+        band_cells = map(table.text, band_headings(table.header))
+        row, *last_values = table.rows.select(ROW, *band_cells).tail(1).collect().row(0)
+        if is_last_number_truncated([(cell or "").replace(",", ".") for cell in last_values]):
             raise table.fault(row, TRUNCATED_MESSAGE)
 
 
-def _details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:
-    cells = {field: table.text(place) for field, place in columns.items()}
+def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:
+    """Return each row's fields as text, with its `standard`, `batch` and `measured` time.
+
+    A row that has only one of the two names is a standard, and its `batch` is null. Repeated
+    headers and rows with neither name are dropped.
+    """
+    cells = {field: table.text(column) for field, column in columns.items()}
     rows = table.rows.select(ROW, **cells).collect()
     rows = rows.filter(pl.col("name").ne_missing(table.header[columns["name"]]))
     rows = rows.filter(pl.any_horizontal(pl.col("name", "standard").is_not_null()))
     is_blank = pl.col("standard").str.to_lowercase().is_in(BLANKS)
-    name, standard = (
-        identifier(pl.col("name")),
-        pl.when(~is_blank).then(identifier(pl.col("standard"))),
-    )
+    name = identifier(pl.col("name"))
+    standard = pl.when(~is_blank).then(identifier(pl.col("standard")))
     if rows.select((name == standard).any()).item():
-        source.notes.append(f"{source.name} has a batch with its standard's name. {_LAYOUT}")
+        source.notes.append(f"{source.name} has a batch with its standard's name. {_LAYOUT_HINT}")
     return rows.with_columns(
         place=ROW,
         standard=pl.coalesce(standard, name),
         batch=pl.when(standard.is_not_null()).then(name),
-        measured=_moments(source, table, rows, columns["date"]) if "date" in columns else None,
+        measured=_parse_timestamps(source, table, rows, columns["date"])
+        if "date" in columns
+        else None,
     )
 
 
-def _moments(source: Source, table: Table, rows: pl.DataFrame, column: int) -> pl.Series:
-    """Return each row's date and time, as they are written."""
+def _parse_timestamps(
+    source: Source, table: Table, rows: pl.DataFrame, date_column: int
+) -> pl.Series:
+    """Return each row's date and time of measurement as written, with no time zone conversion.
+
+    The time of day comes from the `time` column if the table has one, and otherwise from the `date`
+    column. A date without a time gives midnight.
+    """
     rows = rows.with_columns(text=coarse(pl.col("date"), zoned=False))
-    spellings = rows.group_by("text").agg(pl.col(ROW).min())
-    days = parse_dates(table, spellings, column, order=source.settings.date_order)
+    distinct_dates = rows.group_by("text").agg(pl.col(ROW).min())
+    days = parse_dates(table, distinct_dates, date_column, order=source.settings.date_order)
     rows = rows.join(days.rename({"date": "day"}), on="text", how="left", maintain_order="left")
-    written = pl.col("date")
-    if "time" in rows.columns:
-        written = pl.col("time").str.replace(r"^(\d{1,2})[.h](\d\d)$", "$1:$2")
-    rows = rows.with_columns(written=written, clock=written.str.extract_groups(_CLOCK)).unnest(
-        "clock"
-    )
+    time_text = pl.col("date")
+    if "time" in rows.columns:  # `14.05` and `14h05` mean `14:05`
+        time_text = pl.col("time").str.replace(r"^(\d{1,2})[.h](\d\d)$", "$1:$2")
+    rows = rows.with_columns(
+        time_text=time_text, time_parts=time_text.str.extract_groups(_TIME_OF_DAY)
+    ).unnest("time_parts")
     hour, minute, second = (pl.col(part).cast(pl.Int64) for part in ("hour", "minute", "second"))
-    is_lost = pl.col("written").is_not_null() & hour.is_null() & ("time" in rows.columns)
-    for row, text in (
-        rows.filter(is_lost | (hour > 23) | (minute > 59)).select(ROW, "written").head(1).rows()
-    ):
+    is_unparsed = pl.col("time_text").is_not_null() & hour.is_null() & ("time" in rows.columns)
+    invalid = rows.filter(is_unparsed | (hour > 23) | (minute > 59))
+    for row, text in invalid.select(ROW, "time_text").head(1).rows():
         raise table.fault(row, f"{text[:40]!r} is no time of day")
-    half = pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    am_pm = pl.col("am_pm").str.to_lowercase()
+    hour = pl.when(am_pm.is_null()).then(hour).otherwise(hour % 12 + 12 * (am_pm == "p"))
     hour, minute, second = (part.fill_null(0) for part in (hour, minute, second))
     since_midnight = pl.duration(hours=hour, minutes=minute, seconds=second)
     return rows.select(pl.col("day").cast(pl.Datetime("us")) + since_midnight).to_series()
 
 
-def _conditions(rows: pl.DataFrame, tag: str | pl.Series | None, title: str) -> list[pl.Expr]:
-    """A condition's own column prevails over one of all, then the bands' headings, then a title."""
-    tags = rows.with_columns(tag=pl.lit(tag).cast(pl.String))["tag"]
-    texts = [rows["conditions"], tags] if "conditions" in rows.columns else [tags]
-    texts.append(pl.repeat(_RANGE.sub("", title), rows.height, dtype=pl.String, eager=True))
-    found = []
+def _condition_columns(
+    rows: pl.DataFrame, block_condition: str | pl.Series | None, title: str
+) -> list[pl.Expr]:
+    """Return one column for each measurement condition: specular, UV, aperture and geometry.
+
+    Each value comes from the first of these that states it: the condition's own column, the general
+    `conditions` column, `block_condition` (from a tag column or the bands' headings), the title.
+    """
+    tags = rows.with_columns(tag=pl.lit(block_condition).cast(pl.String))["tag"]
+    fallbacks = [rows["conditions"], tags] if "conditions" in rows.columns else [tags]
+    fallbacks.append(
+        pl.repeat(_WAVELENGTH_RANGE.sub("", title), rows.height, dtype=pl.String, eager=True)
+    )
+    columns = []
     for name in CONDITIONS:
-        own = [in_own_column(name, rows[name])] if name in rows.columns else []
-        found.append(pl.coalesce(*own, *(in_texts(name, each) for each in texts)).alias(name))
-    return found
+        dedicated = [in_own_column(name, rows[name])] if name in rows.columns else []
+        columns.append(
+            pl.coalesce(*dedicated, *(in_texts(name, texts) for texts in fallbacks)).alias(name)
+        )
+    return columns

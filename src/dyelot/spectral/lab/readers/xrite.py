@@ -1,4 +1,8 @@
-"""X-Rite's xtf and mif: `KEY=value` lines in `[SECTIONS]`, whose keys may repeat."""
+"""Read the standards and batches in X-Rite's xtf and mif files.
+
+Both formats have `KEY=value` lines in `[SECTIONS]`, and a key may repeat within a section. X-Rite
+calls a batch a sample, and uses "angle" for whether the specular component is included or excluded.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,101 +12,130 @@ from dyelot.spectral.lab.samples import Sample, Samples, gathered
 from dyelot.spectral.spectra.readers.block import Source, even_grid
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 
-_GRID = even_grid(400, 10, 31)  # neither format states it
-_XTF_SPECULAR = {"0": INCLUDED, "1": EXCLUDED}
-_MIF_SPECULAR = {"in": INCLUDED, "ex": EXCLUDED}
-_NO_NAME = ("STD", "MEAS", "REFL", "TOL", "TAGS", "NOTE", "NOTES")  # keys of an xtf's [SAMPLE]
-_CURVES = ("REFL", "ANGL")
+_WAVELENGTHS = even_grid(400, 10, 31)  # neither format states its wavelengths
+_XTF_SPECULAR_BY_ANGLE = {"0": INCLUDED, "1": EXCLUDED}
+_MIF_SPECULAR_BY_ANGLE = {"in": INCLUDED, "ex": EXCLUDED}
+# The keys in an xtf file's [SAMPLE] section that never hold the batch's name.
+_NON_NAME_KEYS = ("STD", "MEAS", "REFL", "TOL", "TAGS", "NOTE", "NOTES")
+_CURVE_KEYS = ("REFL", "ANGL")
 
 
 class _Section(NamedTuple):
+    """One `[SECTION]` of an X-Rite file, with the line number and the text of its heading."""
+
     line: int
     heading: str
     entries: list[tuple[int, str, str]]
-    """Each one's line, key and value."""
+    """The (line number, key, value) of each `KEY=value` line."""
 
-    def first(self, key: str) -> str:
-        """Return the first field of a key, or nothing."""
-        values = (value for _, own, value in self.entries if own == key)
+    def first_field(self, key: str) -> str:
+        """Return the first backtick-separated field of a key's value, or "" for a missing key."""
+        values = (value for _, entry_key, value in self.entries if entry_key == key)
         return next(values, "").split("`")[0].strip()
 
 
 def read_xtf(source: Source) -> Iterator[Samples]:
-    """A sample follows its standard. An alternative standard, such as a lab dip, is no batch."""
+    """Read an X-Rite xtf file, in which each [SAMPLE] is a batch of the [STANDARD] above it.
+
+    An alternative standard, such as a lab dip, is not a batch, and is left out.
+    """
     source.reading.dialect = "X-Rite's xtf"
     samples: list[Sample] = []
-    standard, angles, count = "", "2", 0
-    for section in _sections(source):
+    standard, angle_count, batch_count = "", "2", 0
+    for section in _parse_sections(source):
         if section.heading == "FILE INFO":
-            angles = section.first("ANGLES") or angles
-            if angles not in ("1", "2"):
-                raise source.fault(section.line, f"files of {angles} angles are not read")
+            angle_count = section.first_field("ANGLES") or angle_count
+            if angle_count not in ("1", "2"):
+                raise source.fault(section.line, f"files of {angle_count} angles are not read")
         elif section.heading == "STANDARD":
-            standard, count = section.first("STD"), 0
-            samples += _xtf_samples(source, section, standard, None, angles)
+            standard, batch_count = section.first_field("STD"), 0
+            samples += _parse_xtf_section(source, section, standard, None, angle_count)
         elif section.heading == "SAMPLE":
-            count += 1
-            names = (section.first(key) for _, key, _ in section.entries if key not in _NO_NAME)
-            batch = next(filter(None, names), f"sample {count}")
-            samples += _xtf_samples(source, section, standard, batch, angles)
+            batch_count += 1
+            names = (
+                section.first_field(key)
+                for _, key, _ in section.entries
+                if key not in _NON_NAME_KEYS
+            )
+            batch = next(filter(None, names), f"sample {batch_count}")
+            samples += _parse_xtf_section(source, section, standard, batch, angle_count)
         elif section.heading == "ALT STANDARD":
-            _xtf_samples(source, section, standard, None, angles)  # to see that it is whole
+            _parse_xtf_section(source, section, standard, None, angle_count)  # only to validate it
             source.reading.leave_out("of an alternative standard", 1)
-        elif section.first("REFL"):
+        elif section.first_field("REFL"):
             raise source.fault(section.line, f"[{section.heading}] is no standard or sample")
     return gathered(source, samples)
 
 
-def _xtf_samples(
-    source: Source, section: _Section, standard: str, batch: str | None, angles: str
+def _parse_xtf_section(
+    source: Source, section: _Section, standard: str, batch: str | None, angle_count: str
 ) -> list[Sample]:
+    """Return one `Sample` for each REFL line of an xtf section. `batch` is None for a standard.
+
+    The specular condition is known only if the file's `angle_count` is "2".
+    """
     samples = []
     for line, key, value in section.entries:
         if key == "REFL":
             angle, *percent = value.rstrip("` ").split("`")
-            if angle not in _XTF_SPECULAR:
+            if angle not in _XTF_SPECULAR_BY_ANGLE:
                 raise source.fault(line, f"{angle[:40]!r} is no angle: REFL starts with 0 or 1")
-            specular = _XTF_SPECULAR[angle] if angles == "2" else None
-            curve = _curve(source, line, percent)
-            samples.append(Sample(section.line, standard, batch, _GRID, curve, specular))
-    return _whole(source, section, samples)
+            specular = _XTF_SPECULAR_BY_ANGLE[angle] if angle_count == "2" else None
+            curve = _parse_curve(source, line, percent)
+            samples.append(Sample(section.line, standard, batch, _WAVELENGTHS, curve, specular))
+    return _validate_samples(source, section, samples)
 
 
 def read_mif(source: Source) -> Iterator[Samples]:
-    """A measurement is of the standard or the sample above it."""
+    """Read an X-Rite mif file. Each [MEASUREMENT] is of the [STANDARD] or [SAMPLE] above it."""
     source.reading.dialect = "X-Rite's mif"
     samples: list[Sample] = []
-    sections = list(_sections(source))
-    owner = None
-    for section, following in zip(sections, [*sections[1:], None], strict=False):
+    sections = list(_parse_sections(source))
+    parent = None
+    for section, next_section in zip(sections, [*sections[1:], None], strict=False):
         if section.heading != "MEASUREMENT":
-            owner = section if section.heading in ("STANDARD", "SAMPLE") else None
-            if owner and (following is None or following.heading != "MEASUREMENT"):
+            parent = section if section.heading in ("STANDARD", "SAMPLE") else None
+            if parent and (next_section is None or next_section.heading != "MEASUREMENT"):
                 raise source.fault(section.line, "no [MEASUREMENT] follows. Is it cut short?")
-        elif owner:
-            samples += _mif_samples(source, owner, section)
+        elif parent:
+            samples += _parse_mif_measurement(source, parent, section)
         else:
             source.reading.leave_out("of no standard or sample", 1)
     return gathered(source, samples)
 
 
-def _mif_samples(source: Source, owner: _Section, measurement: _Section) -> list[Sample]:
-    batch = owner.first("LOT") if owner.heading == "SAMPLE" else None
+def _parse_mif_measurement(source: Source, parent: _Section, measurement: _Section) -> list[Sample]:
+    """Return one `Sample` for each ANGL line of a mif file's [MEASUREMENT] section.
+
+    The names come from `parent`, the [STANDARD] or [SAMPLE] section that was measured.
+    """
+    batch = parent.first_field("LOT") if parent.heading == "SAMPLE" else None
     if batch == "":
-        raise source.fault(owner.line, "this sample has no LOT")
+        raise source.fault(parent.line, "this sample has no LOT")
     samples = []
     for line, key, value in measurement.entries:
         if key == "ANGL":
             angle, *percent = value.split() or [""]
-            specular, curve = _MIF_SPECULAR.get(angle.lower()), _curve(source, line, percent)
+            specular = _MIF_SPECULAR_BY_ANGLE.get(angle.lower())
+            curve = _parse_curve(source, line, percent)
             samples.append(
-                Sample(measurement.line, owner.first("NAME"), batch, _GRID, curve, specular)
+                Sample(
+                    measurement.line,
+                    parent.first_field("NAME"),
+                    batch,
+                    _WAVELENGTHS,
+                    curve,
+                    specular,
+                )
             )
-    return _whole(source, measurement, samples)
+    return _validate_samples(source, measurement, samples)
 
 
-def _whole(source: Source, section: _Section, samples: list[Sample]) -> list[Sample]:
-    """Refuse a section that is not one sample of a named standard."""
+def _validate_samples(source: Source, section: _Section, samples: list[Sample]) -> list[Sample]:
+    """Return a section's curves unchanged, or raise `InputError` if they are not one measurement.
+
+    There must be a curve and a standard's name, and at most one curve per specular condition.
+    """
     if not samples:
         raise source.fault(section.line, "this record has no curve. Is it cut short?")
     if not samples[0].standard:
@@ -112,32 +145,37 @@ def _whole(source: Source, section: _Section, samples: list[Sample]) -> list[Sam
     return samples
 
 
-def _curve(source: Source, line: int, percent: list[str]) -> list[float]:
-    if len(percent) != len(_GRID):
-        raise source.fault(line, f"this curve has {len(percent)} values, not {len(_GRID)}")
+def _parse_curve(source: Source, line: int, percent: list[str]) -> list[float]:
+    """Parse a curve's values, or raise `InputError` unless there is one for each wavelength."""
+    if len(percent) != len(_WAVELENGTHS):
+        raise source.fault(line, f"this curve has {len(percent)} values, not {len(_WAVELENGTHS)}")
     return source.parse_numbers(line, percent)
 
 
-def _sections(source: Source) -> Iterator[_Section]:
+def _parse_sections(source: Source) -> Iterator[_Section]:
+    """Yield each `[SECTION]` of an X-Rite file, with its heading and keys in upper case.
+
+    Raises `InputError` for a malformed line, or if the file ends inside the last number of a curve.
+    """
     section = None
-    for number, line in source.lines():
-        text = line.strip().strip("\x1a")
+    for line_number, line in source.lines():
+        text = line.strip().strip("\x1a")  # the DOS end-of-file character
         key, equals, value = text.partition("=")
         key = key.strip().upper()
         if text.startswith("[") and text.endswith("]"):
             if section:
                 yield section
-            section = _Section(number, text[1:-1].upper(), [])
+            section = _Section(line_number, text[1:-1].upper(), [])
         elif section and equals:
-            is_last = not line.endswith("\n")
+            lacks_line_break = not line.endswith("\n")
             if (
-                is_last
-                and key in _CURVES
+                lacks_line_break
+                and key in _CURVE_KEYS
                 and is_last_number_truncated(value.replace("`", " ").split()[1:])
             ):
-                raise source.fault(number, TRUNCATED_MESSAGE)
-            section.entries.append((number, key, value))
+                raise source.fault(line_number, TRUNCATED_MESSAGE)
+            section.entries.append((line_number, key, value))
         elif section and text:
-            raise source.fault(number, "this line is neither KEY=value nor a heading")
+            raise source.fault(line_number, "this line is neither KEY=value nor a heading")
     if section:
         yield section
