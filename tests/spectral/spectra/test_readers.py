@@ -1,4 +1,6 @@
-# ruff: noqa: E501  (lines of files stay whole)
+# ruff: noqa: E501  (lines of the test files are kept unbroken)
+"""Test that each format of spectra is read correctly, and that a bad file gives a clear error."""
+
 import csv
 
 import imageio.v3 as iio
@@ -13,47 +15,47 @@ from dyelot import InputError
 from tests.curves import NM, dyed, lines, read, wide
 from tests.running import write
 
-X, IDS = dyed(6, seed=3), [f"s{n}" for n in range(6)]
+SPECTRA, IDS = dyed(6, seed=3), [f"s{n}" for n in range(6)]
 TRANSPOSED = lines(
-    [["Wavelength (nm)", *IDS], *([nm, *column] for nm, column in zip(NM, X.T, strict=True))]
+    [["Wavelength (nm)", *IDS], *([nm, *column] for nm, column in zip(NM, SPECTRA.T, strict=True))]
 )
 LONG = lines(
     [
         ["sample", "wavelength", "reflectance"],
-        *([IDS[n], NM[b], X[n, b]] for b in range(31) for n in range(6)),
+        *([IDS[n], NM[b], SPECTRA[n, b]] for b in range(31) for n in range(6)),
     ]
 )
 CGATS = (
     "CGATS.17\nNUMBER_OF_SETS 6\nBEGIN_DATA_FORMAT\n"
     + lines([["SAMPLE_ID", *(f"SPECTRAL_NM{nm}" for nm in NM)]], " ")
     + "END_DATA_FORMAT\nBEGIN_DATA\n"
-    + lines([[f'"{i}"', *row] for i, row in zip(IDS, X, strict=True)], " ")
+    + lines([[f'"{i}"', *row] for i, row in zip(IDS, SPECTRA, strict=True)], " ")
     + "END_DATA\n"
 )
 QTX = "".join(
     (
         f"[STANDARD_DATA {n}]\nSTD_NAME={IDS[n]}\nSTD_REFLPOINTS=31,\nSTD_REFLINTERVAL=10\n"
-        f"STD_REFLLOW=400\nSTD_R={lines([100 * X[n]])}"
+        f"STD_REFLLOW=400\nSTD_R={lines([100 * SPECTRA[n]])}"
     )
     for n in range(6)
 )
 CXF = (
     '<?xml version="1.0"?>\n<cc:CxF xmlns:cc="urn:cxf">\n'
     + "".join(
-        f'<cc:Object Name="{IDS[n]}"><cc:ReflectanceSpectrum ColorSpecification="M0">{lines([X[n]], " ")}</cc:ReflectanceSpectrum></cc:Object>'
+        f'<cc:Object Name="{IDS[n]}"><cc:ReflectanceSpectrum ColorSpecification="M0">{lines([SPECTRA[n]], " ")}</cc:ReflectanceSpectrum></cc:Object>'
         for n in range(6)
     )
     + '<cc:ColorSpecification Id="M0"><cc:WavelengthRange StartWL="400" Increment="10"/></cc:ColorSpecification></cc:CxF>'
 )
-TEXTS = {
-    "wide.csv": wide(X),
-    "percent.csv": wide(100 * X),
-    "descending.tsv": wide(X[:, ::-1], wavelengths=NM[::-1], separator="\t"),
-    "micrometres.csv": wide(X, wavelengths=NM / 1000),
+TEXT_FILES = {
+    "wide.csv": wide(SPECTRA),
+    "percent.csv": wide(100 * SPECTRA),
+    "descending.tsv": wide(SPECTRA[:, ::-1], wavelengths=NM[::-1], separator="\t"),
+    "micrometres.csv": wide(SPECTRA, wavelengths=NM / 1000),
     "commas.CSV": "Lab report\n\n"
-    + wide(X, wavelengths=[f"R{nm} nm" for nm in NM], separator=";").replace(".", ",")
+    + wide(SPECTRA, wavelengths=[f"R{nm} nm" for nm in NM], separator=";").replace(".", ",")
     + ";;\n",
-    "corner.csv": wide(X).replace("id", "nm", 1),
+    "corner.csv": wide(SPECTRA).replace("id", "nm", 1),
     "transposed.csv": TRANSPOSED,
     "long.csv": LONG,
     "cgats.txt": CGATS,
@@ -63,51 +65,52 @@ TEXTS = {
 }
 
 
-def assert_same(found, ids=IDS, atol=1e-6):
-    ((names, wavelengths, values),), _ = found
+def assert_matches_spectra(result, ids=IDS, atol=1e-6):
+    """Assert that a result of `read` equals `SPECTRA`. With `ids=None`, the ids are not checked."""
+    ((names, wavelengths, values),), _ = result
     assert ids is None or names == ids
     np.testing.assert_allclose(wavelengths, NM)
-    np.testing.assert_allclose(values, X, atol=atol)
+    np.testing.assert_allclose(values, SPECTRA, atol=atol)
 
 
-@pytest.mark.parametrize("name", TEXTS)
-def test_text_formats(tmp_path, name):
-    assert_same(read(write(tmp_path / name, TEXTS[name])))
+@pytest.mark.parametrize("name", TEXT_FILES)
+def test_every_text_format_gives_the_same_spectra(tmp_path, name):
+    assert_matches_spectra(read(write(tmp_path / name, TEXT_FILES[name])))
 
 
-def test_arrays_and_typed_tables(tmp_path):
+def test_reads_matlab_numpy_parquet_and_excel_files(tmp_path):
     scipy.io.savemat(
-        tmp_path / "a.mat", {"R": 100 * X.T, "lambda": NM, "names": np.array(IDS, object)}
+        tmp_path / "a.mat", {"R": 100 * SPECTRA.T, "lambda": NM, "names": np.array(IDS, object)}
     )
-    np.savez(tmp_path / "a.npz", spectra=X, wavelengths=NM, ids=IDS)
-    frame = pl.read_csv(wide(X).encode())
+    np.savez(tmp_path / "a.npz", spectra=SPECTRA, wavelengths=NM, ids=IDS)
+    frame = pl.read_csv(wide(SPECTRA).encode())
     frame.write_parquet(tmp_path / "a.parquet")
     frame.write_excel(tmp_path / "a.xlsx")
     for name in ("a.mat", "a.npz", "a.parquet", "a.xlsx"):
-        assert_same(read(tmp_path / name))
-    np.save(tmp_path / "a.npy", X.reshape(2, 3, 31))
-    assert_same(read(tmp_path / "a.npy", wavelengths="400:700:10"), None)
+        assert_matches_spectra(read(tmp_path / name))
+    np.save(tmp_path / "a.npy", SPECTRA.reshape(2, 3, 31))
+    assert_matches_spectra(read(tmp_path / "a.npy", wavelengths="400:700:10"), None)
 
 
 @pytest.mark.parametrize(("interleave", "order"), [("bil", 0), ("bsq", 1), ("bip", 0)])
-def test_envi_cubes_by_either_name(tmp_path, interleave, order):
+def test_envi_cube_is_read_from_its_header_data_file_or_folder(tmp_path, interleave, order):
     header = {"wavelength": (NM / 1000).tolist(), "reflectance scale factor": 10000}
     envi.save_image(
         str(tmp_path / "c.hdr"),
-        (X.reshape(2, 3, 31) * 1e4).round().astype("i2"),
+        (SPECTRA.reshape(2, 3, 31) * 1e4).round().astype("i2"),
         interleave=interleave,
         byteorder=order,
         ext=".raw",
         metadata=header,
     )
     for name in ("c.hdr", "c.raw", "."):
-        assert_same(
+        assert_matches_spectra(
             read(tmp_path / name), [f"line {n // 3}, sample {n % 3}" for n in range(6)], 1e-4
         )
 
 
-def test_envis_bad_bands_and_empty_pixels_take_no_part_in_the_scale(tmp_path):
-    cube = np.r_[X, np.full((2, 31), -9999, "f4")]
+def test_envi_bad_bands_and_ignored_pixels_do_not_affect_the_scale(tmp_path):
+    cube = np.r_[SPECTRA, np.full((2, 31), -9999, "f4")]
     cube[:6, 4] = 5000
     header = {
         "wavelength": NM.tolist(),
@@ -116,33 +119,35 @@ def test_envis_bad_bands_and_empty_pixels_take_no_part_in_the_scale(tmp_path):
     }
     envi.save_image(str(tmp_path / "c.hdr"), cube.reshape(2, 4, 31), metadata=header)
     ((_, _, values),), notes = read(tmp_path / "c.hdr")
-    np.testing.assert_array_equal(values, np.where(NM == 440, np.nan, X))
+    np.testing.assert_array_equal(values, np.where(NM == 440, np.nan, SPECTRA))
     assert "2 spectra had no data" in notes[0]
     (tmp_path / "c.img").write_bytes(b"short")
     with pytest.raises(InputError, match="promises 992 bytes"):
         read(tmp_path / "c.hdr")
 
 
-def test_band_stacks(tmp_path):
-    pages = (X.T.reshape(31, 2, 3) * 65535).round().astype("u2")
+def test_reads_one_image_per_band_from_a_folder_or_a_tiff(tmp_path):
+    pages = (SPECTRA.T.reshape(31, 2, 3) * 65535).round().astype("u2")
     (tmp_path / "stack").mkdir()
     for nm, page in zip(NM, pages, strict=True):
         iio.imwrite(tmp_path / f"stack/cloth_{nm}nm.png", page)
     tifffile.imwrite(tmp_path / "pages.tif", pages, photometric="minisblack")
-    assert_same(read(tmp_path / "stack"), None, 1e-4)
-    assert_same(read(tmp_path / "pages.tif", wavelengths="400:700:10"), None, 1e-4)
+    assert_matches_spectra(read(tmp_path / "stack"), None, 1e-4)
+    assert_matches_spectra(read(tmp_path / "pages.tif", wavelengths="400:700:10"), None, 1e-4)
 
 
-def test_a_folder_of_single_spectra(tmp_path):
-    for name, row in zip(IDS, X, strict=True):
+def test_reads_a_folder_with_one_spectrum_per_file(tmp_path):
+    for name, row in zip(IDS, SPECTRA, strict=True):
         write(tmp_path / f"{name}.txt", lines(zip(NM, row, strict=True), "\t"))
     write(tmp_path / "README.txt", "About these")
-    assert_same(read(tmp_path))
+    assert_matches_spectra(read(tmp_path))
 
 
-def test_fluorescence_twins_and_two_conditions(tmp_path):
-    (((ids, _, values),), _) = read(write(tmp_path / "a.csv", wide(X * 1.6, ["a", "a", *IDS[2:]])))
-    assert (ids[:2], values.max()) == (["a", "a"], pytest.approx(1.6 * X.max()))
+def test_keeps_fluorescent_values_duplicate_ids_and_a_second_condition(tmp_path):
+    (((ids, _, values),), _) = read(
+        write(tmp_path / "a.csv", wide(SPECTRA * 1.6, ["a", "a", *IDS[2:]]))
+    )
+    assert (ids[:2], values.max()) == (["a", "a"], pytest.approx(1.6 * SPECTRA.max()))
     second = f'<cc:ReflectanceSpectrum ColorSpecification="M2" StartWL="400" Increment="10">{"0.5 " * 31}</cc:ReflectanceSpectrum>'
     (((ids, _, _),), _) = read(
         write(tmp_path / "a.cxf", CXF.replace("</cc:Object>", second + "</cc:Object>", 1))
@@ -155,16 +160,16 @@ def test_fluorescence_twins_and_two_conditions(tmp_path):
     [
         (
             "a.csv",
-            wide(X).replace(str(X[2, 3]), "n.d.", 1),
+            wide(SPECTRA).replace(str(SPECTRA[2, 3]), "n.d.", 1),
             r"a.csv, line \d, column '4\d0': 'n.d.' is not a number",
         ),
-        ("a.csv", wide(X) + "s9,0.1,0.2\n", "line 8: it has fewer"),
-        ("a.csv", wide(X) + "s9" + ",0.1" * 32 + "\n", "line 8: it has more"),
-        ("a.csv", wide(X * 4095), "raw counts"),
-        ("a.csv", wide(X + 1.5), "could be in percent or not"),
-        ("a.csv", wide(X * np.c_[[1, 1, 1, 100, 100, 100]]), "mix scales"),
+        ("a.csv", wide(SPECTRA) + "s9,0.1,0.2\n", "line 8: it has fewer"),
+        ("a.csv", wide(SPECTRA) + "s9" + ",0.1" * 32 + "\n", "line 8: it has more"),
+        ("a.csv", wide(SPECTRA * 4095), "raw counts"),
+        ("a.csv", wide(SPECTRA + 1.5), "could be in percent or not"),
+        ("a.csv", wide(SPECTRA * np.c_[[1, 1, 1, 100, 100, 100]]), "mix scales"),
         ("a.csv", "id,L,a,b\nx,50,2,3\n", "holds no spectra"),
-        ("a.csv", wide(X[:0]), "holds no spectra"),
+        ("a.csv", wide(SPECTRA[:0]), "holds no spectra"),
         ("a.csv", TRANSPOSED.replace("s0", "Irradiance"), "not reflectance"),
         (
             "a.csv",
@@ -173,7 +178,7 @@ def test_fluorescence_twins_and_two_conditions(tmp_path):
         ),
         (
             "a.txt",
-            CGATS.replace(' "s3"', "").replace(f'"s3" {X[3, 0]!s}', '"s3"'),
+            CGATS.replace(' "s3"', "").replace(f'"s3" {SPECTRA[3, 0]!s}', '"s3"'),
             "line 10: this record has 31 values",
         ),
         ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "promises 7 records, and 6 follow"),
@@ -192,12 +197,12 @@ def test_fluorescence_twins_and_two_conditions(tmp_path):
     ],
     ids=lambda value: value[:24],
 )
-def test_faults_are_named(tmp_path, name, text, message):
+def test_error_says_what_is_wrong_with_a_bad_file(tmp_path, name, text, message):
     with pytest.raises(InputError, match=message):
         read(write(tmp_path / name, text))
 
 
-def test_real_instrument_files(data):
+def test_real_instrument_files_give_the_expected_spectra(data):
     folder = data / "spectra/formats"
     with (folder / "expected.csv").open() as file:
         expected = list(csv.DictReader(file))
@@ -224,27 +229,36 @@ def test_real_instrument_files(data):
         [str(n) for n in range(1001, 1007)],
     ],
 )
-def test_a_samples_name_decides_nothing(tmp_path, names):
+def test_sample_names_are_not_mistaken_for_units_quantities_or_wavelengths(tmp_path, names):
     text = lines(
-        [["Golflengte", *names], *([nm, *column] for nm, column in zip(NM, X.T, strict=True))]
+        [["Golflengte", *names], *([nm, *column] for nm, column in zip(NM, SPECTRA.T, strict=True))]
     )
-    assert_same(read(write(tmp_path / "a.csv", text)), names)
+    assert_matches_spectra(read(write(tmp_path / "a.csv", text)), names)
 
 
-def test_no_column_is_lost_or_invented(tmp_path):
-    both = wide(np.c_[X, X / 2], wavelengths=[f"{kind}_{nm}" for kind in ("M0", "M2") for nm in NM])
-    (((ids, _, values),), _) = read(write(tmp_path / "a.csv", both))
+def test_irregular_tables_neither_lose_nor_gain_bands(tmp_path):
+    two_conditions = wide(
+        np.c_[SPECTRA, SPECTRA / 2],
+        wavelengths=[f"{kind}_{nm}" for kind in ("M0", "M2") for nm in NM],
+    )
+    (((ids, _, values),), _) = read(write(tmp_path / "a.csv", two_conditions))
     assert (ids[0], ids[6], values.shape) == ("s0", "s0#M2", (12, 31))
-    assert_same(read(write(tmp_path / "a.csv", wide(X).replace(",550,", ",550nm,"))))
-    assert_same(read(write(tmp_path / "s.txt", TRANSPOSED.replace(" (nm)", "").replace(",", "  "))))
-    grids, _ = read(write(tmp_path / "a.csv", wide(X) + "short,0.1,0.2,0.3" + "," * 28 + "\n"))
+    assert_matches_spectra(
+        read(write(tmp_path / "a.csv", wide(SPECTRA).replace(",550,", ",550nm,")))
+    )
+    assert_matches_spectra(
+        read(write(tmp_path / "s.txt", TRANSPOSED.replace(" (nm)", "").replace(",", "  ")))
+    )
+    grids, _ = read(
+        write(tmp_path / "a.csv", wide(SPECTRA) + "short,0.1,0.2,0.3" + "," * 28 + "\n")
+    )
     assert sorted((len(ids), wavelengths[-1]) for ids, wavelengths, _ in grids) == [
         (1, 420),
         (6, 700),
     ]
     for text, message in (
-        (wide(X).replace(",550,", ",55O,"), "among the bands"),
-        (wide(X) + "s9,-999" + ",0.5" * 30, "'s9' has the value -999"),
+        (wide(SPECTRA).replace(",550,", ",55O,"), "among the bands"),
+        (wide(SPECTRA) + "s9,-999" + ",0.5" * 30, "'s9' has the value -999"),
     ):
         with pytest.raises(InputError, match=message):
             read(write(tmp_path / "a.csv", text))
