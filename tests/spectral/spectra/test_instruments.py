@@ -230,7 +230,7 @@ def test_row_numbers_neither_create_nor_recolour_an_item(tmp_path):
 
 def test_summary_says_how_the_file_was_read(tmp_path):
     assert preview_facts(write(tmp_path / "a.txt", VALID_FILES["units"][0])) == {
-        "Read as": "a table with a column a spectrum",
+        "Read as": "a table with one column per spectrum",
         "Columns": "id: the file's name",
         "Not used": "Sample, Dark, Reference",
         "Left out": "1 row of units",

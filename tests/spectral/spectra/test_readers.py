@@ -122,7 +122,7 @@ def test_envi_bad_bands_and_ignored_pixels_do_not_affect_the_scale(tmp_path):
     np.testing.assert_array_equal(values, np.where(NM == 440, np.nan, SPECTRA))
     assert "2 spectra had no data" in notes[0]
     (tmp_path / "c.img").write_bytes(b"short")
-    with pytest.raises(InputError, match="promises 992 bytes"):
+    with pytest.raises(InputError, match=r"992 bytes.*c.img has only 5"):
         read(tmp_path / "c.hdr")
 
 
@@ -181,7 +181,7 @@ def test_keeps_fluorescent_values_duplicate_ids_and_a_second_condition(tmp_path)
             CGATS.replace(' "s3"', "").replace(f'"s3" {SPECTRA[3, 0]!s}', '"s3"'),
             "line 10: this record has 31 values",
         ),
-        ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "promises 7 records, and 6 follow"),
+        ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "7 records.*NUMBER_OF_SETS.*has 6"),
         ("a.txt", CGATS.removesuffix("END_DATA\n"), "cut short"),
         ("a.txt", CGATS.replace("CGATS.17", 'CTI3\nDEVICE_CLASS "DISPLAY"'), "not reflectance"),
         (
@@ -191,9 +191,9 @@ def test_keeps_fluorescent_values_duplicate_ids_and_a_second_condition(tmp_path)
         ),
         ("a.cxf", CXF[:-30], "not valid XML"),
         ("a.cxf", CXF.replace("?>", '?><!DOCTYPE a [<!ENTITY e "s">]>'), "entities are not read"),
-        ("a.npy", "not NumPy", "not a whole NumPy file"),
+        ("a.npy", "not NumPy", "not a readable NumPy file"),
         ("a.mat", "not MATLAB", "not a readable MAT-file"),
-        ("a.doc", "text", "no format of spectra"),
+        ("a.doc", "text", "a.doc is not in a spectra format.*cgats"),
     ],
     ids=lambda value: value[:24],
 )

@@ -69,7 +69,10 @@ def find_sources(
         reader = read_table
     if reader is None:
         extensions = ", ".join(filter(None, READERS))
-        raise InputError(f"{name} is in no format of spectra that dyelot reads: {extensions}")
+        raise InputError(
+            f"{name} is not in a spectra format that dyelot can read. The supported "
+            f"extensions are: {extensions}"
+        )
     yield source, reader
 
 

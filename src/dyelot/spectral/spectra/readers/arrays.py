@@ -46,7 +46,10 @@ def read_matlab(source: Source) -> Iterator[Block]:
     except InputError:
         raise
     except NotImplementedError:
-        raise InputError(f"{source.name} is in MATLAB's format 7.3. Save it with '-v7'.") from None
+        raise InputError(
+            f"{source.name} is in MATLAB's format 7.3, which dyelot cannot read. Save it "
+            "again in MATLAB with the option '-v7'."
+        ) from None
     except Exception as error:  # SciPy raises many types of exception for a damaged file
         raise InputError(f"{source.name} is not a readable MAT-file: {error}") from None
     for name, value in list(variables.items()):
@@ -77,7 +80,7 @@ def read_numpy(source: Source) -> Iterator[Block]:
         if "pickle" in reason or "object" in reason:
             reason = "it holds Python objects"
         raise InputError(
-            f"{source.name} is not a whole NumPy file of plain arrays: {reason}"
+            f"{source.name} is not a readable NumPy file of plain arrays: {reason}"
         ) from None
     return _arrays_to_blocks(source, arrays)
 
@@ -139,13 +142,16 @@ def _choose_array(
     """
     if mapped_name := source.settings.map.get(field):
         if mapped_name not in candidates:
-            raise InputError(f"{source.name} has no array {mapped_name!r} fit to be the {field}")
+            raise InputError(
+                f"{source.name} has no array {mapped_name!r} that can be used as the {field} "
+                f"array. Check the name in --map {field}=NAME, and the array's shape and values."
+            )
         return mapped_name
     candidates = [name for name in candidates if usual_name.fullmatch(name)] or candidates
     if len(candidates) > 1:
         raise InputError(
-            f"{source.name}: any of {', '.join(candidates)} could be the {field}. Name one with "
-            f"--map {field}=NAME."
+            f"{source.name}: any of the arrays {', '.join(candidates)} could be the {field} "
+            f"array. Choose one with --map {field}=NAME."
         )
     return candidates[0] if candidates else None
 
@@ -226,7 +232,11 @@ def _band_axis_of_square(source: Source, name: str, square: NDArray[np.float64])
     if max(roughness_across, roughness_down) <= _MIN_ROUGHNESS_RATIO * min(
         roughness_across, roughness_down
     ):
-        raise InputError(f"{source.name}: {name} is square, so either axis could be the bands")
+        raise InputError(
+            f"{source.name}: the array {name} is square, so dyelot cannot tell whether its "
+            "rows or its columns are the spectra. Save the spectra as a table with "
+            "wavelength headings."
+        )
     return 1 if roughness_across < roughness_down else 0
 
 

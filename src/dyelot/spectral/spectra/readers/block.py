@@ -71,7 +71,10 @@ class Source:
     def expect_wavelengths(self, unit: str) -> None:
         """Raise `InputError` if the bands' unit is a wavenumber, frequency, energy or index."""
         if _NON_WAVELENGTH_UNIT.search(unit):
-            raise InputError(f"{self.name} has bands in {unit}, not wavelengths")
+            raise InputError(
+                f"{self.name} gives its bands in {unit}, not wavelengths. Export it again with "
+                "wavelengths in nanometres."
+            )
 
     def read_lines_until(self, lines: Iterator[tuple[int, str]], marker: str) -> list[str]:
         """Consume `lines` up to and including the line `marker`, and return the lines before it."""
@@ -80,7 +83,9 @@ class Source:
             if line.strip() == marker:
                 return header
             header.append(line.strip())
-        raise InputError(f"{self.name} is cut short: it has no line {marker}")
+        raise InputError(
+            f"{self.name} is cut short: the line {marker!r}, which starts the data, is missing"
+        )
 
     def parse_columns(
         self, lines: Iterator[tuple[int, str]], column_count: int
@@ -90,7 +95,10 @@ class Source:
         for line_number, line in lines:
             if cells := line.split():
                 if len(cells) != column_count:
-                    raise self.fault(line_number, f"it has {len(cells)} values, not {column_count}")
+                    raise self.fault(
+                        line_number,
+                        f"expected {column_count} values on this line, but found {len(cells)}",
+                    )
                 rows.append(self.parse_numbers(line_number, cells))
         return np.array(rows).reshape(-1, column_count).T
 
@@ -118,7 +126,10 @@ class Source:
     def wavelengths_from_settings(self) -> tuple[float, ...]:
         """Return the `--wavelengths` setting for a file that has none, or raise if it is unset."""
         if self.settings.wavelengths is None:
-            raise InputError(f"{self.name} has no wavelengths. Give them: --wavelengths 400:700:10")
+            raise InputError(
+                f"{self.name} has no wavelengths. Give them as first:last:step, for example "
+                "--wavelengths 400:700:10"
+            )
         return self.settings.wavelengths
 
 
@@ -173,5 +184,6 @@ def check_unpacked_size(name: str, size_bytes: int) -> None:
     if size_bytes > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{name} unpacks to {size_bytes / 2**30:,.1f} GiB, over the limit of "
-            f"{MAX_UNPACKED_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in parts."
+            f"{MAX_UNPACKED_BYTES >> 30} GiB. Save it as .npy or ENVI, which are read in "
+            "chunks and have no size limit."
         )

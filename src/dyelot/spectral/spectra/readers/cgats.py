@@ -117,7 +117,9 @@ def _split_records(
                     cells = tab_cells
         if len(row) + len(cells) > field_count:
             raise source.fault(
-                first_line, f"this record has {len(row or cells)} values for {field_count} fields"
+                first_line,
+                f"this record has {len(row or cells)} values, but the header lists {field_count} "
+                "fields",
             )
         row += cells
         if row and len(row) == field_count:
@@ -125,7 +127,8 @@ def _split_records(
             row = []
     if row:
         raise source.fault(
-            first_line, f"this record has {len(row)} values for {field_count} fields"
+            first_line,
+            f"this record has {len(row)} values, but the header lists {field_count} fields",
         )
 
 
@@ -210,7 +213,9 @@ def _read_data_table(
     declared = keywords.get("NUMBER_OF_SETS", "")
     if declared.isdecimal() and int(declared) != count:
         raise source.fault(
-            begin_line, f"the header promises {int(declared):,} records, and {count:,} follow"
+            begin_line,
+            f"the header declares {int(declared):,} records (NUMBER_OF_SETS), but the table "
+            f"has {count:,}",
         )
 
 
@@ -254,7 +259,8 @@ def _choose_id_column(source: Source, fields: list[str], first_rows: list[list[s
     if mapped_field not in fields:
         first_fields = ", ".join(fields[:_MAX_FIELDS_IN_MESSAGE])
         raise InputError(
-            f"{source.name} has no field {mapped_field}. Its first are {first_fields}."
+            f"{source.name} has no field {mapped_field}, which --map sample_id names. Its "
+            f"first fields are {first_fields}."
         )
     return fields.index(mapped_field)
 

@@ -100,7 +100,11 @@ def _to_record(
         or "Increment" not in wavelength_range
         or len(values) < FEWEST_BANDS
     ):
-        raise source.fault(line_number, f"{name!r} lacks its values or its WavelengthRange")
+        raise source.fault(
+            line_number,
+            f"the spectrum {name!r} has too few values, or has no WavelengthRange with a "
+            "StartWL and an Increment",
+        )
     first, step = source.parse_numbers(
         line_number, [wavelength_range["StartWL"], wavelength_range["Increment"]]
     )

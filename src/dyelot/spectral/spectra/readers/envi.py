@@ -81,14 +81,18 @@ def read_envi(source: Source) -> Iterator[Block]:
         header_path = find_envi_header(path)
         data_path = path
     if header_path is None or data_path is None:
-        raise InputError(f"{source.name}: ENVI needs both a .hdr and its data file, side by side")
+        raise InputError(
+            f"{source.name}: ENVI needs both a .hdr header and its data file, with the same "
+            "name and in the same folder, but one of them is missing"
+        )
     try:
         return _read_data(source, _read_header(header_path), data_path)
     except InputError:
         raise
     except KeyError as error:
         raise InputError(
-            f"{header_path}: the header lacks {error}, or gives it an unknown value"
+            f"{header_path}: {error} is either a required field that the ENVI header lacks, "
+            "or a value in the header that dyelot does not recognise"
         ) from None
     except (ValueError, TypeError) as error:
         raise InputError(f"{header_path} is not a valid ENVI header: {error}") from None
@@ -121,11 +125,14 @@ def _read_data(source: Source, header: dict[str, Any], data_path: Path) -> Itera
     grid = _wavelengths(source, header)
     bad_bands = np.array(header.get("bbl", [1] * bands), float) == 0  # "bbl" is the bad band list
     names = None
-    source.reading.columns["id"] = "spectra names" if is_library else "each pixel's place"
+    source.reading.columns["id"] = "spectra names" if is_library else "each pixel's position"
     if is_library:
         names = header.get("spectra names") or [f"{data_path.stem} {n + 1}" for n in range(lines)]
     if len(grid) != bands or len(bad_bands) != bands or (names and len(names) != lines):
-        raise ValueError("its lists of wavelengths, bad bands or names do not match its sizes")
+        raise ValueError(
+            "its list of wavelengths, bad bands (bbl) or spectra names does not match the "
+            "number of bands or spectra that it declares"
+        )
     full_scale = _full_scale(source, header, dtype)
     ignore_value = float(header.get("data ignore value", "nan"))
     cube = RawCube(
@@ -143,13 +150,16 @@ def _check_data_size(
 ) -> None:
     """Raise if the header's shape, offset or type is invalid, or the data file is too short."""
     if min(shape) < 1 or offset < 0 or dtype.kind == "c":
-        raise ValueError("its sizes or its data type are impossible")
+        raise ValueError(
+            "its lines, samples and bands must be positive, its header offset must not be "
+            "negative, and its data type must not be complex"
+        )
     expected_bytes = offset + math.prod(shape) * dtype.itemsize
     actual_bytes = data_path.stat().st_size
     if expected_bytes > actual_bytes:
         raise InputError(
-            f"{source.name}: the header promises {expected_bytes:,} bytes, "
-            f"and {data_path.name} holds {actual_bytes:,}"
+            f"{source.name}: the ENVI header declares {expected_bytes:,} bytes, but the data "
+            f"file {data_path.name} has only {actual_bytes:,}. It may be cut short."
         )
 
 

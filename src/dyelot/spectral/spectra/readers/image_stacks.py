@@ -82,14 +82,17 @@ def read_image_stack(source: Source) -> Iterator[Block]:
     The wavelengths come from `--wavelengths`, or else from the numbers that end the file names.
     """
     source.reading.dialect = "a picture for each band"
-    source.reading.columns["id"] = "each pixel's place"
+    source.reading.columns["id"] = "each pixel's position"
     paths = find_band_images(source.path)
     check_bands(len(paths), source.name)
     numbers = [_number_in_name(path) or 0.0 for path in paths]
     use_file_names = is_grid(numbers) and not source.settings.wavelengths
     grid = numbers if use_file_names else source.wavelengths_from_settings()
     if len(grid) != len(paths):
-        raise InputError(f"{source.name} has {len(paths)} bands for {len(grid)} wavelengths")
+        raise InputError(
+            f"{source.name} has {len(paths)} pictures, one for each band, but --wavelengths "
+            f"gives {len(grid)} wavelengths"
+        )
     first_band = _read_pixels(paths[0])
     peak = 0.0
     with TemporaryDirectory(prefix="dyelot-") as folder:
@@ -98,7 +101,10 @@ def read_image_stack(source: Source) -> Iterator[Block]:
             for path in paths:
                 band = _read_pixels(path)
                 if (band.shape, band.dtype) != (first_band.shape, first_band.dtype):
-                    raise InputError(f"{path} differs in size or depth from {paths[0].name}")
+                    raise InputError(
+                        f"{path} differs in size or bit depth from {paths[0].name}. The pictures "
+                        "of all bands must match."
+                    )
                 band.tofile(file)
                 peak = max(peak, band.max())
         cube = RawCube(cube_path, first_band.dtype, 0, (*first_band.shape, len(paths)), "bsq")
@@ -108,12 +114,13 @@ def read_image_stack(source: Source) -> Iterator[Block]:
 def read_tiff(source: Source) -> Iterator[Block]:
     """Read a TIFF that has one page or one channel per band, giving one spectrum per pixel."""
     source.reading.dialect = "a TIFF of bands"
-    source.reading.columns["id"] = "each pixel's place"
+    source.reading.columns["id"] = "each pixel's position"
     grid = source.wavelengths_from_settings()
     pixels = _read_pixels(source.path)
     if pixels.ndim != 3 or len(grid) not in (pixels.shape[0], pixels.shape[2]):
         raise InputError(
-            f"{source.name} has the shape {pixels.shape}, which lacks {len(grid)} bands"
+            f"{source.name} has the shape {pixels.shape}, but --wavelengths gives {len(grid)} "
+            "bands. The TIFF needs one page or one channel for each band."
         )
     cube = np.moveaxis(pixels, 0, 2) if len(pixels) == len(grid) else pixels
     return cube_to_blocks(cube, grid, _full_scale(source, pixels.dtype, pixels.max()))
@@ -130,5 +137,8 @@ def _full_scale(source: Source, dtype: np.dtype[Any], peak: float) -> float | No
     white = 255 if dtype.itemsize == 1 else 65535
     if not _MIN_PEAK_SHARE * white < peak <= white:
         raise not_reflectance(source.name, f"raw counts (up to {peak:,.0f}, with no --scale)")
-    source.notes.append(f"{source.name}: {white:,}, its pictures' white, was taken as 100%.")
+    source.notes.append(
+        f"{source.name}: the pixel value {white:,} (pure white) was taken as 100% "
+        "reflectance. Use --scale to give another value."
+    )
     return white

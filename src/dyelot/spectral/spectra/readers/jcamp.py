@@ -37,14 +37,16 @@ def read_jcamp(source: Source) -> Iterator[Block]:
         elif text and label in _DATA_LABELS:
             rows.append(_parse_data_line(source, line_number, text))
     if rows:
-        raise InputError(f"{source.name} is cut short: its data have no ##END= after them")
+        raise InputError(f"{source.name} is cut short: there is no ##END= line after its data")
 
 
 def _parse_data_line(source: Source, line_number: int, text: str) -> list[float]:
     """Return the numbers on a line of JCAMP-DX data. A `?` marks a missing value, and gives NaN."""
     if _NUMBER.sub("", text).strip(" \t,;"):
         raise source.fault(
-            line_number, "compressed JCAMP-DX is not read. Export it as plain numbers."
+            line_number,
+            "dyelot cannot read compressed JCAMP-DX data. Export the file again with plain "
+            "numbers.",
         )
     return source.parse_numbers(
         line_number, [token.replace("?", "nan") for token in _NUMBER.findall(text)]
@@ -62,7 +64,10 @@ def _build_spectrum(
     def numeric_label(label: str, default: str = "") -> float:
         """Return a label's value as a number. A label without a `default` is required."""
         if not labels.get(label, default):
-            raise source.fault(end_line, f"this block of JCAMP-DX has no ##{label}=")
+            raise source.fault(
+                end_line,
+                f"the JCAMP-DX block that ends here has no value for the required label ##{label}=",
+            )
         return source.parse_numbers(end_line, [labels.get(label, default)])[0]
 
     stated = stated_in([f"YUNITS={labels.get('YUNITS', '')}"])
@@ -77,7 +82,11 @@ def _build_spectrum(
     check_bands(len(values), source.name)
     declared = numeric_label("NPOINTS", str(len(wavelengths)))
     if not declared == len(values) == len(wavelengths):
-        raise source.fault(end_line, f"the header promises {declared:g} points, not {len(values)}")
+        raise source.fault(
+            end_line,
+            f"the header declares {declared:g} points, but the data have {len(values)} values "
+            f"for {len(wavelengths)} wavelengths",
+        )
     name = labels.get("TITLE") or source.path.stem
     values = values[None] * numeric_label("YFACTOR", "1")
     return Block(wavelengths, values, [name], 100.0 if stated.percent else None)

@@ -39,7 +39,7 @@ def read_long(
     `columns` maps "sample_id", "wavelength" and "value" to column indices. `stated` is what the
     titles above the table say about the quantity and its scale.
     """
-    source.reading.dialect = "a table with a row a value"
+    source.reading.dialect = "a table with one row per value"
     numeric_columns = columns["wavelength"], columns["value"]
     other_columns = [i for i in range(len(table.header)) if i not in numeric_columns]
     previews = preview_columns(
@@ -66,14 +66,18 @@ def read_long(
         return
     incomplete = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
     if not incomplete.is_empty():
-        raise table.fault(incomplete[ROW][0], "it lacks its sample or its wavelength")
+        raise table.fault(incomplete[ROW][0], "this row has no sample id or no wavelength")
     spectra = _group_into_spectra(rows)
     # A repeat with under half the bands of the sample's first measurement is not a second
     # measurement, but a few duplicate rows.
     band_count = pl.col("nm").list.len()
     duplicates = spectra.filter(band_count < band_count.first().over("first_row") / 2)
     if not duplicates.is_empty():
-        raise table.fault(duplicates[ROW][0], f"{duplicates['id'][0]!r} has this wavelength twice")
+        raise table.fault(
+            duplicates[ROW][0],
+            f"the sample {duplicates['id'][0]!r} has this wavelength twice. Remove the "
+            "duplicate row.",
+        )
     full_scale = (
         100.0 if stated.percent or tags.is_percent else full_scale_from_headings([value_heading])
     )

@@ -18,7 +18,10 @@ def read_perkinelmer(source: Source) -> Iterator[Block]:
     lines = source.lines()
     header = source.read_lines_until(lines, "#DATA")
     if "#GR" not in header[:-2]:
-        raise InputError(f"{source.name} is PerkinElmer ASCII without its units, under #GR")
+        raise InputError(
+            f"{source.name} is a PerkinElmer ASCII file, but its units are missing. They "
+            "should be on the two lines after #GR."
+        )
     x_unit, y_unit = header[header.index("#GR") + 1 :][:2]
     stated = stated_in([f"Y units: {y_unit or 'intensity'}"])  # a fluorimeter gives no unit
     source.expect_reflectance(stated)

@@ -96,11 +96,19 @@ def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
     is_record = pl.col("heading").str.contains(_RECORD_HEADING)
     curve_line = pl.coalesce("BAT_R line", "STD_R line")
     for (line,) in rows.filter(~is_record).select(curve_line).drop_nulls().head(1).rows():
-        raise source.fault(line, "this curve is under no heading of a standard or a batch")
+        raise source.fault(
+            line,
+            "this curve is under no heading of a standard or a batch. Check for a missing or "
+            "damaged [STANDARD_DATA] or [BATCH_DATA] line above it.",
+        )
     has_batch_heading = pl.col("heading").str.contains("(?i)BATCH")
     with_both_curves = rows.filter(~has_batch_heading).drop_nulls(_CURVE_KEYS)
     if with_both_curves.height:
-        raise source.fault(with_both_curves["BAT_R line"][0], "this batch has lost its heading")
+        raise source.fault(
+            with_both_curves["BAT_R line"][0],
+            "this batch's curve is inside a standard's record, so a [BATCH_DATA] heading is "
+            "missing above it",
+        )
     rows = rows.filter(is_record).with_columns(
         is_batch=has_batch_heading | pl.col("BAT_R").is_not_null()
     )
@@ -129,7 +137,10 @@ def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
     for name, key in (_NUMERIC_KEYS | {"curve": "R"}).items():
         missing = records.filter(pl.col(name).is_null()).select("line", _KEY_PREFIX)
         for line, prefix in missing.head(1).rows():
-            raise source.fault(line, f"this record has no {prefix}{key}")
+            raise source.fault(
+                line,
+                f"this record has no {prefix}{key} value, which is required",
+            )
     for name in _NUMERIC_KEYS:
         before_comma = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()
         numbers = records.select(parse_column(before_comma, pl.Float64())).to_series()
@@ -148,7 +159,7 @@ def _parse_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
     percent, is_invalid = parse_lists(records["curve"].str.strip_chars_end(", "))
     for line, text in records.filter(is_invalid).select("curve_line", "curve").head(1).rows():
         source.parse_numbers(line, text.rstrip(", ").split(","))  # its error quotes the bad value
-        raise source.fault(line, "a value is not a number")
+        raise source.fault(line, "a value in this curve is not a number")
     records = records.with_columns(percent=percent, value_count=percent.list.len())
     mismatched = records.filter(pl.col("value_count") != pl.col("bands"))
     for record in mismatched.drop("percent").iter_rows(named=True):
@@ -167,11 +178,20 @@ def _report_count_mismatch(source: Source, line: int, record: dict[str, Any]) ->
     longer record. A comma inside a number also adds a value, but it leaves a value without a
     decimal point, and that is an error. So is a curve with too few values.
     """
-    name, declared, actual = record["name"] or "it", record["bands"], record["value_count"]
+    name, declared, actual = (
+        record["name"] or "unnamed record",
+        record["bands"],
+        record["value_count"],
+    )
     has_split_number = record["curve"].count(".") < actual
     if actual < declared or has_split_number or declared < 1:
-        raise source.fault(line, f"{name!r} declares {declared:g} values and holds {actual}")
+        raise source.fault(
+            line,
+            f"{name!r} declares {declared:g} values and holds {actual}. Check its curve for "
+            "missing values or decimal commas.",
+        )
     source.notes.append(
         f"{source.name}, line {line}: {name!r} declares {declared:g} values from "
-        f"{record['first_nm']:g} nm and holds {actual}. The declared ones were read."
+        f"{record['first_nm']:g} nm, but its curve has {actual}. The extra values at the "
+        "end were ignored."
     )

@@ -72,7 +72,8 @@ def parse_sections(
     if (nul_position := text.find("\0")) >= 0:
         raise source.fault(
             first_line + text.count("\n", 0, nul_position),
-            "it has zero bytes: the file is damaged, or needs --encoding utf-16",
+            "this line contains NUL (zero) bytes. Either the file is damaged, or it needs "
+            "--encoding utf-16.",
         )
     lines = pl.scan_lines(text.encode(), name="text").with_row_index("line", first_line)
     key_and_value = pl.col("text").str.splitn("=", 2).struct.rename_fields(["key", "value"])
@@ -138,4 +139,8 @@ def _check_no_duplicate_keys(source: Source, entries: pl.DataFrame) -> None:
     """Raise `InputError` for the first key that appears twice in one section."""
     is_duplicate = pl.col("section") == pl.col("section").shift().over("key")
     for line, key in entries.filter(is_duplicate).select("line", "key").head(1).rows():
-        raise source.fault(line, f"{key} comes twice in one record, so a heading is lost")
+        raise source.fault(
+            line,
+            f"{key} comes twice in one record, so the [heading] line that starts the next "
+            "record must be missing",
+        )

@@ -99,7 +99,9 @@ def find_row_tags(
             tags.excluded_rows = rows.filter(~pl.col("tag").is_in(kept_tags))[ROW]
             tags.is_percent = all(map(says_percent, kept_tags))
             source.said = kept_tags[0]
-            source.reading.leave_out("of another quantity", len(tags.excluded_rows))
+            source.reading.leave_out(
+                "of a quantity other than reflectance", len(tags.excluded_rows)
+            )
     return tags
 
 

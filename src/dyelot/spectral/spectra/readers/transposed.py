@@ -96,9 +96,9 @@ def read_transposed(
             for name, column in zip(ids, samples, strict=True)
         ]
     is_percent = all(column.is_percent for column in samples) or stated.percent
-    source.reading.dialect = "a table with a column a spectrum"
+    source.reading.dialect = "a table with one column per spectrum"
     if len(wavelength_columns) > 1:
-        source.reading.dialect += ", and several of wavelengths"
+        source.reading.dialect += ", and several wavelength columns"
     # Each wavelength column serves the columns from itself up to the next wavelength column.
     starts = [0, *wavelength_columns[1:]]
     stops = [*wavelength_columns[1:], len(table.header)]

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-TRUNCATED_MESSAGE = "the file is cut short. If it is whole, end it with a line break"
+TRUNCATED_MESSAGE = (
+    "the file is cut short: it ends in the middle of this line. If the file is in "
+    "fact complete, add a line break at its end."
+)
 
 
 def is_last_number_truncated(numbers: Sequence[str]) -> bool:

@@ -56,7 +56,7 @@ def read_wide(
     Spectra of every group but the first get the id `id#condition`. `columns` may give the index of
     the "sample_id" column, and `stated` is what the titles say about the quantity and its scale.
     """
-    source.reading.dialect = "a table with a row a spectrum"
+    source.reading.dialect = "a table with one row per spectrum"
     band_groups = band_families(table.header)
     metadata_columns = _metadata_columns(table, band_groups)
     previews = preview_columns(
@@ -115,7 +115,8 @@ def _metadata_columns(table: Table, band_groups: BandGroups) -> list[int]:
     for i in other_columns:
         if table.header[i] and i - 1 in largest_group and i + 1 in largest_group:
             raise InputError(
-                f"{table.name}: the heading {table.header[i]!r}, among the bands, is no wavelength"
+                f"{table.name}: the heading {table.header[i]!r} is among the bands, but is not a "
+                "wavelength. Correct the heading, or move the column."
             )
     return [i for i in other_columns if not is_empty_column(table, i)]
 
@@ -182,7 +183,8 @@ def _read_band_group(
             if gap_row is not None:
                 location = table.place(rows[ROW][gap_row])
                 source.notes.append(
-                    f"{source.name}, {location}: empty cells count as not measured."
+                    f"{source.name}, {location}: this row has empty cells. Empty cells are treated "
+                    "as bands that were not measured."
                 )
         ids = _row_ids(table, rows, id_column)
         count = len(ids) - _count_summary_rows(ids)
