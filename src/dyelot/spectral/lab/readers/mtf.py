@@ -41,7 +41,9 @@ def read_mtf(source: Source) -> Iterator[Samples]:
         elif match := _FIELD_LINE.match(line):
             fields[match[1]] = match[2].strip()
             if match[1] == "Status" and "/transm" in match[2].lower():
-                raise source.fault(line_number, "this is transmittance, not reflectance")
+                raise source.fault(
+                    line_number, "this measurement is transmittance, not reflectance"
+                )
         elif line.lstrip().startswith("No.") and "ID" in line:
             id_span = slice(line.index("ID"), line.find("Name"))
         elif _BATCH_LINE.match(line):
@@ -49,7 +51,7 @@ def read_mtf(source: Source) -> Iterator[Samples]:
         elif line.split()[:1] == ["nm"]:
             if not record_line or not fields.get("Name") or batch == "":
                 raise source.fault(
-                    line_number, "this curve has no standard's name or batch's ID above it"
+                    line_number, "the standard's Name or the batch's ID is missing above this curve"
                 )
             percent = _parse_curve(source, lines, line_number)
             grid = even_grid(_FIRST_NM, _STEP_NM, len(percent))
@@ -57,12 +59,15 @@ def read_mtf(source: Source) -> Iterator[Samples]:
             samples.append(Sample(record_line, fields["Name"], batch, grid, percent, specular))
             record_line, ends_with_summary = 0, False
         elif line.split()[:1] == ["300"]:
-            raise source.fault(line_number, "this curve has lost its heading")
+            raise source.fault(
+                line_number, "the heading line that starts with 'nm' is missing above this curve"
+            )
         elif "Total summary" in line:
             ends_with_summary = not record_line
     if not ends_with_summary:
         raise source.fault(
-            line_number, "the report is cut short: no Total summary follows its curves"
+            line_number,
+            "the report is cut short: there is no 'Total summary' line after its last curve",
         )
     return gathered(source, samples)
 
@@ -82,7 +87,7 @@ def _parse_curve(source: Source, lines: NumberedLines, heading_line: int) -> lis
             or not min_count <= len(values) <= max_count
         ):
             raise source.fault(
-                line_number, f"the row of {row_nm} nm is missing, damaged or cut short"
+                line_number, f"the curve's row for {row_nm} nm is missing, damaged or cut short"
             )
         percent += map(float, values)
     return percent

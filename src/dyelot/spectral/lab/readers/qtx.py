@@ -40,13 +40,13 @@ def _validate_records(source: Source, records: pl.DataFrame) -> None:
     is_valid_time = pl.col("seconds").is_between(0, _MAX_UNIX_SECONDS).fill_null(False)
     # For each message, a record's line number if the record has that error, and otherwise null.
     error_lines = {
-        "this line is neither KEY=value nor a heading": pl.col("stray_line"),
+        "this line is neither KEY=value nor a [section] heading": pl.col("stray_line"),
         "this record has no STD_NAME": pl.when(pl.col("standard").is_null()).then("line"),
         "this batch has no BAT_NAME": pl.when(pl.col("name").is_null()).then("line"),
-        "this is no time in seconds": pl.when(pl.col("time") != "", ~is_valid_time).then(
-            "time_line"
-        ),
-        "this is transmittance (%T), not reflectance": pl.when(
+        "the measurement time (DATETIME) is not a valid number of seconds since 1970": pl.when(
+            pl.col("time") != "", ~is_valid_time
+        ).then("time_line"),
+        "this measurement is transmittance (%T), not reflectance": pl.when(
             pl.col("viewing").str.contains("%T", literal=True)
         ).then("line"),
     }

@@ -41,7 +41,8 @@ _TIME_OF_DAY = (
 # A range such as `400-700 nm` is removed from titles, so that it is not taken for a UV filter.
 _WAVELENGTH_RANGE = re.compile(r"(?i)\d{3}\s*(nm)?\s*(-|–|to)\s*\d{3}\s*nm")
 _LAYOUT_HINT = (
-    "Each row needs a name, and a column `standard` that is empty on a standard's own row."
+    "Each row needs a name. The column `standard` must name each batch's standard, "
+    "and be empty on a standard's own row."
 )
 
 
@@ -85,7 +86,9 @@ def read_table(source: Source) -> Iterator[Samples]:
                 details, on=ROW, how="left", maintain_order="left"
             )
             for row in records.filter(pl.col("standard").is_null())[ROW].head(1):
-                raise table.fault(row, "it has no name", columns["name"])
+                raise table.fault(
+                    row, "this row has a curve, but no batch or standard name", columns["name"]
+                )
             records = records.with_columns(_condition_columns(records, block.condition, title))
             yield Samples(records, block.wavelengths, block.values, block.full_scale, table.fault)
         source.reading.dialect = "a table of standards and batches"
@@ -108,7 +111,9 @@ def _locate_columns(table: Table, fields: Fields) -> dict[str, int]:
     """
     columns = fields.locate(table)
     if not band_headings(table.header):
-        raise NoBatchesError(f"{table.name} has no wavelengths for headings, such as 400, 410, 420")
+        raise NoBatchesError(
+            f"{table.name} has no column headings that are wavelengths, such as 400, 410, 420"
+        )
     if "standard" not in columns:
         raise NoBatchesError(f"{missing_field(table, 'standard')} {_LAYOUT_HINT}")
     if "name" not in columns:
@@ -144,7 +149,9 @@ def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.D
     name = identifier(pl.col("name"))
     standard = pl.when(~is_blank).then(identifier(pl.col("standard")))
     if rows.select((name == standard).any()).item():
-        source.notes.append(f"{source.name} has a batch with its standard's name. {_LAYOUT_HINT}")
+        source.notes.append(
+            f"{source.name} has a batch with the same name as its standard. {_LAYOUT_HINT}"
+        )
     return rows.with_columns(
         place=ROW,
         standard=pl.coalesce(standard, name),
@@ -177,7 +184,7 @@ def _parse_timestamps(
     is_unparsed = pl.col("time_text").is_not_null() & hour.is_null() & ("time" in rows.columns)
     invalid = rows.filter(is_unparsed | (hour > 23) | (minute > 59))
     for row, text in invalid.select(ROW, "time_text").head(1).rows():
-        raise table.fault(row, f"{text[:40]!r} is no time of day")
+        raise table.fault(row, f"{text[:40]!r} is not a valid time of day, such as 14:05")
     am_pm = pl.col("am_pm").str.to_lowercase()
     hour = pl.when(am_pm.is_null()).then(hour).otherwise(hour % 12 + 12 * (am_pm == "p"))
     hour, minute, second = (part.fill_null(0) for part in (hour, minute, second))

@@ -46,7 +46,11 @@ def read_xtf(source: Source) -> Iterator[Samples]:
         if section.heading == "FILE INFO":
             angle_count = section.first_field("ANGLES") or angle_count
             if angle_count not in ("1", "2"):
-                raise source.fault(section.line, f"files of {angle_count} angles are not read")
+                raise source.fault(
+                    section.line,
+                    f"the file has ANGLES={angle_count}, but dyelot can only read files with 1 or "
+                    "2 angles",
+                )
         elif section.heading == "STANDARD":
             standard, batch_count = section.first_field("STD"), 0
             samples += _parse_xtf_section(source, section, standard, None, angle_count)
@@ -63,7 +67,11 @@ def read_xtf(source: Source) -> Iterator[Samples]:
             _parse_xtf_section(source, section, standard, None, angle_count)  # only to validate it
             source.reading.leave_out("of an alternative standard", 1)
         elif section.first_field("REFL"):
-            raise source.fault(section.line, f"[{section.heading}] is no standard or sample")
+            raise source.fault(
+                section.line,
+                f"the section [{section.heading}] has a curve, but is neither a [STANDARD] nor a "
+                "[SAMPLE]",
+            )
     return gathered(source, samples)
 
 
@@ -79,7 +87,11 @@ def _parse_xtf_section(
         if key == "REFL":
             angle, *percent = value.rstrip("` ").split("`")
             if angle not in _XTF_SPECULAR_BY_ANGLE:
-                raise source.fault(line, f"{angle[:40]!r} is no angle: REFL starts with 0 or 1")
+                raise source.fault(
+                    line,
+                    f"{angle[:40]!r} is not a valid angle. A REFL value must start with 0 "
+                    "(specular included) or 1 (specular excluded).",
+                )
             specular = _XTF_SPECULAR_BY_ANGLE[angle] if angle_count == "2" else None
             curve = _parse_curve(source, line, percent)
             samples.append(Sample(section.line, standard, batch, _WAVELENGTHS, curve, specular))
@@ -96,11 +108,15 @@ def read_mif(source: Source) -> Iterator[Samples]:
         if section.heading != "MEASUREMENT":
             parent = section if section.heading in ("STANDARD", "SAMPLE") else None
             if parent and (next_section is None or next_section.heading != "MEASUREMENT"):
-                raise source.fault(section.line, "no [MEASUREMENT] follows. Is it cut short?")
+                raise source.fault(
+                    section.line,
+                    "no [MEASUREMENT] section follows this standard or sample. The file may be cut "
+                    "short.",
+                )
         elif parent:
             samples += _parse_mif_measurement(source, parent, section)
         else:
-            source.reading.leave_out("of no standard or sample", 1)
+            source.reading.leave_out("that belonged to no standard or sample", 1)
     return gathered(source, samples)
 
 
@@ -111,7 +127,9 @@ def _parse_mif_measurement(source: Source, parent: _Section, measurement: _Secti
     """
     batch = parent.first_field("LOT") if parent.heading == "SAMPLE" else None
     if batch == "":
-        raise source.fault(parent.line, "this sample has no LOT")
+        raise source.fault(
+            parent.line, "this [SAMPLE] has no LOT value, which is needed as the batch's name"
+        )
     samples = []
     for line, key, value in measurement.entries:
         if key == "ANGL":
@@ -137,18 +155,28 @@ def _validate_samples(source: Source, section: _Section, samples: list[Sample]) 
     There must be a curve and a standard's name, and at most one curve per specular condition.
     """
     if not samples:
-        raise source.fault(section.line, "this record has no curve. Is it cut short?")
+        raise source.fault(
+            section.line, "this record has no reflectance curve. The file may be cut short."
+        )
     if not samples[0].standard:
-        raise source.fault(section.line, "this record has no standard's name")
+        raise source.fault(section.line, "the name of this record's standard is missing")
     if len({sample.specular for sample in samples}) < len(samples):
-        raise source.fault(section.line, "this record has more curves than one sample has")
+        raise source.fault(
+            section.line,
+            "this record has too many curves. A sample may have only one for each specular "
+            "condition (included or excluded).",
+        )
     return samples
 
 
 def _parse_curve(source: Source, line: int, percent: list[str]) -> list[float]:
     """Parse a curve's values, or raise `InputError` unless there is one for each wavelength."""
     if len(percent) != len(_WAVELENGTHS):
-        raise source.fault(line, f"this curve has {len(percent)} values, not {len(_WAVELENGTHS)}")
+        raise source.fault(
+            line,
+            f"this curve has {len(percent)} values, but needs {len(_WAVELENGTHS)}, for 400 to "
+            "700 nm in steps of 10",
+        )
     return source.parse_numbers(line, percent)
 
 
@@ -176,6 +204,8 @@ def _parse_sections(source: Source) -> Iterator[_Section]:
                 raise source.fault(line_number, TRUNCATED_MESSAGE)
             section.entries.append((line_number, key, value))
         elif section and text:
-            raise source.fault(line_number, "this line is neither KEY=value nor a heading")
+            raise source.fault(
+                line_number, "this line is neither KEY=value nor a [section] heading"
+            )
     if section:
         yield section
