@@ -5,10 +5,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from dyelot import InputError, compare
 from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
-from dyelot.spectral.lab import groups
+from dyelot.spectral.lab import shade_groups
+from dyelot.spectral.lab.difference_words import hue_words, in_words
 from dyelot.spectral.lab.outline import outline
 from dyelot.spectral.lab.tolerance import Tolerance
-from dyelot.spectral.lab.words import hue_words, in_words
 from tests.spectral.lab.mill import NAVY, NM, lot
 
 
@@ -39,7 +39,7 @@ def test_groups_are_scipys_complete_linkage(seed):
     rng = np.random.default_rng(seed)
     standards = np.sort(rng.integers(0, 6, 400))
     points = rng.normal(0, 0.15 * (seed + 1), (400, 3))
-    leaders = groups.shade_groups(points, standards, 0.5)
+    leaders = shade_groups.shade_groups(points, standards, 0.5)
     for standard in range(6):
         own = standards == standard
         theirs = fcluster(linkage(points[own], "complete"), 0.5, "distance")
@@ -47,8 +47,8 @@ def test_groups_are_scipys_complete_linkage(seed):
 
 
 def test_a_large_standard_is_grouped_in_runs(monkeypatch):
-    monkeypatch.setattr(groups, "MOST_AT_ONCE", 3)
-    leaders = groups.shade_groups(np.zeros((7, 3)), np.zeros(7, int), 0.5)
+    monkeypatch.setattr(shade_groups, "MOST_AT_ONCE", 3)
+    leaders = shade_groups.shade_groups(np.zeros((7, 3)), np.zeros(7, int), 0.5)
     assert leaders.tolist() == [0, 0, 0, 3, 3, 3, 6]
 
 

@@ -12,7 +12,7 @@ from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.shop import Shop, looked_up
 from dyelot.analysis.trends.assortment import FOREVER, items_listed, listed_spans
 from dyelot.analysis.trends.calendar import Calendar
-from dyelot.analysis.trends.closing import closing_days, closing_stock
+from dyelot.analysis.trends.closing_stock import closing_days, closing_stock
 from dyelot.analysis.trends.last_week import last_week_sums
 from dyelot.analysis.trends.pricing import priced_sums, with_terms
 from dyelot.analysis.trends.weekly import Weekly, read_weeks, weeks_of

@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import CELL, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_sure
-from dyelot.analysis.trends.ranging import range_basis, range_index, with_effects
+from dyelot.analysis.trends.range_effects import range_basis, range_index, with_effects
 from dyelot.analysis.trends.shares import overall_and_by_category
 
 _UPPER_QUANTILE = 0.975  # of a 95% interval

@@ -3,10 +3,10 @@
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.spectral.lab.groups import MOST_AT_ONCE
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, NOT_COMPARABLE, PASS
 from dyelot.spectral.lab.pairing import SAME
 from dyelot.spectral.lab.record_log import standing_records
+from dyelot.spectral.lab.shade_groups import MOST_AT_ONCE
 from dyelot.spectral.lab.tolerance import in_force
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer

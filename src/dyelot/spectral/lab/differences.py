@@ -9,8 +9,8 @@ from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import Floats, xyz_to_lab
 from dyelot.spectral.lab.curves import Curves, Indices
+from dyelot.spectral.lab.difference_words import hue_words, in_words
 from dyelot.spectral.lab.tolerance import DAYLIGHT, Tolerance
-from dyelot.spectral.lab.words import hue_words, in_words
 
 
 class Pairs(NamedTuple):

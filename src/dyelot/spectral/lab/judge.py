@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from dyelot.colour.spaces import Floats
 from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.differences import Pairs, Seen, pairs_of
-from dyelot.spectral.lab.groups import shade_groups, stay_together
+from dyelot.spectral.lab.shade_groups import shade_groups, stay_together
 from dyelot.spectral.lab.tolerance import DAYLIGHT, Tolerance
 from dyelot.store.schemas import SCHEMAS, conform
 
