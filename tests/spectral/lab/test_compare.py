@@ -1,3 +1,5 @@
+"""Colour differences, shade groups and `dyelot.compare`, checked without a store."""
+
 import colour
 import numpy as np
 import pytest
@@ -6,28 +8,28 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from dyelot import InputError, compare
 from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
 from dyelot.spectral.lab import shade_groups
-from dyelot.spectral.lab.difference_words import hue_words, in_words
+from dyelot.spectral.lab.difference_words import describe_differences, hue_shift_words
 from dyelot.spectral.lab.outline import outline
 from dyelot.spectral.lab.tolerance import Tolerance
 from tests.spectral.lab.mill import NAVY, NM, lot
 
 
-def colours(rng, count):
+def random_lab_colours(rng, count):
     return rng.uniform([2, -70, -70], [98, 70, 70], (count, 3))
 
 
 @pytest.mark.parametrize("ratio", [(2, 1), (1, 1), (1.4, 1.2)])
-def test_cmc_is_colour_sciences(ratio):
+def test_cmc_matches_the_colour_science_library(ratio):
     rng = np.random.default_rng(0)
-    standards = colours(rng, 2000)
+    standards = random_lab_colours(rng, 2000)
     batches = standards + rng.normal(0, 4, standards.shape)
     ours = lengths(lch_differences(standards, batches) / cmc_axes(standards, ratio))
     np.testing.assert_allclose(ours, colour.difference.delta_E_CMC(standards, batches, *ratio))
 
 
 @pytest.mark.parametrize(("formula", "method"), [("cmc", "CMC"), ("ciede2000", "CIE 2000")])
-def test_the_ellipse_is_where_the_limit_is_reached(formula, method):
-    standards = np.vstack([colours(np.random.default_rng(1), 30), [50, 0, 0]])
+def test_delta_e_equals_the_limit_all_round_the_tolerance_ellipse(formula, method):
+    standards = np.vstack([random_lab_colours(np.random.default_rng(1), 30), [50, 0, 0]])
     edge, lightness = outline(standards, Tolerance(formula, limit=1.3))
     steps = np.concatenate([np.zeros((*edge.shape[:2], 1)), edge], axis=2)
     for step in (*steps.transpose(1, 0, 2), np.outer(lightness, [1, 0, 0])):
@@ -35,21 +37,23 @@ def test_the_ellipse_is_where_the_limit_is_reached(formula, method):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_groups_are_scipys_complete_linkage(seed):
+def test_shade_groups_match_scipys_complete_linkage(seed):
     rng = np.random.default_rng(seed)
     standards = np.sort(rng.integers(0, 6, 400))
     points = rng.normal(0, 0.15 * (seed + 1), (400, 3))
-    leaders = shade_groups.shade_groups(points, standards, 0.5)
+    labels = shade_groups.find_shade_groups(points, standards, 0.5)
     for standard in range(6):
-        own = standards == standard
-        theirs = fcluster(linkage(points[own], "complete"), 0.5, "distance")
-        assert ((leaders[own][:, None] == leaders[own]) == (theirs[:, None] == theirs)).all()
+        members = standards == standard
+        expected = fcluster(linkage(points[members], "complete"), 0.5, "distance")
+        assert (
+            (labels[members][:, None] == labels[members]) == (expected[:, None] == expected)
+        ).all()
 
 
-def test_a_large_standard_is_grouped_in_runs(monkeypatch):
-    monkeypatch.setattr(shade_groups, "MOST_AT_ONCE", 3)
-    leaders = shade_groups.shade_groups(np.zeros((7, 3)), np.zeros(7, int), 0.5)
-    assert leaders.tolist() == [0, 0, 0, 3, 3, 3, 6]
+def test_a_standard_with_many_batches_is_grouped_in_chunks(monkeypatch):
+    monkeypatch.setattr(shade_groups, "MAX_BATCHES_PER_CHUNK", 3)
+    labels = shade_groups.find_shade_groups(np.zeros((7, 3)), np.zeros(7, int), 0.5)
+    assert labels.tolist() == [0, 0, 0, 3, 3, 3, 6]
 
 
 @pytest.mark.parametrize(
@@ -65,14 +69,17 @@ def test_a_large_standard_is_grouped_in_runs(monkeypatch):
         ([60, 30, 30], [0.05, 0.05, 0], None),
     ],
 )
-def test_words(standard, step, words):
+def test_a_colour_difference_is_described_in_a_colourists_words(standard, step, words):
     standard, step = np.array([standard], float), np.array([step])
     axes = cmc_axes(standard, (2, 1))
     terms = lch_differences(standard, standard + step) / axes
-    assert in_words(terms, step[:, 1:] / axes[:, 1:2], hue_words(standard)).item() == words
+    assert (
+        describe_differences(terms, step[:, 1:] / axes[:, 1:2], hue_shift_words(standard)).item()
+        == words
+    )
 
 
-def test_the_plain_function():
+def test_compare_judges_batches_without_a_store():
     lots = np.array([NAVY, lot(NAVY, 1, 0.002), 0.8 * NAVY]) / 100
     batches, differences = compare(NAVY / 100, lots, NM, names=["same", "near", "deep"])
     assert batches.select("batch", "verdict", "shade_group").rows() == [
@@ -91,7 +98,7 @@ def test_the_plain_function():
 
 
 @pytest.mark.parametrize(
-    ("batch", "options", "cause"),
+    ("batch", "options", "message"),
     [
         (NAVY, {}, "Give factors"),
         (NAVY[:5], {}, "shape"),
@@ -102,6 +109,6 @@ def test_the_plain_function():
         (NAVY / 100, {"names": []}, "0 names"),
     ],
 )
-def test_the_function_refuses(batch, options, cause):
-    with pytest.raises(InputError, match=cause):
+def test_compare_rejects_invalid_input(batch, options, message):
+    with pytest.raises(InputError, match=message):
         compare(NAVY / 100, batch, NM, **options)

@@ -1,1 +1,1 @@
-"""Dye batches against their standards."""
+"""Colour quality control: compare measured dye batches with their colour standards."""

@@ -1,4 +1,4 @@
-"""The comparison as a plain function, with no store."""
+"""`dyelot.compare`: judge dye batches against a standard from arrays, without a store."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.curves import Curves, curve_rows
-from dyelot.spectral.lab.judge import KEY, Comparison, judge
+from dyelot.spectral.lab.judge import KEY, Comparison, judge_batches
 from dyelot.spectral.lab.samples import checked_curves
-from dyelot.spectral.lab.tolerance import Tolerance, given, tolerance_of
+from dyelot.spectral.lab.tolerance import Tolerance, given, make_tolerance
 
-_OF_BATCHES = (
+_RESULT_COLUMNS = (
     "verdict delta_e worst_light off metamerism strength shade_group group_holds tolerance"
 )
 
@@ -28,51 +28,62 @@ def compare(
     names: Sequence[str] | None = None,
     **tolerance: Any,
 ) -> Comparison:
-    """Judge one batch, or a row each, against a standard. Curves are factors: 1 is a perfect white.
+    """Compare dye batches with a colour standard, and return their verdicts and differences.
+
+    `standard` is one reflectance curve. `batches` is one curve, or an array with a curve in each
+    row. Values are reflectance factors, so a perfect white is 1. The curves are sampled at
+    `wavelengths`, unless `batch_wavelengths` gives the batches a different grid. Without `names`,
+    the batches are numbered from 0.
 
     `tolerance` takes `formula`, `ratio`, `limit`, `lights`, `observer` and `group_within`.
     """
     for name in tolerance.keys() - set(Tolerance._fields):
         raise InputError(f"unknown setting {name!r}. {suggestion(name, Tolerance._fields)}")
-    wanted = tolerance_of(given(QcSettings.parse(tolerance)))
-    target = _curves("standard", standard, wavelengths)
-    own_grid = wavelengths if batch_wavelengths is None else batch_wavelengths
-    lots = _curves("batch", batches, own_grid)
-    if target.height != 1:
-        raise InputError(f"give one standard, not {target.height}")
+    parsed_tolerance = make_tolerance(given(QcSettings.parse(tolerance)))
+    standard_curves = _to_curve_rows("standard", standard, wavelengths)
+    batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths
+    batch_curves = _to_curve_rows("batch", batches, batch_grid)
+    if standard_curves.height != 1:
+        raise InputError(f"give one standard, not {standard_curves.height}")
     names = [names] if isinstance(names, str) else names
-    if names is not None and len(names) != lots.height:
-        raise InputError(f"there are {len(names)} names for {lots.height} batches")
-    rows = lots.select(
+    if names is not None and len(names) != batch_curves.height:
+        raise InputError(f"there are {len(names)} names for {batch_curves.height} batches")
+    paired = batch_curves.select(
         standard=pl.lit(""),
         batch=pl.int_range(pl.len()) if names is None else pl.Series(list(map(str, names))),
         measurement=1,
         measured=pl.lit(None, pl.Datetime),
         cause=pl.lit(None, pl.String),
         compared_curve_id="curve_id",
-        standard_curve_id=pl.lit(target["curve_id"][0], pl.Int64),
+        standard_curve_id=pl.lit(standard_curves["curve_id"][0], pl.Int64),
     )
-    curves = pl.concat([target, lots]).filter(pl.col("curve_id").is_first_distinct())
-    found = judge(rows, Curves(curves), wanted)
+    curves = pl.concat([standard_curves, batch_curves]).filter(
+        pl.col("curve_id").is_first_distinct()
+    )
+    comparison = judge_batches(paired, Curves(curves), parsed_tolerance)
     return Comparison(
-        found.batches.select("batch", *_OF_BATCHES.split()),
-        found.differences.select("batch", pl.exclude(KEY)),
+        comparison.batches.select("batch", *_RESULT_COLUMNS.split()),
+        comparison.differences.select("batch", pl.exclude(KEY)),
     )
 
 
-def _curves(kind: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.DataFrame:
+def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.DataFrame:
+    """Validate a caller's reflectance curves, and return them in order as rows of `curves`.
+
+    `role` is "standard" or "batch", and names the argument in error messages.
+    """
     try:
         values, grid = np.array(factors, np.float64, ndmin=2), np.array(wavelengths, np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"the {kind} and its wavelengths must be arrays of numbers") from None
+        raise InputError(f"the {role} and its wavelengths must be arrays of numbers") from None
     if values.ndim != 2 or values.shape[1] != grid.size or not values.size:
-        raise InputError(f"the {kind} has the shape {values.shape}, for {grid.size} wavelengths")
+        raise InputError(f"the {role} has the shape {values.shape}, for {grid.size} wavelengths")
 
-    def fault(row: int, message: str) -> InputError:
-        return InputError(f"{kind} {row}: {message}. Give factors, not percent.")
+    def make_error(row: int, message: str) -> InputError:
+        return InputError(f"{role} {row}: {message}. Give factors, not percent.")
 
-    parts = [
-        curve_rows(bands, part).with_columns(row=rows)
-        for rows, bands, part in checked_curves(kind, grid, values, fault)
+    frames = [
+        curve_rows(measured_grid, curves).with_columns(row=rows)
+        for rows, measured_grid, curves in checked_curves(role, grid, values, make_error)
     ]
-    return pl.concat(parts).sort("row").drop("row")
+    return pl.concat(frames).sort("row").drop("row")

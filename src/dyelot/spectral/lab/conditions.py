@@ -1,4 +1,7 @@
-"""How a curve was measured, from the words that instruments and people use."""
+"""Parse and compare measurement conditions: specular component, UV, aperture and geometry.
+
+Instruments and people write the same condition in many ways, such as SCI, SPIN or "Specular: Inc".
+"""
 
 import re
 
@@ -7,9 +10,11 @@ import polars as pl
 CONDITIONS = ("specular", "uv", "aperture", "geometry")
 INCLUDED, EXCLUDED = "included", "excluded"
 BLANKS = ("-", "–", "n/a", "na", "null", "?")
-"""What people put in a cell that has nothing to say."""
-_TITLES = {"uv": "UV"}
-_WORDS = {  # the first pattern that matches gives the value, which may quote a group
+"""Placeholders that people type in a cell to mean that it has no value."""
+_DISPLAY_NAMES = {"uv": "UV"}
+# For each condition, the first pattern that matches gives the normalised value. A value may refer
+# to a group of its pattern.
+_PATTERNS = {
     "specular": {
         r"\b(SCI|SPIN|SPEC\w*\W+(I|INC?\w*|YES|ON)|DI ?: ?8)\b": INCLUDED,
         r"\b(SCE|SPEX|SPEC\w*\W+(E|EX\w*|NO|OFF)|DE ?: ?8)\b": EXCLUDED,
@@ -28,29 +33,38 @@ _WORDS = {  # the first pattern that matches gives the value, which may quote a 
     },
     "geometry": {
         r"\bD[IE]? ?[/:] ?([08])\b": r"d/\1",
-        r"\b(45°?[AC]? ?[/:] ?0|0°? ?[/:] ?45)": "45/0",  # light may go either way
+        r"\b(45°?[AC]? ?[/:] ?0|0°? ?[/:] ?45)": "45/0",  # 0/45 is the same path, reversed
     },
 }
 
 
 def stated(condition: str, text: str) -> str | None:
-    """Return what a text such as `%R LAV SCI UV Inc` says of one condition, if anything."""
-    words = re.sub(r"[\s_-]+", " ", text.upper())
-    words = re.sub(r"(?<=\d),(?=\d+ ?MM)", ".", words)
-    for pattern, value in _WORDS[condition].items():
-        if found := re.search(pattern, words):
-            return found.expand(value)
+    """Return the normalised value of one of `CONDITIONS` in a text, or None if it is not stated.
+
+    For example, the text `%R LAV SCI UV Inc` gives "included" for `specular`.
+    """
+    normalised = re.sub(r"[\s_-]+", " ", text.upper())
+    normalised = re.sub(r"(?<=\d),(?=\d+ ?MM)", ".", normalised)  # a decimal comma, as in 6,6 mm
+    for pattern, value in _PATTERNS[condition].items():
+        if match := re.search(pattern, normalised):
+            return match.expand(value)
     return None
 
 
 def in_texts(condition: str, texts: pl.Series) -> pl.Series:
-    """Read one condition from texts that may tell of any."""
+    """Parse one measurement condition from free texts, each of which may state several.
+
+    The result is null where a text does not state that condition.
+    """
     values = {text: stated(condition, text) for text in texts.drop_nulls().unique()}
     return texts.replace_strict(values, default=None, return_dtype=pl.String).alias(condition)
 
 
 def in_own_column(condition: str, cells: pl.Series) -> pl.Series:
-    """Read a column of one condition. An unknown word stands for itself."""
+    """Parse a table's column that holds only one measurement condition, such as the aperture.
+
+    An unrecognised value is kept in lower case. A placeholder such as "n/a" becomes null.
+    """
     unit = " mm" if condition == "aperture" else ""
     values = {
         cell: stated(condition, f"{condition} {cell}{unit}") or cell.casefold()
@@ -60,16 +74,21 @@ def in_own_column(condition: str, cells: pl.Series) -> pl.Series:
     return cells.replace_strict(values, default=None, return_dtype=pl.String).alias(condition)
 
 
-def mismatch() -> pl.Expr:
-    """Say which conditions both state, and differently. The standard's are `NAME_standard`."""
-    each = [
+def describe_condition_mismatches() -> pl.Expr:
+    """Return a text that lists the measurement conditions in which batch and standard differ.
+
+    The batch's conditions are in the columns named by `CONDITIONS`, and the standard's are in the
+    same names with the suffix `_standard`. A condition is compared only if both state it. The text
+    is null if no condition differs.
+    """
+    mismatches = [
         pl.when(pl.col(name) != pl.col(f"{name}_standard")).then(
             pl.format(
-                f"{_TITLES.get(name, name)} is {{}}, and {{}} for the standard",
+                f"{_DISPLAY_NAMES.get(name, name)} is {{}}, and {{}} for the standard",
                 name,
                 f"{name}_standard",
             )
         )
         for name in CONDITIONS
     ]
-    return pl.concat_str(each, separator="; ", ignore_nulls=True).replace("", None)
+    return pl.concat_str(mismatches, separator="; ", ignore_nulls=True).replace("", None)

@@ -1,4 +1,4 @@
-"""Measured curves, each known by its content, and what follows from one alone."""
+"""Measured reflectance curves: their content-hash ids, tristimulus values and K/S sums."""
 
 from collections.abc import Callable
 
@@ -12,72 +12,101 @@ from dyelot.settings import values
 from dyelot.spectral.spectra.colorimetry import interpolation, weights
 
 FIRST_NM, LAST_NM = 400, 700
-"""The range that every curve must cover, and over which strength is summed."""
+"""The wavelength range that every curve must cover, and over which colour strength is summed."""
 Indices = NDArray[np.intp]
-_STEPS = 10_000_000  # to which an id rounds a factor, so that it is the same as from percent
-_STRENGTH_BANDS = np.arange(FIRST_NM, LAST_NM + 1.0, 10)
-_DARKEST = 1e-4  # noise may take a black below zero, where K/S has no value
+# A factor is rounded to one part in this many before hashing, so that a curve has the same id
+# whether its file gave factors or percent.
+_ID_STEPS_PER_UNIT = 10_000_000
+_STRENGTH_WAVELENGTHS = np.arange(FIRST_NM, LAST_NM + 1.0, 10)
+_MIN_REFLECTANCE = 1e-4  # noise may take a black to zero or below, where K/S is undefined
 
 
-def grid_text(wavelengths: Floats) -> str:
-    """Spell a rising grid as `400:700:10`, or if it is uneven, as a list with commas."""
-    even = f"{wavelengths[0]:.10g}:{wavelengths[-1]:.10g}:{wavelengths[1] - wavelengths[0]:.10g}"
-    if np.array_equal(grid_of(even), wavelengths):
-        return even
+def format_grid(wavelengths: Floats) -> str:
+    """Format ascending wavelengths as `400:700:10`, or as a list with commas if steps differ."""
+    as_range = (
+        f"{wavelengths[0]:.10g}:{wavelengths[-1]:.10g}:{wavelengths[1] - wavelengths[0]:.10g}"
+    )
+    if np.array_equal(grid_of(as_range), wavelengths):
+        return as_range
     return ",".join(f"{nm:.10g}" for nm in wavelengths)
 
 
 def grid_of(text: str) -> Floats:
+    """Parse a wavelength grid, such as `400:700:10` or `400,420,450`, into nanometres."""
     return np.array(values.wavelengths(text), np.float64)
 
 
 def curve_rows(wavelengths: Floats, factors: NDArray[np.floating]) -> pl.DataFrame:
-    """Return rows of the table `curves`. An id is a hash, and the same in every version."""
-    grid = grid_text(wavelengths)
-    steps = np.rint(factors * _STEPS)
-    seeds = [xxhash.xxh3_64_intdigest(grid.encode(), band) | 1 for band in range(len(wavelengths))]
-    ids = steps.astype(np.int64) @ np.array(seeds, np.uint64).view(np.int64)
+    """Return rows of the table `curves` for reflectance factors of shape (curves, wavelengths).
+
+    `curve_id` is a hash of the grid and the rounded factors. Stores keep these ids, so the hash
+    must stay the same in every version of dyelot.
+    """
+    grid = format_grid(wavelengths)
+    quantised = np.rint(factors * _ID_STEPS_PER_UNIT)
+    odd_multipliers = [
+        xxhash.xxh3_64_intdigest(grid.encode(), band) | 1 for band in range(len(wavelengths))
+    ]
+    ids = quantised.astype(np.int64) @ np.array(odd_multipliers, np.uint64).view(np.int64)
     reflectance = pl.Series(factors.astype(np.float32, order="C")).arr.to_list()
     rows = pl.DataFrame({"curve_id": ids, "reflectance": reflectance})
     return rows.select("curve_id", pl.lit(grid).alias("grid"), "reflectance")
 
 
 class Curves:
-    """Rows of the table `curves`, as arrays. Each is integrated on its own grid."""
+    """The reflectance curves in some rows of the table `curves`, as arrays for colorimetry.
+
+    Each curve is integrated on the wavelength grid on which it was measured. Results are in the
+    order of the rows.
+    """
 
     def __init__(self, rows: pl.DataFrame) -> None:
-        self._places = rows.select("curve_id").with_row_index("place")
-        self._grids: list[tuple[Floats, Indices, Floats]] = []
-        for (grid,), own in rows.with_row_index("place").partition_by("grid", as_dict=True).items():
+        self._index_by_id = rows.select("curve_id").with_row_index("index")
+        # For each grid: its wavelengths, the row indices of its curves, and their factors.
+        self._by_grid: list[tuple[Floats, Indices, Floats]] = []
+        partitions = rows.with_row_index("index").partition_by("grid", as_dict=True)
+        for (grid,), grid_rows in partitions.items():
             wavelengths = grid_of(str(grid))
-            factors = own["reflectance"].list.to_array(len(wavelengths)).to_numpy()
-            self._grids.append((wavelengths, own["place"].to_numpy(), factors.astype(np.float64)))
+            factors = grid_rows["reflectance"].list.to_array(len(wavelengths)).to_numpy()
+            indices = grid_rows["index"].to_numpy()
+            self._by_grid.append((wavelengths, indices, factors.astype(np.float64)))
 
     def places(self, ids: pl.Series) -> Indices:
-        """Return the row of each id."""
-        found = ids.to_frame("curve_id").join(self._places, "curve_id", maintain_order="left")
-        return found["place"].to_numpy().astype(np.intp)
+        """Return the row index of each curve id."""
+        rows = ids.to_frame("curve_id").join(self._index_by_id, "curve_id", maintain_order="left")
+        return rows["index"].to_numpy().astype(np.intp)
 
     def xyz(self, light: str, observer: int) -> Floats:
-        """Return each curve's X, Y and Z over those of a perfect white."""
-        return self._each(lambda grid, factors: factors @ weights(grid, light, observer), 3)
+        """Return the tristimulus values X, Y and Z under an illuminant, with shape (curves, 3).
 
-    def absorption(self) -> Floats:
-        """Return each curve's sum of Kubelka and Munk's K/S."""
-        return self._each(_absorption, 1)[:, 0]
+        Each value is divided by that of a perfect white under the same illuminant.
+        """
+        return self._map_by_grid(lambda grid, factors: factors @ weights(grid, light, observer), 3)
 
-    def _each(self, measure: Callable[[Floats, Floats], Floats], width: int) -> Floats:
-        found = np.empty((self._places.height, width))
-        for wavelengths, places, factors in self._grids:
-            found[places] = measure(wavelengths, factors)
-        return found
+    def ks_sums(self) -> Floats:
+        """Return each curve's sum of Kubelka-Munk K/S values, which measures depth of shade."""
+        return self._map_by_grid(_sum_ks, 1)[:, 0]
+
+    def _map_by_grid(self, function: Callable[[Floats, Floats], Floats], columns: int) -> Floats:
+        """Call `function(wavelengths, factors)` for each grid, and gather the results in row order.
+
+        The result has the shape (curves, columns).
+        """
+        results = np.empty((self._index_by_id.height, columns))
+        for wavelengths, indices, factors in self._by_grid:
+            results[indices] = function(wavelengths, factors)
+        return results
 
 
-def _absorption(wavelengths: Floats, factors: Floats) -> Floats:
-    r = factors @ interpolation(wavelengths, _STRENGTH_BANDS).T
-    np.maximum(r, _DARKEST, out=r)
-    ratios = np.subtract(1, r)
-    ratios *= ratios
-    ratios /= r
-    sums: Floats = ratios.sum(axis=1, keepdims=True) / 2
+def _sum_ks(wavelengths: Floats, factors: Floats) -> Floats:
+    """Sum the Kubelka-Munk K/S = (1 - R)² / 2R of each curve, from 400 to 700 nm in steps of 10.
+
+    `factors` has the shape (curves, wavelengths), and the result (curves, 1).
+    """
+    reflectance = factors @ interpolation(wavelengths, _STRENGTH_WAVELENGTHS).T
+    np.maximum(reflectance, _MIN_REFLECTANCE, out=reflectance)
+    twice_ks = np.subtract(1, reflectance)
+    twice_ks *= twice_ks
+    twice_ks /= reflectance
+    sums: Floats = twice_ks.sum(axis=1, keepdims=True) / 2
     return sums

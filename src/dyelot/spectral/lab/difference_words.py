@@ -1,4 +1,4 @@
-"""How a batch is off, in a colourist's words: "darker, duller, redder"."""
+"""Describe how a batch differs from its standard in a colourist's words: "darker, redder"."""
 
 from itertools import product
 
@@ -9,43 +9,60 @@ from dyelot.colour.cmc import chroma_of, hue_of
 from dyelot.colour.spaces import Floats
 from dyelot.spectral.lab.curves import Indices
 
-_WORTH_A_WORD = 0.2  # of a CMC term
-_NEUTRAL = 5.0  # the chroma under which a standard has no hue to speak of
-_HUES = {"redder": 25, "yellower": 90, "greener": 165, "bluer": 260}  # their angles in CIELAB
-_OWN_HUE = 20  # degrees, within which a red is not said to be redder
-_LIGHTNESS = ("", "lighter", "darker")
-_CHROMA = ("", "brighter", "duller", "redder", "greener")
-_HUE = ("", *_HUES)
+_MIN_TERM_FOR_WORD = 0.2  # a smaller CMC term is not worth mentioning
+_MIN_CHROMA_FOR_HUE = 5.0  # a standard with less chroma is neutral, and has no meaningful hue
+_HUE_ANGLES = {"redder": 25, "yellower": 90, "greener": 165, "bluer": 260}  # degrees in CIELAB
+# A hue this close to the standard's own is skipped, so that a red is not called "redder".
+_SAME_HUE_DEGREES = 20
+_LIGHTNESS_WORDS = ("", "lighter", "darker")
+_CHROMA_WORDS = ("", "brighter", "duller", "redder", "greener")  # the last two are for neutrals
+_HUE_WORDS = ("", *_HUE_ANGLES)
 _PHRASES = pl.Series(
-    [", ".join(filter(None, words)) or None for words in product(_LIGHTNESS, _CHROMA, _HUE)]
+    [
+        ", ".join(filter(None, words)) or None
+        for words in product(_LIGHTNESS_WORDS, _CHROMA_WORDS, _HUE_WORDS)
+    ]
 )
 
 
-def hue_words(standards: Floats) -> Indices:
-    """Return for each standard the word, in `_HUE`, for a rising hue angle and for a falling one.
+def hue_shift_words(standards: Floats) -> Indices:
+    """Choose the words, such as "yellower" and "bluer", for a hue shift each way from a standard.
 
-    A neutral has neither, and gets 0.
+    `standards` has Lab values, with shape (standards, 3). The result has indices into `_HUE_WORDS`,
+    with shape (standards, 2): the word for a larger hue angle, then the word for a smaller one.
+    A neutral standard has no hue, and gets 0 (no word) for both.
     """
-    ahead = np.array(list(_HUES.values())) - hue_of(standards)[:, None]
-    words = [1 + ((sign * ahead - _OWN_HUE) % 360).argmin(axis=1) for sign in (1, -1)]
-    has_hue = chroma_of(standards) >= _NEUTRAL
-    return np.where(has_hue[:, None], np.column_stack(words), 0)
+    degrees_to_hues = np.array(list(_HUE_ANGLES.values())) - hue_of(standards)[:, None]
+    next_hues = [
+        1 + ((direction * degrees_to_hues - _SAME_HUE_DEGREES) % 360).argmin(axis=1)
+        for direction in (1, -1)
+    ]
+    has_hue = chroma_of(standards) >= _MIN_CHROMA_FOR_HUE
+    return np.where(has_hue[:, None], np.column_stack(next_hues), 0)
 
 
-def in_words(terms: Floats, lab_terms: Floats, hues: Indices) -> pl.Series:
-    """Word each batch's CMC `terms`, given its standard's `hue_words`. Null is "on shade".
+def describe_differences(cmc_terms: Floats, ab_terms: Floats, hue_words: Indices) -> pl.Series:
+    """Return a phrase such as "darker, duller, redder" for each batch, or null if it is on shade.
 
-    Against a neutral, `lab_terms` speak instead: da and db over the tolerance of chroma.
+    `cmc_terms` has each batch's weighted dL, dC and dH, and `hue_words` has the `hue_shift_words`
+    of its standard. Chroma and hue mean little against a neutral standard, so there the words come
+    from `ab_terms`, which are da and db divided by the CMC tolerance for chroma.
     """
-    lightness = _either(terms[:, 0], 1, 2)
-    is_neutral = hues[:, 0] == 0
-    cast_a = _either(lab_terms[:, 0], _CHROMA.index("redder"), _CHROMA.index("greener"))
-    cast_b = _either(lab_terms[:, 1], _HUE.index("yellower"), _HUE.index("bluer"))
-    chroma = np.where(is_neutral, cast_a, _either(terms[:, 1], 1, 2))
-    hue = np.where(is_neutral, cast_b, _either(terms[:, 2], hues[:, 0], hues[:, 1]))
-    return _PHRASES.gather((lightness * len(_CHROMA) + chroma) * len(_HUE) + hue)
+    lightness = _word_by_sign(cmc_terms[:, 0], 1, 2)  # lighter or darker
+    is_neutral = hue_words[:, 0] == 0
+    a_word = _word_by_sign(
+        ab_terms[:, 0], _CHROMA_WORDS.index("redder"), _CHROMA_WORDS.index("greener")
+    )
+    b_word = _word_by_sign(ab_terms[:, 1], _HUE_WORDS.index("yellower"), _HUE_WORDS.index("bluer"))
+    chroma = np.where(is_neutral, a_word, _word_by_sign(cmc_terms[:, 1], 1, 2))  # brighter, duller
+    hue = np.where(
+        is_neutral, b_word, _word_by_sign(cmc_terms[:, 2], hue_words[:, 0], hue_words[:, 1])
+    )
+    return _PHRASES.gather((lightness * len(_CHROMA_WORDS) + chroma) * len(_HUE_WORDS) + hue)
 
 
-def _either(term: Floats, above: int | Indices, below: int | Indices) -> Indices:
-    words: Indices = (term >= _WORTH_A_WORD) * above + (term <= -_WORTH_A_WORD) * below
-    return words
+def _word_by_sign(terms: Floats, if_positive: int | Indices, if_negative: int | Indices) -> Indices:
+    """Choose a word's index by the sign of each term, or 0 (no word) if the term is too small."""
+    is_positive, is_negative = terms >= _MIN_TERM_FOR_WORD, terms <= -_MIN_TERM_FOR_WORD
+    indices: Indices = is_positive * if_positive + is_negative * if_negative
+    return indices

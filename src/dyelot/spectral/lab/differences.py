@@ -1,4 +1,4 @@
-"""How far each batch is from its standard, under one light."""
+"""Compute the colour difference between each batch and its standard under one illuminant."""
 
 from typing import NamedTuple
 
@@ -9,65 +9,83 @@ from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import Floats, xyz_to_lab
 from dyelot.spectral.lab.curves import Curves, Indices
-from dyelot.spectral.lab.difference_words import hue_words, in_words
+from dyelot.spectral.lab.difference_words import describe_differences, hue_shift_words
 from dyelot.spectral.lab.tolerance import DAYLIGHT, Tolerance
 
 
-class Pairs(NamedTuple):
-    """Batches with their standards, as rows of some `Curves`."""
+class CurvePairs(NamedTuple):
+    """Which curve each batch has, and which standard's curve it is compared with."""
 
-    standards: Indices
-    """Each once."""
-    standard_of: Indices
-    """For each batch, a place in `standards`."""
-    batches: Indices
+    standard_rows: Indices
+    """The row in a `Curves` of each distinct standard."""
+    standard_of_batch: Indices
+    """For each batch, the index of its standard in `standard_rows`."""
+    batch_rows: Indices
+    """The row in the same `Curves` of each batch."""
 
 
-class Seen:
-    """Pairs under one light."""
+class ColourDifferences:
+    """The colour differences of batches from their standards, under one illuminant (`light`)."""
 
-    def __init__(self, curves: Curves, pairs: Pairs, light: str, tolerance: Tolerance) -> None:
+    def __init__(self, curves: Curves, pairs: CurvePairs, light: str, tolerance: Tolerance) -> None:
         self.light = light
-        self._standard_of = pairs.standard_of
+        self._standard_of_batch = pairs.standard_of_batch
         xyz = curves.xyz(light, tolerance.observer)
-        self._standards = xyz_to_lab(xyz[pairs.standards], white=1)
-        self._standard_xyz = xyz[pairs.standards].take(pairs.standard_of, axis=0)
-        self._batch_xyz = xyz.take(pairs.batches, axis=0)
-        self._standard = self._standards.take(pairs.standard_of, axis=0)
-        self._batch = xyz_to_lab(self._batch_xyz, white=1)
-        self._lab = self._batch - self._standard
-        self._lch = lch_differences(self._standard, self._batch)
-        self._axes = cmc_axes(self._standards, tolerance.l_to_c).take(pairs.standard_of, axis=0)
-        self.terms: Floats = self._lch / self._axes
-        """CMC's three, whose length is the difference."""
+        self._distinct_standard_lab = xyz_to_lab(xyz[pairs.standard_rows], white=1)
+        # Each array from here on has the shape (batches, 3).
+        self._standard_xyz = xyz[pairs.standard_rows].take(pairs.standard_of_batch, axis=0)
+        self._batch_xyz = xyz.take(pairs.batch_rows, axis=0)
+        self._standard_lab = self._distinct_standard_lab.take(pairs.standard_of_batch, axis=0)
+        self._batch_lab = xyz_to_lab(self._batch_xyz, white=1)
+        self._delta_lab = self._batch_lab - self._standard_lab
+        self._delta_lch = lch_differences(self._standard_lab, self._batch_lab)
+        self._semi_axes = cmc_axes(self._distinct_standard_lab, tolerance.cmc_weights).take(
+            pairs.standard_of_batch, axis=0
+        )
+        self.cmc_terms: Floats = self._delta_lch / self._semi_axes
+        """dL, dC and dH over the semi-axes of the CMC ellipsoid. A row's norm is the CMC dE."""
 
-    def rows(self, daylight: "Seen") -> pl.DataFrame:
-        """Return the figures of `batch_differences`."""
-        hues = hue_words(self._standards).take(self._standard_of, axis=0)
+    def to_frame(self, daylight: "ColourDifferences") -> pl.DataFrame:
+        """Return a row for each batch, with the computed columns of `batch_differences`.
+
+        `daylight` has the same batches under D65, from which metamerism is measured.
+        """
+        hue_words = hue_shift_words(self._distinct_standard_lab).take(
+            self._standard_of_batch, axis=0
+        )
+        ab_terms = self._delta_lab[:, 1:] / self._semi_axes[:, 1:2]
         rows = pl.DataFrame(
             {
-                "delta_e_cmc": lengths(self.terms),
-                "delta_e_2000": ciede2000(self._standard, self._batch),
-                **dict(zip(("delta_l", "delta_a", "delta_b"), self._lab.T, strict=True)),
-                **dict(zip(("delta_c", "delta_h"), self._lch.T[1:], strict=True)),
-                **dict(zip(("lab_l", "lab_a", "lab_b"), self._batch.T, strict=True)),
-                "off": in_words(self.terms, self._lab[:, 1:] / self._axes[:, 1:2], hues),
+                "delta_e_cmc": lengths(self.cmc_terms),
+                "delta_e_2000": ciede2000(self._standard_lab, self._batch_lab),
+                **dict(zip(("delta_l", "delta_a", "delta_b"), self._delta_lab.T, strict=True)),
+                **dict(zip(("delta_c", "delta_h"), self._delta_lch.T[1:], strict=True)),
+                **dict(zip(("lab_l", "lab_a", "lab_b"), self._batch_lab.T, strict=True)),
+                "off": describe_differences(self.cmc_terms, ab_terms, hue_words),
             }
         )
-        return rows.with_columns(**self._metamerism(daylight), illuminant=pl.lit(self.light))
+        return rows.with_columns(
+            **self._metamerism_indices(daylight), illuminant=pl.lit(self.light)
+        )
 
-    def _metamerism(self, daylight: "Seen") -> dict[str, pl.Series | pl.Expr]:
-        """Both forms of ISO 18314-4 first take out the difference that daylight shows."""
+    def _metamerism_indices(self, daylight: "ColourDifferences") -> dict[str, pl.Series | pl.Expr]:
+        """Return the multiplicative and additive metamerism indices of ISO 18314-4, as columns.
+
+        Each index is the dE*ab under this illuminant, after correcting the batch for the difference
+        that it already shows in daylight. Under daylight itself, both indices are null.
+        """
         if self.light == DAYLIGHT:
-            nothing = pl.lit(None, pl.Float64)
-            return {"metamerism": nothing, "metamerism_additive": nothing}
-        matched = self._batch_xyz * daylight._standard_xyz / daylight._batch_xyz
+            null = pl.lit(None, pl.Float64)
+            return {"metamerism": null, "metamerism_additive": null}
+        corrected_xyz = self._batch_xyz * daylight._standard_xyz / daylight._batch_xyz
+        corrected_lab = xyz_to_lab(corrected_xyz, white=1)
         return {
-            "metamerism": pl.Series(lengths(xyz_to_lab(matched, white=1) - self._standard)),
-            "metamerism_additive": pl.Series(lengths(self._lab - daylight._lab)),
+            "metamerism": pl.Series(lengths(corrected_lab - self._standard_lab)),
+            "metamerism_additive": pl.Series(lengths(self._delta_lab - daylight._delta_lab)),
         }
 
 
-def pairs_of(curves: Curves, standard_ids: pl.Series, batch_ids: pl.Series) -> Pairs:
-    standards, standard_of = np.unique(curves.places(standard_ids), return_inverse=True)
-    return Pairs(standards, standard_of, curves.places(batch_ids))
+def pair_curves(curves: Curves, standard_ids: pl.Series, batch_ids: pl.Series) -> CurvePairs:
+    """Look up the rows in `curves` of each batch and its standard, given a curve id for each."""
+    standard_rows, standard_of_batch = np.unique(curves.places(standard_ids), return_inverse=True)
+    return CurvePairs(standard_rows, standard_of_batch, curves.places(batch_ids))

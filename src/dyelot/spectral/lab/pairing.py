@@ -1,76 +1,113 @@
-"""Count each record once, and give each batch its standard. No order of loading matters."""
+"""Deduplicate the lab's records, and choose the standard that each batch is compared with.
+
+A record is one measurement of a standard or a batch, as read from one file. The result depends on
+the dates of the loads, and never on the order in which they ran.
+"""
 
 import polars as pl
 
-from dyelot.spectral.lab.conditions import CONDITIONS, EXCLUDED, mismatch
+from dyelot.spectral.lab.conditions import CONDITIONS, EXCLUDED, describe_condition_mismatches
 
 SAME = ["standard", "batch", "measured", "curve_id"]
-"""Records that agree in these count once."""
-_STATED = [*CONDITIONS, "excluded_curve_id"]
-_TIE_BREAKERS = [*_STATED, "file", "line"]
-_UNKNOWN = "no standard of this name has been loaded"
-_TIED = (
+"""The columns that identify a record. Records that agree in all of them are duplicates."""
+_CORRECTABLE_COLUMNS = [*CONDITIONS, "excluded_curve_id"]  # a later load may change these
+_TIE_BREAKERS = [*_CORRECTABLE_COLUMNS, "file", "line"]
+# These two texts are stored in `batches.cause`.
+_CAUSE_UNKNOWN_STANDARD = "no standard of this name has been loaded"
+_CAUSE_AMBIGUOUS_STANDARD = (
     "loads of one date give this standard different curves. Load the right one again with a later "
     "--date"
 )
 
 
-def standards_of(records: pl.DataFrame) -> pl.DataFrame:
-    """Return each standard once, as its latest load has it, with whether it is `in_force`."""
+def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
+    """Return each distinct measurement of a standard, from the latest load that has it.
+
+    The added column `in_force` marks the current measurement for each standard's name. None is in
+    force if the loads of the latest date give that name different curves.
+    """
     rows = records.filter(pl.col("batch").is_null())
     latest_first = rows.sort(
-        SAME[0], -pl.col("date").cast(pl.Int32), *SAME[2:], *_TIE_BREAKERS, nulls_last=True
+        "standard",
+        -pl.col("date").cast(pl.Int32),
+        "measured",
+        "curve_id",
+        *_TIE_BREAKERS,
+        nulls_last=True,
     )
     rows = latest_first.unique(SAME, keep="first", maintain_order=True)
-    rivals = pl.col("curve_id").filter(pl.col("date") == pl.col("date").max()).n_unique()
-    return rows.with_columns(
-        in_force=pl.col("standard").is_first_distinct() & (rivals.over("standard") == 1)
+    curves_on_latest_date = (
+        pl.col("curve_id").filter(pl.col("date") == pl.col("date").max()).n_unique()
     )
+    is_unambiguous = curves_on_latest_date.over("standard") == 1
+    return rows.with_columns(in_force=pl.col("standard").is_first_distinct() & is_unambiguous)
 
 
-def paired_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
-    """Return each batch once, under the date of its first load, ready to `judge`."""
+def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
+    """Deduplicate the records of batches and attach their standards, ready for `judge_batches`.
+
+    A batch that was loaded more than once keeps the date of its first load. `measurement` numbers
+    the different measurements of one batch from 1.
+    """
     rows = records.drop_nulls("batch").sort(*SAME, "date", *_TIE_BREAKERS, nulls_last=True)
-    rows = rows.with_columns(record=_changes(SAME).cum_sum())
-    batches = rows.filter(_changes(["record"]))
+    rows = rows.with_columns(record=_differs_from_previous_row(SAME).cum_sum())
+    batches = rows.filter(_differs_from_previous_row(["record"]))
     if batches.height < rows.height:
-        batches = batches.drop("above_id", *_STATED)
-        for latest in (_latest_above(rows), _latest_stated(rows)):
+        batches = batches.drop("above_id", *_CORRECTABLE_COLUMNS)
+        for latest in (_latest_standard_in_file(rows), _latest_conditions(rows)):
             batches = batches.join(latest, on="record", how="left", maintain_order="left")
     else:
-        batches = batches.with_columns(is_tied=False)
-    first_of_name = pl.when(_changes(["standard", "batch"])).then("record").forward_fill()
-    batches = batches.with_columns(measurement=pl.col("record") - first_of_name + 1)
-    return _like_with_like(_with_standards(batches, standards))
+        batches = batches.with_columns(is_ambiguous=False)
+    first_record_of_batch = (
+        pl.when(_differs_from_previous_row(["standard", "batch"])).then("record").forward_fill()
+    )
+    batches = batches.with_columns(measurement=pl.col("record") - first_record_of_batch + 1)
+    return _choose_comparable_curves(_with_standards(batches, standards))
 
 
-def _changes(columns: list[str]) -> pl.Expr:
-    """Mark the rows that differ from the one above."""
+def _differs_from_previous_row(columns: list[str]) -> pl.Expr:
+    """Return whether any of the columns differs from the previous row. Two nulls are equal."""
     return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
 
 
-def _latest_above(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where several files have a batch, take the standard above it in the latest of them."""
+def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each batch `record`'s `above_id`, from the latest load that gives it one.
+
+    `above_id` is the curve of the standard that precedes the batch in its file. `is_ambiguous` is
+    true if several files of that latest date give different curves.
+    """
     latest = rows.drop_nulls("above_id").filter(
         pl.col("date") == pl.col("date").max().over("record")
     )
-    above = pl.col("above_id")
-    return latest.group_by("record").agg(above.min(), is_tied=above.min() != above.max())
+    above_id = pl.col("above_id")
+    return latest.group_by("record").agg(
+        above_id.min(), is_ambiguous=above_id.min() != above_id.max()
+    )
 
 
-def _latest_stated(rows: pl.DataFrame) -> pl.DataFrame:
-    """Take each condition from the latest load that states it, so that one can be corrected."""
+def _latest_conditions(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each `record`'s measurement conditions, each from the latest load that states it.
+
+    This lets a user correct a condition by loading the same batch again with a later date.
+    """
     latest_first = rows.sort("date", descending=True, maintain_order=True)
-    return latest_first.group_by("record").agg(pl.col(_STATED).drop_nulls().first())
+    return latest_first.group_by("record").agg(pl.col(_CORRECTABLE_COLUMNS).drop_nulls().first())
 
 
 def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
+    """Add each batch's `standard_curve_id`, and its standard's conditions as `*_standard`.
+
+    A batch takes the standard that precedes it in its file (`above_id`), or else the standard of
+    that name which is in force. The id is null if the standard is unknown or ambiguous.
+    """
     by_name = standards.group_by("standard").agg(
-        latest_id=pl.col("curve_id").filter("in_force").first(), is_known=True
+        in_force_id=pl.col("curve_id").filter("in_force").first(), is_standard_loaded=True
     )
     batches = batches.join(by_name, on="standard", how="left", maintain_order="left")
-    chosen = pl.when(~pl.col("is_tied").fill_null(False)).then(pl.coalesce("above_id", "latest_id"))
-    batches = batches.with_columns(standard_curve_id=chosen)
+    chosen_id = pl.when(~pl.col("is_ambiguous").fill_null(False)).then(
+        pl.coalesce("above_id", "in_force_id")
+    )
+    batches = batches.with_columns(standard_curve_id=chosen_id)
     versions = standards.unique(["standard", "curve_id"], keep="first").select(
         "standard", *CONDITIONS, "excluded_curve_id", standard_curve_id="curve_id"
     )
@@ -78,21 +115,32 @@ def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFr
     return batches.join(versions, on=on, how="left", suffix="_standard", maintain_order="left")
 
 
-def _like_with_like(batches: pl.DataFrame) -> pl.DataFrame:
-    """Where one side has only a curve with the specular excluded, take the other's such curve."""
-    of_batch = pl.when(specular_standard=EXCLUDED).then("excluded_curve_id")
-    of_standard = pl.when(specular=EXCLUDED).then("excluded_curve_id_standard")
-    is_matched = pl.coalesce(of_batch, of_standard).is_not_null()
+def _choose_comparable_curves(batches: pl.DataFrame) -> pl.DataFrame:
+    """Choose the batch's and the standard's curves to compare, and record any obstacle in `cause`.
+
+    A sample may have a second curve, measured with the specular component excluded (SCE). That
+    curve is used when the other sample has only an SCE curve, so that like is compared with like.
+    `standard_from` says whether the standard was chosen from the batch's own `file` or by `date`.
+    """
+    batch_sce_id = pl.when(specular_standard=EXCLUDED).then("excluded_curve_id")
+    standard_sce_id = pl.when(specular=EXCLUDED).then("excluded_curve_id_standard")
+    uses_second_curve = pl.coalesce(batch_sce_id, standard_sce_id).is_not_null()
     batches = batches.with_columns(
-        compared_curve_id=pl.coalesce(of_batch, "curve_id"),
-        standard_curve_id=pl.coalesce(of_standard, "standard_curve_id"),
-        specular_standard=pl.when(~is_matched).then("specular_standard"),
+        compared_curve_id=pl.coalesce(batch_sce_id, "curve_id"),
+        standard_curve_id=pl.coalesce(standard_sce_id, "standard_curve_id"),
+        specular_standard=pl.when(~uses_second_curve).then("specular_standard"),
     )
-    is_alone = pl.col("standard_curve_id").is_null()
-    why_alone = pl.when("is_known").then(pl.lit(_TIED)).otherwise(pl.lit(_UNKNOWN))
+    has_no_standard = pl.col("standard_curve_id").is_null()
+    why_no_standard = (
+        pl.when("is_standard_loaded")
+        .then(pl.lit(_CAUSE_AMBIGUOUS_STANDARD))
+        .otherwise(pl.lit(_CAUSE_UNKNOWN_STANDARD))
+    )
     return batches.with_columns(
-        cause=pl.when(is_alone).then(why_alone).otherwise(mismatch()),
-        standard_from=pl.when(~is_alone).then(
+        cause=pl.when(has_no_standard)
+        .then(why_no_standard)
+        .otherwise(describe_condition_mismatches()),
+        standard_from=pl.when(~has_no_standard).then(
             pl.when(pl.col("above_id").is_null()).then(pl.lit("date")).otherwise(pl.lit("file"))
         ),
     )

@@ -1,4 +1,4 @@
-"""Make up for lost records and curves from the lab's tables."""
+"""Repair a damaged store: restore the lab's private logs from its published tables."""
 
 import polars as pl
 
@@ -7,42 +7,55 @@ from dyelot.store.damage import Damage
 from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
 
-_TABLES = ("standards", "batches", "curves")
+_SOURCE_TABLES = ("standards", "batches", "curves")
 
 
 def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
-    """The tables' records become the last load's, each under its own date."""
+    """Restore lost `qc` records and curves from the published tables, and return notes for users.
+
+    The tables do not say which load a record came from. So restored records are assigned to the
+    last load, each with its original date, and none of the loads can be undone afterwards.
+    """
     changes, loads = writer.changes, writer.loads("qc")
     if not loads:
         return []
     curves = pl.concat([CURVES.scan(changes), changes.read("curves")]).unique("curve_id").collect()
     CURVES.replace(changes, curves)
-    known = curves["curve_id"].implode()
-    excluded = pl.col("excluded_curve_id")
-    has_curves = pl.col("curve_id").is_in(known) & (excluded.is_null() | excluded.is_in(known))
+    curve_ids = curves["curve_id"].implode()
+    excluded_id = pl.col("excluded_curve_id")
+    has_curves = pl.col("curve_id").is_in(curve_ids) & (
+        excluded_id.is_null() | excluded_id.is_in(curve_ids)
+    )
     records = standing_records(writer).filter(has_curves).collect()
-    is_whole = records.height == sum(run.stored_rows for run in loads)
-    if not is_whole:
-        published = _published(writer).filter(has_curves).with_columns(run=loads[-1].number)
-        records = pl.concat([records, conform(RECORDS.schema, published).collect()])
+    is_log_complete = records.height == sum(run.stored_rows for run in loads)
+    if not is_log_complete:
+        restored = (
+            _records_from_tables(writer).filter(has_curves).with_columns(run=loads[-1].number)
+        )
+        records = pl.concat([records, conform(RECORDS.schema, restored).collect()])
         for run in loads:
             run.mark_not_undoable(stored_rows=records.filter(run=run.number).height)
-    of_standards = records.filter(pl.col("batch").is_null())["curve_id"].implode()
-    above = pl.when(pl.col("above_id").is_in(of_standards)).then("above_id")
-    RECORDS.replace(changes, records.with_columns(above_id=above))
-    if is_whole:
+    standard_ids = records.filter(pl.col("batch").is_null())["curve_id"].implode()
+    valid_above_id = pl.when(pl.col("above_id").is_in(standard_ids)).then("above_id")
+    RECORDS.replace(changes, records.with_columns(above_id=valid_above_id))
+    if is_log_complete:
         return []
-    if any(name.partition("/")[0] in _TABLES for name in damage):
+    if any(name.partition("/")[0] in _SOURCE_TABLES for name in damage):
         return ["LOST: perhaps some standards and batches. Load their files again."]
     return ["The standards and batches were rebuilt from the tables."]
 
 
-def _published(writer: Writer) -> pl.LazyFrame:
+def _records_from_tables(writer: Writer) -> pl.LazyFrame:
+    """Convert the published tables `standards` and `batches` back into rows of the record log.
+
+    A batch may have been compared with its standard's second curve, which has the specular
+    component excluded. The log's `above_id` must still name that standard's main curve.
+    """
     standards = writer.changes.read("standards")
-    twins = standards.select(standard_curve_id="excluded_curve_id", included="curve_id")
+    main_curves = standards.select(standard_curve_id="excluded_curve_id", main_curve_id="curve_id")
     batches = writer.changes.read("batches").join(
-        twins.unique("standard_curve_id"), on="standard_curve_id", how="left"
+        main_curves.unique("standard_curve_id"), on="standard_curve_id", how="left"
     )
-    above = pl.when(standard_from="file").then(pl.coalesce("included", "standard_curve_id"))
-    parts = (standards, batches.with_columns(above_id=above))
-    return pl.concat(conform(RECORDS.schema, part, pad=True) for part in parts)
+    above_id = pl.when(standard_from="file").then(pl.coalesce("main_curve_id", "standard_curve_id"))
+    tables = (standards, batches.with_columns(above_id=above_id))
+    return pl.concat(conform(RECORDS.schema, table, pad=True) for table in tables)

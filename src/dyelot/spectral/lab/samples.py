@@ -1,4 +1,7 @@
-"""What every reader of a lab's files gives, and what a curve must be like to be judged."""
+"""The types that the readers of lab files return, and the validation of their reflectance curves.
+
+A sample is one measurement of a standard or a batch.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -16,34 +19,41 @@ from dyelot.spectral.spectra.noise import FLUORESCENT, LOWEST
 from dyelot.spectral.spectra.readers.block import Source
 
 Fault = Callable[[int, str], InputError]
-Values = NDArray[np.floating]
+"""A function that makes an error from a line or row number and a message."""
+Reflectances = NDArray[np.floating]
 DETAILS = {
-    "place": pl.Int64(),  # its line, or in a table its row
+    "place": pl.Int64(),  # the sample's line in a text file, or its row in a table
     "line": pl.Int64(),
     "standard": pl.String(),
     "batch": pl.String(),  # null for a standard
     "measured": pl.Datetime("us"),
     **dict.fromkeys(CONDITIONS, pl.String()),
 }
-_WIDEST_STEP = 20  # nanometres: ASTM E308 has no weights for more
-_DARK = 0.02  # between values above this, a zero is a gap
-_BLACKEST = 0.001  # no cloth's mean reflectance is lower
+"""The schema of `Samples.details`."""
+_MAX_STEP_NM = 20  # ASTM E308 has no tristimulus weights for wider steps
+_MIN_REFLECTANCE_BESIDE_GAP = 0.02  # a zero between two values above this is a missing value
+_MIN_MEAN_REFLECTANCE = 0.001  # no real cloth is darker
 
 
 class Samples(NamedTuple):
-    """Standards and batches on one grid."""
+    """The standards and batches of one file that were measured on the same wavelength grid."""
 
     details: pl.DataFrame
+    """One row for each curve, with its names, time, conditions and position in the file."""
     wavelengths: ArrayLike
-    values: Values
+    values: Reflectances
+    """The curves on the file's own scale, with shape (samples, wavelengths)."""
     full_scale: float | None
-    """The value that means 100%, if the file says."""
+    """The value that means 100% reflectance, or None if the file does not say."""
     fault: Fault
-    """Makes the error for a `place`."""
+    """Makes an error that names the file and a sample's position, given the sample's `place`."""
 
 
 class Sample(NamedTuple):
-    """One curve in percent, of a format whose files are small."""
+    """One standard or batch with its curve in percent, for formats that are read curve by curve.
+
+    Only formats with small files are read in this way. `batch` is None for a standard.
+    """
 
     line: int
     standard: str
@@ -54,63 +64,76 @@ class Sample(NamedTuple):
 
 
 def gathered(source: Source, samples: Sequence[Sample]) -> Iterator[Samples]:
-    """Put together the curves that have one grid."""
+    """Group single samples by their wavelength grid, and yield one `Samples` for each grid."""
     for grid in dict.fromkeys(sample.wavelengths for sample in samples):
-        alike = [sample for sample in samples if sample.wavelengths == grid]
-        details = pl.DataFrame([one._asdict() | {"place": one.line} for one in alike], DETAILS)
-        values = np.array([sample.percent for sample in alike], np.float32)
+        on_grid = [sample for sample in samples if sample.wavelengths == grid]
+        details = pl.DataFrame(
+            [sample._asdict() | {"place": sample.line} for sample in on_grid], DETAILS
+        )
+        values = np.array([sample.percent for sample in on_grid], np.float32)
         yield Samples(details, grid, values, 100.0, source.fault)
 
 
 def checked_curves(
-    name: str, wavelengths: ArrayLike, factors: Values, fault: Fault
-) -> Iterator[tuple[Indices, Floats, Values]]:
-    """Yield rows that were measured over one range, with that rising grid and their curves.
+    source_name: str, wavelengths: ArrayLike, factors: Reflectances, make_error: Fault
+) -> Iterator[tuple[Indices, Floats, Reflectances]]:
+    """Validate reflectance curves, and yield them in groups that cover the same wavelength range.
 
-    `fault` makes the error for a row that could not be judged.
+    `factors` has the shape (curves, wavelengths). Each group is a tuple of its row indices in
+    `factors`, its wavelengths in ascending nanometres, and its curves without their unmeasured
+    ends. An invalid curve raises the error that `make_error(row, message)` returns.
     """
-    grid = in_nanometres(wavelengths, name)
+    grid = in_nanometres(wavelengths, source_name)
     if (np.diff(grid) < 0).any():
         order = np.argsort(grid)
         grid, factors = grid[order], factors[:, order]
-    for rows, bands in _by_range(factors):
-        own = factors if len(rows) == len(factors) else factors[rows]
-        own = own[:, bands]
-        if found := _first_fault(grid[bands], own):
-            raise fault(int(rows[found[0]]), found[1])
-        yield rows, grid[bands], own
+    for rows, bands in _group_by_measured_range(factors):
+        curves = factors if len(rows) == len(factors) else factors[rows]
+        curves = curves[:, bands]
+        if invalid := _find_invalid_curve(grid[bands], curves):
+            row, message = invalid
+            raise make_error(int(rows[row]), message)
+        yield rows, grid[bands], curves
 
 
-def _by_range(factors: Values) -> Iterator[tuple[Indices, slice]]:
-    """An empty cell or a zero at either end of a curve stands for "not measured"."""
+def _group_by_measured_range(factors: Reflectances) -> Iterator[tuple[Indices, slice]]:
+    """Yield the rows whose curves cover the same bands, together with the slice of those bands.
+
+    NaNs (empty cells) and zeros at either end of a curve mean that those bands were not measured.
+    """
     ends = factors[:, [0, -1]]
     if (np.abs(ends) > 0).all():
         yield np.arange(len(factors)), slice(None)
         return
-    measured = np.abs(factors) > 0
-    starts, lacking = measured.argmax(axis=1), measured[:, ::-1].argmax(axis=1)
-    for start, short in np.unique(np.c_[starts, lacking], axis=0):
-        rows = np.flatnonzero((starts == start) & (lacking == short))
-        yield rows, slice(start, factors.shape[1] - short)
+    is_measured = np.abs(factors) > 0
+    leading_gaps, trailing_gaps = is_measured.argmax(axis=1), is_measured[:, ::-1].argmax(axis=1)
+    for leading, trailing in np.unique(np.c_[leading_gaps, trailing_gaps], axis=0):
+        rows = np.flatnonzero((leading_gaps == leading) & (trailing_gaps == trailing))
+        yield rows, slice(leading, factors.shape[1] - trailing)
 
 
-def _first_fault(grid: Floats, factors: Values) -> tuple[int, str] | None:
+def _find_invalid_curve(grid: Floats, factors: Reflectances) -> tuple[int, str] | None:
+    """Return the row of a curve that cannot be judged and the reason, or None if all are valid.
+
+    A problem with the wavelength `grid` affects every curve, and is reported for row 0.
+    """
     if grid[0] > FIRST_NM or grid[-1] < LAST_NM:
         needed = f"a verdict needs {FIRST_NM} to {LAST_NM}"
         return 0, f"it is measured from {grid[0]:g} to {grid[-1]:g} nm, and {needed}"
-    visible = (grid[1:] > FIRST_NM) & (grid[:-1] < LAST_NM)
-    if (step := np.diff(grid)[visible].max()) > _WIDEST_STEP:
-        return 0, f"it has a step of {step:g} nm, and a verdict needs at most {_WIDEST_STEP}"
+    is_visible_step = (grid[1:] > FIRST_NM) & (grid[:-1] < LAST_NM)
+    if (step := np.diff(grid)[is_visible_step].max()) > _MAX_STEP_NM:
+        return 0, f"it has a step of {step:g} nm, and a verdict needs at most {_MAX_STEP_NM}"
     if not LOWEST <= factors.min() <= factors.max() <= FLUORESCENT:
         row, band = np.argwhere(~((factors >= LOWEST) & (factors <= FLUORESCENT)))[0]
         if np.isnan(factors[row, band]):
             return row, f"it has no value at {grid[band]:g} nm"
         return row, f"{100 * factors[row, band]:.6g}% at {grid[band]:g} nm is no reflectance"
     if factors.min() <= 0:
-        is_hole = (factors[:, 1:-1] == 0) & (np.minimum(factors[:, :-2], factors[:, 2:]) > _DARK)
-        for row, band in np.argwhere(is_hole)[:1]:
+        darker_neighbour = np.minimum(factors[:, :-2], factors[:, 2:])
+        is_gap = (factors[:, 1:-1] == 0) & (darker_neighbour > _MIN_REFLECTANCE_BESIDE_GAP)
+        for row, band in np.argwhere(is_gap)[:1]:
             return row, f"it has 0 at {grid[band + 1]:g} nm, which was not measured"
     means = factors.mean(axis=1)
-    if means.min() < _BLACKEST:
+    if means.min() < _MIN_MEAN_REFLECTANCE:
         return int(means.argmin()), "it reflects nothing, so it was not measured"
     return None

@@ -1,7 +1,7 @@
-"""Shade groups: batches so alike that any two may be sewn together.
+"""Sort batches into shade groups: batches so alike in colour that any two may be sewn together.
 
-They are a complete linkage, cut at a distance. SciPy's would be called once a standard, and would
-go on merging beyond the cut.
+The method is complete-linkage clustering, cut at a distance threshold. SciPy's `linkage` is not
+used, because it would need a call for each standard and would go on merging beyond the threshold.
 """
 
 import numpy as np
@@ -11,102 +11,134 @@ from dyelot.colour.spaces import Floats
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.spectral.lab.curves import Indices
 
-MOST_AT_ONCE = 2000
-"""Batches of one standard that are grouped together. The work grows with the square of this."""
+MAX_BATCHES_PER_CHUNK = 2000
+"""How many batches of one standard are clustered at a time. The work grows with its square."""
 
 
-def shade_groups(points: Floats, standards: Indices, within: float) -> Indices:
-    """Return each point's group as its first member's row. A standard's rows must be adjacent."""
-    firsts = np.flatnonzero(np.diff(standards, prepend=-1))
-    place = np.arange(len(points)) - np.repeat(firsts, np.diff(firsts, append=len(points)))
-    starts = np.append(np.flatnonzero(place % MOST_AT_ONCE == 0), len(points))
-    most = int(np.diff(starts).max(initial=0))
-    leaders = np.arange(len(points))
-    axes = np.ascontiguousarray(points.T, np.float32)
-    _group(axes, starts, within**2, np.empty(most * most, np.float32), leaders)
-    return leaders
+def find_shade_groups(points: Floats, standards: Indices, max_distance: float) -> Indices:
+    """Cluster each standard's batches by complete linkage, and return each batch's group label.
+
+    `points` has the shape (batches, 3). `standards` numbers each batch's standard, and the rows of
+    one standard must be adjacent. No two points of a group are further apart than `max_distance`.
+    A group's label is the row of its first member.
+    """
+    standard_starts = np.flatnonzero(np.diff(standards, prepend=-1))
+    position_in_standard = np.arange(len(points)) - np.repeat(
+        standard_starts, np.diff(standard_starts, append=len(points))
+    )
+    chunk_edges = np.append(
+        np.flatnonzero(position_in_standard % MAX_BATCHES_PER_CHUNK == 0), len(points)
+    )
+    largest_chunk = int(np.diff(chunk_edges).max(initial=0))
+    labels = np.arange(len(points))
+    coordinates = np.ascontiguousarray(points.T, np.float32)
+    scratch = np.empty(largest_chunk * largest_chunk, np.float32)
+    _cluster_chunks(coordinates, chunk_edges, max_distance**2, scratch, labels)
+    return labels
 
 
 @kernel
-def _group(
-    axes: NDArray[np.float32],
-    starts: Indices,
-    most: float,
-    room: NDArray[np.float32],
-    leaders: Indices,
+def _cluster_chunks(
+    coordinates: NDArray[np.float32],
+    chunk_edges: Indices,
+    max_squared_distance: float,
+    scratch: NDArray[np.float32],
+    labels: Indices,
 ) -> None:
-    for run in range(len(starts) - 1):
-        first, stop = starts[run], starts[run + 1]
-        count = stop - first
-        far = room[: count * count].reshape((count, count))
-        x, y, z = axes[0][first:stop], axes[1][first:stop], axes[2][first:stop]
+    """Cluster each chunk of points, and set each point's label to the first row of its cluster.
+
+    `coordinates` has the shape (3, points). `labels` must start as each point's own row. `scratch`
+    has room for the distance matrix of the largest chunk.
+    """
+    for chunk in range(len(chunk_edges) - 1):
+        start, stop = chunk_edges[chunk], chunk_edges[chunk + 1]
+        count = stop - start
+        squared_distances = scratch[: count * count].reshape((count, count))
+        x, y, z = coordinates[0][start:stop], coordinates[1][start:stop], coordinates[2][start:stop]
         for i in range(count):
             for j in range(count):
                 dx, dy, dz = x[i] - x[j], y[i] - y[j], z[i] - z[j]
-                far[i, j] = dx * dx + dy * dy + dz * dz
-        _link(far, most, leaders[first:stop])
-        for row in range(first, stop):
-            leaders[row] = leaders[leaders[row]]
+                squared_distances[i, j] = dx * dx + dy * dy + dz * dz
+        _complete_linkage(squared_distances, max_squared_distance, labels[start:stop])
+        # A merged row points to an earlier row, whose label is final by the time it is read.
+        for row in range(start, stop):
+            labels[row] = labels[labels[row]]
 
 
 @inner
-def _link(far: NDArray[np.float32], most: float, leaders: Indices) -> None:
-    """Follow a chain of nearest neighbours to two that are each other's, and merge those.
+def _complete_linkage(distances: NDArray[np.float32], threshold: float, labels: Indices) -> None:
+    """Cluster by complete linkage with the nearest-neighbour chain algorithm, up to `threshold`.
 
-    `far` holds squared distances. A merged group's leader is set to the other's, an earlier row.
+    The algorithm follows nearest neighbours until two clusters are nearest to each other, and
+    merges those two. The cluster in the later row then takes the label of the one in the earlier
+    row. `distances` and `threshold` are both squared, and `distances` is overwritten.
     """
-    open_, chain = np.arange(len(far)), np.arange(len(far))
-    count, length = len(far), 1
-    while count > 1:
-        last = chain[length - 1]
-        before = chain[length - 2] if length > 1 else -1
-        nearest, distance = before, far[last, before] if length > 1 else np.inf
-        for other in open_[:count]:
-            if far[last, other] < distance and other != last:
-                nearest, distance = other, far[last, other]
-        if distance <= most and nearest != before:
-            chain[length] = nearest
-            length += 1
+    active, chain = np.arange(len(distances)), np.arange(len(distances))
+    active_count, chain_length = len(distances), 1
+    while active_count > 1:
+        tip = chain[chain_length - 1]
+        previous = chain[chain_length - 2] if chain_length > 1 else -1
+        nearest, distance = previous, distances[tip, previous] if chain_length > 1 else np.inf
+        for other in active[:active_count]:
+            if distances[tip, other] < distance and other != tip:
+                nearest, distance = other, distances[tip, other]
+        if distance <= threshold and nearest != previous:
+            chain[chain_length] = nearest
+            chain_length += 1
             continue
-        if distance <= most:
-            kept, gone = min(last, before), max(last, before)
-            for other in open_[:count]:
-                far[kept, other] = far[other, kept] = max(far[kept, other], far[gone, other])
-            leaders[gone] = leaders[kept]
-            length -= 2
-        else:  # it is whole: merging only takes the others further away
-            gone, length = last, 0
-        count = _without(open_, count, gone)
-        if length == 0:
-            chain[0], length = open_[0], 1
+        if distance <= threshold:
+            kept, removed = min(tip, previous), max(tip, previous)
+            for other in active[:active_count]:
+                distances[kept, other] = distances[other, kept] = max(
+                    distances[kept, other], distances[removed, other]
+                )
+            labels[removed] = labels[kept]
+            chain_length -= 2
+        else:  # this cluster is final, since later merges can only increase its distances
+            removed, chain_length = tip, 0
+        active_count = _remove_value(active, active_count, removed)
+        if chain_length == 0:
+            chain[0], chain_length = active[0], 1
 
 
 @inner
-def _without(rows: Indices, count: int, gone: int) -> int:
-    """Take one out of the first `count` rows, and keep their order."""
-    kept = 0
-    for place in range(count):
-        rows[kept] = rows[place]
-        kept += rows[place] != gone
-    return kept
+def _remove_value(values: Indices, count: int, removed: int) -> int:
+    """Remove a value from `values[:count]` in place, keeping the order. Return the new count."""
+    new_count = 0
+    for index in range(count):
+        values[new_count] = values[index]
+        new_count += values[index] != removed
+    return new_count
 
 
-def stay_together(leaders: Indices, lights: list[Floats], within: float) -> NDArray[np.bool_]:
-    """Mark the members of the groups that are no wider than `within` under any of some lights."""
-    order = np.argsort(leaders, kind="stable")
-    holds = np.ones(len(leaders), np.bool_)
-    for points in lights:
-        _mark_spread(points.take(order, axis=0), leaders[order], within**2, holds)
-    return holds[leaders]
+def groups_hold_under_lights(
+    labels: Indices, points_by_light: list[Floats], max_distance: float
+) -> NDArray[np.bool_]:
+    """Return, for each batch, whether its shade group stays within tolerance under every light.
+
+    A group holds if no two of its members are further apart than `max_distance`. `labels` comes
+    from `find_shade_groups`, and each array of points has the shape (batches, 3).
+    """
+    order = np.argsort(labels, kind="stable")
+    holds = np.ones(len(labels), np.bool_)
+    for points in points_by_light:
+        _flag_wide_groups(points.take(order, axis=0), labels[order], max_distance**2, holds)
+    return holds[labels]
 
 
 @kernel
-def _mark_spread(points: Floats, leaders: Indices, most: float, holds: NDArray[np.bool_]) -> None:
+def _flag_wide_groups(
+    points: Floats, labels: Indices, max_squared_distance: float, holds: NDArray[np.bool_]
+) -> None:
+    """Set `holds[label]` to False for each group that has two points too far apart.
+
+    `points` and `labels` must be sorted by label.
+    """
     for i in range(len(points)):
         j = i + 1
-        while j < len(points) and leaders[j] == leaders[i] and holds[leaders[i]]:
-            distance = 0.0
+        while j < len(points) and labels[j] == labels[i] and holds[labels[i]]:
+            squared_distance = 0.0
             for axis in range(3):
-                distance += (points[i, axis] - points[j, axis]) ** 2
-            holds[leaders[i]] = distance <= most
+                squared_distance += (points[i, axis] - points[j, axis]) ** 2
+            holds[labels[i]] = squared_distance <= max_squared_distance
             j += 1

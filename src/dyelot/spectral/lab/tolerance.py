@@ -1,4 +1,4 @@
-"""What a batch is judged by."""
+"""The colour tolerance that decides whether a batch passes: formula, limit and illuminants."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -8,26 +8,34 @@ from dyelot.spectral.spectra.colorimetry import standard_light
 from dyelot.store.ledger import Run
 
 DAYLIGHT = "D65"
-"""Metamerism is counted from this light, and shade groups are made under it."""
+"""The reference illuminant for metamerism, and the one under which shade groups are formed."""
 
 
 class Tolerance(NamedTuple):
-    """The defaults are those of most textile buyers."""
+    """How far a batch may differ from its standard. Most textile buyers use the defaults."""
 
     formula: str = "cmc"
+    """The colour-difference formula: `cmc` or `ciede2000`."""
     ratio: str = "2:1"
+    """The CMC formula's lightness and chroma weights, l:c."""
     limit: float = 1.0
+    """The largest dE that passes."""
     lights: tuple[str, ...] = (DAYLIGHT, "A", "FL11")
+    """The illuminants. A batch must pass under all of them."""
     observer: int = 10
+    """The CIE standard observer, in degrees."""
     group_within: float = 0.5
+    """The largest distance, in CMC units, between two batches of one shade group."""
 
     @property
-    def l_to_c(self) -> tuple[float, float]:
+    def cmc_weights(self) -> tuple[float, float]:
+        """The CMC formula's lightness and chroma weights (l, c), parsed from `ratio`."""
         lightness, chroma = self.ratio.split(":")
         return float(lightness), float(chroma)
 
     @property
     def formula_name(self) -> str:
+        """The formula with its weights, as users see it: "CMC 2:1" or "CIEDE2000 1:1:1"."""
         return f"CMC {self.ratio}" if self.formula == "cmc" else "CIEDE2000 1:1:1"
 
     def __str__(self) -> str:
@@ -36,19 +44,26 @@ class Tolerance(NamedTuple):
 
 
 def given(settings: QcSettings) -> dict[str, Any]:
-    """Return the parts of a tolerance that the settings name."""
-    parts = settings.model_dump(include=set(Tolerance._fields), exclude_none=True)
+    """Return the fields of `Tolerance` that the user set explicitly, by name.
+
+    Illuminants get their CIE names (TL84 becomes FL11), and duplicates are dropped.
+    """
+    options = settings.model_dump(include=set(Tolerance._fields), exclude_none=True)
     if settings.lights:
-        parts["lights"] = list(dict.fromkeys(map(standard_light, settings.lights)))
-    return parts
+        options["lights"] = list(dict.fromkeys(map(standard_light, settings.lights)))
+    return options
 
 
-def tolerance_of(parts: dict[str, Any]) -> Tolerance:
-    """Fill in the defaults."""
-    tolerance = Tolerance(**{name: parts[name] for name in Tolerance._fields if name in parts})
+def make_tolerance(options: dict[str, Any]) -> Tolerance:
+    """Build a `Tolerance` from options by name. Missing fields get their defaults."""
+    tolerance = Tolerance(**{name: options[name] for name in Tolerance._fields if name in options})
     return tolerance._replace(lights=tuple(tolerance.lights))
 
 
-def in_force(loads: Iterable[Run]) -> Tolerance:
-    """Each part stays as it was last given, so a load without options never loosens a limit."""
-    return tolerance_of({name: part for run in loads for name, part in run.settings.items()})
+def tolerance_in_force(loads: Iterable[Run]) -> Tolerance:
+    """Return the store's tolerance after some `qc` loads, which are given oldest first.
+
+    Each setting keeps the value from the last load that gave it. So a load without options never
+    loosens a limit by resetting it to the default.
+    """
+    return make_tolerance({name: value for run in loads for name, value in run.settings.items()})
