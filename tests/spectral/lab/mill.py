@@ -1,4 +1,4 @@
-"""An invented mill: smooth curves in percent, and its files."""
+"""Test data for a fictional dye mill: smooth reflectance curves in percent, and lab files."""
 
 import numpy as np
 
@@ -8,42 +8,49 @@ NM = np.arange(400, 701, 10)
 LAB_TABLES = ("standards", "batches", "batch_differences", "curves")
 
 
-def dyed(seed):
+def random_curve(seed):
+    """Return the reflectance curve, in percent, of a random mixture of three dyes."""
     rng = np.random.default_rng(seed)
-    bells = np.exp(-0.5 * ((NM - np.array([[430], [535], [640]])) / 45) ** 2)
-    return (2 + 80 * np.exp(-rng.uniform(0, 2.5, 3) @ bells)).round(3)
+    absorption_bands = np.exp(-0.5 * ((NM - np.array([[430], [535], [640]])) / 45) ** 2)
+    return (2 + 80 * np.exp(-rng.uniform(0, 2.5, 3) @ absorption_bands)).round(3)
 
 
 def lot(standard, seed, spread=0.03):
+    """Return a dye lot's curve: the standard's, with a smooth random deviation of size `spread`."""
     waves = np.cos(np.outer(range(4), np.linspace(0, np.pi, len(NM))))
     return (standard * np.exp(np.random.default_rng(seed).normal(0, spread, 4) @ waves)).round(3)
 
 
-NAVY, ROSE = dyed(1), dyed(2)
+NAVY, ROSE = random_curve(1), random_curve(2)
 
 
-def values(curve, between=","):
-    return between.join(f"{value:.3f}" for value in curve)
+def format_curve(curve, separator=","):
+    """Join a curve's values into text, with three decimals each."""
+    return separator.join(f"{value:.3f}" for value in curve)
 
 
 def record(standard, batch, curve, viewing="", time=""):
-    kind, heading = ("BAT", "BATCH") if batch else ("STD", "STANDARD")
+    """Return one record of a QTX file: a batch, or a standard if `batch` is None."""
+    prefix, heading = ("BAT", "BATCH") if batch else ("STD", "STANDARD")
     name = f"BAT_NAME={batch}\n" if batch else ""
     return (
-        f"[{heading}_DATA 0]\nSTD_NAME={standard}\n{name}{kind}_DATETIME={time}\n"
-        f"{kind}_REFLPOINTS=31\n{kind}_REFLINTERVAL=10\n{kind}_REFLLOW=400\n"
-        f"{kind}_VIEWING={viewing}\n{kind}_R={values(curve)}\n{kind}_X=1.0\n\n"
+        f"[{heading}_DATA 0]\nSTD_NAME={standard}\n{name}{prefix}_DATETIME={time}\n"
+        f"{prefix}_REFLPOINTS=31\n{prefix}_REFLINTERVAL=10\n{prefix}_REFLLOW=400\n"
+        f"{prefix}_VIEWING={viewing}\n{prefix}_R={format_curve(curve)}\n{prefix}_X=1.0\n\n"
     )
 
 
-def wide(rows, heading="id,standard"):
-    lines = [f"{cells},{values(curve)}\n" for cells, curve in rows]
-    return f"{heading},{','.join(map(str, NM))}\n" + "".join(lines)
+def wide(rows, header="id,standard"):
+    """Return a CSV text with a column for each wavelength, from (leading cells, curve) pairs."""
+    lines = [f"{cells},{format_curve(curve)}\n" for cells, curve in rows]
+    return f"{header},{','.join(map(str, NM))}\n" + "".join(lines)
 
 
 def verdicts(store):
+    """Return a (batch, verdict) pair for each batch in a store."""
     return table(store, "batches").select("batch", "verdict").rows()
 
 
-def whole(store):
+def lab_table_rows(store):
+    """Return all the rows of the lab's four tables, by the table's name."""
     return {name: table(store, name).rows() for name in LAB_TABLES}

@@ -1,3 +1,5 @@
+"""Loading lab files with `qc`: formats, errors, the choice of standard, undo and repair."""
+
 import datetime as dt
 import shutil
 from itertools import permutations
@@ -9,41 +11,55 @@ from dyelot.pipeline.jobs.init import survey
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from tests.running import command, qc, table, write
-from tests.spectral.lab.mill import NAVY, NM, ROSE, lot, record, values, verdicts, whole, wide
+from tests.spectral.lab.mill import (
+    NAVY,
+    NM,
+    ROSE,
+    format_curve,
+    lab_table_rows,
+    lot,
+    record,
+    verdicts,
+    wide,
+)
 
 GOOD, BAD = lot(NAVY, 1, 0.002), 0.8 * NAVY
 QTX = record("Navy", None, NAVY) + record("Navy", "a", GOOD) + record("Navy", "b", BAD)
 TABLE = wide([("Navy,", NAVY), ("a,Navy", GOOD), ("b,Navy", BAD)])
 
 
-def xtf(heading, *curves):
-    return heading + "".join(f"REFL={n}`{values(curve, '`')}`\n" for n, curve in curves)
+def xtf_section(heading, *curves):
+    """Return a section of an X-Rite xtf file, from (angle number, curve) pairs."""
+    return heading + "".join(f"REFL={n}`{format_curve(curve, '`')}`\n" for n, curve in curves)
 
 
-def mif(heading, **curves):
-    lines = "".join(f"ANGL={n} {values(curve, ' ')}\n" for n, curve in curves.items())
+def mif_section(heading, **curves):
+    """Return a section of an X-Rite mif file, with its curves named `In` or `Ex` for specular."""
+    lines = "".join(f"ANGL={n} {format_curve(curve, ' ')}\n" for n, curve in curves.items())
     return f"{heading}[MEASUREMENT]\nTYPE=S\n{lines}"
 
 
 def mtf_block(curve):
+    """Return a curve as a Treepoint MTF report prints it, with a row for each 100 nm."""
     rows = [
-        f" {nm}   {values(curve[i : i + 10], '')}\n" for nm, i in ((400, 0), (500, 10), (600, 20))
+        f" {nm}   {format_curve(curve[i : i + 10], '')}\n"
+        for nm, i in ((400, 0), (500, 10), (600, 20))
     ]
     return f" nm  0  10\n 300  {'0.000 ' * 4}\n{''.join(rows)} 700  {curve[30]:.3f}{'0.000 ' * 4}\n"
 
 
 XTF = "[FILE INFO]\nANGLES=2\n" + "".join(
     [
-        xtf("[STANDARD]\nSTD=Navy`Bulk`\n", (0, NAVY), (1, NAVY - 2)),
-        xtf("[ALT STANDARD]\nALT=Dip\n", (0, ROSE), (1, ROSE - 2)),
-        xtf("[SAMPLE]\nSAMP=a`\n", (1, GOOD - 2)),  # against the standard's second curve
-        xtf("[SAMPLE]\nSAMP=b`\n", (0, BAD), (1, NAVY - 2)),
+        xtf_section("[STANDARD]\nSTD=Navy`Bulk`\n", (0, NAVY), (1, NAVY - 2)),
+        xtf_section("[ALT STANDARD]\nALT=Dip\n", (0, ROSE), (1, ROSE - 2)),
+        xtf_section("[SAMPLE]\nSAMP=a`\n", (1, GOOD - 2)),  # against the standard's second curve
+        xtf_section("[SAMPLE]\nSAMP=b`\n", (0, BAD), (1, NAVY - 2)),
     ]
 )
 MIF = (
-    mif("[STANDARD]\nNAME=Navy\n", Ex=NAVY - 2)
-    + mif("[SAMPLE]\nNAME=Navy\nLOT=a\n", In=GOOD, Ex=GOOD - 2)
-    + mif("[SAMPLE]\nNAME=Navy\nLOT=b\n", Ex=BAD)
+    mif_section("[STANDARD]\nNAME=Navy\n", Ex=NAVY - 2)
+    + mif_section("[SAMPLE]\nNAME=Navy\nLOT=a\n", In=GOOD, Ex=GOOD - 2)
+    + mif_section("[SAMPLE]\nNAME=Navy\nLOT=b\n", Ex=BAD)
 )
 MTF = (
     f" Reference : ID :STD\n  Name :Navy\n{mtf_block(NAVY)} No.   ID     Name\n"
@@ -83,7 +99,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_every_format(tmp_path, store, name):
+def test_every_file_format_gives_the_same_verdicts(tmp_path, store, name):
     qc(write(tmp_path / name, FILES[name]), store)
     assert verdicts(store) == [("a", "pass"), ("b", "fail")]
     assert table(store, "standards")["standard"].to_list() == ["Navy"]
@@ -91,7 +107,7 @@ def test_every_format(tmp_path, store, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "cause"),
+    ("name", "text", "message"),
     [
         ("a.qtx", QTX[:-40], "line 30: 'b' declares 31 values and holds 27"),
         ("a.qtx", QTX[: QTX.rindex("\nBAT_X") - 2], "line 30: the file is cut short"),
@@ -132,29 +148,29 @@ def test_every_format(tmp_path, store, name):
     ],
     ids=lambda value: value[:16],
 )
-def test_a_damaged_file_is_refused_by_its_line_and_changes_nothing(
-    tmp_path, store, name, text, cause
+def test_a_damaged_file_is_rejected_with_its_line_and_changes_nothing(
+    tmp_path, store, name, text, message
 ):
     qc(write(tmp_path / "first.qtx", record("Rose", None, ROSE)), store)
-    before = whole(store)
-    with pytest.raises(InputError, match=cause):
+    before = lab_table_rows(store)
+    with pytest.raises(InputError, match=message):
         qc([write(tmp_path / "good.qtx", QTX), write(tmp_path / name, text)], store)
-    assert whole(store) == before
+    assert lab_table_rows(store) == before
 
 
-def test_which_standard_a_batch_takes_in_any_order(tmp_path):
+def test_a_batch_gets_the_same_standard_in_any_order_of_loading(tmp_path):
     loads = [
         (1, record("Navy", None, NAVY) + record("Navy", "own", GOOD)),
         (2, record("Navy", None, BAD) + record("Rose", None, ROSE)),
         (2, record("Rose", None, NAVY) + record("Navy", "lone", GOOD) + record("Rose", "r", ROSE)),
     ]
-    found = []
+    results = []
     for number, order in enumerate(permutations(enumerate(loads))):
         store = tmp_path / str(number)
-        for place, (date, text) in order:
-            qc(write(tmp_path / f"{place}.qtx", text), store, date)
-        found.append(whole(store))
-    assert all(each == found[0] for each in found)
+        for index, (date, text) in order:
+            qc(write(tmp_path / f"{index}.qtx", text), store, date)
+        results.append(lab_table_rows(store))
+    assert all(tables == results[0] for tables in results)
     assert verdicts(store) == [("lone", "fail"), ("own", "pass"), ("r", "fail")]
     summary = qc(write(tmp_path / "late.qtx", record("Rose", "late", ROSE)), store, 3)
     assert "loads of one date give this standard different curves" in summary.notes[0]
@@ -197,7 +213,7 @@ def test_only_conditions_that_both_state_are_compared(tmp_path, store, viewing, 
     assert table(store, "batch_differences")["delta_e_cmc"].count() == 3
 
 
-def test_a_tables_own_dates_and_conditions(tmp_path, store):
+def test_dates_and_conditions_are_read_from_a_tables_columns(tmp_path, store):
     rows = [("Navy,,,Inc", NAVY), ("0017,Navy,25/03/2024 2:05 p.m.,excluded", GOOD)]
     qc(write(tmp_path / "a.csv", wide(rows, "Batch,Standard,Date,UV")), store)
     assert table(store, "batches").select("batch", "verdict", "measured").rows() == [
@@ -205,7 +221,7 @@ def test_a_tables_own_dates_and_conditions(tmp_path, store):
     ]
 
 
-def test_conditions_in_a_title_count_and_a_later_load_corrects_them(tmp_path, store):
+def test_conditions_are_read_from_a_title_and_a_later_load_corrects_them(tmp_path, store):
     qc(write(tmp_path / "a.csv", "Mode: SCI 400-700 nm\n" + wide([("Navy,", NAVY)])), store, 1)
     assert table(store, "standards").select("specular", "uv").rows() == [("included", None)]
     for date, title, verdict in ((1, "", "pass"), (1, "SCE", "not_comparable"), (2, "SCI", "pass")):
@@ -213,7 +229,7 @@ def test_conditions_in_a_title_count_and_a_later_load_corrects_them(tmp_path, st
         assert verdicts(store) == [("a", verdict)]
 
 
-def test_another_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, store):
+def test_a_new_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, store):
     with pytest.raises(InputError, match="name the files"):
         qc(None, store)
     first = qc(write(tmp_path / "a.qtx", QTX), store)
@@ -232,26 +248,26 @@ def test_another_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, 
     undo(first.run_id, Settings(store=store))
     assert verdicts(store) == [("c", "no_standard")]
     undo(second.run_id, Settings(store=store))
-    assert not any(whole(store).values())
+    assert not any(lab_table_rows(store).values())
     assert not (store / "lab.html").exists()
 
 
 @pytest.mark.parametrize(
     "lost", ["_private", "_private/qc/curves", "_private/qc/records", "batches"]
 )
-def test_repair(tmp_path, store, lost):
+def test_repair_restores_the_lab_tables_after_a_folder_is_lost(tmp_path, store, lost):
     qc(write(tmp_path / "a.xtf", XTF), store, 1)
     qc(write(tmp_path / "b.qtx", record("Navy", None, BAD) + record("Rose", "r", ROSE)), store, 2)
     qc(write(tmp_path / "c.qtx", record("Navy", "c", BAD)), store, 1, limit=1.2)
-    before = whole(store)
+    before = lab_table_rows(store)
     shutil.rmtree(store / lost)
     repair(Settings(store=store))
-    assert whole(store) == before
+    assert lab_table_rows(store) == before
 
 
-def test_the_command_a_backfill_and_init(tmp_path, store):
-    _, said = command("qc", write(tmp_path / "mill/2024-01-01.qtx", QTX), "--store", store)
-    assert "1 pass, 1 fail" in said
+def test_lab_files_work_with_the_qc_backfill_and_init_commands(tmp_path, store):
+    _, output = command("qc", write(tmp_path / "mill/2024-01-01.qtx", QTX), "--store", store)
+    assert "1 pass, 1 fail" in output
     write(tmp_path / "mill/2024-01-02.qtx", record("Navy", "c", GOOD))
     job = write(
         tmp_path / "job.toml", 'store = "other"\n[qc]\nsource = "mill/{date}.qtx"\nlimit = 9\n'
@@ -267,6 +283,7 @@ def test_the_command_a_backfill_and_init(tmp_path, store):
 
 
 def test_a_curve_that_ends_in_empty_cells_has_its_own_grid(tmp_path, store):
-    text = f"id,standard,390,{','.join(map(str, NM))}\nN,,9,{values(NAVY)}\na,N,,{values(NAVY)}\n"
+    curve = format_curve(NAVY)
+    text = f"id,standard,390,{','.join(map(str, NM))}\nN,,9,{curve}\na,N,,{curve}\n"
     qc(write(tmp_path / "a.csv", text), store)
     assert sorted(table(store, "curves")["grid"]) == ["390:700:10", "400:700:10"]

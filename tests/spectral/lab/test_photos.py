@@ -1,4 +1,4 @@
-"""Photos against measurements."""
+"""Checking product photos against measured colours, and colouring items from lab standards."""
 
 import colour
 import numpy as np
@@ -15,6 +15,7 @@ GREY, RED = np.full(len(NM), 18.0), np.where(NM > 595, 60.0, 3.0)
 
 @pytest.fixture
 def listing(tmp_path):
+    """Write a catalogue of three items with grey photos, of which one is too bright."""
     write_shirts(tmp_path, true=(118, 118, 118), bright=(170, 170, 170), other=(118, 118, 118))
     rows = "".join(f"{name},{name}-M,{name}.png\n" for name in ("true", "bright", "other"))
     return write(tmp_path / "listing.csv", "id,sku,image\n" + rows)
@@ -37,13 +38,15 @@ def test_photos_that_mislead_are_listed(listing, tmp_path, store):
         "bright": 1,
         "other": 0.5,
     }
-    assert all(said in " ".join(summary.notes) for said in ("'other'", "'bright'", "'tru-M'"))
+    assert all(name in " ".join(summary.notes) for name in ("'other'", "'bright'", "'tru-M'"))
     command("report", "--store", store)
     assert "Photos unlike their measurement: 2" in (store / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("catalogue_first", [True, False])
-def test_a_standard_colours_the_item_of_its_sku(listing, tmp_path, store, catalogue_first):
+def test_a_standard_named_after_a_sku_gives_that_item_its_colour(
+    listing, tmp_path, store, catalogue_first
+):
     text = record("other-M", None, RED) + record("Red", None, RED) + record("Red", "true-M", RED)
     if catalogue_first:
         load(listing, store)
