@@ -1,4 +1,4 @@
-"""The `forecasts` table: family shares for the six months after the last sale."""
+"""Build the forecast tables: each colour family's share of units for the next six months."""
 
 import warnings
 
@@ -10,62 +10,72 @@ from dyelot.analysis.trends.forecaster import Floats, backtest, forecast_shares,
 from dyelot.store.schemas import SCHEMAS
 
 LARGEST_CATEGORIES = 30
-"""How many get forecasts, and a view in the report."""
-_FEWEST = 3  # complete periods with sales
+"""How many of the largest categories get their own forecasts and their own view in the report."""
+_MIN_PERIODS = 3  # a forecast needs this many complete periods with sales
 
 
 def category_forecasts(facts: Facts) -> pl.DataFrame:
-    """Forecast the shares within each of the largest categories."""
+    """Return the table `category_forecasts`: the families' shares within each large category."""
     largest = facts.largest_categories().head(LARGEST_CATEGORIES)
     sold = facts.sold.filter(pl.col("category").is_in(largest.implode()))
     tables = [
-        forecast_table(facts._replace(sold=own)).with_columns(category=pl.lit(category))
-        for (category,), own in sorted(sold.partition_by("category", as_dict=True).items())
+        forecast_table(facts._replace(sold=sales)).with_columns(category=pl.lit(category))
+        for (category,), sales in sorted(sold.partition_by("category", as_dict=True).items())
     ]
-    none = pl.DataFrame(schema=SCHEMAS["category_forecasts"])
-    return pl.concat([none, *tables], how="diagonal_relaxed")
+    empty = pl.DataFrame(schema=SCHEMAS["category_forecasts"])
+    return pl.concat([empty, *tables], how="diagonal_relaxed")
 
 
 def forecast_table(facts: Facts) -> pl.DataFrame:
-    """Forecast from complete periods only. One without sales is bridged, as a missing export."""
+    """Return the table `forecasts`: each family's share for the six months after the last sale.
+
+    Only complete periods are used as history. A period without any sales is taken for a missing
+    export, and its shares are interpolated. The table is empty if the history is too short.
+    """
     calendar = facts.calendar
     sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(calendar.complete))
     sold = sold.group_by("number", "family").agg(pl.col("units").sum()).filter(pl.col("units") > 0)
-    if sold["number"].n_unique() < _FEWEST:
+    if sold["number"].n_unique() < _MIN_PERIODS:
         return pl.DataFrame(schema=SCHEMAS["forecasts"])
-    wide = sold.pivot("family", index="number", sort_columns=True).sort("number").fill_null(0)
-    families = wide.drop("number").columns
-    future = calendar.span.stop + np.arange(calendar.year // 2)
-    # A partial period may lie between the history and the future. Its step is not published.
-    steps = future - wide["number"][-1] - 1
-    columns = _forecast_columns(_share_history(wide), calendar.year, steps[-1] + 1)
+    units = sold.pivot("family", index="number", sort_columns=True).sort("number").fill_null(0)
+    families = units.drop("number").columns
+    future_periods = calendar.span.stop + np.arange(calendar.year // 2)
+    # A partial period may lie between the history and the future. It is forecast but not published.
+    steps = future_periods - units["number"][-1] - 1
+    columns = _forecast_columns(_share_history(units), calendar.year, steps[-1] + 1)
     rows = pl.DataFrame({name: values[steps].ravel() for name, values in columns.items()})
     return rows.fill_nan(None).with_columns(
-        period=calendar.start(pl.lit(pl.Series(future.repeat(len(families))))),
-        family=pl.Series(families * len(future)),
+        period=calendar.start(pl.lit(pl.Series(future_periods.repeat(len(families))))),
+        family=pl.Series(families * len(future_periods)),
     )
 
 
-def _share_history(wide: pl.DataFrame) -> Floats:
-    """Turn each family's units by `number` into shares, interpolated over missing periods."""
-    numbers = wide["number"].to_numpy()
-    units = wide.drop("number").to_numpy()
+def _share_history(units_by_family: pl.DataFrame) -> Floats:
+    """Convert units to shares of shape (periods, families), interpolating any missing periods.
+
+    `units_by_family` has a row for each period `number` and a column of units for each family.
+    """
+    periods = units_by_family["number"].to_numpy()
+    units = units_by_family.drop("number").to_numpy()
     shares = units / units.sum(axis=1, keepdims=True)
-    every = np.arange(numbers[0], numbers[-1] + 1)
-    return np.column_stack([np.interp(every, numbers, column) for column in shares.T])
+    all_periods = np.arange(periods[0], periods[-1] + 1)
+    return np.column_stack([np.interp(all_periods, periods, column) for column in shares.T])
 
 
-def _forecast_columns(history: Floats, year: int, steps: int) -> dict[str, Floats]:
-    """Return the table's figures, each of shape (steps, families)."""
-    trial = backtest(history, year, steps)
-    expected = forecast_shares(history, year, steps)
-    margin = margins(trial, expected)
-    with warnings.catch_warnings(action="ignore"):  # a horizon may have no outcomes yet
+def _forecast_columns(history: Floats, periods_per_year: int, steps: int) -> dict[str, Floats]:
+    """Return the forecast shares, their prediction intervals and the backtest's mean errors.
+
+    The keys are columns of the table `forecasts`, and each array has the shape (steps, families).
+    """
+    past = backtest(history, periods_per_year, steps)
+    shares = forecast_shares(history, periods_per_year, steps)
+    half_widths = margins(past, shares)
+    with warnings.catch_warnings(action="ignore"):  # a horizon's errors may all be NaN
         return {
-            "unit_share": expected,
-            "low": (expected - margin).clip(0),
-            "high": (expected + margin).clip(max=1),
-            "backtest_error": np.nanmean(trial.ours, axis=0),
-            "last_value_error": np.nanmean(trial.last_value, axis=0),
-            "last_year_error": np.nanmean(trial.last_year, axis=0),
+            "unit_share": shares,
+            "low": (shares - half_widths).clip(0),
+            "high": (shares + half_widths).clip(max=1),
+            "backtest_error": np.nanmean(past.model_errors, axis=0),
+            "last_value_error": np.nanmean(past.last_value_errors, axis=0),
+            "last_year_error": np.nanmean(past.last_year_errors, axis=0),
         }
