@@ -1,3 +1,5 @@
+"""The tables of shares, the outlook with its confidence intervals, and the forecasts."""
+
 import datetime as dt
 
 import numpy as np
@@ -16,12 +18,14 @@ from tests.running import load, sell, table, trends, write
 
 
 def rows(store, name, *columns, **where):
-    found = table(store, name)
-    return (found.filter(**where) if where else found).select(columns).rows()
+    """Return some columns of a store's table as tuples, from the rows that match `where`."""
+    frame = table(store, name)
+    return (frame.filter(**where) if where else frame).select(columns).rows()
 
 
 @pytest.fixture
 def shop(tmp_path, store):
+    """Return a function that loads a catalogue and its sales, each given as CSV text."""
     write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
 
     def fill(listing, sales, date=1):
@@ -31,7 +35,7 @@ def shop(tmp_path, store):
     return fill
 
 
-def test_a_month_worked_by_hand(shop, store):
+def test_one_months_shares_match_a_worked_example(shop, store):
     shop(
         (
             "id,sku,image,category\nR,R-S,r.png,top\nR,R-M,r.png,top\nB,,b.png,top\n"
@@ -102,8 +106,8 @@ def test_launch_dates_and_the_range_index_within_a_category(shop, store):
     }
 
 
-def monthly(rates, months, rng):
-    """Sales of items named by their photo, at a rate for each month and item."""
+def monthly_sales(rates, months, rng):
+    """Return a CSV of Poisson sales from 2022 on. `rates(month)` gives each item's mean units."""
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2026, 1, 1), "1mo", eager=True)[:months]
     lines = [
         f"{day},{item},{units}"
@@ -143,10 +147,12 @@ LISTING = "id,image\n" + "".join(f"{item},{item[0]}.png\n" for item in ITEMS)
     ],
     ids=["trend", "season", "one hit", "short"],
 )
-def test_verdicts(shop, store, rate, months, verdicts, comparison):
+def test_a_real_trend_rises_or_falls_but_a_season_or_one_bestseller_does_not(
+    shop, store, rate, months, verdicts, comparison
+):
     shop(
         LISTING,
-        monthly(
+        monthly_sales(
             lambda m: {item: rate(item, m) for item in ITEMS}, months, np.random.default_rng(0)
         ),
     )
@@ -162,31 +168,34 @@ def test_verdicts(shop, store, rate, months, verdicts, comparison):
 
 
 def half_widths(units):
-    """Each family's half-width in `outlook_table`, from its items' (recent, earlier) units."""
+    """Return the half-width of each family's confidence interval in `outlook_table`.
+
+    `units` has, for each family, a (recent, earlier) pair of units for each of its items.
+    """
     items = pl.DataFrame(
         [
             (cell, family, int(recent), int(earlier))
             for cell, family in enumerate(units)
             for recent, earlier in units[family]
         ],
-        ["cell", "family", "recent", "earlier"],
+        ["cell", "family", "units_recent", "units_earlier"],
         orient="row",
     ).with_columns(
         category=pl.lit(None, pl.String),
         shade="family",
         options_recent=1,
         options_earlier=1,
-        with_price=0,
-        cheap=0,
-        stock_weeks=0,
-        empty_weeks=0,
+        units_with_price=0,
+        marked_down_units=0,
+        counted_weeks=0,
+        out_of_stock_weeks=0,
     )
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
     calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
-    unlisted = items.select(
-        "category", "family", number=0, on_sale=0, items_listed=0, options=0
+    empty = items.select(
+        "category", "family", number=0, listed_units=0, items_listed=0, options=0
     ).clear()
-    facts = dict.fromkeys(Facts._fields, unlisted) | {"calendar": calendar, "items": items}
+    facts = dict.fromkeys(Facts._fields, empty) | {"calendar": calendar, "items": items}
     outlook = outlook_table(Facts(**facts), ["family"])
     assert outlook["change"].to_list() == pytest.approx(
         ((outlook["change_low"] + outlook["change_high"]) / 2).to_list()
@@ -196,7 +205,7 @@ def half_widths(units):
 
 
 def uneven_units(counts, rng):
-    """Items of unequal popularity, each with its own luck in each of the two windows."""
+    """Return (recent, earlier) units by family, for items of unequal and changing popularity."""
     units = {}
     for family, count in counts.items():
         rates = rng.lognormal(4, 0.6, (count, 1)) * rng.lognormal(0, 0.4, (count, 2))
@@ -204,45 +213,50 @@ def uneven_units(counts, rng):
     return units
 
 
-def test_an_intervals_width_is_that_of_a_plain_loop():
+def test_the_confidence_interval_matches_a_direct_calculation():
     units = uneven_units({"red": 4, "blue": 9, "green": 25}, np.random.default_rng(0))
-    now, then = np.vstack(list(units.values())).sum(axis=0)
-    found = half_widths(units)
-    for family, own in units.items():
-        share_now, share_then = own.sum(axis=0) / (now, then)
+    recent_total, earlier_total = np.vstack(list(units.values())).sum(axis=0)
+    widths = half_widths(units)
+    for family, family_units in units.items():
+        recent_share, earlier_share = family_units.sum(axis=0) / (recent_total, earlier_total)
         variances = {}
         for other, items in units.items():
             inside = 1 if other == family else 0
-            pulls = [
-                recent * (inside - share_now) / now - earlier * (inside - share_then) / then
+            influences = [
+                recent * (inside - recent_share) / recent_total
+                - earlier * (inside - earlier_share) / earlier_total
                 for recent, earlier in items
             ]
-            variances[other] = len(items) * np.var(pulls, ddof=1)
-        within = variances.pop(family)
-        without = sum(variances.values())
+            variances[other] = len(items) * np.var(influences, ddof=1)
+        family_variance = variances.pop(family)
+        other_variance = sum(variances.values())
         others = sum(len(units[other]) for other in variances)
-        welch = (within + without) ** 2 / (within**2 / (len(own) - 1) + without**2 / (others - 1))
-        assert found[family] == pytest.approx(stats.t.ppf(0.975, welch) * np.sqrt(within + without))
+        welch_dof = (family_variance + other_variance) ** 2 / (
+            family_variance**2 / (len(family_units) - 1) + other_variance**2 / (others - 1)
+        )
+        assert widths[family] == pytest.approx(
+            stats.t.ppf(0.975, welch_dof) * np.sqrt(family_variance + other_variance)
+        )
 
 
-def test_an_intervals_width_is_that_of_a_bootstrap_over_items():
+def test_the_confidence_interval_matches_a_bootstrap_over_items():
     rng = np.random.default_rng(0)
     units = uneven_units({"red": 100, "blue": 200, "green": 400}, rng)
     resampled = {
         family: rng.choice(items, (4000, len(items))).sum(axis=1) for family, items in units.items()
     }
     total = sum(resampled.values())
-    found = half_widths(units)
+    widths = half_widths(units)
     for family, sums in resampled.items():
-        share_now, share_then = (sums / total).T
-        low, high = np.quantile(share_now - share_then, [0.025, 0.975])
-        assert found[family] == pytest.approx((high - low) / 2, rel=0.06)
+        recent_share, earlier_share = (sums / total).T
+        low, high = np.quantile(recent_share - earlier_share, [0.025, 0.975])
+        assert widths[family] == pytest.approx((high - low) / 2, rel=0.06)
 
 
-def test_items_that_sell_alike_leave_the_error_of_counting():
-    found = half_widths({"red": [(30, 20)] * 5, "blue": [(10, 20)] * 5})
+def test_identical_items_give_the_binomial_standard_error():
+    widths = half_widths({"red": [(30, 20)] * 5, "blue": [(10, 20)] * 5})
     error = np.sqrt(0.75 * 0.25 / 200 + 0.5 * 0.5 / 200)
-    assert found["red"] == pytest.approx(stats.t.ppf(0.975, 10) * error)
+    assert widths["red"] == pytest.approx(stats.t.ppf(0.975, 10) * error)
 
 
 def test_trends_need_sales(tmp_path, store):
@@ -256,7 +270,7 @@ def test_the_forecaster_carries_a_season_forward():
     np.testing.assert_allclose(forecast(wave[:156], 52, 52), wave[156:], atol=0.25)
 
 
-def test_intervals_cover_four_in_five():
+def test_prediction_intervals_cover_about_80_percent():
     rng, covered = np.random.default_rng(0), []
     for _ in range(40):
         odds = np.exp(
@@ -280,7 +294,8 @@ def test_a_missing_export_and_a_stray_date_change_no_verdict(shop, store):
         }
 
     shop(
-        LISTING, monthly(rates, 24, np.random.default_rng(0)) + "1970-01-01,r0,1\n2032-03-04,r0,1\n"
+        LISTING,
+        monthly_sales(rates, 24, np.random.default_rng(0)) + "1970-01-01,r0,1\n2032-03-04,r0,1\n",
     )
     trends(store)
     assert set(rows(store, "outlook", "verdict", "comparison")) == {("steady", "last_year")}

@@ -1,4 +1,4 @@
-"""`trading`, the range and the retail calendar, worked by hand."""
+"""The table `trading`, range effects and the retail calendar, checked by worked examples."""
 
 import datetime as dt
 
@@ -21,6 +21,8 @@ SALES = (
 
 @pytest.fixture
 def shop(tmp_path, store):
+    """Return a function that loads a catalogue, sales and stock, and then computes the trends."""
+
     def fill(listing=LISTING, sales=SALES, stock=None, date=1, **settings):
         load(write(tmp_path / "listing.csv", listing), store, date, map={"image": ""})
         sell(write(tmp_path / "sales.csv", sales), store)
@@ -32,10 +34,11 @@ def shop(tmp_path, store):
 
 
 def january(store, *columns):
+    """Return some columns of the table `trading` for January 2024, as tuples."""
     return table(store, "trading").filter(period=dt.date(2024, 1, 1)).select(columns).rows()
 
 
-def test_a_month_worked_by_hand(shop, store):
+def test_one_months_trading_matches_a_worked_example(shop, store):
     shop(
         stock="date,sku,on_hand,received\n2024-01-15,R,9,20\n2024-02-01,R,22,0\n2024-02-01,R2,8,\n"
     )
@@ -61,27 +64,27 @@ def test_figures_are_null_without_their_inputs(shop, store):
     assert known == {"period", "family", "units", "returns", "partial"}
 
 
-def test_a_sale_is_set_against_the_price_of_its_day(shop, store, tmp_path):
+def test_a_sale_is_compared_with_the_full_price_listed_on_its_day(shop, store, tmp_path):
     load(write(tmp_path / "l.csv", "id,colour,price\nR,red,25\n"), store, 15, map={"image": ""})
     sales = "date,sku,price\n2023-12-31,R,20\n2024-01-10,R,20\n2024-01-20,R,20\n2024-01-21,R,25\n"
     shop("id,colour,price\nR,red,20\n", sales)
     assert table(store, "trading")["full_price_share"].to_list() == [1, pytest.approx(2 / 3)]
 
 
-def test_prices_on_another_scale_give_no_full_price_share(shop, store):
+def test_full_price_share_is_null_if_no_sale_matches_its_listed_price(shop, store):
     summary = shop(sales="date,sku,price\n2024-01-01,R,16.67\n2024-01-31,R2,25\n")
     assert january(store, "full_price_share", "margin") == [(None, 23.67)]
     assert any("tax" in note for note in summary.notes)
 
 
-def test_by_season(shop, store):
+def test_trading_by_season_has_cumulative_sell_through(shop, store):
     shop(stock="date,sku,on_hand\n2024-02-01,R,8\n2024-02-11,R,3\n", by="season")
     rows = table(store, "trading").filter(family="red", season="SS24")
     assert rows.select("units", "season_sell_through").rows() == [(8, 0.5), (1, 0.75)]
     assert january(store, "season", "units") == [("AW23", 2), ("SS24", 5), ("SS24", 8)]
 
 
-def test_the_retail_calendar_is_the_published_one():
+def test_the_retail_calendar_matches_the_published_4_5_4_dates():
     starts = {2022: (1, 30), 2023: (1, 29), 2024: (2, 4), 2025: (2, 2), 2026: (2, 1)}
     for year, (month, first) in starts.items():
         assert pl.select(retail.year_start(pl.lit(year))).item() == dt.date(year, month, first)
@@ -104,10 +107,12 @@ def test_last_year_is_restated_after_a_year_of_53_weeks(shop, store):
     assert table(store, "outlook")["earlier_from"].min() == dt.date(2023, 2, 5)
 
 
-def weekly(rates):
-    """Sales of each item in each week of 2022 and 2023, at its rate in that year."""
+def weekly_sales(rates):
+    """Return a CSV of weekly sales. `rates` has each item's units a week in 2022 and in 2023."""
     weeks = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), "1w", eager=True)
-    rows = ((date, item, own[date.year - 2022]) for date in weeks for item, own in rates.items())
+    rows = (
+        (date, item, units[date.year - 2022]) for date in weeks for item, units in rates.items()
+    )
     return "date,sku,quantity\n" + "".join(f"{d},{i},{n}\n" for d, i, n in rows if n)
 
 
@@ -116,7 +121,7 @@ def test_a_change_is_split_into_range_and_rate(shop, store):
     rates = {f"red{n}": (10, 10 * (n < 2)) for n in range(4)}
     rates |= {f"blue{n}": (10, 20) for n in range(2)} | {f"green{n}": (10, 10) for n in range(2)}
     listing = "".join(f"{item},{item[:-1]},2022-01-01\n" for item in rates)
-    shop("id,colour,launched\n" + listing, weekly(rates))
+    shop("id,colour,launched\n" + listing, weekly_sales(rates))
     outlook = table(store, "outlook").select("change", "range_effect", "rate_effect", "range_index")
     # Red: range from 1/2 to 1/3, and rate from 1 to 3/4. Blue: 1/4 to 1/3, and 1 to 3/2.
     expected = [
@@ -128,12 +133,12 @@ def test_a_change_is_split_into_range_and_rate(shop, store):
     assert set(table(store, "outlook")["range_basis"]) == {"listings"}
 
 
-def test_the_range_index_counts_a_line_that_sits_in_stock_and_none_that_sold_out(shop, store):
+def test_the_range_index_counts_unsold_items_in_stock_but_not_sold_out_items(shop, store):
     rates = {"red0": (10, 10), "red1": (0, 0), "blue0": (10, 10), "blue1": (0, 0)}
     listing = "".join(f"{item},{item[:-1]},2022-01-01\n" for item in rates)
     months = pl.date_range(dt.date(2022, 1, 1), dt.date(2024, 1, 1), "1mo", eager=True)
     stock = "".join(f"{date},red1,50\n{date},blue1,0\n" for date in months)
-    shop("id,colour,launched\n" + listing, weekly(rates), "date,sku,on_hand\n" + stock)
+    shop("id,colour,launched\n" + listing, weekly_sales(rates), "date,sku,on_hand\n" + stock)
     assert table(store, "outlook")["range_index"].to_list() == pytest.approx([1.5, 0.75])
 
 

@@ -1,1 +1,1 @@
-"""Which colours sell: shares over time, verdicts and forecasts."""
+"""Sales trends by colour: shares over time, significant changes, appeal and forecasts."""

@@ -1,49 +1,59 @@
-"""The range over time: in which periods each item was on sale."""
+"""The assortment (the range) over time: the periods in which each item was listed for sale."""
 
 import polars as pl
 
 from dyelot.analysis.demand.shop import looked_up
 from dyelot.analysis.trends.calendar import Calendar
 
-FOREVER = 1 << 20  # a period that never comes
+MAX_PERIODS = 1 << 20
+"""More than any period number. It ends an open span, and packs an item and a period in one key."""
 
 
-def listed_spans(stays: pl.DataFrame, cells: pl.Series, calendar: Calendar) -> pl.DataFrame:
-    """Return the periods in which each item was on sale, as spans that do not overlap.
+def listed_spans(
+    listings: pl.DataFrame, cell_of_item: pl.Series, calendar: Calendar
+) -> pl.DataFrame:
+    """Convert the dates on which items were listed into spans of period numbers.
 
-    A span has `item`, `cell`, its first period as `start`, and the one after its last as `stop`.
+    `listings` has an `item`, its `start` date and its `last` date, which is null if the item is
+    still listed. Each span has `item`, `cell`, its first period as `start`, and the period after
+    its last as `stop`. The spans of one item do not overlap.
     """
-    spans = stays.lazy().select(
+    spans = listings.lazy().select(
         "item",
-        cell=looked_up(cells),
+        cell=looked_up(cell_of_item),
         start=calendar.number(pl.col("start")),
-        stop=(calendar.number(pl.col("last")) + 1).fill_null(FOREVER),
+        stop=(calendar.number(pl.col("last")) + 1).fill_null(MAX_PERIODS),
     )
-    within = pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32)
-    return _without_overlap(spans.with_columns(within)).collect()
+    clipped = pl.col("start", "stop").clip(0, calendar.count).cast(pl.Int32)
+    return _trim_overlaps(spans.with_columns(clipped)).collect()
 
 
-def _without_overlap(spans: pl.LazyFrame) -> pl.LazyFrame:
-    """Start each span no sooner than its item's earlier ones have stopped."""
-    # Item numbers lift each item's periods above the last's, so one running maximum serves.
-    floor = pl.col("item").cast(pl.Int64) * FOREVER
-    reached = (floor + pl.col("stop")).cum_max().shift() - floor
+def _trim_overlaps(spans: pl.LazyFrame) -> pl.LazyFrame:
+    """Delay each span's `start` until the same item's earlier spans stop, and drop empty spans."""
+    # The offset puts each item's periods above those of the item before. So one running maximum
+    # over all rows does the work of a separate one for each item.
+    item_offset = pl.col("item").cast(pl.Int64) * MAX_PERIODS
+    latest_earlier_stop = (item_offset + pl.col("stop")).cum_max().shift() - item_offset
     return (
         spans.sort("item", "start")
-        .with_columns(start=pl.max_horizontal("start", reached).cast(pl.Int32))
+        .with_columns(start=pl.max_horizontal("start", latest_earlier_stop).cast(pl.Int32))
         .filter(pl.col("start") < pl.col("stop"))
     )
 
 
-def items_listed(spans: pl.DataFrame) -> pl.DataFrame:
-    """Count `items_listed` by `cell` and `number`, from the running sum of comings and goings."""
-    comings = spans.select("cell", number="start", move=1)
-    goings = spans.select("cell", number="stop", move=-1)
-    moves = pl.concat([comings, goings])
-    steps = moves.group_by("cell", "number").agg(pl.col("move").sum()).sort("cell", "number")
+def count_items_listed(spans: pl.DataFrame) -> pl.DataFrame:
+    """Count the `items_listed` in each `cell` and period `number`, from the `listed_spans`.
+
+    The count is a running sum of +1 where a span starts and -1 where it stops. The sum returns to
+    zero after each cell. Periods in which a cell has no listed item get no row.
+    """
+    starts = spans.select("cell", number="start", change=1)
+    stops = spans.select("cell", number="stop", change=-1)
+    events = pl.concat([starts, stops])
+    changes = events.group_by("cell", "number").agg(pl.col("change").sum()).sort("cell", "number")
     return (
-        steps.with_columns(
-            items_listed=pl.col("move").cum_sum().cast(pl.Int64), until=pl.col("number").shift(-1)
+        changes.with_columns(
+            items_listed=pl.col("change").cum_sum().cast(pl.Int64), until=pl.col("number").shift(-1)
         )
         .filter(pl.col("items_listed") > 0)
         .select("cell", "items_listed", number=pl.int_ranges("number", "until", dtype=pl.Int32))

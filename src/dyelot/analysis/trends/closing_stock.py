@@ -1,4 +1,7 @@
-"""The stock of each cell at the end of each period, with what sold of it and what came in."""
+"""Closing stock, units sold and receipts for each period, as sell-through and cover need them.
+
+The totals are by cell, which is a category, a colour family and a shade (see `facts.py`).
+"""
 
 import math
 
@@ -12,59 +15,75 @@ from dyelot.analysis.demand.weeks import Weeks
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.numeric.compiled import kernel
 
-_CHUNK = 16_384  # SKUs
-_SOON = 7  # days after the last period in which a count still closes it
+_SKUS_PER_CHUNK = 16_384
+_MAX_COUNT_DELAY_DAYS = 7  # a count this soon after the last period still gives its closing stock
 
 
-def closing_days(calendar: Calendar, counted: pl.Series) -> Ints:
-    """Return the edges of the periods of real trade, given the dates of stock."""
+def closing_days(calendar: Calendar, count_dates: pl.Series) -> Ints:
+    """Return the days on which to read opening and closing stock, as days since 1970.
+
+    They are the boundaries of the trading periods. If the last period has no stock count but one
+    follows within a week, the last boundary moves to the day of that count.
+    """
     edges = calendar.edges[calendar.span.start : calendar.span.stop + 1].copy()
-    since = days_of(counted)[days_of(counted) > edges[-2]]
-    if len(since) and edges[-1] < since.min() <= edges[-1] + _SOON:
-        edges[-1] = since.min()
+    late_counts = days_of(count_dates)[days_of(count_dates) > edges[-2]]
+    if len(late_counts) and edges[-1] < late_counts.min() <= edges[-1] + _MAX_COUNT_DELAY_DAYS:
+        edges[-1] = late_counts.min()
     return edges
 
 
 def closing_stock(
     shop: Shop, calendar: Calendar, counts: Counts, receipts: pl.DataFrame, cells: pl.Series
 ) -> pl.DataFrame:
-    """Return `on_hand`, `stocked_units` and `received` by `number` and `cell`.
+    """Return the closing stock, units sold and units received, by period `number` and `cell`.
 
-    The units are those that sold, net, of the SKUs whose stock is known at the period's end.
+    `on_hand` is the stock at the end of the period. `stocked_units` is the net units sold of only
+    those SKUs whose closing stock is known. `received` is on rows of its own. `counts` has each
+    SKU's stock on the `closing_days`, and `cells` has each item's cell.
     """
-    periods, cell_of = len(calendar.span), cells.to_numpy().astype(np.int64)
-    is_known = np.zeros((shop.skus.height, periods), np.bool_)
-    on_hand = np.zeros((cell_of.max(initial=0) + 1, periods), np.int64)
-    counted, units = np.zeros_like(on_hand), np.zeros_like(on_hand)
-    items = shop.skus["item"].to_numpy().astype(np.int64)
-    for start in range(0, len(items), _CHUNK):
-        skus = slice(start, min(start + _CHUNK, len(items)))
+    period_count, cell_of_item = len(calendar.span), cells.to_numpy().astype(np.int64)
+    is_stock_known = np.zeros((shop.skus.height, period_count), np.bool_)
+    on_hand = np.zeros((cell_of_item.max(initial=0) + 1, period_count), np.int64)
+    skus_counted, units = np.zeros_like(on_hand), np.zeros_like(on_hand)
+    item_of_sku = shop.skus["item"].to_numpy().astype(np.int64)
+    for start in range(0, len(item_of_sku), _SKUS_PER_CHUNK):
+        skus = slice(start, min(start + _SKUS_PER_CHUNK, len(item_of_sku)))
         if counts.has_any(skus):
-            _add_stock(counts.of(skus), items[skus], cell_of, (on_hand, counted), is_known[skus])
-    if counted.any():
-        is_whole = shop.skus["key"] == shop.goods["item_id"].hash().gather(shop.skus["item"])
-        _spread_over_sizes(is_known, shop.first_skus, is_whole.to_numpy(writable=True))
+            _add_closing_stock(
+                counts.of(skus),
+                item_of_sku[skus],
+                cell_of_item,
+                (on_hand, skus_counted),
+                is_stock_known[skus],
+            )
+    if skus_counted.any():
+        is_item_id = shop.skus["key"] == shop.goods["item_id"].hash().gather(shop.skus["item"])
+        _share_known_stock_with_sizes(
+            is_stock_known, shop.first_skus, is_item_id.to_numpy(writable=True)
+        )
         edges = calendar.edges[calendar.span.start : calendar.span.stop + 1]
         for lines in shop.batches():
-            _add_units(lines, Weeks(edges).holding(lines.day), items, cell_of, is_known, units)
-    cell, period_of = counted.nonzero()
+            period_of_line = Weeks(edges).holding(lines.day)
+            _add_units_sold(lines, period_of_line, item_of_sku, cell_of_item, is_stock_known, units)
+    cell, period = skus_counted.nonzero()
     stock = pl.DataFrame(
         {
-            "number": pl.Series(period_of + calendar.span.start, dtype=pl.Int32),
+            "number": pl.Series(period + calendar.span.start, dtype=pl.Int32),
             "cell": pl.Series(cell, dtype=pl.UInt32),
-            "on_hand": on_hand[cell, period_of],
-            "stocked_units": units[cell, period_of],
+            "on_hand": on_hand[cell, period],
+            "stocked_units": units[cell, period],
         }
     )
-    return pl.concat([stock, _received(shop, calendar, receipts, cells)], how="diagonal")
+    return pl.concat([stock, _units_received(shop, calendar, receipts, cells)], how="diagonal")
 
 
-def _received(
-    shop: Shop, calendar: Calendar, receipts: pl.DataFrame, cells: pl.Series
+def _units_received(
+    shop: Shop, calendar: Calendar, receipts: pl.DataFrame, cell_of_item: pl.Series
 ) -> pl.DataFrame:
+    """Sum the units `received` by day and `cell`, and give each sum its period `number`."""
     in_span = receipts.lazy().filter(pl.col("date").is_between(*calendar.days(calendar.span)))
     return (
-        in_span.group_by("date", cell=looked_up(cells.gather(shop.skus["item"]), by="sku"))
+        in_span.group_by("date", cell=looked_up(cell_of_item.gather(shop.skus["item"]), by="sku"))
         .agg(pl.col("received").sum())
         .select("cell", "received", number=calendar.number(pl.col("date")).cast(pl.Int32))
         .collect()
@@ -72,40 +91,66 @@ def _received(
 
 
 @kernel
-def _add_stock(
-    stock: Ints, items: Numbers, cells: Numbers, sums: tuple[Numbers, Numbers], is_known: Flags
+def _add_closing_stock(
+    stock: Ints,
+    item_of_sku: Numbers,
+    cell_of_item: Numbers,
+    totals: tuple[Numbers, Numbers],
+    is_stock_known: Flags,
 ) -> None:
-    on_hand, counted = sums
+    """Add each SKU's closing stock to its cell's totals, and mark that stock as known.
+
+    `stock` has the shape (SKUs, periods + 1), with a column for each period boundary. `totals` are
+    the units on hand and the number of SKUs counted, each with shape (cells, periods).
+    """
+    on_hand, skus_counted = totals
     for sku in range(len(stock)):
-        item = items[sku]
-        for period in range(is_known.shape[1]):
+        item = item_of_sku[sku]
+        for period in range(is_stock_known.shape[1]):
             if stock[sku, period + 1] != UNKNOWN:
-                is_known[sku, period] = True
-                on_hand[cells[item], period] += stock[sku, period + 1]
-                counted[cells[item], period] += 1
+                is_stock_known[sku, period] = True
+                on_hand[cell_of_item[item], period] += stock[sku, period + 1]
+                skus_counted[cell_of_item[item], period] += 1
 
 
 @kernel
-def _spread_over_sizes(is_known: Flags, first_skus: Numbers, is_whole: Flags) -> None:
-    """The stock under an item's own id covers its sizes' sales, and theirs covers its."""
+def _share_known_stock_with_sizes(
+    is_stock_known: Flags, first_skus: Numbers, is_item_id: Flags
+) -> None:
+    """Update `is_stock_known` (SKUs, periods) for items that are counted or sold without a size.
+
+    An item's own id can serve as a SKU, which `is_item_id` marks. Stock counted under that id
+    covers the sales of all the item's sizes. Likewise, stock counted under any size covers the
+    sales made under the item's id. `first_skus` has the index of each item's first SKU.
+    """
     for item in range(len(first_skus) - 1):
         skus = range(first_skus[item], first_skus[item + 1])
-        for whole in skus:
-            if not is_whole[whole] or len(skus) == 1:
+        for item_sku in skus:
+            if not is_item_id[item_sku] or len(skus) == 1:
                 continue
-            for period in range(is_known.shape[1]):
-                covers_all = is_known[whole, period]
+            for period in range(is_stock_known.shape[1]):
+                covers_all_sizes = is_stock_known[item_sku, period]
                 for sku in skus:
-                    is_known[whole, period] |= is_known[sku, period]
-                    is_known[sku, period] |= covers_all
+                    is_stock_known[item_sku, period] |= is_stock_known[sku, period]
+                    is_stock_known[sku, period] |= covers_all_sizes
 
 
 @kernel
-def _add_units(
-    lines: Lines, periods: Numbers, items: Numbers, cells: Numbers, is_known: Flags, units: Numbers
+def _add_units_sold(
+    lines: Lines,
+    period_of_line: Numbers,
+    item_of_sku: Numbers,
+    cell_of_item: Numbers,
+    is_stock_known: Flags,
+    units: Numbers,
 ) -> None:
-    for n in range(len(periods)):
-        is_traded = lines.sku[n] != NO_SKU and not math.isnan(lines.paid[n])
-        if is_traded and 0 <= periods[n] < is_known.shape[1]:
-            item = items[lines.sku[n]]
-            units[cells[item], periods[n]] += lines.units[n] * is_known[lines.sku[n], periods[n]]
+    """Add sales lines to `units` (cells, periods), but only where the SKU's closing stock is known.
+
+    Lines without a matching SKU are skipped, and so are write-offs, whose `paid` is NaN.
+    """
+    for line in range(len(period_of_line)):
+        sku, period = lines.sku[line], period_of_line[line]
+        is_sale_or_return = sku != NO_SKU and not math.isnan(lines.paid[line])
+        if is_sale_or_return and 0 <= period < is_stock_known.shape[1]:
+            item = item_of_sku[sku]
+            units[cell_of_item[item], period] += lines.units[line] * is_stock_known[sku, period]

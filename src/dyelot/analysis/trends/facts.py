@@ -1,7 +1,8 @@
-"""Add a shop's sales, range and stock up at the finest grain that any table needs.
+"""Aggregate a shop's sales, range and stock into the fact tables that every trend table is made of.
 
-A *cell* is a category, a family and a shade, and a season if the settings go by that. Each item
-lies in one, so counts of items add up.
+The finest grain that any table needs is the *cell*: a category, a colour family and a shade, and
+also a season if the trends are split by season. Each item is in exactly one cell, so counts of
+items can be added across cells. The column `number` is a period's number in the `Calendar`.
 """
 
 from typing import NamedTuple
@@ -10,66 +11,79 @@ import polars as pl
 
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.shop import Shop, looked_up
-from dyelot.analysis.trends.assortment import FOREVER, items_listed, listed_spans
+from dyelot.analysis.trends.assortment import MAX_PERIODS, count_items_listed, listed_spans
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.closing_stock import closing_days, closing_stock
-from dyelot.analysis.trends.last_week import last_week_sums
-from dyelot.analysis.trends.pricing import priced_sums, with_terms
-from dyelot.analysis.trends.weekly import Weekly, read_weeks, weeks_of
+from dyelot.analysis.trends.last_week import last_week_table
+from dyelot.analysis.trends.pricing import price_aggregations, with_full_price_and_cost
+from dyelot.analysis.trends.weekly import WeeklySummary, comparison_weeks, summarise_weeks
 from dyelot.retail.sales.matching import Matches
 from dyelot.retail.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
 
-CELL = ["category", "family", "shade"]
-NO_FAMILY = ("unmatched", "unassigned")
-"""The families of the first two cells, which hold the units that count to no item."""
-HAS_FAMILY = ~pl.col("family").is_in(NO_FAMILY)
-_UNMATCHED_CELL = NO_FAMILY.index("unmatched")
-_WRITTEN_OFF_CELL = NO_FAMILY.index("unassigned")
+CELL_KEYS = ["category", "family", "shade"]
+PLACEHOLDER_FAMILIES = ("unmatched", "unassigned")
+"""The `family` of cells 0 and 1, which hold the units of unmatched SKUs and of write-offs.
+
+An item without a colour also has the family `unassigned`.
+"""
+HAS_FAMILY = ~pl.col("family").is_in(PLACEHOLDER_FAMILIES)
+"""Selects the rows that have a real colour family."""
+_UNMATCHED_CELL = PLACEHOLDER_FAMILIES.index("unmatched")
+_WRITTEN_OFF_CELL = PLACEHOLDER_FAMILIES.index("unassigned")
 
 
 class Facts(NamedTuple):
-    """Sales, the range and stock, by period number. Frames by cell have its columns."""
+    """A shop's sales, range and stock, aggregated by period and cell (category, family and shade).
+
+    Periods are in the column `number`. A frame that is described as "by cell" has the cell's
+    `category`, `family`, `shade` and `season` in place of the cell's number.
+    """
 
     calendar: Calendar
     matches: Matches
+    """How the SKUs of the sales were matched to items."""
     has_styles: bool
+    """Whether the catalogue says which items are colourways of the same style."""
     cells: pl.DataFrame
-    """What each `cell` is."""
+    """The `category`, `family`, `shade` and `season` of each `cell`."""
     items: pl.DataFrame
-    """The shop's goods with their `cell`; their net units in `all` time, in the `recent` and in the
-    `earlier` periods; and the columns of `Weekly.items`."""
+    """The shop's items, with their `cell`, their net units (`units_all_time`, `units_recent` and
+    `units_earlier`), and the columns of `WeeklySummary.items`."""
     sold: pl.DataFrame
-    """By `number`, cell, `currency`, `channel` and the period that it `faces` a year on: `units`,
-    `returns`, `adjustments`, `revenue`, the `priced_sums`, and `on_sale`, the units of items that
-    were listed then."""
-    counts: pl.DataFrame
-    """By `number` and cell: `items_sold`, and `items_listed`, which is null where unknown."""
+    """Sales by period, cell, `currency` and `channel`. See `_aggregate_sales` for the columns."""
+    item_counts: pl.DataFrame
+    """By period and cell: `items_sold`, and `items_listed`, which is null if it is unknown."""
     options: pl.DataFrame
-    """As `Weekly.options`."""
+    """By recent period and cell: the number of `options` on sale, as in `WeeklySummary.options`."""
     stock: pl.DataFrame
-    """As `closing_stock`."""
+    """By period and cell: the columns that `closing_stock` returns."""
     last_week: pl.DataFrame
-    """The rows of that table."""
-    weekly: Weekly
+    """The rows of the table `last_week`."""
+    weekly: WeeklySummary
     unmatched_stock: list[str]
+    """The SKUs in the stock counts that match no item."""
 
     def largest_categories(self) -> pl.Series:
-        """Return the categories that sold with a colour, by their units."""
+        """Return the categories in descending order of units sold in a known colour."""
         sold = self.sold.filter(HAS_FAMILY).drop_nulls("category")
         units = sold.group_by("category").agg(pl.sum("units"))
         return units.sort("units", "category", descending=[True, False])["category"]
 
 
 def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
-    """Count each unit wholly to its item's family. Written-off units count to none."""
-    goods, cells = _in_cells(shop.goods, by_season=calendar.settings.by == "season")
-    weekly, closing, unmatched_stock = _by_week(shop, calendar, goods["cell"])
-    spans = listed_spans(shop.stays, goods["cell"], calendar)
-    lines = _placed_lines(shop, goods, spans, calendar)
-    sold, counts = _sums(shop, lines, calendar), _counts(lines, goods, spans)
-    goods = _with_units(goods, lines, calendar)
+    """Aggregate a shop's sales, range and stock by period, category and colour.
 
-    def by_cell(rows: pl.DataFrame) -> pl.DataFrame:
+    Each unit counts wholly to its item's colour family, even if the item has several colours.
+    Written-off units count to no family.
+    """
+    items, cells = _assign_cells(shop.goods, by_season=calendar.settings.by == "season")
+    weekly, closing, unmatched_stock = _summarise_with_stock(shop, calendar, items["cell"])
+    spans = listed_spans(shop.stays, items["cell"], calendar)
+    lines = _lines_with_period_and_cell(shop, items, spans, calendar)
+    sold, item_counts = _aggregate_sales(shop, lines, calendar), _count_items(lines, items, spans)
+    items = _with_net_units(items, lines, calendar)
+
+    def with_cell_keys(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.join(cells, on="cell").drop("cell")
 
     return Facts(
@@ -77,53 +91,69 @@ def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
         shop.matches,
         shop.has_styles,
         cells,
-        items=goods.hstack(weekly.items),
-        sold=by_cell(sold),
-        counts=by_cell(counts),
-        options=by_cell(weekly.options),
-        stock=by_cell(closing),
-        last_week=last_week_sums(lines, calendar, cells),
+        items=items.hstack(weekly.items),
+        sold=with_cell_keys(sold),
+        item_counts=with_cell_keys(item_counts),
+        options=with_cell_keys(weekly.options),
+        stock=with_cell_keys(closing),
+        last_week=last_week_table(lines, calendar, cells),
         weekly=weekly,
         unmatched_stock=unmatched_stock,
     )
 
 
-def _in_cells(goods: pl.DataFrame, *, by_season: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the items, each with its `cell`; and what each `cell` is."""
+def _assign_cells(items: pl.DataFrame, *, by_season: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Number each combination of category, family, shade and (if `by_season`) season as a `cell`.
+
+    Return the items with their `cell` added, and a lookup table with a row for each cell. The first
+    cells are placeholders for units that belong to no item.
+    """
     season = pl.col("season") if by_season else pl.lit(None, pl.String)
-    goods = goods.with_columns(pl.col("family").fill_null("unassigned"), season=season)
-    groups = goods.group_by(*CELL, "season").agg("item").sort(*CELL, "season")
-    groups = groups.with_row_index("cell", offset=len(NO_FAMILY))
+    items = items.with_columns(pl.col("family").fill_null("unassigned"), season=season)
+    groups = items.group_by(*CELL_KEYS, "season").agg("item").sort(*CELL_KEYS, "season")
+    groups = groups.with_row_index("cell", offset=len(PLACEHOLDER_FAMILIES))
     members = groups.select("cell", "item").explode("item").drop_nulls().sort("item")
-    itemless = pl.DataFrame({"family": NO_FAMILY}).with_row_index("cell")
-    cells = pl.concat([itemless, groups.drop("item")], how="diagonal")
-    return goods.with_columns(members["cell"]), cells
+    placeholders = pl.DataFrame({"family": PLACEHOLDER_FAMILIES}).with_row_index("cell")
+    cells = pl.concat([placeholders, groups.drop("item")], how="diagonal")
+    return items.with_columns(members["cell"]), cells
 
 
-def _by_week(
-    shop: Shop, calendar: Calendar, cells: pl.Series
-) -> tuple[Weekly, pl.DataFrame, list[str]]:
-    """Do all that needs the counts of stock, which are large, and are let go after."""
+def _summarise_with_stock(
+    shop: Shop, calendar: Calendar, cell_of_item: pl.Series
+) -> tuple[WeeklySummary, pl.DataFrame, list[str]]:
+    """Return the weekly summary, the closing stock, and the stock's SKUs that match no item.
+
+    These are all the results that need the stock counts. The counts are large, so they are read
+    once here, and freed when this function returns.
+    """
     stock = Stock(shop)
-    weeks = weeks_of(calendar, stock.dates)
-    openings, closings = stock.on((weeks.edges, False), (closing_days(calendar, stock.dates), True))
-    closing = closing_stock(shop, calendar, closings, stock.receipts, cells)
-    del closings
-    return read_weeks(shop, calendar, weeks, openings, cells), closing, stock.unmatched
+    weeks = comparison_weeks(calendar, stock.dates)
+    opening_counts, closing_counts = stock.on(
+        (weeks.edges, False), (closing_days(calendar, stock.dates), True)
+    )
+    closing = closing_stock(shop, calendar, closing_counts, stock.receipts, cell_of_item)
+    del closing_counts
+    weekly = summarise_weeks(shop, calendar, weeks, opening_counts, cell_of_item)
+    return weekly, closing, stock.unmatched
 
 
-def _placed_lines(
-    shop: Shop, goods: pl.DataFrame, spans: pl.DataFrame, calendar: Calendar
+def _lines_with_period_and_cell(
+    shop: Shop, items: pl.DataFrame, spans: pl.DataFrame, calendar: Calendar
 ) -> pl.LazyFrame:
-    """Give each line its period's `number` and its `cell`, and say whether it was `listed`."""
+    """Return the shop's sales lines with their period `number`, their `cell` and `is_listed`.
+
+    `is_listed` says whether the period lies between the first and the last in which the item was
+    listed, according to `spans`. Write-offs and unmatched lines go to placeholder cells, and have
+    a null `item`.
+    """
     extents = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
-    extents = goods.select("item").join(extents, on="item", how="left", maintain_order="left")
+    extents = items.select("item").join(extents, on="item", how="left", maintain_order="left")
     cell = (
         pl.when(pl.col("item").is_null())
         .then(_UNMATCHED_CELL)
         .when(IS_ADJUSTMENT)
         .then(_WRITTEN_OFF_CELL)
-        .otherwise(looked_up(goods["cell"]))
+        .otherwise(looked_up(items["cell"]))
     )
     start, stop = looked_up(extents["start"]), looked_up(extents["stop"])
     return (
@@ -132,52 +162,77 @@ def _placed_lines(
         .with_columns(
             item=pl.when(~IS_ADJUSTMENT).then("item"),
             cell=cell,
-            listed=pl.col("number").is_between(start, stop, closed="left"),
+            is_listed=pl.col("number").is_between(start, stop, closed="left"),
         )
     )
 
 
-def _units_where(condition: pl.Expr) -> pl.Expr:
-    """Sum the units of some of a group's lines. A product is faster than filtering each group."""
+def _sum_units_where(condition: pl.Expr) -> pl.Expr:
+    """Sum the quantity of the sales lines that meet a condition.
+
+    Multiplying by the condition is faster than filtering each group.
+    """
     return (QUANTITY * condition).sum()
 
 
-def _sums(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
-    def faced(date: pl.Expr) -> pl.Expr:
-        """A last period that is partial faces only as many days."""
+def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+    """Sum the sales lines by period `number`, `number_next_year`, cell, currency and channel.
+
+    `number_next_year` is the period for which these lines are last year's sales. `units` is net of
+    returns, and `listed_units` is the part sold by items that were listed at the time. The columns
+    of `price_aggregations` are included.
+    """
+
+    def period_a_year_later(date: pl.Expr) -> pl.Expr:
+        """Return the number of the period that holds the same day a year later.
+
+        It is null for days beyond the last sale of a partial period, so that a partial period is
+        compared with only as many days of last year.
+        """
         day = calendar.a_year_on(date)
         number = calendar.number(day).cast(pl.Int32)
         return pl.when((day <= calendar.last) | number.is_in(calendar.complete)).then(number)
 
-    lines = with_terms(shop, lines).with_columns(faces=calendar.by_day(faced))
-    sums = lines.group_by("number", "faces", "cell", "currency", "channel").agg(
+    lines = with_full_price_and_cost(shop, lines).with_columns(
+        number_next_year=calendar.by_day(period_a_year_later)
+    )
+    sums = lines.group_by("number", "number_next_year", "cell", "currency", "channel").agg(
         units=QUANTITY.sum(),
         returns=RETURNED.sum(),
         adjustments=ADJUSTED.sum(),
         revenue=pl.col("revenue").sum(),
-        priced=pl.col("revenue").count(),
+        lines_with_revenue=pl.col("revenue").count(),
         lines=pl.len(),
-        on_sale=_units_where(pl.col("listed")),
-        **priced_sums(shop),
+        listed_units=_sum_units_where(pl.col("is_listed")),
+        **price_aggregations(shop),
     )
     return sums.collect(engine="streaming").cast({"currency": pl.String, "channel": pl.String})
 
 
-def _with_units(goods: pl.DataFrame, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
-    """Add each item's net units in `all` time, in the `recent` and in the `earlier` periods."""
+def _with_net_units(items: pl.DataFrame, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+    """Add each item's net units sold over all time, and in the two windows that trends compare."""
     is_recent = calendar.by_day(calendar.is_recent) if calendar.comparison else pl.lit(False)
     is_earlier = calendar.by_day(calendar.is_earlier)
     units = lines.select(
-        "item", all=QUANTITY, recent=QUANTITY * is_recent, earlier=QUANTITY * is_earlier
+        "item",
+        units_all_time=QUANTITY,
+        units_recent=QUANTITY * is_recent,
+        units_earlier=QUANTITY * is_earlier,
     )
     by_item = units.group_by("item").sum().collect(engine="streaming")
-    goods = goods.join(by_item, on="item", how="left", maintain_order="left")
-    return goods.with_columns(pl.col("all", "recent", "earlier").fill_null(0))
+    items = items.join(by_item, on="item", how="left", maintain_order="left")
+    return items.with_columns(
+        pl.col("units_all_time", "units_recent", "units_earlier").fill_null(0)
+    )
 
 
-def _counts(lines: pl.LazyFrame, goods: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    counts = _items_sold(lines, goods["cell"]).join(
-        items_listed(spans), on=["number", "cell"], how="full", coalesce=True
+def _count_items(lines: pl.LazyFrame, items: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """Count the `items_sold` and the `items_listed` in each period `number` and `cell`.
+
+    If nothing at all is listed in a period, its range is unknown and `items_listed` is null.
+    """
+    counts = _count_items_sold(lines, items["cell"]).join(
+        count_items_listed(spans), on=["number", "cell"], how="full", coalesce=True
     )
     range_is_known = pl.col("items_listed").sum().over("number") > 0
     return counts.with_columns(
@@ -186,19 +241,28 @@ def _counts(lines: pl.LazyFrame, goods: pl.DataFrame, spans: pl.DataFrame) -> pl
     )
 
 
-def _items_sold(lines: pl.LazyFrame, cells: pl.Series) -> pl.DataFrame:
-    """Count distinct items by sorting one integer a line, which takes less memory than hashing."""
-    pair = pl.col("item").cast(pl.Int64) * FOREVER + pl.col("number")
-    pairs = (
+def _count_items_sold(lines: pl.LazyFrame, cell_of_item: pl.Series) -> pl.DataFrame:
+    """Count the distinct items that sold in each period `number` and `cell`, as `items_sold`.
+
+    Each line's item and period are packed into one integer, and duplicates are found by sorting
+    those integers. That takes less memory than hashing.
+    """
+    packed_key = pl.col("item").cast(pl.Int64) * MAX_PERIODS + pl.col("number")
+    sorted_keys = (
         lines.filter(QUANTITY > 0)
-        .select(pair=pair)
+        .select(key=packed_key)
         .drop_nulls()
         .collect(engine="streaming")
-        .sort("pair")
+        .sort("key")
     )
-    distinct = pairs.lazy().filter(pl.col("pair").ne_missing(pl.col("pair").shift()))
-    keys = {
-        "number": (pl.col("pair") % FOREVER).cast(pl.Int32),
-        "cell": pl.lit(cells).gather(pl.col("pair") // FOREVER),
+    distinct = sorted_keys.lazy().filter(pl.col("key").ne_missing(pl.col("key").shift()))
+    unpacked = {
+        "number": (pl.col("key") % MAX_PERIODS).cast(pl.Int32),
+        "cell": pl.lit(cell_of_item).gather(pl.col("key") // MAX_PERIODS),
     }
-    return distinct.select(**keys).group_by(*keys).agg(items_sold=pl.len().cast(pl.Int64)).collect()
+    return (
+        distinct.select(**unpacked)
+        .group_by(*unpacked)
+        .agg(items_sold=pl.len().cast(pl.Int64))
+        .collect()
+    )

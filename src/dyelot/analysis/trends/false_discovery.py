@@ -1,18 +1,21 @@
-"""Keep many tests at once from raising false findings."""
+"""Control the false discovery rate when many colours are tested at once."""
 
 import polars as pl
 
-_FALSE_DISCOVERIES = 0.05
+_FALSE_DISCOVERY_RATE = 0.05
 
 
-def with_sure(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add whether each row's `p` passes Benjamini and Hochberg's test, as `sure`.
+def with_significance(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add `is_significant`, by applying the Benjamini-Hochberg procedure to the column `p_value`.
 
-    Overall and by category are two questions, and each is guarded by itself.
+    The overall rows, whose `category` is null, and the rows by category answer different questions.
+    So the two sets of tests are corrected separately. A null p-value is not significant.
     """
-    question = pl.col("category").is_null()
-    p = pl.col("p")
-    threshold = (_FALSE_DISCOVERIES * p.rank("max") / p.count()).over(question)
-    largest_passing = pl.when("passes").then(p).max().over(question)
-    passed = rows.with_columns(passes=p <= threshold)
-    return passed.with_columns(sure=(p <= largest_passing).fill_null(False)).drop("passes")
+    is_overall = pl.col("category").is_null()
+    p_value = pl.col("p_value")
+    threshold = (_FALSE_DISCOVERY_RATE * p_value.rank("max") / p_value.count()).over(is_overall)
+    cutoff = pl.when("is_below_threshold").then(p_value).max().over(is_overall)
+    tested = rows.with_columns(is_below_threshold=p_value <= threshold)
+    return tested.with_columns(is_significant=(p_value <= cutoff).fill_null(False)).drop(
+        "is_below_threshold"
+    )

@@ -1,4 +1,4 @@
-"""The `last_week` table: the last complete week, beside the one before and last year's."""
+"""Build the table `last_week`: the last complete week, the week before, and that week last year."""
 
 import datetime as dt
 from dataclasses import replace
@@ -9,30 +9,45 @@ from dyelot.analysis.demand.weeks import come_by_the_month
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.store.schemas import SCHEMAS
 
-_WEEKS_BACK = {"": 0, "week_before_": 1, "last_year_": 52}  # by the start of their columns' names
-_DECIMALS = 6  # of revenue
+_WEEKS_BACK_BY_PREFIX = {"": 0, "week_before_": 1, "last_year_": 52}  # prefixes of column names
+_REVENUE_DECIMALS = 6
 
 
-def last_week_sums(lines: pl.LazyFrame, calendar: Calendar, cells: pl.DataFrame) -> pl.DataFrame:
-    """Return its rows, from lines with their `cell`. Revenue needs all sales in one currency."""
-    weekly = replace(calendar, settings=calendar.settings.override(period="week"))
-    if not weekly.complete or come_by_the_month(calendar.lines["date"]):
+def last_week_table(lines: pl.LazyFrame, calendar: Calendar, cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the last complete week's units and revenue by channel, category and colour family.
+
+    The week before and the same week last year are in columns beside them, which are null if the
+    sales do not cover that week. Revenue is null unless these weeks' sales are all in one currency.
+    The table is empty if sales are dated by the month. `lines` are sales lines with their `cell`,
+    and `cells` gives each cell's category and family.
+    """
+    weeks = replace(calendar, settings=calendar.settings.override(period="week"))
+    if not weeks.complete or come_by_the_month(calendar.lines["date"]):
         return pl.DataFrame(schema=SCHEMAS["last_week"])
-    last = weekly.complete[-1]
-    known = {
-        name: last - back for name, back in _WEEKS_BACK.items() if last - back in weekly.complete
+    last_week = weeks.complete[-1]
+    complete_weeks = {
+        prefix: last_week - weeks_back
+        for prefix, weeks_back in _WEEKS_BACK_BY_PREFIX.items()
+        if last_week - weeks_back in weeks.complete
     }
-    within = {name: pl.col("date").is_between(*weekly.days([week])) for name, week in known.items()}
-    own = lines.filter(pl.any_horizontal(within.values())).collect().join(cells, on="cell")
-    money = own.drop_nulls("revenue")["currency"].unique().cast(pl.String)
+    is_in_week = {
+        prefix: pl.col("date").is_between(*weeks.days([week]))
+        for prefix, week in complete_weeks.items()
+    }
+    sales = lines.filter(pl.any_horizontal(is_in_week.values())).collect().join(cells, on="cell")
+    currencies = sales.drop_nulls("revenue")["currency"].unique().cast(pl.String)
     sums = {}
-    for name in _WEEKS_BACK:
-        sums[f"{name}units"] = sums[f"{name}revenue"] = pl.lit(None)
-        if name in known:
-            sums[f"{name}units"] = (pl.col("quantity") * within[name]).sum()
-        if name in known and len(money) == 1:
-            sums[f"{name}revenue"] = (pl.col("revenue") * within[name]).sum().round(_DECIMALS)
+    for prefix in _WEEKS_BACK_BY_PREFIX:
+        sums[f"{prefix}units"] = sums[f"{prefix}revenue"] = pl.lit(None)
+        if prefix in complete_weeks:
+            sums[f"{prefix}units"] = (pl.col("quantity") * is_in_week[prefix]).sum()
+        if prefix in complete_weeks and len(currencies) == 1:
+            sums[f"{prefix}revenue"] = (
+                (pl.col("revenue") * is_in_week[prefix]).sum().round(_REVENUE_DECIMALS)
+            )
     keys = ["channel", "category", "family"]
-    rows = own.cast({"channel": pl.String}).group_by(keys).agg(**sums).sort(keys)
-    first_day: dt.date = weekly.days([last])[0]
-    return rows.with_columns(week=first_day, currency=pl.lit(money[0] if len(money) == 1 else None))
+    rows = sales.cast({"channel": pl.String}).group_by(keys).agg(**sums).sort(keys)
+    first_day: dt.date = weeks.days([last_week])[0]
+    return rows.with_columns(
+        week=first_day, currency=pl.lit(currencies[0] if len(currencies) == 1 else None)
+    )

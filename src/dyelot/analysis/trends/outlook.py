@@ -1,7 +1,11 @@
-"""Verdicts: has a colour's share of units changed, beyond what a few items' luck explains?
+"""Build the outlook tables: test whether each colour's share of units has risen or fallen.
 
-Units of one item rise and fall together, so the item is the unit of chance. The change in a share
-is linearised as a sum over items, whose spread within each colour gives its standard error.
+The units of one item rise and fall together, so the sampling unit is the item and not the sale. The
+change in a share is linearised as a sum over items (the delta method). The variance between the
+items of each colour then gives the change's standard error.
+
+In the column names here, `x` is an item's net units in the recent window, and `y` is its net units
+in the earlier window.
 """
 
 import datetime as dt
@@ -11,74 +15,97 @@ import polars as pl
 from scipy.special import stdtr, stdtrit
 
 from dyelot.analysis.trends.calendar import Calendar
-from dyelot.analysis.trends.facts import CELL, HAS_FAMILY, Facts
-from dyelot.analysis.trends.false_discovery import with_sure
-from dyelot.analysis.trends.range_effects import range_basis, range_index, with_effects
+from dyelot.analysis.trends.facts import CELL_KEYS, HAS_FAMILY, Facts
+from dyelot.analysis.trends.false_discovery import with_significance
+from dyelot.analysis.trends.range_effects import (
+    range_basis,
+    range_index,
+    with_range_and_rate_effects,
+)
 from dyelot.analysis.trends.shares import overall_and_by_category
 
-_UPPER_QUANTILE = 0.975  # of a 95% interval
-_FEWEST_ITEMS = 3  # with fewer items or units, the verdict is `too_few`
-_FEWEST_UNITS = 30
-_LEAST_CHANGE = 0.001  # a smaller one is no movement, however sure
-_SMALL_PART = 0.15  # of a share: a change within it is small
-_SMALL_BOUNDS = (0.0025, 0.025)  # on that, in share
-_OF_WEEKS = (
+_UPPER_QUANTILE = 0.975  # of a 95% confidence interval
+_MIN_ITEMS = 3  # with fewer items or units, the verdict is `too_few`
+_MIN_UNITS = 30
+_MIN_SHARE_CHANGE = 0.001  # a smaller change is no rise or fall, even if it is significant
+_STEADY_RELATIVE_MARGIN = 0.15  # a change within this fraction of the share counts as steady
+_STEADY_MARGIN_BOUNDS = (0.0025, 0.025)  # the least and the most that margin can be, as a share
+_WEEKLY_COLUMNS = (  # those of `WeeklySummary.items` that the outlook needs
     "options_recent",
     "options_earlier",
-    "with_price",
-    "cheap",
-    "stock_weeks",
-    "empty_weeks",
+    "units_with_price",
+    "marked_down_units",
+    "counted_weeks",
+    "out_of_stock_weeks",
 )
-_PRODUCTS = ("xx", "xy", "yy")
+_SECOND_MOMENTS = ("xx", "xy", "yy")
 
 
-def outlook_table(facts: Facts, keys: list[str]) -> pl.DataFrame:
-    """Return a row for each colour that `keys` name, overall and in each category."""
-    changes = with_effects(_changes(_with_shares(_centred(_moments(facts, keys)))))
+def outlook_table(facts: Facts, colour_keys: list[str]) -> pl.DataFrame:
+    """Return each colour's change in share of units, with a confidence interval and a verdict.
+
+    `colour_keys` are the columns that define a colour: the family, or the family and the shade.
+    Each colour has an overall row, whose category is null, and a row for each of its categories.
+    """
+    shares = _with_shares(_centre_moments(_sum_moments(facts, colour_keys)))
+    changes = with_range_and_rate_effects(_with_changes_and_errors(shares))
     rows = changes.join(
-        range_index(facts, keys), on=["category", *keys], how="left", nulls_equal=True
+        range_index(facts, colour_keys), on=["category", *colour_keys], how="left", nulls_equal=True
     )
-    found = _with_verdicts(_with_tests(rows.sort("category", *keys).collect()))
-    compared = _what_is_compared(facts.calendar) | {"range_basis": range_basis(facts)}
-    return found.with_columns(**{name: pl.lit(value) for name, value in compared.items()})
+    outlook = _with_verdicts(_with_t_tests(rows.sort("category", *colour_keys).collect()))
+    constants = _describe_windows(facts.calendar) | {"range_basis": range_basis(facts)}
+    return outlook.with_columns(**{name: pl.lit(value) for name, value in constants.items()})
 
 
-def _with_tests(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the `p` value and the interval of each change that has `enough` behind it."""
-    freedom, change, error = (
-        rows[name].fill_null(1).to_numpy() for name in ("freedom", "change", "error")
+def _with_t_tests(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add the two-sided `p_value` and the 95% confidence interval of each change, by Student's t.
+
+    Both are null for a colour that has too little data.
+    """
+    degrees_of_freedom, change, standard_error = (
+        rows[name].fill_null(1).to_numpy()
+        for name in ("degrees_of_freedom", "change", "standard_error")
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        chance = np.nan_to_num(2 * stdtr(freedom, -np.abs(change) / error), nan=1)
-    margin = pl.Series(stdtrit(freedom, _UPPER_QUANTILE) * error)
+        p_values = np.nan_to_num(
+            2 * stdtr(degrees_of_freedom, -np.abs(change) / standard_error), nan=1
+        )
+    half_width = pl.Series(stdtrit(degrees_of_freedom, _UPPER_QUANTILE) * standard_error)
     return rows.with_columns(
-        p=pl.when("enough").then(pl.lit(pl.Series(chance))),
-        change_low=pl.when("enough").then((pl.col("change") - margin).clip(-1, 1)),
-        change_high=pl.when("enough").then((pl.col("change") + margin).clip(-1, 1)),
+        p_value=pl.when("has_enough_data").then(pl.lit(pl.Series(p_values))),
+        change_low=pl.when("has_enough_data").then((pl.col("change") - half_width).clip(-1, 1)),
+        change_high=pl.when("has_enough_data").then((pl.col("change") + half_width).clip(-1, 1)),
     )
 
 
 def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
-    """A change is `steady` only if all of its interval is small."""
-    share = (pl.col("unit_share") + pl.col("earlier_share")) / 2
-    small = (_SMALL_PART * share).clip(*_SMALL_BOUNDS)
-    moves = pl.col("sure") & (pl.col("change").abs() >= _LEAST_CHANGE)
+    """Add the `verdict` on each colour's share: rising, falling, steady, unclear or too_few.
+
+    A rise or a fall must be significant after false-discovery control. A share is `steady` only if
+    the whole confidence interval of its change lies within a small margin of zero.
+    """
+    mean_share = (pl.col("unit_share") + pl.col("earlier_share")) / 2
+    steady_margin = (_STEADY_RELATIVE_MARGIN * mean_share).clip(*_STEADY_MARGIN_BOUNDS)
+    has_moved = pl.col("is_significant") & (pl.col("change").abs() >= _MIN_SHARE_CHANGE)
     verdict = (
-        pl.when(~pl.col("enough"))
+        pl.when(~pl.col("has_enough_data"))
         .then(pl.lit("too_few"))
-        .when(moves & (pl.col("change") > 0))
+        .when(has_moved & (pl.col("change") > 0))
         .then(pl.lit("rising"))
-        .when(moves)
+        .when(has_moved)
         .then(pl.lit("falling"))
-        .when(pl.col("change_low") >= -small, pl.col("change_high") <= small)
+        .when(pl.col("change_low") >= -steady_margin, pl.col("change_high") <= steady_margin)
         .then(pl.lit("steady"))
         .otherwise(pl.lit("unclear"))
     )
-    return with_sure(rows).with_columns(verdict=verdict)
+    return with_significance(rows).with_columns(verdict=verdict)
 
 
-def _what_is_compared(calendar: Calendar) -> dict[str, str | dt.date | None]:
+def _describe_windows(calendar: Calendar) -> dict[str, str | dt.date | None]:
+    """Return the kind of comparison and the dates of its two windows, by the outlook's column.
+
+    Every value is None if the history is too short for a comparison.
+    """
     comparison = calendar.comparison
     if comparison is None:
         return dict.fromkeys(
@@ -95,88 +122,110 @@ def _what_is_compared(calendar: Calendar) -> dict[str, str | dt.date | None]:
     }
 
 
-def _moments(facts: Facts, keys: list[str]) -> pl.LazyFrame:
-    """Sum over items their units now (x) and then (y), and the products of those."""
-    x = pl.col("recent").cast(pl.Float64)
-    y = pl.col("earlier").cast(pl.Float64)
-    active = (x != 0) | (y != 0)
-    sums = {"n": active, "items_sold": x > 0, "x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
-    sums |= {name: pl.col(name) for name in _OF_WEEKS}
+def _sum_moments(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
+    """Sum the first and second moments of items' units for each colour, overall and by category.
+
+    `x` is an item's recent units and `y` its earlier units, so `xx`, `xy` and `yy` are the sums of
+    squares and products. `active_items` counts the items with units in either window.
+    """
+    x = pl.col("units_recent").cast(pl.Float64)
+    y = pl.col("units_earlier").cast(pl.Float64)
+    terms = {"active_items": (x != 0) | (y != 0), "items_sold": x > 0}
+    terms |= {"x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
+    terms |= {name: pl.col(name) for name in _WEEKLY_COLUMNS}
     cells = (
         facts.items.lazy()
         .group_by("cell")
-        .agg(pl.col(CELL).first(), **{name: term.sum() for name, term in sums.items()})
+        .agg(pl.col(CELL_KEYS).first(), **{name: term.sum() for name, term in terms.items()})
     )
     return (
         overall_and_by_category(cells.filter(HAS_FAMILY))
-        .group_by("category", *keys)
-        .agg(pl.col(*sums).sum().cast(pl.Float64))
+        .group_by("category", *colour_keys)
+        .agg(pl.col(*terms).sum().cast(pl.Float64))
     )
 
 
-def _centred(moments: pl.LazyFrame) -> pl.LazyFrame:
-    """Take the products about the colour's own mean, and unbias them.
+def _centre_moments(moments: pl.LazyFrame) -> pl.LazyFrame:
+    """Centre the sums of squares and products on each colour's mean, with Bessel's correction.
 
-    A lone item has no spread, so all of it counts as chance.
+    A colour with one item has no sample variance. Its raw sums are kept, which treats all of that
+    item's sales as noise.
     """
-    n = pl.col("n")
+    n = pl.col("active_items")
 
-    def centred(a: str, b: str) -> pl.Expr:
-        product = pl.col(a + b)
-        about_mean = product - pl.col(a) * pl.col(b) / n
-        return pl.when(n > 1).then(about_mean * (n / (n - 1))).otherwise(product)
+    def centred(first: str, second: str) -> pl.Expr:
+        raw_sum = pl.col(first + second)
+        about_mean = raw_sum - pl.col(first) * pl.col(second) / n
+        return pl.when(n > 1).then(about_mean * (n / (n - 1))).otherwise(raw_sum)
 
     return moments.with_columns(xx=centred("x", "x"), xy=centred("x", "y"), yy=centred("y", "y"))
 
 
 def _with_shares(moments: pl.LazyFrame) -> pl.LazyFrame:
-    """Add the category's units `now` and `then`, and each colour's share of them."""
-    now = pl.col("x").sum().over("category")
-    then = pl.col("y").sum().over("category")
+    """Add the category's total units in each window, and each colour's share of those totals.
+
+    `x` holds a colour's units in the recent window, and `y` its units in the earlier window.
+    """
+    recent_total = pl.col("x").sum().over("category")
+    earlier_total = pl.col("y").sum().over("category")
     return moments.with_columns(
-        unit_share=pl.when(now > 0).then(pl.col("x") / now),
-        earlier_share=pl.when(then > 0).then(pl.col("y") / then),
-        now=now,
-        then=then,
+        unit_share=pl.when(recent_total > 0).then(pl.col("x") / recent_total),
+        earlier_share=pl.when(earlier_total > 0).then(pl.col("y") / earlier_total),
+        recent_total=recent_total,
+        earlier_total=earlier_total,
     )
 
 
-def _variance(a: pl.Expr, b: pl.Expr, products: list[pl.Expr]) -> pl.Expr:
-    """Return the variance of `a x / now - b y / then`, summed over items with these `_PRODUCTS`."""
-    xx, xy, yy = products
-    now, then = pl.col("now"), pl.col("then")
-    return ((a / now) ** 2 * xx - 2 * a * b / (now * then) * xy + (b / then) ** 2 * yy).clip(0)
+def _linearised_variance(a: pl.Expr, b: pl.Expr, second_moments: list[pl.Expr]) -> pl.Expr:
+    """Return the variance of the sum of `a * x / recent_total - b * y / earlier_total` over items.
+
+    This is what those items contribute to the variance of a change in share. `x` and `y` are an
+    item's recent and earlier units, and `second_moments` are their centred sums xx, xy and yy.
+    """
+    xx, xy, yy = second_moments
+    recent_total, earlier_total = pl.col("recent_total"), pl.col("earlier_total")
+    return (
+        (a / recent_total) ** 2 * xx
+        - 2 * a * b / (recent_total * earlier_total) * xy
+        + (b / earlier_total) ** 2 * yy
+    ).clip(0)
 
 
-def _changes(shares: pl.LazyFrame) -> pl.LazyFrame:
-    """Add each share's `change`, with its standard `error` and degrees of `freedom`."""
+def _with_changes_and_errors(shares: pl.LazyFrame) -> pl.LazyFrame:
+    """Add each colour's `change` in share, with its `standard_error` and `degrees_of_freedom`.
+
+    The variance between items has two parts, from the colour's own items and from all the others,
+    so the degrees of freedom come from the Welch-Satterthwaite equation. The binomial variance is a
+    floor, because even items with steady demand sell a random number of units. The outlook's
+    `units`, `out_of_stock` and `marked_down` columns and `has_enough_data` are also added.
+    """
     p, q = pl.col("unit_share"), pl.col("earlier_share")
-    now, then = pl.col("now"), pl.col("then")
-    own_products = [pl.col(name) for name in _PRODUCTS]
-    other_products = [product.sum().over("category") - product for product in own_products]
-    own = _variance(1 - p, 1 - q, own_products)
-    others = _variance(p, q, other_products)
-    between_items = own + others
-    counting = (p * (1 - p) / now + q * (1 - q) / then).clip(0)  # even steady items sell by chance
+    recent_total, earlier_total = pl.col("recent_total"), pl.col("earlier_total")
+    colour_moments = [pl.col(name) for name in _SECOND_MOMENTS]
+    other_moments = [moment.sum().over("category") - moment for moment in colour_moments]
+    colour_variance = _linearised_variance(1 - p, 1 - q, colour_moments)
+    other_variance = _linearised_variance(p, q, other_moments)
+    item_variance = colour_variance + other_variance
+    binomial_variance = (p * (1 - p) / recent_total + q * (1 - q) / earlier_total).clip(0)
 
-    own_items = pl.col("n")
-    all_items = own_items.sum().over("category")
-    own_freedom = (own_items - 1).clip(1)
-    others_freedom = (all_items - own_items - 1).clip(1)
-    welch = between_items**2 / (own**2 / own_freedom + others**2 / others_freedom)
-    freedom = pl.when(counting >= between_items).then(all_items).otherwise(welch)
+    colour_items = pl.col("active_items")
+    all_items = colour_items.sum().over("category")
+    colour_dof = (colour_items - 1).clip(1)
+    other_dof = (all_items - colour_items - 1).clip(1)
+    welch_dof = item_variance**2 / (colour_variance**2 / colour_dof + other_variance**2 / other_dof)
+    dof = pl.when(binomial_variance >= item_variance).then(all_items).otherwise(welch_dof)
 
-    enough = (
-        (own_items >= _FEWEST_ITEMS)
-        & (pl.col("x") + pl.col("y") >= _FEWEST_UNITS)
-        & (pl.min_horizontal(now, then) >= _FEWEST_UNITS)
+    has_enough_data = (
+        (colour_items >= _MIN_ITEMS)
+        & (pl.col("x") + pl.col("y") >= _MIN_UNITS)
+        & (pl.min_horizontal(recent_total, earlier_total) >= _MIN_UNITS)
     )
     return shares.with_columns(
         units=pl.col("x"),
-        out_of_stock=(pl.col("empty_weeks") / pl.col("stock_weeks")).fill_nan(None),
-        marked_down=(pl.col("cheap") / pl.col("with_price")).fill_nan(None),
+        out_of_stock=(pl.col("out_of_stock_weeks") / pl.col("counted_weeks")).fill_nan(None),
+        marked_down=(pl.col("marked_down_units") / pl.col("units_with_price")).fill_nan(None),
         change=p - q,
-        error=pl.max_horizontal(between_items, counting).sqrt(),
-        freedom=freedom.fill_nan(None).clip(1),
-        enough=enough,
+        standard_error=pl.max_horizontal(item_variance, binomial_variance).sqrt(),
+        degrees_of_freedom=dof.fill_nan(None).clip(1),
+        has_enough_data=has_enough_data,
     )

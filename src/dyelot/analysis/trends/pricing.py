@@ -1,63 +1,82 @@
-"""Set each line of sales against its item's listed full price and cost of the day."""
+"""Compare each sale with the full price and cost listed on its day, for markdowns and margins."""
 
 import polars as pl
 
 from dyelot.analysis.demand.shop import Shop, looked_up
 from dyelot.retail.sales.totals import QUANTITY
 
-_AT_FULL = 0.97  # of the full price: a line that paid so much was not marked down
-_FAR_ABOVE = 1.05  # of it: a line that paid so much is on another scale
-_SOME = (
-    0.02  # of a currency's units must pay the listed price, if that is on the scale of its sales
-)
-_DAYS = 1 << 20  # more than any date's number
+# These two are ratios of the price paid to the listed full price.
+_MIN_FULL_PRICE_RATIO = 0.97  # a sale below this was marked down
+_MAX_FULL_PRICE_RATIO = 1.05  # a sale above this is on another basis, such as with tax
+# If a smaller share of a currency's units sells at the listed price, the listed prices cannot be
+# compared with the sales in that currency.
+_MIN_SHARE_AT_LIST_PRICE = 0.02
+_MAX_DAYS = 1 << 20  # more than any date's number of days since 1970
 
 
-def with_terms(shop: Shop, lines: pl.LazyFrame) -> pl.LazyFrame:
-    """Add `full_price` and `cost`. An item's first are taken for any day before them."""
+def with_full_price_and_cost(shop: Shop, lines: pl.LazyFrame) -> pl.LazyFrame:
+    """Add to each sales line the `full_price` and `cost` that its item was listed with on that day.
+
+    A sale from before an item's first listed price takes that first price and cost. This is an
+    as-of join, in which only the items whose price has changed need a binary search.
+    """
     prices = shop.by_item(shop.read("prices")).sort("item", "valid_from").collect()
     if prices.is_empty():
         return lines.with_columns(
             full_price=pl.lit(None, pl.Float64), cost=pl.lit(None, pl.Float64)
         )
-    prices = prices.with_row_index("price")
-    rows = prices.group_by("item").agg(first=pl.min("price"), changes=pl.len() > 1)
-    rows = shop.goods.select("item").join(rows, on="item", how="left", maintain_order="left")
-    row = looked_up(rows["first"])
-    if rows["changes"].any():
-        keys = prices.select(_key("valid_from")).to_series()
-        sought = pl.when(looked_up(rows["changes"])).then(_key("date")).otherwise(0)
-        after = sought.map_batches(
-            lambda own: keys.search_sorted(own, "right"), pl.UInt32, is_elementwise=True
+    prices = prices.with_row_index("price_row")
+    by_item = prices.group_by("item").agg(first_row=pl.min("price_row"), has_changed=pl.len() > 1)
+    by_item = shop.goods.select("item").join(by_item, on="item", how="left", maintain_order="left")
+    price_row = looked_up(by_item["first_row"])
+    if by_item["has_changed"].any():
+        price_keys = prices.select(_item_date_key("valid_from")).to_series()
+        line_key = (
+            pl.when(looked_up(by_item["has_changed"])).then(_item_date_key("date")).otherwise(0)
         )
-        row = pl.when(after > row).then(after - 1).otherwise(row)
-    return lines.with_columns(price=row).with_columns(
-        **{name: looked_up(prices[name], by="price") for name in ("full_price", "cost")}
+        next_row = line_key.map_batches(
+            lambda keys: price_keys.search_sorted(keys, "right"), pl.UInt32, is_elementwise=True
+        )
+        price_row = pl.when(next_row > price_row).then(next_row - 1).otherwise(price_row)
+    return lines.with_columns(price_row=price_row).with_columns(
+        **{name: looked_up(prices[name], by="price_row") for name in ("full_price", "cost")}
     )
 
 
-def _key(date: str) -> pl.Expr:
-    return pl.col("item").cast(pl.Int64) * _DAYS + pl.col(date).cast(pl.Int64)
+def _item_date_key(date_column: str) -> pl.Expr:
+    """Pack `item` and a date into one integer that sorts by item and then by date."""
+    return pl.col("item").cast(pl.Int64) * _MAX_DAYS + pl.col(date_column).cast(pl.Int64)
 
 
-def priced_sums(shop: Shop) -> dict[str, pl.Expr]:
-    """Return what a group of lines `with_terms` adds up to, for margins and markdowns."""
-    paid = pl.col("revenue") / (QUANTITY * pl.col("full_price"))
-    sold = QUANTITY.clip(0)
+def price_aggregations(shop: Shop) -> dict[str, pl.Expr]:
+    """Return the aggregations of sales lines that give gross margin and the full-price share.
+
+    The lines need the columns that `with_full_price_and_cost` adds. A line has a margin only if it
+    is in the shop's main currency. `units_with_list_price` counts the units sold whose paid and
+    listed prices are both known. Of those, `full_price_units` were not marked down, and
+    `units_near_list_price` were neither marked down nor well above the listed price.
+    """
+    price_ratio = pl.col("revenue") / (QUANTITY * pl.col("full_price"))
+    units_sold = QUANTITY.clip(0)
     margin = pl.when(shop.in_main_currency).then(pl.col("revenue") - QUANTITY * pl.col("cost"))
+    is_near_list_price = price_ratio.is_between(_MIN_FULL_PRICE_RATIO, _MAX_FULL_PRICE_RATIO)
     return {
         "margin": margin.sum(),
-        "costed": margin.count(),
-        "ticketed": (sold * paid.is_not_null()).sum(),
-        "at_full": (sold * (paid >= _AT_FULL)).sum(),
-        "at_list": (sold * paid.is_between(_AT_FULL, _FAR_ABOVE)).sum(),
+        "lines_with_margin": margin.count(),
+        "units_with_list_price": (units_sold * price_ratio.is_not_null()).sum(),
+        "full_price_units": (units_sold * (price_ratio >= _MIN_FULL_PRICE_RATIO)).sum(),
+        "units_near_list_price": (units_sold * is_near_list_price).sum(),
     }
 
 
 def off_scale(sold: pl.DataFrame) -> list[str | None]:
-    """Return the currencies in which hardly anything sold at its listed price.
+    """Return the currencies in which hardly anything sold at its listed price, from `Facts.sold`.
 
-    Tax may be in one and not the other, so markdowns cannot be told in them.
+    The likely cause is that only the listed prices or only the sales include tax. So markdowns
+    cannot be detected in these currencies.
     """
-    sums = sold.group_by("currency").agg(pl.col("ticketed", "at_list").sum())
-    return sums.filter(pl.col("at_list") < _SOME * pl.col("ticketed"))["currency"].sort().to_list()
+    sums = sold.group_by("currency").agg(
+        pl.col("units_with_list_price", "units_near_list_price").sum()
+    )
+    min_units = _MIN_SHARE_AT_LIST_PRICE * pl.col("units_with_list_price")
+    return sums.filter(pl.col("units_near_list_price") < min_units)["currency"].sort().to_list()

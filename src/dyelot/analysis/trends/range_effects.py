@@ -1,4 +1,8 @@
-"""What the range has to do with a colour's sales. Lines that are dead are not in it."""
+"""Separate how much of a colour's sales is due to its share of the range (the options on sale).
+
+An option is one product in one colourway. Dead lines, which are still listed but no longer on
+offer, do not count as part of the range.
+"""
 
 import polars as pl
 
@@ -6,45 +10,66 @@ from dyelot.analysis.trends.facts import HAS_FAMILY, Facts
 from dyelot.analysis.trends.shares import overall_and_by_category
 
 
-def range_index(facts: Facts, keys: list[str]) -> pl.LazyFrame:
-    """Divide units by what they would be if every option on sale in a category sold alike."""
+def range_index(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
+    """Return each colour's `range_index` for the recent periods, overall and by category.
+
+    The index is the colour's units, divided by the units expected if every option on sale in the
+    same category and period sold equally well. Above 1, the colour outsells its share of the range.
+    """
     rows = pl.concat([facts.sold, facts.options], how="diagonal").lazy()
     rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(facts.calendar.recent_periods))
-    rows = rows.group_by("number", "category", *keys).agg(pl.col("on_sale", "options").sum())
-    pace = pl.col("on_sale").sum() / pl.col("options").sum()
+    rows = rows.group_by("number", "category", *colour_keys).agg(
+        pl.col("listed_units", "options").sum()
+    )
+    units_per_option = pl.col("listed_units").sum() / pl.col("options").sum()
     rows = rows.with_columns(
-        expected=(pl.col("options") * pace).over("number", "category").fill_nan(0)
+        expected=(pl.col("options") * units_per_option).over("number", "category").fill_nan(0)
     )
     expected = pl.col("expected").sum()
     return (
         overall_and_by_category(rows)
-        .group_by("category", *keys)
-        .agg(range_index=pl.when(expected > 0).then(pl.col("on_sale").sum() / expected))
+        .group_by("category", *colour_keys)
+        .agg(range_index=pl.when(expected > 0).then(pl.col("listed_units").sum() / expected))
     )
 
 
-def with_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
-    """Split each `change` at the midpoint, so that its two effects add up to it.
+def with_range_and_rate_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
+    """Decompose each colour's `change` in share of units into a `range_effect` and a `rate_effect`.
 
-    A share of units is a share of the options, times their rate against the average option's.
+    A colour's share of units is its share of the options on sale (`range_share`), times its rate of
+    sale relative to the average option. The range effect is the change in range share times the
+    mean of the two windows' rates (a midpoint decomposition). The rate effect is the remainder, so
+    the two add up to `change`. For a colour on sale in just one window, it is all range effect.
     """
-    now, then = (
+    recent_range_share, earlier_range_share = (
         pl.col(options) / pl.col(options).sum().over("category")
         for options in ("options_recent", "options_earlier")
     )
-    mean_rate = (pl.col("unit_share") / now + pl.col("earlier_share") / then) / 2
+    mean_rate = (
+        pl.col("unit_share") / recent_range_share + pl.col("earlier_share") / earlier_range_share
+    ) / 2
     change = pl.col("change")
-    in_both = (now > 0) & (then > 0) & mean_rate.is_finite()
-    range_effect = pl.when(in_both).then((now - then) * mean_rate).otherwise(change)
+    in_both_windows = (recent_range_share > 0) & (earlier_range_share > 0) & mean_rate.is_finite()
+    range_effect = (
+        pl.when(in_both_windows)
+        .then((recent_range_share - earlier_range_share) * mean_rate)
+        .otherwise(change)
+    )
     return changes.with_columns(
-        range_share=now.fill_nan(None), range_effect=range_effect, rate_effect=change - range_effect
+        range_share=recent_range_share.fill_nan(None),
+        range_effect=range_effect,
+        rate_effect=change - range_effect,
     )
 
 
 def range_basis(facts: Facts) -> str | None:
-    """Say whether listings tell the range in all compared periods, or only sales and stock do."""
+    """Return the source of knowledge about the range: "listings" or "sales".
+
+    It is "listings" if the catalogue's listings cover every compared period, and "sales" if the
+    range had to be inferred from sales and stock. It is None if no periods are compared.
+    """
     comparison = facts.calendar.comparison
     if comparison is None:
         return None
-    listed = set(facts.counts.drop_nulls("items_listed")["number"])
-    return "listings" if listed >= {*comparison.recent, *comparison.earlier} else "sales"
+    listed_periods = set(facts.item_counts.drop_nulls("items_listed")["number"])
+    return "listings" if listed_periods >= {*comparison.recent, *comparison.earlier} else "sales"

@@ -1,4 +1,4 @@
-"""The tables of shares over time, and of colours that sell together."""
+"""Build the tables of colours' shares over time, revenue, item sales and colour combinations."""
 
 import polars as pl
 
@@ -10,88 +10,105 @@ GRAINS = {
     "category_trends": ["category", "family"],
     "category_shade_trends": ["category", "family", "shade"],
 }
-_PARTNER = 0.1  # the least share of an item at which a second family is part of its look
-_DECIMALS = 6  # of revenue: rounding to them drops the error of adding floats
-REVENUE = pl.col("revenue").sum().round(_DECIMALS)
+"""The columns, besides the period, by which each table of shares is grouped."""
+_MIN_PARTNER_SHARE = 0.1  # a second family must cover this much of an item to be in a combination
+_REVENUE_DECIMALS = 6  # rounding removes the floating-point error of a sum
+REVENUE_SUM = pl.col("revenue").sum().round(_REVENUE_DECIMALS)
 
 
 def currencies(facts: Facts) -> list[str | None]:
-    """Return the currencies in which there is revenue. None is one that no file named."""
-    return facts.sold.filter(pl.col("priced") > 0)["currency"].unique().sort().to_list()
+    """Return the currencies that have revenue. None stands for sales with no stated currency."""
+    return facts.sold.filter(pl.col("lines_with_revenue") > 0)["currency"].unique().sort().to_list()
 
 
 def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
-    """Return a row for each period and group that has sales or listed items.
+    """Return the sales, share of units and share of the range of each colour in each period.
 
-    Shares are within the category, if that is a key. With several currencies, revenue is null.
+    There is a row for each period and combination of `keys` that has sales or listed items. If
+    `category` is a key, shares are within the category. Revenue is null if the sales are in several
+    currencies.
     """
     calendar = facts.calendar
-    whole = ["number", "category"] if "category" in keys else ["number"]
-    rows = pl.concat([facts.sold, facts.counts], how="diagonal").lazy()
+    share_within = ["number", "category"] if "category" in keys else ["number"]
+    rows = pl.concat([facts.sold, facts.item_counts], how="diagonal").lazy()
     rows = rows.group_by("number", *keys).agg(
-        pl.col("units", "returns", "adjustments", "items_sold", "items_listed", "priced").sum(),
-        REVENUE,
+        pl.col(
+            "units", "returns", "adjustments", "items_sold", "items_listed", "lines_with_revenue"
+        ).sum(),
+        REVENUE_SUM,
     )
-    money = currencies(facts)
-    if len(money) == 1:
-        rows = rows.with_columns(currency=pl.lit(money[0]))
+    currency_codes = currencies(facts)
+    if len(currency_codes) == 1:
+        rows = rows.with_columns(currency=pl.lit(currency_codes[0]))
     else:
         rows = rows.with_columns(revenue=pl.lit(None, pl.Float64), currency=pl.lit(None))
-    coloured = pl.when(HAS_FAMILY).then("units")
-    all_coloured = coloured.sum().over(whole)
+    coloured_units = pl.when(HAS_FAMILY).then("units")
+    total_coloured_units = coloured_units.sum().over(share_within)
     listed = pl.col("items_listed")
-    all_listed = listed.sum().over(whole)
-    in_range = pl.col("family") != "unmatched"
+    total_listed = listed.sum().over(share_within)
+    is_matched = pl.col("family") != "unmatched"
     range_is_known = listed.sum().over("number") > 0
     return rows.with_columns(
         period=calendar.start(pl.col("number")),
-        unit_share=pl.when(all_coloured > 0).then(coloured / all_coloured),
-        assortment_share=pl.when(all_listed > 0, in_range).then(listed / all_listed),
+        unit_share=pl.when(total_coloured_units > 0).then(coloured_units / total_coloured_units),
+        assortment_share=pl.when(total_listed > 0, is_matched).then(listed / total_listed),
         items_listed=pl.when(range_is_known).then(listed),
         partial=~pl.col("number").is_in(calendar.complete),
     ).sort("period", *keys)
 
 
 def revenue_table(facts: Facts) -> pl.LazyFrame:
-    """Return revenue with each currency on rows of its own."""
+    """Return the table `revenues`: units and revenue by period, category, family and currency."""
     keys = ["category", "family", "currency"]
-    revenue = pl.when(pl.col("priced").sum() > 0).then(REVENUE)
+    revenue = pl.when(pl.col("lines_with_revenue").sum() > 0).then(REVENUE_SUM)
     rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=revenue)
     return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
 
 
 def item_sales_table(facts: Facts) -> pl.LazyFrame:
-    """Return the units of each item that sold in the compared periods, or without any, ever."""
-    units, earlier = pl.col("recent"), pl.col("earlier")
+    """Return the table `item_sales`: each item's net units in the recent and the earlier window.
+
+    Items with no net units in either window are left out. If the history is too short to compare
+    two windows, `units` covers all time and `earlier_units` is null.
+    """
+    units, earlier_units = pl.col("units_recent"), pl.col("units_earlier")
     if facts.calendar.comparison is None:
-        units, earlier = pl.col("all"), pl.lit(None)
-    rows = facts.items.lazy().select("item_id", units=units, earlier_units=earlier)
+        units, earlier_units = pl.col("units_all_time"), pl.lit(None)
+    rows = facts.items.lazy().select("item_id", units=units, earlier_units=earlier_units)
     return rows.filter((pl.col("units") != 0) | (pl.col("earlier_units") != 0))
 
 
 def combination_table(facts: Facts, palettes: pl.LazyFrame) -> pl.LazyFrame:
-    """Return each item's family with each other family that it shows, over all time."""
-    sold = (
+    """Return the table `combinations`: all-time sales of each pair of colours on the same item.
+
+    A pair is an item's own `family` and a `partner`, which is any other family that covers enough
+    of the item's palette. Each pair has an overall row and a row for each of its categories.
+    """
+    items_sold = (
         facts.items.lazy()
-        .filter(HAS_FAMILY, pl.col("all") != 0)
-        .select("item_id", "category", "family", "all")
+        .filter(HAS_FAMILY, pl.col("units_all_time") != 0)
+        .select("item_id", "category", "family", "units_all_time")
     )
-    shown = (
+    palette_colours = (
         palettes.filter(pl.col("share") < 1)
         .select("item_id", "share", partner="family")
-        .join(sold, on="item_id")
+        .join(items_sold, on="item_id")
     )
     pairs = (
-        shown.filter(pl.col("partner") != pl.col("family"))
+        palette_colours.filter(pl.col("partner") != pl.col("family"))
         .group_by("item_id", "partner")
-        .agg(pl.col("share").sum(), pl.col("category", "family", "all").first())
-        .filter(pl.col("share") >= _PARTNER)
+        .agg(pl.col("share").sum(), pl.col("category", "family", "units_all_time").first())
+        .filter(pl.col("share") >= _MIN_PARTNER_SHARE)
     )
-    totals = overall_and_by_category(sold).group_by("category").agg(total=pl.col("all").sum())
+    totals = (
+        overall_and_by_category(items_sold)
+        .group_by("category")
+        .agg(total=pl.col("units_all_time").sum())
+    )
     return (
         overall_and_by_category(pairs)
         .group_by("category", "family", "partner")
-        .agg(units=pl.col("all").sum(), items_sold=pl.len())
+        .agg(units=pl.col("units_all_time").sum(), items_sold=pl.len())
         .join(totals, on="category", nulls_equal=True)
         .with_columns(
             unit_share=pl.when(pl.col("total") > 0).then(pl.col("units") / pl.col("total"))
@@ -101,7 +118,11 @@ def combination_table(facts: Facts, palettes: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def overall_and_by_category(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Give each row once under a null category, which means "all", and once under its own."""
+    """Duplicate the rows so that grouping by `category` also gives a total over all categories.
+
+    Every row appears once with a null category, which means "all categories". A row that has a
+    category appears again with that category.
+    """
     return pl.concat(
         [rows.with_columns(category=pl.lit(None, pl.String)), rows.drop_nulls("category")]
     )

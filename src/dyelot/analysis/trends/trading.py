@@ -1,31 +1,37 @@
-"""The `trading` table: a merchandiser's figures by period, channel, category and family."""
+"""Build the table `trading`: a merchandiser's figures by period, channel, category and family."""
 
 import polars as pl
 
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.pricing import off_scale
-from dyelot.analysis.trends.shares import REVENUE
+from dyelot.analysis.trends.shares import REVENUE_SUM
 
-_RANGE = ["number", "category", "family", "season"]
-_KEYS = [*_RANGE, "channel"]
-_DECIMALS = 6  # of a margin: rounding to them drops the error of adding floats
+_PRODUCT_KEYS = ["category", "family", "season"]
+_STOCK_KEYS = ["number", *_PRODUCT_KEYS]  # `number` is the period, and stock has no channel
+_SALES_KEYS = [*_STOCK_KEYS, "channel"]
+_MARGIN_DECIMALS = 6  # rounding removes the floating-point error of a sum
 
 
 def trading_table(facts: Facts) -> pl.LazyFrame:
-    """Each figure is null where its inputs are missing. No row is the sum of others."""
+    """Return the table `trading`: sales, margin, stock, sell-through and last year's sales.
+
+    There is a row for each period, channel, category, family and season, and there are no subtotal
+    rows. A figure is null where its inputs are missing. A row with stock or last year's sales but
+    no sales lines has zero units, and zero revenue if the shop's sales have any revenue at all.
+    """
     calendar = facts.calendar
-    rows = _sales(facts).join(
-        _last_year(facts), on=_KEYS, how="full", coalesce=True, nulls_equal=True
+    rows = _sales_figures(facts).join(
+        _last_year_sales(facts), on=_SALES_KEYS, how="full", coalesce=True, nulls_equal=True
     )
-    rows = _with_stock(facts, rows)
+    rows = _with_stock_figures(facts, rows)
     has_last_year = (pl.col("number") - calendar.year).is_in(calendar.complete)
-    has_money = pl.lit(facts.sold["priced"].sum() > 0)
+    has_revenue = pl.lit(facts.sold["lines_with_revenue"].sum() > 0)
     rows = rows.with_columns(
         pl.col("units", "returns").fill_null(0),
-        revenue=pl.when(pl.col("lines").is_null(), has_money).then(0.0).otherwise("revenue"),
+        revenue=pl.when(pl.col("lines").is_null(), has_revenue).then(0.0).otherwise("revenue"),
         last_year_units=pl.when(has_last_year).then(pl.col("last_year_units").fill_null(0)),
         last_year_revenue=pl.when(has_last_year).then(
-            pl.when(pl.col("last_year_units").is_null(), has_money)
+            pl.when(pl.col("last_year_units").is_null(), has_revenue)
             .then(0.0)
             .otherwise("last_year_revenue")
         ),
@@ -35,84 +41,115 @@ def trading_table(facts: Facts) -> pl.LazyFrame:
     ).sort("period", "channel", "category", "family", "season")
 
 
-def _ratio(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
-    return pl.when(whole > 0).then(part / whole)
+def _ratio_or_null(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
+    """Divide, giving null where the denominator is not positive."""
+    return pl.when(denominator > 0).then(numerator / denominator)
 
 
-def _in_one_currency() -> pl.Expr:
-    return pl.col("currency").filter(pl.col("priced") > 0).n_unique() == 1
+def _has_single_currency() -> pl.Expr:
+    """Return whether a group of sales has revenue in exactly one currency, so it can be summed."""
+    return pl.col("currency").filter(pl.col("lines_with_revenue") > 0).n_unique() == 1
 
 
-def _sales(facts: Facts) -> pl.LazyFrame:
+def _sales_figures(facts: Facts) -> pl.LazyFrame:
+    """Return units, revenue, margin, full-price share and return rate for each row of `trading`.
+
+    The margin is null unless every sales line has one. The full-price share ignores the currencies
+    whose sales cannot be compared with the listed prices.
+    """
+
     def total(name: str) -> pl.Expr:
         return pl.col(name).sum()
 
-    is_comparable = ~pl.col("currency").is_in(
+    has_comparable_prices = ~pl.col("currency").is_in(
         pl.Series(off_scale(facts.sold), dtype=pl.String).implode(), nulls_equal=True
     )
-    sold = facts.sold.lazy().with_columns(pl.col("ticketed", "at_full") * is_comparable)
-    has_returns = facts.sold["returns"].sum() > 0  # an export without any may just leave them out
-    gross = total("units") + total("returns") - total("adjustments")
-    return sold.group_by(_KEYS).agg(
+    sold = facts.sold.lazy().with_columns(
+        pl.col("units_with_list_price", "full_price_units") * has_comparable_prices
+    )
+    # Sales without a single return may simply omit returns, so their return rate is null, not zero.
+    has_returns = facts.sold["returns"].sum() > 0
+    gross_units = total("units") + total("returns") - total("adjustments")
+    return sold.group_by(_SALES_KEYS).agg(
         pl.col("units", "returns", "lines").sum(),
-        revenue=pl.when(_in_one_currency()).then(REVENUE),
-        currency=pl.when(_in_one_currency()).then(
-            pl.col("currency").filter(pl.col("priced") > 0).first()
+        revenue=pl.when(_has_single_currency()).then(REVENUE_SUM),
+        currency=pl.when(_has_single_currency()).then(
+            pl.col("currency").filter(pl.col("lines_with_revenue") > 0).first()
         ),
-        margin=pl.when(total("costed") == total("lines")).then(total("margin").round(_DECIMALS)),
-        full_price_share=_ratio(total("at_full"), total("ticketed")),
-        return_rate=pl.when(has_returns).then(_ratio(total("returns"), gross)),
+        margin=pl.when(total("lines_with_margin") == total("lines")).then(
+            total("margin").round(_MARGIN_DECIMALS)
+        ),
+        full_price_share=_ratio_or_null(total("full_price_units"), total("units_with_list_price")),
+        return_rate=pl.when(has_returns).then(_ratio_or_null(total("returns"), gross_units)),
     )
 
 
-def _last_year(facts: Facts) -> pl.LazyFrame:
-    """Sum the lines under the period that they face a year on."""
-    ahead = facts.sold.lazy().drop_nulls("faces").with_columns(number="faces")
+def _last_year_sales(facts: Facts) -> pl.LazyFrame:
+    """Return `last_year_units` and `last_year_revenue`, by shifting the sales forward one year."""
+    shifted = (
+        facts.sold.lazy().drop_nulls("number_next_year").with_columns(number="number_next_year")
+    )
     return (
-        ahead.filter(pl.col("number") < facts.calendar.span.stop)
-        .group_by(_KEYS)
+        shifted.filter(pl.col("number") < facts.calendar.span.stop)
+        .group_by(_SALES_KEYS)
         .agg(
             last_year_units=pl.col("units").sum(),
-            last_year_revenue=pl.when(_in_one_currency()).then(REVENUE),
+            last_year_revenue=pl.when(_has_single_currency()).then(REVENUE_SUM),
         )
     )
 
 
-def _with_stock(facts: Facts, rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Channels sell from one stock, so each has its ratios, and a part of it by its units."""
+def _with_stock_figures(facts: Facts, rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Add stock on hand, units received, sell-through and weeks of cover to the rows of `trading`.
+
+    All channels sell from one pool of stock, so they have the same sell-through and cover.
+    `on_hand` and `received` are split between the channels in proportion to their units sold, or
+    equally if nothing sold.
+    """
     figures = pl.col("on_hand", "stocked_units", "received")
     stock = (
-        facts.stock.lazy().group_by(_RANGE).agg(pl.when(figures.count() > 0).then(figures.sum()))
+        facts.stock.lazy()
+        .group_by(_STOCK_KEYS)
+        .agg(pl.when(figures.count() > 0).then(figures.sum()))
     )
     sold, on_hand = pl.col("stocked_units").clip(0), pl.col("on_hand")
     stock = stock.with_columns(
-        sell_through=_ratio(sold, sold + on_hand),
-        weeks_of_cover=_ratio(on_hand, sold / _weeks_traded(facts)),
+        sell_through=_ratio_or_null(sold, sold + on_hand),
+        weeks_of_cover=_ratio_or_null(on_hand, sold / _weeks_traded(facts)),
         season_sell_through=pl.lit(None, pl.Float64),
     )
     if facts.calendar.settings.by == "season":
-        stock = _with_sell_through_so_far(facts, stock)
-    rows = rows.join(stock, on=_RANGE, how="full", coalesce=True, nulls_equal=True)
+        stock = _with_season_sell_through(facts, stock)
+    rows = rows.join(stock, on=_STOCK_KEYS, how="full", coalesce=True, nulls_equal=True)
     units = pl.col("units").fill_null(0).clip(0)
-    part = (units / units.sum()).fill_nan(1 / pl.len()).over(_RANGE)
-    return rows.with_columns(pl.col("on_hand", "received") * part)
+    channel_share = (units / units.sum()).fill_nan(1 / pl.len()).over(_STOCK_KEYS)
+    return rows.with_columns(pl.col("on_hand", "received") * channel_share)
 
 
 def _weeks_traded(facts: Facts) -> pl.Expr:
-    """Count a period's weeks. Of a partial one, only those that the sales cover."""
+    """Return the length in weeks of each row's period.
+
+    For a partial period, only the days that the sales history covers are counted.
+    """
     calendar, number = facts.calendar, pl.col("number")
     first, last = calendar.start(number), calendar.start(number + 1) - pl.duration(days=1)
     covered = last.clip(upper_bound=calendar.last) - first.clip(lower_bound=calendar.first)
-    span = pl.when(number.is_in(calendar.complete)).then(last - first).otherwise(covered)
-    return (span.dt.total_days() + 1) / 7
+    duration = pl.when(number.is_in(calendar.complete)).then(last - first).otherwise(covered)
+    return (duration.dt.total_days() + 1) / 7
 
 
-def _with_sell_through_so_far(facts: Facts, stock: pl.LazyFrame) -> pl.LazyFrame:
-    """Set all that a season's items have sold until a period's end against what is left."""
-    sold = facts.sold.lazy().group_by(_RANGE).agg(pl.col("units").sum())
-    rows = stock.join(sold, on=_RANGE, how="full", coalesce=True, nulls_equal=True).sort("number")
-    so_far = pl.col("units").fill_null(0).cum_sum().over(_RANGE[1:]).clip(0)
-    ratio = _ratio(so_far, so_far + pl.col("on_hand"))
+def _with_season_sell_through(facts: Facts, stock: pl.LazyFrame) -> pl.LazyFrame:
+    """Add `season_sell_through`, the cumulative sell-through of each season's items.
+
+    It is the units sold up to the end of the period, divided by those units plus the closing stock.
+    It is null for items without a season.
+    """
+    sold = facts.sold.lazy().group_by(_STOCK_KEYS).agg(pl.col("units").sum())
+    rows = stock.join(sold, on=_STOCK_KEYS, how="full", coalesce=True, nulls_equal=True).sort(
+        "number"
+    )
+    units_to_date = pl.col("units").fill_null(0).cum_sum().over(_PRODUCT_KEYS).clip(0)
+    sell_through = _ratio_or_null(units_to_date, units_to_date + pl.col("on_hand"))
     return rows.with_columns(
-        season_sell_through=pl.when(pl.col("season").is_not_null()).then(ratio)
+        season_sell_through=pl.when(pl.col("season").is_not_null()).then(sell_through)
     ).drop("units")

@@ -1,4 +1,4 @@
-"""Compile the kernels of the trends ahead of their run, on a tiny invented shop."""
+"""Precompile the numba kernels that the trends use, so that the first real run need not wait."""
 
 import datetime as dt
 
@@ -8,17 +8,22 @@ from dyelot.analysis.trends.publish import work_out_trends
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, conform
 
-_FIRST, _WEEKS, _ITEMS = dt.date(2024, 1, 1), 12, 24
+_FIRST_DAY, _WEEK_COUNT, _ITEM_COUNT = dt.date(2024, 1, 1), 12, 24
 
 
 def warm_up() -> None:
-    """The shop has styles, prices and stock, so that it takes every compiled path."""
-    number = pl.int_range(_ITEMS)
+    """Compile the trends' numba kernels by computing the trends of a tiny synthetic shop.
+
+    The shop has styles, prices and stock, so that every kernel is called.
+    """
+    number = pl.int_range(_ITEM_COUNT)
     family = pl.when(number % 2 == 0).then(pl.lit("red")).otherwise(pl.lit("blue"))
     items = pl.select(
         item_id=number, sku=number, style=number // 2, family=family, shade=family, full_price=10
-    ).with_columns(feed=pl.lit("main"), category=pl.lit("Tops"), valid_from=_FIRST)
-    weeks = pl.DataFrame({"date": [_FIRST + dt.timedelta(weeks=week) for week in range(_WEEKS)]})
+    ).with_columns(feed=pl.lit("main"), category=pl.lit("Tops"), valid_from=_FIRST_DAY)
+    weeks = pl.DataFrame(
+        {"date": [_FIRST_DAY + dt.timedelta(weeks=week) for week in range(_WEEK_COUNT)]}
+    )
     units = 5 + pl.int_range(pl.len()) % 7
     lines = items.join(weeks, how="cross").with_columns(
         quantity=units, price=10, revenue=10 * units, on_hand=50
@@ -31,4 +36,4 @@ def warm_up() -> None:
             return pl.LazyFrame(schema=SCHEMAS[name])
         return conform(SCHEMAS[name], tables[name], pad=True)
 
-    work_out_trends(read, TrendsSettings(), _FIRST + dt.timedelta(weeks=_WEEKS))
+    work_out_trends(read, TrendsSettings(), _FIRST_DAY + dt.timedelta(weeks=_WEEK_COUNT))

@@ -1,4 +1,8 @@
-"""The one pass over items' weeks that appeal and the range are worked out from."""
+"""Summarise each item's weekly sales, prices and stock, in one pass, for appeal and range effects.
+
+An item is *alive* in a week if it was on offer, whether or not it was in stock. Otherwise it is
+*dead*, even if the catalogue still lists it.
+"""
 
 import datetime as dt
 from typing import NamedTuple
@@ -18,94 +22,122 @@ from dyelot.analysis.demand.weeks import Weeks, weeks_between
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.numeric.compiled import kernel
 
-_TOTALS = [
-    "options_recent",
-    "options_earlier",
-    "gross",
-    "with_price",
-    "counted",
-    "with_stock",
-    "sold_out",
+# The columns of `WeeklySummary.items`, in the order in which the two kernels return them. All but
+# `options_earlier` are totals over the recent window.
+_SALES_COLUMNS = [
+    "options_recent",  # the item's number of weeks on sale
+    "options_earlier",  # the same in the earlier window
+    "gross_units",  # units sold, before returns
+    "units_with_price",  # those units, if the item's selling price is known
+    "units_in_counted_weeks",  # units sold in weeks for which the item's stock is known
+    "units_from_stock",  # of those, the units of sizes that were in stock at the week's start
+    "sold_out_units",  # units that a size sold in a week in which it sold out
 ]
-_HINDRANCES = ["cheap", "stock_weeks", "empty_weeks"]
-_LEAD = dt.timedelta(weeks=27)  # before the earlier window, in which items show if they are alive
+_MARKDOWN_AND_STOCKOUT_COLUMNS = [
+    "marked_down_units",
+    "counted_weeks",  # weeks for which the item's stock is known
+    "out_of_stock_weeks",  # of those, the weeks out of stock, with fractions for missing sizes
+]
+# This much history is read before the earlier window, to tell which items were alive at its start.
+_LEAD_IN = dt.timedelta(weeks=27)
 
 
-class Weekly(NamedTuple):
-    """What the weeks say."""
+class WeeklySummary(NamedTuple):
+    """The results of the pass over items' weeks, for the recent and the earlier window."""
 
     recent: Contests
+    """The recent window's comparisons between colourways of one style, for the appeal model."""
     earlier: Contests
+    """The same comparisons for the earlier window."""
     items: pl.DataFrame
-    """By `item`: its weeks on sale as `options_recent` and `options_earlier`; and of the units that
-    it sold in the recent window, `gross`, how many are `with_price`, how many of weeks whose stock
-    was `counted`, how many came from that stock, `with_stock`, how many then `sold_out`,
-    and how many were `cheap`. Of its `stock_weeks`, it was out of stock for `empty_weeks`."""
+    """One row for each item, with `_SALES_COLUMNS` and `_MARKDOWN_AND_STOCKOUT_COLUMNS`."""
     options: pl.DataFrame
-    """By recent `number` and `cell`: the listed `options` that were alive and in stock."""
+    """By recent period `number` and `cell`: how many `options` were listed, alive and in stock."""
 
 
-class _Block(NamedTuple):
-    """What one panel adds to `Weekly`."""
+class _PanelSummary(NamedTuple):
+    """The part of a `WeeklySummary` that comes from one panel, which is a block of items."""
 
     recent: Contests
     earlier: Contests
-    totals: Floats
+    item_totals: Floats
+    """The panel's rows of `WeeklySummary.items`, with shape (items, columns)."""
     cells: Numbers
+    """The distinct cells of the panel's items."""
     options: Floats
+    """The options on sale in each of those cells, with shape (cells, recent periods)."""
 
 
-def weeks_of(calendar: Calendar, counted: pl.Series) -> Weeks:
-    """Return the weeks that the comparison needs. `counted` has the dates of stock."""
+def comparison_weeks(calendar: Calendar, count_dates: pl.Series) -> Weeks:
+    """Return the weeks that cover the recent and the earlier window, and a lead-in before them.
+
+    Without a comparison, they cover all the trading periods. `count_dates` are the dates of the
+    stock counts, which decide the day on which a week starts.
+    """
     first, last = calendar.days(calendar.span)
     if calendar.comparison:
-        first = max(first, calendar.earlier_days[0] - _LEAD)
+        first = max(first, calendar.earlier_days[0] - _LEAD_IN)
     first, last = max(first, calendar.first), min(last, calendar.last)
-    return weeks_between(first, last, calendar.lines, counted)
+    return weeks_between(first, last, calendar.lines, count_dates)
 
 
-def read_weeks(
+def summarise_weeks(
     shop: Shop, calendar: Calendar, weeks: Weeks, counts: Counts, cells: pl.Series
-) -> Weekly:
-    """Gather contests and options. `cells` has each item's."""
-    middle = pl.col("date").clip(calendar.first, calendar.last)
+) -> WeeklySummary:
+    """Collect the comparisons between colourways, each item's totals, and the options on sale.
+
+    `counts` has each SKU's stock at the start of each week, and `cells` has each item's cell. A
+    week belongs to the recent or the earlier window if its middle day does. Items are processed in
+    parallel blocks, called panels.
+    """
+    midweek = pl.col("date").clip(calendar.first, calendar.last)
     windows = weeks.middles.to_frame().select(
-        calendar.is_recent(middle), b=calendar.is_earlier(middle)
+        calendar.is_recent(midweek), is_earlier=calendar.is_earlier(midweek)
     )
-    recent, earlier = (window.to_numpy(writable=True) for window in windows)
+    is_recent, is_earlier = (window.to_numpy(writable=True) for window in windows)
     periods = calendar.recent_periods
     edges = calendar.edges
-    starts = weeks.holding(edges[periods]).clip(0)
-    stops = (weeks.holding(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
-    cell_of = cells.to_numpy().astype(np.int64)
+    start_weeks = weeks.holding(edges[periods]).clip(0)
+    stop_weeks = (weeks.holding(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
+    cell_of_item = cells.to_numpy().astype(np.int64)
 
-    def use(panel: Panel) -> _Block:
-        # Items of different styles are at the same price if they are marked down alike.
-        depth = panel.depth()
-        price = panel.price if shop.has_styles else depth
-        own_cells, places = np.unique(cell_of[panel.items], return_inverse=True)
-        options = np.zeros((len(own_cells), len(periods)))
+    def summarise_panel(panel: Panel) -> _PanelSummary:
+        # Without styles, different products are compared with each other. They count as having the
+        # same price if they sell at the same fraction of their full prices.
+        price_ratio = panel.depth()
+        price = panel.price if shop.has_styles else price_ratio
+        panel_cells, cell_index = np.unique(cell_of_item[panel.items], return_inverse=True)
+        options = np.zeros((len(panel_cells), len(periods)))
         is_listed = listed_in(shop, Weeks(edges), panel.items.start, panel.items.stop) == LISTED
-        _add_options(panel, is_listed.take(periods, axis=1), starts, stops, places, options)
-        return _Block(
-            find_contests(panel, price, recent),
-            find_contests(panel, price, earlier),
-            np.hstack([_totals(panel, recent, earlier), _hindrances(panel, depth, recent)]),
-            own_cells,
+        _add_options_on_sale(
+            panel, is_listed.take(periods, axis=1), start_weeks, stop_weeks, cell_index, options
+        )
+        return _PanelSummary(
+            find_contests(panel, price, is_recent),
+            find_contests(panel, price, is_earlier),
+            np.hstack(
+                [
+                    _sales_totals(panel, is_recent, is_earlier),
+                    _markdown_and_stockout_totals(panel, price_ratio, is_recent),
+                ]
+            ),
+            panel_cells,
             options,
         )
 
-    blocks = map_panels(shop, weeks, counts, use)
-    options = np.zeros((cell_of.max(initial=0) + 1, len(periods)))
-    for block in blocks:
-        options[block.cells] += block.options
+    summaries = map_panels(shop, weeks, counts, summarise_panel)
+    options = np.zeros((cell_of_item.max(initial=0) + 1, len(periods)))
+    for summary in summaries:
+        options[summary.cells] += summary.options
     cell, period = options.nonzero()
-    names = [*_TOTALS, *_HINDRANCES]
-    totals = np.concatenate([np.zeros((0, len(names))), *(block.totals for block in blocks)])
-    return Weekly(
-        Contests.joined([block.recent for block in blocks]),
-        Contests.joined([block.earlier for block in blocks]),
-        pl.from_numpy(totals, names, orient="row"),
+    columns = [*_SALES_COLUMNS, *_MARKDOWN_AND_STOCKOUT_COLUMNS]
+    item_totals = np.concatenate(
+        [np.zeros((0, len(columns))), *(summary.item_totals for summary in summaries)]
+    )
+    return WeeklySummary(
+        Contests.joined([summary.recent for summary in summaries]),
+        Contests.joined([summary.earlier for summary in summaries]),
+        pl.from_numpy(item_totals, columns, orient="row"),
         pl.DataFrame(
             {"number": np.array(periods)[period], "cell": cell, "options": options[cell, period]},
             {"number": pl.Int32, "cell": pl.UInt32, "options": pl.Float64},
@@ -114,82 +146,103 @@ def read_weeks(
 
 
 @kernel
-def _totals(panel: Panel, recent: Flags, earlier: Flags) -> Floats:
-    """Return `_TOTALS` for each item. One that runs out and comes back is on sale throughout."""
+def _sales_totals(panel: Panel, is_recent: Flags, is_earlier: Flags) -> Floats:
+    """Return each item's weeks on sale and units sold, with a column for each of `_SALES_COLUMNS`.
+
+    `is_recent` and `is_earlier` mark the weeks of the two windows. An item counts from its first to
+    its last week with a sale or with stock on offer. So an item that sells out and is restocked is
+    on sale throughout.
+    """
     life, in_stock, units = panel.life, panel.in_stock, panel.units
     has_count, stocked_units, price = panel.has_count, panel.stocked_units, panel.price
     sell_outs = panel.sell_outs
     totals = np.zeros((len(units), 7))
     for item in range(len(units)):
-        first, last = len(recent), -1
-        for week in range(len(recent)):
+        first_week, last_week = len(is_recent), -1
+        for week in range(len(is_recent)):
             if units[item, week] or (life[item, week] != DEAD and in_stock[item, week] > 0):
-                first, last = min(first, week), week
-        now, then, gross, counted, with_stock = 0, 0, 0, 0, 0
-        for week in range(first, last + 1):
-            on_sale = life[item, week] != DEAD or units[item, week] > 0
-            now += on_sale and recent[week]
-            then += on_sale and earlier[week]
-            sold = units[item, week] * recent[week]
-            gross += sold
-            is_counted = has_count[item, week] and recent[week]
-            counted += sold * is_counted
-            with_stock += stocked_units[item, week] * is_counted
-        totals[item, 0], totals[item, 1], totals[item, 2] = now, then, gross
-        totals[item, 3], totals[item, 4] = gross * (price[item, 0] > 0), counted
-        totals[item, 5] = with_stock
-        for n in range(sell_outs.first[item], sell_outs.first[item + 1]):
-            totals[item, 6] += sell_outs.units[n] * recent[sell_outs.week[n]]
+                first_week, last_week = min(first_week, week), week
+        recent_weeks, earlier_weeks, gross_units, counted_units, units_from_stock = 0, 0, 0, 0, 0
+        for week in range(first_week, last_week + 1):
+            is_on_sale = life[item, week] != DEAD or units[item, week] > 0
+            recent_weeks += is_on_sale and is_recent[week]
+            earlier_weeks += is_on_sale and is_earlier[week]
+            sold = units[item, week] * is_recent[week]
+            gross_units += sold
+            is_counted = has_count[item, week] and is_recent[week]
+            counted_units += sold * is_counted
+            units_from_stock += stocked_units[item, week] * is_counted
+        totals[item, 0], totals[item, 1], totals[item, 2] = recent_weeks, earlier_weeks, gross_units
+        totals[item, 3], totals[item, 4] = gross_units * (price[item, 0] > 0), counted_units
+        totals[item, 5] = units_from_stock
+        for sell_out in range(sell_outs.first[item], sell_outs.first[item + 1]):
+            totals[item, 6] += sell_outs.units[sell_out] * is_recent[sell_outs.week[sell_out]]
     return totals
 
 
 @kernel
-def _hindrances(panel: Panel, depth: Reals, recent: Flags) -> Floats:
-    """Return `_HINDRANCES` for each item. It is missed only while its style is on sale."""
+def _markdown_and_stockout_totals(panel: Panel, price_ratio: Reals, is_recent: Flags) -> Floats:
+    """Return each item's recent marked-down units, weeks with known stock, and weeks out of stock.
+
+    The shape is (items, 3). `price_ratio` is each week's price as a fraction of the full price.
+    Weeks count only from the item's first counted stock, until the last week in which any colourway
+    of its style was on sale. A week that sold more than its opening stock explains had a delivery,
+    and does not count as out of stock.
+    """
     life, in_stock, units, has_count = panel.life, panel.in_stock, panel.units, panel.has_count
     totals = np.zeros((len(units), 3))
-    for group in range(len(panel.first_items) - 1):
-        items = range(panel.first_items[group], panel.first_items[group + 1])
-        last = -1
+    for style in range(len(panel.first_items) - 1):
+        items = range(panel.first_items[style], panel.first_items[style + 1])
+        style_last_week = -1
         for item in items:
-            for week in range(last + 1, len(recent)):
+            for week in range(style_last_week + 1, len(is_recent)):
                 if life[item, week] != DEAD and in_stock[item, week] > 0:
-                    last = week
+                    style_last_week = week
         for item in items:
-            cheap, weeks, empty, has_begun = 0, 0, 0.0, False
-            for week in range(len(recent)):
-                has_begun |= in_stock[item, week] > 0 and has_count[item, week]
-                if not recent[week]:
+            marked_down_units, counted_weeks, weeks_out, has_had_stock = 0, 0, 0.0, False
+            for week in range(len(is_recent)):
+                has_had_stock |= in_stock[item, week] > 0 and has_count[item, week]
+                if not is_recent[week]:
                     continue
-                cheap += units[item, week] * (depth[item, week] < SAME_PRICE)
+                marked_down_units += units[item, week] * (price_ratio[item, week] < SAME_PRICE)
                 if (
-                    has_begun
-                    and week <= last
+                    has_had_stock
+                    and week <= style_last_week
                     and has_count[item, week]
                     and life[item, week] != DEAD
                 ):
                     was_restocked = units[item, week] > panel.stocked_units[item, week]
-                    weeks, empty = (
-                        weeks + 1,
-                        empty + (1 - in_stock[item, week]) * (not was_restocked),
-                    )
-            totals[item, 0], totals[item, 1], totals[item, 2] = cheap, weeks, empty
+                    counted_weeks += 1
+                    weeks_out += (1 - in_stock[item, week]) * (not was_restocked)
+            totals[item, 0], totals[item, 1] = marked_down_units, counted_weeks
+            totals[item, 2] = weeks_out
     return totals
 
 
 @kernel
-def _add_options(
-    panel: Panel, is_listed: Flags, starts: Numbers, stops: Numbers, cells: Numbers, options: Floats
+def _add_options_on_sale(
+    panel: Panel,
+    is_listed: Flags,
+    start_weeks: Numbers,
+    stop_weeks: Numbers,
+    cell_of_item: Numbers,
+    options: Floats,
 ) -> None:
-    """Count an item that was listed and alive in a period, by how much of it was in stock then."""
+    """Add each item to the count of `options` (cells, periods), weighted by its availability.
+
+    An item counts in a period if it was listed, and alive (on offer) in at least one week. Its
+    weight is the mean share of its sizes in stock over those weeks. A week that began without stock
+    but had sales counts as fully stocked. Each period covers the weeks from its entry in
+    `start_weeks` up to, but not including, its entry in `stop_weeks`.
+    """
     life, in_stock, units = panel.life, panel.in_stock, panel.units
     for item in range(len(life)):
-        for period in range(len(starts)):
-            alive, stocked = 0, 0.0
-            for week in range(starts[period], stops[period]):
+        for period in range(len(start_weeks)):
+            weeks_alive, weeks_in_stock = 0, 0.0
+            for week in range(start_weeks[period], stop_weeks[period]):
                 if life[item, week] != DEAD:
-                    alive += 1
-                    is_restocked = in_stock[item, week] == 0 and units[item, week] > 0
-                    stocked += 1.0 if is_restocked else in_stock[item, week]
-            if alive and is_listed[item, period]:
-                options[cells[item], period] += stocked / alive
+                    weeks_alive += 1
+                    was_restocked = in_stock[item, week] == 0 and units[item, week] > 0
+                    weeks_in_stock += 1.0 if was_restocked else in_stock[item, week]
+            if weeks_alive and is_listed[item, period]:
+                options[cell_of_item[item], period] += weeks_in_stock / weeks_alive
