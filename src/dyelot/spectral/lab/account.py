@@ -45,11 +45,16 @@ def account(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
         facts["In the store"] = tally(all_batches["verdict"])
     notes = _notes_on_unjudged_batches(run_batches)
     if len(loads) > 1 and str(previous_tolerance) != str(tolerance):
-        notes.append(f"Every batch was judged again. The tolerance was {previous_tolerance}.")
+        notes.append(
+            "The tolerance changed, so every batch in the store was judged again. The previous "
+            f"tolerance was {previous_tolerance}."
+        )
     batches_per_standard = all_batches["standard"].unique_counts()
     if all_batches.height and batches_per_standard.max() > MAX_BATCHES_PER_CHUNK:  # type: ignore[operator]
         notes.append(
-            f"A standard's batches are put in shade groups {MAX_BATCHES_PER_CHUNK:,} at a time."
+            f"A standard has more than {MAX_BATCHES_PER_CHUNK:,} batches. Its batches are sorted "
+            f"into shade groups {MAX_BATCHES_PER_CHUNK:,} at a time, in order of measurement, so "
+            "two matching batches may be in different groups."
         )
     return facts, notes
 
@@ -61,7 +66,8 @@ def _notes_on_unjudged_batches(batches: pl.DataFrame) -> list[str]:
         unjudged = batches.filter(verdict=verdict)
         for batch, standard, cause in unjudged.select("batch", "standard", "cause").head(1).rows():
             notes.append(
-                f"{SPELT[verdict].capitalize()}: {pluralise(unjudged.height, 'batch', 'batches')}, "
-                f"such as {batch!r} of {standard!r}: {cause}."
+                f"{pluralise(unjudged.height, 'batch', 'batches')} could not be passed or failed "
+                f"({SPELT[verdict]}). For example, batch {batch!r} of standard {standard!r}: "
+                f"{cause}."
             )
     return notes

@@ -44,10 +44,16 @@ def compare(
     batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths
     batch_curves = _to_curve_rows("batch", batches, batch_grid)
     if standard_curves.height != 1:
-        raise InputError(f"give one standard, not {standard_curves.height}")
+        raise InputError(
+            f"`standard` must be one reflectance curve, but it has {standard_curves.height}. "
+            "Call `compare` once for each standard."
+        )
     names = [names] if isinstance(names, str) else names
     if names is not None and len(names) != batch_curves.height:
-        raise InputError(f"there are {len(names)} names for {batch_curves.height} batches")
+        raise InputError(
+            f"there are {len(names)} names for {batch_curves.height} batches. "
+            "Give `names` exactly one name for each batch."
+        )
     paired = batch_curves.select(
         standard=pl.lit(""),
         batch=pl.int_range(pl.len()) if names is None else pl.Series(list(map(str, names))),
@@ -77,10 +83,16 @@ def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.
     except (TypeError, ValueError):
         raise InputError(f"the {role} and its wavelengths must be arrays of numbers") from None
     if values.ndim != 2 or values.shape[1] != grid.size or not values.size:
-        raise InputError(f"the {role} has the shape {values.shape}, for {grid.size} wavelengths")
+        raise InputError(
+            f"the {role} array has the shape {values.shape}, but there are {grid.size} "
+            "wavelengths. Give at least one curve, as a row with one value for each wavelength."
+        )
 
     def make_error(row: int, message: str) -> InputError:
-        return InputError(f"{role} {row}: {message}. Give factors, not percent.")
+        return InputError(
+            f"{role} {row}: {message}. Note that `compare` takes reflectance factors (1 is a "
+            "perfect white), not percent."
+        )
 
     frames = [
         curve_rows(measured_grid, curves).with_columns(row=rows)

@@ -41,8 +41,11 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     if is_log_complete:
         return []
     if any(name.partition("/")[0] in _SOURCE_TABLES for name in damage):
-        return ["LOST: perhaps some standards and batches. Load their files again."]
-    return ["The standards and batches were rebuilt from the tables."]
+        return [
+            "LOST: some lab standards and batches may be missing, because their records and their "
+            "tables were both damaged. Load their files again with `dyelot qc`."
+        ]
+    return ["The lab's records of standards and batches were rebuilt from the store's tables."]
 
 
 def _records_from_tables(writer: Writer) -> pl.LazyFrame:

@@ -118,22 +118,39 @@ def _find_invalid_curve(grid: Floats, factors: Reflectances) -> tuple[int, str] 
     A problem with the wavelength `grid` affects every curve, and is reported for row 0.
     """
     if grid[0] > FIRST_NM or grid[-1] < LAST_NM:
-        needed = f"a verdict needs {FIRST_NM} to {LAST_NM}"
-        return 0, f"it is measured from {grid[0]:g} to {grid[-1]:g} nm, and {needed}"
+        return 0, (
+            f"the reflectance curve is measured from {grid[0]:g} to {grid[-1]:g} nm, but it must "
+            f"cover {FIRST_NM} to {LAST_NM} nm for a pass or fail verdict"
+        )
     is_visible_step = (grid[1:] > FIRST_NM) & (grid[:-1] < LAST_NM)
     if (step := np.diff(grid)[is_visible_step].max()) > _MAX_STEP_NM:
-        return 0, f"it has a step of {step:g} nm, and a verdict needs at most {_MAX_STEP_NM}"
+        return 0, (
+            f"the reflectance curve has a step of {step:g} nm between wavelengths, but a pass or "
+            f"fail verdict needs steps of at most {_MAX_STEP_NM} nm"
+        )
     if not LOWEST <= factors.min() <= factors.max() <= FLUORESCENT:
         row, band = np.argwhere(~((factors >= LOWEST) & (factors <= FLUORESCENT)))[0]
         if np.isnan(factors[row, band]):
-            return row, f"it has no value at {grid[band]:g} nm"
-        return row, f"{100 * factors[row, band]:.6g}% at {grid[band]:g} nm is no reflectance"
+            return row, (
+                f"the reflectance curve has no value at {grid[band]:g} nm. Fill in the value, or "
+                "measure the sample again"
+            )
+        return row, (
+            f"{100 * factors[row, band]:.6g}% at {grid[band]:g} nm is not a possible reflectance. "
+            "Check the value and its scale"
+        )
     if factors.min() <= 0:
         darker_neighbour = np.minimum(factors[:, :-2], factors[:, 2:])
         is_gap = (factors[:, 1:-1] == 0) & (darker_neighbour > _MIN_REFLECTANCE_BESIDE_GAP)
         for row, band in np.argwhere(is_gap)[:1]:
-            return row, f"it has 0 at {grid[band + 1]:g} nm, which was not measured"
+            return row, (
+                f"the reflectance curve drops to exactly 0 at {grid[band + 1]:g} nm, so that "
+                "wavelength was probably not measured. Measure the sample again"
+            )
     means = factors.mean(axis=1)
     if means.min() < _MIN_MEAN_REFLECTANCE:
-        return int(means.argmin()), "it reflects nothing, so it was not measured"
+        return int(means.argmin()), (
+            "the reflectance curve is at or near zero throughout, so the sample was probably not "
+            "measured. Remove the sample, or measure it again"
+        )
     return None
