@@ -9,8 +9,8 @@ import polars as pl
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.table import Table
-from dyelot.products.catalogues.options import COLOUR_NAME
 from dyelot.products.catalogues.redaction import with_public_images
+from dyelot.products.catalogues.variant_options import COLOUR_NAME
 from dyelot.store.schemas import DETAILS, conform
 from dyelot.store.shards import repeated_hashes
 

@@ -17,12 +17,12 @@ from dyelot.io.readers.fields import (
     select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
+from dyelot.products.catalogues.commercial_fields import TERMS, term_columns, with_terms
 from dyelot.products.catalogues.listing import Listing, gather, reading_of
 from dyelot.products.catalogues.locations import located, split_cells, split_photos
 from dyelot.products.catalogues.redaction import has_hashed_id, ids_from_images
 from dyelot.products.catalogues.siblings import VARIANT_PHOTO, split_styles, without_shared_photos
-from dyelot.products.catalogues.styles import style_column, with_listed_styles
-from dyelot.products.catalogues.terms import TERMS, term_columns, with_terms
+from dyelot.products.catalogues.style_column import style_column, with_listed_styles
 from dyelot.settings import CatalogueSettings
 from dyelot.store.schemas import DETAILS
 

@@ -8,7 +8,7 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import identifier, plain
 from dyelot.io.readers.table import ROW, Table
-from dyelot.products.catalogues.options import (
+from dyelot.products.catalogues.variant_options import (
     COLOUR_NAME,
     SIZE_NAME,
     families,

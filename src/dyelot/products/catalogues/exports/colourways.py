@@ -15,17 +15,17 @@ from dyelot.io.readers.fields import (
     select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
+from dyelot.products.catalogues.commercial_fields import TERMS, term_columns, with_terms
 from dyelot.products.catalogues.exports.export import VARIANT, Export
 from dyelot.products.catalogues.listing import Listing, gather, reading_of
 from dyelot.products.catalogues.locations import located, split_photos
-from dyelot.products.catalogues.options import (
+from dyelot.products.catalogues.sheet import with_dates
+from dyelot.products.catalogues.variant_options import (
     folded,
     lead_photos,
     own_photos,
     with_inferred_colours,
 )
-from dyelot.products.catalogues.sheet import with_dates
-from dyelot.products.catalogues.terms import TERMS, term_columns, with_terms
 from dyelot.settings import CatalogueSettings
 from dyelot.store.schemas import DETAILS
 
