@@ -1,4 +1,4 @@
-"""The store's rules for history and reuse."""
+"""The history of listings, the photo cache, and the guard against mass delisting."""
 
 import os
 import random
@@ -11,14 +11,15 @@ from hypothesis import strategies as st
 
 from dyelot import DyelotError, InputError
 from dyelot.products.catalogues import measure
-from dyelot.products.catalogues.listing_log import standing, stays
+from dyelot.products.catalogues.listing_log import effective_loads, validity_periods
 from dyelot.store.ledger import Run
 from tests.pictures import BLUE, GREEN, RED, saved, shirt, write_shirts
 from tests.running import day, families, load, table, tables, write
 
 
 @pytest.fixture
-def sheet(tmp_path):
+def write_listing(tmp_path):
+    """Return a function that writes a listing, given each item's space-separated photo names."""
     write_shirts(tmp_path, red=RED, blue=BLUE, green=GREEN)
 
     def write(**photos):
@@ -32,11 +33,11 @@ def sheet(tmp_path):
     return write
 
 
-def counts(summary):
+def photo_counts(summary):
     return summary.computed, summary.reused, summary.failed
 
 
-def test_loads_in_any_order_give_the_same_tables(sheet, tmp_path):
+def test_loads_in_any_order_give_the_same_tables(write_listing, tmp_path):
     loads = {
         1: {"a": "red", "b": "blue"},
         3: {"a": "green", "c": "red"},
@@ -46,7 +47,7 @@ def test_loads_in_any_order_give_the_same_tables(sheet, tmp_path):
     results = []
     for number, order in enumerate([(1, 3, 5, 9), (9, 5, 3, 1), (5, 1, 9, 3, 5)]):
         for date in order:
-            load(sheet(**loads[date]), store := tmp_path / f"store{number}", date)
+            load(write_listing(**loads[date]), store := tmp_path / f"store{number}", date)
         results.append(tables(store))
     assert results[0] == results[1] == results[2]
     assert families(store) == {"a": "green", "b": "blue", "c": "red"}
@@ -75,30 +76,34 @@ def test_changes_replay_to_the_full_listings(seed):
             full[feed, date] = listed
     schema = {"feed": pl.String, "item_id": pl.String, "run": pl.Int32, "recipe": pl.String}
     frame = pl.LazyFrame(records, schema, orient="row")
-    held = stays(frame, standing(loads)).join(frame, on=["feed", "item_id", "run"]).collect()
+    periods = (
+        validity_periods(frame, effective_loads(loads))
+        .join(frame, on=["feed", "item_id", "run"])
+        .collect()
+    )
     for (feed, date), listed in full.items():
-        then = held.filter(pl.col("feed") == feed, pl.lit(date).is_between("first", "last"))
-        assert sorted(then.select("item_id", "recipe").rows()) == sorted(listed.items())
+        valid = periods.filter(pl.col("feed") == feed, pl.lit(date).is_between("first", "last"))
+        assert sorted(valid.select("item_id", "recipe").rows()) == sorted(listed.items())
 
 
-def test_the_same_date_replaces_and_feeds_stand_apart(sheet, store):
-    load(sheet(a="red", b="blue"), store)
-    load(sheet(a="green"), store)
-    load(sheet(z="blue"), store, 2, feed="nl")
+def test_a_load_replaces_only_the_same_feed_and_date(write_listing, store):
+    load(write_listing(a="red", b="blue"), store)
+    load(write_listing(a="green"), store)
+    load(write_listing(z="blue"), store, 2, feed="nl")
     assert families(store) == {"a": "green", "z": "blue"}
     assert table(store, "listings")["valid_to"].to_list() == [None, None]
 
 
 def test_an_unchanged_photo_is_not_read_and_a_moved_one_not_decoded(
-    sheet, store, tmp_path, monkeypatch
+    write_listing, store, tmp_path, monkeypatch
 ):
-    assert counts(load(sheet(a="red", b="blue"), store)) == (2, 0, 0)
+    assert photo_counts(load(write_listing(a="red", b="blue"), store)) == (2, 0, 0)
     with monkeypatch.context() as patch:
         patch.setattr(measure, "read_photo", None)
-        assert counts(load(sheet(a="red", b="blue"), store, 2)) == (0, 2, 0)
+        assert photo_counts(load(write_listing(a="red", b="blue"), store, 2)) == (0, 2, 0)
     (tmp_path / "red.png").rename(tmp_path / "moved.png")
     monkeypatch.setattr("dyelot.photos.palettes.extract.measure", None)
-    assert counts(load(sheet(a="moved", b="blue"), store, 3)) == (0, 2, 0)
+    assert photo_counts(load(write_listing(a="moved", b="blue"), store, 3)) == (0, 2, 0)
 
 
 def test_a_replaced_photo_is_noticed_even_with_its_old_size_and_time(tmp_path, store):
@@ -111,21 +116,23 @@ def test_a_replaced_photo_is_noticed_even_with_its_old_size_and_time(tmp_path, s
         assert families(store) == {"a": family}
 
 
-def test_a_new_recipe_recomputes_and_a_gone_photo_keeps_its_result(sheet, store, tmp_path):
-    load(sheet(a="red", b="blue", c="green"), store)
+def test_a_new_recipe_recomputes_and_a_deleted_photo_keeps_its_result(
+    write_listing, store, tmp_path
+):
+    load(write_listing(a="red", b="blue", c="green"), store)
     (tmp_path / "red.png").unlink()
     summary = load(
-        sheet(a="red", b="blue", c="green"), store, settings={"palette": {"method": "wsm"}}
+        write_listing(a="red", b="blue", c="green"), store, settings={"palette": {"method": "wsm"}}
     )
-    assert counts(summary) == (2, 0, 1)
+    assert photo_counts(summary) == (2, 0, 1)
     assert families(store) == {"a": "red", "b": "blue", "c": "green"}
     assert table(store, "images")["reason"].to_list() == ["missing", None, None]
 
 
-def test_every_photo_gets_a_row(sheet, store, tmp_path):
+def test_every_photo_gets_a_row(write_listing, store, tmp_path):
     (tmp_path / "html.png").write_text("<html>")
     for _ in range(2):
-        assert load(sheet(a="html red", b="blue", c=""), store).failed == 1
+        assert load(write_listing(a="html red", b="blue", c=""), store).failed == 1
         assert table(store, "images").select("item_id", "image", "status", "reason").rows() == [
             ("a", "html.png", "failed", "not_an_image"),
             ("a", "red.png", "ok", None),
@@ -135,32 +142,32 @@ def test_every_photo_gets_a_row(sheet, store, tmp_path):
     assert families(store) == {"a": "red", "b": "blue", "c": None}
 
 
-def test_too_many_failures_fail_the_run_and_delist_nothing(sheet, store):
-    load(sheet(a="red", b="blue"), store)
+def test_too_many_failures_fail_the_run_and_delist_nothing(write_listing, store):
+    load(write_listing(a="red", b="blue"), store)
     before = tables(store, ("items", "listings", "palettes"))
     with pytest.raises(DyelotError, match=r"(?s)2 of 3 photos failed.*2 missing, such as x.png"):
-        load(sheet(a="red", c="x", d="y"), store, 2)
+        load(write_listing(a="red", c="x", d="y"), store, 2)
     assert tables(store, before) == before
     assert table(store, "runs").select("status", "failed").row(-1) == ("failed", 2)
     assert table(store, "images")["reason"].to_list().count("missing") == 2
 
 
-def test_a_placeholder_makes_no_grey_trend(sheet, store, tmp_path):
+def test_a_placeholder_photo_gives_no_item_a_colour(write_listing, store, tmp_path):
     write_shirts(tmp_path, none=(150, 150, 150))
-    load(sheet(a="none red", **{f"i{n}": "none" for n in range(30)}), store)
+    load(write_listing(a="none red", **{f"i{n}": "none" for n in range(30)}), store)
     assert set(families(store).values()) == {"red", None}
     assert table(store, "images")["flags"].list.contains("placeholder").sum() == 31
 
 
-def test_the_private_folder_stays_small(sheet, store, tmp_path):
+def test_the_private_folder_stays_small(write_listing, store, tmp_path):
     for date in range(1, 25):
         write_shirts(tmp_path, new=(date, 70, 180))
-        load(sheet(a="red", b="new"), store, date)
+        load(write_listing(a="red", b="new"), store, date)
     assert len(list(store.glob("_private/*/*"))) < 40
-    assert counts(load(sheet(a="red", b="new"), store, 30)) == (0, 2, 0)
+    assert photo_counts(load(write_listing(a="red", b="new"), store, 30)) == (0, 2, 0)
 
 
-def test_shards_change_no_row(tmp_path, monkeypatch):
+def test_sharding_does_not_change_the_tables(tmp_path, monkeypatch):
     write_shirts(tmp_path, r=RED, b=BLUE, g=(150, 150, 150))
     lines = [
         f"i{n},s{(n + date) % 400},{'rbg'[n % 7 % 3]}.png,t{n % 60}\n"
@@ -210,7 +217,7 @@ def test_a_lost_subfolder_is_refused_and_a_retired_product_is_not(tmp_path, stor
     assert table(store, "listings")["valid_to"].count() == 9
 
 
-def test_product_folders_that_link_to_a_lost_share_count_together(tmp_path, store):
+def test_symlinks_to_an_unmounted_drive_count_as_one_loss(tmp_path, store):
     photos = tmp_path / "photos"
     for product in range(12):
         write_shirts(photos / f"p{product}", a=RED, b=RED, c=RED, d=RED)

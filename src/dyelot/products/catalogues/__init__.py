@@ -1,1 +1,1 @@
-"""From a folder or a listing of photos to items, their history and their palettes."""
+"""Read a folder or a listing of photos, and derive its items, their history and their palettes."""

@@ -1,56 +1,69 @@
-"""Feeds share items by id. Refuse a listing whose ids are plainly those of other products."""
+"""Detect a listing that reuses another feed's item ids for different products.
+
+Feeds share items by id, so such a listing would overwrite the other feed's items.
+"""
 
 import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
-from dyelot.products.catalogues.listing_log import RECORDS, listed_by
+from dyelot.products.catalogues.listing_log import RECORDS, records_as_of
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 
 def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
-    """Look at the ids that a staged load brings to its feed. Returns notes on doubtful ones."""
-    recoloured = _recoloured(writer, run)
-    if recoloured.is_empty():
+    """Check a staged load for new item ids that another feed seems to use for other products.
+
+    Raises InputError if both the colour and the title differ between the feeds, unless the user has
+    `confirmed` the load. Otherwise returns a note for the summary if any colour differs.
+    """
+    conflicts = _colour_conflicts(writer, run)
+    if conflicts.is_empty():
         return []
     remedy = f"If they are other products, load this feed with --id-prefix {run.name}/."
-    retitled = recoloured.filter(
+    title_conflicts = conflicts.filter(
         pl.col("title").str.to_lowercase() != pl.col("title_other").str.to_lowercase()
     )
-    if retitled.height and not confirmed:
-        first = retitled.row(0, named=True)
+    if title_conflicts.height and not confirmed:
+        example = title_conflicts.row(0, named=True)
         raise InputError(
-            f"another feed has {pluralise(retitled.height, 'id')} of this listing under another "
-            f"title and colour, so it was not recorded: {first['item_id']!r} is "
-            f"{first['title']!r} ({first['family']}) here, and {first['title_other']!r} "
-            f"({first['family_other']}) in feed {first['feed_other']!r}. {remedy} If they are the "
-            "same, repeat with --confirm."
+            f"another feed has {pluralise(title_conflicts.height, 'id')} of this listing under "
+            f"another title and colour, so it was not recorded: {example['item_id']!r} is "
+            f"{example['title']!r} ({example['family']}) here, and {example['title_other']!r} "
+            f"({example['family_other']}) in feed {example['feed_other']!r}. {remedy} If they are "
+            "the same, repeat with --confirm."
         )
     return [
-        f"Another feed shows {pluralise(recoloured.height, 'item')} in another colour, such as "
-        f"{recoloured['item_id'][0]!r}, and the newest listing prevails. {remedy}"
+        f"Another feed shows {pluralise(conflicts.height, 'item')} in another colour, such as "
+        f"{conflicts['item_id'][0]!r}, and the newest listing prevails. {remedy}"
     ]
 
 
-def _recoloured(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the feed's new items that another feed lists with other photos and another family."""
+def _colour_conflicts(writer: Writer, run: Run) -> pl.DataFrame:
+    """Return the run's new items that another feed lists with other photos and colour family.
+
+    An item is new if the run's feed has never listed it before. Only the latest listing of each
+    other feed is compared, and its columns have the suffix `_other`.
+    """
     loads = writer.loads("catalogue")
     by_date = sorted(loads, key=lambda load: (load.day, load.number))
-    latest = {str(load.name): load.number for load in by_date if load.name != run.name}
-    if not latest:
+    latest_runs = {str(load.name): load.number for load in by_date if load.name != run.name}
+    if not latest_runs:
         return pl.DataFrame()
     records = RECORDS.scan(writer.changes)
-    earlier = [load.number for load in loads if load.name == run.name and load is not run]
-    known = records.filter(pl.col("run").is_in(earlier))
-    new = listed_by(records, str(run.name), run.number).join(known, on="item_id", how="anti")
-    ids = new.select("item_id").collect().lazy()
-    theirs = records.join(ids, on="item_id", how="semi")
-    others = pl.concat(listed_by(theirs, feed, number) for feed, number in latest.items())
+    earlier_runs = [load.number for load in loads if load.name == run.name and load is not run]
+    known = records.filter(pl.col("run").is_in(earlier_runs))
+    new = records_as_of(records, str(run.name), run.number).join(known, on="item_id", how="anti")
+    new_ids = new.select("item_id").collect().lazy()
+    same_ids = records.join(new_ids, on="item_id", how="semi")
+    in_other_feeds = pl.concat(
+        records_as_of(same_ids, feed, number) for feed, number in latest_runs.items()
+    )
     return (
-        _with_family(writer, new)
-        .join(_with_family(writer, others), on="item_id", suffix="_other")
+        _with_photo_family(writer, new)
+        .join(_with_photo_family(writer, in_other_feeds), on="item_id", suffix="_other")
         .filter(
             pl.col("family") != pl.col("family_other"),
             pl.col("keys").list.set_intersection("keys_other").list.len() == 0,
@@ -61,10 +74,13 @@ def _recoloured(writer: Writer, run: Run) -> pl.DataFrame:
     )
 
 
-def _with_family(writer: Writer, records: pl.LazyFrame) -> pl.LazyFrame:
-    """Return records with their photos' `keys`, and the uncalibrated `family` of the first."""
+def _with_photo_family(writer: Writer, records: pl.LazyFrame) -> pl.LazyFrame:
+    """Return records with their photos' content hashes, `keys`, and their first photo's `family`.
+
+    The colour family is the one that the photo alone gave, without calibration.
+    """
     names = PAST_NAMES.scan(writer.changes).filter("main", pl.col("calibration").is_null())
     families = names.group_by("key").agg(pl.col("family").sort_by("run").last())
     keys = pl.col("photos").list.eval(pl.element().struct["key"]).list.drop_nulls()
-    photographed = records.select("feed", "item_id", "title", keys=keys)
-    return photographed.with_columns(key=pl.col("keys").list.first()).join(families, on="key")
+    with_keys = records.select("feed", "item_id", "title", keys=keys)
+    return with_keys.with_columns(key=pl.col("keys").list.first()).join(families, on="key")

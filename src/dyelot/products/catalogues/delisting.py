@@ -1,4 +1,4 @@
-"""Refuse a listing that is more likely an accident than the end of so many items."""
+"""Refuse a listing that would delist so many items that it is probably incomplete."""
 
 import os
 
@@ -6,43 +6,55 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.listing_log import RECORDS, listed_by
+from dyelot.products.catalogues.listing_log import RECORDS, records_as_of
 from dyelot.products.catalogues.redaction import has_hashed_id
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
-_MOST_DELISTED = 0.5  # of a feed
-_PRODUCT_PHOTOS = range(3, 9)  # fewer in a folder that goes are never remarked on
-# A folder that goes whole is an accident from these shares of the feed, or so many photos.
-_SHARE, _SHARE_IF_A_PRODUCTS, _MANY_PHOTOS = 0.05, 0.1, 100
-_CONFIRM = "If it is right, repeat with --confirm, or set `confirm` under [catalogue]."
+_MAX_DELISTED_SHARE = 0.5  # of the feed's items
+# One product's folder usually has this many photos. The loss of a smaller folder is always allowed.
+_PHOTOS_PER_PRODUCT = range(3, 9)
+# The loss of a whole subfolder is refused from this share of the feed, or this number of photos.
+_SUSPICIOUS_SHARE = 0.05
+_SUSPICIOUS_SHARE_FOR_ONE_PRODUCT = 0.1
+_SUSPICIOUS_PHOTO_COUNT = 100
+_CONFIRM_HINT = "If it is right, repeat with --confirm, or set `confirm` under [catalogue]."
 
 
 def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
-    """Compare with the listing that is in force on the run's date."""
-    before = _listed_before(writer, run)
-    gone = before.join(listing.items, on="item_id", how="anti")
-    of_all = f"of the {before.height:,} items of feed {run.name!r}, so it was not recorded"
-    if gone.height > _MOST_DELISTED * before.height:
-        cause = (
+    """Raise InputError if a listing would delist over half of its feed, or a large subfolder.
+
+    The listing is compared with the feed's listing that is in force on the run's date.
+    """
+    previous = _previously_listed_ids(writer, run)
+    delisted = previous.join(listing.items, on="item_id", how="anti")
+    of_feed = f"of the {previous.height:,} items of feed {run.name!r}, so it was not recorded"
+    if delisted.height > _MAX_DELISTED_SHARE * previous.height:
+        advice = (
             "If it is cut off, export it again. If it is another market's, give it its own --feed."
         )
-        if gone.select(has_hashed_id(pl.col("item_id")).any()).item():
-            cause = "If its URLs are signed anew each time, add an item_id column."
-        raise InputError(f"this listing would delist {gone.height:,} {of_all}. {cause} {_CONFIRM}")
-    if listing.folder is None or gone.is_empty():
+        if delisted.select(has_hashed_id(pl.col("item_id")).any()).item():
+            advice = "If its URLs are signed anew each time, add an item_id column."
+        raise InputError(
+            f"this listing would delist {delisted.height:,} {of_feed}. {advice} {_CONFIRM_HINT}"
+        )
+    if listing.folder is None or delisted.is_empty():
         return
-    for what, count in _losses(listing.folder, before, gone).items():
-        if _is_large(count, before.height):
+    for description, count in _lost_subfolders(listing.folder, previous, delisted).items():
+        if _is_suspicious_loss(count, previous.height):
             raise InputError(
-                f"{what}, which would delist {count:,} {of_all}. If a share is not mounted, "
-                f"mount it. {_CONFIRM}"
+                f"{description}, which would delist {count:,} {of_feed}. If a share is not "
+                f"mounted, mount it. {_CONFIRM_HINT}"
             )
 
 
-def _losses(root: str, before: pl.DataFrame, gone: pl.DataFrame) -> dict[str, int]:
-    """Count the photos of each subfolder that has lost all it had, and of broken links together."""
-    emptied = _folders(gone).join(_folders(before), on=["folder", "len"])
+def _lost_subfolders(root: str, previous: pl.DataFrame, delisted: pl.DataFrame) -> dict[str, int]:
+    """Return the photo count of each subfolder that lost all its photos, keyed by a description.
+
+    Subfolders that are symbolic links also get one combined entry, since they may all point to the
+    same unmounted drive.
+    """
+    emptied = _count_by_folder(delisted).join(_count_by_folder(previous), on=["folder", "len"])
     counts = dict(emptied.sort(-pl.col("len"), "folder").rows())
     losses = {f"the subfolder {name!r} has lost all its photos": n for name, n in counts.items()}
     links = [name for name in counts if os.path.islink(os.path.join(root, name))]
@@ -51,14 +63,16 @@ def _losses(root: str, before: pl.DataFrame, gone: pl.DataFrame) -> dict[str, in
     return losses
 
 
-def _is_large(count: int, total: int) -> bool:
-    if count < _PRODUCT_PHOTOS.start:
+def _is_suspicious_loss(count: int, feed_size: int) -> bool:
+    """Whether losing a subfolder of `count` photos is more likely an accident than intended."""
+    if count < _PHOTOS_PER_PRODUCT.start:
         return False
-    share = _SHARE_IF_A_PRODUCTS if count in _PRODUCT_PHOTOS else _SHARE
-    return count / total >= share or count >= _MANY_PHOTOS
+    limit = _SUSPICIOUS_SHARE_FOR_ONE_PRODUCT if count in _PHOTOS_PER_PRODUCT else _SUSPICIOUS_SHARE
+    return count / feed_size >= limit or count >= _SUSPICIOUS_PHOTO_COUNT
 
 
-def _listed_before(writer: Writer, run: Run) -> pl.DataFrame:
+def _previously_listed_ids(writer: Writer, run: Run) -> pl.DataFrame:
+    """Return the item ids in the feed's latest other listing dated on or before the run's date."""
     earlier = [
         load
         for load in writer.loads("catalogue")
@@ -66,13 +80,16 @@ def _listed_before(writer: Writer, run: Run) -> pl.DataFrame:
     ]
     if not earlier:
         return pl.DataFrame(schema={"item_id": pl.String})
-    in_force = max(earlier, key=lambda load: (load.day, load.number))
+    latest = max(earlier, key=lambda load: (load.day, load.number))
     records = RECORDS.scan(writer.changes)
-    return listed_by(records, str(run.name), in_force.number).select("item_id").collect()
+    return records_as_of(records, str(run.name), latest.number).select("item_id").collect()
 
 
-def _folders(items: pl.DataFrame) -> pl.DataFrame:
-    """Count the items under each `folder`, at any depth. A folder's items have paths for ids."""
+def _count_by_folder(items: pl.DataFrame) -> pl.DataFrame:
+    """Return each `folder` with `len`, the number of items under it at any depth.
+
+    The items must come from a folder of photos, where an item's id is its photo's path.
+    """
     parent = pl.col("folder").str.extract(r"(?s)^(.*)/")
     level = items.select(folder="item_id", len=1)
     levels = []

@@ -1,4 +1,4 @@
-"""Derive the catalogue's tables from its history. The order of the loads makes no difference."""
+"""Derive the catalogue's tables from the listing log. The order of loading makes no difference."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,97 +6,127 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import Reason
-from dyelot.products.catalogues.listing_log import RECORD_KEY, RECORDS, standing, stays
+from dyelot.products.catalogues.listing_log import (
+    RECORD_KEY,
+    RECORDS,
+    effective_loads,
+    validity_periods,
+)
 from dyelot.products.catalogues.logs import COLOURS, PHOTO_ID, has_key_of
 from dyelot.products.catalogues.placeholders import find_placeholders
-from dyelot.products.catalogues.records import dated_records, listed_photos, photo_keys, with_dates
-from dyelot.products.catalogues.skus import claims_of
+from dyelot.products.catalogues.records import (
+    dated_records,
+    listed_photos,
+    photo_keys,
+    with_date_range,
+)
+from dyelot.products.catalogues.skus import sku_claims
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import DETAILS
 from dyelot.store.shards import shards
 from dyelot.store.writer import Writer
 
-# A detail outlasts a listing that leaves it empty, but for these: an item may come back.
-_NEWEST_ONLY = ("ended",)
+# When a listing leaves a detail empty, the item keeps its earlier value. These details are the
+# exception, since an item that has ended may come back.
+_NOT_CARRIED_FORWARD = ("ended",)
 
 
 class Catalogue(NamedTuple):
-    """The catalogue, before corrections and spectra have their say on colours."""
+    """One shard of the catalogue's tables, before the items are given their colours."""
 
     items: pl.DataFrame
-    """Without colours, but with the `PHOTO_ID` and `image` of the photo that sets them."""
+    """Each item's details, with the `PHOTO_ID` and `image` of the photo that sets its colours."""
     listings: pl.DataFrame
+    """The periods during which each item was listed in each feed."""
     prices: pl.DataFrame
+    """The history of each item's full price and cost."""
     images: pl.DataFrame
+    """The status of each photo of each item."""
     claims: pl.DataFrame
-    """Each item's claims to SKUs, for `settle_skus`."""
+    """The SKUs that each feed has listed under each item, as input for `settle_skus`."""
 
 
 def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
-    """Derive the catalogue from the loads that count, in shards by `item_id`."""
+    """Yield the catalogue's tables, derived from the store's logs, in shards by `item_id`.
+
+    Only completed loads and the running load count.
+    """
     records = RECORDS.scan(writer.changes)
     colours = COLOURS.scan(writer.changes)
     loads = writer.loads("catalogue")
     placeholders = find_placeholders(records, colours, loads)
     for shard in shards(records):
-        yield _derive(records.filter(shard).collect().lazy(), colours, loads, placeholders)
+        yield _derive_shard(records.filter(shard).collect().lazy(), colours, loads, placeholders)
 
 
-def _derive(
+def _derive_shard(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run], placeholders: pl.Series
 ) -> Catalogue:
-    held = stays(records, standing(loads)).collect()
-    current = with_dates(records, held)
-    flags = _flags(records, colours, placeholders)
-    photos = _flagged(listed_photos(current), flags)
+    """Derive the catalogue's tables for the items in one shard of the listing log."""
+    periods = validity_periods(records, effective_loads(loads)).collect()
+    dated = with_date_range(records, periods)
+    flags = _photo_flags(records, colours, placeholders)
+    photos = _with_flags(listed_photos(dated), flags)
     candidates = photos
+    # An item whose photo can no longer be read keeps the result of an earlier load.
     missing = photos.filter(pl.col("reason").is_not_null(), pl.col("key").is_null())
     if missing.height:
-        candidates = pl.concat([photos, _flagged(_had_earlier(missing, records, loads), flags)])
-    items = _details(current).join(_chosen(candidates), on="item_id", how="left")
+        candidates = pl.concat(
+            [photos, _with_flags(_photo_history(missing, records, loads), flags)]
+        )
+    items = _latest_details(dated).join(_choose_photos(candidates), on="item_id", how="left")
     return Catalogue(
         items.sort("item_id"),
-        _listings(held),
-        _prices(records, held),
-        images_table(_not_readdressed(photos), current),
-        claims_of(current),
+        _listings_table(periods),
+        _prices_table(records, periods),
+        images_table(_drop_superseded_urls(photos), dated),
+        sku_claims(dated),
     )
 
 
-def _flags(records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series) -> pl.DataFrame:
-    """Return the flags of each of the records' photos, and whether its colours are known."""
+def _photo_flags(
+    records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series
+) -> pl.DataFrame:
+    """Return `flags` and `has_colours` for each measured photo in the records.
+
+    The photos whose content hashes are in `placeholders` also get the flag "placeholder".
+    """
     flags = (
         colours.filter(has_key_of(photo_keys(records).collect()), rank=1)
-        .select(*PHOTO_ID, "flags", coloured=pl.col("share").is_not_null())
+        .select(*PHOTO_ID, "flags", has_colours=pl.col("share").is_not_null())
         .unique(PHOTO_ID)
     )
     is_placeholder = pl.col("key").is_in(placeholders.implode())
-    marked = (pl.col("flags") + " placeholder").str.strip_chars()
+    with_placeholder_flag = (pl.col("flags") + " placeholder").str.strip_chars()
     return flags.with_columns(
-        flags=pl.when(is_placeholder).then(marked).otherwise("flags")
+        flags=pl.when(is_placeholder).then(with_placeholder_flag).otherwise("flags")
     ).collect()
 
 
-def _flagged(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
+def _with_flags(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
+    """Join the result of `_photo_flags` to photos. An unmeasured photo has no flags or colours."""
     return photos.join(flags, on=PHOTO_ID, how="left", maintain_order="left").with_columns(
-        pl.col("flags").fill_null(""), pl.col("coloured").fill_null(False)
+        pl.col("flags").fill_null(""), pl.col("has_colours").fill_null(False)
     )
 
 
-def _had_earlier(
+def _photo_history(
     missing: pl.DataFrame, records: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.DataFrame:
-    """Return missing photos as every load saw them, even one that a later has replaced."""
-    theirs = records.join(missing.lazy(), on="item_id", how="semi")
-    photos = listed_photos(dated_records(theirs, loads))
+    """Return what each load recorded for the `missing` photos, including loads since replaced."""
+    item_records = records.join(missing.lazy(), on="item_id", how="semi")
+    photos = listed_photos(dated_records(item_records, loads))
     return photos.join(missing, on=["item_id", "image"], how="semi")
 
 
-def _chosen(photos: pl.DataFrame) -> pl.DataFrame:
-    """Pick each item's first usable photo in the newest listing that has one."""
+def _choose_photos(photos: pl.DataFrame) -> pl.DataFrame:
+    """Choose the photo that sets each item's colours: its first usable one in the newest listing.
+
+    Failed photos and placeholders are never chosen, and a busy scene comes last in its listing.
+    """
     usable = photos.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
     preference = (
-        ~pl.col("coloured"),  # a repair may have lost its colours
+        ~pl.col("has_colours"),  # a photo's colours may have been lost in a repair of the store
         -pl.col("last").cast(pl.Int32),
         pl.col("feed"),
         -pl.col("run"),
@@ -107,18 +137,23 @@ def _chosen(photos: pl.DataFrame) -> pl.DataFrame:
     return best.select("item_id", *PHOTO_ID, "image")
 
 
-def _details(current: pl.DataFrame) -> pl.DataFrame:
-    lasting = [name for name in DETAILS if name not in _NEWEST_ONLY]
-    return current.group_by("item_id").agg(
-        pl.col(lasting).drop_nulls().first(),
-        pl.col(_NEWEST_ONLY).first(),
+def _latest_details(dated: pl.DataFrame) -> pl.DataFrame:
+    """Return each item's latest details, and the first and last date on which it was listed.
+
+    `dated` holds the records, newest first. An empty detail takes its value from an older record,
+    except for the details in `_NOT_CARRIED_FORWARD`.
+    """
+    carried_forward = [name for name in DETAILS if name not in _NOT_CARRIED_FORWARD]
+    return dated.group_by("item_id").agg(
+        pl.col(carried_forward).drop_nulls().first(),
+        pl.col(_NOT_CARRIED_FORWARD).first(),
         first_seen=pl.col("first").min(),
         last_seen=pl.col("last").max(),
     )
 
 
-def _not_readdressed(photos: pl.DataFrame) -> pl.DataFrame:
-    """Forget the URLs at which an item's photo stood before its latest one."""
+def _drop_superseded_urls(photos: pl.DataFrame) -> pl.DataFrame:
+    """Keep only the latest URL of an item's photo, where the same content has had several URLs."""
     is_url = pl.col("image").str.contains("://", literal=True)
     if not photos.select(is_url.any()).item():
         return photos
@@ -127,51 +162,58 @@ def _not_readdressed(photos: pl.DataFrame) -> pl.DataFrame:
 
 
 def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """Give each photo its newest outcome, and each item that never had a photo a failed row."""
-    bare = items.join(photos, on="item_id", how="anti").unique("item_id", keep="first")
-    bare = bare.select(
+    """Return the rows of the public table `images`: the newest outcome of each photo of each item.
+
+    `photos` must be sorted newest first. An item that never had a photo gets one failed row.
+    """
+    no_photo = items.join(photos, on="item_id", how="anti").unique("item_id", keep="first")
+    no_photo = no_photo.select(
         "item_id", "recipe", reason=pl.lit(Reason.NO_IMAGE.value), detail=pl.lit("none is listed")
     )
     status = pl.when(pl.col("reason").is_null()).then(pl.lit("ok")).otherwise(pl.lit("failed"))
     flags = pl.col("flags").fill_null("").str.extract_all(r"\w+")
     return (
-        pl.concat([photos.unique(["item_id", "image"], keep="first"), bare], how="diagonal")
+        pl.concat([photos.unique(["item_id", "image"], keep="first"), no_photo], how="diagonal")
         .select("item_id", "image", "reason", "detail", "recipe", status=status, flags=flags)
         .sort("item_id", "image")
     )
 
 
-def _listings(held: pl.DataFrame) -> pl.DataFrame:
-    """Join up an item's stays wherever one ends on the day that the next begins."""
+def _listings_table(periods: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of the public table `listings`: when each item was listed in each feed.
+
+    The validity periods of an item's records are merged where one ends on the day the next begins.
+    """
     continues = (
         pl.col("feed").eq_missing(pl.col("feed").shift())
         & pl.col("item_id").eq_missing(pl.col("item_id").shift())
         & pl.col("first").eq_missing(pl.col("until").shift())
     )
     return (
-        held.sort("feed", "item_id", "first")
-        .group_by("feed", "item_id", (~continues).cum_sum().alias("stay"), maintain_order=True)
+        periods.sort("feed", "item_id", "first")
+        .group_by("feed", "item_id", (~continues).cum_sum().alias("period"), maintain_order=True)
         .agg(valid_from=pl.col("first").first(), valid_to=pl.col("until").last())
-        .drop("stay")
+        .drop("period")
     )
 
 
-def _prices(records: pl.LazyFrame, held: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's first full price and cost, and every change in them.
+def _prices_table(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of the public table `prices`: each item's full price and cost over time.
 
-    An item that several feeds price goes by the first of them by name.
+    There is a row for the first values and for every change. If several feeds price an item, only
+    the feed whose name sorts first counts.
     """
-    terms = pl.col("full_price", "cost")
-    priced = records.filter(pl.any_horizontal(terms.is_not_null())).select(*RECORD_KEY, terms)
-    is_first = pl.col("item_id").ne_missing(pl.col("item_id").shift())
-    # Zero stands for "none yet", so that filling a gap never reaches back into another item.
-    stated = pl.when(is_first | terms.is_not_null()).then(terms.fill_null(0))
+    amounts = pl.col("full_price", "cost")
+    priced = records.filter(pl.any_horizontal(amounts.is_not_null())).select(*RECORD_KEY, amounts)
+    starts_item = pl.col("item_id").ne_missing(pl.col("item_id").shift())
+    # Zero stands for "no value yet", so that the forward fill never copies from the previous item.
+    stated = pl.when(starts_item | amounts.is_not_null()).then(amounts.fill_null(0))
     return (
-        priced.join(held.lazy(), on=RECORD_KEY)
+        priced.join(periods.lazy(), on=RECORD_KEY)
         .sort("item_id", "feed", "first")
-        .filter(pl.col("feed") == pl.when(is_first).then("feed").forward_fill())
+        .filter(pl.col("feed") == pl.when(starts_item).then("feed").forward_fill())
         .with_columns(stated.forward_fill())
-        .filter(is_first | pl.any_horizontal(terms != terms.shift()))
-        .select("item_id", terms.replace(0, None), valid_from="first")
+        .filter(starts_item | pl.any_horizontal(amounts != amounts.shift()))
+        .select("item_id", amounts.replace(0, None), valid_from="first")
         .collect()
     )

@@ -1,8 +1,9 @@
-"""Every listing that a feed has had, stored as changes.
+"""The history of each feed's listings, stored as a change log.
 
-A load adds a record for each item that differs from the feed's previous *load*, and a tombstone
-for each that is gone, so the log grows with changes and not with nights. Loads may come in any
-order of dates, be replaced or be undone: `stays` works out which dates each record holds for.
+A load adds a record for each item that differs from the feed's previously *loaded* listing, and a
+tombstone for each item that is gone. So the log grows with the number of changes, not the number
+of nights. Loads may arrive in any order of dates, and may be replaced or undone, so a record
+stores no dates: `validity_periods` works out the dates on which each record was valid.
 """
 
 from collections.abc import Sequence
@@ -15,106 +16,119 @@ from dyelot.store.log import Log
 from dyelot.store.schemas import DETAILS, conform
 
 PHOTO = {"image": pl.String(), "key": pl.Binary(), "reason": pl.String(), "detail": pl.String()}
-_CONTENT = {
+"""One photo in a record: its name in the listing, its content hash, and why it failed if it did."""
+_CONTENT_SCHEMA = {
     **DETAILS,
     "skus": pl.List(pl.String),
     "photos": pl.List(pl.Struct(PHOTO)),
     "recipe": pl.String(),  # null in a tombstone
 }
 RECORDS = Log(
-    "records", {"feed": pl.String(), "item_id": pl.String(), "run": pl.Int32(), **_CONTENT}
+    "records", {"feed": pl.String(), "item_id": pl.String(), "run": pl.Int32(), **_CONTENT_SCHEMA}
 )
 RECORD_KEY = ["feed", "item_id", "run"]
-_STRETCH = {"feed": pl.String, "start": pl.Int64, "stop": pl.Int64, "shift": pl.Int64}
-_NEVER = 2**31 - 1  # a run that does not come
-_FEED_APART = 2**32  # more than any run's number
+_SEGMENT_SCHEMA = {"feed": pl.String, "start": pl.Int64, "stop": pl.Int64, "shift": pl.Int64}
+_NEVER_REPLACED = 2**31 - 1  # a run number that is later than any real run
+_FEED_STRIDE = 2**32  # larger than any run number, so that a feed and a run pack into one integer
 
 
-def listed_by(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
-    """Return the records of the feed's last load up to `run`."""
+def records_as_of(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
+    """Return a feed's full listing as of a run: each item's newest record, without tombstones."""
     records = records.filter(pl.col("run") <= run, feed=feed)
     newest = records.group_by("item_id").agg(pl.col("run").max())
     return records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
 
 
 def differences(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
-    """Return the records that lead from the last load to `items`, which has a record's content."""
-    before = listed_by(records, feed, run)
-    items = conform({"item_id": pl.String(), **_CONTENT}, items)
-    changed = items.join(before, on=["item_id", *_CONTENT], how="anti", nulls_equal=True)
-    gone = before.select("item_id").join(items.select("item_id"), on="item_id", how="anti")
-    delta = pl.concat([changed, gone], how="diagonal").sort("item_id")
+    """Return the records to add to the log so that the feed's listing becomes `items`.
+
+    These are a record for each new or changed item, and a tombstone for each item that is gone.
+    `items` has `item_id` and the columns of `_CONTENT_SCHEMA`.
+    """
+    previous = records_as_of(records, feed, run)
+    items = conform({"item_id": pl.String(), **_CONTENT_SCHEMA}, items)
+    changed = items.join(previous, on=["item_id", *_CONTENT_SCHEMA], how="anti", nulls_equal=True)
+    removed = previous.select("item_id").join(items.select("item_id"), on="item_id", how="anti")
+    delta = pl.concat([changed, removed], how="diagonal").sort("item_id")
     return delta.with_columns(feed=pl.lit(feed), run=run).collect()
 
 
-def standing(loads: Sequence[Run]) -> list[Run]:
-    """Keep the last load of each feed and date."""
-    last = {(load.name, load.date): load for load in loads}
-    return sorted(last.values(), key=lambda load: load.number)
+def effective_loads(loads: Sequence[Run]) -> list[Run]:
+    """Return the last load for each feed and date, in run order. It replaces the earlier loads."""
+    last_loads = {(load.name, load.date): load for load in loads}
+    return sorted(last_loads.values(), key=lambda load: load.number)
 
 
-def stays(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFrame:
-    """Return the runs of dates for which each record held, among `loads`.
+def validity_periods(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFrame:
+    """Return the periods during which each record was valid, counting only `loads`.
 
-    Columns: `RECORD_KEY`, the `first` and `last` date listed, and `until`, the feed's next date.
+    The columns are `RECORD_KEY`, the `first` and `last` listing date of the period, and `until`,
+    the date of the feed's next listing, if any. A record may have several periods when listings
+    were loaded out of date order.
     """
     by_run = sorted(loads, key=lambda load: (load.name, load.number))
     by_date = sorted(loads, key=lambda load: (load.name, load.date, load.number))
     dates = pl.lit(pl.Series([load.date for load in by_date], dtype=pl.Date))
-    # A record holds for a range of `by_run`. Each stretch turns its part of that into `by_date`.
+    # A record is valid for a range of indices into `by_run`. Intersect that range with each
+    # segment, and shift the intersection to get indices into `by_date`.
     start, stop = pl.max_horizontal("low", "start"), pl.min_horizontal("high", "stop")
     first, last = start + pl.col("shift"), stop + pl.col("shift") - 1
     return (
-        _ranges(records, by_run)
-        .join(_stretches(by_run, by_date), on="feed")
+        _load_ranges(records, by_run)
+        .join(_in_order_segments(by_run, by_date), on="feed")
         .filter(start < stop)
         .select(
             *RECORD_KEY,
             first=dates.gather(first),
             last=dates.gather(last),
-            until=pl.lit(_following_dates(by_date)).gather(last),
+            until=pl.lit(_next_listing_dates(by_date)).gather(last),
         )
     )
 
 
-def _ranges(records: pl.LazyFrame, by_run: Sequence[Run]) -> pl.LazyFrame:
-    """Give each record the places in `by_run`, from `low` up to `high`, of the loads it is in."""
-    feeds = dict.fromkeys(load.name for load in by_run)
-    offsets = {feed: i * _FEED_APART for i, feed in enumerate(feeds)}
-    codes = pl.Series([offsets[load.name] + load.number for load in by_run], dtype=pl.Int64)
-    offset = pl.col("feed").replace_strict(offsets, default=-_FEED_APART, return_dtype=pl.Int64)
+def _load_ranges(records: pl.LazyFrame, by_run: Sequence[Run]) -> pl.LazyFrame:
+    """Return each record with `low` and `high`, where `by_run[low:high]` are the loads it is in.
 
-    def place_of(run: pl.Expr) -> pl.Expr:
-        places = (offset + run).map_batches(codes.search_sorted, pl.UInt32, is_elementwise=True)
-        return places.cast(pl.Int64)
+    A record is in its feed's loads from its own run until the item's next record or tombstone.
+    `by_run` is the loads sorted by feed and run number.
+    """
+    feeds = dict.fromkeys(load.name for load in by_run)
+    offsets = {feed: i * _FEED_STRIDE for i, feed in enumerate(feeds)}
+    sort_keys = pl.Series([offsets[load.name] + load.number for load in by_run], dtype=pl.Int64)
+    offset = pl.col("feed").replace_strict(offsets, default=-_FEED_STRIDE, return_dtype=pl.Int64)
+
+    def load_index(run: pl.Expr) -> pl.Expr:
+        """Return where a run of the record's feed would be inserted in `by_run` (binary search)."""
+        index = (offset + run).map_batches(sort_keys.search_sorted, pl.UInt32, is_elementwise=True)
+        return index.cast(pl.Int64)
 
     same_item = pl.all_horizontal(pl.col(n) == pl.col(n).shift(-1) for n in ("feed", "item_id"))
-    replaced_at = pl.when(same_item).then(pl.col("run").shift(-1)).otherwise(_NEVER)
+    replaced_at = pl.when(same_item).then(pl.col("run").shift(-1)).otherwise(_NEVER_REPLACED)
     return (
         records.select(*RECORD_KEY, "recipe")
         .sort(RECORD_KEY)
-        .with_columns(low=place_of(pl.col("run")), high=place_of(replaced_at))
+        .with_columns(low=load_index(pl.col("run")), high=load_index(replaced_at))
         .drop_nulls("recipe")
     )
 
 
-def _stretches(by_run: Sequence[Run], by_date: Sequence[Run]) -> pl.LazyFrame:
-    """Find the series of loads that follow each other both in time and in date.
+def _in_order_segments(by_run: Sequence[Run], by_date: Sequence[Run]) -> pl.LazyFrame:
+    """Split each feed's loads into segments that are consecutive in both run order and date order.
 
-    Each is `by_run[start:stop]`, and stands `shift` places further on in `by_date`.
+    Each row says that `by_run[start:stop]` equals `by_date[start + shift : stop + shift]`.
     """
-    place_by_date = {load.number: place for place, load in enumerate(by_date)}
-    shifts = [(load.name, place_by_date[load.number] - i) for i, load in enumerate(by_run)]
-    stretches = []
+    date_index = {load.number: index for index, load in enumerate(by_date)}
+    shifts = [(load.name, date_index[load.number] - i) for i, load in enumerate(by_run)]
+    segments = []
     start = 0
     for (feed, shift), group in groupby(shifts):
         stop = start + len(list(group))
-        stretches.append((feed, start, stop, shift))
+        segments.append((feed, start, stop, shift))
         start = stop
-    return pl.LazyFrame(stretches, _STRETCH, orient="row")
+    return pl.LazyFrame(segments, _SEGMENT_SCHEMA, orient="row")
 
 
-def _following_dates(by_date: Sequence[Run]) -> pl.Series:
-    """Return the date of each load's successor in its feed, if it has one."""
-    dates = [then.date if then.name == now.name else None for now, then in pairwise(by_date)]
+def _next_listing_dates(by_date: Sequence[Run]) -> pl.Series:
+    """Return, for each load, the date of the same feed's next listing, or null if there is none."""
+    dates = [later.date if later.name == load.name else None for load, later in pairwise(by_date)]
     return pl.Series([*dates, None], dtype=pl.Date)

@@ -1,29 +1,32 @@
-"""Find the "no image" pictures that shops put on many unrelated items."""
+"""Detect placeholders: the "no image" pictures that shops put on many unrelated items."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.listing_log import standing
+from dyelot.products.catalogues.listing_log import effective_loads
 from dyelot.products.catalogues.logs import PHOTO_ID
 from dyelot.products.catalogues.records import dated_records, listed_photos, photo_keys
 from dyelot.store.ledger import Run
 
-# One photo on this many items with different titles is a placeholder. Most are drawn in grey or
-# white, and fewer copies give those away.
-_COPIES, _GREY_COPIES = 100, 20
-_GREY_CHROMA, _BLACK = 8, 25  # of its first colour: at most that chroma, and lighter than that L
+# A photo is a placeholder if this many items with different titles use it. Most placeholders are
+# drawn in grey or white, so such a photo needs fewer uses.
+_MIN_USES = 100
+_MIN_USES_IF_GREY = 20
+# A photo counts as grey or white by the CIELAB chroma and lightness of its first colour.
+_MAX_GREY_CHROMA = 8
+_MAX_BLACK_LIGHTNESS = 25
 
 
 def find_placeholders(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.Series:
-    """Return the keys of the photos that stand on too many unrelated items."""
-    suspects = _items_with_common_photos(records)
-    if suspects.is_empty():
+    """Return the content hashes of placeholder photos, which many items of different titles use."""
+    suspect_ids = _items_with_common_photos(records)
+    if suspect_ids.is_empty():
         return pl.Series("key", dtype=pl.Binary)
-    theirs = records.filter(pl.col("item_id").is_in(suspects.implode())).collect().lazy()
-    photos = listed_photos(dated_records(theirs, standing(loads)))
+    suspects = records.filter(pl.col("item_id").is_in(suspect_ids.implode())).collect().lazy()
+    photos = listed_photos(dated_records(suspects, effective_loads(loads)))
     uses = (
         photos.filter(pl.col("reason").is_null())
         .unique(["key", "item_id"], keep="first")
@@ -31,18 +34,21 @@ def find_placeholders(
         .agg(pl.col("recipe").first(), uses=pl.coalesce("title", "item_id").n_unique())
     )
     chroma = (pl.col("lab_a") ** 2 + pl.col("lab_b") ** 2).sqrt()
-    looks = colours.filter(rank=1).select(
-        *PHOTO_ID, grey=(chroma <= _GREY_CHROMA) & (pl.col("lab_l") > _BLACK)
+    greys = colours.filter(rank=1).select(
+        *PHOTO_ID, grey=(chroma <= _MAX_GREY_CHROMA) & (pl.col("lab_l") > _MAX_BLACK_LIGHTNESS)
     )
-    least = pl.when("grey").then(_GREY_COPIES).otherwise(_COPIES)
-    return uses.lazy().join(looks, on=PHOTO_ID).filter(pl.col("uses") >= least).collect()["key"]
+    min_uses = pl.when("grey").then(_MIN_USES_IF_GREY).otherwise(_MIN_USES)
+    return uses.lazy().join(greys, on=PHOTO_ID).filter(pl.col("uses") >= min_uses).collect()["key"]
 
 
 def _items_with_common_photos(records: pl.LazyFrame) -> pl.Series:
-    """Sort hashes rather than group keys, which takes far less memory."""
-    hashed = pl.col("key").hash()
-    hashes = photo_keys(records).select(hashed).collect()["key"].sort()
-    common = hashes.filter(hashes == hashes.shift(_GREY_COPIES - 1)).unique()
+    """Return the ids of the items with a photo that occurs at least `_MIN_USES_IF_GREY` times.
+
+    Repeats are found by sorting hashes of the keys, which takes far less memory than grouping.
+    """
+    key_hash = pl.col("key").hash()
+    hashes = photo_keys(records).select(key_hash).collect()["key"].sort()
+    common = hashes.filter(hashes == hashes.shift(_MIN_USES_IF_GREY - 1)).unique()
     if common.is_empty():
         return pl.Series(dtype=pl.String)
-    return photo_keys(records).filter(hashed.is_in(common.implode())).collect()["item_id"]
+    return photo_keys(records).filter(key_hash.is_in(common.implode())).collect()["item_id"]

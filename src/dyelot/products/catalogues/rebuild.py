@@ -1,6 +1,7 @@
-"""Make up the catalogue's history from its public tables, when its logs are lost.
+"""Reconstruct the catalogue's private logs from its public tables, when the logs are lost.
 
-Each item gets its stays back, and in all of them the details, photos and colours that it has now.
+Each item gets back the periods in which it was listed. Its earlier details, photos and colours
+cannot be recovered, so every period gets the item's current ones.
 """
 
 import datetime as dt
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, standing
+from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, effective_loads
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID
 from dyelot.products.catalogues.measure import KEY_BYTES
 from dyelot.store.ledger import Run
@@ -18,42 +19,54 @@ from dyelot.store.shards import SpilledFrames, shards
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
-_UNKNOWN = "0"  # for a recipe, and for the model that gave a name
+_UNKNOWN_VERSION = "0"  # stands for a lost recipe, or for the lost version of the naming model
 
 
-def rebuild_history(writer: Writer, calibration: int | None, refiled: pl.Series) -> None:
-    """Stage records in place of all that there are, and colours and names for their photos.
+def rebuild_history(
+    writer: Writer, calibration: int | None, family_corrected_ids: pl.Series
+) -> None:
+    """Rebuild the listing log from the public tables, with colours and names for its photos.
 
-    The `refiled` items are corrected, but have their photos' palettes.
+    The new records replace all existing records when the run commits. `calibration` is the number
+    of the calibration run that named the colours, if one did. `family_corrected_ids` are the items
+    whose correction gave only a colour family, so that their palettes still come from their photos.
     """
     changes = writer.changes
-    loads = standing(writer.loads("catalogue"))
-    stays = _stays(changes, loads)
-    is_refiled = pl.col("item_id").is_in(refiled.implode())
-    items = _items(changes, stays).with_columns(
-        colour_source=pl.when(is_refiled).then(pl.lit("photo")).otherwise("colour_source"),
-        confidence=pl.when(~is_refiled).then("confidence"),
+    loads = effective_loads(writer.loads("catalogue"))
+    periods = _listed_periods(changes, loads)
+    is_family_corrected = pl.col("item_id").is_in(family_corrected_ids.implode())
+    items = _published_items(changes, periods).with_columns(
+        colour_source=pl.when(is_family_corrected).then(pl.lit("photo")).otherwise("colour_source"),
+        confidence=pl.when(~is_family_corrected).then("confidence"),
     )
     records = SpilledFrames(changes)
     for shard in shards(items):
-        own = items.filter(shard).collect()
-        photos = _photos(own, changes.read("images").filter(shard).collect())
-        colours = _colours(own, photos, changes.read("palettes").filter(shard).collect())
-        COLOURS.add(changes, conform(COLOURS.schema, colours, pad=True))
-        named = colours.drop_nulls("photo_family").with_columns(
-            model=pl.lit(_UNKNOWN), calibration=pl.lit(calibration), run=writer.runs[-1].number
+        shard_items = items.filter(shard).collect()
+        photos = _rebuild_photos(shard_items, changes.read("images").filter(shard).collect())
+        colours = _rebuild_colours(
+            shard_items, photos, changes.read("palettes").filter(shard).collect()
         )
-        PAST_NAMES.add(changes, named)
-        content = _content(own, photos, changes.read("skus").filter(shard).collect())
-        moves = pl.concat(_moves(stays.filter(shard).collect(), loads))
-        listed = moves.filter("listed").join(content, on="item_id")
+        COLOURS.add(changes, conform(COLOURS.schema, colours, pad=True))
+        names = colours.drop_nulls("photo_family").with_columns(
+            model=pl.lit(_UNKNOWN_VERSION),
+            calibration=pl.lit(calibration),
+            run=writer.runs[-1].number,
+        )
+        PAST_NAMES.add(changes, names)
+        content = _record_content(shard_items, photos, changes.read("skus").filter(shard).collect())
+        events = pl.concat(_listing_events(periods.filter(shard).collect(), loads))
+        listed = events.filter("listed").join(content, on="item_id")
         listed = _with_feed_skus(listed, changes.read("feed_skus").filter(shard).collect())
-        records.add(pl.concat([listed, moves.filter(listed=False)], how="diagonal"))
+        records.add(pl.concat([listed, events.filter(listed=False)], how="diagonal"))
     RECORDS.replace(changes, records.scan())
 
 
-def _stays(changes: Transaction, loads: Sequence[Run]) -> pl.LazyFrame:
-    """Without `listings`, an item is taken to have been in the first feed whenever it was seen."""
+def _listed_periods(changes: Transaction, loads: Sequence[Run]) -> pl.LazyFrame:
+    """Return the periods in which each item was listed, from the table `listings`.
+
+    If that table is lost too, each item is assumed to have been in the first feed from the day on
+    which it was first seen to the day on which it was last seen.
+    """
     listings = changes.read("listings")
     if listings.head(1).collect().height:
         return listings
@@ -65,105 +78,129 @@ def _stays(changes: Transaction, loads: Sequence[Run]) -> pl.LazyFrame:
     )
 
 
-def _items(changes: Transaction, stays: pl.LazyFrame) -> pl.LazyFrame:
-    """Without `items`, an item has no details, and its palette is that of its first good photo."""
+def _published_items(changes: Transaction, periods: pl.LazyFrame) -> pl.LazyFrame:
+    """Return the table `items`, or a substitute for it if that table is lost too.
+
+    In the substitute, an item has no details, and its palette is assumed to come from its first
+    photo that did not fail.
+    """
     items = changes.read("items")
     if items.head(1).collect().height:
         return items
     images = changes.read("images").filter(status="ok").unique("item_id", keep="first")
-    firsts = changes.read("palettes").filter(rank=1).with_columns(colour_source=pl.lit("photo"))
-    known = stays.select("item_id").unique().join(images, on="item_id", how="left")
-    return conform(SCHEMAS["items"], known.join(firsts, on="item_id", how="left"), pad=True)
+    colours = changes.read("palettes").filter(rank=1).with_columns(colour_source=pl.lit("photo"))
+    listed = periods.select("item_id").unique().join(images, on="item_id", how="left")
+    return conform(SCHEMAS["items"], listed.join(colours, on="item_id", how="left"), pad=True)
 
 
-def _photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's photos: the failed ones, then the `chosen` one, then the others.
+def _rebuild_photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
+    """Return each item's photos for its records: failed photos, the `chosen` photo, then the rest.
 
-    The chosen one may be among the failed too, if it is gone and its old colours stand.
+    The chosen photo is the one that set the item's colours. It is also among the failed photos if
+    its file is gone and the item has kept its old colours. The real content hashes are lost, so
+    each usable photo gets a random `key`.
     """
     recipes = images.group_by("item_id").agg(pl.col("recipe").first())
-    tried = images.drop_nulls("image").select(
+    attempted = images.drop_nulls("image").select(
         "item_id", "image", "reason", "detail", flags=pl.col("flags").list.join(" ")
     )
-    good = tried.filter(pl.col("reason").is_null())
+    succeeded = attempted.filter(pl.col("reason").is_null())
     chosen = items.drop_nulls("image").select("item_id", "image", chosen=True)
     usable = pl.concat(
         [
-            chosen.join(good, on=["item_id", "image"], how="left"),
-            good.join(chosen, on=["item_id", "image"], how="anti").with_columns(chosen=False),
+            chosen.join(succeeded, on=["item_id", "image"], how="left"),
+            succeeded.join(chosen, on=["item_id", "image"], how="anti").with_columns(chosen=False),
         ],
         how="diagonal",
     )
     keys = pl.Series(
         [secrets.token_bytes(KEY_BYTES) for _ in range(usable.height)], dtype=pl.Binary
     )
-    photos = pl.concat([tried.drop_nulls("reason"), usable.with_columns(key=keys)], how="diagonal")
-    photos = photos.join(recipes, on="item_id", how="full", coalesce=True, maintain_order="left")
-    return photos.with_columns(pl.col("recipe").fill_null(_UNKNOWN))
-
-
-def _colours(items: pl.DataFrame, photos: pl.DataFrame, palettes: pl.DataFrame) -> pl.DataFrame:
-    """Give a chosen photo its item's palette, if that came from it. Others have only flags."""
-    is_measured = ~pl.col("colour_source").is_in(["correction", "spectrum"])
-    own_family = pl.when(is_measured & pl.col("hex").is_not_null()).then("family")
-    answers = items.select(
-        *("item_id", "pattern"), photo_family=pl.coalesce("photo_family", own_family), chosen=True
+    photos = pl.concat(
+        [attempted.drop_nulls("reason"), usable.with_columns(key=keys)], how="diagonal"
     )
-    from_photo = items.filter(is_measured).select(
+    photos = photos.join(recipes, on="item_id", how="full", coalesce=True, maintain_order="left")
+    return photos.with_columns(pl.col("recipe").fill_null(_UNKNOWN_VERSION))
+
+
+def _rebuild_colours(
+    items: pl.DataFrame, photos: pl.DataFrame, palettes: pl.DataFrame
+) -> pl.DataFrame:
+    """Return rows for the log of photo colours, from the items' published palettes.
+
+    An item's chosen photo gets the item's palette, unless the palette came from a correction or a
+    spectrum. Every other photo gets one row with its flags and no colour.
+    """
+    is_from_photo = ~pl.col("colour_source").is_in(["correction", "spectrum"])
+    item_family = pl.when(is_from_photo & pl.col("hex").is_not_null()).then("family")
+    predictions = items.select(
+        *("item_id", "pattern"), photo_family=pl.coalesce("photo_family", item_family), chosen=True
+    )
+    from_photo = items.filter(is_from_photo).select(
         *("item_id", "multicolour", "confidence", "colour_source"),
-        own=pl.struct("family", "hex"),
+        item_colour=pl.struct("family", "hex"),
         chosen=True,
     )
-    is_own = pl.struct("family", "hex") == pl.col("own")
+    is_item_colour = pl.struct("family", "hex") == pl.col("item_colour")
     colours = palettes.join(from_photo, on="item_id").with_columns(
-        main=pl.col("rank") == pl.when(is_own).then("rank").min().over("item_id")
+        main=pl.col("rank") == pl.when(is_item_colour).then("rank").min().over("item_id")
     )
     return (
         photos.drop_nulls("key")
         .select("item_id", "chosen", "flags", *PHOTO_ID)
-        .join(answers, on=["item_id", "chosen"], how="left")
+        .join(predictions, on=["item_id", "chosen"], how="left")
         .join(colours, on=["item_id", "chosen"], how="left")
         .with_columns(pl.col("rank").fill_null(1), pl.col("flags").fill_null(""))
     )
 
 
-def _content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> pl.DataFrame:
-    """Return what each item's records hold."""
+def _record_content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> pl.DataFrame:
+    """Return the content of each item's record in the listing log: details, recipe, photos, SKUs.
+
+    A style that dyelot inferred is left out, since no listing stated it.
+    """
     recipes = photos.group_by("item_id").agg(pl.col("recipe").first())
-    lists = photos.drop_nulls("image").group_by("item_id").agg(photos=pl.struct(*PHOTO))
-    others = skus.filter(pl.col("sku") != pl.col("item_id"))
+    photo_lists = photos.drop_nulls("image").group_by("item_id").agg(photos=pl.struct(*PHOTO))
+    extra_skus = skus.filter(pl.col("sku") != pl.col("item_id"))
     return (
         items.with_columns(style=pl.when(style_source="listing").then("style"))
         .select("item_id", *DETAILS)
         .join(recipes, on="item_id", how="left")
-        .join(lists, on="item_id", how="left")
-        .join(others.group_by("item_id").agg(skus=pl.col("sku").sort()), on="item_id", how="left")
-        .with_columns(pl.col("recipe").fill_null(_UNKNOWN))
+        .join(photo_lists, on="item_id", how="left")
+        .join(
+            extra_skus.group_by("item_id").agg(skus=pl.col("sku").sort()), on="item_id", how="left"
+        )
+        .with_columns(pl.col("recipe").fill_null(_UNKNOWN_VERSION))
     )
 
 
 def _with_feed_skus(records: pl.DataFrame, feed_skus: pl.DataFrame) -> pl.DataFrame:
-    """Add to each record the SKUs that are its item's in its feed alone."""
-    others = feed_skus.filter(pl.col("sku") != pl.col("item_id"))
-    lists = others.group_by("feed", "item_id").agg(own="sku")
-    both = pl.concat_list(pl.col("skus").fill_null([]), "own").list.sort()
-    records = records.join(lists, on=["feed", "item_id"], how="left")
-    return records.with_columns(skus=pl.coalesce(both, "skus")).drop("own")
+    """Add to each record's `skus` the SKUs that belong to its item only within its feed."""
+    extra_skus = feed_skus.filter(pl.col("sku") != pl.col("item_id"))
+    sku_lists = extra_skus.group_by("feed", "item_id").agg(feed_skus="sku")
+    combined = pl.concat_list(pl.col("skus").fill_null([]), "feed_skus").list.sort()
+    records = records.join(sku_lists, on=["feed", "item_id"], how="left")
+    return records.with_columns(skus=pl.coalesce(combined, "skus")).drop("feed_skus")
 
 
-def _moves(stays: pl.DataFrame, loads: Sequence[Run]) -> Iterator[pl.DataFrame]:
-    """Yield the items that each load has `listed` or dropped, against its feed's previous one."""
+def _listing_events(periods: pl.DataFrame, loads: Sequence[Run]) -> Iterator[pl.DataFrame]:
+    """Yield, for each load, the items that it added or removed since its feed's previous load.
+
+    `listed` is true for an added item and false for a removed item.
+    """
 
     def listed_on(date: dt.date) -> pl.Expr:
+        """Return a mask of the listing periods that include a date."""
         has_ended = (pl.col("valid_to") <= date).fill_null(False)
         return (pl.col("valid_from") <= date) & ~has_ended
 
-    previous: dict[str | None, dt.date] = {}
+    previous_dates: dict[str | None, dt.date] = {}  # by feed
     for load in loads:
-        now, before = listed_on(load.day), listed_on(previous.get(load.name, dt.date.min))
-        previous[load.name] = load.day
+        now, before = listed_on(load.day), listed_on(previous_dates.get(load.name, dt.date.min))
+        previous_dates[load.name] = load.day
         yield (
-            stays.filter(now != before, feed=load.name)
-            .filter(pl.col("item_id").is_unique())  # else it has left one stay for another
+            periods.filter(now != before, feed=load.name)
+            # An item with two rows left one period and entered another, so it is still listed.
+            .filter(pl.col("item_id").is_unique())
             .select("feed", "item_id", run=load.number, listed=now)
         )

@@ -1,28 +1,31 @@
-"""Records with their dates, and the photos in them."""
+"""Add dates to the records of the listing log, and list the photos in those records."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.listing_log import RECORD_KEY, stays
+from dyelot.products.catalogues.listing_log import RECORD_KEY, validity_periods
 from dyelot.store.ledger import Run
 
 
 def dated_records(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.DataFrame:
-    """Return the records that held among `loads`, as `with_dates` does."""
-    return with_dates(records, stays(records, loads).collect())
+    """Return the records valid in any of `loads`, newest first, with `first` and `last` dates."""
+    return with_date_range(records, validity_periods(records, loads).collect())
 
 
-def with_dates(records: pl.LazyFrame, held: pl.DataFrame) -> pl.DataFrame:
-    """Return the records that have a stay, newest first, with their `first` and `last` date."""
-    spans = held.lazy().group_by(RECORD_KEY).agg(pl.col("first").min(), pl.col("last").max())
+def with_date_range(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFrame:
+    """Add the `first` and `last` date on which each record was listed, and sort newest first.
+
+    `periods` comes from `validity_periods`. A record that has no period is dropped.
+    """
+    spans = periods.lazy().group_by(RECORD_KEY).agg(pl.col("first").min(), pl.col("last").max())
     return (
         records.join(spans, on=RECORD_KEY).sort("last", "feed", descending=[True, False]).collect()
     )
 
 
 def listed_photos(dated: pl.DataFrame) -> pl.DataFrame:
-    """Give each photo of some dated records a row, with its `position` among them all."""
+    """Return one row for each photo of some dated records. `position` is the row's number."""
     return (
         dated.select(*RECORD_KEY, "title", "recipe", "last", "photos")
         .drop_nulls("photos")
@@ -33,7 +36,7 @@ def listed_photos(dated: pl.DataFrame) -> pl.DataFrame:
 
 
 def photo_keys(records: pl.LazyFrame) -> pl.LazyFrame:
-    """Return `item_id` and `key` for each photo of any record that has a key."""
+    """Return `item_id` and `key` (the content hash) for each photo in the records that has one."""
     return (
         records.select("item_id", "photos")
         .explode("photos")

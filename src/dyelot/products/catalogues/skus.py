@@ -1,4 +1,7 @@
-"""Settle which item a SKU stands for, from the claims of every listing there has been."""
+"""Decide which item each SKU belongs to, from every listing that has been loaded.
+
+A *claim* is a row that says that a feed listed a SKU under an item, and on which date it last did.
+"""
 
 from typing import NamedTuple
 
@@ -6,41 +9,52 @@ import polars as pl
 
 from dyelot.store.shards import repeated_hashes
 
-# In a feed, a SKU belongs to the item that had it last. On one date, an item's own id comes first.
+# Within a feed, a SKU belongs to the item that had it last. On the same date, an item whose id is
+# the SKU comes before an item that lists the SKU.
 _PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("item_id"))
 
 
-class Settled(NamedTuple):
-    """The public tables of the same names. No SKU stands in both."""
+class SkuTables(NamedTuple):
+    """The rows of the public tables `skus` and `feed_skus`. No SKU is in both tables."""
 
     skus: pl.LazyFrame
+    """The SKUs that belong to one item, whatever the feed."""
     feed_skus: pl.DataFrame
+    """The SKUs that belong to different items in different feeds."""
 
 
-def claims_of(current: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's latest claim to each SKU in each feed, from its dated records."""
-    own = current.select("item_id", "last", "feed", sku="item_id", listed=False)
-    listed = current.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
-    claims = pl.concat([own, listed.explode("sku")]).sort("item_id", "sku", "feed", *_PRECEDENCE)
-    return claims.filter(_starts("item_id", "sku", "feed")).with_columns(
-        first_feed=_starts("item_id", "sku")
+def sku_claims(records: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each item, SKU and feed in some dated records, with its `last` listed date.
+
+    An item's id counts as one of its SKUs, with `listed` false. `first_feed` marks one row for each
+    pair of an item and a SKU.
+    """
+    ids = records.select("item_id", "last", "feed", sku="item_id", listed=False)
+    listed = records.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
+    claims = pl.concat([ids, listed.explode("sku")]).sort("item_id", "sku", "feed", *_PRECEDENCE)
+    return claims.filter(_is_first_in_group("item_id", "sku", "feed")).with_columns(
+        first_feed=_is_first_in_group("item_id", "sku")
     )
 
 
-def _starts(*sorted_by: str) -> pl.Expr:
-    """Mark the first of each run of rows that agree in some columns."""
+def _is_first_in_group(*sorted_by: str) -> pl.Expr:
+    """Return a mask of the first row of each group, in a frame sorted by the grouping columns."""
     return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in sorted_by)
 
 
-def settle_skus(claims: pl.LazyFrame) -> Settled:
-    """A SKU that two feeds give to different items stands for each in its own feed only."""
+def settle_skus(claims: pl.LazyFrame) -> SkuTables:
+    """Assign each SKU to one item, given the rows of `sku_claims`.
+
+    Within a feed, the item that had the SKU last wins. If feeds then disagree, the SKU goes to
+    `feed_skus`, where it stands for each item in that item's feed only.
+    """
     pairs = claims.filter("first_feed").select("sku", "item_id")
     repeated = repeated_hashes(pairs, "sku")
-    rivals = claims.filter(pl.col("sku").hash().is_in(repeated.implode())).collect()
-    winners = rivals.sort(_PRECEDENCE).unique(["sku", "feed"], keep="first")
-    is_disputed = pl.col("item_id").n_unique().over("sku") > 1
-    feed_skus = winners.filter(is_disputed).select("feed", "sku", "item_id").sort("sku", "feed")
-    lost = rivals.join(winners.filter(~is_disputed), on=["sku", "item_id"], how="anti")
-    if lost.height:
-        pairs = pairs.join(lost.lazy(), on=["sku", "item_id"], how="anti", maintain_order="left")
-    return Settled(pairs, feed_skus)
+    competing = claims.filter(pl.col("sku").hash().is_in(repeated.implode())).collect()
+    winners = competing.sort(_PRECEDENCE).unique(["sku", "feed"], keep="first")
+    feeds_disagree = pl.col("item_id").n_unique().over("sku") > 1
+    feed_skus = winners.filter(feeds_disagree).select("feed", "sku", "item_id").sort("sku", "feed")
+    dropped = competing.join(winners.filter(~feeds_disagree), on=["sku", "item_id"], how="anti")
+    if dropped.height:
+        pairs = pairs.join(dropped.lazy(), on=["sku", "item_id"], how="anti", maintain_order="left")
+    return SkuTables(pairs, feed_skus)
