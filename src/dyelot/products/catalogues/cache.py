@@ -1,4 +1,9 @@
-"""Finished work on photos, kept so that none is done twice."""
+"""The cache of photo measurements, which keeps any photo from being measured twice.
+
+A photo's *key* is the hash of its content. Its *stamp* shows whether it has changed without
+reading it: a local file's size and times, or a remote file's validator, such as an ETag. A *recipe*
+is the hash of the algorithm and settings with which a photo is measured.
+"""
 
 import datetime as dt
 import os
@@ -11,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
-from dyelot.products.catalogues.freshness import WEEK, is_trusted
+from dyelot.products.catalogues.freshness import WEEK, can_skip_request
 from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import (
@@ -26,31 +31,34 @@ from dyelot.settings import PaletteSettings
 from dyelot.store.schemas import Schema, conform
 from dyelot.store.transaction import Transaction
 
-OUTCOMES = {
+OUTCOME_SCHEMA = {
     "location": pl.String(),
     "key": pl.Binary(),
-    "reason": pl.String(),
+    "reason": pl.String(),  # why the photo failed, if it did
     "detail": pl.String(),
-    "computed": pl.Boolean(),
+    "computed": pl.Boolean(),  # whether this run measured the photo, rather than reusing a result
 }
-_COLOUR_ROW = {name: {**COLOURS.schema, **PAST_NAMES.schema}[name] for name in ColourRow._fields}
-_STAMPED_AT_ONCE = 50_000
-# Exports in dated folders show the same photo at a new location every night.
-_NIGHTS_OF_A_KEY = 3
+_COLOUR_ROW_SCHEMA = {
+    name: {**COLOURS.schema, **PAST_NAMES.schema}[name] for name in ColourRow._fields
+}
+_STAT_BATCH_SIZE = 50_000  # paths
+# Exports in dated folders show the same photo at a new location every night. So a photo's
+# locations are remembered for only this many of the runs that recorded one.
+_MAX_RUNS_PER_KEY = 3
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A run's distinct photos, parted by whether there is work to do."""
+class CacheLookup:
+    """A run's distinct photos, split into cache hits and photos that still need work."""
 
     reused: pl.DataFrame
-    """In the shape of `OUTCOMES`."""
+    """The cache hits, with the columns of `OUTCOME_SCHEMA`."""
     pending: pl.DataFrame
-    """The fields of `PhotoLocation`."""
+    """The photos to read or download, with a column for each field of `PhotoLocation`."""
 
 
 class PhotoCache:
-    """One run's view of the finished work."""
+    """Looks up and saves photo measurements in the store's logs, for one run and one recipe."""
 
     def __init__(self, changes: Transaction, recipe: str, run: int, day: dt.date) -> None:
         self.recipe = recipe
@@ -59,55 +67,72 @@ class PhotoCache:
         self._day = day
 
     @cached_property
-    def _measured(self) -> pl.DataFrame:
-        """The keys that had a result under this recipe when the run began."""
+    def _measured_keys(self) -> pl.DataFrame:
+        """The content hashes of the photos that had a result under this recipe as the run began."""
         colours = COLOURS.scan(self._changes)
         return colours.filter(rank=1, recipe=self.recipe).select("key").collect()
 
     @cached_property
-    def _pictured(self) -> pl.Series:
+    def _thumbnail_keys(self) -> pl.Series:
+        """The content hashes of the photos that have a stored thumbnail."""
         return THUMBNAILS.scan(self._changes).select("key").collect()["key"]
 
-    def plan(self, locations: pl.Series, *, refresh: bool = False) -> Plan:
-        """Look each local photo up by its location and stamp.
+    def plan(self, locations: pl.Series, *, refresh: bool = False) -> CacheLookup:
+        """Split photo locations into cache hits and photos that must be read or downloaded.
 
-        A remote one is asked for, unless its host has vouched for it and there is no `refresh`.
+        A local photo is a hit if its location and stamp (size and times) are in the cache. A remote
+        photo is a hit only while its host's caching headers say that it is fresh. With `refresh`,
+        every remote photo is requested again.
         """
         photos = locations.unique(maintain_order=True).to_frame("location")
         photos = photos.with_columns(is_remote=is_remote(pl.col("location")))
-        # A sighting is of use only if this recipe has measured what was seen.
-        seen = PHOTO_LOCATIONS.scan(self._changes).join(self._measured.lazy(), on="key", how="semi")
-        local = _look_up_local(photos.filter(is_remote=False), seen)
+        # A known location is of use only if its photo has been measured under this recipe.
+        cached = PHOTO_LOCATIONS.scan(self._changes).join(
+            self._measured_keys.lazy(), on="key", how="semi"
+        )
+        local = _look_up_local(photos.filter(is_remote=False), cached)
         reused = local.drop_nulls("key").select("location", "key")
         pending = local.filter(pl.col("key").is_null()).with_columns(secret=False)
         if photos["is_remote"].any():
-            remote = _look_up_remote(photos.filter("is_remote"), seen, self._pictured)
-            is_spared = is_trusted(self._day) & pl.col("stamp").is_not_null() & (not refresh)
-            reused = pl.concat([reused, remote.filter(is_spared).select("location", "key")])
-            pending = pl.concat([pending, remote.filter(~is_spared)], how="diagonal")
+            remote = _look_up_remote(photos.filter("is_remote"), cached, self._thumbnail_keys)
+            is_hit = can_skip_request(self._day) & pl.col("stamp").is_not_null() & (not refresh)
+            reused = pl.concat([reused, remote.filter(is_hit).select("location", "key")])
+            pending = pl.concat([pending, remote.filter(~is_hit)], how="diagonal")
         reused = reused.with_columns(reason=None, detail=None, computed=False)
-        return Plan(conform(OUTCOMES, reused).collect(), pending)
+        return CacheLookup(conform(OUTCOME_SCHEMA, reused).collect(), pending)
 
     def photo_run(self, palette: PaletteSettings) -> MeasureOptions:
-        """Tell workers which keys have a result, so that they know moved or touched photos."""
+        """Return the options for worker processes, with files that list the cached content hashes.
+
+        A worker uses the files to skip a photo that was moved or touched but has the same content.
+        """
         return MeasureOptions(
-            palette, self._save_keys(self._measured["key"]), self._save_keys(self._pictured)
+            palette,
+            self._save_keys(self._measured_keys["key"]),
+            self._save_keys(self._thumbnail_keys),
         )
 
     def _save_keys(self, keys: pl.Series) -> Path:
+        """Write content hashes, sorted, to a scratch `.npy` file for `KeySet`. Returns its path."""
         path = self._changes.scratch().with_suffix(".npy")
-        letters = keys.sort().bin.reinterpret(dtype=pl.Array(pl.UInt8, KEY_BYTES)).to_numpy()
-        np.save(path, np.frombuffer(letters.tobytes(), f"S{KEY_BYTES}"))
+        key_bytes = keys.sort().bin.reinterpret(dtype=pl.Array(pl.UInt8, KEY_BYTES)).to_numpy()
+        np.save(path, np.frombuffer(key_bytes.tobytes(), f"S{KEY_BYTES}"))
         return path
 
-    def keep(self, done: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
-        """Store what became of some photos. Returns them as `OUTCOMES`."""
-        if rows := [row for _, outcome in done for row in outcome.colours]:
-            self._keep_colours(_frame(rows, _COLOUR_ROW))
-        pictures = [(outcome.key, outcome.thumbnail) for _, outcome in done if outcome.thumbnail]
-        if pictures:
-            THUMBNAILS.keep(self._changes, _frame(pictures, THUMBNAILS.schema))
-        sightings = [
+    def keep(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
+        """Save the colours, thumbnails and locations of processed photos in the cache.
+
+        They are written at once, so they survive if the run later fails. Returns one row for each
+        photo, with the columns of `OUTCOME_SCHEMA`.
+        """
+        if colour_rows := [row for _, outcome in results for row in outcome.colours]:
+            self._save_colours(_frame_from_rows(colour_rows, _COLOUR_ROW_SCHEMA))
+        thumbnails = [
+            (outcome.key, outcome.thumbnail) for _, outcome in results if outcome.thumbnail
+        ]
+        if thumbnails:
+            THUMBNAILS.keep(self._changes, _frame_from_rows(thumbnails, THUMBNAILS.schema))
+        new_locations = [
             (
                 on_record(photo.location),
                 photo.stamp,
@@ -116,18 +141,21 @@ class PhotoCache:
                 self._day,
                 photo.fresh_days,
             )
-            for photo, outcome in done
+            for photo, outcome in results
             if photo.stamp is not None and outcome.key not in (None, photo.key)
         ]
-        if sightings:
-            PHOTO_LOCATIONS.keep(self._changes, _frame(sightings, PHOTO_LOCATIONS.schema))
+        if new_locations:
+            PHOTO_LOCATIONS.keep(
+                self._changes, _frame_from_rows(new_locations, PHOTO_LOCATIONS.schema)
+            )
         outcomes = [
             (photo.location, outcome.key, outcome.reason, outcome.detail, bool(outcome.colours))
-            for photo, outcome in done
+            for photo, outcome in results
         ]
-        return _frame(outcomes, OUTCOMES)
+        return _frame_from_rows(outcomes, OUTCOME_SCHEMA)
 
-    def _keep_colours(self, rows: pl.DataFrame) -> None:
+    def _save_colours(self, rows: pl.DataFrame) -> None:
+        """Write `ColourRow` rows to the log of measured colours and to the log of their names."""
         rows = rows.with_columns(
             recipe=pl.lit(self.recipe),
             evidence_version=EVIDENCE_VERSION,
@@ -139,15 +167,19 @@ class PhotoCache:
         PAST_NAMES.keep(self._changes, names.collect())
 
     def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
-        """Fill in why photos failed, where that is stored with their key."""
+        """Fill in `reason` and `detail` for the photos whose cached result is a failure."""
         failed = COLOURS.scan(self._changes).drop_nulls("reason").filter(recipe=self.recipe)
         reasons = failed.select("key", "reason", "detail").unique("key").collect()
         return outcomes.update(reasons, on="key")
 
     def compact(self) -> None:
-        """Merge small batches, and forget sightings that later ones have outdated."""
+        """Merge the small files of the cache's logs, and drop outdated photo locations.
+
+        Each location keeps only its newest row. A location that later runs have replaced with other
+        locations of the same photo is dropped too, unless it is a cacheable URL checked recently.
+        """
         run = pl.col("run")
-        in_use = (pl.col("fresh_days") > 0) & (
+        recently_checked = (pl.col("fresh_days") > 0) & (
             pl.col("checked") > self._day - dt.timedelta(2 * WEEK)
         )
         COLOURS.compact(self._changes)
@@ -157,50 +189,64 @@ class PhotoCache:
             self._changes,
             lambda rows: rows.filter(
                 run == run.max().over("location"),
-                (run.rank("dense", descending=True).over("key") <= _NIGHTS_OF_A_KEY) | in_use,
+                (run.rank("dense", descending=True).over("key") <= _MAX_RUNS_PER_KEY)
+                | recently_checked,
             ),
         )
 
 
-def _frame(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.DataFrame:
-    """Polars builds a frame from columns several times as fast as from rows."""
+def _frame_from_rows(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.DataFrame:
+    """Build a data frame from row tuples.
+
+    The rows are transposed first, since Polars builds a frame from columns several times as fast.
+    """
     return pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")
 
 
-def _look_up_local(photos: pl.DataFrame, seen: pl.LazyFrame) -> pl.DataFrame:
+def _look_up_local(photos: pl.DataFrame, cached: pl.LazyFrame) -> pl.DataFrame:
+    """Add each local photo's current `stamp`, and its cached `key` if the file is unchanged."""
     stamps = pl.Series(dtype=pl.String)
-    for part in photos.iter_slices(_STAMPED_AT_ONCE):
-        paths = part["location"].to_list()
-        if part["location"].str.contains(r"^file://|[^[:ascii:]]").any():
+    for batch in photos.iter_slices(_STAT_BATCH_SIZE):
+        paths = batch["location"].to_list()
+        if batch["location"].str.contains(r"^file://|[^[:ascii:]]").any():
             paths = [local_path(location) for location in paths]
-        stamps.append(pl.Series([_stamp(path) for path in paths], dtype=pl.String))
+        stamps.append(pl.Series([_file_stamp(path) for path in paths], dtype=pl.String))
     return (
         photos.lazy()
         .with_columns(stamp=stamps)
-        .join(seen.drop("run"), on=["location", "stamp"], how="left", maintain_order="left")
+        .join(cached.drop("run"), on=["location", "stamp"], how="left", maintain_order="left")
         .unique("location", maintain_order=True)
         .collect()
     )
 
 
-def _stamp(path: str) -> str | None:
-    """Describe a local file's state. Unlike `mtime`, no program can set back a `ctime`."""
+def _file_stamp(path: str) -> str | None:
+    """Return a file's size, `mtime` and `ctime` as text, or None if the file cannot be reached.
+
+    The `ctime` is included because a program can set back an `mtime`, but not a `ctime`.
+    """
     try:
-        found = os.stat(path)
+        stat = os.stat(path)
     except (OSError, ValueError):
         return None
-    return f"{found.st_size} {found.st_mtime_ns:x} {found.st_ctime_ns:x}"
+    return f"{stat.st_size} {stat.st_mtime_ns:x} {stat.st_ctime_ns:x}"
 
 
-def _look_up_remote(photos: pl.DataFrame, seen: pl.LazyFrame, pictured: pl.Series) -> pl.DataFrame:
-    last = seen.sort("run").unique("location", keep="last").drop("run").collect()
-    recorded = pl.Series([on_record(url) for url in photos["location"].to_list()])
-    # Without a stamp, a photo is downloaded even if it has not changed.
-    needs_no_content = ~pl.col("secret") | pl.col("key").is_in(pictured.implode())
+def _look_up_remote(
+    photos: pl.DataFrame, cached: pl.LazyFrame, thumbnail_keys: pl.Series
+) -> pl.DataFrame:
+    """Add each URL's latest cache entry, and `secret`, which marks a URL that holds secrets.
+
+    A secret URL is not stored, so its photo's thumbnail cannot be made later. If such a photo has
+    no thumbnail, its `stamp` is cleared, which forces a download even if the photo is unchanged.
+    """
+    latest = cached.sort("run").unique("location", keep="last").drop("run").collect()
+    stored_urls = pl.Series([on_record(url) for url in photos["location"].to_list()])
+    needs_no_thumbnail = ~pl.col("secret") | pl.col("key").is_in(thumbnail_keys.implode())
     return (
-        photos.with_columns(recorded=recorded)
-        .join(last, left_on="recorded", right_on="location", how="left", maintain_order="left")
-        .with_columns(secret=pl.col("recorded") != pl.col("location"))
-        .with_columns(stamp=pl.when(needs_no_content).then("stamp"))
-        .drop("recorded")
+        photos.with_columns(stored_url=stored_urls)
+        .join(latest, left_on="stored_url", right_on="location", how="left", maintain_order="left")
+        .with_columns(secret=pl.col("stored_url") != pl.col("location"))
+        .with_columns(stamp=pl.when(needs_no_thumbnail).then("stamp"))
+        .drop("stored_url")
     )

@@ -1,26 +1,31 @@
-"""Which known photos on the web to ask for tonight. Days are counted by the runs' dates."""
+"""Decide which cached remote photos must be revalidated with their host in this run.
+
+Ages are counted in days between the dates of runs, not by the clock.
+"""
 
 import datetime as dt
 
 import polars as pl
 
 WEEK = 7
-"""The most days for which a host's word is taken that a photo will not change."""
-_SPREAD_FROM = 5  # days, from which an even share is at most a fifth
+"""The most days for which a host's promise that a photo will not change is trusted."""
+# Checks are staggered only from this lifetime on, where a night's quota is at most a fifth.
+_MIN_DAYS_TO_STAGGER = 5
 
 
-def is_trusted(day: dt.date) -> pl.Expr:
-    """Mark the photos that need no request, by when they were `checked`, and their `fresh_days`.
+def can_skip_request(day: dt.date) -> pl.Expr:
+    """Return a mask of the cached remote photos that need no request on `day`.
 
-    Of those that are good for a week or nearly, an even share is checked each night, the oldest
-    first. Else all that came in one load would fall due together.
+    A photo is fresh for `fresh_days` after the date on which it was `checked`. Among photos that
+    stay fresh for about a week, an equal quota is checked each night, oldest first, even if that is
+    early. Otherwise all the photos of one load would expire on the same night.
     """
     age = (pl.lit(day) - pl.col("checked")).dt.total_days()
     is_fresh = (age.abs() < pl.col("fresh_days")).fill_null(False)
-    days = pl.col("fresh_days")
-    may_be_early = is_fresh & (age > 0) & (days >= _SPREAD_FROM)
-    done_or_due = (~may_be_early).sum().cast(pl.Int64)
-    share = (pl.len().cast(pl.Int64) + days.first() - 1) // days.first()
-    place = pl.when(may_be_early).then("checked").rank("ordinal")
-    is_early = (place <= share - done_or_due).over(days).fill_null(False)
-    return is_fresh & ~is_early
+    lifetime = pl.col("fresh_days")
+    may_check_early = is_fresh & (age > 0) & (lifetime >= _MIN_DAYS_TO_STAGGER)
+    checked_or_due = (~may_check_early).sum().cast(pl.Int64)
+    nightly_quota = (pl.len().cast(pl.Int64) + lifetime.first() - 1) // lifetime.first()
+    age_rank = pl.when(may_check_early).then("checked").rank("ordinal")
+    check_early = (age_rank <= nightly_quota - checked_or_due).over(lifetime).fill_null(False)
+    return is_fresh & ~check_early

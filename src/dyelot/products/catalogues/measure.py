@@ -1,4 +1,4 @@
-"""What a worker process does with photos. It needs neither Polars nor Prefect."""
+"""Measure photos' palettes in a worker process. This module imports neither Polars nor Prefect."""
 
 import time
 from pathlib import Path
@@ -15,48 +15,51 @@ from dyelot.settings import PaletteSettings
 if TYPE_CHECKING:
     from dyelot.photos.palettes.extract import Measurement, Palette
 
-SLICE_SECONDS = 0.5  # a worker reports back this often: the most work that a crash can lose
-KEY_BYTES = 16
-# These may pass without the photo changing, so the next run tries again.
-_PASSING = (Reason.CRASHED, Reason.UNSUPPORTED)
+SLICE_SECONDS = 0.5  # a worker returns results this often, so a crash loses no more work than this
+KEY_BYTES = 16  # the length of a photo's content hash
+# These failures may go away without the photo changing, so they are not cached.
+_TRANSIENT_FAILURES = (Reason.CRASHED, Reason.UNSUPPORTED)
 
 
 class MeasureOptions(NamedTuple):
-    """What holds for every photo of a run."""
+    """What a worker needs for every photo of a run: the settings, and what is cached already."""
 
     palette: PaletteSettings
-    measured: Path
-    """A sorted `.npy` of the keys that have a result under this recipe already."""
-    pictured: Path
-    """The same of those that have a thumbnail."""
+    measured_keys_file: Path
+    """A sorted `.npy` file of the content hashes that already have a result under this recipe."""
+    thumbnail_keys_file: Path
+    """A sorted `.npy` file of the content hashes that already have a thumbnail."""
 
 
 class PhotoLocation(NamedTuple):
-    """A photo to measure."""
+    """The path or URL of a photo to measure, with what the cache knows about it."""
 
     location: str
     is_remote: bool
-    """Whether it must be downloaded."""
+    """Whether the photo must be downloaded."""
     stamp: str | None = None
-    """A local file's state now, or a remote one's when it was last seen."""
+    """A local file's current size and times, or a remote file's last validator, such as an ETag."""
     key: bytes | None = None
-    """What it was when last seen in that state."""
+    """The photo's content hash when it last had that stamp, if the cache has it."""
     secret: bool = False
-    """Whether its URL cannot be kept, so that a thumbnail must be made now or never."""
+    """Whether the URL holds secrets and is not stored, so that a thumbnail cannot be made later."""
     fresh_days: int | None = None
-    """For how long its host last said that it would not change."""
+    """For how many days the host last said that the photo would not change."""
 
 
 class PhotoContent(NamedTuple):
-    """A photo as a worker gets it."""
+    """One photo as it is sent to a worker process."""
 
     photo: str | bytes
-    """Its path, or its bytes."""
+    """The path of a local file, or the downloaded bytes."""
     wants_thumbnail: bool
 
 
 class ColourRow(NamedTuple):
-    """One colour of a photo, for the logs of colours and of names."""
+    """One colour of a photo's palette, as a row for the logs `COLOURS` and `PAST_NAMES`.
+
+    Those logs describe the fields. A photo that failed has one row, with a `reason` and `detail`.
+    """
 
     key: bytes
     rank: int = 1
@@ -79,24 +82,28 @@ class ColourRow(NamedTuple):
 
 
 class PhotoOutcome(NamedTuple):
-    """What became of one photo."""
+    """The result of processing one photo: its colours, a cache hit, or a failure."""
 
     key: bytes | None
-    """The hash of its content, unless it failed in a way that may pass."""
+    """The hash of the photo's content. None after a failure that the next run should retry."""
     reason: str | None = None
+    """The `Reason` for a failure that will be retried. A cached failure is a row of `colours`."""
     detail: str | None = None
     colours: tuple[ColourRow, ...] = ()
-    """There are none if the key was known."""
+    """The newly measured colours. Empty if the content hash was already in the cache."""
     thumbnail: bytes | None = None
 
 
 def content_key(data: bytes) -> bytes:
-    """Hash a photo's content."""
+    """Return the 128-bit XXH3 hash of a photo's bytes, which is the photo's key in the cache."""
     return xxhash.xxh3_128_digest(data)
 
 
 class KeySet:
-    """Keys in a sorted `.npy`. A cluster's workers cannot see the file, and find none."""
+    """A read-only set of content hashes: a binary search in a sorted, memory-mapped `.npy` file.
+
+    The set is empty if the file does not exist, as on a cluster's workers, which cannot see it.
+    """
 
     def __init__(self, path: Path) -> None:
         self._keys: NDArray[np.bytes_] = np.empty(0, f"S{KEY_BYTES}")
@@ -104,41 +111,45 @@ class KeySet:
             self._keys = np.asarray(np.load(path, mmap_mode="r"))
 
     def __contains__(self, key: bytes) -> bool:
-        place = int(self._keys.searchsorted(key))
-        return self._keys[place : place + 1].tobytes() == key
+        index = int(self._keys.searchsorted(key))
+        return self._keys[index : index + 1].tobytes() == key
 
 
-def measure_slice(run: MeasureOptions, photos: list[PhotoContent]) -> list[PhotoOutcome]:
-    """Measure photos from the first on, until time is up.
+def measure_slice(options: MeasureOptions, photos: list[PhotoContent]) -> list[PhotoOutcome]:
+    """Measure photos in order until `SLICE_SECONDS` have passed, and return their outcomes.
 
-    They are named here too, where the kernels are warm, which spares publishing that.
+    The result may cover only the first few of `photos`. The colours are named here too, since the
+    worker has the compiled kernels loaded, so that publishing need not load them.
     """
-    from dyelot.photos.palettes.extract import name_palettes  # numba: only workers pay for it
+    from dyelot.photos.palettes.extract import name_palettes  # only workers import numba
 
-    known = KeySet(run.measured)
-    pictured = KeySet(run.pictured)
+    measured_keys = KeySet(options.measured_keys_file)
+    thumbnail_keys = KeySet(options.thumbnail_keys_file)
     deadline = time.monotonic() + SLICE_SECONDS
     outcomes: list[PhotoOutcome] = []
-    fresh: dict[int, Measurement] = {}
-    for place, (photo, wants_thumbnail) in enumerate(photos):
-        outcome, measurement = _measure(photo, run.palette, known)
-        if wants_thumbnail and outcome.key and outcome.key not in pictured:
-            outcome = outcome._replace(thumbnail=_thumbnail(photo))
+    measurements: dict[int, Measurement] = {}  # by index in `outcomes`
+    for index, (photo, wants_thumbnail) in enumerate(photos):
+        outcome, measurement = _measure_photo(photo, options.palette, measured_keys)
+        if wants_thumbnail and outcome.key and outcome.key not in thumbnail_keys:
+            outcome = outcome._replace(thumbnail=_thumbnail_or_none(photo))
         outcomes.append(outcome)
         if measurement:
-            fresh[place] = measurement
+            measurements[index] = measurement
         if time.monotonic() > deadline:
             break
-    for place, palette in zip(fresh, name_palettes([*fresh.values()]), strict=True):
-        key = outcomes[place].key
+    for index, palette in zip(measurements, name_palettes([*measurements.values()]), strict=True):
+        key = outcomes[index].key
         assert key is not None
-        outcomes[place] = outcomes[place]._replace(colours=_rows(key, fresh[place], palette))
+        outcomes[index] = outcomes[index]._replace(
+            colours=_colour_rows(key, measurements[index], palette)
+        )
     return outcomes
 
 
-def _measure(
-    photo: str | bytes, settings: PaletteSettings, known: KeySet
+def _measure_photo(
+    photo: str | bytes, settings: PaletteSettings, measured_keys: KeySet
 ) -> "tuple[PhotoOutcome, Measurement | None]":
+    """Read, hash and measure one photo. The measurement is None for a cache hit or a failure."""
     from dyelot.photos.palettes.extract import measure
 
     try:
@@ -146,18 +157,19 @@ def _measure(
     except PhotoError as error:
         return PhotoOutcome(None, error.reason.value, error.detail), None
     key = content_key(data)
-    if key in known:
+    if key in measured_keys:
         return PhotoOutcome(key), None
     try:
         return PhotoOutcome(key), measure(data, settings)
     except PhotoError as error:
-        if error.reason in _PASSING:
+        if error.reason in _TRANSIENT_FAILURES:
             return PhotoOutcome(None, error.reason.value, error.detail), None
         failure = ColourRow(key, reason=error.reason.value, detail=error.detail)
         return PhotoOutcome(key, colours=(failure,)), None
 
 
-def _thumbnail(photo: str | bytes) -> bytes | None:
+def _thumbnail_or_none(photo: str | bytes) -> bytes | None:
+    """Return a photo's JPEG thumbnail, or None if the photo cannot be read."""
     from dyelot.photos.images.thumbnail import thumbnail
 
     try:
@@ -166,13 +178,19 @@ def _thumbnail(photo: str | bytes) -> bytes | None:
         return None
 
 
-def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[ColourRow, ...]:
+def _colour_rows(
+    key: bytes, measurement: "Measurement", palette: "Palette"
+) -> tuple[ColourRow, ...]:
+    """Return one log row for each colour of a photo's palette.
+
+    `main` marks the colour that gives the photo its family. Only the first row holds `evidence`.
+    """
     flags = " ".join(palette.flags)
-    looks = [(colour.family, colour.hex) for colour in palette.colours]
-    main = looks.index((palette.family, palette.hex))
+    families_and_hexes = [(colour.family, colour.hex) for colour in palette.colours]
+    main_index = families_and_hexes.index((palette.family, palette.hex))
     rows = []
     for i, colour in enumerate(palette.colours):
-        light, a, b = colour.lab
+        lightness, a, b = colour.lab
         rows.append(
             ColourRow(
                 key,
@@ -181,7 +199,7 @@ def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[C
                 multicolour=palette.multicolour,
                 share=colour.share,
                 hex=colour.hex,
-                lab_l=light,
+                lab_l=lightness,
                 lab_a=a,
                 lab_b=b,
                 pattern=palette.pattern,
@@ -189,7 +207,7 @@ def _rows(key: bytes, measurement: "Measurement", palette: "Palette") -> tuple[C
                 family=colour.family,
                 shade=colour.shade,
                 name=colour.name,
-                main=i == main,
+                main=i == main_index,
                 confidence=palette.confidence,
             )
         )
