@@ -26,7 +26,7 @@ from dyelot.products.catalogues.measure import (
     PhotoLocation,
     PhotoOutcome,
 )
-from dyelot.products.catalogues.redaction import on_record
+from dyelot.products.catalogues.redaction import storable_url
 from dyelot.settings import PaletteSettings
 from dyelot.store.schemas import Schema, conform
 from dyelot.store.transaction import Transaction
@@ -134,7 +134,7 @@ class PhotoCache:
             THUMBNAILS.keep(self._changes, _frame_from_rows(thumbnails, THUMBNAILS.schema))
         new_locations = [
             (
-                on_record(photo.location),
+                storable_url(photo.location),
                 photo.stamp,
                 outcome.key,
                 self._run,
@@ -241,7 +241,7 @@ def _look_up_remote(
     no thumbnail, its `stamp` is cleared, which forces a download even if the photo is unchanged.
     """
     latest = cached.sort("run").unique("location", keep="last").drop("run").collect()
-    stored_urls = pl.Series([on_record(url) for url in photos["location"].to_list()])
+    stored_urls = pl.Series([storable_url(url) for url in photos["location"].to_list()])
     needs_no_thumbnail = ~pl.col("secret") | pl.col("key").is_in(thumbnail_keys.implode())
     return (
         photos.with_columns(stored_url=stored_urls)

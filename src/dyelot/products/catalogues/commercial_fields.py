@@ -1,6 +1,7 @@
-"""An item's terms of trade in any listing or export: its season, full price and cost.
+"""Read an item's commercial fields from any listing or export: its season, full price and cost.
 
-None of them is needed for a colour, so what cannot be read is left empty and told, never refused.
+None of these is needed to name a colour. So a value that cannot be parsed is left empty with a
+note, and never stops the load.
 """
 
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from dyelot.io.readers.fields import Fields, plain
 from dyelot.io.readers.spellings import distinct_spellings
 from dyelot.io.readers.table import ROW, Table
 
-TERMS = {
+COMMERCIAL_FIELDS = {
     "season": "season seasoncode seasonname saison seizoen stagione temporada säsong",
     "full_price": "fullprice regularprice originalprice variantcompareatprice compareatprice "
     "listprice ticketprice wasprice rrp msrp retailprice regulärerpreis tarifrégulier "
@@ -24,70 +25,86 @@ TERMS = {
     "cost": "cost unitcost costprice costperitem landedcost costofgoodssold gcostofgoodssold cogs "
     "purchaseprice einkaufspreis prixdachat inkoopprijs coste costo",
 }
-# Today's price. It is the full one unless another column has more.
-_PRICE = "price variantprice gprice sellingprice unitprice preis prix precio "
-_PRICE += "prezzo prijs pris preço"
-_MONEY = ("full_price", "price", "cost")
-_KINDS = {"season": pl.String, **dict.fromkeys(_MONEY, pl.Float64)}
+"""The usual headings of each field, normalised, best first."""
+# The current selling price counts as the full price, unless the full price's column is higher.
+_CURRENT_PRICE_HEADINGS = (
+    "price variantprice gprice sellingprice unitprice preis prix precio prezzo prijs pris preço"
+)
+_MONEY_FIELDS = ("full_price", "price", "cost")
+_DTYPES = {"season": pl.String, **dict.fromkeys(_MONEY_FIELDS, pl.Float64)}
 
 
-def term_columns(table: Table, mapped: Mapping[str, str]) -> dict[str, int]:
-    """Return the position of each of `TERMS`, and of today's `price`."""
-    own = {field: name for field, name in mapped.items() if field in TERMS}
-    columns = Fields(dict.fromkeys(own, ""), own).locate(table)
-    usual = {field: names for field, names in TERMS.items() if field not in own}
-    if "full_price" not in own:
-        usual["price"] = _PRICE
+def find_commercial_columns(table: Table, mapped: Mapping[str, str]) -> dict[str, int]:
+    """Return the column index of `season`, `full_price`, `cost` and the current `price`, if found.
+
+    `mapped` is the user's `--map`, which overrides the usual headings. The current price is not
+    read if the user has mapped `full_price`.
+    """
+    overrides = {field: name for field, name in mapped.items() if field in COMMERCIAL_FIELDS}
+    columns = Fields(dict.fromkeys(overrides, ""), overrides).locate(table)
+    usual = {field: names for field, names in COMMERCIAL_FIELDS.items() if field not in overrides}
+    if "full_price" not in overrides:
+        usual["price"] = _CURRENT_PRICE_HEADINGS
     header = [plain(heading) for heading in table.header]
-    taken = {plain(name) for name in mapped.values()}
+    used = {plain(name) for name in mapped.values()}
     for field, names in usual.items():
-        found = [name for name in names.split() if header.count(name) == 1 and name not in taken]
-        if found:
-            columns[field] = header.index(found[0])
+        matches = [name for name in names.split() if header.count(name) == 1 and name not in used]
+        if matches:
+            columns[field] = header.index(matches[0])
     return columns
 
 
-def with_terms(
+def parse_commercial_fields(
     table: Table, rows: pl.DataFrame, columns: Mapping[str, int], reading: Reading
 ) -> pl.DataFrame:
-    """Turn the money among a table's fields into numbers. The result has all of `TERMS`."""
-    money = {field: columns[field] for field in _MONEY if field in columns}
+    """Parse the prices and costs in `rows` as numbers.
+
+    The result always has `season`, `full_price` and `cost`, null where the table lacks them.
+    `full_price` is the higher of the listed full price and the current price. A cell that is not a
+    positive amount becomes null, and unreadable cells are noted in `reading`.
+    """
+    money_columns = {field: columns[field] for field in _MONEY_FIELDS if field in columns}
     if table.typed:
         rows = rows.with_columns(
-            pinned(pl.col(field), table.is_number(at)).alias(field) for field, at in money.items()
+            pinned(pl.col(field), table.is_number(column)).alias(field)
+            for field, column in money_columns.items()
         )
-    spellings = {at: _amounts_in(table, rows, field, at, reading) for field, at in money.items()}
+    texts = {
+        column: _distinct_amount_texts(table, rows, field, column, reading)
+        for field, column in money_columns.items()
+    }
     try:
-        amounts = parse_amounts(table, spellings, decimal=None) if money else {}
+        amounts = parse_amounts(table, texts, decimal=None) if money_columns else {}
     except InputError as error:
-        why = str(error).partition(" Set decimal")[0]
-        reading.notes.append(f"No price or cost was read. {why}")
-        rows, amounts = rows.drop(*money), {}
-    for field, at in money.items():
-        if at in amounts:
-            known = amounts[at].filter(pl.col("value") > 0)  # shops write 0 for "none"
+        # The error's advice is cut off, since a catalogue has no setting for the decimal mark.
+        cause = str(error).partition(" Set decimal")[0]
+        reading.notes.append(f"No price or cost was read. {cause}")
+        rows, amounts = rows.drop(*money_columns), {}
+    for field, column in money_columns.items():
+        if column in amounts:
+            positive = amounts[column].filter(pl.col("value") > 0)  # shops write 0 for "none"
             value = pl.col(field).replace_strict(
-                known["text"], known["value"], default=None, return_dtype=pl.Float64
+                positive["text"], positive["value"], default=None, return_dtype=pl.Float64
             )
             rows = rows.with_columns(value)
     absent = [
-        pl.lit(None, kind).alias(field) for field, kind in _KINDS.items() if field not in rows
+        pl.lit(None, dtype).alias(field) for field, dtype in _DTYPES.items() if field not in rows
     ]
     full_price = pl.max_horizontal("full_price", "price")
     return rows.with_columns(absent).with_columns(full_price=full_price).drop("price")
 
 
-def _amounts_in(
+def _distinct_amount_texts(
     table: Table, rows: pl.DataFrame, field: str, column: int, reading: Reading
 ) -> pl.DataFrame:
-    """Return a column's spellings that are amounts, and tell of the others."""
-    spellings = distinct_spellings(rows, field).drop_nulls("text").sort(ROW)
-    readable = is_amount(spellings["text"])
-    others = spellings.filter(~readable)["text"]
-    if len(others):
-        cells = pluralise(int(rows[field].is_in(others.implode()).sum()), "cell")
+    """Return a field's distinct texts that are amounts of money, and add a note about the rest."""
+    texts = distinct_spellings(rows, field).drop_nulls("text").sort(ROW)
+    is_valid = is_amount(texts["text"])
+    invalid = texts.filter(~is_valid)["text"]
+    if len(invalid):
+        cells = pluralise(int(rows[field].is_in(invalid.implode()).sum()), "cell")
         reading.notes.append(
-            f"Left {cells} of {table.header[column]!r} empty, such as {quoted(others[0])}, which "
+            f"Left {cells} of {table.header[column]!r} empty, such as {quoted(invalid[0])}, which "
             "is no amount."
         )
-    return spellings.filter(readable)
+    return texts.filter(is_valid)

@@ -1,4 +1,4 @@
-"""One feed's full listing, whatever it was read from."""
+"""`Listing`, the form into which every catalogue source is read, and helpers that build it."""
 
 import re
 from collections.abc import Mapping
@@ -9,116 +9,140 @@ import polars as pl
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.table import Table
-from dyelot.products.catalogues.redaction import with_public_images
-from dyelot.products.catalogues.variant_options import COLOUR_NAME
+from dyelot.products.catalogues.redaction import with_redacted_images
+from dyelot.products.catalogues.variant_options import COLOUR_NAME_PATTERN
 from dyelot.store.schemas import DETAILS, conform
 from dyelot.store.shards import repeated_hashes
 
-_PHOTO_OR_ID = (
+_PHOTO_OR_ID_HEADING = (
     r"(?i)imag|img|photo|foto|picture|bild|sku|barcode|gtin|r[eé]f[eé]ren|artikeln|handle"
     r"|(\b|_)(id|ean|upc|code)(\b|_)"
 )
-_ABOUT_A_PHOTO = r"(?i)(\b|_)(alt|labels?|position|description|sort|tax)\b"
-_DECIMALS = 6  # of a mean cost, which must not vary with the order of adding
+# Headings such as `Image Alt Text` or `Tax Code` match the pattern above, but hold only metadata.
+_METADATA_HEADING = r"(?i)(\b|_)(alt|labels?|position|description|sort|tax)\b"
+_COST_DECIMALS = 6  # a mean cost is rounded so that it does not depend on the order of summing
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Items and their photos."""
+    """One feed's complete list of items and their photos, whatever the source's format."""
 
     items: pl.DataFrame
-    """A row an item: `item_id`, the `DETAILS`, and `skus`, a list without the item's own id."""
+    """One row for each item: `item_id`, the `DETAILS`, and `skus`, a list without the item's id."""
     photos: pl.DataFrame
-    """A row a photo of an item, best first: `item_id`, `image` as written, and its `location`."""
+    """One row for each photo of an item, best first.
+
+    The columns are `item_id`, `image` as the source wrote it but redacted, and the full `location`.
+    """
     reading: Reading
+    """How the source was read, for the run's summary."""
     folder: str | None = None
-    """Where it is, if it is whatever photos a folder holds, under their paths."""
+    """The folder, if the source is a folder of photos, in which case item ids are paths."""
 
     def told(self) -> Reading:
-        """Return how it was read, with its totals."""
-        skus = int(self.items["skus"].list.len().sum())
+        """Return the report of how the source was read, with counts of items, SKUs and photos."""
+        sku_count = int(self.items["skus"].list.len().sum())
         totals = (
-            f"{pluralise(self.items.height, 'item')}, {pluralise(skus, 'SKU')} besides their ids, "
+            f"{pluralise(self.items.height, 'item')}, "
+            f"{pluralise(sku_count, 'SKU')} besides their ids, "
             f"{pluralise(self.photos['location'].hash().n_unique(), 'photo')}"
         )
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
     def prefixed(self, prefix: str) -> "Listing":
-        """Put a text before each id and style. The id as it was stays a SKU."""
+        """Return a copy with a prefix on each item id and style. The original id becomes a SKU."""
         item_id = prefix + pl.col("item_id")
         skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
         items = self.items.with_columns(item_id=item_id, skus=skus, style=prefix + pl.col("style"))
         return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
 
 
-def reading_of(table: Table, dialect: str, columns: Mapping[str, int]) -> Reading:
-    """Begin to say how a table was read, from the position of each field's column."""
+def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> Reading:
+    """Return a report of which column each field is read from, for the run's summary.
+
+    `columns` maps each field to its column's index. The report also lists the unused columns that
+    look like photos, ids or colours.
+    """
     unused = [
         heading
-        for at, heading in enumerate(table.header)
-        if at not in columns.values() and _may_matter(heading)
+        for index, heading in enumerate(table.header)
+        if index not in columns.values() and _looks_relevant(heading)
     ]
     headings: dict[str, list[str]] = {}
-    for field, at in columns.items():
-        headings.setdefault(_told_as(field), []).append(table.header[at])
-    headings.pop("mark", None)  # it only shows which export this is
-    told = {field: ", ".join(names) for field, names in headings.items()}
-    return Reading(table.name, dialect, told, unused, notes=[*table.notes])
+    for field, index in columns.items():
+        headings.setdefault(_reported_field_name(field), []).append(table.header[index])
+    headings.pop("mark", None)  # this field serves only to recognise the export's format
+    field_headings = {field: ", ".join(names) for field, names in headings.items()}
+    return Reading(table.name, dialect, field_headings, unused, notes=[*table.notes])
 
 
-def _told_as(field: str) -> str:
-    """Numbered fields are told together."""
+def _reported_field_name(field: str) -> str:
+    """Return a field's name for the summary, where numbered fields are grouped under one name.
+
+    For example, `image3` is reported as `image`, and `name1` and `value1` as `options`.
+    """
     stem = field.rstrip("0123456789")
     return "options" if stem in ("name", "value") else stem
 
 
-def _may_matter(heading: str) -> bool:
-    looks_so = re.search(_PHOTO_OR_ID, heading) or re.search(COLOUR_NAME, heading)
-    return bool(looks_so) and not re.search(_ABOUT_A_PHOTO, heading)
+def _looks_relevant(heading: str) -> bool:
+    """Whether a column's heading suggests that it holds photos, ids or colours."""
+    match = re.search(_PHOTO_OR_ID_HEADING, heading) or re.search(COLOUR_NAME_PATTERN, heading)
+    return bool(match) and not re.search(_METADATA_HEADING, heading)
 
 
-def gather(
+def build_listing(
     details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame, reading: Reading
 ) -> Listing:
-    """Make a listing of frames that may name an `item_id` many times, and hold nulls."""
+    """Build a `Listing`, with one row for each item, from frames of details, SKUs and photos.
+
+    Each frame may repeat an `item_id` and may hold nulls. Secrets in photo URLs are redacted.
+    """
     items = details
     if len(repeated_hashes(details.lazy(), "item_id")):
         items = details.group_by("item_id").agg(
-            _of_rows(name) for name in DETAILS if name in details.columns
+            _aggregate_detail(name) for name in DETAILS if name in details.columns
         )
     items = conform({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
-    lists, notes = _sku_lists(skus, items["item_id"])
+    sku_lists, notes = _sku_lists(skus, items["item_id"])
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True
     )
-    items = items.join(lists, on="item_id", how="left").sort("item_id")
+    items = items.join(sku_lists, on="item_id", how="left").sort("item_id")
     reading.notes += notes
-    return Listing(items, with_public_images(photos), reading)
+    return Listing(items, with_redacted_images(photos), reading)
 
 
-def _of_rows(detail: str) -> pl.Expr:
-    """Sizes may differ in price. By the lowest, none that sold at its own looks marked down."""
+def _aggregate_detail(detail: str) -> pl.Expr:
+    """Return the aggregation that gives an item one value of a detail from its several rows.
+
+    Sizes may differ in price. The lowest full price is taken, so that no size looks marked down
+    when it sells at its own full price. Costs are averaged, and other details take the first value.
+    """
     if detail == "full_price":
         return pl.min(detail)
     if detail == "cost":
-        return pl.mean(detail).round(_DECIMALS)
+        return pl.mean(detail).round(_COST_DECIMALS)
     return pl.col(detail).drop_nulls().first()
 
 
-def _sku_lists(skus: pl.DataFrame, ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:
-    """Return each item's `skus`, with a note on those that several items claim."""
+def _sku_lists(skus: pl.DataFrame, item_ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:
+    """Return each item's sorted list of `skus`, and notes for the summary.
+
+    A SKU that is listed under several items, or is another item's id, is left out with a note.
+    """
     sku = pl.col("sku")
     skus = skus.select("item_id", "sku").filter(sku != pl.col("item_id"))
-    shared = sku.is_in(ids.implode())
+    shared = sku.is_in(item_ids.implode())
     if len(repeated_hashes(skus.lazy(), "sku")):
         skus = skus.unique()
         shared |= sku.is_duplicated()
     skus = skus.with_columns(shared=shared)
-    lists = skus.filter(shared=False).group_by("item_id").agg(skus=sku.sort())
-    unclear = skus.filter("shared")["sku"].unique().sort()
-    if unclear.is_empty():
-        return lists, []
-    return lists, [
-        f"{pluralise(len(unclear), 'SKU')} stood under more than one item, such as "
-        f"{unclear[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
+    sku_lists = skus.filter(shared=False).group_by("item_id").agg(skus=sku.sort())
+    ambiguous = skus.filter("shared")["sku"].unique().sort()
+    if ambiguous.is_empty():
+        return sku_lists, []
+    return sku_lists, [
+        f"{pluralise(len(ambiguous), 'SKU')} stood under more than one item, such as "
+        f"{ambiguous[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
     ]

@@ -1,4 +1,4 @@
-"""Where a listing's photos are, and what of that may be written down."""
+"""Split a listing's photo cells, and resolve each photo to a path or URL that may be read."""
 
 import os
 import re
@@ -12,96 +12,112 @@ from dyelot.io.urls import is_http, is_url
 from dyelot.photos.images.formats import EXTENSIONS
 
 FORBIDDEN = "forbidden://"
-"""Put before a location that its listing has no right to name."""
+"""The prefix of a location that must not be read, such as a local file in a listing on the web."""
 _URL = "^[A-Za-z0-9]+://"
-_WITHOUT_SCHEME = r"^//[\w.-]+\.[a-z]{2,}/"
-# A comma or semicolon parts photos only after a file name or before a URL: names may hold them.
-_NEXT_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
-_NEXT_URL = r"(?i)[,;\s]+(https?://)"
-# In a URL with parameters they may be part of a secret, so there what follows must be a photo.
-_HAS_PARAMETERS = r"[?=].*[|,;]|[|,;].*[?=]|://.*;"
+_PROTOCOL_RELATIVE_URL = r"^//[\w.-]+\.[a-z]{2,}/"
+# File names may hold commas and semicolons. So these separate two photos only after a file
+# extension or before a URL.
+_SEPARATOR_AFTER_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;]\s*"
+_SEPARATOR_BEFORE_URL = r"(?i)[,;\s]+(https?://)"
+# In a URL with parameters, a separator may be part of a secret. Such a cell is split only where
+# the text that follows is itself a photo.
+_HAS_PARAMETERS_AND_SEPARATOR = r"[?=].*[|,;]|[|,;].*[?=]|://.*;"
 _SEPARATOR = re.compile(r"(\s*[|,;]\s*|\s+(?=https?://))")
-_NAMED_PHOTO = re.compile(rf"(?i)[^=?]*\.({'|'.join(EXTENSIONS)})($|[?#])")
+_PHOTO_FILE_NAME = re.compile(rf"(?i)[^=?]*\.({'|'.join(EXTENSIONS)})($|[?#])")
 
 
 def local_path(location: str) -> str:
-    """Return the path that a location names, which may be a `file:` URL."""
+    """Return the file system path for a path or a `file:` URL. Any other URL is left unchanged."""
     if location.startswith("file://"):
         return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
     if location.isascii() or is_url(location):
         return location
-    return _as_spelt_on_disk(location)
+    return _match_unicode_form_on_disk(location)
 
 
-def _as_spelt_on_disk(path: str) -> str:
-    """A Mac writes an accent apart from its letter, where most programs write the two as one."""
+def _match_unicode_form_on_disk(path: str) -> str:
+    """Return the path with each part in the Unicode normal form that exists on disk, if one does.
+
+    A Mac writes an accent apart from its letter (NFD), and most programs combine the two (NFC).
+    """
     if path.isascii() or os.path.exists(path):
         return path
     folder, name = os.path.split(path)
-    folder = _as_spelt_on_disk(folder)
-    spellings = (name, unicodedata.normalize("NFD", name), unicodedata.normalize("NFC", name))
-    return next(filter(os.path.exists, (os.path.join(folder, n) for n in spellings)), path)
+    folder = _match_unicode_form_on_disk(folder)
+    forms = (name, unicodedata.normalize("NFD", name), unicodedata.normalize("NFC", name))
+    return next(filter(os.path.exists, (os.path.join(folder, form) for form in forms)), path)
 
 
 def is_remote(location: pl.Expr) -> pl.Expr:
-    """Tell the locations that must be downloaded."""
+    """Return a mask of the locations that must be downloaded: all URLs except `file:` URLs."""
     return location.str.contains(_URL) & ~location.str.starts_with("file://")
 
 
 def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Give each `|`-separated entry of a column a row of its own."""
+    """Split a column's cells at `|` into one row for each entry, and drop empty entries."""
     if rows[column].str.contains("|", literal=True).any():
         rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
     return rows.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")
 
 
 def split_photos(rows: pl.DataFrame) -> pl.DataFrame:
-    """Give each photo of an `image` cell a row of its own."""
+    """Split `image` cells that list several photos into one row for each photo."""
     if rows["image"].str.contains("[,; |]").any():
-        rows = rows.with_columns(image=_with_bars(rows["image"]))
+        rows = rows.with_columns(image=_normalise_separators(rows["image"]))
     return split_cells(rows, "image")
 
 
-def _with_bars(cells: pl.Series) -> pl.Series:
-    """Put a `|` between any two photos, and nowhere else."""
-    tricky = cells.str.contains(_HAS_PARAMETERS).arg_true()
-    parted = pl.Series(["|".join(_photos_in(cell)) for cell in cells[tricky]], dtype=pl.String)
-    plain = cells.str.replace_all(_NEXT_FILE, "$1|").str.replace_all(_NEXT_URL, "|$1")
-    return plain.scatter(tricky, parted)
+def _normalise_separators(cells: pl.Series) -> pl.Series:
+    """Rewrite photo cells so that a `|` stands between any two photos, and nowhere else."""
+    ambiguous = cells.str.contains(_HAS_PARAMETERS_AND_SEPARATOR).arg_true()
+    parsed = pl.Series(
+        ["|".join(_split_ambiguous_cell(cell)) for cell in cells[ambiguous]], dtype=pl.String
+    )
+    simple = cells.str.replace_all(_SEPARATOR_AFTER_FILE, "$1|").str.replace_all(
+        _SEPARATOR_BEFORE_URL, "|$1"
+    )
+    return simple.scatter(ambiguous, parsed)
 
 
-def _photos_in(cell: str) -> list[str]:
+def _split_ambiguous_cell(cell: str) -> list[str]:
+    """Return the photos in a cell whose URL parameters may themselves contain separators.
+
+    A `|` that belongs to a URL is percent-encoded, so that no later step splits there.
+    """
     first, *rest = _SEPARATOR.split(cell)
     photos = [first]
     for separator, piece in zip(rest[::2], rest[1::2], strict=True):
-        if _starts_a_photo(photos[-1], separator, piece):
+        if _starts_new_photo(photos[-1], separator, piece):
             photos.append(piece)
         elif piece:
             photos[-1] += separator.replace("|", "%7C") + piece
     return photos
 
 
-def _starts_a_photo(before: str, separator: str, piece: str) -> bool:
+def _starts_new_photo(previous: str, separator: str, piece: str) -> bool:
+    """Whether the `piece` of text after a separator is a new photo, and not more of `previous`."""
     if is_http(piece):
         return True
     if "|" in separator:
-        return not re.search("[?=]", before) or bool(_NAMED_PHOTO.match(piece))
-    return bool(_NAMED_PHOTO.match(before) and _NAMED_PHOTO.match(piece))
+        return not re.search("[?=]", previous) or bool(_PHOTO_FILE_NAME.match(piece))
+    return bool(_PHOTO_FILE_NAME.match(previous) and _PHOTO_FILE_NAME.match(piece))
 
 
-def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:
-    """Add each `image`'s location. Paths start at `base`, if there is one, or at the listing.
+def resolve_locations(photos: pl.DataFrame, source: str, image_base: str | None) -> pl.DataFrame:
+    """Add `location`, the full path or URL of each `image`.
 
-    A listing on the web may name only the web, and one in a bucket also buckets.
+    Relative paths start at `image_base`, or else in the folder of the listing file, `source`. A
+    listing on the web may name only web photos, and a listing in a bucket may also name buckets.
+    Any other location in a remote listing gets the prefix `FORBIDDEN`.
     """
-    folder, root = _starting_points(source, base)
+    folder, root = _path_prefixes(source, image_base)
     image = pl.col("image")
     path = image.str.replace_all("\\", "/", literal=True)
     relative = path.str.strip_prefix("./") if is_url(folder) else path
     location = (
         pl.when(image.str.contains(_URL))
         .then(image)
-        .when(image.str.contains(_WITHOUT_SCHEME))
+        .when(image.str.contains(_PROTOCOL_RELATIVE_URL))
         .then("https:" + image)
         .when(path.str.starts_with("/"))
         .then(root + path)
@@ -110,25 +126,30 @@ def located(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame
     photos = photos.with_columns(location=location)
     if not is_url(source):
         return photos
-    return _confined(photos, source, folder if base else None)
+    return _mark_forbidden(photos, source, folder if image_base else None)
 
 
-def _starting_points(source: str, base: str | None) -> tuple[str, str]:
-    """Return what to put before a relative path, and before one that starts with a slash."""
-    if base:
-        return f"{base.rstrip('/')}/", base.rstrip("/")
+def _path_prefixes(source: str, image_base: str | None) -> tuple[str, str]:
+    """Return the prefix for a relative photo path, and the prefix for a path that starts with /."""
+    if image_base:
+        return f"{image_base.rstrip('/')}/", image_base.rstrip("/")
     if is_http(source):
         return urljoin(source, "."), urljoin(source, "/").removesuffix("/")
     return f"{os.path.dirname(source).rstrip('/')}/", ""
 
 
-def _confined(photos: pl.DataFrame, source: str, base: str | None) -> pl.DataFrame:
-    """Mark what a remote listing has no right to name. The user's own `base` is always allowed."""
+def _mark_forbidden(photos: pl.DataFrame, source: str, image_base: str | None) -> pl.DataFrame:
+    """Put `FORBIDDEN` before each location that a remote listing may not name, such as a path.
+
+    Locations under `image_base` are always allowed, since the user chose that folder.
+    """
     location = pl.col("location")
     schemes = ["https?"] if is_http(source) else ["https?", *SCHEMES]
-    permitted = location.str.contains(f"(?i)^({'|'.join(schemes)})://")
-    if base:
-        permitted |= location.str.starts_with(base) & ~location.str.contains("/../", literal=True)
+    allowed = location.str.contains(f"(?i)^({'|'.join(schemes)})://")
+    if image_base:
+        allowed |= location.str.starts_with(image_base) & ~location.str.contains(
+            "/../", literal=True
+        )
     return photos.with_columns(
-        location=pl.when(permitted).then(location).otherwise(FORBIDDEN + location)
+        location=pl.when(allowed).then(location).otherwise(FORBIDDEN + location)
     )

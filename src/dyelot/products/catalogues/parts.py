@@ -1,4 +1,7 @@
-"""An export in several files, as one table. A product may begin in one and end in the next."""
+"""Concatenate the files of a multi-part export into one table.
+
+The files must be read together, since a product may begin in one file and end in the next.
+"""
 
 import os
 from bisect import bisect_right
@@ -11,60 +14,69 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields, overflow, plain, refuse_overflow
 from dyelot.io.readers.table import ROW, Table
 
-_NAMING = ("item_id", "style", "id", "sku", "value1")  # the fields that tell rows apart
-_MOST_IN_COMMON = 0.5  # of a part's rows, with another part
+_KEY_FIELDS = ("item_id", "style", "id", "sku", "value1")  # together, these identify a row
+_MAX_OVERLAP = 0.5  # the share of the smaller part's distinct rows that another part may repeat
 
 
 def joined_parts(parts: Sequence[Table], fields: Fields) -> Table:
-    """Match the columns by their headings: a part lacks those that none of its products use."""
+    """Concatenate the tables of a multi-part export, matching their columns by heading.
+
+    The headers may differ, since a part lacks the columns that none of its products use. Raises
+    InputError if the tables are not parts of one listing.
+    """
     if len(parts) == 1:
         return parts[0]
-    _refuse_versions(parts, fields)
-    places: dict[tuple[str, int], int] = {}  # by heading, and how many such stand before it
+    _check_same_listing(parts, fields)
+    # A heading may repeat, so a column is known by its heading and its number among the repeats.
+    column_indices: dict[tuple[str, int], int] = {}
     header: list[str] = []
-    frames, starts = [], [0]
+    frames, row_offsets = [], [0]
     for part in parts:
         refuse_overflow(part, part.rows.select(ROW, overflow=overflow(part)).collect())
         names = [plain(heading) for heading in part.header]
         cells = {}
-        for at, name in enumerate(names):
-            key = name, names[:at].count(name)
-            if key not in places:
-                places[key] = len(header)
-                header.append(part.header[at])
-            cells[f"c{places[key]}"] = part.text(at)
-        frames.append(part.rows.select(pl.col(ROW) + starts[-1], **cells))
+        for index, name in enumerate(names):
+            key = name, names[:index].count(name)
+            if key not in column_indices:
+                column_indices[key] = len(header)
+                header.append(part.header[index])
+            cells[f"c{column_indices[key]}"] = part.text(index)
+        frames.append(part.rows.select(pl.col(ROW) + row_offsets[-1], **cells))
         last_row = part.rows.select(pl.col(ROW).max()).collect().item() or 0
-        starts.append(starts[-1] + last_row + 1)
+        row_offsets.append(row_offsets[-1] + last_row + 1)
 
-    def place(row: int) -> str:
-        number = bisect_right(starts, row) - 1
-        part = parts[number]
-        return f"{os.path.basename(part.name)}, {part.place(row - starts[number])}"
+    def describe_row(row: int) -> str:
+        """Return the file name and line of a row of the combined table, for error messages."""
+        part_index = bisect_right(row_offsets, row) - 1
+        part = parts[part_index]
+        return f"{os.path.basename(part.name)}, {part.place(row - row_offsets[part_index])}"
 
     name = f"the listing in {len(parts)} parts"
     notes = [note for part in parts for note in part.notes]
-    return Table(name, header, pl.concat(frames, how="diagonal"), place, notes=notes)
+    return Table(name, header, pl.concat(frames, how="diagonal"), describe_row, notes=notes)
 
 
-def _refuse_versions(parts: Sequence[Table], fields: Fields) -> None:
-    """Raise for files that are different listings, or the same one on different days."""
-    columns = [fields.locate(part) for part in parts]
-    naming = [name for name in _NAMING if name in columns[0]] or ["image"]
+def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
+    """Raise InputError if the files are different listings, or one listing on different days.
+
+    Parts of one listing identify their items by the same field, and have few rows in common.
+    """
+    columns_by_part = [fields.locate(part) for part in parts]
+    key_fields = [name for name in _KEY_FIELDS if name in columns_by_part[0]] or ["image"]
     keys = {}
-    for part, found in zip(parts, columns, strict=True):
-        if naming[0] not in found:
+    for part, columns in zip(parts, columns_by_part, strict=True):
+        if key_fields[0] not in columns:
             raise InputError(
                 f"{part.name} and {parts[0].name} do not name their items in the same column, so "
                 "they are not parts of one listing. Give each its own --feed."
             )
-        cells = [part.text(found[name]) for name in naming if name in found]
+        cells = [part.text(columns[name]) for name in key_fields if name in columns]
         key = pl.concat_str(cells, separator="|", ignore_nulls=True).replace("", None)
         keys[part.name] = part.rows.select(key.drop_nulls().unique().hash()).collect().to_series()
-    for one, other in combinations(keys, 2):
-        in_common = keys[one].is_in(keys[other].implode()).sum()
-        if in_common > _MOST_IN_COMMON * min(len(keys[one]), len(keys[other])):
+    for first, second in combinations(keys, 2):
+        overlap = keys[first].is_in(keys[second].implode()).sum()
+        if overlap > _MAX_OVERLAP * min(len(keys[first]), len(keys[second])):
             raise InputError(
-                f"{one} and {other} list mostly the same items, so they are not parts of one "
+                f"{first} and {second} list mostly the same items, so they are not parts of one "
                 "listing. A feed has one listing a day: load each with its own --date or --feed."
             )

@@ -1,4 +1,4 @@
-"""Photos whose URLs hold secrets: how they are shown, told apart and found again."""
+"""Redact the secrets in photo URLs, while keeping the photos distinct in ids and in the cache."""
 
 import re
 
@@ -18,32 +18,41 @@ from dyelot.photos.images.formats import EXTENSIONS
 from dyelot.products.catalogues.locations import FORBIDDEN
 
 _EXTENSION = rf"\.(?:{'|'.join(EXTENSIONS)})"
-_NAMED_FILE = re.compile(rf"(?i)(?P<stem>.*?){_EXTENSION}(?:[?;#](?P<query>.*))?")
-# Most locations plainly have nothing to hide. Polars tells those, and Python sees only the rest.
-_PLAIN = rf"(?i)^[^?#;=@]*(?:\?{HARMLESS}(?:&{HARMLESS})*)?$"
-_IS_RENDITION = re.compile(rf"(?i)(?:{RENDITION})=")
-# These change while the photo stays the item's: its version, and S3's and Google's signatures.
-_IS_PASSING = re.compile(rf"(?i)(?:{VERSION})=|x-(?:amz|goog)-")
+_STEM_AND_QUERY = re.compile(rf"(?i)(?P<stem>.*?){_EXTENSION}(?:[?;#](?P<query>.*))?")
+# Most locations plainly hold no secret. Polars matches those, so Python parses only the rest.
+_NO_SECRETS = rf"(?i)^[^?#;=@]*(?:\?{HARMLESS}(?:&{HARMLESS})*)?$"
+# These parameters choose a photo's version, size or format, and not which photo it is.
+_RENDITION_PARAMETER = re.compile(rf"(?i)(?:{RENDITION})=")
+# These parameters change while the item stays the same: a version, and S3's or Google's signature.
+_VOLATILE_PARAMETER = re.compile(rf"(?i)(?:{VERSION})=|x-(?:amz|goog)-")
 
 
-def _may_hide(text: pl.Expr) -> pl.Expr:
-    return ~text.str.contains(_PLAIN) | text.str.contains(f"(?i)%3f|{SECRET_SEGMENT}")
+def _may_hold_secrets(location: pl.Expr) -> pl.Expr:
+    """Return a mask of the locations that may need redacting. This is a fast, cautious filter."""
+    return ~location.str.contains(_NO_SECRETS) | location.str.contains(f"(?i)%3f|{SECRET_SEGMENT}")
 
 
-def public_images(images: pl.Series, on_web: pl.Series) -> pl.Series:
-    """Return photos' names as written, less any secrets."""
-    frame = pl.DataFrame({"image": images, "web": on_web}).with_row_index()
-    doubtful = frame.filter(_may_hide(pl.col("image")))
-    public = [
-        split_secrets(image, web=web).public for image, web in doubtful["image", "web"].iter_rows()
+def public_images(images: pl.Series, is_web: pl.Series) -> pl.Series:
+    """Return photos' paths or URLs as the listing wrote them, but with any secrets redacted.
+
+    `is_web` marks the HTTP photos. In other locations, `#`, `;` and `=` are ordinary characters.
+    """
+    frame = pl.DataFrame({"image": images, "web": is_web}).with_row_index()
+    suspects = frame.filter(_may_hold_secrets(pl.col("image")))
+    redacted = [
+        split_secrets(image, web=web).public for image, web in suspects["image", "web"].iter_rows()
     ]
-    return images.clone().scatter(doubtful["index"], pl.Series(public, dtype=pl.String))
+    return images.clone().scatter(suspects["index"], pl.Series(redacted, dtype=pl.String))
 
 
-def with_public_images(photos: pl.DataFrame) -> pl.DataFrame:
-    """Hide the secrets in `image`, and number an item's photos that then look the same."""
-    on_web = photos["location"].str.contains("(?i)^https?://")
-    photos = photos.with_columns(image=public_images(photos["image"], on_web))
+def with_redacted_images(photos: pl.DataFrame) -> pl.DataFrame:
+    """Redact the secrets in the `image` column.
+
+    Where that leaves several of an item's photos with the same text, the later photos get the
+    suffixes ` (2)`, ` (3)` and so on.
+    """
+    is_web = photos["location"].str.contains("(?i)^https?://")
+    photos = photos.with_columns(image=public_images(photos["image"], is_web))
     image = pl.col("image")
     if not photos["image"].str.contains(HIDDEN, literal=True).any():
         return photos
@@ -54,37 +63,48 @@ def with_public_images(photos: pl.DataFrame) -> pl.DataFrame:
 
 
 def ids_from_images(images: pl.Series) -> pl.Series:
-    """Give the items of a listing without ids the names of their photos, less the extension."""
+    """Return item ids for a listing that has none: each photo's path or URL without its extension.
+
+    A URL with parameters or secrets is reduced by `_id_from_url`.
+    """
     image = pl.col("image")
     frame = images.to_frame("image").with_row_index()
-    is_address = image.str.contains("://", literal=True) | image.str.contains("?", literal=True)
-    odd = frame.filter(is_address, _may_hide(image) | image.str.contains("?", literal=True))
-    ids = pl.Series([_id_of(address) for address in odd["image"]], dtype=pl.String)
-    return images.str.replace(f"(?i){_EXTENSION}$", "").scatter(odd["index"], ids)
+    is_url = image.str.contains("://", literal=True) | image.str.contains("?", literal=True)
+    to_parse = frame.filter(
+        is_url, _may_hold_secrets(image) | image.str.contains("?", literal=True)
+    )
+    ids = pl.Series([_id_from_url(url) for url in to_parse["image"]], dtype=pl.String)
+    return images.str.replace(f"(?i){_EXTENSION}$", "").scatter(to_parse["index"], ids)
 
 
-def _id_of(cell: str) -> str:
-    """Whatever may tell two photos apart stays in the id: as it is, or if hidden, as a hash."""
-    address = re.split(r"\||[,;\s]+(?=https?://)", cell)[0]
-    public, hidden = split_secrets(address, web=True)
-    named = _NAMED_FILE.fullmatch(public)
-    if named:
-        parameters = re.split("[?&;#]", named["query"] or "")
-        telling = [p for p in parameters if p and HIDDEN not in p and not _IS_RENDITION.match(p)]
-        public = f"{named['stem']}?{'&'.join(telling)}" if telling else named["stem"]
-    hidden = [p for p in hidden if not _IS_PASSING.match(p)]
-    if not hidden:
-        return public
-    return f"{public}#{xxhash.xxh3_64_hexdigest('&'.join(hidden).encode())}"
+def _id_from_url(cell: str) -> str:
+    """Return an item id, free of secrets, made from the first photo URL in a cell.
+
+    Every parameter that may distinguish two photos stays in the id. Harmless parameters stay as
+    text, and redacted parameters become a hash after a `#`.
+    """
+    url = re.split(r"\||[,;\s]+(?=https?://)", cell)[0]
+    item_id, secret_parameters = split_secrets(url, web=True)
+    match = _STEM_AND_QUERY.fullmatch(item_id)
+    if match:
+        parameters = re.split("[?&;#]", match["query"] or "")
+        identifying = [
+            p for p in parameters if p and HIDDEN not in p and not _RENDITION_PARAMETER.match(p)
+        ]
+        item_id = f"{match['stem']}?{'&'.join(identifying)}" if identifying else match["stem"]
+    secret_parameters = [p for p in secret_parameters if not _VOLATILE_PARAMETER.match(p)]
+    if not secret_parameters:
+        return item_id
+    return f"{item_id}#{xxhash.xxh3_64_hexdigest('&'.join(secret_parameters).encode())}"
 
 
 def has_hashed_id(item_id: pl.Expr) -> pl.Expr:
-    """Tell the ids that `ids_from_images` had to hash."""
+    """Return a mask of the ids that end in a hash of URL secrets, from `ids_from_images`."""
     return item_id.str.contains("#[0-9a-f]{16}$")
 
 
-def on_record(url: str) -> str:
-    """Return a URL as the store keeps it: a hash stands in for one with secrets."""
+def storable_url(url: str) -> str:
+    """Return a URL as the cache may store it: unchanged, or as a hash if it holds secrets."""
     if redact_url(url) == url:
         return url
     return f"{FORBIDDEN}{xxhash.xxh3_128_hexdigest(url.encode())}"

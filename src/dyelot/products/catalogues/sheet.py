@@ -1,4 +1,7 @@
-"""A table of items as a listing. An item may take several rows, for its photos or its sizes."""
+"""Read a plain listing: any table of items that is not a recognised shop system's export.
+
+An item may take several rows, for its photos or its sizes.
+"""
 
 import re
 
@@ -17,16 +20,25 @@ from dyelot.io.readers.fields import (
     select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
-from dyelot.products.catalogues.commercial_fields import TERMS, term_columns, with_terms
-from dyelot.products.catalogues.listing import Listing, gather, reading_of
-from dyelot.products.catalogues.locations import located, split_cells, split_photos
+from dyelot.products.catalogues.commercial_fields import (
+    COMMERCIAL_FIELDS,
+    find_commercial_columns,
+    parse_commercial_fields,
+)
+from dyelot.products.catalogues.listing import Listing, build_listing, describe_columns
+from dyelot.products.catalogues.locations import resolve_locations, split_cells, split_photos
 from dyelot.products.catalogues.redaction import has_hashed_id, ids_from_images
-from dyelot.products.catalogues.siblings import VARIANT_PHOTO, split_styles, without_shared_photos
-from dyelot.products.catalogues.style_column import style_column, with_listed_styles
+from dyelot.products.catalogues.siblings import (
+    VARIANT_PHOTO_FIELD,
+    drop_shared_photos,
+    split_ids_by_colour,
+)
+from dyelot.products.catalogues.style_column import clean_styles, find_style_column
 from dyelot.settings import CatalogueSettings
 from dyelot.store.schemas import DETAILS
 
-USUAL = {
+# The usual headings of each field, normalised, best first.
+_ENGLISH_HEADINGS = {
     "item_id": "itemid colourwayid colorwayid articleid productid id itemcode itemno itemnumber "
     "articlenumber articleno articlecode productcode item article",
     "image": "image images imageurl imageurls imagelink imagesrc imagepath imagefile mainimage "
@@ -39,7 +51,7 @@ USUAL = {
     "launched": "launched launchdate launch releasedate released startdate",
     "ended": "ended enddate discontinued delisted",
 }
-_TRANSLATED = {
+_TRANSLATED_HEADINGS = {
     "item_id": "produktid idproduit idproducto idprodotto idproduto",
     "image": "bild bilder bildurl bildlink produktbild foto fotos imagen imágenes imagem imagens "
     "immagine immagini afbeelding afbeeldingen billede billeder bilde kuva kuvat zdjęcie obrazki "
@@ -52,23 +64,32 @@ _TRANSLATED = {
     "titolo naam namn navn nimi nazwa название",
     "label": "farbe couleur coloris colore cor kleur färg farve farge väri kolor barva цвет",
 }
-IN_ANY_LANGUAGE = {field: f"{USUAL[field]} {_TRANSLATED.get(field, '')}" for field in USUAL}
-_MORE_PHOTOS = re.compile(
+IN_ANY_LANGUAGE = {
+    field: f"{_ENGLISH_HEADINGS[field]} {_TRANSLATED_HEADINGS.get(field, '')}"
+    for field in _ENGLISH_HEADINGS
+}
+_EXTRA_PHOTO_HEADING = re.compile(
     r"(additional)?(image|photo|picture|img|bild|foto|imagen|immagine|afbeelding)(url|link|path)?\d*"
 )
-_VARIANTS_OWN = re.compile(r"(variant|variation|colou?r(way)?|sku)(image|photo|picture)(url|link)?")
-_NEVER_SPLIT = ("itemid", "colourwayid", "colorwayid")
+_VARIANT_PHOTO_HEADING = re.compile(
+    r"(variant|variation|colou?r(way)?|sku)(image|photo|picture)(url|link)?"
+)
+# An id under one of these headings is certainly a colourway's, so it is never split by colour.
+_ITEM_ID_HEADINGS = ("itemid", "colourwayid", "colorwayid")
 
 
 def listing_fields(settings: CatalogueSettings) -> Fields:
-    """Return the fields of a listing, with the user's own column names."""
-    return Fields(IN_ANY_LANGUAGE | dict.fromkeys(("style", *TERMS), ""), settings.map)
+    """Return a plain listing's fields, with their usual headings and the user's `--map`."""
+    return Fields(IN_ANY_LANGUAGE | dict.fromkeys(("style", *COMMERCIAL_FIELDS), ""), settings.map)
 
 
 def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listing:
-    """Interpret a table by its columns' names."""
-    columns = _columns(table, settings)
-    reading = reading_of(table, "a plain listing", columns)
+    """Read a table of items as a `Listing`, recognising its columns by their headings.
+
+    `source` is the path or URL of the table's file, from which relative photo paths start.
+    """
+    columns = _find_columns(table, settings)
+    reading = describe_columns(table, "a plain listing", columns)
     rows = select_fields(table, columns).collect()
     refuse_overflow(table, rows)
     if rows.is_empty():
@@ -76,70 +97,94 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     for field in ("item_id", "sku"):
         if field in columns:
             refuse_rounded_ids(table, rows, field, columns[field])
-    rows = _with_ids(table, rows, columns)
-    rows = with_dates(table, rows, columns, settings)
-    rows = with_terms(table, rows, columns, reading)
+    rows = _with_item_ids(table, rows, columns)
+    rows = parse_date_fields(table, rows, columns, settings)
+    rows = parse_commercial_fields(table, rows, columns, reading)
     if "style" in columns:
-        rows = with_listed_styles(
+        rows = clean_styles(
             table, rows, columns["style"], reading, is_mapped="style" in settings.map
         )
-    if _may_be_styles(table, columns, settings):
-        rows = split_styles(table, rows, _photo_cells(columns), reading)
-    photos = split_photos(rows.select("item_id", image=_photo_cells(columns)))
-    photos = located(without_shared_photos(rows, photos, reading), source, settings.image_base)
-    listing = gather(rows, _skus(table, rows, columns), photos, reading)
+    if _ids_may_span_colourways(table, columns, settings):
+        rows = split_ids_by_colour(table, rows, _join_photo_fields(columns), reading)
+    photos = split_photos(rows.select("item_id", image=_join_photo_fields(columns)))
+    photos = resolve_locations(
+        drop_shared_photos(rows, photos, reading), source, settings.image_base
+    )
+    listing = build_listing(rows, _item_skus(table, rows, columns), photos, reading)
     if not columns.keys() & {"item_id", "sku"}:
-        reading.notes += _ask_for_ids(listing)
+        reading.notes += _hashed_id_notes(listing)
     return listing
 
 
-def _columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
-    """Return each field's position. Those of photos start with `image`, the best first."""
+def _find_columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
+    """Return the column index of each field that a plain listing has.
+
+    The names of all photo fields start with `image`, and the preferred photo field comes first.
+    Raises InputError if a required column is missing.
+    """
     fields = listing_fields(settings)
-    english = Fields({**fields.usual, **USUAL}, settings.map).present(table.header)
+    in_english = Fields({**fields.usual, **_ENGLISH_HEADINGS}, settings.map).present(table.header)
     has_no_photos = settings.map.get("image") == ""
-    if "image" in english or (has_no_photos and english & {"item_id", "sku"}):
-        # Ids must last, so a listing that can be read in English takes none from other headings.
-        english_ids = {name: USUAL[name] for name in ("item_id", "sku")}
+    if "image" in in_english or (has_no_photos and in_english & {"item_id", "sku"}):
+        # Ids must stay the same between loads. So a listing that can be read by English headings
+        # never takes its ids or SKUs from a heading in another language.
+        english_ids = {name: _ENGLISH_HEADINGS[name] for name in ("item_id", "sku")}
         fields = Fields({**fields.usual, **english_ids}, settings.map)
     columns = fields.locate(table)
     if "image" not in settings.map:
-        columns = _photo_columns(table, columns, _VARIANTS_OWN, VARIANT_PHOTO) | columns
+        columns = (
+            _find_photo_columns(table, columns, _VARIANT_PHOTO_HEADING, VARIANT_PHOTO_FIELD)
+            | columns
+        )
     if not has_no_photos and not any(name.startswith("image") for name in columns):
         raise missing_field(table, "image")
     if "image" not in settings.map:
-        columns |= _photo_columns(table, columns, _MORE_PHOTOS, "image")
+        columns |= _find_photo_columns(table, columns, _EXTRA_PHOTO_HEADING, "image")
     if not columns.keys() & {"item_id", "sku", "image"}:
         raise missing_field(table, "item_id")
     if "style" not in settings.map:
-        columns |= style_column(table, columns.values())
-    return columns | term_columns(table, settings.map)
+        columns |= find_style_column(table, columns.values())
+    return columns | find_commercial_columns(table, settings.map)
 
 
-def _photo_columns(
-    table: Table, taken: dict[str, int], heading: re.Pattern[str], field: str
+def _find_photo_columns(
+    table: Table, used_columns: dict[str, int], pattern: re.Pattern[str], field_prefix: str
 ) -> dict[str, int]:
-    """Find the likes of `Image 2`."""
+    """Return the indices of the unused columns whose headings match a pattern, such as `Image 2`.
+
+    Each column gets a field name made of `field_prefix` and the column's index.
+    """
     return {
-        f"{field}{position}": position
-        for position, name in enumerate(table.header)
-        if position not in taken.values() and heading.fullmatch(plain(name))
+        f"{field_prefix}{index}": index
+        for index, heading in enumerate(table.header)
+        if index not in used_columns.values() and pattern.fullmatch(plain(heading))
     }
 
 
-def _may_be_styles(table: Table, columns: dict[str, int], settings: CatalogueSettings) -> bool:
-    """Whether the ids may be products', as nothing says that they are items'."""
+def _ids_may_span_colourways(
+    table: Table, columns: dict[str, int], settings: CatalogueSettings
+) -> bool:
+    """Whether the id column may identify whole products, each with several colourways.
+
+    It may, unless its heading (such as `Item ID`) or the user's `--map` says that it holds items.
+    """
     if "item_id" not in columns or "item_id" in settings.map:
         return False
-    return plain(table.header[columns["item_id"]]) not in _NEVER_SPLIT
+    return plain(table.header[columns["item_id"]]) not in _ITEM_ID_HEADINGS
 
 
-def _photo_cells(columns: dict[str, int]) -> pl.Expr:
+def _join_photo_fields(columns: dict[str, int]) -> pl.Expr:
+    """Return an expression that joins all of a row's photo fields into one `|`-separated text."""
     names = [name for name in columns if name.startswith("image")]
     return pl.concat_str(names, separator="|", ignore_nulls=True) if names else pl.lit("")
 
 
-def _skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+def _item_skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    """Return a row with `item_id` and `sku` for each SKU. Without a SKU column, the id is the SKU.
+
+    A cell may list several SKUs between `|`. Under a plural heading such as `SKUs`, commas and
+    semicolons separate them too.
+    """
     sku = pl.col("sku" if "sku" in columns else "item_id")
     if "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus"):
         sku = sku.str.replace_all("[,;]", "|")
@@ -147,17 +192,23 @@ def _skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataF
     return skus.with_columns(sku=identifier(pl.col("sku")))
 
 
-def _ask_for_ids(listing: Listing) -> list[str]:
-    hashed = listing.items.filter(has_hashed_id(pl.col("item_id"))).height
-    if not hashed:
+def _hashed_id_notes(listing: Listing) -> list[str]:
+    """Return a note that asks for an id column, if any id includes a hash of a URL's secrets."""
+    hashed_count = listing.items.filter(has_hashed_id(pl.col("item_id"))).height
+    if not hashed_count:
         return []
     return [
-        f"{pluralise(hashed, 'item')} had no id, and a URL with hidden values, so a hash of those "
-        "is part of the id. A URL that is signed anew will make a new item: add an item_id column."
+        f"{pluralise(hashed_count, 'item')} had no id, and a URL with hidden values, so a hash of "
+        "those is part of the id. A URL that is signed anew will make a new item: add an item_id "
+        "column."
     ]
 
 
-def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+def _with_item_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    """Set `item_id` from the id column, or else the SKU column, or else the photo's name.
+
+    Raises InputError if that column has an empty cell.
+    """
     field = next(name for name in ("item_id", "sku", "image") if name in columns)
     if rows[field].has_nulls():
         row = rows.filter(pl.col(field).is_null())[ROW][0]
@@ -169,13 +220,13 @@ def _with_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.D
     return rows.with_columns(item_id=identifier(pl.col(field)))
 
 
-def with_dates(
+def parse_date_fields(
     table: Table, rows: pl.DataFrame, columns: dict[str, int], settings: CatalogueSettings
 ) -> pl.DataFrame:
-    """Read the details that are dates, where the table has them."""
+    """Parse the date fields, `launched` and `ended`, from text, where the table has them."""
     for name in [name for name in columns if DETAILS.get(name) == pl.Date]:
-        spellings = rows.group_by(text=name).agg(pl.col(ROW).min())
-        dates = parse_dates(table, spellings, columns[name], order=settings.date_order)
+        distinct_texts = rows.group_by(text=name).agg(pl.col(ROW).min())
+        dates = parse_dates(table, distinct_texts, columns[name], order=settings.date_order)
         rows = rows.with_columns(
             pl.col(name).replace_strict(*dates, default=None, return_dtype=pl.Date)
         )

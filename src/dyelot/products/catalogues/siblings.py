@@ -1,4 +1,9 @@
-"""Colourways in a plain listing: ids that span several, and photos that several share."""
+"""Separate the sibling colourways of a product in a plain listing.
+
+An id that covers several colourways is split into one item for each colourway, and photos that
+several colourways share are dropped. While an id is examined, its rows are called variants and the
+id itself is in the column `style`.
+"""
 
 import re
 
@@ -9,232 +14,295 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import identifier, plain
 from dyelot.io.readers.table import ROW, Table
 from dyelot.products.catalogues.variant_options import (
-    COLOUR_NAME,
-    SIZE_NAME,
-    families,
-    folded,
-    lead_photos,
-    own_photos,
+    COLOUR_NAME_PATTERN,
+    SIZE_NAME_PATTERN,
+    first_photos,
+    keep_unambiguous_photos,
+    label_families,
+    normalise_colour_name,
     with_inferred_colours,
 )
 from dyelot.store.shards import repeated_hashes
 
-VARIANT_PHOTO = "image of the variant"
-"""Starts the name of each field that holds a variant's own photos, beside its product's."""
-_OPTION_NAME = (
+VARIANT_PHOTO_FIELD = "image of the variant"
+"""The prefix of the fields that hold a variant's own photos, as opposed to its product's photos."""
+_OPTION_HEADING = (
     r"(?i)option|varia(nt|tion)|attribut|value|finish|pattern|print|design|material|fabric|wash"
 )
-_NO_OPTION = r"(?i)image|photo|url|price|stock|qty|quantity|weight|barcode|sku|\bid\b|_id|name$"
-_SHORT = 40  # letters: a longer cell is prose, whose colour words may be about anything
-_LENT = ("title", "category", "launched", "season", "full_price", "cost")  # by a product's own row
+_NON_OPTION_HEADING = (
+    r"(?i)image|photo|url|price|stock|qty|quantity|weight|barcode|sku|\bid\b|_id|name$"
+)
+_MAX_CELL_CHARS = 40  # a longer cell is prose, whose colour words may describe anything
+# The colourways of a split id fill their gaps in these fields from the id's other rows.
+_INHERITED_FIELDS = ("title", "category", "launched", "season", "full_price", "cost")
 _SKU = identifier(pl.col("sku"))
 
 
-def split_styles(
-    table: Table, rows: pl.DataFrame, photos: pl.Expr, reading: Reading
+def split_ids_by_colour(
+    table: Table, rows: pl.DataFrame, photo_cells: pl.Expr, reading: Reading
 ) -> pl.DataFrame:
-    """Give each colourway of an id that spans several the id `ID/COLOUR`.
+    """Split each `item_id` that covers several colourways into ids of the form `ID/COLOUR`.
 
-    The result has `split_from`, the former id, where it was split.
+    `photo_cells` gives each row's photos as one text. If any id is split, the result has the column
+    `split_from`, which holds the original id in the rows that were split.
     """
     if repeated_hashes(rows.lazy(), "item_id").is_empty():
         return rows
-    variants = _doubtful(rows, photos)
+    variants = _split_candidates(rows, photo_cells)
     if variants.is_empty():
         return rows
-    variants = _with_colours(table, variants)
-    _ask_about_the_rest(variants, reading)
-    colours = variants.filter(pl.col("colour").is_not_null().any().over("style"))
-    if colours.is_empty():
+    variants = _infer_colours(table, variants)
+    _note_unsplit_ids(variants, reading)
+    to_split = variants.filter(pl.col("colour").is_not_null().any().over("style"))
+    if to_split.is_empty():
         return rows
     reading.notes.append(
-        f"Split {pluralise(colours['style'].n_unique(), 'id')} into colourways, such as "
-        f"{colours['style'][0]!r}. To keep ids whole, name their column with --map item_id=COLUMN."
+        f"Split {pluralise(to_split['style'].n_unique(), 'id')} into colourways, such as "
+        f"{to_split['style'][0]!r}. To keep ids whole, name their column with --map item_id=COLUMN."
     )
-    return _renamed(rows, colours, reading)
+    return _assign_colourway_ids(rows, to_split, reading)
 
 
-def _doubtful(rows: pl.DataFrame, photos: pl.Expr) -> pl.DataFrame:
-    """Return as variants the rows of each id that has several labels, or SKUs and photos."""
+def _split_candidates(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
+    """Return the rows of the ids that may cover several colourways, with the id renamed `style`.
+
+    These are the ids with several colour labels, or with several SKUs and several photo cells.
+    """
 
     def varies(name: str) -> pl.Expr:
+        """Whether a column has more than one non-null value within a group."""
         return pl.col(name).min() != pl.col(name).max()
 
     absent = {
         name: pl.lit(None, pl.String) for name in ("sku", "label", "title") if name not in rows
     }
-    texts = (
+    variants = (
         rows.lazy()
         .with_columns(**absent)
-        .select(ROW, "sku", "label", "title", style="item_id", image=photos.replace("", None))
+        .select(ROW, "sku", "label", "title", style="item_id", image=photo_cells.replace("", None))
     )
-    ids = (
-        texts.select(
+    id_hashes = (
+        variants.select(
             pl.when(pl.col(n).is_not_null()).then(pl.col(n).hash())
             for n in ("style", "sku", "label", "image")
         )
         .group_by("style")
-        .agg(doubtful=varies("label") | (varies("sku") & varies("image")))
-        .filter("doubtful")
+        .agg(is_candidate=varies("label") | (varies("sku") & varies("image")))
+        .filter("is_candidate")
         .collect(engine="streaming")
     )
-    return texts.filter(pl.col("style").hash().is_in(ids["style"].implode())).collect()
+    return variants.filter(pl.col("style").hash().is_in(id_hashes["style"].implode())).collect()
 
 
-def _with_colours(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
-    """Add `colour`, by the best evidence that there is. It is null throughout a style of one."""
-    others = _other_columns(table, variants)
-    variants = _with_photo(variants.join(others, on=ROW, how="left", maintain_order="left"))
+def _infer_colours(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
+    """Add each variant's `colour`, which is null throughout a style that has only one colourway.
+
+    The colour comes from the label, or else an option column, or else colour words in other cells.
+    Failing those, the variants are grouped by photo.
+    """
+    extra_columns = _read_variant_columns(table, variants)
+    variants = _with_first_photo(
+        variants.join(extra_columns, on=ROW, how="left", maintain_order="left")
+    )
     variants = with_inferred_colours(variants.with_columns(colour="label", image="photo"))
     variants = variants.with_columns(pl.coalesce("colour", "label"))
-    variants = variants.with_columns(family=families(variants["colour"]))
-    return _where_they_differ(_with_gaps_filled(_with_guesses(variants)))
+    variants = variants.with_columns(family=label_families(variants["colour"]))
+    return _keep_distinguishing_colours(_fill_missing_colours(_guess_colours(variants)))
 
 
-def _with_photo(variants: pl.DataFrame) -> pl.DataFrame:
-    """Add each variant's first `photo`. A SKU may take a row for each of its photos."""
+def _with_first_photo(variants: pl.DataFrame) -> pl.DataFrame:
+    """Add `photo`, each variant's first photo.
+
+    A SKU may take one row for each of its photos, so all the rows of a SKU get the same photo.
+    """
     first_of_sku = pl.col("photo").drop_nulls().first().over("style", "sku")
-    return variants.with_columns(photo=lead_photos(variants["image"])).with_columns(
+    return variants.with_columns(photo=first_photos(variants["image"])).with_columns(
         photo=pl.when(pl.col("sku").is_not_null()).then(first_of_sku).otherwise("photo")
     )
 
 
-def _with_guesses(variants: pl.DataFrame) -> pl.DataFrame:
-    """Where a style states no colour, go by colour words in any column, or else by photos."""
-    states_none = pl.col("colour").is_null().all().over("style")
-    texts = variants.select("sku", "title", pl.col("^cell .*$"))
-    guess = pl.coalesce(*map(_in_words, texts), _by_photo())
-    return variants.with_columns(colour=pl.when(states_none).then(guess).otherwise("colour"))
+def _guess_colours(variants: pl.DataFrame) -> pl.DataFrame:
+    """Guess `colour` in styles that state none: from colour words in any cell, or else by photo."""
+    style_has_no_colour = pl.col("colour").is_null().all().over("style")
+    text_columns = variants.select("sku", "title", pl.col("^cell .*$"))
+    guess = pl.coalesce(*map(_colour_words_in, text_columns), _colourway_by_photo())
+    return variants.with_columns(
+        colour=pl.when(style_has_no_colour).then(guess).otherwise("colour")
+    )
 
 
-def _with_gaps_filled(variants: pl.DataFrame) -> pl.DataFrame:
-    """A row without a colour takes that of its SKU, or else of its photo."""
-    for alike in ("sku", "photo"):
-        theirs = pl.col("colour").drop_nulls().first().over("style", alike)
+def _fill_missing_colours(variants: pl.DataFrame) -> pl.DataFrame:
+    """Fill a missing `colour` from a row of the style with the same SKU, or else the same photo."""
+    for column in ("sku", "photo"):
+        group_colour = pl.col("colour").drop_nulls().first().over("style", column)
         variants = variants.with_columns(
-            pl.coalesce("colour", pl.when(pl.col(alike).is_not_null()).then(theirs))
+            pl.coalesce("colour", pl.when(pl.col(column).is_not_null()).then(group_colour))
         )
     return variants
 
 
-def _where_they_differ(variants: pl.DataFrame) -> pl.DataFrame:
-    """Keep `colour` in the styles whose SKUs differ in it, and in photo or family too."""
-    colour = folded(pl.col("colour"))
-    one_a_sku = colour.drop_nulls().n_unique().over("style", "sku") <= 1
-    variants = variants.with_columns(one_a_sku=one_a_sku | pl.col("sku").is_null())
-    differ = _several(colour) & (_several(pl.col("photo")) | _several(pl.col("family")))
+def _keep_distinguishing_colours(variants: pl.DataFrame) -> pl.DataFrame:
+    """Keep `colour` only in the styles that really have several colourways, and clear it elsewhere.
+
+    Such a style's SKUs differ in colour name, and also in photo or in colour family. Each name is
+    given its first spelling. `unexplained_photos` marks styles with several photos but no colour.
+    """
+    colour = normalise_colour_name(pl.col("colour"))
+    sku_has_one_colour = colour.drop_nulls().n_unique().over("style", "sku") <= 1
+    variants = variants.with_columns(
+        sku_has_one_colour=sku_has_one_colour | pl.col("sku").is_null()
+    )
+    differ = _varies_in_style(colour) & (
+        _varies_in_style(pl.col("photo")) | _varies_in_style(pl.col("family"))
+    )
     first_spelling = pl.col("colour").first().over("style", colour)
     return variants.with_columns(
-        colour=pl.when(differ, pl.col("one_a_sku").any().over("style")).then(first_spelling),
-        unexplained=colour.is_null().all().over("style") & _several(pl.col("photo")),
+        colour=pl.when(differ, pl.col("sku_has_one_colour").any().over("style")).then(
+            first_spelling
+        ),
+        unexplained_photos=colour.is_null().all().over("style") & _varies_in_style(pl.col("photo")),
     )
 
 
-def _several(values: pl.Expr) -> pl.Expr:
+def _varies_in_style(values: pl.Expr) -> pl.Expr:
+    """Return a mask of the rows whose style has more than one distinct non-null value."""
     return values.drop_nulls().n_unique().over("style") > 1
 
 
-def _other_columns(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
-    """Return the variants' `size`, their `options`, and each short cell as `cell N`, by `ROW`."""
+def _read_variant_columns(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
+    """Read every column of the variants' rows in the table, as evidence of their colours.
+
+    Returns `ROW`, `size`, `options` as a list of `name=value`, and each other column as `cell N`.
+    Long cells are null there.
+    """
     sizes, options, cells = [], [], {}
     names = [plain(heading) for heading in table.header]
-    for at, heading in enumerate(table.header):
-        text = table.text(at)
-        name_column = re.sub("values?$", "name", names[at])  # as `Option1 Name` for `Option1 Value`
-        if name_column != names[at] and name_column in names:
+    for index, heading in enumerate(table.header):
+        text = table.text(index)
+        # A column such as `Option1 Value` takes its option's name from the column `Option1 Name`.
+        name_column = re.sub("values?$", "name", names[index])
+        if name_column != names[index] and name_column in names:
             options.append(table.text(names.index(name_column)) + "=" + text)
-        elif re.search(SIZE_NAME, heading):
+        elif re.search(SIZE_NAME_PATTERN, heading):
             sizes.append(text)
-        elif _is_option(heading):
+        elif _is_option_heading(heading):
             options.append(heading.replace("=", " ") + "=" + text)
         else:
-            cells[f"cell {at}"] = pl.when(text.str.len_chars() <= _SHORT).then(text)
-    nothing = pl.lit(None, pl.String)
-    theirs = table.rows.filter(pl.col(ROW).is_in(variants[ROW].implode()))
-    return theirs.select(
+            cells[f"cell {index}"] = pl.when(text.str.len_chars() <= _MAX_CELL_CHARS).then(text)
+    null = pl.lit(None, pl.String)
+    variant_rows = table.rows.filter(pl.col(ROW).is_in(variants[ROW].implode()))
+    return variant_rows.select(
         ROW,
-        size=pl.concat_str(*sizes, nothing, separator=" ", ignore_nulls=True).replace("", None),
-        options=pl.concat_list(*options, nothing),
+        size=pl.concat_str(*sizes, null, separator=" ", ignore_nulls=True).replace("", None),
+        options=pl.concat_list(*options, null),
         **cells,
     ).collect()
 
 
-def _is_option(heading: str) -> bool:
-    looks_so = re.search(COLOUR_NAME, heading) or re.search(_OPTION_NAME, heading)
-    return bool(looks_so) and not re.search(_NO_OPTION, heading)
+def _is_option_heading(heading: str) -> bool:
+    """Whether a heading names an attribute of a variant, such as its colour, finish or fabric."""
+    match = re.search(COLOUR_NAME_PATTERN, heading) or re.search(_OPTION_HEADING, heading)
+    return bool(match) and not re.search(_NON_OPTION_HEADING, heading)
 
 
-def _in_words(texts: pl.Series) -> pl.Expr:
-    """Return the colour words in a column, as in `TEE-NAVY-S`, where they differ within a style."""
-    found = texts.str.extract_all(r"\pL+")
-    words = found.explode().drop_nulls().unique()
-    colour_words = words.filter(families(words).is_not_null())
+def _colour_words_in(texts: pl.Series) -> pl.Expr:
+    """Return the colour words in each text, such as `Navy` for `TEE-NAVY-S`.
+
+    The result is null in styles whose rows do not differ in their colour words.
+    """
+    word_lists = texts.str.extract_all(r"\pL+")
+    words = word_lists.explode().drop_nulls().unique()
+    colour_words = words.filter(label_families(words).is_not_null())
     if colour_words.is_empty():
         return pl.lit(None, pl.String)
-    found = found.list.eval(pl.element().filter(pl.element().is_in(colour_words.implode())))
-    colour = pl.lit(found.list.join(" ").str.to_titlecase().replace("", None))
-    return pl.when(_several(colour)).then(colour)
+    word_lists = word_lists.list.eval(
+        pl.element().filter(pl.element().is_in(colour_words.implode()))
+    )
+    colour = pl.lit(word_lists.list.join(" ").str.to_titlecase().replace("", None))
+    return pl.when(_varies_in_style(colour)).then(colour)
 
 
-def _by_photo() -> pl.Expr:
-    """Name colourways by their first SKU, where sizes cannot be what their photos differ in."""
+def _colourway_by_photo() -> pl.Expr:
+    """Return a colourway name for each variant by grouping on its photo: the group's first SKU.
+
+    The name is null if the photos might only show different sizes. That is ruled out if one size
+    has several photos, or if no size is given and every photo has several SKUs.
+    """
     sku, photo = pl.col("sku"), pl.col("photo")
-    pictured = sku.is_not_null() & photo.is_not_null()
-    in_one_size = photo.filter(pictured).n_unique().over("style", "size") > 1
-    size_repeats = (in_one_size & pl.col("size").is_not_null()).any().over("style")
-    has_sizes = (sku.drop_nulls().n_unique().over("style", "photo") > 1) | ~pictured
-    each_in_sizes = has_sizes.all().over("style") & pl.col("size").is_null()
-    return pl.when(pictured, size_repeats | each_in_sizes).then(sku.min().over("style", "photo"))
+    has_both = sku.is_not_null() & photo.is_not_null()
+    photos_differ_within_size = photo.filter(has_both).n_unique().over("style", "size") > 1
+    a_size_has_several_photos = (
+        (photos_differ_within_size & pl.col("size").is_not_null()).any().over("style")
+    )
+    has_several_skus = (sku.drop_nulls().n_unique().over("style", "photo") > 1) | ~has_both
+    all_have_several_skus = has_several_skus.all().over("style") & pl.col("size").is_null()
+    return pl.when(has_both, a_size_has_several_photos | all_have_several_skus).then(
+        sku.min().over("style", "photo")
+    )
 
 
-def _ask_about_the_rest(variants: pl.DataFrame, reading: Reading) -> None:
-    unclear = variants.filter("unexplained", pl.col("size").is_null())["style"]
-    if len(unclear):
+def _note_unsplit_ids(variants: pl.DataFrame, reading: Reading) -> None:
+    """Add a note about unsplit ids whose SKUs have different photos but no colour and no size."""
+    ids = variants.filter("unexplained_photos", pl.col("size").is_null())["style"]
+    if len(ids):
         reading.notes.append(
-            f"Kept {pluralise(unclear.n_unique(), 'id')} whole whose SKUs have different photos, "
-            f"such as {unclear[0]!r}, since nothing says that they differ in colour. If they do, "
+            f"Kept {pluralise(ids.n_unique(), 'id')} whole whose SKUs have different photos, "
+            f"such as {ids[0]!r}, since nothing says that they differ in colour. If they do, "
             "name the colour's column with --map label=COLUMN, or the SKU's with --map item_id."
         )
 
 
-def _renamed(rows: pl.DataFrame, colours: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """A split style's own row, with no colour and no SKU but its id, only lends its details."""
-    is_own = pl.col("colour").is_null() & (pl.col("style") == _SKU).fill_null(True)
-    found = colours.select(ROW, "colour", split_from="style", found="label", is_own=is_own)
-    rows = rows.join(found, on=ROW, how="left", maintain_order="left")
-    lent = pl.col([name for name in _LENT if name in rows])
+def _assign_colourway_ids(
+    rows: pl.DataFrame, to_split: pl.DataFrame, reading: Reading
+) -> pl.DataFrame:
+    """Give the rows in `to_split` the id `ID/COLOUR`. The original id is their default style.
+
+    A parent row, which has no colour and no SKU other than the id, describes the whole product. Its
+    details fill the gaps in the colourways' rows, and the parent row is then dropped.
+    """
+    is_parent = pl.col("colour").is_null() & (pl.col("style") == _SKU).fill_null(True)
+    splits = to_split.select(
+        ROW, "colour", split_from="style", inferred_label="label", is_parent=is_parent
+    )
+    rows = rows.join(splits, on=ROW, how="left", maintain_order="left")
+    inherited = pl.col([name for name in _INHERITED_FIELDS if name in rows])
     is_split = pl.col("split_from").is_not_null()
-    reading.leave_out("for a whole product, beside its colourways", int(found["is_own"].sum()))
+    reading.leave_out("for a whole product, beside its colourways", int(splits["is_parent"].sum()))
     return (
         rows.with_columns(
-            lent.fill_null(pl.when(is_split).then(lent.drop_nulls().first().over("split_from"))),
+            inherited.fill_null(
+                pl.when(is_split).then(inherited.drop_nulls().first().over("split_from"))
+            ),
             style=pl.coalesce("style", "split_from") if "style" in rows else "split_from",
             item_id=pl.concat_str("item_id", "colour", separator="/", ignore_nulls=True),
-            label=pl.coalesce("label", "found") if "label" in rows else "found",
+            label=pl.coalesce("label", "inferred_label") if "label" in rows else "inferred_label",
         )
-        .filter(~pl.col("is_own").fill_null(False))
-        .drop("colour", "found", "is_own")
+        .filter(~pl.col("is_parent").fill_null(False))
+        .drop("colour", "inferred_label", "is_parent")
     )
 
 
-def without_shared_photos(
-    rows: pl.DataFrame, photos: pl.DataFrame, reading: Reading
-) -> pl.DataFrame:
-    """Drop the photos that siblings share, unless they show one for sure.
+def drop_shared_photos(rows: pl.DataFrame, photos: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Drop the photos that sibling colourways share, since they may show the wrong colour.
 
-    Siblings are the colourways of a split id, or items of one title whose labels' families differ.
+    If only one sibling has a shared photo as its main photo, that sibling keeps it. Siblings are
+    the colourways of a split id, or items with the same title and labels of different families.
     """
-    siblings = _siblings(rows)
+    siblings = _find_siblings(rows)
     if siblings.is_empty():
         return photos
-    theirs = photos.join(siblings, on="item_id", maintain_order="left")
-    lead = pl.col("item_id").is_first_distinct()
-    if own := [name for name in rows.columns if name.startswith(VARIANT_PHOTO)]:
-        # An item with no photo there has only its product's.
-        pictured = rows.filter(pl.any_horizontal(pl.col(own).is_not_null()))["item_id"]
-        lead &= pl.col("item_id").is_in(pictured.implode())
-    theirs = theirs.with_columns(lead=lead)
-    shared = theirs.join(own_photos(theirs), on=["item_id", "image"], how="anti")
+    sibling_photos = photos.join(siblings, on="item_id", maintain_order="left")
+    is_main = pl.col("item_id").is_first_distinct()
+    if variant_fields := [name for name in rows.columns if name.startswith(VARIANT_PHOTO_FIELD)]:
+        # An item without a variant photo has only its product's photos, so it has no main photo.
+        with_variant_photo = rows.filter(pl.any_horizontal(pl.col(variant_fields).is_not_null()))[
+            "item_id"
+        ]
+        is_main &= pl.col("item_id").is_in(with_variant_photo.implode())
+    sibling_photos = sibling_photos.with_columns(is_main=is_main)
+    shared = sibling_photos.join(
+        keep_unambiguous_photos(sibling_photos), on=["item_id", "image"], how="anti"
+    )
     if shared.height:
         items = shared["item_id"].unique(maintain_order=True)
         reading.notes.append(
@@ -244,18 +312,26 @@ def without_shared_photos(
     return photos.join(shared, on=["item_id", "image"], how="anti", maintain_order="left")
 
 
-def _siblings(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return the `style` and `colourway` of each item that may share a photo wrongly."""
-    found = [pl.DataFrame(schema=dict.fromkeys(("item_id", "style", "colourway"), pl.String))]
+def _find_siblings(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return `item_id`, `style` and `colourway` for items that may share a photo across colours.
+
+    These are the colourways of split ids, and items with the same title and photo but different
+    labels. For the latter, `style` is the title and `colourway` is the label's colour family.
+    """
+    frames = [pl.DataFrame(schema=dict.fromkeys(("item_id", "style", "colourway"), pl.String))]
     if "split_from" in rows:
         split = rows.drop_nulls("split_from")
-        found.append(split.select("item_id", style="split_from", colourway="item_id"))
+        frames.append(split.select("item_id", style="split_from", colourway="item_id"))
     if {"title", "label", "image"} <= set(rows.columns):
-        photo = pl.col("title").hash() ^ pl.col("image").hash(seed=1)
-        pairs = rows.select(photo=photo, label=pl.col("label").hash()).sort("photo")
+        title_and_photo = pl.col("title").hash() ^ pl.col("image").hash(seed=1)
+        hashes = rows.select(photo=title_and_photo, label=pl.col("label").hash()).sort("photo")
         same_photo = pl.col("photo") == pl.col("photo").shift()
-        disputed = pairs.filter(same_photo, pl.col("label") != pl.col("label").shift())["photo"]
-        alike = rows.filter(photo.is_in(disputed.implode())).drop_nulls(["title", "image"])
-        named = alike.select("item_id", style="title", colourway=families(alike["label"]))
-        found.append(named.drop_nulls())
-    return pl.concat(found).unique("item_id", keep="first")
+        conflicts = hashes.filter(same_photo, pl.col("label") != pl.col("label").shift())["photo"]
+        sharing = rows.filter(title_and_photo.is_in(conflicts.implode())).drop_nulls(
+            ["title", "image"]
+        )
+        by_family = sharing.select(
+            "item_id", style="title", colourway=label_families(sharing["label"])
+        )
+        frames.append(by_family.drop_nulls())
+    return pl.concat(frames).unique("item_id", keep="first")

@@ -1,4 +1,4 @@
-"""The column of a plain listing that says which items are one style."""
+"""Find and clean a plain listing's style column, which groups the colourways of one product."""
 
 from collections.abc import Collection
 
@@ -9,53 +9,66 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import identifier, plain
 from dyelot.io.readers.table import Table
 
-# Some are also names of `item_id`, and are the style's only where another column is the item's.
-_HEADINGS = (
+# Some of these can also name `item_id`. They mean the style only if another column is the item id.
+_STYLE_HEADINGS = (
     "styleid stylecode stylenumber styleno styleref style parentid parentsku itemgroupid modelcode "
     "modelnumber modellnummer productid productcode stylename"
 )
-_NONE = r"(?i)^(\W*|0|#?n/?a|none|null|nan|tb[cd]|unknown)$"
-_ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
-# A column holds looks such as "Boho" if its usual value has more items than this, or is a word and
-# has more titles than that.
-_MOST_COLOURWAYS, _MOST_TITLES = 40, 8
-_LOOK = r"^[\pL -]+$"
+_MISSING_VALUE = r"(?i)^(\W*|0|#?n/?a|none|null|nan|tb[cd]|unknown)$"
+_SCIENTIFIC_NOTATION = r"^\d([.,]\d+)?[eE]\+\d\d$"  # an id that a spreadsheet has rounded
+# Beyond these medians, a column holds fashion themes such as "Boho", and not product styles.
+_MAX_ITEMS_PER_STYLE = 40
+_MAX_TITLES_PER_STYLE = 8  # applies only if all the values are words
+_WORDS_ONLY = r"^[\pL -]+$"
 
 
-def style_column(table: Table, taken: Collection[int]) -> dict[str, int]:
-    """Find the column, if there is one."""
-    free = {plain(name): at for at, name in enumerate(table.header) if at not in taken}
-    found = [free[name] for name in _HEADINGS.split() if name in free]
-    return {"style": found[0]} if found else {}
+def find_style_column(table: Table, used_columns: Collection[int]) -> dict[str, int]:
+    """Return `{"style": index}` for the best unused column with a style's heading, or else `{}`."""
+    unused = {
+        plain(name): index for index, name in enumerate(table.header) if index not in used_columns
+    }
+    matches = [unused[name] for name in _STYLE_HEADINGS.split() if name in unused]
+    return {"style": matches[0]} if matches else {}
 
 
-def with_listed_styles(
+def clean_styles(
     table: Table, rows: pl.DataFrame, column: int, reading: Reading, *, is_mapped: bool
 ) -> pl.DataFrame:
-    """Keep only the values of `style` that name one."""
+    """Set `style` to null where it is a filler such as "n/a", or an id that a spreadsheet rounded.
+
+    The whole column is dropped if it holds fashion themes such as "Boho", unless the user chose the
+    column with `--map` (`is_mapped`). Rounded ids and a dropped column are noted in `reading`.
+    """
     style = pl.col("style")
-    if rounded := int(rows["style"].str.contains(_ROUNDED).sum()):
+    if rounded_count := int(rows["style"].str.contains(_SCIENTIFIC_NOTATION).sum()):
         reading.notes.append(
-            f"Left {pluralise(rounded, 'cell')} of {table.header[column]!r} empty, which a "
+            f"Left {pluralise(rounded_count, 'cell')} of {table.header[column]!r} empty, which a "
             "spreadsheet has rounded."
         )
-    is_name = ~style.str.contains(f"{_NONE}|{_ROUNDED}")
-    rows = rows.with_columns(style=pl.when(is_name).then(identifier(style)))
-    if is_mapped or not _holds_looks(rows):
+    is_valid = ~style.str.contains(f"{_MISSING_VALUE}|{_SCIENTIFIC_NOTATION}")
+    rows = rows.with_columns(style=pl.when(is_valid).then(identifier(style)))
+    if is_mapped or not _holds_fashion_themes(rows):
         return rows
     del reading.columns["style"]
     reading.unused.append(f"{table.header[column]} (too many items share each value for a style)")
     return rows.drop("style")
 
 
-def _holds_looks(rows: pl.DataFrame) -> bool:
+def _holds_fashion_themes(rows: pl.DataFrame) -> bool:
+    """Whether the `style` column holds broad themes such as "Boho", and not ids of products.
+
+    It does if a typical value covers too many items, or if the values are words and a typical value
+    covers too many different titles.
+    """
     title = pl.col("title").hash() if "title" in rows else pl.lit(0)
     items = (
         rows.select(pl.col("item_id").hash(), "style", title=title).drop_nulls().unique("item_id")
     )
-    size, titles, are_words = items.select(
-        size=pl.len().over("style").median().fill_null(0),
-        titles=pl.col("title").n_unique().over("style").median().fill_null(0),
-        are_words=pl.col("style").str.contains(_LOOK).all(),
+    median_items, median_titles, are_words = items.select(
+        median_items=pl.len().over("style").median().fill_null(0),
+        median_titles=pl.col("title").n_unique().over("style").median().fill_null(0),
+        are_words=pl.col("style").str.contains(_WORDS_ONLY).all(),
     ).row(0)
-    return bool(size > _MOST_COLOURWAYS or (titles > _MOST_TITLES and are_words))
+    return bool(
+        median_items > _MAX_ITEMS_PER_STYLE or (median_titles > _MAX_TITLES_PER_STYLE and are_words)
+    )

@@ -1,4 +1,4 @@
-"""Shops' own exports, recognised by their headers."""
+"""The product export formats of shop systems, each of which is recognised by its header."""
 
 from dyelot.products.catalogues.exports.akeneo import AKENEO
 from dyelot.products.catalogues.exports.bigcommerce import BIGCOMMERCE

@@ -1,4 +1,4 @@
-"""Akeneo's export of product models. Those at the lowest level are the colourways."""
+"""Read Akeneo's export of product models. The models at the lowest level are the colourways."""
 
 import polars as pl
 
@@ -17,22 +17,25 @@ _FIELDS = {
 }
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
+def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one variant for each Akeneo model without children, filling gaps from its parent."""
     parents = rows.select("title", "category", "gallery", parent="sku").unique("parent")
-    lowest = rows.join(rows, left_on="sku", right_on="parent", how="anti", maintain_order="left")
-    lowest = lowest.join(parents, on="parent", how="left", suffix=" above", maintain_order="left")
-    # A model repeats what it inherits, so a photo that its siblings have too is their parent's.
-    family = pl.coalesce("parent", "sku")
-    gallery = pl.coalesce("gallery", "gallery above")
-    return lowest.with_columns(
+    leaves = rows.join(rows, left_on="sku", right_on="parent", how="anti", maintain_order="left")
+    leaves = leaves.join(
+        parents, on="parent", how="left", suffix=" of parent", maintain_order="left"
+    )
+    # A model repeats what it inherits, so a photo that its siblings also have is the parent's.
+    sibling_group = pl.coalesce("parent", "sku")
+    gallery = pl.coalesce("gallery", "gallery of parent")
+    return leaves.with_columns(
         style=identifier(pl.col("sku")),
-        siblings=identifier(pl.col("parent")),
-        title=pl.coalesce("title", "title above"),
-        category=pl.coalesce("category", "category above").str.split(",").list.first(),
-        gallery=pl.when(pl.len().over(family, gallery) == 1).then(gallery),
+        parent_style=identifier(pl.col("parent")),
+        title=pl.coalesce("title", "title of parent"),
+        category=pl.coalesce("category", "category of parent").str.split(",").list.first(),
+        gallery=pl.when(pl.len().over(sibling_group, gallery) == 1).then(gallery),
     )
 
 
 AKENEO = Export(
-    "Akeneo's product models", ("sku", "family_variant"), _FIELDS, _variants, takes_map=True
+    "Akeneo's product models", ("sku", "family_variant"), _FIELDS, _to_variants, takes_map=True
 )

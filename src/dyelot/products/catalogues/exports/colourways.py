@@ -1,4 +1,4 @@
-"""Group a shop's variants into items: one for each style and colour."""
+"""Read a shop system's export, and group its variants into one item for each style and colour."""
 
 from collections.abc import Collection
 
@@ -15,15 +15,19 @@ from dyelot.io.readers.fields import (
     select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
-from dyelot.products.catalogues.commercial_fields import TERMS, term_columns, with_terms
-from dyelot.products.catalogues.exports.export import VARIANT, Export
-from dyelot.products.catalogues.listing import Listing, gather, reading_of
-from dyelot.products.catalogues.locations import located, split_photos
-from dyelot.products.catalogues.sheet import with_dates
+from dyelot.products.catalogues.commercial_fields import (
+    COMMERCIAL_FIELDS,
+    find_commercial_columns,
+    parse_commercial_fields,
+)
+from dyelot.products.catalogues.exports.export import VARIANT_DEFAULTS, Export
+from dyelot.products.catalogues.listing import Listing, build_listing, describe_columns
+from dyelot.products.catalogues.locations import resolve_locations, split_photos
+from dyelot.products.catalogues.sheet import parse_date_fields
 from dyelot.products.catalogues.variant_options import (
-    folded,
-    lead_photos,
-    own_photos,
+    first_photos,
+    keep_unambiguous_photos,
+    normalise_colour_name,
     with_inferred_colours,
 )
 from dyelot.settings import CatalogueSettings
@@ -31,60 +35,85 @@ from dyelot.store.schemas import DETAILS
 
 
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
-    """Read an export. `--map` may name other columns for an item's details."""
-    columns = Fields(export.fields, {}).locate(table) | _mapped(table, settings, ("image", "sku"))
+    """Read a table in a shop system's export format as a `Listing`, with an item per colourway.
+
+    Drafts and other products that are not on offer are left out. `source` is the file's path or
+    URL, from which relative photo paths start. `--map` may override the columns of details.
+    """
+    columns = Fields(export.fields, {}).locate(table) | _mapped_columns(
+        table, settings, ("image", "sku")
+    )
     has_photos = bool(columns.keys() & {"image", "gallery"})
     if export.takes_map and not has_photos and "image" not in settings.map:
         raise missing_field(table, "image")
-    own = _mapped(table, settings, DETAILS.keys() - TERMS.keys())
-    terms = term_columns(table, settings.map)
-    reading = reading_of(table, export.name, columns | own | terms)
-    rows = with_terms(table, _read_fields(export, table, columns | terms, own), terms, reading)
-    variants = _variants(export, table, rows)
+    mapped = _mapped_columns(table, settings, DETAILS.keys() - COMMERCIAL_FIELDS.keys())
+    commercial = find_commercial_columns(table, settings.map)
+    reading = describe_columns(table, export.name, columns | mapped | commercial)
+    rows = parse_commercial_fields(
+        table, _read_fields(export, table, columns | commercial, mapped), commercial, reading
+    )
+    variants = _read_variants(export, table, rows)
     offered = variants.filter("offered")
     if offered.is_empty():
         raise InputError(f"{table.name} lists no products that are on offer")
     details = offered.with_columns(
-        label=pl.coalesce("colour", "label"), style=pl.coalesce("siblings", "style")
+        label=pl.coalesce("colour", "label"), style=pl.coalesce("parent_style", "style")
     )
-    if own:
-        mapped = rows.select(ROW, **{field: f"own {field}" for field in own})
-        details = _overridden(details, with_dates(table, mapped, own, settings))
+    if mapped:
+        overrides = rows.select(ROW, **{field: f"mapped {field}" for field in mapped})
+        details = _override_details(details, parse_date_fields(table, overrides, mapped, settings))
     reading.leave_out("as drafts, pending, archived or disabled", variants.height - offered.height)
-    photos = _photos(variants)
+    photos = _item_photos(variants)
     if settings.map.get("image") == "":
         photos = photos.clear()
-    listing = gather(details, _skus(offered), located(photos, source, settings.image_base), reading)
-    bare = listing.items.join(listing.photos, on="item_id", how="anti").height
-    if bare:
+    listing = build_listing(
+        details,
+        _item_skus(offered),
+        resolve_locations(photos, source, settings.image_base),
+        reading,
+    )
+    no_photo_count = listing.items.join(listing.photos, on="item_id", how="anti").height
+    if no_photo_count:
         reading.notes.append(
-            f"{pluralise(bare, 'colourway')} had no photo of their own, and so have no colour."
+            f"{pluralise(no_photo_count, 'colourway')} had no photo of their own, and so have no "
+            "colour."
         )
     return listing
 
 
-def _variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """Return a row a variant, with all of `VARIANT` and its `item_id`."""
-    variants = export.variants(rows)
-    variants = variants.with_columns(**{n: VARIANT[n] for n in VARIANT if n not in variants})
-    unnamed = variants.filter(pl.col("style").is_null())
-    if not unnamed.is_empty():
-        raise table.fault(unnamed[ROW][0], "it does not say which product it belongs to")
-    return _with_items(with_inferred_colours(variants.cast({"colour": pl.String})))
+def _read_variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one row for each variant, with its `item_id` and every column of `VARIANT_DEFAULTS`.
+
+    Raises InputError for a variant that belongs to no product.
+    """
+    variants = export.to_variants(rows)
+    variants = variants.with_columns(
+        **{n: VARIANT_DEFAULTS[n] for n in VARIANT_DEFAULTS if n not in variants}
+    )
+    orphans = variants.filter(pl.col("style").is_null())
+    if not orphans.is_empty():
+        raise table.fault(orphans[ROW][0], "it does not say which product it belongs to")
+    return _with_item_ids(with_inferred_colours(variants.cast({"colour": pl.String})))
 
 
-def _mapped(table: Table, settings: CatalogueSettings, fields: Collection[str]) -> dict[str, int]:
-    """Return the position of each of some fields that the user named a column for."""
+def _mapped_columns(
+    table: Table, settings: CatalogueSettings, fields: Collection[str]
+) -> dict[str, int]:
+    """Return the column index of each of `fields` that the user has set with `--map`."""
     mapped = {field: name for field, name in settings.map.items() if field in fields}
     return Fields(dict.fromkeys(mapped, ""), mapped).locate(table)
 
 
 def _read_fields(
-    export: Export, table: Table, columns: dict[str, int], own: dict[str, int]
+    export: Export, table: Table, columns: dict[str, int], mapped: dict[str, int]
 ) -> pl.DataFrame:
-    """Return all the export's fields, null where absent, and the user's as `own FIELD`."""
-    own_columns = {f"own {field}": at for field, at in own.items()}
-    rows = select_fields(table, columns | own_columns).collect()
+    """Read all of an export's fields as text, with nulls for the fields that the table lacks.
+
+    The details that the user has `mapped` are added as columns called `mapped FIELD`. Raises
+    InputError for a line with too many cells, or for an id that a spreadsheet has rounded.
+    """
+    mapped_columns = {f"mapped {field}": index for field, index in mapped.items()}
+    rows = select_fields(table, columns | mapped_columns).collect()
     refuse_overflow(table, rows)
     for field in ("sku", "style", "group", "parent"):
         if field in columns:
@@ -93,65 +122,79 @@ def _read_fields(
     return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
 
 
-def _with_items(variants: pl.DataFrame) -> pl.DataFrame:
-    """An item's id is `style/colour`, or the style alone. Its first spelling of a colour stands."""
+def _with_item_ids(variants: pl.DataFrame) -> pl.DataFrame:
+    """Add each variant's `item_id`: `STYLE/COLOUR`, or just the style if it has no colour.
+
+    A colour that a style spells in several ways takes its first spelling. Also adds the variant's
+    first `photo`, and `is_only_colourway`, which marks the styles that have a single colourway.
+    """
     colour = pl.col("colour")
     variants = variants.with_columns(
-        colour.first().over("style", folded(colour)),
-        _filled_from_style("title", "category", "season", "cost"),
+        colour.first().over("style", normalise_colour_name(colour)),
+        _fill_from_style("title", "category", "season", "cost"),
     )
-    variants = variants.with_columns(photo=lead_photos(variants["image"]))
-    variants = variants.with_columns(colourway=pl.coalesce(colour, _by_photo()))
+    variants = variants.with_columns(photo=first_photos(variants["image"]))
+    variants = variants.with_columns(colourway=pl.coalesce(colour, _colourway_by_photo()))
     return variants.with_columns(
         item_id=pl.concat_str("style", "colourway", separator="/", ignore_nulls=True),
-        alone=pl.col("colourway").n_unique().over("style") == 1,
+        is_only_colourway=pl.col("colourway").n_unique().over("style") == 1,
     )
 
 
-def _by_photo() -> pl.Expr:
-    """In a style with no options at all, each photo is a colourway, named by its first SKU."""
+def _colourway_by_photo() -> pl.Expr:
+    """Return a colourway name for variants that have no options and differ only in their photos.
+
+    Each photo of such a style is a colourway, named after its first SKU. Other variants get null.
+    """
     has_options = pl.col("options").list.join("").str.contains("=") | pl.col("colour").is_not_null()
     photos_differ = pl.col("photo").drop_nulls().n_unique() > 1
-    only_photos_tell = (photos_differ & ~has_options.any()).over("style")
+    only_photos_differ = (photos_differ & ~has_options.any()).over("style")
     first_sku = identifier(pl.col("sku")).min().over("style", "photo")
-    return pl.when(only_photos_tell, pl.col("photo").is_not_null()).then(first_sku)
+    return pl.when(only_photos_differ, pl.col("photo").is_not_null()).then(first_sku)
 
 
-def _filled_from_style(*names: str, style: str = "style") -> pl.Expr:
-    """Fill the gaps in some columns with the style's first value."""
+def _fill_from_style(*names: str, style: str = "style") -> pl.Expr:
+    """Fill the nulls in the named columns with the first non-null value of the same style."""
     return pl.col(*names).fill_null(pl.col(*names).drop_nulls().first().over(style))
 
 
-def _overridden(details: pl.DataFrame, mapped: pl.DataFrame) -> pl.DataFrame:
-    """Put the columns that the user mapped in the place of the export's."""
-    names = mapped.drop(ROW).columns
+def _override_details(details: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
+    """Replace the export's detail columns with the columns that the user chose with `--map`.
+
+    The rows are matched on `ROW`. An empty cell takes the first value of the same product.
+    """
+    names = overrides.drop(ROW).columns
     return (
         details.with_columns(product="style")
         .drop(names, strict=False)
-        .join(mapped, on=ROW, how="left", maintain_order="left")
-        .with_columns(_filled_from_style(*names, style="product"))
+        .join(overrides, on=ROW, how="left", maintain_order="left")
+        .with_columns(_fill_from_style(*names, style="product"))
     )
 
 
-def _skus(offered: pl.DataFrame) -> pl.DataFrame:
-    """Return each variant's SKU, and the style's name where it has one colourway."""
-    own = offered.select("item_id", sku=identifier(pl.col("sku")))
-    styles = offered.filter("alone").select("item_id", sku="style")
-    return pl.concat([own, styles])
+def _item_skus(offered: pl.DataFrame) -> pl.DataFrame:
+    """Return `item_id` and `sku` for each variant. A style with one colourway is a SKU as well."""
+    variant_skus = offered.select("item_id", sku=identifier(pl.col("sku")))
+    style_skus = offered.filter("is_only_colourway").select("item_id", sku="style")
+    return pl.concat([variant_skus, style_skus])
 
 
-def _photos(variants: pl.DataFrame) -> pl.DataFrame:
-    """Return the photos that show one offered item. A hidden colourway still owns its photos."""
+def _item_photos(variants: pl.DataFrame) -> pl.DataFrame:
+    """Return `item_id` and `image` for each photo that shows exactly one item that is on offer.
+
+    A style's gallery is used only if the style has a single colourway. Colourways that are not on
+    offer still count as owners, so that their photos are not given to other colourways.
+    """
     offered = variants.filter("offered")
-    own = variants.select(
+    variant_photos = variants.select(
         "item_id",
         "style",
-        first="photo",
+        main_photo="photo",
         image=pl.concat_str("image", "more", separator="|", ignore_nulls=True),
     )
-    galleries = offered.filter("alone").select("item_id", "style", image="gallery")
-    photos = split_photos(pl.concat([own, galleries], how="diagonal")).with_columns(
-        colourway="item_id", lead=pl.col("image").eq_missing(pl.col("first"))
+    galleries = offered.filter("is_only_colourway").select("item_id", "style", image="gallery")
+    photos = split_photos(pl.concat([variant_photos, galleries], how="diagonal")).with_columns(
+        colourway="item_id", is_main=pl.col("image").eq_missing(pl.col("main_photo"))
     )
-    photos = own_photos(photos).select("item_id", "image")
+    photos = keep_unambiguous_photos(photos).select("item_id", "image")
     return photos.join(offered, on="item_id", how="semi", maintain_order="left")

@@ -1,4 +1,4 @@
-"""What a shop system's export declares, and how its options are known for colours."""
+"""`Export`, the description of a shop system's export format, and helpers for variant options."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -7,48 +7,60 @@ import polars as pl
 
 from dyelot.io.readers.fields import Fields
 
-COLOUR_WORDS = "colou?rs?|colou?rway|couleur|farbe|kleur|colore|cor|färg|farve|farge|kolor|shade"
-_RECOGNISED = 100.0  # more than any header scores by its count of fields
-VARIANT = {
+COLOUR_OPTION_NAMES = (
+    "colou?rs?|colou?rway|couleur|farbe|kleur|colore|cor|färg|farve|farge|kolor|shade"
+)
+"""A regular expression for the word "colour" in several languages."""
+_MATCH_SCORE = 100.0  # higher than the score of any plain listing's header, which counts its fields
+VARIANT_DEFAULTS = {
     "sku": pl.lit(None, pl.String),
-    "colour": pl.lit(None, pl.String),  # where the shop says that the style varies by it
+    "colour": pl.lit(None, pl.String),  # set only where the shop says that the style varies by it
     "options": pl.lit(None, pl.List(pl.String)),  # each as `name=value`
     "image": pl.lit(None, pl.String),  # the variant's own photos
-    "more": pl.lit(None, pl.String),  # its further photos, which may show its siblings
-    "gallery": pl.lit(None, pl.String),  # the style's
+    "more": pl.lit(None, pl.String),  # its additional photos, which may show other colourways
+    "gallery": pl.lit(None, pl.String),  # the photos of the whole style
     **dict.fromkeys(("title", "category", "label"), pl.lit(None, pl.String)),
-    "siblings": pl.lit(None, pl.String),  # names the whole style, where `style` is one colourway
-    "offered": pl.lit(True),
+    "parent_style": pl.lit(None, pl.String),  # the whole style, where `style` names one colourway
+    "offered": pl.lit(True),  # false for a draft, or an archived or disabled product
 }
-"""What an export may say of a variant, and what holds if it does not."""
+"""The optional columns of a variant, each with its value when an export does not provide it."""
 
 
 class Export(NamedTuple):
-    """One shop system's format."""
+    """The product export format of one shop system: how to recognise it and read its variants."""
 
     name: str
-    marks: tuple[str, ...]
-    """The fields that its header is known by."""
+    signature_fields: tuple[str, ...]
+    """The fields that a header must all have to be recognised as this format."""
     fields: dict[str, str]
-    """Each field's column names, as for `Fields`."""
-    variants: Callable[[pl.DataFrame], pl.DataFrame]
-    """From its fields to a row a variant: `ROW`, `style`, and those of `VARIANT` that it has."""
+    """The usual headings of each field, in the form that `Fields` takes."""
+    to_variants: Callable[[pl.DataFrame], pl.DataFrame]
+    """Converts the export's rows to one row for each variant.
+
+    The result has `ROW`, `style`, and any of the columns in `VARIANT_DEFAULTS`.
+    """
     takes_map: bool = False
-    """Whether a mapped `image` or `sku` replaces its own. If not, it is a plain listing."""
+    """Whether `--map` may replace this format's `image` or `sku` column.
+
+    If not, mapping either field makes dyelot read the file as a plain listing.
+    """
 
     def score(self, cells: Sequence[str]) -> float:
-        """Say how much a row looks like this export's header."""
-        marks = Fields({field: self.fields[field] for field in self.marks}, {})
-        return _RECOGNISED if marks.score(cells) == len(self.marks) else 0.0
+        """Return a high score if a row of cells is this export format's header, and otherwise 0."""
+        signature = Fields({field: self.fields[field] for field in self.signature_fields}, {})
+        return _MATCH_SCORE if signature.score(cells) == len(self.signature_fields) else 0.0
 
 
-def colour_option(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
-    """Return the values of the (name, value) options that are colours, such as frame and lens."""
-    named = rf"(?i)(^|[^\pL])({COLOUR_WORDS})($|[^\pL])"
-    values = [pl.when(name.str.contains(named)).then(value) for name, value in options]
+def colour_from_options(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
+    """Return a variant's colour from those (name, value) options whose name means colour, or null.
+
+    Several colour options, such as a frame's and a lens's, are joined as in `Black / Green`.
+    """
+    colour_name = rf"(?i)(^|[^\pL])({COLOUR_OPTION_NAMES})($|[^\pL])"
+    values = [pl.when(name.str.contains(colour_name)).then(value) for name, value in options]
     return pl.concat_str(values, separator=" / ", ignore_nulls=True).replace("", None)
 
 
-def listed_options(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
-    """Return (name, value) options as a variant's `options`."""
+def options_as_list(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
+    """Return (name, value) options as a list of `name=value` texts, without the empty options."""
     return pl.concat_list(name + "=" + value for name, value in options).list.drop_nulls()

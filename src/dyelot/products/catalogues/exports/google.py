@@ -1,11 +1,11 @@
-"""Google Merchant Center's product feed, which is Meta's too, as a table or as RSS or Atom."""
+"""Read a Google Merchant Center or Meta product feed, whether it is a table, RSS or Atom."""
 
 import polars as pl
 
 from dyelot.io.readers.fields import identifier
-from dyelot.products.catalogues.exports.export import Export, listed_options
+from dyelot.products.catalogues.exports.export import Export, options_as_list
 
-_NAMES = {
+_HEADINGS = {
     "sku": "id",
     "group": "itemgroupid",
     "title": "title",
@@ -18,48 +18,59 @@ _NAMES = {
     "more": "additionalimagelink",
     "type": "producttype",
     "taxonomy": "googleproductcategory",
+    # Any one of these headings distinguishes the feed from a plain listing.
     "mark": "itemgroupid availability condition googleproductcategory",
 }
 
 
-def _with_prefixed(names: str) -> str:
-    """Allow each name with the prefix of Google's namespace too, as in `g:id`."""
+def _with_namespace_prefix(names: str) -> str:
+    """Add to space-separated headings their forms with Google's XML prefix: `gid` for `g:id`."""
     return " ".join(f"{name} g{name}" for name in names.split())
 
 
-_FIELDS = {field: _with_prefixed(names) for field, names in _NAMES.items()}
-_NOT_SHOWN = ["archived", "staging", "hidden"]  # Meta's
+_FIELDS = {field: _with_namespace_prefix(names) for field, names in _HEADINGS.items()}
+_HIDDEN_STATUSES = ["archived", "staging", "hidden"]  # only Meta's feeds have these
 
 
 def _differ_only_in_size() -> pl.Expr:
-    """Whether each size in a group has one photo, and nothing else tells its variants apart."""
+    """Return a mask of the item groups whose variants differ only in size.
+
+    In such a group each size has one photo, and all variants have the same pattern, material and
+    title, apart from the size in the title.
+    """
     title, size = (pl.col(n).str.to_lowercase().str.extract_all(r"\w+") for n in ("title", "size"))
-    rest = title.list.set_difference(size).list.sort().list.join(" ")
-    all_else = pl.concat_str(rest, "pattern", "material", separator="|", ignore_nulls=True)
-    photo_each = pl.col("size").is_not_null() & (
+    title_without_size = title.list.set_difference(size).list.sort().list.join(" ")
+    other_attributes = pl.concat_str(
+        title_without_size, "pattern", "material", separator="|", ignore_nulls=True
+    )
+    one_photo_per_size = pl.col("size").is_not_null() & (
         pl.col("image").n_unique().over("group", "size") == 1
     )
-    return photo_each.all().over("group") & (all_else.n_unique().over("group") == 1)
+    return one_photo_per_size.all().over("group") & (other_attributes.n_unique().over("group") == 1)
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    grouped = pl.col("group").is_not_null()
-    # Variants that state no colour are told apart by their photos.
+def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one variant for each row of a Google or Meta feed, with its item group as its style.
+
+    Variants that state no colour are split into colourways by their photos, unless they differ only
+    in size. Each such colourway takes its first SKU as its id.
+    """
+    has_group = pl.col("group").is_not_null()
     photos_differ = pl.col("image").n_unique().over("group") > 1
-    by_photo = grouped & pl.col("label").is_null() & photos_differ & ~_differ_only_in_size()
+    split_by_photo = has_group & pl.col("label").is_null() & photos_differ & ~_differ_only_in_size()
     style = (
-        pl.when(by_photo)
+        pl.when(split_by_photo)
         .then(pl.col("sku").min().over("group", "image"))
         .otherwise(pl.coalesce("group", "sku"))
     )
     return rows.with_columns(
         style=identifier(style),
-        siblings=identifier(pl.col("group")),
-        colour=pl.when(grouped).then("label"),
-        options=listed_options([(pl.lit("size"), pl.col("size"))]),
+        parent_style=identifier(pl.col("group")),
+        colour=pl.when(has_group).then("label"),
+        options=options_as_list([(pl.lit("size"), pl.col("size"))]),
         category=pl.coalesce(pl.col("type").str.split("|").list.first(), "taxonomy"),
-        offered=~pl.col("status").str.to_lowercase().is_in(_NOT_SHOWN).fill_null(False),
+        offered=~pl.col("status").str.to_lowercase().is_in(_HIDDEN_STATUSES).fill_null(False),
     )
 
 
-GOOGLE = Export("a Google Merchant or Meta feed", ("sku", "image", "mark"), _FIELDS, _variants)
+GOOGLE = Export("a Google Merchant or Meta feed", ("sku", "image", "mark"), _FIELDS, _to_variants)

@@ -1,8 +1,12 @@
-"""Magento 2's product export. A configurable product lists its simple ones, with their colours."""
+"""Read Magento 2's product export.
+
+A configurable product is a style. It lists its variants, which are simple products, with their
+colours.
+"""
 
 import polars as pl
 
-from dyelot.products.catalogues.exports.export import COLOUR_WORDS, Export
+from dyelot.products.catalogues.exports.export import COLOUR_OPTION_NAMES, Export
 
 _FIELDS = {
     "sku": "sku",
@@ -18,41 +22,53 @@ _FIELDS = {
     "color": "color",
     "variations": "configurablevariations",
 }
-_COLOUR = rf'(?i)(?:^|,)(?:{COLOUR_WORDS})="?([^,"]+)'
-_COST = r'(?:^|,)cost="?(\d+(?:\.\d+)?)'
-_NO_OPTION = "(?:^|,)(?:sku|price|display|image|default)=[^,]*"
-_DEPTHS = (3, 2, 1, 0)  # of the categories between the root and a product's own, the deepest first
+_COLOUR_ATTRIBUTE = rf'(?i)(?:^|,)(?:{COLOUR_OPTION_NAMES})="?([^,"]+)'
+_COST_ATTRIBUTE = r'(?:^|,)cost="?(\d+(?:\.\d+)?)'
+_NON_OPTION_ATTRIBUTE = "(?:^|,)(?:sku|price|display|image|default)=[^,]*"
+# The number of levels between the root category and a product's category, tried deepest first.
+_CATEGORY_DEPTHS = (3, 2, 1, 0)
 
 
-def _products(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each simple or configurable product."""
+def _clean_products(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one row for each simple or configurable Magento product, with its fields parsed.
+
+    Grouped and bundle products are dropped.
+    """
     # Other store views repeat a product in another language.
     default_view_first = rows.sort(pl.col("view").is_not_null(), maintain_order=True)
     rows = default_view_first.unique("sku", keep="first", maintain_order=True)
-    is_set = pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)
-    base = pl.col("image").replace("no_selection", None)
-    return rows.filter(~is_set).with_columns(
-        image=_in_media_folder(base),
-        more=_in_media_folder(pl.col("more")),
-        label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR)),
-        cost=pl.coalesce("cost", pl.col("attributes").str.extract(_COST).cast(pl.Float64)),
-        category=pl.coalesce(_category(depth) for depth in _DEPTHS),
+    is_bundle = pl.col("type").is_in(["grouped", "bundle"]).fill_null(False)
+    base_image = pl.col("image").replace("no_selection", None)
+    return rows.filter(~is_bundle).with_columns(
+        image=_strip_leading_slashes(base_image),
+        more=_strip_leading_slashes(pl.col("more")),
+        label=pl.coalesce("color", pl.col("attributes").str.extract(_COLOUR_ATTRIBUTE)),
+        cost=pl.coalesce(
+            "cost", pl.col("attributes").str.extract(_COST_ATTRIBUTE).cast(pl.Float64)
+        ),
+        category=pl.coalesce(_category_path(depth) for depth in _CATEGORY_DEPTHS),
         offered=~pl.col("online").is_in(["0", "2"]).fill_null(False),
     )
 
 
-def _in_media_folder(photos: pl.Expr) -> pl.Expr:
-    """A leading slash means the media folder, not the disk's root."""
+def _strip_leading_slashes(photos: pl.Expr) -> pl.Expr:
+    """Remove each photo path's leading slash, by which Magento means its media folder."""
     return photos.str.replace_all(r"(^|[|,])/", "$1")
 
 
-def _category(depth: int) -> pl.Expr:
-    """Return the first of a product's paths that is at least so deep, without its root."""
+def _category_path(depth: int) -> pl.Expr:
+    """Return a product's first category path that is deep enough, without the root category.
+
+    The path must have at least `depth` levels between the root and its last category.
+    """
     return pl.col("category").str.extract(rf"(?:^|,)[^/,]+/((?:[^/,]+/){{{depth}}}[^,]+)")
 
 
-def _parents(products: pl.DataFrame) -> pl.DataFrame:
-    """Return what configurable products say of each `sku` that they list."""
+def _parent_details(products: pl.DataFrame) -> pl.DataFrame:
+    """Return one row for each `sku` that a configurable product lists as a variation.
+
+    The row has the variation's colour and options, and the parent product's details and gallery.
+    """
     variation = pl.col("variations")
     return (
         products.drop_nulls("variations")
@@ -65,29 +81,33 @@ def _parents(products: pl.DataFrame) -> pl.DataFrame:
             style="sku",
             gallery=pl.concat_str("image", "more", separator="|", ignore_nulls=True),
             sku=variation.str.extract("(?:^|,)sku=([^,]+)"),
-            colour=variation.str.extract(_COLOUR),
-            options=variation.str.replace_all(_NO_OPTION, "").str.split(","),
+            colour=variation.str.extract(_COLOUR_ATTRIBUTE),
+            options=variation.str.replace_all(_NON_OPTION_ATTRIBUTE, "").str.split(","),
         )
         .unique("sku", keep="first")
     )
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    products = _products(rows)
+def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one variant for each simple Magento product, joined to its configurable parent.
+
+    A product without a parent is its own style. A variant is on offer only if its parent is too.
+    """
+    products = _clean_products(rows)
     simple = products.filter(pl.col("variations").is_null()).join(
-        _parents(products),
+        _parent_details(products),
         on="sku",
         how="full",
         coalesce=True,
-        suffix=" above",
+        suffix=" of parent",
         maintain_order="left_right",
     )
     return simple.with_columns(
         style=pl.coalesce("style", "sku"),
-        title=pl.coalesce("title above", "title"),
-        category=pl.coalesce("category above", "category"),
-        offered=pl.all_horizontal(pl.col("offered", "offered above").fill_null(True)),
+        title=pl.coalesce("title of parent", "title"),
+        category=pl.coalesce("category of parent", "category"),
+        offered=pl.all_horizontal(pl.col("offered", "offered of parent").fill_null(True)),
     )
 
 
-MAGENTO = Export("Magento's products", ("sku", "attribute_set", "type"), _FIELDS, _variants)
+MAGENTO = Export("Magento's products", ("sku", "attribute_set", "type"), _FIELDS, _to_variants)

@@ -1,9 +1,12 @@
-"""PrestaShop's file of combinations: a row a variant, with its options in two lists."""
+"""Read PrestaShop's file of combinations.
+
+Each row is a variant, with a list of its options' names and a list of their values.
+"""
 
 import polars as pl
 
 from dyelot.io.readers.fields import identifier
-from dyelot.products.catalogues.exports.export import Export, listed_options
+from dyelot.products.catalogues.exports.export import Export, options_as_list
 
 _FIELDS = {
     "style": "productid productreference",
@@ -12,21 +15,22 @@ _FIELDS = {
     "sku": "reference",
     "image": "imageurlsxyz imageurls imageurl",
 }
-_MOST_OPTIONS = 8
+_MAX_OPTIONS = 8
 
 
-def _entry(column: str, n: int) -> pl.Expr:
-    """Return an entry of the likes of `Navy:0, S:1`, less its position."""
-    entry = pl.col(column).str.extract_all("[^,;]+").list.get(n, null_on_oob=True)
+def _list_entry(column: str, index: int) -> pl.Expr:
+    """Return one entry of a list such as `Navy:0, S:1`, without its position suffix: `Navy`."""
+    entry = pl.col(column).str.extract_all("[^,;]+").list.get(index, null_on_oob=True)
     return entry.str.strip_chars().str.replace(r":\d+$", "")
 
 
-def _variants(rows: pl.DataFrame) -> pl.DataFrame:
-    # A name keeps its type, which is `color` for a swatch in any language.
-    options = ((_entry("names", n), _entry("values", n)) for n in range(_MOST_OPTIONS))
-    return rows.with_columns(style=identifier(pl.col("style")), options=listed_options(options))
+def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return one variant for each PrestaShop combination, pairing its options' names and values."""
+    # An option's name keeps its type, as in `Ton:color`. A swatch is `color` in every language.
+    options = ((_list_entry("names", n), _list_entry("values", n)) for n in range(_MAX_OPTIONS))
+    return rows.with_columns(style=identifier(pl.col("style")), options=options_as_list(options))
 
 
 PRESTASHOP = Export(
-    "PrestaShop's combinations", ("style", "names", "values"), _FIELDS, _variants, takes_map=True
+    "PrestaShop's combinations", ("style", "names", "values"), _FIELDS, _to_variants, takes_map=True
 )

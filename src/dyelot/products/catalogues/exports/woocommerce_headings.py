@@ -1,9 +1,9 @@
-# ruff: noqa: RUF001  (these are the letters of those languages)
-"""WooCommerce writes its headings in the language of whoever exports."""
+# ruff: noqa: RUF001  (the look-alike letters belong to these languages)
+"""The headings of WooCommerce's product export, which are in the exporting user's language."""
 
 from dyelot.io.readers.fields import plain
 
-ATTRIBUTES = range(1, 11)
+ATTRIBUTE_NUMBERS = range(1, 11)
 _HEADINGS = {
     "id": "ID|Identyfikator|Id-nummer|Tunnus|Kimlik",
     "type": "Type|Typ|Tipo|Rodzaj|Tyyppi|Típus|Tip|Tür|Тип",
@@ -36,12 +36,16 @@ _ATTRIBUTE_VALUES = (
 )
 
 
-def _names(headings: str, number: int = 0) -> str:
+def _normalise_headings(headings: str, number: int = 0) -> str:
+    """Convert `|`-separated headings to the normalised, space-separated form that `Fields` takes.
+
+    A `#` in a heading is replaced by `number`.
+    """
     return " ".join(map(plain, headings.replace("#", str(number)).split("|")))
 
 
 FIELDS = {
-    **{field: _names(headings) for field, headings in _HEADINGS.items()},
-    **{f"name{n}": _names(_ATTRIBUTE_NAME, n) for n in ATTRIBUTES},
-    **{f"value{n}": _names(_ATTRIBUTE_VALUES, n) for n in ATTRIBUTES},
+    **{field: _normalise_headings(headings) for field, headings in _HEADINGS.items()},
+    **{f"name{n}": _normalise_headings(_ATTRIBUTE_NAME, n) for n in ATTRIBUTE_NUMBERS},
+    **{f"value{n}": _normalise_headings(_ATTRIBUTE_VALUES, n) for n in ATTRIBUTE_NUMBERS},
 }
