@@ -1,5 +1,5 @@
-# ruff: noqa: E501  (lines of files stay whole)
-"""Which variants make an item, and which photo is whose."""
+# ruff: noqa: E501  (sample files are not wrapped)
+"""How variants are grouped into items, and which item each photo belongs to."""
 
 import json
 import unicodedata
@@ -14,18 +14,20 @@ from tests.running import command, families, load, write
 SHOPIFY = "Handle,Title,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Variant SKU,Image Src,Variant Image\n"
 WOO = "ID,Type,SKU,Name,Published,Images,Parent,Attribute 1 name,Attribute 1 value(s)\n"
 GOOGLE = "id,item_group_id,title,color,size,image_link,additional_image_link,status\n"
-TWO = [(["A1", "A2"], ["a.jpg"]), (["B1"], ["b.jpg"])]
+TWO_COLOURWAYS = [(["A1", "A2"], ["a.jpg"]), (["B1"], ["b.jpg"])]
 """Two colourways, each as its SKUs and photos."""
 
 
-def items(listing):
+def skus_and_photos(listing):
+    """Return a listing as `{item_id: (skus, photos)}`."""
     photos = dict(listing.photos.group_by("item_id").agg("image").rows())
     rows = listing.items.select("item_id", "skus").rows()
     return {item: (skus or [], photos.get(item, [])) for item, skus in rows}
 
 
-def found(tmp_path, text, name="list.csv", **options):
-    return items(read(write(tmp_path / name, text), **options))
+def read_items(tmp_path, text, name="list.csv", **options):
+    """Write `text` to a file, read it as a listing, and return each item's SKUs and photos."""
+    return skus_and_photos(read(write(tmp_path / name, text), **options))
 
 
 @pytest.mark.parametrize(
@@ -48,8 +50,8 @@ def found(tmp_path, text, name="list.csv", **options):
         ("7/Blau 7/Rot", "Produkt-ID;Artikelnummer;Farbe;Bild\n7;A1;Blau;a.jpg\n7;A2;blau;a.jpg\n7;B1;Rot;b.jpg\n"),
     ],
 )  # fmt: skip
-def test_two_colourways(tmp_path, ids, text):
-    assert found(tmp_path, text) == dict(zip(ids.split(), TWO, strict=True))
+def test_variants_are_grouped_into_two_colourways(tmp_path, ids, text):
+    assert read_items(tmp_path, text) == dict(zip(ids.split(), TWO_COLOURWAYS, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -66,8 +68,8 @@ def test_two_colourways(tmp_path, ids, text):
         ("id,sku,colour,image\nt,A,Navy,a.jpg\nt,B,Red,b.jpg\n", {"map": {"item_id": "id"}}),
     ],
 )
-def test_one_item(tmp_path, text, options):
-    assert found(tmp_path, text, **options) == {"t": (["A", "B"], ["a.jpg", "b.jpg"])}
+def test_variants_of_one_colour_stay_one_item(tmp_path, text, options):
+    assert read_items(tmp_path, text, **options) == {"t": (["A", "B"], ["a.jpg", "b.jpg"])}
 
 
 @pytest.mark.parametrize(
@@ -79,21 +81,21 @@ def test_one_item(tmp_path, text, options):
     ],
 )
 def test_a_photo_of_the_whole_product_colours_neither_colourway(tmp_path, text):
-    assert found(tmp_path, text) == {"t/Blue": (["A"], []), "t/Red": (["B"], [])}
+    assert read_items(tmp_path, text) == {"t/Blue": (["A"], []), "t/Red": (["B"], [])}
 
 
-def test_a_variant_without_a_photo_does_not_take_its_products(tmp_path):
+def test_a_variant_without_a_photo_does_not_get_the_product_photo(tmp_path):
     text = "id,sku,colour,image,Variant image\nt,A,Blue,t.jpg,a.jpg\nt,B,Red,t.jpg,\n"
-    assert found(tmp_path, text) == {"t/Blue": (["A"], ["a.jpg"]), "t/Red": (["B"], [])}
+    assert read_items(tmp_path, text) == {"t/Blue": (["A"], ["a.jpg"]), "t/Red": (["B"], [])}
 
 
-def test_akeneo(tmp_path):
+def test_akeneo_models_and_products_give_the_same_items(tmp_path):
     models = "code;family_variant;parent;image;name\nt;f;;;T\nt_a;f;t;a.jpg;\nt_b;f;t;b.jpg;\n"
     products = (
         "sku;color;image;variation_image;name\nt_a;navy;a.jpg;a.jpg;T\nt_b;red;a.jpg;b.jpg;T\n"
     )
     for text in (models, products):
-        assert found(tmp_path, text) == {"t_a": ([], ["a.jpg"]), "t_b": ([], ["b.jpg"])}
+        assert read_items(tmp_path, text) == {"t_a": ([], ["a.jpg"]), "t_b": ([], ["b.jpg"])}
 
 
 @pytest.mark.parametrize("link", ["featured_image", "image_id", "variant_ids"])
@@ -112,14 +114,17 @@ def test_shopify_json(tmp_path, link):
         "images": images,
     }
     text = json.dumps({"products": [product]})
-    assert found(tmp_path, text, "products.json") == {"t/Navy": TWO[0], "t/Red": TWO[1]}
+    assert read_items(tmp_path, text, "products.json") == {
+        "t/Navy": TWO_COLOURWAYS[0],
+        "t/Red": TWO_COLOURWAYS[1],
+    }
     with pytest.raises(InputError, match="cannot be read"):
-        found(tmp_path, text[:-5], "products.json")
+        read_items(tmp_path, text[:-5], "products.json")
 
 
 def test_variants_without_skus(tmp_path):
     shopify = SHOPIFY + "t,Tee,Color,Red,Size,S,,,a.jpg\nc,Cap,Title,Default Title,,,,b.jpg,\n"
-    assert [skus for skus, _ in found(tmp_path, shopify).values()] == [
+    assert [skus for skus, _ in read_items(tmp_path, shopify).values()] == [
         ["Cap"],
         ["Tee - Red / S", "t"],
     ]
@@ -127,7 +132,7 @@ def test_variants_without_skus(tmp_path):
         WOO
         + "1,variable,t,T,1,,,,\n2,variation,,T,1,,t,Color,A\n3,variation,t,T,1,,t,Color,B\n4,variation,,T,1,,t,Color,C\n5,simple,4,S,1,,,,\n"
     )
-    assert [skus for skus, _ in found(tmp_path, woo).values()] == [[], ["2"], ["3"], []]
+    assert [skus for skus, _ in read_items(tmp_path, woo).values()] == [[], ["2"], ["3"], []]
 
 
 @pytest.mark.parametrize(
@@ -135,10 +140,10 @@ def test_variants_without_skus(tmp_path):
 )
 def test_rounded_ids_are_refused(tmp_path, text):
     with pytest.raises(InputError, match="a spreadsheet has rounded"):
-        found(tmp_path, text)
+        read_items(tmp_path, text)
 
 
-def test_an_export_in_parts(tmp_path):
+def test_a_multipart_export_is_one_listing(tmp_path):
     first = write(tmp_path / "p1.csv", "Type,ID,SKU,Parent,Images\nvariable,1,t,,a.jpg\n")
     text = (
         WOO
@@ -146,7 +151,7 @@ def test_an_export_in_parts(tmp_path):
     )
     second = write(tmp_path / "p2.csv", text)
     for source in (tmp_path / "p*.csv", [first, second]):
-        assert items(read(source)) == {"t/A": TWO[0], "t/B": TWO[1]}
+        assert skus_and_photos(read(source)) == {"t/A": TWO_COLOURWAYS[0], "t/B": TWO_COLOURWAYS[1]}
     assert "2 items" in command("catalogue", first, second, "--dry-run")[1]
     for third, message in [
         (text, "mostly the same items"),
@@ -159,7 +164,7 @@ def test_an_export_in_parts(tmp_path):
 
 
 @pytest.mark.parametrize(("on_disk", "listed"), [("NFD", "NFC"), ("NFC", "NFD")])
-def test_accents_that_a_mac_decomposed(tmp_path, store, on_disk, listed):
+def test_file_names_match_in_either_unicode_form(tmp_path, store, on_disk, listed):
     (tmp_path / "été").mkdir()
     (tmp_path / "été" / unicodedata.normalize(on_disk, "café.png")).write_bytes(saved(shirt(RED)))
     source = write(tmp_path / "l.csv", unicodedata.normalize(listed, "id,image\na,été/café.png\n"))
@@ -168,10 +173,10 @@ def test_accents_that_a_mac_decomposed(tmp_path, store, on_disk, listed):
     assert "1 reused" in load(source, store, 2).facts["Photos"]
 
 
-def test_a_dry_run_says_how_it_read(tmp_path):
+def test_a_dry_run_reports_how_the_file_was_read(tmp_path):
     text = GOOGLE.replace("title", "gtin") + "A,t,1,Navy,S,a.jpg,,\nB,t,2,Red,S,b.jpg,,archived\n"
     _, out = command("catalogue", write(tmp_path / "l.csv", text), "--dry-run", cwd=tmp_path)
-    said = " ".join(out.split())
+    output = " ".join(out.split())
     for fact in (
         "Meta feed",
         "image: image_link",
@@ -180,5 +185,5 @@ def test_a_dry_run_says_how_it_read(tmp_path):
         "1 item, 1 SKU",
         "1 photo, such as a.jpg",
     ):
-        assert fact in said
+        assert fact in output
     assert [path.name for path in tmp_path.iterdir()] == ["l.csv"]

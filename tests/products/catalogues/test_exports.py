@@ -1,5 +1,5 @@
-# ruff: noqa: E501  (lines of files stay whole)
-"""Shops' exports are only parsed here: no URL in them is ever requested."""
+# ruff: noqa: E501  (sample files are not wrapped)
+"""Reading the exports of shop systems. They are only parsed: no URL in them is requested."""
 
 import pytest
 
@@ -58,7 +58,7 @@ GOOGLE = [
     ("004", "tee", "Tee", "Green", "Tops", "", ""),
     ("cap", "", "Cap", "", "Hats", "cap1.jpg", "cap2.jpg"),
 ]
-ITEMS = "".join(
+GOOGLE_XML_ITEMS = "".join(
     "<item>"
     + "".join(f"<g:{n}>{v}</g:{n}>" for n, v in zip(GOOGLE[0], row, strict=True))
     + "</item>"
@@ -73,16 +73,17 @@ EXPORTS = {
     "woocommerce.csv": WOOCOMMERCE,
     "magento.csv": MAGENTO,
     "google.tsv": "".join("\t".join(row) + "\n" for row in GOOGLE),
-    "google.xml": f'<?xml version="1.0"?><rss xmlns:g="urn:g"><channel><title>Shop</title>{ITEMS}</channel></rss>',
+    "google.xml": f'<?xml version="1.0"?><rss xmlns:g="urn:g"><channel><title>Shop</title>{GOOGLE_XML_ITEMS}</channel></rss>',
 }
 
 
 def read(source, **options):
+    """Read a source as a listing, with any catalogue settings in `options`."""
     return read_listing(Settings().override(catalogue={"source": source, **options}))
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_one_shop_in_every_format(tmp_path, name):
+def test_every_export_format_gives_the_same_listing(tmp_path, name):
     listing = read(write(tmp_path / name, EXPORTS[name]))
     assert listing.items.select("item_id", "title", "category", "label").rows() == [
         ("cap", "Cap", "Hats", None),
@@ -121,7 +122,7 @@ def test_real_exports(data, name, items, labelled):
     assert (listing.items.height, listing.items["label"].count()) == (items, labelled)
 
 
-def test_a_hidden_sibling_keeps_its_photo(tmp_path):
+def test_a_disabled_colourways_photo_is_not_given_to_another(tmp_path):
     text = MAGENTO.replace("Tee-S-Blue,1", "Tee-S-Blue,2").replace("Tee-S-Green,1", "Tee-S-Green,2")
     listing = read(write(tmp_path / "m.csv", text))
     assert listing.photos.filter(item_id="tee/Red")["image"].to_list() == ["red.jpg"]

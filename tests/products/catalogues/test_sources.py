@@ -1,3 +1,5 @@
+"""Reading folders of photos and plain listings."""
+
 import os
 
 import pytest
@@ -9,18 +11,24 @@ from tests.pictures import RED, saved, shirt
 from tests.running import day, families, load
 
 
-def listing(tmp_path, text, **settings):
+def read_csv(tmp_path, text, **settings):
     (tmp_path / "list.csv").write_text(text)
     return read_listing(
         Settings().override(catalogue={"source": tmp_path / "list.csv", **settings})
     )
 
 
-def test_a_folder_as_it_really_is(tmp_path, store):
+def test_a_folder_with_odd_names_hidden_files_and_a_symlink_loop(tmp_path, store):
     photos = tmp_path / "photos"
     (photos / "sub/.thumbs").mkdir(parents=True)
-    read = ["A.JPG", "b [2] (x).jpg", "sub/cafe\u0301 1.5.png", "png.dat", os.fsdecode(b"\xe9.jpg")]
-    for name in [*read, "._A.jpg", "sub/.thumbs/x.jpg"]:
+    photo_names = [
+        "A.JPG",
+        "b [2] (x).jpg",
+        "sub/cafe\u0301 1.5.png",
+        "png.dat",
+        os.fsdecode(b"\xe9.jpg"),
+    ]
+    for name in [*photo_names, "._A.jpg", "sub/.thumbs/x.jpg"]:
         (photos / name).write_bytes(saved(shirt(RED)))
     for name in (".DS_Store", "Thumbs.db", "notes.txt"):
         (photos / name).write_bytes(b"\xd0\xcf\x11\xe0")
@@ -31,7 +39,7 @@ def test_a_folder_as_it_really_is(tmp_path, store):
 
 
 def test_an_item_has_many_photos_and_skus(tmp_path):
-    found = listing(
+    result = read_csv(
         tmp_path,
         "Article ID,SKU,Image,Image 2,Name,Colour,Launch date\n"
         '007,0017,"a, b.jpg; sub\\c.png",,Tee,Navy,31/01/2024\n'
@@ -39,18 +47,18 @@ def test_an_item_has_many_photos_and_skus(tmp_path):
         "008,90.750,,,,,\n",
     )
     columns = "item_id", "title", "label", "launched", "skus"
-    assert found.items.select(columns).rows() == [
+    assert result.items.select(columns).rows() == [
         ("007", "Tee", "Navy", day(31), ["0017", "123"]),
         ("008", None, None, None, ["90.750"]),
     ]
     locations = [f"{tmp_path}/a, b.jpg", f"{tmp_path}/sub/c.png", "/d.jpg"]
-    assert found.photos["location"].to_list() == locations
+    assert result.photos["location"].to_list() == locations
 
 
 def test_a_sku_of_two_items_belongs_to_neither(tmp_path):
-    found = listing(tmp_path, "id,sku,image\na,x,1.jpg\nb,x,2.jpg\n")
-    assert found.items["skus"].to_list() == [None, None]
-    assert "'x'" in found.reading.notes[0]
+    result = read_csv(tmp_path, "id,sku,image\na,x,1.jpg\nb,x,2.jpg\n")
+    assert result.items["skus"].to_list() == [None, None]
+    assert "'x'" in result.reading.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -61,6 +69,6 @@ def test_a_sku_of_two_items_belongs_to_neither(tmp_path):
         ("id,image\n1,a.jpg\n,b.jpg\n", "line 3, column 'id'"),
     ],
 )
-def test_refusals(tmp_path, text, message):
+def test_an_invalid_listing_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        listing(tmp_path, text)
+        read_csv(tmp_path, text)
