@@ -22,22 +22,27 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
     conflicts = _colour_conflicts(writer, run)
     if conflicts.is_empty():
         return []
-    remedy = f"If they are other products, load this feed with --id-prefix {run.name}/."
+    remedy = (
+        f"If they are different products, load this feed with --id-prefix {run.name}/ to keep "
+        "their ids apart."
+    )
     title_conflicts = conflicts.filter(
         pl.col("title").str.to_lowercase() != pl.col("title_other").str.to_lowercase()
     )
     if title_conflicts.height and not confirmed:
         example = title_conflicts.row(0, named=True)
         raise InputError(
-            f"another feed has {pluralise(title_conflicts.height, 'id')} of this listing under "
-            f"another title and colour, so it was not recorded: {example['item_id']!r} is "
-            f"{example['title']!r} ({example['family']}) here, and {example['title_other']!r} "
-            f"({example['family_other']}) in feed {example['feed_other']!r}. {remedy} If they are "
-            "the same, repeat with --confirm."
+            f"the listing was not recorded, because another feed uses "
+            f"{pluralise(title_conflicts.height, 'id')} from it with a different title and colour. "
+            f"For example, {example['item_id']!r} is {example['title']!r} ({example['family']}) in "
+            f"this listing, but {example['title_other']!r} ({example['family_other']}) in feed "
+            f"{example['feed_other']!r}. {remedy} If they are the same products, run again with "
+            "--confirm."
         )
     return [
-        f"Another feed shows {pluralise(conflicts.height, 'item')} in another colour, such as "
-        f"{conflicts['item_id'][0]!r}, and the newest listing prevails. {remedy}"
+        f"Another feed lists {pluralise(conflicts.height, 'item')} with the same id as in this "
+        f"listing but a different colour, such as {conflicts['item_id'][0]!r}. The colour from the "
+        f"newest listing is used. {remedy}"
     ]
 
 

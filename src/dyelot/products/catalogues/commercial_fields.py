@@ -78,7 +78,9 @@ def parse_commercial_fields(
     except InputError as error:
         # The error's advice is cut off, since a catalogue has no setting for the decimal mark.
         cause = str(error).partition(" Set decimal")[0]
-        reading.notes.append(f"No price or cost was read. {cause}")
+        reading.notes.append(
+            f"All prices and costs were left empty because of this problem: {cause}"
+        )
         rows, amounts = rows.drop(*money_columns), {}
     for field, column in money_columns.items():
         if column in amounts:
@@ -104,7 +106,7 @@ def _distinct_amount_texts(
     if len(invalid):
         cells = pluralise(int(rows[field].is_in(invalid.implode()).sum()), "cell")
         reading.notes.append(
-            f"Left {cells} of {table.header[column]!r} empty, such as {quoted(invalid[0])}, which "
-            "is no amount."
+            f"Ignored {cells} in column {table.header[column]!r} that could not be read as an "
+            f"amount of money, such as {quoted(invalid[0])}."
         )
     return texts.filter(is_valid)

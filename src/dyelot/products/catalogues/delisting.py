@@ -18,7 +18,9 @@ _PHOTOS_PER_PRODUCT = range(3, 9)
 _SUSPICIOUS_SHARE = 0.05
 _SUSPICIOUS_SHARE_FOR_ONE_PRODUCT = 0.1
 _SUSPICIOUS_PHOTO_COUNT = 100
-_CONFIRM_HINT = "If it is right, repeat with --confirm, or set `confirm` under [catalogue]."
+_CONFIRM_HINT = (
+    "If the items really are gone, run again with --confirm, or set `confirm` under [catalogue]."
+)
 
 
 def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
@@ -28,23 +30,29 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
     """
     previous = _previously_listed_ids(writer, run)
     delisted = previous.join(listing.items, on="item_id", how="anti")
-    of_feed = f"of the {previous.height:,} items of feed {run.name!r}, so it was not recorded"
+    of_feed = f"of the {previous.height:,} items in feed {run.name!r}"
     if delisted.height > _MAX_DELISTED_SHARE * previous.height:
         advice = (
-            "If it is cut off, export it again. If it is another market's, give it its own --feed."
+            "If the file is incomplete, export it again. If it is for another market, load it with "
+            "its own --feed."
         )
         if delisted.select(has_hashed_id(pl.col("item_id")).any()).item():
-            advice = "If its URLs are signed anew each time, add an item_id column."
+            advice = (
+                "The item ids were made from photo URLs. If the URLs get a new signature in each "
+                "export, add an item_id column."
+            )
         raise InputError(
-            f"this listing would delist {delisted.height:,} {of_feed}. {advice} {_CONFIRM_HINT}"
+            f"the listing was not recorded, because it would delist {delisted.height:,} {of_feed}. "
+            f"{advice} {_CONFIRM_HINT}"
         )
     if listing.folder is None or delisted.is_empty():
         return
     for description, count in _lost_subfolders(listing.folder, previous, delisted).items():
         if _is_suspicious_loss(count, previous.height):
             raise InputError(
-                f"{description}, which would delist {count:,} {of_feed}. If a share is not "
-                f"mounted, mount it. {_CONFIRM_HINT}"
+                f"the listing was not recorded, because {description}, which would delist "
+                f"{count:,} {of_feed}. If the photos are on a network share that is not mounted, "
+                f"mount it. {_CONFIRM_HINT}"
             )
 
 
@@ -59,7 +67,8 @@ def _lost_subfolders(root: str, previous: pl.DataFrame, delisted: pl.DataFrame) 
     losses = {f"the subfolder {name!r} has lost all its photos": n for name, n in counts.items()}
     links = [name for name in counts if os.path.islink(os.path.join(root, name))]
     if links:
-        losses[f"links such as {links[0]!r} lead to no photos"] = sum(counts[n] for n in links)
+        description = f"symbolic links such as {links[0]!r} no longer lead to any photos"
+        losses[description] = sum(counts[n] for n in links)
     return losses
 
 

@@ -44,7 +44,7 @@ class Listing:
         sku_count = int(self.items["skus"].list.len().sum())
         totals = (
             f"{pluralise(self.items.height, 'item')}, "
-            f"{pluralise(sku_count, 'SKU')} besides their ids, "
+            f"{pluralise(sku_count, 'SKU')} besides the item ids, "
             f"{pluralise(self.photos['location'].hash().n_unique(), 'photo')}"
         )
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
@@ -143,6 +143,7 @@ def _sku_lists(skus: pl.DataFrame, item_ids: pl.Series) -> tuple[pl.DataFrame, l
     if ambiguous.is_empty():
         return sku_lists, []
     return sku_lists, [
-        f"{pluralise(len(ambiguous), 'SKU')} stood under more than one item, such as "
-        f"{ambiguous[0]!r}. Their sales stay unmatched, unless the SKU is an item's own id."
+        f"The listing has {pluralise(len(ambiguous), 'SKU')} under more than one item, such as "
+        f"{ambiguous[0]!r}. Sales of such a SKU are not matched to any item, unless the SKU is "
+        "also an item's id."
     ]

@@ -67,8 +67,8 @@ def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
     for part, columns in zip(parts, columns_by_part, strict=True):
         if key_fields[0] not in columns:
             raise InputError(
-                f"{part.name} and {parts[0].name} do not name their items in the same column, so "
-                "they are not parts of one listing. Give each its own --feed."
+                f"{part.name} and {parts[0].name} do not identify their items by the same column, "
+                "so they cannot be parts of one listing. Load each file with its own --feed."
             )
         cells = [part.text(columns[name]) for name in key_fields if name in columns]
         key = pl.concat_str(cells, separator="|", ignore_nulls=True).replace("", None)
@@ -77,6 +77,7 @@ def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
         overlap = keys[first].is_in(keys[second].implode()).sum()
         if overlap > _MAX_OVERLAP * min(len(keys[first]), len(keys[second])):
             raise InputError(
-                f"{first} and {second} list mostly the same items, so they are not parts of one "
-                "listing. A feed has one listing a day: load each with its own --date or --feed."
+                f"{first} and {second} list mostly the same items, so they cannot be parts of one "
+                "listing. A feed has only one listing for each day, so load each file with its own "
+                "--date or --feed."
             )

@@ -198,9 +198,10 @@ def _hashed_id_notes(listing: Listing) -> list[str]:
     if not hashed_count:
         return []
     return [
-        f"{pluralise(hashed_count, 'item')} had no id, and a URL with hidden values, so a hash of "
-        "those is part of the id. A URL that is signed anew will make a new item: add an item_id "
-        "column."
+        f"The listing has no id column, so ids were made from photo URLs. For "
+        f"{pluralise(hashed_count, 'item')}, the id includes a hash of URL parameters that may be "
+        "secret. If such a URL gets a new signature, it will count as a new item. To keep ids "
+        "stable, add an item_id column."
     ]
 
 
@@ -213,7 +214,7 @@ def _with_item_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) ->
     if rows[field].has_nulls():
         row = rows.filter(pl.col(field).is_null())[ROW][0]
         raise table.fault(
-            row, "it is empty, and every line must say which item it is", columns[field]
+            row, "the cell is empty, but every line needs it to identify the item", columns[field]
         )
     if field == "image":
         return rows.with_columns(item_id=ids_from_images(rows["image"]))

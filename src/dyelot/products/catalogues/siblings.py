@@ -57,8 +57,9 @@ def split_ids_by_colour(
     if to_split.is_empty():
         return rows
     reading.notes.append(
-        f"Split {pluralise(to_split['style'].n_unique(), 'id')} into colourways, such as "
-        f"{to_split['style'][0]!r}. To keep ids whole, name their column with --map item_id=COLUMN."
+        f"Split {pluralise(to_split['style'].n_unique(), 'id')} with several colours, such as "
+        f"{to_split['style'][0]!r}, into one item for each colourway. To keep the ids as they are, "
+        "name the id column with --map item_id=COLUMN."
     )
     return _assign_colourway_ids(rows, to_split, reading)
 
@@ -246,9 +247,10 @@ def _note_unsplit_ids(variants: pl.DataFrame, reading: Reading) -> None:
     ids = variants.filter("unexplained_photos", pl.col("size").is_null())["style"]
     if len(ids):
         reading.notes.append(
-            f"Kept {pluralise(ids.n_unique(), 'id')} whole whose SKUs have different photos, "
-            f"such as {ids[0]!r}, since nothing says that they differ in colour. If they do, "
-            "name the colour's column with --map label=COLUMN, or the SKU's with --map item_id."
+            f"Found {pluralise(ids.n_unique(), 'id')} whose SKUs have different photos but no "
+            f"stated colour, such as {ids[0]!r}. Each such id was kept as one item. If the SKUs "
+            "are different colourways, name the colour column with --map label=COLUMN, or make "
+            "each SKU an item by naming the SKU column with --map item_id=COLUMN."
         )
 
 
@@ -267,7 +269,9 @@ def _assign_colourway_ids(
     rows = rows.join(splits, on=ROW, how="left", maintain_order="left")
     inherited = pl.col([name for name in _INHERITED_FIELDS if name in rows])
     is_split = pl.col("split_from").is_not_null()
-    reading.leave_out("for a whole product, beside its colourways", int(splits["is_parent"].sum()))
+    reading.leave_out(
+        "for a parent product whose colourways have their own rows", int(splits["is_parent"].sum())
+    )
     return (
         rows.with_columns(
             inherited.fill_null(
@@ -306,8 +310,8 @@ def drop_shared_photos(rows: pl.DataFrame, photos: pl.DataFrame, reading: Readin
     if shared.height:
         items = shared["item_id"].unique(maintain_order=True)
         reading.notes.append(
-            f"Passed over photos of {pluralise(len(items), 'item')}, such as {items[0]!r}, that "
-            "other colourways share: they may show another colour."
+            f"For {pluralise(len(items), 'item')}, such as {items[0]!r}, photos that are also "
+            "listed for another colourway were ignored, because they may show the wrong colour."
         )
     return photos.join(shared, on=["item_id", "image"], how="anti", maintain_order="left")
 

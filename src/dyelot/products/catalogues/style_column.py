@@ -42,15 +42,18 @@ def clean_styles(
     style = pl.col("style")
     if rounded_count := int(rows["style"].str.contains(_SCIENTIFIC_NOTATION).sum()):
         reading.notes.append(
-            f"Left {pluralise(rounded_count, 'cell')} of {table.header[column]!r} empty, which a "
-            "spreadsheet has rounded."
+            f"Ignored {pluralise(rounded_count, 'cell')} in column {table.header[column]!r} where "
+            "a spreadsheet has rounded the style id to a number like 1.23E+11. Export the file "
+            "again with this column as text."
         )
     is_valid = ~style.str.contains(f"{_MISSING_VALUE}|{_SCIENTIFIC_NOTATION}")
     rows = rows.with_columns(style=pl.when(is_valid).then(identifier(style)))
     if is_mapped or not _holds_fashion_themes(rows):
         return rows
     del reading.columns["style"]
-    reading.unused.append(f"{table.header[column]} (too many items share each value for a style)")
+    reading.unused.append(
+        f"{table.header[column]} (not read as the style, since too many items share each value)"
+    )
     return rows.drop("style")
 
 

@@ -55,7 +55,10 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     variants = _read_variants(export, table, rows)
     offered = variants.filter("offered")
     if offered.is_empty():
-        raise InputError(f"{table.name} lists no products that are on offer")
+        raise InputError(
+            f"{table.name} lists no products that are on offer. Draft, pending, archived and "
+            "disabled products are not loaded."
+        )
     details = offered.with_columns(
         label=pl.coalesce("colour", "label"), style=pl.coalesce("parent_style", "style")
     )
@@ -75,8 +78,8 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     no_photo_count = listing.items.join(listing.photos, on="item_id", how="anti").height
     if no_photo_count:
         reading.notes.append(
-            f"{pluralise(no_photo_count, 'colourway')} had no photo of their own, and so have no "
-            "colour."
+            f"No colour could be measured for {pluralise(no_photo_count, 'colourway')} without "
+            "a dedicated photo. Photos that a product's colourways share are not used."
         )
     return listing
 
@@ -92,7 +95,7 @@ def _read_variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataF
     )
     orphans = variants.filter(pl.col("style").is_null())
     if not orphans.is_empty():
-        raise table.fault(orphans[ROW][0], "it does not say which product it belongs to")
+        raise table.fault(orphans[ROW][0], "this variant does not say which product it belongs to")
     return _with_item_ids(with_inferred_colours(variants.cast({"colour": pl.String})))
 
 

@@ -42,7 +42,10 @@ def read_products_json(path: str, name: str, encoding: str) -> Table | None:
     except (OSError, EOFError, zlib.error):
         return None
     if len(text) > _MAX_BYTES:
-        raise InputError(f"{name} is over {_MAX_BYTES // 10**6} MB. Save it in several parts.")
+        raise InputError(
+            f"{name} is over the limit of {_MAX_BYTES // 10**6} MB for Shopify's products.json. "
+            "Save the products in several smaller files, and load those together."
+        )
     try:
         document = json.loads(
             text.decode(encoding).lstrip("\ufeff"), parse_int=str, parse_float=str
@@ -50,7 +53,7 @@ def read_products_json(path: str, name: str, encoding: str) -> Table | None:
         rows = [row for product in _product_list(document) for row in _variant_rows(product)]
         cells = pl.DataFrame(rows, dict.fromkeys(_HEADER, pl.String), orient="row")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{name} cannot be read as Shopify's products: {error}") from None
+        raise InputError(f"{name} cannot be read as Shopify's products.json: {error}") from None
     return Table(name, _HEADER, by_position(cells.lazy()), lambda row: f"variant {row + 1}")
 
 
