@@ -13,6 +13,7 @@ from dyelot.products.items.calibration import distrusted_labels
 from dyelot.products.items.corrections import corrected_colours, with_items
 from dyelot.products.items.disagreements import disagreements, past_disagreements
 from dyelot.products.items.families import colour_items
+from dyelot.products.items.family_corrections import refiled
 from dyelot.products.items.labels import with_words
 from dyelot.products.items.learning import Learnt, learn
 from dyelot.products.items.measured import (
@@ -23,7 +24,6 @@ from dyelot.products.items.measured import (
 )
 from dyelot.products.items.photo_checks import check_photos, photo_colours, with_doubts
 from dyelot.products.items.photos import lost_names
-from dyelot.products.items.refile import refiled
 from dyelot.products.items.styles import with_styles
 from dyelot.spectral.spectra.datasets import Datasets
 from dyelot.store.ledger import Run
