@@ -1,1 +1,1 @@
-"""An item's colour, from whichever source knows best: a correction, a spectrum or a photo."""
+"""Give each item its colour from the best source: a correction, a measurement or a photo."""

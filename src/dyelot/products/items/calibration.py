@@ -1,4 +1,4 @@
-"""Report on a shop's labels: what they add for unlabelled items, and which do not count."""
+"""Report how much a shop's labels improve its families, and which labels are not used."""
 
 import numpy as np
 import polars as pl
@@ -6,62 +6,76 @@ from numpy.typing import NDArray
 
 from dyelot.colour.naming.shop import LEAST_LABELS, votes_of
 from dyelot.feedback.summary import pluralise
-from dyelot.products.items.learning import Examples, Learnt
+from dyelot.products.items.learning import CatalogueModel, TrainingExamples
 
 _FOLDS = 5
-_SHOWN = 5  # labels that were not understood
+_MAX_LABELS_SHOWN = 5  # as examples in a note
 
 
-def gain_from_labels(learnt: Learnt) -> dict[str, str]:
-    """Return facts for the summary."""
-    examples = learnt.examples
-    if not learnt.is_current:
+def gain_from_labels(model: CatalogueModel) -> dict[str, str]:
+    """Return summary facts that compare family accuracy with and without the shop's model.
+
+    Accuracy is the share of the labelled photos whose predicted family is their label's family.
+    With the shop's model it is cross-validated. If no model was fitted, the facts say why.
+    """
+    examples = model.examples
+    if not model.has_current_photos:
         return {"Model": "nothing to add until a catalogue run has measured some photos"}
     facts = {"Labelled items": f"{examples.items.height if examples else 0:,}"}
-    if examples is None or learnt.shop is None:
-        lack = f"nothing to add, with under {LEAST_LABELS} photos that have a plain, credible label"
-        return facts | {"Model": lack}
-    labels = learnt.labels.say.weights.argmax(axis=1)[examples.items["row"].to_numpy()]
-    before = np.mean(votes_of(examples.evidence).argmax(axis=1) == labels)
-    after = np.mean(_cross_validated(examples) == labels)
+    if examples is None or model.shop_weights is None:
+        why = f"nothing to add, with under {LEAST_LABELS} photos that have a plain, credible label"
+        return facts | {"Model": why}
+    family_of_label = model.labels.word_evidence.weights.argmax(axis=1)
+    label_families = family_of_label[examples.items["row"].to_numpy()]
+    accuracy_before = np.mean(votes_of(examples.evidence).argmax(axis=1) == label_families)
+    accuracy_after = np.mean(_cross_validated_families(examples) == label_families)
+    gain_points = 100 * (accuracy_after - accuracy_before)
     return facts | {
         "Family right": (
-            f"{before:.1%} from the photo alone, {after:.1%} with the other items' labels "
-            f"({100 * (after - before):+.1f} points, cross-validated by style)"
+            f"{accuracy_before:.1%} from the photo alone, {accuracy_after:.1%} with the other "
+            f"items' labels ({gain_points:+.1f} points, cross-validated by style)"
         ),
         "Model": "learnt from the labels, as by every run",
     }
 
 
-def _cross_validated(examples: Examples) -> NDArray[np.intp]:
-    """Hold out each fold of titles in turn, or of items if there are too few titles."""
+def _cross_validated_families(examples: TrainingExamples) -> NDArray[np.intp]:
+    """Predict each example's family index by grouped k-fold cross-validation of the shop's model.
+
+    Items with the same title are taken to be one style and are held out together. If there are
+    fewer styles than folds, single items are held out instead.
+    """
     styles = examples.items.select(pl.coalesce("title", "item_id").rank("dense")).to_series()
-    numbers = styles.to_numpy() if styles.n_unique() >= _FOLDS else np.arange(len(styles))
-    folds = np.random.default_rng(0).permutation(numbers.max() + 1)[numbers] % _FOLDS
-    found = np.empty(len(folds), np.intp)
-    for held in (folds == fold for fold in range(_FOLDS)):
-        found[held] = votes_of(examples.evidence[held], examples.fitted(~held)).argmax(axis=1)
-    return found
+    groups = styles.to_numpy() if styles.n_unique() >= _FOLDS else np.arange(len(styles))
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    predicted = np.empty(len(folds), np.intp)
+    for held_out in (folds == fold for fold in range(_FOLDS)):
+        shop_weights = examples.fit(~held_out)
+        predicted[held_out] = votes_of(examples.evidence[held_out], shop_weights).argmax(axis=1)
+    return predicted
 
 
-def unread_labels(learnt: Learnt) -> list[str]:
-    """Say which labels name no colour that is known, or that their photos agree on."""
-    unread = learnt.labels.texts.filter(~learnt.labels.say.telling)
-    if unread.is_empty():
+def unread_labels(model: CatalogueModel) -> list[str]:
+    """Return a note about the labels whose colour family is unknown, if there are any.
+
+    Such a label has no known colour word, and its items' photos do not agree on a family either.
+    """
+    unknown = model.labels.texts.filter(~model.labels.word_evidence.telling)
+    if unknown.is_empty():
         return []
-    examples = ", ".join(map(repr, unread[:_SHOWN]))
+    examples = ", ".join(map(repr, unknown[:_MAX_LABELS_SHOWN]))
     return [
-        f"No family is known for {pluralise(len(unread), 'word')}, such as {examples}. "
+        f"No family is known for {pluralise(len(unknown), 'word')}, such as {examples}. "
         "Add your own under [calibrate.words]."
     ]
 
 
-def distrusted_labels(learnt: Learnt) -> list[str]:
-    """Say which labels so many of their own photos contradict that they do not count."""
-    distrusted = learnt.labels.texts.filter(learnt.labels.say.distrusted)
+def describe_distrusted_labels(model: CatalogueModel) -> list[str]:
+    """Return a note about the labels that are overruled because many photos contradict them."""
+    distrusted = model.labels.texts.filter(model.labels.word_evidence.distrusted)
     if distrusted.is_empty():
         return []
-    examples = ", ".join(map(repr, distrusted[:_SHOWN]))
+    examples = ", ".join(map(repr, distrusted[:_MAX_LABELS_SHOWN]))
     return [
         f"The photos decide in place of {pluralise(len(distrusted), 'label')}, such as {examples}, "
         "since many of their own photos contradict them. Check the listing's colour column."

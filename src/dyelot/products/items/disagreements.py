@@ -1,4 +1,4 @@
-"""The items whose label lost to their photo."""
+"""Find disagreements: the items whose colour label was overruled by their photo."""
 
 import polars as pl
 
@@ -8,20 +8,30 @@ from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import Writer
 
 
-def disagreements(items: pl.DataFrame) -> pl.DataFrame:
-    """Return rows for `disagreements`, of items with all their columns."""
+def find_disagreements(items: pl.DataFrame) -> pl.DataFrame:
+    """Return a row of the `disagreements` table for each item whose photo overruled its label.
+
+    `items` must have all the columns of that table. Only overruled items have a `label_family`.
+    """
     return conform(SCHEMAS["disagreements"], items.drop_nulls("label_family")).collect()
 
 
-def past_disagreements(writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame) -> pl.DataFrame:
-    """Return those that were found before a migration or a repair, and that still hold."""
+def restore_saved_disagreements(
+    writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame
+) -> pl.DataFrame:
+    """Return the label disagreements that a migration or a repair saved, and that still apply.
+
+    A saved disagreement applies while its item has the same label and the same first palette
+    colour, unless its run has been undone or a later calibration run was a reset.
+    """
     runs = naming_runs(writer)
-    resets = [run.number for run in runs if run.settings.get("outcome") == RESET]
-    counting = [run.number for run in runs]
+    reset_numbers = [run.number for run in runs if run.settings.get("outcome") == RESET]
+    run_numbers = [run.number for run in runs]
     run = pl.col("run")
-    tried = SAVED_DISAGREEMENTS.scan(writer.changes).filter(
-        run.is_in(counting), run >= max(resets, default=0)
+    saved = SAVED_DISAGREEMENTS.scan(writer.changes).filter(
+        run.is_in(run_numbers), run >= max(reset_numbers, default=0)
     )
-    firsts = palettes.filter(rank=1).select("item_id", first_hex="hex")
-    standing = items.select("item_id", "label", "image").join(firsts, on="item_id")
-    return disagreements(standing.join(tried.drop_nulls("family").collect(), on=DISAGREEMENT_KEY))
+    first_colours = palettes.filter(rank=1).select("item_id", first_hex="hex")
+    current = items.select("item_id", "label", "image").join(first_colours, on="item_id")
+    unchanged = current.join(saved.drop_nulls("family").collect(), on=DISAGREEMENT_KEY)
+    return find_disagreements(unchanged)

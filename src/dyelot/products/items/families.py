@@ -1,4 +1,4 @@
-"""Decide items' families from their photos and their words together."""
+"""Decide each item's colour family by combining its photo with its label or title."""
 
 from typing import NamedTuple
 
@@ -11,175 +11,234 @@ from dyelot.colour.naming.shop import Floats, as_confidence, votes_of
 from dyelot.colour.naming.vocabulary import FAMILIES, PLAIN_SHADED
 from dyelot.colour.naming.words import read_label
 from dyelot.products.items.labels import uses_labels
-from dyelot.products.items.learning import WORDED, Learnt
+from dyelot.products.items.learning import FAMILY_INPUT_COLUMNS, CatalogueModel
 from dyelot.products.items.photos import named, photo_palettes, seen_of
 from dyelot.store.writer import Writer
 
 PHOTO, LABEL, TITLE, CALIBRATION = "photo", "label", "title", "calibration"
-"""What decided a family: the photo, unless one of the others changed its answer."""
+"""Values of `colour_source`. The source is the photo, unless another source changed the family."""
 _FAMILIES = pl.Series(FAMILIES)
-_LAST_NAME = 0.6  # the weight of an old photo's last family, beside what its palette suggests
-_SOFTNESS = 4.0  # the distance from a family at which a colour suggests it e times less
+# For a photo that only an earlier version measured: the weight of the family that it was last
+# given. The colours of its palette have the rest of the weight.
+_LAST_FAMILY_WEIGHT = 0.6
+# A family that is this much further from a colour is e times less likely.
+_SOFTMAX_TEMPERATURE = 4.0
 
 
-class Coloured(NamedTuple):
-    """Some items' colours, as photos and words give them."""
+class ItemColours(NamedTuple):
+    """Items' colours from their photos, labels and titles, before corrections and measurements."""
 
     items: pl.DataFrame
-    """With `label_family` and `label_probability` where a label lost."""
+    """One row per item. `label_family` and `label_probability` are set if a label was overruled."""
     palettes: pl.DataFrame
+    """One row per colour of each item that has a measured photo."""
 
 
-def colour_items(writer: Writer, items: pl.DataFrame, learnt: Learnt) -> Coloured:
-    """Return a row for each of `items`, and the palettes of those with a photo."""
+def decide_item_colours(writer: Writer, items: pl.DataFrame, model: CatalogueModel) -> ItemColours:
+    """Decide each item's family, shade and hex code from its photo and its label or title.
+
+    The result has a row for each of `items`, and a palette for each item with a measured photo.
+    An item with a label but no photo can get a family and a shade, but no hex code.
+    """
     colours = photo_palettes(writer, items)
     palettes = colours.drop_nulls("share")
-    if learnt.is_current:
-        palettes = _with_old_shades_merged(palettes)
-    items = _with_photos_answers(items.select(WORDED), colours)
-    decided = _decided(writer, _to_decide(items, learnt, uses_labels(writer)), palettes, learnt)
+    if model.has_current_photos:
+        palettes = _merge_old_black_and_white_shades(palettes)
+    items = _with_photo_predictions(items.select(FAMILY_INPUT_COLUMNS), colours)
+    candidates = _items_with_extra_evidence(items, model, uses_labels(writer))
+    decided = _decide_families(writer, candidates, palettes, model)
     items = items.update(decided.select("item_id", "confidence", "colour_source"), on="item_id")
-    palettes = _renamed(palettes, decided)
+    palettes = _rename_palette_colours(palettes, decided)
     main = palettes.filter("main").select("item_id", "family", "shade", "hex", "multicolour")
     by_label_alone = decided.filter(has_photo=False).select(
-        "item_id", "family", shade=pl.coalesce("worded_shade", "family")
+        "item_id", "family", shade=pl.coalesce("text_shade", "family")
     )
-    looks = pl.concat([main, by_label_alone], how="diagonal")
-    lost = decided.select("item_id", "label_family", "label_probability")
+    main_colours = pl.concat([main, by_label_alone], how="diagonal")
+    overruled_labels = decided.select("item_id", "label_family", "label_probability")
     items = items.select("item_id", "photo_family", "confidence", "pattern", "colour_source")
-    return Coloured(items.join(looks, "item_id", "left").join(lost, "item_id", "left"), palettes)
+    items = items.join(main_colours, "item_id", "left").join(overruled_labels, "item_id", "left")
+    return ItemColours(items, palettes)
 
 
-def _with_old_shades_merged(palettes: pl.DataFrame) -> pl.DataFrame:
-    """Else items that an earlier model called jet would seem to fall, as plain black rose."""
-    too_fine = pl.col("confidence").is_null() & pl.col("family").is_in(PLAIN_SHADED)
-    return palettes.with_columns(shade=pl.when(too_fine).then("family").otherwise("shade"))
+def _merge_old_black_and_white_shades(palettes: pl.DataFrame) -> pl.DataFrame:
+    """Replace the shades of black and white that an earlier model gave with the family's name.
+
+    The current model does not split these families into shades. If the old shades stayed, trends
+    would show a shade such as jet falling while plain black rose. The earlier model's colours are
+    the ones with no `confidence`.
+    """
+    is_old_shade = pl.col("confidence").is_null() & pl.col("family").is_in(PLAIN_SHADED)
+    return palettes.with_columns(shade=pl.when(is_old_shade).then("family").otherwise("shade"))
 
 
-def _with_photos_answers(items: pl.DataFrame, colours: pl.DataFrame) -> pl.DataFrame:
+def _with_photo_predictions(items: pl.DataFrame, colours: pl.DataFrame) -> pl.DataFrame:
+    """Add each item's family, pattern and confidence as its photo gives them, and `has_photo`.
+
+    `colours` comes from `photo_palettes`. `last_family` is the family that the main colour of the
+    palette has now. It differs from `photo_family` only if a repair restored a label's family.
+    """
     has_photo = pl.col("share").is_not_null()
-    answers = colours.filter(pl.col("main") | ~has_photo).select(
+    predictions = colours.filter(pl.col("main") | ~has_photo).select(
         *("item_id", "pattern", "confidence"),
         last_family="family",
         photo_family=pl.coalesce("photo_family", "family"),
         colour_source=pl.when(has_photo).then(pl.col("colour_source").fill_null(PHOTO)),
         has_photo=has_photo,
     )
-    items = items.join(answers, on="item_id", how="left", maintain_order="left")
+    items = items.join(predictions, on="item_id", how="left", maintain_order="left")
     return items.with_columns(pl.col("has_photo").fill_null(False))
 
 
-def _to_decide(items: pl.DataFrame, learnt: Learnt, labels_count: bool) -> pl.DataFrame:
-    """Return the items about which there is more to go on than the photo's own answer."""
-    is_shared = pl.col("title").is_in(learnt.shared_titles.implode())
+def _items_with_extra_evidence(
+    items: pl.DataFrame, model: CatalogueModel, store_uses_labels: bool
+) -> pl.DataFrame:
+    """Return the items whose family a label, a title or the shop's model could set or change.
+
+    A title's colour words are dropped if the item has no photo, or if other items share the title.
+    An older store keeps its colours: items with a photo are left out until this version has
+    measured some photo, and items without a photo are left out unless `store_uses_labels`.
+    """
+    is_shared = pl.col("title").is_in(model.shared_titles.implode())
     items = items.with_columns(
         title_word=pl.when(~is_shared & pl.col("has_photo")).then("title_word")
     )
     has_words = pl.col("word").is_not_null() | pl.col("title_word").is_not_null()
-    has_more = has_words | (pl.col("has_photo") & (learnt.shop is not None))
-    may_change = pl.when("has_photo").then(learnt.is_current).otherwise(labels_count)
-    return items.filter(has_more, may_change)
+    has_extra_evidence = has_words | (pl.col("has_photo") & (model.shop_weights is not None))
+    may_change = pl.when("has_photo").then(model.has_current_photos).otherwise(store_uses_labels)
+    return items.filter(has_extra_evidence, may_change)
 
 
-def _votes(
-    writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, learnt: Learnt
+def _photo_probabilities(
+    writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, model: CatalogueModel
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return each item's votes, even ones without a photo, and whether the network gave them."""
-    votes = np.full((items.height, len(FAMILIES)), 1 / len(FAMILIES))
-    is_seen = np.zeros(items.height, np.bool_)
+    """Return each item's family probabilities from its photo, and whether the network gave them.
+
+    The shapes are (items, families) and (items,). An item without a photo has uniform
+    probabilities. For a photo that the current family network has not seen, the probabilities are
+    estimated from the palette.
+    """
+    probabilities = np.full((items.height, len(FAMILIES)), 1 / len(FAMILIES))
+    from_network = np.zeros(items.height, np.bool_)
     photos = items.with_row_index("row").filter("has_photo")
     if photos.is_empty():
-        return votes, is_seen
-    seen = seen_of(writer, photos)
-    if seen.rows.height:
-        rows = seen.rows["row"].to_numpy()
-        votes[rows], is_seen[rows] = votes_of(seen.evidence, learnt.shop), True
-    old = photos.join(seen.rows, on="row", how="anti", maintain_order="left")
-    if old.height:
-        votes[old["row"].to_numpy()] = _votes_by_palette(old, palettes)
-    return votes, is_seen
+        return probabilities, from_network
+    classified = seen_of(writer, photos)
+    if classified.rows.height:
+        rows = classified.rows["row"].to_numpy()
+        probabilities[rows] = votes_of(classified.evidence, model.shop_weights)
+        from_network[rows] = True
+    old_photos = photos.join(classified.rows, on="row", how="anti", maintain_order="left")
+    if old_photos.height:
+        rows = old_photos["row"].to_numpy()
+        probabilities[rows] = _probabilities_from_palettes(old_photos, palettes)
+    return probabilities, from_network
 
 
-def _votes_by_palette(items: pl.DataFrame, palettes: pl.DataFrame) -> Floats:
-    """Stand in for the network where a photo was measured by an earlier one, and is gone."""
-    from dyelot.colour.naming.textbook import family_distances  # numba
+def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) -> Floats:
+    """Estimate family probabilities, of shape (items, families), without the family network.
+
+    This is for photos that an earlier version measured and that are no longer available. The
+    estimate mixes the item's `last_family` with a softmax of each palette colour's negative
+    distances from the families, weighted by the colour's share.
+    """
+    from dyelot.colour.naming.textbook import family_distances  # loads numba, which is slow
 
     numbered = items.select("item_id").with_row_index("row")
     colours = numbered.join(palettes, on="item_id", maintain_order="left_right")
     lab = colours.select("lab_l", "lab_a", "lab_b").to_numpy(order="c", writable=True)
-    chances = votes_of(-family_distances(lab) / _SOFTNESS)
-    votes: Floats = _LAST_NAME * (items["last_family"].to_numpy()[:, None] == np.array(FAMILIES))
-    shares = (1 - _LAST_NAME) * colours["share"].to_numpy()[:, None]
-    np.add.at(votes, colours["row"].to_numpy(), shares * chances)
-    return votes
+    colour_probabilities = votes_of(-family_distances(lab) / _SOFTMAX_TEMPERATURE)
+    is_last_family = items["last_family"].to_numpy()[:, None] == np.array(FAMILIES)
+    probabilities: Floats = _LAST_FAMILY_WEIGHT * is_last_family
+    colour_weights = (1 - _LAST_FAMILY_WEIGHT) * colours["share"].to_numpy()[:, None]
+    np.add.at(probabilities, colours["row"].to_numpy(), colour_weights * colour_probabilities)
+    return probabilities
 
 
-def _say(items: pl.DataFrame, learnt: Learnt) -> tuple[Say, pl.DataFrame]:
-    """Return what each item's label says, or else its title. Adds `by_title`, and the shade named.
+def _look_up_word_evidence(items: pl.DataFrame, model: CatalogueModel) -> tuple[Say, pl.DataFrame]:
+    """Return the family evidence of each item's label, or of its title if the label gives none.
 
-    Labels, titles and a last row that says nothing are stacked, and each item takes one row.
+    The evidence has one row per item. The items are returned too, with three more columns:
+    `by_title` (the label gave no evidence), `text_shade` (the shade that the label or title names)
+    and `text_shade_family` (the family of that shade).
     """
-    labels, titles, nothing = learnt.labels, learnt.titles, read_label("")
-    silence = say_of(Witnesses([nothing], np.ones(len(FAMILIES))))
-    stacked = Say._make(map(np.concatenate, zip(labels.say, titles.say, silence, strict=True)))
-    shades = [wording.shade for wording in (*labels.wordings, *titles.wordings, nothing)]
+    # Stack the rows of all labels, all titles and one blank text. Each item then picks one row.
+    labels, titles, blank = model.labels, model.titles, read_label("")
+    no_evidence = say_of(Witnesses([blank], np.ones(len(FAMILIES))))
+    fields = zip(labels.word_evidence, titles.word_evidence, no_evidence, strict=True)
+    stacked = Say._make(map(np.concatenate, fields))
+    shades = [parsed.shade for parsed in (*labels.parsed, *titles.parsed, blank)]
+    blank_row = len(shades) - 1
 
-    of_labels = labels.numbered().filter(labels.say.telling).rename({"row": "of_label"})
-    of_titles = titles.numbered().filter(~titles.say.distrusted)
-    of_titles = of_titles.select("title_word", of_title=pl.col("row") + len(labels.texts))
-    items = items.join(of_labels, on="word", how="left", maintain_order="left")
-    items = items.join(of_titles, on="title_word", how="left", maintain_order="left")
-    rows = items.select(pl.coalesce("of_label", "of_title", len(shades) - 1)).to_series()
+    label_rows = labels.with_row_numbers().filter(labels.word_evidence.telling)
+    label_rows = label_rows.rename({"row": "label_row"})
+    title_rows = titles.with_row_numbers().filter(~titles.word_evidence.distrusted)
+    title_rows = title_rows.select("title_word", title_row=pl.col("row") + len(labels.texts))
+    items = items.join(label_rows, on="word", how="left", maintain_order="left")
+    items = items.join(title_rows, on="title_word", how="left", maintain_order="left")
+    rows = items.select(pl.coalesce("label_row", "title_row", blank_row)).to_series()
+    shade_names = pl.Series([shade and shade.name for shade in shades], dtype=pl.String)
+    shade_families = pl.Series([shade and shade.family for shade in shades], dtype=pl.String)
     return stacked.take(rows.to_numpy()), items.with_columns(
-        by_title=pl.col("of_label").is_null(),
-        worded_shade=pl.Series([s and s.name for s in shades], dtype=pl.String).gather(rows),
-        shades_family=pl.Series([s and s.family for s in shades], dtype=pl.String).gather(rows),
+        by_title=pl.col("label_row").is_null(),
+        text_shade=shade_names.gather(rows),
+        text_shade_family=shade_families.gather(rows),
     )
 
 
-def _decided(
-    writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, learnt: Learnt
+def _decide_families(
+    writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, model: CatalogueModel
 ) -> pl.DataFrame:
-    """Return the items that get a family, with how it was decided."""
-    votes, is_seen = _votes(writer, items, palettes, learnt)
-    say, items = _say(items, learnt)
-    decision = decide(votes, say)
-    is_lost = ~decision.followed & say.is_firm & say.telling
+    """Choose each item's family by Bayes' rule, from its photo and its label or title.
+
+    The items are returned with their `family`, `family_index`, `confidence` and `colour_source`.
+    `label_family` and `label_probability` are set only where the label was overruled, and
+    `text_shade` only where that shade belongs to the chosen family. An item without a photo is
+    dropped unless its label names a family.
+    """
+    probabilities, from_network = _photo_probabilities(writer, items, palettes, model)
+    word_evidence, items = _look_up_word_evidence(items, model)
+    decision = decide(probabilities, word_evidence)
+    label_overruled = ~decision.followed & word_evidence.is_firm & word_evidence.telling
     items = items.with_columns(
-        number=decision.families,
+        family_index=decision.families,
         family=_FAMILIES.gather(decision.families),
         confidence=as_confidence(decision.confidence),
-        followed=decision.followed,
-        is_seen=is_seen,
-        is_lost=is_lost,
-        label_family=_FAMILIES.gather(say.weights.argmax(axis=1)),
-        label_probability=(votes * (say.weights > 0)).sum(axis=1),
+        matches_text=decision.followed,
+        from_network=from_network,
+        label_overruled=label_overruled,
+        label_family=_FAMILIES.gather(word_evidence.weights.argmax(axis=1)),
+        label_probability=(probabilities * (word_evidence.weights > 0)).sum(axis=1),
     )
-    by_words = pl.when("by_title").then(pl.lit(TITLE)).otherwise(pl.lit(LABEL))
+    text_source = pl.when("by_title").then(pl.lit(TITLE)).otherwise(pl.lit(LABEL))
     source = (
         pl.when(pl.col("has_photo"), pl.col("family") == pl.col("photo_family"))
         .then(pl.lit(PHOTO))
-        .when("followed")
-        .then(by_words)
+        .when("matches_text")
+        .then(text_source)
         .otherwise(pl.lit(CALIBRATION))
     )
-    fits = pl.col("followed") & (pl.col("shades_family") == pl.col("family"))
-    return items.filter(pl.col("has_photo") | pl.col("followed")).with_columns(
-        pl.when("is_lost").then(pl.col("label_family", "label_probability")).name.keep(),
-        confidence=pl.when(pl.col("is_seen") | pl.col("followed")).then("confidence"),
-        worded_shade=pl.when(fits).then("worded_shade"),
+    shade_fits = pl.col("matches_text") & (pl.col("text_shade_family") == pl.col("family"))
+    return items.filter(pl.col("has_photo") | pl.col("matches_text")).with_columns(
+        pl.when("label_overruled").then(pl.col("label_family", "label_probability")).name.keep(),
+        confidence=pl.when(pl.col("from_network") | pl.col("matches_text")).then("confidence"),
+        text_shade=pl.when(shade_fits).then("text_shade"),
         colour_source=source,
     )
 
 
-def _renamed(palettes: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:
-    """Give the family to the colour that it fits, with a worded shade where photos tell none."""
+def _rename_palette_colours(palettes: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:
+    """Update the colour names in `palettes` to agree with the families in `decided`.
+
+    Where an item's family changed, the colour that best fits the new family takes that family and
+    becomes the main colour. A black or white main colour takes the shade that the item's label or
+    title names, because photos cannot tell those shades apart.
+    """
     changed = decided.filter(pl.col("family") != pl.col("last_family")).sort("item_id")
     if changed.height:
-        own = palettes.join(changed, on="item_id", how="semi", maintain_order="left")
-        names = named(own, changed["number"].to_numpy(writable=True))
+        colours = palettes.join(changed, on="item_id", how="semi", maintain_order="left")
+        renamed = named(colours, changed["family_index"].to_numpy(writable=True))
         columns = ("item_id", "rank", "family", "shade", "name", "main")
-        palettes = palettes.update(names.select(columns), on=["item_id", "rank"])
-    worded = decided.filter(pl.col("family").is_in(PLAIN_SHADED)).drop_nulls("worded_shade")
-    shades = worded.select("item_id", main=True, shade="worded_shade")
+        palettes = palettes.update(renamed.select(columns), on=["item_id", "rank"])
+    with_shade = decided.filter(pl.col("family").is_in(PLAIN_SHADED)).drop_nulls("text_shade")
+    shades = with_shade.select("item_id", main=True, shade="text_shade")
     return palettes.update(shades, on=["item_id", "main"])

@@ -1,4 +1,7 @@
-"""Corrections that name only a family. They move an item there, and invent no colour for it."""
+"""Apply the corrections that name only a family, such as "green".
+
+Such a correction moves the item to that family, but never invents a hex code for the item.
+"""
 
 import numpy as np
 import polars as pl
@@ -6,42 +9,52 @@ import polars as pl
 from dyelot.colour.naming.vocabulary import FAMILIES
 
 _LAB = ["lab_l", "lab_a", "lab_b"]
-# Distances from a family's examples, up to which a colour may be of it, and tells a shade of it.
-# Of the H&M photos that their label files otherwise, nine in ten and two in three are within them.
-_PLAUSIBLE, _TELLING = 30.0, 18.0
+# Limits on a colour's distance from the nearest example of a family. They were checked on the H&M
+# photos whose label names another family than the photo shows.
+_MAX_FAMILY_DISTANCE = 30.0  # the colour could belong to the family: true of nine photos in ten
+_MAX_SHADE_DISTANCE = 18.0  # the colour is close enough to name a shade: two photos in three
 
 
-def refiled(
-    items: pl.DataFrame, palettes: pl.DataFrame, families: pl.DataFrame
+def apply_family_corrections(
+    items: pl.DataFrame, palettes: pl.DataFrame, corrections: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return items and palettes after corrections, which give an `item_id` its `family`.
+    """Move items to the families that `corrections` gives, and return the new items and palettes.
 
-    An item keeps its palette if a colour of that could be of the family, which gives its shade
-    if it is close. Otherwise the photo is of something else: the item has the family, and no more.
+    `corrections` has the columns `item_id` and `family`. A moved item keeps its palette if one of
+    its colours could belong to the new family, and that colour gives the shade if it is close
+    enough. Otherwise the photo must show something else, so the item loses its palette and its hex
+    code and has only the family.
     """
-    families = families.join(items, on="item_id", how="semi")
-    if families.is_empty():
+    corrections = corrections.join(items, on="item_id", how="semi")
+    if corrections.is_empty():
         return items, palettes
-    moved = families.join(items, on=["item_id", "family"], how="anti")
-    renamed = _renamed(palettes.join(moved, on="item_id", suffix="_new").sort("item_id", "rank"))
+    moved = corrections.join(items, on=["item_id", "family"], how="anti")
+    moved_colours = palettes.join(moved, on="item_id", suffix="_new").sort("item_id", "rank")
+    renamed = _rename_for_new_families(moved_colours)
     main = renamed.filter("main").select("item_id", "shade", "hex")
-    changes = moved.join(main, on="item_id", how="left").with_columns(
+    updates = moved.join(main, on="item_id", how="left").with_columns(
         pl.coalesce("shade", "family")
     )
     is_moved = pl.col("item_id").is_in(moved["item_id"].implode())
-    items = items.update(changes, on="item_id", include_nulls=True).update(
-        families.select("item_id", confidence=1.0, colour_source=pl.lit("correction")), on="item_id"
+    items = items.update(updates, on="item_id", include_nulls=True).update(
+        corrections.select("item_id", confidence=1.0, colour_source=pl.lit("correction")),
+        on="item_id",
     )
     items = items.with_columns(pl.when(~is_moved | pl.col("hex").is_not_null()).then("multicolour"))
-    kept = pl.concat([palettes.filter(~is_moved), renamed.select(palettes.columns)])
-    return items, kept.sort("item_id", "rank")
+    new_palettes = pl.concat([palettes.filter(~is_moved), renamed.select(palettes.columns)])
+    return items, new_palettes.sort("item_id", "rank")
 
 
-def _renamed(colours: pl.DataFrame) -> pl.DataFrame:
-    """Name the palettes that have a colour of their `family_new`, which is marked as `main`."""
+def _rename_for_new_families(colours: pl.DataFrame) -> pl.DataFrame:
+    """Name each palette's colours again, giving its `family_new` to the colour that fits it best.
+
+    `colours` must be sorted by item and rank. The best-fitting colour is marked as `main`. If that
+    colour is too far from the family, the whole palette is dropped. If it is only too far to name
+    a shade, the family's name serves as its shade and its name.
+    """
     if colours.is_empty():
         return colours.with_columns(main=False)
-    from dyelot.colour.naming.colours import name_colours  # numba, which other runs can do without
+    from dyelot.colour.naming.colours import name_colours  # loads numba, which is slow
     from dyelot.colour.naming.textbook import family_distances
 
     starts = np.append(np.flatnonzero(colours["item_id"].is_first_distinct()), colours.height)
@@ -49,14 +62,15 @@ def _renamed(colours: pl.DataFrame) -> pl.DataFrame:
     lab = colours.select(_LAB).to_numpy(order="c", writable=True)
     names = name_colours(lab, colours["share"].to_numpy(writable=True), starts, families)
     distance = family_distances(lab[names.main])[np.arange(len(families)), families]
-    named = colours.with_columns(
+    renamed = colours.with_columns(
         family=pl.Series(names.families),
         shade=pl.Series(names.shades),
         name=pl.Series(names.names),
         main=np.isin(np.arange(colours.height), names.main),
     )
-    named = named.with_columns(distance=distance.repeat(np.diff(starts)))
-    is_vague = pl.col("main") & (pl.col("distance") > _TELLING)
-    return named.filter(pl.col("distance") <= _PLAUSIBLE).with_columns(
-        pl.when(is_vague).then("family").otherwise(name).alias(name) for name in ("shade", "name")
+    renamed = renamed.with_columns(distance=distance.repeat(np.diff(starts)))
+    has_no_shade = pl.col("main") & (pl.col("distance") > _MAX_SHADE_DISTANCE)
+    return renamed.filter(pl.col("distance") <= _MAX_FAMILY_DISTANCE).with_columns(
+        pl.when(has_no_shade).then("family").otherwise(column).alias(column)
+        for column in ("shade", "name")
     )

@@ -1,6 +1,7 @@
-"""What a whole catalogue teaches: its shop's own model, and the meaning of its words.
+"""Learn from a whole catalogue what its colour words mean, and fit the shop's model to its labels.
 
-It is learnt afresh whenever the items are published, so it depends on no order of loading.
+The shop's model is a linear adjustment of the family network's output. Everything is learnt again
+whenever the items are published, so the result does not depend on the order of the loads.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,111 +21,165 @@ from dyelot.products.items.photos import any_seen, seen_of
 from dyelot.store.shards import SpilledFrames
 from dyelot.store.writer import Writer
 
-Parts = Callable[[], Iterator[pl.DataFrame]]
-"""Yields a catalogue's items `with_words`, a shard at a time, as often as it is called."""
+ShardReader = Callable[[], Iterator[pl.DataFrame]]
+"""Yields a catalogue's items, with `word` and `title_word`, shard by shard. Each call restarts."""
 
-WORDED = ["item_id", "title", "word", "title_word", *PHOTO_ID]
-"""The columns of an item that its family is decided from."""
+FAMILY_INPUT_COLUMNS = ["item_id", "title", "word", "title_word", *PHOTO_ID]
+"""The columns from which an item's family is decided.
 
-_MOST = 20_000  # items of each kind to learn from; more teach nothing new
-_EVEN = np.full(len(FAMILIES), 1 / len(FAMILIES))
+`word` is the item's normalised label, and `title_word` holds the colour words of its title.
+"""
+
+_MAX_SAMPLED_ITEMS = 20_000  # a larger sample does not improve what is learnt
+_UNIFORM_PROBABILITIES = np.full(len(FAMILIES), 1 / len(FAMILIES))
 
 
-class Examples(NamedTuple):
-    """Photos whose labels plainly name one family."""
+class TrainingExamples(NamedTuple):
+    """The training set of the shop's model: photos whose label names exactly one family."""
 
     items: pl.DataFrame
+    """One row per photo. `row` is the index of its label among the catalogue's distinct labels."""
     evidence: NDArray[np.float16]
-    teaching: NDArray[np.intp]
-    """That family, or -1 where the label is not to be learnt from."""
-    usual: Floats
-    """The mean vote of all photos, labelled or not."""
+    """The family network's output, one row per photo: log probabilities, followed by features."""
+    target_families: NDArray[np.intp]
+    """The index of each label's family, or -1 if the label is distrusted or contradicted."""
+    mean_probabilities: Floats
+    """The mean probability of each family over the shop's photos, labelled or not."""
 
-    def fitted(self, chosen: NDArray[np.bool_]) -> Floats | None:
-        """Fit the shop's model to some of them."""
-        chosen = chosen & (self.teaching >= 0)
-        return fit_shop(self.evidence[chosen], self.teaching[chosen], self.usual)
+    def fit(self, selected: NDArray[np.bool_]) -> Floats | None:
+        """Fit the shop's model to the examples in the mask `selected`, and return its weights.
+
+        Examples without a target family are skipped. The result is None if too few remain.
+        """
+        selected = selected & (self.target_families >= 0)
+        return fit_shop(
+            self.evidence[selected], self.target_families[selected], self.mean_probabilities
+        )
 
 
-class Words(NamedTuple):
-    """The distinct values of `word` or of `title_word`, with a row of the rest for each."""
+class WordMeanings(NamedTuple):
+    """The distinct labels of a catalogue, or its titles' colour words, and what each text means."""
 
     texts: pl.Series
-    wordings: list[Wording]
-    say: Say
+    """The distinct values of the column `word` or `title_word`, under that column's name."""
+    parsed: list[Wording]
+    """The families and the shade that each text names, according to the vocabulary alone."""
+    word_evidence: Say
+    """The weight that each text gives to each family, after a check against its items' photos."""
 
-    def numbered(self) -> pl.DataFrame:
-        """Return the texts, each with its `row`."""
+    def with_row_numbers(self) -> pl.DataFrame:
+        """Return the texts as a frame, with a column `row` that indexes the other two fields."""
         return self.texts.to_frame().with_row_index("row")
 
 
-class Learnt(NamedTuple):
-    """All that is needed to decide the family of any one item."""
+class CatalogueModel(NamedTuple):
+    """Everything that is learnt from a whole catalogue in order to decide each item's family."""
 
-    is_current: bool
-    """Whether any photo has been measured by this version. Until then, photos keep their names."""
-    labels: Words
-    titles: Words
+    has_current_photos: bool
+    """Whether this version has measured any photo. Until then, photos keep their colour names."""
+    labels: WordMeanings
+    titles: WordMeanings
     shared_titles: pl.Series
-    """Those of several items, which as a rule are colourways: their colour words are a name."""
-    examples: Examples | None
-    shop: Floats | None
+    """The titles with colour words that several items share.
+
+    Such items are usually colourways of one style, so the words are part of the product's name.
+    """
+    examples: TrainingExamples | None
+    """The training set of the shop's model, or None if no photo has a label of one family."""
+    shop_weights: Floats | None
+    """The weights of the shop's model, or None if there were too few examples to fit it."""
 
 
-def _sample(items: pl.DataFrame) -> pl.DataFrame:
-    """Choose the same items however they are parted."""
-    return items.bottom_k(_MOST, by=pl.col("item_id").hash()).sort("item_id")
+def _sample_items(items: pl.DataFrame) -> pl.DataFrame:
+    """Return a deterministic sample of at most `_MAX_SAMPLED_ITEMS` items, sorted by id.
+
+    The sample is the items with the smallest id hashes, so sampling each shard and then sampling
+    the results gives the same items however the catalogue is sharded.
+    """
+    return items.bottom_k(_MAX_SAMPLED_ITEMS, by=pl.col("item_id").hash()).sort("item_id")
 
 
-def _usual_votes(writer: Writer, items: Parts) -> Floats:
-    photos = _sample(pl.concat(_sample(part.drop_nulls("key")) for part in items()))
-    seen = seen_of(writer, photos)
-    return votes_of(seen.evidence).mean(axis=0) if seen.rows.height else _EVEN
+def _mean_photo_probabilities(writer: Writer, read_shards: ShardReader) -> Floats:
+    """Return each family's mean probability over a sample of the catalogue's photos.
+
+    The probabilities are uniform if the current family network has seen none of the sample.
+    """
+    samples = (_sample_items(shard.drop_nulls("key")) for shard in read_shards())
+    classified = seen_of(writer, _sample_items(pl.concat(samples)))
+    return (
+        votes_of(classified.evidence).mean(axis=0)
+        if classified.rows.height
+        else _UNIFORM_PROBABILITIES
+    )
 
 
-def _words(
-    writer: Writer, items: Parts, texts: pl.Series, wordings: list[Wording], usual: Floats
-) -> Words:
-    """Hear the photos of each of `texts`, which is named for the items' column."""
-    heard = Witnesses(wordings, usual)
+def _learn_word_meanings(
+    writer: Writer,
+    read_shards: ShardReader,
+    texts: pl.Series,
+    parsed: list[Wording],
+    mean_probabilities: Floats,
+) -> WordMeanings:
+    """Work out which families each text means, by checking it against its items' photos.
+
+    The name of the series `texts` is the items' column to match: `word` for labels, or
+    `title_word` for the colour words of titles, which count only as hints.
+    """
+    tally = Witnesses(parsed, mean_probabilities)
     numbered = texts.to_frame().with_row_index("row")
-    for part in items() if len(texts) else ():
-        seen = seen_of(writer, part.join(numbered, on=texts.name, maintain_order="left"))
-        if seen.rows.height:
-            heard.hear(seen.rows["row"].to_numpy(), votes_of(seen.evidence))
-    return Words(texts, wordings, say_of(heard, hints=texts.name != "word"))
+    for shard in read_shards() if len(texts) else ():
+        classified = seen_of(writer, shard.join(numbered, on=texts.name, maintain_order="left"))
+        if classified.rows.height:
+            tally.hear(classified.rows["row"].to_numpy(), votes_of(classified.evidence))
+    return WordMeanings(texts, parsed, say_of(tally, hints=texts.name != "word"))
 
 
-def _examples(writer: Writer, items: Parts, labels: Words, usual: Floats) -> Examples | None:
-    plain = labels.numbered().filter([wording.family is not None for wording in labels.wordings])
-    samples = (_sample(part.drop_nulls("key").join(plain, on="word")) for part in items())
-    rows, evidence = seen_of(writer, _sample(pl.concat(samples)))
-    if rows.is_empty():
+def _collect_training_examples(
+    writer: Writer, read_shards: ShardReader, labels: WordMeanings, mean_probabilities: Floats
+) -> TrainingExamples | None:
+    """Return a sample of the photos whose label names exactly one family, or None if none does."""
+    names_one_family = [parsed.family is not None for parsed in labels.parsed]
+    unambiguous = labels.with_row_numbers().filter(names_one_family)
+    samples = (
+        _sample_items(shard.drop_nulls("key").join(unambiguous, on="word"))
+        for shard in read_shards()
+    )
+    items, evidence = seen_of(writer, _sample_items(pl.concat(samples)))
+    if items.is_empty():
         return None
-    families = teaching(votes_of(evidence), labels.wordings, labels.say, rows["row"].to_numpy())
-    return Examples(rows, evidence, families, usual)
+    label_rows = items["row"].to_numpy()
+    targets = teaching(votes_of(evidence), labels.parsed, labels.word_evidence, label_rows)
+    return TrainingExamples(items, evidence, targets, mean_probabilities)
 
 
-def learn(writer: Writer, parts: Parts) -> Learnt:
-    """Read the words, check them against their photos, and fit the shop's model to plain ones."""
+def learn(writer: Writer, read_shards: ShardReader) -> CatalogueModel:
+    """Learn what a catalogue's labels and titles mean, and fit the shop's model to its labels.
+
+    Each distinct label and each title's colour words are parsed, and then checked against the
+    photos of their items. The shop's model is fitted only to labels that name exactly one family.
+    """
     items = SpilledFrames(writer.changes)
-    is_current = False
-    for part in parts():
-        is_current = is_current or any_seen(writer, part.select(PHOTO_ID))
-        items.add(part.select(WORDED))
-    labels, titles = (
+    has_current_photos = False
+    for shard in read_shards():
+        has_current_photos = has_current_photos or any_seen(writer, shard.select(PHOTO_ID))
+        items.add(shard.select(FAMILY_INPUT_COLUMNS))
+    label_texts, title_texts = (
         items.scan().select(pl.col(column).drop_nulls().unique().sort()).collect().to_series()
         for column in ("word", "title_word")
     )
     coloured_titles = items.scan().drop_nulls("title_word").select("title").collect().to_series()
-    shared = coloured_titles.filter(coloured_titles.is_duplicated()).unique()
+    shared_titles = coloured_titles.filter(coloured_titles.is_duplicated()).unique()
 
-    usual = _usual_votes(writer, items.parts) if len(labels) or len(titles) else _EVEN
-    own = words_in_force(writer)
-    of_labels = _words(
-        writer, items.parts, labels, [read_label(word, own) for word in labels], usual
-    )
-    of_titles = _words(writer, items.parts, titles, [read_label(word) for word in titles], usual)
-    examples = _examples(writer, items.parts, of_labels, usual) if len(labels) else None
-    shop = examples.fitted(np.ones(len(examples.teaching), np.bool_)) if examples else None
-    return Learnt(is_current, of_labels, of_titles, shared, examples, shop)
+    mean_probabilities = _UNIFORM_PROBABILITIES
+    if len(label_texts) or len(title_texts):
+        mean_probabilities = _mean_photo_probabilities(writer, items.parts)
+    retailer_words = words_in_force(writer)
+    parsed = [read_label(text, retailer_words) for text in label_texts]
+    labels = _learn_word_meanings(writer, items.parts, label_texts, parsed, mean_probabilities)
+    parsed = [read_label(text) for text in title_texts]
+    titles = _learn_word_meanings(writer, items.parts, title_texts, parsed, mean_probabilities)
+    examples = None
+    if len(label_texts):
+        examples = _collect_training_examples(writer, items.parts, labels, mean_probabilities)
+    weights = examples.fit(np.ones(len(examples.target_families), np.bool_)) if examples else None
+    return CatalogueModel(has_current_photos, labels, titles, shared_titles, examples, weights)

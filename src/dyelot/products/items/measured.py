@@ -1,4 +1,4 @@
-"""Items' colours from spectra and from the lab's standards."""
+"""Items' colours as instruments measured them: from spectra and from the lab's standards."""
 
 import polars as pl
 
@@ -9,25 +9,35 @@ from dyelot.store.shards import first_of_each
 from dyelot.store.transaction import Transaction
 
 
-def colours_of(samples: pl.LazyFrame, *kept: str) -> pl.LazyFrame:
-    """Return each sample's `COLOUR` in daylight, with the columns `kept`."""
+def daylight_colours(samples: pl.LazyFrame, *extra_columns: str) -> pl.LazyFrame:
+    """Return each measured sample's hex code, Lab in daylight and colour names.
+
+    The result has the samples' `extra_columns`, followed by the columns of `COLOUR`.
+    """
     daylight = {f"lab_{axis}": f"daylight_{axis}" for axis in "lab"}
-    return with_names(samples).with_columns(**daylight).select(*kept, *COLOUR)
+    return with_names(samples).with_columns(**daylight).select(*extra_columns, *COLOUR)
 
 
 def standards_of_items(changes: Transaction) -> pl.LazyFrame:
-    """Return the standards in force whose name is a SKU, one an item, shaped like samples."""
+    """Return each item's latest lab standard, among those in force whose name is one of its SKUs.
+
+    The columns are named like those of spectral samples: `sample_id` is the standard's name, and
+    `daylight_l`, `daylight_a` and `daylight_b` are its Lab.
+    """
     standards = changes.read("standards").filter("in_force")
     daylight = {f"daylight_{axis}": f"lab_{axis}" for axis in "lab"}
-    own = standards.select("date", "hex", sample_id="standard", **daylight).join(
+    linked = standards.select("date", "hex", sample_id="standard", **daylight).join(
         changes.read("skus"), left_on="sample_id", right_on="sku"
     )
-    latest_first = own.sort("item_id", "date", "sample_id", descending=[False, True, False])
+    latest_first = linked.sort("item_id", "date", "sample_id", descending=[False, True, False])
     return latest_first.unique("item_id", keep="first", maintain_order=True).drop("date")
 
 
-def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
-    """Make each colour the whole palette of its item."""
+def as_single_colour_palettes(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
+    """Add the columns that make each row its item's whole palette, with full share and confidence.
+
+    `source` becomes the `colour_source`, such as "spectrum" or "correction".
+    """
     return colours.with_columns(
         rank=1,
         share=1.0,
@@ -39,13 +49,17 @@ def whole_palette(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
 
 
 def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> None:
-    """Without a catalogue, each id is an item. There may be millions, so nothing is collected."""
-    firsts = first_of_each(samples.rename({"sample_id": "item_id"}), "item_id")
-    changes.publish("skus", firsts.with_columns(sku="item_id"))
-    rows = whole_palette(colours_of(firsts, "item_id"), "spectrum")
+    """Stage `items`, `skus` and `palettes` for a store that has spectra but no catalogue.
+
+    Each distinct sample id becomes an item, coloured by its first sample. There may be millions of
+    samples, so the rows are never collected in memory.
+    """
+    first_samples = first_of_each(samples.rename({"sample_id": "item_id"}), "item_id")
+    changes.publish("skus", first_samples.with_columns(sku="item_id"))
+    rows = as_single_colour_palettes(daylight_colours(first_samples, "item_id"), "spectrum")
     changes.publish("palettes", rows.drop_nulls("hex"))
-    if_coloured = pl.when(pl.col("hex").is_not_null()).then(
+    null_without_colour = pl.when(pl.col("hex").is_not_null()).then(
         pl.col("colour_source", "multicolour", "confidence")
     )
-    items = rows.with_columns(if_coloured.name.keep())
+    items = rows.with_columns(null_without_colour.name.keep())
     changes.publish("items", conform(SCHEMAS["items"], items, pad=True))

@@ -1,50 +1,64 @@
-"""Set an item's photo against its measurement, which wins."""
+"""Compare the colour in an item's photo with the colour of its spectrum or lab standard.
+
+The item takes the measured colour whatever the verdict is.
+"""
 
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.products.items.families import Coloured
+from dyelot.products.items.families import ItemColours
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.transaction import Transaction
 
 AGREES, MISLEADS, CONFLICTS = "agrees", "misleads", "conflicts"
+"""The values of `verdict` in the table `photo_checks`."""
 _LAB = ["lab_l", "lab_a", "lab_b"]
-_MISLEADING = 10.0  # CIEDE2000: a studio's light seldom does more
-_ANOTHER_COLOUR = 20.0  # with another family too, one of the two is likely of another item
-_EITHER = 0.5  # the confidence in a measurement that its photo contradicts
+_MISLEADING_DELTA_E = 10.0  # CIEDE2000. A studio's lighting seldom shifts a colour further.
+# Beyond this, if the families differ too, the photo or the measurement is probably another item's.
+_CONFLICTING_DELTA_E = 20.0
+_CONFLICT_CONFIDENCE = 0.5  # of a measurement that conflicts with the photo: either may be right
 
 
-def photo_colours(changes: Transaction, coloured: Coloured) -> pl.DataFrame:
-    """Return each photo's main colour, or all of one in several colours.
+def photo_colours_to_check(changes: Transaction, item_colours: ItemColours) -> pl.DataFrame:
+    """Return `photo_hex` and `photo_family` for the photo colours to compare with measurements.
 
-    A repair cannot get back the palette behind a measurement, so there the last check's stands in.
+    These are each photo's main colour, or all its colours if the item is multicoloured. A repair
+    cannot restore a photo's palette that a measurement had replaced, so for such an item the photo
+    colour comes from the last published `photo_checks` table.
     """
-    shown = coloured.palettes.filter(pl.col("main") | pl.col("multicolour"))
-    lost = coloured.items.filter(pl.col("photo_family").is_not_null(), pl.col("hex").is_null())
-    earlier = changes.read("photo_checks").select("item_id", "photo_hex", "photo_family")
+    colours = item_colours.palettes.filter(pl.col("main") | pl.col("multicolour"))
+    without_palette = item_colours.items.filter(
+        pl.col("photo_family").is_not_null(), pl.col("hex").is_null()
+    )
+    last_checks = changes.read("photo_checks").select("item_id", "photo_hex", "photo_family")
     return pl.concat(
         [
-            shown.select("item_id", photo_hex="hex", photo_family="family").drop_nulls(),
-            earlier.collect().join(lost, on="item_id", how="semi"),
+            colours.select("item_id", photo_hex="hex", photo_family="family").drop_nulls(),
+            last_checks.collect().join(without_palette, on="item_id", how="semi"),
         ]
     )
 
 
-def check_photos(measured: pl.DataFrame, photos: pl.DataFrame) -> pl.DataFrame:
-    """Return rows of `photo_checks`. Of an item's `photo_colours`, the nearest counts."""
-    rows = measured.join(photos, on="item_id")
+def check_photos(measured: pl.DataFrame, photo_colours: pl.DataFrame) -> pl.DataFrame:
+    """Compare items' measured colours with their photos by CIEDE2000, as rows of `photo_checks`.
+
+    If an item has several rows in `photo_colours`, the one nearest to the measurement is used.
+    """
+    rows = measured.join(photo_colours, on="item_id")
     if rows.is_empty():
         return pl.DataFrame(schema=SCHEMAS["photo_checks"])
-    from dyelot.colour.difference import ciede2000  # numba
+    from dyelot.colour.difference import ciede2000  # loads numba, which is slow
     from dyelot.colour.spaces import hex_to_lab
 
-    seen, true = hex_to_lab(rows["photo_hex"].to_list()), rows.select(_LAB).to_numpy()
-    rows = rows.with_columns(delta_e=ciede2000(true, seen), delta_l=seen[:, 0] - true[:, 0])
+    photo_lab, measured_lab = hex_to_lab(rows["photo_hex"].to_list()), rows.select(_LAB).to_numpy()
+    rows = rows.with_columns(
+        delta_e=ciede2000(measured_lab, photo_lab), delta_l=photo_lab[:, 0] - measured_lab[:, 0]
+    )
     difference = pl.col("delta_e")
     verdict = (
-        pl.when(difference > _ANOTHER_COLOUR, pl.col("family") != pl.col("photo_family"))
+        pl.when(difference > _CONFLICTING_DELTA_E, pl.col("family") != pl.col("photo_family"))
         .then(pl.lit(CONFLICTS))
-        .when(difference > _MISLEADING)
+        .when(difference > _MISLEADING_DELTA_E)
         .then(pl.lit(MISLEADS))
         .otherwise(pl.lit(AGREES))
     )
@@ -53,28 +67,36 @@ def check_photos(measured: pl.DataFrame, photos: pl.DataFrame) -> pl.DataFrame:
     return conform(SCHEMAS["photo_checks"], checks).collect()
 
 
-def with_doubts(overrides: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
-    """Lower the confidence in the measurements that conflict. A correction settles it."""
-    conflicts = checks.filter(verdict=CONFLICTS)["item_id"].implode()
-    is_doubted = pl.col("item_id").is_in(conflicts) & pl.col("sample_id").is_not_null()
+def lower_confidence_of_conflicts(overrides: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
+    """Return `overrides` with a lower confidence for each measurement that its photo contradicts.
+
+    `overrides` holds measured and corrected colours. A corrected colour has no `sample_id` and
+    keeps its confidence, because the user's correction settles the conflict.
+    """
+    conflicting_ids = checks.filter(verdict=CONFLICTS)["item_id"].implode()
+    is_conflicting = pl.col("item_id").is_in(conflicting_ids) & pl.col("sample_id").is_not_null()
     return overrides.with_columns(
-        confidence=pl.when(is_doubted).then(_EITHER).otherwise("confidence")
+        confidence=pl.when(is_conflicting).then(_CONFLICT_CONFIDENCE).otherwise("confidence")
     )
 
 
 def review_photos(changes: Transaction) -> list[str]:
-    """Name the worst of the photos that differ from their item's measurement."""
+    """Return notes about the items whose photo differs from their measured colour.
+
+    There is one note for conflicting photos and one for misleading photos. Each note gives the
+    number of items and names the worst, which comes first in the table `photo_checks`.
+    """
     checks = changes.read("photo_checks").filter(pl.col("verdict") != AGREES).collect()
     notes = []
-    for verdict, said in (
+    for verdict, problem in (
         (CONFLICTS, "shows another colour than was measured, so an id may be mistyped"),
-        (MISLEADS, f"is over {_MISLEADING:g} dE00 from the measured colour"),
+        (MISLEADS, f"is over {_MISLEADING_DELTA_E:g} dE00 from the measured colour"),
     ):
-        own = checks.filter(verdict=verdict)
-        for worst in own.head(1).iter_rows(named=True):
+        rows = checks.filter(verdict=verdict)
+        for worst in rows.head(1).iter_rows(named=True):
             notes.append(
-                f"For {pluralise(own.height, 'item')} the photo {said}: {worst['item_id']!r} is "
-                f"{worst['photo_family']} ({worst['photo_hex']}) in it, and {worst['family']} "
+                f"For {pluralise(rows.height, 'item')} the photo {problem}: {worst['item_id']!r} "
+                f"is {worst['photo_family']} ({worst['photo_hex']}) in it, and {worst['family']} "
                 f"({worst['hex']}) by its {worst['source']}. See the table photo_checks."
             )
     return notes

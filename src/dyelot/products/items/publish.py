@@ -1,4 +1,4 @@
-"""Stage the public tables of items, a shard of them at a time."""
+"""Derive and stage the public tables about items, working on one shard of items at a time."""
 
 from collections.abc import Sequence
 
@@ -9,20 +9,24 @@ from dyelot.products.cards.match import with_card_colours
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.products.catalogues.skus import settle_skus
-from dyelot.products.items.calibration import distrusted_labels
+from dyelot.products.items.calibration import describe_distrusted_labels
 from dyelot.products.items.corrections import corrected_colours, with_items
-from dyelot.products.items.disagreements import disagreements, past_disagreements
-from dyelot.products.items.families import colour_items
-from dyelot.products.items.family_corrections import refiled
+from dyelot.products.items.disagreements import find_disagreements, restore_saved_disagreements
+from dyelot.products.items.families import decide_item_colours
+from dyelot.products.items.family_corrections import apply_family_corrections
 from dyelot.products.items.labels import with_words
-from dyelot.products.items.learning import Learnt, learn
+from dyelot.products.items.learning import CatalogueModel, learn
 from dyelot.products.items.measured import (
-    colours_of,
+    as_single_colour_palettes,
+    daylight_colours,
     publish_samples_as_items,
     standards_of_items,
-    whole_palette,
 )
-from dyelot.products.items.photo_checks import check_photos, photo_colours, with_doubts
+from dyelot.products.items.photo_checks import (
+    check_photos,
+    lower_confidence_of_conflicts,
+    photo_colours_to_check,
+)
 from dyelot.products.items.photos import lost_names
 from dyelot.products.items.styles import with_styles
 from dyelot.spectral.spectra.datasets import Datasets
@@ -32,13 +36,18 @@ from dyelot.store.shards import SpilledFrames
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
-_OVERRIDDEN = ("family", "shade", "hex", "multicolour", "confidence", "colour_source")
+_OVERRIDDEN_COLUMNS = ("family", "shade", "hex", "multicolour", "confidence", "colour_source")
+"""The columns of `items` that a correction or a measurement replaces."""
 
 
 def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
-    """Derive every table of items afresh, whichever runs changed them, and link spectra."""
+    """Derive and stage every table about items, link spectra to items, and return summary notes.
+
+    All the tables are derived from scratch, so `runs`, the runs that changed them, is not used. In
+    a store that has spectra but no catalogue, the spectral samples become the items.
+    """
     changes = writer.changes
-    items = _publish_catalogue(writer)
+    items = _publish_catalogue_tables(writer)
     skus = changes.read("skus")
     datasets = Datasets(writer)
     datasets.publish(skus if items.height else None)
@@ -48,39 +57,43 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
         for table in ("disagreements", "card", "photo_checks"):
             changes.publish_empty(table)
         return []
-    learnt = learn(writer, items.parts)
-    _publish_colours(writer, items, samples, learnt)
+    model = learn(writer, items.parts)
+    _publish_colour_tables(writer, items, samples, model)
     PAST_NAMES.compact(changes)
-    return distrusted_labels(learnt) + lost_names(writer)
+    return describe_distrusted_labels(model) + lost_names(writer)
 
 
-def _publish_catalogue(writer: Writer) -> SpilledFrames:
-    """Stage the tables that need no colours. Returns the items, with their words."""
+def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
+    """Stage the tables that need no colours: listings, prices, images, skus and feed_skus.
+
+    The items are returned unstaged, with the colour words of their labels and titles added.
+    """
     changes = writer.changes
-    items, listings, images, claims = (
-        SpilledFrames(changes),
-        SpilledFrames(changes),
-        SpilledFrames(changes),
-        SpilledFrames(changes),
-    )
+    items = SpilledFrames(changes)
+    listings = SpilledFrames(changes)
+    images = SpilledFrames(changes)
+    sku_claims = SpilledFrames(changes)
     prices = SpilledFrames(changes)
     for catalogue in read_catalogue(writer):
         items.add(with_words(catalogue.items))
         listings.add(catalogue.listings)
         prices.add(catalogue.prices)
         images.add(catalogue.images)
-        claims.add(catalogue.claims)
+        sku_claims.add(catalogue.claims)
     changes.publish("listings", listings.scan())
     changes.publish("prices", prices.scan())
     changes.publish("images", images.scan())
-    settled = settle_skus(claims.scan())
-    changes.publish("skus", settled.skus)
-    changes.publish("feed_skus", settled.feed_skus)
+    sku_tables = settle_skus(sku_claims.scan())
+    changes.publish("skus", sku_tables.skus)
+    changes.publish("feed_skus", sku_tables.feed_skus)
     return items
 
 
-def _measured(changes: Transaction, samples: pl.LazyFrame | None) -> pl.DataFrame:
-    """Return the palette of each item that has a spectrum, or else a standard."""
+def _measured_palettes(changes: Transaction, samples: pl.LazyFrame | None) -> pl.DataFrame:
+    """Return a one-colour palette for each item that has a spectrum or a lab standard.
+
+    If an item has both, the spectrum is used. `samples` is None if the store has no named spectra.
+    """
     sources = {"standard": standards_of_items(changes)}
     if samples is not None:
         linked = samples.drop_nulls("hex").join(
@@ -88,59 +101,77 @@ def _measured(changes: Transaction, samples: pl.LazyFrame | None) -> pl.DataFram
         )
         sources = {"spectrum": linked, **sources}
     palettes = [
-        whole_palette(colours_of(rows, "item_id", "sample_id"), name)
-        for name, rows in sources.items()
+        as_single_colour_palettes(daylight_colours(rows, "item_id", "sample_id"), source)
+        for source, rows in sources.items()
     ]
     return pl.concat(palettes).unique("item_id", keep="first").collect()
 
 
-def _overrides(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
-    """Return the palette of each item that is corrected to a colour, or else was measured."""
-    sources = [whole_palette(corrected.lazy().drop_nulls("hex"), "correction"), measured.lazy()]
-    return pl.concat(sources, how="diagonal").unique("item_id", keep="first").collect()
+def _override_palettes(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
+    """Return the one-colour palettes that override photos: corrected colours and measured colours.
+
+    If an item has both, the correction is used. Corrections that name only a family are left out.
+    """
+    corrections = as_single_colour_palettes(corrected.lazy().drop_nulls("hex"), "correction")
+    both = pl.concat([corrections, measured.lazy()], how="diagonal")
+    return both.unique("item_id", keep="first").collect()
 
 
-def _corrections(writer: Writer) -> pl.DataFrame:
-    """Return each corrected `item_id` with its newest `COLOUR`."""
+def _latest_corrections(writer: Writer) -> pl.DataFrame:
+    """Return the newest correction of each corrected item, as `item_id` and `COLOUR`'s columns."""
     corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
     return corrected.drop("feed", "sku").unique("item_id", keep="first").collect()
 
 
-def _publish_colours(
-    writer: Writer, bare: SpilledFrames, samples: pl.LazyFrame | None, learnt: Learnt
+def _publish_colour_tables(
+    writer: Writer,
+    uncoloured_items: SpilledFrames,
+    samples: pl.LazyFrame | None,
+    model: CatalogueModel,
 ) -> None:
+    """Colour the items, and stage `items`, `palettes`, `card`, `photo_checks` and `disagreements`.
+
+    Each item is first coloured from its photo and its label or title. A measurement overrides that
+    colour, and a user's correction overrides both. An overridden item is never a disagreement.
+    """
     changes = writer.changes
-    corrected = _corrections(writer)
-    measured = _measured(changes, samples)
-    overrides = _overrides(corrected, measured)
-    families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")
+    corrected = _latest_corrections(writer)
+    measured = _measured_palettes(changes, samples)
+    overrides = _override_palettes(corrected, measured)
+    corrected_families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")
     card = card_in_force(writer)
     items, palettes = SpilledFrames(changes), SpilledFrames(changes)
-    doubts = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
+    disagreements = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
     checks = [pl.DataFrame(schema=SCHEMAS["photo_checks"])]
-    for part in bare.parts():
-        coloured = colour_items(writer, part, learnt)
-        checks.append(check_photos(measured, photo_colours(changes, coloured)))
-        own = with_doubts(overrides.join(part, on="item_id", how="semi"), checks[-1])
-        rows = part.join(coloured.items, on="item_id", how="left", maintain_order="left")
-        judged = rows.join(own, on="item_id", how="anti").join(families, on="item_id", how="anti")
-        if learnt.is_current:
-            doubts.append(disagreements(judged))
+    for shard in uncoloured_items.parts():
+        coloured = decide_item_colours(writer, shard, model)
+        checks.append(check_photos(measured, photo_colours_to_check(changes, coloured)))
+        shard_overrides = overrides.join(shard, on="item_id", how="semi")
+        shard_overrides = lower_confidence_of_conflicts(shard_overrides, checks[-1])
+        rows = shard.join(coloured.items, on="item_id", how="left", maintain_order="left")
+        not_overridden = rows.join(shard_overrides, on="item_id", how="anti").join(
+            corrected_families, on="item_id", how="anti"
+        )
+        if model.has_current_photos:
+            disagreements.append(find_disagreements(not_overridden))
         else:
-            doubts.append(past_disagreements(writer, judged, coloured.palettes))
-        rows = rows.update(own.select("item_id", *_OVERRIDDEN), on="item_id")
-        rows, colours = refiled(rows, _with_overrides(coloured.palettes, own), families)
+            saved = restore_saved_disagreements(writer, not_overridden, coloured.palettes)
+            disagreements.append(saved)
+        rows = rows.update(shard_overrides.select("item_id", *_OVERRIDDEN_COLUMNS), on="item_id")
+        colours = _replace_palettes(coloured.palettes, shard_overrides)
+        rows, colours = apply_family_corrections(rows, colours, corrected_families)
         items.add(with_card_colours(rows, colours, card))
         palettes.add(colours)
     changes.publish("items", with_styles(items.scan()))
     changes.publish("palettes", palettes.scan())
     changes.publish("card", card.colours)
     changes.publish("photo_checks", pl.concat(checks).sort(-pl.col("delta_e"), "item_id"))
-    surest_first = pl.concat(doubts).sort("label_probability", "item_id", nulls_last=True)
-    changes.publish("disagreements", surest_first)
+    clearest_first = pl.concat(disagreements).sort("label_probability", "item_id", nulls_last=True)
+    changes.publish("disagreements", clearest_first)
 
 
-def _with_overrides(palettes: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
+def _replace_palettes(palettes: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
+    """Return rows of the `palettes` table, with each item in `overrides` given its override."""
     columns = list(SCHEMAS["palettes"])
     if overrides.is_empty():
         return palettes.select(columns)
