@@ -1,4 +1,4 @@
-"""Make up for lost logs of the catalogue and of corrections."""
+"""Repair the private logs of the catalogue and of corrections, using the public tables."""
 
 import polars as pl
 
@@ -13,16 +13,19 @@ from dyelot.store.damage import Damage, has_lost
 from dyelot.store.label_disagreements import SAVED_DISAGREEMENTS, save_disagreements
 from dyelot.store.writer import Writer
 
-_TABLES = ("items", "listings", "palettes", "images", "skus")
+_CATALOGUE_TABLES = ("items", "listings", "palettes", "images", "skus")
 
 
 def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
-    """Sightings and thumbnails need nothing: the next run makes them again."""
+    """Rebuild the damaged logs of listings, colours, corrections and cards, and return notes.
+
+    The logs of photo locations and of thumbnails need no repair, as the next run writes them again.
+    """
     if not writer.loads("catalogue"):
         return []
     notes = []
-    if has_lost(damage, RECORDS.folder, COLOURS.folder) or _has_lost_names(writer, damage):
-        notes += _rebuild_history(writer, damage)
+    if has_lost(damage, RECORDS.folder, COLOURS.folder) or _has_lost_old_names(writer, damage):
+        notes += _rebuild_history_from_tables(writer, damage)
     if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
     if has_lost(damage, CARDS.folder):
@@ -30,81 +33,101 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
     return notes
 
 
-def _has_lost_names(writer: Writer, damage: Damage) -> bool:
-    """Names can be worked out again, but for colours that today's model lacks the inputs for."""
+def _has_lost_old_names(writer: Writer, damage: Damage) -> bool:
+    """Return whether the log of colour names is damaged and some names cannot be recomputed.
+
+    A name can be recomputed only if the colour was stored with the current family network's output.
+    """
     if not has_lost(damage, PAST_NAMES.folder):
         return False
     colours = COLOURS.scan(writer.changes).drop_nulls("share")
-    lacking = colours.filter(pl.col("evidence_version").ne_missing(EVIDENCE_VERSION))
-    return lacking.head(1).collect().height > 0
+    old_colours = colours.filter(pl.col("evidence_version").ne_missing(EVIDENCE_VERSION))
+    return old_colours.head(1).collect().height > 0
 
 
-def _rebuild_history(writer: Writer, damage: Damage) -> list[str]:
+def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
+    """Rebuild the logs of listings and photo colours from the public tables, and return notes.
+
+    Nothing is rebuilt if both `items` and `listings` are missing, or if either is damaged while
+    some listing records survive. After a rebuild, earlier catalogue runs and calibrations can no
+    longer be undone.
+    """
     changes = writer.changes
-    missing = {table for table in _TABLES if not changes.files(writer.layout.root / table)}
-    altered = {name.partition("/")[0] for name in damage} & set(_TABLES) - missing
-    lost = sorted(missing | altered)
+    root = writer.layout.root
+    missing = {table for table in _CATALOGUE_TABLES if not changes.files(root / table)}
+    altered = {name.partition("/")[0] for name in damage} & set(_CATALOGUE_TABLES) - missing
+    damaged = sorted(missing | altered)
     has_records = RECORDS.scan(changes).head(1).collect().height > 0
-    if {"items", "listings"} <= missing or (has_records and {"items", "listings"} & set(lost)):
+    if {"items", "listings"} <= missing or (has_records and {"items", "listings"} & set(damaged)):
         return [
-            f"LOST: perhaps part of the catalogue's history, since {', '.join(lost)} could not "
+            f"LOST: perhaps part of the catalogue's history, since {', '.join(damaged)} could not "
             "make up for it. Load the catalogue again."
         ]
     for run in naming_runs(writer):
         run.mark_not_undoable()
     save_disagreements(changes, naming_runs(writer)[-1])
     calibration = old_calibration(writer)
-    rebuild_history(writer, calibration.number if calibration else None, _refiled_items(writer))
+    calibration_number = calibration.number if calibration else None
+    rebuild_history(writer, calibration_number, _family_corrected_item_ids(writer))
     notes = [
         "The catalogue's history was rebuilt from its tables. Items keep their stays and colours, "
         "but not their earlier details. The next catalogue run measures the photos at hand again."
     ]
-    if lost:
-        notes.append(f"LOST: what only {', '.join(lost)} held. Load the catalogue again.")
+    if damaged:
+        notes.append(f"LOST: what only {', '.join(damaged)} held. Load the catalogue again.")
     return notes
 
 
-def _refiled_items(writer: Writer) -> pl.Series:
-    """Return the ids of the corrected items that were given only a family, and kept their own."""
+def _family_corrected_item_ids(writer: Writer) -> pl.Series:
+    """Return the ids of the items whose correction named only a family, and not a colour.
+
+    The public tables do not record the kind of correction, so it is inferred. An item that was
+    corrected to a colour has one palette colour, with exactly the Lab and shade of its hex code.
+    """
     corrected = writer.changes.read("items").filter(colour_source="correction")
-    first = (
+    only_colours = (
         writer.changes.read("palettes").filter(share=1).select("item_id", "lab_l", "lab_a", "lab_b")
     )
-    rows = corrected.join(first, on="item_id", how="left").collect()
+    rows = corrected.join(only_colours, on="item_id", how="left").collect()
     if rows.is_empty():
         return rows["item_id"]
-    from dyelot.colour.naming.described import Described, Meaning, described  # numba
+    from dyelot.colour.naming.described import Described, Meaning, described  # loads numba
 
-    fields = Described._fields[:-1]
-    given = [
+    fields = Described._fields[:-1]  # all but the colour's `name`, which `items` does not have
+    is_corrected_to_colour = [
         row["hex"] is not None
         and described(Meaning(row["hex"], row["family"]))[:-1]
         == tuple(row[name] for name in fields)
         for row in rows.iter_rows(named=True)
     ]
-    return rows.filter(~pl.Series(given))["item_id"]
+    return rows.filter(~pl.Series(is_corrected_to_colour))["item_id"]
 
 
 def _rebuild_corrections(writer: Writer) -> list[str]:
-    """Give each corrected item to the first feed that has listed it, on that feed's last date."""
+    """Rebuild the logs of corrections from the corrected rows of `items`, and return a note.
+
+    The table does not say which feed a correction came with. So each correction is recorded under
+    the first feed that has listed its item, as part of that feed's latest load.
+    """
     changes = writer.changes
     loads = writer.loads("catalogue")
     for run in loads:
         run.mark_not_undoable()
     for log in (ENTRIES, VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
-    left = changes.read("items").filter(colour_source="correction").collect()
-    is_refiled = pl.col("item_id").is_in(_refiled_items(writer).implode())
-    left = left.with_columns(hex=pl.when(~is_refiled).then("hex"))
-    count = left.height
+    remaining = changes.read("items").filter(colour_source="correction").collect()
+    is_family_only = pl.col("item_id").is_in(_family_corrected_item_ids(writer).implode())
+    remaining = remaining.with_columns(hex=pl.when(~is_family_only).then("hex"))
+    count = remaining.height
     for feed in dict.fromkeys(load.name for load in loads):
         listed = changes.read("listings").filter(feed=feed).select("item_id").collect()
-        own = left.join(listed, on="item_id", how="semi")
-        left = left.join(listed, on="item_id", how="anti")
-        if own.height:
-            last = max((r for r in loads if r.name == feed), key=lambda r: (r.day, r.number))
-            entries = own.select("hex", "family", sku="item_id", word=pl.lit(None, pl.String))
-            record_corrections(writer, last, entries)
+        in_feed = remaining.join(listed, on="item_id", how="semi")
+        remaining = remaining.join(listed, on="item_id", how="anti")
+        if in_feed.height:
+            feed_loads = (load for load in loads if load.name == feed)
+            latest_load = max(feed_loads, key=lambda load: (load.day, load.number))
+            entries = in_feed.select("hex", "family", sku="item_id", word=pl.lit(None, pl.String))
+            record_corrections(writer, latest_load, entries)
     if not count:
         return []
     return [
@@ -114,7 +137,10 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
 
 
 def rebuild_disagreements(writer: Writer, damage: Damage) -> list[str]:
-    """The published disagreements are all that the log holds."""
+    """Rebuild the log of saved label disagreements from the `disagreements` table, if damaged.
+
+    The table holds everything that the log held, so nothing is lost and there are no notes.
+    """
     if has_lost(damage, SAVED_DISAGREEMENTS.folder) and naming_runs(writer):
         save_disagreements(writer.changes, naming_runs(writer)[-1])
     return []

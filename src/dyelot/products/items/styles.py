@@ -1,6 +1,8 @@
-"""Infer which items are colourways of one style, where the listings do not say and it is plain.
+"""Infer which items are colourways of the same style, where the listings do not say.
 
-The ids are tried first, since titles can then bear them out. Titles alone come second.
+Styles are inferred only from clear evidence. The first choice is an id's *stem*, the id without
+the suffix that stands for the colour, because titles can confirm it. The second choice is the
+*base title*, the title without its colour words.
 """
 
 from collections.abc import Iterator
@@ -13,21 +15,21 @@ from dyelot.products.items.labels import without_colour_words
 LISTED, BY_ID, BY_TITLE = "listing", "id", "title"
 """The values of `style_source`."""
 
-_LONGEST_SUFFIX = 4  # characters of an id that may stand for the colour
-_LAST_PART = r"[-_/. ][^-_/. ]+$"
-_MOST_COLOURWAYS = 40  # more items than this with one stem or title are a line, not a style
-_PLAIN = 0.8  # the share of the evidence that must agree
-_FEWEST_STYLES = 3  # that show a pattern
-_FEW_PAIRED = (
-    0.05  # of listed styles: with fewer that have siblings, each colour is its own product
-)
-_SAMPLED = 50_000  # items on which the ways to cut an id are tried
+_MAX_COLOUR_SUFFIX_LENGTH = 4  # characters at the end of an id that may stand for the colour
+_LAST_SEGMENT = r"[-_/. ][^-_/. ]+$"  # an id's last separator and the text after it
+_MAX_COLOURWAYS = 40  # more items than this with one stem or title are a product line, not a style
+_MIN_AGREEMENT = 0.8  # the share of the evidence that must support a way of grouping items
+_MIN_STYLES = 3  # fewer groups than this do not show a pattern
+# If the listed styles are fewer than their items by no more than this share, the shop lists each
+# colour as a separate product, and its listed styles do not group colourways.
+_MIN_REPEATED_STYLE_SHARE = 0.05
+_MAX_SAMPLED_ITEMS = 50_000  # on which the candidate stems are compared
 _ID = pl.col("item_id")
 
 
 def with_styles(items: pl.LazyFrame) -> pl.LazyFrame:
-    """Fill in `style` where it can be inferred, and add `style_source`."""
-    inferred = _infer(_unplaced(items)).lazy()
+    """Fill in each item's `style` where ids or titles show it, and add `style_source`."""
+    inferred = _infer_styles(_items_needing_a_style(items)).lazy()
     listed = pl.when(pl.col("style").is_not_null()).then(pl.lit(LISTED))
     return (
         items.join(inferred, on="item_id", how="left", maintain_order="left")
@@ -39,97 +41,119 @@ def with_styles(items: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def describe_styles(items: pl.LazyFrame) -> list[str]:
-    """Say which styles were inferred, with an example."""
+    """Return notes on how many styles were inferred from ids or titles, each with an example."""
     notes = []
     for source, evidence in ((BY_ID, "ids"), (BY_TITLE, "titles")):
-        own = items.filter(style_source=source).select("item_id", "style").collect()
-        paired = own.filter(pl.col("style").is_duplicated())
-        if paired.height:
-            first, second, *_ = paired.filter(style=paired["style"][0])["item_id"]
+        rows = items.filter(style_source=source).select("item_id", "style").collect()
+        with_siblings = rows.filter(pl.col("style").is_duplicated())
+        if with_siblings.height:
+            first, second, *_ = with_siblings.filter(style=with_siblings["style"][0])["item_id"]
             notes.append(
-                f"Inferred {pluralise(own['style'].n_unique(), 'style')} from {evidence}: "
+                f"Inferred {pluralise(rows['style'].n_unique(), 'style')} from {evidence}: "
                 f"{first!r} and {second!r} are one, for example. A `style` column overrules this."
             )
     return notes
 
 
-def _unplaced(items: pl.LazyFrame) -> pl.DataFrame:
-    """Return the items whose siblings no listing names, each with its `name` and `colour`."""
+def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
+    """Return the items that the listings do not group into styles.
+
+    These are the items with no `style`, or all items if almost every listed style has only one
+    item. Each row has a `base_title`, and hashes of the item's `category` and `colour`.
+    """
     styles = items.select(pl.col("style").drop_nulls().hash()).collect().to_series()
-    if len(styles) and styles.n_unique() < (1 - _FEW_PAIRED) * len(styles):
+    if len(styles) and styles.n_unique() < (1 - _MIN_REPEATED_STYLE_SHARE) * len(styles):
         items = items.filter(pl.col("style").is_null())
     colour = pl.coalesce(pl.col("label").str.to_lowercase(), "shade", "family")
     rows = items.select("item_id", "title", pl.col("category").hash(), colour=colour.hash())
-    return rows.collect().with_columns(name=pl.col("title").map_batches(without_colour_words))
+    return rows.collect().with_columns(base_title=pl.col("title").map_batches(without_colour_words))
 
 
-def _infer(items: pl.DataFrame) -> pl.DataFrame:
-    """Return the `inferred` style of each `item_id` that has one, and its `source`."""
-    source, style = BY_ID, _stem(items.head(_SAMPLED))
-    if style is None and _titles_tell(items):
-        source, style = BY_TITLE, pl.col("name")
+def _infer_styles(items: pl.DataFrame) -> pl.DataFrame:
+    """Group items into styles by the stems of their ids, or failing that by their base titles.
+
+    The result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
+    """
+    source, style = BY_ID, _best_id_stem(items.head(_MAX_SAMPLED_ITEMS))
+    if style is None and _titles_identify_styles(items):
+        source, style = BY_TITLE, pl.col("base_title")
     if style is None:
         style = pl.lit(None, pl.String)
     size = pl.len().over("inferred", "category")
     styled = items.with_columns(inferred=style).drop_nulls("inferred")
-    styled = styled.filter(size <= _MOST_COLOURWAYS)
-    if source == BY_TITLE:  # a title of its own proves nothing about an item
+    styled = styled.filter(size <= _MAX_COLOURWAYS)
+    if source == BY_TITLE:  # a title that only one item has is no evidence of a style
         styled = styled.filter(size > 1, pl.col("colour").is_unique().any().over("inferred"))
     return styled.select("item_id", "inferred", source=pl.lit(source))
 
 
-def _stems() -> Iterator[pl.Expr]:
-    """Yield the ways to take the colour's part off an id."""
-    yield _ID.str.replace(_LAST_PART, "")
-    for length in range(1, _LONGEST_SUFFIX + 1):
+def _candidate_id_stems() -> Iterator[pl.Expr]:
+    """Yield expressions that strip an id's colour suffix: its last segment, or a few characters."""
+    yield _ID.str.replace(_LAST_SEGMENT, "")
+    for length in range(1, _MAX_COLOUR_SUFFIX_LENGTH + 1):
         yield pl.when(_ID.str.len_chars() > length).then(_ID.str.head(-length))
 
 
-def _stem(items: pl.DataFrame) -> pl.Expr | None:
-    """Return the part of an id that is its style, if one plainly is."""
-    named = items.drop_nulls("name")
-    agreements = [(_agreement(named, stem), stem) for stem in _stems()]
+def _best_id_stem(items: pl.DataFrame) -> pl.Expr | None:
+    """Return an expression for the part of an id that names the style, or None if it is unclear.
+
+    The stem must group the items much as their base titles do. If there are no base titles, the
+    ids must end in colour words instead.
+    """
+    titled = items.drop_nulls("base_title")
+    agreements = [(_stem_title_agreement(titled, stem), stem) for stem in _candidate_id_stems()]
     agreement, stem = max(agreements, key=lambda pair: pair[0])
-    if agreement >= _PLAIN:
+    if agreement >= _MIN_AGREEMENT:
         return stem
-    if named.is_empty() and _ends_in_colours(items):
-        return _ID.str.replace(_LAST_PART, "")
+    if titled.is_empty() and _ids_end_in_colour_words(items):
+        return _ID.str.replace(_LAST_SEGMENT, "")
     return None
 
 
-def _agreement(items: pl.DataFrame, stem: pl.Expr) -> float:
-    """Return the lesser of two shares: of stems with one name, and of names with one stem."""
-    items = items.select(stem=stem, name=pl.struct("name", "category").hash()).drop_nulls()
+def _stem_title_agreement(items: pl.DataFrame, stem: pl.Expr) -> float:
+    """Score from 0 to 1 how well grouping items by id stem agrees with grouping them by title.
+
+    The score is the smaller of two shares: the stems whose items all have one base title and
+    category, and the titles whose items all have one stem. Only groups of several items count, and
+    the score is 0 if there are too few such groups.
+    """
+    items = items.select(stem=stem, title=pl.struct("base_title", "category").hash()).drop_nulls()
     shares = []
-    for key, other in (("stem", "name"), ("name", "stem")):
+    for key, other in (("stem", "title"), ("title", "stem")):
         groups = items.group_by(key).agg(size=pl.len(), agrees=pl.col(other).n_unique() == 1)
         agrees = groups.filter(pl.col("size") > 1)["agrees"]
-        if len(agrees) < _FEWEST_STYLES:
+        if len(agrees) < _MIN_STYLES:
             return 0
         shares.append(int(agrees.sum()) / len(agrees))
     return min(shares)
 
 
-def _ends_in_colours(items: pl.DataFrame) -> bool:
-    """Whether ids go like `tee-red` and `tee-navy`."""
+def _ids_end_in_colour_words(items: pl.DataFrame) -> bool:
+    """Return whether most ids that share a stem end in a colour, like `tee-red` and `tee-navy`."""
     endings = items.select(
-        stem=_ID.str.replace(_LAST_PART, ""), ending=_ID.str.extract(_LAST_PART, 0).str.slice(1)
+        stem=_ID.str.replace(_LAST_SEGMENT, ""),
+        ending=_ID.str.extract(_LAST_SEGMENT, 0).str.slice(1),
     )
-    endings = endings.filter(pl.len().over("stem").is_between(2, _MOST_COLOURWAYS)).drop_nulls()
-    in_words = without_colour_words(endings["ending"]).null_count()
-    return endings["stem"].n_unique() >= _FEWEST_STYLES and in_words >= _PLAIN * endings.height
+    endings = endings.filter(pl.len().over("stem").is_between(2, _MAX_COLOURWAYS)).drop_nulls()
+    colour_endings = without_colour_words(endings["ending"]).null_count()  # nothing else was left
+    has_enough_stems = endings["stem"].n_unique() >= _MIN_STYLES
+    return has_enough_stems and colour_endings >= _MIN_AGREEMENT * endings.height
 
 
-def _titles_tell(items: pl.DataFrame) -> bool:
-    """Whether items of one name differ in colour, as they would not under one like "T-shirt"."""
+def _titles_identify_styles(items: pl.DataFrame) -> bool:
+    """Return whether items with the same base title and category mostly differ in colour.
+
+    Colourways of one style do differ. Unrelated items with a generic title, such as "T-shirt",
+    repeat their colours.
+    """
     groups = (
-        items.drop_nulls("name")
-        .group_by("name", "category")
+        items.drop_nulls("base_title")
+        .group_by("base_title", "category")
         .agg(size=pl.len(), colours=pl.col("colour").n_unique())
         .filter(pl.col("size") > 1)
     )
-    small = groups.filter(pl.col("size") <= _MOST_COLOURWAYS)
-    # Each item but the first of its group should bring a new colour.
-    new_colours = int(small["colours"].sum()) - small.height
+    small_groups = groups.filter(pl.col("size") <= _MAX_COLOURWAYS)
+    # Each item after the first of its group should add a new colour.
+    new_colours = int(small_groups["colours"].sum()) - small_groups.height
     further_items = int(groups["size"].sum()) - groups.height
-    return small.height >= _FEWEST_STYLES and new_colours >= _PLAIN * further_items
+    return small_groups.height >= _MIN_STYLES and new_colours >= _MIN_AGREEMENT * further_items
