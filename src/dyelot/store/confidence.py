@@ -1,15 +1,20 @@
-"""How much of a catalogue's colours is doubtful."""
+"""Count and describe the items whose colour family has a low confidence."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
-DOUBTFUL = 0.7  # a confidence under this
+DOUBTFUL = 0.7
+"""An item's family counts as doubtful if its confidence is below this threshold."""
 
 
 def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
-    """Count the items that have a confidence, the doubtful ones, and those likely to be wrong."""
+    """Return counts that summarise how confident the items' colour families are.
+
+    `judged` counts the items that have a confidence, and `doubtful` those below the threshold.
+    `expected_wrong` is the expected number of wrong families: the sum of 1 - confidence, rounded.
+    """
     confidence = pl.col("confidence")
     counts = items.select(
         judged=confidence.count(),
@@ -19,10 +24,10 @@ def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
     return counts.collect().row(0, named=True)
 
 
-def describe_confidence(certainty: Mapping[str, int]) -> str:
-    """Put those counts in words."""
-    judged, doubtful = certainty["judged"], certainty["doubtful"]
+def describe_confidence(counts: Mapping[str, int]) -> str:
+    """Format the result of `confidence_counts` as text for a summary. `judged` must not be 0."""
+    judged, doubtful = counts["judged"], counts["doubtful"]
     return (
         f"{doubtful:,} of {judged:,} families ({doubtful / judged:.0%}) have a confidence under "
-        f"{DOUBTFUL}. Expect about {certainty['expected_wrong']:,} wrong in all."
+        f"{DOUBTFUL}. Expect about {counts['expected_wrong']:,} wrong in all."
     )

@@ -1,4 +1,8 @@
-"""The record of a commit that is under way. Whoever finds one lying about finishes it."""
+"""The write-ahead record of a commit, called its *intent*, which makes the commit atomic.
+
+The intent lists the files to replace or delete, and is written before any of them changes. If the
+writer crashes, the next writer finds the intent and finishes the commit.
+"""
 
 import json
 import os
@@ -7,22 +11,27 @@ from pathlib import Path
 from dyelot.store.layout import MARKER, Layout, sync
 
 Intent = dict[str, str | None]
-"""For each file by name, the staged file that replaces it, or None to delete it."""
+"""Maps each file's relative path to the staged file that replaces it, or to None to delete it."""
 
 
 def read_intent(layout: Layout) -> Intent:
-    """Return the commit that is under way, or was cut short. Usually there is none."""
+    """Return the file changes of a running or interrupted commit. Usually there are none."""
     try:
         intent: Intent = json.loads(layout.intent.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except ValueError:  # only a bad copy is cut short, and the manifest will say what that cost
+    except ValueError:
+        # The intent is written atomically, so only a bad copy of the store can truncate it. The
+        # check against the manifest will then report any files that were lost.
         return {}
     return intent
 
 
 def committed_path(layout: Layout, name: str, intent: Intent) -> Path:
-    """Return where a reader finds a file's committed content: staged, until it is renamed."""
+    """Return the path from which to read the committed content of the store's file `name`.
+
+    During an unfinished commit this is the staged file, until that file is renamed into place.
+    """
     staged = intent.get(name)
     if staged and (layout.staging / staged).exists():
         return layout.staging / staged
@@ -30,9 +39,12 @@ def committed_path(layout: Layout, name: str, intent: Intent) -> Path:
 
 
 def finish_commit(layout: Layout) -> None:
-    """Carry out the recorded intent. Doing so twice is harmless."""
+    """Apply the recorded commit: rename its staged files into place, then do its deletions.
+
+    This is idempotent, so it is safe to call again after a crash, or with no commit recorded.
+    """
     intent = read_intent(layout)
-    # The marker comes first, so that an older dyelot is kept out of a store that is half migrated.
+    # The manifest comes first, so that an older dyelot refuses a store that is half migrated.
     for name in sorted(intent, key=lambda name: name != MARKER):
         source = committed_path(layout, name, intent)
         if source.parent == layout.staging:

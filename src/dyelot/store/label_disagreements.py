@@ -1,6 +1,7 @@
-"""Disagreements that cannot be worked out again, until the photos are measured once more.
+"""The log that preserves disagreements between labels and photos through a migration or a repair.
 
-The log stands here since the migration writes it, as a repair does.
+After either, the disagreements cannot be recomputed until the photos are measured again. The log
+is defined in the store's package because the migration writes it, as well as a repair.
 """
 
 import polars as pl
@@ -10,7 +11,7 @@ from dyelot.store.log import Log
 from dyelot.store.transaction import Transaction
 
 DISAGREEMENT_KEY = ["item_id", "label", "first_hex"]
-"""A trial holds for an item until its label changes, or the first colour of its photo."""
+"""A saved disagreement applies until the item's label or its first palette colour changes."""
 SAVED_DISAGREEMENTS = Log(
     "trials",
     {
@@ -23,10 +24,14 @@ SAVED_DISAGREEMENTS = Log(
 
 
 def save_disagreements(changes: Transaction, run: Run) -> None:
-    """Stage the published `disagreements`, which hold while `run` counts, if they are there."""
+    """Copy the published `disagreements` table into the log, replacing what the log held.
+
+    The rows are recorded under `run`, and stop applying if that run is undone. Nothing is saved if
+    the `disagreements` or `palettes` table is missing.
+    """
     tables = ("palettes", "disagreements")
     if not all(changes.files(changes.layout.root / table) for table in tables):
         return
-    firsts = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
-    rows = changes.read("disagreements").join(firsts, on="item_id").with_columns(run=run.number)
-    SAVED_DISAGREEMENTS.replace(changes, rows)
+    first_colours = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
+    rows = changes.read("disagreements").join(first_colours, on="item_id")
+    SAVED_DISAGREEMENTS.replace(changes, rows.with_columns(run=run.number))

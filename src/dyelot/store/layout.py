@@ -1,4 +1,4 @@
-"""Where things stand in a store."""
+"""The paths of a store's files and folders, and helpers that write files durably."""
 
 import os
 import re
@@ -7,71 +7,84 @@ from pathlib import Path
 
 import xxhash
 
-PRIVATE = "_private"
-MARKER = "dyelot.json"
+PRIVATE = "_private"  # the folder of internal files
+MARKER = "dyelot.json"  # the manifest, which also marks a folder as a store
 REPORT, LAB_PAGE = PAGES = ("report.html", "lab.html")
-_READABLE = 40  # letters of a user's name that its file name starts with
+_MAX_SLUG_LENGTH = 40  # characters of a feed's or dataset's name that go into its file name
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The paths of one store. A file's *name* is its path from the root, with slashes."""
+    """The paths in one store. A file's *name* is its path relative to `root`, with slashes."""
 
     root: Path
 
     @property
     def marker(self) -> Path:
+        """The path of the manifest, which records the store's format and its committed files."""
         return self.root / MARKER
 
     @property
     def report(self) -> Path:
+        """The path of the HTML report on colour trends."""
         return self.root / REPORT
 
     @property
     def lab_page(self) -> Path:
+        """The path of the HTML page on the lab's quality control."""
         return self.root / LAB_PAGE
 
     @property
     def private(self) -> Path:
+        """The folder of internal files, such as the logs that the tables are derived from."""
         return self.root / PRIVATE
 
     @property
     def spare_marker(self) -> Path:
+        """The path of the manifest's backup copy."""
         return self.private / "manifest.json"
 
     @property
     def staging(self) -> Path:
+        """The folder in which new files are written before a commit renames them into place."""
         return self.private / "staging"
 
     @property
     def intent(self) -> Path:
+        """The path of the write-ahead record that lists an unfinished commit's file changes."""
         return self.private / "intent.json"
 
     @property
     def ledger(self) -> Path:
+        """The path of the ledger, which lists every run and its status."""
         return self.private / "runs.json"
 
     def part(self, table: str, part: str = "part") -> Path:
-        """Return one file of a public table."""
+        """Return the path of one Parquet file of a public table. Most tables have only one."""
         return self.root / table / f"{part}.parquet"
 
     def name(self, path: Path) -> str:
+        """Return a path relative to the store's root, with slashes, as the manifest lists it."""
         return path.relative_to(self.root).as_posix()
 
 
 def is_private(name: str) -> bool:
-    """Whether a file is one of dyelot's own, and not for users to read."""
+    """Return whether a relative path is inside `_private/`, the store's internal folder."""
     return name.startswith(f"{PRIVATE}/")
 
 
 def part_name(name: str) -> str:
-    """Return a file name for a user's feed or dataset: safe, and distinct on any file system."""
-    words = re.findall("[a-z0-9]+", name.lower()[:_READABLE])
+    """Return a safe file name, without an extension, for a feed or dataset that a user named.
+
+    The result is a lower-case slug followed by a hash of the exact name, so different names stay
+    distinct even on a file system that ignores letter case.
+    """
+    words = re.findall("[a-z0-9]+", name.lower()[:_MAX_SLUG_LENGTH])
     return "-".join([*words, xxhash.xxh3_64_hexdigest(name.encode())])
 
 
 def sync(path: Path) -> None:
-    """Flush a file, or a folder's entries, to the disk."""
+    """Flush a file's content, or a folder's entries, to the disk with fsync."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -80,7 +93,10 @@ def sync(path: Path) -> None:
 
 
 def rename_durably(finished: Path, target: Path) -> None:
-    """Rename a finished file, so that a crash leaves either all of it or what was there."""
+    """Move a fully written file to `target` atomically, and flush the file and its folder to disk.
+
+    After a crash, `target` has either all of the new content or its old content.
+    """
     sync(finished)
     target.parent.mkdir(parents=True, exist_ok=True)
     os.replace(finished, target)

@@ -1,4 +1,7 @@
-"""The locks that keep runs apart. The system releases them however their process ends."""
+"""File locks that stop two runs from writing to a store at once.
+
+The operating system releases a lock when its process ends, even after a crash.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -20,7 +23,7 @@ from dyelot.store.layout import PRIVATE, Layout
 
 
 def layout_of(store: str | Path) -> Layout:
-    """Return the paths of the store that a user named."""
+    """Return the `Layout` of the store at a local path. Raises `InputError` if given a URL."""
     if is_url(str(store)):
         raise InputError(f"a store is a local folder. To have its tables at {store}, set `mirror`.")
     return Layout(Path(store).absolute())
@@ -30,14 +33,19 @@ def layout_of(store: str | Path) -> Layout:
 def store_lock(
     store: str | Path, *, wait: float = 0, create: bool = True, name: str = "lock"
 ) -> Iterator[Layout]:
-    """Hold a lock of a store, or with `create`, of a folder that may become one."""
+    """Check that a folder is a store, hold its lock file `name`, and yield its `Layout`.
+
+    With `create`, a folder that could become a new store is accepted too. If another process holds
+    the lock, this waits up to `wait` seconds and then raises `StoreBusyError`.
+    """
     refuse_windows()
     layout = layout_of(store)
     if open_manifest(layout) is None:
         if not create:
             raise not_a_store_error(layout)
         refuse_taken_folder(layout)
-    elif not layout.private.exists():  # nor is it made, or a restore would land inside it
+    elif not layout.private.exists():
+        # Stop before the lock creates `_private/`, or a restored backup would be copied inside it.
         raise damage_error(layout, {PRIVATE: MISSING})
     with hold_lock(layout, wait=wait, name=name):
         yield layout
@@ -45,7 +53,11 @@ def store_lock(
 
 @contextmanager
 def hold_lock(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[None]:
-    """Hold a lock, waiting for it up to `wait` seconds."""
+    """Hold the lock file `name` in a store's private folder, without checking the store.
+
+    If another process holds the lock, this waits up to `wait` seconds and then raises
+    `StoreBusyError`.
+    """
     layout.private.mkdir(parents=True, exist_ok=True)
     lock = FileLock(layout.private / name)
     try:

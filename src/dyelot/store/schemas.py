@@ -1,4 +1,4 @@
-"""The public tables. docs/tables.md explains each column."""
+"""The schemas of the public tables, and helpers to apply them. docs/tables.md has each column."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,233 +8,238 @@ import polars as pl
 
 Schema = Mapping[str, pl.DataType]
 
-_TEXT, _COUNT, _REAL = pl.String(), pl.Int64(), pl.Float64()
-_DAY, _MOMENT, _FLAG = pl.Date(), pl.Datetime("us", "UTC"), pl.Boolean()
+_TEXT, _INTEGER, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
+_DATE, _TIMESTAMP, _BOOLEAN = pl.Date(), pl.Datetime("us", "UTC"), pl.Boolean()
 
 
-def _all(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
-    return dict.fromkeys(names.split(), kind)
+def _columns(dtype: pl.DataType, names: str) -> dict[str, pl.DataType]:
+    """Return a schema that gives each of the space-separated column `names` the same type."""
+    return dict.fromkeys(names.split(), dtype)
 
 
 DETAILS = {
-    **_all(_TEXT, "category title label"),
-    **_all(_DAY, "launched ended"),
-    **_all(_TEXT, "style season"),
-    **_all(_REAL, "full_price cost"),
+    **_columns(_TEXT, "category title label"),
+    **_columns(_DATE, "launched ended"),
+    **_columns(_TEXT, "style season"),
+    **_columns(_FLOAT, "full_price cost"),
 }
-"""What a listing says of an item. Each is read, recorded and published by its name here."""
-_BATCH = {**_all(_TEXT, "standard batch"), "measurement": _COUNT}
-_LAB_RECORD = {
+"""The item attributes that a listing gives. Each is read, logged and published by this name."""
+_BATCH_KEY = {**_columns(_TEXT, "standard batch"), "measurement": _INTEGER}
+_MEASUREMENT_COLUMNS = {
     "measured": pl.Datetime("us"),
-    **_all(_TEXT, "specular uv aperture geometry"),
-    **_all(_COUNT, "curve_id excluded_curve_id"),
-    "date": _DAY,
+    **_columns(_TEXT, "specular uv aperture geometry"),
+    **_columns(_INTEGER, "curve_id excluded_curve_id"),
+    "date": _DATE,
     "file": _TEXT,
-    "line": _COUNT,
+    "line": _INTEGER,
 }
 
 
-def _trend(keys: str) -> dict[str, pl.DataType]:
+def _trend_schema(keys: str) -> dict[str, pl.DataType]:
+    """Return the schema of a table of sales trends, with the space-separated `keys`."""
     return {
-        "period": _DAY,
-        **_all(_TEXT, keys),
-        **_all(_COUNT, "units returns adjustments"),
-        "revenue": _REAL,
+        "period": _DATE,
+        **_columns(_TEXT, keys),
+        **_columns(_INTEGER, "units returns adjustments"),
+        "revenue": _FLOAT,
         "currency": _TEXT,
-        **_all(_COUNT, "items_sold items_listed"),
-        **_all(_REAL, "unit_share assortment_share"),
-        "partial": _FLAG,
+        **_columns(_INTEGER, "items_sold items_listed"),
+        **_columns(_FLOAT, "unit_share assortment_share"),
+        "partial": _BOOLEAN,
     }
 
 
-def _outlook(keys: str) -> dict[str, pl.DataType]:
+def _outlook_schema(keys: str) -> dict[str, pl.DataType]:
+    """Return the schema of a table of trend verdicts, with the space-separated `keys`."""
     return {
-        **_all(_TEXT, f"{keys} verdict"),
-        **_all(_REAL, "change change_low change_high range_index unit_share earlier_share"),
-        **_all(_COUNT, "units items_sold"),
+        **_columns(_TEXT, f"{keys} verdict"),
+        **_columns(_FLOAT, "change change_low change_high range_index unit_share earlier_share"),
+        **_columns(_INTEGER, "units items_sold"),
         "comparison": _TEXT,
-        **_all(_DAY, "recent_from recent_to earlier_from earlier_to"),
-        **_all(_REAL, "range_effect rate_effect"),
+        **_columns(_DATE, "recent_from recent_to earlier_from earlier_to"),
+        **_columns(_FLOAT, "range_effect rate_effect"),
         "range_basis": _TEXT,
-        **_all(_REAL, "range_share out_of_stock marked_down"),
+        **_columns(_FLOAT, "range_share out_of_stock marked_down"),
     }
 
 
-def _appeal(keys: str) -> dict[str, pl.DataType]:
+def _appeal_schema(keys: str) -> dict[str, pl.DataType]:
+    """Return the schema of a table of colour appeal, with the space-separated `keys`."""
     return {
-        **_all(_TEXT, f"{keys} verdict"),
-        **_all(_REAL, "appeal appeal_low appeal_high earlier_appeal"),
-        **_all(_COUNT, "styles units"),
+        **_columns(_TEXT, f"{keys} verdict"),
+        **_columns(_FLOAT, "appeal appeal_low appeal_high earlier_appeal"),
+        **_columns(_INTEGER, "styles units"),
         "accounted_for": _TEXT,
     }
 
 
-def _forecast(keys: str) -> dict[str, pl.DataType]:
+def _forecast_schema(keys: str) -> dict[str, pl.DataType]:
+    """Return the schema of a table of share forecasts, with the space-separated `keys`."""
     return {
-        "period": _DAY,
-        **_all(_TEXT, keys),
-        **_all(_REAL, "unit_share low high backtest_error last_value_error last_year_error"),
+        "period": _DATE,
+        **_columns(_TEXT, keys),
+        **_columns(_FLOAT, "unit_share low high backtest_error last_value_error last_year_error"),
     }
 
 
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "items": {
-        **_all(_TEXT, "item_id category title label family shade hex"),
-        "multicolour": _FLAG,
-        **_all(_TEXT, "colour_source image"),
-        **_all(_DAY, "first_seen last_seen"),
-        **DETAILS,  # some stand above too, which only gives them their place
-        **_all(_TEXT, "photo_family pattern"),
-        "confidence": _REAL,
-        **_all(_TEXT, "style_source card_colour"),
-        "card_delta_e": _REAL,
+        **_columns(_TEXT, "item_id category title label family shade hex"),
+        "multicolour": _BOOLEAN,
+        **_columns(_TEXT, "colour_source image"),
+        **_columns(_DATE, "first_seen last_seen"),
+        **DETAILS,  # some of these are also listed above, only to set the order of the columns
+        **_columns(_TEXT, "photo_family pattern"),
+        "confidence": _FLOAT,
+        **_columns(_TEXT, "style_source card_colour"),
+        "card_delta_e": _FLOAT,
     },
-    "card": {**_all(_TEXT, "name hex"), **_all(_REAL, "lab_l lab_a lab_b")},
-    "prices": {"item_id": _TEXT, "valid_from": _DAY, **_all(_REAL, "full_price cost")},
-    "listings": {**_all(_TEXT, "feed item_id"), **_all(_DAY, "valid_from valid_to")},
+    "card": {**_columns(_TEXT, "name hex"), **_columns(_FLOAT, "lab_l lab_a lab_b")},
+    "prices": {"item_id": _TEXT, "valid_from": _DATE, **_columns(_FLOAT, "full_price cost")},
+    "listings": {**_columns(_TEXT, "feed item_id"), **_columns(_DATE, "valid_from valid_to")},
     "palettes": {
         "item_id": _TEXT,
-        "rank": _COUNT,
-        "share": _REAL,
+        "rank": _INTEGER,
+        "share": _FLOAT,
         "hex": _TEXT,
-        **_all(_REAL, "lab_l lab_a lab_b"),
-        **_all(_TEXT, "family shade name"),
+        **_columns(_FLOAT, "lab_l lab_a lab_b"),
+        **_columns(_TEXT, "family shade name"),
     },
     "images": {
-        **_all(_TEXT, "item_id image status reason detail"),
+        **_columns(_TEXT, "item_id image status reason detail"),
         "flags": pl.List(_TEXT),
         "recipe": _TEXT,
     },
-    "skus": _all(_TEXT, "sku item_id"),
-    "feed_skus": _all(_TEXT, "feed sku item_id"),
+    "skus": _columns(_TEXT, "sku item_id"),
+    "feed_skus": _columns(_TEXT, "feed sku item_id"),
     "spectra": {
-        **_all(_TEXT, "dataset sample_id item_id model_id"),
+        **_columns(_TEXT, "dataset sample_id item_id model_id"),
         "cluster": pl.UInt8(),
         "coefficients": pl.List(pl.Float32),
-        **_all(_REAL, "lab_l lab_a lab_b"),
-        **_all(_TEXT, "hex family shade"),
-        **_all(_REAL, "rmse gfc delta_e"),
+        **_columns(_FLOAT, "lab_l lab_a lab_b"),
+        **_columns(_TEXT, "hex family shade"),
+        **_columns(_FLOAT, "rmse gfc delta_e"),
         "condition": _TEXT,
-        "position": _COUNT,
-        "date": _DAY,
-        "named": _FLAG,
+        "position": _INTEGER,
+        "date": _DATE,
+        "named": _BOOLEAN,
         "illuminant": _TEXT,
-        "observer": _COUNT,
+        "observer": _INTEGER,
     },
     "spectral_models": {
         "model_id": _TEXT,
         "cluster": pl.UInt8(),
-        **_all(_TEXT, "method space"),
-        "lift": _REAL,
-        "wavelengths": pl.List(_REAL),
+        **_columns(_TEXT, "method space"),
+        "lift": _FLOAT,
+        "wavelengths": pl.List(_FLOAT),
         "mean": pl.List(pl.Float32),
-        **_all(pl.List(pl.List(pl.Float32)), "components quadratic"),
+        **_columns(pl.List(pl.List(pl.Float32)), "components quadratic"),
     },
     "standards": {
         "standard": _TEXT,
-        "in_force": _FLAG,
-        **_all(_REAL, "lab_l lab_a lab_b"),
-        **_all(_TEXT, "hex family shade"),
-        **_LAB_RECORD,
+        "in_force": _BOOLEAN,
+        **_columns(_FLOAT, "lab_l lab_a lab_b"),
+        **_columns(_TEXT, "hex family shade"),
+        **_MEASUREMENT_COLUMNS,
     },
     "batches": {
-        **_BATCH,
-        **_all(_TEXT, "verdict cause"),
-        "delta_e": _REAL,
-        **_all(_TEXT, "worst_light off"),
-        **_all(_REAL, "metamerism strength"),
-        "shade_group": _COUNT,
-        "group_holds": _FLAG,
-        **_all(_TEXT, "tolerance standard_from"),
-        **_all(_COUNT, "standard_curve_id compared_curve_id"),
-        **_LAB_RECORD,
+        **_BATCH_KEY,
+        **_columns(_TEXT, "verdict cause"),
+        "delta_e": _FLOAT,
+        **_columns(_TEXT, "worst_light off"),
+        **_columns(_FLOAT, "metamerism strength"),
+        "shade_group": _INTEGER,
+        "group_holds": _BOOLEAN,
+        **_columns(_TEXT, "tolerance standard_from"),
+        **_columns(_INTEGER, "standard_curve_id compared_curve_id"),
+        **_MEASUREMENT_COLUMNS,
     },
     "batch_differences": {
-        **_BATCH,
+        **_BATCH_KEY,
         "illuminant": _TEXT,
-        "observer": _COUNT,
-        "passes": _FLAG,
-        **_all(_REAL, "delta_e_cmc delta_e_2000 delta_l delta_a delta_b delta_c delta_h"),
+        "observer": _INTEGER,
+        "passes": _BOOLEAN,
+        **_columns(_FLOAT, "delta_e_cmc delta_e_2000 delta_l delta_a delta_b delta_c delta_h"),
         "off": _TEXT,
-        **_all(_REAL, "metamerism metamerism_additive lab_l lab_a lab_b"),
+        **_columns(_FLOAT, "metamerism metamerism_additive lab_l lab_a lab_b"),
     },
-    "curves": {"curve_id": _COUNT, "grid": _TEXT, "reflectance": pl.List(pl.Float32)},
+    "curves": {"curve_id": _INTEGER, "grid": _TEXT, "reflectance": pl.List(pl.Float32)},
     "photo_checks": {
-        **_all(_TEXT, "item_id verdict"),
-        **_all(_REAL, "delta_e delta_l"),
-        **_all(_TEXT, "source sample_id hex family photo_hex photo_family"),
+        **_columns(_TEXT, "item_id verdict"),
+        **_columns(_FLOAT, "delta_e delta_l"),
+        **_columns(_TEXT, "source sample_id hex family photo_hex photo_family"),
     },
     "sales": {
         "feed": _TEXT,
-        "date": _DAY,
+        "date": _DATE,
         "sku": _TEXT,
-        "quantity": _COUNT,
-        "revenue": _REAL,
-        **_all(_TEXT, "currency order_id channel"),
-        "price": _REAL,
-        "discount": _REAL,
+        "quantity": _INTEGER,
+        "revenue": _FLOAT,
+        **_columns(_TEXT, "currency order_id channel"),
+        "price": _FLOAT,
+        "discount": _FLOAT,
     },
     "stock": {
         "feed": _TEXT,
-        "date": _DAY,
-        **_all(_TEXT, "sku location"),
-        **_all(_COUNT, "on_hand oversold received"),
+        "date": _DATE,
+        **_columns(_TEXT, "sku location"),
+        **_columns(_INTEGER, "on_hand oversold received"),
     },
-    "matches": {**_all(_TEXT, "sku item_id how"), "units": _COUNT},
-    "trends": _trend("family"),
-    "shade_trends": _trend("family shade"),
-    "category_trends": _trend("category family"),
-    "category_shade_trends": _trend("category family shade"),
+    "matches": {**_columns(_TEXT, "sku item_id how"), "units": _INTEGER},
+    "trends": _trend_schema("family"),
+    "shade_trends": _trend_schema("family shade"),
+    "category_trends": _trend_schema("category family"),
+    "category_shade_trends": _trend_schema("category family shade"),
     "revenues": {
-        "period": _DAY,
-        **_all(_TEXT, "category family currency"),
-        "units": _COUNT,
-        "revenue": _REAL,
+        "period": _DATE,
+        **_columns(_TEXT, "category family currency"),
+        "units": _INTEGER,
+        "revenue": _FLOAT,
     },
-    "outlook": _outlook("family category"),
-    "shade_outlook": _outlook("family shade category"),
-    "appeal": _appeal("family category"),
-    "shade_appeal": _appeal("family shade category"),
+    "outlook": _outlook_schema("family category"),
+    "shade_outlook": _outlook_schema("family shade category"),
+    "appeal": _appeal_schema("family category"),
+    "shade_appeal": _appeal_schema("family shade category"),
     "trading": {
-        "period": _DAY,
-        **_all(_TEXT, "channel category family season"),
-        **_all(_COUNT, "units returns"),
-        "revenue": _REAL,
+        "period": _DATE,
+        **_columns(_TEXT, "channel category family season"),
+        **_columns(_INTEGER, "units returns"),
+        "revenue": _FLOAT,
         "currency": _TEXT,
-        **_all(_REAL, "margin full_price_share return_rate on_hand received"),
-        **_all(_REAL, "sell_through weeks_of_cover season_sell_through"),
-        "last_year_units": _COUNT,
-        "last_year_revenue": _REAL,
-        "partial": _FLAG,
+        **_columns(_FLOAT, "margin full_price_share return_rate on_hand received"),
+        **_columns(_FLOAT, "sell_through weeks_of_cover season_sell_through"),
+        "last_year_units": _INTEGER,
+        "last_year_revenue": _FLOAT,
+        "partial": _BOOLEAN,
     },
     "last_week": {
-        "week": _DAY,
-        **_all(_TEXT, "channel category family"),
-        **_all(_COUNT, "units week_before_units last_year_units"),
-        **_all(_REAL, "revenue week_before_revenue last_year_revenue"),
+        "week": _DATE,
+        **_columns(_TEXT, "channel category family"),
+        **_columns(_INTEGER, "units week_before_units last_year_units"),
+        **_columns(_FLOAT, "revenue week_before_revenue last_year_revenue"),
         "currency": _TEXT,
     },
-    "item_sales": {"item_id": _TEXT, **_all(_COUNT, "units earlier_units")},
-    "forecasts": _forecast("family"),
-    "category_forecasts": _forecast("category family"),
+    "item_sales": {"item_id": _TEXT, **_columns(_INTEGER, "units earlier_units")},
+    "forecasts": _forecast_schema("family"),
+    "category_forecasts": _forecast_schema("category family"),
     "combinations": {
-        **_all(_TEXT, "category family partner"),
-        **_all(_COUNT, "units items_sold"),
-        "unit_share": _REAL,
+        **_columns(_TEXT, "category family partner"),
+        **_columns(_INTEGER, "units items_sold"),
+        "unit_share": _FLOAT,
     },
     "disagreements": {
-        **_all(_TEXT, "item_id label label_family family hex image"),
-        "label_probability": _REAL,
+        **_columns(_TEXT, "item_id label label_family family hex image"),
+        "label_probability": _FLOAT,
     },
     "runs": {
-        **_all(_TEXT, "run_id kind"),
-        **_all(_MOMENT, "started finished"),
+        **_columns(_TEXT, "run_id kind"),
+        **_columns(_TIMESTAMP, "started finished"),
         "status": _TEXT,
-        **_all(_COUNT, "computed reused failed"),
-        **_all(_TEXT, "name"),
-        "date": _DAY,
-        **_all(_TEXT, "source message parent settings"),
-        "undoable": _FLAG,
+        **_columns(_INTEGER, "computed reused failed"),
+        **_columns(_TEXT, "name"),
+        "date": _DATE,
+        **_columns(_TEXT, "source message parent settings"),
+        "undoable": _BOOLEAN,
     },
 }
 TREND_TABLES = (
@@ -242,11 +247,15 @@ TREND_TABLES = (
     *("trading", "outlook", "shade_outlook", "appeal", "shade_appeal", "forecasts", "combinations"),
     *("last_week", "item_sales", "category_forecasts"),
 )
-"""Those that a run of trends publishes."""
+"""The tables that a `trends` run publishes."""
 
 
 def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:
-    """Scan files that any version wrote. Columns that they lack are null, and others left out."""
+    """Scan Parquet files lazily with the given schema, whichever version of dyelot wrote them.
+
+    Columns that a file lacks are null, and columns that are not in the schema are ignored. With no
+    files, the result is an empty frame.
+    """
     if not files:
         return pl.LazyFrame(schema=schema)
     return pl.scan_parquet(
@@ -264,16 +273,22 @@ def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame
 def conform(
     schema: Schema, rows: pl.LazyFrame | pl.DataFrame, *, pad: bool = False
 ) -> pl.LazyFrame:
-    """Select a schema's columns, in its types. With `pad`, those that are not there are null."""
+    """Select the columns of `schema` from `rows`, in the schema's order and cast to its types.
+
+    With `pad`, columns that `rows` lacks are added as nulls. Without it they are an error.
+    """
     rows = rows.lazy()
     if pad:
         present = rows.collect_schema()
         rows = rows.with_columns(**dict.fromkeys(name for name in schema if name not in present))
-    return rows.select(pl.col(name).cast(kind) for name, kind in schema.items())
+    return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
 
 
 def is_readable(path: Path) -> bool:
-    """Whether a Parquet file is there, and has not been cut short or overwritten."""
+    """Return whether a Parquet file exists and its schema can be read.
+
+    This detects a truncated or overwritten file, but does not read the rows.
+    """
     try:
         pl.scan_parquet(path, glob=False).collect_schema()
     except (OSError, pl.exceptions.PolarsError):

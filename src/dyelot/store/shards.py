@@ -1,4 +1,4 @@
-"""Work on tables of millions of rows in bounded memory."""
+"""Process tables of millions of rows in bounded memory, by sharding and by spilling to disk."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -7,69 +7,81 @@ import polars as pl
 
 from dyelot.store.transaction import ROW_GROUP, Transaction
 
-SHARD_SIZE = 125_000  # items worked on at once
-_SAMPLED = 100  # one id in so many says where to cut
+SHARD_SIZE = 125_000  # items that are processed at once
+_SAMPLE_STEP = 100  # the shards' boundaries are chosen from a sample of one id in this many
 _ROW = "_row"
 
 
 def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
-    """Return filters that part `item_id` into ranges of about `SHARD_SIZE` of these, in order."""
+    """Return filters that split `ids` into ascending `item_id` ranges of about `SHARD_SIZE` rows.
+
+    Together the ranges cover every possible id, so the filters can be applied to other tables too.
+    """
     item = pl.col("item_id")
     if ids.select(pl.len()).collect().item() <= SHARD_SIZE:
         return [pl.lit(True)]
-    sample = ids.select(item.gather_every(_SAMPLED)).collect()["item_id"].sort()
-    step = SHARD_SIZE // _SAMPLED
-    cuts = sample.gather_every(step, offset=step).unique().sort().to_list()
+    sample = ids.select(item.gather_every(_SAMPLE_STEP)).collect()["item_id"].sort()
+    step = SHARD_SIZE // _SAMPLE_STEP
+    boundaries = sample.gather_every(step, offset=step).unique().sort().to_list()
     return [
-        item < cuts[0],
-        *((item >= low) & (item < high) for low, high in pairwise(cuts)),
-        item >= cuts[-1],
+        item < boundaries[0],
+        *((item >= low) & (item < high) for low, high in pairwise(boundaries)),
+        item >= boundaries[-1],
     ]
 
 
 class SpilledFrames:
-    """Frames that are put aside one by one, to be read as one. All but the first wait on disk."""
+    """A list of data frames that are spilled to temporary Parquet files, to save memory.
+
+    The first frame stays in memory, so a small table never touches the disk. `height` is the total
+    number of rows.
+    """
 
     def __init__(self, changes: Transaction) -> None:
         self.height = 0
         self._changes = changes
-        self._parts: list[pl.LazyFrame] = []
+        self._frames: list[pl.LazyFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
-        """Put a frame aside."""
+        """Append a frame, writing it to a temporary file unless it is the first."""
         self.height += rows.height
-        if self._parts:
+        if self._frames:
             path = self._changes.scratch()
             rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP)
-            self._parts.append(pl.scan_parquet(path, glob=False))
+            self._frames.append(pl.scan_parquet(path, glob=False))
         else:
-            self._parts.append(rows.lazy())
+            self._frames.append(rows.lazy())
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        """Yield the frames again."""
-        return (part.collect() for part in self._parts)
+        """Yield the frames in the order in which they were added, loading one at a time."""
+        return (frame.collect() for frame in self._frames)
 
     def scan(self) -> pl.LazyFrame:
-        """Return them as one."""
-        return pl.concat(self._parts, how="diagonal_relaxed")
+        """Return all the frames concatenated, lazily. Columns that a frame lacks are null."""
+        return pl.concat(self._frames, how="diagonal_relaxed")
 
 
 def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
-    """Return the hashes of a column that stand more than once. Only hashes are ever in memory."""
+    """Return the hashes that occur more than once in a column, to find duplicates in little memory.
+
+    Only the hashes are loaded. An empty result proves that the values are unique, but a repeated
+    hash may be a collision of different values.
+    """
     hashes = rows.select(pl.col(column).hash()).collect().to_series().sort()
     return hashes.filter(hashes == hashes.shift()).unique()
 
 
 def first_of_each(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
-    """Keep one row for each value of a column: the first, after sorting `by`. Order is kept.
+    """Drop duplicate rows, keeping the first row for each value of `column`.
 
-    Only hashes and the few repeated rows are ever in memory.
+    Among duplicates, the first is chosen by sorting on `by` and then on position. The remaining
+    rows keep their order. Only hashes and the few duplicated rows are ever in memory.
     """
-    shared = repeated_hashes(rows, column)
-    if shared.is_empty():
+    duplicate_hashes = repeated_hashes(rows, column)
+    if duplicate_hashes.is_empty():
         return rows
     rows = rows.with_row_index(_ROW)
-    may_repeat = pl.col(column).hash().is_in(shared.implode())
-    alike = rows.filter(may_repeat).sort(*by, _ROW).select(_ROW, column).collect()
-    later = alike.filter(~pl.col(column).is_first_distinct())[_ROW]
-    return rows.filter(~pl.col(_ROW).is_in(later.implode())).drop(_ROW)
+    may_repeat = pl.col(column).hash().is_in(duplicate_hashes.implode())
+    candidates = rows.filter(may_repeat).sort(*by, _ROW).select(_ROW, column).collect()
+    rows_to_drop = candidates.filter(~pl.col(column).is_first_distinct())[_ROW]
+    return rows.filter(~pl.col(_ROW).is_in(rows_to_drop.implode())).drop(_ROW)
