@@ -1,4 +1,4 @@
-"""Notice that a store is not as its last commit left it."""
+"""Detect and describe damage to a store: files that are missing or differ from its last commit."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,13 +10,17 @@ from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS
 
 Damage = dict[str, str]
-"""What is wrong with each file or folder, by name, in a word or two such as these."""
+"""Maps the relative path of each damaged file or folder to its problem, such as `MISSING`."""
 MISSING, ALTERED, INCOMPLETE, UNVERIFIED = "missing", "altered", "incomplete", "unverified"
-_SHOWN = 8
+_MAX_PROBLEMS_SHOWN = 8  # in one error message
 
 
 def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | None:
-    """Return a store's manifest, or None where there is no store. Raises if it has been lost."""
+    """Return the manifest of a store's last commit, or None if the folder is not a store.
+
+    Raises `DamagedStoreError` if the folder is a store whose manifest is missing or unreadable.
+    `intent` is the record of an unfinished commit, and is read from disk if it is not given.
+    """
     intent = read_intent(layout) if intent is None else intent
     manifest = read_manifest(committed_path(layout, MARKER, intent))
     if manifest is None and is_store(layout):
@@ -25,18 +29,18 @@ def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | No
 
 
 def is_store(layout: Layout) -> bool:
-    """Whether a folder has any trace of a store's history."""
-    traces = (layout.spare_marker, layout.ledger, layout.part("runs"))
-    return any(path.exists() for path in traces) or read_manifest(layout.marker) is not None
+    """Return whether a folder is a store, even a damaged one, by its manifest or run history."""
+    history_files = (layout.spare_marker, layout.ledger, layout.part("runs"))
+    return any(path.exists() for path in history_files) or read_manifest(layout.marker) is not None
 
 
 def not_a_store_error(layout: Layout) -> InputError:
-    """Make the error for a command that needs a store, and has none."""
+    """Return the error for a command that needs an existing store, but was given another folder."""
     return InputError(f"{layout.root} is not a dyelot store. Name one with --store.")
 
 
 def refuse_taken_folder(layout: Layout) -> None:
-    """Raise if a new store cannot be made there without touching a user's files."""
+    """Raise `InputError` if creating a store at this path could overwrite a user's files."""
     if layout.root.exists() and not layout.root.is_dir():
         raise InputError(f"{layout.root} is a file, and a store is a folder")
     for name in (*SCHEMAS, *PAGES, MARKER):
@@ -48,14 +52,18 @@ def refuse_taken_folder(layout: Layout) -> None:
 
 
 def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -> Damage:
-    """Compare each file's size with the manifest's, or if `thorough`, its content."""
+    """Return the files of a store that are missing or that differ from its manifest.
+
+    Files are compared by size, or by their content's hash too if `thorough` is set. The ledger is
+    always hashed, and both copies of the manifest are checked against `manifest`.
+    """
     intent = read_intent(layout)
     damage = {}
     for name, entry in manifest.files.items():
-        if name not in PAGES:  # people move those about, and the next run writes them anyway
-            closely = thorough or name == layout.name(layout.ledger)
-            if fault := _fault(layout, name, entry, intent, closely):
-                damage[name] = fault
+        if name not in PAGES:  # users move the HTML pages, and the next run rewrites them anyway
+            compare_hash = thorough or name == layout.name(layout.ledger)
+            if problem := _check_file(layout, name, entry, intent, compare_hash):
+                damage[name] = problem
     for name in map(layout.name, (layout.marker, layout.spare_marker)):
         path = committed_path(layout, name, intent)
         if not path.exists():
@@ -65,52 +73,64 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
     return damage
 
 
-def _fault(layout: Layout, name: str, entry: Entry, intent: Intent, closely: bool) -> str | None:
+def _check_file(
+    layout: Layout, name: str, entry: Entry, intent: Intent, compare_hash: bool
+) -> str | None:
+    """Return `MISSING` or `ALTERED` if a file does not match its manifest entry, or else None."""
     path = committed_path(layout, name, intent)
     try:
-        same = entry_of(path) == entry if closely else path.stat().st_size == entry.size
+        matches = entry_of(path) == entry if compare_hash else path.stat().st_size == entry.size
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
-    return None if same else ALTERED
+    return None if matches else ALTERED
 
 
 def has_lost(damage: Damage, *folders: str) -> bool:
-    """Whether anything in these folders of `_private/` is among the damage."""
-    inside = tuple(f"{PRIVATE}/{folder}/" for folder in folders)
-    return PRIVATE in damage or any(f"{name}/".startswith(inside) for name in damage)
+    """Return whether `damage` affects any of these subfolders of `_private/`.
+
+    Damage to `_private/` as a whole affects every subfolder.
+    """
+    prefixes = tuple(f"{PRIVATE}/{folder}/" for folder in folders)
+    return PRIVATE in damage or any(f"{name}/".startswith(prefixes) for name in damage)
 
 
 def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
-    """Name what is wrong: a folder where it is gone or has several faults, else the file."""
+    """Return a short phrase for each problem in a damaged store, such as "items/ is missing".
+
+    A folder is named in place of its files if it is gone, or if several files in it have the same
+    problem. A `_private/` folder that is missing or empty is reported once, as missing.
+    """
     has_private = any(layout.private.glob("*.json")) or any(layout.private.glob("*/*"))
     if not has_private and any(name.startswith(PRIVATE) for name in damage):
-        public = {name: fault for name, fault in damage.items() if not name.startswith(PRIVATE)}
-        return [f"{PRIVATE}/ is missing", *_by_folder(layout, public)]
-    return _by_folder(layout, damage)
+        public = {name: problem for name, problem in damage.items() if not name.startswith(PRIVATE)}
+        return [f"{PRIVATE}/ is missing", *_describe_by_folder(layout, public)]
+    return _describe_by_folder(layout, damage)
 
 
-def _by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
-    counts = Counter((name.rpartition("/")[0], fault) for name, fault in damage.items())
-    said = []
-    for name, fault in sorted(damage.items()):
+def _describe_by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
+    """Return a phrase for each damaged file, merging files of one folder with the same problem."""
+    counts = Counter((name.rpartition("/")[0], problem) for name, problem in damage.items())
+    phrases = []
+    for name, problem in sorted(damage.items()):
         folder = name.rpartition("/")[0]
-        if name in SCHEMAS and fault == MISSING:
-            said.append(f"{name}/ is missing")
+        if name in SCHEMAS and problem == MISSING:
+            phrases.append(f"{name}/ is missing")
         elif not (layout.root / folder).exists():
-            said.append(f"{folder}/ is missing")
-        elif counts[folder, fault] > 1 and folder not in ("", PRIVATE):
-            said.append(f"{counts[folder, fault]:,} files of {folder}/ are {fault}")
+            phrases.append(f"{folder}/ is missing")
+        elif counts[folder, problem] > 1 and folder not in ("", PRIVATE):
+            phrases.append(f"{counts[folder, problem]:,} files of {folder}/ are {problem}")
         else:
-            said.append(f"{name} is {fault}")
-    return list(dict.fromkeys(said))
+            phrases.append(f"{name} is {problem}")
+    return list(dict.fromkeys(phrases))
 
 
 def damage_error(layout: Layout, damage: Mapping[str, str]) -> DamagedStoreError:
-    """Make the error with which a writer refuses."""
-    faults = describe_damage(layout, damage)
-    if len(faults) > _SHOWN:
-        faults[_SHOWN:] = [f"and {len(faults) - _SHOWN:,} more"]
+    """Return the error for a damaged store, which lists the damage and says how to repair it."""
+    problems = describe_damage(layout, damage)
+    if len(problems) > _MAX_PROBLEMS_SHOWN:
+        problems[_MAX_PROBLEMS_SHOWN:] = [f"and {len(problems) - _MAX_PROBLEMS_SHOWN:,} more"]
     return DamagedStoreError(
-        f"the store {layout.root} is not whole: {'; '.join(faults)}. Nothing was changed. Restore "
-        "that from a backup if you can. Otherwise `dyelot repair` rebuilds it from the rest."
+        f"the store {layout.root} is not whole: {'; '.join(problems)}. Nothing was changed. "
+        "Restore that from a backup if you can. Otherwise `dyelot repair` rebuilds it from the "
+        "rest."
     )

@@ -1,4 +1,4 @@
-"""Copy the public tables and the report to object storage, or to another folder."""
+"""Mirror a store: copy its public tables and HTML pages to object storage or to another folder."""
 
 import io
 import json
@@ -17,90 +17,110 @@ from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
 
-_INDEX = "mirror.json"
-_REMEDY = "Name another mirror, or empty that one."
+_INDEX_FILE = "mirror.json"
+_ADVICE = "Name another mirror, or empty that one."
 
 
-class _Index(BaseModel):
-    """What a mirror says of itself."""
+class _MirrorIndex(BaseModel):
+    """A mirror's `mirror.json`, which says which store owns the mirror and what it uploaded."""
 
     store: str | None = None
-    """Where its owner was."""
+    """The path of the owning store when it was last mirrored."""
     last_run: str | None = None
-    """Its owner is the store whose history has this run."""
+    """The id of the last run that was mirrored. The owning store has this run in its history."""
     files: dict[str, str | None] = {}
-    """The digest of each file that dyelot put there, or None while it is being sent."""
+    """The digest of each file that dyelot uploaded, or None while that file is being uploaded."""
 
 
-class _Target:
-    """A mirror's files, by their names in the store."""
+class _MirrorFiles:
+    """Reads and writes a mirror's files, each named by its path relative to the store's root."""
 
     def __init__(self, location: str, settings: DownloadSettings) -> None:
-        self._files: Any
-        self._files, self._root = filesystem(location, settings)
+        self._filesystem: Any
+        self._filesystem, self._root = filesystem(location, settings)
 
     def sizes(self) -> dict[str, int]:
-        """List what stands where a store's files would."""
+        """Return the size in bytes of each file in the mirror's table folders, pages and manifest.
+
+        Files elsewhere in the mirror are not listed, since a store never writes there.
+        """
         sizes = {}
-        for top in (f"{self._root}/{name}" for name in (*SCHEMAS, *PAGES, MARKER)):
-            if self._files.exists(top):
-                for key, about in self._files.find(top, detail=True).items():
-                    sizes[key.removeprefix(f"{self._root}/")] = about["size"]
+        for path in (f"{self._root}/{name}" for name in (*SCHEMAS, *PAGES, MARKER)):
+            if self._filesystem.exists(path):
+                for key, details in self._filesystem.find(path, detail=True).items():
+                    sizes[key.removeprefix(f"{self._root}/")] = details["size"]
         return sizes
 
     def read(self, name: str) -> bytes | None:
+        """Return the content of a file in the mirror, or None if the file does not exist."""
         path = f"{self._root}/{name}"
-        return self._files.cat_file(path) if self._files.exists(path) else None
+        return self._filesystem.cat_file(path) if self._filesystem.exists(path) else None
 
-    def put(self, source: Path, name: str) -> None:
-        if "file" in self._files.protocol:  # an object appears whole, but a file must be renamed to
-            self._files.put_file(str(source), f"{self._root}/.dyelot-part")
-            self._files.mv(f"{self._root}/.dyelot-part", f"{self._root}/{name}")
+    def upload(self, source: Path, name: str) -> None:
+        """Copy a local file to the mirror atomically, so that no reader sees a partial file."""
+        # Uploads to object storage are atomic already. In a local folder, only a rename is.
+        if "file" in self._filesystem.protocol:
+            self._filesystem.put_file(str(source), f"{self._root}/.dyelot-part")
+            self._filesystem.mv(f"{self._root}/.dyelot-part", f"{self._root}/{name}")
         else:
-            self._files.put_file(str(source), f"{self._root}/{name}")
+            self._filesystem.put_file(str(source), f"{self._root}/{name}")
 
     def remove(self, name: str) -> None:
-        self._files.rm_file(f"{self._root}/{name}")
+        """Delete a file from the mirror."""
+        self._filesystem.rm_file(f"{self._root}/{name}")
 
 
 def mirror(
     layout: Layout, manifest: Manifest, runs: list[Run], location: str, settings: DownloadSettings
 ) -> None:
-    """Send what has changed, then remove what dyelot sent earlier and the store no longer has."""
-    target = _Target(location, settings)
-    digests = _public_files(layout, manifest)
-    unsent = f"the tables are published, but not mirrored to {location}"
+    """Bring the mirror at `location` up to date with the store's public files.
+
+    Changed files are uploaded first. Then the files that dyelot uploaded earlier, and that the
+    store no longer has, are deleted. Raises `InputError` if the mirror belongs to another store,
+    or has a user's files where the store's files would go.
+    """
+    target = _MirrorFiles(location, settings)
+    digests = _public_file_digests(layout, manifest)
+    failure = f"the tables are published, but not mirrored to {location}"
 
     def write_index(files: dict[str, str | None]) -> None:
-        index = _Index(store=str(layout.root), last_run=runs[-1].run_id, files=files)
-        (scratch := layout.staging / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
-        target.put(scratch, _INDEX)
+        index = _MirrorIndex(store=str(layout.root), last_run=runs[-1].run_id, files=files)
+        scratch = layout.staging / _INDEX_FILE
+        scratch.write_text(index.model_dump_json(), encoding="utf-8")
+        target.upload(scratch, _INDEX_FILE)
 
-    with bucket_errors(unsent):
-        there = target.sizes()
+    with bucket_errors(failure):
+        mirror_sizes = target.sizes()
         index = _read_index(target)
         if index is None:
-            raise InputError(f"{unsent}: its {_INDEX} is damaged, or is not dyelot's. {_REMEDY}")
-        obstacle = _other_owner(index, layout, runs) or _foreign_file(index, there, digests)
-        if obstacle:
-            raise InputError(f"{unsent}: {obstacle}. {_REMEDY}")
+            raise InputError(
+                f"{failure}: its {_INDEX_FILE} is damaged, or is not dyelot's. {_ADVICE}"
+            )
+        conflict = _ownership_conflict(index, layout, runs)
+        conflict = conflict or _foreign_file_conflict(index, mirror_sizes, digests)
+        if conflict:
+            raise InputError(f"{failure}: {conflict}. {_ADVICE}")
         changed = [
             name
             for name, digest in digests.items()
             if index.files.get(name) != digest
-            or there.get(name) != (layout.root / name).stat().st_size
+            or mirror_sizes.get(name) != (layout.root / name).stat().st_size
         ]
-        # First claim the files, so that a mirror that is cut short is finished by the next.
+        # List the files in the index before uploading them. If this run is interrupted, the next
+        # run then knows that they are dyelot's, and uploads them again.
         write_index(index.files | dict.fromkeys(changed))
         for name in changed:
-            target.put(layout.root / name, name)
-        for name in (index.files.keys() & there.keys()) - digests.keys():
+            target.upload(layout.root / name, name)
+        for name in (index.files.keys() & mirror_sizes.keys()) - digests.keys():
             target.remove(name)
         write_index(digests)
 
 
-def _public_files(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
-    """Return their digests. The marker comes last, since it lists the others."""
+def _public_file_digests(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
+    """Return the digest of each public file of the store, in the order in which to upload them.
+
+    The manifest comes last, since it lists the other files.
+    """
     digests: dict[str, str | None] = {
         name: entry.digest
         for name, entry in manifest.files.items()
@@ -109,35 +129,42 @@ def _public_files(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
     return digests | {MARKER: entry_of(layout.marker).digest}
 
 
-def _read_index(target: _Target) -> _Index | None:
-    """Return None for a file that is no index."""
-    text = target.read(_INDEX)
+def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
+    """Parse a mirror's `mirror.json`, or return None if the file is not a valid index.
+
+    A mirror without that file is new, and gets an empty index.
+    """
+    text = target.read(_INDEX_FILE)
     if text is None:
-        return _Index()
+        return _MirrorIndex()
     try:
         content = json.loads(text)
         if "last_run" in content:
-            return _Index.model_validate(content)
+            return _MirrorIndex.model_validate(content)
         if MARKER not in content:
             return None
     except (ValueError, TypeError):
         return None
-    # The mirror of a format 1 store lists only its files. Its runs tell whose it is.
+    # A format 1 store's index lists only files, so the mirrored `runs` table identifies the owner.
     runs = target.read("runs/part.parquet")
     last_run = pl.read_parquet(io.BytesIO(runs))["run_id"][-1] if runs else None
-    return _Index(last_run=last_run, files=content)
+    return _MirrorIndex(last_run=last_run, files=content)
 
 
-def _other_owner(index: _Index, layout: Layout, runs: list[Run]) -> str | None:
-    """A store that was moved is still the owner. A copy is not, while the original is there."""
+def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) -> str | None:
+    """Return a message if the mirror belongs to another store, or None if this store may use it.
+
+    The owner is the store whose history has the last mirrored run, even if that store has been
+    moved. A copy of the store is not the owner while the original is still in its place.
+    """
     if index.last_run is None:
         return None
     if not _has_run(runs, index.last_run):
         where = f" ({index.store})" if index.store else ""
         return f"it mirrors another store{where}, with a run {index.last_run} that this one lacks"
     owner = Layout(Path(index.store or layout.root))
-    is_another = owner.root.exists() and not owner.root.samefile(layout.root)
-    if is_another and _has_run(readable_ledger(owner) or published_runs(owner), index.last_run):
+    is_elsewhere = owner.root.exists() and not owner.root.samefile(layout.root)
+    if is_elsewhere and _has_run(readable_ledger(owner) or published_runs(owner), index.last_run):
         return f"it mirrors the store {owner.root}, of which this is a copy"
     return None
 
@@ -146,9 +173,15 @@ def _has_run(runs: list[Run], run_id: str) -> bool:
     return any(run.run_id == run_id for run in runs)
 
 
-def _foreign_file(index: _Index, there: Collection[str], ours: Collection[str]) -> str | None:
-    """A new mirror's folders must be empty. Later, only a file that would be replaced matters."""
-    foreign = set(there) - index.files.keys()
+def _foreign_file_conflict(
+    index: _MirrorIndex, mirror_files: Collection[str], store_files: Collection[str]
+) -> str | None:
+    """Return a message if a file that dyelot did not upload is in the way, or else None.
+
+    A new mirror must have no files at all where a store's files go. In a mirror that is already in
+    use, a foreign file is in the way only if an upload would replace it.
+    """
+    foreign = set(mirror_files) - index.files.keys()
     if index.files:
-        foreign &= set(ours)
+        foreign &= set(store_files)
     return f"it holds {min(foreign)}, which dyelot did not put there" if foreign else None

@@ -1,4 +1,8 @@
-"""Notice what a store of format 1 has lost, by holding its private rows against its tables."""
+"""Detect damage to a store of format 1.
+
+That format has no manifest, so the private logs and the public tables are checked against each
+other instead.
+"""
 
 import datetime as dt
 import json
@@ -12,7 +16,7 @@ from dyelot.store.format1.store import LOGS, OldStore
 from dyelot.store.layout import part_name
 from dyelot.store.schemas import is_readable
 
-_TABLES = (
+_FORMAT_1_TABLES = (
     *("items", "listings", "palettes", "images", "skus", "disagreements", "runs"),
     *("spectra", "spectral_models", "sales", "matches", "revenues", "forecasts", "combinations"),
     *("trends", "shade_trends", "category_trends", "category_shade_trends"),
@@ -21,15 +25,18 @@ _TABLES = (
 
 
 def find_damage(old: OldStore) -> Damage:
-    """Name the files, or where those are not known the folders, that are not whole."""
+    """Return the missing, altered or incomplete parts of a format 1 store.
+
+    Each part is a file, or a folder if the check cannot tell which of its files was lost.
+    """
     damage = {}
     for path in (
-        *_files(old),
-        *_ledger(old),
-        *_catalogue(old),
-        *_spectra(old),
-        *_sales(old),
-        *_outdated(old),
+        *_unreadable_or_missing_files(old),
+        *_incomplete_run_lists(old),
+        *_incomplete_catalogue_logs(old),
+        *_damaged_spectra_files(old),
+        *_damaged_sales_files(old),
+        *_outdated_tables(old),
     ):
         if path.is_dir():
             damage[old.layout.name(path)] = INCOMPLETE
@@ -38,10 +45,11 @@ def find_damage(old: OldStore) -> Damage:
     return damage
 
 
-def _files(old: OldStore) -> Iterator[Path]:
+def _unreadable_or_missing_files(old: OldStore) -> Iterator[Path]:
+    """Yield the log and table files that cannot be read, and the tables' files that are missing."""
     for log in LOGS:
         yield from (path for path in old.batches(log) if not is_readable(path))
-    for table in _TABLES:
+    for table in _FORMAT_1_TABLES:
         yield from (path for path in old.parts(table) if not is_readable(path))
         if old.runs and not old.parts(table):
             yield old.layout.root / table
@@ -50,49 +58,56 @@ def _files(old: OldStore) -> Iterator[Path]:
         yield from (part for part in parts if not part.exists())
 
 
-def _ledger(old: OldStore) -> Iterator[Path]:
+def _incomplete_run_lists(old: OldStore) -> Iterator[Path]:
+    """Yield the ledger or the `runs` table if it lacks runs that the rest of the store has."""
     if len(old.ledger) < len(old.published_runs) or old.has_unknown_runs():
         yield old.layout.ledger
     if len(old.published_runs) < len(old.ledger):
         yield old.layout.part("runs")
 
 
-def _any(rows: pl.LazyFrame) -> bool:
+def _has_rows(rows: pl.LazyFrame) -> bool:
     return rows.head(1).collect().height > 0
 
 
-def _catalogue(old: OldStore) -> Iterator[Path]:
+def _incomplete_catalogue_logs(old: OldStore) -> Iterator[Path]:
+    """Yield the folders of the catalogue's logs that lack rows which the store refers to."""
     if not old.loads("catalogue"):
         return
     private = old.layout.private
     items = old.table("items")
-    if _any(old.photos().drop_nulls("key").join(old.log("colours"), on="key", how="anti")):
+    if _has_rows(old.photos().drop_nulls("key").join(old.log("colours"), on="key", how="anti")):
         yield private / "colours"
-    elif not (_has_every_item(old) and _has_every_stay(old) and _has_every_palette(old)):
+    elif not (_logs_cover_items(old) and _logs_cover_listings(old) and _logs_cover_palettes(old)):
         yield private / "records"
     corrected = old.log("corrections").join(old.table("skus"), on="sku")
-    unexplained = items.filter(colour_source="correction").join(
+    unlogged_corrections = items.filter(colour_source="correction").join(
         corrected, on=["item_id", "hex"], how="anti"
     )
-    if _any(unexplained) and _any(old.table("skus")):
+    if _has_rows(unlogged_corrections) and _has_rows(old.table("skus")):
         yield private / "corrections"
     if old.has_lost_weights():
         yield private / "calibrations"
 
 
-def _has_every_item(old: OldStore) -> bool:
+def _logs_cover_items(old: OldStore) -> bool:
+    """Return whether the `records` log has every published item's attributes and SKUs."""
     records = old.log("records")
     for detail in ("category", "title", "label", "launched", "ended"):
-        stated = old.table("items").drop_nulls(detail)
-        if _any(stated.join(records, on=["item_id", detail], how="anti")):
+        with_detail = old.table("items").drop_nulls(detail)
+        if _has_rows(with_detail.join(records, on=["item_id", detail], how="anti")):
             return False
     listed = records.select("item_id", sku="skus").explode("sku")
     skus = old.table("skus").filter(pl.col("sku") != pl.col("item_id"))
-    return not _any(skus.join(listed, on=["item_id", "sku"], how="anti"))
+    return not _has_rows(skus.join(listed, on=["item_id", "sku"], how="anti"))
 
 
-def _has_every_stay(old: OldStore) -> bool:
-    """Whether the load at the start of each stay lists its item, and that at its end does not."""
+def _logs_cover_listings(old: OldStore) -> bool:
+    """Return whether the `records` log agrees with every period in the `listings` table.
+
+    The log must show the item as listed by the load on the period's `valid_from` date, and as not
+    listed by the load on its `valid_to` date.
+    """
     last_loads = {(run.name, run.date): run.number for run in old.loads("catalogue")}
     loads = pl.LazyFrame(
         [(feed, date, number) for (feed, date), number in last_loads.items()],
@@ -105,7 +120,7 @@ def _has_every_stay(old: OldStore) -> bool:
     records = old.log("records").select(
         "feed", "item_id", "run", recorded=pl.col("recipe").is_not_null()
     )
-    found = (
+    period_bounds = (
         pl.concat([starts, ends])
         .join(loads, on=["feed", "date"])
         .sort("load")
@@ -117,23 +132,27 @@ def _has_every_stay(old: OldStore) -> bool:
             check_sortedness=False,
         )
     )
-    return not _any(found.filter(pl.col("listed") != pl.col("recorded").fill_null(False)))
+    return not _has_rows(
+        period_bounds.filter(pl.col("listed") != pl.col("recorded").fill_null(False))
+    )
 
 
-def _has_every_palette(old: OldStore) -> bool:
+def _logs_cover_palettes(old: OldStore) -> bool:
+    """Return whether the logs have the photo behind every published palette from a photo."""
     items = old.table("items").filter(colour_source="photo")
     with_palette = items.join(old.table("palettes"), on="item_id", how="semi")
-    return not _any(with_palette.join(old.published_names.lazy(), on="item_id", how="anti"))
+    return not _has_rows(with_palette.join(old.published_names.lazy(), on="item_id", how="anti"))
 
 
-def _spectra(old: OldStore) -> Iterator[Path]:
+def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
+    """Yield the batch lists, batches and models of spectra that are missing or unreadable."""
     folder = old.layout.private / "spectra"
     for run in old.loads("spectra"):
-        listed = folder / "loads" / f"{run.number}.json"
+        batch_list = folder / "loads" / f"{run.number}.json"
         try:
-            batches: dict[str, list[str]] = json.loads(listed.read_bytes())["batches"]
+            batches: dict[str, list[str]] = json.loads(batch_list.read_bytes())["batches"]
         except (OSError, ValueError):
-            yield listed
+            yield batch_list
             continue
         for model, keys in batches.items():
             tables = [folder / "batches" / f"{key}.parquet" for key in keys]
@@ -143,34 +162,41 @@ def _spectra(old: OldStore) -> Iterator[Path]:
                 yield folder / "models" / f"{model}.npz"
 
 
-def _sales(old: OldStore) -> Iterator[Path]:
+def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
+    """Yield the damaged parts of the sales log: its folder of pointers, and unreadable batches.
+
+    The pointers are damaged if a run's pointers do not add up to the lines that the run read.
+    """
     folder = old.layout.private / "sales"
-    read = {run.number: run.computed + run.reused for run in old.loads("sales")}
-    pointers = old.log("sales/pointers").filter(pl.col("run").is_in(list(read))).collect()
-    pointed_at = dict(pointers.group_by("run").agg(pl.col("lines").sum()).rows())
-    if any(pointed_at.get(run, 0) != lines for run, lines in read.items()):
+    lines_read = {run.number: run.computed + run.reused for run in old.loads("sales")}
+    pointers = old.log("sales/pointers").filter(pl.col("run").is_in(list(lines_read))).collect()
+    lines_logged = dict(pointers.group_by("run").agg(pl.col("lines").sum()).rows())
+    if any(lines_logged.get(run, 0) != lines for run, lines in lines_read.items()):
         yield folder / "pointers"
     batches = (folder / "batches" / f"{batch}.parquet" for batch in pointers["batch"].unique())
     yield from (path for path in batches if not is_readable(path))
 
 
-def _outdated(old: OldStore) -> Iterator[Path]:
-    """Find tables from an older backup, which end before the loads do."""
+def _outdated_tables(old: OldStore) -> Iterator[Path]:
+    """Yield the `items` and `sales` files that end before the latest load's data does.
+
+    Such a file was probably restored from an older backup. A feed's last logged day is compared
+    only if all exports agree on that day and none of its lines were cancelled.
+    """
     last_seen = old.table("items").select(pl.col("last_seen").max()).collect().item()
     if last_seen and any(run.day > last_seen for run in old.loads("catalogue")):
         yield old.layout.part("items")
-    counting = pl.col("run").is_in([run.number for run in old.loads("sales")])
+    is_completed_run = pl.col("run").is_in([run.number for run in old.loads("sales")])
     last_days = (
         old.log("sales/pointers")
-        .filter(counting)
+        .filter(is_completed_run)
         .filter(pl.col("date") == pl.col("date").max().over("feed"))
         .group_by("feed", "date")
         .agg(undisputed=(pl.col("digest").n_unique() == 1) & (pl.col("cancelled").sum() == 0))
         .filter("undisputed")
     )
     published = old.table("sales").group_by("feed").agg(last=pl.col("date").max())
-    in_any_zone = pl.col("date") - dt.timedelta(1)
-    for feed in (
-        last_days.join(published, on="feed").filter(pl.col("last") < in_any_zone).collect()["feed"]
-    ):
+    day_before = pl.col("date") - dt.timedelta(1)  # a time zone may move a sale back by one day
+    outdated = last_days.join(published, on="feed").filter(pl.col("last") < day_before)
+    for feed in outdated.collect()["feed"]:
         yield old.layout.part("sales", part_name(feed))
