@@ -1,4 +1,4 @@
-"""Files that go missing from a store, and files that users put there."""
+"""Tests of a store whose files are missing or corrupt, or that holds a user's own files."""
 
 import json
 import shutil
@@ -16,35 +16,36 @@ from tests.store.fixture import published, unpacked
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    store = unpacked(1, tmp_path_factory.mktemp("whole"))
+def intact_store(tmp_path_factory):
+    """Return an undamaged store with trends, for tests to copy and then damage."""
+    store = unpacked(1, tmp_path_factory.mktemp("intact_store"))
     trends(store)
     return store
 
 
-def everything(folder):
+def file_contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*.*")}
 
 
-def test_any_missing_or_cut_file_is_named_and_nothing_changed(whole, tmp_path):
+def test_any_missing_or_truncated_file_is_reported_and_nothing_is_changed(intact_store, tmp_path):
     sales = write(tmp_path / "new.csv", "date,sku\n2024-03-01,0002\n")
-    store = shutil.copytree(whole, tmp_path / "store")
+    store = shutil.copytree(intact_store, tmp_path / "store")
     files = [path for path in store.rglob("*.*") if path.name != "report.html"]
     assert len(files) > 40
     for number, file in enumerate(files):
         content = file.read_bytes()
         file.unlink() if number % 2 else file.write_bytes(content[:-9])
-        before = everything(store)
+        before = file_contents(store)
         with pytest.raises(DamagedStoreError, match=f"{file.name} is (missing|altered).*repair"):
             sell(sales, store)
-        assert everything(store) == before
+        assert file_contents(store) == before
         file.write_bytes(content)
     (store / "report.html").unlink()
     sell(sales, store)
 
 
-def test_every_writer_refuses_a_copy_without_its_private_folder(whole, tmp_path):
-    store = shutil.copytree(whole, tmp_path / "store", ignore=shutil.ignore_patterns("_*"))
+def test_every_writer_refuses_a_copy_without_its_private_folder(intact_store, tmp_path):
+    store = shutil.copytree(intact_store, tmp_path / "store", ignore=shutil.ignore_patterns("_*"))
     run_id = table(store, "runs")["run_id"][0]
     for writer in (
         lambda: load(write_shirts(tmp_path / "photos", a=RED), store),
@@ -58,19 +59,19 @@ def test_every_writer_refuses_a_copy_without_its_private_folder(whole, tmp_path)
             writer()
     assert "_private/ is missing" in command("trends", "--store", store, status=1)[1]
     assert not (store / "_private").exists()
-    assert Store(store).sales.collect().equals(published(whole)["sales"])
+    assert Store(store).sales.collect().equals(published(intact_store)["sales"])
 
 
-def test_an_older_private_folder_is_noticed(whole, tmp_path):
-    store = shutil.copytree(whole, tmp_path / "store")
+def test_an_older_private_folder_is_noticed(intact_store, tmp_path):
+    store = shutil.copytree(intact_store, tmp_path / "store")
     sell(sales := write(tmp_path / "new.csv", "date,sku\n2024-03-01,a\n"), store)
-    shutil.copytree(whole / "_private", store / "_private", dirs_exist_ok=True)
+    shutil.copytree(intact_store / "_private", store / "_private", dirs_exist_ok=True)
     with pytest.raises(DamagedStoreError, match=r"_private/runs\.json is altered"):
         sell(sales, store)
 
 
-def test_a_file_that_rots_and_keeps_its_size_gives_no_traceback(whole, tmp_path):
-    store = shutil.copytree(whole, tmp_path / "store")
+def test_a_corrupt_file_of_the_right_size_is_reported_as_damage(intact_store, tmp_path):
+    store = shutil.copytree(intact_store, tmp_path / "store")
     for file in store.glob("_private/records/*"):
         file.write_bytes(bytes(file.stat().st_size))
     with pytest.raises(DamagedStoreError, match="_private/records"):
@@ -94,8 +95,8 @@ def test_a_users_files_are_never_read_replaced_or_deleted(tmp_path, store):
     assert [path.read_bytes() for path in mine] == before
 
 
-def test_a_check_reads_every_byte(whole, tmp_path):
-    store = shutil.copytree(whole, tmp_path / "store")
+def test_status_check_detects_a_single_flipped_bit(intact_store, tmp_path):
+    store = shutil.copytree(intact_store, tmp_path / "store")
     write(store / "items/notes.txt", "mine")
     out, _ = command("status", "--check", "--store", store)
     assert "is whole" in out
@@ -116,11 +117,11 @@ def test_a_check_reads_every_byte(whole, tmp_path):
     assert "_private/sales" in command("status", "--check", "--store", old, status=1)[0]
 
 
-def test_trends_are_named_as_stale_until_they_are_rebuilt(tmp_path):
+def test_trends_are_reported_as_stale_until_they_are_rebuilt(tmp_path):
     def is_stale(summary=None):
-        said = "are stale" in command("status", "--store", store)[0]
-        assert summary is None or ("are stale" in str(summary.notes)) == said
-        return said
+        status_says_stale = "are stale" in command("status", "--store", store)[0]
+        assert summary is None or ("are stale" in str(summary.notes)) == status_says_stale
+        return status_says_stale
 
     store = unpacked(1, tmp_path)
     assert not is_stale()

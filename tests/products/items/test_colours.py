@@ -1,4 +1,4 @@
-"""Corrections and search."""
+"""Tests of users' colour corrections, and of searching items by colour."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from tests.pictures import BLUE, GREEN, NAVY, RED, write_shirts
 from tests.running import command, families, load, table, tables, write
 
 
-def test_corrections_override_and_survive(tmp_path, store):
+def test_corrections_override_photos_and_outlast_their_file(tmp_path, store):
     photos = write_shirts(tmp_path / "photos", a=RED, b=RED, c=RED)
     fixes = write(tmp_path / "fixes.csv", "Item;Colour\na;Navy\nb;#228B22\nzz;blue\n")
     assert "'zz'" in load(photos, store, corrections=fixes).notes[-1]
@@ -33,22 +33,26 @@ def test_corrections_override_and_survive(tmp_path, store):
     assert set(families(store).values()) == {"red"}
 
 
-def test_search(tmp_path, store):
+def test_search_by_hex_code_colour_name_or_photo(tmp_path, store):
     photos = write_shirts(tmp_path / "photos", red=RED, blue=BLUE, navy=NAVY, green=GREEN)
     load(photos, store)
 
-    def found(*colours):
+    def search_ids(*colours):
         return dyelot.search(dyelot.Store(store), *colours)["item_id"].to_list()
 
-    assert found("#1e46b4")[:2] == ["blue", "navy"]
-    assert (found("Navy"), sorted(found("blue")), found("pink")) == (["navy"], ["blue", "navy"], [])
-    assert found(photos / "green.png")[0] == "green"
+    assert search_ids("#1e46b4")[:2] == ["blue", "navy"]
+    assert (search_ids("Navy"), sorted(search_ids("blue")), search_ids("pink")) == (
+        ["navy"],
+        ["blue", "navy"],
+        [],
+    )
+    assert search_ids(photos / "green.png")[0] == "green"
     out, _ = command("search", "c81e28", "--store", store, "--json", "--limit", 1)
     assert json.loads(out)["item_id"] == "red"
     assert "neither" in command("search", "red.jpg", "--store", store, status=2)[1]
 
 
-def test_the_corrections_of_the_latest_date_count_in_any_order(tmp_path, store):
+def test_the_latest_dated_corrections_apply_whatever_the_load_order(tmp_path, store):
     def correct(date, colour):
         fixes = write(tmp_path / "fixes.csv", f"item,colour\na,{colour}\n")
         return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
