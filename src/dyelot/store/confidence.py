@@ -28,6 +28,7 @@ def describe_confidence(counts: Mapping[str, int]) -> str:
     """Format the result of `confidence_counts` as text for a summary. `judged` must not be 0."""
     judged, doubtful = counts["judged"], counts["doubtful"]
     return (
-        f"{doubtful:,} of {judged:,} families ({doubtful / judged:.0%}) have a confidence under "
-        f"{DOUBTFUL}. Expect about {counts['expected_wrong']:,} wrong in all."
+        f"{doubtful:,} of {judged:,} items ({doubtful / judged:.0%}) have a colour family with a "
+        f"confidence under {DOUBTFUL}. Expect the family to be wrong for about "
+        f"{counts['expected_wrong']:,} of all {judged:,}."
     )

@@ -49,7 +49,9 @@ def test_search_by_hex_code_colour_name_or_photo(tmp_path, store):
     assert search_ids(photos / "green.png")[0] == "green"
     out, _ = command("search", "c81e28", "--store", store, "--json", "--limit", 1)
     assert json.loads(out)["item_id"] == "red"
-    assert "neither" in command("search", "red.jpg", "--store", store, status=2)[1]
+    assert (
+        "cannot search for 'red.jpg'" in command("search", "red.jpg", "--store", store, status=2)[1]
+    )
 
 
 def test_the_latest_dated_corrections_apply_whatever_the_load_order(tmp_path, store):

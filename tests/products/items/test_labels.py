@@ -96,7 +96,7 @@ def test_a_contradicted_label_is_overruled_and_listed_as_a_disagreement(tmp_path
     assert families(store) == {"0": "red", "1": "blue", "2": "green"}
     assert sorted(disagreements()) == [("0", "green", "red"), ("2", "white", "green")]
     assert table(store, "disagreements")["label_probability"].max() < 0.033
-    assert "0 is labelled 'Green', but looks red (#c81e28)" in summary.notes
+    assert "Item 0 is labelled 'Green', but its photo looks red (#c81e28)" in summary.notes
     write(listing, listing.read_text().replace("Green", "Red").replace("Navy", "Yellow"))
     assert load(listing, store, 2).computed == 0
     assert sorted(disagreements())[0] == ("1", "yellow", "blue")
@@ -198,17 +198,17 @@ def test_custom_colour_words_apply_to_later_loads_until_undone_or_reset(tmp_path
 
 
 @pytest.mark.parametrize("label", ["", "Red"])
-def test_calibrate_succeeds_with_nothing_to_add(tmp_path, store, label):
+def test_calibrate_succeeds_with_too_few_labels_to_fit_a_model(tmp_path, store, label):
     load(write_listing(tmp_path / "shop", [(RED, label)]), store)
-    assert "nothing to add" in command("calibrate", "--store", store)[1]
+    assert "not fitted" in command("calibrate", "--store", store)[1]
 
 
 def test_the_summary_and_status_say_how_much_is_doubtful(tmp_path, store):
     summary = load(write_listing(tmp_path / "shop", [(RED, "Red"), (None, "Khaki")]), store)
-    assert summary.facts["Doubtful"].startswith("1 of 2 families (50%)")
+    assert summary.facts["Doubtful"].startswith("1 of 2 items (50%)")
     status = json.loads(command("status", "--store", store, "--json")[0])
     assert status["certainty"] == {"judged": 2, "doubtful": 1, "expected_wrong": 0}
-    assert "1 of 2 families" in command("status", "--store", store)[0]
+    assert "1 of 2 items" in command("status", "--store", store)[0]
 
 
 def test_a_new_naming_version_renames_colours_without_measuring_photos_again(

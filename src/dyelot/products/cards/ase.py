@@ -33,11 +33,15 @@ def read_ase(content: bytes, reading: Reading) -> list[tuple[str, Floats]]:
         for body in _colour_blocks(content):
             name, model, values = _parse_swatch(body)
             if model == "CMYK":
-                reading.leave_out("in CMYK, which needs a profile: save them as Lab or RGB", 1)
+                reading.leave_out(
+                    "in CMYK, which cannot be converted without a press profile (save those "
+                    "swatches as Lab or RGB)",
+                    1,
+                )
             else:
                 swatches.append((name, _swatch_to_lab(name, model, values)))
     except (struct.error, ValueError) as error:
-        reason = "it is cut short" if isinstance(error, struct.error) else error
+        reason = "the file is cut short" if isinstance(error, struct.error) else error
         raise InputError(f"{reading.name} is damaged: {reason}") from None
     return swatches
 
@@ -68,7 +72,7 @@ def _parse_swatch(body: bytes) -> tuple[str, str, tuple[float, ...]]:
     name = name_bytes.decode("utf-16-be").rstrip("\0").strip()
     model = model_bytes.decode("ascii").strip().upper()
     if model not in _CHANNEL_COUNTS:
-        raise ValueError(f"{name!r} has the unknown colour model {model!r}")
+        raise ValueError(f"the swatch {name!r} has the unknown colour model {model!r}")
     values_offset = 2 + len(name_bytes) + len(model_bytes)
     return name, model, struct.unpack_from(f">{_CHANNEL_COUNTS[model]}f", body, values_offset)
 
@@ -82,7 +86,7 @@ def _swatch_to_lab(name: str, model: str, values: tuple[float, ...]) -> Floats:
     unit_channels = values[:1] if model == "LAB" else values
     in_range = all(-_RANGE_TOLERANCE <= value <= 1 + _RANGE_TOLERANCE for value in unit_channels)
     if not (in_range and all(math.fabs(value) < _MAX_ABS_AB for value in values)):
-        raise ValueError(f"{name!r} has values outside those of {model}")
+        raise ValueError(f"the swatch {name!r} has values outside the valid range for {model}")
     if model == "LAB":
         return d50_to_d65([100 * values[0], *values[1:]])
     rgb = values if model == "RGB" else 3 * values  # a grey is repeated in all three channels

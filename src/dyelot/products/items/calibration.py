@@ -20,11 +20,20 @@ def gain_from_labels(model: CatalogueModel) -> dict[str, str]:
     """
     examples = model.examples
     if not model.has_current_photos:
-        return {"Model": "nothing to add until a catalogue run has measured some photos"}
+        return {
+            "Model": (
+                "not fitted, since this version of dyelot has not measured any photo yet. "
+                "Run `dyelot catalogue` first."
+            )
+        }
     facts = {"Labelled items": f"{examples.items.height if examples else 0:,}"}
     if examples is None or model.shop_weights is None:
-        why = f"nothing to add, with under {LEAST_LABELS} photos that have a plain, credible label"
-        return facts | {"Model": why}
+        return facts | {
+            "Model": (
+                f"not fitted, since fewer than {LEAST_LABELS} photos have a label that names one "
+                "colour family and that the photo does not contradict"
+            )
+        }
     family_of_label = model.labels.word_evidence.weights.argmax(axis=1)
     label_families = family_of_label[examples.items["row"].to_numpy()]
     accuracy_before = np.mean(votes_of(examples.evidence).argmax(axis=1) == label_families)
@@ -35,7 +44,7 @@ def gain_from_labels(model: CatalogueModel) -> dict[str, str]:
             f"{accuracy_before:.1%} from the photo alone, {accuracy_after:.1%} with the other "
             f"items' labels ({gain_points:+.1f} points, cross-validated by style)"
         ),
-        "Model": "learnt from the labels, as by every run",
+        "Model": "fitted to your colour labels. Every catalogue run does this automatically.",
     }
 
 
@@ -65,8 +74,8 @@ def unread_labels(model: CatalogueModel) -> list[str]:
         return []
     examples = ", ".join(map(repr, unknown[:_MAX_LABELS_SHOWN]))
     return [
-        f"No family is known for {pluralise(len(unknown), 'word')}, such as {examples}. "
-        "Add your own under [calibrate.words]."
+        f"No colour family is known for {pluralise(len(unknown), 'label')}, such as {examples}. "
+        "You can give each label a family under [calibrate.words] in the settings."
     ]
 
 
@@ -77,6 +86,7 @@ def describe_distrusted_labels(model: CatalogueModel) -> list[str]:
         return []
     examples = ", ".join(map(repr, distrusted[:_MAX_LABELS_SHOWN]))
     return [
-        f"The photos decide in place of {pluralise(len(distrusted), 'label')}, such as {examples}, "
-        "since many of their own photos contradict them. Check the listing's colour column."
+        f"For {pluralise(len(distrusted), 'colour label')}, such as {examples}, many of the items' "
+        "photos show a different colour, so those items take their colour family from their photos "
+        "instead. Check the listing's colour column."
     ]

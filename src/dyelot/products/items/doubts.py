@@ -1,5 +1,6 @@
 """Report in a run's summary how confident the items' colour families are."""
 
+from dyelot.feedback.summary import pluralise
 from dyelot.store.confidence import confidence_counts, describe_confidence
 from dyelot.store.writer import Writer
 
@@ -18,9 +19,11 @@ def review_doubts(writer: Writer, facts: dict[str, str], notes: list[str]) -> No
     overruled = writer.changes.read("disagreements").collect()
     if overruled.height:
         facts["Disagreements"] = (
-            f"{overruled.height:,}, the surest first, in the table `disagreements`"
+            f"{pluralise(overruled.height, 'item')} whose photo contradicts the colour label. The "
+            "table `disagreements` lists the clearest cases first."
         )
     notes += [
-        f"{row['item_id']} is labelled {row['label']!r}, but looks {row['family']} ({row['hex']})"
+        f"Item {row['item_id']} is labelled {row['label']!r}, but its photo looks "
+        f"{row['family']} ({row['hex']})"
         for row in overruled.head(_MAX_DISAGREEMENTS_SHOWN).iter_rows(named=True)
     ]

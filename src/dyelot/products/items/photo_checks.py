@@ -89,14 +89,15 @@ def review_photos(changes: Transaction) -> list[str]:
     checks = changes.read("photo_checks").filter(pl.col("verdict") != AGREES).collect()
     notes = []
     for verdict, problem in (
-        (CONFLICTS, "shows another colour than was measured, so an id may be mistyped"),
-        (MISLEADS, f"is over {_MISLEADING_DELTA_E:g} dE00 from the measured colour"),
+        (CONFLICTS, "shows a different colour from the one measured, so an id may be mistyped"),
+        (MISLEADS, f"differs from the measured colour by more than {_MISLEADING_DELTA_E:g} dE00"),
     ):
         rows = checks.filter(verdict=verdict)
         for worst in rows.head(1).iter_rows(named=True):
             notes.append(
-                f"For {pluralise(rows.height, 'item')} the photo {problem}: {worst['item_id']!r} "
-                f"is {worst['photo_family']} ({worst['photo_hex']}) in it, and {worst['family']} "
-                f"({worst['hex']}) by its {worst['source']}. See the table photo_checks."
+                f"For {pluralise(rows.height, 'item')}, the photo {problem}. The worst is "
+                f"{worst['item_id']!r}: its photo is {worst['photo_family']} "
+                f"({worst['photo_hex']}), but its {worst['source']} is {worst['family']} "
+                f"({worst['hex']}). See the table photo_checks."
             )
     return notes

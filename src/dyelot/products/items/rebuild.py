@@ -3,6 +3,7 @@
 import polars as pl
 
 from dyelot.colour.naming.version import EVIDENCE_VERSION
+from dyelot.feedback.summary import pluralise
 from dyelot.products.cards.card_log import CARDS, rebuild_cards
 from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES
@@ -60,8 +61,9 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
     has_records = RECORDS.scan(changes).head(1).collect().height > 0
     if {"items", "listings"} <= missing or (has_records and {"items", "listings"} & set(damaged)):
         return [
-            f"LOST: perhaps part of the catalogue's history, since {', '.join(damaged)} could not "
-            "make up for it. Load the catalogue again."
+            "LOST: part of the catalogue's history may be gone. It could not be rebuilt, because "
+            f"these tables are also missing or altered: {', '.join(damaged)}. Load the catalogue "
+            "again."
         ]
     for run in naming_runs(writer):
         run.mark_not_undoable()
@@ -70,11 +72,15 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
     calibration_number = calibration.number if calibration else None
     rebuild_history(writer, calibration_number, _family_corrected_item_ids(writer))
     notes = [
-        "The catalogue's history was rebuilt from its tables. Items keep their stays and colours, "
-        "but not their earlier details. The next catalogue run measures the photos at hand again."
+        "The catalogue's history was rebuilt from its tables. Items keep their listing dates and "
+        "colours, but earlier versions of their details, such as titles, are gone. The next "
+        "catalogue run will measure the available photos again."
     ]
     if damaged:
-        notes.append(f"LOST: what only {', '.join(damaged)} held. Load the catalogue again.")
+        notes.append(
+            "LOST: any data that was held only in these missing or altered tables: "
+            f"{', '.join(damaged)}. Load the catalogue again."
+        )
     return notes
 
 
@@ -131,8 +137,9 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     if not count:
         return []
     return [
-        f"Corrections were rebuilt from the {count:,} items that show one. If you have the file, "
-        "name it at the next catalogue run."
+        f"Colour corrections were rebuilt from the {pluralise(count, 'corrected item')} in the "
+        "`items` table. If you still have the corrections file, pass it with --corrections at the "
+        "next catalogue run."
     ]
 
 

@@ -37,7 +37,7 @@ def search(
     little of the item.
     """
     if not colours or limit < 1:
-        raise InputError("search needs a colour, and a limit of at least 1")
+        raise InputError("search needs at least one colour, and a limit of at least 1 result")
     terms = [str(colour) for colour in colours]
     query = [
         colour._replace(weight=colour.weight / len(terms))
@@ -90,7 +90,10 @@ def _parse_search_term(term: str) -> list[QueryColour]:
     is_named_like_a_file = os.sep in term or extension.removeprefix(".").isalpha()
     colour = None if is_named_like_a_file else describe(term)
     if colour is None:
-        raise InputError(f"{term!r} is neither a hex code, nor a colour's name, nor a photo's file")
+        raise InputError(
+            f"cannot search for {term!r}: it is not a hex code, a known colour name, or the path "
+            "of an existing photo"
+        )
     return [QueryColour((colour.lab_l, colour.lab_a, colour.lab_b), 1.0)]
 
 

@@ -50,7 +50,8 @@ def describe_styles(items: pl.LazyFrame) -> list[str]:
             first, second, *_ = with_siblings.filter(style=with_siblings["style"][0])["item_id"]
             notes.append(
                 f"Inferred {pluralise(rows['style'].n_unique(), 'style')} from {evidence}: "
-                f"{first!r} and {second!r} are one, for example. A `style` column overrules this."
+                f"for example, {first!r} and {second!r} are treated as colourways of one style. "
+                "To set the styles yourself, add a `style` column to the listing."
             )
     return notes
 
