@@ -31,7 +31,7 @@ def test_a_mirror_has_one_owner(load_and_mirror, tmp_path):
     load_and_mirror("ours")
     shutil.copytree(tmp_path / "ours", tmp_path / "copy")
     before = file_contents(tmp_path / "mirror")
-    for store, why in (("theirs", "another store"), ("copy", "of which this is a copy")):
+    for store, why in (("theirs", "another store"), ("copy", "this store is a copy")):
         with pytest.raises(InputError, match=f"published, but not mirrored.*{why}"):
             load_and_mirror(store, "web")
     assert file_contents(tmp_path / "mirror") == before
@@ -64,7 +64,7 @@ def test_the_mirror_of_a_format_1_store_keeps_its_owner(load_and_mirror, tmp_pat
 @pytest.mark.parametrize("content", ['{"mine": "yes"}', '{"last_run": "cut', "3"])
 def test_a_foreign_or_damaged_index_is_not_overwritten(load_and_mirror, tmp_path, content):
     index = write(tmp_path / "mirror/mirror.json", content)
-    with pytest.raises(InputError, match=r"mirror\.json is damaged, or is not dyelot's"):
+    with pytest.raises(InputError, match=r"mirror\.json is damaged"):
         load_and_mirror("ours")
     assert index.read_text() == content
 

@@ -36,18 +36,20 @@ def is_store(layout: Layout) -> bool:
 
 def not_a_store_error(layout: Layout) -> InputError:
     """Return the error for a command that needs an existing store, but was given another folder."""
-    return InputError(f"{layout.root} is not a dyelot store. Name one with --store.")
+    return InputError(f"{layout.root} is not a dyelot store. Give a store's folder with --store.")
 
 
 def refuse_taken_folder(layout: Layout) -> None:
     """Raise `InputError` if creating a store at this path could overwrite a user's files."""
     if layout.root.exists() and not layout.root.is_dir():
-        raise InputError(f"{layout.root} is a file, and a store is a folder")
+        raise InputError(
+            f"cannot create a store at {layout.root}: it is a file, and a store must be a folder"
+        )
     for name in (*SCHEMAS, *PAGES, MARKER):
         if (layout.root / name).exists():
             raise InputError(
-                f"{layout.root} is not a dyelot store, yet it holds {name!r}, "
-                "which a store would write to. Choose another folder."
+                f"{layout.root} is not a dyelot store, and it already holds {name!r}, "
+                "which a new store would write to. Choose another folder."
             )
 
 
@@ -130,7 +132,7 @@ def damage_error(layout: Layout, damage: Mapping[str, str]) -> DamagedStoreError
     if len(problems) > _MAX_PROBLEMS_SHOWN:
         problems[_MAX_PROBLEMS_SHOWN:] = [f"and {len(problems) - _MAX_PROBLEMS_SHOWN:,} more"]
     return DamagedStoreError(
-        f"the store {layout.root} is not whole: {'; '.join(problems)}. Nothing was changed. "
-        "Restore that from a backup if you can. Otherwise `dyelot repair` rebuilds it from the "
-        "rest."
+        f"the store {layout.root} is damaged: {'; '.join(problems)}. Nothing was changed. "
+        "Restore the damaged files from a backup if you can. Otherwise run `dyelot repair`, which "
+        "rebuilds them from the rest of the store."
     )

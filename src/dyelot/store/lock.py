@@ -25,7 +25,10 @@ from dyelot.store.layout import PRIVATE, Layout
 def layout_of(store: str | Path) -> Layout:
     """Return the `Layout` of the store at a local path. Raises `InputError` if given a URL."""
     if is_url(str(store)):
-        raise InputError(f"a store is a local folder. To have its tables at {store}, set `mirror`.")
+        raise InputError(
+            f"a store must be a local folder, not a URL. To copy its tables to {store}, use the "
+            "setting `mirror`."
+        )
     return Layout(Path(store).absolute())
 
 
@@ -72,7 +75,7 @@ def hold_lock(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[No
         except Timeout:
             raise StoreBusyError(
                 f"another run is writing to {layout.root}. Try again when it has finished, "
-                "or let this one wait with the setting `wait` (in seconds)."
+                "or use the setting `wait` to give the number of seconds to wait for it."
             ) from None
     try:
         yield

@@ -18,7 +18,7 @@ from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
 
 _INDEX_FILE = "mirror.json"
-_ADVICE = "Name another mirror, or empty that one."
+_ADVICE = "Set `mirror` to another location, or empty this mirror."
 
 
 class _MirrorIndex(BaseModel):
@@ -94,7 +94,8 @@ def mirror(
         index = _read_index(target)
         if index is None:
             raise InputError(
-                f"{failure}: its {_INDEX_FILE} is damaged, or is not dyelot's. {_ADVICE}"
+                f"{failure}: the mirror's {_INDEX_FILE} is damaged, or was not written by dyelot. "
+                f"{_ADVICE}"
             )
         conflict = _ownership_conflict(index, layout, runs)
         conflict = conflict or _foreign_file_conflict(index, mirror_sizes, digests)
@@ -161,11 +162,14 @@ def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) ->
         return None
     if not _has_run(runs, index.last_run):
         where = f" ({index.store})" if index.store else ""
-        return f"it mirrors another store{where}, with a run {index.last_run} that this one lacks"
+        return (
+            f"the mirror belongs to another store{where}: the last mirrored run, {index.last_run}, "
+            "is not in this store's history"
+        )
     owner = Layout(Path(index.store or layout.root))
     is_elsewhere = owner.root.exists() and not owner.root.samefile(layout.root)
     if is_elsewhere and _has_run(readable_ledger(owner) or published_runs(owner), index.last_run):
-        return f"it mirrors the store {owner.root}, of which this is a copy"
+        return f"the mirror belongs to the store {owner.root}, and this store is a copy of that one"
     return None
 
 
@@ -184,4 +188,4 @@ def _foreign_file_conflict(
     foreign = set(mirror_files) - index.files.keys()
     if index.files:
         foreign &= set(store_files)
-    return f"it holds {min(foreign)}, which dyelot did not put there" if foreign else None
+    return f"the mirror holds {min(foreign)}, which dyelot did not put there" if foreign else None
