@@ -52,7 +52,7 @@ class SpilledFrames:
         else:
             self._frames.append(rows.lazy())
 
-    def parts(self) -> Iterator[pl.DataFrame]:
+    def iter_frames(self) -> Iterator[pl.DataFrame]:
         """Yield the frames in the order in which they were added, loading one at a time."""
         return (frame.collect() for frame in self._frames)
 

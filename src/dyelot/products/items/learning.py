@@ -172,14 +172,18 @@ def learn(writer: Writer, read_shards: ShardReader) -> CatalogueModel:
 
     mean_probabilities = _UNIFORM_PROBABILITIES
     if len(label_texts) or len(title_texts):
-        mean_probabilities = _mean_photo_probabilities(writer, items.parts)
+        mean_probabilities = _mean_photo_probabilities(writer, items.iter_frames)
     retailer_words = words_in_force(writer)
     parsed = [read_label(text, retailer_words) for text in label_texts]
-    labels = _learn_word_meanings(writer, items.parts, label_texts, parsed, mean_probabilities)
+    labels = _learn_word_meanings(
+        writer, items.iter_frames, label_texts, parsed, mean_probabilities
+    )
     parsed = [read_label(text) for text in title_texts]
-    titles = _learn_word_meanings(writer, items.parts, title_texts, parsed, mean_probabilities)
+    titles = _learn_word_meanings(
+        writer, items.iter_frames, title_texts, parsed, mean_probabilities
+    )
     examples = None
     if len(label_texts):
-        examples = _collect_training_examples(writer, items.parts, labels, mean_probabilities)
+        examples = _collect_training_examples(writer, items.iter_frames, labels, mean_probabilities)
     weights = examples.fit(np.ones(len(examples.target_families), np.bool_)) if examples else None
     return CatalogueModel(has_current_photos, labels, titles, shared_titles, examples, weights)

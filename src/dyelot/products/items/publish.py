@@ -57,7 +57,7 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
         for table in ("disagreements", "card", "photo_checks"):
             changes.publish_empty(table)
         return []
-    model = learn(writer, items.parts)
+    model = learn(writer, items.iter_frames)
     _publish_colour_tables(writer, items, samples, model)
     PAST_NAMES.compact(changes)
     return describe_distrusted_labels(model) + lost_names(writer)
@@ -143,7 +143,7 @@ def _publish_colour_tables(
     items, palettes = SpilledFrames(changes), SpilledFrames(changes)
     disagreements = [pl.DataFrame(schema=SCHEMAS["disagreements"])]
     checks = [pl.DataFrame(schema=SCHEMAS["photo_checks"])]
-    for shard in uncoloured_items.parts():
+    for shard in uncoloured_items.iter_frames():
         coloured = decide_item_colours(writer, shard, model)
         checks.append(check_photos(measured, photo_colours_to_check(changes, coloured)))
         shard_overrides = overrides.join(shard, on="item_id", how="semi")
