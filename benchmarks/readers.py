@@ -13,10 +13,8 @@ from spectral.io import envi
 
 from benchmarks.inputs import blends, write_spectra
 from benchmarks.measuring import race, show
-from dyelot import Settings
-from dyelot.products.catalogues.sources import read_listing
-from dyelot.spectral.spectra.intake import read_spectra
 from tests.curves import NM, lines
+from tests.sources import listing_of, spectra_of
 
 Floors = dict[str, Callable[[Path], object]]
 
@@ -95,14 +93,9 @@ def main(data: Path, scratch: Path) -> None:
     """dyelot's time includes its checks, grouping into items, and staging spectra on the disk."""
 
     def ours(path: Path) -> object:
-        settings = Settings().override(
-            catalogue={"source": path}, spectra={"source": path, "wavelengths": NM.tolist()}
-        )
-        return (
-            read_listing(settings)
-            if path.stem == "listing"
-            else read_spectra(settings, lambda: scratch / uuid.uuid4().hex)
-        )
+        if path.stem == "listing":
+            return listing_of(path)
+        return spectra_of(path, lambda: scratch / uuid.uuid4().hex, wavelengths=NM.tolist())
 
     floors = _listings(scratch, 100_000) | _spectra(data, scratch, 50_000)
     times = {

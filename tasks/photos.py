@@ -79,7 +79,7 @@ def measure_photos(
         each = settings.downloads.connections // in_flight
         settings = settings.override(downloads={"connections": each})
     with (
-        downloading(settings, needed=any_remote and not runner.remote) as downloader,
+        downloading(settings.downloads, needed=any_remote and not runner.remote) as downloader,
         track("photos", pending.height) as advance,
     ):
 
@@ -114,7 +114,9 @@ def measure_batch(batch: PhotoBatch) -> Rest:
         source = nullcontext(batch.shared.downloader)
     else:
         workers = lasting_workers(PHOTO_WARM_UP, batch.settings.palette)
-        source = downloading(batch.settings, needed=any(photo.is_remote for photo in batch.photos))
+        source = downloading(
+            batch.settings.downloads, needed=any(photo.is_remote for photo in batch.photos)
+        )
     done: Done = []
     last_kept = time.monotonic()
     with source as downloader:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dyelot import Settings
-from dyelot.spectral.spectra.intake import read_spectra
+from tests.sources import spectra_of
 
 NM = np.arange(400, 701, 10)
 
@@ -36,8 +35,7 @@ def wide(spectra, ids=None, wavelengths=NM, separator=","):
 def read(path, **settings):
     """Returns (ids, wavelengths, factors) for each grid, and the notes."""
     with tempfile.TemporaryDirectory() as folder:
-        given = Settings().override(spectra={"source": path, **settings})
-        intake, grids = read_spectra(given, lambda: Path(folder, uuid.uuid4().hex)), []
+        intake, grids = spectra_of(path, lambda: Path(folder, uuid.uuid4().hex), **settings), []
         for grid in intake.grids:
             values, labels = zip(*(intake.batch(name) for name, _ in grid.batches), strict=True)
             grids.append(

@@ -11,13 +11,12 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from dyelot import DyelotError, Settings, extract_palette
-from dyelot.products.catalogues.sources import read_listing
-from dyelot.retail.sales.read import read_sales
+from dyelot import DyelotError, extract_palette
 from tests.curves import NM, read
 from tests.pictures import RED, saved, shirt
 from tests.products.catalogues.test_exports import EXPORTS
 from tests.retail.sales.test_load import SHOPIFY
+from tests.sources import listing_of, sales_of
 from tests.spectral.spectra.test_readers import TEXTS, X
 
 MUTANTS = int(os.environ.get("FUZZ", "12"))
@@ -50,11 +49,11 @@ np.savez(ARRAYS := io.BytesIO(), spectra=X, wavelengths=NM)
 
 
 def listing(path):
-    return read_listing(Settings().override(catalogue={"source": path})).items.height
+    return listing_of(path).items.height
 
 
 def sales(path):
-    return read_sales(str(path), Settings(timezone="Europe/Amsterdam")).lines.height
+    return sales_of(path, "Europe/Amsterdam").lines.height
 
 
 SEEDS = {

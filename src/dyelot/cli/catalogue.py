@@ -76,7 +76,8 @@ def catalogue(
     with flow_session(settings) as session, compiling_ahead(ahead):
         from dyelot.products.catalogues.sources import check_source
 
-        check_source(settings)  # a wrong call is refused now, not after start-up
+        # A wrong call is refused now, and not after the server has started.
+        check_source(settings.catalogue, settings.downloads)
         session.check_store()
         session.warm_workers()
         from dyelot.flows.catalogue import catalogue_flow

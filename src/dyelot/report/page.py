@@ -14,7 +14,7 @@ from dyelot.report.rendering import plotly_script, render
 from dyelot.report.source import FAMILY_INKS, MATTERS, NEEDS_REVIEW, Source
 from dyelot.report.thumbnails import thumbnails
 from dyelot.report.views import View, Views
-from dyelot.settings import Settings
+from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
 
 _ITEM_COLUMNS = "title category label family shade hex image confidence card_colour"
@@ -27,7 +27,7 @@ _KEYS = dict(zip(FAMILY_INKS, "kwaenrpoygbu", strict=True))
 
 
 def publish_report(
-    writer: Writer, trends: Trends | None, settings: Settings
+    writer: Writer, trends: Trends | None, downloads: DownloadSettings
 ) -> tuple[dict[str, str], list[str]]:
     """Stage `report.html`: without `trends`, a range board. Returns a summary's facts and notes."""
     source = Source(writer.changes.read)
@@ -53,7 +53,7 @@ def publish_report(
     left_out = _left_out(items, products, maker.unshown)
     page = render("page.html", **content, data=data, left_out=left_out, keys=_KEYS).encode()
     pictured = products.rows.drop_nulls("image")
-    found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), settings)
+    found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), downloads)
     photos = _photos(pictured, found, room=_MOST_BYTES - len(page))
     writer.changes.stage(writer.layout.report).write_bytes(page.replace(_PHOTOS_GO_HERE, photos))
     facts, notes = _summary(views[0], trends)

@@ -10,18 +10,18 @@ from dyelot.products.catalogues.fetch import fetch_photos
 from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import content_key
-from dyelot.settings import Settings
+from dyelot.settings import DownloadSettings
 from dyelot.store import format1
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
 
-def thumbnails(writer: Writer, items: pl.DataFrame, settings: Settings) -> dict[str, str]:
+def thumbnails(writer: Writer, items: pl.DataFrame, downloads: DownloadSettings) -> dict[str, str]:
     """Return a `data:` URL for each `item_id` whose `image` can still be had."""
     changes = writer.changes
     wanted = _photos_of(changes, items)
     kept = THUMBNAILS.scan(changes).join(wanted.lazy(), on="key", how="semi").collect()
-    made = _make(changes, wanted.join(kept, on="key", how="anti"), settings)
+    made = _make(changes, wanted.join(kept, on="key", how="anti"), downloads)
     if made.height:
         THUMBNAILS.add(changes, made)
         THUMBNAILS.compact(changes)
@@ -48,12 +48,12 @@ def _photos_of(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _make(changes: Transaction, photos: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _make(changes: Transaction, photos: pl.DataFrame, downloads: DownloadSettings) -> pl.DataFrame:
     """Fetch photos from where they were last seen, and shrink those that have not changed."""
     seen = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
     places = {row["location"]: row for row in seen.unique("key", keep="last").collect().to_dicts()}
     made = []
-    for location, data in fetch_photos(list(places), settings):
+    for location, data in fetch_photos(list(places), downloads):
         from dyelot.photos.images.thumbnail import (
             thumbnail,  # numba, which most nights can do without
         )

@@ -7,6 +7,7 @@ import pytest
 
 from dyelot import InputError, Settings
 from dyelot.colour.difference import nearest_within
+from dyelot.io.remote.copies import SourceFile
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.products.cards.read import read_card
@@ -17,7 +18,7 @@ D50, D65 = colour.XYZ_to_xy([0.9642, 1, 0.8249]), (0.3127, 0.3290)
 
 
 def card(path, text=None):
-    return read_card(str(write(path, text) if text else path), Settings())[0]
+    return read_card(SourceFile.in_place(write(path, text) if text else path), "utf-8")[0]
 
 
 def block(kind, body=b""):
@@ -79,7 +80,7 @@ def test_adobes_swatches(tmp_path):
         swatch("Press", b"CMYK", 0, 1, 1, 0),
     )
     (tmp_path / "c.ase").write_bytes(content)
-    colours, reading = read_card(str(tmp_path / "c.ase"), Settings())
+    colours, reading = read_card(SourceFile.in_place(tmp_path / "c.ase"), "utf-8")
     assert colours["name"].to_list() == ["Rosé", "Sea", "Ash"]
     assert colours["hex"].gather([0, 2]).to_list() == ["#ff6699", "#999999"]
     assert list(reading.left_out.values()) == [1]

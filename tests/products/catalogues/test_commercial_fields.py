@@ -3,10 +3,9 @@
 import polars as pl
 import pytest
 
-from dyelot import Settings
-from dyelot.products.catalogues.sources import read_listing
 from tests.pictures import RED, write_shirts
 from tests.running import day, load, table, write
+from tests.sources import listing_of
 
 COLUMNS = ("item_id", "style", "season", "full_price", "cost")
 
@@ -14,7 +13,7 @@ COLUMNS = ("item_id", "style", "season", "full_price", "cost")
 def read(path, text=None, **catalogue):
     """Read the listing at `path`, after writing `text` there if it is given."""
     source = write(path, text) if text else path
-    return read_listing(Settings().override(catalogue={"source": source, **catalogue}))
+    return listing_of(source, **catalogue)
 
 
 def commercial_rows(*arguments, **catalogue):

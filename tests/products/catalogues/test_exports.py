@@ -3,9 +3,8 @@
 
 import pytest
 
-from dyelot import Settings
-from dyelot.products.catalogues.sources import read_listing
 from tests.running import write
+from tests.sources import listing_of
 
 SHOPIFY = """Handle,Title,Type,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Variant SKU,Image Src,Image Position,Variant Image,Status
 tee,Tee,Tops,Size,S,Colour,Red,'001,blue.jpg,1,red.jpg,active
@@ -79,7 +78,7 @@ EXPORTS = {
 
 def read(source, **options):
     """Read a source as a listing, with any catalogue settings in `options`."""
-    return read_listing(Settings().override(catalogue={"source": source, **options}))
+    return listing_of(source, **options)
 
 
 @pytest.mark.parametrize("name", EXPORTS)

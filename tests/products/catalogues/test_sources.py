@@ -5,17 +5,14 @@ import os
 import pytest
 
 from dyelot import InputError
-from dyelot.products.catalogues.sources import read_listing
-from dyelot.settings import Settings
 from tests.pictures import RED, saved, shirt
 from tests.running import day, families, load
+from tests.sources import listing_of
 
 
 def read_csv(tmp_path, text, **settings):
     (tmp_path / "list.csv").write_text(text)
-    return read_listing(
-        Settings().override(catalogue={"source": tmp_path / "list.csv", **settings})
-    )
+    return listing_of(tmp_path / "list.csv", **settings)
 
 
 def test_a_folder_with_odd_names_hidden_files_and_a_symlink_loop(tmp_path, store):

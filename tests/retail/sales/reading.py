@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from dyelot import Settings
-from dyelot.retail.sales.read import read_sales
 from tests.running import write
+from tests.sources import sales_of
 
 
 def read(tmp_path, text, **sales):
-    return read_sales(str(write(tmp_path / "s.csv", text)), Settings().override(sales=sales))
+    return sales_of(write(tmp_path / "s.csv", text), **sales)
 
 
 def totals(file):

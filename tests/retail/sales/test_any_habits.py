@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import xlsxwriter
 
-from dyelot import InputError, Settings
-from dyelot.retail.sales.read import read_sales
+from dyelot import InputError
 from tests.retail.sales.reading import totals
+from tests.sources import sales_of
 
 PRICES = {"1001": 19.95, "1002": 24.5, "1003": 8.0, "1004": 1249.0, "1005": 42.25}
 TRIALS = 150
@@ -201,7 +201,7 @@ def test_true_totals_or_a_refusal(tmp_path):
         else:
             save_xlsx(path, rows)
         try:
-            found = totals(read_sales(str(path), Settings()))
+            found = totals(sales_of(path))
         except InputError as error:
             refused.append(str(error))
             continue

@@ -9,9 +9,9 @@ import pytest
 from dyelot import InputError, Settings
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.retail.sales.lines import LINE
-from dyelot.retail.sales.read import read_sales
 from tests.pictures import RED, write_shirts
 from tests.running import load, sell, table, tables, trends, write
+from tests.sources import sales_of
 
 SHOPIFY = """Name,Email,Currency,Total,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku,Billing Name,Cancelled at
 #1,ann@example.com,EUR,50.00,2024-05-31 23:30:00 +0000,2,Tee,10.00,'007,Ann Private,
@@ -247,7 +247,7 @@ def test_amounts_and_doubts(tmp_path, store, text, expected):
 
 def priced(tmp_path, text, **sales):
     source = write(tmp_path / "s.csv", text)
-    lines = read_sales(str(source), Settings().override(sales=sales)).lines
+    lines = sales_of(source, **sales).lines
     assert lines.columns == list(LINE)
     assert lines.select("price", "discount").dtypes == [pl.Float64, pl.Float64]
     return lines.select("revenue", "price", "discount").rows()

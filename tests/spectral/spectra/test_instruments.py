@@ -14,10 +14,10 @@ import xlsxwriter
 from dyelot import InputError, Settings, Store
 from dyelot.io.readers.numbers import parse_line
 from dyelot.pipeline.loads.spectra import SPECTRA
-from dyelot.spectral.spectra.intake import read_spectra
 from dyelot.spectral.spectra.readers import block
 from tests.curves import NM, dyed, lines, read, wide
 from tests.running import load, reduce, write
+from tests.sources import spectra_of
 
 CURVES = dyed(2, seed=3).astype(float).round(5)
 A, B = CURVES
@@ -212,10 +212,7 @@ def test_first_detector_is_kept_where_two_detectors_overlap(tmp_path):
     ids=range(7),
 )
 def test_row_numbers_do_not_count_as_sample_names(tmp_path, text, settings, named):
-    all_settings = Settings().override(
-        spectra={"source": write(tmp_path / "a.txt", text), **settings}
-    )
-    intake = read_spectra(all_settings, lambda: tmp_path / "batch")
+    intake = spectra_of(write(tmp_path / "a.txt", text), lambda: tmp_path / "batch", **settings)
     _, labels = intake.batch(tmp_path / "batch")
     assert (intake.named, labels["named"].to_list()) == (named, [named] * 2)
 

@@ -1,11 +1,12 @@
-"""Have a user's file or folder on this disk, wherever it is kept."""
+"""Find a user's source files, and copy the remote ones to this machine's disk."""
 
 import glob
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from dyelot.errors import DyelotError, InputError, PhotoError, Reason
@@ -14,81 +15,120 @@ from dyelot.io.scratch import scratch_folder
 from dyelot.io.urls import is_http, is_url
 from dyelot.settings import DownloadSettings
 
-_MOST_BYTES, _MOST_SECONDS = 5_000_000_000, 1800  # for an export, which is far larger than a photo
-_SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
-_ENVI = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
-_LONGEST_NAME = 60
+# The limits for an export, which is far larger than a photo.
+_MAX_BYTES, _MAX_SECONDS = 5_000_000_000, 1800
+_SCRIPT_SUFFIXES = (".php", ".asp", ".aspx", ".jsp", ".cgi")  # these say nothing of the format
+_ENVI_SUFFIXES = (".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq")
+_MAX_NAME_LENGTH = 60
 
 
-def matching_files(location: str, settings: DownloadSettings) -> list[str]:
-    """Return the files that a location with `*` stands for, or else itself if it may exist."""
+class SourceFile(NamedTuple):
+    """A user's file or folder that is ready to be read."""
+
+    location: str
+    """The path or URL that the user gave. Messages quote this."""
+    path: str
+    """Where to read it: the location itself, or a downloaded copy."""
+
+    @classmethod
+    def in_place(cls, location: str | os.PathLike[str]) -> "SourceFile":
+        """Return a source that is read where it is, with no copy."""
+        return cls(os.fspath(location), os.fspath(location))
+
+
+class NotFoundError(InputError):
+    """A web server answered that it has no such file."""
+
+
+def matching_files(location: str, downloads: DownloadSettings) -> list[str]:
+    """Return the existing files that match a location, which may contain `*`.
+
+    A web address is returned unchecked, since only a download shows whether its file exists.
+    """
     if is_http(location):
         return [location]
     if not is_url(location):
         if os.path.exists(location):
             return [location]
         return sorted(glob.glob(glob.escape(location).replace("[*]", "*")))
-    files, path = filesystem(location, settings)
+    bucket, path = filesystem(location, downloads)
     with bucket_errors(location):
         if "*" in path:
-            found = files.glob(path)
+            keys = bucket.glob(path)
         else:
-            found = [path] if files.exists(path) else []
-    return [f"{location.partition(':')[0]}://{name}" for name in sorted(found)]
+            keys = [path] if bucket.exists(path) else []
+    scheme = location.partition(":")[0]
+    return [f"{scheme}://{key}" for key in sorted(keys)]
 
 
-def existing_files(locations: tuple[str, ...], settings: DownloadSettings) -> list[str]:
-    """Expand each location, and raise for one that stands for nothing."""
-    found = {location: matching_files(location, settings) for location in locations}
-    for location in found:
-        if not found[location]:
+def existing_files(locations: Iterable[str], downloads: DownloadSettings) -> list[str]:
+    """Return the files that match each location. Raises for a location that matches nothing."""
+    files = []
+    for location in dict.fromkeys(locations):
+        matches = matching_files(location, downloads)
+        if not matches:
             raise InputError(f"{location}: there is no such file or folder")
-    return [name for names in found.values() for name in names]
+        files += matches
+    return files
 
 
-class NotFoundError(InputError):
-    """A web server has no such file."""
+def fetch_files(
+    locations: Iterable[str], downloads: DownloadSettings, cleanup: ExitStack
+) -> list[SourceFile]:
+    """Return the files that match the locations, after downloading those that are remote.
+
+    The downloaded copies are deleted when `cleanup` closes.
+    """
+    return [fetch_file(file, downloads, cleanup) for file in existing_files(locations, downloads)]
+
+
+def fetch_file(location: str, downloads: DownloadSettings, cleanup: ExitStack) -> SourceFile:
+    """Download one file if it is remote. The copy is deleted when `cleanup` closes."""
+    return SourceFile(location, cleanup.enter_context(local_copy(location, downloads)))
 
 
 @contextmanager
-def local_copy(location: str, settings: DownloadSettings) -> Iterator[str]:
-    """Yield a local path: the location itself, or a copy that lasts as long as the block."""
+def local_copy(location: str, downloads: DownloadSettings) -> Iterator[str]:
+    """Yield a local path: the location itself, or a temporary copy of a remote file."""
     if not is_url(location):
         yield location
         return
     with scratch_folder() as folder:
         if is_http(location):
             target = folder / _file_name(location)
-            _download(location, target, settings)
+            _download_from_web(location, target, downloads)
         else:
-            target = _fetch(location, folder, settings)
+            target = _download_from_bucket(location, folder, downloads)
         yield str(target)
 
 
-def _file_name(url: str) -> str:
-    """Name a copy after its URL, since that may tell its format, and name a lone spectrum."""
-    last, _, _parameters = urlsplit(url).path.rpartition("/")[2].partition(";")
-    name = re.sub(r"[/\\\x00]", "_", unquote(last))[-_LONGEST_NAME:].lstrip(".")
-    stem, suffix = os.path.splitext(name)
-    return (stem if suffix.lower() in _SCRIPTS else name) or "export"
-
-
-def is_bucket_folder(location: str, settings: DownloadSettings) -> bool:
-    """Whether a location is a prefix in object storage, with objects under it."""
+def is_bucket_folder(location: str, downloads: DownloadSettings) -> bool:
+    """Return whether a location is a prefix in object storage, with objects under it."""
     if not is_bucket_url(location):
         return False
-    files, path = filesystem(location, settings)
+    bucket, path = filesystem(location, downloads)
     with bucket_errors(location):
-        return bool(files.isdir(path))
+        return bool(bucket.isdir(path))
 
 
-def _download(url: str, target: Path, settings: DownloadSettings) -> None:
-    # This loads aiohttp, which local runs can do without.
+def _file_name(url: str) -> str:
+    """Return a safe file name for a download, taken from the end of its URL.
+
+    The readers use the name to tell the file's format, and to name a file's only spectrum.
+    """
+    last_segment = urlsplit(url).path.rpartition("/")[2].partition(";")[0]
+    name = re.sub(r"[/\\\x00]", "_", unquote(last_segment))[-_MAX_NAME_LENGTH:].lstrip(".")
+    stem, suffix = os.path.splitext(name)
+    return (stem if suffix.lower() in _SCRIPT_SUFFIXES else name) or "export"
+
+
+def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> None:
+    # This import loads aiohttp, which a run on local files does not need.
     from dyelot.io.remote.downloads import Downloader, rewound
 
-    with closing(Downloader(settings)) as downloader, target.open("wb") as file:
+    with closing(Downloader(downloads)) as downloader, target.open("wb") as file:
         try:
-            downloader.file(url, rewound(file), _MOST_BYTES, _MOST_SECONDS)
+            downloader.file(url, rewound(file), _MAX_BYTES, _MAX_SECONDS)
         except PhotoError as error:
             message = f"cannot download {url} because {error.detail}"
             if error.reason == Reason.MISSING:
@@ -98,25 +138,25 @@ def _download(url: str, target: Path, settings: DownloadSettings) -> None:
             raise DyelotError(message) from None
 
 
-def _fetch(location: str, folder: Path, settings: DownloadSettings) -> Path:
-    """Copy an object, or an ENVI header with its data, or all under a prefix."""
-    files, path = filesystem(location, settings)
+def _download_from_bucket(location: str, folder: Path, downloads: DownloadSettings) -> Path:
+    """Copy an object into `folder`, and return the copy's path.
+
+    A prefix is copied with all the objects under it, and an ENVI header with its data file.
+    """
+    bucket, path = filesystem(location, downloads)
     parent, _, name = path.rpartition("/")
     with bucket_errors(location):
-        if files.isdir(path):
-            wanted = files.find(path)
-        elif name.lower().endswith(_ENVI):
+        if bucket.isdir(path):
+            keys = bucket.find(path)
+        elif name.lower().endswith(_ENVI_SUFFIXES):
             stem = f"{parent}/{PurePosixPath(name).stem}"
-            wanted = [
-                key
-                for key in files.ls(parent, detail=False)
-                if key == stem or key.startswith(f"{stem}.")
-            ]
+            siblings = bucket.ls(parent, detail=False)
+            keys = [key for key in siblings if key == stem or key.startswith(f"{stem}.")]
         else:
-            wanted = [path]
-        for key in wanted:
-            inside = PurePosixPath(key.removeprefix(parent).lstrip("/"))
-            if ".." not in inside.parts and not key.endswith("/"):
-                (folder / inside).parent.mkdir(parents=True, exist_ok=True)
-                files.get_file(key, str(folder / inside))
+            keys = [path]
+        for key in keys:
+            relative = PurePosixPath(key.removeprefix(parent).lstrip("/"))
+            if ".." not in relative.parts and not key.endswith("/"):
+                (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+                bucket.get_file(key, str(folder / relative))
     return folder / name

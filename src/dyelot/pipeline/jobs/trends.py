@@ -75,7 +75,7 @@ def _stage_board(writer: Writer, settings: Settings) -> tuple[dict[str, str], li
     from dyelot.report.page import publish_report
 
     writer.changes.trends = "current"
-    return publish_report(writer, None, settings)
+    return publish_report(writer, None, settings.downloads)
 
 
 def _stage(
@@ -87,6 +87,6 @@ def _stage(
     from dyelot.report.page import publish_report
 
     trends = publish_trends(writer.changes, how, settings.today())
-    facts, notes = publish_report(writer, trends, settings)
+    facts, notes = publish_report(writer, trends, settings.downloads)
     writer.changes.trends = "current"
     return trends.tables["trends"].height, facts, notes

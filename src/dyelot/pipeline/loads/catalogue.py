@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.readers.fields import Fields
+from dyelot.io.remote.copies import fetch_file
 from dyelot.photos.palettes.recipe import recipe
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.cards.card_log import Card, card_in_force, card_runs, record_card
@@ -19,7 +21,7 @@ from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.load import record_listing
 from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.sheet import IN_ANY_LANGUAGE
-from dyelot.products.catalogues.sources import read_listing
+from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.products.items.corrections import (
     read_corrections,
     record_corrections,
@@ -39,8 +41,9 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.6 if "image" in Fields(IN_ANY_LANGUAGE, {}).present(header) else 0
 
 
-def _preview(settings: Settings) -> list[Reading]:
-    listing = read_listing(settings)
+def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+    files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
+    listing = read_listing(files, settings.catalogue, settings.downloads)
     reading = listing.told()
     local = listing.photos.filter(~is_remote(pl.col("location")))
     paths = local["location"].unique(maintain_order=True)
@@ -57,9 +60,13 @@ def _load(load: Load) -> None:
     run.settings[USES_LABELS] = True
     if words := own_words(settings.calibrate.words):
         run.settings["words"] = words
-    corrections = read_corrections(settings)
+    corrections = None
+    if settings.catalogue.corrections:
+        file = fetch_file(settings.catalogue.corrections, settings.downloads, load.cleanup)
+        corrections = read_corrections(file, settings.catalogue.encoding)
     _load_card(load)
-    listing = read_listing(settings)
+    files = fetch_listing(settings.catalogue, settings.downloads, load.cleanup)
+    listing = read_listing(files, settings.catalogue, settings.downloads)
     if not settings.catalogue.confirm:
         refuse_mass_delisting(writer, run, listing)
     cache = PhotoCache(writer.changes, recipe(settings.palette), run.number, run.day)
@@ -80,7 +87,8 @@ def _load_card(load: Load) -> None:
         return
     from dyelot.products.cards.read import read_card  # numba, which other runs can do without
 
-    colours, reading = read_card(catalogue.card, load.settings)
+    file = fetch_file(catalogue.card, load.settings.downloads, load.cleanup)
+    colours, reading = read_card(file, catalogue.encoding)
     record_card(load.writer, load.run, Card(colours, catalogue.card_within))
     load.notes += [
         f"Left out of the card: {pluralise(count, 'swatch', 'swatches')} {cause}."

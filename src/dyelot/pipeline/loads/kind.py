@@ -1,6 +1,7 @@
 """What a kind of load declares."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -48,6 +49,8 @@ class Load:
     """Only a flow has any to give."""
     dated: bool
     """Whether the run's date is known to be its source's. If not, it is only the day of loading."""
+    cleanup: ExitStack
+    """Deletes the downloaded copies of the source files when the load ends."""
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Both go into the run's summary."""
@@ -77,7 +80,7 @@ class LoadKind:
     recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
     """Says from 0 to 1 how sure it is that a path, with that header if any, is a source for it."""
 
-    preview: Callable[[Settings], list[Reading]] = lambda settings: []
+    preview: Callable[[Settings, ExitStack], list[Reading]] = lambda settings, cleanup: []
     """Reads the source as `load` would, with no store and no heavy work, for `--dry-run`."""
     load: Callable[[Load], None]
     """Reads the source, and stages what was measured in the kind's logs."""

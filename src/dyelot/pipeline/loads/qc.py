@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import plain
+from dyelot.io.remote.copies import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.items.measured import standards_of_items
 from dyelot.products.items.photo_checks import review_photos
@@ -35,18 +37,19 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.95 if band_headings(header) and "standard" in map(plain, header) else 0
 
 
-def _preview(settings: Settings) -> list[Reading]:
-    from dyelot.spectral.lab.read import read_files
+def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+    from dyelot.spectral.lab.read import read_lab_files
 
     if not settings.qc.source:
         raise InputError(_NO_FILES)
-    return [file.reading for file in read_files(settings)]
+    sources = fetch_files(settings.qc.source, settings.downloads, cleanup)
+    return [file.reading for source in sources for file in read_lab_files(source, settings.qc)]
 
 
 def _load(load: Load) -> None:
     """Without files, it only judges the store's batches again."""
     from dyelot.spectral.lab.pairing import SAME
-    from dyelot.spectral.lab.read import read_files
+    from dyelot.spectral.lab.read import read_lab_files
     from dyelot.spectral.lab.record_log import add_records, standing_records
     from dyelot.spectral.lab.tolerance import given
 
@@ -56,7 +59,8 @@ def _load(load: Load) -> None:
         if known.is_empty():
             raise InputError(_NO_FILES)
         return
-    files = read_files(load.settings)
+    sources = fetch_files(load.settings.qc.source, load.settings.downloads, load.cleanup)
+    files = [file for source in sources for file in read_lab_files(source, load.settings.qc)]
     records = pl.concat(file.records for file in files).with_columns(date=run.day)
     add_records(load.writer, run, records, pl.concat(file.curves for file in files))
     run.computed = records.select(SAME).join(known, SAME, "anti", nulls_equal=True).n_unique()

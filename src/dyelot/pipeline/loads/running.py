@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from dyelot.feedback.reading import describe_readings
 from dyelot.feedback.summary import Summary
@@ -32,7 +33,8 @@ def run_load(
 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:
     """Say how a source would be read."""
-    facts, notes = describe_readings(kind.preview(settings))
+    with ExitStack() as cleanup:
+        facts, notes = describe_readings(kind.preview(settings, cleanup))
     return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
 
 
@@ -47,15 +49,18 @@ def load_into(
     publish: bool = True,
 ) -> Summary:
     """Do one load on an open store."""
-    with writer.run(
-        kind.name,
-        name=kind.series(settings),
-        date=date or settings.today(),
-        source=", ".join(map(redact_url, kind.sources(settings))) or None,
-    ) as run:
+    with (
+        ExitStack() as cleanup,
+        writer.run(
+            kind.name,
+            name=kind.series(settings),
+            date=date or settings.today(),
+            source=", ".join(map(redact_url, kind.sources(settings))) or None,
+        ) as run,
+    ):
         run.source_ids = [source_id(source, settings) for source in kind.sources(settings)]
         run.file_ids = sorted(file_ids(kind.sources(settings), settings))
-        load = Load(writer, run, settings, work, dated=dated and date is not None)
+        load = Load(writer, run, settings, work, dated=dated and date is not None, cleanup=cleanup)
         kind.load(load)
         if publish:
             load.notes += kind.publish(writer, [run])

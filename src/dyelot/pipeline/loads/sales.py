@@ -1,6 +1,7 @@
 """Exports of sales: all the files of a load, or on any fault none."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields
-from dyelot.io.remote.copies import existing_files
+from dyelot.io.remote.copies import SourceFile, fetch_files
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.retail.sales.columns import find_dialect
@@ -34,22 +35,25 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
-def _sources(settings: Settings) -> list[str]:
+def _sources(settings: Settings, cleanup: ExitStack) -> list[SourceFile]:
     if not settings.sales.source:
         raise InputError("name the files of sales, here or as `source` under [sales]")
-    return existing_files(settings.sales.source, settings.downloads)
+    return fetch_files(settings.sales.source, settings.downloads, cleanup)
 
 
-def _preview(settings: Settings) -> list[Reading]:
-    return [read_sales(source, settings).reading for source in _sources(settings)]
+def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+    return [
+        read_sales(source, settings.sales, settings.timezone).reading
+        for source in _sources(settings, cleanup)
+    ]
 
 
 def _load(load: Load) -> None:
     run, sales = load.run, load.settings.sales
     readings, endings = [], []
-    for number, source in enumerate(_sources(load.settings)):
-        file = read_sales(source, load.settings)
-        export = Export(number, redact_url(source), sales.overlap, undated=not load.dated)
+    for number, source in enumerate(_sources(load.settings, load.cleanup)):
+        file = read_sales(source, sales, load.settings.timezone)
+        export = Export(number, redact_url(source.location), sales.overlap, undated=not load.dated)
         new = add_export(load.writer, run, export, file.lines)
         run.computed += new
         run.reused += file.lines.height - new

@@ -1,6 +1,7 @@
 """A lab's files of spectra, reduced to a dataset."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +10,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import plain
+from dyelot.io.remote.copies import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.items.photo_checks import review_photos
 from dyelot.products.items.publish import publish_items
@@ -35,12 +37,13 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.3 if band_headings(header) or "wavelength" in map(plain, header) else 0
 
 
-def _preview(settings: Settings) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
     from dyelot.spectral.spectra.intake import read_spectra
 
     if not settings.spectra.source:
         raise InputError("name the files, here or under [spectra]")
-    intake = read_spectra(settings, scratch=None)
+    files = fetch_files(settings.spectra.source, settings.downloads, cleanup)
+    intake = read_spectra(files, settings.spectra, scratch=None)
     intake.readings[-1].notes += intake.notes
     return intake.readings
 
@@ -59,7 +62,8 @@ def _load(load: Load) -> None:
         check_target(Path(settings.plot))
     assert load.work is not None
     datasets = Datasets(load.writer)
-    intake = read_spectra(load.settings, load.writer.changes.scratch)
+    files = fetch_files(settings.source, load.settings.downloads, load.cleanup)
+    intake = read_spectra(files, settings, load.writer.changes.scratch)
     choices = choose_models(datasets, intake, settings)
     reduced = load.work.reduce_spectra(load.run, datasets, intake, choices, load.settings)
     facts, notes = account(datasets.rows(reduced), choices, settings)

@@ -1,6 +1,7 @@
 """Exports of stock: all the files of a load, or on any fault none."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields, plain
-from dyelot.io.remote.copies import existing_files
+from dyelot.io.remote.copies import SourceFile, fetch_files
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.retail.sales.matching import match_skus
@@ -29,14 +30,17 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.55 if {"sku", "on_hand"} <= fields else 0
 
 
-def _sources(settings: Settings) -> list[str]:
+def _sources(settings: Settings, cleanup: ExitStack) -> list[SourceFile]:
     if not settings.stock.source:
         raise InputError("name the files of stock, here or as `source` under [stock]")
-    return existing_files(settings.stock.source, settings.downloads)
+    return fetch_files(settings.stock.source, settings.downloads, cleanup)
 
 
-def _preview(settings: Settings) -> list[Reading]:
-    files = [read_stock(source, settings, settings.today()) for source in _sources(settings)]
+def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+    files = [
+        read_stock(source, settings.stock, settings.timezone, settings.today())
+        for source in _sources(settings, cleanup)
+    ]
     for file in files:
         if not file.has_dates:
             file.reading.columns["date"] = "none, so a load needs --date"
@@ -47,8 +51,8 @@ def _load(load: Load) -> None:
     run, stock = load.run, load.settings.stock
     date = run.day if load.dated or stock.counted_today else None
     files = {
-        redact_url(source): read_stock(source, load.settings, date)
-        for source in _sources(load.settings)
+        redact_url(source.location): read_stock(source, stock, load.settings.timezone, date)
+        for source in _sources(load.settings, load.cleanup)
     }
     refuse_rival_files({name: file.counts for name, file in files.items()})
     by_last_date = sorted(files.values(), key=lambda file: str(file.counts["date"].max()))

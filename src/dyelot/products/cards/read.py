@@ -23,9 +23,8 @@ from dyelot.io.readers.fields import (
 from dyelot.io.readers.numbers import parse_column
 from dyelot.io.readers.read import open_table, suffix_of
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import local_copy
+from dyelot.io.remote.copies import SourceFile
 from dyelot.products.cards.ase import read_ase
-from dyelot.settings import Settings
 from dyelot.store.schemas import SCHEMAS
 
 LAB = ["lab_l", "lab_a", "lab_b"]
@@ -55,16 +54,15 @@ _MOST_COLOURS, _MOST_BYTES = 20_000, 20_000_000
 _DECIMALS = 3
 
 
-def read_card(source: str, settings: Settings) -> tuple[pl.DataFrame, Reading]:
-    """Return the rows of the table `card`, in the file's order."""
+def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
+    """Return the card's colours as rows of the `card` table, and how the file was read."""
+    source = file.location
     reading = Reading(source)
-    with local_copy(source, settings.downloads) as path:
-        if suffix_of(path) == ".ase":
-            names, lab = _from_swatches(Path(path), reading)
-        else:
-            encoding = settings.catalogue.encoding
-            with open_table(path, _FIELDS.score, encoding=encoding, name=source) as table:
-                names, lab = _from_table(table)
+    if suffix_of(file.path) == ".ase":
+        names, lab = _from_swatches(Path(file.path), reading)
+    else:
+        with open_table(file.path, _FIELDS.score, encoding=encoding, name=source) as table:
+            names, lab = _from_table(table)
     limits.refuse_over(source, len(names), _MOST_COLOURS, "colours")
     codes = pl.Series(lab_to_hex(lab), dtype=pl.String)
     card = pl.from_numpy(lab.round(_DECIMALS) + 0.0, LAB, orient="row").with_columns(

@@ -14,7 +14,7 @@ from dyelot.photos.images.decode import read_photo
 from dyelot.products.catalogues.freshness import WEEK
 from dyelot.products.catalogues.locations import FORBIDDEN, local_path
 from dyelot.products.catalogues.measure import PhotoLocation, PhotoOutcome
-from dyelot.settings import Settings
+from dyelot.settings import DownloadSettings
 
 if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Download, Downloader
@@ -30,14 +30,14 @@ _REFUSED = PhotoOutcome(None, Reason.REFUSED.value, "a remote listing cannot nam
 
 
 @contextmanager
-def downloading(settings: Settings, *, needed: bool) -> Iterator["Downloader | None"]:
+def downloading(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downloader | None"]:
     """Start a downloader, if one is needed. Runs without URLs never import aiohttp."""
     if not needed:
         yield None
         return
     from dyelot.io.remote.downloads import Downloader
 
-    with closing(Downloader(settings.downloads)) as downloader:
+    with closing(Downloader(downloads)) as downloader:
         yield downloader
 
 
@@ -95,10 +95,12 @@ def _arrival(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
     return photo, content
 
 
-def fetch_photos(locations: Sequence[str], settings: Settings) -> Iterator[tuple[str, bytes]]:
+def fetch_photos(
+    locations: Sequence[str], downloads: DownloadSettings
+) -> Iterator[tuple[str, bytes]]:
     """Yield the content of those photos that can be had without much waiting."""
-    timeout = min(settings.downloads.timeout, _HASTY_SECONDS)
-    hasty = settings.override(downloads={"retries": 0, "timeout": timeout})
+    timeout = min(downloads.timeout, _HASTY_SECONDS)
+    hasty = downloads.override(retries=0, timeout=timeout)
     photos = [
         PhotoLocation(location, is_remote=is_url(local_path(location))) for location in locations
     ]

@@ -1,4 +1,4 @@
-"""Read a catalogue's source, whichever kind it is."""
+"""Find a catalogue's source and read it: a folder of photos, a shop's export or a plain table."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,8 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import HeaderScore, Table
-from dyelot.io.remote.copies import existing_files, is_bucket_folder, local_copy
+from dyelot.io.remote.copies import SourceFile, existing_files, fetch_file, is_bucket_folder
+from dyelot.io.urls import is_url
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.exports.colourways import read_export
 from dyelot.products.catalogues.exports.export import Export
@@ -18,95 +19,114 @@ from dyelot.products.catalogues.folder import has_photos, read_bucket, read_fold
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.parts import joined_parts
 from dyelot.products.catalogues.sheet import listing_fields, read_sheet
-from dyelot.settings import CatalogueSettings, Settings
+from dyelot.settings import CatalogueSettings, DownloadSettings
 
 
-def check_source(settings: Settings) -> None:
-    """Raise for what can be seen to be wrong without reading a listing."""
-    listing_fields(settings.catalogue)
-    source, *_ = _find_listing(settings)
+def check_source(options: CatalogueSettings, downloads: DownloadSettings) -> None:
+    """Raise for the mistakes that show without reading the listing, such as a missing file."""
+    listing_fields(options)
+    source = _find_listing(options, downloads)[0]
     if os.path.isdir(source) and not has_photos(source):
         raise InputError(f"{source} holds no photos")
 
 
-def _find_listing(settings: Settings) -> list[str]:
-    """Return the folder or the file that the settings name, or the parts of one listing."""
-    source = settings.catalogue.source
-    if not source:
-        raise InputError("name a folder or a listing, here or as `source` under [catalogue]")
-    named = (source,) if isinstance(source, str) else source
-    parts = list(dict.fromkeys(existing_files(named, settings.downloads)))
+def fetch_listing(
+    options: CatalogueSettings, downloads: DownloadSettings, cleanup: ExitStack
+) -> list[SourceFile]:
+    """Return the listing's files, after downloading any that are remote.
+
+    A folder of photos in a bucket is not copied. Its photos are downloaded as they are measured.
+    """
+    locations = _find_listing(options, downloads)
+    if is_bucket_folder(locations[0], downloads):
+        return [SourceFile.in_place(locations[0])]
+    return [fetch_file(location, downloads, cleanup) for location in locations]
+
+
+def _find_listing(options: CatalogueSettings, downloads: DownloadSettings) -> list[str]:
+    """Return the locations of the listing: one folder, one file, or several parts of one export."""
+    if not options.source:
+        raise InputError(
+            "no catalogue was given. Name a folder or a listing, as an argument or as `source` "
+            "under [catalogue]."
+        )
+    given = (options.source,) if isinstance(options.source, str) else options.source
+    parts = list(dict.fromkeys(existing_files(given, downloads)))
     if len(parts) == 1:
         return parts
     if any(map(os.path.isdir, parts)) or len(set(map(os.path.dirname, parts))) > 1:
         raise InputError(
-            f"a feed has one listing a day, and {parts[0]} and {parts[-1]} are not parts of one: "
-            "those are files in one folder"
+            f"a feed has one listing a day, and {parts[0]} and {parts[-1]} are not parts of one "
+            "listing. The parts of a listing must be files in the same folder."
         )
     return parts
 
 
-def read_listing(settings: Settings) -> Listing:
-    """Read a folder of photos, a shop's export, or any table that names photos."""
-    sources = _find_listing(settings)
-    if os.path.isdir(sources[0]):
-        listing = read_folder(sources[0])
-    elif is_bucket_folder(sources[0], settings.downloads):
-        listing = read_bucket(sources[0], settings.downloads)
+def read_listing(
+    files: Sequence[SourceFile], options: CatalogueSettings, downloads: DownloadSettings
+) -> Listing:
+    """Return the items and photos of the source that `fetch_listing` returned."""
+    first = files[0].path
+    if is_url(first):  # only a folder in a bucket has no local copy
+        listing = read_bucket(first, downloads)
+    elif os.path.isdir(first):
+        listing = read_folder(first)
     else:
-        listing = _read_tables(sources, settings)
-    prefix = settings.catalogue.id_prefix
-    return listing.prefixed(prefix) if prefix else listing
+        listing = _read_tables(files, options)
+    return listing.prefixed(options.id_prefix) if options.id_prefix else listing
 
 
-def _read_tables(sources: list[str], settings: Settings) -> Listing:
-    catalogue = settings.catalogue
-    fields = listing_fields(catalogue)
-    exports = _exports(catalogue)
+def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Listing:
+    """Read one or more table files as one listing, in a shop's format if the header shows one."""
+    fields = listing_fields(options)
+    exports = _possible_exports(options)
 
-    def score(cells: Sequence[str]) -> float:
-        found = fields.score(cells)
-        if not found:
+    def header_score(cells: Sequence[str]) -> float:
+        score = fields.score(cells)
+        if not score:
             return 0
-        return found + sum(export.score(cells) for export in exports)
+        return score + sum(export.score(cells) for export in exports)
 
-    def export_of(table: Table) -> Export | None:
+    def recognise_export(table: Table) -> Export | None:
         return next((export for export in exports if export.score(table.header)), None)
 
-    with ExitStack() as files:
+    with ExitStack() as open_files:
         parts = []
-        for source in sources:
-            part = files.enter_context(_opened(source, score, settings))
-            if len(sources) > 1:  # read it now, so that a fault names this part
+        for file in files:
+            part = open_files.enter_context(_open_part(file, header_score, options.encoding))
+            if len(files) > 1:  # read the rows now, so that an error names this part
                 part = replace(part, rows=part.rows.collect().lazy())
             parts.append(part)
-        export = export_of(parts[0])
-        if others := [part.name for part in parts if export_of(part) is not export]:
+        export = recognise_export(parts[0])
+        if others := [part.name for part in parts if recognise_export(part) is not export]:
             raise InputError(
-                f"{parts[0].name} and {others[0]} are of different kinds, so they are not parts "
-                "of one listing. Give each its own --feed."
+                f"{parts[0].name} and {others[0]} are exports of different kinds, so they are not "
+                "parts of one listing. Load each file with its own --feed."
             )
         if export is None:
-            return read_sheet(joined_parts(parts, fields), sources[0], catalogue)
+            return read_sheet(joined_parts(parts, fields), files[0].location, options)
         table = joined_parts(parts, Fields(export.fields, {}))
-        return read_export(export, table, sources[0], catalogue)
+        return read_export(export, table, files[0].location, options)
 
 
-def _exports(settings: CatalogueSettings) -> list[Export]:
-    """Whoever maps ids, photos or SKUs has an idea of their own of what an item is."""
-    if "item_id" in settings.map:
+def _possible_exports(options: CatalogueSettings) -> list[Export]:
+    """Return the shop formats that the file may be recognised as.
+
+    A user who maps the id, photo or SKU column has decided what an item is. That rules out the
+    formats which group rows into items in their own way.
+    """
+    if "item_id" in options.map:
         return []
-    if settings.map.keys() & {"image", "sku"}:
+    if options.map.keys() & {"image", "sku"}:
         return [export for export in EXPORTS if export.takes_map]
     return list(EXPORTS)
 
 
 @contextmanager
-def _opened(source: str, score: HeaderScore, settings: Settings) -> Iterator[Table]:
-    encoding = settings.catalogue.encoding
-    with local_copy(source, settings.downloads) as path:
-        if products := read_products_json(path, source, encoding):
-            yield products
-        else:
-            with open_table(path, score, encoding=encoding, name=source) as table:
-                yield table
+def _open_part(file: SourceFile, header_score: HeaderScore, encoding: str) -> Iterator[Table]:
+    """Open one file of a listing as a table. Shopify's `products.json` is flattened first."""
+    if products := read_products_json(file.path, file.location, encoding):
+        yield products
+    else:
+        with open_table(file.path, header_score, encoding=encoding, name=file.location) as table:
+            yield table

@@ -13,8 +13,7 @@ from dyelot.io.readers.fields import (
 )
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import local_copy
-from dyelot.settings import Settings
+from dyelot.io.remote.copies import SourceFile
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.writer import Writer
@@ -47,15 +46,9 @@ _FIELDS = Fields(
 )
 
 
-def read_corrections(settings: Settings) -> pl.DataFrame | None:
-    """Read the file that the settings name, if they name one, as `ENTRY`."""
-    source = settings.catalogue.corrections
-    if source is None:
-        return None
-    with (
-        local_copy(source, settings.downloads) as path,
-        open_table(path, _FIELDS.score, encoding=settings.catalogue.encoding, name=source) as table,
-    ):
+def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
+    """Return the corrections in a file, with the columns of `ENTRY`."""
+    with open_table(file.path, _FIELDS.score, encoding=encoding, name=file.location) as table:
         columns = _FIELDS.locate(table)
         for field in _FIELDS.usual:
             if field not in columns:

@@ -21,7 +21,7 @@ from dyelot.io.readers.fields import (
 from dyelot.io.readers.spellings import distinct_spellings, looked_up
 from dyelot.io.readers.table import ROW, Table
 from dyelot.retail.sales.workbooks import refuse_other_sheets, with_merged_amounts_once
-from dyelot.settings import Settings
+from dyelot.settings import SalesSettings
 
 UNITS = ("quantity", "net_quantity", "refunded_quantity", "cancelled_quantity")
 MONEY = ("price", "revenue", "discount", "refunded_amount", "order_discount")
@@ -31,14 +31,16 @@ _IDS = ("sku", "order_id")
 _SAMPLE = 1000  # the first lines, which choose the fastest way to read, and never the reading
 
 
-def collect_cells(table: Table, columns: dict[str, int], settings: Settings) -> pl.DataFrame:
+def collect_cells(
+    table: Table, columns: dict[str, int], options: SalesSettings, timezone: str | None
+) -> pl.DataFrame:
     """Collect the fields of a table.
 
     The `AMOUNTS` become numbers, and their symbols fill in `currency`. `date` stays
     as its spelling.
     """
     amounts = {name: columns[name] for name in AMOUNTS if name in columns}
-    cells = _with_amounts(table, columns, amounts, settings)
+    cells = _with_amounts(table, columns, amounts, options, timezone)
     cells = with_merged_amounts_once(table, cells, amounts)
     refuse_other_sheets(table, cells)
     for field in _IDS:
@@ -50,10 +52,10 @@ def collect_cells(table: Table, columns: dict[str, int], settings: Settings) -> 
     return cells
 
 
-def _compact(field: str, settings: Settings) -> pl.Expr:
+def _compact(field: str, timezone: str | None) -> pl.Expr:
     text = pl.col(field)
     if field == "date":
-        return coarse(text, zoned=settings.timezone is not None).cast(pl.Categorical).alias(field)
+        return coarse(text, zoned=timezone is not None).cast(pl.Categorical).alias(field)
     if field in _IDS:
         return unquoted(text).alias(field)
     if field in ("currency", "channel", "status", "payment_status", "line_status", "type"):
@@ -68,10 +70,14 @@ def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _with_amounts(
-    table: Table, columns: dict[str, int], amounts: dict[str, int], settings: Settings
+    table: Table,
+    columns: dict[str, int],
+    amounts: dict[str, int],
+    options: SalesSettings,
+    timezone: str | None,
 ) -> pl.DataFrame:
-    compact = [_compact(field, settings) for field in columns if field not in amounts]
-    rows, decimal = select_fields(table, columns).with_columns(compact), settings.sales.decimal
+    compact = [_compact(field, timezone) for field in columns if field not in amounts]
+    rows, decimal = select_fields(table, columns).with_columns(compact), options.decimal
     if not amounts:
         return _collect(rows)
     if decimal != ",":

@@ -11,7 +11,7 @@ from dyelot.io.readers.fields import refuse_overflow
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.spellings import distinct_spellings
 from dyelot.io.readers.table import ROW
-from dyelot.io.remote.copies import local_copy
+from dyelot.io.remote.copies import SourceFile
 from dyelot.retail.sales.amounts import settle_amounts
 from dyelot.retail.sales.arithmetic import has
 from dyelot.retail.sales.cells import collect_cells
@@ -24,7 +24,7 @@ from dyelot.retail.sales.meanings import apply_statuses, apply_types
 from dyelot.retail.sales.sheet import SalesSheet
 from dyelot.retail.sales.subtotals import without_totals
 from dyelot.retail.sales.totals import describe_sales
-from dyelot.settings import Settings
+from dyelot.settings import SalesSettings
 
 
 class SalesFile(NamedTuple):
@@ -36,21 +36,17 @@ class SalesFile(NamedTuple):
     ends_abruptly: bool
 
 
-def read_sales(location: str, settings: Settings) -> SalesFile:
+def read_sales(file: SourceFile, options: SalesSettings, timezone: str | None) -> SalesFile:
     """Return a file's lines, or raise for the first that cannot be read."""
-    sales = settings.sales
-    score = partial(header_score, sales.map)
-    with (
-        local_copy(location, settings.downloads) as path,
-        open_table(path, score, encoding=sales.encoding, name=location) as table,
-    ):
-        sheet = open_sheet(table, sales)
+    score = partial(header_score, options.map)
+    with open_table(file.path, score, encoding=options.encoding, name=file.location) as table:
+        sheet = open_sheet(table, options)
         find_amounts(sheet)
-        cells = _cells_of_lines(sheet, settings)
+        cells = _cells_of_lines(sheet, options, timezone)
         cells = apply_flags(sheet, cells)
         cells = settle_amounts(sheet, cells)
         cells = apply_statuses(sheet, cells)
-        lines = derive_lines(sheet, cells, _read_dates(sheet, cells, settings))
+        lines = derive_lines(sheet, cells, _read_dates(sheet, cells, options, timezone))
     sheet.reading.notes += table.notes
     if lines.is_empty():
         sheet.reading.notes.append(f"{table.name} has no lines.")
@@ -60,10 +56,12 @@ def read_sales(location: str, settings: Settings) -> SalesFile:
     return SalesFile(lines, sheet.reading, table.ends_abruptly)
 
 
-def _cells_of_lines(sheet: SalesSheet, settings: Settings) -> pl.DataFrame:
+def _cells_of_lines(
+    sheet: SalesSheet, options: SalesSettings, timezone: str | None
+) -> pl.DataFrame:
     """Return the cells of the rows that are lines of sales, each with its order's fields."""
     table, columns = sheet.table, sheet.columns
-    cells = collect_cells(table, columns, settings)
+    cells = collect_cells(table, columns, options, timezone)
     refuse_overflow(table, cells)
     if has(cells, *sheet.dialect.needs):
         cells = sheet.dialect.lines(cells, sheet.reading)
@@ -78,11 +76,13 @@ def _cells_of_lines(sheet: SalesSheet, settings: Settings) -> pl.DataFrame:
     return cells
 
 
-def _read_dates(sheet: SalesSheet, cells: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _read_dates(
+    sheet: SalesSheet, cells: pl.DataFrame, options: SalesSettings, timezone: str | None
+) -> pl.DataFrame:
     return parse_dates(
         sheet.table,
         distinct_spellings(cells, "date"),
         sheet.columns["date"],
-        order=settings.sales.date_order,
-        timezone=settings.timezone,
+        order=options.date_order,
+        timezone=timezone,
     )

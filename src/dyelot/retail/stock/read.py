@@ -15,10 +15,10 @@ from dyelot.io.readers.fields import identifier, refuse_rounded_ids
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.spellings import distinct_spellings
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import local_copy
+from dyelot.io.remote.copies import SourceFile
 from dyelot.retail.sales.subtotals import ONLY_TOTAL, WITH_TOTAL
 from dyelot.retail.stock.layout import COLUMN, header_score, lay_out
-from dyelot.settings import Settings, StockSettings
+from dyelot.settings import StockSettings
 from dyelot.store.shards import repeated_hashes
 
 KEY = ["date", "sku", "location"]
@@ -43,29 +43,27 @@ class StockFile(NamedTuple):
     has_dates: bool
 
 
-def read_stock(location: str, settings: Settings, date: dt.date | None) -> StockFile:
+def read_stock(
+    file: SourceFile, options: StockSettings, timezone: str | None, date: dt.date | None
+) -> StockFile:
     """Return a file's counts, or raise for the first that cannot be read.
 
     `date` is that of a file without dates.
     """
-    stock = settings.stock
-    score = partial(header_score, stock.map)
-    with (
-        local_copy(location, settings.downloads) as path,
-        open_table(path, score, encoding=stock.encoding, name=location) as table,
-    ):
-        rows, dialect, columns, reading = lay_out(table, stock)
+    score = partial(header_score, options.map)
+    with open_table(file.path, score, encoding=options.encoding, name=file.location) as table:
+        rows, dialect, columns, reading = lay_out(table, options)
         refuse_rounded_ids(table, rows, "sku", columns["sku"])
         rows = _without_totals(rows.with_columns(sku=identifier(pl.col("sku"))), reading)
         has_dates = "date" in rows.columns
         if has_dates:
-            rows = _with_dates(table, rows, columns.get("date", 0), settings)
+            rows = _with_dates(table, rows, columns.get("date", 0), options, timezone)
         else:
             rows = _on_date(table, rows, date, reading)
-        rows = _without_sums(_with_numbers(table, rows, columns, stock), reading)
+        rows = _without_sums(_with_numbers(table, rows, columns, options), reading)
         known = rows.filter(pl.any_horizontal(pl.col("on_hand", "received").is_not_null()))
         reading.leave_out("whose stock is unknown, which is not zero", rows.height - known.height)
-        add = dialect.is_itemised or stock.repeats == "add"
+        add = dialect.is_itemised or options.repeats == "add"
         counts = _each_once(table, known, reading, add=add)
     if table.ends_abruptly:
         reading.notes.append(
@@ -110,16 +108,18 @@ def _on_date(
     return rows.with_columns(date=date)
 
 
-def _with_dates(table: Table, rows: pl.DataFrame, column: int, settings: Settings) -> pl.DataFrame:
+def _with_dates(
+    table: Table, rows: pl.DataFrame, column: int, options: StockSettings, timezone: str | None
+) -> pl.DataFrame:
     if rows["date"].has_nulls():
         raise table.fault(rows.filter(pl.col("date").is_null())[ROW][0], "it is empty", column)
-    rows = rows.with_columns(date=coarse(pl.col("date"), zoned=settings.timezone is not None))
+    rows = rows.with_columns(date=coarse(pl.col("date"), zoned=timezone is not None))
     dates = parse_dates(
         table,
         distinct_spellings(rows, "date"),
         column,
-        order=settings.stock.date_order,
-        timezone=settings.timezone,
+        order=options.date_order,
+        timezone=timezone,
     )
     return rows.with_columns(pl.col("date").replace_strict(*dates, default=None).cast(pl.Date))
 

@@ -12,8 +12,8 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.read import SUFFIXES, suffix_of
-from dyelot.io.remote.copies import existing_files, local_copy
-from dyelot.settings import Settings, SpectraSettings, TableSettings
+from dyelot.io.remote.copies import SourceFile
+from dyelot.settings import QcSettings, SpectraSettings, TableSettings
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.curves import curve_rows
 from dyelot.spectral.lab.readers.mtf import read_mtf
@@ -47,16 +47,11 @@ class LabFile(NamedTuple):
     reading: Reading
 
 
-def read_files(settings: Settings) -> list[LabFile]:
-    """Read every file that the settings name. In a folder, files of other kinds are passed over."""
-    how = settings.qc.model_dump(include={*TableSettings.model_fields, "scale"})
-    reading = SpectraSettings.parse(how)
-    files = []
-    for name in existing_files(settings.qc.source, settings.downloads):
-        with local_copy(name, settings.downloads) as copy:
-            source = Source(Path(copy), name, reading)
-            files += _read_folder(source) if source.path.is_dir() else [_read(source)]
-    return files
+def read_lab_files(file: SourceFile, options: QcSettings) -> list[LabFile]:
+    """Read a lab's file, or each file in a folder. A folder's files of other kinds are skipped."""
+    shared_options = options.model_dump(include={*TableSettings.model_fields, "scale"})
+    source = Source(Path(file.path), file.location, SpectraSettings.parse(shared_options))
+    return _read_folder(source) if source.path.is_dir() else [_read(source)]
 
 
 def _read_folder(folder: Source) -> list[LabFile]:

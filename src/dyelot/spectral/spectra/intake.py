@@ -1,7 +1,6 @@
 """Read a dataset's files once, into batches of one grid each."""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +12,8 @@ from numpy.typing import NDArray
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import existing_files, local_copy
-from dyelot.settings import Settings
+from dyelot.io.remote.copies import SourceFile
+from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.grids import FEWEST_BANDS, in_nanometres
 from dyelot.spectral.spectra.noise import find_noise, overlapping, visible_bands
 from dyelot.spectral.spectra.readers import find_sources
@@ -256,21 +255,19 @@ def _tidied(
     return wavelengths, values, ids, conditions
 
 
-def read_spectra(settings: Settings, scratch: Callable[[], Path] | None) -> Intake:
-    """Read every file of every source."""
+def read_spectra(
+    files: Sequence[SourceFile], options: SpectraSettings, scratch: Callable[[], Path] | None
+) -> Intake:
+    """Read the spectra in all the files and folders into batches."""
     intake = Intake(scratch)
     passed: list[str] = []
-    with ExitStack() as stack:
-        names = existing_files(settings.spectra.source, settings.downloads)
-        paths = {
-            name: Path(stack.enter_context(local_copy(name, settings.downloads))) for name in names
-        }
-        sources: list[tuple[Source, Reader]] = []
-        for name, path in paths.items():
-            sources.extend(find_sources(path, name, settings.spectra, passed))
-        intake.read(sources)
+    paths = {file.location: Path(file.path) for file in files}
+    sources: list[tuple[Source, Reader]] = []
+    for location, path in paths.items():
+        sources.extend(find_sources(path, location, options, passed))
+    intake.read(sources)
     if not intake.count:
-        raise InputError(f"{', '.join(names)} holds no files of spectra")
+        raise InputError(f"{', '.join(paths)} holds no files of spectra")
     if passed:
         intake.notes.append(
             f"Passed over {pluralise(len(passed), 'file')} of other kinds, such as {passed[0]}."
