@@ -37,7 +37,7 @@ def _throughput(photos: Path, scratch: Path) -> None:
                 list(pool.map(_measure, paths[:200]))
                 bare = seconds(list, pool.map(_measure, paths, chunksize=256))
             settings, store = Settings(workers=workers), scratch / f"{workers}-{turn}"
-            with photo_workers(settings) as warm:
+            with photo_workers(settings.palette) as warm:
                 warm.start(workers)
                 catalogue_flow(
                     photos.parents[1] / "photos/myntra/images",

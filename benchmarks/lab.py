@@ -12,9 +12,8 @@ from benchmarks.inputs import blends
 from benchmarks.lab_script import judge
 from benchmarks.measuring import DYELOT, last_run_seconds, race, run, show
 from dyelot.colour.naming.words import family_of_label
-from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import run_load
 from tests.curves import NM
+from tests.running import qc
 
 SIZES = ((10, 2), (100_000, 1000), (100_000, 100), (1_000_000, 10_000))  # batches, standards
 
@@ -40,7 +39,7 @@ def write_lots(data: Path, batches: int, standards: int, path: Path) -> Path:
 def load(scratch: Path, source: Path) -> Path:
     """Load a file into a new store, as the flow does."""
     store = scratch / uuid.uuid4().hex
-    run_load(KINDS["qc"], dyelot.Settings().override(store=store, qc={"source": source}))
+    qc(source, store)
     return store
 
 

@@ -137,7 +137,7 @@ class Soak:
         self.folder = folder
         self.forks = multiprocessing.get_context("forkserver")
         self.forks.set_forkserver_preload(
-            ["benchmarks.soak", "dyelot.flows", "dyelot.tasks.spectra"]
+            ["benchmarks.soak", "dyelot.flows.job", "dyelot.flows.spectra"]
         )
         self.rng = random.Random(0)
         self.tally = Counter[str]()

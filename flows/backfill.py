@@ -1,22 +1,23 @@
-"""A job's dated exports for a range of past dates."""
+"""The backfill flow: load a job's dated exports for a range of past dates."""
 
 import datetime as dt
 from pathlib import Path
 
 from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.summary import Summary
-from dyelot.flows.recording import announce, flow
-from dyelot.pipeline.jobs.backfill import load_steps
-from dyelot.pipeline.jobs.dates import describe, is_dated, job_kinds, plan_backfill
+from dyelot.flows.publishing import update_mirror
+from dyelot.flows.recording import flow, flow_of, steps_of
+from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
+from dyelot.pipeline.jobs.dates import DatedExport, describe, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock
-from dyelot.pipeline.jobs.trends import rebuild_trends
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
-from dyelot.store.writer import open_and_mirror
-from dyelot.tasks.work import Batches
+from dyelot.store.writer import Writer, open_writer
+from dyelot.tasks.jobs import find_exports
+from dyelot.tasks.publish import build_tables, publish_tables
 from dyelot.tasks.workers import photo_workers
 
-_SHOWN = 20  # faulty dates
+_MAX_FAILURES_SHOWN = 20
 
 
 @flow("backfill")
@@ -30,26 +31,46 @@ def backfill_flow(
 ) -> Summary:
     """Load each date from `first` to `last`, then publish once and rebuild the trends once.
 
-    A date whose export is faulty is left out, and fails the flow after the rest is published.
+    Give the path of a job's `config`, or its `settings`. An export that cannot be loaded is left
+    out, and fails the flow after the other dates are published.
     """
     settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
-    steps = plan_backfill(settings, first, last)
-    if not any(step.found for step in steps):
-        _, absences = describe(steps, "")
-        raise InputError(" ".join(absences))
-    with job_lock(settings, last), open_and_mirror(settings) as writer:
-        with photo_workers(settings):
-            summary, faults = load_steps(writer, steps, Batches())
+    exports = find_exports(settings, first, last)
+    if not any(export.found for export in exports):
+        _, absence_notes = describe(exports, "")
+        raise InputError(" ".join(absence_notes))
+    with job_lock(settings, last), open_writer(settings.store, wait=settings.wait) as writer:
+        summary, failed = load_exports(writer, exports, settings)
         if has_sales(writer.changes.read("sales")):
+            from dyelot.flows.trends import rebuild_trends  # loads numba and SciPy
+
             trends = rebuild_trends(writer, settings)
             summary.facts |= {name: trends.facts[name] for name in ("Matched", "Report")}
             summary.drop_stale_note()
+        update_mirror(writer, settings.mirror, settings.downloads)
     summary.notes += [
         f"The {kind.name} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
         for kind in job_kinds(settings)
         if not is_dated(kind, settings)
     ]
-    if faults:
-        heading = f"the other dates are published, but {len(faults):,} failed:"
-        raise DyelotError("\n".join([heading, *map(str, faults[:_SHOWN]), *summary.notes]))
-    return announce(summary)
+    if failed:
+        heading = f"the other dates are published, but {len(failed):,} failed:"
+        shown = map(str, failed[:_MAX_FAILURES_SHOWN])
+        raise DyelotError("\n".join([heading, *shown, *summary.notes]))
+    return summary
+
+
+def load_exports(
+    writer: Writer, exports: list[DatedExport], settings: Settings
+) -> tuple[Summary, list[FailedExport]]:
+    """Load dated exports as one commit. Returns the summary, and the exports that failed."""
+    with open_backfill(writer, exports[0].date, exports[-1].date) as backfill:
+        with photo_workers(settings.palette):  # keeps the workers warm from one date to the next
+            backfill.load_each(exports, _load_export)
+        summary = publish_tables(build_tables(backfill))
+    return summary, backfill.failed_exports
+
+
+def _load_export(export: DatedExport) -> Summary:
+    """Run the tasks of the export's flow. A subflow would cost more than a small load does."""
+    return steps_of(flow_of(export.kind))(settings=export.settings, date=export.date)

@@ -1,28 +1,45 @@
-"""Photos in, palettes out."""
+"""The catalogue flow: from a listing and its photos to each item's palette and colour family."""
 
 import datetime as dt
+from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
+from dyelot.flows.publishing import publish_load
 from dyelot.flows.recording import flow
+from dyelot.pipeline.loads.catalogue import CATALOGUE
+from dyelot.pipeline.loads.running import open_load
 from dyelot.settings import Settings
+from dyelot.tasks.catalogue import fetch_catalogue, read_colour_rules, read_listing, record_listing
+from dyelot.tasks.cluster import Compute
+from dyelot.tasks.photos import PhotoOptions, measure_photos
 
 
 @flow("catalogue")
 def catalogue_flow(
-    source: str | Path | None = None,
+    source: str | Path | Sequence[str | Path] | None = None,
     store: str | Path | None = None,
     *,
     date: dt.date | None = None,
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Record a feed's full listing for `date` (default: today), and publish its palettes.
+    """Record a feed's full listing for `date`, which is today by default, and publish its colours.
 
-    `source` is a folder of photos or a listing. It and `store` override `settings`. A listing that
-    would delist over half of its feed, or a large subfolder, is refused without `confirm`.
+    `source` is a folder of photos or a listing. `source` and `store` override the `settings`.
+    Without `confirm`, a listing that would delist over half of its feed, or a large subfolder,
+    is refused.
     """
     changes = {"source": source, "confirm": confirm or None}
     settings = (settings or Settings()).override(store=store, catalogue=changes)
-    return load("catalogue", settings, date)
+    options, downloads = settings.catalogue, settings.downloads
+    photo_options = PhotoOptions(settings.palette, downloads, options.photo_timeout)
+    compute = Compute(settings.workers, settings.cluster)
+    with open_load(CATALOGUE, settings, date) as load:
+        files = fetch_catalogue(load, options, downloads)
+        rules = read_colour_rules(load, files, options, settings.calibrate.words)
+        listing = read_listing(load, files, options, downloads)
+        photos = measure_photos(load, listing, photo_options, compute)  # a task for each batch
+        load = record_listing(load, listing, photos, rules, options)
+        del listing, photos  # publishing needs the memory
+        return publish_load(load, settings.mirror, downloads)

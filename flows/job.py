@@ -1,4 +1,4 @@
-"""All the steps of a config, once."""
+"""The job flow: run every load that a config names, and then the trends."""
 
 import datetime as dt
 from pathlib import Path
@@ -6,20 +6,19 @@ from pathlib import Path
 from prefect.runtime import deployment, flow_run
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
-from dyelot.flows.recording import announce, flow
-from dyelot.flows.trends import trends_flow
-from dyelot.pipeline.jobs.backfill import load_steps
-from dyelot.pipeline.jobs.catch_up import missed_steps, was_reported
+from dyelot.flows.backfill import load_exports
+from dyelot.flows.publishing import update_mirror
+from dyelot.flows.recording import flow, flow_of
+from dyelot.pipeline.jobs.catch_up import was_reported
 from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
 from dyelot.pipeline.jobs.lock import job_lock, last_started
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
+from dyelot.pipeline.loads.running import as_job_step
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store
 from dyelot.store.writer import open_writer
-from dyelot.tasks.work import Batches
-from dyelot.tasks.workers import photo_workers
+from dyelot.tasks.jobs import find_missed_exports
 
 
 @flow("job")
@@ -31,64 +30,65 @@ def job_flow(
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Run each load of a job and then the trends, as subflows, for `date` (default: today).
+    """Run each load of a job and then the trends, as subflows, for `date` (by default, today).
 
-    Give the path of a `config`, or `settings`. Each step first loads the dated exports that it has
-    missed, at least `since` a date. A step that fails stops no other, but fails the job.
+    Give the path of the job's `config`, or its `settings`. The job first loads the dated exports
+    that it has missed, looking back at least to `since`. A step that fails does not stop the
+    others, but it fails the job at the end.
     """
     settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
     kinds = job_kinds(settings)
-    if date is None and _overtaken(settings):
-        skipped = Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
-        return announce(skipped)
+    if date is None and _is_superseded(settings):
+        return Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
     date = date or settings.today()
-    attempts = StepOutcomes()
+    outcomes = StepOutcomes()
     with job_lock(settings, date):
-        with attempts.step("catching up"):
-            _catch_up(settings, date, since, attempts)
+        with outcomes.step("catching up"):
+            _catch_up(settings, date, since, outcomes)
         for kind in kinds:
-            with attempts.step(kind.name):
-                subflow = flow(kind.name)(load)
-                today = on_date(kind, settings, date)
-                attempts.done.append(
-                    subflow(kind.name, today, date, dated=is_dated(kind, settings))
-                )
-        with attempts.step("trends"):
-            _trends(settings, attempts)
-        summary = Summary.of(f"Job for {date}", settings.store, attempts.done)
-        attempts.raise_faults(summary)
-    return announce(summary)
+            with outcomes.step(kind.name), as_job_step(source_is_dated=is_dated(kind, settings)):
+                subflow = flow_of(kind)
+                outcomes.done.append(subflow(settings=on_date(kind, settings, date), date=date))
+        with outcomes.step("trends"):
+            _run_trends(settings, outcomes)
+        summary = Summary.of(f"Job for {date}", settings.store, outcomes.done)
+        outcomes.raise_faults(summary)
+    return summary
 
 
 def _catch_up(
-    settings: Settings, date: dt.date, since: dt.date | None, attempts: StepOutcomes
+    settings: Settings, date: dt.date, since: dt.date | None, outcomes: StepOutcomes
 ) -> None:
+    """Load the dated exports from before `date` that the job has missed, as one backfill."""
     if not (since or dated_kinds(settings)):
         return
     with open_writer(settings.store, wait=settings.wait) as writer:
-        earlier = list(writer.runs)
-        steps = missed_steps(earlier, settings, date, since)
-        if not steps:
+        earlier_runs = list(writer.runs)
+        exports = find_missed_exports(writer, settings, date, since)
+        if not exports:
             return
-        with photo_workers(settings):
-            summary, faults = load_steps(writer, steps, Batches())
-        attempts.done.append(summary)
-        for fault in faults:
-            if was_reported(fault, earlier):  # one bad export must not fail every night after it
-                summary.notes.append(f"Still left out: {fault}")
+        summary, failed = load_exports(writer, exports, settings)
+        outcomes.done.append(summary)
+        for failure in failed:
+            if was_reported(failure, earlier_runs):  # one bad export must not fail every night
+                summary.notes.append(f"Still left out: {failure}")
             else:
-                attempts.fail(f"{fault.step.kind.name} for {fault.step.date}", fault.error)
-        writer.mirror(settings)
+                export = failure.export
+                outcomes.fail(f"{export.kind.name} for {export.date}", failure.error)
+        update_mirror(writer, settings.mirror, settings.downloads)
 
 
-def _trends(settings: Settings, attempts: StepOutcomes) -> None:
-    if attempts.done and has_sales(Store(settings.store).sales):
-        attempts.done.append(trends_flow(settings=settings))
-        for step in attempts.done:
-            step.drop_stale_note()
+def _run_trends(settings: Settings, outcomes: StepOutcomes) -> None:
+    """Run the trends as a subflow, if any step succeeded and the store has sales."""
+    if outcomes.done and has_sales(Store(settings.store).sales):
+        from dyelot.flows.trends import trends_flow  # loads numba and SciPy
+
+        outcomes.done.append(trends_flow(settings=settings))
+        for summary in outcomes.done:
+            summary.drop_stale_note()
 
 
-def _overtaken(settings: Settings) -> bool:
-    """Whether this is a deployment's late run, and another has begun since it was due."""
-    last = last_started(settings)
-    return bool(deployment.id and last and last > flow_run.scheduled_start_time)
+def _is_superseded(settings: Settings) -> bool:
+    """Return whether this is a deployment's late run, and another has started since it was due."""
+    last_start = last_started(settings)
+    return bool(deployment.id and last_start and last_start > flow_run.scheduled_start_time)

@@ -1,13 +1,17 @@
-"""A lab's files in, a verdict on each batch out."""
+"""The quality-control flow: from a lab's files to a verdict on each dye batch."""
 
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
+from dyelot.flows.publishing import publish_load
 from dyelot.flows.recording import flow
+from dyelot.pipeline.loads.qc import QC
+from dyelot.pipeline.loads.running import open_load
 from dyelot.settings import Settings
+from dyelot.tasks.files import fetch_files
+from dyelot.tasks.qc import read_measurements, record_measurements
 
 
 @flow("qc")
@@ -18,9 +22,14 @@ def qc_flow(
     date: dt.date | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Add files of standards and batches. Of two standards of one name, the later `date` prevails.
+    """Load files of standards and batches, and judge every batch against its standard.
 
-    `source` and `store` override `settings`.
+    If two standards have the same name, the one with the later `date` is used. `source` and
+    `store` override the `settings`.
     """
     settings = (settings or Settings()).override(store=store, qc={"source": source})
-    return load("qc", settings, date)
+    with open_load(QC, settings, date) as load:
+        files = fetch_files(load, settings.qc.source, settings.downloads)
+        measurements = read_measurements(files, settings.qc)
+        load = record_measurements(load, measurements, settings.qc)
+        return publish_load(load, settings.mirror, settings.downloads)

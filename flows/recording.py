@@ -1,13 +1,17 @@
 """What Prefect is told of a run: its parameters, less any credentials, and its summary."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from functools import wraps
+from inspect import unwrap
+from pkgutil import resolve_name
+from typing import Any, ParamSpec, cast
 
 from prefect import Flow
 from prefect.artifacts import create_markdown_artifact
 
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
+from dyelot.pipeline.loads.kind import LoadKind
 
 P = ParamSpec("P")
 
@@ -34,12 +38,32 @@ def _redact(value: Any) -> Any:
 
 
 def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
-    """Make a Prefect flow called `dyelot-NAME`. Its results are in the store, not in Prefect."""
-    return lambda function: _RedactingFlow(function, name=f"dyelot-{name}", persist_result=False)
+    """Make a function into a Prefect flow called `dyelot-NAME`.
+
+    The flow's results are in the store, so Prefect does not persist them.
+    """
+
+    def decorate(steps: Callable[P, Summary]) -> Flow[P, Summary]:
+        @wraps(steps)
+        def run(*arguments: P.args, **keywords: P.kwargs) -> Summary:
+            summary = steps(*arguments, **keywords)
+            key = f"dyelot-{summary.title.split()[0].lower()}"
+            create_markdown_artifact(
+                summary.markdown(), key=key, description=f"Run {summary.run_id}"
+            )
+            return summary
+
+        return _RedactingFlow(run, name=f"dyelot-{name}", persist_result=False)
+
+    return decorate
 
 
-def announce(summary: Summary) -> Summary:
-    """Attach the summary to the flow run, and hand it back."""
-    key = f"dyelot-{summary.title.split()[0].lower()}"
-    create_markdown_artifact(summary.markdown(), key=key, description=f"Run {summary.run_id}")
-    return summary
+def flow_of(kind: LoadKind) -> Flow[..., Summary]:
+    """Import and return the flow that the registry names for a kind of load."""
+    assert kind.flow is not None
+    return cast("Flow[..., Summary]", resolve_name(kind.flow))
+
+
+def steps_of(dyelot_flow: Flow[P, Summary]) -> Callable[P, Summary]:
+    """Return a flow's own function, which runs its tasks inside the caller's flow run."""
+    return cast("Callable[P, Summary]", unwrap(dyelot_flow.fn))

@@ -1,13 +1,17 @@
-"""Exports of sales in, each sale once out."""
+"""The sales flow: from exports of sales to the `sales` table, with each sale counted once."""
 
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
+from dyelot.flows.publishing import publish_load
 from dyelot.flows.recording import flow
+from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.sales import SALES, sales_sources
 from dyelot.settings import Settings
+from dyelot.tasks.files import fetch_files
+from dyelot.tasks.sales import read_sales, record_sales
 
 
 @flow("sales")
@@ -18,9 +22,15 @@ def sales_flow(
     date: dt.date | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of sales that were exported on `date`. Without it, each one's last line tells.
+    """Load files of sales that were exported on `date`.
 
-    `source` and `store` override `settings`.
+    Without a date, the file whose last line is later counts as the newer export. `source` and
+    `store` override the `settings`.
     """
     settings = (settings or Settings()).override(store=store, sales={"source": source})
-    return load("sales", settings, date)
+    with open_load(SALES, settings, date) as load:
+        files = fetch_files(load, sales_sources(settings.sales), settings.downloads)
+        exports = read_sales(load, files, settings.sales, settings.timezone)
+        load = record_sales(load, exports, settings.sales)
+        del exports  # publishing needs the memory
+        return publish_load(load, settings.mirror, settings.downloads)

@@ -1,13 +1,25 @@
-"""A lab's files in, reduced spectra out."""
+"""The spectra flow: from an instrument's files to a dataset of reduced spectra."""
 
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
+from dyelot.flows.publishing import publish_load
 from dyelot.flows.recording import flow
+from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.spectra import SPECTRA, spectra_sources
 from dyelot.settings import Settings
+from dyelot.tasks.cluster import Compute
+from dyelot.tasks.files import fetch_files
+from dyelot.tasks.spectra import (
+    check_outputs,
+    fit_models,
+    plot_reduction,
+    read_spectra,
+    record_spectra,
+    reduce_spectra,
+)
 
 
 @flow("spectra")
@@ -20,11 +32,22 @@ def spectra_flow(
     plot: Path | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Reduce files or folders of spectra, and publish them as `dataset`, replacing that one.
+    """Reduce files or folders of spectra, and publish them as `dataset`, replacing its contents.
 
-    `source`, `store` and `dataset` override `settings`. `date` is the day of measuring
-    (default: today), and `plot` names a picture to draw.
+    `date` is the day of measuring, which is today by default. `plot` names a picture to draw.
+    `source`, `store`, `dataset` and `plot` override the `settings`.
     """
     changes = {"source": source, "dataset": dataset, "plot": plot}
     settings = (settings or Settings()).override(store=store, spectra=changes)
-    return load("spectra", settings, date)
+    options, compute = settings.spectra, Compute(settings.workers, settings.cluster)
+    with open_load(SPECTRA, settings, date) as load:
+        check_outputs(options)
+        files = fetch_files(load, spectra_sources(options), settings.downloads)
+        spectra = read_spectra(load, files, options)
+        models = fit_models(load, spectra, options)
+        reduced = reduce_spectra(load, spectra, models, compute)  # a task for each batch
+        load = record_spectra(load, spectra, models, reduced, options)
+        if options.plot:
+            plot_reduction(load, spectra, models, reduced, options.plot)
+        del spectra  # publishing needs the memory
+        return publish_load(load, settings.mirror, settings.downloads)

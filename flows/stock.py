@@ -1,13 +1,17 @@
-"""Exports of stock in, each count once out."""
+"""The stock flow: from exports of stock to the `stock` table, with each count kept once."""
 
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.loading import load
+from dyelot.flows.publishing import publish_load
 from dyelot.flows.recording import flow
+from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.stock import STOCK, stock_sources
 from dyelot.settings import Settings
+from dyelot.tasks.files import fetch_files
+from dyelot.tasks.stock import read_stock, record_stock
 
 
 @flow("stock")
@@ -18,9 +22,14 @@ def stock_flow(
     date: dt.date | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of stock that were exported on `date`, which a file without dates needs.
+    """Load files of stock that were exported on `date`.
 
-    `source` and `store` override `settings`.
+    A file with no date column needs the date. `source` and `store` override the `settings`.
     """
     settings = (settings or Settings()).override(store=store, stock={"source": source})
-    return load("stock", settings, date)
+    with open_load(STOCK, settings, date) as load:
+        files = fetch_files(load, stock_sources(settings.stock), settings.downloads)
+        exports = read_stock(load, files, settings.stock, settings.timezone)
+        load = record_stock(load, exports)
+        del exports  # publishing needs the memory
+        return publish_load(load, settings.mirror, settings.downloads)

@@ -1,17 +1,31 @@
-"""Sales and items in, trend tables and a report out."""
+"""The trends flow: from the store's sales, stock and items to the trend tables and the report."""
 
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
-from dyelot.flows.recording import announce, flow
-from dyelot.pipeline.jobs.trends import rebuild_trends
+from dyelot.flows.publishing import update_mirror
+from dyelot.flows.recording import flow
+from dyelot.pipeline.jobs.trends import open_trends_run
 from dyelot.settings import Settings
-from dyelot.store.writer import open_and_mirror
+from dyelot.store.writer import Writer, open_writer
+from dyelot.tasks.publish import publish_tables
+from dyelot.tasks.trends import build_trend_tables, model_demand, write_report
 
 
 @flow("trends")
 def trends_flow(store: str | Path | None = None, *, settings: Settings | None = None) -> Summary:
-    """Rebuild the trend tables and `report.html`. `store` overrides `settings`."""
+    """Rebuild the trend tables and `report.html`. `store` overrides the `settings`."""
     settings = (settings or Settings()).override(store=store)
-    with open_and_mirror(settings, create=False) as writer:
-        return announce(rebuild_trends(writer, settings))
+    with open_writer(settings.store, wait=settings.wait, create=False) as writer:
+        summary = rebuild_trends(writer, settings)
+        update_mirror(writer, settings.mirror, settings.downloads)
+    return summary
+
+
+def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
+    """Run the steps of the trends on a store that is already open. A backfill ends with these."""
+    with open_trends_run(writer, settings.trends) as run:
+        demand = model_demand(run, settings.trends, settings.today())
+        trends = build_trend_tables(run, demand)
+        run = write_report(run, trends, settings.downloads)
+        return publish_tables(run)

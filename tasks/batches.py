@@ -1,4 +1,4 @@
-"""Map a Prefect task over batches, with bounded work in flight."""
+"""Run a Prefect task on each of many batches, with a bounded number in flight."""
 
 import math
 import queue
@@ -11,25 +11,27 @@ from prefect.futures import PrefectFuture
 T = TypeVar("T")
 
 
-class Runner:
-    """Runs batches on the flow's own threads. `tasks.cluster` has the other kind."""
+class BatchRunner:
+    """Runs batch tasks on the flow's own threads. `tasks.cluster` has a subclass for Dask."""
 
-    remote = False
+    is_remote = False
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
-        """How many batches can be worked on at once."""
+        """How many batches can run at once."""
 
-    def map(
-        self, task: Task[[Any], T], batches: Iterable[Any], in_flight: int | None = None
-    ) -> Iterator[T]:
-        """Yield each batch's result as it comes. Batches are made no sooner than they can start."""
+    def map(self, task: Task[[Any], T], batches: Iterable[Any], in_flight: int) -> Iterator[T]:
+        """Run `task` on each batch, and yield the results in the order in which they finish.
+
+        The next batch is taken from `batches` only when fewer than `in_flight` are running, so a
+        generator never has to hold more than that many in memory.
+        """
         finished: queue.SimpleQueue[PrefectFuture[T]] = queue.SimpleQueue()
         running = 0
         for batch in batches:
             self._submit(task, batch).add_done_callback(finished.put)
             running += 1
-            if running == (in_flight or self.slots):
+            if running == in_flight:
                 running -= 1
                 yield self._result(finished.get())
         for _ in range(running):
@@ -42,11 +44,15 @@ class Runner:
         return future.result()
 
 
-def batch_sizes(total: int, workers: int, *, most: int, least: int) -> Iterator[int]:
-    """Split work into full batches and then shrinking ones, so that workers finish together."""
-    least = min(least, math.ceil(total / workers))  # so that every worker gets some
-    while total:
-        fair_share = min(most, total // (workers + 1))
-        size = min(max(fair_share, least), total)
-        total -= size
+def batch_sizes(total: int, workers: int, *, largest: int, smallest: int) -> Iterator[int]:
+    """Yield batch sizes that add up to `total`.
+
+    The batches shrink towards the end, so that all the workers finish at about the same time.
+    """
+    smallest = min(smallest, math.ceil(total / workers))  # so that every worker gets a batch
+    remaining = total
+    while remaining:
+        fair_share = min(largest, remaining // (workers + 1))
+        size = min(max(fair_share, smallest), remaining)
+        remaining -= size
         yield size

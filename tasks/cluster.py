@@ -1,35 +1,51 @@
-"""Send batches to a Dask cluster, through prefect-dask, if the settings name one."""
+"""Choose where batches run: on this machine, or on a Dask cluster through prefect-dask."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from prefect import Task
+from prefect.context import TaskRunContext
 from prefect.futures import PrefectFuture
 
 from dyelot.errors import DyelotError, InputError
-from dyelot.settings import Settings
-from dyelot.tasks.batches import Runner
+from dyelot.tasks.batches import BatchRunner
 
 if TYPE_CHECKING:
     from prefect_dask.task_runners import DaskTaskRunner
 
 T = TypeVar("T")
 
-_PATIENCE = 60  # seconds to wait for a first worker
+_FIRST_WORKER_SECONDS = 60  # how long to wait for a cluster to have any worker
 
 
-class _DaskRunner(Runner):
-    """Dask may run a batch twice. That is harmless, since only the flow writes to the store."""
+class Compute(NamedTuple):
+    """Where a flow's batches run."""
 
-    remote = True
+    workers: int
+    """How many batches run at once on this machine."""
+    cluster: str | None
+    """The address of a Dask scheduler. If it is given, the batches run there instead."""
+
+
+class _DaskRunner(BatchRunner):
+    """Runs batch tasks on a Dask cluster.
+
+    Dask may run a batch twice. That is harmless, since only the flow writes to the store.
+    """
+
+    is_remote = True
 
     def __init__(self, dask: "DaskTaskRunner", slots: int) -> None:
         super().__init__(slots)
         self._dask = dask
 
     def _submit(self, task: Task[[Any], T], batch: Any) -> PrefectFuture[T]:
-        return self._dask.submit(task, {"batch": batch})
+        # Prefect sends the calling task's arguments along with each batch. They include the whole
+        # listing and the open store, so they are left out.
+        caller = TaskRunContext.get()
+        with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
+            return self._dask.submit(task, {"batch": batch})
 
     def _result(self, future: PrefectFuture[T]) -> T:
         try:
@@ -38,27 +54,28 @@ class _DaskRunner(Runner):
             raise
         except Exception as error:
             raise DyelotError(
-                f"a batch failed on the Dask cluster: {error!r}. Its workers need this version of "
-                "dyelot, and a way to the Prefect server. Finished work is kept."
+                f"a batch failed on the Dask cluster: {error!r}. The cluster's workers need this "
+                "version of dyelot, and must be able to reach the Prefect server. Finished work "
+                "is kept."
             ) from error
 
 
 @contextmanager
-def runner_for(settings: Settings) -> Iterator[Runner]:
-    """Yield what runs this flow's batches."""
-    if settings.cluster is None:
-        yield Runner(settings.workers)
+def batch_runner(compute: Compute) -> Iterator[BatchRunner]:
+    """Yield a runner for this machine's threads, or one that is connected to the Dask cluster."""
+    if compute.cluster is None:
+        yield BatchRunner(compute.workers)
         return
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError("the setting `cluster` needs dyelot's 'dask' extra") from None
-    with DaskTaskRunner(address=settings.cluster, client_kwargs={"timeout": 10}) as dask:
+    with DaskTaskRunner(address=compute.cluster, client_kwargs={"timeout": 10}) as dask:
         try:
             client: Any = dask.client
-            client.wait_for_workers(1, _PATIENCE)
+            client.wait_for_workers(1, _FIRST_WORKER_SECONDS)
         except (OSError, ValueError) as error:
             raise DyelotError(
-                f"cannot use the Dask cluster at {settings.cluster}: {error}"
+                f"cannot use the Dask cluster at {compute.cluster}: {error}"
             ) from None
         yield _DaskRunner(dask, sum(client.nthreads().values()))

@@ -1,158 +1,102 @@
-"""Measure photos in batches, each photo at the risk of nothing but itself."""
+"""The task that measures a listing's photos, by splitting them into parallel batches."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 
-from dyelot.errors import Reason
 from dyelot.feedback.progress import track
+from dyelot.photos.palettes.recipe import recipe
+from dyelot.pipeline.loads.kind import Load
 from dyelot.products.catalogues.cache import PhotoCache
-from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
-from dyelot.products.catalogues.measure import (
-    SLICE_SECONDS,
-    MeasureOptions,
-    PhotoContent,
-    PhotoLocation,
-    PhotoOutcome,
-    measure_slice,
-)
-from dyelot.settings import Settings
-from dyelot.tasks.batches import Runner, batch_sizes
-from dyelot.tasks.workers import PHOTO_WARM_UP, Caller, WorkerLostError, lasting_workers
+from dyelot.products.catalogues.fetch import downloading
+from dyelot.products.catalogues.listing import Listing
+from dyelot.products.catalogues.measure import PhotoLocation
+from dyelot.settings import DownloadSettings, PaletteSettings
+from dyelot.tasks.batches import batch_sizes
+from dyelot.tasks.cluster import Compute, batch_runner
+from dyelot.tasks.photo_batch import LocalResources, PhotoBatch, Results, measure_photo_batch
+from dyelot.tasks.step import step
+from dyelot.tasks.workers import photo_workers
 
-if TYPE_CHECKING:
-    from dyelot.io.remote.downloads import Downloader
-
-Done = list[tuple[PhotoLocation, PhotoOutcome]]
-
-_LARGEST_BATCH, _SMALLEST_BATCH = 4096, 256  # photos: enough that Prefect's cost is not felt
-_SLICE = 1024  # photos offered to a worker at once: more than it can do in its time
+# The number of photos in a batch. A task costs as much as some tens of photos do.
+_LARGEST_BATCH, _SMALLEST_BATCH = 4096, 256
 
 
-class Shared(NamedTuple):
-    """What the batches of one machine have in common. A cluster's batches have none of it."""
+class PhotoOptions(NamedTuple):
+    """How photos are downloaded and measured."""
 
-    keep: Callable[[Done], None]
-    """Takes results as they come."""
-    downloader: "Downloader | None"
-    workers: Caller
-
-
-class PhotoBatch:
-    """A task's work. Not a dataclass, since Prefect would search every field of one for futures."""
-
-    def __init__(
-        self,
-        photos: list[PhotoLocation],
-        run: MeasureOptions,
-        settings: Settings,
-        shared: Shared | None,
-    ) -> None:
-        self.photos = photos
-        self.run = run
-        self.settings = settings
-        self.shared = shared
+    palette: PaletteSettings
+    downloads: DownloadSettings
+    timeout: float
+    """The seconds after which one photo is given up."""
 
 
-class Rest:
-    """The results that a task has not handed over. Not a list, which Prefect would search."""
+class MeasuredPhotos(NamedTuple):
+    """The result of measuring a listing's photos."""
 
-    def __init__(self, done: Done) -> None:
-        self.done = done
+    outcomes: pl.DataFrame
+    """A row for each distinct photo, with its content key or the reason why it failed."""
+    cache: PhotoCache
+    """Where the photos' colours are stored."""
 
 
+@step("measure-photos")
 def measure_photos(
-    pending: pl.DataFrame, cache: PhotoCache, settings: Settings, runner: Runner, workers: Caller
+    load: Load, listing: Listing, options: PhotoOptions, compute: Compute
+) -> MeasuredPhotos:
+    """Measure the palette of each photo that the store has no result for yet.
+
+    Results are saved as they arrive, so a run that is killed resumes where it stopped.
+    """
+    cache = PhotoCache(load.writer.changes, recipe(options.palette), load.run.number, load.run.day)
+    plan = cache.plan(listing.photos["location"], refresh=options.downloads.refresh)
+    if plan.pending.is_empty():
+        return MeasuredPhotos(plan.reused, cache)
+    measured = _measure_in_batches(plan.pending, cache, options, compute)
+    return MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache)
+
+
+def _measure_in_batches(
+    pending: pl.DataFrame, cache: PhotoCache, options: PhotoOptions, compute: Compute
 ) -> list[pl.DataFrame]:
-    """Measure a plan's pending photos. Returns their outcomes, which are kept as they come."""
-    run = cache.photo_run(settings.palette)
+    """Run a task for each batch of photos, save the results in the cache, and return them."""
+    measure_options = cache.photo_run(options.palette)
+    downloads = options.downloads
+    has_remote_photos = pending["is_remote"].any()
     outcomes = []
-    any_remote = pending["is_remote"].any()
-    in_flight = runner.slots
-    if runner.remote and any_remote:  # its batches cannot share a downloader, only its connections
-        in_flight = min(in_flight, settings.downloads.connections)
-        each = settings.downloads.connections // in_flight
-        settings = settings.override(downloads={"connections": each})
     with (
-        downloading(settings.downloads, needed=any_remote and not runner.remote) as downloader,
+        batch_runner(compute) as runner,
+        photo_workers(options.palette) as workers,
+        downloading(downloads, needed=has_remote_photos and not runner.is_remote) as downloader,
         track("photos", pending.height) as advance,
     ):
 
-        def keep(done: Done) -> None:
-            if done:
-                outcomes.append(cache.keep(done))
-                advance(len(done))
+        def save(results: Results) -> None:
+            if results:
+                outcomes.append(cache.keep(results))
+                advance(len(results))
 
-        shared = None if runner.remote else Shared(keep, downloader, workers)
+        in_flight = runner.slots
+        if runner.is_remote and has_remote_photos:
+            # A cluster's batches cannot share one downloader, so they divide its connections.
+            in_flight = min(in_flight, downloads.connections)
+            downloads = downloads.override(connections=downloads.connections // in_flight)
+        local = None if runner.is_remote else LocalResources(save, downloader, workers)
         batches = (
-            PhotoBatch(photos, run, settings, shared) for photos in _parted(pending, in_flight)
+            PhotoBatch(photos, measure_options, downloads, options.timeout, local)
+            for photos in _split_into_batches(pending, in_flight)
         )
-        for rest in runner.map(measure_batch, batches, in_flight):
-            keep(rest.done)
+        for finished in runner.map(measure_photo_batch, batches, in_flight):
+            save(finished.results)
     return outcomes
 
 
-def _parted(pending: pl.DataFrame, in_flight: int) -> Iterator[list[PhotoLocation]]:
+def _split_into_batches(pending: pl.DataFrame, workers: int) -> Iterator[list[PhotoLocation]]:
+    """Yield the pending photos in consecutive batches that shrink towards the end."""
     start = 0
-    for size in batch_sizes(pending.height, in_flight, most=_LARGEST_BATCH, least=_SMALLEST_BATCH):
+    sizes = batch_sizes(pending.height, workers, largest=_LARGEST_BATCH, smallest=_SMALLEST_BATCH)
+    for size in sizes:
         rows = pending.slice(start, size).select(PhotoLocation._fields).rows()
         yield [PhotoLocation(*row) for row in rows]
         start += size
-
-
-@task(name="measure-photos", cache_policy=NO_CACHE, persist_result=False)
-def measure_batch(batch: PhotoBatch) -> Rest:
-    """Feed a batch to a worker process as its photos arrive, keeping results every half second."""
-    source: AbstractContextManager[Downloader | None]
-    if batch.shared:
-        workers = batch.shared.workers
-        source = nullcontext(batch.shared.downloader)
-    else:
-        workers = lasting_workers(PHOTO_WARM_UP, batch.settings.palette)
-        source = downloading(
-            batch.settings.downloads, needed=any(photo.is_remote for photo in batch.photos)
-        )
-    done: Done = []
-    last_kept = time.monotonic()
-    with source as downloader:
-        for group in arrivals(batch.photos, downloader):
-            for results in _measure(workers, batch, group):
-                done += results
-                if batch.shared and time.monotonic() > last_kept + SLICE_SECONDS:
-                    last_kept = time.monotonic()
-                    batch.shared.keep(done)
-                    done = []
-    return Rest(done)
-
-
-def _measure(workers: Caller, batch: PhotoBatch, group: list[Arrival]) -> Iterator[Done]:
-    yield [(photo, found) for photo, found in group if isinstance(found, PhotoOutcome)]
-    left = [(photo, found) for photo, found in group if not isinstance(found, PhotoOutcome)]
-    timeout = batch.settings.catalogue.photo_timeout + SLICE_SECONDS
-    while left:
-        contents = [PhotoContent(found, photo.secret) for photo, found in left[:_SLICE]]
-        try:
-            outcomes = workers.call(measure_slice, batch.run, contents, timeout=timeout)
-        except WorkerLostError:
-            outcomes = _find_culprit(workers, batch.run, contents, timeout)
-        yield [(photo, outcome) for (photo, _), outcome in zip(left, outcomes, strict=False)]
-        left = left[len(outcomes) :]
-
-
-def _find_culprit(
-    workers: Caller, run: MeasureOptions, photos: list[PhotoContent], timeout: float
-) -> list[PhotoOutcome]:
-    """Go one photo at a time, up to the one that loses a worker all by itself, if any does."""
-    outcomes = []
-    for photo in photos:
-        try:
-            outcomes += workers.call(measure_slice, run, [photo], timeout=timeout)
-        except WorkerLostError as error:
-            reason = Reason.TIMEOUT if error.timed_out else Reason.CRASHED
-            return [*outcomes, PhotoOutcome(None, reason.value, str(error))]
-    return outcomes

@@ -1,29 +1,44 @@
-"""Reduce spectra in batches."""
+"""The tasks of the spectra flow."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from numpy.typing import NDArray
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 from threadpoolctl import threadpool_limits
 
+from dyelot.errors import InputError
 from dyelot.feedback.progress import track
-from dyelot.spectral.spectra.choice import Choice, batch_key
+from dyelot.feedback.summary import pluralise
+from dyelot.io.remote.copies import SourceFile
+from dyelot.pipeline.loads.kind import Load
+from dyelot.settings import SpectraSettings
+from dyelot.spectral.spectra import intake
+from dyelot.spectral.spectra.account import account
+from dyelot.spectral.spectra.choice import Choice, batch_key, choose_models
 from dyelot.spectral.spectra.datasets import Datasets, Reduced
 from dyelot.spectral.spectra.intake import Intake, Singles
 from dyelot.spectral.spectra.measure import reduce_batch
 from dyelot.spectral.spectra.model import SpectralModel
+from dyelot.spectral.spectra.plot import check_target, plot_errors
 from dyelot.spectral.spectra.rows import batch_rows
-from dyelot.store.ledger import Run
-from dyelot.tasks.batches import Runner
+from dyelot.tasks.cluster import Compute, batch_runner
+from dyelot.tasks.step import step
 
-_MOST_THREADS = 8  # beyond these, the one reader and writer cannot keep up
+_MAX_THREADS = 8  # with more, the one thread that reads and writes the batches cannot keep up
+_PLOTTED_SPECTRA = 5000
+
+
+class FittedModels:
+    """The model for each grid of wavelengths in a dataset."""
+
+    def __init__(self, choices: Sequence[Choice]) -> None:
+        self.choices = choices
 
 
 class SpectraBatch:
-    """A task's work. Not a dataclass, which Prefect would search for futures."""
+    """The input of one task. It is a plain class, so that Prefect does not search it."""
 
     def __init__(self, key: str, model: SpectralModel, values: Singles) -> None:
         self.key = key
@@ -32,45 +47,125 @@ class SpectraBatch:
 
 
 class ReducedBatch:
-    """A task's result."""
+    """The result of one task: arrays of coefficients, colours and errors, by name."""
 
-    def __init__(self, key: str, found: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, key: str, arrays: dict[str, NDArray[Any]]) -> None:
         self.key = key
-        self.found = found
+        self.arrays = arrays
 
 
-@task(name="reduce-spectra", cache_policy=NO_CACHE, persist_result=False)
-def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
-    """Reduce a batch. The kernels release the interpreter's lock, so threads run in parallel."""
-    return ReducedBatch(batch.key, reduce_batch(batch.model, batch.values))
+def check_outputs(options: SpectraSettings) -> None:
+    """Raise if the dataset has no name, or if the plot could not be saved."""
+    if options.dataset is None:
+        raise InputError(
+            "the spectra need a dataset name. Give it with --dataset, or as `dataset` under "
+            "[spectra]."
+        )
+    if options.plot:
+        check_target(Path(options.plot))
 
 
-def reduce_spectra(
-    run: Run, datasets: Datasets, intake: Intake, choices: Sequence[Choice], runner: Runner
-) -> Reduced:
-    """Reduce each batch that the store does not have, and count the rows in `run`."""
-    keys: dict[str, list[str]] = {choice.model_id: [] for choice in choices}
-    under_way: dict[str, tuple[Choice, pl.DataFrame]] = {}
-    with track("spectra", intake.count) as advance, threadpool_limits(1):
+@step("read-spectra")
+def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettings) -> Intake:
+    """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
+    return intake.read_spectra(files, options, load.writer.changes.scratch)
 
-        def batches() -> Iterator[SpectraBatch]:
-            for choice in choices:
+
+@step("fit-models")
+def fit_models(load: Load, spectra: Intake, options: SpectraSettings) -> FittedModels:
+    """Fit a reduction model to each grid of wavelengths, unless the store already has one."""
+    return FittedModels(choose_models(Datasets(load.writer), spectra, options))
+
+
+@step("reduce-spectra")
+def reduce_spectra(load: Load, spectra: Intake, models: FittedModels, compute: Compute) -> Reduced:
+    """Reduce each batch that the store does not have yet, in parallel, and save it at once."""
+    datasets = Datasets(load.writer)
+    keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.choices}
+    running: dict[str, tuple[Choice, pl.DataFrame]] = {}
+    with (
+        batch_runner(compute) as runner,
+        track("spectra", spectra.count) as advance,
+        threadpool_limits(1),
+    ):
+
+        def new_batches() -> Iterator[SpectraBatch]:
+            """Yield the batches that need reducing, and count the others as reused."""
+            for choice in models.choices:
                 for path, count in choice.grid.batches:
-                    values, labels = intake.batch(path)
+                    values, labels = spectra.batch(path)
                     key = batch_key(choice.model_id, choice.model, values, labels)
                     keys[choice.model_id].append(key)
                     if datasets.batch_file(key).exists():
-                        run.reused += count
+                        load.run.reused += count
                         advance(count)
                     else:
-                        under_way[key] = choice, labels
+                        running[key] = choice, labels
                         yield SpectraBatch(key, choice.model, values)
 
-        in_flight = runner.slots if runner.remote else min(runner.slots, _MOST_THREADS)
-        for done in runner.map(reduce_spectra_batch, batches(), in_flight):
-            choice, labels = under_way.pop(done.key)
-            rows = batch_rows(choice.model_id, choice.model, labels, done.found)
-            datasets.keep(datasets.batch_file(done.key), rows)
-            run.computed += labels.height
+        in_flight = runner.slots if runner.is_remote else min(runner.slots, _MAX_THREADS)
+        for reduced in runner.map(reduce_spectra_batch, new_batches(), in_flight):
+            choice, labels = running.pop(reduced.key)
+            rows = batch_rows(choice.model_id, choice.model, labels, reduced.arrays)
+            datasets.keep(datasets.batch_file(reduced.key), rows)
+            load.run.computed += labels.height
             advance(labels.height)
-    return Reduced(keys, intake.named)
+    return Reduced(keys, spectra.named)
+
+
+@step("reduce-spectra-batch")
+def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
+    """Reduce one batch. The kernels release Python's global lock, so threads run in parallel."""
+    return ReducedBatch(batch.key, reduce_batch(batch.model, batch.values))
+
+
+@step("record-spectra")
+def record_spectra(
+    load: Load, spectra: Intake, models: FittedModels, reduced: Reduced, options: SpectraSettings
+) -> Load:
+    """Add the reduced batches to their dataset, or replace it, and return the updated load."""
+    datasets = Datasets(load.writer)
+    facts, notes = account(datasets.rows(reduced), models.choices, options)
+    load.add_readings(spectra.readings)
+    load.facts |= facts
+    load.notes += spectra.notes + notes
+    _add_to_dataset(load, datasets, reduced, append=options.append)
+    return load
+
+
+def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append: bool) -> None:
+    """Stage the load in its dataset, and say in the summary what it replaces."""
+    run = load.run
+    before = datasets.standing().get(str(run.name), [])
+    if append:
+        run.settings["append"] = True
+    elif before and not load.dated:
+        # An undated load is meant to replace the dataset, even if that is dated in the future.
+        run.date = max(run.day, before[0].run.day)
+    datasets.record(run, reduced)
+    after = datasets.standing()[str(run.name)]
+    replaced = [part for part in before if part not in after]
+    if all(part.run is not run for part in after):
+        later = after[-1].run
+        load.notes.append(
+            f"These spectra are not used, because run {later.run_id} replaced the dataset on a "
+            f"later date, {later.day}."
+        )
+    elif replaced:
+        load.facts["Replaced"] = (
+            f"{pluralise(datasets.count(replaced), 'spectrum', 'spectra')} of "
+            f"{pluralise(len(replaced), 'load')}, the last on {replaced[0].run.day} from "
+            f"{replaced[0].run.source}. `dyelot undo {run.run_id}` brings them back."
+        )
+
+
+@step("plot-errors")
+def plot_reduction(
+    load: Load, spectra: Intake, models: FittedModels, reduced: Reduced, target: str
+) -> None:
+    """Draw how closely the dataset's largest grid is reconstructed, and save the picture."""
+    largest = max(models.choices, key=lambda choice: choice.grid.count)
+    sample = spectra.sample(largest.grid, _PLOTTED_SPECTRA)
+    rows = Datasets(load.writer).rows(reduced)
+    plot_errors(largest.model, sample, rows, str(load.run.name), Path(target))
+    load.facts["Plot"] = target

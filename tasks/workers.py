@@ -1,40 +1,38 @@
-"""Worker processes that can crash or hang one at a time.
+"""The worker processes that measure photos. One may crash or hang without harming the others.
 
-Each is an executor of its own, since one dead process breaks a shared executor for every
-task. loky starts them without importing the user's script again.
+Each process has an executor of its own, because one dead process breaks a shared executor for
+every task. loky starts the processes without importing the user's script again.
 """
 
 import faulthandler
 import gc
-import importlib
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
 from dyelot.io.files import dyelot_home
-from dyelot.settings import Settings
+from dyelot.settings import PaletteSettings
 from dyelot.tasks.processes import follow_parent, scipy_hidden
 
 T = TypeVar("T")
 
-PHOTO_WARM_UP = "dyelot.photos.palettes.warm"
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )
 
 
 class WorkerLostError(DyelotError):
-    """A worker died, or was killed for taking too long."""
+    """A worker process died, or was killed for taking too long."""
 
     def __init__(self, timed_out: bool) -> None:
         super().__init__(timed_out)
@@ -44,58 +42,49 @@ class WorkerLostError(DyelotError):
         return "a worker took too long" if self.timed_out else "a worker process died"
 
 
-class Caller(Protocol):
-    """Runs a function somewhere, as `Workers` does."""
-
-    def call(
-        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None
-    ) -> T: ...
-
-
-def _get_ready(module: str, arguments: tuple[Any, ...]) -> None:
-    faulthandler.disable()  # a crash is reported as a failed row, not as a traceback
+def _warm_up_worker(palette: PaletteSettings) -> None:
+    """Load or compile the kernels in a new worker, before any photo's timeout is running."""
+    faulthandler.disable()  # a crash is reported as a failed photo, and not as a traceback
     gc.disable()
     with scipy_hidden():
-        warm_up = importlib.import_module(module).warm_up
-        # numba's cache is filled by the first worker, while the others wait for it.
+        from dyelot.photos.palettes.warm import warm_up
+
+        # The first worker fills numba's cache, while the others wait to read it.
         with FileLock(dyelot_home() / "compile.lock"):
-            warm_up(*arguments)
+            warm_up(palette)
     gc.freeze()
     gc.enable()
 
 
 class Workers:
-    """As many processes as there are calls at once. Idle ones are used again.
+    """A pool that starts a process for each concurrent call, and reuses the idle ones."""
 
-    Each first runs `warm_up(*arguments)` of `module`, which no timeout covers.
-    """
-
-    def __init__(self, module: str, *arguments: Any) -> None:
-        dyelot_home()  # settled before any worker looks for it
-        self._warm_up = module, arguments
+    def __init__(self, palette: PaletteSettings) -> None:
+        dyelot_home()  # choose the folder now, so that every worker inherits the same one
+        self._palette = palette
         self._lock = threading.Lock()
-        self._ready: dict[ProcessPoolExecutor, Any] = {}
+        self._warm_ups: dict[ProcessPoolExecutor, Future[None]] = {}
         self._idle: list[ProcessPoolExecutor] = []
         self.closed = False
 
     def start(self, count: int) -> None:
-        """Have `count` workers getting ready in the background."""
+        """Start workers in the background, until there are `count` of them."""
         with self._lock:
-            self._idle += [self._spawn() for _ in range(count - len(self._ready))]
+            self._idle += [self._spawn() for _ in range(count - len(self._warm_ups))]
 
     def call(self, function: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
-        """Run a function in a worker. Raises `WorkerLostError` if that dies or overruns."""
+        """Run a function in a worker. Raises `WorkerLostError` if the worker dies or times out."""
         with self._lock:
             if self.closed:
                 raise CancelledError
             worker = self._idle.pop() if self._idle else self._spawn()
-            ready = self._ready[worker]
+            warm_up = self._warm_ups[worker]
         try:
-            ready.result()
+            warm_up.result()
             result: T = worker.submit(function, *arguments).result(timeout)
         except BaseException as error:
             with self._lock:
-                self._ready.pop(worker, None)
+                self._warm_ups.pop(worker, None)
             worker.shutdown(kill_workers=True)
             if self.closed:
                 raise CancelledError from None
@@ -107,76 +96,74 @@ class Workers:
         return result
 
     def close(self) -> None:
-        """Kill every worker, busy or not."""
+        """Kill every worker, whether it is busy or idle."""
         with self._lock:
             self.closed = True
-            workers, self._ready = list(self._ready), {}
+            workers, self._warm_ups = list(self._warm_ups), {}
         for worker in workers:
             worker.shutdown(kill_workers=True)
 
     def _spawn(self) -> ProcessPoolExecutor:
-        multiprocessing.current_process().daemon = False  # as Dask's are, and may have no children
+        """Start one worker process, and begin to warm it up."""
+        # Dask's workers are daemon processes, and Python lets no daemon start a child.
+        multiprocessing.current_process().daemon = False
         worker = ProcessPoolExecutor(
             1, initializer=follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
         )
-        # The child inherits the mask, so that Ctrl-C cannot catch it while it starts.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        # The child inherits the signal mask, so Ctrl-C cannot interrupt it while it starts.
+        previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            self._ready[worker] = worker.submit(_get_ready, *self._warm_up)
+            self._warm_ups[worker] = worker.submit(_warm_up_worker, self._palette)
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
         return worker
 
 
 @dataclass
-class _Shared:
+class _SharedPool:
+    """A pool of workers, with a count of the blocks that are using it."""
+
     workers: Workers
     users: int = 0
 
 
-_shared: dict[tuple[Any, ...], _Shared] = {}
-_sharing = threading.Lock()
+_pools: dict[PaletteSettings, _SharedPool] = {}
+_pools_lock = threading.Lock()
 
 
-def _running(key: tuple[Any, ...]) -> _Shared:
-    """Return the workers of a kind, replacing any that an error has closed."""
-    if key not in _shared:
-        _shared[key] = _Shared(Workers(*key))
-    elif _shared[key].workers.closed:
-        _shared[key].workers = Workers(*key)
-    return _shared[key]
+def _open_pool(palette: PaletteSettings) -> _SharedPool:
+    """Return this process's pool for the palette settings, replacing one that an error closed."""
+    if palette not in _pools:
+        _pools[palette] = _SharedPool(Workers(palette))
+    elif _pools[palette].workers.closed:
+        _pools[palette].workers = Workers(palette)
+    return _pools[palette]
 
 
 @contextmanager
-def workers_for(module: str, *arguments: Any) -> Iterator[Workers]:
-    """Share this process's workers of one kind. The last user to leave stops them."""
-    key = (module, *arguments)
-    with _sharing:
-        shared = _running(key)
-        shared.users += 1
+def photo_workers(palette: PaletteSettings) -> Iterator[Workers]:
+    """Yield this process's shared pool of photo workers. The last block to leave stops them."""
+    with _pools_lock:
+        pool = _open_pool(palette)
+        pool.users += 1
     try:
-        yield shared.workers
+        yield pool.workers
     except BaseException:
-        shared.workers.close()  # at once: tasks that are under way must not be waited for
+        pool.workers.close()  # kill them now, so that nothing waits for the running batches
         raise
     finally:
-        with _sharing:
-            shared.users -= 1
-            unused = shared.users == 0
-            if unused:
-                del _shared[key]
-        if unused:
-            shared.workers.close()
+        with _pools_lock:
+            pool.users -= 1
+            is_unused = pool.users == 0
+            if is_unused:
+                del _pools[palette]
+        if is_unused:
+            pool.workers.close()
 
 
-def photo_workers(settings: Settings) -> AbstractContextManager[Workers]:
-    """Share the processes that make palettes."""
-    return workers_for(PHOTO_WARM_UP, settings.palette)
-
-
-def lasting_workers(module: str, *arguments: Any) -> Workers:
-    """Return workers that stay for this process's life, for a cluster's next batch."""
-    with _sharing:
-        shared = _running((module, *arguments))
-        shared.users = max(shared.users, 1)
-        return shared.workers
+def persistent_photo_workers(palette: PaletteSettings) -> Workers:
+    """Return photo workers that live as long as this process, for a Dask worker's later batches."""
+    with _pools_lock:
+        pool = _open_pool(palette)
+        pool.users = max(pool.users, 1)
+        return pool.workers

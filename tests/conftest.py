@@ -35,7 +35,7 @@ def server(_own_home):
     from dyelot.cli.server import starting_server
     from dyelot.tasks.workers import photo_workers
 
-    with starting_server() as started, started.connected(), photo_workers(Settings()):
+    with starting_server() as started, started.connected(), photo_workers(Settings().palette):
         yield {"PREFECT_API_URL": started.url, "PREFECT_API_AUTH_STRING": started.password}
 
 

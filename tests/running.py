@@ -7,22 +7,22 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import polars as pl
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from prefect import Task
 
+from dyelot import flows
 from dyelot.cli.app import run
-from dyelot.pipeline.jobs.trends import rebuild_trends
+from dyelot.flows.recording import flow_of, steps_of
+from dyelot.pipeline.jobs.calibrate import calibrate as record_calibration
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import run_load
 from dyelot.settings import Settings
-from dyelot.store.writer import open_and_mirror
-from dyelot.tasks.batches import Runner
-from dyelot.tasks.work import Batches
+from dyelot.tasks.batches import BatchRunner
 
 CATALOGUE_TABLES = ("items", "listings", "palettes", "images", "skus")
 
@@ -92,26 +92,30 @@ def families(store):
     return dict(table(store, "items").select("item_id", "family").rows())
 
 
-class InThisProcess(Runner):
-    """Stands for Prefect's threads and for the worker processes, in tests of the rules."""
-
-    def map(self, task, batches, in_flight=None):
-        return map(task.fn, batches)
+class InThisProcess:
+    """Stands in for the worker processes, in tests of the rules."""
 
     def call(self, function, *arguments, timeout=None):
         return function(*arguments)
 
 
-def _here(settings):
-    return nullcontext(InThisProcess(slots=1))
-
-
-HERE = Batches(runner=_here, workers=_here)
+@contextmanager
+def without_prefect():
+    """Run tasks as plain functions, and photos in this process. A real run costs a second more."""
+    with (
+        mock.patch.object(Task, "__call__", lambda task, *arguments: task.fn(*arguments)),
+        mock.patch.object(
+            BatchRunner, "map", lambda _, task, batches, limit: map(task.fn, batches)
+        ),
+        mock.patch("dyelot.tasks.photos.photo_workers", return_value=nullcontext(InThisProcess())),
+    ):
+        yield
 
 
 def run_kind(kind, store, date, settings, **section):
     settings = Settings.parse(settings or {}).override(store=store, **{kind: section})
-    return run_load(KINDS[kind], settings, HERE, date and day(date))
+    with without_prefect():
+        return steps_of(flow_of(KINDS[kind]))(settings=settings, date=date and day(date))
 
 
 def load(source, store, date=1, settings=None, confirm=True, **catalogue):
@@ -135,13 +139,12 @@ def qc(source, store, date=None, **options):
 
 
 def calibrate(store, **options):
-    return run_kind("calibrate", store, None, None, **options)
+    return record_calibration(Settings().override(store=store, calibrate=options))
 
 
 def trends(store, **options):
-    settings = Settings().override(store=store, trends=options)
-    with open_and_mirror(settings) as writer:
-        return rebuild_trends(writer, settings)
+    with without_prefect():
+        return steps_of(flows.trends_flow)(store, settings=Settings().override(trends=options))
 
 
 def write(path, text, encoding="utf-8"):

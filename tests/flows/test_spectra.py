@@ -132,7 +132,7 @@ def test_a_jobs_dated_files_add_up_and_the_newest_measurement_counts(server, tmp
     assert alone.facts["Replaced"].startswith("3 spectra of 3 loads, the last on 2024-01-03")
     assert families(store) == {"a": "red", "b": "red"}
     _, said = command("run", job, "--date", day(1), "--store", store, env=server)
-    assert "do not count" in said
+    assert "These spectra are not used" in said
     undo(alone.run_id, Settings(store=store))
     assert families(store) == {"a": "blue", "b": "red", "c": "blue"}
 

@@ -15,7 +15,6 @@ def calibrate(
     """Set your own colour words, and report what the labels teach."""
     settings = options.settings_from(config, store=store, calibrate={"reset": reset or None})
     from dyelot.cli.display import print_summary
-    from dyelot.pipeline.loads.calibrate import CALIBRATE
-    from dyelot.pipeline.loads.running import run_load
+    from dyelot.pipeline.jobs.calibrate import calibrate as record_calibration
 
-    print_summary(run_load(CALIBRATE, settings))
+    print_summary(record_calibration(settings))

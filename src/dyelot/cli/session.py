@@ -24,7 +24,7 @@ class Session:
 
         early = 0 if self._settings.cluster else min(self._settings.workers, cores() - 1)
         if early:
-            self._stack.enter_context(photo_workers(self._settings)).start(early)
+            self._stack.enter_context(photo_workers(self._settings.palette)).start(early)
 
     def check_store(self, *, create: bool = True) -> None:
         """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""

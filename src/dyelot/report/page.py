@@ -56,6 +56,7 @@ def publish_report(
     found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), downloads)
     photos = _photos(pictured, found, room=_MOST_BYTES - len(page))
     writer.changes.stage(writer.layout.report).write_bytes(page.replace(_PHOTOS_GO_HERE, photos))
+    writer.changes.trends = "current"
     facts, notes = _summary(views[0], trends)
     return facts | {"Report": str(writer.layout.report)}, notes
 

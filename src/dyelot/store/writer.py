@@ -14,7 +14,7 @@ from dyelot.errors import DyelotError
 from dyelot.feedback.summary import STALE, Summary
 from dyelot.io.scratch import remove_abandoned_folders
 from dyelot.io.urls import redact_text
-from dyelot.settings import Settings
+from dyelot.settings import DownloadSettings, Settings
 from dyelot.store import format1
 from dyelot.store.damage import ALTERED, damage_error, find_damage, open_manifest
 from dyelot.store.intent import finish_commit
@@ -84,8 +84,8 @@ class Writer:
         self._outer = run
         try:
             yield
-            run.end("completed")
-            self.commit()
+            if run.status == "running":
+                self.complete(run)
         except BaseException as error:
             with suppress(OSError, pl.exceptions.PolarsError):  # else the next writer tidies up
                 self._record_failure(run, error)
@@ -103,6 +103,11 @@ class Writer:
             run.end("failed", str(error))
             raise
         run.end("completed")
+
+    def complete(self, run: Run) -> None:
+        """Mark a run as completed, and commit everything that it has staged."""
+        run.end("completed")
+        self.commit()
 
     def _record_failure(self, run: Run, error: BaseException) -> None:
         recover(self.layout)
@@ -146,11 +151,10 @@ class Writer:
         write_ledger(self.changes.stage(self.layout.ledger), self.runs)
         self.changes.commit()
 
-    def mirror(self, settings: Settings) -> None:
-        """Copy the last commit to the mirror, if the settings name one."""
-        if settings.mirror and self.runs:
-            manifest = self.changes.manifest
-            mirror(self.layout, manifest, self.runs, settings.mirror, settings.downloads)
+    def mirror(self, location: str | None, downloads: DownloadSettings) -> None:
+        """Copy the last commit to the mirror at `location`, if there is one."""
+        if location and self.runs:
+            mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
 
     def complete_tables(self) -> None:
         """Stage the tables that the store lacks, and those that lack a column of this version."""
@@ -244,4 +248,4 @@ def open_and_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writ
     """Open the store that the settings name, and mirror it if all goes well."""
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer
-        writer.mirror(settings)
+        writer.mirror(settings.mirror, settings.downloads)

@@ -1,4 +1,4 @@
-"""A new kind of load needs its own file, its settings and one line in `KINDS`. Here is one."""
+"""A new kind of load needs its own file, a flow, its settings and one line in `KINDS`."""
 
 import shutil
 
@@ -7,14 +7,18 @@ import pytest
 
 from dyelot import Settings, Store
 from dyelot.flows import backfill_flow, job_flow
+from dyelot.flows.publishing import publish_load
+from dyelot.flows.recording import flow
 from dyelot.pipeline.jobs.init import survey
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.pipeline.loads.running import open_load
 from dyelot.settings import Location, Section
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS
+from dyelot.tasks.files import fetch_files
 from tests.running import day, write
 
 SCHEMA = {"date": pl.Date(), "visitors": pl.Int64()}
@@ -29,12 +33,16 @@ class WithFootfall(Settings):
     footfall: FootfallSettings = FootfallSettings()
 
 
-def _load(load):
-    rows = pl.read_csv(load.settings.footfall.source)
-    LOG.add(load.writer.changes, rows.with_columns(run=load.run.number, date=load.run.date))
+@flow("footfall")
+def footfall_flow(*, date=None, settings=None):
+    with open_load(FOOTFALL, settings, date) as load:
+        (file,) = fetch_files(load, [settings.footfall.source], settings.downloads)
+        rows = pl.read_csv(file.path).with_columns(run=load.run.number, date=load.run.date)
+        LOG.add(load.writer.changes, rows)
+        return publish_load(load, settings.mirror, settings.downloads)
 
 
-def _publish(writer, runs):
+def _stage_tables(writer, runs):
     counting = pl.col("run").is_in([run.number for run in writer.loads("footfall")])
     writer.changes.publish("footfall", LOG.scan(writer.changes).filter(counting).sort("date"))
     return []
@@ -51,10 +59,10 @@ FOOTFALL = LoadKind(
     title="Footfall",
     dated_settings=("source",),
     recognise=lambda path, header: "visitors" in header,
-    load=_load,
+    flow=f"{__name__}:footfall_flow",
     logs=("footfall",),
-    rebuild=_rebuild,
-    publish=_publish,
+    rebuild_logs=_rebuild,
+    stage_tables=_stage_tables,
 )
 
 

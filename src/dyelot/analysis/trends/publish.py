@@ -1,4 +1,4 @@
-"""Work out every trend table from the store's sales and items."""
+"""Derive every trend table from the store's sales and items."""
 
 import datetime as dt
 from typing import NamedTuple
@@ -25,34 +25,37 @@ from dyelot.store.transaction import Transaction
 
 
 class Trends(NamedTuple):
-    """The tables, with the facts behind them."""
+    """The trend tables by name, with the facts that they were derived from."""
 
     facts: Facts
     tables: dict[str, pl.DataFrame]
 
 
-def publish_trends(changes: Transaction, settings: TrendsSettings, today: dt.date) -> Trends:
-    """Stage `TREND_TABLES`."""
-    trends = work_out_trends(changes.read, settings, today)
-    for name, rows in trends.tables.items():
-        changes.publish(name, rows)
-    return trends
+def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Facts:
+    """Return the sales, range, stock and demand of each colour in each period.
 
-
-def work_out_trends(read: Reader, settings: TrendsSettings, today: dt.date) -> Trends:
-    """Derive the tables from those that `read` gives."""
+    `read` gives the store's tables by name. Raises if the store has no sales.
+    """
     sales = read("sales")
-    calendar = Calendar(settings, sales.group_by("date").len().collect(), today)
+    calendar = Calendar(options, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError(
             "the store has no sales yet. Load some with `dyelot sales FILE`, or see the "
             "range alone with `dyelot report`."
         )
-    facts = gather_facts(gather_shop(read, sales), calendar)
-    return Trends(facts, _tables(facts, read("palettes")))
+    return gather_facts(gather_shop(read, sales), calendar)
 
 
-def _tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
+def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
+    """Derive the trend tables from the facts, and stage them for the next commit."""
+    tables = trend_tables(facts, changes.read("palettes"))
+    for name, rows in tables.items():
+        changes.publish(name, rows)
+    return Trends(facts, tables)
+
+
+def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
+    """Return every table in `TREND_TABLES`, by name."""
     queries = {name: share_table(facts, keys) for name, keys in GRAINS.items()}
     queries["matches"] = facts.matches.inexact.lazy().sort("sku")
     queries["revenues"] = revenue_table(facts)
@@ -66,3 +69,9 @@ def _tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
     tables["category_forecasts"] = category_forecasts(facts)
     tables["last_week"] = facts.last_week
     return tables | appeal_tables(facts)
+
+
+def work_out_trends(read: Reader, options: TrendsSettings, today: dt.date) -> Trends:
+    """Derive the trend tables without staging them."""
+    facts = gather_demand(read, options, today)
+    return Trends(facts, trend_tables(facts, read("palettes")))

@@ -40,7 +40,8 @@ def _steps(settings: Settings) -> list[Series]:
         return []
     today = settings.today()
     return [
-        (kind.name, kind.series(on_date(kind, settings, today))) for kind in job_kinds(settings)
+        (kind.name, kind.series_name(on_date(kind, settings, today)))
+        for kind in job_kinds(settings)
     ]
 
 

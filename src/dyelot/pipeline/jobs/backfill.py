@@ -1,6 +1,8 @@
-"""Load many dates as one commit."""
+"""Load the exports of many dates into one commit, leaving out those that fail."""
 
 import datetime as dt
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,68 +11,86 @@ from dyelot.feedback.progress import track
 from dyelot.feedback.summary import STALE, Summary, describe_counts
 from dyelot.io.remote.copies import NotFoundError
 from dyelot.pipeline.jobs.dates import DatedExport, describe
-from dyelot.pipeline.loads.kind import Work
-from dyelot.pipeline.loads.running import load_into, republish
+from dyelot.pipeline.loads.running import as_job_step, stage_tables_of
+from dyelot.pipeline.open_run import OpenRun
+from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
-_MOST_NOTES = 10  # of its loads' own
+_MAX_LOAD_NOTES = 10
 
 
 class FailedExport(NamedTuple):
-    """A date that was left out."""
+    """An export that a backfill left out, with the error that it raised."""
 
-    step: DatedExport
+    export: DatedExport
     error: DyelotError
 
     def __str__(self) -> str:
-        return f"{self.step.date}, {self.step.kind.name}: {self.error}"
+        return f"{self.export.date}, {self.export.kind.name}: {self.error}"
 
 
-def load_steps(
-    writer: Writer, steps: list[DatedExport], work: Work
-) -> tuple[Summary, list[FailedExport]]:
-    """Load each step that has an export, leave out the faulty ones, and publish once."""
-    done: list[DatedExport] = []
-    faults: list[FailedExport] = []
-    remarks: dict[str, dt.date] = {}  # each with the last date that made it
-    with writer.run("backfill", source=f"{steps[0].date} to {steps[-1].date}") as run:
-        with track("exports", len(steps)) as advance:
-            for step in steps:
+class Backfill(OpenRun):
+    """A backfill in progress. Its loads are committed together, but each may fail by itself."""
+
+    def __init__(self, writer: Writer, run: Run) -> None:
+        super().__init__(writer, run, "Backfill")
+        self.failed_exports: list[FailedExport] = []
+
+    def load_each(
+        self, exports: list[DatedExport], load_export: Callable[[DatedExport], Summary]
+    ) -> None:
+        """Call `load_export` for each export that exists, and collect the failures and notes."""
+        loaded_or_absent: list[DatedExport] = []
+        last_date_of_note: dict[str, dt.date] = {}
+        with as_job_step(backfill=self.writer), track("exports", len(exports)) as advance:
+            for export in exports:
                 try:
-                    remarks |= dict.fromkeys(_load(writer, step, work), step.date)
-                    done.append(step)
+                    notes = load_export(export).notes if export.found else []
                 except NotFoundError:
-                    writer.forget_last_run()  # as for a file that is not there
-                    done.append(step._replace(found=False))
+                    self.writer.forget_last_run()  # treat it like a local file that is absent
+                    loaded_or_absent.append(export._replace(found=False))
                 except DyelotError as error:
-                    faults.append(FailedExport(step, error))
+                    self.failed_exports.append(FailedExport(export, error))
+                else:
+                    loaded_or_absent.append(export)
+                    last_date_of_note |= {note: export.date for note in notes if note != STALE}
                 advance(1)
-        loads = writer.within(run)
-        of_publishing = republish(writer, loads)
-    facts, notes = describe(done, "loaded")
-    summary = writer.summary(run, "Backfill", facts, notes + _latest(remarks) + of_publishing)
-    listings = [load for load in loads if load.kind == "catalogue"]
-    if listings:
-        summary = replace(
-            summary,
-            computed=sum(load.computed for load in listings),
-            reused=sum(load.reused for load in listings),
-            failed=sum(load.failed for load in listings),
-        )
-        summary.facts["Photos"] = describe_counts(summary.computed, summary.reused, summary.failed)
-    return summary, faults
+        facts, absence_notes = describe(loaded_or_absent, "loaded")
+        self.facts |= facts
+        self.notes += absence_notes + _latest_notes(last_date_of_note)
+
+    def stage_tables(self) -> None:
+        """Derive the tables that any of the backfill's loads affect."""
+        self.notes += stage_tables_of(self.writer, self.writer.within(self.run))
+
+    def summary(self) -> Summary:
+        """Return the summary, with the photo counts of all the catalogue loads added up."""
+        summary = super().summary()
+        catalogues = [load for load in self.writer.within(self.run) if load.kind == "catalogue"]
+        if catalogues:
+            summary = replace(
+                summary,
+                computed=sum(load.computed for load in catalogues),
+                reused=sum(load.reused for load in catalogues),
+                failed=sum(load.failed for load in catalogues),
+            )
+            counts = describe_counts(summary.computed, summary.reused, summary.failed)
+            summary.facts["Photos"] = counts
+        return summary
 
 
-def _load(writer: Writer, step: DatedExport, work: Work) -> list[str]:
-    """Return the load's own notes."""
-    if not step.found:
-        return []
-    summary = load_into(writer, step.kind, step.settings, work, step.date, publish=False)
-    return [note for note in summary.notes if note != STALE]
+@contextmanager
+def open_backfill(writer: Writer, first: dt.date, last: dt.date) -> Iterator[Backfill]:
+    """Start a backfill run for a range of dates on an open store."""
+    with writer.run("backfill", source=f"{first} to {last}") as run:
+        yield Backfill(writer, run)
 
 
-def _latest(remarks: dict[str, dt.date]) -> list[str]:
-    notes = [f"{remarks[note]}: {note}" for note in sorted(remarks, key=remarks.__getitem__)]
-    if len(notes) <= _MOST_NOTES:
+def _latest_notes(last_date_of_note: dict[str, dt.date]) -> list[str]:
+    """Return the loads' most recent notes, each after the last date on which it arose."""
+    by_date = sorted(last_date_of_note.items(), key=lambda entry: entry[1])
+    notes = [f"{date}: {note}" for note, date in by_date]
+    if len(notes) <= _MAX_LOAD_NOTES:
         return notes
-    return [f"{len(notes) - _MOST_NOTES:,} earlier notes are left out.", *notes[-_MOST_NOTES:]]
+    omitted = len(notes) - _MAX_LOAD_NOTES
+    return [f"{omitted:,} earlier notes are left out.", *notes[-_MAX_LOAD_NOTES:]]

@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+from dyelot.io.remote.copies import matching_files
 from dyelot.pipeline.jobs.backfill import FailedExport
 from dyelot.pipeline.jobs.dates import (
     DAY,
@@ -15,7 +16,7 @@ from dyelot.pipeline.jobs.dates import (
     plan_steps,
 )
 from dyelot.pipeline.loads.kind import LoadKind
-from dyelot.pipeline.loads.source_ids import file_ids, was_given
+from dyelot.pipeline.loads.source_ids import file_ids, run_had_source
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
@@ -61,26 +62,29 @@ def _is_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     if run.kind != kind.name or run.date is None:
         return False
     sources = fill_date(kind.sources(settings), run.date)
-    if not any(was_given(run, source, settings) for source in sources):
+    if not any(run_had_source(run, source, settings) for source in sources):
         return False
-    return run.name == kind.series(on_date(kind, settings, run.date))
+    return run.name == kind.series_name(on_date(kind, settings, run.date))
 
 
 def _is_loaded(step: DatedExport, runs: list[Run]) -> bool:
-    same_day = (step.kind.name, step.kind.series(step.settings), step.date)
+    same_day = (step.kind.name, step.kind.series_name(step.settings), step.date)
     loads = [r for r in runs if (r.kind, r.name, r.date) == same_day and r.status in _SETTLED]
-    if not step.kind.takes_several():  # a day has one, which the user may have loaded by hand
+    if (
+        not step.kind.takes_several_sources()
+    ):  # a day has one, which the user may have loaded by hand
         return bool(loads)
     for source in step.kind.sources(step.settings):
-        own = [run for run in loads if was_given(run, source, step.settings)]
+        own = [run for run in loads if run_had_source(run, source, step.settings)]
         if any(not run.file_ids for run in own):  # an older ledger knows only the source
             continue
-        if file_ids([source], step.settings).difference(*(run.file_ids for run in own)):
+        current_ids = file_ids(matching_files(source, step.settings.downloads))
+        if current_ids.difference(*(run.file_ids for run in own)):
             return False
     return True
 
 
 def was_reported(fault: FailedExport, earlier: list[Run]) -> bool:
     """Whether an earlier run failed on that date for that very cause."""
-    same = (fault.step.kind.name, fault.step.date, str(fault.error))
+    same = (fault.export.kind.name, fault.export.date, str(fault.error))
     return any((run.kind, run.date, run.message) == same for run in earlier)

@@ -50,7 +50,7 @@ def fill_date(value: Any, date: dt.date) -> Any:
 
 def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
     """Return the settings of one step of a job, on one date."""
-    settings = kind.for_job(settings, is_dated(kind, settings))
+    settings = kind.job_settings(settings, is_dated(kind, settings))
     section = getattr(settings, kind.name)
     changes = {name: fill_date(getattr(section, name), date) for name in kind.dated_settings}
     return settings.override(**{kind.name: changes})
@@ -73,7 +73,7 @@ def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[DatedE
     """
     settings = on_date(kind, settings, date)
     sources = kind.sources(settings)
-    if not kind.takes_several():
+    if not kind.takes_several_sources():
         found = all(matching_files(source, settings.downloads) for source in sources)
         return [DatedExport(date, kind, settings, found=found)]
 

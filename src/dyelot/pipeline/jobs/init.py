@@ -53,7 +53,7 @@ def survey(folder: Path) -> Survey:
     found = Survey()
     for name, path in examples.items():
         kind = None if name in unopened else _kind_of(path)
-        if kind and (kind.takes_several() or kind.name not in found.sources):
+        if kind and (kind.takes_several_sources() or kind.name not in found.sources):
             found.sources.setdefault(kind.name, []).append(name)
         elif path.is_file() and suffix_of(name) in SUFFIXES:
             found.unused.append(name)

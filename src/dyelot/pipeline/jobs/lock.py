@@ -22,7 +22,11 @@ FAILED = ".failed"
 def _record(settings: Settings) -> Path:
     """Name a job by all its sources, since jobs may share a feed."""
     sources = [
-        (kind.name, kind.series(settings), [source_id(s, settings) for s in kind.sources(settings)])
+        (
+            kind.name,
+            kind.series_name(settings),
+            [source_id(s, settings) for s in kind.sources(settings)],
+        )
         for kind in job_kinds(settings)
     ]
     name = xxhash.xxh3_64_hexdigest(repr(sources).encode())

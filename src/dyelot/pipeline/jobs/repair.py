@@ -3,9 +3,9 @@
 import shutil
 
 from dyelot.feedback.summary import Summary, pluralise
-from dyelot.pipeline.jobs.trends import redo_trends
+from dyelot.pipeline.jobs.trends import restage_trends
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import republish
+from dyelot.pipeline.loads.running import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.spectral.spectra.datasets import Datasets
 from dyelot.store.damage import Damage, describe_damage, has_lost
@@ -30,15 +30,14 @@ def repair(settings: Settings) -> Summary:
         notes = _unfinished_commit(writer, damage)
         for kind in KINDS.values():
             if has_lost(damage, *kind.logs):
-                notes += kind.rebuild(writer, damage)
+                notes += kind.rebuild_logs(writer, damage)
         notes += _set_aside_altered_tables(writer, run, damage)
         writer.changes.delete(Datasets(writer).published)  # or their files are taken to be current
-        notes += republish(writer, loads)
-        redo_trends(writer, settings)
+        notes += stage_tables_of(writer, loads)
+        restage_trends(writer, settings)
         writer.complete_tables()
-        run.end("completed")
-        writer.commit()
-        writer.mirror(settings)
+        writer.complete(run)
+        writer.mirror(settings.mirror, settings.downloads)
     newly_final = [load for load in loads if not load.undoable and load.number not in final_before]
     facts["Rebuilt"] = "every table"
     facts["Undo"] = _describe_final(newly_final)

@@ -1,12 +1,15 @@
-"""The last step of a job: the trend tables and the report."""
+"""Rebuild the trend tables and the report without Prefect, for `report`, `undo` and `repair`."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import Summary
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import check_target
+from dyelot.pipeline.open_run import OpenRun
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
 from dyelot.store.schemas import TREND_TABLES
@@ -14,27 +17,28 @@ from dyelot.store.snapshot import Store
 from dyelot.store.writer import Writer, open_and_mirror
 
 
-def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
-    """Do one trends run on an open store."""
+@contextmanager
+def open_trends_run(writer: Writer, options: TrendsSettings) -> Iterator[OpenRun]:
+    """Start a trends run, and record its options so that `undo` and `repair` can reuse them."""
     with writer.run("trends") as run:
-        run.settings = settings.trends.model_dump(mode="json")
-        run.computed, facts, notes = _stage(writer, settings.trends, settings)
-    return writer.summary(run, "Trends", facts, notes)
+        run.settings = options.model_dump(mode="json")
+        yield OpenRun(writer, run, "Trends")
 
 
 def write_report(settings: Settings, copy: Path | None = None) -> Summary:
-    """Bring the page up to date: with the trends, as they were last set, or as a range board."""
+    """Bring `report.html` up to date, and save a copy of it if `copy` is given.
+
+    With sales, the trends are rebuilt too, under the last run's options unless the settings give
+    others. Without sales, the report is a range board.
+    """
     if copy:
         check_target(copy, [".html", ".htm"])
         Store(settings.store).refuse_as_output(copy)
     with open_and_mirror(settings, create=False) as writer:
-        if not has_sales(writer.changes.read("sales")):
-            summary = _write_board(writer, settings)
-        elif settings.trends == TrendsSettings() and writer.loads("trends"):
-            as_last = settings.override(trends=writer.loads("trends")[-1].settings)
-            summary = rebuild_trends(writer, as_last)
+        if has_sales(writer.changes.read("sales")):
+            summary = _write_trends(writer, settings)
         else:
-            summary = rebuild_trends(writer, settings)
+            summary = _write_range_board(writer, settings)
         if copy and copy.resolve() != writer.layout.report.resolve():
             with writer.layout.report.open("rb") as page, atomic_write(copy) as file:
                 shutil.copyfileobj(page, file)
@@ -42,51 +46,66 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     return summary
 
 
-def _write_board(writer: Writer, settings: Settings) -> Summary:
-    if not _has_items(writer):
-        raise InputError("the store has no items yet. Load some with `dyelot catalogue`.")
-    with writer.run("report") as run:
-        facts, notes = _stage_board(writer, settings)
-    return writer.summary(run, "Report", facts, notes)
-
-
-def redo_trends(writer: Writer, settings: Settings) -> None:
-    """Stage the trends and the page afresh, if the store has any, as they were last set."""
-    earlier, boards = writer.loads("trends"), writer.loads("report")
-    if not (earlier or boards):
+def restage_trends(writer: Writer, settings: Settings) -> None:
+    """Stage the trends and the report again after an undo or a repair, if the store had them."""
+    had_trends, had_board = writer.loads("trends"), writer.loads("report")
+    if not (had_trends or had_board):
         return
     if has_sales(writer.changes.read("sales")):
-        _stage(writer, TrendsSettings.parse(earlier[-1].settings if earlier else {}), settings)
+        _stage_trends(writer, _last_options(writer), settings)
         return
     for table in TREND_TABLES:
         writer.changes.publish_empty(table)
-    if boards and _has_items(writer):
-        _stage_board(writer, settings)
+    if had_board and _has_items(writer):
+        _stage_range_board(writer, settings)
     else:
         writer.changes.delete(writer.layout.report)
         writer.changes.trends = "removed"
+
+
+def _write_trends(writer: Writer, settings: Settings) -> Summary:
+    """Do a trends run, with the last run's options if the settings leave them at their defaults."""
+    options = _last_options(writer) if settings.trends == TrendsSettings() else settings.trends
+    with open_trends_run(writer, options) as trends:
+        trends.run.computed, trends.facts, trends.notes = _stage_trends(writer, options, settings)
+        return trends.commit()
+
+
+def _write_range_board(writer: Writer, settings: Settings) -> Summary:
+    """Do a report run for a store that has items but no sales."""
+    if not _has_items(writer):
+        raise InputError("the store has no items yet. Load some with `dyelot catalogue`.")
+    with writer.run("report") as run:
+        facts, notes = _stage_range_board(writer, settings)
+    return writer.summary(run, "Report", facts, notes)
+
+
+def _last_options(writer: Writer) -> TrendsSettings:
+    """Return the options of the last trends run, or the defaults if there has been none."""
+    runs = writer.loads("trends")
+    return TrendsSettings.parse(runs[-1].settings if runs else {})
 
 
 def _has_items(writer: Writer) -> bool:
     return writer.changes.read("items").head(1).collect().height > 0
 
 
-def _stage_board(writer: Writer, settings: Settings) -> tuple[dict[str, str], list[str]]:
+def _stage_range_board(writer: Writer, settings: Settings) -> tuple[dict[str, str], list[str]]:
+    """Stage the report without trends. Returns the summary's facts and notes."""
     from dyelot.report.page import publish_report
 
-    writer.changes.trends = "current"
     return publish_report(writer, None, settings.downloads)
 
 
-def _stage(
-    writer: Writer, how: TrendsSettings, settings: Settings
+def _stage_trends(
+    writer: Writer, options: TrendsSettings, settings: Settings
 ) -> tuple[int, dict[str, str], list[str]]:
-    """Stage the tables and the page. Returns the rows of `trends`, and facts and notes."""
-    # numba and SciPy take half a second, which other flows are spared.
-    from dyelot.analysis.trends.publish import publish_trends
+    """Stage the tables and the report. Returns the row count of `trends`, facts and notes."""
+    # These imports load numba and SciPy, which take half a second that other commands can skip.
+    from dyelot.analysis.trends.publish import gather_demand, stage_trend_tables
     from dyelot.report.page import publish_report
 
-    trends = publish_trends(writer.changes, how, settings.today())
+    demand = gather_demand(writer.changes.read, options, settings.today())
+    trends = stage_trend_tables(writer.changes, demand)
     facts, notes = publish_report(writer, trends, settings.downloads)
-    writer.changes.trends = "current"
     return trends.tables["trends"].height, facts, notes

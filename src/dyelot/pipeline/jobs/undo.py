@@ -2,9 +2,9 @@
 
 from dyelot.errors import InputError, suggestion
 from dyelot.feedback.summary import Summary
-from dyelot.pipeline.jobs.trends import redo_trends
+from dyelot.pipeline.jobs.trends import restage_trends
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import republish
+from dyelot.pipeline.loads.running import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer, open_and_mirror
@@ -26,7 +26,7 @@ def undo(run_id: str, settings: Settings) -> Summary:
             for load in undone:
                 load.status = "undone"
             notes = _republish_without(writer, undone)
-            redo_trends(writer, settings)
+            restage_trends(writer, settings)
         what = " ".join(str(part) for part in (target.kind, target.name, target.date) if part)
         return writer.summary(run, "Undo", {"Taken back": f"{target.run_id} ({what})"}, notes)
 
@@ -51,7 +51,7 @@ def _find(runs: list[Run], run_id: str) -> Run:
 def _republish_without(writer: Writer, undone: list[Run]) -> list[str]:
     """A later load may have been accepted only because of one of these."""
     try:
-        return republish(writer, undone)
+        return stage_tables_of(writer, undone)
     except InputError as error:
         series = {(run.kind, run.name) for run in undone}
         later = [

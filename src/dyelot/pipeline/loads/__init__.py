@@ -1,4 +1,4 @@
-"""The kinds of load, a file each."""
+"""The registry of load kinds, which jobs, backfills, `init`, `undo` and `repair` all use."""
 
 from dyelot.pipeline.loads.calibrate import CALIBRATE
 from dyelot.pipeline.loads.catalogue import CATALOGUE
@@ -19,4 +19,4 @@ KINDS: dict[str, LoadKind] = {
         CALIBRATE,
     )
 }
-"""In the order in which a job runs them."""
+"""Every kind of load by name, in the order in which a job runs them."""

@@ -1,4 +1,4 @@
-"""A calibration: a load with no source, which sets the retailer's own words and reports."""
+"""The calibration load. It has no source: it records the retailer's own colour words."""
 
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.catalogues.derive import read_catalogue
@@ -8,20 +8,21 @@ from dyelot.products.items.labels import RESET, own_words, with_words
 from dyelot.products.items.learning import learn
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_disagreements
+from dyelot.settings import CalibrateSettings
 
 
-def _load(load: Load) -> None:
-    settings = load.settings.calibrate
-    if settings.reset:
+def record_words(load: Load, options: CalibrateSettings) -> None:
+    """Record the retailer's colour words in the run, or that they have been reset."""
+    if options.reset:
         load.run.settings["outcome"] = RESET
         load.facts["Words"] = "dyelot's own"
     else:
-        load.run.settings["words"] = own_words(settings.words)
+        load.run.settings["words"] = own_words(options.words)
 
 
-def _review(load: Load) -> None:
-    """Only now does the run count, and with it its words."""
-    if load.settings.calibrate.reset:
+def _summarise(load: Load) -> None:
+    """Report how much the labels improve the families, and which labels were not understood."""
+    if load.run.settings.get("outcome") == RESET:
         return
     writer = load.writer
     learnt = learn(writer, lambda: (with_words(part.items) for part in read_catalogue(writer)))
@@ -34,9 +35,9 @@ def _review(load: Load) -> None:
 CALIBRATE = LoadKind(
     name="calibrate",
     title="Calibration",
-    load=_load,
+    flow=None,
     logs=("trials",),
-    rebuild=rebuild_disagreements,
-    publish=publish_items,
-    review=_review,
+    rebuild_logs=rebuild_disagreements,
+    stage_tables=publish_items,
+    summarise=_summarise,
 )

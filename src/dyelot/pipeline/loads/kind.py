@@ -1,99 +1,83 @@
-"""What a kind of load declares."""
+"""What each kind of load declares in the registry, and the state of one load in progress."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
-import polars as pl
-
-from dyelot.feedback.reading import Reading, describe_readings
+from dyelot.errors import InputError
+from dyelot.feedback.reading import Reading
+from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
-if TYPE_CHECKING:
-    from dyelot.products.catalogues.cache import PhotoCache
-    from dyelot.spectral.spectra.choice import Choice
-    from dyelot.spectral.spectra.datasets import Datasets, Reduced
-    from dyelot.spectral.spectra.intake import Intake
 
+class Load(OpenRun):
+    """A load in progress."""
 
-class Work(Protocol):
-    """The heavy work, which `dyelot.tasks` does in batches. So no kind imports Prefect."""
+    def __init__(
+        self, kind: "LoadKind", writer: Writer, run: Run, cleanup: ExitStack, *, dated: bool
+    ) -> None:
+        super().__init__(writer, run, kind.title)
+        self.kind = kind
+        self.cleanup = cleanup
+        """Deletes the downloaded copies of the source files when the load ends."""
+        self.dated = dated
+        """Whether the run's date is the date of its source, and not just the day of loading."""
 
-    def measure_photos(
-        self, locations: pl.Series, cache: "PhotoCache", settings: Settings
-    ) -> pl.DataFrame: ...
+    @property
+    def in_backfill(self) -> bool:
+        """Whether the load is part of a backfill, which publishes all its loads at its end."""
+        return self.run.parent is not None
 
-    def reduce_spectra(
-        self,
-        run: Run,
-        datasets: "Datasets",
-        intake: "Intake",
-        choices: Sequence["Choice"],
-        settings: Settings,
-    ) -> "Reduced": ...
-
-
-@dataclass
-class Load:
-    """A load under way."""
-
-    writer: Writer
-    run: Run
-    settings: Settings
-    work: Work | None
-    """Only a flow has any to give."""
-    dated: bool
-    """Whether the run's date is known to be its source's. If not, it is only the day of loading."""
-    cleanup: ExitStack
-    """Deletes the downloaded copies of the source files when the load ends."""
-    facts: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    """Both go into the run's summary."""
-
-    def tell(self, readings: Sequence[Reading]) -> None:
-        """Put how the source was read into the summary."""
-        facts, notes = describe_readings(readings)
-        self.facts |= facts
-        self.notes += notes
+    def stage_tables(self) -> None:
+        """Derive the public tables from the logs, and describe the result in the summary."""
+        self.notes += self.kind.stage_tables(self.writer, [self.run])
+        self.kind.summarise(self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoadKind:
-    """A kind of load. One that stands in `KINDS` has jobs, backfills, init, undo and repair."""
+    """A kind of load. Listing it in `KINDS` gives it jobs, backfills, init, undo and repair."""
 
     name: str
-    """Of its runs, and of its section of the settings. Its sources are that section's `source`."""
+    """The `kind` of its runs, and the name of its section in the settings."""
     title: str
-    dated_settings: tuple[str, ...] = ()
-    """Those of its section that may hold `{date}`."""
-    for_job: Callable[[Settings, bool], Settings] = lambda settings, dated: settings
-    """Adapts the settings for a job, given whether its source has `{date}`."""
-    series: Callable[[Settings], str | None] = lambda settings: None
-    """Names the feed or dataset that a load belongs to."""
-    headings: Mapping[str, str] = field(default_factory=dict)
-    """The usual column names of its fields, by which `init` finds a table's header."""
-    recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
-    """Says from 0 to 1 how sure it is that a path, with that header if any, is a source for it."""
+    """The heading of its summary."""
+    flow: str | None
+    """The flow that reads and records its source, as `module:function`.
 
+    It is given by name, because the library must not import Prefect. A kind with no source has
+    no flow.
+    """
+    dated_settings: tuple[str, ...] = ()
+    """The settings in its section that may contain `{date}`."""
+    job_settings: Callable[[Settings, bool], Settings] = lambda settings, dated: settings
+    """Adapts the settings for a job. The flag says whether the source contains `{date}`."""
+    series_name: Callable[[Settings], str | None] = lambda settings: None
+    """Returns the name of the feed or dataset that a load belongs to."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The usual column headings of its fields, which `init` uses to find a table's header."""
+    recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
+    """Scores from 0 to 1 how likely a path, with its header if any, is a source of this kind."""
     preview: Callable[[Settings, ExitStack], list[Reading]] = lambda settings, cleanup: []
-    """Reads the source as `load` would, with no store and no heavy work, for `--dry-run`."""
-    load: Callable[[Load], None]
-    """Reads the source, and stages what was measured in the kind's logs."""
+    """Fetches and reads the source for `--dry-run`, without a store and without measuring."""
+
     logs: tuple[str, ...]
-    """Its folders under `_private/`."""
-    rebuild: Callable[[Writer, Damage], list[str]]
-    """Makes up for lost files of its logs from the public tables. Returns notes for the user."""
-    publish: Callable[[Writer, Sequence[Run]], list[str]]
-    """Derives the tables that some runs bear on from the logs. Returns notes for the user."""
-    review: Callable[[Load], None] = lambda load: None
-    """Adds to the summary what can only be said once the tables are derived."""
-    check: Callable[[Load], None] = lambda load: None
-    """Raises for what `publish` would refuse, where that is put off to the end of a backfill."""
+    """The folders of its logs under `_private/`."""
+    rebuild_logs: Callable[[Writer, Damage], list[str]]
+    """Rebuilds lost files of its logs from the public tables. Returns notes for the user."""
+    stage_tables: Callable[[Writer, Sequence[Run]], list[str]]
+    """Derives the tables that the given runs affect from the logs. Returns notes for the user."""
+    summarise: Callable[[Load], None] = lambda load: None
+    """Adds to the summary what is known only after the tables have been derived."""
+    validate: Callable[[Load], None] = lambda load: None
+    """Raises for input that `stage_tables` would refuse.
+
+    A backfill derives the tables only at its end, so it calls this after each load.
+    """
 
     def sources(self, settings: Settings) -> tuple[str, ...]:
         """Return the files, folders or URLs that the settings name for this kind."""
@@ -101,9 +85,16 @@ class LoadKind:
         return (source,) if isinstance(source, str) else source or ()
 
     def has_source(self) -> bool:
-        """Whether it reads anything but the store."""
-        return hasattr(getattr(Settings(), self.name), "source")
+        """Return whether this kind reads anything besides the store."""
+        return self.flow is not None
 
-    def takes_several(self) -> bool:
-        """Whether its `source` is a list."""
+    def takes_several_sources(self) -> bool:
+        """Return whether this kind's `source` setting is a list of separate exports."""
         return isinstance(getattr(Settings(), self.name).source, tuple)
+
+
+def no_source_error(files: str, section: str) -> InputError:
+    """Return the error for a load that was given no source. `files` says what it needs."""
+    return InputError(
+        f"no {files} were given. Name the files as arguments, or as `source` under [{section}]."
+    )

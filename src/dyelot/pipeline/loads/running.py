@@ -1,79 +1,82 @@
-"""What every load does, whatever its kind."""
+"""Start a load of any kind, on its own or as a step of a job or a backfill."""
 
 import datetime as dt
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
 
 from dyelot.feedback.reading import describe_readings
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.kind import Load, LoadKind, Work
-from dyelot.pipeline.loads.source_ids import file_ids, source_id
+from dyelot.pipeline.loads.kind import Load, LoadKind
+from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
-from dyelot.store.writer import Writer, open_and_mirror
+from dyelot.store.writer import Writer, open_writer
 
 
-def run_load(
-    kind: LoadKind,
-    settings: Settings,
-    work: Work | None = None,
-    date: dt.date | None = None,
-    *,
-    dated: bool = True,
-) -> Summary:
-    """Open the store, do one load and publish its tables.
+class _JobContext(NamedTuple):
+    source_is_dated: bool
+    backfill: Writer | None
 
-    Without `dated`, the `date` is only that of the run, and says nothing of its source's age.
+
+_job_context: ContextVar[_JobContext | None] = ContextVar("job_context", default=None)
+
+
+@contextmanager
+def as_job_step(*, source_is_dated: bool = True, backfill: Writer | None = None) -> Iterator[None]:
+    """Make the load that is opened inside this block a step of a job.
+
+    Jobs and backfills run the same flows that users call, and this is how they adapt them. If
+    `source_is_dated` is false, the load's date says nothing about the age of its source. With
+    `backfill`, the load joins that open store, and leaves publishing to the backfill.
     """
-    with open_and_mirror(settings, create=kind.has_source()) as writer:
-        return load_into(writer, kind, settings, work, date, dated=dated)
+    token = _job_context.set(_JobContext(source_is_dated, backfill))
+    try:
+        yield
+    finally:
+        _job_context.reset(token)
+
+
+@contextmanager
+def open_load(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> Iterator[Load]:
+    """Lock the store and start a load for `date`, which is today by default.
+
+    If the block raises, the run is recorded as failed, and nothing that it staged is published.
+    """
+    job = _job_context.get() or _JobContext(source_is_dated=True, backfill=None)
+    sources = kind.sources(settings)
+    with ExitStack() as stack:
+        writer = job.backfill or stack.enter_context(
+            open_writer(settings.store, wait=settings.wait, create=kind.has_source())
+        )
+        with writer.run(
+            kind.name,
+            name=kind.series_name(settings),
+            date=date or settings.today(),
+            source=", ".join(map(redact_url, sources)) or None,
+        ) as run:
+            run.source_ids = [source_id(source, settings) for source in sources]
+            yield Load(kind, writer, run, stack, dated=job.source_is_dated and date is not None)
 
 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:
-    """Say how a source would be read."""
+    """Return a summary of how the source would be read, without touching the store."""
     with ExitStack() as cleanup:
         facts, notes = describe_readings(kind.preview(settings, cleanup))
     return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
 
 
-def load_into(
-    writer: Writer,
-    kind: LoadKind,
-    settings: Settings,
-    work: Work | None,
-    date: dt.date | None,
-    *,
-    dated: bool = True,
-    publish: bool = True,
-) -> Summary:
-    """Do one load on an open store."""
-    with (
-        ExitStack() as cleanup,
-        writer.run(
-            kind.name,
-            name=kind.series(settings),
-            date=date or settings.today(),
-            source=", ".join(map(redact_url, kind.sources(settings))) or None,
-        ) as run,
-    ):
-        run.source_ids = [source_id(source, settings) for source in kind.sources(settings)]
-        run.file_ids = sorted(file_ids(kind.sources(settings), settings))
-        load = Load(writer, run, settings, work, dated=dated and date is not None, cleanup=cleanup)
-        kind.load(load)
-        if publish:
-            load.notes += kind.publish(writer, [run])
-            kind.review(load)
-        else:
-            kind.check(load)
-    return writer.summary(run, kind.title, load.facts, load.notes)
+def stage_tables_of(writer: Writer, runs: Sequence[Run]) -> list[str]:
+    """Derive the tables that the given runs affect, and return notes for the user.
 
-
-def republish(writer: Writer, runs: Sequence[Run]) -> list[str]:
-    """Stage the tables that some runs bear on. Kinds that share their tables publish them once."""
+    Several kinds of load share the tables of items. Those tables are derived only once.
+    """
     loads = [run for run in runs if run.kind in KINDS]
     notes = []
-    for publish in dict.fromkeys(KINDS[run.kind].publish for run in loads):
-        notes += publish(writer, [run for run in loads if KINDS[run.kind].publish == publish])
+    for stage_tables in dict.fromkeys(KINDS[run.kind].stage_tables for run in loads):
+        affecting = [run for run in loads if KINDS[run.kind].stage_tables == stage_tables]
+        notes += stage_tables(writer, affecting)
     return notes

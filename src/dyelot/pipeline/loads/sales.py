@@ -1,4 +1,4 @@
-"""Exports of sales: all the files of a load, or on any fault none."""
+"""The sales load. It takes all of its files, or none of them if any is refused."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -6,120 +6,105 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields
-from dyelot.io.remote.copies import SourceFile, fetch_files
-from dyelot.io.urls import redact_url
-from dyelot.pipeline.loads.kind import Load, LoadKind
+from dyelot.io.remote.copies import fetch_files
+from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
 from dyelot.retail.sales.columns import find_dialect
-from dyelot.retail.sales.cut_short import ending_of, refuse_cut_short
 from dyelot.retail.sales.dialects.usual import FIELDS
-from dyelot.retail.sales.export_log import Export, add_export, feed_pointers
+from dyelot.retail.sales.export_log import feed_pointers
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.sales.overlap import check_overlap, publish_sales
 from dyelot.retail.sales.read import read_sales
 from dyelot.retail.sales.rebuild import rebuild_sales
-from dyelot.retail.sales.tills import refuse_other_till
 from dyelot.retail.sales.totals import describe_sales
-from dyelot.settings import Settings
+from dyelot.settings import SalesSettings, Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 
+def sales_sources(options: SalesSettings) -> tuple[str, ...]:
+    """Return the locations of the sales exports. Raises if there are none."""
+    if not options.source:
+        raise no_source_error("files of sales", "sales")
+    return options.source
+
+
 def _recognise(path: Path, header: Sequence[str]) -> float:
+    """Score a table with a date and a SKU as sales, and higher if it has quantities or orders."""
     fields = Fields(find_dialect(header).fields, {}).present(header)
     if not {"date", "sku"} <= fields:
         return 0
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
-def _sources(settings: Settings, cleanup: ExitStack) -> list[SourceFile]:
-    if not settings.sales.source:
-        raise InputError("name the files of sales, here or as `source` under [sales]")
-    return fetch_files(settings.sales.source, settings.downloads, cleanup)
-
-
 def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
-    return [
-        read_sales(source, settings.sales, settings.timezone).reading
-        for source in _sources(settings, cleanup)
-    ]
+    """Return how each sales export would be read."""
+    files = fetch_files(sales_sources(settings.sales), settings.downloads, cleanup)
+    return [read_sales(file, settings.sales, settings.timezone).reading for file in files]
 
 
-def _load(load: Load) -> None:
-    run, sales = load.run, load.settings.sales
-    readings, endings = [], []
-    for number, source in enumerate(_sources(load.settings, load.cleanup)):
-        file = read_sales(source, sales, load.settings.timezone)
-        export = Export(number, redact_url(source.location), sales.overlap, undated=not load.dated)
-        new = add_export(load.writer, run, export, file.lines)
-        run.computed += new
-        run.reused += file.lines.height - new
-        readings.append(file.reading)
-        endings.append(ending_of(file.lines, is_abrupt=file.ends_abruptly))
-    refuse_cut_short(load.writer, run, endings)
-    refuse_other_till(load.writer, run)
-    load.facts["Read"] = f"{pluralise(run.computed + run.reused, 'line')} into feed {sales.feed!r}"
-    load.tell(readings)
-
-
-def _publish(writer: Writer, runs: Sequence[Run]) -> list[str]:
+def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
+    """Derive the `sales` table for each feed that the runs loaded into."""
     for feed in {run.name for run in runs if run.name}:
         publish_sales(writer, feed)
     return []
 
 
-def _review(load: Load) -> None:
+def _summarise(load: Load) -> None:
+    """Report the feed's totals after this load, and how many of its units match an item."""
     changes = load.writer.changes
     lines = changes.read("sales").filter(feed=load.run.name)
     matched, notes = match_skus(lines, changes.read("skus"), changes.read("feed_skus")).describe()
-    is_alone = sum(run.name == load.run.name for run in load.writer.loads("sales")) == 1
-    if is_alone and "Lines" in load.facts:  # the feed is this one file
-        held = {"Lines": load.facts["Lines"]}
+    is_first_load = sum(run.name == load.run.name for run in load.writer.loads("sales")) == 1
+    if is_first_load and "Lines" in load.facts:  # the feed holds only this one file
+        feed_totals = {"Lines": load.facts["Lines"]}
     else:
-        held = describe_sales(lines)
-    load.facts["In the feed"] = held.pop("Lines")
-    for title, total in held.items():
+        feed_totals = describe_sales(lines)
+    load.facts["In the feed"] = feed_totals.pop("Lines")
+    for title, total in feed_totals.items():
         if load.facts.get(title) != total:
             load.facts[f"{title} in the feed"] = total
     load.facts |= matched
-    load.notes += notes + _outranked(load)
+    load.notes += notes + _superseded_export_notes(load)
 
 
-def _outranked(load: Load) -> list[str]:
-    """Say if an undated export was taken for older than an earlier load's that differs from it."""
+def _superseded_export_notes(load: Load) -> list[str]:
+    """Return a note if an undated export lost to an export that was loaded earlier.
+
+    Without `--date`, the export whose last line is later counts as the newer one.
+    """
     if load.dated:
         return []
     pointers = feed_pointers(load.writer, str(load.run.name))
-    own = pointers.filter(run=load.run.number)
-    rivals = own.join(pointers.filter(pl.col("run") < load.run.number), on="date", suffix="_other")
-    beaten = rivals.filter(
+    earlier = pointers.filter(pl.col("run") < load.run.number)
+    same_day = pointers.filter(run=load.run.number).join(earlier, on="date", suffix="_other")
+    superseded = same_day.filter(
         pl.col("rank") < pl.col("rank_other"), pl.col("digest") != pl.col("digest_other")
     )
-    if beaten.is_empty():
+    if superseded.is_empty():
         return []
-    pair = beaten.sort("rank_other").row(-1, named=True)
+    pair = superseded.sort("rank_other").row(-1, named=True)
+    this, other = Path(pair["source"]).name, Path(pair["source_other"]).name
     return [
-        f"{Path(pair['source']).name} ends on {pair['last']}, so it was taken for older than "
-        f"{Path(pair['source_other']).name}, which ends on {pair['last_other']} and prevails "
-        "where they differ. If it is the newer, load it with --date."
+        f"{this} ends on {pair['last']}, so it was taken for older than {other}, which ends on "
+        f"{pair['last_other']}. Where the two files differ, {other} is used. If {this} is really "
+        "the newer export, load it with --date."
     ]
 
 
 SALES = LoadKind(
     name="sales",
     title="Sales",
+    flow="dyelot.flows.sales:sales_flow",
     dated_settings=("source",),
-    series=lambda settings: settings.sales.feed,
+    series_name=lambda settings: settings.sales.feed,
     headings=FIELDS,
     recognise=_recognise,
     preview=_preview,
-    load=_load,
     logs=("sales",),
-    rebuild=rebuild_sales,
-    publish=_publish,
-    review=_review,
-    check=lambda load: check_overlap(load.writer, load.run),
+    rebuild_logs=rebuild_sales,
+    stage_tables=_stage_tables,
+    summarise=_summarise,
+    validate=lambda load: check_overlap(load.writer, load.run),
 )

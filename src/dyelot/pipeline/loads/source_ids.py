@@ -1,41 +1,44 @@
-"""Tell one load's sources from another's. The ledger's `source` cannot: its secrets are hidden."""
+"""Hashes that identify a load's sources.
+
+The ledger's `source` text cannot tell two URLs apart if they differ only in a redacted secret.
+"""
 
 import os
 from collections.abc import Iterable
 
 import xxhash
 
-from dyelot.io.remote.copies import matching_files
 from dyelot.io.urls import is_url, redact_url
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
 
 def source_id(source: str, settings: Settings) -> str:
-    """Hash a source. A path is taken from the store, so that the two may move together."""
+    """Return a hash of a source's location.
+
+    A path is taken relative to the store, so that the hash survives moving both together.
+    """
     if not is_url(source):
         source = os.path.relpath(source, settings.store)
     return xxhash.xxh3_64_hexdigest(os.fsencode(source))
 
 
-def file_ids(sources: Iterable[str], settings: Settings) -> set[str]:
-    """Hash each file that some sources now stand for. A local one is another once it has grown."""
+def file_ids(locations: Iterable[str]) -> set[str]:
+    """Return a hash for each file. The hash of a local file changes when its size does."""
     ids = set()
-    for location in (
-        found for source in sources for found in matching_files(source, settings.downloads)
-    ):
+    for location in locations:
         if os.path.isfile(location):
-            location = f"{os.path.basename(location)} {os.path.getsize(location)}"
-        elif not is_url(location):
-            location = os.path.basename(location)
-        ids.add(xxhash.xxh3_64_hexdigest(os.fsencode(location)))
+            identity = f"{os.path.basename(location)} {os.path.getsize(location)}"
+        else:
+            identity = location if is_url(location) else os.path.basename(location)
+        ids.add(xxhash.xxh3_64_hexdigest(os.fsencode(identity)))
     return ids
 
 
-def was_given(run: Run, source: str, settings: Settings) -> bool:
-    """Whether a source was among a run's."""
+def run_had_source(run: Run, source: str, settings: Settings) -> bool:
+    """Return whether `source` was one of the sources of a run."""
     if source_id(source, settings) in run.source_ids:
         return True
     if run.source_ids and redact_url(source) != source:
-        return False  # the text may be another URL's
+        return False  # another URL may have the same redacted text
     return redact_url(source) in (run.source or "").split(", ")

@@ -14,7 +14,7 @@ from dyelot.store.shards import SpilledFrames, shards
 from dyelot.store.writer import Writer
 
 
-def record_listing(
+def record_items(
     writer: Writer,
     run: Run,
     listing: Listing,

@@ -139,9 +139,11 @@ def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
 
 def review_corrections(writer: Writer, run: Run) -> list[str]:
     """Say if a load's corrections do not count, or which of them name no item of the store."""
-    own = VERSIONS.scan(writer.changes).filter(run=run.number).collect().row(0, named=True)
+    own = VERSIONS.scan(writer.changes).filter(run=run.number).collect()
+    if own.is_empty():
+        return []
     latest = _in_force(writer).filter(feed=run.name).collect().row(0, named=True)
-    if own["version"] != latest["version"]:
+    if own["version"][0] != latest["version"]:
         return [f"These corrections do not count, since those of {latest['date']} are later."]
     entries = standing_corrections(writer).filter(feed=run.name).lazy()
     stray = with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]

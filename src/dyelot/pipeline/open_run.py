@@ -1,0 +1,38 @@
+"""A run in progress, which the steps of a flow pass to each other."""
+
+from collections.abc import Sequence
+
+from dyelot.feedback.reading import Reading, describe_readings
+from dyelot.feedback.summary import Summary
+from dyelot.store.ledger import Run
+from dyelot.store.writer import Writer
+
+
+class OpenRun:
+    """A run that has started on a locked store, and the summary that it has gathered so far.
+
+    This is not a dataclass, because Prefect searches every field of a dataclass that is passed
+    to a task.
+    """
+
+    def __init__(self, writer: Writer, run: Run, title: str) -> None:
+        self.writer = writer
+        self.run = run
+        self.title = title
+        self.facts: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def add_readings(self, readings: Sequence[Reading]) -> None:
+        """Add to the summary how each source file was read."""
+        facts, notes = describe_readings(readings)
+        self.facts |= facts
+        self.notes += notes
+
+    def commit(self) -> Summary:
+        """Commit everything that the run has staged, and return its summary."""
+        self.writer.complete(self.run)
+        return self.summary()
+
+    def summary(self) -> Summary:
+        """Return the run's counts, facts and notes."""
+        return self.writer.summary(self.run, self.title, self.facts, self.notes)

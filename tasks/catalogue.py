@@ -1,0 +1,114 @@
+"""The tasks of the catalogue flow, apart from measuring the photos."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from dyelot.feedback.summary import describe_counts, pluralise
+from dyelot.io.remote.copies import SourceFile, fetch_file
+from dyelot.pipeline.loads.kind import Load
+from dyelot.products.cards.card_log import Card, record_card
+from dyelot.products.catalogues import sources
+from dyelot.products.catalogues.clashes import check_shared_ids
+from dyelot.products.catalogues.delisting import refuse_mass_delisting
+from dyelot.products.catalogues.listing import Listing
+from dyelot.products.catalogues.load import record_items
+from dyelot.products.items.corrections import read_corrections, record_corrections
+from dyelot.products.items.labels import USES_LABELS, own_words
+from dyelot.settings import CatalogueSettings, DownloadSettings
+from dyelot.tasks.files import note_fetched_files
+from dyelot.tasks.photos import MeasuredPhotos
+from dyelot.tasks.step import step
+
+
+class CatalogueFiles(NamedTuple):
+    """The files of a catalogue load, ready to be read."""
+
+    listing: list[SourceFile]
+    corrections: SourceFile | None
+    card: SourceFile | None
+
+
+class ColourRules(NamedTuple):
+    """What the retailer has said about colours, apart from the listing's labels."""
+
+    words: dict[str, str]
+    """The family that each of the retailer's own colour words stands for."""
+    corrections: pl.DataFrame | None
+    card: Card | None
+
+
+@step("fetch-files")
+def fetch_catalogue(
+    load: Load, options: CatalogueSettings, downloads: DownloadSettings
+) -> CatalogueFiles:
+    """Find the listing, the corrections and the colour card, and download any that are remote."""
+
+    def fetch(location: str | None) -> SourceFile | None:
+        return fetch_file(location, downloads, load.cleanup) if location else None
+
+    listing = sources.fetch_listing(options, downloads, load.cleanup)
+    note_fetched_files(load, listing)
+    return CatalogueFiles(listing, fetch(options.corrections), fetch(options.card))
+
+
+@step("read-colour-rules")
+def read_colour_rules(
+    load: Load, files: CatalogueFiles, options: CatalogueSettings, words: Mapping[str, str]
+) -> ColourRules:
+    """Check the colour words, the corrections and the card, before any photo is measured."""
+    checked_words = own_words(words)
+    corrections = card = None
+    if files.corrections:
+        corrections = read_corrections(files.corrections, options.encoding)
+    if files.card:
+        from dyelot.products.cards.read import read_card  # loads numba, which most runs can skip
+
+        colours, reading = read_card(files.card, options.encoding)
+        card = Card(colours, options.card_within)
+        load.notes += [
+            f"Left out of the card: {pluralise(count, 'swatch', 'swatches')} {cause}."
+            for cause, count in reading.left_out.items()
+        ]
+    return ColourRules(checked_words, corrections, card)
+
+
+@step("read-listing")
+def read_listing(
+    load: Load, files: CatalogueFiles, options: CatalogueSettings, downloads: DownloadSettings
+) -> Listing:
+    """Read the feed's items and photos. Raises if most of the feed would be delisted."""
+    listing = sources.read_listing(files.listing, options, downloads)
+    if not options.confirm:
+        refuse_mass_delisting(load.writer, load.run, listing)
+    return listing
+
+
+@step("record-listing")
+def record_listing(
+    load: Load,
+    listing: Listing,
+    photos: MeasuredPhotos,
+    rules: ColourRules,
+    options: CatalogueSettings,
+) -> Load:
+    """Add what has changed in the feed to its log, and return the updated load.
+
+    Raises if too many photos failed, or if another feed uses the same ids for other products.
+    """
+    writer, run = load.writer, load.run
+    run.settings[USES_LABELS] = True
+    if rules.words:
+        run.settings["words"] = rules.words
+    if rules.card:
+        record_card(writer, run, rules.card)
+    failure_notes = record_items(writer, run, listing, photos.outcomes, photos.cache, options)
+    shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
+    if rules.corrections is not None:
+        record_corrections(writer, run, rules.corrections)
+    load.add_readings([listing.told()])
+    load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
+    load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
+    load.notes += failure_notes + shared_id_notes
+    return load

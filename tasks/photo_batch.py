@@ -1,0 +1,129 @@
+"""The task that measures one batch of photos. A photo that crashes or hangs fails only itself."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
+
+from dyelot.errors import Reason
+from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
+from dyelot.products.catalogues.measure import (
+    SLICE_SECONDS,
+    MeasureOptions,
+    PhotoContent,
+    PhotoLocation,
+    PhotoOutcome,
+    measure_slice,
+)
+from dyelot.settings import DownloadSettings
+from dyelot.tasks.step import step
+from dyelot.tasks.workers import WorkerLostError, Workers, persistent_photo_workers
+
+if TYPE_CHECKING:
+    from dyelot.io.remote.downloads import Downloader
+
+Results = list[tuple[PhotoLocation, PhotoOutcome]]
+
+# How many photos a worker is offered at once. It returns after `SLICE_SECONDS` with those that it
+# has done, which is always fewer.
+_PHOTOS_PER_CALL = 1024
+
+
+class LocalResources(NamedTuple):
+    """What the batches share when they run on the flow's own machine, and not on a cluster."""
+
+    save: Callable[[Results], None]
+    """Saves results in the store while the batch is still running."""
+    downloader: "Downloader | None"
+    workers: Workers
+
+
+class PhotoBatch:
+    """The input of one task. It is a plain class, so that Prefect does not search its photos."""
+
+    def __init__(
+        self,
+        photos: list[PhotoLocation],
+        options: MeasureOptions,
+        downloads: DownloadSettings,
+        timeout: float,
+        local: LocalResources | None,
+    ) -> None:
+        self.photos = photos
+        self.options = options
+        self.downloads = downloads
+        self.timeout = timeout
+        self.local = local
+
+
+class UnsavedResults:
+    """The results that a task has not saved itself. It is a plain class for the same reason."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+
+
+@step("measure-photos-batch")
+def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
+    """Send each photo to a worker process as soon as it is at hand.
+
+    On the flow's own machine, the results are saved every half second.
+    """
+    download_context: AbstractContextManager[Downloader | None]
+    if batch.local:
+        workers = batch.local.workers
+        download_context = nullcontext(batch.local.downloader)
+    else:
+        workers = persistent_photo_workers(batch.options.palette)
+        has_remote_photos = any(photo.is_remote for photo in batch.photos)
+        download_context = downloading(batch.downloads, needed=has_remote_photos)
+    unsaved: Results = []
+    last_saved = time.monotonic()
+    with download_context as downloader:
+        for group in arrivals(batch.photos, downloader):
+            for results in _measure_group(workers, batch, group):
+                unsaved += results
+                if batch.local and time.monotonic() > last_saved + SLICE_SECONDS:
+                    last_saved = time.monotonic()
+                    batch.local.save(unsaved)
+                    unsaved = []
+    return UnsavedResults(unsaved)
+
+
+def _measure_group(workers: Workers, batch: PhotoBatch, group: list[Arrival]) -> Iterator[Results]:
+    """Yield the results for a group of photos, a few at a time.
+
+    The photos whose download already settled their outcome come first.
+    """
+    yield [(photo, content) for photo, content in group if isinstance(content, PhotoOutcome)]
+    waiting = [
+        (photo, content) for photo, content in group if not isinstance(content, PhotoOutcome)
+    ]
+    timeout = batch.timeout + SLICE_SECONDS
+    while waiting:
+        offered = [
+            PhotoContent(content, photo.secret) for photo, content in waiting[:_PHOTOS_PER_CALL]
+        ]
+        try:
+            outcomes = workers.call(measure_slice, batch.options, offered, timeout=timeout)
+        except WorkerLostError:
+            outcomes = _measure_one_by_one(workers, batch.options, offered, timeout)
+        yield [(photo, outcome) for (photo, _), outcome in zip(waiting, outcomes, strict=False)]
+        waiting = waiting[len(outcomes) :]
+
+
+def _measure_one_by_one(
+    workers: Workers, options: MeasureOptions, photos: list[PhotoContent], timeout: float
+) -> list[PhotoOutcome]:
+    """Measure photos singly, to find the one that made a worker crash or hang.
+
+    Returns the outcomes up to and including that photo, or all of them if none fails by itself.
+    """
+    outcomes = []
+    for photo in photos:
+        try:
+            outcomes += workers.call(measure_slice, options, [photo], timeout=timeout)
+        except WorkerLostError as error:
+            reason = Reason.TIMEOUT if error.timed_out else Reason.CRASHED
+            return [*outcomes, PhotoOutcome(None, reason.value, str(error))]
+    return outcomes

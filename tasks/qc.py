@@ -1,0 +1,51 @@
+"""The tasks of the quality-control flow."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from dyelot.feedback.summary import pluralise
+from dyelot.io.remote.copies import SourceFile
+from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.qc import no_lab_files_error
+from dyelot.settings import QcSettings
+from dyelot.spectral.lab.pairing import SAME
+from dyelot.spectral.lab.read import LabFile, read_lab_files
+from dyelot.spectral.lab.record_log import add_records, standing_records
+from dyelot.spectral.lab.tolerance import given
+from dyelot.tasks.step import step
+
+
+class Measurements:
+    """The standards and batches of one load, file by file."""
+
+    def __init__(self, files: list[LabFile]) -> None:
+        self.files = files
+
+
+@step("read-measurements")
+def read_measurements(files: Sequence[SourceFile], options: QcSettings) -> Measurements:
+    """Parse the standards and batches in each file. One damaged file refuses the whole load."""
+    return Measurements([parsed for file in files for parsed in read_lab_files(file, options)])
+
+
+@step("record-measurements")
+def record_measurements(load: Load, measurements: Measurements, options: QcSettings) -> Load:
+    """Add the measurements and the tolerance to the lab's log, and return the updated load.
+
+    A load with no files only changes the tolerance, by which the stored batches are judged again.
+    """
+    run, files = load.run, measurements.files
+    known = standing_records(load.writer).select(SAME).collect()
+    run.settings = given(options)
+    if not files:
+        if known.is_empty():
+            raise no_lab_files_error()
+        return load
+    records = pl.concat(file.records for file in files).with_columns(date=run.day)
+    add_records(load.writer, run, records, pl.concat(file.curves for file in files))
+    run.computed = records.select(SAME).join(known, SAME, "anti", nulls_equal=True).n_unique()
+    run.reused = records.height - run.computed
+    load.add_readings([file.reading for file in files])
+    load.facts["Read"] = f"{pluralise(records.height, 'record')}, of which {run.computed:,} new"
+    return load

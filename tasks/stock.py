@@ -1,0 +1,66 @@
+"""The tasks of the stock flow."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from dyelot.feedback.summary import pluralise
+from dyelot.io.remote.copies import SourceFile
+from dyelot.io.urls import redact_url
+from dyelot.pipeline.loads.kind import Load
+from dyelot.retail.sales.matching import match_skus
+from dyelot.retail.stock import read
+from dyelot.retail.stock.export_log import add_export
+from dyelot.retail.stock.rivals import refuse_rival_files, tell_of_rivals
+from dyelot.settings import StockSettings
+from dyelot.tasks.step import step
+
+
+class StockExports:
+    """The parsed files of one load, by their redacted locations."""
+
+    def __init__(self, files: dict[str, read.StockFile]) -> None:
+        self.files = files
+
+
+@step("read-stock")
+def read_stock(
+    load: Load, files: Sequence[SourceFile], options: StockSettings, timezone: str | None
+) -> StockExports:
+    """Parse each file into counts of stock. Raises if two files disagree about the same count."""
+    date_of_undated_files = load.run.day if load.dated or options.counted_today else None
+    parsed = {
+        redact_url(file.location): read.read_stock(file, options, timezone, date_of_undated_files)
+        for file in files
+    }
+    refuse_rival_files({location: file.counts for location, file in parsed.items()})
+    return StockExports(parsed)
+
+
+@step("record-stock")
+def record_stock(load: Load, exports: StockExports) -> Load:
+    """Add the dates that the feed does not have yet to its log, and return the updated load."""
+    run, files = load.run, exports.files.values()
+    oldest_first = sorted(files, key=lambda file: str(file.counts["date"].max()))
+    exported = run.day if load.dated else None
+    for number, file in enumerate(oldest_first):
+        new_counts = add_export(load.writer, run, number, file.counts, exported)
+        run.computed += new_counts
+        run.reused += file.counts.height - new_counts
+    load.facts["Read"] = f"{pluralise(run.computed + run.reused, 'count')} into feed {run.name!r}"
+    load.add_readings([file.reading for file in files])
+    load.notes += tell_of_rivals(load.writer, run)
+    _summarise_matches(load, pl.concat(file.counts for file in files))
+    return load
+
+
+def _summarise_matches(load: Load, counts: pl.DataFrame) -> None:
+    """Report how many of the units on hand at the latest date belong to a known item."""
+    changes = load.writer.changes
+    latest = counts.lazy().filter(pl.col("date") == pl.col("date").max())
+    units = latest.select(
+        "sku", feed=pl.lit(load.run.name), quantity=pl.col("on_hand").fill_null(0)
+    )
+    facts, notes = match_skus(units, changes.read("skus"), changes.read("feed_skus")).describe()
+    load.facts |= facts
+    load.notes += notes

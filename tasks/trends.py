@@ -1,0 +1,31 @@
+"""The tasks of the trends flow."""
+
+import datetime as dt
+
+from dyelot.analysis.trends.facts import Facts
+from dyelot.analysis.trends.publish import Trends, gather_demand, stage_trend_tables
+from dyelot.pipeline.open_run import OpenRun
+from dyelot.report.page import publish_report
+from dyelot.settings import DownloadSettings, TrendsSettings
+from dyelot.tasks.step import step
+
+
+@step("model-demand")
+def model_demand(run: OpenRun, options: TrendsSettings, today: dt.date) -> Facts:
+    """Join the store's sales, stock and items, and estimate each colour's demand by period."""
+    return gather_demand(run.writer.changes.read, options, today)
+
+
+@step("build-trend-tables")
+def build_trend_tables(run: OpenRun, demand: Facts) -> Trends:
+    """Derive the shares, verdicts, forecasts, appeal and trading figures, and stage them."""
+    trends = stage_trend_tables(run.writer.changes, demand)
+    run.run.computed = trends.tables["trends"].height
+    return trends
+
+
+@step("write-report")
+def write_report(run: OpenRun, trends: Trends, downloads: DownloadSettings) -> OpenRun:
+    """Stage `report.html`, fetching any thumbnails that it lacks, and return the updated run."""
+    run.facts, run.notes = publish_report(run.writer, trends, downloads)
+    return run
