@@ -20,14 +20,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks import labels, peers
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
-from dyelot.colour.naming.shop import votes_of
-from dyelot.colour.naming.textbook import compress
+from dyelot.colour.naming.shop import family_probabilities
+from dyelot.colour.naming.textbook import compress_chroma
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
 from dyelot.colour.spaces import srgb_to_lab
 from dyelot.photos.images.sample import Photo
-from dyelot.photos.palettes.classifier import checked, pattern_of
-from dyelot.photos.palettes.extract import analyse
-from dyelot.photos.palettes.window import window_on
+from dyelot.photos.palettes.classifier import choose_pattern, family_log_probabilities
+from dyelot.photos.palettes.extract import analyse_photo
+from dyelot.photos.palettes.window import product_window
 from dyelot.settings import PaletteSettings
 from tests import cluttered
 from training import family, scenes, windows
@@ -52,8 +52,8 @@ class Form(NamedTuple):
 
 
 def _form(photo: Photo) -> Form:
-    sample, product, segments, _ = analyse(photo, PaletteSettings())
-    return Form(window_on(sample, product).astype(np.float16), segments.lab, segments.shares)
+    sample, product, segments, _ = analyse_photo(photo, PaletteSettings())
+    return Form(product_window(sample, product).astype(np.float16), segments.lab, segments.shares)
 
 
 def forms_of(listed: Listed, number: int) -> list[Form]:
@@ -95,12 +95,16 @@ def _is_held_out(photo: Listed) -> bool:
 def evidence_of(
     network: family.Network, forms: list[Form]
 ) -> tuple[NDArray[np.float16], list[str]]:
-    """Return what `look_at` would, with this network."""
+    """Return what `classify_product` would, with this network."""
     shown = torch.from_numpy(np.stack([form.window for form in forms])).float()
     odds, features, patterns = (output.numpy() for output in network.eval()(shown))
-    chances = [checked(own, form.lab, form.shares) for own, form in zip(odds, forms, strict=True)]
+    chances = [
+        family_log_probabilities(own, form.lab, form.shares)
+        for own, form in zip(odds, forms, strict=True)
+    ]
     found = [
-        pattern_of(own, form.lab, form.shares) for own, form in zip(patterns, forms, strict=True)
+        choose_pattern(own, form.lab, form.shares)
+        for own, form in zip(patterns, forms, strict=True)
     ]
     return np.hstack([chances, features]).astype(np.float16), found
 
@@ -117,7 +121,9 @@ def _has_foreign_colour(clean: Form, covered: Form) -> bool:
 def _photo_alone(
     network: family.Network, photos: list[Listed], forms: list[list[Form]]
 ) -> list[float]:
-    votes = [votes_of(evidence_of(network, list(own))[0]) for own in zip(*forms, strict=True)]
+    votes = [
+        family_probabilities(evidence_of(network, list(own))[0]) for own in zip(*forms, strict=True)
+    ]
     found = [own.argmax(axis=1) for own in votes]
     right, confidence = found[AS_IT_IS] == _truth(photos), votes[AS_IT_IS].max(axis=1)
     surest = np.argsort(-confidence)[: int(_SUREST * len(photos))]
@@ -133,7 +139,7 @@ def _best_peer(colours: NDArray[np.float64], truth: Numbers, held: NDArray[np.bo
     """Give each peer a nearest-neighbour namer that is fitted to the other retailers."""
     scores = []
     for own in colours.transpose(1, 0, 2):
-        points = compress(srgb_to_lab(own))
+        points = compress_chroma(srgb_to_lab(own))
         namer = KNeighborsClassifier(_NEIGHBOURS).fit(points[~held], truth[~held])
         scores.append(namer.score(points[held], truth[held]))
     return max(scores)
@@ -149,7 +155,7 @@ def _same_retailers(network: family.Network, photos: list[Listed], forms: list[l
     for name in OWN_SETS:
         own = [n for n, photo in enumerate(photos) if photo.set == name and _is_held_out(photo)]
         evidence, patterns = evidence_of(network, [forms[n][AS_IT_IS] for n in own])
-        right = votes_of(evidence).argmax(axis=1) == _truth([photos[n] for n in own])
+        right = family_probabilities(evidence).argmax(axis=1) == _truth([photos[n] for n in own])
         rows.append((name, len(own), float(right.mean())))
         if name == "hm":
             truth = np.array([windows.PATTERN_OF.get(photos[n].pattern, "") for n in own])

@@ -15,7 +15,7 @@ from dyelot.colour.difference import ciede2000
 from dyelot.numeric.clustering import k_means, update_centres
 from dyelot.photos.images.sample import sample_photo
 from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
-from dyelot.photos.palettes.tally import tally_colours
+from dyelot.photos.palettes.tally import count_colours
 from training.scenes import street_photos
 
 _STUDIOS = ("hm", "myntra", "full-size")
@@ -40,7 +40,7 @@ def main(data: Path, scratch: Path) -> None:
             np.array(image.resize(size, Image.Resampling.NEAREST)) for image in (photo, parse)
         )
         k = len(histogram_peaks(grey_histogram(pixels[parts > 0])))
-        figures.append((tally_colours(pixels, parts > 0), parts, k))
+        figures.append((count_colours(pixels, parts > 0), parts, k))
     usual, rows = round(float(np.mean([k for *_, k in figures]))), []
     for fixed in (None, usual, 6, 4):
         row: list[object] = [f"from the peaks (mean {usual})" if fixed is None else fixed]

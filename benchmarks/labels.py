@@ -3,10 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.fusion import Witnesses, decide, say_of, teaching
-from dyelot.colour.naming.shop import fit_shop, votes_of
+from dyelot.colour.naming.fusion import (
+    WordPhotoStats,
+    decide_families,
+    select_training_labels,
+    weigh_words,
+)
+from dyelot.colour.naming.shop import family_probabilities, fit_shop_model
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.colour.naming.words import read_label
+from dyelot.colour.naming.words import parse_label
 
 Numbers = NDArray[np.intp]
 _WRONG, _TO_A_WORD, _LABELLED = 0.05, 60, 0.2
@@ -21,14 +26,14 @@ def _families(
 ) -> tuple[Numbers, NDArray[np.bool_]]:
     """Return each item's family, and whether its label was followed."""
     words, rows = np.unique(labels, return_inverse=True)
-    wordings = [read_label(word) for word in words]
-    alone = votes_of(evidence)
-    heard = Witnesses(wordings, alone.mean(axis=0))
-    heard.hear(rows, alone)
-    say = say_of(heard)
-    taught = teaching(alone, wordings, say, rows)
-    shop = fit_shop(evidence[taught >= 0], taught[taught >= 0], alone.mean(axis=0))
-    decision = decide(votes_of(evidence, shop), say.take(rows))
+    wordings = [parse_label(word) for word in words]
+    alone = family_probabilities(evidence)
+    heard = WordPhotoStats(wordings, alone.mean(axis=0))
+    heard.add_photos(rows, alone)
+    say = weigh_words(heard)
+    taught = select_training_labels(alone, wordings, say, rows)
+    shop = fit_shop_model(evidence[taught >= 0], taught[taught >= 0], alone.mean(axis=0))
+    decision = decide_families(family_probabilities(evidence, shop), say.take(rows))
     return decision.families, decision.followed
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageChops, ImageFilter
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.photos.palettes.extract import analyse
+from dyelot.photos.palettes.extract import analyse_photo
 from dyelot.settings import PaletteSettings
 from training import scenes
 
@@ -54,7 +54,7 @@ def _cutouts(data: Path) -> None:
         rng, overlaps, misses = np.random.default_rng(1), [], []
         for path in paths:
             photo, layer = pasted(Image.open(path), backdrop, rng)
-            found, pixels = analyse(photo, PaletteSettings()), np.asarray(layer)
+            found, pixels = analyse_photo(photo, PaletteSettings()), np.asarray(layer)
             mask = found.product.mask
             truth = (
                 np.asarray(layer.getchannel("A").resize(mask.shape[::-1], Image.Resampling.BOX))
@@ -82,7 +82,7 @@ def _people(data: Path) -> None:
                     Image.new("RGB", photo.size, "white"),
                     Image.fromarray(np.asarray(parse) > 0),
                 )
-            mask = analyse(photo, PaletteSettings()).product.mask
+            mask = analyse_photo(photo, PaletteSettings()).product.mask
             labels = np.asarray(parse.resize(mask.shape[::-1], Image.Resampling.NEAREST))
             for n, kinds in enumerate(
                 [[scenes.SKIN], [scenes.HAIR], [0], scenes.UPPER + scenes.WHOLE + scenes.LOWER]

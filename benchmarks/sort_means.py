@@ -11,15 +11,15 @@ from dyelot.colour.spaces import image_to_lab
 from dyelot.numeric.clustering import (
     Floats,
     Labels,
+    seed_by_splitting,
     sort_means,
-    split_seeds,
     squared_distance,
     update_centres,
 )
 from dyelot.numeric.compiled import kernel
 from dyelot.photos.images.sample import Pixels
-from dyelot.photos.palettes.segments import ranked
-from dyelot.photos.palettes.tally import tally_colours
+from dyelot.photos.palettes.segments import to_sorted_segments
+from dyelot.photos.palettes.tally import count_colours
 from training.scenes import labelled
 
 ROUNDS, SHOES = 20, 12
@@ -49,13 +49,13 @@ def wsm(shoe: tuple[Pixels, Floats]) -> tuple[int, Floats]:
     """Subsample, hash and sort; then map every pixel of the whole photo to its nearest centre."""
     pixels, centres = shoe[0], shoe[1].copy()
     half = np.ascontiguousarray(pixels[::2, ::2])
-    tally = tally_colours(half, np.ones(half.shape[:2], np.bool_))
+    tally = count_colours(half, np.ones(half.shape[:2], np.bool_))
     labels = np.full(len(tally.lab), -1, np.int32)
     _, distances = sort_means(tally.lab, tally.counts, centres, labels, ROUNDS)
-    whole = tally_colours(pixels, np.ones(pixels.shape[:2], np.bool_))
+    whole = count_colours(pixels, np.ones(pixels.shape[:2], np.bool_))
     nearest = np.full(len(whole.lab), -1, np.int32)
     areas, more = sort_means(whole.lab, whole.counts, centres.copy(), nearest, 1)
-    ranked(centres, areas, nearest, whole.rows)
+    to_sorted_segments(centres, areas, nearest, whole.colour_indices)
     return distances + more, centres
 
 
@@ -65,7 +65,7 @@ def main(data: Path, scratch: Path) -> None:
     names = [row["image"] for row in labelled(folder) if "Shoes" in row["category"]][:SHOES]
     photos = [np.array(Image.open(folder / name).convert("RGB")) for name in names]
     for k in (32, 64):
-        shoes = [(p, split_seeds(_points(p), np.ones(p.size // 3), k)[0]) for p in photos]
+        shoes = [(p, seed_by_splitting(_points(p), np.ones(p.size // 3), k)[0]) for p in photos]
         times = race(
             {
                 "wsm": wsm,

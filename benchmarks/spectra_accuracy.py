@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from benchmarks.measuring import show
 from dyelot import SpectralModel
-from dyelot.spectral.spectra.scores import score
+from dyelot.spectral.spectra.scores import score_reconstruction
 from tests.curves import read
 
 FITTED, UNFITTED = ("D65", "A", "FL11"), ("D50", "FL2", "LED-B3")
@@ -40,7 +40,9 @@ def _errors(path: Path) -> tuple[int, dict[str, NDArray[np.float64]]]:
                 .fit(spectra[~held], wavelengths=wavelengths)
             )
             back[held] = model.decode(model.encode(spectra[held]))
-        lit = [score(spectra, back, wavelengths, light) for light in FITTED + UNFITTED]
+        lit = [
+            score_reconstruction(spectra, back, wavelengths, light) for light in FITTED + UNFITTED
+        ]
         colour = [scores.delta_e.mean() for scores in lit]
         errors[name] = np.array(
             [

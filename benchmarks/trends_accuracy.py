@@ -12,7 +12,12 @@ from benchmarks.measuring import DYELOT, run, show
 from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import Facts, gather_facts
-from dyelot.analysis.trends.forecaster import backtest, forecast, forecast_shares, margins
+from dyelot.analysis.trends.forecaster import (
+    backtest,
+    forecast,
+    forecast_shares,
+    interval_half_widths,
+)
 from dyelot.analysis.trends.outlook import outlook_table
 from dyelot.settings import TrendsSettings
 
@@ -78,7 +83,7 @@ def _forecasts(sources: dict[str, Facts]) -> None:
             expected, truth = forecast_shares(shares[:origin], 12, 6), shares[origin : origin + 6]
             inside = (
                 np.abs(expected[: len(truth)] - truth)
-                <= margins(backtest(shares[:origin], 12, 6), expected)[: len(truth)]
+                <= interval_half_widths(backtest(shares[:origin], 12, 6), expected)[: len(truth)]
             )
             covered[origin, : len(truth)] = inside.mean(axis=1)
         trial = backtest(shares, 12, 6)

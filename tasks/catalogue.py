@@ -107,7 +107,7 @@ def record_listing(
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)
-    load.add_readings([listing.told()])
+    load.add_readings([listing.reading_with_totals()])
     load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
     load.notes += failure_notes + shared_id_notes

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from dyelot.errors import Reason
 from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
 from dyelot.products.catalogues.measure import (
-    SLICE_SECONDS,
+    WORKER_CALL_SECONDS,
     MeasureOptions,
     PhotoContent,
     PhotoLocation,
     PhotoOutcome,
-    measure_slice,
+    measure_until_deadline,
 )
 from dyelot.settings import DownloadSettings
 from dyelot.tasks.step import step
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 Results = list[tuple[PhotoLocation, PhotoOutcome]]
 
-# How many photos a worker is offered at once. It returns after `SLICE_SECONDS` with those that it
-# has done, which is always fewer.
+# How many photos a worker is offered at once. It returns after `WORKER_CALL_SECONDS` with those
+# that it has done, which is always fewer.
 _PHOTOS_PER_CALL = 1024
 
 
@@ -83,7 +83,7 @@ def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
         for group in arrivals(batch.photos, downloader):
             for results in _measure_group(workers, batch, group):
                 unsaved += results
-                if batch.local and time.monotonic() > last_saved + SLICE_SECONDS:
+                if batch.local and time.monotonic() > last_saved + WORKER_CALL_SECONDS:
                     last_saved = time.monotonic()
                     batch.local.save(unsaved)
                     unsaved = []
@@ -99,13 +99,13 @@ def _measure_group(workers: Workers, batch: PhotoBatch, group: list[Arrival]) ->
     waiting = [
         (photo, content) for photo, content in group if not isinstance(content, PhotoOutcome)
     ]
-    timeout = batch.timeout + SLICE_SECONDS
+    timeout = batch.timeout + WORKER_CALL_SECONDS
     while waiting:
         offered = [
             PhotoContent(content, photo.secret) for photo, content in waiting[:_PHOTOS_PER_CALL]
         ]
         try:
-            outcomes = workers.call(measure_slice, batch.options, offered, timeout=timeout)
+            outcomes = workers.call(measure_until_deadline, batch.options, offered, timeout=timeout)
         except WorkerLostError:
             outcomes = _measure_one_by_one(workers, batch.options, offered, timeout)
         yield [(photo, outcome) for (photo, _), outcome in zip(waiting, outcomes, strict=False)]
@@ -122,7 +122,7 @@ def _measure_one_by_one(
     outcomes = []
     for photo in photos:
         try:
-            outcomes += workers.call(measure_slice, options, [photo], timeout=timeout)
+            outcomes += workers.call(measure_until_deadline, options, [photo], timeout=timeout)
         except WorkerLostError as error:
             reason = Reason.TIMEOUT if error.timed_out else Reason.CRASHED
             return [*outcomes, PhotoOutcome(None, reason.value, str(error))]

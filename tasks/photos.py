@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.feedback.progress import track
-from dyelot.photos.palettes.recipe import recipe
+from dyelot.photos.palettes.recipe import recipe_hash
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch import downloading
@@ -49,8 +49,10 @@ def measure_photos(
 
     Results are saved as they arrive, so a run that is killed resumes where it stopped.
     """
-    cache = PhotoCache(load.writer.changes, recipe(options.palette), load.run.number, load.run.day)
-    plan = cache.plan(listing.photos["location"], refresh=options.downloads.refresh)
+    cache = PhotoCache(
+        load.writer.changes, recipe_hash(options.palette), load.run.number, load.run.day
+    )
+    plan = cache.look_up(listing.photos["location"], refresh=options.downloads.refresh)
     if plan.pending.is_empty():
         return MeasuredPhotos(plan.reused, cache)
     measured = _measure_in_batches(plan.pending, cache, options, compute)
@@ -61,7 +63,7 @@ def _measure_in_batches(
     pending: pl.DataFrame, cache: PhotoCache, options: PhotoOptions, compute: Compute
 ) -> list[pl.DataFrame]:
     """Run a task for each batch of photos, save the results in the cache, and return them."""
-    measure_options = cache.photo_run(options.palette)
+    measure_options = cache.worker_options(options.palette)
     downloads = options.downloads
     has_remote_photos = pending["is_remote"].any()
     outcomes = []
@@ -74,7 +76,7 @@ def _measure_in_batches(
 
         def save(results: Results) -> None:
             if results:
-                outcomes.append(cache.keep(results))
+                outcomes.append(cache.save(results))
                 advance(len(results))
 
         in_flight = runner.slots

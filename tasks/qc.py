@@ -9,10 +9,10 @@ from dyelot.io.remote.copies import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.qc import no_lab_files_error
 from dyelot.settings import QcSettings
-from dyelot.spectral.lab.pairing import SAME
+from dyelot.spectral.lab.pairing import RECORD_KEY
 from dyelot.spectral.lab.read import LabFile, read_lab_files
-from dyelot.spectral.lab.record_log import add_records, standing_records
-from dyelot.spectral.lab.tolerance import given
+from dyelot.spectral.lab.record_log import active_records, add_records
+from dyelot.spectral.lab.tolerance import explicit_tolerance_options
 from dyelot.tasks.step import step
 
 
@@ -36,15 +36,17 @@ def record_measurements(load: Load, measurements: Measurements, options: QcSetti
     A load with no files only changes the tolerance, by which the stored batches are judged again.
     """
     run, files = load.run, measurements.files
-    known = standing_records(load.writer).select(SAME).collect()
-    run.settings = given(options)
+    known = active_records(load.writer).select(RECORD_KEY).collect()
+    run.settings = explicit_tolerance_options(options)
     if not files:
         if known.is_empty():
             raise no_lab_files_error()
         return load
     records = pl.concat(file.records for file in files).with_columns(date=run.day)
     add_records(load.writer, run, records, pl.concat(file.curves for file in files))
-    run.computed = records.select(SAME).join(known, SAME, "anti", nulls_equal=True).n_unique()
+    run.computed = (
+        records.select(RECORD_KEY).join(known, RECORD_KEY, "anti", nulls_equal=True).n_unique()
+    )
     run.reused = records.height - run.computed
     load.add_readings([file.reading for file in files])
     load.facts["Read"] = f"{pluralise(records.height, 'record')}, of which {run.computed:,} new"

@@ -48,7 +48,7 @@ def record_sales(load: Load, exports: SalesExports, options: SalesSettings) -> L
     Raises if an export was cut short, or if it reuses the order numbers of another till.
     """
     run = load.run
-    for number, lines in enumerate(exports.lines.parts()):
+    for number, lines in enumerate(exports.lines.iter_frames()):
         export = Export(number, exports.locations[number], options.overlap, undated=not load.dated)
         new_lines = add_export(load.writer, run, export, lines)
         run.computed += new_lines

@@ -15,13 +15,13 @@ from dyelot.io.remote.copies import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import intake
-from dyelot.spectral.spectra.account import account
-from dyelot.spectral.spectra.choice import Choice, batch_key, choose_models
+from dyelot.spectral.spectra.account import summarise_load
+from dyelot.spectral.spectra.choice import GridModel, batch_key, choose_models
 from dyelot.spectral.spectra.datasets import Datasets, Reduced
 from dyelot.spectral.spectra.intake import Intake, Singles
 from dyelot.spectral.spectra.measure import reduce_batch
 from dyelot.spectral.spectra.model import SpectralModel
-from dyelot.spectral.spectra.plot import check_target, plot_errors
+from dyelot.spectral.spectra.plot import check_plot_path, plot_errors
 from dyelot.spectral.spectra.rows import batch_rows
 from dyelot.tasks.cluster import Compute, batch_runner
 from dyelot.tasks.step import step
@@ -33,7 +33,7 @@ _PLOTTED_SPECTRA = 5000
 class FittedModels:
     """The model for each grid of wavelengths in a dataset."""
 
-    def __init__(self, choices: Sequence[Choice]) -> None:
+    def __init__(self, choices: Sequence[GridModel]) -> None:
         self.choices = choices
 
 
@@ -62,7 +62,7 @@ def check_outputs(options: SpectraSettings) -> None:
             "[spectra]."
         )
     if options.plot:
-        check_target(Path(options.plot))
+        check_plot_path(Path(options.plot))
 
 
 @step("read-spectra")
@@ -82,7 +82,7 @@ def reduce_spectra(load: Load, spectra: Intake, models: FittedModels, compute: C
     """Reduce each batch that the store does not have yet, in parallel, and save it at once."""
     datasets = Datasets(load.writer)
     keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.choices}
-    running: dict[str, tuple[Choice, pl.DataFrame]] = {}
+    running: dict[str, tuple[GridModel, pl.DataFrame]] = {}
     with (
         batch_runner(compute) as runner,
         track("spectra", spectra.count) as advance,
@@ -125,7 +125,7 @@ def record_spectra(
 ) -> Load:
     """Add the reduced batches to their dataset, or replace it, and return the updated load."""
     datasets = Datasets(load.writer)
-    facts, notes = account(datasets.rows(reduced), models.choices, options)
+    facts, notes = summarise_load(datasets.rows(reduced), models.choices, options)
     load.add_readings(spectra.readings)
     load.facts |= facts
     load.notes += spectra.notes + notes

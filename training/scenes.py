@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-from dyelot.demo.garments import OUTLINES, outline
+from dyelot.demo.garments import OUTLINES, draw_silhouette
 from dyelot.photos.masks.regions import remove_small_regions
 from training.dyeing import (
     Rng,
@@ -231,7 +231,7 @@ def _drawn_outline(rng: Rng) -> Image.Image:
     """Return the alpha mask of a random garment, box, bag, ring or group of overlapping shapes."""
     kind = rng.random()
     if kind < 0.25:
-        return outline(rng.choice(list(OUTLINES)), rng)
+        return draw_silhouette(rng.choice(list(OUTLINES)), rng)
     opacity = Image.new("L", (200, 200))
     draw = ImageDraw.Draw(opacity)
     if kind < 0.5:  # a T-shirt, cut with straight lines

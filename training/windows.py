@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from dyelot.colour.naming.textbook import family_distances, textbook_families
+from dyelot.colour.naming.textbook import family_distances, nearest_families
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS, SHADES
 from dyelot.colour.spaces import hex_to_lab, lab_to_srgb, srgb_to_lab
 from dyelot.photos.images.sample import Photo, sample_photo
 from dyelot.photos.masks.find import find_product
-from dyelot.photos.palettes.window import window_on
+from dyelot.photos.palettes.window import product_window
 from training import clutter, scenes
 from training.dyeing import Rng, make_cloth, random_dye, random_white
 from training.scenes import Scene
@@ -49,7 +49,7 @@ class Windows(NamedTuple):
 def _window(photo: Photo) -> NDArray[np.float16]:
     """Return the family network's input for a photo, with channels last."""
     sample = sample_photo(photo)
-    return window_on(sample, find_product(sample)).transpose(1, 2, 0).astype(np.float16)
+    return product_window(sample, find_product(sample)).transpose(1, 2, 0).astype(np.float16)
 
 
 def saved_again(photo: Image.Image, scale: float, quality: int) -> bytes | Image.Image:
@@ -133,7 +133,7 @@ def _textbook_rows() -> list[tuple]:
     """
     rng, rows = np.random.default_rng(0), []
     lab = _textbook_colours(rng)
-    for colour, family in zip(lab_to_srgb(lab), textbook_families(lab).tolist(), strict=True):
+    for colour, family in zip(lab_to_srgb(lab), nearest_families(lab).tolist(), strict=True):
         cloth = make_cloth("solid", colour, (160, 200), rng)
         pattern = "solid"
         if rng.random() < 0.25:  # a smaller part in another colour does not change the family

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dyelot.io.urls import redact_text, redact_url
 from dyelot.products.catalogues.locations import split_photos
-from dyelot.products.catalogues.redaction import ids_from_images, public_images
+from dyelot.products.catalogues.redaction import ids_from_images, redact_images
 from dyelot.settings import Settings
 
 SITE = "https://cdn.example"
@@ -41,7 +41,7 @@ EXPECTED_REDACTIONS = {
 
 def redact_in_column(url):
     """Redact a URL with the vectorised function that handles a whole column of photos."""
-    return public_images(pl.Series([url]), pl.Series([True])).item()
+    return redact_images(pl.Series([url]), pl.Series([True])).item()
 
 
 @pytest.mark.parametrize(("url", "public"), EXPECTED_REDACTIONS.items())

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
-from dyelot.numeric.clustering import k_means, sort_means, split_seeds
+from dyelot.numeric.clustering import k_means, seed_by_splitting, sort_means
 
 
 def lloyd(points, weights, centres, rounds):
@@ -42,7 +42,7 @@ def test_equals_plain_weighted_lloyd(seed, k, dimensions, with_ties):
 def test_equals_scikit_learn_with_fewer_distances():
     rng = np.random.default_rng(1)
     points, weights = rng.uniform(0, 100, (4000, 3)), rng.uniform(1, 9, 4000)
-    centres, labels = split_seeds(points, weights, 32)
+    centres, labels = seed_by_splitting(points, weights, 32)
     peer = KMeans(32, init=centres.copy(), n_init=1, max_iter=20, tol=0).fit(
         points, sample_weight=weights
     )

@@ -7,7 +7,7 @@ import pytest
 import dyelot
 from dyelot import InputError
 from dyelot.io.readers import write_workbook
-from dyelot.io.readers.write_workbook import OutputSheet, workbook
+from dyelot.io.readers.write_workbook import OutputSheet, build_workbook
 from tests.running import command, load, sell, table, trends, write
 
 
@@ -68,16 +68,16 @@ def test_ids_and_titles_stay_text_and_stale_figures_get_a_warning(tmp_path, stor
 
 def test_exceeding_an_excel_limit_raises_an_error_that_names_the_limit():
     with pytest.raises(InputError, match=r"1,048,576 rows.*--category"):
-        workbook([OutputSheet("Items", pl.select(n=pl.int_range(1_048_576)))])
+        build_workbook([OutputSheet("Items", pl.select(n=pl.int_range(1_048_576)))])
     with pytest.raises(InputError, match="32,768 characters under title"):
-        workbook([OutputSheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
+        build_workbook([OutputSheet("Items", pl.DataFrame({"title": ["x" * 32_768]}))])
 
 
 def test_swatches_are_rounded_when_excel_has_too_few_formats(tmp_path, monkeypatch):
-    monkeypatch.setattr(write_workbook, "_MOST_FILLS", 2)
+    monkeypatch.setattr(write_workbook, "_MAX_SWATCH_COLOURS", 2)
     inks = pl.Series(["#000000", "#070707", "#ff8001"])
     (tmp_path / "a.xlsx").write_bytes(
-        workbook([OutputSheet("Items", inks.to_frame("Hex"), inks=inks)])
+        build_workbook([OutputSheet("Items", inks.to_frame("Hex"), swatch_colours=inks)])
     )
     rows = rows_of(openpyxl.load_workbook(tmp_path / "a.xlsx")["Items"])
     assert [row["Swatch"].fill.fgColor.rgb[2:] for row in rows] == ["040404", "040404", "FC8404"]

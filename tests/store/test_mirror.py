@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from dyelot import InputError, Store
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from tests.running import sell, write
 from tests.store.fixture import unpacked
 
@@ -45,7 +45,7 @@ def test_a_users_files_in_a_mirror_are_left_untouched(load_and_mirror, tmp_path)
     load_and_mirror("ours")
     mine = write(tmp_path / "mirror/sales/mine.txt", "mine")
     assert load_and_mirror("ours", "till") == ["main", "till"]
-    in_the_way = write(mine.with_name(f"{part_name('web')}.parquet"), "mine")
+    in_the_way = write(mine.with_name(f"{safe_file_stem('web')}.parquet"), "mine")
     with pytest.raises(InputError, match="did not put there"):
         load_and_mirror("ours", "web")
     assert mine.read_text() == in_the_way.read_text() == "mine"

@@ -31,9 +31,13 @@ def palette(
     flags = options.palette_flags(method, colours, keep_background)
     settings = options.settings_from(config, palette=flags)
     if preview:
-        from dyelot.photos.palettes.preview import card, check_target, write_sheet
+        from dyelot.photos.palettes.preview import (
+            draw_card,
+            validate_sheet_path,
+            write_contact_sheet,
+        )
 
-        check_target(preview, images)
+        validate_sheet_path(preview, images)
     failed = 0
     cards = []
     for image in images:
@@ -41,23 +45,23 @@ def palette(
         if isinstance(steps, PhotoError):
             failed += 1
         if preview:
-            cards.append(card(image, steps, settings.palette.method))
+            cards.append(draw_card(image, steps, settings.palette.method))
         result = steps if isinstance(steps, PhotoError) else steps.palette
         if as_json:
             print(json.dumps({"image": image, **_as_record(result)}))
         else:
             _show(image, result)
     if preview:
-        write_sheet(cards, preview)
+        write_contact_sheet(cards, preview)
     if failed > settings.catalogue.max_failed_share * len(images):
         raise typer.Exit(1)
 
 
 def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
-    from dyelot.photos.palettes.extract import analyse
+    from dyelot.photos.palettes.extract import analyse_photo
 
     try:
-        return analyse(image, settings)
+        return analyse_photo(image, settings)
     except PhotoError as error:
         return error
 

@@ -27,9 +27,9 @@ def plan(
     import dyelot
     from dyelot.cli.display import print_summary
     from dyelot.feedback.summary import Summary, pluralise
-    from dyelot.io.readers.export import check_target
+    from dyelot.io.readers.export import validate_output_path
 
-    check_target(out)
+    validate_output_path(out)
     tables = dyelot.Store(settings.store)
     tables.refuse_as_output(out)
     made = dyelot.plan(tables, first, last, units, category=category)

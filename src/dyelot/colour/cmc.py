@@ -51,7 +51,7 @@ def cmc_axes(standard: Floats, ratio: tuple[float, float]) -> Floats:
     return np.column_stack([ratio[0] * s_l, ratio[1] * s_c, s_c * (f * t + 1 - f)])
 
 
-def lengths(vectors: Floats) -> Floats:
+def row_norms(vectors: Floats) -> Floats:
     """Return the Euclidean norm of each row."""
     squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
     return np.sqrt(squares)

@@ -104,7 +104,7 @@ def _ciede2000_terms(lab1: Triple, lab2: Triple) -> Triple:
 
 
 @kernel
-def ciede2000_slopes(lab: Triple) -> tuple[float, float, float, float, float]:
+def ciede2000_jacobian(lab: Triple) -> tuple[float, float, float, float, float]:
     """Return the non-zero entries of the Jacobian of CIEDE2000's three terms at a Lab colour.
 
     In order, the entries are the derivatives of the lightness term by L, of the chroma term by a

@@ -78,7 +78,7 @@ def xyz_to_lab_pixel(x: float, y: float, z: float) -> Triple:
 
 
 @inner
-def lab_with_slopes(x: float, y: float, z: float) -> tuple[Triple, Triple]:
+def lab_with_derivatives(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     """Convert one colour from relative XYZ to Lab, with the derivatives that a gradient needs.
 
     The second triple holds the derivative of CIELAB's cube-root curve at each of x, y and z.
@@ -210,13 +210,13 @@ def byte_to_lab_pixel(r: int, g: int, b: int) -> Triple:
 
 
 @inner
-def mean_to_lab_pixel(r: float, g: float, b: float) -> Triple:
+def mean_rgb_to_lab_pixel(r: float, g: float, b: float) -> Triple:
     """Round an averaged sRGB colour to 8 bits, and convert it to Lab by lookup tables."""
     return byte_to_lab_pixel(np.uint8(r + 0.5), np.uint8(g + 0.5), np.uint8(b + 0.5))  # type: ignore[arg-type]
 
 
 @inner
-def colour_code(r: int, g: int, b: int) -> int:
+def pack_rgb(r: int, g: int, b: int) -> int:
     """Pack an 8-bit colour into the integer 0xRRGGBB."""
     return int(r) << 16 | int(g) << 8 | int(b)
 
@@ -231,7 +231,7 @@ def image_to_lab(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
     for y in range(height):
         for x in range(width):
             red, green, blue = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]
-            code = colour_code(red, green, blue)
+            code = pack_rgb(red, green, blue)
             if code != previous_code:  # a backdrop repeats one colour for many pixels
                 lightness, a, b = byte_to_lab_pixel(red, green, blue)
                 previous_code = code

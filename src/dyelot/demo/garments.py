@@ -19,7 +19,7 @@ _OVERSAMPLE = 2
 _STRIPE_PITCH_PIXELS, _STRIPE_WIDTH_PIXELS = 28, 8
 
 
-def outline(category: str, rng: np.random.Generator) -> Image.Image:
+def draw_silhouette(category: str, rng: np.random.Generator) -> Image.Image:
     """Return a garment's silhouette as an alpha mask, with a little random variation in shape."""
     half = np.array([point.split(",") for point in OUTLINES[category].split()], float)
     half[1:-1] += rng.normal(0, 0.8, (len(half) - 2, 2))  # the ends stay on the centre line
@@ -36,7 +36,7 @@ def outline(category: str, rng: np.random.Generator) -> Image.Image:
     return rounded.reduce(_OVERSAMPLE)
 
 
-def garment(
+def draw_garment(
     mask: Image.Image,
     colour: tuple[int, ...],
     rng: np.random.Generator,
@@ -61,7 +61,7 @@ def garment(
     return picture
 
 
-def photograph(cutout: Image.Image, rng: np.random.Generator) -> Image.Image:
+def add_studio_backdrop(cutout: Image.Image, rng: np.random.Generator) -> Image.Image:
     """Return a studio photo of an RGBA cut-out: on a light grey backdrop, with a soft shadow."""
     falloff = np.linspace(0, rng.uniform(2, 8), cutout.height)[:, None, None]
     grey = rng.uniform(234, 242)

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.colour.spaces import D65, Floats, srgb_to_xyz
 from dyelot.demo.shop import DYES
-from dyelot.spectral.spectra.colorimetry import weights
+from dyelot.spectral.spectra.colorimetry import tristimulus_weights
 
 _WAVELENGTHS_NM = np.arange(400.0, 701, 10)
 # A yellow, a red and a blue dyestuff. The absorption spectrum of each is one Gaussian peak.
@@ -76,7 +76,7 @@ def _matching_reflectance(target_xyz: Floats, absorption: Floats) -> Floats:
     `target_xyz` has shape (cloths, 3) and is relative to the white point. `absorption` has shape
     (cloths, dyestuffs, wavelengths). Newton's method finds the amounts, on the logarithm of XYZ.
     """
-    to_xyz = weights(_WAVELENGTHS_NM)
+    to_xyz = tristimulus_weights(_WAVELENGTHS_NM)
     amounts = np.zeros((len(target_xyz), 1, len(_ABSORPTION)))
     for _ in range(_NEWTON_STEPS):
         curves: Floats = np.exp(-amounts @ absorption)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from dyelot.demo.garments import OUTLINES, garment, outline, photograph
+from dyelot.demo.garments import OUTLINES, add_studio_backdrop, draw_garment, draw_silhouette
 
 
 class Dye(NamedTuple):
@@ -68,7 +68,7 @@ def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -
     weights = np.array([dye.weight for dye in DYES.values()])
     rows = []
     for number, (category, style, cut) in enumerate(product(OUTLINES, _STYLES, _CUTS), start=101):
-        silhouette = outline(category, rng)
+        silhouette = draw_silhouette(category, rng)
         labels = rng.choice(
             list(DYES), _COLOURWAYS_PER_STYLE, replace=False, p=weights / weights.sum()
         )
@@ -112,4 +112,4 @@ def _draw_photo(silhouette: Image.Image, dye: Dye, rng: np.random.Generator) -> 
     stripe = None
     if rng.random() < _STRIPED_SHARE_OF_ITEMS:
         stripe = DYES["Navy" if sum(dye.srgb) > _PALE_RGB_SUM else "White"].srgb
-    return photograph(garment(silhouette, lot_colour, rng, stripe), rng)
+    return add_studio_backdrop(draw_garment(silhouette, lot_colour, rng, stripe), rng)

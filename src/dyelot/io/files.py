@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from dyelot.io.urls import escape_spaces, is_url
 
 
-def resolve(location: str, folder: str | Path) -> str:
+def resolve_location(location: str, folder: str | Path) -> str:
     """Return a path made absolute against `folder`, or a web URL with its spaces escaped.
 
     Any other URL is returned unchanged.

@@ -8,20 +8,20 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote
 
-HIDDEN = "***"
+REDACTED = "***"
 
-VERSION = "v|ver|version|rev"
+VERSION_PARAMETERS = "v|ver|version|rev"
 _SIZE_PARAMETERS = "w|h|width|height|wid|hei|sw|sh|imwidth|dpr|q|qlt|quality"
 _FORMAT_PARAMETERS = "size|scale|fit|crop|pad|fm|fmt|format|auto"
-RENDITION = f"{VERSION}|{_SIZE_PARAMETERS}|{_FORMAT_PARAMETERS}"
+RENDITION_PARAMETERS = f"{VERSION_PARAMETERS}|{_SIZE_PARAMETERS}|{_FORMAT_PARAMETERS}"
 """A regex for the URL parameters that choose a photo's version, size or format.
 
 URLs that differ only in these parameters show the same photo.
 """
 _CONTENT_PARAMETERS = "sku|colou?r|colou?rcode|design|variant|view|page|date"
 _SHORT_WORD, _SHORT_NUMBER = "[a-z0-9.,:_-]{0,20}", "[0-9.]{1,14}"
-HARMLESS = (
-    rf"(?:(?:{VERSION}|{_FORMAT_PARAMETERS}|{_CONTENT_PARAMETERS})={_SHORT_WORD}"
+SAFE_PARAMETER = (
+    rf"(?:(?:{VERSION_PARAMETERS}|{_FORMAT_PARAMETERS}|{_CONTENT_PARAMETERS})={_SHORT_WORD}"
     rf"|(?:{_SIZE_PARAMETERS}|id)={_SHORT_NUMBER})"
 )
 """A regex for a whole `name=value` that needs no redaction. Match it case-insensitively.
@@ -35,7 +35,7 @@ SECRET_SEGMENT = (
 )
 """A regex for the path segments whose form shows that they are secrets. Polars uses it too."""
 
-_SAFE_PARAMETER_REGEX = re.compile(HARMLESS, re.IGNORECASE)
+_SAFE_PARAMETER_REGEX = re.compile(SAFE_PARAMETER, re.IGNORECASE)
 _NAME_AND_VALUE = re.compile(r"([a-z_][\w.\[\]-]{0,30})=[^=].*", re.IGNORECASE | re.DOTALL)
 # Matches `user:password@`. The second alternative allows for a password that contains a slash.
 _LOGIN = re.compile(r"(^//|://)(?:[^/?#]*@|[^/:@\[]+:\d*[^\d/@][^@]*@)")
@@ -84,7 +84,7 @@ def split_secrets(location: str, *, web: bool) -> SplitUrl:
             return parameter
         secret_parameters.append(parameter)
         name_and_value = _NAME_AND_VALUE.fullmatch(parameter)
-        return f"{name_and_value[1]}={HIDDEN}" if name_and_value else HIDDEN
+        return f"{name_and_value[1]}={REDACTED}" if name_and_value else REDACTED
 
     location = _LOGIN.sub(r"\1", location)
     query = re.search(r"[?#]" if web else r"\?[^/]*=", location)

@@ -89,7 +89,7 @@ def _widest_cluster(moments: _Moments, n_clusters: int) -> tuple[int, int]:
 
 
 @kernel
-def split_seeds(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels]:
+def seed_by_splitting(points: Floats, weights: Floats, k: int) -> tuple[Floats, Labels]:
     """Return the initial (centres, labels) for K-means with up to `k` clusters.
 
     All points start in one cluster. The cluster with the largest spread along any axis is then
@@ -223,6 +223,6 @@ def k_means(
 
     Returns (centres, each point's label, each cluster's total weight).
     """
-    centres, labels = split_seeds(points, weights, k)
+    centres, labels = seed_by_splitting(points, weights, k)
     cluster_weights, _ = sort_means(points, weights, centres, labels, max_iterations)
     return centres, labels, cluster_weights

@@ -8,7 +8,7 @@ import polars as pl
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
-from dyelot.report.source import Source, swatch_hex
+from dyelot.report.source import ReportTables, swatch_hex
 
 MAX_CARD_COLOURS_PER_VIEW = 60
 NO_CARD_COLOUR = "No close match on the colour card"
@@ -46,7 +46,7 @@ def totals_by_colour(items: pl.DataFrame) -> pl.DataFrame:
 class ColourTableBuilder:
     """Builds the report's tables of families, shades and card colours for any category."""
 
-    def __init__(self, source: Source, totals: pl.DataFrame) -> None:
+    def __init__(self, source: ReportTables, totals: pl.DataFrame) -> None:
         """`totals` is the result of `totals_by_colour`."""
         self._source = source
         self._totals = totals.drop_nulls("family")

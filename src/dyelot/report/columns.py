@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.io.readers.export import spreadsheet_safe
+from dyelot.io.readers.export import escape_formulas
 
 Row = dict[str, Any]
 MISSING_VALUE = "–"
@@ -48,7 +48,7 @@ def _format_money(amount: float) -> str:
 class CellFormat(NamedTuple):
     """How one kind of value, such as money or a share, is shown on a page and in a workbook."""
 
-    spell: Callable[[Any], str]
+    to_text: Callable[[Any], str]
     """Formats a value as text for a page."""
     excel_format: str
     """The Excel number format for a workbook."""
@@ -85,13 +85,13 @@ class Column(NamedTuple):
 
     def format_value(self, row: Row) -> str:
         """Return this column's value in `row` as text, or a dash if the value is missing."""
-        return MISSING_VALUE if row[self.name] is None else self.cell_format.spell(row[self.name])
+        return MISSING_VALUE if row[self.name] is None else self.cell_format.to_text(row[self.name])
 
     def format_interval(self, row: Row) -> str:
         """Return the interval of this column's value as "low to high", or "" if it has none."""
         if self.interval_columns is None or row[self.interval_columns[0]] is None:
             return ""
-        return " to ".join(self.cell_format.spell(row[bound]) for bound in self.interval_columns)
+        return " to ".join(self.cell_format.to_text(row[bound]) for bound in self.interval_columns)
 
 
 class PageTable(NamedTuple):
@@ -129,7 +129,7 @@ def as_csv(rows: pl.DataFrame) -> str:
         if dtype == pl.String and name not in _TRUSTED_COLUMNS
     ]
     if user_text_columns:
-        rows = rows.with_columns(spreadsheet_safe(pl.col(user_text_columns)))
+        rows = rows.with_columns(escape_formulas(pl.col(user_text_columns)))
     return rows.write_csv()
 
 

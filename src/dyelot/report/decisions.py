@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.trends.appeal import accounting
+from dyelot.analysis.trends.appeal import controlled_confounders
 from dyelot.analysis.trends.calendar import Calendar, span
 from dyelot.feedback.summary import join_words, pluralise
 from dyelot.report.columns import Row, format_points
@@ -37,7 +37,7 @@ class Decision(NamedTuple):
     appeal_sentence: str
     reasons: dict[str, str]
     """A sentence for each topic, such as stock-outs or markdowns."""
-    sureness: str
+    confidence_sentence: str
     """A sentence that gives the confidence interval of the appeal."""
 
     @property
@@ -78,7 +78,7 @@ def describe_appeal_controls(appeal: pl.DataFrame) -> str:
 
     A caveat follows for each of the three that is missing. `appeal` holds one view's rows.
     """
-    adjusted, missing = accounting(appeal)
+    adjusted, missing = controlled_confounders(appeal)
     text = f"Appeal accounts for {join_words(adjusted, 'and')}." if adjusted else ""
     if missing:
         text += f" Appeal does not account for {join_words(missing, 'or')}. "

@@ -6,9 +6,9 @@ from dyelot.feedback.summary import pluralise
 from dyelot.report.columns import COUNT, DAY, SHARE, Column, PageTable, page_table
 from dyelot.report.lab_standards import MAX_STANDARDS, standard_versions, standards_chart_data
 from dyelot.report.rendering import plotly_script, render
-from dyelot.spectral.lab.account import SPELT, tally
+from dyelot.spectral.lab.account import VERDICT_LABELS, format_verdict_counts
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, PASS
-from dyelot.spectral.lab.record_log import Results
+from dyelot.spectral.lab.record_log import LabResults
 from dyelot.store.transaction import Transaction
 
 _MAX_UNJUDGED_BATCHES = 200
@@ -30,7 +30,7 @@ _VERDICT_COUNTS = {
 }
 
 
-def publish_lab_page(changes: Transaction, results: Results) -> None:
+def publish_lab_page(changes: Transaction, results: LabResults) -> None:
     """Render `lab.html` into a transaction, or delete it if there are no standards or batches."""
     batches = results.comparison.batches.with_columns(
         day=pl.coalesce(pl.col("measured").dt.date(), "date")
@@ -48,7 +48,7 @@ def publish_lab_page(changes: Transaction, results: Results) -> None:
     unjudged = batches.drop_nulls("cause")
     page = render(
         "lab.html",
-        total=tally(batches["verdict"]),
+        total=format_verdict_counts(batches["verdict"]),
         tolerance=results.tolerance,
         period=period,
         rates=page_table("pass-rates", rates, [Column("period", "From", DAY), *_RATE_COLUMNS]),
@@ -109,7 +109,7 @@ def _unjudged_table(batches: pl.DataFrame) -> PageTable:
         pl.col("verdict") == NO_STANDARD, "day", descending=True, maintain_order=True
     )
     rows = latest.head(_MAX_UNJUDGED_BATCHES).select(
-        "standard", "batch", pl.col("verdict").replace(SPELT), "cause"
+        "standard", "batch", pl.col("verdict").replace(VERDICT_LABELS), "cause"
     )
     shown = [
         Column("batch", "Batch"),

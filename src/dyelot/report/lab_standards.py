@@ -6,11 +6,11 @@ import polars as pl
 
 from dyelot.colour.spaces import xyz_to_lab
 from dyelot.report.columns import as_csv
-from dyelot.spectral.lab.account import SPELT
-from dyelot.spectral.lab.curves import Curves, grid_of
-from dyelot.spectral.lab.judge import KEY, delta_e
-from dyelot.spectral.lab.outline import outline
-from dyelot.spectral.lab.record_log import Results
+from dyelot.spectral.lab.account import VERDICT_LABELS
+from dyelot.spectral.lab.curves import Curves, parse_grid
+from dyelot.spectral.lab.judge import BATCH_KEY, delta_e_column
+from dyelot.spectral.lab.outline import tolerance_boundary
+from dyelot.spectral.lab.record_log import LabResults
 
 MAX_STANDARDS = 500
 _MAX_BATCHES, _MAX_BATCHES_PER_STANDARD = 3000, 300
@@ -19,7 +19,7 @@ _MAX_NAME_CHARS = 120
 # A standard may have several versions, each with its own reflectance curve.
 _VERSION_KEY = ["standard", "standard_curve_id"]
 _CSV_COLUMNS = [
-    *KEY,
+    *BATCH_KEY,
     *("measured", "verdict", "delta_e", "worst_light", "off", "metamerism", "strength"),
     *("shade_group", "group_holds", "cause"),
 ]
@@ -53,7 +53,7 @@ def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl
 
 
 def standards_chart_data(
-    shown: pl.DataFrame, batches: pl.DataFrame, results: Results
+    shown: pl.DataFrame, batches: pl.DataFrame, results: LabResults
 ) -> pl.DataFrame:
     """Return a row of chart data for each standard in `shown`, to embed in the lab page as JSON.
 
@@ -100,7 +100,7 @@ def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
         pl.DataFrame(schema={"curve_id": pl.Int64, "nm": pl.List(float), "percent": pl.List(float)})
     ]
     for (grid_text,), grid_curves in curves.partition_by("grid", as_dict=True).items():
-        wavelengths = grid_of(str(grid_text))
+        wavelengths = parse_grid(str(grid_text))
         step = len(wavelengths) // _MAX_CURVE_POINTS + 1
         percent = (100 * pl.element().cast(pl.Float64)).round(2)
         parts.append(
@@ -113,23 +113,23 @@ def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts)
 
 
-def _tolerance_limits(shown: pl.DataFrame, curves: Curves, results: Results) -> pl.Series:
+def _tolerance_limits(shown: pl.DataFrame, curves: Curves, results: LabResults) -> pl.Series:
     """Return each standard's tolerance limits, as a struct with a field for each light.
 
     Under each light, `a` and `b` trace the tolerance ellipse around the standard, and `lightness`
     is the largest difference in lightness that passes.
     """
-    tolerance, curve_rows = results.tolerance, curves.places(shown["standard_curve_id"])
+    tolerance, curve_rows = results.tolerance, curves.row_indices(shown["standard_curve_id"])
     by_light = {}
     for light in tolerance.lights:
         lab = xyz_to_lab(curves.xyz(light, tolerance.observer)[curve_rows], white=1)
-        ellipse, lightness = (values.round(3) for values in outline(lab, tolerance))
+        ellipse, lightness = (values.round(3) for values in tolerance_boundary(lab, tolerance))
         limits = pl.DataFrame({"a": ellipse[..., 0], "b": ellipse[..., 1], "lightness": lightness})
         by_light[light] = limits.to_struct()
     return pl.DataFrame(by_light).to_struct()
 
 
-def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
+def _batch_rows(batches: pl.DataFrame, results: LabResults) -> pl.DataFrame:
     """Return what the lab page shows of each batch, rounded for display.
 
     `lights` holds the batch's colour differences under each light, and `csv` holds its line of the
@@ -140,16 +140,16 @@ def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
     differences = differences.filter(
         pl.col("standard").is_in(batches["standard"].unique().implode())
     )
-    differences = differences.join(batches, on=KEY, how="semi")
+    differences = differences.join(batches, on=BATCH_KEY, how="semi")
     for light in tolerance.lights:
         figures = pl.struct(
             pl.col("delta_l", "delta_a", "delta_b", "delta_c", "delta_h").round(2),
             "passes",
             "off",
-            delta_e=_round_difference(delta_e(tolerance), tolerance.limit),
+            delta_e=_round_difference(delta_e_column(tolerance), tolerance.limit),
         )
-        under_light = differences.filter(illuminant=light).select(*KEY, figures.alias(light))
-        batches = batches.join(under_light, on=KEY, maintain_order="left")
+        under_light = differences.filter(illuminant=light).select(*BATCH_KEY, figures.alias(light))
+        batches = batches.join(under_light, on=BATCH_KEY, maintain_order="left")
     table = batches.select(_CSV_COLUMNS).with_columns(
         pl.col(pl.String).str.replace_all(r"[\r\n]+", " ")
     )
@@ -157,7 +157,7 @@ def _batch_rows(batches: pl.DataFrame, results: Results) -> pl.DataFrame:
     return batches.select(
         *_VERSION_KEY,
         *("compared_curve_id", "worst_light", "off", "shade_group", "group_holds"),
-        pl.col("verdict").replace(SPELT),
+        pl.col("verdict").replace(VERDICT_LABELS),
         pl.col("metamerism").round(2),
         pl.col("strength").round(0),
         batch=pl.when(measurement=1)

@@ -8,12 +8,12 @@ from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.corrections import standing_corrections, with_items
 from dyelot.report.columns import DAY
-from dyelot.report.products import ALL, Products, as_cards, choose_products
-from dyelot.report.quality import trading_doubts
+from dyelot.report.products import ALL, Products, choose_products, product_card_data
+from dyelot.report.quality import trading_warnings
 from dyelot.report.rendering import plotly_script, render
-from dyelot.report.source import FAMILY_INKS, MATTERS, NEEDS_REVIEW, Source
+from dyelot.report.source import FAMILY_SWATCHES, IS_ACTIVE, NEEDS_REVIEW, ReportTables
 from dyelot.report.thumbnails import thumbnails
-from dyelot.report.views import View, Views
+from dyelot.report.views import View, ViewBuilder
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
 
@@ -23,34 +23,34 @@ _PHOTOS_GO_HERE = b"<photos>"  # users' text cannot spell it, since all their br
 _MOST_PHOTOS = 1500
 _MOST_CORRECTION_BYTES = 1_000_000
 # The key that picks each family in the review: its first letter that is free.
-_KEYS = dict(zip(FAMILY_INKS, "kwaenrpoygbu", strict=True))
+_KEYS = dict(zip(FAMILY_SWATCHES, "kwaenrpoygbu", strict=True))
 
 
 def publish_report(
     writer: Writer, trends: Trends | None, downloads: DownloadSettings
 ) -> tuple[dict[str, str], list[str]]:
     """Stage `report.html`: without `trends`, a range board. Returns a summary's facts and notes."""
-    source = Source(writer.changes.read)
+    source = ReportTables(writer.changes.read)
     items = source.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
-    maker = Views(source, items, trends)
-    views = [maker.of(category) for category in (None, *maker.categories)]
+    maker = ViewBuilder(source, items, trends)
+    views = [maker.build(category) for category in (None, *maker.categories)]
     products = choose_products(items, maker.categories, has_sales=trends is not None)
     content = {
         "views": views,
         "period": trends.facts.calendar.settings.period if trends else None,
-        "counted": DAY.spell(source.stock["counted"].max()) if source.stock.height else None,
+        "counted": DAY.to_text(source.stock["counted"].max()) if source.stock.height else None,
         "plotly": plotly_script()
-        if any(v.selling and v.selling.series["periods"] for v in views)
+        if any(v.sales and v.sales.series["periods"] for v in views)
         else "",
     }
     data = {
-        "inks": FAMILY_INKS,
-        "series": {view.category or ALL: view.selling.series for view in views if view.selling},
+        "inks": FAMILY_SWATCHES,
+        "series": {view.category or ALL: view.sales.series for view in views if view.sales},
         "lists": products.lists,
         "corrections": _corrections(writer),
-        **as_cards(products.rows),
+        **product_card_data(products.rows),
     }
-    left_out = _left_out(items, products, maker.unshown)
+    left_out = _left_out(items, products, maker.omitted_category_count)
     page = render("page.html", **content, data=data, left_out=left_out, keys=_KEYS).encode()
     pictured = products.rows.drop_nulls("image")
     found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), downloads)
@@ -62,23 +62,23 @@ def publish_report(
 
 
 def _summary(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
-    if trends is None or view.selling is None:
+    if trends is None or view.sales is None:
         return {"Range": view.total}, ["There are no sales yet, so the report is a range board."]
-    selling = view.selling
+    selling = view.sales
     matched, notes = trends.facts.matches.describe()
     facts = {
         "Sales": view.total,
         **matched,
-        "Compared": selling.basis,
-        "Appeal": selling.appeal_basis,
+        "Compared": selling.comparison_note,
+        "Appeal": selling.appeal_note,
     }
     advice = [
         f"{decision.headline}: it looks {decision.row['advice']}, with an appeal of "
-        f"{decision.row['appeal']:.2f}. {decision.sureness}"
+        f"{decision.row['appeal']:.2f}. {decision.confidence_sentence}"
         for decision in selling.decisions
     ]
     found = [f"{finding.headline} {finding.detail}".strip() for finding in selling.findings]
-    return facts, [*advice, *found, *notes, *trading_doubts(trends.facts)]
+    return facts, [*advice, *found, *notes, *trading_warnings(trends.facts)]
 
 
 def _corrections(writer: Writer) -> list[tuple[str, str]] | None:
@@ -94,7 +94,7 @@ def _corrections(writer: Writer) -> list[tuple[str, str]] | None:
 def _photos(pictured: pl.DataFrame, found: dict[str, str], room: int) -> bytes:
     """Return as JSON the first products' photos by their place, up to so many bytes."""
     kept = {}
-    for place, item in pictured.select("place", "item_id").rows():
+    for place, item in pictured.select("index", "item_id").rows():
         if item in found:
             room -= len(found[item])
             if room < 0:
@@ -111,7 +111,7 @@ def _photos(pictured: pl.DataFrame, found: dict[str, str], room: int) -> bytes:
 
 def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[str]:
     notes = []
-    if products.rows.height < items.filter(MATTERS).height:
+    if products.rows.height < items.filter(IS_ACTIVE).height:
         notes.append(
             f"Every figure counts all {pluralise(items.height, 'item')}, but this page names only "
             f"{products.rows.height:,}. The rest are left out: `dyelot export` lists them."

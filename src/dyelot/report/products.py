@@ -11,7 +11,7 @@ import polars as pl
 from dyelot.feedback.summary import pluralise
 from dyelot.report.colour_tables import NO_CARD_COLOUR
 from dyelot.report.columns import COUNT, as_csv, truncate
-from dyelot.report.source import MATTERS, items_to_review, swatch_hex
+from dyelot.report.source import IS_ACTIVE, items_to_review, swatch_hex
 
 _MAX_LIST_LENGTH = 200
 _MAX_PRODUCTS, _MAX_TEXT_BYTES = 6000, 1_200_000  # the bytes of all products' text, as JSON
@@ -50,7 +50,7 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
     that have their own view in the report.
     """
     items = items.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
-    active = items.filter(MATTERS)
+    active = items.filter(IS_ACTIVE)
     has_short_id = pl.col("item_id").str.len_bytes() <= _MAX_FIELD_LENGTH
     top_entries = _top_product_entries(active, has_short_id, categories, has_sales=has_sales)
     review_entries = _review_entries(items_to_review(items), has_short_id, categories)
@@ -60,7 +60,7 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
     text = pl.concat_str(pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH), ignore_nulls=True)
     # The page holds a product's text twice: once to show, and once as a line of CSV.
     text_bytes = 2 * (text.str.len_bytes() + 5 * text.str.count_matches(_ESCAPED_IN_JSON))
-    rows = rows.filter(text_bytes.cum_sum() <= _MAX_TEXT_BYTES).with_row_index("place")
+    rows = rows.filter(text_bytes.cum_sum() <= _MAX_TEXT_BYTES).with_row_index("index")
     return Products(rows, _build_lists(entries, rows, has_sales=has_sales))
 
 
@@ -136,8 +136,8 @@ def _build_lists(
     `rows` holds the products that fit on the page. Each list stops before its first product that
     did not fit, so that a list never skips a better seller.
     """
-    indexed = entries.join(rows.select("item_id", "place"), on="item_id", how="left").sort("rank")
-    until_first_gap = pl.col("place").filter(pl.col("place").is_null().cum_sum() == 0)
+    indexed = entries.join(rows.select("item_id", "index"), on="item_id", how="left").sort("rank")
+    until_first_gap = pl.col("index").filter(pl.col("index").is_null().cum_sum() == 0)
     groups = indexed.group_by("view", "list").agg(pl.first("size"), until_first_gap)
     lists: dict[str, dict[str, dict[str, Any]]] = {}
     for view, name, size, indices in groups.sort("view", "list").rows():
@@ -156,7 +156,7 @@ def _describe_list_size(shown: int, size: int, *, has_sales: bool) -> str:
     return f"This report has room for {shown:,} of the {pluralise(size, 'item')}{order}."
 
 
-def as_cards(rows: pl.DataFrame) -> dict[str, Any]:
+def product_card_data(rows: pl.DataFrame) -> dict[str, Any]:
     """Return the JSON data from which the report's scripts draw a card for each product.
 
     Each of the `cards` has the product's captions, its swatch colour (`ink`), any reason to review
@@ -189,7 +189,7 @@ def _units_and_stock_caption(row: dict[str, Any]) -> str:
     """Return a product's units sold and units in stock on separate lines, as far as known."""
     lines = [] if row["units"] is None else [pluralise(row["units"], "unit")]
     if row["on_hand"] is not None:
-        lines.append(f"{COUNT.spell(row['on_hand'])} in stock")
+        lines.append(f"{COUNT.to_text(row['on_hand'])} in stock")
     return "\n".join(lines)
 
 

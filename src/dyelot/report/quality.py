@@ -7,13 +7,13 @@ import polars as pl
 
 from dyelot.analysis.trends.calendar import span
 from dyelot.analysis.trends.facts import Facts
-from dyelot.analysis.trends.pricing import off_scale
-from dyelot.analysis.trends.shares import currencies
+from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
+from dyelot.analysis.trends.shares import revenue_currencies
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
 from dyelot.report.columns import Column, PageTable, page_table, truncate
-from dyelot.report.source import Source
+from dyelot.report.source import ReportTables
 
 _MAX_NAMES_IN_SENTENCE = 10  # periods or currencies
 _MAX_ROWS_OVERALL, _MAX_ROWS_PER_CATEGORY = 100, 20  # in each table of problems
@@ -44,7 +44,7 @@ class ProblemTable(NamedTuple):
     table: PageTable
 
 
-def failed_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
+def failed_photos(source: ReportTables, items: pl.DataFrame) -> pl.DataFrame:
     """Return the photos that could not be fetched or measured, those of best sellers first.
 
     Each row has its item's `category` and `units`. Items that list no photo are not included.
@@ -54,7 +54,7 @@ def failed_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
     return failed.sort(-pl.col("units").fill_null(0), "item_id", "image")
 
 
-def unmatched_skus(source: Source) -> pl.DataFrame:
+def unmatched_skus(source: ReportTables) -> pl.DataFrame:
     """Return the SKUs in the sales that match no catalogue item, those with most units first."""
     rows = source["matches"].filter(pl.col("item_id").is_null())
     return rows.with_columns(pl.col("sku").fill_null("(no SKU)")).sort(
@@ -62,7 +62,7 @@ def unmatched_skus(source: Source) -> pl.DataFrame:
     )
 
 
-def misleading_photos(source: Source, items: pl.DataFrame) -> pl.DataFrame:
+def misleading_photos(source: ReportTables, items: pl.DataFrame) -> pl.DataFrame:
     """Return the photos whose colour is far from their item's lab measurement, the worst first."""
     rows = source["photo_checks"].filter(pl.col("verdict") != AGREES)
     rows = rows.join(items.select("item_id", "category", "units"), "item_id", maintain_order="left")
@@ -79,7 +79,7 @@ class ProblemList(NamedTuple):
     """The name of the store's table in which a user can find all the rows."""
 
 
-def problem_lists(source: Source, items: pl.DataFrame) -> list[ProblemList]:
+def problem_lists(source: ReportTables, items: pl.DataFrame) -> list[ProblemList]:
     """Return the lists of failed photos, misleading photos and unmatched SKUs.
 
     The list of unmatched SKUs has no `category` column, since such a SKU has no item.
@@ -135,7 +135,7 @@ def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
     if category is None:
         shop_notes = [
             f"{facts.matches.shown_share:.1%} of units sold are matched to a catalogue item.",
-            *trading_doubts(facts),
+            *trading_warnings(facts),
         ]
     return [
         *shop_notes,
@@ -145,7 +145,7 @@ def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
     ]
 
 
-def trading_doubts(facts: Facts) -> list[str]:
+def trading_warnings(facts: Facts) -> list[str]:
     """Return warnings on why the `trading` table lacks figures whose inputs seem to be loaded.
 
     The causes are stock that matches no item, sales that are hardly ever at the listed price, and
@@ -157,7 +157,7 @@ def trading_doubts(facts: Facts) -> list[str]:
             f"The stock figures leave out {pluralise(len(stock_skus), 'SKU')} with no matching "
             f"item in the catalogue, such as {truncate(stock_skus[0])!r}."
         )
-    if currency_codes := off_scale(facts.sold):
+    if currency_codes := currencies_with_incomparable_prices(facts.sold):
         names = ", ".join(
             truncate(code) for code in currency_codes[:_MAX_NAMES_IN_SENTENCE] if code
         )
@@ -174,7 +174,7 @@ def trading_doubts(facts: Facts) -> list[str]:
     return warnings
 
 
-def describe_revenue_currency(source: Source) -> str:
+def describe_revenue_currency(source: ReportTables) -> str:
     """Return a sentence that names the currency of last week's revenue.
 
     If revenue is left out because there are several currencies, the sentence says that instead.
@@ -226,7 +226,7 @@ def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
 
 def _currency_notes(facts: Facts) -> Iterator[str]:
     """Yield a note if the sales are in more than one currency."""
-    currency_codes = currencies(facts)
+    currency_codes = revenue_currencies(facts)
     if len(currency_codes) > 1:
         names = ", ".join(
             truncate(code) or "unknown" for code in currency_codes[:_MAX_NAMES_IN_SENTENCE]

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from dyelot.report.columns import truncate
-from dyelot.report.source import FAMILY_INKS
+from dyelot.report.source import FAMILY_SWATCHES
 
 _STYLE_SHEETS = ("page", "lab", "phone", "print")
 
@@ -27,7 +27,7 @@ def render(template: str, **content: Any) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"truncate_text": truncate, "escape_attribute": _escape_attribute}
-    environment.globals["family_swatches"] = FAMILY_INKS
+    environment.globals["family_swatches"] = FAMILY_SWATCHES
     return environment.get_template(template).render(
         **content, styles=_combined_css(), modules=_script_urls()
     )

@@ -12,7 +12,7 @@ _MAX_PERIODS = 160
 _SHARE_DECIMALS = 4
 # A retail month may start at the end of the calendar month before, so it is named for a later day.
 _MONTH_NAME_OFFSET = pl.duration(days=7)
-_UNSIGNED_POINTS = CellFormat(lambda error: POINTS.spell(error).lstrip("+"), POINTS.excel_format)
+_UNSIGNED_POINTS = CellFormat(lambda error: POINTS.to_text(error).lstrip("+"), POINTS.excel_format)
 _ERROR_HEADINGS = {
     "backtest_error": "This forecast",
     "last_value_error": "Same as last period",

@@ -7,9 +7,9 @@ import polars as pl
 from dyelot.analysis.demand.shop import Reader
 from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.retail.stock.latest import latest_stock
-from dyelot.store.confidence import DOUBTFUL
+from dyelot.store.confidence import DOUBTFUL_CONFIDENCE
 
-FAMILY_INKS = {
+FAMILY_SWATCHES = {
     "black": "#1c1c1e",
     "white": "#ffffff",
     "grey": "#94969b",
@@ -23,7 +23,7 @@ FAMILY_INKS = {
     "blue": "#2f5ea8",
     "purple": "#8757a8",
 }
-SWATCHES = {shade.name: shade.examples[-1] for shade in SHADES} | FAMILY_INKS
+SWATCHES = {shade.name: shade.examples[-1] for shade in SHADES} | FAMILY_SWATCHES
 """The hex colour of the swatch that is drawn for each shade and family."""
 _ID_HASH = pl.col("item_id").hash()
 
@@ -33,7 +33,7 @@ def swatch_hex(column: str) -> pl.Expr:
     return pl.col(column).replace_strict(SWATCHES, default=None, return_dtype=pl.String)
 
 
-class Source:
+class ReportTables:
     """The store's tables, as the report and the workbook use them.
 
     `source[name]` reads a table into memory once, and caches it. `source.read(name)` is lazy.
@@ -101,10 +101,12 @@ class Source:
         return self[f"{prefix}outlook"].join(appeal, on=on, how="left", nulls_equal=True)
 
 
-MATTERS = pl.col("is_listed") | (pl.col("units") != 0) | (pl.col("on_hand") > 0)
+IS_ACTIVE = pl.col("is_listed") | (pl.col("units") != 0) | (pl.col("on_hand") > 0)
 """A filter for the items that are listed, have sold, or are in stock."""
 NEEDS_REVIEW = (
-    pl.col("is_disputed") | (pl.col("confidence") < DOUBTFUL) | pl.col("family").is_null()
+    pl.col("is_disputed")
+    | (pl.col("confidence") < DOUBTFUL_CONFIDENCE)
+    | pl.col("family").is_null()
 )
 """A filter for the items whose colour is doubtful, contradicts their label, or is unknown."""
 
@@ -112,7 +114,7 @@ NEEDS_REVIEW = (
 def items_to_review(items: pl.DataFrame) -> pl.DataFrame:
     """Return the active items whose colour a person should check, the best sellers first."""
     order = (-pl.col("units").fill_null(0), ~pl.col("is_disputed"), "confidence", "item_id")
-    return items.filter(NEEDS_REVIEW, MATTERS).sort(order, nulls_last=True)
+    return items.filter(NEEDS_REVIEW, IS_ACTIVE).sort(order, nulls_last=True)
 
 
 def last_week_growth(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

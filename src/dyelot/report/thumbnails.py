@@ -55,11 +55,11 @@ def _make(changes: Transaction, photos: pl.DataFrame, downloads: DownloadSetting
     made = []
     for location, data in fetch_photos(list(places), downloads):
         from dyelot.photos.images.thumbnail import (
-            thumbnail,  # numba, which most nights can do without
+            make_thumbnail,  # numba, which most nights can do without
         )
 
         key, recipe = places[location]["key"], places[location]["recipe"]
         if key in (content_key(data), format1.key_of(data, recipe)):
             with suppress(PhotoError):
-                made.append((key, thumbnail(data)))
+                made.append((key, make_thumbnail(data)))
     return pl.DataFrame(made, THUMBNAILS.schema, orient="row")

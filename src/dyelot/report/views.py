@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.analysis.trends.calendar import span
 from dyelot.analysis.trends.facts import HAS_FAMILY
-from dyelot.analysis.trends.forecasts import LARGEST_CATEGORIES
+from dyelot.analysis.trends.forecasts import MAX_CATEGORIES
 from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
 from dyelot.report import columns
@@ -34,7 +34,7 @@ from dyelot.report.quality import (
     problem_tables,
 )
 from dyelot.report.share_charts import forecast_tables, share_series
-from dyelot.report.source import Source, last_week_growth, swatch_hex
+from dyelot.report.source import ReportTables, last_week_growth, swatch_hex
 
 _MAX_CATEGORY_CHARS = 300  # a category with a longer name gets no view
 _MAX_CHANNELS, _MAX_COMBINATIONS = 20, 8
@@ -51,9 +51,9 @@ class SalesSections(NamedTuple):
 
     decisions: list[Decision]
     findings: list[Finding]
-    basis: str
+    comparison_note: str
     """Says which two date ranges the trends compare."""
-    appeal_basis: str
+    appeal_note: str
     """Says which of style, price and stock the appeal is adjusted for."""
     date_range: str
     """The first and last day over which units are counted, as text."""
@@ -77,16 +77,16 @@ class View(NamedTuple):
     matrix: PageTable | None
     """Item counts by category and family. Only a range board's view of all categories has them."""
     problems: list[ProblemTable]
-    selling: SalesSections | None
+    sales: SalesSections | None
 
 
-class Views:
+class ViewBuilder:
     """Builds the report's view of any category.
 
     Without `trends`, the views make a range board, which shows the listed items and no sales.
     """
 
-    def __init__(self, source: Source, items: pl.DataFrame, trends: Trends | None) -> None:
+    def __init__(self, source: ReportTables, items: pl.DataFrame, trends: Trends | None) -> None:
         self._source, self._trends = source, trends
         self._colour_totals = totals_by_colour(items)
         self._colour_tables = ColourTableBuilder(source, self._colour_totals)
@@ -96,15 +96,15 @@ class Views:
         largest = by_size.filter(pl.col("items") > 0)["category"].drop_nulls()
         if trends:
             largest = trends.facts.largest_categories().append(largest).unique(maintain_order=True)
-        shown = largest.head(LARGEST_CATEGORIES)
+        shown = largest.head(MAX_CATEGORIES)
         self.categories: list[str] = sorted(
             shown.filter(shown.str.len_chars() <= _MAX_CATEGORY_CHARS), key=str.casefold
         )
         """The largest categories, which each get a view, in alphabetical order."""
-        self.unshown = len(largest) - len(self.categories)
+        self.omitted_category_count = len(largest) - len(self.categories)
         """The number of categories that get no view."""
 
-    def of(self, category: str | None) -> View:
+    def build(self, category: str | None) -> View:
         """Return the report's view of one category, or of all categories if it is None."""
         has_matrix = not self._trends and category is None and bool(self.categories)
         colours = self._colour_tables.build(category)

@@ -10,8 +10,8 @@ from dyelot.analysis.trends.calendar import span
 from dyelot.errors import InputError
 from dyelot.feedback.summary import STALE, Summary, pluralise
 from dyelot.io.files import atomic_write
-from dyelot.io.readers.export import check_target
-from dyelot.io.readers.write_workbook import OutputSheet, workbook
+from dyelot.io.readers.export import validate_output_path
+from dyelot.io.readers.write_workbook import OutputSheet, build_workbook
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, DAY, FLAG, MONEY, ONE_DECIMAL, SHARE, Column
 from dyelot.report.quality import (
@@ -21,7 +21,7 @@ from dyelot.report.quality import (
     failed_photos,
     unmatched_skus,
 )
-from dyelot.report.source import Source, items_to_review, last_week_growth, swatch_hex
+from dyelot.report.source import ReportTables, items_to_review, last_week_growth, swatch_hex
 from dyelot.store.snapshot import Store
 
 _ALL_CATEGORIES = "All categories"
@@ -79,9 +79,9 @@ def export(store: Store, path: str | Path, *, category: str | None = None) -> Su
     With `category`, only that category is exported.
     """
     path = Path(path)
-    check_target(path, [".xlsx"])
+    validate_output_path(path, [".xlsx"])
     store.refuse_as_output(path)
-    source = Source(store.table)
+    source = ReportTables(store.table)
     items = source.items(
         *(column.name for column in _ITEM_COLUMNS[1:] if column.name not in _COMPUTED_COLUMNS)
     )
@@ -94,7 +94,7 @@ def export(store: Store, path: str | Path, *, category: str | None = None) -> Su
     sheets = [sheet for sheet in sheets if sheet.rows.height]
     warnings = [STALE] if store.has_stale_trends else []
     notes = pl.DataFrame({"Notes": [*warnings, *_workbook_notes(source, category)]})
-    content = workbook([*sheets, OutputSheet("Notes", notes, frozen=0)])
+    content = build_workbook([*sheets, OutputSheet("Notes", notes, frozen_columns=0)])
     with atomic_write(path) as file:
         file.write(content)
     facts = {sheet.title: pluralise(sheet.rows.height, "row") for sheet in sheets}
@@ -129,7 +129,7 @@ def _build_sheet(
     )
 
 
-def _sales_sheets(source: Source, category: str | None) -> list[OutputSheet]:
+def _sales_sheets(source: ReportTables, category: str | None) -> list[OutputSheet]:
     """Return the worksheets on sales: families, shades, last week, trading and the forecast."""
 
     def in_category(rows: pl.DataFrame) -> pl.DataFrame:
@@ -160,7 +160,9 @@ def _sales_sheets(source: Source, category: str | None) -> list[OutputSheet]:
     ]
 
 
-def _item_sheets(source: Source, items: pl.DataFrame, category: str | None) -> list[OutputSheet]:
+def _item_sheets(
+    source: ReportTables, items: pl.DataFrame, category: str | None
+) -> list[OutputSheet]:
     """Return the worksheets on the catalogue: items, review, colour card and data problems."""
     swatch = pl.coalesce("hex", swatch_hex("shade"), swatch_hex("family"))
     best_first = items.sort(-pl.col("units").fill_null(0), maintain_order=True)
@@ -182,7 +184,7 @@ def _item_sheets(source: Source, items: pl.DataFrame, category: str | None) -> l
     ]
 
 
-def _workbook_notes(source: Source, category: str | None) -> list[str]:
+def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
     """Return the lines of the Notes sheet, on what the workbook covers and how to read it."""
     notes = [f"This workbook covers {category or 'all categories'}."]
     if not source.has_trends:
@@ -204,10 +206,10 @@ def _workbook_notes(source: Source, category: str | None) -> list[str]:
             "a category. Filter by Category before you add rows up, to avoid counting twice.",
         ]
     if source["last_week"].height:
-        first_day = DAY.spell(source["last_week"]["week"][0])
+        first_day = DAY.to_text(source["last_week"]["week"][0])
         notes.append(f"The sheet 'Last week' covers the week starting {first_day}.")
         notes.append(describe_revenue_currency(source))
     if source.stock.height:
-        last_count = DAY.spell(source.stock["counted"].max())
+        last_count = DAY.to_text(source.stock["counted"].max())
         notes.append(f"Each item's stock is from its latest stock count, up to {last_count}.")
     return [note for note in notes if note]

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationInfo
 
-from dyelot.io.files import resolve
+from dyelot.io.files import resolve_location
 
 _MOST_COLOURS = 255
 _MOST_STEPS = 100_000  # of a grid of wavelengths
@@ -19,7 +19,7 @@ _FULL_SCALES = {"percent": 100, "factor": 1}
 def beside_config(value: Any, info: ValidationInfo) -> Any:
     """Make a path absolute, from the folder of the config file if there is one."""
     if isinstance(value, str | Path):
-        return resolve(str(value), (info.context or {}).get("folder", "."))
+        return resolve_location(str(value), (info.context or {}).get("folder", "."))
     return value
 
 

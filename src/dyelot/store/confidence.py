@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-DOUBTFUL = 0.7
+DOUBTFUL_CONFIDENCE = 0.7
 """An item's family counts as doubtful if its confidence is below this threshold."""
 
 
@@ -18,7 +18,7 @@ def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
     confidence = pl.col("confidence")
     counts = items.select(
         judged=confidence.count(),
-        doubtful=(confidence < DOUBTFUL).sum(),
+        doubtful=(confidence < DOUBTFUL_CONFIDENCE).sum(),
         expected_wrong=(1 - confidence).sum().round().cast(pl.Int64),
     )
     return counts.collect().row(0, named=True)
@@ -29,6 +29,6 @@ def describe_confidence(counts: Mapping[str, int]) -> str:
     judged, doubtful = counts["judged"], counts["doubtful"]
     return (
         f"{doubtful:,} of {judged:,} items ({doubtful / judged:.0%}) have a colour family with a "
-        f"confidence under {DOUBTFUL}. Expect the family to be wrong for about "
+        f"confidence under {DOUBTFUL_CONFIDENCE}. Expect the family to be wrong for about "
         f"{counts['expected_wrong']:,} of all {judged:,}."
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from dyelot.errors import DamagedStoreError, InputError
 from dyelot.store.intent import Intent, committed_path, read_intent
-from dyelot.store.layout import MARKER, PAGES, PRIVATE, Layout
+from dyelot.store.layout import HTML_PAGES, MANIFEST_FILE, PRIVATE_FOLDER, Layout
 from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
 from dyelot.store.schemas import SCHEMAS
 
@@ -22,16 +22,21 @@ def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | No
     `intent` is the record of an unfinished commit, and is read from disk if it is not given.
     """
     intent = read_intent(layout) if intent is None else intent
-    manifest = read_manifest(committed_path(layout, MARKER, intent))
+    manifest = read_manifest(committed_path(layout, MANIFEST_FILE, intent))
     if manifest is None and is_store(layout):
-        raise damage_error(layout, {MARKER: ALTERED if layout.marker.exists() else MISSING})
+        raise damage_error(
+            layout, {MANIFEST_FILE: ALTERED if layout.manifest_file.exists() else MISSING}
+        )
     return manifest
 
 
 def is_store(layout: Layout) -> bool:
     """Return whether a folder is a store, even a damaged one, by its manifest or run history."""
-    history_files = (layout.spare_marker, layout.ledger, layout.part("runs"))
-    return any(path.exists() for path in history_files) or read_manifest(layout.marker) is not None
+    history_files = (layout.manifest_backup, layout.ledger, layout.table_file("runs"))
+    return (
+        any(path.exists() for path in history_files)
+        or read_manifest(layout.manifest_file) is not None
+    )
 
 
 def not_a_store_error(layout: Layout) -> InputError:
@@ -39,13 +44,13 @@ def not_a_store_error(layout: Layout) -> InputError:
     return InputError(f"{layout.root} is not a dyelot store. Give a store's folder with --store.")
 
 
-def refuse_taken_folder(layout: Layout) -> None:
+def validate_new_store_folder(layout: Layout) -> None:
     """Raise `InputError` if creating a store at this path could overwrite a user's files."""
     if layout.root.exists() and not layout.root.is_dir():
         raise InputError(
             f"cannot create a store at {layout.root}: it is a file, and a store must be a folder"
         )
-    for name in (*SCHEMAS, *PAGES, MARKER):
+    for name in (*SCHEMAS, *HTML_PAGES, MANIFEST_FILE):
         if (layout.root / name).exists():
             raise InputError(
                 f"{layout.root} is not a dyelot store, and it already holds {name!r}, "
@@ -62,11 +67,13 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
     intent = read_intent(layout)
     damage = {}
     for name, entry in manifest.files.items():
-        if name not in PAGES:  # users move the HTML pages, and the next run rewrites them anyway
-            compare_hash = thorough or name == layout.name(layout.ledger)
+        if (
+            name not in HTML_PAGES
+        ):  # users move the HTML pages, and the next run rewrites them anyway
+            compare_hash = thorough or name == layout.relative_name(layout.ledger)
             if problem := _check_file(layout, name, entry, intent, compare_hash):
                 damage[name] = problem
-    for name in map(layout.name, (layout.marker, layout.spare_marker)):
+    for name in map(layout.relative_name, (layout.manifest_file, layout.manifest_backup)):
         path = committed_path(layout, name, intent)
         if not path.exists():
             damage[name] = MISSING
@@ -87,13 +94,13 @@ def _check_file(
     return None if matches else ALTERED
 
 
-def has_lost(damage: Damage, *folders: str) -> bool:
+def is_log_damaged(damage: Damage, *folders: str) -> bool:
     """Return whether `damage` affects any of these subfolders of `_private/`.
 
     Damage to `_private/` as a whole affects every subfolder.
     """
-    prefixes = tuple(f"{PRIVATE}/{folder}/" for folder in folders)
-    return PRIVATE in damage or any(f"{name}/".startswith(prefixes) for name in damage)
+    prefixes = tuple(f"{PRIVATE_FOLDER}/{folder}/" for folder in folders)
+    return PRIVATE_FOLDER in damage or any(f"{name}/".startswith(prefixes) for name in damage)
 
 
 def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
@@ -103,9 +110,11 @@ def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     problem. A `_private/` folder that is missing or empty is reported once, as missing.
     """
     has_private = any(layout.private.glob("*.json")) or any(layout.private.glob("*/*"))
-    if not has_private and any(name.startswith(PRIVATE) for name in damage):
-        public = {name: problem for name, problem in damage.items() if not name.startswith(PRIVATE)}
-        return [f"{PRIVATE}/ is missing", *_describe_by_folder(layout, public)]
+    if not has_private and any(name.startswith(PRIVATE_FOLDER) for name in damage):
+        public = {
+            name: problem for name, problem in damage.items() if not name.startswith(PRIVATE_FOLDER)
+        }
+        return [f"{PRIVATE_FOLDER}/ is missing", *_describe_by_folder(layout, public)]
     return _describe_by_folder(layout, damage)
 
 
@@ -119,7 +128,7 @@ def _describe_by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
             phrases.append(f"{name}/ is missing")
         elif not (layout.root / folder).exists():
             phrases.append(f"{folder}/ is missing")
-        elif counts[folder, problem] > 1 and folder not in ("", PRIVATE):
+        elif counts[folder, problem] > 1 and folder not in ("", PRIVATE_FOLDER):
             phrases.append(f"{counts[folder, problem]:,} files of {folder}/ are {problem}")
         else:
             phrases.append(f"{name} is {problem}")

@@ -8,7 +8,7 @@ import json
 import os
 from pathlib import Path
 
-from dyelot.store.layout import MARKER, Layout, sync
+from dyelot.store.layout import MANIFEST_FILE, Layout, flush_to_disk
 
 Intent = dict[str, str | None]
 """Maps each file's relative path to the staged file that replaces it, or to None to delete it."""
@@ -45,7 +45,7 @@ def finish_commit(layout: Layout) -> None:
     """
     intent = read_intent(layout)
     # The manifest comes first, so that an older dyelot refuses a store that is half migrated.
-    for name in sorted(intent, key=lambda name: name != MARKER):
+    for name in sorted(intent, key=lambda name: name != MANIFEST_FILE):
         source = committed_path(layout, name, intent)
         if source.parent == layout.staging:
             (layout.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -56,5 +56,5 @@ def finish_commit(layout: Layout) -> None:
             (layout.root / name).unlink(missing_ok=True)
     for folder in {(layout.root / name).parent for name in intent}:
         if folder.exists():
-            sync(folder)
+            flush_to_disk(folder)
     layout.intent.unlink(missing_ok=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import xxhash
 
-PRIVATE = "_private"  # the folder of internal files
-MARKER = "dyelot.json"  # the manifest, which also marks a folder as a store
-REPORT, LAB_PAGE = PAGES = ("report.html", "lab.html")
+PRIVATE_FOLDER = "_private"  # the folder of internal files
+MANIFEST_FILE = "dyelot.json"  # the manifest, which also marks a folder as a store
+REPORT, LAB_PAGE = HTML_PAGES = ("report.html", "lab.html")
 _MAX_SLUG_LENGTH = 40  # characters of a feed's or dataset's name that go into its file name
 
 
@@ -20,9 +20,9 @@ class Layout:
     root: Path
 
     @property
-    def marker(self) -> Path:
+    def manifest_file(self) -> Path:
         """The path of the manifest, which records the store's format and its committed files."""
-        return self.root / MARKER
+        return self.root / MANIFEST_FILE
 
     @property
     def report(self) -> Path:
@@ -37,10 +37,10 @@ class Layout:
     @property
     def private(self) -> Path:
         """The folder of internal files, such as the logs that the tables are derived from."""
-        return self.root / PRIVATE
+        return self.root / PRIVATE_FOLDER
 
     @property
-    def spare_marker(self) -> Path:
+    def manifest_backup(self) -> Path:
         """The path of the manifest's backup copy."""
         return self.private / "manifest.json"
 
@@ -59,21 +59,21 @@ class Layout:
         """The path of the ledger, which lists every run and its status."""
         return self.private / "runs.json"
 
-    def part(self, table: str, part: str = "part") -> Path:
+    def table_file(self, table: str, part: str = "part") -> Path:
         """Return the path of one Parquet file of a public table. Most tables have only one."""
         return self.root / table / f"{part}.parquet"
 
-    def name(self, path: Path) -> str:
+    def relative_name(self, path: Path) -> str:
         """Return a path relative to the store's root, with slashes, as the manifest lists it."""
         return path.relative_to(self.root).as_posix()
 
 
 def is_private(name: str) -> bool:
     """Return whether a relative path is inside `_private/`, the store's internal folder."""
-    return name.startswith(f"{PRIVATE}/")
+    return name.startswith(f"{PRIVATE_FOLDER}/")
 
 
-def part_name(name: str) -> str:
+def safe_file_stem(name: str) -> str:
     """Return a safe file name, without an extension, for a feed or dataset that a user named.
 
     The result is a lower-case slug followed by a hash of the exact name, so different names stay
@@ -83,7 +83,7 @@ def part_name(name: str) -> str:
     return "-".join([*words, xxhash.xxh3_64_hexdigest(name.encode())])
 
 
-def sync(path: Path) -> None:
+def flush_to_disk(path: Path) -> None:
     """Flush a file's content, or a folder's entries, to the disk with fsync."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -97,7 +97,7 @@ def rename_durably(finished: Path, target: Path) -> None:
 
     After a crash, `target` has either all of the new content or its old content.
     """
-    sync(finished)
+    flush_to_disk(finished)
     target.parent.mkdir(parents=True, exist_ok=True)
     os.replace(finished, target)
-    sync(target.parent)
+    flush_to_disk(target.parent)

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from dyelot.store.layout import Layout
-from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
+from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
 
 Status = Literal["running", "completed", "failed", "interrupted", "undone"]
 _AFTER_REPAIR = "rows_after_repair"
@@ -104,9 +104,9 @@ def runs_table(runs: list[Run]) -> pl.DataFrame:
 
 def published_runs(layout: Layout) -> list[Run]:
     """Return the ledger that the `runs` table was made of, or no runs if that cannot be read."""
-    if not is_readable(layout.part("runs")):
+    if not is_readable_parquet(layout.table_file("runs")):
         return []
-    table = scan_as(SCHEMAS["runs"], [layout.part("runs")]).collect()
+    table = scan_with_schema(SCHEMAS["runs"], [layout.table_file("runs")]).collect()
     runs = []
     for number, row in enumerate(table.iter_rows(named=True)):
         row["settings"] = json.loads(row["settings"] or "{}")

@@ -17,9 +17,9 @@ from dyelot.store.damage import (
     damage_error,
     not_a_store_error,
     open_manifest,
-    refuse_taken_folder,
+    validate_new_store_folder,
 )
-from dyelot.store.layout import PRIVATE, Layout
+from dyelot.store.layout import PRIVATE_FOLDER, Layout
 
 
 def layout_of(store: str | Path) -> Layout:
@@ -46,10 +46,10 @@ def store_lock(
     if open_manifest(layout) is None:
         if not create:
             raise not_a_store_error(layout)
-        refuse_taken_folder(layout)
+        validate_new_store_folder(layout)
     elif not layout.private.exists():
         # Stop before the lock creates `_private/`, or a restored backup would be copied inside it.
-        raise damage_error(layout, {PRIVATE: MISSING})
+        raise damage_error(layout, {PRIVATE_FOLDER: MISSING})
     with hold_lock(layout, wait=wait, name=name):
         yield layout
 

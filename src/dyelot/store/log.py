@@ -10,7 +10,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.store.layout import rename_durably
-from dyelot.store.schemas import Schema, conform, scan_as
+from dyelot.store.schemas import Schema, conform, scan_with_schema
 from dyelot.store.transaction import COMPRESSION, ROW_GROUP, Transaction
 
 Reshape = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -90,7 +90,7 @@ class Log:
             by_version.setdefault(_version_of(target), []).append(path)
         if max(by_version) > self.version:
             raise InputError(f"a later dyelot wrote the store's {self.folder}. Upgrade this one.")
-        current = scan_as(self.schema, by_version.pop(self.version))
+        current = scan_with_schema(self.schema, by_version.pop(self.version))
         older = [self._upgraded(paths, version) for version, paths in sorted(by_version.items())]
         return pl.concat([*older, current]) if older else current
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from dyelot.errors import InputError
 from dyelot.io.remote.buckets import bucket_errors, filesystem
 from dyelot.settings import DownloadSettings
-from dyelot.store.layout import MARKER, PAGES, Layout, is_private
+from dyelot.store.layout import HTML_PAGES, MANIFEST_FILE, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS
@@ -45,7 +45,7 @@ class _MirrorFiles:
         Files elsewhere in the mirror are not listed, since a store never writes there.
         """
         sizes = {}
-        for path in (f"{self._root}/{name}" for name in (*SCHEMAS, *PAGES, MARKER)):
+        for path in (f"{self._root}/{name}" for name in (*SCHEMAS, *HTML_PAGES, MANIFEST_FILE)):
             if self._filesystem.exists(path):
                 for key, details in self._filesystem.find(path, detail=True).items():
                     sizes[key.removeprefix(f"{self._root}/")] = details["size"]
@@ -70,7 +70,7 @@ class _MirrorFiles:
         self._filesystem.rm_file(f"{self._root}/{name}")
 
 
-def mirror(
+def sync_mirror(
     layout: Layout, manifest: Manifest, runs: list[Run], location: str, settings: DownloadSettings
 ) -> None:
     """Bring the mirror at `location` up to date with the store's public files.
@@ -127,7 +127,7 @@ def _public_file_digests(layout: Layout, manifest: Manifest) -> dict[str, str | 
         for name, entry in manifest.files.items()
         if not is_private(name) and (layout.root / name).exists()
     }
-    return digests | {MARKER: entry_of(layout.marker).digest}
+    return digests | {MANIFEST_FILE: entry_of(layout.manifest_file).digest}
 
 
 def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
@@ -142,7 +142,7 @@ def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
         content = json.loads(text)
         if "last_run" in content:
             return _MirrorIndex.model_validate(content)
-        if MARKER not in content:
+        if MANIFEST_FILE not in content:
             return None
     except (ValueError, TypeError):
         return None

@@ -17,11 +17,11 @@ from dyelot.store.damage import (
     is_store,
     not_a_store_error,
 )
-from dyelot.store.layout import MARKER, PRIVATE, Layout, is_private
+from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.lock import hold_lock, layout_of
 from dyelot.store.manifest import Manifest, entry_of, read_manifest
-from dyelot.store.schemas import SCHEMAS, is_readable
+from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer, crash_recovery
 
@@ -55,7 +55,7 @@ def _knows_every_published_run(layout: Layout) -> bool:
 
 def _latest_manifest(layout: Layout) -> Manifest | None:
     """Take the private copy if it is of a later commit, and of this store."""
-    public, spare = read_manifest(layout.marker), read_manifest(layout.spare_marker)
+    public, spare = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
     if public is None or spare is None:
         return public or spare
     return spare if spare.commit > public.commit and _knows_every_published_run(layout) else public
@@ -63,17 +63,20 @@ def _latest_manifest(layout: Layout) -> Manifest | None:
 
 def _is_overtaken(layout: Layout, manifest: Manifest) -> bool:
     """Whether the tables are of a later commit, as when only `_private/` is from a backup."""
-    runs = layout.part("runs")
-    if not runs.exists() or entry_of(runs) == manifest.files.get(layout.name(runs)):
+    runs = layout.table_file("runs")
+    if not runs.exists() or entry_of(runs) == manifest.files.get(layout.relative_name(runs)):
         return False
     return not _knows_every_published_run(layout)
 
 
 def _is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
-    runs = layout.part("runs")
-    if is_readable(runs) and "settings" in pl.scan_parquet(runs, glob=False).collect_schema():
+    runs = layout.table_file("runs")
+    if (
+        is_readable_parquet(runs)
+        and "settings" in pl.scan_parquet(runs, glob=False).collect_schema()
+    ):
         return False
-    return manifest.format == 1 if manifest else is_readable(runs)
+    return manifest.format == 1 if manifest else is_readable_parquet(runs)
 
 
 def _from_format_1(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
@@ -82,7 +85,7 @@ def _from_format_1(layout: Layout, manifest: Manifest | None) -> tuple[Writer, D
         raise _without_runs(layout)
     damage = format1.find_damage(old)
     if manifest is None:
-        damage[MARKER] = MISSING
+        damage[MANIFEST_FILE] = MISSING
     return Writer(*format1.migrate(old)), damage
 
 
@@ -108,13 +111,13 @@ def _by_names(layout: Layout) -> tuple[Writer, Damage]:
     logs = [path for path in layout.private.glob("*/**/*") if _LOG_FILE.fullmatch(path.name)]
     for path in (*(layout.root / name for name in names), *logs):
         changes.adopt(path)
-        if path.suffix == ".parquet" and not is_readable(path):
+        if path.suffix == ".parquet" and not is_readable_parquet(path):
             changes.delete(path)
     for page in (layout.report, layout.lab_page):
         if page.exists():
             changes.adopt(page)
-    marker = "out of date" if layout.marker.exists() else MISSING
-    return Writer(changes, runs), {MARKER: marker, PRIVATE: UNVERIFIED}
+    marker = "out of date" if layout.manifest_file.exists() else MISSING
+    return Writer(changes, runs), {MANIFEST_FILE: marker, PRIVATE_FOLDER: UNVERIFIED}
 
 
 def _longest_history(layout: Layout) -> list[Run]:
@@ -134,6 +137,7 @@ def _decodes(path: Path) -> bool:
 
 def _without_runs(layout: Layout) -> DamagedStoreError:
     return DamagedStoreError(
-        f"in {layout.root}, neither {layout.name(layout.ledger)} nor the table `runs` is whole, "
+        f"in {layout.root}, neither {layout.relative_name(layout.ledger)} nor the table `runs` is "
+        "whole, "
         "so nothing says which loads count. Restore either from a backup. Nothing was changed."
     )

@@ -17,7 +17,7 @@ def _columns(dtype: pl.DataType, names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names.split(), dtype)
 
 
-DETAILS = {
+ITEM_DETAILS = {
     **_columns(_TEXT, "category title label"),
     **_columns(_DATE, "launched ended"),
     **_columns(_TEXT, "style season"),
@@ -88,7 +88,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "multicolour": _BOOLEAN,
         **_columns(_TEXT, "colour_source image"),
         **_columns(_DATE, "first_seen last_seen"),
-        **DETAILS,  # some of these are also listed above, only to set the order of the columns
+        **ITEM_DETAILS,  # some of these are also listed above, only to set the order of the columns
         **_columns(_TEXT, "photo_family pattern"),
         "confidence": _FLOAT,
         **_columns(_TEXT, "style_source card_colour"),
@@ -250,7 +250,7 @@ TREND_TABLES = (
 """The tables that a `trends` run publishes."""
 
 
-def scan_as(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:
+def scan_with_schema(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:
     """Scan Parquet files lazily with the given schema, whichever version of dyelot wrote them.
 
     Columns that a file lacks are null, and columns that are not in the schema are ignored. With no
@@ -284,7 +284,7 @@ def conform(
     return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
 
 
-def is_readable(path: Path) -> bool:
+def is_readable_parquet(path: Path) -> bool:
     """Return whether a Parquet file exists and its schema can be read.
 
     This detects a truncated or overwritten file, but does not read the rows.

@@ -12,7 +12,7 @@ _SAMPLE_STEP = 100  # the shards' boundaries are chosen from a sample of one id 
 _ROW = "_row"
 
 
-def shards(ids: pl.LazyFrame) -> list[pl.Expr]:
+def shard_filters(ids: pl.LazyFrame) -> list[pl.Expr]:
     """Return filters that split `ids` into ascending `item_id` ranges of about `SHARD_SIZE` rows.
 
     Together the ranges cover every possible id, so the filters can be applied to other tables too.
@@ -71,7 +71,7 @@ def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
     return hashes.filter(hashes == hashes.shift()).unique()
 
 
-def first_of_each(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
+def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
     """Drop duplicate rows, keeping the first row for each value of `column`.
 
     Among duplicates, the first is chosen by sorting on `by` and then on position. The remaining

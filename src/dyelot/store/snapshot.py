@@ -12,7 +12,7 @@ from dyelot.store import format1
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
 from dyelot.store.intent import Intent, committed_path, read_intent
 from dyelot.store.layout import Layout
-from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.schemas import SCHEMAS, scan_with_schema
 
 _ATTEMPTS = 1000
 
@@ -71,7 +71,7 @@ def generation(layout: Layout) -> object:
     intent = read_intent(layout)
     staged = [committed_path(layout, name, intent) for name in intent]
     # A commit of format 1 rewrites the ledger, and a later one the marker too.
-    states = [path.stat() for path in (layout.marker, layout.ledger) if path.exists()]
+    states = [path.stat() for path in (layout.manifest_file, layout.ledger) if path.exists()]
     return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
 
 
@@ -93,7 +93,7 @@ def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
                 opened: list[IO[bytes]] = [files.enter_context(path.open("rb")) for path in paths]
             except FileNotFoundError:
                 continue
-            frames[table] = scan_as(schema, opened)
+            frames[table] = scan_with_schema(schema, opened)
     return frames, manifest.has_stale_trends()
 
 

@@ -70,7 +70,9 @@ def _inspect_at(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspecti
         return _Inspection(1, damage, [], old.has_stale_trends())
     damage = find_damage(layout, manifest, thorough=thorough)
     ours = {*manifest.files, *read_intent(layout)}
-    there = (layout.name(path) for table in SCHEMAS for path in (layout.root / table).glob("*"))
+    there = (
+        layout.relative_name(path) for table in SCHEMAS for path in (layout.root / table).glob("*")
+    )
     strays = sorted(name for name in there if name not in ours and not _is_hidden(name))
     return _Inspection(manifest.format, damage, strays, manifest.has_stale_trends())
 

@@ -16,9 +16,9 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.store.intent import Intent, finish_commit
-from dyelot.store.layout import Layout, is_private, rename_durably, sync
+from dyelot.store.layout import Layout, flush_to_disk, is_private, rename_durably
 from dyelot.store.manifest import Manifest, entry_of
-from dyelot.store.schemas import SCHEMAS, conform, scan_as
+from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 
 # Every reader has both. Tables of numbers and lines take the quicker, and the others the smaller.
 COMPRESSION: Final = "snappy"
@@ -45,7 +45,7 @@ class Transaction:
 
     def stage(self, target: Path) -> Path:
         """Return the path at which to write the next content of `target`."""
-        name = self.layout.name(target)
+        name = self.layout.relative_name(target)
         if not (is_private(name) or self._is_ours(name)) and target.exists():
             raise InputError(
                 f"{target} is in the way: dyelot did not write it, and would replace it. Move it."
@@ -56,13 +56,13 @@ class Transaction:
 
     def adopt(self, finished: Path) -> None:
         """Rely on a file that is already in its place, such as work that was kept at once."""
-        name = self.layout.name(finished)
+        name = self.layout.relative_name(finished)
         if name not in self.manifest.files:
             self._adopted.add(name)
 
     def delete(self, target: Path) -> None:
         """Remove a file at commit, if it is dyelot's."""
-        name = self.layout.name(target)
+        name = self.layout.relative_name(target)
         if self._is_ours(name):
             self._intent[name] = None
         else:
@@ -73,7 +73,7 @@ class Transaction:
 
     def pending(self, target: Path) -> Path | None:
         """Return where a file's content after commit can be read, or None if it will have none."""
-        name = self.layout.name(target)
+        name = self.layout.relative_name(target)
         if name not in self._intent:
             return target if self._is_ours(name) else None
         staged = self._intent[name]
@@ -81,18 +81,18 @@ class Transaction:
 
     def files(self, folder: Path) -> dict[Path, Path]:
         """List a folder's files as they will be after commit, each with where it can be read."""
-        inside = f"{self.layout.name(folder)}/"
+        inside = f"{self.layout.relative_name(folder)}/"
         names = {*self.manifest.files, *self._adopted, *self._intent}
         targets = (self.layout.root / name for name in sorted(names) if name.startswith(inside))
         return {target: path for target in targets if (path := self.pending(target))}
 
     def read(self, table: str) -> pl.LazyFrame:
         """Scan a public table as it will be after commit."""
-        return scan_as(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
+        return scan_with_schema(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
 
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
         """Replace one file of a public table."""
-        path = self.stage(self.layout.part(table, part))
+        path = self.stage(self.layout.table_file(table, part))
         rows = conform(SCHEMAS[table], rows)
         if table in _QUICKLY_WRITTEN:
             rows.sink_parquet(path, compression=COMPRESSION)
@@ -105,7 +105,7 @@ class Transaction:
 
     def keep_parts(self, table: str, parts: Iterable[str]) -> None:
         """Remove a table's other files. With none left, an empty one stands in for readers."""
-        kept = {self.layout.part(table, part) for part in parts}
+        kept = {self.layout.table_file(table, part) for part in parts}
         for target in self.files(self.layout.root / table).keys() - kept:
             self.delete(target)
         if not kept:
@@ -128,15 +128,15 @@ class Transaction:
         """Make the changes, leaving alone the files that would stay the same."""
         manifest = self._next_manifest()
         intent = {name: staged for name, staged in self._intent.items() if self._alters(name)}
-        for marker in (self.layout.marker, self.layout.spare_marker):
+        for marker in (self.layout.manifest_file, self.layout.manifest_backup):
             copy = self.scratch()
             copy.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
-            intent[self.layout.name(marker)] = copy.name
+            intent[self.layout.relative_name(marker)] = copy.name
         for staged in filter(None, intent.values()):
-            sync(self.layout.staging / staged)
+            flush_to_disk(self.layout.staging / staged)
         record = self.scratch()
         record.write_text(json.dumps(intent))
-        sync(self.layout.staging)
+        flush_to_disk(self.layout.staging)
         rename_durably(record, self.layout.intent)
         finish_commit(self.layout)
         self.manifest = manifest

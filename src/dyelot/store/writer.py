@@ -18,12 +18,12 @@ from dyelot.settings import DownloadSettings, Settings
 from dyelot.store import format1
 from dyelot.store.damage import ALTERED, damage_error, find_damage, open_manifest
 from dyelot.store.intent import finish_commit
-from dyelot.store.layout import MARKER, Layout
+from dyelot.store.layout import MANIFEST_FILE, Layout
 from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.lock import store_lock
 from dyelot.store.manifest import FORMAT, Manifest
-from dyelot.store.mirror import mirror
-from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.mirror import sync_mirror
+from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import Transaction
 
 _DISK_FAULTS = ("os error", "transport error")  # how Polars words them, in data and in a footer
@@ -154,7 +154,7 @@ class Writer:
     def mirror(self, location: str | None, downloads: DownloadSettings) -> None:
         """Copy the last commit to the mirror at `location`, if there is one."""
         if location and self.runs:
-            mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
+            sync_mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
 
     def complete_tables(self) -> None:
         """Stage the tables that the store lacks, and those that lack a column of this version."""
@@ -165,7 +165,7 @@ class Writer:
                 self.changes.publish_empty(table)
             for target, path in parts.items():
                 if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
-                    self.changes.publish(table, scan_as(schema, [path]), target.stem)
+                    self.changes.publish(table, scan_with_schema(schema, [path]), target.stem)
                     lacking = True
         manifest = self.changes.manifest
         if lacking and manifest.trends_from == manifest.trend_inputs():  # no row has changed
@@ -229,8 +229,8 @@ def _open(layout: Layout) -> Writer:
 
 
 def _migrated(layout: Layout) -> Writer:
-    if layout.spare_marker.exists():  # it was migrated, and its old marker has been restored
-        raise damage_error(layout, {MARKER: ALTERED})
+    if layout.manifest_backup.exists():  # it was migrated, and its old marker has been restored
+        raise damage_error(layout, {MANIFEST_FILE: ALTERED})
     old = format1.OldStore(layout)
     if damage := format1.find_damage(old):
         raise damage_error(layout, damage)

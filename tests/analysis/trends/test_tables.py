@@ -10,7 +10,12 @@ from scipy import stats
 from dyelot import InputError
 from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import Facts
-from dyelot.analysis.trends.forecaster import backtest, forecast, forecast_shares, margins
+from dyelot.analysis.trends.forecaster import (
+    backtest,
+    forecast,
+    forecast_shares,
+    interval_half_widths,
+)
 from dyelot.analysis.trends.outlook import outlook_table
 from dyelot.settings import TrendsSettings
 from tests.pictures import BLUE, GREEN, RED, write_shirts
@@ -281,7 +286,8 @@ def test_prediction_intervals_cover_about_80_percent():
         shares = odds / odds.sum(axis=1, keepdims=True)
         expected = forecast_shares(shares[:30], 12, 6)
         covered.append(
-            np.abs(expected - shares[30:]) <= margins(backtest(shares[:30], 12, 6), expected)
+            np.abs(expected - shares[30:])
+            <= interval_half_widths(backtest(shares[:30], 12, 6), expected)
         )
     assert 0.7 < np.mean(covered) < 0.9
 

@@ -5,9 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from dyelot.colour.naming import shop
-from dyelot.colour.naming.fusion import Witnesses, decide, say_of
+from dyelot.colour.naming.fusion import WordPhotoStats, decide_families, weigh_words
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.colour.naming.words import read_label
+from dyelot.colour.naming.words import parse_label
 
 BLACK, GREY, BLUE = map(FAMILIES.index, ("black", "grey", "blue"))
 UNIFORM = np.full(12, 1 / 12)
@@ -23,12 +23,14 @@ def photo(**probabilities):
 
 def label_evidence(word, count):
     """Return the evidence of `count` items with one label, which no photo has been added to."""
-    return say_of(Witnesses([read_label(word)] * count, UNIFORM))
+    return weigh_words(WordPhotoStats([parse_label(word)] * count, UNIFORM))
 
 
 def test_the_decision_matches_a_worked_example_of_bayes_rule():
     photos = np.array([photo(black=0.9, blue=0.1), photo(black=0.999, blue=0.001)])
-    decision = decide(photos, label_evidence("Navy", 2)._replace(error_weight=np.full(2, 0.01)))
+    decision = decide_families(
+        photos, label_evidence("Navy", 2)._replace(error_weight=np.full(2, 0.01))
+    )
     assert decision.families.tolist() == [BLUE, BLACK]
     assert decision.followed.tolist() == [True, False]
     assert decision.confidence == pytest.approx([0.1 / 0.1018, 0.00999 / 0.01099], abs=1e-3)
@@ -36,9 +38,9 @@ def test_the_decision_matches_a_worked_example_of_bayes_rule():
 
 def learnt_meaning(word, photos):
     """Return the family that a word is taken to mean after these photos, and its probability."""
-    stats = Witnesses([read_label(word)], UNIFORM)
-    stats.hear(np.zeros(len(photos), int), np.array(photos))
-    evidence = say_of(stats)
+    stats = WordPhotoStats([parse_label(word)], UNIFORM)
+    stats.add_photos(np.zeros(len(photos), int), np.array(photos))
+    evidence = weigh_words(stats)
     family = FAMILIES[evidence.weights.argmax()] if evidence.weights.any() else None
     return family, evidence.meaning_probability[0]
 
@@ -62,7 +64,7 @@ def simulate_shop(count, rng):
     """Return evidence and labels of a shop that calls black grey, more so as a feature grows."""
     logits, feature = rng.normal(0, 2, (count, 12)), rng.uniform(-1, 1, (count, 1))
     logits[:, [BLACK, GREY]] += 4
-    evidence = np.hstack([np.log(shop.votes_of(logits)), feature])
+    evidence = np.hstack([np.log(shop.family_probabilities(logits)), feature])
     logits[:, GREY] += 2 + 2 * feature[:, 0]
     return evidence, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
 
@@ -70,9 +72,9 @@ def simulate_shop(count, rng):
 def test_a_shops_model_does_as_well_as_scikit_learns():
     rng = np.random.default_rng(0)
     (evidence, labels), (held_out, truth) = simulate_shop(1500, rng), simulate_shop(4000, rng)
-    model = shop.fit_shop(evidence, labels, shop.votes_of(held_out).mean(axis=0))
+    model = shop.fit_shop_model(evidence, labels, shop.family_probabilities(held_out).mean(axis=0))
     baseline, adapted = (
-        np.mean(shop.votes_of(held_out, weights).argmax(axis=1) == truth)
+        np.mean(shop.family_probabilities(held_out, weights).argmax(axis=1) == truth)
         for weights in (None, model)
     )
     scikit_learn = LogisticRegression(max_iter=2000).fit(evidence, labels).score(held_out, truth)
@@ -83,16 +85,16 @@ def test_labels_on_only_one_colour_do_not_bias_the_shops_model():
     rng = np.random.default_rng(1)
     logits = rng.normal(0, 3, (6000, 12))
     evidence, truth = (
-        np.log(shop.votes_of(logits)),
+        np.log(shop.family_probabilities(logits)),
         (logits + rng.gumbel(size=logits.shape)).argmax(axis=1),
     )
-    model = shop.fit_shop(evidence[truth == BLACK], truth[truth == BLACK], UNIFORM)
-    called_black = np.mean(shop.votes_of(evidence, model).argmax(axis=1) == BLACK)
+    model = shop.fit_shop_model(evidence[truth == BLACK], truth[truth == BLACK], UNIFORM)
+    called_black = np.mean(shop.family_probabilities(evidence, model).argmax(axis=1) == BLACK)
     assert called_black < 1.5 / 12
 
 
 def test_an_unknown_word_leaves_the_photos_probabilities_unchanged():
-    photos = shop.votes_of(np.random.default_rng(2).normal(0, 2, (50, 12)))
-    decision = decide(photos, label_evidence("Vela", 50))
+    photos = shop.family_probabilities(np.random.default_rng(2).normal(0, 2, (50, 12)))
+    decision = decide_families(photos, label_evidence("Vela", 50))
     assert decision.confidence == pytest.approx(photos.max(axis=1))
     assert not decision.followed.any()

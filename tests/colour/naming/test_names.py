@@ -5,9 +5,9 @@ import pytest
 from PIL import ImageColor
 
 from dyelot import extract_palette
-from dyelot.colour.naming.described import describe
+from dyelot.colour.naming.described import parse_and_name_colour
 from dyelot.colour.naming.vocabulary import SHADES
-from dyelot.colour.naming.words import shade_in
+from dyelot.colour.naming.words import find_shade
 from tests.pictures import shirt
 
 CSS_NAMES_BY_FAMILY = {
@@ -37,7 +37,7 @@ def test_css_colours_get_the_expected_family(family, names):
 def test_each_shade_example_gets_its_shade_as_a_hex_code_and_its_family_in_a_photo():
     for shade in SHADES:
         for code in shade.examples:
-            assert describe(code).shade == shade.name
+            assert parse_and_name_colour(code).shade == shade.name
             swatch = np.uint8([[ImageColor.getrgb(code)]])
             assert (code, extract_palette(swatch).family) == (code, shade.family)
 
@@ -49,4 +49,4 @@ def test_each_shade_example_gets_its_shade_as_a_hex_code_and_its_family_in_a_pho
 def test_a_photo_gives_black_and_white_no_finer_shade(colour, family):
     palette = extract_palette(shirt(colour, (90, 110, 130)))
     assert (palette.family, palette.shade) == (family, family)
-    assert shade_in(palette.colours[0].name) is None
+    assert find_shade(palette.colours[0].name) is None

@@ -4,7 +4,7 @@ import pytest
 
 from dyelot.colour.naming import lexicon
 from dyelot.colour.naming.vocabulary import SHADES
-from dyelot.colour.naming.words import family_of_label, read_label
+from dyelot.colour.naming.words import family_of_label, parse_label
 
 LABELS_BY_FAMILY = {
     "black": "Black|NOIR|Schwarz|negro|Jet Black|Black Denim|czarny|Sort|BLK|Washed black",
@@ -25,7 +25,7 @@ LABELS_BY_FAMILY = {
 @pytest.mark.parametrize(("family", "labels"), LABELS_BY_FAMILY.items())
 def test_a_clear_label_gives_its_family(family, labels):
     for label in labels.split("|"):
-        assert (label, read_label(label).family) == (label, family)
+        assert (label, parse_label(label).family) == (label, family)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_a_clear_label_gives_its_family(family, labels):
     ["black/white", "Black & White", "Schwarz-Weiß/Rot", "noir et blanc", "black white red"],
 )
 def test_the_first_colour_of_a_list_has_the_most_weight(label):
-    parsed = read_label(label)
+    parsed = parse_label(label)
     assert (parsed.is_list, parsed.family) == (True, None)
     assert parsed.families["black"] == 1 > parsed.families["white"] > 0
 
@@ -43,7 +43,7 @@ def test_the_first_colour_of_a_list_has_the_most_weight(label):
     [("Khaki", {"beige", "green", "brown"}), ("Teal", {"green", "blue"}), ("Vela 104", set())],
 )
 def test_unknown_words_and_words_of_several_families_are_ambiguous(label, families):
-    parsed = read_label(label)
+    parsed = parse_label(label)
     assert (parsed.is_ambiguous, set(parsed.families)) == (True, families)
 
 
@@ -51,13 +51,13 @@ def test_unknown_words_and_words_of_several_families_are_ambiguous(label, famili
     "label", ["Carrot", "Parrot", "Hundred", "0815", "", "Multi", "One Size", "Stone Wash"]
 )
 def test_words_that_are_not_colours_give_no_family(label):
-    assert read_label(label).families == {}
+    assert parse_label(label).families == {}
 
 
 def test_custom_words_override_the_lexicon():
     custom_words = {"navy": "black", "blue lagoon": ""}
-    assert read_label(" Navy", custom_words).family == "black"
-    assert not read_label("Blue Lagoon", custom_words).is_ambiguous
+    assert parse_label(" Navy", custom_words).family == "black"
+    assert not parse_label("Blue Lagoon", custom_words).is_ambiguous
 
 
 @pytest.mark.parametrize("label", ["Black/White", "Rose Gold", "Multi", "Linen", "Steel", "Oak"])

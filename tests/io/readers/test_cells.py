@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 from dyelot import InputError, Settings
-from dyelot.io.readers.amounts import try_amounts
-from dyelot.io.readers.dates import dates_of, parse_dates
-from dyelot.io.readers.fields import Fields, refuse_overflow
+from dyelot.io.readers.amounts import try_parse_amounts
+from dyelot.io.readers.dates import parse_date_headings, parse_dates
+from dyelot.io.readers.fields import Fields, refuse_extra_cells
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_spellings
+from dyelot.io.readers.spellings import distinct_texts
 from dyelot.retail.sales.cells import collect_cells
 
 FIELDS = Fields(
@@ -33,9 +33,9 @@ def read(path, *fields, timezone=None, **sales):
     with open_table(str(path), FIELDS.score) as table:
         columns = FIELDS.locate(table)
         cells = collect_cells(table, columns, settings)
-        refuse_overflow(table, cells)
+        refuse_extra_cells(table, cells)
         if "date" in fields:
-            distinct_dates = distinct_spellings(cells, "date")
+            distinct_dates = distinct_texts(cells, "date")
             order = settings.sales.date_order
             dates = parse_dates(
                 table, distinct_dates, columns["date"], order=order, timezone=timezone
@@ -83,7 +83,7 @@ def test_rounded_ids_are_refused(column, field, text):
 )
 def test_amount_formats_are_parsed(column, texts, values):
     assert column("revenue", *texts) == column("quantity", *texts) == values
-    assert try_amounts(pl.Series([*texts, None])).to_list() == [*values, None]
+    assert try_parse_amounts(pl.Series([*texts, None])).to_list() == [*values, None]
 
 
 def test_ambiguous_or_invalid_amounts_are_refused(column):
@@ -93,7 +93,7 @@ def test_ambiguous_or_invalid_amounts_are_refused(column):
         column("discount", "0", "20%")
     with pytest.raises(InputError, match="not a whole number"):
         column("quantity", "1.5")
-    assert try_amounts(pl.Series(["1", "one"])) is None
+    assert try_parse_amounts(pl.Series(["1", "one"])) is None
 
 
 @pytest.mark.parametrize("decimal", [None, ".", ","])
@@ -143,8 +143,8 @@ def test_times_with_zone_abbreviations_are_converted(column):
 
 
 def test_date_headings_are_parsed():
-    parsed = dates_of(["SKU", "", "30012", "2024-W05", "Mar 2024"], None)
+    parsed = parse_date_headings(["SKU", "", "30012", "2024-W05", "Mar 2024"], None)
     assert parsed == [None, None, None, dt.date(2024, 1, 29), dt.date(2024, 3, 1)]
-    assert dates_of(["03/04/2024"], "dmy") == [dt.date(2024, 4, 3)]
+    assert parse_date_headings(["03/04/2024"], "dmy") == [dt.date(2024, 4, 3)]
     with pytest.raises(InputError, match="--date-order"):
-        dates_of(["SKU", "03/04/2024"], None)
+        parse_date_headings(["SKU", "03/04/2024"], None)

@@ -8,7 +8,7 @@ import pytest
 
 from dyelot import InputError
 from dyelot.io.readers.dates import parse_dates
-from dyelot.io.readers.fields import Fields, refuse_overflow, select_fields
+from dyelot.io.readers.fields import Fields, refuse_extra_cells, select_fields
 from dyelot.io.readers.read import open_table
 
 FIELDS = Fields({"id": "itemid id", "title": "title"}, {})
@@ -20,7 +20,7 @@ def read(path, fields=FIELDS, **options):
     """Return the id and title of each row in a file."""
     with open_table(str(path), fields.score, **options) as table:
         rows = select_fields(table, fields.locate(table)).collect()
-        refuse_overflow(table, rows)
+        refuse_extra_cells(table, rows)
         return rows.select("id", "title").rows()
 
 
@@ -87,11 +87,11 @@ def test_the_error_for_a_broken_file_says_what_is_wrong(tmp_path, name, content,
 
 def test_mapped_columns_are_used_and_typos_get_a_suggestion(tmp_path):
     (tmp_path / "a.csv").write_text("id,Artikel,title\n1,2,x\n")
-    assert read(tmp_path / "a.csv", Fields(FIELDS.usual, {"id": "artikel"})) == [("2", "x")]
+    assert read(tmp_path / "a.csv", Fields(FIELDS.usual_names, {"id": "artikel"})) == [("2", "x")]
     with pytest.raises(InputError, match="Did you mean 'Artikel'"):
-        read(tmp_path / "a.csv", Fields(FIELDS.usual, {"id": "Artikle"}))
+        read(tmp_path / "a.csv", Fields(FIELDS.usual_names, {"id": "Artikle"}))
     with pytest.raises(InputError, match="Did you mean 'title'"):
-        Fields(FIELDS.usual, {"titel": "x"})
+        Fields(FIELDS.usual_names, {"titel": "x"})
 
 
 def parse_date_column(tmp_path, *texts, **options):

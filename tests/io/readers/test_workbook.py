@@ -49,7 +49,7 @@ def test_sheets_are_matched_by_heading(book):
     path = book({"Prices": prices, **MONTHS, "April": april, "Hidden": [HEADER, *APRIL]})
     assert read(path, "sheet", "sku", "quantity")[-2:] == [("March", "A", 4), ("April", "A", 8)]
     with open_table(str(path), FIELDS.score) as table:
-        assert table.place(3) == "sheet 'April', row 3"
+        assert table.describe_row(3) == "sheet 'April', row 3"
         assert "'March', 'April'" in table.notes[0]
         assert "'Prices' was not read" in table.notes[1]
 
@@ -174,7 +174,7 @@ def test_merged_and_stray_cells_are_found_in_ods(tmp_path):
 def test_a_sheet_without_a_mapped_column_is_not_read(book):
     sales = [["When", "SKU", "Qty", "Price"], ["2024-03-14", "A", 1, 5]]
     path = book({"Sales": sales, "Products": [["SKU", "Price"], ["B", 6]]})
-    with open_table(str(path), Fields(FIELDS.usual, {"date": "When"}).score) as table:
+    with open_table(str(path), Fields(FIELDS.usual_names, {"date": "When"}).score) as table:
         assert table.rows.collect().height == 1
 
 

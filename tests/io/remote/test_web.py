@@ -11,7 +11,7 @@ from prefect import get_client
 
 from dyelot import DyelotError, InputError, Settings
 from dyelot.flows import catalogue_flow
-from dyelot.io.remote.guard import is_allowed, is_public
+from dyelot.io.remote.guard import is_allowed_host, is_public_address
 from tests.pictures import BLUE, RED, saved, shirt, write_shirts
 from tests.running import families, load, sell, table, trends, write
 from tests.web import web_server
@@ -58,14 +58,16 @@ def reasons(store):
     ],
 )
 def test_private_addresses(address):
-    assert not is_public(address)
+    assert not is_public_address(address)
 
 
 def test_public_addresses_and_named_hosts():
-    assert all(map(is_public, ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"]))
-    assert is_allowed("cdn.lan", 80, ["CDN.lan"])
-    assert is_allowed("::1", 81, ["[::1]:81"])
-    assert not is_allowed("cdn.lan", 80, ["cdn.lan:81", "lan", "x.cdn.lan"])
+    assert all(
+        map(is_public_address, ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"])
+    )
+    assert is_allowed_host("cdn.lan", 80, ["CDN.lan"])
+    assert is_allowed_host("::1", 81, ["[::1]:81"])
+    assert not is_allowed_host("cdn.lan", 80, ["cdn.lan:81", "lan", "x.cdn.lan"])
 
 
 def test_loopback_is_refused_unless_named_and_at_every_redirect(tmp_path, store):

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageOps
 from dyelot import extract_palette
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import srgb_to_lab
-from dyelot.demo.garments import garment, outline, photograph
+from dyelot.demo.garments import add_studio_backdrop, draw_garment, draw_silhouette
 from tests.pictures import BLUE, GREEN, NAVY, RED, SHIRT, saved, shirt
 
 METHODS = ("dyes", "wsm", "mahalanobis")
@@ -138,7 +138,7 @@ def test_shading_does_not_split_a_dye():
 )
 def test_skin_coloured_goods_are_kept(category, colour):
     rng = np.random.default_rng(1)
-    picture = photograph(garment(outline(category, rng), colour, rng), rng)
+    picture = add_studio_backdrop(draw_garment(draw_silhouette(category, rng), colour, rng), rng)
     assert "person" not in extract_palette(picture).flags
     assert has_only_colour(picture, colour, within=5)
 
@@ -178,7 +178,9 @@ def test_multicolour():
 def test_quality_and_size_do_not_change_the_family():
     rng = np.random.default_rng(2)
     for colour in rng.integers(0, 256, (10, 3)).tolist():
-        picture = photograph(garment(outline("Knitwear", rng), tuple(colour), rng), rng)
+        picture = add_studio_backdrop(
+            draw_garment(draw_silhouette("Knitwear", rng), tuple(colour), rng), rng
+        )
         forms = [
             saved(picture, "JPEG", quality=85),
             saved(picture, "JPEG", quality=95),

@@ -10,8 +10,8 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from dyelot import extract_palette
-from dyelot.colour.naming.vocabulary import PLAIN_SHADED, SHADES
-from dyelot.colour.naming.words import family_of_label, shade_in
+from dyelot.colour.naming.vocabulary import FAMILIES_WITHOUT_PHOTO_SHADES, SHADES
+from dyelot.colour.naming.words import family_of_label, find_shade
 from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
 from tests.pictures import BLUE, RED, write_shirts
 from tests.running import command
@@ -44,11 +44,11 @@ def test_guarantees(seed, size, cells, channels, margin, method, colours):
     for colour in palette.colours:
         assert colour.family == family_of_label(colour.name)
         shade = next((shade for shade in SHADES if shade.name == colour.shade), None)
-        if colour.family in PLAIN_SHADED:
+        if colour.family in FAMILIES_WITHOUT_PHOTO_SHADES:
             assert colour.shade == colour.family
         else:
             assert shade.family == colour.family
-        assert shade_in(colour.name) in (None, shade)
+        assert find_shade(colour.name) in (None, shade)
 
 
 def test_a_backdrops_spike_hides_no_peak():

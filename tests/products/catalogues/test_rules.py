@@ -102,7 +102,7 @@ def test_an_unchanged_photo_is_not_read_and_a_moved_one_not_decoded(
         patch.setattr(measure, "read_photo", None)
         assert photo_counts(load(write_listing(a="red", b="blue"), store, 2)) == (0, 2, 0)
     (tmp_path / "red.png").rename(tmp_path / "moved.png")
-    monkeypatch.setattr("dyelot.photos.palettes.extract.measure", None)
+    monkeypatch.setattr("dyelot.photos.palettes.extract.measure_photo", None)
     assert photo_counts(load(write_listing(a="moved", b="blue"), store, 3)) == (0, 2, 0)
 
 

@@ -6,10 +6,10 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from dyelot import InputError, compare
-from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
+from dyelot.colour.cmc import cmc_axes, lch_differences, row_norms
 from dyelot.spectral.lab import shade_groups
 from dyelot.spectral.lab.difference_words import describe_differences, hue_shift_words
-from dyelot.spectral.lab.outline import outline
+from dyelot.spectral.lab.outline import tolerance_boundary
 from dyelot.spectral.lab.tolerance import Tolerance
 from tests.spectral.lab.mill import NAVY, NM, lot
 
@@ -23,14 +23,14 @@ def test_cmc_matches_the_colour_science_library(ratio):
     rng = np.random.default_rng(0)
     standards = random_lab_colours(rng, 2000)
     batches = standards + rng.normal(0, 4, standards.shape)
-    ours = lengths(lch_differences(standards, batches) / cmc_axes(standards, ratio))
+    ours = row_norms(lch_differences(standards, batches) / cmc_axes(standards, ratio))
     np.testing.assert_allclose(ours, colour.difference.delta_E_CMC(standards, batches, *ratio))
 
 
 @pytest.mark.parametrize(("formula", "method"), [("cmc", "CMC"), ("ciede2000", "CIE 2000")])
 def test_delta_e_equals_the_limit_all_round_the_tolerance_ellipse(formula, method):
     standards = np.vstack([random_lab_colours(np.random.default_rng(1), 30), [50, 0, 0]])
-    edge, lightness = outline(standards, Tolerance(formula, limit=1.3))
+    edge, lightness = tolerance_boundary(standards, Tolerance(formula, limit=1.3))
     steps = np.concatenate([np.zeros((*edge.shape[:2], 1)), edge], axis=2)
     for step in (*steps.transpose(1, 0, 2), np.outer(lightness, [1, 0, 0])):
         np.testing.assert_allclose(colour.delta_E(standards, standards + step, method), 1.3, 0.01)

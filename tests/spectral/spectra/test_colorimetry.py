@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
-from dyelot.colour.difference import ciede2000, ciede2000_slopes
+from dyelot.colour.difference import ciede2000, ciede2000_jacobian
 from dyelot.spectral.spectra.colorimetry import spectra_to_lab
 from tests.curves import dyed
 
@@ -49,6 +49,6 @@ def test_ciede2000_derivatives_approximate_small_differences():
     for lab, step in zip(
         rng.uniform([5, -60, -60], [95, 60, 60], (50, 3)), rng.normal(0, 0.01, (50, 3)), strict=True
     ):
-        lightness, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(tuple(lab))
+        lightness, chroma_a, chroma_b, hue_a, hue_b = ciede2000_jacobian(tuple(lab))
         terms = np.array([[lightness, 0, 0], [0, chroma_a, chroma_b], [0, hue_a, hue_b]]) @ step
         assert np.linalg.norm(terms) == pytest.approx(colour.delta_E(lab, lab + step), rel=0.01)

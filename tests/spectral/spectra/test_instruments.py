@@ -12,7 +12,7 @@ import tifffile
 import xlsxwriter
 
 from dyelot import InputError, Settings, Store
-from dyelot.io.readers.numbers import parse_line
+from dyelot.io.readers.numbers import parse_number_line
 from dyelot.pipeline.loads.spectra import SPECTRA
 from dyelot.spectral.spectra.readers import block
 from tests.curves import NM, dyed, lines, read, wide
@@ -261,7 +261,7 @@ def test_compressed_arrays_over_the_size_limit_are_rejected(tmp_path, monkeypatc
 
 def test_number_with_an_underscore_is_rejected():
     with pytest.raises(ValueError, match="'1_0' is not a number"):
-        parse_line(["2", "1_0"])
+        parse_number_line(["2", "1_0"])
 
 
 def test_tables_with_too_many_columns_or_missing_cells_are_rejected(tmp_path):

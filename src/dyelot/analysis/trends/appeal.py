@@ -171,7 +171,7 @@ def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
     return rows if has_styles else rows.with_columns(styles=0)
 
 
-def accounting(rows: pl.DataFrame) -> tuple[list[str], list[str]]:
+def controlled_confounders(rows: pl.DataFrame) -> tuple[list[str], list[str]]:
     """Return which of style, price and stock the appeals control for, and which they do not.
 
     `rows` are the rows of `appeal_tables` for one category, or the overall rows. A confounder is

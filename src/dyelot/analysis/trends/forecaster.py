@@ -166,7 +166,7 @@ def _error_scale(shares: Floats) -> Floats:
     return np.asarray((shares * (1 - shares)).clip(0) ** _VARIANCE_EXPONENT + _MIN_ERROR_SCALE)
 
 
-def margins(past: Backtest, shares: Floats) -> Floats:
+def interval_half_widths(past: Backtest, shares: Floats) -> Floats:
     """Return the half-width of an 80% prediction interval around each forecast share.
 
     `shares` and the result have the shape (steps, series). The widths come from the errors of the

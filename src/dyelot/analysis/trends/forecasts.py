@@ -6,17 +6,22 @@ import numpy as np
 import polars as pl
 
 from dyelot.analysis.trends.facts import HAS_FAMILY, Facts
-from dyelot.analysis.trends.forecaster import Floats, backtest, forecast_shares, margins
+from dyelot.analysis.trends.forecaster import (
+    Floats,
+    backtest,
+    forecast_shares,
+    interval_half_widths,
+)
 from dyelot.store.schemas import SCHEMAS
 
-LARGEST_CATEGORIES = 30
+MAX_CATEGORIES = 30
 """How many of the largest categories get their own forecasts and their own view in the report."""
 _MIN_PERIODS = 3  # a forecast needs this many complete periods with sales
 
 
 def category_forecasts(facts: Facts) -> pl.DataFrame:
     """Return the table `category_forecasts`: the families' shares within each large category."""
-    largest = facts.largest_categories().head(LARGEST_CATEGORIES)
+    largest = facts.largest_categories().head(MAX_CATEGORIES)
     sold = facts.sold.filter(pl.col("category").is_in(largest.implode()))
     tables = [
         forecast_table(facts._replace(sold=sales)).with_columns(category=pl.lit(category))
@@ -69,7 +74,7 @@ def _forecast_columns(history: Floats, periods_per_year: int, steps: int) -> dic
     """
     past = backtest(history, periods_per_year, steps)
     shares = forecast_shares(history, periods_per_year, steps)
-    half_widths = margins(past, shares)
+    half_widths = interval_half_widths(past, shares)
     with warnings.catch_warnings(action="ignore"):  # a horizon's errors may all be NaN
         return {
             "unit_share": shares,

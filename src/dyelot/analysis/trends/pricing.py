@@ -69,7 +69,7 @@ def price_aggregations(shop: Shop) -> dict[str, pl.Expr]:
     }
 
 
-def off_scale(sold: pl.DataFrame) -> list[str | None]:
+def currencies_with_incomparable_prices(sold: pl.DataFrame) -> list[str | None]:
     """Return the currencies in which hardly anything sold at its listed price, from `Facts.sold`.
 
     The likely cause is that only the listed prices or only the sales include tax. So markdowns

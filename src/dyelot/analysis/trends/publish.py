@@ -12,7 +12,7 @@ from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecasts import category_forecasts, forecast_table
 from dyelot.analysis.trends.outlook import outlook_table
 from dyelot.analysis.trends.shares import (
-    GRAINS,
+    SHARE_TABLE_KEYS,
     combination_table,
     item_sales_table,
     revenue_table,
@@ -56,7 +56,7 @@ def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
 
 def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
     """Return every table in `TREND_TABLES`, by name."""
-    queries = {name: share_table(facts, keys) for name, keys in GRAINS.items()}
+    queries = {name: share_table(facts, keys) for name, keys in SHARE_TABLE_KEYS.items()}
     queries["matches"] = facts.matches.inexact.lazy().sort("sku")
     queries["revenues"] = revenue_table(facts)
     queries["combinations"] = combination_table(facts, palettes)

@@ -4,7 +4,7 @@ import polars as pl
 
 from dyelot.analysis.trends.facts import HAS_FAMILY, Facts
 
-GRAINS = {
+SHARE_TABLE_KEYS = {
     "trends": ["family"],
     "shade_trends": ["family", "shade"],
     "category_trends": ["category", "family"],
@@ -16,7 +16,7 @@ _REVENUE_DECIMALS = 6  # rounding removes the floating-point error of a sum
 REVENUE_SUM = pl.col("revenue").sum().round(_REVENUE_DECIMALS)
 
 
-def currencies(facts: Facts) -> list[str | None]:
+def revenue_currencies(facts: Facts) -> list[str | None]:
     """Return the currencies that have revenue. None stands for sales with no stated currency."""
     return facts.sold.filter(pl.col("lines_with_revenue") > 0)["currency"].unique().sort().to_list()
 
@@ -37,7 +37,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
         ).sum(),
         REVENUE_SUM,
     )
-    currency_codes = currencies(facts)
+    currency_codes = revenue_currencies(facts)
     if len(currency_codes) == 1:
         rows = rows.with_columns(currency=pl.lit(currency_codes[0]))
     else:

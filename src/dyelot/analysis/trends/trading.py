@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.analysis.trends.facts import Facts
-from dyelot.analysis.trends.pricing import off_scale
+from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
 from dyelot.analysis.trends.shares import REVENUE_SUM
 
 _PRODUCT_KEYS = ["category", "family", "season"]
@@ -62,7 +62,8 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
         return pl.col(name).sum()
 
     has_comparable_prices = ~pl.col("currency").is_in(
-        pl.Series(off_scale(facts.sold), dtype=pl.String).implode(), nulls_equal=True
+        pl.Series(currencies_with_incomparable_prices(facts.sold), dtype=pl.String).implode(),
+        nulls_equal=True,
     )
     sold = facts.sold.lazy().with_columns(
         pl.col("units_with_list_price", "full_price_units") * has_comparable_prices

@@ -43,7 +43,9 @@ def _main_colour_rows(
     return main_rows
 
 
-def name_colours(lab: Floats, shares: Floats, starts: Indices, families: Indices) -> PaletteNames:
+def name_palette_colours(
+    lab: Floats, shares: Floats, starts: Indices, families: Indices
+) -> PaletteNames:
     """Return a family, a shade and a name for every palette colour of several photos.
 
     `lab` and `shares` have a row for each colour, and photo p has the rows

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.colour.naming.textbook import shades_and_names, survey_hex_codes, textbook_families
+from dyelot.colour.naming.textbook import nearest_families, shades_and_names, survey_hex_codes
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.colour.naming.words import family_of_label, shade_in
+from dyelot.colour.naming.words import family_of_label, find_shade
 from dyelot.colour.spaces import hex_to_lab
 
 _HEX_CODE = re.compile(r"#?(?P<long>[0-9a-f]{6})|#(?P<short>[0-9a-f]{3})")
 
 
-class Meaning(NamedTuple):
+class ParsedColour(NamedTuple):
     """The colour that a user's text stands for."""
 
     hex: str
@@ -21,7 +21,7 @@ class Meaning(NamedTuple):
     """The family that the text names. It is None for a hex code, or a name of no single family."""
 
 
-class Described(NamedTuple):
+class NamedColour(NamedTuple):
     """One colour with its hex code, Lab coordinates, family, shade and xkcd survey name."""
 
     hex: str
@@ -33,7 +33,7 @@ class Described(NamedTuple):
     name: str
 
 
-def meaning_of(text: str) -> Meaning | None:
+def parse_colour(text: str) -> ParsedColour | None:
     """Parse a hex code or a colour's name. Returns None if the text is not a known colour.
 
     A shade stands for its middle example, and any other name for its colour in the xkcd survey.
@@ -41,19 +41,19 @@ def meaning_of(text: str) -> Meaning | None:
     text = _normalise(text)
     if match := _HEX_CODE.fullmatch(text):
         digits = match["long"] or "".join(2 * digit for digit in match["short"])
-        return Meaning(f"#{digits}", None)
+        return ParsedColour(f"#{digits}", None)
     family = family_of_label(text)
-    shade = shade_in(text)
+    shade = find_shade(text)
     if shade and shade.family == family:
-        return Meaning(shade.examples[len(shade.examples) // 2], family)
+        return ParsedColour(shade.examples[len(shade.examples) // 2], family)
     hex_code = survey_hex_codes().get(text) or survey_hex_codes().get(family or "")
-    return Meaning(hex_code, family) if hex_code else None
+    return ParsedColour(hex_code, family) if hex_code else None
 
 
 def is_only_a_family(text: str) -> bool:
     """Return whether text names only a family ("blue"), and no particular colour ("navy")."""
     text = _normalise(text)
-    family, shade = family_of_label(text), shade_in(text)
+    family, shade = family_of_label(text), find_shade(text)
     if text in FAMILIES or not family:
         return text in FAMILIES
     return not (shade and shade.family == family) and text not in survey_hex_codes()
@@ -64,7 +64,7 @@ def _normalise(text: str) -> str:
     return " ".join(text.casefold().split()).replace("gray", "grey")
 
 
-def described(colour: Meaning) -> Described:
+def name_parsed_colour(colour: ParsedColour) -> NamedColour:
     """Return a parsed colour with its Lab coordinates, family, shade and survey name.
 
     If the user's text named a family, the shade and the name are chosen within that family.
@@ -73,16 +73,16 @@ def described(colour: Meaning) -> Described:
     if colour.family:
         families = np.array([FAMILIES.index(colour.family)])
     else:
-        families = textbook_families(lab)
+        families = nearest_families(lab)
     (shade,), (name,) = shades_and_names(lab, families)
     lightness, a, b = (lab[0].round(2) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
-    return Described(colour.hex, lightness, a, b, FAMILIES[families[0]], shade, name)
+    return NamedColour(colour.hex, lightness, a, b, FAMILIES[families[0]], shade, name)
 
 
-def describe(text: str) -> Described | None:
+def parse_and_name_colour(text: str) -> NamedColour | None:
     """Parse a user's colour and return it with all its names, or None if it is not a colour.
 
     A colour word keeps the family and the shade that it names.
     """
-    colour = meaning_of(text)
-    return described(colour) if colour else None
+    colour = parse_colour(text)
+    return name_parsed_colour(colour) if colour else None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.naming.shop import Floats
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.colour.naming.words import Wording
+from dyelot.colour.naming.words import ParsedLabel
 
 BoolArray = NDArray[np.bool_]
 
@@ -39,7 +39,7 @@ _MIN_BASE_RATE, _MAX_BASE_RATE = 0.03, 0.25  # bounds on a family's share of a s
 _NO_COLOUR_PRIOR = 0.5  # the probability that an unknown word, such as "print", means no colour
 
 
-class Say(NamedTuple):
+class WordEvidence(NamedTuple):
     """The evidence that labels or titles give about the family, with a row for each word."""
 
     weights: Floats
@@ -52,7 +52,7 @@ class Say(NamedTuple):
     """Whether the word is a label that states a colour, rather than a hint such as "oak"."""
 
     @property
-    def telling(self) -> BoolArray:
+    def names_a_family(self) -> BoolArray:
         """A mask of the words that name at least one family."""
         return np.asarray(self.weights.any(axis=1))
 
@@ -61,9 +61,9 @@ class Say(NamedTuple):
         """A mask of the words that are contradicted by too many of their items' photos."""
         return np.equal(self.error_weight, _DISTRUSTED_ERROR_WEIGHT)
 
-    def take(self, rows: NDArray[np.integer]) -> "Say":
+    def take(self, rows: NDArray[np.integer]) -> "WordEvidence":
         """Return the evidence at the given row indices."""
-        return Say(
+        return WordEvidence(
             self.weights[rows],
             self.error_weight[rows],
             self.meaning_probability[rows],
@@ -71,13 +71,13 @@ class Say(NamedTuple):
         )
 
 
-class Witnesses:
+class WordPhotoStats:
     """Running totals of what the photos of each colour word's items show, with a row per word.
 
     The totals are used to learn what an unknown word means, and to detect unreliable labels.
     """
 
-    def __init__(self, words: list[Wording], base_rates: Floats) -> None:
+    def __init__(self, words: list[ParsedLabel], base_rates: Floats) -> None:
         """Start with no photos. `base_rates` is each family's mean probability in the shop."""
         self.words = words
         self.weights = np.zeros((len(words), len(FAMILIES)))
@@ -94,7 +94,7 @@ class Witnesses:
         self.contradicting_word = np.zeros(len(words))
         """How many of the word's photos contradict every family that the word may mean."""
 
-    def hear(self, word_rows: NDArray[np.integer], probabilities: Floats) -> None:
+    def add_photos(self, word_rows: NDArray[np.integer], probabilities: Floats) -> None:
         """Add photos to the totals of their words.
 
         `word_rows` holds the row of each photo's word, and `probabilities` has shape
@@ -130,7 +130,7 @@ def contradicted_families(probabilities: Floats) -> BoolArray:
     return is_ruled_out
 
 
-def _infer_word_family(stats: Witnesses, row: int) -> tuple[int, float] | None:
+def _infer_word_family(stats: WordPhotoStats, row: int) -> tuple[int, float] | None:
     """Infer the family of an unknown or ambiguous colour word from the photos of its items.
 
     Returns the family's index and its posterior probability. Returns None if the word more
@@ -155,7 +155,7 @@ def _infer_word_family(stats: Witnesses, row: int) -> tuple[int, float] | None:
     return family, posterior[family] / (posterior.sum() + no_colour_prior)
 
 
-def say_of(stats: Witnesses, *, hints: bool = False) -> Say:
+def weigh_words(stats: WordPhotoStats, *, hints: bool = False) -> WordEvidence:
     """Return the evidence that each colour word gives about the family, checked against photos.
 
     An unknown or ambiguous word takes the family that its photos agree on. A word that too many of
@@ -175,10 +175,10 @@ def say_of(stats: Witnesses, *, hints: bool = False) -> Say:
     error_weight = np.select(
         [distrusted, is_firm], [_DISTRUSTED_ERROR_WEIGHT, LABEL_ERROR_WEIGHT], HINT_ERROR_WEIGHT
     )
-    return Say(weights, error_weight, meaning_probability, is_firm)
+    return WordEvidence(weights, error_weight, meaning_probability, is_firm)
 
 
-def decide(photo_probabilities: Floats, words: Say) -> FamilyDecision:
+def decide_families(photo_probabilities: Floats, words: WordEvidence) -> FamilyDecision:
     """Choose each item's family by Bayes' rule, from its photo and its label or title.
 
     Both arguments have a row for each item. For an item without a photo, pass equal probabilities
@@ -199,8 +199,11 @@ def decide(photo_probabilities: Floats, words: Say) -> FamilyDecision:
     return FamilyDecision(families, confidence, follows_words)
 
 
-def teaching(
-    probabilities: Floats, words: list[Wording], evidence: Say, word_rows: NDArray[np.integer]
+def select_training_labels(
+    probabilities: Floats,
+    words: list[ParsedLabel],
+    evidence: WordEvidence,
+    word_rows: NDArray[np.integer],
 ) -> NDArray[np.intp]:
     """Return each photo's training label for the shop's model: a family's index, or -1 to skip it.
 

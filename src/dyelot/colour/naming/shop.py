@@ -13,7 +13,7 @@ from dyelot.colour.naming.vocabulary import FAMILIES
 Floats = NDArray[np.float64]
 Evidence = NDArray[np.floating]
 
-LEAST_LABELS = 30
+MIN_LABELS = 30
 """The number of labelled photos that a shop's model needs."""
 _LABEL_NOISE = 0.05  # the probability that a label is random, which limits the pull of wrong labels
 _L2_PENALTY = 5.0  # tuned by leave-one-retailer-out cross-validation
@@ -46,10 +46,10 @@ def _logits_and_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
     return logits, inputs
 
 
-def votes_of(evidence: Evidence, shop_weights: Floats | None = None) -> Floats:
+def family_probabilities(evidence: Evidence, shop_weights: Floats | None = None) -> Floats:
     """Return each photo's probability of each family, with shape (photos, families).
 
-    With `shop_weights` from `fit_shop`, the probabilities are adapted to that shop.
+    With `shop_weights` from `fit_shop_model`, the probabilities are adapted to that shop.
     """
     if shop_weights is None:
         return _softmax(evidence[:, : len(FAMILIES)].astype(float))
@@ -62,7 +62,9 @@ def as_confidence(probabilities: Floats) -> Floats:
     return np.minimum(probabilities.round(_CONFIDENCE_DECIMALS), 1 - 10.0**-_CONFIDENCE_DECIMALS)
 
 
-def fit_shop(evidence: Evidence, labels: NDArray[np.intp], base_rates: Floats) -> Floats | None:
+def fit_shop_model(
+    evidence: Evidence, labels: NDArray[np.intp], base_rates: Floats
+) -> Floats | None:
     """Fit a shop's model to labelled photos. Returns its weights, or None if labels are too few.
 
     The model is an L2-regularised logistic regression that allows for wrong labels, fitted by
@@ -70,13 +72,13 @@ def fit_shop(evidence: Evidence, labels: NDArray[np.intp], base_rates: Floats) -
     over all of the shop's photos. If only some colours get labels, the logits are corrected for
     that sampling bias, so that the model does not learn to favour those colours.
     """
-    if len(labels) < LEAST_LABELS:
+    if len(labels) < MIN_LABELS:
         return None
     from scipy.optimize import minimize  # slow to import
     from threadpoolctl import threadpool_limits
 
     logits, inputs = _logits_and_inputs(evidence)
-    total_variation = np.abs(votes_of(evidence).mean(axis=0) - base_rates).sum() / 2
+    total_variation = np.abs(family_probabilities(evidence).mean(axis=0) - base_rates).sum() / 2
     if total_variation > _MAX_TOTAL_VARIATION:
         counts = np.bincount(labels, minlength=len(FAMILIES)) + _PSEUDOCOUNT
         logits += np.log(counts / counts.sum() / base_rates)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.vocabulary import DYED, FAMILIES, PLAIN_SHADED, SHADES
-from dyelot.colour.naming.words import family_of_label, shade_in
+from dyelot.colour.naming.vocabulary import DYED, FAMILIES, FAMILIES_WITHOUT_PHOTO_SHADES, SHADES
+from dyelot.colour.naming.words import family_of_label, find_shade
 from dyelot.colour.spaces import hex_to_lab
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import kernel
@@ -26,7 +26,7 @@ _CHROMA_COMPRESSION = 0.045  # the constant of the DIN99 colour space
 _LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 0.8, 1.6  # a name depends more on tint than on lightness
 # A family's name serves as the shade where a photo cannot show a finer one.
 _SHADE_NAMES = (*(shade.name for shade in SHADES), *FAMILIES)
-_HAS_NO_PHOTO_SHADES = np.isin(FAMILIES, PLAIN_SHADED)
+_HAS_NO_PHOTO_SHADES = np.isin(FAMILIES, FAMILIES_WITHOUT_PHOTO_SHADES)
 _OFFENSIVE_NAME = re.compile(
     "shit|poo|puke|vomit|barf|snot|booger|piss|diarr|bile|ugly|nasty|gross|sick|icky"
 )
@@ -52,7 +52,7 @@ class SurveyName(NamedTuple):
 
 
 @kernel
-def compress(lab: Floats) -> Floats:
+def compress_chroma(lab: Floats) -> Floats:
     """Return Lab colours with their chroma compressed logarithmically, as in the DIN99 space.
 
     Euclidean distance between the results follows the difference that people see.
@@ -112,7 +112,7 @@ def _build_references(entries: list[tuple[int, int, str]], group_count: int) -> 
     """Sort entries of (group, label, hex code) by group, ready for nearest-neighbour search."""
     groups, labels, hex_codes = zip(*sorted(entries), strict=True)
     starts = np.searchsorted(groups, np.arange(group_count + 1))
-    return ReferenceColours(compress(hex_to_lab(list(hex_codes))), starts, np.array(labels))
+    return ReferenceColours(compress_chroma(hex_to_lab(list(hex_codes))), starts, np.array(labels))
 
 
 @cache
@@ -137,7 +137,7 @@ def survey_hex_codes() -> dict[str, str]:
 
 
 @cache
-def survey() -> list[SurveyName]:
+def survey_names() -> list[SurveyName]:
     """Return the xkcd survey's names that belong to exactly one family and are not offensive."""
     return [
         SurveyName(name, hex_code, family)
@@ -158,8 +158,8 @@ def _survey_references() -> ReferenceColours:
         *((family, None) for family in FAMILIES),
     ]
     entries = []
-    for name_index, (name, hex_code, family) in enumerate(survey()):
-        mentioned_shade = shade_in(name)
+    for name_index, (name, hex_code, family) in enumerate(survey_names()):
+        mentioned_shade = find_shade(name)
         entries += [
             (group, name_index, hex_code)
             for group, (group_family, group_shade) in enumerate(groups)
@@ -171,10 +171,10 @@ def _survey_references() -> ReferenceColours:
 def family_distances(lab: Floats) -> Floats:
     """Return each Lab colour's distance to each family's nearest example: shape (n, families)."""
     references = shade_references()
-    return distances_to_groups(compress(lab), references.points, references.starts)
+    return distances_to_groups(compress_chroma(lab), references.points, references.starts)
 
 
-def textbook_families(lab: Floats) -> Indices:
+def nearest_families(lab: Floats) -> Indices:
     """Return the family of each Lab colour's nearest example, as an index into `FAMILIES`.
 
     This suits exact colours, such as hex codes, which no camera or lighting has distorted.
@@ -189,17 +189,17 @@ def _measured_shade_references() -> ReferenceColours:
     dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, lchs in DYED.items() for lch in lchs]
     shades, lightness, chroma, hue = np.array(dyed).T
     lab = np.c_[lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))]
-    points = np.vstack([shade_references().points, compress(lab)])
+    points = np.vstack([shade_references().points, compress_chroma(lab)])
     labels = np.r_[shade_references().labels, shades]
     return ReferenceColours(points, np.array([0, len(points)]), labels)
 
 
-def textbook_shades(lab: Floats) -> tuple[Indices, Indices]:
+def name_measured_colours(lab: Floats) -> tuple[Indices, Indices]:
     """Return the nearest shade and survey name of each Lab colour that an instrument measured.
 
     The results are indices into `SHADES` and into the list of usable survey names.
     """
-    colours = compress(lab)
+    colours = compress_chroma(lab)
     shades = _nearest_labels(colours, np.zeros(len(lab), np.intp), *_measured_shade_references())
     return shades, _nearest_labels(colours, shades, *_survey_references())
 
@@ -212,7 +212,7 @@ def shades_and_names(
     `families` are indices into `FAMILIES`. With `photographed`, black and white colours get the
     family's name as their shade, since a photo cannot tell the shades of those families apart.
     """
-    colours, names = compress(lab), survey()
+    colours, names = compress_chroma(lab), survey_names()
     shades = _nearest_labels(colours, families, *shade_references())
     if photographed:
         shades = np.where(_HAS_NO_PHOTO_SHADES[families], len(SHADES) + families, shades)

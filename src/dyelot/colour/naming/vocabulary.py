@@ -7,7 +7,7 @@ FAMILIES = (
     *("pink", "orange", "yellow", "green", "blue", "purple"),
 )
 PATTERNS = ("solid", "stripes", "checks", "print", "block")
-PLAIN_SHADED = ("black", "white")
+FAMILIES_WITHOUT_PHOTO_SHADES = ("black", "white")
 """Families whose shades a photo cannot tell apart, since studio lighting varies by more."""
 
 

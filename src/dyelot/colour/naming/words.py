@@ -13,7 +13,7 @@ _ALTERNATIVE_FAMILY_WEIGHT = 0.3  # for each other family that a word may also m
 _LATER_COLOUR_WEIGHT = 0.15  # for each colour of a list after the first
 
 
-class Wording(NamedTuple):
+class ParsedLabel(NamedTuple):
     """A parsed colour label: the families that it may mean, and the shade that it names."""
 
     families: dict[str, float]
@@ -39,7 +39,7 @@ class Wording(NamedTuple):
         return not self.is_list and len(self.families) != 1
 
 
-_NO_COLOUR = Wording({}, is_list=True)
+_NO_COLOUR = ParsedLabel({}, is_list=True)
 """A label that names no family. Like "multi", it counts as a list, so no meaning is learnt."""
 
 
@@ -159,7 +159,7 @@ def _parse_colours(text: str) -> list[_ColourTerm]:
     return [colour for colour in colours if not colour.is_hint] or colours
 
 
-def read_label(label: str, custom_words: Mapping[str, str] | None = None) -> Wording:
+def parse_label(label: str, custom_words: Mapping[str, str] | None = None) -> ParsedLabel:
     """Parse a retailer's colour label into weighted families and a shade.
 
     `custom_words` overrides the lexicon. It maps whole labels, case-folded, to a family, or to an
@@ -167,7 +167,7 @@ def read_label(label: str, custom_words: Mapping[str, str] | None = None) -> Wor
     """
     custom_family = (custom_words or {}).get(label.strip().casefold())
     if custom_family is not None:
-        return Wording({custom_family: 1.0}) if custom_family else _NO_COLOUR
+        return ParsedLabel({custom_family: 1.0}) if custom_family else _NO_COLOUR
     text = _FABRIC_WASH.sub("", _normalise(label))
     if re.sub(r"[\W_]", "", text) in _PLACEHOLDER_LABELS:
         return _NO_COLOUR
@@ -185,11 +185,11 @@ def read_label(label: str, custom_words: Mapping[str, str] | None = None) -> Wor
             families[family] = max(families.get(family, 0), weight)
     is_list = len({colour.families[0] for colour in colours}) > 1 or bool(_MULTICOLOUR.search(text))
     if not colours:
-        return Wording({}, is_list)
-    return Wording(families, is_list, colours[0].shade, all(term.is_hint for term in colours))
+        return ParsedLabel({}, is_list)
+    return ParsedLabel(families, is_list, colours[0].shade, all(term.is_hint for term in colours))
 
 
-def shade_in(text: str) -> Shade | None:
+def find_shade(text: str) -> Shade | None:
     """Return the last shade that a colour's name mentions, or None if it mentions no shade."""
     for word in reversed(re.findall("[a-z]+", _normalise(text))):
         term = _look_up_term(word)

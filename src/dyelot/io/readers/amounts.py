@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.io.readers.table import ROW, Table
 
-LARGEST = 1e12  # no plausible quantity or price is this large
+MAX_AMOUNT = 1e12  # no plausible quantity or price is this large
 _MAX_QUOTED_CHARACTERS = 40  # how much of a cell an error message shows
 # A bare $ or kr is not listed, because either could mean several currencies.
 CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
@@ -24,22 +24,23 @@ _SCIENTIFIC = r"^-?(\d+(?:\.\d+)?[eE][+-]?\d\d?)$"
 _AMBIGUOUS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
-def plain_amount(text: pl.Expr, *, whole: bool, pointed: bool = False) -> pl.Expr:
+def parse_plain_amount(text: pl.Expr, *, integers_only: bool, allow_point: bool = False) -> pl.Expr:
     """Parse plain numbers such as `12` or `-3.5` quickly, giving null for any other text.
 
-    The texts that give null need the slower `parse_amounts`. With `whole`, only integers are
-    accepted. With `pointed` as well, an integer may be written as `3.0000`, which is slower.
+    The texts that give null need the slower `parse_amounts`. With `integers_only`, only integers
+    are accepted. With `allow_point` as well, an integer may be written as `3.0000`, which is
+    slower.
     """
-    number = text.cast(pl.Int64 if whole and not pointed else pl.Float64, strict=False)
-    is_plausible = number.abs() < LARGEST
-    if whole and pointed:
+    number = text.cast(pl.Int64 if integers_only and not allow_point else pl.Float64, strict=False)
+    is_plausible = number.abs() < MAX_AMOUNT
+    if integers_only and allow_point:
         return pl.when(is_plausible, number == number.floor()).then(
             number.cast(pl.Int64, strict=False)
         )
     return pl.when(is_plausible).then(number)
 
 
-def point_may_group(text: pl.Expr) -> pl.Expr:
+def may_have_thousands_point(text: pl.Expr) -> pl.Expr:
     """Return whether each amount has a point before its last three characters, as `24.000` has.
 
     Such a point could be a decimal point or a thousands separator, and only another amount in the
@@ -48,13 +49,13 @@ def point_may_group(text: pl.Expr) -> pl.Expr:
     return text.str.slice(-len(".000"), 1) == "."
 
 
-def settles_point(texts: pl.Series) -> bool:
+def proves_decimal_point(texts: pl.Series) -> bool:
     """Return whether any amount proves that the point is the decimal mark, as `24.50` does."""
     has_decimal_point = texts.str.contains(r"^-?\d*\.\d+$") & ~texts.str.contains(_AMBIGUOUS_POINT)
     return has_decimal_point.any()
 
 
-def pinned(text: pl.Expr, is_number: pl.Expr) -> pl.Expr:
+def protect_decimal_point(text: pl.Expr, is_number: pl.Expr) -> pl.Expr:
     """Append `e0` to decimals that the file stores as numbers, so `1.125` becomes `1.125e0`.
 
     Scientific notation is parsed the same way under either decimal mark, so the point of such a
@@ -64,12 +65,12 @@ def pinned(text: pl.Expr, is_number: pl.Expr) -> pl.Expr:
     return pl.when(is_fraction).then(text + _ZERO_EXPONENT).otherwise(text)
 
 
-def quoted(text: str) -> str:
+def quote_amount(text: str) -> str:
     """Quote an amount for a message, shortened and without the `e0` that dyelot may have added."""
     return repr(text.removesuffix(_ZERO_EXPONENT)[:_MAX_QUOTED_CHARACTERS])
 
 
-def try_amounts(texts: pl.Series) -> pl.Series | None:
+def try_parse_amounts(texts: pl.Series) -> pl.Series | None:
     """Parse a column of amounts as signed floats, or return None if any text is not an amount.
 
     Nulls stay null, and a column of only nulls gives None. If either decimal mark would fit, as for
@@ -190,12 +191,12 @@ def _infer_decimal_mark(table: Table, candidates: pl.DataFrame, decimal: str | N
         message = f"{invalid['text'][:_MAX_QUOTED_CHARACTERS]!r} is not a number"
         if any(invalid[mark] is not None for mark in _DECIMAL_MARKS):
             message += f" when {likeliest!r} is the decimal mark, as it is for this file"
-        raise table.fault(invalid[ROW], message, invalid["column"])
+        raise table.error_at(invalid[ROW], message, invalid["column"])
     if len(valid_marks) > 1:
         ambiguous = candidates.filter(pl.col(".") != pl.col(","))
         if not ambiguous.is_empty():
             first = ambiguous.row(0, named=True)
-            raise table.fault(
+            raise table.error_at(
                 first[ROW],
                 f"the separator in {first['text']!r} could mark decimals or thousands, and no "
                 "other amount in the file shows which. Set decimal (--decimal) to '.' or ','.",

@@ -50,16 +50,17 @@ _ORDERS: dict[DateOrder, _PartNames] = {
 }
 
 
-def coarse(text: pl.Expr, *, zoned: bool) -> pl.Expr:
+def truncate_timestamps(text: pl.Expr, *, keep_zoned_times: bool) -> pl.Expr:
     """Cut ISO timestamps down to the part that `parse_dates` needs, to leave few distinct texts.
 
-    Normally only the date is kept. If `zoned`, the times will be converted to another time zone, so
-    a timestamp that has a zone also keeps its hour, minute and zone. Other texts are unchanged.
+    Normally only the date is kept. If `keep_zoned_times`, the times will be converted to another
+    time zone, so a timestamp that has a zone also keeps its hour, minute and zone. Other texts are
+    unchanged.
     """
     is_iso = (text.str.slice(len("2024"), 1) == "-") & (
         text.str.slice(_ISO_MINUTE_LENGTH, 1) == ":"
     )
-    if not zoned:
+    if not keep_zoned_times:
         return pl.when(is_iso).then(text.str.head(_ISO_DAY_LENGTH)).otherwise(text)
     zone = text.str.slice(_ISO_SECOND_LENGTH).str.strip_chars_start(".0123456789")
     return (
@@ -99,7 +100,7 @@ def parse_dates(
     )
 
 
-def dates_of(texts: Sequence[str], order: DateOrder | None) -> list[dt.date | None]:
+def parse_date_headings(texts: Sequence[str], order: DateOrder | None) -> list[dt.date | None]:
     """Parse column headings as dates, weeks or months, giving None for any other heading.
 
     A week or a month gives its first day. Raises `InputError` if the headings do not show whether
@@ -140,7 +141,7 @@ def _refuse_unknown_zones(
     known = [*UTC_OFFSET_MINUTES, *abbreviations_used_by(timezone)]
     unknown = timestamps.filter(~pl.col("zone").is_in(known), pl.col("sign").is_null()).sort(ROW)
     if not unknown.is_empty():
-        raise table.fault(
+        raise table.error_at(
             unknown[ROW][0],
             f"the time zone abbreviation {unknown['zone'][0].upper()} is ambiguous or unknown, so "
             f"the time cannot be converted to {timezone}. Leave timezone (--timezone) unset to "
@@ -190,8 +191,8 @@ def _parse_day_texts(
     try:
         dates = candidates.select("day", ROW, date=_infer_date_order(candidates, order))
     except _DateError as error:
-        raise table.fault(error.row, error.reason, column) from None
-    if table.typed:
+        raise table.error_at(error.row, error.reason, column) from None
+    if table.has_typed_cells:
         dates = _undo_day_month_swap(table, dates, column)
     return dates.select("day", "date")
 
@@ -276,7 +277,7 @@ def _undo_day_month_swap(table: Table, dates: pl.DataFrame, column: int) -> pl.D
             "dates were corrected."
         )
         return swapped
-    raise table.fault(
+    raise table.error_at(
         date_cells[ROW][0],
         "this column mixes date cells with dates stored as text, such as "
         f"{text_cells['day'][0]!r}, so the date cells may have day and month swapped. A "

@@ -129,8 +129,8 @@ def read_delimited(path: Path, file_name: str, score_header: HeaderScore, scratc
         headings,
         scan({}),
         file.describe_row,
-        parsed=scan,
-        first_short=cache(file.find_short_row),
+        scan_with_types=scan,
+        find_short_row=cache(file.find_short_row),
         ends_abruptly=_lacks_final_line_break(path),
     )
 
@@ -144,7 +144,7 @@ def _refuse_too_many_missing_cells(path: Path, file_name: str, width: int) -> No
     if width > limits.MAX_NARROW_COLUMNS and size < limits.SMALL_FILE_BYTES:
         cells = width * path.read_bytes().count(b"\n")
         missing = cells - size  # a lower bound: a cell that is present takes a byte or more
-        limits.refuse_over(
+        limits.enforce_limit(
             file_name,
             missing,
             limits.MAX_MISSING_CELLS,
@@ -161,8 +161,8 @@ def _detect_separator_and_header(
         while len(lines) < MAX_HEADER_SEARCH_ROWS and (
             line := file.readline(limits.MAX_LINE_BYTES + 1)
         ):
-            limits.refuse_over(file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line")
-            limits.refuse_over(
+            limits.enforce_limit(file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line")
+            limits.enforce_limit(
                 file_name, max(map(line.count, _SEPARATORS)), limits.MAX_COLUMNS, "columns"
             )
             lines.append(line)

@@ -7,12 +7,12 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.files import atomic_write
-from dyelot.io.readers.write_workbook import OutputSheet, workbook
+from dyelot.io.readers.write_workbook import OutputSheet, build_workbook
 
 _TABLE_SUFFIXES = (".csv", ".xlsx")
 
 
-def spreadsheet_safe(text: pl.Expr) -> pl.Expr:
+def escape_formulas(text: pl.Expr) -> pl.Expr:
     """Prefix an apostrophe to text that a spreadsheet would run as a formula (CSV injection).
 
     dyelot's readers strip the apostrophe from ids and amounts again.
@@ -21,7 +21,7 @@ def spreadsheet_safe(text: pl.Expr) -> pl.Expr:
     return pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
 
 
-def check_target(path: Path, suffixes: Sequence[str] = _TABLE_SUFFIXES) -> None:
+def validate_output_path(path: Path, suffixes: Sequence[str] = _TABLE_SUFFIXES) -> None:
     """Raise `InputError` if an output path has none of these suffixes, or is a folder."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}")
@@ -35,10 +35,10 @@ def save_table(rows: pl.DataFrame, path: Path, *, title: str, notes: Sequence[st
     A workbook has the rows on a sheet called `title`, and the notes on a second sheet. A CSV file
     has no notes.
     """
-    check_target(path)
+    validate_output_path(path)
     with atomic_write(path) as file:
         if path.suffix.lower() == ".csv":
-            rows.with_columns(spreadsheet_safe(pl.col(pl.String))).write_csv(file)
+            rows.with_columns(escape_formulas(pl.col(pl.String))).write_csv(file)
         else:
-            notes_sheet = OutputSheet("Notes", pl.DataFrame({"note": notes}), frozen=0)
-            file.write(workbook([OutputSheet(title, rows), notes_sheet]))
+            notes_sheet = OutputSheet("Notes", pl.DataFrame({"note": notes}), frozen_columns=0)
+            file.write(build_workbook([OutputSheet(title, rows), notes_sheet]))

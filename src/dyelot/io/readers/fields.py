@@ -15,7 +15,7 @@ _MAX_QUOTED_COLUMNS = 40
 _MAX_QUOTED_CHARACTERS = 40
 
 
-def plain(heading: str) -> str:
+def normalise_heading(heading: str) -> str:
     """Lower-case a heading and keep only letters and digits, so `Item ID` equals `item_id`."""
     return re.sub(r"[\W_]", "", heading.casefold())
 
@@ -24,40 +24,44 @@ def plain(heading: str) -> str:
 class Fields:
     """The fields of one kind of table, and the column names by which each is recognised."""
 
-    usual: Mapping[str, str]
+    usual_names: Mapping[str, str]
     """For each field, its usual column names: normalised, separated by spaces, best first."""
     mapped: Mapping[str, str]
     """The column that the user chose for a field with `--map`. "" means that it has no column."""
 
     def __post_init__(self) -> None:
         for field in self.mapped:
-            if field not in self.usual:
-                raise InputError(f"--map: unknown field {field!r}. {suggestion(field, self.usual)}")
+            if field not in self.usual_names:
+                raise InputError(
+                    f"--map: unknown field {field!r}. {suggestion(field, self.usual_names)}"
+                )
 
-    def names(self, field: str) -> list[str]:
+    def accepted_names(self, field: str) -> list[str]:
         """Return the normalised column names that are accepted for a field, best first.
 
         A field that the user mapped accepts only that column, and no other field may use it.
         """
         if field in self.mapped:
-            return [plain(self.mapped[field])] if self.mapped[field] else []
-        mapped_names = {plain(column) for column in self.mapped.values()}
-        return [name for name in self.usual[field].split() if name not in mapped_names]
+            return [normalise_heading(self.mapped[field])] if self.mapped[field] else []
+        mapped_names = {normalise_heading(column) for column in self.mapped.values()}
+        return [name for name in self.usual_names[field].split() if name not in mapped_names]
 
     def score(self, cells: Sequence[str]) -> float:
         """Score a row as a possible header, by counting the fields that its cells name."""
-        return len(self.present(cells))
+        return len(self.fields_in(cells))
 
-    def present(self, cells: Sequence[str]) -> set[str]:
+    def fields_in(self, cells: Sequence[str]) -> set[str]:
         """Return the fields that have a column if these cells are taken as the header."""
-        names = set(map(plain, cells))
-        return {field for field in self.usual if names.intersection(self.names(field))}
+        names = set(map(normalise_heading, cells))
+        return {
+            field for field in self.usual_names if names.intersection(self.accepted_names(field))
+        }
 
     def locate(self, table: Table) -> dict[str, int]:
         """Return a dict from each field that the table has to the index of its column."""
-        normalised_header = [plain(cell) for cell in table.header]
+        normalised_header = [normalise_heading(cell) for cell in table.header]
         positions = {}
-        for field in self.usual:
+        for field in self.usual_names:
             position = self._find_column(field, table, normalised_header)
             if position is not None:
                 positions[field] = position
@@ -72,7 +76,7 @@ class Fields:
         mapped_name = self.mapped.get(field)
         if mapped_name and table.header.count(mapped_name) == 1:
             return table.header.index(mapped_name)
-        for name in self.names(field):
+        for name in self.accepted_names(field):
             if normalised_header.count(name) == 1:
                 return normalised_header.index(name)
             if name in normalised_header:
@@ -88,14 +92,14 @@ class Fields:
         if mapped_name:
             # The JSON field `line_items.sku` is read as the column `sku`.
             unprefixed = mapped_name.partition(".")[2]
-            if table.typed and unprefixed and table.header.count(unprefixed) == 1:
+            if table.has_typed_cells and unprefixed and table.header.count(unprefixed) == 1:
                 return table.header.index(unprefixed)
             hint = suggestion(mapped_name, filter(None, table.header))
             raise InputError(f"{table.name} has no column {mapped_name!r} for {field}. {hint}")
         return None
 
 
-def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputError:
+def missing_field_error(table: Table, field: str, *, mappable: bool = True) -> InputError:
     """Return the `InputError` for a table that lacks a required field, listing its columns.
 
     If `mappable`, the message also suggests `--map`.
@@ -108,7 +112,7 @@ def missing_field(table: Table, field: str, *, mappable: bool = True) -> InputEr
     )
 
 
-def overflow(table: Table) -> pl.Expr:
+def has_extra_cells(table: Table) -> pl.Expr:
     """Return whether each row has more cells than the header, so that its values are misaligned."""
     spare_column = len(table.header)
     return (
@@ -134,7 +138,7 @@ def select_fields(
             field: table.cell(column) if field in untrimmed else table.text(column)
             for field, column in columns.items()
         },
-        overflow=overflow(table),
+        overflow=has_extra_cells(table),
     )
     is_filled = [pl.col(field).is_not_null() for field in columns]
     differs_from_header = [
@@ -143,22 +147,22 @@ def select_fields(
     return rows.filter(pl.any_horizontal(is_filled), pl.any_horizontal(differs_from_header))
 
 
-def refuse_overflow(table: Table, rows: pl.DataFrame) -> None:
+def refuse_extra_cells(table: Table, rows: pl.DataFrame) -> None:
     """Raise for the first row with more cells than the header, as marked in `rows["overflow"]`."""
     if rows["overflow"].any():
-        raise table.fault(
+        raise table.error_at(
             rows.filter("overflow")[ROW][0],
             f"it has more cells than the header, which has {len(table.header)}. "
             "If a value contains the separator, such as a comma, put it in quotation marks.",
         )
 
 
-def identifier(text: pl.Expr) -> pl.Expr:
+def normalise_ids(text: pl.Expr) -> pl.Expr:
     """Normalise a column of ids by removing spreadsheet quoting (`'0017`) and a float's `.0`."""
-    return without_float_points(unquoted(text))
+    return strip_float_suffix(strip_id_quoting(text))
 
 
-def without_float_points(ids: pl.Expr) -> pl.Expr:
+def strip_float_suffix(ids: pl.Expr) -> pl.Expr:
     """Strip the `.0` from ids that were saved as floats, so that `1001.0` becomes `1001`.
 
     Nothing is stripped if another id in the column, such as `90.750`, shows that points are part of
@@ -173,7 +177,7 @@ def without_float_points(ids: pl.Expr) -> pl.Expr:
     )
 
 
-def unquoted(text: pl.Expr) -> pl.Expr:
+def strip_id_quoting(text: pl.Expr) -> pl.Expr:
     """Strip the quoting that keeps an id as text in a spreadsheet: `'0017` or `="0017"`."""
     without_formula = pl.when(text.str.starts_with('="')).then(
         text.str.slice(2).str.strip_suffix('"')
@@ -194,7 +198,7 @@ def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int
         too_large = rows.filter(ids.cast(pl.Float64, strict=False) > MAX_EXACT_FLOAT_INTEGER)
         rounded = too_large if too_large.is_empty() else too_large.filter(table.is_number(column))
     if not rounded.is_empty():
-        raise table.fault(
+        raise table.error_at(
             rounded[ROW][0],
             f"{rounded[field][0]} is an id that a spreadsheet has rounded, so its last digits are "
             "lost. Export the file again. If you open it in a spreadsheet, import this column as "

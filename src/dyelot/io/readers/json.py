@@ -13,7 +13,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
-from dyelot.io.readers.fields import MAX_EXACT_FLOAT_INTEGER, plain
+from dyelot.io.readers.fields import MAX_EXACT_FLOAT_INTEGER, normalise_heading
 from dyelot.io.readers.records import Record, table_from_records
 from dyelot.io.readers.table import HeaderScore, Table
 
@@ -70,7 +70,9 @@ def _iter_line_objects(path: Path, file_name: str) -> Iterator[tuple[int, _Objec
         lines = iter(partial(file.readline, limits.MAX_LINE_BYTES + 1), "")
         for number, line in enumerate(lines, start=1):
             if len(line) > limits.MAX_LINE_BYTES:
-                limits.refuse_over(file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line")
+                limits.enforce_limit(
+                    file_name, len(line), limits.MAX_LINE_BYTES, "bytes in one line"
+                )
             if line.isspace():
                 continue
             json_object = _try_parse_object(line)
@@ -103,9 +105,11 @@ def _is_json_lines(path: Path) -> bool:
 
 def _load_document(path: Path, file_name: str) -> Any:
     """Parse a whole JSON file. Raise `InputError` if it is invalid or exceeds a size limit."""
-    limits.refuse_over(file_name, path.stat().st_size, limits.MAX_DOCUMENT_BYTES, "bytes")
+    limits.enforce_limit(file_name, path.stat().st_size, limits.MAX_DOCUMENT_BYTES, "bytes")
     text = path.read_text(encoding="utf-8-sig")
-    limits.refuse_over(file_name, sum(map(text.count, ",[{")), limits.MAX_DOCUMENT_VALUES, "values")
+    limits.enforce_limit(
+        file_name, sum(map(text.count, ",[{")), limits.MAX_DOCUMENT_VALUES, "values"
+    )
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -156,7 +160,7 @@ def _is_single_record(fields: _Object) -> bool:
 
     A top-level `items` does not count, because it usually holds a page of API results.
     """
-    return any(plain(key) in _PARENT_KIND_BY_ARRAY and key != "items" for key in fields)
+    return any(normalise_heading(key) in _PARENT_KIND_BY_ARRAY and key != "items" for key in fields)
 
 
 def _record_headings(file_name: str, json_object: _Object) -> list[str]:
@@ -176,7 +180,7 @@ def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> 
             rows = _expand_to_rows(file_name, json_object)
             if len(rows) > 1:
                 repeated_bytes += len(rows) * sum(len(cell or "") for cell in rows[0].values())
-                limits.refuse_over(
+                limits.enforce_limit(
                     file_name, repeated_bytes, limits.MAX_REPEATED_TEXT_BYTES, "bytes of text"
                 )
             for row in rows:
@@ -221,7 +225,9 @@ def _expand_to_rows(file_name: str, json_object: _Object) -> list[Record]:
         return [_to_text_cells(fields)]
     entries = fields.pop(array_key)
     parent = _to_text_cells(fields)
-    limits.refuse_over(file_name, len(entries) * len(parent), limits.MAX_DOCUMENT_VALUES, "values")
+    limits.enforce_limit(
+        file_name, len(entries) * len(parent), limits.MAX_DOCUMENT_VALUES, "values"
+    )
     return [
         parent | _to_text_cells(_flatten(entry, array_key + _ARRAY_SEPARATOR)) for entry in entries
     ]
@@ -233,16 +239,16 @@ def _find_row_array(file_name: str, fields: _Object) -> str | None:
     The array is recognised by its name, or else by its entries having a SKU when the object has
     none. Raises `InputError` if there are two such arrays.
     """
-    has_sku = "sku" in map(plain, fields)
+    has_sku = "sku" in map(normalise_heading, fields)
     arrays = [key for key, value in fields.items() if _is_object_array(value)]
-    candidates = [key for key in arrays if plain(key) in _PARENT_KIND_BY_ARRAY]
+    candidates = [key for key in arrays if normalise_heading(key) in _PARENT_KIND_BY_ARRAY]
     if not candidates and not has_sku:
-        candidates = [key for key in arrays if "sku" in map(plain, fields[key][0])]
+        candidates = [key for key in arrays if "sku" in map(normalise_heading, fields[key][0])]
     if not candidates and not has_sku:  # an order with an empty array of lines gives no row
         candidates = [
             key
             for key in fields
-            if fields[key] == [] and _PARENT_KIND_BY_ARRAY.get(plain(key)) == "order"
+            if fields[key] == [] and _PARENT_KIND_BY_ARRAY.get(normalise_heading(key)) == "order"
         ]
     if len(candidates) > 1:
         raise InputError(
@@ -263,7 +269,9 @@ def _headings_from_keys(keys: list[str]) -> list[str]:
     array_by_field = {field: array_name for array_name, field in nested_keys}
     if not array_by_field:
         return keys
-    parent_kind = _PARENT_KIND_BY_ARRAY.get(plain(next(iter(array_by_field.values()))), "order")
+    parent_kind = _PARENT_KIND_BY_ARRAY.get(
+        normalise_heading(next(iter(array_by_field.values()))), "order"
+    )
     header = []
     for key in keys:
         array_key, _, field = key.rpartition(_ARRAY_SEPARATOR)

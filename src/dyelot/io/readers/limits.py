@@ -39,7 +39,7 @@ _SMALL_TABLE_CELLS = 5_000_000  # a table of up to this many cells is never too 
 _MAX_CELLS_PER_FILLED_CELL = 100
 
 
-def refuse_over(file_name: str, count: int, limit: int, unit: str) -> None:
+def enforce_limit(file_name: str, count: int, limit: int, unit: str) -> None:
     """Raise `InputError` if `count` exceeds `limit`. `unit` names what is counted: "cells"."""
     if count > limit:
         raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.io.readers.fields import overflow, refuse_overflow
+from dyelot.io.readers.fields import has_extra_cells, refuse_extra_cells
 from dyelot.io.readers.table import ROW, Table
 
 _MISSING_VALUE_WORDS = ("nan", "na", "n/a", "#n/a", "null", "none")
@@ -23,17 +23,17 @@ Batch = tuple[pl.DataFrame, NDArray[Any]]
 """The `ROW` and label `text` of some rows, and their numbers with shape (rows, columns)."""
 
 
-def parse_column(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def parse_number_column(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Parse texts with a decimal point or comma as numbers. Any other text becomes null."""
     return text.str.replace(",", ".", literal=True).cast(dtype, strict=False)
 
 
-def parse_cells(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def parse_number_cells(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Parse a table's cells as numbers, ignoring a trailing `%` or `nm`. Other text gives null."""
-    return parse_column(text.str.strip_chars_end(_UNIT_CHARACTERS), dtype)
+    return parse_number_column(text.str.strip_chars_end(_UNIT_CHARACTERS), dtype)
 
 
-def parse_lists(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+def parse_number_lists(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse texts of comma-separated numbers into lists of floats.
 
     Returns the lists, and a boolean series that marks each list with an entry that is infinite or
@@ -51,7 +51,7 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
 
 
-def parse_line(texts: Sequence[str]) -> list[float]:
+def parse_number_line(texts: Sequence[str]) -> list[float]:
     """Parse the numbers of one line in plain Python, which is faster than Polars for so few.
 
     Raises a `ValueError` that quotes the first text that is not a number or is infinite.
@@ -80,7 +80,7 @@ def _not_a_number_message(text: str) -> str:
     return f"{text[:40]!r} is not a number"
 
 
-def number_batches(
+def read_number_batches(
     table: Table,
     columns: Sequence[int],
     label_column: int | None,
@@ -100,15 +100,15 @@ def number_batches(
     dtype = pl.Float64() if exact else pl.Float32()
     names = [f"c{i}" for i in columns]
     text = pl.lit(None, pl.String) if label_column is None else table.text(label_column)
-    row_details = pl.col(ROW), text.alias("text"), overflow(table).alias("overflow")
+    row_details = pl.col(ROW), text.alias("text"), has_extra_cells(table).alias("overflow")
     start = 0
-    if table.parsed:  # fast path, used until a batch has a cell that is not a plain number
-        parsed = table.parsed(dict.fromkeys(names, dtype)).select(*row_details, *names)
+    if table.scan_with_types:  # fast path, used until a batch has a cell that is not a plain number
+        parsed = table.scan_with_types(dict.fromkeys(names, dtype)).select(*row_details, *names)
         for batch in parsed.collect_batches(chunk_size=batch_size):
             values = batch.select(names).to_numpy(order="c", writable=True)
             if not np.isfinite(values.sum()):
                 break
-            refuse_overflow(table, batch)
+            refuse_extra_cells(table, batch)
             start += batch.height
             yield batch.select(ROW, "text"), values
         else:
@@ -145,18 +145,20 @@ def _parse_text_batch(
         pl.col(f"c{i}").eq_missing(table.header[i]) for i in columns
     )
     batch = batch.filter(is_filled, ~is_repeated_header)
-    refuse_overflow(table, batch)
-    values = batch.select(parse_cells(pl.col(names), dtype)).to_numpy(order="c", writable=True)
+    refuse_extra_cells(table, batch)
+    values = batch.select(parse_number_cells(pl.col(names), dtype)).to_numpy(
+        order="c", writable=True
+    )
     _refuse_non_numbers(table, batch, columns, values)
     if batch[names[-1]].has_nulls():
-        short_row = table.first_short(max(columns) + 1)
+        short_row = table.find_short_row(max(columns) + 1)
         if short_row is not None and short_row in full_width_rows:
-            raise table.fault(
+            raise table.error_at(
                 short_row, f"it has fewer cells than the header, which has {len(table.header)}"
             )
     rows_without_values = batch.filter(np.isnan(values).all(axis=1))
     if not rows_without_values.is_empty():
-        raise table.fault(
+        raise table.error_at(
             rows_without_values[ROW][0], "the row has no values, only blank or missing measurements"
         )
     return batch.select(ROW, "text"), values
@@ -172,4 +174,4 @@ def _refuse_non_numbers(
         cells = batch.filter(unparsed[:, position]).select(ROW, cell=table.cell(column))
         invalid = cells.filter(~pl.col("cell").str.to_lowercase().is_in(_MISSING_VALUE_WORDS))
         if not invalid.is_empty():
-            raise table.fault(invalid[ROW][0], _not_a_number_message(invalid["cell"][0]), column)
+            raise table.error_at(invalid[ROW][0], _not_a_number_message(invalid["cell"][0]), column)

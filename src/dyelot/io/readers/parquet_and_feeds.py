@@ -7,15 +7,15 @@ from xml.etree.ElementTree import Element
 import polars as pl
 
 from dyelot.io.readers.records import Record, table_from_records
-from dyelot.io.readers.table import HeaderScore, Table, by_position
-from dyelot.io.readers.xml import LINE, PREFIX_ATTRIBUTE, elements
+from dyelot.io.readers.table import HeaderScore, Table, with_positional_columns
+from dyelot.io.readers.xml import LINE_ATTRIBUTE, PREFIX_ATTRIBUTE, iter_elements
 
 
 def read_parquet(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
     """Read a Parquet file lazily as a `Table`, keeping the types of its columns."""
     frame = pl.scan_parquet(path, glob=False)
     header = frame.collect_schema().names()
-    rows = by_position(frame)
+    rows = with_positional_columns(frame)
 
     def cast_columns(dtypes: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         return rows.with_columns(
@@ -23,7 +23,12 @@ def read_parquet(path: Path, file_name: str, score_header: HeaderScore, scratch:
         )
 
     return Table(
-        file_name, header, rows, lambda row: f"row {row + 1}", typed=True, parsed=cast_columns
+        file_name,
+        header,
+        rows,
+        lambda row: f"row {row + 1}",
+        has_typed_cells=True,
+        scan_with_types=cast_columns,
     )
 
 
@@ -32,8 +37,8 @@ def read_xml(path: Path, file_name: str, score_header: HeaderScore, scratch: Pat
     line_numbers = []
 
     def records() -> Iterator[Record]:
-        for item in elements(path, file_name, ("item", "entry")):
-            line_numbers.append(item.attrib[LINE])
+        for item in iter_elements(path, file_name, ("item", "entry")):
+            line_numbers.append(item.attrib[LINE_ATTRIBUTE])
             yield _item_to_record(item)
 
     return table_from_records(

@@ -32,11 +32,11 @@ _TEXT_READERS: dict[str, Reader] = {
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
     ".json": read_json,
 }
-SUFFIXES = (*_BINARY_READERS, *_TEXT_READERS)
+TABLE_SUFFIXES = (*_BINARY_READERS, *_TEXT_READERS)
 _BLOCK_BYTES = 1 << 20  # how much is decompressed at a time
 
 
-def suffix_of(location: str) -> str:
+def format_suffix(location: str) -> str:
     """Return the lower-case suffix that gives a file's format: `.csv` for `Sales.CSV.gz`."""
     return Path(location.lower().removesuffix(".gz")).suffix
 
@@ -56,11 +56,11 @@ def open_table(
     in the file become an `InputError`, even if they appear only when the rows are collected. The
     sheets of a workbook that hold the same kind of rows are combined, unless `one_sheet`.
     """
-    suffix = suffix_of(location)
+    suffix = format_suffix(location)
     name = name or location
     reader = _BINARY_READERS.get(suffix) or _TEXT_READERS.get(suffix)
     if reader is None:
-        known = ", ".join(filter(None, SUFFIXES))
+        known = ", ".join(filter(None, TABLE_SUFFIXES))
         raise InputError(
             f"{name}: this file type is not supported. A table's suffix must be one of {known}, "
             "optionally followed by .gz."
@@ -95,9 +95,9 @@ def _decompress_gzip(path: Path, file_name: str, scratch: Path) -> Path:
             line_breaks = block.count(b"\n") or block.count(b"\r")
             lines += line_breaks
             bytes_without_break = 0 if line_breaks else bytes_without_break + len(block)
-            limits.refuse_over(file_name, out.tell(), max_bytes, "bytes when unpacked")
-            limits.refuse_over(file_name, lines, limits.MAX_UNPACKED_LINES, "lines")
-            limits.refuse_over(
+            limits.enforce_limit(file_name, out.tell(), max_bytes, "bytes when unpacked")
+            limits.enforce_limit(file_name, lines, limits.MAX_UNPACKED_LINES, "lines")
+            limits.enforce_limit(
                 file_name, bytes_without_break, limits.MAX_DOCUMENT_BYTES, "bytes in one line"
             )
     return target

@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
-from dyelot.io.readers.table import Table, by_position
+from dyelot.io.readers.table import Table, with_positional_columns
 
 Record = dict[str, str | None]
 
@@ -37,8 +37,8 @@ def table_from_records(
         chunks.append(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))
     if not columns:
         raise InputError(f"{file_name} {empty_message}")
-    rows = by_position(pl.concat(chunks, how="diagonal").lazy())
-    return Table(file_name, list(columns), rows, describe_row, typed=True)
+    rows = with_positional_columns(pl.concat(chunks, how="diagonal").lazy())
+    return Table(file_name, list(columns), rows, describe_row, has_typed_cells=True)
 
 
 def _chunk_records(records: Iterator[Record]) -> Iterator[list[Record]]:
@@ -57,8 +57,8 @@ def _chunk_records(records: Iterator[Record]) -> Iterator[list[Record]]:
 def _refuse_oversized(file_name: str, height: int, width: int, filled_cells: int) -> None:
     """Raise if the records so far have too many fields or cells, or are too sparse for a table."""
     cells = height * max(width, 1)
-    limits.refuse_over(file_name, width, limits.MAX_FIELDS, "different fields")
-    limits.refuse_over(file_name, cells, limits.MAX_RECORD_CELLS, "cells")
+    limits.enforce_limit(file_name, width, limits.MAX_FIELDS, "different fields")
+    limits.enforce_limit(file_name, cells, limits.MAX_RECORD_CELLS, "cells")
     if limits.is_too_sparse(cells, filled_cells):
         raise InputError(
             f"{file_name} is not a table: its first {height:,} records have {width:,} different "

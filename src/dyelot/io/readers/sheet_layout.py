@@ -44,6 +44,6 @@ def refuse_oversized_workbook(file_name: str, layouts: dict[str, SheetLayout]) -
             )
     sheets = layouts.values()
     cells = sum(sheet.height * sheet.width for sheet in sheets)
-    limits.refuse_over(file_name, cells, limits.MAX_WORKBOOK_CELLS, "cells")
+    limits.enforce_limit(file_name, cells, limits.MAX_WORKBOOK_CELLS, "cells")
     text_bytes = sum(sheet.text_bytes for sheet in sheets)
-    limits.refuse_over(file_name, text_bytes, limits.MAX_REPEATED_TEXT_BYTES, "bytes of text")
+    limits.enforce_limit(file_name, text_bytes, limits.MAX_REPEATED_TEXT_BYTES, "bytes of text")

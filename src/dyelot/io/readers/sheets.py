@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.readers.table import Header, HeaderScore
 
 # A sheet that lacks one of the main sheet's key fields holds a different kind of rows.
@@ -133,7 +133,9 @@ def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: Workbook
     if len(headings) != len(main_headings) or len(headings) < _MIN_COLUMNS_TO_COMPARE:
         return
     differences = [
-        (a, b) for a, b in zip(headings, main_headings, strict=True) if plain(a) != plain(b)
+        (a, b)
+        for a, b in zip(headings, main_headings, strict=True)
+        if normalise_heading(a) != normalise_heading(b)
     ]
     if len(differences) == 1:
         heading, main_heading = differences[0]
@@ -167,7 +169,7 @@ def _match_headings(
     """
     unmatched = dict(enumerate(header))
     positions: list[int | None] = [None] * len(headings)
-    for normalise in (str, plain):
+    for normalise in (str, normalise_heading):
         positions_by_heading: dict[str, list[int]] = {}
         for position, heading in unmatched.items():
             positions_by_heading.setdefault(normalise(heading), []).append(position)

@@ -5,7 +5,7 @@ import polars as pl
 from dyelot.io.readers.table import ROW
 
 
-def distinct_spellings(rows: pl.DataFrame, column_name: str) -> pl.DataFrame:
+def distinct_texts(rows: pl.DataFrame, column_name: str) -> pl.DataFrame:
     """Return each distinct value of a column as `text`, with the first `ROW` that holds it."""
     text = pl.col("text")
     # Consecutive rows often repeat a value, and dropping those repeats is cheaper than grouping.
@@ -13,7 +13,7 @@ def distinct_spellings(rows: pl.DataFrame, column_name: str) -> pl.DataFrame:
     return changes.group_by("text").agg(pl.col(ROW).min()).cast({"text": pl.String}).collect()
 
 
-def looked_up(text: pl.Expr, categories: pl.Series, values: pl.Series) -> pl.Expr:
+def map_categories(text: pl.Expr, categories: pl.Series, values: pl.Series) -> pl.Expr:
     """Map a categorical column to new values: `categories[i]` becomes `values[i]`, null stays null.
 
     Each row's category code is used as an index into an array of the values, which avoids hashing

@@ -29,13 +29,13 @@ class Table:
 
     If several sheets of a workbook are read as one table, `SHEET` has each row's sheet title.
     """
-    place: Callable[[int], str]
+    describe_row: Callable[[int], str]
     """Returns where a `ROW` is in the file, in words for a message, such as "line 12"."""
-    typed: bool = False
+    has_typed_cells: bool = False
     """Whether the format has typed numbers, with a decimal point and no thousands separator."""
-    parsed: Callable[[Mapping[str, pl.DataType]], pl.LazyFrame] | None = None
+    scan_with_types: Callable[[Mapping[str, pl.DataType]], pl.LazyFrame] | None = None
     """Returns `rows` with the given columns parsed directly as those types, null where invalid."""
-    first_short: Callable[[int], int | None] = lambda width: None
+    find_short_row: Callable[[int], int | None] = lambda width: None
     """Returns the `ROW` of the first non-empty line with fewer cells than the given number."""
     notes: list[str] = field(default_factory=list)
     """Notes for the user about how the file was read, such as which sheets were used."""
@@ -78,10 +78,10 @@ class Table:
         """Return whether the whole column has a numeric type."""
         return self.schema.get(f"c{column}", pl.String()).is_numeric()
 
-    def fault(self, row: int, message: str, column: int | None = None) -> InputError:
+    def error_at(self, row: int, message: str, column: int | None = None) -> InputError:
         """Return an `InputError` whose message starts with the file, the line and any column."""
         where = "" if column is None else f", column {self.header[column]!r}"
-        return InputError(f"{self.name}, {self.place(row)}{where}: {message}")
+        return InputError(f"{self.name}, {self.describe_row(row)}{where}: {message}")
 
 
 class Header(NamedTuple):
@@ -114,7 +114,7 @@ def find_header(rows: Sequence[Sequence[str | None]], score_header: HeaderScore)
     return max(candidates, key=lambda header: header.sort_key, default=Header(0, [], 0))
 
 
-def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:
+def with_positional_columns(frame: pl.LazyFrame) -> pl.LazyFrame:
     """Rename a frame's columns to `c0`, `c1`, ... and add `ROW`, as `Table.rows` requires."""
     names = frame.collect_schema().names()
     return frame.rename({name: f"c{i}" for i, name in enumerate(names)}).with_row_index(ROW)

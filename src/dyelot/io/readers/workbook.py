@@ -103,7 +103,7 @@ def _check_size_and_find_merges(path: Path, file_name: str) -> dict[str, list[Me
     """Return each sheet's merged ranges in an XLSX or ODS file, after checking the size limits."""
     with ZipFile(path) as book:
         unpacked_bytes = sum(member.file_size for member in book.infolist())
-        limits.refuse_over(
+        limits.enforce_limit(
             file_name, unpacked_bytes, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked"
         )
         layouts = (
@@ -144,7 +144,7 @@ def _build_sheet(
     for column, top, bottom in merges:
         rows_below = range(top + 1, min(bottom + 1, cells.height))
         merged_count += len(rows_below)
-        limits.refuse_over(file_name, merged_count, limits.MAX_MERGED_CELLS, "merged cells")
+        limits.enforce_limit(file_name, merged_count, limits.MAX_MERGED_CELLS, "merged cells")
         if rows_below and str(column) in cells.columns:
             source_rows.setdefault(str(column), {}).update(dict.fromkeys(rows_below, top))
     for column_name, top_by_row in source_rows.items():
@@ -196,7 +196,7 @@ def _concatenate_sheets(
         header,
         rows.lazy().with_row_index(ROW),
         describe_row,
-        typed=True,
+        has_typed_cells=True,
         number_rows=lambda column: numeric_cells()[f"c{column}"].is_not_null().arg_true(),
         merged_rows=merged_rows,
     )

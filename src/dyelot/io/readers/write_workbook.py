@@ -12,7 +12,7 @@ from dyelot.io.scratch import scratch_folder
 
 MAX_DATA_ROWS = 1_048_575  # Excel's limit, less the header row
 _MAX_CELL_CHARACTERS = 32_767
-_MOST_FILLS = 40_000  # a workbook has room for about 64,000 formats
+_MAX_SWATCH_COLOURS = 40_000  # a workbook has room for about 64,000 formats
 # Keeps 5 bits of each RGB channel. That leaves 32,768 colours, with an error of up to 4 in 255.
 _QUANTISATION_MASK = 0xF8F8F8
 _SWATCH_HEADING = "Swatch"
@@ -34,13 +34,13 @@ class OutputSheet(NamedTuple):
     """The data. The names of its columns become the headings."""
     formats: Mapping[str, str] = {}
     """Excel number formats by column name. Other numeric columns are shown as whole numbers."""
-    inks: pl.Series | None = None
+    swatch_colours: pl.Series | None = None
     """The hex colour of each row, which is shown as a swatch in an extra first column."""
-    frozen: int = 1
+    frozen_columns: int = 1
     """How many columns, besides the swatch, stay in view when the sheet is scrolled sideways."""
 
 
-def workbook(sheets: Sequence[OutputSheet]) -> bytes:
+def build_workbook(sheets: Sequence[OutputSheet]) -> bytes:
     """Return the bytes of an XLSX file that holds these sheets.
 
     Raises `InputError` before writing anything if a sheet exceeds Excel's limits. Swatch colours
@@ -51,9 +51,12 @@ def workbook(sheets: Sequence[OutputSheet]) -> bytes:
     for sheet in sheets:
         _check_excel_limits(sheet)
     colours = pl.concat(
-        [pl.Series([], dtype=pl.String), *(s.inks for s in sheets if s.inks is not None)]
+        [
+            pl.Series([], dtype=pl.String),
+            *(s.swatch_colours for s in sheets if s.swatch_colours is not None),
+        ]
     )
-    has_too_many_colours = colours.n_unique() > _MOST_FILLS
+    has_too_many_colours = colours.n_unique() > _MAX_SWATCH_COLOURS
     content = io.BytesIO()
     with scratch_folder() as scratch:
         options = {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True}
@@ -62,8 +65,8 @@ def workbook(sheets: Sequence[OutputSheet]) -> bytes:
                 lambda **properties: book.add_format({"valign": "top", **properties})
             )
             for sheet in sheets:
-                if has_too_many_colours and sheet.inks is not None:
-                    sheet = sheet._replace(inks=_quantise_colours(sheet.inks))
+                if has_too_many_colours and sheet.swatch_colours is not None:
+                    sheet = sheet._replace(swatch_colours=_quantise_colours(sheet.swatch_colours))
                 _write_sheet(book.add_worksheet(sheet.title), sheet, get_format)
     return content.getvalue()
 
@@ -102,7 +105,7 @@ def _write_sheet(worksheet: Any, sheet: OutputSheet, get_format: Any) -> None:
     `get_format` returns the cached cell format with the given properties. A last column of text is
     treated as notes: it may be wider, and its text wraps.
     """
-    first_data_column = 0 if sheet.inks is None else 1
+    first_data_column = 0 if sheet.swatch_colours is None else 1
     header_format = get_format(
         bold=True, bottom=1, text_wrap=True, valign="bottom", bg_color="#f3f4f6"
     )
@@ -127,7 +130,7 @@ def _write_sheet(worksheet: Any, sheet: OutputSheet, get_format: Any) -> None:
                 get_format(num_format=number_format, text_wrap=is_note),
             )
         )
-    colours = [None] * sheet.rows.height if sheet.inks is None else sheet.inks
+    colours = [None] * sheet.rows.height if sheet.swatch_colours is None else sheet.swatch_colours
     for row, (colour, cells) in enumerate(
         zip(colours, sheet.rows.fill_nan(None).iter_rows(), strict=True), 1
     ):
@@ -138,7 +141,7 @@ def _write_sheet(worksheet: Any, sheet: OutputSheet, get_format: Any) -> None:
         for cell, (index, write, cell_format) in zip(cells, writers, strict=True):
             if cell is not None:
                 write(row, index, cell, cell_format)
-    worksheet.freeze_panes(1, first_data_column + sheet.frozen)
+    worksheet.freeze_panes(1, first_data_column + sheet.frozen_columns)
     worksheet.autofilter(0, 0, sheet.rows.height, first_data_column + sheet.rows.width - 1)
     worksheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     worksheet.set_landscape()

@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from dyelot.errors import InputError
 
-LINE = " line"
+LINE_ATTRIBUTE = " line"
 """The added attribute with an element's line number. The space keeps it apart from real ones."""
 PREFIX_ATTRIBUTE = " prefix"
 """The added attribute with an element's namespace prefix, which may be empty."""
@@ -17,7 +17,7 @@ _CHUNK_BYTES = 1 << 20
 _PADDING_BYTES = 4096  # how many bytes after the end of a document are checked
 
 
-def elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator[Element]:
+def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator[Element]:
     """Stream an XML file, and yield each outermost element whose tag is in `tags`.
 
     Namespace prefixes are stripped from tags. Each element gets two extra attributes, with its line
@@ -39,7 +39,9 @@ def elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator[Elem
                 builder = TreeBuilder()
             depth += 1
             builder.start(
-                tag, attributes | {LINE: str(parser.CurrentLineNumber), PREFIX_ATTRIBUTE: prefix}
+                tag,
+                attributes
+                | {LINE_ATTRIBUTE: str(parser.CurrentLineNumber), PREFIX_ATTRIBUTE: prefix},
             )
 
     def on_end(tag: str) -> None:

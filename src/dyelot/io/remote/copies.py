@@ -124,11 +124,11 @@ def _file_name(url: str) -> str:
 
 def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> None:
     # This import loads aiohttp, which a run on local files does not need.
-    from dyelot.io.remote.downloads import Downloader, rewound
+    from dyelot.io.remote.downloads import Downloader, overwriting_sink
 
     with closing(Downloader(downloads)) as downloader, target.open("wb") as file:
         try:
-            downloader.file(url, rewound(file), _MAX_BYTES, _MAX_SECONDS)
+            downloader.download_file(url, overwriting_sink(file), _MAX_BYTES, _MAX_SECONDS)
         except PhotoError as error:
             message = f"cannot download {url} because {error.detail}"
             if error.reason == Reason.MISSING:

@@ -51,7 +51,7 @@ class Downloader:
         self._original_switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(min(self._original_switch_interval, _GIL_SWITCH_INTERVAL_SECONDS))
 
-    def photo(self, location: str, stamp: str | None = None) -> Future[Download]:
+    def start_photo_download(self, location: str, stamp: str | None = None) -> Future[Download]:
         """Start downloading a photo, and return a future that raises `PhotoError` on failure.
 
         If `stamp` holds the cache validators of an earlier download, an unchanged photo is not
@@ -61,7 +61,7 @@ class Downloader:
             return self._bucket_threads.submit(self._download_from_bucket, location, stamp)
         return self._submit(self._download_from_web(location, stamp))
 
-    def file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> None:
+    def download_file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> None:
         """Download one file from the web into `sink`, and block until it is complete."""
         self._submit(self._client.get(url, None, sink, max_bytes, timeout_seconds)).result()
 
@@ -90,7 +90,7 @@ class Downloader:
         """Download a photo over HTTP, unless the validators in `stamp` show it to be unchanged."""
         body = io.BytesIO()
         cache_info = await self._client.get(
-            url, stamp, rewound(body), MAX_PHOTO_BYTES, self._settings.timeout
+            url, stamp, overwriting_sink(body), MAX_PHOTO_BYTES, self._settings.timeout
         )
         if cache_info.validators is None:
             return Download(None, stamp or "", cache_info.fresh_days)
@@ -116,7 +116,7 @@ class Downloader:
         return Download(data, etag)
 
 
-def rewound(file: io.BufferedIOBase) -> Sink:
+def overwriting_sink(file: io.BufferedIOBase) -> Sink:
     """Return a sink that empties `file` before each download attempt, so retries do not append."""
 
     def start() -> Callable[[bytes], object]:

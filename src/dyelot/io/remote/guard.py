@@ -20,7 +20,7 @@ _INTERNAL_TOP_LEVEL_DOMAINS = (
 )
 
 
-def is_public(address: str) -> bool:
+def is_public_address(address: str) -> bool:
     """Return whether an IP address is on the public internet.
 
     An IPv6 address that embeds an IPv4 address is judged by the IPv4 address.
@@ -29,7 +29,7 @@ def is_public(address: str) -> bool:
     if isinstance(parsed, IPv6Address):
         embedded = _embedded_ipv4(parsed)
         if embedded is not None:
-            return is_public(str(embedded))
+            return is_public_address(str(embedded))
         if parsed.is_site_local:
             return False
     return parsed.is_global and not (parsed.is_multicast or parsed.is_reserved)
@@ -42,7 +42,7 @@ def _embedded_ipv4(address: IPv6Address) -> IPv4Address | None:
     return address.ipv4_mapped or address.sixtofour
 
 
-def is_allowed(host: str, port: int | None, allowed: Collection[str]) -> bool:
+def is_allowed_host(host: str, port: int | None, allowed: Collection[str]) -> bool:
     """Return whether the user's allowlist names this host, either alone or as `host:port`.
 
     Names are compared as text, and are never resolved through DNS.

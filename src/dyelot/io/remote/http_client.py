@@ -65,7 +65,7 @@ class CacheInfo(NamedTuple):
     """For how many days the file may be cached, or None if the server does not say."""
 
 
-class _RetryableError(PhotoError):
+class RetryableError(PhotoError):
     """A temporary failure, such as status 503 or a lost connection, that is worth a retry."""
 
 
@@ -117,7 +117,7 @@ class HttpClient:
                 return await self._get_following_redirects(
                     url, validators, sink, max_bytes, timeout_seconds
                 )
-            except _RetryableError:
+            except RetryableError:
                 await asyncio.sleep(
                     _FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(1, _MAX_JITTER_FACTOR)
                 )
@@ -197,7 +197,7 @@ class HttpClient:
         except aiohttp.InvalidURL:
             raise
         except aiohttp.ClientPayloadError:
-            raise _RetryableError(Reason.TRUNCATED, "the reply was cut short") from None
+            raise RetryableError(Reason.TRUNCATED, "the reply was cut short") from None
         except _NETWORK_ERRORS as error:
             throttle.record_failure()
             if isinstance(error, TimeoutError):
@@ -214,7 +214,7 @@ class HttpClient:
             advice = "If your company signs it, name that authority's file in SSL_CERT_FILE."
             return PhotoError(Reason.UNREACHABLE, f"its certificate is not trusted. {advice}")
         if proxy and isinstance(error, _PROXY_CONNECTION_ERRORS):
-            return _RetryableError(
+            return RetryableError(
                 Reason.UNREACHABLE, f"the proxy in {proxy.variable} does not answer"
             )
         if isinstance(error, aiohttp.ClientHttpProxyError):
@@ -222,15 +222,15 @@ class HttpClient:
         if isinstance(error, ProxyError):
             return PhotoError(Reason.UNREACHABLE, f"the proxy refused it: {error}")
         if isinstance(error, aiohttp.ClientConnectorError):
-            return _RetryableError(Reason.UNREACHABLE, str(error))
-        return _RetryableError(Reason.UNREACHABLE, type(error).__name__)
+            return RetryableError(Reason.UNREACHABLE, str(error))
+        return RetryableError(Reason.UNREACHABLE, type(error).__name__)
 
 
 def _status_error(status: int, responder: str = "server") -> PhotoError:
     """Return the error for an HTTP failure status. `responder` is "server" or "proxy"."""
     if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
         return PhotoError(Reason.HTTP_ERROR, "the proxy answered 407: it wants another login")
-    error_type = _RetryableError if status in _RETRYABLE_STATUSES else PhotoError
+    error_type = RetryableError if status in _RETRYABLE_STATUSES else PhotoError
     reason = Reason.MISSING if status in _NOT_FOUND_STATUSES else Reason.HTTP_ERROR
     return error_type(reason, f"the {responder} answered {status}")
 

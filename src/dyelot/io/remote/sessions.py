@@ -11,7 +11,7 @@ from aiohttp_socks import ProxyConnector
 from yarl import URL
 
 from dyelot.errors import PhotoError, Reason
-from dyelot.io.remote.guard import is_allowed, is_internal_name, is_public
+from dyelot.io.remote.guard import is_allowed_host, is_internal_name, is_public_address
 from dyelot.io.remote.proxies import Proxy, create_ssl_context, proxy_for
 
 _CONNECT_TIMEOUT_SECONDS = 10
@@ -32,7 +32,7 @@ def _create_checked_socket(address_info: tuple[Any, ...]) -> socket.socket:
     The check is on the resolved IP address, so no DNS name can be used to get around it.
     """
     family, socket_type, protocol, _name, endpoint = address_info  # from `socket.getaddrinfo`
-    if not (_host_is_allowed.get() or is_public(endpoint[0])):
+    if not (_host_is_allowed.get() or is_public_address(endpoint[0])):
         raise _private_address_error(endpoint[0])
     return socket.socket(family, socket_type, protocol)
 
@@ -50,7 +50,7 @@ async def _find_private_address(host: str) -> str | None:
     except OSError:
         return None
     addresses = (str(endpoint[0]) for *_, endpoint in address_infos)
-    return next((address for address in addresses if not is_public(address)), None)
+    return next((address for address in addresses if not is_public_address(address)), None)
 
 
 class SessionPool:
@@ -77,7 +77,7 @@ class SessionPool:
         goes through a proxy, and otherwise when the session connects.
         """
         host, proxy = url.raw_host or "", self.proxy(url)
-        user_allows_host = is_allowed(url.host or "", url.port, self._allowed_hosts)
+        user_allows_host = is_allowed_host(url.host or "", url.port, self._allowed_hosts)
         _host_is_allowed.set(user_allows_host)
         if proxy and not user_allows_host:
             if host not in self._dns_lookups:

@@ -11,7 +11,7 @@ from typing import IO
 from PIL import Image, ImageSequence, UnidentifiedImageError
 
 from dyelot.errors import PhotoError, Reason
-from dyelot.photos.images.formats import SIGNATURE_BYTES, format_of
+from dyelot.photos.images.formats import SIGNATURE_BYTES, detect_format
 
 Size = tuple[int, int]
 """(width, height) in pixels."""
@@ -99,7 +99,7 @@ def _open_image(file: IO[bytes], n_bytes: int) -> Image.Image:
     file.seek(0)
     if not header:
         raise PhotoError(Reason.EMPTY, "the file is empty")
-    image_format = format_of(header)
+    image_format = detect_format(header)
     if image_format is None:
         content = (
             "HTML or XML" if header.lstrip().startswith(b"<") else "no picture format that we read"
@@ -140,7 +140,9 @@ def _to_photo_error(error: Exception, data: bytes, n_bytes: int) -> PhotoError:
     if _TRUNCATION_MESSAGE.search(str(error)) or _min_expected_bytes(data) > n_bytes:
         return PhotoError(Reason.TRUNCATED, "the file is cut short")
     if isinstance(error, UnidentifiedImageError):
-        return PhotoError(Reason.UNSUPPORTED, f"this kind of {format_of(data)} cannot be decoded")
+        return PhotoError(
+            Reason.UNSUPPORTED, f"this kind of {detect_format(data)} cannot be decoded"
+        )
     return PhotoError(Reason.CORRUPT, str(error))
 
 
@@ -150,7 +152,7 @@ def _min_expected_bytes(data: bytes) -> int:
     This detects truncation where the decoder's error does not mention it. JPEG, PNG and GIF declare
     no length, so they count as one byte short if their end marker is missing.
     """
-    match format_of(data):
+    match detect_format(data):
         case "WEBP":
             return _RIFF_HEADER_BYTES + int.from_bytes(data[4:8], "little")
         case "TIFF":  # most writers put the directory last
@@ -178,7 +180,7 @@ def _end_of_boxes(data: bytes) -> int:
 
 def _has_end_marker(data: bytes) -> bool:
     """Return whether a JPEG, PNG or GIF has its end-of-file marker. Other formats give True."""
-    match format_of(data):
+    match detect_format(data):
         case "JPEG":
             return b"\xff\xd9" in data
         case "PNG":

@@ -18,7 +18,7 @@ _SIGNATURES = re.compile(
 )
 
 
-def format_of(header: bytes) -> str | None:
+def detect_format(header: bytes) -> str | None:
     """Detect an image's format, such as "JPEG", from its first bytes. Returns None if unknown."""
     match = _SIGNATURES.match(header[:SIGNATURE_BYTES])
     return match.lastgroup if match else None

@@ -11,7 +11,7 @@ _JPEG_QUALITY = 70
 _BACKGROUND_COLOUR = "#f0f0f0"
 
 
-def thumbnail(photo: Photo) -> bytes:
+def make_thumbnail(photo: Photo) -> bytes:
     """Return a photo's thumbnail as the bytes of an sRGB JPEG, with transparent areas light grey.
 
     Raises `PhotoError` if the photo cannot be used.

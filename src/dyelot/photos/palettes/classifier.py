@@ -135,7 +135,7 @@ def _adjusted_probabilities(
     return probabilities
 
 
-def checked(logits: Float32s, lab: Floats, shares: Floats) -> Floats:
+def family_log_probabilities(logits: Float32s, lab: Floats, shares: Floats) -> Floats:
     """Return each colour family's log probability, from the network's logits and the palette.
 
     Families that are far from every palette colour are penalised. `lab` and `shares` describe the
@@ -147,7 +147,7 @@ def checked(logits: Float32s, lab: Floats, shares: Floats) -> Floats:
     return log_probabilities
 
 
-def pattern_of(logits: Float32s, lab: Floats, shares: Floats) -> str:
+def choose_pattern(logits: Float32s, lab: Floats, shares: Floats) -> str:
     """Return the pattern with the highest logit, or the runner-up if the palette contradicts it.
 
     A product of almost one colour cannot be "block", and a product with a large share of
@@ -168,6 +168,6 @@ def pattern_of(logits: Float32s, lab: Floats, shares: Floats) -> str:
 def classify_product(window: Planes, segments: Segments) -> Prediction:
     """Predict a product's colour family and pattern from its `product_window` and its palette."""
     family_logits, features, pattern_logits = run_network(__package__, MODEL_FILE, window)
-    log_probabilities = checked(family_logits, segments.lab, segments.shares)
+    log_probabilities = family_log_probabilities(family_logits, segments.lab, segments.shares)
     evidence = np.concatenate([log_probabilities, features]).astype(np.float16)
-    return Prediction(evidence, pattern_of(pattern_logits, segments.lab, segments.shares))
+    return Prediction(evidence, choose_pattern(pattern_logits, segments.lab, segments.shares))

@@ -20,8 +20,8 @@ from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Mask
 from dyelot.photos.palettes.highlights import LIGHTNESS_LEVELS, merge_highlights_and_fringes
 from dyelot.photos.palettes.merge import NO_DYE, merge_clusters
-from dyelot.photos.palettes.segments import Segments, ranked
-from dyelot.photos.palettes.tally import tally_colours
+from dyelot.photos.palettes.segments import Segments, to_sorted_segments
+from dyelot.photos.palettes.tally import count_colours
 
 _INITIAL_CLUSTERS, _MAX_ITERATIONS = 10, 6  # for the K-means that runs before merging
 _IGNORED_BITS = 3  # colours that differ only in this many low bits are clustered as one
@@ -169,13 +169,13 @@ def cluster_by_dye(sample: Sample, product: Product, max_colours: int | None) ->
 
     There are at most `max_colours` colours, or `_MAX_AUTO_COLOURS` if that is None.
     """
-    distinct = tally_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
+    distinct = count_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
     max_dyes = max_colours or _MAX_AUTO_COLOURS
     edges = sharp_edge_mask(sample) & product.core
     lab, areas, labels = _find_dyes(
-        distinct.lab, distinct.rows, product.core, edges, distinct.counts, max_dyes
+        distinct.lab, distinct.colour_indices, product.core, edges, distinct.counts, max_dyes
     )
-    return ranked(lab, areas, labels, distinct.rows)
+    return to_sorted_segments(lab, areas, labels, distinct.colour_indices)
 
 
 def warm_up() -> None:

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dyelot.colour.naming.colours import name_colours
-from dyelot.colour.naming.shop import as_confidence, votes_of
+from dyelot.colour.naming.colours import name_palette_colours
+from dyelot.colour.naming.shop import as_confidence, family_probabilities
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.numeric.clustering import Floats
 from dyelot.photos.images.sample import (
@@ -24,7 +24,7 @@ from dyelot.photos.palettes.classifier import Prediction, classify_product
 from dyelot.photos.palettes.dyes import cluster_by_dye
 from dyelot.photos.palettes.mahalanobis import cluster_by_mahalanobis
 from dyelot.photos.palettes.segments import Segments, is_multicolour
-from dyelot.photos.palettes.window import window_on
+from dyelot.photos.palettes.window import product_window
 from dyelot.photos.palettes.wsm import cluster_by_sort_means
 from dyelot.settings import Method, PaletteSettings
 
@@ -110,7 +110,7 @@ def extract_palette(
     Raises `PhotoError` for a photo that cannot be used, and `InputError` for an invalid argument.
     """
     settings = _palette_settings(str(method), str(colours), bool(keep_background))
-    return analyse(photo, settings).palette
+    return analyse_photo(photo, settings).palette
 
 
 @lru_cache(maxsize=16)
@@ -121,14 +121,14 @@ def _palette_settings(method: str, colours: int | str, keep_background: bool) ->
     )
 
 
-def analyse(photo: Photo, settings: PaletteSettings) -> Analysis:
+def analyse_photo(photo: Photo, settings: PaletteSettings) -> Analysis:
     """Extract a photo's named palette, and return it with the intermediate results."""
     sample, product, segments = _segment_photo(photo, settings)
     (palette,) = name_palettes([_build_measurement(sample, product, segments)])
     return Analysis(sample, product, segments, palette)
 
 
-def measure(photo: Photo, settings: PaletteSettings) -> Measurement:
+def measure_photo(photo: Photo, settings: PaletteSettings) -> Measurement:
     """Measure a photo's colours and classify its product, without naming the colours.
 
     This covers every step that needs the pixels. `name_palettes` does the rest.
@@ -160,7 +160,7 @@ def _build_measurement(sample: Sample, product: Product, segments: Segments) -> 
         hex_codes=lab_to_hex(segments.lab),
         lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
         shares=segments.shares.tolist(),
-        prediction=classify_product(window_on(sample, product), segments),
+        prediction=classify_product(product_window(sample, product), segments),
         multicolour=is_multicolour(segments),
         flags=(*product.flags, "bad_profile") if sample.bad_profile else product.flags,
     )
@@ -177,10 +177,12 @@ def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
     starts = [0, *accumulate(len(measurement.hex_codes) for measurement in measurements)]
     lab = np.concatenate([measurement.lab for measurement in measurements])
     shares = [share for measurement in measurements for share in measurement.shares]
-    probabilities = votes_of(
+    probabilities = family_probabilities(
         np.array([measurement.prediction.evidence for measurement in measurements])
     )
-    names = name_colours(lab, np.array(shares), np.array(starts), probabilities.argmax(axis=1))
+    names = name_palette_colours(
+        lab, np.array(shares), np.array(starts), probabilities.argmax(axis=1)
+    )
     hex_codes = chain.from_iterable(measurement.hex_codes for measurement in measurements)
     labs = map(tuple, lab.tolist())
     colours = tuple(map(Colour, hex_codes, labs, shares, names.families, names.shades, names.names))

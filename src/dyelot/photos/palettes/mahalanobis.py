@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from dyelot.numeric.clustering import Floats, k_means, update_centres
 from dyelot.photos.images.sample import Pixels, Sample
 from dyelot.photos.masks.find import Product
-from dyelot.photos.palettes.segments import Segments, ranked
-from dyelot.photos.palettes.tally import tally_colours
+from dyelot.photos.palettes.segments import Segments, to_sorted_segments
+from dyelot.photos.palettes.tally import count_colours
 
 _LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114])
 _SMOOTHING_SIGMA = 2.0  # grey levels; without smoothing, about every third level is a peak
@@ -81,10 +81,10 @@ def cluster_by_mahalanobis(sample: Sample, product: Product, n_colours: int | No
     If `n_colours` is None, there is one cluster for each peak of the grey-level histogram.
     """
     k = n_colours or len(histogram_peaks(grey_histogram(sample.sharp[product.core])))
-    distinct = tally_colours(sample.sharp, product.core)
+    distinct = count_colours(sample.sharp, product.core)
     centres, labels, _ = k_means(
         whiten(distinct.lab, distinct.counts), distinct.counts, k, _MAX_ITERATIONS
     )
     # The centres are in whitened coordinates, so recompute them in Lab.
     areas = update_centres(distinct.lab, distinct.counts, labels, centres)
-    return ranked(centres, areas, labels, distinct.rows)
+    return to_sorted_segments(centres, areas, labels, distinct.colour_indices)

@@ -161,7 +161,7 @@ def _card_title(name: str, result: Analysis | PhotoError) -> str:
     return textwrap.shorten(f"{printable}: {outcome}", _MAX_TITLE_CHARS)
 
 
-def card(name: str, result: Analysis | PhotoError, method: Method) -> Image.Image:
+def draw_card(name: str, result: Analysis | PhotoError, method: Method) -> Image.Image:
     """Draw one photo's card: a title above a row of panels, one for each step of the analysis.
 
     The card of a photo that failed has only the title, which gives the error.
@@ -181,7 +181,7 @@ def card(name: str, result: Analysis | PhotoError, method: Method) -> Image.Imag
     return image
 
 
-def check_target(target: Path, images: Sequence[str]) -> None:
+def validate_sheet_path(target: Path, images: Sequence[str]) -> None:
     """Raise `InputError` if a contact sheet of `images` cannot be written to the path `target`.
 
     The path must have an image extension and must not be one of the photos, and there may be at
@@ -201,7 +201,7 @@ def check_target(target: Path, images: Sequence[str]) -> None:
         )
 
 
-def write_sheet(cards: Sequence[Image.Image], target: Path) -> None:
+def write_contact_sheet(cards: Sequence[Image.Image], target: Path) -> None:
     """Write the cards to the image file `target` as a contact sheet, in a roughly square grid."""
     width, height = cards[0].size
     columns = max(round(math.sqrt(len(cards) * height / width)), 1)

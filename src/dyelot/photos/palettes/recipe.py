@@ -10,7 +10,7 @@ ALGORITHM = 3  # raise this with any change to the code that alters a measuremen
 _MODEL_FILES = (("dyelot.photos.masks", "mask.onnx"), ("dyelot.photos.palettes", "family.onnx"))
 
 
-def recipe(settings: PaletteSettings) -> str:
+def recipe_hash(settings: PaletteSettings) -> str:
     """Return a hash of everything besides the photo that determines a photo's measurement.
 
     It covers the algorithm's version, the palette settings and both networks' model files. The

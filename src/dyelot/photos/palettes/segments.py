@@ -62,7 +62,9 @@ def _sort_by_area(
     return colours, shares, pixel_labels
 
 
-def ranked(lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels) -> Segments:
+def to_sorted_segments(
+    lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels
+) -> Segments:
     """Return clusters as `Segments`, sorted by descending area and without the empty clusters.
 
     `lab` and `areas` have a row for each cluster. `labels` gives the cluster of each distinct

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.spaces import colour_code, mean_to_lab_pixel
+from dyelot.colour.spaces import mean_rgb_to_lab_pixel, pack_rgb
 from dyelot.numeric.clustering import Floats, Labels
 from dyelot.numeric.compiled import inner, kernel
 from dyelot.photos.images.sample import Pixels
@@ -27,7 +27,7 @@ class ColourCounts(NamedTuple):
     """Shape (n, 3)."""
     counts: Floats
     """Shape (n,): the number of pixels of each colour."""
-    rows: Labels
+    colour_indices: Labels
     """Shape (height, width): each pixel's index into `lab`, or -1 outside the mask."""
 
 
@@ -51,7 +51,7 @@ def _count_colours(
     """Count the distinct colours within a mask, and return the fields of a `ColourCounts`."""
     height, width = mask.shape
     high_bits = 255 >> ignored_bits << ignored_bits
-    kept_bits = colour_code(high_bits, high_bits, high_bits)
+    kept_bits = pack_rgb(high_bits, high_bits, high_bits)
     levels = 256 >> ignored_bits
     max_colours = min(height * width, levels**3)
     codes = np.empty(max_colours, np.int32)
@@ -73,7 +73,7 @@ def _count_colours(
                 colour_indices[y, x] = -1
                 continue
             red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
-            code = colour_code(red, green, blue) & kept_bits
+            code = pack_rgb(red, green, blue) & kept_bits
             if code != previous_code:
                 slot = _find_slot(slots, bits, codes, code)
                 if slots[slot] == _EMPTY:
@@ -95,7 +95,7 @@ def _count_colours(
     for index in range(n_colours):
         n_pixels = sums[index, _PIXELS]
         counts[index] = n_pixels
-        lab[index, 0], lab[index, 1], lab[index, 2] = mean_to_lab_pixel(
+        lab[index, 0], lab[index, 1], lab[index, 2] = mean_rgb_to_lab_pixel(
             sums[index, _RED] / n_pixels,
             sums[index, _GREEN] / n_pixels,
             sums[index, _BLUE] / n_pixels,
@@ -103,7 +103,7 @@ def _count_colours(
     return lab, counts, colour_indices
 
 
-def tally_colours(
+def count_colours(
     pixels: Pixels, mask: NDArray[np.bool_], *, ignored_bits: int = 0
 ) -> ColourCounts:
     """Return the distinct Lab colours of the sRGB pixels within `mask`, with their pixel counts.

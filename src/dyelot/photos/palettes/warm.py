@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from dyelot.photos.palettes.extract import analyse
+from dyelot.photos.palettes.extract import analyse_photo
 from dyelot.settings import PaletteSettings
 
 
@@ -15,4 +15,4 @@ def warm_up(settings: PaletteSettings) -> None:
     pixels[16:, 8:40] = 30, 40, 90  # a navy top
     jpeg = io.BytesIO()
     Image.fromarray(pixels).save(jpeg, "JPEG")
-    analyse(jpeg.getvalue(), settings)
+    analyse_photo(jpeg.getvalue(), settings)

@@ -131,7 +131,7 @@ def _resample_window(
     return out
 
 
-def window_on(sample: Sample, product: Product) -> Planes:
+def product_window(sample: Sample, product: Product) -> Planes:
     """Return the family network's input: the product, cropped and resampled to a fixed size.
 
     The shape is (`CHANNELS`, `SIDE`, `SIDE`).

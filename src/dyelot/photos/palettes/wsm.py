@@ -7,8 +7,8 @@ hashing of repeated colours by `count_colours`, and the pruned search by `sort_m
 from dyelot.numeric.clustering import k_means
 from dyelot.photos.images.sample import Sample
 from dyelot.photos.masks.find import Product
-from dyelot.photos.palettes.segments import Segments, ranked
-from dyelot.photos.palettes.tally import tally_colours
+from dyelot.photos.palettes.segments import Segments, to_sorted_segments
+from dyelot.photos.palettes.tally import count_colours
 
 DEFAULT_COLOURS = 6  # the number of colours that the paper extracts from a shoe
 MAX_ITERATIONS = 20
@@ -16,8 +16,8 @@ MAX_ITERATIONS = 20
 
 def cluster_by_sort_means(sample: Sample, product: Product, n_colours: int | None) -> Segments:
     """Cluster the product's pixels into `n_colours` colours (six if None) by K-means in Lab."""
-    distinct = tally_colours(sample.sharp, product.core)
+    distinct = count_colours(sample.sharp, product.core)
     centres, labels, areas = k_means(
         distinct.lab, distinct.counts, n_colours or DEFAULT_COLOURS, MAX_ITERATIONS
     )
-    return ranked(centres, areas, labels, distinct.rows)
+    return to_sorted_segments(centres, areas, labels, distinct.colour_indices)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dyelot.errors import DyelotError, InputError
 from dyelot.io.readers.fields import Fields
-from dyelot.io.readers.read import SUFFIXES, open_table, suffix_of
+from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix, open_table
 from dyelot.photos.images.formats import EXTENSIONS
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
@@ -47,7 +47,7 @@ def survey(folder: Path) -> Survey:
             photos[path.parts[0] if len(path.parts) > 1 else "."] += 1
         elif path.suffix:
             examples[_pattern(path)] = folder / path
-    tables = (name for name in examples if suffix_of(name) in SUFFIXES)
+    tables = (name for name in examples if format_suffix(name) in TABLE_SUFFIXES)
     unopened = set(islice(tables, _MOST_TABLES, None))
     examples |= {name: folder / name for name, _ in photos.most_common(1)}
     found = Survey()
@@ -55,7 +55,7 @@ def survey(folder: Path) -> Survey:
         kind = None if name in unopened else _kind_of(path)
         if kind and (kind.takes_several_sources() or kind.name not in found.sources):
             found.sources.setdefault(kind.name, []).append(name)
-        elif path.is_file() and suffix_of(name) in SUFFIXES:
+        elif path.is_file() and format_suffix(name) in TABLE_SUFFIXES:
             found.unused.append(name)
     return found
 

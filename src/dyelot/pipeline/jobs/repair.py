@@ -8,8 +8,8 @@ from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.running import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.spectral.spectra.datasets import Datasets
-from dyelot.store.damage import Damage, describe_damage, has_lost
-from dyelot.store.layout import MARKER, PRIVATE
+from dyelot.store.damage import Damage, describe_damage, is_log_damaged
+from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER
 from dyelot.store.ledger import Run, published_runs
 from dyelot.store.salvage import open_damaged
 from dyelot.store.schemas import SCHEMAS
@@ -29,7 +29,7 @@ def repair(settings: Settings) -> Summary:
         run = writer.new_run("repair")
         notes = _unfinished_commit(writer, damage)
         for kind in KINDS.values():
-            if has_lost(damage, *kind.logs):
+            if is_log_damaged(damage, *kind.logs):
                 notes += kind.rebuild_logs(writer, damage)
         notes += _set_aside_altered_tables(writer, run, damage)
         writer.changes.delete(Datasets(writer).published)  # or their files are taken to be current
@@ -46,7 +46,7 @@ def repair(settings: Settings) -> Summary:
 
 def _unfinished_commit(writer: Writer, damage: Damage) -> list[str]:
     """Say so if a kill fell in a commit, and what would have finished it is lost too."""
-    if MARKER not in damage or PRIVATE not in damage:
+    if MANIFEST_FILE not in damage or PRIVATE_FOLDER not in damage:
         return []
     last = published_runs(writer.layout)[-1:]
     return [

@@ -8,7 +8,7 @@ from pathlib import Path
 from dyelot.errors import InputError
 from dyelot.feedback.summary import Summary
 from dyelot.io.files import atomic_write
-from dyelot.io.readers.export import check_target
+from dyelot.io.readers.export import validate_output_path
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
@@ -32,7 +32,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     others. Without sales, the report is a range board.
     """
     if copy:
-        check_target(copy, [".html", ".htm"])
+        validate_output_path(copy, [".html", ".htm"])
         Store(settings.store).refuse_as_output(copy)
     with open_and_mirror(settings, create=False) as writer:
         if has_sales(writer.changes.read("sales")):

@@ -2,10 +2,10 @@
 
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.catalogues.derive import read_catalogue
-from dyelot.products.items.calibration import gain_from_labels, unread_labels
-from dyelot.products.items.doubts import review_doubts
+from dyelot.products.items.calibration import describe_accuracy_gain, describe_unknown_labels
+from dyelot.products.items.doubts import add_confidence_to_summary
 from dyelot.products.items.labels import RESET, own_words, with_words
-from dyelot.products.items.learning import learn
+from dyelot.products.items.learning import fit_catalogue_model
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_disagreements
 from dyelot.settings import CalibrateSettings
@@ -25,11 +25,13 @@ def _summarise(load: Load) -> None:
     if load.run.settings.get("outcome") == RESET:
         return
     writer = load.writer
-    learnt = learn(writer, lambda: (with_words(part.items) for part in read_catalogue(writer)))
+    learnt = fit_catalogue_model(
+        writer, lambda: (with_words(part.items) for part in read_catalogue(writer))
+    )
     load.run.computed = learnt.examples.items.height if learnt.examples else 0
-    load.facts |= gain_from_labels(learnt)
-    load.notes += unread_labels(learnt)
-    review_doubts(load.writer, load.facts, load.notes)
+    load.facts |= describe_accuracy_gain(learnt)
+    load.notes += describe_unknown_labels(learnt)
+    add_confidence_to_summary(load.writer, load.facts, load.notes)
 
 
 CALIBRATE = LoadKind(

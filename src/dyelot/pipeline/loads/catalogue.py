@@ -14,10 +14,10 @@ from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.cards.card_log import card_in_force, card_runs
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.locations import is_remote, local_path
-from dyelot.products.catalogues.sheet import IN_ANY_LANGUAGE
+from dyelot.products.catalogues.sheet import LISTING_HEADINGS
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.products.items.corrections import review_corrections
-from dyelot.products.items.doubts import review_doubts
+from dyelot.products.items.doubts import add_confidence_to_summary
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_catalogue
 from dyelot.products.items.styles import describe_styles
@@ -28,14 +28,14 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     """Score a folder or a shop's export as certain, and a table with a photo column as likely."""
     if path.is_dir() or any(export.score(header) for export in EXPORTS):
         return 1
-    return 0.6 if "image" in Fields(IN_ANY_LANGUAGE, {}).present(header) else 0
+    return 0.6 if "image" in Fields(LISTING_HEADINGS, {}).fields_in(header) else 0
 
 
 def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
     """Read the listing, and count the local photos that do not exist."""
     files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
     listing = read_listing(files, settings.catalogue, settings.downloads)
-    reading = listing.told()
+    reading = listing.reading_with_totals()
     local = listing.photos.filter(~is_remote(pl.col("location")))
     paths = local["location"].unique(maintain_order=True)
     missing = [path for path in paths if not os.path.isfile(local_path(path))]
@@ -47,7 +47,7 @@ def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
 
 def _summarise(load: Load) -> None:
     """Report on doubtful colours, the colour card, styles, shared SKUs and corrections."""
-    review_doubts(load.writer, load.facts, load.notes)
+    add_confidence_to_summary(load.writer, load.facts, load.notes)
     _summarise_card(load)
     load.notes += describe_styles(load.writer.changes.read("items"))
     shared = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
@@ -84,7 +84,7 @@ CATALOGUE = LoadKind(
     flow="dyelot.flows.catalogue:catalogue_flow",
     dated_settings=("source", "corrections", "card", "image_base"),
     series_name=lambda settings: settings.catalogue.feed,
-    headings=IN_ANY_LANGUAGE,
+    headings=LISTING_HEADINGS,
     recognise=_recognise,
     preview=_preview,
     logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections", "cards"),

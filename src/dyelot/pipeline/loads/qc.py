@@ -10,14 +10,14 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.copies import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
 from dyelot.products.items.measured import standards_of_items
-from dyelot.products.items.photo_checks import review_photos
+from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items
 from dyelot.settings import Settings
-from dyelot.spectral.spectra.grids import band_headings
+from dyelot.spectral.spectra.grids import find_band_headings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -43,7 +43,9 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
             return float(b"[BATCH" in file.read(_QTX_BYTES_SEARCHED).upper())
     if path.suffix.lower() in (".mtf", ".xtf", ".mif"):
         return 1
-    return 0.95 if band_headings(header) and "standard" in map(plain, header) else 0
+    return (
+        0.95 if find_band_headings(header) and "standard" in map(normalise_heading, header) else 0
+    )
 
 
 def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
@@ -85,15 +87,15 @@ def _rebuild_logs(writer: Writer, damage: Damage) -> list[str]:
 
 def _summarise(load: Load) -> None:
     """Report the verdicts, and how many items take their colour from a standard."""
-    from dyelot.spectral.lab.account import account
+    from dyelot.spectral.lab.account import summarise_verdicts
 
-    facts, notes = account(load.writer, load.run)
+    facts, notes = summarise_verdicts(load.writer, load.run)
     load.facts |= facts | {"Lab page": str(load.writer.layout.lab_page)}
     load.notes += notes
     item_count = standards_of_items(load.writer.changes).select(pl.len()).collect().item()
     if item_count:
         load.facts["Items"] = f"{pluralise(item_count, 'item')} with a standard under their SKU"
-        load.notes += review_photos(load.writer.changes)
+        load.notes += describe_photo_mismatches(load.writer.changes)
 
 
 QC = LoadKind(

@@ -32,7 +32,7 @@ def sales_sources(options: SalesSettings) -> tuple[str, ...]:
 
 def _recognise(path: Path, header: Sequence[str]) -> float:
     """Score a table with a date and a SKU as sales, and higher if it has quantities or orders."""
-    fields = Fields(find_dialect(header).fields, {}).present(header)
+    fields = Fields(find_dialect(header).fields, {}).fields_in(header)
     if not {"date", "sku"} <= fields:
         return 0
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too

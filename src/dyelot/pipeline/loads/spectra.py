@@ -8,10 +8,10 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.copies import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
-from dyelot.products.items.photo_checks import review_photos
+from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items
 from dyelot.settings import Settings, SpectraSettings
 from dyelot.spectral.spectra.datasets import Datasets
@@ -37,12 +37,14 @@ def _job_settings(settings: Settings, dated: bool) -> Settings:
 
 def _recognise(path: Path, header: Sequence[str]) -> float:
     """Score an instrument's file as likely, and a table with wavelengths as possible."""
-    from dyelot.spectral.spectra.grids import band_headings
+    from dyelot.spectral.spectra.grids import find_band_headings
     from dyelot.spectral.spectra.readers import is_instrument_file
 
     if is_instrument_file(path):
         return 0.9
-    return 0.3 if band_headings(header) or "wavelength" in map(plain, header) else 0
+    return (
+        0.3 if find_band_headings(header) or "wavelength" in map(normalise_heading, header) else 0
+    )
 
 
 def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
@@ -62,7 +64,7 @@ def _summarise(load: Load) -> None:
     if len(parts) > 1:
         count = pluralise(datasets.count(parts), "spectrum", "spectra")
         load.facts["In the dataset"] = f"{count} from {len(parts):,} loads"
-    load.notes += _unmatched_id_notes(load) + review_photos(load.writer.changes)
+    load.notes += _unmatched_id_notes(load) + describe_photo_mismatches(load.writer.changes)
 
 
 def _unmatched_id_notes(load: Load) -> list[str]:

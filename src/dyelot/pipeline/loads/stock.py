@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from dyelot.feedback.reading import Reading
-from dyelot.io.readers.fields import Fields, plain
+from dyelot.io.readers.fields import Fields, normalise_heading
 from dyelot.io.remote.copies import fetch_files
 from dyelot.pipeline.loads.kind import LoadKind, no_source_error
 from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, find_dialect
@@ -29,7 +29,9 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     """
     if find_dialect(header) is not PLAIN:
         return 0.9
-    fields = Fields(FIELDS, {}).present([name for name in header if plain(name) not in VAGUE])
+    fields = Fields(FIELDS, {}).fields_in(
+        [name for name in header if normalise_heading(name) not in VAGUE]
+    )
     return 0.55 if {"sku", "on_hand"} <= fields else 0
 
 

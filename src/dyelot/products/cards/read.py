@@ -14,14 +14,14 @@ from dyelot.feedback.reading import Reading
 from dyelot.io.readers import limits
 from dyelot.io.readers.fields import (
     Fields,
-    missing_field,
-    plain,
-    refuse_overflow,
+    missing_field_error,
+    normalise_heading,
+    refuse_extra_cells,
     select_fields,
-    unquoted,
+    strip_id_quoting,
 )
-from dyelot.io.readers.numbers import parse_column
-from dyelot.io.readers.read import open_table, suffix_of
+from dyelot.io.readers.numbers import parse_number_column
+from dyelot.io.readers.read import format_suffix, open_table
 from dyelot.io.readers.table import ROW, Table
 from dyelot.io.remote.copies import SourceFile
 from dyelot.products.cards.ase import read_ase
@@ -58,12 +58,12 @@ def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
     """Return the card's colours as rows of the `card` table, and how the file was read."""
     source = file.location
     reading = Reading(source)
-    if suffix_of(file.path) == ".ase":
+    if format_suffix(file.path) == ".ase":
         names, lab = _from_swatches(Path(file.path), reading)
     else:
         with open_table(file.path, _FIELDS.score, encoding=encoding, name=source) as table:
             names, lab = _from_table(table)
-    limits.refuse_over(source, len(names), _MOST_COLOURS, "colours")
+    limits.enforce_limit(source, len(names), _MOST_COLOURS, "colours")
     codes = pl.Series(lab_to_hex(lab), dtype=pl.String)
     card = pl.from_numpy(lab.round(_DECIMALS) + 0.0, LAB, orient="row").with_columns(
         name=pl.coalesce(names.replace("", None), codes), hex=codes
@@ -78,7 +78,7 @@ def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
 def _from_swatches(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
     if not path.is_file():
         raise InputError(f"{reading.name}: there is no such file")
-    limits.refuse_over(reading.name, path.stat().st_size, _MOST_BYTES, "bytes")
+    limits.enforce_limit(reading.name, path.stat().st_size, _MOST_BYTES, "bytes")
     swatches = read_ase(path.read_bytes(), reading)
     if reading.left_out and not swatches:
         raise InputError(f"{reading.name} has only swatches {next(iter(reading.left_out))}")
@@ -90,7 +90,7 @@ def _from_table(table: Table) -> tuple[pl.Series, Floats]:
     """A row's Lab is taken before its hex, which cannot hold every dye, and that before its RGB."""
     columns = _colour_columns(table)
     rows = select_fields(table, columns).head(_MOST_COLOURS + 1).collect()
-    refuse_overflow(table, rows)
+    refuse_extra_cells(table, rows)
     lab = np.full((rows.height, 3), np.nan)
     if "red" in columns:
         lab = srgb_to_lab(_on_byte_scale(_numbers(table, rows, columns, _RGB)))
@@ -102,7 +102,7 @@ def _from_table(table: Table) -> tuple[pl.Series, Floats]:
         lab = np.where(np.isnan(stated).any(axis=1, keepdims=True), lab, stated)
     colourless = rows.filter(np.isnan(lab).any(axis=1))
     if colourless.height:
-        raise table.fault(colourless[ROW][0], "it gives no whole colour")
+        raise table.error_at(colourless[ROW][0], "it gives no whole colour")
     return _names(rows), lab
 
 
@@ -111,22 +111,22 @@ def _colour_columns(table: Table) -> dict[str, int]:
     if not columns.keys() & {"hex", "lab_l", "red"}:
         others = [i for i in range(len(table.header)) if i != columns.get("name")]
         for place in others:
-            if plain(table.header[place]) in ("colour", "color"):
+            if normalise_heading(table.header[place]) in ("colour", "color"):
                 columns["hex"] = place
     for triple in (LAB, _RGB):
         if not columns.keys() >= set(triple):
             columns = {field: at for field, at in columns.items() if field not in triple}
     if "name" not in columns:
-        raise missing_field(table, "name", mappable=False)
+        raise missing_field_error(table, "name", mappable=False)
     if not columns.keys() & {"hex", "lab_l", "red"}:
-        raise missing_field(table, "hex, or L, a and b", mappable=False)
+        raise missing_field_error(table, "hex, or L, a and b", mappable=False)
     return columns
 
 
 def _with_each_b_named(table: Table) -> Table:
     """Tell the b of Lab from that of RGB by the column before it."""
     header = list(table.header)
-    for place, pair in enumerate(pairwise(map(plain, table.header)), start=1):
+    for place, pair in enumerate(pairwise(map(normalise_heading, table.header)), start=1):
         header[place] = _B_AFTER.get(pair, header[place])
     return replace(table, header=header)
 
@@ -139,7 +139,7 @@ def _on_byte_scale(rgb: Floats) -> Floats:
 
 def _names(rows: pl.DataFrame) -> pl.Series:
     """A name that several codes share takes its code too."""
-    name = unquoted(pl.col("name"))
+    name = strip_id_quoting(pl.col("name"))
     if "code" in rows.columns:
         is_shared = pl.col("code").n_unique().over("name") > 1
         with_code = pl.concat_str(name, "code", separator=" ", ignore_nulls=True)
@@ -151,14 +151,16 @@ def _numbers(
     table: Table, rows: pl.DataFrame, columns: dict[str, int], fields: list[str]
 ) -> Floats:
     """Read three columns, with NaN for an empty cell."""
-    numbers = [parse_column(pl.col(field).str.replace("−", "-"), pl.Float64()) for field in fields]
+    numbers = [
+        parse_number_column(pl.col(field).str.replace("−", "-"), pl.Float64()) for field in fields
+    ]
     for field, number in zip(fields, numbers, strict=True):
         low, high = _RANGES[field]
         is_right = number.is_between(low, high).fill_null(False)
         wrong = rows.filter(pl.col(field).is_not_null(), ~is_right)
         if wrong.height:
             message = f"{wrong[field][0]!r} is not a number from {low} to {high}"
-            raise table.fault(wrong[ROW][0], message, columns[field])
+            raise table.error_at(wrong[ROW][0], message, columns[field])
     return rows.select(numbers).to_numpy().astype(np.float64)
 
 
@@ -169,11 +171,13 @@ def _as_hex(cell: str) -> str:
 
 
 def _hex_codes(table: Table, rows: pl.DataFrame, column: int) -> list[str]:
-    text = unquoted(pl.col("hex")).str.to_lowercase().str.replace(_SHORT_HEX, "$1$1$2$2$3$3")
+    text = (
+        strip_id_quoting(pl.col("hex")).str.to_lowercase().str.replace(_SHORT_HEX, "$1$1$2$2$3$3")
+    )
     spelt = {cell: _as_hex(cell) for cell in rows.select(text).to_series().unique()}
     codes = rows.with_columns(digits=text.replace(spelt).str.extract(_HEX))
     wrong = codes.filter(pl.col("digits").is_null())
     if wrong.height:
         message = f"{wrong['hex'][0]!r} is not a hex code such as #1b2447"
-        raise table.fault(wrong[ROW][0], message, column)
+        raise table.error_at(wrong[ROW][0], message, column)
     return codes["digits"].to_list()

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
-from dyelot.products.catalogues.freshness import WEEK, can_skip_request
+from dyelot.products.catalogues.freshness import MAX_FRESH_DAYS, can_skip_request
 from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import (
@@ -77,7 +77,7 @@ class PhotoCache:
         """The content hashes of the photos that have a stored thumbnail."""
         return THUMBNAILS.scan(self._changes).select("key").collect()["key"]
 
-    def plan(self, locations: pl.Series, *, refresh: bool = False) -> CacheLookup:
+    def look_up(self, locations: pl.Series, *, refresh: bool = False) -> CacheLookup:
         """Split photo locations into cache hits and photos that must be read or downloaded.
 
         A local photo is a hit if its location and stamp (size and times) are in the cache. A remote
@@ -101,7 +101,7 @@ class PhotoCache:
         reused = reused.with_columns(reason=None, detail=None, computed=False)
         return CacheLookup(conform(OUTCOME_SCHEMA, reused).collect(), pending)
 
-    def photo_run(self, palette: PaletteSettings) -> MeasureOptions:
+    def worker_options(self, palette: PaletteSettings) -> MeasureOptions:
         """Return the options for worker processes, with files that list the cached content hashes.
 
         A worker uses the files to skip a photo that was moved or touched but has the same content.
@@ -119,7 +119,7 @@ class PhotoCache:
         np.save(path, np.frombuffer(key_bytes.tobytes(), f"S{KEY_BYTES}"))
         return path
 
-    def keep(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
+    def save(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
         """Save the colours, thumbnails and locations of processed photos in the cache.
 
         They are written at once, so they survive if the run later fails. Returns one row for each
@@ -166,7 +166,7 @@ class PhotoCache:
         names = conform(PAST_NAMES.schema, rows.drop_nulls("family"), pad=True)
         PAST_NAMES.keep(self._changes, names.collect())
 
-    def with_reasons(self, outcomes: pl.DataFrame) -> pl.DataFrame:
+    def with_cached_failures(self, outcomes: pl.DataFrame) -> pl.DataFrame:
         """Fill in `reason` and `detail` for the photos whose cached result is a failure."""
         failed = COLOURS.scan(self._changes).drop_nulls("reason").filter(recipe=self.recipe)
         reasons = failed.select("key", "reason", "detail").unique("key").collect()
@@ -180,7 +180,7 @@ class PhotoCache:
         """
         run = pl.col("run")
         recently_checked = (pl.col("fresh_days") > 0) & (
-            pl.col("checked") > self._day - dt.timedelta(2 * WEEK)
+            pl.col("checked") > self._day - dt.timedelta(2 * MAX_FRESH_DAYS)
         )
         COLOURS.compact(self._changes)
         PAST_NAMES.compact(self._changes)

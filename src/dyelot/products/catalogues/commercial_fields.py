@@ -11,9 +11,9 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.amounts import is_amount, parse_amounts, pinned, quoted
-from dyelot.io.readers.fields import Fields, plain
-from dyelot.io.readers.spellings import distinct_spellings
+from dyelot.io.readers.amounts import is_amount, parse_amounts, protect_decimal_point, quote_amount
+from dyelot.io.readers.fields import Fields, normalise_heading
+from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW, Table
 
 COMMERCIAL_FIELDS = {
@@ -45,8 +45,8 @@ def find_commercial_columns(table: Table, mapped: Mapping[str, str]) -> dict[str
     usual = {field: names for field, names in COMMERCIAL_FIELDS.items() if field not in overrides}
     if "full_price" not in overrides:
         usual["price"] = _CURRENT_PRICE_HEADINGS
-    header = [plain(heading) for heading in table.header]
-    used = {plain(name) for name in mapped.values()}
+    header = [normalise_heading(heading) for heading in table.header]
+    used = {normalise_heading(name) for name in mapped.values()}
     for field, names in usual.items():
         matches = [name for name in names.split() if header.count(name) == 1 and name not in used]
         if matches:
@@ -64,9 +64,9 @@ def parse_commercial_fields(
     positive amount becomes null, and unreadable cells are noted in `reading`.
     """
     money_columns = {field: columns[field] for field in _MONEY_FIELDS if field in columns}
-    if table.typed:
+    if table.has_typed_cells:
         rows = rows.with_columns(
-            pinned(pl.col(field), table.is_number(column)).alias(field)
+            protect_decimal_point(pl.col(field), table.is_number(column)).alias(field)
             for field, column in money_columns.items()
         )
     texts = {
@@ -100,13 +100,13 @@ def _distinct_amount_texts(
     table: Table, rows: pl.DataFrame, field: str, column: int, reading: Reading
 ) -> pl.DataFrame:
     """Return a field's distinct texts that are amounts of money, and add a note about the rest."""
-    texts = distinct_spellings(rows, field).drop_nulls("text").sort(ROW)
+    texts = distinct_texts(rows, field).drop_nulls("text").sort(ROW)
     is_valid = is_amount(texts["text"])
     invalid = texts.filter(~is_valid)["text"]
     if len(invalid):
         cells = pluralise(int(rows[field].is_in(invalid.implode()).sum()), "cell")
         reading.notes.append(
             f"Ignored {cells} in column {table.header[column]!r} that could not be read as an "
-            f"amount of money, such as {quoted(invalid[0])}."
+            f"amount of money, such as {quote_amount(invalid[0])}."
         )
     return texts.filter(is_valid)

@@ -22,8 +22,8 @@ from dyelot.products.catalogues.records import (
 )
 from dyelot.products.catalogues.skus import sku_claims
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import DETAILS
-from dyelot.store.shards import shards
+from dyelot.store.schemas import ITEM_DETAILS
+from dyelot.store.shards import shard_filters
 from dyelot.store.writer import Writer
 
 # When a listing leaves a detail empty, the item keeps its earlier value. These details are the
@@ -42,7 +42,7 @@ class Catalogue(NamedTuple):
     """The history of each item's full price and cost."""
     images: pl.DataFrame
     """The status of each photo of each item."""
-    claims: pl.DataFrame
+    sku_claims: pl.DataFrame
     """The SKUs that each feed has listed under each item, as input for `settle_skus`."""
 
 
@@ -55,7 +55,7 @@ def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
     colours = COLOURS.scan(writer.changes)
     loads = writer.loads("catalogue")
     placeholders = find_placeholders(records, colours, loads)
-    for shard in shards(records):
+    for shard in shard_filters(records):
         yield _derive_shard(records.filter(shard).collect().lazy(), colours, loads, placeholders)
 
 
@@ -143,7 +143,7 @@ def _latest_details(dated: pl.DataFrame) -> pl.DataFrame:
     `dated` holds the records, newest first. An empty detail takes its value from an older record,
     except for the details in `_NOT_CARRIED_FORWARD`.
     """
-    carried_forward = [name for name in DETAILS if name not in _NOT_CARRIED_FORWARD]
+    carried_forward = [name for name in ITEM_DETAILS if name not in _NOT_CARRIED_FORWARD]
     return dated.group_by("item_id").agg(
         pl.col(carried_forward).drop_nulls().first(),
         pl.col(_NOT_CARRIED_FORWARD).first(),

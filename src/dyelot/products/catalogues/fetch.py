@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from dyelot.errors import PhotoError, Reason
 from dyelot.io.urls import is_url
 from dyelot.photos.images.decode import read_photo
-from dyelot.products.catalogues.freshness import WEEK
-from dyelot.products.catalogues.locations import FORBIDDEN, local_path
+from dyelot.products.catalogues.freshness import MAX_FRESH_DAYS
+from dyelot.products.catalogues.locations import FORBIDDEN_PREFIX, local_path
 from dyelot.products.catalogues.measure import PhotoLocation, PhotoOutcome
 from dyelot.settings import DownloadSettings
 
@@ -50,7 +50,7 @@ def arrivals(
     for photo in photos:
         if not photo.is_remote:
             at_hand.append((photo, local_path(photo.location)))
-        elif photo.location.startswith(FORBIDDEN):
+        elif photo.location.startswith(FORBIDDEN_PREFIX):
             at_hand.append((photo, _REFUSED))
         else:
             waiting.append(photo)
@@ -69,7 +69,7 @@ def _downloads(waiting: deque[PhotoLocation], downloader: "Downloader") -> Itera
         nonlocal under_way
         while waiting and under_way < limit:
             photo = waiting.popleft()
-            future = downloader.photo(photo.location, photo.stamp)
+            future = downloader.start_photo_download(photo.location, photo.stamp)
             future.add_done_callback(lambda done, photo=photo: finished.put((photo, done)))  # type: ignore[misc]
             under_way += 1
 
@@ -91,7 +91,9 @@ def _arrival(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
     content = PhotoOutcome(photo.key) if download.data is None else download.data
     days = photo.fresh_days if download.fresh_days is None else download.fresh_days
     if download.stamp != photo.stamp or days or photo.fresh_days:  # there is news to record
-        photo = photo._replace(stamp=download.stamp, key=None, fresh_days=min(days or 0, WEEK))
+        photo = photo._replace(
+            stamp=download.stamp, key=None, fresh_days=min(days or 0, MAX_FRESH_DAYS)
+        )
     return photo, content
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.io.remote.buckets import bucket_errors, filesystem
-from dyelot.photos.images.formats import EXTENSIONS, SIGNATURE_BYTES, format_of
+from dyelot.photos.images.formats import EXTENSIONS, SIGNATURE_BYTES, detect_format
 from dyelot.products.catalogues.listing import Listing, build_listing
 from dyelot.settings import DownloadSettings
 
@@ -107,7 +107,7 @@ def _is_photo(entry: os.DirEntry[str]) -> bool:
     ):
         return False
     with open(entry.path, "rb") as file:
-        return format_of(file.read(SIGNATURE_BYTES)) is not None
+        return detect_format(file.read(SIGNATURE_BYTES)) is not None
 
 
 def _display_path(path: str) -> str:

@@ -7,7 +7,7 @@ import datetime as dt
 
 import polars as pl
 
-WEEK = 7
+MAX_FRESH_DAYS = 7
 """The most days for which a host's promise that a photo will not change is trusted."""
 # Checks are staggered only from this lifetime on, where a night's quota is at most a fifth.
 _MIN_DAYS_TO_STAGGER = 5

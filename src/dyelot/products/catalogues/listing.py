@@ -11,7 +11,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.table import Table
 from dyelot.products.catalogues.redaction import with_redacted_images
 from dyelot.products.catalogues.variant_options import COLOUR_NAME_PATTERN
-from dyelot.store.schemas import DETAILS, conform
+from dyelot.store.schemas import ITEM_DETAILS, conform
 from dyelot.store.shards import repeated_hashes
 
 _PHOTO_OR_ID_HEADING = (
@@ -28,7 +28,7 @@ class Listing:
     """One feed's complete list of items and their photos, whatever the source's format."""
 
     items: pl.DataFrame
-    """One row for each item: `item_id`, the `DETAILS`, and `skus`, a list without the item's id."""
+    """One row an item: `item_id`, the `ITEM_DETAILS`, and `skus`, a list without the item's id."""
     photos: pl.DataFrame
     """One row for each photo of an item, best first.
 
@@ -39,7 +39,7 @@ class Listing:
     folder: str | None = None
     """The folder, if the source is a folder of photos, in which case item ids are paths."""
 
-    def told(self) -> Reading:
+    def reading_with_totals(self) -> Reading:
         """Return the report of how the source was read, with counts of items, SKUs and photos."""
         sku_count = int(self.items["skus"].list.len().sum())
         totals = (
@@ -49,7 +49,7 @@ class Listing:
         )
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
-    def prefixed(self, prefix: str) -> "Listing":
+    def with_id_prefix(self, prefix: str) -> "Listing":
         """Return a copy with a prefix on each item id and style. The original id becomes a SKU."""
         item_id = prefix + pl.col("item_id")
         skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
@@ -101,9 +101,9 @@ def build_listing(
     items = details
     if len(repeated_hashes(details.lazy(), "item_id")):
         items = details.group_by("item_id").agg(
-            _aggregate_detail(name) for name in DETAILS if name in details.columns
+            _aggregate_detail(name) for name in ITEM_DETAILS if name in details.columns
         )
-    items = conform({"item_id": pl.String(), **DETAILS}, items, pad=True).collect()
+    items = conform({"item_id": pl.String(), **ITEM_DETAILS}, items, pad=True).collect()
     sku_lists, notes = _sku_lists(skus, items["item_id"])
     photos = photos.drop_nulls("image").unique(
         ["item_id", "image"], keep="first", maintain_order=True

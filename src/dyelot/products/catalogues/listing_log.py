@@ -13,14 +13,19 @@ import polars as pl
 
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import DETAILS, conform
+from dyelot.store.schemas import ITEM_DETAILS, conform
 
-PHOTO = {"image": pl.String(), "key": pl.Binary(), "reason": pl.String(), "detail": pl.String()}
+PHOTO_SCHEMA = {
+    "image": pl.String(),
+    "key": pl.Binary(),
+    "reason": pl.String(),
+    "detail": pl.String(),
+}
 """One photo in a record: its name in the listing, its content hash, and why it failed if it did."""
 _CONTENT_SCHEMA = {
-    **DETAILS,
+    **ITEM_DETAILS,
     "skus": pl.List(pl.String),
-    "photos": pl.List(pl.Struct(PHOTO)),
+    "photos": pl.List(pl.Struct(PHOTO_SCHEMA)),
     "recipe": pl.String(),  # null in a tombstone
 }
 RECORDS = Log(
@@ -39,7 +44,7 @@ def records_as_of(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
     return records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
 
 
-def differences(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
+def diff_listing(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
     """Return the records to add to the log so that the feed's listing becomes `items`.
 
     These are a record for each new or changed item, and a tombstone for each item that is gone.

@@ -7,10 +7,10 @@ from dyelot.feedback.summary import pluralise
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.derive import images_table
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, differences
+from dyelot.products.catalogues.listing_log import PHOTO_SCHEMA, RECORDS, diff_listing
 from dyelot.settings import CatalogueSettings
 from dyelot.store.ledger import Run
-from dyelot.store.shards import SpilledFrames, shards
+from dyelot.store.shards import SpilledFrames, shard_filters
 from dyelot.store.writer import Writer
 
 
@@ -23,7 +23,7 @@ def record_items(
     settings: CatalogueSettings,
 ) -> list[str]:
     """Stage the load and count it. Returns why photos failed, and raises if too many did."""
-    outcomes = cache.with_reasons(outcomes)
+    outcomes = cache.with_cached_failures(outcomes)
     failed = outcomes.drop_nulls("reason")
     run.failed = failed.height
     run.computed = int(outcomes["computed"].sum()) - int(failed["computed"].sum())
@@ -48,12 +48,12 @@ def _record_changes(
     changes = writer.changes
     records = RECORDS.scan(changes)
     deltas = SpilledFrames(changes)
-    for shard in shards(listing.items.lazy()):
+    for shard in shard_filters(listing.items.lazy()):
         photos = _with_outcomes(listing.photos.filter(shard), outcomes)
-        lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO))
+        lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO_SCHEMA))
         items = listing.items.lazy().filter(shard).join(lists, on="item_id", how="left")
         items = items.with_columns(recipe=pl.lit(recipe))
-        deltas.add(differences(records.filter(shard), items, str(run.name), run.number))
+        deltas.add(diff_listing(records.filter(shard), items, str(run.name), run.number))
     if deltas.height:
         RECORDS.add(changes, deltas.scan())
     RECORDS.compact(changes)

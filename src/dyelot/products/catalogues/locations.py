@@ -11,7 +11,7 @@ from dyelot.io.remote.buckets import SCHEMES
 from dyelot.io.urls import is_http, is_url
 from dyelot.photos.images.formats import EXTENSIONS
 
-FORBIDDEN = "forbidden://"
+FORBIDDEN_PREFIX = "forbidden://"
 """The prefix of a location that must not be read, such as a local file in a listing on the web."""
 _URL = "^[A-Za-z0-9]+://"
 _PROTOCOL_RELATIVE_URL = r"^//[\w.-]+\.[a-z]{2,}/"
@@ -108,7 +108,7 @@ def resolve_locations(photos: pl.DataFrame, source: str, image_base: str | None)
 
     Relative paths start at `image_base`, or else in the folder of the listing file, `source`. A
     listing on the web may name only web photos, and a listing in a bucket may also name buckets.
-    Any other location in a remote listing gets the prefix `FORBIDDEN`.
+    Any other location in a remote listing gets the prefix `FORBIDDEN_PREFIX`.
     """
     folder, root = _path_prefixes(source, image_base)
     image = pl.col("image")
@@ -139,7 +139,7 @@ def _path_prefixes(source: str, image_base: str | None) -> tuple[str, str]:
 
 
 def _mark_forbidden(photos: pl.DataFrame, source: str, image_base: str | None) -> pl.DataFrame:
-    """Put `FORBIDDEN` before each location that a remote listing may not name, such as a path.
+    """Put `FORBIDDEN_PREFIX` before each location that a remote listing may not name.
 
     Locations under `image_base` are always allowed, since the user chose that folder.
     """
@@ -151,5 +151,5 @@ def _mark_forbidden(photos: pl.DataFrame, source: str, image_base: str | None) -
             "/../", literal=True
         )
     return photos.with_columns(
-        location=pl.when(allowed).then(location).otherwise(FORBIDDEN + location)
+        location=pl.when(allowed).then(location).otherwise(FORBIDDEN_PREFIX + location)
     )

@@ -15,7 +15,9 @@ from dyelot.settings import PaletteSettings
 if TYPE_CHECKING:
     from dyelot.photos.palettes.extract import Measurement, Palette
 
-SLICE_SECONDS = 0.5  # a worker returns results this often, so a crash loses no more work than this
+WORKER_CALL_SECONDS = (
+    0.5  # a worker returns results this often, so a crash loses no more work than this
+)
 KEY_BYTES = 16  # the length of a photo's content hash
 # These failures may go away without the photo changing, so they are not cached.
 _TRANSIENT_FAILURES = (Reason.CRASHED, Reason.UNSUPPORTED)
@@ -115,8 +117,10 @@ class KeySet:
         return self._keys[index : index + 1].tobytes() == key
 
 
-def measure_slice(options: MeasureOptions, photos: list[PhotoContent]) -> list[PhotoOutcome]:
-    """Measure photos in order until `SLICE_SECONDS` have passed, and return their outcomes.
+def measure_until_deadline(
+    options: MeasureOptions, photos: list[PhotoContent]
+) -> list[PhotoOutcome]:
+    """Measure photos in order until `WORKER_CALL_SECONDS` have passed, and return their outcomes.
 
     The result may cover only the first few of `photos`. The colours are named here too, since the
     worker has the compiled kernels loaded, so that publishing need not load them.
@@ -125,7 +129,7 @@ def measure_slice(options: MeasureOptions, photos: list[PhotoContent]) -> list[P
 
     measured_keys = KeySet(options.measured_keys_file)
     thumbnail_keys = KeySet(options.thumbnail_keys_file)
-    deadline = time.monotonic() + SLICE_SECONDS
+    deadline = time.monotonic() + WORKER_CALL_SECONDS
     outcomes: list[PhotoOutcome] = []
     measurements: dict[int, Measurement] = {}  # by index in `outcomes`
     for index, (photo, wants_thumbnail) in enumerate(photos):
@@ -150,7 +154,7 @@ def _measure_photo(
     photo: str | bytes, settings: PaletteSettings, measured_keys: KeySet
 ) -> "tuple[PhotoOutcome, Measurement | None]":
     """Read, hash and measure one photo. The measurement is None for a cache hit or a failure."""
-    from dyelot.photos.palettes.extract import measure
+    from dyelot.photos.palettes.extract import measure_photo
 
     try:
         data = photo if isinstance(photo, bytes) else read_photo(photo)
@@ -160,7 +164,7 @@ def _measure_photo(
     if key in measured_keys:
         return PhotoOutcome(key), None
     try:
-        return PhotoOutcome(key), measure(data, settings)
+        return PhotoOutcome(key), measure_photo(data, settings)
     except PhotoError as error:
         if error.reason in _TRANSIENT_FAILURES:
             return PhotoOutcome(None, error.reason.value, error.detail), None
@@ -170,10 +174,10 @@ def _measure_photo(
 
 def _thumbnail_or_none(photo: str | bytes) -> bytes | None:
     """Return a photo's JPEG thumbnail, or None if the photo cannot be read."""
-    from dyelot.photos.images.thumbnail import thumbnail
+    from dyelot.photos.images.thumbnail import make_thumbnail
 
     try:
-        return thumbnail(photo)
+        return make_thumbnail(photo)
     except PhotoError:
         return None
 

@@ -11,14 +11,14 @@ from itertools import combinations
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import Fields, overflow, plain, refuse_overflow
+from dyelot.io.readers.fields import Fields, has_extra_cells, normalise_heading, refuse_extra_cells
 from dyelot.io.readers.table import ROW, Table
 
 _KEY_FIELDS = ("item_id", "style", "id", "sku", "value1")  # together, these identify a row
 _MAX_OVERLAP = 0.5  # the share of the smaller part's distinct rows that another part may repeat
 
 
-def joined_parts(parts: Sequence[Table], fields: Fields) -> Table:
+def concat_parts(parts: Sequence[Table], fields: Fields) -> Table:
     """Concatenate the tables of a multi-part export, matching their columns by heading.
 
     The headers may differ, since a part lacks the columns that none of its products use. Raises
@@ -32,8 +32,8 @@ def joined_parts(parts: Sequence[Table], fields: Fields) -> Table:
     header: list[str] = []
     frames, row_offsets = [], [0]
     for part in parts:
-        refuse_overflow(part, part.rows.select(ROW, overflow=overflow(part)).collect())
-        names = [plain(heading) for heading in part.header]
+        refuse_extra_cells(part, part.rows.select(ROW, overflow=has_extra_cells(part)).collect())
+        names = [normalise_heading(heading) for heading in part.header]
         cells = {}
         for index, name in enumerate(names):
             key = name, names[:index].count(name)
@@ -49,7 +49,7 @@ def joined_parts(parts: Sequence[Table], fields: Fields) -> Table:
         """Return the file name and line of a row of the combined table, for error messages."""
         part_index = bisect_right(row_offsets, row) - 1
         part = parts[part_index]
-        return f"{os.path.basename(part.name)}, {part.place(row - row_offsets[part_index])}"
+        return f"{os.path.basename(part.name)}, {part.describe_row(row - row_offsets[part_index])}"
 
     name = f"the listing in {len(parts)} parts"
     notes = [note for part in parts for note in part.notes]

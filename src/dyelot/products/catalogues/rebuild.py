@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from dyelot.products.catalogues.listing_log import PHOTO, RECORDS, effective_loads
+from dyelot.products.catalogues.listing_log import PHOTO_SCHEMA, RECORDS, effective_loads
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID
 from dyelot.products.catalogues.measure import KEY_BYTES
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import DETAILS, SCHEMAS, conform
-from dyelot.store.shards import SpilledFrames, shards
+from dyelot.store.schemas import ITEM_DETAILS, SCHEMAS, conform
+from dyelot.store.shards import SpilledFrames, shard_filters
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
@@ -40,7 +40,7 @@ def rebuild_history(
         confidence=pl.when(~is_family_corrected).then("confidence"),
     )
     records = SpilledFrames(changes)
-    for shard in shards(items):
+    for shard in shard_filters(items):
         shard_items = items.filter(shard).collect()
         photos = _rebuild_photos(shard_items, changes.read("images").filter(shard).collect())
         colours = _rebuild_colours(
@@ -160,11 +160,13 @@ def _record_content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFram
     A style that dyelot inferred is left out, since no listing stated it.
     """
     recipes = photos.group_by("item_id").agg(pl.col("recipe").first())
-    photo_lists = photos.drop_nulls("image").group_by("item_id").agg(photos=pl.struct(*PHOTO))
+    photo_lists = (
+        photos.drop_nulls("image").group_by("item_id").agg(photos=pl.struct(*PHOTO_SCHEMA))
+    )
     extra_skus = skus.filter(pl.col("sku") != pl.col("item_id"))
     return (
         items.with_columns(style=pl.when(style_source="listing").then("style"))
-        .select("item_id", *DETAILS)
+        .select("item_id", *ITEM_DETAILS)
         .join(recipes, on="item_id", how="left")
         .join(photo_lists, on="item_id", how="left")
         .join(

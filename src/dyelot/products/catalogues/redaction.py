@@ -6,25 +6,25 @@ import polars as pl
 import xxhash
 
 from dyelot.io.urls import (
-    HARMLESS,
-    HIDDEN,
-    RENDITION,
+    REDACTED,
+    RENDITION_PARAMETERS,
+    SAFE_PARAMETER,
     SECRET_SEGMENT,
-    VERSION,
+    VERSION_PARAMETERS,
     redact_url,
     split_secrets,
 )
 from dyelot.photos.images.formats import EXTENSIONS
-from dyelot.products.catalogues.locations import FORBIDDEN
+from dyelot.products.catalogues.locations import FORBIDDEN_PREFIX
 
 _EXTENSION = rf"\.(?:{'|'.join(EXTENSIONS)})"
 _STEM_AND_QUERY = re.compile(rf"(?i)(?P<stem>.*?){_EXTENSION}(?:[?;#](?P<query>.*))?")
 # Most locations plainly hold no secret. Polars matches those, so Python parses only the rest.
-_NO_SECRETS = rf"(?i)^[^?#;=@]*(?:\?{HARMLESS}(?:&{HARMLESS})*)?$"
+_NO_SECRETS = rf"(?i)^[^?#;=@]*(?:\?{SAFE_PARAMETER}(?:&{SAFE_PARAMETER})*)?$"
 # These parameters choose a photo's version, size or format, and not which photo it is.
-_RENDITION_PARAMETER = re.compile(rf"(?i)(?:{RENDITION})=")
+_RENDITION_PARAMETER = re.compile(rf"(?i)(?:{RENDITION_PARAMETERS})=")
 # These parameters change while the item stays the same: a version, and S3's or Google's signature.
-_VOLATILE_PARAMETER = re.compile(rf"(?i)(?:{VERSION})=|x-(?:amz|goog)-")
+_VOLATILE_PARAMETER = re.compile(rf"(?i)(?:{VERSION_PARAMETERS})=|x-(?:amz|goog)-")
 
 
 def _may_hold_secrets(location: pl.Expr) -> pl.Expr:
@@ -32,7 +32,7 @@ def _may_hold_secrets(location: pl.Expr) -> pl.Expr:
     return ~location.str.contains(_NO_SECRETS) | location.str.contains(f"(?i)%3f|{SECRET_SEGMENT}")
 
 
-def public_images(images: pl.Series, is_web: pl.Series) -> pl.Series:
+def redact_images(images: pl.Series, is_web: pl.Series) -> pl.Series:
     """Return photos' paths or URLs as the listing wrote them, but with any secrets redacted.
 
     `is_web` marks the HTTP photos. In other locations, `#`, `;` and `=` are ordinary characters.
@@ -52,9 +52,9 @@ def with_redacted_images(photos: pl.DataFrame) -> pl.DataFrame:
     suffixes ` (2)`, ` (3)` and so on.
     """
     is_web = photos["location"].str.contains("(?i)^https?://")
-    photos = photos.with_columns(image=public_images(photos["image"], is_web))
+    photos = photos.with_columns(image=redact_images(photos["image"], is_web))
     image = pl.col("image")
-    if not photos["image"].str.contains(HIDDEN, literal=True).any():
+    if not photos["image"].str.contains(REDACTED, literal=True).any():
         return photos
     number = pl.int_range(1, pl.len() + 1).over("item_id", "image")
     return photos.with_columns(
@@ -89,7 +89,7 @@ def _id_from_url(cell: str) -> str:
     if match:
         parameters = re.split("[?&;#]", match["query"] or "")
         identifying = [
-            p for p in parameters if p and HIDDEN not in p and not _RENDITION_PARAMETER.match(p)
+            p for p in parameters if p and REDACTED not in p and not _RENDITION_PARAMETER.match(p)
         ]
         item_id = f"{match['stem']}?{'&'.join(identifying)}" if identifying else match["stem"]
     secret_parameters = [p for p in secret_parameters if not _VOLATILE_PARAMETER.match(p)]
@@ -107,4 +107,4 @@ def storable_url(url: str) -> str:
     """Return a URL as the cache may store it: unchanged, or as a hash if it holds secrets."""
     if redact_url(url) == url:
         return url
-    return f"{FORBIDDEN}{xxhash.xxh3_128_hexdigest(url.encode())}"
+    return f"{FORBIDDEN_PREFIX}{xxhash.xxh3_128_hexdigest(url.encode())}"

@@ -12,10 +12,10 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.dates import parse_dates
 from dyelot.io.readers.fields import (
     Fields,
-    identifier,
-    missing_field,
-    plain,
-    refuse_overflow,
+    missing_field_error,
+    normalise_heading,
+    normalise_ids,
+    refuse_extra_cells,
     refuse_rounded_ids,
     select_fields,
 )
@@ -35,7 +35,7 @@ from dyelot.products.catalogues.siblings import (
 )
 from dyelot.products.catalogues.style_column import clean_styles, find_style_column
 from dyelot.settings import CatalogueSettings
-from dyelot.store.schemas import DETAILS
+from dyelot.store.schemas import ITEM_DETAILS
 
 # The usual headings of each field, normalised, best first.
 _ENGLISH_HEADINGS = {
@@ -64,7 +64,7 @@ _TRANSLATED_HEADINGS = {
     "titolo naam namn navn nimi nazwa название",
     "label": "farbe couleur coloris colore cor kleur färg farve farge väri kolor barva цвет",
 }
-IN_ANY_LANGUAGE = {
+LISTING_HEADINGS = {
     field: f"{_ENGLISH_HEADINGS[field]} {_TRANSLATED_HEADINGS.get(field, '')}"
     for field in _ENGLISH_HEADINGS
 }
@@ -80,10 +80,10 @@ _ITEM_ID_HEADINGS = ("itemid", "colourwayid", "colorwayid")
 
 def listing_fields(settings: CatalogueSettings) -> Fields:
     """Return a plain listing's fields, with their usual headings and the user's `--map`."""
-    return Fields(IN_ANY_LANGUAGE | dict.fromkeys(("style", *COMMERCIAL_FIELDS), ""), settings.map)
+    return Fields(LISTING_HEADINGS | dict.fromkeys(("style", *COMMERCIAL_FIELDS), ""), settings.map)
 
 
-def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listing:
+def read_plain_listing(table: Table, source: str, settings: CatalogueSettings) -> Listing:
     """Read a table of items as a `Listing`, recognising its columns by their headings.
 
     `source` is the path or URL of the table's file, from which relative photo paths start.
@@ -91,7 +91,7 @@ def read_sheet(table: Table, source: str, settings: CatalogueSettings) -> Listin
     columns = _find_columns(table, settings)
     reading = describe_columns(table, "a plain listing", columns)
     rows = select_fields(table, columns).collect()
-    refuse_overflow(table, rows)
+    refuse_extra_cells(table, rows)
     if rows.is_empty():
         raise InputError(f"{table.name} lists no items")
     for field in ("item_id", "sku"):
@@ -123,13 +123,15 @@ def _find_columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
     Raises InputError if a required column is missing.
     """
     fields = listing_fields(settings)
-    in_english = Fields({**fields.usual, **_ENGLISH_HEADINGS}, settings.map).present(table.header)
+    in_english = Fields({**fields.usual_names, **_ENGLISH_HEADINGS}, settings.map).fields_in(
+        table.header
+    )
     has_no_photos = settings.map.get("image") == ""
     if "image" in in_english or (has_no_photos and in_english & {"item_id", "sku"}):
         # Ids must stay the same between loads. So a listing that can be read by English headings
         # never takes its ids or SKUs from a heading in another language.
         english_ids = {name: _ENGLISH_HEADINGS[name] for name in ("item_id", "sku")}
-        fields = Fields({**fields.usual, **english_ids}, settings.map)
+        fields = Fields({**fields.usual_names, **english_ids}, settings.map)
     columns = fields.locate(table)
     if "image" not in settings.map:
         columns = (
@@ -137,11 +139,11 @@ def _find_columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
             | columns
         )
     if not has_no_photos and not any(name.startswith("image") for name in columns):
-        raise missing_field(table, "image")
+        raise missing_field_error(table, "image")
     if "image" not in settings.map:
         columns |= _find_photo_columns(table, columns, _EXTRA_PHOTO_HEADING, "image")
     if not columns.keys() & {"item_id", "sku", "image"}:
-        raise missing_field(table, "item_id")
+        raise missing_field_error(table, "item_id")
     if "style" not in settings.map:
         columns |= find_style_column(table, columns.values())
     return columns | find_commercial_columns(table, settings.map)
@@ -157,7 +159,7 @@ def _find_photo_columns(
     return {
         f"{field_prefix}{index}": index
         for index, heading in enumerate(table.header)
-        if index not in used_columns.values() and pattern.fullmatch(plain(heading))
+        if index not in used_columns.values() and pattern.fullmatch(normalise_heading(heading))
     }
 
 
@@ -170,7 +172,7 @@ def _ids_may_span_colourways(
     """
     if "item_id" not in columns or "item_id" in settings.map:
         return False
-    return plain(table.header[columns["item_id"]]) not in _ITEM_ID_HEADINGS
+    return normalise_heading(table.header[columns["item_id"]]) not in _ITEM_ID_HEADINGS
 
 
 def _join_photo_fields(columns: dict[str, int]) -> pl.Expr:
@@ -186,10 +188,10 @@ def _item_skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.
     semicolons separate them too.
     """
     sku = pl.col("sku" if "sku" in columns else "item_id")
-    if "sku" in columns and plain(table.header[columns["sku"]]).endswith("skus"):
+    if "sku" in columns and normalise_heading(table.header[columns["sku"]]).endswith("skus"):
         sku = sku.str.replace_all("[,;]", "|")
     skus = split_cells(rows.select("item_id", sku=sku), "sku")
-    return skus.with_columns(sku=identifier(pl.col("sku")))
+    return skus.with_columns(sku=normalise_ids(pl.col("sku")))
 
 
 def _hashed_id_notes(listing: Listing) -> list[str]:
@@ -213,19 +215,19 @@ def _with_item_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) ->
     field = next(name for name in ("item_id", "sku", "image") if name in columns)
     if rows[field].has_nulls():
         row = rows.filter(pl.col(field).is_null())[ROW][0]
-        raise table.fault(
+        raise table.error_at(
             row, "the cell is empty, but every line needs it to identify the item", columns[field]
         )
     if field == "image":
         return rows.with_columns(item_id=ids_from_images(rows["image"]))
-    return rows.with_columns(item_id=identifier(pl.col(field)))
+    return rows.with_columns(item_id=normalise_ids(pl.col(field)))
 
 
 def parse_date_fields(
     table: Table, rows: pl.DataFrame, columns: dict[str, int], settings: CatalogueSettings
 ) -> pl.DataFrame:
     """Parse the date fields, `launched` and `ended`, from text, where the table has them."""
-    for name in [name for name in columns if DETAILS.get(name) == pl.Date]:
+    for name in [name for name in columns if ITEM_DETAILS.get(name) == pl.Date]:
         distinct_texts = rows.group_by(text=name).agg(pl.col(ROW).min())
         dates = parse_dates(table, distinct_texts, columns[name], order=settings.date_order)
         rows = rows.with_columns(

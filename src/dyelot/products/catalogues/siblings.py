@@ -11,7 +11,7 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.fields import identifier, plain
+from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.table import ROW, Table
 from dyelot.products.catalogues.variant_options import (
     COLOUR_NAME_PATTERN,
@@ -35,7 +35,7 @@ _NON_OPTION_HEADING = (
 _MAX_CELL_CHARS = 40  # a longer cell is prose, whose colour words may describe anything
 # The colourways of a split id fill their gaps in these fields from the id's other rows.
 _INHERITED_FIELDS = ("title", "category", "launched", "season", "full_price", "cost")
-_SKU = identifier(pl.col("sku"))
+_SKU = normalise_ids(pl.col("sku"))
 
 
 def split_ids_by_colour(
@@ -177,7 +177,7 @@ def _read_variant_columns(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
     Long cells are null there.
     """
     sizes, options, cells = [], [], {}
-    names = [plain(heading) for heading in table.header]
+    names = [normalise_heading(heading) for heading in table.header]
     for index, heading in enumerate(table.header):
         text = table.text(index)
         # A column such as `Option1 Value` takes its option's name from the column `Option1 Name`.

@@ -42,7 +42,7 @@ def _is_first_in_group(*sorted_by: str) -> pl.Expr:
     return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in sorted_by)
 
 
-def settle_skus(claims: pl.LazyFrame) -> SkuTables:
+def assign_skus(claims: pl.LazyFrame) -> SkuTables:
     """Assign each SKU to one item, given the rows of `sku_claims`.
 
     Within a feed, the item that had the SKU last wins. If feeds then disagree, the SKU goes to

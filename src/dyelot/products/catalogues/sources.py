@@ -17,8 +17,8 @@ from dyelot.products.catalogues.exports.export import Export
 from dyelot.products.catalogues.exports.shopify_json import read_products_json
 from dyelot.products.catalogues.folder import has_photos, read_bucket, read_folder
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.parts import joined_parts
-from dyelot.products.catalogues.sheet import listing_fields, read_sheet
+from dyelot.products.catalogues.parts import concat_parts
+from dyelot.products.catalogues.sheet import listing_fields, read_plain_listing
 from dyelot.settings import CatalogueSettings, DownloadSettings
 
 
@@ -73,7 +73,7 @@ def read_listing(
         listing = read_folder(first)
     else:
         listing = _read_tables(files, options)
-    return listing.prefixed(options.id_prefix) if options.id_prefix else listing
+    return listing.with_id_prefix(options.id_prefix) if options.id_prefix else listing
 
 
 def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Listing:
@@ -104,8 +104,8 @@ def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Lis
                 "parts of one listing. Load each file with its own --feed."
             )
         if export is None:
-            return read_sheet(joined_parts(parts, fields), files[0].location, options)
-        table = joined_parts(parts, Fields(export.fields, {}))
+            return read_plain_listing(concat_parts(parts, fields), files[0].location, options)
+        table = concat_parts(parts, Fields(export.fields, {}))
         return read_export(export, table, files[0].location, options)
 
 
@@ -118,7 +118,7 @@ def _possible_exports(options: CatalogueSettings) -> list[Export]:
     if "item_id" in options.map:
         return []
     if options.map.keys() & {"image", "sku"}:
-        return [export for export in EXPORTS if export.takes_map]
+        return [export for export in EXPORTS if export.allows_column_mapping]
     return list(EXPORTS)
 
 

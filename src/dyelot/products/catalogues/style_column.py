@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.fields import identifier, plain
+from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.table import Table
 
 # Some of these can also name `item_id`. They mean the style only if another column is the item id.
@@ -25,7 +25,9 @@ _WORDS_ONLY = r"^[\pL -]+$"
 def find_style_column(table: Table, used_columns: Collection[int]) -> dict[str, int]:
     """Return `{"style": index}` for the best unused column with a style's heading, or else `{}`."""
     unused = {
-        plain(name): index for index, name in enumerate(table.header) if index not in used_columns
+        normalise_heading(name): index
+        for index, name in enumerate(table.header)
+        if index not in used_columns
     }
     matches = [unused[name] for name in _STYLE_HEADINGS.split() if name in unused]
     return {"style": matches[0]} if matches else {}
@@ -47,7 +49,7 @@ def clean_styles(
             "again with this column as text."
         )
     is_valid = ~style.str.contains(f"{_MISSING_VALUE}|{_SCIENTIFIC_NOTATION}")
-    rows = rows.with_columns(style=pl.when(is_valid).then(identifier(style)))
+    rows = rows.with_columns(style=pl.when(is_valid).then(normalise_ids(style)))
     if is_mapped or not _holds_fashion_themes(rows):
         return rows
     del reading.columns["style"]

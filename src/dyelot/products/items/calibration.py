@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.shop import LEAST_LABELS, votes_of
+from dyelot.colour.naming.shop import MIN_LABELS, family_probabilities
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.learning import CatalogueModel, TrainingExamples
 
@@ -12,7 +12,7 @@ _FOLDS = 5
 _MAX_LABELS_SHOWN = 5  # as examples in a note
 
 
-def gain_from_labels(model: CatalogueModel) -> dict[str, str]:
+def describe_accuracy_gain(model: CatalogueModel) -> dict[str, str]:
     """Return summary facts that compare family accuracy with and without the shop's model.
 
     Accuracy is the share of the labelled photos whose predicted family is their label's family.
@@ -30,13 +30,15 @@ def gain_from_labels(model: CatalogueModel) -> dict[str, str]:
     if examples is None or model.shop_weights is None:
         return facts | {
             "Model": (
-                f"not fitted, since fewer than {LEAST_LABELS} photos have a label that names one "
+                f"not fitted, since fewer than {MIN_LABELS} photos have a label that names one "
                 "colour family and that the photo does not contradict"
             )
         }
     family_of_label = model.labels.word_evidence.weights.argmax(axis=1)
     label_families = family_of_label[examples.items["row"].to_numpy()]
-    accuracy_before = np.mean(votes_of(examples.evidence).argmax(axis=1) == label_families)
+    accuracy_before = np.mean(
+        family_probabilities(examples.evidence).argmax(axis=1) == label_families
+    )
     accuracy_after = np.mean(_cross_validated_families(examples) == label_families)
     gain_points = 100 * (accuracy_after - accuracy_before)
     return facts | {
@@ -60,16 +62,18 @@ def _cross_validated_families(examples: TrainingExamples) -> NDArray[np.intp]:
     predicted = np.empty(len(folds), np.intp)
     for held_out in (folds == fold for fold in range(_FOLDS)):
         shop_weights = examples.fit(~held_out)
-        predicted[held_out] = votes_of(examples.evidence[held_out], shop_weights).argmax(axis=1)
+        predicted[held_out] = family_probabilities(
+            examples.evidence[held_out], shop_weights
+        ).argmax(axis=1)
     return predicted
 
 
-def unread_labels(model: CatalogueModel) -> list[str]:
+def describe_unknown_labels(model: CatalogueModel) -> list[str]:
     """Return a note about the labels whose colour family is unknown, if there are any.
 
     Such a label has no known colour word, and its items' photos do not agree on a family either.
     """
-    unknown = model.labels.texts.filter(~model.labels.word_evidence.telling)
+    unknown = model.labels.texts.filter(~model.labels.word_evidence.names_a_family)
     if unknown.is_empty():
         return []
     examples = ", ".join(map(repr, unknown[:_MAX_LABELS_SHOWN]))

@@ -6,9 +6,9 @@ import xxhash
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import (
     Fields,
-    identifier,
-    missing_field,
-    refuse_overflow,
+    missing_field_error,
+    normalise_ids,
+    refuse_extra_cells,
     select_fields,
 )
 from dyelot.io.readers.read import open_table
@@ -50,30 +50,30 @@ def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
     """Return the corrections in a file, with the columns of `ENTRY`."""
     with open_table(file.path, _FIELDS.score, encoding=encoding, name=file.location) as table:
         columns = _FIELDS.locate(table)
-        for field in _FIELDS.usual:
+        for field in _FIELDS.usual_names:
             if field not in columns:
-                raise missing_field(table, field, mappable=False)
+                raise missing_field_error(table, field, mappable=False)
         lines = select_fields(table, columns).collect()
-        refuse_overflow(table, lines)
+        refuse_extra_cells(table, lines)
         return _entries(table, lines, columns)
 
 
 def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
-    from dyelot.colour.naming.described import is_only_a_family, meaning_of  # numba
+    from dyelot.colour.naming.described import is_only_a_family, parse_colour  # numba
 
     lines = lines.select(
-        ROW, sku=identifier(pl.col("item_id")), word=pl.col("colour").fill_null("")
+        ROW, sku=normalise_ids(pl.col("item_id")), word=pl.col("colour").fill_null("")
     )
-    meanings = {word: meaning_of(word) for word in lines["word"].unique()}
+    meanings = {word: parse_colour(word) for word in lines["word"].unique()}
     words: dict[str, str] = {}
     for row, sku, word in lines.rows():
         if sku is None:
-            raise table.fault(row, "it is empty", columns["item_id"])
+            raise table.error_at(row, "it is empty", columns["item_id"])
         if meanings[word] is None:
             hint = "Give a hex code such as #1b2447, or a word such as navy."
-            raise table.fault(row, f"{word!r} is not a colour. {hint}", columns["colour"])
+            raise table.error_at(row, f"{word!r} is not a colour. {hint}", columns["colour"])
         if meanings[words.setdefault(sku, word)] != meanings[word]:
-            raise table.fault(row, f"{sku!r} has another colour on an earlier line")
+            raise table.error_at(row, f"{sku!r} has another colour on an earlier line")
     entries = [(sku, word, *meaning) for sku, word in words.items() if (meaning := meanings[word])]
     vague = [word for word in meanings if is_only_a_family(word)]
     rows = pl.DataFrame(entries, ENTRY, orient="row")
@@ -116,11 +116,13 @@ def corrected_colours(writer: Writer) -> pl.DataFrame:
     schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
-    from dyelot.colour.naming.described import Meaning, described  # numba
+    from dyelot.colour.naming.described import ParsedColour, name_parsed_colour  # numba
 
     said = entries["hex", "family"].rows()
     colours = {
-        (code, family): described(Meaning(code, family))._asdict() if code else {"family": family}
+        (code, family): name_parsed_colour(ParsedColour(code, family))._asdict()
+        if code
+        else {"family": family}
         for code, family in set(said)
     }
     return entries.select("feed", "sku").hstack(pl.DataFrame([colours[e] for e in said], COLOUR))

@@ -7,7 +7,7 @@ from dyelot.store.writer import Writer
 _MAX_DISAGREEMENTS_SHOWN = 3
 
 
-def review_doubts(writer: Writer, facts: dict[str, str], notes: list[str]) -> None:
+def add_confidence_to_summary(writer: Writer, facts: dict[str, str], notes: list[str]) -> None:
     """Add the counts of low-confidence items and of overruled labels to a run's summary.
 
     `facts` and `notes` are changed in place. The notes name the first few items whose photo

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.fusion import Say, Witnesses, decide, say_of
-from dyelot.colour.naming.shop import Floats, as_confidence, votes_of
-from dyelot.colour.naming.vocabulary import FAMILIES, PLAIN_SHADED
-from dyelot.colour.naming.words import read_label
+from dyelot.colour.naming.fusion import WordEvidence, WordPhotoStats, decide_families, weigh_words
+from dyelot.colour.naming.shop import Floats, as_confidence, family_probabilities
+from dyelot.colour.naming.vocabulary import FAMILIES, FAMILIES_WITHOUT_PHOTO_SHADES
+from dyelot.colour.naming.words import parse_label
 from dyelot.products.items.labels import uses_labels
 from dyelot.products.items.learning import FAMILY_INPUT_COLUMNS, CatalogueModel
 from dyelot.products.items.photos import named, photo_palettes, seen_of
@@ -67,7 +67,9 @@ def _merge_old_black_and_white_shades(palettes: pl.DataFrame) -> pl.DataFrame:
     would show a shade such as jet falling while plain black rose. The earlier model's colours are
     the ones with no `confidence`.
     """
-    is_old_shade = pl.col("confidence").is_null() & pl.col("family").is_in(PLAIN_SHADED)
+    is_old_shade = pl.col("confidence").is_null() & pl.col("family").is_in(
+        FAMILIES_WITHOUT_PHOTO_SHADES
+    )
     return palettes.with_columns(shade=pl.when(is_old_shade).then("family").otherwise("shade"))
 
 
@@ -125,7 +127,7 @@ def _photo_probabilities(
     classified = seen_of(writer, photos)
     if classified.rows.height:
         rows = classified.rows["row"].to_numpy()
-        probabilities[rows] = votes_of(classified.evidence, model.shop_weights)
+        probabilities[rows] = family_probabilities(classified.evidence, model.shop_weights)
         from_network[rows] = True
     old_photos = photos.join(classified.rows, on="row", how="anti", maintain_order="left")
     if old_photos.height:
@@ -146,7 +148,7 @@ def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) ->
     numbered = items.select("item_id").with_row_index("row")
     colours = numbered.join(palettes, on="item_id", maintain_order="left_right")
     lab = colours.select("lab_l", "lab_a", "lab_b").to_numpy(order="c", writable=True)
-    colour_probabilities = votes_of(-family_distances(lab) / _SOFTMAX_TEMPERATURE)
+    colour_probabilities = family_probabilities(-family_distances(lab) / _SOFTMAX_TEMPERATURE)
     is_last_family = items["last_family"].to_numpy()[:, None] == np.array(FAMILIES)
     probabilities: Floats = _LAST_FAMILY_WEIGHT * is_last_family
     colour_weights = (1 - _LAST_FAMILY_WEIGHT) * colours["share"].to_numpy()[:, None]
@@ -154,7 +156,9 @@ def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) ->
     return probabilities
 
 
-def _look_up_word_evidence(items: pl.DataFrame, model: CatalogueModel) -> tuple[Say, pl.DataFrame]:
+def _look_up_word_evidence(
+    items: pl.DataFrame, model: CatalogueModel
+) -> tuple[WordEvidence, pl.DataFrame]:
     """Return the family evidence of each item's label, or of its title if the label gives none.
 
     The evidence has one row per item. The items are returned too, with three more columns:
@@ -162,14 +166,14 @@ def _look_up_word_evidence(items: pl.DataFrame, model: CatalogueModel) -> tuple[
     and `text_shade_family` (the family of that shade).
     """
     # Stack the rows of all labels, all titles and one blank text. Each item then picks one row.
-    labels, titles, blank = model.labels, model.titles, read_label("")
-    no_evidence = say_of(Witnesses([blank], np.ones(len(FAMILIES))))
+    labels, titles, blank = model.labels, model.titles, parse_label("")
+    no_evidence = weigh_words(WordPhotoStats([blank], np.ones(len(FAMILIES))))
     fields = zip(labels.word_evidence, titles.word_evidence, no_evidence, strict=True)
-    stacked = Say._make(map(np.concatenate, fields))
+    stacked = WordEvidence._make(map(np.concatenate, fields))
     shades = [parsed.shade for parsed in (*labels.parsed, *titles.parsed, blank)]
     blank_row = len(shades) - 1
 
-    label_rows = labels.with_row_numbers().filter(labels.word_evidence.telling)
+    label_rows = labels.with_row_numbers().filter(labels.word_evidence.names_a_family)
     label_rows = label_rows.rename({"row": "label_row"})
     title_rows = titles.with_row_numbers().filter(~titles.word_evidence.distrusted)
     title_rows = title_rows.select("title_word", title_row=pl.col("row") + len(labels.texts))
@@ -197,8 +201,8 @@ def _decide_families(
     """
     probabilities, from_network = _photo_probabilities(writer, items, palettes, model)
     word_evidence, items = _look_up_word_evidence(items, model)
-    decision = decide(probabilities, word_evidence)
-    label_overruled = ~decision.followed & word_evidence.is_firm & word_evidence.telling
+    decision = decide_families(probabilities, word_evidence)
+    label_overruled = ~decision.followed & word_evidence.is_firm & word_evidence.names_a_family
     items = items.with_columns(
         family_index=decision.families,
         family=_FAMILIES.gather(decision.families),
@@ -239,6 +243,8 @@ def _rename_palette_colours(palettes: pl.DataFrame, decided: pl.DataFrame) -> pl
         renamed = named(colours, changed["family_index"].to_numpy(writable=True))
         columns = ("item_id", "rank", "family", "shade", "name", "main")
         palettes = palettes.update(renamed.select(columns), on=["item_id", "rank"])
-    with_shade = decided.filter(pl.col("family").is_in(PLAIN_SHADED)).drop_nulls("text_shade")
+    with_shade = decided.filter(pl.col("family").is_in(FAMILIES_WITHOUT_PHOTO_SHADES)).drop_nulls(
+        "text_shade"
+    )
     shades = with_shade.select("item_id", main=True, shade="text_shade")
     return palettes.update(shades, on=["item_id", "main"])

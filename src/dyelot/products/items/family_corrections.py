@@ -54,13 +54,13 @@ def _rename_for_new_families(colours: pl.DataFrame) -> pl.DataFrame:
     """
     if colours.is_empty():
         return colours.with_columns(main=False)
-    from dyelot.colour.naming.colours import name_colours  # loads numba, which is slow
+    from dyelot.colour.naming.colours import name_palette_colours  # loads numba, which is slow
     from dyelot.colour.naming.textbook import family_distances
 
     starts = np.append(np.flatnonzero(colours["item_id"].is_first_distinct()), colours.height)
     families = np.array([FAMILIES.index(name) for name in colours["family_new"][starts[:-1]]])
     lab = colours.select(_LAB).to_numpy(order="c", writable=True)
-    names = name_colours(lab, colours["share"].to_numpy(writable=True), starts, families)
+    names = name_palette_colours(lab, colours["share"].to_numpy(writable=True), starts, families)
     distance = family_distances(lab[names.main])[np.arange(len(families)), families]
     renamed = colours.with_columns(
         family=pl.Series(names.families),

@@ -11,10 +11,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.fusion import Say, Witnesses, say_of, teaching
-from dyelot.colour.naming.shop import Floats, fit_shop, votes_of
+from dyelot.colour.naming.fusion import (
+    WordEvidence,
+    WordPhotoStats,
+    select_training_labels,
+    weigh_words,
+)
+from dyelot.colour.naming.shop import Floats, family_probabilities, fit_shop_model
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.colour.naming.words import Wording, read_label
+from dyelot.colour.naming.words import ParsedLabel, parse_label
 from dyelot.products.catalogues.logs import PHOTO_ID
 from dyelot.products.items.labels import words_in_force
 from dyelot.products.items.photos import any_seen, seen_of
@@ -52,7 +57,7 @@ class TrainingExamples(NamedTuple):
         Examples without a target family are skipped. The result is None if too few remain.
         """
         selected = selected & (self.target_families >= 0)
-        return fit_shop(
+        return fit_shop_model(
             self.evidence[selected], self.target_families[selected], self.mean_probabilities
         )
 
@@ -62,9 +67,9 @@ class WordMeanings(NamedTuple):
 
     texts: pl.Series
     """The distinct values of the column `word` or `title_word`, under that column's name."""
-    parsed: list[Wording]
+    parsed: list[ParsedLabel]
     """The families and the shade that each text names, according to the vocabulary alone."""
-    word_evidence: Say
+    word_evidence: WordEvidence
     """The weight that each text gives to each family, after a check against its items' photos."""
 
     def with_row_numbers(self) -> pl.DataFrame:
@@ -107,7 +112,7 @@ def _mean_photo_probabilities(writer: Writer, read_shards: ShardReader) -> Float
     samples = (_sample_items(shard.drop_nulls("key")) for shard in read_shards())
     classified = seen_of(writer, _sample_items(pl.concat(samples)))
     return (
-        votes_of(classified.evidence).mean(axis=0)
+        family_probabilities(classified.evidence).mean(axis=0)
         if classified.rows.height
         else _UNIFORM_PROBABILITIES
     )
@@ -117,7 +122,7 @@ def _learn_word_meanings(
     writer: Writer,
     read_shards: ShardReader,
     texts: pl.Series,
-    parsed: list[Wording],
+    parsed: list[ParsedLabel],
     mean_probabilities: Floats,
 ) -> WordMeanings:
     """Work out which families each text means, by checking it against its items' photos.
@@ -125,13 +130,15 @@ def _learn_word_meanings(
     The name of the series `texts` is the items' column to match: `word` for labels, or
     `title_word` for the colour words of titles, which count only as hints.
     """
-    tally = Witnesses(parsed, mean_probabilities)
+    tally = WordPhotoStats(parsed, mean_probabilities)
     numbered = texts.to_frame().with_row_index("row")
     for shard in read_shards() if len(texts) else ():
         classified = seen_of(writer, shard.join(numbered, on=texts.name, maintain_order="left"))
         if classified.rows.height:
-            tally.hear(classified.rows["row"].to_numpy(), votes_of(classified.evidence))
-    return WordMeanings(texts, parsed, say_of(tally, hints=texts.name != "word"))
+            tally.add_photos(
+                classified.rows["row"].to_numpy(), family_probabilities(classified.evidence)
+            )
+    return WordMeanings(texts, parsed, weigh_words(tally, hints=texts.name != "word"))
 
 
 def _collect_training_examples(
@@ -148,11 +155,13 @@ def _collect_training_examples(
     if items.is_empty():
         return None
     label_rows = items["row"].to_numpy()
-    targets = teaching(votes_of(evidence), labels.parsed, labels.word_evidence, label_rows)
+    targets = select_training_labels(
+        family_probabilities(evidence), labels.parsed, labels.word_evidence, label_rows
+    )
     return TrainingExamples(items, evidence, targets, mean_probabilities)
 
 
-def learn(writer: Writer, read_shards: ShardReader) -> CatalogueModel:
+def fit_catalogue_model(writer: Writer, read_shards: ShardReader) -> CatalogueModel:
     """Learn what a catalogue's labels and titles mean, and fit the shop's model to its labels.
 
     Each distinct label and each title's colour words are parsed, and then checked against the
@@ -174,11 +183,11 @@ def learn(writer: Writer, read_shards: ShardReader) -> CatalogueModel:
     if len(label_texts) or len(title_texts):
         mean_probabilities = _mean_photo_probabilities(writer, items.iter_frames)
     retailer_words = words_in_force(writer)
-    parsed = [read_label(text, retailer_words) for text in label_texts]
+    parsed = [parse_label(text, retailer_words) for text in label_texts]
     labels = _learn_word_meanings(
         writer, items.iter_frames, label_texts, parsed, mean_probabilities
     )
-    parsed = [read_label(text) for text in title_texts]
+    parsed = [parse_label(text) for text in title_texts]
     titles = _learn_word_meanings(
         writer, items.iter_frames, title_texts, parsed, mean_probabilities
     )

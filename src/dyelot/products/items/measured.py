@@ -3,9 +3,9 @@
 import polars as pl
 
 from dyelot.products.items.corrections import COLOUR
-from dyelot.spectral.spectra.names import with_names
+from dyelot.spectral.spectra.names import with_colour_names
 from dyelot.store.schemas import SCHEMAS, conform
-from dyelot.store.shards import first_of_each
+from dyelot.store.shards import drop_duplicates
 from dyelot.store.transaction import Transaction
 
 
@@ -15,7 +15,7 @@ def daylight_colours(samples: pl.LazyFrame, *extra_columns: str) -> pl.LazyFrame
     The result has the samples' `extra_columns`, followed by the columns of `COLOUR`.
     """
     daylight = {f"lab_{axis}": f"daylight_{axis}" for axis in "lab"}
-    return with_names(samples).with_columns(**daylight).select(*extra_columns, *COLOUR)
+    return with_colour_names(samples).with_columns(**daylight).select(*extra_columns, *COLOUR)
 
 
 def standards_of_items(changes: Transaction) -> pl.LazyFrame:
@@ -54,7 +54,7 @@ def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> Non
     Each distinct sample id becomes an item, coloured by its first sample. There may be millions of
     samples, so the rows are never collected in memory.
     """
-    first_samples = first_of_each(samples.rename({"sample_id": "item_id"}), "item_id")
+    first_samples = drop_duplicates(samples.rename({"sample_id": "item_id"}), "item_id")
     changes.publish("skus", first_samples.with_columns(sku="item_id"))
     rows = as_single_colour_palettes(daylight_colours(first_samples, "item_id"), "spectrum")
     changes.publish("palettes", rows.drop_nulls("hex"))

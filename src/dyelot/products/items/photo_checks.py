@@ -80,7 +80,7 @@ def lower_confidence_of_conflicts(overrides: pl.DataFrame, checks: pl.DataFrame)
     )
 
 
-def review_photos(changes: Transaction) -> list[str]:
+def describe_photo_mismatches(changes: Transaction) -> list[str]:
     """Return notes about the items whose photo differs from their measured colour.
 
     There is one note for conflicting photos and one for misleading photos. Each note gives the

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.shop import as_confidence, votes_of
+from dyelot.colour.naming.shop import as_confidence, family_probabilities
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID, has_key_of
 from dyelot.products.items.labels import old_calibration, uses_labels
@@ -50,11 +50,13 @@ def seen_of(writer: Writer, photos: pl.DataFrame) -> Seen:
 
 def named(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
     """Name whole palettes, each in order of rank, given the family of each."""
-    from dyelot.colour.naming.colours import name_colours  # numba, which many nights can do without
+    from dyelot.colour.naming.colours import (
+        name_palette_colours,  # numba, which many nights can do without
+    )
 
     starts = np.append(np.flatnonzero(colours["rank"].to_numpy() == 1), colours.height)
     lab = colours.select(_LAB).to_numpy(order="c", writable=True)
-    names = name_colours(lab, colours["share"].to_numpy(writable=True), starts, families)
+    names = name_palette_colours(lab, colours["share"].to_numpy(writable=True), starts, families)
     is_main = np.zeros(colours.height, np.bool_)
     is_main[names.main] = True
     return colours.with_columns(
@@ -98,7 +100,7 @@ def _names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
 
 
 def _name_afresh(writer: Writer, seen: Seen, colours: pl.DataFrame) -> pl.DataFrame:
-    votes = votes_of(seen.evidence)
+    votes = family_probabilities(seen.evidence)
     photos = seen.rows.with_columns(confidence=as_confidence(votes.max(axis=1))).with_row_index()
     own = photos.join(colours.unique(_COLOUR_ID), on=PHOTO_ID).sort("index", "rank")
     rows = named(own, votes.argmax(axis=1)).with_columns(

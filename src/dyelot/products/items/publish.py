@@ -8,14 +8,14 @@ from dyelot.products.cards.card_log import card_in_force
 from dyelot.products.cards.match import with_card_colours
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
-from dyelot.products.catalogues.skus import settle_skus
+from dyelot.products.catalogues.skus import assign_skus
 from dyelot.products.items.calibration import describe_distrusted_labels
 from dyelot.products.items.corrections import corrected_colours, with_items
 from dyelot.products.items.disagreements import find_disagreements, restore_saved_disagreements
 from dyelot.products.items.families import decide_item_colours
 from dyelot.products.items.family_corrections import apply_family_corrections
 from dyelot.products.items.labels import with_words
-from dyelot.products.items.learning import CatalogueModel, learn
+from dyelot.products.items.learning import CatalogueModel, fit_catalogue_model
 from dyelot.products.items.measured import (
     as_single_colour_palettes,
     daylight_colours,
@@ -57,7 +57,7 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
         for table in ("disagreements", "card", "photo_checks"):
             changes.publish_empty(table)
         return []
-    model = learn(writer, items.iter_frames)
+    model = fit_catalogue_model(writer, items.iter_frames)
     _publish_colour_tables(writer, items, samples, model)
     PAST_NAMES.compact(changes)
     return describe_distrusted_labels(model) + lost_names(writer)
@@ -79,11 +79,11 @@ def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
         listings.add(catalogue.listings)
         prices.add(catalogue.prices)
         images.add(catalogue.images)
-        sku_claims.add(catalogue.claims)
+        sku_claims.add(catalogue.sku_claims)
     changes.publish("listings", listings.scan())
     changes.publish("prices", prices.scan())
     changes.publish("images", images.scan())
-    sku_tables = settle_skus(sku_claims.scan())
+    sku_tables = assign_skus(sku_claims.scan())
     changes.publish("skus", sku_tables.skus)
     changes.publish("feed_skus", sku_tables.feed_skus)
     return items

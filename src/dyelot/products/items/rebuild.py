@@ -10,7 +10,7 @@ from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.products.catalogues.rebuild import rebuild_history
 from dyelot.products.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
 from dyelot.products.items.labels import naming_runs, old_calibration
-from dyelot.store.damage import Damage, has_lost
+from dyelot.store.damage import Damage, is_log_damaged
 from dyelot.store.label_disagreements import SAVED_DISAGREEMENTS, save_disagreements
 from dyelot.store.writer import Writer
 
@@ -25,11 +25,13 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
     if not writer.loads("catalogue"):
         return []
     notes = []
-    if has_lost(damage, RECORDS.folder, COLOURS.folder) or _has_lost_old_names(writer, damage):
+    if is_log_damaged(damage, RECORDS.folder, COLOURS.folder) or _has_lost_old_names(
+        writer, damage
+    ):
         notes += _rebuild_history_from_tables(writer, damage)
-    if has_lost(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
+    if is_log_damaged(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
-    if has_lost(damage, CARDS.folder):
+    if is_log_damaged(damage, CARDS.folder):
         notes += rebuild_cards(writer)
     return notes
 
@@ -39,7 +41,7 @@ def _has_lost_old_names(writer: Writer, damage: Damage) -> bool:
 
     A name can be recomputed only if the colour was stored with the current family network's output.
     """
-    if not has_lost(damage, PAST_NAMES.folder):
+    if not is_log_damaged(damage, PAST_NAMES.folder):
         return False
     colours = COLOURS.scan(writer.changes).drop_nulls("share")
     old_colours = colours.filter(pl.col("evidence_version").ne_missing(EVIDENCE_VERSION))
@@ -97,12 +99,16 @@ def _family_corrected_item_ids(writer: Writer) -> pl.Series:
     rows = corrected.join(only_colours, on="item_id", how="left").collect()
     if rows.is_empty():
         return rows["item_id"]
-    from dyelot.colour.naming.described import Described, Meaning, described  # loads numba
+    from dyelot.colour.naming.described import (  # loads numba
+        NamedColour,
+        ParsedColour,
+        name_parsed_colour,
+    )
 
-    fields = Described._fields[:-1]  # all but the colour's `name`, which `items` does not have
+    fields = NamedColour._fields[:-1]  # all but the colour's `name`, which `items` does not have
     is_corrected_to_colour = [
         row["hex"] is not None
-        and described(Meaning(row["hex"], row["family"]))[:-1]
+        and name_parsed_colour(ParsedColour(row["hex"], row["family"]))[:-1]
         == tuple(row[name] for name in fields)
         for row in rows.iter_rows(named=True)
     ]
@@ -148,6 +154,6 @@ def rebuild_disagreements(writer: Writer, damage: Damage) -> list[str]:
 
     The table holds everything that the log held, so nothing is lost and there are no notes.
     """
-    if has_lost(damage, SAVED_DISAGREEMENTS.folder) and naming_runs(writer):
+    if is_log_damaged(damage, SAVED_DISAGREEMENTS.folder) and naming_runs(writer):
         save_disagreements(writer.changes, naming_runs(writer)[-1])
     return []

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.colour.difference import ciede2000
-from dyelot.colour.naming.described import describe
+from dyelot.colour.naming.described import parse_and_name_colour
 from dyelot.colour.naming.vocabulary import FAMILIES, SHADES
 from dyelot.errors import InputError, PhotoError
 from dyelot.store.snapshot import Store
@@ -88,7 +88,7 @@ def _parse_search_term(term: str) -> list[QueryColour]:
         return _query_colours_of_photo(term)
     _, extension = os.path.splitext(term)
     is_named_like_a_file = os.sep in term or extension.removeprefix(".").isalpha()
-    colour = None if is_named_like_a_file else describe(term)
+    colour = None if is_named_like_a_file else parse_and_name_colour(term)
     if colour is None:
         raise InputError(
             f"cannot search for {term!r}: it is not a hex code, a known colour name, or the path "

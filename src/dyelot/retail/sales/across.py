@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.dates import dates_of
+from dyelot.io.readers.dates import parse_date_headings
 from dyelot.io.readers.table import SHEET
 from dyelot.retail.sales.sheet import SalesSheet
 
@@ -25,7 +25,7 @@ def dates_down(sheet: SalesSheet) -> bool:
 
 def _from_headings(sheet: SalesSheet) -> bool:
     table = sheet.table
-    dates = dates_of(table.header, sheet.settings.date_order)
+    dates = parse_date_headings(table.header, sheet.settings.date_order)
     periods = {column: date for column, date in enumerate(dates) if date}
     if not periods:
         return False
@@ -41,7 +41,7 @@ def _from_headings(sheet: SalesSheet) -> bool:
         ).filter(~pl.col(f"c{units_at}").is_in([*_BLANKS, table.header[column]]))
         for column, date in periods.items()
     ]
-    sheet.table = replace(sheet.table, rows=pl.concat(parts), parsed=None)
+    sheet.table = replace(sheet.table, rows=pl.concat(parts), scan_with_types=None)
     sheet.columns |= {"date": date_at, "quantity": units_at}
     sheet.reading.dialect = "units with a column for each period"
     first, *_, last = 2 * [table.header[column] for column in periods]
@@ -68,7 +68,7 @@ def _from_sheet_names(sheet: SalesSheet) -> bool:
     if SHEET not in table.schema:
         return False
     names = table.rows.select(pl.col(SHEET).unique().cast(pl.String)).collect()[SHEET].to_list()
-    dates = dates_of(names, sheet.settings.date_order)
+    dates = parse_date_headings(names, sheet.settings.date_order)
     if None in dates:
         return False
     (date_at,) = _spare_columns(sheet, "the sheet's name")

@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.readers.table import ROW
 from dyelot.retail.sales.arithmetic import (
     ROUNDING,
@@ -105,8 +105,12 @@ def _refuse_units_as_revenue(sheet: SalesSheet, cells: pl.DataFrame) -> None:
     if has(cells, "price"):
         is_small = 2 * (cells["revenue"].abs() < cells["price"].abs() / 2).sum() > len(values)
     else:
-        is_small = plain(heading) == "sales" or 2 * (values <= _FEW_UNITS).sum() > len(values)
-    is_vague = plain(heading) in (*_VAGUE_TOTALS, "sales") and not has(cells, "currency")
+        is_small = normalise_heading(heading) == "sales" or 2 * (values <= _FEW_UNITS).sum() > len(
+            values
+        )
+    is_vague = normalise_heading(heading) in (*_VAGUE_TOTALS, "sales") and not has(
+        cells, "currency"
+    )
     if is_vague and is_small and (values > 1).any() and (values % 1 == 0).all():
         raise InputError(
             f"{sheet.name}: {heading!r} has only whole numbers, so it may be units or money. Say "
@@ -124,7 +128,7 @@ def _refuse_excessive_total(sheet: SalesSheet, cells: pl.DataFrame) -> None:
     is_excessive = (gross > 0) & (cells["revenue"].abs() > _WITH_TAX * gross)
     if is_excessive.sum() > _ODD_LINES * cells.height:
         heading = sheet.heading("revenue")
-        raise sheet.table.fault(
+        raise sheet.table.error_at(
             cells[ROW].filter(is_excessive)[0],
             "it is far more than the quantity times the price. If it is each "
             f"line's total, pass --map 'revenue={heading}'. If not, pass --map revenue=.",

@@ -3,22 +3,22 @@
 import polars as pl
 
 from dyelot.io.readers.amounts import (
-    LARGEST,
+    MAX_AMOUNT,
+    may_have_thousands_point,
     parse_amounts,
-    pinned,
-    plain_amount,
-    point_may_group,
-    quoted,
-    settles_point,
+    parse_plain_amount,
+    protect_decimal_point,
+    proves_decimal_point,
+    quote_amount,
 )
-from dyelot.io.readers.dates import coarse
+from dyelot.io.readers.dates import truncate_timestamps
 from dyelot.io.readers.fields import (
     refuse_rounded_ids,
     select_fields,
-    unquoted,
-    without_float_points,
+    strip_float_suffix,
+    strip_id_quoting,
 )
-from dyelot.io.readers.spellings import distinct_spellings, looked_up
+from dyelot.io.readers.spellings import distinct_texts, map_categories
 from dyelot.io.readers.table import ROW, Table
 from dyelot.retail.sales.workbooks import refuse_other_sheets, with_merged_amounts_once
 from dyelot.settings import SalesSettings
@@ -48,16 +48,20 @@ def collect_cells(
             refuse_rounded_ids(table, cells, field, columns[field])
             has_points = cells.lazy().select(pl.col(field).str.ends_with(".0").any())
             if has_points.collect(engine="streaming").item():
-                cells = cells.with_columns(without_float_points(pl.col(field)).alias(field))
+                cells = cells.with_columns(strip_float_suffix(pl.col(field)).alias(field))
     return cells
 
 
 def _compact(field: str, timezone: str | None) -> pl.Expr:
     text = pl.col(field)
     if field == "date":
-        return coarse(text, zoned=timezone is not None).cast(pl.Categorical).alias(field)
+        return (
+            truncate_timestamps(text, keep_zoned_times=timezone is not None)
+            .cast(pl.Categorical)
+            .alias(field)
+        )
     if field in _IDS:
-        return unquoted(text).alias(field)
+        return strip_id_quoting(text).alias(field)
     if field in ("currency", "channel", "status", "payment_status", "line_status", "type"):
         return text.cast(pl.Categorical)
     return text
@@ -82,7 +86,7 @@ def _with_amounts(
         return _collect(rows)
     if decimal != ",":
         # A space or a blank is no plain number either, so such a file takes the other path.
-        untrimmed = select_fields(table, columns, () if table.typed else amounts)
+        untrimmed = select_fields(table, columns, () if table.has_typed_cells else amounts)
         cells = _with_plain_amounts(table, untrimmed.with_columns(compact), amounts, decimal)
         if cells is not None:
             return cells
@@ -95,16 +99,18 @@ def _with_plain_amounts(
     """Take the fast path, or return None if some amount in the file is not plainly a number."""
     sample = rows.head(_SAMPLE).select(*amounts).collect()
     numbers = {
-        name: plain_amount(
+        name: parse_plain_amount(
             pl.col(name),
-            whole=name in UNITS,
-            pointed=sample[name].str.contains(".", literal=True).any(),
+            integers_only=name in UNITS,
+            allow_point=sample[name].str.contains(".", literal=True).any(),
         )
         for name in amounts
     }
     doubts = [pl.col(name).is_not_null() & numbers[name].is_null() for name in amounts]
     if decimal is None:
-        doubts += [point_may_group(pl.col(name)) for name in _unsettled(table, sample, amounts)]
+        doubts += [
+            may_have_thousands_point(pl.col(name)) for name in _unsettled(table, sample, amounts)
+        ]
     missed = pl.any_horizontal(doubts)
     if sample.select(missed.any()).item():  # this saves reading it all in vain
         return None
@@ -114,22 +120,22 @@ def _with_plain_amounts(
 
 def _unsettled(table: Table, sample: pl.DataFrame, amounts: dict[str, int]) -> list[str]:
     """Return the amounts in which a point might yet turn out to group thousands."""
-    if table.typed:  # a typed number proves nothing about the text beside it
+    if table.has_typed_cells:  # a typed number proves nothing about the text beside it
         return [name for name, column in amounts.items() if not table.is_numeric(column)]
-    return [] if settles_point(pl.concat(sample.get_columns())) else list(amounts)
+    return [] if proves_decimal_point(pl.concat(sample.get_columns())) else list(amounts)
 
 
 def _with_spelt_amounts(
     table: Table, rows: pl.LazyFrame, amounts: dict[str, int], decimal: str | None
 ) -> pl.DataFrame:
-    if table.typed:
+    if table.has_typed_cells:
         rows = rows.with_columns(
-            pinned(pl.col(name), table.is_number(column)).alias(name)
+            protect_decimal_point(pl.col(name), table.is_number(column)).alias(name)
             for name, column in amounts.items()
         )
     rows = rows.with_columns(pl.col(*amounts).str.replace(_ACCOUNTING_ZERO, "0"))
     cells = _collect(rows.with_columns(pl.col(*amounts).cast(pl.Categorical)))
-    spellings = {column: distinct_spellings(cells, name) for name, column in amounts.items()}
+    spellings = {column: distinct_texts(cells, name) for name, column in amounts.items()}
     if "discount" in amounts:
         _refuse_rates(table, spellings[amounts["discount"]], amounts["discount"])
     parsed = parse_amounts(table, spellings, decimal)
@@ -137,7 +143,7 @@ def _with_spelt_amounts(
         _refuse_unlikely(table, spellings[column].join(parsed[column], on="text"), name, column)
         if name not in UNITS:
             cells = _with_symbols(cells, name, parsed[column])
-        values = looked_up(pl.col(name), parsed[column]["text"], parsed[column]["value"])
+        values = map_categories(pl.col(name), parsed[column]["text"], parsed[column]["value"])
         cells = cells.with_columns(values.alias(name))
     return cells
 
@@ -145,9 +151,10 @@ def _with_spelt_amounts(
 def _refuse_rates(table: Table, spellings: pl.DataFrame, column: int) -> None:
     rates = spellings.filter(pl.col("text").str.contains("%", literal=True)).sort(ROW)
     if not rates.is_empty():
-        raise table.fault(
+        raise table.error_at(
             rates[ROW][0],
-            f"{quoted(rates['text'][0])} is a percentage, and a discount must be an amount of "
+            f"{quote_amount(rates['text'][0])} is a percentage, and a discount must be an amount "
+            "of "
             "money. Pass --map discount= to leave it out, and --map revenue=COLUMN if a column "
             "has each line's total after its discount.",
             column,
@@ -156,21 +163,23 @@ def _refuse_rates(table: Table, spellings: pl.DataFrame, column: int) -> None:
 
 def _refuse_unlikely(table: Table, parsed: pl.DataFrame, name: str, column: int) -> None:
     """Raise for the first amount that is too large, or is a fraction of a unit."""
-    unlikely = pl.col("value").abs() >= LARGEST
+    unlikely = pl.col("value").abs() >= MAX_AMOUNT
     expected = "a likely amount"
     if name in UNITS:
         unlikely |= pl.col("value") % 1 != 0
         expected = "a whole number of units"
     wrong = parsed.filter(unlikely).sort(ROW)
     if not wrong.is_empty():
-        raise table.fault(wrong[ROW][0], f"{quoted(wrong['text'][0])} is not {expected}", column)
+        raise table.error_at(
+            wrong[ROW][0], f"{quote_amount(wrong['text'][0])} is not {expected}", column
+        )
 
 
 def _with_symbols(cells: pl.DataFrame, name: str, parsed: pl.DataFrame) -> pl.DataFrame:
     """Give a line that has no currency yet the one that its amount is spelt with."""
     if parsed["currency"].is_null().all():
         return cells
-    currency = looked_up(pl.col(name), parsed["text"], parsed["currency"])
+    currency = map_categories(pl.col(name), parsed["text"], parsed["currency"])
     if "currency" in cells.columns:
         currency = pl.coalesce(pl.col("currency").cast(pl.String), currency)
     return cells.with_columns(currency=currency)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.io.readers.fields import Fields, missing_field, plain
+from dyelot.io.readers.fields import Fields, missing_field_error, normalise_heading
 from dyelot.io.readers.table import Table
 from dyelot.retail.sales.across import dates_down
 from dyelot.retail.sales.dialects import DIALECTS
@@ -28,7 +28,7 @@ _SALE_PRICES = ("saleprice", "salesprice", "sellingprice", "discountedprice", "s
 
 def find_dialect(header: Sequence[str]) -> Dialect:
     """Return the first dialect that fits a header."""
-    names = set(map(plain, header))
+    names = set(map(normalise_heading, header))
     return next(dialect for dialect in DIALECTS if dialect.fits(names))
 
 
@@ -50,7 +50,7 @@ def open_sheet(table: Table, settings: SalesSettings) -> SalesSheet:
             "date=COLUMN --map sku=COLUMN."
         )
     if "sku" not in columns:
-        raise missing_field(table, "sku")
+        raise missing_field_error(table, "sku")
     sheet = SalesSheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
     if "payment_status" in columns and columns["payment_status"] == columns.get("status"):
         del columns["payment_status"]
@@ -65,7 +65,7 @@ def open_sheet(table: Table, settings: SalesSettings) -> SalesSheet:
     if not dialect.is_vendors and "revenue" not in columns and "price" not in settings.map:
         _refuse_two_prices(table, columns)
     if "date" not in columns and not dates_down(sheet):
-        raise missing_field(table, "date")
+        raise missing_field_error(table, "date")
     return sheet
 
 
@@ -74,16 +74,16 @@ def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
     # In `plain` spelling, `Line discount %` would pass for an amount.
     mapped = set(fields.mapped.values())
     header = [cell if cell in mapped else cell.replace("%", " percent") for cell in table.header]
-    if [plain(cell) for cell in header].count("state") > 1:  # of two addresses
-        header = ["" if plain(cell) == "state" else cell for cell in header]
+    if [normalise_heading(cell) for cell in header].count("state") > 1:  # of two addresses
+        header = ["" if normalise_heading(cell) == "state" else cell for cell in header]
     columns = fields.locate(replace(table, header=header))
     if dialect.is_vendors:
         return columns
     bare = [bare_heading(cell) for cell in header]
-    for field in fields.usual:
+    for field in fields.usual_names:
         if field not in columns and field not in fields.mapped:
             free = [i for i in range(len(bare)) if i not in columns.values()]
-            found = [i for name in fields.names(field) for i in free if bare[i] == name]
+            found = [i for name in fields.accepted_names(field) for i in free if bare[i] == name]
             if found:
                 columns[field] = found[0]
     return columns
@@ -91,10 +91,13 @@ def _locate(table: Table, fields: Fields, dialect: Dialect) -> dict[str, int]:
 
 def _refuse_two_prices(table: Table, columns: dict[str, int]) -> None:
     """Beside a bare `Price`, a `Sale Price` may be what was paid, or only an offer on the day."""
-    if "price" not in columns or plain(table.header[columns["price"]]) not in _BARE_PRICES:
+    if (
+        "price" not in columns
+        or normalise_heading(table.header[columns["price"]]) not in _BARE_PRICES
+    ):
         return
     for column, heading in enumerate(table.header):
-        if plain(heading) in _SALE_PRICES and column not in columns.values():
+        if normalise_heading(heading) in _SALE_PRICES and column not in columns.values():
             differing = table.rows.filter(table.text(column) != table.text(columns["price"]))
             if differing.head(1).collect().height:
                 raise InputError(

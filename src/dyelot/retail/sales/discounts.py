@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.amounts import try_amounts
+from dyelot.io.readers.amounts import try_parse_amounts
 from dyelot.io.readers.table import ROW
 from dyelot.retail.sales.arithmetic import ROUNDING, gross_of, has, mostly_equal, repeats_in_orders
 from dyelot.retail.sales.sheet import SalesSheet
@@ -33,7 +33,7 @@ def _discount_amounts(sheet: SalesSheet, cells: pl.DataFrame, field: str) -> pl.
     if not has(cells, "price") and not _is_before_discount(sheet, cells):
         sheet.forget(field, "the revenue is taken to be after it")
         return None
-    signed = try_amounts(texts.str.replace(r"(?i)\s*%?( off)?$", ""))
+    signed = try_parse_amounts(texts.str.replace(r"(?i)\s*%?( off)?$", ""))
     if signed is None:
         _without_telling(sheet, cells, field, texts.is_not_null())
         return None
@@ -137,7 +137,7 @@ def _repeats_on_unlike_lines(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
     discounted = lines.with_columns(gross=gross_of(lines)).filter(pl.col("discount") != 0)
     unlike = discounted.filter(pl.col("gross").n_unique().over("order_id") > 1)
     if unlike["order_id"].n_unique() == 1:
-        raise sheet.table.fault(
+        raise sheet.table.error_at(
             unlike[ROW][0],
             "it is the same on all the lines of this order, so it may be the order's. If it is "
             f"each line's, pass --map 'discount={sheet.heading('discount')}'.",

@@ -6,8 +6,8 @@ from itertools import permutations
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.amounts import try_amounts
-from dyelot.io.readers.fields import plain, select_fields
+from dyelot.io.readers.amounts import try_parse_amounts
+from dyelot.io.readers.fields import normalise_heading, select_fields
 from dyelot.retail.sales.arithmetic import ROUNDING, mostly_equal
 from dyelot.retail.sales.sheet import SalesSheet
 
@@ -94,12 +94,12 @@ def _numbers(sheet: SalesSheet, *, at_a_glance: bool = False) -> dict[int, pl.Se
     if not free:
         return {}
     glance = lines(free).head(_GLANCE).collect()
-    hopeful = [at for at in free if try_amounts(glance[str(at)]) is not None]
+    hopeful = [at for at in free if try_parse_amounts(glance[str(at)]) is not None]
     if not hopeful:
         return {}
     wanted = lines(hopeful + known)
     texts = (wanted.head(_GLANCE) if at_a_glance else wanted).collect(engine="streaming")
-    read = {int(column.name): try_amounts(column) for column in texts}
+    read = {int(column.name): try_parse_amounts(column) for column in texts}
     return {at: values for at, values in read.items() if values is not None and values.count()}
 
 
@@ -139,7 +139,7 @@ def _has_numbers(sheet: SalesSheet, at: int) -> bool:
 
 
 def _is_named_otherwise(heading: str, values: pl.Series) -> bool:
-    if plain(heading) in ("number", "no", "nr"):  # of the line, or of its units
+    if normalise_heading(heading) in ("number", "no", "nr"):  # of the line, or of its units
         return values[0] == 1 and values.is_sorted()
     return bool(_NO_AMOUNT.search(heading) or _SURELY_MONEY.search(heading))
 

@@ -15,7 +15,7 @@ from dyelot.retail.sales.lines import LINE
 from dyelot.retail.sales.precedence import ranked_exports
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, conform, scan_as
+from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
@@ -147,7 +147,7 @@ def scan_chunks(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:
     """Return the lines of some chunks, with their `rank`."""
     parts = []
     for (batch,), own in chunks.sort("batch").group_by("batch", maintain_order=True):
-        lines = scan_as(SCHEMAS["sales"], [batch_file(writer, batch)])
+        lines = scan_with_schema(SCHEMAS["sales"], [batch_file(writer, batch)])
         within = pl.col("date").is_between(own["date"].min(), own["date"].max())
         ranks = own.lazy().select("date", "rank")
         parts.append(lines.filter(within).join(ranks, on="date", maintain_order="left"))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.amounts import try_amounts
+from dyelot.io.readers.amounts import try_parse_amounts
 from dyelot.retail.sales.arithmetic import has, money_fields
 from dyelot.retail.sales.meanings import mark_returns
 from dyelot.retail.sales.sheet import SalesSheet
@@ -32,7 +32,7 @@ def _with_returned_units(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame
     if has(cells, "refunded_quantity") or has(cells, "net_quantity"):
         sheet.forget("returned", "another column has the returns")
         return cells
-    counts = try_amounts(cells["returned"].replace("-", None))
+    counts = try_parse_amounts(cells["returned"].replace("-", None))
     if counts is None and cells.select(_says("returned", _YES + _NO).all()).item():
         whole_line = pl.when(_says("returned", _YES)).then("quantity")
         return cells.with_columns(refunded_quantity=whole_line)

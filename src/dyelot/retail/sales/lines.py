@@ -5,8 +5,8 @@ from collections.abc import Collection
 import polars as pl
 
 from dyelot.io.readers.amounts import CURRENCY_CODES
-from dyelot.io.readers.fields import plain
-from dyelot.io.readers.spellings import looked_up
+from dyelot.io.readers.fields import normalise_heading
+from dyelot.io.readers.spellings import map_categories
 from dyelot.io.readers.table import SHEET
 from dyelot.retail.sales.arithmetic import has, mostly_equal
 from dyelot.retail.sales.cells import AMOUNTS
@@ -34,7 +34,7 @@ _UNNAMED_SHEET = r"(?i)^(sheet|tabelle|feuil|blad|hoja|foglio|page|part)\s*\d*$"
 
 def derive_lines(sheet: SalesSheet, cells: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
     """Turn a file's cells into `LINE`. `dates` has the `date` for each `text`."""
-    date = looked_up(pl.col("date"), dates["text"], dates["date"])
+    date = map_categories(pl.col("date"), dates["text"], dates["date"])
     rows = _with_every_field(_with_sheets_as_channels(sheet, cells, date))
     quantity = pl.col("quantity")
     if RETURNED in cells.columns:
@@ -110,7 +110,7 @@ def _is_net(sheet: SalesSheet, cells: pl.DataFrame, kept: pl.Expr, taken_off: pl
     """Whether the stated revenue is that of the units kept already."""
     if not has(cells, "revenue"):
         return False
-    if plain(sheet.heading("revenue")).startswith("net"):
+    if normalise_heading(sheet.heading("revenue")).startswith("net"):
         return True
     if sheet.dialect.is_vendors or not has(cells, "price"):
         return False
@@ -140,5 +140,5 @@ def _currency_codes(rows: pl.LazyFrame, fields: Collection[str], named: str | No
         codes = codes.replace(_BARE_SIGNS, default)
     if "currency" not in fields and codes.n_unique() == 1:  # one symbol speaks for the whole file
         default = codes[0]
-    stated = looked_up(pl.col("currency"), spellings, codes.cast(pl.Categorical))
+    stated = map_categories(pl.col("currency"), spellings, codes.cast(pl.Categorical))
     return stated.fill_null(pl.lit(default, pl.Categorical))

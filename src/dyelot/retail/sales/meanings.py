@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.retail.sales.arithmetic import has, money_fields
 from dyelot.retail.sales.dialects.dialect import without
 from dyelot.retail.sales.sheet import SalesSheet
@@ -61,8 +61,8 @@ def _distinct(cells: pl.DataFrame, field: str) -> list[str]:
 
 
 def _told(sheet: SalesSheet, word: str) -> Meaning | None:
-    told = {plain(known): meaning for known, meaning in sheet.settings.meanings.items()}
-    return told.get(plain(word))
+    told = {normalise_heading(known): meaning for known, meaning in sheet.settings.meanings.items()}
+    return told.get(normalise_heading(word))
 
 
 def _type_meanings(sheet: SalesSheet, cells: pl.DataFrame) -> dict[str, Meaning]:
@@ -111,7 +111,9 @@ def apply_statuses(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
     for field in _STATUSES:
         if field in cells.columns:
             meanings = _status_meanings(sheet, cells, field)
-            if plain(sheet.heading(field)) == "state" and set(meanings.values()) <= {"sale"}:
+            if normalise_heading(sheet.heading(field)) == "state" and set(meanings.values()) <= {
+                "sale"
+            }:
                 del sheet.reading.columns[field]  # as likely an address's
                 continue
             _tell_units(sheet, cells, field, meanings)
@@ -128,12 +130,16 @@ def _status_meanings(sheet: SalesSheet, cells: pl.DataFrame, field: str) -> dict
     meanings: dict[str, Meaning] = {}
     unknown = []
     for word in _distinct(cells, field):
-        meaning = _told(sheet, word) or sheet.dialect.statuses.get(plain(word))
+        meaning = _told(sheet, word) or sheet.dialect.statuses.get(normalise_heading(word))
         meaning = meaning or status_meaning(word)
         meanings[word] = meaning or "sale"
         if meaning is None:
             unknown.append(word)
-    if unknown and len(meanings) <= _MOST_WORDS and plain(sheet.heading(field)) != "state":
+    if (
+        unknown
+        and len(meanings) <= _MOST_WORDS
+        and normalise_heading(sheet.heading(field)) != "state"
+    ):
         sheet.note(
             f"the statuses {', '.join(map(repr, unknown[:_MOST_NAMED]))} are not known, and count "
             f"as sales. If one is none, pass --means '{unknown[0]}=none'."

@@ -11,7 +11,7 @@ import polars as pl
 from dyelot.retail.sales.days import settle_days
 from dyelot.retail.sales.export_log import batch_file, scan_chunks, standing_chunks
 from dyelot.retail.sales.orders import latest_of_each_order
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
@@ -21,16 +21,16 @@ def publish_sales(writer: Writer, feed: str) -> None:
     """Stage a feed's part of the `sales` table."""
     changes = writer.changes
     chunks = standing_chunks(writer, feed)
-    part = part_name(feed)
+    part = safe_file_stem(feed)
     if chunks.is_empty():
         changes.publish("sales", pl.LazyFrame(schema=SCHEMAS["sales"]), part)
     elif _is_one_whole_batch(writer, chunks):
-        target = writer.layout.part("sales", part)
+        target = writer.layout.table_file("sales", part)
         shutil.copyfile(batch_file(writer, chunks["batch"][0]), changes.stage(target))
     else:
         changes.publish("sales", _each_once(writer, chunks), part)
     feeds = {feed, *(run.name for run in writer.loads("sales") if run.name)}
-    changes.keep_parts("sales", map(part_name, feeds))
+    changes.keep_parts("sales", map(safe_file_stem, feeds))
 
 
 def check_overlap(writer: Writer, run: Run) -> None:

@@ -7,9 +7,9 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.io.readers.dates import parse_dates
-from dyelot.io.readers.fields import refuse_overflow
+from dyelot.io.readers.fields import refuse_extra_cells
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_spellings
+from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW
 from dyelot.io.remote.copies import SourceFile
 from dyelot.retail.sales.amounts import settle_amounts
@@ -62,7 +62,7 @@ def _cells_of_lines(
     """Return the cells of the rows that are lines of sales, each with its order's fields."""
     table, columns = sheet.table, sheet.columns
     cells = collect_cells(table, columns, options, timezone)
-    refuse_overflow(table, cells)
+    refuse_extra_cells(table, cells)
     if has(cells, *sheet.dialect.needs):
         cells = sheet.dialect.lines(cells, sheet.reading)
     cells = with_order_states(sheet, cells)  # they may stand on a row that sums the order
@@ -72,7 +72,7 @@ def _cells_of_lines(
     for field in ("date", "quantity"):
         if field in columns and cells[field].has_nulls():
             empty = cells.filter(pl.col(field).is_null())
-            raise table.fault(empty[ROW][0], "it is empty", columns[field])
+            raise table.error_at(empty[ROW][0], "it is empty", columns[field])
     return cells
 
 
@@ -81,7 +81,7 @@ def _read_dates(
 ) -> pl.DataFrame:
     return parse_dates(
         sheet.table,
-        distinct_spellings(cells, "date"),
+        distinct_texts(cells, "date"),
         sheet.columns["date"],
         order=options.date_order,
         timezone=timezone,

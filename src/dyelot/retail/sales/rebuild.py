@@ -8,10 +8,10 @@ import polars as pl
 from dyelot.retail.sales.days import REBUILT
 from dyelot.retail.sales.export_log import POINTERS, Export, add_export, batch_target
 from dyelot.store.damage import Damage
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.pointers import drop_dangling
-from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.writer import Writer
 
 
@@ -24,9 +24,9 @@ def rebuild_sales(writer: Writer, damage: Damage) -> list[str]:
     notes = []
     for feed in dict.fromkeys(str(run.name) for run in short):
         own = [run for run in loads if run.name == feed]
-        target = writer.layout.part("sales", part_name(feed))
+        target = writer.layout.table_file("sales", safe_file_stem(feed))
         table = writer.changes.pending(target)
-        is_altered = writer.layout.name(target) in damage
+        is_altered = writer.layout.relative_name(target) in damage
         if table and not is_altered:
             _from_table(writer, own, table)
             notes.append(f"The sales of feed {feed!r} were rebuilt from the table, whole.")
@@ -46,7 +46,7 @@ def _from_table(writer: Writer, loads: list[Run], table: Path) -> None:
     """Make the feed's published lines one export, as late as the latest of those it replaces."""
     changes = writer.changes
     POINTERS.replace(changes, POINTERS.scan(changes).filter(pl.col("feed") != loads[0].name))
-    lines = scan_as(SCHEMAS["sales"], [table]).collect()
+    lines = scan_with_schema(SCHEMAS["sales"], [table]).collect()
     last_line = lines.select(pl.col("date").max()).item() or dt.date.min
     dated = [run for run in loads if not run.is_dated_by_its_start and run.day >= last_line]
     heir = max(dated, key=lambda run: (run.day, run.number), default=loads[-1])
@@ -61,7 +61,7 @@ def _from_batches(writer: Writer, run: Run, stored: int) -> list[str]:
     for target, path in batches.items():
         number, _, file = target.stem.partition("-")
         if int(number) == run.number:
-            lines = scan_as(SCHEMAS["sales"], [path]).collect()
+            lines = scan_with_schema(SCHEMAS["sales"], [path]).collect()
             add_export(writer, run, Export(int(file), str(run.source), "add", undated=True), lines)
             stored += lines.height
     lost = run.stored_rows - stored

@@ -49,7 +49,7 @@ def _refuse_block_of_returns(sheet: SalesSheet, cells: pl.DataFrame, odd: pl.Dat
     below = cells.slice(titles["place"][0] + 1)
     is_signed = any((below[name] < 0).any() for name in AMOUNTS if name in below.columns)
     if below.height and not is_signed:
-        raise sheet.table.fault(
+        raise sheet.table.error_at(
             titles[ROW][0],
             "the lines below it may be returns. If so, make their quantities negative.",
         )
@@ -155,14 +155,14 @@ def _refuse_doubts(sheet: SalesSheet, odd: pl.DataFrame) -> None:
     left = odd.filter(~_is_total(odd), "may_sum")
     labelled = left.filter("has_total", ~pl.col("has_price"))
     if labelled.height and odd.filter("has_total", pl.col("summed") > 0).height:
-        raise sheet.table.fault(
+        raise sheet.table.error_at(
             labelled[ROW][0],
             "it looks like the file's other totals, but is not the sum of its lines. Correct or "
             "remove it.",
         )
     unlabelled = odd.filter(_unlabelled())
     if unlabelled.height == 1 and left.filter(_unlabelled(), pl.col("summed") > 1).height:
-        raise sheet.table.fault(
+        raise sheet.table.error_at(
             unlabelled[ROW][0],
             "it has no SKU, and is the sum of its neighbours, so it may be a total or a sale. "
             "Write 'Total' or a SKU in it.",

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 from dyelot.settings import Meaning
 
 # The first that is found in a status decides.
@@ -83,7 +83,7 @@ _QUALIFIER = re.compile(
 
 def bare_heading(heading: str) -> str:
     """Return a heading in `plain` spelling, less what only qualifies it."""
-    return plain(_QUALIFIER.sub("", heading))
+    return normalise_heading(_QUALIFIER.sub("", heading))
 
 
 def _simplified(text: str) -> str:

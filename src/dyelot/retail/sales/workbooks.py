@@ -22,7 +22,7 @@ def with_merged_amounts_once(
         is_copy = pl.col(ROW).is_in(table.merged_rows[column])
         copies = cells.filter(is_copy, pl.col(name).is_not_null())
         if name in ("quantity", "revenue") and not copies.is_empty():
-            raise table.fault(
+            raise table.error_at(
                 copies[ROW][0],
                 f"the cell is merged with the one above, so it could be each line's {name} or "
                 f"their sum. Give each line its own, or pass --map {name}=COLUMN.",

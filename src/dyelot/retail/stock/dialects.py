@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.io.readers.fields import Fields, plain
+from dyelot.io.readers.fields import Fields, normalise_heading
 from dyelot.products.catalogues.exports import shopify, woocommerce_headings
 
 FIELDS = {
@@ -28,7 +28,7 @@ _OUTLET = "inventory_"
 _SHOPIFY_VARIANT = {
     "style": "handle urlhandle",
     "title": "title",
-    **{f"value{n}": f"option{n}value" for n in shopify.OPTIONS},
+    **{f"value{n}": f"option{n}value" for n in shopify.OPTION_NUMBERS},
 }
 
 
@@ -47,7 +47,7 @@ class Dialect(NamedTuple):
     """Whether a SKU may take several rows for one date and location, which add up."""
 
     def fits(self, header: Sequence[str]) -> bool:
-        present = Fields(self.fields, {}).present(header)
+        present = Fields(self.fields, {}).fields_in(header)
         return present >= set(self.marks) and (self.places is None or bool(self.places(header)))
 
 
@@ -65,7 +65,7 @@ def _shopify_products(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _after_origin(header: Sequence[str]) -> dict[int, str]:
-    first = [plain(heading) for heading in header].index("coo") + 1
+    first = [normalise_heading(heading) for heading in header].index("coo") + 1
     return {at: header[at] for at in range(first, len(header)) if header[at]}
 
 
@@ -76,7 +76,7 @@ def _outlets(header: Sequence[str]) -> dict[int, str]:
 
 def _lightspeed_outlets(header: Sequence[str]) -> dict[int, str]:
     """A plain table may have an `inventory_quantity`, or an `inventory_date`."""
-    if Fields(FIELDS, {}).present(header) & {"on_hand", "date"}:
+    if Fields(FIELDS, {}).fields_in(header) & {"on_hand", "date"}:
         return {}
     return _outlets(header)
 

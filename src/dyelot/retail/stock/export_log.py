@@ -11,10 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.retail.stock.read import FIGURES, KEY
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, conform, scan_as
+from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
@@ -93,7 +93,7 @@ def scan_chunks(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:
     parts = []
     for (batch,), own in chunks.group_by("batch", maintain_order=True):
         target = batch_target(writer, batch)
-        counts = scan_as(SCHEMAS["stock"], [writer.changes.pending(target) or target])
+        counts = scan_with_schema(SCHEMAS["stock"], [writer.changes.pending(target) or target])
         within = pl.col("date").is_between(own["date"].min(), own["date"].max())
         ranks = own.lazy().select("date", "rank")
         parts.append(counts.filter(within).join(ranks, on="date", maintain_order="left"))
@@ -108,7 +108,7 @@ def publish_stock(writer: Writer, runs: Sequence[Run]) -> list[str]:
     months = standing_chunks(writer).with_columns(month=_MONTH)
     parts = []
     for (feed, month), chunks in months.group_by("feed", "month"):
-        parts.append(f"{part_name(feed)}-{month}")
+        parts.append(f"{safe_file_stem(feed)}-{month}")
         if (feed, month) in touched:
             changes.publish("stock", _latest(writer, chunks), parts[-1])
     changes.keep_parts("stock", parts)

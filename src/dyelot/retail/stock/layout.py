@@ -9,8 +9,14 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.io.readers.dates import dates_of
-from dyelot.io.readers.fields import Fields, missing_field, plain, refuse_overflow, select_fields
+from dyelot.io.readers.dates import parse_date_headings
+from dyelot.io.readers.fields import (
+    Fields,
+    missing_field_error,
+    normalise_heading,
+    refuse_extra_cells,
+    select_fields,
+)
 from dyelot.io.readers.table import SHEET, Table
 from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, Dialect, find_dialect
 from dyelot.settings import StockSettings
@@ -59,7 +65,7 @@ def lay_out(table: Table, settings: StockSettings) -> LaidOut:
     if dialect is PLAIN:
         _refuse_other_kinds(table, columns, settings)
     if "sku" not in columns:
-        raise missing_field(table, "sku")
+        raise missing_field_error(table, "sku")
     told = {field: repr(table.header[columns[field]]) for field in FIELDS if field in columns}
     reading = Reading(table.name, dialect.name, told, notes=[*table.notes])
     counts: dict[int, dict[str, str]]
@@ -73,7 +79,7 @@ def lay_out(table: Table, settings: StockSettings) -> LaidOut:
         for at, heading in enumerate(table.header)
         if dialect is PLAIN
         and at not in {*columns.values(), *counts}
-        and _MAY_MATTER.search(plain(heading))
+        and _MAY_MATTER.search(normalise_heading(heading))
     ]
     tidied = dialect.tidy(_with_sheet_names(rows, settings, reading))
     reading.leave_out("that are no stock for sale", rows.height - tidied.height)
@@ -91,15 +97,17 @@ def _past_flags(table: Table, column: int) -> int:
 
 
 def _refuse_other_kinds(table: Table, columns: dict[str, int], settings: StockSettings) -> None:
-    names = set(map(plain, table.header))
-    is_vague = "on_hand" in columns and plain(table.header[columns["on_hand"]]) in VAGUE
+    names = set(map(normalise_heading, table.header))
+    is_vague = "on_hand" in columns and normalise_heading(table.header[columns["on_hand"]]) in VAGUE
     if is_vague and "on_hand" not in settings.map and names & (_OF_MOVEMENTS | _OF_SALES):
         what = "movements" if names & _OF_MOVEMENTS else "sales"
         raise InputError(
             f"{table.name} lists {what}, not what was on hand. Export the balances, such as "
             "Amazon's summary view, or name their column with --map on_hand=COLUMN."
         )
-    endings = [heading for heading in table.header if _LAST_DAY.fullmatch(plain(heading))]
+    endings = [
+        heading for heading in table.header if _LAST_DAY.fullmatch(normalise_heading(heading))
+    ]
     if endings and "date" not in columns and "date" not in settings.map:
         raise InputError(
             f"{table.name}: {endings[0]!r} is the last day of a period, and on_hand is as of the "
@@ -120,7 +128,7 @@ def _columns_of_counts(
     if dialect.places:
         counts = {at: {"location": name} for at, name in dialect.places(table.header).items()}
     elif not columns.keys() & {"date", "received"}:
-        dates = enumerate(dates_of(table.header, settings.date_order))
+        dates = enumerate(parse_date_headings(table.header, settings.date_order))
         counts = {at: {"date": str(date)} for at, date in dates if date}
         _refuse_gaps(table, list(counts))
     if not counts:
@@ -139,9 +147,11 @@ def _refuse_gaps(table: Table, dated: list[int]) -> None:
 
 
 def _no_counts(table: Table) -> InputError:
-    closing = [heading for heading in table.header if _AT_THE_END.search(plain(heading))]
+    closing = [
+        heading for heading in table.header if _AT_THE_END.search(normalise_heading(heading))
+    ]
     if not closing:
-        return missing_field(table, "on_hand")
+        return missing_field_error(table, "on_hand")
     return InputError(
         f"{table.name}: {closing[0]!r} is as of the end of a period, and on_hand is as of the "
         "start of its date. Date each row with the day after its period, and name the column "
@@ -154,7 +164,7 @@ def _rows(
 ) -> pl.DataFrame:
     """Read the fields with one column of counts. Its heading may give another field."""
     rows = select_fields(table, columns | {"on_hand": counts}).collect(engine="streaming")
-    refuse_overflow(table, rows)
+    refuse_extra_cells(table, rows)
     absent = {*FIELDS, *dialect.fields} - {"date", *rows.columns}
     return rows.with_columns(
         **{field: pl.lit(own.get(field), pl.String) for field in sorted(absent | own.keys())},
@@ -170,7 +180,7 @@ def _with_sheet_names(
         return rows
     sheet = pl.col(SHEET).cast(pl.String)
     names = rows.select(sheet.unique()).to_series().to_list()
-    dates = dates_of(names, settings.date_order)
+    dates = parse_date_headings(names, settings.date_order)
     if "date" not in rows.columns and None not in dates:
         reading.columns["date"] = "each sheet's name"
         return rows.with_columns(date=sheet.replace(names, [str(date) for date in dates]))

@@ -9,11 +9,11 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.amounts import parse_amounts, pinned, quoted
-from dyelot.io.readers.dates import coarse, parse_dates
-from dyelot.io.readers.fields import identifier, refuse_rounded_ids
+from dyelot.io.readers.amounts import parse_amounts, protect_decimal_point, quote_amount
+from dyelot.io.readers.dates import parse_dates, truncate_timestamps
+from dyelot.io.readers.fields import normalise_ids, refuse_rounded_ids
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_spellings
+from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW, Table
 from dyelot.io.remote.copies import SourceFile
 from dyelot.retail.sales.subtotals import ONLY_TOTAL, WITH_TOTAL
@@ -54,7 +54,7 @@ def read_stock(
     with open_table(file.path, score, encoding=options.encoding, name=file.location) as table:
         rows, dialect, columns, reading = lay_out(table, options)
         refuse_rounded_ids(table, rows, "sku", columns["sku"])
-        rows = _without_totals(rows.with_columns(sku=identifier(pl.col("sku"))), reading)
+        rows = _without_totals(rows.with_columns(sku=normalise_ids(pl.col("sku"))), reading)
         has_dates = "date" in rows.columns
         if has_dates:
             rows = _with_dates(table, rows, columns.get("date", 0), options, timezone)
@@ -112,11 +112,13 @@ def _with_dates(
     table: Table, rows: pl.DataFrame, column: int, options: StockSettings, timezone: str | None
 ) -> pl.DataFrame:
     if rows["date"].has_nulls():
-        raise table.fault(rows.filter(pl.col("date").is_null())[ROW][0], "it is empty", column)
-    rows = rows.with_columns(date=coarse(pl.col("date"), zoned=timezone is not None))
+        raise table.error_at(rows.filter(pl.col("date").is_null())[ROW][0], "it is empty", column)
+    rows = rows.with_columns(
+        date=truncate_timestamps(pl.col("date"), keep_zoned_times=timezone is not None)
+    )
     dates = parse_dates(
         table,
-        distinct_spellings(rows, "date"),
+        distinct_texts(rows, "date"),
         column,
         order=options.date_order,
         timezone=timezone,
@@ -145,7 +147,9 @@ def _read_spellings(table: Table, cells: pl.DataFrame, decimal: str | None) -> p
     if cells.is_empty():
         return pl.DataFrame(schema={"text": pl.String, "value": pl.Int64})
     by_column = {
-        at: own.select(ROW, spelt="text", text=pinned(pl.col("text"), table.is_number(at)))
+        at: own.select(
+            ROW, spelt="text", text=protect_decimal_point(pl.col("text"), table.is_number(at))
+        )
         for (at,), own in cells.partition_by("at", as_dict=True).items()
     }
     parsed = parse_amounts(table, by_column, decimal)
@@ -156,8 +160,8 @@ def _read_spellings(table: Table, cells: pl.DataFrame, decimal: str | None) -> p
         is_wrong = (value % 1 != 0) | (value.abs() >= _MOST) | pl.col("currency").is_not_null()
         wrong = own.filter(is_wrong)
         if wrong.height:
-            message = f"{quoted(wrong['text'][0])} is not a likely, whole number of units"
-            raise table.fault(wrong[ROW][0], message, at)
+            message = f"{quote_amount(wrong['text'][0])} is not a likely, whole number of units"
+            raise table.error_at(wrong[ROW][0], message, at)
         found.append(own.select(text="spelt", value=value.cast(pl.Int64)))
     return pl.concat(found)
 
@@ -188,7 +192,7 @@ def _refuse_repeats(table: Table, rows: pl.DataFrame) -> None:
     )
     again = distinct.filter(~pl.struct(KEY).is_first_distinct())
     if again.height:
-        raise table.fault(
+        raise table.error_at(
             again[ROW][0],
             f"{again['sku'][0]!r} is counted twice on {again['date'][0]}. If a column tells the "
             "counts apart, name it with --map location=COLUMN or --map date=COLUMN. If they are "

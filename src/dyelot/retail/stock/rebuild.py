@@ -4,7 +4,7 @@ import polars as pl
 
 from dyelot.retail.stock.export_log import POINTERS, add_export, batch_target
 from dyelot.store.damage import Damage
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.pointers import drop_dangling
 from dyelot.store.writer import Writer
 
@@ -17,7 +17,7 @@ def rebuild_stock(writer: Writer, damage: Damage) -> list[str]:
     notes = []
     for feed in dict.fromkeys(str(run.name) for run in short):
         _from_table(writer, feed, stored)
-        own_parts = f"stock/{part_name(feed)}"
+        own_parts = f"stock/{safe_file_stem(feed)}"
         if any(name == "stock" or name.startswith(own_parts) for name in damage):
             notes.append(f"LOST: perhaps some stock of feed {feed!r}. Load its exports again.")
         else:

@@ -4,45 +4,52 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, NOT_COMPARABLE, PASS
-from dyelot.spectral.lab.pairing import SAME
-from dyelot.spectral.lab.record_log import standing_records
+from dyelot.spectral.lab.pairing import RECORD_KEY
+from dyelot.spectral.lab.record_log import active_records
 from dyelot.spectral.lab.shade_groups import MAX_BATCHES_PER_CHUNK
 from dyelot.spectral.lab.tolerance import tolerance_in_force
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
-SPELT = {PASS: "pass", FAIL: "fail", NOT_COMPARABLE: "not comparable", NO_STANDARD: "no standard"}
+VERDICT_LABELS = {
+    PASS: "pass",
+    FAIL: "fail",
+    NOT_COMPARABLE: "not comparable",
+    NO_STANDARD: "no standard",
+}
 """The label that users see for each stored verdict."""
 
 
-def tally(verdicts: pl.Series) -> str:
+def format_verdict_counts(verdicts: pl.Series) -> str:
     """Format the number of batches with each verdict, as in "414 batches: 88 pass, 326 fail"."""
     counts = dict(verdicts.value_counts().rows())
     breakdown = ", ".join(
-        f"{counts[verdict]:,} {label}" for verdict, label in SPELT.items() if verdict in counts
+        f"{counts[verdict]:,} {label}"
+        for verdict, label in VERDICT_LABELS.items()
+        if verdict in counts
     )
     if not breakdown:
         return "no batches yet"
     return f"{pluralise(len(verdicts), 'batch', 'batches')}: {breakdown}"
 
 
-def account(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
+def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
     """Return the facts (by title) and the notes that summarise the verdicts of a `qc` run.
 
     They cover the batches that the run loaded, or every batch in the store if it loaded no file.
     """
     loads = writer.loads("qc")
-    all_batches = writer.changes.read("batches").select(*SAME, "verdict", "cause").collect()
+    all_batches = writer.changes.read("batches").select(*RECORD_KEY, "verdict", "cause").collect()
     run_batches = all_batches
     if run.source and len(loads) > 1:
-        loaded = standing_records(writer).filter(run=run.number).select(SAME).collect()
+        loaded = active_records(writer).filter(run=run.number).select(RECORD_KEY).collect()
         run_batches = all_batches.join(
-            loaded, on=SAME, how="semi", nulls_equal=True, maintain_order="left"
+            loaded, on=RECORD_KEY, how="semi", nulls_equal=True, maintain_order="left"
         )
     tolerance, previous_tolerance = tolerance_in_force(loads), tolerance_in_force(loads[:-1])
-    facts = {"Tolerance": str(tolerance), "Verdicts": tally(run_batches["verdict"])}
+    facts = {"Tolerance": str(tolerance), "Verdicts": format_verdict_counts(run_batches["verdict"])}
     if run_batches.height < all_batches.height:
-        facts["In the store"] = tally(all_batches["verdict"])
+        facts["In the store"] = format_verdict_counts(all_batches["verdict"])
     notes = _notes_on_unjudged_batches(run_batches)
     if len(loads) > 1 and str(previous_tolerance) != str(tolerance):
         notes.append(
@@ -67,7 +74,7 @@ def _notes_on_unjudged_batches(batches: pl.DataFrame) -> list[str]:
         for batch, standard, cause in unjudged.select("batch", "standard", "cause").head(1).rows():
             notes.append(
                 f"{pluralise(unjudged.height, 'batch', 'batches')} could not be passed or failed "
-                f"({SPELT[verdict]}). For example, batch {batch!r} of standard {standard!r}: "
-                f"{cause}."
+                f"({VERDICT_LABELS[verdict]}). For example, batch {batch!r} of standard "
+                f"{standard!r}: {cause}."
             )
     return notes

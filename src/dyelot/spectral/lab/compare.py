@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.curves import Curves, curve_rows
-from dyelot.spectral.lab.judge import KEY, Comparison, judge_batches
-from dyelot.spectral.lab.samples import checked_curves
-from dyelot.spectral.lab.tolerance import Tolerance, given, make_tolerance
+from dyelot.spectral.lab.judge import BATCH_KEY, Comparison, judge_batches
+from dyelot.spectral.lab.samples import validate_curves
+from dyelot.spectral.lab.tolerance import Tolerance, explicit_tolerance_options, make_tolerance
 
 _RESULT_COLUMNS = (
     "verdict delta_e worst_light off metamerism strength shade_group group_holds tolerance"
@@ -39,7 +39,7 @@ def compare(
     """
     for name in tolerance.keys() - set(Tolerance._fields):
         raise InputError(f"unknown setting {name!r}. {suggestion(name, Tolerance._fields)}")
-    parsed_tolerance = make_tolerance(given(QcSettings.parse(tolerance)))
+    parsed_tolerance = make_tolerance(explicit_tolerance_options(QcSettings.parse(tolerance)))
     standard_curves = _to_curve_rows("standard", standard, wavelengths)
     batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths
     batch_curves = _to_curve_rows("batch", batches, batch_grid)
@@ -69,7 +69,7 @@ def compare(
     comparison = judge_batches(paired, Curves(curves), parsed_tolerance)
     return Comparison(
         comparison.batches.select("batch", *_RESULT_COLUMNS.split()),
-        comparison.differences.select("batch", pl.exclude(KEY)),
+        comparison.differences.select("batch", pl.exclude(BATCH_KEY)),
     )
 
 
@@ -96,6 +96,6 @@ def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.
 
     frames = [
         curve_rows(measured_grid, curves).with_columns(row=rows)
-        for rows, measured_grid, curves in checked_curves(role, grid, values, make_error)
+        for rows, measured_grid, curves in validate_curves(role, grid, values, make_error)
     ]
     return pl.concat(frames).sort("row").drop("row")

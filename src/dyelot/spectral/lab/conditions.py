@@ -9,7 +9,7 @@ import polars as pl
 
 CONDITIONS = ("specular", "uv", "aperture", "geometry")
 INCLUDED, EXCLUDED = "included", "excluded"
-BLANKS = ("-", "–", "n/a", "na", "null", "?")
+BLANK_PLACEHOLDERS = ("-", "–", "n/a", "na", "null", "?")
 """Placeholders that people type in a cell to mean that it has no value."""
 _DISPLAY_NAMES = {"uv": "UV"}
 # For each condition, the first pattern that matches gives the normalised value. A value may refer
@@ -38,7 +38,7 @@ _PATTERNS = {
 }
 
 
-def stated(condition: str, text: str) -> str | None:
+def parse_condition(condition: str, text: str) -> str | None:
     """Return the normalised value of one of `CONDITIONS` in a text, or None if it is not stated.
 
     For example, the text `%R LAV SCI UV Inc` gives "included" for `specular`.
@@ -51,25 +51,25 @@ def stated(condition: str, text: str) -> str | None:
     return None
 
 
-def in_texts(condition: str, texts: pl.Series) -> pl.Series:
+def parse_condition_from_texts(condition: str, texts: pl.Series) -> pl.Series:
     """Parse one measurement condition from free texts, each of which may state several.
 
     The result is null where a text does not state that condition.
     """
-    values = {text: stated(condition, text) for text in texts.drop_nulls().unique()}
+    values = {text: parse_condition(condition, text) for text in texts.drop_nulls().unique()}
     return texts.replace_strict(values, default=None, return_dtype=pl.String).alias(condition)
 
 
-def in_own_column(condition: str, cells: pl.Series) -> pl.Series:
+def parse_condition_column(condition: str, cells: pl.Series) -> pl.Series:
     """Parse a table's column that holds only one measurement condition, such as the aperture.
 
     An unrecognised value is kept in lower case. A placeholder such as "n/a" becomes null.
     """
     unit = " mm" if condition == "aperture" else ""
     values = {
-        cell: stated(condition, f"{condition} {cell}{unit}") or cell.casefold()
+        cell: parse_condition(condition, f"{condition} {cell}{unit}") or cell.casefold()
         for cell in cells.drop_nulls().unique()
-        if cell.casefold() not in BLANKS
+        if cell.casefold() not in BLANK_PLACEHOLDERS
     }
     return cells.replace_strict(values, default=None, return_dtype=pl.String).alias(condition)
 

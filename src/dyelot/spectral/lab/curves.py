@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import Floats
 from dyelot.settings import values
-from dyelot.spectral.spectra.colorimetry import interpolation, weights
+from dyelot.spectral.spectra.colorimetry import interpolation_matrix, tristimulus_weights
 
 FIRST_NM, LAST_NM = 400, 700
 """The wavelength range that every curve must cover, and over which colour strength is summed."""
@@ -26,12 +26,12 @@ def format_grid(wavelengths: Floats) -> str:
     as_range = (
         f"{wavelengths[0]:.10g}:{wavelengths[-1]:.10g}:{wavelengths[1] - wavelengths[0]:.10g}"
     )
-    if np.array_equal(grid_of(as_range), wavelengths):
+    if np.array_equal(parse_grid(as_range), wavelengths):
         return as_range
     return ",".join(f"{nm:.10g}" for nm in wavelengths)
 
 
-def grid_of(text: str) -> Floats:
+def parse_grid(text: str) -> Floats:
     """Parse a wavelength grid, such as `400:700:10` or `400,420,450`, into nanometres."""
     return np.array(values.wavelengths(text), np.float64)
 
@@ -66,12 +66,12 @@ class Curves:
         self._by_grid: list[tuple[Floats, Indices, Floats]] = []
         partitions = rows.with_row_index("index").partition_by("grid", as_dict=True)
         for (grid,), grid_rows in partitions.items():
-            wavelengths = grid_of(str(grid))
+            wavelengths = parse_grid(str(grid))
             factors = grid_rows["reflectance"].list.to_array(len(wavelengths)).to_numpy()
             indices = grid_rows["index"].to_numpy()
             self._by_grid.append((wavelengths, indices, factors.astype(np.float64)))
 
-    def places(self, ids: pl.Series) -> Indices:
+    def row_indices(self, ids: pl.Series) -> Indices:
         """Return the row index of each curve id."""
         rows = ids.to_frame("curve_id").join(self._index_by_id, "curve_id", maintain_order="left")
         return rows["index"].to_numpy().astype(np.intp)
@@ -81,7 +81,9 @@ class Curves:
 
         Each value is divided by that of a perfect white under the same illuminant.
         """
-        return self._map_by_grid(lambda grid, factors: factors @ weights(grid, light, observer), 3)
+        return self._map_by_grid(
+            lambda grid, factors: factors @ tristimulus_weights(grid, light, observer), 3
+        )
 
     def ks_sums(self) -> Floats:
         """Return each curve's sum of Kubelka-Munk K/S values, which measures depth of shade."""
@@ -103,7 +105,7 @@ def _sum_ks(wavelengths: Floats, factors: Floats) -> Floats:
 
     `factors` has the shape (curves, wavelengths), and the result (curves, 1).
     """
-    reflectance = factors @ interpolation(wavelengths, _STRENGTH_WAVELENGTHS).T
+    reflectance = factors @ interpolation_matrix(wavelengths, _STRENGTH_WAVELENGTHS).T
     np.maximum(reflectance, _MIN_REFLECTANCE, out=reflectance)
     twice_ks = np.subtract(1, reflectance)
     twice_ks *= twice_ks

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
+from dyelot.colour.cmc import cmc_axes, lch_differences, row_norms
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import Floats, xyz_to_lab
 from dyelot.spectral.lab.curves import Curves, Indices
@@ -56,7 +56,7 @@ class ColourDifferences:
         ab_terms = self._delta_lab[:, 1:] / self._semi_axes[:, 1:2]
         rows = pl.DataFrame(
             {
-                "delta_e_cmc": lengths(self.cmc_terms),
+                "delta_e_cmc": row_norms(self.cmc_terms),
                 "delta_e_2000": ciede2000(self._standard_lab, self._batch_lab),
                 **dict(zip(("delta_l", "delta_a", "delta_b"), self._delta_lab.T, strict=True)),
                 **dict(zip(("delta_c", "delta_h"), self._delta_lch.T[1:], strict=True)),
@@ -80,12 +80,14 @@ class ColourDifferences:
         corrected_xyz = self._batch_xyz * daylight._standard_xyz / daylight._batch_xyz
         corrected_lab = xyz_to_lab(corrected_xyz, white=1)
         return {
-            "metamerism": pl.Series(lengths(corrected_lab - self._standard_lab)),
-            "metamerism_additive": pl.Series(lengths(self._delta_lab - daylight._delta_lab)),
+            "metamerism": pl.Series(row_norms(corrected_lab - self._standard_lab)),
+            "metamerism_additive": pl.Series(row_norms(self._delta_lab - daylight._delta_lab)),
         }
 
 
 def pair_curves(curves: Curves, standard_ids: pl.Series, batch_ids: pl.Series) -> CurvePairs:
     """Look up the rows in `curves` of each batch and its standard, given a curve id for each."""
-    standard_rows, standard_of_batch = np.unique(curves.places(standard_ids), return_inverse=True)
-    return CurvePairs(standard_rows, standard_of_batch, curves.places(batch_ids))
+    standard_rows, standard_of_batch = np.unique(
+        curves.row_indices(standard_ids), return_inverse=True
+    )
+    return CurvePairs(standard_rows, standard_of_batch, curves.row_indices(batch_ids))

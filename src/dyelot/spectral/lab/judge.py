@@ -15,7 +15,7 @@ from dyelot.spectral.lab.tolerance import DAYLIGHT, Tolerance
 from dyelot.store.schemas import SCHEMAS, conform
 
 PASS, FAIL, NOT_COMPARABLE, NO_STANDARD = "pass", "fail", "not_comparable", "no_standard"
-KEY = ["standard", "batch", "measurement"]
+BATCH_KEY = ["standard", "batch", "measurement"]
 """The columns that identify one measurement of one batch."""
 _HAS_STANDARD = pl.col("standard_curve_id").is_not_null()
 _IS_COMPARABLE = pl.col("cause").is_null()  # `cause` says why a batch cannot pass or fail
@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
     """One row for each batch and illuminant, as in the table `batch_differences`."""
 
 
-def delta_e(tolerance: Tolerance) -> pl.Expr:
+def delta_e_column(tolerance: Tolerance) -> pl.Expr:
     """Return the column of `batch_differences` that has the dE of the tolerance's formula."""
     return pl.col("delta_e_cmc" if tolerance.formula == "cmc" else "delta_e_2000")
 
@@ -59,8 +59,8 @@ def judge_batches(batches: pl.DataFrame, curves: Curves, tolerance: Tolerance) -
             lambda light: by_light[light].to_frame(by_light[DAYLIGHT]), tolerance.lights
         )
         strength, groups = _relative_strength(curves, pairs), groups_future.result()
-    keys = paired.select(*KEY, is_comparable=_IS_COMPARABLE)
-    passes = pl.when("is_comparable").then(delta_e(tolerance) <= tolerance.limit)
+    keys = paired.select(*BATCH_KEY, is_comparable=_IS_COMPARABLE)
+    passes = pl.when("is_comparable").then(delta_e_column(tolerance) <= tolerance.limit)
     rows_by_light = [keys.hstack(frame).with_columns(passes=passes) for frame in frames]
     worst = _worst_light_differences(rows_by_light, tolerance).with_columns(
         row=paired["row"], strength=strength
@@ -97,7 +97,7 @@ def _worst_light_differences(
     result's `metamerism` is the batch's largest index under any illuminant.
     """
     differences = pl.concat(rows_by_light).select(
-        "off", delta_e=delta_e(tolerance), worst_light="illuminant"
+        "off", delta_e=delta_e_column(tolerance), worst_light="illuminant"
     )
     batch_count = rows_by_light[0].height
     worst_light = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dyelot.colour.cmc import cmc_axes, lch_differences, lengths
+from dyelot.colour.cmc import cmc_axes, lch_differences, row_norms
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.spaces import Floats
 from dyelot.spectral.lab.tolerance import Tolerance
@@ -11,7 +11,7 @@ _POINTS = 36  # on each ellipse
 _ITERATIONS = 3  # dE is nearly proportional to the offset, so each iteration gains a digit or more
 
 
-def outline(standards: Floats, tolerance: Tolerance) -> tuple[Floats, Floats]:
+def tolerance_boundary(standards: Floats, tolerance: Tolerance) -> tuple[Floats, Floats]:
     """Return the CIELAB offsets from each standard at which dE equals the tolerance's limit.
 
     `standards` has Lab values, with shape (standards, 3). The first result is the tolerance ellipse
@@ -26,7 +26,7 @@ def outline(standards: Floats, tolerance: Tolerance) -> tuple[Floats, Floats]:
     offsets = np.tile(directions, (len(standards), 1))
     for _ in range(_ITERATIONS):
         if tolerance.formula == "cmc":
-            differences = lengths(lch_differences(centres, centres + offsets) / semi_axes)
+            differences = row_norms(lch_differences(centres, centres + offsets) / semi_axes)
         else:
             differences = ciede2000(centres, centres + offsets)
         offsets *= (tolerance.limit / differences)[:, None]

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.spectral.lab.conditions import CONDITIONS, EXCLUDED, describe_condition_mismatches
 
-SAME = ["standard", "batch", "measured", "curve_id"]
+RECORD_KEY = ["standard", "batch", "measured", "curve_id"]
 """The columns that identify a record. Records that agree in all of them are duplicates."""
 _CORRECTABLE_COLUMNS = [*CONDITIONS, "excluded_curve_id"]  # a later load may change these
 _TIE_BREAKERS = [*_CORRECTABLE_COLUMNS, "file", "line"]
@@ -35,7 +35,7 @@ def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
         *_TIE_BREAKERS,
         nulls_last=True,
     )
-    rows = latest_first.unique(SAME, keep="first", maintain_order=True)
+    rows = latest_first.unique(RECORD_KEY, keep="first", maintain_order=True)
     curves_on_latest_date = (
         pl.col("curve_id").filter(pl.col("date") == pl.col("date").max()).n_unique()
     )
@@ -49,8 +49,8 @@ def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame
     A batch that was loaded more than once keeps the date of its first load. `measurement` numbers
     the different measurements of one batch from 1.
     """
-    rows = records.drop_nulls("batch").sort(*SAME, "date", *_TIE_BREAKERS, nulls_last=True)
-    rows = rows.with_columns(record=_differs_from_previous_row(SAME).cum_sum())
+    rows = records.drop_nulls("batch").sort(*RECORD_KEY, "date", *_TIE_BREAKERS, nulls_last=True)
+    rows = rows.with_columns(record=_differs_from_previous_row(RECORD_KEY).cum_sum())
     batches = rows.filter(_differs_from_previous_row(["record"]))
     if batches.height < rows.height:
         batches = batches.drop("above_id", *_CORRECTABLE_COLUMNS)

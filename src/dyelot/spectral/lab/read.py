@@ -11,18 +11,18 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.read import SUFFIXES, suffix_of
+from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix
 from dyelot.io.remote.copies import SourceFile
 from dyelot.settings import QcSettings, SpectraSettings, TableSettings
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.curves import curve_rows
 from dyelot.spectral.lab.readers.mtf import read_mtf
 from dyelot.spectral.lab.readers.qtx import read_qtx
-from dyelot.spectral.lab.readers.table import NoBatchesError, read_table
+from dyelot.spectral.lab.readers.table import NotLabFileError, read_table
 from dyelot.spectral.lab.readers.xrite import read_mif, read_xtf
-from dyelot.spectral.lab.samples import DETAILS, Fault, Samples, checked_curves
+from dyelot.spectral.lab.samples import DETAILS_SCHEMA, ErrorFactory, Samples, validate_curves
 from dyelot.spectral.spectra.readers.block import Source
-from dyelot.spectral.spectra.scale import FACTOR_PEAK, ScaleEvidence
+from dyelot.spectral.spectra.scale import MAX_FACTOR_LIKE_PEAK, ScaleEvidence
 from dyelot.store.schemas import conform
 
 Reader = Callable[[Source], Iterable[Samples]]
@@ -32,7 +32,7 @@ INSTRUMENTS: dict[str, Reader] = {
     ".xtf": read_xtf,
     ".mif": read_mif,
 }
-_READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(SUFFIXES, read_table)
+_READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(TABLE_SUFFIXES, read_table)
 _NOTES = 5  # shown for one file
 _SAMPLE = ["standard", "batch"]
 _AT_ONCE = dt.timedelta(minutes=1)  # the two curves of one sample are no further apart
@@ -62,7 +62,7 @@ def _read_folder(folder: Source) -> list[LabFile]:
             continue
         try:
             files.append(_read(Source(path, str(folder.name / inside), folder.settings)))
-        except NoBatchesError:
+        except NotLabFileError:
             passed.append(inside)
     if not files:
         raise InputError(f"{folder.name} holds no files of standards or batches")
@@ -73,10 +73,10 @@ def _read_folder(folder: Source) -> list[LabFile]:
 
 
 def _read(source: Source) -> LabFile:
-    reader = _READERS.get(suffix_of(source.path.name))
+    reader = _READERS.get(format_suffix(source.path.name))
     if reader is None:
         known = ", ".join(filter(None, _READERS))
-        raise NoBatchesError(f"{source.name} is in no format that qc reads: {known}")
+        raise NotLabFileError(f"{source.name} is in no format that qc reads: {known}")
     parts = [part for samples in _scaled(source, reader) for part in _with_curves(source, samples)]
     if not parts:
         raise InputError(f"{source.name} holds no standards or batches")
@@ -99,8 +99,8 @@ def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
     for own in reader(source):
         if not (stated or own.full_scale):
             evidence.add(own.values, own.details["standard"], None, slice(None), named=True)
-        samples.append(own._replace(fault=_located(own)))
-    found = evidence.settle()
+        samples.append(own._replace(error_at=_located(own)))
+    found = evidence.infer_scale()
     for own in samples:
         scale = stated or own.full_scale or found
         if scale == 100 and not stated:
@@ -111,24 +111,24 @@ def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
 def _refuse_factors(samples: Samples) -> None:
     """Among percent, such a curve would fail by far, for no fault of its cloth."""
     peaks = np.fmax.reduce(samples.values, axis=1)
-    for row in np.flatnonzero((peaks > 0) & (peaks <= FACTOR_PEAK))[:1].tolist():
-        raise samples.fault(
+    for row in np.flatnonzero((peaks > 0) & (peaks <= MAX_FACTOR_LIKE_PEAK))[:1].tolist():
+        raise samples.error_at(
             row,
-            f"it stays under {FACTOR_PEAK}, like factors, where percent is expected. If the "
-            "whole file is on one scale, say which with --scale percent or --scale factor.",
+            f"it stays under {MAX_FACTOR_LIKE_PEAK}, like factors, where percent is expected. If "
+            "the whole file is on one scale, say which with --scale percent or --scale factor.",
         )
 
 
-def _located(samples: Samples) -> Fault:
+def _located(samples: Samples) -> ErrorFactory:
     """Make `fault` take a row of the samples."""
-    return lambda row, message: samples.fault(samples.details["place"][row], message)
+    return lambda row, message: samples.error_at(samples.details["place"][row], message)
 
 
 def _with_curves(source: Source, samples: Samples) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     if not len(samples.values):
         return
-    details = conform(DETAILS, samples.details, pad=True).collect()
-    checked = checked_curves(source.name, samples.wavelengths, samples.values, samples.fault)
+    details = conform(DETAILS_SCHEMA, samples.details, pad=True).collect()
+    checked = validate_curves(source.name, samples.wavelengths, samples.values, samples.error_at)
     for rows, wavelengths, factors in checked:
         curves = curve_rows(wavelengths, factors)
         yield details[rows].with_columns(curves["curve_id"]), curves

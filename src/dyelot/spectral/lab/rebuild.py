@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.spectral.lab.record_log import CURVES, RECORDS, standing_records
+from dyelot.spectral.lab.record_log import CURVES, RECORDS, active_records
 from dyelot.store.damage import Damage
 from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
@@ -26,7 +26,7 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     has_curves = pl.col("curve_id").is_in(curve_ids) & (
         excluded_id.is_null() | excluded_id.is_in(curve_ids)
     )
-    records = standing_records(writer).filter(has_curves).collect()
+    records = active_records(writer).filter(has_curves).collect()
     is_log_complete = records.height == sum(run.stored_rows for run in loads)
     if not is_log_complete:
         restored = (

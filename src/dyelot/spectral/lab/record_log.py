@@ -13,7 +13,7 @@ from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.judge import Comparison, judge_batches
 from dyelot.spectral.lab.pairing import distinct_standards, pair_batches
 from dyelot.spectral.lab.tolerance import Tolerance, tolerance_in_force
-from dyelot.spectral.spectra.names import with_names
+from dyelot.spectral.spectra.names import with_colour_names
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS, conform
@@ -44,7 +44,7 @@ RECORDS = Log(
 """One row for each standard and each batch in each file that was loaded."""
 
 
-class Results(NamedTuple):
+class LabResults(NamedTuple):
     """The contents of the lab's four tables, and the tolerance that the batches were judged by."""
 
     standards: pl.DataFrame
@@ -67,25 +67,25 @@ def add_records(writer: Writer, run: Run, records: pl.DataFrame, curves: pl.Data
         log.compact(changes)
 
 
-def standing_records(writer: Writer) -> pl.LazyFrame:
+def active_records(writer: Writer) -> pl.LazyFrame:
     """Return the logged records of the `qc` loads that are completed or running, and not undone."""
     active_runs = [run.number for run in writer.loads("qc")]
     return RECORDS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
 
 
-def judge_store(writer: Writer) -> Results:
+def judge_store(writer: Writer) -> LabResults:
     """Judge every batch in the store again by the current tolerance, and return the tables."""
     changes = writer.changes
-    records = standing_records(writer).collect()
+    records = active_records(writer).collect()
     used_ids = pl.concat([records["curve_id"], records["excluded_curve_id"].drop_nulls()])
     curves = CURVES.scan(changes).filter(pl.col("curve_id").is_in(used_ids.implode())).collect()
     curves = curves.sort("curve_id")
     standards, tolerance = distinct_standards(records), tolerance_in_force(writer.loads("qc"))
     comparison = judge_batches(pair_batches(records, standards), Curves(curves), tolerance)
-    return Results(_with_colours(standards, curves), comparison, curves, tolerance)
+    return LabResults(_with_colours(standards, curves), comparison, curves, tolerance)
 
 
-def publish_results(changes: Transaction, results: Results) -> None:
+def publish_results(changes: Transaction, results: LabResults) -> None:
     """Stage the lab's four tables in a transaction, to replace the published ones at its commit."""
     changes.publish("curves", results.curves)
     changes.publish("standards", results.standards)
@@ -99,9 +99,9 @@ def _with_colours(standards: pl.DataFrame, all_curves: pl.DataFrame) -> pl.DataF
     Lab is under D65 and the 2° observer, whatever the tolerance says, as it is for items.
     """
     curves = Curves(all_curves.join(standards, on="curve_id", how="semi", maintain_order="left"))
-    lab = xyz_to_lab(curves.xyz("D65", 2)[curves.places(standards["curve_id"])], white=1)
+    lab = xyz_to_lab(curves.xyz("D65", 2)[curves.row_indices(standards["curve_id"])], white=1)
     for prefix in ("lab", "daylight"):
         columns = [f"{prefix}_{axis}" for axis in "lab"]
         standards = standards.hstack(pl.from_numpy(lab.round(4), columns, orient="row"))
     standards = standards.with_columns(hex=pl.Series(lab_to_hex(lab), dtype=pl.String))
-    return conform(SCHEMAS["standards"], with_names(standards.lazy())).collect()
+    return conform(SCHEMAS["standards"], with_colour_names(standards.lazy())).collect()

@@ -14,14 +14,14 @@ from dyelot.colour.spaces import Floats
 from dyelot.errors import InputError
 from dyelot.spectral.lab.conditions import CONDITIONS
 from dyelot.spectral.lab.curves import FIRST_NM, LAST_NM, Indices
-from dyelot.spectral.spectra.grids import in_nanometres
-from dyelot.spectral.spectra.noise import FLUORESCENT, LOWEST
+from dyelot.spectral.spectra.grids import validate_wavelengths
+from dyelot.spectral.spectra.noise import MAX_REFLECTANCE, MIN_REFLECTANCE
 from dyelot.spectral.spectra.readers.block import Source
 
-Fault = Callable[[int, str], InputError]
+ErrorFactory = Callable[[int, str], InputError]
 """A function that makes an error from a line or row number and a message."""
 Reflectances = NDArray[np.floating]
-DETAILS = {
+DETAILS_SCHEMA = {
     "place": pl.Int64(),  # the sample's line in a text file, or its row in a table
     "line": pl.Int64(),
     "standard": pl.String(),
@@ -45,7 +45,7 @@ class Samples(NamedTuple):
     """The curves on the file's own scale, with shape (samples, wavelengths)."""
     full_scale: float | None
     """The value that means 100% reflectance, or None if the file does not say."""
-    fault: Fault
+    error_at: ErrorFactory
     """Makes an error that names the file and a sample's position, given the sample's `place`."""
 
 
@@ -63,19 +63,19 @@ class Sample(NamedTuple):
     specular: str | None = None
 
 
-def gathered(source: Source, samples: Sequence[Sample]) -> Iterator[Samples]:
+def group_samples_by_grid(source: Source, samples: Sequence[Sample]) -> Iterator[Samples]:
     """Group single samples by their wavelength grid, and yield one `Samples` for each grid."""
     for grid in dict.fromkeys(sample.wavelengths for sample in samples):
         on_grid = [sample for sample in samples if sample.wavelengths == grid]
         details = pl.DataFrame(
-            [sample._asdict() | {"place": sample.line} for sample in on_grid], DETAILS
+            [sample._asdict() | {"place": sample.line} for sample in on_grid], DETAILS_SCHEMA
         )
         values = np.array([sample.percent for sample in on_grid], np.float32)
-        yield Samples(details, grid, values, 100.0, source.fault)
+        yield Samples(details, grid, values, 100.0, source.error_at)
 
 
-def checked_curves(
-    source_name: str, wavelengths: ArrayLike, factors: Reflectances, make_error: Fault
+def validate_curves(
+    source_name: str, wavelengths: ArrayLike, factors: Reflectances, make_error: ErrorFactory
 ) -> Iterator[tuple[Indices, Floats, Reflectances]]:
     """Validate reflectance curves, and yield them in groups that cover the same wavelength range.
 
@@ -83,7 +83,7 @@ def checked_curves(
     `factors`, its wavelengths in ascending nanometres, and its curves without their unmeasured
     ends. An invalid curve raises the error that `make_error(row, message)` returns.
     """
-    grid = in_nanometres(wavelengths, source_name)
+    grid = validate_wavelengths(wavelengths, source_name)
     if (np.diff(grid) < 0).any():
         order = np.argsort(grid)
         grid, factors = grid[order], factors[:, order]
@@ -128,8 +128,8 @@ def _find_invalid_curve(grid: Floats, factors: Reflectances) -> tuple[int, str] 
             f"the reflectance curve has a step of {step:g} nm between wavelengths, but a pass or "
             f"fail verdict needs steps of at most {_MAX_STEP_NM} nm"
         )
-    if not LOWEST <= factors.min() <= factors.max() <= FLUORESCENT:
-        row, band = np.argwhere(~((factors >= LOWEST) & (factors <= FLUORESCENT)))[0]
+    if not MIN_REFLECTANCE <= factors.min() <= factors.max() <= MAX_REFLECTANCE:
+        row, band = np.argwhere(~((factors >= MIN_REFLECTANCE) & (factors <= MAX_REFLECTANCE)))[0]
         if np.isnan(factors[row, band]):
             return row, (
                 f"the reflectance curve has no value at {grid[band]:g} nm. Fill in the value, or "

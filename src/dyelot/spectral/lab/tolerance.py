@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dyelot.settings import QcSettings
-from dyelot.spectral.spectra.colorimetry import standard_light
+from dyelot.spectral.spectra.colorimetry import canonical_illuminant
 from dyelot.store.ledger import Run
 
 DAYLIGHT = "D65"
@@ -43,14 +43,14 @@ class Tolerance(NamedTuple):
         return f"{self.formula_name} at most {self.limit:g} under {lights} at {self.observer}°"
 
 
-def given(settings: QcSettings) -> dict[str, Any]:
+def explicit_tolerance_options(settings: QcSettings) -> dict[str, Any]:
     """Return the fields of `Tolerance` that the user set explicitly, by name.
 
     Illuminants get their CIE names (TL84 becomes FL11), and duplicates are dropped.
     """
     options = settings.model_dump(include=set(Tolerance._fields), exclude_none=True)
     if settings.lights:
-        options["lights"] = list(dict.fromkeys(map(standard_light, settings.lights)))
+        options["lights"] = list(dict.fromkeys(map(canonical_illuminant, settings.lights)))
     return options
 
 

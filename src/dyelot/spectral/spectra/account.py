@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra.choice import Choice
+from dyelot.spectral.spectra.choice import GridModel
 
 # A reused model fits badly if its error exceeds this multiple of its own held-out error, plus a
 # margin. The margin is needed because the held-out error may be tiny.
@@ -33,8 +33,8 @@ class _Errors(NamedTuple):
         return f"{spectral}, dE00 {self.delta_e:.2f}"
 
 
-def account(
-    rows: pl.LazyFrame, grid_models: Sequence[Choice], settings: SpectraSettings
+def summarise_load(
+    rows: pl.LazyFrame, grid_models: Sequence[GridModel], settings: SpectraSettings
 ) -> tuple[dict[str, str], list[str]]:
     """Return the summary of a spectra load, as its facts by title and its warning notes.
 
@@ -83,13 +83,13 @@ def _worst_spectra(rows: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _grid_suffix(grid_model: Choice) -> str:
+def _grid_suffix(grid_model: GridModel) -> str:
     """Return a suffix such as ` 400-700 nm/31`, which says which grid a summary line is about."""
     wavelengths = grid_model.grid.wavelengths
     return f" {wavelengths[0]:g}-{wavelengths[-1]:g} nm/{len(wavelengths)}"
 
 
-def _describe_model(grid_model: Choice, coefficient_count: int) -> str:
+def _describe_model(grid_model: GridModel, coefficient_count: int) -> str:
     """Return a line with a model's id, method, clusters and mean components per spectrum."""
     grid, model_id, model = grid_model
     return (
@@ -99,7 +99,9 @@ def _describe_model(grid_model: Choice, coefficient_count: int) -> str:
     )
 
 
-def _error_facts(grid_model: Choice, errors: _Errors, settings: SpectraSettings) -> dict[str, str]:
+def _error_facts(
+    grid_model: GridModel, errors: _Errors, settings: SpectraSettings
+) -> dict[str, str]:
     """Return the summary lines, by title, that give a model's mean reconstruction errors.
 
     A model reused with `--model` was fitted to another dataset, so all the rows count as unseen.
@@ -116,7 +118,7 @@ def _error_facts(grid_model: Choice, errors: _Errors, settings: SpectraSettings)
     }
 
 
-def _model_warnings(grid_model: Choice, errors: _Errors, settings: SpectraSettings) -> list[str]:
+def _model_warnings(grid_model: GridModel, errors: _Errors, settings: SpectraSettings) -> list[str]:
     """Return warnings that a reused model fits badly, or that some bands had no values."""
     notes = []
     held_out = grid_model.model.held_out_
@@ -148,7 +150,7 @@ def _describe_worst(worst: pl.DataFrame) -> str:
     return "; ".join(f"{sample_id} ({_Errors(*errors)})" for sample_id, *errors in rows)
 
 
-def _describe_storage(grid_models: Sequence[Choice], coefficient_count: int) -> str:
+def _describe_storage(grid_models: Sequence[GridModel], coefficient_count: int) -> str:
     """Return a line that compares the size of the codes and models with that of the raw spectra."""
     grids = [grid_model.grid for grid_model in grid_models]
     raw_bytes = _FLOAT_BYTES * sum(grid.count * len(grid.wavelengths) for grid in grids)

@@ -9,7 +9,7 @@ import xxhash
 
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import ReductionSettings, SpectraSettings
-from dyelot.spectral.spectra.colorimetry import Float32Array, standard_light
+from dyelot.spectral.spectra.colorimetry import Float32Array, canonical_illuminant
 from dyelot.spectral.spectra.datasets import BATCH, Datasets
 from dyelot.spectral.spectra.intake import Grid, Intake
 from dyelot.spectral.spectra.methods import max_sample_rows
@@ -20,7 +20,7 @@ ALGORITHM = 1  # increase this version with any change to the code that alters a
 _BAND_CHECK_ROWS = 1000  # this many spectra are sampled to see which bands were measured
 
 
-class Choice(NamedTuple):
+class GridModel(NamedTuple):
     """The spectra that share one wavelength grid, with the model that encodes them."""
 
     grid: Grid
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
     model: SpectralModel
 
 
-def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[Choice]:
+def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[GridModel]:
     """Fit or reuse a model for each wavelength grid in the files that were read."""
     reusable = _load_models_to_reuse(datasets, settings)
     return [_choose_model(datasets, intake, grid, reusable, settings) for grid in intake.grids]
@@ -73,12 +73,15 @@ def _choose_model(
     grid: Grid,
     reusable: dict[str, SpectralModel],
     settings: SpectraSettings,
-) -> Choice:
+) -> GridModel:
     """Return the model for one wavelength grid, and save the model in the store if it is new.
 
     If `--model` supplied any `reusable` models, one of them is used and nothing is fitted.
     """
-    viewing = {"illuminant": standard_light(settings.illuminant), "observer": settings.observer}
+    viewing = {
+        "illuminant": canonical_illuminant(settings.illuminant),
+        "observer": settings.observer,
+    }
     if reusable:
         model_id, model = _match_model_to_grid(reusable, grid, str(settings.model))
         _check_no_conflicting_options(model, settings)
@@ -93,7 +96,7 @@ def _choose_model(
         buffer = io.BytesIO()
         model.save(buffer)
         datasets.keep(datasets.model_file(model_id), buffer.getvalue())
-    return Choice(grid, model_id, model)
+    return GridModel(grid, model_id, model)
 
 
 def _fit_or_load_model(

@@ -29,7 +29,7 @@ def _load_cie_tables() -> dict[str, Float32Array]:
         return dict(stored)
 
 
-def standard_light(name: str) -> str:
+def canonical_illuminant(name: str) -> str:
     """Return the CIE's name for an illuminant, or raise `InputError` if it is unknown.
 
     For example, `f11` and the trade name `TL84` both give `FL11`.
@@ -41,7 +41,7 @@ def standard_light(name: str) -> str:
     return cie_name
 
 
-def interpolation(grid: Floats, targets: Floats) -> Floats:
+def interpolation_matrix(grid: Floats, targets: Floats) -> Floats:
     """Return the matrix that interpolates values on an ascending `grid` at the `targets`.
 
     The matrix has shape (targets, grid). Interpolation is cubic between evenly spaced bands, and
@@ -94,19 +94,19 @@ def _cached_tristimulus_weights(grid_bytes: bytes, illuminant: str, observer: in
     response = tables[f"observer {observer}"] * tables[illuminant][:, None].astype(np.float64)
     if (np.diff(wavelengths) == 5).all() and wavelengths[0] % 5 == 0:
         response[_CIE_WAVELENGTHS_NM % 5 != 0] = 0  # ASTM E308 sums 5 nm data uninterpolated
-    matrix: Floats = interpolation(wavelengths, _CIE_WAVELENGTHS_NM).T @ (
+    matrix: Floats = interpolation_matrix(wavelengths, _CIE_WAVELENGTHS_NM).T @ (
         response / response.sum(axis=0)
     )
     return matrix
 
 
-def weights(wavelengths: Floats, illuminant: str = "D65", observer: int = 2) -> Floats:
+def tristimulus_weights(wavelengths: Floats, illuminant: str = "D65", observer: int = 2) -> Floats:
     """Return the tristimulus weights: the (bands, 3) matrix that converts reflectance to XYZ.
 
     X, Y and Z are each divided by the white point's, so a perfect white gives (1, 1, 1).
     """
     return _cached_tristimulus_weights(
-        np.asarray(wavelengths, float).tobytes(), standard_light(illuminant), observer
+        np.asarray(wavelengths, float).tobytes(), canonical_illuminant(illuminant), observer
     )
 
 
@@ -117,5 +117,5 @@ def spectra_to_lab(
 
     The wavelengths are in nanometres and in ascending order.
     """
-    matrix = weights(wavelengths, illuminant, observer).astype(spectra.dtype)
+    matrix = tristimulus_weights(wavelengths, illuminant, observer).astype(spectra.dtype)
     return xyz_to_lab(spectra @ matrix, white=1)

@@ -11,10 +11,10 @@ import xxhash
 
 from dyelot.colour.naming.version import naming_version
 from dyelot.colour.naming.vocabulary import DYED
-from dyelot.spectral.spectra.names import with_names
-from dyelot.store.layout import part_name, rename_durably
+from dyelot.spectral.spectra.names import with_colour_names
+from dyelot.store.layout import rename_durably, safe_file_stem
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import SCHEMAS, scan_as
+from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
@@ -104,7 +104,7 @@ class Datasets:
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
         """Return a load's spectra in input order."""
         grids = [
-            scan_as(BATCH, [self._readable(self.batch_file(key)) for key in keys])
+            scan_with_schema(BATCH, [self._readable(self.batch_file(key)) for key in keys])
             for keys in reduced.batches.values()
         ]
         return grids[0] if len(grids) == 1 else pl.concat(grids).sort("position")
@@ -156,17 +156,19 @@ class Datasets:
             made_from = f"{naming_version()} {DYED} {loads} {links}"
             now[name] = xxhash.xxh3_64_hexdigest(made_from.encode())
             if before is None or now[name] != before.get(name):
-                rows = with_names(_with_light(rows)).with_columns(dataset=pl.lit(name))
-                self._changes.publish("spectra", rows, part_name(name))
+                rows = with_colour_names(_with_light(rows)).with_columns(dataset=pl.lit(name))
+                self._changes.publish("spectra", rows, safe_file_stem(name))
         if now != before:
-            self._changes.keep_parts("spectra", map(part_name, datasets))
+            self._changes.keep_parts("spectra", map(safe_file_stem, datasets))
             self._publish_models([part for parts in datasets.values() for part in parts])
             self._changes.stage(self.published).write_text(json.dumps(now))
 
     def _publish_models(self, parts: list[Part]) -> None:
         models = sorted({model for part in parts for model in part.reduced.batches})
         files = [self._readable(self.model_rows(model)) for model in models]
-        self._changes.publish("spectral_models", scan_as(SCHEMAS["spectral_models"], files))
+        self._changes.publish(
+            "spectral_models", scan_with_schema(SCHEMAS["spectral_models"], files)
+        )
 
 
 def _with_light(rows: pl.LazyFrame) -> pl.LazyFrame:

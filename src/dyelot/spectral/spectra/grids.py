@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
 
-FEWEST_BANDS = 3
-MOST_BANDS = 10_000
+MIN_BANDS = 3
+MAX_BANDS = 10_000
 _MIN_WAVELENGTH_NM, _MAX_WAVELENGTH_NM = 150, 30_000
 _VISIBLE_START_NM, _VISIBLE_END_NM = 380, 780
 _BLUE_NM, _RED_NM = 450, 650  # a grid must reach both of these for a colour to be computed
@@ -39,7 +39,7 @@ def is_wavelength_heading(heading: str) -> bool:
     return bool(_WAVELENGTH_HEADING.fullmatch(heading.lstrip("#([ ")))
 
 
-def is_even(wavelengths: ArrayLike) -> bool:
+def is_evenly_spaced(wavelengths: ArrayLike) -> bool:
     """Return whether numbers are about evenly spaced, as wavelengths are but not reflectances."""
     steps = np.diff(wavelengths)
     return len(steps) > 1 and bool(
@@ -47,10 +47,10 @@ def is_even(wavelengths: ArrayLike) -> bool:
     )
 
 
-def check_bands(count: int, file_name: str) -> None:
+def check_band_count(count: int, file_name: str) -> None:
     """Raise `InputError` if a file has more bands (wavelengths) than the limit."""
-    if count > MOST_BANDS:
-        raise InputError(f"{file_name} has {count:,} bands, over the limit of {MOST_BANDS:,}")
+    if count > MAX_BANDS:
+        raise InputError(f"{file_name} has {count:,} bands, over the limit of {MAX_BANDS:,}")
 
 
 def _to_nanometres(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
@@ -74,8 +74,8 @@ def _in_wavelength_range(nanometres: NDArray[np.float64]) -> bool:
     return bool(nanometres.min() >= _MIN_WAVELENGTH_NM and nanometres.max() <= _MAX_WAVELENGTH_NM)
 
 
-def in_nanometres(
-    wavelengths: ArrayLike, source_name: str = "the wavelength grid", *, repeats: bool = False
+def validate_wavelengths(
+    wavelengths: ArrayLike, source_name: str = "the wavelength grid", *, allow_repeats: bool = False
 ) -> NDArray[np.float64]:
     """Validate wavelengths and return them in nanometres, in their original order.
 
@@ -83,11 +83,11 @@ def in_nanometres(
     that names `source_name`. So do duplicates, unless repeats are allowed.
     """
     values = np.array(wavelengths, np.float64).ravel()
-    check_bands(len(values), source_name)
-    if len(values) < FEWEST_BANDS:
+    check_band_count(len(values), source_name)
+    if len(values) < MIN_BANDS:
         raise InputError(
             f"{source_name} has too few wavelengths ({len(values)}): "
-            f"a spectrum needs at least {FEWEST_BANDS}"
+            f"a spectrum needs at least {MIN_BANDS}"
         )
     grid = _to_nanometres(values)
     if grid is None:
@@ -97,14 +97,14 @@ def in_nanometres(
             f"between {_MIN_WAVELENGTH_NM} and {_MAX_WAVELENGTH_NM:,} nm."
         )
     distinct, counts = np.unique(grid, return_counts=True)
-    if counts.max() > 1 and not repeats:
+    if counts.max() > 1 and not allow_repeats:
         raise InputError(
             f"{source_name} has the wavelength {distinct[counts.argmax()]:g} nm more than once"
         )
     return grid
 
 
-def is_grid(values: ArrayLike) -> bool:
+def is_wavelength_grid(values: ArrayLike) -> bool:
     """Return whether numbers could be wavelengths: plausible in size, and strictly monotonic."""
     numbers = np.array(values, np.float64).ravel()
     steps = np.diff(numbers)
@@ -113,10 +113,10 @@ def is_grid(values: ArrayLike) -> bool:
 
 def _could_be_wavelengths(numbers: NDArray[np.float64]) -> bool:
     """Return whether there are enough numbers for a spectrum, all of a wavelength's size."""
-    return len(numbers) >= FEWEST_BANDS and _to_nanometres(numbers) is not None
+    return len(numbers) >= MIN_BANDS and _to_nanometres(numbers) is not None
 
 
-def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
+def group_band_headings(headings: Sequence[str]) -> dict[str, dict[int, float]]:
     """Find the headings that name a wavelength, such as `400`, `SCI 400` or `0,4 µm`.
 
     Returns `{prefix: {column index: wavelength as written}}`, where the prefix is the text before
@@ -136,16 +136,16 @@ def band_families(headings: Sequence[str]) -> dict[str, dict[int, float]]:
     }
 
 
-def band_headings(headings: Sequence[str]) -> dict[int, float]:
+def find_band_headings(headings: Sequence[str]) -> dict[int, float]:
     """Return `{column index: wavelength as written}` for the headings that name wavelengths.
 
     If the headings have several prefixes, such as `SCI 400` and `SCE 400`, only the largest group
     is returned. The result is empty if the table has no such headings.
     """
-    return next(iter(band_families(headings).values()), {})
+    return next(iter(group_band_headings(headings).values()), {})
 
 
-def has_colour(wavelengths: NDArray[np.float64]) -> bool:
+def covers_visible_range(wavelengths: NDArray[np.float64]) -> bool:
     """Return whether ascending wavelengths (nm) cover enough visible light to compute a colour."""
     visible_count = np.count_nonzero(
         (wavelengths >= _VISIBLE_START_NM) & (wavelengths <= _VISIBLE_END_NM)

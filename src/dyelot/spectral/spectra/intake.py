@@ -14,13 +14,13 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.copies import SourceFile
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, in_nanometres
-from dyelot.spectral.spectra.noise import find_noise, overlapping, visible_bands
+from dyelot.spectral.spectra.grids import MIN_BANDS, validate_wavelengths
+from dyelot.spectral.spectra.noise import find_detector_overlap, find_noise, visible_bands
 from dyelot.spectral.spectra.readers import find_sources
-from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Reader, Source
-from dyelot.spectral.spectra.readers.ids import JUDGED_ROWS, is_counter
+from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Reader, Source
+from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 from dyelot.spectral.spectra.scale import ScaleEvidence
-from dyelot.spectral.spectra.tally import Tally
+from dyelot.spectral.spectra.tally import FileTotals
 
 Singles = NDArray[np.float32]
 _LABELS = pl.Schema(
@@ -116,7 +116,7 @@ class Intake:
     def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
         origins: dict[float | None, int] = {}  # by stated scale
         evidence = ScaleEvidence(source.name)
-        tally = Tally(source)
+        tally = FileTotals(source)
         empty = 0
         for block in reader(source):
             wavelengths, values, ids, conditions = _tidied(block, source)
@@ -146,10 +146,10 @@ class Intake:
                 tally.add(wavelengths[bands], len(part))
         if not tally.count:
             raise InputError(f"{source.name} holds no spectra")
-        found = evidence.settle()
+        found = evidence.infer_scale()
         if None in origins:
             self._scales[origins[None]] = found
-        tally.tell(list(origins), found)
+        tally.add_to_summary(list(origins), found)
         if empty:
             source.notes.append(
                 f"{source.name}: {pluralise(empty, 'spectrum', 'spectra')} had no data."
@@ -171,7 +171,7 @@ class Intake:
             grid = self._grids.setdefault(wavelengths.tobytes(), Grid(wavelengths))
             grid.waiting.append((values, labels))
             self.count += len(values)
-            if sum(part.size for part, _ in grid.waiting) > BLOCK_VALUES // 2:
+            if sum(part.size for part, _ in grid.waiting) > VALUES_PER_BLOCK // 2:
                 self._flush(grid)
 
     def _flush(self, grid: Grid) -> None:
@@ -209,7 +209,7 @@ def _by_range(values: Singles) -> list[_Part]:
     starts = measured.argmax(axis=1)
     stops = values.shape[1] - measured[:, ::-1].argmax(axis=1)
     ranges, range_of_row = np.unique(np.c_[starts, stops], axis=0, return_inverse=True)
-    if not 1 < len(ranges) <= _MOST_RANGES or (stops - starts < FEWEST_BANDS).any():
+    if not 1 < len(ranges) <= _MOST_RANGES or (stops - starts < MIN_BANDS).any():
         return [_WHOLE]
     return [
         _Part(slice(start, stop), np.flatnonzero(range_of_row == number))
@@ -221,28 +221,28 @@ def _only_counts(source: Source, ids: pl.Series) -> bool:
     """Whether a file's ids are a row counter. Its first block decides, unless the user has."""
     if source.settings.map.get("sample_id"):
         return False
-    if source.numbered is None:
-        source.numbered = is_counter(ids.head(JUDGED_ROWS).str.replace("#.*", ""))
-    return source.numbered and bool(ids.str.contains(r"^\d+(#|$)").all())
+    if source.ids_are_row_numbers is None:
+        source.ids_are_row_numbers = is_row_counter(ids.head(PREVIEW_ROWS).str.replace("#.*", ""))
+    return source.ids_are_row_numbers and bool(ids.str.contains(r"^\d+(#|$)").all())
 
 
 def _tidied(
     block: Block, source: Source
 ) -> tuple[NDArray[np.float64], Singles, pl.Series, pl.Series | str | None]:
     """Sort the bands, and leave out the spectra that have no value at all."""
-    wavelengths = in_nanometres(block.wavelengths, source.name, repeats=True)
+    wavelengths = validate_wavelengths(block.wavelengths, source.name, allow_repeats=True)
     conditions = block.condition
     ids = pl.Series(block.ids, dtype=pl.String)
     with np.errstate(over="ignore"):
         values: Singles = np.require(block.values, np.float32, ["C", "W"])
-    again = overlapping(wavelengths)
+    again = find_detector_overlap(wavelengths)
     if again.any():
         low, high = wavelengths[again].min(), wavelengths[again].max()
         note = f"{source.name}: detectors overlap at {low:g}-{high:g} nm. The first was read."
         if note not in source.notes:
             source.notes.append(note)
         values, wavelengths = values[:, ~again], wavelengths[~again]
-    wavelengths = in_nanometres(wavelengths, source.name)
+    wavelengths = validate_wavelengths(wavelengths, source.name)
     if (np.diff(wavelengths) < 0).any():
         order = np.argsort(wavelengths)
         values, wavelengths = values.take(order, axis=1), wavelengths[order]

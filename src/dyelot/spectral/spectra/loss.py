@@ -8,13 +8,13 @@ to the three terms.
 
 import numpy as np
 
-from dyelot.colour.difference import ciede2000_slopes
-from dyelot.colour.spaces import lab_with_slopes
+from dyelot.colour.difference import ciede2000_jacobian
+from dyelot.colour.spaces import lab_with_derivatives
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
 from dyelot.spectral.spectra.codebook import SQRT_OFFSET
-from dyelot.spectral.spectra.colorimetry import Float32Array, weights
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.colorimetry import Float32Array, tristimulus_weights
+from dyelot.spectral.spectra.grids import covers_visible_range
 
 ILLUMINANTS = ("D65", "A", "FL11")
 COLOUR_WEIGHT = 0.0215  # the RMSE that costs as much as a colour difference of 1 dE00
@@ -27,9 +27,9 @@ def stacked_xyz_weights(wavelengths: Floats) -> Float32Array:
 
     The matrix is all zeros if the wavelengths do not cover the visible range.
     """
-    if not has_colour(wavelengths):
+    if not covers_visible_range(wavelengths):
         return np.zeros((3 * len(ILLUMINANTS), len(wavelengths)), np.float32)
-    by_illuminant = [weights(wavelengths, illuminant) for illuminant in ILLUMINANTS]
+    by_illuminant = [tristimulus_weights(wavelengths, illuminant) for illuminant in ILLUMINANTS]
     return np.ascontiguousarray(np.hstack(by_illuminant).T, np.float32)
 
 
@@ -46,8 +46,8 @@ def colour_jacobian(xyz: Float32Array, colour_weight: float) -> Float32Array:
     for i in range(len(xyz)):
         for j in range(0, xyz.shape[1], 3):
             x, y, z = np.float64(xyz[i, j]), np.float64(xyz[i, j + 1]), np.float64(xyz[i, j + 2])
-            lab, (dfx_dx, dfy_dy, dfz_dz) = lab_with_slopes(x, y, z)
-            lightness, chroma_a, chroma_b, hue_a, hue_b = ciede2000_slopes(lab)
+            lab, (dfx_dx, dfy_dy, dfz_dz) = lab_with_derivatives(x, y, z)
+            lightness, chroma_a, chroma_b, hue_a, hue_b = ciede2000_jacobian(lab)
             # By the chain rule, with L = 116 fy - 16, a = 500 (fx - fy) and b = 200 (fy - fz).
             jacobian[i, j, 1] = scale * lightness * 116 * dfy_dy
             for term, by_a, by_b in ((j + 1, chroma_a, chroma_b), (j + 2, hue_a, hue_b)):

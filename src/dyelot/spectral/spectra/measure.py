@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import lab_to_srgb
 from dyelot.spectral.spectra.colorimetry import Float32Array, spectra_to_lab
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.grids import covers_visible_range
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.scores import fill_missing_bands
 
@@ -31,7 +31,7 @@ def _reduce_chunk(model: SpectralModel, spectra: Float32Array) -> dict[str, NDAr
     codes = model.encode(spectra)
     scores = model.errors(spectra, codes)
     results: dict[str, NDArray[Any]] = codes._asdict() | scores._asdict()
-    if has_colour(model.codebook_.wavelengths):
+    if covers_visible_range(model.codebook_.wavelengths):
         # Hex codes and colour names are for a screen, so they use D65 whatever the illuminant.
         daylight = scores.lab
         if (model.illuminant, model.observer) != ("D65", 2):

@@ -14,9 +14,9 @@ from dyelot.settings import ReductionSettings
 from dyelot.spectral.spectra import local, pca
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectral.spectra.colorimetry import Float32Array
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.grids import covers_visible_range
 from dyelot.spectral.spectra.loss import COLOUR_WEIGHT
-from dyelot.spectral.spectra.scores import Scores, score
+from dyelot.spectral.spectra.scores import Scores, score_reconstruction
 
 
 class Method(NamedTuple):
@@ -106,7 +106,7 @@ def _select_and_fit(
     """Choose the numbers of components and clusters by hold-out validation, then fit a codebook."""
     method = METHODS[settings.method]
     max_delta_e = settings.max_delta_e
-    if max_delta_e and not has_colour(wavelengths):
+    if max_delta_e and not covers_visible_range(wavelengths):
         raise InputError(
             "max_delta_e limits the colour difference, but these spectra do not cover enough of "
             "the visible range (450-650 nm) to have a colour. Set components instead."
@@ -123,7 +123,9 @@ def _select_and_fit(
         """Fit a codebook to the training spectra, and score it on the held-out spectra."""
         codebook = method.fit(training, wavelengths, size, clusters)
         reconstructed = decode(codebook, method.encode(codebook, held_out))
-        scores = score(held_out, reconstructed, wavelengths, settings.illuminant, settings.observer)
+        scores = score_reconstruction(
+            held_out, reconstructed, wavelengths, settings.illuminant, settings.observer
+        )
         return _Trial(codebook, scores)
 
     clusters = settings.clusters or (

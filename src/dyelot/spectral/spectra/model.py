@@ -12,12 +12,17 @@ from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectral.spectra.colorimetry import Float32Array, interpolation, standard_light, weights
+from dyelot.spectral.spectra.colorimetry import (
+    Float32Array,
+    canonical_illuminant,
+    interpolation_matrix,
+    tristimulus_weights,
+)
 from dyelot.spectral.spectra.gauss_newton import GaussNewtonEncoder
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, has_colour, in_nanometres
+from dyelot.spectral.spectra.grids import MIN_BANDS, covers_visible_range, validate_wavelengths
 from dyelot.spectral.spectra.loss import COLOUR_WEIGHT
 from dyelot.spectral.spectra.methods import METHODS, fit_codebook
-from dyelot.spectral.spectra.scores import Scores, fill_missing_bands, score
+from dyelot.spectral.spectra.scores import Scores, fill_missing_bands, score_reconstruction
 
 PathOrFile = str | os.PathLike[str] | IO[bytes]
 
@@ -86,22 +91,22 @@ class SpectralModel:
         ignored.
         """
         settings = self._validated_settings()
-        standard_light(settings.illuminant)  # raises if the illuminant is unknown
+        canonical_illuminant(settings.illuminant)  # raises if the illuminant is unknown
         given = self.wavelengths if wavelengths is None else wavelengths
         if given is None:
             raise InputError(
                 "the wavelengths of the spectra are missing. Give one for each column of X, "
                 "as in fit(X, wavelengths=range(400, 701, 10))"
             )
-        grid = in_nanometres(given)
+        grid = validate_wavelengths(given)
         spectra = _validate_spectra(X, len(grid))
         if not len(spectra):
             raise InputError("there are no spectra to fit")
         used_columns = np.flatnonzero(~np.isnan(spectra).all(axis=0))
         used_columns = used_columns[np.argsort(grid[used_columns])]
-        if len(used_columns) < FEWEST_BANDS:
+        if len(used_columns) < MIN_BANDS:
             raise InputError(
-                f"fitting needs values in at least {FEWEST_BANDS} wavelength bands, "
+                f"fitting needs values in at least {MIN_BANDS} wavelength bands, "
                 f"but these spectra have values in only {len(used_columns)}"
             )
         filled = fill_missing_bands(spectra.take(used_columns, axis=1), grid[used_columns])
@@ -175,7 +180,7 @@ class SpectralModel:
         The new wavelengths must lie within the model's range.
         """
         codebook = self._fitted_codebook()
-        grid = in_nanometres(wavelengths)
+        grid = validate_wavelengths(wavelengths)
         low, high = codebook.wavelengths[[0, -1]]
         if grid.min() < low - _MAX_EXTRAPOLATION_NM or grid.max() > high + _MAX_EXTRAPOLATION_NM:
             raise InputError(
@@ -183,7 +188,7 @@ class SpectralModel:
                 f"{grid.min():g}-{grid.max():g} nm"
             )
         ascending = np.sort(grid)
-        matrix = interpolation(codebook.wavelengths, ascending).T.astype(np.float32)
+        matrix = interpolation_matrix(codebook.wavelengths, ascending).T.astype(np.float32)
         centres = codebook.centres @ matrix if self.method == "sc-pca" else codebook.centres
         resampled = codebook._replace(
             wavelengths=ascending, curves=codebook.curves @ matrix, centres=centres
@@ -303,7 +308,7 @@ class SpectralModel:
     def _score_codes(self, spectra: Float32Array, codes: Codes) -> Scores:
         """Decode `codes`, and return their errors against the measured `spectra`."""
         codebook = self.codebook_
-        return score(
+        return score_reconstruction(
             spectra, decode(codebook, codes), codebook.wavelengths, self.illuminant, self.observer
         )
 
@@ -311,7 +316,7 @@ class SpectralModel:
         """Encode validated spectra. With the `local` method, also try to meet `max_delta_e`."""
         codebook = self.codebook_
         codes = METHODS[self._fitted_method].encode(codebook, spectra)
-        if self.max_delta_e and codebook.curved and has_colour(codebook.wavelengths):
+        if self.max_delta_e and codebook.curved and covers_visible_range(codebook.wavelengths):
             self._reencode_over_limit(self.max_delta_e, spectra, codes)
         return codes
 
@@ -322,7 +327,7 @@ class SpectralModel:
         of a higher RMSE. Some spectra may still exceed the limit afterwards.
         """
         codebook = self.codebook_
-        xyz_weights = weights(codebook.wavelengths, self.illuminant, self.observer)
+        xyz_weights = tristimulus_weights(codebook.wavelengths, self.illuminant, self.observer)
         matrix = xyz_weights.T.astype(np.float32, order="C")
         for multiplier in _COLOUR_WEIGHT_MULTIPLIERS:
             over = np.flatnonzero(self._score_codes(spectra, codes).delta_e > limit)

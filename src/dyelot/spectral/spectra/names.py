@@ -8,7 +8,7 @@ from dyelot.colour.naming.vocabulary import SHADES
 _NAME_COLUMNS = dict.fromkeys(("family", "shade", "name"), pl.String())
 
 
-def with_names(rows: pl.LazyFrame) -> pl.LazyFrame:
+def with_colour_names(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Add the colour's `family`, `shade` and `name` to rows that have a daylight CIELAB colour.
 
     The three columns are null for a spectrum that has no colour.
@@ -23,15 +23,15 @@ def _name_colours(daylight: pl.Series) -> pl.Series:
     if daylight.is_empty():
         return pl.Series(dtype=pl.Struct(_NAME_COLUMNS))
     # This import loads numba, so it waits until there are colours to name.
-    from dyelot.colour.naming.textbook import survey, textbook_shades
+    from dyelot.colour.naming.textbook import name_measured_colours, survey_names
 
     lab = daylight.struct.unnest().to_numpy(order="c", writable=True)
-    shade_indices, name_indices = textbook_shades(np.nan_to_num(lab))
+    shade_indices, name_indices = name_measured_colours(np.nan_to_num(lab))
     named = pl.DataFrame(
         {
             "family": pl.Series([shade.family for shade in SHADES]).gather(shade_indices),
             "shade": pl.Series([shade.name for shade in SHADES]).gather(shade_indices),
-            "name": pl.Series([entry.name for entry in survey()]).gather(name_indices),
+            "name": pl.Series([entry.name for entry in survey_names()]).gather(name_indices),
         }
     )
     has_colour = pl.Series(~np.isnan(lab[:, 0]))

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.spectral.spectra.grids import FEWEST_BANDS
+from dyelot.spectral.spectra.grids import MIN_BANDS
 
-FLUORESCENT = 3.0  # the highest reflectance factor that a fluorescent dye reaches
-LOWEST = -0.3  # ordinary noise takes no reflectance factor below this
+MAX_REFLECTANCE = 3.0  # the highest reflectance factor that a fluorescent dye reaches
+MIN_REFLECTANCE = -0.3  # ordinary noise takes no reflectance factor below this
 _RELIABLE_START_NM, _RELIABLE_END_NM = 400, 700  # every colour instrument measures this well
 _MIN_JUMP_FRACTION = 0.5  # a step from the previous band above this fraction of a value is a jump
 _MAX_SMOOTH_JUMP_RATE = 0.25  # out-of-range values are noise if a larger fraction of them jump
@@ -21,7 +21,7 @@ def visible_bands(wavelengths: NDArray[np.float64]) -> slice:
     """
     start = int(np.searchsorted(wavelengths, _RELIABLE_START_NM))
     stop = int(np.searchsorted(wavelengths, _RELIABLE_END_NM, side="right"))
-    return slice(start, stop) if stop - start >= FEWEST_BANDS else slice(0, len(wavelengths))
+    return slice(start, stop) if stop - start >= MIN_BANDS else slice(0, len(wavelengths))
 
 
 def peak_value(values: NDArray[np.float32]) -> float:
@@ -40,8 +40,8 @@ def find_noise(
     """
     if visible == slice(0, values.shape[1]):
         return None
-    white = full_scale or (100 if peak_value(values[:, visible]) > FLUORESCENT else 1)
-    impossible = (values > FLUORESCENT * white) | (values < LOWEST * white)
+    white = full_scale or (100 if peak_value(values[:, visible]) > MAX_REFLECTANCE else 1)
+    impossible = (values > MAX_REFLECTANCE * white) | (values < MIN_REFLECTANCE * white)
     impossible[:, visible] = False
     if full_scale is None and impossible.any():
         steps = np.abs(np.diff(values, axis=1, prepend=values[:, 1:2]))
@@ -50,7 +50,7 @@ def find_noise(
     return impossible if impossible.any() else None
 
 
-def overlapping(wavelengths: NDArray[np.float64]) -> NDArray[np.bool_]:
+def find_detector_overlap(wavelengths: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Return a mask of the bands where a detector repeats the range of the previous detector.
 
     The wavelengths are in the file's order. The mask is all False if the wavelengths turn back for

@@ -13,7 +13,7 @@ from dyelot.errors import InputError
 from dyelot.numeric.clustering import Floats, k_means
 from dyelot.spectral.spectra.codebook import Codebook, Codes, rows_by_cluster
 from dyelot.spectral.spectra.colorimetry import Float32Array, spectra_to_lab
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.grids import covers_visible_range
 
 _K_MEANS_ITERATIONS = 30
 _K_MEANS_AXES = 16  # K-means runs within this many principal axes
@@ -71,7 +71,7 @@ def _clustering_features(spectra: Float32Array, wavelengths: Floats, method: str
         return np.zeros((len(spectra), 1), np.float32)
     if method != "cc-pca":
         return _standardise(spectra)
-    if not has_colour(wavelengths):
+    if not covers_visible_range(wavelengths):
         raise InputError(
             "the cc-pca method clusters by colour, but these spectra do not cover enough of the "
             "visible range (450-650 nm) to have a colour. Choose another method, such as sc-pca."

@@ -10,7 +10,7 @@ import polars as pl
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.errors import InputError
 from dyelot.spectral.spectra.colorimetry import Float32Array
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.grids import covers_visible_range
 from dyelot.spectral.spectra.methods import METHODS, max_clusters_for
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot_cube import cube_pixels, draw_cube
@@ -26,7 +26,7 @@ _MAX_PCA_CLUSTERS, _ROWS_PER_PCA_CLUSTER = 32, 12  # for sc-pca and cc-pca
 _MARKERS = "osD^"
 
 
-def check_target(target: Path) -> None:
+def check_plot_path(target: Path) -> None:
     """Raise `InputError` if the plot's path has an unsupported extension or is not writable."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {target}: the file name must end in .png, .svg or .pdf")
@@ -63,7 +63,7 @@ def _draw_examples(figure: "SubFigure", model: SpectralModel, spectra: Float32Ar
     """Draw the best, median and worst reconstructions over their measured spectra."""
     grid = model.wavelengths_
     scores = model.errors(spectra)
-    colour_is_defined = has_colour(model.codebook_.wavelengths)
+    colour_is_defined = covers_visible_range(model.codebook_.wavelengths)
     ranked = np.argsort(scores.delta_e if colour_is_defined else scores.rmse)
     examples = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
     panels = figure.subplots(1, len(examples), sharey=True)
@@ -86,7 +86,7 @@ def _draw_method_comparison(
     figure: "SubFigure", model: SpectralModel, spectra: Float32Array
 ) -> None:
     """Plot each method's held-out RMSE and dE00 against the number of components."""
-    colour_is_defined = has_colour(model.codebook_.wavelengths)
+    colour_is_defined = covers_visible_range(model.codebook_.wavelengths)
     shuffled = spectra[np.random.default_rng(0).permutation(len(spectra))[:_MAX_COMPARISON_ROWS]]
     held_out, training = np.split(shuffled, [len(shuffled) // _HOLD_OUT_ONE_IN])
     rmse_axes, delta_e_axes = figure.subplots(1, 2)

@@ -44,45 +44,45 @@ _PERCENT = re.compile(r"(?<![\d ]) *%|^%|percent|pct", re.I)
 _MAX_TEXT_LENGTH = 200  # only this many characters of a heading or title are examined
 
 
-class Stated(NamedTuple):
+class StatedQuantity(NamedTuple):
     """The quantity and unit that a file states for its values, in a heading or a title."""
 
     quantity: str | None = None
     """Such as `reflectance` or `K/S`, or None if the file names no quantity."""
     percent: bool = False
     """Whether the file says that the values are percentages."""
-    words: str = ""
+    text: str = ""
     """The file's own text, for quoting in messages."""
 
 
-def quantity_of(text: str, *, letters: bool = False, within: bool = False) -> str | None:
+def parse_quantity(text: str, *, allow_letters: bool = False, anywhere: bool = False) -> str | None:
     """Return the quantity that `text` names, such as `absorbance` for `Abs (a.u.)`, or None.
 
     The whole text must be a quantity's name, with an optional unit. The single letters `R`, `A` and
-    `T` are accepted only with `letters`, because samples have such names too. With `within`, an
-    unambiguous word such as `K/S` is accepted anywhere in the text.
+    `T` are accepted only with `allow_letters`, because samples have such names too. With
+    `anywhere`, an unambiguous word such as `K/S` is accepted anywhere in the text.
     """
     text = text[:_MAX_TEXT_LENGTH].strip().casefold()
-    if letters and text in _QUANTITY_BY_LETTER:
+    if allow_letters and text in _QUANTITY_BY_LETTER:
         return _QUANTITY_BY_LETTER[text]
-    if within and (match := _UNAMBIGUOUS_WORD.search(text)):
+    if anywhere and (match := _UNAMBIGUOUS_WORD.search(text)):
         text = match[0]
     return next((name for name, regex in _FULL_NAME_REGEXES.items() if regex.fullmatch(text)), None)
 
 
-def quantity_at_end(text: str) -> str | None:
+def parse_trailing_quantity(text: str) -> str | None:
     """Return the quantity named at the end of `text`, as in `Navy (Abs)` or `Radiance 2`."""
     text = _TRAILING_NUMBER.sub("", text)
     starts = [0, *(match.start() for match in _WORD_START.finditer(text[:_MAX_TEXT_LENGTH]))]
-    return next(filter(None, (quantity_of(text[start:]) for start in starts)), None)
+    return next(filter(None, (parse_quantity(text[start:]) for start in starts)), None)
 
 
-def says_percent(unit: str) -> bool:
+def is_percent_unit(unit: str) -> bool:
     """Return whether a unit means percent. A dye concentration such as `0.5%` does not."""
     return bool(_PERCENT.search(unit))
 
 
-def stated_in(titles: Iterable[str]) -> Stated:
+def find_stated_quantity(titles: Iterable[str]) -> StatedQuantity:
     """Return the quantity and unit that are stated in the lines of text around a table.
 
     Examples of such lines are `Y Units: Absorbance` and `K/S values`. If lines name different
@@ -94,14 +94,16 @@ def stated_in(titles: Iterable[str]) -> Stated:
         statement = _STATEMENT.fullmatch(text.casefold())
         if statement:
             value = statement["value"]
-            quantity = quantity_of(value, letters=True)
+            quantity = parse_quantity(value, allow_letters=True)
         else:
             value = re.split(r"(?i) (?:of|for|from|-) ", text)[0]
-            quantity = quantity_of(value)
+            quantity = parse_quantity(value)
         if quantity or (statement and value in ("%", "percent")):
-            candidates.append(Stated(quantity, says_percent(value), text))
+            candidates.append(StatedQuantity(quantity, is_percent_unit(value), text))
     chosen = min(
-        candidates, key=lambda candidate: _PRECEDENCE.index(candidate.quantity), default=Stated()
+        candidates,
+        key=lambda candidate: _PRECEDENCE.index(candidate.quantity),
+        default=StatedQuantity(),
     )
     percent = any(
         candidate.percent
@@ -111,7 +113,7 @@ def stated_in(titles: Iterable[str]) -> Stated:
     return chosen._replace(percent=percent)
 
 
-def not_reflectance(file_name: str, contents: str) -> InputError:
+def not_reflectance_error(file_name: str, contents: str) -> InputError:
     """Return the error to raise for a file that holds `contents` instead of reflectance."""
     return InputError(f"{file_name} holds {contents}, not reflectance")
 
@@ -124,5 +126,5 @@ def require_reflectance(
     The message quotes `quoted_text`, the file's own words, and ends with any extra `remedy`.
     """
     if quantity not in (None, REFLECTANCE):
-        error = not_reflectance(file_name, f"{quantity} (it says {quoted_text!r})")
+        error = not_reflectance_error(file_name, f"{quantity} (it says {quoted_text!r})")
         raise InputError(f"{error}. Export the measurements again as reflectance{remedy}.")

@@ -7,9 +7,9 @@ import polars as pl
 
 from dyelot.spectral.spectra.datasets import BATCH, Datasets, Reduced, not_replaced
 from dyelot.store.damage import Damage
-from dyelot.store.layout import part_name
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
-from dyelot.store.schemas import SCHEMAS, conform, scan_as
+from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 from dyelot.store.writer import Writer
 
 _LAB = ["lab_l", "lab_a", "lab_b"]
@@ -23,9 +23,9 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
     broken = [run for run in loads if not _is_whole(writer, datasets, run)]
     notes = []
     for name in dict.fromkeys(str(run.name) for run in broken):
-        target = writer.layout.part("spectra", part_name(name))
+        target = writer.layout.table_file("spectra", safe_file_stem(name))
         table = writer.changes.pending(target)
-        if table and writer.layout.name(target) not in damage:
+        if table and writer.layout.relative_name(target) not in damage:
             _from_table(writer, datasets, [run for run in loads if run.name == name], table)
             notes.append(f"The spectra of dataset {name!r} were rebuilt from the table.")
         else:
@@ -48,7 +48,7 @@ def _give_up(writer: Writer, datasets: Datasets, run: Run) -> str:
 
 def _from_table(writer: Writer, datasets: Datasets, loads: list[Run], table: Path) -> None:
     """One load of each date takes that date's rows. Format 1 had one load, and no dates."""
-    rows = _as_batch(writer, scan_as(SCHEMAS["spectra"], [table]).collect())
+    rows = _as_batch(writer, scan_with_schema(SCHEMAS["spectra"], [table]).collect())
     for run in loads:
         writer.changes.delete(datasets.load_file(run))
         run.mark_not_undoable(stored_rows=0)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from dyelot.errors import InputError, suggestion
 from dyelot.io.files import atomic_write
-from dyelot.io.readers.export import spreadsheet_safe
+from dyelot.io.readers.export import escape_formulas
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
 from dyelot.spectral.spectra.rows import codebook_from_rows
 from dyelot.store.snapshot import Store
@@ -80,7 +80,7 @@ def _write_csv(batches: Iterator[pl.DataFrame], file: BinaryIO) -> int:
     """Write batches as one CSV, escaping ids that look like formulas. Returns the row count."""
     count = 0
     for batch in batches:
-        safe = batch.with_columns(spreadsheet_safe(pl.col("sample_id")))
+        safe = batch.with_columns(escape_formulas(pl.col("sample_id")))
         safe.write_csv(file, include_header=count == 0)
         count += batch.height
     return count

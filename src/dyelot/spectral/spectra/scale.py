@@ -7,10 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.noise import FLUORESCENT, LOWEST, peak_value
+from dyelot.spectral.spectra.noise import MAX_REFLECTANCE, MIN_REFLECTANCE, peak_value
 
 _MAX_MEDIAN_FACTOR = 1.1  # in a file of factors, the median of the spectra's means is no higher
-FACTOR_PEAK = 1.2  # a spectrum whose peak is no higher than this looks like factors
+MAX_FACTOR_LIKE_PEAK = 1.2  # a spectrum whose peak is no higher than this looks like factors
 _MAX_FACTOR_LIKE_FRACTION = 0.2  # a percent file with more such spectra seems to mix scales
 _GLINT_QUANTILE = 0.99  # pixels whose peak is above this quantile may be specular highlights
 _SAMPLED_ROWS_PER_BLOCK = 2048  # the peak and mean of at most this many spectra are kept
@@ -70,7 +70,7 @@ class ScaleEvidence:
                 row = int(np.nanargmin(values)) // values.shape[1]
                 self._lowest_by_scale[stated_scale] = _LowestValue(block_minimum, ids[row])
 
-    def settle(self) -> float:
+    def infer_scale(self) -> float:
         """Return the value that means 100% (1 or 100) for the blocks that stated no scale.
 
         Raises `InputError` if the scale is ambiguous, or if the values cannot be reflectances.
@@ -79,14 +79,14 @@ class ScaleEvidence:
         if self._peaks:
             peaks, means = np.concatenate(self._peaks), np.concatenate(self._means)
             inferred_scale = _infer_full_scale(self._file_name, peaks, means, named=self._named)
-            if inferred_scale > 1 and self._visible_peak <= FACTOR_PEAK:
+            if inferred_scale > 1 and self._visible_peak <= MAX_FACTOR_LIKE_PEAK:
                 raise InputError(
                     f"{self._file_name} has an unclear reflectance scale: its values look like "
                     "factors (0-1) at visible wavelengths, but like percent at other wavelengths. "
                     "Give the scale with --scale percent or --scale factor."
                 )
         for stated_scale, lowest in self._lowest_by_scale.items():
-            if lowest.value < LOWEST * (stated_scale or inferred_scale):
+            if lowest.value < MIN_REFLECTANCE * (stated_scale or inferred_scale):
                 raise InputError(
                     f"{self._file_name}: {lowest.sample_id!r} has the value {lowest.value:g}, "
                     "which is too far below zero to be a reflectance. If it marks a missing "
@@ -105,13 +105,13 @@ def _infer_full_scale(
     """
     highest = float(peaks.max() if named else np.quantile(peaks, _GLINT_QUANTILE))
     options = "--scale percent or --scale factor"
-    if highest > 100 * FLUORESCENT:
+    if highest > 100 * MAX_REFLECTANCE:
         raise InputError(
             f"{file_name} has values up to {highest:,.0f}, which look like raw counts or a lamp's "
             "power, not reflectance. If they are reflectance on another scale, give the value "
             "that means 100% with --scale."
         )
-    if highest <= FLUORESCENT:
+    if highest <= MAX_REFLECTANCE:
         if np.median(means) <= _MAX_MEDIAN_FACTOR:
             return 1.0
         raise InputError(
@@ -119,11 +119,12 @@ def _infer_full_scale(
             "they are very low for percent (0-100), but high for factors (0-1). "
             f"Give the scale with {options}."
         )
-    factor_like_fraction = np.mean(peaks <= FACTOR_PEAK)
+    factor_like_fraction = np.mean(peaks <= MAX_FACTOR_LIKE_PEAK)
     if named and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
         raise InputError(
             f"{file_name} seems to mix scales: {factor_like_fraction:.0%} of its spectra stay "
-            f"under {FACTOR_PEAK}, like reflectance factors, while others reach {highest:.4g}, "
+            f"under {MAX_FACTOR_LIKE_PEAK}, like reflectance factors, while others reach "
+            f"{highest:.4g}, "
             f"like percent. If all the spectra do use the same scale, give it with {options}."
         )
     return 100.0

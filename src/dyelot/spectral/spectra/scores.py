@@ -12,7 +12,7 @@ from dyelot.colour.difference import ciede2000
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel
 from dyelot.spectral.spectra.colorimetry import Float32Array, spectra_to_lab
-from dyelot.spectral.spectra.grids import has_colour
+from dyelot.spectral.spectra.grids import covers_visible_range
 
 # GFC is undefined for an all-zero spectrum. It is then taken as 1 below this RMSE, and 0 otherwise.
 _EXACT_MATCH_RMSE = 1e-6
@@ -89,7 +89,7 @@ def fill_missing_bands(spectra: Float32Array, wavelengths: Floats) -> Float32Arr
     return spectra
 
 
-def score(
+def score_reconstruction(
     measured: Float32Array,
     reconstructed: Float32Array,
     wavelengths: Floats,
@@ -102,7 +102,7 @@ def score(
     interpolated to compute the measured colour.
     """
     rmse, gfc = _rmse_and_gfc(measured, reconstructed)
-    if not has_colour(wavelengths):
+    if not covers_visible_range(wavelengths):
         return Scores(rmse, gfc, np.full(len(rmse), np.nan), np.full((len(rmse), 3), np.nan))
     lab = spectra_to_lab(
         fill_missing_bands(measured, wavelengths), wavelengths, illuminant, observer

@@ -12,7 +12,7 @@ from dyelot.spectral.spectra.readers.block import Source
 _MAX_GRIDS_LISTED = 3  # any further wavelength grids are only counted
 
 
-class Tally:
+class FileTotals:
     """One file's counts of spectra and of noisy bands, collected block by block."""
 
     def __init__(self, source: Source) -> None:
@@ -34,7 +34,7 @@ class Tally:
         """Record the wavelengths at which at least one value was dropped as noise."""
         self._noisy_wavelengths.update(wavelengths.tolist())
 
-    def tell(self, stated_scales: Sequence[float | None], inferred_scale: float) -> None:
+    def add_to_summary(self, stated_scales: Sequence[float | None], inferred_scale: float) -> None:
         """Add the file's quantity, scale, counts and any warnings to its part of the summary.
 
         A scale is the value that means 100%. `stated_scales` has each distinct scale that the file
@@ -50,8 +50,8 @@ class Tally:
                 pluralise(len(grids) - _MAX_GRIDS_LISTED, "more wavelength grid")
             ]
         evidence = (
-            f"the file says {source.said!r}"
-            if source.said
+            f"the file says {source.reflectance_statement!r}"
+            if source.reflectance_statement
             else "assumed, because the file names no other quantity"
         )
         source.reading.totals |= {
@@ -66,7 +66,7 @@ class Tally:
                 f"impossible reflectance values were dropped from {pluralise(len(noisy), 'band')} "
                 f"outside the visible range, from {min(noisy):g} to {max(noisy):g} nm"
             )
-        if source.numbered:
+        if source.ids_are_row_numbers:
             source.reading.totals["Ids"] = (
                 "the sample ids look like row numbers, so they match no item in the catalogue. "
                 "If they are SKUs, name their column with --map sample_id=COLUMN"

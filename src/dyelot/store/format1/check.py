@@ -13,8 +13,8 @@ import polars as pl
 
 from dyelot.store.damage import ALTERED, INCOMPLETE, MISSING, Damage
 from dyelot.store.format1.store import LOGS, OldStore
-from dyelot.store.layout import part_name
-from dyelot.store.schemas import is_readable
+from dyelot.store.layout import safe_file_stem
+from dyelot.store.schemas import is_readable_parquet
 
 _FORMAT_1_TABLES = (
     *("items", "listings", "palettes", "images", "skus", "disagreements", "runs"),
@@ -39,22 +39,24 @@ def find_damage(old: OldStore) -> Damage:
         *_outdated_tables(old),
     ):
         if path.is_dir():
-            damage[old.layout.name(path)] = INCOMPLETE
+            damage[old.layout.relative_name(path)] = INCOMPLETE
         else:
-            damage[old.layout.name(path)] = ALTERED if path.exists() else MISSING
+            damage[old.layout.relative_name(path)] = ALTERED if path.exists() else MISSING
     return damage
 
 
 def _unreadable_or_missing_files(old: OldStore) -> Iterator[Path]:
     """Yield the log and table files that cannot be read, and the tables' files that are missing."""
     for log in LOGS:
-        yield from (path for path in old.batches(log) if not is_readable(path))
+        yield from (path for path in old.batches(log) if not is_readable_parquet(path))
     for table in _FORMAT_1_TABLES:
-        yield from (path for path in old.parts(table) if not is_readable(path))
+        yield from (path for path in old.parts(table) if not is_readable_parquet(path))
         if old.runs and not old.parts(table):
             yield old.layout.root / table
     for kind in ("spectra", "sales"):
-        parts = {old.layout.part(kind, part_name(str(run.name))) for run in old.loads(kind)}
+        parts = {
+            old.layout.table_file(kind, safe_file_stem(str(run.name))) for run in old.loads(kind)
+        }
         yield from (part for part in parts if not part.exists())
 
 
@@ -63,7 +65,7 @@ def _incomplete_run_lists(old: OldStore) -> Iterator[Path]:
     if len(old.ledger) < len(old.published_runs) or old.has_unknown_runs():
         yield old.layout.ledger
     if len(old.published_runs) < len(old.ledger):
-        yield old.layout.part("runs")
+        yield old.layout.table_file("runs")
 
 
 def _has_rows(rows: pl.LazyFrame) -> bool:
@@ -157,7 +159,7 @@ def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
         for model, keys in batches.items():
             tables = [folder / "batches" / f"{key}.parquet" for key in keys]
             tables.append(folder / "models" / f"{model}.parquet")
-            yield from (path for path in tables if not is_readable(path))
+            yield from (path for path in tables if not is_readable_parquet(path))
             if not (folder / "models" / f"{model}.npz").exists():
                 yield folder / "models" / f"{model}.npz"
 
@@ -174,7 +176,7 @@ def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
     if any(lines_logged.get(run, 0) != lines for run, lines in lines_read.items()):
         yield folder / "pointers"
     batches = (folder / "batches" / f"{batch}.parquet" for batch in pointers["batch"].unique())
-    yield from (path for path in batches if not is_readable(path))
+    yield from (path for path in batches if not is_readable_parquet(path))
 
 
 def _outdated_tables(old: OldStore) -> Iterator[Path]:
@@ -185,7 +187,7 @@ def _outdated_tables(old: OldStore) -> Iterator[Path]:
     """
     last_seen = old.table("items").select(pl.col("last_seen").max()).collect().item()
     if last_seen and any(run.day > last_seen for run in old.loads("catalogue")):
-        yield old.layout.part("items")
+        yield old.layout.table_file("items")
     is_completed_run = pl.col("run").is_in([run.number for run in old.loads("sales")])
     last_days = (
         old.log("sales/pointers")
@@ -199,4 +201,4 @@ def _outdated_tables(old: OldStore) -> Iterator[Path]:
     day_before = pl.col("date") - dt.timedelta(1)  # a time zone may move a sale back by one day
     outdated = last_days.join(published, on="feed").filter(pl.col("last") < day_before)
     for feed in outdated.collect()["feed"]:
-        yield old.layout.part("sales", part_name(feed))
+        yield old.layout.table_file("sales", safe_file_stem(feed))

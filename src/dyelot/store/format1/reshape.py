@@ -13,7 +13,7 @@ from dyelot.store.label_disagreements import save_disagreements
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.manifest import UNKNOWN_INPUTS, Manifest
-from dyelot.store.schemas import SCHEMAS, is_readable
+from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
 
 _UNCHANGED = {
@@ -83,7 +83,7 @@ def _adopt_files(old: OldStore, changes: Transaction) -> None:
         files += [path for path in (private / folder).glob("*") if re.fullmatch(name, path.name)]
     for path in files:
         changes.adopt(path)
-        if path.suffix == ".parquet" and not is_readable(path):
+        if path.suffix == ".parquet" and not is_readable_parquet(path):
             changes.delete(path)
     if old.loads("trends") and old.layout.report.exists():
         changes.adopt(old.layout.report)
@@ -165,5 +165,5 @@ def _hide_secrets(old: OldStore, changes: Transaction) -> None:
     records = old.log("records").with_columns(pl.col("photos").list.eval(photo))
     _replace(old, changes, "records", records)
     for table in ("items", "images", "disagreements"):
-        if changes.pending(old.layout.part(table)):
+        if changes.pending(old.layout.table_file(table)):
             changes.publish(table, old.table(table).with_columns(pl.col("image").replace(images)))

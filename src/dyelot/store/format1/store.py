@@ -8,11 +8,11 @@ import polars as pl
 import xxhash
 
 from dyelot.store.intent import Intent
-from dyelot.store.layout import Layout, part_name
+from dyelot.store.layout import Layout, safe_file_stem
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.log import batches_in
-from dyelot.store.schemas import SCHEMAS, is_readable, scan_as
-from dyelot.store.shards import shards
+from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
+from dyelot.store.shards import shard_filters
 
 _TEXT, _REAL, _RUN, _KEY = pl.String(), pl.Float64(), pl.Int32(), pl.Binary()
 _LAB = dict.fromkeys(("lab_l", "lab_a", "lab_b"), _REAL)
@@ -53,8 +53,8 @@ def key_of(data: bytes, recipe: str) -> bytes:
 
 def table_files(layout: Layout, table: str, intent: Intent, series: Collection[str]) -> list[str]:
     """Name a table's files once `intent` is carried out. `series` are the feeds and datasets."""
-    parts = ["part", *map(part_name, series)] if table in ("sales", "spectra") else ["part"]
-    names = (layout.name(layout.part(table, part)) for part in parts)
+    parts = ["part", *map(safe_file_stem, series)] if table in ("sales", "spectra") else ["part"]
+    names = (layout.relative_name(layout.table_file(table, part)) for part in parts)
     return sorted(name for name in names if _will_exist(layout, name, intent))
 
 
@@ -82,10 +82,10 @@ class OldStore:
         return batches_in(self.layout.private / log)
 
     def table(self, table: str) -> pl.LazyFrame:
-        return scan_as(SCHEMAS[table], [*filter(is_readable, self.parts(table))])
+        return scan_with_schema(SCHEMAS[table], [*filter(is_readable_parquet, self.parts(table))])
 
     def log(self, log: str) -> pl.LazyFrame:
-        return scan_as(LOGS[log], [*filter(is_readable, self.batches(log))])
+        return scan_with_schema(LOGS[log], [*filter(is_readable_parquet, self.batches(log))])
 
     @cached_property
     def ledger(self) -> list[Run]:
@@ -151,7 +151,7 @@ class OldStore:
         A calibration's names stand nowhere else. `renamed` marks those that it changed.
         """
         items = self.table("items").filter(colour_source="photo")
-        return pl.concat(self._published_names(items, shard) for shard in shards(items))
+        return pl.concat(self._published_names(items, shard) for shard in shard_filters(items))
 
     def _published_names(self, items: pl.LazyFrame, shard: pl.Expr) -> pl.DataFrame:
         items = items.filter(shard).select("item_id", "image", own=pl.struct("family", "hex"))

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier
+from dyelot.io.readers.fields import normalise_ids
 from dyelot.products.catalogues.exports.export import Export
 
 _FIELDS = {
@@ -28,8 +28,8 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     sibling_group = pl.coalesce("parent", "sku")
     gallery = pl.coalesce("gallery", "gallery of parent")
     return leaves.with_columns(
-        style=identifier(pl.col("sku")),
-        parent_style=identifier(pl.col("parent")),
+        style=normalise_ids(pl.col("sku")),
+        parent_style=normalise_ids(pl.col("parent")),
         title=pl.coalesce("title", "title of parent"),
         category=pl.coalesce("category", "category of parent").str.split(",").list.first(),
         gallery=pl.when(pl.len().over(sibling_group, gallery) == 1).then(gallery),
@@ -37,5 +37,9 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 AKENEO = Export(
-    "Akeneo's product models", ("sku", "family_variant"), _FIELDS, _to_variants, takes_map=True
+    "Akeneo's product models",
+    ("sku", "family_variant"),
+    _FIELDS,
+    _to_variants,
+    allows_column_mapping=True,
 )

@@ -5,7 +5,7 @@ Each product's row is followed by one row for each of its variants and images.
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier
+from dyelot.io.readers.fields import normalise_ids
 from dyelot.io.readers.table import ROW
 from dyelot.products.catalogues.exports.export import Export
 
@@ -41,7 +41,7 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     thumbnail_first = pl.coalesce("exported", "imported").sort_by(
         pl.col("thumbnail").str.to_lowercase().ne_missing("true"), maintain_order=True
     )
-    product_id = pl.coalesce(identifier(pl.col("sku")), "id:" + pl.col("id"), "title")
+    product_id = pl.coalesce(normalise_ids(pl.col("sku")), "id:" + pl.col("id"), "title")
     options = (
         pl.col("options").str.replace_all(_SWATCH_CODE, "").str.replace_all(_OPTION_START, "\n")
     )
@@ -63,5 +63,5 @@ BIGCOMMERCE = Export(
     ("kind", "sku", "options", "image"),
     _FIELDS,
     _to_variants,
-    takes_map=True,
+    allows_column_mapping=True,
 )

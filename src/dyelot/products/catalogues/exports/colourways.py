@@ -8,9 +8,9 @@ from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import (
     Fields,
-    identifier,
-    missing_field,
-    refuse_overflow,
+    missing_field_error,
+    normalise_ids,
+    refuse_extra_cells,
     refuse_rounded_ids,
     select_fields,
 )
@@ -31,7 +31,7 @@ from dyelot.products.catalogues.variant_options import (
     with_inferred_colours,
 )
 from dyelot.settings import CatalogueSettings
-from dyelot.store.schemas import DETAILS
+from dyelot.store.schemas import ITEM_DETAILS
 
 
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
@@ -44,9 +44,9 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
         table, settings, ("image", "sku")
     )
     has_photos = bool(columns.keys() & {"image", "gallery"})
-    if export.takes_map and not has_photos and "image" not in settings.map:
-        raise missing_field(table, "image")
-    mapped = _mapped_columns(table, settings, DETAILS.keys() - COMMERCIAL_FIELDS.keys())
+    if export.allows_column_mapping and not has_photos and "image" not in settings.map:
+        raise missing_field_error(table, "image")
+    mapped = _mapped_columns(table, settings, ITEM_DETAILS.keys() - COMMERCIAL_FIELDS.keys())
     commercial = find_commercial_columns(table, settings.map)
     reading = describe_columns(table, export.name, columns | mapped | commercial)
     rows = parse_commercial_fields(
@@ -95,7 +95,9 @@ def _read_variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataF
     )
     orphans = variants.filter(pl.col("style").is_null())
     if not orphans.is_empty():
-        raise table.fault(orphans[ROW][0], "this variant does not say which product it belongs to")
+        raise table.error_at(
+            orphans[ROW][0], "this variant does not say which product it belongs to"
+        )
     return _with_item_ids(with_inferred_colours(variants.cast({"colour": pl.String})))
 
 
@@ -117,7 +119,7 @@ def _read_fields(
     """
     mapped_columns = {f"mapped {field}": index for field, index in mapped.items()}
     rows = select_fields(table, columns | mapped_columns).collect()
-    refuse_overflow(table, rows)
+    refuse_extra_cells(table, rows)
     for field in ("sku", "style", "group", "parent"):
         if field in columns:
             refuse_rounded_ids(table, rows, field, columns[field])
@@ -152,7 +154,7 @@ def _colourway_by_photo() -> pl.Expr:
     has_options = pl.col("options").list.join("").str.contains("=") | pl.col("colour").is_not_null()
     photos_differ = pl.col("photo").drop_nulls().n_unique() > 1
     only_photos_differ = (photos_differ & ~has_options.any()).over("style")
-    first_sku = identifier(pl.col("sku")).min().over("style", "photo")
+    first_sku = normalise_ids(pl.col("sku")).min().over("style", "photo")
     return pl.when(only_photos_differ, pl.col("photo").is_not_null()).then(first_sku)
 
 
@@ -177,7 +179,7 @@ def _override_details(details: pl.DataFrame, overrides: pl.DataFrame) -> pl.Data
 
 def _item_skus(offered: pl.DataFrame) -> pl.DataFrame:
     """Return `item_id` and `sku` for each variant. A style with one colourway is a SKU as well."""
-    variant_skus = offered.select("item_id", sku=identifier(pl.col("sku")))
+    variant_skus = offered.select("item_id", sku=normalise_ids(pl.col("sku")))
     style_skus = offered.filter("is_only_colourway").select("item_id", sku="style")
     return pl.concat([variant_skus, style_skus])
 

@@ -39,7 +39,7 @@ class Export(NamedTuple):
 
     The result has `ROW`, `style`, and any of the columns in `VARIANT_DEFAULTS`.
     """
-    takes_map: bool = False
+    allows_column_mapping: bool = False
     """Whether `--map` may replace this format's `image` or `sku` column.
 
     If not, mapping either field makes dyelot read the file as a plain listing.

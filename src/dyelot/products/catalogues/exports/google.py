@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier
+from dyelot.io.readers.fields import normalise_ids
 from dyelot.products.catalogues.exports.export import Export, options_as_list
 
 _HEADINGS = {
@@ -64,8 +64,8 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.coalesce("group", "sku"))
     )
     return rows.with_columns(
-        style=identifier(style),
-        parent_style=identifier(pl.col("group")),
+        style=normalise_ids(style),
+        parent_style=normalise_ids(pl.col("group")),
         colour=pl.when(has_group).then("label"),
         options=options_as_list([(pl.lit("size"), pl.col("size"))]),
         category=pl.coalesce(pl.col("type").str.split("|").list.first(), "taxonomy"),

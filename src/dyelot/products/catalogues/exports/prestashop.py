@@ -5,7 +5,7 @@ Each row is a variant, with a list of its options' names and a list of their val
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier
+from dyelot.io.readers.fields import normalise_ids
 from dyelot.products.catalogues.exports.export import Export, options_as_list
 
 _FIELDS = {
@@ -28,9 +28,13 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one variant for each PrestaShop combination, pairing its options' names and values."""
     # An option's name keeps its type, as in `Ton:color`. A swatch is `color` in every language.
     options = ((_list_entry("names", n), _list_entry("values", n)) for n in range(_MAX_OPTIONS))
-    return rows.with_columns(style=identifier(pl.col("style")), options=options_as_list(options))
+    return rows.with_columns(style=normalise_ids(pl.col("style")), options=options_as_list(options))
 
 
 PRESTASHOP = Export(
-    "PrestaShop's combinations", ("style", "names", "values"), _FIELDS, _to_variants, takes_map=True
+    "PrestaShop's combinations",
+    ("style", "names", "values"),
+    _FIELDS,
+    _to_variants,
+    allows_column_mapping=True,
 )

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.products.catalogues.exports.export import Export, colour_from_options, options_as_list
 
-OPTIONS = (1, 2, 3)
+OPTION_NUMBERS = (1, 2, 3)
 _FIELDS = {
     "style": "handle urlhandle",
     "title": "title",
@@ -20,12 +20,12 @@ _FIELDS = {
     "position": "imageposition",
     "image": "variantimage variantimageurl",
     "label": "colorproductmetafieldsshopifycolorpattern",
-    **{f"name{n}": f"option{n}name" for n in OPTIONS},
-    **{f"value{n}": f"option{n}value" for n in OPTIONS},
+    **{f"name{n}": f"option{n}name" for n in OPTION_NUMBERS},
+    **{f"value{n}": f"option{n}value" for n in OPTION_NUMBERS},
 }
 
 
-_OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in OPTIONS]
+_OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in OPTION_NUMBERS]
 
 
 def line_item_name() -> pl.Expr:
@@ -47,7 +47,7 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     as its SKU.
     """
     product_fields = pl.col(
-        "title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in OPTIONS)
+        "title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in OPTION_NUMBERS)
     )
     gallery = pl.col("gallery").sort_by(
         pl.col("position").cast(pl.Int32, strict=False), nulls_last=True, maintain_order=True
@@ -55,7 +55,9 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(
         product_fields.drop_nulls().first().over("style"), gallery.str.join("|").over("style")
     )
-    is_variant = pl.any_horizontal(pl.col("sku", *(f"value{n}" for n in OPTIONS)).is_not_null())
+    is_variant = pl.any_horizontal(
+        pl.col("sku", *(f"value{n}" for n in OPTION_NUMBERS)).is_not_null()
+    )
     return rows.filter(is_variant | ~is_variant.any().over("style")).with_columns(
         sku=pl.coalesce("sku", line_item_name()),
         colour=colour_from_options(_OPTION_PAIRS),

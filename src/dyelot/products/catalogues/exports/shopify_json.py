@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.read import suffix_of
-from dyelot.io.readers.table import Table, by_position
+from dyelot.io.readers.read import format_suffix
+from dyelot.io.readers.table import Table, with_positional_columns
 
 _OPTION_NUMBERS = (1, 2, 3)
 _HEADER = [
@@ -31,7 +31,7 @@ def read_products_json(path: str, name: str, encoding: str) -> Table | None:
     Returns None for any other file, including one that cannot be opened, so that the general reader
     handles it and reports its errors. `name` is what messages call the file.
     """
-    if suffix_of(path) != ".json":
+    if format_suffix(path) != ".json":
         return None
     try:
         with (gzip.open if path.lower().endswith(".gz") else open)(path, "rb") as file:
@@ -54,7 +54,9 @@ def read_products_json(path: str, name: str, encoding: str) -> Table | None:
         cells = pl.DataFrame(rows, dict.fromkeys(_HEADER, pl.String), orient="row")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} cannot be read as Shopify's products.json: {error}") from None
-    return Table(name, _HEADER, by_position(cells.lazy()), lambda row: f"variant {row + 1}")
+    return Table(
+        name, _HEADER, with_positional_columns(cells.lazy()), lambda row: f"variant {row + 1}"
+    )
 
 
 def _product_list(document: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier
+from dyelot.io.readers.fields import normalise_ids
 from dyelot.products.catalogues.exports.export import Export, colour_from_options, options_as_list
 from dyelot.products.catalogues.exports.woocommerce_headings import ATTRIBUTE_NUMBERS, FIELDS
 
@@ -11,7 +11,7 @@ _OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in ATTRIBUTE_NU
 # and 2 pending review.
 _PUBLISHED, _HAS_STATUS = r"^1([.,]0*)?(e\+?0+)?$", r"\d|^false$"
 _FIRST_CATEGORY = r"^((?:\\,|[^,])*)"  # a comma within a name has a backslash before it
-_SKU = identifier(pl.col("sku"))
+_SKU = normalise_ids(pl.col("sku"))
 _ID_REFERENCE = "id:" + pl.col("id")
 
 
@@ -32,7 +32,7 @@ def _join_parents(variations: pl.DataFrame, products: pl.DataFrame) -> pl.DataFr
         for reference in (_SKU, _ID_REFERENCE)
     ).unique("parent", keep="first")
     return (
-        variations.with_columns(parent=identifier(pl.col("parent")))
+        variations.with_columns(parent=normalise_ids(pl.col("parent")))
         .join(parents, on="parent", how="left", suffix=" of parent", maintain_order="left")
         .with_columns(
             style=pl.coalesce("style of parent", "parent"),
@@ -49,7 +49,7 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     Grouped products and footer rows are dropped.
     """
     kind = pl.col("type").fill_null("").str.to_lowercase()
-    published = identifier(pl.col("published")).str.to_lowercase()
+    published = normalise_ids(pl.col("published")).str.to_lowercase()
     category = pl.col("category").str.extract(_FIRST_CATEGORY)
     is_footer = pl.all_horizontal(pl.col("type", "sku", "title", "image").is_null())
     rows = rows.filter(~kind.str.contains("grouped"), ~is_footer).with_columns(

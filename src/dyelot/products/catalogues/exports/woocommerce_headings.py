@@ -1,7 +1,7 @@
 # ruff: noqa: RUF001  (the look-alike letters belong to these languages)
 """The headings of WooCommerce's product export, which are in the exporting user's language."""
 
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 
 ATTRIBUTE_NUMBERS = range(1, 11)
 _HEADINGS = {
@@ -41,7 +41,7 @@ def _normalise_headings(headings: str, number: int = 0) -> str:
 
     A `#` in a heading is replaced by `number`.
     """
-    return " ".join(map(plain, headings.replace("#", str(number)).split("|")))
+    return " ".join(map(normalise_heading, headings.replace("#", str(number)).split("|")))
 
 
 FIELDS = {

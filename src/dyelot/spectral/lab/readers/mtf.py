@@ -7,8 +7,8 @@ percent reflectance, printed as a small table with one row per 100 nm.
 import re
 from collections.abc import Iterator
 
-from dyelot.spectral.lab.conditions import stated
-from dyelot.spectral.lab.samples import Sample, Samples, gathered
+from dyelot.spectral.lab.conditions import parse_condition
+from dyelot.spectral.lab.samples import Sample, Samples, group_samples_by_grid
 from dyelot.spectral.spectra.readers.block import Source, even_grid
 
 NumberedLines = Iterator[tuple[int, str]]
@@ -41,7 +41,7 @@ def read_mtf(source: Source) -> Iterator[Samples]:
         elif match := _FIELD_LINE.match(line):
             fields[match[1]] = match[2].strip()
             if match[1] == "Status" and "/transm" in match[2].lower():
-                raise source.fault(
+                raise source.error_at(
                     line_number, "this measurement is transmittance, not reflectance"
                 )
         elif line.lstrip().startswith("No.") and "ID" in line:
@@ -50,26 +50,26 @@ def read_mtf(source: Source) -> Iterator[Samples]:
             batch, record_line = line[id_span].strip(), line_number
         elif line.split()[:1] == ["nm"]:
             if not record_line or not fields.get("Name") or batch == "":
-                raise source.fault(
+                raise source.error_at(
                     line_number, "the standard's Name or the batch's ID is missing above this curve"
                 )
             percent = _parse_curve(source, lines, line_number)
             grid = even_grid(_FIRST_NM, _STEP_NM, len(percent))
-            specular = None if batch else stated("specular", fields.get("Status", ""))
+            specular = None if batch else parse_condition("specular", fields.get("Status", ""))
             samples.append(Sample(record_line, fields["Name"], batch, grid, percent, specular))
             record_line, ends_with_summary = 0, False
         elif line.split()[:1] == ["300"]:
-            raise source.fault(
+            raise source.error_at(
                 line_number, "the heading line that starts with 'nm' is missing above this curve"
             )
         elif "Total summary" in line:
             ends_with_summary = not record_line
     if not ends_with_summary:
-        raise source.fault(
+        raise source.error_at(
             line_number,
             "the report is cut short: there is no 'Total summary' line after its last curve",
         )
-    return gathered(source, samples)
+    return group_samples_by_grid(source, samples)
 
 
 def _parse_curve(source: Source, lines: NumberedLines, heading_line: int) -> list[float]:
@@ -86,7 +86,7 @@ def _parse_curve(source: Source, lines: NumberedLines, heading_line: int) -> lis
             or _VALUE.sub("", rest).strip()
             or not min_count <= len(values) <= max_count
         ):
-            raise source.fault(
+            raise source.error_at(
                 line_number, f"the curve's row for {row_nm} nm is missing, damaged or cut short"
             )
         percent += map(float, values)

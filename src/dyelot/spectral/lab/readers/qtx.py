@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from dyelot.spectral.lab.conditions import CONDITIONS, in_texts
+from dyelot.spectral.lab.conditions import CONDITIONS, parse_condition_from_texts
 from dyelot.spectral.lab.samples import Samples
 from dyelot.spectral.spectra.readers.block import Source
 from dyelot.spectral.spectra.readers.qtx import GRID_COLUMNS, qtx_records_to_block, read_qtx_records
@@ -23,7 +23,10 @@ def read_qtx(source: Source) -> Iterator[Samples]:
         _validate_records(source, records)
         seconds = pl.col("seconds").cast(pl.Int64).replace(0, None)
         records = records.with_columns(
-            *(in_texts(condition, records["viewing"]) for condition in CONDITIONS),
+            *(
+                parse_condition_from_texts(condition, records["viewing"])
+                for condition in CONDITIONS
+            ),
             place="line",
             batch=pl.when("is_batch").then("name"),
             measured=pl.from_epoch(seconds),
@@ -31,7 +34,7 @@ def read_qtx(source: Source) -> Iterator[Samples]:
         for same_grid in records.partition_by(GRID_COLUMNS):
             block = qtx_records_to_block(same_grid)
             yield Samples(
-                same_grid, block.wavelengths, block.values, block.full_scale, source.fault
+                same_grid, block.wavelengths, block.values, block.full_scale, source.error_at
             )
 
 
@@ -55,4 +58,4 @@ def _validate_records(source: Source, records: pl.DataFrame) -> None:
     )
     for message, line in first_error_lines.row(0, named=True).items():
         if line is not None:
-            raise source.fault(line, message)
+            raise source.error_at(line, message)

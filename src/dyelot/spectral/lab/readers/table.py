@@ -9,14 +9,19 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.dates import coarse, parse_dates
-from dyelot.io.readers.fields import Fields, identifier, missing_field
+from dyelot.io.readers.dates import parse_dates, truncate_timestamps
+from dyelot.io.readers.fields import Fields, missing_field_error, normalise_ids
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import ROW, Table
-from dyelot.spectral.lab.conditions import BLANKS, CONDITIONS, in_own_column, in_texts
+from dyelot.spectral.lab.conditions import (
+    BLANK_PLACEHOLDERS,
+    CONDITIONS,
+    parse_condition_column,
+    parse_condition_from_texts,
+)
 from dyelot.spectral.lab.samples import Samples
-from dyelot.spectral.spectra.grids import band_families, band_headings
-from dyelot.spectral.spectra.quantities import stated_in
+from dyelot.spectral.spectra.grids import find_band_headings, group_band_headings
+from dyelot.spectral.spectra.quantities import find_stated_quantity
 from dyelot.spectral.spectra.readers.block import Source
 from dyelot.spectral.spectra.readers.layouts import title_lines
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
@@ -46,7 +51,7 @@ _LAYOUT_HINT = (
 )
 
 
-class NoBatchesError(InputError):
+class NotLabFileError(InputError):
     """The file is not one of standards and batches. In a folder, such a file is skipped."""
 
 
@@ -65,7 +70,7 @@ def read_table(source: Source) -> Iterator[Samples]:
         """
         top_rows.append(list(cells))
         score = fields.score(cells)
-        return score + len(_FIELD_HEADINGS) if score and band_headings(cells) else score
+        return score + len(_FIELD_HEADINGS) if score and find_band_headings(cells) else score
 
     encoding = source.settings.encoding
     with open_table(
@@ -75,7 +80,7 @@ def read_table(source: Source) -> Iterator[Samples]:
         _check_not_truncated(table)
         details = _read_details(source, table, columns)
         titles = top_rows[: top_rows.index(table.header)] if table.header in top_rows else []
-        stated, title = stated_in(title_lines(titles)), " ".join(title_lines(titles))
+        stated, title = find_stated_quantity(title_lines(titles)), " ".join(title_lines(titles))
         # A standard may be named only in the `standard` column. No column then has an id for every
         # row, so the curves are read without ids, and are joined to their details by row number.
         id_columns = {} if details["name"].has_nulls() else {"sample_id": columns["name"]}
@@ -86,11 +91,13 @@ def read_table(source: Source) -> Iterator[Samples]:
                 details, on=ROW, how="left", maintain_order="left"
             )
             for row in records.filter(pl.col("standard").is_null())[ROW].head(1):
-                raise table.fault(
+                raise table.error_at(
                     row, "this row has a curve, but no batch or standard name", columns["name"]
                 )
             records = records.with_columns(_condition_columns(records, block.condition, title))
-            yield Samples(records, block.wavelengths, block.values, block.full_scale, table.fault)
+            yield Samples(
+                records, block.wavelengths, block.values, block.full_scale, table.error_at
+            )
         source.reading.dialect = "a table of standards and batches"
         source.reading.columns = {field: table.header[i] for field, i in columns.items()}
         source.reading.unused += filter(
@@ -100,7 +107,7 @@ def read_table(source: Source) -> Iterator[Samples]:
 
 def _unused_columns(table: Table, columns: dict[str, int]) -> list[int]:
     """Return the indices of the columns that are neither bands nor among the fields' `columns`."""
-    band_columns = {i for bands in band_families(table.header).values() for i in bands}
+    band_columns = {i for bands in group_band_headings(table.header).values() for i in bands}
     return sorted(set(range(len(table.header))) - band_columns - set(columns.values()))
 
 
@@ -110,16 +117,16 @@ def _locate_columns(table: Table, fields: Fields) -> dict[str, int]:
     If no heading identifies the names, and exactly one column is unused, that column holds them.
     """
     columns = fields.locate(table)
-    if not band_headings(table.header):
-        raise NoBatchesError(
+    if not find_band_headings(table.header):
+        raise NotLabFileError(
             f"{table.name} has no column headings that are wavelengths, such as 400, 410, 420"
         )
     if "standard" not in columns:
-        raise NoBatchesError(f"{missing_field(table, 'standard')} {_LAYOUT_HINT}")
+        raise NotLabFileError(f"{missing_field_error(table, 'standard')} {_LAYOUT_HINT}")
     if "name" not in columns:
         unused = _unused_columns(table, columns)
         if len(unused) != 1:
-            raise InputError(f"{missing_field(table, 'name')} {_LAYOUT_HINT}")
+            raise InputError(f"{missing_field_error(table, 'name')} {_LAYOUT_HINT}")
         columns["name"] = unused.pop()
     if "time" in columns and "date" not in columns:
         columns["date"] = columns.pop("time")
@@ -129,10 +136,10 @@ def _locate_columns(table: Table, fields: Fields) -> dict[str, int]:
 def _check_not_truncated(table: Table) -> None:
     """Raise `InputError` if the file lacks a final line break and its last number looks cut off."""
     if table.ends_abruptly:
-        band_cells = map(table.text, band_headings(table.header))
+        band_cells = map(table.text, find_band_headings(table.header))
         row, *last_values = table.rows.select(ROW, *band_cells).tail(1).collect().row(0)
         if is_last_number_truncated([(cell or "").replace(",", ".") for cell in last_values]):
-            raise table.fault(row, TRUNCATED_MESSAGE)
+            raise table.error_at(row, TRUNCATED_MESSAGE)
 
 
 def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:
@@ -145,9 +152,9 @@ def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.D
     rows = table.rows.select(ROW, **cells).collect()
     rows = rows.filter(pl.col("name").ne_missing(table.header[columns["name"]]))
     rows = rows.filter(pl.any_horizontal(pl.col("name", "standard").is_not_null()))
-    is_blank = pl.col("standard").str.to_lowercase().is_in(BLANKS)
-    name = identifier(pl.col("name"))
-    standard = pl.when(~is_blank).then(identifier(pl.col("standard")))
+    is_blank = pl.col("standard").str.to_lowercase().is_in(BLANK_PLACEHOLDERS)
+    name = normalise_ids(pl.col("name"))
+    standard = pl.when(~is_blank).then(normalise_ids(pl.col("standard")))
     if rows.select((name == standard).any()).item():
         source.notes.append(
             f"{source.name} has a batch with the same name as its standard. {_LAYOUT_HINT}"
@@ -170,7 +177,7 @@ def _parse_timestamps(
     The time of day comes from the `time` column if the table has one, and otherwise from the `date`
     column. A date without a time gives midnight.
     """
-    rows = rows.with_columns(text=coarse(pl.col("date"), zoned=False))
+    rows = rows.with_columns(text=truncate_timestamps(pl.col("date"), keep_zoned_times=False))
     distinct_dates = rows.group_by("text").agg(pl.col(ROW).min())
     days = parse_dates(table, distinct_dates, date_column, order=source.settings.date_order)
     rows = rows.join(days.rename({"date": "day"}), on="text", how="left", maintain_order="left")
@@ -184,7 +191,7 @@ def _parse_timestamps(
     is_unparsed = pl.col("time_text").is_not_null() & hour.is_null() & ("time" in rows.columns)
     invalid = rows.filter(is_unparsed | (hour > 23) | (minute > 59))
     for row, text in invalid.select(ROW, "time_text").head(1).rows():
-        raise table.fault(row, f"{text[:40]!r} is not a valid time of day, such as 14:05")
+        raise table.error_at(row, f"{text[:40]!r} is not a valid time of day, such as 14:05")
     am_pm = pl.col("am_pm").str.to_lowercase()
     hour = pl.when(am_pm.is_null()).then(hour).otherwise(hour % 12 + 12 * (am_pm == "p"))
     hour, minute, second = (part.fill_null(0) for part in (hour, minute, second))
@@ -207,8 +214,10 @@ def _condition_columns(
     )
     columns = []
     for name in CONDITIONS:
-        dedicated = [in_own_column(name, rows[name])] if name in rows.columns else []
+        dedicated = [parse_condition_column(name, rows[name])] if name in rows.columns else []
         columns.append(
-            pl.coalesce(*dedicated, *(in_texts(name, texts) for texts in fallbacks)).alias(name)
+            pl.coalesce(
+                *dedicated, *(parse_condition_from_texts(name, texts) for texts in fallbacks)
+            ).alias(name)
         )
     return columns

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
-from dyelot.spectral.lab.samples import Sample, Samples, gathered
+from dyelot.spectral.lab.samples import Sample, Samples, group_samples_by_grid
 from dyelot.spectral.spectra.readers.block import Source, even_grid
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 
@@ -46,7 +46,7 @@ def read_xtf(source: Source) -> Iterator[Samples]:
         if section.heading == "FILE INFO":
             angle_count = section.first_field("ANGLES") or angle_count
             if angle_count not in ("1", "2"):
-                raise source.fault(
+                raise source.error_at(
                     section.line,
                     f"the file has ANGLES={angle_count}, but dyelot can only read files with 1 or "
                     "2 angles",
@@ -67,12 +67,12 @@ def read_xtf(source: Source) -> Iterator[Samples]:
             _parse_xtf_section(source, section, standard, None, angle_count)  # only to validate it
             source.reading.leave_out("of an alternative standard", 1)
         elif section.first_field("REFL"):
-            raise source.fault(
+            raise source.error_at(
                 section.line,
                 f"the section [{section.heading}] has a curve, but is neither a [STANDARD] nor a "
                 "[SAMPLE]",
             )
-    return gathered(source, samples)
+    return group_samples_by_grid(source, samples)
 
 
 def _parse_xtf_section(
@@ -87,7 +87,7 @@ def _parse_xtf_section(
         if key == "REFL":
             angle, *percent = value.rstrip("` ").split("`")
             if angle not in _XTF_SPECULAR_BY_ANGLE:
-                raise source.fault(
+                raise source.error_at(
                     line,
                     f"{angle[:40]!r} is not a valid angle. A REFL value must start with 0 "
                     "(specular included) or 1 (specular excluded).",
@@ -108,7 +108,7 @@ def read_mif(source: Source) -> Iterator[Samples]:
         if section.heading != "MEASUREMENT":
             parent = section if section.heading in ("STANDARD", "SAMPLE") else None
             if parent and (next_section is None or next_section.heading != "MEASUREMENT"):
-                raise source.fault(
+                raise source.error_at(
                     section.line,
                     "no [MEASUREMENT] section follows this standard or sample. The file may be cut "
                     "short.",
@@ -117,7 +117,7 @@ def read_mif(source: Source) -> Iterator[Samples]:
             samples += _parse_mif_measurement(source, parent, section)
         else:
             source.reading.leave_out("that belonged to no standard or sample", 1)
-    return gathered(source, samples)
+    return group_samples_by_grid(source, samples)
 
 
 def _parse_mif_measurement(source: Source, parent: _Section, measurement: _Section) -> list[Sample]:
@@ -127,7 +127,7 @@ def _parse_mif_measurement(source: Source, parent: _Section, measurement: _Secti
     """
     batch = parent.first_field("LOT") if parent.heading == "SAMPLE" else None
     if batch == "":
-        raise source.fault(
+        raise source.error_at(
             parent.line, "this [SAMPLE] has no LOT value, which is needed as the batch's name"
         )
     samples = []
@@ -155,13 +155,13 @@ def _validate_samples(source: Source, section: _Section, samples: list[Sample]) 
     There must be a curve and a standard's name, and at most one curve per specular condition.
     """
     if not samples:
-        raise source.fault(
+        raise source.error_at(
             section.line, "this record has no reflectance curve. The file may be cut short."
         )
     if not samples[0].standard:
-        raise source.fault(section.line, "the name of this record's standard is missing")
+        raise source.error_at(section.line, "the name of this record's standard is missing")
     if len({sample.specular for sample in samples}) < len(samples):
-        raise source.fault(
+        raise source.error_at(
             section.line,
             "this record has too many curves. A sample may have only one for each specular "
             "condition (included or excluded).",
@@ -172,7 +172,7 @@ def _validate_samples(source: Source, section: _Section, samples: list[Sample]) 
 def _parse_curve(source: Source, line: int, percent: list[str]) -> list[float]:
     """Parse a curve's values, or raise `InputError` unless there is one for each wavelength."""
     if len(percent) != len(_WAVELENGTHS):
-        raise source.fault(
+        raise source.error_at(
             line,
             f"this curve has {len(percent)} values, but needs {len(_WAVELENGTHS)}, for 400 to "
             "700 nm in steps of 10",
@@ -201,10 +201,10 @@ def _parse_sections(source: Source) -> Iterator[_Section]:
                 and key in _CURVE_KEYS
                 and is_last_number_truncated(value.replace("`", " ").split()[1:])
             ):
-                raise source.fault(line_number, TRUNCATED_MESSAGE)
+                raise source.error_at(line_number, TRUNCATED_MESSAGE)
             section.entries.append((line_number, key, value))
         elif section and text:
-            raise source.fault(
+            raise source.error_at(
                 line_number, "this line is neither KEY=value nor a [section] heading"
             )
     if section:

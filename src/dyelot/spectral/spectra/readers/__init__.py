@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dyelot.errors import InputError
-from dyelot.io.readers.read import SUFFIXES, suffix_of
+from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.readers.arrays import read_matlab, read_numpy
 from dyelot.spectral.spectra.readers.block import Reader, Source
@@ -25,7 +25,7 @@ from dyelot.spectral.spectra.readers.spectra_vista import read_spectra_vista
 from dyelot.spectral.spectra.readers.table import PLAIN_TEXT_SUFFIXES, read_table
 
 READERS: dict[str, Reader] = {
-    **dict.fromkeys(SUFFIXES, read_table),
+    **dict.fromkeys(TABLE_SUFFIXES, read_table),
     **dict.fromkeys((".cgats", ".cgt", ".ti3", ".sp", ".it8", ".cie"), read_cgats),
     **dict.fromkeys((".cxf", ".mxf", ".xml"), read_cxf),
     **dict.fromkeys((".hdr", ".sli", ".raw", ".img", ".bil", ".bip", ".bsq"), read_envi),
@@ -113,7 +113,7 @@ def _choose_reader(source: Source) -> Reader | None:
     """
     if find_envi_header(source.path):
         return read_envi
-    reader = READERS.get(suffix_of(source.path.name))
+    reader = READERS.get(format_suffix(source.path.name))
     with source.path.open("rb") as file:
         head = file.read(_SIGNATURE_BYTES)
     for signature, signature_reader in _READERS_BY_SIGNATURE.items():
@@ -131,7 +131,7 @@ def is_instrument_file(path: Path) -> bool:
     Of an ENVI pair only the `.hdr` file counts, so that the pair is found once.
     """
     suffix = path.suffix.lower()
-    if suffix in SUFFIXES:
+    if suffix in TABLE_SUFFIXES:
         return False
     return suffix == ".hdr" or READERS.get(suffix) in (
         read_cgats,

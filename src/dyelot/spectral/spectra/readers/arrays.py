@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, check_bands, is_grid
-from dyelot.spectral.spectra.quantities import quantity_of, require_reflectance
+from dyelot.spectral.spectra.grids import MIN_BANDS, check_band_count, is_wavelength_grid
+from dyelot.spectral.spectra.quantities import parse_quantity, require_reflectance
 from dyelot.spectral.spectra.readers.block import (
-    BLOCK_VALUES,
+    VALUES_PER_BLOCK,
     Block,
     Source,
     check_unpacked_size,
@@ -161,20 +161,20 @@ def _arrays_to_blocks(source: Source, arrays: Mapping[str, Any]) -> Iterator[Blo
     numeric = {
         name: array
         for name, array in arrays.items()
-        if array.dtype.kind in "fiu" and array.size >= FEWEST_BANDS
+        if array.dtype.kind in "fiu" and array.size >= MIN_BANDS
     }
     grid_name = _choose_array(
         source, _wavelength_candidates(numeric), _WAVELENGTH_ARRAY_NAME, "wavelength"
     )
     grid = np.ravel(numeric.pop(grid_name) if grid_name else source.wavelengths_from_settings())
-    check_bands(len(grid), source.name)
+    check_band_count(len(grid), source.name)
     spectra_name = _choose_array(
         source, _spectra_candidates(numeric, len(grid)), _SPECTRA_ARRAY_NAME, "value"
     )
     if spectra_name is None:
         raise InputError(f"{source.name} has no array of spectra with {len(grid)} bands")
     if "value" not in source.settings.map:
-        require_reflectance(source.name, quantity_of(spectra_name), spectra_name)
+        require_reflectance(source.name, parse_quantity(spectra_name), spectra_name)
     source.reading.columns |= {"wavelength": grid_name or "--wavelengths", "value": spectra_name}
     spectra = _move_bands_to_last_axis(source, spectra_name, numeric[spectra_name], len(grid))
     if spectra.ndim == 3:
@@ -194,7 +194,9 @@ def _wavelength_candidates(numeric: Mapping[str, Any]) -> list[str]:
         return []
     vectors = [name for name, array in numeric.items() if array.size == max(array.shape)]
     return [
-        name for name in vectors if not _ID_ARRAY_NAME.fullmatch(name) and is_grid(numeric[name])
+        name
+        for name in vectors
+        if not _ID_ARRAY_NAME.fullmatch(name) and is_wavelength_grid(numeric[name])
     ]
 
 
@@ -260,7 +262,7 @@ def _matrix_to_blocks(
 ) -> Iterator[Block]:
     """Yield a (spectra, bands) matrix as blocks. The ids are `labels`, or row numbers from 1."""
     count = spectra.shape[0]
-    rows_per_block = max(BLOCK_VALUES // len(grid), 1)
+    rows_per_block = max(VALUES_PER_BLOCK // len(grid), 1)
     for start in range(0, count, rows_per_block):
         stop = min(start + rows_per_block, count)
         if labels is None:

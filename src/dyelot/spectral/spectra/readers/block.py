@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
-from dyelot.io.readers.numbers import parse_line
+from dyelot.io.readers.numbers import parse_number_line
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra.quantities import Stated, require_reflectance
+from dyelot.spectral.spectra.quantities import StatedQuantity, require_reflectance
 
-BLOCK_VALUES = 1 << 21  # a reader yields about this many numbers in each block
+VALUES_PER_BLOCK = 1 << 21  # a reader yields about this many numbers in each block
 MAX_UNPACKED_BYTES = 2**30  # for formats that must be unpacked whole into memory
 _NON_WAVELENGTH_UNIT = re.compile("cm|number|hz|index|ev", re.I)
 
@@ -52,21 +52,21 @@ class Source:
     """Notes about the file that the reader wants shown to the user."""
     reading: Reading = field(init=False)
     """The reader records here how it read the file, for the summary."""
-    said: str = ""
+    reflectance_statement: str = ""
     """The heading or title in the file that says its values are reflectance, if there is one."""
-    numbered: bool | None = None
+    ids_are_row_numbers: bool | None = None
     """Whether the ids are only row numbers. If None, this is inferred later from the ids."""
 
     def __post_init__(self) -> None:
         self.reading = Reading(self.name)
 
-    def expect_reflectance(self, stated: Stated) -> None:
+    def expect_reflectance(self, stated: StatedQuantity) -> None:
         """Raise `InputError` if the file states a quantity other than reflectance.
 
         Otherwise keep the file's statement, which the summary quotes.
         """
-        require_reflectance(self.name, stated.quantity, stated.words)
-        self.said = stated.words
+        require_reflectance(self.name, stated.quantity, stated.text)
+        self.reflectance_statement = stated.text
 
     def expect_wavelengths(self, unit: str) -> None:
         """Raise `InputError` if the bands' unit is a wavenumber, frequency, energy or index."""
@@ -95,14 +95,14 @@ class Source:
         for line_number, line in lines:
             if cells := line.split():
                 if len(cells) != column_count:
-                    raise self.fault(
+                    raise self.error_at(
                         line_number,
                         f"expected {column_count} values on this line, but found {len(cells)}",
                     )
                 rows.append(self.parse_numbers(line_number, cells))
         return np.array(rows).reshape(-1, column_count).T
 
-    def fault(self, line_number: int, message: str) -> InputError:
+    def error_at(self, line_number: int, message: str) -> InputError:
         """Return an `InputError` whose message starts with the file's name and the line number."""
         return InputError(f"{self.name}, line {line_number}: {message}")
 
@@ -119,9 +119,9 @@ class Source:
     def parse_numbers(self, line_number: int, texts: Sequence[str]) -> list[float]:
         """Parse numbers that have a decimal point or comma. An error names `line_number`."""
         try:
-            return parse_line(texts)
+            return parse_number_line(texts)
         except ValueError as error:
-            raise self.fault(line_number, str(error)) from None
+            raise self.error_at(line_number, str(error)) from None
 
     def wavelengths_from_settings(self) -> tuple[float, ...]:
         """Return the `--wavelengths` setting for a file that has none, or raise if it is unset."""
@@ -150,7 +150,7 @@ def records_to_blocks(records: Iterable[Record], full_scale: float | None) -> It
 
     def group_key(indexed_record: tuple[int, Record]) -> tuple[object, ...]:
         index, record = indexed_record
-        block_number = index * len(record.values) // BLOCK_VALUES
+        block_number = index * len(record.values) // VALUES_PER_BLOCK
         return record.wavelengths, record.condition, block_number
 
     for _, group in groupby(enumerate(records), group_key):
@@ -171,7 +171,7 @@ def cube_to_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) 
     `cube` is an array of shape (lines, samples, bands), or any object that slices like one.
     """
     lines, samples, bands = cube.shape
-    lines_per_block = max(BLOCK_VALUES // max(samples * bands, 1), 1)
+    lines_per_block = max(VALUES_PER_BLOCK // max(samples * bands, 1), 1)
     for top in range(0, lines, lines_per_block):
         values = np.asarray(cube[top : top + lines_per_block]).reshape(-1, bands)
         pixel = pl.int_range(top * samples, top * samples + len(values))

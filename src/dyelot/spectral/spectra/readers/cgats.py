@@ -14,21 +14,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.grids import band_families, band_headings, check_bands
+from dyelot.spectral.spectra.grids import check_band_count, find_band_headings, group_band_headings
 from dyelot.spectral.spectra.quantities import (
-    not_reflectance,
-    quantity_at_end,
-    quantity_of,
+    not_reflectance_error,
+    parse_quantity,
+    parse_trailing_quantity,
     require_reflectance,
 )
 from dyelot.spectral.spectra.readers.block import (
-    BLOCK_VALUES,
+    VALUES_PER_BLOCK,
     Block,
     Record,
     Source,
     records_to_blocks,
 )
-from dyelot.spectral.spectra.readers.ids import JUDGED_ROWS, is_counter
+from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 
 NumberedLines = Iterator[tuple[int, str]]
 
@@ -69,7 +69,7 @@ def _lines_until(
         if line.strip() == end_marker:
             return
         yield line_number, line
-    raise source.fault(
+    raise source.error_at(
         begin_line, f"the file is cut short: there is no {end_marker} after this line"
     )
 
@@ -116,7 +116,7 @@ def _split_records(
                 if len(tab_cells) == field_count:
                     cells = tab_cells
         if len(row) + len(cells) > field_count:
-            raise source.fault(
+            raise source.error_at(
                 first_line,
                 f"this record has {len(row or cells)} values, but the header lists {field_count} "
                 "fields",
@@ -126,7 +126,7 @@ def _split_records(
             yield first_line, row
             row = []
     if row:
-        raise source.fault(
+        raise source.error_at(
             first_line,
             f"this record has {len(row)} values, but the header lists {field_count} fields",
         )
@@ -166,21 +166,21 @@ def _read_data_table(
     value. The first records decide which field holds the ids, and later records use the fast
     parser where possible. `begin_line` is the line number of BEGIN_DATA, for errors.
     """
-    bands = band_headings(fields)
+    bands = find_band_headings(fields)
     wavelength_columns = [i for i, name in enumerate(fields) if name == "SPECTRAL_NM"]
     if not bands and not wavelength_columns:
         for _ in lines:  # skip a table of colour values only, or a calibration curve
             pass
         return
-    check_bands(len(bands or wavelength_columns), source.name)
-    prefix = next(iter(band_families(fields)), "")
-    require_reflectance(source.name, quantity_at_end(prefix), prefix)
+    check_band_count(len(bands or wavelength_columns), source.name)
+    prefix = next(iter(group_band_headings(fields)), "")
+    require_reflectance(source.name, parse_trailing_quantity(prefix), prefix)
     full_scale = _full_scale(source, keywords, begin_line)
     if full_scale is None and any(name.startswith("SPECTRAL_PCT") for name in fields):
         full_scale = 100.0
     grid = _exact_wavelengths(source, keywords, list(bands.values()), begin_line)
     value_columns = list(bands) or [min(i + 1, len(fields) - 1) for i in wavelength_columns]
-    first_records = list(islice(_split_records(source, lines, len(fields)), JUDGED_ROWS))
+    first_records = list(islice(_split_records(source, lines, len(fields)), PREVIEW_ROWS))
     id_column = _choose_id_column(source, fields, [row for _, row in first_records])
     source.reading.columns["id"] = "the file's name" if id_column is None else fields[id_column]
     condition = _measurement_condition(keywords)
@@ -199,7 +199,7 @@ def _read_data_table(
             yield Record(name, wavelengths, values, condition)
 
     yield from records_to_blocks(parse_records(first_records), full_scale)
-    while chunk := list(islice(lines, BLOCK_VALUES // len(fields) + 1)):
+    while chunk := list(islice(lines, VALUES_PER_BLOCK // len(fields) + 1)):
         parsed = _parse_records_fast(chunk, len(fields), value_columns) if bands else None
         if parsed is None or id_column is None or id_column in value_columns:
             remaining = _split_records(source, chain(chunk, lines), len(fields))
@@ -212,7 +212,7 @@ def _read_data_table(
             )
     declared = keywords.get("NUMBER_OF_SETS", "")
     if declared.isdecimal() and int(declared) != count:
-        raise source.fault(
+        raise source.error_at(
             begin_line,
             f"the header declares {int(declared):,} records (NUMBER_OF_SETS), but the table "
             f"has {count:,}",
@@ -238,7 +238,7 @@ def _default_id_column(fields: list[str], first_rows: list[list[str]]) -> int | 
     and another field gives every record a real name.
     """
     candidates = [fields.index(name) for name in _ID_FIELDS if name in fields]
-    if not candidates or not is_counter(
+    if not candidates or not is_row_counter(
         pl.Series([row[candidates[0]] for row in first_rows], dtype=pl.String)
     ):
         return next(iter(candidates), None)
@@ -272,17 +272,17 @@ def _full_scale(source: Source, keywords: dict[str, str], begin_line: int) -> fl
     """
     for key in _QUANTITY_KEYWORDS:
         if _EMISSION_WORDS.search(keywords.get(key, "")):
-            raise not_reflectance(
+            raise not_reflectance_error(
                 source.name, f"the emission of a lamp or display ({key} {keywords[key]})"
             )
         require_reflectance(
-            source.name, quantity_of(keywords.get(key, "")), f"{key} {keywords.get(key)}"
+            source.name, parse_quantity(keywords.get(key, "")), f"{key} {keywords.get(key)}"
         )
     if "SPECTRAL_NORM" not in keywords:
         return 100.0 if keywords.get(_FILE_TYPE_KEY) == "CTI3" else None
     (norm,) = source.parse_numbers(begin_line, [keywords["SPECTRAL_NORM"]])
     if norm not in (1, 100):  # Argyll normalises a lamp's spectrum to its peak value
-        raise not_reflectance(source.name, f"the emission of a lamp (SPECTRAL_NORM {norm:g})")
+        raise not_reflectance_error(source.name, f"the emission of a lamp (SPECTRAL_NORM {norm:g})")
     return norm
 
 

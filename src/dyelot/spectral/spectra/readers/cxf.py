@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from dyelot.io.readers.xml import LINE, elements
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, check_bands
+from dyelot.io.readers.xml import LINE_ATTRIBUTE, iter_elements
+from dyelot.spectral.spectra.grids import MIN_BANDS, check_band_count
 from dyelot.spectral.spectra.quantities import (
-    not_reflectance,
+    not_reflectance_error,
 )
 from dyelot.spectral.spectra.readers.block import (
     Block,
@@ -52,14 +52,14 @@ def read_cxf(source: Source) -> Iterator[Block]:
     spectra: list[_PendingSpectrum] = []
     specifications: dict[str | None, _Specification] = {}
     has_emission = False
-    for element in elements(source.path, source.name, ("Object", "ColorSpecification")):
+    for element in iter_elements(source.path, source.name, ("Object", "ColorSpecification")):
         if element.tag == "ColorSpecification":
             specifications[element.get("Id")] = _parse_specification(element)
         if element.find(".//EmissiveSpectrum") is not None:
             has_emission = True
         spectra.extend(_parse_spectra(source, element))
     if has_emission and not spectra:
-        raise not_reflectance(source.name, "the emission of a lamp or display")
+        raise not_reflectance_error(source.name, "the emission of a lamp or display")
     return records_to_blocks(
         (_to_record(source, spectrum, specifications) for spectrum in spectra), None
     )
@@ -77,10 +77,12 @@ def _parse_specification(element: Element) -> _Specification:
 
 def _parse_spectra(source: Source, element: Element) -> Iterator[_PendingSpectrum]:
     """Yield each ReflectanceSpectrum inside an element, with the element's name."""
-    name = element.get("Name") or element.get("Id") or f"line {element.get(LINE)}"
+    name = element.get("Name") or element.get("Id") or f"line {element.get(LINE_ATTRIBUTE)}"
     for number, spectrum in enumerate(element.iter("ReflectanceSpectrum"), start=1):
-        values = source.parse_numbers(int(spectrum.attrib[LINE]), (spectrum.text or "").split())
-        check_bands(len(values), source.name)
+        values = source.parse_numbers(
+            int(spectrum.attrib[LINE_ATTRIBUTE]), (spectrum.text or "").split()
+        )
+        check_band_count(len(values), source.name)
         yield _PendingSpectrum(name, number, spectrum.attrib, values)
 
 
@@ -92,15 +94,15 @@ def _to_record(
     A wavelength range in the spectrum's own attributes overrides the specification's range.
     """
     name, number, attributes, values = spectrum
-    line_number = int(attributes[LINE])
+    line_number = int(attributes[LINE_ATTRIBUTE])
     specification = specifications.get(attributes.get("ColorSpecification"), _EMPTY_SPECIFICATION)
     wavelength_range = specification.wavelength_range | attributes
     if (
         "StartWL" not in wavelength_range
         or "Increment" not in wavelength_range
-        or len(values) < FEWEST_BANDS
+        or len(values) < MIN_BANDS
     ):
-        raise source.fault(
+        raise source.error_at(
             line_number,
             f"the spectrum {name!r} has too few values, or has no WavelengthRange with a "
             "StartWL and an Increment",

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.grids import check_bands
+from dyelot.spectral.spectra.grids import check_band_count
 from dyelot.spectral.spectra.quantities import (
-    not_reflectance,
-    quantity_of,
+    not_reflectance_error,
+    parse_quantity,
     require_reflectance,
 )
 from dyelot.spectral.spectra.readers.block import Block, Source, cube_to_blocks
@@ -117,7 +117,7 @@ def _read_data(source: Source, header: dict[str, Any], data_path: Path) -> Itera
     if is_library:  # a library has one spectrum per line, and its header calls the bands "samples"
         samples, bands = 1, samples
     shape = (lines, samples, bands)
-    check_bands(bands, source.name)
+    check_band_count(bands, source.name)
     big_endian = int(header.get("byte order", 0))
     dtype = header["data type"].newbyteorder(">" if big_endian else "<")
     offset = int(header.get("header offset", 0))
@@ -176,11 +176,13 @@ def _full_scale(source: Source, header: dict[str, Any], dtype: np.dtype[Any]) ->
     """
     full_scale = float(header.get("reflectance scale factor", 0)) or None
     if dtype.kind in "iu" and not (full_scale or source.settings.scale):
-        raise not_reflectance(source.name, "raw counts (integers, with no scale factor or --scale)")
+        raise not_reflectance_error(
+            source.name, "raw counts (integers, with no scale factor or --scale)"
+        )
     if "radiance" in str(header.get("z plot titles", "")).lower():
-        raise not_reflectance(source.name, "radiance")
+        raise not_reflectance_error(source.name, "radiance")
     for title in header.get("z plot titles", []):
-        require_reflectance(source.name, quantity_of(title), title)
+        require_reflectance(source.name, parse_quantity(title), title)
     return full_scale
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from dyelot.io.readers.fields import plain
+from dyelot.io.readers.fields import normalise_heading
 
-JUDGED_ROWS = 1000  # rows that are inspected to decide what a column holds
+PREVIEW_ROWS = 1000  # rows that are inspected to decide what a column holds
 _COUNTER_HEADING = re.compile(
     r"index|idx|n[or]?|num|number|row|line|seq|unnamed0|(row|scan|data|meas\w*|reading)(no|nr|number)"
 )
@@ -27,20 +27,20 @@ _SMALL_COUNTER_LIMIT = 100
 
 def is_sku_heading(heading: str) -> bool:
     """Return whether a heading, such as `SKU` or `Item no`, marks a column of catalogue ids."""
-    return bool(_SKU_HEADING.fullmatch(plain(heading)))
+    return bool(_SKU_HEADING.fullmatch(normalise_heading(heading)))
 
 
-def is_counter(ids: pl.Series, heading: str = "") -> bool:
+def is_row_counter(ids: pl.Series, heading: str = "") -> bool:
     """Return whether ids are only row numbers, such as 1, 2, 3, judging by values and heading.
 
     Ids such as `0017` and `31006` count as real names.
     """
-    ids = ids.head(JUDGED_ROWS).drop_nulls()
+    ids = ids.head(PREVIEW_ROWS).drop_nulls()
     if ids.is_empty() or is_sku_heading(heading):
         return False
     if not ids.str.contains(r"^(0|[1-9]\d{0,8})$").all():
         return False
-    if heading == "#" or _COUNTER_HEADING.fullmatch(plain(heading)):
+    if heading == "#" or _COUNTER_HEADING.fullmatch(normalise_heading(heading)):
         return True
     numbers = ids.cast(pl.Int64).unique().to_numpy()
     low, high, count = int(numbers.min()), int(numbers.max()), len(numbers)
@@ -57,11 +57,11 @@ def find_name_column(previews: Mapping[int, tuple[str, pl.Series]]) -> int | Non
     columns with blanks are never chosen.
     """
     candidates = {
-        column: (plain(heading), cells)
+        column: (normalise_heading(heading), cells)
         for column, (heading, cells) in previews.items()
         if not cells.fill_null("").str.contains(_BLANK_CELL).any()
-        and not is_counter(cells, heading)
-        and not _METADATA_HEADING.fullmatch(plain(heading))
+        and not is_row_counter(cells, heading)
+        and not _METADATA_HEADING.fullmatch(normalise_heading(heading))
     }
     for pattern in _NAME_HEADINGS:
         matching = [

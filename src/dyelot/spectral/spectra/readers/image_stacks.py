@@ -12,9 +12,9 @@ import tifffile
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, check_bands, is_grid
+from dyelot.spectral.spectra.grids import MIN_BANDS, check_band_count, is_wavelength_grid
 from dyelot.spectral.spectra.quantities import (
-    not_reflectance,
+    not_reflectance_error,
 )
 from dyelot.spectral.spectra.readers.block import Block, Source, check_unpacked_size, cube_to_blocks
 from dyelot.spectral.spectra.readers.envi import RawCube
@@ -40,7 +40,7 @@ def find_band_images(folder: Path) -> list[Path]:
         if is_image and (number := _number_in_name(path)) is not None:
             numbered.append((number, path))
     paths = [path for _, path in sorted(numbered)]
-    if len(paths) >= FEWEST_BANDS and _read_pixels(paths[0]).ndim == 2:
+    if len(paths) >= MIN_BANDS and _read_pixels(paths[0]).ndim == 2:
         return paths
     return []
 
@@ -84,9 +84,9 @@ def read_image_stack(source: Source) -> Iterator[Block]:
     source.reading.dialect = "a picture for each band"
     source.reading.columns["id"] = "each pixel's position"
     paths = find_band_images(source.path)
-    check_bands(len(paths), source.name)
+    check_band_count(len(paths), source.name)
     numbers = [_number_in_name(path) or 0.0 for path in paths]
-    use_file_names = is_grid(numbers) and not source.settings.wavelengths
+    use_file_names = is_wavelength_grid(numbers) and not source.settings.wavelengths
     grid = numbers if use_file_names else source.wavelengths_from_settings()
     if len(grid) != len(paths):
         raise InputError(
@@ -136,7 +136,7 @@ def _full_scale(source: Source, dtype: np.dtype[Any], peak: float) -> float | No
         return None
     white = 255 if dtype.itemsize == 1 else 65535
     if not _MIN_PEAK_SHARE * white < peak <= white:
-        raise not_reflectance(source.name, f"raw counts (up to {peak:,.0f}, with no --scale)")
+        raise not_reflectance_error(source.name, f"raw counts (up to {peak:,.0f}, with no --scale)")
     source.notes.append(
         f"{source.name}: the pixel value {white:,} (pure white) was taken as 100% "
         "reflectance. Use --scale to give another value."

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.grids import check_bands
-from dyelot.spectral.spectra.quantities import stated_in
+from dyelot.spectral.spectra.grids import check_band_count
+from dyelot.spectral.spectra.quantities import find_stated_quantity
 from dyelot.spectral.spectra.readers.block import Block, Source
 
 _DATA_LABELS = ("XYDATA", "XYPOINTS", "PEAKTABLE")
@@ -43,7 +43,7 @@ def read_jcamp(source: Source) -> Iterator[Block]:
 def _parse_data_line(source: Source, line_number: int, text: str) -> list[float]:
     """Return the numbers on a line of JCAMP-DX data. A `?` marks a missing value, and gives NaN."""
     if _NUMBER.sub("", text).strip(" \t,;"):
-        raise source.fault(
+        raise source.error_at(
             line_number,
             "dyelot cannot read compressed JCAMP-DX data. Export the file again with plain "
             "numbers.",
@@ -64,13 +64,13 @@ def _build_spectrum(
     def numeric_label(label: str, default: str = "") -> float:
         """Return a label's value as a number. A label without a `default` is required."""
         if not labels.get(label, default):
-            raise source.fault(
+            raise source.error_at(
                 end_line,
                 f"the JCAMP-DX block that ends here has no value for the required label ##{label}=",
             )
         return source.parse_numbers(end_line, [labels.get(label, default)])[0]
 
-    stated = stated_in([f"YUNITS={labels.get('YUNITS', '')}"])
+    stated = find_stated_quantity([f"YUNITS={labels.get('YUNITS', '')}"])
     source.expect_reflectance(stated)
     source.expect_wavelengths(labels.get("XUNITS", "nm"))
     if "++" in labels.get("XYDATA", ""):  # the grid is even, so each line's leading x is redundant
@@ -79,10 +79,10 @@ def _build_spectrum(
     else:
         pairs = np.concatenate(rows)
         wavelengths, values = pairs[::2] * numeric_label("XFACTOR", "1"), pairs[1::2]
-    check_bands(len(values), source.name)
+    check_band_count(len(values), source.name)
     declared = numeric_label("NPOINTS", str(len(wavelengths)))
     if not declared == len(values) == len(wavelengths):
-        raise source.fault(
+        raise source.error_at(
             end_line,
             f"the header declares {declared:g} points, but the data have {len(values)} values "
             f"for {len(wavelengths)} wavelengths",

@@ -6,15 +6,15 @@ from functools import partial
 
 import polars as pl
 
-from dyelot.io.readers.fields import identifier, plain
-from dyelot.io.readers.numbers import number_batches, parse_cells
+from dyelot.io.readers.fields import normalise_heading, normalise_ids
+from dyelot.io.readers.numbers import parse_number_cells, read_number_batches
 from dyelot.io.readers.table import ROW, Table
-from dyelot.spectral.spectra.quantities import REFLECTANCE, Stated, quantity_of
-from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Source
+from dyelot.spectral.spectra.quantities import REFLECTANCE, StatedQuantity, parse_quantity
+from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Source
 from dyelot.spectral.spectra.readers.ids import (
-    JUDGED_ROWS,
+    PREVIEW_ROWS,
     find_name_column,
-    is_counter,
+    is_row_counter,
     is_sku_heading,
 )
 from dyelot.spectral.spectra.readers.tags import RowTags, find_row_tags
@@ -32,7 +32,7 @@ _MAX_TITLE_CELLS = 3  # a row with more filled cells than this is not a title
 
 
 def read_long(
-    source: Source, table: Table, columns: dict[str, int], stated: Stated
+    source: Source, table: Table, columns: dict[str, int], stated: StatedQuantity
 ) -> Iterator[Block]:
     """Read a long-format table, which has one row per sample and wavelength, in any order.
 
@@ -46,7 +46,7 @@ def read_long(
         table, sorted({*other_columns, columns["sample_id"]}), columns["wavelength"]
     )
     id_heading, ids = previews[columns["sample_id"]]
-    if "sample_id" not in source.settings.map and is_counter(ids, id_heading):
+    if "sample_id" not in source.settings.map and is_row_counter(ids, id_heading):
         name_column = find_name_column(previews)
         columns = columns if name_column is None else columns | {"sample_id": name_column}
     del previews[columns["sample_id"]]
@@ -54,10 +54,10 @@ def read_long(
         field.removeprefix("sample_"): table.header[column] for field, column in columns.items()
     }
     if is_sku_heading(table.header[columns["sample_id"]]):
-        source.numbered = False
+        source.ids_are_row_numbers = False
     value_heading = table.header[columns["value"]]
-    if quantity_of(value_heading, letters=True) == REFLECTANCE:
-        source.said = value_heading
+    if parse_quantity(value_heading, allow_letters=True) == REFLECTANCE:
+        source.reflectance_statement = value_heading
     elif "value" not in source.settings.map:
         source.expect_reflectance(stated)
     tags = find_row_tags(source, table, previews)
@@ -66,14 +66,14 @@ def read_long(
         return
     incomplete = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
     if not incomplete.is_empty():
-        raise table.fault(incomplete[ROW][0], "this row has no sample id or no wavelength")
+        raise table.error_at(incomplete[ROW][0], "this row has no sample id or no wavelength")
     spectra = _group_into_spectra(rows)
     # A repeat with under half the bands of the sample's first measurement is not a second
     # measurement, but a few duplicate rows.
     band_count = pl.col("nm").list.len()
     duplicates = spectra.filter(band_count < band_count.first().over("first_row") / 2)
     if not duplicates.is_empty():
-        raise table.fault(
+        raise table.error_at(
             duplicates[ROW][0],
             f"the sample {duplicates['id'][0]!r} has this wavelength twice. Remove the "
             "duplicate row.",
@@ -83,7 +83,7 @@ def read_long(
     )
     for same_grid in spectra.with_columns(grid=pl.col("nm").rle_id()).partition_by("grid"):
         wavelengths = same_grid["nm"][0].to_numpy()
-        for chunk in same_grid.iter_slices(BLOCK_VALUES // len(wavelengths)):
+        for chunk in same_grid.iter_slices(VALUES_PER_BLOCK // len(wavelengths)):
             values = chunk["value"].explode().to_numpy().reshape(chunk.height, -1)
             yield Block(wavelengths, values, chunk["id"], full_scale)
 
@@ -94,13 +94,13 @@ def _parse_long_rows(
     """Return a long table's data as columns `ROW`, `id`, `nm` and `value`, or None if empty."""
     numeric_columns = [columns["wavelength"], columns["value"]]
     find_body = partial(find_data_rows, source, table, numeric_columns)
-    batches = number_batches(
-        table, numeric_columns, columns["sample_id"], BLOCK_VALUES, exact=True, body=find_body
+    batches = read_number_batches(
+        table, numeric_columns, columns["sample_id"], VALUES_PER_BLOCK, exact=True, body=find_body
     )
     frames = []
     for rows, numbers in batches:
         nm, value = numbers.T
-        ids = identifier(pl.col("text"))
+        ids = normalise_ids(pl.col("text"))
         frame = rows.select(ROW, id=ids, nm=pl.Series(nm), value=pl.Series(value))
         frames.append(tags.apply_to_rows(frame))
     return pl.concat(frames) if frames else None
@@ -131,7 +131,9 @@ def find_data_rows(source: Source, table: Table, numeric_columns: list[int]) -> 
     Rows of text above and below that range are counted as left out, for the summary. If no row has
     a number, the range covers the whole table.
     """
-    is_numeric = (parse_cells(table.text(i), pl.Float64()).is_not_null() for i in numeric_columns)
+    is_numeric = (
+        parse_number_cells(table.text(i), pl.Float64()).is_not_null() for i in numeric_columns
+    )
     is_filled = (table.text(i).is_not_null() for i in (0, numeric_columns[0]))
     rows = table.rows.select(
         ROW, numeric=pl.any_horizontal(is_numeric), filled=pl.any_horizontal(is_filled)
@@ -154,8 +156,8 @@ def preview_columns(
 
     A row counts as data if its cell in `numeric_column` is a number.
     """
-    is_data = parse_cells(table.text(numeric_column), pl.Float64()).is_not_null()
-    rows = table.rows.head(JUDGED_ROWS).filter(is_data)
+    is_data = parse_number_cells(table.text(numeric_column), pl.Float64()).is_not_null()
+    rows = table.rows.head(PREVIEW_ROWS).filter(is_data)
     cells = rows.select(table.text(i) for i in columns).collect()
     return {i: (table.header[i], cells[f"c{i}"]) for i in columns}
 
@@ -184,7 +186,7 @@ def _is_percent_heading(heading: str) -> bool:
 
 def is_statistic_heading(heading: str) -> bool:
     """Return whether a heading marks a standard deviation or an uncertainty, not a spectrum."""
-    return bool(_STATISTIC_HEADING.fullmatch(plain(heading)))
+    return bool(_STATISTIC_HEADING.fullmatch(normalise_heading(heading)))
 
 
 def title_lines(rows: Sequence[Sequence[str]]) -> list[str]:

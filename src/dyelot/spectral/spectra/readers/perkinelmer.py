@@ -7,7 +7,7 @@ the line `#DATA`.
 from collections.abc import Iterator
 
 from dyelot.errors import InputError
-from dyelot.spectral.spectra.quantities import stated_in
+from dyelot.spectral.spectra.quantities import find_stated_quantity
 from dyelot.spectral.spectra.readers.block import Block, Source
 
 
@@ -23,7 +23,9 @@ def read_perkinelmer(source: Source) -> Iterator[Block]:
             "should be on the two lines after #GR."
         )
     x_unit, y_unit = header[header.index("#GR") + 1 :][:2]
-    stated = stated_in([f"Y units: {y_unit or 'intensity'}"])  # a fluorimeter gives no unit
+    stated = find_stated_quantity(
+        [f"Y units: {y_unit or 'intensity'}"]
+    )  # a fluorimeter gives no unit
     source.expect_reflectance(stated)
     source.expect_wavelengths(x_unit)
     wavelengths, values = source.parse_columns(lines, 2)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.io.readers.numbers import is_number, parse_line
-from dyelot.io.readers.table import Table, by_position
-from dyelot.spectral.spectra.grids import FEWEST_BANDS, is_grid, is_wavelength_heading
+from dyelot.io.readers.numbers import is_number, parse_number_line
+from dyelot.io.readers.table import Table, with_positional_columns
+from dyelot.spectral.spectra.grids import MIN_BANDS, is_wavelength_grid, is_wavelength_heading
 from dyelot.spectral.spectra.readers.block import Source
 
 _DELIMITERS = ("\t", ";", "|", " ", ",")  # the comma is last, since it may be the decimal mark
@@ -63,14 +63,14 @@ def _split_line(line: str, delimiter: str) -> list[str]:
 def _data_starts_at(lines: Sequence[str], start: int, delimiter: str) -> bool:
     """Return whether the first few lines from `start` each split into a wavelength and values."""
     wavelengths = []
-    for line in islice(filter(str.strip, lines[start:]), FEWEST_BANDS):
+    for line in islice(filter(str.strip, lines[start:]), MIN_BANDS):
         cells = _split_line(line, delimiter)
         if not 1 < len(cells) <= _MAX_COLUMNS or not is_number(cells[0]):
             return False
         if delimiter == " " and (cells[0].endswith(",") or not is_number(cells[1])):
             return False
-        wavelengths += parse_line(cells[:1])
-    return is_grid(wavelengths)
+        wavelengths += parse_number_line(cells[:1])
+    return is_wavelength_grid(wavelengths)
 
 
 def _build_printout(
@@ -81,7 +81,7 @@ def _build_printout(
     Returns None if the file turns out to need the general table reader.
     """
     rows = [_split_line(line, delimiter) for line in lines]
-    first_data_rows = rows[data_start : data_start + FEWEST_BANDS]
+    first_data_rows = rows[data_start : data_start + MIN_BANDS]
     column_count = max(i for row in first_data_rows for i, cell in enumerate(row) if cell) + 1
     header_row = _find_header_row(rows, data_start, column_count)
     has_wavelength_heading = header_row is not None and is_wavelength_heading(rows[header_row][0])
@@ -107,9 +107,9 @@ def _build_printout(
     table = Table(
         source.name,
         header,
-        by_position(pl.LazyFrame(columns)),
+        with_positional_columns(pl.LazyFrame(columns)),
         lambda row: f"line {body_start + row + 1}",
-        first_short=first_short_row,
+        find_short_row=first_short_row,
     )
     return Printout(table, titles)
 

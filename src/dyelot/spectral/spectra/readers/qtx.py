@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.io.readers.numbers import parse_column, parse_lists
-from dyelot.spectral.spectra.grids import check_bands
+from dyelot.io.readers.numbers import parse_number_column, parse_number_lists
+from dyelot.spectral.spectra.grids import check_band_count
 from dyelot.spectral.spectra.readers.block import Block, Source, even_grid
 from dyelot.spectral.spectra.readers.sections import Sections, parse_sections, read_chunks
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
@@ -84,7 +84,7 @@ def _check_not_truncated(source: Source, first_line: int, text: str) -> None:
         usual_last_keys = _LAST_KEY_OF_RECORD.findall(text[-_LOOKBACK_CHARACTERS:].upper())
         is_complete = re.sub("^(STD|BAT)_", "", key) in usual_last_keys
     if not is_complete:
-        raise source.fault(first_line + text.count("\n"), TRUNCATED_MESSAGE)
+        raise source.error_at(first_line + text.count("\n"), TRUNCATED_MESSAGE)
 
 
 def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
@@ -96,7 +96,7 @@ def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
     is_record = pl.col("heading").str.contains(_RECORD_HEADING)
     curve_line = pl.coalesce("BAT_R line", "STD_R line")
     for (line,) in rows.filter(~is_record).select(curve_line).drop_nulls().head(1).rows():
-        raise source.fault(
+        raise source.error_at(
             line,
             "this curve is under no heading of a standard or a batch. Check for a missing or "
             "damaged [STANDARD_DATA] or [BATCH_DATA] line above it.",
@@ -104,7 +104,7 @@ def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
     has_batch_heading = pl.col("heading").str.contains("(?i)BATCH")
     with_both_curves = rows.filter(~has_batch_heading).drop_nulls(_CURVE_KEYS)
     if with_both_curves.height:
-        raise source.fault(
+        raise source.error_at(
             with_both_curves["BAT_R line"][0],
             "this batch's curve is inside a standard's record, so a [BATCH_DATA] heading is "
             "missing above it",
@@ -137,16 +137,16 @@ def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
     for name, key in (_NUMERIC_KEYS | {"curve": "R"}).items():
         missing = records.filter(pl.col(name).is_null()).select("line", _KEY_PREFIX)
         for line, prefix in missing.head(1).rows():
-            raise source.fault(
+            raise source.error_at(
                 line,
                 f"this record has no {prefix}{key} value, which is required",
             )
     for name in _NUMERIC_KEYS:
         before_comma = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()
-        numbers = records.select(parse_column(before_comma, pl.Float64())).to_series()
+        numbers = records.select(parse_number_column(before_comma, pl.Float64())).to_series()
         invalid = records.filter(~numbers.is_finite().fill_null(False))
         for line, text in invalid.select(f"{name}_line", name).head(1).rows():
-            raise source.fault(line, f"{text[:40]!r} is not a number")
+            raise source.error_at(line, f"{text[:40]!r} is not a number")
         records = records.with_columns(numbers.alias(name))
     return records
 
@@ -156,16 +156,16 @@ def _parse_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
 
     Values beyond a record's declared count of bands are dropped.
     """
-    percent, is_invalid = parse_lists(records["curve"].str.strip_chars_end(", "))
+    percent, is_invalid = parse_number_lists(records["curve"].str.strip_chars_end(", "))
     for line, text in records.filter(is_invalid).select("curve_line", "curve").head(1).rows():
         source.parse_numbers(line, text.rstrip(", ").split(","))  # its error quotes the bad value
-        raise source.fault(line, "a value in this curve is not a number")
+        raise source.error_at(line, "a value in this curve is not a number")
     records = records.with_columns(percent=percent, value_count=percent.list.len())
     mismatched = records.filter(pl.col("value_count") != pl.col("bands"))
     for record in mismatched.drop("percent").iter_rows(named=True):
         _report_count_mismatch(source, record["curve_line"], record)
     records = records.drop("curve").cast({"bands": pl.Int64})
-    check_bands(records.select(pl.max("bands")).item(), source.name)
+    check_band_count(records.select(pl.max("bands")).item(), source.name)
     if mismatched.height:
         records = records.with_columns(pl.col("percent").list.head("bands"))
     return records
@@ -185,7 +185,7 @@ def _report_count_mismatch(source: Source, line: int, record: dict[str, Any]) ->
     )
     has_split_number = record["curve"].count(".") < actual
     if actual < declared or has_split_number or declared < 1:
-        raise source.fault(
+        raise source.error_at(
             line,
             f"{name!r} declares {declared:g} values and holds {actual}. Check its curve for "
             "missing values or decimal commas.",

@@ -70,7 +70,7 @@ def parse_sections(
     lines. A key that appears twice in a section raises `InputError`: a heading must be missing.
     """
     if (nul_position := text.find("\0")) >= 0:
-        raise source.fault(
+        raise source.error_at(
             first_line + text.count("\n", 0, nul_position),
             "this line contains NUL (zero) bytes. Either the file is damaged, or it needs "
             "--encoding utf-16.",
@@ -139,7 +139,7 @@ def _check_no_duplicate_keys(source: Source, entries: pl.DataFrame) -> None:
     """Raise `InputError` for the first key that appears twice in one section."""
     is_duplicate = pl.col("section") == pl.col("section").shift().over("key")
     for line, key in entries.filter(is_duplicate).select("line", "key").head(1).rows():
-        raise source.fault(
+        raise source.error_at(
             line,
             f"{key} comes twice in one record, so the [heading] line that starts the next "
             "record must be missing",

@@ -10,20 +10,24 @@ import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import Fields, plain
-from dyelot.io.readers.numbers import parse_cells, parse_column
-from dyelot.io.readers.read import SUFFIXES, open_table, suffix_of
+from dyelot.io.readers.fields import Fields, normalise_heading
+from dyelot.io.readers.numbers import parse_number_cells, parse_number_column
+from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix, open_table
 from dyelot.io.readers.table import Table
 from dyelot.spectral.spectra.grids import (
-    MOST_BANDS,
-    band_headings,
-    has_colour,
-    in_nanometres,
-    is_even,
-    is_grid,
+    MAX_BANDS,
+    covers_visible_range,
+    find_band_headings,
+    is_evenly_spaced,
+    is_wavelength_grid,
     is_wavelength_heading,
+    validate_wavelengths,
 )
-from dyelot.spectral.spectra.quantities import quantity_of, require_reflectance, stated_in
+from dyelot.spectral.spectra.quantities import (
+    find_stated_quantity,
+    parse_quantity,
+    require_reflectance,
+)
 from dyelot.spectral.spectra.readers.block import Block, Source
 from dyelot.spectral.spectra.readers.layouts import (
     QUICK_CHECK_ROWS,
@@ -59,7 +63,7 @@ def read_table(source: Source) -> Iterator[Block]:
     fields = Fields(_FIELD_HEADINGS, source.settings.map)
     is_text = (
         source.path.suffix.lower() in PLAIN_TEXT_SUFFIXES
-        or suffix_of(source.path.name) not in SUFFIXES
+        or format_suffix(source.path.name) not in TABLE_SUFFIXES
     )
     if is_text and (printout := parse_printout(source)):
         yield from _read_by_layout(source, fields, printout.table, printout.titles)
@@ -102,7 +106,7 @@ def _read_by_layout(
     columns = fields.locate(table)
     wavelength_column = columns.get("wavelength")
     has_grid_in_column = _column_starts_like_grid(table, wavelength_column or 0)
-    stated = stated_in(title_lines(titles))
+    stated = find_stated_quantity(title_lines(titles))
     if _is_wide(
         table,
         fields,
@@ -114,7 +118,7 @@ def _read_by_layout(
         return read_long(source, table, long_columns, stated)
     if "value" not in columns and (wavelength_column or not has_grid_in_column):
         for heading in table.header:
-            require_reflectance(source.name, quantity_of(heading), heading)
+            require_reflectance(source.name, parse_quantity(heading), heading)
     if (
         wavelength_column is not None
         or has_grid_in_column
@@ -138,7 +142,9 @@ def _repeats_headings_per_sample(table: Table) -> bool:
 
 def _has_sample_id_heading(headings: Sequence[str]) -> bool:
     """Return whether any heading is a usual name for a column of sample ids, as in a long table."""
-    return any(plain(heading) in _FIELD_HEADINGS["sample_id"].split() for heading in headings)
+    return any(
+        normalise_heading(heading) in _FIELD_HEADINGS["sample_id"].split() for heading in headings
+    )
 
 
 def _header_score(fields: Fields, cells: Sequence[str]) -> float:
@@ -146,11 +152,14 @@ def _header_score(fields: Fields, cells: Sequence[str]) -> float:
 
     A header either names a wavelength column, or has the wavelengths themselves as its headings.
     """
-    if any(plain(cell) in fields.names("wavelength") for cell in cells[:_MAX_CELLS_SEARCHED]):
+    if any(
+        normalise_heading(cell) in fields.accepted_names("wavelength")
+        for cell in cells[:_MAX_CELLS_SEARCHED]
+    ):
         return _LIKELY_HEADER if len(cells) > 1 else _NOT_HEADER
-    wavelengths = list(band_headings(cells).values())
-    if min(wavelengths, default=0) > _MAX_PERCENT or is_even(wavelengths):
-        return _LIKELY_HEADER if is_grid(wavelengths) else _POSSIBLE_HEADER
+    wavelengths = list(find_band_headings(cells).values())
+    if min(wavelengths, default=0) > _MAX_PERCENT or is_evenly_spaced(wavelengths):
+        return _LIKELY_HEADER if is_wavelength_grid(wavelengths) else _POSSIBLE_HEADER
     return _NOT_HEADER
 
 
@@ -158,9 +167,11 @@ def _column_starts_like_grid(table: Table, column: int) -> bool:
     """Return whether the first numbers in a column could be a wavelength grid."""
     without_unit = table.text(column).str.strip_suffix("nm").str.strip_chars()
     numbers = (
-        table.rows.head(QUICK_CHECK_ROWS).select(parse_column(without_unit, pl.Float64())).collect()
+        table.rows.head(QUICK_CHECK_ROWS)
+        .select(parse_number_column(without_unit, pl.Float64()))
+        .collect()
     )
-    return is_grid(numbers.drop_nulls().to_numpy())
+    return is_wavelength_grid(numbers.drop_nulls().to_numpy())
 
 
 def _is_wide(
@@ -171,15 +182,15 @@ def _is_wide(
     `has_wavelength_heading` says that some column has a heading such as `Wavelength`.
     `has_grid_in_column` says that this column, or else the first, starts like a wavelength grid.
     """
-    bands = band_headings(table.header)
+    bands = find_band_headings(table.header)
     if not bands or _header_score(fields, [table.header[i] for i in bands]) == _NOT_HEADER:
         return False
-    wavelengths = np.sort(in_nanometres(list(bands.values()), table.name))
+    wavelengths = np.sort(validate_wavelengths(list(bands.values()), table.name))
     if not has_grid_in_column:
         return True
     # Both the header and a column look like wavelengths, as ids such as 1001, 1002 do. The real
     # wavelengths are those that span the visible range.
-    return not has_wavelength_heading and has_colour(wavelengths)
+    return not has_wavelength_heading and covers_visible_range(wavelengths)
 
 
 def _long_layout_columns(
@@ -208,10 +219,10 @@ def _is_single_spectrum(table: Table, columns: dict[str, int]) -> bool:
     such as a raw signal or the detector's pixel number.
     """
     numbers = {
-        field: parse_cells(table.text(columns[field]), pl.Float64())
+        field: parse_number_cells(table.text(columns[field]), pl.Float64())
         for field in ("wavelength", "sample_id")
     }
-    first_rows = table.rows.head(2 * MOST_BANDS).select(**numbers).drop_nulls().collect()
+    first_rows = table.rows.head(2 * MAX_BANDS).select(**numbers).drop_nulls().collect()
     seldom_repeats = (
         first_rows["wavelength"].n_unique() > _SINGLE_SPECTRUM_DISTINCT_SHARE * first_rows.height
     )

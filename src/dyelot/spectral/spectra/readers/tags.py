@@ -13,9 +13,9 @@ import polars as pl
 from dyelot.io.readers.table import ROW, Table
 from dyelot.spectral.spectra.quantities import (
     REFLECTANCE,
-    quantity_of,
+    is_percent_unit,
+    parse_quantity,
     require_reflectance,
-    says_percent,
 )
 from dyelot.spectral.spectra.readers.block import Block, Source
 
@@ -91,14 +91,14 @@ def find_row_tags(
                 tags.conditions = rows
                 tags.primary_condition = choose_primary_condition(distinct)
                 source.reading.columns["condition"] = f"{heading} ({', '.join(distinct)})"
-        elif all(map(quantity_of, distinct)):
+        elif all(map(parse_quantity, distinct)):
             rows, distinct = _read_tag_column(table, column)
-            kept_tags = [tag for tag in distinct if quantity_of(tag) in (None, REFLECTANCE)]
+            kept_tags = [tag for tag in distinct if parse_quantity(tag) in (None, REFLECTANCE)]
             if not kept_tags:
-                require_reflectance(source.name, quantity_of(distinct[0]), distinct[0])
+                require_reflectance(source.name, parse_quantity(distinct[0]), distinct[0])
             tags.excluded_rows = rows.filter(~pl.col("tag").is_in(kept_tags))[ROW]
-            tags.is_percent = all(map(says_percent, kept_tags))
-            source.said = kept_tags[0]
+            tags.is_percent = all(map(is_percent_unit, kept_tags))
+            source.reflectance_statement = kept_tags[0]
             source.reading.leave_out(
                 "of a quantity other than reflectance", len(tags.excluded_rows)
             )

@@ -12,18 +12,23 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import plain
-from dyelot.io.readers.numbers import is_number, number_batches, parse_cells
+from dyelot.io.readers.fields import normalise_heading
+from dyelot.io.readers.numbers import is_number, parse_number_cells, read_number_batches
 from dyelot.io.readers.table import ROW, Table
-from dyelot.spectral.spectra.grids import check_bands, is_even, is_grid, is_wavelength_heading
+from dyelot.spectral.spectra.grids import (
+    check_band_count,
+    is_evenly_spaced,
+    is_wavelength_grid,
+    is_wavelength_heading,
+)
 from dyelot.spectral.spectra.quantities import (
     REFLECTANCE,
-    Stated,
-    quantity_at_end,
-    quantity_of,
+    StatedQuantity,
+    find_stated_quantity,
+    is_percent_unit,
+    parse_quantity,
+    parse_trailing_quantity,
     require_reflectance,
-    says_percent,
-    stated_in,
 )
 from dyelot.spectral.spectra.readers.block import Block, Source
 from dyelot.spectral.spectra.readers.layouts import (
@@ -69,7 +74,7 @@ def read_transposed(
     its left. `titles` holds the cells of each row above the header.
     """
     data_rows = _find_data_rows(table, wavelength_column)
-    check_bands(len(data_rows) - 1, source.name)
+    check_band_count(len(data_rows) - 1, source.name)
     data_columns = _find_data_columns(source, table, wavelength_column)
     numbers = _parse_columns(source, table, data_columns, data_rows)
     wavelength_columns = [
@@ -79,7 +84,7 @@ def read_transposed(
         or _is_wavelength_column(table.header[i], numbers[i], numbers[wavelength_column])
     ]
     unit_rows, footer = _read_units_and_footer(source, table, data_rows)
-    stated = stated_in(title_lines([*titles, *footer]))
+    stated = find_stated_quantity(title_lines([*titles, *footer]))
     row_above = titles[-1] if titles else []
     value_columns = [
         _describe_column(table, i, wavelength_columns, row_above, unit_rows)
@@ -126,12 +131,16 @@ def _find_data_columns(source: Source, table: Table, wavelength_column: int) -> 
     columns = [
         i for i in range(wavelength_column, len(table.header)) if not is_empty_column(table, i)
     ]
-    if columns == [wavelength_column] and wavelength_column == 1 and quantity_of(table.header[0]):
+    if (
+        columns == [wavelength_column]
+        and wavelength_column == 1
+        and parse_quantity(table.header[0])
+    ):
         return [wavelength_column, 0]
     previews = preview_columns(table, columns[1:][-_MAX_REMARK_COLUMNS:], wavelength_column)
     for column, (heading, cells) in previews.items():
-        numbers = pl.select(parse_cells(pl.lit(cells), pl.Float64())).to_series()
-        if cells.count() and not numbers.count() and not quantity_of(heading):
+        numbers = pl.select(parse_number_cells(pl.lit(cells), pl.Float64())).to_series()
+        if cells.count() and not numbers.count() and not parse_quantity(heading):
             columns.remove(column)
             source.reading.unused.append(heading)
     return columns
@@ -144,7 +153,9 @@ def _find_data_rows(table: Table, wavelength_column: int) -> range:
     )
     rows = table.rows.select(
         ROW,
-        has_wavelength=parse_cells(table.text(wavelength_column), pl.Float64()).is_not_null(),
+        has_wavelength=parse_number_cells(
+            table.text(wavelength_column), pl.Float64()
+        ).is_not_null(),
         is_blank=table.text(wavelength_column).is_null(),
         has_value=value_cell.is_not_null(),
     ).collect()
@@ -194,7 +205,7 @@ def _parse_columns(
     """
     headings = [table.header[i] for i in columns]
     ragged = sum(map(is_wavelength_heading, headings)) > 1  # the grids may differ in length
-    batches = number_batches(
+    batches = read_number_batches(
         table, columns, None, _ROWS_PER_BATCH, exact=True, body=lambda: data_rows, ragged=ragged
     )
     arrays = [numbers for _, numbers in batches]
@@ -222,7 +233,7 @@ def _is_wavelength_column(
     filled = values[~np.isnan(values)]
     if is_wavelength_heading(heading) or np.array_equal(values, first_grid, equal_nan=True):
         return True
-    if quantity_of(heading) or not (is_grid(filled) and is_even(filled)):
+    if parse_quantity(heading) or not (is_wavelength_grid(filled) and is_evenly_spaced(filled)):
         return False
     return bool(filled.min() < np.nanmax(first_grid))
 
@@ -250,19 +261,21 @@ def _describe_column(
     heads_every_spectrum = has_own_wavelengths and table.header.count(heading) == len(
         wavelength_columns
     )
-    heading_quantity = quantity_of(
-        heading, letters=heads_every_spectrum and heading.isupper(), within=True
+    heading_quantity = parse_quantity(
+        heading, allow_letters=heads_every_spectrum and heading.isupper(), anywhere=True
     )
     quantity = heading_quantity or next(
-        filter(None, (quantity_of(cell, letters=True) for cell in unit_cells)), None
+        filter(None, (parse_quantity(cell, allow_letters=True) for cell in unit_cells)), None
     )
-    heading_is_unit = heading_quantity is not None or plain(heading) in (
+    heading_is_unit = heading_quantity is not None or normalise_heading(heading) in (
         "",
         *VALUE_HEADINGS.split(),
     )
-    is_percent = any(map(says_percent, [*unit_cells, heading] if heading_is_unit else unit_cells))
-    if quantity_at_end(heading) == REFLECTANCE:
-        is_percent = is_percent or says_percent(heading)
+    is_percent = any(
+        map(is_percent_unit, [*unit_cells, heading] if heading_is_unit else unit_cells)
+    )
+    if parse_trailing_quantity(heading) == REFLECTANCE:
+        is_percent = is_percent or is_percent_unit(heading)
     name = "" if heading_is_unit else heading
     if (
         not heading
@@ -279,7 +292,13 @@ def _describe_column(
 
 def _is_unit_row_label(label: str) -> bool:
     """Return whether a row with this label gives units, and not a detail such as `Illuminant`."""
-    return plain(label) in ("", "unit", "units", "mode", "type") or is_wavelength_heading(label)
+    return normalise_heading(label) in (
+        "",
+        "unit",
+        "units",
+        "mode",
+        "type",
+    ) or is_wavelength_heading(label)
 
 
 def _name_from_row_above(
@@ -300,14 +319,18 @@ def _name_from_row_above(
 
 
 def _select_sample_columns(
-    source: Source, columns: list[_ValueColumn], stated: Stated
+    source: Source, columns: list[_ValueColumn], stated: StatedQuantity
 ) -> list[_ValueColumn]:
     """Return the columns to read: those named by `--map value`, or else the reflectance columns.
 
     The other columns are listed as unused, for the summary. Raises `InputError` if none is left.
     """
     if mapped_heading := source.settings.map.get("value"):
-        kept = [column for column in columns if plain(column.heading) == plain(mapped_heading)]
+        kept = [
+            column
+            for column in columns
+            if normalise_heading(column.heading) == normalise_heading(mapped_heading)
+        ]
     else:
         kept = _reflectance_columns(
             source, [c for c in columns if not is_statistic_heading(c.heading)], stated
@@ -322,7 +345,7 @@ def _select_sample_columns(
 
 
 def _reflectance_columns(
-    source: Source, columns: list[_ValueColumn], stated: Stated
+    source: Source, columns: list[_ValueColumn], stated: StatedQuantity
 ) -> list[_ValueColumn]:
     """Return the columns that hold reflectance, judging by the quantities that their headings name.
 
@@ -330,17 +353,20 @@ def _reflectance_columns(
     is, any other quantity, in a heading or `stated` in a title, raises `InputError`.
     """
     # `Golden Radiance` is the name of a shade, unless every column's heading names a quantity.
-    if all(column.quantity or quantity_at_end(column.heading) for column in columns):
-        columns = [c._replace(quantity=c.quantity or quantity_at_end(c.heading)) for c in columns]
+    if all(column.quantity or parse_trailing_quantity(column.heading) for column in columns):
+        columns = [
+            c._replace(quantity=c.quantity or parse_trailing_quantity(c.heading)) for c in columns
+        ]
     labelled_reflectance = [column for column in columns if column.quantity == REFLECTANCE]
     if labelled_reflectance:
-        source.said = labelled_reflectance[0].heading
+        source.reflectance_statement = labelled_reflectance[0].heading
         return [
             column
             for column in columns
             if column.quantity == REFLECTANCE
             or (
-                column.quantity is None and not _RAW_SIGNAL_HEADING.fullmatch(plain(column.heading))
+                column.quantity is None
+                and not _RAW_SIGNAL_HEADING.fullmatch(normalise_heading(column.heading))
             )
         ]
     # Raw signals come before the result that was derived from them, so report the last column.

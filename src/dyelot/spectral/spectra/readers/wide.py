@@ -10,13 +10,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.io.readers.fields import identifier
-from dyelot.io.readers.numbers import number_batches
+from dyelot.io.readers.fields import normalise_ids
+from dyelot.io.readers.numbers import read_number_batches
 from dyelot.io.readers.table import ROW, Table
-from dyelot.spectral.spectra.grids import band_families, check_bands
-from dyelot.spectral.spectra.quantities import REFLECTANCE, Stated, quantity_of, require_reflectance
-from dyelot.spectral.spectra.readers.block import BLOCK_VALUES, Block, Source
-from dyelot.spectral.spectra.readers.ids import find_name_column, is_counter, is_sku_heading
+from dyelot.spectral.spectra.grids import check_band_count, group_band_headings
+from dyelot.spectral.spectra.quantities import (
+    REFLECTANCE,
+    StatedQuantity,
+    parse_quantity,
+    require_reflectance,
+)
+from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Source
+from dyelot.spectral.spectra.readers.ids import find_name_column, is_row_counter, is_sku_heading
 from dyelot.spectral.spectra.readers.layouts import (
     find_data_rows,
     full_scale_from_headings,
@@ -48,7 +53,7 @@ _MAX_SUMMARY_ROWS = 10  # rows at the end of a table that are checked for those 
 
 
 def read_wide(
-    source: Source, table: Table, columns: dict[str, int], stated: Stated
+    source: Source, table: Table, columns: dict[str, int], stated: StatedQuantity
 ) -> Iterator[Block]:
     """Read a table that has one row per spectrum, and wavelengths as its headings.
 
@@ -57,7 +62,7 @@ def read_wide(
     the "sample_id" column, and `stated` is what the titles say about the quantity and its scale.
     """
     source.reading.dialect = "a table with one row per spectrum"
-    band_groups = band_families(table.header)
+    band_groups = group_band_headings(table.header)
     metadata_columns = _metadata_columns(table, band_groups)
     previews = preview_columns(
         table, metadata_columns[:_MAX_METADATA_COLUMNS], _middle_band_column(band_groups)
@@ -73,9 +78,9 @@ def read_wide(
         source, table, {i: preview for i, preview in previews.items() if i != id_column}
     )
     band_groups = _reflectance_groups(source, band_groups)
-    if not source.said:
+    if not source.reflectance_statement:
         first_heading = table.header[0]
-        require_reflectance(source.name, quantity_of(first_heading), first_heading)
+        require_reflectance(source.name, parse_quantity(first_heading), first_heading)
         source.expect_reflectance(stated)
     # The first row may be a row of units, such as `%` or `K/S`.
     unit = (
@@ -86,7 +91,7 @@ def read_wide(
         .first()
     )
     unit = str(unit or "")
-    require_reflectance(source.name, quantity_of(unit, letters=True), unit)
+    require_reflectance(source.name, parse_quantity(unit, allow_letters=True), unit)
     is_percent = stated.percent or bool(full_scale_from_headings([unit]))
     for index, (prefix, bands) in enumerate(band_groups.items()):
         for block in _read_band_group(source, table, bands, id_column, tags):
@@ -131,12 +136,12 @@ def _choose_id_column(source: Source, previews: dict[int, tuple[str, pl.Series]]
         return None
     first_column = next(iter(previews))
     heading, cells = previews[first_column]
-    holds_row_numbers = is_counter(cells, heading)
+    holds_row_numbers = is_row_counter(cells, heading)
     if not holds_row_numbers and not _DATE_OR_TIME_HEADING.search(heading):
-        source.numbered = False if is_sku_heading(heading) else None
+        source.ids_are_row_numbers = False if is_sku_heading(heading) else None
         return first_column
     name_column = find_name_column(previews)
-    source.numbered = holds_row_numbers and name_column is None
+    source.ids_are_row_numbers = holds_row_numbers and name_column is None
     return first_column if name_column is None else name_column
 
 
@@ -149,11 +154,12 @@ def _reflectance_groups(source: Source, band_groups: BandGroups) -> BandGroups:
     for prefix, bands in band_groups.items():
         words = [prefix, *prefix.replace("_", " ").split()]
         quantity = next(
-            filter(None, (quantity_of(word.strip("(["), letters=True) for word in words)), None
+            filter(None, (parse_quantity(word.strip("(["), allow_letters=True) for word in words)),
+            None,
         )
         if quantity in (None, REFLECTANCE):
             kept[prefix] = bands
-            source.said = prefix if quantity else source.said
+            source.reflectance_statement = prefix if quantity else source.reflectance_statement
         else:
             source.reading.unused.append(f"the bands of {quantity}")
             last_rejected = quantity, prefix
@@ -169,19 +175,19 @@ def _read_band_group(
 
     Closing rows such as `Mean` are left out, and the first row with a gap gets a note.
     """
-    check_bands(len(bands), source.name)
+    check_band_count(len(bands), source.name)
     wavelengths = list(bands.values())
     full_scale = full_scale_from_headings([table.header[i] for i in bands])
     find_body = cache(partial(find_data_rows, source, table, list(bands)))
     gap_row = None
-    batches = number_batches(
-        table, list(bands), id_column, BLOCK_VALUES // len(bands), body=find_body
+    batches = read_number_batches(
+        table, list(bands), id_column, VALUES_PER_BLOCK // len(bands), body=find_body
     )
     for rows, values in batches:
         if gap_row is None:
             gap_row = _first_row_with_gap(values)
             if gap_row is not None:
-                location = table.place(rows[ROW][gap_row])
+                location = table.describe_row(rows[ROW][gap_row])
                 source.notes.append(
                     f"{source.name}, {location}: this row has empty cells. Empty cells are treated "
                     "as bands that were not measured."
@@ -220,5 +226,5 @@ def _row_ids(table: Table, rows: pl.DataFrame, id_column: int | None) -> pl.Seri
         return (rows[ROW] + 1).cast(pl.String)
     if rows["text"].has_nulls():
         unnamed = rows.filter(pl.col("text").is_null())
-        raise table.fault(unnamed[ROW][0], "the id is empty", id_column)
-    return rows.select(identifier(pl.col("text"))).to_series()
+        raise table.error_at(unnamed[ROW][0], "the id is empty", id_column)
+    return rows.select(normalise_ids(pl.col("text"))).to_series()
