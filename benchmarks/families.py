@@ -20,8 +20,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks import labels, peers
 from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
-from dyelot.colour.naming.shop import family_probabilities
-from dyelot.colour.naming.textbook import compress_chroma
+from dyelot.colour.naming.reference_colours import compress_chroma
+from dyelot.colour.naming.shop_model import family_probabilities
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS
 from dyelot.colour.spaces import srgb_to_lab
 from dyelot.photos.images.sample import Photo

@@ -14,8 +14,8 @@ from benchmarks.measuring import show
 from dyelot.colour.difference import ciede2000
 from dyelot.numeric.clustering import k_means, update_centres
 from dyelot.photos.images.sample import sample_photo
+from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks, whiten
-from dyelot.photos.palettes.tally import count_colours
 from training.scenes import street_photos
 
 _STUDIOS = ("hm", "myntra", "full-size")

@@ -9,7 +9,7 @@ from dyelot.colour.naming.fusion import (
     select_training_labels,
     weigh_words,
 )
-from dyelot.colour.naming.shop import family_probabilities, fit_shop_model
+from dyelot.colour.naming.shop_model import family_probabilities, fit_shop_model
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import parse_label
 

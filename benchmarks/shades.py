@@ -8,7 +8,7 @@ from PIL import Image
 
 from benchmarks.measuring import show
 from dyelot import extract_palette
-from dyelot.colour.naming.textbook import shades_and_names
+from dyelot.colour.naming.reference_colours import shades_and_names
 from dyelot.colour.naming.vocabulary import FAMILIES
 
 _LEVELS = np.arange(256)[:, None] / 255

@@ -18,8 +18,8 @@ from dyelot.numeric.clustering import (
 )
 from dyelot.numeric.compiled import kernel
 from dyelot.photos.images.sample import Pixels
+from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.segments import to_sorted_segments
-from dyelot.photos.palettes.tally import count_colours
 from training.scenes import labelled
 
 ROUNDS, SHOES = 20, 12

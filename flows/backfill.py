@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.summary import Summary
+from dyelot.flows.decorator import flow, flow_of, steps_of
 from dyelot.flows.publishing import update_mirror
-from dyelot.flows.recording import flow, flow_of, steps_of
 from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
 from dyelot.pipeline.jobs.dates import DatedExport, describe, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
+from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
-from dyelot.flows.recording import flow
 from dyelot.pipeline.loads.catalogue import CATALOGUE
-from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.open_load import open_load
 from dyelot.settings import Settings
 from dyelot.tasks.catalogue import fetch_catalogue, read_colour_rules, read_listing, record_listing
 from dyelot.tasks.cluster import Compute

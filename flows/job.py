@@ -7,13 +7,13 @@ from prefect.runtime import deployment, flow_run
 
 from dyelot.feedback.summary import Summary
 from dyelot.flows.backfill import load_exports
+from dyelot.flows.decorator import flow, flow_of
 from dyelot.flows.publishing import update_mirror
-from dyelot.flows.recording import flow, flow_of
 from dyelot.pipeline.jobs.catch_up import was_reported
 from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
 from dyelot.pipeline.jobs.lock import job_lock, last_started
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
-from dyelot.pipeline.loads.running import as_job_step
+from dyelot.pipeline.loads.open_load import as_job_step
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.snapshot import Store

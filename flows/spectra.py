@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
+from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
-from dyelot.flows.recording import flow
-from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.spectra import SPECTRA, spectra_sources
 from dyelot.settings import Settings
 from dyelot.tasks.cluster import Compute

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dyelot.feedback.summary import Summary
+from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import update_mirror
-from dyelot.flows.recording import flow
 from dyelot.pipeline.jobs.trends import open_trends_run
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer, open_writer

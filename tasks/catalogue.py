@@ -6,14 +6,14 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import describe_counts, pluralise
-from dyelot.io.remote.copies import SourceFile, fetch_file
+from dyelot.io.remote.source_files import SourceFile, fetch_file
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
-from dyelot.products.catalogues.clashes import check_shared_ids
 from dyelot.products.catalogues.delisting import refuse_mass_delisting
+from dyelot.products.catalogues.id_conflicts import check_shared_ids
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.load import record_items
+from dyelot.products.catalogues.record_items import record_items
 from dyelot.products.items.corrections import read_corrections, record_corrections
 from dyelot.products.items.labels import USES_LABELS, own_words
 from dyelot.settings import CatalogueSettings, DownloadSettings

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dyelot.io.remote import copies
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote import source_files
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.source_ids import file_ids
 from dyelot.settings import DownloadSettings
@@ -15,7 +15,7 @@ def fetch_files(
     load: Load, sources: Sequence[str], downloads: DownloadSettings
 ) -> list[SourceFile]:
     """Find the files that the sources match, and download those that are remote."""
-    files = copies.fetch_files(sources, downloads, load.cleanup)
+    files = source_files.fetch_files(sources, downloads, load.cleanup)
     note_fetched_files(load, files)
     return files
 

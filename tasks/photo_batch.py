@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from dyelot.errors import Reason
-from dyelot.products.catalogues.fetch import Arrival, arrivals, downloading
+from dyelot.products.catalogues.fetch_photos import Arrival, arrivals, downloading
 from dyelot.products.catalogues.measure import (
     WORKER_CALL_SECONDS,
     MeasureOptions,

@@ -9,7 +9,7 @@ from dyelot.feedback.progress import track
 from dyelot.photos.palettes.recipe import recipe_hash
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.catalogues.cache import PhotoCache
-from dyelot.products.catalogues.fetch import downloading
+from dyelot.products.catalogues.fetch_photos import downloading
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.measure import PhotoLocation
 from dyelot.settings import DownloadSettings, PaletteSettings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.qc import no_lab_files_error
 from dyelot.settings import QcSettings

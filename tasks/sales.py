@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
 from dyelot.retail.sales import read

@@ -11,18 +11,18 @@ from threadpoolctl import threadpool_limits
 from dyelot.errors import InputError
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import intake
-from dyelot.spectral.spectra.account import summarise_load
-from dyelot.spectral.spectra.choice import GridModel, batch_key, choose_models
+from dyelot.spectral.spectra.batch_worker import reduce_batch
 from dyelot.spectral.spectra.datasets import Datasets, Reduced
+from dyelot.spectral.spectra.grid_models import GridModel, batch_key, choose_models
 from dyelot.spectral.spectra.intake import Intake, Singles
-from dyelot.spectral.spectra.measure import reduce_batch
+from dyelot.spectral.spectra.load_summary import summarise_load
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot import check_plot_path, plot_errors
-from dyelot.spectral.spectra.rows import batch_rows
+from dyelot.spectral.spectra.table_rows import batch_rows
 from dyelot.tasks.cluster import Compute, batch_runner
 from dyelot.tasks.step import step
 

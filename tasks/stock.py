@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
 from dyelot.retail.sales.matching import match_skus

@@ -18,7 +18,7 @@ from prefect import Task
 
 from dyelot import flows
 from dyelot.cli.app import run
-from dyelot.flows.recording import flow_of, steps_of
+from dyelot.flows.decorator import flow_of, steps_of
 from dyelot.pipeline.jobs.calibrate import calibrate as record_calibration
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import Settings

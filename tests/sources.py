@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from dyelot import Settings
-from dyelot.io.remote.copies import SourceFile, fetch_files
+from dyelot.io.remote.source_files import SourceFile, fetch_files
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.retail.sales.read import read_sales
 from dyelot.spectral.spectra.intake import read_spectra

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from dyelot.colour.naming.textbook import family_distances, nearest_families
+from dyelot.colour.naming.reference_colours import family_distances, nearest_families
 from dyelot.colour.naming.vocabulary import FAMILIES, PATTERNS, SHADES
 from dyelot.colour.spaces import hex_to_lab, lab_to_srgb, srgb_to_lab
 from dyelot.photos.images.sample import Photo, sample_photo

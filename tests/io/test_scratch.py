@@ -12,7 +12,7 @@ from tests.web import web_server
 
 KILLED_WHILE_READING = """
 import os, sys
-from dyelot.io.remote.copies import local_copy
+from dyelot.io.remote.source_files import local_copy
 from dyelot.settings import DownloadSettings
 from dyelot.io.readers.read import open_table
 with local_copy(sys.argv[1], DownloadSettings(allow_hosts="127.0.0.1")) as path:

@@ -12,7 +12,7 @@ from dyelot import DyelotError, Settings, Store
 from dyelot.errors import DamagedStoreError
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
-from dyelot.pipeline.loads.running import republish
+from dyelot.pipeline.loads.open_load import republish
 from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
 from tests.curves import dyed, wide

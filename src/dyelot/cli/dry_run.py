@@ -10,6 +10,6 @@ def print_dry_run(kind: str, settings: "Settings") -> None:
     """Read a load's source, and say how."""
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.loads import KINDS
-    from dyelot.pipeline.loads.running import dry_run
+    from dyelot.pipeline.loads.open_load import dry_run
 
     print_summary(dry_run(KINDS[kind], settings))

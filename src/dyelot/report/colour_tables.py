@@ -8,7 +8,7 @@ import polars as pl
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
-from dyelot.report.source import ReportTables, swatch_hex
+from dyelot.report.report_tables import ReportTables, swatch_hex
 
 MAX_CARD_COLOURS_PER_VIEW = 60
 NO_CARD_COLOUR = "No close match on the colour card"

@@ -6,9 +6,9 @@ from dyelot.feedback.summary import pluralise
 from dyelot.report.columns import COUNT, DAY, SHARE, Column, PageTable, page_table
 from dyelot.report.lab_standards import MAX_STANDARDS, standard_versions, standards_chart_data
 from dyelot.report.rendering import plotly_script, render
-from dyelot.spectral.lab.account import VERDICT_LABELS, format_verdict_counts
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, PASS
 from dyelot.spectral.lab.record_log import LabResults
+from dyelot.spectral.lab.verdict_summary import VERDICT_LABELS, format_verdict_counts
 from dyelot.store.transaction import Transaction
 
 _MAX_UNJUDGED_BATCHES = 200

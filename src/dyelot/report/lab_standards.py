@@ -6,11 +6,11 @@ import polars as pl
 
 from dyelot.colour.spaces import xyz_to_lab
 from dyelot.report.columns import as_csv
-from dyelot.spectral.lab.account import VERDICT_LABELS
 from dyelot.spectral.lab.curves import Curves, parse_grid
 from dyelot.spectral.lab.judge import BATCH_KEY, delta_e_column
-from dyelot.spectral.lab.outline import tolerance_boundary
 from dyelot.spectral.lab.record_log import LabResults
+from dyelot.spectral.lab.tolerance_boundary import tolerance_boundary
+from dyelot.spectral.lab.verdict_summary import VERDICT_LABELS
 
 MAX_STANDARDS = 500
 _MAX_BATCHES, _MAX_BATCHES_PER_STANDARD = 3000, 300

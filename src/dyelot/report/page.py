@@ -11,7 +11,7 @@ from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, choose_products, product_card_data
 from dyelot.report.quality import trading_warnings
 from dyelot.report.rendering import plotly_script, render
-from dyelot.report.source import FAMILY_SWATCHES, IS_ACTIVE, NEEDS_REVIEW, ReportTables
+from dyelot.report.report_tables import FAMILY_SWATCHES, IS_ACTIVE, NEEDS_REVIEW, ReportTables
 from dyelot.report.thumbnails import thumbnails
 from dyelot.report.views import View, ViewBuilder
 from dyelot.settings import DownloadSettings

@@ -11,7 +11,7 @@ import polars as pl
 from dyelot.feedback.summary import pluralise
 from dyelot.report.colour_tables import NO_CARD_COLOUR
 from dyelot.report.columns import COUNT, as_csv, truncate
-from dyelot.report.source import IS_ACTIVE, items_to_review, swatch_hex
+from dyelot.report.report_tables import IS_ACTIVE, items_to_review, swatch_hex
 
 _MAX_LIST_LENGTH = 200
 _MAX_PRODUCTS, _MAX_TEXT_BYTES = 6000, 1_200_000  # the bytes of all products' text, as JSON

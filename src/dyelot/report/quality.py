@@ -13,7 +13,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
 from dyelot.report.columns import Column, PageTable, page_table, truncate
-from dyelot.report.source import ReportTables
+from dyelot.report.report_tables import ReportTables
 
 _MAX_NAMES_IN_SENTENCE = 10  # periods or currencies
 _MAX_ROWS_OVERALL, _MAX_ROWS_PER_CATEGORY = 100, 20  # in each table of problems

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from dyelot.report.columns import truncate
-from dyelot.report.source import FAMILY_SWATCHES
+from dyelot.report.report_tables import FAMILY_SWATCHES
 
 _STYLE_SHEETS = ("page", "lab", "phone", "print")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from dyelot.errors import PhotoError
-from dyelot.products.catalogues.fetch import fetch_photos
+from dyelot.products.catalogues.fetch_photos import fetch_photos
 from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import content_key

@@ -33,8 +33,8 @@ from dyelot.report.quality import (
     problem_lists,
     problem_tables,
 )
+from dyelot.report.report_tables import ReportTables, last_week_growth, swatch_hex
 from dyelot.report.share_charts import forecast_tables, share_series
-from dyelot.report.source import ReportTables, last_week_growth, swatch_hex
 
 _MAX_CATEGORY_CHARS = 300  # a category with a longer name gets no view
 _MAX_CHANNELS, _MAX_COMBINATIONS = 20, 8

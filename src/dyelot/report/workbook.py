@@ -21,7 +21,7 @@ from dyelot.report.quality import (
     failed_photos,
     unmatched_skus,
 )
-from dyelot.report.source import ReportTables, items_to_review, last_week_growth, swatch_hex
+from dyelot.report.report_tables import ReportTables, items_to_review, last_week_growth, swatch_hex
 from dyelot.store.snapshot import Store
 
 _ALL_CATEGORIES = "All categories"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from dyelot.colour.naming import shop
+from dyelot.colour.naming import shop_model
 from dyelot.colour.naming.fusion import WordPhotoStats, decide_families, weigh_words
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import parse_label
@@ -64,7 +64,7 @@ def simulate_shop(count, rng):
     """Return evidence and labels of a shop that calls black grey, more so as a feature grows."""
     logits, feature = rng.normal(0, 2, (count, 12)), rng.uniform(-1, 1, (count, 1))
     logits[:, [BLACK, GREY]] += 4
-    evidence = np.hstack([np.log(shop.family_probabilities(logits)), feature])
+    evidence = np.hstack([np.log(shop_model.family_probabilities(logits)), feature])
     logits[:, GREY] += 2 + 2 * feature[:, 0]
     return evidence, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
 
@@ -72,9 +72,11 @@ def simulate_shop(count, rng):
 def test_a_shops_model_does_as_well_as_scikit_learns():
     rng = np.random.default_rng(0)
     (evidence, labels), (held_out, truth) = simulate_shop(1500, rng), simulate_shop(4000, rng)
-    model = shop.fit_shop_model(evidence, labels, shop.family_probabilities(held_out).mean(axis=0))
+    model = shop_model.fit_shop_model(
+        evidence, labels, shop_model.family_probabilities(held_out).mean(axis=0)
+    )
     baseline, adapted = (
-        np.mean(shop.family_probabilities(held_out, weights).argmax(axis=1) == truth)
+        np.mean(shop_model.family_probabilities(held_out, weights).argmax(axis=1) == truth)
         for weights in (None, model)
     )
     scikit_learn = LogisticRegression(max_iter=2000).fit(evidence, labels).score(held_out, truth)
@@ -85,16 +87,16 @@ def test_labels_on_only_one_colour_do_not_bias_the_shops_model():
     rng = np.random.default_rng(1)
     logits = rng.normal(0, 3, (6000, 12))
     evidence, truth = (
-        np.log(shop.family_probabilities(logits)),
+        np.log(shop_model.family_probabilities(logits)),
         (logits + rng.gumbel(size=logits.shape)).argmax(axis=1),
     )
-    model = shop.fit_shop_model(evidence[truth == BLACK], truth[truth == BLACK], UNIFORM)
-    called_black = np.mean(shop.family_probabilities(evidence, model).argmax(axis=1) == BLACK)
+    model = shop_model.fit_shop_model(evidence[truth == BLACK], truth[truth == BLACK], UNIFORM)
+    called_black = np.mean(shop_model.family_probabilities(evidence, model).argmax(axis=1) == BLACK)
     assert called_black < 1.5 / 12
 
 
 def test_an_unknown_word_leaves_the_photos_probabilities_unchanged():
-    photos = shop.family_probabilities(np.random.default_rng(2).normal(0, 2, (50, 12)))
+    photos = shop_model.family_probabilities(np.random.default_rng(2).normal(0, 2, (50, 12)))
     decision = decide_families(photos, label_evidence("Vela", 50))
     assert decision.confidence == pytest.approx(photos.max(axis=1))
     assert not decision.followed.any()

@@ -5,7 +5,7 @@ import pytest
 from PIL import ImageColor
 
 from dyelot import extract_palette
-from dyelot.colour.naming.described import parse_and_name_colour
+from dyelot.colour.naming.user_colours import parse_and_name_colour
 from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.colour.naming.words import find_shade
 from tests.pictures import shirt

@@ -8,9 +8,9 @@ import pytest
 from dyelot import InputError, Settings
 from dyelot.io.readers.amounts import try_parse_amounts
 from dyelot.io.readers.dates import parse_date_headings, parse_dates
+from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import Fields, refuse_extra_cells
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_texts
 from dyelot.retail.sales.cells import collect_cells
 
 FIELDS = Fields(

@@ -11,7 +11,7 @@ from prefect import get_client
 
 from dyelot import DyelotError, InputError, Settings
 from dyelot.flows import catalogue_flow
-from dyelot.io.remote.guard import is_allowed_host, is_public_address
+from dyelot.io.remote.private_addresses import is_allowed_host, is_public_address
 from tests.pictures import BLUE, RED, saved, shirt, write_shirts
 from tests.running import families, load, sell, table, trends, write
 from tests.web import web_server

@@ -7,14 +7,14 @@ import pytest
 
 from dyelot import Settings, Store
 from dyelot.flows import backfill_flow, job_flow
+from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
-from dyelot.flows.recording import flow
 from dyelot.pipeline.jobs.init import survey
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
-from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.open_load import open_load
 from dyelot.settings import Location, Section
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS

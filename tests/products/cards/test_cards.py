@@ -7,7 +7,7 @@ import pytest
 
 from dyelot import InputError, Settings
 from dyelot.colour.difference import nearest_within
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.products.cards.read import read_card

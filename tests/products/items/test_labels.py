@@ -219,7 +219,7 @@ def test_a_new_naming_version_renames_colours_without_measuring_photos_again(
     before = table(store, "items").drop("shade", "last_seen")
     monkeypatch.setattr("dyelot.products.items.photos.naming_version", lambda: "later")
     monkeypatch.setattr(
-        "dyelot.colour.naming.colours.shades_and_names",
+        "dyelot.colour.naming.palette_names.shades_and_names",
         lambda lab, *_, **__: (["new"] * len(lab),) * 2,
     )
     assert load(listing, store, 2).computed == 0

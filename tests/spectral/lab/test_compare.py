@@ -9,8 +9,8 @@ from dyelot import InputError, compare
 from dyelot.colour.cmc import cmc_axes, lch_differences, row_norms
 from dyelot.spectral.lab import shade_groups
 from dyelot.spectral.lab.difference_words import describe_differences, hue_shift_words
-from dyelot.spectral.lab.outline import tolerance_boundary
 from dyelot.spectral.lab.tolerance import Tolerance
+from dyelot.spectral.lab.tolerance_boundary import tolerance_boundary
 from tests.spectral.lab.mill import NAVY, NM, lot
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.shop import Floats
+from dyelot.colour.naming.shop_model import Floats
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import ParsedLabel
 

@@ -11,7 +11,7 @@ from aiohttp_socks import ProxyConnector
 from yarl import URL
 
 from dyelot.errors import PhotoError, Reason
-from dyelot.io.remote.guard import is_allowed_host, is_internal_name, is_public_address
+from dyelot.io.remote.private_addresses import is_allowed_host, is_internal_name, is_public_address
 from dyelot.io.remote.proxies import Proxy, create_ssl_context, proxy_for
 
 _CONNECT_TIMEOUT_SECONDS = 10

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.textbook import family_distances
+from dyelot.colour.naming.reference_colours import family_distances
 from dyelot.colour.naming.vocabulary import PATTERNS
 from dyelot.numeric.clustering import Floats, squared_distance
 from dyelot.numeric.compiled import inner, kernel

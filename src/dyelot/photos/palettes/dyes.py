@@ -18,10 +18,10 @@ from dyelot.numeric.compiled import inner, kernel
 from dyelot.photos.images.sample import Sample, sharp_edge_mask
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Mask
+from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.highlights import LIGHTNESS_LEVELS, merge_highlights_and_fringes
 from dyelot.photos.palettes.merge import NO_DYE, merge_clusters
 from dyelot.photos.palettes.segments import Segments, to_sorted_segments
-from dyelot.photos.palettes.tally import count_colours
 
 _INITIAL_CLUSTERS, _MAX_ITERATIONS = 10, 6  # for the K-means that runs before merging
 _IGNORED_BITS = 3  # colours that differ only in this many low bits are clustered as one

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dyelot.colour.naming.colours import name_palette_colours
-from dyelot.colour.naming.shop import as_confidence, family_probabilities
+from dyelot.colour.naming.palette_names import name_palette_colours
+from dyelot.colour.naming.shop_model import as_confidence, family_probabilities
 from dyelot.colour.spaces import lab_to_hex
 from dyelot.numeric.clustering import Floats
 from dyelot.photos.images.sample import (

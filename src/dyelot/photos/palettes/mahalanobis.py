@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from dyelot.numeric.clustering import Floats, k_means, update_centres
 from dyelot.photos.images.sample import Pixels, Sample
 from dyelot.photos.masks.find import Product
+from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.segments import Segments, to_sorted_segments
-from dyelot.photos.palettes.tally import count_colours
 
 _LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114])
 _SMOOTHING_SIGMA = 2.0  # grey levels; without smoothing, about every third level is a peak

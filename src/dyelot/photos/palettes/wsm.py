@@ -7,8 +7,8 @@ hashing of repeated colours by `count_colours`, and the pruned search by `sort_m
 from dyelot.numeric.clustering import k_means
 from dyelot.photos.images.sample import Sample
 from dyelot.photos.masks.find import Product
+from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.segments import Segments, to_sorted_segments
-from dyelot.photos.palettes.tally import count_colours
 
 DEFAULT_COLOURS = 6  # the number of colours that the paper extracts from a shoe
 MAX_ITERATIONS = 20

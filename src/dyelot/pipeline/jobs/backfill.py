@@ -9,9 +9,9 @@ from typing import NamedTuple
 from dyelot.errors import DyelotError
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import STALE, Summary, describe_counts
-from dyelot.io.remote.copies import NotFoundError
+from dyelot.io.remote.source_files import NotFoundError
 from dyelot.pipeline.jobs.dates import DatedExport, describe
-from dyelot.pipeline.loads.running import as_job_step, stage_tables_of
+from dyelot.pipeline.loads.open_load import as_job_step, stage_tables_of
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer

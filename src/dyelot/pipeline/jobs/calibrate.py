@@ -2,7 +2,7 @@
 
 from dyelot.feedback.summary import Summary
 from dyelot.pipeline.loads.calibrate import CALIBRATE, record_words
-from dyelot.pipeline.loads.running import open_load
+from dyelot.pipeline.loads.open_load import open_load
 from dyelot.settings import Settings
 
 

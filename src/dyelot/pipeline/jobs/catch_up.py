@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from dyelot.io.remote.copies import matching_files
+from dyelot.io.remote.source_files import matching_files
 from dyelot.pipeline.jobs.backfill import FailedExport
 from dyelot.pipeline.jobs.dates import (
     DAY,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import matching_files
+from dyelot.io.remote.source_files import matching_files
 from dyelot.io.urls import is_http
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind

@@ -5,7 +5,7 @@ import shutil
 from dyelot.feedback.summary import Summary, pluralise
 from dyelot.pipeline.jobs.trends import restage_trends
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import stage_tables_of
+from dyelot.pipeline.loads.open_load import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.spectral.spectra.datasets import Datasets
 from dyelot.store.damage import Damage, describe_damage, is_log_damaged

@@ -4,7 +4,7 @@ from dyelot.errors import InputError, suggestion
 from dyelot.feedback.summary import Summary
 from dyelot.pipeline.jobs.trends import restage_trends
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.running import stage_tables_of
+from dyelot.pipeline.loads.open_load import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer, open_and_mirror

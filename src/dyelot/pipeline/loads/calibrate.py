@@ -3,7 +3,7 @@
 from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.items.calibration import describe_accuracy_gain, describe_unknown_labels
-from dyelot.products.items.doubts import add_confidence_to_summary
+from dyelot.products.items.confidence_summary import add_confidence_to_summary
 from dyelot.products.items.labels import RESET, own_words, with_words
 from dyelot.products.items.learning import fit_catalogue_model
 from dyelot.products.items.publish import publish_items

@@ -14,10 +14,10 @@ from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.cards.card_log import card_in_force, card_runs
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.locations import is_remote, local_path
-from dyelot.products.catalogues.sheet import LISTING_HEADINGS
+from dyelot.products.catalogues.plain_listing import LISTING_HEADINGS
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
+from dyelot.products.items.confidence_summary import add_confidence_to_summary
 from dyelot.products.items.corrections import review_corrections
-from dyelot.products.items.doubts import add_confidence_to_summary
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_catalogue
 from dyelot.products.items.styles import describe_styles

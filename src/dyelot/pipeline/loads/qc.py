@@ -11,7 +11,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.remote.copies import fetch_files
+from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
 from dyelot.products.items.measured import standards_of_items
 from dyelot.products.items.photo_checks import describe_photo_mismatches
@@ -87,7 +87,7 @@ def _rebuild_logs(writer: Writer, damage: Damage) -> list[str]:
 
 def _summarise(load: Load) -> None:
     """Report the verdicts, and how many items take their colour from a standard."""
-    from dyelot.spectral.lab.account import summarise_verdicts
+    from dyelot.spectral.lab.verdict_summary import summarise_verdicts
 
     facts, notes = summarise_verdicts(load.writer, load.run)
     load.facts |= facts | {"Lab page": str(load.writer.layout.lab_page)}

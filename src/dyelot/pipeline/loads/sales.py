@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.io.readers.fields import Fields
-from dyelot.io.remote.copies import fetch_files
+from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
 from dyelot.retail.sales.columns import find_dialect
 from dyelot.retail.sales.dialects.usual import FIELDS

@@ -9,7 +9,7 @@ import polars as pl
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.remote.copies import fetch_files
+from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
 from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dyelot.feedback.reading import Reading
 from dyelot.io.readers.fields import Fields, normalise_heading
-from dyelot.io.remote.copies import fetch_files
+from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import LoadKind, no_source_error
 from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, find_dialect
 from dyelot.retail.stock.export_log import publish_stock

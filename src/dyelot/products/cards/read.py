@@ -23,7 +23,7 @@ from dyelot.io.readers.fields import (
 from dyelot.io.readers.numbers import parse_number_column
 from dyelot.io.readers.read import format_suffix, open_table
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.products.cards.ase import read_ase
 from dyelot.store.schemas import SCHEMAS
 

@@ -12,8 +12,8 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import is_amount, parse_amounts, protect_decimal_point, quote_amount
+from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import Fields, normalise_heading
-from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW, Table
 
 COMMERCIAL_FIELDS = {

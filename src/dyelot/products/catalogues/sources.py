@@ -9,7 +9,7 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import HeaderScore, Table
-from dyelot.io.remote.copies import SourceFile, existing_files, fetch_file, is_bucket_folder
+from dyelot.io.remote.source_files import SourceFile, existing_files, fetch_file, is_bucket_folder
 from dyelot.io.urls import is_url
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.exports.colourways import read_export
@@ -17,8 +17,8 @@ from dyelot.products.catalogues.exports.export import Export
 from dyelot.products.catalogues.exports.shopify_json import read_products_json
 from dyelot.products.catalogues.folder import has_photos, read_bucket, read_folder
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.parts import concat_parts
-from dyelot.products.catalogues.sheet import listing_fields, read_plain_listing
+from dyelot.products.catalogues.multipart import concat_parts
+from dyelot.products.catalogues.plain_listing import listing_fields, read_plain_listing
 from dyelot.settings import CatalogueSettings, DownloadSettings
 
 

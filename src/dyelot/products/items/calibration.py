@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.shop import MIN_LABELS, family_probabilities
+from dyelot.colour.naming.shop_model import MIN_LABELS, family_probabilities
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.learning import CatalogueModel, TrainingExamples
 

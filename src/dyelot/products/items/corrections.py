@@ -13,7 +13,7 @@ from dyelot.io.readers.fields import (
 )
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.writer import Writer
@@ -59,7 +59,7 @@ def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
 
 
 def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
-    from dyelot.colour.naming.described import is_only_a_family, parse_colour  # numba
+    from dyelot.colour.naming.user_colours import is_only_a_family, parse_colour  # numba
 
     lines = lines.select(
         ROW, sku=normalise_ids(pl.col("item_id")), word=pl.col("colour").fill_null("")
@@ -116,7 +116,7 @@ def corrected_colours(writer: Writer) -> pl.DataFrame:
     schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
-    from dyelot.colour.naming.described import ParsedColour, name_parsed_colour  # numba
+    from dyelot.colour.naming.user_colours import ParsedColour, name_parsed_colour  # numba
 
     said = entries["hex", "family"].rows()
     colours = {

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.colour.naming.fusion import WordEvidence, WordPhotoStats, decide_families, weigh_words
-from dyelot.colour.naming.shop import Floats, as_confidence, family_probabilities
+from dyelot.colour.naming.shop_model import Floats, as_confidence, family_probabilities
 from dyelot.colour.naming.vocabulary import FAMILIES, FAMILIES_WITHOUT_PHOTO_SHADES
 from dyelot.colour.naming.words import parse_label
 from dyelot.products.items.labels import uses_labels
@@ -143,7 +143,9 @@ def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) ->
     estimate mixes the item's `last_family` with a softmax of each palette colour's negative
     distances from the families, weighted by the colour's share.
     """
-    from dyelot.colour.naming.textbook import family_distances  # loads numba, which is slow
+    from dyelot.colour.naming.reference_colours import (
+        family_distances,  # loads numba, which is slow
+    )
 
     numbered = items.select("item_id").with_row_index("row")
     colours = numbered.join(palettes, on="item_id", maintain_order="left_right")

@@ -54,8 +54,10 @@ def _rename_for_new_families(colours: pl.DataFrame) -> pl.DataFrame:
     """
     if colours.is_empty():
         return colours.with_columns(main=False)
-    from dyelot.colour.naming.colours import name_palette_colours  # loads numba, which is slow
-    from dyelot.colour.naming.textbook import family_distances
+    from dyelot.colour.naming.palette_names import (
+        name_palette_colours,  # loads numba, which is slow
+    )
+    from dyelot.colour.naming.reference_colours import family_distances
 
     starts = np.append(np.flatnonzero(colours["item_id"].is_first_distinct()), colours.height)
     families = np.array([FAMILIES.index(name) for name in colours["family_new"][starts[:-1]]])

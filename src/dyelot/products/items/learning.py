@@ -17,7 +17,7 @@ from dyelot.colour.naming.fusion import (
     select_training_labels,
     weigh_words,
 )
-from dyelot.colour.naming.shop import Floats, family_probabilities, fit_shop_model
+from dyelot.colour.naming.shop_model import Floats, family_probabilities, fit_shop_model
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import ParsedLabel, parse_label
 from dyelot.products.catalogues.logs import PHOTO_ID

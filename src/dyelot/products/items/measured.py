@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.products.items.corrections import COLOUR
-from dyelot.spectral.spectra.names import with_colour_names
+from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.shards import drop_duplicates
 from dyelot.store.transaction import Transaction

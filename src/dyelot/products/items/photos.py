@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.colour.naming.shop import as_confidence, family_probabilities
+from dyelot.colour.naming.shop_model import as_confidence, family_probabilities
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_ID, has_key_of
 from dyelot.products.items.labels import old_calibration, uses_labels
@@ -50,7 +50,7 @@ def seen_of(writer: Writer, photos: pl.DataFrame) -> Seen:
 
 def named(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
     """Name whole palettes, each in order of rank, given the family of each."""
-    from dyelot.colour.naming.colours import (
+    from dyelot.colour.naming.palette_names import (
         name_palette_colours,  # numba, which many nights can do without
     )
 

@@ -99,7 +99,7 @@ def _family_corrected_item_ids(writer: Writer) -> pl.Series:
     rows = corrected.join(only_colours, on="item_id", how="left").collect()
     if rows.is_empty():
         return rows["item_id"]
-    from dyelot.colour.naming.described import (  # loads numba
+    from dyelot.colour.naming.user_colours import (  # loads numba
         NamedColour,
         ParsedColour,
         name_parsed_colour,

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.colour.difference import ciede2000
-from dyelot.colour.naming.described import parse_and_name_colour
+from dyelot.colour.naming.user_colours import parse_and_name_colour
 from dyelot.colour.naming.vocabulary import FAMILIES, SHADES
 from dyelot.errors import InputError, PhotoError
 from dyelot.store.snapshot import Store

@@ -12,13 +12,13 @@ from dyelot.io.readers.amounts import (
     quote_amount,
 )
 from dyelot.io.readers.dates import truncate_timestamps
+from dyelot.io.readers.distinct_values import distinct_texts, map_categories
 from dyelot.io.readers.fields import (
     refuse_rounded_ids,
     select_fields,
     strip_float_suffix,
     strip_id_quoting,
 )
-from dyelot.io.readers.spellings import distinct_texts, map_categories
 from dyelot.io.readers.table import ROW, Table
 from dyelot.retail.sales.workbooks import refuse_other_sheets, with_merged_amounts_once
 from dyelot.settings import SalesSettings

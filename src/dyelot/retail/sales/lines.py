@@ -5,8 +5,8 @@ from collections.abc import Collection
 import polars as pl
 
 from dyelot.io.readers.amounts import CURRENCY_CODES
+from dyelot.io.readers.distinct_values import map_categories
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.readers.spellings import map_categories
 from dyelot.io.readers.table import SHEET
 from dyelot.retail.sales.arithmetic import has, mostly_equal
 from dyelot.retail.sales.cells import AMOUNTS

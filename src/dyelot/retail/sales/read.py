@@ -7,11 +7,11 @@ import polars as pl
 
 from dyelot.feedback.reading import Reading
 from dyelot.io.readers.dates import parse_dates
+from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import refuse_extra_cells
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.retail.sales.amounts import settle_amounts
 from dyelot.retail.sales.arithmetic import has
 from dyelot.retail.sales.cells import collect_cells

@@ -11,11 +11,11 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import parse_amounts, protect_decimal_point, quote_amount
 from dyelot.io.readers.dates import parse_dates, truncate_timestamps
+from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import normalise_ids, refuse_rounded_ids
 from dyelot.io.readers.read import open_table
-from dyelot.io.readers.spellings import distinct_texts
 from dyelot.io.readers.table import ROW, Table
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.retail.sales.subtotals import ONLY_TOTAL, WITH_TOTAL
 from dyelot.retail.stock.layout import COLUMN, header_score, lay_out
 from dyelot.settings import StockSettings

@@ -12,7 +12,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.settings import QcSettings, SpectraSettings, TableSettings
 from dyelot.spectral.lab.conditions import EXCLUDED, INCLUDED
 from dyelot.spectral.lab.curves import curve_rows

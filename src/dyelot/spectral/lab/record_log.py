@@ -13,7 +13,7 @@ from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.judge import Comparison, judge_batches
 from dyelot.spectral.lab.pairing import distinct_standards, pair_batches
 from dyelot.spectral.lab.tolerance import Tolerance, tolerance_in_force
-from dyelot.spectral.spectra.names import with_colour_names
+from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS, conform

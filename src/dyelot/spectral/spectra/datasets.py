@@ -11,7 +11,7 @@ import xxhash
 
 from dyelot.colour.naming.version import naming_version
 from dyelot.colour.naming.vocabulary import DYED
-from dyelot.spectral.spectra.names import with_colour_names
+from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.layout import rename_durably, safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS, scan_with_schema

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.copies import SourceFile
+from dyelot.io.remote.source_files import SourceFile
 from dyelot.settings import SpectraSettings
+from dyelot.spectral.spectra.file_totals import FileTotals
 from dyelot.spectral.spectra.grids import MIN_BANDS, validate_wavelengths
 from dyelot.spectral.spectra.noise import find_detector_overlap, find_noise, visible_bands
 from dyelot.spectral.spectra.readers import find_sources
 from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Reader, Source
 from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 from dyelot.spectral.spectra.scale import ScaleEvidence
-from dyelot.spectral.spectra.tally import FileTotals
 
 Singles = NDArray[np.float32]
 _LABELS = pl.Schema(

@@ -12,7 +12,7 @@ from dyelot.errors import InputError, suggestion
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import escape_formulas
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
-from dyelot.spectral.spectra.rows import codebook_from_rows
+from dyelot.spectral.spectra.table_rows import codebook_from_rows
 from dyelot.store.snapshot import Store
 
 _BATCH_VALUES = 1 << 22  # reflectance values that are decoded at once

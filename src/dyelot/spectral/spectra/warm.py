@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dyelot.spectral.spectra.measure import reduce_batch
+from dyelot.spectral.spectra.batch_worker import reduce_batch
 from dyelot.spectral.spectra.model import SpectralModel
 
 _WAVELENGTHS = np.arange(400.0, 701, 10)

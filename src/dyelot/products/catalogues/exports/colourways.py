@@ -23,7 +23,7 @@ from dyelot.products.catalogues.commercial_fields import (
 from dyelot.products.catalogues.exports.export import VARIANT_DEFAULTS, Export
 from dyelot.products.catalogues.listing import Listing, build_listing, describe_columns
 from dyelot.products.catalogues.locations import resolve_locations, split_photos
-from dyelot.products.catalogues.sheet import parse_date_fields
+from dyelot.products.catalogues.plain_listing import parse_date_fields
 from dyelot.products.catalogues.variant_options import (
     first_photos,
     keep_unambiguous_photos,

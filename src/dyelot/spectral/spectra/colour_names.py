@@ -23,7 +23,7 @@ def _name_colours(daylight: pl.Series) -> pl.Series:
     if daylight.is_empty():
         return pl.Series(dtype=pl.Struct(_NAME_COLUMNS))
     # This import loads numba, so it waits until there are colours to name.
-    from dyelot.colour.naming.textbook import name_measured_colours, survey_names
+    from dyelot.colour.naming.reference_colours import name_measured_colours, survey_names
 
     lab = daylight.struct.unnest().to_numpy(order="c", writable=True)
     shade_indices, name_indices = name_measured_colours(np.nan_to_num(lab))

@@ -14,7 +14,7 @@ from dyelot.spectral.spectra.datasets import BATCH, Datasets
 from dyelot.spectral.spectra.intake import Grid, Intake
 from dyelot.spectral.spectra.methods import max_sample_rows
 from dyelot.spectral.spectra.model import SpectralModel
-from dyelot.spectral.spectra.rows import model_rows
+from dyelot.spectral.spectra.table_rows import model_rows
 
 ALGORITHM = 1  # increase this version with any change to the code that alters a model or a row
 _BAND_CHECK_ROWS = 1000  # this many spectra are sampled to see which bands were measured

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.colour.naming.textbook import Indices, family_distances, shades_and_names
+from dyelot.colour.naming.reference_colours import Indices, family_distances, shades_and_names
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.numeric.clustering import Floats
 from dyelot.numeric.compiled import kernel

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra.choice import GridModel
+from dyelot.spectral.spectra.grid_models import GridModel
 
 # A reused model fits badly if its error exceeds this multiple of its own held-out error, plus a
 # margin. The margin is needed because the held-out error may be tiny.

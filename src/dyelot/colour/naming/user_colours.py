@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.colour.naming.textbook import nearest_families, shades_and_names, survey_hex_codes
+from dyelot.colour.naming.reference_colours import (
+    nearest_families,
+    shades_and_names,
+    survey_hex_codes,
+)
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import family_of_label, find_shade
 from dyelot.colour.spaces import hex_to_lab
