@@ -41,5 +41,4 @@ def catalogue_flow(
         listing = read_listing(load, files, options, downloads)
         photos = measure_photos(load, listing, photo_options, compute)  # a task for each batch
         load = record_listing(load, listing, photos, rules, options)
-        del listing, photos  # publishing needs the memory
         return publish_load(load, settings.mirror, downloads)

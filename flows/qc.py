@@ -30,6 +30,6 @@ def qc_flow(
     settings = (settings or Settings()).override(store=store, qc={"source": source})
     with open_load(QC, settings, date) as load:
         files = fetch_files(load, settings.qc.source, settings.downloads)
-        measurements = read_measurements(files, settings.qc)
+        measurements = read_measurements(load, files, settings.qc)
         load = record_measurements(load, measurements, settings.qc)
         return publish_load(load, settings.mirror, settings.downloads)

@@ -32,5 +32,4 @@ def sales_flow(
         files = fetch_files(load, sales_sources(settings.sales), settings.downloads)
         exports = read_sales(load, files, settings.sales, settings.timezone)
         load = record_sales(load, exports, settings.sales)
-        del exports  # publishing needs the memory
         return publish_load(load, settings.mirror, settings.downloads)

@@ -49,5 +49,4 @@ def spectra_flow(
         load = record_spectra(load, spectra, models, reduced, options)
         if options.plot:
             plot_reduction(load, spectra, models, reduced, options.plot)
-        del spectra  # publishing needs the memory
         return publish_load(load, settings.mirror, settings.downloads)

@@ -31,5 +31,4 @@ def stock_flow(
         files = fetch_files(load, stock_sources(settings.stock), settings.downloads)
         exports = read_stock(load, files, settings.stock, settings.timezone)
         load = record_stock(load, exports)
-        del exports  # publishing needs the memory
         return publish_load(load, settings.mirror, settings.downloads)

@@ -7,6 +7,7 @@ import polars as pl
 
 from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.remote.source_files import SourceFile, fetch_file
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
@@ -77,19 +78,19 @@ def read_colour_rules(
 @step("read-listing")
 def read_listing(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, downloads: DownloadSettings
-) -> Listing:
+) -> Held[Listing]:
     """Read the feed's items and photos. Raises if most of the feed would be delisted."""
     listing = sources.read_listing(files.listing, options, downloads)
     if not options.confirm:
         refuse_mass_delisting(load.writer, load.run, listing)
-    return listing
+    return load.hold(listing)
 
 
 @step("record-listing")
 def record_listing(
     load: Load,
-    listing: Listing,
-    photos: MeasuredPhotos,
+    listing: Held[Listing],
+    photos: Held[MeasuredPhotos],
     rules: ColourRules,
     options: CatalogueSettings,
 ) -> Load:
@@ -103,12 +104,13 @@ def record_listing(
         run.settings["words"] = rules.words
     if rules.card:
         record_card(writer, run, rules.card)
-    failure_notes = record_items(writer, run, listing, photos.outcomes, photos.cache, options)
+    outcomes, cache = photos.value
+    failure_notes = record_items(writer, run, listing.value, outcomes, cache, options)
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)
-    load.add_readings([listing.reading_with_totals()])
-    load.facts["Items"] = f"{listing.items.height:,} in feed {run.name!r} on {run.date}"
+    load.add_readings([listing.value.reading_with_totals()])
+    load.facts["Items"] = f"{listing.value.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
     load.notes += failure_notes + shared_id_notes
     return load

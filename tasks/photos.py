@@ -7,6 +7,7 @@ import polars as pl
 
 from dyelot.feedback.progress import track
 from dyelot.photos.palettes.recipe import recipe_hash
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch_photos import downloading
@@ -43,8 +44,8 @@ class MeasuredPhotos(NamedTuple):
 
 @step("measure-photos")
 def measure_photos(
-    load: Load, listing: Listing, options: PhotoOptions, compute: Compute
-) -> MeasuredPhotos:
+    load: Load, listing: Held[Listing], options: PhotoOptions, compute: Compute
+) -> Held[MeasuredPhotos]:
     """Measure the palette of each photo that the store has no result for yet.
 
     Results are saved as they arrive, so a run that is killed resumes where it stopped.
@@ -52,11 +53,11 @@ def measure_photos(
     cache = PhotoCache(
         load.writer.changes, recipe_hash(options.palette), load.run.number, load.run.day
     )
-    plan = cache.look_up(listing.photos["location"], refresh=options.downloads.refresh)
+    plan = cache.look_up(listing.value.photos["location"], refresh=options.downloads.refresh)
     if plan.pending.is_empty():
-        return MeasuredPhotos(plan.reused, cache)
+        return load.hold(MeasuredPhotos(plan.reused, cache))
     measured = _measure_in_batches(plan.pending, cache, options, compute)
-    return MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache)
+    return load.hold(MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache))
 
 
 def _measure_in_batches(

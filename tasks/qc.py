@@ -6,6 +6,7 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.qc import no_lab_files_error
 from dyelot.settings import QcSettings
@@ -16,26 +17,21 @@ from dyelot.spectral.lab.tolerance import explicit_tolerance_options
 from dyelot.tasks.step import step
 
 
-class Measurements:
-    """The standards and batches of one load, file by file."""
-
-    def __init__(self, files: list[LabFile]) -> None:
-        self.files = files
-
-
 @step("read-measurements")
-def read_measurements(files: Sequence[SourceFile], options: QcSettings) -> Measurements:
+def read_measurements(
+    load: Load, files: Sequence[SourceFile], options: QcSettings
+) -> Held[list[LabFile]]:
     """Parse the standards and batches in each file. One damaged file refuses the whole load."""
-    return Measurements([parsed for file in files for parsed in read_lab_files(file, options)])
+    return load.hold([parsed for file in files for parsed in read_lab_files(file, options)])
 
 
 @step("record-measurements")
-def record_measurements(load: Load, measurements: Measurements, options: QcSettings) -> Load:
+def record_measurements(load: Load, measurements: Held[list[LabFile]], options: QcSettings) -> Load:
     """Add the measurements and the tolerance to the lab's log, and return the updated load.
 
     A load with no files only changes the tolerance, by which the stored batches are judged again.
     """
-    run, files = load.run, measurements.files
+    run, files = load.run, measurements.value
     known = active_records(load.writer).select(RECORD_KEY).collect()
     run.settings = explicit_tolerance_options(options)
     if not files:

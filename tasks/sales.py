@@ -1,11 +1,13 @@
 """The tasks of the sales flow."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.retail.sales import read
 from dyelot.retail.sales.cut_short import Ending, ending_of, refuse_cut_short
@@ -16,38 +18,38 @@ from dyelot.store.shards import SpilledFrames
 from dyelot.tasks.step import step
 
 
-class SalesExports:
-    """The parsed files of one load, in order. All but the first file's lines wait on disk."""
+class SalesExports(NamedTuple):
+    """The parsed files of one load. Each field has an entry for each file, in order."""
 
-    def __init__(self, lines: SpilledFrames) -> None:
-        self.lines = lines
-        self.locations: list[str] = []
-        self.readings: list[Reading] = []
-        self.endings: list[Ending] = []
+    lines: SpilledFrames
+    """The lines of all but the first file wait on disk."""
+    locations: list[str]
+    readings: list[Reading]
+    endings: list[Ending]
 
 
 @step("read-sales")
 def read_sales(
     load: Load, files: Sequence[SourceFile], options: SalesSettings, timezone: str | None
-) -> SalesExports:
+) -> Held[SalesExports]:
     """Parse each file into lines of sales. One line that cannot be read refuses the whole load."""
-    exports = SalesExports(SpilledFrames(load.writer.changes))
+    exports = SalesExports(SpilledFrames(load.writer.changes), [], [], [])
     for file in files:
         parsed = read.read_sales(file, options, timezone)
         exports.lines.add(parsed.lines)
         exports.locations.append(redact_url(file.location))
         exports.readings.append(parsed.reading)
         exports.endings.append(ending_of(parsed.lines, is_abrupt=parsed.ends_abruptly))
-    return exports
+    return load.hold(exports)
 
 
 @step("record-sales")
-def record_sales(load: Load, exports: SalesExports, options: SalesSettings) -> Load:
+def record_sales(load: Load, parsed: Held[SalesExports], options: SalesSettings) -> Load:
     """Add the days that the feed does not have yet to its log, and return the updated load.
 
     Raises if an export was cut short, or if it reuses the order numbers of another till.
     """
-    run = load.run
+    run, exports = load.run, parsed.value
     for number, lines in enumerate(exports.lines.iter_frames()):
         export = Export(number, exports.locations[number], options.overlap, undated=not load.dated)
         new_lines = add_export(load.writer, run, export, lines)

@@ -12,6 +12,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import intake
@@ -30,11 +31,8 @@ _MAX_THREADS = 8  # with more, the one thread that reads and writes the batches 
 _PLOTTED_SPECTRA = 5000
 
 
-class FittedModels:
-    """The model for each grid of wavelengths in a dataset."""
-
-    def __init__(self, choices: Sequence[GridModel]) -> None:
-        self.choices = choices
+Models = Sequence[GridModel]
+"""The model for each grid of wavelengths in a dataset."""
 
 
 class SpectraBatch:
@@ -66,34 +64,36 @@ def check_outputs(options: SpectraSettings) -> None:
 
 
 @step("read-spectra")
-def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettings) -> Intake:
+def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettings) -> Held[Intake]:
     """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
-    return intake.read_spectra(files, options, load.writer.changes.scratch)
+    return load.hold(intake.read_spectra(files, options, load.writer.changes.scratch))
 
 
 @step("fit-models")
-def fit_models(load: Load, spectra: Intake, options: SpectraSettings) -> FittedModels:
+def fit_models(load: Load, spectra: Held[Intake], options: SpectraSettings) -> Held[Models]:
     """Fit a reduction model to each grid of wavelengths, unless the store already has one."""
-    return FittedModels(choose_models(Datasets(load.writer), spectra, options))
+    return load.hold(choose_models(Datasets(load.writer), spectra.value, options))
 
 
 @step("reduce-spectra")
-def reduce_spectra(load: Load, spectra: Intake, models: FittedModels, compute: Compute) -> Reduced:
+def reduce_spectra(
+    load: Load, spectra: Held[Intake], models: Held[Models], compute: Compute
+) -> Reduced:
     """Reduce each batch that the store does not have yet, in parallel, and save it at once."""
     datasets = Datasets(load.writer)
-    keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.choices}
+    keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.value}
     running: dict[str, tuple[GridModel, pl.DataFrame]] = {}
     with (
         batch_runner(compute) as runner,
-        track("spectra", spectra.count) as advance,
+        track("spectra", spectra.value.count) as advance,
         threadpool_limits(1),
     ):
 
         def new_batches() -> Iterator[SpectraBatch]:
             """Yield the batches that need reducing, and count the others as reused."""
-            for choice in models.choices:
+            for choice in models.value:
                 for path, count in choice.grid.batches:
-                    values, labels = spectra.batch(path)
+                    values, labels = spectra.value.batch(path)
                     key = batch_key(choice.model_id, choice.model, values, labels)
                     keys[choice.model_id].append(key)
                     if datasets.batch_file(key).exists():
@@ -110,7 +110,7 @@ def reduce_spectra(load: Load, spectra: Intake, models: FittedModels, compute: C
             datasets.keep(datasets.batch_file(reduced.key), rows)
             load.run.computed += labels.height
             advance(labels.height)
-    return Reduced(keys, spectra.named)
+    return Reduced(keys, spectra.value.named)
 
 
 @step("reduce-spectra-batch")
@@ -121,14 +121,18 @@ def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
 
 @step("record-spectra")
 def record_spectra(
-    load: Load, spectra: Intake, models: FittedModels, reduced: Reduced, options: SpectraSettings
+    load: Load,
+    spectra: Held[Intake],
+    models: Held[Models],
+    reduced: Reduced,
+    options: SpectraSettings,
 ) -> Load:
     """Add the reduced batches to their dataset, or replace it, and return the updated load."""
     datasets = Datasets(load.writer)
-    facts, notes = summarise_load(datasets.rows(reduced), models.choices, options)
-    load.add_readings(spectra.readings)
+    facts, notes = summarise_load(datasets.rows(reduced), models.value, options)
+    load.add_readings(spectra.value.readings)
     load.facts |= facts
-    load.notes += spectra.notes + notes
+    load.notes += spectra.value.notes + notes
     _add_to_dataset(load, datasets, reduced, append=options.append)
     return load
 
@@ -161,11 +165,11 @@ def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append:
 
 @step("plot-errors")
 def plot_reduction(
-    load: Load, spectra: Intake, models: FittedModels, reduced: Reduced, target: str
+    load: Load, spectra: Held[Intake], models: Held[Models], reduced: Reduced, target: str
 ) -> None:
     """Draw how closely the dataset's largest grid is reconstructed, and save the picture."""
-    largest = max(models.choices, key=lambda choice: choice.grid.count)
-    sample = spectra.sample(largest.grid, _PLOTTED_SPECTRA)
+    largest = max(models.value, key=lambda choice: choice.grid.count)
+    sample = spectra.value.sample(largest.grid, _PLOTTED_SPECTRA)
     rows = Datasets(load.writer).rows(reduced)
     plot_errors(largest.model, sample, rows, str(load.run.name), Path(target))
     load.facts["Plot"] = target

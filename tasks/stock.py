@@ -7,6 +7,7 @@ import polars as pl
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.stock import read
@@ -15,18 +16,14 @@ from dyelot.retail.stock.rivals import refuse_rival_files, tell_of_rivals
 from dyelot.settings import StockSettings
 from dyelot.tasks.step import step
 
-
-class StockExports:
-    """The parsed files of one load, by their redacted locations."""
-
-    def __init__(self, files: dict[str, read.StockFile]) -> None:
-        self.files = files
+StockExports = dict[str, read.StockFile]
+"""The parsed files of one load, by their redacted locations."""
 
 
 @step("read-stock")
 def read_stock(
     load: Load, files: Sequence[SourceFile], options: StockSettings, timezone: str | None
-) -> StockExports:
+) -> Held[StockExports]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
     date_of_undated_files = load.run.day if load.dated or options.counted_today else None
     parsed = {
@@ -34,13 +31,13 @@ def read_stock(
         for file in files
     }
     refuse_rival_files({location: file.counts for location, file in parsed.items()})
-    return StockExports(parsed)
+    return load.hold(parsed)
 
 
 @step("record-stock")
-def record_stock(load: Load, exports: StockExports) -> Load:
+def record_stock(load: Load, exports: Held[StockExports]) -> Load:
     """Add the dates that the feed does not have yet to its log, and return the updated load."""
-    run, files = load.run, exports.files.values()
+    run, files = load.run, exports.value.values()
     oldest_first = sorted(files, key=lambda file: str(file.counts["date"].max()))
     exported = run.day if load.dated else None
     for number, file in enumerate(oldest_first):

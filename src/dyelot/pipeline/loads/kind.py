@@ -4,14 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from dyelot.errors import InputError
 from dyelot.feedback.reading import Reading
+from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
+
+T = TypeVar("T")
 
 
 class Load(OpenRun):
@@ -23,7 +27,7 @@ class Load(OpenRun):
         super().__init__(writer, run, kind.title)
         self.kind = kind
         self.cleanup = cleanup
-        """Deletes the downloaded copies of the source files when the load ends."""
+        """Closing this deletes the downloaded source files, and releases the held data."""
         self.dated = dated
         """Whether the run's date is the date of its source, and not just the day of loading."""
 
@@ -32,8 +36,15 @@ class Load(OpenRun):
         """Whether the load is part of a backfill, which publishes all its loads at its end."""
         return self.run.parent is not None
 
+    def hold(self, value: T) -> Held[T]:
+        """Wrap large data for the next steps. It is released before the tables are derived."""
+        held = Held(value)
+        self.cleanup.callback(held.release)
+        return held
+
     def stage_tables(self) -> None:
         """Derive the public tables from the logs, and describe the result in the summary."""
+        self.cleanup.close()  # the logs have all that is needed, and deriving needs the memory
         self.notes += self.kind.stage_tables(self.writer, [self.run])
         self.kind.summarise(self)
 

@@ -48,7 +48,7 @@ def open_load(kind: LoadKind, settings: Settings, date: dt.date | None = None) -
     """
     job = _job_context.get() or _JobContext(source_is_dated=True, backfill=None)
     sources = kind.sources(settings)
-    with ExitStack() as stack:
+    with ExitStack() as stack, ExitStack() as cleanup:
         writer = job.backfill or stack.enter_context(
             open_writer(settings.store, wait=settings.wait, create=kind.has_source())
         )
@@ -59,7 +59,7 @@ def open_load(kind: LoadKind, settings: Settings, date: dt.date | None = None) -
             source=", ".join(map(redact_url, sources)) or None,
         ) as run:
             run.source_ids = [source_id(source, settings) for source in sources]
-            yield Load(kind, writer, run, stack, dated=job.source_is_dated and date is not None)
+            yield Load(kind, writer, run, cleanup, dated=job.source_is_dated and date is not None)
 
 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:

@@ -1,0 +1,125 @@
+"""What a real Prefect server records of each flow: tasks, logs, artifacts, assets and names."""
+
+import weakref
+from functools import wraps
+
+import pytest
+from prefect import Task
+from prefect.utilities.collections import visit_collection
+
+from dyelot import Settings, flows
+from dyelot.tasks import catalogue, publish
+from tests.curves import dyed, wide
+from tests.pictures import BLUE, RED, write_shirts
+from tests.prefect_runs import record
+from tests.running import day, sell, write
+from tests.spectral.lab import mill
+
+pytestmark = pytest.mark.usefixtures("server")
+
+PUBLISHING = ["build-tables", "publish-tables"]
+TASKS = {
+    "catalogue": [
+        *("fetch-files", "read-colour-rules", "read-listing", "measure-photos"),
+        *("measure-photos-batch", "record-listing", *PUBLISHING),
+    ],
+    "spectra": [
+        *("fetch-files", "read-spectra", "fit-models", "reduce-spectra"),
+        *("reduce-spectra-batch", "record-spectra", *PUBLISHING),
+    ],
+    "qc": ["fetch-files", "read-measurements", "record-measurements", *PUBLISHING],
+    "sales": ["fetch-files", "read-sales", "record-sales", *PUBLISHING],
+    "stock": ["fetch-files", "read-stock", "record-stock", *PUBLISHING],
+    "trends": ["model-demand", "build-trend-tables", "write-report", "publish-tables"],
+}
+SALES = "date,sku\n2024-01-01,a\n2024-01-02,b\n"
+
+
+@pytest.fixture
+def job(tmp_path, store):
+    """Settings with a small source for every kind of load, and a listing with a missing photo."""
+    write_shirts(tmp_path, a=RED, b=BLUE)
+    standard = mill.random_curve(0)
+    lab = [mill.record("navy", None, standard), mill.record("navy", "lot 1", standard * 0.5)]
+    sources = {
+        "catalogue": write(tmp_path / "items.csv", "id,image\na,a.png\nb,b.png\nc,gone.png\n"),
+        "spectra": write(tmp_path / "spectra.csv", wide(dyed(30))),
+        "qc": write(tmp_path / "lab.qtx", "".join(lab)),
+        "sales": write(tmp_path / "sales.csv", SALES),
+        "stock": write(tmp_path / "stock.csv", "sku,on hand\na,3\n"),
+    }
+    settings = Settings(store=store, workers=1)
+    settings = settings.override(**{kind: {"source": path} for kind, path in sources.items()})
+    return settings.override(spectra={"dataset": "dyes"}, sales={"feed": "web/shop 100%"})
+
+
+def run_alone(kind, job):
+    if kind == "trends":
+        sell(job.sales.source, job.store)
+        return record(flows.trends_flow, settings=job)
+    return record(getattr(flows, f"{kind}_flow"), settings=job, date=day(2))
+
+
+@pytest.mark.parametrize("kind", TASKS)
+def test_each_flow_shows_its_tasks_logs_and_summary(kind, job):
+    run = run_alone(kind, job)
+    assert run.task_names == TASKS[kind]
+    assert all(task.state.is_completed() for task in run.task_runs)
+    by_name = dict(zip(run.task_names, run.task_runs, strict=True))
+    assert by_name["publish-tables"].task_inputs["run"], "the graph joins it to the step before"
+    (summary,) = run.artifacts_of("markdown")
+    assert summary.description == f"Run {run.result.run_id}"
+
+
+def test_a_job_runs_the_same_flows_as_subflows(job):
+    run = record(flows.job_flow, settings=job, date=day(2))
+    for subflow, expected in zip(run.subflow_runs, TASKS.values(), strict=True):
+        assert [task.name for task in run.task_runs if task.flow_run_id == subflow.id] == expected
+
+
+def test_a_backfill_runs_each_dates_tasks_and_publishes_once(tmp_path, store):
+    for number in (1, 2):
+        write(tmp_path / f"{day(number)}.csv", f"date,sku,on hand\n{day(number)},a,3\n")
+    job = Settings(store=store).override(stock={"source": tmp_path / "{date}.csv"})
+    run = record(flows.backfill_flow, settings=job, first=day(1), last=day(2))
+    assert run.task_names == ["find-exports", *TASKS["stock"][:3] * 2, *PUBLISHING]
+
+
+def test_no_task_argument_grows_with_the_input(job, tmp_path, monkeypatch):
+    """Prefect searches every list, dict and dataclass in a task's arguments, entry by entry."""
+    call, searched = Task.__call__, []
+
+    def counting(task, *arguments):
+        entries = []
+        visit_collection(arguments, entries.append)
+        searched.append(len(entries))
+        return call(task, *arguments)
+
+    monkeypatch.setattr(Task, "__call__", counting)
+    write(tmp_path / "items.csv", "id,image\n" + "".join(f"{n},a.png\n" for n in range(2000)))
+    write(
+        tmp_path / "sales.csv", "date,sku\n" + "".join(f"{day(n % 90)},{n}\n" for n in range(2000))
+    )
+    write(tmp_path / "spectra.csv", wide(dyed(2000)))
+    flows.job_flow(settings=job)
+    assert len(searched) > 25
+    assert max(searched) < 200
+
+
+def test_prefect_does_not_keep_the_listing_in_memory_while_publishing(job, monkeypatch):
+    listings, still_held = [], []
+    read_listing, build_tables = catalogue.read_listing.fn, publish.build_tables.fn
+
+    def reading(*arguments, **keywords):
+        listing = read_listing(*arguments, **keywords)
+        listings.append(weakref.ref(listing.value))
+        return listing
+
+    def building(*arguments, **keywords):
+        still_held.extend(filter(None, (listing() for listing in listings)))
+        return build_tables(*arguments, **keywords)
+
+    monkeypatch.setattr(catalogue.read_listing, "fn", wraps(read_listing)(reading))
+    monkeypatch.setattr(publish.build_tables, "fn", wraps(build_tables)(building))
+    flows.catalogue_flow(settings=job)
+    assert (len(listings), still_held) == (1, [])
