@@ -12,6 +12,7 @@ from prefect.artifacts import create_markdown_artifact
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.tasks.run_logs import log_summary, send_logs_to_prefect
 
 P = ParamSpec("P")
 
@@ -46,7 +47,9 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
     def decorate(steps: Callable[P, Summary]) -> Flow[P, Summary]:
         @wraps(steps)
         def run(*arguments: P.args, **keywords: P.kwargs) -> Summary:
+            send_logs_to_prefect()
             summary = steps(*arguments, **keywords)
+            log_summary(summary)
             key = f"dyelot-{summary.title.split()[0].lower()}"
             create_markdown_artifact(
                 summary.markdown(), key=key, description=f"Run {summary.run_id}"

@@ -1,5 +1,6 @@
 """The tasks of the catalogue flow, apart from measuring the photos."""
 
+import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from dyelot.settings import CatalogueSettings, DownloadSettings
 from dyelot.tasks.files import note_fetched_files
 from dyelot.tasks.photos import MeasuredPhotos
 from dyelot.tasks.step import step
+
+_log = logging.getLogger(__name__)
 
 
 class CatalogueFiles(NamedTuple):
@@ -81,6 +84,7 @@ def read_listing(
 ) -> Held[Listing]:
     """Read the feed's items and photos. Raises if most of the feed would be delisted."""
     listing = sources.read_listing(files.listing, options, downloads)
+    _log.info("Read a listing of %s.", pluralise(listing.items.height, "item"))
     if not options.confirm:
         refuse_mass_delisting(load.writer, load.run, listing)
     return load.hold(listing)

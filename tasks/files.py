@@ -1,13 +1,17 @@
 """The tasks that every load of files shares: fetching the files, and reading them in turn."""
 
+import logging
 from collections.abc import Sequence
 
+from dyelot.feedback.summary import pluralise
 from dyelot.io.remote import source_files
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.source_ids import file_ids
 from dyelot.settings import DownloadSettings
 from dyelot.tasks.step import step
+
+_log = logging.getLogger(__name__)
 
 
 @step("fetch-files")
@@ -21,5 +25,7 @@ def fetch_files(
 
 
 def note_fetched_files(load: Load, files: Sequence[SourceFile]) -> None:
-    """Record in the run which files it loads, so that a job can tell later which are new."""
+    """Log the files, and record them in the run, so that a job can tell later which are new."""
     load.run.file_ids = sorted(file_ids(file.location for file in files))
+    downloaded = sum(file.path != file.location for file in files)
+    _log.info("Found %s, and downloaded %d.", pluralise(len(files), "source"), downloaded)

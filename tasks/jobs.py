@@ -1,18 +1,22 @@
 """The tasks that find which dated exports a job or a backfill has to load."""
 
 import datetime as dt
+import logging
 
+from dyelot.feedback.summary import pluralise
 from dyelot.pipeline.jobs.catch_up import missed_steps
 from dyelot.pipeline.jobs.dates import DatedExport, plan_backfill
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
 from dyelot.tasks.step import step
 
+_log = logging.getLogger(__name__)
+
 
 @step("find-exports")
 def find_exports(job: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
     """Look for the export of each of the job's dated sources, on each date of a range."""
-    return plan_backfill(job, first, last)
+    return _logged(plan_backfill(job, first, last))
 
 
 @step("find-missed-exports")
@@ -20,4 +24,11 @@ def find_missed_exports(
     writer: Writer, job: Settings, today: dt.date, since: dt.date | None
 ) -> list[DatedExport]:
     """Look for the job's exports before `today` that exist but have not been loaded."""
-    return missed_steps(writer.runs, job, today, since)
+    return _logged(missed_steps(writer.runs, job, today, since))
+
+
+def _logged(exports: list[DatedExport]) -> list[DatedExport]:
+    """Log how many of the exports exist, and return them all."""
+    count = sum(export.found for export in exports)
+    _log.info("Found %s of past dates to load.", pluralise(count, "export"))
+    return exports

@@ -1,11 +1,13 @@
 """The task that measures a listing's photos, by splitting them into parallel batches."""
 
+import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
 
 from dyelot.feedback.progress import track
+from dyelot.feedback.summary import pluralise
 from dyelot.photos.palettes.recipe import recipe_hash
 from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
@@ -19,6 +21,8 @@ from dyelot.tasks.cluster import Compute, batch_runner
 from dyelot.tasks.photo_batch import LocalResources, PhotoBatch, Results, measure_photo_batch
 from dyelot.tasks.step import step
 from dyelot.tasks.workers import photo_workers
+
+_log = logging.getLogger(__name__)
 
 # The number of photos in a batch. A task costs as much as some tens of photos do.
 _LARGEST_BATCH, _SMALLEST_BATCH = 4096, 256
@@ -54,6 +58,11 @@ def measure_photos(
         load.writer.changes, recipe_hash(options.palette), load.run.number, load.run.day
     )
     plan = cache.look_up(listing.value.photos["location"], refresh=options.downloads.refresh)
+    _log.info(
+        "%s to measure or check, and %s unchanged since an earlier run.",
+        pluralise(plan.pending.height, "photo"),
+        f"{plan.reused.height:,}",
+    )
     if plan.pending.is_empty():
         return load.hold(MeasuredPhotos(plan.reused, cache))
     measured = _measure_in_batches(plan.pending, cache, options, compute)

@@ -1,5 +1,6 @@
 """The tasks of the quality-control flow."""
 
+import logging
 from collections.abc import Sequence
 
 import polars as pl
@@ -16,13 +17,20 @@ from dyelot.spectral.lab.record_log import active_records, add_records
 from dyelot.spectral.lab.tolerance import explicit_tolerance_options
 from dyelot.tasks.step import step
 
+_log = logging.getLogger(__name__)
+
 
 @step("read-measurements")
 def read_measurements(
     load: Load, files: Sequence[SourceFile], options: QcSettings
 ) -> Held[list[LabFile]]:
     """Parse the standards and batches in each file. One damaged file refuses the whole load."""
-    return load.hold([parsed for file in files for parsed in read_lab_files(file, options)])
+    parsed: list[LabFile] = []
+    for file in files:
+        parsed += read_lab_files(file, options)
+    records = pluralise(sum(file.records.height for file in parsed), "measurement")
+    _log.info("Read %s from %s.", records, pluralise(len(parsed), "file"))
+    return load.hold(parsed)
 
 
 @step("record-measurements")

@@ -1,5 +1,6 @@
 """The tasks of the sales flow."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from dyelot.retail.sales.tills import refuse_other_till
 from dyelot.settings import SalesSettings
 from dyelot.store.shards import SpilledFrames
 from dyelot.tasks.step import step
+
+_log = logging.getLogger(__name__)
 
 
 class SalesExports(NamedTuple):
@@ -36,6 +39,9 @@ def read_sales(
     exports = SalesExports(SpilledFrames(load.writer.changes), [], [], [])
     for file in files:
         parsed = read.read_sales(file, options, timezone)
+        _log.info(
+            "Read %s from %s.", pluralise(parsed.lines.height, "line"), redact_url(file.location)
+        )
         exports.lines.add(parsed.lines)
         exports.locations.append(redact_url(file.location))
         exports.readings.append(parsed.reading)

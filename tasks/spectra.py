@@ -1,5 +1,6 @@
 """The tasks of the spectra flow."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ from dyelot.spectral.spectra.plot import check_plot_path, plot_errors
 from dyelot.spectral.spectra.table_rows import batch_rows
 from dyelot.tasks.cluster import Compute, batch_runner
 from dyelot.tasks.step import step
+
+_log = logging.getLogger(__name__)
 
 _MAX_THREADS = 8  # with more, the one thread that reads and writes the batches cannot keep up
 _PLOTTED_SPECTRA = 5000
@@ -66,7 +69,13 @@ def check_outputs(options: SpectraSettings) -> None:
 @step("read-spectra")
 def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettings) -> Held[Intake]:
     """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
-    return load.hold(intake.read_spectra(files, options, load.writer.changes.scratch))
+    spectra = intake.read_spectra(files, options, load.writer.changes.scratch)
+    count, grids = (
+        pluralise(spectra.count, "spectrum", "spectra"),
+        pluralise(len(spectra.grids), "grid"),
+    )
+    _log.info("Read %s on %s of wavelengths.", count, grids)
+    return load.hold(spectra)
 
 
 @step("fit-models")

@@ -1,5 +1,6 @@
 """The tasks of the stock flow."""
 
+import logging
 from collections.abc import Sequence
 
 import polars as pl
@@ -16,6 +17,8 @@ from dyelot.retail.stock.rivals import refuse_rival_files, tell_of_rivals
 from dyelot.settings import StockSettings
 from dyelot.tasks.step import step
 
+_log = logging.getLogger(__name__)
+
 StockExports = dict[str, read.StockFile]
 """The parsed files of one load, by their redacted locations."""
 
@@ -26,10 +29,11 @@ def read_stock(
 ) -> Held[StockExports]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
     date_of_undated_files = load.run.day if load.dated or options.counted_today else None
-    parsed = {
-        redact_url(file.location): read.read_stock(file, options, timezone, date_of_undated_files)
-        for file in files
-    }
+    parsed: StockExports = {}
+    for file in files:
+        location = redact_url(file.location)
+        parsed[location] = read.read_stock(file, options, timezone, date_of_undated_files)
+        _log.info("Read %s from %s.", pluralise(parsed[location].counts.height, "count"), location)
     refuse_rival_files({location: file.counts for location, file in parsed.items()})
     return load.hold(parsed)
 

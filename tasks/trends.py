@@ -1,6 +1,7 @@
 """The tasks of the trends flow."""
 
 import datetime as dt
+import logging
 
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.publish import Trends, gather_demand, stage_trend_tables
@@ -9,11 +10,15 @@ from dyelot.report.page import publish_report
 from dyelot.settings import DownloadSettings, TrendsSettings
 from dyelot.tasks.step import step
 
+_log = logging.getLogger(__name__)
+
 
 @step("model-demand")
 def model_demand(run: OpenRun, options: TrendsSettings, today: dt.date) -> Facts:
     """Join the store's sales, stock and items, and estimate each colour's demand by period."""
-    return gather_demand(run.writer.changes.read, options, today)
+    demand = gather_demand(run.writer.changes.read, options, today)
+    _log.info("Modelled the sales from %s to %s.", demand.calendar.first, demand.calendar.last)
+    return demand
 
 
 @step("build-trend-tables")

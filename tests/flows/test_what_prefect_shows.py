@@ -1,5 +1,6 @@
 """What a real Prefect server records of each flow: tasks, logs, artifacts, assets and names."""
 
+import logging
 import weakref
 from functools import wraps
 
@@ -14,6 +15,7 @@ from tests.pictures import BLUE, RED, write_shirts
 from tests.prefect_runs import record
 from tests.running import day, sell, write
 from tests.spectral.lab import mill
+from tests.store.fixture import unpacked
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -69,6 +71,18 @@ def test_each_flow_shows_its_tasks_logs_and_summary(kind, job):
     assert by_name["publish-tables"].task_inputs["run"], "the graph joins it to the step before"
     (summary,) = run.artifacts_of("markdown")
     assert summary.description == f"Run {run.result.run_id}"
+    task_ids = {task.id for task in run.task_runs}
+    from_steps = [log for log in run.logs if log.name.startswith("dyelot.")]
+    assert len(from_steps) >= 2
+    assert {log.task_run_id for log in from_steps} <= task_ids
+    name, value = next(iter(run.result.facts.items()))
+    assert any(f"{name}: {value}" in log.message for log in run.logs)
+
+
+def test_the_librarys_warnings_reach_the_run_once(tmp_path):
+    run = record(flows.trends_flow, unpacked(1, tmp_path))
+    (warning,) = [log for log in run.logs if "now has store format" in log.message]
+    assert warning.level == logging.WARNING
 
 
 def test_a_job_runs_the_same_flows_as_subflows(job):

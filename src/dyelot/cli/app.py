@@ -74,7 +74,7 @@ class _Notices(logging.Handler):
         say(record.getMessage(), style="yellow")
 
 
-_NOTICES = _Notices()
+_NOTICES = _Notices(logging.WARNING)
 
 
 def _show_version(asked: bool) -> None:

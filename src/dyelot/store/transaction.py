@@ -86,6 +86,11 @@ class Transaction:
         targets = (self.layout.root / name for name in sorted(names) if name.startswith(inside))
         return {target: path for target in targets if (path := self.pending(target))}
 
+    def staged_tables(self) -> list[str]:
+        """Return the names of the public tables that have a file staged or deleted."""
+        folders = {name.partition("/")[0] for name in self._intent}
+        return [table for table in SCHEMAS if table in folders]
+
     def read(self, table: str) -> pl.LazyFrame:
         """Scan a public table as it will be after commit."""
         return scan_with_schema(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
