@@ -7,11 +7,12 @@ from pkgutil import resolve_name
 from typing import Any, ParamSpec, cast
 
 from prefect import Flow
-from prefect.artifacts import create_markdown_artifact
 
+from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import LoadKind
+from dyelot.tasks.artifacts import create_summary_artifact, progress_artifact
 from dyelot.tasks.run_logs import log_summary, send_logs_to_prefect
 
 P = ParamSpec("P")
@@ -48,12 +49,10 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
         @wraps(steps)
         def run(*arguments: P.args, **keywords: P.kwargs) -> Summary:
             send_logs_to_prefect()
-            summary = steps(*arguments, **keywords)
+            with show_progress(progress_artifact):
+                summary = steps(*arguments, **keywords)
             log_summary(summary)
-            key = f"dyelot-{summary.title.split()[0].lower()}"
-            create_markdown_artifact(
-                summary.markdown(), key=key, description=f"Run {summary.run_id}"
-            )
+            create_summary_artifact(summary)
             return summary
 
         return _RedactingFlow(run, name=f"dyelot-{name}", persist_result=False)

@@ -1,8 +1,10 @@
 """The tasks that every load of files shares: fetching the files, and reading them in turn."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
+from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote import source_files
 from dyelot.io.remote.source_files import SourceFile
@@ -10,6 +12,8 @@ from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.source_ids import file_ids
 from dyelot.settings import DownloadSettings
 from dyelot.tasks.step import step
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -22,6 +26,18 @@ def fetch_files(
     files = source_files.fetch_files(sources, downloads, load.cleanup)
     note_fetched_files(load, files)
     return files
+
+
+def read_each(files: Sequence[SourceFile], read: Callable[[SourceFile], T]) -> list[T]:
+    """Return the result of `read` for each file. If there are several, report the progress."""
+    if len(files) <= 1:
+        return [read(file) for file in files]
+    results = []
+    with track("files", len(files)) as advance:
+        for file in files:
+            results.append(read(file))
+            advance(1)
+    return results
 
 
 def note_fetched_files(load: Load, files: Sequence[SourceFile]) -> None:

@@ -15,6 +15,7 @@ from dyelot.spectral.lab.pairing import RECORD_KEY
 from dyelot.spectral.lab.read import LabFile, read_lab_files
 from dyelot.spectral.lab.record_log import active_records, add_records
 from dyelot.spectral.lab.tolerance import explicit_tolerance_options
+from dyelot.tasks.files import read_each
 from dyelot.tasks.step import step
 
 _log = logging.getLogger(__name__)
@@ -25,9 +26,8 @@ def read_measurements(
     load: Load, files: Sequence[SourceFile], options: QcSettings
 ) -> Held[list[LabFile]]:
     """Parse the standards and batches in each file. One damaged file refuses the whole load."""
-    parsed: list[LabFile] = []
-    for file in files:
-        parsed += read_lab_files(file, options)
+    by_source = read_each(files, lambda file: read_lab_files(file, options))
+    parsed = [lab_file for lab_files in by_source for lab_file in lab_files]
     records = pluralise(sum(file.records.height for file in parsed), "measurement")
     _log.info("Read %s from %s.", records, pluralise(len(parsed), "file"))
     return load.hold(parsed)

@@ -16,19 +16,27 @@ from dyelot.retail.sales.export_log import Export, add_export
 from dyelot.retail.sales.tills import refuse_other_till
 from dyelot.settings import SalesSettings
 from dyelot.store.shards import SpilledFrames
+from dyelot.tasks.files import read_each
 from dyelot.tasks.step import step
 
 _log = logging.getLogger(__name__)
 
 
-class SalesExports(NamedTuple):
-    """The parsed files of one load. Each field has an entry for each file, in order."""
+class FileDetails(NamedTuple):
+    """What is known of one file of sales, apart from its lines."""
 
+    location: str
+    """The file's path, or its URL with any secrets redacted."""
+    reading: Reading
+    ending: Ending
+
+
+class SalesExports(NamedTuple):
+    """The parsed files of one load."""
+
+    files: list[FileDetails]
     lines: SpilledFrames
-    """The lines of all but the first file wait on disk."""
-    locations: list[str]
-    readings: list[Reading]
-    endings: list[Ending]
+    """A frame for each file, in the same order. All but the first wait on disk."""
 
 
 @step("read-sales")
@@ -36,33 +44,33 @@ def read_sales(
     load: Load, files: Sequence[SourceFile], options: SalesSettings, timezone: str | None
 ) -> Held[SalesExports]:
     """Parse each file into lines of sales. One line that cannot be read refuses the whole load."""
-    exports = SalesExports(SpilledFrames(load.writer.changes), [], [], [])
-    for file in files:
-        parsed = read.read_sales(file, options, timezone)
-        _log.info(
-            "Read %s from %s.", pluralise(parsed.lines.height, "line"), redact_url(file.location)
-        )
-        exports.lines.add(parsed.lines)
-        exports.locations.append(redact_url(file.location))
-        exports.readings.append(parsed.reading)
-        exports.endings.append(ending_of(parsed.lines, is_abrupt=parsed.ends_abruptly))
-    return load.hold(exports)
+    lines = SpilledFrames(load.writer.changes)
+
+    def read_file(file: SourceFile) -> FileDetails:
+        export = read.read_sales(file, options, timezone)
+        lines.add(export.lines)
+        location = redact_url(file.location)
+        _log.info("Read %s from %s.", pluralise(export.lines.height, "line"), location)
+        ending = ending_of(export.lines, is_abrupt=export.ends_abruptly)
+        return FileDetails(location, export.reading, ending)
+
+    return load.hold(SalesExports(read_each(files, read_file), lines))
 
 
 @step("record-sales")
-def record_sales(load: Load, parsed: Held[SalesExports], options: SalesSettings) -> Load:
+def record_sales(load: Load, exports: Held[SalesExports], options: SalesSettings) -> Load:
     """Add the days that the feed does not have yet to its log, and return the updated load.
 
     Raises if an export was cut short, or if it reuses the order numbers of another till.
     """
-    run, exports = load.run, parsed.value
-    for number, lines in enumerate(exports.lines.iter_frames()):
-        export = Export(number, exports.locations[number], options.overlap, undated=not load.dated)
+    run, (files, all_lines) = load.run, exports.value
+    for number, lines in enumerate(all_lines.iter_frames()):
+        export = Export(number, files[number].location, options.overlap, undated=not load.dated)
         new_lines = add_export(load.writer, run, export, lines)
         run.computed += new_lines
         run.reused += lines.height - new_lines
-    refuse_cut_short(load.writer, run, exports.endings)
+    refuse_cut_short(load.writer, run, [file.ending for file in files])
     refuse_other_till(load.writer, run)
-    load.facts["Read"] = f"{pluralise(exports.lines.height, 'line')} into feed {options.feed!r}"
-    load.add_readings(exports.readings)
+    load.facts["Read"] = f"{pluralise(all_lines.height, 'line')} into feed {options.feed!r}"
+    load.add_readings([file.reading for file in files])
     return load

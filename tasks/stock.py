@@ -15,6 +15,7 @@ from dyelot.retail.stock import read
 from dyelot.retail.stock.export_log import add_export
 from dyelot.retail.stock.rivals import refuse_rival_files, tell_of_rivals
 from dyelot.settings import StockSettings
+from dyelot.tasks.files import read_each
 from dyelot.tasks.step import step
 
 _log = logging.getLogger(__name__)
@@ -29,11 +30,14 @@ def read_stock(
 ) -> Held[StockExports]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
     date_of_undated_files = load.run.day if load.dated or options.counted_today else None
-    parsed: StockExports = {}
-    for file in files:
+
+    def read_file(file: SourceFile) -> tuple[str, read.StockFile]:
+        export = read.read_stock(file, options, timezone, date_of_undated_files)
         location = redact_url(file.location)
-        parsed[location] = read.read_stock(file, options, timezone, date_of_undated_files)
-        _log.info("Read %s from %s.", pluralise(parsed[location].counts.height, "count"), location)
+        _log.info("Read %s from %s.", pluralise(export.counts.height, "count"), location)
+        return location, export
+
+    parsed = dict(read_each(files, read_file))
     refuse_rival_files({location: file.counts for location, file in parsed.items()})
     return load.hold(parsed)
 

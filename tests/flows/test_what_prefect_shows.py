@@ -3,17 +3,18 @@
 import logging
 import weakref
 from functools import wraps
+from pathlib import Path
 
 import pytest
 from prefect import Task
 from prefect.utilities.collections import visit_collection
 
-from dyelot import Settings, flows
+from dyelot import InputError, Settings, flows
 from dyelot.tasks import catalogue, publish
 from tests.curves import dyed, wide
 from tests.pictures import BLUE, RED, write_shirts
 from tests.prefect_runs import record
-from tests.running import day, sell, write
+from tests.running import day, load, sell, write
 from tests.spectral.lab import mill
 from tests.store.fixture import unpacked
 
@@ -137,3 +138,23 @@ def test_prefect_does_not_keep_the_listing_in_memory_while_publishing(job, monke
     monkeypatch.setattr(publish.build_tables, "fn", wraps(build_tables)(building))
     flows.catalogue_flow(settings=job)
     assert (len(listings), still_held) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("catalogue", "3 of 3 photos"), ("spectra", "30 of 30 spectra"), ("trends", "2 of 2 items")],
+)
+def test_long_steps_have_a_progress_artifact(kind, expected, job):
+    if kind == "trends":
+        load(write_shirts(Path(job.store).with_name("photos"), a=RED, b=BLUE), job.store)
+    (progress,) = run_alone(kind, job).artifacts_of("progress")
+    assert (progress.data, progress.description) == (100, expected)
+
+
+def test_reading_several_files_shows_how_far_it_got(tmp_path, store):
+    for name, text in {"a": SALES, "b": SALES, "c": "date,sku\nnever,a\n", "d": SALES}.items():
+        write(tmp_path / f"{name}.csv", text)
+    run = record(flows.sales_flow, tmp_path / "*.csv", store)
+    assert isinstance(run.result, InputError)
+    (progress,) = run.artifacts_of("progress")
+    assert (progress.data, progress.description) == (50, "2 of 4 files")

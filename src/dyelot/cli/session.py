@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from dyelot.cli.server import Server, starting_server
-from dyelot.feedback import progress
+from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.settings import Settings, cores
 
@@ -43,9 +43,9 @@ class Session:
             self._connected = True
             gc.freeze()
             gc.enable()
-        progress.display.set(progress_bar)
         try:
-            summary = flow(*arguments, **{"settings": self._settings, **keywords})
+            with show_progress(progress_bar):
+                summary = flow(*arguments, **{"settings": self._settings, **keywords})
         except JobError as error:
             if error.summary.parts:
                 print_summary(error.summary)

@@ -1,21 +1,35 @@
-"""How long work tells whoever is watching how far it has come."""
+"""Let a long step report its progress to whatever is watching: a terminal, or Prefect."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 
 Advance = Callable[[int], None]
+"""Reports that this many more units are done. It may be called from any thread."""
 Display = Callable[[str, int], AbstractContextManager[Advance]]
+"""Shows one step's progress, given the name of its units and their total."""
+
+_displays: ContextVar[tuple[Display, ...]] = ContextVar("displays", default=())
 
 
 @contextmanager
-def _unseen(unit: str, total: int) -> Iterator[Advance]:
-    yield lambda done: None
+def show_progress(display: Display) -> Iterator[None]:
+    """Show the progress of the steps in this block on `display`, besides any other displays."""
+    token = _displays.set(tuple(dict.fromkeys((*_displays.get(), display))))
+    try:
+        yield
+    finally:
+        _displays.reset(token)
 
 
-display: ContextVar[Display] = ContextVar("display", default=_unseen)
+@contextmanager
+def track(unit: str, total: int) -> Iterator[Advance]:
+    """Start a step of `total` units, such as photos, and yield the function that advances it."""
+    with ExitStack() as stack:
+        advances = [stack.enter_context(display(unit, total)) for display in _displays.get()]
 
+        def advance_all(count: int) -> None:
+            for advance in advances:
+                advance(count)
 
-def track(unit: str, total: int) -> AbstractContextManager[Advance]:
-    """Open a stage of `total` units. Call what it gives, from any thread, with the units done."""
-    return display.get()(unit, total)
+        yield advance_all

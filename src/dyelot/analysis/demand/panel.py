@@ -23,6 +23,7 @@ from dyelot.analysis.demand.shelf import (
 )
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of
 from dyelot.analysis.demand.weeks import Weeks
+from dyelot.feedback.progress import track
 from dyelot.numeric.compiled import kernel
 from dyelot.settings import cores
 
@@ -84,8 +85,12 @@ def map_panels(shop: Shop, weeks: Weeks, counts: Counts, use: Callable[[Panel], 
         own = Lines._make(column[starts[number] : starts[number + 1]] for column in sales)
         return use(_panel(shop, weeks, counts, blocks[number], own))
 
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(one, range(len(blocks))))
+    results = []
+    with ThreadPoolExecutor(cores()) as pool, track("items", int(shop.first_items[-1])) as advance:
+        for block, result in zip(blocks, pool.map(one, range(len(blocks))), strict=True):
+            results.append(result)
+            advance(int(block[-1] - block[0]))
+    return results
 
 
 def _sales_by_block(shop: Shop, weeks: Weeks, first_skus: Numbers) -> tuple[Lines, Numbers]:
