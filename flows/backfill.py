@@ -10,6 +10,7 @@ from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
 from dyelot.pipeline.jobs.dates import DatedExport, describe, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock
+from dyelot.pipeline.jobs.outcomes import group_by_error
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, load_settings
 from dyelot.store.writer import Writer, open_writer
@@ -56,7 +57,9 @@ def backfill_flow(
     if failed:
         heading = f"the other dates are published, but {len(failed):,} failed:"
         shown = map(str, failed[:_MAX_FAILURES_SHOWN])
-        raise DyelotError("\n".join([heading, *shown, *summary.notes]))
+        error = DyelotError("\n".join([heading, *shown, *summary.notes]))
+        error.failures = group_by_error("exports", ((one.step_name, one.error) for one in failed))
+        raise error
     return summary
 
 

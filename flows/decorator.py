@@ -8,11 +8,16 @@ from typing import Any, ParamSpec, cast
 
 from prefect import Flow
 
+from dyelot.errors import DyelotError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import LoadKind
-from dyelot.tasks.artifacts import create_summary_artifact, progress_artifact
+from dyelot.tasks.artifacts import (
+    create_failures_artifact,
+    create_summary_artifact,
+    progress_artifact,
+)
 from dyelot.tasks.run_logs import log_summary, send_logs_to_prefect
 
 P = ParamSpec("P")
@@ -49,10 +54,15 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
         @wraps(steps)
         def run(*arguments: P.args, **keywords: P.kwargs) -> Summary:
             send_logs_to_prefect()
-            with show_progress(progress_artifact):
-                summary = steps(*arguments, **keywords)
+            try:
+                with show_progress(progress_artifact):
+                    summary = steps(*arguments, **keywords)
+            except DyelotError as error:
+                create_failures_artifact(name, error.failures)
+                raise
             log_summary(summary)
             create_summary_artifact(summary)
+            create_failures_artifact(name, summary.failures)
             return summary
 
         return _RedactingFlow(run, name=f"dyelot-{name}", persist_result=False)

@@ -48,11 +48,13 @@ def job_flow(
         for kind in kinds:
             with outcomes.step(kind.name), as_job_step(source_is_dated=is_dated(kind, settings)):
                 subflow = flow_of(kind)
-                outcomes.done.append(subflow(settings=on_date(kind, settings, date), date=date))
+                outcomes.summaries.append(
+                    subflow(settings=on_date(kind, settings, date), date=date)
+                )
         with outcomes.step("trends"):
             _run_trends(settings, outcomes)
-        summary = Summary.of(f"Job for {date}", settings.store, outcomes.done)
-        outcomes.raise_faults(summary)
+        summary = Summary.of(f"Job for {date}", settings.store, outcomes.summaries)
+        outcomes.raise_errors(summary)
     return summary
 
 
@@ -68,23 +70,22 @@ def _catch_up(
         if not exports:
             return
         summary, failed = load_exports(writer, exports, settings)
-        outcomes.done.append(summary)
+        outcomes.summaries.append(summary)
         for failure in failed:
             if was_reported(failure, earlier_runs):  # one bad export must not fail every night
                 summary.notes.append(f"Still left out: {failure}")
             else:
-                export = failure.export
-                outcomes.fail(f"{export.kind.name} for {export.date}", failure.error)
+                outcomes.add_error(failure.step_name, failure.error)
         update_mirror(writer, settings.mirror, settings.downloads)
 
 
 def _run_trends(settings: Settings, outcomes: StepOutcomes) -> None:
     """Run the trends as a subflow, if any step succeeded and the store has sales."""
-    if outcomes.done and has_sales(Store(settings.store).sales):
+    if outcomes.summaries and has_sales(Store(settings.store).sales):
         from dyelot.flows.trends import trends_flow  # loads numba and SciPy
 
-        outcomes.done.append(trends_flow(settings=settings))
-        for summary in outcomes.done:
+        outcomes.summaries.append(trends_flow(settings=settings))
+        for summary in outcomes.summaries:
             summary.drop_stale_note()
 
 

@@ -1,19 +1,22 @@
-"""The artifacts that a run leaves in Prefect: its progress and its summary."""
+"""The artifacts that a run leaves in Prefect: its progress, its summary and its failures."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from prefect.artifacts import (
     create_markdown_artifact,
     create_progress_artifact,
+    create_table_artifact,
     update_progress_artifact,
 )
 
+from dyelot.errors import Failure
 from dyelot.feedback.progress import Advance
 from dyelot.feedback.summary import Summary
+from dyelot.io.urls import redact_text
 
 _log = logging.getLogger(__name__)
 
@@ -66,3 +69,19 @@ def create_summary_artifact(summary: Summary) -> None:
     """Attach a run's summary to it as Markdown, under a key such as `dyelot-sales`."""
     key = f"dyelot-{summary.title.split()[0].lower()}"
     create_markdown_artifact(summary.markdown(), key=key, description=f"Run {summary.run_id}")
+
+
+def create_failures_artifact(flow_name: str, failures: Sequence[Failure]) -> None:
+    """Attach a table of a run's failures by reason to it, if it had any."""
+    rows = [
+        {
+            "what": failure.subject,
+            "reason": redact_text(failure.reason),
+            "count": failure.count,
+            "example": redact_text(failure.example),
+        }
+        for failure in failures
+    ]
+    if rows:
+        key = f"dyelot-{flow_name}-failures"
+        create_table_artifact(rows, key=key, description="Failures by reason")

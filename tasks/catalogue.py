@@ -15,7 +15,7 @@ from dyelot.products.catalogues import sources
 from dyelot.products.catalogues.delisting import refuse_mass_delisting
 from dyelot.products.catalogues.id_conflicts import check_shared_ids
 from dyelot.products.catalogues.listing import Listing
-from dyelot.products.catalogues.record_items import record_items
+from dyelot.products.catalogues.record_items import describe_failed_photos, record_items
 from dyelot.products.items.corrections import read_corrections, record_corrections
 from dyelot.products.items.labels import USES_LABELS, own_words
 from dyelot.settings import CatalogueSettings, DownloadSettings
@@ -109,12 +109,12 @@ def record_listing(
     if rules.card:
         record_card(writer, run, rules.card)
     outcomes, cache = photos.value
-    failure_notes = record_items(writer, run, listing.value, outcomes, cache, options)
+    load.failures = record_items(writer, run, listing.value, outcomes, cache, options)
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)
     load.add_readings([listing.value.reading_with_totals()])
     load.facts["Items"] = f"{listing.value.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
-    load.notes += failure_notes + shared_id_notes
+    load.notes += [*map(describe_failed_photos, load.failures), *shared_id_notes]
     return load

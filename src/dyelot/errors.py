@@ -1,17 +1,31 @@
 """The errors that dyelot raises on purpose. Their messages are written for users."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
 
 from dyelot.io.urls import redact_text
 
 
+@dataclass(frozen=True)
+class Failure:
+    """Some things that failed for the same reason in one run."""
+
+    subject: str
+    """What they are, in the plural: "photos", "batches" or "steps"."""
+    reason: str
+    count: int
+    example: str
+
+
 class DyelotError(Exception):
     """Work that could not be done."""
 
     exit_status = 1
+    failures: Sequence[Failure] = ()
+    """If the error stands for many failures, their counts by reason."""
 
     def __init__(self, *details: object) -> None:
         # A `Reason` is a text too, but must stay what it is.

@@ -1,5 +1,6 @@
 """What a real Prefect server records of each flow: tasks, logs, artifacts, assets and names."""
 
+import json
 import logging
 import weakref
 from functools import wraps
@@ -158,3 +159,27 @@ def test_reading_several_files_shows_how_far_it_got(tmp_path, store):
     assert isinstance(run.result, InputError)
     (progress,) = run.artifacts_of("progress")
     assert (progress.data, progress.description) == (50, "2 of 4 files")
+
+
+def failure_rows(run):
+    tables = [table for table in run.artifacts_of("table") if table.flow_run_id == run.flow_run.id]
+    return [row for table in tables for row in json.loads(table.data)]
+
+
+@pytest.mark.parametrize("share", [0.5, 0], ids=["the run succeeds", "the run fails"])
+def test_failed_photos_are_a_table_by_reason(job, share):
+    run = run_alone("catalogue", job.override(catalogue={"max_failed_share": share}))
+    assert run.flow_run.state.is_completed() == bool(share)
+    (row,) = failure_rows(run)
+    assert (row["what"], row["reason"], row["count"]) == ("photos", "missing", 1)
+    assert row["example"].startswith("gone.png")
+
+
+def test_failed_batches_and_steps_are_tables_by_reason(job):
+    expected = {"what": "batches", "reason": "fail", "count": 1, "example": "lot 1 of navy"}
+    assert failure_rows(run_alone("qc", job)) == [expected]
+    assert failure_rows(run_alone("sales", job)) == []
+    Path(job.stock.source[0]).unlink()
+    (row,) = failure_rows(record(flows.job_flow, settings=job))
+    assert (row["what"], row["example"]) == ("steps", "stock")
+    assert "stock.csv" in row["reason"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from dyelot.errors import Failure
 from dyelot.io.urls import redact_text
 
 STALE = (
@@ -27,6 +28,8 @@ class Summary:
     """What the user should know, and may want to act on."""
     parts: list["Summary"] = field(default_factory=list)
     """A job's steps."""
+    failures: list[Failure] = field(default_factory=list)
+    """What failed without failing the run, counted by reason."""
 
     @classmethod
     def of(cls, title: str, store: str, parts: list["Summary"]) -> "Summary":
@@ -53,12 +56,17 @@ class Summary:
 
     def markdown(self) -> str:
         """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""
-        rows = [f"| {_escape(name)} | {_escape(value)} |" for name, value in self.facts.items()]
-        notes = [f"- {_escape(note)}" for note in self.notes]
-        return "\n".join([f"# {_escape(self.title)}", "", "| | |", "|---|---|", *rows, "", *notes])
+        rows = [
+            f"| {escape_markdown(name)} | {escape_markdown(value)} |"
+            for name, value in self.facts.items()
+        ]
+        notes = [f"- {escape_markdown(note)}" for note in self.notes]
+        return "\n".join(
+            [f"# {escape_markdown(self.title)}", "", "| | |", "|---|---|", *rows, "", *notes]
+        )
 
 
-def _escape(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda found: f"&#{ord(found[0])};", text)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dyelot.errors import Failure
 from dyelot.feedback.reading import Reading, describe_readings
 from dyelot.feedback.summary import Summary
 from dyelot.store.ledger import Run
@@ -21,6 +22,7 @@ class OpenRun:
         self.title = title
         self.facts: dict[str, str] = {}
         self.notes: list[str] = []
+        self.failures: list[Failure] = []
 
     def add_readings(self, readings: Sequence[Reading]) -> None:
         """Add to the summary how each source file was read."""
@@ -34,5 +36,7 @@ class OpenRun:
         return self.summary()
 
     def summary(self) -> Summary:
-        """Return the run's counts, facts and notes."""
-        return self.writer.summary(self.run, self.title, self.facts, self.notes)
+        """Return the run's counts, facts, notes and failures."""
+        summary = self.writer.summary(self.run, self.title, self.facts, self.notes)
+        summary.failures = self.failures
+        return summary

@@ -25,6 +25,11 @@ class FailedExport(NamedTuple):
     export: DatedExport
     error: DyelotError
 
+    @property
+    def step_name(self) -> str:
+        """The kind and date of the export, such as "sales for 2024-01-31"."""
+        return f"{self.export.kind.name} for {self.export.date}"
+
     def __str__(self) -> str:
         return f"{self.export.date}, {self.export.kind.name}: {self.error}"
 

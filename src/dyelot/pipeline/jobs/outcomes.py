@@ -1,9 +1,9 @@
-"""Let a job go on past a step that fails, and fail at its end."""
+"""Let a job continue past a step that fails, and raise for all such steps at its end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from dyelot.errors import DyelotError, InputError
+from dyelot.errors import DyelotError, Failure, InputError
 from dyelot.feedback.summary import Summary
 
 
@@ -11,46 +11,60 @@ class JobError(DyelotError):
     """Some steps of a job failed."""
 
     summary: Summary
-    """Of the others, which are published."""
+    """The summary of the steps that succeeded. Their tables are published."""
 
 
 class RefusedJobError(JobError, InputError):
-    """Each step that failed did so as its input was refused."""
+    """Some steps of a job failed, and in each case the cause was input that was refused."""
 
 
 class StepOutcomes:
-    """What has become of a job's steps."""
+    """The summaries of a job's successful steps, and the errors of its failed ones."""
 
     def __init__(self) -> None:
-        self.done: list[Summary] = []
-        self._faults: list[tuple[str, Exception]] = []
+        self.summaries: list[Summary] = []
+        self._errors: list[tuple[str, Exception]] = []
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
-        """Note the block's failure instead of raising it."""
+        """Run a step. If it raises, record the error and let the job continue."""
         try:
             yield
         except Exception as error:
-            self.fail(name, error)
+            self.add_error(name, error)
 
-    def fail(self, name: str, error: Exception) -> None:
-        self._faults.append((name, error))
+    def add_error(self, step_name: str, error: Exception) -> None:
+        """Record that a step failed."""
+        self._errors.append((step_name, error))
 
-    def raise_faults(self, summary: Summary) -> None:
-        """Raise for every step that failed, if any did. A bug is raised as it is."""
-        errors = [error for _, error in self._faults]
+    def raise_errors(self, summary: Summary) -> None:
+        """Raise one `JobError` that names every failed step, if there are any.
+
+        An unexpected exception is a bug, so it is raised as it is, with its traceback.
+        """
+        errors = [error for _, error in self._errors]
         for error in errors:
             if not isinstance(error, DyelotError):
                 raise error
         if not errors:
             return
-        steps_by_cause: dict[str, list[str]] = {}
-        for name, error in self._faults:
-            steps_by_cause.setdefault(str(error), []).append(name)
-        lines = [f"{', '.join(names)} failed: {cause}" for cause, names in steps_by_cause.items()]
-        if self.done:
+        failures = group_by_error("steps", self._errors)
+        lines = [f"{failure.example} failed: {failure.reason}" for failure in failures]
+        if self.summaries:
             lines.append("The other steps are published.")
-        refused = all(isinstance(error, InputError) for error in errors)
-        failure = (RefusedJobError if refused else JobError)("\n".join(lines))
-        failure.summary = summary
-        raise failure
+        all_refused = all(isinstance(error, InputError) for error in errors)
+        job_error = (RefusedJobError if all_refused else JobError)("\n".join(lines))
+        job_error.summary = summary
+        job_error.failures = failures
+        raise job_error
+
+
+def group_by_error(subject: str, errors: Iterable[tuple[str, Exception]]) -> list[Failure]:
+    """Group (name, error) pairs by the error's message. Each group's example lists its names."""
+    names_by_message: dict[str, list[str]] = {}
+    for name, error in errors:
+        names_by_message.setdefault(str(error), []).append(name)
+    return [
+        Failure(subject, message, len(names), ", ".join(names))
+        for message, names in names_by_message.items()
+    ]

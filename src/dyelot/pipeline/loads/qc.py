@@ -89,7 +89,7 @@ def _summarise(load: Load) -> None:
     """Report the verdicts, and how many items take their colour from a standard."""
     from dyelot.spectral.lab.verdict_summary import summarise_verdicts
 
-    facts, notes = summarise_verdicts(load.writer, load.run)
+    facts, notes, load.failures = summarise_verdicts(load.writer, load.run)
     load.facts |= facts | {"Lab page": str(load.writer.layout.lab_page)}
     load.notes += notes
     item_count = standards_of_items(load.writer.changes).select(pl.len()).collect().item()

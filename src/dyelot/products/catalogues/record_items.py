@@ -1,8 +1,8 @@
-"""Turn a listing and the outcomes of its photos into a load of the feed's history."""
+"""Record a listing's items, with the outcomes of their photos, in the feed's log."""
 
 import polars as pl
 
-from dyelot.errors import DyelotError
+from dyelot.errors import DyelotError, Failure
 from dyelot.feedback.summary import pluralise
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.derive import images_table
@@ -20,51 +20,63 @@ def record_items(
     listing: Listing,
     outcomes: pl.DataFrame,
     cache: PhotoCache,
-    settings: CatalogueSettings,
-) -> list[str]:
-    """Stage the load and count it. Returns why photos failed, and raises if too many did."""
+    options: CatalogueSettings,
+) -> list[Failure]:
+    """Stage the items that changed, count the photos in `run`, and return the failed photos.
+
+    Raises, and records no item, if more than `max_failed_share` of the photos failed.
+    """
     outcomes = cache.with_cached_failures(outcomes)
     failed = outcomes.drop_nulls("reason")
     run.failed = failed.height
     run.computed = int(outcomes["computed"].sum()) - int(failed["computed"].sum())
     run.reused = outcomes.height - run.computed - run.failed
     failures = _failures_by_reason(_with_outcomes(listing.photos, failed))
-    if run.failed > settings.max_failed_share * outcomes.height:
-        if run.parent is None:
-            _publish_attempts(writer, _with_outcomes(listing.photos, outcomes), cache.recipe)
-        raise DyelotError(
+    if run.failed > options.max_failed_share * outcomes.height:
+        if run.parent is None:  # a load within a backfill must not commit
+            _publish_failed_images(writer, _with_outcomes(listing.photos, outcomes), cache.recipe)
+        error = DyelotError(
             f"{run.failed:,} of {pluralise(outcomes.height, 'photo')} failed, more than "
-            f"max_failed_share ({settings.max_failed_share:g}), so the listing was not recorded.\n"
-            + "\n".join(failures)
+            f"max_failed_share ({options.max_failed_share:g}), so the listing was not recorded.\n"
+            + "\n".join(map(describe_failed_photos, failures))
         )
+        error.failures = failures
+        raise error
     _record_changes(writer, run, listing, outcomes, cache.recipe)
     cache.compact()
     return failures
 
 
+def describe_failed_photos(failure: Failure) -> str:
+    """Return a line for the summary, such as "2 missing, such as a.jpg: there is no such file"."""
+    return f"{failure.count:,} {failure.reason}, such as {failure.example}"
+
+
 def _record_changes(
     writer: Writer, run: Run, listing: Listing, outcomes: pl.DataFrame, recipe: str
 ) -> None:
+    """Add the items that differ from the feed's previous listing to the log, a shard at a time."""
     changes = writer.changes
     records = RECORDS.scan(changes)
-    deltas = SpilledFrames(changes)
+    changed = SpilledFrames(changes)
     for shard in shard_filters(listing.items.lazy()):
         photos = _with_outcomes(listing.photos.filter(shard), outcomes)
-        lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO_SCHEMA))
-        items = listing.items.lazy().filter(shard).join(lists, on="item_id", how="left")
+        photo_lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO_SCHEMA))
+        items = listing.items.lazy().filter(shard).join(photo_lists, on="item_id", how="left")
         items = items.with_columns(recipe=pl.lit(recipe))
-        deltas.add(diff_listing(records.filter(shard), items, str(run.name), run.number))
-    if deltas.height:
-        RECORDS.add(changes, deltas.scan())
+        changed.add(diff_listing(records.filter(shard), items, str(run.name), run.number))
+    if changed.height:
+        RECORDS.add(changes, changed.scan())
     RECORDS.compact(changes)
 
 
 def _with_outcomes(photos: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Join each photo to its outcome. Photos that are not in `outcomes` are dropped."""
     return photos.join(outcomes, on="location", maintain_order="left")
 
 
-def _failures_by_reason(failed: pl.DataFrame) -> list[str]:
-    """Say in a line a reason how many distinct photos failed, with an example."""
+def _failures_by_reason(failed: pl.DataFrame) -> list[Failure]:
+    """Count the distinct failed photos by reason, the commonest first, each with an example."""
     reasons = (
         failed.unique("location", keep="first", maintain_order=True)
         .group_by("reason")
@@ -72,15 +84,15 @@ def _failures_by_reason(failed: pl.DataFrame) -> list[str]:
         .sort("len", "reason", descending=[True, False])
     )
     return [
-        f"{count:,} {reason}, such as {image}: {detail}"
+        Failure("photos", reason, count, f"{image}: {detail}")
         for reason, count, image, detail in reasons.rows()
     ]
 
 
-def _publish_attempts(writer: Writer, photos: pl.DataFrame, recipe: str) -> None:
-    """Give a failed run's photos a row in `images`, if they have none, so that users see why."""
+def _publish_failed_images(writer: Writer, photos: pl.DataFrame, recipe: str) -> None:
+    """Add a failed run's new photos to the `images` table, so that users can see the reasons."""
     photos = photos.with_columns(recipe=pl.lit(recipe), flags=pl.lit(""))
     published = writer.changes.read("images").collect()
-    tried = images_table(photos, photos).join(published, on=["item_id", "image"], how="anti")
-    writer.changes.publish("images", pl.concat([published, tried], how="diagonal"))
+    new = images_table(photos, photos).join(published, on=["item_id", "image"], how="anti")
+    writer.changes.publish("images", pl.concat([published, new], how="diagonal"))
     writer.commit()

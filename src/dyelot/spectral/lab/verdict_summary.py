@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dyelot.errors import Failure
 from dyelot.feedback.summary import pluralise
 from dyelot.spectral.lab.judge import FAIL, NO_STANDARD, NOT_COMPARABLE, PASS
 from dyelot.spectral.lab.pairing import RECORD_KEY
@@ -33,8 +34,8 @@ def format_verdict_counts(verdicts: pl.Series) -> str:
     return f"{pluralise(len(verdicts), 'batch', 'batches')}: {breakdown}"
 
 
-def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
-    """Return the facts (by title) and the notes that summarise the verdicts of a `qc` run.
+def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[str], list[Failure]]:
+    """Return the facts (by title), notes and failures that summarise a `qc` run's verdicts.
 
     They cover the batches that the run loaded, or every batch in the store if it loaded no file.
     """
@@ -63,7 +64,21 @@ def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[s
             f"into shade groups {MAX_BATCHES_PER_CHUNK:,} at a time, in order of measurement, so "
             "two matching batches may be in different groups."
         )
-    return facts, notes
+    return facts, notes, _failures_by_reason(run_batches)
+
+
+def _failures_by_reason(batches: pl.DataFrame) -> list[Failure]:
+    """Count the batches that did not pass by their verdict, each with an example."""
+    verdicts = (
+        batches.filter(pl.col("verdict") != PASS)
+        .group_by("verdict")
+        .agg(pl.len(), pl.col("batch", "standard").first())
+        .sort("len", "verdict", descending=[True, False])
+    )
+    return [
+        Failure("batches", verdict, count, f"{batch} of {standard}")
+        for verdict, count, batch, standard in verdicts.rows()
+    ]
 
 
 def _notes_on_unjudged_batches(batches: pl.DataFrame) -> list[str]:
