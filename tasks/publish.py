@@ -1,6 +1,11 @@
 """The tasks that end every run: deriving the tables, committing them, and mirroring the store."""
 
 import logging
+import os
+from pathlib import Path
+
+import xxhash
+from prefect.assets import Asset, AssetProperties, materialize
 
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
@@ -9,9 +14,11 @@ from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
-from dyelot.tasks.step import step
+from dyelot.tasks.step import step, task_options
 
 _log = logging.getLogger(__name__)
+
+_MAX_ASSET_KEY_LENGTH = 512  # Prefect refuses longer keys
 
 
 @step("build-tables")
@@ -21,13 +28,30 @@ def build_tables(run: Load | Backfill) -> OpenRun:
     return run
 
 
-@step("publish-tables")
 def publish_tables(run: OpenRun) -> Summary:
-    """Commit the staged tables as one, so that readers see all of them or none."""
+    """Commit the staged tables as one, in a task that declares each of them as a Prefect asset."""
+    tables = [*run.writer.changes.staged_tables(), "runs"]  # every commit writes `runs`
+    assets = [table_asset(run.writer.layout.root, table) for table in dict.fromkeys(tables)]
+    return materialize(*assets, by="dyelot", **task_options("publish-tables"))(_commit)(run)
+
+
+def _commit(run: OpenRun) -> Summary:
+    """Commit what the run has staged, so that readers see all of its tables or none."""
     tables = run.writer.changes.staged_tables()
     summary = run.commit()
     _log.info("Published %s.", ", ".join(tables) or "no changes to the tables")
     return summary
+
+
+def table_asset(store: Path, table: str) -> Asset:
+    """Return the asset for a table of a store. Its key is the `file://` URL of the table's folder.
+
+    Prefect allows no `%` in a key, so `~` takes its place: a space in the path becomes `~20`.
+    """
+    key = (store / table).as_uri().replace("%", "~")
+    if len(key) > _MAX_ASSET_KEY_LENGTH:
+        key = f"file:///{xxhash.xxh3_64_hexdigest(os.fsencode(store))}/{table}"
+    return Asset(key=key, properties=AssetProperties(name=table))
 
 
 @step("mirror-store")

@@ -1,7 +1,7 @@
-"""The decorator that makes a step of a flow into a Prefect task."""
+"""The decorators that make the steps of a flow into Prefect tasks."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
@@ -10,16 +10,15 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def step(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
-    """Make a function into a Prefect task whose runs are shown as `name`.
+def task_options(name: str) -> dict[str, Any]:
+    """Return the options that every dyelot task has. Its runs are shown as `name`.
 
-    Prefect neither caches nor persists the task's result. The store keeps all finished work, and
+    Prefect neither caches nor persists a task's result. The store keeps all finished work, and
     hashing or pickling a table of millions of rows would cost more than most steps do.
     """
+    return {"name": name, "task_run_name": name, "cache_policy": NO_CACHE, "persist_result": False}
 
-    def decorate(function: Callable[P, R]) -> Task[P, R]:
-        return Task(
-            function, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False
-        )
 
-    return decorate
+def step(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
+    """Make a function into a Prefect task called `name`."""
+    return lambda function: Task(function, **task_options(name))

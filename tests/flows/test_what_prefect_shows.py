@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 from prefect import Task
+from prefect.events.worker import EventsWorker
 from prefect.utilities.collections import visit_collection
 
 from dyelot import InputError, Settings, flows
+from dyelot.store.schemas import TREND_TABLES
 from dyelot.tasks import catalogue, publish
 from tests.curves import dyed, wide
 from tests.pictures import BLUE, RED, write_shirts
@@ -183,3 +185,25 @@ def test_failed_batches_and_steps_are_tables_by_reason(job):
     (row,) = failure_rows(record(flows.job_flow, settings=job))
     assert (row["what"], row["example"]) == ("steps", "stock")
     assert "stock.csv" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "tables"),
+    [("sales", {"sales", "runs"}), ("trends", {*TREND_TABLES, "runs"})],
+)
+def test_published_tables_are_declared_as_assets(kind, tables, job, tmp_path, monkeypatch):
+    """The private server keeps no events, so they are seen on their way to it."""
+    events, send = [], EventsWorker.send
+    monkeypatch.setattr(EventsWorker, "send", lambda *both: (events.append(both[1]), send(*both)))
+    run_alone(kind, job)
+    declared = [
+        e.resource.id for e in events if e.event == "prefect.asset.materialization.succeeded"
+    ]
+    assert sorted(declared) == sorted(
+        f"file://{tmp_path}/the~20~5Bstore~5D/{name}" for name in tables
+    )
+
+
+def test_a_store_with_a_very_long_path_still_has_distinct_assets(tmp_path):
+    stores = [tmp_path / ("é" * 100) / name for name in "ab"]
+    assert len({publish.table_asset(store, "items").key for store in stores}) == 2
