@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
+from uuid import UUID
 
 from prefect.artifacts import (
     create_markdown_artifact,
@@ -31,7 +33,7 @@ class _ProgressArtifact:
         self._done = 0
         self._lock = threading.Lock()
         self._last_update = time.monotonic()
-        self._id = create_progress_artifact(0, description=self._description())
+        self._id = cast("UUID", create_progress_artifact(0, description=self._description()))
 
     def advance(self, count: int) -> None:
         """Count some units as done, and update the artifact if it has not been updated lately."""

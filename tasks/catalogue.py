@@ -21,7 +21,7 @@ from dyelot.products.items.labels import USES_LABELS, own_words
 from dyelot.settings import CatalogueSettings, DownloadSettings
 from dyelot.tasks.files import note_fetched_files
 from dyelot.tasks.photos import MeasuredPhotos
-from dyelot.tasks.step import step
+from dyelot.tasks.step import network_step, step
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class ColourRules(NamedTuple):
     card: Card | None
 
 
-@step("fetch-files")
+@network_step("fetch-files")
 def fetch_catalogue(
     load: Load, options: CatalogueSettings, downloads: DownloadSettings
 ) -> CatalogueFiles:
@@ -78,7 +78,7 @@ def read_colour_rules(
     return ColourRules(checked_words, corrections, card)
 
 
-@step("read-listing")
+@network_step("read-listing")
 def read_listing(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, downloads: DownloadSettings
 ) -> Held[Listing]:

@@ -11,14 +11,14 @@ from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.source_ids import file_ids
 from dyelot.settings import DownloadSettings
-from dyelot.tasks.step import step
+from dyelot.tasks.step import network_step
 
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
 
-@step("fetch-files")
+@network_step("fetch-files")
 def fetch_files(
     load: Load, sources: Sequence[str], downloads: DownloadSettings
 ) -> list[SourceFile]:

@@ -8,18 +8,18 @@ from dyelot.pipeline.jobs.catch_up import missed_steps
 from dyelot.pipeline.jobs.dates import DatedExport, plan_backfill
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
-from dyelot.tasks.step import step
+from dyelot.tasks.step import network_step
 
 _log = logging.getLogger(__name__)
 
 
-@step("find-exports")
+@network_step("find-exports")
 def find_exports(job: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
     """Look for the export of each of the job's dated sources, on each date of a range."""
     return _logged(plan_backfill(job, first, last))
 
 
-@step("find-missed-exports")
+@network_step("find-missed-exports")
 def find_missed_exports(
     writer: Writer, job: Settings, today: dt.date, since: dt.date | None
 ) -> list[DatedExport]:

@@ -67,7 +67,8 @@ class UnsavedResults:
 def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
     """Send each photo to a worker process as soon as it is at hand.
 
-    On the flow's own machine, the results are saved every half second.
+    On the flow's own machine, the results are saved every half second. The task has no retries,
+    because each download has its own, and a photo that still fails does not fail the task.
     """
     download_context: AbstractContextManager[Downloader | None]
     if batch.local:

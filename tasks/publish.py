@@ -14,7 +14,7 @@ from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
-from dyelot.tasks.step import step, task_options
+from dyelot.tasks.step import network_step, step, task_options
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def table_asset(store: Path, table: str) -> Asset:
     return Asset(key=key, properties=AssetProperties(name=table))
 
 
-@step("mirror-store")
+@network_step("mirror-store")
 def mirror_store(writer: Writer, mirror: str, downloads: DownloadSettings) -> None:
     """Copy the tables and pages that have changed to the mirror."""
     writer.mirror(mirror, downloads)

@@ -38,6 +38,10 @@ class InputError(DyelotError, ValueError):
     exit_status = 2
 
 
+class NetworkError(DyelotError):
+    """A web server or object storage could not be used, for a reason that may be temporary."""
+
+
 class StoreBusyError(DyelotError):
     """Another run is writing to the store."""
 

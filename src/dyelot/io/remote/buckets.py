@@ -1,10 +1,10 @@
-"""Object storage, through fsspec."""
+"""Reach object storage (S3, Google Cloud Storage and Azure) through fsspec."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dyelot.errors import DyelotError, InputError
+from dyelot.errors import DyelotError, InputError, NetworkError
 from dyelot.io.urls import is_url
 from dyelot.settings import DownloadSettings
 
@@ -12,12 +12,15 @@ SCHEMES = ("s3", "gs", "az")
 
 
 def is_bucket_url(location: str) -> bool:
-    """Whether a location is in object storage."""
+    """Return whether a location is in object storage."""
     return is_url(location) and location.partition(":")[0].lower() in SCHEMES
 
 
-def filesystem(location: str, settings: DownloadSettings) -> tuple[Any, str]:
-    """Return the file system of a location, and its path there. It finds its own credentials."""
+def filesystem(location: str, downloads: DownloadSettings) -> tuple[Any, str]:
+    """Return the fsspec file system for a bucket URL or a local path, and the path within it.
+
+    The file system finds its credentials in the provider's usual variables and files.
+    """
     import fsspec
 
     if is_url(location):
@@ -26,12 +29,15 @@ def filesystem(location: str, settings: DownloadSettings) -> tuple[Any, str]:
         written_scheme, path = "file", location
     scheme = written_scheme.lower()
     if scheme not in (*SCHEMES, "file"):
-        raise InputError(f"{location}: dyelot knows paths, http, https, {', '.join(SCHEMES)}")
+        raise InputError(
+            f"{location}: dyelot cannot open this kind of URL. It knows paths, http, https, "
+            f"{', '.join(SCHEMES)}."
+        )
     options: dict[str, Any] = (
         {"auto_mkdir": True} if written_scheme == "file" else {"use_listings_cache": False}
     )
     if scheme == "s3":
-        options |= {"endpoint_url": settings.s3_endpoint, "anon": settings.s3_anonymous}
+        options |= {"endpoint_url": downloads.s3_endpoint, "anon": downloads.s3_anonymous}
     try:
         return fsspec.filesystem(scheme, **options), path.rstrip("/")
     except ImportError as error:
@@ -41,7 +47,7 @@ def filesystem(location: str, settings: DownloadSettings) -> tuple[Any, str]:
 
 @contextmanager
 def bucket_errors(location: str) -> Iterator[None]:
-    """Give the faults of any provider's client as a message."""
+    """Turn any exception of a storage provider's client into an error that names `location`."""
     try:
         yield
     except DyelotError:
@@ -49,4 +55,11 @@ def bucket_errors(location: str) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{location}: there is no such file or bucket") from None
     except Exception as error:
-        raise DyelotError(f"{location}: {error or type(error).__name__}") from error
+        is_temporary = is_bucket_url(location) and not _is_permanent(error)
+        message = f"{location}: {error or type(error).__name__}"
+        raise (NetworkError if is_temporary else DyelotError)(message) from error
+
+
+def _is_permanent(error: Exception) -> bool:
+    """Return whether trying again cannot help: access is denied, or the request is invalid."""
+    return isinstance(error, PermissionError | ValueError) or "Credential" in type(error).__name__

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from dyelot.errors import DyelotError, InputError, PhotoError, Reason
+from dyelot.errors import DyelotError, InputError, NetworkError, PhotoError, Reason
 from dyelot.io.remote.buckets import bucket_errors, filesystem, is_bucket_url
 from dyelot.io.scratch import scratch_folder
 from dyelot.io.urls import is_http, is_url
@@ -123,8 +123,9 @@ def _file_name(url: str) -> str:
 
 
 def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> None:
-    # This import loads aiohttp, which a run on local files does not need.
+    # These imports load aiohttp, which a run on local files does not need.
     from dyelot.io.remote.downloads import Downloader, overwriting_sink
+    from dyelot.io.remote.http_client import RetryableError
 
     with closing(Downloader(downloads)) as downloader, target.open("wb") as file:
         try:
@@ -135,6 +136,8 @@ def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> N
                 raise NotFoundError(message) from None
             if error.reason == Reason.REFUSED:
                 raise InputError(message) from None
+            if isinstance(error, RetryableError):
+                raise NetworkError(message) from None
             raise DyelotError(message) from None
 
 
