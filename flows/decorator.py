@@ -11,6 +11,7 @@ from prefect import Flow
 from dyelot.errors import DyelotError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
+from dyelot.flows.run_names import run_name
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.tasks.artifacts import (
@@ -65,7 +66,9 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
             create_failures_artifact(name, summary.failures)
             return summary
 
-        return _RedactingFlow(run, name=f"dyelot-{name}", persist_result=False)
+        return _RedactingFlow(
+            run, name=f"dyelot-{name}", flow_run_name=lambda: run_name(name), persist_result=False
+        )
 
     return decorate
 

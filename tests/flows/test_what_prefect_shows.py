@@ -207,3 +207,20 @@ def test_published_tables_are_declared_as_assets(kind, tables, job, tmp_path, mo
 def test_a_store_with_a_very_long_path_still_has_distinct_assets(tmp_path):
     stores = [tmp_path / ("é" * 100) / name for name in "ab"]
     assert len({publish.table_asset(store, "items").key for store in stores}) == 2
+
+
+def test_run_names_say_the_feed_and_the_date(job, tmp_path):
+    run = record(flows.job_flow, settings=job, date=day(2))
+    assert [flow_run.name for flow_run in (run.flow_run, *run.subflow_runs)] == [
+        "job main, dyes, web/shop 100% 2024-01-02",
+        "catalogue main 2024-01-02",
+        "spectra dyes 2024-01-02",
+        "qc 2024-01-02",
+        "sales web/shop 100% 2024-01-02",
+        "stock main 2024-01-02",
+        f"trends {job.today()}",
+    ]
+    config = write(tmp_path / "job.toml", "[sales]\nsource = '{date}.csv'\nfeed = 'web'")
+    run = record(flows.backfill_flow, config, first=day(1), last=day(3))
+    assert run.flow_run.name == "backfill web 2024-01-01 to 2024-01-03"
+    assert record(flows.job_flow, tmp_path / "none.toml").flow_run.name == "job"

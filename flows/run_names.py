@@ -1,0 +1,42 @@
+"""Name each flow run after its feed and date, such as "sales web 2026-03-01"."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from prefect.runtime import deployment, flow_run
+
+from dyelot.errors import DyelotError
+from dyelot.pipeline.jobs.dates import fill_date
+from dyelot.pipeline.loads import KINDS
+from dyelot.settings import load_settings
+
+_RANDOM_NAME = re.compile("[a-z]+-[a-z]+")  # as Prefect makes them: "brave-otter"
+
+
+def run_name(flow_name: str) -> str:
+    """Return the name for the current run of a flow.
+
+    A deployment's run keeps its name if the user who started it gave it one.
+    """
+    if deployment.id and not _RANDOM_NAME.fullmatch(flow_run.name):
+        return str(flow_run.name)
+    try:
+        return _describe_run(flow_name, flow_run.parameters)
+    except DyelotError:  # a wrong argument, which the flow itself reports
+        return flow_name
+
+
+def _describe_run(flow_name: str, parameters: Mapping[str, Any]) -> str:
+    """Return the flow's name, followed by the feeds or datasets and the dates that it loads."""
+    settings = parameters.get("settings") or load_settings(parameters.get("config"))
+    given_dates = [parameters.get(name) for name in ("date", "first", "last")]
+    dates = [date for date in given_dates if date] or [settings.today()]
+    if flow_name in KINDS:
+        series = [parameters.get("dataset") or KINDS[flow_name].series_name(settings)]
+    elif "config" in parameters:  # a job or a backfill
+        series = [kind.series_name(settings) for kind in KINDS.values() if kind.sources(settings)]
+    else:
+        series = []
+    names = ", ".join(dict.fromkeys(fill_date(name, dates[-1]) for name in series if name))
+    return " ".join(filter(None, [flow_name, names, " to ".join(map(str, dates))]))
