@@ -17,7 +17,7 @@ from tests.pictures import RED, saved, shirt
 from tests.products.catalogues.test_exports import EXPORTS
 from tests.retail.sales.test_load import SHOPIFY
 from tests.sources import listing_of, sales_of
-from tests.spectral.spectra.test_readers import TEXTS, X
+from tests.spectral.spectra.test_readers import TEXT_FILES, X
 
 MUTANTS = int(os.environ.get("FUZZ", "12"))
 TOKENS = [
@@ -57,7 +57,7 @@ def sales(path):
 
 
 SEEDS = {
-    **{name: (text.encode(), read) for name, text in (TEXTS | {"cube.hdr": HEADER}).items()},
+    **{name: (text.encode(), read) for name, text in (TEXT_FILES | {"cube.hdr": HEADER}).items()},
     **{name: (text.encode(), listing) for name, text in EXPORTS.items()},
     "arrays.npz": (ARRAYS.getvalue(), read),
     "items.csv": (

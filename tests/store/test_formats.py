@@ -12,7 +12,7 @@ from dyelot import DyelotError, Settings, Store
 from dyelot.errors import DamagedStoreError
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
-from dyelot.pipeline.loads.open_load import republish
+from dyelot.pipeline.loads.open_load import stage_tables_of
 from dyelot.store.manifest import FORMAT
 from dyelot.store.writer import open_writer
 from tests.curves import dyed, wide
@@ -25,7 +25,7 @@ EVERY_FORMAT = pytest.mark.parametrize("number", range(1, FORMAT + 1))
 
 def derive_again(store):
     with open_writer(store) as writer, writer.run("republish"):
-        return republish(writer, writer.runs)
+        return stage_tables_of(writer, writer.runs)
 
 
 @EVERY_FORMAT

@@ -156,7 +156,7 @@ def test_dated_spectra_keep_their_dates(tmp_path):
     reduce(write(tmp_path / "s.csv", wide(dyed(2), "ab")), store, 2, append=True)
     dates = table(store, "spectra").sort("sample_id")["date"].to_list()
     assert dates == [day(2), day(3), day(3)]
-    with pytest.raises(InputError, match="was lost"):
+    with pytest.raises(InputError, match=r"--model: .*'lab' is missing"):
         reduce(tmp_path / "s.csv", store, dataset="other", model="lab")
 
 

@@ -32,7 +32,7 @@ def read(path, *fields, timezone=None, **sales):
     settings = Settings().override(timezone=timezone, sales=sales)
     with open_table(str(path), FIELDS.score) as table:
         columns = FIELDS.locate(table)
-        cells = collect_cells(table, columns, settings)
+        cells = collect_cells(table, columns, settings.sales, settings.timezone)
         refuse_extra_cells(table, cells)
         if "date" in fields:
             distinct_dates = distinct_texts(cells, "date")

@@ -115,7 +115,7 @@ def test_the_store_keeps_the_latest_card(tmp_path, store):
     spring = write(tmp_path / "c.csv", "name,hex\nPoppy,{}\nInk,{}\n".format(*codes))
     assert "2 of 3 items" in load(photos, store, 5, card=spring).facts["Card"]
     write(spring, f"name,hex\nCherry,{codes[0]}\n")
-    assert "does not count" in load(photos, store, 1, card=spring).notes[0]
+    assert "card is not used" in load(photos, store, 1, card=spring).notes[0]
     autumn = load(photos, store, 9, card=spring)
     spring.unlink()
     load(photos, store, 10)

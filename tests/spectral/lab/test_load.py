@@ -234,7 +234,7 @@ def test_conditions_are_read_from_a_title_and_a_later_load_corrects_them(tmp_pat
 
 
 def test_a_new_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, store):
-    with pytest.raises(InputError, match="name the files"):
+    with pytest.raises(InputError, match=r"`source` under \[qc\]"):
         qc(None, store)
     first = qc(write(tmp_path / "a.qtx", QTX), store)
     (tmp_path / "a.qtx").unlink()

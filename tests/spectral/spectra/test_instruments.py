@@ -13,6 +13,7 @@ import xlsxwriter
 
 from dyelot import InputError, Settings, Store
 from dyelot.io.readers.numbers import parse_number_line
+from dyelot.pipeline.loads.open_load import dry_run
 from dyelot.pipeline.loads.spectra import SPECTRA
 from dyelot.spectral.spectra.readers import block
 from tests.curves import NM, dyed, lines, read, wide
@@ -131,8 +132,7 @@ INVALID_FILES = {
 
 def preview_facts(path, **settings):
     """Return the summary's facts from a dry run on one file of spectra."""
-    (reading,) = SPECTRA.preview(Settings().override(spectra={"source": path, **settings}))
-    return reading.facts()
+    return dry_run(SPECTRA, Settings().override(spectra={"source": path, **settings})).facts
 
 
 @pytest.mark.parametrize("name", VALID_FILES)
@@ -240,7 +240,8 @@ def test_summary_says_how_the_file_was_read(tmp_path):
 def test_dry_run_imports_neither_numba_nor_prefect(tmp_path):
     code = (
         "import sys, dyelot; from dyelot.pipeline.loads.spectra import SPECTRA;"
-        "SPECTRA.preview(dyelot.Settings().override(spectra={'source': sys.argv[1]}));"
+        "from dyelot.pipeline.loads.open_load import dry_run;"
+        "dry_run(SPECTRA, dyelot.Settings().override(spectra={'source': sys.argv[1]}));"
         "assert not {'numba', 'prefect'} & set(sys.modules)"
     )
     subprocess.run(
