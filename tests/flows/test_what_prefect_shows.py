@@ -3,7 +3,6 @@
 import json
 import logging
 import weakref
-from functools import wraps
 from pathlib import Path
 
 import pytest
@@ -12,8 +11,10 @@ from prefect.events.worker import EventsWorker
 from prefect.utilities.collections import visit_collection
 
 from dyelot import InputError, Settings, flows
+from dyelot.products.catalogues import sources
 from dyelot.store.schemas import TREND_TABLES
-from dyelot.tasks import catalogue, publish
+from dyelot.store.transaction import Transaction
+from dyelot.tasks import publish
 from tests.curves import dyed, wide
 from tests.pictures import BLUE, RED, write_shirts
 from tests.prefect_runs import record
@@ -47,7 +48,7 @@ def job(tmp_path, store):
     write_shirts(tmp_path, a=RED, b=BLUE)
     standard = mill.random_curve(0)
     lab = [mill.record("navy", None, standard), mill.record("navy", "lot 1", standard * 0.5)]
-    sources = {
+    files = {
         "catalogue": write(tmp_path / "items.csv", "id,image\na,a.png\nb,b.png\nc,gone.png\n"),
         "spectra": write(tmp_path / "spectra.csv", wide(dyed(30))),
         "qc": write(tmp_path / "lab.qtx", "".join(lab)),
@@ -55,7 +56,7 @@ def job(tmp_path, store):
         "stock": write(tmp_path / "stock.csv", "sku,on hand\na,3\n"),
     }
     settings = Settings(store=store, workers=1)
-    settings = settings.override(**{kind: {"source": path} for kind, path in sources.items()})
+    settings = settings.override(**{kind: {"source": path} for kind, path in files.items()})
     return settings.override(spectra={"dataset": "dyes"}, sales={"feed": "web/shop 100%"})
 
 
@@ -126,19 +127,20 @@ def test_no_task_argument_grows_with_the_input(job, tmp_path, monkeypatch):
 
 def test_prefect_does_not_keep_the_listing_in_memory_while_publishing(job, monkeypatch):
     listings, still_held = [], []
-    read_listing, build_tables = catalogue.read_listing.fn, publish.build_tables.fn
+    read_listing, stage = sources.read_listing, Transaction.publish
 
-    def reading(*arguments, **keywords):
-        listing = read_listing(*arguments, **keywords)
-        listings.append(weakref.ref(listing.value))
+    def reading(*arguments):
+        listing = read_listing(*arguments)
+        listings.append(weakref.ref(listing))
         return listing
 
-    def building(*arguments, **keywords):
-        still_held.extend(filter(None, (listing() for listing in listings)))
-        return build_tables(*arguments, **keywords)
+    def staging(changes, table, *arguments):
+        if table == "items":
+            still_held.extend(filter(None, (listing() for listing in listings)))
+        stage(changes, table, *arguments)
 
-    monkeypatch.setattr(catalogue.read_listing, "fn", wraps(read_listing)(reading))
-    monkeypatch.setattr(publish.build_tables, "fn", wraps(build_tables)(building))
+    monkeypatch.setattr(sources, "read_listing", reading)
+    monkeypatch.setattr(Transaction, "publish", staging)
     flows.catalogue_flow(settings=job)
     assert (len(listings), still_held) == (1, [])
 
