@@ -1,8 +1,6 @@
 """The backfill flow: load a job's dated exports for a range of past dates."""
 
-import datetime as dt
-from pathlib import Path
-
+from dyelot.arguments import DateLike, PathLike, as_date
 from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow, flow_of, steps_of
@@ -12,7 +10,7 @@ from dyelot.pipeline.jobs.dates import DatedExport, describe, is_dated, job_kind
 from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.outcomes import group_by_error
 from dyelot.retail.sales.totals import has_sales
-from dyelot.settings import Settings, load_settings
+from dyelot.settings import Settings, as_settings
 from dyelot.store.writer import Writer, open_writer
 from dyelot.tasks.jobs import find_exports
 from dyelot.tasks.publish import build_tables, publish_tables
@@ -23,10 +21,10 @@ _MAX_FAILURES_SHOWN = 20
 
 @flow("backfill")
 def backfill_flow(
-    config: str | Path | None = None,
+    config: PathLike | None = None,
     *,
-    first: dt.date,
-    last: dt.date,
+    first: DateLike,
+    last: DateLike,
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
@@ -35,7 +33,11 @@ def backfill_flow(
     Give the path of a job's `config`, or its `settings`. An export that cannot be loaded is left
     out, and fails the flow after the other dates are published.
     """
-    settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
+    settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
+    first, last = (
+        as_date(first, "first", settings.timezone),
+        as_date(last, "last", settings.timezone),
+    )
     exports = find_exports(settings, first, last)
     if not any(export.found for export in exports):
         _, absence_notes = describe(exports, "")

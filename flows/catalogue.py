@@ -1,15 +1,14 @@
 """The catalogue flow: from a listing and its photos to each item's palette and colour family."""
 
-import datetime as dt
 from collections.abc import Sequence
-from pathlib import Path
 
+from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
 from dyelot.pipeline.loads.catalogue import CATALOGUE
 from dyelot.pipeline.loads.open_load import open_load
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.tasks.catalogue import fetch_catalogue, read_colour_rules, read_listing, record_listing
 from dyelot.tasks.cluster import Compute
 from dyelot.tasks.photos import PhotoOptions, measure_photos
@@ -17,10 +16,10 @@ from dyelot.tasks.photos import PhotoOptions, measure_photos
 
 @flow("catalogue")
 def catalogue_flow(
-    source: str | Path | Sequence[str | Path] | None = None,
-    store: str | Path | None = None,
+    source: PathLike | Sequence[PathLike] | None = None,
+    store: PathLike | None = None,
     *,
-    date: dt.date | None = None,
+    date: DateLike | None = None,
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
@@ -31,7 +30,7 @@ def catalogue_flow(
     is refused.
     """
     changes = {"source": source, "confirm": confirm or None}
-    settings = (settings or Settings()).override(store=store, catalogue=changes)
+    settings = as_settings(settings).override(store=store, catalogue=changes)
     options, downloads = settings.catalogue, settings.downloads
     photo_options = PhotoOptions(settings.palette, downloads, options.photo_timeout)
     compute = Compute(settings.workers, settings.cluster)

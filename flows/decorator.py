@@ -1,5 +1,6 @@
-"""What Prefect is told of a run: its parameters, less any credentials, and its summary."""
+"""The decorator that makes a list of steps into a dyelot flow."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from inspect import unwrap
@@ -24,36 +25,16 @@ from dyelot.tasks.run_logs import log_summary, send_logs_to_prefect
 P = ParamSpec("P")
 
 
-class _RedactingFlow(Flow[P, Summary]):
-    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: _redact(value) for name, value in super().serialize_parameters(parameters).items()
-        }
-
-    def with_options(self, **options: Any) -> Flow[P, Summary]:
-        """Prefect's own copy is a plain `Flow`, which would record the secrets."""
-        copy = super().with_options(**options)
-        copy.__class__ = type(self)
-        return copy
-
-
-def _redact(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_redact(entry) for entry in value]
-    if isinstance(value, dict):
-        return {name: _redact(entry) for name, entry in value.items()}
-    return redact_url(value) if isinstance(value, str) else value
-
-
 def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
     """Make a function into a Prefect flow called `dyelot-NAME`.
 
-    The flow's results are in the store, so Prefect does not persist them.
+    Each run is named after its feed and date. It gets dyelot's log messages, and artifacts for its
+    progress, its summary and its failures. Secrets in its parameters never reach the server.
     """
 
     def decorate(steps: Callable[P, Summary]) -> Flow[P, Summary]:
         @wraps(steps)
-        def run(*arguments: P.args, **keywords: P.kwargs) -> Summary:
+        def run_and_report(*arguments: P.args, **keywords: P.kwargs) -> Summary:
             send_logs_to_prefect()
             try:
                 with show_progress(progress_artifact):
@@ -67,7 +48,11 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
             return summary
 
         return _RedactingFlow(
-            run, name=f"dyelot-{name}", flow_run_name=lambda: run_name(name), persist_result=False
+            run_and_report,
+            name=f"dyelot-{name}",
+            flow_run_name=lambda: run_name(name),
+            persist_result=False,  # the results are in the store
+            validate_parameters=False,  # the flow does that itself, and raises `InputError`
         )
 
     return decorate
@@ -82,3 +67,31 @@ def flow_of(kind: LoadKind) -> Flow[..., Summary]:
 def steps_of(dyelot_flow: Flow[P, Summary]) -> Callable[P, Summary]:
     """Return a flow's own function, which runs its tasks inside the caller's flow run."""
     return cast("Callable[P, Summary]", unwrap(dyelot_flow.fn))
+
+
+class _RedactingFlow(Flow[P, Summary]):
+    """A flow that redacts the secrets in URLs before its parameters are sent to the server."""
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Return the parameters as JSON values. A `Store` is shown as its folder."""
+        with_paths = {
+            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for name, value in parameters.items()
+        }
+        serialized = super().serialize_parameters(with_paths)
+        return {name: _redact(value) for name, value in serialized.items()}
+
+    def with_options(self, **options: Any) -> Flow[P, Summary]:
+        """Return a copy that still redacts. Prefect's own copy would be a plain `Flow`."""
+        copy = super().with_options(**options)
+        copy.__class__ = type(self)
+        return copy
+
+
+def _redact(value: Any) -> Any:
+    """Return a JSON value with the secrets removed from every URL in it, however deeply nested."""
+    if isinstance(value, list):
+        return [_redact(entry) for entry in value]
+    if isinstance(value, dict):
+        return {name: _redact(entry) for name, entry in value.items()}
+    return redact_url(value) if isinstance(value, str) else value

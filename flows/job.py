@@ -1,10 +1,10 @@
 """The job flow: run every load that a config names, and then the trends."""
 
 import datetime as dt
-from pathlib import Path
 
 from prefect.runtime import deployment, flow_run
 
+from dyelot.arguments import DateLike, PathLike, as_optional_date
 from dyelot.feedback.summary import Summary
 from dyelot.flows.backfill import load_exports
 from dyelot.flows.decorator import flow, flow_of
@@ -15,7 +15,7 @@ from dyelot.pipeline.jobs.lock import job_lock, last_started
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
 from dyelot.pipeline.loads.open_load import as_job_step
 from dyelot.retail.sales.totals import has_sales
-from dyelot.settings import Settings, load_settings
+from dyelot.settings import Settings, as_settings
 from dyelot.store.snapshot import Store
 from dyelot.store.writer import open_writer
 from dyelot.tasks.jobs import find_missed_exports
@@ -23,10 +23,10 @@ from dyelot.tasks.jobs import find_missed_exports
 
 @flow("job")
 def job_flow(
-    config: str | Path | None = None,
+    config: PathLike | None = None,
     *,
-    date: dt.date | None = None,
-    since: dt.date | None = None,
+    date: DateLike | None = None,
+    since: DateLike | None = None,
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
@@ -36,7 +36,9 @@ def job_flow(
     that it has missed, looking back at least to `since`. A step that fails does not stop the
     others, but it fails the job at the end.
     """
-    settings = (settings or load_settings(config)).override(catalogue={"confirm": confirm or None})
+    settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
+    date = as_optional_date(date, "date", settings.timezone)
+    since = as_optional_date(since, "since", settings.timezone)
     kinds = job_kinds(settings)
     if date is None and _is_superseded(settings):
         return Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])

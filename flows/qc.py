@@ -1,25 +1,24 @@
 """The quality-control flow: from a lab's files to a verdict on each dye batch."""
 
-import datetime as dt
 from collections.abc import Sequence
-from pathlib import Path
 
+from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.qc import QC
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.tasks.files import fetch_files
 from dyelot.tasks.qc import read_measurements, record_measurements
 
 
 @flow("qc")
 def qc_flow(
-    source: str | Path | Sequence[str | Path] | None = None,
-    store: str | Path | None = None,
+    source: PathLike | Sequence[PathLike] | None = None,
+    store: PathLike | None = None,
     *,
-    date: dt.date | None = None,
+    date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
     """Load files of standards and batches, and judge every batch against its standard.
@@ -27,7 +26,7 @@ def qc_flow(
     If two standards have the same name, the one with the later `date` is used. `source` and
     `store` override the `settings`.
     """
-    settings = (settings or Settings()).override(store=store, qc={"source": source})
+    settings = as_settings(settings).override(store=store, qc={"source": source})
     with open_load(QC, settings, date) as load:
         files = fetch_files(load, settings.qc.source, settings.downloads)
         measurements = read_measurements(load, files, settings.qc)

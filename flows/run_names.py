@@ -6,10 +6,11 @@ from typing import Any
 
 from prefect.runtime import deployment, flow_run
 
+from dyelot.arguments import as_date, as_optional_text
 from dyelot.errors import DyelotError
 from dyelot.pipeline.jobs.dates import fill_date
 from dyelot.pipeline.loads import KINDS
-from dyelot.settings import load_settings
+from dyelot.settings import as_settings
 
 _RANDOM_NAME = re.compile("[a-z]+-[a-z]+")  # as Prefect makes them: "brave-otter"
 
@@ -29,11 +30,13 @@ def run_name(flow_name: str) -> str:
 
 def _describe_run(flow_name: str, parameters: Mapping[str, Any]) -> str:
     """Return the flow's name, followed by the feeds or datasets and the dates that it loads."""
-    settings = parameters.get("settings") or load_settings(parameters.get("config"))
-    given_dates = [parameters.get(name) for name in ("date", "first", "last")]
-    dates = [date for date in given_dates if date] or [settings.today()]
+    settings = as_settings(parameters.get("settings"), parameters.get("config"))
+    given = [name for name in ("date", "first", "last") if parameters.get(name) is not None]
+    dates = [as_date(parameters[name], name, settings.timezone) for name in given]
+    dates = dates or [settings.today()]
     if flow_name in KINDS:
-        series = [parameters.get("dataset") or KINDS[flow_name].series_name(settings)]
+        dataset = as_optional_text(parameters.get("dataset"), "dataset")
+        series = [dataset or KINDS[flow_name].series_name(settings)]
     elif "config" in parameters:  # a job or a backfill
         series = [kind.series_name(settings) for kind in KINDS.values() if kind.sources(settings)]
     else:

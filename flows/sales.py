@@ -1,25 +1,24 @@
 """The sales flow: from exports of sales to the `sales` table, with each sale counted once."""
 
-import datetime as dt
 from collections.abc import Sequence
-from pathlib import Path
 
+from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.sales import SALES, sales_sources
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.tasks.files import fetch_files
 from dyelot.tasks.sales import read_sales, record_sales
 
 
 @flow("sales")
 def sales_flow(
-    source: str | Path | Sequence[str | Path] | None = None,
-    store: str | Path | None = None,
+    source: PathLike | Sequence[PathLike] | None = None,
+    store: PathLike | None = None,
     *,
-    date: dt.date | None = None,
+    date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
     """Load files of sales that were exported on `date`.
@@ -27,7 +26,7 @@ def sales_flow(
     Without a date, the file whose last line is later counts as the newer export. `source` and
     `store` override the `settings`.
     """
-    settings = (settings or Settings()).override(store=store, sales={"source": source})
+    settings = as_settings(settings).override(store=store, sales={"source": source})
     with open_load(SALES, settings, date) as load:
         files = fetch_files(load, sales_sources(settings.sales), settings.downloads)
         exports = read_sales(load, files, settings.sales, settings.timezone)

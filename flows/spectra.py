@@ -1,15 +1,14 @@
 """The spectra flow: from an instrument's files to a dataset of reduced spectra."""
 
-import datetime as dt
 from collections.abc import Sequence
-from pathlib import Path
 
+from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.spectra import SPECTRA, spectra_sources
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.tasks.cluster import Compute
 from dyelot.tasks.files import fetch_files
 from dyelot.tasks.spectra import (
@@ -24,12 +23,12 @@ from dyelot.tasks.spectra import (
 
 @flow("spectra")
 def spectra_flow(
-    source: str | Path | Sequence[str | Path] | None = None,
-    store: str | Path | None = None,
+    source: PathLike | Sequence[PathLike] | None = None,
+    store: PathLike | None = None,
     *,
     dataset: str | None = None,
-    date: dt.date | None = None,
-    plot: Path | None = None,
+    date: DateLike | None = None,
+    plot: PathLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
     """Reduce files or folders of spectra, and publish them as `dataset`, replacing its contents.
@@ -38,7 +37,7 @@ def spectra_flow(
     `source`, `store`, `dataset` and `plot` override the `settings`.
     """
     changes = {"source": source, "dataset": dataset, "plot": plot}
-    settings = (settings or Settings()).override(store=store, spectra=changes)
+    settings = as_settings(settings).override(store=store, spectra=changes)
     options, compute = settings.spectra, Compute(settings.workers, settings.cluster)
     with open_load(SPECTRA, settings, date) as load:
         check_outputs(options)

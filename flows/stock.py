@@ -1,32 +1,31 @@
 """The stock flow: from exports of stock to the `stock` table, with each count kept once."""
 
-import datetime as dt
 from collections.abc import Sequence
-from pathlib import Path
 
+from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.stock import STOCK, stock_sources
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.tasks.files import fetch_files
 from dyelot.tasks.stock import read_stock, record_stock
 
 
 @flow("stock")
 def stock_flow(
-    source: str | Path | Sequence[str | Path] | None = None,
-    store: str | Path | None = None,
+    source: PathLike | Sequence[PathLike] | None = None,
+    store: PathLike | None = None,
     *,
-    date: dt.date | None = None,
+    date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
     """Load files of stock that were exported on `date`.
 
     A file with no date column needs the date. `source` and `store` override the `settings`.
     """
-    settings = (settings or Settings()).override(store=store, stock={"source": source})
+    settings = as_settings(settings).override(store=store, stock={"source": source})
     with open_load(STOCK, settings, date) as load:
         files = fetch_files(load, stock_sources(settings.stock), settings.downloads)
         exports = read_stock(load, files, settings.stock, settings.timezone)

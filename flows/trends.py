@@ -1,21 +1,20 @@
 """The trends flow: from the store's sales, stock and items to the trend tables and the report."""
 
-from pathlib import Path
-
+from dyelot.arguments import PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.trends import open_trends_run
-from dyelot.settings import Settings
+from dyelot.settings import Settings, as_settings
 from dyelot.store.writer import Writer, open_writer
 from dyelot.tasks.publish import publish_tables
 from dyelot.tasks.trends import build_trend_tables, model_demand, write_report
 
 
 @flow("trends")
-def trends_flow(store: str | Path | None = None, *, settings: Settings | None = None) -> Summary:
+def trends_flow(store: PathLike | None = None, *, settings: Settings | None = None) -> Summary:
     """Rebuild the trend tables and `report.html`. `store` overrides the `settings`."""
-    settings = (settings or Settings()).override(store=store)
+    settings = as_settings(settings).override(store=store)
     with open_writer(settings.store, wait=settings.wait, create=False) as writer:
         summary = rebuild_trends(writer, settings)
         update_mirror(writer, settings.mirror, settings.downloads)

@@ -1,12 +1,12 @@
 """Export the store as an Excel workbook for merchandisers: the report's figures and every item."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
 from dyelot.analysis.demand.shop import known_category
 from dyelot.analysis.trends.calendar import span
+from dyelot.arguments import PathLike, as_optional_text, as_path
 from dyelot.errors import InputError
 from dyelot.feedback.summary import STALE, Summary, pluralise
 from dyelot.io.files import atomic_write
@@ -22,7 +22,7 @@ from dyelot.report.quality import (
     unmatched_skus,
 )
 from dyelot.report.report_tables import ReportTables, items_to_review, last_week_growth, swatch_hex
-from dyelot.store.snapshot import Store
+from dyelot.store.snapshot import Store, as_store
 
 _ALL_CATEGORIES = "All categories"
 _PERIOD, _PARTIAL = (
@@ -73,12 +73,13 @@ _CARD_COLUMNS = [
 _COMPUTED_COLUMNS = ("units", "on_hand", "is_listed")  # these are not in the `items` table itself
 
 
-def export(store: Store, path: str | Path, *, category: str | None = None) -> Summary:
+def export(store: Store | PathLike, path: PathLike, *, category: str | None = None) -> Summary:
     """Write a store's colour figures and items to an XLSX workbook, and return a summary.
 
     With `category`, only that category is exported.
     """
-    path = Path(path)
+    store, path = as_store(store), as_path(path, "path")
+    category = as_optional_text(category, "category")
     validate_output_path(path, [".xlsx"])
     store.refuse_as_output(path)
     source = ReportTables(store.table)

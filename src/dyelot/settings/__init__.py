@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from dyelot.arguments import PathLike, argument_error, as_path
 from dyelot.errors import InputError, suggestion
 from dyelot.io.urls import redact_url
 from dyelot.settings import values
@@ -53,6 +54,17 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    if not TYPE_CHECKING:  # type checkers keep the signature that pydantic derives from the fields
+
+        def __init__(self, /, **content: Any) -> None:
+            """Validate the settings, and raise an `InputError` that names each wrong one."""
+            try:
+                super().__init__(**content)
+            except ValidationError as error:
+                raise InputError(_describe_errors(error)) from None
+
+        __init__.__pydantic_base_init__ = True  # nested sections are still built by pydantic
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
@@ -69,12 +81,17 @@ class Section(BaseModel):
         try:
             return cls.model_validate(content, context={"folder": file.parent if file else "."})
         except ValidationError as error:
-            faults = "; ".join(_describe(fault) for fault in error.errors())
-            raise InputError(f"{file}: {faults}" if file else faults) from None
+            problems = _describe_errors(error)
+            raise InputError(f"{file}: {problems}" if file else problems) from None
 
     def override(self, **changes: Any) -> Self:
         """Return a copy with `changes`, less those that are None. Tables merge key by key."""
         return self.parse(_merged(self.model_dump(), changes))
+
+
+def _describe_errors(error: ValidationError) -> str:
+    """Return one message that names each wrong setting, with its value and what is wrong."""
+    return "; ".join(map(_describe, error.errors()))
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -253,14 +270,29 @@ class Settings(Section):
         return dt.datetime.now(ZoneInfo(self.timezone) if self.timezone else None).date()
 
 
-def load_settings(file: str | Path | None = None) -> Settings:
+def load_settings(file: PathLike | None = None) -> Settings:
     """Read a TOML config file, or give the defaults without one."""
     if file is None:
         return Settings()
+    file = as_path(file, "file")
     try:
-        content = tomllib.loads(Path(file).read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read the config {file}: {error.strerror}") from None
     except ValueError as error:
         raise InputError(f"{file} is not valid UTF-8 TOML: {error}") from None
-    return Settings.parse(content, file=Path(file))
+    return Settings.parse(content, file=file)
+
+
+def as_settings(settings: Settings | None, config: PathLike | None = None) -> Settings:
+    """Return a flow's settings: those given, or else those in `config`, or else the defaults.
+
+    A deployment passes its settings as a dictionary, so that is accepted too.
+    """
+    if settings is None:
+        return load_settings(None if config is None else as_path(config, "config"))
+    if isinstance(settings, Mapping):
+        return Settings.parse(settings)
+    if not isinstance(settings, Settings):
+        raise argument_error("settings", "a `dyelot.Settings`, as from `load_settings`", settings)
+    return settings

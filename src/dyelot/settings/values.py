@@ -2,8 +2,8 @@
 
 import codecs
 import datetime as dt
+import os
 import re
-from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -18,8 +18,8 @@ _FULL_SCALES = {"percent": 100, "factor": 1}
 
 def beside_config(value: Any, info: ValidationInfo) -> Any:
     """Make a path absolute, from the folder of the config file if there is one."""
-    if isinstance(value, str | Path):
-        return resolve_location(str(value), (info.context or {}).get("folder", "."))
+    if isinstance(value, str | os.PathLike):
+        return resolve_location(os.fspath(value), (info.context or {}).get("folder", "."))
     return value
 
 
@@ -71,7 +71,7 @@ def whole_number(value: Any) -> Any:
 
 def several(value: Any) -> Any:
     """Take one text for a list of one."""
-    return [value] if isinstance(value, str | Path) else value
+    return [value] if isinstance(value, str | os.PathLike) else value
 
 
 def listed(value: Any) -> Any:

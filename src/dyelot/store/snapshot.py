@@ -1,12 +1,12 @@
 """Read a store from Python."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from dyelot.arguments import PathLike, argument_error, as_path
 from dyelot.errors import DyelotError, InputError, suggestion
 from dyelot.store import format1
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
@@ -27,8 +27,8 @@ class Store:
 
     tables = tuple(SCHEMAS)
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.path = Path(folder)
+    def __init__(self, folder: PathLike) -> None:
+        self.path = as_path(folder, "folder")
         self._layout = Layout(self.path.absolute())
         for _ in range(_ATTEMPTS):
             before = generation(self._layout)
@@ -39,6 +39,8 @@ class Store:
 
     def table(self, name: str) -> pl.LazyFrame:
         """Return a table by name."""
+        if not isinstance(name, str):
+            raise argument_error("name", "the name of a table", name)
         if name not in SCHEMAS:
             raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
         if name not in self._frames:
@@ -62,8 +64,17 @@ class Store:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *SCHEMAS]
 
+    def __fspath__(self) -> str:
+        """Return the store's folder, so that a `Store` can be given wherever a path can."""
+        return str(self._layout.root)
+
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
+
+
+def as_store(store: Store | PathLike) -> Store:
+    """Return a `Store` unchanged, or open the store at a path."""
+    return store if isinstance(store, Store) else Store(as_path(store, "store"))
 
 
 def generation(layout: Layout) -> object:

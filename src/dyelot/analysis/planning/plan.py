@@ -1,9 +1,7 @@
 """Make a buy plan from a store, and save it."""
 
 import datetime as dt
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
@@ -14,10 +12,18 @@ from dyelot.analysis.planning.shares import CELL, planned_shares
 from dyelot.analysis.planning.units import with_units
 from dyelot.analysis.planning.words import plan_notes, with_advice
 from dyelot.analysis.trends.calendar import Calendar, span
+from dyelot.arguments import (
+    DateLike,
+    PathLike,
+    as_date,
+    as_optional_text,
+    as_path,
+    as_positive_integer,
+)
 from dyelot.errors import InputError
 from dyelot.io.readers.export import save_table
 from dyelot.settings import TrendsSettings
-from dyelot.store.snapshot import Store
+from dyelot.store.snapshot import Store, as_store
 
 COLUMNS = [*CELL, "options", "units", "low", "high", "action", "reason"]
 _LONGEST = 371  # days: a year of 53 weeks
@@ -35,19 +41,26 @@ class Plan:
     notes: list[str]
     """What it rests on, and what it could not account for."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write a CSV file, or a workbook that has the notes too."""
-        save_table(self.rows, Path(path), title="Plan", notes=self.notes)
+        save_table(self.rows, as_path(path, "path"), title="Plan", notes=self.notes)
 
 
 def plan(
-    store: Store, first: dt.date, last: dt.date, units: int, *, category: str | None = None
+    store: Store | PathLike,
+    first: DateLike,
+    last: DateLike,
+    units: int,
+    *,
+    category: str | None = None,
 ) -> Plan:
     """Spread `units` over colours for the days from `first` to `last`, by the sales before them.
 
     The units are whole and sum to `units`. With a `category`, all go to that one.
     """
-    return plan_from(store.table, Days(first, last), units, category)
+    season = Days(as_date(first, "first"), as_date(last, "last"))
+    units, category = as_positive_integer(units, "units"), as_optional_text(category, "category")
+    return plan_from(as_store(store).table, season, units, category)
 
 
 def plan_from(read: Reader, planned: Days, units: int, category: str | None = None) -> Plan:
@@ -85,9 +98,12 @@ def plan_from(read: Reader, planned: Days, units: int, category: str | None = No
 
 def _check(planned: Days, units: int) -> None:
     if not 0 < planned.length <= _LONGEST:
-        raise InputError("--from must not be after --to, nor over a year before it")
-    if units % 1 or not 0 < units <= _MOST_UNITS:
-        raise InputError(f"--units must be a whole number from 1 to {_MOST_UNITS:,}, not {units}")
+        raise InputError(
+            "the first day (--from, or `first`) must not be after the last (--to, or `last`), "
+            "nor over a year before it"
+        )
+    if units > _MOST_UNITS:
+        raise InputError(f"`units` must be at most {_MOST_UNITS:,}, not {units:,}")
 
 
 def _traded(days: pl.DataFrame) -> Days:

@@ -109,12 +109,13 @@ def extract_palette(
 
     Raises `PhotoError` for a photo that cannot be used, and `InputError` for an invalid argument.
     """
-    settings = _palette_settings(str(method), str(colours), bool(keep_background))
+    # Passed as text, any argument can be a key of the cache. The settings parse the text.
+    settings = _palette_settings(str(method), str(colours), str(keep_background))
     return analyse_photo(photo, settings).palette
 
 
 @lru_cache(maxsize=16)
-def _palette_settings(method: str, colours: int | str, keep_background: bool) -> PaletteSettings:
+def _palette_settings(method: str, colours: str, keep_background: str) -> PaletteSettings:
     """Validate the options of `extract_palette`, and return them as `PaletteSettings`."""
     return PaletteSettings().override(
         method=method, colours=colours, keep_background=keep_background

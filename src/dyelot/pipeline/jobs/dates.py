@@ -102,7 +102,8 @@ def check_range(settings: Settings, first: dt.date, last: dt.date) -> None:
         )
     if not 0 <= (last - first).days < LONGEST_BACKFILL:
         raise InputError(
-            f"--from must not be after --to, nor over {LONGEST_BACKFILL:,} days before it"
+            "the first date (--from, or `first`) must not be after the last (--to, or `last`), "
+            f"nor over {LONGEST_BACKFILL:,} days before it"
         )
 
 

@@ -1,11 +1,11 @@
 """Start a load of any kind, on its own or as a step of a job or a backfill."""
 
-import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from dyelot.arguments import DateLike, as_optional_date
 from dyelot.feedback.reading import describe_readings
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
@@ -41,11 +41,12 @@ def as_job_step(*, source_is_dated: bool = True, backfill: Writer | None = None)
 
 
 @contextmanager
-def open_load(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> Iterator[Load]:
+def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) -> Iterator[Load]:
     """Lock the store and start a load for `date`, which is today by default.
 
     If the block raises, the run is recorded as failed, and nothing that it staged is published.
     """
+    date = as_optional_date(date, "date", settings.timezone)
     job = _job_context.get() or _JobContext(source_is_dated=True, backfill=None)
     sources = kind.sources(settings)
     with ExitStack() as stack, ExitStack() as cleanup:

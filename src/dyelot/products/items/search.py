@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dyelot.arguments import PathLike, argument_error, as_optional_text, as_positive_integer
 from dyelot.colour.difference import ciede2000
 from dyelot.colour.naming.user_colours import parse_and_name_colour
 from dyelot.colour.naming.vocabulary import FAMILIES, SHADES
 from dyelot.errors import InputError, PhotoError
-from dyelot.store.snapshot import Store
+from dyelot.store.snapshot import Store, as_store
 
 # The dE00 added for a palette colour that covers none of the share that the query asks for. A
 # colour that covers part of that share gets a proportionally smaller penalty.
@@ -27,7 +28,7 @@ class QueryColour(NamedTuple):
 
 
 def search(
-    store: Store, *colours: str | os.PathLike[str], limit: int = 20, category: str | None = None
+    store: Store | PathLike, *colours: PathLike, limit: int = 20, category: str | None = None
 ) -> pl.DataFrame:
     """Return the items whose palettes best match all of `colours`, nearest first.
 
@@ -36,9 +37,14 @@ def search(
     `distance` is in dE00 (CIEDE2000), and includes a penalty if a matching colour covers too
     little of the item.
     """
-    if not colours or limit < 1:
-        raise InputError("search needs at least one colour, and a limit of at least 1 result")
-    terms = [str(colour) for colour in colours]
+    if not colours:
+        raise InputError("`colours` is empty. Give at least one colour to search for.")
+    for colour in colours:
+        if not isinstance(colour, str | os.PathLike):
+            raise argument_error("colours", "separate hex codes, names or paths", colour)
+    limit, category = as_positive_integer(limit, "limit"), as_optional_text(category, "category")
+    store = as_store(store)
+    terms = [os.fspath(colour) for colour in colours]
     query = [
         colour._replace(weight=colour.weight / len(terms))
         for term in terms

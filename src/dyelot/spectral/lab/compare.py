@@ -1,12 +1,13 @@
 """`dyelot.compare`: judge dye batches against a standard from arrays, without a store."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from dyelot.arguments import argument_error
 from dyelot.errors import InputError, suggestion
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.curves import Curves, curve_rows
@@ -42,13 +43,15 @@ def compare(
     parsed_tolerance = make_tolerance(explicit_tolerance_options(QcSettings.parse(tolerance)))
     standard_curves = _to_curve_rows("standard", standard, wavelengths)
     batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths
-    batch_curves = _to_curve_rows("batch", batches, batch_grid)
+    batch_curves = _to_curve_rows("batches", batches, batch_grid)
     if standard_curves.height != 1:
         raise InputError(
             f"`standard` must be one reflectance curve, but it has {standard_curves.height}. "
             "Call `compare` once for each standard."
         )
     names = [names] if isinstance(names, str) else names
+    if not isinstance(names, Sized | None):
+        raise argument_error("names", "a list with a name for each batch", names)
     if names is not None and len(names) != batch_curves.height:
         raise InputError(
             f"there are {len(names)} names for {batch_curves.height} batches. "
@@ -76,22 +79,22 @@ def compare(
 def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.DataFrame:
     """Validate a caller's reflectance curves, and return them in order as rows of `curves`.
 
-    `role` is "standard" or "batch", and names the argument in error messages.
+    `role` is "standard" or "batches", and names the argument in error messages.
     """
     try:
         values, grid = np.array(factors, np.float64, ndmin=2), np.array(wavelengths, np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"the {role} and its wavelengths must be arrays of numbers") from None
+        raise InputError(f"`{role}` and `wavelengths` must be arrays of numbers") from None
     if values.ndim != 2 or values.shape[1] != grid.size or not values.size:
         raise InputError(
-            f"the {role} array has the shape {values.shape}, but there are {grid.size} "
-            "wavelengths. Give at least one curve, as a row with one value for each wavelength."
+            f"`{role}` has the shape {values.shape}, but there are {grid.size} "
+            "`wavelengths`. Give at least one curve, as a row with one value for each wavelength."
         )
 
     def make_error(row: int, message: str) -> InputError:
         return InputError(
-            f"{role} {row}: {message}. Note that `compare` takes reflectance factors (1 is a "
-            "perfect white), not percent."
+            f"row {row} of `{role}`: {message}. Note that `compare` takes reflectance factors (1 "
+            "is a perfect white), not percent."
         )
 
     frames = [

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dyelot.arguments import argument_error
 from dyelot.errors import InputError
 
 MIN_BANDS = 3
@@ -82,7 +83,10 @@ def validate_wavelengths(
     Micrometres are converted. Too few, too many or implausible wavelengths raise an `InputError`
     that names `source_name`. So do duplicates, unless repeats are allowed.
     """
-    values = np.array(wavelengths, np.float64).ravel()
+    try:
+        values = np.array(wavelengths, np.float64).ravel()
+    except (TypeError, ValueError):
+        raise argument_error("wavelengths", "an array of numbers", wavelengths) from None
     check_band_count(len(values), source_name)
     if len(values) < MIN_BANDS:
         raise InputError(

@@ -8,7 +8,9 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dyelot.arguments import argument_error, as_path
 from dyelot.errors import InputError
+from dyelot.io.files import atomic_write
 from dyelot.numeric.clustering import Floats
 from dyelot.settings import ReductionSettings, SpectralMethod
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
@@ -153,9 +155,11 @@ class SpectralModel:
 
         Pass `codes` if `X` has already been encoded, to avoid encoding it again.
         """
-        return self._score_codes(
-            self._select_model_bands(X), self.encode(X) if codes is None else codes
-        )
+        spectra = self._select_model_bands(X)
+        codes = self.encode(X) if codes is None else self._validate_codes(codes, None)
+        if len(codes.cluster) != len(spectra):
+            raise InputError(f"there are {len(codes.cluster)} `codes` for {len(spectra)} spectra")
+        return self._score_codes(spectra, codes)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Return the negated mean reconstruction RMSE, since scikit-learn maximises scores."""
@@ -172,6 +176,9 @@ class SpectralModel:
     def inverse_transform(self, X: ArrayLike) -> Float32Array:
         """Reconstruct spectra from the array that `transform` returns."""
         codes = np.atleast_2d(X)
+        columns = 1 + self._fitted_codebook().components
+        if codes.shape[1:] != (columns,):
+            raise argument_error("X", f"an array of shape (n, {columns}) from `transform`", X)
         return self.decode(codes[:, 0], codes[:, 1:])
 
     def on_grid(self, wavelengths: ArrayLike) -> Self:
@@ -199,8 +206,8 @@ class SpectralModel:
     def save(self, file: PathOrFile) -> None:
         """Save the model in NumPy's `.npz` format, without pickling or adding an extension."""
         codebook = self._fitted_codebook()
-        if isinstance(file, str | os.PathLike):
-            with open(file, "wb") as opened:
+        if not hasattr(file, "write"):
+            with atomic_write(as_path(file, "file")) as opened:
                 self.save(opened)
             return
         metadata = {
@@ -213,20 +220,26 @@ class SpectralModel:
     @classmethod
     def load(cls, file: PathOrFile) -> Self:
         """Load a model from a file that `save` wrote. Nothing is unpickled."""
+        source = file if hasattr(file, "read") else as_path(file, "file")
         try:
-            with np.load(file, allow_pickle=False) as stored:
+            with np.load(source, allow_pickle=False) as stored:
                 metadata = json.loads(stored["about"].item())
+                version, settings, held_out = (
+                    metadata[key] for key in ("format", "settings", "held_out")
+                )
                 grid = stored["grid"]
                 codebook = Codebook(*(stored[name] for name in Codebook._fields))
+        except OSError as error:
+            raise InputError(f"cannot read the model file {file}: {error.strerror}") from None
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{file} is not a saved SpectralModel") from None
-        if metadata["format"] > _FILE_FORMAT:
+        if version > _FILE_FORMAT:
             raise InputError(
                 f"{file} was saved by a newer version of dyelot. Upgrade dyelot to load it."
             )
-        model = cls(**metadata["settings"], wavelengths=grid)
+        model = cls(**settings, wavelengths=grid)
         return model._set_fitted_state(
-            grid, codebook._replace(curved=bool(codebook.curved)), metadata["held_out"]
+            grid, codebook._replace(curved=bool(codebook.curved)), held_out
         )
 
     def __repr__(self) -> str:
@@ -290,14 +303,20 @@ class SpectralModel:
 
         If `coefficients` is None, `cluster` is the whole pair `(cluster, coefficients)`.
         """
-        if coefficients is None:
-            cluster, coefficients = cluster
+        try:
+            if coefficients is None:
+                cluster, coefficients = cluster
+            values = np.atleast_2d(np.asarray(coefficients, np.float32))
+        except (TypeError, ValueError):
+            raise InputError(
+                "the codes must be the pair of arrays that `encode` returns: `cluster` and "
+                "`coefficients`"
+            ) from None
         cluster = np.ravel(cluster)
-        values = np.atleast_2d(np.asarray(coefficients, np.float32))
         if values.shape != (len(cluster), self.n_components_):
             raise InputError(
-                f"coefficients must have shape ({len(cluster)}, {self.n_components_}), with one "
-                f"row per spectrum and one column per component, not {values.shape}"
+                f"`coefficients` must have shape ({len(cluster)}, {self.n_components_}), with one "
+                f"row per entry of `cluster` and one column per component, not {values.shape}"
             )
         if not np.isin(cluster, np.arange(self.n_clusters_)).all():
             raise InputError(
@@ -358,16 +377,16 @@ def _validate_spectra(X: ArrayLike, bands: int) -> Float32Array:
     try:
         spectra: NDArray[np.float32] = np.require(np.atleast_2d(X), np.float32, ["C", "W"])
     except (TypeError, ValueError):
-        raise InputError("spectra must be an array of numbers") from None
+        raise InputError("the spectra `X` must be an array of numbers") from None
     if spectra.ndim != 2 or spectra.shape[1] != bands:
         raise InputError(
-            f"spectra must have shape (n, {bands}), with one column per wavelength, "
+            f"the spectra `X` must have shape (n, {bands}), with one column per wavelength, "
             f"not {spectra.shape}"
         )
     if not np.isfinite(spectra.sum()):
         if np.isinf(spectra).any():
             raise InputError(
-                "spectra must not contain infinite values. Use NaN for a missing value."
+                "the spectra `X` must not contain infinite values. Use NaN for a missing value."
             )
         empty = np.isnan(spectra).all(axis=1)
         if empty.any():
