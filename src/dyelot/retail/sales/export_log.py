@@ -1,22 +1,15 @@
-"""Every export that a feed has had, stored a day at a time.
-
-A *chunk* is one export's lines of one day. It is stored once, in the batch of the first export
-that had it, and each later export only points at it. So a year-to-date file, loaded every night,
-adds only its new days.
-"""
+"""Every export of sales that a feed has had, stored as a chunk for each day."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from dyelot.retail.sales.lines import LINE
 from dyelot.retail.sales.precedence import ranked_exports
+from dyelot.store.chunk_log import ChunkLog
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
-from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
-from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
 POINTERS = Log(
@@ -45,6 +38,10 @@ _SAME_SALES = ["date", "digest", "lines"]
 SAME_LINE = ["sku", "quantity", "revenue", "currency", "channel"]
 """What two exports' lines must agree on to be one sale. An older export may lack the details."""
 
+SALES_LOG = ChunkLog(
+    table="sales", pointers=POINTERS, chunk_key=(*_SAME_SALES, "details"), size_column="lines"
+)
+
 
 class Export(NamedTuple):
     """One file of a load, as its pointers describe it."""
@@ -64,39 +61,12 @@ def line_hash(names: Iterable[str]) -> pl.Expr:
     return mixed.hash()
 
 
-def batch_target(writer: Writer, batch: str) -> Path:
-    """Return where a batch belongs. It has the columns that the `sales` table had at the time."""
-    return writer.layout.private / "sales" / "batches" / f"{batch}.parquet"
-
-
-def batch_file(writer: Writer, batch: str) -> Path:
-    """Return where a batch can be read."""
-    target = batch_target(writer, batch)
-    return writer.changes.pending(target) or target
-
-
 def add_export(writer: Writer, run: Run, export: Export, lines: pl.DataFrame) -> int:
-    """Stage an export's pointers, and the chunks that are new. Returns their count of lines."""
-    changes = writer.changes
-    batch = f"{run.number}-{export.file}"
-    same = [*_SAME_SALES, "details"]
-    known = POINTERS.scan(changes).filter(feed=run.name).select(*same, "batch").unique(same)
-    chunks = _chunks(lines).join(known, on=same, how="left", nulls_equal=True)
-    pointers = chunks.sort("date").collect(engine="streaming")
-    new = pointers.filter(pl.col("batch").is_null())
-    if new.height:
-        fresh = lines.lazy().with_columns(feed=pl.lit(run.name))
-        if new.height < pointers.height:
-            fresh = fresh.filter(pl.col("date").is_in(new["date"].implode()))
-        path = changes.stage(batch_target(writer, batch))
-        conform(SCHEMAS["sales"], fresh).sink_parquet(path, compression=COMPRESSION)
-    about = {"feed": run.name, "run": run.number, **export._asdict()}
-    pointers = pointers.with_columns(
-        pl.col("batch").fill_null(batch), **{name: pl.lit(value) for name, value in about.items()}
+    """Stage an export in the log, and return how many of its lines were not stored already."""
+    chunks = _chunks(lines).with_columns(
+        source=pl.lit(export.source), overlap=pl.lit(export.overlap), undated=export.undated
     )
-    POINTERS.add(changes, pointers)
-    POINTERS.compact(changes)
-    return int(new["lines"].sum())
+    return SALES_LOG.add_export(writer, run, export.file, lines.lazy(), chunks)
 
 
 def _chunks(lines: pl.DataFrame) -> pl.LazyFrame:
@@ -127,14 +97,13 @@ def _details_hash(names: list[str]) -> pl.Expr:
 def feed_pointers(writer: Writer, feed: str) -> pl.DataFrame:
     """Return the pointers of a feed's loads that count, with their export's `rank` and span."""
     loads = [run for run in writer.loads("sales") if run.name == feed]
-    counting = pl.col("run").is_in([run.number for run in loads])
-    pointers = POINTERS.scan(writer.changes).filter(counting).collect()
+    pointers = SALES_LOG.active_pointers(writer).filter(feed=feed).collect()
     return pointers.join(ranked_exports(pointers, loads), on=["run", "file"]).sort("rank", "date")
 
 
 def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
     """Return a feed's chunks that count, each as the latest export that has it points at it."""
-    # A repeat of a file must not take back what its first load was told.
+    # Reloading a file keeps the `--overlap` option of its first load.
     told = pl.col("overlap").replace("check", None).drop_nulls().last().over(_SAME_SALES)
     return (
         feed_pointers(writer, feed)
@@ -145,10 +114,4 @@ def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
 
 def scan_chunks(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:
     """Return the lines of some chunks, with their `rank`."""
-    parts = []
-    for (batch,), own in chunks.sort("batch").group_by("batch", maintain_order=True):
-        lines = scan_with_schema(SCHEMAS["sales"], [batch_file(writer, batch)])
-        within = pl.col("date").is_between(own["date"].min(), own["date"].max())
-        ranks = own.lazy().select("date", "rank")
-        parts.append(lines.filter(within).join(ranks, on="date", maintain_order="left"))
-    return pl.concat(parts)
+    return SALES_LOG.scan(writer, chunks.sort("batch"))

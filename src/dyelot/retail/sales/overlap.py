@@ -9,7 +9,7 @@ import shutil
 import polars as pl
 
 from dyelot.retail.sales.days import settle_days
-from dyelot.retail.sales.export_log import batch_file, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import SALES_LOG, scan_chunks, standing_chunks
 from dyelot.retail.sales.orders import latest_of_each_order
 from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
@@ -26,7 +26,7 @@ def publish_sales(writer: Writer, feed: str) -> None:
         changes.publish("sales", pl.LazyFrame(schema=SCHEMAS["sales"]), part)
     elif _is_one_whole_batch(writer, chunks):
         target = writer.layout.table_file("sales", part)
-        shutil.copyfile(batch_file(writer, chunks["batch"][0]), changes.stage(target))
+        shutil.copyfile(SALES_LOG.batch_file(writer, chunks["batch"][0]), changes.stage(target))
     else:
         changes.publish("sales", _each_once(writer, chunks), part)
     feeds = {feed, *(run.name for run in writer.loads("sales") if run.name)}
@@ -43,7 +43,7 @@ def _is_one_whole_batch(writer: Writer, chunks: pl.DataFrame) -> bool:
     """Whether a batch is the table as it should be, down to its columns."""
     if chunks["batch"].n_unique() > 1 or chunks["rank"].n_unique() > 1 or chunks["cancelled"].sum():
         return False
-    stored = pl.scan_parquet(batch_file(writer, chunks["batch"][0]), glob=False)
+    stored = pl.scan_parquet(SALES_LOG.batch_file(writer, chunks["batch"][0]), glob=False)
     if stored.collect_schema() != SCHEMAS["sales"]:
         return False
     return bool(stored.select(pl.len()).collect().item() == chunks["lines"].sum())

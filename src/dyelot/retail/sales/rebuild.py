@@ -6,19 +6,17 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.retail.sales.days import REBUILT
-from dyelot.retail.sales.export_log import POINTERS, Export, add_export, batch_target
+from dyelot.retail.sales.export_log import POINTERS, SALES_LOG, Export, add_export
 from dyelot.store.damage import Damage
 from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
-from dyelot.store.pointers import drop_dangling
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.writer import Writer
 
 
 def rebuild_sales(writer: Writer, damage: Damage) -> list[str]:
     """Leave alone the feeds that have all their lines."""
-    pointers = drop_dangling(writer, POINTERS, batch_target)
-    stored = dict(pointers.group_by("run").agg(pl.col("lines").sum()).rows())
+    stored = SALES_LOG.drop_dangling_pointers(writer)
     loads = writer.loads("sales")
     short = [run for run in loads if stored.get(run.number, 0) != run.stored_rows]
     notes = []
@@ -57,13 +55,11 @@ def _from_table(writer: Writer, loads: list[Run], table: Path) -> None:
 
 def _from_batches(writer: Writer, run: Run, stored: int) -> list[str]:
     """With no table to go by, a run that has lost its pointers may still have its own batches."""
-    batches = writer.changes.files(batch_target(writer, "any").parent) if stored == 0 else {}
-    for target, path in batches.items():
-        number, _, file = target.stem.partition("-")
-        if int(number) == run.number:
-            lines = scan_with_schema(SCHEMAS["sales"], [path]).collect()
-            add_export(writer, run, Export(int(file), str(run.source), "add", undated=True), lines)
-            stored += lines.height
+    batches = SALES_LOG.batches_of(writer, run) if stored == 0 else {}
+    for file, path in batches.items():
+        lines = scan_with_schema(SCHEMAS["sales"], [path]).collect()
+        add_export(writer, run, Export(file, str(run.source), "add", undated=True), lines)
+        stored += lines.height
     lost = run.stored_rows - stored
     run.set_stored_rows(stored)
     if lost <= 0:

@@ -2,17 +2,15 @@
 
 import polars as pl
 
-from dyelot.retail.stock.export_log import POINTERS, add_export, batch_target
+from dyelot.retail.stock.export_log import POINTERS, STOCK_LOG, add_export
 from dyelot.store.damage import Damage
 from dyelot.store.layout import safe_file_stem
-from dyelot.store.pointers import drop_dangling
 from dyelot.store.writer import Writer
 
 
 def rebuild_stock(writer: Writer, damage: Damage) -> list[str]:
     """Leave alone the feeds that have all their counts."""
-    pointers = drop_dangling(writer, POINTERS, batch_target)
-    stored = dict(pointers.group_by("run").agg(pl.col("rows").sum()).rows())
+    stored = STOCK_LOG.drop_dangling_pointers(writer)
     short = [run for run in writer.loads("stock") if stored.get(run.number, 0) != run.stored_rows]
     notes = []
     for feed in dict.fromkeys(str(run.name) for run in short):

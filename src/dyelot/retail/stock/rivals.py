@@ -4,7 +4,7 @@ import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
-from dyelot.retail.stock.export_log import IS_LATEST, scan_chunks, standing_chunks
+from dyelot.retail.stock.export_log import IS_LATEST, STOCK_LOG, standing_chunks
 from dyelot.retail.stock.read import FIGURES, KEY
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -39,7 +39,7 @@ def tell_of_rivals(writer: Writer, run: Run) -> list[str]:
     shared = chunks.filter(is_own.any().over("date"), (~is_own).any().over("date"))
     if shared.is_empty():
         return []
-    counts = scan_chunks(writer, shared).with_columns(
+    counts = STOCK_LOG.scan(writer, shared).with_columns(
         stands=IS_LATEST, own=pl.col("rank").is_in(shared.filter(is_own)["rank"].implode())
     )
     lost = counts.filter(~pl.col("stands").any().over(*KEY, *FIGURES)).collect()

@@ -1,0 +1,111 @@
+"""A log of exports that stores each day's rows only once. Sales and stock each have one.
+
+A *chunk* is one export's rows for one date. It is stored in the *batch* file of the first export
+that had it. Every export then has a *pointer* to each of its chunks. So a year-to-date file that
+is loaded every night adds only its new days.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from dyelot.store.ledger import Run
+from dyelot.store.log import Log
+from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
+from dyelot.store.transaction import COMPRESSION
+from dyelot.store.writer import Writer
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChunkLog:
+    """The chunks and pointers that one public table is derived from."""
+
+    table: str
+    """The public table. It is also the kind of the loads, and their folder under `_private/`."""
+    pointers: Log
+    """A row for each chunk of each export, with its `feed`, `run`, `file`, `date` and `batch`."""
+    chunk_key: tuple[str, ...]
+    """The pointers' columns that are equal only if two chunks have the same rows."""
+    size_column: str
+    """The pointers' column that counts a chunk's rows."""
+
+    def add_export(
+        self, writer: Writer, run: Run, file: int, rows: pl.LazyFrame, chunks: pl.LazyFrame
+    ) -> int:
+        """Stage an export's pointers and its new chunks, and return how many rows were new.
+
+        `file` numbers the export within its load. `chunks` has a row for each date in `rows`, with
+        the pointers' columns apart from `feed`, `run`, `file` and `batch`.
+        """
+        changes = writer.changes
+        batch = f"{run.number}-{file}"
+        key = list(self.chunk_key)
+        stored = self.pointers.scan(changes).filter(feed=run.name).select(*key, "batch").unique(key)
+        pointers = chunks.join(stored, on=key, how="left", nulls_equal=True)
+        export = pointers.sort("date").collect(engine="streaming")
+        new = export.filter(pl.col("batch").is_null())
+        if new.height:
+            if new.height < export.height:
+                rows = rows.filter(pl.col("date").is_in(new["date"].implode()))
+            rows = conform(SCHEMAS[self.table], rows.with_columns(feed=pl.lit(run.name)))
+            path = changes.stage(self._batch_target(writer, batch))
+            rows.sink_parquet(path, compression=COMPRESSION)
+        export = export.with_columns(
+            pl.col("batch").fill_null(batch), feed=pl.lit(run.name), run=run.number, file=file
+        )
+        self.pointers.add(changes, export)
+        self.pointers.compact(changes)
+        return int(new[self.size_column].sum())
+
+    def active_pointers(self, writer: Writer) -> pl.LazyFrame:
+        """Return the pointers of the loads that have neither failed nor been undone."""
+        active_runs = [run.number for run in writer.loads(self.table)]
+        return self.pointers.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
+
+    def scan(self, writer: Writer, pointers: pl.DataFrame) -> pl.LazyFrame:
+        """Return the rows of the chunks in `pointers`, each with its pointer's `rank`."""
+        parts = []
+        for (batch,), of_batch in pointers.group_by("batch", maintain_order=True):
+            rows = scan_with_schema(SCHEMAS[self.table], [self.batch_file(writer, batch)])
+            # The range lets Polars skip row groups, before the join picks the exact dates.
+            in_range = pl.col("date").is_between(of_batch["date"].min(), of_batch["date"].max())
+            ranks = of_batch.lazy().select("date", "rank")
+            parts.append(rows.filter(in_range).join(ranks, on="date", maintain_order="left"))
+        return pl.concat(parts)
+
+    def batch_file(self, writer: Writer, batch: str) -> Path:
+        """Return the path at which a batch can be read, whether it is staged or committed."""
+        target = self._batch_target(writer, batch)
+        return writer.changes.pending(target) or target
+
+    def batches_of(self, writer: Writer, run: Run) -> dict[int, Path]:
+        """Return the batches that a load wrote, by the number of their file within the load."""
+        batches = {}
+        for target, path in writer.changes.files(self._batch_folder(writer)).items():
+            run_number, _, file = target.stem.partition("-")
+            if int(run_number) == run.number:
+                batches[int(file)] = path
+        return batches
+
+    def drop_dangling_pointers(self, writer: Writer) -> dict[int, int]:
+        """Remove the pointers to batches that are lost, as the first step of a repair.
+
+        Returns how many rows each load still has, by the load's number.
+        """
+        changes = writer.changes
+        pointers = self.pointers.scan(changes).collect()
+        batches = pointers["batch"].unique()
+        existing = [
+            batch for batch in batches if changes.pending(self._batch_target(writer, batch))
+        ]
+        pointers = pointers.filter(pl.col("batch").is_in(existing))
+        self.pointers.replace(changes, pointers)
+        return dict(pointers.group_by("run").agg(pl.col(self.size_column).sum()).rows())
+
+    def _batch_folder(self, writer: Writer) -> Path:
+        return writer.layout.private / self.table / "batches"
+
+    def _batch_target(self, writer: Writer, batch: str) -> Path:
+        """Return the path of a batch once it is committed."""
+        return self._batch_folder(writer) / f"{batch}.parquet"
