@@ -1,55 +1,52 @@
-"""The cards that a store has been given. That of the latest date is in force, for every feed."""
+"""The colour cards that a store has been given. The latest one applies to every feed."""
 
 from typing import NamedTuple
 
 import polars as pl
-import xxhash
 
 from dyelot.store.ledger import Run
-from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS
+from dyelot.store.versioned_log import VersionedLog
 from dyelot.store.writer import Writer
 
-CARDS = Log("cards", {"version": pl.String(), "place": pl.UInt32(), **SCHEMAS["card"]})
-"""Each distinct card once, under a hash of its rows. A run's settings name the one that it gave."""
+CARDS = VersionedLog("cards", SCHEMAS["card"])
+"""Each distinct card. A run's `settings["card"]` holds the version of the card that it loaded."""
 
 
 class Card(NamedTuple):
-    """A card, and how it is used."""
+    """A colour card, with the tolerance for matching items to it."""
 
     colours: pl.DataFrame
-    """The rows of the table `card`."""
+    """The rows of the `card` table."""
     within: float
-    """The CIEDE2000 difference up to which an item has one of them."""
+    """The largest CIEDE2000 difference at which an item still matches a colour of the card."""
 
 
 def record_card(writer: Writer, run: Run, card: Card) -> None:
-    """Stage the card that a load names."""
-    version = xxhash.xxh3_64_hexdigest(card.colours.write_csv().encode())
-    if CARDS.scan(writer.changes).filter(version=version).head(1).collect().is_empty():
-        rows = card.colours.with_row_index("place").with_columns(version=pl.lit(version))
-        CARDS.add(writer.changes, rows)
-        CARDS.compact(writer.changes)
-    run.settings |= {"card": version, "card_within": card.within}
+    """Stage a card, and note in the run that it loaded this card."""
+    run.settings |= {"card": CARDS.add(writer.changes, card.colours), "card_within": card.within}
 
 
 def card_runs(writer: Writer) -> list[Run]:
-    """Return the loads that named a card. The last is the one in force."""
-    named = [run for run in writer.loads("catalogue") if "card" in run.settings]
-    return sorted(named, key=lambda run: (run.day, run.number))
+    """Return the catalogue runs that loaded a card, by date. The last run's card is in force."""
+    runs = [run for run in writer.loads("catalogue") if "card" in run.settings]
+    return sorted(runs, key=lambda run: (run.day, run.number))
 
 
 def card_in_force(writer: Writer) -> Card:
-    """Return it. Without one, it has no colours."""
+    """Return the card with the latest date, or a card with no colours if none has been loaded."""
     runs = card_runs(writer)
     if not runs:
         return Card(pl.DataFrame(schema=SCHEMAS["card"]), 0)
-    rows = CARDS.scan(writer.changes).filter(version=runs[-1].settings["card"]).sort("place")
-    return Card(rows.select(*SCHEMAS["card"]).collect(), runs[-1].settings["card_within"])
+    latest = runs[-1].settings
+    return Card(CARDS.read(writer.changes, latest["card"]), latest["card_within"])
 
 
 def rebuild_cards(writer: Writer) -> list[str]:
-    """Make up for a lost log from the table, which has the card in force and no other."""
+    """Rebuild a damaged log of cards from the `card` table, and return notes for the user.
+
+    The table has only the card in force, so the runs that loaded a card can no longer be undone.
+    """
     runs = card_runs(writer)
     if not runs:
         return []
@@ -61,4 +58,4 @@ def rebuild_cards(writer: Writer) -> list[str]:
     record_card(writer, runs[-1], Card(colours, runs[-1].settings["card_within"]))
     if writer.changes.files(writer.layout.root / "card"):
         return []
-    return ["LOST: the colour card. Name it at the next catalogue run."]
+    return ["LOST: the colour card. Give it with --card at the next catalogue run."]

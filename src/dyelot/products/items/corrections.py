@@ -1,7 +1,6 @@
 """Colours that the user has set by hand. The store keeps a copy, so that they outlast the file."""
 
 import polars as pl
-import xxhash
 
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import (
@@ -16,6 +15,7 @@ from dyelot.io.readers.table import ROW, Table
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
+from dyelot.store.versioned_log import VersionedLog
 from dyelot.store.writer import Writer
 
 COLOUR = {
@@ -30,8 +30,8 @@ ENTRY = {
     "family": pl.String(),  # only if the word names one
 }
 FOLDER = "corrections"
-ENTRIES = Log(f"{FOLDER}/entries", {"version": pl.String(), **ENTRY})
-"""Each distinct file once, under a hash of its entries."""
+ENTRIES = VersionedLog(f"{FOLDER}/entries", ENTRY)
+"""Each distinct file of corrections."""
 VERSIONS = Log(
     f"{FOLDER}/versions",
     {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
@@ -83,14 +83,10 @@ def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.D
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
     """Stage the corrections of a load of a feed."""
     changes = writer.changes
-    entries = entries.select(*ENTRY).sort("sku")
-    version = xxhash.xxh3_64_hexdigest(entries.write_csv().encode())
-    if ENTRIES.scan(changes).filter(version=version).head(1).collect().is_empty():
-        ENTRIES.add(changes, entries.with_columns(version=pl.lit(version)))
-    named = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
-    VERSIONS.add(changes, pl.DataFrame(named))
-    for log in (ENTRIES, VERSIONS):
-        log.compact(changes)
+    version = ENTRIES.add(changes, entries.sort("sku"))
+    row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
+    VERSIONS.add(changes, pl.DataFrame(row))
+    VERSIONS.compact(changes)
 
 
 def _in_force(writer: Writer) -> pl.LazyFrame:
@@ -103,7 +99,7 @@ def _in_force(writer: Writer) -> pl.LazyFrame:
 
 def standing_corrections(writer: Writer) -> pl.DataFrame:
     """Return each `feed`'s corrections as `ENTRY`, the newest first."""
-    entries = ENTRIES.scan(writer.changes)
+    entries = ENTRIES.log.scan(writer.changes).drop("place")
     return _in_force(writer).join(entries, on="version", maintain_order="left_right").collect()
 
 

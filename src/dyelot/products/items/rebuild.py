@@ -31,7 +31,7 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
         notes += _rebuild_history_from_tables(writer, damage)
     if is_log_damaged(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
         notes += _rebuild_corrections(writer)
-    if is_log_damaged(damage, CARDS.folder):
+    if is_log_damaged(damage, CARDS.log.folder):
         notes += rebuild_cards(writer)
     return notes
 
@@ -125,7 +125,7 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     loads = writer.loads("catalogue")
     for run in loads:
         run.mark_not_undoable()
-    for log in (ENTRIES, VERSIONS):
+    for log in (ENTRIES.log, VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
     remaining = changes.read("items").filter(colour_source="correction").collect()
     is_family_only = pl.col("item_id").is_in(_family_corrected_item_ids(writer).implode())
