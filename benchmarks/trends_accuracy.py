@@ -9,8 +9,8 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecaster import (
     backtest,

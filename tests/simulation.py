@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.planning.basis import Days
 from dyelot.analysis.planning.plan import plan_from
 from dyelot.analysis.trends.appeal import appeal_tables
-from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import gather_facts
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, conform

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar, span
 from dyelot.analysis.trends.appeal import controlled_confounders
-from dyelot.analysis.trends.calendar import Calendar, span
 from dyelot.feedback.summary import join_words, pluralise
 from dyelot.report.columns import Row, format_points
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report.columns import POINTS, SHARE, CellFormat, Column, PageTable, page_table
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import span
 from dyelot.analysis.demand.shop import known_category
-from dyelot.analysis.trends.calendar import span
 from dyelot.arguments import PathLike, as_optional_text, as_path
 from dyelot.errors import InputError
 from dyelot.feedback.summary import STALE, Summary, pluralise

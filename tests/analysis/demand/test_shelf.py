@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from dyelot.analysis.calendar.periods import days_of
 from dyelot.analysis.demand.counts import UNKNOWN, Stock
 from dyelot.analysis.demand.life import ALIVE, BORDER, DEAD, LISTED, UNTOLD, lives
 from dyelot.analysis.demand.shelf import IN_STOCK, NOT_KNOWN, OUT, SELLS_OUT, stock_states
-from dyelot.analysis.demand.shop import days_of, gather_shop
+from dyelot.analysis.demand.shop import gather_shop
 from tests.running import day
 from tests.simulation import Simulated, simulate
 

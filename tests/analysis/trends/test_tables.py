@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from dyelot import InputError
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.forecaster import (
     backtest,

@@ -5,7 +5,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from dyelot.analysis.trends import retail
+from dyelot.analysis.calendar import retail
 from tests.running import count, load, sell, table, trends, write
 
 LISTING = (

@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of
+from dyelot.analysis.calendar.periods import days_of
+from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
 from dyelot.numeric.compiled import inner_without_refcounts, kernel
 from dyelot.retail.sales.matching import SKU_KEY, match_skus, within_feeds
 from dyelot.retail.stock.latest import STANDS

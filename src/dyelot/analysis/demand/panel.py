@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.periods import Weeks, days_of
 from dyelot.analysis.demand.counts import Counts, Ints
 from dyelot.analysis.demand.life import listed_weeks, lives
 from dyelot.analysis.demand.prices import price_depths, weekly_prices
@@ -21,8 +22,7 @@ from dyelot.analysis.demand.shelf import (
     size_shares,
     stock_states,
 )
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of
-from dyelot.analysis.demand.weeks import Weeks
+from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
 from dyelot.feedback.progress import track
 from dyelot.numeric.compiled import kernel
 from dyelot.settings import cores

@@ -150,11 +150,6 @@ def looked_up(values: pl.Series, by: str = "item") -> pl.Expr:
     return pl.lit(values.extend_constant(None, 1)).gather(pl.col(by).fill_null(len(values)))
 
 
-def days_of(dates: pl.Series) -> NDArray[np.int32]:
-    """Return dates as days from 1970."""
-    return dates.cast(pl.Int32).to_numpy()
-
-
 def _starts(owners: NDArray[np.integer], count: int) -> Numbers:
     """Return where each owner's run starts in a sorted array, and then where the last one ends."""
     return np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])

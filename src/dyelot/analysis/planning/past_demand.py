@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.periods import Weeks, weeks_between
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.evidence import Floats
 from dyelot.analysis.demand.life import DEAD
@@ -14,7 +15,6 @@ from dyelot.analysis.demand.panel import Panel, map_panels
 from dyelot.analysis.demand.prices import SAME_PRICE
 from dyelot.analysis.demand.restoring import hidden_demand
 from dyelot.analysis.demand.shop import Shop
-from dyelot.analysis.demand.weeks import Weeks, weeks_between
 from dyelot.analysis.planning.basis import Basis, Days
 
 _LEAD = dt.timedelta(weeks=27)  # before the first window, in which full prices and stock show

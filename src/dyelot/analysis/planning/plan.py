@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar, span
 from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
 from dyelot.analysis.planning.basis import Days, choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
 from dyelot.analysis.planning.units import with_units
 from dyelot.analysis.planning.words import plan_notes, with_advice
-from dyelot.analysis.trends.calendar import Calendar, span
 from dyelot.arguments import (
     DateLike,
     PathLike,

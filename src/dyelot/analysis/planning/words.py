@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import span
 from dyelot.analysis.demand.markdowns import Elasticity
 from dyelot.analysis.planning.basis import Basis
-from dyelot.analysis.trends.calendar import span
 from dyelot.feedback.summary import pluralise
 
 Row = dict[str, Any]

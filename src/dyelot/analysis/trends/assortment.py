@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.shop import looked_up
-from dyelot.analysis.trends.calendar import Calendar
 
 MAX_PERIODS = 1 << 20
 """More than any period number. It ends an open span, and packs an item and a period in one key."""

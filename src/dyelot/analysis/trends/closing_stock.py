@@ -8,11 +8,11 @@ import math
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.periods import Weeks, days_of
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.counts import UNKNOWN, Counts, Ints
 from dyelot.analysis.demand.shelf import Flags
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, days_of, looked_up
-from dyelot.analysis.demand.weeks import Weeks
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, looked_up
 from dyelot.numeric.compiled import kernel
 
 _SKUS_PER_CHUNK = 16_384

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.shop import Shop, looked_up
 from dyelot.analysis.trends.assortment import MAX_PERIODS, count_items_listed, listed_spans
-from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.closing_stock import closing_days, closing_stock
 from dyelot.analysis.trends.last_week import last_week_table
 from dyelot.analysis.trends.pricing import price_aggregations, with_full_price_and_cost

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from dyelot.analysis.demand.weeks import come_by_the_month
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.calendar.periods import come_by_the_month
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.store.schemas import SCHEMAS
 
 _WEEKS_BACK_BY_PREFIX = {"": 0, "week_before_": 1, "last_year_": 52}  # prefixes of column names

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.trends.facts import CELL_KEYS, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_significance
 from dyelot.analysis.trends.range_effects import (

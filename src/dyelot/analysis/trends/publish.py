@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.shop import Reader, gather_shop
 from dyelot.analysis.trends.appeal import appeal_tables
-from dyelot.analysis.trends.calendar import Calendar
 from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecasts import category_forecasts, forecast_table
 from dyelot.analysis.trends.outlook import outlook_table

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.periods import Weeks, weeks_between
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.analysis.demand.contests import Contests, find_contests
 from dyelot.analysis.demand.counts import Counts
 from dyelot.analysis.demand.evidence import Floats
@@ -18,8 +20,6 @@ from dyelot.analysis.demand.panel import Panel, listed_in, map_panels
 from dyelot.analysis.demand.prices import SAME_PRICE
 from dyelot.analysis.demand.shelf import Flags, Reals
 from dyelot.analysis.demand.shop import Numbers, Shop
-from dyelot.analysis.demand.weeks import Weeks, weeks_between
-from dyelot.analysis.trends.calendar import Calendar
 from dyelot.numeric.compiled import kernel
 
 # The columns of `WeeklySummary.items`, in the order in which the two kernels return them. All but

@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.analysis.demand.shop import Numbers, days_of
-
 _MONTHLY = 28  # days between dates with sales, as a rule
 _WEEK = 7
+
+
+def days_of(dates: pl.Series) -> NDArray[np.int32]:
+    """Return dates as days from 1970."""
+    return dates.cast(pl.Int32).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Weeks:
         """The date by which each belongs to a period or a season."""
         return pl.Series("date", (self.edges[:-1] + self.edges[1:]) // 2).cast(pl.Date)
 
-    def holding(self, days: NDArray[np.int32]) -> Numbers:
+    def holding(self, days: NDArray[np.int32]) -> NDArray[np.int64]:
         """Return the week of each day: -1 before the first, and their count after the last."""
         every_day = np.arange(self.edges[0] - 1, self.edges[-1] + 1)
         weeks = np.searchsorted(self.edges, every_day, side="right") - 1

@@ -3,7 +3,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from dyelot.analysis.trends.calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import Calendar
 from dyelot.settings import TrendsSettings
 
 WEEKEND = (6, 7)

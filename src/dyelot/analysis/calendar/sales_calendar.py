@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.analysis.trends import retail
+from dyelot.analysis.calendar import retail
 from dyelot.settings import TrendsSettings, Weekday
 
 _THIN = 0.05  # a period with less than this share of the usual lines is not fully there
