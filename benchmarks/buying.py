@@ -9,7 +9,7 @@ import polars as pl
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
-from dyelot.analysis.planning.basis import Days
+from dyelot.analysis.planning.basis import DateRange
 from dyelot.analysis.planning.plan import plan_from
 from tests.simulation import SIZES, Recipe, full_price_sales, simulate
 
@@ -25,8 +25,8 @@ SHOPS = {
     "no stock and no launch dates": Recipe(has_stock=False, has_launches=False),
 }
 SEASONS = [
-    Days(dt.date(2019, 9, 1), dt.date(2020, 2, 29)),
-    Days(dt.date(2020, 3, 1), dt.date(2020, 8, 31)),
+    DateRange(dt.date(2019, 9, 1), dt.date(2020, 2, 29)),
+    DateRange(dt.date(2020, 3, 1), dt.date(2020, 8, 31)),
 ]
 OVERALL = pl.col("category").is_null()
 

@@ -9,7 +9,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecaster import (
@@ -25,7 +25,7 @@ SHUFFLES = 100
 
 
 def _facts(store: dyelot.Store, items: pl.DataFrame) -> Facts:
-    calendar = Calendar(
+    calendar = SalesCalendar(
         TrendsSettings(), store.sales.group_by("date").len().collect(), dt.date.today()
     )
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.planning.basis import Days
+from dyelot.analysis.planning.basis import DateRange
 from dyelot.analysis.planning.plan import plan_from
 from dyelot.analysis.trends.appeal import appeal_tables
 from dyelot.analysis.trends.facts import gather_facts
@@ -72,7 +72,7 @@ class Simulated:
     def facts(self, **settings):
         sales = self.read("sales")
         days = sales.group_by("date").len().collect()
-        calendar = Calendar(TrendsSettings(**settings), days, dt.date(2030, 1, 1))
+        calendar = SalesCalendar(TrendsSettings(**settings), days, dt.date(2030, 1, 1))
         return gather_facts(gather_shop(self.read, sales), calendar)
 
     def appeal(self, name="appeal"):
@@ -117,7 +117,7 @@ def full_price_sales(seed, recipe):
     plan's range holds the demand.
     """
     shop = simulate(seed, replace(recipe, weeks=130, styles=recipe.styles * 130 // 104))
-    season = Days(START + dt.timedelta(weeks=104), START + dt.timedelta(weeks=130, days=-1))
+    season = DateRange(START + dt.timedelta(weeks=104), START + dt.timedelta(weeks=130, days=-1))
     cell = ["category", "family", "shade"]
     items = shop.tables["items"].select("item_id", *cell)
     wanted = shop.wanted.filter(pl.col("date") >= season.first).join(items, on="item_id")

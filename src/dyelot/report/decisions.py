@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar, span
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar, format_date_range
 from dyelot.analysis.trends.appeal import controlled_confounders
 from dyelot.feedback.summary import join_words, pluralise
 from dyelot.report.columns import Row, format_points
@@ -55,7 +55,7 @@ class Finding(NamedTuple):
     detail: str = ""
 
 
-def describe_comparison(calendar: Calendar) -> str:
+def describe_comparison(calendar: SalesCalendar) -> str:
     """Return a sentence that says which two date ranges the trends compare, or why none are."""
     comparison = calendar.comparison
     if comparison is None:
@@ -63,8 +63,8 @@ def describe_comparison(calendar: Calendar) -> str:
             f"Trends need at least two complete {calendar.settings.period}s of sales to compare, "
             "and there are fewer so far."
         )
-    recent = span(*calendar.days(comparison.recent))
-    earlier = span(*calendar.earlier_days)
+    recent = format_date_range(*calendar.days(comparison.recent))
+    earlier = format_date_range(*calendar.earlier_days)
     if comparison.kind == "last_year":
         return f"Sales for {recent} are compared with the same period last year, {earlier}."
     return (

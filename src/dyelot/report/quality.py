@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import span
+from dyelot.analysis.calendar.sales_calendar import format_date_range
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
 from dyelot.analysis.trends.shares import revenue_currencies
@@ -213,10 +213,11 @@ def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
     partial = sorted(periods_with_sales - set(calendar.complete))
     if partial:
         names = "; ".join(
-            span(*calendar.days([number])) for number in partial[-_MAX_NAMES_IN_SENTENCE:]
+            format_date_range(*calendar.days([number]))
+            for number in partial[-_MAX_NAMES_IN_SENTENCE:]
         )
         yield f"Trends and forecasts leave out these periods, whose sales are incomplete: {names}."
-    empty = set(calendar.span) - periods_with_sales
+    empty = set(calendar.trading_periods) - periods_with_sales
     if empty:
         yield (
             f"The shop has no sales at all for {pluralise(len(empty), calendar.settings.period)}, "

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report.columns import POINTS, SHARE, CellFormat, Column, PageTable, page_table
 
@@ -21,14 +21,14 @@ _ERROR_HEADINGS = {
 
 
 def share_series(
-    trends: pl.DataFrame, forecasts: pl.DataFrame, calendar: Calendar
+    trends: pl.DataFrame, forecasts: pl.DataFrame, calendar: SalesCalendar
 ) -> dict[str, Any]:
     """Return the JSON data for the charts of each family's share of units, past and forecast.
 
     `periods` holds the first day of each recent period, and `partial` marks the incomplete periods.
     `shares` pairs each family with its share in each period. `forecasts` is keyed by family.
     """
-    date_range = calendar.days(calendar.span[-_MAX_PERIODS:])
+    date_range = calendar.days(calendar.trading_periods[-_MAX_PERIODS:])
     rows = trends.filter(pl.col("period").is_between(*date_range)).drop_nulls("unit_share")
     shares = rows.with_columns(pl.col("unit_share").round(_SHARE_DECIMALS))
     wide = shares.pivot("family", index=["period", "partial"], values="unit_share")
@@ -49,7 +49,7 @@ def share_series(
     }
 
 
-def forecast_tables(forecasts: pl.DataFrame, calendar: Calendar) -> list[PageTable]:
+def forecast_tables(forecasts: pl.DataFrame, calendar: SalesCalendar) -> list[PageTable]:
     """Return two tables by future period: each family's forecast share, and the backtest errors.
 
     The list is empty if there are no forecasts.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import span
+from dyelot.analysis.calendar.sales_calendar import format_date_range
 from dyelot.analysis.trends.facts import HAS_FAMILY
 from dyelot.analysis.trends.forecasts import MAX_CATEGORIES
 from dyelot.analysis.trends.publish import Trends
@@ -124,7 +124,7 @@ class ViewBuilder:
             return f"{pluralise(item_count, 'item')} listed"
         facts = self._trends.facts
         units = pluralise(int(_filter_category(facts.sold, category)["units"].sum()), "unit")
-        return f"{units}, {span(facts.calendar.first, facts.calendar.last)}"
+        return f"{units}, {format_date_range(facts.calendar.first, facts.calendar.last)}"
 
     def _sales_sections(
         self, trends: Trends, category: str | None, colours: ColourTables
@@ -143,7 +143,7 @@ class ViewBuilder:
             trend_findings(families, shades),
             describe_comparison(calendar),
             describe_appeal_controls(_category_or_overall_rows(trends.tables["appeal"], category)),
-            span(*date_range),
+            format_date_range(*date_range),
             *self._last_week_section(category),
             share_series(over_time, forecasts, calendar),
             forecast_tables(forecasts, calendar),
@@ -164,7 +164,8 @@ class ViewBuilder:
             )
             return note, None
         first_day = last_week["week"][0]
-        note = f"The latest full week of sales is {span(first_day, first_day + dt.timedelta(6))}."
+        week = format_date_range(first_day, first_day + dt.timedelta(6))
+        note = f"The latest full week of sales is {week}."
         rows = _filter_category(last_week, category)
         if rows.is_empty():
             note += " Nothing sold in that week, the week before, or the same week last year."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import span
+from dyelot.analysis.calendar.sales_calendar import format_date_range
 from dyelot.analysis.demand.shop import known_category
 from dyelot.arguments import PathLike, as_optional_text, as_path
 from dyelot.errors import InputError
@@ -198,7 +198,8 @@ def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
         days = compared.select("recent_from", "recent_to", "earlier_from", "earlier_to").row(0)
         notes += [
             "Units sold for families, shades and items are net of returns, and cover "
-            f"{span(*days[:2])}. Changes are compared with {span(*days[2:])}. The low and high "
+            f"{format_date_range(*days[:2])}. Changes are compared with "
+            f"{format_date_range(*days[2:])}. The low and high "
             "columns beside a change or an appeal give its 95% confidence interval.",
             "Appeal shows how well a colour sells compared with the other colours of the same "
             "style, where 1 is average. If appeal does not account for stock, a colour that sold "

@@ -3,7 +3,7 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.settings import TrendsSettings
 
 WEEKEND = (6, 7)
@@ -31,4 +31,4 @@ TODAY = dt.date(2024, 8, 31)
 def test_a_closed_day_does_not_make_a_period_partial(period, first, last, closed, complete):
     days = pl.date_range(*map(dt.date.fromisoformat, (first, last)), eager=True).to_frame("date")
     lines = days.filter(~pl.col("date").dt.weekday().is_in(closed)).with_columns(len=10)
-    assert Calendar(TrendsSettings(period=period), lines, TODAY).complete == complete
+    assert SalesCalendar(TrendsSettings(period=period), lines, TODAY).complete == complete

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dyelot.analysis.calendar.periods import days_of
+from dyelot.analysis.calendar.periods import days_since_epoch
 from dyelot.analysis.demand.counts import UNKNOWN, Stock
 from dyelot.analysis.demand.life import ALIVE, BORDER, DEAD, LISTED, UNTOLD, lives
 from dyelot.analysis.demand.shelf import IN_STOCK, NOT_KNOWN, OUT, SELLS_OUT, stock_states
@@ -71,7 +71,7 @@ def stock_on(edges, counts, sales=()):
         None,
     )
     stock = Stock(gather_shop(shop.read, shop.read("sales")))
-    (grid,) = stock.on((days_of(pl.Series([day(n) for n in edges], dtype=pl.Date)), False))
+    (grid,) = stock.on((days_since_epoch(pl.Series([day(n) for n in edges], dtype=pl.Date)), False))
     return grid.of(slice(0, 1))[0].tolist()
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 import dyelot
 from dyelot import InputError
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.planning.basis import Days, choose_basis
+from dyelot.analysis.planning.basis import DateRange, choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.plan import plan_from
 from tests.running import command
 from tests.simulation import ELASTICITY, SIZES, START, Recipe, Simulated, full_price_sales, simulate
 
-SPRING = Days(dt.date(2025, 1, 1), dt.date(2025, 6, 30))
+SPRING = DateRange(dt.date(2025, 1, 1), dt.date(2025, 6, 30))
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def shop():
 def test_it_recovers_what_was_wanted_at_full_price(recipe):
     made = simulate(1, recipe)
     sales = made.read("sales")
-    traded = Days(START, START + dt.timedelta(weeks=104, days=-1))
+    traded = DateRange(START, START + dt.timedelta(weeks=104, days=-1))
     basis = choose_basis(SPRING, traded)
     days = sales.group_by("date").len().collect()
     history = read_history(gather_shop(made.read, sales), basis, traded, days)
@@ -67,7 +67,7 @@ def test_units_are_whole_and_sum_to_the_total(shop, units, category):
 
 
 def test_nothing_from_its_first_day_on_is_used(shop):
-    autumn = Days(dt.date(2024, 7, 1), dt.date(2024, 12, 29))
+    autumn = DateRange(dt.date(2024, 7, 1), dt.date(2024, 12, 29))
 
     def until_then(name):
         rows = shop.read(name)
@@ -77,12 +77,12 @@ def test_nothing_from_its_first_day_on_is_used(shop):
 
 
 def test_with_too_little_history_it_says_so(shop):
-    made = plan_from(shop.read, Days(dt.date(2023, 7, 1), dt.date(2023, 12, 31)), 1000)
+    made = plan_from(shop.read, DateRange(dt.date(2023, 7, 1), dt.date(2023, 12, 31)), 1000)
     assert "Too little history" in made.notes[0]
     assert set(made.rows["action"]) == {"unsure"}
     assert made.rows["reason"].str.contains("Too little history").all()
     with pytest.raises(InputError, match="too little history"):
-        plan_from(shop.read, Days(START, START), 1000)
+        plan_from(shop.read, DateRange(START, START), 1000)
 
 
 @pytest.mark.parametrize(

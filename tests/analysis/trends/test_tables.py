@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from dyelot import InputError
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.forecaster import (
     backtest,
@@ -196,7 +196,7 @@ def half_widths(units):
         out_of_stock_weeks=0,
     )
     days = pl.date_range(dt.date(2022, 1, 1), dt.date(2023, 12, 31), eager=True).to_frame("date")
-    calendar = Calendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
+    calendar = SalesCalendar(TrendsSettings(), days.with_columns(len=1), dt.date.today())
     empty = items.select(
         "category", "family", number=0, listed_units=0, items_listed=0, options=0
     ).clear()

@@ -35,7 +35,7 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Calendar:
+class SalesCalendar:
     """The periods from the first sale to the last."""
 
     settings: TrendsSettings
@@ -52,7 +52,7 @@ class Calendar:
         return cast("dt.date", self.lines["date"].max())
 
     @property
-    def year(self) -> int:
+    def periods_per_year(self) -> int:
         """How many periods a year has."""
         return 12 if self.settings.period == "month" else 52
 
@@ -97,7 +97,7 @@ class Calendar:
         after = pl.select(self.start(pl.lit(periods[-1] + 1))).item()
         return first, after - _DAY
 
-    def a_year_on(self, date: pl.Expr) -> pl.Expr:
+    def a_year_later(self, date: pl.Expr) -> pl.Expr:
         """Return the day that a date faces a year later. Whole weeks keep its weekday."""
         if self.settings.period == "month" and not self._has_retail_months:
             return date.dt.offset_by("1y")
@@ -132,18 +132,18 @@ class Calendar:
         )
         periods = periods.filter(size >= _THIN * size.median()).sort("number")
         # An era is a run of periods with no gap of over a year.
-        era = (number.diff() > self.year).fill_null(False).cum_sum()
+        era = (number.diff() > self.periods_per_year).fill_null(False).cum_sum()
         return periods.with_columns(era=era).filter(size.sum().over("era") >= _THIN * size.sum())
 
     @cached_property
-    def span(self) -> range:
+    def trading_periods(self) -> range:
         """The periods from the first of real trade to the last."""
         return range(self._trading["number"][0], self._trading["number"][-1] + 1)
 
     @cached_property
     def complete(self) -> list[int]:
         """The periods that the sales cover whole, but for days on which the shop was closed."""
-        first_day, last_day = self.days(self.span)
+        first_day, last_day = self.days(self.trading_periods)
         first_sale, last_sale = self._trading["first"][0], self._trading["last"][-1]
         closed = self._closing_habits(first_sale, last_sale)
         before = _chances(closed, _days(first_day, first_sale - _DAY))
@@ -175,10 +175,12 @@ class Calendar:
     def comparison(self) -> Comparison | None:
         """Compare with the same season last year if there is one, else with the time before."""
         known = self.complete
-        most = max(round(self.settings.window * self.year / 12), 1)
-        recent = [n for n in known[-most:] if n > known[-1] - most and n - self.year in known]
+        most = max(round(self.settings.window * self.periods_per_year / 12), 1)
+        recent = [
+            n for n in known[-most:] if n > known[-1] - most and n - self.periods_per_year in known
+        ]
         if recent:
-            return Comparison("last_year", recent, [n - self.year for n in recent])
+            return Comparison("last_year", recent, [n - self.periods_per_year for n in recent])
         length = min(most, len(known) // 2)
         if not length:
             return None
@@ -187,7 +189,7 @@ class Calendar:
     @property
     def recent_periods(self) -> list[int]:
         """The recent periods of the comparison, or all of them if nothing is compared."""
-        return self.comparison.recent if self.comparison else list(self.span)
+        return self.comparison.recent if self.comparison else list(self.trading_periods)
 
     def is_recent(self, date: pl.Expr) -> pl.Expr:
         """Mark the dates in `recent_periods`."""
@@ -196,7 +198,7 @@ class Calendar:
     def is_earlier(self, date: pl.Expr) -> pl.Expr:
         """Mark the dates that the recent ones are compared with. Last year's are restated."""
         if self.comparison and self.comparison.kind == "last_year":
-            return self.is_recent(self.a_year_on(date))
+            return self.is_recent(self.a_year_later(date))
         return self.number(date).is_in(self.comparison.earlier if self.comparison else [])
 
     @property
@@ -209,7 +211,7 @@ class Calendar:
         return self.days(self.comparison.earlier)
 
 
-def span(first: dt.date, last: dt.date) -> str:
+def format_date_range(first: dt.date, last: dt.date) -> str:
     """Spell a run of days: as months, if it is whole months."""
     whole_months = first.day == 1 and (last + dt.timedelta(1)).day == 1
     if not whole_months:

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.analysis.calendar.periods import days_of
+from dyelot.analysis.calendar.periods import days_since_epoch
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
 from dyelot.numeric.compiled import inner_without_refcounts, kernel
 from dyelot.retail.sales.matching import SKU_KEY, match_skus, within_feeds
@@ -32,7 +32,7 @@ class Counts:
 
     def __init__(self, edges: Ints, skus: int, dates: pl.Series, *, carry: bool = False) -> None:
         """With `carry`, a count on one edge also serves for the next, until a later one comes."""
-        days = days_of(dates)
+        days = days_since_epoch(dates)
         self.edges = edges
         self.last_edge = int(np.searchsorted(edges, days.max(initial=0)))
         """The one that the last count serves."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import Weeks, days_of
+from dyelot.analysis.calendar.periods import Periods, days_since_epoch
 from dyelot.analysis.demand.counts import Counts, Ints
 from dyelot.analysis.demand.life import listed_weeks, lives
 from dyelot.analysis.demand.prices import price_depths, weekly_prices
@@ -73,7 +73,7 @@ class Panel(NamedTuple):
         return price_depths(self.price, self.full_prices, self.first_items)
 
 
-def map_panels(shop: Shop, weeks: Weeks, counts: Counts, use: Callable[[Panel], T]) -> list[T]:
+def map_panels(shop: Shop, weeks: Periods, counts: Counts, use: Callable[[Panel], T]) -> list[T]:
     """Make each block's panel, and keep only what `use` makes of it."""
     group_skus = shop.first_skus[shop.first_items]
     load = group_skus + shop.first_items  # an item without a SKU takes room too
@@ -93,7 +93,7 @@ def map_panels(shop: Shop, weeks: Weeks, counts: Counts, use: Callable[[Panel], 
     return results
 
 
-def _sales_by_block(shop: Shop, weeks: Weeks, first_skus: Numbers) -> tuple[Lines, Numbers]:
+def _sales_by_block(shop: Shop, weeks: Periods, first_skus: Numbers) -> tuple[Lines, Numbers]:
     """Sort the lines by block, with their week as `day`. Returns also where each block starts."""
     block_of = np.repeat(np.arange(len(first_skus) - 1, dtype=np.int32), np.diff(first_skus))
     sizes = np.zeros(len(first_skus), np.int64)
@@ -103,13 +103,13 @@ def _sales_by_block(shop: Shop, weeks: Weeks, first_skus: Numbers) -> tuple[Line
     sku, day, units = np.zeros((3, starts[-1]), np.int32)
     sales = Lines(sku, day, units, paid=np.zeros(starts[-1], np.float32))
     free = starts.copy()
-    week_of = weeks.holding(np.arange(weeks.edges[0], weeks.edges[-1], dtype=np.int32))
+    week_of = weeks.index_of(np.arange(weeks.edges[0], weeks.edges[-1], dtype=np.int32))
     for lines in shop.batches():
         _sort_into(sales, free, lines, block_of, week_of, weeks.edges[0])
     return sales, starts
 
 
-def _panel(shop: Shop, weeks: Weeks, counts: Counts, first_items: Numbers, sales: Lines) -> Panel:
+def _panel(shop: Shop, weeks: Periods, counts: Counts, first_items: Numbers, sales: Lines) -> Panel:
     start, stop = first_items[0], first_items[-1]
     skus = slice(shop.first_skus[start], shop.first_skus[stop])
     first_skus = shop.first_skus[start : stop + 1] - skus.start
@@ -158,15 +158,15 @@ def _unknown_shelf(units: Ints) -> tuple[Reals, Ints, Flags, SellOuts]:
     return np.ones(units.shape, np.float32), units, np.zeros(units.shape, np.bool_), none
 
 
-def listed_in(shop: Shop, weeks: Weeks, start: int, stop: int) -> States:
+def listed_in(shop: Shop, weeks: Periods, start: int, stop: int) -> States:
     """Return what the listings say of a run of items, in weeks or in any other periods."""
     low, high = shop.stays["item"].search_sorted(pl.Series([start, stop], dtype=pl.UInt32))
     stays = shop.stays[low:high]
     last = stays["last"].cast(pl.Int32).fill_null(_FAR).to_numpy()
     return listed_weeks(
         stays["item"].to_numpy().astype(np.int64) - start,
-        weeks.holding(days_of(stays["start"])).clip(0),
-        (weeks.holding(last) + 1).clip(max=len(weeks)),
+        weeks.index_of(days_since_epoch(stays["start"])).clip(0),
+        (weeks.index_of(last) + 1).clip(max=len(weeks)),
         shop.goods["launched"][start:stop].is_not_null().to_numpy(writable=True),
         len(weeks),
     )

@@ -11,7 +11,7 @@ _HALF_A_YEAR = dt.timedelta(181)
 _SHORTEST_TREND = 56  # days that have a year before them
 
 
-class Days(NamedTuple):
+class DateRange(NamedTuple):
     """From one day to another, both included."""
 
     first: dt.date
@@ -21,25 +21,25 @@ class Days(NamedTuple):
     def length(self) -> int:
         return max((self.last - self.first).days + 1, 0)
 
-    def years_back(self, years: int) -> "Days":
-        return Days(*pl.Series(self).dt.offset_by(f"{-years}y"))
+    def years_back(self, years: int) -> "DateRange":
+        return DateRange(*pl.Series(self).dt.offset_by(f"{-years}y"))
 
-    def within(self, other: "Days") -> "Days":
-        return Days(max(self.first, other.first), min(self.last, other.last))
+    def within(self, other: "DateRange") -> "DateRange":
+        return DateRange(max(self.first, other.first), min(self.last, other.last))
 
 
 class Basis(NamedTuple):
     """The windows of a plan."""
 
-    season: Days
+    season: DateRange
     """The same days in an earlier year, as far as the sales cover them, or else the latest."""
     years_back: int | None
     """None if the sales do not reach the same season."""
     coverage: float
     """The share of the planned days that `season` stands for."""
-    year: Days
+    year: DateRange
     """The last year of sales."""
-    trend: tuple[Days, Days] | None
+    trend: tuple[DateRange, DateRange] | None
     """The latest days and the same a year before, if the sales reach so far."""
 
     @property
@@ -47,13 +47,13 @@ class Basis(NamedTuple):
         return min(days.first for days in (self.season, self.year, *(self.trend or ())))
 
 
-def choose_basis(planned: Days, history: Days) -> Basis:
+def choose_basis(planned: DateRange, history: DateRange) -> Basis:
     """Take the latest year that covers the season well, or else the one that covers it best."""
     seasons = {years: planned.years_back(years).within(history) for years in _YEARS_BACK}
     coverage = {years: days.length / planned.length for years, days in seasons.items()}
     best = max(_YEARS_BACK, key=lambda years: min(coverage[years], _WELL_COVERED))
-    latest = Days(history.last - _HALF_A_YEAR, history.last)
-    year = Days(history.last - dt.timedelta(364), history.last).within(history)
+    latest = DateRange(history.last - _HALF_A_YEAR, history.last)
+    year = DateRange(history.last - dt.timedelta(364), history.last).within(history)
     then = latest.years_back(1).within(history)
     trend = (then.years_back(-1), then) if then.length >= _SHORTEST_TREND else None
     if coverage[best] < _COVERED:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import Weeks, weeks_between
+from dyelot.analysis.calendar.periods import Periods, demand_weeks
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.evidence import Floats
 from dyelot.analysis.demand.life import DEAD
@@ -15,7 +15,7 @@ from dyelot.analysis.demand.panel import Panel, map_panels
 from dyelot.analysis.demand.prices import SAME_PRICE
 from dyelot.analysis.demand.restoring import hidden_demand
 from dyelot.analysis.demand.shop import Shop
-from dyelot.analysis.planning.basis import Basis, Days
+from dyelot.analysis.planning.basis import Basis, DateRange
 
 _LEAD = dt.timedelta(weeks=27)  # before the first window, in which full prices and stock show
 _ALONE, _LONGEST = 56, 182  # days for which a style, and a colourway beside others, is missed
@@ -43,10 +43,10 @@ class History(NamedTuple):
         return float(self.items.filter(then=0)["now"].sum()) / now if now else 1.0
 
 
-def read_history(shop: Shop, basis: Basis, days: Days, sales: pl.DataFrame) -> History:
+def read_history(shop: Shop, basis: Basis, days: DateRange, sales: pl.DataFrame) -> History:
     """`days` are those of real trade, and `sales` has each `date` with its lines as `len`."""
     stock = Stock(shop, before=days.last + dt.timedelta(1))
-    weeks = weeks_between(max(days.first, basis.first - _LEAD), days.last, sales, stock.dates)
+    weeks = demand_weeks(max(days.first, basis.first - _LEAD), days.last, sales, stock.dates)
     (counts,) = stock.on((weeks.edges, False))
     elasticity = fit_elasticity(map_panels(shop, weeks, counts, price_changes))
     season = _shares_in(weeks, basis.season)
@@ -82,7 +82,7 @@ def read_history(shop: Shop, basis: Basis, days: Days, sales: pl.DataFrame) -> H
     return History(shop.goods.hstack(found).drop_nulls("family"), elasticity)
 
 
-def _shares_in(weeks: Weeks, days: Days) -> np.ndarray:
+def _shares_in(weeks: Periods, days: DateRange) -> np.ndarray:
     """Return the share of each week that lies within some days."""
     first, last = ((day - dt.date(1970, 1, 1)).days for day in days)
     within = np.diff(weeks.edges.clip(first, last + 1))

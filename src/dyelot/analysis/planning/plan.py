@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar, span
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar, format_date_range
 from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
-from dyelot.analysis.planning.basis import Days, choose_basis
+from dyelot.analysis.planning.basis import DateRange, choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
 from dyelot.analysis.planning.units import with_units
@@ -58,12 +58,12 @@ def plan(
 
     The units are whole and sum to `units`. With a `category`, all go to that one.
     """
-    season = Days(as_date(first, "first"), as_date(last, "last"))
+    season = DateRange(as_date(first, "first"), as_date(last, "last"))
     units, category = as_positive_integer(units, "units"), as_optional_text(category, "category")
     return plan_from(as_store(store).table, season, units, category)
 
 
-def plan_from(read: Reader, planned: Days, units: int, category: str | None = None) -> Plan:
+def plan_from(read: Reader, planned: DateRange, units: int, category: str | None = None) -> Plan:
     """Do `plan` for tables that `read` gives."""
     _check(planned, units)
     sales = read("sales").filter(pl.col("date") < planned.first)
@@ -85,7 +85,7 @@ def plan_from(read: Reader, planned: Days, units: int, category: str | None = No
     if cells["sold"].sum() < _FEWEST_SOLD:
         raise InputError(
             f"there is too little history: {cells['sold'].sum():.0f} units with a colour sold in "
-            f"{span(*basis.season)}, and a plan needs {_FEWEST_SOLD}."
+            f"{format_date_range(*basis.season)}, and a plan needs {_FEWEST_SOLD}."
         )
     cells = with_units(cells, units, history.renewal, is_seasonal=basis.years_back is not None)
     notes = plan_notes(cells, basis, history.elasticity)
@@ -96,7 +96,7 @@ def plan_from(read: Reader, planned: Days, units: int, category: str | None = No
     return Plan(cells.sort(order).select(COLUMNS), notes)
 
 
-def _check(planned: Days, units: int) -> None:
+def _check(planned: DateRange, units: int) -> None:
     if not 0 < planned.length <= _LONGEST:
         raise InputError(
             "the first day (--from, or `first`) must not be after the last (--to, or `last`), "
@@ -106,13 +106,15 @@ def _check(planned: Days, units: int) -> None:
         raise InputError(f"`units` must be at most {_MOST_UNITS:,}, not {units:,}")
 
 
-def _traded(days: pl.DataFrame) -> Days:
+def _traded(days: pl.DataFrame) -> DateRange:
     """Return the days of real trade, which a mistyped year does not stretch."""
-    calendar = Calendar(TrendsSettings(), days, dt.date.max)
-    return Days(*calendar.days(calendar.span)).within(Days(calendar.first, calendar.last))
+    calendar = SalesCalendar(TrendsSettings(), days, dt.date.max)
+    return DateRange(*calendar.days(calendar.trading_periods)).within(
+        DateRange(calendar.first, calendar.last)
+    )
 
 
-def _left_out(shop: Shop, season: Days) -> list[str]:
+def _left_out(shop: Shop, season: DateRange) -> list[str]:
     has_colour = looked_up(shop.goods["family"].is_not_null()).fill_null(False)
     units = pl.col("quantity").clip(0)
     lines = shop.lines.lazy().filter(pl.col("date").is_between(*season))

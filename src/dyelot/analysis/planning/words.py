@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import span
+from dyelot.analysis.calendar.sales_calendar import format_date_range
 from dyelot.analysis.demand.markdowns import Elasticity
 from dyelot.analysis.planning.basis import Basis
 from dyelot.feedback.summary import pluralise
@@ -91,7 +91,7 @@ def plan_notes(cells: pl.DataFrame, basis: Basis, elasticity: Elasticity) -> lis
 
 
 def _of_history(basis: Basis) -> list[str]:
-    season = span(*basis.season)
+    season = format_date_range(*basis.season)
     if basis.years_back is None:
         notes = [
             "Too little history: the sales do not reach the same season of an earlier year. The "
@@ -106,7 +106,7 @@ def _of_history(basis: Basis) -> list[str]:
     now, _ = basis.trend
     return [
         *notes,
-        f"It adds half of the clear changes of {span(*now)} on the year before.",
+        f"It adds half of the clear changes of {format_date_range(*now)} on the year before.",
     ]
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import looked_up
 
 MAX_PERIODS = 1 << 20
@@ -10,7 +10,7 @@ MAX_PERIODS = 1 << 20
 
 
 def listed_spans(
-    listings: pl.DataFrame, cell_of_item: pl.Series, calendar: Calendar
+    listings: pl.DataFrame, cell_of_item: pl.Series, calendar: SalesCalendar
 ) -> pl.DataFrame:
     """Convert the dates on which items were listed into spans of period numbers.
 

@@ -8,8 +8,8 @@ import math
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import Weeks, days_of
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.periods import Periods, days_since_epoch
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.counts import UNKNOWN, Counts, Ints
 from dyelot.analysis.demand.shelf import Flags
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, looked_up
@@ -19,21 +19,23 @@ _SKUS_PER_CHUNK = 16_384
 _MAX_COUNT_DELAY_DAYS = 7  # a count this soon after the last period still gives its closing stock
 
 
-def closing_days(calendar: Calendar, count_dates: pl.Series) -> Ints:
+def closing_days(calendar: SalesCalendar, count_dates: pl.Series) -> Ints:
     """Return the days on which to read opening and closing stock, as days since 1970.
 
     They are the boundaries of the trading periods. If the last period has no stock count but one
     follows within a week, the last boundary moves to the day of that count.
     """
-    edges = calendar.edges[calendar.span.start : calendar.span.stop + 1].copy()
-    late_counts = days_of(count_dates)[days_of(count_dates) > edges[-2]]
+    edges = calendar.edges[
+        calendar.trading_periods.start : calendar.trading_periods.stop + 1
+    ].copy()
+    late_counts = days_since_epoch(count_dates)[days_since_epoch(count_dates) > edges[-2]]
     if len(late_counts) and edges[-1] < late_counts.min() <= edges[-1] + _MAX_COUNT_DELAY_DAYS:
         edges[-1] = late_counts.min()
     return edges
 
 
 def closing_stock(
-    shop: Shop, calendar: Calendar, counts: Counts, receipts: pl.DataFrame, cells: pl.Series
+    shop: Shop, calendar: SalesCalendar, counts: Counts, receipts: pl.DataFrame, cells: pl.Series
 ) -> pl.DataFrame:
     """Return the closing stock, units sold and units received, by period `number` and `cell`.
 
@@ -41,7 +43,7 @@ def closing_stock(
     those SKUs whose closing stock is known. `received` is on rows of its own. `counts` has each
     SKU's stock on the `closing_days`, and `cells` has each item's cell.
     """
-    period_count, cell_of_item = len(calendar.span), cells.to_numpy().astype(np.int64)
+    period_count, cell_of_item = len(calendar.trading_periods), cells.to_numpy().astype(np.int64)
     is_stock_known = np.zeros((shop.skus.height, period_count), np.bool_)
     on_hand = np.zeros((cell_of_item.max(initial=0) + 1, period_count), np.int64)
     skus_counted, units = np.zeros_like(on_hand), np.zeros_like(on_hand)
@@ -61,14 +63,14 @@ def closing_stock(
         _share_known_stock_with_sizes(
             is_stock_known, shop.first_skus, is_item_id.to_numpy(writable=True)
         )
-        edges = calendar.edges[calendar.span.start : calendar.span.stop + 1]
+        edges = calendar.edges[calendar.trading_periods.start : calendar.trading_periods.stop + 1]
         for lines in shop.batches():
-            period_of_line = Weeks(edges).holding(lines.day)
+            period_of_line = Periods(edges).index_of(lines.day)
             _add_units_sold(lines, period_of_line, item_of_sku, cell_of_item, is_stock_known, units)
     cell, period = skus_counted.nonzero()
     stock = pl.DataFrame(
         {
-            "number": pl.Series(period + calendar.span.start, dtype=pl.Int32),
+            "number": pl.Series(period + calendar.trading_periods.start, dtype=pl.Int32),
             "cell": pl.Series(cell, dtype=pl.UInt32),
             "on_hand": on_hand[cell, period],
             "stocked_units": units[cell, period],
@@ -78,10 +80,12 @@ def closing_stock(
 
 
 def _units_received(
-    shop: Shop, calendar: Calendar, receipts: pl.DataFrame, cell_of_item: pl.Series
+    shop: Shop, calendar: SalesCalendar, receipts: pl.DataFrame, cell_of_item: pl.Series
 ) -> pl.DataFrame:
     """Sum the units `received` by day and `cell`, and give each sum its period `number`."""
-    in_span = receipts.lazy().filter(pl.col("date").is_between(*calendar.days(calendar.span)))
+    in_span = receipts.lazy().filter(
+        pl.col("date").is_between(*calendar.days(calendar.trading_periods))
+    )
     return (
         in_span.group_by("date", cell=looked_up(cell_of_item.gather(shop.skus["item"]), by="sku"))
         .agg(pl.col("received").sum())

@@ -2,14 +2,14 @@
 
 The finest grain that any table needs is the *cell*: a category, a colour family and a shade, and
 also a season if the trends are split by season. Each item is in exactly one cell, so counts of
-items can be added across cells. The column `number` is a period's number in the `Calendar`.
+items can be added across cells. The column `number` is a period's number in the `SalesCalendar`.
 """
 
 from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.shop import Shop, looked_up
 from dyelot.analysis.trends.assortment import MAX_PERIODS, count_items_listed, listed_spans
@@ -39,7 +39,7 @@ class Facts(NamedTuple):
     `category`, `family`, `shade` and `season` in place of the cell's number.
     """
 
-    calendar: Calendar
+    calendar: SalesCalendar
     matches: Matches
     """How the SKUs of the sales were matched to items."""
     has_styles: bool
@@ -70,7 +70,7 @@ class Facts(NamedTuple):
         return units.sort("units", "category", descending=[True, False])["category"]
 
 
-def gather_facts(shop: Shop, calendar: Calendar) -> Facts:
+def gather_facts(shop: Shop, calendar: SalesCalendar) -> Facts:
     """Aggregate a shop's sales, range and stock by period, category and colour.
 
     Each unit counts wholly to its item's colour family, even if the item has several colours.
@@ -119,7 +119,7 @@ def _assign_cells(items: pl.DataFrame, *, by_season: bool) -> tuple[pl.DataFrame
 
 
 def _summarise_with_stock(
-    shop: Shop, calendar: Calendar, cell_of_item: pl.Series
+    shop: Shop, calendar: SalesCalendar, cell_of_item: pl.Series
 ) -> tuple[WeeklySummary, pl.DataFrame, list[str]]:
     """Return the weekly summary, the closing stock, and the stock's SKUs that match no item.
 
@@ -138,7 +138,7 @@ def _summarise_with_stock(
 
 
 def _lines_with_period_and_cell(
-    shop: Shop, items: pl.DataFrame, spans: pl.DataFrame, calendar: Calendar
+    shop: Shop, items: pl.DataFrame, spans: pl.DataFrame, calendar: SalesCalendar
 ) -> pl.LazyFrame:
     """Return the shop's sales lines with their period `number`, their `cell` and `is_listed`.
 
@@ -175,7 +175,7 @@ def _sum_units_where(condition: pl.Expr) -> pl.Expr:
     return (QUANTITY * condition).sum()
 
 
-def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: SalesCalendar) -> pl.DataFrame:
     """Sum the sales lines by period `number`, `number_next_year`, cell, currency and channel.
 
     `number_next_year` is the period for which these lines are last year's sales. `units` is net of
@@ -189,7 +189,7 @@ def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.
         It is null for days beyond the last sale of a partial period, so that a partial period is
         compared with only as many days of last year.
         """
-        day = calendar.a_year_on(date)
+        day = calendar.a_year_later(date)
         number = calendar.number(day).cast(pl.Int32)
         return pl.when((day <= calendar.last) | number.is_in(calendar.complete)).then(number)
 
@@ -209,7 +209,9 @@ def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: Calendar) -> pl.
     return sums.collect(engine="streaming").cast({"currency": pl.String, "channel": pl.String})
 
 
-def _with_net_units(items: pl.DataFrame, lines: pl.LazyFrame, calendar: Calendar) -> pl.DataFrame:
+def _with_net_units(
+    items: pl.DataFrame, lines: pl.LazyFrame, calendar: SalesCalendar
+) -> pl.DataFrame:
     """Add each item's net units sold over all time, and in the two windows that trends compare."""
     is_recent = calendar.by_day(calendar.is_recent) if calendar.comparison else pl.lit(False)
     is_earlier = calendar.by_day(calendar.is_earlier)

@@ -44,10 +44,10 @@ def forecast_table(facts: Facts) -> pl.DataFrame:
         return pl.DataFrame(schema=SCHEMAS["forecasts"])
     units = sold.pivot("family", index="number", sort_columns=True).sort("number").fill_null(0)
     families = units.drop("number").columns
-    future_periods = calendar.span.stop + np.arange(calendar.year // 2)
+    future_periods = calendar.trading_periods.stop + np.arange(calendar.periods_per_year // 2)
     # A partial period may lie between the history and the future. It is forecast but not published.
     steps = future_periods - units["number"][-1] - 1
-    columns = _forecast_columns(_share_history(units), calendar.year, steps[-1] + 1)
+    columns = _forecast_columns(_share_history(units), calendar.periods_per_year, steps[-1] + 1)
     rows = pl.DataFrame({name: values[steps].ravel() for name, values in columns.items()})
     return rows.fill_nan(None).with_columns(
         period=calendar.start(pl.lit(pl.Series(future_periods.repeat(len(families))))),

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from dyelot.analysis.calendar.periods import come_by_the_month
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.periods import is_monthly
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.store.schemas import SCHEMAS
 
 _WEEKS_BACK_BY_PREFIX = {"": 0, "week_before_": 1, "last_year_": 52}  # prefixes of column names
 _REVENUE_DECIMALS = 6
 
 
-def last_week_table(lines: pl.LazyFrame, calendar: Calendar, cells: pl.DataFrame) -> pl.DataFrame:
+def last_week_table(
+    lines: pl.LazyFrame, calendar: SalesCalendar, cells: pl.DataFrame
+) -> pl.DataFrame:
     """Return the last complete week's units and revenue by channel, category and colour family.
 
     The week before and the same week last year are in columns beside them, which are null if the
@@ -22,7 +24,7 @@ def last_week_table(lines: pl.LazyFrame, calendar: Calendar, cells: pl.DataFrame
     and `cells` gives each cell's category and family.
     """
     weeks = replace(calendar, settings=calendar.settings.override(period="week"))
-    if not weeks.complete or come_by_the_month(calendar.lines["date"]):
+    if not weeks.complete or is_monthly(calendar.lines["date"]):
         return pl.DataFrame(schema=SCHEMAS["last_week"])
     last_week = weeks.complete[-1]
     complete_weeks = {

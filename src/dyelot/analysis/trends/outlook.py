@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.trends.facts import CELL_KEYS, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_significance
 from dyelot.analysis.trends.range_effects import (
@@ -101,7 +101,7 @@ def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
     return with_significance(rows).with_columns(verdict=verdict)
 
 
-def _describe_windows(calendar: Calendar) -> dict[str, str | dt.date | None]:
+def _describe_windows(calendar: SalesCalendar) -> dict[str, str | dt.date | None]:
     """Return the kind of comparison and the dates of its two windows, by the outlook's column.
 
     Every value is None if the history is too short for a comparison.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import Reader, gather_shop
 from dyelot.analysis.trends.appeal import appeal_tables
 from dyelot.analysis.trends.facts import Facts, gather_facts
@@ -37,7 +37,7 @@ def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Fact
     `read` gives the store's tables by name. Raises if the store has no sales.
     """
     sales = read("sales")
-    calendar = Calendar(options, sales.group_by("date").len().collect(), today)
+    calendar = SalesCalendar(options, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError(
             "the store has no sales yet. Load some with `dyelot sales FILE`, or see the "

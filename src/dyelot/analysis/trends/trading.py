@@ -24,7 +24,7 @@ def trading_table(facts: Facts) -> pl.LazyFrame:
         _last_year_sales(facts), on=_SALES_KEYS, how="full", coalesce=True, nulls_equal=True
     )
     rows = _with_stock_figures(facts, rows)
-    has_last_year = (pl.col("number") - calendar.year).is_in(calendar.complete)
+    has_last_year = (pl.col("number") - calendar.periods_per_year).is_in(calendar.complete)
     has_revenue = pl.lit(facts.sold["lines_with_revenue"].sum() > 0)
     rows = rows.with_columns(
         pl.col("units", "returns").fill_null(0),
@@ -91,7 +91,7 @@ def _last_year_sales(facts: Facts) -> pl.LazyFrame:
         facts.sold.lazy().drop_nulls("number_next_year").with_columns(number="number_next_year")
     )
     return (
-        shifted.filter(pl.col("number") < facts.calendar.span.stop)
+        shifted.filter(pl.col("number") < facts.calendar.trading_periods.stop)
         .group_by(_SALES_KEYS)
         .agg(
             last_year_units=pl.col("units").sum(),

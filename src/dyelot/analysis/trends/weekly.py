@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import Weeks, weeks_between
-from dyelot.analysis.calendar.sales_calendar import Calendar
+from dyelot.analysis.calendar.periods import Periods, demand_weeks
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.contests import Contests, find_contests
 from dyelot.analysis.demand.counts import Counts
 from dyelot.analysis.demand.evidence import Floats
@@ -68,21 +68,21 @@ class _PanelSummary(NamedTuple):
     """The options on sale in each of those cells, with shape (cells, recent periods)."""
 
 
-def comparison_weeks(calendar: Calendar, count_dates: pl.Series) -> Weeks:
+def comparison_weeks(calendar: SalesCalendar, count_dates: pl.Series) -> Periods:
     """Return the weeks that cover the recent and the earlier window, and a lead-in before them.
 
     Without a comparison, they cover all the trading periods. `count_dates` are the dates of the
     stock counts, which decide the day on which a week starts.
     """
-    first, last = calendar.days(calendar.span)
+    first, last = calendar.days(calendar.trading_periods)
     if calendar.comparison:
         first = max(first, calendar.earlier_days[0] - _LEAD_IN)
     first, last = max(first, calendar.first), min(last, calendar.last)
-    return weeks_between(first, last, calendar.lines, count_dates)
+    return demand_weeks(first, last, calendar.lines, count_dates)
 
 
 def summarise_weeks(
-    shop: Shop, calendar: Calendar, weeks: Weeks, counts: Counts, cells: pl.Series
+    shop: Shop, calendar: SalesCalendar, weeks: Periods, counts: Counts, cells: pl.Series
 ) -> WeeklySummary:
     """Collect the comparisons between colourways, each item's totals, and the options on sale.
 
@@ -97,8 +97,8 @@ def summarise_weeks(
     is_recent, is_earlier = (window.to_numpy(writable=True) for window in windows)
     periods = calendar.recent_periods
     edges = calendar.edges
-    start_weeks = weeks.holding(edges[periods]).clip(0)
-    stop_weeks = (weeks.holding(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
+    start_weeks = weeks.index_of(edges[periods]).clip(0)
+    stop_weeks = (weeks.index_of(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
     cell_of_item = cells.to_numpy().astype(np.int64)
 
     def summarise_panel(panel: Panel) -> _PanelSummary:
@@ -108,7 +108,7 @@ def summarise_weeks(
         price = panel.price if shop.has_styles else price_ratio
         panel_cells, cell_index = np.unique(cell_of_item[panel.items], return_inverse=True)
         options = np.zeros((len(panel_cells), len(periods)))
-        is_listed = listed_in(shop, Weeks(edges), panel.items.start, panel.items.stop) == LISTED
+        is_listed = listed_in(shop, Periods(edges), panel.items.start, panel.items.stop) == LISTED
         _add_options_on_sale(
             panel, is_listed.take(periods, axis=1), start_weeks, stop_weeks, cell_index, options
         )
