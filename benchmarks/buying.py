@@ -9,7 +9,7 @@ import polars as pl
 
 import dyelot
 from benchmarks.measuring import DYELOT, run, show
-from dyelot.analysis.planning.basis import DateRange
+from dyelot.analysis.calendar.date_range import DateRange
 from dyelot.analysis.planning.plan import plan_from
 from tests.simulation import SIZES, Recipe, full_price_sales, simulate
 

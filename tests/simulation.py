@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.date_range import DateRange
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.planning.basis import DateRange
 from dyelot.analysis.planning.plan import plan_from
 from dyelot.analysis.trends.appeal import appeal_tables
 from dyelot.analysis.trends.facts import gather_facts

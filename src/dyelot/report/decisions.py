@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import SalesCalendar, format_date_range
+from dyelot.analysis.calendar.date_range import format_date_range
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.trends.appeal import controlled_confounders
 from dyelot.feedback.summary import join_words, pluralise
 from dyelot.report.columns import Row, format_points

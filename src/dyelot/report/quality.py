@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import format_date_range
+from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
 from dyelot.analysis.trends.shares import revenue_currencies

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import format_date_range
+from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.trends.facts import HAS_FAMILY
 from dyelot.analysis.trends.forecasts import MAX_CATEGORIES
 from dyelot.analysis.trends.publish import Trends

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import format_date_range
+from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.demand.shop import known_category
 from dyelot.arguments import PathLike, as_optional_text, as_path
 from dyelot.errors import InputError

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import dyelot
 from dyelot import InputError
+from dyelot.analysis.calendar.date_range import DateRange
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.planning.basis import DateRange, choose_basis
+from dyelot.analysis.planning.basis import choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.plan import plan_from
 from tests.running import command

@@ -1,69 +1,79 @@
-"""The weeks within which colours are compared. Sales that come by the month make them months."""
+"""Consecutive weeks or months as an array of their boundaries, for NumPy and the kernels."""
 
 import datetime as dt
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_MONTHLY = 28  # days between dates with sales, as a rule
-_WEEK = 7
+from dyelot.analysis.calendar.scheme import CALENDAR_MONTHS, PeriodScheme
+
+_MIN_MONTHLY_GAP_DAYS = 28
+_DAYS_PER_WEEK = 7
 
 
 def days_since_epoch(dates: pl.Series) -> NDArray[np.int32]:
-    """Return dates as days from 1970."""
+    """Return dates as the number of days since 1970-01-01."""
     return dates.cast(pl.Int32).to_numpy()
 
 
 @dataclass(frozen=True)
 class Periods:
-    """A run of weeks."""
+    """Consecutive periods, numbered from 0."""
 
     edges: NDArray[np.int32]
-    """The first day of each, and then the day after the last."""
+    """The first day of each period, and then the day after the last, as `days_since_epoch`."""
+
+    @classmethod
+    def covering(cls, first: dt.date, last: dt.date, scheme: PeriodScheme) -> Self:
+        """Return the periods from the one that holds `first` to the one that holds `last`."""
+        ordinals = pl.int_range(scheme.ordinal_of(first), scheme.ordinal_of(last) + 2)
+        return cls(days_since_epoch(pl.select(scheme.first_day(ordinals)).to_series()))
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
     @property
     def length(self) -> float:
-        """The days of one."""
+        """The mean number of days in a period."""
         return float(self.edges[-1] - self.edges[0]) / len(self)
 
     @property
     def middles(self) -> pl.Series:
-        """The date by which each belongs to a period or a season."""
+        """The middle day of each period, which decides the month or season that it belongs to."""
         return pl.Series("date", (self.edges[:-1] + self.edges[1:]) // 2).cast(pl.Date)
 
     def index_of(self, days: NDArray[np.int32]) -> NDArray[np.int64]:
-        """Return the week of each day: -1 before the first, and their count after the last."""
+        """Return the period of each day: -1 before the first period, and `len` after the last."""
         every_day = np.arange(self.edges[0] - 1, self.edges[-1] + 1)
-        weeks = np.searchsorted(self.edges, every_day, side="right") - 1
-        return np.asarray(weeks.take(days - every_day[0], mode="clip"))
+        period_of_day = np.searchsorted(self.edges, every_day, side="right") - 1
+        return np.asarray(period_of_day.take(days - every_day[0], mode="clip"))
 
 
-def demand_weeks(first: dt.date, last: dt.date, sales: pl.DataFrame, counted: pl.Series) -> Periods:
-    """Cover some days with weeks that start when stock is counted, or when weekly sales are dated.
+def demand_weeks(
+    first: dt.date, last: dt.date, sales: pl.DataFrame, count_dates: pl.Series
+) -> Periods:
+    """Return the weeks from `first` to `last` within which the demand model compares colours.
 
-    `sales` has each `date` with its count of lines as `len`, and `counted` the dates of stock.
+    The weeks start on the weekday on which stock is usually counted, or on which weekly sales are
+    dated. If sales are dated by the month, the periods are months instead. `sales` has each `date`
+    with its number of lines as `len`, and `count_dates` are the dates of the stock counts.
     """
     if is_monthly(sales["date"]):
-        months = pl.date_range(first.replace(day=1), last, "1mo", eager=True)
-        return Periods(days_since_epoch(months.append(months[-1:].dt.offset_by("1mo"))))
-    weekdays = np.zeros(_WEEK)
-    if len(counted):
-        weekdays += np.bincount(counted.dt.weekday() - 1, minlength=_WEEK) / len(counted)
-    on_weekdays = np.bincount(sales["date"].dt.weekday() - 1, sales["len"], minlength=_WEEK)
-    if np.count_nonzero(on_weekdays) == 1:
-        weekdays += on_weekdays / on_weekdays.sum()
-    start = first - dt.timedelta((first.weekday() - int(weekdays.argmax())) % _WEEK)
-    return Periods(
-        days_since_epoch(pl.date_range(start, last + dt.timedelta(_WEEK), "1w", eager=True))
-    )
+        return Periods.covering(first, last, CALENDAR_MONTHS)
+    votes = np.zeros(_DAYS_PER_WEEK)
+    if len(count_dates):
+        counts = np.bincount(count_dates.dt.weekday() - 1, minlength=_DAYS_PER_WEEK)
+        votes += counts / len(count_dates)
+    lines = np.bincount(sales["date"].dt.weekday() - 1, sales["len"], minlength=_DAYS_PER_WEEK)
+    if np.count_nonzero(lines) == 1:
+        votes += lines / lines.sum()
+    return Periods.covering(first, last, PeriodScheme("week", int(votes.argmax())))
 
 
 def is_monthly(dates: pl.Series) -> bool:
-    """Whether the days that have sales lie a month apart."""
+    """Return whether the distinct dates of sales are typically a month apart."""
     gaps = np.diff(days_since_epoch(dates.sort()))
-    return len(gaps) > 0 and bool(np.median(gaps) >= _MONTHLY)
+    return len(gaps) > 0 and bool(np.median(gaps) >= _MIN_MONTHLY_GAP_DAYS)

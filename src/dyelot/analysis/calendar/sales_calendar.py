@@ -1,4 +1,4 @@
-"""Weeks or months, numbered from the first one with sales, and which of them are compared."""
+"""The weeks or months that a shop's sales cover, which are complete, and which are compared."""
 
 import datetime as dt
 import math
@@ -6,225 +6,206 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.analysis.calendar import retail
-from dyelot.settings import TrendsSettings, Weekday
+from dyelot.analysis.calendar.date_range import DateRange
+from dyelot.analysis.calendar.periods import Periods
+from dyelot.analysis.calendar.scheme import PeriodScheme
+from dyelot.settings import TrendsSettings
 
-_THIN = 0.05  # a period with less than this share of the usual lines is not fully there
-_MONDAY = 4  # days from 1970-01-01
+_MIN_TRADING_SHARE = 0.05  # a period with less than this share of the usual lines is a stray
 _HOLIDAYS = ((1, 1), (12, 25), (12, 26))  # month and day
 _DAY = dt.timedelta(1)
-_WEEKS_OF_A_YEAR = dt.timedelta(weeks=52)
-# Days without sales at either end of the history count as closed if the shop's habits give them
-# this chance. The end is held to more, since an export usually stops short of its period's end.
-_CLOSED_AT_START, _CLOSED_AT_END = 0.05, 0.25
+# The first or last period may have days without sales. It still counts as complete if the shop was
+# closed on all those days with at least this probability. The last period needs a higher one,
+# because an export usually stops before the end of its period.
+_MIN_CLOSED_PROBABILITY_AT_START, _MIN_CLOSED_PROBABILITY_AT_END = 0.05, 0.25
 
 
 class Comparison(NamedTuple):
-    """Complete periods, paired in order."""
+    """The complete periods that are compared: `recent[i]` with `earlier[i]`."""
 
     kind: str
-    """`last_year`, or with too little history for that, `previous`."""
+    """`last_year`, or `previous` if the history is too short to compare with last year."""
     recent: list[int]
     earlier: list[int]
 
 
 @dataclass(frozen=True)
 class SalesCalendar:
-    """The periods from the first sale to the last."""
+    """The periods from a shop's first sale to its last, numbered from 0."""
 
     settings: TrendsSettings
     lines: pl.DataFrame
-    """Each `date` that has sales, with its count of lines as `len`."""
+    """Each `date` that has sales, with its number of lines as `len`."""
     today: dt.date
 
     @cached_property
+    def scheme(self) -> PeriodScheme:
+        """How dates are grouped into periods."""
+        return PeriodScheme.from_settings(self.settings)
+
+    @cached_property
     def first(self) -> dt.date:
+        """The date of the first sale."""
         return cast("dt.date", self.lines["date"].min())
 
     @cached_property
     def last(self) -> dt.date:
+        """The date of the last sale."""
         return cast("dt.date", self.lines["date"].max())
 
     @property
     def periods_per_year(self) -> int:
-        """How many periods a year has."""
-        return 12 if self.settings.period == "month" else 52
-
-    @property
-    def _has_retail_months(self) -> bool:
-        return self.settings.period == "month" and self.settings.calendar == "4-5-4"
-
-    def _ordinal(self, date: pl.Expr) -> pl.Expr:
-        """Number a date's period from a fixed point in the past."""
-        if self._has_retail_months:
-            return retail.month_ordinal(date)
-        if self.settings.period == "month":
-            return 12 * date.dt.year() + date.dt.month() - 1
-        return (date.cast(pl.Int32) - self._shift) // 7
-
-    @property
-    def _shift(self) -> int:
-        """Days from 1970-01-01 to the start of a week."""
-        start = "sunday" if self.settings.calendar == "4-5-4" else self.settings.week_start
-        return _MONDAY + get_args(Weekday).index(start)
-
-    @cached_property
-    def _first_ordinal(self) -> int:
-        return int(pl.select(self._ordinal(pl.lit(self.first))).item())
-
-    def number(self, date: pl.Expr) -> pl.Expr:
-        """Return the period that holds a date."""
-        return self._ordinal(date) - self._first_ordinal
-
-    def start(self, number: pl.Expr) -> pl.Expr:
-        """Return a period's first day."""
-        ordinal = number + self._first_ordinal
-        if self._has_retail_months:
-            return retail.month_start(ordinal)
-        if self.settings.period == "month":
-            return pl.date(ordinal // 12, ordinal % 12 + 1, 1)
-        return (7 * ordinal + self._shift).cast(pl.Date)
-
-    def days(self, periods: Sequence[int]) -> tuple[dt.date, dt.date]:
-        """Return the first and the last day of some periods."""
-        first = pl.select(self.start(pl.lit(periods[0]))).item()
-        after = pl.select(self.start(pl.lit(periods[-1] + 1))).item()
-        return first, after - _DAY
-
-    def a_year_later(self, date: pl.Expr) -> pl.Expr:
-        """Return the day that a date faces a year later. Whole weeks keep its weekday."""
-        if self.settings.period == "month" and not self._has_retail_months:
-            return date.dt.offset_by("1y")
-        return date + _WEEKS_OF_A_YEAR
-
-    def by_day(self, rule: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-        """Apply a rule to the `date` of lines of sales, working it out once for each day."""
-        days = pl.date_range(self.first, self.last, eager=True).to_frame("date")
-        results = days.select(rule(pl.col("date"))).to_series()
-        day = pl.col("date").cast(pl.Int32) - pl.lit(self.first).cast(pl.Int32)
-        return pl.lit(results).gather(day)
+        """The number of periods in a year: 52 or 12."""
+        return self.scheme.periods_per_year
 
     @cached_property
     def edges(self) -> NDArray[np.int32]:
-        """The first day of each period and the day after the last, as days from 1970."""
-        return (
-            pl.select(self.start(pl.int_range(self.count + 1)).cast(pl.Int32))
-            .to_series()
-            .to_numpy()
-        )
+        """The first day of each period, and then the day after the last, as days since 1970."""
+        return Periods.covering(self.first, self.last, self.scheme).edges
 
     @cached_property
     def count(self) -> int:
-        return int(pl.select(self.number(pl.lit(self.last))).item()) + 1
+        """The number of periods from the first sale to the last."""
+        return self.scheme.ordinal_of(self.last) - self._first_ordinal + 1
+
+    @cached_property
+    def _first_ordinal(self) -> int:
+        return self.scheme.ordinal_of(self.first)
+
+    def number(self, date: pl.Expr) -> pl.Expr:
+        """Return the number of the period that holds each date. The first sale is in period 0."""
+        return self.scheme.ordinal(date) - self._first_ordinal
+
+    def start(self, number: pl.Expr) -> pl.Expr:
+        """Return the first day of the period that has each number."""
+        return self.scheme.first_day(number + self._first_ordinal)
+
+    def days(self, periods: Sequence[int]) -> DateRange:
+        """Return the days from the start of the first of `periods` to the end of the last."""
+        first = pl.select(self.start(pl.lit(periods[0]))).item()
+        day_after = pl.select(self.start(pl.lit(periods[-1] + 1))).item()
+        return DateRange(first, day_after - _DAY)
+
+    def a_year_later(self, date: pl.Expr) -> pl.Expr:
+        """Return the day in the next year that each date is compared with."""
+        return self.scheme.add_years(date, 1)
+
+    def by_day(self, function: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+        """Return an expression that applies `function` to the `date` of each line of sales.
+
+        The function is computed once for each day and looked up, which is faster for many lines.
+        """
+        days = pl.date_range(self.first, self.last, eager=True).to_frame("date")
+        results = days.select(function(pl.col("date"))).to_series()
+        day_index = pl.col("date").cast(pl.Int32) - pl.lit(self.first).cast(pl.Int32)
+        return pl.lit(results).gather(day_index)
 
     @cached_property
     def _trading(self) -> pl.DataFrame:
-        """The periods of real trade: not a late return, a mistyped year or a missing export."""
-        size, number = pl.col("len"), pl.col("number")
+        """The periods of normal trade, each with its `number` and its `first` and `last` sale.
+
+        This leaves out periods with very few lines, such as a late return or a missing export. It
+        also leaves out a small group of periods that is over a year from the rest, as lines with a
+        mistyped year are.
+        """
+        line_count, number = pl.col("len"), pl.col("number")
         periods = self.lines.group_by(number=self.number(pl.col("date"))).agg(
-            size.sum(), first=pl.col("date").min(), last=pl.col("date").max()
+            line_count.sum(), first=pl.col("date").min(), last=pl.col("date").max()
         )
-        periods = periods.filter(size >= _THIN * size.median()).sort("number")
-        # An era is a run of periods with no gap of over a year.
-        era = (number.diff() > self.periods_per_year).fill_null(False).cum_sum()
-        return periods.with_columns(era=era).filter(size.sum().over("era") >= _THIN * size.sum())
+        periods = periods.filter(line_count >= _MIN_TRADING_SHARE * line_count.median())
+        group = (number.diff() > self.periods_per_year).fill_null(False).cum_sum()
+        is_large_group = line_count.sum().over("group") >= _MIN_TRADING_SHARE * line_count.sum()
+        return periods.sort("number").with_columns(group=group).filter(is_large_group)
 
     @cached_property
     def trading_periods(self) -> range:
-        """The periods from the first of real trade to the last."""
+        """The numbers from the first period of normal trade to the last."""
         return range(self._trading["number"][0], self._trading["number"][-1] + 1)
 
     @cached_property
     def complete(self) -> list[int]:
-        """The periods that the sales cover whole, but for days on which the shop was closed."""
+        """The periods that the sales cover fully, apart from days on which the shop was closed."""
         first_day, last_day = self.days(self.trading_periods)
         first_sale, last_sale = self._trading["first"][0], self._trading["last"][-1]
-        closed = self._closing_habits(first_sale, last_sale)
-        before = _chances(closed, _days(first_day, first_sale - _DAY))
-        after = _chances(closed, _days(last_sale + _DAY, last_day))
-        # The least likely day is let off, since any shop may close for one. Not so at an end that
-        # is still to come, nor at the end of a week, where a missing day would look like a fall.
+        by_weekday = self._closed_probability_by_weekday(first_sale, last_sale)
+        before = _closed_probabilities(by_weekday, DateRange(first_day, first_sale - _DAY))
+        after = _closed_probabilities(by_weekday, DateRange(last_sale + _DAY, last_day))
+        # Any shop may close for one day, so the least likely day is ignored. That does not apply
+        # to a last period that is still running, nor to a last week, where one missing day would
+        # look like a fall in sales.
         before = before[1:]
         if last_day < self.today and self.settings.period == "month":
             after = after[1:]
         numbers = self._trading["number"].to_list()
-        if math.prod(before) < _CLOSED_AT_START:
+        if math.prod(before) < _MIN_CLOSED_PROBABILITY_AT_START:
             numbers = numbers[1:]
-        if math.prod(after) < _CLOSED_AT_END:
+        if math.prod(after) < _MIN_CLOSED_PROBABILITY_AT_END:
             numbers = numbers[:-1]
         return numbers
 
-    def _closing_habits(self, first: dt.date, last: dt.date) -> list[float]:
-        """Return the chance that a day has no sale, for each weekday from Monday."""
-        with_sales = set(self.lines["date"])
+    def _closed_probability_by_weekday(self, first: dt.date, last: dt.date) -> list[float]:
+        """Estimate the probability that a day has no sales, for each weekday from Monday."""
+        dates_with_sales = set(self.lines["date"])
         trading = set(self._trading["number"])
-        days = pl.date_range(first, last, eager=True).to_frame("date")
-        counted = days.filter(self.number(pl.col("date")).is_in(trading))["date"].to_list()
-        seen = Counter(day.weekday() for day in counted)
-        empty = Counter(day.weekday() for day in counted if day not in with_sales)
-        # One open day is imagined, so that a short history proves no habit.
-        return [empty[weekday] / (seen[weekday] + 1) for weekday in range(7)]
+        dates = pl.date_range(first, last, eager=True).to_frame("date")
+        days = dates.filter(self.number(pl.col("date")).is_in(trading))["date"].to_list()
+        total = Counter(day.weekday() for day in days)
+        closed = Counter(day.weekday() for day in days if day not in dates_with_sales)
+        # The prior is one extra open day, so that a short history cannot prove a closing day.
+        return [closed[weekday] / (total[weekday] + 1) for weekday in range(7)]
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        """Compare with the same season last year if there is one, else with the time before."""
-        known = self.complete
-        most = max(round(self.settings.window * self.periods_per_year / 12), 1)
-        recent = [
-            n for n in known[-most:] if n > known[-1] - most and n - self.periods_per_year in known
-        ]
+        """The latest complete periods, paired with the same periods last year.
+
+        Without a year of history, they are paired with as many periods just before them. It is
+        None if fewer than two periods are complete.
+        """
+        complete, year = self.complete, self.periods_per_year
+        window = max(round(self.settings.window * year / 12), 1)
+        latest = [number for number in complete[-window:] if number > complete[-1] - window]
+        recent = [number for number in latest if number - year in complete]
         if recent:
-            return Comparison("last_year", recent, [n - self.periods_per_year for n in recent])
-        length = min(most, len(known) // 2)
+            return Comparison("last_year", recent, [number - year for number in recent])
+        length = min(window, len(complete) // 2)
         if not length:
             return None
-        return Comparison("previous", known[-length:], known[-2 * length : -length])
+        return Comparison("previous", complete[-length:], complete[-2 * length : -length])
 
     @property
     def recent_periods(self) -> list[int]:
-        """The recent periods of the comparison, or all of them if nothing is compared."""
+        """The recent periods of the comparison, or all the periods if nothing is compared."""
         return self.comparison.recent if self.comparison else list(self.trading_periods)
 
     def is_recent(self, date: pl.Expr) -> pl.Expr:
-        """Mark the dates in `recent_periods`."""
+        """Return whether each date is in `recent_periods`."""
         return self.number(date).is_in(self.recent_periods)
 
     def is_earlier(self, date: pl.Expr) -> pl.Expr:
-        """Mark the dates that the recent ones are compared with. Last year's are restated."""
+        """Return whether each date is in the time that the recent periods are compared with."""
         if self.comparison and self.comparison.kind == "last_year":
             return self.is_recent(self.a_year_later(date))
         return self.number(date).is_in(self.comparison.earlier if self.comparison else [])
 
     @property
-    def earlier_days(self) -> tuple[dt.date, dt.date]:
-        """The first and the last of the dates that `is_earlier` marks."""
+    def earlier_days(self) -> DateRange:
+        """The range of the dates for which `is_earlier` is true."""
         assert self.comparison
-        if self.comparison.kind == "last_year" and self._has_retail_months:
-            first, last = self.days(self.comparison.recent)
-            return first - _WEEKS_OF_A_YEAR, last - _WEEKS_OF_A_YEAR
+        if self.comparison.kind == "last_year" and self.scheme.period == "retail month":
+            return self.days(self.comparison.recent).years_back(1, self.scheme)
         return self.days(self.comparison.earlier)
 
 
-def format_date_range(first: dt.date, last: dt.date) -> str:
-    """Spell a run of days: as months, if it is whole months."""
-    whole_months = first.day == 1 and (last + dt.timedelta(1)).day == 1
-    if not whole_months:
-        return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
-    if first == last.replace(day=1):
-        return f"{first:%b %Y}"
-    return f"{first:%b %Y} to {last:%b %Y}"
+def _closed_probabilities(by_weekday: list[float], days: DateRange) -> list[float]:
+    """Return the probability that the shop was closed on each day, in ascending order.
 
-
-def _chances(closed: list[float], days: list[dt.date]) -> list[float]:
-    """Return the chance that the shop was closed on each day but holidays, the least first."""
-    return sorted(closed[day.weekday()] for day in days if (day.month, day.day) not in _HOLIDAYS)
-
-
-def _days(first: dt.date, last: dt.date) -> list[dt.date]:
-    return [first + n * _DAY for n in range((last - first).days + 1)]
+    Public holidays are left out, since any shop may be closed on them.
+    """
+    ordinary = (day for day in days.dates() if (day.month, day.day) not in _HOLIDAYS)
+    return sorted(by_weekday[day.weekday()] for day in ordinary)

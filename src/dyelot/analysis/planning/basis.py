@@ -3,29 +3,12 @@
 import datetime as dt
 from typing import NamedTuple
 
-import polars as pl
+from dyelot.analysis.calendar.date_range import DateRange
 
 _YEARS_BACK = range(1, 11)
 _WELL_COVERED, _COVERED = 0.75, 1 / 3  # of the planned days, in some past year
 _HALF_A_YEAR = dt.timedelta(181)
 _SHORTEST_TREND = 56  # days that have a year before them
-
-
-class DateRange(NamedTuple):
-    """From one day to another, both included."""
-
-    first: dt.date
-    last: dt.date
-
-    @property
-    def length(self) -> int:
-        return max((self.last - self.first).days + 1, 0)
-
-    def years_back(self, years: int) -> "DateRange":
-        return DateRange(*pl.Series(self).dt.offset_by(f"{-years}y"))
-
-    def within(self, other: "DateRange") -> "DateRange":
-        return DateRange(max(self.first, other.first), min(self.last, other.last))
 
 
 class Basis(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dyelot.analysis.calendar.date_range import DateRange
 from dyelot.analysis.calendar.periods import Periods, demand_weeks
 from dyelot.analysis.demand.counts import Stock
 from dyelot.analysis.demand.evidence import Floats
@@ -15,7 +16,7 @@ from dyelot.analysis.demand.panel import Panel, map_panels
 from dyelot.analysis.demand.prices import SAME_PRICE
 from dyelot.analysis.demand.restoring import hidden_demand
 from dyelot.analysis.demand.shop import Shop
-from dyelot.analysis.planning.basis import Basis, DateRange
+from dyelot.analysis.planning.basis import Basis
 
 _LEAD = dt.timedelta(weeks=27)  # before the first window, in which full prices and stock show
 _ALONE, _LONGEST = 56, 182  # days for which a style, and a colourway beside others, is missed

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import SalesCalendar, format_date_range
+from dyelot.analysis.calendar.date_range import DateRange, format_date_range
+from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
-from dyelot.analysis.planning.basis import DateRange, choose_basis
+from dyelot.analysis.planning.basis import choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
 from dyelot.analysis.planning.units import with_units
@@ -109,9 +110,7 @@ def _check(planned: DateRange, units: int) -> None:
 def _traded(days: pl.DataFrame) -> DateRange:
     """Return the days of real trade, which a mistyped year does not stretch."""
     calendar = SalesCalendar(TrendsSettings(), days, dt.date.max)
-    return DateRange(*calendar.days(calendar.trading_periods)).within(
-        DateRange(calendar.first, calendar.last)
-    )
+    return calendar.days(calendar.trading_periods).within(DateRange(calendar.first, calendar.last))
 
 
 def _left_out(shop: Shop, season: DateRange) -> list[str]:

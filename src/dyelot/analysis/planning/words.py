@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from dyelot.analysis.calendar.sales_calendar import format_date_range
+from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.demand.markdowns import Elasticity
 from dyelot.analysis.planning.basis import Basis
 from dyelot.feedback.summary import pluralise
