@@ -48,6 +48,7 @@ def _print_overview(found: dict[str, Any], checked: bool) -> None:
     from dyelot.cli.display import print_rows
     from dyelot.feedback.summary import STALE
     from dyelot.store.confidence import describe_confidence
+    from dyelot.store.manifest import FORMAT
 
     rows = [("Store", found["store"])]
     for title, key in _COUNTS.items():
@@ -67,8 +68,8 @@ def _print_overview(found: dict[str, Any], checked: bool) -> None:
         rows.append(("", "Restore that from a backup, or else run `dyelot repair`."))
     elif checked:
         rows.append(("Check", "the store is whole"))
-    elif found["format"] == 1:
-        rows.append(("Check", "not done: a store of format 1 is checked only with --check"))
+    elif found["format"] < FORMAT:
+        rows.append(("Check", "not done: a store of an older format is checked only with --check"))
     print_rows(rows)
 
 

@@ -11,7 +11,7 @@ from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import content_key
 from dyelot.settings import DownloadSettings
-from dyelot.store import format1
+from dyelot.store.older_formats import older_photo_keys
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
@@ -59,7 +59,7 @@ def _make(changes: Transaction, photos: pl.DataFrame, downloads: DownloadSetting
         )
 
         key, recipe = places[location]["key"], places[location]["recipe"]
-        if key in (content_key(data), format1.key_of(data, recipe)):
+        if key in (content_key(data), *older_photo_keys(data, recipe)):
             with suppress(PhotoError):
                 made.append((key, make_thumbnail(data)))
     return pl.DataFrame(made, THUMBNAILS.schema, orient="row")

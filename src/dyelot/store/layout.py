@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,24 @@ class Layout:
     def table_file(self, table: str, part: str = "part") -> Path:
         """Return the path of one Parquet file of a public table. Most tables have only one."""
         return self.root / table / f"{part}.parquet"
+
+    def usual_files(
+        self, table: str, series: Collection[str], intent: Mapping[str, str | None]
+    ) -> list[str]:
+        """Find a table's files by their usual names, for a store that has no manifest to list them.
+
+        `series` are the store's feeds and datasets. `intent` is an unfinished commit, whose files
+        count as written or deleted already.
+        """
+        stems = (
+            ["part", *map(safe_file_stem, series)] if table in ("sales", "spectra") else ["part"]
+        )
+        names = (self.relative_name(self.table_file(table, stem)) for stem in stems)
+        return sorted(
+            name
+            for name in names
+            if (intent[name] is not None if name in intent else (self.root / name).exists())
+        )
 
     def relative_name(self, path: Path) -> str:
         """Return a path relative to the store's root, with slashes, as the manifest lists it."""

@@ -50,7 +50,7 @@ class Run(BaseModel):
 
     @property
     def day(self) -> dt.date:
-        """Its date. Format 1 gave none to spectra and calibrations."""
+        """The run's date, or the day on which it started if it has no date."""
         return self.date or self.started.date()
 
     @property

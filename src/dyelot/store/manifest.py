@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 class Manifest(BaseModel):
-    """One commit of a store. Format 1 has nothing but its `format`."""
+    """One commit of a store. An older format may have nothing but its `format`."""
 
     format: int = FORMAT
     commit: int = 0
@@ -40,6 +40,11 @@ class Manifest(BaseModel):
     """By name."""
     trends_from: str | None = None
     """The `trend_inputs` when the trends and the report were made, if they have been."""
+
+    @property
+    def is_older_format(self) -> bool:
+        """Whether the store must be migrated before it is written to."""
+        return self.format < FORMAT
 
     def trend_inputs(self) -> str:
         """Hash the tables that the trends and the report are made from."""

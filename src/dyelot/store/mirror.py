@@ -1,12 +1,10 @@
 """Mirror a store: copy its public tables and HTML pages to object storage or to another folder."""
 
-import io
 import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from pydantic import BaseModel
 
 from dyelot.errors import InputError
@@ -15,6 +13,7 @@ from dyelot.settings import DownloadSettings
 from dyelot.store.layout import HTML_PAGES, MANIFEST_FILE, Layout, is_private
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.manifest import Manifest, entry_of
+from dyelot.store.older_formats import upgrade_mirror_index
 from dyelot.store.schemas import SCHEMAS
 
 _INDEX_FILE = "mirror.json"
@@ -139,17 +138,9 @@ def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
     if text is None:
         return _MirrorIndex()
     try:
-        content = json.loads(text)
-        if "last_run" in content:
-            return _MirrorIndex.model_validate(content)
-        if MANIFEST_FILE not in content:
-            return None
+        return _MirrorIndex.model_validate(upgrade_mirror_index(json.loads(text), target.read))
     except (ValueError, TypeError):
         return None
-    # A format 1 store's index lists only files, so the mirrored `runs` table identifies the owner.
-    runs = target.read("runs/part.parquet")
-    last_run = pl.read_parquet(io.BytesIO(runs))["run_id"][-1] if runs else None
-    return _MirrorIndex(last_run=last_run, files=content)
 
 
 def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) -> str | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import DamagedStoreError, refuse_windows
-from dyelot.store import format1
 from dyelot.store.damage import (
     MISSING,
     UNVERIFIED,
@@ -21,6 +20,7 @@ from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER, Layout, is_privat
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.lock import hold_lock, layout_of
 from dyelot.store.manifest import Manifest, entry_of, read_manifest
+from dyelot.store.older_formats import OlderStore, looks_older
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer, crash_recovery
@@ -40,8 +40,8 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
         raise not_a_store_error(layout)
     with hold_lock(layout, wait=wait), crash_recovery(layout):
         manifest = _latest_manifest(layout)
-        if _is_format_1(layout, manifest):
-            yield _from_format_1(layout, manifest)
+        if looks_older(layout, manifest):
+            yield _from_older_format(layout, manifest)
         elif manifest and not _is_overtaken(layout, manifest):
             yield _by_manifest(layout, manifest)
         else:
@@ -69,24 +69,14 @@ def _is_overtaken(layout: Layout, manifest: Manifest) -> bool:
     return not _knows_every_published_run(layout)
 
 
-def _is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
-    runs = layout.table_file("runs")
-    if (
-        is_readable_parquet(runs)
-        and "settings" in pl.scan_parquet(runs, glob=False).collect_schema()
-    ):
-        return False
-    return manifest.format == 1 if manifest else is_readable_parquet(runs)
-
-
-def _from_format_1(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
-    old = format1.OldStore(layout)
+def _from_older_format(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
+    old = OlderStore(layout)
     if old.has_unknown_runs():
         raise _without_runs(layout)
-    damage = format1.find_damage(old)
+    damage = old.find_damage()
     if manifest is None:
         damage[MANIFEST_FILE] = MISSING
-    return Writer(*format1.migrate(old)), damage
+    return Writer(*old.migrate()), damage
 
 
 def _by_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Damage]:
@@ -107,7 +97,7 @@ def _by_names(layout: Layout) -> tuple[Writer, Damage]:
     runs = _longest_history(layout)
     changes = Transaction(layout, Manifest())
     series = {run.name for run in runs if run.name}
-    names = [name for table in SCHEMAS for name in format1.table_files(layout, table, {}, series)]
+    names = [name for table in SCHEMAS for name in layout.usual_files(table, series, {})]
     logs = [path for path in layout.private.glob("*/**/*") if _LOG_FILE.fullmatch(path.name)]
     for path in (*(layout.root / name for name in names), *logs):
         changes.adopt(path)

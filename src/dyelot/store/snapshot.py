@@ -8,10 +8,10 @@ import polars as pl
 
 from dyelot.arguments import PathLike, argument_error, as_path
 from dyelot.errors import DyelotError, InputError, suggestion
-from dyelot.store import format1
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
-from dyelot.store.intent import Intent, committed_path, read_intent
+from dyelot.store.intent import committed_path, read_intent
 from dyelot.store.layout import Layout
+from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 
 _ATTEMPTS = 1000
@@ -81,7 +81,7 @@ def generation(layout: Layout) -> object:
     """Return something that differs after any step of a commit."""
     intent = read_intent(layout)
     staged = [committed_path(layout, name, intent) for name in intent]
-    # A commit of format 1 rewrites the ledger, and a later one the marker too.
+    # Every commit rewrites the ledger, but in an older store it may not rewrite the manifest.
     states = [path.stat() for path in (layout.manifest_file, layout.ledger) if path.exists()]
     return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
 
@@ -92,7 +92,11 @@ def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
     manifest = open_manifest(layout, intent)
     if manifest is None:
         raise not_a_store_error(layout)
-    names = _format_1_files(layout, intent) if manifest.format == 1 else sorted(manifest.files)
+    names = (
+        OlderStore(layout).table_files(intent)
+        if manifest.is_older_format
+        else sorted(manifest.files)
+    )
     frames = {}
     for table, schema in SCHEMAS.items():
         paths = [
@@ -106,10 +110,3 @@ def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
                 continue
             frames[table] = scan_with_schema(schema, opened)
     return frames, manifest.has_stale_trends()
-
-
-def _format_1_files(layout: Layout, intent: Intent) -> list[str]:
-    series = format1.OldStore(layout).series
-    return [
-        name for table in SCHEMAS for name in format1.table_files(layout, table, intent, series)
-    ]

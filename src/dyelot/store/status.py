@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.store import format1
 from dyelot.store.confidence import confidence_counts
 from dyelot.store.damage import (
     Damage,
@@ -18,6 +17,7 @@ from dyelot.store.intent import read_intent
 from dyelot.store.layout import Layout
 from dyelot.store.lock import layout_of
 from dyelot.store.manifest import Manifest
+from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.snapshot import Store, generation
 
@@ -63,11 +63,11 @@ def _inspect(layout: Layout, thorough: bool) -> _Inspection:
 
 
 def _inspect_at(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspection:
-    if manifest.format == 1:
-        old = format1.OldStore(layout)
+    if manifest.is_older_format:
+        old = OlderStore(layout)
         # Its check is slow, and cannot see through a commit that is under way.
-        damage = format1.find_damage(old) if thorough and not read_intent(layout) else {}
-        return _Inspection(1, damage, [], old.has_stale_trends())
+        damage = old.find_damage() if thorough and not read_intent(layout) else {}
+        return _Inspection(manifest.format, damage, [], old.has_stale_trends())
     damage = find_damage(layout, manifest, thorough=thorough)
     ours = {*manifest.files, *read_intent(layout)}
     there = (

@@ -15,7 +15,6 @@ from dyelot.feedback.summary import STALE, Summary
 from dyelot.io.scratch import remove_abandoned_folders
 from dyelot.io.urls import redact_text
 from dyelot.settings import DownloadSettings, Settings
-from dyelot.store import format1
 from dyelot.store.damage import ALTERED, damage_error, find_damage, open_manifest
 from dyelot.store.intent import finish_commit
 from dyelot.store.layout import MANIFEST_FILE, Layout
@@ -23,6 +22,7 @@ from dyelot.store.ledger import Run, read_ledger, runs_table, write_ledger
 from dyelot.store.lock import store_lock
 from dyelot.store.manifest import FORMAT, Manifest
 from dyelot.store.mirror import sync_mirror
+from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import Transaction
 
@@ -218,7 +218,7 @@ def _open(layout: Layout) -> Writer:
     manifest = open_manifest(layout)
     if manifest is None:
         writer = Writer(Transaction(layout, Manifest()), [])
-    elif manifest.format == 1:
+    elif manifest.is_older_format:
         return _migrated(layout)
     elif damage := find_damage(layout, manifest):
         raise damage_error(layout, damage)
@@ -231,10 +231,10 @@ def _open(layout: Layout) -> Writer:
 def _migrated(layout: Layout) -> Writer:
     if layout.manifest_backup.exists():  # it was migrated, and its old marker has been restored
         raise damage_error(layout, {MANIFEST_FILE: ALTERED})
-    old = format1.OldStore(layout)
-    if damage := format1.find_damage(old):
+    old = OlderStore(layout)
+    if damage := old.find_damage():
         raise damage_error(layout, damage)
-    writer = Writer(*format1.migrate(old))
+    writer = Writer(*old.migrate())
     writer.complete_tables()
     writer.commit()
     logging.getLogger("dyelot").warning(

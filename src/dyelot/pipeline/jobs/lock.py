@@ -14,6 +14,7 @@ from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
 from dyelot.store.layout import rename_durably
 from dyelot.store.lock import layout_of, store_lock
+from dyelot.store.older_formats import older_job_files
 
 FAILED = ".failed"
 """The extension of the file, beside a job's record, that says why its last run failed."""
@@ -33,18 +34,14 @@ def _record(settings: Settings) -> Path:
     return layout_of(settings.store).private / "jobs" / name
 
 
-def _format_1_record(settings: Settings) -> Path:
-    """No migration can rename it: only the job itself knows its sources."""
-    return layout_of(settings.store).private / f"job-{settings.catalogue.feed.encode().hex()[:40]}"
-
-
 def failure_file(settings: Settings) -> Path:
     return _record(settings).with_suffix(FAILED)
 
 
 def last_started(settings: Settings) -> dt.datetime | None:
     """Return when the last run of the job began that was not cut short."""
-    for path in (_record(settings), _format_1_record(settings)):
+    older_files = older_job_files(layout_of(settings.store), settings.catalogue.feed)
+    for path in (_record(settings), *older_files):
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
             return dt.datetime.fromisoformat(path.read_text())
     return None

@@ -1,7 +1,7 @@
 """What the store keeps of photos.
 
 A photo's *key* is the hash of its content, and a measurement belongs to a key and a recipe. Keys
-that format 1 made, or a repair, match no content: their colours stay, but are never reused.
+that a migration or a repair brought in match no content: their colours stay, but are never reused.
 """
 
 import polars as pl
@@ -37,7 +37,7 @@ PAST_NAMES = Log(
     {
         **_COLOUR_ID,
         "model": pl.String(),  # the `naming_version`
-        "calibration": pl.Int32(),  # its run, if a calibration of format 1 gave the name
+        "calibration": pl.Int32(),  # its run, if a calibration gave the name
         "run": pl.Int32(),
         "family": pl.String(),
         "shade": pl.String(),

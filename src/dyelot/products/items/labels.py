@@ -11,7 +11,7 @@ from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 KEPT, RESET = "kept", "reset"
-"""The `outcome` of a calibration, in its run's settings. Only format 1 kept a model."""
+"""The `outcome` of a calibration, in its run's settings. `KEPT` means that it renamed colours."""
 USES_LABELS = "uses_labels"
 
 _IN_TITLE = rf"\b(?:off[ -]white|{'|'.join(sorted(TITLE_WORDS))})\b"
@@ -48,7 +48,7 @@ def uses_labels(writer: Writer) -> bool:
 
 
 def old_calibration(writer: Writer) -> Run | None:
-    """Return the calibration of format 1 whose names count, unless a later one reset it."""
+    """Return the latest calibration that renamed colours, unless a later one reset it."""
     for run in reversed(writer.loads("calibrate")):
         if run.settings.get("outcome") == KEPT:
             return run

@@ -124,7 +124,7 @@ def _last_names(writer: Writer, past: pl.LazyFrame) -> pl.DataFrame:
 
 
 def lost_names(writer: Writer) -> list[str]:
-    """Say if an old calibration's names are gone. Format 1 kept them only in its tables."""
+    """Return a note if the names that a calibration gave to colours are no longer stored."""
     calibration = old_calibration(writer)
     if calibration is None or uses_labels(writer):
         return []

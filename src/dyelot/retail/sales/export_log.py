@@ -20,7 +20,7 @@ POINTERS = Log(
         "file": pl.Int32(),
         "source": pl.String(),
         "overlap": pl.String(),
-        "undated": pl.Boolean(),  # null in format 1, which took every export as dated
+        "undated": pl.Boolean(),  # null if that was not recorded
         "date": pl.Date(),
         "digest": pl.UInt64(),
         "details": pl.UInt64(),  # the digest of the other fields, if the export has any

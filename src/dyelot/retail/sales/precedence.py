@@ -18,7 +18,7 @@ class _Export:
     last_line: dt.date
     replaces: bool
     undated: bool | None
-    """None in format 1, which gave an undated export the day of loading and kept no sign of it."""
+    """Whether it was loaded without a date. If None, that is unknown, and the run decides."""
 
     @property
     def by_date(self) -> tuple[dt.date, int, dt.date, int]:

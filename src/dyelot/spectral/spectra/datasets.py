@@ -192,8 +192,8 @@ def not_replaced(loads: list[Run]) -> list[Run]:
     if replacing and replacing[0].date:
         adding = [run for run in adding if _age(run) > _age(replacing[0])]
     elif replacing and replacing[0].source in {run.source for run in adding}:
-        # Format 1 dated no load. Its last one stands beside any that add, and is as new as its day
-        # of loading, until its file is loaded again under its own date.
+        # A load with no recorded date is kept beside the loads that append, and is as new as its
+        # day of loading. It is dropped once its file has been loaded again with a date.
         replacing = []
     kept = list(replacing)
     for _, same_day in groupby(adding, key=lambda run: run.date):

@@ -47,7 +47,7 @@ def _give_up(writer: Writer, datasets: Datasets, run: Run) -> str:
 
 
 def _from_table(writer: Writer, datasets: Datasets, loads: list[Run], table: Path) -> None:
-    """One load of each date takes that date's rows. Format 1 had one load, and no dates."""
+    """Give each date's rows to one load of that date. Rows with no date go to every load."""
     rows = _as_batch(writer, scan_with_schema(SCHEMAS["spectra"], [table]).collect())
     for run in loads:
         writer.changes.delete(datasets.load_file(run))
@@ -59,7 +59,7 @@ def _from_table(writer: Writer, datasets: Datasets, loads: list[Run], table: Pat
 
 
 def _as_batch(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
-    """Add each spectrum's colour in daylight, and where format 1 did not say, if it is named."""
+    """Add each spectrum's colour in daylight, and fill in `named` where it is null."""
     rows = rows.with_row_index()
     could_be_sku = pl.col("item_id").is_not_null() | ~pl.col("sample_id").str.contains(_NUMBERED)
     return rows.with_columns(pl.col("named").fill_null(could_be_sku)).join(

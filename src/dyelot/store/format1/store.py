@@ -1,16 +1,14 @@
 """What format 1 wrote. It had no manifest, so its files are known by their names."""
 
-from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
-import xxhash
 
-from dyelot.store.intent import Intent
-from dyelot.store.layout import Layout, safe_file_stem
+from dyelot.store.layout import Layout
 from dyelot.store.ledger import Run, published_runs, readable_ledger
 from dyelot.store.log import batches_in
+from dyelot.store.manifest import Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
 from dyelot.store.shards import shard_filters
 
@@ -46,20 +44,16 @@ NAMING_VERSION = "31de6b6bc628a76a"
 """That of the one family model which format 1 was released with."""
 
 
-def key_of(data: bytes, recipe: str) -> bytes:
-    """Hash a photo's content with its recipe, as format 1 did."""
-    return xxhash.xxh3_128_digest(data, seed=int(recipe, 16))
+def is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
+    """Return whether a store that may be damaged is of format 1.
 
-
-def table_files(layout: Layout, table: str, intent: Intent, series: Collection[str]) -> list[str]:
-    """Name a table's files once `intent` is carried out. `series` are the feeds and datasets."""
-    parts = ["part", *map(safe_file_stem, series)] if table in ("sales", "spectra") else ["part"]
-    names = (layout.relative_name(layout.table_file(table, part)) for part in parts)
-    return sorted(name for name in names if _will_exist(layout, name, intent))
-
-
-def _will_exist(layout: Layout, name: str, intent: Intent) -> bool:
-    return intent[name] is not None if name in intent else (layout.root / name).exists()
+    The `runs` table decides if it can be read, since it has no `settings` column in format 1.
+    """
+    runs = layout.table_file("runs")
+    has_runs = is_readable_parquet(runs)
+    if has_runs and "settings" in pl.scan_parquet(runs, glob=False).collect_schema():
+        return False
+    return manifest.format == 1 if manifest else has_runs
 
 
 class OldStore:
@@ -75,7 +69,7 @@ class OldStore:
 
     def parts(self, table: str) -> list[Path]:
         """List a table's files, readable or not."""
-        return [self.layout.root / n for n in table_files(self.layout, table, {}, self.series)]
+        return [self.layout.root / n for n in self.layout.usual_files(table, self.series, {})]
 
     def batches(self, log: str) -> list[Path]:
         """List a log's files, readable or not."""
