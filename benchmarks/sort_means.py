@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from PIL import Image
 from sklearn.cluster import KMeans
 
@@ -20,7 +21,6 @@ from dyelot.numeric.compiled import kernel
 from dyelot.photos.images.sample import Pixels
 from dyelot.photos.palettes.colour_counts import count_colours
 from dyelot.photos.palettes.segments import to_sorted_segments
-from training.scenes import labelled
 
 ROUNDS, SHOES = 20, 12
 
@@ -62,7 +62,8 @@ def wsm(shoe: tuple[Pixels, Floats]) -> tuple[int, Floats]:
 def main(data: Path, scratch: Path) -> None:
     """Whole photos, backdrop and all, as in the paper."""
     folder, rows = data / "photos/myntra", []
-    names = [row["image"] for row in labelled(folder) if "Shoes" in row["category"]][:SHOES]
+    labels = pl.read_csv(folder / "labels.csv")
+    names = labels.filter(pl.col("category").str.contains("Shoes"))["image"].head(SHOES)
     photos = [np.array(Image.open(folder / name).convert("RGB")) for name in names]
     for k in (32, 64):
         shoes = [(p, seed_by_splitting(_points(p), np.ones(p.size // 3), k)[0]) for p in photos]
