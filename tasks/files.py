@@ -44,4 +44,7 @@ def note_fetched_files(load: Load, files: Sequence[SourceFile]) -> None:
     """Log the files, and record them in the run, so that a job can tell later which are new."""
     load.run.file_ids = sorted(file_ids(file.location for file in files))
     downloaded = sum(file.path != file.location for file in files)
-    _log.info("Found %s, and downloaded %d.", pluralise(len(files), "source"), downloaded)
+    if downloaded:
+        _log.info("Downloaded %s.", pluralise(downloaded, "file"))
+    if downloaded < len(files):
+        _log.info("Found %s.", pluralise(len(files) - downloaded, "source"))

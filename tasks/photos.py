@@ -59,9 +59,9 @@ def measure_photos(
     )
     plan = cache.look_up(listing.value.photos["location"], refresh=options.downloads.refresh)
     _log.info(
-        "%s to measure or check, and %s unchanged since an earlier run.",
+        "%s must be measured or checked. %s unchanged since an earlier run.",
         pluralise(plan.pending.height, "photo"),
-        f"{plan.reused.height:,}",
+        pluralise(plan.reused.height, "is", "are"),
     )
     if plan.pending.is_empty():
         return load.hold(MeasuredPhotos(plan.reused, cache))
