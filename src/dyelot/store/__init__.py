@@ -1,1 +1,1 @@
-"""The folder of Parquet tables, and the one way to change it."""
+"""The store: a folder of Parquet tables, which is changed only through atomic commits."""

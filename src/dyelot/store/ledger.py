@@ -1,4 +1,4 @@
-"""The record of every run. It alone says which loads count."""
+"""The ledger, which lists every run. A load's status there decides whether its rows are used."""
 
 import datetime as dt
 import json
@@ -12,11 +12,15 @@ from dyelot.store.layout import Layout
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
 
 Status = Literal["running", "completed", "failed", "interrupted", "undone"]
-_AFTER_REPAIR = "rows_after_repair"
+_ROWS_AFTER_REPAIR_KEY = "rows_after_repair"
 
 
 class Run(BaseModel):
-    """One run. Private rows carry its `number`."""
+    """One entry in the ledger: a load, or another command that wrote to the store.
+
+    `number` is the run's position in the ledger, and rows in the private logs refer to the run by
+    it. `computed`, `reused` and `failed` count the run's photos, spectra or lines.
+    """
 
     number: int
     run_id: str
@@ -28,22 +32,23 @@ class Run(BaseModel):
     reused: int = 0
     failed: int = 0
     name: str | None = None
-    """The feed or dataset."""
+    """The name of the feed or dataset that the run loaded."""
     date: dt.date | None = None
     source: str | None = None
     message: str | None = None
     parent: str | None = None
-    """The backfill that it was part of."""
+    """The `run_id` of the backfill that this run was part of."""
     settings: dict[str, Any] = {}
-    """What it was told that tables are derived by, such as the period of the trends."""
+    """The run's options that are needed to derive tables again, such as the trends' period."""
     source_ids: list[str] = []
+    """Hashes of the run's sources, as the user gave them. They are not published."""
     file_ids: list[str] = []
-    """Hashes of its sources, and of the files that they stood for. Neither is published."""
+    """Hashes of the files that the run's sources matched. They are not published."""
     undoable: bool = True
-    """False once a repair has made up for rows of it that were lost."""
+    """False once a repair has rebuilt rows of this run that were lost."""
 
     def end(self, status: Status, message: str | None = None) -> None:
-        """Note that it is over."""
+        """Record that the run has ended now, with its final status and any error message."""
         self.status = status
         self.finished = dt.datetime.now(dt.UTC)
         self.message = message or None
@@ -55,34 +60,45 @@ class Run(BaseModel):
 
     @property
     def is_dated_by_its_start(self) -> bool:
-        """Whether its date may be just the day on which it ran, in some time zone."""
+        """Whether the run's date may be just the default, the day on which the run started.
+
+        A difference of one day is allowed, because the date may be in another time zone. Such a
+        date says nothing about the age of the data.
+        """
         return abs(self.day - self.started.date()) <= dt.timedelta(1)
 
     @property
     def stored_rows(self) -> int:
-        """How many rows its log should have: all that it read, unless a repair found otherwise."""
-        return int(self.settings.get(_AFTER_REPAIR, self.computed + self.reused))
+        """The number of rows that the private log should hold for this run.
+
+        This is every row that the run read, unless a repair has recorded another count.
+        """
+        return int(self.settings.get(_ROWS_AFTER_REPAIR_KEY, self.computed + self.reused))
 
     def set_stored_rows(self, count: int) -> None:
-        self.settings[_AFTER_REPAIR] = count
+        """Record how many rows the private log holds for this run after a repair."""
+        self.settings[_ROWS_AFTER_REPAIR_KEY] = count
 
     def mark_not_undoable(self, *, stored_rows: int | None = None) -> None:
-        """Note that a repair has merged its rows with other runs', so it cannot be undone."""
+        """Record that the run cannot be undone, because a repair merged its rows with other runs'.
+
+        `stored_rows`, if given, is how many rows the private log now holds for this run.
+        """
         self.undoable = False
         if stored_rows is not None:
             self.set_stored_rows(stored_rows)
 
 
-_RUNS = TypeAdapter(list[Run])
+_LEDGER_ADAPTER = TypeAdapter(list[Run])
 
 
 def read_ledger(path: Path) -> list[Run]:
-    """Return the runs, oldest first."""
-    return _RUNS.validate_json(path.read_bytes()) if path.exists() else []
+    """Return the runs in a ledger file, oldest first. A missing file gives an empty list."""
+    return _LEDGER_ADAPTER.validate_json(path.read_bytes()) if path.exists() else []
 
 
 def readable_ledger(layout: Layout) -> list[Run]:
-    """Return the runs, or none if the ledger is damaged."""
+    """Return the runs in a store's ledger, or an empty list if it is missing or corrupt."""
     try:
         return read_ledger(layout.ledger)
     except ValidationError:
@@ -90,12 +106,12 @@ def readable_ledger(layout: Layout) -> list[Run]:
 
 
 def write_ledger(path: Path, runs: list[Run]) -> None:
-    """Write the runs."""
-    path.write_bytes(_RUNS.dump_json(runs))
+    """Write the runs to a ledger file, as JSON."""
+    path.write_bytes(_LEDGER_ADAPTER.dump_json(runs))
 
 
 def runs_table(runs: list[Run]) -> pl.DataFrame:
-    """Return the public `runs` table."""
+    """Return the rows of the public `runs` table for the runs of a ledger."""
     schema = SCHEMAS["runs"]
     columns = {name: [getattr(run, name) for run in runs] for name in schema}
     columns["settings"] = [json.dumps(run.settings) if run.settings else None for run in runs]
@@ -103,7 +119,11 @@ def runs_table(runs: list[Run]) -> pl.DataFrame:
 
 
 def published_runs(layout: Layout) -> list[Run]:
-    """Return the ledger that the `runs` table was made of, or no runs if that cannot be read."""
+    """Return the runs in the public `runs` table, or an empty list if it cannot be read.
+
+    The table is a copy of the ledger without `source_ids` and `file_ids`, so it can replace a lost
+    ledger.
+    """
     if not is_readable_parquet(layout.table_file("runs")):
         return []
     table = scan_with_schema(SCHEMAS["runs"], [layout.table_file("runs")]).collect()

@@ -1,4 +1,4 @@
-"""Private folders of immutable batches: what the public tables are derived from."""
+"""Append-only logs: private folders of Parquet files, from which the public tables are derived."""
 
 import re
 import uuid
@@ -13,71 +13,86 @@ from dyelot.store.layout import rename_durably
 from dyelot.store.schemas import Schema, conform, scan_with_schema
 from dyelot.store.transaction import COMPRESSION, ROW_GROUP, Transaction
 
-Reshape = Callable[[pl.LazyFrame], pl.LazyFrame]
+Transform = Callable[[pl.LazyFrame], pl.LazyFrame]
 
-_BATCH = re.compile(r"[0-9a-f]{32}(?:\.v(?P<version>\d+))?\.parquet")
-_SMALL_BYTES = 8_000_000  # larger files gain nothing from being merged
-_SMALL_FILES = 8  # how many small ones are left alone
+_BATCH_NAME = re.compile(r"[0-9a-f]{32}(?:\.v(?P<version>\d+))?\.parquet")
+_SMALL_BATCH_BYTES = 8_000_000  # batches of this size or more gain nothing from being merged
+_MAX_UNMERGED_BATCHES = 8  # a log is compacted only when it has more batches to merge than this
 
 
 @dataclass(frozen=True)
 class Log:
-    """Rows that are only ever added to, in no order.
+    """An append-only, unordered set of rows, stored as immutable Parquet files called *batches*.
 
-    A column may be added to `schema` at any time: older rows read it as null. Any other change
-    needs one more of `upgrades`, which raises the version in the names of new batches.
+    A column may be added to `schema` at any time, and is null in older rows. Any other change to
+    the schema needs a new function in `upgrades`, which increases the version number in the file
+    names of new batches.
     """
 
     folder: str
-    """Under `_private/`."""
+    """The log's folder, relative to `_private/`."""
     schema: Schema
-    upgrades: tuple[Reshape, ...] = ()
-    """The first turns rows of version 1 into version 2, and so on."""
+    upgrades: tuple[Transform, ...] = ()
+    """Schema migrations. The first converts rows of version 1 to version 2, and so on."""
     resumable: bool = False
-    """Whether it holds finished work, which counts even if its run never committed."""
+    """Whether the log caches finished work, which is used even if its run never committed."""
     quick: bool = False
-    """Whether it is mostly numbers, which gain little from the slower compression."""
+    """Whether to use the faster compression, for numbers that the slower one barely shrinks."""
 
     @property
     def version(self) -> int:
+        """The version of the log's current schema, counted from 1."""
         return len(self.upgrades) + 1
 
     def scan(self, changes: Transaction) -> pl.LazyFrame:
-        """Return every row, staged ones included."""
+        """Scan all the log's rows lazily, including rows that are staged but not yet committed."""
         return self._scan(self._batches(changes))
 
     def keep(self, changes: Transaction, rows: pl.DataFrame) -> None:
-        """Add rows at once, whatever becomes of the run."""
+        """Write rows to a resumable log immediately, so that they survive even if the run fails."""
         assert self.resumable
         scratch = changes.scratch()
         self._write(rows, scratch)
-        rename_durably(scratch, self._new_batch(changes))
+        rename_durably(scratch, self._new_batch_path(changes))
 
     def add(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
-        """Add rows when the run commits."""
-        self._write(rows, changes.stage(self._new_batch(changes)))
+        """Stage rows as a new batch, which is added to the log when the run commits."""
+        self._write(rows, changes.stage(self._new_batch_path(changes)))
 
     def replace(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
-        """Put these rows, which may be read from the log itself, in place of all that it has."""
+        """Stage `rows` to replace all the log's rows. `rows` may be a scan of this same log."""
         self._rewrite(changes, self._batches(changes), rows)
 
-    def compact(self, changes: Transaction, prune: Reshape | None = None) -> None:
-        """Merge small files when the run commits. With `prune`, merge all and filter them."""
+    def compact(self, changes: Transaction, prune: Transform | None = None) -> None:
+        """Stage the merging of the log's small batches into one, if there are too many of them.
+
+        With `prune`, batches of any size are counted and merged, and only the rows that `prune`
+        returns are kept.
+        """
         batches = self._batches(changes)
         if prune is None:
-            batches = {t: path for t, path in batches.items() if path.stat().st_size < _SMALL_BYTES}
-        if len(batches) > _SMALL_FILES:
+            batches = {
+                target: path
+                for target, path in batches.items()
+                if path.stat().st_size < _SMALL_BATCH_BYTES
+            }
+        if len(batches) > _MAX_UNMERGED_BATCHES:
             rows = self._scan(batches)
             self._rewrite(changes, batches, prune(rows) if prune else rows)
 
     def _rewrite(
         self, changes: Transaction, batches: dict[Path, Path], rows: pl.LazyFrame | pl.DataFrame
     ) -> None:
+        """Stage `rows` as one new batch, and stage the deletion of `batches`."""
         self.add(changes, rows)
         for target in batches:
             changes.delete(target)
 
     def _batches(self, changes: Transaction) -> dict[Path, Path]:
+        """Map each batch's final path to the path from which it can be read now.
+
+        A resumable log first adopts the batches on disk that no commit has listed yet.
+        """
         folder = changes.layout.private / self.folder
         if self.resumable:
             for path in batches_in(folder):
@@ -85,23 +100,30 @@ class Log:
         return changes.files(folder)
 
     def _scan(self, batches: dict[Path, Path]) -> pl.LazyFrame:
+        """Scan batches as one frame, upgrading those of older versions to the current schema.
+
+        Raises `InputError` if a batch was written by a newer version of dyelot.
+        """
         by_version: dict[int, list[Path]] = {self.version: []}
         for target, path in batches.items():
             by_version.setdefault(_version_of(target), []).append(path)
         if max(by_version) > self.version:
             raise InputError(f"a later dyelot wrote the store's {self.folder}. Upgrade this one.")
         current = scan_with_schema(self.schema, by_version.pop(self.version))
-        older = [self._upgraded(paths, version) for version, paths in sorted(by_version.items())]
+        older = [
+            self._scan_and_upgrade(paths, version) for version, paths in sorted(by_version.items())
+        ]
         return pl.concat([*older, current]) if older else current
 
-    def _upgraded(self, paths: list[Path], version: int) -> pl.LazyFrame:
+    def _scan_and_upgrade(self, paths: list[Path], version: int) -> pl.LazyFrame:
+        """Scan batches of one older schema version, and convert their rows to the current one."""
         batches = [pl.scan_parquet(path, glob=False) for path in paths]
         rows = pl.concat(batches, how="diagonal_relaxed")
         for upgrade in self.upgrades[version - 1 :]:
             rows = upgrade(rows)
         return conform(self.schema, rows, pad=True)
 
-    def _new_batch(self, changes: Transaction) -> Path:
+    def _new_batch_path(self, changes: Transaction) -> Path:
         return changes.layout.private / self.folder / f"{uuid.uuid4().hex}.v{self.version}.parquet"
 
     def _write(self, rows: pl.LazyFrame | pl.DataFrame, path: Path) -> None:
@@ -111,10 +133,11 @@ class Log:
 
 
 def batches_in(folder: Path) -> list[Path]:
-    """List the files of a folder that are named as a log names them."""
-    return sorted(path for path in folder.glob("*.parquet") if _BATCH.fullmatch(path.name))
+    """Return the files in a folder whose names have the form of a log's batch, sorted."""
+    return sorted(path for path in folder.glob("*.parquet") if _BATCH_NAME.fullmatch(path.name))
 
 
 def _version_of(batch: Path) -> int:
-    named = _BATCH.fullmatch(batch.name)
-    return int(named["version"]) if named and named["version"] else 1
+    """Return the schema version in a batch's file name. A name without one means version 1."""
+    match = _BATCH_NAME.fullmatch(batch.name)
+    return int(match["version"]) if match and match["version"] else 1

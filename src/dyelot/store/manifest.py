@@ -1,7 +1,7 @@
-"""`dyelot.json`: a store's format, and every file that its last commit relies on.
+"""The manifest, `dyelot.json`: a store's format, and every file that its last commit relies on.
 
-It is how dyelot knows what is its own, and what has gone missing. So that it outlasts the loss of
-`_private/`, it is public; so that it outlasts its own, `_private/` has a copy.
+The manifest tells dyelot which files are its own, and which are missing. It is in the store's top
+folder so that it survives the loss of `_private/`, and `_private/` holds a backup copy of it.
 """
 
 import hashlib
@@ -15,31 +15,32 @@ from pydantic import BaseModel
 from dyelot.errors import InputError
 
 FORMAT = 2
+"""The store format that this version of dyelot writes."""
 UNKNOWN_INPUTS = "unknown"
-"""For `trends_from`, where the trends are only known to be stale."""
-_TREND_INPUTS = (
+"""A value for `trends_from` that matches no hash. It marks stale trends with unknown inputs."""
+_TREND_INPUT_FOLDERS = (
     *("items/", "palettes/", "listings/", "prices/", "card/", "images/", "skus/", "feed_skus/"),
     *("sales/", "stock/", "photo_checks/"),
 )
 
 
 class Entry(NamedTuple):
-    """What a file should be."""
+    """A file's size in bytes and the XXH3 hash of its content, as the manifest records them."""
 
     size: int
     digest: str
 
 
 class Manifest(BaseModel):
-    """One commit of a store. An older format may have nothing but its `format`."""
+    """The state of a store at one commit. In an older format, only `format` may be recorded."""
 
     format: int = FORMAT
     commit: int = 0
-    """How many there have been."""
+    """The number of commits so far."""
     files: dict[str, Entry] = {}
-    """By name."""
+    """Each file's size and hash, by its path relative to the store."""
     trends_from: str | None = None
-    """The `trend_inputs` when the trends and the report were made, if they have been."""
+    """The `trend_inputs()` hash when the trends and the report were made, or None without them."""
 
     @property
     def is_older_format(self) -> bool:
@@ -47,31 +48,36 @@ class Manifest(BaseModel):
         return self.format < FORMAT
 
     def trend_inputs(self) -> str:
-        """Hash the tables that the trends and the report are made from."""
-        names = sorted(name for name in self.files if name.startswith(_TREND_INPUTS))
+        """Return one hash of all the table files that the trends and the report are made from."""
+        names = sorted(name for name in self.files if name.startswith(_TREND_INPUT_FOLDERS))
         files = [(name, self.files[name].digest) for name in names]
         return xxhash.xxh3_64_hexdigest(json.dumps(files).encode())
 
     def has_stale_trends(self) -> bool:
+        """Return whether the store has trends, and their input tables have changed since."""
         return self.trends_from not in (None, self.trend_inputs())
 
 
 def entry_of(path: Path) -> Entry:
-    """Measure a file."""
+    """Read a file, and return its manifest entry: its size and the hash of its content."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
         return Entry(file.tell(), digest)
 
 
 def read_manifest(path: Path) -> Manifest | None:
-    """Return None if it is missing or damaged. Raises for a store of a later format."""
+    """Return the manifest in a file, or None if the file is missing or corrupt.
+
+    Raises `InputError` if the store's format is newer than this version of dyelot can read.
+    """
     try:
         content = json.loads(path.read_bytes())
-        found = int(content["format"])
-        if found <= FORMAT:
+        store_format = int(content["format"])
+        if store_format <= FORMAT:
             return Manifest.model_validate(content)
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
     raise InputError(
-        f"{path.parent} has format {found}, and this dyelot reads up to {FORMAT}. Upgrade it."
+        f"{path.parent} has format {store_format}, and this dyelot reads up to {FORMAT}. "
+        "Upgrade it."
     )

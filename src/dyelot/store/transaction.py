@@ -1,7 +1,8 @@
-"""Change several files of a store as one.
+"""Change several files of a store in one atomic commit.
 
-Files are staged first. Then the intent is recorded, which is the moment of commit, and each file
-is renamed into place. Only files that the manifest lists are ever read, replaced or deleted.
+New files are first written to a staging folder. The commit happens at the moment when the
+write-ahead record (the *intent*) is saved, and each staged file is then renamed into place. Only
+files that the manifest lists are ever read, replaced or deleted, so a user's own files are safe.
 """
 
 import filecmp
@@ -20,33 +21,42 @@ from dyelot.store.layout import Layout, flush_to_disk, is_private, rename_durabl
 from dyelot.store.manifest import Manifest, entry_of
 from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 
-# Every reader has both. Tables of numbers and lines take the quicker, and the others the smaller.
+# Tables of measurements and of sales or stock lines use Snappy, which is faster. The other tables
+# use Zstandard, which is smaller. Every Parquet reader supports both.
 COMPRESSION: Final = "snappy"
-_QUICKLY_WRITTEN = ("sales", "stock", "spectra", "curves", "batches", "batch_differences")
-ROW_GROUP = 32_768  # rows of a private file: few, since each thread of a scan holds a group
+_FAST_COMPRESSION_TABLES = ("sales", "stock", "spectra", "curves", "batches", "batch_differences")
+# Rows per row group in a private file. It is small because each thread of a scan holds one group.
+ROW_GROUP = 32_768
 
-Trends = Literal["unchanged", "current", "removed"]
+TrendsChange = Literal["unchanged", "current", "removed"]
 
 
 class Transaction:
-    """Changes to the commit that `manifest` describes, which nobody sees until `commit`."""
+    """Staged changes to a store, which readers do not see until `commit` is called.
+
+    `manifest` describes the last commit. A *target* is the path that a file has in the store once
+    it is committed.
+    """
 
     def __init__(self, layout: Layout, manifest: Manifest) -> None:
         self.layout = layout
         self.manifest = manifest
         self._intent: Intent = {}
         self._adopted: set[str] = set()
-        self.trends: Trends = "unchanged"
-        """What this commit does to the trends and the report."""
+        self.trends: TrendsChange = "unchanged"
+        """Whether this commit leaves the trends and the report alone, updates or removes them."""
 
     def scratch(self) -> Path:
-        """Return a fresh path on the store's disk, which is cleared when the writer is done."""
+        """Return an unused temporary path in the staging folder, which the writer later empties."""
         return self.layout.staging / uuid.uuid4().hex
 
     def stage(self, target: Path) -> Path:
-        """Return the path at which to write the next content of `target`."""
+        """Return a temporary path to write to. The commit will move that file to `target`.
+
+        Raises `InputError` if `target` is an existing public file that dyelot did not write.
+        """
         name = self.layout.relative_name(target)
-        if not (is_private(name) or self._is_ours(name)) and target.exists():
+        if not (is_private(name) or self._is_tracked(name)) and target.exists():
             raise InputError(
                 f"{target} is in the way: dyelot did not write it, and would replace it. Move it."
             )
@@ -54,36 +64,47 @@ class Transaction:
         self._intent[name] = staged.name
         return staged
 
-    def adopt(self, finished: Path) -> None:
-        """Rely on a file that is already in its place, such as work that was kept at once."""
-        name = self.layout.relative_name(finished)
+    def adopt(self, path: Path) -> None:
+        """Add a file that is already at its final path to the next commit's manifest.
+
+        An example is a batch of results that was saved at once, so that a failed run can resume.
+        """
+        name = self.layout.relative_name(path)
         if name not in self.manifest.files:
             self._adopted.add(name)
 
     def delete(self, target: Path) -> None:
-        """Remove a file at commit, if it is dyelot's."""
+        """Delete a file at the next commit. A file that dyelot did not write is left alone."""
         name = self.layout.relative_name(target)
-        if self._is_ours(name):
+        if self._is_tracked(name):
             self._intent[name] = None
         else:
             self._intent.pop(name, None)
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_tracked(self, name: str) -> bool:
+        """Return whether the manifest lists a file, or this transaction has adopted it."""
         return name in self.manifest.files or name in self._adopted
 
     def pending(self, target: Path) -> Path | None:
-        """Return where a file's content after commit can be read, or None if it will have none."""
+        """Return the path from which to read the content that `target` will have after the commit.
+
+        This is the staged file if there is one, or else `target` itself. The result is None if the
+        file will be deleted, or is not one of the store's files.
+        """
         name = self.layout.relative_name(target)
         if name not in self._intent:
-            return target if self._is_ours(name) else None
+            return target if self._is_tracked(name) else None
         staged = self._intent[name]
         return None if staged is None else self.layout.staging / staged
 
     def files(self, folder: Path) -> dict[Path, Path]:
-        """List a folder's files as they will be after commit, each with where it can be read."""
-        inside = f"{self.layout.relative_name(folder)}/"
+        """Map each file that a folder will have after the commit to the path to read it from now.
+
+        Files in subfolders are included.
+        """
+        prefix = f"{self.layout.relative_name(folder)}/"
         names = {*self.manifest.files, *self._adopted, *self._intent}
-        targets = (self.layout.root / name for name in sorted(names) if name.startswith(inside))
+        targets = (self.layout.root / name for name in sorted(names) if name.startswith(prefix))
         return {target: path for target in targets if (path := self.pending(target))}
 
     def staged_tables(self) -> list[str]:
@@ -92,24 +113,28 @@ class Transaction:
         return [table for table in SCHEMAS if table in folders]
 
     def read(self, table: str) -> pl.LazyFrame:
-        """Scan a public table as it will be after commit."""
+        """Scan a public table lazily, including the staged changes."""
         return scan_with_schema(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
 
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
-        """Replace one file of a public table."""
+        """Stage `rows` as the new content of one Parquet file of a public table."""
         path = self.stage(self.layout.table_file(table, part))
         rows = conform(SCHEMAS[table], rows)
-        if table in _QUICKLY_WRITTEN:
+        if table in _FAST_COMPRESSION_TABLES:
             rows.sink_parquet(path, compression=COMPRESSION)
         else:
             rows.sink_parquet(path, compression="zstd", compression_level=1)
 
     def publish_empty(self, table: str) -> None:
-        """Leave a table with one file of no rows, which every reader can open."""
+        """Stage a table as one Parquet file without rows, since readers need at least one file."""
         self.keep_parts(table, [])
 
     def keep_parts(self, table: str, parts: Iterable[str]) -> None:
-        """Remove a table's other files. With none left, an empty one stands in for readers."""
+        """Stage the deletion of every file of a table, except the files named in `parts`.
+
+        If `parts` is empty, a file without rows is staged, so that readers can still open the
+        table.
+        """
         kept = {self.layout.table_file(table, part) for part in parts}
         for target in self.files(self.layout.root / table).keys() - kept:
             self.delete(target)
@@ -118,31 +143,34 @@ class Transaction:
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """Forget what the block staged, if it raises."""
-        before = dict(self._intent)
+        """Roll back the changes that the `with` block stages, if the block raises.
+
+        If it succeeds, earlier staged files that it replaced are deleted to free their disk space.
+        """
+        saved_intent = dict(self._intent)
         try:
             yield
         except BaseException:
-            self._intent = before
+            self._intent = saved_intent
             raise
-        for superseded in set(before.values()) - set(self._intent.values()):
+        for superseded in set(saved_intent.values()) - set(self._intent.values()):
             if superseded is not None:
                 (self.layout.staging / superseded).unlink()
 
     def commit(self) -> None:
-        """Make the changes, leaving alone the files that would stay the same."""
+        """Apply the staged changes atomically. Files whose content is the same are not replaced."""
         manifest = self._next_manifest()
-        intent = {name: staged for name, staged in self._intent.items() if self._alters(name)}
-        for marker in (self.layout.manifest_file, self.layout.manifest_backup):
+        intent = {name: staged for name, staged in self._intent.items() if self._changes_file(name)}
+        for manifest_file in (self.layout.manifest_file, self.layout.manifest_backup):
             copy = self.scratch()
             copy.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
-            intent[self.layout.relative_name(marker)] = copy.name
+            intent[self.layout.relative_name(manifest_file)] = copy.name
         for staged in filter(None, intent.values()):
             flush_to_disk(self.layout.staging / staged)
-        record = self.scratch()
-        record.write_text(json.dumps(intent))
+        intent_file = self.scratch()
+        intent_file.write_text(json.dumps(intent))
         flush_to_disk(self.layout.staging)
-        rename_durably(record, self.layout.intent)
+        rename_durably(intent_file, self.layout.intent)
         finish_commit(self.layout)
         self.manifest = manifest
         self._intent = {}
@@ -150,10 +178,11 @@ class Transaction:
         self.trends = "unchanged"
 
     def _next_manifest(self) -> Manifest:
+        """Return the manifest that will describe the store after this commit."""
         files = dict(self.manifest.files)
         for name in self._adopted | self._intent.keys():
-            if content := self.pending(self.layout.root / name):
-                files[name] = entry_of(content)
+            if content_path := self.pending(self.layout.root / name):
+                files[name] = entry_of(content_path)
             else:
                 files.pop(name, None)
         manifest = Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
@@ -163,7 +192,10 @@ class Transaction:
             manifest.trends_from = manifest.trend_inputs()
         return manifest
 
-    def _alters(self, name: str) -> bool:
+    def _changes_file(self, name: str) -> bool:
+        """Return whether the commit deletes or creates the file `name`, or changes its bytes."""
         target = self.layout.root / name
-        content = self.pending(target)
-        return not (content and target.exists() and filecmp.cmp(content, target, shallow=False))
+        content_path = self.pending(target)
+        return not (
+            content_path and target.exists() and filecmp.cmp(content_path, target, shallow=False)
+        )

@@ -1,4 +1,4 @@
-"""The store's single writer: its runs, and how it opens a store."""
+"""Open a store for writing, record each run in its ledger, and recover from crashes."""
 
 import datetime as dt
 import logging
@@ -26,17 +26,23 @@ from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import Transaction
 
-_DISK_FAULTS = ("os error", "transport error")  # how Polars words them, in data and in a footer
+# How Polars reports a disk error, while it writes a Parquet file's data and its footer.
+_DISK_ERROR_PHRASES = ("os error", "transport error")
 
 
 class Writer:
-    """An open store. Get one from `open_writer`."""
+    """A store that is locked for writing. Get one from `open_writer`.
+
+    `changes` holds the files that are staged for the next commit, and `runs` is the ledger. Only
+    one writer can hold the lock, so a run that the ledger still shows as running must have crashed,
+    and is marked as interrupted.
+    """
 
     def __init__(self, changes: Transaction, runs: list[Run]) -> None:
         self.layout = changes.layout
         self.changes = changes
         self.runs = runs
-        self._outer: Run | None = None
+        self._outer_run: Run | None = None
         for run in runs:
             if run.status == "running":
                 run.status = "interrupted"
@@ -49,7 +55,7 @@ class Writer:
         date: dt.date | None = None,
         source: str | None = None,
     ) -> Run:
-        """Add a run to the ledger."""
+        """Append a run with the status `running` to the ledger, and return it. Nothing commits."""
         now = dt.datetime.now(dt.UTC)
         run = Run(
             number=len(self.runs),
@@ -59,7 +65,7 @@ class Writer:
             name=name,
             date=date,
             source=source,
-            parent=self._outer.run_id if self._outer else None,
+            parent=self._outer_run.run_id if self._outer_run else None,
         )
         self.runs.append(run)
         return run
@@ -73,29 +79,39 @@ class Writer:
         date: dt.date | None = None,
         source: str | None = None,
     ) -> Iterator[Run]:
-        """Record a run. What the block stages is committed if it ends well, and else dropped."""
+        """Record the `with` block as a run in the ledger, and yield the `Run`.
+
+        The changes that the block stages are committed if it succeeds, and discarded if it raises.
+        A run that is nested in another run is committed only when the outer run is.
+        """
         run = self.new_run(kind, name=name, date=date, source=source)
-        with self._inner(run) if self._outer else self._outermost(run):
+        with self._nested_run(run) if self._outer_run else self._top_level_run(run):
             yield run
 
     @contextmanager
-    def _outermost(self, run: Run) -> Iterator[None]:
+    def _top_level_run(self, run: Run) -> Iterator[None]:
+        """Commit the start of a run, and then commit either its changes or its failure."""
         self.commit()
-        self._outer = run
+        self._outer_run = run
         try:
             yield
             if run.status == "running":
                 self.complete(run)
         except BaseException as error:
-            with suppress(OSError, pl.exceptions.PolarsError):  # else the next writer tidies up
+            # If the failure cannot be recorded, the next writer marks the run as interrupted.
+            with suppress(OSError, pl.exceptions.PolarsError):
                 self._record_failure(run, error)
             raise
         finally:
-            self._outer = None
+            self._outer_run = None
 
     @contextmanager
-    def _inner(self, run: Run) -> Iterator[None]:
-        """A run within another is committed with that one, but may fail by itself."""
+    def _nested_run(self, run: Run) -> Iterator[None]:
+        """Wrap a nested run, such as one load of a backfill, in a savepoint.
+
+        The nested run is committed with its outer run. If it fails, only its own changes are
+        discarded.
+        """
         try:
             with self.changes.savepoint():
                 yield
@@ -110,30 +126,32 @@ class Writer:
         self.commit()
 
     def _record_failure(self, run: Run, error: BaseException) -> None:
+        """Discard the staged changes, and commit the run as failed or interrupted."""
         recover(self.layout)
         self.changes = Transaction(self.layout, open_manifest(self.layout) or Manifest())
         self.runs = read_ledger(self.layout.ledger)
-        if self.runs[run.number].status == "running":  # else it failed after its commit
-            stopped = not isinstance(error, Exception)
-            run.end("interrupted" if stopped else "failed", redact_text(str(error)))
+        # A run that raised after its own commit keeps the status that it committed.
+        if self.runs[run.number].status == "running":
+            was_interrupted = not isinstance(error, Exception)
+            run.end("interrupted" if was_interrupted else "failed", redact_text(str(error)))
             self.runs[run.number] = run
             self.commit()
 
     def forget_last_run(self) -> None:
-        """Take an inner run that found nothing to load out of the ledger."""
+        """Remove the last run from the ledger. It must be a nested run that had nothing to load."""
         assert self.runs[-1].parent is not None
         self.runs.pop()
 
     def loads(self, kind: str) -> list[Run]:
-        """Return the runs of a kind whose rows count, the one under way included."""
+        """Return the completed or running runs of one kind. Only these runs' rows are in use."""
         return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
 
     def within(self, outer: Run) -> list[Run]:
-        """Return the loads of a backfill that count."""
+        """Return the completed runs that were nested in `outer`, such as a backfill's loads."""
         return [r for r in self.runs if r.parent == outer.run_id and r.status == "completed"]
 
     def summary(self, run: Run, title: str, facts: dict[str, str], notes: list[str]) -> Summary:
-        """Describe a run for its user."""
+        """Return a run's summary for the user, with an extra note if the trends are stale."""
         return Summary(
             title,
             str(self.layout.root),
@@ -146,34 +164,39 @@ class Writer:
         )
 
     def commit(self) -> None:
-        """Commit what is staged, with the ledger."""
+        """Commit the staged changes, together with the ledger and the `runs` table."""
         self.changes.publish("runs", runs_table(self.runs))
         write_ledger(self.changes.stage(self.layout.ledger), self.runs)
         self.changes.commit()
 
     def mirror(self, location: str | None, downloads: DownloadSettings) -> None:
-        """Copy the last commit to the mirror at `location`, if there is one."""
+        """Copy the last commit to the mirror at `location`. Does nothing if no mirror is set."""
         if location and self.runs:
             sync_mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
 
     def complete_tables(self) -> None:
-        """Stage the tables that the store lacks, and those that lack a column of this version."""
-        lacking = False
+        """Bring every public table up to the current schema, in the staged changes.
+
+        A missing table is staged as an empty one. A file whose columns differ from the schema is
+        rewritten, with nulls in the columns that it lacked.
+        """
+        rewrote_a_file = False
         for table, schema in SCHEMAS.items():
-            parts = self.changes.files(self.layout.root / table)
-            if not parts:
+            files = self.changes.files(self.layout.root / table)
+            if not files:
                 self.changes.publish_empty(table)
-            for target, path in parts.items():
+            for target, path in files.items():
                 if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
                     self.changes.publish(table, scan_with_schema(schema, [path]), target.stem)
-                    lacking = True
+                    rewrote_a_file = True
         manifest = self.changes.manifest
-        if lacking and manifest.trends_from == manifest.trend_inputs():  # no row has changed
+        # Rewriting changes the files' hashes but not their rows, so current trends stay current.
+        if rewrote_a_file and manifest.trends_from == manifest.trend_inputs():
             self.changes.trends = "current"
 
 
 def recover(layout: Layout) -> None:
-    """Finish a commit that was cut short, and drop whatever was not committed."""
+    """Finish a commit that a crash interrupted, and delete any uncommitted staged files."""
     finish_commit(layout)
     shutil.rmtree(layout.staging, ignore_errors=True)
     layout.staging.mkdir(exist_ok=True)
@@ -181,15 +204,23 @@ def recover(layout: Layout) -> None:
 
 @contextmanager
 def crash_recovery(layout: Layout) -> Iterator[None]:
-    """Write to a locked store: clear up before and after, and explain what the disk refuses."""
+    """Recover a locked store from any earlier crash, and clean up staged files after the block.
+
+    A disk error in the block is raised as a `DyelotError` that explains it. Any other Polars error
+    triggers a check of every file's hash, and is raised as a `DamagedStoreError` if a file is
+    damaged.
+    """
     remove_abandoned_folders()
     try:
         recover(layout)
         yield
     except (OSError, pl.exceptions.PolarsError) as error:
-        if isinstance(error, OSError) or any(sign in str(error) for sign in _DISK_FAULTS):
-            raise _unwritable(layout.root, error) from error
-        manifest = open_manifest(layout)  # a file may have rotted, and kept its size
+        if isinstance(error, OSError) or any(
+            phrase in str(error) for phrase in _DISK_ERROR_PHRASES
+        ):
+            raise _write_error(layout.root, error) from error
+        # Opening a store compares only sizes, which misses a corrupt file of the right size.
+        manifest = open_manifest(layout)
         if manifest and (damage := find_damage(layout, manifest, thorough=True)):
             raise damage_error(layout, damage) from None
         raise
@@ -198,7 +229,7 @@ def crash_recovery(layout: Layout) -> Iterator[None]:
             shutil.rmtree(layout.staging, ignore_errors=True)
 
 
-def _unwritable(store: str | Path, error: Exception) -> DyelotError:
+def _write_error(store: str | Path, error: Exception) -> DyelotError:
     return DyelotError(
         f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
     )
@@ -206,20 +237,26 @@ def _unwritable(store: str | Path, error: Exception) -> DyelotError:
 
 @contextmanager
 def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
-    """Lock a store for writing. A new one is made, an old one migrated, a damaged one refused."""
+    """Lock a store for writing, and yield its `Writer`.
+
+    With `create`, a store that does not exist is created. A store of an older format is migrated,
+    and a damaged store raises `DamagedStoreError`. `wait` is the number of seconds to wait for
+    another writer's lock.
+    """
     try:
         with store_lock(store, wait=wait, create=create) as layout, crash_recovery(layout):
-            yield _open(layout)
+            yield _create_writer(layout)
     except OSError as error:
-        raise _unwritable(store, error) from error
+        raise _write_error(store, error) from error
 
 
-def _open(layout: Layout) -> Writer:
+def _create_writer(layout: Layout) -> Writer:
+    """Return the `Writer` of a locked store, after checking for damage or migrating it."""
     manifest = open_manifest(layout)
     if manifest is None:
         writer = Writer(Transaction(layout, Manifest()), [])
     elif manifest.is_older_format:
-        return _migrated(layout)
+        return _migrate(layout)
     elif damage := find_damage(layout, manifest):
         raise damage_error(layout, damage)
     else:
@@ -228,13 +265,15 @@ def _open(layout: Layout) -> Writer:
     return writer
 
 
-def _migrated(layout: Layout) -> Writer:
-    if layout.manifest_backup.exists():  # it was migrated, and its old marker has been restored
+def _migrate(layout: Layout) -> Writer:
+    """Migrate a store of an older format, commit the result, and return its `Writer`."""
+    if layout.manifest_backup.exists():
+        # The store was migrated already, and then its old manifest was restored from a backup.
         raise damage_error(layout, {MANIFEST_FILE: ALTERED})
-    old = OlderStore(layout)
-    if damage := old.find_damage():
+    older_store = OlderStore(layout)
+    if damage := older_store.find_damage():
         raise damage_error(layout, damage)
-    writer = Writer(*old.migrate())
+    writer = Writer(*older_store.migrate())
     writer.complete_tables()
     writer.commit()
     logging.getLogger("dyelot").warning(
@@ -245,7 +284,7 @@ def _migrated(layout: Layout) -> Writer:
 
 @contextmanager
 def open_and_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
-    """Open the store that the settings name, and mirror it if all goes well."""
+    """Yield a `Writer` for the settings' store, and update the mirror if the block succeeds."""
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer
         writer.mirror(settings.mirror, settings.downloads)
