@@ -1,4 +1,4 @@
-"""Open a damaged store with whatever is left of it, for `dyelot repair`."""
+"""Open a damaged store using the files that can still be read, for `dyelot repair`."""
 
 import re
 from collections.abc import Iterator
@@ -25,14 +25,15 @@ from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer, crash_recovery
 
-_LOG_FILE = re.compile(r"[0-9a-f-]+(\.v\d+)?\.(parquet|npz|json)")
+_LOG_FILE_NAME = re.compile(r"[0-9a-f-]+(\.v\d+)?\.(parquet|npz|json)")
 
 
 @contextmanager
 def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Damage]]:
-    """Yield a writer that sees only what can be read, and what is wrong.
+    """Lock a damaged store, and yield a `Writer` of its readable files and the damage found.
 
-    Its first commit makes that the store, so it must commit only once, when all is rebuilt.
+    The writer's first commit replaces the store's manifest and deletes the unreadable files. So the
+    caller must commit only once, after everything has been rebuilt.
     """
     refuse_windows()
     layout = layout_of(store)
@@ -41,83 +42,117 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
     with hold_lock(layout, wait=wait), crash_recovery(layout):
         manifest = _latest_manifest(layout)
         if looks_older(layout, manifest):
-            yield _from_older_format(layout, manifest)
-        elif manifest and not _is_overtaken(layout, manifest):
-            yield _by_manifest(layout, manifest)
+            yield _open_older_format(layout, manifest)
+        elif manifest and not _tables_are_newer(layout, manifest):
+            yield _open_with_manifest(layout, manifest)
         else:
-            yield _by_names(layout)
+            yield _open_without_manifest(layout)
 
 
-def _knows_every_published_run(layout: Layout) -> bool:
-    known = {run.run_id for run in readable_ledger(layout)}
-    return all(run.run_id in known for run in published_runs(layout))
+def _ledger_has_all_published_runs(layout: Layout) -> bool:
+    """Return whether the private ledger lists every run in the public `runs` table."""
+    ledger_ids = {run.run_id for run in readable_ledger(layout)}
+    return all(run.run_id in ledger_ids for run in published_runs(layout))
 
 
 def _latest_manifest(layout: Layout) -> Manifest | None:
-    """Take the private copy if it is of a later commit, and of this store."""
-    public, spare = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
-    if public is None or spare is None:
-        return public or spare
-    return spare if spare.commit > public.commit and _knows_every_published_run(layout) else public
+    """Return the more recent of the manifest and its backup, or None if neither can be read.
+
+    If both can be read, the backup is used only when the ledger shows that `_private/` belongs to
+    this store.
+    """
+    public, backup = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
+    if public is None or backup is None:
+        return public or backup
+    return (
+        backup
+        if backup.commit > public.commit and _ledger_has_all_published_runs(layout)
+        else public
+    )
 
 
-def _is_overtaken(layout: Layout, manifest: Manifest) -> bool:
-    """Whether the tables are of a later commit, as when only `_private/` is from a backup."""
-    runs = layout.table_file("runs")
-    if not runs.exists() or entry_of(runs) == manifest.files.get(layout.relative_name(runs)):
+def _tables_are_newer(layout: Layout, manifest: Manifest) -> bool:
+    """Return whether the public tables come from a later commit than the manifest and ledger.
+
+    This happens when the manifest and `_private/` were restored from a backup, but the tables were
+    not.
+    """
+    runs_file = layout.table_file("runs")
+    if not runs_file.exists() or entry_of(runs_file) == manifest.files.get(
+        layout.relative_name(runs_file)
+    ):
         return False
-    return not _knows_every_published_run(layout)
+    return not _ledger_has_all_published_runs(layout)
 
 
-def _from_older_format(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
-    old = OlderStore(layout)
-    if old.has_unknown_runs():
-        raise _without_runs(layout)
-    damage = old.find_damage()
+def _open_older_format(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
+    """Stage the migration of a damaged store of an older format. Returns its writer and damage."""
+    older_store = OlderStore(layout)
+    if older_store.has_unknown_runs():
+        raise _lost_runs_error(layout)
+    damage = older_store.find_damage()
     if manifest is None:
         damage[MANIFEST_FILE] = MISSING
-    return Writer(*old.migrate()), damage
+    return Writer(*older_store.migrate()), damage
 
 
-def _by_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Damage]:
+def _open_with_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Damage]:
+    """Check every file against the manifest, and return a writer and the damage found.
+
+    Damaged private files and unreadable table files are staged for deletion.
+    """
     changes = Transaction(layout, manifest)
     damage = find_damage(layout, manifest, thorough=True)
     for name in damage:
-        # An altered table may be the best that there is of a log that is lost too.
-        if is_private(name) or (name.endswith(".parquet") and not _decodes(layout.root / name)):
+        # An altered but readable table is kept: if its log is lost too, it is the only copy left.
+        if is_private(name) or (
+            name.endswith(".parquet") and not _is_fully_readable(layout.root / name)
+        ):
             changes.delete(layout.root / name)
     runs = readable_ledger(layout) if changes.pending(layout.ledger) else published_runs(layout)
     if not runs:
-        raise _without_runs(layout)
+        raise _lost_runs_error(layout)
     return Writer(changes, runs), damage
 
 
-def _by_names(layout: Layout) -> tuple[Writer, Damage]:
-    """With no manifest to go by, take the tables as they are. Each kind checks its logs itself."""
-    runs = _longest_history(layout)
+def _open_without_manifest(layout: Layout) -> tuple[Writer, Damage]:
+    """Return a writer and the damage for a store whose manifest is missing or out of date.
+
+    Files are recognised by their names, and the tables are trusted as they are. `_private/` is
+    reported as unverified, so that each kind of load checks its own logs.
+    """
+    runs = _most_complete_runs(layout)
     changes = Transaction(layout, Manifest())
     series = {run.name for run in runs if run.name}
-    names = [name for table in SCHEMAS for name in layout.usual_files(table, series, {})]
-    logs = [path for path in layout.private.glob("*/**/*") if _LOG_FILE.fullmatch(path.name)]
-    for path in (*(layout.root / name for name in names), *logs):
+    table_files = [name for table in SCHEMAS for name in layout.usual_files(table, series, {})]
+    log_files = [
+        path for path in layout.private.glob("*/**/*") if _LOG_FILE_NAME.fullmatch(path.name)
+    ]
+    for path in (*(layout.root / name for name in table_files), *log_files):
         changes.adopt(path)
         if path.suffix == ".parquet" and not is_readable_parquet(path):
             changes.delete(path)
     for page in (layout.report, layout.lab_page):
         if page.exists():
             changes.adopt(page)
-    marker = "out of date" if layout.manifest_file.exists() else MISSING
-    return Writer(changes, runs), {MANIFEST_FILE: marker, PRIVATE_FOLDER: UNVERIFIED}
+    manifest_problem = "out of date" if layout.manifest_file.exists() else MISSING
+    return Writer(changes, runs), {MANIFEST_FILE: manifest_problem, PRIVATE_FOLDER: UNVERIFIED}
 
 
-def _longest_history(layout: Layout) -> list[Run]:
-    runs = readable_ledger(layout) if _knows_every_published_run(layout) else published_runs(layout)
+def _most_complete_runs(layout: Layout) -> list[Run]:
+    """Return the ledger's runs, or the `runs` table's if that has runs which the ledger lacks."""
+    runs = (
+        readable_ledger(layout)
+        if _ledger_has_all_published_runs(layout)
+        else published_runs(layout)
+    )
     if not runs:
-        raise _without_runs(layout)
+        raise _lost_runs_error(layout)
     return runs
 
 
-def _decodes(path: Path) -> bool:
+def _is_fully_readable(path: Path) -> bool:
+    """Return whether all the rows of a Parquet file can be read, not only its schema."""
     try:
         pl.read_parquet(path, glob=False)
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
@@ -125,7 +160,8 @@ def _decodes(path: Path) -> bool:
     return True
 
 
-def _without_runs(layout: Layout) -> DamagedStoreError:
+def _lost_runs_error(layout: Layout) -> DamagedStoreError:
+    """Return the error for a store that cannot be repaired, because its list of runs is lost."""
     return DamagedStoreError(
         f"in {layout.root}, neither {layout.relative_name(layout.ledger)} nor the table `runs` is "
         "whole, "

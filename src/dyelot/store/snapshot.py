@@ -1,4 +1,4 @@
-"""Read a store from Python."""
+"""Read a store's tables from Python, as a consistent snapshot of one commit."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,31 +14,39 @@ from dyelot.store.layout import Layout
 from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 
-_ATTEMPTS = 1000
+_MAX_OPEN_ATTEMPTS = 1000
 
 
 class Store:
-    """A store's tables as Polars LazyFrames: `store.items`, or `store["items"]`.
+    """A read-only snapshot of a store, whose tables are Polars LazyFrames.
 
-    It is a snapshot. All its tables come from one commit, and stay as they were while later runs
-    publish. Make a new `Store` to see their work. It takes no lock and needs no write access, and
-    never migrates: columns that an older store lacks are null.
+    Get a table as `store.items` or `store["items"]`. All the tables come from one commit, and do
+    not change when later runs publish. Create a new `Store` to see the results of those runs.
+
+    A `Store` takes no lock and needs no write access. It never migrates a store of an older format,
+    so columns that such a store lacks are null. `has_stale_trends` is true if the tables that the
+    trends were made from have changed since.
     """
 
     tables = tuple(SCHEMAS)
 
     def __init__(self, folder: PathLike) -> None:
+        """Open the store in `folder`, starting again if a writer commits in the meantime."""
         self.path = as_path(folder, "folder")
         self._layout = Layout(self.path.absolute())
-        for _ in range(_ATTEMPTS):
-            before = generation(self._layout)
-            self._frames, self.has_stale_trends = _open_all(self._layout)
-            if generation(self._layout) == before:
+        for _ in range(_MAX_OPEN_ATTEMPTS):
+            before = commit_fingerprint(self._layout)
+            self._frames, self.has_stale_trends = _open_tables(self._layout)
+            if commit_fingerprint(self._layout) == before:
                 return
         raise DyelotError(f"{folder} keeps changing, and cannot be read at one commit")
 
     def table(self, name: str) -> pl.LazyFrame:
-        """Return a table by name."""
+        """Return a table by name, as a LazyFrame.
+
+        Raises `InputError` for an unknown name, and `DamagedStoreError` if a file of the table is
+        missing.
+        """
         if not isinstance(name, str):
             raise argument_error("name", "the name of a table", name)
         if name not in SCHEMAS:
@@ -50,13 +58,17 @@ class Store:
     __getitem__ = table
 
     def refuse_as_output(self, target: Path) -> None:
-        """Raise if a file there would be taken for part of a table."""
+        """Raise `InputError` if the output path `target` is inside the folder of a table.
+
+        Other programs would read a file there as part of the table.
+        """
         if any(target.resolve().is_relative_to((self.path / name).resolve()) for name in SCHEMAS):
             raise InputError(
                 f"--out {target} is inside one of the store's tables, and would break it"
             )
 
     def __getattr__(self, name: str) -> pl.LazyFrame:
+        """Return a table as an attribute, such as `store.items`."""
         if name not in SCHEMAS:
             raise AttributeError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
         return self.table(name)
@@ -77,17 +89,24 @@ def as_store(store: Store | PathLike) -> Store:
     return store if isinstance(store, Store) else Store(as_path(store, "store"))
 
 
-def generation(layout: Layout) -> object:
-    """Return something that differs after any step of a commit."""
+def commit_fingerprint(layout: Layout) -> object:
+    """Return a fingerprint of a store's commit state, which changes at every step of a commit.
+
+    A reader that holds no lock compares the fingerprints from before and after its read, to detect
+    a concurrent commit.
+    """
     intent = read_intent(layout)
     staged = [committed_path(layout, name, intent) for name in intent]
     # Every commit rewrites the ledger, but in an older store it may not rewrite the manifest.
-    states = [path.stat() for path in (layout.manifest_file, layout.ledger) if path.exists()]
-    return intent, staged, [(state.st_ino, state.st_mtime_ns, state.st_size) for state in states]
+    stats = [path.stat() for path in (layout.manifest_file, layout.ledger) if path.exists()]
+    return intent, staged, [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]
 
 
-def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
-    """Open each table that has all its files. Returns also whether the trends are stale."""
+def _open_tables(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
+    """Return a lazy scan of each table by name, and whether the trends are stale.
+
+    A table is left out if one of its files is missing.
+    """
     intent = read_intent(layout)
     manifest = open_manifest(layout, intent)
     if manifest is None:
@@ -102,8 +121,9 @@ def _open_all(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
         paths = [
             committed_path(layout, name, intent) for name in names if name.startswith(f"{table}/")
         ]
-        # Open files, not paths: Polars would read a path again later, after it was replaced.
-        with ExitStack() as files:  # it holds its own descriptors
+        # Polars gets open files, because it would read a path later, when a commit may have
+        # replaced the file. It keeps its own file descriptors, so these can be closed.
+        with ExitStack() as files:
             try:
                 opened: list[IO[bytes]] = [files.enter_context(path.open("rb")) for path in paths]
             except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What a store holds, what failed, and whether it is whole."""
+"""Collect what `dyelot status` shows: a store's contents, failed photos and any damage."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,61 +19,69 @@ from dyelot.store.lock import layout_of
 from dyelot.store.manifest import Manifest
 from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS
-from dyelot.store.snapshot import Store, generation
+from dyelot.store.snapshot import Store, commit_fingerprint
 
-_RUNS_SHOWN = 10
+_MAX_RUNS_SHOWN = 10
 
 
 class _Inspection(NamedTuple):
+    """The result of checking a store's files."""
+
     format: int
     damage: Damage
     strays: list[str]
-    stale: bool
+    """Files in the tables' folders that dyelot did not write, apart from hidden files."""
+    has_stale_trends: bool
 
 
 def store_status(folder: str | Path, *, thorough: bool = False) -> dict[str, Any]:
-    """Describe a store in plain values, as `dyelot status --json` prints them.
+    """Return a store's status as a dictionary, which `dyelot status --json` prints.
 
-    If `thorough`, every file is read and compared with what was written.
+    If `thorough` is set, every file is read and its hash is compared with the manifest. The counts
+    of the store's contents are left out if a public table is damaged.
     """
     layout = layout_of(folder)
-    found = _inspect(layout, thorough)
+    inspection = _inspect(layout, thorough)
     status = {
         "store": str(layout.root),
-        "format": found.format,
-        "damage": describe_damage(layout, found.damage),
-        "strays": found.strays,
-        "stale": ["trends", "report"] if found.stale else [],
+        "format": inspection.format,
+        "damage": describe_damage(layout, inspection.damage),
+        "strays": inspection.strays,
+        "stale": ["trends", "report"] if inspection.has_stale_trends else [],
     }
-    if any(name.partition("/")[0] in SCHEMAS for name in found.damage):
-        return status  # counts of what is left would mislead
-    return status | _contents(Store(folder))
+    if any(name.partition("/")[0] in SCHEMAS for name in inspection.damage):
+        return status  # counts from damaged tables would be misleading
+    return status | _describe_contents(Store(folder))
 
 
 def _inspect(layout: Layout, thorough: bool) -> _Inspection:
-    """No lock is held, so what looks like damage may be a commit going by: then look again."""
+    """Check a store's files, and check again if a writer committed in the meantime.
+
+    No lock is held, so a commit in progress could otherwise be mistaken for damage.
+    """
     while True:
-        before = generation(layout)
+        before = commit_fingerprint(layout)
         manifest = open_manifest(layout)
         if manifest is None:
             raise not_a_store_error(layout)
-        found = _inspect_at(layout, manifest, thorough)
-        if generation(layout) == before:
-            return found
+        inspection = _inspect_once(layout, manifest, thorough)
+        if commit_fingerprint(layout) == before:
+            return inspection
 
 
-def _inspect_at(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspection:
+def _inspect_once(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspection:
+    """Check a store once for damaged files, stray files and stale trends."""
     if manifest.is_older_format:
-        old = OlderStore(layout)
-        # Its check is slow, and cannot see through a commit that is under way.
-        damage = old.find_damage() if thorough and not read_intent(layout) else {}
-        return _Inspection(manifest.format, damage, [], old.has_stale_trends())
+        older_store = OlderStore(layout)
+        # Checking an older format is slow, and would report an unfinished commit as damage.
+        damage = older_store.find_damage() if thorough and not read_intent(layout) else {}
+        return _Inspection(manifest.format, damage, [], older_store.has_stale_trends())
     damage = find_damage(layout, manifest, thorough=thorough)
-    ours = {*manifest.files, *read_intent(layout)}
-    there = (
+    tracked = {*manifest.files, *read_intent(layout)}
+    on_disk = (
         layout.relative_name(path) for table in SCHEMAS for path in (layout.root / table).glob("*")
     )
-    strays = sorted(name for name in there if name not in ours and not _is_hidden(name))
+    strays = sorted(name for name in on_disk if name not in tracked and not _is_hidden(name))
     return _Inspection(manifest.format, damage, strays, manifest.has_stale_trends())
 
 
@@ -81,7 +89,8 @@ def _is_hidden(name: str) -> bool:
     return name.rpartition("/")[2].startswith(".")
 
 
-def _contents(store: Store) -> dict[str, Any]:
+def _describe_contents(store: Store) -> dict[str, Any]:
+    """Return counts of a store's rows, colours and photo problems, its feeds and latest runs."""
     runs = store.runs.collect()
     feeds = (
         runs.filter(status="completed")
@@ -91,15 +100,16 @@ def _contents(store: Store) -> dict[str, Any]:
     )
     return {
         "tables": {name: store[name].select(pl.len()).collect().item() for name in store.tables},
-        "families": _counts(store.items, pl.col("family").fill_null("unassigned")),
+        "families": _value_counts(store.items, pl.col("family").fill_null("unassigned")),
         "certainty": confidence_counts(store.items),
-        "failures": _counts(store.images, pl.col("reason")),
-        "flags": _counts(store.images, pl.col("flags").explode()),
+        "failures": _value_counts(store.images, pl.col("reason")),
+        "flags": _value_counts(store.images, pl.col("flags").explode()),
         "feeds": feeds.sort("kind", "name").to_dicts(),
-        "runs": runs.tail(_RUNS_SHOWN).reverse().to_dicts(),
+        "runs": runs.tail(_MAX_RUNS_SHOWN).reverse().to_dicts(),
     }
 
 
-def _counts(rows: pl.LazyFrame, values: pl.Expr) -> dict[str, int]:
+def _value_counts(rows: pl.LazyFrame, values: pl.Expr) -> dict[str, int]:
+    """Return how often each non-null value of an expression occurs, most frequent first."""
     counts = rows.select(value=values).drop_nulls().group_by("value").len()
     return dict(counts.sort("len", "value", descending=[True, False]).collect().rows())
