@@ -1,4 +1,8 @@
-"""Stage a store of format 1 as format 2, with each log as its version 1 has it."""
+"""Migrate a store from format 1 to format 2.
+
+Each log is written in version 1 of its schema. Later changes to a log are applied by the log's own
+`upgrades`.
+"""
 
 import json
 import re
@@ -16,7 +20,8 @@ from dyelot.store.manifest import UNKNOWN_INPUTS, Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
 
-_UNCHANGED = {
+# The private folders that both formats share, each with the pattern of its files' names.
+_UNCHANGED_FILE_PATTERNS = {
     "spectra/loads": r"\d+\.json",
     "spectra/batches": r"[0-9a-f]{32}\.parquet",
     "spectra/models": r"[0-9a-f]{16}\.(parquet|npz)",
@@ -25,18 +30,21 @@ _UNCHANGED = {
 
 
 def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
-    """Return the changes and the ledger, for one commit. What cannot be read is left out."""
+    """Stage the migration, and return the changes and the ledger, to be committed together.
+
+    Files that cannot be read are left out of the migrated store.
+    """
     changes = Transaction(old.layout, Manifest())
-    runs = [_reshaped_run(old, run) for run in old.runs]
+    runs = [_migrate_run(old, run) for run in old.runs]
     _adopt_files(old, changes)
-    _photos(old, changes)
-    _remove_weights(old, changes)
-    _calibrated_names(old, changes, runs)
+    _migrate_photo_logs(old, changes)
+    _delete_weights(old, changes)
+    _save_calibrated_names(old, changes, runs)
     calibrations = old.loads("calibrate")
     if calibrations and not is_reset(calibrations[-1]):
         save_disagreements(changes, calibrations[-1])
-    _corrections(old, changes)
-    _hide_secrets(old, changes)
+    _migrate_corrections(old, changes)
+    _redact_secrets(old, changes)
     if old.has_stale_trends():
         changes.manifest.trends_from = UNKNOWN_INPUTS
     elif old.table("trends").head(1).collect().height:
@@ -44,23 +52,34 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     return changes, runs
 
 
-def _add(changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
+def _add_batch(changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
+    """Stage `rows` as a new batch of the log in the folder `log`."""
     Log(log, rows.collect_schema()).add(changes, rows)
 
 
-def _remove(changes: Transaction, path: Path) -> None:
-    """Only a file that is known to be dyelot's is ever deleted."""
+def _delete_untracked(changes: Transaction, path: Path) -> None:
+    """Stage the deletion of a format 1 file that the manifest does not list.
+
+    The file is adopted first, because a transaction deletes only files that it knows to be
+    dyelot's.
+    """
     changes.adopt(path)
     changes.delete(path)
 
 
-def _replace(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
-    _add(changes, log, rows)
+def _replace_log(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
+    """Stage `rows` to replace all the format 1 batches of the log in the folder `log`."""
+    _add_batch(changes, log, rows)
     for batch in old.batches(log):
         changes.delete(batch)
 
 
-def _reshaped_run(old: OldStore, run: Run) -> Run:
+def _migrate_run(old: OldStore, run: Run) -> Run:
+    """Return a copy of a ledger entry in format 2, with secrets redacted.
+
+    A trends run's options move from `source` to `settings`. A calibration's outcome, which format 1
+    did not record, is inferred and stored in `settings`.
+    """
     run = run.model_copy(deep=True)
     if run.kind == "trends" and run.source:
         run.settings, run.source = json.loads(run.source), None
@@ -74,36 +93,54 @@ def _reshaped_run(old: OldStore, run: Run) -> Run:
 
 
 def _adopt_files(old: OldStore, changes: Transaction) -> None:
-    """Enter in the manifest all that format 1 wrote, and nothing that a user put beside it."""
+    """Add the files that format 1 wrote to the manifest, but not a user's files beside them.
+
+    Unreadable Parquet files are staged for deletion.
+    """
     private = old.layout.private
     logs = ("records", "colours", "sightings", "thumbnails", "corrections", "sales/pointers")
     files = [path for log in logs for path in old.batches(log)]
     files += [path for table in SCHEMAS for path in old.parts(table)]
-    for folder, name in _UNCHANGED.items():
-        files += [path for path in (private / folder).glob("*") if re.fullmatch(name, path.name)]
+    for folder, pattern in _UNCHANGED_FILE_PATTERNS.items():
+        files += [path for path in (private / folder).glob("*") if re.fullmatch(pattern, path.name)]
     for path in files:
         changes.adopt(path)
         if path.suffix == ".parquet" and not is_readable_parquet(path):
             changes.delete(path)
     if old.loads("trends") and old.layout.report.exists():
         changes.adopt(old.layout.report)
-    _remove(changes, private / "spectra" / "published.json")  # so that new columns get filled
+    # Without this record, the spectra are published again, which fills their new columns.
+    _delete_untracked(changes, private / "spectra" / "published.json")
 
 
-def _photos(old: OldStore, changes: Transaction) -> None:
-    """Part what was measured from what it was called. A key's recipe stands in its records."""
+def _migrate_photo_logs(old: OldStore, changes: Transaction) -> None:
+    """Split the `colours` log into measurements and colour names, and convert `sightings`.
+
+    The names move to the `past_names` log. Each photo's recipe is looked up in the `records` log.
+    Photo locations that contain a secret are dropped from `sightings`.
+    """
     recipes = old.photos().select("key", "recipe").drop_nulls().unique("key").collect().lazy()
     colours = old.log("colours").join(recipes, on="key")
-    names = ("family", "shade", "name", "main")
-    measured = colours.drop(names).with_columns(evidence_version=pl.lit(1, pl.UInt8))
-    _replace(old, changes, "colours", measured)
-    _add(changes, "past_names", _past_names(colours.drop_nulls("family"), None))
+    name_columns = ("family", "shade", "name", "main")
+    measured = colours.drop(name_columns).with_columns(evidence_version=pl.lit(1, pl.UInt8))
+    _replace_log(old, changes, "colours", measured)
+    _add_batch(changes, "past_names", _past_name_rows(colours.drop_nulls("family"), None))
     sightings = old.log("sightings").drop("recipe")
-    secret = _changed(sightings, "location", redact_text)
-    _replace(old, changes, "sightings", sightings.filter(~pl.col("location").is_in(list(secret))))
+    secret_locations = _redactions(sightings, "location", redact_text)
+    _replace_log(
+        old,
+        changes,
+        "sightings",
+        sightings.filter(~pl.col("location").is_in(list(secret_locations))),
+    )
 
 
-def _past_names(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
+def _past_name_rows(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
+    """Return the names of `colours` as rows of the `past_names` log.
+
+    `calibration` is the number of the calibration run that gave the names, or None if they came
+    from the uncalibrated model.
+    """
     return colours.select(
         *("key", "recipe", "rank", "family", "shade", "name", "main"),
         model=pl.lit(NAMING_VERSION),
@@ -112,58 +149,81 @@ def _past_names(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
     )
 
 
-def _remove_weights(old: OldStore, changes: Transaction) -> None:
-    """Calibrations adjusted a model that is gone. The names that they gave stay."""
+def _delete_weights(old: OldStore, changes: Transaction) -> None:
+    """Stage the deletion of the calibrations' weights, since the model they adjusted is gone.
+
+    The colour names that the calibrations gave are kept.
+    """
     for run in old.runs:
         if run.kind == "calibrate" and old.weights(run).exists():
-            _remove(changes, old.weights(run))
+            _delete_untracked(changes, old.weights(run))
 
 
-def _calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
+def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
+    """Copy the published colour names to the `past_names` log, if a calibration is in force.
+
+    If the weights are lost, the last calibration is taken to be in force, and its outcome in `runs`
+    is corrected.
+    """
     in_force = old.calibration_with_weights()
     if old.has_lost_weights():
         in_force = old.loads("calibrate")[-1]
         runs[in_force.number].settings["outcome"] = "kept"
     if in_force:
         names = old.published_names.lazy().unique(["key", "rank"])
-        _add(changes, "past_names", _past_names(names, in_force.number))
+        _add_batch(changes, "past_names", _past_name_rows(names, in_force.number))
 
 
-def _corrections(old: OldStore, changes: Transaction) -> None:
-    """A correction's word was not stored, so the family that it gave is kept."""
+def _migrate_corrections(old: OldStore, changes: Transaction) -> None:
+    """Convert the `corrections` log into a log of versions and a log of their entries.
+
+    Format 1 did not store the colour word of a correction, so each entry keeps the family that the
+    word gave.
+    """
     rows = old.log("corrections").with_columns(version=pl.format("run {}", "run"))
     dates = {run.number: run.day for run in old.loads("catalogue")}
     date = pl.col("run").replace_strict(dates, default=None, return_dtype=pl.Date)
     versions = rows.select("feed", "run", "version", date=date).drop_nulls("date").unique()
-    # The last run's corrections counted, whatever its date. So none may be dated after a later one.
+    # Format 1 used the last run's corrections, whatever that run's date. To keep them in force, no
+    # version may be dated later than a version that was loaded after it.
     versions = versions.sort("run").with_columns(pl.col("date").cum_min(reverse=True))
     entries = rows.drop_nulls("sku").select("version", "sku", "hex", "family")
-    _add(changes, "corrections/versions", versions)
-    _add(changes, "corrections/entries", entries)
+    _add_batch(changes, "corrections/versions", versions)
+    _add_batch(changes, "corrections/entries", entries)
     for batch in old.batches("corrections"):
         changes.delete(batch)
 
 
-def _changed(rows: pl.LazyFrame, column: str, hide: Callable[[str], str]) -> dict[str, str]:
-    """Return the public form of each of a column's values that has a secret."""
-    doubtful = rows.select(pl.col(column).filter(pl.col(column).str.contains("[?#;=]|s--")))
-    forms = {text: hide(text) for text in doubtful.unique().collect()[column]}
-    return {text: public for text, public in forms.items() if public != text}
+def _redactions(rows: pl.LazyFrame, column: str, redact: Callable[[str], str]) -> dict[str, str]:
+    """Map each value of a column that contains a secret to its redacted form.
+
+    Only values with a character or marker that could introduce a secret are passed to `redact`.
+    """
+    candidates = rows.select(pl.col(column).filter(pl.col(column).str.contains("[?#;=]|s--")))
+    redacted_forms = {text: redact(text) for text in candidates.unique().collect()[column]}
+    return {text: public for text, public in redacted_forms.items() if public != text}
 
 
-def _hide_secrets(old: OldStore, changes: Transaction) -> None:
-    """Format 1 knew a secret only by a few names, and published the others."""
+def _redact_secrets(old: OldStore, changes: Transaction) -> None:
+    """Redact secrets from the URLs of sales files and photos, in the logs and public tables.
+
+    Format 1 recognised secrets by only a few parameter names, and published all the others.
+    """
     pointers = old.log("sales/pointers")
-    if sources := _changed(pointers, "source", redact_text):
-        hidden = pointers.with_columns(pl.col("source").replace(sources))
-        _replace(old, changes, "sales/pointers", hidden)
+    if redacted_sources := _redactions(pointers, "source", redact_text):
+        redacted = pointers.with_columns(pl.col("source").replace(redacted_sources))
+        _replace_log(old, changes, "sales/pointers", redacted)
     photos = pl.concat([old.photos().select("image"), old.table("images").select("image")])
-    images = _changed(photos, "image", lambda name: split_secrets(name, web=is_http(name)).public)
-    if not images:
+    redacted_images = _redactions(
+        photos, "image", lambda name: split_secrets(name, web=is_http(name)).public
+    )
+    if not redacted_images:
         return
-    photo = pl.element().struct.with_fields(pl.field("image").replace(images))
+    photo = pl.element().struct.with_fields(pl.field("image").replace(redacted_images))
     records = old.log("records").with_columns(pl.col("photos").list.eval(photo))
-    _replace(old, changes, "records", records)
+    _replace_log(old, changes, "records", records)
     for table in ("items", "images", "disagreements"):
         if changes.pending(old.layout.table_file(table)):
-            changes.publish(table, old.table(table).with_columns(pl.col("image").replace(images)))
+            changes.publish(
+                table, old.table(table).with_columns(pl.col("image").replace(redacted_images))
+            )

@@ -1,4 +1,4 @@
-"""What format 1 wrote. It had no manifest, so its files are known by their names."""
+"""Read a store of format 1. That format's manifest lists no files, so they are found by name."""
 
 from functools import cached_property
 from pathlib import Path
@@ -12,36 +12,44 @@ from dyelot.store.manifest import Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
 from dyelot.store.shards import shard_filters
 
-_TEXT, _REAL, _RUN, _KEY = pl.String(), pl.Float64(), pl.Int32(), pl.Binary()
-_LAB = dict.fromkeys(("lab_l", "lab_a", "lab_b"), _REAL)
-_NAMES = dict.fromkeys(("family", "shade", "name"), _TEXT)
+_TEXT, _FLOAT, _INT32, _KEY = pl.String(), pl.Float64(), pl.Int32(), pl.Binary()
+_LAB_COLUMNS = dict.fromkeys(("lab_l", "lab_a", "lab_b"), _FLOAT)
+_NAME_COLUMNS = dict.fromkeys(("family", "shade", "name"), _TEXT)
 _PHOTO = pl.Struct({"image": _TEXT, "key": _KEY, "reason": _TEXT, "detail": _TEXT})
 
 LOGS: dict[str, dict[str, pl.DataType]] = {
     "records": {
-        **{"feed": _TEXT, "item_id": _TEXT, "run": _RUN},
+        **{"feed": _TEXT, "item_id": _TEXT, "run": _INT32},
         **dict.fromkeys(("category", "title", "label"), _TEXT),
         **dict.fromkeys(("launched", "ended"), pl.Date()),
         **{"skus": pl.List(_TEXT), "photos": pl.List(_PHOTO), "recipe": _TEXT},
     },
     "colours": {
         **{"key": _KEY, "rank": pl.UInt8(), "reason": _TEXT, "detail": _TEXT, "flags": _TEXT},
-        **{"multicolour": pl.Boolean(), "main": pl.Boolean(), "share": _REAL, "hex": _TEXT},
-        **_LAB,
-        **_NAMES,
+        **{"multicolour": pl.Boolean(), "main": pl.Boolean(), "share": _FLOAT, "hex": _TEXT},
+        **_LAB_COLUMNS,
+        **_NAME_COLUMNS,
         "evidence": pl.Binary(),
     },
-    "sightings": {"location": _TEXT, "stamp": _TEXT, "recipe": _TEXT, "key": _KEY, "run": _RUN},
+    "sightings": {"location": _TEXT, "stamp": _TEXT, "recipe": _TEXT, "key": _KEY, "run": _INT32},
     "thumbnails": {"key": _KEY, "jpeg": pl.Binary()},
-    "corrections": {"feed": _TEXT, "run": _RUN, "sku": _TEXT, "hex": _TEXT, **_LAB, **_NAMES},
+    "corrections": {
+        "feed": _TEXT,
+        "run": _INT32,
+        "sku": _TEXT,
+        "hex": _TEXT,
+        **_LAB_COLUMNS,
+        **_NAME_COLUMNS,
+    },
     "sales/pointers": {
-        **{"feed": _TEXT, "run": _RUN, "file": _RUN, "source": _TEXT, "overlap": _TEXT},
+        **{"feed": _TEXT, "run": _INT32, "file": _INT32, "source": _TEXT, "overlap": _TEXT},
         **{"date": pl.Date(), "digest": pl.UInt64(), "batch": _TEXT},
         **dict.fromkeys(("lines", "with_id", "cancelled"), pl.Int64()),
     },
 }
+"""The schema of each private log in format 1, by the log's folder."""
 NAMING_VERSION = "31de6b6bc628a76a"
-"""That of the one family model which format 1 was released with."""
+"""The version of the only colour family model that was released with format 1."""
 
 
 def is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
@@ -57,70 +65,90 @@ def is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
 
 
 class OldStore:
-    """Whatever can be read of a store."""
+    """A read-only view of a format 1 store, which may be damaged.
+
+    Files that cannot be read are skipped when a table or log is scanned.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
     @cached_property
     def series(self) -> set[str]:
-        """The names of its feeds and datasets."""
+        """The names of the store's feeds and datasets."""
         return {run.name for run in self.runs if run.name}
 
     def parts(self, table: str) -> list[Path]:
-        """List a table's files, readable or not."""
-        return [self.layout.root / n for n in self.layout.usual_files(table, self.series, {})]
+        """Return the paths of a public table's files, including unreadable files."""
+        return [self.layout.root / name for name in self.layout.usual_files(table, self.series, {})]
 
     def batches(self, log: str) -> list[Path]:
-        """List a log's files, readable or not."""
+        """Return the paths of a private log's files, including unreadable files."""
         return batches_in(self.layout.private / log)
 
     def table(self, table: str) -> pl.LazyFrame:
+        """Scan the readable files of a public table, with the table's current schema."""
         return scan_with_schema(SCHEMAS[table], [*filter(is_readable_parquet, self.parts(table))])
 
     def log(self, log: str) -> pl.LazyFrame:
+        """Scan the readable files of a private log, with the log's format 1 schema."""
         return scan_with_schema(LOGS[log], [*filter(is_readable_parquet, self.batches(log))])
 
     @cached_property
     def ledger(self) -> list[Run]:
+        """The runs in the private ledger, or an empty list if it cannot be read."""
         return readable_ledger(self.layout)
 
     @cached_property
     def published_runs(self) -> list[Run]:
+        """The runs in the public `runs` table, or an empty list if it cannot be read."""
         return published_runs(self.layout)
 
     @property
     def runs(self) -> list[Run]:
-        """The ledger, unless the `runs` table knows more."""
+        """The store's runs, from the ledger or from the `runs` table if that lists more."""
         return max(self.ledger, self.published_runs, key=len)
 
     def has_unknown_runs(self) -> bool:
-        """Whether it has tables without any run, or private rows of runs after the last known."""
+        """Return whether the store has data from runs that it has no record of.
+
+        Either it has tables but no runs at all, or its logs have rows of a run after the last known
+        one.
+        """
         if not self.runs:
             return any(self.layout.root.glob("*/*.parquet"))
-        numbers = pl.concat(self.log(log).select("run") for log in ("records", "sales/pointers"))
-        return (numbers.max().collect().item() or 0) >= len(self.runs)
+        run_numbers = pl.concat(
+            self.log(log).select("run") for log in ("records", "sales/pointers")
+        )
+        return (run_numbers.max().collect().item() or 0) >= len(self.runs)
 
     def loads(self, kind: str) -> list[Run]:
-        """Return the runs of a kind that count."""
+        """Return the completed runs of one kind. Only these runs' rows are in use."""
         return [run for run in self.runs if run.kind == kind and run.status == "completed"]
 
     def has_stale_trends(self) -> bool:
-        """Whether anything was loaded since the trends were made, by their own run or an undo."""
-        done = [run.kind for run in self.runs if run.status == "completed"]
-        return "trends" in done and done[-1] not in ("trends", "undo")
+        """Return whether the store has trends, and another run has completed since they were made.
+
+        An undo rebuilds the trends, so they are also current if the last completed run is an undo.
+        """
+        completed_kinds = [run.kind for run in self.runs if run.status == "completed"]
+        return "trends" in completed_kinds and completed_kinds[-1] not in ("trends", "undo")
 
     def photos(self) -> pl.LazyFrame:
-        """Return each photo of each record, with `item_id` and `recipe`."""
+        """Return a row for each photo in the `records` log, with its `item_id` and `recipe`."""
         records = self.log("records").select("item_id", "recipe", "photos")
         return records.explode("photos").unnest("photos")
 
     def weights(self, calibration: Run) -> Path:
-        """Return a calibration's model. It has none if it gained nothing, an empty one if reset."""
+        """Return the path of the model weights that a calibration run saved.
+
+        The file does not exist if the calibration brought no improvement. After a reset it holds an
+        empty model.
+        """
         return self.layout.private / "calibrations" / f"{calibration.number}.npz"
 
     def calibration_with_weights(self) -> Run | None:
-        """Return the calibration in force, as far as the files tell."""
+        """Return the latest calibration since the last reset that has a weights file, if any."""
         for run in reversed(self.loads("calibrate")):
             if is_reset(run):
                 break
@@ -129,46 +157,57 @@ class OldStore:
         return None
 
     def has_lost_weights(self) -> bool:
-        """Whether a calibration is in force without its model, as far as can be told.
+        """Return whether a calibration appears to be in force although its weights are missing.
 
-        One that gained nothing has no model either, but then no colour has been renamed.
+        A calibration that brought no improvement has no weights either, but it renamed no colour.
+        So the weights count as lost if a published colour was renamed, or if the `colours` log is
+        gone and this cannot be checked.
         """
-        counting = self.loads("calibrate")
-        if not counting or is_reset(counting[-1]) or self.calibration_with_weights():
+        calibrations = self.loads("calibrate")
+        if not calibrations or is_reset(calibrations[-1]) or self.calibration_with_weights():
             return False
         return not self.batches("colours") or self.published_names["renamed"].any()
 
     @cached_property
     def published_names(self) -> pl.DataFrame:
-        """The names in `palettes`, with the `key` and `recipe` of the colours that they name.
+        """The colour names in the `palettes` table, with the `key` and `recipe` of their photos.
 
-        A calibration's names stand nowhere else. `renamed` marks those that it changed.
+        The names that a calibration gave are stored nowhere else. `renamed` marks the colours whose
+        family the calibration changed, and `main` marks the colour that gives the item its family.
         """
         items = self.table("items").filter(colour_source="photo")
-        return pl.concat(self._published_names(items, shard) for shard in shard_filters(items))
+        return pl.concat(
+            self._published_names_of_shard(items, shard) for shard in shard_filters(items)
+        )
 
-    def _published_names(self, items: pl.LazyFrame, shard: pl.Expr) -> pl.DataFrame:
-        items = items.filter(shard).select("item_id", "image", own=pl.struct("family", "hex"))
+    def _published_names_of_shard(self, items: pl.LazyFrame, shard: pl.Expr) -> pl.DataFrame:
+        """Return the rows of `published_names` for the items that match the filter `shard`."""
+        items = items.filter(shard).select(
+            "item_id", "image", item_colour=pl.struct("family", "hex")
+        )
         photos = self.photos().filter(shard).select("item_id", "image", "key", "recipe").unique()
-        colours = self.log("colours").select("key", "rank", "hex", "share", shipped="family")
+        colours = self.log("colours").select(
+            "key", "rank", "hex", "share", uncalibrated_family="family"
+        )
         palettes = self.table("palettes").filter(shard).cast({"rank": pl.UInt8})
-        # One name may have been several photos over time. The palette says which it is now.
-        photo = ["item_id", "key"]
-        is_own = pl.struct("family", "hex") == pl.col("own")
+        # An image's name may have referred to several photos over time. The current photo is the
+        # one whose colours all match the published palette.
+        photo_id = ["item_id", "key"]
+        is_item_colour = pl.struct("family", "hex") == pl.col("item_colour")
         return (
             items.join(photos, on=["item_id", "image"])
             .join(colours, on="key")
             .join(palettes, on=["item_id", "rank", "hex", "share"], how="left")
-            .filter(pl.col("family").is_not_null().all().over(photo))
+            .filter(pl.col("family").is_not_null().all().over(photo_id))
             .select(
                 *("item_id", "key", "recipe", "rank", "family", "shade", "name"),
-                main=pl.col("rank") == pl.when(is_own).then("rank").min().over(photo),
-                renamed=pl.col("family") != pl.col("shipped"),
+                main=pl.col("rank") == pl.when(is_item_colour).then("rank").min().over(photo_id),
+                renamed=pl.col("family") != pl.col("uncalibrated_family"),
             )
             .collect()
         )
 
 
 def is_reset(calibration: Run) -> bool:
-    """Any other calibration learns from some items."""
+    """Return whether a calibration run was a reset. Only a reset learns from zero items."""
     return calibration.computed == 0
