@@ -1,4 +1,4 @@
-"""Every setting, defined once. configs/everything.toml lists them for users."""
+"""The definition of every setting. configs/everything.toml describes them for users."""
 
 import datetime as dt
 import os
@@ -26,31 +26,35 @@ from dyelot.settings import values
 
 
 def cores() -> int:
-    """Return how many cores this process may use."""
+    """Return the number of CPU cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-Address = Annotated[str, PlainSerializer(redact_url, when_used="json")]
-"""A URL, whose secrets stay out of JSON and so out of Prefect."""
-Location = Annotated[Address, BeforeValidator(values.beside_config)]
+Url = Annotated[str, PlainSerializer(redact_url, when_used="json")]
+"""A URL. Its secrets are redacted when it is serialised to JSON, so Prefect never stores them."""
+Location = Annotated[Url, BeforeValidator(values.resolve_path)]
 """A path or a URL. A relative path in a config file is relative to that file."""
 
-Locations = Annotated[tuple[Location, ...], BeforeValidator(values.several)]
+Locations = Annotated[tuple[Location, ...], BeforeValidator(values.as_list)]
 SpectralMethod = Literal["local", "sc-pca", "cc-pca", "pca"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Method = Literal["dyes", "wsm", "mahalanobis"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 Meaning = Literal["sale", "return", "refunded", "none"]
-"""Of a status or a row type. A `refunded` row is a sale that was later paid back."""
+"""What a sales row's status or type means. A `refunded` row is a sale that was later paid back."""
 DateOrder = Literal["dmy", "mdy", "ymd"]
-Observer = Annotated[Literal[2, 10], BeforeValidator(values.whole_number)]
-Scale = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(values.full_scale)]
+Observer = Annotated[Literal[2, 10], BeforeValidator(values.parse_integer)]
+"""The CIE standard observer, by its field of view in degrees."""
+FullScale = Annotated[
+    float, Field(gt=0, allow_inf_nan=False), BeforeValidator(values.parse_full_scale)
+]
+"""The number that means 100% reflectance in a file of spectra."""
 
 
 class Section(BaseModel):
-    """A table of the config file."""
+    """The base class of a group of settings, which is one table of the TOML config file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -68,6 +72,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
+        """Reject a key that is not a setting, and suggest the closest setting."""
         if not isinstance(data, dict):
             return data
         for key in data:
@@ -77,7 +82,11 @@ class Section(BaseModel):
 
     @classmethod
     def parse(cls, content: Mapping[str, Any], *, file: Path | None = None) -> Self:
-        """Validate `content`, raising an `InputError` that names each wrong key."""
+        """Validate a mapping of settings, and raise an `InputError` that names each wrong one.
+
+        `file` is the config file that they came from. Relative paths are resolved against its
+        folder.
+        """
         try:
             return cls.model_validate(content, context={"folder": file.parent if file else "."})
         except ValidationError as error:
@@ -85,51 +94,62 @@ class Section(BaseModel):
             raise InputError(f"{file}: {problems}" if file else problems) from None
 
     def override(self, **changes: Any) -> Self:
-        """Return a copy with `changes`, less those that are None. Tables merge key by key."""
-        return self.parse(_merged(self.model_dump(), changes))
+        """Return a validated copy of these settings with `changes` applied.
+
+        A change whose value is None is ignored. Nested dictionaries are merged key by key.
+        """
+        return self.parse(_deep_merge(self.model_dump(), changes))
 
 
 def _describe_errors(error: ValidationError) -> str:
     """Return one message that names each wrong setting, with its value and what is wrong."""
-    return "; ".join(map(_describe, error.errors()))
+    return "; ".join(map(_describe_error, error.errors()))
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in fault["loc"])
-    message = fault["msg"].removeprefix("Value error, ")
-    if not isinstance(fault["input"], dict):
-        return f"{key} = {fault['input']!r}: {message}"
+def _describe_error(error_details: Mapping[str, Any]) -> str:
+    """Return the message for one pydantic error: the setting, its value and the problem."""
+    key = ".".join(str(part) for part in error_details["loc"])
+    message = error_details["msg"].removeprefix("Value error, ")
+    if not isinstance(error_details["input"], dict):
+        return f"{key} = {error_details['input']!r}: {message}"
     return f"[{key}] {message}" if key else message
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def _deep_merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` with `changes` merged in recursively, ignoring changes that are None."""
     merged = dict(base)
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _merged(base[key], value)
+            merged[key] = _deep_merge(base[key], value)
         elif value is not None:
             merged[key] = value
     return merged
 
 
 class PaletteSettings(Section):
-    """How a photo becomes a palette. All of these enter the recipe."""
+    """The `[palette]` settings: how a colour palette is extracted from a photo.
+
+    All of them are part of the *recipe*, the hash under which a photo's palette is cached.
+    """
 
     method: Method = "dyes"
-    colours: Annotated[int | Literal["auto"], BeforeValidator(values.count_or_auto)] = "auto"
+    colours: Annotated[int | Literal["auto"], BeforeValidator(values.parse_colour_count)] = "auto"
     keep_background: bool = False
 
 
 class TableSettings(Section):
-    """How to read a user's table."""
+    """The settings for reading a user's table, which every kind of load shares.
+
+    `map` gives the column's header for each field that is not recognised automatically.
+    """
 
     map: dict[str, str] = {}
-    encoding: Annotated[str, AfterValidator(values.encoding)] = "utf-8"
+    encoding: Annotated[str, AfterValidator(values.validate_encoding)] = "utf-8"
     date_order: DateOrder | None = None
 
 
 class CatalogueSettings(TableSettings):
-    """A catalogue run."""
+    """The `[catalogue]` settings, for loading a product listing and its photos."""
 
     source: Location | tuple[Location, ...] | None = None
     feed: Name = "main"
@@ -144,14 +164,18 @@ class CatalogueSettings(TableSettings):
 
 
 class CalibrateSettings(Section):
-    """How to read a retailer's colour words."""
+    """The `[calibrate]` settings: the colour families of a retailer's own colour words."""
 
     words: dict[str, str] = {}
     reset: bool = False
 
 
 class ReductionSettings(Section):
-    """How spectra are reduced. Without any of the three sizes, there are three components."""
+    """The settings for reducing spectra to a few coefficients each.
+
+    At most one of `components`, `variance` and `max_delta_e` sets the number of components. Without
+    any of them, there are three components.
+    """
 
     method: SpectralMethod = "local"
     components: int | None = Field(default=None, ge=1, le=64)
@@ -162,9 +186,10 @@ class ReductionSettings(Section):
     observer: Observer = 2
 
     @model_validator(mode="after")
-    def _one_size(self) -> Self:
-        sizes = (self.components, self.variance, self.max_delta_e)
-        if len([size for size in sizes if size is not None]) > 1:
+    def _validate_component_options(self) -> Self:
+        """Check that the number of components is set in one way at most, which suits `method`."""
+        options = (self.components, self.variance, self.max_delta_e)
+        if len([option for option in options if option is not None]) > 1:
             raise ValueError("give only one of components, variance and max_delta_e")
         if self.variance and self.method == "local":
             raise ValueError("variance is for pca, sc-pca and cc-pca. With local, give max_delta_e")
@@ -172,36 +197,39 @@ class ReductionSettings(Section):
 
 
 class SpectraSettings(ReductionSettings, TableSettings):
-    """A spectra run."""
+    """The `[spectra]` settings, for loading and reducing measured reflectance spectra."""
 
     source: Locations = ()
     dataset: Name | None = None
     append: bool = False
     model: Name | None = None
-    scale: Scale | None = None
+    scale: FullScale | None = None
     wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(values.wavelengths)] = None
     plot: Location | None = None
 
 
 class QcSettings(TableSettings):
-    """A load of standards and batches. A part of the tolerance that is None stays as it was."""
+    """The `[qc]` settings, for loading standards and batches for colour quality control.
+
+    A tolerance setting that is None, such as `limit`, keeps the value that the store already has.
+    """
 
     source: Locations = ()
     formula: Annotated[Literal["cmc", "ciede2000"], BeforeValidator(values.lower_case)] | None = (
         None
     )
-    ratio: Annotated[str, AfterValidator(values.ratio)] | None = None
+    ratio: Annotated[str, AfterValidator(values.normalise_cmc_ratio)] | None = None
     limit: float | None = Field(default=None, gt=0, le=100)
     lights: (
-        Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(values.listed)] | None
+        Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(values.split_names)] | None
     ) = None
     observer: Observer | None = None
     group_within: float | None = Field(default=None, gt=0, le=100)
-    scale: Scale | None = None
+    scale: FullScale | None = None
 
 
 class SalesSettings(TableSettings):
-    """A load of sales."""
+    """The `[sales]` settings, for loading exports of sales lines."""
 
     source: Locations = ()
     feed: Name = "main"
@@ -212,7 +240,7 @@ class SalesSettings(TableSettings):
 
 
 class StockSettings(TableSettings):
-    """A load of stock."""
+    """The `[stock]` settings, for loading stock counts."""
 
     source: Locations = ()
     feed: Name = "main"
@@ -222,39 +250,39 @@ class StockSettings(TableSettings):
 
 
 class TrendsSettings(Section):
-    """The trend tables and the report."""
+    """The `[trends]` settings, for the trend tables and the report."""
 
     period: Literal["week", "month"] = "month"
     week_start: Annotated[Weekday, BeforeValidator(values.lower_case)] = "monday"
-    calendar: Annotated[Literal["gregorian", "4-5-4"], BeforeValidator(values.calendar)] = (
-        "gregorian"
-    )
+    calendar: Annotated[
+        Literal["gregorian", "4-5-4"], BeforeValidator(values.normalise_calendar)
+    ] = "gregorian"
     by: Literal["period", "season"] = "period"
     window: int = Field(default=12, ge=1, le=12)
 
 
 class DownloadSettings(Section):
-    """Photos and files at URLs."""
+    """The `[downloads]` settings, for fetching photos and files from URLs."""
 
-    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(values.several)] = ()
+    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(values.as_list)] = ()
     connections: int = Field(default=16, ge=1, le=512)
     retries: int = Field(default=3, ge=0, le=20)
     timeout: float = Field(default=60.0, gt=0, le=3600)
     refresh: bool = False
-    s3_endpoint: Address | None = None
+    s3_endpoint: Url | None = None
     s3_anonymous: bool = False
 
 
 class Settings(Section):
-    """The whole config file."""
+    """All of dyelot's settings. Each nested section is one table of the TOML config file."""
 
     store: Location = Field(default="store", validate_default=True)
     workers: int = Field(default_factory=cores, ge=1, le=512)
     wait: float = Field(default=0.0, ge=0)
-    timezone: Annotated[str, AfterValidator(values.time_zone)] | None = None
-    schedule: Annotated[str, AfterValidator(values.cron_line)] | None = None
+    timezone: Annotated[str, AfterValidator(values.validate_time_zone)] | None = None
+    schedule: Annotated[str, AfterValidator(values.validate_cron)] | None = None
     mirror: Location | None = None
-    cluster: Address | None = None
+    cluster: Url | None = None
     downloads: DownloadSettings = DownloadSettings()
     palette: PaletteSettings = PaletteSettings()
     catalogue: CatalogueSettings = CatalogueSettings()
@@ -266,12 +294,15 @@ class Settings(Section):
     trends: TrendsSettings = TrendsSettings()
 
     def today(self) -> dt.date:
-        """Return the date in the shop's time zone, or else in this machine's."""
+        """Return today's date in the shop's `timezone`, or in this machine's if that is not set."""
         return dt.datetime.now(ZoneInfo(self.timezone) if self.timezone else None).date()
 
 
 def load_settings(file: PathLike | None = None) -> Settings:
-    """Read a TOML config file, or give the defaults without one."""
+    """Return the settings in a TOML config file, or the default settings if `file` is None.
+
+    Raises `InputError` if the file cannot be read or has an invalid setting.
+    """
     if file is None:
         return Settings()
     file = as_path(file, "file")
