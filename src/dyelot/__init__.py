@@ -1,4 +1,4 @@
-"""Which colours a retailer offers, and which of them sell."""
+"""dyelot names the colours in a retailer's product photos, and shows which colours sell."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -34,8 +34,8 @@ __all__ = [
     "search",
 ]
 
-# Imported on first use, so that `dyelot --help` pays for neither numba nor Polars.
-_HOMES = {
+# Public names are imported lazily, so that `dyelot --help` loads neither numba nor Polars.
+_MODULE_OF_NAME = {
     "Colour": "photos.palettes.extract",
     "Comparison": "spectral.lab.judge",
     "DyelotError": "errors",
@@ -56,7 +56,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a public name from its module on first use, and cache it in this module."""
+    if name not in _MODULE_OF_NAME:
         raise AttributeError(f"module 'dyelot' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"dyelot.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"dyelot.{_MODULE_OF_NAME[name]}"), name)
     return globals()[name]

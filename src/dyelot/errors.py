@@ -11,29 +11,35 @@ from dyelot.io.urls import redact_text
 
 @dataclass(frozen=True)
 class Failure:
-    """Some things that failed for the same reason in one run."""
+    """A count of the things that failed for the same reason in one run, with one example."""
 
     subject: str
-    """What they are, in the plural: "photos", "batches" or "steps"."""
+    """What failed, as a plural noun: "photos", "batches" or "steps"."""
     reason: str
     count: int
     example: str
 
 
 class DyelotError(Exception):
-    """Work that could not be done."""
+    """The base class of dyelot's errors, raised when some work could not be done.
+
+    `exit_status` is the status with which the command line exits for this error.
+    """
 
     exit_status = 1
     failures: Sequence[Failure] = ()
-    """If the error stands for many failures, their counts by reason."""
+    """If the error sums up many failures, their counts by reason."""
 
     def __init__(self, *details: object) -> None:
-        # A `Reason` is a text too, but must stay what it is.
-        super().__init__(*(redact_text(d) if type(d) is str else d for d in details))
+        """Create the error, redacting secrets such as tokens in URLs from its message."""
+        # Test the exact type: `Reason` is a subclass of `str`, and must not become a plain string.
+        super().__init__(
+            *(redact_text(detail) if type(detail) is str else detail for detail in details)
+        )
 
 
 class InputError(DyelotError, ValueError):
-    """A wrong call, or input that was refused. Nothing was changed."""
+    """An argument, setting or input file is invalid. Nothing was changed."""
 
     exit_status = 2
 
@@ -71,7 +77,10 @@ class Reason(StrEnum):
 
 
 class PhotoError(DyelotError):
-    """One photo cannot be used."""
+    """A photo cannot be used.
+
+    `reason` is the category of the failure, and `detail` explains it for this photo.
+    """
 
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(reason, detail)
@@ -83,16 +92,19 @@ class PhotoError(DyelotError):
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """Return the sentence that follows "unknown X": the nearest choice, else all of them."""
+    """Return a hint for an unknown name: "Did you mean ...?", or else the list of choices.
+
+    The closest choice is found without regard to letter case.
+    """
     known = list(choices)
-    folded = {choice.casefold(): choice for choice in known}
-    if nearest := get_close_matches(word.casefold(), folded, n=1):
-        return f"Did you mean {folded[nearest[0]]!r}?"
+    by_folded_name = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(word.casefold(), by_folded_name, n=1):
+        return f"Did you mean {by_folded_name[nearest[0]]!r}?"
     return f"Choose from: {', '.join(known)}."
 
 
 def refuse_windows() -> None:
-    """A store's commits and the worker processes rely on POSIX."""
+    """Raise `DyelotError` on Windows, since commits and worker processes rely on POSIX."""
     if sys.platform == "win32":
         raise DyelotError(
             "this writes to a store or runs a flow, which needs Linux or macOS. On Windows, use "

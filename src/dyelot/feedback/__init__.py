@@ -1,1 +1,1 @@
-"""What a run tells its user: progress on the way, and a summary at the end."""
+"""What a run reports to its user: its progress while it works, and a summary at the end."""

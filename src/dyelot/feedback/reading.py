@@ -1,37 +1,44 @@
-"""How a file was read, in terms that its owner can check against their own system."""
+"""Report how an input file was read, so that users can check it against their own system."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dyelot.feedback.summary import pluralise
 
-_MOST_FILES = 5  # told one by one
+_MAX_FILES_DESCRIBED = 5  # in one summary
 
 
 @dataclass
 class Reading:
-    """What a reader made of one file or folder. It quotes headings, never a customer's details."""
+    """A report on how one input file or folder was read, for the run's summary.
+
+    It may quote column headers, but never a customer's details.
+    """
 
     name: str
     dialect: str = ""
-    """Such as "Shopify's orders"."""
+    """The export format that was recognised, such as "Shopify's orders"."""
     columns: dict[str, str] = field(default_factory=dict)
-    """For each field, the column behind it, or how it was worked out."""
+    """For each field, the column that it was read from, or how it was calculated."""
     unused: list[str] = field(default_factory=list)
-    """Headings that were not read, though they look as if they might matter."""
+    """The headers of columns that were not read, although they look relevant."""
     left_out: dict[str, int] = field(default_factory=dict)
-    """How many rows, for each cause."""
+    """The number of skipped rows, by the reason for skipping them."""
     totals: dict[str, str] = field(default_factory=dict)
-    """By their titles in the summary."""
+    """Totals and other figures about the file, by their titles in the summary."""
     notes: list[str] = field(default_factory=list)
 
     def leave_out(self, cause: str, rows: int) -> None:
-        """Count rows that do not reach the store. The cause follows a count: "as subtotals"."""
+        """Record that `rows` rows were skipped, and why.
+
+        `cause` completes a phrase that starts with the count: "as subtotals" gives "3 rows as
+        subtotals".
+        """
         if rows:
             self.left_out[cause] = self.left_out.get(cause, 0) + rows
 
     def facts(self) -> dict[str, str]:
-        """Return the lines of a summary."""
+        """Return this report as lines of a summary, by title. Empty lines are left out."""
         causes = (f"{pluralise(rows, 'row')} {cause}" for cause, rows in self.left_out.items())
         facts = {
             "Read as": self.dialect,
@@ -44,14 +51,20 @@ class Reading:
 
 
 def describe_readings(readings: Sequence[Reading]) -> tuple[dict[str, str], list[str]]:
-    """Return the facts and the notes of a load's files. Several are told apart by a number."""
+    """Return the summary's facts and notes for all the files of a load.
+
+    If there are several files, each fact's title gets its file's number, and only the first few
+    files' facts are included.
+    """
     notes = [note for reading in readings for note in reading.notes]
     if len(readings) == 1:
         return readings[0].facts(), notes
     facts = {}
-    for number, reading in enumerate(readings[:_MOST_FILES], start=1):
+    for number, reading in enumerate(readings[:_MAX_FILES_DESCRIBED], start=1):
         facts[f"File {number}"] = reading.name
         facts |= {f"{title} ({number})": text for title, text in reading.facts().items()}
-    if len(readings) > _MOST_FILES:
-        facts["More files"] = f"{len(readings) - _MOST_FILES:,}; --dry-run tells of any one"
+    if len(readings) > _MAX_FILES_DESCRIBED:
+        facts["More files"] = (
+            f"{len(readings) - _MAX_FILES_DESCRIBED:,}; --dry-run tells of any one"
+        )
     return facts, notes

@@ -1,4 +1,4 @@
-"""What a run reports when it ends, to a terminal and to Prefect alike."""
+"""The summary that a finished run shows in the terminal and in Prefect, and text helpers."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ STALE = (
 
 @dataclass
 class Summary:
-    """What a flow returns. The counts are those of its row in `runs`."""
+    """The result of a run, which every flow returns and which is shown to the user.
+
+    `computed`, `reused` and `failed` are the same counts as in the run's row of the `runs` table.
+    """
 
     title: str
     store: str
@@ -24,16 +27,17 @@ class Summary:
     reused: int = 0
     failed: int = 0
     facts: dict[str, str] = field(default_factory=dict)
+    """The rows of the summary's table: the text of each row, by its title."""
     notes: list[str] = field(default_factory=list)
-    """What the user should know, and may want to act on."""
+    """Warnings and advice that the user may want to act on."""
     parts: list["Summary"] = field(default_factory=list)
-    """A job's steps."""
+    """For a job, the summaries of its steps."""
     failures: list[Failure] = field(default_factory=list)
-    """What failed without failing the run, counted by reason."""
+    """Failures that did not stop the run, such as unreadable photos, counted by reason."""
 
     @classmethod
     def of(cls, title: str, store: str, parts: list["Summary"]) -> "Summary":
-        """Sum up several runs."""
+        """Combine the summaries of several runs, such as a job's steps, and add up their counts."""
         return cls(
             title,
             store,
@@ -45,17 +49,18 @@ class Summary:
         )
 
     def __post_init__(self) -> None:
+        """Redact secrets, such as tokens in URLs, from the facts and notes."""
         self.facts = {name: redact_text(value) for name, value in self.facts.items()}
         self.notes = [redact_text(note) for note in self.notes]
 
     def drop_stale_note(self) -> None:
-        """Take back the note that they are stale."""
+        """Remove the note that the trends are stale, from this summary and from its parts."""
         self.notes = [note for note in self.notes if note != STALE]
         for part in self.parts:
             part.drop_stale_note()
 
     def markdown(self) -> str:
-        """Render for a Prefect artifact. Users' text is escaped, so that it stays text."""
+        """Return the summary as Markdown for a Prefect artifact, with all its text escaped."""
         rows = [
             f"| {escape_markdown(name)} | {escape_markdown(value)} |"
             for name, value in self.facts.items()
@@ -67,22 +72,26 @@ class Summary:
 
 
 def escape_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda found: f"&#{ord(found[0])};", text)
+    """Replace Markdown's special characters and newlines with HTML character references."""
+    return re.sub(r"[\\`*_\[\]<>|&!#\n]", lambda match: f"&#{ord(match[0])};", text)
 
 
 def describe_counts(computed: int, reused: int, failed: int) -> str:
-    """Spell what became of a run's photos, spectra or lines."""
+    """Format a run's counts of photos, spectra or lines: "5 computed, 2 reused, 0 failed"."""
     return f"{computed:,} computed, {reused:,} reused, {failed:,} failed"
 
 
 def pluralise(count: int, noun: str, plural: str = "") -> str:
-    """Spell a count with its noun: "1 photo", "2,048 photos"."""
+    """Format a count with its noun in the singular or plural: "1 photo", "2,048 photos".
+
+    `plural` is needed only if the plural is not the noun followed by "s".
+    """
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {plural or noun + 's'}"
 
 
 def join_words(words: Sequence[str], conjunction: str) -> str:
-    """Spell some words as a list: "style, price and stock"."""
+    """Join one or more words with commas and a conjunction: "style, price and stock"."""
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last
