@@ -1,15 +1,17 @@
+"""Tests of reading settings from a TOML config file."""
+
 import pytest
 
 from dyelot import InputError, load_settings
 
 
-def config(tmp_path, text):
+def load_config_text(tmp_path, text):
     (tmp_path / "job.toml").write_text(text, encoding="utf-8")
     return load_settings(tmp_path / "job.toml")
 
 
-def test_paths_start_at_the_file_and_flags_override_it(tmp_path):
-    settings = config(
+def test_paths_are_relative_to_the_file_and_overrides_are_merged(tmp_path):
+    settings = load_config_text(
         tmp_path, '\ufeffstore = "s"\n[catalogue]\nsource = "a.csv"\nmap = {sku = "EAN"}'
     )
     settings = settings.override(store=None, catalogue={"feed": "nl", "map": {"image": "Foto"}})
@@ -35,6 +37,6 @@ def test_paths_start_at_the_file_and_flags_override_it(tmp_path):
         ("store = ", "not valid UTF-8 TOML"),
     ],
 )
-def test_mistakes_are_named(tmp_path, text, message):
+def test_an_invalid_setting_is_named_in_the_error(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        config(tmp_path, text)
+        load_config_text(tmp_path, text)

@@ -1,4 +1,4 @@
-"""The stores that `make_fixture` made, and what it means for one to be whole."""
+"""Unpack the saved stores that `make_fixture` made, and check that a store has kept its data."""
 
 import shutil
 from pathlib import Path
@@ -12,25 +12,35 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def unpacked(number, folder):
+    """Unpack the saved store `format-{number}.zip` into `folder`, and return the store's path."""
     shutil.unpack_archive(FIXTURES / f"format-{number}.zip", folder)
     return folder / "store"
 
 
-def published(store):
-    """Read every table without dyelot."""
+def read_tables(store):
+    """Return every public table of a store by name, read with Polars alone."""
     folders = (path for path in store.iterdir() if path.is_dir() and path.name != "_private")
     return {
         folder.name: pl.read_parquet(sorted(folder.iterdir()), glob=False) for folder in folders
     }
 
 
-def assert_whole(store, tables):
-    """Every value is still there. Floats may differ only as sums in another order do."""
+def assert_tables_match(store, tables):
+    """Assert that a store's tables have the same values as `tables`, in any order of rows.
+
+    Extra columns and later runs are allowed. Floats may differ by the rounding error of summing in
+    another order.
+    """
     snapshot = Store(store)
-    for name, rows in tables.items():
-        found = snapshot[name].select(rows.columns).collect()
-        if name == "runs":  # later runs follow, and the trends' settings have left `source`
-            found, rows = found.head(rows.height).drop("source"), rows.drop("source")
-        order = [column for column, kind in rows.schema.items() if not kind.is_nested()]
-        order.sort(key=lambda column: rows.schema[column].is_float())
-        assert_frame_equal(found.sort(order), rows.sort(order), rel_tol=1e-12, abs_tol=1e-12)
+    for name, expected in tables.items():
+        actual = snapshot[name].select(expected.columns).collect()
+        if name == "runs":
+            # Later runs are appended, and a migration moves the trends' settings out of `source`.
+            actual, expected = actual.head(expected.height).drop("source"), expected.drop("source")
+        sort_columns = [
+            column for column, dtype in expected.schema.items() if not dtype.is_nested()
+        ]
+        sort_columns.sort(key=lambda column: expected.schema[column].is_float())
+        assert_frame_equal(
+            actual.sort(sort_columns), expected.sort(sort_columns), rel_tol=1e-12, abs_tol=1e-12
+        )

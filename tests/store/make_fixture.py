@@ -1,8 +1,8 @@
-"""Make the fixture of a store format: `python -m tests.store.make_fixture DYELOT FOLDER ZIP`.
+"""Make the saved test store for a format: `python -m tests.store.make_fixture DYELOT FOLDER ZIP`.
 
-DYELOT is the command of the release that writes that format. FOLDER must be new, and its path
-ends up in the store. The zip has the store, without its photos and exports, and under `undone/`
-the tables that the same release gave after undoing each of its loads.
+DYELOT is the command of the release that writes that format. FOLDER must not exist yet, and its
+path is recorded in the store. The zip holds the store without its photos and exports. Under
+`undone/`, it also holds the tables that the same release produced after undoing each load.
 """
 
 import datetime as dt
@@ -20,8 +20,8 @@ from tests.pictures import NAVY, RED, shirt
 from tests.spectral.lab import mill
 
 TEAL = (10, 128, 140)
-COUNT = 90
-DERIVED = ("items", "palettes", "listings", "images", "skus", "spectra", "sales")
+PHOTO_COUNT = 90
+TABLES_SAVED_AFTER_UNDO = ("items", "palettes", "listings", "images", "skus", "spectra", "sales")
 JOB = """
 [catalogue]
 source = "{date}.csv"
@@ -34,8 +34,9 @@ words = { lagoon = "green" }
 
 
 def write_photos(folder):
+    """Write photos of teal, red and navy shirts. Some have a trim, and one is not an image."""
     rng = np.random.default_rng(0)
-    for n in range(COUNT):
+    for n in range(PHOTO_COUNT):
         picture = shirt(tuple(((TEAL, RED, NAVY)[n % 3] + rng.integers(-3, 4, 3)).tolist()))
         if n % 5 == 0:
             trim = tuple(rng.integers(0, 220, 3).tolist())
@@ -45,6 +46,7 @@ def write_photos(folder):
 
 
 def write_listing(path, numbers, title="Style"):
+    """Write a listing of the numbered items, with a wrong label and a few odd photo cells."""
     lines = ["id,sku,image,colour,title,category"]
     for n in numbers:
         label = "Yellow" if n == 1 else ("Lagoon", "Dark Red", "Navy")[n % 3]
@@ -54,17 +56,19 @@ def write_listing(path, numbers, title="Style"):
 
 
 def write_orders(path, first, last):
+    """Write one sales line a day, from day `first` until before `last`. Day 0 is 2023-01-01."""
     lines = ["order_id,date,sku,quantity,price"]
     for n in range(first, last):
         date = dt.date(2023, 1, 1) + dt.timedelta(n)
-        lines.append(f"{n},{date},{n * 7 % (COUNT + 2):04},{(1, 2, 1, -1)[n % 4]},{n % 9}.95")
+        lines.append(f"{n},{date},{n * 7 % (PHOTO_COUNT + 2):04},{(1, 2, 1, -1)[n % 4]},{n % 9}.95")
     path.write_text("\n".join(lines))
 
 
 def write_inputs(folder):
+    """Write the photos, listings, sales, corrections, spectra and job that every format loads."""
     write_photos(folder)
     write_listing(folder / "2024-01-01.csv", range(80))
-    write_listing(folder / "2024-02-01.csv", range(10, COUNT), "New style")
+    write_listing(folder / "2024-02-01.csv", range(10, PHOTO_COUNT), "New style")
     write_listing(folder / "de.csv", range(20))
     write_orders(folder / "orders-2024-01-01.csv", 0, 365)
     write_orders(folder / "orders-2024-02-01.csv", 300, 396)
@@ -76,6 +80,7 @@ def write_inputs(folder):
 
 
 def write_later_inputs(folder):
+    """Write a colour card, stock counts and lab batches, which the first release cannot load."""
     (folder / "card.csv").write_text("name,hex\nFlame,#c81e1e\nInk,#1b2447\n")
     (folder / "stock.csv").write_text("date,sku,on_hand\n2024-01-01,0002,5\n2024-01-08,0002,0\n")
     lots = (mill.record("0014", f"lot {n}", mill.lot(mill.NAVY, n, 0.02)) for n in range(4))
@@ -83,13 +88,15 @@ def write_later_inputs(folder):
 
 
 def main(dyelot, folder, target):
+    """Build a store in `folder` with the command `dyelot`, and pack it into the zip `target`."""
+
     def run(line, store="store"):
         subprocess.run([dyelot, *line.split(), "--store", store], cwd=folder, check=True)
 
     folder.mkdir()
     write_inputs(folder)
     run("run job.toml --date 2024-02-01")
-    shutil.copy(folder / "16.png", folder / "15.png")  # it looked otherwise on the earlier date
+    shutil.copy(folder / "16.png", folder / "15.png")  # so the backfill finds a different photo
     run("backfill job.toml --from 2024-01-01 --to 2024-01-02")
     run("catalogue de.csv --feed de --date 2024-01-15 --confirm")
     run("calibrate --config job.toml")
@@ -112,7 +119,7 @@ def main(dyelot, folder, target):
     )
     for run_id in runs["run_id"]:
         run(f"undo {run_id}", shutil.copytree(packed / "store", folder / run_id))
-        for name in DERIVED:
+        for name in TABLES_SAVED_AFTER_UNDO:
             (packed / "undone" / run_id).mkdir(parents=True, exist_ok=True)
             rows = pl.read_parquet(folder / run_id / name)
             rows.write_parquet(packed / "undone" / run_id / f"{name}.parquet", statistics=False)

@@ -12,7 +12,7 @@ from dyelot.pipeline.jobs.undo import undo
 from tests.curves import dyed, wide
 from tests.pictures import RED, write_shirts
 from tests.running import calibrate, command, load, reduce, sell, table, trends, write
-from tests.store.fixture import published, unpacked
+from tests.store.fixture import read_tables, unpacked
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_every_writer_refuses_a_copy_without_its_private_folder(intact_store, tm
             writer()
     assert "_private/ is missing" in command("trends", "--store", store, status=1)[1]
     assert not (store / "_private").exists()
-    assert Store(store).sales.collect().equals(published(intact_store)["sales"])
+    assert Store(store).sales.collect().equals(read_tables(intact_store)["sales"])
 
 
 def test_an_older_private_folder_is_noticed(intact_store, tmp_path):

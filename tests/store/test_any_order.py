@@ -1,4 +1,8 @@
-"""Any order of loads, repeats and undos gives the tables of a clean run of what still stands."""
+"""A stateful property test of loads, repeated loads and undos in random order.
+
+The tables must equal those of a fresh store that ran, in date order, only the loads that were not
+undone.
+"""
 
 import shutil
 import tempfile
@@ -38,6 +42,8 @@ WORDS = {"r": "red", "g": "green", "b": "blue"}
 
 
 class Step(NamedTuple):
+    """One load: its kind, its feed or dataset, its day number, and a value from `CONTENTS`."""
+
     kind: str
     series: str
     date: int
@@ -64,33 +70,37 @@ CONTENTS = {
 }
 
 
-def test_every_kind_takes_part():
+def test_every_kind_of_load_is_generated():
     assert CONTENTS.keys() == KINDS.keys()
 
 
-def lines(header, rows):
+def csv_text(header, rows):
+    """Return the text of a CSV file with this header and these rows."""
     return "\n".join([header, *(",".join(row) for row in rows)])
 
 
 def run_step(folder, store, step):
+    """Write a step's input files into `folder`, load them into `store`, and return the summary."""
     source = folder / f"{step.kind}.csv"
     if step.kind == "catalogue":
         photos, fixes = step.content
-        write(source, lines("id,image", ((item, f"{hue}.png") for item, hue in photos.items())))
-        if fixes:  # each feed corrects other items, since a tie goes by the order of loading
-            own = [
+        write(source, csv_text("id,image", ((item, f"{hue}.png") for item, hue in photos.items())))
+        if fixes:
+            # The feeds correct different items, since load order would decide between two feeds.
+            feed_fixes = [
                 (item, WORDS[hue])
                 for item, hue in fixes.items()
                 if (item < "b") == (step.series == "de")
             ]
-            fixes = write(folder / "fixes.csv", lines("item,colour", own))
+            fixes = write(folder / "fixes.csv", csv_text("item,colour", feed_fixes))
         return load(source, store, step.date, feed=step.series, corrections=fixes)
     if step.kind == "spectra":
         samples, append = step.content
         write(
             source, wide([np.where(CURVES[hue], 0.5, 0.04) for hue in samples.values()], [*samples])
         )
-        date = 2 * step.date + (step.series == "de")  # for the same reason
+        # The datasets never share a date, since load order would decide between them.
+        date = 2 * step.date + (step.series == "de")
         return reduce(source, store, date, dataset=step.series, append=append)
     if step.kind == "qc":
         records = (
@@ -101,16 +111,17 @@ def run_step(folder, store, step):
     if step.kind == "sales":
         sold = ((str(n), f"2024-01-0{n}", sku) for n, skus in step.content.items() for sku in skus)
         return sell(
-            write(source, lines("order_id,date,sku", sold)), store, step.date, feed=step.series
+            write(source, csv_text("order_id,date,sku", sold)), store, step.date, feed=step.series
         )
     if step.kind == "stock":
         counts = ((*key, units) for key, units in step.content.items())
-        write(source, lines("date,sku,location,on_hand", counts))
+        write(source, csv_text("date,sku,location,on_hand", counts))
         return count(source, store, step.date, feed=step.series)
     return calibrate(store, reset=step.content, words={"lagoon": "green"})
 
 
 def expected_sales(steps):
+    """Return the (feed, order, SKU) lines that should remain: each order's last export wins."""
     orders = {
         (step.series, str(order)): skus
         for step in steps
@@ -120,39 +131,42 @@ def expected_sales(steps):
     return sorted((*order, sku) for order, skus in orders.items() for sku in skus)
 
 
-def loads_after(start):
-    class Loads(RuleBasedStateMachine):
+def make_state_machine(initial_store):
+    """Return a Hypothesis state machine whose runs each start from a copy of the store `start`."""
+
+    class LoadMachine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
-            self.scratch, self.standing = tempfile.TemporaryDirectory(), []
+            self.scratch, self.active_loads = tempfile.TemporaryDirectory(), []
             self.folder = write_shirts(Path(self.scratch.name), r=RED, g=GREEN, b=BLUE)
-            self.store = shutil.copytree(start, self.folder / "store")
+            self.store = shutil.copytree(initial_store, self.folder / "store")
 
         @rule(kind=st.sampled_from(list(CONTENTS)), series=SERIES, date=DATES, data=st.data())
         def load(self, kind, series, date, data):
             self.run(Step(kind, series, date, data.draw(CONTENTS[kind])))
 
         def run(self, step):
-            self.standing.append((run_step(self.folder, self.store, step).run_id, step))
+            self.active_loads.append((run_step(self.folder, self.store, step).run_id, step))
 
-        @precondition(lambda self: self.standing)
-        @rule(which=st.integers(0, 9))
-        def repeat(self, which):
-            _, step = self.standing[which % len(self.standing)]
+        @precondition(lambda self: self.active_loads)
+        @rule(index=st.integers(0, 9))
+        def repeat(self, index):
+            _, step = self.active_loads[index % len(self.active_loads)]
             self.run(step)
 
-        @precondition(lambda self: self.standing)
-        @rule(which=st.integers(0, 9))
-        def take_back(self, which):
-            run_id, _ = self.standing.pop(which % len(self.standing))
+        @precondition(lambda self: self.active_loads)
+        @rule(index=st.integers(0, 9))
+        def undo_load(self, index):
+            run_id, _ = self.active_loads.pop(index % len(self.active_loads))
             undo(run_id, Settings(store=self.store))
 
         def teardown(self):
+            """Compare with a fresh store, before and after `_private/` is lost and repaired."""
             with self.scratch:
-                steps = [step for _, step in self.standing]
+                steps = [step for _, step in self.active_loads]
                 by_date = sorted((s for s in steps if s.kind != "calibrate"), key=lambda s: s.date)
                 last_calibration = [step for step in steps if step.kind == "calibrate"][-1:]
-                clean = shutil.copytree(start, self.folder / "clean")
+                clean = shutil.copytree(initial_store, self.folder / "clean")
                 for step in last_calibration + by_date:
                     run_step(self.folder, clean, step)
                 expected = tables(clean, (*TABLES, "disagreements", "photo_checks"))
@@ -167,16 +181,16 @@ def loads_after(start):
                 sorted(table(self.store, "sales").select("feed", "order_id", "sku").rows()) == sales
             )
 
-    return Loads
+    return LoadMachine
 
 
 @pytest.fixture
-def start(tmp_path):
-    """A store with labels to learn from."""
+def initial_store(tmp_path):
+    """Return a store of items with colour labels, from which a calibration can learn."""
     load(labelled_shop(tmp_path / "shop", "Lagoon"), tmp_path / "start", feed="labelled")
     return tmp_path / "start"
 
 
-def test_any_order(start):
+def test_any_order_of_loads_and_undos_gives_the_same_tables(initial_store):
     options = settings(max_examples=14, stateful_step_count=9, phases=[Phase.generate])
-    run_state_machine_as_test(loads_after(start), settings=options)
+    run_state_machine_as_test(make_state_machine(initial_store), settings=options)

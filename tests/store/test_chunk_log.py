@@ -1,4 +1,4 @@
-"""The chunk log stores each day once, and gives every export back as it was."""
+"""Tests that the chunk log stores each day once, and returns every export unchanged."""
 
 import datetime as dt
 

@@ -51,7 +51,7 @@ def test_a_users_files_in_a_mirror_are_left_untouched(load_and_mirror, tmp_path)
     assert mine.read_text() == in_the_way.read_text() == "mine"
 
 
-def test_the_mirror_of_a_format_1_store_keeps_its_owner(load_and_mirror, tmp_path):
+def test_the_mirror_of_an_older_format_keeps_its_owner(load_and_mirror, tmp_path):
     store, copy = unpacked(1, tmp_path), tmp_path / "mirror"
     shutil.copytree(store, copy, ignore=shutil.ignore_patterns("_private"))
     sent = {path.relative_to(copy).as_posix(): "sha1" for path in copy.rglob("*.*")}

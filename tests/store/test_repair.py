@@ -1,4 +1,4 @@
-"""Whatever a store loses, a repair gives back what the rest still says."""
+"""Tests that `dyelot repair` rebuilds whatever the rest of a damaged store allows."""
 
 import os
 import shutil
@@ -16,13 +16,14 @@ from dyelot.pipeline.loads import KINDS
 from tests.curves import dyed, wide
 from tests.running import command, day, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture
-from tests.store.fixture import assert_whole, published, unpacked
+from tests.store.fixture import assert_tables_match, read_tables, unpacked
 
-PRIVATE = [log for kind in KINDS.values() for log in kind.logs]
+LOG_FOLDERS = [log for kind in KINDS.values() for log in kind.logs]
 
 
 @pytest.fixture(scope="module")
 def migrated(tmp_path_factory):
+    """Return an undamaged store that was migrated from the oldest format, and has trends."""
     store = unpacked(1, tmp_path_factory.mktemp("migrated"))
     trends(store, period="week")
     return store
@@ -30,6 +31,7 @@ def migrated(tmp_path_factory):
 
 @pytest.fixture
 def store(migrated, tmp_path):
+    """Return a copy of the migrated store, in a folder whose name has glob characters."""
     return shutil.copytree(migrated, tmp_path / "the [store]")
 
 
@@ -38,21 +40,26 @@ def remove(*paths):
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
-def repaired(store):
+def repair_and_check(store):
+    """Repair a store, assert that it then passes `status --check`, and return the summary."""
     summary = repair(Settings(store=store))
     command("status", "--check", "--store", store)
     return summary
 
 
-def without_later_columns(tables):
-    """What a repair itself changes, and what format 1 left to the next publishing."""
-    later = {
+def comparable_columns(tables):
+    """Return the tables without the columns that are expected to differ after a repair.
+
+    The repair itself changes some columns. Others are null in a migrated store until its tables are
+    next published. An empty `photo_checks` table is left out too.
+    """
+    ignored = {
         "runs": ["undoable", "settings"],
         "spectra": ["date", "named", "illuminant", "observer"],
     }
-    later["items"] = ["photo_family", "confidence"]
+    ignored["items"] = ["photo_family", "confidence"]
     return {
-        name: rows.drop(later.get(name, []), strict=False)
+        name: rows.drop(ignored.get(name, []), strict=False)
         for name, rows in tables.items()
         if rows.height or name != "photo_checks"
     }
@@ -60,17 +67,18 @@ def without_later_columns(tables):
 
 def test_every_private_folder_belongs_to_a_kind(store):
     folders = {path.name for path in (store / "_private").iterdir() if any(path.glob("*"))}
-    assert folders | {"stock", "cards", "qc"} == set(PRIVATE)  # format 1 had none of those
+    # The saved store is older than these three kinds of log.
+    assert folders | {"stock", "cards", "qc"} == set(LOG_FOLDERS)
 
 
-@pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *PRIVATE])
+@pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *LOG_FOLDERS])
 @pytest.mark.parametrize("number", [1, 2])
-def test_the_tables_outlast_any_private_loss(store, tmp_path, lost, number):
+def test_the_tables_survive_the_loss_of_any_private_file(store, tmp_path, lost, number):
     store = unpacked(1, tmp_path) if number == 1 else store
-    before = without_later_columns(published(store))
+    before = comparable_columns(read_tables(store))
     remove(store / "_private" / lost)
-    summary = repaired(store)
-    assert_whole(store, before)
+    summary = repair_and_check(store)
+    assert_tables_match(store, before)
     assert "LOST" not in str(summary.notes)
     for run in Store(store).runs.filter(undoable=False).collect().iter_rows(named=True):
         assert run["run_id"] in summary.facts["Undo"]
@@ -79,71 +87,75 @@ def test_the_tables_outlast_any_private_loss(store, tmp_path, lost, number):
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_the_private_folder_outlasts_the_loss_of_everything_else(store, tmp_path, number):
+def test_the_tables_are_rebuilt_from_the_private_folder_alone(store, tmp_path, number):
     store = unpacked(1, tmp_path / "old") if number == 1 else store
-    before = without_later_columns(published(store))
+    before = comparable_columns(read_tables(store))
     kept = {"_private", "dyelot.json"} if number == 1 else {"_private"}
     remove(*(path for path in store.iterdir() if path.name not in kept))
-    summary = repaired(store)
+    summary = repair_and_check(store)
     assert summary.facts["Undo"] == "works as before"
-    if number == 1:  # its calibration's names stood only in the tables
+    if number == 1:  # the names from its calibration were stored only in the tables
         assert "LOST: the names that an old calibration gave" in str(summary.notes)
         (run_id,) = before["runs"].filter(kind="calibrate")["run_id"]
         before |= {
             path.stem: pl.read_parquet(path)
             for path in (tmp_path / "old/undone" / run_id).iterdir()
         }
-        before = without_later_columns(
+        before = comparable_columns(
             {name: before[name] for name in ("items", "palettes", "sales", "skus", "spectra")}
         )
-    assert_whole(store, before)
+    assert_tables_match(store, before)
     assert (store / "report.html").exists()
 
 
-def test_a_store_of_nothing_but_its_tables(store):
-    before = without_later_columns(published(store))
+def test_a_store_is_rebuilt_from_its_tables_alone(store):
+    before = comparable_columns(read_tables(store))
     remove(store / "_private", store / "dyelot.json")
-    repaired(store)
-    assert_whole(store, before)
+    repair_and_check(store)
+    assert_tables_match(store, before)
 
 
 def test_altered_and_outdated_tables_are_published_again(store, migrated, tmp_path):
     sell(write(tmp_path / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70)
     trends(store)
-    before = without_later_columns(published(store))
+    before = comparable_columns(read_tables(store))
     shutil.copytree(migrated, store, ignore=shutil.ignore_patterns("_*"), dirs_exist_ok=True)
     (store / "items/part.parquet").write_bytes(b"PAR1")
-    assert repaired(store).facts["Undo"] == "works as before"
-    assert_whole(store, before)
+    assert repair_and_check(store).facts["Undo"] == "works as before"
+    assert_tables_match(store, before)
 
 
 def test_only_the_damaged_feed_loses_its_undo(store):
     runs = table(store, "runs").with_row_index().filter(kind="sales", status="completed")
     till = runs.filter(name="till").row(0, named=True)
     remove(store / f"_private/sales/batches/{till['index']}-0.parquet")
-    assert till["run_id"] in repaired(store).facts["Undo"]
+    assert till["run_id"] in repair_and_check(store).facts["Undo"]
     with pytest.raises(InputError, match="can no longer be undone"):
         undo(till["run_id"], Settings(store=store))
     undo(runs["run_id"][0], Settings(store=store))
     assert table(store, "sales").filter(feed="till").height == 2
 
 
-def test_loads_after_a_repair_give_what_they_would_have(store, tmp_path):
-    whole = shutil.copytree(store, tmp_path / "whole")
+def test_loads_after_a_repair_give_the_same_tables_as_without_damage(store, tmp_path):
+    undamaged = shutil.copytree(store, tmp_path / "whole")
     remove(store / "_private")
-    repaired(store)
+    repair_and_check(store)
     make_fixture.write_inputs(tmp_path)
     make_fixture.write_listing(tmp_path / "later.csv", range(5, 85), "Later")
     (tmp_path / "30.png").unlink()
     write(tmp_path / "more.csv", wide(dyed(2, seed=3), ["a", "i40"]))
-    for each in (store, whole):
-        load(tmp_path / "later.csv", each, 50, {"calibrate": {"words": {"Lagoon": "green"}}})
-        sell([tmp_path / f"orders-2024-0{n}-01.csv" for n in (1, 2)], each, 50)
-        sell(tmp_path / "till.csv", each, None, feed="till", overlap="add")
-        reduce(tmp_path / "more.csv", each, 2000, append=True)
-    assert families(store) == families(whole)
-    expected = without_later_columns(published(whole))
-    assert_whole(store, {name: expected[name] for name in ("items", "listings", "skus", "sales")})
+    for target_store in (store, undamaged):
+        load(
+            tmp_path / "later.csv", target_store, 50, {"calibrate": {"words": {"Lagoon": "green"}}}
+        )
+        sell([tmp_path / f"orders-2024-0{n}-01.csv" for n in (1, 2)], target_store, 50)
+        sell(tmp_path / "till.csv", target_store, None, feed="till", overlap="add")
+        reduce(tmp_path / "more.csv", target_store, 2000, append=True)
+    assert families(store) == families(undamaged)
+    expected = comparable_columns(read_tables(undamaged))
+    assert_tables_match(
+        store, {name: expected[name] for name in ("items", "listings", "skus", "sales")}
+    )
     assert table(store, "spectra").height == expected["spectra"].height
 
 
@@ -152,7 +164,7 @@ def test_dated_spectra_keep_their_dates(tmp_path):
     for date, ids in ((1, "ab"), (3, "bc")):
         reduce(write(tmp_path / "s.csv", wide(dyed(2, seed=date), ids)), store, date, append=True)
     remove(store / "_private")
-    repaired(store)
+    repair_and_check(store)
     reduce(write(tmp_path / "s.csv", wide(dyed(2), "ab")), store, 2, append=True)
     dates = table(store, "spectra").sort("sample_id")["date"].to_list()
     assert dates == [day(2), day(3), day(3)]
@@ -161,20 +173,20 @@ def test_dated_spectra_keep_their_dates(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["items", "listings", "palettes", "images", "sales", "spectra"])
-def test_what_is_lost_on_both_sides_is_named(store, name):
-    before = published(store)
+def test_data_lost_from_both_log_and_table_is_reported(store, name):
+    before = read_tables(store)
     remove(store / "_private", store / name)
-    assert "LOST" in str(repaired(store).notes)
+    assert "LOST" in str(repair_and_check(store).notes)
     assert set(families(store)) == set(before["items"]["item_id"])
     if name != "sales":
-        assert_whole(store, {"sales": before["sales"]})
+        assert_tables_match(store, {"sales": before["sales"]})
 
 
-def test_sales_come_back_from_their_batches_alone(store):
-    before = published(store)
+def test_sales_are_rebuilt_from_their_batches_alone(store):
+    before = read_tables(store)
     remove(store / "sales", store / "_private/sales/pointers")
-    repaired(store)
-    assert_whole(store, {"sales": before["sales"]})
+    repair_and_check(store)
+    assert_tables_match(store, {"sales": before["sales"]})
 
 
 def test_without_any_record_of_the_runs_nothing_is_touched(store):
@@ -184,16 +196,17 @@ def test_without_any_record_of_the_runs_nothing_is_touched(store):
     assert pl.read_parquet(store / "items/part.parquet", glob=False).height
 
 
-def test_the_command(store, tmp_path):
+def test_the_repair_command_reports_what_it_found(store, tmp_path):
     assert "the store is whole" in command("repair", "--store", store)[1]
     remove(store / "_private")
-    _, said = command("repair", "--store", store)
-    assert "_private/ is missing" in said
-    assert "can no longer be undone" in said
+    _, stderr = command("repair", "--store", store)
+    assert "_private/ is missing" in stderr
+    assert "can no longer be undone" in stderr
     assert "not a dyelot store" in command("repair", "--store", tmp_path / "none", status=2)[1]
 
 
 def restore(backup, store, *names):
+    """Replace the named files and folders of `store` with their copies in `backup`."""
     for name in names:
         remove(store / name)
         copy = shutil.copytree if (backup / name).is_dir() else shutil.copy
@@ -201,6 +214,7 @@ def restore(backup, store, *names):
 
 
 def load_more(store, folder):
+    """Load a new catalogue feed, sales and spectra into a store, and rebuild its trends."""
     make_fixture.write_inputs(folder)
     write(folder / "more.csv", "id,image\nnew,0.png\n")
     load(folder / "more.csv", store, 70, feed="new")
@@ -209,37 +223,37 @@ def load_more(store, folder):
     trends(store)
 
 
-@pytest.mark.parametrize("marker", ["old", "lost"])
-def test_tables_that_are_newer_than_a_restored_history_prevail(store, migrated, tmp_path, marker):
+@pytest.mark.parametrize("manifest", ["old", "lost"])
+def test_tables_that_are_newer_than_a_restored_ledger_are_kept(store, migrated, tmp_path, manifest):
     load_more(store, tmp_path)
-    before = without_later_columns(published(store))
+    before = comparable_columns(read_tables(store))
     restore(migrated, store, "_private", "dyelot.json")
-    if marker == "lost":
+    if manifest == "lost":
         remove(store / "dyelot.json")
-    repaired(store)
-    assert_whole(store, before)
+    repair_and_check(store)
+    assert_tables_match(store, before)
 
 
 def test_an_outdated_table_does_not_replace_what_is_left_of_a_log(store, migrated, tmp_path):
     load_more(store, tmp_path)
     restore(migrated, store, "sales", "items", "listings", "palettes")
     remove(min(store.glob("_private/sales/batches/*")), min(store.glob("_private/colours/*")))
-    notes = str(repaired(store).notes)
+    notes = str(repair_and_check(store).notes)
     assert (notes.count("LOST") >= 2, "before-repair" in notes) == (True, True)
     assert "new" in families(store)
     assert day(61) in table(store, "sales")["date"]
 
 
 def test_logs_are_used_without_any_manifest(store):
-    before = without_later_columns(published(store))
+    before = comparable_columns(read_tables(store))
     remove(*(store / name for name in ("dyelot.json", "_private/manifest.json", "items", "sales")))
-    repaired(store)
-    assert_whole(store, before)
+    repair_and_check(store)
+    assert_tables_match(store, before)
 
 
-def test_a_second_repair_leaves_whole_feeds_and_datasets_alone(store, tmp_path):
+def test_a_second_repair_keeps_undamaged_feeds_and_datasets_undoable(store, tmp_path):
     remove(store / "_private")
-    repaired(store)
+    repair_and_check(store)
     kept = [
         sell(write(tmp_path / "s.csv", "date,sku\n2024-03-01,0002\n"), store, 70),
         reduce(write(tmp_path / "l.csv", wide(dyed(2, seed=7), "pq")), store, 2000, append=True),
@@ -248,37 +262,37 @@ def test_a_second_repair_leaves_whole_feeds_and_datasets_alone(store, tmp_path):
     sell(tmp_path / "s.csv", store, feed="other")
     reduce(write(tmp_path / "m.csv", wide(dyed(2, seed=8), "pq")), store, dataset="other")
     remove(*set(store.glob("_private/s*/batches/*")) - batches)
-    repaired(store)
+    repair_and_check(store)
     for summary in kept:
         undo(summary.run_id, Settings(store=store))
 
 
-def test_an_older_export_still_loses_after_a_repair(tmp_path):
+def test_an_older_export_does_not_replace_a_newer_one_after_a_repair(tmp_path):
     def export(quantity, date):
         lines = f"order_id,date,sku,quantity\n1,2024-01-05,a,{quantity}\n"
         sell(write(tmp_path / "s.csv", lines), tmp_path / "new", date)
 
     export(5, 32)
     remove(tmp_path / "new/_private")
-    repaired(tmp_path / "new")
+    repair_and_check(tmp_path / "new")
     export(1, 10)
     assert table(tmp_path / "new", "sales")["quantity"].to_list() == [5]
 
 
-def test_an_intent_that_a_copy_cut_short(store):
+def test_a_truncated_intent_file_is_not_damage(store):
     write(store / "_private/intent.json", "")
-    assert "whole" in repaired(store).facts["Found"]
+    assert "whole" in repair_and_check(store).facts["Found"]
 
 
-def test_a_killed_commit_whose_journal_is_lost_is_not_passed_off_as_whole(store, tmp_path):
+def test_an_interrupted_commit_whose_intent_is_lost_is_reported(store, tmp_path):
     replace = os.replace
 
-    def dying(source, target):
+    def crashing_replace(source, target):
         if Path(target).parent.name == "runs" and any(store.glob("sales/other*")):
             raise SystemExit
         replace(source, target)
 
-    with mock.patch("os.replace", dying), pytest.raises(SystemExit):
+    with mock.patch("os.replace", crashing_replace), pytest.raises(SystemExit):
         sell(write(tmp_path / "s.csv", "date,sku\n2024-01-31,new\n"), store, feed="other")
     remove(store / "_private")
-    assert repaired(store).notes[0].startswith("LOST: the end of run")
+    assert repair_and_check(store).notes[0].startswith("LOST: the end of run")

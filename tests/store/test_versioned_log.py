@@ -1,3 +1,5 @@
+"""Tests of the log that stores each version of a small table once."""
+
 import polars as pl
 
 from dyelot.store.versioned_log import VersionedLog

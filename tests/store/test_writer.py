@@ -1,3 +1,5 @@
+"""Tests of writing to a store: snapshots, locking, and commits that fail part of the way."""
+
 import errno
 import itertools
 import os
@@ -15,7 +17,7 @@ from tests.pictures import BLUE, RED, write_shirts
 from tests.running import families, load, table, tables
 
 
-def test_any_reader_gets_every_table(tmp_path):
+def test_polars_and_duckdb_can_read_every_table(tmp_path):
     load(write_shirts(tmp_path / "photos", a=RED), store := tmp_path / "store")
     for name, schema in SCHEMAS.items():
         pattern = f"{store}/{name}/**/*.parquet"
@@ -27,7 +29,7 @@ def test_any_reader_gets_every_table(tmp_path):
         ]
 
 
-def test_a_snapshot_outlasts_later_runs(tmp_path, store):
+def test_a_snapshot_is_unchanged_by_later_runs(tmp_path, store):
     load(write_shirts(tmp_path / "photos", a=RED), store)
     snapshot = Store(store)
     load(write_shirts(tmp_path / "photos", a=BLUE, b=BLUE), store)
@@ -38,7 +40,7 @@ def test_a_snapshot_outlasts_later_runs(tmp_path, store):
     assert Store(store).items.collect().height == 2
 
 
-def test_a_second_writer_is_told(store):
+def test_a_second_writer_is_refused(store):
     with open_writer(store), pytest.raises(StoreBusyError, match="another run"), open_writer(store):
         pass
 
@@ -53,16 +55,16 @@ def test_newer_and_foreign_folders_are_refused(tmp_path, store):
         Store(store)
 
 
-@pytest.mark.parametrize("dies", [False, True])
-def test_a_full_disk_or_death_at_every_step(tmp_path, monkeypatch, dies):
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_full_disk_or_crash_at_any_step_leaves_a_consistent_store(tmp_path, monkeypatch, crashes):
     photos = write_shirts(tmp_path / "photos", a=RED)
-    load(photos, first := tmp_path / "first")
+    load(photos, original := tmp_path / "first")
     write_shirts(photos, a=BLUE, b=BLUE)
-    load(photos, clean := shutil.copytree(first, tmp_path / "clean"), 2)
+    load(photos, clean := shutil.copytree(original, tmp_path / "clean"), 2)
     for step in itertools.count():
         calls = itertools.count()
 
-        def failing(real, calls=calls, step=step):
+        def fail_from_step(real, calls=calls, step=step):
             def call(*arguments):
                 if next(calls) >= step:
                     raise OSError(errno.ENOSPC, "No space left on device")
@@ -70,12 +72,14 @@ def test_a_full_disk_or_death_at_every_step(tmp_path, monkeypatch, dies):
 
             return call
 
-        store = shutil.copytree(first, tmp_path / f"store{step}")
+        store = shutil.copytree(original, tmp_path / f"store{step}")
         with monkeypatch.context() as patch:
             patch.setattr(
-                os, "replace" if dies else "fsync", failing(os.replace if dies else os.fsync)
+                os,
+                "replace" if crashes else "fsync",
+                fail_from_step(os.replace if crashes else os.fsync),
             )
-            if dies:
+            if crashes:
                 patch.setattr(Writer, "_record_failure", lambda *_: None)
             try:
                 load(photos, store, 2)
