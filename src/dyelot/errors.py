@@ -107,6 +107,6 @@ def refuse_windows() -> None:
     """Raise `DyelotError` on Windows, since commits and worker processes rely on POSIX."""
     if sys.platform == "win32":
         raise DyelotError(
-            "this writes to a store or runs a flow, which needs Linux or macOS. On Windows, use "
-            "WSL: https://learn.microsoft.com/windows/wsl/install"
+            "writing to a store or running a flow needs Linux or macOS. On Windows, "
+            "use WSL: https://learn.microsoft.com/windows/wsl/install"
         )

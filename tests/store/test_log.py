@@ -39,7 +39,7 @@ def test_older_batches_are_upgraded_and_newer_batches_are_refused(changes):
     to_upper = lambda rows: rows.with_columns(pl.col("word").str.to_uppercase())  # noqa: E731
     version_3 = replace(version_2, upgrades=(*version_2.upgrades, to_upper))
     assert sorted(version_3.scan(changes).collect()["word"]) == ["A", "B"]
-    with pytest.raises(InputError, match="a later dyelot"):
+    with pytest.raises(InputError, match=r"_private/notes .*newer version"):
         VERSION_1.scan(changes)
 
 

@@ -191,7 +191,7 @@ def test_sales_are_rebuilt_from_their_batches_alone(store):
 
 def test_without_any_record_of_the_runs_nothing_is_touched(store):
     remove(store / "_private", store / "runs")
-    with pytest.raises(DamagedStoreError, match="nothing says which loads count"):
+    with pytest.raises(DamagedStoreError, match=r"cannot repair.*runs\.json and the table `runs`"):
         repair(Settings(store=store))
     assert pl.read_parquet(store / "items/part.parquet", glob=False).height
 

@@ -65,6 +65,7 @@ def describe_readings(readings: Sequence[Reading]) -> tuple[dict[str, str], list
         facts |= {f"{title} ({number})": text for title, text in reading.facts().items()}
     if len(readings) > _MAX_FILES_DESCRIBED:
         facts["More files"] = (
-            f"{len(readings) - _MAX_FILES_DESCRIBED:,}; --dry-run tells of any one"
+            f"{len(readings) - _MAX_FILES_DESCRIBED:,} not shown. To see how one of them is read, "
+            "run the command on that file with --dry-run."
         )
     return facts, notes

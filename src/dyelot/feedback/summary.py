@@ -8,8 +8,8 @@ from dyelot.errors import Failure
 from dyelot.io.urls import redact_text
 
 STALE = (
-    "The trends and the report are stale: items, sales or stock have changed. Run `dyelot trends` "
-    "or `dyelot report`."
+    "The trends and the report are stale: items, sales or stock have changed since they were "
+    "made. Run `dyelot trends` or `dyelot report` to update them."
 )
 
 

@@ -190,9 +190,15 @@ class ReductionSettings(Section):
         """Check that the number of components is set in one way at most, which suits `method`."""
         options = (self.components, self.variance, self.max_delta_e)
         if len([option for option in options if option is not None]) > 1:
-            raise ValueError("give only one of components, variance and max_delta_e")
+            raise ValueError(
+                "give only one of components, variance and max_delta_e, since each of them sets "
+                "the number of components"
+            )
         if self.variance and self.method == "local":
-            raise ValueError("variance is for pca, sc-pca and cc-pca. With local, give max_delta_e")
+            raise ValueError(
+                "variance works only with the methods pca, sc-pca and cc-pca. With the method "
+                "local, give max_delta_e or components instead"
+            )
         return self
 
 

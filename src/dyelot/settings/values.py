@@ -32,7 +32,7 @@ def validate_encoding(name: str) -> str:
     try:
         "".encode(name)  # `codecs.lookup` alone would accept codecs that are not for text, like zip
     except LookupError:
-        raise ValueError("not a known text encoding") from None
+        raise ValueError("not a known text encoding. Give one such as utf-8 or cp1252") from None
     return codecs.lookup(name).name
 
 
@@ -42,7 +42,7 @@ def parse_colour_count(value: Any) -> Any:
         return value
     if str(value).isdecimal() and 1 <= int(value) <= _MAX_COLOURS:
         return int(value)
-    raise ValueError(f"give a number from 1 to {_MAX_COLOURS}, or 'auto'")
+    raise ValueError(f"give a number of colours from 1 to {_MAX_COLOURS}, or 'auto'")
 
 
 def validate_time_zone(name: str) -> str:
@@ -50,7 +50,7 @@ def validate_time_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
-        raise ValueError("not a time zone. Name one such as Europe/Amsterdam") from None
+        raise ValueError("not a known time zone. Give a name such as Europe/Amsterdam") from None
 
 
 def validate_cron(expression: str) -> str:
@@ -60,8 +60,10 @@ def validate_cron(expression: str) -> str:
     try:
         next(CronSim(expression, dt.datetime.now()))
     except (CronSimError, StopIteration) as error:
-        problem = str(error) or "it never comes"
-        raise ValueError(f"not a cron schedule such as '0 2 * * *' ({problem})") from None
+        problem = str(error) or "no date matches it"
+        raise ValueError(
+            f"not a valid cron schedule ({problem}). For example, '0 2 * * *' means 02:00 every day"
+        ) from None
     return expression
 
 
@@ -97,7 +99,7 @@ def normalise_cmc_ratio(text: str) -> str:
     """
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?: ?(\d+(?:\.\d+)?)", text)
     if not match or not all(map(float, match.groups())):
-        raise ValueError("give CMC's weights of lightness and chroma, such as 2:1")
+        raise ValueError("give the CMC lightness:chroma ratio as two positive numbers, such as 2:1")
     return ":".join(f"{float(weight):g}" for weight in match.groups())
 
 
@@ -118,5 +120,5 @@ def wavelengths(value: Any) -> Any:
     first, last, step = map(float, value.split(":"))
     steps = (last - first) / step if step else 0
     if not 1 <= steps <= _MAX_WAVELENGTH_STEPS:
-        raise ValueError("give FIRST:LAST:STEP, such as 400:700:10")
+        raise ValueError("give the wavelengths in nm as FIRST:LAST:STEP, such as 400:700:10")
     return [round(first + i * step, 6) for i in range(round(steps) + 1)]

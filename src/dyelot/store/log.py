@@ -108,7 +108,10 @@ class Log:
         for target, path in batches.items():
             by_version.setdefault(_version_of(target), []).append(path)
         if max(by_version) > self.version:
-            raise InputError(f"a later dyelot wrote the store's {self.folder}. Upgrade this one.")
+            raise InputError(
+                f"the store's folder _private/{self.folder} has files from a newer version of "
+                "dyelot, which this version cannot read. Upgrade dyelot."
+            )
         current = scan_with_schema(self.schema, by_version.pop(self.version))
         older = [
             self._scan_and_upgrade(paths, version) for version, paths in sorted(by_version.items())

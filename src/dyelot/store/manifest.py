@@ -78,6 +78,6 @@ def read_manifest(path: Path) -> Manifest | None:
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
     raise InputError(
-        f"{path.parent} has format {store_format}, and this dyelot reads up to {FORMAT}. "
-        "Upgrade it."
+        f"the store {path.parent} has format {store_format}, but this version of dyelot can read "
+        f"only formats up to {FORMAT}. Upgrade dyelot."
     )

@@ -163,7 +163,8 @@ def _is_fully_readable(path: Path) -> bool:
 def _lost_runs_error(layout: Layout) -> DamagedStoreError:
     """Return the error for a store that cannot be repaired, because its list of runs is lost."""
     return DamagedStoreError(
-        f"in {layout.root}, neither {layout.relative_name(layout.ledger)} nor the table `runs` is "
-        "whole, "
-        "so nothing says which loads count. Restore either from a backup. Nothing was changed."
+        f"cannot repair the store {layout.root}: both of its lists of runs, "
+        f"{layout.relative_name(layout.ledger)} and the table `runs`, are missing or incomplete, "
+        "so dyelot cannot tell which loads to keep. Restore either list from a backup, then run "
+        "`dyelot repair` again. Nothing was changed."
     )

@@ -39,7 +39,10 @@ class Store:
             self._frames, self.has_stale_trends = _open_tables(self._layout)
             if commit_fingerprint(self._layout) == before:
                 return
-        raise DyelotError(f"{folder} keeps changing, and cannot be read at one commit")
+        raise DyelotError(
+            f"cannot read a consistent snapshot of the store {folder}, because another run keeps "
+            "changing it. Try again when that run has finished."
+        )
 
     def table(self, name: str) -> pl.LazyFrame:
         """Return a table by name, as a LazyFrame.
@@ -64,7 +67,8 @@ class Store:
         """
         if any(target.resolve().is_relative_to((self.path / name).resolve()) for name in SCHEMAS):
             raise InputError(
-                f"--out {target} is inside one of the store's tables, and would break it"
+                f"--out {target} is inside the folder of one of the store's tables, and a file "
+                "there would break it. Choose a path outside the tables' folders."
             )
 
     def __getattr__(self, name: str) -> pl.LazyFrame:

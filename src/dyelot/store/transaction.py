@@ -58,7 +58,8 @@ class Transaction:
         name = self.layout.relative_name(target)
         if not (is_private(name) or self._is_tracked(name)) and target.exists():
             raise InputError(
-                f"{target} is in the way: dyelot did not write it, and would replace it. Move it."
+                f"{target} is in the way: this run would overwrite it, but dyelot did not create "
+                "it. Move or rename the file, then run the command again."
             )
         staged = self.scratch()
         self._intent[name] = staged.name

@@ -231,7 +231,8 @@ def crash_recovery(layout: Layout) -> Iterator[None]:
 
 def _write_error(store: str | Path, error: Exception) -> DyelotError:
     return DyelotError(
-        f"cannot write to {store}: {error}. Nothing published is lost; the next run resumes."
+        f"cannot write to the store {store}: {error}. The published tables are intact. Check the "
+        "disk's free space and the folder's permissions, then run the command again to resume."
     )
 
 
@@ -277,7 +278,9 @@ def _migrate(layout: Layout) -> Writer:
     writer.complete_tables()
     writer.commit()
     logging.getLogger("dyelot").warning(
-        "%s now has store format %d, which earlier versions of dyelot refuse.", layout.root, FORMAT
+        "%s was migrated and now has store format %d. Earlier versions of dyelot cannot open it.",
+        layout.root,
+        FORMAT,
     )
     return writer
 
