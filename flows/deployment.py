@@ -1,4 +1,4 @@
-"""Put a job on a team's own Prefect server."""
+"""Deploy a job to the user's own Prefect server."""
 
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,21 @@ from prefect.types.entrypoint import EntrypointType
 
 from dyelot.errors import InputError
 from dyelot.flows.job import job_flow
-from dyelot.pipeline.jobs.schedule import portable_cron
+from dyelot.pipeline.jobs.schedule import to_prefect_cron
 from dyelot.settings import Settings
 
 
 def has_server() -> bool:
-    """Whether the user has configured a server."""
+    """Return whether the environment or the Prefect profile names a Prefect server."""
     return bool(get_current_settings().api.url)
 
 
 def deploy_job(config: Path, settings: Settings, pool: str, name: str) -> None:
-    """Create or update a deployment. Each run reads the config afresh, at this same path.
+    """Create or update the Prefect deployment `name`, which runs the job on a work pool.
 
-    It has no concurrency limit, whose slot would outlast a crash: the store's lock does that job.
+    Each run reads the config file again from the same absolute path. The deployment has no
+    concurrency limit, because a crashed run would keep its slot. The store's lock already stops
+    runs from overlapping.
     """
     with get_client(sync_client=True) as client:
         try:
@@ -32,8 +34,8 @@ def deploy_job(config: Path, settings: Settings, pool: str, name: str) -> None:
             raise InputError(f"the server has no work pool {pool!r}") from None
     schedule = None
     if settings.schedule:
-        line, timezone, day_or = portable_cron(settings.schedule, settings.timezone)
-        schedule = Cron(line, timezone=timezone, day_or=day_or)
+        cron, timezone, day_or = to_prefect_cron(settings.schedule, settings.timezone)
+        schedule = Cron(cron, timezone=timezone, day_or=day_or)
     deployment: Any = job_flow.to_deployment(
         name,
         schedule=schedule,

@@ -1,3 +1,5 @@
+"""The command line: help, exit statuses, and the `palette` and `status` commands."""
+
 import json
 import subprocess
 import sys
@@ -9,13 +11,13 @@ from tests.pictures import BLUE, RED, write_shirts
 from tests.running import command, load
 
 
-def test_help_is_light():
+def test_help_needs_no_slow_imports():
     code = "import sys, dyelot.cli.app; print({'prefect', 'numba', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert "catalogue" in command("--help")[0]
 
 
-def test_palette_prints_a_line_an_image(tmp_path):
+def test_palette_prints_one_json_line_per_photo(tmp_path):
     write_shirts(tmp_path, a=RED)
     out, _ = command("palette", "./a.png", "none.jpg", "--json", cwd=tmp_path)
     good, bad = map(json.loads, out.splitlines())
@@ -42,21 +44,21 @@ def test_palette_prints_a_line_an_image(tmp_path):
         ("status", "not a dyelot store"),
     ],
 )
-def test_a_wrong_call_exits_2_and_makes_nothing(tmp_path, arguments, message):
+def test_invalid_arguments_exit_with_status_2_and_create_no_files(tmp_path, arguments, message):
     assert message in command(*arguments.split(), cwd=tmp_path, status=2)[1]
     assert not list(tmp_path.iterdir())
 
 
-def test_a_second_writer_gets_a_message(tmp_path, store):
+def test_a_load_fails_with_a_message_while_the_store_is_locked(tmp_path, store):
     photos = write_shirts(tmp_path / "photos", a=RED)
     with open_writer(store):
         assert "another run" in command("catalogue", photos, "--store", store, status=1)[1]
 
 
-def test_status(tmp_path, store):
+def test_status_counts_items_and_failed_photos(tmp_path, store):
     (write_shirts(tmp_path / "photos", a=RED, b=BLUE) / "c.jpg").touch()
     load(tmp_path / "photos", store)
-    found = json.loads(command("status", "--store", store, "--json")[0])
-    assert (found["tables"]["items"], found["failures"]) == (3, {"empty": 1})
-    assert found["feeds"][0]["newest_date"] == "2024-01-01"
+    status = json.loads(command("status", "--store", store, "--json")[0])
+    assert (status["tables"]["items"], status["failures"]) == (3, {"empty": 1})
+    assert status["feeds"][0]["newest_date"] == "2024-01-01"
     assert "1 empty" in command("status", "--store", store)[0]

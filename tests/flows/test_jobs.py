@@ -1,5 +1,5 @@
-# ruff: noqa: E501  (lines of files stay whole)
-"""Jobs as a data engineer runs them."""
+# ruff: noqa: E501  (the text of input files is not wrapped)
+"""Jobs from end to end: init, run, catching up, backfill, undo, serve and deploy."""
 
 import datetime as dt
 import itertools
@@ -25,7 +25,7 @@ from dyelot import DyelotError, InputError, Settings, load_settings
 from dyelot.flows import backfill_flow, job_flow
 from dyelot.pipeline.jobs.catch_up import missed_steps
 from dyelot.pipeline.jobs.lock import last_started
-from dyelot.pipeline.jobs.schedule import missed, next_due
+from dyelot.pipeline.jobs.schedule import missed_dates, next_scheduled_time
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.store.writer import open_writer
 from tests.curves import dyed
@@ -51,7 +51,8 @@ TABLES = (*CATALOGUE_TABLES, "sales", "trends")
 JOB = '[catalogue]\nsource = "exports/{date}/products.csv"\n[sales]\nsource = "exports/{date}/orders.csv"\n'
 
 
-def export(folder, date, items="ab"):
+def write_exports(folder, date, items="ab"):
+    """Write one date's listing and orders. `items` has one letter per item. The last is sold."""
     write_shirts(folder / "photos", a=RED, b=BLUE, c=BLUE)
     write(
         folder / f"exports/{date}/products.csv",
@@ -66,14 +67,14 @@ def test_shipped_configs_are_valid_and_the_template_has_every_setting():
     template = re.sub(
         r"(?m)^# (\w+ = )", r"\1", (files("dyelot.configs") / "everything.toml").read_text()
     )
-    named, defaults = tomllib.loads(template), Settings().model_dump()
-    assert named.keys() == defaults.keys()
+    template_settings, defaults = tomllib.loads(template), Settings().model_dump()
+    assert template_settings.keys() == defaults.keys()
     for section in (name for name in defaults if isinstance(defaults[name], dict)):
-        assert defaults[section].keys() - named[section].keys() <= {"date_order"}
+        assert defaults[section].keys() - template_settings[section].keys() <= {"date_order"}
 
 
-def test_init_then_run(server, tmp_path):
-    export(tmp_path, day(1))
+def test_the_config_that_init_writes_can_be_run(server, tmp_path):
+    write_exports(tmp_path, day(1))
     command("init", tmp_path)
     assert "exists already" in command("init", tmp_path, status=2)[1]
     command("run", tmp_path / "dyelot.toml", "--date", day(1), env=server)
@@ -85,40 +86,45 @@ def test_init_then_run(server, tmp_path):
     )
     assert tables(tmp_path / "store", TABLES) == before
     with get_client(sync_client=True) as client:
-        ours = [run for run in client.read_flow_runs() if str(tmp_path) in str(run.parameters)]
-    assert sorted((r.state.type.value, r.parent_task_run_id is not None) for r in ours) == [
+        flow_runs = [run for run in client.read_flow_runs() if str(tmp_path) in str(run.parameters)]
+    assert sorted((run.state.type.value, run.parent_task_run_id is not None) for run in flow_runs) == [
         ("COMPLETED", False), *[("COMPLETED", True)] * 3, ("FAILED", False), *[("FAILED", True)] * 2,
     ]  # fmt: skip
 
 
-def loaded(store, kind):
+def loaded_days(store, kind):
+    """Return the day of the month of each completed run of this kind, in order."""
     runs = table(store, "runs").filter(kind=kind, status="completed")
     return sorted(date.day for date in runs["date"])
 
 
-def test_a_failed_step_stops_no_other_and_catches_up_by_itself(server, tmp_path):
-    def night(number, status=0):
+def test_a_failed_step_lets_the_others_run_and_is_caught_up_later(server, tmp_path):
+    def run_night(number, status=0):
+        """Run the job for one day, check its exit status, and return its stderr."""
         return command("run", config, "--date", day(number), env=server, status=status)[1]
 
     config, store = write(tmp_path / "job.toml", JOB), tmp_path / "store"
     for number in range(8):
-        export(tmp_path, day(number))
-    night(1)
+        write_exports(tmp_path, day(number))
+    run_night(1)
     faulty = write(tmp_path / f"exports/{day(2)}/products.csv", "id,image\n")
-    said = night(2, status=2)
-    assert re.search(r"(?s)Sales.*Trends.*catalogue failed: .* lists no items", said)
-    assert (loaded(store, "catalogue"), loaded(store, "sales")) == ([1], [1, 2])
+    stderr = run_night(2, status=2)
+    assert re.search(r"(?s)Sales.*Trends.*catalogue failed: .* lists no items", stderr)
+    assert (loaded_days(store, "catalogue"), loaded_days(store, "sales")) == ([1], [1, 2])
     assert table(store, "trends")["units"].sum() == 2
-    said = night(5)  # two nights were missed
-    assert "Still left out: 2024-01-02, catalogue" in said
-    assert "are stale" not in said
-    assert (loaded(store, "catalogue"), loaded(store, "sales")) == ([1, 3, 4, 5], [1, 2, 3, 4, 5])
+    stderr = run_night(5)  # two nights were missed
+    assert "Still left out: 2024-01-02, catalogue" in stderr
+    assert "are stale" not in stderr
+    assert (loaded_days(store, "catalogue"), loaded_days(store, "sales")) == (
+        [1, 3, 4, 5],
+        [1, 2, 3, 4, 5],
+    )
     write(faulty, "id,image\na,../../photos/a.png\n")
     undo(table(store, "runs").filter(kind="sales", date=day(3))["run_id"][0], Settings(store=store))
     write(tmp_path / f"exports/{day(6)}/orders.csv", "date,sku\nnever,a\n")
-    assert "sales for 2024-01-06 failed" in night(7, status=2)
-    assert loaded(store, "catalogue") == [1, 2, 3, 4, 5, 6, 7]
-    assert loaded(store, "sales") == [1, 2, 4, 5, 7]
+    assert "sales for 2024-01-06 failed" in run_night(7, status=2)
+    assert loaded_days(store, "catalogue") == [1, 2, 3, 4, 5, 6, 7]
+    assert loaded_days(store, "sales") == [1, 2, 4, 5, 7]
 
 
 def test_jobs_that_share_a_store_and_a_feed_each_catch_up(server, tmp_path, store):
@@ -138,41 +144,42 @@ def test_jobs_that_share_a_store_and_a_feed_each_catch_up(server, tmp_path, stor
 
 
 def run_nights(settings, *numbers):
+    """Run the job for each of these days of January 2024, ignoring failures."""
     for number in numbers:
         with suppress(DyelotError):
             job_flow(settings=settings, date=day(number))
 
 
-def test_late_and_grown_files_are_caught_up_after_the_shop_has_moved(server, tmp_path):
+def test_late_and_grown_files_are_caught_up_after_the_folder_is_moved(server, tmp_path):
     def job(folder):
         return Settings(store=folder / "store").override(sales={"source": folder / "{date}-*.csv"})
 
-    def orders(name, *numbers):
+    def write_orders(name, *numbers):
         lines = "".join(f"{number},2024-01-01,a\n" for number in numbers)
         write(tmp_path / "shop" / f"{name}.csv", "order_id,date,sku\n" + lines)
 
-    orders(f"{day(1)}-web", 1)
-    orders(f"{day(2)}-web", 2)
+    write_orders(f"{day(1)}-web", 1)
+    write_orders(f"{day(2)}-web", 2)
     run_nights(job(tmp_path / "shop"), 1, 2)
-    orders(f"{day(1)}-till", 3)
-    orders(f"{day(2)}-web", 2, 4)
-    orders(f"{day(3)}-web", 5)
+    write_orders(f"{day(1)}-till", 3)
+    write_orders(f"{day(2)}-web", 2, 4)
+    write_orders(f"{day(3)}-web", 5)
     moved = (tmp_path / "shop").rename(tmp_path / "moved")
     run_nights(job(moved), 4, 5)
     assert sorted(table(moved / "store", "sales")["order_id"]) == list("12345")
-    assert len(loaded(moved / "store", "sales")) == 5  # and the fifth night found nothing owed
+    assert len(loaded_days(moved / "store", "sales")) == 5  # the run for day 5 loaded nothing again
 
 
-def test_a_step_that_never_had_its_first_turn_catches_up(tmp_path, store):
-    export(tmp_path, day(1))
+def test_a_step_that_has_never_run_catches_up(tmp_path, store):
+    write_exports(tmp_path, day(1))
     load(tmp_path / f"exports/{day(1)}/products.csv", store)
     with open_writer(store) as writer:
         settings = load_settings(write(tmp_path / "job.toml", JOB)).override(store=store)
-        (step,) = missed_steps(writer.runs, settings, day(2))
-    assert (step.kind.name, step.date) == ("sales", day(1))
+        (missed,) = missed_steps(writer.runs, settings, day(2))
+    assert (missed.kind.name, missed.date) == ("sales", day(1))
 
 
-def test_web_sources_are_told_apart_by_hidden_values_and_fail_one_by_one(server, store):
+def test_urls_that_differ_only_in_redacted_values_are_separate_sources(server, store):
     def answer(request):
         date, _, shop = request.path[1:].partition(".csv?shop=")
         if (date, shop) == (str(day(2)), "till"):
@@ -194,7 +201,7 @@ def test_web_sources_are_told_apart_by_hidden_values_and_fail_one_by_one(server,
     ]
 
 
-def test_a_late_source_of_spectra_doubles_nothing(server, tmp_path, store):
+def test_a_late_source_of_spectra_adds_no_duplicates(server, tmp_path, store):
     sources = [tmp_path / f"{name}-{{date}}.npy" for name in "ab"]
     settings = Settings(store=store).override(
         spectra={"source": sources, "wavelengths": "400:700:10"}
@@ -213,16 +220,16 @@ def test_a_file_for_a_whole_month_is_caught_up_once(tmp_path, store):
         write(tmp_path / f"2024-{month}.csv", f"date,sku\n2024-{month}-01,a\n")
     sell(tmp_path / "2024-01.csv", store, 20)
     with open_writer(store) as writer:
-        assert [step.date for step in missed_steps(writer.runs, settings, day(36))] == [day(31)]
+        assert [missed.date for missed in missed_steps(writer.runs, settings, day(36))] == [day(31)]
 
 
 def test_a_backfill_equals_nightly_runs(server, tmp_path):
     days = {1: "ab", 2: "ab", 6: "abc", 7: "bc"}
     for number, items in days.items():
-        export(tmp_path, day(number), items)
+        write_exports(tmp_path, day(number), items)
     config, store = write(tmp_path / "job.toml", JOB), tmp_path / "store"
-    _, said = command("backfill", config, "--from", day(1), "--to", day(7), "--dry-run")
-    assert "No catalogue export for 2024-01-03 to 2024-01-05" in said
+    _, stderr = command("backfill", config, "--from", day(1), "--to", day(7), "--dry-run")
+    assert "No catalogue export for 2024-01-03 to 2024-01-05" in stderr
     assert not store.exists()
     summary = backfill_flow(config, first=day(1), last=day(7))
     assert (summary.computed, summary.reused) == (2, 7)
@@ -240,23 +247,23 @@ def test_a_backfill_equals_nightly_runs(server, tmp_path):
     assert tables(store, TABLES) == tables(tmp_path / "nightly", TABLES)
 
 
-def test_a_listing_that_would_delist_most_of_a_feed(tmp_path, store):
+def test_delisting_most_of_a_feed_needs_confirmation_and_can_be_undone(tmp_path, store):
     write_shirts(tmp_path, a=RED)
-    whole, cut = (
+    full_listing, short_listing = (
         write(
             tmp_path / f"{n}.csv", "id,image,title\n" + "".join(f"{i},a.png,x\n" for i in range(n))
         )
         for n in (10, 4)
     )
-    load(whole, store)
+    load(full_listing, store)
     before = tables(store)
     with pytest.raises(InputError, match=r"would delist 6 of the 10 items.*--confirm"):
-        load(cut, store, 2, confirm=False)
+        load(short_listing, store, 2, confirm=False)
     with pytest.raises(InputError, match="line 11: the file is cut short"):
-        load(write(tmp_path / "torn.csv", whole.read_text()[:-6]), store, 2)
+        load(write(tmp_path / "truncated.csv", full_listing.read_text()[:-6]), store, 2)
     assert tables(store) == before
-    load(cut, store, 2, feed="de", confirm=False)
-    confirmed = load(cut, store, 2)
+    load(short_listing, store, 2, feed="de", confirm=False)
+    confirmed = load(short_listing, store, 2)
     assert table(store, "listings")["valid_to"].count() == 6
     command("undo", confirmed.run_id, "--store", store)
     assert table(store, "listings")["valid_to"].count() == 0
@@ -271,39 +278,41 @@ def test_the_schedule_keeps_its_time_zone_and_collapses_missed_runs():
         ZoneInfo("Europe/Amsterdam"),
     )
     winter, summer = (dt.datetime(2024, month, 1, 12, tzinfo=dt.UTC) for month in (1, 7))
-    assert [next_due(settings, moment).astimezone(dt.UTC).hour for moment in (winter, summer)] == [
-        1,
-        0,
-    ]
-    assert missed(settings, winter, winter + dt.timedelta(hours=12)) is None
-    assert missed(settings, winter, dt.datetime(2024, 1, 6, 9, tzinfo=zone)) == (day(2), day(6))
+    assert next_scheduled_time(settings, winter).astimezone(dt.UTC).hour == 1
+    assert next_scheduled_time(settings, summer).astimezone(dt.UTC).hour == 0
+    assert missed_dates(settings, winter, winter + dt.timedelta(hours=12)) is None
+    assert missed_dates(settings, winter, dt.datetime(2024, 1, 6, 9, tzinfo=zone)) == (
+        day(2),
+        day(6),
+    )
 
 
-def test_serve_catches_up_once_behind_a_password_and_outlives_a_crash(tmp_path):
+def test_serve_needs_a_password_catches_up_once_and_survives_a_killed_run(tmp_path):
     today = dt.datetime.now(dt.UTC).date()
-    for back in range(-1, 5):
-        export(tmp_path, today - dt.timedelta(back))
+    for days_ago in range(-1, 5):
+        write_exports(tmp_path, today - dt.timedelta(days_ago))
     config = write(tmp_path / "job.toml", f'schedule = "*/5 * * * * *"\ntimezone = "UTC"\n{JOB}')
     store, home = tmp_path / "store", os.environ["DYELOT_HOME"]
     write(store / "_private" / f"job-{b'main'.hex()}", f"{today - dt.timedelta(4)}T12:00:00+00:00")
 
-    def runs(kind):
+    def completed_runs(kind):
         return (
             table(store, "runs").filter(kind=kind, status="completed")
             if (store / "runs").exists()
             else []
         )
 
-    def children(word):
+    def child_processes(word):
+        """Return the live descendants of `serve` that have `word` among their arguments."""
         return [
-            c
-            for c in psutil.Process(served.pid).children(recursive=True)
-            if alive(c) and word in c.cmdline()
+            child
+            for child in psutil.Process(serve_process.pid).children(recursive=True)
+            if alive(child) and word in child.cmdline()
         ]
 
-    with start("serve", config, "--port", 0) as served:
+    with start("serve", config, "--port", 0) as serve_process:
         try:
-            address = re.search(r"http://127.0.0.1:\d+", served.stderr.readline())[0]
+            address = re.search(r"http://127.0.0.1:\d+", serve_process.stderr.readline())[0]
             with (
                 httpx.Client(base_url=address, trust_env=False) as client,
                 open(f"{home}/ui-password") as file,
@@ -316,15 +325,15 @@ def test_serve_catches_up_once_behind_a_password_and_outlives_a_crash(tmp_path):
                     ).status_code
                     == 200
                 )
-            wait_until(lambda: children("run"))
-            children("run")[0].kill()
-            wait_until(lambda: len(runs("catalogue")) >= 5)
-            left = psutil.Process(served.pid).children(recursive=True)
+            wait_until(lambda: child_processes("run"))
+            child_processes("run")[0].kill()
+            wait_until(lambda: len(completed_runs("catalogue")) >= 5)
+            descendants = psutil.Process(serve_process.pid).children(recursive=True)
         finally:
-            served.kill()
-    wait_until(lambda: not any(map(alive, left)), seconds=20)
-    assert len(runs("backfill")) == 1
-    assert runs("catalogue")["date"].n_unique() >= 5
+            serve_process.kill()
+    wait_until(lambda: not any(map(alive, descendants)), seconds=20)
+    assert len(completed_runs("backfill")) == 1
+    assert completed_runs("catalogue")["date"].n_unique() >= 5
 
 
 def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
@@ -332,8 +341,8 @@ def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
         tmp_path / "shop.toml", f'schedule = "0 2 29 2 *"\ntimezone = "Asia/Tokyo"\n{JOB}'
     )
     first = load_settings(config).today() - dt.timedelta(3)
-    for later in range(5):
-        export(tmp_path, first + dt.timedelta(later), "a")
+    for offset in range(5):
+        write_exports(tmp_path, first + dt.timedelta(offset), "a")
     job_flow(config, date=first)
     assert "no work pool" in command("deploy", config, "--pool", "team", env=server, status=2)[1]
     with get_client(sync_client=True) as client:
@@ -360,4 +369,4 @@ def test_a_deployment_runs_on_a_work_pool(server, tmp_path):
         )
     assert run.state.is_completed()
     assert families(tmp_path / "store") == {"a": "red"}
-    assert table(tmp_path / "store", "sales").height >= 4  # it has caught up
+    assert table(tmp_path / "store", "sales").height >= 4  # the missed days were loaded too

@@ -1,4 +1,4 @@
-"""The list of commands, and what becomes of their errors."""
+"""The Typer application: registers the commands, and turns errors into exit statuses."""
 
 import logging
 import os
@@ -65,8 +65,8 @@ for _command in _COMMANDS:
     app.command()(_command)
 
 
-class _Notices(logging.Handler):
-    """Shows dyelot's own warnings, which would be silenced along with Prefect's console log."""
+class _WarningHandler(logging.Handler):
+    """Prints dyelot's warnings, which would otherwise be hidden with Prefect's console log."""
 
     def emit(self, record: logging.LogRecord) -> None:
         from dyelot.cli.display import say
@@ -74,11 +74,12 @@ class _Notices(logging.Handler):
         say(record.getMessage(), style="yellow")
 
 
-_NOTICES = _Notices(logging.WARNING)
+_WARNING_HANDLER = _WarningHandler(logging.WARNING)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(requested: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
+    if requested:
         from importlib.metadata import version
 
         print(f"dyelot {version('dyelot')}")
@@ -86,17 +87,20 @@ def _show_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _set_up_process(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    # Prefect's console log would repeat each error with a traceback. Its server still gets all.
+    """Set up logging, warnings and signal handling before any command runs."""
+    # Prefect's console log would repeat each error with a traceback, so it is silenced. Prefect's
+    # server still receives every log record.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    logging.getLogger("dyelot").addHandler(_NOTICES)
+    logging.getLogger("dyelot").addHandler(_WARNING_HANDLER)
     warnings.filterwarnings("ignore", module="PIL")
-    if parent := os.environ.pop("DYELOT_PARENT", None):  # a run of `serve` must not outlive it
-        follow_parent(int(parent))
+    # A run that `dyelot serve` started must exit when `serve` does.
+    if parent_pid := os.environ.pop("DYELOT_PARENT", None):
+        follow_parent(int(parent_pid))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 

@@ -1,4 +1,4 @@
-"""`dyelot catalogue`."""
+"""The `dyelot catalogue` command, which loads a product listing and measures its photos."""
 
 from typing import Annotated
 
@@ -21,7 +21,7 @@ def catalogue(
         str | None, typer.Option(metavar="TEXT", help="Keeps its ids apart from other feeds'.")
     ] = None,
     workers: options.Workers = None,
-    columns: options.Map = None,
+    columns: options.ColumnMap = None,
     corrections: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of item and colour.")
     ] = None,
@@ -39,7 +39,7 @@ def catalogue(
     refresh: options.Refresh = False,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
-    method: options.Method = None,
+    method: options.PaletteMethod = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
     dry_run: options.DryRun = False,
@@ -49,7 +49,7 @@ def catalogue(
     A listing's fields are item_id, image, sku, category, title, label, launched, ended, style,
     season, full_price and cost.
     """
-    settings = options.settings_from(
+    settings = options.load_settings_with_flags(
         config,
         store=store,
         workers=workers,
@@ -72,11 +72,11 @@ def catalogue(
     from dyelot.cli.precompile import DYES, compiling_ahead
     from dyelot.cli.session import flow_session
 
-    ahead = [DYES] if settings.palette.method == "dyes" else []
-    with flow_session(settings) as session, compiling_ahead(ahead):
+    kernel_modules = [DYES] if settings.palette.method == "dyes" else []
+    with flow_session(settings) as session, compiling_ahead(kernel_modules):
         from dyelot.products.catalogues.sources import check_source
 
-        # A wrong call is refused now, and not after the server has started.
+        # Reject a bad source at once, instead of after waiting for Prefect's server to start.
         check_source(settings.catalogue, settings.downloads)
         session.check_store()
         session.warm_workers()

@@ -1,4 +1,4 @@
-"""`dyelot demo`."""
+"""The `dyelot demo` command, which generates a synthetic shop and runs a job on it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,9 @@ def demo(
     workers: options.Workers = None,
 ) -> None:
     """Make a synthetic shop, and run everything on it."""
-    settings = options.settings_from(None, store=store or folder / "store", workers=workers)
+    settings = options.load_settings_with_flags(
+        None, store=store or folder / "store", workers=workers
+    )
     from dyelot.cli.precompile import DYES, SPECTRA, TRENDS, compiling_ahead
     from dyelot.cli.session import flow_session
 
@@ -27,8 +29,10 @@ def demo(
 
         refuse_real_store(Path(settings.store))
         say(f"Drawing a synthetic shop in {folder}. Nothing in it is real.")
-        job = options.settings_from(write_shop(folder), store=settings.store, workers=workers)
+        job_settings = options.load_settings_with_flags(
+            write_shop(folder), store=settings.store, workers=workers
+        )
         from dyelot.flows import job_flow
 
-        summary = session.run(job_flow, settings=job)
+        summary = session.run(job_flow, settings=job_settings)
         say(f"Open {summary.parts[-1].facts['Report']} in a browser.", style="bold")

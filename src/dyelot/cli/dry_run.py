@@ -1,4 +1,4 @@
-"""`--dry-run`, which needs neither a store nor Prefect."""
+"""The `--dry-run` option of the load commands, which needs neither a store nor Prefect."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def print_dry_run(kind: str, settings: "Settings") -> None:
-    """Read a load's source, and say how."""
+    """Read the source for a kind of load, and print how it was interpreted. Nothing is stored."""
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.loads import KINDS
     from dyelot.pipeline.loads.open_load import dry_run

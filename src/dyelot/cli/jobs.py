@@ -1,4 +1,4 @@
-"""`dyelot init`, `run`, `backfill`, `deploy` and `undo`."""
+"""The commands for jobs: `dyelot init`, `run`, `backfill`, `deploy` and `undo`."""
 
 import datetime as dt
 from pathlib import Path
@@ -9,7 +9,7 @@ from typer import Argument, Option
 from dyelot.cli import options
 from dyelot.errors import InputError
 
-_SHOWN = 10  # unused files
+_MAX_UNUSED_FILES_SHOWN = 10  # unused files
 
 
 def init(
@@ -23,24 +23,26 @@ def init(
     from dyelot.pipeline.jobs.init import write_config
 
     target = config or folder / "dyelot.toml"
-    found = write_config(folder, target)
-    for kind, sources in found.sources.items():
+    contents = write_config(folder, target)
+    for kind, sources in contents.sources.items():
         say(f"{kind}: {', '.join(sources)}")
-    if found.unused:
-        unused = ", ".join(found.unused[:_SHOWN])
+    if contents.unused:
+        unused = ", ".join(contents.unused[:_MAX_UNUSED_FILES_SHOWN])
         say(f"Not used, or not recognised as UTF-8 tables: {unused}", style="yellow")
-    first = "Read it" if found.sources else "Fill in a source"
-    say(f"Wrote {target}. {first}, then: dyelot run {target}")
-    if any("{date" in source for sources in found.sources.values() for source in sources):
+    next_step = "Read it" if contents.sources else "Fill in a source"
+    say(f"Wrote {target}. {next_step}, then: dyelot run {target}")
+    if any("{date" in source for sources in contents.sources.values() for source in sources):
         say(f"For past days: dyelot backfill {target} --from DATE --to DATE")
 
 
 def run(
-    config: options.Job,
+    config: options.JobConfig,
     date: options.Date = None,
     since: Annotated[
         dt.date | None,
-        Option(parser=options.day, metavar="YYYY-MM-DD", help="Catch up from then at least."),
+        Option(
+            parser=options.parse_date, metavar="YYYY-MM-DD", help="Catch up from then at least."
+        ),
     ] = None,
     store: options.StoreDir = None,
     workers: options.Workers = None,
@@ -49,7 +51,9 @@ def run(
     refresh: options.Refresh = False,
 ) -> None:
     """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
-    settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
+    settings = options.load_settings_with_flags(
+        config, store=store, workers=workers, allow_host=allow_host
+    )
     settings = settings.override(downloads={"refresh": refresh or None})
     from dyelot.cli.precompile import compiling_ahead, later_steps
     from dyelot.cli.session import flow_session
@@ -64,10 +68,10 @@ def run(
 
 
 def backfill(
-    config: options.Job,
-    first: Annotated[dt.date, Option("--from", parser=options.day, metavar="YYYY-MM-DD")],
+    config: options.JobConfig,
+    first: Annotated[dt.date, Option("--from", parser=options.parse_date, metavar="YYYY-MM-DD")],
     last: Annotated[
-        dt.date, Option("--to", parser=options.day, metavar="YYYY-MM-DD", help="Included.")
+        dt.date, Option("--to", parser=options.parse_date, metavar="YYYY-MM-DD", help="Included.")
     ],
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be loaded.")] = False,
     store: options.StoreDir = None,
@@ -76,7 +80,9 @@ def backfill(
     confirm: options.Confirm = False,
 ) -> None:
     """Load a job's exports for past dates, filling in {date}, and rebuild the trends once."""
-    settings = options.settings_from(config, store=store, workers=workers, allow_host=allow_host)
+    settings = options.load_settings_with_flags(
+        config, store=store, workers=workers, allow_host=allow_host
+    )
     if dry_run:
         from dyelot.cli.display import print_summary
         from dyelot.feedback.summary import Summary
@@ -97,12 +103,12 @@ def backfill(
 
 
 def deploy(
-    config: options.Job,
+    config: options.JobConfig,
     pool: Annotated[str, Option(metavar="NAME", help="An existing work pool.")],
     name: Annotated[str | None, Option(metavar="NAME", help="[default: the config's name]")] = None,
 ) -> None:
     """Deploy a job to your Prefect server. Its workers need dyelot, the config and the store."""
-    settings = options.settings_from(config)
+    settings = options.load_settings_with_flags(config)
     from dyelot.cli.display import say
     from dyelot.cli.server import check_reachable
     from dyelot.flows.deployment import deploy_job, has_server
@@ -122,8 +128,8 @@ def undo(
     config: options.Config = None,
 ) -> None:
     """Take back a load, and republish the tables as if it had never run."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import print_summary
-    from dyelot.pipeline.jobs.undo import undo as take_back
+    from dyelot.pipeline.jobs.undo import undo as undo_run
 
-    print_summary(take_back(run_id, settings))
+    print_summary(undo_run(run_id, settings))

@@ -1,4 +1,4 @@
-"""Options that several commands share. None means "as the config says"."""
+"""Options that several commands share. An option that is None leaves the config's value."""
 
 import datetime as dt
 from pathlib import Path
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from dyelot.settings import Settings
 
 
-def day(text: str) -> dt.date:
-    """Parse a date on the command line."""
+def parse_date(text: str) -> dt.date:
+    """Parse a command-line date written as YYYY-MM-DD."""
     try:
         return dt.date.fromisoformat(text)
     except ValueError:
@@ -30,21 +30,24 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Processes. [default: one a core]")]
 Feed = Annotated[str | None, Option(metavar="NAME", help="The series. [default: main]")]
 Date = Annotated[
-    dt.date | None, Option(parser=day, metavar="YYYY-MM-DD", help="The day. [default: today]")
+    dt.date | None,
+    Option(parser=parse_date, metavar="YYYY-MM-DD", help="The day. [default: today]"),
 ]
-Map = Annotated[
+ColumnMap = Annotated[
     list[str] | None,
     Option("--map", metavar="FIELD=COLUMN", help="The column of a field. May be repeated."),
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files. [default: utf-8]")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 03/04/24.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
-Method = Annotated[str | None, Option(metavar="dyes|wsm|mahalanobis", help="[default: dyes]")]
+DecimalMark = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+PaletteMethod = Annotated[
+    str | None, Option(metavar="dyes|wsm|mahalanobis", help="[default: dyes]")
+]
 Colours = Annotated[
     str | None,
     Option("--colours", "--colors", metavar="N|auto", help="At most N. [default: auto]"),
 ]
-Job = Annotated[Path, Argument(metavar="CONFIG", help="The job's TOML file.")]
+JobConfig = Annotated[Path, Argument(metavar="CONFIG", help="The job's TOML file.")]
 AllowHost = Annotated[
     list[str] | None,
     Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
@@ -57,10 +60,13 @@ DryRun = Annotated[bool, Option("--dry-run", help="Only say how it would be read
 KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]
 
 
-def settings_from(
+def load_settings_with_flags(
     config: Path | None, allow_host: list[str] | None = None, **flags: Any
 ) -> "Settings":
-    """Read the config file, and let flags override it."""
+    """Return the settings from the config file, overridden by the flags that are not None.
+
+    The hosts in `allow_host` are added to the config's allowed hosts instead of replacing them.
+    """
     from dyelot.settings import load_settings
 
     settings = load_settings(config).override(**flags)
@@ -71,22 +77,27 @@ def settings_from(
 
 
 def palette_flags(method: str | None, colours: str | None, keep_background: bool) -> dict[str, Any]:
-    """Gather the flags of the [palette] table."""
+    """Return the palette flags as overrides for the config's `[palette]` section."""
     return {"method": method, "colours": colours, "keep_background": keep_background or None}
 
 
-def pairs(texts: list[str] | None, flag: str, form: str) -> dict[str, str]:
-    """Split the values of a repeated flag at their equals signs."""
-    found = {}
+def parse_key_value_pairs(texts: list[str] | None, flag: str, expected_form: str) -> dict[str, str]:
+    """Parse the KEY=VALUE arguments of a repeated flag into a dictionary.
+
+    `flag` and `expected_form`, such as "--map" and "FIELD=COLUMN", are for the error message.
+    """
+    pairs = {}
     for text in texts or ():
         key, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"{flag} takes {form}, not {text!r}")
-        found[key.strip()] = value.strip()
-    return found
+            raise InputError(f"{flag} takes {expected_form}, not {text!r}")
+        pairs[key.strip()] = value.strip()
+    return pairs
 
 
-def table_flags(maps: list[str] | None, encoding: str | None, order: str | None) -> dict[str, Any]:
-    """Gather the flags that say how to read a table."""
-    columns = pairs(maps, "--map", "FIELD=COLUMN")
-    return {"map": columns, "encoding": encoding, "date_order": order}
+def table_flags(
+    column_maps: list[str] | None, encoding: str | None, date_order: str | None
+) -> dict[str, Any]:
+    """Return `--map`, `--encoding` and `--date-order` as overrides for a load's config section."""
+    columns = parse_key_value_pairs(column_maps, "--map", "FIELD=COLUMN")
+    return {"map": columns, "encoding": encoding, "date_order": date_order}

@@ -1,4 +1,4 @@
-"""`dyelot palette`."""
+"""The `dyelot palette` command, which prints the colours of photos."""
 
 import dataclasses
 import json
@@ -22,14 +22,14 @@ def palette(
     preview: Annotated[
         Path | None, typer.Option(metavar="PNG", help="Draw each step, in a contact sheet.")
     ] = None,
-    method: options.Method = None,
+    method: options.PaletteMethod = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
     config: options.Config = None,
 ) -> None:
     """Show the palettes of photos at once, without Prefect or a store."""
     flags = options.palette_flags(method, colours, keep_background)
-    settings = options.settings_from(config, palette=flags)
+    settings = options.load_settings_with_flags(config, palette=flags)
     if preview:
         from dyelot.photos.palettes.preview import (
             draw_card,
@@ -38,26 +38,26 @@ def palette(
         )
 
         validate_sheet_path(preview, images)
-    failed = 0
+    failed_count = 0
     cards = []
     for image in images:
-        steps = _analysis(image, settings.palette)
-        if isinstance(steps, PhotoError):
-            failed += 1
+        analysis = _analysis_or_error(image, settings.palette)
+        if isinstance(analysis, PhotoError):
+            failed_count += 1
         if preview:
-            cards.append(draw_card(image, steps, settings.palette.method))
-        result = steps if isinstance(steps, PhotoError) else steps.palette
+            cards.append(draw_card(image, analysis, settings.palette.method))
+        result = analysis if isinstance(analysis, PhotoError) else analysis.palette
         if as_json:
-            print(json.dumps({"image": image, **_as_record(result)}))
+            print(json.dumps({"image": image, **_as_json_record(result)}))
         else:
-            _show(image, result)
+            _print_palette(image, result)
     if preview:
         write_contact_sheet(cards, preview)
-    if failed > settings.catalogue.max_failed_share * len(images):
+    if failed_count > settings.catalogue.max_failed_share * len(images):
         raise typer.Exit(1)
 
 
-def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
+def _analysis_or_error(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
     from dyelot.photos.palettes.extract import analyse_photo
 
     try:
@@ -66,16 +66,26 @@ def _analysis(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError
         return error
 
 
-def _as_record(result: "Palette | PhotoError") -> dict[str, Any]:
+def _as_json_record(result: "Palette | PhotoError") -> dict[str, Any]:
+    """Return the record that `--json` prints for a photo. A failed photo has the same keys."""
     if isinstance(result, PhotoError):
-        nothing = dict.fromkeys(("family", "shade", "hex", "multicolour", "confidence", "pattern"))
-        why = {"reason": result.reason, "detail": result.detail}
-        return {"status": "failed", **why, **nothing, "colours": [], "flags": []}
+        null_fields = dict.fromkeys(
+            ("family", "shade", "hex", "multicolour", "confidence", "pattern")
+        )
+        failure = {"reason": result.reason, "detail": result.detail}
+        return {"status": "failed", **failure, **null_fields, "colours": [], "flags": []}
     return {"status": "ok", "reason": None, "detail": None, **dataclasses.asdict(result)}
 
 
-def _show(image: str, result: "Palette | PhotoError") -> None:
-    from dyelot.cli.display import out, print_rows, printable, say, swatch
+def _print_palette(image: str, result: "Palette | PhotoError") -> None:
+    """Print a photo's main colour and a row for each palette colour, or else the photo's error."""
+    from dyelot.cli.display import (
+        escape_control_characters,
+        print_rows,
+        say,
+        stdout_console,
+        swatch,
+    )
 
     if isinstance(result, PhotoError):
         say(f"{image}: failed, {result}", style="red")
@@ -85,9 +95,19 @@ def _show(image: str, result: "Palette | PhotoError") -> None:
     if result.multicolour:
         remarks.append("multicolour")
     remarks += result.flags
-    out.print(
-        printable(f"{image}: {result.family} ({', '.join(remarks)})"), style="bold", soft_wrap=True
+    stdout_console.print(
+        escape_control_characters(f"{image}: {result.family} ({', '.join(remarks)})"),
+        style="bold",
+        soft_wrap=True,
     )
     print_rows(
-        (swatch(c.hex), f"{c.share:4.0%}", c.hex, c.family, c.shade, c.name) for c in result.colours
+        (
+            swatch(colour.hex),
+            f"{colour.share:4.0%}",
+            colour.hex,
+            colour.family,
+            colour.shade,
+            colour.name,
+        )
+        for colour in result.colours
     )

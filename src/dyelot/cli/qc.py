@@ -1,4 +1,4 @@
-"""`dyelot qc`."""
+"""The `dyelot qc` command, for quality control of dye batches against their standards."""
 
 from typing import Annotated
 
@@ -29,7 +29,7 @@ def qc(
     scale: Annotated[
         str | None, Option(metavar="percent|factor|N", help="The value that means 100%.")
     ] = None,
-    columns: options.Map = None,
+    columns: options.ColumnMap = None,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     allow_host: options.AllowHost = None,
@@ -49,8 +49,10 @@ def qc(
         "group_within": group_within,
         "scale": scale,
     }
-    table = options.table_flags(columns, encoding, date_order)
-    settings = options.settings_from(config, allow_host, store=store, qc=flags | table)
+    table_flags = options.table_flags(columns, encoding, date_order)
+    settings = options.load_settings_with_flags(
+        config, allow_host, store=store, qc=flags | table_flags
+    )
     if dry_run:
         print_dry_run("qc", settings)
         return

@@ -1,12 +1,12 @@
-"""`dyelot repair`."""
+"""The `dyelot repair` command, which rebuilds the damaged files of a store."""
 
 from dyelot.cli import options
 
 
 def repair(store: options.StoreDir = None, config: options.Config = None) -> None:
     """Rebuild a store's missing or altered files from the rest. A backup does better."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import print_summary
-    from dyelot.pipeline.jobs import repair as repairing
+    from dyelot.pipeline.jobs.repair import repair as repair_store
 
-    print_summary(repairing.repair(settings))
+    print_summary(repair_store(settings))

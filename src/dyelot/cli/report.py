@@ -1,4 +1,4 @@
-"""`dyelot report` and `dyelot export`, which need no Prefect."""
+"""The `dyelot report` and `dyelot export` commands, which run without Prefect."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ def report(
     ] = None,
 ) -> None:
     """Write report.html in the store. Without sales, it is a range board."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.jobs.trends import write_report
 
@@ -30,7 +30,7 @@ def export(
     config: options.Config = None,
 ) -> None:
     """Write the figures and every item as a workbook, with swatches."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     import dyelot
     from dyelot.cli.display import print_summary
 

@@ -1,4 +1,4 @@
-"""`dyelot sales` and `dyelot trends`."""
+"""The `dyelot sales` and `dyelot trends` commands, which load sales and analyse them."""
 
 import datetime as dt
 from typing import Annotated
@@ -19,12 +19,12 @@ def sales(
     date: Annotated[
         dt.date | None,
         Option(
-            parser=options.day,
+            parser=options.parse_date,
             metavar="YYYY-MM-DD",
             help="Of the export. [default: as its lines tell]",
         ),
     ] = None,
-    columns: options.Map = None,
+    columns: options.ColumnMap = None,
     means: Annotated[
         list[str] | None,
         Option(metavar="WORD=sale|return|refunded|none", help="Of a status or a row type."),
@@ -41,7 +41,7 @@ def sales(
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
+    decimal: options.DecimalMark = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Load sales, counting each once. Where exports differ, the later prevails.
@@ -55,11 +55,11 @@ def sales(
         "currency": currency,
         "overlap": overlap,
         "decimal": decimal,
-        "meanings": options.pairs(means, "--means", "WORD=MEANING"),
+        "meanings": options.parse_key_value_pairs(means, "--means", "WORD=MEANING"),
     }
-    table = options.table_flags(columns, encoding, date_order)
-    settings = options.settings_from(
-        config, allow_host, store=store, timezone=timezone, sales=flags | table
+    table_flags = options.table_flags(columns, encoding, date_order)
+    settings = options.load_settings_with_flags(
+        config, allow_host, store=store, timezone=timezone, sales=flags | table_flags
     )
     if dry_run:
         print_dry_run("sales", settings)
@@ -96,12 +96,12 @@ def trends(
         "by": by,
         "window": window,
     }
-    settings = options.settings_from(config, store=store, trends=flags)
+    settings = options.load_settings_with_flags(config, store=store, trends=flags)
     from dyelot.cli.session import flow_session
 
     with flow_session(settings) as session:
         session.check_store(create=False)
-        import dyelot.report.page  # noqa: F401  (while the server starts)
+        import dyelot.report.page  # noqa: F401  (a slow import, done while the server starts)
         from dyelot.flows.trends import trends_flow
 
         session.run(trends_flow)

@@ -1,4 +1,4 @@
-"""`dyelot search`."""
+"""The `dyelot search` command, which finds items by colour."""
 
 from typing import Annotated
 
@@ -23,17 +23,15 @@ def search(
     as_json: options.Json = False,
 ) -> None:
     """Find the items that show all of these colours, nearest first."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     import dyelot
     from dyelot.cli.display import print_rows, say, swatch
 
-    found = dyelot.search(dyelot.Store(settings.store), *colours, limit=limit, category=category)
-    if found.is_empty():
+    matches = dyelot.search(dyelot.Store(settings.store), *colours, limit=limit, category=category)
+    if matches.is_empty():
         say("No item has such a colour.")
     elif as_json:
-        print(found.write_ndjson(), end="")
+        print(matches.write_ndjson(), end="")
     else:
-        shown = found.select(*_HEADINGS).to_dicts()
-        print_rows(
-            ((swatch(row["hex"]), *row.values()) for row in shown), ("", *_HEADINGS.values())
-        )
+        rows = matches.select(*_HEADINGS).to_dicts()
+        print_rows(((swatch(row["hex"]), *row.values()) for row in rows), ("", *_HEADINGS.values()))

@@ -1,4 +1,7 @@
-"""`dyelot serve`: a job on its schedule. Each run is a process, so a crash ends only it."""
+"""The `dyelot serve` command, which runs a job on its schedule.
+
+Each run is a separate process, so a crash ends only that run.
+"""
 
 import datetime as dt
 import os
@@ -13,14 +16,14 @@ from typer import Option
 from dyelot.cli import options
 
 if TYPE_CHECKING:
-    from dyelot.pipeline.jobs.schedule import Missed
+    from dyelot.pipeline.jobs.schedule import MissedDates
     from dyelot.settings import Settings
 
-_TICK = 0.5  # seconds between looks at the clock, which may jump while a machine sleeps
+_POLL_SECONDS = 0.5  # the clock is polled, because it may jump while the machine is suspended
 
 
 def serve(
-    config: options.Job,
+    config: options.JobConfig,
     port: Annotated[
         int | None,
         Option(metavar="N", min=0, max=65535, help="Of the UI. [default: 4200, or a free one]"),
@@ -29,15 +32,15 @@ def serve(
     allow_host: options.AllowHost = None,
 ) -> None:
     """Run a job on its schedule until stopped, with Prefect's UI on loopback."""
-    settings = options.settings_from(config, store=store, allow_host=allow_host)
+    settings = options.load_settings_with_flags(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
     from dyelot.pipeline.jobs.lock import last_started
-    from dyelot.pipeline.jobs.schedule import next_due
+    from dyelot.pipeline.jobs.schedule import next_scheduled_time
     from dyelot.store.lock import store_lock
 
     since = last_started(settings) or _now()
-    next_due(settings, since)  # a job without a schedule is refused before the server starts
+    next_scheduled_time(settings, since)  # raises now if the job has no schedule
     flags = ["--store", settings.store, *(f"--allow-host={host}" for host in allow_host or ())]
     with store_lock(settings.store, name="serve.lock"), serving(port) as server:
         say(server.description())
@@ -45,7 +48,8 @@ def serve(
             due = _wait_until_due(settings, since)
             since = _now()
             server.revive()
-            if status := _run([*_command(config, settings, due), *flags], server.environment()):
+            arguments = [*_run_arguments(config, settings, due), *flags]
+            if status := _run_in_subprocess(arguments, server.environment()):
                 say(
                     f"The run for {due.last} failed, with status {status}. The schedule goes on.",
                     style="red",
@@ -56,38 +60,42 @@ def _now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
-def _wait_until_due(settings: "Settings", since: dt.datetime) -> "Missed":
-    """Return the dates that are owed, as soon as there are any."""
+def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
+    """Sleep until a scheduled time after `since` has passed, and return the dates to run."""
     from dyelot.cli.display import say
     from dyelot.pipeline.jobs.lock import last_started
-    from dyelot.pipeline.jobs.schedule import missed, next_due
+    from dyelot.pipeline.jobs.schedule import missed_dates, next_scheduled_time
 
-    if not missed(settings, since, _now()):
-        say(f"Next run: {next_due(settings, since):%Y-%m-%d %H:%M %Z}")
-    while not (due := missed(settings, since, _now())):
-        time.sleep(_TICK)
-    # A run that was killed has not had its turn, so its dates are still owed.
-    owed = missed(settings, last_started(settings) or since, _now()) or due
-    return due._replace(first=min(owed.first, due.first))
+    if not missed_dates(settings, since, _now()):
+        say(f"Next run: {next_scheduled_time(settings, since):%Y-%m-%d %H:%M %Z}")
+    while not (due := missed_dates(settings, since, _now())):
+        time.sleep(_POLL_SECONDS)
+    # A run that was killed recorded no start time, so its dates must be run again.
+    unfinished = missed_dates(settings, last_started(settings) or since, _now()) or due
+    return due._replace(first=min(unfinished.first, due.first))
 
 
-def _command(config: Path, settings: "Settings", due: "Missed") -> list[str]:
-    """However many runs were missed, one catches up. It also loads the dated exports in between."""
+def _run_arguments(config: Path, settings: "Settings", due: "MissedDates") -> list[str]:
+    """Return the arguments of the single `dyelot run` command that covers all the due dates.
+
+    The run is for the last date. `--since` makes it load the dated exports of the earlier dates.
+    """
     from dyelot.pipeline.jobs.dates import dated_kinds
 
-    command = ["run", str(config.absolute()), "--date", str(due.last)]
+    arguments = ["run", str(config.absolute()), "--date", str(due.last)]
     if due.first < due.last and dated_kinds(settings):
-        command += ["--since", str(due.first)]
-    return command
+        arguments += ["--since", str(due.first)]
+    return arguments
 
 
-def _run(arguments: list[str], environment: dict[str, str]) -> int:
-    own = {"DYELOT_PARENT": str(os.getpid())}
+def _run_in_subprocess(arguments: list[str], environment: dict[str, str]) -> int:
+    """Run a dyelot command in a child process that exits with this one, and return its status."""
+    parent_variable = {"DYELOT_PARENT": str(os.getpid())}
     with subprocess.Popen(
-        [sys.executable, "-m", "dyelot", *arguments], env=os.environ | environment | own
-    ) as run:
+        [sys.executable, "-m", "dyelot", *arguments], env=os.environ | environment | parent_variable
+    ) as process:
         try:
-            return run.wait()
+            return process.wait()
         except KeyboardInterrupt:
-            run.terminate()
+            process.terminate()
             raise

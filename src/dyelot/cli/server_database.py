@@ -1,4 +1,4 @@
-"""The private server's database. It holds only Prefect's history of runs, never a user's data."""
+"""The database of the private Prefect server. It holds run history, and never a user's data."""
 
 import datetime as dt
 import sqlite3
@@ -6,53 +6,64 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+_BUSY_ERROR_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 class Database:
-    """Prefect's SQLite file in a folder."""
+    """The SQLite file in which the private Prefect server keeps its history of runs."""
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "prefect.db"
-        self._migrated = folder / f"migrated-{version('prefect')}"
+        self._migration_marker = folder / f"migrated-{version('prefect')}"
 
     def is_migrated(self) -> bool:
-        """Whether it has the tables that this version of Prefect last gave it."""
-        return self._migrated.exists() and self._migrated.read_text() == self._revision()
+        """Return whether the schema is at the revision that this Prefect version migrated it to."""
+        return (
+            self._migration_marker.exists()
+            and self._migration_marker.read_text() == self._read_revision()
+        )
 
     def mark_migrated(self) -> None:
-        """Note its revision, which a lost write-ahead log can take back."""
-        self._migrated.write_text(self._revision() or "")
+        """Record the current schema revision, so that later starts can skip the migration.
 
-    def _revision(self) -> str | None:
+        The revision itself is recorded because losing the write-ahead log can roll the schema back.
+        """
+        self._migration_marker.write_text(self._read_revision() or "")
+
+    def _read_revision(self) -> str | None:
+        """Return the schema's Alembic revision, or None if it cannot be read."""
         if not self._file.exists():
             return None
         try:
-            with closing(sqlite3.connect(self._file)) as database:
-                row = database.execute("select version_num from alembic_version").fetchone()
+            with closing(sqlite3.connect(self._file)) as connection:
+                row = connection.execute("select version_num from alembic_version").fetchone()
         except sqlite3.Error:
             return None
         return str(row[0]) if row else None
 
     def is_damaged(self) -> bool:
-        """Prefect would start on a damaged file, and its client then retry for minutes."""
+        """Return whether the database file is corrupt, or has lost its tables since migration.
+
+        Prefect's server would start on a damaged file, and its client would then retry for minutes.
+        """
         if not self._file.exists():
             return False
         try:
-            with closing(sqlite3.connect(self._file)) as database:
-                if self._migrated.exists():  # an emptied file is sound, but lacks the tables
-                    database.execute("select 1 from flow_run limit 1")
-                (verdict,) = database.execute("pragma quick_check(1)").fetchone()
+            with closing(sqlite3.connect(self._file)) as connection:
+                # An emptied file passes SQLite's integrity check, but has no tables.
+                if self._migration_marker.exists():
+                    connection.execute("select 1 from flow_run limit 1")
+                (check_result,) = connection.execute("pragma quick_check(1)").fetchone()
         except sqlite3.Error as error:
-            return error.sqlite_errorcode not in _BUSY
-        return bool(verdict != "ok")
+            return error.sqlite_errorcode not in _BUSY_ERROR_CODES
+        return bool(check_result != "ok")
 
     def set_aside(self) -> Path:
-        """Make way for a new database, and return where this one went."""
-        aside = self._file.with_name(f"damaged-{dt.datetime.now():%Y%m%d-%H%M%S}.db")
-        self._migrated.unlink(missing_ok=True)
-        for companion in ("-wal", "-shm", ""):
-            path = Path(f"{self._file}{companion}")
+        """Rename the database so that a new one can be created, and return the renamed path."""
+        new_path = self._file.with_name(f"damaged-{dt.datetime.now():%Y%m%d-%H%M%S}.db")
+        self._migration_marker.unlink(missing_ok=True)
+        for suffix in ("-wal", "-shm", ""):
+            path = Path(f"{self._file}{suffix}")
             if path.exists():
-                path.rename(f"{aside}{companion}")
-        return aside
+                path.rename(f"{new_path}{suffix}")
+        return new_path

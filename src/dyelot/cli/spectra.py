@@ -1,4 +1,4 @@
-"""`dyelot spectra` and `dyelot reconstruct`."""
+"""The `dyelot spectra` and `dyelot reconstruct` commands, which compress and decode spectra."""
 
 from pathlib import Path
 from typing import Annotated
@@ -50,13 +50,13 @@ def spectra(
     ] = None,
     plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the errors.")] = None,
     workers: options.Workers = None,
-    columns: options.Map = None,
+    columns: options.ColumnMap = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Reduce measured spectra to a few numbers each, and publish them as a dataset."""
-    size = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
+    size_flags = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
     flags = {
         "source": source or None,
         "dataset": dataset,
@@ -65,18 +65,23 @@ def spectra(
         "clusters": clusters,
         "model": model,
     }
-    reading = {
+    reading_flags = {
         "illuminant": illuminant,
         "observer": observer,
         "scale": scale,
         "wavelengths": wavelengths,
     }
-    settings = options.settings_from(
+    settings = options.load_settings_with_flags(
         config,
         allow_host,
         store=store,
         workers=workers,
-        spectra={**flags, **reading, **size, **options.table_flags(columns, encoding, None)},
+        spectra={
+            **flags,
+            **reading_flags,
+            **size_flags,
+            **options.table_flags(columns, encoding, None),
+        },
     )
     if dry_run:
         print_dry_run("spectra", settings)
@@ -97,11 +102,11 @@ def reconstruct(
     config: options.Config = None,
 ) -> None:
     """Write a dataset's curves as a wide table of reflectance factors."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import say
     from dyelot.feedback.summary import pluralise
-    from dyelot.spectral.spectra import reconstruct as curves
+    from dyelot.spectral.spectra.reconstruct import reconstruct as write_curves
     from dyelot.store.snapshot import Store
 
-    count = curves.reconstruct(Store(settings.store), dataset, out)
+    count = write_curves(Store(settings.store), dataset, out)
     say(f"Wrote {pluralise(count, 'spectrum', 'spectra')} to {out}")

@@ -1,4 +1,4 @@
-"""`dyelot status`."""
+"""The `dyelot status` command, which describes a store's contents, health and latest runs."""
 
 import datetime as dt
 import json
@@ -8,7 +8,12 @@ import typer
 
 from dyelot.cli import options
 
-_COUNTS = {"Rows": "tables", "Items": "families", "Failed photos": "failures", "Flags": "flags"}
+_COUNT_KEY_BY_TITLE = {
+    "Rows": "tables",
+    "Items": "families",
+    "Failed photos": "failures",
+    "Flags": "flags",
+}
 
 
 def status(
@@ -26,65 +31,69 @@ def status(
     as_json: options.Json = False,
 ) -> None:
     """Show what the store holds, how fresh it is, and what failed."""
-    settings = options.settings_from(config, store=store)
+    settings = options.load_settings_with_flags(config, store=store)
     from dyelot.store.status import store_status
 
-    found = store_status(settings.store, thorough=check)
+    store_info = store_status(settings.store, thorough=check)
     if alert:
-        from dyelot.pipeline.jobs.alerts import alerts
+        from dyelot.pipeline.jobs.alerts import find_alerts
 
-        found["alerts"] = alerts(settings, dt.datetime.now(dt.UTC))
+        store_info["alerts"] = find_alerts(settings, dt.datetime.now(dt.UTC))
     if as_json:
-        print(json.dumps(found, default=lambda moment: moment.isoformat()))
+        print(json.dumps(store_info, default=lambda moment: moment.isoformat()))
     else:
-        _print_overview(found, check)
-        if "runs" in found:
-            _print_history(found)
-    if found.get("alerts") or ((check or alert) and found["damage"]):
+        _print_overview(store_info, check)
+        if "runs" in store_info:
+            _print_feeds_and_runs(store_info)
+    if store_info.get("alerts") or ((check or alert) and store_info["damage"]):
         raise typer.Exit(1)
 
 
-def _print_overview(found: dict[str, Any], checked: bool) -> None:
+def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
+    """Print a store's counts, alerts and damage. `checked` says whether `--check` was given."""
     from dyelot.cli.display import print_rows
     from dyelot.feedback.summary import STALE
     from dyelot.store.confidence import describe_confidence
     from dyelot.store.manifest import FORMAT
 
-    rows = [("Store", found["store"])]
-    for title, key in _COUNTS.items():
-        if key in found:
-            counts = (f"{count:,} {name}" for name, count in found[key].items() if count)
+    rows = [("Store", store_info["store"])]
+    for title, key in _COUNT_KEY_BY_TITLE.items():
+        if key in store_info:
+            counts = (f"{count:,} {name}" for name, count in store_info[key].items() if count)
             rows.append((title, ", ".join(counts) or "none"))
-    if found.get("certainty", {}).get("judged"):
-        rows.append(("Doubtful", describe_confidence(found["certainty"])))
-    if "alerts" in found:
-        rows += [("Alert", said) for said in found["alerts"] or ["none"]]
-    if found["stale"]:
+    if store_info.get("certainty", {}).get("judged"):
+        rows.append(("Doubtful", describe_confidence(store_info["certainty"])))
+    if "alerts" in store_info:
+        rows += [("Alert", alert) for alert in store_info["alerts"] or ["none"]]
+    if store_info["stale"]:
         rows.append(("Stale", STALE))
-    for name in found["strays"]:
+    for name in store_info["strays"]:
         rows.append(("Stray", f"{name} is not dyelot's. Other readers may take it for rows."))
-    rows += [("Damaged", fault) for fault in found["damage"]]
-    if found["damage"]:
+    rows += [("Damaged", problem) for problem in store_info["damage"]]
+    if store_info["damage"]:
         rows.append(("", "Restore that from a backup, or else run `dyelot repair`."))
     elif checked:
         rows.append(("Check", "the store is whole"))
-    elif found["format"] < FORMAT:
+    elif store_info["format"] < FORMAT:
         rows.append(("Check", "not done: a store of an older format is checked only with --check"))
     print_rows(rows)
 
 
-def _print_history(found: dict[str, Any]) -> None:
-    from dyelot.cli.display import out, print_rows, printable
+def _print_feeds_and_runs(store_info: dict[str, Any]) -> None:
+    """Print how recently each feed was loaded, and then a line for each of the latest runs."""
+    from dyelot.cli.display import escape_control_characters, print_rows, stdout_console
 
-    out.print()
+    stdout_console.print()
     feeds = (
         (feed["kind"], feed["name"], feed["newest_date"], f"{feed['last_loaded']:%F %R} UTC")
-        for feed in found["feeds"]
+        for feed in store_info["feeds"]
     )
     print_rows(feeds, ("Kind", "Feed", "Newest date", "Last loaded"))
-    out.print()
-    for run in found["runs"]:  # plain lines, so that an id is never wrapped
-        what = " ".join(str(run[name]) for name in ("kind", "name", "date") if run[name])
-        done = ", ".join(f"{run[n]:,} {n}" for n in ("computed", "reused", "failed") if run[n])
-        line = f"{run['run_id']}  {run['status']:11} {what}  {run['message'] or done}"
-        out.print(printable(line), soft_wrap=True)
+    stdout_console.print()
+    for run in store_info["runs"]:  # not a table, which could wrap a run's id
+        description = " ".join(str(run[name]) for name in ("kind", "name", "date") if run[name])
+        counts = ", ".join(
+            f"{run[key]:,} {key}" for key in ("computed", "reused", "failed") if run[key]
+        )
+        line = f"{run['run_id']}  {run['status']:11} {description}  {run['message'] or counts}"
+        stdout_console.print(escape_control_characters(line), soft_wrap=True)

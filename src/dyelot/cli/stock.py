@@ -1,4 +1,4 @@
-"""`dyelot stock`."""
+"""The `dyelot stock` command, which loads stock counts."""
 
 import datetime as dt
 from typing import Annotated
@@ -19,19 +19,19 @@ def stock(
     date: Annotated[
         dt.date | None,
         Option(
-            parser=options.day,
+            parser=options.parse_date,
             metavar="YYYY-MM-DD",
             help="Of the export, and of its counts if it has no dates.",
         ),
     ] = None,
-    columns: options.Map = None,
+    columns: options.ColumnMap = None,
     repeats: Annotated[
         str | None, Option(metavar="check|add", help="For a SKU in several rows of one place.")
     ] = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
+    decimal: options.DecimalMark = None,
     dry_run: options.DryRun = False,
 ) -> None:
     """Load counts of stock. Where exports differ, the later prevails.
@@ -39,8 +39,10 @@ def stock(
     The fields are date, sku, on_hand (at the start of that date), received and location.
     """
     flags = {"source": source or None, "feed": feed, "repeats": repeats, "decimal": decimal}
-    table = options.table_flags(columns, encoding, date_order)
-    settings = options.settings_from(config, allow_host, store=store, stock=flags | table)
+    table_flags = options.table_flags(columns, encoding, date_order)
+    settings = options.load_settings_with_flags(
+        config, allow_host, store=store, stock=flags | table_flags
+    )
     if dry_run:
         print_dry_run("stock", settings)
         return

@@ -1,8 +1,10 @@
+"""How `dyelot init` finds the sources in a folder."""
+
 from dyelot.pipeline.jobs.init import survey
 from tests.running import write
 
 
-def test_a_python_environment_holds_no_sources(tmp_path):
+def test_files_in_a_python_environment_are_skipped(tmp_path):
     (tmp_path / "env").mkdir()
     write(tmp_path / "env" / "pyvenv.cfg", "")
     for folder in (tmp_path, tmp_path / "env"):

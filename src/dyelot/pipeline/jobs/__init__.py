@@ -1,1 +1,1 @@
-"""A whole job: its config, its dates and its schedule, and taking a load back."""
+"""Jobs and their upkeep: config, dates, schedule, locking, alerts, backfill, undo and repair."""

@@ -1,41 +1,51 @@
-"""Whether a store's nightly work has failed, or has not come."""
+"""Find the failed and overdue runs that `dyelot status --alert` reports."""
 
 import datetime as dt
 
 from dyelot.errors import StoreBusyError
 from dyelot.pipeline.jobs.dates import job_kinds, on_date
-from dyelot.pipeline.jobs.lock import FAILED, failure_file, last_started
-from dyelot.pipeline.jobs.schedule import last_due, next_due
+from dyelot.pipeline.jobs.lock import FAILURE_SUFFIX, failure_file, last_started
+from dyelot.pipeline.jobs.schedule import last_scheduled_time, next_scheduled_time
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import Settings
 from dyelot.store.layout import Layout
 from dyelot.store.ledger import Run, published_runs
 from dyelot.store.lock import hold_lock, layout_of
 
-_GRACE = dt.timedelta(minutes=15)  # for a run to start, unless runs are closer together
-_NIGHT = dt.timedelta(hours=26)  # between the loads of a store without a schedule
-_ABANDONED = dt.timedelta(days=8)  # after which a failed job that is not named no longer alerts
+_START_GRACE_PERIOD = dt.timedelta(minutes=15)
+"""How late a scheduled run may start. At most half the time between two runs is allowed."""
+_MAX_TIME_BETWEEN_LOADS = dt.timedelta(hours=26)
+"""The longest gap between loads, for a store that has no schedule or has a run in progress."""
+_MAX_FAILURE_AGE = dt.timedelta(days=8)
+"""When the settings name no job, a job that failed longer ago than this counts as abandoned."""
 Series = tuple[str, str | None]
-"""A kind of run, with its feed or dataset."""
+"""A kind of run, and the name of its feed or dataset."""
 
 
-def alerts(settings: Settings, now: dt.datetime) -> list[str]:
-    """Say what is wrong with the steps of a job, or if the settings name none, with any."""
+def find_alerts(settings: Settings, now: dt.datetime) -> list[str]:
+    """Return a message for each run that failed, did not finish or is overdue.
+
+    If the settings describe a job, only that job's steps and the trends are checked. Otherwise
+    every feed and dataset of the store is checked.
+    """
     layout = layout_of(settings.store)
     runs = [run for run in published_runs(layout) if run.parent is None]
-    latest = {(run.kind, run.name): run for run in runs if run.kind in (*KINDS, "trends")}
-    steps = _steps(settings)
-    watched = [latest[step] for step in [*(steps or latest), ("trends", None)] if step in latest]
-    failed = [_failure(run) for run in watched if run.status in ("failed", "interrupted")]
-    failed += _failed_jobs(settings, layout, now, is_job=bool(steps))
-    unfinished = [_failure(run) for run in watched if run.status == "running"]
-    unfinished += _missing(settings, steps, latest, now)
-    if unfinished and _is_at_work(layout):
-        unfinished = _missing_all(latest, now - _NIGHT)  # unless it hangs
+    latest_runs = {(run.kind, run.name): run for run in runs if run.kind in (*KINDS, "trends")}
+    job_series = _job_series(settings)
+    watched_series = [*(job_series or latest_runs), ("trends", None)]
+    watched = [latest_runs[series] for series in watched_series if series in latest_runs]
+    failed = [_describe_failure(run) for run in watched if run.status in ("failed", "interrupted")]
+    failed += _failed_job_alerts(settings, layout, now, only_this_job=bool(job_series))
+    unfinished = [_describe_failure(run) for run in watched if run.status == "running"]
+    unfinished += _overdue_alerts(settings, job_series, latest_runs, now)
+    if unfinished and _is_store_locked(layout):
+        # A run is in progress, which is a problem only if it seems to hang.
+        unfinished = _idle_store_alerts(latest_runs, now - _MAX_TIME_BETWEEN_LOADS)
     return list(dict.fromkeys(failed + unfinished))
 
 
-def _steps(settings: Settings) -> list[Series]:
+def _job_series(settings: Settings) -> list[Series]:
+    """Return the kind and feed or dataset of each step of the job, or [] if it has no source."""
     if not any(kind.sources(settings) for kind in KINDS.values()):
         return []
     today = settings.today()
@@ -45,50 +55,67 @@ def _steps(settings: Settings) -> list[Series]:
     ]
 
 
-def _failed_jobs(
-    settings: Settings, layout: Layout, now: dt.datetime, *, is_job: bool
+def _failed_job_alerts(
+    settings: Settings, layout: Layout, now: dt.datetime, *, only_this_job: bool
 ) -> list[str]:
-    """A job may fail outside its steps' runs: in catching up, or at its mirror."""
-    if is_job:
+    """Return an alert if this job's last run failed, or else one for each recently failed job.
+
+    The alerts come from the jobs' failure files. The ledger is not enough, because a job can also
+    fail between its steps, while it catches up or updates its mirror.
+    """
+    if only_this_job:
         files = [path for path in [failure_file(settings)] if path.exists()]
     else:
-        every = (layout.private / "jobs").glob(f"*{FAILED}")
-        files = [path for path in every if path.stat().st_mtime > (now - _ABANDONED).timestamp()]
+        all_files = (layout.private / "jobs").glob(f"*{FAILURE_SUFFIX}")
+        cutoff = (now - _MAX_FAILURE_AGE).timestamp()
+        files = [path for path in all_files if path.stat().st_mtime > cutoff]
     return [f"The job's last run failed. {path.read_text('utf-8')}" for path in files]
 
 
-def _failure(run: Run) -> str:
-    what = " ".join(filter(None, (run.kind, run.name)))
-    how = f"failed: {run.message}" if run.status == "failed" else "did not finish"
-    return f"The last run of {what}, {run.run_id}, {how}"
+def _describe_failure(run: Run) -> str:
+    """Return the alert for a run that failed or did not finish."""
+    series = " ".join(filter(None, (run.kind, run.name)))
+    outcome = f"failed: {run.message}" if run.status == "failed" else "did not finish"
+    return f"The last run of {series}, {run.run_id}, {outcome}"
 
 
-def _missing(
-    settings: Settings, steps: list[Series], latest: dict[Series, Run], now: dt.datetime
+def _overdue_alerts(
+    settings: Settings, job_series: list[Series], latest_runs: dict[Series, Run], now: dt.datetime
 ) -> list[str]:
-    since = now - _NIGHT
+    """Return alerts if the job has not started since it was last due.
+
+    If the job has no recorded start time, each step's latest run is checked instead. If there is
+    no job, any load of the store counts.
+    """
+    since = now - _MAX_TIME_BETWEEN_LOADS
     if settings.schedule:
-        due = last_due(settings, now)
-        since = last_due(settings, now - min(_GRACE, (next_due(settings, now) - due) / 2))
-    if not steps:
-        return _missing_all(latest, since)
+        last_due = last_scheduled_time(settings, now)
+        interval = next_scheduled_time(settings, now) - last_due
+        since = last_scheduled_time(settings, now - min(_START_GRACE_PERIOD, interval / 2))
+    if not job_series:
+        return _idle_store_alerts(latest_runs, since)
     if started := last_started(settings):
         return [f"The job has not run since {since:%F %R %Z}"] if started < since else []
-    late = [step for step in steps if step not in latest or latest[step].started < since]
-    return [f"No run of {kind} has begun since {since:%F %R %Z}" for kind, _ in late]
+    overdue = [
+        series
+        for series in job_series
+        if series not in latest_runs or latest_runs[series].started < since
+    ]
+    return [f"No run of {kind} has begun since {since:%F %R %Z}" for kind, _ in overdue]
 
 
-def _missing_all(latest: dict[Series, Run], since: dt.datetime) -> list[str]:
-    if any(run.started >= since for run in latest.values() if run.kind in KINDS):
+def _idle_store_alerts(latest_runs: dict[Series, Run], since: dt.datetime) -> list[str]:
+    """Return an alert if no load of any kind has started since the time `since`."""
+    if any(run.started >= since for run in latest_runs.values() if run.kind in KINDS):
         return []
     return [f"No load has begun since {since:%F %R %Z}"]
 
 
-def _is_at_work(layout: Layout) -> bool:
-    """Whether a job or a single run holds its lock."""
+def _is_store_locked(layout: Layout) -> bool:
+    """Return whether a job or a single run is in progress, and so holds a lock on the store."""
     try:
         for name in ("job.lock", "lock"):
-            if (layout.private / name).exists():  # a status makes nothing
+            if (layout.private / name).exists():  # `dyelot status` must not create a lock file
                 with hold_lock(layout, wait=0, name=name):
                     pass
     except StoreBusyError:

@@ -1,4 +1,4 @@
-"""The past dates that each step of a job still owes. The ledger alone says which."""
+"""Find the dated exports that a job has missed, by comparing its sources with the ledger."""
 
 import datetime as dt
 
@@ -6,59 +6,82 @@ from dyelot.io.remote.source_files import matching_files
 from dyelot.pipeline.jobs.backfill import FailedExport
 from dyelot.pipeline.jobs.dates import (
     DAY,
-    LONGEST_BACKFILL,
+    MAX_BACKFILL_DAYS,
     DatedExport,
-    check_range,
+    date_range,
     dated_kinds,
-    days,
+    exports_for_date,
     fill_date,
     on_date,
-    plan_steps,
+    validate_backfill_range,
 )
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.pipeline.loads.source_ids import file_ids, run_had_source
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
-_PATIENCE = 14 * DAY  # for an export that is late or faulty, once later ones have been loaded
-_SETTLED = ("completed", "undone")  # what a user took back is not loaded again
+_LATE_EXPORT_WINDOW = 14 * DAY
+"""How long a job keeps looking for a late or faulty export after later ones have been loaded."""
+_LOADED_STATUSES = ("completed", "undone")  # an export whose load was undone is not loaded again
 
 
 def missed_steps(
     runs: list[Run], settings: Settings, today: dt.date, since: dt.date | None = None
 ) -> list[DatedExport]:
-    """List the exports before `today` that exist and were not loaded, at least `since` a date."""
+    """Return the job's exports from before `today` that exist but are not loaded, oldest first.
+
+    `runs` is the store's ledger. If `since` is given, the search goes back at least to that date.
+    On a date with a missed export, the step's absent sources are listed too, for the summary.
+    """
     if since and since < today:
-        check_range(settings, since, today - DAY)
-    attempts = {
-        kind.name: [run for run in runs if _is_of_step(run, kind, settings)]
+        validate_backfill_range(settings, since, today - DAY)
+    runs_by_kind = {
+        kind.name: [run for run in runs if _is_run_of_step(run, kind, settings)]
         for kind in dated_kinds(settings)
     }
-    job_began = min((run.day for own in attempts.values() for run in own), default=today)
-    steps = []
+    job_first_date = min(
+        (run.day for step_runs in runs_by_kind.values() for run in step_runs), default=today
+    )
+    missed = []
     for kind in dated_kinds(settings):
-        start = min(_first_open_date(attempts[kind.name], job_began, today), since or today)
-        # A name such as {date:%Y-%m} is one file for many days, which stands for the last of them.
-        last_day_of = {fill_date(kind.sources(settings), date): date for date in days(start, today)}
-        for date in set(last_day_of.values()) - {today}:
-            planned = plan_steps(kind, settings, date)
-            if owed := [step for step in planned if step.found and not _is_loaded(step, runs)]:
-                steps += owed + [step for step in planned if not step.found]  # for the summary
-    return sorted(steps, key=lambda step: step.date)
+        start = _catch_up_start(runs_by_kind[kind.name], job_first_date, today)
+        start = min(start, since or today)
+        # A source such as {date:%Y-%m} is one file for many days. It is loaded for the last day.
+        last_date_by_sources = {
+            fill_date(kind.sources(settings), date): date for date in date_range(start, today)
+        }
+        for date in set(last_date_by_sources.values()) - {today}:
+            exports = exports_for_date(kind, settings, date)
+            unloaded = [
+                export for export in exports if export.found and not _is_loaded(export, runs)
+            ]
+            if unloaded:
+                missed += unloaded + [export for export in exports if not export.found]
+    return sorted(missed, key=lambda export: export.date)
 
 
-def _first_open_date(attempts: list[Run], job_began: dt.date, today: dt.date) -> dt.date:
-    recent = today - _PATIENCE
-    if not attempts:  # the job was killed before this step's first turn, or the step is new
-        return max(job_began, recent)
-    first = min(run.day for run in attempts)
-    last_loaded = max((run.day for run in attempts if run.status in _SETTLED), default=first)
-    earliest = max(job_began, today - LONGEST_BACKFILL * DAY)
-    return max(earliest, min(last_loaded, recent))
+def _catch_up_start(step_runs: list[Run], job_first_date: dt.date, today: dt.date) -> dt.date:
+    """Return the earliest date on which to look for the missed exports of one step of a job.
+
+    This is the date of the step's last load or the start of the window for late exports, whichever
+    is earlier. It is never before the job's first run, or beyond the limit of a backfill.
+    """
+    window_start = today - _LATE_EXPORT_WINDOW
+    if not step_runs:  # the step is new, or the job was killed before the step first ran
+        return max(job_first_date, window_start)
+    first_attempt = min(run.day for run in step_runs)
+    last_loaded = max(
+        (run.day for run in step_runs if run.status in _LOADED_STATUSES), default=first_attempt
+    )
+    earliest_allowed = max(job_first_date, today - MAX_BACKFILL_DAYS * DAY)
+    return max(earliest_allowed, min(last_loaded, window_start))
 
 
-def _is_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
-    """Jobs may share a feed, so it is the source that tells."""
+def _is_run_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
+    """Return whether a past run loaded, or tried to load, this job's source of the given kind.
+
+    Several jobs may share a feed, so the run's source must match as well as its feed or dataset.
+    """
     if run.kind != kind.name or run.date is None:
         return False
     sources = fill_date(kind.sources(settings), run.date)
@@ -67,24 +90,28 @@ def _is_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     return run.name == kind.series_name(on_date(kind, settings, run.date))
 
 
-def _is_loaded(step: DatedExport, runs: list[Run]) -> bool:
-    same_day = (step.kind.name, step.kind.series_name(step.settings), step.date)
-    loads = [r for r in runs if (r.kind, r.name, r.date) == same_day and r.status in _SETTLED]
-    if (
-        not step.kind.takes_several_sources()
-    ):  # a day has one, which the user may have loaded by hand
+def _is_loaded(export: DatedExport, runs: list[Run]) -> bool:
+    """Return whether earlier runs for the export's date have loaded all of its current files."""
+    key = (export.kind.name, export.kind.series_name(export.settings), export.date)
+    loads = [
+        run
+        for run in runs
+        if (run.kind, run.name, run.date) == key and run.status in _LOADED_STATUSES
+    ]
+    if not export.kind.takes_several_sources():
+        # This kind has one export a day, so any load counts, even one that the user ran by hand.
         return bool(loads)
-    for source in step.kind.sources(step.settings):
-        own = [run for run in loads if run_had_source(run, source, step.settings)]
-        if any(not run.file_ids for run in own):  # an older ledger knows only the source
+    for source in export.kind.sources(export.settings):
+        source_loads = [run for run in loads if run_had_source(run, source, export.settings)]
+        if any(not run.file_ids for run in source_loads):  # an older ledger has no file ids
             continue
-        current_ids = file_ids(matching_files(source, step.settings.downloads))
-        if current_ids.difference(*(run.file_ids for run in own)):
+        current_ids = file_ids(matching_files(source, export.settings.downloads))
+        if current_ids.difference(*(run.file_ids for run in source_loads)):
             return False
     return True
 
 
-def was_reported(fault: FailedExport, earlier: list[Run]) -> bool:
-    """Whether an earlier run failed on that date for that very cause."""
-    same = (fault.export.kind.name, fault.export.date, str(fault.error))
-    return any((run.kind, run.date, run.message) == same for run in earlier)
+def was_reported(failure: FailedExport, earlier_runs: list[Run]) -> bool:
+    """Return whether an earlier run of the same kind and date failed with the same message."""
+    key = (failure.export.kind.name, failure.export.date, str(failure.error))
+    return any((run.kind, run.date, run.message) == key for run in earlier_runs)

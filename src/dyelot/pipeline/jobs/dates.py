@@ -1,4 +1,4 @@
-"""A job's steps, and their sources for one date."""
+"""List a job's steps, fill in `{date}` in their sources, and find each date's exports."""
 
 import datetime as dt
 import re
@@ -13,9 +13,9 @@ from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.settings import Settings
 
 DAY = dt.timedelta(1)
-LONGEST_BACKFILL = 3660  # days
-_PLACEHOLDER = re.compile(r"\{date(?::([^}]*))?\}")
-_SHORTEST_RANGE = 3  # dates in a row that are spelt as a range
+MAX_BACKFILL_DAYS = 3660
+_DATE_PLACEHOLDER = re.compile(r"\{date(?::([^}]*))?\}")
+_MIN_DATES_IN_RANGE = 3  # this many consecutive dates are written as "first to last"
 
 
 def job_kinds(settings: Settings) -> list[LoadKind]:
@@ -30,26 +30,29 @@ def job_kinds(settings: Settings) -> list[LoadKind]:
 
 
 def is_dated(kind: LoadKind, settings: Settings) -> bool:
-    """Whether a step's source has a `{date}`."""
-    return any(map(_PLACEHOLDER.search, kind.sources(settings)))
+    """Return whether any of the job's sources for this kind of load contains `{date}`."""
+    return any(map(_DATE_PLACEHOLDER.search, kind.sources(settings)))
 
 
 def dated_kinds(settings: Settings) -> list[LoadKind]:
-    """Return the job's steps that have an export for each day."""
+    """Return the kinds of load whose source in the job contains `{date}`."""
     return [kind for kind in job_kinds(settings) if is_dated(kind, settings)]
 
 
 def fill_date(value: Any, date: dt.date) -> Any:
-    """Fill in `{date}`, or a form such as `{date:%Y%m%d}`, in a text or in each of several."""
+    """Replace `{date}` or `{date:%Y%m%d}` with the date, in a string or a tuple of strings.
+
+    A value of any other type is returned unchanged.
+    """
     if isinstance(value, tuple):
         return tuple(fill_date(entry, date) for entry in value)
     if isinstance(value, str):
-        return _PLACEHOLDER.sub(lambda found: format(date, found[1] or ""), value)
+        return _DATE_PLACEHOLDER.sub(lambda match: format(date, match[1] or ""), value)
     return value
 
 
 def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
-    """Return the settings of one step of a job, on one date."""
+    """Return the settings for running one step of a job on `date`, with `{date}` filled in."""
     settings = kind.job_settings(settings, is_dated(kind, settings))
     section = getattr(settings, kind.name)
     changes = {name: fill_date(getattr(section, name), date) for name in kind.dated_settings}
@@ -57,97 +60,105 @@ def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
 
 
 class DatedExport(NamedTuple):
-    """One step of a backfill on one date."""
+    """The export of one kind of load for one date, as a backfill or a catch-up loads it."""
 
     date: dt.date
     kind: LoadKind
     settings: Settings
+    """The settings that load this export, with `{date}` filled in."""
     found: bool
-    """Whether its export exists. One on the web is taken to."""
+    """Whether the export exists. An export at an HTTP URL is assumed to exist until requested."""
 
 
-def plan_steps(kind: LoadKind, settings: Settings, date: dt.date) -> list[DatedExport]:
-    """Look for a past date's exports. Of several, those that exist are loaded.
+def exports_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> list[DatedExport]:
+    """Return a step's exports for one date, each marked as existing or absent.
 
-    Whether one on the web exists is known only by asking for it, so each is a step of its own.
+    For a kind that takes several sources, the sources that exist make one export and the absent
+    sources make another. Each HTTP source is a separate export, because only requesting the URL
+    shows whether it exists.
     """
     settings = on_date(kind, settings, date)
     sources = kind.sources(settings)
     if not kind.takes_several_sources():
-        found = all(matching_files(source, settings.downloads) for source in sources)
-        return [DatedExport(date, kind, settings, found=found)]
+        exists = all(matching_files(source, settings.downloads) for source in sources)
+        return [DatedExport(date, kind, settings, found=exists)]
 
-    def step(own: list[str], found: bool) -> DatedExport:
-        return DatedExport(date, kind, settings.override(**{kind.name: {"source": own}}), found)
+    def export_of(subset: list[str], exists: bool) -> DatedExport:
+        return DatedExport(date, kind, settings.override(**{kind.name: {"source": subset}}), exists)
 
-    steps = [step([source], True) for source in sources if is_http(source)]
-    others = [source for source in sources if not is_http(source)]
-    if there := [source for source in others if matching_files(source, settings.downloads)]:
-        steps.append(step(there, True))
-    if absent := [source for source in others if source not in there]:
-        steps.append(step(absent, False))
-    return steps
+    exports = [export_of([source], exists=True) for source in sources if is_http(source)]
+    non_http = [source for source in sources if not is_http(source)]
+    if present := [source for source in non_http if matching_files(source, settings.downloads)]:
+        exports.append(export_of(present, exists=True))
+    if absent := [source for source in non_http if source not in present]:
+        exports.append(export_of(absent, exists=False))
+    return exports
 
 
-def days(first: dt.date, last: dt.date) -> list[dt.date]:
-    """List the dates from one to another, both included."""
+def date_range(first: dt.date, last: dt.date) -> list[dt.date]:
+    """Return every date from `first` to `last`, inclusive."""
     return [first + n * DAY for n in range((last - first).days + 1)]
 
 
-def check_range(settings: Settings, first: dt.date, last: dt.date) -> None:
-    """Raise unless the job can be backfilled for those dates."""
+def validate_backfill_range(settings: Settings, first: dt.date, last: dt.date) -> None:
+    """Raise `InputError` if no source has `{date}`, or the date range is reversed or too long."""
     if not dated_kinds(settings):
         raise InputError(
             "a backfill needs `{date}` in a source, so that each day has its own export"
         )
-    if not 0 <= (last - first).days < LONGEST_BACKFILL:
+    if not 0 <= (last - first).days < MAX_BACKFILL_DAYS:
         raise InputError(
             "the first date (--from, or `first`) must not be after the last (--to, or `last`), "
-            f"nor over {LONGEST_BACKFILL:,} days before it"
+            f"nor over {MAX_BACKFILL_DAYS:,} days before it"
         )
 
 
 def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
-    """List the dated steps for each date, both ends included."""
-    check_range(settings, first, last)
-    steps = []
-    for date in days(first, last):
+    """Return the job's dated exports, existing or absent, from `first` to `last` inclusive."""
+    validate_backfill_range(settings, first, last)
+    exports = []
+    for date in date_range(first, last):
         for kind in dated_kinds(settings):
-            steps += plan_steps(kind, settings, date)
-    return steps
+            exports += exports_for_date(kind, settings, date)
+    return exports
 
 
 def format_dates(dates: list[dt.date]) -> str:
-    """Spell dates, with runs of them as ranges."""
-    runs: list[list[dt.date]] = []
+    """Join sorted dates with commas, shortening consecutive dates to "first to last"."""
+    streaks: list[list[dt.date]] = []
     for date in dates:
-        if runs and date == runs[-1][-1] + DAY:
-            runs[-1].append(date)
+        if streaks and date == streaks[-1][-1] + DAY:
+            streaks[-1].append(date)
         else:
-            runs.append([date])
+            streaks.append([date])
     parts = []
-    for run in runs:
-        if len(run) >= _SHORTEST_RANGE:
-            parts.append(f"{run[0]} to {run[-1]}")
+    for streak in streaks:
+        if len(streak) >= _MIN_DATES_IN_RANGE:
+            parts.append(f"{streak[0]} to {streak[-1]}")
         else:
-            parts += map(str, run)
+            parts += map(str, streak)
     return ", ".join(parts)
 
 
-def describe(steps: list[DatedExport], verb: str) -> tuple[dict[str, str], list[str]]:
-    """Return facts on the dates that have an export, and notes on those that have none."""
+def describe(exports: list[DatedExport], verb: str) -> tuple[dict[str, str], list[str]]:
+    """Return a summary's facts and notes about a backfill's exports, by kind of load.
+
+    Each fact starts with `verb`, such as "loaded", and lists the dates that have an export. The
+    notes list the dates on which all or some of the sources are absent.
+    """
     facts = {}
     notes = []
-    for name in dict.fromkeys(step.kind.name for step in steps):
-        own = [step for step in steps if step.kind.name == name]
-        found = sorted({step.date for step in own if step.found})
-        lacking = {step.date for step in own if not step.found}
-        absent, partial = sorted(lacking.difference(found)), sorted(lacking.intersection(found))
-        facts[name.title()] = f"{verb} {pluralise(len(found), 'date')}"
-        if found:
-            facts[name.title()] += f": {format_dates(found)}"
+    for kind_name in dict.fromkeys(export.kind.name for export in exports):
+        kind_exports = [export for export in exports if export.kind.name == kind_name]
+        present = sorted({export.date for export in kind_exports if export.found})
+        incomplete = {export.date for export in kind_exports if not export.found}
+        absent = sorted(incomplete.difference(present))
+        partial = sorted(incomplete.intersection(present))
+        facts[kind_name.title()] = f"{verb} {pluralise(len(present), 'date')}"
+        if present:
+            facts[kind_name.title()] += f": {format_dates(present)}"
         if absent:
-            notes.append(f"No {name} export for {format_dates(absent)}.")
+            notes.append(f"No {kind_name} export for {format_dates(absent)}.")
         if partial:
-            notes.append(f"Only some of the {name} sources exist for {format_dates(partial)}.")
+            notes.append(f"Only some of the {kind_name} sources exist for {format_dates(partial)}.")
     return facts, notes

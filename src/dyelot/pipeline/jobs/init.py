@@ -1,4 +1,4 @@
-"""Write a job's config from what a folder holds."""
+"""`dyelot init`: scan a folder for exports and photos, and write a job's config for them."""
 
 import json
 import os
@@ -17,106 +17,121 @@ from dyelot.photos.images.formats import EXTENSIONS
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
 
-# Applied in turn, these make one pattern of the names of a series of exports.
-_SERIES = (
+# Pairs of regex and replacement. Applied in order, they turn the file names of a series of daily
+# exports into one source pattern.
+_FILE_NAME_SUBSTITUTIONS = (
     (r"20\d\d-\d\d-\d\d", "{date}"),
     (r"(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)", "{date:%Y%m%d}"),
     (r"(?<=\})[T_ -]?\d[\d_:-]{3,}", "*"),  # a time of day
     (r"\{date[^/}]*\}[^/]*\{date[^/}]*\}", "*"),  # a range of days
 )
-_FOREIGN = ("dyelot.json", "pyvenv.cfg", "conda-meta")
-_MOST_TABLES = 200  # distinct names that are opened
+_SKIPPED_FOLDER_MARKERS = ("dyelot.json", "pyvenv.cfg", "conda-meta")  # a store, venv or conda env
+_MAX_TABLES_OPENED = 200  # files that share a source pattern count as one table
 
 
 @dataclass
-class Survey:
-    """What a folder holds, by paths relative to it, with `{date}` for any dates."""
+class FolderContents:
+    """The sources found in a folder, as relative paths with `{date}` in place of any date."""
 
     sources: dict[str, list[str]] = field(default_factory=dict)
-    """By kind of load."""
+    """The sources for each kind of load."""
     unused: list[str] = field(default_factory=list)
-    """Tables that no kind took."""
+    """The table files that did not become a source of any kind of load."""
 
 
-def survey(folder: Path) -> Survey:
-    """Offer each series of files, and then the folder with most photos, to every kind of load."""
-    examples: dict[str, Path] = {}
-    photos: Counter[str] = Counter()
-    for path in _files(folder):
+def survey(folder: Path) -> FolderContents:
+    """Scan a folder and return the sources that it holds for each kind of load.
+
+    Files whose paths differ only in a date form one source, which is recognised from one example
+    file. The subfolder with the most photos is tried last, so a listing is preferred to it.
+    """
+    example_by_pattern: dict[str, Path] = {}
+    photo_counts: Counter[str] = Counter()
+    for path in _visible_files(folder):
         if path.suffix[1:].lower() in EXTENSIONS:
-            photos[path.parts[0] if len(path.parts) > 1 else "."] += 1
+            photo_counts[path.parts[0] if len(path.parts) > 1 else "."] += 1
         elif path.suffix:
-            examples[_pattern(path)] = folder / path
-    tables = (name for name in examples if format_suffix(name) in TABLE_SUFFIXES)
-    unopened = set(islice(tables, _MOST_TABLES, None))
-    examples |= {name: folder / name for name, _ in photos.most_common(1)}
-    found = Survey()
-    for name, path in examples.items():
-        kind = None if name in unopened else _kind_of(path)
-        if kind and (kind.takes_several_sources() or kind.name not in found.sources):
-            found.sources.setdefault(kind.name, []).append(name)
-        elif path.is_file() and format_suffix(name) in TABLE_SUFFIXES:
-            found.unused.append(name)
-    return found
+            example_by_pattern[_source_pattern(path)] = folder / path
+    table_patterns = (
+        pattern for pattern in example_by_pattern if format_suffix(pattern) in TABLE_SUFFIXES
+    )
+    unopened = set(islice(table_patterns, _MAX_TABLES_OPENED, None))
+    example_by_pattern |= {pattern: folder / pattern for pattern, _ in photo_counts.most_common(1)}
+    contents = FolderContents()
+    for pattern, path in example_by_pattern.items():
+        kind = None if pattern in unopened else _detect_kind(path)
+        if kind and (kind.takes_several_sources() or kind.name not in contents.sources):
+            contents.sources.setdefault(kind.name, []).append(pattern)
+        elif path.is_file() and format_suffix(pattern) in TABLE_SUFFIXES:
+            contents.unused.append(pattern)
+    return contents
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Yield the visible files that are in no store, and in no Python environment."""
-    for root, inner, names in os.walk(folder):
-        visible = (name for name in inner if not name.startswith("."))
-        inner[:] = sorted(name for name in visible if not _is_foreign(Path(root, name)))
-        for name in sorted(names):
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Yield the relative path of each non-hidden file, skipping stores and Python environments."""
+    for root, subfolders, file_names in os.walk(folder):
+        visible = (name for name in subfolders if not name.startswith("."))
+        subfolders[:] = sorted(
+            name for name in visible if not _is_store_or_environment(Path(root, name))
+        )
+        for name in sorted(file_names):
             if not name.startswith((".", "~")):
                 yield Path(root, name).relative_to(folder)
 
 
-def _is_foreign(folder: Path) -> bool:
-    return any((folder / marker).exists() for marker in _FOREIGN)
+def _is_store_or_environment(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in _SKIPPED_FOLDER_MARKERS)
 
 
-def _pattern(path: Path) -> str:
+def _source_pattern(path: Path) -> str:
+    """Return a path as a source pattern, with `{date}` for a date and `*` for a time or a range."""
     pattern = path.as_posix()
-    for varying, stand_in in _SERIES:
-        pattern = re.sub(varying, stand_in, pattern)
+    for regex, replacement in _FILE_NAME_SUBSTITUTIONS:
+        pattern = re.sub(regex, replacement, pattern)
     return pattern
 
 
-def _kind_of(path: Path) -> LoadKind | None:
-    header = _header(path)
-    sureness = {name: kind.recognise(path, header) for name, kind in KINDS.items()}
-    surest = max(sureness, key=sureness.__getitem__)
-    return KINDS[surest] if sureness[surest] else None
+def _detect_kind(path: Path) -> LoadKind | None:
+    """Return the kind of load that a file or folder most likely belongs to, or None."""
+    header = _read_header(path)
+    scores = {name: kind.recognise(path, header) for name, kind in KINDS.items()}
+    best_name = max(scores, key=scores.__getitem__)
+    return KINDS[best_name] if scores[best_name] else None
 
 
-def _header(path: Path) -> list[str]:
-    """Return a table's header, and nothing for what is no table."""
+def _read_header(path: Path) -> list[str]:
+    """Return a table's column headings, or [] if the path cannot be read as a table."""
 
-    def score(cells: Sequence[str]) -> float:
+    def header_score(cells: Sequence[str]) -> float:
         return max(Fields(kind.headings, {}).score(cells) for kind in KINDS.values())
 
     try:
-        with open_table(str(path), score) as table:
+        with open_table(str(path), header_score) as table:
             return table.header
     except (DyelotError, OSError):
         return []
 
 
-def write_config(folder: Path, target: Path) -> Survey:
-    """Write the commented config, with the sources that the folder has filled in."""
+def write_config(folder: Path, target: Path) -> FolderContents:
+    """Write a config to `target` with the sources found in `folder`, and return what was found.
+
+    The config is a copy of the template that explains every setting in a comment.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     if target.exists():
         raise InputError(f"{target} exists already. Move it, or name another file with --config.")
-    found = survey(folder)
+    contents = survey(folder)
     text = files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8")
-    for kind, sources in found.sources.items():
+    for kind, sources in contents.sources.items():
         paths = [Path(os.path.relpath(folder / name, target.parent)).as_posix() for name in sources]
         text = _with_source(text, kind, paths)
     target.write_text(text, encoding="utf-8")
-    return found
+    return contents
 
 
 def _with_source(config: str, kind: str, paths: list[str]) -> str:
+    """Return the config's text with `source` set to `paths` in the section `[kind]`."""
     line = f"source = {json.dumps(paths[0] if len(paths) == 1 else paths, ensure_ascii=False)}"
     before, heading, after = config.partition(f"[{kind}]\n")
     if not heading:

@@ -1,4 +1,4 @@
-"""The lock that keeps a store's jobs apart, and the record of how each last ended."""
+"""The lock that allows one job at a time on a store, and the record of each job's last run."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -9,24 +9,27 @@ import xxhash
 
 from dyelot.io.urls import redact_text
 from dyelot.pipeline.jobs.dates import job_kinds
-from dyelot.pipeline.jobs.schedule import last_due
+from dyelot.pipeline.jobs.schedule import last_scheduled_time
 from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
 from dyelot.store.layout import rename_durably
 from dyelot.store.lock import layout_of, store_lock
 from dyelot.store.older_formats import older_job_files
 
-FAILED = ".failed"
-"""The extension of the file, beside a job's record, that says why its last run failed."""
+FAILURE_SUFFIX = ".failed"
+"""The extension of the file that holds the error message of a job's last run, if it failed."""
 
 
-def _record(settings: Settings) -> Path:
-    """Name a job by all its sources, since jobs may share a feed."""
+def _start_time_file(settings: Settings) -> Path:
+    """Return the path of the file that holds the start time of the job's last run.
+
+    The file's name is a hash of all the job's sources, because several jobs may share a feed.
+    """
     sources = [
         (
             kind.name,
             kind.series_name(settings),
-            [source_id(s, settings) for s in kind.sources(settings)],
+            [source_id(source, settings) for source in kind.sources(settings)],
         )
         for kind in job_kinds(settings)
     ]
@@ -35,13 +38,17 @@ def _record(settings: Settings) -> Path:
 
 
 def failure_file(settings: Settings) -> Path:
-    return _record(settings).with_suffix(FAILED)
+    """Return the path of the job's last error message, which exists only if that run failed."""
+    return _start_time_file(settings).with_suffix(FAILURE_SUFFIX)
 
 
 def last_started(settings: Settings) -> dt.datetime | None:
-    """Return when the last run of the job began that was not cut short."""
+    """Return the start time of the job's last recorded run, or None if there is none.
+
+    A run that was killed or interrupted is not recorded: see `job_lock`.
+    """
     older_files = older_job_files(layout_of(settings.store), settings.catalogue.feed)
-    for path in (_record(settings), *older_files):
+    for path in (_start_time_file(settings), *older_files):
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
             return dt.datetime.fromisoformat(path.read_text())
     return None
@@ -49,27 +56,30 @@ def last_started(settings: Settings) -> dt.datetime | None:
 
 @contextmanager
 def job_lock(settings: Settings, date: dt.date) -> Iterator[None]:
-    """Keep other jobs off the store between this one's steps.
+    """Lock the store against other jobs for a whole run, and record how the run ends.
 
-    A run for the date that was last due is recorded once it has ended, well or not.
+    When the run succeeds or fails, its start time and any error are recorded for `serve` and for
+    alerts. Nothing is recorded after Ctrl-C, or if `date` is before the last scheduled date.
     """
     with store_lock(settings.store, wait=settings.wait, name="job.lock") as layout:
-        began = dt.datetime.now(dt.UTC)
-        counts = settings.schedule is None or date >= last_due(settings, began).date()
+        started = dt.datetime.now(dt.UTC)
+        should_record = (
+            settings.schedule is None or date >= last_scheduled_time(settings, started).date()
+        )
         failure = None
         try:
             yield
         except KeyboardInterrupt:
-            counts = False
+            should_record = False
             raise
         except Exception as error:
             failure = redact_text(str(error) or repr(error))
             raise
         finally:
-            if counts:
-                scratch = layout.private / "job.new"
-                scratch.write_text(began.isoformat())
-                rename_durably(scratch, _record(settings))
+            if should_record:
+                temporary_file = layout.private / "job.new"
+                temporary_file.write_text(started.isoformat())
+                rename_durably(temporary_file, _start_time_file(settings))
                 failure_file(settings).unlink(missing_ok=True)
                 if failure:
                     failure_file(settings).write_text(failure, "utf-8", "backslashreplace")

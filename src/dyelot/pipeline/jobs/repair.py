@@ -1,4 +1,4 @@
-"""Rebuild what a store has lost from what it has left."""
+"""`dyelot repair`: rebuild a store's missing or altered files from its intact files."""
 
 import shutil
 
@@ -15,50 +15,62 @@ from dyelot.store.salvage import open_damaged
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
 
-_NAMED = 5  # runs of a kind
+_MAX_RUN_IDS_SHOWN = 5  # for each kind of load; more runs are shown as "first to last"
 
 
 def repair(settings: Settings) -> Summary:
-    """Rebuild lost logs from the tables, and then every table from the logs, in one commit."""
+    """Repair a damaged store in one commit, and return a summary of what was rebuilt.
+
+    Damaged private logs are rebuilt from the public tables, and then every table from the logs.
+    """
     with open_damaged(settings.store, wait=settings.wait) as (writer, damage):
         if not damage:
             return Summary("Repair", settings.store, facts={"Found": "nothing: the store is whole"})
         facts = {"Found": "; ".join(describe_damage(writer.layout, damage))}
         loads = [run for run in writer.runs if run.kind in KINDS and run.status == "completed"]
-        final_before = {load.number for load in loads if not load.undoable}
+        already_irreversible = {load.number for load in loads if not load.undoable}
         run = writer.new_run("repair")
-        notes = _unfinished_commit(writer, damage)
+        notes = _interrupted_commit_notes(writer, damage)
         for kind in KINDS.values():
             if is_log_damaged(damage, *kind.logs):
                 notes += kind.rebuild_logs(writer, damage)
-        notes += _set_aside_altered_tables(writer, run, damage)
-        writer.changes.delete(Datasets(writer).published)  # or their files are taken to be current
+        notes += _back_up_altered_tables(writer, run, damage)
+        # Forget which spectral datasets are published, or their tables would count as up to date.
+        writer.changes.delete(Datasets(writer).published)
         notes += stage_tables_of(writer, loads)
         restage_trends(writer, settings)
         writer.complete_tables()
         writer.complete(run)
         writer.mirror(settings.mirror, settings.downloads)
-    newly_final = [load for load in loads if not load.undoable and load.number not in final_before]
+    newly_irreversible = [
+        load for load in loads if not load.undoable and load.number not in already_irreversible
+    ]
     facts["Rebuilt"] = "every table"
-    facts["Undo"] = _describe_final(newly_final)
+    facts["Undo"] = _describe_lost_undo(newly_irreversible)
     return writer.summary(run, "Repair", facts, notes)
 
 
-def _unfinished_commit(writer: Writer, damage: Damage) -> list[str]:
-    """Say so if a kill fell in a commit, and what would have finished it is lost too."""
+def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
+    """Return a warning if the last run may have been killed in a commit that cannot be finished.
+
+    The commit cannot be finished when both the manifest and the private folder are lost.
+    """
     if MANIFEST_FILE not in damage or PRIVATE_FOLDER not in damage:
         return []
-    last = published_runs(writer.layout)[-1:]
+    last_runs = published_runs(writer.layout)[-1:]
     return [
         f"LOST: the end of run {run.run_id} ({run.kind}), which was killed. Some tables may show "
         "its work and others not, so check them, or restore a backup."
-        for run in last
+        for run in last_runs
         if run.status == "running"
     ]
 
 
-def _set_aside_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[str]:
-    """They are about to be replaced, and nothing says that they hold nothing of worth."""
+def _back_up_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[str]:
+    """Move the altered table files to `_private/before-repair/`, and return a note that says so.
+
+    The repair is about to replace these files, and they may hold data that the user wants.
+    """
     layout = writer.layout
     folder = layout.private / "before-repair" / run.run_id
     for name in damage:
@@ -69,12 +81,13 @@ def _set_aside_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[
     return [f"The altered tables are kept in {folder}."] if folder.exists() else []
 
 
-def _describe_final(runs: list[Run]) -> str:
+def _describe_lost_undo(runs: list[Run]) -> str:
+    """Return the summary's "Undo" fact, naming the runs that the repair made impossible to undo."""
     if not runs:
         return "works as before"
     parts = []
     for kind in dict.fromkeys(run.kind for run in runs):
         ids = [run.run_id for run in runs if run.kind == kind]
-        named = ", ".join(ids) if len(ids) <= _NAMED else f"{ids[0]} to {ids[-1]}"
-        parts.append(f"{pluralise(len(ids), f'{kind} run')} ({named})")
+        id_list = ", ".join(ids) if len(ids) <= _MAX_RUN_IDS_SHOWN else f"{ids[0]} to {ids[-1]}"
+        parts.append(f"{pluralise(len(ids), f'{kind} run')} ({id_list})")
     return f"these can no longer be undone: {'; '.join(parts)}"

@@ -1,4 +1,4 @@
-"""When a job is due, for `serve` and for Prefect alike."""
+"""Evaluate a job's cron schedule, so that `dyelot serve` and Prefect agree on when it runs."""
 
 import datetime as dt
 import re
@@ -13,88 +13,106 @@ from cronsim import CronSim
 from dyelot.errors import InputError
 from dyelot.settings import Settings
 
-_NEAR = dt.timedelta(hours=3)
+_CLOCK_CHANGE_WINDOW = dt.timedelta(hours=3)  # how far each way to look for a clock change
 
 
-class Missed(NamedTuple):
-    """The dates of the first and the last of some scheduled times."""
+class MissedDates(NamedTuple):
+    """The dates of the first and the last scheduled run that are due but have not been run."""
 
     first: dt.date
     last: dt.date
 
 
-def next_due(settings: Settings, after: dt.datetime) -> dt.datetime:
+def next_scheduled_time(settings: Settings, after: dt.datetime) -> dt.datetime:
     """Return the first scheduled time after a moment, in the job's time zone."""
-    return _nearest(settings, after, reverse=False)
+    return _nearest_scheduled_time(settings, after, reverse=False)
 
 
-def last_due(settings: Settings, moment: dt.datetime) -> dt.datetime:
-    """Return the last scheduled time up to a moment, that very second included."""
-    return _nearest(settings, moment.replace(microsecond=0) + dt.timedelta(seconds=1), reverse=True)
+def last_scheduled_time(settings: Settings, moment: dt.datetime) -> dt.datetime:
+    """Return the last scheduled time at or before a moment, in the job's time zone."""
+    return _nearest_scheduled_time(
+        settings, moment.replace(microsecond=0) + dt.timedelta(seconds=1), reverse=True
+    )
 
 
-def _nearest(settings: Settings, start: dt.datetime, *, reverse: bool) -> dt.datetime:
-    """Read the cron line on the wall clock, and place each time as Prefect's scheduler does.
+def _nearest_scheduled_time(
+    settings: Settings, start: dt.datetime, *, reverse: bool
+) -> dt.datetime:
+    """Return the nearest scheduled time after `start`, or before `start` if `reverse` is set.
 
-    A time that the clocks repeat counts once, the first. One that they skip moves on by the jump,
-    so around a change of the clocks the times are not in order.
+    The cron expression is evaluated in local time, and daylight saving is handled as Prefect's
+    scheduler handles it. A local time that occurs twice counts only the first time. A local time
+    that is skipped moves forward by the clock change, so 02:30 becomes 03:30. The times near a
+    clock change can therefore come out of order, and several are compared.
     """
     if settings.schedule is None:
         raise InputError('the job has no schedule. Give one, such as: schedule = "0 2 * * *"')
-    zone = ZoneInfo(settings.timezone) if settings.timezone else None  # None is this machine's
-    way = -1 if reverse else 1
-    wall = start.astimezone(zone).replace(tzinfo=None) - way * _jump_near(start, zone)
-    walls = CronSim(settings.schedule, wall, reverse=reverse)
-    times = (time.replace(tzinfo=zone, fold=0).timestamp() for time in walls)
-    beyond = (time for time in times if way * (time - start.timestamp()) > 0)
-    first = next(beyond)
-    jump = _jump_near(dt.datetime.fromtimestamp(first, dt.UTC), zone).total_seconds()
-    rivals = takewhile(lambda time: abs(time - first) <= jump, beyond) if jump else ()
-    nearest = min((first, *rivals), key=lambda time: way * time)
+    zone = ZoneInfo(settings.timezone) if settings.timezone else None  # None is the local zone
+    direction = -1 if reverse else 1
+    local_start = start.astimezone(zone).replace(tzinfo=None)
+    search_from = local_start - direction * _clock_change_near(start, zone)
+    local_times = CronSim(settings.schedule, search_from, reverse=reverse)
+    timestamps = (time.replace(tzinfo=zone, fold=0).timestamp() for time in local_times)
+    candidates = (time for time in timestamps if direction * (time - start.timestamp()) > 0)
+    first = next(candidates)
+    shift = _clock_change_near(dt.datetime.fromtimestamp(first, dt.UTC), zone).total_seconds()
+    nearby = takewhile(lambda time: abs(time - first) <= shift, candidates) if shift else ()
+    nearest = min((first, *nearby), key=lambda time: direction * time)
     return dt.datetime.fromtimestamp(nearest, dt.UTC).astimezone(zone)
 
 
-def _jump_near(moment: dt.datetime, zone: ZoneInfo | None) -> dt.timedelta:
-    """Return by how much the clocks change around a moment: on most days, nothing."""
-    around = (moment.astimezone(dt.UTC) + side * _NEAR for side in (-1, 1))
+def _clock_change_near(moment: dt.datetime, zone: ZoneInfo | None) -> dt.timedelta:
+    """Return the size of any daylight-saving change near a moment, or zero if there is none."""
+    around = (moment.astimezone(dt.UTC) + side * _CLOCK_CHANGE_WINDOW for side in (-1, 1))
     before, after = (time.astimezone(zone).utcoffset() or dt.timedelta() for time in around)
     return abs(after - before)
 
 
-class PortableCron(NamedTuple):
-    """A schedule in terms that Prefect reads as `serve` does."""
+class PrefectCron(NamedTuple):
+    """The arguments of a Prefect cron schedule that runs at the same times as `dyelot serve`."""
 
     cron: str
     timezone: str
     day_or: bool
-    """Whether a day counts if either its number or its weekday matches."""
+    """True if either the day of the month or the weekday must match, and False if both must."""
 
 
-def portable_cron(line: str, timezone: str | None) -> PortableCron:
-    """Prefect has seconds last, takes no zone for UTC, and reads some ranges in its own way."""
-    *seconds, minute, hour, day, month, weekday = line.split()
+def to_prefect_cron(expression: str, timezone: str | None) -> PrefectCron:
+    """Convert a job's cron expression and time zone to the equivalent Prefect schedule.
+
+    Prefect expects the seconds field last, assumes UTC if it is given no time zone, and interprets
+    some ranges differently. So the seconds are moved, the local time zone is named, and each range
+    is written out as a list.
+    """
+    *seconds, minute, hour, day, month, weekday = expression.split()
     if "W" in day.upper() or re.search(r"\dL|#", weekday.upper()):
         raise InputError(
-            f"Prefect does not read W, # or a weekday's L in {line!r} as `dyelot serve` does. "
-            "Name the days plainly."
+            f"Prefect does not read W, # or a weekday's L in {expression!r} as `dyelot serve` "
+            "does. Name the days plainly."
         )
-    read = CronSim(line, dt.datetime.now())
-    fields = [(minute, read.minutes), (hour, read.hours), (day, read.days), (month, read.months)]
-    fields += [(weekday, {n % 7 for n in read.weekdays if isinstance(n, int)})]
-    fields += [(text, read.seconds) for text in seconds]
-    cron = " ".join(_plainly(text, numbers) for text, numbers in fields)
-    return PortableCron(cron, timezone or tzlocal.get_localzone_name(), day_or=not read.day_and)
+    parsed = CronSim(expression, dt.datetime.now())
+    fields = [
+        (minute, parsed.minutes),
+        (hour, parsed.hours),
+        (day, parsed.days),
+        (month, parsed.months),
+    ]
+    fields += [(weekday, {n % 7 for n in parsed.weekdays if isinstance(n, int)})]
+    fields += [(text, parsed.seconds) for text in seconds]
+    cron = " ".join(_expand_cron_field(text, numbers) for text, numbers in fields)
+    return PrefectCron(cron, timezone or tzlocal.get_localzone_name(), day_or=not parsed.day_and)
 
 
-def _plainly(text: str, numbers: Collection[int]) -> str:
+def _expand_cron_field(text: str, numbers: Collection[int]) -> str:
+    """Return a cron field as a comma-separated list of the `numbers` it matches. `*` is kept."""
     if text == "*":
         return text
     return ",".join("L" if number == CronSim.LAST else str(number) for number in sorted(numbers))
 
 
-def missed(settings: Settings, since: dt.datetime, now: dt.datetime) -> Missed | None:
-    """Return the scheduled dates in between, if there were any."""
-    first = next_due(settings, since)
+def missed_dates(settings: Settings, since: dt.datetime, now: dt.datetime) -> MissedDates | None:
+    """Return the first and last dates with a scheduled time between `since` and `now`, or None."""
+    first = next_scheduled_time(settings, since)
     if first.timestamp() > now.timestamp():
         return None
-    return Missed(first.date(), max(first.date(), last_due(settings, now).date()))
+    return MissedDates(first.date(), max(first.date(), last_scheduled_time(settings, now).date()))

@@ -1,4 +1,4 @@
-"""Take back a load."""
+"""`dyelot undo`: remove the effect of one load or backfill from a store's tables."""
 
 from dyelot.errors import InputError, suggestion
 from dyelot.feedback.summary import Summary
@@ -9,13 +9,16 @@ from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer, open_and_mirror
 
-_SUGGESTED = 5  # runs named in a message
+_MAX_RUN_IDS_SHOWN = 5
 
 
 def undo(run_id: str, settings: Settings) -> Summary:
-    """Republish every table as if that run had never been. Its finished work stays for reuse."""
+    """Mark a load or a backfill as undone, and republish the tables as if it had never run.
+
+    The work that the run finished, such as measured photos, stays cached for later runs.
+    """
     with open_and_mirror(settings, create=False) as writer:
-        target = _find(writer.runs, run_id)
+        target = _find_completed_load(writer.runs, run_id)
         undone = [target, *writer.within(target)]
         if not all(load.undoable for load in undone):
             raise InputError(
@@ -25,42 +28,51 @@ def undo(run_id: str, settings: Settings) -> Summary:
         with writer.run("undo", source=target.run_id) as run:
             for load in undone:
                 load.status = "undone"
-            notes = _republish_without(writer, undone)
+            notes = _stage_tables_without(writer, undone)
             restage_trends(writer, settings)
-        what = " ".join(str(part) for part in (target.kind, target.name, target.date) if part)
-        return writer.summary(run, "Undo", {"Taken back": f"{target.run_id} ({what})"}, notes)
+        description = " ".join(
+            str(part) for part in (target.kind, target.name, target.date) if part
+        )
+        return writer.summary(
+            run, "Undo", {"Taken back": f"{target.run_id} ({description})"}, notes
+        )
 
 
 def _is_load(run: Run) -> bool:
     return run.kind in KINDS or run.kind == "backfill"
 
 
-def _find(runs: list[Run], run_id: str) -> Run:
-    found = next((run for run in runs if run.run_id == run_id), None)
-    if found is None:
-        known = [run.run_id for run in runs if _is_load(run) and run.status == "completed"]
-        hint = suggestion(run_id, known[-_SUGGESTED:]) if known else ""
+def _find_completed_load(runs: list[Run], run_id: str) -> Run:
+    """Return the run with this id. Raises `InputError` unless it is a completed load."""
+    target = next((run for run in runs if run.run_id == run_id), None)
+    if target is None:
+        load_ids = [run.run_id for run in runs if _is_load(run) and run.status == "completed"]
+        hint = suggestion(run_id, load_ids[-_MAX_RUN_IDS_SHOWN:]) if load_ids else ""
         raise InputError(f"there is no run {run_id!r}. {hint}".strip())
-    if not _is_load(found):
-        raise InputError(f"{run_id} is a run of `{found.kind}`, which loads nothing")
-    if found.status != "completed":
-        raise InputError(f"{run_id} is {found.status}, so there is nothing to take back")
-    return found
+    if not _is_load(target):
+        raise InputError(f"{run_id} is a run of `{target.kind}`, which loads nothing")
+    if target.status != "completed":
+        raise InputError(f"{run_id} is {target.status}, so there is nothing to take back")
+    return target
 
 
-def _republish_without(writer: Writer, undone: list[Run]) -> list[str]:
-    """A later load may have been accepted only because of one of these."""
+def _stage_tables_without(writer: Writer, undone: list[Run]) -> list[str]:
+    """Derive the tables again without the undone runs, and return notes for the user.
+
+    A later load may have been valid only because of an undone run. In that case, an `InputError`
+    names the later loads, which the user must undo first.
+    """
     try:
         return stage_tables_of(writer, undone)
     except InputError as error:
         series = {(run.kind, run.name) for run in undone}
-        later = [
+        later_ids = [
             run.run_id
             for run in writer.runs[undone[0].number :]
             if run.status == "completed" and (run.kind, run.name) in series
         ]
-        why = str(error).partition(". ")[0]
+        conflict = str(error).partition(". ")[0]
         raise InputError(
-            f"without that run, {why}. First undo the later of those loads, among "
-            f"{', '.join(later[-_SUGGESTED:])}."
+            f"without that run, {conflict}. First undo the later of those loads, among "
+            f"{', '.join(later_ids[-_MAX_RUN_IDS_SHOWN:])}."
         ) from None
