@@ -5,7 +5,9 @@ import subprocess
 import sys
 
 import pytest
+import typer.main
 
+from dyelot.cli.app import app
 from dyelot.store.writer import open_writer
 from tests.pictures import BLUE, RED, write_shirts
 from tests.running import command, load
@@ -15,6 +17,14 @@ def test_help_needs_no_slow_imports():
     code = "import sys, dyelot.cli.app; print({'prefect', 'numba', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert "catalogue" in command("--help")[0]
+
+
+def test_every_command_and_option_has_help():
+    for name, subcommand in typer.main.get_command(app).commands.items():
+        assert subcommand.help, name
+        for parameter in subcommand.params:
+            description, _, _ = (parameter.help or "").partition("[default:")
+            assert description.strip().endswith("."), (name, parameter.name)
 
 
 def test_palette_prints_one_json_line_per_photo(tmp_path):

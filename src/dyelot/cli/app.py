@@ -30,7 +30,7 @@ from dyelot.errors import DyelotError
 from dyelot.tasks.processes import follow_parent
 
 app = typer.Typer(
-    help="Which colours you offer, and which of them sell.",
+    help="Name the colours in your product photos, and find out which colours sell.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -89,7 +89,8 @@ def _show_version(requested: bool) -> None:
 @app.callback()
 def _set_up_process(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, help="Show dyelot's version and exit."),
     ] = False,
 ) -> None:
     """Set up logging, warnings and signal handling before any command runs."""

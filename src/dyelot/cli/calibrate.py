@@ -10,9 +10,16 @@ from dyelot.cli import options
 def calibrate(
     store: options.StoreDir = None,
     config: options.Config = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Forget your own colour words.")] = False,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Remove your own colour words from the store.")
+    ] = False,
 ) -> None:
-    """Set your own colour words, and report what the labels teach."""
+    """Apply your own colour words to the store's items.
+
+    The words are read from [calibrate] in the config file, where each is given a colour family,
+    such as Mole = "brown". The summary reports how much your products' colour labels improve the
+    colour naming.
+    """
     settings = options.load_settings_with_flags(
         config, store=store, calibrate={"reset": reset or None}
     )

@@ -11,29 +11,57 @@ from dyelot.cli.dry_run import print_dry_run
 def catalogue(
     source: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SOURCE...", help="A folder of photos, or a listing, or its parts."),
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A folder of product photos, or a listing (a table of products), which may be "
+            "split over several files.",
+        ),
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
     date: options.Date = None,
     feed: options.Feed = None,
     id_prefix: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Keeps its ids apart from other feeds'.")
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            help="Put this text before every item id, for when another feed uses the same ids for "
+            "different products.",
+        ),
     ] = None,
     workers: options.Workers = None,
     columns: options.ColumnMap = None,
     corrections: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A table of item and colour.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="A table with the columns 'item' and 'colour'. Its colours override those "
+            "measured from the photos.",
+        ),
     ] = None,
     card: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Your named colours: a table, or .ase.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Your colour card, for matching items to your own named colours: a table of "
+            "names with hex or Lab values, or an Adobe .ase file.",
+        ),
     ] = None,
     allow_host: options.AllowHost = None,
     connections: Annotated[
-        int | None, typer.Option(metavar="N", help="For each host. [default: 16]")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The maximum number of simultaneous downloads from each host. [default: 16]",
+        ),
     ] = None,
     image_base: Annotated[
-        str | None, typer.Option(metavar="DIR|URL", help="Where its paths start.")
+        str | None,
+        typer.Option(
+            metavar="DIR|URL",
+            help="The folder or URL that the listing's photo paths are relative to. [default: the "
+            "listing's folder]",
+        ),
     ] = None,
     confirm: options.Confirm = False,
     refresh: options.Refresh = False,
@@ -44,10 +72,13 @@ def catalogue(
     keep_background: options.KeepBackground = False,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Record a feed's listing for a day, and publish its items' palettes.
+    """Load a product listing, and measure its photos' colours.
 
-    A listing's fields are item_id, image, sku, category, title, label, launched, ended, style,
-    season, full_price and cost.
+    The listing is recorded for one feed and date, and each item's colour palette is published in
+    the store.
+
+    The fields of a listing, for use with --map, are item_id, image, sku, category, title, label,
+    launched, ended, style, season, full_price and cost.
     """
     settings = options.load_settings_with_flags(
         config,

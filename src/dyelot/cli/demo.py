@@ -9,13 +9,18 @@ from dyelot.cli import options
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where to put the shop.")] = Path("dyelot-demo"),
+    folder: Annotated[
+        Path, typer.Argument(help="The folder to write the demo's photos and data files to.")
+    ] = Path("dyelot-demo"),
     store: Annotated[
-        str | None, typer.Option(metavar="DIR", help="[default: FOLDER/store]")
+        str | None,
+        typer.Option(
+            metavar="DIR", help="The folder for the demo's result tables. [default: FOLDER/store]"
+        ),
     ] = None,
     workers: options.Workers = None,
 ) -> None:
-    """Make a synthetic shop, and run everything on it."""
+    """Generate a made-up shop, and run the whole pipeline on it."""
     settings = options.load_settings_with_flags(
         None, store=store or folder / "store", workers=workers
     )
@@ -28,11 +33,14 @@ def demo(
         from dyelot.demo.job import refuse_real_store, write_shop
 
         refuse_real_store(Path(settings.store))
-        say(f"Drawing a synthetic shop in {folder}. Nothing in it is real.")
+        say(f"Generating a demo shop in {folder}. All of its photos and data are made up.")
         job_settings = options.load_settings_with_flags(
             write_shop(folder), store=settings.store, workers=workers
         )
         from dyelot.flows import job_flow
 
         summary = session.run(job_flow, settings=job_settings)
-        say(f"Open {summary.parts[-1].facts['Report']} in a browser.", style="bold")
+        say(
+            f"To see the report, open {summary.parts[-1].facts['Report']} in a browser.",
+            style="bold",
+        )

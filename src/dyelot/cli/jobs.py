@@ -13,12 +13,19 @@ _MAX_UNUSED_FILES_SHOWN = 10  # unused files
 
 
 def init(
-    folder: Annotated[Path, Argument(help="Where your exports and photos are.")] = Path(),
+    folder: Annotated[
+        Path, Argument(help="The folder that holds your exports and photos.")
+    ] = Path(),
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: FOLDER/dyelot.toml]")
+        Path | None,
+        Option(metavar="FILE", help="The config file to write. [default: FOLDER/dyelot.toml]"),
     ] = None,
 ) -> None:
-    """Write a commented config from what a folder holds."""
+    """Write a job's config file for the data in a folder.
+
+    The exports and photos that are recognised become the job's sources. Every other setting is
+    explained in a comment.
+    """
     from dyelot.cli.display import say
     from dyelot.pipeline.jobs.init import write_config
 
@@ -28,11 +35,22 @@ def init(
         say(f"{kind}: {', '.join(sources)}")
     if contents.unused:
         unused = ", ".join(contents.unused[:_MAX_UNUSED_FILES_SHOWN])
-        say(f"Not used, or not recognised as UTF-8 tables: {unused}", style="yellow")
-    next_step = "Read it" if contents.sources else "Fill in a source"
-    say(f"Wrote {target}. {next_step}, then: dyelot run {target}")
+        say(
+            "These files were left out of the config, because they are not needed or were not "
+            f"recognised as UTF-8 tables: {unused}",
+            style="yellow",
+        )
+    next_step = (
+        "Check its settings"
+        if contents.sources
+        else "No data was recognised, so set a `source` in it"
+    )
+    say(f"Wrote {target}. {next_step}, then run: dyelot run {target}")
     if any("{date" in source for sources in contents.sources.values() for source in sources):
-        say(f"For past days: dyelot backfill {target} --from DATE --to DATE")
+        say(
+            f"To load the exports of past dates, run: dyelot backfill {target} --from DATE --to "
+            "DATE"
+        )
 
 
 def run(
@@ -41,7 +59,9 @@ def run(
     since: Annotated[
         dt.date | None,
         Option(
-            parser=options.parse_date, metavar="YYYY-MM-DD", help="Catch up from then at least."
+            parser=options.parse_date,
+            metavar="YYYY-MM-DD",
+            help="When looking for dated exports that were missed, go back at least to this date.",
         ),
     ] = None,
     store: options.StoreDir = None,
@@ -50,7 +70,11 @@ def run(
     confirm: options.Confirm = False,
     refresh: options.Refresh = False,
 ) -> None:
-    """Run a job once: catalogue, spectra, qc, sales, stock and trends."""
+    """Run all the steps of a job once.
+
+    The job loads each source that its config names (catalogue, spectra, qc, sales and stock), and
+    then updates the trends. Dated exports that earlier runs missed are loaded first.
+    """
     settings = options.load_settings_with_flags(
         config, store=store, workers=workers, allow_host=allow_host
     )
@@ -69,17 +93,40 @@ def run(
 
 def backfill(
     config: options.JobConfig,
-    first: Annotated[dt.date, Option("--from", parser=options.parse_date, metavar="YYYY-MM-DD")],
-    last: Annotated[
-        dt.date, Option("--to", parser=options.parse_date, metavar="YYYY-MM-DD", help="Included.")
+    first: Annotated[
+        dt.date,
+        Option(
+            "--from",
+            parser=options.parse_date,
+            metavar="YYYY-MM-DD",
+            help="The first date to load.",
+        ),
     ],
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be loaded.")] = False,
+    last: Annotated[
+        dt.date,
+        Option(
+            "--to",
+            parser=options.parse_date,
+            metavar="YYYY-MM-DD",
+            help="The last date to load, inclusive.",
+        ),
+    ],
+    dry_run: Annotated[
+        bool,
+        Option(
+            "--dry-run", help="List the dates that would be loaded, without changing the store."
+        ),
+    ] = False,
     store: options.StoreDir = None,
     workers: options.Workers = None,
     allow_host: options.AllowHost = None,
     confirm: options.Confirm = False,
 ) -> None:
-    """Load a job's exports for past dates, filling in {date}, and rebuild the trends once."""
+    """Load a job's exports for a range of past dates.
+
+    Each date in turn is filled in for {date} in the job's sources. The trends are rebuilt once, at
+    the end.
+    """
     settings = options.load_settings_with_flags(
         config, store=store, workers=workers, allow_host=allow_host
     )
@@ -104,10 +151,23 @@ def backfill(
 
 def deploy(
     config: options.JobConfig,
-    pool: Annotated[str, Option(metavar="NAME", help="An existing work pool.")],
-    name: Annotated[str | None, Option(metavar="NAME", help="[default: the config's name]")] = None,
+    pool: Annotated[
+        str, Option(metavar="NAME", help="The existing Prefect work pool that will run the job.")
+    ],
+    name: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The name of the deployment. [default: the config file's name, without its "
+            "extension]",
+        ),
+    ] = None,
 ) -> None:
-    """Deploy a job to your Prefect server. Its workers need dyelot, the config and the store."""
+    """Deploy a job to your own Prefect server.
+
+    The work pool's workers need dyelot installed, the config file at the same path, and access to
+    the store.
+    """
     settings = options.load_settings_with_flags(config)
     from dyelot.cli.display import say
     from dyelot.cli.server import check_reachable
@@ -115,7 +175,8 @@ def deploy(
 
     if not has_server():
         raise InputError(
-            "set PREFECT_API_URL to your team's server. Without one, use `dyelot serve`."
+            "no Prefect server is configured to deploy to. Set PREFECT_API_URL to your server's "
+            "address, or use `dyelot serve` to run the job on its schedule without a server."
         )
     check_reachable()
     deploy_job(config, settings, pool, name or config.stem)
@@ -123,11 +184,16 @@ def deploy(
 
 
 def undo(
-    run_id: Annotated[str, Argument(metavar="RUN", help="Its id, as `dyelot status` shows it.")],
+    run_id: Annotated[
+        str, Argument(metavar="RUN", help="The id of the run to undo, as `dyelot status` shows it.")
+    ],
     store: options.StoreDir = None,
     config: options.Config = None,
 ) -> None:
-    """Take back a load, and republish the tables as if it had never run."""
+    """Undo a load, as if it had never run.
+
+    The store's tables are published again without the data from that load.
+    """
     settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.jobs.undo import undo as undo_run

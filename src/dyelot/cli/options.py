@@ -21,43 +21,128 @@ def parse_date(text: str) -> dt.date:
 
 
 StoreDir = Annotated[
-    str | None, Option("--store", metavar="DIR", help="The folder of tables. [default: store]")
+    str | None,
+    Option(
+        "--store",
+        metavar="DIR",
+        help="The store: the folder where dyelot keeps its tables. [default: store]",
+    ),
 ]
 Config = Annotated[
-    Path | None, Option("--config", metavar="FILE", help="A TOML file. Flags override it.")
+    Path | None,
+    Option(
+        "--config",
+        metavar="FILE",
+        help="Read settings from this TOML file. Command-line options override the file.",
+    ),
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Processes. [default: one a core]")]
-Feed = Annotated[str | None, Option(metavar="NAME", help="The series. [default: main]")]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", help="The number of worker processes to use. [default: one per CPU core]"),
+]
+Feed = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The name of the feed that this data belongs to. A feed is a series of exports from "
+        "one source, such as one shop. [default: main]",
+    ),
+]
 Date = Annotated[
     dt.date | None,
-    Option(parser=parse_date, metavar="YYYY-MM-DD", help="The day. [default: today]"),
+    Option(
+        parser=parse_date,
+        metavar="YYYY-MM-DD",
+        help="The date that the data is for. [default: today]",
+    ),
 ]
 ColumnMap = Annotated[
     list[str] | None,
-    Option("--map", metavar="FIELD=COLUMN", help="The column of a field. May be repeated."),
+    Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help="Say which column holds a field, if its heading is not recognised. May be repeated.",
+    ),
 ]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files. [default: utf-8]")]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 03/04/24.")]
-DecimalMark = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The character encoding of the input text files. [default: utf-8]"),
+]
+DateOrder = Annotated[
+    str | None,
+    Option(
+        metavar="dmy|mdy|ymd",
+        help="The order of day, month and year in ambiguous dates such as 03/04/24.",
+    ),
+]
+DecimalMark = Annotated[
+    str | None,
+    Option(
+        metavar=".|,",
+        help="The decimal mark in the file's numbers, if the numbers leave it unclear.",
+    ),
+]
 PaletteMethod = Annotated[
-    str | None, Option(metavar="dyes|wsm|mahalanobis", help="[default: dyes]")
+    str | None,
+    Option(
+        metavar="dyes|wsm|mahalanobis",
+        help="The clustering method that finds a photo's colours. 'dyes' merges the lit and "
+        "shaded parts of one colour, 'wsm' is weighted k-means, and 'mahalanobis' is k-means "
+        "with the Mahalanobis distance. [default: dyes]",
+    ),
 ]
 Colours = Annotated[
     str | None,
-    Option("--colours", "--colors", metavar="N|auto", help="At most N. [default: auto]"),
+    Option(
+        "--colours",
+        "--colors",
+        metavar="N|auto",
+        help="The maximum number of colours in a photo's palette, or 'auto' to let the method "
+        "choose. [default: auto]",
+    ),
 ]
-JobConfig = Annotated[Path, Argument(metavar="CONFIG", help="The job's TOML file.")]
+JobConfig = Annotated[
+    Path,
+    Argument(
+        metavar="CONFIG",
+        help="The job's TOML config file, such as the one that `dyelot init` writes.",
+    ),
+]
 AllowHost = Annotated[
     list[str] | None,
-    Option(metavar="HOST", help="A private host that may be asked. May be repeated."),
+    Option(
+        metavar="HOST",
+        help="Allow downloads from this host even though it has a private or local address. May "
+        "be repeated.",
+    ),
 ]
 Confirm = Annotated[
-    bool, Option("--confirm", "--yes", help="Accept mass delisting, or shared ids.")
+    bool,
+    Option(
+        "--confirm",
+        "--yes",
+        help="Load a product listing even if it would delist many of its feed's items, or reuses "
+        "item ids that another feed has for different-looking products.",
+    ),
 ]
-Refresh = Annotated[bool, Option("--refresh", help="Check every photo at a URL, however fresh.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Only say how it would be read.")]
-KeepBackground = Annotated[bool, Option("--keep-background", help="Measure the whole photo.")]
+Refresh = Annotated[
+    bool,
+    Option(
+        "--refresh",
+        help="Check every photo URL for changes, even if the cached result has not expired.",
+    ),
+]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Show how the input would be read, without changing the store.")
+]
+KeepBackground = Annotated[
+    bool,
+    Option(
+        "--keep-background",
+        help="Measure the colours of the whole photo, without removing the background.",
+    ),
+]
 
 
 def load_settings_with_flags(
@@ -90,7 +175,7 @@ def parse_key_value_pairs(texts: list[str] | None, flag: str, expected_form: str
     for text in texts or ():
         key, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"{flag} takes {expected_form}, not {text!r}")
+            raise InputError(f"{flag} must be written as {expected_form}, but {text!r} has no '='")
         pairs[key.strip()] = value.strip()
     return pairs
 

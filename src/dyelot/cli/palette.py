@@ -17,17 +17,27 @@ if TYPE_CHECKING:
 
 
 def palette(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photo files.")],
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help="The photo files to analyse.")
+    ],
     as_json: options.Json = False,
     preview: Annotated[
-        Path | None, typer.Option(metavar="PNG", help="Draw each step, in a contact sheet.")
+        Path | None,
+        typer.Option(
+            metavar="PNG",
+            help="Save a contact sheet to this image file, showing each photo with its product "
+            "mask, colour regions and palette.",
+        ),
     ] = None,
     method: options.PaletteMethod = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
     config: options.Config = None,
 ) -> None:
-    """Show the palettes of photos at once, without Prefect or a store."""
+    """Print the colour palette of each photo.
+
+    This is a quick check that needs no store and no Prefect server.
+    """
     flags = options.palette_flags(method, colours, keep_background)
     settings = options.load_settings_with_flags(config, palette=flags)
     if preview:
@@ -88,10 +98,10 @@ def _print_palette(image: str, result: "Palette | PhotoError") -> None:
     )
 
     if isinstance(result, PhotoError):
-        say(f"{image}: failed, {result}", style="red")
+        say(f"{image}: failed to analyse the photo: {result}", style="red")
         return
     remarks = [result.shade] if result.shade != result.family else []
-    remarks += [f"{math.floor(100 * result.confidence)}% sure", result.pattern]
+    remarks += [f"{math.floor(100 * result.confidence)}% confidence", result.pattern]
     if result.multicolour:
         remarks.append("multicolour")
     remarks += result.flags

@@ -12,19 +12,36 @@ from dyelot.cli import options
 def plan(
     first: Annotated[
         dt.date,
-        Option("--from", parser=options.parse_date, metavar="YYYY-MM-DD", help="Its first day."),
+        Option(
+            "--from",
+            parser=options.parse_date,
+            metavar="YYYY-MM-DD",
+            help="The first day of the season to plan.",
+        ),
     ],
     last: Annotated[
         dt.date,
-        Option("--to", parser=options.parse_date, metavar="YYYY-MM-DD", help="Its last day."),
+        Option(
+            "--to",
+            parser=options.parse_date,
+            metavar="YYYY-MM-DD",
+            help="The last day of the season to plan.",
+        ),
     ],
-    units: Annotated[int, Option(metavar="N", help="How many to buy in all.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv or .xlsx file.")],
-    category: Annotated[str | None, Option(metavar="NAME", help="Only this category.")] = None,
+    units: Annotated[int, Option(metavar="N", help="The total number of units to buy.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The .csv or .xlsx file to write the plan to.")
+    ],
+    category: Annotated[
+        str | None, Option(metavar="NAME", help="Plan for only this product category.")
+    ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
 ) -> None:
-    """Spread a season's buy over colours, by the sales before it."""
+    """Plan how many units of each colour to buy for a season.
+
+    The plan is based on the sales and stock from before the season starts.
+    """
     settings = options.load_settings_with_flags(config, store=store)
     import dyelot
     from dyelot.cli.display import print_summary

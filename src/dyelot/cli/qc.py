@@ -11,23 +11,69 @@ from dyelot.cli.dry_run import print_dry_run
 def qc(
     source: Annotated[
         list[str] | None,
-        Argument(metavar="FILE...", help="QTX, MTF, xtf, mif, or tables with a standard column."),
+        Argument(
+            metavar="FILE...",
+            help="Measurements of standards and batches: QTX, MTF, xtf or mif files, or tables "
+            "with a 'standard' column.",
+        ),
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
     date: options.Date = None,
-    formula: Annotated[str | None, Option(metavar="cmc|ciede2000", help="[at first: cmc]")] = None,
-    ratio: Annotated[str | None, Option(metavar="L:C", help="CMC's. [at first: 2:1]")] = None,
-    limit: Annotated[
-        float | None, Option(metavar="DE", help="The most that passes. [at first: 1]")
+    formula: Annotated[
+        str | None,
+        Option(
+            metavar="cmc|ciede2000",
+            help="The colour-difference formula that decides whether a batch passes. [default: as "
+            "last set, or else cmc]",
+        ),
     ] = None,
-    lights: Annotated[str | None, Option(metavar="NAME,...", help="[at first: D65,A,FL11]")] = None,
-    observer: Annotated[int | None, Option(metavar="2|10", help="[at first: 10]")] = None,
+    ratio: Annotated[
+        str | None,
+        Option(
+            metavar="L:C",
+            help="The lightness-to-chroma ratio (l:c) of the CMC formula. [default: as last set, "
+            "or else 2:1]",
+        ),
+    ] = None,
+    limit: Annotated[
+        float | None,
+        Option(
+            metavar="DE",
+            help="The largest colour difference (delta E) from the standard at which a batch "
+            "passes. [default: as last set, or else 1]",
+        ),
+    ] = None,
+    lights: Annotated[
+        str | None,
+        Option(
+            metavar="NAME,...",
+            help="The illuminants under which a batch must pass, separated by commas. [default: "
+            "as last set, or else D65,A,FL11]",
+        ),
+    ] = None,
+    observer: Annotated[
+        int | None,
+        Option(
+            metavar="2|10",
+            help="The CIE standard observer, in degrees. [default: as last set, or else 10]",
+        ),
+    ] = None,
     group_within: Annotated[
-        float | None, Option(metavar="DE", help="The width of a shade group. [at first: 0.5]")
+        float | None,
+        Option(
+            metavar="DE",
+            help="The largest CMC colour difference between two batches in the same shade group. "
+            "[default: as last set, or else 0.5]",
+        ),
     ] = None,
     scale: Annotated[
-        str | None, Option(metavar="percent|factor|N", help="The value that means 100%.")
+        str | None,
+        Option(
+            metavar="percent|factor|N",
+            help="The value that means 100% reflectance, if the files leave it unclear: 'percent' "
+            "for 100, 'factor' for 1, or a number.",
+        ),
     ] = None,
     columns: options.ColumnMap = None,
     encoding: options.Encoding = None,
@@ -35,9 +81,11 @@ def qc(
     allow_host: options.AllowHost = None,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Judge dye batches against their standards, and write lab.html in the store.
+    """Check dye batches against their colour standards.
 
-    The store keeps the curves and the tolerance. Without files, its batches are judged again.
+    Each batch passes or fails, and the results are written to lab.html in the store. The store
+    keeps the measured curves and the last tolerance options that you gave. If you give no files,
+    the batches already in the store are checked again.
     """
     flags = {
         "source": source or None,

@@ -12,10 +12,15 @@ def report(
     store: options.StoreDir = None,
     config: options.Config = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Also save a copy as this .html file.")
+        Path | None,
+        Option(metavar="FILE", help="Also save a copy of the report to this .html file."),
     ] = None,
 ) -> None:
-    """Write report.html in the store. Without sales, it is a range board."""
+    """Write the buyer's report, report.html, in the store.
+
+    If the store has no sales, the report is a range board, which shows the listed items by colour
+    family and category.
+    """
     settings = options.load_settings_with_flags(config, store=store)
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.jobs.trends import write_report
@@ -24,12 +29,17 @@ def report(
 
 
 def export(
-    out: Annotated[Path, Option(metavar="FILE", help="An .xlsx file.")],
-    category: Annotated[str | None, Option(metavar="NAME", help="Only this category.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The .xlsx file to write.")],
+    category: Annotated[
+        str | None, Option(metavar="NAME", help="Export only this product category.")
+    ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
 ) -> None:
-    """Write the figures and every item as a workbook, with swatches."""
+    """Export the report's figures and all items to Excel.
+
+    The workbook shows a swatch for each colour.
+    """
     settings = options.load_settings_with_flags(config, store=store)
     import dyelot
     from dyelot.cli.display import print_summary

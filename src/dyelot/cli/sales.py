@@ -11,7 +11,8 @@ from dyelot.cli.dry_run import print_dry_run
 
 def sales(
     source: Annotated[
-        list[str] | None, Argument(metavar="FILE...", help="Exports of sales lines.")
+        list[str] | None,
+        Argument(metavar="FILE...", help="The exported files of sales lines to load."),
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
@@ -21,22 +22,41 @@ def sales(
         Option(
             parser=options.parse_date,
             metavar="YYYY-MM-DD",
-            help="Of the export. [default: as its lines tell]",
+            help="The date of the export, which decides which of two exports is the later. "
+            "[default: the date of its last sale]",
         ),
     ] = None,
     columns: options.ColumnMap = None,
     means: Annotated[
         list[str] | None,
-        Option(metavar="WORD=sale|return|refunded|none", help="Of a status or a row type."),
+        Option(
+            metavar="WORD=sale|return|refunded|none",
+            help="Say how to count the lines that have this word as their status or row type, as "
+            "in Layaway=none. May be repeated.",
+        ),
     ] = None,
     timezone: Annotated[
-        str | None, Option(metavar="NAME", help="The shop's. [default: as written]")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The shop's time zone, such as Europe/Amsterdam. Times with a UTC offset are "
+            "converted to this zone. [default: keep each date as written]",
+        ),
     ] = None,
     currency: Annotated[
-        str | None, Option(metavar="CODE", help="For lines that name none.")
+        str | None,
+        Option(
+            metavar="CODE", help="The currency of sales lines that do not state one, such as EUR."
+        ),
     ] = None,
     overlap: Annotated[
-        str | None, Option(metavar="check|add|replace", help="For exports that share days.")
+        str | None,
+        Option(
+            metavar="check|add|replace",
+            help="What to do when exports cover the same days: 'check' refuses exports that "
+            "conflict, 'add' counts both, and 'replace' treats this export as a correction. "
+            "[default: check]",
+        ),
     ] = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
@@ -44,10 +64,13 @@ def sales(
     decimal: options.DecimalMark = None,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Load sales, counting each once. Where exports differ, the later prevails.
+    """Load sales from exported files.
 
-    The main fields are date, sku, quantity, price, discount, revenue, currency, order_id, channel,
-    status and type.
+    A sale that appears in several exports is counted once. Where exports disagree, the later export
+    is used.
+
+    The main fields, for use with --map, are date, sku, quantity, price, discount, revenue,
+    currency, order_id, channel, status and type.
     """
     flags = {
         "source": source or None,
@@ -76,19 +99,43 @@ def sales(
 def trends(
     store: options.StoreDir = None,
     config: options.Config = None,
-    period: Annotated[str | None, Option(metavar="week|month", help="[default: month]")] = None,
-    week_start: Annotated[str | None, Option(metavar="DAY", help="[default: monday]")] = None,
+    period: Annotated[
+        str | None,
+        Option(metavar="week|month", help="Add up sales by week or by month. [default: month]"),
+    ] = None,
+    week_start: Annotated[
+        str | None,
+        Option(metavar="DAY", help="The day on which each week starts. [default: monday]"),
+    ] = None,
     calendar: Annotated[
-        str | None, Option(metavar="gregorian|4-5-4", help="[default: gregorian]")
+        str | None,
+        Option(
+            metavar="gregorian|4-5-4",
+            help="Use ordinary months, or the 4-5-4 retail calendar, whose months are whole "
+            "weeks. [default: gregorian]",
+        ),
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="period|season", help="Also part `trading` by items' seasons.")
+        str | None,
+        Option(
+            metavar="period|season",
+            help="With 'season', the `trading` table is split by each item's season as well as by "
+            "period. [default: period]",
+        ),
     ] = None,
     window: Annotated[
-        int | None, Option(metavar="MONTHS", help="The most to compare. [default: 12]")
+        int | None,
+        Option(
+            metavar="MONTHS",
+            help="The maximum number of recent months to compare with the year before, to find "
+            "rising and falling colours. [default: 12]",
+        ),
     ] = None,
 ) -> None:
-    """Work out which colours sell: the trend tables, and report.html in the store."""
+    """Work out which colours sell, and write the report.
+
+    This updates the trend tables and report.html in the store.
+    """
     flags = {
         "period": period,
         "week_start": week_start,

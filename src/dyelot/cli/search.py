@@ -14,22 +14,31 @@ _HEADINGS = {
 
 def search(
     colours: Annotated[
-        list[str], Argument(metavar="COLOUR...", help="Hex codes, names or photos.")
+        list[str],
+        Argument(
+            metavar="COLOUR...",
+            help="The colours to find, as hex codes, colour names or photo files.",
+        ),
     ],
     store: options.StoreDir = None,
     config: options.Config = None,
-    limit: Annotated[int, Option(metavar="N", help="How many items.")] = 20,
-    category: Annotated[str | None, Option(metavar="NAME", help="Only this category.")] = None,
+    limit: Annotated[int, Option(metavar="N", help="The maximum number of items to show.")] = 20,
+    category: Annotated[
+        str | None, Option(metavar="NAME", help="Search only this product category.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the items that show all of these colours, nearest first."""
+    """Find items by colour, with the closest matches first.
+
+    If you give several colours, an item must have all of them.
+    """
     settings = options.load_settings_with_flags(config, store=store)
     import dyelot
     from dyelot.cli.display import print_rows, say, swatch
 
     matches = dyelot.search(dyelot.Store(settings.store), *colours, limit=limit, category=category)
     if matches.is_empty():
-        say("No item has such a colour.")
+        say("No item matches the colours that you searched for.")
     elif as_json:
         print(matches.write_ndjson(), end="")
     else:

@@ -26,12 +26,21 @@ def serve(
     config: options.JobConfig,
     port: Annotated[
         int | None,
-        Option(metavar="N", min=0, max=65535, help="Of the UI. [default: 4200, or a free one]"),
+        Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            help="The port for Prefect's web interface. [default: 4200, or a free port if 4200 is "
+            "in use]",
+        ),
     ] = None,
     store: options.StoreDir = None,
     allow_host: options.AllowHost = None,
 ) -> None:
-    """Run a job on its schedule until stopped, with Prefect's UI on loopback."""
+    """Run a job on its schedule until you stop it.
+
+    Prefect's web interface shows the runs, and can be opened only from this machine.
+    """
     settings = options.load_settings_with_flags(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import say
     from dyelot.cli.server import serving
@@ -51,7 +60,8 @@ def serve(
             arguments = [*_run_arguments(config, settings, due), *flags]
             if status := _run_in_subprocess(arguments, server.environment()):
                 say(
-                    f"The run for {due.last} failed, with status {status}. The schedule goes on.",
+                    f"The run for {due.last} failed with exit status {status}. The job will run "
+                    "again at its next scheduled time.",
                     style="red",
                 )
 

@@ -20,17 +20,24 @@ def status(
     store: options.StoreDir = None,
     config: options.Config = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Verify every file, and exit 1 on any damage.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Verify the contents of every file in the store, and exit with status 1 if any "
+            "file is damaged.",
+        ),
     ] = False,
     alert: Annotated[
         bool,
         typer.Option(
-            "--alert", help="Exit 1 if the last night failed or is missing, or on damage."
+            "--alert",
+            help="Exit with status 1 if the last run failed, a run is overdue, or the store is "
+            "damaged. Use this for monitoring.",
         ),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show what the store holds, how fresh it is, and what failed."""
+    """Show a store's contents, latest runs and failures."""
     settings = options.load_settings_with_flags(config, store=store)
     from dyelot.store.status import store_status
 
@@ -68,14 +75,15 @@ def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
     if store_info["stale"]:
         rows.append(("Stale", STALE))
     for name in store_info["strays"]:
-        rows.append(("Stray", f"{name} is not dyelot's. Other readers may take it for rows."))
+        advice = "Move it, or other tools may read it as part of the table."
+        rows.append(("Stray", f"{name} is not dyelot's file. {advice}"))
     rows += [("Damaged", problem) for problem in store_info["damage"]]
     if store_info["damage"]:
-        rows.append(("", "Restore that from a backup, or else run `dyelot repair`."))
+        rows.append(("", "Restore the damaged files from a backup, or else run `dyelot repair`."))
     elif checked:
-        rows.append(("Check", "the store is whole"))
+        rows.append(("Check", "no damage was found: the store is whole"))
     elif store_info["format"] < FORMAT:
-        rows.append(("Check", "not done: a store of an older format is checked only with --check"))
+        rows.append(("Check", "skipped for this store's older format. Pass --check to run it."))
     print_rows(rows)
 
 

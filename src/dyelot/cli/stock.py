@@ -11,7 +11,8 @@ from dyelot.cli.dry_run import print_dry_run
 
 def stock(
     source: Annotated[
-        list[str] | None, Argument(metavar="FILE...", help="Exports of stock on hand.")
+        list[str] | None,
+        Argument(metavar="FILE...", help="The exported files of stock on hand to load."),
     ] = None,
     store: options.StoreDir = None,
     config: options.Config = None,
@@ -21,12 +22,19 @@ def stock(
         Option(
             parser=options.parse_date,
             metavar="YYYY-MM-DD",
-            help="Of the export, and of its counts if it has no dates.",
+            help="The date of the export. If a file has no date column, this is also the date of "
+            "its stock counts.",
         ),
     ] = None,
     columns: options.ColumnMap = None,
     repeats: Annotated[
-        str | None, Option(metavar="check|add", help="For a SKU in several rows of one place.")
+        str | None,
+        Option(
+            metavar="check|add",
+            help="What to do when several rows have the same date, SKU and location: 'check' "
+            "counts identical rows once and refuses rows that differ, and 'add' adds them "
+            "up. [default: check]",
+        ),
     ] = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
@@ -34,9 +42,12 @@ def stock(
     decimal: options.DecimalMark = None,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Load counts of stock. Where exports differ, the later prevails.
+    """Load stock counts from exported files.
 
-    The fields are date, sku, on_hand (at the start of that date), received and location.
+    Where exports disagree, the later export is used.
+
+    The fields, for use with --map, are date, sku, on_hand (the stock at the start of that date),
+    received and location.
     """
     flags = {"source": source or None, "feed": feed, "repeats": repeats, "decimal": decimal}
     table_flags = options.table_flags(columns, encoding, date_order)
