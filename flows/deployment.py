@@ -31,7 +31,10 @@ def deploy_job(config: Path, settings: Settings, pool: str, name: str) -> None:
         try:
             client.read_work_pool(pool)
         except ObjectNotFound:
-            raise InputError(f"the server has no work pool {pool!r}") from None
+            raise InputError(
+                f"the Prefect server has no work pool named {pool!r}. Create it with `prefect "
+                "work-pool create`, or give an existing work pool with --pool."
+            ) from None
     schedule = None
     if settings.schedule:
         cron, timezone, day_or = to_prefect_cron(settings.schedule, settings.timezone)

@@ -267,9 +267,8 @@ def test_delisting_most_of_a_feed_needs_confirmation_and_can_be_undone(tmp_path,
     assert table(store, "listings")["valid_to"].count() == 6
     command("undo", confirmed.run_id, "--store", store)
     assert table(store, "listings")["valid_to"].count() == 0
-    assert (
-        "nothing to take back" in command("undo", confirmed.run_id, "--store", store, status=2)[1]
-    )
+    _, stderr = command("undo", confirmed.run_id, "--store", store, status=2)
+    assert f"run {confirmed.run_id} has the status 'undone'" in stderr
 
 
 def test_the_schedule_keeps_its_time_zone_and_collapses_missed_runs():

@@ -56,7 +56,7 @@ def test_serve_and_prefect_agree_across_clock_changes(expression, zone):
 def test_a_deployment_defaults_to_the_local_time_zone(monkeypatch):
     monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Asia/Tokyo")
     assert to_prefect_cron("0 2 * * *", None)[:2] == ("0 2 * * *", "Asia/Tokyo")
-    with pytest.raises(InputError, match="plainly"):
+    with pytest.raises(InputError, match=r"'0 2 LW \* \*' cannot be deployed"):
         to_prefect_cron("0 2 LW * *", None)
 
 
@@ -73,7 +73,7 @@ def test_overdue_and_failed_runs_raise_alerts(tmp_path, store):
     due = next_scheduled_time(settings, now)
     assert find_alerts(settings, due + dt.timedelta(minutes=5)) == []
     (overdue_alert,) = find_alerts(settings, due + dt.timedelta(minutes=20))
-    assert overdue_alert.startswith("No run of sales has begun since")
+    assert overdue_alert.startswith("The job's sales step is overdue")
     with store_lock(store, name="job.lock"):  # an earlier step is still running
         assert find_alerts(settings, due + dt.timedelta(minutes=20)) == []
     assert find_alerts(Settings(store=store), now + dt.timedelta(hours=25)) == []
@@ -98,4 +98,4 @@ def test_a_job_that_fails_outside_its_steps_alerts_until_it_next_succeeds(tmp_pa
     with job_lock(job, now.date()):
         pass
     assert find_alerts(job, now) == []
-    assert find_alerts(job, now + dt.timedelta(2))[0].startswith("The job has not run since")
+    assert find_alerts(job, now + dt.timedelta(2))[0].startswith("The job is overdue")

@@ -76,7 +76,7 @@ def _describe_failure(run: Run) -> str:
     """Return the alert for a run that failed or did not finish."""
     series = " ".join(filter(None, (run.kind, run.name)))
     outcome = f"failed: {run.message}" if run.status == "failed" else "did not finish"
-    return f"The last run of {series}, {run.run_id}, {outcome}"
+    return f"The last run of {series} (run {run.run_id}) {outcome}"
 
 
 def _overdue_alerts(
@@ -95,20 +95,24 @@ def _overdue_alerts(
     if not job_series:
         return _idle_store_alerts(latest_runs, since)
     if started := last_started(settings):
-        return [f"The job has not run since {since:%F %R %Z}"] if started < since else []
+        alert = f"The job is overdue: it has not run since {since:%F %R %Z}"
+        return [alert] if started < since else []
     overdue = [
         series
         for series in job_series
         if series not in latest_runs or latest_runs[series].started < since
     ]
-    return [f"No run of {kind} has begun since {since:%F %R %Z}" for kind, _ in overdue]
+    return [
+        f"The job's {kind} step is overdue: it has not run since {since:%F %R %Z}"
+        for kind, _ in overdue
+    ]
 
 
 def _idle_store_alerts(latest_runs: dict[Series, Run], since: dt.datetime) -> list[str]:
     """Return an alert if no load of any kind has started since the time `since`."""
     if any(run.started >= since for run in latest_runs.values() if run.kind in KINDS):
         return []
-    return [f"No load has begun since {since:%F %R %Z}"]
+    return [f"A load is overdue: no load into the store has started since {since:%F %R %Z}"]
 
 
 def _is_store_locked(layout: Layout) -> bool:

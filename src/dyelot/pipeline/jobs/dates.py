@@ -24,7 +24,8 @@ def job_kinds(settings: Settings) -> list[LoadKind]:
     if not kinds:
         *others, last = [f"[{kind.name}]" for kind in KINDS.values() if kind.has_source()]
         raise InputError(
-            f"the job has nothing to do: give a `source` under {', '.join(others)} or {last}"
+            "the job has nothing to load. In its config file, set a `source` under "
+            f"{', '.join(others)} or {last}."
         )
     return kinds
 
@@ -104,12 +105,15 @@ def validate_backfill_range(settings: Settings, first: dt.date, last: dt.date) -
     """Raise `InputError` if no source has `{date}`, or the date range is reversed or too long."""
     if not dated_kinds(settings):
         raise InputError(
-            "a backfill needs `{date}` in a source, so that each day has its own export"
+            "the job cannot be backfilled, because none of its sources contains `{date}`. Put "
+            "`{date}` in a source's path, as in exports/{date}/orders.csv, so that each day has "
+            "its own export."
         )
     if not 0 <= (last - first).days < MAX_BACKFILL_DAYS:
         raise InputError(
-            "the first date (--from, or `first`) must not be after the last (--to, or `last`), "
-            f"nor over {MAX_BACKFILL_DAYS:,} days before it"
+            f"cannot backfill from {first} to {last}. The first date (--from, or `first`) must "
+            "not be after the last date (--to, or `last`), and the range may cover at most "
+            f"{MAX_BACKFILL_DAYS:,} days."
         )
 
 

@@ -118,9 +118,12 @@ def write_config(folder: Path, target: Path) -> FolderContents:
     The config is a copy of the template that explains every setting in a comment.
     """
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
+        raise InputError(f"{folder} is not a folder. Give the folder with your exports and photos.")
     if target.exists():
-        raise InputError(f"{target} exists already. Move it, or name another file with --config.")
+        raise InputError(
+            f"the config file {target} exists already. Move it, or choose another file name with "
+            "--config."
+        )
     contents = survey(folder)
     text = files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8")
     for kind, sources in contents.sources.items():

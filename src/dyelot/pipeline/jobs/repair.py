@@ -25,7 +25,9 @@ def repair(settings: Settings) -> Summary:
     """
     with open_damaged(settings.store, wait=settings.wait) as (writer, damage):
         if not damage:
-            return Summary("Repair", settings.store, facts={"Found": "nothing: the store is whole"})
+            return Summary(
+                "Repair", settings.store, facts={"Found": "no damage, so the store is whole"}
+            )
         facts = {"Found": "; ".join(describe_damage(writer.layout, damage))}
         loads = [run for run in writer.runs if run.kind in KINDS and run.status == "completed"]
         already_irreversible = {load.number for load in loads if not load.undoable}
@@ -59,8 +61,9 @@ def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
         return []
     last_runs = published_runs(writer.layout)[-1:]
     return [
-        f"LOST: the end of run {run.run_id} ({run.kind}), which was killed. Some tables may show "
-        "its work and others not, so check them, or restore a backup."
+        f"LOST: the end of run {run.run_id} ({run.kind}), which was killed before it finished. "
+        "Some tables may include that run's data while others do not. Check the tables, or restore "
+        "the store from a backup."
         for run in last_runs
         if run.status == "running"
     ]
@@ -78,7 +81,8 @@ def _back_up_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[st
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(layout.root / name, folder / name)
             writer.changes.delete(layout.root / name)
-    return [f"The altered tables are kept in {folder}."] if folder.exists() else []
+    note = f"The repair replaced table files that had been altered. Copies are kept in {folder}."
+    return [note] if folder.exists() else []
 
 
 def _describe_lost_undo(runs: list[Run]) -> str:
@@ -90,4 +94,4 @@ def _describe_lost_undo(runs: list[Run]) -> str:
         ids = [run.run_id for run in runs if run.kind == kind]
         id_list = ", ".join(ids) if len(ids) <= _MAX_RUN_IDS_SHOWN else f"{ids[0]} to {ids[-1]}"
         parts.append(f"{pluralise(len(ids), f'{kind} run')} ({id_list})")
-    return f"these can no longer be undone: {'; '.join(parts)}"
+    return f"these runs can no longer be undone: {'; '.join(parts)}"

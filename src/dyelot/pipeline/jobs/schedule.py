@@ -46,7 +46,10 @@ def _nearest_scheduled_time(
     clock change can therefore come out of order, and several are compared.
     """
     if settings.schedule is None:
-        raise InputError('the job has no schedule. Give one, such as: schedule = "0 2 * * *"')
+        raise InputError(
+            "the job has no schedule. Add a cron expression to its config file, such as "
+            'schedule = "0 2 * * *" for 02:00 every day.'
+        )
     zone = ZoneInfo(settings.timezone) if settings.timezone else None  # None is the local zone
     direction = -1 if reverse else 1
     local_start = start.astimezone(zone).replace(tzinfo=None)
@@ -87,8 +90,9 @@ def to_prefect_cron(expression: str, timezone: str | None) -> PrefectCron:
     *seconds, minute, hour, day, month, weekday = expression.split()
     if "W" in day.upper() or re.search(r"\dL|#", weekday.upper()):
         raise InputError(
-            f"Prefect does not read W, # or a weekday's L in {expression!r} as `dyelot serve` "
-            "does. Name the days plainly."
+            f"the schedule {expression!r} cannot be deployed, because Prefect and `dyelot serve` "
+            "interpret W, # and an L after a weekday differently. Rewrite the schedule with plain "
+            "days of the month or weekdays."
         )
     parsed = CronSim(expression, dt.datetime.now())
     fields = [

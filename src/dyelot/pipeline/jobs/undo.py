@@ -22,8 +22,9 @@ def undo(run_id: str, settings: Settings) -> Summary:
         undone = [target, *writer.within(target)]
         if not all(load.undoable for load in undone):
             raise InputError(
-                f"{run_id} can no longer be undone: its rows were lost, and a repair rebuilt them "
-                "from the tables, in which they cannot be told from other runs'."
+                f"run {run_id} can no longer be undone. Its original rows were lost, and "
+                "`dyelot repair` rebuilt them from the published tables, which do not record the "
+                "run that each row came from."
             )
         with writer.run("undo", source=target.run_id) as run:
             for load in undone:
@@ -48,11 +49,17 @@ def _find_completed_load(runs: list[Run], run_id: str) -> Run:
     if target is None:
         load_ids = [run.run_id for run in runs if _is_load(run) and run.status == "completed"]
         hint = suggestion(run_id, load_ids[-_MAX_RUN_IDS_SHOWN:]) if load_ids else ""
-        raise InputError(f"there is no run {run_id!r}. {hint}".strip())
+        raise InputError(f"the store has no run with the id {run_id!r}. {hint}".strip())
     if not _is_load(target):
-        raise InputError(f"{run_id} is a run of `{target.kind}`, which loads nothing")
+        raise InputError(
+            f"run {run_id} cannot be undone, because it is a `{target.kind}` run, which loads no "
+            "data. Only loads and backfills can be undone."
+        )
     if target.status != "completed":
-        raise InputError(f"{run_id} is {target.status}, so there is nothing to take back")
+        raise InputError(
+            f"there is nothing to undo: run {run_id} has the status {target.status!r}, and only a "
+            "completed run can be undone."
+        )
     return target
 
 
@@ -73,6 +80,8 @@ def _stage_tables_without(writer: Writer, undone: list[Run]) -> list[str]:
         ]
         conflict = str(error).partition(". ")[0]
         raise InputError(
-            f"without that run, {conflict}. First undo the later of those loads, among "
+            f"run {undone[0].run_id} cannot be undone yet, because the remaining loads would "
+            f"conflict without it: {conflict}. First undo the later of the conflicting loads. "
+            "The most recent loads after this run are: "
             f"{', '.join(later_ids[-_MAX_RUN_IDS_SHOWN:])}."
         ) from None
