@@ -1,4 +1,8 @@
-"""Spectra in the store: immutable models and batches, and for each load a list of its own."""
+"""Store datasets of reduced spectra, and publish them as `spectra` and `spectral_models`.
+
+Models and batches of spectra are immutable private files, which several loads may share. Each load
+has a JSON file that lists its models and batches.
+"""
 
 import datetime as dt
 import json
@@ -18,59 +22,71 @@ from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import COMPRESSION
 from dyelot.store.writer import Writer
 
-_DERIVED = ("dataset", "item_id", "family", "shade", "date")
-_SAMPLE = ["sample_id", "condition"]
+_DERIVED_COLUMNS = ("dataset", "item_id", "family", "shade", "date")
+_SAMPLE_KEY = ["sample_id", "condition"]
 BATCH = {
-    **{name: kind for name, kind in SCHEMAS["spectra"].items() if name not in _DERIVED},
+    **{name: kind for name, kind in SCHEMAS["spectra"].items() if name not in _DERIVED_COLUMNS},
     **dict.fromkeys(("daylight_l", "daylight_a", "daylight_b"), pl.Float64()),
 }
+"""The schema of a batch file. The `daylight` columns are CIELAB under D65, for naming colours."""
 
 
 class Reduced(NamedTuple):
-    """What a run recorded of its dataset."""
+    """The models and batches that make up one load of reduced spectra.
+
+    The field names are the keys of the load's JSON file, and the `repr` goes into the hash that
+    decides whether a dataset must be published again.
+    """
 
     batches: dict[str, list[str]]
-    """The keys of each model's batches, in input order."""
+    """For each model id, the keys of the batches that the model encoded, in input order."""
     named: bool
     """Whether any sample has an id that could be a SKU."""
 
 
-class Part(NamedTuple):
-    """A load that counts."""
+class DatasetLoad(NamedTuple):
+    """One load of a dataset: its run, and the models and batches that the run stored."""
 
     run: Run
     reduced: Reduced
 
 
 class Datasets:
-    """The store's private spectra."""
+    """Reads and writes the store's private files of spectra, and publishes their tables."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._changes = writer.changes
         self._folder = writer.layout.private / "spectra"
         self.published = self._folder / "published.json"
-        """A hash of all that each dataset's public file was made from."""
+        """The path of a JSON file with a hash of the inputs of each dataset's published rows."""
 
     def model_file(self, model_id: str) -> Path:
+        """Return the path of a fitted model's `.npz` file, which is needed to encode spectra."""
         return self._folder / "models" / f"{model_id}.npz"
 
     def model_rows(self, model_id: str) -> Path:
+        """Return the path of the file that holds a model's rows of the `spectral_models` table."""
         return self._folder / "models" / f"{model_id}.parquet"
 
     def batch_file(self, key: str) -> Path:
+        """Return the path of the Parquet file that holds a batch of reduced spectra."""
         return self._folder / "batches" / f"{key}.parquet"
 
     def load_file(self, run: Run) -> Path:
+        """Return the path of the JSON file that lists a run's models and batches."""
         return self._folder / "loads" / f"{run.number}.json"
 
-    def files_of(self, reduced: Reduced) -> list[Path]:
-        """List what a load's tables are made from."""
+    def required_files(self, reduced: Reduced) -> list[Path]:
+        """Return the paths of the batches and model rows that a load's tables are built from."""
         batches = [self.batch_file(key) for keys in reduced.batches.values() for key in keys]
         return [*batches, *map(self.model_rows, reduced.batches)]
 
     def keep(self, target: Path, content: bytes | pl.DataFrame) -> None:
-        """Store finished work at once, whatever becomes of the run."""
+        """Write a finished model or batch durably to `target`, without waiting for the commit.
+
+        The file survives if the run fails, so that the next run can reuse the work.
+        """
         scratch = self._changes.scratch()
         if isinstance(content, bytes):
             scratch.write_bytes(content)
@@ -79,100 +95,131 @@ class Datasets:
         rename_durably(scratch, target)
 
     def record(self, run: Run, reduced: Reduced) -> None:
-        """Stage a load, which relies on finished work that was kept."""
-        for path in (*self.files_of(reduced), *map(self.model_file, reduced.batches)):
-            if path.exists():  # a repair stages its files instead, and has no model to encode with
+        """Stage a load's JSON file, and add its saved models and batches to the transaction."""
+        for path in (*self.required_files(reduced), *map(self.model_file, reduced.batches)):
+            # In a repair the files are only staged, and the model's `.npz` file may be lost.
+            if path.exists():
                 self._changes.adopt(path)
         self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
 
-    def recorded(self, run: Run) -> Reduced | None:
-        """Return what a run recorded, if it has got that far."""
+    def read_load(self, run: Run) -> Reduced | None:
+        """Return the models and batches that a run recorded, or None if it has no JSON file."""
         path = self._changes.pending(self.load_file(run))
         return Reduced(**json.loads(path.read_bytes())) if path else None
 
-    def standing(self) -> dict[str, list[Part]]:
-        """Return the loads that count of each dataset, the newest first."""
-        recorded: dict[str, dict[int, Part]] = {}
+    def standing(self) -> dict[str, list[DatasetLoad]]:
+        """Return each dataset's active loads, newest first. Replaced loads are left out."""
+        loads_by_dataset: dict[str, dict[int, DatasetLoad]] = {}
         for run in self._writer.loads("spectra"):
-            if reduced := self.recorded(run):
-                recorded.setdefault(str(run.name), {})[run.number] = Part(run, reduced)
+            if reduced := self.read_load(run):
+                loads = loads_by_dataset.setdefault(str(run.name), {})
+                loads[run.number] = DatasetLoad(run, reduced)
         return {
-            name: [parts[run.number] for run in not_replaced([part.run for part in parts.values()])]
-            for name, parts in recorded.items()
+            name: [
+                loads[run.number]
+                for run in drop_replaced_loads([load.run for load in loads.values()])
+            ]
+            for name, loads in loads_by_dataset.items()
         }
 
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
-        """Return a load's spectra in input order."""
-        grids = [
-            scan_with_schema(BATCH, [self._readable(self.batch_file(key)) for key in keys])
+        """Return a load's reduced spectra in input order, with the columns of a batch file."""
+        rows_by_model = [
+            scan_with_schema(BATCH, [self._readable_path(self.batch_file(key)) for key in keys])
             for keys in reduced.batches.values()
         ]
-        return grids[0] if len(grids) == 1 else pl.concat(grids).sort("position")
+        return (
+            rows_by_model[0]
+            if len(rows_by_model) == 1
+            else pl.concat(rows_by_model).sort("position")
+        )
 
-    def _readable(self, target: Path) -> Path:
+    def _readable_path(self, target: Path) -> Path:
+        """Return the path of a file's staged content if it has any, or else the file's own path."""
         return self._changes.pending(target) or target
 
-    def _counting(self, parts: list[Part]) -> list[pl.LazyFrame]:
-        """Return the rows of each of a dataset's loads, less the samples that a newer one has."""
-        loads = [self.rows(part.reduced).with_columns(date=pl.lit(part.run.day)) for part in parts]
-        if len(loads) == 1:
-            return loads
+    def _current_rows_by_load(self, loads: list[DatasetLoad]) -> list[pl.LazyFrame]:
+        """Return the rows of each load, without the samples that a newer load measured again.
+
+        `loads` are one dataset's loads, newest first. Samples are matched by id and condition, so
+        rows that have no real id are always kept.
+        """
+        rows_by_load = [
+            self.rows(load.reduced).with_columns(date=pl.lit(load.run.day)) for load in loads
+        ]
+        if len(rows_by_load) == 1:
+            return rows_by_load
         samples = pl.concat(
-            rows.filter("named").select(*_SAMPLE, "position", age=age)
-            for age, rows in enumerate(loads)
+            rows.filter("named").select(*_SAMPLE_KEY, "position", age=age)
+            for age, rows in enumerate(rows_by_load)
         )
-        outdated = samples.filter(pl.col("age") > pl.col("age").min().over(_SAMPLE)).collect()
-        positions = dict(outdated.group_by("age").agg("position").rows())
+        outdated = samples.filter(pl.col("age") > pl.col("age").min().over(_SAMPLE_KEY)).collect()
+        outdated_positions = dict(outdated.group_by("age").agg("position").rows())
         return [
-            rows.filter(~pl.col("position").is_in(positions.get(age, [])))
-            for age, rows in enumerate(loads)
+            rows.filter(~pl.col("position").is_in(outdated_positions.get(age, [])))
+            for age, rows in enumerate(rows_by_load)
         ]
 
-    def count(self, parts: list[Part]) -> int:
-        """Return how many spectra a dataset has."""
-        rows = pl.concat(self._counting(parts))
+    def count(self, loads: list[DatasetLoad]) -> int:
+        """Return the number of current spectra in some loads of a dataset, given newest first."""
+        rows = pl.concat(self._current_rows_by_load(loads))
         return int(rows.select(pl.len()).collect().item())
 
     def named_samples(self) -> pl.LazyFrame | None:
-        """Return the samples that could be SKUs, the newest load's first, if there are any."""
-        named = [
-            (part.run, rows)
-            for parts in self.standing().values()
-            for part, rows in zip(parts, self._counting(parts), strict=True)
-            if part.reduced.named
+        """Return the current spectra whose sample ids could be SKUs, from all the datasets.
+
+        The newest load's rows come first. Returns None if no load has such ids.
+        """
+        named_loads = [
+            (load.run, rows)
+            for loads in self.standing().values()
+            for load, rows in zip(loads, self._current_rows_by_load(loads), strict=True)
+            if load.reduced.named
         ]
-        named.sort(key=lambda pair: _age(pair[0]), reverse=True)
-        return pl.concat(rows.filter("named") for _, rows in named) if named else None
+        named_loads.sort(key=lambda pair: _chronological_key(pair[0]), reverse=True)
+        return pl.concat(rows.filter("named") for _, rows in named_loads) if named_loads else None
 
     def publish(self, skus: pl.LazyFrame | None) -> None:
-        """Stage the datasets whose rows, names or items changed. Without `skus`, ids are items."""
-        datasets = self.standing()
-        record = self._changes.pending(self.published)
-        before = json.loads(record.read_bytes()) if record else None
-        now = {}
-        for name, parts in datasets.items():
-            rows, links = _with_items(pl.concat(reversed(self._counting(parts))), skus)
-            loads = [(part.run.day, part.reduced) for part in parts]
-            made_from = f"{naming_version()} {DYED} {loads} {links}"
-            now[name] = xxhash.xxh3_64_hexdigest(made_from.encode())
-            if before is None or now[name] != before.get(name):
-                rows = with_colour_names(_with_light(rows)).with_columns(dataset=pl.lit(name))
-                self._changes.publish("spectra", rows, safe_file_stem(name))
-        if now != before:
-            self._changes.keep_parts("spectra", map(safe_file_stem, datasets))
-            self._publish_models([part for parts in datasets.values() for part in parts])
-            self._changes.stage(self.published).write_text(json.dumps(now))
+        """Stage the `spectra` rows of each dataset whose loads, colour names or item links changed.
 
-    def _publish_models(self, parts: list[Part]) -> None:
-        models = sorted({model for part in parts for model in part.reduced.batches})
-        files = [self._readable(self.model_rows(model)) for model in models]
+        `spectral_models` is staged too if any dataset changed. `skus` maps each SKU to its item. If
+        it is None, each sample id is used as the item id.
+        """
+        datasets = self.standing()
+        hashes_file = self._changes.pending(self.published)
+        old_hashes = json.loads(hashes_file.read_bytes()) if hashes_file else None
+        new_hashes = {}
+        for name, loads in datasets.items():
+            rows, links_text = _with_item_ids(
+                pl.concat(reversed(self._current_rows_by_load(loads))), skus
+            )
+            dated_loads = [(load.run.day, load.reduced) for load in loads]
+            inputs = f"{naming_version()} {DYED} {dated_loads} {links_text}"
+            new_hashes[name] = xxhash.xxh3_64_hexdigest(inputs.encode())
+            if old_hashes is None or new_hashes[name] != old_hashes.get(name):
+                rows = with_colour_names(_fill_viewing_conditions(rows)).with_columns(
+                    dataset=pl.lit(name)
+                )
+                self._changes.publish("spectra", rows, safe_file_stem(name))
+        if new_hashes != old_hashes:
+            self._changes.keep_parts("spectra", map(safe_file_stem, datasets))
+            self._publish_models([load for loads in datasets.values() for load in loads])
+            self._changes.stage(self.published).write_text(json.dumps(new_hashes))
+
+    def _publish_models(self, loads: list[DatasetLoad]) -> None:
+        """Stage the `spectral_models` table, with every model that the loads use."""
+        models = sorted({model for load in loads for model in load.reduced.batches})
+        files = [self._readable_path(self.model_rows(model)) for model in models]
         self._changes.publish(
             "spectral_models", scan_with_schema(SCHEMAS["spectral_models"], files)
         )
 
 
-def _with_light(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Where a batch does not say what its Lab is under, only daylight can be recognised."""
+def _fill_viewing_conditions(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Fill in a null illuminant and observer with D65 and 2°, where Lab equals the daylight Lab.
+
+    No other viewing conditions can be recognised from a batch's values, so other rows stay null.
+    """
     is_daylight = pl.all_horizontal(pl.col(f"lab_{x}") == pl.col(f"daylight_{x}") for x in "lab")
     return rows.with_columns(
         pl.col("illuminant").fill_null(pl.when(is_daylight).then(pl.lit("D65"))),
@@ -180,29 +227,38 @@ def _with_light(rows: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _age(run: Run) -> tuple[dt.date, int]:
+def _chronological_key(run: Run) -> tuple[dt.date, int]:
+    """Return a key that sorts runs from oldest to newest, by date and then by run number."""
     return run.day, run.number
 
 
-def not_replaced(loads: list[Run]) -> list[Run]:
-    """Keep the last load that replaced a dataset and those that added since, the newest first."""
-    oldest_first = sorted(loads, key=_age)
+def drop_replaced_loads(loads: list[Run]) -> list[Run]:
+    """Return the loads of one dataset that later loads have not replaced, newest first.
+
+    These are the last load that replaced the whole dataset, and the loads that appended to it
+    since. An appending load is dropped if a later load with the same date read all its sources
+    again.
+    """
+    oldest_first = sorted(loads, key=_chronological_key)
     replacing = [run for run in oldest_first if not run.settings.get("append")][-1:]
-    adding = [run for run in oldest_first if run.settings.get("append")]
+    appending = [run for run in oldest_first if run.settings.get("append")]
     if replacing and replacing[0].date:
-        adding = [run for run in adding if _age(run) > _age(replacing[0])]
-    elif replacing and replacing[0].source in {run.source for run in adding}:
-        # A load with no recorded date is kept beside the loads that append, and is as new as its
-        # day of loading. It is dropped once its file has been loaded again with a date.
+        appending = [
+            run for run in appending if _chronological_key(run) > _chronological_key(replacing[0])
+        ]
+    elif replacing and replacing[0].source in {run.source for run in appending}:
+        # A replacing load with no recorded date is normally kept beside the appending loads, and
+        # is ordered by the day on which it ran. It is dropped once its file has been loaded again
+        # with a date.
         replacing = []
     kept = list(replacing)
-    for _, same_day in groupby(adding, key=lambda run: run.date):
-        kept += _not_repeated(list(same_day))
-    return sorted(kept, key=_age, reverse=True)
+    for _, same_day in groupby(appending, key=lambda run: run.date):
+        kept += _drop_repeated_loads(list(same_day))
+    return sorted(kept, key=_chronological_key, reverse=True)
 
 
-def _not_repeated(loads: list[Run]) -> list[Run]:
-    """Drop each load all of whose sources a later one has."""
+def _drop_repeated_loads(loads: list[Run]) -> list[Run]:
+    """Drop each load if a later load read all its sources again. `loads` is oldest first."""
     sources = [set(run.source_ids or [str(run.source)]) for run in loads]
     return [
         run
@@ -211,8 +267,12 @@ def _not_repeated(loads: list[Run]) -> list[Run]:
     ]
 
 
-def _with_items(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
-    """Add `item_id`. Also returns a text that changes whenever those do."""
+def _with_item_ids(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
+    """Return the spectra with an `item_id` column, and text that identifies the links to items.
+
+    The text changes whenever a link changes, so it can be hashed. If `skus` is None, each sample id
+    is used as the item id.
+    """
     sku = pl.when("named").then("sample_id")
     if skus is None:
         return rows.with_columns(item_id=sku), "own"

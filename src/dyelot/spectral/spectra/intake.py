@@ -1,4 +1,8 @@
-"""Read a dataset's files once, into batches of one grid each."""
+"""Read a dataset's files once, and group their spectra into batches that share a wavelength grid.
+
+A batch is an array of spectra and a frame of labels, which has a row for each spectrum: its sample
+id, measurement condition and position in the input.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -23,202 +27,241 @@ from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 from dyelot.spectral.spectra.scale import ScaleEvidence
 
 Singles = NDArray[np.float32]
-_LABELS = pl.Schema(
+_LABEL_SCHEMA = pl.Schema(
     {
         "sample_id": pl.String,
         "condition": pl.String,
-        "named": pl.Boolean,
+        "named": pl.Boolean,  # whether the sample has an id that could be a SKU
         "position": pl.Int64,
-        "origin": pl.UInt32,
+        "scale_index": pl.UInt32,  # an index into the list of full scales
     }
 )
-_HELD = 16  # batches kept in memory, of about 8 MB each; the rest wait on the disk
-_NOTES = 5  # shown for one file
-_MOST_RANGES = 20  # a block with more ranges of measured bands than this is not parted by them
-_ABSURD = 1e9  # a value beyond this stands for "no data", as USGS's -1.23e34 does
+_MAX_BATCHES_IN_MEMORY = 16  # each is about 8 MB, and further batches are written to disk
+_MAX_NOTES_PER_FILE = 5
+_MAX_BAND_RANGES = 20  # a block with more distinct ranges of measured bands is not split
+_NO_DATA_MAGNITUDE = 1e9  # a value at least this large marks missing data, as USGS's -1.23e34 does
 
 
 @dataclass
 class Grid:
-    """The spectra that share their wavelengths."""
+    """The batches of spectra that share one wavelength grid. The wavelengths are in nanometres."""
 
     wavelengths: NDArray[np.float64]
     batches: list[tuple[Path, int]] = field(default_factory=list)
-    """Each batch's path, less its extension, and its count of rows."""
-    waiting: list[tuple[Singles, pl.DataFrame]] = field(default_factory=list)
+    """The path, without a file extension, and the number of spectra of each finished batch."""
+    pending: list[tuple[Singles, pl.DataFrame]] = field(default_factory=list)
+    """The values and labels that have been read but are not in a batch yet."""
 
     @property
     def count(self) -> int:
+        """The number of spectra in the grid's finished batches."""
         return sum(rows for _, rows in self.batches)
 
 
 class Intake:
-    """A dataset as read. Values stay in their file's scale until `batch` or `sample` is asked."""
+    """The spectra read from a dataset's files, grouped by wavelength grid into batches.
 
-    def __init__(self, scratch: Callable[[], Path] | None) -> None:
-        """Without a `scratch` to give paths for its batches, it reads and keeps nothing."""
-        self._scratch = scratch
+    Values are stored on their file's own scale, such as percent, because a file's scale may be
+    known only once the whole file is read. They become reflectance factors (0-1) when they are
+    retrieved.
+    """
+
+    def __init__(self, new_scratch_path: Callable[[], Path] | None) -> None:
+        """Start with no spectra. `new_scratch_path` returns a new temporary path for each batch.
+
+        For a preview it is None, and the spectra are parsed and counted but not kept.
+        """
+        self._new_scratch_path = new_scratch_path
         self._grids: dict[bytes, Grid] = {}
-        self._scales: list[float] = []  # by origin: a file, or a part of one that states its scale
-        self._held: dict[Path, tuple[Singles, pl.DataFrame]] = {}
+        # The value that means 100% in each file, or in each part of a file that states its scale.
+        self._full_scales: list[float] = []
+        self._batches_in_memory: dict[Path, tuple[Singles, pl.DataFrame]] = {}
         self.count = 0
+        """The number of spectra that have been read."""
         self.named = False
+        """Whether any sample has an id that could be a SKU."""
         self.notes: list[str] = []
         self.readings: list[Reading] = []
+        """How each file was read, for the summary."""
 
     @property
     def grids(self) -> list[Grid]:
+        """The wavelength grids, in the order in which they first appeared in the files."""
         return list(self._grids.values())
 
     def read(self, sources: Iterable[tuple[Source, Reader]]) -> None:
-        """Read every source, or raise for the first fault."""
+        """Read each file with its reader into batches. Raises `InputError` at the first error."""
         sources = list(sources)
         for source, reader in sources:
-            self._read(source, reader, several=len(sources) > 1)
+            self._read_source(source, reader, has_several_sources=len(sources) > 1)
             self.readings.append(source.reading)
-            self.notes += source.notes[:_NOTES]
-            unshown = len(source.notes) - _NOTES
-            if unshown > 0:
-                self.notes.append(f"{source.name} has {unshown:,} more like those.")
+            self.notes += source.notes[:_MAX_NOTES_PER_FILE]
+            omitted_notes = len(source.notes) - _MAX_NOTES_PER_FILE
+            if omitted_notes > 0:
+                self.notes.append(f"{source.name} has {omitted_notes:,} more like those.")
         for grid in self.grids:
             self._flush(grid)
 
     def batch(
         self, path: Path, rows: NDArray[np.intp] | None = None
     ) -> tuple[Singles, pl.DataFrame]:
-        """Return a batch's reflectance factors, or those of some `rows`, and all its labels."""
-        held = path in self._held
-        if held:
-            values, labels = self._held[path]
+        """Return a batch's reflectance factors, of shape (spectra, bands), and its labels.
+
+        If `rows` is given, only those spectra are returned, but the labels still cover the whole
+        batch.
+        """
+        is_in_memory = path in self._batches_in_memory
+        if is_in_memory:
+            values, labels = self._batches_in_memory[path]
         else:
             values = np.load(path.with_suffix(".npy"), mmap_mode="r")
             labels = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
-        scales = np.array(self._scales, np.float32)[labels["origin"].to_numpy(), None]
+        scales = np.array(self._full_scales, np.float32)[labels["scale_index"].to_numpy(), None]
         if rows is not None:
             values = np.asarray(values[rows] / scales[rows])
-        elif not held or (scales != 1).any():  # dividing also copies a mapped file into memory
+        elif not is_in_memory or (scales != 1).any():
+            # Dividing also copies a memory-mapped file into memory.
             values = np.asarray(values / scales)
-        return values, labels.drop("origin")
+        return values, labels.drop("scale_index")
 
-    def sample(self, grid: Grid, most: int) -> Singles:
-        """Return all of a grid's spectra, or a seeded sample of `most` from all over its files."""
+    def sample(self, grid: Grid, max_spectra: int) -> Singles:
+        """Return a random sample of up to `max_spectra` of a grid's spectra, as factors (0-1).
+
+        The sample is drawn from all the grid's batches with a fixed seed, and keeps their order.
+        Its shape is (spectra, bands).
+        """
         rng = np.random.default_rng(0)
-        chosen = np.sort(rng.choice(grid.count, min(most, grid.count), replace=False))
-        parts = []
+        chosen = np.sort(rng.choice(grid.count, min(max_spectra, grid.count), replace=False))
+        sampled_values = []
         start = 0
         for path, count in grid.batches:
             rows = chosen[(chosen >= start) & (chosen < start + count)] - start
             values, _ = self.batch(path, rows)
-            parts.append(values)
+            sampled_values.append(values)
             start += count
-        return np.concatenate(parts)
+        return np.concatenate(sampled_values)
 
-    def _read(self, source: Source, reader: Reader, *, several: bool) -> None:
-        origins: dict[float | None, int] = {}  # by stated scale
+    def _read_source(self, source: Source, reader: Reader, *, has_several_sources: bool) -> None:
+        """Read one file block by block, add its spectra to their grids, and infer its scale."""
+        scale_indices: dict[float | None, int] = {}  # the key is the stated scale, if any
         evidence = ScaleEvidence(source.name)
-        tally = FileTotals(source)
-        empty = 0
+        totals = FileTotals(source)
+        empty_count = 0
         for block in reader(source):
-            wavelengths, values, ids, conditions = _tidied(block, source)
+            wavelengths, values, ids, conditions = _clean_block(block, source)
             if not len(values):
-                empty += len(block.values)
+                empty_count += len(block.values)
                 continue
-            empty += len(block.values) - len(values)
-            named = block.named and not _only_counts(source, ids)
+            empty_count += len(block.values) - len(values)
+            named = block.named and not _ids_are_row_numbers(source, ids)
             self.named |= named
-            if several and not block.named:  # places repeat from file to file
+            if has_several_sources and not block.named:  # generated ids repeat in each file
                 ids = f"{source.path.stem}: " + ids
-            stated = source.settings.scale or block.full_scale
-            if stated not in origins:
-                origins[stated] = len(self._scales)
-                self._scales.append(stated or 1.0)
-            parts = _by_range(values) if block.named else [_WHOLE]
+            stated_scale = source.settings.scale or block.full_scale
+            if stated_scale not in scale_indices:
+                scale_indices[stated_scale] = len(self._full_scales)
+                self._full_scales.append(stated_scale or 1.0)
+            selections = _split_by_measured_range(values) if block.named else [_WHOLE_BLOCK]
             visible = visible_bands(wavelengths)
-            noise = find_noise(values, visible, stated)
+            noise = find_noise(values, visible, stated_scale)
             if noise is not None:
                 values = np.where(noise, np.nan, values)
-                tally.add_noise(wavelengths[noise.any(axis=0)])
-            evidence.add(values, ids, stated, visible, named=block.named)
-            labels = self._labels(ids, conditions, origins[stated], named=named)
-            for bands, rows in parts:
-                part = np.ascontiguousarray(values[rows, bands])
-                self._add(wavelengths[bands], part, labels[rows])
-                tally.add(wavelengths[bands], len(part))
-        if not tally.count:
+                totals.add_noise(wavelengths[noise.any(axis=0)])
+            evidence.add(values, ids, stated_scale, visible, named=block.named)
+            labels = self._make_labels(ids, conditions, scale_indices[stated_scale], named=named)
+            for bands, rows in selections:
+                selected = np.ascontiguousarray(values[rows, bands])
+                self._add_to_grid(wavelengths[bands], selected, labels[rows])
+                totals.add(wavelengths[bands], len(selected))
+        if not totals.count:
             raise InputError(f"{source.name} holds no spectra")
-        found = evidence.infer_scale()
-        if None in origins:
-            self._scales[origins[None]] = found
-        tally.add_to_summary(list(origins), found)
-        if empty:
+        inferred_scale = evidence.infer_scale()
+        if None in scale_indices:
+            self._full_scales[scale_indices[None]] = inferred_scale
+        totals.add_to_summary(list(scale_indices), inferred_scale)
+        if empty_count:
             source.notes.append(
-                f"{source.name}: {pluralise(empty, 'spectrum', 'spectra')} had no data."
+                f"{source.name}: {pluralise(empty_count, 'spectrum', 'spectra')} had no data."
             )
 
-    def _labels(
-        self, ids: pl.Series, conditions: pl.Series | str | None, origin: int, *, named: bool
+    def _make_labels(
+        self, ids: pl.Series, conditions: pl.Series | str | None, scale_index: int, *, named: bool
     ) -> pl.DataFrame:
+        """Return the labels of a block's spectra, with positions that follow those read so far."""
         labels = ids.to_frame("sample_id").with_columns(
             condition=pl.lit(conditions),
             named=named,
             position=pl.int_range(self.count, self.count + len(ids)),
-            origin=origin,
+            scale_index=scale_index,
         )
-        return labels.cast(_LABELS)
+        return labels.cast(_LABEL_SCHEMA)
 
-    def _add(self, wavelengths: NDArray[np.float64], values: Singles, labels: pl.DataFrame) -> None:
+    def _add_to_grid(
+        self, wavelengths: NDArray[np.float64], values: Singles, labels: pl.DataFrame
+    ) -> None:
+        """Add spectra to their wavelength grid, and finish a batch once enough are pending."""
         if len(values):
             grid = self._grids.setdefault(wavelengths.tobytes(), Grid(wavelengths))
-            grid.waiting.append((values, labels))
+            grid.pending.append((values, labels))
             self.count += len(values)
-            if sum(part.size for part, _ in grid.waiting) > VALUES_PER_BLOCK // 2:
+            if sum(chunk.size for chunk, _ in grid.pending) > VALUES_PER_BLOCK // 2:
                 self._flush(grid)
 
     def _flush(self, grid: Grid) -> None:
-        if not grid.waiting or self._scratch is None:
-            grid.waiting = []
+        """Join a grid's pending spectra into one batch, and keep the batch in memory or on disk."""
+        if not grid.pending or self._new_scratch_path is None:
+            grid.pending = []
             return
-        parts, frames = zip(*grid.waiting, strict=True)
-        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        labels = pl.concat(frames, rechunk=True)
-        path = self._scratch()
-        if len(self._held) < _HELD:
-            self._held[path] = values, labels
+        chunks, label_frames = zip(*grid.pending, strict=True)
+        values = np.concatenate(chunks) if len(chunks) > 1 else chunks[0]
+        labels = pl.concat(label_frames, rechunk=True)
+        path = self._new_scratch_path()
+        if len(self._batches_in_memory) < _MAX_BATCHES_IN_MEMORY:
+            self._batches_in_memory[path] = values, labels
         else:
             np.save(path.with_suffix(".npy"), values)
             labels.write_ipc(path.with_suffix(".arrow"))
         grid.batches.append((path, len(values)))
-        grid.waiting = []
+        grid.pending = []
 
 
-class _Part(NamedTuple):
-    """Some of a block."""
+class _BlockSelection(NamedTuple):
+    """A range of bands and a set of rows, which together select part of a block of spectra."""
 
     bands: slice
     rows: slice | NDArray[np.intp]
 
 
-_WHOLE = _Part(slice(None), slice(None))
+_WHOLE_BLOCK = _BlockSelection(slice(None), slice(None))
 
 
-def _by_range(values: Singles) -> list[_Part]:
-    """Part rows that were measured over different ranges, so that no band is invented."""
+def _split_by_measured_range(values: Singles) -> list[_BlockSelection]:
+    """Group a block's spectra by the range of bands that they were measured over.
+
+    Each group gets its own grid, so that no band has to be extrapolated. `values` has shape
+    (spectra, bands), with NaN for a band that was not measured. The block stays whole if it has too
+    many distinct ranges, or if any range has too few bands.
+    """
     if not np.isnan(values[:, [0, -1]]).any():
-        return [_WHOLE]
+        return [_WHOLE_BLOCK]
     measured = ~np.isnan(values)
     starts = measured.argmax(axis=1)
     stops = values.shape[1] - measured[:, ::-1].argmax(axis=1)
     ranges, range_of_row = np.unique(np.c_[starts, stops], axis=0, return_inverse=True)
-    if not 1 < len(ranges) <= _MOST_RANGES or (stops - starts < MIN_BANDS).any():
-        return [_WHOLE]
+    if not 1 < len(ranges) <= _MAX_BAND_RANGES or (stops - starts < MIN_BANDS).any():
+        return [_WHOLE_BLOCK]
     return [
-        _Part(slice(start, stop), np.flatnonzero(range_of_row == number))
+        _BlockSelection(slice(start, stop), np.flatnonzero(range_of_row == number))
         for number, (start, stop) in enumerate(ranges.tolist())
     ]
 
 
-def _only_counts(source: Source, ids: pl.Series) -> bool:
-    """Whether a file's ids are a row counter. Its first block decides, unless the user has."""
+def _ids_are_row_numbers(source: Source, ids: pl.Series) -> bool:
+    """Return whether a block's ids are only row numbers, and so cannot be SKUs.
+
+    Unless the reader has already decided, the file's first block decides, and the answer is saved
+    in `source`. An id column that the user has mapped is never treated as row numbers.
+    """
     if source.settings.map.get("sample_id"):
         return False
     if source.ids_are_row_numbers is None:
@@ -226,50 +269,59 @@ def _only_counts(source: Source, ids: pl.Series) -> bool:
     return source.ids_are_row_numbers and bool(ids.str.contains(r"^\d+(#|$)").all())
 
 
-def _tidied(
+def _clean_block(
     block: Block, source: Source
 ) -> tuple[NDArray[np.float64], Singles, pl.Series, pl.Series | str | None]:
-    """Sort the bands, and leave out the spectra that have no value at all."""
+    """Return a block's wavelengths, values, ids and conditions, validated and sorted by wavelength.
+
+    Where two detectors overlap, the second detector's bands are dropped. Markers of missing data
+    become NaN, and spectra that have no value at all are dropped.
+    """
     wavelengths = validate_wavelengths(block.wavelengths, source.name, allow_repeats=True)
     conditions = block.condition
     ids = pl.Series(block.ids, dtype=pl.String)
     with np.errstate(over="ignore"):
         values: Singles = np.require(block.values, np.float32, ["C", "W"])
-    again = find_detector_overlap(wavelengths)
-    if again.any():
-        low, high = wavelengths[again].min(), wavelengths[again].max()
+    is_overlap = find_detector_overlap(wavelengths)
+    if is_overlap.any():
+        low, high = wavelengths[is_overlap].min(), wavelengths[is_overlap].max()
         note = f"{source.name}: detectors overlap at {low:g}-{high:g} nm. The first was read."
         if note not in source.notes:
             source.notes.append(note)
-        values, wavelengths = values[:, ~again], wavelengths[~again]
+        values, wavelengths = values[:, ~is_overlap], wavelengths[~is_overlap]
     wavelengths = validate_wavelengths(wavelengths, source.name)
     if (np.diff(wavelengths) < 0).any():
         order = np.argsort(wavelengths)
         values, wavelengths = values.take(order, axis=1), wavelengths[order]
-    if values.size and not -_ABSURD < values.min() <= values.max() < _ABSURD:
-        values = np.where(np.abs(values) < _ABSURD, values, np.nan)
-        measured = ~np.isnan(values).all(axis=1)
-        values, ids = values[measured], ids.filter(np.ravel(measured))
+    if values.size and not -_NO_DATA_MAGNITUDE < values.min() <= values.max() < _NO_DATA_MAGNITUDE:
+        values = np.where(np.abs(values) < _NO_DATA_MAGNITUDE, values, np.nan)
+        has_data = ~np.isnan(values).all(axis=1)
+        values, ids = values[has_data], ids.filter(np.ravel(has_data))
         if isinstance(conditions, pl.Series):
-            conditions = conditions.filter(np.ravel(measured))
+            conditions = conditions.filter(np.ravel(has_data))
     return wavelengths, values, ids, conditions
 
 
 def read_spectra(
     files: Sequence[SourceFile], options: SpectraSettings, scratch: Callable[[], Path] | None
 ) -> Intake:
-    """Read the spectra in all the files and folders into batches."""
+    """Read the spectra in all the given files and folders, and return them in batches.
+
+    `scratch` returns a new temporary path for each batch. If it is None, the spectra are only
+    validated and counted. Raises `InputError` if there are no spectra.
+    """
     intake = Intake(scratch)
-    passed: list[str] = []
+    skipped_files: list[str] = []
     paths = {file.location: Path(file.path) for file in files}
     sources: list[tuple[Source, Reader]] = []
     for location, path in paths.items():
-        sources.extend(find_sources(path, location, options, passed))
+        sources.extend(find_sources(path, location, options, skipped_files))
     intake.read(sources)
     if not intake.count:
         raise InputError(f"{', '.join(paths)} holds no files of spectra")
-    if passed:
+    if skipped_files:
         intake.notes.append(
-            f"Passed over {pluralise(len(passed), 'file')} of other kinds, such as {passed[0]}."
+            f"Passed over {pluralise(len(skipped_files), 'file')} of other kinds, such as "
+            f"{skipped_files[0]}."
         )
     return intake
