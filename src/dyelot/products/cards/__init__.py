@@ -1,1 +1,1 @@
-"""A buyer's own card of named colours: reading it, keeping it, and matching items to it."""
+"""Read and store a retailer's colour card, and match items to the card's named colours."""

@@ -1,4 +1,4 @@
-"""Read a colour card: a table of names with Lab, hex or RGB, or Adobe's swatches."""
+"""Read a colour card from a table of names with Lab, hex or RGB, or an Adobe swatch (ASE) file."""
 
 import re
 from dataclasses import replace
@@ -44,41 +44,49 @@ _FIELDS = Fields(
     },
     {},
 )
-_RANGES = {"lab_l": (0, 100), "lab_a": (-200, 200), "lab_b": (-200, 200)}
-_RANGES |= dict.fromkeys(_RGB, (0, 255))
-_B_AFTER = {("a", "b"): "Lab b", ("g", "b"): "blue"}
-_THREE_NUMBERS = r"^(?:rgb)?\(?(\d{1,3})[ ,;/]+(\d{1,3})[ ,;/]+(\d{1,3})\)?$"
+_VALID_RANGES = {"lab_l": (0, 100), "lab_a": (-200, 200), "lab_b": (-200, 200)}
+_VALID_RANGES |= dict.fromkeys(_RGB, (0, 255))
+# What a column headed "b" means, given the pair of the previous heading and its own.
+_B_HEADING_BY_PAIR = {("a", "b"): "Lab b", ("g", "b"): "blue"}
+_RGB_TRIPLE = r"^(?:rgb)?\(?(\d{1,3})[ ,;/]+(\d{1,3})[ ,;/]+(\d{1,3})\)?$"
 _HEX = r"^#?([0-9a-f]{6})$"
 _SHORT_HEX = r"^#([0-9a-f])([0-9a-f])([0-9a-f])$"
-_MOST_COLOURS, _MOST_BYTES = 20_000, 20_000_000
-_DECIMALS = 3
+_MAX_COLOURS = 20_000
+_MAX_SWATCH_FILE_BYTES = 20_000_000
+_LAB_DECIMALS = 3
 
 
 def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
-    """Return the card's colours as rows of the `card` table, and how the file was read."""
+    """Return a colour card's colours as rows of the `card` table, and how the file was read.
+
+    A colour with no name is named by its hex code, and exact duplicates are dropped. Raises
+    `InputError` if one name has two different colours.
+    """
     source = file.location
     reading = Reading(source)
     if format_suffix(file.path) == ".ase":
-        names, lab = _from_swatches(Path(file.path), reading)
+        names, lab = _read_swatch_file(Path(file.path), reading)
     else:
         with open_table(file.path, _FIELDS.score, encoding=encoding, name=source) as table:
-            names, lab = _from_table(table)
-    limits.enforce_limit(source, len(names), _MOST_COLOURS, "colours")
-    codes = pl.Series(lab_to_hex(lab), dtype=pl.String)
-    card = pl.from_numpy(lab.round(_DECIMALS) + 0.0, LAB, orient="row").with_columns(
-        name=pl.coalesce(names.replace("", None), codes), hex=codes
+            names, lab = _read_card_table(table)
+    limits.enforce_limit(source, len(names), _MAX_COLOURS, "colours")
+    hex_codes = pl.Series(lab_to_hex(lab), dtype=pl.String)
+    # Adding 0.0 turns -0.0 into 0.0.
+    card = pl.from_numpy(lab.round(_LAB_DECIMALS) + 0.0, LAB, orient="row").with_columns(
+        name=pl.coalesce(names.replace("", None), hex_codes), hex=hex_codes
     )
     card = card.unique(maintain_order=True).select(*SCHEMAS["card"])
-    again = card.filter(pl.col("name").is_duplicated())["name"]
-    if len(again):
-        raise InputError(f"{source} gives {again[0]!r} two colours. Rename one of them.")
+    repeated_names = card.filter(pl.col("name").is_duplicated())["name"]
+    if len(repeated_names):
+        raise InputError(f"{source} gives {repeated_names[0]!r} two colours. Rename one of them.")
     return card, reading
 
 
-def _from_swatches(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
+def _read_swatch_file(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
+    """Return the names and the Lab colours, of shape (n, 3), in an Adobe swatch (ASE) file."""
     if not path.is_file():
         raise InputError(f"{reading.name}: there is no such file")
-    limits.enforce_limit(reading.name, path.stat().st_size, _MOST_BYTES, "bytes")
+    limits.enforce_limit(reading.name, path.stat().st_size, _MAX_SWATCH_FILE_BYTES, "bytes")
     swatches = read_ase(path.read_bytes(), reading)
     if reading.left_out and not swatches:
         raise InputError(f"{reading.name} has only swatches {next(iter(reading.left_out))}")
@@ -86,36 +94,46 @@ def _from_swatches(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
     return pl.Series([name for name, _ in swatches], dtype=pl.String), lab
 
 
-def _from_table(table: Table) -> tuple[pl.Series, Floats]:
-    """A row's Lab is taken before its hex, which cannot hold every dye, and that before its RGB."""
-    columns = _colour_columns(table)
-    rows = select_fields(table, columns).head(_MOST_COLOURS + 1).collect()
+def _read_card_table(table: Table) -> tuple[pl.Series, Floats]:
+    """Return the names and the Lab colours, of shape (n, 3), in a colour card's table.
+
+    If a row gives its colour in several ways, Lab is preferred, because some dyes are outside the
+    sRGB gamut of a hex code. Hex comes next, and RGB last.
+    """
+    columns = _locate_columns(table)
+    rows = select_fields(table, columns).head(_MAX_COLOURS + 1).collect()
     refuse_extra_cells(table, rows)
     lab = np.full((rows.height, 3), np.nan)
     if "red" in columns:
-        lab = srgb_to_lab(_on_byte_scale(_numbers(table, rows, columns, _RGB)))
+        lab = srgb_to_lab(_scale_rgb_to_255(_parse_channels(table, rows, columns, _RGB)))
     if "hex" in columns:
         has_hex = rows["hex"].is_not_null().to_numpy()
-        lab[has_hex] = hex_to_lab(_hex_codes(table, rows.drop_nulls("hex"), columns["hex"]))
+        lab[has_hex] = hex_to_lab(_parse_hex_codes(table, rows.drop_nulls("hex"), columns["hex"]))
     if "lab_l" in columns:
-        stated = _numbers(table, rows, columns, LAB)
-        lab = np.where(np.isnan(stated).any(axis=1, keepdims=True), lab, stated)
+        stated_lab = _parse_channels(table, rows, columns, LAB)
+        lab = np.where(np.isnan(stated_lab).any(axis=1, keepdims=True), lab, stated_lab)
     colourless = rows.filter(np.isnan(lab).any(axis=1))
     if colourless.height:
         raise table.error_at(colourless[ROW][0], "it gives no whole colour")
-    return _names(rows), lab
+    return _colour_names(rows), lab
 
 
-def _colour_columns(table: Table) -> dict[str, int]:
-    columns = _FIELDS.locate(_with_each_b_named(table))
+def _locate_columns(table: Table) -> dict[str, int]:
+    """Return the column index of each field of a colour card's table.
+
+    If there is no hex, Lab or RGB column, a column headed "colour" is read as hex, unless it holds
+    the names. Lab and RGB are used only if all three of their columns are present. Raises
+    `InputError` if the names or the colours have no column.
+    """
+    columns = _FIELDS.locate(_disambiguate_b_headings(table))
     if not columns.keys() & {"hex", "lab_l", "red"}:
-        others = [i for i in range(len(table.header)) if i != columns.get("name")]
-        for place in others:
-            if normalise_heading(table.header[place]) in ("colour", "color"):
-                columns["hex"] = place
+        other_columns = [i for i in range(len(table.header)) if i != columns.get("name")]
+        for index in other_columns:
+            if normalise_heading(table.header[index]) in ("colour", "color"):
+                columns["hex"] = index
     for triple in (LAB, _RGB):
         if not columns.keys() >= set(triple):
-            columns = {field: at for field, at in columns.items() if field not in triple}
+            columns = {field: index for field, index in columns.items() if field not in triple}
     if "name" not in columns:
         raise missing_field_error(table, "name", mappable=False)
     if not columns.keys() & {"hex", "lab_l", "red"}:
@@ -123,22 +141,26 @@ def _colour_columns(table: Table) -> dict[str, int]:
     return columns
 
 
-def _with_each_b_named(table: Table) -> Table:
-    """Tell the b of Lab from that of RGB by the column before it."""
+def _disambiguate_b_headings(table: Table) -> Table:
+    """Return the table with a heading "b" renamed to "Lab b" after "a", or to "blue" after "g"."""
     header = list(table.header)
-    for place, pair in enumerate(pairwise(map(normalise_heading, table.header)), start=1):
-        header[place] = _B_AFTER.get(pair, header[place])
+    for index, pair in enumerate(pairwise(map(normalise_heading, table.header)), start=1):
+        header[index] = _B_HEADING_BY_PAIR.get(pair, header[index])
     return replace(table, header=header)
 
 
-def _on_byte_scale(rgb: Floats) -> Floats:
-    """Some programs write RGB from 0 to 1."""
-    is_of_one = not (rgb > 1).any()
-    return rgb * 255 if is_of_one else rgb
+def _scale_rgb_to_255(rgb: Floats) -> Floats:
+    """Return RGB on a scale of 0-255. If no value is above 1, the scale is taken to be 0-1."""
+    is_zero_to_one = not (rgb > 1).any()
+    return rgb * 255 if is_zero_to_one else rgb
 
 
-def _names(rows: pl.DataFrame) -> pl.Series:
-    """A name that several codes share takes its code too."""
+def _colour_names(rows: pl.DataFrame) -> pl.Series:
+    """Return the name of each colour on the card.
+
+    If several codes share a name, each code is appended to the name. A row with no name gets its
+    code.
+    """
     name = strip_id_quoting(pl.col("name"))
     if "code" in rows.columns:
         is_shared = pl.col("code").n_unique().over("name") > 1
@@ -147,37 +169,45 @@ def _names(rows: pl.DataFrame) -> pl.Series:
     return rows.select(name).to_series()
 
 
-def _numbers(
+def _parse_channels(
     table: Table, rows: pl.DataFrame, columns: dict[str, int], fields: list[str]
 ) -> Floats:
-    """Read three columns, with NaN for an empty cell."""
+    """Parse the three Lab or RGB columns into an array of shape (n, 3), with NaN for empty cells.
+
+    Raises `InputError` for a cell that is not a number within its channel's range.
+    """
     numbers = [
         parse_number_column(pl.col(field).str.replace("−", "-"), pl.Float64()) for field in fields
     ]
     for field, number in zip(fields, numbers, strict=True):
-        low, high = _RANGES[field]
-        is_right = number.is_between(low, high).fill_null(False)
-        wrong = rows.filter(pl.col(field).is_not_null(), ~is_right)
-        if wrong.height:
-            message = f"{wrong[field][0]!r} is not a number from {low} to {high}"
-            raise table.error_at(wrong[ROW][0], message, columns[field])
+        low, high = _VALID_RANGES[field]
+        is_valid = number.is_between(low, high).fill_null(False)
+        invalid = rows.filter(pl.col(field).is_not_null(), ~is_valid)
+        if invalid.height:
+            message = f"{invalid[field][0]!r} is not a number from {low} to {high}"
+            raise table.error_at(invalid[ROW][0], message, columns[field])
     return rows.select(numbers).to_numpy().astype(np.float64)
 
 
-def _as_hex(cell: str) -> str:
-    """Spell the likes of `27, 36, 71` as a hex code, and leave any other text as it is."""
-    numbers = re.match(_THREE_NUMBERS, cell)
+def _rgb_text_to_hex(cell: str) -> str:
+    """Convert RGB text such as `27, 36, 71` to hex digits. Other text is returned unchanged."""
+    numbers = re.match(_RGB_TRIPLE, cell)
     return "".join(f"{int(number):02x}" for number in numbers.groups()) if numbers else cell
 
 
-def _hex_codes(table: Table, rows: pl.DataFrame, column: int) -> list[str]:
+def _parse_hex_codes(table: Table, rows: pl.DataFrame, column: int) -> list[str]:
+    """Return each row's colour as six lower-case hex digits, without the `#`.
+
+    Short codes such as `#f00` and RGB text such as `rgb(27, 36, 71)` are accepted too. Raises
+    `InputError` for any other text.
+    """
     text = (
         strip_id_quoting(pl.col("hex")).str.to_lowercase().str.replace(_SHORT_HEX, "$1$1$2$2$3$3")
     )
-    spelt = {cell: _as_hex(cell) for cell in rows.select(text).to_series().unique()}
-    codes = rows.with_columns(digits=text.replace(spelt).str.extract(_HEX))
-    wrong = codes.filter(pl.col("digits").is_null())
-    if wrong.height:
-        message = f"{wrong['hex'][0]!r} is not a hex code such as #1b2447"
-        raise table.error_at(wrong[ROW][0], message, column)
+    hex_by_cell = {cell: _rgb_text_to_hex(cell) for cell in rows.select(text).to_series().unique()}
+    codes = rows.with_columns(digits=text.replace(hex_by_cell).str.extract(_HEX))
+    invalid = codes.filter(pl.col("digits").is_null())
+    if invalid.height:
+        message = f"{invalid['hex'][0]!r} is not a hex code such as #1b2447"
+        raise table.error_at(invalid[ROW][0], message, column)
     return codes["digits"].to_list()

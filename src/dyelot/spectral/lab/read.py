@@ -1,4 +1,7 @@
-"""Read a load's files into records and curves: all of them, or on any fault none."""
+"""Read the files of a `qc` load into records of standards and batches, and their curves.
+
+An error in any file rejects the whole load.
+"""
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator
@@ -32,84 +35,115 @@ INSTRUMENTS: dict[str, Reader] = {
     ".xtf": read_xtf,
     ".mif": read_mif,
 }
+"""The reader of each instrument's file format, by file extension."""
 _READERS: dict[str, Reader] = INSTRUMENTS | dict.fromkeys(TABLE_SUFFIXES, read_table)
-_NOTES = 5  # shown for one file
-_SAMPLE = ["standard", "batch"]
-_AT_ONCE = dt.timedelta(minutes=1)  # the two curves of one sample are no further apart
+_MAX_NOTES_PER_FILE = 5
+_SAMPLE_KEY = ["standard", "batch"]
+# A sample's specular-included and specular-excluded curves are paired only if measured this close.
+_MAX_TIME_BETWEEN_PAIRED_CURVES = dt.timedelta(minutes=1)
 
 
 class LabFile(NamedTuple):
-    """What one file holds."""
+    """The standards, batches and reflectance curves that were read from one file."""
 
     records: pl.DataFrame
-    """The columns of the log `RECORDS`, but for `run` and `date`."""
+    """One row per standard or batch, with the columns of `RECORDS` except `run` and `date`."""
     curves: pl.DataFrame
+    """The reflectance curves that the records refer to, as rows of the `curves` table."""
     reading: Reading
+    """How the file was read, for the summary."""
 
 
 def read_lab_files(file: SourceFile, options: QcSettings) -> list[LabFile]:
-    """Read a lab's file, or each file in a folder. A folder's files of other kinds are skipped."""
+    """Read a lab's file, or every lab file in a folder, and return one `LabFile` for each file."""
     shared_options = options.model_dump(include={*TableSettings.model_fields, "scale"})
     source = Source(Path(file.path), file.location, SpectraSettings.parse(shared_options))
-    return _read_folder(source) if source.path.is_dir() else [_read(source)]
+    return _read_folder(source) if source.path.is_dir() else [_read_file(source)]
 
 
 def _read_folder(folder: Source) -> list[LabFile]:
-    files, passed = [], []
+    """Read every lab file in a folder and its subfolders, in order of path.
+
+    Hidden and temporary files are ignored. Files that are not lab files are skipped with a note.
+    """
+    files, skipped_files = [], []
     for path in sorted(folder.path.rglob("*")):
-        inside = path.relative_to(folder.path)
-        if not path.is_file() or any(part.startswith((".", "~", "__")) for part in inside.parts):
+        relative_path = path.relative_to(folder.path)
+        if not path.is_file() or any(
+            part.startswith((".", "~", "__")) for part in relative_path.parts
+        ):
             continue
         try:
-            files.append(_read(Source(path, str(folder.name / inside), folder.settings)))
+            files.append(
+                _read_file(Source(path, str(folder.name / relative_path), folder.settings))
+            )
         except NotLabFileError:
-            passed.append(inside)
+            skipped_files.append(relative_path)
     if not files:
         raise InputError(f"{folder.name} holds no files of standards or batches")
-    if passed:
-        note = f"Passed over {pluralise(len(passed), 'file')} of other kinds, such as {passed[0]}."
+    if skipped_files:
+        count = pluralise(len(skipped_files), "file")
+        note = f"Passed over {count} of other kinds, such as {skipped_files[0]}."
         files[-1].reading.notes.append(note)
     return files
 
 
-def _read(source: Source) -> LabFile:
+def _read_file(source: Source) -> LabFile:
+    """Read one lab file with the reader for its extension, and return its records and curves."""
     reader = _READERS.get(format_suffix(source.path.name))
     if reader is None:
-        known = ", ".join(filter(None, _READERS))
-        raise NotLabFileError(f"{source.name} is in no format that qc reads: {known}")
-    parts = [part for samples in _scaled(source, reader) for part in _with_curves(source, samples)]
-    if not parts:
+        known_suffixes = ", ".join(filter(None, _READERS))
+        raise NotLabFileError(f"{source.name} is in no format that qc reads: {known_suffixes}")
+    frame_pairs = [
+        pair
+        for samples in _read_as_factors(source, reader)
+        for pair in _details_and_curves(source, samples)
+    ]
+    if not frame_pairs:
         raise InputError(f"{source.name} holds no standards or batches")
-    details, curves = (pl.concat(frames) for frames in zip(*parts, strict=True))
-    records = _with_standard_above(_as_one_sample(details.sort("place", maintain_order=True)))
-    batches, reading = records["batch"].count(), source.reading
-    reading.totals["Holds"] = (
-        f"{pluralise(records.height - batches, 'standard')}, "
-        f"{pluralise(batches, 'batch', 'batches')}"
+    details, curves = (pl.concat(frames) for frames in zip(*frame_pairs, strict=True))
+    records = _with_standard_above(
+        _pair_specular_curves(details.sort("place", maintain_order=True))
     )
-    reading.notes += source.notes[:_NOTES]
-    name = Path(source.name.partition("?")[0]).name  # a URL's query may be a secret
-    return LabFile(records.with_columns(file=pl.lit(name)), curves, reading)
+    batch_count = records["batch"].count()
+    reading = source.reading
+    reading.totals["Holds"] = (
+        f"{pluralise(records.height - batch_count, 'standard')}, "
+        f"{pluralise(batch_count, 'batch', 'batches')}"
+    )
+    reading.notes += source.notes[:_MAX_NOTES_PER_FILE]
+    file_name = Path(source.name.partition("?")[0]).name  # a URL's query may hold a secret
+    return LabFile(records.with_columns(file=pl.lit(file_name)), curves, reading)
 
 
-def _scaled(source: Source, reader: Reader) -> Iterator[Samples]:
-    """Yield a file's samples as factors. Only all its values can tell the scale, if it does not."""
-    samples, stated = [], source.settings.scale
+def _read_as_factors(source: Source, reader: Reader) -> Iterator[Samples]:
+    """Yield a file's samples with their values converted to reflectance factors (0-1).
+
+    If neither the user nor the file states the scale, it is inferred from all the file's values, so
+    the whole file is read before anything is yielded. The `error_at` of each result takes a row
+    index.
+    """
+    groups = []
+    user_scale = source.settings.scale
     evidence = ScaleEvidence(source.name)
-    for own in reader(source):
-        if not (stated or own.full_scale):
-            evidence.add(own.values, own.details["standard"], None, slice(None), named=True)
-        samples.append(own._replace(error_at=_located(own)))
-    found = evidence.infer_scale()
-    for own in samples:
-        scale = stated or own.full_scale or found
-        if scale == 100 and not stated:
-            _refuse_factors(own)
-        yield own._replace(values=own.values.astype(float) / scale)
+    for samples in reader(source):
+        if not (user_scale or samples.full_scale):
+            evidence.add(samples.values, samples.details["standard"], None, slice(None), named=True)
+        groups.append(samples._replace(error_at=_error_factory_by_row(samples)))
+    inferred_scale = evidence.infer_scale()
+    for samples in groups:
+        scale = user_scale or samples.full_scale or inferred_scale
+        if scale == 100 and not user_scale:
+            _reject_factors_among_percent(samples)
+        yield samples._replace(values=samples.values.astype(float) / scale)
 
 
-def _refuse_factors(samples: Samples) -> None:
-    """Among percent, such a curve would fail by far, for no fault of its cloth."""
+def _reject_factors_among_percent(samples: Samples) -> None:
+    """Raise `InputError` for the first curve that looks like factors (0-1) in a file of percent.
+
+    Read as percent, such a curve would be almost black, and a good batch would fail by a wide
+    margin.
+    """
     peaks = np.fmax.reduce(samples.values, axis=1)
     for row in np.flatnonzero((peaks > 0) & (peaks <= MAX_FACTOR_LIKE_PEAK))[:1].tolist():
         raise samples.error_at(
@@ -119,40 +153,59 @@ def _refuse_factors(samples: Samples) -> None:
         )
 
 
-def _located(samples: Samples) -> ErrorFactory:
-    """Make `fault` take a row of the samples."""
+def _error_factory_by_row(samples: Samples) -> ErrorFactory:
+    """Return a version of `samples.error_at` that takes a row index instead of a `place`."""
     return lambda row, message: samples.error_at(samples.details["place"][row], message)
 
 
-def _with_curves(source: Source, samples: Samples) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def _details_and_curves(
+    source: Source, samples: Samples
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Validate the samples' curves, and yield a pair of frames for each range of wavelengths.
+
+    The first frame has the samples' details with their `curve_id`, and the second has their curves.
+    """
     if not len(samples.values):
         return
     details = conform(DETAILS_SCHEMA, samples.details, pad=True).collect()
-    checked = validate_curves(source.name, samples.wavelengths, samples.values, samples.error_at)
-    for rows, wavelengths, factors in checked:
+    validated = validate_curves(source.name, samples.wavelengths, samples.values, samples.error_at)
+    for rows, wavelengths, factors in validated:
         curves = curve_rows(wavelengths, factors)
         yield details[rows].with_columns(curves["curve_id"]), curves
 
 
-def _as_one_sample(curves: pl.DataFrame) -> pl.DataFrame:
-    """Join a sphere's two curves of one sample. That with the specular excluded is the second."""
-    if not (curves["specular"] == EXCLUDED).any():
-        return curves.with_columns(excluded_curve_id=pl.lit(None, pl.Int64))
-    on = [*_SAMPLE, "turn"]
-    curves = curves.with_columns(turn=pl.int_range(pl.len()).over(*_SAMPLE, "specular"))
-    excluded = curves.filter(specular=EXCLUDED)
-    excluded = excluded.select(*on, excluded_curve_id="curve_id", then="measured")
-    is_apart = ((pl.col("measured") - pl.col("then")).abs() > _AT_ONCE).fill_null(False)
-    included = curves.filter(specular=INCLUDED).join(excluded, on=on, nulls_equal=True)
-    included = included.filter(~is_apart).drop("then")
+def _pair_specular_curves(details: pl.DataFrame) -> pl.DataFrame:
+    """Merge each sample's specular-included (SCI) and specular-excluded (SCE) rows into one record.
+
+    A sphere instrument can measure both curves at once. A sample's nth SCI curve is paired with its
+    nth SCE curve, unless their times are too far apart. The record keeps the SCI curve as
+    `curve_id` and the SCE curve as `excluded_curve_id`. A curve with no partner stays a record of
+    its own.
+    """
+    if not (details["specular"] == EXCLUDED).any():
+        return details.with_columns(excluded_curve_id=pl.lit(None, pl.Int64))
+    pair_key = [*_SAMPLE_KEY, "occurrence"]
+    details = details.with_columns(occurrence=pl.int_range(pl.len()).over(*_SAMPLE_KEY, "specular"))
+    excluded = details.filter(specular=EXCLUDED)
+    excluded = excluded.select(
+        *pair_key, excluded_curve_id="curve_id", excluded_measured="measured"
+    )
+    time_between = (pl.col("measured") - pl.col("excluded_measured")).abs()
+    is_too_far_apart = (time_between > _MAX_TIME_BETWEEN_PAIRED_CURVES).fill_null(False)
+    paired = details.filter(specular=INCLUDED).join(excluded, on=pair_key, nulls_equal=True)
+    paired = paired.filter(~is_too_far_apart).drop("excluded_measured")
     is_stated = pl.col("specular").is_in([INCLUDED, EXCLUDED]).fill_null(False)
-    alone = curves.filter(is_stated).join(included, on=on, how="anti", nulls_equal=True)
-    unstated = curves.filter(~is_stated)
-    samples = pl.concat([included, alone, unstated], how="diagonal")
-    return samples.drop("turn").sort("place")
+    unpaired = details.filter(is_stated).join(paired, on=pair_key, how="anti", nulls_equal=True)
+    unstated = details.filter(~is_stated)
+    samples = pl.concat([paired, unpaired, unstated], how="diagonal")
+    return samples.drop("occurrence").sort("place")
 
 
 def _with_standard_above(records: pl.DataFrame) -> pl.DataFrame:
+    """Add `above_id`: for a batch, the curve of the nearest standard above it with the right name.
+
+    `records` must be in the file's order. Their `place` column is dropped.
+    """
     is_standard = pl.col("batch").is_null()
     nearest = pl.when(is_standard).then("curve_id").forward_fill().over("standard")
     return records.with_columns(above_id=pl.when(~is_standard).then(nearest)).drop("place")
