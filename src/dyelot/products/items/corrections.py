@@ -1,4 +1,8 @@
-"""Colours that the user has set by hand. The store keeps a copy, so that they outlast the file."""
+"""Read and store corrections, which are item colours that the user has set by hand.
+
+The store keeps a copy of each corrections file, so the corrections still apply after the file is
+gone.
+"""
 
 import polars as pl
 
@@ -23,20 +27,22 @@ COLOUR = {
     **dict.fromkeys(("lab_l", "lab_a", "lab_b"), pl.Float64()),
     **dict.fromkeys(("family", "shade", "name"), pl.String()),
 }
-ENTRY = {
+"""The columns that describe a corrected or measured colour."""
+ENTRY_SCHEMA = {
     "sku": pl.String(),
-    "word": pl.String(),  # as the user wrote it
+    "word": pl.String(),  # the colour as the user wrote it
     "hex": pl.String(),  # null if the word names only a family
-    "family": pl.String(),  # only if the word names one
+    "family": pl.String(),  # null unless the word names a family
 }
+"""The columns of one correction."""
 FOLDER = "corrections"
-ENTRIES = VersionedLog(f"{FOLDER}/entries", ENTRY)
-"""Each distinct file of corrections."""
+ENTRIES = VersionedLog(f"{FOLDER}/entries", ENTRY_SCHEMA)
+"""The rows of each distinct corrections file, stored once under a version hash."""
 VERSIONS = Log(
     f"{FOLDER}/versions",
     {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
 )
-"""The file that each load named, if it named one."""
+"""One row for each catalogue load that was given a corrections file, with that file's version."""
 _FIELDS = Fields(
     {
         "item_id": "itemid item sku id articleid productid",
@@ -47,7 +53,7 @@ _FIELDS = Fields(
 
 
 def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
-    """Return the corrections in a file, with the columns of `ENTRY`."""
+    """Read a file of item ids and colours, and return its corrections as `ENTRY_SCHEMA` rows."""
     with open_table(file.path, _FIELDS.score, encoding=encoding, name=file.location) as table:
         columns = _FIELDS.locate(table)
         for field in _FIELDS.usual_names:
@@ -55,33 +61,41 @@ def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
                 raise missing_field_error(table, field, mappable=False)
         lines = select_fields(table, columns).collect()
         refuse_extra_cells(table, lines)
-        return _entries(table, lines, columns)
+        return _parse_entries(table, lines, columns)
 
 
-def _entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
-    from dyelot.colour.naming.user_colours import is_only_a_family, parse_colour  # numba
+def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
+    """Parse the lines of a corrections file into one `ENTRY_SCHEMA` row for each SKU.
+
+    Raises `InputError` for an empty id, an unknown colour, or a SKU that is given two colours.
+    """
+    from dyelot.colour.naming.user_colours import is_only_a_family, parse_colour  # loads numba
 
     lines = lines.select(
         ROW, sku=normalise_ids(pl.col("item_id")), word=pl.col("colour").fill_null("")
     )
-    meanings = {word: parse_colour(word) for word in lines["word"].unique()}
-    words: dict[str, str] = {}
+    colour_by_word = {word: parse_colour(word) for word in lines["word"].unique()}
+    word_by_sku: dict[str, str] = {}
     for row, sku, word in lines.rows():
         if sku is None:
             raise table.error_at(row, "it is empty", columns["item_id"])
-        if meanings[word] is None:
+        if colour_by_word[word] is None:
             hint = "Give a hex code such as #1b2447, or a word such as navy."
             raise table.error_at(row, f"{word!r} is not a colour. {hint}", columns["colour"])
-        if meanings[words.setdefault(sku, word)] != meanings[word]:
+        if colour_by_word[word_by_sku.setdefault(sku, word)] != colour_by_word[word]:
             raise table.error_at(row, f"{sku!r} has another colour on an earlier line")
-    entries = [(sku, word, *meaning) for sku, word in words.items() if (meaning := meanings[word])]
-    vague = [word for word in meanings if is_only_a_family(word)]
-    rows = pl.DataFrame(entries, ENTRY, orient="row")
-    return rows.with_columns(hex=pl.when(~pl.col("word").is_in(vague)).then("hex"))
+    entries = [
+        (sku, word, *colour)
+        for sku, word in word_by_sku.items()
+        if (colour := colour_by_word[word])
+    ]
+    family_only_words = [word for word in colour_by_word if is_only_a_family(word)]
+    rows = pl.DataFrame(entries, ENTRY_SCHEMA, orient="row")
+    return rows.with_columns(hex=pl.when(~pl.col("word").is_in(family_only_words)).then("hex"))
 
 
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
-    """Stage the corrections of a load of a feed."""
+    """Stage a catalogue load's corrections, and record which run and feed they belong to."""
     changes = writer.changes
     version = ENTRIES.add(changes, entries.sort("sku"))
     row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
@@ -89,62 +103,84 @@ def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
     VERSIONS.compact(changes)
 
 
-def _in_force(writer: Writer) -> pl.LazyFrame:
-    """Return the version of each feed's latest date, the latest of them first."""
-    counting = [run.number for run in writer.loads("catalogue")]
-    versions = VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(counting))
+def _active_versions(writer: Writer) -> pl.LazyFrame:
+    """Return the `VERSIONS` row that applies to each feed, newest first.
+
+    A feed uses the corrections with the latest date, from the loads that are completed or running.
+    """
+    active_runs = [run.number for run in writer.loads("catalogue")]
+    versions = VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
     latest_first = versions.sort("date", "run", descending=True)
     return latest_first.unique("feed", keep="first", maintain_order=True)
 
 
 def standing_corrections(writer: Writer) -> pl.DataFrame:
-    """Return each `feed`'s corrections as `ENTRY`, the newest first."""
+    """Return the corrections that apply now, with the newest file's corrections first.
+
+    Each row has the columns of `ENTRY_SCHEMA`, and those of `VERSIONS`, such as `feed`.
+    """
     entries = ENTRIES.log.scan(writer.changes).drop("place")
-    return _in_force(writer).join(entries, on="version", maintain_order="left_right").collect()
+    return (
+        _active_versions(writer).join(entries, on="version", maintain_order="left_right").collect()
+    )
 
 
 def corrected_colours(writer: Writer) -> pl.DataFrame:
-    """Return each standing correction's `feed`, `sku` and `COLOUR`, the newest first.
+    """Return the `feed`, `sku` and colour columns of each active correction, newest first.
 
-    One that names only a family has nothing else of `COLOUR`.
+    The colour columns are those of `COLOUR`. For a correction that names only a family, all of them
+    are null except `family`.
     """
     entries = standing_corrections(writer)
     schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
-    from dyelot.colour.naming.user_colours import ParsedColour, name_parsed_colour  # numba
+    from dyelot.colour.naming.user_colours import ParsedColour, name_parsed_colour  # loads numba
 
-    said = entries["hex", "family"].rows()
+    hex_and_family = entries["hex", "family"].rows()
     colours = {
-        (code, family): name_parsed_colour(ParsedColour(code, family))._asdict()
-        if code
+        (hex_code, family): name_parsed_colour(ParsedColour(hex_code, family))._asdict()
+        if hex_code
         else {"family": family}
-        for code, family in set(said)
+        for hex_code, family in set(hex_and_family)
     }
-    return entries.select("feed", "sku").hstack(pl.DataFrame([colours[e] for e in said], COLOUR))
+    return entries.select("feed", "sku").hstack(
+        pl.DataFrame([colours[pair] for pair in hex_and_family], COLOUR)
+    )
 
 
 def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
-    """Add the `item_id` that each `sku` stands for in its `feed`, or null."""
+    """Add the `item_id` that each correction's `sku` belongs to, or null if it matches no item.
+
+    The SKU is looked up in `skus` first, and then among its own feed's SKUs in `feed_skus`.
+    """
     skus, feed_skus = writer.changes.read("skus"), writer.changes.read("feed_skus")
     return (
         entries.join(skus, on="sku", how="left", maintain_order="left")
-        .join(feed_skus, on=["feed", "sku"], how="left", suffix="_own", maintain_order="left")
-        .with_columns(pl.coalesce("item_id", "item_id_own"))
-        .drop("item_id_own")
+        .join(feed_skus, on=["feed", "sku"], how="left", suffix="_in_feed", maintain_order="left")
+        .with_columns(pl.coalesce("item_id", "item_id_in_feed"))
+        .drop("item_id_in_feed")
     )
 
 
 def review_corrections(writer: Writer, run: Run) -> list[str]:
-    """Say if a load's corrections do not count, or which of them name no item of the store."""
-    own = VERSIONS.scan(writer.changes).filter(run=run.number).collect()
-    if own.is_empty():
+    """Return a note if a load's corrections are superseded, or if some of them match no item.
+
+    Corrections are superseded if the feed has different corrections with a later date.
+    """
+    run_versions = VERSIONS.scan(writer.changes).filter(run=run.number).collect()
+    if run_versions.is_empty():
         return []
-    latest = _in_force(writer).filter(feed=run.name).collect().row(0, named=True)
-    if own["version"][0] != latest["version"]:
+    latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
+    if run_versions["version"][0] != latest["version"]:
         return [f"These corrections do not count, since those of {latest['date']} are later."]
     entries = standing_corrections(writer).filter(feed=run.name).lazy()
-    stray = with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
-    if stray.is_empty():
+    unmatched_skus = (
+        with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
+    )
+    if unmatched_skus.is_empty():
         return []
-    return [f"No item matches {pluralise(len(stray), 'correction')}, such as {stray.min()!r}."]
+    return [
+        f"No item matches {pluralise(len(unmatched_skus), 'correction')}, such as "
+        f"{unmatched_skus.min()!r}."
+    ]

@@ -1,4 +1,4 @@
-"""The colour words in items' labels and titles."""
+"""Find the colour words in items' labels and titles, and the settings that say how to use them."""
 
 from collections.abc import Mapping
 
@@ -11,31 +11,46 @@ from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 KEPT, RESET = "kept", "reset"
-"""The `outcome` of a calibration, in its run's settings. `KEPT` means that it renamed colours."""
-USES_LABELS = "uses_labels"
+"""Values of `outcome` in a calibration run's settings.
 
-_IN_TITLE = rf"\b(?:off[ -]white|{'|'.join(sorted(TITLE_WORDS))})\b"
-_SHADE_NAMES = sorted({*TITLE_WORDS, *(shade.name for shade in SHADES)}, key=len, reverse=True)
-_COLOUR_IN_NAME = rf"\b(?:(?:light|dark|pale|off) )?(?:{'|'.join(_SHADE_NAMES)})\b"
+`KEPT` means that the calibration renamed colours, and `RESET` that it cancelled earlier ones.
+"""
+USES_LABELS = "uses_labels"
+"""The key in a catalogue run's settings that says that labels help to decide items' colours."""
+
+_TITLE_COLOUR_PATTERN = rf"\b(?:off[ -]white|{'|'.join(sorted(TITLE_WORDS))})\b"
+_COLOUR_WORDS_LONGEST_FIRST = sorted(
+    {*TITLE_WORDS, *(shade.name for shade in SHADES)}, key=len, reverse=True
+)
+_COLOUR_PHRASE_PATTERN = (
+    rf"\b(?:(?:light|dark|pale|off) )?(?:{'|'.join(_COLOUR_WORDS_LONGEST_FIRST)})\b"
+)
 
 
 def own_words(words: Mapping[str, str]) -> dict[str, str]:
-    """Check the setting `words`, and fold its letter case."""
-    own = {word.strip().casefold(): family.casefold() for word, family in words.items()}
-    if unknown := set(own.values()) - {*FAMILIES, ""}:
+    """Validate the setting `[calibrate] words`, and return it in case-folded form.
+
+    The setting maps the retailer's own colour words to families, where "" means no family. Raises
+    `InputError` for an unknown family.
+    """
+    family_by_word = {word.strip().casefold(): family.casefold() for word, family in words.items()}
+    if unknown := set(family_by_word.values()) - {*FAMILIES, ""}:
         family = min(unknown)
         raise InputError(f"[calibrate] words: no family {family!r}. {suggestion(family, FAMILIES)}")
-    return own
+    return family_by_word
 
 
 def naming_runs(writer: Writer) -> list[Run]:
-    """Return the catalogue runs and calibrations that count, in the order in which they ran."""
+    """Return the catalogue and calibration runs that are completed or running, in run order."""
     runs = (*writer.loads("catalogue"), *writer.loads("calibrate"))
     return sorted(runs, key=lambda run: run.number)
 
 
 def words_in_force(writer: Writer) -> dict[str, str]:
-    """Return the retailer's own words, as the last run that gave any, or reset them, has them."""
+    """Return the retailer's own colour words that apply now, each with its family.
+
+    They come from the latest run that set the words or reset the calibration.
+    """
     for run in reversed(naming_runs(writer)):
         if "words" in run.settings or run.settings.get("outcome") == RESET:
             return dict(run.settings.get("words", {}))
@@ -43,12 +58,15 @@ def words_in_force(writer: Writer) -> dict[str, str]:
 
 
 def uses_labels(writer: Writer) -> bool:
-    """Whether labels colour items. An older store stays as it was until a listing is loaded."""
+    """Return whether labels are used to decide the colours of this store's items.
+
+    A store from an earlier version does not use labels until a listing is loaded into it.
+    """
     return any(run.settings.get(USES_LABELS) for run in writer.loads("catalogue"))
 
 
 def old_calibration(writer: Writer) -> Run | None:
-    """Return the latest calibration that renamed colours, unless a later one reset it."""
+    """Return the latest calibration that renamed colours, or None if none did since a reset."""
     for run in reversed(writer.loads("calibrate")):
         if run.settings.get("outcome") == KEPT:
             return run
@@ -58,24 +76,41 @@ def old_calibration(writer: Writer) -> Run | None:
 
 
 def with_words(items: pl.DataFrame) -> pl.DataFrame:
-    """Add `word`, the label in one spelling, and `title_word`, the colours in the title."""
+    """Add the columns `word` and `title_word`, which hold each item's colour words.
+
+    `word` is the label, trimmed and in lower case. `title_word` is the title's colour words joined
+    by "/", or null if the title has none.
+    """
     titles = items.select(pl.col("title").drop_nulls().unique())
-    found = _plain(pl.col("title")).str.extract_all(_IN_TITLE).list.join("/")
-    titles = titles.with_columns(title_word=found).filter(pl.col("title_word") != "")
+    title_colours = (
+        _fold_case_and_accents(pl.col("title"))
+        .str.extract_all(_TITLE_COLOUR_PATTERN)
+        .list.join("/")
+    )
+    titles = titles.with_columns(title_word=title_colours).filter(pl.col("title_word") != "")
     word = pl.col("label").str.strip_chars().str.to_lowercase()
     return items.with_columns(word=word).join(titles, on="title", how="left", maintain_order="left")
 
 
 def without_colour_words(titles: pl.Series) -> pl.Series:
-    """Return titles in one spelling, less their colours. One that is only a colour becomes null."""
+    """Return the titles without their colour words, punctuation, accents or capitals.
+
+    A title that consists only of colour words becomes null.
+    """
     distinct = titles.drop_nulls().unique().to_frame("title")
-    words = _plain(pl.col("title")).str.replace_all(r"[\W_]+", " ")
-    bare = words.str.replace_all(_COLOUR_IN_NAME, "").str.replace_all(" +", " ").str.strip_chars()
-    names = distinct.select(bare.replace("", None)).to_series()
-    return titles.replace_strict(distinct["title"], names, default=None, return_dtype=pl.String)
+    words = _fold_case_and_accents(pl.col("title")).str.replace_all(r"[\W_]+", " ")
+    without_colours = (
+        words.str.replace_all(_COLOUR_PHRASE_PATTERN, "")
+        .str.replace_all(" +", " ")
+        .str.strip_chars()
+    )
+    cleaned_titles = distinct.select(without_colours.replace("", None)).to_series()
+    return titles.replace_strict(
+        distinct["title"], cleaned_titles, default=None, return_dtype=pl.String
+    )
 
 
-def _plain(title: pl.Expr) -> pl.Expr:
-    """Drop letter case and accents."""
-    bare = title.str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\p{M}", "")
-    return bare.str.replace_all("ß", "ss")
+def _fold_case_and_accents(text: pl.Expr) -> pl.Expr:
+    """Return the text in lower case, without accents, and with "ß" written as "ss"."""
+    unaccented = text.str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\p{M}", "")
+    return unaccented.str.replace_all("ß", "ss")

@@ -1,4 +1,8 @@
-"""Items' palettes as their photos alone give them: what was measured, under today's names."""
+"""Build items' palettes from their photos alone, before labels or corrections are applied.
+
+The colours are the stored measurements, and their names come from the current naming model where
+possible.
+"""
 
 from typing import NamedTuple
 
@@ -14,44 +18,59 @@ from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
 
 _COLOUR_ID = [*PHOTO_ID, "rank"]
-_NAMES = ["family", "shade", "name", "main", "confidence", "photo_family", "colour_source"]
+_NAME_COLUMNS = ["family", "shade", "name", "main", "confidence", "photo_family", "colour_source"]
 _LAB = ["lab_l", "lab_a", "lab_b"]
-_LOOK = ["multicolour", "pattern", "share", "hex", *_LAB]
+_MEASURED_COLUMNS = ["multicolour", "pattern", "share", "hex", *_LAB]
 
 
-class Seen(NamedTuple):
-    """Rows whose photos today's family network has seen, and what it made of each."""
+class ClassifiedPhotos(NamedTuple):
+    """Rows whose photos the current family classifier has processed, with its evidence for each."""
 
     rows: pl.DataFrame
     evidence: NDArray[np.float16]
+    """The classifier's output for each row's photo, with shape (rows, evidence values)."""
 
 
-def _current(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame:
+def _scan_current_evidence(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame:
+    """Scan `COLOURS` for the photos' rows that hold evidence from the current family classifier.
+
+    The filter is approximate, so the caller must still join the result to `photos`.
+    """
     colours = COLOURS.scan(writer.changes).filter(has_key_of(photos))
     return colours.filter(evidence_version=EVIDENCE_VERSION, rank=1).drop_nulls("share")
 
 
 def any_seen(writer: Writer, photos: pl.DataFrame) -> bool:
-    """Whether today's family network has seen any of these photos."""
-    seen = _current(writer, photos).join(photos.lazy(), on=PHOTO_ID, how="semi")
-    return not seen.head(1).collect().is_empty()
+    """Return whether the current family classifier has processed any of these photos."""
+    classified = _scan_current_evidence(writer, photos).join(photos.lazy(), on=PHOTO_ID, how="semi")
+    return not classified.head(1).collect().is_empty()
 
 
-def seen_of(writer: Writer, photos: pl.DataFrame) -> Seen:
-    """Return the rows that have evidence, in their order."""
-    found = _current(writer, photos).select(*PHOTO_ID, "evidence").unique(PHOTO_ID)
-    rows = photos.lazy().join(found, on=PHOTO_ID, maintain_order="left").collect()
+def seen_of(writer: Writer, photos: pl.DataFrame) -> ClassifiedPhotos:
+    """Return the rows of `photos` that have current classifier evidence, and that evidence.
+
+    The evidence is the family classifier's stored output for a photo. The rows keep their order.
+    """
+    stored_evidence = (
+        _scan_current_evidence(writer, photos).select(*PHOTO_ID, "evidence").unique(PHOTO_ID)
+    )
+    rows = photos.lazy().join(stored_evidence, on=PHOTO_ID, maintain_order="left").collect()
     if rows.is_empty():
-        return Seen(rows.drop("evidence"), np.empty((0, 0), np.float16))
+        return ClassifiedPhotos(rows.drop("evidence"), np.empty((0, 0), np.float16))
     as_bytes = pl.Array(pl.UInt8, len(rows["evidence"][0]))
     evidence = rows["evidence"].bin.reinterpret(dtype=as_bytes).to_numpy().view(np.float16)
-    return Seen(rows.drop("evidence"), evidence)
+    return ClassifiedPhotos(rows.drop("evidence"), evidence)
 
 
 def named(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
-    """Name whole palettes, each in order of rank, given the family of each."""
+    """Add the columns `family`, `shade`, `name` and `main` to the colours of several palettes.
+
+    `colours` must hold whole palettes one after another, each in order of rank. `families` has each
+    palette's family, as an index into `FAMILIES`. `main` marks the colour that best fits that
+    family.
+    """
     from dyelot.colour.naming.palette_names import (
-        name_palette_colours,  # numba, which many nights can do without
+        name_palette_colours,  # loads numba, which is slow and which many runs do not need
     )
 
     starts = np.append(np.flatnonzero(colours["rank"].to_numpy() == 1), colours.height)
@@ -68,42 +87,61 @@ def named(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
 
 
 def photo_palettes(writer: Writer, items: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each colour of each item's photo, with `_LOOK` and `_NAMES`.
+    """Return one row for each colour of each item's photo, with its measurements and its names.
 
-    A photo that a repair knew only by its family has one row, with no share.
+    The columns are `item_id`, `rank`, `_MEASURED_COLUMNS` and `_NAME_COLUMNS`. If a repair could
+    recover only a photo's family, the photo has one row, with a null `share`.
     """
-    wanted = items.lazy().select("item_id", *PHOTO_ID)
+    item_photos = items.lazy().select("item_id", *PHOTO_ID)
     measured = COLOURS.scan(writer.changes).filter(has_key_of(items), pl.col("reason").is_null())
-    colours = wanted.join(measured.select(*_COLOUR_ID, *_LOOK), on=PHOTO_ID).collect()
-    names = _names(writer, colours)
-    repeated = pl.all_horizontal(
+    colours = item_photos.join(
+        measured.select(*_COLOUR_ID, *_MEASURED_COLUMNS), on=PHOTO_ID
+    ).collect()
+    names = _colour_names(writer, colours)
+    # Two workers may have measured the same photo, and the log keeps both results.
+    is_duplicate = pl.all_horizontal(
         pl.col(name).eq_missing(pl.col(name).shift()) for name in ("item_id", "rank")
     )
     joined = colours.lazy().join(names.lazy(), on=_COLOUR_ID, how="left").drop(PHOTO_ID)
-    return joined.sort("item_id", "rank").filter(~repeated).collect()
+    return joined.sort("item_id", "rank").filter(~is_duplicate).collect()
 
 
-def _names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
-    """Name each colour from its evidence if that is today's, and else as it was last named."""
+def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
+    """Return the names of each photo colour, from the best source that is available.
+
+    Names that the current naming model has already stored are reused. Other photos are named now if
+    they have evidence from the current family classifier, and otherwise keep their past names.
+    """
     photos = colours.filter(rank=1).select(PHOTO_ID)
-    past = PAST_NAMES.scan(writer.changes).filter(has_key_of(photos))
-    known = past.filter(model=naming_version()).select(*_COLOUR_ID, *_NAMES).collect()
-    unnamed = photos.join(known.filter(rank=1), on=PHOTO_ID, how="anti").unique()
-    found = [known]
+    past_names = PAST_NAMES.scan(writer.changes).filter(has_key_of(photos))
+    current_names = (
+        past_names.filter(model=naming_version()).select(*_COLOUR_ID, *_NAME_COLUMNS).collect()
+    )
+    unnamed = photos.join(current_names.filter(rank=1), on=PHOTO_ID, how="anti").unique()
+    name_frames = [current_names]
     if unnamed.height:
-        seen = seen_of(writer, unnamed)
-        if seen.rows.height:
-            found.append(_name_afresh(writer, seen, colours))
-        rest = unnamed.join(seen.rows, on=PHOTO_ID, how="anti")
-        found.append(_last_names(writer, past.join(rest.lazy(), on=PHOTO_ID, how="semi")))
-    return pl.concat(names.select(*_COLOUR_ID, *_NAMES) for names in found)
+        classified = seen_of(writer, unnamed)
+        if classified.rows.height:
+            name_frames.append(_name_from_evidence(writer, classified, colours))
+        unclassified = unnamed.join(classified.rows, on=PHOTO_ID, how="anti")
+        name_frames.append(
+            _preferred_past_names(
+                writer, past_names.join(unclassified.lazy(), on=PHOTO_ID, how="semi")
+            )
+        )
+    return pl.concat(names.select(*_COLOUR_ID, *_NAME_COLUMNS) for names in name_frames)
 
 
-def _name_afresh(writer: Writer, seen: Seen, colours: pl.DataFrame) -> pl.DataFrame:
-    votes = family_probabilities(seen.evidence)
-    photos = seen.rows.with_columns(confidence=as_confidence(votes.max(axis=1))).with_row_index()
-    own = photos.join(colours.unique(_COLOUR_ID), on=PHOTO_ID).sort("index", "rank")
-    rows = named(own, votes.argmax(axis=1)).with_columns(
+def _name_from_evidence(
+    writer: Writer, classified: ClassifiedPhotos, colours: pl.DataFrame
+) -> pl.DataFrame:
+    """Name photos' colours from the classifier's evidence, and log the names in `PAST_NAMES`."""
+    probabilities = family_probabilities(classified.evidence)
+    photos = classified.rows.with_columns(
+        confidence=as_confidence(probabilities.max(axis=1))
+    ).with_row_index()
+    palettes = photos.join(colours.unique(_COLOUR_ID), on=PHOTO_ID).sort("index", "rank")
+    rows = named(palettes, probabilities.argmax(axis=1)).with_columns(
         model=pl.lit(naming_version()), run=writer.runs[-1].number
     )
     rows = conform(PAST_NAMES.schema, rows, pad=True).collect()
@@ -111,20 +149,24 @@ def _name_afresh(writer: Writer, seen: Seen, colours: pl.DataFrame) -> pl.DataFr
     return rows
 
 
-def _last_names(writer: Writer, past: pl.LazyFrame) -> pl.DataFrame:
-    """Prefer an old calibration that counts, then an uncalibrated model, then the latest."""
-    in_force = old_calibration(writer)
+def _preferred_past_names(writer: Writer, past_names: pl.LazyFrame) -> pl.DataFrame:
+    """Choose one row of `past_names` for each colour.
+
+    Names from the active old calibration are preferred, then names that no calibration gave, and
+    then the names from the latest run.
+    """
+    active_calibration = old_calibration(writer)
     calibration = pl.col("calibration")
     preference = (
-        calibration.ne_missing(in_force.number if in_force else None),
+        calibration.ne_missing(active_calibration.number if active_calibration else None),
         calibration.is_not_null(),
         -pl.col("run"),
     )
-    return past.sort(preference).unique(_COLOUR_ID, keep="first").collect()
+    return past_names.sort(preference).unique(_COLOUR_ID, keep="first").collect()
 
 
 def lost_names(writer: Writer) -> list[str]:
-    """Return a note if the names that a calibration gave to colours are no longer stored."""
+    """Return a note if an old calibration still applies but its colour names have been lost."""
     calibration = old_calibration(writer)
     if calibration is None or uses_labels(writer):
         return []
