@@ -1,4 +1,4 @@
-"""Have photos ready for measuring: local ones at once, and remote ones as they arrive."""
+"""Fetch photos for measuring: local photos at once, and remote photos as their downloads finish."""
 
 import queue
 from collections import deque
@@ -20,18 +20,27 @@ if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Download, Downloader
 
 Arrival = tuple[PhotoLocation, str | bytes | PhotoOutcome]
-"""A photo with its path, or its content, or its outcome if that is clear already."""
+"""A photo's location, paired with its local path, its downloaded bytes, or its outcome.
 
-# Downloads started and not yet measured: as many as fit in the bytes, once their size is known.
-_FIRST_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 32, 4, 1024
-_AHEAD_BYTES = 100_000_000
-_HASTY_SECONDS = 5
-_REFUSED = PhotoOutcome(None, Reason.REFUSED.value, "a remote listing cannot name it")
+The outcome is given if there is nothing to measure: the photo is unchanged, refused or unavailable.
+"""
+
+# Limits on the downloads that have been started but not yet handed over for measuring. Once the
+# photos' size is known, as many are started as fit in `_MAX_PREFETCH_BYTES`.
+_INITIAL_PREFETCH_PHOTOS = 32
+_MIN_PREFETCH_PHOTOS = 4
+_MAX_PREFETCH_PHOTOS = 1024
+_MAX_PREFETCH_BYTES = 100_000_000
+_QUICK_TIMEOUT_SECONDS = 5
+_REFUSED_OUTCOME = PhotoOutcome(None, Reason.REFUSED.value, "a remote listing cannot name it")
 
 
 @contextmanager
 def downloading(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downloader | None"]:
-    """Start a downloader, if one is needed. Runs without URLs never import aiohttp."""
+    """Open a downloader for a `with` block, or yield None if no downloader is `needed`.
+
+    The import is deferred, so that runs without URLs never import aiohttp.
+    """
     if not needed:
         yield None
         return
@@ -44,55 +53,73 @@ def downloading(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downl
 def arrivals(
     photos: Sequence[PhotoLocation], downloader: "Downloader | None"
 ) -> Iterator[list[Arrival]]:
-    """Yield every photo once, in groups. Downloads go on while the caller works on a group."""
-    at_hand: list[Arrival] = []
-    waiting = deque[PhotoLocation]()
+    """Yield each photo once with its path, bytes or outcome, in groups as they become available.
+
+    Local and refused photos form the first group. Downloads continue in the background while the
+    caller works on a group. `downloader` may be None only if no photo must be downloaded.
+    """
+    ready: list[Arrival] = []
+    to_download = deque[PhotoLocation]()
     for photo in photos:
         if not photo.is_remote:
-            at_hand.append((photo, local_path(photo.location)))
+            ready.append((photo, local_path(photo.location)))
         elif photo.location.startswith(FORBIDDEN_PREFIX):
-            at_hand.append((photo, _REFUSED))
+            ready.append((photo, _REFUSED_OUTCOME))
         else:
-            waiting.append(photo)
-    if at_hand:
-        yield at_hand
-    if waiting:
+            to_download.append(photo)
+    if ready:
+        yield ready
+    if to_download:
         assert downloader is not None
-        yield from _downloads(waiting, downloader)
+        yield from _download_in_groups(to_download, downloader)
 
 
-def _downloads(waiting: deque[PhotoLocation], downloader: "Downloader") -> Iterator[list[Arrival]]:
+def _download_in_groups(
+    to_download: deque[PhotoLocation], downloader: "Downloader"
+) -> Iterator[list[Arrival]]:
+    """Download photos concurrently, and yield them in groups in the order in which they finish.
+
+    The number of downloads in flight is limited by the largest photo of the latest group, to bound
+    memory use.
+    """
     finished: queue.SimpleQueue[tuple[PhotoLocation, Future[Download]]] = queue.SimpleQueue()
-    under_way = 0
+    in_flight = 0
 
-    def start_up_to(limit: int) -> None:
-        nonlocal under_way
-        while waiting and under_way < limit:
-            photo = waiting.popleft()
+    def start_downloads(max_in_flight: int) -> None:
+        nonlocal in_flight
+        while to_download and in_flight < max_in_flight:
+            photo = to_download.popleft()
             future = downloader.start_photo_download(photo.location, photo.stamp)
             future.add_done_callback(lambda done, photo=photo: finished.put((photo, done)))  # type: ignore[misc]
-            under_way += 1
+            in_flight += 1
 
-    start_up_to(_FIRST_AHEAD)
-    while under_way:
-        count = min(max(finished.qsize(), 1), _MOST_AHEAD // 2)
-        group = [_arrival(*finished.get()) for _ in range(count)]
-        under_way -= count
-        largest = max((len(data) for _, data in group if isinstance(data, bytes)), default=0)
-        start_up_to(max(_LEAST_AHEAD, min(_MOST_AHEAD, _AHEAD_BYTES // max(largest, 1))))
+    start_downloads(_INITIAL_PREFETCH_PHOTOS)
+    while in_flight:
+        group_size = min(max(finished.qsize(), 1), _MAX_PREFETCH_PHOTOS // 2)
+        group = [_download_result(*finished.get()) for _ in range(group_size)]
+        in_flight -= group_size
+        largest_bytes = max((len(data) for _, data in group if isinstance(data, bytes)), default=0)
+        photos_that_fit = _MAX_PREFETCH_BYTES // max(largest_bytes, 1)
+        start_downloads(max(_MIN_PREFETCH_PHOTOS, min(_MAX_PREFETCH_PHOTOS, photos_that_fit)))
         yield group
 
 
-def _arrival(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
+def _download_result(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
+    """Return the photo of a finished download, with its bytes or its outcome.
+
+    The outcome is a failure if the download failed, or a cache hit if the host says that the photo
+    has not changed. The photo's stamp and freshness are updated from the host's response.
+    """
     try:
         download = future.result()
     except PhotoError as error:
         return photo, PhotoOutcome(None, error.reason.value, error.detail)
     content = PhotoOutcome(photo.key) if download.data is None else download.data
-    days = photo.fresh_days if download.fresh_days is None else download.fresh_days
-    if download.stamp != photo.stamp or days or photo.fresh_days:  # there is news to record
+    fresh_days = photo.fresh_days if download.fresh_days is None else download.fresh_days
+    if download.stamp != photo.stamp or fresh_days or photo.fresh_days:
+        # The cache has a new stamp or freshness to record for this location.
         photo = photo._replace(
-            stamp=download.stamp, key=None, fresh_days=min(days or 0, MAX_FRESH_DAYS)
+            stamp=download.stamp, key=None, fresh_days=min(fresh_days or 0, MAX_FRESH_DAYS)
         )
     return photo, content
 
@@ -100,13 +127,16 @@ def _arrival(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
 def fetch_photos(
     locations: Sequence[str], downloads: DownloadSettings
 ) -> Iterator[tuple[str, bytes]]:
-    """Yield the content of those photos that can be had without much waiting."""
-    timeout = min(downloads.timeout, _HASTY_SECONDS)
-    hasty = downloads.override(retries=0, timeout=timeout)
+    """Yield the location and bytes of each photo that can be read or downloaded quickly.
+
+    Downloads have a short timeout and no retries. Photos that fail are skipped without an error.
+    """
+    timeout = min(downloads.timeout, _QUICK_TIMEOUT_SECONDS)
+    quick_settings = downloads.override(retries=0, timeout=timeout)
     photos = [
         PhotoLocation(location, is_remote=is_url(local_path(location))) for location in locations
     ]
-    with downloading(hasty, needed=any(photo.is_remote for photo in photos)) as downloader:
+    with downloading(quick_settings, needed=any(photo.is_remote for photo in photos)) as downloader:
         for photo, content in chain.from_iterable(arrivals(photos, downloader)):
             if isinstance(content, bytes):
                 yield photo.location, content

@@ -1,7 +1,8 @@
-"""What the store keeps of photos.
+"""The store's private logs about photos: their colours, colour names, locations and thumbnails.
 
-A photo's *key* is the hash of its content, and a measurement belongs to a key and a recipe. Keys
-that a migration or a repair brought in match no content: their colours stay, but are never reused.
+A photo's *key* is the hash of its content, and a *recipe* identifies how the photo was measured.
+Each measurement belongs to one key and one recipe. Keys that were created by a migration or a
+repair match no photo's content, so their colours are kept but never give a cache hit.
 """
 
 import polars as pl
@@ -9,13 +10,14 @@ import polars as pl
 from dyelot.store.log import Log
 
 PHOTO_ID = ["key", "recipe"]
-_COLOUR_ID = {"key": pl.Binary(), "recipe": pl.String(), "rank": pl.UInt8()}
+"""The columns that identify one measurement of a photo."""
+_COLOUR_ID_SCHEMA = {"key": pl.Binary(), "recipe": pl.String(), "rank": pl.UInt8()}
 
 COLOURS = Log(
     "colours",
     {
-        **_COLOUR_ID,
-        "reason": pl.String(),  # a failed photo has one row, null after `detail`
+        **_COLOUR_ID_SCHEMA,
+        "reason": pl.String(),  # a failed photo has one row, with nulls after `detail`
         "detail": pl.String(),
         "flags": pl.String(),
         "multicolour": pl.Boolean(),
@@ -25,33 +27,39 @@ COLOURS = Log(
         "lab_a": pl.Float64(),
         "lab_b": pl.Float64(),
         "pattern": pl.String(),
-        "evidence": pl.Binary(),  # in the first row: what the family network saw, as float16
+        "evidence": pl.Binary(),  # the family classifier's float16 output, in the first row only
         "evidence_version": pl.UInt8(),
     },
     resumable=True,
 )
-"""What was measured, a row a colour. Two workers may have measured a photo, and both rows stand."""
+"""The measured palettes, with one row for each colour of each photo.
+
+If two workers measured the same photo, the log keeps the rows of both.
+"""
 
 PAST_NAMES = Log(
     "past_names",
     {
-        **_COLOUR_ID,
+        **_COLOUR_ID_SCHEMA,
         "model": pl.String(),  # the `naming_version`
-        "calibration": pl.Int32(),  # its run, if a calibration gave the name
+        "calibration": pl.Int32(),  # the calibration's run number, if one gave the name
         "run": pl.Int32(),
         "family": pl.String(),
         "shade": pl.String(),
         "name": pl.String(),
-        "main": pl.Boolean(),  # whether this colour names the photo
+        "main": pl.Boolean(),  # whether this is the photo's main colour, which gives its family
         "confidence": pl.Float64(),
-        # Only a repair gives these, whose names may have come from a label.
+        # Only a repair sets these two columns, because its names may have come from a label.
         "photo_family": pl.String(),
         "colour_source": pl.String(),
     },
     resumable=True,
 )
-"""What each model has called each colour. So no model names a photo twice, and a colour that a
-later model lacks the inputs for keeps its name."""
+"""The names that each version of the naming model has given to each photo colour.
+
+This cache means that no model names a photo twice. It also lets a colour keep its name when a later
+model lacks the inputs to name it.
+"""
 
 PHOTO_LOCATIONS = Log(
     "sightings",
@@ -60,17 +68,27 @@ PHOTO_LOCATIONS = Log(
         "stamp": pl.String(),
         "key": pl.Binary(),
         "run": pl.Int32(),
-        "checked": pl.Date(),  # the date of that run
+        "checked": pl.Date(),  # the date of the run that checked the location
         "fresh_days": pl.Int32(),
     },
     resumable=True,
 )
-"""Which key stood where in which state, so that an unchanged file is not even read."""
+"""The content key that each path or URL had at a given stamp, such as a file's times or an ETag.
+
+A photo whose stamp has not changed need not be read again.
+"""
 
 THUMBNAILS = Log("thumbnails", {"key": pl.Binary(), "jpeg": pl.Binary()}, resumable=True)
-"""Of the photos that a report has shown, and of all whose URLs are secret and so not kept."""
+"""JPEG thumbnails by content key, for the photos that a report has shown.
+
+Every photo with a secret URL also has a thumbnail, because its URL is not stored for later use.
+"""
 
 
 def has_key_of(photos: pl.DataFrame) -> pl.Expr:
-    """Narrow a log to about these photos, as it is read. That makes the join that follows cheap."""
+    """Return an approximate filter for the rows of a log whose `key` is among those of `photos`.
+
+    The filter compares hashes, so a few other rows may pass. Applied while the log is scanned, it
+    makes the exact join that must follow cheap.
+    """
     return pl.col("key").hash().is_in(photos["key"].hash().implode())
