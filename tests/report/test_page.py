@@ -18,7 +18,7 @@ from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, downloaded,
 from tests.pictures import BLUE, GREEN, RED, write_shirts
 from tests.running import command, families, load, sell, table, trends, write
 
-in_the_demo = pytest.mark.xdist_group("demo")
+uses_demo_store = pytest.mark.xdist_group("demo")
 OVERALL = pl.col("category").is_null()
 # For each column: the factor that the page multiplies it by, and the tolerance for rounding.
 FACTORS_AND_TOLERANCES = {
@@ -32,8 +32,8 @@ FACTORS_AND_TOLERANCES = {
 @pytest.fixture
 def visit():
     """Yield a function that opens a store's report in the browser."""
-    with browser() as opened:
-        yield lambda store, *more, **options: opened(store / "report.html", *more, **options)
+    with browser() as open_page:
+        yield lambda store, *args, **options: open_page(store / "report.html", *args, **options)
 
 
 def category_rows(store, name, category):
@@ -42,6 +42,7 @@ def category_rows(store, name, category):
 
 
 def filter_category(rows, category):
+    """Return the rows of one category, or all the rows if `category` is None."""
     return rows.filter(category=category) if category else rows
 
 
@@ -96,7 +97,7 @@ def assert_last_week(page, store, category):
     lines = filter_category(lines.join(table(store, "items"), on="item_id", how="left"), category)
     monday = dt.date(2025, 12, 8)
 
-    def week(channel, weeks_back):
+    def units_and_revenue(channel, weeks_back):
         first = monday - dt.timedelta(weeks=weeks_back)
         rows = lines.filter(pl.col("date").is_between(first, first + dt.timedelta(6)))
         rows = rows if channel == "All channels" else rows.filter(channel=channel)
@@ -105,12 +106,12 @@ def assert_last_week(page, store, category):
     rows = shown(page, "last-week")
     assert len(rows) == 4
     for row in rows:
-        (units, revenue), (before, _), (last_year, _) = (
-            week(row["channel"], n) for n in (0, 1, 52)
+        (units, revenue), (week_before, _), (last_year, _) = (
+            units_and_revenue(row["channel"], n) for n in (0, 1, 52)
         )
         names = ("units", "week_before_units", "last_year_units", "revenue")
         assert [number(row[name]) for name in names] == pytest.approx(
-            [units, before, last_year, revenue], abs=0.5
+            [units, week_before, last_year, revenue], abs=0.5
         )
         assert number(row["units_on_last_year"]) == pytest.approx(units / last_year - 1, abs=0.0051)
     assert page.inner_text("#total").startswith(f"{lines['quantity'].sum():,} units")
@@ -132,7 +133,7 @@ def assert_forecast(page, store, category):
     assert drawn == pytest.approx(past.filter(family="green")["unit_share"].to_list(), abs=1e-4)
 
 
-@in_the_demo
+@uses_demo_store
 def test_the_demo_finds_the_simulated_trends(demo):
     verdicts = dict(table(demo, "outlook").filter(OVERALL)["family", "verdict"].rows())
     assert verdicts.items() >= {"beige": "rising", "blue": "falling", "green": "rising"}.items()
@@ -141,7 +142,7 @@ def test_the_demo_finds_the_simulated_trends(demo):
     assert ("blue", "white") in table(demo, "combinations").select("family", "partner").rows()
 
 
-@in_the_demo
+@uses_demo_store
 @pytest.mark.parametrize("category", [None, "Coats", "T-shirts"])
 def test_every_figure_of_a_view_matches_the_stores_tables(demo, visit, category):
     page, items = visit(demo), filter_category(item_figures(demo), category)
@@ -167,7 +168,7 @@ def test_every_figure_of_a_view_matches_the_stores_tables(demo, visit, category)
     assert not re.search(r"-0\.0\b(?!\d)|\b1 units", page.inner_text("body"))
 
 
-@in_the_demo
+@uses_demo_store
 def test_the_url_keeps_the_view_and_the_keyboard_can_change_it(demo, visit):
     page = visit(demo)
     page.select_option("#category", label="Coats")
@@ -185,7 +186,7 @@ def test_the_url_keeps_the_view_and_the_keyboard_can_change_it(demo, visit):
     expect(visit(demo, "#category=Hats").locator("#unknown-category")).to_be_visible()
 
 
-@in_the_demo
+@uses_demo_store
 def test_the_report_fits_a_phone_and_prints_as_a_handout(demo, visit):
     page = visit(demo, "#family=black", width=360)
     charts_are_drawn(page)
@@ -200,16 +201,16 @@ def test_the_report_fits_a_phone_and_prints_as_a_handout(demo, visit):
 
 
 @pytest.fixture
-def doubtful_listing(tmp_path):
-    """A listing of three shirts, two of them under the wrong label, and a photo that is missing."""
+def mislabelled_listing(tmp_path):
+    """List three shirts, two with the wrong label, and an item with a missing photo."""
     write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
     rows = "0017,r.png,green,Tops\n=a,b.png,orange,Tops\nok,g.png,green,Hats\ngone,x.png,red,Hats\n"
     return write(tmp_path / "listing.csv", "id,image,colour,category\n" + rows)
 
 
-def test_a_review_saves_corrections_that_dyelot_reads(doubtful_listing, tmp_path, store, visit):
+def test_a_review_saves_corrections_that_dyelot_reads(mislabelled_listing, tmp_path, store, visit):
     load(
-        doubtful_listing,
+        mislabelled_listing,
         store,
         corrections=write(tmp_path / "fixes.csv", "item,colour\nok,olive\n"),
     )
@@ -226,16 +227,16 @@ def test_a_review_saves_corrections_that_dyelot_reads(doubtful_listing, tmp_path
     page.reload()
     cards.nth(1).get_by_label("pink").click()
     saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
-    load(doubtful_listing, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
+    load(mislabelled_listing, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
     assert families(store) == {"0017": "pink", "=a": "purple", "ok": "green", "gone": "red"}
     assert table(store, "items").filter(item_id="ok")["shade"].item() == "olive"
 
 
 def test_without_sales_the_report_is_a_range_board_that_can_group_by_card_colour(
-    doubtful_listing, tmp_path, store, visit
+    mislabelled_listing, tmp_path, store, visit
 ):
     card = write(tmp_path / "card.csv", f"name,hex\n{NASTY},#{bytes(RED).hex()}\nSun,#ffee00\n")
-    load(doubtful_listing, store, card=card)
+    load(mislabelled_listing, store, card=card)
     second = load(write(tmp_path / "more.csv", "id,image\nnew,b.png\n"), store, feed="more")
     assert "range board" in command("report", "--store", store, "--out", tmp_path / "a.html")[1]
     undo(second.run_id, Settings(store=store))
@@ -257,8 +258,8 @@ def test_without_sales_the_report_is_a_range_board_that_can_group_by_card_colour
     expect(page.locator("#total")).to_have_text("2 items listed")
 
 
-def test_report_keeps_the_last_settings_of_the_trends(doubtful_listing, tmp_path, store):
-    load(doubtful_listing, store)
+def test_report_keeps_the_last_settings_of_the_trends(mislabelled_listing, tmp_path, store):
+    load(mislabelled_listing, store)
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-03,ok\n"), store)
     trends(store, period="week")
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-10,ok\n"), store)
@@ -283,7 +284,7 @@ def test_users_text_is_never_run_as_markup_or_a_formula(tmp_path, store, visit):
         assert page.locator("#products .id").all_inner_texts() == [item]
 
 
-def test_a_week_that_lacks_its_last_day_is_not_last_week(tmp_path, store):
+def test_last_week_skips_a_week_that_lacks_its_last_day(tmp_path, store):
     days = [dt.date(2024, 1, 1) + dt.timedelta(n) for n in range(27)]  # to a Saturday
     sell(write(tmp_path / "s.csv", "date,sku\n" + "".join(f"{day},a\n" for day in days)), store)
     trends(store)
@@ -300,13 +301,15 @@ def test_saved_corrections_keep_apart_two_feeds_items_with_one_sku(tmp_path, sto
     command("report", "--store", store)
     page = visit(store)
     cards = page.locator(".doubt")
-    for card, family in ((0, "green"), (1, "pink"), (1, "pink")):  # a second click takes it back
+    for card, family in ((0, "green"), (1, "pink"), (1, "pink")):  # a second click deselects
         cards.nth(card).get_by_label(family).click()
     saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
     assert sorted(pl.read_csv(saved).rows()) == [("a1", "red"), ("a2", "green"), ("b1", "navy")]
 
 
-def test_a_board_counts_items_without_a_colour_in_any_category(tmp_path, store, visit):
+def test_the_range_board_counts_colourless_items_in_a_category_with_a_line_break(
+    tmp_path, store, visit
+):
     listing = 'id,image,colour,category\na,,red,"T\r\nops"\nb,,,"T\r\nops"\n'
     load(write(tmp_path / "listing.csv", listing), store)
     command("report", "--store", store)
@@ -335,7 +338,7 @@ def test_the_report_keeps_to_its_size_limit_and_says_what_it_leaves_out(
     monkeypatch.setattr(products, "_MAX_PRODUCTS", 20)
     command("report", "--store", store)
     max_bytes = (store / "report.html").stat().st_size - 5000
-    monkeypatch.setattr(report_page, "_MOST_BYTES", max_bytes)
+    monkeypatch.setattr(report_page, "_MAX_PAGE_BYTES", max_bytes)
     command("report", "--store", store)
     assert (store / "report.html").stat().st_size <= max_bytes
     notes = visit(store).inner_text("#notes")

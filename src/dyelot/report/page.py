@@ -1,4 +1,4 @@
-"""Put the report together."""
+"""Assemble the buyer's report, `report.html`, from its views, product cards and thumbnails."""
 
 import json
 
@@ -18,107 +18,138 @@ from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
 
 _ITEM_COLUMNS = "title category label family shade hex image confidence card_colour"
-_MOST_BYTES = 14_500_000  # of the page: photos take what room the rest leaves
-_PHOTOS_GO_HERE = b"<photos>"  # users' text cannot spell it, since all their brackets are escaped
-_MOST_PHOTOS = 1500
-_MOST_CORRECTION_BYTES = 1_000_000
-# The key that picks each family in the review: its first letter that is free.
-_KEYS = dict(zip(FAMILY_SWATCHES, "kwaenrpoygbu", strict=True))
+_MAX_PAGE_BYTES = 14_500_000  # photos fill the space that the rest of the page leaves
+# Users' text can never contain this placeholder, because its angle brackets are always escaped.
+_PHOTOS_PLACEHOLDER = b"<photos>"
+_MAX_PHOTOS = 1500
+_MAX_CORRECTION_BYTES = 1_000_000
+# The keyboard shortcut that picks each family in the review. Where two families share an initial,
+# one of them takes another letter.
+_FAMILY_SHORTCUT_KEYS = dict(zip(FAMILY_SWATCHES, "kwaenrpoygbu", strict=True))
 
 
 def publish_report(
     writer: Writer, trends: Trends | None, downloads: DownloadSettings
 ) -> tuple[dict[str, str], list[str]]:
-    """Stage `report.html`: without `trends`, a range board. Returns a summary's facts and notes."""
-    source = ReportTables(writer.changes.read)
-    items = source.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
-    maker = ViewBuilder(source, items, trends)
-    views = [maker.build(category) for category in (None, *maker.categories)]
-    products = choose_products(items, maker.categories, has_sales=trends is not None)
-    content = {
+    """Render and stage `report.html`, and return the facts and notes for the run's summary.
+
+    Without `trends`, the report is a range board, which shows the listed items and no sales.
+    """
+    tables = ReportTables(writer.changes.read)
+    items = tables.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
+    builder = ViewBuilder(tables, items, trends)
+    views = [builder.build(category) for category in (None, *builder.categories)]
+    products = choose_products(items, builder.categories, has_sales=trends is not None)
+    has_charts = any(view.sales and view.sales.series["periods"] for view in views)
+    template_values = {
         "views": views,
         "period": trends.facts.calendar.settings.period if trends else None,
-        "counted": DAY.to_text(source.stock["counted"].max()) if source.stock.height else None,
-        "plotly": plotly_script()
-        if any(v.sales and v.sales.series["periods"] for v in views)
-        else "",
+        "counted": DAY.to_text(tables.stock["counted"].max()) if tables.stock.height else None,
+        "plotly": plotly_script() if has_charts else "",
     }
-    data = {
+    script_data = {
         "inks": FAMILY_SWATCHES,
         "series": {view.category or ALL: view.sales.series for view in views if view.sales},
         "lists": products.lists,
-        "corrections": _corrections(writer),
+        "corrections": _corrections_to_embed(writer),
         **product_card_data(products.rows),
     }
-    left_out = _left_out(items, products, maker.omitted_category_count)
-    page = render("page.html", **content, data=data, left_out=left_out, keys=_KEYS).encode()
-    pictured = products.rows.drop_nulls("image")
-    found = thumbnails(writer, pictured.head(_MOST_PHOTOS).select("item_id", "image"), downloads)
-    photos = _photos(pictured, found, room=_MOST_BYTES - len(page))
-    writer.changes.stage(writer.layout.report).write_bytes(page.replace(_PHOTOS_GO_HERE, photos))
+    omission_notes = _omission_notes(items, products, builder.omitted_category_count)
+    page = render(
+        "page.html",
+        **template_values,
+        data=script_data,
+        left_out=omission_notes,
+        keys=_FAMILY_SHORTCUT_KEYS,
+    ).encode()
+    products_with_photos = products.rows.drop_nulls("image")
+    thumbnail_urls = thumbnails(
+        writer, products_with_photos.head(_MAX_PHOTOS).select("item_id", "image"), downloads
+    )
+    photos = _photos_json(
+        products_with_photos, thumbnail_urls, max_bytes=_MAX_PAGE_BYTES - len(page)
+    )
+    writer.changes.stage(writer.layout.report).write_bytes(
+        page.replace(_PHOTOS_PLACEHOLDER, photos)
+    )
     writer.changes.trends = "current"
-    facts, notes = _summary(views[0], trends)
+    facts, notes = _summarise_report(views[0], trends)
     return facts | {"Report": str(writer.layout.report)}, notes
 
 
-def _summary(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
+def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
+    """Return the summary's facts and notes about the report's view of all categories."""
     if trends is None or view.sales is None:
         return {"Range": view.total}, ["There are no sales yet, so the report is a range board."]
-    selling = view.sales
-    matched, notes = trends.facts.matches.describe()
+    sales = view.sales
+    match_facts, match_notes = trends.facts.matches.describe()
     facts = {
         "Sales": view.total,
-        **matched,
-        "Compared": selling.comparison_note,
-        "Appeal": selling.appeal_note,
+        **match_facts,
+        "Compared": sales.comparison_note,
+        "Appeal": sales.appeal_note,
     }
     advice = [
         f"{decision.headline}: it looks {decision.row['advice']}, with an appeal of "
         f"{decision.row['appeal']:.2f}. {decision.confidence_sentence}"
-        for decision in selling.decisions
+        for decision in sales.decisions
     ]
-    found = [f"{finding.headline} {finding.detail}".strip() for finding in selling.findings]
-    return facts, [*advice, *found, *notes, *trading_warnings(trends.facts)]
+    findings = [f"{finding.headline} {finding.detail}".strip() for finding in sales.findings]
+    return facts, [*advice, *findings, *match_notes, *trading_warnings(trends.facts)]
 
 
-def _corrections(writer: Writer) -> list[tuple[str, str]] | None:
-    """Return those in force, since a file of them replaces the last. None if they are too many."""
+def _corrections_to_embed(writer: Writer) -> list[tuple[str, str]] | None:
+    """Return the active corrections as (item, colour) pairs, or None if there are too many.
+
+    A new corrections file replaces the previous file, so the file that the page saves must include
+    the existing corrections.
+    """
     entries = with_items(writer, standing_corrections(writer).lazy()).select(
         item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items
         colour=pl.coalesce("word", "hex", "family"),
     )
     pairs = entries.unique("item", keep="first", maintain_order=True).collect()
-    return pairs.rows() if len(pairs.write_json()) <= _MOST_CORRECTION_BYTES else None
+    return pairs.rows() if len(pairs.write_json()) <= _MAX_CORRECTION_BYTES else None
 
 
-def _photos(pictured: pl.DataFrame, found: dict[str, str], room: int) -> bytes:
-    """Return as JSON the first products' photos by their place, up to so many bytes."""
-    kept = {}
-    for place, item in pictured.select("index", "item_id").rows():
-        if item in found:
-            room -= len(found[item])
-            if room < 0:
+def _photos_json(
+    products_with_photos: pl.DataFrame, thumbnail_urls: dict[str, str], max_bytes: int
+) -> bytes:
+    """Return JSON with the products' thumbnails by product index, and a note on any left out.
+
+    Thumbnails are added in the products' order until the next would take their total over
+    `max_bytes`.
+    """
+    url_by_index = {}
+    bytes_left = max_bytes
+    for index, item_id in products_with_photos.select("index", "item_id").rows():
+        if item_id in thumbnail_urls:
+            bytes_left -= len(thumbnail_urls[item_id])
+            if bytes_left < 0:
                 break
-            kept[place] = found[item]
+            url_by_index[index] = thumbnail_urls[item_id]
     note = ""
-    if without := pictured.height - len(kept):
+    if omitted_count := products_with_photos.height - len(url_by_index):
         note = (
-            f"It leaves out the photos of {pluralise(without, 'item')} that it names, for want of "
-            "room or because they could not be had. A swatch stands for each."
+            f"It leaves out the photos of {pluralise(omitted_count, 'item')} that it names, for "
+            "want of room or because they could not be had. A swatch stands for each."
         )
-    return json.dumps({"pictures": kept, "note": note}).encode()
+    return json.dumps({"pictures": url_by_index, "note": note}).encode()
 
 
-def _left_out(items: pl.DataFrame, products: Products, categories: int) -> list[str]:
+def _omission_notes(
+    items: pl.DataFrame, products: Products, omitted_category_count: int
+) -> list[str]:
+    """Return notes on the items and categories that the page counts but does not list."""
     notes = []
     if products.rows.height < items.filter(IS_ACTIVE).height:
         notes.append(
             f"Every figure counts all {pluralise(items.height, 'item')}, but this page names only "
             f"{products.rows.height:,}. The rest are left out: `dyelot export` lists them."
         )
-    if categories:
+    if omitted_category_count:
         notes.append(
-            f"The totals count {pluralise(categories, 'category', 'categories')} "
+            f"The totals count {pluralise(omitted_category_count, 'category', 'categories')} "
             "that the control Category leaves out."
         )
     return notes

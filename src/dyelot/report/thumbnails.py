@@ -1,4 +1,4 @@
-"""Small pictures of the best sellers. Each is made once, and kept by its photo's content."""
+"""Make thumbnails of the report's products, and cache them by their photos' content hash."""
 
 import base64
 from contextlib import suppress
@@ -17,23 +17,32 @@ from dyelot.store.writer import Writer
 
 
 def thumbnails(writer: Writer, items: pl.DataFrame, downloads: DownloadSettings) -> dict[str, str]:
-    """Return a `data:` URL for each `item_id` whose `image` can still be had."""
+    """Return each item's thumbnail as a JPEG `data:` URL, by item id.
+
+    `items` has the columns `item_id` and `image`. Thumbnails that are not cached yet are made and
+    added to the cache. An item is left out if it has no cached thumbnail and its photo is
+    unavailable or has changed.
+    """
     changes = writer.changes
-    wanted = _photos_of(changes, items)
-    kept = THUMBNAILS.scan(changes).join(wanted.lazy(), on="key", how="semi").collect()
-    made = _make(changes, wanted.join(kept, on="key", how="anti"), downloads)
-    if made.height:
-        THUMBNAILS.add(changes, made)
+    photo_keys = _latest_photo_keys(changes, items)
+    cached = THUMBNAILS.scan(changes).join(photo_keys.lazy(), on="key", how="semi").collect()
+    new_thumbnails = _make_thumbnails(
+        changes, photo_keys.join(cached, on="key", how="anti"), downloads
+    )
+    if new_thumbnails.height:
+        THUMBNAILS.add(changes, new_thumbnails)
         THUMBNAILS.compact(changes)
-    pictures = wanted.join(pl.concat([kept, made]), on="key").select("item_id", "jpeg")
+    pictures = photo_keys.join(pl.concat([cached, new_thumbnails]), on="key").select(
+        "item_id", "jpeg"
+    )
     return {
-        item: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
-        for item, jpeg in pictures.rows()
+        item_id: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
+        for item_id, jpeg in pictures.rows()
     }
 
 
-def _photos_of(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
-    """Return the last `key` that each item's `image` had, with its `recipe`."""
+def _latest_photo_keys(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
+    """Return each item's `item_id`, with the latest content `key` and `recipe` of its `image`."""
     records = RECORDS.scan(changes).filter(pl.col("item_id").is_in(items["item_id"].implode()))
     return (
         records.select("item_id", "run", "recipe", "photos")
@@ -48,18 +57,26 @@ def _photos_of(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _make(changes: Transaction, photos: pl.DataFrame, downloads: DownloadSettings) -> pl.DataFrame:
-    """Fetch photos from where they were last seen, and shrink those that have not changed."""
-    seen = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
-    places = {row["location"]: row for row in seen.unique("key", keep="last").collect().to_dicts()}
-    made = []
-    for location, data in fetch_photos(list(places), downloads):
+def _make_thumbnails(
+    changes: Transaction, photos: pl.DataFrame, downloads: DownloadSettings
+) -> pl.DataFrame:
+    """Fetch photos from their last known locations, and return new rows for `THUMBNAILS`.
+
+    A photo is skipped if it cannot be fetched or decoded, or if its content no longer matches its
+    key.
+    """
+    locations = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
+    photo_by_location = {
+        row["location"]: row for row in locations.unique("key", keep="last").collect().to_dicts()
+    }
+    rows = []
+    for location, data in fetch_photos(list(photo_by_location), downloads):
         from dyelot.photos.images.thumbnail import (
-            make_thumbnail,  # numba, which most nights can do without
+            make_thumbnail,  # loads numba, which is slow and which most runs do not need
         )
 
-        key, recipe = places[location]["key"], places[location]["recipe"]
+        key, recipe = photo_by_location[location]["key"], photo_by_location[location]["recipe"]
         if key in (content_key(data), *older_photo_keys(data, recipe)):
             with suppress(PhotoError):
-                made.append((key, make_thumbnail(data)))
-    return pl.DataFrame(made, THUMBNAILS.schema, orient="row")
+                rows.append((key, make_thumbnail(data)))
+    return pl.DataFrame(rows, THUMBNAILS.schema, orient="row")

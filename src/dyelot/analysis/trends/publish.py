@@ -34,7 +34,8 @@ class Trends(NamedTuple):
 def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Facts:
     """Return the sales, range, stock and demand of each colour in each period.
 
-    `read` gives the store's tables by name. Raises if the store has no sales.
+    `read` returns a table of the store, given its name. Raises `InputError` if the store has no
+    sales.
     """
     sales = read("sales")
     calendar = SalesCalendar(options, sales.group_by("date").len().collect(), today)
@@ -55,7 +56,7 @@ def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
 
 
 def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
-    """Return every table in `TREND_TABLES`, by name."""
+    """Compute every table in `TREND_TABLES` from the facts, and return the tables by name."""
     queries = {name: share_table(facts, keys) for name, keys in SHARE_TABLE_KEYS.items()}
     queries["matches"] = facts.matches.inexact.lazy().sort("sku")
     queries["revenues"] = revenue_table(facts)
@@ -71,7 +72,7 @@ def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame
     return tables | appeal_tables(facts)
 
 
-def work_out_trends(read: Reader, options: TrendsSettings, today: dt.date) -> Trends:
-    """Derive the trend tables without staging them."""
+def compute_trends(read: Reader, options: TrendsSettings, today: dt.date) -> Trends:
+    """Compute the facts and the trend tables from the store's tables, without staging anything."""
     facts = gather_demand(read, options, today)
     return Trends(facts, trend_tables(facts, read("palettes")))

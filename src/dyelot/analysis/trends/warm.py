@@ -4,11 +4,13 @@ import datetime as dt
 
 import polars as pl
 
-from dyelot.analysis.trends.publish import work_out_trends
+from dyelot.analysis.trends.publish import compute_trends
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, conform
 
-_FIRST_DAY, _WEEK_COUNT, _ITEM_COUNT = dt.date(2024, 1, 1), 12, 24
+_FIRST_DAY = dt.date(2024, 1, 1)
+_WEEK_COUNT = 12
+_ITEM_COUNT = 24
 
 
 def warm_up() -> None:
@@ -16,10 +18,15 @@ def warm_up() -> None:
 
     The shop has styles, prices and stock, so that every kernel is called.
     """
-    number = pl.int_range(_ITEM_COUNT)
-    family = pl.when(number % 2 == 0).then(pl.lit("red")).otherwise(pl.lit("blue"))
+    item_number = pl.int_range(_ITEM_COUNT)
+    family = pl.when(item_number % 2 == 0).then(pl.lit("red")).otherwise(pl.lit("blue"))
     items = pl.select(
-        item_id=number, sku=number, style=number // 2, family=family, shade=family, full_price=10
+        item_id=item_number,
+        sku=item_number,
+        style=item_number // 2,
+        family=family,
+        shade=family,
+        full_price=10,
     ).with_columns(feed=pl.lit("main"), category=pl.lit("Tops"), valid_from=_FIRST_DAY)
     weeks = pl.DataFrame(
         {"date": [_FIRST_DAY + dt.timedelta(weeks=week) for week in range(_WEEK_COUNT)]}
@@ -31,9 +38,9 @@ def warm_up() -> None:
     tables = dict.fromkeys(("items", "skus", "listings", "prices"), items)
     tables |= dict.fromkeys(("sales", "stock"), lines)
 
-    def read(name: str) -> pl.LazyFrame:
+    def read_table(name: str) -> pl.LazyFrame:
         if name not in tables:
             return pl.LazyFrame(schema=SCHEMAS[name])
         return conform(SCHEMAS[name], tables[name], pad=True)
 
-    work_out_trends(read, TrendsSettings(), _FIRST_DAY + dt.timedelta(weeks=_WEEK_COUNT))
+    compute_trends(read_table, TrendsSettings(), _FIRST_DAY + dt.timedelta(weeks=_WEEK_COUNT))
