@@ -342,5 +342,5 @@ def test_the_report_keeps_to_its_size_limit_and_says_what_it_leaves_out(
     command("report", "--store", store)
     assert (store / "report.html").stat().st_size <= max_bytes
     notes = visit(store).inner_text("#notes")
-    assert "all 30 items, but this page names only 20" in notes
+    assert "all 30 items, but this page shows only 20" in notes
     assert "leaves out the photos of" in notes

@@ -80,7 +80,11 @@ def publish_report(
 def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
     """Return the summary's facts and notes about the report's view of all categories."""
     if trends is None or view.sales is None:
-        return {"Range": view.total}, ["There are no sales yet, so the report is a range board."]
+        note = (
+            "There are no sales yet, so the report is a range board, which shows the listed items "
+            "by colour and category."
+        )
+        return {"Range": view.total}, [note]
     sales = view.sales
     match_facts, match_notes = trends.facts.matches.describe()
     facts = {
@@ -90,8 +94,8 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
         "Appeal": sales.appeal_note,
     }
     advice = [
-        f"{decision.headline}: it looks {decision.row['advice']}, with an appeal of "
-        f"{decision.row['appeal']:.2f}. {decision.confidence_sentence}"
+        f"{decision.headline}: this colour looks {decision.row['advice']}, with an appeal of "
+        f"{decision.row['appeal']:.2f}, where 1 is average. {decision.confidence_sentence}"
         for decision in sales.decisions
     ]
     findings = [f"{finding.headline} {finding.detail}".strip() for finding in sales.findings]
@@ -131,8 +135,9 @@ def _photos_json(
     note = ""
     if omitted_count := products_with_photos.height - len(url_by_index):
         note = (
-            f"It leaves out the photos of {pluralise(omitted_count, 'item')} that it names, for "
-            "want of room or because they could not be had. A swatch stands for each."
+            f"This report leaves out the photos of {pluralise(omitted_count, 'item')}, to keep "
+            "the file small or because the photos could not be loaded. A colour swatch is shown "
+            "in place of each photo."
         )
     return json.dumps({"pictures": url_by_index, "note": note}).encode()
 
@@ -144,12 +149,13 @@ def _omission_notes(
     notes = []
     if products.rows.height < items.filter(IS_ACTIVE).height:
         notes.append(
-            f"Every figure counts all {pluralise(items.height, 'item')}, but this page names only "
-            f"{products.rows.height:,}. The rest are left out: `dyelot export` lists them."
+            f"The figures include all {pluralise(items.height, 'item')}, but this page shows only "
+            f"{products.rows.height:,} of them individually. Run `dyelot export` for a list of "
+            "every item."
         )
     if omitted_category_count:
         notes.append(
-            f"The totals count {pluralise(omitted_category_count, 'category', 'categories')} "
-            "that the control Category leaves out."
+            f"The totals include {pluralise(omitted_category_count, 'category', 'categories')} "
+            "that you cannot choose in the Category menu."
         )
     return notes

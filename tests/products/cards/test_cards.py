@@ -68,8 +68,8 @@ def test_a_card_is_read_from_hex_lab_or_rgb_columns(tmp_path, text):
     [
         ("name,hex\nA,#12345\n", "line 2.*not a hex code"),
         ("name,L,a,b\nA,120,0,0\n", "line 2.*from 0 to 100"),
-        ("name,L,a,b\nA,50,,0\n", "line 2.*no whole colour"),
-        ("name,hex\nA,#111111\nA,#222222\n", "'A' two colours"),
+        ("name,L,a,b\nA,50,,0\n", "line 2.*colour is missing or incomplete"),
+        ("name,hex\nA,#111111\nA,#222222\n", "'A' for two different colours"),
         ("name,C,M,Y,K\nA,0,0,0,1\n", "hex, or L, a and b"),
     ],
 )

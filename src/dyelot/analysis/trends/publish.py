@@ -41,8 +41,8 @@ def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Fact
     calendar = SalesCalendar(options, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError(
-            "the store has no sales yet. Load some with `dyelot sales FILE`, or see the "
-            "range alone with `dyelot report`."
+            "the store has no sales yet. Load sales with `dyelot sales FILE`, or run "
+            "`dyelot report` to see the range without sales."
         )
     return gather_facts(gather_shop(read, sales), calendar)
 

@@ -78,7 +78,10 @@ def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
     card = card.unique(maintain_order=True).select(*SCHEMAS["card"])
     repeated_names = card.filter(pl.col("name").is_duplicated())["name"]
     if len(repeated_names):
-        raise InputError(f"{source} gives {repeated_names[0]!r} two colours. Rename one of them.")
+        raise InputError(
+            f"{source} uses the name {repeated_names[0]!r} for two different colours. Give each "
+            "colour on the card its own name."
+        )
     return card, reading
 
 
@@ -89,7 +92,8 @@ def _read_swatch_file(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
     limits.enforce_limit(reading.name, path.stat().st_size, _MAX_SWATCH_FILE_BYTES, "bytes")
     swatches = read_ase(path.read_bytes(), reading)
     if reading.left_out and not swatches:
-        raise InputError(f"{reading.name} has only swatches {next(iter(reading.left_out))}")
+        reason = next(iter(reading.left_out))
+        raise InputError(f"{reading.name} has no usable colours: all its swatches are {reason}")
     lab = np.array([colour for _, colour in swatches]).reshape(-1, 3)
     return pl.Series([name for name, _ in swatches], dtype=pl.String), lab
 
@@ -114,7 +118,11 @@ def _read_card_table(table: Table) -> tuple[pl.Series, Floats]:
         lab = np.where(np.isnan(stated_lab).any(axis=1, keepdims=True), lab, stated_lab)
     colourless = rows.filter(np.isnan(lab).any(axis=1))
     if colourless.height:
-        raise table.error_at(colourless[ROW][0], "it gives no whole colour")
+        raise table.error_at(
+            colourless[ROW][0],
+            "the colour is missing or incomplete. Give a hex code, all three of L, a and b, or all "
+            "three of R, G and B.",
+        )
     return _colour_names(rows), lab
 
 

@@ -78,12 +78,16 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
     word_by_sku: dict[str, str] = {}
     for row, sku, word in lines.rows():
         if sku is None:
-            raise table.error_at(row, "it is empty", columns["item_id"])
+            raise table.error_at(row, "the correction has no item id", columns["item_id"])
         if colour_by_word[word] is None:
             hint = "Give a hex code such as #1b2447, or a word such as navy."
             raise table.error_at(row, f"{word!r} is not a colour. {hint}", columns["colour"])
         if colour_by_word[word_by_sku.setdefault(sku, word)] != colour_by_word[word]:
-            raise table.error_at(row, f"{sku!r} has another colour on an earlier line")
+            raise table.error_at(
+                row,
+                f"item {sku!r} is given a different colour on an earlier line. Keep only one "
+                "correction for each item.",
+            )
     entries = [
         (sku, word, *colour)
         for sku, word in word_by_sku.items()
@@ -128,8 +132,8 @@ def standing_corrections(writer: Writer) -> pl.DataFrame:
 def corrected_colours(writer: Writer) -> pl.DataFrame:
     """Return the `feed`, `sku` and colour columns of each active correction, newest first.
 
-    The colour columns are those of `COLOUR`. For a correction that names only a family, all of them
-    are null except `family`.
+    The colour columns are those of `COLOUR`. For a correction that names only a family,
+    all of them are null except `family`.
     """
     entries = standing_corrections(writer)
     schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
@@ -173,7 +177,10 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
         return []
     latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
     if run_versions["version"][0] != latest["version"]:
-        return [f"These corrections do not count, since those of {latest['date']} are later."]
+        return [
+            f"These colour corrections are not used, because those of {latest['date']} are later. "
+            "A feed uses only the corrections file with the latest date."
+        ]
     entries = standing_corrections(writer).filter(feed=run.name).lazy()
     unmatched_skus = (
         with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
@@ -181,6 +188,6 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
     if unmatched_skus.is_empty():
         return []
     return [
-        f"No item matches {pluralise(len(unmatched_skus), 'correction')}, such as "
-        f"{unmatched_skus.min()!r}."
+        f"No item matches the id in {pluralise(len(unmatched_skus), 'colour correction')}, such as "
+        f"{unmatched_skus.min()!r}. Check the ids in the corrections file against the catalogue."
     ]

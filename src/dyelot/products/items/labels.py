@@ -36,7 +36,9 @@ def own_words(words: Mapping[str, str]) -> dict[str, str]:
     family_by_word = {word.strip().casefold(): family.casefold() for word, family in words.items()}
     if unknown := set(family_by_word.values()) - {*FAMILIES, ""}:
         family = min(unknown)
-        raise InputError(f"[calibrate] words: no family {family!r}. {suggestion(family, FAMILIES)}")
+        raise InputError(
+            f"[calibrate] words: {family!r} is not a colour family. {suggestion(family, FAMILIES)}"
+        )
     return family_by_word
 
 

@@ -173,4 +173,7 @@ def lost_names(writer: Writer) -> list[str]:
     names = PAST_NAMES.scan(writer.changes).filter(calibration=calibration.number)
     if names.head(1).collect().height:
         return []
-    return ["LOST: the names that an old calibration gave. Load the catalogue again."]
+    return [
+        "LOST: the names that an old calibration gave to the items' colours. Run "
+        "`dyelot catalogue` again to name the colours afresh."
+    ]

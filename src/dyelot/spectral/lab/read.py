@@ -83,7 +83,10 @@ def _read_folder(folder: Source) -> list[LabFile]:
         raise InputError(f"{folder.name} holds no files of standards or batches")
     if skipped_files:
         count = pluralise(len(skipped_files), "file")
-        note = f"Passed over {count} of other kinds, such as {skipped_files[0]}."
+        note = (
+            f"Skipped {count} that dyelot does not recognise as standards or batches, such as "
+            f"{skipped_files[0]}."
+        )
         files[-1].reading.notes.append(note)
     return files
 
@@ -93,7 +96,10 @@ def _read_file(source: Source) -> LabFile:
     reader = _READERS.get(format_suffix(source.path.name))
     if reader is None:
         known_suffixes = ", ".join(filter(None, _READERS))
-        raise NotLabFileError(f"{source.name} is in no format that qc reads: {known_suffixes}")
+        raise NotLabFileError(
+            f"{source.name} is in no format that qc reads. Export the measurements as one of these "
+            f"file types: {known_suffixes}"
+        )
     frame_pairs = [
         pair
         for samples in _read_as_factors(source, reader)
@@ -148,8 +154,9 @@ def _reject_factors_among_percent(samples: Samples) -> None:
     for row in np.flatnonzero((peaks > 0) & (peaks <= MAX_FACTOR_LIKE_PEAK))[:1].tolist():
         raise samples.error_at(
             row,
-            f"it stays under {MAX_FACTOR_LIKE_PEAK}, like factors, where percent is expected. If "
-            "the whole file is on one scale, say which with --scale percent or --scale factor.",
+            f"this reflectance curve stays under {MAX_FACTOR_LIKE_PEAK}, so it looks like factors "
+            "(0-1), but the file is being read as percent (0-100). If the whole file is on one "
+            "scale, give that scale with --scale percent or --scale factor.",
         )
 
 

@@ -98,7 +98,9 @@ class Intake:
             self.notes += source.notes[:_MAX_NOTES_PER_FILE]
             omitted_notes = len(source.notes) - _MAX_NOTES_PER_FILE
             if omitted_notes > 0:
-                self.notes.append(f"{source.name} has {omitted_notes:,} more like those.")
+                self.notes.append(
+                    f"{source.name} has {pluralise(omitted_notes, 'more note')}, not shown here."
+                )
         for grid in self.grids:
             self._flush(grid)
 
@@ -181,7 +183,8 @@ class Intake:
         totals.add_to_summary(list(scale_indices), inferred_scale)
         if empty_count:
             source.notes.append(
-                f"{source.name}: {pluralise(empty_count, 'spectrum', 'spectra')} had no data."
+                f"{source.name}: {pluralise(empty_count, 'spectrum', 'spectra')} had no data at "
+                "any wavelength, and could not be loaded."
             )
 
     def _make_labels(
@@ -285,7 +288,10 @@ def _clean_block(
     is_overlap = find_detector_overlap(wavelengths)
     if is_overlap.any():
         low, high = wavelengths[is_overlap].min(), wavelengths[is_overlap].max()
-        note = f"{source.name}: detectors overlap at {low:g}-{high:g} nm. The first was read."
+        note = (
+            f"{source.name}: two of the instrument's detectors overlap at {low:g}-{high:g} nm. "
+            "The first detector's values were used for those wavelengths."
+        )
         if note not in source.notes:
             source.notes.append(note)
         values, wavelengths = values[:, ~is_overlap], wavelengths[~is_overlap]
@@ -321,7 +327,7 @@ def read_spectra(
         raise InputError(f"{', '.join(paths)} holds no files of spectra")
     if skipped_files:
         intake.notes.append(
-            f"Passed over {pluralise(len(skipped_files), 'file')} of other kinds, such as "
-            f"{skipped_files[0]}."
+            f"Skipped {pluralise(len(skipped_files), 'file')} that dyelot does not recognise as "
+            f"spectra, such as {skipped_files[0]}."
         )
     return intake

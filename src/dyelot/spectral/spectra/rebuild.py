@@ -34,7 +34,7 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
             _rebuild_from_table(
                 writer, datasets, [run for run in loads if run.name == name], table_path
             )
-            notes.append(f"The spectra of dataset {name!r} were rebuilt from the table.")
+            notes.append(f"The spectra of dataset {name!r} were rebuilt from the `spectra` table.")
         else:
             notes += [
                 _discard_lost_load(writer, datasets, run)
@@ -56,7 +56,10 @@ def _discard_lost_load(writer: Writer, datasets: Datasets, run: Run) -> str:
     """Remove a load that cannot be rebuilt, and return a note that asks for it to be reloaded."""
     writer.changes.delete(datasets.load_file(run))
     run.set_stored_rows(0)
-    return f"LOST: the spectra of {run.source} (run {run.run_id}). Load them again."
+    return (
+        f"LOST: the spectra of {run.source} (run {run.run_id}) could not be rebuilt. Load them "
+        "again with `dyelot spectra`."
+    )
 
 
 def _rebuild_from_table(
