@@ -17,7 +17,7 @@ from tests.pictures import RED, saved, shirt
 from tests.products.catalogues.test_exports import EXPORTS
 from tests.retail.sales.test_load import SHOPIFY
 from tests.sources import listing_of, sales_of
-from tests.spectral.spectra.test_readers import TEXT_FILES, X
+from tests.spectral.spectra.test_readers import SPECTRA, TEXT_FILES
 
 MUTANTS = int(os.environ.get("FUZZ", "12"))
 TOKENS = [
@@ -45,7 +45,7 @@ HEADER = (
     "ENVI\nsamples = 3\nlines = 2\nbands = 31\ndata type = 4\ninterleave = bip\nwavelength = "
     f"{{{', '.join(map(str, NM))}}}\n"
 )
-np.savez(ARRAYS := io.BytesIO(), spectra=X, wavelengths=NM)
+np.savez(ARRAYS := io.BytesIO(), spectra=SPECTRA, wavelengths=NM)
 
 
 def listing(path):
@@ -97,7 +97,7 @@ def mutant(content, rng):
 def test_a_damaged_file_gives_a_result_or_a_clear_error(tmp_path, name):
     (content, reader), path = SEEDS[name], tmp_path / name
     if name == "cube.hdr":
-        X.tofile(tmp_path / "cube.raw")
+        SPECTRA.tofile(tmp_path / "cube.raw")
     path.write_bytes(content)
     assert reader(path)
     for seed in range(MUTANTS):

@@ -100,7 +100,7 @@ def test_compare_judges_batches_without_a_store():
 @pytest.mark.parametrize(
     ("batch", "options", "message"),
     [
-        (NAVY, {}, "batch 0: .*factors.*not percent"),
+        (NAVY, {}, "row 0 of `batches`: .*factors.*not percent"),
         (NAVY[:5], {}, "shape"),
         ("navy", {}, "numbers"),
         (NAVY / 100, {"limt": 2}, "limit"),

@@ -125,7 +125,7 @@ def test_every_file_format_gives_the_same_verdicts(tmp_path, store, name):
         ("a.qtx", QTX.replace("LOW=400", "LOW=450", 1), "line 1: .*450 to 750 nm.*400 to 700"),
         ("a.qtx", record("Navy", None, NAVY / 100), "--scale"),
         ("a.qtx", record("Navy", "a", 0 * NAVY) + QTX, "line 1: .*zero throughout"),
-        ("a.qtx", QTX + record("Navy", "c", GOOD / 100), "line 33: it stays under 1.2"),
+        ("a.qtx", QTX + record("Navy", "c", GOOD / 100), "line 33: .* stays under 1.2"),
         (
             "a.qtx",
             QTX.replace(f"{GOOD[5]:.3f}", f"{GOOD[5]:.3f}".replace(".", ",")),
