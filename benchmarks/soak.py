@@ -32,7 +32,7 @@ from dyelot.store.transaction import Transaction
 from dyelot.store.writer import open_writer
 from tests.pictures import write_many
 from tests.running import command
-from tests.store.fixture import unpacked
+from tests.store.fixture import unpack_fixture
 
 KILLS = 200
 ATTEMPTS = 3  # at each step, before it is left to finish
@@ -142,7 +142,7 @@ class Soak:
         self.rng = random.Random(0)
         self.tally = Counter[str]()
         self.kills = Counter[str]()
-        self.store = unpacked(1, folder / "clean")
+        self.store = unpack_fixture(1, folder / "clean")
         self.states: dict[str, list[State]] = {}
         self.seconds: dict[str, float] = {}
         self.renames: dict[str, int] = {}
@@ -179,7 +179,7 @@ class Soak:
             self.states[step] = [json.loads(line) for line in recorded.read_text().splitlines()]
 
     def run_with_kills(self) -> None:
-        self.store = unpacked(1, self.folder / f"store-{self.kills.total()}")
+        self.store = unpack_fixture(1, self.folder / f"store-{self.kills.total()}")
         for step in STEPS:
             self.prepare(step)
             for _ in range(ATTEMPTS):

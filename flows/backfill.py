@@ -6,7 +6,7 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow, flow_of, steps_of
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
-from dyelot.pipeline.jobs.dates import DatedExport, describe, is_dated, job_kinds
+from dyelot.pipeline.jobs.dates import DatedExport, describe_exports, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.outcomes import group_by_error
 from dyelot.retail.sales.totals import has_sales
@@ -39,8 +39,8 @@ def backfill_flow(
         as_date(last, "last", settings.timezone),
     )
     exports = find_exports(settings, first, last)
-    if not any(export.found for export in exports):
-        _, absence_notes = describe(exports, "")
+    if not any(export.exists for export in exports):
+        _, absence_notes = describe_exports(exports, "")
         raise InputError(" ".join(absence_notes))
     with job_lock(settings, last), open_writer(settings.store, wait=settings.wait) as writer:
         summary, failed = load_exports(writer, exports, settings)

@@ -10,8 +10,8 @@ from dyelot.flows.backfill import load_exports
 from dyelot.flows.decorator import flow, flow_of
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.catch_up import was_reported
-from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, on_date
-from dyelot.pipeline.jobs.lock import job_lock, last_started
+from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, settings_for_date
+from dyelot.pipeline.jobs.lock import job_lock, last_start_time
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
 from dyelot.pipeline.loads.open_load import as_job_step
 from dyelot.retail.sales.totals import has_sales
@@ -51,11 +51,11 @@ def job_flow(
             with outcomes.step(kind.name), as_job_step(source_is_dated=is_dated(kind, settings)):
                 subflow = flow_of(kind)
                 outcomes.summaries.append(
-                    subflow(settings=on_date(kind, settings, date), date=date)
+                    subflow(settings=settings_for_date(kind, settings, date), date=date)
                 )
         with outcomes.step("trends"):
             _run_trends(settings, outcomes)
-        summary = Summary.of(f"Job for {date}", settings.store, outcomes.summaries)
+        summary = Summary.combine(f"Job for {date}", settings.store, outcomes.summaries)
         outcomes.raise_errors(summary)
     return summary
 
@@ -93,5 +93,5 @@ def _run_trends(settings: Settings, outcomes: StepOutcomes) -> None:
 
 def _is_superseded(settings: Settings) -> bool:
     """Return whether this is a deployment's late run, and another has started since it was due."""
-    last_start = last_started(settings)
+    last_start = last_start_time(settings)
     return bool(deployment.id and last_start and last_start > flow_run.scheduled_start_time)

@@ -70,7 +70,7 @@ def progress_artifact(unit: str, total: int) -> Iterator[Advance]:
 def create_summary_artifact(summary: Summary) -> None:
     """Attach a run's summary to it as Markdown, under a key such as `dyelot-sales`."""
     key = f"dyelot-{summary.title.split()[0].lower()}"
-    create_markdown_artifact(summary.markdown(), key=key, description=f"Run {summary.run_id}")
+    create_markdown_artifact(summary.to_markdown(), key=key, description=f"Run {summary.run_id}")
 
 
 def create_failures_artifact(flow_name: str, failures: Sequence[Failure]) -> None:

@@ -17,7 +17,7 @@ from dyelot.products.catalogues.id_conflicts import check_shared_ids
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.record_items import describe_failed_photos, record_items
 from dyelot.products.items.corrections import read_corrections, record_corrections
-from dyelot.products.items.labels import USES_LABELS, own_words
+from dyelot.products.items.labels import USES_LABELS, validate_retailer_words
 from dyelot.settings import CatalogueSettings, DownloadSettings
 from dyelot.tasks.files import note_fetched_files
 from dyelot.tasks.photos import MeasuredPhotos
@@ -62,7 +62,7 @@ def read_colour_rules(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, words: Mapping[str, str]
 ) -> ColourRules:
     """Check the colour words, the corrections and the card, before any photo is measured."""
-    checked_words = own_words(words)
+    checked_words = validate_retailer_words(words)
     corrections = card = None
     if files.corrections:
         corrections = read_corrections(files.corrections, options.encoding)

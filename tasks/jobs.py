@@ -4,7 +4,7 @@ import datetime as dt
 import logging
 
 from dyelot.feedback.summary import pluralise
-from dyelot.pipeline.jobs.catch_up import missed_steps
+from dyelot.pipeline.jobs.catch_up import missed_exports
 from dyelot.pipeline.jobs.dates import DatedExport, plan_backfill
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
@@ -24,11 +24,11 @@ def find_missed_exports(
     writer: Writer, job: Settings, today: dt.date, since: dt.date | None
 ) -> list[DatedExport]:
     """Look for the job's exports before `today` that exist but have not been loaded."""
-    return _logged(missed_steps(writer.runs, job, today, since))
+    return _logged(missed_exports(writer.runs, job, today, since))
 
 
 def _logged(exports: list[DatedExport]) -> list[DatedExport]:
     """Log how many of the exports exist, and return them all."""
-    count = sum(export.found for export in exports)
+    count = sum(export.exists for export in exports)
     _log.info("Found %s of past dates to load.", pluralise(count, "export"))
     return exports

@@ -6,7 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from dyelot.errors import Reason
-from dyelot.products.catalogues.fetch_photos import Arrival, arrivals, downloading
+from dyelot.products.catalogues.fetch_photos import (
+    FetchedPhoto,
+    fetch_photo_groups,
+    open_downloader,
+)
 from dyelot.products.catalogues.measure import (
     WORKER_CALL_SECONDS,
     MeasureOptions,
@@ -77,11 +81,11 @@ def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
     else:
         workers = persistent_photo_workers(batch.options.palette)
         has_remote_photos = any(photo.is_remote for photo in batch.photos)
-        download_context = downloading(batch.downloads, needed=has_remote_photos)
+        download_context = open_downloader(batch.downloads, needed=has_remote_photos)
     unsaved: Results = []
     last_saved = time.monotonic()
     with download_context as downloader:
-        for group in arrivals(batch.photos, downloader):
+        for group in fetch_photo_groups(batch.photos, downloader):
             for results in _measure_group(workers, batch, group):
                 unsaved += results
                 if batch.local and time.monotonic() > last_saved + WORKER_CALL_SECONDS:
@@ -91,7 +95,9 @@ def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
     return UnsavedResults(unsaved)
 
 
-def _measure_group(workers: Workers, batch: PhotoBatch, group: list[Arrival]) -> Iterator[Results]:
+def _measure_group(
+    workers: Workers, batch: PhotoBatch, group: list[FetchedPhoto]
+) -> Iterator[Results]:
     """Yield the results for a group of photos, a few at a time.
 
     The photos whose download already settled their outcome come first.

@@ -12,7 +12,7 @@ from dyelot.photos.palettes.recipe import recipe_hash
 from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.products.catalogues.cache import PhotoCache
-from dyelot.products.catalogues.fetch_photos import downloading
+from dyelot.products.catalogues.fetch_photos import open_downloader
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.measure import PhotoLocation
 from dyelot.settings import DownloadSettings, PaletteSettings
@@ -80,7 +80,7 @@ def _measure_in_batches(
     with (
         batch_runner(compute) as runner,
         photo_workers(options.palette) as workers,
-        downloading(downloads, needed=has_remote_photos and not runner.is_remote) as downloader,
+        open_downloader(downloads, needed=has_remote_photos and not runner.is_remote) as downloader,
         track("photos", pending.height) as advance,
     ):
 

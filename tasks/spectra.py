@@ -18,9 +18,10 @@ from dyelot.pipeline.loads.kind import Load
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import intake
 from dyelot.spectral.spectra.batch_worker import reduce_batch
+from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.datasets import Datasets, Reduced
 from dyelot.spectral.spectra.grid_models import GridModel, batch_key, choose_models
-from dyelot.spectral.spectra.intake import Intake, Singles
+from dyelot.spectral.spectra.intake import ParsedSpectra
 from dyelot.spectral.spectra.load_summary import summarise_load
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot import check_plot_path, plot_errors
@@ -41,7 +42,7 @@ Models = Sequence[GridModel]
 class SpectraBatch:
     """The input of one task. It is a plain class, so that Prefect does not search it."""
 
-    def __init__(self, key: str, model: SpectralModel, values: Singles) -> None:
+    def __init__(self, key: str, model: SpectralModel, values: Float32Array) -> None:
         self.key = key
         self.model = model
         self.values = values
@@ -67,9 +68,11 @@ def check_outputs(options: SpectraSettings) -> None:
 
 
 @step("read-spectra")
-def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettings) -> Held[Intake]:
+def read_spectra(
+    load: Load, files: Sequence[SourceFile], options: SpectraSettings
+) -> Held[ParsedSpectra]:
     """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
-    spectra = intake.read_spectra(files, options, load.writer.changes.scratch)
+    spectra = intake.read_spectra(files, options, load.writer.changes.scratch_path)
     count, grids = (
         pluralise(spectra.count, "spectrum", "spectra"),
         pluralise(len(spectra.grids), "grid"),
@@ -79,14 +82,14 @@ def read_spectra(load: Load, files: Sequence[SourceFile], options: SpectraSettin
 
 
 @step("fit-models")
-def fit_models(load: Load, spectra: Held[Intake], options: SpectraSettings) -> Held[Models]:
+def fit_models(load: Load, spectra: Held[ParsedSpectra], options: SpectraSettings) -> Held[Models]:
     """Fit a reduction model to each grid of wavelengths, unless the store already has one."""
     return load.hold(choose_models(Datasets(load.writer), spectra.value, options))
 
 
 @step("reduce-spectra")
 def reduce_spectra(
-    load: Load, spectra: Held[Intake], models: Held[Models], compute: Compute
+    load: Load, spectra: Held[ParsedSpectra], models: Held[Models], compute: Compute
 ) -> Reduced:
     """Reduce each batch that the store does not have yet, in parallel, and save it at once."""
     datasets = Datasets(load.writer)
@@ -102,7 +105,7 @@ def reduce_spectra(
             """Yield the batches that need reducing, and count the others as reused."""
             for choice in models.value:
                 for path, count in choice.grid.batches:
-                    values, labels = spectra.value.batch(path)
+                    values, labels = spectra.value.load_batch(path)
                     key = batch_key(choice.model_id, choice.model, values, labels)
                     keys[choice.model_id].append(key)
                     if datasets.batch_file(key).exists():
@@ -116,7 +119,7 @@ def reduce_spectra(
         for reduced in runner.map(reduce_spectra_batch, new_batches(), in_flight):
             choice, labels = running.pop(reduced.key)
             rows = batch_rows(choice.model_id, choice.model, labels, reduced.arrays)
-            datasets.keep(datasets.batch_file(reduced.key), rows)
+            datasets.save_immediately(datasets.batch_file(reduced.key), rows)
             load.run.computed += labels.height
             advance(labels.height)
     return Reduced(keys, spectra.value.named)
@@ -131,7 +134,7 @@ def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
 @step("record-spectra")
 def record_spectra(
     load: Load,
-    spectra: Held[Intake],
+    spectra: Held[ParsedSpectra],
     models: Held[Models],
     reduced: Reduced,
     options: SpectraSettings,
@@ -149,16 +152,16 @@ def record_spectra(
 def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append: bool) -> None:
     """Stage the load in its dataset, and say in the summary what it replaces."""
     run = load.run
-    before = datasets.standing().get(str(run.name), [])
+    before = datasets.active_loads().get(str(run.name), [])
     if append:
         run.settings["append"] = True
     elif before and not load.dated:
         # An undated load is meant to replace the dataset, even if that is dated in the future.
         run.date = max(run.day, before[0].run.day)
-    datasets.record(run, reduced)
-    after = datasets.standing()[str(run.name)]
-    replaced = [part for part in before if part not in after]
-    if all(part.run is not run for part in after):
+    datasets.stage_load(run, reduced)
+    after = datasets.active_loads()[str(run.name)]
+    replaced = [dataset_load for dataset_load in before if dataset_load not in after]
+    if all(dataset_load.run is not run for dataset_load in after):
         later = after[-1].run
         load.notes.append(
             f"These spectra are not used, because run {later.run_id} replaced the dataset on a "
@@ -174,7 +177,7 @@ def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append:
 
 @step("plot-errors")
 def plot_reduction(
-    load: Load, spectra: Held[Intake], models: Held[Models], reduced: Reduced, target: str
+    load: Load, spectra: Held[ParsedSpectra], models: Held[Models], reduced: Reduced, target: str
 ) -> None:
     """Draw how closely the dataset's largest grid is reconstructed, and save the picture."""
     largest = max(models.value, key=lambda choice: choice.grid.count)

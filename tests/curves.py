@@ -37,7 +37,9 @@ def read(path, **settings):
     with tempfile.TemporaryDirectory() as folder:
         intake, grids = spectra_of(path, lambda: Path(folder, uuid.uuid4().hex), **settings), []
         for grid in intake.grids:
-            values, labels = zip(*(intake.batch(name) for name, _ in grid.batches), strict=True)
+            values, labels = zip(
+                *(intake.load_batch(name) for name, _ in grid.batches), strict=True
+            )
             grids.append(
                 (
                     [i for part in labels for i in part["sample_id"]],

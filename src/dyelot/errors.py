@@ -91,7 +91,7 @@ class PhotoError(DyelotError):
         return f"{self.reason}: {self.detail}"
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
+def suggest_choice(word: str, choices: Iterable[str]) -> str:
     """Return a hint for an unknown name: "Did you mean ...?", or else the list of choices.
 
     The closest choice is found without regard to letter case.

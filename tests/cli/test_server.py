@@ -5,7 +5,7 @@ import pytest
 from prefect import flow, get_client, task
 
 from dyelot.cli.server import settle
-from dyelot.cli.server_database import Database
+from dyelot.cli.server_database import PrefectDatabase
 from tests.running import real_command, table, write
 
 
@@ -15,8 +15,8 @@ def database(tmp_path):
         connection.execute("create table flow_run (name)")
         connection.execute("create table alembic_version as select 'second' as version_num")
         connection.executemany("insert into flow_run values (?)", [["x" * 100]] * 1000)
-    Database(tmp_path).mark_migrated()
-    return Database(tmp_path)
+    PrefectDatabase(tmp_path).mark_migrated()
+    return PrefectDatabase(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_one_that_has_fallen_back_is_migrated_again(database, tmp_path):
 
 def test_a_command_goes_on_and_says_so(tmp_path, store):
     home = write(tmp_path / "home/prefect/prefect.db", "not a database" * 1000).parents[1]
-    Database(home / "prefect").mark_migrated()
+    PrefectDatabase(home / "prefect").mark_migrated()
     source = write(tmp_path / "sales.csv", "date,sku\n2024-01-01,a\n")
     _, said = real_command("sales", source, "--store", store, env={"DYELOT_HOME": str(home)})
     assert "set aside" in said

@@ -23,8 +23,8 @@ from prefect.deployments import run_deployment
 
 from dyelot import DyelotError, InputError, Settings, load_settings
 from dyelot.flows import backfill_flow, job_flow
-from dyelot.pipeline.jobs.catch_up import missed_steps
-from dyelot.pipeline.jobs.lock import last_started
+from dyelot.pipeline.jobs.catch_up import missed_exports
+from dyelot.pipeline.jobs.lock import last_start_time
 from dyelot.pipeline.jobs.schedule import missed_dates, next_scheduled_time
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.store.writer import open_writer
@@ -138,7 +138,7 @@ def test_jobs_that_share_a_store_and_a_feed_each_catch_up(server, tmp_path, stor
     job_flow(settings=job("south"), date=day(1))
     for number in (1, 2, 3):
         job_flow(settings=job("north"), date=day(number))
-    assert last_started(job("south")) < last_started(job("north"))
+    assert last_start_time(job("south")) < last_start_time(job("north"))
     job_flow(settings=job("south"), date=day(3))
     assert table(store, "sales").height == 6
 
@@ -175,7 +175,7 @@ def test_a_step_that_has_never_run_catches_up(tmp_path, store):
     load(tmp_path / f"exports/{day(1)}/products.csv", store)
     with open_writer(store) as writer:
         settings = load_settings(write(tmp_path / "job.toml", JOB)).override(store=store)
-        (missed,) = missed_steps(writer.runs, settings, day(2))
+        (missed,) = missed_exports(writer.runs, settings, day(2))
     assert (missed.kind.name, missed.date) == ("sales", day(1))
 
 
@@ -220,7 +220,9 @@ def test_a_file_for_a_whole_month_is_caught_up_once(tmp_path, store):
         write(tmp_path / f"2024-{month}.csv", f"date,sku\n2024-{month}-01,a\n")
     sell(tmp_path / "2024-01.csv", store, 20)
     with open_writer(store) as writer:
-        assert [missed.date for missed in missed_steps(writer.runs, settings, day(36))] == [day(31)]
+        assert [missed.date for missed in missed_exports(writer.runs, settings, day(36))] == [
+            day(31)
+        ]
 
 
 def test_a_backfill_equals_nightly_runs(server, tmp_path):

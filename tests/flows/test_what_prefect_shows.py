@@ -20,7 +20,7 @@ from tests.pictures import BLUE, RED, write_shirts
 from tests.prefect_runs import record
 from tests.running import day, load, sell, write
 from tests.spectral.lab import mill
-from tests.store.fixture import unpacked
+from tests.store.fixture import unpack_fixture
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -85,7 +85,7 @@ def test_each_flow_shows_its_tasks_logs_and_summary(kind, job):
 
 
 def test_the_librarys_warnings_reach_the_run_once(tmp_path):
-    run = record(flows.trends_flow, unpacked(1, tmp_path))
+    run = record(flows.trends_flow, unpack_fixture(1, tmp_path))
     (warning,) = [log for log in run.logs if "now has store format" in log.message]
     assert warning.level == logging.WARNING
 

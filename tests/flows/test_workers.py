@@ -11,7 +11,7 @@ def test_a_warm_worker_can_import_scipy():
 
 def test_later_steps_are_compiled_ahead_once(tmp_path, monkeypatch):
     monkeypatch.setenv("DYELOT_HOME", str(tmp_path))
-    monkeypatch.setattr(precompile, "cores", lambda: 2)
+    monkeypatch.setattr(precompile, "available_cores", lambda: 2)
     job = Settings().override(catalogue={"source": "a"}, sales={"source": "b"})
     with precompile.compiling_ahead(precompile.later_steps(job)):
         wait_until(lambda: list(tmp_path.glob("compiled-*trends*")))

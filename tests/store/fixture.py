@@ -11,7 +11,7 @@ from dyelot import Store
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def unpacked(number, folder):
+def unpack_fixture(number, folder):
     """Unpack the saved store `format-{number}.zip` into `folder`, and return the store's path."""
     shutil.unpack_archive(FIXTURES / f"format-{number}.zip", folder)
     return folder / "store"

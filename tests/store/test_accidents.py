@@ -12,13 +12,13 @@ from dyelot.pipeline.jobs.undo import undo
 from tests.curves import dyed, wide
 from tests.pictures import RED, write_shirts
 from tests.running import calibrate, command, load, reduce, sell, table, trends, write
-from tests.store.fixture import read_tables, unpacked
+from tests.store.fixture import read_tables, unpack_fixture
 
 
 @pytest.fixture(scope="module")
 def intact_store(tmp_path_factory):
     """Return an undamaged store with trends, for tests to copy and then damage."""
-    store = unpacked(1, tmp_path_factory.mktemp("intact_store"))
+    store = unpack_fixture(1, tmp_path_factory.mktemp("intact_store"))
     trends(store)
     return store
 
@@ -111,7 +111,7 @@ def test_status_check_detects_a_single_flipped_bit(intact_store, tmp_path):
     assert "items/ is missing" in command("status", "--store", store)[0]
     with pytest.raises(DamagedStoreError, match="items"):
         _ = Store(store).items
-    old = unpacked(1, tmp_path / "old")
+    old = unpack_fixture(1, tmp_path / "old")
     command("status", "--check", "--store", old)
     shutil.rmtree(old / "_private/sales")
     assert "_private/sales" in command("status", "--check", "--store", old, status=1)[0]
@@ -123,7 +123,7 @@ def test_trends_are_reported_as_stale_until_they_are_rebuilt(tmp_path):
         assert summary is None or ("are stale" in str(summary.notes)) == status_says_stale
         return status_says_stale
 
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     assert not is_stale()
     sales = write(tmp_path / "new.csv", "date,sku\n2024-03-01,0002\n")
     fixes = write(tmp_path / "fixes.csv", "item,colour\ni20,pink\n")

@@ -21,7 +21,7 @@ from dyelot.store.writer import open_writer
 from tests.curves import dyed, wide
 from tests.running import calibrate, day, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture
-from tests.store.fixture import assert_tables_match, read_tables, unpacked
+from tests.store.fixture import assert_tables_match, read_tables, unpack_fixture
 
 EVERY_FORMAT = pytest.mark.parametrize("number", range(1, FORMAT + 1))
 
@@ -34,7 +34,7 @@ def rederive_tables(store):
 
 @EVERY_FORMAT
 def test_reading_a_saved_store_changes_no_file(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     before, files = read_tables(store), {path: path.stat() for path in store.rglob("*.*")}
     assert all(rows.height for rows in before.values())
     assert_tables_match(store, before)
@@ -45,7 +45,7 @@ def test_reading_a_saved_store_changes_no_file(tmp_path, number):
 
 @EVERY_FORMAT
 def test_the_logs_of_a_saved_store_reproduce_its_tables(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     before = read_tables(store)
     with open_writer(store):
         assert json.loads((store / "dyelot.json").read_text())["format"] == FORMAT
@@ -58,7 +58,7 @@ def test_the_logs_of_a_saved_store_reproduce_its_tables(tmp_path, number):
 
 @EVERY_FORMAT
 def test_undoing_an_old_run_gives_the_tables_that_its_release_gave(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     expected = sorted((tmp_path / "undone").iterdir())
     assert len(expected) == 8
     for folder in expected:
@@ -70,7 +70,7 @@ def test_undoing_an_old_run_gives_the_tables_that_its_release_gave(tmp_path, num
 
 @EVERY_FORMAT
 def test_a_saved_store_accepts_new_loads(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     before, old_families = read_tables(store), families(store)
     make_fixture.write_inputs(tmp_path)
     shutil.copy(tmp_path / "16.png", tmp_path / "15.png")
@@ -87,7 +87,7 @@ def test_a_saved_store_accepts_new_loads(tmp_path, number):
 
 @EVERY_FORMAT
 def test_a_changed_label_is_applied_without_the_items_photo(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     make_fixture.write_inputs(tmp_path)
     for photo_number in (30, 31):
         (tmp_path / f"{photo_number}.png").unlink()
@@ -100,7 +100,7 @@ def test_a_changed_label_is_applied_without_the_items_photo(tmp_path, number):
 
 @EVERY_FORMAT
 def test_names_from_an_old_calibration_are_kept_until_a_reset(tmp_path, number):
-    store = unpacked(number, tmp_path)
+    store = unpack_fixture(number, tmp_path)
     before = read_tables(store)
     calibrate(store)
     assert_tables_match(store, {"items": before["items"], "palettes": before["palettes"]})
@@ -112,7 +112,7 @@ def test_names_from_an_old_calibration_are_kept_until_a_reset(tmp_path, number):
 
 
 def test_a_store_with_every_kind_of_load_reproduces_its_tables(tmp_path):
-    store = unpacked("2-every-kind", tmp_path)
+    store = unpack_fixture("2-every-kind", tmp_path)
     before = read_tables(store)
     assert all(before[name].height for name in ("batches", "stock", "card", "photo_checks"))
     rederive_tables(store)
@@ -125,7 +125,7 @@ def test_a_store_with_every_kind_of_load_reproduces_its_tables(tmp_path):
 
 
 def test_a_crash_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatch):
-    original = unpacked(1, tmp_path)
+    original = unpack_fixture(1, tmp_path)
     before = read_tables(original)
     for step in itertools.count():
         calls = itertools.count()
@@ -153,7 +153,7 @@ def test_a_crash_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatc
     "lost", ["runs.json", "records", "colours", "corrections", "calibrations", "spectra", "sales"]
 )
 def test_an_old_store_that_lacks_a_file_is_refused_or_keeps_its_tables(tmp_path, lost):
-    original = unpacked(1, tmp_path)
+    original = unpack_fixture(1, tmp_path)
     before = read_tables(original)
     files = [path for path in original.glob("_private/**/*.*") if lost in path.parts[-3:]]
     refusals = 0
@@ -171,7 +171,7 @@ def test_an_old_store_that_lacks_a_file_is_refused_or_keeps_its_tables(tmp_path,
 
 
 def test_migration_redacts_secrets_that_an_old_store_published(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     url = "https://cdn.example/4.png?zq=hunter2"
     photo = pl.element().struct.with_fields(pl.field("image").replace("4.png", url))
     for path in store.glob("_private/records/*"):
@@ -187,7 +187,7 @@ def test_migration_redacts_secrets_that_an_old_store_published(tmp_path):
 
 
 def test_an_export_with_a_later_line_replaces_an_old_stores_undated_export(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     lines = "date,sku,price\n2023-06-01,0002,\n2023-06-01,0002,\n2023-06-02,0002,\n"
     assert "older" not in str(
         sell(write(tmp_path / "s.csv", lines), store, None, feed="till").notes
@@ -196,7 +196,7 @@ def test_an_export_with_a_later_line_replaces_an_old_stores_undated_export(tmp_p
 
 
 def test_appending_earlier_spectra_to_an_old_dataset_replaces_no_sample(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     before = read_tables(store)["spectra"].filter(dataset="lab").select("sample_id", "hex").rows()
     reduce(write(tmp_path / "old.csv", wide(dyed(2, seed=5), ["a", "z"])), store, 1, append=True)
     after = table(store, "spectra").filter(dataset="lab").select("sample_id", "hex").rows()
@@ -204,7 +204,7 @@ def test_appending_earlier_spectra_to_an_old_dataset_replaces_no_sample(tmp_path
 
 
 def test_an_old_store_with_a_table_from_an_older_backup_is_refused(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     (part,) = store.glob("sales/main-*")
     all_rows = pl.read_parquet(part)
     all_rows.head(10).write_parquet(part)
@@ -215,7 +215,7 @@ def test_an_old_store_with_a_table_from_an_older_backup_is_refused(tmp_path):
 
 
 def test_a_users_copy_of_a_table_file_is_neither_read_nor_deleted(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     lines = Store(store).sales.collect().height
     (part,) = store.glob("sales/main-*")
     copy = shutil.copy(part, part.with_name(f"backup-{part.name}"))
@@ -225,7 +225,7 @@ def test_a_users_copy_of_a_table_file_is_neither_read_nor_deleted(tmp_path):
 
 
 def test_reloading_an_old_datasets_file_with_a_date_lets_later_files_replace_it(tmp_path):
-    store = unpacked(1, tmp_path)
+    store = unpack_fixture(1, tmp_path)
     source = write(tmp_path / "1.csv", wide(dyed(1, seed=5), "a"))
     ledger = store / "_private/runs.json"
     write(ledger, ledger.read_text().replace("/srv/shop/lab.csv", str(source)))

@@ -8,7 +8,7 @@ import pytest
 from dyelot import InputError, Store
 from dyelot.store.layout import safe_file_stem
 from tests.running import sell, write
-from tests.store.fixture import unpacked
+from tests.store.fixture import unpack_fixture
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_users_files_in_a_mirror_are_left_untouched(load_and_mirror, tmp_path)
 
 
 def test_the_mirror_of_an_older_format_keeps_its_owner(load_and_mirror, tmp_path):
-    store, copy = unpacked(1, tmp_path), tmp_path / "mirror"
+    store, copy = unpack_fixture(1, tmp_path), tmp_path / "mirror"
     shutil.copytree(store, copy, ignore=shutil.ignore_patterns("_private"))
     sent = {path.relative_to(copy).as_posix(): "sha1" for path in copy.rglob("*.*")}
     write(copy / "mirror.json", json.dumps(sent))

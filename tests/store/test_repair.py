@@ -16,7 +16,7 @@ from dyelot.pipeline.loads import KINDS
 from tests.curves import dyed, wide
 from tests.running import command, day, families, load, reduce, sell, table, trends, write
 from tests.store import make_fixture
-from tests.store.fixture import assert_tables_match, read_tables, unpacked
+from tests.store.fixture import assert_tables_match, read_tables, unpack_fixture
 
 LOG_FOLDERS = [log for kind in KINDS.values() for log in kind.logs]
 
@@ -24,7 +24,7 @@ LOG_FOLDERS = [log for kind in KINDS.values() for log in kind.logs]
 @pytest.fixture(scope="module")
 def migrated(tmp_path_factory):
     """Return an undamaged store that was migrated from the oldest format, and has trends."""
-    store = unpacked(1, tmp_path_factory.mktemp("migrated"))
+    store = unpack_fixture(1, tmp_path_factory.mktemp("migrated"))
     trends(store, period="week")
     return store
 
@@ -74,7 +74,7 @@ def test_every_private_folder_belongs_to_a_kind(store):
 @pytest.mark.parametrize("lost", ["", "runs.json", "manifest.json", *LOG_FOLDERS])
 @pytest.mark.parametrize("number", [1, 2])
 def test_the_tables_survive_the_loss_of_any_private_file(store, tmp_path, lost, number):
-    store = unpacked(1, tmp_path) if number == 1 else store
+    store = unpack_fixture(1, tmp_path) if number == 1 else store
     before = comparable_columns(read_tables(store))
     remove(store / "_private" / lost)
     summary = repair_and_check(store)
@@ -88,7 +88,7 @@ def test_the_tables_survive_the_loss_of_any_private_file(store, tmp_path, lost, 
 
 @pytest.mark.parametrize("number", [1, 2])
 def test_the_tables_are_rebuilt_from_the_private_folder_alone(store, tmp_path, number):
-    store = unpacked(1, tmp_path / "old") if number == 1 else store
+    store = unpack_fixture(1, tmp_path / "old") if number == 1 else store
     before = comparable_columns(read_tables(store))
     kept = {"_private", "dyelot.json"} if number == 1 else {"_private"}
     remove(*(path for path in store.iterdir() if path.name not in kept))

@@ -69,9 +69,9 @@ class _WarningHandler(logging.Handler):
     """Prints dyelot's warnings, which would otherwise be hidden with Prefect's console log."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        from dyelot.cli.display import say
+        from dyelot.cli.display import print_message
 
-        say(record.getMessage(), style="yellow")
+        print_message(record.getMessage(), style="yellow")
 
 
 _WARNING_HANDLER = _WarningHandler(logging.WARNING)
@@ -110,7 +110,7 @@ def run() -> None:
     try:
         app(prog_name="dyelot")
     except (DyelotError, OSError) as error:
-        from dyelot.cli.display import say
+        from dyelot.cli.display import print_message
 
-        say(f"dyelot: {error}", style="red")
+        print_message(f"dyelot: {error}", style="red")
         sys.exit(error.exit_status if isinstance(error, DyelotError) else 1)

@@ -29,18 +29,20 @@ def demo(
 
     with flow_session(settings) as session, compiling_ahead([DYES, SPECTRA, TRENDS]):
         session.warm_workers()
-        from dyelot.cli.display import say
+        from dyelot.cli.display import print_message
         from dyelot.demo.job import refuse_real_store, write_shop
 
         refuse_real_store(Path(settings.store))
-        say(f"Generating a demo shop in {folder}. All of its photos and data are made up.")
+        print_message(
+            f"Generating a demo shop in {folder}. All of its photos and data are made up."
+        )
         job_settings = options.load_settings_with_flags(
             write_shop(folder), store=settings.store, workers=workers
         )
         from dyelot.flows import job_flow
 
         summary = session.run(job_flow, settings=job_settings)
-        say(
+        print_message(
             f"To see the report, open {summary.parts[-1].facts['Report']} in a browser.",
             style="bold",
         )

@@ -27,7 +27,7 @@ def escape_control_characters(text: object) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0]).strip("'"), str(text))
 
 
-def say(message: str, style: str | None = None) -> None:
+def print_message(message: str, style: str | None = None) -> None:
     """Print a message for the user on stderr, in an optional Rich style such as `red`."""
     stderr_console.print(escape_control_characters(message), style=style, soft_wrap=True)
 
@@ -63,16 +63,16 @@ def print_summary(summary: Summary) -> None:
     """Print a run's summary on stderr, after the summaries of its steps if it has any."""
     for part in summary.parts:
         print_summary(dataclasses.replace(part, store=""))
-    say(summary.title, style="bold")
+    print_message(summary.title, style="bold")
     # A job's facts only list its steps, whose summaries were printed above.
     run_facts = {} if summary.parts else summary.facts
     facts = run_facts | {"Run": summary.run_id, "Results": summary.store}
     width = max(map(len, facts))
     for name, value in facts.items():
         if value:
-            say(f"  {name:{width}}  {value}")
+            print_message(f"  {name:{width}}  {value}")
     for note in summary.notes:
-        say(f"  - {note}", style="yellow")
+        print_message(f"  - {note}", style="yellow")
 
 
 @contextmanager
@@ -107,6 +107,6 @@ def progress_bar(unit: str, total: int) -> Iterator[Advance]:
                 and now - last_logged > _PROGRESS_LOG_INTERVAL_SECONDS
             ):
                 last_logged = now
-                say(f"{text}, {(total - done) / rate:,.0f} s left")
+                print_message(f"{text}, {(total - done) / rate:,.0f} s left")
 
         yield advance

@@ -26,16 +26,16 @@ def init(
     The exports and photos that are recognised become the job's sources. Every other setting is
     explained in a comment.
     """
-    from dyelot.cli.display import say
+    from dyelot.cli.display import print_message
     from dyelot.pipeline.jobs.init import write_config
 
     target = config or folder / "dyelot.toml"
     contents = write_config(folder, target)
     for kind, sources in contents.sources.items():
-        say(f"{kind}: {', '.join(sources)}")
+        print_message(f"{kind}: {', '.join(sources)}")
     if contents.unused:
         unused = ", ".join(contents.unused[:_MAX_UNUSED_FILES_SHOWN])
-        say(
+        print_message(
             "These files were left out of the config, because they are not needed or were not "
             f"recognised as UTF-8 tables: {unused}",
             style="yellow",
@@ -45,9 +45,9 @@ def init(
         if contents.sources
         else "No data was recognised, so set a `source` in it"
     )
-    say(f"Wrote {target}. {next_step}, then run: dyelot run {target}")
+    print_message(f"Wrote {target}. {next_step}, then run: dyelot run {target}")
     if any("{date" in source for sources in contents.sources.values() for source in sources):
-        say(
+        print_message(
             f"To load the exports of past dates, run: dyelot backfill {target} --from DATE --to "
             "DATE"
         )
@@ -133,9 +133,9 @@ def backfill(
     if dry_run:
         from dyelot.cli.display import print_summary
         from dyelot.feedback.summary import Summary
-        from dyelot.pipeline.jobs.dates import describe, plan_backfill
+        from dyelot.pipeline.jobs.dates import describe_exports, plan_backfill
 
-        facts, notes = describe(plan_backfill(settings, first, last), "would load")
+        facts, notes = describe_exports(plan_backfill(settings, first, last), "would load")
         print_summary(
             Summary("Backfill, a dry run: nothing is changed", "", facts=facts, notes=notes)
         )
@@ -169,7 +169,7 @@ def deploy(
     the store.
     """
     settings = options.load_settings_with_flags(config)
-    from dyelot.cli.display import say
+    from dyelot.cli.display import print_message
     from dyelot.cli.server import check_reachable
     from dyelot.flows.deployment import deploy_job, has_server
 
@@ -180,7 +180,7 @@ def deploy(
         )
     check_reachable()
     deploy_job(config, settings, pool, name or config.stem)
-    say(f"Deployed dyelot-job/{name or config.stem} to the work pool {pool}.")
+    print_message(f"Deployed dyelot-job/{name or config.stem} to the work pool {pool}.")
 
 
 def undo(

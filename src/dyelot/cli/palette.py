@@ -91,14 +91,14 @@ def _print_palette(image: str, result: "Palette | PhotoError") -> None:
     """Print a photo's main colour and a row for each palette colour, or else the photo's error."""
     from dyelot.cli.display import (
         escape_control_characters,
+        print_message,
         print_rows,
-        say,
         stdout_console,
         swatch,
     )
 
     if isinstance(result, PhotoError):
-        say(f"{image}: failed to analyse the photo: {result}", style="red")
+        print_message(f"{image}: failed to analyse the photo: {result}", style="red")
         return
     remarks = [result.shade] if result.shade != result.family else []
     remarks += [f"{math.floor(100 * result.confidence)}% confidence", result.pattern]

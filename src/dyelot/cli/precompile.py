@@ -12,7 +12,7 @@ from pathlib import Path
 import xxhash
 
 from dyelot.io.files import dyelot_home
-from dyelot.settings import Settings, cores
+from dyelot.settings import Settings, available_cores
 from dyelot.tasks.processes import follow_parent
 
 DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analysis.trends.warm"
@@ -35,7 +35,7 @@ def later_steps(settings: Settings) -> list[str]:
 def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
     """Keep a spare core at it during the block. A run that comes first compiles for itself."""
     cold = [name for name in modules if not _marker(name).exists()]
-    if not cold or cores() < 2:
+    if not cold or available_cores() < 2:
         yield
         return
     with subprocess.Popen(

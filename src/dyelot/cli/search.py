@@ -34,11 +34,11 @@ def search(
     """
     settings = options.load_settings_with_flags(config, store=store)
     import dyelot
-    from dyelot.cli.display import print_rows, say, swatch
+    from dyelot.cli.display import print_message, print_rows, swatch
 
     matches = dyelot.search(dyelot.Store(settings.store), *colours, limit=limit, category=category)
     if matches.is_empty():
-        say("No item matches the colours that you searched for.")
+        print_message("No item matches the colours that you searched for.")
     elif as_json:
         print(matches.write_ndjson(), end="")
     else:

@@ -42,24 +42,24 @@ def serve(
     Prefect's web interface shows the runs, and can be opened only from this machine.
     """
     settings = options.load_settings_with_flags(config, store=store, allow_host=allow_host)
-    from dyelot.cli.display import say
+    from dyelot.cli.display import print_message
     from dyelot.cli.server import serving
-    from dyelot.pipeline.jobs.lock import last_started
+    from dyelot.pipeline.jobs.lock import last_start_time
     from dyelot.pipeline.jobs.schedule import next_scheduled_time
     from dyelot.store.lock import store_lock
 
-    since = last_started(settings) or _now()
+    since = last_start_time(settings) or _now()
     next_scheduled_time(settings, since)  # raises now if the job has no schedule
     flags = ["--store", settings.store, *(f"--allow-host={host}" for host in allow_host or ())]
     with store_lock(settings.store, name="serve.lock"), serving(port) as server:
-        say(server.description())
+        print_message(server.description())
         while True:
             due = _wait_until_due(settings, since)
             since = _now()
             server.revive()
             arguments = [*_run_arguments(config, settings, due), *flags]
             if status := _run_in_subprocess(arguments, server.environment()):
-                say(
+                print_message(
                     f"The run for {due.last} failed with exit status {status}. The job will run "
                     "again at its next scheduled time.",
                     style="red",
@@ -72,16 +72,16 @@ def _now() -> dt.datetime:
 
 def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
     """Sleep until a scheduled time after `since` has passed, and return the dates to run."""
-    from dyelot.cli.display import say
-    from dyelot.pipeline.jobs.lock import last_started
+    from dyelot.cli.display import print_message
+    from dyelot.pipeline.jobs.lock import last_start_time
     from dyelot.pipeline.jobs.schedule import missed_dates, next_scheduled_time
 
     if not missed_dates(settings, since, _now()):
-        say(f"Next run: {next_scheduled_time(settings, since):%Y-%m-%d %H:%M %Z}")
+        print_message(f"Next run: {next_scheduled_time(settings, since):%Y-%m-%d %H:%M %Z}")
     while not (due := missed_dates(settings, since, _now())):
         time.sleep(_POLL_SECONDS)
     # A run that was killed recorded no start time, so its dates must be run again.
-    unfinished = missed_dates(settings, last_started(settings) or since, _now()) or due
+    unfinished = missed_dates(settings, last_start_time(settings) or since, _now()) or due
     return due._replace(first=min(unfinished.first, due.first))
 
 

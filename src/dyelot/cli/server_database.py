@@ -9,7 +9,7 @@ from pathlib import Path
 _BUSY_ERROR_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
-class Database:
+class PrefectDatabase:
     """The SQLite file in which the private Prefect server keeps its history of runs."""
 
     def __init__(self, folder: Path) -> None:

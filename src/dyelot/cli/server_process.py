@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dyelot.cli.server_database import Database
+from dyelot.cli.server_database import PrefectDatabase
 from dyelot.io.files import dyelot_home
 from dyelot.tasks.processes import follow_parent
 
@@ -31,7 +31,7 @@ def main(descriptor: int, parent: int, *, ui: bool) -> None:
     gc.disable()
     folder = dyelot_home() / "prefect"
     folder.mkdir(exist_ok=True)
-    database = Database(folder)
+    database = PrefectDatabase(folder)
     first_start = FileLock(folder / "migrate.lock")
     first_start.acquire()
     note = ""

@@ -8,7 +8,7 @@ from typing import Any
 from dyelot.cli.server import Server, starting_server
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
-from dyelot.settings import Settings, cores
+from dyelot.settings import Settings, available_cores
 
 
 class Session:
@@ -22,7 +22,7 @@ class Session:
         """Have the photos' workers get ready on the cores that Prefect's start leaves."""
         from dyelot.tasks.workers import photo_workers
 
-        early = 0 if self._settings.cluster else min(self._settings.workers, cores() - 1)
+        early = 0 if self._settings.cluster else min(self._settings.workers, available_cores() - 1)
         if early:
             self._stack.enter_context(photo_workers(self._settings.palette)).start(early)
 
@@ -62,9 +62,9 @@ def flow_session(settings: Settings) -> Iterator[Session]:
         with starting_server() as server, ExitStack() as stack:
             yield Session(settings, server, stack)
     except KeyboardInterrupt:
-        from dyelot.cli.display import say
+        from dyelot.cli.display import print_message
 
-        say("Stopped. Finished work is kept, and the same command resumes.")
+        print_message("Stopped. Finished work is kept, and the same command resumes.")
         raise
     finally:
         gc.enable()

@@ -175,10 +175,10 @@ def reconstruct(
     reflectance factors, where 1 means 100%.
     """
     settings = options.load_settings_with_flags(config, store=store)
-    from dyelot.cli.display import say
+    from dyelot.cli.display import print_message
     from dyelot.feedback.summary import pluralise
     from dyelot.spectral.spectra.reconstruct import reconstruct as write_curves
     from dyelot.store.snapshot import Store
 
     count = write_curves(Store(settings.store), dataset, out)
-    say(f"Wrote {pluralise(count, 'spectrum', 'spectra')} to {out}")
+    print_message(f"Wrote {pluralise(count, 'spectrum', 'spectra')} to {out}")

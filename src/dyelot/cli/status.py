@@ -59,7 +59,7 @@ def status(
 def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
     """Print a store's counts, alerts and damage. `checked` says whether `--check` was given."""
     from dyelot.cli.display import print_rows
-    from dyelot.feedback.summary import STALE
+    from dyelot.feedback.summary import STALE_TRENDS_NOTE
     from dyelot.store.confidence import describe_confidence
     from dyelot.store.manifest import FORMAT
 
@@ -73,7 +73,7 @@ def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
     if "alerts" in store_info:
         rows += [("Alert", alert) for alert in store_info["alerts"] or ["none"]]
     if store_info["stale"]:
-        rows.append(("Stale", STALE))
+        rows.append(("Stale", STALE_TRENDS_NOTE))
     for name in store_info["strays"]:
         advice = "Move it, or other tools may read it as part of the table."
         rows.append(("Stray", f"{name} is not dyelot's file. {advice}"))

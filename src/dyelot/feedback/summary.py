@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from dyelot.errors import Failure
 from dyelot.io.urls import redact_text
 
-STALE = (
+STALE_TRENDS_NOTE = (
     "The trends and the report are stale: items, sales or stock have changed since they were "
     "made. Run `dyelot trends` or `dyelot report` to update them."
 )
@@ -36,7 +36,7 @@ class Summary:
     """Failures that did not stop the run, such as unreadable photos, counted by reason."""
 
     @classmethod
-    def of(cls, title: str, store: str, parts: list["Summary"]) -> "Summary":
+    def combine(cls, title: str, store: str, parts: list["Summary"]) -> "Summary":
         """Combine the summaries of several runs, such as a job's steps, and add up their counts."""
         return cls(
             title,
@@ -55,11 +55,11 @@ class Summary:
 
     def drop_stale_note(self) -> None:
         """Remove the note that the trends are stale, from this summary and from its parts."""
-        self.notes = [note for note in self.notes if note != STALE]
+        self.notes = [note for note in self.notes if note != STALE_TRENDS_NOTE]
         for part in self.parts:
             part.drop_stale_note()
 
-    def markdown(self) -> str:
+    def to_markdown(self) -> str:
         """Return the summary as Markdown for a Prefect artifact, with all its text escaped."""
         rows = [
             f"| {escape_markdown(name)} | {escape_markdown(value)} |"

@@ -6,13 +6,13 @@ import polars as pl
 
 from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
-from dyelot.products.items.corrections import standing_corrections, with_items
+from dyelot.products.items.corrections import active_corrections, with_item_ids
 from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, choose_products, product_card_data
 from dyelot.report.quality import trading_warnings
 from dyelot.report.rendering import plotly_script, render
 from dyelot.report.report_tables import FAMILY_SWATCHES, IS_ACTIVE, NEEDS_REVIEW, ReportTables
-from dyelot.report.thumbnails import thumbnails
+from dyelot.report.thumbnails import thumbnail_data_urls
 from dyelot.report.views import View, ViewBuilder
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
@@ -63,7 +63,7 @@ def publish_report(
         keys=_FAMILY_SHORTCUT_KEYS,
     ).encode()
     products_with_photos = products.rows.drop_nulls("image")
-    thumbnail_urls = thumbnails(
+    thumbnail_urls = thumbnail_data_urls(
         writer, products_with_photos.head(_MAX_PHOTOS).select("item_id", "image"), downloads
     )
     photos = _photos_json(
@@ -108,7 +108,7 @@ def _corrections_to_embed(writer: Writer) -> list[tuple[str, str]] | None:
     A new corrections file replaces the previous file, so the file that the page saves must include
     the existing corrections.
     """
-    entries = with_items(writer, standing_corrections(writer).lazy()).select(
+    entries = with_item_ids(writer, active_corrections(writer).lazy()).select(
         item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items
         colour=pl.coalesce("word", "hex", "family"),
     )

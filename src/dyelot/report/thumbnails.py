@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from dyelot.errors import PhotoError
-from dyelot.products.catalogues.fetch_photos import fetch_photos
+from dyelot.products.catalogues.fetch_photos import fetch_available_photos
 from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import PHOTO_LOCATIONS, THUMBNAILS
 from dyelot.products.catalogues.measure import content_key
@@ -16,7 +16,9 @@ from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
 
-def thumbnails(writer: Writer, items: pl.DataFrame, downloads: DownloadSettings) -> dict[str, str]:
+def thumbnail_data_urls(
+    writer: Writer, items: pl.DataFrame, downloads: DownloadSettings
+) -> dict[str, str]:
     """Return each item's thumbnail as a JPEG `data:` URL, by item id.
 
     `items` has the columns `item_id` and `image`. Thumbnails that are not cached yet are made and
@@ -70,7 +72,7 @@ def _make_thumbnails(
         row["location"]: row for row in locations.unique("key", keep="last").collect().to_dicts()
     }
     rows = []
-    for location, data in fetch_photos(list(photo_by_location), downloads):
+    for location, data in fetch_available_photos(list(photo_by_location), downloads):
         from dyelot.photos.images.thumbnail import (
             make_thumbnail,  # loads numba, which is slow and which most runs do not need
         )

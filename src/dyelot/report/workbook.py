@@ -8,7 +8,7 @@ from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.demand.shop import known_category
 from dyelot.arguments import PathLike, as_optional_text, as_path
 from dyelot.errors import InputError
-from dyelot.feedback.summary import STALE, Summary, pluralise
+from dyelot.feedback.summary import STALE_TRENDS_NOTE, Summary, pluralise
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import validate_output_path
 from dyelot.io.readers.write_workbook import OutputSheet, build_workbook
@@ -93,7 +93,7 @@ def export(store: Store | PathLike, path: PathLike, *, category: str | None = No
         items = items.filter(category=category)
     sheets = [*_sales_sheets(source, category), *_item_sheets(source, items, category)]
     sheets = [sheet for sheet in sheets if sheet.rows.height]
-    warnings = [STALE] if store.has_stale_trends else []
+    warnings = [STALE_TRENDS_NOTE] if store.has_stale_trends else []
     notes = pl.DataFrame({"Notes": [*warnings, *_workbook_notes(source, category)]})
     content = build_workbook([*sheets, OutputSheet("Notes", notes, frozen_columns=0)])
     with atomic_write(path) as file:

@@ -20,12 +20,12 @@ from pydantic import (
 )
 
 from dyelot.arguments import PathLike, argument_error, as_path
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.io.urls import redact_url
 from dyelot.settings import values
 
 
-def cores() -> int:
+def available_cores() -> int:
     """Return the number of CPU cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -40,7 +40,7 @@ Location = Annotated[Url, BeforeValidator(values.resolve_path)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(values.as_list)]
 SpectralMethod = Literal["local", "sc-pca", "cc-pca", "pca"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
-Method = Literal["dyes", "wsm", "mahalanobis"]
+PaletteMethod = Literal["dyes", "wsm", "mahalanobis"]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 Meaning = Literal["sale", "return", "refunded", "none"]
 """What a sales row's status or type means. A `refunded` row is a sale that was later paid back."""
@@ -77,7 +77,9 @@ class Section(BaseModel):
             return data
         for key in data:
             if key not in cls.model_fields:
-                raise ValueError(f"unknown setting {key!r}. {suggestion(key, cls.model_fields)}")
+                raise ValueError(
+                    f"unknown setting {key!r}. {suggest_choice(key, cls.model_fields)}"
+                )
         return data
 
     @classmethod
@@ -132,7 +134,7 @@ class PaletteSettings(Section):
     All of them are part of the *recipe*, the hash under which a photo's palette is cached.
     """
 
-    method: Method = "dyes"
+    method: PaletteMethod = "dyes"
     colours: Annotated[int | Literal["auto"], BeforeValidator(values.parse_colour_count)] = "auto"
     keep_background: bool = False
 
@@ -210,7 +212,9 @@ class SpectraSettings(ReductionSettings, TableSettings):
     append: bool = False
     model: Name | None = None
     scale: FullScale | None = None
-    wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(values.wavelengths)] = None
+    wavelengths: Annotated[tuple[float, ...] | None, BeforeValidator(values.parse_wavelengths)] = (
+        None
+    )
     plot: Location | None = None
 
 
@@ -283,7 +287,7 @@ class Settings(Section):
     """All of dyelot's settings. Each nested section is one table of the TOML config file."""
 
     store: Location = Field(default="store", validate_default=True)
-    workers: int = Field(default_factory=cores, ge=1, le=512)
+    workers: int = Field(default_factory=available_cores, ge=1, le=512)
     wait: float = Field(default=0.0, ge=0)
     timezone: Annotated[str, AfterValidator(values.validate_time_zone)] | None = None
     schedule: Annotated[str, AfterValidator(values.validate_cron)] | None = None

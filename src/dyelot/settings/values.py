@@ -108,7 +108,7 @@ def parse_full_scale(value: Any) -> Any:
     return _FULL_SCALES.get(value, value) if isinstance(value, str) else value
 
 
-def wavelengths(value: Any) -> Any:
+def parse_wavelengths(value: Any) -> Any:
     """Parse wavelengths in nanometres, given as `FIRST:LAST:STEP` or separated by commas.
 
     A range includes its last wavelength. A value that is not a string is returned unchanged.

@@ -13,7 +13,7 @@ import polars as pl
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
-from dyelot.store.transaction import COMPRESSION
+from dyelot.store.transaction import FAST_COMPRESSION
 from dyelot.store.writer import Writer
 
 
@@ -50,7 +50,7 @@ class ChunkLog:
                 rows = rows.filter(pl.col("date").is_in(new["date"].implode()))
             rows = conform(SCHEMAS[self.table], rows.with_columns(feed=pl.lit(run.name)))
             path = changes.stage(self._batch_target(writer, batch))
-            rows.sink_parquet(path, compression=COMPRESSION)
+            rows.sink_parquet(path, compression=FAST_COMPRESSION)
         export = export.with_columns(
             pl.col("batch").fill_null(batch), feed=pl.lit(run.name), run=run.number, file=file
         )
@@ -77,7 +77,7 @@ class ChunkLog:
     def batch_file(self, writer: Writer, batch: str) -> Path:
         """Return the path at which a batch can be read, whether it is staged or committed."""
         target = self._batch_target(writer, batch)
-        return writer.changes.pending(target) or target
+        return writer.changes.pending_path(target) or target
 
     def batches_of(self, writer: Writer, run: Run) -> dict[int, Path]:
         """Return the batches that a load wrote, by the number of their file within the load."""
@@ -97,7 +97,7 @@ class ChunkLog:
         pointers = self.pointers.scan(changes).collect()
         batches = pointers["batch"].unique()
         existing = [
-            batch for batch in batches if changes.pending(self._batch_target(writer, batch))
+            batch for batch in batches if changes.pending_path(self._batch_target(writer, batch))
         ]
         pointers = pointers.filter(pl.col("batch").is_in(existing))
         self.pointers.replace(changes, pointers)

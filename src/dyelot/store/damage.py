@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dyelot.errors import DamagedStoreError, InputError
 from dyelot.store.intent import Intent, committed_path, read_intent
 from dyelot.store.layout import HTML_PAGES, MANIFEST_FILE, PRIVATE_FOLDER, Layout
-from dyelot.store.manifest import Entry, Manifest, entry_of, read_manifest
+from dyelot.store.manifest import FileEntry, Manifest, compute_file_entry, read_manifest
 from dyelot.store.schemas import SCHEMAS
 
 Damage = dict[str, str]
@@ -83,12 +83,14 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
 
 
 def _check_file(
-    layout: Layout, name: str, entry: Entry, intent: Intent, compare_hash: bool
+    layout: Layout, name: str, entry: FileEntry, intent: Intent, compare_hash: bool
 ) -> str | None:
     """Return `MISSING` or `ALTERED` if a file does not match its manifest entry, or else None."""
     path = committed_path(layout, name, intent)
     try:
-        matches = entry_of(path) == entry if compare_hash else path.stat().st_size == entry.size
+        matches = (
+            compute_file_entry(path) == entry if compare_hash else path.stat().st_size == entry.size
+        )
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
     return None if matches else ALTERED

@@ -59,7 +59,7 @@ class Run(BaseModel):
         return self.date or self.started.date()
 
     @property
-    def is_dated_by_its_start(self) -> bool:
+    def may_have_default_date(self) -> bool:
         """Whether the run's date may be just the default, the day on which the run started.
 
         A difference of one day is allowed, because the date may be in another time zone. Such a
@@ -97,7 +97,7 @@ def read_ledger(path: Path) -> list[Run]:
     return _LEDGER_ADAPTER.validate_json(path.read_bytes()) if path.exists() else []
 
 
-def readable_ledger(layout: Layout) -> list[Run]:
+def read_ledger_or_empty(layout: Layout) -> list[Run]:
     """Return the runs in a store's ledger, or an empty list if it is missing or corrupt."""
     try:
         return read_ledger(layout.ledger)
@@ -118,7 +118,7 @@ def runs_table(runs: list[Run]) -> pl.DataFrame:
     return pl.DataFrame(columns, schema)
 
 
-def published_runs(layout: Layout) -> list[Run]:
+def read_published_runs(layout: Layout) -> list[Run]:
     """Return the runs in the public `runs` table, or an empty list if it cannot be read.
 
     The table is a copy of the ledger without `source_ids` and `file_ids`, so it can replace a lost

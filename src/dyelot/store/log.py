@@ -11,7 +11,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.store.layout import rename_durably
 from dyelot.store.schemas import Schema, conform, scan_with_schema
-from dyelot.store.transaction import COMPRESSION, ROW_GROUP, Transaction
+from dyelot.store.transaction import FAST_COMPRESSION, ROW_GROUP_SIZE, Transaction
 
 Transform = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -36,7 +36,7 @@ class Log:
     """Schema migrations. The first converts rows of version 1 to version 2, and so on."""
     resumable: bool = False
     """Whether the log caches finished work, which is used even if its run never committed."""
-    quick: bool = False
+    fast_compression: bool = False
     """Whether to use the faster compression, for numbers that the slower one barely shrinks."""
 
     @property
@@ -48,10 +48,10 @@ class Log:
         """Scan all the log's rows lazily, including rows that are staged but not yet committed."""
         return self._scan(self._batches(changes))
 
-    def keep(self, changes: Transaction, rows: pl.DataFrame) -> None:
+    def add_immediately(self, changes: Transaction, rows: pl.DataFrame) -> None:
         """Write rows to a resumable log immediately, so that they survive even if the run fails."""
         assert self.resumable
-        scratch = changes.scratch()
+        scratch = changes.scratch_path()
         self._write(rows, scratch)
         rename_durably(scratch, self._new_batch_path(changes))
 
@@ -131,7 +131,9 @@ class Log:
 
     def _write(self, rows: pl.LazyFrame | pl.DataFrame, path: Path) -> None:
         conform(self.schema, rows).sink_parquet(
-            path, row_group_size=ROW_GROUP, compression=COMPRESSION if self.quick else "zstd"
+            path,
+            row_group_size=ROW_GROUP_SIZE,
+            compression=FAST_COMPRESSION if self.fast_compression else "zstd",
         )
 
 

@@ -24,7 +24,7 @@ _TREND_INPUT_FOLDERS = (
 )
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     """A file's size in bytes and the XXH3 hash of its content, as the manifest records them."""
 
     size: int
@@ -37,7 +37,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     commit: int = 0
     """The number of commits so far."""
-    files: dict[str, Entry] = {}
+    files: dict[str, FileEntry] = {}
     """Each file's size and hash, by its path relative to the store."""
     trends_from: str | None = None
     """The `trend_inputs()` hash when the trends and the report were made, or None without them."""
@@ -58,11 +58,11 @@ class Manifest(BaseModel):
         return self.trends_from not in (None, self.trend_inputs())
 
 
-def entry_of(path: Path) -> Entry:
+def compute_file_entry(path: Path) -> FileEntry:
     """Read a file, and return its manifest entry: its size and the hash of its content."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
-        return Entry(file.tell(), digest)
+        return FileEntry(file.tell(), digest)
 
 
 def read_manifest(path: Path) -> Manifest | None:

@@ -11,8 +11,8 @@ from dyelot.errors import InputError
 from dyelot.io.remote.buckets import bucket_errors, filesystem
 from dyelot.settings import DownloadSettings
 from dyelot.store.layout import HTML_PAGES, MANIFEST_FILE, Layout, is_private
-from dyelot.store.ledger import Run, published_runs, readable_ledger
-from dyelot.store.manifest import Manifest, entry_of
+from dyelot.store.ledger import Run, read_ledger_or_empty, read_published_runs
+from dyelot.store.manifest import Manifest, compute_file_entry
 from dyelot.store.older_formats import upgrade_mirror_index
 from dyelot.store.schemas import SCHEMAS
 
@@ -126,7 +126,7 @@ def _public_file_digests(layout: Layout, manifest: Manifest) -> dict[str, str | 
         for name, entry in manifest.files.items()
         if not is_private(name) and (layout.root / name).exists()
     }
-    return digests | {MANIFEST_FILE: entry_of(layout.manifest_file).digest}
+    return digests | {MANIFEST_FILE: compute_file_entry(layout.manifest_file).digest}
 
 
 def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
@@ -159,7 +159,9 @@ def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) ->
         )
     owner = Layout(Path(index.store or layout.root))
     is_elsewhere = owner.root.exists() and not owner.root.samefile(layout.root)
-    if is_elsewhere and _has_run(readable_ledger(owner) or published_runs(owner), index.last_run):
+    if is_elsewhere and _has_run(
+        read_ledger_or_empty(owner) or read_published_runs(owner), index.last_run
+    ):
         return f"the mirror belongs to the store {owner.root}, and this store is a copy of that one"
     return None
 

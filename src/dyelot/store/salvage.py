@@ -17,9 +17,9 @@ from dyelot.store.damage import (
     not_a_store_error,
 )
 from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER, Layout, is_private
-from dyelot.store.ledger import Run, published_runs, readable_ledger
+from dyelot.store.ledger import Run, read_ledger_or_empty, read_published_runs
 from dyelot.store.lock import hold_lock, layout_of
-from dyelot.store.manifest import Manifest, entry_of, read_manifest
+from dyelot.store.manifest import Manifest, compute_file_entry, read_manifest
 from dyelot.store.older_formats import OlderStore, looks_older
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet
 from dyelot.store.transaction import Transaction
@@ -51,8 +51,8 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
 
 def _ledger_has_all_published_runs(layout: Layout) -> bool:
     """Return whether the private ledger lists every run in the public `runs` table."""
-    ledger_ids = {run.run_id for run in readable_ledger(layout)}
-    return all(run.run_id in ledger_ids for run in published_runs(layout))
+    ledger_ids = {run.run_id for run in read_ledger_or_empty(layout)}
+    return all(run.run_id in ledger_ids for run in read_published_runs(layout))
 
 
 def _latest_manifest(layout: Layout) -> Manifest | None:
@@ -78,7 +78,7 @@ def _tables_are_newer(layout: Layout, manifest: Manifest) -> bool:
     not.
     """
     runs_file = layout.table_file("runs")
-    if not runs_file.exists() or entry_of(runs_file) == manifest.files.get(
+    if not runs_file.exists() or compute_file_entry(runs_file) == manifest.files.get(
         layout.relative_name(runs_file)
     ):
         return False
@@ -109,7 +109,11 @@ def _open_with_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Dam
             name.endswith(".parquet") and not _is_fully_readable(layout.root / name)
         ):
             changes.delete(layout.root / name)
-    runs = readable_ledger(layout) if changes.pending(layout.ledger) else published_runs(layout)
+    runs = (
+        read_ledger_or_empty(layout)
+        if changes.pending_path(layout.ledger)
+        else read_published_runs(layout)
+    )
     if not runs:
         raise _lost_runs_error(layout)
     return Writer(changes, runs), damage
@@ -142,9 +146,9 @@ def _open_without_manifest(layout: Layout) -> tuple[Writer, Damage]:
 def _most_complete_runs(layout: Layout) -> list[Run]:
     """Return the ledger's runs, or the `runs` table's if that has runs which the ledger lacks."""
     runs = (
-        readable_ledger(layout)
+        read_ledger_or_empty(layout)
         if _ledger_has_all_published_runs(layout)
-        else published_runs(layout)
+        else read_published_runs(layout)
     )
     if not runs:
         raise _lost_runs_error(layout)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from dyelot.store.transaction import ROW_GROUP, Transaction
+from dyelot.store.transaction import ROW_GROUP_SIZE, Transaction
 
 SHARD_SIZE = 125_000  # items that are processed at once
 _SAMPLE_STEP = 100  # the shards' boundaries are chosen from a sample of one id in this many
@@ -46,8 +46,8 @@ class SpilledFrames:
         """Append a frame, writing it to a temporary file unless it is the first."""
         self.height += rows.height
         if self._frames:
-            path = self._changes.scratch()
-            rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP)
+            path = self._changes.scratch_path()
+            rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP_SIZE)
             self._frames.append(pl.scan_parquet(path, glob=False))
         else:
             self._frames.append(rows.lazy())

@@ -7,7 +7,7 @@ from typing import IO
 import polars as pl
 
 from dyelot.arguments import PathLike, argument_error, as_path
-from dyelot.errors import DyelotError, InputError, suggestion
+from dyelot.errors import DyelotError, InputError, suggest_choice
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
 from dyelot.store.intent import committed_path, read_intent
 from dyelot.store.layout import Layout
@@ -53,7 +53,7 @@ class Store:
         if not isinstance(name, str):
             raise argument_error("name", "the name of a table", name)
         if name not in SCHEMAS:
-            raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
+            raise InputError(f"there is no table {name!r}. {suggest_choice(name, SCHEMAS)}")
         if name not in self._frames:
             raise damage_error(self._layout, {name: INCOMPLETE})
         return self._frames[name]
@@ -74,7 +74,7 @@ class Store:
     def __getattr__(self, name: str) -> pl.LazyFrame:
         """Return a table as an attribute, such as `store.items`."""
         if name not in SCHEMAS:
-            raise AttributeError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
+            raise AttributeError(f"there is no table {name!r}. {suggest_choice(name, SCHEMAS)}")
         return self.table(name)
 
     def __dir__(self) -> list[str]:

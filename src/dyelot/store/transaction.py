@@ -18,15 +18,15 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.store.intent import Intent, finish_commit
 from dyelot.store.layout import Layout, flush_to_disk, is_private, rename_durably
-from dyelot.store.manifest import Manifest, entry_of
+from dyelot.store.manifest import Manifest, compute_file_entry
 from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 
 # Tables of measurements and of sales or stock lines use Snappy, which is faster. The other tables
 # use Zstandard, which is smaller. Every Parquet reader supports both.
-COMPRESSION: Final = "snappy"
+FAST_COMPRESSION: Final = "snappy"
 _FAST_COMPRESSION_TABLES = ("sales", "stock", "spectra", "curves", "batches", "batch_differences")
 # Rows per row group in a private file. It is small because each thread of a scan holds one group.
-ROW_GROUP = 32_768
+ROW_GROUP_SIZE = 32_768
 
 TrendsChange = Literal["unchanged", "current", "removed"]
 
@@ -46,7 +46,7 @@ class Transaction:
         self.trends: TrendsChange = "unchanged"
         """Whether this commit leaves the trends and the report alone, updates or removes them."""
 
-    def scratch(self) -> Path:
+    def scratch_path(self) -> Path:
         """Return an unused temporary path in the staging folder, which the writer later empties."""
         return self.layout.staging / uuid.uuid4().hex
 
@@ -61,7 +61,7 @@ class Transaction:
                 f"{target} is in the way: this run would overwrite it, but dyelot did not create "
                 "it. Move or rename the file, then run the command again."
             )
-        staged = self.scratch()
+        staged = self.scratch_path()
         self._intent[name] = staged.name
         return staged
 
@@ -86,7 +86,7 @@ class Transaction:
         """Return whether the manifest lists a file, or this transaction has adopted it."""
         return name in self.manifest.files or name in self._adopted
 
-    def pending(self, target: Path) -> Path | None:
+    def pending_path(self, target: Path) -> Path | None:
         """Return the path from which to read the content that `target` will have after the commit.
 
         This is the staged file if there is one, or else `target` itself. The result is None if the
@@ -106,7 +106,7 @@ class Transaction:
         prefix = f"{self.layout.relative_name(folder)}/"
         names = {*self.manifest.files, *self._adopted, *self._intent}
         targets = (self.layout.root / name for name in sorted(names) if name.startswith(prefix))
-        return {target: path for target in targets if (path := self.pending(target))}
+        return {target: path for target in targets if (path := self.pending_path(target))}
 
     def staged_tables(self) -> list[str]:
         """Return the names of the public tables that have a file staged or deleted."""
@@ -122,15 +122,15 @@ class Transaction:
         path = self.stage(self.layout.table_file(table, part))
         rows = conform(SCHEMAS[table], rows)
         if table in _FAST_COMPRESSION_TABLES:
-            rows.sink_parquet(path, compression=COMPRESSION)
+            rows.sink_parquet(path, compression=FAST_COMPRESSION)
         else:
             rows.sink_parquet(path, compression="zstd", compression_level=1)
 
     def publish_empty(self, table: str) -> None:
         """Stage a table as one Parquet file without rows, since readers need at least one file."""
-        self.keep_parts(table, [])
+        self.keep_only_parts(table, [])
 
-    def keep_parts(self, table: str, parts: Iterable[str]) -> None:
+    def keep_only_parts(self, table: str, parts: Iterable[str]) -> None:
         """Stage the deletion of every file of a table, except the files named in `parts`.
 
         If `parts` is empty, a file without rows is staged, so that readers can still open the
@@ -163,12 +163,12 @@ class Transaction:
         manifest = self._next_manifest()
         intent = {name: staged for name, staged in self._intent.items() if self._changes_file(name)}
         for manifest_file in (self.layout.manifest_file, self.layout.manifest_backup):
-            copy = self.scratch()
+            copy = self.scratch_path()
             copy.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
             intent[self.layout.relative_name(manifest_file)] = copy.name
         for staged in filter(None, intent.values()):
             flush_to_disk(self.layout.staging / staged)
-        intent_file = self.scratch()
+        intent_file = self.scratch_path()
         intent_file.write_text(json.dumps(intent))
         flush_to_disk(self.layout.staging)
         rename_durably(intent_file, self.layout.intent)
@@ -182,8 +182,8 @@ class Transaction:
         """Return the manifest that will describe the store after this commit."""
         files = dict(self.manifest.files)
         for name in self._adopted | self._intent.keys():
-            if content_path := self.pending(self.layout.root / name):
-                files[name] = entry_of(content_path)
+            if content_path := self.pending_path(self.layout.root / name):
+                files[name] = compute_file_entry(content_path)
             else:
                 files.pop(name, None)
         manifest = Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
@@ -196,7 +196,7 @@ class Transaction:
     def _changes_file(self, name: str) -> bool:
         """Return whether the commit deletes or creates the file `name`, or changes its bytes."""
         target = self.layout.root / name
-        content_path = self.pending(target)
+        content_path = self.pending_path(target)
         return not (
             content_path and target.exists() and filecmp.cmp(content_path, target, shallow=False)
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import DyelotError
-from dyelot.feedback.summary import STALE, Summary
+from dyelot.feedback.summary import STALE_TRENDS_NOTE, Summary
 from dyelot.io.scratch import remove_abandoned_folders
 from dyelot.io.urls import redact_text
 from dyelot.settings import DownloadSettings, Settings
@@ -146,7 +146,7 @@ class Writer:
         """Return the completed or running runs of one kind. Only these runs' rows are in use."""
         return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
 
-    def within(self, outer: Run) -> list[Run]:
+    def nested_runs(self, outer: Run) -> list[Run]:
         """Return the completed runs that were nested in `outer`, such as a backfill's loads."""
         return [r for r in self.runs if r.parent == outer.run_id and r.status == "completed"]
 
@@ -160,7 +160,9 @@ class Writer:
             reused=run.reused,
             failed=run.failed,
             facts=facts,
-            notes=[*notes, STALE] if self.changes.manifest.has_stale_trends() else notes,
+            notes=[*notes, STALE_TRENDS_NOTE]
+            if self.changes.manifest.has_stale_trends()
+            else notes,
         )
 
     def commit(self) -> None:
@@ -174,7 +176,7 @@ class Writer:
         if location and self.runs:
             sync_mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
 
-    def complete_tables(self) -> None:
+    def stage_missing_tables_and_columns(self) -> None:
         """Bring every public table up to the current schema, in the staged changes.
 
         A missing table is staged as an empty one. A file whose columns differ from the schema is
@@ -262,7 +264,7 @@ def _create_writer(layout: Layout) -> Writer:
         raise damage_error(layout, damage)
     else:
         writer = Writer(Transaction(layout, manifest), read_ledger(layout.ledger))
-    writer.complete_tables()
+    writer.stage_missing_tables_and_columns()
     return writer
 
 
@@ -275,7 +277,7 @@ def _migrate(layout: Layout) -> Writer:
     if damage := older_store.find_damage():
         raise damage_error(layout, damage)
     writer = Writer(*older_store.migrate())
-    writer.complete_tables()
+    writer.stage_missing_tables_and_columns()
     writer.commit()
     logging.getLogger("dyelot").warning(
         "%s was migrated and now has store format %d. Earlier versions of dyelot cannot open it.",

@@ -9,7 +9,7 @@ from dyelot import Settings, Store
 from dyelot.flows import backfill_flow, job_flow
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
-from dyelot.pipeline.jobs.init import survey
+from dyelot.pipeline.jobs.init import scan_folder
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.pipeline.loads import KINDS
@@ -76,7 +76,7 @@ def test_it_gets_init_jobs_catching_up_backfills_undo_and_repair(tmp_path, store
     monkeypatch.setattr("dyelot.pipeline.loads.kind.Settings", WithFootfall)
     for number in range(1, 6):
         write(tmp_path / f"{day(number)}.csv", f"visitors\n{number}\n")
-    assert survey(tmp_path).sources == {"footfall": ["{date}.csv"]}
+    assert scan_folder(tmp_path).sources == {"footfall": ["{date}.csv"]}
     settings = WithFootfall(store=store).override(footfall={"source": tmp_path / "{date}.csv"})
     for number in (3, 5):
         job_flow(settings=settings, date=day(number))

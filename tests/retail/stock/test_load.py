@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 
 from dyelot import InputError, Settings
-from dyelot.pipeline.jobs.init import survey
+from dyelot.pipeline.jobs.init import scan_folder
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from tests.running import command, count, day, table, write
@@ -174,7 +174,7 @@ def test_init_tells_stock_from_sales_and_listings(tmp_path):
     write(tmp_path / "a.csv", "date,sku,on_hand\n2024-01-01,a,1\n")
     write(tmp_path / "b.csv", "date,sku,quantity\n2024-01-01,a,1\n")
     write(tmp_path / "c.csv", "sku,image,stock\na,a.jpg,1\n")
-    assert survey(tmp_path).sources == {
+    assert scan_folder(tmp_path).sources == {
         "stock": ["a.csv"],
         "sales": ["b.csv"],
         "catalogue": ["c.csv"],

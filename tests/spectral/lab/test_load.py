@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 from dyelot import InputError, Settings
-from dyelot.pipeline.jobs.init import survey
+from dyelot.pipeline.jobs.init import scan_folder
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
 from tests.running import command, qc, table, write
@@ -280,7 +280,7 @@ def test_lab_files_work_with_the_qc_backfill_and_init_commands(tmp_path, store):
     assert verdicts(tmp_path / "other") == [("a", "pass"), ("b", "pass"), ("c", "pass")]
     write(tmp_path / "lots.csv", TABLE)
     write(tmp_path / "library.qtx", record("Navy", None, NAVY))
-    assert survey(tmp_path).sources == {
+    assert scan_folder(tmp_path).sources == {
         "qc": ["lots.csv", "mill/{date}.qtx"],
         "spectra": ["library.qtx"],
     }

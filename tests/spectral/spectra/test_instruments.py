@@ -213,7 +213,7 @@ def test_first_detector_is_kept_where_two_detectors_overlap(tmp_path):
 )
 def test_row_numbers_do_not_count_as_sample_names(tmp_path, text, settings, named):
     intake = spectra_of(write(tmp_path / "a.txt", text), lambda: tmp_path / "batch", **settings)
-    _, labels = intake.batch(tmp_path / "batch")
+    _, labels = intake.load_batch(tmp_path / "batch")
     assert (intake.named, labels["named"].to_list()) == (named, [named] * 2)
 
 

@@ -25,7 +25,7 @@ from dyelot.analysis.demand.shelf import (
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
 from dyelot.feedback.progress import track
 from dyelot.numeric.compiled import kernel
-from dyelot.settings import cores
+from dyelot.settings import available_cores
 
 T = TypeVar("T")
 _BLOCK = 2048  # SKUs, whose weeks then fit the processor's cache
@@ -86,7 +86,10 @@ def map_panels(shop: Shop, weeks: Periods, counts: Counts, use: Callable[[Panel]
         return use(_panel(shop, weeks, counts, blocks[number], own))
 
     results = []
-    with ThreadPoolExecutor(cores()) as pool, track("items", int(shop.first_items[-1])) as advance:
+    with (
+        ThreadPoolExecutor(available_cores()) as pool,
+        track("items", int(shop.first_items[-1])) as advance,
+    ):
         for block, result in zip(blocks, pool.map(one, range(len(blocks))), strict=True):
             results.append(result)
             advance(int(block[-1] - block[0]))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.retail.sales.matching import SKU_KEY, Matches, match_skus, own_skus, within_feeds
 from dyelot.retail.sales.totals import IS_ADJUSTMENT
 
@@ -142,7 +142,7 @@ def known_category(categories: pl.Series, wanted: str) -> str:
     alike = [name for name in known if name.casefold() == wanted.casefold()]
     if wanted in known or len(alike) == 1:
         return wanted if wanted in known else alike[0]
-    raise InputError(f"there is no category {wanted!r}. {suggestion(wanted, known)}".strip())
+    raise InputError(f"there is no category {wanted!r}. {suggest_choice(wanted, known)}".strip())
 
 
 def looked_up(values: pl.Series, by: str = "item") -> pl.Expr:

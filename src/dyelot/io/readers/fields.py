@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.io.readers.table import ROW, SHEET, Table
 
 MAX_EXACT_FLOAT_INTEGER = 2.0**53  # a float64 represents every integer up to this exactly
@@ -33,7 +33,7 @@ class Fields:
         for field in self.mapped:
             if field not in self.usual_names:
                 raise InputError(
-                    f"--map: unknown field {field!r}. {suggestion(field, self.usual_names)}"
+                    f"--map: unknown field {field!r}. {suggest_choice(field, self.usual_names)}"
                 )
 
     def accepted_names(self, field: str) -> list[str]:
@@ -94,7 +94,7 @@ class Fields:
             unprefixed = mapped_name.partition(".")[2]
             if table.has_typed_cells and unprefixed and table.header.count(unprefixed) == 1:
                 return table.header.index(unprefixed)
-            hint = suggestion(mapped_name, filter(None, table.header))
+            hint = suggest_choice(mapped_name, filter(None, table.header))
             raise InputError(f"{table.name} has no column {mapped_name!r} for {field}. {hint}")
         return None
 

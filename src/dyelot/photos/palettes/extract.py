@@ -26,14 +26,14 @@ from dyelot.photos.palettes.mahalanobis import cluster_by_mahalanobis
 from dyelot.photos.palettes.segments import Segments, is_multicolour
 from dyelot.photos.palettes.window import product_window
 from dyelot.photos.palettes.wsm import cluster_by_sort_means
-from dyelot.settings import Method, PaletteSettings
+from dyelot.settings import PaletteMethod, PaletteSettings
 
 _LAB_DECIMALS = 2
 # If more than this share of the product lies on sharp edges, its pattern is so fine that the usual
 # decoding would mix its colours. The photo is then decoded again at a larger size.
 _FINE_PATTERN_EDGE_SHARE = 0.5
 
-METHODS: dict[Method, Callable[[Sample, Product, int | None], Segments]] = {
+METHODS: dict[PaletteMethod, Callable[[Sample, Product, int | None], Segments]] = {
     "dyes": cluster_by_dye,
     "wsm": cluster_by_sort_means,
     "mahalanobis": cluster_by_mahalanobis,
@@ -90,7 +90,7 @@ class Analysis(NamedTuple):
 def extract_palette(
     photo: Photo,
     *,
-    method: Method = "dyes",
+    method: PaletteMethod = "dyes",
     colours: int | Literal["auto"] = "auto",
     keep_background: bool = False,
 ) -> Palette:

@@ -15,7 +15,7 @@ from dyelot.errors import InputError, PhotoError
 from dyelot.photos.images.sample import Pixels
 from dyelot.photos.palettes.extract import Analysis, Palette
 from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks
-from dyelot.settings import Method
+from dyelot.settings import PaletteMethod
 
 MAX_CARDS = 600
 # In pixels: a panel's side, the gap between panels, and the height of a line of text.
@@ -133,7 +133,7 @@ def _draw_star(draw: ImageDraw.ImageDraw, x: float, bottom: float, radius: int =
         )
 
 
-def _draw_panels(analysis: Analysis, method: Method) -> dict[str, Image.Image]:
+def _draw_panels(analysis: Analysis, method: PaletteMethod) -> dict[str, Image.Image]:
     """Draw a panel for each step of a photo's analysis, and return the panels by caption."""
     photo, alpha = analysis.sample.smooth, analysis.sample.alpha
     segments = analysis.segments
@@ -161,7 +161,7 @@ def _card_title(name: str, result: Analysis | PhotoError) -> str:
     return textwrap.shorten(f"{printable}: {outcome}", _MAX_TITLE_CHARS)
 
 
-def draw_card(name: str, result: Analysis | PhotoError, method: Method) -> Image.Image:
+def draw_card(name: str, result: Analysis | PhotoError, method: PaletteMethod) -> Image.Image:
     """Draw one photo's card: a title above a row of panels, one for each step of the analysis.
 
     The card of a photo that failed has only the title, which gives the error.

@@ -3,13 +3,13 @@
 import datetime as dt
 
 from dyelot.errors import StoreBusyError
-from dyelot.pipeline.jobs.dates import job_kinds, on_date
-from dyelot.pipeline.jobs.lock import FAILURE_SUFFIX, failure_file, last_started
+from dyelot.pipeline.jobs.dates import job_kinds, settings_for_date
+from dyelot.pipeline.jobs.lock import FAILURE_SUFFIX, failure_file, last_start_time
 from dyelot.pipeline.jobs.schedule import last_scheduled_time, next_scheduled_time
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import Settings
 from dyelot.store.layout import Layout
-from dyelot.store.ledger import Run, published_runs
+from dyelot.store.ledger import Run, read_published_runs
 from dyelot.store.lock import hold_lock, layout_of
 
 _START_GRACE_PERIOD = dt.timedelta(minutes=15)
@@ -29,7 +29,7 @@ def find_alerts(settings: Settings, now: dt.datetime) -> list[str]:
     every feed and dataset of the store is checked.
     """
     layout = layout_of(settings.store)
-    runs = [run for run in published_runs(layout) if run.parent is None]
+    runs = [run for run in read_published_runs(layout) if run.parent is None]
     latest_runs = {(run.kind, run.name): run for run in runs if run.kind in (*KINDS, "trends")}
     job_series = _job_series(settings)
     watched_series = [*(job_series or latest_runs), ("trends", None)]
@@ -50,7 +50,7 @@ def _job_series(settings: Settings) -> list[Series]:
         return []
     today = settings.today()
     return [
-        (kind.name, kind.series_name(on_date(kind, settings, today)))
+        (kind.name, kind.series_name(settings_for_date(kind, settings, today)))
         for kind in job_kinds(settings)
     ]
 
@@ -94,7 +94,7 @@ def _overdue_alerts(
         since = last_scheduled_time(settings, now - min(_START_GRACE_PERIOD, interval / 2))
     if not job_series:
         return _idle_store_alerts(latest_runs, since)
-    if started := last_started(settings):
+    if started := last_start_time(settings):
         alert = f"The job is overdue: it has not run since {since:%F %R %Z}"
         return [alert] if started < since else []
     overdue = [

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from dyelot.errors import DyelotError
 from dyelot.feedback.progress import track
-from dyelot.feedback.summary import STALE, Summary, describe_counts
+from dyelot.feedback.summary import STALE_TRENDS_NOTE, Summary, describe_counts
 from dyelot.io.remote.source_files import NotFoundError
-from dyelot.pipeline.jobs.dates import DatedExport, describe
+from dyelot.pipeline.jobs.dates import DatedExport, describe_exports
 from dyelot.pipeline.loads.open_load import as_job_step, stage_tables_of
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.store.ledger import Run
@@ -50,28 +50,32 @@ class Backfill(OpenRun):
         with as_job_step(backfill=self.writer), track("exports", len(exports)) as advance:
             for export in exports:
                 try:
-                    notes = load_export(export).notes if export.found else []
+                    notes = load_export(export).notes if export.exists else []
                 except NotFoundError:
                     self.writer.forget_last_run()  # treat it like a local file that is absent
-                    loaded_or_absent.append(export._replace(found=False))
+                    loaded_or_absent.append(export._replace(exists=False))
                 except DyelotError as error:
                     self.failed_exports.append(FailedExport(export, error))
                 else:
                     loaded_or_absent.append(export)
-                    last_date_of_note |= {note: export.date for note in notes if note != STALE}
+                    last_date_of_note |= {
+                        note: export.date for note in notes if note != STALE_TRENDS_NOTE
+                    }
                 advance(1)
-        facts, absence_notes = describe(loaded_or_absent, "loaded")
+        facts, absence_notes = describe_exports(loaded_or_absent, "loaded")
         self.facts |= facts
         self.notes += absence_notes + _latest_notes(last_date_of_note)
 
     def stage_tables(self) -> None:
         """Derive the tables that any of the backfill's loads affect."""
-        self.notes += stage_tables_of(self.writer, self.writer.within(self.run))
+        self.notes += stage_tables_of(self.writer, self.writer.nested_runs(self.run))
 
     def summary(self) -> Summary:
         """Return the summary, with the photo counts of all the catalogue loads added up."""
         summary = super().summary()
-        catalogues = [load for load in self.writer.within(self.run) if load.kind == "catalogue"]
+        catalogues = [
+            load for load in self.writer.nested_runs(self.run) if load.kind == "catalogue"
+        ]
         if catalogues:
             summary = replace(
                 summary,

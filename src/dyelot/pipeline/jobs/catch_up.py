@@ -12,7 +12,7 @@ from dyelot.pipeline.jobs.dates import (
     dated_kinds,
     exports_for_date,
     fill_date,
-    on_date,
+    settings_for_date,
     validate_backfill_range,
 )
 from dyelot.pipeline.loads.kind import LoadKind
@@ -25,7 +25,7 @@ _LATE_EXPORT_WINDOW = 14 * DAY
 _LOADED_STATUSES = ("completed", "undone")  # an export whose load was undone is not loaded again
 
 
-def missed_steps(
+def missed_exports(
     runs: list[Run], settings: Settings, today: dt.date, since: dt.date | None = None
 ) -> list[DatedExport]:
     """Return the job's exports from before `today` that exist but are not loaded, oldest first.
@@ -53,10 +53,10 @@ def missed_steps(
         for date in set(last_date_by_sources.values()) - {today}:
             exports = exports_for_date(kind, settings, date)
             unloaded = [
-                export for export in exports if export.found and not _is_loaded(export, runs)
+                export for export in exports if export.exists and not _is_loaded(export, runs)
             ]
             if unloaded:
-                missed += unloaded + [export for export in exports if not export.found]
+                missed += unloaded + [export for export in exports if not export.exists]
     return sorted(missed, key=lambda export: export.date)
 
 
@@ -87,7 +87,7 @@ def _is_run_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     sources = fill_date(kind.sources(settings), run.date)
     if not any(run_had_source(run, source, settings) for source in sources):
         return False
-    return run.name == kind.series_name(on_date(kind, settings, run.date))
+    return run.name == kind.series_name(settings_for_date(kind, settings, run.date))
 
 
 def _is_loaded(export: DatedExport, runs: list[Run]) -> bool:

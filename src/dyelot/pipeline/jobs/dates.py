@@ -52,7 +52,7 @@ def fill_date(value: Any, date: dt.date) -> Any:
     return value
 
 
-def on_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
+def settings_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
     """Return the settings for running one step of a job on `date`, with `{date}` filled in."""
     settings = kind.job_settings(settings, is_dated(kind, settings))
     section = getattr(settings, kind.name)
@@ -67,7 +67,7 @@ class DatedExport(NamedTuple):
     kind: LoadKind
     settings: Settings
     """The settings that load this export, with `{date}` filled in."""
-    found: bool
+    exists: bool
     """Whether the export exists. An export at an HTTP URL is assumed to exist until requested."""
 
 
@@ -78,11 +78,11 @@ def exports_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> list[
     sources make another. Each HTTP source is a separate export, because only requesting the URL
     shows whether it exists.
     """
-    settings = on_date(kind, settings, date)
+    settings = settings_for_date(kind, settings, date)
     sources = kind.sources(settings)
     if not kind.takes_several_sources():
         exists = all(matching_files(source, settings.downloads) for source in sources)
-        return [DatedExport(date, kind, settings, found=exists)]
+        return [DatedExport(date, kind, settings, exists=exists)]
 
     def export_of(subset: list[str], exists: bool) -> DatedExport:
         return DatedExport(date, kind, settings.override(**{kind.name: {"source": subset}}), exists)
@@ -144,7 +144,7 @@ def format_dates(dates: list[dt.date]) -> str:
     return ", ".join(parts)
 
 
-def describe(exports: list[DatedExport], verb: str) -> tuple[dict[str, str], list[str]]:
+def describe_exports(exports: list[DatedExport], verb: str) -> tuple[dict[str, str], list[str]]:
     """Return a summary's facts and notes about a backfill's exports, by kind of load.
 
     Each fact starts with `verb`, such as "loaded", and lists the dates that have an export. The
@@ -154,8 +154,8 @@ def describe(exports: list[DatedExport], verb: str) -> tuple[dict[str, str], lis
     notes = []
     for kind_name in dict.fromkeys(export.kind.name for export in exports):
         kind_exports = [export for export in exports if export.kind.name == kind_name]
-        present = sorted({export.date for export in kind_exports if export.found})
-        incomplete = {export.date for export in kind_exports if not export.found}
+        present = sorted({export.date for export in kind_exports if export.exists})
+        incomplete = {export.date for export in kind_exports if not export.exists}
         absent = sorted(incomplete.difference(present))
         partial = sorted(incomplete.intersection(present))
         facts[kind_name.title()] = f"{verb} {pluralise(len(present), 'date')}"

@@ -39,7 +39,7 @@ class FolderContents:
     """The table files that did not become a source of any kind of load."""
 
 
-def survey(folder: Path) -> FolderContents:
+def scan_folder(folder: Path) -> FolderContents:
     """Scan a folder and return the sources that it holds for each kind of load.
 
     Files whose paths differ only in a date form one source, which is recognised from one example
@@ -124,7 +124,7 @@ def write_config(folder: Path, target: Path) -> FolderContents:
             f"the config file {target} exists already. Move it, or choose another file name with "
             "--config."
         )
-    contents = survey(folder)
+    contents = scan_folder(folder)
     text = files("dyelot.configs").joinpath("everything.toml").read_text(encoding="utf-8")
     for kind, sources in contents.sources.items():
         paths = [Path(os.path.relpath(folder / name, target.parent)).as_posix() for name in sources]

@@ -42,7 +42,7 @@ def failure_file(settings: Settings) -> Path:
     return _start_time_file(settings).with_suffix(FAILURE_SUFFIX)
 
 
-def last_started(settings: Settings) -> dt.datetime | None:
+def last_start_time(settings: Settings) -> dt.datetime | None:
     """Return the start time of the job's last recorded run, or None if there is none.
 
     A run that was killed or interrupted is not recorded: see `job_lock`.

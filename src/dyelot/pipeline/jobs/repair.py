@@ -10,7 +10,7 @@ from dyelot.settings import Settings
 from dyelot.spectral.spectra.datasets import Datasets
 from dyelot.store.damage import Damage, describe_damage, is_log_damaged
 from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER
-from dyelot.store.ledger import Run, published_runs
+from dyelot.store.ledger import Run, read_published_runs
 from dyelot.store.salvage import open_damaged
 from dyelot.store.schemas import SCHEMAS
 from dyelot.store.writer import Writer
@@ -38,10 +38,10 @@ def repair(settings: Settings) -> Summary:
                 notes += kind.rebuild_logs(writer, damage)
         notes += _back_up_altered_tables(writer, run, damage)
         # Forget which spectral datasets are published, or their tables would count as up to date.
-        writer.changes.delete(Datasets(writer).published)
+        writer.changes.delete(Datasets(writer).published_hashes_file)
         notes += stage_tables_of(writer, loads)
         restage_trends(writer, settings)
-        writer.complete_tables()
+        writer.stage_missing_tables_and_columns()
         writer.complete(run)
         writer.mirror(settings.mirror, settings.downloads)
     newly_irreversible = [
@@ -59,7 +59,7 @@ def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
     """
     if MANIFEST_FILE not in damage or PRIVATE_FOLDER not in damage:
         return []
-    last_runs = published_runs(writer.layout)[-1:]
+    last_runs = read_published_runs(writer.layout)[-1:]
     return [
         f"LOST: the end of run {run.run_id} ({run.kind}), which was killed before it finished. "
         "Some tables may include that run's data while others do not. Check the tables, or restore "

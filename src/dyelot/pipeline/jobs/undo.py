@@ -1,6 +1,6 @@
 """`dyelot undo`: remove the effect of one load or backfill from a store's tables."""
 
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.feedback.summary import Summary
 from dyelot.pipeline.jobs.trends import restage_trends
 from dyelot.pipeline.loads import KINDS
@@ -19,7 +19,7 @@ def undo(run_id: str, settings: Settings) -> Summary:
     """
     with open_and_mirror(settings, create=False) as writer:
         target = _find_completed_load(writer.runs, run_id)
-        undone = [target, *writer.within(target)]
+        undone = [target, *writer.nested_runs(target)]
         if not all(load.undoable for load in undone):
             raise InputError(
                 f"run {run_id} can no longer be undone. Its original rows were lost, and "
@@ -48,7 +48,7 @@ def _find_completed_load(runs: list[Run], run_id: str) -> Run:
     target = next((run for run in runs if run.run_id == run_id), None)
     if target is None:
         load_ids = [run.run_id for run in runs if _is_load(run) and run.status == "completed"]
-        hint = suggestion(run_id, load_ids[-_MAX_RUN_IDS_SHOWN:]) if load_ids else ""
+        hint = suggest_choice(run_id, load_ids[-_MAX_RUN_IDS_SHOWN:]) if load_ids else ""
         raise InputError(f"the store has no run with the id {run_id!r}. {hint}".strip())
     if not _is_load(target):
         raise InputError(

@@ -4,7 +4,7 @@ from dyelot.pipeline.loads.kind import Load, LoadKind
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.items.calibration import describe_accuracy_gain, describe_unknown_labels
 from dyelot.products.items.confidence_summary import add_confidence_to_summary
-from dyelot.products.items.labels import RESET, own_words, with_words
+from dyelot.products.items.labels import RESET, validate_retailer_words, with_colour_words
 from dyelot.products.items.learning import fit_catalogue_model
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_disagreements
@@ -17,7 +17,7 @@ def record_words(load: Load, options: CalibrateSettings) -> None:
         load.run.settings["outcome"] = RESET
         load.facts["Words"] = "dyelot's own"
     else:
-        load.run.settings["words"] = own_words(options.words)
+        load.run.settings["words"] = validate_retailer_words(options.words)
 
 
 def _summarise(load: Load) -> None:
@@ -26,7 +26,7 @@ def _summarise(load: Load) -> None:
         return
     writer = load.writer
     learnt = fit_catalogue_model(
-        writer, lambda: (with_words(part.items) for part in read_catalogue(writer))
+        writer, lambda: (with_colour_words(part.items) for part in read_catalogue(writer))
     )
     load.run.computed = learnt.examples.items.height if learnt.examples else 0
     load.facts |= describe_accuracy_gain(learnt)

@@ -17,7 +17,7 @@ from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.plain_listing import LISTING_HEADINGS
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.products.items.confidence_summary import add_confidence_to_summary
-from dyelot.products.items.corrections import review_corrections
+from dyelot.products.items.corrections import describe_unused_corrections
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_catalogue
 from dyelot.products.items.styles import describe_styles
@@ -57,7 +57,7 @@ def _summarise(load: Load) -> None:
             f"items, such as {shared[0]!r}. Such a SKU matches only the sales and corrections "
             "that are loaded with the same --feed, and it matches no spectrum."
         )
-    load.notes += review_corrections(load.writer, load.run)
+    load.notes += describe_unused_corrections(load.writer, load.run)
 
 
 def _summarise_card(load: Load) -> None:

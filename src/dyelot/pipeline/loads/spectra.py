@@ -52,18 +52,18 @@ def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
     from dyelot.spectral.spectra.intake import read_spectra
 
     files = fetch_files(spectra_sources(settings.spectra), settings.downloads, cleanup)
-    intake = read_spectra(files, settings.spectra, scratch=None)
-    intake.readings[-1].notes += intake.notes
-    return intake.readings
+    spectra = read_spectra(files, settings.spectra, scratch=None)
+    spectra.readings[-1].notes += spectra.notes
+    return spectra.readings
 
 
 def _summarise(load: Load) -> None:
     """Report the size of the dataset, ids that match no item, and photos that disagree."""
     datasets = Datasets(load.writer)
-    parts = datasets.standing()[str(load.run.name)]
-    if len(parts) > 1:
-        count = pluralise(datasets.count(parts), "spectrum", "spectra")
-        load.facts["In the dataset"] = f"{count} from {len(parts):,} loads"
+    dataset_loads = datasets.active_loads()[str(load.run.name)]
+    if len(dataset_loads) > 1:
+        count = pluralise(datasets.count(dataset_loads), "spectrum", "spectra")
+        load.facts["In the dataset"] = f"{count} from {len(dataset_loads):,} loads"
     load.notes += _unmatched_id_notes(load) + describe_photo_mismatches(load.writer.changes)
 
 

@@ -114,7 +114,7 @@ class PhotoCache:
 
     def _save_keys(self, keys: pl.Series) -> Path:
         """Write content hashes, sorted, to a scratch `.npy` file for `KeySet`. Returns its path."""
-        path = self._changes.scratch().with_suffix(".npy")
+        path = self._changes.scratch_path().with_suffix(".npy")
         key_bytes = keys.sort().bin.reinterpret(dtype=pl.Array(pl.UInt8, KEY_BYTES)).to_numpy()
         np.save(path, np.frombuffer(key_bytes.tobytes(), f"S{KEY_BYTES}"))
         return path
@@ -131,7 +131,9 @@ class PhotoCache:
             (outcome.key, outcome.thumbnail) for _, outcome in results if outcome.thumbnail
         ]
         if thumbnails:
-            THUMBNAILS.keep(self._changes, _frame_from_rows(thumbnails, THUMBNAILS.schema))
+            THUMBNAILS.add_immediately(
+                self._changes, _frame_from_rows(thumbnails, THUMBNAILS.schema)
+            )
         new_locations = [
             (
                 storable_url(photo.location),
@@ -145,7 +147,7 @@ class PhotoCache:
             if photo.stamp is not None and outcome.key not in (None, photo.key)
         ]
         if new_locations:
-            PHOTO_LOCATIONS.keep(
+            PHOTO_LOCATIONS.add_immediately(
                 self._changes, _frame_from_rows(new_locations, PHOTO_LOCATIONS.schema)
             )
         outcomes = [
@@ -162,9 +164,9 @@ class PhotoCache:
             model=pl.lit(naming_version()),
             run=self._run,
         )
-        COLOURS.keep(self._changes, rows)
+        COLOURS.add_immediately(self._changes, rows)
         names = conform(PAST_NAMES.schema, rows.drop_nulls("family"), pad=True)
-        PAST_NAMES.keep(self._changes, names.collect())
+        PAST_NAMES.add_immediately(self._changes, names.collect())
 
     def with_cached_failures(self, outcomes: pl.DataFrame) -> pl.DataFrame:
         """Fill in `reason` and `detail` for the photos whose cached result is a failure."""

@@ -19,7 +19,7 @@ from dyelot.settings import DownloadSettings
 if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Download, Downloader
 
-Arrival = tuple[PhotoLocation, str | bytes | PhotoOutcome]
+FetchedPhoto = tuple[PhotoLocation, str | bytes | PhotoOutcome]
 """A photo's location, paired with its local path, its downloaded bytes, or its outcome.
 
 The outcome is given if there is nothing to measure: the photo is unchanged, refused or unavailable.
@@ -36,7 +36,7 @@ _REFUSED_OUTCOME = PhotoOutcome(None, Reason.REFUSED.value, "a remote listing ca
 
 
 @contextmanager
-def downloading(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downloader | None"]:
+def open_downloader(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downloader | None"]:
     """Open a downloader for a `with` block, or yield None if no downloader is `needed`.
 
     The import is deferred, so that runs without URLs never import aiohttp.
@@ -50,15 +50,15 @@ def downloading(downloads: DownloadSettings, *, needed: bool) -> Iterator["Downl
         yield downloader
 
 
-def arrivals(
+def fetch_photo_groups(
     photos: Sequence[PhotoLocation], downloader: "Downloader | None"
-) -> Iterator[list[Arrival]]:
+) -> Iterator[list[FetchedPhoto]]:
     """Yield each photo once with its path, bytes or outcome, in groups as they become available.
 
     Local and refused photos form the first group. Downloads continue in the background while the
     caller works on a group. `downloader` may be None only if no photo must be downloaded.
     """
-    ready: list[Arrival] = []
+    ready: list[FetchedPhoto] = []
     to_download = deque[PhotoLocation]()
     for photo in photos:
         if not photo.is_remote:
@@ -76,7 +76,7 @@ def arrivals(
 
 def _download_in_groups(
     to_download: deque[PhotoLocation], downloader: "Downloader"
-) -> Iterator[list[Arrival]]:
+) -> Iterator[list[FetchedPhoto]]:
     """Download photos concurrently, and yield them in groups in the order in which they finish.
 
     The number of downloads in flight is limited by the largest photo of the latest group, to bound
@@ -104,7 +104,7 @@ def _download_in_groups(
         yield group
 
 
-def _download_result(photo: PhotoLocation, future: "Future[Download]") -> Arrival:
+def _download_result(photo: PhotoLocation, future: "Future[Download]") -> FetchedPhoto:
     """Return the photo of a finished download, with its bytes or its outcome.
 
     The outcome is a failure if the download failed, or a cache hit if the host says that the photo
@@ -124,7 +124,7 @@ def _download_result(photo: PhotoLocation, future: "Future[Download]") -> Arriva
     return photo, content
 
 
-def fetch_photos(
+def fetch_available_photos(
     locations: Sequence[str], downloads: DownloadSettings
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the location and bytes of each photo that can be read or downloaded quickly.
@@ -136,8 +136,10 @@ def fetch_photos(
     photos = [
         PhotoLocation(location, is_remote=is_url(local_path(location))) for location in locations
     ]
-    with downloading(quick_settings, needed=any(photo.is_remote for photo in photos)) as downloader:
-        for photo, content in chain.from_iterable(arrivals(photos, downloader)):
+    with open_downloader(
+        quick_settings, needed=any(photo.is_remote for photo in photos)
+    ) as downloader:
+        for photo, content in chain.from_iterable(fetch_photo_groups(photos, downloader)):
             if isinstance(content, bytes):
                 yield photo.location, content
             elif isinstance(content, str):

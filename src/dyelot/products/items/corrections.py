@@ -22,7 +22,7 @@ from dyelot.store.log import Log
 from dyelot.store.versioned_log import VersionedLog
 from dyelot.store.writer import Writer
 
-COLOUR = {
+COLOUR_SCHEMA = {
     "hex": pl.String(),
     **dict.fromkeys(("lab_l", "lab_a", "lab_b"), pl.Float64()),
     **dict.fromkeys(("family", "shade", "name"), pl.String()),
@@ -35,11 +35,11 @@ ENTRY_SCHEMA = {
     "family": pl.String(),  # null unless the word names a family
 }
 """The columns of one correction."""
-FOLDER = "corrections"
-ENTRIES = VersionedLog(f"{FOLDER}/entries", ENTRY_SCHEMA)
+CORRECTIONS_FOLDER = "corrections"
+CORRECTION_ENTRIES = VersionedLog(f"{CORRECTIONS_FOLDER}/entries", ENTRY_SCHEMA)
 """The rows of each distinct corrections file, stored once under a version hash."""
-VERSIONS = Log(
-    f"{FOLDER}/versions",
+CORRECTION_VERSIONS = Log(
+    f"{CORRECTIONS_FOLDER}/versions",
     {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
 )
 """One row for each catalogue load that was given a corrections file, with that file's version."""
@@ -101,29 +101,29 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
     """Stage a catalogue load's corrections, and record which run and feed they belong to."""
     changes = writer.changes
-    version = ENTRIES.add(changes, entries.sort("sku"))
+    version = CORRECTION_ENTRIES.add(changes, entries.sort("sku"))
     row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
-    VERSIONS.add(changes, pl.DataFrame(row))
-    VERSIONS.compact(changes)
+    CORRECTION_VERSIONS.add(changes, pl.DataFrame(row))
+    CORRECTION_VERSIONS.compact(changes)
 
 
 def _active_versions(writer: Writer) -> pl.LazyFrame:
-    """Return the `VERSIONS` row that applies to each feed, newest first.
+    """Return the `CORRECTION_VERSIONS` row that applies to each feed, newest first.
 
     A feed uses the corrections with the latest date, from the loads that are completed or running.
     """
     active_runs = [run.number for run in writer.loads("catalogue")]
-    versions = VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
+    versions = CORRECTION_VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
     latest_first = versions.sort("date", "run", descending=True)
     return latest_first.unique("feed", keep="first", maintain_order=True)
 
 
-def standing_corrections(writer: Writer) -> pl.DataFrame:
+def active_corrections(writer: Writer) -> pl.DataFrame:
     """Return the corrections that apply now, with the newest file's corrections first.
 
-    Each row has the columns of `ENTRY_SCHEMA`, and those of `VERSIONS`, such as `feed`.
+    Each row has the columns of `ENTRY_SCHEMA`, and those of `CORRECTION_VERSIONS`, such as `feed`.
     """
-    entries = ENTRIES.log.scan(writer.changes).drop("place")
+    entries = CORRECTION_ENTRIES.log.scan(writer.changes).drop("place")
     return (
         _active_versions(writer).join(entries, on="version", maintain_order="left_right").collect()
     )
@@ -132,11 +132,11 @@ def standing_corrections(writer: Writer) -> pl.DataFrame:
 def corrected_colours(writer: Writer) -> pl.DataFrame:
     """Return the `feed`, `sku` and colour columns of each active correction, newest first.
 
-    The colour columns are those of `COLOUR`. For a correction that names only a family,
+    The colour columns are those of `COLOUR_SCHEMA`. For a correction that names only a family,
     all of them are null except `family`.
     """
-    entries = standing_corrections(writer)
-    schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR}
+    entries = active_corrections(writer)
+    schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR_SCHEMA}
     if entries.is_empty():
         return pl.DataFrame(schema=schema)
     from dyelot.colour.naming.user_colours import ParsedColour, name_parsed_colour  # loads numba
@@ -149,11 +149,11 @@ def corrected_colours(writer: Writer) -> pl.DataFrame:
         for hex_code, family in set(hex_and_family)
     }
     return entries.select("feed", "sku").hstack(
-        pl.DataFrame([colours[pair] for pair in hex_and_family], COLOUR)
+        pl.DataFrame([colours[pair] for pair in hex_and_family], COLOUR_SCHEMA)
     )
 
 
-def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
+def with_item_ids(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
     """Add the `item_id` that each correction's `sku` belongs to, or null if it matches no item.
 
     The SKU is looked up in `skus` first, and then among its own feed's SKUs in `feed_skus`.
@@ -167,12 +167,12 @@ def with_items(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def review_corrections(writer: Writer, run: Run) -> list[str]:
+def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
     """Return a note if a load's corrections are superseded, or if some of them match no item.
 
     Corrections are superseded if the feed has different corrections with a later date.
     """
-    run_versions = VERSIONS.scan(writer.changes).filter(run=run.number).collect()
+    run_versions = CORRECTION_VERSIONS.scan(writer.changes).filter(run=run.number).collect()
     if run_versions.is_empty():
         return []
     latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
@@ -181,9 +181,9 @@ def review_corrections(writer: Writer, run: Run) -> list[str]:
             f"These colour corrections are not used, because those of {latest['date']} are later. "
             "A feed uses only the corrections file with the latest date."
         ]
-    entries = standing_corrections(writer).filter(feed=run.name).lazy()
+    entries = active_corrections(writer).filter(feed=run.name).lazy()
     unmatched_skus = (
-        with_items(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
+        with_item_ids(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
     )
     if unmatched_skus.is_empty():
         return []

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.products.items.labels import RESET, naming_runs
+from dyelot.products.items.labels import RESET, catalogue_and_calibration_runs
 from dyelot.store.label_disagreements import DISAGREEMENT_KEY, SAVED_DISAGREEMENTS
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import Writer
@@ -24,7 +24,7 @@ def restore_saved_disagreements(
     A saved disagreement applies while its item has the same label and the same first palette
     colour, unless its run has been undone or a later calibration run was a reset.
     """
-    runs = naming_runs(writer)
+    runs = catalogue_and_calibration_runs(writer)
     reset_numbers = [run.number for run in runs if run.settings.get("outcome") == RESET]
     run_numbers = [run.number for run in runs]
     run = pl.col("run")

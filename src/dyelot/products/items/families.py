@@ -12,7 +12,11 @@ from dyelot.colour.naming.vocabulary import FAMILIES, FAMILIES_WITHOUT_PHOTO_SHA
 from dyelot.colour.naming.words import parse_label
 from dyelot.products.items.labels import uses_labels
 from dyelot.products.items.learning import FAMILY_INPUT_COLUMNS, CatalogueModel
-from dyelot.products.items.photos import named, photo_palettes, seen_of
+from dyelot.products.items.photos import (
+    photo_palettes,
+    read_classifier_evidence,
+    with_palette_names,
+)
 from dyelot.store.writer import Writer
 
 PHOTO, LABEL, TITLE, CALIBRATION = "photo", "label", "title", "calibration"
@@ -124,7 +128,7 @@ def _photo_probabilities(
     photos = items.with_row_index("row").filter("has_photo")
     if photos.is_empty():
         return probabilities, from_network
-    classified = seen_of(writer, photos)
+    classified = read_classifier_evidence(writer, photos)
     if classified.rows.height:
         rows = classified.rows["row"].to_numpy()
         probabilities[rows] = family_probabilities(classified.evidence, model.shop_weights)
@@ -242,7 +246,7 @@ def _rename_palette_colours(palettes: pl.DataFrame, decided: pl.DataFrame) -> pl
     changed = decided.filter(pl.col("family") != pl.col("last_family")).sort("item_id")
     if changed.height:
         colours = palettes.join(changed, on="item_id", how="semi", maintain_order="left")
-        renamed = named(colours, changed["family_index"].to_numpy(writable=True))
+        renamed = with_palette_names(colours, changed["family_index"].to_numpy(writable=True))
         columns = ("item_id", "rank", "family", "shade", "name", "main")
         palettes = palettes.update(renamed.select(columns), on=["item_id", "rank"])
     with_shade = decided.filter(pl.col("family").is_in(FAMILIES_WITHOUT_PHOTO_SHADES)).drop_nulls(

@@ -6,7 +6,7 @@ import polars as pl
 
 from dyelot.colour.naming.vocabulary import FAMILIES, SHADES
 from dyelot.colour.naming.words import TITLE_WORDS
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
@@ -27,7 +27,7 @@ _COLOUR_PHRASE_PATTERN = (
 )
 
 
-def own_words(words: Mapping[str, str]) -> dict[str, str]:
+def validate_retailer_words(words: Mapping[str, str]) -> dict[str, str]:
     """Validate the setting `[calibrate] words`, and return it in case-folded form.
 
     The setting maps the retailer's own colour words to families, where "" means no family. Raises
@@ -37,23 +37,24 @@ def own_words(words: Mapping[str, str]) -> dict[str, str]:
     if unknown := set(family_by_word.values()) - {*FAMILIES, ""}:
         family = min(unknown)
         raise InputError(
-            f"[calibrate] words: {family!r} is not a colour family. {suggestion(family, FAMILIES)}"
+            f"[calibrate] words: {family!r} is not a colour family. "
+            f"{suggest_choice(family, FAMILIES)}"
         )
     return family_by_word
 
 
-def naming_runs(writer: Writer) -> list[Run]:
+def catalogue_and_calibration_runs(writer: Writer) -> list[Run]:
     """Return the catalogue and calibration runs that are completed or running, in run order."""
     runs = (*writer.loads("catalogue"), *writer.loads("calibrate"))
     return sorted(runs, key=lambda run: run.number)
 
 
-def words_in_force(writer: Writer) -> dict[str, str]:
+def active_retailer_words(writer: Writer) -> dict[str, str]:
     """Return the retailer's own colour words that apply now, each with its family.
 
     They come from the latest run that set the words or reset the calibration.
     """
-    for run in reversed(naming_runs(writer)):
+    for run in reversed(catalogue_and_calibration_runs(writer)):
         if "words" in run.settings or run.settings.get("outcome") == RESET:
             return dict(run.settings.get("words", {}))
     return {}
@@ -77,7 +78,7 @@ def old_calibration(writer: Writer) -> Run | None:
     return None
 
 
-def with_words(items: pl.DataFrame) -> pl.DataFrame:
+def with_colour_words(items: pl.DataFrame) -> pl.DataFrame:
     """Add the columns `word` and `title_word`, which hold each item's colour words.
 
     `word` is the label, trimmed and in lower case. `title_word` is the title's colour words joined

@@ -21,8 +21,8 @@ from dyelot.colour.naming.shop_model import Floats, family_probabilities, fit_sh
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.colour.naming.words import ParsedLabel, parse_label
 from dyelot.products.catalogues.logs import PHOTO_ID
-from dyelot.products.items.labels import words_in_force
-from dyelot.products.items.photos import any_seen, seen_of
+from dyelot.products.items.labels import active_retailer_words
+from dyelot.products.items.photos import any_photo_is_classified, read_classifier_evidence
 from dyelot.store.shards import SpilledFrames
 from dyelot.store.writer import Writer
 
@@ -110,7 +110,7 @@ def _mean_photo_probabilities(writer: Writer, read_shards: ShardReader) -> Float
     The probabilities are uniform if the current family network has seen none of the sample.
     """
     samples = (_sample_items(shard.drop_nulls("key")) for shard in read_shards())
-    classified = seen_of(writer, _sample_items(pl.concat(samples)))
+    classified = read_classifier_evidence(writer, _sample_items(pl.concat(samples)))
     return (
         family_probabilities(classified.evidence).mean(axis=0)
         if classified.rows.height
@@ -133,7 +133,9 @@ def _learn_word_meanings(
     tally = WordPhotoStats(parsed, mean_probabilities)
     numbered = texts.to_frame().with_row_index("row")
     for shard in read_shards() if len(texts) else ():
-        classified = seen_of(writer, shard.join(numbered, on=texts.name, maintain_order="left"))
+        classified = read_classifier_evidence(
+            writer, shard.join(numbered, on=texts.name, maintain_order="left")
+        )
         if classified.rows.height:
             tally.add_photos(
                 classified.rows["row"].to_numpy(), family_probabilities(classified.evidence)
@@ -151,7 +153,7 @@ def _collect_training_examples(
         _sample_items(shard.drop_nulls("key").join(unambiguous, on="word"))
         for shard in read_shards()
     )
-    items, evidence = seen_of(writer, _sample_items(pl.concat(samples)))
+    items, evidence = read_classifier_evidence(writer, _sample_items(pl.concat(samples)))
     if items.is_empty():
         return None
     label_rows = items["row"].to_numpy()
@@ -170,7 +172,9 @@ def fit_catalogue_model(writer: Writer, read_shards: ShardReader) -> CatalogueMo
     items = SpilledFrames(writer.changes)
     has_current_photos = False
     for shard in read_shards():
-        has_current_photos = has_current_photos or any_seen(writer, shard.select(PHOTO_ID))
+        has_current_photos = has_current_photos or any_photo_is_classified(
+            writer, shard.select(PHOTO_ID)
+        )
         items.add(shard.select(FAMILY_INPUT_COLUMNS))
     label_texts, title_texts = (
         items.scan().select(pl.col(column).drop_nulls().unique().sort()).collect().to_series()
@@ -182,7 +186,7 @@ def fit_catalogue_model(writer: Writer, read_shards: ShardReader) -> CatalogueMo
     mean_probabilities = _UNIFORM_PROBABILITIES
     if len(label_texts) or len(title_texts):
         mean_probabilities = _mean_photo_probabilities(writer, items.iter_frames)
-    retailer_words = words_in_force(writer)
+    retailer_words = active_retailer_words(writer)
     parsed = [parse_label(text, retailer_words) for text in label_texts]
     labels = _learn_word_meanings(
         writer, items.iter_frames, label_texts, parsed, mean_probabilities

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.products.items.corrections import COLOUR
+from dyelot.products.items.corrections import COLOUR_SCHEMA
 from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.shards import drop_duplicates
@@ -12,10 +12,12 @@ from dyelot.store.transaction import Transaction
 def daylight_colours(samples: pl.LazyFrame, *extra_columns: str) -> pl.LazyFrame:
     """Return each measured sample's hex code, Lab in daylight and colour names.
 
-    The result has the samples' `extra_columns`, followed by the columns of `COLOUR`.
+    The result has the samples' `extra_columns`, followed by the columns of `COLOUR_SCHEMA`.
     """
     daylight = {f"lab_{axis}": f"daylight_{axis}" for axis in "lab"}
-    return with_colour_names(samples).with_columns(**daylight).select(*extra_columns, *COLOUR)
+    return (
+        with_colour_names(samples).with_columns(**daylight).select(*extra_columns, *COLOUR_SCHEMA)
+    )
 
 
 def standards_of_items(changes: Transaction) -> pl.LazyFrame:

@@ -40,13 +40,13 @@ def _scan_current_evidence(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame
     return colours.filter(evidence_version=EVIDENCE_VERSION, rank=1).drop_nulls("share")
 
 
-def any_seen(writer: Writer, photos: pl.DataFrame) -> bool:
+def any_photo_is_classified(writer: Writer, photos: pl.DataFrame) -> bool:
     """Return whether the current family classifier has processed any of these photos."""
     classified = _scan_current_evidence(writer, photos).join(photos.lazy(), on=PHOTO_ID, how="semi")
     return not classified.head(1).collect().is_empty()
 
 
-def seen_of(writer: Writer, photos: pl.DataFrame) -> ClassifiedPhotos:
+def read_classifier_evidence(writer: Writer, photos: pl.DataFrame) -> ClassifiedPhotos:
     """Return the rows of `photos` that have current classifier evidence, and that evidence.
 
     The evidence is the family classifier's stored output for a photo. The rows keep their order.
@@ -62,7 +62,7 @@ def seen_of(writer: Writer, photos: pl.DataFrame) -> ClassifiedPhotos:
     return ClassifiedPhotos(rows.drop("evidence"), evidence)
 
 
-def named(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
+def with_palette_names(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
     """Add the columns `family`, `shade`, `name` and `main` to the colours of several palettes.
 
     `colours` must hold whole palettes one after another, each in order of rank. `families` has each
@@ -120,7 +120,7 @@ def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
     unnamed = photos.join(current_names.filter(rank=1), on=PHOTO_ID, how="anti").unique()
     name_frames = [current_names]
     if unnamed.height:
-        classified = seen_of(writer, unnamed)
+        classified = read_classifier_evidence(writer, unnamed)
         if classified.rows.height:
             name_frames.append(_name_from_evidence(writer, classified, colours))
         unclassified = unnamed.join(classified.rows, on=PHOTO_ID, how="anti")
@@ -141,7 +141,7 @@ def _name_from_evidence(
         confidence=as_confidence(probabilities.max(axis=1))
     ).with_row_index()
     palettes = photos.join(colours.unique(_COLOUR_ID), on=PHOTO_ID).sort("index", "rank")
-    rows = named(palettes, probabilities.argmax(axis=1)).with_columns(
+    rows = with_palette_names(palettes, probabilities.argmax(axis=1)).with_columns(
         model=pl.lit(naming_version()), run=writer.runs[-1].number
     )
     rows = conform(PAST_NAMES.schema, rows, pad=True).collect()
@@ -165,7 +165,7 @@ def _preferred_past_names(writer: Writer, past_names: pl.LazyFrame) -> pl.DataFr
     return past_names.sort(preference).unique(_COLOUR_ID, keep="first").collect()
 
 
-def lost_names(writer: Writer) -> list[str]:
+def describe_lost_calibration_names(writer: Writer) -> list[str]:
     """Return a note if an old calibration still applies but its colour names have been lost."""
     calibration = old_calibration(writer)
     if calibration is None or uses_labels(writer):

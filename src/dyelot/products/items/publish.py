@@ -10,11 +10,11 @@ from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.products.catalogues.skus import assign_skus
 from dyelot.products.items.calibration import describe_distrusted_labels
-from dyelot.products.items.corrections import corrected_colours, with_items
+from dyelot.products.items.corrections import corrected_colours, with_item_ids
 from dyelot.products.items.disagreements import find_disagreements, restore_saved_disagreements
 from dyelot.products.items.families import decide_item_colours
 from dyelot.products.items.family_corrections import apply_family_corrections
-from dyelot.products.items.labels import with_words
+from dyelot.products.items.labels import with_colour_words
 from dyelot.products.items.learning import CatalogueModel, fit_catalogue_model
 from dyelot.products.items.measured import (
     as_single_colour_palettes,
@@ -27,7 +27,7 @@ from dyelot.products.items.photo_checks import (
     lower_confidence_of_conflicts,
     photo_colours_to_check,
 )
-from dyelot.products.items.photos import lost_names
+from dyelot.products.items.photos import describe_lost_calibration_names
 from dyelot.products.items.styles import with_styles
 from dyelot.spectral.spectra.datasets import Datasets
 from dyelot.store.ledger import Run
@@ -60,7 +60,7 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     model = fit_catalogue_model(writer, items.iter_frames)
     _publish_colour_tables(writer, items, samples, model)
     PAST_NAMES.compact(changes)
-    return describe_distrusted_labels(model) + lost_names(writer)
+    return describe_distrusted_labels(model) + describe_lost_calibration_names(writer)
 
 
 def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
@@ -75,7 +75,7 @@ def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
     sku_claims = SpilledFrames(changes)
     prices = SpilledFrames(changes)
     for catalogue in read_catalogue(writer):
-        items.add(with_words(catalogue.items))
+        items.add(with_colour_words(catalogue.items))
         listings.add(catalogue.listings)
         prices.add(catalogue.prices)
         images.add(catalogue.images)
@@ -119,7 +119,7 @@ def _override_palettes(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.Da
 
 def _latest_corrections(writer: Writer) -> pl.DataFrame:
     """Return the newest correction of each corrected item, as `item_id` and `COLOUR`'s columns."""
-    corrected = with_items(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
+    corrected = with_item_ids(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
     return corrected.drop("feed", "sku").unique("item_id", keep="first").collect()
 
 

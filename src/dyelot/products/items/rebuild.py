@@ -8,8 +8,13 @@ from dyelot.products.cards.card_log import CARDS, rebuild_cards
 from dyelot.products.catalogues.listing_log import RECORDS
 from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES
 from dyelot.products.catalogues.rebuild import rebuild_history
-from dyelot.products.items.corrections import ENTRIES, FOLDER, VERSIONS, record_corrections
-from dyelot.products.items.labels import naming_runs, old_calibration
+from dyelot.products.items.corrections import (
+    CORRECTION_ENTRIES,
+    CORRECTION_VERSIONS,
+    CORRECTIONS_FOLDER,
+    record_corrections,
+)
+from dyelot.products.items.labels import catalogue_and_calibration_runs, old_calibration
 from dyelot.store.damage import Damage, is_log_damaged
 from dyelot.store.label_disagreements import SAVED_DISAGREEMENTS, save_disagreements
 from dyelot.store.writer import Writer
@@ -29,7 +34,9 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
         writer, damage
     ):
         notes += _rebuild_history_from_tables(writer, damage)
-    if is_log_damaged(damage, FOLDER) and writer.changes.files(writer.layout.root / "items"):
+    if is_log_damaged(damage, CORRECTIONS_FOLDER) and writer.changes.files(
+        writer.layout.root / "items"
+    ):
         notes += _rebuild_corrections(writer)
     if is_log_damaged(damage, CARDS.log.folder):
         notes += rebuild_cards(writer)
@@ -67,9 +74,9 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
             f"these tables are also missing or altered: {', '.join(damaged)}. Load the catalogue "
             "again."
         ]
-    for run in naming_runs(writer):
+    for run in catalogue_and_calibration_runs(writer):
         run.mark_not_undoable()
-    save_disagreements(changes, naming_runs(writer)[-1])
+    save_disagreements(changes, catalogue_and_calibration_runs(writer)[-1])
     calibration = old_calibration(writer)
     calibration_number = calibration.number if calibration else None
     rebuild_history(writer, calibration_number, _family_corrected_item_ids(writer))
@@ -125,7 +132,7 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
     loads = writer.loads("catalogue")
     for run in loads:
         run.mark_not_undoable()
-    for log in (ENTRIES.log, VERSIONS):
+    for log in (CORRECTION_ENTRIES.log, CORRECTION_VERSIONS):
         log.replace(changes, pl.DataFrame(schema=log.schema))
     remaining = changes.read("items").filter(colour_source="correction").collect()
     is_family_only = pl.col("item_id").is_in(_family_corrected_item_ids(writer).implode())
@@ -154,6 +161,8 @@ def rebuild_disagreements(writer: Writer, damage: Damage) -> list[str]:
 
     The table holds everything that the log held, so nothing is lost and there are no notes.
     """
-    if is_log_damaged(damage, SAVED_DISAGREEMENTS.folder) and naming_runs(writer):
-        save_disagreements(writer.changes, naming_runs(writer)[-1])
+    if is_log_damaged(damage, SAVED_DISAGREEMENTS.folder) and catalogue_and_calibration_runs(
+        writer
+    ):
+        save_disagreements(writer.changes, catalogue_and_calibration_runs(writer)[-1])
     return []

@@ -30,7 +30,7 @@ def publish_sales(writer: Writer, feed: str) -> None:
     else:
         changes.publish("sales", _each_once(writer, chunks), part)
     feeds = {feed, *(run.name for run in writer.loads("sales") if run.name)}
-    changes.keep_parts("sales", map(safe_file_stem, feeds))
+    changes.keep_only_parts("sales", map(safe_file_stem, feeds))
 
 
 def check_overlap(writer: Writer, run: Run) -> None:

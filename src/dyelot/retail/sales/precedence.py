@@ -32,7 +32,7 @@ class _Export:
     @property
     def has_true_date(self) -> bool:
         if self.undated is None:
-            return not self.run.is_dated_by_its_start
+            return not self.run.may_have_default_date
         return not self.undated
 
     def precedes(self, undated: "_Export") -> bool:

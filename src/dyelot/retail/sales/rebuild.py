@@ -23,7 +23,7 @@ def rebuild_sales(writer: Writer, damage: Damage) -> list[str]:
     for feed in dict.fromkeys(str(run.name) for run in short):
         own = [run for run in loads if run.name == feed]
         target = writer.layout.table_file("sales", safe_file_stem(feed))
-        table = writer.changes.pending(target)
+        table = writer.changes.pending_path(target)
         is_altered = writer.layout.relative_name(target) in damage
         if table and not is_altered:
             _from_table(writer, own, table)
@@ -46,7 +46,7 @@ def _from_table(writer: Writer, loads: list[Run], table: Path) -> None:
     POINTERS.replace(changes, POINTERS.scan(changes).filter(pl.col("feed") != loads[0].name))
     lines = scan_with_schema(SCHEMAS["sales"], [table]).collect()
     last_line = lines.select(pl.col("date").max()).item() or dt.date.min
-    dated = [run for run in loads if not run.is_dated_by_its_start and run.day >= last_line]
+    dated = [run for run in loads if not run.may_have_default_date and run.day >= last_line]
     heir = max(dated, key=lambda run: (run.day, run.number), default=loads[-1])
     add_export(writer, heir, Export(0, "the repaired history", REBUILT, undated=not dated), lines)
     for run in loads:

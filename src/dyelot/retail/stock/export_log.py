@@ -72,7 +72,7 @@ def publish_stock(writer: Writer, runs: Sequence[Run]) -> list[str]:
         parts.append(f"{safe_file_stem(feed)}-{month}")
         if (feed, month) in touched:
             changes.publish("stock", _latest(writer, chunks), parts[-1])
-    changes.keep_parts("stock", parts)
+    changes.keep_only_parts("stock", parts)
     return []
 
 

@@ -30,7 +30,7 @@ def _from_table(writer: Writer, feed: str, stored: dict[int, int]) -> None:
     counts = changes.read("stock").filter(feed=feed).collect()
     pointers = POINTERS.scan(changes).filter(feed=feed).collect()
     dates = [*pointers["exported"], *counts["date"].unique()]
-    dates += [run.day for run in loads if not run.is_dated_by_its_start]
+    dates += [run.day for run in loads if not run.may_have_default_date]
     file = pointers.select(pl.col("file").max().fill_null(0)).item() + 1
     add_export(writer, loads[-1], file, counts, max(dates, default=None))
     for run in loads:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from dyelot.arguments import argument_error
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.curves import Curves, curve_rows
 from dyelot.spectral.lab.judge import BATCH_KEY, Comparison, judge_batches
@@ -39,7 +39,7 @@ def compare(
     `tolerance` takes `formula`, `ratio`, `limit`, `lights`, `observer` and `group_within`.
     """
     for name in tolerance.keys() - set(Tolerance._fields):
-        raise InputError(f"unknown setting {name!r}. {suggestion(name, Tolerance._fields)}")
+        raise InputError(f"unknown setting {name!r}. {suggest_choice(name, Tolerance._fields)}")
     parsed_tolerance = make_tolerance(explicit_tolerance_options(QcSettings.parse(tolerance)))
     standard_curves = _to_curve_rows("standard", standard, wavelengths)
     batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths

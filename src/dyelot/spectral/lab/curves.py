@@ -33,7 +33,7 @@ def format_grid(wavelengths: Floats) -> str:
 
 def parse_grid(text: str) -> Floats:
     """Parse a wavelength grid, such as `400:700:10` or `400,420,450`, into nanometres."""
-    return np.array(values.wavelengths(text), np.float64)
+    return np.array(values.parse_wavelengths(text), np.float64)
 
 
 def curve_rows(wavelengths: Floats, factors: NDArray[np.floating]) -> pl.DataFrame:

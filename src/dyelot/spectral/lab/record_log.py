@@ -20,7 +20,7 @@ from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.transaction import Transaction
 from dyelot.store.writer import Writer
 
-CURVES = Log("qc/curves", SCHEMAS["curves"], quick=True)
+CURVES = Log("qc/curves", SCHEMAS["curves"], fast_compression=True)
 """One row for each distinct reflectance curve, however many files contained it."""
 RECORDS = Log(
     "qc/records",
@@ -39,7 +39,7 @@ RECORDS = Log(
         "file": pl.String(),
         "line": pl.Int64(),
     },
-    quick=True,
+    fast_compression=True,
 )
 """One row for each standard and each batch in each file that was loaded."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import Floats, xyz_to_lab
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 
 Float32Array = NDArray[np.float32]
 
@@ -37,7 +37,7 @@ def canonical_illuminant(name: str) -> str:
     cie_name = re.sub(r"^F(?=\d)", "FL", _TRADE_NAMES.get(name.upper(), name.upper()))
     illuminants = [key for key in _load_cie_tables() if not key.startswith("observer")]
     if cie_name not in illuminants:
-        raise InputError(f"unknown illuminant {name!r}. {suggestion(cie_name, illuminants)}")
+        raise InputError(f"unknown illuminant {name!r}. {suggest_choice(cie_name, illuminants)}")
     return cie_name
 
 

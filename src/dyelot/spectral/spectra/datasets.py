@@ -19,12 +19,12 @@ from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.layout import rename_durably, safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
-from dyelot.store.transaction import COMPRESSION
+from dyelot.store.transaction import FAST_COMPRESSION
 from dyelot.store.writer import Writer
 
 _DERIVED_COLUMNS = ("dataset", "item_id", "family", "shade", "date")
 _SAMPLE_KEY = ["sample_id", "condition"]
-BATCH = {
+BATCH_SCHEMA = {
     **{name: kind for name, kind in SCHEMAS["spectra"].items() if name not in _DERIVED_COLUMNS},
     **dict.fromkeys(("daylight_l", "daylight_a", "daylight_b"), pl.Float64()),
 }
@@ -58,14 +58,14 @@ class Datasets:
         self._writer = writer
         self._changes = writer.changes
         self._folder = writer.layout.private / "spectra"
-        self.published = self._folder / "published.json"
+        self.published_hashes_file = self._folder / "published.json"
         """The path of a JSON file with a hash of the inputs of each dataset's published rows."""
 
     def model_file(self, model_id: str) -> Path:
         """Return the path of a fitted model's `.npz` file, which is needed to encode spectra."""
         return self._folder / "models" / f"{model_id}.npz"
 
-    def model_rows(self, model_id: str) -> Path:
+    def model_rows_file(self, model_id: str) -> Path:
         """Return the path of the file that holds a model's rows of the `spectral_models` table."""
         return self._folder / "models" / f"{model_id}.parquet"
 
@@ -80,21 +80,21 @@ class Datasets:
     def required_files(self, reduced: Reduced) -> list[Path]:
         """Return the paths of the batches and model rows that a load's tables are built from."""
         batches = [self.batch_file(key) for keys in reduced.batches.values() for key in keys]
-        return [*batches, *map(self.model_rows, reduced.batches)]
+        return [*batches, *map(self.model_rows_file, reduced.batches)]
 
-    def keep(self, target: Path, content: bytes | pl.DataFrame) -> None:
+    def save_immediately(self, target: Path, content: bytes | pl.DataFrame) -> None:
         """Write a finished model or batch durably to `target`, without waiting for the commit.
 
         The file survives if the run fails, so that the next run can reuse the work.
         """
-        scratch = self._changes.scratch()
+        scratch = self._changes.scratch_path()
         if isinstance(content, bytes):
             scratch.write_bytes(content)
         else:
-            content.write_parquet(scratch, compression=COMPRESSION, statistics=False)
+            content.write_parquet(scratch, compression=FAST_COMPRESSION, statistics=False)
         rename_durably(scratch, target)
 
-    def record(self, run: Run, reduced: Reduced) -> None:
+    def stage_load(self, run: Run, reduced: Reduced) -> None:
         """Stage a load's JSON file, and add its saved models and batches to the transaction."""
         for path in (*self.required_files(reduced), *map(self.model_file, reduced.batches)):
             # In a repair the files are only staged, and the model's `.npz` file may be lost.
@@ -104,10 +104,10 @@ class Datasets:
 
     def read_load(self, run: Run) -> Reduced | None:
         """Return the models and batches that a run recorded, or None if it has no JSON file."""
-        path = self._changes.pending(self.load_file(run))
+        path = self._changes.pending_path(self.load_file(run))
         return Reduced(**json.loads(path.read_bytes())) if path else None
 
-    def standing(self) -> dict[str, list[DatasetLoad]]:
+    def active_loads(self) -> dict[str, list[DatasetLoad]]:
         """Return each dataset's active loads, newest first. Replaced loads are left out."""
         loads_by_dataset: dict[str, dict[int, DatasetLoad]] = {}
         for run in self._writer.loads("spectra"):
@@ -125,7 +125,9 @@ class Datasets:
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
         """Return a load's reduced spectra in input order, with the columns of a batch file."""
         rows_by_model = [
-            scan_with_schema(BATCH, [self._readable_path(self.batch_file(key)) for key in keys])
+            scan_with_schema(
+                BATCH_SCHEMA, [self._readable_path(self.batch_file(key)) for key in keys]
+            )
             for keys in reduced.batches.values()
         ]
         return (
@@ -136,7 +138,7 @@ class Datasets:
 
     def _readable_path(self, target: Path) -> Path:
         """Return the path of a file's staged content if it has any, or else the file's own path."""
-        return self._changes.pending(target) or target
+        return self._changes.pending_path(target) or target
 
     def _current_rows_by_load(self, loads: list[DatasetLoad]) -> list[pl.LazyFrame]:
         """Return the rows of each load, without the samples that a newer load measured again.
@@ -172,7 +174,7 @@ class Datasets:
         """
         named_loads = [
             (load.run, rows)
-            for loads in self.standing().values()
+            for loads in self.active_loads().values()
             for load, rows in zip(loads, self._current_rows_by_load(loads), strict=True)
             if load.reduced.named
         ]
@@ -185,8 +187,8 @@ class Datasets:
         `spectral_models` is staged too if any dataset changed. `skus` maps each SKU to its item. If
         it is None, each sample id is used as the item id.
         """
-        datasets = self.standing()
-        hashes_file = self._changes.pending(self.published)
+        datasets = self.active_loads()
+        hashes_file = self._changes.pending_path(self.published_hashes_file)
         old_hashes = json.loads(hashes_file.read_bytes()) if hashes_file else None
         new_hashes = {}
         for name, loads in datasets.items():
@@ -202,14 +204,14 @@ class Datasets:
                 )
                 self._changes.publish("spectra", rows, safe_file_stem(name))
         if new_hashes != old_hashes:
-            self._changes.keep_parts("spectra", map(safe_file_stem, datasets))
+            self._changes.keep_only_parts("spectra", map(safe_file_stem, datasets))
             self._publish_models([load for loads in datasets.values() for load in loads])
-            self._changes.stage(self.published).write_text(json.dumps(new_hashes))
+            self._changes.stage(self.published_hashes_file).write_text(json.dumps(new_hashes))
 
     def _publish_models(self, loads: list[DatasetLoad]) -> None:
         """Stage the `spectral_models` table, with every model that the loads use."""
         models = sorted({model for load in loads for model in load.reduced.batches})
-        files = [self._readable_path(self.model_rows(model)) for model in models]
+        files = [self._readable_path(self.model_rows_file(model)) for model in models]
         self._changes.publish(
             "spectral_models", scan_with_schema(SCHEMAS["spectral_models"], files)
         )

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.settings import ReductionSettings, SpectraSettings
 from dyelot.spectral.spectra.colorimetry import Float32Array, canonical_illuminant
-from dyelot.spectral.spectra.datasets import BATCH, Datasets
-from dyelot.spectral.spectra.intake import Grid, Intake
+from dyelot.spectral.spectra.datasets import BATCH_SCHEMA, Datasets
+from dyelot.spectral.spectra.intake import Grid, ParsedSpectra
 from dyelot.spectral.spectra.methods import max_sample_rows
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.table_rows import model_rows
@@ -28,17 +28,19 @@ class GridModel(NamedTuple):
     model: SpectralModel
 
 
-def choose_models(datasets: Datasets, intake: Intake, settings: SpectraSettings) -> list[GridModel]:
+def choose_models(
+    datasets: Datasets, spectra: ParsedSpectra, settings: SpectraSettings
+) -> list[GridModel]:
     """Fit or reuse a model for each wavelength grid in the files that were read."""
     reusable = _load_models_to_reuse(datasets, settings)
-    return [_choose_model(datasets, intake, grid, reusable, settings) for grid in intake.grids]
+    return [_choose_model(datasets, spectra, grid, reusable, settings) for grid in spectra.grids]
 
 
 def batch_key(
     model_id: str, model: SpectralModel, spectra: Float32Array, labels: pl.DataFrame
 ) -> str:
     """Return the cache key of a batch of spectra: a hash of all that its encoded rows depend on."""
-    digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH)} {model_id} {model!r}".encode())
+    digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH_SCHEMA)} {model_id} {model!r}".encode())
     digest.update(spectra.data)
     digest.update(labels.write_csv().encode())
     return digest.hexdigest()
@@ -53,9 +55,9 @@ def _load_models_to_reuse(
     """
     if settings.model is None:
         return {}
-    loads = datasets.standing()
+    loads = datasets.active_loads()
     if settings.model not in loads:
-        hint = suggestion(settings.model, loads) if loads else "The store has no spectra yet."
+        hint = suggest_choice(settings.model, loads) if loads else "The store has no spectra yet."
         raise InputError(f"--model: there is no dataset {settings.model!r}. {hint}")
     newest = loads[settings.model][0]
     files = {model_id: datasets.model_file(model_id) for model_id in newest.reduced.batches}
@@ -69,7 +71,7 @@ def _load_models_to_reuse(
 
 def _choose_model(
     datasets: Datasets,
-    intake: Intake,
+    spectra: ParsedSpectra,
     grid: Grid,
     reusable: dict[str, SpectralModel],
     settings: SpectraSettings,
@@ -85,28 +87,28 @@ def _choose_model(
     if reusable:
         model_id, model = _match_model_to_grid(reusable, grid, str(settings.model))
         _check_no_conflicting_options(model, settings)
-        _check_model_has_all_bands(model, intake, grid, settings)
+        _check_model_has_all_bands(model, spectra, grid, settings)
         model.set_params(**viewing, max_delta_e=settings.max_delta_e or model.max_delta_e)
     else:
         parameters = {name: getattr(settings, name) for name in ReductionSettings.model_fields}
-        model_id, model = _fit_or_load_model(datasets, intake, grid, parameters | viewing)
-    if not datasets.model_rows(model_id).exists():
-        datasets.keep(datasets.model_rows(model_id), model_rows(model_id, model))
+        model_id, model = _fit_or_load_model(datasets, spectra, grid, parameters | viewing)
+    if not datasets.model_rows_file(model_id).exists():
+        datasets.save_immediately(datasets.model_rows_file(model_id), model_rows(model_id, model))
     if not datasets.model_file(model_id).exists():
         buffer = io.BytesIO()
         model.save(buffer)
-        datasets.keep(datasets.model_file(model_id), buffer.getvalue())
+        datasets.save_immediately(datasets.model_file(model_id), buffer.getvalue())
     return GridModel(grid, model_id, model)
 
 
 def _fit_or_load_model(
-    datasets: Datasets, intake: Intake, grid: Grid, parameters: dict[str, Any]
+    datasets: Datasets, spectra: ParsedSpectra, grid: Grid, parameters: dict[str, Any]
 ) -> tuple[str, SpectralModel]:
     """Fit a model to a sample of a grid's spectra, or load it if it is stored. Returns (id, model).
 
     The id is a hash of the parameters, wavelengths and sample, so no model is fitted twice.
     """
-    sample = intake.sample(grid, max_sample_rows(len(grid.wavelengths)))
+    sample = spectra.sample(grid, max_sample_rows(len(grid.wavelengths)))
     fit_inputs = f"{ALGORITHM} {parameters}".encode() + grid.wavelengths.tobytes()
     model_id = xxhash.xxh3_64_hexdigest(fit_inputs + sample.tobytes())
     if datasets.model_file(model_id).exists():
@@ -133,10 +135,10 @@ def _check_no_conflicting_options(model: SpectralModel, settings: SpectraSetting
 
 
 def _check_model_has_all_bands(
-    model: SpectralModel, intake: Intake, grid: Grid, settings: SpectraSettings
+    model: SpectralModel, spectra: ParsedSpectra, grid: Grid, settings: SpectraSettings
 ) -> None:
     """Raise `InputError` if a sample of the spectra has values at a band that the model lacks."""
-    measured = grid.wavelengths[~np.isnan(intake.sample(grid, _BAND_CHECK_ROWS)).all(axis=0)]
+    measured = grid.wavelengths[~np.isnan(spectra.sample(grid, _BAND_CHECK_ROWS)).all(axis=0)]
     missing = np.setdiff1d(measured, model.codebook_.wavelengths)
     if len(missing):
         raise InputError(

@@ -18,6 +18,7 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.settings import SpectraSettings
+from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.file_totals import FileTotals
 from dyelot.spectral.spectra.grids import MIN_BANDS, validate_wavelengths
 from dyelot.spectral.spectra.noise import find_detector_overlap, find_noise, visible_bands
@@ -26,7 +27,6 @@ from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Reade
 from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 from dyelot.spectral.spectra.scale import ScaleEvidence
 
-Singles = NDArray[np.float32]
 _LABEL_SCHEMA = pl.Schema(
     {
         "sample_id": pl.String,
@@ -49,7 +49,7 @@ class Grid:
     wavelengths: NDArray[np.float64]
     batches: list[tuple[Path, int]] = field(default_factory=list)
     """The path, without a file extension, and the number of spectra of each finished batch."""
-    pending: list[tuple[Singles, pl.DataFrame]] = field(default_factory=list)
+    pending: list[tuple[Float32Array, pl.DataFrame]] = field(default_factory=list)
     """The values and labels that have been read but are not in a batch yet."""
 
     @property
@@ -58,7 +58,7 @@ class Grid:
         return sum(rows for _, rows in self.batches)
 
 
-class Intake:
+class ParsedSpectra:
     """The spectra read from a dataset's files, grouped by wavelength grid into batches.
 
     Values are stored on their file's own scale, such as percent, because a file's scale may be
@@ -75,7 +75,7 @@ class Intake:
         self._grids: dict[bytes, Grid] = {}
         # The value that means 100% in each file, or in each part of a file that states its scale.
         self._full_scales: list[float] = []
-        self._batches_in_memory: dict[Path, tuple[Singles, pl.DataFrame]] = {}
+        self._batches_in_memory: dict[Path, tuple[Float32Array, pl.DataFrame]] = {}
         self.count = 0
         """The number of spectra that have been read."""
         self.named = False
@@ -104,9 +104,9 @@ class Intake:
         for grid in self.grids:
             self._flush(grid)
 
-    def batch(
+    def load_batch(
         self, path: Path, rows: NDArray[np.intp] | None = None
-    ) -> tuple[Singles, pl.DataFrame]:
+    ) -> tuple[Float32Array, pl.DataFrame]:
         """Return a batch's reflectance factors, of shape (spectra, bands), and its labels.
 
         If `rows` is given, only those spectra are returned, but the labels still cover the whole
@@ -126,7 +126,7 @@ class Intake:
             values = np.asarray(values / scales)
         return values, labels.drop("scale_index")
 
-    def sample(self, grid: Grid, max_spectra: int) -> Singles:
+    def sample(self, grid: Grid, max_spectra: int) -> Float32Array:
         """Return a random sample of up to `max_spectra` of a grid's spectra, as factors (0-1).
 
         The sample is drawn from all the grid's batches with a fixed seed, and keeps their order.
@@ -138,7 +138,7 @@ class Intake:
         start = 0
         for path, count in grid.batches:
             rows = chosen[(chosen >= start) & (chosen < start + count)] - start
-            values, _ = self.batch(path, rows)
+            values, _ = self.load_batch(path, rows)
             sampled_values.append(values)
             start += count
         return np.concatenate(sampled_values)
@@ -200,7 +200,7 @@ class Intake:
         return labels.cast(_LABEL_SCHEMA)
 
     def _add_to_grid(
-        self, wavelengths: NDArray[np.float64], values: Singles, labels: pl.DataFrame
+        self, wavelengths: NDArray[np.float64], values: Float32Array, labels: pl.DataFrame
     ) -> None:
         """Add spectra to their wavelength grid, and finish a batch once enough are pending."""
         if len(values):
@@ -238,7 +238,7 @@ class _BlockSelection(NamedTuple):
 _WHOLE_BLOCK = _BlockSelection(slice(None), slice(None))
 
 
-def _split_by_measured_range(values: Singles) -> list[_BlockSelection]:
+def _split_by_measured_range(values: Float32Array) -> list[_BlockSelection]:
     """Group a block's spectra by the range of bands that they were measured over.
 
     Each group gets its own grid, so that no band has to be extrapolated. `values` has shape
@@ -274,7 +274,7 @@ def _ids_are_row_numbers(source: Source, ids: pl.Series) -> bool:
 
 def _clean_block(
     block: Block, source: Source
-) -> tuple[NDArray[np.float64], Singles, pl.Series, pl.Series | str | None]:
+) -> tuple[NDArray[np.float64], Float32Array, pl.Series, pl.Series | str | None]:
     """Return a block's wavelengths, values, ids and conditions, validated and sorted by wavelength.
 
     Where two detectors overlap, the second detector's bands are dropped. Markers of missing data
@@ -284,7 +284,7 @@ def _clean_block(
     conditions = block.condition
     ids = pl.Series(block.ids, dtype=pl.String)
     with np.errstate(over="ignore"):
-        values: Singles = np.require(block.values, np.float32, ["C", "W"])
+        values: Float32Array = np.require(block.values, np.float32, ["C", "W"])
     is_overlap = find_detector_overlap(wavelengths)
     if is_overlap.any():
         low, high = wavelengths[is_overlap].min(), wavelengths[is_overlap].max()
@@ -310,24 +310,24 @@ def _clean_block(
 
 def read_spectra(
     files: Sequence[SourceFile], options: SpectraSettings, scratch: Callable[[], Path] | None
-) -> Intake:
+) -> ParsedSpectra:
     """Read the spectra in all the given files and folders, and return them in batches.
 
     `scratch` returns a new temporary path for each batch. If it is None, the spectra are only
     validated and counted. Raises `InputError` if there are no spectra.
     """
-    intake = Intake(scratch)
+    spectra = ParsedSpectra(scratch)
     skipped_files: list[str] = []
     paths = {file.location: Path(file.path) for file in files}
     sources: list[tuple[Source, Reader]] = []
     for location, path in paths.items():
         sources.extend(find_sources(path, location, options, skipped_files))
-    intake.read(sources)
-    if not intake.count:
+    spectra.read(sources)
+    if not spectra.count:
         raise InputError(f"{', '.join(paths)} holds no files of spectra")
     if skipped_files:
-        intake.notes.append(
+        spectra.notes.append(
             f"Skipped {pluralise(len(skipped_files), 'file')} that dyelot does not recognise as "
             f"spectra, such as {skipped_files[0]}."
         )
-    return intake
+    return spectra

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.spectral.spectra.datasets import BATCH, Datasets, Reduced, drop_replaced_loads
+from dyelot.spectral.spectra.datasets import BATCH_SCHEMA, Datasets, Reduced, drop_replaced_loads
 from dyelot.store.damage import Damage
 from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
@@ -29,7 +29,7 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
     notes = []
     for name in dict.fromkeys(str(run.name) for run in broken_loads):
         target = writer.layout.table_file("spectra", safe_file_stem(name))
-        table_path = writer.changes.pending(target)
+        table_path = writer.changes.pending_path(target)
         if table_path and writer.layout.relative_name(target) not in damage:
             _rebuild_from_table(
                 writer, datasets, [run for run in loads if run.name == name], table_path
@@ -49,7 +49,7 @@ def _is_load_intact(writer: Writer, datasets: Datasets, run: Run) -> bool:
     reduced = datasets.read_load(run)
     if reduced is None:
         return run.stored_rows == 0
-    return all(map(writer.changes.pending, datasets.required_files(reduced)))
+    return all(map(writer.changes.pending_path, datasets.required_files(reduced)))
 
 
 def _discard_lost_load(writer: Writer, datasets: Datasets, run: Run) -> str:
@@ -133,9 +133,11 @@ def _stage_rebuilt_load(writer: Writer, datasets: Datasets, run: Run, rows: pl.D
     batches = {}
     for (model_id,), spectra_of_model in rows.group_by("model_id", maintain_order=True):
         key = uuid.uuid4().hex
-        conform(BATCH, spectra_of_model).sink_parquet(changes.stage(datasets.batch_file(key)))
+        conform(BATCH_SCHEMA, spectra_of_model).sink_parquet(
+            changes.stage(datasets.batch_file(key))
+        )
         batches[model_id] = [key]
-        if not changes.pending(datasets.model_rows(model_id)):
+        if not changes.pending_path(datasets.model_rows_file(model_id)):
             clusters = changes.read("spectral_models").filter(model_id=model_id)
-            clusters.sink_parquet(changes.stage(datasets.model_rows(model_id)))
-    datasets.record(run, Reduced(batches, named=rows["named"].any()))
+            clusters.sink_parquet(changes.stage(datasets.model_rows_file(model_id)))
+    datasets.stage_load(run, Reduced(batches, named=rows["named"].any()))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from dyelot.errors import InputError, suggestion
+from dyelot.errors import InputError, suggest_choice
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.export import escape_formulas
 from dyelot.spectral.spectra.codebook import Codebook, Codes, decode
@@ -53,7 +53,7 @@ def _unknown_dataset_error(store: Store, dataset: str) -> InputError:
     dataset_names = (
         store.spectra.select(pl.col("dataset").unique().sort()).collect()["dataset"].to_list()
     )
-    hint = suggestion(dataset, dataset_names) if dataset_names else "The store has no spectra."
+    hint = suggest_choice(dataset, dataset_names) if dataset_names else "The store has no spectra."
     return InputError(f"there is no dataset {dataset!r}. {hint}")
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyelot.spectral.spectra.codebook import SQRT_OFFSET, Codebook
-from dyelot.spectral.spectra.datasets import BATCH
+from dyelot.spectral.spectra.datasets import BATCH_SCHEMA
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.store.schemas import SCHEMAS, conform
 
@@ -97,4 +97,4 @@ def batch_rows(
         columns["hex"] = _hex_codes(results["srgb"])
     viewing = {"illuminant": pl.lit(model.illuminant), "observer": pl.lit(model.observer)}
     rows = labels.with_columns(model_id=pl.lit(model_id), **viewing, **columns)
-    return conform(BATCH, rows, pad=True).collect()
+    return conform(BATCH_SCHEMA, rows, pad=True).collect()

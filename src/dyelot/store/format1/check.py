@@ -48,10 +48,10 @@ def find_damage(old: OldStore) -> Damage:
 def _unreadable_or_missing_files(old: OldStore) -> Iterator[Path]:
     """Yield the log and table files that cannot be read, and the tables' files that are missing."""
     for log in LOGS:
-        yield from (path for path in old.batches(log) if not is_readable_parquet(path))
+        yield from (path for path in old.log_files(log) if not is_readable_parquet(path))
     for table in _FORMAT_1_TABLES:
-        yield from (path for path in old.parts(table) if not is_readable_parquet(path))
-        if old.runs and not old.parts(table):
+        yield from (path for path in old.table_files(table) if not is_readable_parquet(path))
+        if old.runs and not old.table_files(table):
             yield old.layout.root / table
     for kind in ("spectra", "sales"):
         parts = {

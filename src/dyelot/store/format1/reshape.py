@@ -70,7 +70,7 @@ def _delete_untracked(changes: Transaction, path: Path) -> None:
 def _replace_log(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
     """Stage `rows` to replace all the format 1 batches of the log in the folder `log`."""
     _add_batch(changes, log, rows)
-    for batch in old.batches(log):
+    for batch in old.log_files(log):
         changes.delete(batch)
 
 
@@ -86,7 +86,7 @@ def _migrate_run(old: OldStore, run: Run) -> Run:
     if run.kind == "calibrate" and is_reset(run):
         run.settings["outcome"] = "reset"
     elif run.kind == "calibrate":
-        run.settings["outcome"] = "kept" if old.weights(run).exists() else "no gain"
+        run.settings["outcome"] = "kept" if old.weights_file(run).exists() else "no gain"
     run.source = run.source and redact_text(run.source)
     run.message = run.message and redact_text(run.message)
     return run
@@ -99,8 +99,8 @@ def _adopt_files(old: OldStore, changes: Transaction) -> None:
     """
     private = old.layout.private
     logs = ("records", "colours", "sightings", "thumbnails", "corrections", "sales/pointers")
-    files = [path for log in logs for path in old.batches(log)]
-    files += [path for table in SCHEMAS for path in old.parts(table)]
+    files = [path for log in logs for path in old.log_files(log)]
+    files += [path for table in SCHEMAS for path in old.table_files(table)]
     for folder, pattern in _UNCHANGED_FILE_PATTERNS.items():
         files += [path for path in (private / folder).glob("*") if re.fullmatch(pattern, path.name)]
     for path in files:
@@ -155,8 +155,8 @@ def _delete_weights(old: OldStore, changes: Transaction) -> None:
     The colour names that the calibrations gave are kept.
     """
     for run in old.runs:
-        if run.kind == "calibrate" and old.weights(run).exists():
-            _delete_untracked(changes, old.weights(run))
+        if run.kind == "calibrate" and old.weights_file(run).exists():
+            _delete_untracked(changes, old.weights_file(run))
 
 
 def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
@@ -190,7 +190,7 @@ def _migrate_corrections(old: OldStore, changes: Transaction) -> None:
     entries = rows.drop_nulls("sku").select("version", "sku", "hex", "family")
     _add_batch(changes, "corrections/versions", versions)
     _add_batch(changes, "corrections/entries", entries)
-    for batch in old.batches("corrections"):
+    for batch in old.log_files("corrections"):
         changes.delete(batch)
 
 
@@ -223,7 +223,7 @@ def _redact_secrets(old: OldStore, changes: Transaction) -> None:
     records = old.log("records").with_columns(pl.col("photos").list.eval(photo))
     _replace_log(old, changes, "records", records)
     for table in ("items", "images", "disagreements"):
-        if changes.pending(old.layout.table_file(table)):
+        if changes.pending_path(old.layout.table_file(table)):
             changes.publish(
                 table, old.table(table).with_columns(pl.col("image").replace(redacted_images))
             )

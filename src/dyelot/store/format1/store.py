@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.store.layout import Layout
-from dyelot.store.ledger import Run, published_runs, readable_ledger
+from dyelot.store.ledger import Run, read_ledger_or_empty, read_published_runs
 from dyelot.store.log import batches_in
 from dyelot.store.manifest import Manifest
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
@@ -78,31 +78,33 @@ class OldStore:
         """The names of the store's feeds and datasets."""
         return {run.name for run in self.runs if run.name}
 
-    def parts(self, table: str) -> list[Path]:
+    def table_files(self, table: str) -> list[Path]:
         """Return the paths of a public table's files, including unreadable files."""
         return [self.layout.root / name for name in self.layout.usual_files(table, self.series, {})]
 
-    def batches(self, log: str) -> list[Path]:
+    def log_files(self, log: str) -> list[Path]:
         """Return the paths of a private log's files, including unreadable files."""
         return batches_in(self.layout.private / log)
 
     def table(self, table: str) -> pl.LazyFrame:
         """Scan the readable files of a public table, with the table's current schema."""
-        return scan_with_schema(SCHEMAS[table], [*filter(is_readable_parquet, self.parts(table))])
+        return scan_with_schema(
+            SCHEMAS[table], [*filter(is_readable_parquet, self.table_files(table))]
+        )
 
     def log(self, log: str) -> pl.LazyFrame:
         """Scan the readable files of a private log, with the log's format 1 schema."""
-        return scan_with_schema(LOGS[log], [*filter(is_readable_parquet, self.batches(log))])
+        return scan_with_schema(LOGS[log], [*filter(is_readable_parquet, self.log_files(log))])
 
     @cached_property
     def ledger(self) -> list[Run]:
         """The runs in the private ledger, or an empty list if it cannot be read."""
-        return readable_ledger(self.layout)
+        return read_ledger_or_empty(self.layout)
 
     @cached_property
     def published_runs(self) -> list[Run]:
         """The runs in the public `runs` table, or an empty list if it cannot be read."""
-        return published_runs(self.layout)
+        return read_published_runs(self.layout)
 
     @property
     def runs(self) -> list[Run]:
@@ -139,7 +141,7 @@ class OldStore:
         records = self.log("records").select("item_id", "recipe", "photos")
         return records.explode("photos").unnest("photos")
 
-    def weights(self, calibration: Run) -> Path:
+    def weights_file(self, calibration: Run) -> Path:
         """Return the path of the model weights that a calibration run saved.
 
         The file does not exist if the calibration brought no improvement. After a reset it holds an
@@ -152,7 +154,7 @@ class OldStore:
         for run in reversed(self.loads("calibrate")):
             if is_reset(run):
                 break
-            if self.weights(run).exists():
+            if self.weights_file(run).exists():
                 return run
         return None
 
@@ -166,7 +168,7 @@ class OldStore:
         calibrations = self.loads("calibrate")
         if not calibrations or is_reset(calibrations[-1]) or self.calibration_with_weights():
             return False
-        return not self.batches("colours") or self.published_names["renamed"].any()
+        return not self.log_files("colours") or self.published_names["renamed"].any()
 
     @cached_property
     def published_names(self) -> pl.DataFrame:
