@@ -6,7 +6,7 @@ from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow, flow_of, steps_of
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
-from dyelot.pipeline.jobs.dates import DatedExport, describe_exports, is_dated, job_kinds
+from dyelot.pipeline.jobs.dated_exports import DatedExport, describe_exports, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.outcomes import group_by_error
 from dyelot.retail.sales.totals import has_sales

@@ -10,7 +10,7 @@ from dyelot.flows.backfill import load_exports
 from dyelot.flows.decorator import flow, flow_of
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.catch_up import was_reported
-from dyelot.pipeline.jobs.dates import dated_kinds, is_dated, job_kinds, settings_for_date
+from dyelot.pipeline.jobs.dated_exports import dated_kinds, is_dated, job_kinds, settings_for_date
 from dyelot.pipeline.jobs.lock import job_lock, last_start_time
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
 from dyelot.pipeline.loads.open_load import as_job_step

@@ -5,7 +5,7 @@ import logging
 
 from dyelot.feedback.summary import pluralise
 from dyelot.pipeline.jobs.catch_up import missed_exports
-from dyelot.pipeline.jobs.dates import DatedExport, plan_backfill
+from dyelot.pipeline.jobs.dated_exports import DatedExport, plan_backfill
 from dyelot.settings import Settings
 from dyelot.store.writer import Writer
 from dyelot.tasks.step import network_step

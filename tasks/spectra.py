@@ -16,15 +16,15 @@ from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra import intake
+from dyelot.spectral.spectra import read
 from dyelot.spectral.spectra.batch_worker import reduce_batch
 from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.datasets import Datasets, Reduced
 from dyelot.spectral.spectra.grid_models import GridModel, batch_key, choose_models
-from dyelot.spectral.spectra.intake import ParsedSpectra
 from dyelot.spectral.spectra.load_summary import summarise_load
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot import check_plot_path, plot_errors
+from dyelot.spectral.spectra.read import ParsedSpectra
 from dyelot.spectral.spectra.table_rows import batch_rows
 from dyelot.tasks.cluster import Compute, batch_runner
 from dyelot.tasks.step import step
@@ -72,7 +72,7 @@ def read_spectra(
     load: Load, files: Sequence[SourceFile], options: SpectraSettings
 ) -> Held[ParsedSpectra]:
     """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
-    spectra = intake.read_spectra(files, options, load.writer.changes.scratch_path)
+    spectra = read.read_spectra(files, options, load.writer.changes.scratch_path)
     count, grids = (
         pluralise(spectra.count, "spectrum", "spectra"),
         pluralise(len(spectra.grids), "grid"),

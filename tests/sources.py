@@ -6,7 +6,7 @@ from dyelot import Settings
 from dyelot.io.remote.source_files import SourceFile, fetch_files
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.retail.sales.read import read_sales
-from dyelot.spectral.spectra.intake import read_spectra
+from dyelot.spectral.spectra.read import read_spectra
 
 
 def listing_of(source, **options):

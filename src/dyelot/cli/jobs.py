@@ -133,7 +133,7 @@ def backfill(
     if dry_run:
         from dyelot.cli.display import print_summary
         from dyelot.feedback.summary import Summary
-        from dyelot.pipeline.jobs.dates import describe_exports, plan_backfill
+        from dyelot.pipeline.jobs.dated_exports import describe_exports, plan_backfill
 
         facts, notes = describe_exports(plan_backfill(settings, first, last), "would load")
         print_summary(

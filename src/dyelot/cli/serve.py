@@ -90,7 +90,7 @@ def _run_arguments(config: Path, settings: "Settings", due: "MissedDates") -> li
 
     The run is for the last date. `--since` makes it load the dated exports of the earlier dates.
     """
-    from dyelot.pipeline.jobs.dates import dated_kinds
+    from dyelot.pipeline.jobs.dated_exports import dated_kinds
 
     arguments = ["run", str(config.absolute()), "--date", str(due.last)]
     if due.first < due.last and dated_kinds(settings):

@@ -3,7 +3,7 @@
 import datetime as dt
 
 from dyelot.errors import StoreBusyError
-from dyelot.pipeline.jobs.dates import job_kinds, settings_for_date
+from dyelot.pipeline.jobs.dated_exports import job_kinds, settings_for_date
 from dyelot.pipeline.jobs.lock import FAILURE_SUFFIX, failure_file, last_start_time
 from dyelot.pipeline.jobs.schedule import last_scheduled_time, next_scheduled_time
 from dyelot.pipeline.loads import KINDS

@@ -10,7 +10,7 @@ from dyelot.errors import DyelotError
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import STALE_TRENDS_NOTE, Summary, describe_counts
 from dyelot.io.remote.source_files import NotFoundError
-from dyelot.pipeline.jobs.dates import DatedExport, describe_exports
+from dyelot.pipeline.jobs.dated_exports import DatedExport, describe_exports
 from dyelot.pipeline.loads.open_load import as_job_step, stage_tables_of
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.store.ledger import Run

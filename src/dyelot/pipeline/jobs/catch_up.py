@@ -4,7 +4,7 @@ import datetime as dt
 
 from dyelot.io.remote.source_files import matching_files
 from dyelot.pipeline.jobs.backfill import FailedExport
-from dyelot.pipeline.jobs.dates import (
+from dyelot.pipeline.jobs.dated_exports import (
     DAY,
     MAX_BACKFILL_DAYS,
     DatedExport,

@@ -8,7 +8,7 @@ from pathlib import Path
 import xxhash
 
 from dyelot.io.urls import redact_text
-from dyelot.pipeline.jobs.dates import job_kinds
+from dyelot.pipeline.jobs.dated_exports import job_kinds
 from dyelot.pipeline.jobs.schedule import last_scheduled_time
 from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings

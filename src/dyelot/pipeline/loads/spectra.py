@@ -49,7 +49,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
 
 def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
     """Return how each file of spectra would be read."""
-    from dyelot.spectral.spectra.intake import read_spectra
+    from dyelot.spectral.spectra.read import read_spectra
 
     files = fetch_files(spectra_sources(settings.spectra), settings.downloads, cleanup)
     spectra = read_spectra(files, settings.spectra, scratch=None)

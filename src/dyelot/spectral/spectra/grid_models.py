@@ -11,9 +11,9 @@ from dyelot.errors import InputError, suggest_choice
 from dyelot.settings import ReductionSettings, SpectraSettings
 from dyelot.spectral.spectra.colorimetry import Float32Array, canonical_illuminant
 from dyelot.spectral.spectra.datasets import BATCH_SCHEMA, Datasets
-from dyelot.spectral.spectra.intake import Grid, ParsedSpectra
 from dyelot.spectral.spectra.methods import max_sample_rows
 from dyelot.spectral.spectra.model import SpectralModel
+from dyelot.spectral.spectra.read import Grid, ParsedSpectra
 from dyelot.spectral.spectra.table_rows import model_rows
 
 ALGORITHM = 1  # increase this version with any change to the code that alters a model or a row
