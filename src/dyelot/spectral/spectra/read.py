@@ -18,7 +18,6 @@ from dyelot.feedback.reading import Reading
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.settings import SpectraSettings
-from dyelot.spectral.spectra.colorimetry import Float32Array
 from dyelot.spectral.spectra.file_totals import FileTotals
 from dyelot.spectral.spectra.grids import MIN_BANDS, validate_wavelengths
 from dyelot.spectral.spectra.noise import find_detector_overlap, find_noise, visible_bands
@@ -27,6 +26,7 @@ from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Reade
 from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 from dyelot.spectral.spectra.scale import ScaleEvidence
 
+Float32Array = NDArray[np.float32]
 _LABEL_SCHEMA = pl.Schema(
     {
         "sample_id": pl.String,
