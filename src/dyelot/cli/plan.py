@@ -28,7 +28,7 @@ def plan(
             help="The last day of the season to plan.",
         ),
     ],
-    units: Annotated[int, Option(metavar="N", help="The total number of units to buy.")],
+    units: Annotated[int, Option(metavar="N", min=1, help="The total number of units to buy.")],
     out: Annotated[
         Path, Option(metavar="FILE", help="The .csv or .xlsx file to write the plan to.")
     ],
