@@ -10,7 +10,7 @@ from prefect.client.schemas.filters import (
     LogFilter,
 )
 
-from dyelot.cli.server import settle
+from dyelot.cli.server import flush_history
 from dyelot.errors import DyelotError
 from tests.running import wait_until
 
@@ -40,7 +40,7 @@ def record(flow, *arguments, **keywords):
             result = flow(*arguments, **keywords)
         except DyelotError as error:
             result = error
-    settle()
+    flush_history()
     with get_client(sync_client=True) as client:
         tagged = FlowRunFilter(tags={"all_": [tag]})
         flow_runs = sorted(client.read_flow_runs(flow_run_filter=tagged), key=lambda r: r.created)

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from prefect import flow, get_client, task
 
-from dyelot.cli.server import settle
+from dyelot.cli.server import flush_history
 from dyelot.cli.server_database import PrefectDatabase
 from tests.running import real_command, table, write
 
@@ -58,7 +58,7 @@ def test_a_command_goes_on_and_says_so(tmp_path, store):
 def test_settling_leaves_the_last_task_recorded(server):
     """It leans on Prefect's internals, so this fails when they change."""
     flow(lambda: task(lambda: 1, name="last")(), name="settled")()
-    settle()
+    flush_history()
     with get_client(sync_client=True) as client:
         (run,) = [run for run in client.read_task_runs() if run.name.startswith("last")]
     assert run.state.is_completed()

@@ -24,8 +24,9 @@ from dyelot.io.proxy_variables import keep_loopback_direct, set_aside_unknown_pr
 from dyelot.io.urls import redact_text
 
 _UI_PORT = 4200
-_SETTLE_SECONDS = 5  # the longest wait for the server to record the last task runs
-_POLL_SECONDS, _LAST_TASKS = 0.1, 8
+_MAX_FLUSH_SECONDS = 5  # the longest wait for the server to record the last task runs
+_POLL_SECONDS = 0.04
+_TASK_RUNS_CHECKED = 8
 _log = logging.getLogger("dyelot")
 
 
@@ -54,7 +55,7 @@ class Server:
                 yield
             finally:
                 try:
-                    settle()
+                    flush_history()
                 except Exception as error:  # history is worth a wait, but never a failed run
                     _log.warning("Prefect's history may lack the end of this run: %r", error)
 
@@ -216,22 +217,30 @@ def check_reachable() -> None:
             ) from None
 
 
-def settle() -> None:
-    """Send what is queued, and wait until the server has recorded the last task as ended."""
+def flush_history() -> None:
+    """Send the queued logs and events, and wait until the server has recorded the last task.
+
+    The server records task runs some time after it receives their events. It has caught up when
+    the newest task runs have all ended, and no other has appeared since the previous look.
+    """
     from prefect import get_client
     from prefect.client.schemas.sorting import TaskRunSort
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogHandler
 
     APILogHandler().flush()
-    EventsWorker.drain_all(timeout=_SETTLE_SECONDS)  # events have no public way to be flushed
-    deadline = time.monotonic() + _SETTLE_SECONDS
+    EventsWorker.drain_all(timeout=_MAX_FLUSH_SECONDS)  # events have no public way to be flushed
+    deadline = time.monotonic() + _MAX_FLUSH_SECONDS
+    previous_ids = None
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
             newest = client.read_task_runs(
-                sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=_LAST_TASKS
+                sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=_TASK_RUNS_CHECKED
             )
-            ours = [run for run in newest if run.flow_run_id == newest[0].flow_run_id]
-            if all(run.state and run.state.is_final() for run in ours):
+            of_last_flow = [run for run in newest if run.flow_run_id == newest[0].flow_run_id]
+            have_ended = all(run.state and run.state.is_final() for run in of_last_flow)
+            ids = [run.id for run in newest]
+            if have_ended and ids == previous_ids:
                 return
+            previous_ids = ids
