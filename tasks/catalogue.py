@@ -113,7 +113,7 @@ def record_listing(
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)
-    load.add_readings([listing.value.reading_with_totals()])
+    load.add_read_summaries([listing.value.reading_with_totals()])
     load.facts["Items"] = f"{listing.value.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
     load.notes += [*map(describe_failed_photos, load.failures), *shared_id_notes]

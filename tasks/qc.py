@@ -52,6 +52,6 @@ def record_measurements(load: Load, measurements: Held[list[LabFile]], options: 
         records.select(RECORD_KEY).join(known, RECORD_KEY, "anti", nulls_equal=True).n_unique()
     )
     run.reused = records.height - run.computed
-    load.add_readings([file.reading for file in files])
+    load.add_read_summaries([file.reading for file in files])
     load.facts["Read"] = f"{pluralise(records.height, 'record')}, of which {run.computed:,} new"
     return load

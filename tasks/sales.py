@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
@@ -27,7 +27,7 @@ class FileDetails(NamedTuple):
 
     location: str
     """The file's path, or its URL with any secrets redacted."""
-    reading: Reading
+    reading: ReadSummary
     ending: Ending
 
 
@@ -72,5 +72,5 @@ def record_sales(load: Load, exports: Held[SalesExports], options: SalesSettings
     refuse_cut_short(load.writer, run, [file.ending for file in files])
     refuse_other_till(load.writer, run)
     load.facts["Read"] = f"{pluralise(all_lines.height, 'line')} into feed {options.feed!r}"
-    load.add_readings([file.reading for file in files])
+    load.add_read_summaries([file.reading for file in files])
     return load

@@ -142,7 +142,7 @@ def record_spectra(
     """Add the reduced batches to their dataset, or replace it, and return the updated load."""
     datasets = Datasets(load.writer)
     facts, notes = summarise_load(datasets.rows(reduced), models.value, options)
-    load.add_readings(spectra.value.readings)
+    load.add_read_summaries(spectra.value.readings)
     load.facts |= facts
     load.notes += spectra.value.notes + notes
     _add_to_dataset(load, datasets, reduced, append=options.append)

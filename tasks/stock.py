@@ -53,7 +53,7 @@ def record_stock(load: Load, exports: Held[StockExports]) -> Load:
         run.computed += new_counts
         run.reused += file.counts.height - new_counts
     load.facts["Read"] = f"{pluralise(run.computed + run.reused, 'count')} into feed {run.name!r}"
-    load.add_readings([file.reading for file in files])
+    load.add_read_summaries([file.reading for file in files])
     load.notes += tell_of_rivals(load.writer, run)
     _summarise_matches(load, pl.concat(file.counts for file in files))
     return load

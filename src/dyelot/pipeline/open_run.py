@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dyelot.errors import Failure
-from dyelot.feedback.reading import Reading, describe_readings
+from dyelot.feedback.read_summary import ReadSummary, combine_read_summaries
 from dyelot.feedback.summary import Summary
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -24,9 +24,9 @@ class OpenRun:
         self.notes: list[str] = []
         self.failures: list[Failure] = []
 
-    def add_readings(self, readings: Sequence[Reading]) -> None:
+    def add_read_summaries(self, readings: Sequence[ReadSummary]) -> None:
         """Add to the summary how each source file was read."""
-        facts, notes = describe_readings(readings)
+        facts, notes = combine_read_summaries(readings)
         self.facts |= facts
         self.notes += notes
 

@@ -288,7 +288,7 @@ def _migrate(layout: Layout) -> Writer:
 
 
 @contextmanager
-def open_and_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
+def open_writer_then_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
     """Yield a `Writer` for the settings' store, and update the mirror if the block succeeds."""
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer

@@ -14,7 +14,7 @@ from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
 from dyelot.store.schemas import TREND_TABLES
 from dyelot.store.snapshot import Store
-from dyelot.store.writer import Writer, open_and_mirror
+from dyelot.store.writer import Writer, open_writer_then_mirror
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     if copy:
         validate_output_path(copy, [".html", ".htm"])
         Store(settings.store).refuse_as_output(copy)
-    with open_and_mirror(settings, create=False) as writer:
+    with open_writer_then_mirror(settings, create=False) as writer:
         if has_sales(writer.changes.read("sales")):
             summary = _write_trends(writer, settings)
         else:

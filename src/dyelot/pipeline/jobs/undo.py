@@ -7,7 +7,7 @@ from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.open_load import stage_tables_of
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
-from dyelot.store.writer import Writer, open_and_mirror
+from dyelot.store.writer import Writer, open_writer_then_mirror
 
 _MAX_RUN_IDS_SHOWN = 5
 
@@ -17,7 +17,7 @@ def undo(run_id: str, settings: Settings) -> Summary:
 
     The work that the run finished, such as measured photos, stays cached for later runs.
     """
-    with open_and_mirror(settings, create=False) as writer:
+    with open_writer_then_mirror(settings, create=False) as writer:
         target = _find_completed_load(writer.runs, run_id)
         undone = [target, *writer.nested_runs(target)]
         if not all(load.undoable for load in undone):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields
 from dyelot.pipeline.loads.kind import Load, LoadKind
@@ -31,7 +31,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.6 if "image" in Fields(LISTING_HEADINGS, {}).fields_in(header) else 0
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Read the listing, and count the local photos that do not exist."""
     files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
     listing = read_listing(files, settings.catalogue, settings.downloads)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import Settings
@@ -73,7 +73,7 @@ class LoadKind:
     """The usual column headings of its fields, which `init` uses to find a table's header."""
     recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
     """Scores from 0 to 1 how likely a path, with its header if any, is a source of this kind."""
-    preview: Callable[[Settings, ExitStack], list[Reading]] = lambda settings, cleanup: []
+    preview: Callable[[Settings, ExitStack], list[ReadSummary]] = lambda settings, cleanup: []
     """Fetches and reads the source for `--dry-run`, without a store and without measuring."""
 
     logs: tuple[str, ...]

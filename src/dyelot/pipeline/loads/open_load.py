@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from dyelot.arguments import DateLike, as_optional_date
-from dyelot.feedback.reading import describe_readings
+from dyelot.feedback.read_summary import combine_read_summaries
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads import KINDS
@@ -66,7 +66,7 @@ def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:
     """Return a summary of how the source would be read, without touching the store."""
     with ExitStack() as cleanup:
-        facts, notes = describe_readings(kind.preview(settings, cleanup))
+        facts, notes = combine_read_summaries(kind.preview(settings, cleanup))
     return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
 
 

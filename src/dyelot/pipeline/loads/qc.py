@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.source_files import fetch_files
@@ -48,7 +48,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each of the lab's files would be read."""
     from dyelot.spectral.lab.read import read_lab_files
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.fields import Fields
 from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
@@ -38,7 +38,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each sales export would be read."""
     files = fetch_files(sales_sources(settings.sales), settings.downloads, cleanup)
     return [read_sales(file, settings.sales, settings.timezone).reading for file in files]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.source_files import fetch_files
@@ -47,7 +47,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each file of spectra would be read."""
     from dyelot.spectral.spectra.read import read_spectra
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.fields import Fields, normalise_heading
 from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import LoadKind, no_source_error
@@ -35,7 +35,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.55 if {"sku", "on_hand"} <= fields else 0
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[Reading]:
+def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each stock export would be read."""
     readings = []
     for file in fetch_files(stock_sources(settings.stock), settings.downloads, cleanup):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from dyelot.colour.spaces import Floats, d50_to_d65, srgb_to_lab
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 
 _SIGNATURE = b"ASEF"
 _FILE_HEADER = struct.Struct(">4sHHI")  # signature, major and minor version, number of blocks
@@ -20,7 +20,7 @@ _RANGE_TOLERANCE = 1e-3  # how far a channel may lie outside its range of 0 to 1
 _MAX_ABS_AB = 200  # the limit on the size of Lab's a and b
 
 
-def read_ase(content: bytes, reading: Reading) -> list[tuple[str, Floats]]:
+def read_ase(content: bytes, reading: ReadSummary) -> list[tuple[str, Floats]]:
     """Parse an Adobe swatch exchange file, and return each swatch's name and Lab colour.
 
     CMYK swatches are skipped and counted in `reading`, because they cannot be converted without

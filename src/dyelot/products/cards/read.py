@@ -10,7 +10,7 @@ import polars as pl
 
 from dyelot.colour.spaces import Floats, hex_to_lab, lab_to_hex, srgb_to_lab
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers import limits
 from dyelot.io.readers.fields import (
     Fields,
@@ -56,14 +56,14 @@ _MAX_SWATCH_FILE_BYTES = 20_000_000
 _LAB_DECIMALS = 3
 
 
-def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
+def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, ReadSummary]:
     """Return a colour card's colours as rows of the `card` table, and how the file was read.
 
     A colour with no name is named by its hex code, and exact duplicates are dropped. Raises
     `InputError` if one name has two different colours.
     """
     source = file.location
-    reading = Reading(source)
+    reading = ReadSummary(source)
     if format_suffix(file.path) == ".ase":
         names, lab = _read_swatch_file(Path(file.path), reading)
     else:
@@ -85,7 +85,7 @@ def read_card(file: SourceFile, encoding: str) -> tuple[pl.DataFrame, Reading]:
     return card, reading
 
 
-def _read_swatch_file(path: Path, reading: Reading) -> tuple[pl.Series, Floats]:
+def _read_swatch_file(path: Path, reading: ReadSummary) -> tuple[pl.Series, Floats]:
     """Return the names and the Lab colours, of shape (n, 3), in an Adobe swatch (ASE) file."""
     if not path.is_file():
         raise InputError(f"{reading.name}: there is no such file")

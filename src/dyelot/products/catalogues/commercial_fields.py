@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import is_amount, parse_amounts, protect_decimal_point, quote_amount
 from dyelot.io.readers.distinct_values import distinct_texts
@@ -55,7 +55,7 @@ def find_commercial_columns(table: Table, mapped: Mapping[str, str]) -> dict[str
 
 
 def parse_commercial_fields(
-    table: Table, rows: pl.DataFrame, columns: Mapping[str, int], reading: Reading
+    table: Table, rows: pl.DataFrame, columns: Mapping[str, int], reading: ReadSummary
 ) -> pl.DataFrame:
     """Parse the prices and costs in `rows` as numbers.
 
@@ -97,7 +97,7 @@ def parse_commercial_fields(
 
 
 def _distinct_amount_texts(
-    table: Table, rows: pl.DataFrame, field: str, column: int, reading: Reading
+    table: Table, rows: pl.DataFrame, field: str, column: int, reading: ReadSummary
 ) -> pl.DataFrame:
     """Return a field's distinct texts that are amounts of money, and add a note about the rest."""
     texts = distinct_texts(rows, field).drop_nulls("text").sort(ROW)

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.remote.buckets import bucket_errors, filesystem
 from dyelot.photos.images.formats import EXTENSIONS, SIGNATURE_BYTES, detect_format
 from dyelot.products.catalogues.listing import Listing, build_listing
@@ -70,7 +70,7 @@ def _listing_from_paths(folder: str, paths: list[str]) -> Listing:
             "location": [_path_or_file_url(root + path) for path in paths],
         }
     ).with_columns(item_id=pl.col("image").str.replace(r"\.[^./]*$", ""))
-    reading = Reading(folder, "a folder of photos", {"item_id": "each photo's path"})
+    reading = ReadSummary(folder, "a folder of photos", {"item_id": "each photo's path"})
     no_skus = photos.clear().with_columns(sku="item_id")
     return replace(build_listing(photos.select("item_id"), no_skus, photos, reading), folder=folder)
 

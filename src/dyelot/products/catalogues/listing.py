@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.table import Table
 from dyelot.products.catalogues.redaction import with_redacted_images
@@ -34,12 +34,12 @@ class Listing:
 
     The columns are `item_id`, `image` as the source wrote it but redacted, and the full `location`.
     """
-    reading: Reading
+    reading: ReadSummary
     """How the source was read, for the run's summary."""
     folder: str | None = None
     """The folder, if the source is a folder of photos, in which case item ids are paths."""
 
-    def reading_with_totals(self) -> Reading:
+    def reading_with_totals(self) -> ReadSummary:
         """Return the report of how the source was read, with counts of items, SKUs and photos."""
         sku_count = int(self.items["skus"].list.len().sum())
         totals = (
@@ -57,7 +57,7 @@ class Listing:
         return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
 
 
-def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> Reading:
+def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> ReadSummary:
     """Return a report of which column each field is read from, for the run's summary.
 
     `columns` maps each field to its column's index. The report also lists the unused columns that
@@ -73,7 +73,7 @@ def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> 
         headings.setdefault(_reported_field_name(field), []).append(table.header[index])
     headings.pop("mark", None)  # this field serves only to recognise the export's format
     field_headings = {field: ", ".join(names) for field, names in headings.items()}
-    return Reading(table.name, dialect, field_headings, unused, notes=[*table.notes])
+    return ReadSummary(table.name, dialect, field_headings, unused, notes=[*table.notes])
 
 
 def _reported_field_name(field: str) -> str:
@@ -92,7 +92,7 @@ def _looks_relevant(heading: str) -> bool:
 
 
 def build_listing(
-    details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame, reading: Reading
+    details: pl.DataFrame, skus: pl.DataFrame, photos: pl.DataFrame, reading: ReadSummary
 ) -> Listing:
     """Build a `Listing`, with one row for each item, from frames of details, SKUs and photos.
 

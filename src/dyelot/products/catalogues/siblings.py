@@ -9,7 +9,7 @@ import re
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.table import ROW, Table
@@ -39,7 +39,7 @@ _SKU = normalise_ids(pl.col("sku"))
 
 
 def split_ids_by_colour(
-    table: Table, rows: pl.DataFrame, photo_cells: pl.Expr, reading: Reading
+    table: Table, rows: pl.DataFrame, photo_cells: pl.Expr, reading: ReadSummary
 ) -> pl.DataFrame:
     """Split each `item_id` that covers several colourways into ids of the form `ID/COLOUR`.
 
@@ -242,7 +242,7 @@ def _colourway_by_photo() -> pl.Expr:
     )
 
 
-def _note_unsplit_ids(variants: pl.DataFrame, reading: Reading) -> None:
+def _note_unsplit_ids(variants: pl.DataFrame, reading: ReadSummary) -> None:
     """Add a note about unsplit ids whose SKUs have different photos but no colour and no size."""
     ids = variants.filter("unexplained_photos", pl.col("size").is_null())["style"]
     if len(ids):
@@ -255,7 +255,7 @@ def _note_unsplit_ids(variants: pl.DataFrame, reading: Reading) -> None:
 
 
 def _assign_colourway_ids(
-    rows: pl.DataFrame, to_split: pl.DataFrame, reading: Reading
+    rows: pl.DataFrame, to_split: pl.DataFrame, reading: ReadSummary
 ) -> pl.DataFrame:
     """Give the rows in `to_split` the id `ID/COLOUR`. The original id is their default style.
 
@@ -286,7 +286,9 @@ def _assign_colourway_ids(
     )
 
 
-def drop_shared_photos(rows: pl.DataFrame, photos: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def drop_shared_photos(
+    rows: pl.DataFrame, photos: pl.DataFrame, reading: ReadSummary
+) -> pl.DataFrame:
     """Drop the photos that sibling colourways share, since they may show the wrong colour.
 
     If only one sibling has a shared photo as its main photo, that sibling keeps it. Siblings are

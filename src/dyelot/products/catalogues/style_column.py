@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.table import Table
@@ -34,7 +34,7 @@ def find_style_column(table: Table, used_columns: Collection[int]) -> dict[str, 
 
 
 def clean_styles(
-    table: Table, rows: pl.DataFrame, column: int, reading: Reading, *, is_mapped: bool
+    table: Table, rows: pl.DataFrame, column: int, reading: ReadSummary, *, is_mapped: bool
 ) -> pl.DataFrame:
     """Set `style` to null where it is a filler such as "n/a", or an id that a spreadsheet rounded.
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.fields import Fields, missing_field_error, normalise_heading
 from dyelot.io.readers.table import Table
 from dyelot.retail.sales.across import dates_down
@@ -51,7 +51,7 @@ def open_sheet(table: Table, settings: SalesSettings) -> SalesSheet:
         )
     if "sku" not in columns:
         raise missing_field_error(table, "sku")
-    sheet = SalesSheet(table, dialect, {}, settings, Reading(table.name, dialect.name))
+    sheet = SalesSheet(table, dialect, {}, settings, ReadSummary(table.name, dialect.name))
     if "payment_status" in columns and columns["payment_status"] == columns.get("status"):
         del columns["payment_status"]
     for field, column in columns.items():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.dates import parse_dates
 from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import refuse_extra_cells
@@ -32,7 +32,7 @@ class SalesFile(NamedTuple):
 
     lines: pl.DataFrame
     """As `LINE`."""
-    reading: Reading
+    reading: ReadSummary
     ends_abruptly: bool
 
 

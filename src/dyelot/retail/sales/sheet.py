@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.table import Table
 from dyelot.retail.sales.dialects.dialect import Dialect
 from dyelot.settings import SalesSettings
@@ -17,7 +17,7 @@ class SalesSheet:
     columns: dict[str, int]
     """The position of each field."""
     settings: SalesSettings
-    reading: Reading
+    reading: ReadSummary
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.dates import parse_date_headings
 from dyelot.io.readers.fields import (
     Fields,
@@ -42,7 +42,7 @@ class LaidOut(NamedTuple):
     dialect: Dialect
     columns: dict[str, int]
     """The position of each field that has a column of its own."""
-    reading: Reading
+    reading: ReadSummary
 
 
 def header_score(mapped: Mapping[str, str], cells: Sequence[str]) -> float:
@@ -67,7 +67,7 @@ def lay_out(table: Table, settings: StockSettings) -> LaidOut:
     if "sku" not in columns:
         raise missing_field_error(table, "sku")
     told = {field: repr(table.header[columns[field]]) for field in FIELDS if field in columns}
-    reading = Reading(table.name, dialect.name, told, notes=[*table.notes])
+    reading = ReadSummary(table.name, dialect.name, told, notes=[*table.notes])
     counts: dict[int, dict[str, str]]
     if "on_hand" in columns:
         counts = {columns["on_hand"]: {}}
@@ -121,7 +121,7 @@ def _columns_of_counts(
     dialect: Dialect,
     columns: dict[str, int],
     settings: StockSettings,
-    reading: Reading,
+    reading: ReadSummary,
 ) -> dict[int, dict[str, str]]:
     """Find a column for each location or each date, with the field that its heading gives."""
     counts: dict[int, dict[str, str]] = {}
@@ -173,7 +173,7 @@ def _rows(
 
 
 def _with_sheet_names(
-    rows: pl.DataFrame, settings: StockSettings, reading: Reading
+    rows: pl.DataFrame, settings: StockSettings, reading: ReadSummary
 ) -> pl.DataFrame:
     """Sheets' names are dates or locations, if no column gives those."""
     if SHEET not in rows.columns:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.amounts import parse_amounts, protect_decimal_point, quote_amount
 from dyelot.io.readers.dates import parse_dates, truncate_timestamps
@@ -39,7 +39,7 @@ class StockFile(NamedTuple):
 
     counts: pl.DataFrame
     """`KEY` and `FIGURES`, a row for each key."""
-    reading: Reading
+    reading: ReadSummary
     has_dates: bool
 
 
@@ -73,7 +73,7 @@ def read_stock(
     return StockFile(counts, reading, has_dates)
 
 
-def _without_totals(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _without_totals(rows: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     is_total = pl.lit(False)
     for name in (name for name in KEY if name in rows.columns):
         texts = rows[name].unique().drop_nulls()
@@ -85,7 +85,7 @@ def _without_totals(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     return lines.drop_nulls("sku")
 
 
-def _without_sums(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _without_sums(rows: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     """Leave out a row without a location that is the sum of its SKU's locations."""
     if not 0 < rows["location"].null_count() < rows.height:
         return rows
@@ -97,7 +97,7 @@ def _without_sums(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 
 def _on_date(
-    table: Table, rows: pl.DataFrame, date: dt.date | None, reading: Reading
+    table: Table, rows: pl.DataFrame, date: dt.date | None, reading: ReadSummary
 ) -> pl.DataFrame:
     if date is None:
         raise InputError(
@@ -166,7 +166,9 @@ def _read_spellings(table: Table, cells: pl.DataFrame, decimal: str | None) -> p
     return pl.concat(found)
 
 
-def _each_once(table: Table, rows: pl.DataFrame, reading: Reading, *, add: bool) -> pl.DataFrame:
+def _each_once(
+    table: Table, rows: pl.DataFrame, reading: ReadSummary, *, add: bool
+) -> pl.DataFrame:
     """Return a row for each `KEY`. What is oversold in one place cancels no stock in another."""
     on_hand = pl.col("on_hand")
     rows = rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))

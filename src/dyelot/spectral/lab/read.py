@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix
 from dyelot.io.remote.source_files import SourceFile
@@ -50,7 +50,7 @@ class LabFile(NamedTuple):
     """One row per standard or batch, with the columns of `RECORDS` except `run` and `date`."""
     curves: pl.DataFrame
     """The reflectance curves that the records refer to, as rows of the `curves` table."""
-    reading: Reading
+    reading: ReadSummary
     """How the file was read, for the summary."""
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.settings import SpectraSettings
@@ -81,7 +81,7 @@ class ParsedSpectra:
         self.named = False
         """Whether any sample has an id that could be a SKU."""
         self.notes: list[str] = []
-        self.readings: list[Reading] = []
+        self.readings: list[ReadSummary] = []
         """How each file was read, for the summary."""
 
     @property

@@ -5,7 +5,7 @@ A refund has a positive quantity. `total` is the payout after fees, and `product
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect, without
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -27,7 +27,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     """A refund of postage alone still names the product and its quantity."""
     is_refund = pl.col("type").cast(pl.String).str.contains("(?i)refund|erstattung|rem?bo|rimborso")
     return without(cells, is_refund & (pl.col("revenue") == 0), "that refund no product", reading)

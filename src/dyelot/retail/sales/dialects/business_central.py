@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect, without
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -17,7 +17,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     is_other = pl.col("product_type").str.to_lowercase().ne_missing("item")
     return without(cells, is_other, "that are no item", reading)
 

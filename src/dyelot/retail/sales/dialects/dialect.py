@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.settings import Meaning
 
 
@@ -19,7 +19,7 @@ class Dialect:
     of which the header has at least one."""
     fields: Mapping[str, str]
     """Each field's column names, as for `Fields`."""
-    lines: Callable[[pl.DataFrame, Reading], pl.DataFrame] = lambda cells, reading: cells
+    lines: Callable[[pl.DataFrame, ReadSummary], pl.DataFrame] = lambda cells, reading: cells
     """From a file's cells to a row for each line that stands by itself."""
     needs: tuple[str, ...] = ()
     """The fields without which `lines` is not applied."""
@@ -39,7 +39,9 @@ class Dialect:
         return all(names.intersection(mark.split()) for mark in self.marks)
 
 
-def without(cells: pl.DataFrame, unwanted: pl.Expr, cause: str, reading: Reading) -> pl.DataFrame:
+def without(
+    cells: pl.DataFrame, unwanted: pl.Expr, cause: str, reading: ReadSummary
+) -> pl.DataFrame:
     """Leave out some rows, and count them under their cause."""
     count = cells.select(unwanted.sum()).item()
     reading.leave_out(cause, count)

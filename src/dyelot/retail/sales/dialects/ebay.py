@@ -6,7 +6,7 @@ An order of several items has a row that sums them. `Sold For` is the price of a
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect, without
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -22,7 +22,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     """Its summary may be the only row of an order that has the date."""
     cells = cells.with_columns(pl.col("date").forward_fill().over("order_id"))
     is_no_item = pl.all_horizontal(pl.col({"sku", "item"} & set(cells.columns)).is_null())

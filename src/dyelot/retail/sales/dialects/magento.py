@@ -6,7 +6,7 @@ before the discount, and an order is `closed` once it has been refunded.
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect, without
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -23,7 +23,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     is_part = ~pl.col("parent").str.to_lowercase().is_in(["null", "\\n", "0"])
     if {"item", "product_type"} <= set(cells.columns):
         cells = _with_variants_skus(cells, cells.filter(is_part))

@@ -6,7 +6,7 @@ Neither a partial refund nor a discount on the whole order says which lines it i
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -25,7 +25,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     """A variant without a SKU goes by its name, as it does in the catalogue."""
     _note_unitemised(cells, reading)
     if "item" not in cells.columns:
@@ -34,7 +34,7 @@ def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     return cells.with_columns(sku=pl.coalesce("sku", name))
 
 
-def _note_unitemised(cells: pl.DataFrame, reading: Reading) -> None:
+def _note_unitemised(cells: pl.DataFrame, reading: ReadSummary) -> None:
     amounts = {}
     if {"refunded_amount", "status"} <= set(cells.columns):
         partly = cells.filter(pl.col("status").cast(pl.String).str.to_lowercase() != "refunded")

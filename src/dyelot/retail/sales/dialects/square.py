@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.retail.sales.dialects.dialect import Dialect, without
 from dyelot.retail.sales.dialects.usual import FIELDS
 
@@ -16,7 +16,7 @@ _FIELDS = {
 }
 
 
-def _lines(cells: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def _lines(cells: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
     """A gift card is a sale only once it is spent."""
     return without(cells, pl.col("product_type") == "Gift Card", "of gift cards", reading)
 

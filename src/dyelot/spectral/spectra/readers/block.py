@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from dyelot.errors import InputError
-from dyelot.feedback.reading import Reading
+from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.numbers import parse_number_line
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra.quantities import StatedQuantity, require_reflectance
@@ -50,7 +50,7 @@ class Source:
     settings: SpectraSettings
     notes: list[str] = field(default_factory=list)
     """Notes about the file that the reader wants shown to the user."""
-    reading: Reading = field(init=False)
+    reading: ReadSummary = field(init=False)
     """The reader records here how it read the file, for the summary."""
     reflectance_statement: str = ""
     """The heading or title in the file that says its values are reflectance, if there is one."""
@@ -58,7 +58,7 @@ class Source:
     """Whether the ids are only row numbers. If None, this is inferred later from the ids."""
 
     def __post_init__(self) -> None:
-        self.reading = Reading(self.name)
+        self.reading = ReadSummary(self.name)
 
     def expect_reflectance(self, stated: StatedQuantity) -> None:
         """Raise `InputError` if the file states a quantity other than reflectance.

@@ -9,7 +9,7 @@ _MAX_FILES_DESCRIBED = 5  # in one summary
 
 
 @dataclass
-class Reading:
+class ReadSummary:
     """A report on how one input file or folder was read, for the run's summary.
 
     It may quote column headers, but never a customer's details.
@@ -50,7 +50,7 @@ class Reading:
         return {title: text for title, text in facts.items() if text}
 
 
-def describe_readings(readings: Sequence[Reading]) -> tuple[dict[str, str], list[str]]:
+def combine_read_summaries(readings: Sequence[ReadSummary]) -> tuple[dict[str, str], list[str]]:
     """Return the summary's facts and notes for all the files of a load.
 
     If there are several files, each fact's title gets its file's number, and only the first few
