@@ -8,8 +8,8 @@ import polars as pl
 
 from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.remote.source_files import SourceFile, fetch_file
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
 from dyelot.products.catalogues.delisting import refuse_mass_delisting

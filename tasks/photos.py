@@ -9,8 +9,8 @@ import polars as pl
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.photos.palettes.recipe import recipe_hash
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch_photos import open_downloader
 from dyelot.products.catalogues.listing import Listing

@@ -7,9 +7,9 @@ import polars as pl
 
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.qc import no_lab_files_error
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.pairing import RECORD_KEY
 from dyelot.spectral.lab.read import LabFile, read_lab_files

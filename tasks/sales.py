@@ -8,8 +8,8 @@ from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.retail.sales import read
 from dyelot.retail.sales.cut_short import Ending, ending_of, refuse_cut_short
 from dyelot.retail.sales.export_log import Export, add_export

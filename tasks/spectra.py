@@ -13,8 +13,8 @@ from dyelot.errors import InputError
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import read
 from dyelot.spectral.spectra.batch_worker import reduce_batch

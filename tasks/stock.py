@@ -8,8 +8,8 @@ import polars as pl
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
-from dyelot.pipeline.loads.held import Held
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.stock import read
 from dyelot.retail.stock.export_log import add_export

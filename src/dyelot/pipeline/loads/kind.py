@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
-from dyelot.pipeline.loads.held import Held
+from dyelot.pipeline.loads.step_result import Held
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
