@@ -28,10 +28,11 @@ def backfill_flow(
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load each date from `first` to `last`, then publish once and rebuild the trends once.
+    """Load a job's exports for each date from `first` to `last`, inclusive.
 
-    Give the path of a job's `config`, or its `settings`. An export that cannot be loaded is left
-    out, and fails the flow after the other dates are published.
+    Give the path of the job's `config`, or its `settings`. The tables are published and the trends
+    rebuilt only once, at the end. An export that cannot be loaded is left out, and fails the flow
+    after the other dates are published.
     """
     settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
     first, last = (
@@ -68,7 +69,7 @@ def backfill_flow(
 def load_exports(
     writer: Writer, exports: list[DatedExport], settings: Settings
 ) -> tuple[Summary, list[FailedExport]]:
-    """Load dated exports as one commit. Returns the summary, and the exports that failed."""
+    """Load the exports of many dates in one commit. Returns the summary and the failed exports."""
     with open_backfill(writer, exports[0].date, exports[-1].date) as backfill:
         with photo_workers(settings.palette):  # keeps the workers warm from one date to the next
             backfill.load_each(exports, _load_export)
@@ -77,5 +78,8 @@ def load_exports(
 
 
 def _load_export(export: DatedExport) -> Summary:
-    """Run the tasks of the export's flow. A subflow would cost more than a small load does."""
+    """Load one export by running its flow's tasks inside the current flow run.
+
+    Starting a subflow would take longer than a small load does.
+    """
     return steps_of(flow_of(export.kind))(settings=export.settings, date=export.date)

@@ -23,11 +23,12 @@ def catalogue_flow(
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Record a feed's full listing for `date`, which is today by default, and publish its colours.
+    """Load a product listing, measure its photos, and publish each item's colours.
 
-    `source` is a folder of photos or a listing. `source` and `store` override the `settings`.
-    Without `confirm`, a listing that would delist over half of its feed, or a large subfolder,
-    is refused.
+    `source` is a folder of photos or a table of products. It must list every item that its feed
+    (one shop's series of listings) has on `date`, which is today by default. `source` and `store`
+    override the `settings`. Without `confirm`, a listing that would delist over half of the feed's
+    items, or a large subfolder, is refused.
     """
     changes = {"source": source, "confirm": confirm or None}
     settings = as_settings(settings).override(store=store, catalogue=changes)

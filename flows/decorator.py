@@ -59,13 +59,13 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
 
 
 def flow_of(kind: LoadKind) -> Flow[..., Summary]:
-    """Import and return the flow that the registry names for a kind of load."""
+    """Import and return the Prefect flow that runs a kind of load, such as sales or stock."""
     assert kind.flow is not None
     return cast("Flow[..., Summary]", resolve_name(kind.flow))
 
 
 def steps_of(dyelot_flow: Flow[P, Summary]) -> Callable[P, Summary]:
-    """Return a flow's own function, which runs its tasks inside the caller's flow run."""
+    """Return a flow's undecorated function, which runs its tasks in the caller's flow run."""
     return cast("Callable[P, Summary]", unwrap(dyelot_flow.fn))
 
 
@@ -82,7 +82,10 @@ class _RedactingFlow(Flow[P, Summary]):
         return {name: _redact(value) for name, value in serialized.items()}
 
     def with_options(self, **options: Any) -> Flow[P, Summary]:
-        """Return a copy that still redacts. Prefect's own copy would be a plain `Flow`."""
+        """Return a copy of the flow with other options, which still redacts secrets in URLs.
+
+        Prefect's own copy would be a plain `Flow`, which does not redact.
+        """
         copy = super().with_options(**options)
         copy.__class__ = type(self)
         return copy

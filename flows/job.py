@@ -32,9 +32,9 @@ def job_flow(
 ) -> Summary:
     """Run each load of a job and then the trends, as subflows, for `date` (by default, today).
 
-    Give the path of the job's `config`, or its `settings`. The job first loads the dated exports
-    that it has missed, looking back at least to `since`. A step that fails does not stop the
-    others, but it fails the job at the end.
+    Give the path of the job's `config`, or its `settings`. If a source has `{date}` in its path,
+    the job first loads the exports of earlier dates that it missed, looking back at least to
+    `since`. A step that fails does not stop the others, but it fails the job at the end.
     """
     settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
     date = as_optional_date(date, "date", settings.timezone)
@@ -46,7 +46,7 @@ def job_flow(
     outcomes = StepOutcomes()
     with job_lock(settings, date):
         with outcomes.step("catching up"):
-            _catch_up(settings, date, since, outcomes)
+            _load_missed_exports(settings, date, since, outcomes)
         for kind in kinds:
             with outcomes.step(kind.name), as_job_step(source_is_dated=is_dated(kind, settings)):
                 subflow = flow_of(kind)
@@ -60,10 +60,13 @@ def job_flow(
     return summary
 
 
-def _catch_up(
+def _load_missed_exports(
     settings: Settings, date: dt.date, since: dt.date | None, outcomes: StepOutcomes
 ) -> None:
-    """Load the dated exports from before `date` that the job has missed, as one backfill."""
+    """Load, as one backfill, the job's exports for dates before `date` that are not loaded yet.
+
+    An export that fails is an error of the job the first time, and afterwards only a note.
+    """
     if not (since or dated_kinds(settings)):
         return
     with open_writer(settings.store, wait=settings.wait) as writer:
@@ -92,6 +95,9 @@ def _run_trends(settings: Settings, outcomes: StepOutcomes) -> None:
 
 
 def _is_superseded(settings: Settings) -> bool:
-    """Return whether this is a deployment's late run, and another has started since it was due."""
+    """Return whether this scheduled run is redundant, because the job has run since it was due.
+
+    Only a run of a Prefect deployment can be superseded.
+    """
     last_start = last_start_time(settings)
     return bool(deployment.id and last_start and last_start > flow_run.scheduled_start_time)

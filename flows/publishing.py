@@ -8,7 +8,7 @@ from dyelot.tasks.publish import build_tables, mirror_store, publish_tables
 
 
 def publish_load(load: Load, mirror: str | None, downloads: DownloadSettings) -> Summary:
-    """Derive the tables that a load affects, and publish them.
+    """Derive the tables that a load affects, publish them, and return the load's summary.
 
     A load in a backfill is only validated, since the backfill publishes once at its end.
     """
@@ -21,6 +21,6 @@ def publish_load(load: Load, mirror: str | None, downloads: DownloadSettings) ->
 
 
 def update_mirror(writer: Writer, mirror: str | None, downloads: DownloadSettings) -> None:
-    """Copy the last commit to the mirror, if the settings name one."""
+    """Copy the store's published tables to its mirror (a second location), if it has one."""
     if mirror:
         mirror_store(writer, mirror, downloads)

@@ -21,10 +21,10 @@ def qc_flow(
     date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of standards and batches, and judge every batch against its standard.
+    """Load a lab's colour standards and dye batches, and pass or fail each batch.
 
-    If two standards have the same name, the one with the later `date` is used. `source` and
-    `store` override the `settings`.
+    If two standards have the same name, the one with the later `date` is used. `source` and `store`
+    override the `settings`.
     """
     settings = as_settings(settings).override(store=store, qc={"source": source})
     with open_load(QC, settings, date) as load:

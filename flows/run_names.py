@@ -16,9 +16,9 @@ _RANDOM_NAME = re.compile("[a-z]+-[a-z]+")  # as Prefect makes them: "brave-otte
 
 
 def run_name(flow_name: str) -> str:
-    """Return the name for the current run of a flow.
+    """Return the name to show for the current flow run, such as "sales web 2026-03-01".
 
-    A deployment's run keeps its name if the user who started it gave it one.
+    A deployment's run keeps any name that the user gave it when starting it.
     """
     if deployment.id and not _RANDOM_NAME.fullmatch(flow_run.name):
         return str(flow_run.name)

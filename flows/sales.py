@@ -21,10 +21,10 @@ def sales_flow(
     date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of sales that were exported on `date`.
+    """Load files of sales that were exported on `date`, and publish the `sales` table.
 
-    Without a date, the file whose last line is later counts as the newer export. `source` and
-    `store` override the `settings`.
+    Where exports disagree, the newer one is used. Without a `date`, the newer export is the one
+    whose last sale is later. `source` and `store` override the `settings`.
     """
     settings = as_settings(settings).override(store=store, sales={"source": source})
     with open_load(SALES, settings, date) as load:

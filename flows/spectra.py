@@ -31,10 +31,11 @@ def spectra_flow(
     plot: PathLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Reduce files or folders of spectra, and publish them as `dataset`, replacing its contents.
+    """Compress reflectance spectra to a few coefficients each, and publish them as `dataset`.
 
-    `date` is the day of measuring, which is today by default. `plot` names a picture to draw.
-    `source`, `store`, `dataset` and `plot` override the `settings`.
+    The dataset's contents are replaced, unless the setting `append` is on. `date` is the day of
+    measuring, which is today by default. `plot` is an image file for a plot of the reconstruction
+    errors. `source`, `store`, `dataset` and `plot` override the `settings`.
     """
     changes = {"source": source, "dataset": dataset, "plot": plot}
     settings = as_settings(settings).override(store=store, spectra=changes)

@@ -21,9 +21,10 @@ def stock_flow(
     date: DateLike | None = None,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load files of stock that were exported on `date`.
+    """Load files of stock counts that were exported on `date`, and publish the `stock` table.
 
-    A file with no date column needs the date. `source` and `store` override the `settings`.
+    If a file has no date column, `date` is required, and is the date of its counts. `source` and
+    `store` override the `settings`.
     """
     settings = as_settings(settings).override(store=store, stock={"source": source})
     with open_load(STOCK, settings, date) as load:

@@ -22,7 +22,7 @@ def trends_flow(store: PathLike | None = None, *, settings: Settings | None = No
 
 
 def rebuild_trends(writer: Writer, settings: Settings) -> Summary:
-    """Run the steps of the trends on a store that is already open. A backfill ends with these."""
+    """Rebuild and publish the trend tables and the report, in a store that is already open."""
     with open_trends_run(writer, settings.trends) as run:
         demand = model_demand(run, settings.trends, settings.today())
         trends = build_trend_tables(run, demand)

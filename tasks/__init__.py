@@ -1,10 +1,10 @@
-"""Prefect tasks: batching, retries and worker processes."""
+"""The Prefect tasks that the flows are made of, with their batching, retries and workers."""
 
 import os
 
-from dyelot.io.proxy_variables import keep_loopback_direct
+from dyelot.io.proxy_variables import exempt_loopback_from_proxies
 
-# Prefect reports home unless it is told not to before its first import.
+# Prefect sends usage analytics unless these variables are set before it is first imported.
 os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-keep_loopback_direct()
+exempt_loopback_from_proxies()

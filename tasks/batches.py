@@ -38,9 +38,11 @@ class BatchRunner:
             yield self._result(finished.get())
 
     def _submit(self, task: Task[[Any], T], batch: Any) -> PrefectFuture[T]:
+        """Start `task` on one batch, without waiting for it."""
         return task.submit(batch)
 
     def _result(self, future: PrefectFuture[T]) -> T:
+        """Return a finished batch's result, or raise its error."""
         return future.result()
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.remote.source_files import SourceFile, fetch_file
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
 from dyelot.products.catalogues.delisting import refuse_mass_delisting
@@ -38,7 +38,7 @@ class ColourRules(NamedTuple):
     """What the retailer has said about colours, apart from the listing's labels."""
 
     words: dict[str, str]
-    """The family that each of the retailer's own colour words stands for."""
+    """The colour family that each of the retailer's own colour words stands for."""
     corrections: pl.DataFrame | None
     card: Card | None
 
@@ -61,7 +61,11 @@ def fetch_catalogue(
 def read_colour_rules(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, words: Mapping[str, str]
 ) -> ColourRules:
-    """Check the colour words, the corrections and the card, before any photo is measured."""
+    """Read and validate the retailer's colour words, colour corrections and colour card.
+
+    The card is the retailer's own list of named colours. This step comes before any photo is
+    measured, so that a mistake in these inputs fails the load early.
+    """
     checked_words = validate_retailer_words(words)
     corrections = card = None
     if files.corrections:
@@ -81,26 +85,30 @@ def read_colour_rules(
 @network_step("read-listing")
 def read_listing(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, downloads: DownloadSettings
-) -> Held[Listing]:
-    """Read the feed's items and photos. Raises if most of the feed would be delisted."""
+) -> StepResult[Listing]:
+    """Read the listing: the table of a shop's items and their photos' locations.
+
+    Raises if it would delist most of the shop's current items, unless `options.confirm` is set.
+    """
     listing = sources.read_listing(files.listing, options, downloads)
     _log.info("Read a listing of %s.", pluralise(listing.items.height, "item"))
     if not options.confirm:
         refuse_mass_delisting(load.writer, load.run, listing)
-    return load.hold(listing)
+    return load.wrap_result(listing)
 
 
 @step("record-listing")
 def record_listing(
     load: Load,
-    listing: Held[Listing],
-    photos: Held[MeasuredPhotos],
+    listing: StepResult[Listing],
+    photos: StepResult[MeasuredPhotos],
     rules: ColourRules,
     options: CatalogueSettings,
 ) -> Load:
-    """Add what has changed in the feed to its log, and return the updated load.
+    """Save what has changed since the previous listing in the store's log, and return the load.
 
-    Raises if too many photos failed, or if another feed uses the same ids for other products.
+    The colour card and the corrections are saved too. Raises if too many photos failed, or if
+    another feed (another shop's listings) uses the same item ids for different products.
     """
     writer, run = load.writer, load.run
     run.settings[USES_LABELS] = True

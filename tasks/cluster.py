@@ -43,11 +43,13 @@ class _DaskRunner(BatchRunner):
     def _submit(self, task: Task[[Any], T], batch: Any) -> PrefectFuture[T]:
         # Prefect sends the calling task's arguments along with each batch. They include the whole
         # listing and the open store, so they are left out.
+        """Send one batch to the Dask cluster, without waiting for its result."""
         caller = TaskRunContext.get()
         with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
             return self._dask.submit(task, {"batch": batch})
 
     def _result(self, future: PrefectFuture[T]) -> T:
+        """Return a finished batch's result. An unexpected error is raised with advice on Dask."""
         try:
             return future.result()
         except DyelotError:

@@ -41,7 +41,10 @@ def read_each(files: Sequence[SourceFile], read: Callable[[SourceFile], T]) -> l
 
 
 def note_fetched_files(load: Load, files: Sequence[SourceFile]) -> None:
-    """Log the files, and record them in the run, so that a job can tell later which are new."""
+    """Log how many files were fetched, and save a hash of each file's identity in the run.
+
+    A later job compares the hashes, to find files that have not been loaded yet.
+    """
     load.run.file_ids = sorted(file_ids(file.location for file in files))
     downloaded = sum(file.path != file.location for file in files)
     if downloaded:

@@ -15,8 +15,11 @@ _log = logging.getLogger(__name__)
 
 @network_step("find-exports")
 def find_exports(job: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
-    """Look for the export of each of the job's dated sources, on each date of a range."""
-    return _logged(plan_backfill(job, first, last))
+    """Return the job's expected exports from `first` to `last`, each marked as found or absent.
+
+    Only the sources with `{date}` in their path have an export for each date.
+    """
+    return _log_export_count(plan_backfill(job, first, last))
 
 
 @network_step("find-missed-exports")
@@ -24,10 +27,10 @@ def find_missed_exports(
     writer: Writer, job: Settings, today: dt.date, since: dt.date | None
 ) -> list[DatedExport]:
     """Look for the job's exports before `today` that exist but have not been loaded."""
-    return _logged(missed_exports(writer.runs, job, today, since))
+    return _log_export_count(missed_exports(writer.runs, job, today, since))
 
 
-def _logged(exports: list[DatedExport]) -> list[DatedExport]:
+def _log_export_count(exports: list[DatedExport]) -> list[DatedExport]:
     """Log how many of the exports exist, and return them all."""
     count = sum(export.exists for export in exports)
     _log.info("Found %s of past dates to load.", pluralise(count, "export"))

@@ -43,7 +43,10 @@ class LocalResources(NamedTuple):
 
 
 class PhotoBatch:
-    """The input of one task. It is a plain class, so that Prefect does not search its photos."""
+    """The photos that one task measures, with the options for measuring them.
+
+    This is a plain class, because Prefect would search every entry of a list or a dataclass.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,10 @@ class PhotoBatch:
 
 
 class UnsavedResults:
-    """The results that a task has not saved itself. It is a plain class for the same reason."""
+    """The photo results that a batch task leaves for its caller to save.
+
+    This is a plain class, because Prefect would search every entry of a list or a dataclass.
+    """
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -69,10 +75,11 @@ class UnsavedResults:
 
 @step("measure-photos-batch")
 def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
-    """Send each photo to a worker process as soon as it is at hand.
+    """Measure a batch of photos in worker processes, each as soon as it has been fetched.
 
-    On the flow's own machine, the results are saved every half second. The task has no retries,
-    because each download has its own, and a photo that still fails does not fail the task.
+    On the flow's own machine, the results are saved every half second. Those not yet saved are
+    returned. The task has no retries, because each download is retried by itself, and a photo that
+    still fails does not fail the task.
     """
     download_context: AbstractContextManager[Downloader | None]
     if batch.local:
@@ -98,9 +105,9 @@ def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
 def _measure_group(
     workers: Workers, batch: PhotoBatch, group: list[FetchedPhoto]
 ) -> Iterator[Results]:
-    """Yield the results for a group of photos, a few at a time.
+    """Measure a group of fetched photos in a worker, and yield their results a few at a time.
 
-    The photos whose download already settled their outcome come first.
+    The photos that need no measuring, such as those whose download failed, come first.
     """
     yield [(photo, content) for photo, content in group if isinstance(content, PhotoOutcome)]
     waiting = [

@@ -10,7 +10,7 @@ from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.photos.palettes.recipe import recipe_hash
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch_photos import open_downloader
 from dyelot.products.catalogues.listing import Listing
@@ -48,8 +48,8 @@ class MeasuredPhotos(NamedTuple):
 
 @step("measure-photos")
 def measure_photos(
-    load: Load, listing: Held[Listing], options: PhotoOptions, compute: Compute
-) -> Held[MeasuredPhotos]:
+    load: Load, listing: StepResult[Listing], options: PhotoOptions, compute: Compute
+) -> StepResult[MeasuredPhotos]:
     """Measure the palette of each photo that the store has no result for yet.
 
     Results are saved as they arrive, so a run that is killed resumes where it stopped.
@@ -64,9 +64,11 @@ def measure_photos(
         pluralise(plan.reused.height, "is", "are"),
     )
     if plan.pending.is_empty():
-        return load.hold(MeasuredPhotos(plan.reused, cache))
+        return load.wrap_result(MeasuredPhotos(plan.reused, cache))
     measured = _measure_in_batches(plan.pending, cache, options, compute)
-    return load.hold(MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache))
+    return load.wrap_result(
+        MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache)
+    )
 
 
 def _measure_in_batches(

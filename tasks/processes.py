@@ -1,4 +1,4 @@
-"""dyelot's own processes: quick to start, and never outliving the run that started them."""
+"""Helpers that make dyelot's processes start quickly, and exit when their parent does."""
 
 import os
 import signal
@@ -9,25 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def follow_parent(parent: int) -> None:
-    """End this process as soon as `parent` is gone, even by `kill -9`.
+def exit_with_parent(parent_pid: int) -> None:
+    """Start a thread that exits this process when its parent dies, even by `kill -9`.
 
-    Ctrl-C is left to the parent, which stops its children in order. Linux's
-    `PR_SET_PDEATHSIG` will not do: it fires when the starting *thread* ends.
+    This process also ignores Ctrl-C from now on, so that the parent can stop its children in order.
+    Linux's `PR_SET_PDEATHSIG` cannot replace the thread, because it fires when the parent's
+    starting *thread* ends, and not the whole parent.
     """
 
-    def watch() -> None:
-        while os.getppid() == parent:
+    def exit_when_parent_dies() -> None:
+        while os.getppid() == parent_pid:
             time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, name="follow-parent", daemon=True).start()
+    threading.Thread(target=exit_when_parent_dies, name="follow-parent", daemon=True).start()
 
 
 @contextmanager
-def scipy_hidden() -> Iterator[None]:
-    """Spare the block the third of a second that numba spends on importing SciPy if it can."""
+def block_scipy_import() -> Iterator[None]:
+    """Make `import scipy` fail inside the `with` block, unless SciPy is already imported.
+
+    numba imports SciPy whenever it can, which takes a third of a second, but also works without it.
+    """
     if "scipy" in sys.modules:
         yield
         return

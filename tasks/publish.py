@@ -23,20 +23,23 @@ _MAX_ASSET_KEY_LENGTH = 512  # Prefect refuses longer keys
 
 @step("build-tables")
 def build_tables(run: Load | Backfill) -> OpenRun:
-    """Derive the public tables from the logs and stage them. Returns the updated run."""
+    """Derive the tables that users read from the store's logs of loaded data, and return the run.
+
+    The tables are only staged: readers do not see them until the run commits.
+    """
     run.stage_tables()
     return run
 
 
 def publish_tables(run: OpenRun) -> Summary:
-    """Commit the staged tables as one, in a task that declares each of them as a Prefect asset."""
+    """Commit the run's new tables together, in a task that declares each as a Prefect asset."""
     tables = [*run.writer.changes.staged_tables(), "runs"]  # every commit writes `runs`
     assets = [table_asset(run.writer.layout.root, table) for table in dict.fromkeys(tables)]
     return materialize(*assets, by="dyelot", **task_options("publish-tables"))(_commit)(run)
 
 
 def _commit(run: OpenRun) -> Summary:
-    """Commit what the run has staged, so that readers see all of its tables or none."""
+    """Commit the run's pending changes to the store, so that readers see all of them or none."""
     tables = run.writer.changes.staged_tables()
     summary = run.commit()
     _log.info("Published %s.", ", ".join(tables) or "no changes to the tables")
@@ -56,6 +59,6 @@ def table_asset(store: Path, table: str) -> Asset:
 
 @network_step("mirror-store")
 def mirror_store(writer: Writer, mirror: str, downloads: DownloadSettings) -> None:
-    """Copy the tables and pages that have changed to the mirror."""
+    """Copy the store's changed tables and HTML pages to `mirror`, a second location for readers."""
     writer.mirror(mirror, downloads)
     _log.info("Updated the mirror at %s.", redact_url(mirror))

@@ -9,7 +9,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.qc import no_lab_files_error
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.settings import QcSettings
 from dyelot.spectral.lab.pairing import RECORD_KEY
 from dyelot.spectral.lab.read import LabFile, read_lab_files
@@ -24,18 +24,20 @@ _log = logging.getLogger(__name__)
 @step("read-measurements")
 def read_measurements(
     load: Load, files: Sequence[SourceFile], options: QcSettings
-) -> Held[list[LabFile]]:
-    """Parse the standards and batches in each file. One damaged file refuses the whole load."""
+) -> StepResult[list[LabFile]]:
+    """Parse the colour standards and dye batches in each file. Raises if any file is damaged."""
     by_source = read_each(files, lambda file: read_lab_files(file, options))
     parsed = [lab_file for lab_files in by_source for lab_file in lab_files]
     records = pluralise(sum(file.records.height for file in parsed), "measurement")
     _log.info("Read %s from %s.", records, pluralise(len(parsed), "file"))
-    return load.hold(parsed)
+    return load.wrap_result(parsed)
 
 
 @step("record-measurements")
-def record_measurements(load: Load, measurements: Held[list[LabFile]], options: QcSettings) -> Load:
-    """Add the measurements and the tolerance to the lab's log, and return the updated load.
+def record_measurements(
+    load: Load, measurements: StepResult[list[LabFile]], options: QcSettings
+) -> Load:
+    """Save a lab's measurements and its pass/fail tolerance in the store, and return the load.
 
     A load with no files only changes the tolerance, by which the stored batches are judged again.
     """

@@ -9,7 +9,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.retail.sales import read
 from dyelot.retail.sales.cut_short import Ending, ending_of, refuse_cut_short
 from dyelot.retail.sales.export_log import Export, add_export
@@ -42,8 +42,8 @@ class SalesExports(NamedTuple):
 @step("read-sales")
 def read_sales(
     load: Load, files: Sequence[SourceFile], options: SalesSettings, timezone: str | None
-) -> Held[SalesExports]:
-    """Parse each file into lines of sales. One line that cannot be read refuses the whole load."""
+) -> StepResult[SalesExports]:
+    """Parse each file into lines of sales. One unreadable line makes the whole load fail."""
     lines = SpilledFrames(load.writer.changes)
 
     def read_file(file: SourceFile) -> FileDetails:
@@ -54,18 +54,21 @@ def read_sales(
         ending = ending_of(export.lines, is_abrupt=export.ends_abruptly)
         return FileDetails(location, export.reading, ending)
 
-    return load.hold(SalesExports(read_each(files, read_file), lines))
+    return load.wrap_result(SalesExports(read_each(files, read_file), lines))
 
 
 @step("record-sales")
-def record_sales(load: Load, exports: Held[SalesExports], options: SalesSettings) -> Load:
-    """Add the days that the feed does not have yet to its log, and return the updated load.
+def record_sales(load: Load, exports: StepResult[SalesExports], options: SalesSettings) -> Load:
+    """Save each export's days of sales in the store's log, and return the updated load.
 
-    Raises if an export was cut short, or if it reuses the order numbers of another till.
+    A day that is already stored with the same lines is not stored again. Raises if an export was
+    cut short, or if it reuses the order numbers of another till.
     """
     run, (files, all_lines) = load.run, exports.value
     for number, lines in enumerate(all_lines.iter_frames()):
-        export = Export(number, files[number].location, options.overlap, undated=not load.dated)
+        export = Export(
+            number, files[number].location, options.overlap, undated=not load.has_source_date
+        )
         new_lines = add_export(load.writer, run, export, lines)
         run.computed += new_lines
         run.reused += lines.height - new_lines

@@ -14,7 +14,7 @@ from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.settings import SpectraSettings
 from dyelot.spectral.spectra import read
 from dyelot.spectral.spectra.batch_worker import reduce_batch
@@ -40,7 +40,10 @@ Models = Sequence[GridModel]
 
 
 class SpectraBatch:
-    """The input of one task. It is a plain class, so that Prefect does not search it."""
+    """The spectra that one task compresses, with the model to compress them by.
+
+    This is a plain class, because Prefect would search every field of a dataclass.
+    """
 
     def __init__(self, key: str, model: SpectralModel, values: Float32Array) -> None:
         self.key = key
@@ -57,7 +60,7 @@ class ReducedBatch:
 
 
 def check_outputs(options: SpectraSettings) -> None:
-    """Raise if the dataset has no name, or if the plot could not be saved."""
+    """Raise if the options name no dataset, or name a plot file that cannot be written."""
     if options.dataset is None:
         raise InputError(
             "the spectra need a dataset name. Give it with --dataset, or as `dataset` under "
@@ -70,7 +73,7 @@ def check_outputs(options: SpectraSettings) -> None:
 @step("read-spectra")
 def read_spectra(
     load: Load, files: Sequence[SourceFile], options: SpectraSettings
-) -> Held[ParsedSpectra]:
+) -> StepResult[ParsedSpectra]:
     """Parse the files into batches of spectra, which wait on the store's disk if they are many."""
     spectra = read.read_spectra(files, options, load.writer.changes.scratch_path)
     count, grids = (
@@ -78,20 +81,25 @@ def read_spectra(
         pluralise(len(spectra.grids), "grid"),
     )
     _log.info("Read %s on %s of wavelengths.", count, grids)
-    return load.hold(spectra)
+    return load.wrap_result(spectra)
 
 
 @step("fit-models")
-def fit_models(load: Load, spectra: Held[ParsedSpectra], options: SpectraSettings) -> Held[Models]:
-    """Fit a reduction model to each grid of wavelengths, unless the store already has one."""
-    return load.hold(choose_models(Datasets(load.writer), spectra.value, options))
+def fit_models(
+    load: Load, spectra: StepResult[ParsedSpectra], options: SpectraSettings
+) -> StepResult[Models]:
+    """Fit a compression model for each grid of wavelengths, or reuse the store's model for it."""
+    return load.wrap_result(choose_models(Datasets(load.writer), spectra.value, options))
 
 
 @step("reduce-spectra")
 def reduce_spectra(
-    load: Load, spectra: Held[ParsedSpectra], models: Held[Models], compute: Compute
+    load: Load, spectra: StepResult[ParsedSpectra], models: StepResult[Models], compute: Compute
 ) -> Reduced:
-    """Reduce each batch that the store does not have yet, in parallel, and save it at once."""
+    """Compress the spectra to a few coefficients each, in parallel batches.
+
+    Each batch is saved as soon as it is done. A batch that an earlier run saved is skipped.
+    """
     datasets = Datasets(load.writer)
     keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.value}
     running: dict[str, tuple[GridModel, pl.DataFrame]] = {}
@@ -127,19 +135,25 @@ def reduce_spectra(
 
 @step("reduce-spectra-batch")
 def reduce_spectra_batch(batch: SpectraBatch) -> ReducedBatch:
-    """Reduce one batch. The kernels release Python's global lock, so threads run in parallel."""
+    """Compress one batch of spectra to a few coefficients each.
+
+    The numba kernels release Python's global lock, so threads can run batches in parallel.
+    """
     return ReducedBatch(batch.key, reduce_batch(batch.model, batch.values))
 
 
 @step("record-spectra")
 def record_spectra(
     load: Load,
-    spectra: Held[ParsedSpectra],
-    models: Held[Models],
+    spectra: StepResult[ParsedSpectra],
+    models: StepResult[Models],
     reduced: Reduced,
     options: SpectraSettings,
 ) -> Load:
-    """Add the reduced batches to their dataset, or replace it, and return the updated load."""
+    """Save the compressed spectra in their dataset, and return the updated load.
+
+    They replace the dataset's contents, unless `options.append` is set.
+    """
     datasets = Datasets(load.writer)
     facts, notes = summarise_load(datasets.rows(reduced), models.value, options)
     load.add_read_summaries(spectra.value.readings)
@@ -150,13 +164,17 @@ def record_spectra(
 
 
 def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append: bool) -> None:
-    """Stage the load in its dataset, and say in the summary what it replaces."""
+    """Add a load's spectra to their dataset, replacing its contents unless `append` is set.
+
+    The summary says which earlier spectra were replaced. If the dataset was already replaced on a
+    later date, the summary says instead that the new spectra are not used.
+    """
     run = load.run
     before = datasets.active_loads().get(str(run.name), [])
     if append:
         run.settings["append"] = True
-    elif before and not load.dated:
-        # An undated load is meant to replace the dataset, even if that is dated in the future.
+    elif before and not load.has_source_date:
+        # A load with no date replaces the dataset, even if the dataset has a future date.
         run.date = max(run.day, before[0].run.day)
     datasets.stage_load(run, reduced)
     after = datasets.active_loads()[str(run.name)]
@@ -177,9 +195,16 @@ def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append:
 
 @step("plot-errors")
 def plot_reduction(
-    load: Load, spectra: Held[ParsedSpectra], models: Held[Models], reduced: Reduced, target: str
+    load: Load,
+    spectra: StepResult[ParsedSpectra],
+    models: StepResult[Models],
+    reduced: Reduced,
+    target: str,
 ) -> None:
-    """Draw how closely the dataset's largest grid is reconstructed, and save the picture."""
+    """Plot how closely the compressed spectra match the originals, and save the plot to `target`.
+
+    The example curves come from the grid of wavelengths that has the most spectra.
+    """
     largest = max(models.value, key=lambda choice: choice.grid.count)
     sample = spectra.value.sample(largest.grid, _PLOTTED_SPECTRA)
     rows = Datasets(load.writer).rows(reduced)

@@ -9,7 +9,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.stock import read
 from dyelot.retail.stock.export_log import add_export
@@ -27,9 +27,9 @@ StockExports = dict[str, read.StockFile]
 @step("read-stock")
 def read_stock(
     load: Load, files: Sequence[SourceFile], options: StockSettings, timezone: str | None
-) -> Held[StockExports]:
+) -> StepResult[StockExports]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
-    date_of_undated_files = load.run.day if load.dated or options.counted_today else None
+    date_of_undated_files = load.run.day if load.has_source_date or options.counted_today else None
 
     def read_file(file: SourceFile) -> tuple[str, read.StockFile]:
         export = read.read_stock(file, options, timezone, date_of_undated_files)
@@ -39,15 +39,18 @@ def read_stock(
 
     parsed = dict(read_each(files, read_file))
     refuse_rival_files({location: file.counts for location, file in parsed.items()})
-    return load.hold(parsed)
+    return load.wrap_result(parsed)
 
 
 @step("record-stock")
-def record_stock(load: Load, exports: Held[StockExports]) -> Load:
-    """Add the dates that the feed does not have yet to its log, and return the updated load."""
+def record_stock(load: Load, exports: StepResult[StockExports]) -> Load:
+    """Save each export's stock counts in the store's log, and return the updated load.
+
+    A date that is already stored with the same counts is not stored again.
+    """
     run, files = load.run, exports.value.values()
     oldest_first = sorted(files, key=lambda file: str(file.counts["date"].max()))
-    exported = run.day if load.dated else None
+    exported = run.day if load.has_source_date else None
     for number, file in enumerate(oldest_first):
         new_counts = add_export(load.writer, run, number, file.counts, exported)
         run.computed += new_counts
@@ -60,7 +63,7 @@ def record_stock(load: Load, exports: Held[StockExports]) -> Load:
 
 
 def _summarise_matches(load: Load, counts: pl.DataFrame) -> None:
-    """Report how many of the units on hand at the latest date belong to a known item."""
+    """Add to the summary the share of the latest stock whose SKUs match a catalogue item."""
     changes = load.writer.changes
     latest = counts.lazy().filter(pl.col("date") == pl.col("date").max())
     units = latest.select(

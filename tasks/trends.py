@@ -23,7 +23,11 @@ def model_demand(run: OpenRun, options: TrendsSettings, today: dt.date) -> Facts
 
 @step("build-trend-tables")
 def build_trend_tables(run: OpenRun, demand: Facts) -> Trends:
-    """Derive the shares, verdicts, forecasts, appeal and trading figures, and stage them."""
+    """Compute the trend tables from the modelled demand, ready for the run's commit.
+
+    They hold each colour's share of sales, whether it is rising or falling, its forecast, its
+    appeal (how it sells against other colours of the same style), and figures such as margin.
+    """
     trends = stage_trend_tables(run.writer.changes, demand)
     run.run.computed = trends.tables["trends"].height
     return trends
@@ -31,6 +35,9 @@ def build_trend_tables(run: OpenRun, demand: Facts) -> Trends:
 
 @step("write-report")
 def write_report(run: OpenRun, trends: Trends, downloads: DownloadSettings) -> OpenRun:
-    """Stage `report.html`, fetching any thumbnails that it lacks, and return the updated run."""
+    """Render `report.html` for the run's commit, and return the run with its summary filled in.
+
+    Any thumbnails that the report lacks are fetched first.
+    """
     run.facts, run.notes = publish_report(run.writer, trends, downloads)
     return run

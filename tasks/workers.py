@@ -22,7 +22,7 @@ from loky import ProcessPoolExecutor
 from dyelot.errors import DyelotError
 from dyelot.io.files import dyelot_home
 from dyelot.settings import PaletteSettings
-from dyelot.tasks.processes import follow_parent, scipy_hidden
+from dyelot.tasks.processes import block_scipy_import, exit_with_parent
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ def _warm_up_worker(palette: PaletteSettings) -> None:
     """Load or compile the kernels in a new worker, before any photo's timeout is running."""
     faulthandler.disable()  # a crash is reported as a failed photo, and not as a traceback
     gc.disable()
-    with scipy_hidden():
+    with block_scipy_import():
         from dyelot.photos.palettes.warm import warm_up
 
         # The first worker fills numba's cache, while the others wait to read it.
@@ -108,7 +108,7 @@ class Workers:
         # Dask's workers are daemon processes, and Python lets no daemon start a child.
         multiprocessing.current_process().daemon = False
         worker = ProcessPoolExecutor(
-            1, initializer=follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            1, initializer=exit_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
         )
         # The child inherits the signal mask, so Ctrl-C cannot interrupt it while it starts.
         previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -121,7 +121,7 @@ class Workers:
 
 @dataclass
 class _SharedPool:
-    """A pool of workers, with a count of the blocks that are using it."""
+    """A pool of workers, with a count of the `with` blocks that are using it."""
 
     workers: Workers
     users: int = 0
@@ -132,7 +132,10 @@ _pools_lock = threading.Lock()
 
 
 def _open_pool(palette: PaletteSettings) -> _SharedPool:
-    """Return this process's pool for the palette settings, replacing one that an error closed."""
+    """Return this process's pool of photo workers for the palette settings, creating it if needed.
+
+    If an error has closed the pool's workers, they are replaced with new ones.
+    """
     if palette not in _pools:
         _pools[palette] = _SharedPool(Workers(palette))
     elif _pools[palette].workers.closed:
@@ -142,7 +145,10 @@ def _open_pool(palette: PaletteSettings) -> _SharedPool:
 
 @contextmanager
 def photo_workers(palette: PaletteSettings) -> Iterator[Workers]:
-    """Yield this process's shared pool of photo workers. The last block to leave stops them."""
+    """Yield the shared pool of worker processes that measure photos.
+
+    The workers are stopped when the last `with` block that uses them ends, or when any raises.
+    """
     with _pools_lock:
         pool = _open_pool(palette)
         pool.users += 1

@@ -1,3 +1,5 @@
+"""The private Prefect server: its database of run history, and flushing that history."""
+
 import sqlite3
 from contextlib import closing
 
@@ -29,7 +31,7 @@ def database(tmp_path):
     ],
     ids=["emptied", "overwritten", "cut short", "bad pages"],
 )
-def test_damage_is_found_and_the_file_kept(database, tmp_path, damage):
+def test_a_damaged_database_is_detected_and_kept_under_another_name(database, tmp_path, damage):
     assert not database.is_damaged()
     file = tmp_path / "prefect.db"
     file.write_bytes(damaged := damage(file.read_bytes()))
@@ -38,26 +40,26 @@ def test_damage_is_found_and_the_file_kept(database, tmp_path, damage):
     assert (database.is_damaged(), database.is_migrated()) == (False, False)
 
 
-def test_one_that_has_fallen_back_is_migrated_again(database, tmp_path):
+def test_a_database_whose_schema_rolled_back_is_migrated_again(database, tmp_path):
     assert database.is_migrated()
     with closing(sqlite3.connect(tmp_path / "prefect.db")) as connection, connection:
         connection.execute("update alembic_version set version_num = 'first'")
     assert (database.is_damaged(), database.is_migrated()) == (False, False)
 
 
-def test_a_command_goes_on_and_says_so(tmp_path, store):
+def test_a_command_replaces_a_damaged_database_and_warns(tmp_path, store):
     home = write(tmp_path / "home/prefect/prefect.db", "not a database" * 1000).parents[1]
     PrefectDatabase(home / "prefect").mark_migrated()
     source = write(tmp_path / "sales.csv", "date,sku\n2024-01-01,a\n")
-    _, said = real_command("sales", source, "--store", store, env={"DYELOT_HOME": str(home)})
-    assert "set aside" in said
-    assert "may lack the end" not in said
+    _, stderr = real_command("sales", source, "--store", store, env={"DYELOT_HOME": str(home)})
+    assert "set aside" in stderr
+    assert "may lack the end" not in stderr
     assert table(store, "sales").height == 1
 
 
-def test_settling_leaves_the_last_task_recorded(server):
-    """It leans on Prefect's internals, so this fails when they change."""
-    flow(lambda: task(lambda: 1, name="last")(), name="settled")()
+def test_flush_history_waits_until_the_last_task_is_recorded(server):
+    """`flush_history` uses Prefect's internals, so this test fails when they change."""
+    flow(lambda: task(lambda: 1, name="last")(), name="flushed")()
     flush_history()
     with get_client(sync_client=True) as client:
         (run,) = [run for run in client.read_task_runs() if run.name.startswith("last")]

@@ -1,4 +1,4 @@
-"""The flow with real worker processes and a real server."""
+"""The catalogue flow, with real worker processes and a real server."""
 
 import os
 import resource
@@ -36,7 +36,7 @@ def sabotage(tmp_path):
     return {"PYTHONPATH": str(tmp_path / "site")}
 
 
-def test_a_users_flow_calls_it_on_any_number_of_workers(server, tmp_path):
+def test_a_users_flow_can_call_the_catalogue_flow_with_any_number_of_workers(server, tmp_path):
     photos = write_many(tmp_path / "photos", 40)
 
     @flow

@@ -16,7 +16,7 @@ def lloyd(points, weights, centres, rounds):
     return centres, labels
 
 
-def test_worked_by_hand():
+def test_k_means_on_a_small_worked_example():
     points = np.array([[0.0], [1], [10], [14]])
     centres, labels, mass = k_means(points, np.array([3.0, 1, 1, 1]), 2, 10)
     assert (centres.ravel().tolist(), labels.tolist(), mass.tolist()) == (

@@ -1,3 +1,5 @@
+"""Compiled kernels are cached on disk, and compiled again when their imports change."""
+
 import os
 import shutil
 import subprocess
@@ -18,7 +20,7 @@ def install(tmp_path):
     )
 
 
-def run(script, folder, **variables):
+def run_script(script, folder, **variables):
     """Return what a script prints, and whether it compiled anything."""
     env = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
     done = subprocess.run(
@@ -29,15 +31,15 @@ def run(script, folder, **variables):
 
 
 def test_a_read_only_install_compiles_once_and_says_so(install, tmp_path):
-    """A file stands where each cache folder would, which stops even root."""
+    """A file is put in place of each cache folder, so that even root cannot write there."""
     for blocked in ("dyelot/colour/__pycache__", "cache"):
         (tmp_path / blocked).touch()
     script = (
         "from dyelot.colour.spaces import srgb_to_lab; print(round(srgb_to_lab([255] * 3)[0, 0]))"
     )
     env = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "DYELOT_HOME": str(tmp_path / "home")}
-    assert run(script, tmp_path, **env) == ("100\n", True)
-    assert run(script, tmp_path, **env) == ("100\n", False)
+    assert run_script(script, tmp_path, **env) == ("100\n", True)
+    assert run_script(script, tmp_path, **env) == ("100\n", False)
 
 
 def test_a_changed_constant_two_imports_away_gives_the_new_result(install, tmp_path):
@@ -50,10 +52,10 @@ def test_a_changed_constant_two_imports_away_gives_the_new_result(install, tmp_p
         "def scale(x): return FACTOR * x\n"
     )
     script = "from dyelot.scale import scale; print(scale(3))"
-    assert run(script, tmp_path) == ("6\n", True)
+    assert run_script(script, tmp_path) == ("6\n", True)
 
     (install / "settings.py").write_text("# a module that the kernel does not import\n")
-    assert run(script, tmp_path) == ("6\n", False)
+    assert run_script(script, tmp_path) == ("6\n", False)
 
     (install / "far.py").write_text("BASE = 10\n")
-    assert run(script, tmp_path) == ("60\n", True)
+    assert run_script(script, tmp_path) == ("60\n", True)

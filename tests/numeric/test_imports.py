@@ -1,3 +1,5 @@
+"""The regular expression that finds a module's imports misses none of them."""
+
 import ast
 from pathlib import Path
 
@@ -13,7 +15,7 @@ def module_name(file):
 
 
 def parsed_imports(file):
-    """Yield each name that a file imports and that may be a module's."""
+    """Yield each dotted name that a file imports and that may be a module, using `ast`."""
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -30,7 +32,7 @@ def test_the_search_finds_every_import_that_the_parser_does():
         assert direct_imports(str(file)) >= expected, file
 
 
-def test_each_way_to_write_an_import(tmp_path):
+def test_every_form_of_import_statement_is_found(tmp_path):
     file = tmp_path / "script.py"
     file.write_text(
         "import dyelot.errors as faults\n"

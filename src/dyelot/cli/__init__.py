@@ -1,4 +1,7 @@
-"""The `dyelot` command. Commands import what they need when they run, so that help is instant."""
+"""The `dyelot` command line.
+
+Each command imports its libraries only when it runs, so that `--help` is fast.
+"""
 
 import gc
 import sys
@@ -6,12 +9,14 @@ from contextlib import nullcontext
 
 
 def main() -> None:
-    """Run the command line."""
+    """Run the `dyelot` command that `sys.argv` names."""
     from dyelot.cli.app import run
-    from dyelot.tasks.processes import scipy_hidden
+    from dyelot.tasks.processes import block_scipy_import
 
     try:
-        with scipy_hidden() if sys.argv[1:2] == ["palette"] else nullcontext():
+        # `dyelot palette` needs numba but not SciPy, so it starts sooner without SciPy.
+        with block_scipy_import() if sys.argv[1:2] == ["palette"] else nullcontext():
             run()
     finally:
-        gc.freeze()  # collecting numba's and Prefect's objects at exit takes half a second
+        # Skip the garbage collection at exit, which takes half a second after numba and Prefect.
+        gc.freeze()

@@ -27,7 +27,7 @@ from dyelot.cli import (
     stock,
 )
 from dyelot.errors import DyelotError
-from dyelot.tasks.processes import follow_parent
+from dyelot.tasks.processes import exit_with_parent
 
 app = typer.Typer(
     help="Name the colours in your product photos, and find out which colours sell.",
@@ -101,7 +101,7 @@ def _set_up_process(
     warnings.filterwarnings("ignore", module="PIL")
     # A run that `dyelot serve` started must exit when `serve` does.
     if parent_pid := os.environ.pop("DYELOT_PARENT", None):
-        follow_parent(int(parent_pid))
+        exit_with_parent(int(parent_pid))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 

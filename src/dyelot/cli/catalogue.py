@@ -100,17 +100,17 @@ def catalogue(
     if dry_run:
         print_dry_run("catalogue", settings)
         return
-    from dyelot.cli.precompile import DYES, compiling_ahead
+    from dyelot.cli.precompile import DYES, precompile_in_background
     from dyelot.cli.session import flow_session
 
     kernel_modules = [DYES] if settings.palette.method == "dyes" else []
-    with flow_session(settings) as session, compiling_ahead(kernel_modules):
+    with flow_session(settings) as session, precompile_in_background(kernel_modules):
         from dyelot.products.catalogues.sources import check_source
 
         # Reject a bad source at once, instead of after waiting for Prefect's server to start.
         check_source(settings.catalogue, settings.downloads)
         session.check_store()
-        session.warm_workers()
+        session.start_photo_workers()
         from dyelot.flows.catalogue import catalogue_flow
 
         session.run(catalogue_flow, date=date, confirm=confirm)

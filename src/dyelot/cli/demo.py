@@ -24,11 +24,11 @@ def demo(
     settings = options.load_settings_with_flags(
         None, store=store or folder / "store", workers=workers
     )
-    from dyelot.cli.precompile import DYES, SPECTRA, TRENDS, compiling_ahead
+    from dyelot.cli.precompile import DYES, SPECTRA, TRENDS, precompile_in_background
     from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session, compiling_ahead([DYES, SPECTRA, TRENDS]):
-        session.warm_workers()
+    with flow_session(settings) as session, precompile_in_background([DYES, SPECTRA, TRENDS]):
+        session.start_photo_workers()
         from dyelot.cli.display import print_message
         from dyelot.demo.job import refuse_real_store, write_shop
 

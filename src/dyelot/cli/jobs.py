@@ -9,7 +9,7 @@ from typer import Argument, Option
 from dyelot.cli import options
 from dyelot.errors import InputError
 
-_MAX_UNUSED_FILES_SHOWN = 10  # unused files
+_MAX_UNUSED_FILES_SHOWN = 10
 
 
 def init(
@@ -79,13 +79,16 @@ def run(
         config, store=store, workers=workers, allow_host=allow_host
     )
     settings = settings.override(downloads={"refresh": refresh or None})
-    from dyelot.cli.precompile import compiling_ahead, later_steps
+    from dyelot.cli.precompile import modules_to_precompile, precompile_in_background
     from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session, compiling_ahead(later_steps(settings)):
+    with (
+        flow_session(settings) as session,
+        precompile_in_background(modules_to_precompile(settings)),
+    ):
         session.check_store()
         if settings.catalogue.source:
-            session.warm_workers()
+            session.start_photo_workers()
         from dyelot.flows import job_flow
 
         session.run(job_flow, date=date, since=since, confirm=confirm)
@@ -170,7 +173,7 @@ def deploy(
     """
     settings = options.load_settings_with_flags(config)
     from dyelot.cli.display import print_message
-    from dyelot.cli.server import check_reachable
+    from dyelot.cli.server import check_server_reachable
     from dyelot.flows.deployment import deploy_job, has_server
 
     if not has_server():
@@ -178,7 +181,7 @@ def deploy(
             "no Prefect server is configured to deploy to. Set PREFECT_API_URL to your server's "
             "address, or use `dyelot serve` to run the job on its schedule without a server."
         )
-    check_reachable()
+    check_server_reachable()
     deploy_job(config, settings, pool, name or config.stem)
     print_message(f"Deployed dyelot-job/{name or config.stem} to the work pool {pool}.")
 

@@ -68,6 +68,7 @@ def palette(
 
 
 def _analysis_or_error(image: str, settings: "PaletteSettings") -> "Analysis | PhotoError":
+    """Analyse a photo's colours. If that fails, return the `PhotoError` instead of raising it."""
     from dyelot.photos.palettes.extract import analyse_photo
 
     try:

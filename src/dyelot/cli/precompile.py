@@ -1,4 +1,8 @@
-"""On a machine's first run, compile the later kernels while a worker compiles the first."""
+"""Compile numba kernels in a background process, to shorten the first run on a machine.
+
+A helper process compiles the kernels of a job's later steps, while a photo worker compiles the
+kernels that are needed first.
+"""
 
 import gc
 import importlib
@@ -13,14 +17,20 @@ import xxhash
 
 from dyelot.io.files import dyelot_home
 from dyelot.settings import Settings, available_cores
-from dyelot.tasks.processes import follow_parent
+from dyelot.tasks.processes import exit_with_parent
 
 DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analysis.trends.warm"
-"""Modules with a `warm_up()`. A worker comes to the dyes last of a photo's kernels."""
+"""Modules whose `warm_up()` compiles their kernels.
+
+`DYES` is among them because a photo worker reaches the 'dyes' clustering after its other kernels.
+"""
 
 
-def later_steps(settings: Settings) -> list[str]:
-    """Name the modules whose kernels a job needs after its first ones for photos."""
+def modules_to_precompile(settings: Settings) -> list[str]:
+    """Return the modules whose numba kernels a job needs after it starts measuring photos.
+
+    The list is empty for a job with no catalogue, which has no photo step to overlap with.
+    """
     if not settings.catalogue.source:
         return []
     needed = {
@@ -32,14 +42,18 @@ def later_steps(settings: Settings) -> list[str]:
 
 
 @contextmanager
-def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
-    """Keep a spare core at it during the block. A run that comes first compiles for itself."""
-    cold = [name for name in modules if not _marker(name).exists()]
-    if not cold or available_cores() < 2:
+def precompile_in_background(modules: Sequence[str]) -> Iterator[None]:
+    """Compile the modules' numba kernels in a helper process while the `with` block runs.
+
+    No helper starts if the kernels are already compiled, or if the machine has only one core. The
+    block never waits for the helper: it compiles any kernel that is not ready when needed.
+    """
+    uncompiled = [name for name in modules if not _compiled_marker_file(name).exists()]
+    if not uncompiled or available_cores() < 2:
         yield
         return
     with subprocess.Popen(
-        [sys.executable, "-m", __name__, str(os.getpid()), *cold],
+        [sys.executable, "-m", __name__, str(os.getpid()), *uncompiled],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -53,19 +67,19 @@ def compiling_ahead(modules: Sequence[str]) -> Iterator[None]:
             helper.kill()
 
 
-def _marker(module: str) -> Path:
-    """Return the file that says that this install has compiled a module's kernels."""
+def _compiled_marker_file(module: str) -> Path:
+    """Return the path of a file that exists once this installation has compiled the module."""
     install = f"{__file__} {os.stat(__file__).st_mtime_ns} {os.environ.get('NUMBA_CACHE_DIR')}"
     return dyelot_home() / f"compiled-{module}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
 
 
-def main(parent: int, modules: Sequence[str]) -> None:
-    """Be the helper."""
-    follow_parent(parent)
-    gc.disable()  # compiling makes many objects, and the process is short
+def main(parent_pid: int, modules: Sequence[str]) -> None:
+    """Compile each module's numba kernels, and mark it as compiled. This is the helper process."""
+    exit_with_parent(parent_pid)
+    gc.disable()  # compiling makes many objects, and this process is short-lived
     for module in modules:
         importlib.import_module(f"dyelot.{module}").warm_up()
-        _marker(module).touch()
+        _compiled_marker_file(module).touch()
 
 
 if __name__ == "__main__":

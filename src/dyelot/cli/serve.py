@@ -43,7 +43,7 @@ def serve(
     """
     settings = options.load_settings_with_flags(config, store=store, allow_host=allow_host)
     from dyelot.cli.display import print_message
-    from dyelot.cli.server import serving
+    from dyelot.cli.server import server_with_ui
     from dyelot.pipeline.jobs.lock import last_start_time
     from dyelot.pipeline.jobs.schedule import next_scheduled_time
     from dyelot.store.lock import store_lock
@@ -51,12 +51,12 @@ def serve(
     since = last_start_time(settings) or _now()
     next_scheduled_time(settings, since)  # raises now if the job has no schedule
     flags = ["--store", settings.store, *(f"--allow-host={host}" for host in allow_host or ())]
-    with store_lock(settings.store, name="serve.lock"), serving(port) as server:
-        print_message(server.description())
+    with store_lock(settings.store, name="serve.lock"), server_with_ui(port) as server:
+        print_message(server.describe_ui_address())
         while True:
             due = _wait_until_due(settings, since)
             since = _now()
-            server.revive()
+            server.restart_if_dead()
             arguments = [*_run_arguments(config, settings, due), *flags]
             if status := _run_in_subprocess(arguments, server.environment()):
                 print_message(
@@ -88,7 +88,8 @@ def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
 def _run_arguments(config: Path, settings: "Settings", due: "MissedDates") -> list[str]:
     """Return the arguments of the single `dyelot run` command that covers all the due dates.
 
-    The run is for the last date. `--since` makes it load the dated exports of the earlier dates.
+    The run is for the last date. If a source has `{date}` in its path, `--since` makes the run load
+    the exports of the earlier dates too.
     """
     from dyelot.pipeline.jobs.dated_exports import dated_kinds
 

@@ -1,4 +1,8 @@
-"""The private Prefect server's own process: `python -m` this, with a socket, a parent and `ui`."""
+"""The child process that runs dyelot's private Prefect server.
+
+It is started as `python -m dyelot.cli.server_process SOCKET_FD PARENT_PID MODE`, where MODE is `ui`
+to serve Prefect's web interface as well, or else `api`.
+"""
 
 import asyncio
 import gc
@@ -12,28 +16,32 @@ from filelock import FileLock
 
 from dyelot.cli.server_database import PrefectDatabase
 from dyelot.io.files import dyelot_home
-from dyelot.tasks.processes import follow_parent
+from dyelot.tasks.processes import exit_with_parent
 
-# What a run has no use for, and would wait for at every start.
-_LEAN = {
+# Settings that turn off the server features which a run does not need, and which slow every start.
+_UNUSED_FEATURES_OFF = {
     "REGISTER_BLOCKS_ON_START": "false",
     "MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "SERVICES_TRIGGERS_ENABLED": "false",
 }
-# The task run recorder keeps its defaults: Prefect rounds a flush interval under a second down to
-# none, and then spins a whole core.
+# Do not shorten the flush interval of the task run recorder here. Prefect rounds an interval under
+# a second down to zero, and then keeps a whole core busy.
 
 
-def main(descriptor: int, parent: int, *, ui: bool) -> None:
-    """Serve until the parent goes. When ready, print one line: a note for the user, or nothing."""
-    follow_parent(parent)
-    gc.disable()
+def main(socket_fd: int, parent_pid: int, *, ui: bool) -> None:
+    """Run a Prefect server on an inherited socket until the parent process exits.
+
+    The server's database is first replaced if it is damaged, and migrated if necessary. When the
+    server is ready, it prints one line for the parent: a note for the user, or an empty line.
+    """
+    exit_with_parent(parent_pid)
+    gc.disable()  # until the server is ready, so that it starts sooner
     folder = dyelot_home() / "prefect"
     folder.mkdir(exist_ok=True)
     database = PrefectDatabase(folder)
-    first_start = FileLock(folder / "migrate.lock")
-    first_start.acquire()
+    migration_lock = FileLock(folder / "migrate.lock")
+    migration_lock.acquire()
     note = ""
     if database.is_damaged():
         note = (
@@ -42,27 +50,33 @@ def main(descriptor: int, parent: int, *, ui: bool) -> None:
         )
     migrated = database.is_migrated()
     if migrated:
-        first_start.release()
-    _configure(folder, migrate=not migrated, ui=ui)
+        migration_lock.release()
+    _set_server_environment(folder, migrate=not migrated, ui=ui)
 
-    def announce() -> None:
+    def report_ready() -> None:
+        """Finish the start-up, and print the line that the parent process is waiting for."""
         if not migrated:
             database.mark_migrated()
-        first_start.release()
+        migration_lock.release()
         gc.freeze()
         gc.enable()
         print(note, flush=True)
-        os.dup2(2, 1)  # nobody reads the pipe from here on
+        os.dup2(2, 1)  # send stdout to the log, because the parent reads only that one line
 
-    asyncio.run(_serve(socket.socket(fileno=descriptor), announce, ui=ui))
+    asyncio.run(_serve(socket.socket(fileno=socket_fd), report_ready, ui=ui))
 
 
-def _configure(folder: Path, *, migrate: bool, ui: bool) -> None:
-    settings = {**_LEAN, "CORS_ALLOWED_ORIGINS": "", "DATABASE_MIGRATE_ON_START": str(migrate)}
+def _set_server_environment(folder: Path, *, migrate: bool, ui: bool) -> None:
+    """Set the environment variables that configure a Prefect server with its data in `folder`."""
+    settings = {
+        **_UNUSED_FEATURES_OFF,
+        "CORS_ALLOWED_ORIGINS": "",
+        "DATABASE_MIGRATE_ON_START": str(migrate),
+    }
     if ui:
         settings |= {
             "UI_API_URL": "/api",
-            "UI_STATIC_DIRECTORY": str(folder / "ui"),  # else written into Prefect's own install
+            "UI_STATIC_DIRECTORY": str(folder / "ui"),  # by default, inside Prefect's package
             "UI_SHOW_PROMOTIONAL_CONTENT": "false",
             "SERVICES_EVENT_PERSISTER_ENABLED": "true",
         }
@@ -70,17 +84,18 @@ def _configure(folder: Path, *, migrate: bool, ui: bool) -> None:
     os.environ.update(PREFECT_HOME=str(folder), PREFECT_LOGGING_LEVEL="WARNING")
 
 
-async def _serve(port: socket.socket, on_start: Callable[[], None], *, ui: bool) -> None:
+async def _serve(listener: socket.socket, on_start: Callable[[], None], *, ui: bool) -> None:
+    """Serve Prefect's API with uvicorn, and call `on_start` once it accepts requests."""
     import uvicorn
-    from prefect.server.api.server import create_app  # it reads its settings on import
+    from prefect.server.api.server import create_app  # reads the environment on import
 
     server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=not ui), log_level="warning"))
-    serving = asyncio.create_task(server.serve([port]))
-    while not (server.started or serving.done()):
+    server_task = asyncio.create_task(server.serve([listener]))
+    while not (server.started or server_task.done()):
         await asyncio.sleep(0.005)
     if server.started:
         on_start()
-    await serving
+    await server_task
 
 
 if __name__ == "__main__":

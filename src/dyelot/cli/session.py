@@ -1,4 +1,4 @@
-"""What every command that runs a flow does around it."""
+"""The set-up that the commands share for running a flow: server, workers, progress, summary."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -12,35 +12,48 @@ from dyelot.settings import Settings, available_cores
 
 
 class Session:
-    """A command's way to Prefect. The server is still starting until the first `run`."""
+    """Runs a command's flows on a Prefect server.
+
+    The server starts in the background, and only the first call of `run` waits for it.
+    """
 
     def __init__(self, settings: Settings, server: Server, stack: ExitStack) -> None:
         self._settings, self._server, self._stack = settings, server, stack
         self._connected = False
 
-    def warm_workers(self) -> None:
-        """Have the photos' workers get ready on the cores that Prefect's start leaves."""
+    def start_photo_workers(self) -> None:
+        """Start the worker processes for photos early, leaving one core for Prefect to start.
+
+        No worker is started if the photos will be measured on a Dask cluster.
+        """
         from dyelot.tasks.workers import photo_workers
 
-        early = 0 if self._settings.cluster else min(self._settings.workers, available_cores() - 1)
-        if early:
-            self._stack.enter_context(photo_workers(self._settings.palette)).start(early)
+        count = 0 if self._settings.cluster else min(self._settings.workers, available_cores() - 1)
+        if count:
+            self._stack.enter_context(photo_workers(self._settings.palette)).start(count)
 
     def check_store(self, *, create: bool = True) -> None:
-        """Refuse a store that is foreign, too new or busy, without waiting for Prefect."""
+        """Raise if the store is not a dyelot store, has too new a format, or is locked.
+
+        The flow would raise the same errors, but only after waiting for Prefect's server to start.
+        """
         from dyelot.store.lock import store_lock
 
         with store_lock(self._settings.store, wait=self._settings.wait, create=create):
             pass
 
     def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:
-        """Run a flow under the command's settings, and print its summary."""
+        """Run a flow with the command's settings and a progress bar, and print its summary.
+
+        If some steps of a job fail, the summary of the other steps is printed before raising.
+        """
         from dyelot.cli.display import print_summary, progress_bar
         from dyelot.pipeline.jobs.outcomes import JobError
 
         if not self._connected:
             self._stack.enter_context(self._server.connected())
             self._connected = True
+            # Start-up is over. Resume garbage collection, but never scan the imported objects.
             gc.freeze()
             gc.enable()
         try:
@@ -56,7 +69,10 @@ class Session:
 
 @contextmanager
 def flow_session(settings: Settings) -> Iterator[Session]:
-    """Start Prefect's server, if one is needed, and let the command get ready meanwhile."""
+    """Yield a `Session` for running flows, while Prefect's server starts in the background.
+
+    No server is started if `PREFECT_API_URL` names one. After Ctrl-C, a message says how to resume.
+    """
     gc.disable()  # importing Prefect makes a million objects, none of them garbage
     try:
         with starting_server() as server, ExitStack() as stack:

@@ -1,37 +1,50 @@
-"""The usual proxy variables, and how dyelot's own traffic is kept from them."""
+"""Read the standard proxy variables, and adjust them so that Prefect's client can work."""
 
 import os
 import re
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
-_KNOWN_TO_PREFECT = ("http", "https", "socks5", "socks5h")
-_IPV6_FORM = re.compile(r"\[|:.*:.*/")  # in brackets, or a range
-_SET_ASIDE = "DYELOT_"
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_SCHEMES_PREFECT_SUPPORTS = ("http", "https", "socks5", "socks5h")
+_IPV6_BRACKETS_OR_RANGE = re.compile(r"\[|:.*:.*/")
+_HIDDEN_PREFIX = "DYELOT_"  # a variable with this prefix is read by dyelot, but not by Prefect
 
 
 def variable(name: str) -> str:
-    """Return a variable in either letter case, the lower first, as curl reads them."""
-    spellings = (prefix + each for prefix in (_SET_ASIDE, "") for each in (name, name.upper()))
+    """Return the value of a proxy environment variable such as `no_proxy`, or "" if it is unset.
+
+    The lower-case name takes precedence over the upper-case name, as in curl. A value that
+    `hide_unsupported_proxy_settings` saved under a `DYELOT_` name takes precedence over both.
+    """
+    spellings = (prefix + form for prefix in (_HIDDEN_PREFIX, "") for form in (name, name.upper()))
     return next(filter(None, map(os.environ.get, spellings)), "").strip()
 
 
-def keep_loopback_direct() -> None:
-    """Have every library reach this machine without a proxy: Prefect's, Dask's and S3's clients."""
-    if not any(map(variable, _PROXIES)) or variable("no_proxy") == "*":
+def exempt_loopback_from_proxies() -> None:
+    """Add the loopback addresses to `no_proxy`, if any proxy is set.
+
+    The clients of Prefect, Dask and S3 then connect directly to servers on this machine.
+    """
+    if not any(map(variable, _PROXY_VARIABLES)) or variable("no_proxy") == "*":
         return
     hosts = [host.strip() for host in variable("no_proxy").split(",") if host.strip()]
     os.environ["no_proxy"] = ",".join(dict.fromkeys([*hosts, *_LOOPBACK]))
 
 
-def set_aside_unknown_proxies() -> None:
-    """Prefect's client fails on a proxy or exemption that it cannot read, even if unused."""
-    exempt = variable("no_proxy")
-    readable = [host for host in exempt.split(",") if not _IPV6_FORM.search(host)]
-    if readable != exempt.split(","):
-        os.environ[f"{_SET_ASIDE}no_proxy"] = exempt
-        os.environ["no_proxy"] = ",".join([*readable, *_LOOPBACK])
-    for name in (*_PROXIES, *map(str.upper, _PROXIES)):
-        scheme, found, _ = os.environ.get(name, "").partition("://")
-        if found and scheme.lower() not in _KNOWN_TO_PREFECT:
-            os.environ[_SET_ASIDE + name] = os.environ.pop(name)
+def hide_unsupported_proxy_settings() -> None:
+    """Hide the proxy settings that Prefect's client cannot parse, and would fail on even if unused.
+
+    These are a proxy URL with an unknown scheme, and a bracketed IPv6 address or an IPv6 range in
+    `no_proxy`. Each original value moves to a `DYELOT_` variable, which dyelot's downloads read.
+    """
+    no_proxy = variable("no_proxy")
+    supported_hosts = [
+        host for host in no_proxy.split(",") if not _IPV6_BRACKETS_OR_RANGE.search(host)
+    ]
+    if supported_hosts != no_proxy.split(","):
+        os.environ[f"{_HIDDEN_PREFIX}no_proxy"] = no_proxy
+        os.environ["no_proxy"] = ",".join([*supported_hosts, *_LOOPBACK])
+    for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)):
+        scheme, separator, _ = os.environ.get(name, "").partition("://")
+        if separator and scheme.lower() not in _SCHEMES_PREFECT_SUPPORTS:
+            os.environ[_HIDDEN_PREFIX + name] = os.environ.pop(name)

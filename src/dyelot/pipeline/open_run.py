@@ -31,12 +31,12 @@ class OpenRun:
         self.notes += notes
 
     def commit(self) -> Summary:
-        """Commit everything that the run has staged, and return its summary."""
+        """Publish all of the run's pending changes to the store, and return its summary."""
         self.writer.complete(self.run)
         return self.summary()
 
     def summary(self) -> Summary:
-        """Return the run's counts, facts, notes and failures."""
+        """Return what the user is shown about the run: its counts, facts, notes and failures."""
         summary = self.writer.summary(self.run, self.title, self.facts, self.notes)
         summary.failures = self.failures
         return summary

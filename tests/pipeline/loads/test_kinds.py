@@ -58,7 +58,7 @@ FOOTFALL = LoadKind(
     name="footfall",
     title="Footfall",
     dated_settings=("source",),
-    recognise=lambda path, header: "visitors" in header,
+    score_source=lambda path, header: "visitors" in header,
     flow=f"{__name__}:footfall_flow",
     logs=("footfall",),
     rebuild_logs=_rebuild,
@@ -67,7 +67,7 @@ FOOTFALL = LoadKind(
 
 
 @pytest.mark.usefixtures("server")
-def test_it_gets_init_jobs_catching_up_backfills_undo_and_repair(tmp_path, store, monkeypatch):
+def test_a_new_kind_works_with_init_jobs_backfills_undo_and_repair(tmp_path, store, monkeypatch):
     def visitors():
         return Store(store)["footfall"].collect()["visitors"].to_list()
 

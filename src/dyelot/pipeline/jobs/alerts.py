@@ -58,10 +58,12 @@ def _job_series(settings: Settings) -> list[Series]:
 def _failed_job_alerts(
     settings: Settings, layout: Layout, now: dt.datetime, *, only_this_job: bool
 ) -> list[str]:
-    """Return an alert if this job's last run failed, or else one for each recently failed job.
+    """Return an alert for each job whose last run failed.
 
-    The alerts come from the jobs' failure files. The ledger is not enough, because a job can also
-    fail between its steps, while it catches up or updates its mirror.
+    With `only_this_job`, only the job in `settings` is checked. Otherwise every job of the store
+    that failed recently is reported. The alerts come from the jobs' failure files. The store's list
+    of runs is not enough, because a job can also fail between its steps, while it loads missed
+    exports or updates its mirror.
     """
     if only_this_job:
         files = [path for path in [failure_file(settings)] if path.exists()]
@@ -84,8 +86,8 @@ def _overdue_alerts(
 ) -> list[str]:
     """Return alerts if the job has not started since it was last due.
 
-    If the job has no recorded start time, each step's latest run is checked instead. If there is
-    no job, any load of the store counts.
+    If the job has no recorded start time, each step's latest run is checked instead. If the
+    settings describe no job, there is an alert only if nothing at all was loaded in that time.
     """
     since = now - _MAX_TIME_BETWEEN_LOADS
     if settings.schedule:

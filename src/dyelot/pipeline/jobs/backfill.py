@@ -67,7 +67,7 @@ class Backfill(OpenRun):
         self.notes += absence_notes + _latest_notes(last_date_of_note)
 
     def stage_tables(self) -> None:
-        """Derive the tables that any of the backfill's loads affect."""
+        """Derive the tables that any of the backfill's loads affect, ready for its commit."""
         self.notes += stage_tables_of(self.writer, self.writer.nested_runs(self.run))
 
     def summary(self) -> Summary:
@@ -96,7 +96,7 @@ def open_backfill(writer: Writer, first: dt.date, last: dt.date) -> Iterator[Bac
 
 
 def _latest_notes(last_date_of_note: dict[str, dt.date]) -> list[str]:
-    """Return the loads' most recent notes, each after the last date on which it arose."""
+    """Return the most recent notes of a backfill's loads, each prefixed with its latest date."""
     by_date = sorted(last_date_of_note.items(), key=lambda entry: entry[1])
     notes = [f"{date}: {note}" for note, date in by_date]
     if len(notes) <= _MAX_LOAD_NOTES:

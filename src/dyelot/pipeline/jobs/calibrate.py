@@ -7,7 +7,7 @@ from dyelot.settings import Settings
 
 
 def calibrate(settings: Settings) -> Summary:
-    """Record the retailer's colour words, and republish the items under them."""
+    """Save the retailer's own colour words, and republish the items with those words applied."""
     with open_load(CALIBRATE, settings) as load:
         record_words(load, settings.calibrate)
         load.stage_tables()

@@ -1,4 +1,4 @@
-"""Find the dated exports that a job has missed, by comparing its sources with the ledger."""
+"""Find the daily exports that a job has missed, by comparing its sources with its past runs."""
 
 import datetime as dt
 
@@ -30,8 +30,9 @@ def missed_exports(
 ) -> list[DatedExport]:
     """Return the job's exports from before `today` that exist but are not loaded, oldest first.
 
-    `runs` is the store's ledger. If `since` is given, the search goes back at least to that date.
-    On a date with a missed export, the step's absent sources are listed too, for the summary.
+    `runs` is every past run of the store. If `since` is given, the search goes back at least to
+    that date. If a date has a missed export, that date's absent sources of the same kind are also
+    returned, marked as absent, so that the summary can mention them.
     """
     if since and since < today:
         validate_backfill_range(settings, since, today - DAY)
@@ -112,6 +113,9 @@ def _is_loaded(export: DatedExport, runs: list[Run]) -> bool:
 
 
 def was_reported(failure: FailedExport, earlier_runs: list[Run]) -> bool:
-    """Return whether an earlier run of the same kind and date failed with the same message."""
+    """Return whether an export's failure is a repeat, which the user has already been told of.
+
+    It is a repeat if an earlier run of the same kind and date failed with the same message.
+    """
     key = (failure.export.kind.name, failure.export.date, str(failure.error))
     return any((run.kind, run.date, run.message) == key for run in earlier_runs)

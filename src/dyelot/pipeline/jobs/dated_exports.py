@@ -72,7 +72,7 @@ class DatedExport(NamedTuple):
 
 
 def exports_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> list[DatedExport]:
-    """Return a step's exports for one date, each marked as existing or absent.
+    """Return a job's exports of one kind for one date, each marked as existing or absent.
 
     For a kind that takes several sources, the sources that exist make one export and the absent
     sources make another. Each HTTP source is a separate export, because only requesting the URL
@@ -118,7 +118,10 @@ def validate_backfill_range(settings: Settings, first: dt.date, last: dt.date) -
 
 
 def plan_backfill(settings: Settings, first: dt.date, last: dt.date) -> list[DatedExport]:
-    """Return the job's dated exports, existing or absent, from `first` to `last` inclusive."""
+    """Return the job's exports for each date from `first` to `last`, marked as existing or absent.
+
+    Only the sources with `{date}` in their path have an export for each date.
+    """
     validate_backfill_range(settings, first, last)
     exports = []
     for date in date_range(first, last):

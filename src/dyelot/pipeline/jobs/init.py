@@ -43,7 +43,8 @@ def scan_folder(folder: Path) -> FolderContents:
     """Scan a folder and return the sources that it holds for each kind of load.
 
     Files whose paths differ only in a date form one source, which is recognised from one example
-    file. The subfolder with the most photos is tried last, so a listing is preferred to it.
+    file. The subfolder with the most photos becomes the catalogue's source only if no product
+    listing is found.
     """
     example_by_pattern: dict[str, Path] = {}
     photo_counts: Counter[str] = Counter()
@@ -94,7 +95,7 @@ def _source_pattern(path: Path) -> str:
 def _detect_kind(path: Path) -> LoadKind | None:
     """Return the kind of load that a file or folder most likely belongs to, or None."""
     header = _read_header(path)
-    scores = {name: kind.recognise(path, header) for name, kind in KINDS.items()}
+    scores = {name: kind.score_source(path, header) for name, kind in KINDS.items()}
     best_name = max(scores, key=scores.__getitem__)
     return KINDS[best_name] if scores[best_name] else None
 

@@ -58,8 +58,9 @@ def last_start_time(settings: Settings) -> dt.datetime | None:
 def job_lock(settings: Settings, date: dt.date) -> Iterator[None]:
     """Lock the store against other jobs for a whole run, and record how the run ends.
 
-    When the run succeeds or fails, its start time and any error are recorded for `serve` and for
-    alerts. Nothing is recorded after Ctrl-C, or if `date` is before the last scheduled date.
+    When the run succeeds or fails, its start time and any error are saved, so that `dyelot serve`
+    and alerts can tell whether the job is due. Nothing is saved after Ctrl-C. Nor is anything saved
+    if `date` is before the last scheduled date, since that scheduled run is then still due.
     """
     with store_lock(settings.store, wait=settings.wait, name="job.lock") as layout:
         started = dt.datetime.now(dt.UTC)

@@ -27,7 +27,7 @@ class StepOutcomes:
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
-        """Run a step. If it raises, record the error and let the job continue."""
+        """Treat the `with` block as a step of the job: if it raises, keep the error and go on."""
         try:
             yield
         except Exception as error:

@@ -21,7 +21,8 @@ _MAX_RUN_IDS_SHOWN = 5  # for each kind of load; more runs are shown as "first t
 def repair(settings: Settings) -> Summary:
     """Repair a damaged store in one commit, and return a summary of what was rebuilt.
 
-    Damaged private logs are rebuilt from the public tables, and then every table from the logs.
+    A store holds internal logs of the loaded data, and the tables that users read. Damaged logs are
+    rebuilt from the tables, and then every table is derived again from the logs.
     """
     with open_damaged(settings.store, wait=settings.wait) as (writer, damage):
         if not damage:
@@ -55,7 +56,8 @@ def repair(settings: Settings) -> Summary:
 def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
     """Return a warning if the last run may have been killed in a commit that cannot be finished.
 
-    The commit cannot be finished when both the manifest and the private folder are lost.
+    The commit cannot be finished if the store has lost both its manifest and `_private/`, the
+    folder of dyelot's internal files.
     """
     if MANIFEST_FILE not in damage or PRIVATE_FOLDER not in damage:
         return []

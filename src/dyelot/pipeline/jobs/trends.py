@@ -19,7 +19,7 @@ from dyelot.store.writer import Writer, open_writer_then_mirror
 
 @contextmanager
 def open_trends_run(writer: Writer, options: TrendsSettings) -> Iterator[OpenRun]:
-    """Start a trends run, and record its options so that `undo` and `repair` can reuse them."""
+    """Start a trends run, and save its settings so that `undo` and `repair` can reuse them."""
     with writer.run("trends") as run:
         run.settings = options.model_dump(mode="json")
         yield OpenRun(writer, run, "Trends")
@@ -28,8 +28,10 @@ def open_trends_run(writer: Writer, options: TrendsSettings) -> Iterator[OpenRun
 def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     """Bring `report.html` up to date, and save a copy of it if `copy` is given.
 
-    With sales, the trends are rebuilt too, under the last run's options unless the settings give
-    others. Without sales, the report is a range board.
+    If the store has sales, the trend tables are rebuilt too. They use `settings.trends` if any of
+    those settings differs from its default. Otherwise they use the last trends run's settings.
+
+    If the store has no sales, the report only shows the listed items by colour.
     """
     if copy:
         validate_output_path(copy, [".html", ".htm"])
@@ -47,7 +49,12 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
 
 
 def restage_trends(writer: Writer, settings: Settings) -> None:
-    """Stage the trends and the report again after an undo or a repair, if the store had them."""
+    """Rebuild the trend tables and the report for the commit of an undo or a repair.
+
+    Nothing is done if the store never had a report. If no sales remain, the trend tables are
+    emptied. The report is then deleted, unless the store has items and has had a report without
+    sales (a range board) before, in which case that report is rebuilt.
+    """
     had_trends, had_board = writer.loads("trends"), writer.loads("report")
     if not (had_trends or had_board):
         return
@@ -64,7 +71,10 @@ def restage_trends(writer: Writer, settings: Settings) -> None:
 
 
 def _write_trends(writer: Writer, settings: Settings) -> Summary:
-    """Do a trends run, with the last run's options if the settings leave them at their defaults."""
+    """Rebuild and publish the trend tables and the report, and return the run's summary.
+
+    If `settings.trends` is all defaults, the settings of the last trends run are used instead.
+    """
     options = _last_options(writer) if settings.trends == TrendsSettings() else settings.trends
     with open_trends_run(writer, options) as trends:
         trends.run.computed, trends.facts, trends.notes = _stage_trends(writer, options, settings)
@@ -72,7 +82,7 @@ def _write_trends(writer: Writer, settings: Settings) -> Summary:
 
 
 def _write_range_board(writer: Writer, settings: Settings) -> Summary:
-    """Do a report run for a store that has items but no sales."""
+    """Publish the range board: the report for a store with no sales, showing items by colour."""
     if not _has_items(writer):
         raise InputError("the store has no items yet. Load some with `dyelot catalogue`.")
     with writer.run("report") as run:
@@ -81,7 +91,7 @@ def _write_range_board(writer: Writer, settings: Settings) -> Summary:
 
 
 def _last_options(writer: Writer) -> TrendsSettings:
-    """Return the options of the last trends run, or the defaults if there has been none."""
+    """Return the settings of the last trends run, or the defaults if there has been no such run."""
     runs = writer.loads("trends")
     return TrendsSettings.parse(runs[-1].settings if runs else {})
 
@@ -91,7 +101,10 @@ def _has_items(writer: Writer) -> bool:
 
 
 def _stage_range_board(writer: Writer, settings: Settings) -> tuple[dict[str, str], list[str]]:
-    """Stage the report without trends. Returns the summary's facts and notes."""
+    """Render the range board, a report of the items without sales, for the next commit.
+
+    Returns the facts and notes for the run's summary.
+    """
     from dyelot.report.page import publish_report
 
     return publish_report(writer, None, settings.downloads)
@@ -100,7 +113,10 @@ def _stage_range_board(writer: Writer, settings: Settings) -> tuple[dict[str, st
 def _stage_trends(
     writer: Writer, options: TrendsSettings, settings: Settings
 ) -> tuple[int, dict[str, str], list[str]]:
-    """Stage the tables and the report. Returns the row count of `trends`, facts and notes."""
+    """Compute the trend tables and the report, for the next commit.
+
+    Returns the number of rows in the table `trends`, and the facts and notes for the run's summary.
+    """
     # These imports load numba and SciPy, which take half a second that other commands can skip.
     from dyelot.analysis.trends.publish import gather_demand, stage_trend_tables
     from dyelot.report.page import publish_report

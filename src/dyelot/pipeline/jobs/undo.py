@@ -40,6 +40,7 @@ def undo(run_id: str, settings: Settings) -> Summary:
 
 
 def _is_load(run: Run) -> bool:
+    """Return whether a run loaded data into the store, as a single load or as a backfill."""
     return run.kind in KINDS or run.kind == "backfill"
 
 

@@ -12,7 +12,10 @@ from dyelot.settings import CalibrateSettings
 
 
 def record_words(load: Load, options: CalibrateSettings) -> None:
-    """Record the retailer's colour words in the run, or that they have been reset."""
+    """Save the retailer's own colour words in the run's settings, or with `reset`, drop them.
+
+    Each word is mapped to a colour family, as in Mole = "brown".
+    """
     if options.reset:
         load.run.settings["outcome"] = RESET
         load.facts["Words"] = "dyelot's own"
@@ -20,8 +23,11 @@ def record_words(load: Load, options: CalibrateSettings) -> None:
         load.run.settings["words"] = validate_retailer_words(options.words)
 
 
-def _summarise(load: Load) -> None:
-    """Report how much the labels improve the families, and which labels were not understood."""
+def _summarise_calibration(load: Load) -> None:
+    """Add to the summary how much the retailer's colour labels improve the naming of colours.
+
+    The summary also names the labels that were not understood, and counts the doubtful colours.
+    """
     if load.run.settings.get("outcome") == RESET:
         return
     writer = load.writer
@@ -41,5 +47,5 @@ CALIBRATE = LoadKind(
     logs=("trials",),
     rebuild_logs=rebuild_disagreements,
     stage_tables=publish_items,
-    summarise=_summarise,
+    summarise=_summarise_calibration,
 )

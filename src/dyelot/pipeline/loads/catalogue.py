@@ -24,15 +24,18 @@ from dyelot.products.items.styles import describe_styles
 from dyelot.settings import Settings
 
 
-def _recognise(path: Path, header: Sequence[str]) -> float:
-    """Score a folder or a shop's export as certain, and a table with a photo column as likely."""
+def _score_as_catalogue_source(path: Path, header: Sequence[str]) -> float:
+    """Score from 0 to 1 how likely a path is to be a product listing or a folder of photos.
+
+    A folder or a known shop platform's export is certain. Another table needs a photo column.
+    """
     if path.is_dir() or any(export.score(header) for export in EXPORTS):
         return 1
     return 0.6 if "image" in Fields(LISTING_HEADINGS, {}).fields_in(header) else 0
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
-    """Read the listing, and count the local photos that do not exist."""
+def _preview_listing(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+    """Return how the listing would be read, with a count of its local photos that are missing."""
     files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
     listing = read_listing(files, settings.catalogue, settings.downloads)
     reading = listing.reading_with_totals()
@@ -45,8 +48,12 @@ def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     return [reading]
 
 
-def _summarise(load: Load) -> None:
-    """Report on doubtful colours, the colour card, styles, shared SKUs and corrections."""
+def _summarise_catalogue(load: Load) -> None:
+    """Add the facts and notes about the published items to a catalogue load's summary.
+
+    They cover low-confidence colours, matches with the retailer's colour card, inferred styles,
+    SKUs that another feed also uses, and colour corrections that were not applied.
+    """
     add_confidence_to_summary(load.writer, load.facts, load.notes)
     _summarise_card(load)
     load.notes += describe_styles(load.writer.changes.read("items"))
@@ -61,7 +68,10 @@ def _summarise(load: Load) -> None:
 
 
 def _summarise_card(load: Load) -> None:
-    """Report how many items match the colour card, and whether a later card overrides this one."""
+    """Add to the summary how many items match the colour card, the retailer's named colours.
+
+    A note says if this load's card is not used because another card has a later date.
+    """
     card = card_in_force(load.writer)
     if card.colours.height:
         counts = load.writer.changes.read("items").select(pl.col("card_colour", "hex").count())
@@ -85,10 +95,10 @@ CATALOGUE = LoadKind(
     dated_settings=("source", "corrections", "card", "image_base"),
     series_name=lambda settings: settings.catalogue.feed,
     headings=LISTING_HEADINGS,
-    recognise=_recognise,
-    preview=_preview,
+    score_source=_score_as_catalogue_source,
+    preview=_preview_listing,
     logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections", "cards"),
     rebuild_logs=rebuild_catalogue,
     stage_tables=publish_items,
-    summarise=_summarise,
+    summarise=_summarise_catalogue,
 )

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
-from dyelot.pipeline.loads.step_result import Held
+from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import Settings
 from dyelot.store.damage import Damage
@@ -19,31 +19,40 @@ T = TypeVar("T")
 
 
 class Load(OpenRun):
-    """A load in progress."""
+    """A run in progress that loads one kind of data, such as sales, into the store."""
 
     def __init__(
-        self, kind: "LoadKind", writer: Writer, run: Run, cleanup: ExitStack, *, dated: bool
+        self,
+        kind: "LoadKind",
+        writer: Writer,
+        run: Run,
+        cleanup: ExitStack,
+        *,
+        has_source_date: bool,
     ) -> None:
         super().__init__(writer, run, kind.title)
         self.kind = kind
         self.cleanup = cleanup
-        """Closing this deletes the downloaded source files, and releases the held data."""
-        self.dated = dated
-        """Whether the run's date is the date of its source, and not just the day of loading."""
+        """Closing this deletes the downloaded source files, and frees the steps' results."""
+        self.has_source_date = has_source_date
+        """Whether the run's date is when its source was exported, not just when it was loaded."""
 
     @property
     def in_backfill(self) -> bool:
         """Whether the load is part of a backfill, which publishes all its loads at its end."""
         return self.run.parent is not None
 
-    def hold(self, value: T) -> Held[T]:
-        """Wrap large data for the next steps. It is released before the tables are derived."""
-        held = Held(value)
-        self.cleanup.callback(held.release)
-        return held
+    def wrap_result(self, value: T) -> StepResult[T]:
+        """Wrap a step's large result, so that it is freed before the load derives its tables."""
+        result = StepResult(value)
+        self.cleanup.callback(result.release)
+        return result
 
     def stage_tables(self) -> None:
-        """Derive the public tables from the logs, and describe the result in the summary."""
+        """Derive the tables that users read from the loaded data, and describe them in the summary.
+
+        The tables are only staged: readers do not see them until the run commits.
+        """
         self.cleanup.close()  # the logs have all that is needed, and deriving needs the memory
         self.notes += self.kind.stage_tables(self.writer, [self.run])
         self.kind.summarise(self)
@@ -65,21 +74,21 @@ class LoadKind:
     """
     dated_settings: tuple[str, ...] = ()
     """The settings in its section that may contain `{date}`."""
-    job_settings: Callable[[Settings, bool], Settings] = lambda settings, dated: settings
+    job_settings: Callable[[Settings, bool], Settings] = lambda settings, source_is_dated: settings
     """Adapts the settings for a job. The flag says whether the source contains `{date}`."""
     series_name: Callable[[Settings], str | None] = lambda settings: None
     """Returns the name of the feed or dataset that a load belongs to."""
     headings: Mapping[str, str] = field(default_factory=dict)
     """The usual column headings of its fields, which `init` uses to find a table's header."""
-    recognise: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
+    score_source: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
     """Scores from 0 to 1 how likely a path, with its header if any, is a source of this kind."""
     preview: Callable[[Settings, ExitStack], list[ReadSummary]] = lambda settings, cleanup: []
     """Fetches and reads the source for `--dry-run`, without a store and without measuring."""
 
     logs: tuple[str, ...]
-    """The folders of its logs under `_private/`."""
+    """The folders under `_private/` of its logs, the loaded data that its tables derive from."""
     rebuild_logs: Callable[[Writer, Damage], list[str]]
-    """Rebuilds lost files of its logs from the public tables. Returns notes for the user."""
+    """Rebuilds lost files of its logs from the published tables. Returns notes for the user."""
     stage_tables: Callable[[Writer, Sequence[Run]], list[str]]
     """Derives the tables that the given runs affect from the logs. Returns notes for the user."""
     summarise: Callable[[Load], None] = lambda load: None
@@ -96,7 +105,7 @@ class LoadKind:
         return (source,) if isinstance(source, str) else source or ()
 
     def has_source(self) -> bool:
-        """Return whether this kind reads anything besides the store."""
+        """Return whether this kind of load reads input files. Calibration, for one, does not."""
         return self.flow is not None
 
     def takes_several_sources(self) -> bool:

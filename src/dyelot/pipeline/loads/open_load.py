@@ -18,6 +18,8 @@ from dyelot.store.writer import Writer, open_writer
 
 
 class _JobContext(NamedTuple):
+    """The arguments of `as_job_step`, as `open_load` finds them."""
+
     source_is_dated: bool
     backfill: Writer | None
 
@@ -27,11 +29,14 @@ _job_context: ContextVar[_JobContext | None] = ContextVar("job_context", default
 
 @contextmanager
 def as_job_step(*, source_is_dated: bool = True, backfill: Writer | None = None) -> Iterator[None]:
-    """Make the load that is opened inside this block a step of a job.
+    """Make each `open_load` inside this `with` block behave as a step of a job or a backfill.
 
-    Jobs and backfills run the same flows that users call, and this is how they adapt them. If
-    `source_is_dated` is false, the load's date says nothing about the age of its source. With
-    `backfill`, the load joins that open store, and leaves publishing to the backfill.
+    Pass `source_is_dated=False` if the source's path has no `{date}`. The job's date is then not
+    taken as the date of the export, so the load behaves as if no `--date` had been given when it
+    decides which of two exports is newer.
+
+    `backfill` is the writer of a backfill in progress. The load then uses that writer instead of
+    opening the store, and leaves publishing to the backfill.
     """
     token = _job_context.set(_JobContext(source_is_dated, backfill))
     try:
@@ -44,7 +49,7 @@ def as_job_step(*, source_is_dated: bool = True, backfill: Writer | None = None)
 def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) -> Iterator[Load]:
     """Lock the store and start a load for `date`, which is today by default.
 
-    If the block raises, the run is recorded as failed, and nothing that it staged is published.
+    If the `with` block raises, the run is recorded as failed, and none of its changes is published.
     """
     date = as_optional_date(date, "date", settings.timezone)
     job = _job_context.get() or _JobContext(source_is_dated=True, backfill=None)
@@ -60,7 +65,9 @@ def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) 
             source=", ".join(map(redact_url, sources)) or None,
         ) as run:
             run.source_ids = [source_id(source, settings) for source in sources]
-            yield Load(kind, writer, run, cleanup, dated=job.source_is_dated and date is not None)
+            yield Load(
+                kind, writer, run, cleanup, has_source_date=job.source_is_dated and date is not None
+            )
 
 
 def dry_run(kind: LoadKind, settings: Settings) -> Summary:
@@ -71,7 +78,7 @@ def dry_run(kind: LoadKind, settings: Settings) -> Summary:
 
 
 def stage_tables_of(writer: Writer, runs: Sequence[Run]) -> list[str]:
-    """Derive the tables that the given runs affect, and return notes for the user.
+    """Derive the tables that the given runs affect, for the next commit. Returns notes for users.
 
     Several kinds of load share the tables of items. Those tables are derived only once.
     """

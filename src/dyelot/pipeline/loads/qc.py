@@ -29,12 +29,12 @@ _QTX_BYTES_SEARCHED = 1 << 20
 
 
 def no_lab_files_error() -> InputError:
-    """Return the error for a load with nothing to judge."""
+    """Return the error for a quality-control load that was given no files to read."""
     return no_source_error("files of standards and batches", "qc")
 
 
-def _recognise(path: Path, header: Sequence[str]) -> float:
-    """Score how likely a file is to hold standards and batches.
+def _score_as_lab_file(path: Path, header: Sequence[str]) -> float:
+    """Score from 0 to 1 how likely a file is to hold a lab's colour standards and dye batches.
 
     A QTX file with no batches scores 0, because it is a library of spectra.
     """
@@ -48,7 +48,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each of the lab's files would be read."""
     from dyelot.spectral.lab.read import read_lab_files
 
@@ -59,9 +59,10 @@ def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
 
 
 def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
-    """Judge every batch in the store, and stage the lab's tables and page.
+    """Pass or fail every dye batch in the store, and derive the lab's tables and HTML page.
 
-    The items are derived again only if a standard that gives an item its colour has changed.
+    The tables of items are derived again only if a standard that gives an item its colour has
+    changed. Returns notes for the user.
     """
     from dyelot.report.lab import publish_lab_page
     from dyelot.spectral.lab.record_log import judge_store, publish_results
@@ -79,14 +80,17 @@ def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
 
 
 def _rebuild_logs(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild the lab's lost records and curves from its public tables."""
+    """Rebuild the lab's lost log of measurements from its published tables, and return notes."""
     from dyelot.spectral.lab.rebuild import rebuild_lab
 
     return rebuild_lab(writer, damage)
 
 
-def _summarise(load: Load) -> None:
-    """Report the verdicts, and how many items take their colour from a standard."""
+def _summarise_batches(load: Load) -> None:
+    """Add to the summary how many dye batches passed or failed against their standards.
+
+    The summary also counts the items that take their colour from a standard.
+    """
     from dyelot.spectral.lab.verdict_summary import summarise_verdicts
 
     facts, notes, load.failures = summarise_verdicts(load.writer, load.run)
@@ -103,10 +107,10 @@ QC = LoadKind(
     title="Quality control",
     flow="dyelot.flows.qc:qc_flow",
     dated_settings=("source",),
-    recognise=_recognise,
-    preview=_preview,
+    score_source=_score_as_lab_file,
+    preview=_preview_files,
     logs=("qc",),
     rebuild_logs=_rebuild_logs,
     stage_tables=_stage_tables,
-    summarise=_summarise,
+    summarise=_summarise_batches,
 )

@@ -30,15 +30,18 @@ def sales_sources(options: SalesSettings) -> tuple[str, ...]:
     return options.source
 
 
-def _recognise(path: Path, header: Sequence[str]) -> float:
-    """Score a table with a date and a SKU as sales, and higher if it has quantities or orders."""
+def _score_as_sales_export(path: Path, header: Sequence[str]) -> float:
+    """Score from 0 to 1 how likely a table is to be a sales export, judging by its header.
+
+    It must have a date and a SKU, and scores higher if it also has quantities or order ids.
+    """
     fields = Fields(find_dialect(header).fields, {}).fields_in(header)
     if not {"date", "sku"} <= fields:
         return 0
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_exports(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each sales export would be read."""
     files = fetch_files(sales_sources(settings.sales), settings.downloads, cleanup)
     return [read_sales(file, settings.sales, settings.timezone).reading for file in files]
@@ -51,8 +54,11 @@ def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
     return []
 
 
-def _summarise(load: Load) -> None:
-    """Report the feed's totals after this load, and how many of its units match an item."""
+def _summarise_feed(load: Load) -> None:
+    """Add to the summary the totals of all the sales in the load's feed, such as one shop's.
+
+    The summary also gives the share of the units sold whose SKU matches a catalogue item.
+    """
     changes = load.writer.changes
     lines = changes.read("sales").filter(feed=load.run.name)
     matched, notes = match_skus(lines, changes.read("skus"), changes.read("feed_skus")).describe()
@@ -70,15 +76,17 @@ def _summarise(load: Load) -> None:
 
 
 def _superseded_export_notes(load: Load) -> list[str]:
-    """Return a note if an undated export lost to an export that was loaded earlier.
+    """Return a note if an export loaded without `--date` was overruled by one loaded earlier.
 
-    Without `--date`, the export whose last line is later counts as the newer one.
+    Without `--date`, the export whose last sale is later counts as the newer one, and its lines are
+    used for the days on which the two exports differ.
     """
-    if load.dated:
+    if load.has_source_date:
         return []
-    pointers = feed_pointers(load.writer, str(load.run.name))
-    earlier = pointers.filter(pl.col("run") < load.run.number)
-    same_day = pointers.filter(run=load.run.number).join(earlier, on="date", suffix="_other")
+    # A row for each day of each export, with a `digest` of its lines. The higher `rank` is used.
+    export_days = feed_pointers(load.writer, str(load.run.name))
+    earlier = export_days.filter(pl.col("run") < load.run.number)
+    same_day = export_days.filter(run=load.run.number).join(earlier, on="date", suffix="_other")
     superseded = same_day.filter(
         pl.col("rank") < pl.col("rank_other"), pl.col("digest") != pl.col("digest_other")
     )
@@ -100,11 +108,11 @@ SALES = LoadKind(
     dated_settings=("source",),
     series_name=lambda settings: settings.sales.feed,
     headings=FIELDS,
-    recognise=_recognise,
-    preview=_preview,
+    score_source=_score_as_sales_export,
+    preview=_preview_exports,
     logs=("sales",),
     rebuild_logs=rebuild_sales,
     stage_tables=_stage_tables,
-    summarise=_summarise,
+    summarise=_summarise_feed,
     validate=lambda load: check_overlap(load.writer, load.run),
 )

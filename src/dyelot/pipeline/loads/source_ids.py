@@ -1,6 +1,7 @@
 """Hashes that identify a load's sources.
 
-The ledger's `source` text cannot tell two URLs apart if they differ only in a redacted secret.
+The `source` text that is saved with a run cannot tell two URLs apart if they differ only in a
+redacted secret.
 """
 
 import os
@@ -24,7 +25,7 @@ def source_id(source: str, settings: Settings) -> str:
 
 
 def file_ids(locations: Iterable[str]) -> set[str]:
-    """Return a hash for each file. The hash of a local file changes when its size does."""
+    """Return a hash of each file's URL, or of a local file's name and size."""
     ids = set()
     for location in locations:
         if os.path.isfile(location):

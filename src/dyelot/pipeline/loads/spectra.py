@@ -25,18 +25,22 @@ def spectra_sources(options: SpectraSettings) -> tuple[str, ...]:
     return options.source
 
 
-def _job_settings(settings: Settings, dated: bool) -> Settings:
-    """Name a job's dataset `main` by default, and append dated files to it.
+def _job_settings(settings: Settings, source_is_dated: bool) -> Settings:
+    """Return the settings for a job's spectra step, with the dataset named `main` by default.
 
-    Each dated file holds only that day's measurements, so it must not replace the earlier days.
+    If the source's path has `{date}`, each file holds only one day's measurements. The spectra are
+    then appended to the dataset, so that they do not replace the earlier days.
     """
     spectra = settings.spectra
-    changes = {"dataset": spectra.dataset or "main", "append": spectra.append or dated}
+    changes = {"dataset": spectra.dataset or "main", "append": spectra.append or source_is_dated}
     return settings.override(spectra=changes)
 
 
-def _recognise(path: Path, header: Sequence[str]) -> float:
-    """Score an instrument's file as likely, and a table with wavelengths as possible."""
+def _score_as_spectra_file(path: Path, header: Sequence[str]) -> float:
+    """Score from 0 to 1 how likely a file is to hold reflectance spectra.
+
+    A spectrophotometer's own format scores high, and a table with wavelength headings scores low.
+    """
     from dyelot.spectral.spectra.grids import find_band_headings
     from dyelot.spectral.spectra.readers import is_instrument_file
 
@@ -47,7 +51,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each file of spectra would be read."""
     from dyelot.spectral.spectra.read import read_spectra
 
@@ -57,8 +61,12 @@ def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     return spectra.readings
 
 
-def _summarise(load: Load) -> None:
-    """Report the size of the dataset, ids that match no item, and photos that disagree."""
+def _summarise_dataset(load: Load) -> None:
+    """Add the dataset's size to the summary, with notes on how its spectra match the items.
+
+    The notes cover sample ids that match no item, and items whose photo differs in colour from
+    their spectrum.
+    """
     datasets = Datasets(load.writer)
     dataset_loads = datasets.active_loads()[str(load.run.name)]
     if len(dataset_loads) > 1:
@@ -69,6 +77,7 @@ def _summarise(load: Load) -> None:
 
 def _unmatched_id_notes(load: Load) -> list[str]:
     """Return a note if only some sample ids match an item, since the others may be mistyped."""
+    # `named` marks the spectra whose file gave them an id. The others are only numbered.
     spectra = load.writer.changes.read("spectra").filter(dataset=load.run.name, named=True)
     unmatched = pl.col("sample_id").filter(pl.col("item_id").is_null())
     # An id with `#` is a sample's second measurement, which never matches an item.
@@ -90,10 +99,10 @@ SPECTRA = LoadKind(
     dated_settings=("source", "dataset", "plot"),
     job_settings=_job_settings,
     series_name=lambda settings: settings.spectra.dataset,
-    recognise=_recognise,
-    preview=_preview,
+    score_source=_score_as_spectra_file,
+    preview=_preview_files,
     logs=("spectra",),
     rebuild_logs=rebuild_spectra,
     stage_tables=publish_items,
-    summarise=_summarise,
+    summarise=_summarise_dataset,
 )

@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Held(Generic[T]):
-    """Holds a step's result, such as a listing, until the load no longer needs it.
+class StepResult(Generic[T]):
+    """Wraps a step's large result, such as a listing, to keep Prefect from searching or keeping it.
 
     Prefect searches every list and dataclass in a task's arguments, and may keep the arguments in
     memory long after the task has ended. It does not look inside this object, and `release` frees

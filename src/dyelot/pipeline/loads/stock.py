@@ -22,10 +22,11 @@ def stock_sources(options: StockSettings) -> tuple[str, ...]:
     return options.source
 
 
-def _recognise(path: Path, header: Sequence[str]) -> float:
-    """Score a vendor's stock export as likely, and a table of SKUs and units on hand as possible.
+def _score_as_stock_export(path: Path, header: Sequence[str]) -> float:
+    """Score from 0 to 1 how likely a table is to be a stock export, judging by its header.
 
-    Both scores are just below those of a catalogue, because a listing may have a stock column.
+    A known vendor's layout scores high, and any other table of SKUs and units on hand scores lower.
+    Both scores are just below those of a product listing, which may have a stock column too.
     """
     if find_dialect(header) is not PLAIN:
         return 0.9
@@ -35,7 +36,7 @@ def _recognise(path: Path, header: Sequence[str]) -> float:
     return 0.55 if {"sku", "on_hand"} <= fields else 0
 
 
-def _preview(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_exports(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
     """Return how each stock export would be read."""
     readings = []
     for file in fetch_files(stock_sources(settings.stock), settings.downloads, cleanup):
@@ -51,11 +52,11 @@ STOCK = LoadKind(
     title="Stock",
     flow="dyelot.flows.stock:stock_flow",
     dated_settings=("source",),
-    job_settings=lambda settings, dated: settings.override(stock={"counted_today": True}),
+    job_settings=lambda settings, _: settings.override(stock={"counted_today": True}),
     series_name=lambda settings: settings.stock.feed,
     headings=FIELDS,
-    recognise=_recognise,
-    preview=_preview,
+    score_source=_score_as_stock_export,
+    preview=_preview_exports,
     logs=("stock",),
     rebuild_logs=rebuild_stock,
     stage_tables=publish_stock,
