@@ -53,12 +53,13 @@ def backfill_flow(
             summary.drop_stale_note()
         update_mirror(writer, settings.mirror, settings.downloads)
     summary.notes += [
-        f"The {kind.name} source has no {{date}}, so it was not loaded: `dyelot run` loads it."
+        f"The {kind.name} source was not backfilled, because its path has no {{date}}. Load it "
+        "with `dyelot run`."
         for kind in job_kinds(settings)
         if not is_dated(kind, settings)
     ]
     if failed:
-        heading = f"the other dates are published, but {len(failed):,} failed:"
+        heading = f"the other exports are published, but {len(failed):,} could not be loaded:"
         shown = map(str, failed[:_MAX_FAILURES_SHOWN])
         error = DyelotError("\n".join([heading, *shown, *summary.notes]))
         error.failures = group_by_error("exports", ((one.step_name, one.error) for one in failed))

@@ -41,7 +41,8 @@ def job_flow(
     since = as_optional_date(since, "since", settings.timezone)
     kinds = job_kinds(settings)
     if date is None and _is_superseded(settings):
-        return Summary("Job", settings.store, notes=["Skipped: a later run has caught up."])
+        note = "Skipped, because the job has already run since this run was due."
+        return Summary("Job", settings.store, notes=[note])
     date = date or settings.today()
     outcomes = StepOutcomes()
     with job_lock(settings, date):
@@ -78,7 +79,7 @@ def _load_missed_exports(
         outcomes.summaries.append(summary)
         for failure in failed:
             if was_reported(failure, earlier_runs):  # one bad export must not fail every night
-                summary.notes.append(f"Still left out: {failure}")
+                summary.notes.append(f"This export still fails, so it is not loaded: {failure}")
             else:
                 outcomes.add_error(failure.step_name, failure.error)
         update_mirror(writer, settings.mirror, settings.downloads)

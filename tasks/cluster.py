@@ -71,7 +71,10 @@ def batch_runner(compute: Compute) -> Iterator[BatchRunner]:
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
-        raise InputError("the setting `cluster` needs dyelot's 'dask' extra") from None
+        raise InputError(
+            "the setting `cluster` needs Dask, which is not installed. Install dyelot with its "
+            "'dask' extra, or remove the setting."
+        ) from None
     with DaskTaskRunner(address=compute.cluster, client_kwargs={"timeout": 10}) as dask:
         try:
             client: Any = dask.client

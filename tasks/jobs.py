@@ -33,5 +33,5 @@ def find_missed_exports(
 def _log_export_count(exports: list[DatedExport]) -> list[DatedExport]:
     """Log how many of the exports exist, and return them all."""
     count = sum(export.exists for export in exports)
-    _log.info("Found %s of past dates to load.", pluralise(count, "export"))
+    _log.info("Found %s to load for past dates.", pluralise(count, "export"))
     return exports

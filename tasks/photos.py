@@ -59,7 +59,7 @@ def measure_photos(
     )
     plan = cache.look_up(listing.value.photos["location"], refresh=options.downloads.refresh)
     _log.info(
-        "%s must be measured or checked. %s unchanged since an earlier run.",
+        "%s must be measured, or checked for changes. Another %s unchanged since an earlier run.",
         pluralise(plan.pending.height, "photo"),
         pluralise(plan.reused.height, "is", "are"),
     )

@@ -80,7 +80,7 @@ def read_spectra(
         pluralise(spectra.count, "spectrum", "spectra"),
         pluralise(len(spectra.grids), "grid"),
     )
-    _log.info("Read %s on %s of wavelengths.", count, grids)
+    _log.info("Read %s, measured on %s of wavelengths.", count, grids)
     return load.wrap_result(spectra)
 
 
@@ -182,13 +182,13 @@ def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append:
     if all(dataset_load.run is not run for dataset_load in after):
         later = after[-1].run
         load.notes.append(
-            f"These spectra are not used, because run {later.run_id} replaced the dataset on a "
-            f"later date, {later.day}."
+            f"These spectra are not used, because run {later.run_id} replaced the dataset with "
+            f"spectra of a later date, {later.day}."
         )
     elif replaced:
         load.facts["Replaced"] = (
-            f"{pluralise(datasets.count(replaced), 'spectrum', 'spectra')} of "
-            f"{pluralise(len(replaced), 'load')}, the last on {replaced[0].run.day} from "
+            f"{pluralise(datasets.count(replaced), 'spectrum', 'spectra')} from "
+            f"{pluralise(len(replaced), 'earlier load')}, the last on {replaced[0].run.day} from "
             f"{replaced[0].run.source}. `dyelot undo {run.run_id}` brings them back."
         )
 

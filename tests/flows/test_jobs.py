@@ -113,7 +113,7 @@ def test_a_failed_step_lets_the_others_run_and_is_caught_up_later(server, tmp_pa
     assert (loaded_days(store, "catalogue"), loaded_days(store, "sales")) == ([1], [1, 2])
     assert table(store, "trends")["units"].sum() == 2
     stderr = run_night(5)  # two nights were missed
-    assert "Still left out: 2024-01-02, catalogue" in stderr
+    assert "not loaded: 2024-01-02, catalogue" in stderr
     assert "are stale" not in stderr
     assert (loaded_days(store, "catalogue"), loaded_days(store, "sales")) == (
         [1, 3, 4, 5],

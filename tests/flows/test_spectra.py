@@ -141,7 +141,7 @@ def test_a_jobs_dated_files_accumulate_and_the_newest_measurement_is_used(server
     assert pl.read_csv(tmp_path / "back.csv")["sample_id"].to_list() == ["c", "b", "a"]
     replacing_load = load_spectra(tmp_path / f"{day(1)}.csv", store, "main")
     assert replacing_load.facts["Replaced"].startswith(
-        "3 spectra of 3 loads, the last on 2024-01-03"
+        "3 spectra from 3 earlier loads, the last on 2024-01-03"
     )
     assert families(store) == {"a": "red", "b": "red"}
     _, output = command("run", job, "--date", day(1), "--store", store, env=server)

@@ -74,8 +74,8 @@ def catalogue(
 ) -> None:
     """Load a product listing, and measure its photos' colours.
 
-    The listing is recorded for one feed and date, and each item's colour palette is published in
-    the store.
+    The listing is saved as the full range of one feed, such as one shop, on one date. Each item's
+    colour palette is published in the store.
 
     The fields of a listing, for use with --map, are item_id, image, sku, category, title, label,
     launched, ended, style, season, full_price and cost.

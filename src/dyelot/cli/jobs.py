@@ -61,7 +61,8 @@ def run(
         Option(
             parser=options.parse_date,
             metavar="YYYY-MM-DD",
-            help="When looking for dated exports that were missed, go back at least to this date.",
+            help="When looking for daily exports that earlier runs missed, go back at least to "
+            "this date.",
         ),
     ] = None,
     store: options.StoreDir = None,
@@ -73,7 +74,8 @@ def run(
     """Run all the steps of a job once.
 
     The job loads each source that its config names (catalogue, spectra, qc, sales and stock), and
-    then updates the trends. Dated exports that earlier runs missed are loaded first.
+    then updates the trends. If a source has {date} in its path, the exports of any dates that
+    earlier runs missed are loaded first.
     """
     settings = options.load_settings_with_flags(
         config, store=store, workers=workers, allow_host=allow_host

@@ -68,7 +68,11 @@ class Server:
                 try:
                     flush_history()
                 except Exception as error:  # incomplete history must not fail the run
-                    _log.warning("Prefect's history may lack the end of this run: %r", error)
+                    _log.warning(
+                        "Prefect's history may lack the end of this run, but the data in the "
+                        "store is not affected. The cause was: %r",
+                        error,
+                    )
 
     def environment(self) -> dict[str, str]:
         """Return the environment variables that point a Prefect client at dyelot's own server.
@@ -112,7 +116,8 @@ class Server:
         line = self.process.stdout.readline()
         if not line:
             raise DyelotError(
-                f"Prefect's server did not start. See {dyelot_home() / 'server.log'}."
+                "the Prefect server that dyelot starts for its runs did not start. For the cause, "
+                f"see {dyelot_home() / 'server.log'}."
             )
         if note := line.decode(errors="replace").strip():
             _log.warning(note)
@@ -169,7 +174,10 @@ def server_with_ui(port: int | None) -> Iterator[Server]:
         server = _start_private_server(password, _UI_PORT if port is None else port, ui=True)
     except OSError as error:
         if port is not None:
-            raise InputError(f"--port {port}: {error.strerror}") from None
+            raise InputError(
+                f"Prefect's web interface cannot use --port {port}: {error.strerror}. Choose "
+                "another port."
+            ) from None
         server = _start_private_server(password, ui=True)
     try:
         server.wait_until_ready()
@@ -184,7 +192,10 @@ def _prepare_environment() -> None:
     exempt_loopback_from_proxies()
     hide_unsupported_proxy_settings()
     if (bundle := os.environ.get("SSL_CERT_FILE")) and not os.path.isfile(bundle):
-        raise InputError(f"SSL_CERT_FILE names {bundle}, which is no file of certificates")
+        raise InputError(
+            f"the environment variable SSL_CERT_FILE is set to {bundle}, which is not a file. Set "
+            "it to a file of CA certificates, or unset it."
+        )
 
 
 def _password_file() -> Path:
@@ -258,7 +269,8 @@ def check_server_reachable() -> None:
         except Exception as error:
             raise DyelotError(
                 f"cannot use the Prefect server at {client.api_url.copy_with(userinfo=b'')}: "
-                f"{str(error).splitlines()[0]}. Start it, or unset PREFECT_API_URL."
+                f"{str(error).splitlines()[0]}. Start that server, or unset PREFECT_API_URL so "
+                "that dyelot starts a server of its own."
             ) from None
 
 

@@ -45,8 +45,9 @@ def main(socket_fd: int, parent_pid: int, *, ui: bool) -> None:
     note = ""
     if database.is_damaged():
         note = (
-            f"Prefect's history of runs was damaged, and is set aside as {database.set_aside()}. "
-            "A new one begins. No store is affected."
+            "Prefect's database of past runs was damaged, and has been set aside as "
+            f"{database.set_aside()}. Prefect starts again with an empty history. The data in "
+            "your dyelot stores is not affected."
         )
     migrated = database.is_migrated()
     if migrated:

@@ -80,7 +80,7 @@ def flow_session(settings: Settings) -> Iterator[Session]:
     except KeyboardInterrupt:
         from dyelot.cli.display import print_message
 
-        print_message("Stopped. Finished work is kept, and the same command resumes.")
+        print_message("Stopped. Finished work is kept. To resume, run the same command again.")
         raise
     finally:
         gc.enable()

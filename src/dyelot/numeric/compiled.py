@@ -64,7 +64,9 @@ def _add_imports_to_cache_key(function: Callable[..., Any]) -> None:
 @cache
 def _warn_of_compilation_once() -> None:
     """Tell the user why the run is slow. `cache` limits this to once per process."""
-    logging.getLogger("dyelot").warning("Compiling for this machine. This happens only once.")
+    logging.getLogger("dyelot").warning(
+        "Compiling dyelot's numerical code for this machine. Later runs reuse it, and are faster."
+    )
 
 
 class _CompilationListener(event.Listener):  # type: ignore[misc]

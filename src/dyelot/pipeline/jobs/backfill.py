@@ -102,4 +102,4 @@ def _latest_notes(last_date_of_note: dict[str, dt.date]) -> list[str]:
     if len(notes) <= _MAX_LOAD_NOTES:
         return notes
     omitted = len(notes) - _MAX_LOAD_NOTES
-    return [f"{omitted:,} earlier notes are left out.", *notes[-_MAX_LOAD_NOTES:]]
+    return [f"{omitted:,} notes about earlier dates are not shown.", *notes[-_MAX_LOAD_NOTES:]]

@@ -51,7 +51,7 @@ class StepOutcomes:
         failures = group_by_error("steps", self._errors)
         lines = [f"{failure.example} failed: {failure.reason}" for failure in failures]
         if self.summaries:
-            lines.append("The other steps are published.")
+            lines.append("The other steps succeeded, and their results are published.")
         all_refused = all(isinstance(error, InputError) for error in errors)
         job_error = (RefusedJobError if all_refused else JobError)("\n".join(lines))
         job_error.summary = summary

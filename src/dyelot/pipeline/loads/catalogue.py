@@ -60,9 +60,10 @@ def _summarise_catalogue(load: Load) -> None:
     shared = load.writer.changes.read("feed_skus").filter(feed=load.run.name).collect()["sku"]
     if len(shared):
         load.notes.append(
-            f"Another feed has {pluralise(len(shared), 'SKU')} of this feed under different "
-            f"items, such as {shared[0]!r}. Such a SKU matches only the sales and corrections "
-            "that are loaded with the same --feed, and it matches no spectrum."
+            f"This feed shares {pluralise(len(shared), 'SKU')}, such as {shared[0]!r}, with "
+            "another feed that uses the same SKU for a different item. Such a SKU matches only "
+            "the sales and corrections that are loaded with the same --feed. It is never matched "
+            "to a measured spectrum."
         )
     load.notes += describe_unused_corrections(load.writer, load.run)
 
@@ -78,13 +79,14 @@ def _summarise_card(load: Load) -> None:
         matched, measured = counts.collect().row(0)
         load.facts["Card"] = (
             f"{pluralise(card.colours.height, 'colour')}; {matched:,} of "
-            f"{pluralise(measured, 'item')} are within {card.within:g} dE00 of one"
+            f"{pluralise(measured, 'item')} are within {card.within:g} dE00 of a card colour"
         )
     if "card" in load.run.settings:
         latest = card_runs(load.writer)[-1]
         if latest.settings["card"] != load.run.settings["card"]:
             load.notes.append(
-                f"This colour card is not used, because the card of {latest.day} is later."
+                "This colour card is not used, because the store has a card with a later date, "
+                f"{latest.day}."
             )
 
 

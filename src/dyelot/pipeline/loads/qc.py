@@ -98,7 +98,7 @@ def _summarise_batches(load: Load) -> None:
     load.notes += notes
     item_count = standards_of_items(load.writer.changes).select(pl.len()).collect().item()
     if item_count:
-        load.facts["Items"] = f"{pluralise(item_count, 'item')} with a standard under their SKU"
+        load.facts["Items"] = f"{pluralise(item_count, 'item')} whose SKU is a standard's name"
         load.notes += describe_photo_mismatches(load.writer.changes)
 
 

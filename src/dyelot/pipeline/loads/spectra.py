@@ -77,7 +77,7 @@ def _summarise_dataset(load: Load) -> None:
 
 def _unmatched_id_notes(load: Load) -> list[str]:
     """Return a note if only some sample ids match an item, since the others may be mistyped."""
-    # `named` marks the spectra whose file gave them an id. The others are only numbered.
+    # `named` is false for pixels and numbered rows, whose ids cannot be SKUs.
     spectra = load.writer.changes.read("spectra").filter(dataset=load.run.name, named=True)
     unmatched = pl.col("sample_id").filter(pl.col("item_id").is_null())
     # An id with `#` is a sample's second measurement, which never matches an item.
@@ -89,7 +89,10 @@ def _unmatched_id_notes(load: Load) -> list[str]:
     if not (matched_count and unmatched_count):
         return []
     count = pluralise(unmatched_count, "spectrum", "spectra")
-    return [f"No item has the id of {count}, such as {example!r}."]
+    return [
+        f"The sample ids of {count}, such as {example!r}, match no item in the catalogue. Those "
+        "spectra are stored, but are not linked to an item. Check the ids for typing mistakes."
+    ]
 
 
 SPECTRA = LoadKind(
