@@ -19,7 +19,11 @@ from dyelot.store.writer import Writer
 
 @dataclass(frozen=True, kw_only=True)
 class ChunkLog:
-    """The chunks and pointers that one public table is derived from."""
+    """The internal log of sales or stock exports, which stores each day's rows only once.
+
+    A *chunk* is one export's rows for one date. A *batch* is a Parquet file of the chunks that were
+    new in one export. A *pointer* is a row that says which batch holds one of an export's chunks.
+    """
 
     table: str
     """The public table. It is also the kind of the loads, and their folder under `_private/`."""
@@ -33,7 +37,10 @@ class ChunkLog:
     def add_export(
         self, writer: Writer, run: Run, file: int, rows: pl.LazyFrame, chunks: pl.LazyFrame
     ) -> int:
-        """Stage an export's pointers and its new chunks, and return how many rows were new.
+        """Add a sales or stock export to the next commit, and return how many of its rows were new.
+
+        Only the days (chunks) that the feed has not stored before are written, as one batch file.
+        Every day of the export gets a pointer: a row that says which batch file holds that day.
 
         `file` numbers the export within its load. `chunks` has a row for each date in `rows`, with
         the pointers' columns apart from `feed`, `run`, `file` and `batch`.
@@ -59,12 +66,19 @@ class ChunkLog:
         return int(new[self.size_column].sum())
 
     def active_pointers(self, writer: Writer) -> pl.LazyFrame:
-        """Return the pointers of the loads that have neither failed nor been undone."""
+        """Return the pointers of the loads that have neither failed nor been undone.
+
+        A pointer is a row that says which file holds one day of one export.
+        """
         active_runs = [run.number for run in writer.loads(self.table)]
         return self.pointers.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
 
     def scan(self, writer: Writer, pointers: pl.DataFrame) -> pl.LazyFrame:
-        """Return the rows of the chunks in `pointers`, each with its pointer's `rank`."""
+        """Return the stored sales or stock rows of the days that `pointers` lists.
+
+        Each row of `pointers` gives a `date`, the `batch` file that holds that day's rows, and a
+        `rank` (its export's place from the oldest), which is copied to those rows.
+        """
         parts = []
         for (batch,), of_batch in pointers.group_by("batch", maintain_order=True):
             rows = scan_with_schema(SCHEMAS[self.table], [self.batch_file(writer, batch)])
@@ -75,12 +89,18 @@ class ChunkLog:
         return pl.concat(parts)
 
     def batch_file(self, writer: Writer, batch: str) -> Path:
-        """Return the path at which a batch can be read, whether it is staged or committed."""
+        """Return the path from which to read a batch (a file of an export's new days).
+
+        The path is a temporary one if the batch has not been committed yet.
+        """
         target = self._batch_target(writer, batch)
         return writer.changes.pending_path(target) or target
 
     def batches_of(self, writer: Writer, run: Run) -> dict[int, Path]:
-        """Return the batches that a load wrote, by the number of their file within the load."""
+        """Return the batch files that a load wrote, by the number of the export within the load.
+
+        A batch file holds the days that were new in one export.
+        """
         batches = {}
         for target, path in writer.changes.files(self._batch_folder(writer)).items():
             run_number, _, file = target.stem.partition("-")
@@ -89,9 +109,10 @@ class ChunkLog:
         return batches
 
     def drop_dangling_pointers(self, writer: Writer) -> dict[int, int]:
-        """Remove the pointers to batches that are lost, as the first step of a repair.
+        """Remove the log's references to lost files of rows, as the first step of a repair.
 
-        Returns how many rows each load still has, by the load's number.
+        Each reference (pointer) says which batch file holds one day of one export. Returns how many
+        sales or stock rows each load still has, by the load's number.
         """
         changes = writer.changes
         pointers = self.pointers.scan(changes).collect()
@@ -107,5 +128,5 @@ class ChunkLog:
         return writer.layout.private / self.table / "batches"
 
     def _batch_target(self, writer: Writer, batch: str) -> Path:
-        """Return the path of a batch once it is committed."""
+        """Return the path that a batch (a file of an export's new days) has after the commit."""
         return self._batch_folder(writer) / f"{batch}.parquet"

@@ -10,10 +10,11 @@ DOUBTFUL_CONFIDENCE = 0.7
 
 
 def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
-    """Return counts that summarise how confident the items' colour families are.
+    """Return counts that summarise how likely the items' colour families are to be right.
 
-    `judged` counts the items that have a confidence, and `doubtful` those below the threshold.
-    `expected_wrong` is the expected number of wrong families: the sum of 1 - confidence, rounded.
+    An item's confidence is the probability that its family is right. `judged` counts the items that
+    have a confidence, and `doubtful` those below `DOUBTFUL_CONFIDENCE`. `expected_wrong` is the
+    expected number of wrong families: the sum of 1 - confidence, rounded.
     """
     confidence = pl.col("confidence")
     counts = items.select(
@@ -25,7 +26,11 @@ def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
 
 
 def describe_confidence(counts: Mapping[str, int]) -> str:
-    """Format the result of `confidence_counts` as text for a summary. `judged` must not be 0."""
+    """Return a summary's text on how many items have a doubtful or wrong colour family.
+
+    `counts` comes from `confidence_counts`. Its `judged`, the number of items that have a
+    confidence, must not be 0.
+    """
     judged, doubtful = counts["judged"], counts["doubtful"]
     return (
         f"{doubtful:,} of {judged:,} items ({doubtful / judged:.0%}) have a colour family with a "

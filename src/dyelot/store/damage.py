@@ -16,10 +16,10 @@ _MAX_PROBLEMS_SHOWN = 8  # in one error message
 
 
 def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | None:
-    """Return the manifest of a store's last commit, or None if the folder is not a store.
+    """Return a store's manifest (its list of committed files), or None if the folder is no store.
 
     Raises `DamagedStoreError` if the folder is a store whose manifest is missing or unreadable.
-    `intent` is the record of an unfinished commit, and is read from disk if it is not given.
+    `intent` lists the file changes of an unfinished commit, and is read from disk if not given.
     """
     intent = read_intent(layout) if intent is None else intent
     manifest = read_manifest(committed_path(layout, MANIFEST_FILE, intent))
@@ -61,15 +61,14 @@ def validate_new_store_folder(layout: Layout) -> None:
 def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -> Damage:
     """Return the files of a store that are missing or that differ from its manifest.
 
-    Files are compared by size, or by their content's hash too if `thorough` is set. The ledger is
-    always hashed, and both copies of the manifest are checked against `manifest`.
+    Files are compared by size. With `thorough`, the hash of their content is compared too. The
+    ledger of runs is always hashed, and both copies of the manifest are checked against `manifest`.
     """
     intent = read_intent(layout)
     damage = {}
     for name, entry in manifest.files.items():
-        if (
-            name not in HTML_PAGES
-        ):  # users move the HTML pages, and the next run rewrites them anyway
+        # Users move the HTML pages, and the next run rewrites them anyway.
+        if name not in HTML_PAGES:
             compare_hash = thorough or name == layout.relative_name(layout.ledger)
             if problem := _check_file(layout, name, entry, intent, compare_hash):
                 damage[name] = problem
@@ -85,7 +84,10 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
 def _check_file(
     layout: Layout, name: str, entry: FileEntry, intent: Intent, compare_hash: bool
 ) -> str | None:
-    """Return `MISSING` or `ALTERED` if a file does not match its manifest entry, or else None."""
+    """Return `MISSING` or `ALTERED` if a file does not match its manifest entry, or else None.
+
+    `intent` lists the file changes of an unfinished commit, which count as already made.
+    """
     path = committed_path(layout, name, intent)
     try:
         matches = (
@@ -97,7 +99,7 @@ def _check_file(
 
 
 def is_log_damaged(damage: Damage, *folders: str) -> bool:
-    """Return whether `damage` affects any of these subfolders of `_private/`.
+    """Return whether `damage` affects any of these internal logs' folders under `_private/`.
 
     Damage to `_private/` as a whole affects every subfolder.
     """
@@ -113,10 +115,10 @@ def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     """
     has_private = any(layout.private.glob("*.json")) or any(layout.private.glob("*/*"))
     if not has_private and any(name.startswith(PRIVATE_FOLDER) for name in damage):
-        public = {
+        other_damage = {
             name: problem for name, problem in damage.items() if not name.startswith(PRIVATE_FOLDER)
         }
-        return [f"{PRIVATE_FOLDER}/ is missing", *_describe_by_folder(layout, public)]
+        return [f"{PRIVATE_FOLDER}/ is missing", *_describe_by_folder(layout, other_damage)]
     return _describe_by_folder(layout, damage)
 
 

@@ -15,7 +15,10 @@ Intent = dict[str, str | None]
 
 
 def read_intent(layout: Layout) -> Intent:
-    """Return the file changes of a running or interrupted commit. Usually there are none."""
+    """Return the intent: the saved list of file changes of a running or interrupted commit.
+
+    The result is empty if no commit is unfinished, as is usual.
+    """
     try:
         intent: Intent = json.loads(layout.intent.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -30,7 +33,8 @@ def read_intent(layout: Layout) -> Intent:
 def committed_path(layout: Layout, name: str, intent: Intent) -> Path:
     """Return the path from which to read the committed content of the store's file `name`.
 
-    During an unfinished commit this is the staged file, until that file is renamed into place.
+    `intent` lists the file changes of an unfinished commit. If that commit has not yet moved the
+    new content into place, the path is that of the temporary file in the staging folder.
     """
     staged = intent.get(name)
     if staged and (layout.staging / staged).exists():
@@ -39,9 +43,10 @@ def committed_path(layout: Layout, name: str, intent: Intent) -> Path:
 
 
 def finish_commit(layout: Layout) -> None:
-    """Apply the recorded commit: rename its staged files into place, then do its deletions.
+    """Carry out a commit's saved list of file changes (its intent), and then delete the list.
 
-    This is idempotent, so it is safe to call again after a crash, or with no commit recorded.
+    New files are moved from the staging folder into place, and then old files are deleted. This is
+    idempotent, so it is safe to call again after a crash, or when no commit is unfinished.
     """
     intent = read_intent(layout)
     # The manifest comes first, so that an older dyelot refuses a store that is half migrated.

@@ -24,10 +24,11 @@ SAVED_DISAGREEMENTS = Log(
 
 
 def save_disagreements(changes: Transaction, run: Run) -> None:
-    """Copy the published `disagreements` table into the log, replacing what the log held.
+    """Back up the `disagreements` table: the items whose colour label contradicts their photo.
 
-    The rows are recorded under `run`, and stop applying if that run is undone. Nothing is saved if
-    the `disagreements` or `palettes` table is missing.
+    The copy replaces the rows of an internal log, so that the table survives a migration or a
+    repair. The rows are recorded under `run`, and stop applying if that run is undone. Nothing is
+    saved if the `disagreements` or `palettes` table is missing.
     """
     tables = ("palettes", "disagreements")
     if not all(changes.files(changes.layout.root / table) for table in tables):

@@ -57,11 +57,11 @@ class Layout:
 
     @property
     def ledger(self) -> Path:
-        """The path of the ledger, which lists every run and its status."""
+        """The path of the ledger of runs, which lists every run and its status."""
         return self.private / "runs.json"
 
     def table_file(self, table: str, part: str = "part") -> Path:
-        """Return the path of one Parquet file of a public table. Most tables have only one."""
+        """Return the path of one Parquet file of a published table. Most tables have only one."""
         return self.root / table / f"{part}.parquet"
 
     def usual_files(
@@ -69,8 +69,9 @@ class Layout:
     ) -> list[str]:
         """Find a table's files by their usual names, for a store that has no manifest to list them.
 
-        `series` are the store's feeds and datasets. `intent` is an unfinished commit, whose files
-        count as written or deleted already.
+        Returns their paths relative to the store. `series` names the store's feeds and datasets,
+        each of which has its own file of `sales` or `spectra`. `intent` lists the file changes of
+        an unfinished commit, which count as already made.
         """
         stems = (
             ["part", *map(safe_file_stem, series)] if table in ("sales", "spectra") else ["part"]

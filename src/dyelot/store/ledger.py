@@ -16,7 +16,7 @@ _ROWS_AFTER_REPAIR_KEY = "rows_after_repair"
 
 
 class Run(BaseModel):
-    """One entry in the ledger: a load, or another command that wrote to the store.
+    """One entry in the store's ledger of runs: a load, or another command that wrote to the store.
 
     `number` is the run's position in the ledger, and rows in the private logs refer to the run by
     it. `computed`, `reused` and `failed` count the run's photos, spectra or lines.
@@ -62,27 +62,27 @@ class Run(BaseModel):
     def may_have_default_date(self) -> bool:
         """Whether the run's date may be just the default, the day on which the run started.
 
-        A difference of one day is allowed, because the date may be in another time zone. Such a
-        date says nothing about the age of the data.
+        If so, callers ignore the date when they work out how recent the run's data is. A difference
+        of one day is allowed, because the date may be in another time zone.
         """
         return abs(self.day - self.started.date()) <= dt.timedelta(1)
 
     @property
     def stored_rows(self) -> int:
-        """The number of rows that the private log should hold for this run.
+        """The number of this run's rows that the store's internal log should hold.
 
         This is every row that the run read, unless a repair has recorded another count.
         """
         return int(self.settings.get(_ROWS_AFTER_REPAIR_KEY, self.computed + self.reused))
 
     def set_stored_rows(self, count: int) -> None:
-        """Record how many rows the private log holds for this run after a repair."""
+        """Record how many of this run's rows the store's internal log holds after a repair."""
         self.settings[_ROWS_AFTER_REPAIR_KEY] = count
 
     def mark_not_undoable(self, *, stored_rows: int | None = None) -> None:
         """Record that the run cannot be undone, because a repair merged its rows with other runs'.
 
-        `stored_rows`, if given, is how many rows the private log now holds for this run.
+        `stored_rows`, if given, is how many of this run's rows the store's internal log now holds.
         """
         self.undoable = False
         if stored_rows is not None:
@@ -93,12 +93,12 @@ _LEDGER_ADAPTER = TypeAdapter(list[Run])
 
 
 def read_ledger(path: Path) -> list[Run]:
-    """Return the runs in a ledger file, oldest first. A missing file gives an empty list."""
+    """Return the runs in a ledger (a store's run history), oldest first, or [] if it is missing."""
     return _LEDGER_ADAPTER.validate_json(path.read_bytes()) if path.exists() else []
 
 
 def read_ledger_or_empty(layout: Layout) -> list[Run]:
-    """Return the runs in a store's ledger, or an empty list if it is missing or corrupt."""
+    """Return the runs in a store's ledger (its run history), or [] if it is missing or corrupt."""
     try:
         return read_ledger(layout.ledger)
     except ValidationError:
@@ -106,12 +106,12 @@ def read_ledger_or_empty(layout: Layout) -> list[Run]:
 
 
 def write_ledger(path: Path, runs: list[Run]) -> None:
-    """Write the runs to a ledger file, as JSON."""
+    """Write the runs to a ledger file (a store's run history), as JSON."""
     path.write_bytes(_LEDGER_ADAPTER.dump_json(runs))
 
 
 def runs_table(runs: list[Run]) -> pl.DataFrame:
-    """Return the rows of the public `runs` table for the runs of a ledger."""
+    """Return the rows of the published `runs` table, one for each of these runs."""
     schema = SCHEMAS["runs"]
     columns = {name: [getattr(run, name) for run in runs] for name in schema}
     columns["settings"] = [json.dumps(run.settings) if run.settings else None for run in runs]
@@ -119,10 +119,10 @@ def runs_table(runs: list[Run]) -> pl.DataFrame:
 
 
 def read_published_runs(layout: Layout) -> list[Run]:
-    """Return the runs in the public `runs` table, or an empty list if it cannot be read.
+    """Return the runs in the published `runs` table, or an empty list if it cannot be read.
 
-    The table is a copy of the ledger without `source_ids` and `file_ids`, so it can replace a lost
-    ledger.
+    The table is a copy of the internal ledger of runs without `source_ids` and `file_ids`, so it
+    can replace a lost ledger.
     """
     if not is_readable_parquet(layout.table_file("runs")):
         return []

@@ -56,7 +56,7 @@ def store_lock(
 
 @contextmanager
 def hold_lock(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[None]:
-    """Hold the lock file `name` in a store's private folder, without checking the store.
+    """Hold the lock file `name` in a store's internal folder, without checking the store.
 
     If another process holds the lock, this waits up to `wait` seconds and then raises
     `StoreBusyError`.

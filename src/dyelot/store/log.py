@@ -45,28 +45,31 @@ class Log:
         return len(self.upgrades) + 1
 
     def scan(self, changes: Transaction) -> pl.LazyFrame:
-        """Scan all the log's rows lazily, including rows that are staged but not yet committed."""
+        """Scan all the log's rows lazily, including rows that are waiting for the next commit."""
         return self._scan(self._batches(changes))
 
     def add_immediately(self, changes: Transaction, rows: pl.DataFrame) -> None:
-        """Write rows to a resumable log immediately, so that they survive even if the run fails."""
+        """Write rows to the log at once, without a commit, so that they survive if the run fails.
+
+        This is allowed only for a `resumable` log, which caches finished work for the next run.
+        """
         assert self.resumable
         scratch = changes.scratch_path()
         self._write(rows, scratch)
         rename_durably(scratch, self._new_batch_path(changes))
 
     def add(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
-        """Stage rows as a new batch, which is added to the log when the run commits."""
+        """Write rows as a new Parquet file, which becomes part of the log at the next commit."""
         self._write(rows, changes.stage(self._new_batch_path(changes)))
 
     def replace(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
-        """Stage `rows` to replace all the log's rows. `rows` may be a scan of this same log."""
+        """Replace all the log's rows with `rows` at the next commit. `rows` may scan this log."""
         self._rewrite(changes, self._batches(changes), rows)
 
     def compact(self, changes: Transaction, prune: Transform | None = None) -> None:
-        """Stage the merging of the log's small batches into one, if there are too many of them.
+        """Merge the log's small files (batches) into one at the next commit, if there are too many.
 
-        With `prune`, batches of any size are counted and merged, and only the rows that `prune`
+        With `prune`, files of any size are counted and merged, and only the rows that `prune`
         returns are kept.
         """
         batches = self._batches(changes)
@@ -83,15 +86,16 @@ class Log:
     def _rewrite(
         self, changes: Transaction, batches: dict[Path, Path], rows: pl.LazyFrame | pl.DataFrame
     ) -> None:
-        """Stage `rows` as one new batch, and stage the deletion of `batches`."""
+        """Replace the log's files in `batches` with one new file of `rows`, at the next commit."""
         self.add(changes, rows)
         for target in batches:
             changes.delete(target)
 
     def _batches(self, changes: Transaction) -> dict[Path, Path]:
-        """Map each batch's final path to the path from which it can be read now.
+        """Map the final path of each of the log's files to the path from which it can be read now.
 
-        A resumable log first adopts the batches on disk that no commit has listed yet.
+        A `resumable` log also includes the files that a run saved without committing them, and adds
+        those files to the next commit.
         """
         folder = changes.layout.private / self.folder
         if self.resumable:
@@ -100,9 +104,9 @@ class Log:
         return changes.files(folder)
 
     def _scan(self, batches: dict[Path, Path]) -> pl.LazyFrame:
-        """Scan batches as one frame, upgrading those of older versions to the current schema.
+        """Scan a log's files (batches) as one frame, converting older ones to the current schema.
 
-        Raises `InputError` if a batch was written by a newer version of dyelot.
+        Raises `InputError` if a file was written by a newer version of dyelot.
         """
         by_version: dict[int, list[Path]] = {self.version: []}
         for target, path in batches.items():
@@ -119,7 +123,7 @@ class Log:
         return pl.concat([*older, current]) if older else current
 
     def _scan_and_upgrade(self, paths: list[Path], version: int) -> pl.LazyFrame:
-        """Scan batches of one older schema version, and convert their rows to the current one."""
+        """Scan a log's files of one older schema version, and convert them to the current one."""
         batches = [pl.scan_parquet(path, glob=False) for path in paths]
         rows = pl.concat(batches, how="diagonal_relaxed")
         for upgrade in self.upgrades[version - 1 :]:
@@ -127,9 +131,11 @@ class Log:
         return conform(self.schema, rows, pad=True)
 
     def _new_batch_path(self, changes: Transaction) -> Path:
+        """Return a unique path for a new file of the log, with the schema version in its name."""
         return changes.layout.private / self.folder / f"{uuid.uuid4().hex}.v{self.version}.parquet"
 
     def _write(self, rows: pl.LazyFrame | pl.DataFrame, path: Path) -> None:
+        """Write rows to a Parquet file, with the log's columns, types and compression."""
         conform(self.schema, rows).sink_parquet(
             path,
             row_group_size=ROW_GROUP_SIZE,
@@ -138,11 +144,11 @@ class Log:
 
 
 def batches_in(folder: Path) -> list[Path]:
-    """Return the files in a folder whose names have the form of a log's batch, sorted."""
+    """Return a log folder's Parquet files (batches), sorted, ignoring files with other names."""
     return sorted(path for path in folder.glob("*.parquet") if _BATCH_NAME.fullmatch(path.name))
 
 
 def _version_of(batch: Path) -> int:
-    """Return the schema version in a batch's file name. A name without one means version 1."""
+    """Return the schema version in the name of a log's file. A name without one means version 1."""
     match = _BATCH_NAME.fullmatch(batch.name)
     return int(match["version"]) if match and match["version"] else 1

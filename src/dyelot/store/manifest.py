@@ -54,7 +54,7 @@ class Manifest(BaseModel):
         return xxhash.xxh3_64_hexdigest(json.dumps(files).encode())
 
     def has_stale_trends(self) -> bool:
-        """Return whether the store has trends, and their input tables have changed since."""
+        """Return whether the store has trends whose input tables changed after they were made."""
         return self.trends_from not in (None, self.trend_inputs())
 
 

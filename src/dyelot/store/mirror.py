@@ -72,17 +72,18 @@ class _MirrorFiles:
 def sync_mirror(
     layout: Layout, manifest: Manifest, runs: list[Run], location: str, settings: DownloadSettings
 ) -> None:
-    """Bring the mirror at `location` up to date with the store's public files.
+    """Update the mirror (a copy of the store's tables, pages and manifest) at `location`.
 
     Changed files are uploaded first. Then the files that dyelot uploaded earlier, and that the
-    store no longer has, are deleted. Raises `InputError` if the mirror belongs to another store,
-    or has a user's files where the store's files would go.
+    store no longer has, are deleted. Raises `InputError` if the mirror belongs to another store, or
+    has a user's files where the store's files would go.
     """
     target = _MirrorFiles(location, settings)
     digests = _public_file_digests(layout, manifest)
     failure = f"the tables are published, but not mirrored to {location}"
 
     def write_index(files: dict[str, str | None]) -> None:
+        """Upload `mirror.json`, which names this store as the owner of these mirrored files."""
         index = _MirrorIndex(store=str(layout.root), last_run=runs[-1].run_id, files=files)
         scratch = layout.staging / _INDEX_FILE
         scratch.write_text(index.model_dump_json(), encoding="utf-8")
@@ -117,7 +118,7 @@ def sync_mirror(
 
 
 def _public_file_digests(layout: Layout, manifest: Manifest) -> dict[str, str | None]:
-    """Return the digest of each public file of the store, in the order in which to upload them.
+    """Return the hash of each of the store's files outside `_private/`, in the order of upload.
 
     The manifest comes last, since it lists the other files.
     """
@@ -146,8 +147,9 @@ def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
 def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) -> str | None:
     """Return a message if the mirror belongs to another store, or None if this store may use it.
 
-    The owner is the store whose history has the last mirrored run, even if that store has been
-    moved. A copy of the store is not the owner while the original is still in its place.
+    A mirror is an uploaded copy of a store's tables. Its owner is the store whose history has the
+    last mirrored run, even if that store has been moved. If a store's folder was duplicated, the
+    duplicate is not the owner while the original is still in its place.
     """
     if index.last_run is None:
         return None
@@ -173,7 +175,7 @@ def _has_run(runs: list[Run], run_id: str) -> bool:
 def _foreign_file_conflict(
     index: _MirrorIndex, mirror_files: Collection[str], store_files: Collection[str]
 ) -> str | None:
-    """Return a message if a file that dyelot did not upload is in the way, or else None.
+    """Return a message if the mirror has a file in the way that dyelot did not upload, or None.
 
     A new mirror must have no files at all where a store's files go. In a mirror that is already in
     use, a foreign file is in the way only if an upload would replace it.

@@ -26,12 +26,15 @@ class OlderStore:
         self._store = OldStore(layout)
 
     def table_files(self, intent: Intent) -> list[str]:
-        """Return the names of the public tables' files, as they are once `intent` is applied."""
+        """Return the paths of the tables' files, relative to the store.
+
+        `intent` lists the file changes of an unfinished commit, which count as already made.
+        """
         layout, series = self._store.layout, self._store.series
         return [name for table in SCHEMAS for name in layout.usual_files(table, series, intent)]
 
     def find_damage(self) -> Damage:
-        """Check the store's private rows against its tables, and return what is missing."""
+        """Compare the store's internal logs with its tables, and return the damaged files."""
         return check.find_damage(self._store)
 
     def has_stale_trends(self) -> bool:
@@ -39,11 +42,11 @@ class OlderStore:
         return self._store.has_stale_trends()
 
     def has_unknown_runs(self) -> bool:
-        """Return whether the store has rows of runs that neither its ledger nor `runs` lists."""
+        """Return whether the store has data from runs that are missing from its run history."""
         return self._store.has_unknown_runs()
 
     def migrate(self) -> tuple[Transaction, list[Run]]:
-        """Stage the store in the current format. Returns the changes and the ledger to commit."""
+        """Convert the store to the current format, and return the changes and runs to commit."""
         return reshape.migrate(self._store)
 
 
@@ -56,7 +59,10 @@ def looks_older(layout: Layout, manifest: Manifest | None) -> bool:
 
 
 def older_photo_keys(photo: bytes, recipe: str) -> list[bytes]:
-    """Return the keys under which older formats stored the results for a photo's bytes."""
+    """Return the cache keys under which older store formats kept a photo's measured colours.
+
+    `recipe` is the hash of the palette settings and models that measured the photo.
+    """
     return [traces.photo_key(photo, recipe)]
 
 
@@ -66,5 +72,8 @@ def older_job_files(layout: Layout, feed: str) -> list[Path]:
 
 
 def upgrade_mirror_index(index: Any, read_file: Callable[[str], bytes | None]) -> Any:
-    """Return the parsed JSON of a mirror's index in today's shape. `read_file` reads the mirror."""
+    """Convert a mirror's parsed `mirror.json` (its list of uploaded files) to the current format.
+
+    An index in the current format is returned unchanged. `read_file` reads a file of the mirror.
+    """
     return index if "last_run" in index else traces.mirror_index(index, read_file)

@@ -50,7 +50,7 @@ def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Da
 
 
 def _ledger_has_all_published_runs(layout: Layout) -> bool:
-    """Return whether the private ledger lists every run in the public `runs` table."""
+    """Return whether the internal ledger of runs lists every run in the published `runs` table."""
     ledger_ids = {run.run_id for run in read_ledger_or_empty(layout)}
     return all(run.run_id in ledger_ids for run in read_published_runs(layout))
 
@@ -58,24 +58,24 @@ def _ledger_has_all_published_runs(layout: Layout) -> bool:
 def _latest_manifest(layout: Layout) -> Manifest | None:
     """Return the more recent of the manifest and its backup, or None if neither can be read.
 
-    If both can be read, the backup is used only when the ledger shows that `_private/` belongs to
-    this store.
+    A more recent backup is used only if the ledger of runs, which is in the same folder, lists
+    every published run. Otherwise that folder, `_private/`, may come from another store.
     """
-    public, backup = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
-    if public is None or backup is None:
-        return public or backup
+    original, backup = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
+    if original is None or backup is None:
+        return original or backup
     return (
         backup
-        if backup.commit > public.commit and _ledger_has_all_published_runs(layout)
-        else public
+        if backup.commit > original.commit and _ledger_has_all_published_runs(layout)
+        else original
     )
 
 
 def _tables_are_newer(layout: Layout, manifest: Manifest) -> bool:
-    """Return whether the public tables come from a later commit than the manifest and ledger.
+    """Return whether the tables come from a later commit than the manifest and the ledger of runs.
 
-    This happens when the manifest and `_private/` were restored from a backup, but the tables were
-    not.
+    This happens when the manifest and the internal folder `_private/` were restored from a backup,
+    but the tables were not.
     """
     runs_file = layout.table_file("runs")
     if not runs_file.exists() or compute_file_entry(runs_file) == manifest.files.get(
@@ -86,7 +86,10 @@ def _tables_are_newer(layout: Layout, manifest: Manifest) -> bool:
 
 
 def _open_older_format(layout: Layout, manifest: Manifest | None) -> tuple[Writer, Damage]:
-    """Stage the migration of a damaged store of an older format. Returns its writer and damage."""
+    """Return a writer and the damage found, for a damaged store of an older format.
+
+    The writer's first commit migrates the store to the current format.
+    """
     older_store = OlderStore(layout)
     if older_store.has_unknown_runs():
         raise _lost_runs_error(layout)
@@ -99,7 +102,7 @@ def _open_older_format(layout: Layout, manifest: Manifest | None) -> tuple[Write
 def _open_with_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Damage]:
     """Check every file against the manifest, and return a writer and the damage found.
 
-    Damaged private files and unreadable table files are staged for deletion.
+    The writer's first commit deletes the damaged internal files and the unreadable table files.
     """
     changes = Transaction(layout, manifest)
     damage = find_damage(layout, manifest, thorough=True)
@@ -122,8 +125,9 @@ def _open_with_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Dam
 def _open_without_manifest(layout: Layout) -> tuple[Writer, Damage]:
     """Return a writer and the damage for a store whose manifest is missing or out of date.
 
-    Files are recognised by their names, and the tables are trusted as they are. `_private/` is
-    reported as unverified, so that each kind of load checks its own logs.
+    Files are recognised by their names, and the tables are trusted as they are. The internal folder
+    `_private/` is reported as unverified, which makes the repair check the logs of every kind of
+    load.
     """
     runs = _most_complete_runs(layout)
     changes = Transaction(layout, Manifest())
@@ -144,7 +148,11 @@ def _open_without_manifest(layout: Layout) -> tuple[Writer, Damage]:
 
 
 def _most_complete_runs(layout: Layout) -> list[Run]:
-    """Return the ledger's runs, or the `runs` table's if that has runs which the ledger lacks."""
+    """Return the store's run history from the more complete of its two copies.
+
+    The internal ledger of runs is used, unless the `runs` table has runs that the ledger lacks.
+    Raises `DamagedStoreError` if neither has any runs.
+    """
     runs = (
         read_ledger_or_empty(layout)
         if _ledger_has_all_published_runs(layout)

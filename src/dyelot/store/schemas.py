@@ -36,7 +36,10 @@ _MEASUREMENT_COLUMNS = {
 
 
 def _trend_schema(keys: str) -> dict[str, pl.DataType]:
-    """Return the schema of a table of sales trends, with the space-separated `keys`."""
+    """Return the schema of a table of sales by period and colour.
+
+    `keys` names the other columns that identify a row, separated by spaces.
+    """
     return {
         "period": _DATE,
         **_columns(_TEXT, keys),
@@ -50,7 +53,10 @@ def _trend_schema(keys: str) -> dict[str, pl.DataType]:
 
 
 def _outlook_schema(keys: str) -> dict[str, pl.DataType]:
-    """Return the schema of a table of trend verdicts, with the space-separated `keys`."""
+    """Return the schema of an outlook table, which says whether colours' sales rise or fall.
+
+    `keys` names the columns that identify a row, separated by spaces.
+    """
     return {
         **_columns(_TEXT, f"{keys} verdict"),
         **_columns(_FLOAT, "change change_low change_high range_index unit_share earlier_share"),
@@ -64,7 +70,10 @@ def _outlook_schema(keys: str) -> dict[str, pl.DataType]:
 
 
 def _appeal_schema(keys: str) -> dict[str, pl.DataType]:
-    """Return the schema of a table of colour appeal, with the space-separated `keys`."""
+    """Return the schema of a table of appeal: how well a colour sells against others of its style.
+
+    `keys` names the columns that identify a row, separated by spaces.
+    """
     return {
         **_columns(_TEXT, f"{keys} verdict"),
         **_columns(_FLOAT, "appeal appeal_low appeal_high earlier_appeal"),
@@ -74,7 +83,10 @@ def _appeal_schema(keys: str) -> dict[str, pl.DataType]:
 
 
 def _forecast_schema(keys: str) -> dict[str, pl.DataType]:
-    """Return the schema of a table of share forecasts, with the space-separated `keys`."""
+    """Return the schema of a table that forecasts each colour's share of the units sold.
+
+    `keys` names the columns that identify a row, separated by spaces.
+    """
     return {
         "period": _DATE,
         **_columns(_TEXT, keys),

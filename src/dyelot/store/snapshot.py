@@ -107,7 +107,7 @@ def commit_fingerprint(layout: Layout) -> object:
 
 
 def _open_tables(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
-    """Return a lazy scan of each table by name, and whether the trends are stale.
+    """Return a lazy scan of each table by name, and whether the trends are out of date.
 
     A table is left out if one of its files is missing.
     """

@@ -70,7 +70,7 @@ def _inspect(layout: Layout, thorough: bool) -> _Inspection:
 
 
 def _inspect_once(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspection:
-    """Check a store once for damaged files, stray files and stale trends."""
+    """Check a store once for damage, files that dyelot did not write, and out-of-date trends."""
     if manifest.is_older_format:
         older_store = OlderStore(layout)
         # Checking an older format is slow, and would report an unfinished commit as damage.

@@ -32,10 +32,10 @@ TrendsChange = Literal["unchanged", "current", "removed"]
 
 
 class Transaction:
-    """Staged changes to a store, which readers do not see until `commit` is called.
+    """Pending changes to a store's files, which readers do not see until `commit` is called.
 
-    `manifest` describes the last commit. A *target* is the path that a file has in the store once
-    it is committed.
+    To *stage* a change is to add it to the next commit. `manifest` lists the files of the last
+    commit. A *target* is the path that a file has in the store once it is committed.
     """
 
     def __init__(self, layout: Layout, manifest: Manifest) -> None:
@@ -47,13 +47,14 @@ class Transaction:
         """Whether this commit leaves the trends and the report alone, updates or removes them."""
 
     def scratch_path(self) -> Path:
-        """Return an unused temporary path in the staging folder, which the writer later empties."""
+        """Return an unused path in the store's temporary folder, which the writer later empties."""
         return self.layout.staging / uuid.uuid4().hex
 
     def stage(self, target: Path) -> Path:
         """Return a temporary path to write to. The commit will move that file to `target`.
 
-        Raises `InputError` if `target` is an existing public file that dyelot did not write.
+        Raises `InputError` if that would overwrite a user's file: one that dyelot did not write,
+        and that is outside the internal folder `_private/`.
         """
         name = self.layout.relative_name(target)
         if not (is_private(name) or self._is_tracked(name)) and target.exists():
@@ -83,14 +84,14 @@ class Transaction:
             self._intent.pop(name, None)
 
     def _is_tracked(self, name: str) -> bool:
-        """Return whether the manifest lists a file, or this transaction has adopted it."""
+        """Return whether a file is dyelot's own: the manifest lists it, or `adopt` has added it."""
         return name in self.manifest.files or name in self._adopted
 
     def pending_path(self, target: Path) -> Path | None:
         """Return the path from which to read the content that `target` will have after the commit.
 
-        This is the staged file if there is one, or else `target` itself. The result is None if the
-        file will be deleted, or is not one of the store's files.
+        This is a temporary file if new content is waiting to be committed, or else `target` itself.
+        The result is None if the file will be deleted, or is not one of the store's files.
         """
         name = self.layout.relative_name(target)
         if name not in self._intent:
@@ -109,16 +110,16 @@ class Transaction:
         return {target: path for target in targets if (path := self.pending_path(target))}
 
     def staged_tables(self) -> list[str]:
-        """Return the names of the public tables that have a file staged or deleted."""
+        """Return the names of the tables in which the next commit will write or delete a file."""
         folders = {name.partition("/")[0] for name in self._intent}
         return [table for table in SCHEMAS if table in folders]
 
     def read(self, table: str) -> pl.LazyFrame:
-        """Scan a public table lazily, including the staged changes."""
+        """Scan a table lazily, including the changes that are waiting for the next commit."""
         return scan_with_schema(SCHEMAS[table], [*self.files(self.layout.root / table).values()])
 
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
-        """Stage `rows` as the new content of one Parquet file of a public table."""
+        """Write `rows` as one Parquet file of a table. Readers see it after the next commit."""
         path = self.stage(self.layout.table_file(table, part))
         rows = conform(SCHEMAS[table], rows)
         if table in _FAST_COMPRESSION_TABLES:
@@ -127,13 +128,13 @@ class Transaction:
             rows.sink_parquet(path, compression="zstd", compression_level=1)
 
     def publish_empty(self, table: str) -> None:
-        """Stage a table as one Parquet file without rows, since readers need at least one file."""
+        """Empty a table at the next commit. One file without rows is kept, as readers need one."""
         self.keep_only_parts(table, [])
 
     def keep_only_parts(self, table: str, parts: Iterable[str]) -> None:
-        """Stage the deletion of every file of a table, except the files named in `parts`.
+        """Delete every file of a table at the next commit, except the files named in `parts`.
 
-        If `parts` is empty, a file without rows is staged, so that readers can still open the
+        If `parts` is empty, a file without rows is written, so that readers can still open the
         table.
         """
         kept = {self.layout.table_file(table, part) for part in parts}
@@ -144,9 +145,10 @@ class Transaction:
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """Roll back the changes that the `with` block stages, if the block raises.
+        """Roll back the changes that the `with` block adds to the next commit, if the block raises.
 
-        If it succeeds, earlier staged files that it replaced are deleted to free their disk space.
+        If the block succeeds, any earlier uncommitted files that it replaced are deleted, to free
+        their disk space.
         """
         saved_intent = dict(self._intent)
         try:
@@ -159,7 +161,11 @@ class Transaction:
                 (self.layout.staging / superseded).unlink()
 
     def commit(self) -> None:
-        """Apply the staged changes atomically. Files whose content is the same are not replaced."""
+        """Apply all the pending changes to the store's files atomically.
+
+        The list of changes (the intent) is saved first, so that the next writer can finish the
+        commit after a crash. Files whose content is the same are not replaced.
+        """
         manifest = self._next_manifest()
         intent = {name: staged for name, staged in self._intent.items() if self._changes_file(name)}
         for manifest_file in (self.layout.manifest_file, self.layout.manifest_backup):

@@ -17,7 +17,10 @@ class VersionedLog:
         """Every version's rows. `place` is a row's position within its version."""
 
     def add(self, changes: Transaction, rows: pl.DataFrame) -> str:
-        """Stage a table unless the log already has it, and return its version."""
+        """Add a table to the log at the next commit, unless the log already has an identical one.
+
+        Returns the table's version: the hash of its rows.
+        """
         rows = rows.select(self._columns)
         version = xxhash.xxh3_64_hexdigest(rows.write_csv().encode())
         if self.log.scan(changes).filter(version=version).head(1).collect().is_empty():
@@ -28,6 +31,9 @@ class VersionedLog:
         return version
 
     def read(self, changes: Transaction, version: str) -> pl.DataFrame:
-        """Return the table with that version, in its original order. It is empty if it is lost."""
+        """Return the stored table whose hash is `version`, with its rows in their original order.
+
+        The result is empty if the log has lost that table.
+        """
         rows = self.log.scan(changes).filter(version=version).sort("place", maintain_order=True)
         return rows.select(self._columns).collect()

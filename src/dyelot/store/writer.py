@@ -33,9 +33,9 @@ _DISK_ERROR_PHRASES = ("os error", "transport error")
 class Writer:
     """A store that is locked for writing. Get one from `open_writer`.
 
-    `changes` holds the files that are staged for the next commit, and `runs` is the ledger. Only
-    one writer can hold the lock, so a run that the ledger still shows as running must have crashed,
-    and is marked as interrupted.
+    `changes` holds the file changes for the next commit, and `runs` is the store's run history (its
+    ledger). Only one writer can hold the lock, so a run that the ledger still shows as running must
+    have crashed, and is marked as interrupted.
     """
 
     def __init__(self, changes: Transaction, runs: list[Run]) -> None:
@@ -55,7 +55,10 @@ class Writer:
         date: dt.date | None = None,
         source: str | None = None,
     ) -> Run:
-        """Append a run with the status `running` to the ledger, and return it. Nothing commits."""
+        """Append a run with the status `running` to the ledger of runs, and return the run.
+
+        The ledger changes only in memory until the next commit.
+        """
         now = dt.datetime.now(dt.UTC)
         run = Run(
             number=len(self.runs),
@@ -79,10 +82,10 @@ class Writer:
         date: dt.date | None = None,
         source: str | None = None,
     ) -> Iterator[Run]:
-        """Record the `with` block as a run in the ledger, and yield the `Run`.
+        """Record the `with` block as a run in the store's ledger of runs, and yield the `Run`.
 
-        The changes that the block stages are committed if it succeeds, and discarded if it raises.
-        A run that is nested in another run is committed only when the outer run is.
+        The block's changes to the store are committed if it succeeds, and discarded if it raises. A
+        run that is nested in another run is committed only when the outer run is.
         """
         run = self.new_run(kind, name=name, date=date, source=source)
         with self._nested_run(run) if self._outer_run else self._top_level_run(run):
@@ -121,12 +124,12 @@ class Writer:
         run.end("completed")
 
     def complete(self, run: Run) -> None:
-        """Mark a run as completed, and commit everything that it has staged."""
+        """Mark a run as completed, and commit all its changes to the store."""
         run.end("completed")
         self.commit()
 
     def _record_failure(self, run: Run, error: BaseException) -> None:
-        """Discard the staged changes, and commit the run as failed or interrupted."""
+        """Discard the uncommitted changes, and commit the run's status as failed or interrupted."""
         recover(self.layout)
         self.changes = Transaction(self.layout, open_manifest(self.layout) or Manifest())
         self.runs = read_ledger(self.layout.ledger)
@@ -138,12 +141,18 @@ class Writer:
             self.commit()
 
     def forget_last_run(self) -> None:
-        """Remove the last run from the ledger. It must be a nested run that had nothing to load."""
+        """Remove the last run from the ledger of runs, so that the history does not show it.
+
+        The run must be one that was nested in another, such as a backfill, and had nothing to load.
+        """
         assert self.runs[-1].parent is not None
         self.runs.pop()
 
     def loads(self, kind: str) -> list[Run]:
-        """Return the completed or running runs of one kind. Only these runs' rows are in use."""
+        """Return the completed or running runs of one kind, such as "sales".
+
+        The tables use only these runs' data, and ignore that of failed or undone runs.
+        """
         return [r for r in self.runs if r.kind == kind and r.status in ("completed", "running")]
 
     def nested_runs(self, outer: Run) -> list[Run]:
@@ -151,7 +160,7 @@ class Writer:
         return [r for r in self.runs if r.parent == outer.run_id and r.status == "completed"]
 
     def summary(self, run: Run, title: str, facts: dict[str, str], notes: list[str]) -> Summary:
-        """Return a run's summary for the user, with an extra note if the trends are stale."""
+        """Return a run's summary for the user, with an extra note if the trends are out of date."""
         return Summary(
             title,
             str(self.layout.root),
@@ -166,21 +175,21 @@ class Writer:
         )
 
     def commit(self) -> None:
-        """Commit the staged changes, together with the ledger and the `runs` table."""
+        """Commit the pending changes, together with the ledger of runs and the `runs` table."""
         self.changes.publish("runs", runs_table(self.runs))
         write_ledger(self.changes.stage(self.layout.ledger), self.runs)
         self.changes.commit()
 
     def mirror(self, location: str | None, downloads: DownloadSettings) -> None:
-        """Copy the last commit to the mirror at `location`. Does nothing if no mirror is set."""
+        """Copy the committed tables and pages to the bucket or folder `location`, if it is set."""
         if location and self.runs:
             sync_mirror(self.layout, self.changes.manifest, self.runs, location, downloads)
 
     def stage_missing_tables_and_columns(self) -> None:
-        """Bring every public table up to the current schema, in the staged changes.
+        """Bring every table up to the current schema at the next commit.
 
-        A missing table is staged as an empty one. A file whose columns differ from the schema is
-        rewritten, with nulls in the columns that it lacked.
+        A missing table is created empty. A file whose columns differ from the schema is rewritten,
+        with nulls in the columns that it lacked.
         """
         rewrote_a_file = False
         for table, schema in SCHEMAS.items():
@@ -198,7 +207,7 @@ class Writer:
 
 
 def recover(layout: Layout) -> None:
-    """Finish a commit that a crash interrupted, and delete any uncommitted staged files."""
+    """Finish a commit that a crash interrupted, and delete any files that were never committed."""
     finish_commit(layout)
     shutil.rmtree(layout.staging, ignore_errors=True)
     layout.staging.mkdir(exist_ok=True)
@@ -206,7 +215,7 @@ def recover(layout: Layout) -> None:
 
 @contextmanager
 def crash_recovery(layout: Layout) -> Iterator[None]:
-    """Recover a locked store from any earlier crash, and clean up staged files after the block.
+    """Recover a locked store from any earlier crash, and delete uncommitted files after the block.
 
     A disk error in the block is raised as a `DyelotError` that explains it. Any other Polars error
     triggers a check of every file's hash, and is raised as a `DamagedStoreError` if a file is
@@ -289,7 +298,10 @@ def _migrate(layout: Layout) -> Writer:
 
 @contextmanager
 def open_writer_then_mirror(settings: Settings, *, create: bool = True) -> Iterator[Writer]:
-    """Yield a `Writer` for the settings' store, and update the mirror if the block succeeds."""
+    """Yield a `Writer` for the settings' store, and update the mirror if the block succeeds.
+
+    The mirror is a copy of the store's tables in the bucket or folder that `settings.mirror` names.
+    """
     with open_writer(settings.store, wait=settings.wait, create=create) as writer:
         yield writer
         writer.mirror(settings.mirror, settings.downloads)

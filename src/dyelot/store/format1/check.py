@@ -61,7 +61,10 @@ def _unreadable_or_missing_files(old: OldStore) -> Iterator[Path]:
 
 
 def _incomplete_run_lists(old: OldStore) -> Iterator[Path]:
-    """Yield the ledger or the `runs` table if it lacks runs that the rest of the store has."""
+    """Yield the path of each copy of the run history that lacks some of the store's runs.
+
+    The two copies are the internal ledger of runs and the published `runs` table.
+    """
     if len(old.ledger) < len(old.published_runs) or old.has_unknown_runs():
         yield old.layout.ledger
     if len(old.published_runs) < len(old.ledger):
@@ -73,7 +76,11 @@ def _has_rows(rows: pl.LazyFrame) -> bool:
 
 
 def _incomplete_catalogue_logs(old: OldStore) -> Iterator[Path]:
-    """Yield the folders of the catalogue's logs that lack rows which the store refers to."""
+    """Yield the folders of the catalogue's internal logs that lack rows which the store refers to.
+
+    `records` holds the items of loaded listings, `colours` the photos' measured colours,
+    `corrections` the colours that users set, and `calibrations` the weights for naming colours.
+    """
     if not old.loads("catalogue"):
         return
     private = old.layout.private
@@ -93,7 +100,7 @@ def _incomplete_catalogue_logs(old: OldStore) -> Iterator[Path]:
 
 
 def _logs_cover_items(old: OldStore) -> bool:
-    """Return whether the `records` log has every published item's attributes and SKUs."""
+    """Return whether the log of loaded listings (`records`) has all items' attributes and SKUs."""
     records = old.log("records")
     for detail in ("category", "title", "label", "launched", "ended"):
         with_detail = old.table("items").drop_nulls(detail)
@@ -105,10 +112,12 @@ def _logs_cover_items(old: OldStore) -> bool:
 
 
 def _logs_cover_listings(old: OldStore) -> bool:
-    """Return whether the `records` log agrees with every period in the `listings` table.
+    """Return whether the log of loaded listings (`records`) agrees with the `listings` table.
 
-    The log must show the item as listed by the load on the period's `valid_from` date, and as not
-    listed by the load on its `valid_to` date.
+    That table gives the periods in which each item was listed. The log must show the item as listed
+    by the load on a period's `valid_from` date, and as not listed by the load on its `valid_to`
+    date. A log row with a null `recipe` (the hash of the palette settings) marks an item as
+    delisted.
     """
     last_loads = {(run.name, run.date): run.number for run in old.loads("catalogue")}
     loads = pl.LazyFrame(
@@ -140,14 +149,17 @@ def _logs_cover_listings(old: OldStore) -> bool:
 
 
 def _logs_cover_palettes(old: OldStore) -> bool:
-    """Return whether the logs have the photo behind every published palette from a photo."""
+    """Return whether the internal logs hold the measured colours of every palette from a photo."""
     items = old.table("items").filter(colour_source="photo")
     with_palette = items.join(old.table("palettes"), on="item_id", how="semi")
     return not _has_rows(with_palette.join(old.published_names.lazy(), on="item_id", how="anti"))
 
 
 def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
-    """Yield the batch lists, batches and models of spectra that are missing or unreadable."""
+    """Yield the internal files of spectra that are missing or unreadable.
+
+    Each load has a JSON list of its batches (files of reduced spectra) and of their models.
+    """
     folder = old.layout.private / "spectra"
     for run in old.loads("spectra"):
         batch_list = folder / "loads" / f"{run.number}.json"
@@ -167,6 +179,7 @@ def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
 def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
     """Yield the damaged parts of the sales log: its folder of pointers, and unreadable batches.
 
+    A batch is a file of sales lines, and a pointer says which batch holds one day of one export.
     The pointers are damaged if a run's pointers do not add up to the lines that the run read.
     """
     folder = old.layout.private / "sales"
@@ -180,10 +193,10 @@ def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
 
 
 def _outdated_tables(old: OldStore) -> Iterator[Path]:
-    """Yield the `items` and `sales` files that end before the latest load's data does.
+    """Yield the files of the `items` and `sales` tables that lack the latest loaded dates.
 
-    Such a file was probably restored from an older backup. A feed's last logged day is compared
-    only if all exports agree on that day and none of its lines were cancelled.
+    Such a file was probably restored from an older backup. A sales feed is not checked if its
+    exports differ on its last day, or if any line of that day was cancelled.
     """
     last_seen = old.table("items").select(pl.col("last_seen").max()).collect().item()
     if last_seen and any(run.day > last_seen for run in old.loads("catalogue")):

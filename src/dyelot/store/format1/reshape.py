@@ -30,7 +30,7 @@ _UNCHANGED_FILE_PATTERNS = {
 
 
 def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
-    """Stage the migration, and return the changes and the ledger, to be committed together.
+    """Convert a store from format 1 to format 2, and return the changes and the runs to commit.
 
     Files that cannot be read are left out of the migrated store.
     """
@@ -53,29 +53,28 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
 
 
 def _add_batch(changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
-    """Stage `rows` as a new batch of the log in the folder `log`."""
+    """Add a file of `rows` to the internal log in the folder `log`, at the next commit."""
     Log(log, rows.collect_schema()).add(changes, rows)
 
 
 def _delete_untracked(changes: Transaction, path: Path) -> None:
-    """Stage the deletion of a format 1 file that the manifest does not list.
+    """Delete a format 1 file that the manifest does not list, at the next commit.
 
-    The file is adopted first, because a transaction deletes only files that it knows to be
-    dyelot's.
+    The file is first registered as dyelot's own (adopted), because a transaction deletes no others.
     """
     changes.adopt(path)
     changes.delete(path)
 
 
 def _replace_log(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFrame) -> None:
-    """Stage `rows` to replace all the format 1 batches of the log in the folder `log`."""
+    """Replace the format 1 files of the log in the folder `log` with `rows`, at the next commit."""
     _add_batch(changes, log, rows)
     for batch in old.log_files(log):
         changes.delete(batch)
 
 
 def _migrate_run(old: OldStore, run: Run) -> Run:
-    """Return a copy of a ledger entry in format 2, with secrets redacted.
+    """Return a copy of a run's history entry in format 2, with the secrets in its URLs redacted.
 
     A trends run's options move from `source` to `settings`. A calibration's outcome, which format 1
     did not record, is inferred and stored in `settings`.
@@ -95,7 +94,7 @@ def _migrate_run(old: OldStore, run: Run) -> Run:
 def _adopt_files(old: OldStore, changes: Transaction) -> None:
     """Add the files that format 1 wrote to the manifest, but not a user's files beside them.
 
-    Unreadable Parquet files are staged for deletion.
+    Unreadable Parquet files are deleted at the next commit.
     """
     private = old.layout.private
     logs = ("records", "colours", "sightings", "thumbnails", "corrections", "sales/pointers")
@@ -109,15 +108,16 @@ def _adopt_files(old: OldStore, changes: Transaction) -> None:
             changes.delete(path)
     if old.loads("trends") and old.layout.report.exists():
         changes.adopt(old.layout.report)
-    # Without this record, the spectra are published again, which fills their new columns.
+    # Without this file, the spectra are published again, which fills their new columns.
     _delete_untracked(changes, private / "spectra" / "published.json")
 
 
 def _migrate_photo_logs(old: OldStore, changes: Transaction) -> None:
-    """Split the `colours` log into measurements and colour names, and convert `sightings`.
+    """Convert the logs of photos' colours (`colours`) and locations (`sightings`) to format 2.
 
-    The names move to the `past_names` log. Each photo's recipe is looked up in the `records` log.
-    Photo locations that contain a secret are dropped from `sightings`.
+    The colours' names move to the `past_names` log. The measurements stay, and each gains its
+    recipe (the hash of the palette settings) from `records`, the log of loaded listings. Photo
+    locations that contain a secret are dropped from `sightings`.
     """
     recipes = old.photos().select("key", "recipe").drop_nulls().unique("key").collect().lazy()
     colours = old.log("colours").join(recipes, on="key")
@@ -136,7 +136,7 @@ def _migrate_photo_logs(old: OldStore, changes: Transaction) -> None:
 
 
 def _past_name_rows(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
-    """Return the names of `colours` as rows of the `past_names` log.
+    """Return rows for `past_names`, the log of what each model has called each photo's colours.
 
     `calibration` is the number of the calibration run that gave the names, or None if they came
     from the uncalibrated model.
@@ -150,9 +150,10 @@ def _past_name_rows(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFr
 
 
 def _delete_weights(old: OldStore, changes: Transaction) -> None:
-    """Stage the deletion of the calibrations' weights, since the model they adjusted is gone.
+    """Delete the calibrations' weights at the next commit, since the model they adjusted is gone.
 
-    The colour names that the calibrations gave are kept.
+    A calibration tuned the colour naming model to a retailer's labels. The colour names that it
+    gave are kept.
     """
     for run in old.runs:
         if run.kind == "calibrate" and old.weights_file(run).exists():
@@ -160,10 +161,11 @@ def _delete_weights(old: OldStore, changes: Transaction) -> None:
 
 
 def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
-    """Copy the published colour names to the `past_names` log, if a calibration is in force.
+    """Preserve the colour names that a calibration gave, by copying them to the `past_names` log.
 
-    If the weights are lost, the last calibration is taken to be in force, and its outcome in `runs`
-    is corrected.
+    A calibration tuned the colour naming model to a retailer's labels. Nothing is copied if none is
+    in force. If the weights are lost, the last calibration is taken to be in force, and its outcome
+    in `runs` is corrected.
     """
     in_force = old.calibration_with_weights()
     if old.has_lost_weights():
@@ -175,8 +177,9 @@ def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run])
 
 
 def _migrate_corrections(old: OldStore, changes: Transaction) -> None:
-    """Convert the `corrections` log into a log of versions and a log of their entries.
+    """Split the log of users' colour corrections into the two logs that format 2 uses.
 
+    `versions` says which load used which set of corrections, and `entries` holds each set's rows.
     Format 1 did not store the colour word of a correction, so each entry keeps the family that the
     word gave.
     """
@@ -201,11 +204,11 @@ def _redactions(rows: pl.LazyFrame, column: str, redact: Callable[[str], str]) -
     """
     candidates = rows.select(pl.col(column).filter(pl.col(column).str.contains("[?#;=]|s--")))
     redacted_forms = {text: redact(text) for text in candidates.unique().collect()[column]}
-    return {text: public for text, public in redacted_forms.items() if public != text}
+    return {text: redacted for text, redacted in redacted_forms.items() if redacted != text}
 
 
 def _redact_secrets(old: OldStore, changes: Transaction) -> None:
-    """Redact secrets from the URLs of sales files and photos, in the logs and public tables.
+    """Redact secrets from the URLs of sales files and photos, in the internal logs and the tables.
 
     Format 1 recognised secrets by only a few parameter names, and published all the others.
     """

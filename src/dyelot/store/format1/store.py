@@ -79,43 +79,43 @@ class OldStore:
         return {run.name for run in self.runs if run.name}
 
     def table_files(self, table: str) -> list[Path]:
-        """Return the paths of a public table's files, including unreadable files."""
+        """Return the paths of a published table's files, including unreadable files."""
         return [self.layout.root / name for name in self.layout.usual_files(table, self.series, {})]
 
     def log_files(self, log: str) -> list[Path]:
-        """Return the paths of a private log's files, including unreadable files."""
+        """Return the paths of an internal log's files, including unreadable files."""
         return batches_in(self.layout.private / log)
 
     def table(self, table: str) -> pl.LazyFrame:
-        """Scan the readable files of a public table, with the table's current schema."""
+        """Scan the readable files of a published table, with the table's current schema."""
         return scan_with_schema(
             SCHEMAS[table], [*filter(is_readable_parquet, self.table_files(table))]
         )
 
     def log(self, log: str) -> pl.LazyFrame:
-        """Scan the readable files of a private log, with the log's format 1 schema."""
+        """Scan the readable files of an internal log, with the log's format 1 schema."""
         return scan_with_schema(LOGS[log], [*filter(is_readable_parquet, self.log_files(log))])
 
     @cached_property
     def ledger(self) -> list[Run]:
-        """The runs in the private ledger, or an empty list if it cannot be read."""
+        """The runs in the internal run history, or an empty list if that file cannot be read."""
         return read_ledger_or_empty(self.layout)
 
     @cached_property
     def published_runs(self) -> list[Run]:
-        """The runs in the public `runs` table, or an empty list if it cannot be read."""
+        """The runs in the published `runs` table, or an empty list if it cannot be read."""
         return read_published_runs(self.layout)
 
     @property
     def runs(self) -> list[Run]:
-        """The store's runs, from the ledger or from the `runs` table if that lists more."""
+        """The store's runs, from the internal run history or the `runs` table if that has more."""
         return max(self.ledger, self.published_runs, key=len)
 
     def has_unknown_runs(self) -> bool:
-        """Return whether the store has data from runs that it has no record of.
+        """Return whether the store has data from runs that are missing from its run history.
 
-        Either it has tables but no runs at all, or its logs have rows of a run after the last known
-        one.
+        Either the store has tables but no runs at all, or its logs of listings (`records`) or of
+        sales have rows from a later run than the last known one.
         """
         if not self.runs:
             return any(self.layout.root.glob("*/*.parquet"))
@@ -125,7 +125,7 @@ class OldStore:
         return (run_numbers.max().collect().item() or 0) >= len(self.runs)
 
     def loads(self, kind: str) -> list[Run]:
-        """Return the completed runs of one kind. Only these runs' rows are in use."""
+        """Return the completed runs of one kind, such as "sales". Only their data is in use."""
         return [run for run in self.runs if run.kind == kind and run.status == "completed"]
 
     def has_stale_trends(self) -> bool:
@@ -137,7 +137,10 @@ class OldStore:
         return "trends" in completed_kinds and completed_kinds[-1] not in ("trends", "undo")
 
     def photos(self) -> pl.LazyFrame:
-        """Return a row for each photo in the `records` log, with its `item_id` and `recipe`."""
+        """Return a row for each photo in `records`, the log of loaded listings.
+
+        Each row has the photo's `item_id` and its `recipe` (the hash of the palette settings).
+        """
         records = self.log("records").select("item_id", "recipe", "photos")
         return records.explode("photos").unnest("photos")
 
@@ -150,7 +153,10 @@ class OldStore:
         return self.layout.private / "calibrations" / f"{calibration.number}.npz"
 
     def calibration_with_weights(self) -> Run | None:
-        """Return the latest calibration since the last reset that has a weights file, if any."""
+        """Return the latest calibration since the last reset that has a weights file, if any.
+
+        A calibration is a run that tunes the colour naming model to a retailer's labels.
+        """
         for run in reversed(self.loads("calibrate")):
             if is_reset(run):
                 break
@@ -161,9 +167,9 @@ class OldStore:
     def has_lost_weights(self) -> bool:
         """Return whether a calibration appears to be in force although its weights are missing.
 
-        A calibration that brought no improvement has no weights either, but it renamed no colour.
-        So the weights count as lost if a published colour was renamed, or if the `colours` log is
-        gone and this cannot be checked.
+        A calibration tunes the colour naming model to a retailer's labels. One that brought no
+        improvement has no weights either, but it renamed no colour. So the weights count as lost if
+        a published colour was renamed, or if the `colours` log is gone and this cannot be checked.
         """
         calibrations = self.loads("calibrate")
         if not calibrations or is_reset(calibrations[-1]) or self.calibration_with_weights():
@@ -172,10 +178,11 @@ class OldStore:
 
     @cached_property
     def published_names(self) -> pl.DataFrame:
-        """The colour names in the `palettes` table, with the `key` and `recipe` of their photos.
+        """The colour names in the `palettes` table, each linked to the photo that it came from.
 
-        The names that a calibration gave are stored nowhere else. `renamed` marks the colours whose
-        family the calibration changed, and `main` marks the colour that gives the item its family.
+        `key` is the photo's hash, and `recipe` the hash of the palette settings. `renamed` marks
+        the colours whose family a calibration changed, and `main` marks the colour that gives the
+        item its family. The names that a calibration gave are stored nowhere else.
         """
         items = self.table("items").filter(colour_source="photo")
         return pl.concat(
@@ -183,7 +190,7 @@ class OldStore:
         )
 
     def _published_names_of_shard(self, items: pl.LazyFrame, shard: pl.Expr) -> pl.DataFrame:
-        """Return the rows of `published_names` for the items that match the filter `shard`."""
+        """Return the palettes' colour names and photo keys, for the items that match `shard`."""
         items = items.filter(shard).select(
             "item_id", "image", item_colour=pl.struct("family", "hex")
         )
@@ -211,5 +218,8 @@ class OldStore:
 
 
 def is_reset(calibration: Run) -> bool:
-    """Return whether a calibration run was a reset. Only a reset learns from zero items."""
+    """Return whether a calibration run was a reset, which restores the default colour naming.
+
+    A reset is the only calibration that learns from zero items.
+    """
     return calibration.computed == 0

@@ -12,22 +12,27 @@ from dyelot.store.layout import MANIFEST_FILE, Layout
 
 
 def photo_key(photo: bytes, recipe: str) -> bytes:
-    """Return a photo's key in format 1: the hash of its bytes, seeded with the recipe's hash."""
+    """Return a photo's cache key in format 1: the hash of its bytes, seeded with `recipe`.
+
+    `recipe` is the hash of the palette settings, in hexadecimal.
+    """
     return xxhash.xxh3_128_digest(photo, seed=int(recipe, 16))
 
 
 def job_file(layout: Layout, feed: str) -> Path:
-    """Return the file with the last start time of a feed's job.
+    """Return the file in which format 1 recorded when a feed's job last started.
 
-    Today's file is named after the job's sources, which only the job itself knows.
+    A migration cannot rename this file, because its name in the current format depends on the job's
+    sources, which the store does not know.
     """
     return layout.private / f"job-{feed.encode().hex()[:40]}"
 
 
 def mirror_index(files: Any, read_file: Callable[[str], bytes | None]) -> dict[str, Any]:
-    """Convert a mirror's index from format 1. Raises `ValueError` if it is not such an index.
+    """Convert a mirror's `mirror.json` (its list of uploaded files) from format 1.
 
-    That index listed only the files, so the mirror's `runs` table identifies the owner.
+    Format 1 did not record `last_run`, which identifies the store that owns the mirror, so that is
+    read from the mirror's `runs` table. Raises `ValueError` if `files` is not such a list.
     """
     if MANIFEST_FILE not in files:
         raise ValueError("not the index of a mirror")
