@@ -24,11 +24,15 @@ def show_progress(display: Display) -> Iterator[None]:
 
 @contextmanager
 def track(unit: str, total: int) -> Iterator[Advance]:
-    """Start a step of `total` units, such as photos, and yield the function that advances it."""
+    """Report a step's progress to every active display, such as a terminal's progress bar.
+
+    The step has `total` units, such as photos. The yielded function takes how many more are done.
+    """
     with ExitStack() as stack:
         advances = [stack.enter_context(display(unit, total)) for display in _displays.get()]
 
         def advance_all(count: int) -> None:
+            """Tell every progress display that `count` more units are done."""
             for advance in advances:
                 advance(count)
 

@@ -38,7 +38,7 @@ class ReadSummary:
             self.left_out[cause] = self.left_out.get(cause, 0) + rows
 
     def facts(self) -> dict[str, str]:
-        """Return this report as lines of a summary, by title. Empty lines are left out."""
+        """Return the summary's rows on how this file was read, by title, without any empty rows."""
         causes = (f"{pluralise(rows, 'row')} {cause}" for cause, rows in self.left_out.items())
         facts = {
             "Read as": self.dialect,
@@ -50,22 +50,22 @@ class ReadSummary:
         return {title: text for title, text in facts.items() if text}
 
 
-def combine_read_summaries(readings: Sequence[ReadSummary]) -> tuple[dict[str, str], list[str]]:
-    """Return the summary's facts and notes for all the files of a load.
+def combine_read_summaries(summaries: Sequence[ReadSummary]) -> tuple[dict[str, str], list[str]]:
+    """Return the summary's rows (facts) and notes on how all the files of a load were read.
 
-    If there are several files, each fact's title gets its file's number, and only the first few
-    files' facts are included.
+    If there are several files, each row's title gets its file's number, and only the first few
+    files' rows are included.
     """
-    notes = [note for reading in readings for note in reading.notes]
-    if len(readings) == 1:
-        return readings[0].facts(), notes
+    notes = [note for summary in summaries for note in summary.notes]
+    if len(summaries) == 1:
+        return summaries[0].facts(), notes
     facts = {}
-    for number, reading in enumerate(readings[:_MAX_FILES_DESCRIBED], start=1):
-        facts[f"File {number}"] = reading.name
-        facts |= {f"{title} ({number})": text for title, text in reading.facts().items()}
-    if len(readings) > _MAX_FILES_DESCRIBED:
+    for number, summary in enumerate(summaries[:_MAX_FILES_DESCRIBED], start=1):
+        facts[f"File {number}"] = summary.name
+        facts |= {f"{title} ({number})": text for title, text in summary.facts().items()}
+    if len(summaries) > _MAX_FILES_DESCRIBED:
         facts["More files"] = (
-            f"{len(readings) - _MAX_FILES_DESCRIBED:,} not shown. To see how one of them is read, "
+            f"{len(summaries) - _MAX_FILES_DESCRIBED:,} not shown. To see how one of them is read, "
             "run the command on that file with --dry-run."
         )
     return facts, notes

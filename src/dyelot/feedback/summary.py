@@ -49,12 +49,12 @@ class Summary:
         )
 
     def __post_init__(self) -> None:
-        """Redact secrets, such as tokens in URLs, from the facts and notes."""
+        """Redact secrets, such as tokens in URLs, from the summary's rows (`facts`) and notes."""
         self.facts = {name: redact_text(value) for name, value in self.facts.items()}
         self.notes = [redact_text(note) for note in self.notes]
 
     def drop_stale_note(self) -> None:
-        """Remove the note that the trends are stale, from this summary and from its parts."""
+        """Remove the note that the trends are out of date, from this summary and its steps'."""
         self.notes = [note for note in self.notes if note != STALE_TRENDS_NOTE]
         for part in self.parts:
             part.drop_stale_note()

@@ -79,6 +79,7 @@ def split_secrets(location: str, *, web: bool) -> SplitUrl:
     secret_parameters = []
 
     def redact_parameter(match: re.Match[str]) -> str:
+        """Return a harmless URL parameter unchanged. Save any other, and return it masked."""
         parameter = match[0]
         if _SAFE_PARAMETER_REGEX.fullmatch(parameter):
             return parameter

@@ -166,7 +166,10 @@ class CatalogueSettings(TableSettings):
 
 
 class CalibrateSettings(Section):
-    """The `[calibrate]` settings: the colour families of a retailer's own colour words."""
+    """The `[calibrate]` settings, for tuning the colour naming to a retailer's own labels.
+
+    `words` gives the colour family of each of the retailer's colour words.
+    """
 
     words: dict[str, str] = {}
     reset: bool = False
@@ -189,7 +192,10 @@ class ReductionSettings(Section):
 
     @model_validator(mode="after")
     def _validate_component_options(self) -> Self:
-        """Check that the number of components is set in one way at most, which suits `method`."""
+        """Raise if more than one setting chooses the number of principal components.
+
+        `variance` is also refused with the method "local", which does not support it.
+        """
         options = (self.components, self.variance, self.max_delta_e)
         if len([option for option in options if option is not None]) > 1:
             raise ValueError(
@@ -326,9 +332,10 @@ def load_settings(file: PathLike | None = None) -> Settings:
 
 
 def as_settings(settings: Settings | None, config: PathLike | None = None) -> Settings:
-    """Return a flow's settings: those given, or else those in `config`, or else the defaults.
+    """Return the settings with which to run a Prefect flow.
 
-    A deployment passes its settings as a dictionary, so that is accepted too.
+    `settings` is used if given, and may be a dictionary, as a deployment passes it. Otherwise the
+    file `config` is read. With neither, the result is the default settings.
     """
     if settings is None:
         return load_settings(None if config is None else as_path(config, "config"))

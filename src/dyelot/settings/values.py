@@ -104,7 +104,10 @@ def normalise_cmc_ratio(text: str) -> str:
 
 
 def parse_full_scale(value: Any) -> Any:
-    """Convert "percent" to 100 and "factor" to 1. Any other value is returned unchanged."""
+    """Parse the number that means 100% reflectance: "percent" gives 100, and "factor" gives 1.
+
+    Any other value is returned unchanged.
+    """
     return _FULL_SCALES.get(value, value) if isinstance(value, str) else value
 
 

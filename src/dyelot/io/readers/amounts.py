@@ -73,9 +73,9 @@ def quote_amount(text: str) -> str:
 def try_parse_amounts(texts: pl.Series) -> pl.Series | None:
     """Parse a column of amounts as signed floats, or return None if any text is not an amount.
 
-    Nulls stay null, and a column of only nulls gives None. If either decimal mark would fit, as for
-    `1,200` alone, the mark is taken to be a decimal one. `parse_amounts` raises an error for that
-    ambiguity instead.
+    Nulls stay null, and a column of only nulls gives None. If a separator could mark either
+    decimals or thousands, as in `1,200` alone, it is taken to mark decimals. `parse_amounts` raises
+    an error for that ambiguity instead.
     """
     texts = texts.cast(pl.String)
     distinct = texts.drop_nulls().unique().to_frame("text")
@@ -141,13 +141,13 @@ def _apply_signs(magnitude: pl.Expr) -> pl.Expr:
     sign_characters = pl.concat_str("open", "sign", "close", ignore_nulls=True)
     has_minus = sign_characters.str.contains(r"[(\-−]") | pl.col("text").str.starts_with("-")
     return (
-        pl.when(has_minus | _is_negative_ledger_side(magnitude))
+        pl.when(has_minus | _has_negative_credit_or_debit_suffix(magnitude))
         .then(-magnitude)
         .otherwise(magnitude)
     )
 
 
-def _is_negative_ledger_side(magnitude: pl.Expr) -> pl.Expr:
+def _has_negative_credit_or_debit_suffix(magnitude: pl.Expr) -> pl.Expr:
     """Return whether each amount's `CR` (credit) or `DR` (debit) suffix means that it is negative.
 
     A sale is a credit in the sales account but a debit in the customer's account, so the column

@@ -157,6 +157,7 @@ def _date_in_timezone(timezone: str) -> pl.Expr:
     """
 
     def group_as_int(group: str) -> pl.Expr:
+        """Return the column of a regex group as integers, with 0 where it did not match."""
         return pl.col(group).cast(pl.Int64).fill_null(0)
 
     hour = (
@@ -294,9 +295,10 @@ def _span_in_days(dates: pl.DataFrame) -> int:
 
 
 def _date_preferring_order(order: DateOrder) -> pl.Expr:
-    """Build a date from the parts `a`, `b` and `c`, using `order` only where there is a choice.
+    """Build a date from its written parts `a`, `b` and `c`, using `order` only if it is ambiguous.
 
-    A four-digit first part must be the year, and a part made of letters must be the month.
+    `order` is dmy, mdy or ymd. Whatever it says, a four-digit first part is the year, and a part
+    made of letters is the month.
     """
     a, b = pl.col("a"), pl.col("b")
     return (

@@ -52,7 +52,7 @@ class _CsvFile:
     """Whether a backslash escapes a quotation mark, as PHP and MySQL write it."""
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield the line number and cells of each record, starting with the header.
+        """Yield the line number and cells of each CSV row (record), starting with the header.
 
         A record may span several lines, and has the number of its first line, counted from 1.
         """
@@ -177,7 +177,7 @@ def _detect_separator_and_header(
 
 
 def _likely_separators(lines: list[str]) -> str:
-    """Return the separators that are worth trying for these lines, as a string of characters.
+    """Return the column separators that are worth trying for these lines, as one string.
 
     If a sample line holds only numbers, its separator is the only candidate. That keeps decimal
     commas, and punctuation in title lines, from being taken for the separator.
@@ -232,6 +232,7 @@ def _scan_rows(file: _CsvFile, width: int, dtypes: Mapping[str, pl.DataType]) ->
 
 
 def _split_line(line: str, separator: str) -> list[str]:
+    """Split one line of delimited text into cells, respecting quotation marks."""
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 

@@ -55,11 +55,11 @@ def _data_rows(sheet: WorkbookSheet) -> pl.DataFrame:
 
 
 def _find_copied_sheets(file_name: str, rows_by_title: dict[str, pl.DataFrame]) -> dict[str, str]:
-    """Find the sheets whose rows are all on a longer or earlier sheet, with a reason by title.
+    """Return the reason to skip each sheet that only copies a longer or earlier sheet, by title.
 
-    Such a sheet counts as a copy if either title suggests so, if its rows form one block of the
-    other sheet, or if several such sheets add up to the other sheet. Raises `InputError` for an
-    overlap that is suspicious but meets none of these conditions.
+    All of a copy's rows are on the other sheet, and one of these must also hold: either title
+    suggests a copy, the rows form one block of the other sheet, or several such copies add up to
+    the other sheet. Raises `InputError` for any other suspicious overlap of sheets.
     """
     skip_reasons: dict[str, str] = {}
     titles = sorted(rows_by_title, key=lambda title: -rows_by_title[title].height)
@@ -125,8 +125,9 @@ def _is_contiguous_block(part: pl.DataFrame, whole: pl.DataFrame) -> bool:
 def _is_summary_of(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> bool:
     """Return whether a sheet holds the totals of `others`, the rows of all the other sheets.
 
-    Some column must have the same non-zero total in both. Unless the title suggests a summary, the
-    sheet must also be shorter, and the subtotals by some other column must agree too.
+    Some column must have the same non-zero total in both. That is enough if the title suggests a
+    summary. Otherwise the sheet must also be shorter than `others`, and the subtotals by some other
+    column must agree too.
     """
     is_named_as_summary = bool(_SUMMARY_TITLE.search(title))
     if sheet.height >= others.height and not is_named_as_summary:

@@ -47,7 +47,7 @@ class Fields:
         return [name for name in self.usual_names[field].split() if name not in mapped_names]
 
     def score(self, cells: Sequence[str]) -> float:
-        """Score a row as a possible header, by counting the fields that its cells name."""
+        """Score how likely a row is to be the header, by counting the fields that it names."""
         return len(self.fields_in(cells))
 
     def fields_in(self, cells: Sequence[str]) -> set[str]:

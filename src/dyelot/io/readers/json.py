@@ -121,10 +121,12 @@ def _load_document(path: Path, file_name: str) -> Any:
 
 
 def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> list[_Object]:
-    """Return the objects in a JSON document that are the table's records.
+    """Return the objects in a JSON document that become the table's rows (its records).
 
-    They are the top-level array, or the nested array whose fields score best as a header, or the
-    document itself if it is a single record. Fields beside the chosen array are ignored.
+    If the document is an array, they are its objects. Otherwise they are the objects of the nested
+    array whose field names score best as a header, and fields beside that array are ignored. The
+    document itself is the only record if it is a single order or product, or if its own field names
+    score best.
     """
     if _is_object_array(document):
         return list(document)
@@ -171,10 +173,14 @@ def _record_headings(file_name: str, json_object: _Object) -> list[str]:
 
 
 def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> Table:
-    """Build a `Table` from JSON objects. Messages locate a row by "line" or by "record"."""
+    """Build a `Table` from JSON objects.
+
+    `position_word`, "line" or "record", is the word with which messages say where a row is.
+    """
     object_numbers = array("q")  # for each row, the line or record number of its object
 
     def records() -> Iterator[Record]:
+        """Yield the table's rows, noting each one's object and limiting the repeated text."""
         repeated_bytes = 0
         for number, json_object in objects():
             rows = _expand_to_rows(file_name, json_object)
@@ -189,6 +195,7 @@ def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> 
 
     @cache
     def decimal_rows_by_key() -> dict[str, list[int]]:
+        """Return, for each JSON key, the rows in which its value was a decimal number, not text."""
         rows_by_key = defaultdict(list)
         rows = (row for _, record in objects() for row in _expand_to_rows(file_name, record))
         for row_index, row in enumerate(rows):

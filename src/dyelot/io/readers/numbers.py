@@ -95,7 +95,8 @@ def read_number_batches(
     The labels are a frame of `ROW` and the `text` of `label_column`. The array has shape (rows,
     columns), and is float64 if `exact` and otherwise float32. An empty cell becomes NaN, and an
     empty row is skipped. `body` returns the range of rows that hold data, and is called only when
-    the cells must be parsed from text. A line with too few cells is an error unless `ragged`.
+    the cells must be parsed from text. A line with too few cells is an error. With `ragged`, its
+    missing cells become NaN instead.
     """
     dtype = pl.Float64() if exact else pl.Float32()
     names = [f"c{i}" for i in columns]

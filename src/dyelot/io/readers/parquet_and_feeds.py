@@ -37,6 +37,7 @@ def read_xml(path: Path, file_name: str, score_header: HeaderScore, scratch: Pat
     line_numbers = []
 
     def records() -> Iterator[Record]:
+        """Yield each XML item's text by tag, and note the item's line number for messages."""
         for item in iter_elements(path, file_name, ("item", "entry")):
             line_numbers.append(item.attrib[LINE_ATTRIBUTE])
             yield _item_to_record(item)

@@ -63,15 +63,17 @@ def parse_periods(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
     `texts` are the lower-case values of one column. Its `heading` shows whether a code such as
     `202405` is a week or a month.
     """
-    named = _match_patterns(texts, _NAMED_MONTH_PATTERNS)
+    named_months = _match_patterns(texts, _NAMED_MONTH_PATTERNS)
     short_year_matches = _match_patterns(texts, _SHORT_YEAR_MONTH_PATTERNS)
     if _short_years_are_likely(short_year_matches):
-        named |= {
+        named_months |= {
             text: groups | {"year": "20" + groups["year"]}
             for text, groups in short_year_matches.items()
         }
     days = _start_dates(_match_patterns(texts, _WEEK_PATTERNS), _monday)
-    days |= _start_dates(named | _match_patterns(texts, _NUMBERED_MONTH_PATTERNS), _first_of_month)
+    days |= _start_dates(
+        named_months | _match_patterns(texts, _NUMBERED_MONTH_PATTERNS), _first_of_month
+    )
     return days | _parse_period_codes(texts, heading.lower())
 
 
@@ -83,8 +85,8 @@ def is_period_code(text: str) -> bool:
 def _parse_period_codes(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
     """Return the first day for codes such as `2024-05` and `202405`, which may be weeks or months.
 
-    A heading such as Week or Month decides which they are. Under any other heading only codes with
-    a separator are parsed: as weeks if two or more different numbers exceed 12, and otherwise as
+    A heading such as Week or Month decides which they are. Under any other heading, only codes with
+    a separator are parsed. They are weeks if two or more different numbers exceed 12, and otherwise
     months.
     """
     separated = _match_patterns(texts, _SEPARATED_CODE_PATTERNS)
@@ -146,6 +148,7 @@ def _start_dates(matches: _Matches, first_day: Callable[[int, int], dt.date]) ->
 
 
 def _monday(year: int, week: int) -> dt.date:
+    """Return the Monday of an ISO week."""
     return dt.date.fromisocalendar(year, week, 1)
 
 

@@ -21,8 +21,9 @@ def table_from_records(
 ) -> Table:
     """Build a `Table` with a row for each record and a text column for each distinct field.
 
-    `describe_row` says where a row is in the file. If there are no fields at all, the error's
-    message is the file's name followed by `empty_message`.
+    A record is a dict of one JSON object's or XML element's fields. `describe_row` says where a row
+    is in the file. If there are no fields at all, raises `InputError` with the file's name followed
+    by `empty_message`.
     """
     columns: dict[str, None] = {}
     chunks = []
@@ -42,7 +43,7 @@ def table_from_records(
 
 
 def _chunk_records(records: Iterator[Record]) -> Iterator[list[Record]]:
-    """Group records into lists of about `_CHUNK_CELLS` cells each."""
+    """Group records (dicts of one row's cells) into lists of about `_CHUNK_CELLS` cells each."""
     chunk, cells = [], 0
     for record in records:
         chunk.append(record)
@@ -55,7 +56,7 @@ def _chunk_records(records: Iterator[Record]) -> Iterator[list[Record]]:
 
 
 def _refuse_oversized(file_name: str, height: int, width: int, filled_cells: int) -> None:
-    """Raise if the records so far have too many fields or cells, or are too sparse for a table."""
+    """Raise if the JSON or XML rows so far have too many fields or cells, or are too sparse."""
     cells = height * max(width, 1)
     limits.enforce_limit(file_name, width, limits.MAX_FIELDS, "different fields")
     limits.enforce_limit(file_name, cells, limits.MAX_RECORD_CELLS, "cells")

@@ -38,7 +38,10 @@ class WorkbookSheet:
 
 
 def choose_main_sheet(sheets: list[WorkbookSheet], score_header: HeaderScore) -> WorkbookSheet:
-    """Return the first sheet with the most key fields (date, SKU, image), then the best header."""
+    """Return the sheet that has the most key fields (date, SKU, image).
+
+    A tie goes to the sheet with the best header score, and then to the first.
+    """
     return max(
         sheets, key=lambda sheet: (len(_key_fields(sheet, score_header)), sheet.header.score)
     )
@@ -149,7 +152,8 @@ def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: Workbook
 def _key_fields(sheet: WorkbookSheet, score_header: HeaderScore) -> set[str]:
     """Return which of the key fields (date, SKU, image) a sheet has, under any accepted heading.
 
-    A sheet has a field if adding that field's name to its header does not raise the score.
+    `score_header` counts distinct fields. So a sheet already has a field if adding that field's
+    name to its header does not increase the score.
     """
     cells = sheet.header.cells
     return {
@@ -196,5 +200,8 @@ def _match_headings(
 
 
 def _names_a_field(heading: str, score_header: HeaderScore) -> bool:
-    """Return whether a heading names a known field. One with digits is taken for a period."""
+    """Return whether a heading names a known field, such as quantity.
+
+    A heading with digits gives False, because it is taken for a period, such as "Week 5".
+    """
     return not re.search(r"\d", heading) and score_header([heading]) > 0

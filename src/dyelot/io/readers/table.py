@@ -52,7 +52,10 @@ class Table:
         return self.rows.collect_schema()
 
     def cell(self, column: int) -> pl.Expr:
-        """Return the expression for a column by its index, as headings may repeat or be empty."""
+        """Return the Polars expression for the column at this index, with its values as read.
+
+        Columns go by index because headings may repeat or be empty.
+        """
         return pl.col(f"c{column}")
 
     def text(self, column: int) -> pl.Expr:
@@ -105,7 +108,8 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[str | None]], score_header: HeaderScore) -> Header:
     """Return the row that is most likely the header, which may be below some title lines.
 
-    That is the first row with the highest score or, if all score 0, with the most filled cells.
+    That is the first row with the highest score. If all rows score 0, it is the first row with the
+    most filled cells.
     """
     candidates = []
     for number, row in enumerate(rows):

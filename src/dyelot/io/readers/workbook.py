@@ -181,6 +181,7 @@ def _concatenate_sheets(
     rows = pl.concat(frames, how="diagonal").select(*columns, *([SHEET] if sheets[1:] else []))
 
     def describe_row(row: int) -> str:
+        """Return the sheet and row number of a row of the combined table, for a message."""
         index = bisect_right(starts, row) - 1
         first_data_row = sheets[index].header.row + 2  # below the header; sheets count from 1
         return f"sheet {sheets[index].title!r}, row {first_data_row + row - starts[index]}"
@@ -225,7 +226,10 @@ def _notes_on_sheets(
     used_sheets: list[WorkbookSheet],
     skip_reasons: dict[str, str],
 ) -> list[str]:
-    """Return notes on which sheets were read and why the others were not. One sheet needs none."""
+    """Return notes on which sheets were read and why the others were not.
+
+    A workbook with only one sheet gets no notes.
+    """
     if len(sheets) == 1:
         return []
     titles = [sheet.title for sheet in used_sheets]

@@ -127,6 +127,7 @@ def _iter_xml_blocks(book: ZipFile, zip_path: str) -> Iterator[str]:
 
 
 def _find_all(block: str, pattern: str) -> pl.Series:
+    """Return every match of a regular expression in a block of XML."""
     return pl.Series([block]).str.extract_all(pattern).explode().drop_nulls()
 
 

@@ -31,6 +31,7 @@ def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator
     document_depth = 0  # the number of open elements in the whole document
 
     def on_start(tag: str, attributes: dict[str, str]) -> None:
+        """Start building an element, if it has a requested tag or is inside one that has."""
         nonlocal builder, depth, document_depth
         document_depth += 1
         prefix, _, tag = tag.rpartition(":")
@@ -45,6 +46,7 @@ def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator
             )
 
     def on_end(tag: str) -> None:
+        """Close the current element, and queue it if it is an outermost requested element."""
         nonlocal depth, document_depth
         document_depth -= 1
         if depth:
@@ -54,6 +56,7 @@ def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator
                 finished.append(element)
 
     def on_text(text: str) -> None:
+        """Add text to the element that is being built, if there is one."""
         if depth:
             builder.data(text)
 
@@ -88,7 +91,10 @@ def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator
 
 
 def _is_padding(file: BinaryIO, offset: int) -> bool:
-    """Return whether only NUL bytes and line breaks follow `offset`, as i1Profiler pads its XML."""
+    """Return whether only NUL bytes and line breaks follow `offset` in a file.
+
+    i1Profiler, a colour measurement program, pads the end of its XML files in this way.
+    """
     if offset <= 0:
         return False
     file.seek(offset)

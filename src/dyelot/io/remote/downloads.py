@@ -62,7 +62,10 @@ class Downloader:
         return self._submit(self._download_from_web(location, stamp))
 
     def download_file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> None:
-        """Download one file from the web into `sink`, and block until it is complete."""
+        """Download one file from the web, and block until it is complete.
+
+        `sink` is called for each attempt, and returns the function that receives the bytes.
+        """
         self._submit(self._client.get(url, None, sink, max_bytes, timeout_seconds)).result()
 
     def close(self) -> None:
@@ -87,7 +90,10 @@ class Downloader:
         await self._client.close()
 
     async def _download_from_web(self, url: str, stamp: str | None) -> Download:
-        """Download a photo over HTTP, unless the validators in `stamp` show it to be unchanged."""
+        """Download a photo over HTTP, unless it has not changed since the last download.
+
+        `stamp` holds that download's ETag and Last-Modified. An unchanged photo gives no `data`.
+        """
         body = io.BytesIO()
         cache_info = await self._client.get(
             url, stamp, overwriting_sink(body), MAX_PHOTO_BYTES, self._settings.timeout
@@ -117,9 +123,13 @@ class Downloader:
 
 
 def overwriting_sink(file: io.BufferedIOBase) -> Sink:
-    """Return a sink that empties `file` before each download attempt, so retries do not append."""
+    """Return a download's `sink`: a function that empties `file` and returns its `write` method.
+
+    The sink is called for each download attempt, so a retry does not append to a partial download.
+    """
 
     def start() -> Callable[[bytes], object]:
+        """Empty the file for a new download attempt, and return its `write` method."""
         file.seek(0)
         file.truncate()
         return file.write

@@ -107,10 +107,11 @@ class HttpClient:
     async def get(
         self, url: str, validators: str | None, sink: Sink, max_bytes: int, timeout_seconds: float
     ) -> CacheInfo:
-        """Download a URL into `sink`, retrying temporary failures with exponential backoff.
+        """Download a URL, retrying temporary failures with exponential backoff.
 
-        With the `validators` of an earlier download the request is conditional, and nothing is
-        written if the file has not changed. Raises `PhotoError` if the download fails.
+        `sink` is called for each attempt, and returns the function that receives the bytes. With
+        the `validators` (ETag, Last-Modified) of an earlier download, nothing is written if the
+        file has not changed. Raises `PhotoError` if the download fails.
         """
         for attempt in range(self._settings.retries):
             try:

@@ -21,6 +21,7 @@ _host_is_allowed: ContextVar[bool] = ContextVar("host_is_allowed", default=False
 
 
 def _private_address_error(host: str) -> PhotoError:
+    """Return the error for a download from a local or intranet address that is not allowed."""
     return PhotoError(
         Reason.REFUSED, f"{host} is a private address. Name its host with --allow-host."
     )
@@ -38,10 +39,11 @@ def _create_checked_socket(address_info: tuple[Any, ...]) -> socket.socket:
 
 
 async def _find_private_address(host: str) -> str | None:
-    """Return a private address that a host resolves to, the host if it is internal, or None.
+    """Return the private (local or intranet) address that a host leads to, or else None.
 
-    A proxy hides the address that it connects to, so the name is resolved on this machine first. A
-    name that does not resolve here is accepted, because the proxy may be able to resolve it.
+    An intranet name, such as `files.lan`, is itself returned. A proxy hides the address that it
+    connects to, so any other name is resolved on this machine first. A name that does not resolve
+    here gives None, because the proxy may be able to resolve it.
     """
     if is_internal_name(host):
         return host

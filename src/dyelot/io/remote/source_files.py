@@ -123,6 +123,11 @@ def _file_name(url: str) -> str:
 
 
 def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> None:
+    """Download a source file, such as a sales export, to `target`.
+
+    A failure is raised as the error that fits its cause. `NetworkError` means that a retry may
+    help.
+    """
     # These imports load aiohttp, which a run on local files does not need.
     from dyelot.io.remote.downloads import Downloader, overwriting_sink
     from dyelot.io.remote.http_client import RetryableError
@@ -142,9 +147,10 @@ def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> N
 
 
 def _download_from_bucket(location: str, folder: Path, downloads: DownloadSettings) -> Path:
-    """Copy an object into `folder`, and return the copy's path.
+    """Copy a file from object storage into `folder`, and return the copy's path.
 
-    A prefix is copied with all the objects under it, and an ENVI header with its data file.
+    A prefix (a folder in the bucket) is copied with all the files under it. A file of the ENVI
+    spectral format is copied with its header or data file.
     """
     bucket, path = filesystem(location, downloads)
     parent, _, name = path.rpartition("/")

@@ -30,7 +30,7 @@ class HostThrottle:
 
     @property
     def _is_unresponsive(self) -> bool:
-        """Whether so many requests have timed out that the host should be given up."""
+        """Whether so many requests have timed out that no more should be sent to the host."""
         return self._timeout_count >= (
             _MAX_CONSECUTIVE_TIMEOUTS if self._has_answered else _MAX_INITIAL_TIMEOUTS
         )
@@ -39,8 +39,8 @@ class HostThrottle:
     async def request_slot(self, timeout_seconds: float) -> AsyncIterator[None]:
         """Wait for a free connection and for any pause to end, then run the block with a timeout.
 
-        Raises `PhotoError` if the host has been given up, and `TimeoutError` if the block is too
-        slow.
+        Raises `PhotoError` if the host has failed too often to be tried again, and `TimeoutError`
+        if the block is too slow.
         """
         async with self._slots:
             await self._wait_until_ready()
@@ -56,7 +56,10 @@ class HostThrottle:
                 raise
 
     async def _wait_until_ready(self) -> None:
-        """Sleep until the requested pause ends. Raise if it is too long or the host is down."""
+        """Sleep until the end of any pause that the server asked for with `Retry-After`.
+
+        Raises `PhotoError` if the pause is too long, or if the host has failed too often.
+        """
         while (pause := self._paused_until - time.monotonic()) > 0:
             if pause > _MAX_PAUSE_SECONDS:
                 raise PhotoError(
@@ -71,7 +74,7 @@ class HostThrottle:
             raise PhotoError(Reason.UNREACHABLE, "its host does not answer")
 
     def record_timeout(self) -> None:
-        """Count a timeout. If that gives the host up, time out its open requests at once."""
+        """Count a timeout. After too many, time out all the host's open requests at once."""
         self._timeout_count += 1
         if self._is_unresponsive:
             for timeout in self._active_timeouts:
@@ -79,14 +82,15 @@ class HostThrottle:
                     timeout.reschedule(0)
 
     def record_failure(self) -> None:
-        """Count a connection error or a temporary server error towards giving the host up."""
+        """Count a connection or temporary server error. After too many, the host is not tried."""
         self._failure_count += 1
 
     def record_reply(self, reply: aiohttp.ClientResponse, *, is_failure: bool) -> None:
-        """Record a reply. A success resets the failure count, and a failure may start a pause.
+        """Record a reply. A success resets the host's failure count, and a failure may pause it.
 
         The pause comes from `Retry-After`. A reply that only limits the rate of requests (429, or
-        any with `Retry-After`) does not count towards giving the host up.
+        any with `Retry-After`) does not add to the failure count, which stops requests at its
+        limit.
         """
         self._has_answered, self._timeout_count = True, 0
         if not is_failure:
