@@ -91,6 +91,7 @@ def main(dyelot, folder, target):
     """Build a store in `folder` with the command `dyelot`, and pack it into the zip `target`."""
 
     def run(line, store="store"):
+        """Run a dyelot command line on a store in `folder`."""
         subprocess.run([dyelot, *line.split(), "--store", store], cwd=folder, check=True)
 
     folder.mkdir()

@@ -119,6 +119,7 @@ def test_status_check_detects_a_single_flipped_bit(intact_store, tmp_path):
 
 def test_trends_are_reported_as_stale_until_they_are_rebuilt(tmp_path):
     def is_stale(summary=None):
+        """Return whether `status` calls the trends stale, and assert that `summary` agrees."""
         status_says_stale = "are stale" in command("status", "--store", store)[0]
         assert summary is None or ("are stale" in str(summary.notes)) == status_says_stale
         return status_says_stale

@@ -143,14 +143,17 @@ def make_state_machine(initial_store):
 
         @rule(kind=st.sampled_from(list(CONTENTS)), series=SERIES, date=DATES, data=st.data())
         def load(self, kind, series, date, data):
+            """Load randomly drawn content of one kind into a feed or dataset."""
             self.run(Step(kind, series, date, data.draw(CONTENTS[kind])))
 
         def run(self, step):
+            """Carry out a load, and remember its run so that it can be repeated or undone."""
             self.active_loads.append((run_step(self.folder, self.store, step).run_id, step))
 
         @precondition(lambda self: self.active_loads)
         @rule(index=st.integers(0, 9))
         def repeat(self, index):
+            """Carry out one of the earlier loads again."""
             _, step = self.active_loads[index % len(self.active_loads)]
             self.run(step)
 
@@ -176,6 +179,7 @@ def make_state_machine(initial_store):
                 self.check(expected, expected_sales(by_date))
 
         def check(self, expected, sales):
+            """Assert that the store has the expected tables and sales lines."""
             assert tables(self.store, expected) == expected
             assert (
                 sorted(table(self.store, "sales").select("feed", "order_id", "sku").rows()) == sales

@@ -34,6 +34,7 @@ def test_old_rows_are_padded_with_new_columns(changes):
 
 
 def test_older_batches_are_upgraded_and_newer_batches_are_refused(changes):
+    """A batch is one Parquet file of a log, and has its schema version in its name."""
     version_2 = Log("notes", {"word": pl.String()}, (lambda rows: rows.rename({"text": "word"}),))
     version_2.add(changes, pl.DataFrame({"word": ["b"]}))
     to_upper = lambda rows: rows.with_columns(pl.col("word").str.to_uppercase())  # noqa: E731

@@ -36,6 +36,7 @@ def store(migrated, tmp_path):
 
 
 def remove(*paths):
+    """Delete these files and folders. A missing one is ignored."""
     for path in paths:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
@@ -65,7 +66,7 @@ def comparable_columns(tables):
     }
 
 
-def test_every_private_folder_belongs_to_a_kind(store):
+def test_every_internal_folder_belongs_to_a_kind_of_load(store):
     folders = {path.name for path in (store / "_private").iterdir() if any(path.glob("*"))}
     # The saved store is older than these three kinds of log.
     assert folders | {"stock", "cards", "qc"} == set(LOG_FOLDERS)
@@ -125,7 +126,7 @@ def test_altered_and_outdated_tables_are_published_again(store, migrated, tmp_pa
     assert_tables_match(store, before)
 
 
-def test_only_the_damaged_feed_loses_its_undo(store):
+def test_only_the_damaged_feeds_runs_can_no_longer_be_undone(store):
     runs = table(store, "runs").with_row_index().filter(kind="sales", status="completed")
     till = runs.filter(name="till").row(0, named=True)
     remove(store / f"_private/sales/batches/{till['index']}-0.parquet")
@@ -159,7 +160,7 @@ def test_loads_after_a_repair_give_the_same_tables_as_without_damage(store, tmp_
     assert table(store, "spectra").height == expected["spectra"].height
 
 
-def test_dated_spectra_keep_their_dates(tmp_path):
+def test_spectra_keep_their_load_dates_after_a_repair(tmp_path):
     store = tmp_path / "new"
     for date, ids in ((1, "ab"), (3, "bc")):
         reduce(write(tmp_path / "s.csv", wide(dyed(2, seed=date), ids)), store, date, append=True)
@@ -183,6 +184,7 @@ def test_data_lost_from_both_log_and_table_is_reported(store, name):
 
 
 def test_sales_are_rebuilt_from_their_batches_alone(store):
+    """Batches are the internal files of sales lines. Their index (`pointers`) is lost too."""
     before = read_tables(store)
     remove(store / "sales", store / "_private/sales/pointers")
     repair_and_check(store)
@@ -225,6 +227,7 @@ def load_more(store, folder):
 
 @pytest.mark.parametrize("manifest", ["old", "lost"])
 def test_tables_that_are_newer_than_a_restored_ledger_are_kept(store, migrated, tmp_path, manifest):
+    """The ledger is the store's internal list of runs."""
     load_more(store, tmp_path)
     before = comparable_columns(read_tables(store))
     restore(migrated, store, "_private", "dyelot.json")
@@ -269,6 +272,7 @@ def test_a_second_repair_keeps_undamaged_feeds_and_datasets_undoable(store, tmp_
 
 def test_an_older_export_does_not_replace_a_newer_one_after_a_repair(tmp_path):
     def export(quantity, date):
+        """Load a sales export, made on day `date`, whose one order line has this quantity."""
         lines = f"order_id,date,sku,quantity\n1,2024-01-05,a,{quantity}\n"
         sell(write(tmp_path / "s.csv", lines), tmp_path / "new", date)
 
@@ -280,14 +284,17 @@ def test_an_older_export_does_not_replace_a_newer_one_after_a_repair(tmp_path):
 
 
 def test_a_truncated_intent_file_is_not_damage(store):
+    """The intent file lists the file changes of an unfinished commit."""
     write(store / "_private/intent.json", "")
     assert "whole" in repair_and_check(store).facts["Found"]
 
 
 def test_an_interrupted_commit_whose_intent_is_lost_is_reported(store, tmp_path):
+    """The intent, which is in `_private/`, lists the file changes that would finish the commit."""
     replace = os.replace
 
     def crashing_replace(source, target):
+        """Act as `os.replace`, but crash after the new sales are in place and before `runs` is."""
         if Path(target).parent.name == "runs" and any(store.glob("sales/other*")):
             raise SystemExit
         replace(source, target)

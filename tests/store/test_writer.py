@@ -65,6 +65,8 @@ def test_a_full_disk_or_crash_at_any_step_leaves_a_consistent_store(tmp_path, mo
         calls = itertools.count()
 
         def fail_from_step(real, calls=calls, step=step):
+            """Wrap a file operation to report a full disk from call number `step` onwards."""
+
             def call(*arguments):
                 if next(calls) >= step:
                     raise OSError(errno.ENOSPC, "No space left on device")

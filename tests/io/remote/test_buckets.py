@@ -17,6 +17,7 @@ from tests.running import families, load, table
 
 @pytest.fixture
 def s3(monkeypatch, tmp_path):
+    """Run a mock S3 server, and yield a file system for it whose `bucket` is new and empty."""
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     endpoint = "http://{}:{}".format(*server.get_host_and_port())
@@ -52,7 +53,7 @@ def test_a_prefix_of_photos_is_revalidated(s3, store):
         load(f"s3://{s3.bucket}/nothing.csv", store)
 
 
-def test_a_whole_job_from_a_bucket_to_a_mirror(server, s3, store):
+def test_a_job_reads_from_a_bucket_and_mirrors_its_tables_to_one(server, s3, store):
     root = f"s3://{s3.bucket}"
     objects = {
         "in/listing.csv": f"id,image\nA,a.png\nB,{root}/in/a.png\nC,/etc/c.png\n".encode(),
@@ -68,6 +69,7 @@ def test_a_whole_job_from_a_bucket_to_a_mirror(server, s3, store):
     )
 
     def mirrored(name):
+        """Return a table as the mirror in the bucket has it."""
         return pl.concat(
             pl.read_parquet(io.BytesIO(s3.cat(key))) for key in s3.find(f"{root}/out/{name}")
         )

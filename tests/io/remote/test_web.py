@@ -21,6 +21,7 @@ ALLOWED = {"downloads": {"allow_hosts": ["127.0.0.1"], "timeout": 3, "retries": 
 
 
 def listing(folder, **urls):
+    """Write a CSV listing from keywords of the form item_id=photo_url, and return its path."""
     return write(
         folder / "listing.csv",
         "id,image\n" + "".join(f"{item},{url}\n" for item, url in urls.items()),
@@ -28,6 +29,7 @@ def listing(folder, **urls):
 
 
 def reasons(store):
+    """Return why each item's photo failed, or None if it did not, by item id."""
     return dict(table(store, "images").select("item_id", "reason").rows())
 
 
@@ -57,11 +59,11 @@ def reasons(store):
         ),
     ],
 )
-def test_private_addresses(address):
+def test_private_addresses_are_not_public(address):
     assert not is_public_address(address)
 
 
-def test_public_addresses_and_named_hosts():
+def test_public_addresses_and_allowed_hosts_are_recognised():
     assert all(
         map(is_public_address, ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"])
     )
@@ -70,7 +72,7 @@ def test_public_addresses_and_named_hosts():
     assert not is_allowed_host("cdn.lan", 80, ["cdn.lan:81", "lan", "x.cdn.lan"])
 
 
-def test_loopback_is_refused_unless_named_and_at_every_redirect(tmp_path, store):
+def test_loopback_is_refused_unless_allowed_and_redirects_are_checked_too(tmp_path, store):
     def answer(request):
         hops = {
             "/a": "/b",
@@ -95,7 +97,7 @@ def test_loopback_is_refused_unless_named_and_at_every_redirect(tmp_path, store)
     assert web.asked.count("/red") == 1
 
 
-def test_bad_replies_fail_their_rows_and_passing_ones_are_retried(tmp_path, store):
+def test_bad_replies_fail_their_photos_and_temporary_errors_are_retried(tmp_path, store):
     times = []
 
     def answer(request):
@@ -141,7 +143,9 @@ def test_bad_replies_fail_their_rows_and_passing_ones_are_retried(tmp_path, stor
 
 
 @pytest.mark.parametrize("validator", ["ETag", "Last_Modified", None])
-def test_revalidation(tmp_path, store, validator):
+def test_an_unchanged_photo_is_not_downloaded_again_if_it_has_a_validator(
+    tmp_path, store, validator
+):
     stamps = {"red": "Mon, 01 Jan 2024 00:00:00 GMT", "blue": "Tue, 02 Jan 2024 00:00:00 GMT"}
     now, bodies = ["red"], []
 
@@ -165,7 +169,7 @@ def test_revalidation(tmp_path, store, validator):
     assert len(bodies) == (2 if validator else 4)
 
 
-def test_the_limit_for_a_host_holds_across_workers(server, tmp_path, store):
+def test_the_connection_limit_for_a_host_holds_across_workers(server, tmp_path, store):
     lock, counts = threading.Lock(), [0]
 
     def answer(request):
@@ -185,7 +189,7 @@ def test_the_limit_for_a_host_holds_across_workers(server, tmp_path, store):
     assert max(counts) == 4
 
 
-def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
+def test_a_remote_listing_loads_without_leaking_its_secrets(server, tmp_path, store):
     local = write_shirts(tmp_path, secret=BLUE) / "secret.png"
 
     def answer(request):
@@ -212,18 +216,19 @@ def test_a_remote_listing_and_its_secrets(server, tmp_path, store):
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,near\n"), store)
     trends(store)
     with get_client(sync_client=True) as client:
-        said = [refusal.value, summary, client.read_flow_runs(), client.read_artifacts()]
-        said.append(client.read_logs())
+        outputs = [refusal.value, summary, client.read_flow_runs(), client.read_artifacts()]
+        outputs.append(client.read_logs())
     for path in filter(lambda path: path.is_file(), store.rglob("*")):
-        said.append(
+        outputs.append(
             pl.read_parquet(path, glob=False).rows()
             if path.suffix == ".parquet"
             else path.read_bytes()
         )
-    assert re.findall(".{0,80}hunter2", str(said)) == []
+    assert re.findall(".{0,80}hunter2", str(outputs)) == []
 
 
 def signed_photos(request):
+    """Answer a request with the blue photo if its `code` starts with b, or else the red one."""
     request.reply(200, PHOTOS["blue" if "code=b" in request.path else "red"])
 
 
@@ -239,7 +244,7 @@ def test_urls_that_are_signed_anew_keep_their_rows(tmp_path, store):
     ]
 
 
-def test_without_ids_hidden_values_still_tell_items_apart(tmp_path, store):
+def test_without_ids_redacted_url_values_still_tell_items_apart(tmp_path, store):
     with web_server(signed_photos) as web:
         rows = f"image\n{web.url}/x.jpg?code=red\n{web.url}/x.jpg?code=blue\n"
         summary = load(write(tmp_path / "listing.csv", rows), store, settings=ALLOWED)
@@ -269,7 +274,7 @@ def test_a_photo_at_a_secret_url_has_a_thumbnail(tmp_path, store):
     assert picture.getpixel((75, 90)) == pytest.approx(RED, abs=6)
 
 
-def test_a_session_in_the_path_is_sent_and_not_kept(tmp_path, store):
+def test_a_session_id_in_a_url_is_sent_but_not_stored(tmp_path, store):
     def answer(request):
         path, _, session = request.path.partition(";sid=")
         bodies = {"/a.jpg": PHOTOS["red"], "/l.csv": b"id,image\na,a.jpg;sid=hunter2\n"}
