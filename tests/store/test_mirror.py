@@ -32,7 +32,7 @@ def test_a_mirror_has_one_owner(load_and_mirror, tmp_path):
     shutil.copytree(tmp_path / "ours", tmp_path / "copy")
     before = file_contents(tmp_path / "mirror")
     for store, why in (("theirs", "another store"), ("copy", "this store is a copy")):
-        with pytest.raises(InputError, match=f"published, but not mirrored.*{why}"):
+        with pytest.raises(InputError, match=f"up to date, but were not copied.*{why}"):
             load_and_mirror(store, "web")
     assert file_contents(tmp_path / "mirror") == before
     (tmp_path / "ours").rename(tmp_path / "moved")

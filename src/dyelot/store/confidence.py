@@ -34,6 +34,6 @@ def describe_confidence(counts: Mapping[str, int]) -> str:
     judged, doubtful = counts["judged"], counts["doubtful"]
     return (
         f"{doubtful:,} of {judged:,} items ({doubtful / judged:.0%}) have a colour family with a "
-        f"confidence under {DOUBTFUL_CONFIDENCE}. Expect the family to be wrong for about "
-        f"{counts['expected_wrong']:,} of all {judged:,}."
+        f"confidence under {DOUBTFUL_CONFIDENCE}. Expect about {counts['expected_wrong']:,} of the "
+        f"{judged:,} items to have the wrong colour family."
     )

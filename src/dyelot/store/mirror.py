@@ -80,7 +80,7 @@ def sync_mirror(
     """
     target = _MirrorFiles(location, settings)
     digests = _public_file_digests(layout, manifest)
-    failure = f"the tables are published, but not mirrored to {location}"
+    failure = f"the store's tables are up to date, but were not copied to the mirror {location}"
 
     def write_index(files: dict[str, str | None]) -> None:
         """Upload `mirror.json`, which names this store as the owner of these mirrored files."""

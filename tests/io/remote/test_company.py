@@ -162,7 +162,7 @@ def test_a_proxys_password_is_never_shown(tmp_path, store, monkeypatch, closed_p
     assert failure_details(store) == "the proxy in ALL_PROXY does not answer"
     for wrong in ("me:hunter2@[bad", f"me:12/cret@127.0.0.1:{closed_port}"):
         monkeypatch.setenv("all_proxy", f"{scheme}://{wrong}")
-        with pytest.raises(InputError, match=r"^ALL_PROXY is no proxy's address"):
+        with pytest.raises(InputError, match=r"^ALL_PROXY is not a valid proxy address"):
             load_photo_urls(tmp_path, store, a="http://photos.test/a.jpg")
 
 

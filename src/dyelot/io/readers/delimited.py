@@ -261,7 +261,8 @@ def _refuse_truncated(file: _CsvFile, width: int) -> None:
     above = [cells for _, cells in earlier]
     if above and any(last) and len(last) < len(above[-1]) and not _is_footer(last, above, width):
         raise InputError(
-            f"{file.name}, line {line}: the file is cut short in the middle of this line"
+            f"{file.name}, line {line}: the file is cut short in the middle of this line. "
+            "Export or copy the file again."
         )
 
 

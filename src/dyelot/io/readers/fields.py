@@ -106,7 +106,7 @@ def missing_field_error(table: Table, field: str, *, mappable: bool = True) -> I
     """
     headings = table.header[:_MAX_QUOTED_COLUMNS]
     columns = ", ".join(repr(cell[:_MAX_QUOTED_CHARACTERS]) for cell in headings if cell)
-    remedy = f"Name one with --map {field}=COLUMN. " if mappable else ""
+    remedy = f"Name the column with --map {field}=COLUMN. " if mappable else ""
     return InputError(
         f"{table.name} has no column that looks like {field}. {remedy}Its columns are {columns}."
     )

@@ -30,8 +30,8 @@ def filesystem(location: str, downloads: DownloadSettings) -> tuple[Any, str]:
     scheme = written_scheme.lower()
     if scheme not in (*SCHEMES, "file"):
         raise InputError(
-            f"{location}: dyelot cannot open this kind of URL. It knows paths, http, https, "
-            f"{', '.join(SCHEMES)}."
+            f"{location}: dyelot cannot open this kind of URL. Give a local path, or a URL that "
+            f"starts with one of: http, https, {', '.join(SCHEMES)}."
         )
     options: dict[str, Any] = (
         {"auto_mkdir": True} if written_scheme == "file" else {"use_listings_cache": False}

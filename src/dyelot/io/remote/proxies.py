@@ -58,7 +58,7 @@ def proxy_for(url: URL) -> Proxy | None:
                 proxy.with_scheme(_SOCKS_SCHEMES.get(proxy.scheme, proxy.scheme)),
             )
     raise InputError(
-        f"{variable_name.upper()} is no proxy's address. Set it to a URL such as "
+        f"{variable_name.upper()} is not a valid proxy address. Set it to a URL such as "
         "http://proxy.example:8080. A user name or password in the URL may use only Latin-1 "
         "characters, and special characters must be percent-encoded, such as %2F for /."
     )
