@@ -77,7 +77,7 @@ class ChunkLog:
         """Return the stored sales or stock rows of the days that `pointers` lists.
 
         Each row of `pointers` gives a `date`, the `batch` file that holds that day's rows, and a
-        `rank` (its export's place from the oldest), which is copied to those rows.
+        `rank` (higher for newer data), which is copied to those rows.
         """
         parts = []
         for (batch,), of_batch in pointers.group_by("batch", maintain_order=True):
