@@ -20,35 +20,32 @@ from dyelot.tasks.step import step
 
 _log = logging.getLogger(__name__)
 
-StockExports = dict[str, read.StockFile]
-"""The parsed files of one load, by their redacted locations."""
-
 
 @step("read-stock")
 def read_stock(
     load: Load, files: Sequence[SourceFile], options: StockSettings, timezone: str | None
-) -> StepResult[StockExports]:
+) -> StepResult[list[read.StockFile]]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
     date_of_undated_files = load.run.day if load.has_source_date or options.counted_today else None
 
-    def read_file(file: SourceFile) -> tuple[str, read.StockFile]:
+    def read_file(file: SourceFile) -> read.StockFile:
         export = read.read_stock(file, options, timezone, date_of_undated_files)
-        location = redact_url(file.location)
-        _log.info("Read %s from %s.", pluralise(export.counts.height, "count"), location)
-        return location, export
+        counts = pluralise(export.counts.height, "count")
+        _log.info("Read %s from %s.", counts, redact_url(file.location))
+        return export
 
-    parsed = dict(read_each(files, read_file))
-    refuse_rival_files({location: file.counts for location, file in parsed.items()})
+    parsed = read_each(files, read_file)
+    refuse_rival_files(parsed)
     return load.wrap_result(parsed)
 
 
 @step("record-stock")
-def record_stock(load: Load, exports: StepResult[StockExports]) -> Load:
+def record_stock(load: Load, exports: StepResult[list[read.StockFile]]) -> Load:
     """Save each export's stock counts in the store's log, and return the updated load.
 
     A date that is already stored with the same counts is not stored again.
     """
-    run, files = load.run, exports.value.values()
+    run, files = load.run, exports.value
     oldest_first = sorted(files, key=lambda file: str(file.counts["date"].max()))
     exported = run.day if load.has_source_date else None
     for number, file in enumerate(oldest_first):

@@ -8,7 +8,8 @@ from dyelot import InputError, Settings
 from dyelot.pipeline.jobs.init import scan_folder
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
-from tests.running import command, count, day, table, write
+from tests.running import command, count, day, run_kind, table, write
+from tests.web import web_server
 
 SHOPIFY = "Handle,Title,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Option3 Name,Option3 Value,SKU,HS Code,COO"
 AMAZON = "Date,FNSKU,MSKU,Disposition,Starting Warehouse Balance,Receipts,Ending Warehouse Balance,Location\n"
@@ -196,3 +197,14 @@ def test_real_exports(data, tmp_path):
     for path in (data / "exports").glob("*.csv"):
         assert count(path, tmp_path / path.stem, 1).facts["Read as"] != "a plain table of stock"
     assert set(counts(tmp_path / "magento-products", "on_hand")) == {(100,)}
+
+
+def test_two_urls_that_differ_only_in_a_hidden_value_are_both_loaded(store):
+    bodies = {
+        "/stock.csv?shop=a": b"sku,on hand\nA,3\n",
+        "/stock.csv?shop=b": b"sku,on hand\nB,40\n",
+    }
+    with web_server(lambda request: request.reply(200, bodies[request.path])) as web:
+        allowed = {"downloads": {"allow_hosts": "127.0.0.1"}}
+        run_kind("stock", store, 1, allowed, source=[web.url + path for path in bodies])
+    assert sorted(table(store, "stock").select("sku", "on_hand").rows()) == [("A", 3), ("B", 40)]

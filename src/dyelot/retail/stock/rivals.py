@@ -1,16 +1,18 @@
 """Tell of counts on which a load and other exports differ."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
 from dyelot.retail.stock.export_log import IS_LATEST, STOCK_LOG, standing_chunks
-from dyelot.retail.stock.read import FIGURES, KEY
+from dyelot.retail.stock.read import FIGURES, KEY, StockFile
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
 
-def refuse_rival_files(files: dict[str, pl.DataFrame]) -> None:
+def refuse_rival_files(files: Sequence[StockFile]) -> None:
     """Raise if two files of one load, which end on the same date, differ on a count.
 
     Neither is the later, and they are more likely two places than two versions.
@@ -18,8 +20,8 @@ def refuse_rival_files(files: dict[str, pl.DataFrame]) -> None:
     if len(files) < 2:
         return
     rows = pl.concat(
-        counts.lazy().with_columns(name=pl.lit(name), last=pl.col("date").max())
-        for name, counts in files.items()
+        file.counts.lazy().with_columns(name=pl.lit(file.reading.name), last=pl.col("date").max())
+        for file in files
     )
     distinct = rows.unique(["last", *KEY, *FIGURES], keep="first", maintain_order=True)
     rivals = distinct.filter(pl.len().over("last", *KEY) > 1).sort(KEY, maintain_order=True)
