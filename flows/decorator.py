@@ -13,7 +13,7 @@ from dyelot.errors import DyelotError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.flows.run_names import run_name
-from dyelot.io.urls import redact_url
+from dyelot.io.urls import location_text, redact_url
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.tasks.artifacts import (
     create_failures_artifact,
@@ -75,7 +75,7 @@ class _RedactingFlow(Flow[P, Summary]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Return the parameters as JSON values. A `Store` is shown as its folder."""
         with_paths = {
-            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            name: location_text(value) if isinstance(value, os.PathLike) else value
             for name, value in parameters.items()
         }
         serialized = super().serialize_parameters(with_paths)
@@ -97,4 +97,4 @@ def _redact(value: Any) -> Any:
         return [_redact(entry) for entry in value]
     if isinstance(value, dict):
         return {name: _redact(entry) for name, entry in value.items()}
-    return redact_url(value) if isinstance(value, str) else value
+    return redact_url(location_text(value)) if isinstance(value, str) else value

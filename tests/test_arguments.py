@@ -1,6 +1,7 @@
 """The public Python API takes paths, stores and dates in any usual form, and names wrong ones."""
 
 import datetime as dt
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import dyelot
 from dyelot import InputError, Settings, SpectralModel, Store, flows
 from dyelot.arguments import as_date
 from tests.curves import NM, dyed
+from tests.prefect_runs import record
 from tests.running import day, sell, table, write
 
 FIRST_OF_MARCH = [
@@ -161,3 +163,26 @@ def test_a_flow_refuses_a_wrong_argument_by_name(server, tmp_path, monkeypatch, 
     with pytest.raises(InputError, match=name):
         getattr(flows, flow)(**{name: 1.5})
     assert list(tmp_path.iterdir()) == []
+
+
+SECRET_URL = "http://me:hunter2@127.0.0.1:9/a.csv?token=hunter2"
+
+
+@pytest.mark.parametrize(
+    ("flow", "arguments"),
+    [
+        ("job_flow", {"config": {"sales": {"source": SECRET_URL}}}),
+        ("job_flow", {"config": SECRET_URL}),
+        ("job_flow", {"settings": [SECRET_URL]}),
+        ("sales_flow", {"source": Path(SECRET_URL)}),
+        ("sales_flow", {"source": [Path(SECRET_URL)]}),
+    ],
+)
+def test_a_secret_in_a_wrong_argument_never_reaches_prefect(
+    server, tmp_path, monkeypatch, flow, arguments
+):
+    """The address is private, so it is refused before any request is made."""
+    monkeypatch.chdir(tmp_path)
+    run = record(getattr(flows, flow), **arguments)
+    assert isinstance(run.result, InputError)
+    assert "nter2" not in str(run)

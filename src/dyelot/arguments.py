@@ -2,13 +2,13 @@
 
 import datetime as dt
 import os
-import reprlib
 from numbers import Number
 from pathlib import Path
 from typing import Any, SupportsFloat
 from zoneinfo import ZoneInfo
 
 from dyelot.errors import InputError
+from dyelot.io.urls import is_url, location_text
 
 DateLike = dt.date | str
 """A date, an ISO 8601 string, or a timestamp of Python, pandas or NumPy."""
@@ -17,8 +17,11 @@ PathLike = str | os.PathLike[str]
 
 
 def argument_error(name: str, expected: str, value: object) -> InputError:
-    """Return the error for an argument that is not what was `expected`."""
-    shown = repr(value) if isinstance(value, str) else reprlib.repr(value)
+    """Return the error for an argument that is not what was `expected`.
+
+    Only text and numbers are quoted. Anything else may be long, or may hold a secret.
+    """
+    shown = repr(value) if isinstance(value, str | Number | None) else f"a {type(value).__name__}"
     return InputError(f"`{name}` must be {expected}, not {shown}")
 
 
@@ -47,11 +50,14 @@ def as_optional_date(value: DateLike | None, name: str, timezone: str | None) ->
 
 
 def as_path(value: PathLike, name: str) -> Path:
-    """Return a string or a path-like object as a `Path`, with a leading `~` expanded."""
+    """Return a local path as a `Path`, with a leading `~` expanded."""
     try:
-        return Path(os.path.expanduser(Path(value)))
+        text = location_text(value)
     except TypeError:
         raise argument_error(name, "a path", value) from None
+    if not text or "\0" in text or is_url(text):
+        raise argument_error(name, "the path of a local file or folder", text)
+    return Path(os.path.expanduser(text))
 
 
 def as_optional_text(value: str | None, name: str) -> str | None:

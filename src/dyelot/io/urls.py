@@ -4,6 +4,7 @@ Secret parameters have too many names to list, so redaction uses an allowlist. A
 if its parameter is known to be harmless and the value is too short and plain to be a token.
 """
 
+import os
 import re
 from typing import NamedTuple
 from urllib.parse import quote
@@ -47,6 +48,7 @@ _PATH_PARAMETER = re.compile(
     rf"|(?<=/){SECRET_SEGMENT.removeprefix('/')}",
     re.IGNORECASE,
 )
+_COLLAPSED_SCHEME = re.compile(r"^(https?|s3|gs|az):/(?!/)", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
 
 
@@ -109,6 +111,11 @@ def escape_spaces(location: str) -> str:
     if not is_http(location):
         return location
     return re.sub(r"(\{[^}]*\})|\s", lambda match: match[1] or quote(match[0]), location)
+
+
+def location_text(location: str | os.PathLike[str]) -> str:
+    """Return a path or a URL as text. `Path` turns `https://` into `https:/`, which is undone."""
+    return _COLLAPSED_SCHEME.sub(r"\1://", os.fspath(location))
 
 
 def redact_url(location: str) -> str:

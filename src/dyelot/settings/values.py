@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationInfo
 
 from dyelot.io.files import resolve_location
+from dyelot.io.urls import location_text
 
 _MAX_COLOURS = 255
 _MAX_WAVELENGTH_STEPS = 100_000
@@ -23,7 +24,7 @@ _FULL_SCALES = {"percent": 100, "factor": 1}
 def resolve_path(value: Any, info: ValidationInfo) -> Any:
     """Make a path absolute, relative to the config file's folder or else the current folder."""
     if isinstance(value, str | os.PathLike):
-        return resolve_location(os.fspath(value), (info.context or {}).get("folder", "."))
+        return resolve_location(location_text(value), (info.context or {}).get("folder", "."))
     return value
 
 
