@@ -1,15 +1,15 @@
 """The decorator that makes a list of steps into a dyelot flow."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
-from inspect import unwrap
+from inspect import signature, unwrap
 from pkgutil import resolve_name
 from typing import Any, ParamSpec, cast
 
 from prefect import Flow
 
-from dyelot.errors import DyelotError
+from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.flows.run_names import run_name
@@ -23,6 +23,8 @@ from dyelot.tasks.artifacts import (
 from dyelot.tasks.run_logs import log_summary, send_logs_to_prefect
 
 P = ParamSpec("P")
+
+_PREFECT_KEYWORDS = {"return_state", "wait_for"}  # any flow takes these, besides its own
 
 
 def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
@@ -47,7 +49,7 @@ def flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
             create_failures_artifact(name, summary.failures)
             return summary
 
-        return _RedactingFlow(
+        return _DyelotFlow(
             run_and_report,
             name=f"dyelot-{name}",
             flow_run_name=lambda: run_name(name),
@@ -69,8 +71,25 @@ def steps_of(dyelot_flow: Flow[P, Summary]) -> Callable[P, Summary]:
     return cast("Callable[P, Summary]", unwrap(dyelot_flow.fn))
 
 
-class _RedactingFlow(Flow[P, Summary]):
-    """A flow that redacts the secrets in URLs before its parameters are sent to the server."""
+class _DyelotFlow(Flow[P, Summary]):
+    """A flow that checks how it is called, and keeps secrets out of its recorded parameters."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Run the flow, after checking the arguments' names.
+
+        A generator, such as that of `Path.glob`, becomes a list. Prefect would use it up before the
+        flow saw it.
+        """
+        for_prefect = {name: keywords.pop(name) for name in _PREFECT_KEYWORDS & keywords.keys()}
+        try:
+            given = signature(self.fn).bind(*arguments, **keywords).arguments
+        except TypeError as error:
+            raise InputError(f"the call of {self.fn.__name__} is wrong: {error}") from None
+        parameters: dict[str, Any] = {
+            name: list(value) if isinstance(value, Iterator) else value
+            for name, value in given.items()
+        }
+        return super().__call__(**parameters, **for_prefect)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Return the parameters as JSON values. A `Store` is shown as its folder."""

@@ -38,6 +38,8 @@ def log_summary(summary: Summary) -> None:
 
     This uses Prefect's own logger, because a command prints the summary itself.
     """
+    if FlowRunContext.get() is None:  # the flow's function was called directly, as in a unit test
+        return
     logger = get_run_logger()
     facts = [f"{name}: {value}" for name, value in summary.facts.items()]
     logger.info("%s", "\n".join([summary.title, *facts]))

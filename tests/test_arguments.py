@@ -186,3 +186,35 @@ def test_a_secret_in_a_wrong_argument_never_reaches_prefect(
     run = record(getattr(flows, flow), **arguments)
     assert isinstance(run.result, InputError)
     assert "nter2" not in str(run)
+
+
+def test_a_flow_takes_the_generator_of_a_glob(server, tmp_path, store):
+    for number in (1, 2):
+        write(tmp_path / f"{number}.csv", f"date,sku\n{day(number)},a\n")
+    state = flows.sales_flow(tmp_path.glob("*.csv"), store, return_state=True)
+    assert state.result().computed == 2
+
+
+@pytest.mark.parametrize(
+    ("flow", "arguments", "name"),
+    [
+        ("sales_flow", {"stor": "a"}, "stor"),
+        ("backfill_flow", {"first": "2026-03-01"}, "last"),
+        ("sales_flow", {"store": ""}, "store"),
+        ("sales_flow", {"store": "a\0b"}, "store"),
+        ("sales_flow", {"settings": {1: 2}}, "unknown setting 1"),
+    ],
+)
+def test_other_wrong_calls_of_a_flow(server, tmp_path, monkeypatch, flow, arguments, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=name):
+        getattr(flows, flow)(**arguments)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.filterwarnings("ignore:Artifact creation outside")
+def test_a_flows_function_can_be_called_directly(server, tmp_path, store):
+    assert (
+        flows.sales_flow.fn(write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n"), store).computed
+        == 1
+    )

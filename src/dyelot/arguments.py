@@ -37,10 +37,10 @@ def as_date(value: DateLike, name: str, timezone: str | None = None) -> dt.date:
     try:
         # Each library's dates and timestamps print as ISO 8601.
         moment = dt.datetime.fromisoformat(str(value).strip())
-    except ValueError:
+        if moment.tzinfo and timezone:
+            moment = moment.astimezone(ZoneInfo(timezone))
+    except (ValueError, OverflowError):
         raise argument_error(name, expected, value) from None
-    if moment.tzinfo and timezone:
-        moment = moment.astimezone(ZoneInfo(timezone))
     return moment.date()
 
 

@@ -78,7 +78,7 @@ class Section(BaseModel):
         for key in data:
             if key not in cls.model_fields:
                 raise ValueError(
-                    f"unknown setting {key!r}. {suggest_choice(key, cls.model_fields)}"
+                    f"unknown setting {key!r}. {suggest_choice(str(key), cls.model_fields)}"
                 )
         return data
 

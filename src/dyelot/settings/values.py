@@ -24,7 +24,10 @@ _FULL_SCALES = {"percent": 100, "factor": 1}
 def resolve_path(value: Any, info: ValidationInfo) -> Any:
     """Make a path absolute, relative to the config file's folder or else the current folder."""
     if isinstance(value, str | os.PathLike):
-        return resolve_location(location_text(value), (info.context or {}).get("folder", "."))
+        location = location_text(value)
+        if not location or "\0" in location:
+            raise ValueError("this is not a path or a URL")
+        return resolve_location(location, (info.context or {}).get("folder", "."))
     return value
 
 
