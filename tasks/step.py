@@ -9,7 +9,6 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import TaskRun
 
 from dyelot.errors import NetworkError
-from dyelot.settings import DownloadSettings
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +36,7 @@ def step(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
 def network_step(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
     """Make a function into a Prefect task that is retried when the network fails.
 
+    The function must have a parameter `downloads`, or a parameter `job` with a job's settings.
     Each request is already retried within seconds. The task's retries outlast a longer outage.
     """
     return lambda function: Task(
@@ -54,7 +54,8 @@ def _should_retry(task: Task[..., Any], task_run: TaskRun, state: State[Any]) ->
     Refused input, a missing file or a wrong password would only fail again.
     """
     error = state.data
-    downloads = runtime.task_run.parameters.get("downloads", DownloadSettings())
+    parameters = runtime.task_run.parameters
+    downloads = parameters["job"].downloads if "job" in parameters else parameters["downloads"]
     if not (isinstance(error, NetworkError) and downloads.retries):
         return False
     _log.warning("The step %s will be tried again: %s", task.name, error)

@@ -1,11 +1,13 @@
 """Tasks that use the network are retried, and only for errors that may be temporary."""
 
+import fsspec
 import pytest
 
 from dyelot import InputError, Settings, flows
 from dyelot.errors import DyelotError, NetworkError
 from dyelot.io.remote.buckets import bucket_errors
 from dyelot.tasks.files import fetch_files
+from dyelot.tasks.publish import mirror_store
 from tests.pictures import RED, write_shirts
 from tests.prefect_runs import record
 from tests.running import table
@@ -74,3 +76,24 @@ def test_which_errors_of_object_storage_are_retried(location, cause, is_retried)
     with pytest.raises(DyelotError, match=location) as raised, bucket_errors(location):
         raise cause
     assert isinstance(raised.value, NetworkError) == is_retried
+
+
+def test_the_mirror_is_retried_after_a_broken_connection(server, tmp_path, store, monkeypatch):
+    """A folder stands in for the bucket, and its first upload fails."""
+    folder = fsspec.filesystem("file", auto_mkdir=True)
+    upload, errors = folder.put_file, [ConnectionResetError()]
+
+    def flaky_upload(*paths):
+        if errors:
+            raise errors.pop()
+        upload(*paths)
+
+    monkeypatch.setattr(folder, "put_file", flaky_upload)
+    monkeypatch.setattr(
+        "dyelot.store.mirror.filesystem", lambda *_: (folder, str(tmp_path / "copy"))
+    )
+    monkeypatch.setattr(mirror_store, "retry_delay_seconds", [0.01])
+    (tmp_path / "s.csv").write_bytes(SALES)
+    run = record(flows.sales_flow, tmp_path / "s.csv", store, settings=Settings(mirror="s3://a/b"))
+    assert (run.task_runs[-1].name, run.task_runs[-1].run_count) == ("mirror-store", 2)
+    assert table(tmp_path / "copy", "sales").height == 1

@@ -89,7 +89,7 @@ def sync_mirror(
         scratch.write_text(index.model_dump_json(), encoding="utf-8")
         target.upload(scratch, _INDEX_FILE)
 
-    with bucket_errors(failure):
+    with bucket_errors(location, failure):
         mirror_sizes = target.sizes()
         index = _read_index(target)
         if index is None:

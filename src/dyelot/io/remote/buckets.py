@@ -46,17 +46,21 @@ def filesystem(location: str, downloads: DownloadSettings) -> tuple[Any, str]:
 
 
 @contextmanager
-def bucket_errors(location: str) -> Iterator[None]:
-    """Turn any exception of a storage provider's client into an error that names `location`."""
+def bucket_errors(location: str, prefix: str | None = None) -> Iterator[None]:
+    """Turn any exception of a storage provider's client into a dyelot error.
+
+    The message starts with `prefix`, which is `location` by default.
+    """
+    prefix = prefix or location
     try:
         yield
     except DyelotError:
         raise
     except FileNotFoundError:
-        raise InputError(f"{location}: there is no such file or bucket") from None
+        raise InputError(f"{prefix}: there is no such file or bucket") from None
     except Exception as error:
         is_temporary = is_bucket_url(location) and not _is_permanent(error)
-        message = f"{location}: {error or type(error).__name__}"
+        message = f"{prefix}: {error or type(error).__name__}"
         raise (NetworkError if is_temporary else DyelotError)(message) from error
 
 
