@@ -50,5 +50,5 @@ def demo(server, tmp_path_factory):
     from tests.running import command
 
     folder = tmp_path_factory.mktemp("demo")
-    assert "synthetic" in command("demo", folder, env=server)[1]
+    assert "made up" in command("demo", folder, env=server)[1]
     return folder / "store"

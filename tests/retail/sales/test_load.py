@@ -72,7 +72,7 @@ def test_symbols_name_currencies_and_an_orders_total_is_not_revenue(tmp_path, st
         ("2024-02-30,a,1,1", "line 3, column 'date': '2024-02-30' is not a date"),
         (",a,5,1", "line 3, column 'date': it is empty"),
         ("03/04/2024,a,1,1", "--date-order"),
-        ("2024-01-02,a,1,1,50", "line 3: it has more"),
+        ("2024-01-02,a,1,1,50", "line 3: the row has more"),
     ],
 )
 def test_a_bad_line_is_named_and_nothing_changes(tmp_path, store, line, message):

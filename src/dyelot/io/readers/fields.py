@@ -152,7 +152,7 @@ def refuse_extra_cells(table: Table, rows: pl.DataFrame) -> None:
     if rows["overflow"].any():
         raise table.error_at(
             rows.filter("overflow")[ROW][0],
-            f"it has more cells than the header, which has {len(table.header)}. "
+            f"the row has more cells than the header, which has {len(table.header)}. "
             "If a value contains the separator, such as a comma, put it in quotation marks.",
         )
 

@@ -155,7 +155,7 @@ def _parse_text_batch(
         short_row = table.find_short_row(max(columns) + 1)
         if short_row is not None and short_row in full_width_rows:
             raise table.error_at(
-                short_row, f"it has fewer cells than the header, which has {len(table.header)}"
+                short_row, f"the row has fewer cells than the header, which has {len(table.header)}"
             )
     rows_without_values = batch.filter(np.isnan(values).all(axis=1))
     if not rows_without_values.is_empty():
