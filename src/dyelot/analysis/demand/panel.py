@@ -163,14 +163,14 @@ def _unknown_shelf(units: Ints) -> tuple[Reals, Ints, Flags, SellOuts]:
 
 def listed_in(shop: Shop, weeks: Periods, start: int, stop: int) -> States:
     """Return what the listings say of a run of items, in weeks or in any other periods."""
-    low, high = shop.stays["item"].search_sorted(pl.Series([start, stop], dtype=pl.UInt32))
-    stays = shop.stays[low:high]
+    low, high = shop.listed_dates["item"].search_sorted(pl.Series([start, stop], dtype=pl.UInt32))
+    stays = shop.listed_dates[low:high]
     last = stays["last"].cast(pl.Int32).fill_null(_FAR).to_numpy()
     return listed_weeks(
         stays["item"].to_numpy().astype(np.int64) - start,
         weeks.index_of(days_since_epoch(stays["start"])).clip(0),
         (weeks.index_of(last) + 1).clip(max=len(weeks)),
-        shop.goods["launched"][start:stop].is_not_null().to_numpy(writable=True),
+        shop.items["launched"][start:stop].is_not_null().to_numpy(writable=True),
         len(weeks),
     )
 

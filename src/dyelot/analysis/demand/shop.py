@@ -47,7 +47,7 @@ class Shop:
     """What trends and plans are worked out from."""
 
     read: Reader
-    goods: pl.DataFrame
+    items: pl.DataFrame
     """By `item`: its `group`, and the columns of `items` that trends need."""
     has_styles: bool
     """Whether groups are styles. If not, they are any items of one category."""
@@ -56,25 +56,25 @@ class Shop:
     lines: pl.DataFrame
     """The sales: `date`, `quantity`, `revenue`, `currency`, `channel`, and `sku` and `item`, which
     are null where they have no match."""
-    stays: pl.DataFrame
+    listed_dates: pl.DataFrame
     """When each `item` was listed: from the day `start` to `last`, which is null if it still is."""
     matches: Matches
 
     @cached_property
     def first_skus(self) -> Numbers:
         """For each item its first SKU, and then their count."""
-        return _starts(self.skus["item"].to_numpy(), self.goods.height)
+        return _starts(self.skus["item"].to_numpy(), self.items.height)
 
     @cached_property
     def first_items(self) -> Numbers:
         """For each group its first item, and then their count."""
-        groups = self.goods["group"].to_numpy()
+        groups = self.items["group"].to_numpy()
         return _starts(groups, int(groups[-1]) + 1 if len(groups) else 0)
 
     @cached_property
     def full_prices(self) -> NDArray[np.float32]:
         """For each item its last listed full price, or zero."""
-        return self.goods["full_price"].fill_null(0).cast(pl.Float32).to_numpy(writable=True)
+        return self.items["full_price"].fill_null(0).cast(pl.Float32).to_numpy(writable=True)
 
     @cached_property
     def in_main_currency(self) -> pl.Expr:
@@ -109,11 +109,11 @@ class Shop:
 
     def by_item(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Put `item` in the place of `item_id`."""
-        return _by_item(rows, self.goods)
+        return _by_item(rows, self.items)
 
     def loose_links(self, matches: Matches) -> pl.DataFrame:
         """Return the `key` and `sku` of the SKUs that match but for case or zeros."""
-        return _loose_links(matches, self.goods, self.skus)
+        return _loose_links(matches, self.items, self.skus)
 
 
 def gather_shop(read: Reader, sales: pl.LazyFrame) -> Shop:
@@ -129,7 +129,7 @@ def gather_shop(read: Reader, sales: pl.LazyFrame) -> Shop:
         .select("date", "quantity", "revenue", words, key=SKU_KEY)
         .join(links.lazy(), on="key", how="left")
         .drop("key")
-        .with_columns(item=looked_up(skus["item"], by="sku"))
+        .with_columns(item=look_up(skus["item"], by="sku"))
         .collect(engine="streaming")
     )
     stays = _stays(goods, read("listings"))
@@ -145,7 +145,7 @@ def known_category(categories: pl.Series, wanted: str) -> str:
     raise InputError(f"there is no category {wanted!r}. {suggest_choice(wanted, known)}".strip())
 
 
-def looked_up(values: pl.Series, by: str = "item") -> pl.Expr:
+def look_up(values: pl.Series, by: str = "item") -> pl.Expr:
     """Give each row the value at its number. A row without a number gets null."""
     return pl.lit(values.extend_constant(None, 1)).gather(pl.col(by).fill_null(len(values)))
 
@@ -214,7 +214,7 @@ def _loose_links(matches: Matches, goods: pl.DataFrame, skus: pl.DataFrame) -> p
 def _stays(goods: pl.DataFrame, listings: pl.LazyFrame) -> pl.DataFrame:
     """A launch date moves the start of an item's first stay, and an end date cuts a stay short."""
     stays = _by_item(listings.drop("feed"), goods).sort("item", "valid_from")
-    launched, ended = looked_up(goods["launched"]), looked_up(goods["ended"])
+    launched, ended = look_up(goods["launched"]), look_up(goods["ended"])
     is_first = pl.col("item").ne_missing(pl.col("item").shift())
     start = (
         pl.when(is_first & launched.is_not_null())

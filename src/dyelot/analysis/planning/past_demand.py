@@ -80,7 +80,7 @@ def read_history(shop: Shop, basis: Basis, days: DateRange, sales: pl.DataFrame)
     found = pl.from_numpy(
         np.concatenate(map_panels(shop, weeks, counts, figures)), _FIGURES, orient="row"
     )
-    return History(shop.goods.hstack(found).drop_nulls("family"), elasticity)
+    return History(shop.items.hstack(found).drop_nulls("family"), elasticity)
 
 
 def _shares_in(weeks: Periods, days: DateRange) -> np.ndarray:

@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.analysis.calendar.date_range import DateRange, format_date_range
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, looked_up
+from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, look_up
 from dyelot.analysis.planning.basis import choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
@@ -74,9 +74,9 @@ def plan_from(read: Reader, planned: DateRange, units: int, category: str | None
             f"there is too little history: the store has no sales before {planned.first}"
         )
     shop = gather_shop(read, sales)
-    if shop.goods["family"].is_null().all():
+    if shop.items["family"].is_null().all():
         raise InputError("no item has a colour yet. Load some with `dyelot catalogue`.")
-    category = category and known_category(shop.goods["category"], category)
+    category = category and known_category(shop.items["category"], category)
     traded = _traded(days)
     basis = choose_basis(planned, traded)
     history = read_history(shop, basis, traded, days)
@@ -114,7 +114,7 @@ def _traded(days: pl.DataFrame) -> DateRange:
 
 
 def _left_out(shop: Shop, season: DateRange) -> list[str]:
-    has_colour = looked_up(shop.goods["family"].is_not_null()).fill_null(False)
+    has_colour = look_up(shop.items["family"].is_not_null()).fill_null(False)
     units = pl.col("quantity").clip(0)
     lines = shop.lines.lazy().filter(pl.col("date").is_between(*season))
     share = lines.select((units * ~has_colour).sum() / units.sum()).collect().item()

@@ -3,7 +3,7 @@
 import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import looked_up
+from dyelot.analysis.demand.shop import look_up
 
 MAX_PERIODS = 1 << 20
 """More than any period number. It ends an open span, and packs an item and a period in one key."""
@@ -20,7 +20,7 @@ def listed_spans(
     """
     spans = listings.lazy().select(
         "item",
-        cell=looked_up(cell_of_item),
+        cell=look_up(cell_of_item),
         start=calendar.number(pl.col("start")),
         stop=(calendar.number(pl.col("last")) + 1).fill_null(MAX_PERIODS),
     )

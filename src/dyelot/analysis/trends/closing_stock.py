@@ -12,7 +12,7 @@ from dyelot.analysis.calendar.periods import Periods, days_since_epoch
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.counts import UNKNOWN, Counts, Ints
 from dyelot.analysis.demand.shelf import Flags
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, looked_up
+from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, look_up
 from dyelot.numeric.compiled import kernel
 
 _SKUS_PER_CHUNK = 16_384
@@ -59,7 +59,7 @@ def closing_stock(
                 is_stock_known[skus],
             )
     if skus_counted.any():
-        is_item_id = shop.skus["key"] == shop.goods["item_id"].hash().gather(shop.skus["item"])
+        is_item_id = shop.skus["key"] == shop.items["item_id"].hash().gather(shop.skus["item"])
         _share_known_stock_with_sizes(
             is_stock_known, shop.first_skus, is_item_id.to_numpy(writable=True)
         )
@@ -87,7 +87,7 @@ def _units_received(
         pl.col("date").is_between(*calendar.days(calendar.trading_periods))
     )
     return (
-        in_span.group_by("date", cell=looked_up(cell_of_item.gather(shop.skus["item"]), by="sku"))
+        in_span.group_by("date", cell=look_up(cell_of_item.gather(shop.skus["item"]), by="sku"))
         .agg(pl.col("received").sum())
         .select("cell", "received", number=calendar.number(pl.col("date")).cast(pl.Int32))
         .collect()

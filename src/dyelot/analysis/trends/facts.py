@@ -11,7 +11,7 @@ import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.counts import Stock
-from dyelot.analysis.demand.shop import Shop, looked_up
+from dyelot.analysis.demand.shop import Shop, look_up
 from dyelot.analysis.trends.assortment import MAX_PERIODS, count_items_listed, listed_spans
 from dyelot.analysis.trends.closing_stock import closing_days, closing_stock
 from dyelot.analysis.trends.last_week import last_week_table
@@ -76,9 +76,9 @@ def gather_facts(shop: Shop, calendar: SalesCalendar) -> Facts:
     Each unit counts wholly to its item's colour family, even if the item has several colours.
     Written-off units count to no family.
     """
-    items, cells = _assign_cells(shop.goods, by_season=calendar.settings.by == "season")
+    items, cells = _assign_cells(shop.items, by_season=calendar.settings.by == "season")
     weekly, closing, unmatched_stock = _summarise_with_stock(shop, calendar, items["cell"])
-    spans = listed_spans(shop.stays, items["cell"], calendar)
+    spans = listed_spans(shop.listed_dates, items["cell"], calendar)
     lines = _lines_with_period_and_cell(shop, items, spans, calendar)
     sold, item_counts = _aggregate_sales(shop, lines, calendar), _count_items(lines, items, spans)
     items = _with_net_units(items, lines, calendar)
@@ -153,9 +153,9 @@ def _lines_with_period_and_cell(
         .then(_UNMATCHED_CELL)
         .when(IS_ADJUSTMENT)
         .then(_WRITTEN_OFF_CELL)
-        .otherwise(looked_up(items["cell"]))
+        .otherwise(look_up(items["cell"]))
     )
-    start, stop = looked_up(extents["start"]), looked_up(extents["stop"])
+    start, stop = look_up(extents["start"]), look_up(extents["stop"])
     return (
         shop.lines.lazy()
         .with_columns(number=calendar.by_day(lambda date: calendar.number(date).cast(pl.Int32)))

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.analysis.demand.shop import Shop, looked_up
+from dyelot.analysis.demand.shop import Shop, look_up
 from dyelot.retail.sales.totals import QUANTITY
 
 # These two are ratios of the price paid to the listed full price.
@@ -27,19 +27,19 @@ def with_full_price_and_cost(shop: Shop, lines: pl.LazyFrame) -> pl.LazyFrame:
         )
     prices = prices.with_row_index("price_row")
     by_item = prices.group_by("item").agg(first_row=pl.min("price_row"), has_changed=pl.len() > 1)
-    by_item = shop.goods.select("item").join(by_item, on="item", how="left", maintain_order="left")
-    price_row = looked_up(by_item["first_row"])
+    by_item = shop.items.select("item").join(by_item, on="item", how="left", maintain_order="left")
+    price_row = look_up(by_item["first_row"])
     if by_item["has_changed"].any():
         price_keys = prices.select(_item_date_key("valid_from")).to_series()
         line_key = (
-            pl.when(looked_up(by_item["has_changed"])).then(_item_date_key("date")).otherwise(0)
+            pl.when(look_up(by_item["has_changed"])).then(_item_date_key("date")).otherwise(0)
         )
         next_row = line_key.map_batches(
             lambda keys: price_keys.search_sorted(keys, "right"), pl.UInt32, is_elementwise=True
         )
         price_row = pl.when(next_row > price_row).then(next_row - 1).otherwise(price_row)
     return lines.with_columns(price_row=price_row).with_columns(
-        **{name: looked_up(prices[name], by="price_row") for name in ("full_price", "cost")}
+        **{name: look_up(prices[name], by="price_row") for name in ("full_price", "cost")}
     )
 
 
