@@ -80,7 +80,7 @@ class Simulated:
         facts = self.facts()
         truths = {family: appeal for family, appeal, _ in COLOURS.values()}
         truth = pl.col("family").replace_strict(truths)
-        recent = facts.items.filter(pl.col("options_recent") > 0).with_columns(truth=truth)
+        recent = facts.items.filter(pl.col("recent_weeks_on_sale") > 0).with_columns(truth=truth)
         means = pl.concat([recent.with_columns(category=None), recent], how="vertical_relaxed")
         means = means.group_by("category").agg(mean=pl.mean("truth"))
         rows = appeal_tables(facts)[name].join(means, on="category", nulls_equal=True)

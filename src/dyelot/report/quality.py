@@ -148,8 +148,8 @@ def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
 def trading_warnings(facts: Facts) -> list[str]:
     """Return warnings on why the `trading` table lacks figures whose inputs seem to be loaded.
 
-    The causes are stock that matches no item, sales that are hardly ever at the listed price, and
-    a split by season when no item has a season.
+    The causes are stock that matches no item, sales that are hardly ever at full price, and a split
+    by season when no item has a season.
     """
     warnings = []
     if stock_skus := facts.unmatched_stock:
@@ -166,7 +166,7 @@ def trading_warnings(facts: Facts) -> list[str]:
             "so the share sold at full price (`full_price_share`) is left empty. Check whether "
             "tax is included in the selling prices but not in the catalogue's, or the reverse."
         )
-    if facts.calendar.settings.by == "season" and facts.cells["season"].is_null().all():
+    if facts.calendar.settings.by == "season" and facts.colour_groups["season"].is_null().all():
         warnings.append(
             "The `trading` table cannot be split by season, because no item in the catalogue has a "
             "`season`."

@@ -179,17 +179,17 @@ def half_widths(units):
     """
     items = pl.DataFrame(
         [
-            (cell, family, int(recent), int(earlier))
-            for cell, family in enumerate(units)
+            (colour_group, family, int(recent), int(earlier))
+            for colour_group, family in enumerate(units)
             for recent, earlier in units[family]
         ],
-        ["cell", "family", "units_recent", "units_earlier"],
+        ["colour_group", "family", "units_recent", "units_earlier"],
         orient="row",
     ).with_columns(
         category=pl.lit(None, pl.String),
         shade="family",
-        options_recent=1,
-        options_earlier=1,
+        recent_weeks_on_sale=1,
+        earlier_weeks_on_sale=1,
         units_with_price=0,
         marked_down_units=0,
         counted_weeks=0,

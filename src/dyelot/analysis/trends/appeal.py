@@ -11,7 +11,7 @@ import polars as pl
 
 from dyelot.analysis.demand.appeal import AppealModel, Appeals
 from dyelot.analysis.demand.contests import Contests
-from dyelot.analysis.trends.facts import CELL_KEYS, HAS_FAMILY, Facts
+from dyelot.analysis.trends.facts import COLOUR_GROUP_KEYS, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_significance
 from dyelot.analysis.trends.shares import overall_and_by_category
 
@@ -31,13 +31,17 @@ _IS_UNDERSTOCKED = (
 
 
 def appeal_tables(facts: Facts) -> dict[str, pl.DataFrame]:
-    """Return the tables `appeal` and `shade_appeal`, by name.
+    """Return the tables `appeal` (by colour family) and `shade_appeal`, keyed by table name.
 
-    Each has a row for every colour in the range, both overall and within each category.
+    Appeal is how well a colour sells against the other colours of the same style, where 1 is
+    average. Each table has a row for every colour in the range, both overall and within each
+    category.
     """
     with ThreadPoolExecutor(1) as thread:
-        earlier_future = thread.submit(_fit_window, facts, facts.weekly.earlier, "options_earlier")
-        recent = _fit_window(facts, facts.weekly.recent, "options_recent")
+        earlier_future = thread.submit(
+            _fit_window, facts, facts.weekly.earlier, "earlier_weeks_on_sale"
+        )
+        recent = _fit_window(facts, facts.weekly.recent, "recent_weeks_on_sale")
         earlier = earlier_future.result()
     tables = {}
     for name, colour_keys in _COLOUR_KEYS_BY_TABLE.items():
@@ -53,18 +57,22 @@ def appeal_tables(facts: Facts) -> dict[str, pl.DataFrame]:
 
 
 def _fit_window(facts: Facts, contests: Contests, weeks_column: str) -> dict[str, pl.DataFrame]:
-    """Estimate the appeals of families and of shades in one time window, by the table's name.
+    """Estimate the appeal of each family and each shade in one time window, keyed by table name.
 
-    `contests` has the window's comparisons between colourways of one style. `weeks_column` is the
-    column of `facts.items` that has each item's number of weeks on sale in that window.
+    Appeal is how well a colour sells against the other colours of the same style, where 1 is
+    average. `contests` has the window's comparisons between colourways of one style. `weeks_column`
+    is the column of `facts.items` that has each item's number of weeks on sale in that window.
     """
-    options = facts.items.group_by("cell").agg(options=(pl.col(weeks_column) > 0).sum())
-    cells = facts.cells.join(options, on="cell")
+    options = facts.items.group_by("colour_group").agg(options=(pl.col(weeks_column) > 0).sum())
+    colour_groups = facts.colour_groups.join(options, on="colour_group")
     model = AppealModel(contests, facts.items["group"].to_numpy())
-    items = facts.items.select("cell")[model.items].with_columns(units=model.units)
+    items = facts.items.select("colour_group")[model.items].with_columns(units=model.units)
     return {
         name: pl.concat(
-            [_fit_appeals(model, cells, items, colour_keys, overall) for overall in (True, False)]
+            [
+                _fit_appeals(model, colour_groups, items, colour_keys, overall)
+                for overall in (True, False)
+            ]
         )
         for name, colour_keys in _COLOUR_KEYS_BY_TABLE.items()
     }
@@ -72,27 +80,41 @@ def _fit_window(facts: Facts, contests: Contests, weeks_column: str) -> dict[str
 
 def _fit_appeals(
     model: AppealModel,
-    cells: pl.DataFrame,
+    colour_groups: pl.DataFrame,
     items: pl.DataFrame,
     colour_keys: list[str],
     overall: bool,
 ) -> pl.DataFrame:
     """Fit the model, and return each colour's appeal with its confidence interval and p-value.
 
-    `colour_keys` are the columns that define a colour. With `overall`, there is one estimate for
-    the whole shop, under a null category. Otherwise there is one within each category. The model
-    calls either a `scope`. `items` has the `cell` and `units` of each item that the model compares,
-    and `cells` has each cell's category, colour and number of `options` on sale.
+    Appeal is how well a colour sells against the other colours of the same style, where 1 is
+    average. `colour_keys` are the columns that define a colour. With `overall`, there is one
+    estimate for the whole shop, under a null category. Otherwise there is one estimate within each
+    category. A `scope` is the whole shop or one category, accordingly.
+
+    `items` has the `colour_group` and `units` of each item that the model compares. `colour_groups`
+    has each group's category, family and shade, and its number of items on sale as `options`.
     """
     if overall:
-        cells = cells.with_columns(category=pl.lit(None, pl.String))
-    compared_cells = cells.join(items, on="cell", how="semi")
-    scopes = compared_cells.select("category").unique().sort("category").with_row_index("scope")
-    colours = compared_cells.select(colour_keys).unique().sort(colour_keys).with_row_index("colour")
-    cells = cells.join(scopes, on="category", nulls_equal=True).join(
+        colour_groups = colour_groups.with_columns(category=pl.lit(None, pl.String))
+    compared_colour_groups = colour_groups.join(items, on="colour_group", how="semi")
+    scopes = (
+        compared_colour_groups.select("category").unique().sort("category").with_row_index("scope")
+    )
+    colours = (
+        compared_colour_groups.select(colour_keys)
+        .unique()
+        .sort(colour_keys)
+        .with_row_index("colour")
+    )
+    colour_groups = colour_groups.join(scopes, on="category", nulls_equal=True).join(
         colours, on=colour_keys, nulls_equal=True
     )
-    items = items.join(cells.select("cell", "scope", "colour"), on="cell", maintain_order="left")
+    items = items.join(
+        colour_groups.select("colour_group", "scope", "colour"),
+        on="colour_group",
+        maintain_order="left",
+    )
     units = items.group_by("scope", "colour").agg(pl.col("units").sum())
     rows = units.join(scopes, on="scope").join(colours, on="colour")
     estimates = Appeals(*np.zeros((len(Appeals._fields), 0, 0)))  # empty, if nothing is compared
@@ -101,7 +123,7 @@ def _fit_appeals(
             items[name].to_numpy().astype(np.int64) for name in ("scope", "colour")
         )
         options = np.zeros((scopes.height, colours.height))
-        scope, colour, count = cells.select("scope", "colour", "options").to_numpy().T
+        scope, colour, count = colour_groups.select("scope", "colour", "options").to_numpy().T
         np.add.at(options, (scope, colour), count)
         estimates = model.fit(scope_of_item, colour_of_item, options)
     index = rows["scope"].to_numpy(), rows["colour"].to_numpy()
@@ -118,8 +140,8 @@ def _fit_appeals(
 def _colours_with_confounders(facts: Facts, colour_keys: list[str]) -> pl.DataFrame:
     """Return each colour's unit totals, overall and by category, and its `accounted_for` text.
 
-    The text lists which of style, price and stock are known well enough for the colour's appeal to
-    control for them.
+    The text lists which of style, price and stock are known well enough for the colour's appeal
+    (how well it sells against other colours) to be adjusted for them.
     """
     units = pl.col(
         "gross_units",
@@ -128,8 +150,14 @@ def _colours_with_confounders(facts: Facts, colour_keys: list[str]) -> pl.DataFr
         "units_from_stock",
         "sold_out_units",
     )
-    cells = facts.items.lazy().group_by("cell").agg(pl.col(CELL_KEYS).first(), units.sum())
-    by_colour = overall_and_by_category(cells.filter(HAS_FAMILY)).group_by("category", *colour_keys)
+    colour_groups = (
+        facts.items.lazy()
+        .group_by("colour_group")
+        .agg(pl.col(COLOUR_GROUP_KEYS).first(), units.sum())
+    )
+    by_colour = overall_and_by_category(colour_groups.filter(HAS_FAMILY)).group_by(
+        "category", *colour_keys
+    )
     gross_units = pl.col("gross_units")
     is_known = {
         "style": pl.lit(facts.has_styles),
@@ -142,11 +170,13 @@ def _colours_with_confounders(facts: Facts, colour_keys: list[str]) -> pl.DataFr
 
 
 def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
-    """Add each colour's `verdict`: under-bought, over-bought, average, unclear or too_few.
+    """Add each colour's buying `verdict`: under-bought, over-bought, average, unclear or too_few.
 
-    Without styles, a colour's effect cannot be separated from that of the products which come in
-    that colour, so no verdict is firmer than `unclear`. An understocked colour's appeal may be
-    underestimated, so that colour is never called over-bought or average.
+    The verdict rests on the colour's appeal, which is how well it sells against the other colours
+    of the same style, where 1 is average. Without styles, a colour's effect cannot be separated
+    from that of the products which come in that colour, so no verdict is firmer than `unclear`. An
+    understocked colour's appeal may be underestimated, so that colour is never called over-bought
+    or average.
     """
     has_enough_data = (pl.col("styles") >= _MIN_STYLES) & (pl.col("units") >= _MIN_UNITS)
     has_enough_data &= pl.col("appeal").is_not_null()
@@ -172,10 +202,11 @@ def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
 
 
 def controlled_confounders(rows: pl.DataFrame) -> tuple[list[str], list[str]]:
-    """Return which of style, price and stock the appeals control for, and which they do not.
+    """Return two lists: which of style, price and stock the appeals control for, and the rest.
 
-    `rows` are the rows of `appeal_tables` for one category, or the overall rows. A confounder is
-    controlled for if the colours that list it in `accounted_for` sold most of the units.
+    A colour's appeal is how well it sells against other colours. `rows` are the rows of
+    `appeal_tables` for one category, or the overall rows. A confounder is controlled for if the
+    colours that list it in `accounted_for` sold most of the units.
     """
     min_units = _MIN_KNOWN_SHARE * float(rows["gross_units"].sum())
     controlled = [

@@ -1,6 +1,6 @@
 """Closing stock, units sold and receipts for each period, as sell-through and cover need them.
 
-The totals are by cell, which is a category, a colour family and a shade (see `facts.py`).
+The totals are by colour group, which is the items of one category, family and shade.
 """
 
 import math
@@ -35,17 +35,22 @@ def closing_days(calendar: SalesCalendar, count_dates: pl.Series) -> Ints:
 
 
 def closing_stock(
-    shop: Shop, calendar: SalesCalendar, counts: Counts, receipts: pl.DataFrame, cells: pl.Series
+    shop: Shop,
+    calendar: SalesCalendar,
+    counts: Counts,
+    receipts: pl.DataFrame,
+    colour_group_of_item: pl.Series,
 ) -> pl.DataFrame:
-    """Return the closing stock, units sold and units received, by period `number` and `cell`.
+    """Return closing stock, units sold and units received, by period `number` and `colour_group`.
 
-    `on_hand` is the stock at the end of the period. `stocked_units` is the net units sold of only
-    those SKUs whose closing stock is known. `received` is on rows of its own. `counts` has each
-    SKU's stock on the `closing_days`, and `cells` has each item's cell.
+    A colour group is the items of one category, family and shade. `on_hand` is the stock at the end
+    of the period. `stocked_units` is the net units sold of only those SKUs whose closing stock is
+    known. `received` is on rows of its own. `counts` has each SKU's stock on the `closing_days`.
     """
-    period_count, cell_of_item = len(calendar.trading_periods), cells.to_numpy().astype(np.int64)
+    period_count = len(calendar.trading_periods)
+    group_numbers = colour_group_of_item.to_numpy().astype(np.int64)
     is_stock_known = np.zeros((shop.skus.height, period_count), np.bool_)
-    on_hand = np.zeros((cell_of_item.max(initial=0) + 1, period_count), np.int64)
+    on_hand = np.zeros((group_numbers.max(initial=0) + 1, period_count), np.int64)
     skus_counted, units = np.zeros_like(on_hand), np.zeros_like(on_hand)
     item_of_sku = shop.skus["item"].to_numpy().astype(np.int64)
     for start in range(0, len(item_of_sku), _SKUS_PER_CHUNK):
@@ -54,7 +59,7 @@ def closing_stock(
             _add_closing_stock(
                 counts.of(skus),
                 item_of_sku[skus],
-                cell_of_item,
+                group_numbers,
                 (on_hand, skus_counted),
                 is_stock_known[skus],
             )
@@ -66,30 +71,39 @@ def closing_stock(
         edges = calendar.edges[calendar.trading_periods.start : calendar.trading_periods.stop + 1]
         for lines in shop.batches():
             period_of_line = Periods(edges).index_of(lines.day)
-            _add_units_sold(lines, period_of_line, item_of_sku, cell_of_item, is_stock_known, units)
-    cell, period = skus_counted.nonzero()
+            _add_units_sold(
+                lines, period_of_line, item_of_sku, group_numbers, is_stock_known, units
+            )
+    colour_group, period = skus_counted.nonzero()
     stock = pl.DataFrame(
         {
             "number": pl.Series(period + calendar.trading_periods.start, dtype=pl.Int32),
-            "cell": pl.Series(cell, dtype=pl.UInt32),
-            "on_hand": on_hand[cell, period],
-            "stocked_units": units[cell, period],
+            "colour_group": pl.Series(colour_group, dtype=pl.UInt32),
+            "on_hand": on_hand[colour_group, period],
+            "stocked_units": units[colour_group, period],
         }
     )
-    return pl.concat([stock, _units_received(shop, calendar, receipts, cells)], how="diagonal")
+    return pl.concat(
+        [stock, _units_received(shop, calendar, receipts, colour_group_of_item)], how="diagonal"
+    )
 
 
 def _units_received(
-    shop: Shop, calendar: SalesCalendar, receipts: pl.DataFrame, cell_of_item: pl.Series
+    shop: Shop, calendar: SalesCalendar, receipts: pl.DataFrame, colour_group_of_item: pl.Series
 ) -> pl.DataFrame:
-    """Sum the units `received` by day and `cell`, and give each sum its period `number`."""
+    """Sum the units of stock `received` by day and `colour_group`, and add the period `number`.
+
+    A colour group is the items of one category, family and shade.
+    """
     in_span = receipts.lazy().filter(
         pl.col("date").is_between(*calendar.days(calendar.trading_periods))
     )
     return (
-        in_span.group_by("date", cell=look_up(cell_of_item.gather(shop.skus["item"]), by="sku"))
+        in_span.group_by(
+            "date", colour_group=look_up(colour_group_of_item.gather(shop.skus["item"]), by="sku")
+        )
         .agg(pl.col("received").sum())
-        .select("cell", "received", number=calendar.number(pl.col("date")).cast(pl.Int32))
+        .select("colour_group", "received", number=calendar.number(pl.col("date")).cast(pl.Int32))
         .collect()
     )
 
@@ -98,14 +112,15 @@ def _units_received(
 def _add_closing_stock(
     stock: Ints,
     item_of_sku: Numbers,
-    cell_of_item: Numbers,
+    colour_group_of_item: Numbers,
     totals: tuple[Numbers, Numbers],
     is_stock_known: Flags,
 ) -> None:
-    """Add each SKU's closing stock to its cell's totals, and mark that stock as known.
+    """Add each SKU's closing stock to its colour group's totals, and mark that stock as known.
 
-    `stock` has the shape (SKUs, periods + 1), with a column for each period boundary. `totals` are
-    the units on hand and the number of SKUs counted, each with shape (cells, periods).
+    A colour group is the items of one category, family and shade. `stock` has the shape (SKUs,
+    periods + 1), with a column for each period boundary. `totals` are the units on hand and the
+    number of SKUs counted, each with shape (colour groups, periods).
     """
     on_hand, skus_counted = totals
     for sku in range(len(stock)):
@@ -113,8 +128,8 @@ def _add_closing_stock(
         for period in range(is_stock_known.shape[1]):
             if stock[sku, period + 1] != UNKNOWN:
                 is_stock_known[sku, period] = True
-                on_hand[cell_of_item[item], period] += stock[sku, period + 1]
-                skus_counted[cell_of_item[item], period] += 1
+                on_hand[colour_group_of_item[item], period] += stock[sku, period + 1]
+                skus_counted[colour_group_of_item[item], period] += 1
 
 
 @kernel
@@ -144,17 +159,21 @@ def _add_units_sold(
     lines: Lines,
     period_of_line: Numbers,
     item_of_sku: Numbers,
-    cell_of_item: Numbers,
+    colour_group_of_item: Numbers,
     is_stock_known: Flags,
     units: Numbers,
 ) -> None:
-    """Add sales lines to `units` (cells, periods), but only where the SKU's closing stock is known.
+    """Add each sales line's units to `units`, if its SKU's closing stock is known for the period.
 
-    Lines without a matching SKU are skipped, and so are write-offs, whose `paid` is NaN.
+    `units` has the shape (colour groups, periods). A colour group is the items of one category,
+    family and shade. Lines without a matching SKU are skipped, and so are write-offs, whose `paid`
+    is NaN.
     """
     for line in range(len(period_of_line)):
         sku, period = lines.sku[line], period_of_line[line]
         is_sale_or_return = sku != NO_SKU and not math.isnan(lines.paid[line])
         if is_sale_or_return and 0 <= period < is_stock_known.shape[1]:
             item = item_of_sku[sku]
-            units[cell_of_item[item], period] += lines.units[line] * is_stock_known[sku, period]
+            units[colour_group_of_item[item], period] += (
+                lines.units[line] * is_stock_known[sku, period]
+            )

@@ -1,8 +1,9 @@
 """Aggregate a shop's sales, range and stock into the fact tables that every trend table is made of.
 
-The finest grain that any table needs is the *cell*: a category, a colour family and a shade, and
-also a season if the trends are split by season. Each item is in exactly one cell, so counts of
-items can be added across cells. The column `number` is a period's number in the `SalesCalendar`.
+The finest grain that any table needs is the *colour group*: the items of one category, colour
+family and shade, and also of one season if the trends are split by season. Each item is in exactly
+one colour group, so counts of items can be added across groups. The column `number` is a period's
+number in the `SalesCalendar`.
 """
 
 from typing import NamedTuple
@@ -20,23 +21,24 @@ from dyelot.analysis.trends.weekly import WeeklySummary, comparison_weeks, summa
 from dyelot.retail.sales.matching import Matches
 from dyelot.retail.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
 
-CELL_KEYS = ["category", "family", "shade"]
+COLOUR_GROUP_KEYS = ["category", "family", "shade"]
 PLACEHOLDER_FAMILIES = ("unmatched", "unassigned")
-"""The `family` of cells 0 and 1, which hold the units of unmatched SKUs and of write-offs.
+"""The `family` of colour groups 0 and 1, which hold unmatched SKUs' units and write-offs.
 
 An item without a colour also has the family `unassigned`.
 """
 HAS_FAMILY = ~pl.col("family").is_in(PLACEHOLDER_FAMILIES)
 """Selects the rows that have a real colour family."""
-_UNMATCHED_CELL = PLACEHOLDER_FAMILIES.index("unmatched")
-_WRITTEN_OFF_CELL = PLACEHOLDER_FAMILIES.index("unassigned")
+_UNMATCHED_COLOUR_GROUP = PLACEHOLDER_FAMILIES.index("unmatched")
+_WRITTEN_OFF_COLOUR_GROUP = PLACEHOLDER_FAMILIES.index("unassigned")
 
 
 class Facts(NamedTuple):
-    """A shop's sales, range and stock, aggregated by period and cell (category, family and shade).
+    """A shop's sales, range and stock, aggregated by period and colour group.
 
-    Periods are in the column `number`. A frame that is described as "by cell" has the cell's
-    `category`, `family`, `shade` and `season` in place of the cell's number.
+    A colour group is the items of one category, family and shade. Periods are in the column
+    `number`. A frame that is described as "by colour group" has the group's `category`, `family`,
+    `shade` and `season` in place of the group's number.
     """
 
     calendar: SalesCalendar
@@ -44,19 +46,19 @@ class Facts(NamedTuple):
     """How the SKUs of the sales were matched to items."""
     has_styles: bool
     """Whether the catalogue says which items are colourways of the same style."""
-    cells: pl.DataFrame
-    """The `category`, `family`, `shade` and `season` of each `cell`."""
+    colour_groups: pl.DataFrame
+    """The `category`, `family`, `shade` and `season` of each `colour_group`."""
     items: pl.DataFrame
-    """The shop's items, with their `cell`, their net units (`units_all_time`, `units_recent` and
-    `units_earlier`), and the columns of `WeeklySummary.items`."""
+    """The shop's items, with their `colour_group`, their net units (`units_all_time`,
+    `units_recent` and `units_earlier`), and the columns of `WeeklySummary.items`."""
     sold: pl.DataFrame
-    """Sales by period, cell, `currency` and `channel`. See `_aggregate_sales` for the columns."""
+    """Sales by period, colour group, `currency` and `channel`, as `_aggregate_sales` sums them."""
     item_counts: pl.DataFrame
-    """By period and cell: `items_sold`, and `items_listed`, which is null if it is unknown."""
+    """By period and colour group: `items_sold`, and `items_listed`, which is null if unknown."""
     options: pl.DataFrame
-    """By recent period and cell: the number of `options` on sale, as in `WeeklySummary.options`."""
+    """By recent period and colour group: the number of `options` (items on sale and in stock)."""
     stock: pl.DataFrame
-    """By period and cell: the columns that `closing_stock` returns."""
+    """By period and colour group: the columns that `closing_stock` returns."""
     last_week: pl.DataFrame
     """The rows of the table `last_week`."""
     weekly: WeeklySummary
@@ -76,84 +78,93 @@ def gather_facts(shop: Shop, calendar: SalesCalendar) -> Facts:
     Each unit counts wholly to its item's colour family, even if the item has several colours.
     Written-off units count to no family.
     """
-    items, cells = _assign_cells(shop.items, by_season=calendar.settings.by == "season")
-    weekly, closing, unmatched_stock = _summarise_with_stock(shop, calendar, items["cell"])
-    spans = listed_spans(shop.listed_dates, items["cell"], calendar)
-    lines = _lines_with_period_and_cell(shop, items, spans, calendar)
+    items, colour_groups = _assign_colour_groups(
+        shop.items, by_season=calendar.settings.by == "season"
+    )
+    weekly, closing, unmatched_stock = _summarise_with_stock(shop, calendar, items["colour_group"])
+    spans = listed_spans(shop.listed_dates, items["colour_group"], calendar)
+    lines = _lines_with_period_and_colour_group(shop, items, spans, calendar)
     sold, item_counts = _aggregate_sales(shop, lines, calendar), _count_items(lines, items, spans)
     items = _with_net_units(items, lines, calendar)
 
-    def with_cell_keys(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.join(cells, on="cell").drop("cell")
+    def with_category_and_colour(rows: pl.DataFrame) -> pl.DataFrame:
+        """Replace each row's `colour_group` number by its category, family, shade and season."""
+        return rows.join(colour_groups, on="colour_group").drop("colour_group")
 
     return Facts(
         calendar,
         shop.matches,
         shop.has_styles,
-        cells,
+        colour_groups,
         items=items.hstack(weekly.items),
-        sold=with_cell_keys(sold),
-        item_counts=with_cell_keys(item_counts),
-        options=with_cell_keys(weekly.options),
-        stock=with_cell_keys(closing),
-        last_week=last_week_table(lines, calendar, cells),
+        sold=with_category_and_colour(sold),
+        item_counts=with_category_and_colour(item_counts),
+        options=with_category_and_colour(weekly.options),
+        stock=with_category_and_colour(closing),
+        last_week=last_week_table(lines, calendar, colour_groups),
         weekly=weekly,
         unmatched_stock=unmatched_stock,
     )
 
 
-def _assign_cells(items: pl.DataFrame, *, by_season: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Number each combination of category, family, shade and (if `by_season`) season as a `cell`.
+def _assign_colour_groups(
+    items: pl.DataFrame, *, by_season: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Give the items of each category, family and shade a shared number, their `colour_group`.
 
-    Return the items with their `cell` added, and a lookup table with a row for each cell. The first
-    cells are placeholders for units that belong to no item.
+    With `by_season`, each season has groups of its own. Return the items with their `colour_group`
+    added, and a lookup table with a row for each group. The first groups are placeholders for the
+    units of unmatched SKUs and of write-offs.
     """
     season = pl.col("season") if by_season else pl.lit(None, pl.String)
     items = items.with_columns(pl.col("family").fill_null("unassigned"), season=season)
-    groups = items.group_by(*CELL_KEYS, "season").agg("item").sort(*CELL_KEYS, "season")
-    groups = groups.with_row_index("cell", offset=len(PLACEHOLDER_FAMILIES))
-    members = groups.select("cell", "item").explode("item").drop_nulls().sort("item")
-    placeholders = pl.DataFrame({"family": PLACEHOLDER_FAMILIES}).with_row_index("cell")
-    cells = pl.concat([placeholders, groups.drop("item")], how="diagonal")
-    return items.with_columns(members["cell"]), cells
+    groups = (
+        items.group_by(*COLOUR_GROUP_KEYS, "season").agg("item").sort(*COLOUR_GROUP_KEYS, "season")
+    )
+    groups = groups.with_row_index("colour_group", offset=len(PLACEHOLDER_FAMILIES))
+    members = groups.select("colour_group", "item").explode("item").drop_nulls().sort("item")
+    placeholders = pl.DataFrame({"family": PLACEHOLDER_FAMILIES}).with_row_index("colour_group")
+    colour_groups = pl.concat([placeholders, groups.drop("item")], how="diagonal")
+    return items.with_columns(members["colour_group"]), colour_groups
 
 
 def _summarise_with_stock(
-    shop: Shop, calendar: SalesCalendar, cell_of_item: pl.Series
+    shop: Shop, calendar: SalesCalendar, colour_group_of_item: pl.Series
 ) -> tuple[WeeklySummary, pl.DataFrame, list[str]]:
-    """Return the weekly summary, the closing stock, and the stock's SKUs that match no item.
+    """Return the summary of items' weekly sales, the closing stock, and the unmatched stock SKUs.
 
-    These are all the results that need the stock counts. The counts are large, so they are read
-    once here, and freed when this function returns.
+    An unmatched SKU is in the stock counts but belongs to no item. These three results are all that
+    need the stock counts. The counts are large, so they are read once here, and freed when this
+    function returns.
     """
     stock = Stock(shop)
     weeks = comparison_weeks(calendar, stock.dates)
     opening_counts, closing_counts = stock.on(
         (weeks.edges, False), (closing_days(calendar, stock.dates), True)
     )
-    closing = closing_stock(shop, calendar, closing_counts, stock.receipts, cell_of_item)
+    closing = closing_stock(shop, calendar, closing_counts, stock.receipts, colour_group_of_item)
     del closing_counts
-    weekly = summarise_weeks(shop, calendar, weeks, opening_counts, cell_of_item)
+    weekly = summarise_weeks(shop, calendar, weeks, opening_counts, colour_group_of_item)
     return weekly, closing, stock.unmatched
 
 
-def _lines_with_period_and_cell(
+def _lines_with_period_and_colour_group(
     shop: Shop, items: pl.DataFrame, spans: pl.DataFrame, calendar: SalesCalendar
 ) -> pl.LazyFrame:
-    """Return the shop's sales lines with their period `number`, their `cell` and `is_listed`.
+    """Return the shop's sales lines with their period `number`, `colour_group` and `is_listed`.
 
-    `is_listed` says whether the period lies between the first and the last in which the item was
-    listed, according to `spans`. Write-offs and unmatched lines go to placeholder cells, and have
-    a null `item`.
+    A colour group is the items of one category, family and shade. `is_listed` says whether the
+    period lies between the first and the last in which the item was listed for sale, according to
+    `spans`. Write-offs and unmatched lines go to placeholder groups, and have a null `item`.
     """
     extents = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
     extents = items.select("item").join(extents, on="item", how="left", maintain_order="left")
-    cell = (
+    colour_group = (
         pl.when(pl.col("item").is_null())
-        .then(_UNMATCHED_CELL)
+        .then(_UNMATCHED_COLOUR_GROUP)
         .when(IS_ADJUSTMENT)
-        .then(_WRITTEN_OFF_CELL)
-        .otherwise(look_up(items["cell"]))
+        .then(_WRITTEN_OFF_COLOUR_GROUP)
+        .otherwise(look_up(items["colour_group"]))
     )
     start, stop = look_up(extents["start"]), look_up(extents["stop"])
     return (
@@ -161,7 +172,7 @@ def _lines_with_period_and_cell(
         .with_columns(number=calendar.by_day(lambda date: calendar.number(date).cast(pl.Int32)))
         .with_columns(
             item=pl.when(~IS_ADJUSTMENT).then("item"),
-            cell=cell,
+            colour_group=colour_group,
             is_listed=pl.col("number").is_between(start, stop, closed="left"),
         )
     )
@@ -176,11 +187,12 @@ def _sum_units_where(condition: pl.Expr) -> pl.Expr:
 
 
 def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: SalesCalendar) -> pl.DataFrame:
-    """Sum the sales lines by period `number`, `number_next_year`, cell, currency and channel.
+    """Sum sales lines by period `number`, `number_next_year`, colour group, currency and channel.
 
-    `number_next_year` is the period for which these lines are last year's sales. `units` is net of
-    returns, and `listed_units` is the part sold by items that were listed at the time. The columns
-    of `price_aggregations` are included.
+    A colour group is the items of one category, family and shade. `number_next_year` is the period
+    for which these lines are last year's sales. `units` is net of returns, and `listed_units` is
+    the part sold by items that were listed at the time. The columns of `price_aggregations` are
+    included.
     """
 
     def period_a_year_later(date: pl.Expr) -> pl.Expr:
@@ -196,7 +208,7 @@ def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: SalesCalendar) -
     lines = with_full_price_and_cost(shop, lines).with_columns(
         number_next_year=calendar.by_day(period_a_year_later)
     )
-    sums = lines.group_by("number", "number_next_year", "cell", "currency", "channel").agg(
+    sums = lines.group_by("number", "number_next_year", "colour_group", "currency", "channel").agg(
         units=QUANTITY.sum(),
         returns=RETURNED.sum(),
         adjustments=ADJUSTED.sum(),
@@ -229,12 +241,13 @@ def _with_net_units(
 
 
 def _count_items(lines: pl.LazyFrame, items: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    """Count the `items_sold` and the `items_listed` in each period `number` and `cell`.
+    """Count the `items_sold` and the `items_listed` in each period `number` and `colour_group`.
 
-    If nothing at all is listed in a period, its range is unknown and `items_listed` is null.
+    A colour group is the items of one category, family and shade. If nothing at all is listed in a
+    period, the shop's range at that time is unknown and `items_listed` is null.
     """
-    counts = _count_items_sold(lines, items["cell"]).join(
-        count_items_listed(spans), on=["number", "cell"], how="full", coalesce=True
+    counts = _count_items_sold(lines, items["colour_group"]).join(
+        count_items_listed(spans), on=["number", "colour_group"], how="full", coalesce=True
     )
     range_is_known = pl.col("items_listed").sum().over("number") > 0
     return counts.with_columns(
@@ -243,11 +256,12 @@ def _count_items(lines: pl.LazyFrame, items: pl.DataFrame, spans: pl.DataFrame) 
     )
 
 
-def _count_items_sold(lines: pl.LazyFrame, cell_of_item: pl.Series) -> pl.DataFrame:
-    """Count the distinct items that sold in each period `number` and `cell`, as `items_sold`.
+def _count_items_sold(lines: pl.LazyFrame, colour_group_of_item: pl.Series) -> pl.DataFrame:
+    """Count the distinct items that sold in each period `number` and `colour_group`.
 
-    Each line's item and period are packed into one integer, and duplicates are found by sorting
-    those integers. That takes less memory than hashing.
+    A colour group is the items of one category, family and shade. Each line's item and period are
+    packed into one integer, and duplicates are found by sorting those integers. That takes less
+    memory than hashing.
     """
     packed_key = pl.col("item").cast(pl.Int64) * MAX_PERIODS + pl.col("number")
     sorted_keys = (
@@ -260,7 +274,7 @@ def _count_items_sold(lines: pl.LazyFrame, cell_of_item: pl.Series) -> pl.DataFr
     distinct = sorted_keys.lazy().filter(pl.col("key").ne_missing(pl.col("key").shift()))
     unpacked = {
         "number": (pl.col("key") % MAX_PERIODS).cast(pl.Int32),
-        "cell": pl.lit(cell_of_item).gather(pl.col("key") // MAX_PERIODS),
+        "colour_group": pl.lit(colour_group_of_item).gather(pl.col("key") // MAX_PERIODS),
     }
     return (
         distinct.select(**unpacked)

@@ -14,14 +14,15 @@ _REVENUE_DECIMALS = 6
 
 
 def last_week_table(
-    lines: pl.LazyFrame, calendar: SalesCalendar, cells: pl.DataFrame
+    lines: pl.LazyFrame, calendar: SalesCalendar, colour_groups: pl.DataFrame
 ) -> pl.DataFrame:
     """Return the last complete week's units and revenue by channel, category and colour family.
 
     The week before and the same week last year are in columns beside them, which are null if the
     sales do not cover that week. Revenue is null unless these weeks' sales are all in one currency.
-    The table is empty if sales are dated by the month. `lines` are sales lines with their `cell`,
-    and `cells` gives each cell's category and family.
+    The table is empty if the sales are monthly totals. `lines` are sales lines with a
+    `colour_group` number, and `colour_groups` gives the category and family that each number stands
+    for.
     """
     weeks = replace(calendar, settings=calendar.settings.override(period="week"))
     if not weeks.complete or is_monthly(calendar.lines["date"]):
@@ -36,7 +37,11 @@ def last_week_table(
         prefix: pl.col("date").is_between(*weeks.days([week]))
         for prefix, week in complete_weeks.items()
     }
-    sales = lines.filter(pl.any_horizontal(is_in_week.values())).collect().join(cells, on="cell")
+    sales = (
+        lines.filter(pl.any_horizontal(is_in_week.values()))
+        .collect()
+        .join(colour_groups, on="colour_group")
+    )
     currencies = sales.drop_nulls("revenue")["currency"].unique().cast(pl.String)
     sums = {}
     for prefix in _WEEKS_BACK_BY_PREFIX:

@@ -15,7 +15,7 @@ import polars as pl
 from scipy.special import stdtr, stdtrit
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.trends.facts import CELL_KEYS, HAS_FAMILY, Facts
+from dyelot.analysis.trends.facts import COLOUR_GROUP_KEYS, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_significance
 from dyelot.analysis.trends.range_effects import (
     range_basis,
@@ -31,8 +31,8 @@ _MIN_SHARE_CHANGE = 0.001  # a smaller change is no rise or fall, even if it is 
 _STEADY_RELATIVE_MARGIN = 0.15  # a change within this fraction of the share counts as steady
 _STEADY_MARGIN_BOUNDS = (0.0025, 0.025)  # the least and the most that margin can be, as a share
 _WEEKLY_COLUMNS = (  # those of `WeeklySummary.items` that the outlook needs
-    "options_recent",
-    "options_earlier",
+    "recent_weeks_on_sale",
+    "earlier_weeks_on_sale",
     "units_with_price",
     "marked_down_units",
     "counted_weeks",
@@ -58,9 +58,9 @@ def outlook_table(facts: Facts, colour_keys: list[str]) -> pl.DataFrame:
 
 
 def _with_t_tests(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the two-sided `p_value` and the 95% confidence interval of each change, by Student's t.
+    """Add the two-sided `p_value` and the 95% confidence interval of each change in share.
 
-    Both are null for a colour that has too little data.
+    Both come from Student's t, and are null for a colour that has too little data.
     """
     degrees_of_freedom, change, standard_error = (
         rows[name].fill_null(1).to_numpy()
@@ -102,9 +102,10 @@ def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _describe_windows(calendar: SalesCalendar) -> dict[str, str | dt.date | None]:
-    """Return the kind of comparison and the dates of its two windows, by the outlook's column.
+    """Return the kind of comparison and the dates of its two time windows, keyed by column name.
 
-    Every value is None if the history is too short for a comparison.
+    The columns are those of the table `outlook`. Every value is None if the sales history is too
+    short for a comparison.
     """
     comparison = calendar.comparison
     if comparison is None:
@@ -133,13 +134,15 @@ def _sum_moments(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
     terms = {"active_items": (x != 0) | (y != 0), "items_sold": x > 0}
     terms |= {"x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
     terms |= {name: pl.col(name) for name in _WEEKLY_COLUMNS}
-    cells = (
+    colour_groups = (
         facts.items.lazy()
-        .group_by("cell")
-        .agg(pl.col(CELL_KEYS).first(), **{name: term.sum() for name, term in terms.items()})
+        .group_by("colour_group")
+        .agg(
+            pl.col(COLOUR_GROUP_KEYS).first(), **{name: term.sum() for name, term in terms.items()}
+        )
     )
     return (
-        overall_and_by_category(cells.filter(HAS_FAMILY))
+        overall_and_by_category(colour_groups.filter(HAS_FAMILY))
         .group_by("category", *colour_keys)
         .agg(pl.col(*terms).sum().cast(pl.Float64))
     )
@@ -154,6 +157,7 @@ def _centre_moments(moments: pl.LazyFrame) -> pl.LazyFrame:
     n = pl.col("active_items")
 
     def centred(first: str, second: str) -> pl.Expr:
+        """Return the sum of products of two columns about their means, with Bessel's correction."""
         raw_sum = pl.col(first + second)
         about_mean = raw_sum - pl.col(first) * pl.col(second) / n
         return pl.when(n > 1).then(about_mean * (n / (n - 1))).otherwise(raw_sum)

@@ -1,23 +1,23 @@
-"""Compare each sale with the full price and cost listed on its day, for markdowns and margins."""
+"""Compare each sale with its item's full price and cost that day, for markdowns and margins."""
 
 import polars as pl
 
 from dyelot.analysis.demand.shop import Shop, look_up
 from dyelot.retail.sales.totals import QUANTITY
 
-# These two are ratios of the price paid to the listed full price.
+# These two are ratios of the price paid to the catalogue's full price.
 _MIN_FULL_PRICE_RATIO = 0.97  # a sale below this was marked down
 _MAX_FULL_PRICE_RATIO = 1.05  # a sale above this is on another basis, such as with tax
-# If a smaller share of a currency's units sells at the listed price, the listed prices cannot be
+# If a smaller share of a currency's units sells at full price, the catalogue's prices cannot be
 # compared with the sales in that currency.
-_MIN_SHARE_AT_LIST_PRICE = 0.02
+_MIN_SHARE_AT_FULL_PRICE = 0.02
 _MAX_DAYS = 1 << 20  # more than any date's number of days since 1970
 
 
 def with_full_price_and_cost(shop: Shop, lines: pl.LazyFrame) -> pl.LazyFrame:
-    """Add to each sales line the `full_price` and `cost` that its item was listed with on that day.
+    """Add to each sales line its item's `full_price` and `cost` in the catalogue on that day.
 
-    A sale from before an item's first listed price takes that first price and cost. This is an
+    A sale from before an item's first known full price takes that first price and cost. This is an
     as-of join, in which only the items whose price has changed need a binary search.
     """
     prices = shop.by_item(shop.read("prices")).sort("item", "valid_from").collect()
@@ -52,31 +52,31 @@ def price_aggregations(shop: Shop) -> dict[str, pl.Expr]:
     """Return the aggregations of sales lines that give gross margin and the full-price share.
 
     The lines need the columns that `with_full_price_and_cost` adds. A line has a margin only if it
-    is in the shop's main currency. `units_with_list_price` counts the units sold whose paid and
-    listed prices are both known. Of those, `full_price_units` were not marked down, and
-    `units_near_list_price` were neither marked down nor well above the listed price.
+    is in the shop's main currency. `units_with_both_prices` counts the units sold for which the
+    price paid and the full price are both known. Of those, `full_price_units` were not marked down,
+    and `units_near_full_price` were neither marked down nor sold well above the full price.
     """
     price_ratio = pl.col("revenue") / (QUANTITY * pl.col("full_price"))
     units_sold = QUANTITY.clip(0)
     margin = pl.when(shop.in_main_currency).then(pl.col("revenue") - QUANTITY * pl.col("cost"))
-    is_near_list_price = price_ratio.is_between(_MIN_FULL_PRICE_RATIO, _MAX_FULL_PRICE_RATIO)
+    is_near_full_price = price_ratio.is_between(_MIN_FULL_PRICE_RATIO, _MAX_FULL_PRICE_RATIO)
     return {
         "margin": margin.sum(),
         "lines_with_margin": margin.count(),
-        "units_with_list_price": (units_sold * price_ratio.is_not_null()).sum(),
+        "units_with_both_prices": (units_sold * price_ratio.is_not_null()).sum(),
         "full_price_units": (units_sold * (price_ratio >= _MIN_FULL_PRICE_RATIO)).sum(),
-        "units_near_list_price": (units_sold * is_near_list_price).sum(),
+        "units_near_full_price": (units_sold * is_near_full_price).sum(),
     }
 
 
 def currencies_with_incomparable_prices(sold: pl.DataFrame) -> list[str | None]:
-    """Return the currencies in which hardly anything sold at its listed price, from `Facts.sold`.
+    """Return the currencies in which hardly anything sold at the catalogue's full price.
 
-    The likely cause is that only the listed prices or only the sales include tax. So markdowns
-    cannot be detected in these currencies.
+    The likely cause is that tax is included in only the full prices or only the prices paid. So
+    markdowns cannot be detected in these currencies. `sold` is the aggregated sales, `Facts.sold`.
     """
     sums = sold.group_by("currency").agg(
-        pl.col("units_with_list_price", "units_near_list_price").sum()
+        pl.col("units_with_both_prices", "units_near_full_price").sum()
     )
-    min_units = _MIN_SHARE_AT_LIST_PRICE * pl.col("units_with_list_price")
-    return sums.filter(pl.col("units_near_list_price") < min_units)["currency"].sort().to_list()
+    min_units = _MIN_SHARE_AT_FULL_PRICE * pl.col("units_with_both_prices")
+    return sums.filter(pl.col("units_near_full_price") < min_units)["currency"].sort().to_list()

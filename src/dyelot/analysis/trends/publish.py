@@ -25,20 +25,20 @@ from dyelot.store.transaction import Transaction
 
 
 class Trends(NamedTuple):
-    """The trend tables by name, with the facts that they were derived from."""
+    """The trend tables by name, with the aggregated sales, range and stock that they come from."""
 
     facts: Facts
     tables: dict[str, pl.DataFrame]
 
 
-def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Facts:
+def gather_demand(read: Reader, settings: TrendsSettings, today: dt.date) -> Facts:
     """Return the sales, range, stock and demand of each colour in each period.
 
     `read` returns a table of the store, given its name. Raises `InputError` if the store has no
     sales.
     """
     sales = read("sales")
-    calendar = SalesCalendar(options, sales.group_by("date").len().collect(), today)
+    calendar = SalesCalendar(settings, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
         raise InputError(
             "the store has no sales yet. Load sales with `dyelot sales FILE`, or run "
@@ -48,7 +48,10 @@ def gather_demand(read: Reader, options: TrendsSettings, today: dt.date) -> Fact
 
 
 def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
-    """Derive the trend tables from the facts, and stage them for the next commit."""
+    """Compute the trend tables from the aggregated sales, and write them into a transaction.
+
+    The tables are only staged: readers of the store see them once the transaction commits.
+    """
     tables = trend_tables(facts, changes.read("palettes"))
     for name, rows in tables.items():
         changes.publish(name, rows)
@@ -56,7 +59,7 @@ def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
 
 
 def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
-    """Compute every table in `TREND_TABLES` from the facts, and return the tables by name."""
+    """Compute every trend table from the aggregated sales, range and stock, keyed by table name."""
     queries = {name: share_table(facts, keys) for name, keys in SHARE_TABLE_KEYS.items()}
     queries["matches"] = facts.matches.inexact.lazy().sort("sku")
     queries["revenues"] = revenue_table(facts)
@@ -72,7 +75,7 @@ def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame
     return tables | appeal_tables(facts)
 
 
-def compute_trends(read: Reader, options: TrendsSettings, today: dt.date) -> Trends:
-    """Compute the facts and the trend tables from the store's tables, without staging anything."""
-    facts = gather_demand(read, options, today)
+def compute_trends(read: Reader, settings: TrendsSettings, today: dt.date) -> Trends:
+    """Compute the trend tables from the store's tables, in memory, without writing to the store."""
+    facts = gather_demand(read, settings, today)
     return Trends(facts, trend_tables(facts, read("palettes")))

@@ -13,8 +13,9 @@ from dyelot.analysis.trends.shares import overall_and_by_category
 def range_index(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
     """Return each colour's `range_index` for the recent periods, overall and by category.
 
-    The index is the colour's units, divided by the units expected if every option on sale in the
-    same category and period sold equally well. Above 1, the colour outsells its share of the range.
+    The index is the colour's units, divided by the units expected if every option (one product in
+    one colourway) on sale in the same category and period sold equally well. Above 1, the colour
+    outsells its share of the range.
     """
     rows = pl.concat([facts.sold, facts.options], how="diagonal").lazy()
     rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(facts.calendar.recent_periods))
@@ -36,14 +37,15 @@ def range_index(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
 def with_range_and_rate_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
     """Decompose each colour's `change` in share of units into a `range_effect` and a `rate_effect`.
 
-    A colour's share of units is its share of the options on sale (`range_share`), times its rate of
-    sale relative to the average option. The range effect is the change in range share times the
-    mean of the two windows' rates (a midpoint decomposition). The rate effect is the remainder, so
-    the two add up to `change`. For a colour on sale in just one window, it is all range effect.
+    An option is one product in one colourway. A colour's share of units is its share of the options
+    on sale (`range_share`), times its rate of sale relative to the average option. The range effect
+    is the change in range share times the mean of the two windows' rates (a midpoint
+    decomposition). The rate effect is the remainder, so the two add up to `change`. For a colour on
+    sale in just one window, the whole change is range effect.
     """
     recent_range_share, earlier_range_share = (
-        pl.col(options) / pl.col(options).sum().over("category")
-        for options in ("options_recent", "options_earlier")
+        pl.col(weeks) / pl.col(weeks).sum().over("category")
+        for weeks in ("recent_weeks_on_sale", "earlier_weeks_on_sale")
     )
     mean_rate = (
         pl.col("unit_share") / recent_range_share + pl.col("earlier_share") / earlier_range_share
@@ -63,10 +65,11 @@ def with_range_and_rate_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def range_basis(facts: Facts) -> str | None:
-    """Return the source of knowledge about the range: "listings" or "sales".
+    """Return how the trends know which items were on sale: from "listings" or from "sales".
 
-    It is "listings" if the catalogue's listings cover every compared period, and "sales" if the
-    range had to be inferred from sales and stock. It is None if no periods are compared.
+    The result is "listings" if the catalogue says which items were listed in every compared period.
+    It is "sales" if the items on sale had to be inferred from sales and stock. It is None if no
+    periods are compared.
     """
     comparison = facts.calendar.comparison
     if comparison is None:

@@ -55,7 +55,7 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
     """Return units, revenue, margin, full-price share and return rate for each row of `trading`.
 
     The margin is null unless every sales line has one. The full-price share ignores the currencies
-    whose sales cannot be compared with the listed prices.
+    whose sales cannot be compared with the catalogue's full prices.
     """
 
     def total(name: str) -> pl.Expr:
@@ -66,7 +66,7 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
         nulls_equal=True,
     )
     sold = facts.sold.lazy().with_columns(
-        pl.col("units_with_list_price", "full_price_units") * has_comparable_prices
+        pl.col("units_with_both_prices", "full_price_units") * has_comparable_prices
     )
     # Sales without a single return may simply omit returns, so their return rate is null, not zero.
     has_returns = facts.sold["returns"].sum() > 0
@@ -80,7 +80,7 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
         margin=pl.when(total("lines_with_margin") == total("lines")).then(
             total("margin").round(_MARGIN_DECIMALS)
         ),
-        full_price_share=_ratio_or_null(total("full_price_units"), total("units_with_list_price")),
+        full_price_share=_ratio_or_null(total("full_price_units"), total("units_with_both_prices")),
         return_rate=pl.when(has_returns).then(_ratio_or_null(total("returns"), gross_units)),
     )
 

@@ -39,6 +39,7 @@ def warm_up() -> None:
     tables |= dict.fromkeys(("sales", "stock"), lines)
 
     def read_table(name: str) -> pl.LazyFrame:
+        """Return a table of the synthetic shop, or an empty table if the shop has no such data."""
         if name not in tables:
             return pl.LazyFrame(schema=SCHEMAS[name])
         return conform(SCHEMAS[name], tables[name], pad=True)

@@ -23,10 +23,10 @@ from dyelot.analysis.demand.shop import Numbers, Shop
 from dyelot.numeric.compiled import kernel
 
 # The columns of `WeeklySummary.items`, in the order in which the two kernels return them. All but
-# `options_earlier` are totals over the recent window.
+# `earlier_weeks_on_sale` are totals over the recent window.
 _SALES_COLUMNS = [
-    "options_recent",  # the item's number of weeks on sale
-    "options_earlier",  # the same in the earlier window
+    "recent_weeks_on_sale",  # the item's number of weeks on sale in the recent window
+    "earlier_weeks_on_sale",  # the same in the earlier window
     "gross_units",  # units sold, before returns
     "units_with_price",  # those units, if the item's selling price is known
     "units_in_counted_weeks",  # units sold in weeks for which the item's stock is known
@@ -43,7 +43,7 @@ _LEAD_IN = dt.timedelta(weeks=27)
 
 
 class WeeklySummary(NamedTuple):
-    """The results of the pass over items' weeks, for the recent and the earlier window."""
+    """A summary of items' weekly sales, prices and stock in the two compared time windows."""
 
     recent: Contests
     """The recent window's comparisons between colourways of one style, for the appeal model."""
@@ -52,7 +52,8 @@ class WeeklySummary(NamedTuple):
     items: pl.DataFrame
     """One row for each item, with `_SALES_COLUMNS` and `_MARKDOWN_AND_STOCKOUT_COLUMNS`."""
     options: pl.DataFrame
-    """By recent period `number` and `cell`: how many `options` were listed, alive and in stock."""
+    """By recent period `number` and `colour_group` (category, family and shade): the number of
+    `options`, which are the items that were listed, on offer and in stock."""
 
 
 class _PanelSummary(NamedTuple):
@@ -62,17 +63,17 @@ class _PanelSummary(NamedTuple):
     earlier: Contests
     item_totals: Floats
     """The panel's rows of `WeeklySummary.items`, with shape (items, columns)."""
-    cells: Numbers
-    """The distinct cells of the panel's items."""
+    colour_groups: Numbers
+    """The distinct colour groups (category, family and shade) of the panel's items."""
     options: Floats
-    """The options on sale in each of those cells, with shape (cells, recent periods)."""
+    """The number of items on sale in each of those groups, with shape (groups, recent periods)."""
 
 
 def comparison_weeks(calendar: SalesCalendar, count_dates: pl.Series) -> Periods:
-    """Return the weeks that cover the recent and the earlier window, and a lead-in before them.
+    """Return the weeks that cover the two time windows that trends compare, and a lead-in before.
 
-    Without a comparison, they cover all the trading periods. `count_dates` are the dates of the
-    stock counts, which decide the day on which a week starts.
+    If the history is too short to compare two windows, the weeks cover all the trading periods.
+    `count_dates` are the dates of the stock counts, which decide the day on which a week starts.
     """
     first, last = calendar.days(calendar.trading_periods)
     if calendar.comparison:
@@ -82,13 +83,20 @@ def comparison_weeks(calendar: SalesCalendar, count_dates: pl.Series) -> Periods
 
 
 def summarise_weeks(
-    shop: Shop, calendar: SalesCalendar, weeks: Periods, counts: Counts, cells: pl.Series
+    shop: Shop,
+    calendar: SalesCalendar,
+    weeks: Periods,
+    counts: Counts,
+    colour_group_of_item: pl.Series,
 ) -> WeeklySummary:
-    """Collect the comparisons between colourways, each item's totals, and the options on sale.
+    """Summarise each item's weekly sales, prices and stock in the two compared time windows.
 
-    `counts` has each SKU's stock at the start of each week, and `cells` has each item's cell. A
-    week belongs to the recent or the earlier window if its middle day does. Items are processed in
-    parallel blocks, called panels.
+    The summary has the comparisons between colourways of one style, each item's totals, and the
+    number of `options` (items on sale) in each colour group. A colour group is the items of one
+    category, family and shade.
+
+    `counts` has each SKU's stock at the start of each week. A week belongs to the recent or the
+    earlier window if its middle day does. Items are processed in parallel blocks, called panels.
     """
     midweek = pl.col("date").clip(calendar.first, calendar.last)
     windows = weeks.middles.to_frame().select(
@@ -99,18 +107,26 @@ def summarise_weeks(
     edges = calendar.edges
     start_weeks = weeks.index_of(edges[periods]).clip(0)
     stop_weeks = (weeks.index_of(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
-    cell_of_item = cells.to_numpy().astype(np.int64)
+    group_numbers = colour_group_of_item.to_numpy().astype(np.int64)
 
     def summarise_panel(panel: Panel) -> _PanelSummary:
         # Without styles, different products are compared with each other. They count as having the
         # same price if they sell at the same fraction of their full prices.
+        """Summarise the weekly sales, prices and stock of one block of items."""
         price_ratio = panel.depth()
         price = panel.price if shop.has_styles else price_ratio
-        panel_cells, cell_index = np.unique(cell_of_item[panel.items], return_inverse=True)
-        options = np.zeros((len(panel_cells), len(periods)))
+        panel_colour_groups, colour_group_index = np.unique(
+            group_numbers[panel.items], return_inverse=True
+        )
+        options = np.zeros((len(panel_colour_groups), len(periods)))
         is_listed = listed_in(shop, Periods(edges), panel.items.start, panel.items.stop) == LISTED
         _add_options_on_sale(
-            panel, is_listed.take(periods, axis=1), start_weeks, stop_weeks, cell_index, options
+            panel,
+            is_listed.take(periods, axis=1),
+            start_weeks,
+            stop_weeks,
+            colour_group_index,
+            options,
         )
         return _PanelSummary(
             find_contests(panel, price, is_recent),
@@ -121,15 +137,15 @@ def summarise_weeks(
                     _markdown_and_stockout_totals(panel, price_ratio, is_recent),
                 ]
             ),
-            panel_cells,
+            panel_colour_groups,
             options,
         )
 
     summaries = map_panels(shop, weeks, counts, summarise_panel)
-    options = np.zeros((cell_of_item.max(initial=0) + 1, len(periods)))
+    options = np.zeros((group_numbers.max(initial=0) + 1, len(periods)))
     for summary in summaries:
-        options[summary.cells] += summary.options
-    cell, period = options.nonzero()
+        options[summary.colour_groups] += summary.options
+    colour_group, period = options.nonzero()
     columns = [*_SALES_COLUMNS, *_MARKDOWN_AND_STOCKOUT_COLUMNS]
     item_totals = np.concatenate(
         [np.zeros((0, len(columns))), *(summary.item_totals for summary in summaries)]
@@ -139,8 +155,12 @@ def summarise_weeks(
         Contests.joined([summary.earlier for summary in summaries]),
         pl.from_numpy(item_totals, columns, orient="row"),
         pl.DataFrame(
-            {"number": np.array(periods)[period], "cell": cell, "options": options[cell, period]},
-            {"number": pl.Int32, "cell": pl.UInt32, "options": pl.Float64},
+            {
+                "number": np.array(periods)[period],
+                "colour_group": colour_group,
+                "options": options[colour_group, period],
+            },
+            {"number": pl.Int32, "colour_group": pl.UInt32, "options": pl.Float64},
         ),
     )
 
@@ -225,10 +245,13 @@ def _add_options_on_sale(
     is_listed: Flags,
     start_weeks: Numbers,
     stop_weeks: Numbers,
-    cell_of_item: Numbers,
+    colour_group_of_item: Numbers,
     options: Floats,
 ) -> None:
-    """Add each item to the count of `options` (cells, periods), weighted by its availability.
+    """Add each item to `options`, the count of items on sale, weighted by its availability.
+
+    `options` has the shape (colour groups, periods). A colour group is the items of one category,
+    family and shade.
 
     An item counts in a period if it was listed, and alive (on offer) in at least one week. Its
     weight is the mean share of its sizes in stock over those weeks. A week that began without stock
@@ -245,4 +268,4 @@ def _add_options_on_sale(
                     was_restocked = in_stock[item, week] == 0 and units[item, week] > 0
                     weeks_in_stock += 1.0 if was_restocked else in_stock[item, week]
             if weeks_alive and is_listed[item, period]:
-                options[cell_of_item[item], period] += weeks_in_stock / weeks_alive
+                options[colour_group_of_item[item], period] += weeks_in_stock / weeks_alive
