@@ -29,7 +29,7 @@ class DateRange(NamedTuple):
         return DateRange(*shifted.to_series())
 
     def within(self, other: "DateRange") -> "DateRange":
-        """Return the days that are in both ranges."""
+        """Return the overlap of this range of days with another."""
         return DateRange(max(self.first, other.first), min(self.last, other.last))
 
 

@@ -57,9 +57,12 @@ def demand_weeks(
 ) -> Periods:
     """Return the weeks from `first` to `last` within which the demand model compares colours.
 
-    The weeks start on the weekday on which stock is usually counted, or on which weekly sales are
-    dated. If sales are dated by the month, the periods are months instead. `sales` has each `date`
-    with its number of lines as `len`, and `count_dates` are the dates of the stock counts.
+    The weeks start on the weekday with the most votes. The stock counts share one vote between
+    their weekdays. If all the sales fall on one weekday, as weekly totals do, that weekday gets
+    another vote. If the sales are monthly totals, the periods are months instead.
+
+    `sales` has each `date` with its number of lines as `len`, and `count_dates` are the dates of
+    the stock counts.
     """
     if is_monthly(sales["date"]):
         return Periods.covering(first, last, CALENDAR_MONTHS)

@@ -22,7 +22,7 @@ def month_ordinal(date: pl.Expr) -> pl.Expr:
 
 
 def month_start(ordinal: pl.Expr) -> pl.Expr:
-    """Return the first day of the month that has that `month_ordinal`."""
+    """Return the first day of each 4-5-4 retail month, given its number from `month_ordinal`."""
     quarter, month = ordinal % 12 // 3, ordinal % 3
     week = _WEEKS_PER_QUARTER * quarter + _SECOND_MONTH * (month == 1) + _THIRD_MONTH * (month == 2)
     return year_start(ordinal // 12) + pl.duration(weeks=week)

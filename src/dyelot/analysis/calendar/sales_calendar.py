@@ -76,6 +76,7 @@ class SalesCalendar:
 
     @cached_property
     def _first_ordinal(self) -> int:
+        """The number of the first sale's period, counted from the scheme's fixed origin."""
         return self.scheme.ordinal_of(self.first)
 
     def number(self, date: pl.Expr) -> pl.Expr:
@@ -83,7 +84,7 @@ class SalesCalendar:
         return self.scheme.ordinal(date) - self._first_ordinal
 
     def start(self, number: pl.Expr) -> pl.Expr:
-        """Return the first day of the period that has each number."""
+        """Return the first day of each period, given its number. The first sale is in period 0."""
         return self.scheme.first_day(number + self._first_ordinal)
 
     def days(self, periods: Sequence[int]) -> DateRange:
@@ -125,7 +126,7 @@ class SalesCalendar:
 
     @cached_property
     def trading_periods(self) -> range:
-        """The numbers from the first period of normal trade to the last."""
+        """The period numbers from the first week or month with normal sales to the last."""
         return range(self._trading["number"][0], self._trading["number"][-1] + 1)
 
     @cached_property
@@ -164,8 +165,8 @@ class SalesCalendar:
     def comparison(self) -> Comparison | None:
         """The latest complete periods, paired with the same periods last year.
 
-        Without a year of history, they are paired with as many periods just before them. It is
-        None if fewer than two periods are complete.
+        Without a year of history, they are paired with as many periods just before them. The
+        result is None if fewer than two periods are complete.
         """
         complete, year = self.complete, self.periods_per_year
         window = max(round(self.settings.window * year / 12), 1)
@@ -180,11 +181,11 @@ class SalesCalendar:
 
     @property
     def recent_periods(self) -> list[int]:
-        """The recent periods of the comparison, or all the periods if nothing is compared."""
+        """The latest periods, which trends compare with earlier ones, or else all the periods."""
         return self.comparison.recent if self.comparison else list(self.trading_periods)
 
     def is_recent(self, date: pl.Expr) -> pl.Expr:
-        """Return whether each date is in `recent_periods`."""
+        """Return whether each date is in the recent window, which trends compare with the past."""
         return self.number(date).is_in(self.recent_periods)
 
     def is_earlier(self, date: pl.Expr) -> pl.Expr:
@@ -195,7 +196,7 @@ class SalesCalendar:
 
     @property
     def earlier_days(self) -> DateRange:
-        """The range of the dates for which `is_earlier` is true."""
+        """The first and last day of the earlier window, which recent sales are compared with."""
         assert self.comparison
         if self.comparison.kind == "last_year" and self.scheme.period == "retail month":
             return self.days(self.comparison.recent).years_back(1, self.scheme)

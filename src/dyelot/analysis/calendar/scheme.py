@@ -22,11 +22,14 @@ class PeriodScheme:
     """The day on which a week starts, from 0 for Monday to 6 for Sunday."""
 
     @classmethod
-    def from_settings(cls, options: TrendsSettings) -> Self:
-        """Return the scheme that the trends' options choose. Retail weeks start on Sunday."""
-        if options.calendar == "4-5-4":
-            return cls("retail month" if options.period == "month" else "week", _SUNDAY)
-        return cls(options.period, get_args(Weekday).index(options.week_start))
+    def from_settings(cls, settings: TrendsSettings) -> Self:
+        """Return the kind of week or month that the settings choose for the trends.
+
+        Weeks of the 4-5-4 retail calendar always start on Sunday.
+        """
+        if settings.calendar == "4-5-4":
+            return cls("retail month" if settings.period == "month" else "week", _SUNDAY)
+        return cls(settings.period, get_args(Weekday).index(settings.week_start))
 
     @property
     def periods_per_year(self) -> int:
@@ -42,11 +45,11 @@ class PeriodScheme:
         return (date.cast(pl.Int32) - _FIRST_MONDAY - self.first_weekday) // 7
 
     def ordinal_of(self, date: dt.date) -> int:
-        """Return the `ordinal` of a single date."""
+        """Return the number of the period that holds one date, counted from a fixed origin."""
         return int(pl.select(self.ordinal(pl.lit(date))).item())
 
     def first_day(self, ordinal: pl.Expr) -> pl.Expr:
-        """Return the first day of the period that has each `ordinal`."""
+        """Return the first day of each period, given its number from `ordinal`."""
         if self.period == "retail month":
             return retail.month_start(ordinal)
         if self.period == "month":
