@@ -47,17 +47,18 @@ def write_shop(folder: Path) -> Path:
         )
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(_CONFIG)
-    listing = write_catalogue(folder, FIRST_DAY, rng)
-    write_spectra(folder / "lab.csv", listing, rng)
+    catalogue = write_catalogue(folder, FIRST_DAY, rng)
+    write_spectra(folder / "lab.csv", catalogue, rng)
     write_mill_batches(folder / "mill.csv")
-    write_orders_and_stock(folder / "orders.csv", folder / "stock.csv", listing, rng)
+    write_orders_and_stock(folder / "orders.csv", folder / "stock.csv", catalogue, rng)
     return config
 
 
 def refuse_real_store(store: Path) -> None:
     """Raise `InputError` if the store holds real data, which synthetic sales must not mix with.
 
-    A load counts as real unless its source file lies beside a `demo.toml`.
+    Each earlier load in the store's ledger of runs counts as real, unless its source file lies
+    beside a `demo.toml`.
     """
     loads = [run for run in read_ledger(Layout(store).ledger) if run.kind in KINDS]
     if any(run.source and not Path(run.source).with_name("demo.toml").exists() for run in loads):

@@ -21,12 +21,12 @@ _STANDARD_COUNT, _BATCH_COUNT, _FIRST_BATCH_DAY = 8, 180, dt.date(2025, 6, 1)
 _DOSE_ERROR_SIGMA = 0.015  # the standard deviation of the amount of each dyestuff in a batch
 
 
-def write_spectra(path: Path, listing: pl.DataFrame, rng: np.random.Generator) -> None:
+def write_spectra(path: Path, catalogue: pl.DataFrame, rng: np.random.Generator) -> None:
     """Write a CSV file of reflectance spectra, in percent, for the knitwear and the coats.
 
     Each spectrum is a mixture of three dyestuffs that matches the item's colour, plus noise.
     """
-    cloth = listing.filter(
+    cloth = catalogue.filter(
         pl.col("category").is_in(["Knitwear", "Coats"]), pl.col("sku").str.ends_with("-M")
     )
     colours = np.array([DYES[label].srgb for label in cloth["colour"]])

@@ -40,7 +40,7 @@ _POSTAGE_PRICE, _ORDERS_PER_POSTAGE_LINE = 4.95, 60
 
 
 def write_orders_and_stock(
-    orders: Path, stock: Path, listing: pl.DataFrame, rng: np.random.Generator
+    orders: Path, stock: Path, catalogue: pl.DataFrame, rng: np.random.Generator
 ) -> None:
     """Simulate daily sales, and write CSV files of the order lines and the weekly stock counts.
 
@@ -49,37 +49,41 @@ def write_orders_and_stock(
     days = pl.date_range(FIRST_DAY, LAST_DAY, eager=True)
     months = days.dt.month().to_numpy()
     is_marked_down = np.array(
-        [np.isin(months, _MARKDOWN_MONTHS.get(colour, ())) for colour in listing["colour"]]
+        [np.isin(months, _MARKDOWN_MONTHS.get(colour, ())) for colour in catalogue["colour"]]
     ).T
-    style_demand = _DAILY_UNITS_PER_SKU * _random_group_factors("style", listing, _STYLE_SIGMA, rng)
+    style_demand = _DAILY_UNITS_PER_SKU * _random_group_factors(
+        "style", catalogue, _STYLE_SIGMA, rng
+    )
     demand = rng.poisson(
         style_demand
-        * _relative_demand(listing, len(days), rng)
+        * _relative_demand(catalogue, len(days), rng)
         * _MARKDOWN_DEMAND_FACTOR**is_marked_down
     )
     target_stock = np.ceil(_COVER_DAYS * style_demand).astype(np.int64)
     units, on_hand, received = _simulate_stock(demand, target_stock)
     day, row = np.nonzero(units)
     price = pl.col("price") * pl.Series(_MARKDOWN_PRICE_FACTOR ** is_marked_down[day, row])
-    sold = listing[row].select(
+    sold = catalogue[row].select(
         "sku", price.round(2), date=days.gather(day), quantity=pl.Series(units[day, row])
     )
     _order_lines(sold, rng).write_csv(orders)
     day, row = np.indices(units.shape)[:, ::_STOCK_COUNT_INTERVAL_DAYS].reshape(2, -1)
     counts = {"on_hand": on_hand[day, row], "received": received[day, row]}
-    pl.DataFrame({"date": days.gather(day), "sku": listing["sku"][row], **counts}).write_csv(stock)
+    pl.DataFrame({"date": days.gather(day), "sku": catalogue["sku"][row], **counts}).write_csv(
+        stock
+    )
 
 
 def _random_group_factors(
-    group_column: str, listing: pl.DataFrame, sigma: float, rng: np.random.Generator
+    group_column: str, catalogue: pl.DataFrame, sigma: float, rng: np.random.Generator
 ) -> Floats:
     """Return a random lognormal factor for each SKU, shared by all the SKUs of its group."""
-    group_index = listing[group_column].rank("dense").to_numpy() - 1
-    factors: Floats = rng.lognormal(0, sigma, listing[group_column].n_unique())[group_index]
+    group_index = catalogue[group_column].rank("dense").to_numpy() - 1
+    factors: Floats = rng.lognormal(0, sigma, catalogue[group_column].n_unique())[group_index]
     return factors
 
 
-def _relative_demand(listing: pl.DataFrame, days: int, rng: np.random.Generator) -> Floats:
+def _relative_demand(catalogue: pl.DataFrame, days: int, rng: np.random.Generator) -> Floats:
     """Return each SKU's daily demand as a multiple of its style's average: shape (days, SKUs).
 
     The multiple combines a random factor for the item with its colour's popularity, growth and
@@ -87,10 +91,11 @@ def _relative_demand(listing: pl.DataFrame, days: int, rng: np.random.Generator)
     """
 
     def look_up_by_colour(values: dict[str, float], default: float) -> Floats:
-        return np.array([values.get(label, default) for label in listing["colour"]])
+        """Return the value for each SKU's colour, or `default` for a colour not in `values`."""
+        return np.array([values.get(label, default) for label in catalogue["colour"]])
 
-    item_factor = _random_group_factors("item_id", listing, _ITEM_SIGMA, rng)
-    item_growth = _random_group_factors("item_id", listing, _GROWTH_SIGMA, rng)
+    item_factor = _random_group_factors("item_id", catalogue, _ITEM_SIGMA, rng)
+    item_growth = _random_group_factors("item_id", catalogue, _GROWTH_SIGMA, rng)
     years = np.arange(days)[:, None] / 365.25
     growth = (look_up_by_colour(YEARLY_GROWTH, 1) * item_growth) ** (years - _MIDPOINT_YEARS)
     season = 1 - look_up_by_colour(_SUMMER_LIFT, 0) * np.cos(2 * np.pi * years)
@@ -115,7 +120,10 @@ def _simulate_stock(demand: Counts, target_stock: Counts) -> tuple[Counts, Count
 
 
 def _order_lines(sold: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-    """Turn each sale into an order, and add some returns and postage lines that match no item."""
+    """Return the lines of the demo's orders file, with one order for each sale.
+
+    Some returns are added, and so are postage lines, whose SKU matches no item.
+    """
     channel = pl.Series(list(_CHANNEL_SHARES)).gather(
         rng.choice(len(_CHANNEL_SHARES), sold.height, p=[*_CHANNEL_SHARES.values()])
     )

@@ -1,4 +1,4 @@
-"""Generate the synthetic shop's range, and write its product listing and photos."""
+"""Generate the synthetic shop's range, and write its catalogue and photos."""
 
 import datetime as dt
 from itertools import product
@@ -59,10 +59,10 @@ _LOT_SIGMA = 0.015  # the relative standard deviation of a dye lot's strength
 
 
 def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -> pl.DataFrame:
-    """Write the synthetic shop's `products.csv` and `photos/`, and return the correct listing.
+    """Write the synthetic shop's `products.csv` and `photos/`, and return the correct catalogue.
 
-    The files have a few wrong labels and one broken photo on purpose, for the report to find. The
-    returned listing has a row for each SKU, with the correct labels.
+    The files have a few wrong colour labels and one broken photo on purpose, for the report to
+    find. The returned catalogue has a row for each SKU, with the correct labels.
     """
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     weights = np.array([dye.weight for dye in DYES.values()])
@@ -80,25 +80,25 @@ def write_catalogue(folder: Path, launched: dt.date, rng: np.random.Generator) -
                 sku = f"{item}-{size}"
                 rows.append((item, sku, image, category, f"{style} {cut}", label, launched))
     columns = ["item_id", "sku", "image", "category", "title", "colour", "launched"]
-    listing = _with_style_season_and_prices(pl.DataFrame(rows, columns, orient="row"))
-    broken = folder / listing["image"][-1]
+    catalogue = _with_style_season_and_prices(pl.DataFrame(rows, columns, orient="row"))
+    broken = folder / catalogue["image"][-1]
     broken.write_text("<html><body>404 Not Found</body></html>")
-    _with_wrong_labels(listing).write_csv(folder / "products.csv")
-    return listing
+    _with_wrong_labels(catalogue).write_csv(folder / "products.csv")
+    return catalogue
 
 
-def _with_wrong_labels(listing: pl.DataFrame) -> pl.DataFrame:
+def _with_wrong_labels(catalogue: pl.DataFrame) -> pl.DataFrame:
     """Give a few items the wrong colour label, for the report's review section to find."""
     is_mislabelled = pl.col("item_id").is_in(_MISLABELLED_ITEMS)
     wrong = pl.when(pl.col("colour") == "Red").then(pl.lit("Navy")).otherwise(pl.lit("Red"))
-    return listing.with_columns(colour=pl.when(is_mislabelled).then(wrong).otherwise("colour"))
+    return catalogue.with_columns(colour=pl.when(is_mislabelled).then(wrong).otherwise("colour"))
 
 
-def _with_style_season_and_prices(listing: pl.DataFrame) -> pl.DataFrame:
-    """Add each SKU's `style`, `season`, `price` and `cost` to the listing."""
+def _with_style_season_and_prices(catalogue: pl.DataFrame) -> pl.DataFrame:
+    """Add each SKU's `style`, `season`, `price` and `cost` to the catalogue."""
     category = pl.col("category")
     price = category.replace_strict(_PRICES)
-    return listing.with_columns(
+    return catalogue.with_columns(
         style=pl.col("item_id").str.split("-").list.first(),
         season=category.replace_strict(_SEASONS, default="Core"),
         price=price,
