@@ -34,8 +34,9 @@ class ColourTables(NamedTuple):
 def totals_by_colour(items: pl.DataFrame) -> pl.DataFrame:
     """Sum units, stock and listed items by category, family, shade and card colour.
 
-    Every colour table is summed from these totals, so the items are added up only once. `counted`
-    is the number of items whose stock is known.
+    A card colour is an item's match on the retailer's colour card. Every colour table is summed
+    from these totals, so the items are added up only once. `counted` is the number of items whose
+    stock is known.
     """
     on_hand = pl.col("on_hand")
     return items.group_by("category", "family", "shade", "card_colour").agg(
@@ -47,7 +48,7 @@ class ColourTableBuilder:
     """Builds the report's tables of families, shades and card colours for any category."""
 
     def __init__(self, source: ReportTables, totals: pl.DataFrame) -> None:
-        """`totals` is the result of `totals_by_colour`."""
+        """Keep the store's tables, and the `totals` that `totals_by_colour` returned."""
         self._source = source
         self._totals = totals.drop_nulls("family")
         self._outlooks = {
@@ -116,10 +117,11 @@ class ColourTableBuilder:
         )
 
     def _card_table(self, category: str | None) -> tuple[PageTable | None, int]:
-        """Return the table of totals by card colour, and how many small colours it leaves out.
+        """Return the table of totals for each colour on the retailer's colour card.
 
-        The table is None if the store has no colour card. Items that match no card colour share
-        the last row.
+        The second value is the number of low-selling card colours that the table leaves out. The
+        table is None if the store has no colour card. Items that match no card colour share the
+        last row.
         """
         card = self._source["card"].select(card_colour="name", swatch="hex")
         if card.is_empty():

@@ -36,6 +36,7 @@ class Decision(NamedTuple):
     """The trend and appeal figures of the family or shade."""
     headline: str
     appeal_sentence: str
+    """A sentence that gives the appeal: the colour's sales as a multiple of the average's."""
     reasons: dict[str, str]
     """A sentence for each topic, such as stock-outs or markdowns."""
     confidence_sentence: str
@@ -77,7 +78,9 @@ def describe_comparison(calendar: SalesCalendar) -> str:
 def describe_appeal_controls(appeal: pl.DataFrame) -> str:
     """Return sentences on which of style, price and stock the appeal figures are adjusted for.
 
-    A caveat follows for each of the three that is missing. `appeal` holds one view's rows.
+    Appeal is how well a colour sells against the other colours of the same style, where 1 is
+    average. A caveat follows for each of the three that the data lacks. `appeal` holds the rows of
+    one category, or the overall rows.
     """
     adjusted, missing = controlled_confounders(appeal)
     text = f"Appeal accounts for {join_words(adjusted, 'and')}." if adjusted else ""
@@ -96,7 +99,8 @@ def buying_decisions(families: pl.DataFrame, shades: pl.DataFrame) -> list[Decis
     """Return buy-more or buy-less advice for each family that is under-bought or over-bought.
 
     A few shades whose advice differs from their family's follow. Families and shades are each
-    ordered by impact: how far the appeal is from 1, times the colour's share of the range.
+    ordered by impact: how far the appeal is from 1, times the colour's share of the range. Appeal
+    is how well a colour sells against the other colours of the same style.
     """
     averages = families.select(
         out_of_stock=_weighted_mean("out_of_stock", weight_column="range_share"),
@@ -153,7 +157,8 @@ def _build_decision(row: Row, averages: Row, shades: pl.DataFrame) -> Decision:
 def _describe_range(row: Row) -> str:
     """Return a sentence comparing a colour's share of the options with its share of the units.
 
-    If listings show that the colour's share of the range changed, a second sentence says so.
+    An option is one product in one colourway. If the catalogue shows that the colour's share of the
+    options changed, a second sentence says so.
     """
     if row["range_share"] is None or row["unit_share"] is None:
         return ""
@@ -173,7 +178,8 @@ def _describe_range(row: Row) -> str:
 def _describe_rate_of_sale(row: Row) -> str:
     """Return a sentence on whether a colour's sales per option rose or fell, or "" if unknown.
 
-    An effect within the margin of error of the colour's change in share is called unclear.
+    An option is one product in one colourway. An effect within the margin of error of the colour's
+    change in share is called unclear.
     """
     effect = row["rate_effect"]
     if effect is None:
@@ -283,9 +289,10 @@ def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
 
 
 def _describe_cause(row: Row) -> str:
-    """Return a sentence on whether the number of options or the sales per option moved a share.
+    """Return a sentence on why a colour's share moved: its number of options, or sales per option.
 
-    The sentence starts with a space. It is empty unless listings show what the range was.
+    An option is one product in one colourway. The sentence starts with a space. It is empty if the
+    catalogue does not say which items were on sale in the compared periods.
     """
     if row["range_basis"] != "listings":
         return ""

@@ -31,7 +31,10 @@ _VERDICT_COUNTS = {
 
 
 def publish_lab_page(changes: Transaction, results: LabResults) -> None:
-    """Render `lab.html` into a transaction, or delete it if there are no standards or batches."""
+    """Write `lab.html`, the page of batches against their colour standards, into a transaction.
+
+    If there are no standards and no batches, the page is deleted instead.
+    """
     batches = results.comparison.batches.with_columns(
         day=pl.coalesce(pl.col("measured").dt.date(), "date")
     )
@@ -68,7 +71,7 @@ def publish_lab_page(changes: Transaction, results: LabResults) -> None:
 
 
 def _pass_rates(batches: pl.DataFrame) -> tuple[str, pl.DataFrame]:
-    """Return a kind of period (day, week, month or year), and the pass rate in each such period.
+    """Return a kind of period (day, week, month or year), and the batches' pass rate in each.
 
     The shortest kind is chosen that keeps the number of periods easy to read.
     """
@@ -84,7 +87,7 @@ def _pass_rates(batches: pl.DataFrame) -> tuple[str, pl.DataFrame]:
 
 
 def _standards_table(shown: pl.DataFrame) -> PageTable:
-    """Return the table of standards, each with its pass rate, shade groups and last batch."""
+    """Return a table of colour standards, each with its pass rate, shade groups and last batch."""
     rows = shown.select(
         *(column.name for column in _RATE_COLUMNS),
         "groups",

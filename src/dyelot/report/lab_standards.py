@@ -83,7 +83,7 @@ def standards_chart_data(
 
 
 def _latest_batches(batches: pl.DataFrame) -> pl.DataFrame:
-    """Return each standard's latest batches, up to the number that the lab page can hold.
+    """Return each colour standard's latest batches, up to the number that the lab page can hold.
 
     Standards take turns to add a batch, so room that a standard with few batches does not need goes
     to the others. The result has each standard's oldest batch first.
@@ -171,7 +171,11 @@ def _batch_rows(batches: pl.DataFrame, results: LabResults) -> pl.DataFrame:
 
 
 def _round_difference(difference: pl.Expr, limit: float) -> pl.Expr:
-    """Round a colour difference to two decimals, but up if a failure would look like a pass."""
+    """Round a colour difference to two decimals for display.
+
+    A difference just above the pass `limit` is rounded up, so that a failure never looks like a
+    pass.
+    """
     would_look_like_pass = (difference > limit) & (difference.round(2) <= limit)
     return (
         pl.when(would_look_like_pass)

@@ -31,7 +31,7 @@ _FAMILY_SHORTCUT_KEYS = dict(zip(FAMILY_SWATCHES, "kwaenrpoygbu", strict=True))
 def publish_report(
     writer: Writer, trends: Trends | None, downloads: DownloadSettings
 ) -> tuple[dict[str, str], list[str]]:
-    """Render and stage `report.html`, and return the facts and notes for the run's summary.
+    """Write `report.html` into the writer's transaction, and return the summary's facts and notes.
 
     Without `trends`, the report is a range board, which shows the listed items and no sales.
     """
@@ -78,7 +78,10 @@ def publish_report(
 
 
 def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:
-    """Return the summary's facts and notes about the report's view of all categories."""
+    """Return the facts and notes that the run's summary gives about the report.
+
+    `view` is the report's content for all categories together.
+    """
     if trends is None or view.sales is None:
         note = (
             "There are no sales yet, so the report is a range board, which shows the listed items "
@@ -103,10 +106,10 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
 
 
 def _corrections_to_embed(writer: Writer) -> list[tuple[str, str]] | None:
-    """Return the active corrections as (item, colour) pairs, or None if there are too many.
+    """Return the user's current colour corrections as (item, colour) pairs, to embed in the page.
 
-    A new corrections file replaces the previous file, so the file that the page saves must include
-    the existing corrections.
+    The result is None if there are too many to embed. A new corrections file replaces the previous
+    file, so the file that the page saves must include the existing corrections.
     """
     entries = with_item_ids(writer, active_corrections(writer).lazy()).select(
         item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items

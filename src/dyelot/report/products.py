@@ -44,10 +44,11 @@ class Products(NamedTuple):
 
 
 def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bool) -> Products:
-    """Choose as many top products and items for review as fit in the report, and list them.
+    """Choose the best sellers and the doubtful items that fit in the report, and list them.
 
-    `items` is the store's table with each item's units and stock. `categories` are the categories
-    that have their own view in the report.
+    A doubtful item is one whose colour needs review. `items` is the store's table with each item's
+    units and stock. `categories` are the categories that can be chosen in the report's Category
+    menu.
     """
     items = items.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
     active = items.filter(IS_ACTIVE)
@@ -98,7 +99,7 @@ def _top_product_entries(
 
 
 def _assign_to_lists(rows: pl.DataFrame, keys: list[str], categories: list[str]) -> pl.DataFrame:
-    """Add the `list` and the `view` of the report in which each row appears.
+    """Add the product `list` and the `view` (the choice of category) in which each row appears.
 
     The list's name is made from the `keys` columns, as in `shade/blue/navy`, or is `all` without
     keys. Each row is returned once for the view of all categories, and again for its category's
@@ -116,7 +117,11 @@ def _assign_to_lists(rows: pl.DataFrame, keys: list[str], categories: list[str])
 def _review_entries(
     doubtful: pl.DataFrame, is_eligible: pl.Expr, categories: list[str]
 ) -> pl.DataFrame:
-    """Return the first doubtful items of each view, as ranked entries of its `review` list."""
+    """Return the first items whose colour needs review, ranked as entries of the `review` lists.
+
+    There is a list for each `view` of the report: one for all categories, and one for each of
+    `categories`.
+    """
     rows = _assign_to_lists(doubtful.select("item_id", "category"), [], categories)
     rows = rows.with_columns(list=pl.lit("review"), size=pl.len().over("view")).filter(is_eligible)
     rows = rows.with_columns(rank=pl.int_range(1, pl.len() + 1).over("view"))

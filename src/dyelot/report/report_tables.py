@@ -88,10 +88,11 @@ class ReportTables:
         )
 
     def outlook_with_appeal(self, keys: list[str]) -> pl.DataFrame:
-        """Return the trend of each family or shade, joined with its appeal.
+        """Return the trend in share of each family or shade, joined with its appeal.
 
-        `keys` is `["family"]` or `["family", "shade"]`. The appeal's verdict is renamed `advice`,
-        and the appeal is null where it rests on too few sales.
+        Appeal is how well a colour sells against the other colours of the same style, where 1 is
+        average. `keys` is `["family"]` or `["family", "shade"]`. The appeal's verdict is renamed
+        `advice`, and the appeal is null where it rests on too few sales.
         """
         prefix = "shade_" if "shade" in keys else ""
         appeal = self[f"{prefix}appeal"].drop("units").rename({"verdict": "advice"})
@@ -112,7 +113,10 @@ NEEDS_REVIEW = (
 
 
 def items_to_review(items: pl.DataFrame) -> pl.DataFrame:
-    """Return the active items whose colour a person should check, the best sellers first."""
+    """Return the items whose colour a person should check, the best sellers first.
+
+    Only items that are listed, have sold or are in stock are included.
+    """
     order = (-pl.col("units").fill_null(0), ~pl.col("is_disputed"), "confidence", "item_id")
     return items.filter(NEEDS_REVIEW, IS_ACTIVE).sort(order, nulls_last=True)
 

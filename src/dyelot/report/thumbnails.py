@@ -44,7 +44,11 @@ def thumbnail_data_urls(
 
 
 def _latest_photo_keys(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's `item_id`, with the latest content `key` and `recipe` of its `image`."""
+    """Return each item's `item_id`, with the latest `key` and `recipe` logged for its `image`.
+
+    The key is the hash of the photo's content. The recipe is the hash of the palette settings that
+    the photo was measured with. Both come from the log of catalogue loads.
+    """
     records = RECORDS.scan(changes).filter(pl.col("item_id").is_in(items["item_id"].implode()))
     return (
         records.select("item_id", "run", "recipe", "photos")
@@ -62,10 +66,11 @@ def _latest_photo_keys(changes: Transaction, items: pl.DataFrame) -> pl.DataFram
 def _make_thumbnails(
     changes: Transaction, photos: pl.DataFrame, downloads: DownloadSettings
 ) -> pl.DataFrame:
-    """Fetch photos from their last known locations, and return new rows for `THUMBNAILS`.
+    """Fetch photos from their last known locations, and return new rows for the thumbnail cache.
 
-    A photo is skipped if it cannot be fetched or decoded, or if its content no longer matches its
-    key.
+    A photo is skipped if it cannot be fetched or decoded, or if it has changed, so that its content
+    hash no longer matches its `key`. An older store's keys also depend on the `recipe` (the hash of
+    the palette settings).
     """
     locations = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
     photo_by_location = {

@@ -54,7 +54,7 @@ class SalesSections(NamedTuple):
     comparison_note: str
     """Says which two date ranges the trends compare."""
     appeal_note: str
-    """Says which of style, price and stock the appeal is adjusted for."""
+    """Says which of style, price and stock the appeal (relative sales) is adjusted for."""
     date_range: str
     """The first and last day over which units are counted, as text."""
     last_week_note: str
@@ -75,13 +75,13 @@ class View(NamedTuple):
     """The subtitle: the units sold with their dates, or else the number of listed items."""
     colours: ColourTables
     matrix: PageTable | None
-    """Item counts by category and family. Only a range board's view of all categories has them."""
+    """Item counts by category and family. None if there are sales, or if a category is chosen."""
     problems: list[ProblemTable]
     sales: SalesSections | None
 
 
 class ViewBuilder:
-    """Builds the report's view of any category.
+    """Builds the report's view of any category: what it shows for a choice in its Category menu.
 
     Without `trends`, the views make a range board, which shows the listed items and no sales.
     """
@@ -118,7 +118,7 @@ class ViewBuilder:
         )
 
     def _subtitle(self, category: str | None) -> str:
-        """Return a view's subtitle: the units sold with their dates, or else the items listed."""
+        """Return the report's subtitle: the units sold and their dates, or the items listed."""
         if self._trends is None:
             item_count = int(_filter_category(self._item_counts, category)["items"].sum())
             return f"{pluralise(item_count, 'item')} listed"

@@ -23,6 +23,7 @@ function currentView() {
   };
 }
 
+/** Return the URL fragment that shows a colour standard under a light. */
 function fragmentFor(label, light) {
   return `#${new URLSearchParams({ standard: label, light })}`;
 }

@@ -4,7 +4,7 @@ import { csvCell } from "download.js";
 
 const STORAGE_KEY = `dyelot picks ${location.pathname}`;
 
-/** Return the stored `[item id, family]` picks of the items that are still up for review. */
+/** Return the reader's saved `[item id, family]` corrections, for items still up for review. */
 function loadPicks() {
   const doubtful = new Set(data.cards.filter((card) => card.doubt).map((card) => card.id));
   try {

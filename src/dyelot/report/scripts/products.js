@@ -48,7 +48,7 @@ export function showPaginated(box, button, products, pageSize, makeCard) {
   showMore();
 }
 
-/** Fill each family's strip on the range board with the family's first products. */
+/** Fill the range board (the report without sales) with a strip of products for each family. */
 export function fillBoard(category) {
   for (const strip of document.querySelectorAll("main .strip")) {
     const { products } = productList(category, strip.dataset.list);
