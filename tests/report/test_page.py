@@ -154,7 +154,7 @@ def test_every_figure_of_a_view_matches_the_stores_tables(demo, visit, category)
     for family, appeal in advised["family", "appeal"].rows():
         headline = f"Buy {'more' if appeal > 1 else 'less'} {family}"
         assert f"{appeal:.2f} times" in page.locator(".decision", has_text=headline).inner_text()
-    assert "Appeal accounts for style, price and stock" in page.inner_text("#decisions")
+    assert "is adjusted for style, price and stock" in page.inner_text("#decisions")
     assert_last_week(page, demo, category)
     assert_forecast(page, demo, category)
     assert_colours(page, demo, "families", category)

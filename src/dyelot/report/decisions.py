@@ -83,9 +83,11 @@ def describe_appeal_controls(appeal: pl.DataFrame) -> str:
     one category, or the overall rows.
     """
     adjusted, missing = controlled_confounders(appeal)
-    text = f"Appeal accounts for {join_words(adjusted, 'and')}." if adjusted else ""
+    subject = "Appeal (how well a colour sells against other colours)"
+    text = f"{subject} is adjusted for {join_words(adjusted, 'and')}." if adjusted else ""
     if missing:
-        text += f" Appeal does not account for {join_words(missing, 'or')}. "
+        subject = "Appeal" if adjusted else subject
+        text += f" {subject} is not adjusted for {join_words(missing, 'or')}. "
         text += " ".join(_MISSING_DATA_CAVEATS[name] for name in missing)
     if appeal["appeal"].is_null().all():
         text += (
@@ -141,13 +143,14 @@ def _build_decision(row: Row, averages: Row, shades: pl.DataFrame) -> Decision:
         "Markdowns": _describe_markdowns(row, averages["marked_down"]),
     }
     confidence_sentence = (
-        f"The true figure is 95% likely to be between {row['appeal_low']:.2f} and "
-        f"{row['appeal_high']:.2f} times the average, based on {pluralise(row['styles'], 'style')}."
+        f"This colour's true sales are 95% likely to be between {row['appeal_low']:.2f} and "
+        f"{row['appeal_high']:.2f} times the average colour's, based on "
+        f"{pluralise(row['styles'], 'style')}."
     )
     agreeing_shades = shades.filter(advice=row["advice"])["shade"].to_list()
     if "shade" not in row and 0 < len(agreeing_shades) < shades.height:
         confidence_sentence += (
-            f" The evidence is strongest for {join_words(agreeing_shades, 'and')}."
+            f" Among its shades, this advice is clearest for {join_words(agreeing_shades, 'and')}."
         )
     headline = f"{_ACTIONS[row['advice']]} {row.get('shade') or row['family']}"
     known_reasons = {topic: text for topic, text in reasons.items() if text}
@@ -163,32 +166,32 @@ def _describe_range(row: Row) -> str:
     if row["range_share"] is None or row["unit_share"] is None:
         return ""
     text = (
-        f"This colour has {row['range_share']:.0%} of the options in the range and "
-        f"{row['unit_share']:.0%} of the units sold."
+        f"This colour has {row['range_share']:.0%} of the options (product colourways) in the "
+        f"range and {row['unit_share']:.0%} of the units sold."
     )
     effect = row["range_effect"] or 0
     if abs(effect) >= _MIN_RANGE_EFFECT and row["range_basis"] == "listings":
         text += (
-            f" Its share of the options {'grew' if effect > 0 else 'shrank'}, which moved its "
-            f"share of units sold by {format_points(effect)} percentage points."
+            f" The colour's share of the range {'grew' if effect > 0 else 'shrank'}, which moved "
+            f"its share of units sold by {format_points(effect)} percentage points."
         )
     return text
 
 
 def _describe_rate_of_sale(row: Row) -> str:
-    """Return a sentence on whether a colour's sales per option rose or fell, or "" if unknown.
+    """Return a sentence on whether a colour's sales per product rose or fell, or "" if unknown.
 
-    An option is one product in one colourway. An effect within the margin of error of the colour's
-    change in share is called unclear.
+    An effect within the margin of error of the colour's change in share is called unclear.
     """
     effect = row["rate_effect"]
     if effect is None:
         return ""
     if row["change_high"] is None or abs(effect) <= row["change_high"] - row["change"]:
-        return "Sales per option have not clearly risen or fallen."
+        return "Sales per product in this colour have not clearly risen or fallen."
     return (
-        f"Sales per option {'rose' if effect > 0 else 'fell'} relative to other colours, which "
-        f"moved this colour's share of units sold by {format_points(effect)} percentage points."
+        f"Sales per product in this colour {'rose' if effect > 0 else 'fell'} relative to other "
+        f"colours, which moved this colour's share of units sold by {format_points(effect)} "
+        "percentage points."
     )
 
 
@@ -208,7 +211,7 @@ def _describe_stock_outs(row: Row, average: float | None) -> str:
             "more popular than it looks."
         )
     if share > average + _UNUSUAL_EXCESS:
-        return f"{text} It would have sold more if it had stayed in stock."
+        return f"{text} The colour would have sold more if it had stayed in stock."
     return text
 
 
@@ -289,10 +292,10 @@ def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
 
 
 def _describe_cause(row: Row) -> str:
-    """Return a sentence on why a colour's share moved: its number of options, or sales per option.
+    """Return a sentence on why a colour's share moved: its number of products, or sales of each.
 
-    An option is one product in one colourway. The sentence starts with a space. It is empty if the
-    catalogue does not say which items were on sale in the compared periods.
+    The sentence starts with a space. It is empty if the catalogue does not say which products were
+    on sale in the compared periods.
     """
     if row["range_basis"] != "listings":
         return ""
@@ -300,10 +303,10 @@ def _describe_cause(row: Row) -> str:
     is_rising = row["change"] > 0
     more_or_fewer = "more" if is_rising else "fewer"
     if fraction_from_range > _MAIN_CAUSE_FRACTION:
-        return f" The main reason is that the range had {more_or_fewer} options in this colour."
+        return f" The main reason is that the range had {more_or_fewer} products in this colour."
     if fraction_from_range < 1 - _MAIN_CAUSE_FRACTION:
-        return f" The main reason is that each option in this colour sold {more_or_fewer} units."
+        return f" The main reason is that each product in this colour sold {more_or_fewer} units."
     return (
-        f" The range in this colour {'grew' if is_rising else 'shrank'}, and each option also "
+        f" The range in this colour {'grew' if is_rising else 'shrank'}, and each product also "
         f"sold {more_or_fewer} units."
     )

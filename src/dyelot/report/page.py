@@ -98,7 +98,8 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
     }
     advice = [
         f"{decision.headline}: this colour looks {decision.row['advice']}, with an appeal of "
-        f"{decision.row['appeal']:.2f}, where 1 is average. {decision.confidence_sentence}"
+        f"{decision.row['appeal']:.2f} (its sales as a multiple of the average colour's in the "
+        f"same styles). {decision.confidence_sentence}"
         for decision in sales.decisions
     ]
     findings = [f"{finding.headline} {finding.detail}".strip() for finding in sales.findings]
@@ -159,6 +160,6 @@ def _omission_notes(
     if omitted_category_count:
         notes.append(
             f"The totals include {pluralise(omitted_category_count, 'category', 'categories')} "
-            "that you cannot choose in the Category menu."
+            "that you cannot choose in the Category menu, which offers only the largest categories."
         )
     return notes

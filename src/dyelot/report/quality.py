@@ -110,7 +110,8 @@ def problem_tables(lists: list[ProblemList], category: str | None) -> list[Probl
     tables = []
     for title, rows, shown_columns, store_table in lists:
         note = (
-            f"Only the first {max_rows} are shown. The full list is in the table `{store_table}`."
+            f"Only the first {max_rows} rows are shown. The full list is in the table "
+            f"`{store_table}`."
             if rows.height > max_rows
             else ""
         )
@@ -169,7 +170,7 @@ def trading_warnings(facts: Facts) -> list[str]:
     if facts.calendar.settings.by == "season" and facts.colour_groups["season"].is_null().all():
         warnings.append(
             "The `trading` table cannot be split by season, because no item in the catalogue has a "
-            "`season`."
+            "`season`. Add a `season` column to the catalogue, and load the catalogue again."
         )
     return warnings
 

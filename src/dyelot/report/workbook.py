@@ -58,7 +58,7 @@ _TRADING_COLUMNS = [
 ]
 _APPEAL_COLUMNS = [
     Column("styles", "Styles", COUNT),
-    Column("accounted_for", "Appeal accounts for"),
+    Column("accounted_for", "Appeal adjusted for"),
 ]
 _FORECAST_COLUMNS = [
     _PERIOD,
@@ -198,12 +198,13 @@ def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
         days = compared.select("recent_from", "recent_to", "earlier_from", "earlier_to").row(0)
         notes += [
             "Units sold for families, shades and items are net of returns, and cover "
-            f"{format_date_range(*days[:2])}. Changes are compared with "
+            f"{format_date_range(*days[:2])}. Changes are measured against "
             f"{format_date_range(*days[2:])}. The low and high "
             "columns beside a change or an appeal give its 95% confidence interval.",
             "Appeal shows how well a colour sells compared with the other colours of the same "
-            "style, where 1 is average. If appeal does not account for stock, a colour that sold "
+            "style, where 1 is average. If appeal is not adjusted for stock, a colour that sold "
             "out looks less popular than it is.",
+            "An option is one product in one colourway.",
             f"Rows marked '{_ALL_CATEGORIES}' are totals of every category, plus any items without "
             "a category. Filter by Category before you add rows up, to avoid counting twice.",
         ]

@@ -56,7 +56,7 @@ export function fillGroups(list, batches) {
     title.textContent = `Group ${number}: `;
     const caution = members[0].group_holds
       ? ""
-      : " (these batches exceed the group's limit under another light)";
+      : " (under another light, these batches differ from each other by more than a group allows)";
     item.append(title, names.join(", "), caution);
     return item;
   });
