@@ -23,6 +23,7 @@ def hue_of(lab: Floats) -> Floats:
 def lch_differences(standard: Floats, batch: Floats) -> Floats:
     """Return the lightness, chroma and hue differences (dL, dC, dH) of pairs of Lab colours.
 
+    `standard` holds the target colours, and `batch` the dyed samples that are compared with them.
     Each difference is batch minus standard, so dH is positive where the batch has the larger hue
     angle. All three arrays have shape (n, 3).
     """
@@ -34,7 +35,7 @@ def lch_differences(standard: Floats, batch: Floats) -> Floats:
 
 
 def cmc_axes(standard: Floats, ratio: tuple[float, float]) -> Floats:
-    """Return the semi-axes of the CMC tolerance ellipsoid around each standard's Lab colour.
+    """Return the semi-axes of the CMC tolerance ellipsoid around each target colour in Lab.
 
     The three columns are the dL, dC and dH that each make a CMC difference of 1 on their own.
     `ratio` is the pair (l, c) of CMC(l:c), such as (2, 1).

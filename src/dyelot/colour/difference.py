@@ -35,11 +35,13 @@ def _a_scale_factor(chroma: float) -> float:
 
 @inner
 def _chroma(a: float, b: float) -> float:
+    """Return the chroma (colourfulness) of a Lab colour: the length of the vector (a, b)."""
     return math.sqrt(a * a + b * b)
 
 
 @inner
 def _hue_degrees(a: float, b: float) -> float:
+    """Return the hue angle of a Lab colour from its a and b, in degrees from 0 to 360."""
     return math.degrees(math.atan2(b, a)) % 360
 
 
@@ -49,7 +51,8 @@ def _weighting_functions(
 ) -> tuple[float, float, float, float]:
     """Return CIEDE2000's weights S_L, S_C and S_H, and half of its rotation term R_T.
 
-    `hue` is in degrees. The angle-sum identities give its multiples without more trigonometry.
+    `hue` is in degrees. The sines and cosines of 2, 3 and 4 times the hue come from the angle-sum
+    identities, which saves calls to `sin` and `cos`.
     """
     cos1, sin1 = math.cos(math.radians(hue)), math.sin(math.radians(hue))
     cos2, sin2 = cos1 * cos1 - sin1 * sin1, 2 * sin1 * cos1

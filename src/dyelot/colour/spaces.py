@@ -81,7 +81,8 @@ def xyz_to_lab_pixel(x: float, y: float, z: float) -> Triple:
 def lab_with_derivatives(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     """Convert one colour from relative XYZ to Lab, with the derivatives that a gradient needs.
 
-    The second triple holds the derivative of CIELAB's cube-root curve at each of x, y and z.
+    Relative XYZ is XYZ divided by the white point's XYZ. The second triple holds the derivative of
+    CIELAB's cube-root curve at each of x, y and z.
     """
     fx, fy, fz = _lab_curve(x), _lab_curve(y), _lab_curve(z)
     derivatives = (

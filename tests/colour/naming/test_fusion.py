@@ -22,7 +22,7 @@ def photo(**probabilities):
 
 
 def label_evidence(word, count):
-    """Return the evidence of `count` items with one label, which no photo has been added to."""
+    """Return the family weights of `count` items with one label, before any photo is seen."""
     return weigh_words(WordPhotoStats([parse_label(word)] * count, UNIFORM))
 
 
@@ -61,7 +61,10 @@ def test_many_uncertain_photos_do_not_make_a_words_meaning_certain():
 
 
 def simulate_shop(count, rng):
-    """Return evidence and labels of a shop that calls black grey, more so as a feature grows."""
+    """Return classifier outputs and labels for a shop that labels some black items as grey.
+
+    The larger one of a photo's features is, the likelier the label "grey" is.
+    """
     logits, feature = rng.normal(0, 2, (count, 12)), rng.uniform(-1, 1, (count, 1))
     logits[:, [BLACK, GREY]] += 4
     evidence = np.hstack([np.log(shop_model.family_probabilities(logits)), feature])

@@ -40,7 +40,7 @@ _NO_COLOUR_PRIOR = 0.5  # the probability that an unknown word, such as "print",
 
 
 class WordEvidence(NamedTuple):
-    """The evidence that labels or titles give about the family, with a row for each word."""
+    """How strongly each label or title word points to each colour family, with a row per word."""
 
     weights: Floats
     """Shape (words, families). The likeliest family has 1. A word that names none has all zeros."""
@@ -53,16 +53,16 @@ class WordEvidence(NamedTuple):
 
     @property
     def names_a_family(self) -> BoolArray:
-        """A mask of the words that name at least one family."""
+        """A mask of the labels or title words that name at least one colour family."""
         return np.asarray(self.weights.any(axis=1))
 
     @property
     def distrusted(self) -> BoolArray:
-        """A mask of the words that are contradicted by too many of their items' photos."""
+        """A mask of the colour words that are nearly ignored, as too many photos disagree."""
         return np.equal(self.error_weight, _DISTRUSTED_ERROR_WEIGHT)
 
     def take(self, rows: NDArray[np.integer]) -> "WordEvidence":
-        """Return the evidence at the given row indices."""
+        """Return a copy with only the words at the given row indices, in that order."""
         return WordEvidence(
             self.weights[rows],
             self.error_weight[rows],
@@ -78,7 +78,10 @@ class WordPhotoStats:
     """
 
     def __init__(self, words: list[ParsedLabel], base_rates: Floats) -> None:
-        """Start with no photos. `base_rates` is each family's mean probability in the shop."""
+        """Start each colour word's totals of what its items' photos show at zero.
+
+        `base_rates` is each colour family's mean probability over the shop's photos.
+        """
         self.words = words
         self.weights = np.zeros((len(words), len(FAMILIES)))
         """The weight of each family that the word may mean, going by the lexicon alone."""
@@ -95,7 +98,7 @@ class WordPhotoStats:
         """How many of the word's photos contradict every family that the word may mean."""
 
     def add_photos(self, word_rows: NDArray[np.integer], probabilities: Floats) -> None:
-        """Add photos to the totals of their words.
+        """Add each photo's colour family probabilities to the totals of its item's colour word.
 
         `word_rows` holds the row of each photo's word, and `probabilities` has shape
         (photos, families).
@@ -121,7 +124,7 @@ class FamilyDecision(NamedTuple):
 
 
 def contradicted_families(probabilities: Floats) -> BoolArray:
-    """Return a mask of the families that each photo rules out, with shape (photos, families).
+    """Return a mask of the colour families that each photo rules out: shape (photos, families).
 
     A family is ruled out if its probability is far below that of the photo's likeliest family.
     """
@@ -156,11 +159,11 @@ def _infer_word_family(stats: WordPhotoStats, row: int) -> tuple[int, float] | N
 
 
 def weigh_words(stats: WordPhotoStats, *, hints: bool = False) -> WordEvidence:
-    """Return the evidence that each colour word gives about the family, checked against photos.
+    """Return how strongly each colour word points to each family, checked against items' photos.
 
     An unknown or ambiguous word takes the family that its photos agree on. A word that too many of
-    its photos contradict is distrusted. With `hints`, every word counts only as weak evidence, as
-    the words of titles do.
+    its photos contradict is distrusted, so that it only breaks ties. With `hints`, every word
+    counts only as weak evidence, as the words of titles do.
     """
     weights, meaning_probability = stats.weights.copy(), np.ones(len(stats.words))
     is_firm = np.array([not (hints or word.is_hint) for word in stats.words], np.bool_)
@@ -179,7 +182,7 @@ def weigh_words(stats: WordPhotoStats, *, hints: bool = False) -> WordEvidence:
 
 
 def decide_families(photo_probabilities: Floats, words: WordEvidence) -> FamilyDecision:
-    """Choose each item's family by Bayes' rule, from its photo and its label or title.
+    """Choose each item's colour family by Bayes' rule, from its photo and its label or title.
 
     Both arguments have a row for each item. For an item without a photo, pass equal probabilities
     for all the families.
@@ -205,11 +208,12 @@ def select_training_labels(
     evidence: WordEvidence,
     word_rows: NDArray[np.integer],
 ) -> NDArray[np.intp]:
-    """Return each photo's training label for the shop's model: a family's index, or -1 to skip it.
+    """Return the colour family to train the shop's model on for each photo: an index, or -1.
 
-    `word_rows` holds the row of each photo's word in `words` and `evidence`. The word must name
-    exactly one family and be trusted, and the photo must not contradict it. Otherwise a column of
-    wrong labels would teach the model to confirm them.
+    -1 means that the photo is skipped. A photo is used only if its item's colour word names exactly
+    one family, the word is trusted, and the photo does not contradict the word. Otherwise a column
+    of wrong labels would teach the model to confirm them. `word_rows` holds the row of each photo's
+    word in `words` and `evidence`.
     """
     word_families = np.array(
         [FAMILIES.index(word.family) if word.family else -1 for word in words], np.intp

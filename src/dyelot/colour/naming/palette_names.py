@@ -46,7 +46,7 @@ def _main_colour_rows(
 def name_palette_colours(
     lab: Floats, shares: Floats, starts: Indices, families: Indices
 ) -> PaletteNames:
-    """Return a family, a shade and a name for every palette colour of several photos.
+    """Return a colour family, a shade and a name for every palette colour of several photos.
 
     `lab` and `shares` have a row for each colour, and photo p has the rows
     `starts[p]:starts[p + 1]`. `families` holds each photo's family, as an index into `FAMILIES`.

@@ -90,9 +90,10 @@ def distances_to_groups(colours: Floats, points: Floats, starts: Indices) -> Flo
 def _nearest_labels(
     colours: Floats, groups: Indices, points: Floats, starts: Indices, labels: Indices
 ) -> Indices:
-    """Return the label of each colour's nearest reference point, searching only `groups[i]`.
+    """Return the label of each colour's nearest reference point within that colour's group.
 
-    `points`, `starts` and `labels` are the fields of a `ReferenceColours`.
+    Colour i is searched for only in the group `groups[i]`. A label is the index of a shade or of a
+    colour name. `points`, `starts` and `labels` are the fields of a `ReferenceColours`.
     """
     nearest_labels = np.empty(len(colours), np.intp)
     for i in range(len(colours)):
@@ -109,7 +110,7 @@ def _nearest_labels(
 
 
 def _build_references(entries: list[tuple[int, int, str]], group_count: int) -> ReferenceColours:
-    """Sort entries of (group, label, hex code) by group, ready for nearest-neighbour search."""
+    """Build reference colours for nearest-neighbour search from (group, label, hex code) rows."""
     groups, labels, hex_codes = zip(*sorted(entries), strict=True)
     starts = np.searchsorted(groups, np.arange(group_count + 1))
     return ReferenceColours(compress_chroma(hex_to_lab(list(hex_codes))), starts, np.array(labels))
@@ -138,7 +139,7 @@ def survey_hex_codes() -> dict[str, str]:
 
 @cache
 def survey_names() -> list[SurveyName]:
-    """Return the xkcd survey's names that belong to exactly one family and are not offensive."""
+    """Return the xkcd survey's inoffensive colour names that belong to exactly one family."""
     return [
         SurveyName(name, hex_code, family)
         for name, hex_code in survey_hex_codes().items()
@@ -169,15 +170,19 @@ def _survey_references() -> ReferenceColours:
 
 
 def family_distances(lab: Floats) -> Floats:
-    """Return each Lab colour's distance to each family's nearest example: shape (n, families)."""
+    """Return each Lab colour's distance to each colour family, with shape (n, families).
+
+    The distance is to the nearest of the family's example colours.
+    """
     references = shade_references()
     return distances_to_groups(compress_chroma(lab), references.points, references.starts)
 
 
 def nearest_families(lab: Floats) -> Indices:
-    """Return the family of each Lab colour's nearest example, as an index into `FAMILIES`.
+    """Return the colour family nearest to each Lab colour, as an index into `FAMILIES`.
 
-    This suits exact colours, such as hex codes, which no camera or lighting has distorted.
+    The nearest example colour decides. This suits exact colours, such as hex codes, which no camera
+    or lighting has distorted.
     """
     families: Indices = family_distances(lab).argmin(axis=1)
     return families
@@ -185,7 +190,11 @@ def nearest_families(lab: Floats) -> Indices:
 
 @cache
 def _measured_shade_references() -> ReferenceColours:
-    """Return the shades' examples plus the extra examples of dyed cloth, all in a single group."""
+    """Return the reference colours for naming the shades that an instrument measured.
+
+    They are each shade's example colours, plus extra examples of dyed cloth. They form a single
+    group, so that one search covers every family.
+    """
     dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, lchs in DYED.items() for lch in lchs]
     shades, lightness, chroma, hue = np.array(dyed).T
     lab = np.c_[lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))]
@@ -195,7 +204,7 @@ def _measured_shade_references() -> ReferenceColours:
 
 
 def name_measured_colours(lab: Floats) -> tuple[Indices, Indices]:
-    """Return the nearest shade and survey name of each Lab colour that an instrument measured.
+    """Return the nearest shade and xkcd survey name of each instrument-measured Lab colour.
 
     The results are indices into `SHADES` and into the list of usable survey names.
     """
@@ -207,7 +216,7 @@ def name_measured_colours(lab: Floats) -> tuple[Indices, Indices]:
 def shades_and_names(
     lab: Floats, families: Indices, *, photographed: bool = False
 ) -> tuple[list[str], list[str]]:
-    """Return each colour's nearest shade within its family, and its survey name within that shade.
+    """Return each colour's nearest shade in its family, and its nearest xkcd name in that shade.
 
     `families` are indices into `FAMILIES`. With `photographed`, black and white colours get the
     family's name as their shade, since a photo cannot tell the shades of those families apart.

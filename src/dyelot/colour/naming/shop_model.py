@@ -36,8 +36,9 @@ def _softmax(logits: Floats) -> Floats:
 def _logits_and_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
     """Return the classifier's logits for each photo, and the design matrix of a shop's model.
 
-    The design matrix holds the log probabilities rescaled to run from 0 to 1, then the photo's
-    features, then a column of ones for the intercept.
+    `evidence` is the colour family classifier's output, with a row for each photo. The design
+    matrix holds the log probabilities rescaled to run from 0 to 1, then the photo's features, then
+    a column of ones for the intercept.
     """
     inputs = np.ones((len(evidence), evidence.shape[1] + 1))
     inputs[:, :-1] = evidence
@@ -47,8 +48,9 @@ def _logits_and_inputs(evidence: Evidence) -> tuple[Floats, Floats]:
 
 
 def family_probabilities(evidence: Evidence, shop_weights: Floats | None = None) -> Floats:
-    """Return each photo's probability of each family, with shape (photos, families).
+    """Return each photo's probability of each colour family, with shape (photos, families).
 
+    `evidence` is the family classifier's output for each photo: log probabilities, then features.
     With `shop_weights` from `fit_shop_model`, the probabilities are adapted to that shop.
     """
     if shop_weights is None:
@@ -65,12 +67,14 @@ def as_confidence(probabilities: Floats) -> Floats:
 def fit_shop_model(
     evidence: Evidence, labels: NDArray[np.intp], base_rates: Floats
 ) -> Floats | None:
-    """Fit a shop's model to labelled photos. Returns its weights, or None if labels are too few.
+    """Fit the model that adapts the colour family classifier to one shop's labelled photos.
 
-    The model is an L2-regularised logistic regression that allows for wrong labels, fitted by
-    L-BFGS. `labels` are indices into `FAMILIES`. `base_rates` is each family's mean probability
-    over all of the shop's photos. If only some colours get labels, the logits are corrected for
-    that sampling bias, so that the model does not learn to favour those colours.
+    Returns the model's weights, or None if labels are too few. The model is an L2-regularised
+    logistic regression that allows for wrong labels, fitted by L-BFGS. `evidence` is the
+    classifier's output for each photo, and `labels` are indices into `FAMILIES`. `base_rates` is
+    each family's mean probability over all of the shop's photos. If only some colours get labels,
+    the logits are corrected for that sampling bias, so that the model does not learn to favour
+    those colours.
     """
     if len(labels) < MIN_LABELS:
         return None

@@ -40,7 +40,8 @@ class NamedColour(NamedTuple):
 def parse_colour(text: str) -> ParsedColour | None:
     """Parse a hex code or a colour's name. Returns None if the text is not a known colour.
 
-    A shade stands for its middle example, and any other name for its colour in the xkcd survey.
+    A shade, such as "navy", becomes the middle one of its example hex codes. Any other name becomes
+    its colour in the xkcd colour survey.
     """
     text = _normalise(text)
     if match := _HEX_CODE.fullmatch(text):
@@ -69,7 +70,7 @@ def _normalise(text: str) -> str:
 
 
 def name_parsed_colour(colour: ParsedColour) -> NamedColour:
-    """Return a parsed colour with its Lab coordinates, family, shade and survey name.
+    """Return a parsed colour with its Lab coordinates, family, shade and xkcd survey name.
 
     If the user's text named a family, the shade and the name are chosen within that family.
     """

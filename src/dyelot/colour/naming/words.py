@@ -26,15 +26,16 @@ class ParsedLabel(NamedTuple):
 
     @property
     def family(self) -> str | None:
-        """The label's family if it clearly names exactly one, and otherwise None."""
+        """The label's colour family if it clearly names exactly one, and otherwise None."""
         is_clear = len(self.families) == 1 and not self.is_list and not self.is_hint
         return next(iter(self.families)) if is_clear else None
 
     @property
     def is_ambiguous(self) -> bool:
-        """Whether the label means one colour whose family only its items' photos can show.
+        """Whether the label names a single colour, but leaves that colour's family open.
 
-        This is true of "khaki", which may be several families, and of an unknown word.
+        This is true of "khaki", which may be several families, and of an unknown word. The family
+        must then be learnt from the photos of the items with this label.
         """
         return not self.is_list and len(self.families) != 1
 
@@ -120,9 +121,10 @@ def _look_up_term(word: str) -> _ColourTerm | None:
 
 
 def _resolve_tinge(match: re.Match[str]) -> str:
-    """Rewrite "greenish khaki" as "green khaki", since green is a family that khaki may mean.
+    """Turn an "-ish" word into a plain colour word if the next word may mean that colour family.
 
-    "Greenish blue" is returned unchanged, since it is still a blue.
+    "Greenish khaki" becomes "green khaki", since khaki may be a green. "Greenish blue" is returned
+    unchanged, since it is still a blue.
     """
     term, family = _look_up_term(match["word"]), _TINGES[match["tinge"]]
     return f"{family} {match['word']}" if term and family in term.families else match[0]
@@ -190,7 +192,7 @@ def parse_label(label: str, custom_words: Mapping[str, str] | None = None) -> Pa
 
 
 def find_shade(text: str) -> Shade | None:
-    """Return the last shade that a colour's name mentions, or None if it mentions no shade."""
+    """Return the last shade, such as navy, that a colour's name mentions, or else None."""
     for word in reversed(re.findall("[a-z]+", _normalise(text))):
         term = _look_up_term(word)
         if term and term.shade:
