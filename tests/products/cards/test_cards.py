@@ -116,6 +116,7 @@ def test_the_nearest_card_colour_matches_a_brute_force_search():
 
 def test_the_store_keeps_the_latest_card(tmp_path, store):
     def matched_card_colours():
+        """Return the name of the card colour that each of the store's items matches."""
         return table(store, "items")["card_colour"].to_list()
 
     photos = write_shirts(tmp_path / "photos", a=RED, b=NAVY, c=GREEN)

@@ -34,6 +34,7 @@ def load_sale(store, feed, units, sku="1001"):
 
 
 def units_by_family(store):
+    """Return the units sold in each colour family."""
     trends(store)
     return dict(table(store, "trends").select("family", "units").rows())
 

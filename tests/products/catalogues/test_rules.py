@@ -34,6 +34,7 @@ def write_listing(tmp_path):
 
 
 def photo_counts(summary):
+    """Return how many photos a run measured, reused from the cache, and failed to measure."""
     return summary.computed, summary.reused, summary.failed
 
 

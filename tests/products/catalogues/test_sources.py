@@ -11,6 +11,7 @@ from tests.sources import listing_of
 
 
 def read_csv(tmp_path, text, **settings):
+    """Write a CSV file, and read it as a listing."""
     (tmp_path / "list.csv").write_text(text)
     return listing_of(tmp_path / "list.csv", **settings)
 

@@ -38,6 +38,7 @@ def test_search_by_hex_code_colour_name_or_photo(tmp_path, store):
     load(photos, store)
 
     def search_ids(*colours):
+        """Search the store by colour, and return the ids of the items found."""
         return dyelot.search(dyelot.Store(store), *colours)["item_id"].to_list()
 
     assert search_ids("#1e46b4")[:2] == ["blue", "navy"]
@@ -56,6 +57,7 @@ def test_search_by_hex_code_colour_name_or_photo(tmp_path, store):
 
 def test_the_latest_dated_corrections_apply_whatever_the_load_order(tmp_path, store):
     def correct(date, colour):
+        """Load the catalogue on the given day, with item "a" corrected to `colour`."""
         fixes = write(tmp_path / "fixes.csv", f"item,colour\na,{colour}\n")
         return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
 

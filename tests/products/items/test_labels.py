@@ -87,6 +87,7 @@ def test_a_label_chooses_the_main_colour_of_a_two_colour_item(tmp_path, store):
 
 def test_a_contradicted_label_is_overruled_and_listed_as_a_disagreement(tmp_path, store):
     def disagreements():
+        """Return the id, label family and chosen family of each item whose label was overruled."""
         return table(store, "disagreements").select("item_id", "label_family", "family").rows()
 
     listing = write_listing(

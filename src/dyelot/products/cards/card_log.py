@@ -23,18 +23,18 @@ class Card(NamedTuple):
 
 
 def record_card(writer: Writer, run: Run, card: Card) -> None:
-    """Stage a card, and note in the run that it loaded this card."""
+    """Store a colour card when the run commits, and note its version and tolerance in the run."""
     run.settings |= {"card": CARDS.add(writer.changes, card.colours), "card_within": card.within}
 
 
 def card_runs(writer: Writer) -> list[Run]:
-    """Return the catalogue runs that loaded a card, by date. The last run's card is in force."""
+    """Return the catalogue runs that loaded a colour card, by date. The last run's card applies."""
     runs = [run for run in writer.loads("catalogue") if "card" in run.settings]
     return sorted(runs, key=lambda run: (run.day, run.number))
 
 
 def card_in_force(writer: Writer) -> Card:
-    """Return the card with the latest date, or a card with no colours if none has been loaded."""
+    """Return the colour card with the latest date, or an empty card if none has been loaded."""
     runs = card_runs(writer)
     if not runs:
         return Card(pl.DataFrame(schema=SCHEMAS["card"]), 0)
@@ -43,9 +43,9 @@ def card_in_force(writer: Writer) -> Card:
 
 
 def rebuild_cards(writer: Writer) -> list[str]:
-    """Rebuild a damaged log of cards from the `card` table, and return notes for the user.
+    """Rebuild a damaged log of colour cards from the `card` table, and return notes for the user.
 
-    The table has only the card in force, so the runs that loaded a card can no longer be undone.
+    The table has only the current card, so the runs that loaded a card can no longer be undone.
     """
     runs = card_runs(writer)
     if not runs:

@@ -101,8 +101,8 @@ def _read_swatch_file(path: Path, reading: ReadSummary) -> tuple[pl.Series, Floa
 def _read_card_table(table: Table) -> tuple[pl.Series, Floats]:
     """Return the names and the Lab colours, of shape (n, 3), in a colour card's table.
 
-    If a row gives its colour in several ways, Lab is preferred, because some dyes are outside the
-    sRGB gamut of a hex code. Hex comes next, and RGB last.
+    If a row gives its colour in several ways, Lab is preferred, because a hex code cannot express
+    the dyes that lie outside the sRGB gamut. Hex comes next, and RGB last.
     """
     columns = _locate_columns(table)
     rows = select_fields(table, columns).head(_MAX_COLOURS + 1).collect()
@@ -150,7 +150,7 @@ def _locate_columns(table: Table) -> dict[str, int]:
 
 
 def _disambiguate_b_headings(table: Table) -> Table:
-    """Return the table with a heading "b" renamed to "Lab b" after "a", or to "blue" after "g"."""
+    """Rename a table's ambiguous heading "b" to "Lab b" if it follows "a", or "blue" after "g"."""
     header = list(table.header)
     for index, pair in enumerate(pairwise(map(normalise_heading, table.header)), start=1):
         header[index] = _B_HEADING_BY_PAIR.get(pair, header[index])
@@ -204,7 +204,7 @@ def _rgb_text_to_hex(cell: str) -> str:
 
 
 def _parse_hex_codes(table: Table, rows: pl.DataFrame, column: int) -> list[str]:
-    """Return each row's colour as six lower-case hex digits, without the `#`.
+    """Return each colour card row's colour as six lower-case hex digits, without the `#`.
 
     Short codes such as `#f00` and RGB text such as `rgb(27, 36, 71)` are accepted too. Raises
     `InputError` for any other text.

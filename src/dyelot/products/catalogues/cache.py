@@ -58,9 +58,13 @@ class CacheLookup:
 
 
 class PhotoCache:
-    """Looks up and saves photo measurements in the store's logs, for one run and one recipe."""
+    """Looks up and saves photo measurements in the store's logs, for one run and one recipe.
+
+    A recipe is the hash of the algorithm and the palette settings with which photos are measured.
+    """
 
     def __init__(self, changes: Transaction, recipe: str, run: int, day: dt.date) -> None:
+        """Open the photo cache for a run. `recipe` is the hash of the run's palette settings."""
         self.recipe = recipe
         self._changes = changes
         self._run = run
@@ -68,7 +72,10 @@ class PhotoCache:
 
     @cached_property
     def _measured_keys(self) -> pl.DataFrame:
-        """The content hashes of the photos that had a result under this recipe as the run began."""
+        """The content hashes of the photos that were already measured when the run began.
+
+        Only results under this run's recipe (the hash of the palette settings) count.
+        """
         colours = COLOURS.scan(self._changes)
         return colours.filter(rank=1, recipe=self.recipe).select("key").collect()
 
@@ -122,8 +129,8 @@ class PhotoCache:
     def save(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
         """Save the colours, thumbnails and locations of processed photos in the cache.
 
-        They are written at once, so they survive if the run later fails. Returns one row for each
-        photo, with the columns of `OUTCOME_SCHEMA`.
+        The rows are written at once, so they survive if the run later fails. Returns one row for
+        each photo, with the columns of `OUTCOME_SCHEMA`.
         """
         if colour_rows := [row for _, outcome in results for row in outcome.colours]:
             self._save_colours(_frame_from_rows(colour_rows, _COLOUR_ROW_SCHEMA))
@@ -157,7 +164,7 @@ class PhotoCache:
         return _frame_from_rows(outcomes, OUTCOME_SCHEMA)
 
     def _save_colours(self, rows: pl.DataFrame) -> None:
-        """Write `ColourRow` rows to the log of measured colours and to the log of their names."""
+        """Write photos' palette colours and the colours' names to the cache's two logs."""
         rows = rows.with_columns(
             recipe=pl.lit(self.recipe),
             evidence_version=EVIDENCE_VERSION,
@@ -177,8 +184,9 @@ class PhotoCache:
     def compact(self) -> None:
         """Merge the small files of the cache's logs, and drop outdated photo locations.
 
-        Each location keeps only its newest row. A location that later runs have replaced with other
-        locations of the same photo is dropped too, unless it is a cacheable URL checked recently.
+        Each location (a path or URL) keeps only its newest row. A location is dropped altogether if
+        several later runs have found the same photo elsewhere. The exception is a cacheable URL
+        that was checked recently.
         """
         run = pl.col("run")
         recently_checked = (pl.col("fresh_days") > 0) & (
@@ -206,7 +214,11 @@ def _frame_from_rows(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.D
 
 
 def _look_up_local(photos: pl.DataFrame, cached: pl.LazyFrame) -> pl.DataFrame:
-    """Add each local photo's current `stamp`, and its cached `key` if the file is unchanged."""
+    """Look up local photos in the cache, and add the columns `stamp` and `key`.
+
+    `stamp` is the file's current size and times. `key` is its cached content hash, or null if the
+    file is new or has changed.
+    """
     stamps = pl.Series(dtype=pl.String)
     for batch in photos.iter_slices(_STAT_BATCH_SIZE):
         paths = batch["location"].to_list()
@@ -240,7 +252,8 @@ def _look_up_remote(
     """Add each URL's latest cache entry, and `secret`, which marks a URL that holds secrets.
 
     A secret URL is not stored, so its photo's thumbnail cannot be made later. If such a photo has
-    no thumbnail, its `stamp` is cleared, which forces a download even if the photo is unchanged.
+    no thumbnail, its `stamp` (the cached ETag or other validator) is cleared, which forces a
+    download even if the photo is unchanged.
     """
     latest = cached.sort("run").unique("location", keep="last").drop("run").collect()
     stored_urls = pl.Series([storable_url(url) for url in photos["location"].to_list()])

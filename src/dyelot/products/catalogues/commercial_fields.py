@@ -60,8 +60,8 @@ def parse_commercial_fields(
     """Parse the prices and costs in `rows` as numbers.
 
     The result always has `season`, `full_price` and `cost`, null where the table lacks them.
-    `full_price` is the higher of the listed full price and the current price. A cell that is not a
-    positive amount becomes null, and unreadable cells are noted in `reading`.
+    `full_price` is the higher of the table's full price and its current selling price. A cell that
+    is not a positive amount becomes null, and unreadable cells are noted in the summary, `reading`.
     """
     money_columns = {field: columns[field] for field in _MONEY_FIELDS if field in columns}
     if table.has_typed_cells:
@@ -99,7 +99,10 @@ def parse_commercial_fields(
 def _distinct_amount_texts(
     table: Table, rows: pl.DataFrame, field: str, column: int, reading: ReadSummary
 ) -> pl.DataFrame:
-    """Return a field's distinct texts that are amounts of money, and add a note about the rest."""
+    """Return the distinct texts in a price or cost column that can be read as amounts of money.
+
+    The column's other cells are counted in a note for the user, which is added to `reading`.
+    """
     texts = distinct_texts(rows, field).drop_nulls("text").sort(ROW)
     is_valid = is_amount(texts["text"])
     invalid = texts.filter(~is_valid)["text"]

@@ -24,9 +24,11 @@ _CONFIRM_HINT = (
 
 
 def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
-    """Raise InputError if a listing would delist over half of its feed, or a large subfolder.
+    """Raise InputError if a new listing lacks over half of its feed's items, or a big subfolder.
 
-    The listing is compared with the feed's listing that is in force on the run's date.
+    A listing is one day's full list of products, and a feed is one shop's series of listings. Items
+    that a listing lacks would be delisted. The new listing is compared with the feed's listing that
+    is in force on the run's date.
     """
     previous = _previously_listed_ids(writer, run)
     delisted = previous.join(listing.items, on="item_id", how="anti")
@@ -81,7 +83,11 @@ def _is_suspicious_loss(count: int, feed_size: int) -> bool:
 
 
 def _previously_listed_ids(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the item ids in the feed's latest other listing dated on or before the run's date."""
+    """Return the item ids in the previous listing of the run's feed (its series of listings).
+
+    The previous listing is the latest one, other than the run's own, dated on or before the run's
+    date.
+    """
     earlier = [
         load
         for load in writer.loads("catalogue")

@@ -43,13 +43,13 @@ class Catalogue(NamedTuple):
     images: pl.DataFrame
     """The status of each photo of each item."""
     sku_claims: pl.DataFrame
-    """The SKUs that each feed has listed under each item, as input for `settle_skus`."""
+    """The SKUs that each feed has listed under each item, as input for `assign_skus`."""
 
 
 def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
     """Yield the catalogue's tables, derived from the store's logs, in shards by `item_id`.
 
-    Only completed loads and the running load count.
+    The rows of failed or undone loads are ignored.
     """
     records = RECORDS.scan(writer.changes)
     colours = COLOURS.scan(writer.changes)
@@ -62,11 +62,15 @@ def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
 def _derive_shard(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run], placeholders: pl.Series
 ) -> Catalogue:
-    """Derive the catalogue's tables for the items in one shard of the listing log."""
+    """Derive the catalogue's tables for the items in one shard of the listing log.
+
+    `records` holds that shard, with a row for each version of an item. `placeholders` holds the
+    content hashes of "no image" pictures.
+    """
     periods = validity_periods(records, effective_loads(loads)).collect()
-    dated = with_date_range(records, periods)
+    item_versions = with_date_range(records, periods)
     flags = _photo_flags(records, colours, placeholders)
-    photos = _with_flags(listed_photos(dated), flags)
+    photos = _with_flags(listed_photos(item_versions), flags)
     candidates = photos
     # An item whose photo can no longer be read keeps the result of an earlier load.
     missing = photos.filter(pl.col("reason").is_not_null(), pl.col("key").is_null())
@@ -74,22 +78,25 @@ def _derive_shard(
         candidates = pl.concat(
             [photos, _with_flags(_photo_history(missing, records, loads), flags)]
         )
-    items = _latest_details(dated).join(_choose_photos(candidates), on="item_id", how="left")
+    items = _latest_details(item_versions).join(
+        _choose_photos(candidates), on="item_id", how="left"
+    )
     return Catalogue(
         items.sort("item_id"),
         _listings_table(periods),
         _prices_table(records, periods),
-        images_table(_drop_superseded_urls(photos), dated),
-        sku_claims(dated),
+        images_table(_drop_superseded_urls(photos), item_versions),
+        sku_claims(item_versions),
     )
 
 
 def _photo_flags(
     records: pl.LazyFrame, colours: pl.LazyFrame, placeholders: pl.Series
 ) -> pl.DataFrame:
-    """Return `flags` and `has_colours` for each measured photo in the records.
+    """Return the warning `flags` and `has_colours` of each measured photo in the listing log.
 
-    The photos whose content hashes are in `placeholders` also get the flag "placeholder".
+    `records` holds rows of that log. The photos whose content hashes are in `placeholders` ("no
+    image" pictures) also get the flag "placeholder".
     """
     flags = (
         colours.filter(has_key_of(photo_keys(records).collect()), rank=1)
@@ -104,7 +111,7 @@ def _photo_flags(
 
 
 def _with_flags(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
-    """Join the result of `_photo_flags` to photos. An unmeasured photo has no flags or colours."""
+    """Add each photo's warning `flags` and `has_colours`: "" and false if it was never measured."""
     return photos.join(flags, on=PHOTO_ID, how="left", maintain_order="left").with_columns(
         pl.col("flags").fill_null(""), pl.col("has_colours").fill_null(False)
     )
@@ -113,7 +120,11 @@ def _with_flags(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
 def _photo_history(
     missing: pl.DataFrame, records: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.DataFrame:
-    """Return what each load recorded for the `missing` photos, including loads since replaced."""
+    """Return every load's result for the `missing` photos, which can no longer be read.
+
+    Loads that were later replaced count too, so that an item can keep the colours of an earlier
+    load. `records` holds rows of the listing log.
+    """
     item_records = records.join(missing.lazy(), on="item_id", how="semi")
     photos = listed_photos(dated_records(item_records, loads))
     return photos.join(missing, on=["item_id", "image"], how="semi")
@@ -122,7 +133,8 @@ def _photo_history(
 def _choose_photos(photos: pl.DataFrame) -> pl.DataFrame:
     """Choose the photo that sets each item's colours: its first usable one in the newest listing.
 
-    Failed photos and placeholders are never chosen, and a busy scene comes last in its listing.
+    Failed photos and "no image" placeholders are never chosen. A photo flagged as a busy scene is
+    chosen only if its listing has no other usable photo of the item.
     """
     usable = photos.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
     preference = (
@@ -137,14 +149,15 @@ def _choose_photos(photos: pl.DataFrame) -> pl.DataFrame:
     return best.select("item_id", *PHOTO_ID, "image")
 
 
-def _latest_details(dated: pl.DataFrame) -> pl.DataFrame:
+def _latest_details(item_versions: pl.DataFrame) -> pl.DataFrame:
     """Return each item's latest details, and the first and last date on which it was listed.
 
-    `dated` holds the records, newest first. An empty detail takes its value from an older record,
-    except for the details in `_NOT_CARRIED_FORWARD`.
+    `item_versions` has a row for each version of each item, newest first. An empty detail, such as
+    a title, takes its value from an older version, except for the details in
+    `_NOT_CARRIED_FORWARD`.
     """
     carried_forward = [name for name in ITEM_DETAILS if name not in _NOT_CARRIED_FORWARD]
-    return dated.group_by("item_id").agg(
+    return item_versions.group_by("item_id").agg(
         pl.col(carried_forward).drop_nulls().first(),
         pl.col(_NOT_CARRIED_FORWARD).first(),
         first_seen=pl.col("first").min(),
@@ -162,7 +175,7 @@ def _drop_superseded_urls(photos: pl.DataFrame) -> pl.DataFrame:
 
 
 def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the public table `images`: the newest outcome of each photo of each item.
+    """Return the rows of the output table `images`: the newest outcome of each photo of each item.
 
     `photos` must be sorted newest first. An item that never had a photo gets one failed row.
     """
@@ -180,9 +193,10 @@ def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
 
 
 def _listings_table(periods: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the public table `listings`: when each item was listed in each feed.
+    """Return the rows of the output table `listings`: when each item was listed in each feed.
 
-    The validity periods of an item's records are merged where one ends on the day the next begins.
+    `periods` has a row for each period in which one version of an item was listed. An item's
+    periods are merged where one ends on the day the next begins.
     """
     continues = (
         pl.col("feed").eq_missing(pl.col("feed").shift())
@@ -198,10 +212,10 @@ def _listings_table(periods: pl.DataFrame) -> pl.DataFrame:
 
 
 def _prices_table(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the public table `prices`: each item's full price and cost over time.
+    """Return the rows of the output table `prices`: each item's full price and cost over time.
 
-    There is a row for the first values and for every change. If several feeds price an item, only
-    the feed whose name sorts first counts.
+    There is a row for the first values and for every change. If several feeds (series of listings)
+    price an item, only the feed whose name sorts first counts.
     """
     amounts = pl.col("full_price", "cost")
     priced = records.filter(pl.any_horizontal(amounts.is_not_null())).select(*RECORD_KEY, amounts)

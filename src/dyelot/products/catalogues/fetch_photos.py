@@ -53,10 +53,12 @@ def open_downloader(downloads: DownloadSettings, *, needed: bool) -> Iterator["D
 def fetch_photo_groups(
     photos: Sequence[PhotoLocation], downloader: "Downloader | None"
 ) -> Iterator[list[FetchedPhoto]]:
-    """Yield each photo once with its path, bytes or outcome, in groups as they become available.
+    """Fetch photos for measuring, and yield them in groups as they become available.
 
-    Local and refused photos form the first group. Downloads continue in the background while the
-    caller works on a group. `downloader` may be None only if no photo must be downloaded.
+    Each photo comes once, with its local path, its downloaded bytes, or its final outcome if there
+    is nothing to measure. The first group holds the local photos, and the photos whose location is
+    forbidden. Downloads continue in the background while the caller works on a group. `downloader`
+    may be None only if no photo must be downloaded.
     """
     ready: list[FetchedPhoto] = []
     to_download = deque[PhotoLocation]()
@@ -79,13 +81,13 @@ def _download_in_groups(
 ) -> Iterator[list[FetchedPhoto]]:
     """Download photos concurrently, and yield them in groups in the order in which they finish.
 
-    The number of downloads in flight is limited by the largest photo of the latest group, to bound
-    memory use.
+    To bound memory use, fewer downloads are kept in flight when the latest group had a large photo.
     """
     finished: queue.SimpleQueue[tuple[PhotoLocation, Future[Download]]] = queue.SimpleQueue()
     in_flight = 0
 
     def start_downloads(max_in_flight: int) -> None:
+        """Start queued downloads until `max_in_flight` are under way or the queue is empty."""
         nonlocal in_flight
         while to_download and in_flight < max_in_flight:
             photo = to_download.popleft()
@@ -108,7 +110,8 @@ def _download_result(photo: PhotoLocation, future: "Future[Download]") -> Fetche
     """Return the photo of a finished download, with its bytes or its outcome.
 
     The outcome is a failure if the download failed, or a cache hit if the host says that the photo
-    has not changed. The photo's stamp and freshness are updated from the host's response.
+    has not changed. The photo's stamp (such as its ETag) and its cache lifetime are updated from
+    the host's response.
     """
     try:
         download = future.result()

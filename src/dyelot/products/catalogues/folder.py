@@ -56,6 +56,7 @@ def _extension(name: str) -> str:
 
 
 def _is_hidden_or_system(name: str) -> bool:
+    """Whether a name belongs to a hidden file or folder, or to a system folder like `__MACOSX`."""
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 

@@ -17,8 +17,8 @@ def can_skip_request(day: dt.date) -> pl.Expr:
     """Return a mask of the cached remote photos that need no request on `day`.
 
     A photo is fresh for `fresh_days` after the date on which it was `checked`. Among photos that
-    stay fresh for about a week, an equal quota is checked each night, oldest first, even if that is
-    early. Otherwise all the photos of one load would expire on the same night.
+    stay fresh for about a week, an equal quota is requested again each night, oldest first, even if
+    still fresh. Otherwise all the photos of one load would expire on the same night.
     """
     age = (pl.lit(day) - pl.col("checked")).dt.total_days()
     is_fresh = (age.abs() < pl.col("fresh_days")).fill_null(False)

@@ -14,10 +14,12 @@ from dyelot.store.writer import Writer
 
 
 def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
-    """Check a staged load for new item ids that another feed seems to use for other products.
+    """Check whether the listing being loaded reuses another feed's item ids for other products.
 
-    Raises InputError if both the colour and the title differ between the feeds, unless the user has
-    `confirmed` the load. Otherwise returns a note for the summary if any colour differs.
+    A feed is one shop's series of listings, and only ids that are new to this feed are checked. If
+    an id has both a different colour and a different title in the other feed, raises InputError,
+    unless the user has `confirmed` the load. If only the colour differs, or the load is confirmed,
+    returns a note for the summary.
     """
     conflicts = _colour_conflicts(writer, run)
     if conflicts.is_empty():
@@ -47,10 +49,11 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
 
 
 def _colour_conflicts(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the run's new items that another feed lists with other photos and colour family.
+    """Return the run's new items whose id has other photos and another colour in another feed.
 
-    An item is new if the run's feed has never listed it before. Only the latest listing of each
-    other feed is compared, and its columns have the suffix `_other`.
+    A feed is one shop's series of listings, and colours are compared by family. An item is new if
+    the run's feed has never listed it before. Only the latest listing of each other feed is
+    compared, and its columns have the suffix `_other`.
     """
     loads = writer.loads("catalogue")
     by_date = sorted(loads, key=lambda load: (load.day, load.number))
@@ -80,9 +83,10 @@ def _colour_conflicts(writer: Writer, run: Run) -> pl.DataFrame:
 
 
 def _with_photo_family(writer: Writer, records: pl.LazyFrame) -> pl.LazyFrame:
-    """Return records with their photos' content hashes, `keys`, and their first photo's `family`.
+    """Return items with their photos' content hashes, `keys`, and their first photo's `family`.
 
-    The colour family is the one that the photo alone gave, without calibration.
+    `records` holds the items as rows of the listing log. The colour family is the one that the
+    photo alone gave, without calibration.
     """
     names = PAST_NAMES.scan(writer.changes).filter("main", pl.col("calibration").is_null())
     families = names.group_by("key").agg(pl.col("family").sort_by("run").last())

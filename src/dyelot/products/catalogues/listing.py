@@ -50,7 +50,11 @@ class Listing:
         return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
 
     def with_id_prefix(self, prefix: str) -> "Listing":
-        """Return a copy with a prefix on each item id and style. The original id becomes a SKU."""
+        """Return a copy with a prefix on each item id and style.
+
+        The id without the prefix is added to the item's SKUs, so that sales under that id still
+        match.
+        """
         item_id = prefix + pl.col("item_id")
         skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
         items = self.items.with_columns(item_id=item_id, skus=skus, style=prefix + pl.col("style"))
@@ -114,7 +118,7 @@ def build_listing(
 
 
 def _aggregate_detail(detail: str) -> pl.Expr:
-    """Return the aggregation that gives an item one value of a detail from its several rows.
+    """Return the aggregation that merges an item's rows into one value of a detail, such as cost.
 
     Sizes may differ in price. The lowest full price is taken, so that no size looks marked down
     when it sells at its own full price. Costs are averaged, and other details take the first value.

@@ -38,17 +38,21 @@ _FEED_STRIDE = 2**32  # larger than any run number, so that a feed and a run pac
 
 
 def records_as_of(records: pl.LazyFrame, feed: str, run: int) -> pl.LazyFrame:
-    """Return a feed's full listing as of a run: each item's newest record, without tombstones."""
+    """Return the items that a feed (a series of listings) listed as of a run.
+
+    `records` is the change log, with a row for each change to an item. Each item's newest row is
+    returned, unless that row is a tombstone, which marks the item's removal with a null `recipe`.
+    """
     records = records.filter(pl.col("run") <= run, feed=feed)
     newest = records.group_by("item_id").agg(pl.col("run").max())
     return records.join(newest, on=["item_id", "run"], how="semi").drop_nulls("recipe")
 
 
 def diff_listing(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int) -> pl.DataFrame:
-    """Return the records to add to the log so that the feed's listing becomes `items`.
+    """Return the rows to add to the change log `records` so that a feed's listing becomes `items`.
 
-    These are a record for each new or changed item, and a tombstone for each item that is gone.
-    `items` has `item_id` and the columns of `_CONTENT_SCHEMA`.
+    There is a row for each new or changed item, and a tombstone (a row that marks a removal) for
+    each item that is gone. `items` has `item_id` and the columns of `_CONTENT_SCHEMA`.
     """
     previous = records_as_of(records, feed, run)
     items = conform({"item_id": pl.String(), **_CONTENT_SCHEMA}, items)
@@ -59,17 +63,22 @@ def diff_listing(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int
 
 
 def effective_loads(loads: Sequence[Run]) -> list[Run]:
-    """Return the last load for each feed and date, in run order. It replaces the earlier loads."""
+    """Return the last load for each feed and date, in run order.
+
+    Loading a feed again for the same date replaces the earlier loads of that date, so they are left
+    out.
+    """
     last_loads = {(load.name, load.date): load for load in loads}
     return sorted(last_loads.values(), key=lambda load: load.number)
 
 
 def validity_periods(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFrame:
-    """Return the periods during which each record was valid, counting only `loads`.
+    """Return the periods during which each version of an item was listed, counting only `loads`.
 
-    The columns are `RECORD_KEY`, the `first` and `last` listing date of the period, and `until`,
-    the date of the feed's next listing, if any. A record may have several periods when listings
-    were loaded out of date order.
+    `records` is the change log, with one record (row) for each version. The columns are
+    `RECORD_KEY`, the `first` and `last` listing date of the period, and `until`, the date of the
+    feed's next listing, if any. A record may have several periods when listings were loaded out of
+    date order.
     """
     by_run = sorted(loads, key=lambda load: (load.name, load.number))
     by_date = sorted(loads, key=lambda load: (load.name, load.date, load.number))
@@ -92,10 +101,11 @@ def validity_periods(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFram
 
 
 def _load_ranges(records: pl.LazyFrame, by_run: Sequence[Run]) -> pl.LazyFrame:
-    """Return each record with `low` and `high`, where `by_run[low:high]` are the loads it is in.
+    """Add `low` and `high` to each version of an item: the loads `by_run[low:high]` listed it.
 
-    A record is in its feed's loads from its own run until the item's next record or tombstone.
-    `by_run` is the loads sorted by feed and run number.
+    `records` is the change log, with a row for each version. A version lasts from the run that
+    added it until the item's next version or its removal. `by_run` is the loads sorted by feed and
+    run number.
     """
     feeds = dict.fromkeys(load.name for load in by_run)
     offsets = {feed: i * _FEED_STRIDE for i, feed in enumerate(feeds)}
@@ -103,7 +113,7 @@ def _load_ranges(records: pl.LazyFrame, by_run: Sequence[Run]) -> pl.LazyFrame:
     offset = pl.col("feed").replace_strict(offsets, default=-_FEED_STRIDE, return_dtype=pl.Int64)
 
     def load_index(run: pl.Expr) -> pl.Expr:
-        """Return where a run of the record's feed would be inserted in `by_run` (binary search)."""
+        """Return where a run number of the row's feed would go in `by_run`, by binary search."""
         index = (offset + run).map_batches(sort_keys.search_sorted, pl.UInt32, is_elementwise=True)
         return index.cast(pl.Int64)
 

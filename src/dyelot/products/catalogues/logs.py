@@ -1,4 +1,4 @@
-"""The store's private logs about photos: their colours, colour names, locations and thumbnails.
+"""The store's internal logs about photos: their colours, colour names, locations and thumbnails.
 
 A photo's *key* is the hash of its content, and a *recipe* identifies how the photo was measured.
 Each measurement belongs to one key and one recipe. Keys that were created by a migration or a
@@ -86,9 +86,10 @@ Every photo with a secret URL also has a thumbnail, because its URL is not store
 
 
 def has_key_of(photos: pl.DataFrame) -> pl.Expr:
-    """Return an approximate filter for the rows of a log whose `key` is among those of `photos`.
+    """Return an approximate filter for the rows of a log that belong to any of `photos`.
 
-    The filter compares hashes, so a few other rows may pass. Applied while the log is scanned, it
-    makes the exact join that must follow cheap.
+    Rows are matched on `key`, a photo's content hash. The filter compares shorter hashes of the
+    keys, so a few other rows may pass. Applied while the log is scanned, it makes the exact join
+    that must follow cheap.
     """
     return pl.col("key").hash().is_in(photos["key"].hash().implode())

@@ -108,11 +108,13 @@ class KeySet:
     """
 
     def __init__(self, path: Path) -> None:
+        """Memory-map a sorted file of content hashes. The set is empty if the file is missing."""
         self._keys: NDArray[np.bytes_] = np.empty(0, f"S{KEY_BYTES}")
         if path.exists():
             self._keys = np.asarray(np.load(path, mmap_mode="r"))
 
     def __contains__(self, key: bytes) -> bool:
+        """Whether the content hash `key` is in the set, by binary search."""
         index = int(self._keys.searchsorted(key))
         return self._keys[index : index + 1].tobytes() == key
 
@@ -122,8 +124,8 @@ def measure_until_deadline(
 ) -> list[PhotoOutcome]:
     """Measure photos in order until `WORKER_CALL_SECONDS` have passed, and return their outcomes.
 
-    The result may cover only the first few of `photos`. The colours are named here too, since the
-    worker has the compiled kernels loaded, so that publishing need not load them.
+    The result may cover only the first few of `photos`. The colours are named here too, because the
+    worker has already loaded the numba kernels. That saves the main process from loading them.
     """
     from dyelot.photos.palettes.extract import name_palettes  # only workers import numba
 
@@ -187,7 +189,8 @@ def _colour_rows(
 ) -> tuple[ColourRow, ...]:
     """Return one log row for each colour of a photo's palette.
 
-    `main` marks the colour that gives the photo its family. Only the first row holds `evidence`.
+    `main` marks the colour that gives the photo its colour family. Only the first row holds
+    `evidence`, the family classifier's raw output for the photo.
     """
     flags = " ".join(palette.flags)
     families_and_hexes = [(colour.family, colour.hex) for colour in palette.colours]

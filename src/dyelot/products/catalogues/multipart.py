@@ -57,9 +57,10 @@ def concat_parts(parts: Sequence[Table], fields: Fields) -> Table:
 
 
 def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
-    """Raise InputError if the files are different listings, or one listing on different days.
+    """Raise InputError unless the files look like parts of one export that was split up.
 
-    Parts of one listing identify their items by the same field, and have few rows in common.
+    Parts of one export identify their items by the same field, and have few rows in common. Files
+    that mostly repeat each other are probably the same catalogue on different days.
     """
     columns_by_part = [fields.locate(part) for part in parts]
     key_fields = [name for name in _KEY_FIELDS if name in columns_by_part[0]] or ["image"]

@@ -21,7 +21,11 @@ _MAX_BLACK_LIGHTNESS = 25
 def find_placeholders(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.Series:
-    """Return the content hashes of placeholder photos, which many items of different titles use."""
+    """Return the content hashes of placeholder photos, such as a shop's "no image" picture.
+
+    A photo is a placeholder if many items with different titles use it. A grey or white photo needs
+    fewer uses. `records` holds the items as rows of the listing log.
+    """
     suspect_ids = _items_with_common_photos(records)
     if suspect_ids.is_empty():
         return pl.Series("key", dtype=pl.Binary)

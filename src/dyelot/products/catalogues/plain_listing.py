@@ -79,7 +79,7 @@ _ITEM_ID_HEADINGS = ("itemid", "colourwayid", "colorwayid")
 
 
 def listing_fields(settings: CatalogueSettings) -> Fields:
-    """Return a plain listing's fields, with their usual headings and the user's `--map`."""
+    """Return the fields to look for in a table of items, with their usual headings and `--map`."""
     return Fields(LISTING_HEADINGS | dict.fromkeys(("style", *COMMERCIAL_FIELDS), ""), settings.map)
 
 
@@ -117,7 +117,7 @@ def read_plain_listing(table: Table, source: str, settings: CatalogueSettings) -
 
 
 def _find_columns(table: Table, settings: CatalogueSettings) -> dict[str, int]:
-    """Return the column index of each field that a plain listing has.
+    """Return the column index of each field that a table of items has, such as `item_id`.
 
     The names of all photo fields start with `image`, and the preferred photo field comes first.
     Raises InputError if a required column is missing.
@@ -168,7 +168,8 @@ def _ids_may_span_colourways(
 ) -> bool:
     """Whether the id column may identify whole products, each with several colourways.
 
-    It may, unless its heading (such as `Item ID`) or the user's `--map` says that it holds items.
+    The answer is no if there is no id column, if the user chose the column with `--map`, or if its
+    heading (such as `Item ID`) says that each id is one colourway.
     """
     if "item_id" not in columns or "item_id" in settings.map:
         return False
@@ -195,7 +196,10 @@ def _item_skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.
 
 
 def _hashed_id_notes(listing: Listing) -> list[str]:
-    """Return a note that asks for an id column, if any id includes a hash of a URL's secrets."""
+    """Return a note that asks for an id column, if item ids were made from signed photo URLs.
+
+    Such an id includes a hash of the URL's secret parameters, so it changes when they do.
+    """
     hashed_count = listing.items.filter(has_hashed_id(pl.col("item_id"))).height
     if not hashed_count:
         return []

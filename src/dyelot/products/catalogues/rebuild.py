@@ -1,4 +1,4 @@
-"""Reconstruct the catalogue's private logs from its public tables, when the logs are lost.
+"""Reconstruct the catalogue's internal logs from its output tables, when the logs are lost.
 
 Each item gets back the periods in which it was listed. Its earlier details, photos and colours
 cannot be recovered, so every period gets the item's current ones.
@@ -25,9 +25,9 @@ _UNKNOWN_VERSION = "0"  # stands for a lost recipe, or for the lost version of t
 def rebuild_history(
     writer: Writer, calibration: int | None, family_corrected_ids: pl.Series
 ) -> None:
-    """Rebuild the listing log from the public tables, with colours and names for its photos.
+    """Rebuild the lost internal logs of listings, photo colours and names from the output tables.
 
-    The new records replace all existing records when the run commits. `calibration` is the number
+    The rebuilt rows replace the whole listing log when the run commits. `calibration` is the number
     of the calibration run that named the colours, if one did. `family_corrected_ids` are the items
     whose correction gave only a colour family, so that their palettes still come from their photos.
     """
@@ -53,7 +53,9 @@ def rebuild_history(
             run=writer.runs[-1].number,
         )
         PAST_NAMES.add(changes, names)
-        content = _record_content(shard_items, photos, changes.read("skus").filter(shard).collect())
+        content = _listing_log_content(
+            shard_items, photos, changes.read("skus").filter(shard).collect()
+        )
         events = pl.concat(_listing_events(periods.filter(shard).collect(), loads))
         listed = events.filter("listed").join(content, on="item_id")
         listed = _with_feed_skus(listed, changes.read("feed_skus").filter(shard).collect())
@@ -79,7 +81,7 @@ def _listed_periods(changes: Transaction, loads: Sequence[Run]) -> pl.LazyFrame:
 
 
 def _published_items(changes: Transaction, periods: pl.LazyFrame) -> pl.LazyFrame:
-    """Return the table `items`, or a substitute for it if that table is lost too.
+    """Return the table `items`, or a substitute built from the other tables if `items` is lost.
 
     In the substitute, an item has no details, and its palette is assumed to come from its first
     photo that did not fail.
@@ -94,11 +96,12 @@ def _published_items(changes: Transaction, periods: pl.LazyFrame) -> pl.LazyFram
 
 
 def _rebuild_photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's photos for its records: failed photos, the `chosen` photo, then the rest.
+    """Rebuild each item's list of photos for the listing log, from the table `images`.
 
-    The chosen photo is the one that set the item's colours. It is also among the failed photos if
-    its file is gone and the item has kept its old colours. The real content hashes are lost, so
-    each usable photo gets a random `key`.
+    Failed photos come first, then the `chosen` photo, which set the item's colours, and then the
+    rest. The chosen photo is also among the failed photos if its file is gone and the item has kept
+    its old colours. The real content hashes are lost, so each usable photo gets a random `key` in
+    place of its hash.
     """
     recipes = images.group_by("item_id").agg(pl.col("recipe").first())
     attempted = images.drop_nulls("image").select(
@@ -154,10 +157,13 @@ def _rebuild_colours(
     )
 
 
-def _record_content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame) -> pl.DataFrame:
-    """Return the content of each item's record in the listing log: details, recipe, photos, SKUs.
+def _listing_log_content(
+    items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFrame
+) -> pl.DataFrame:
+    """Return what the listing log stores for each item: its details, photos, SKUs and `recipe`.
 
-    A style that dyelot inferred is left out, since no listing stated it.
+    The recipe is the hash of the palette settings with which the item's photos were measured. A
+    style that dyelot inferred is left out, since no listing stated it.
     """
     recipes = photos.group_by("item_id").agg(pl.col("recipe").first())
     photo_lists = (
@@ -177,7 +183,7 @@ def _record_content(items: pl.DataFrame, photos: pl.DataFrame, skus: pl.DataFram
 
 
 def _with_feed_skus(records: pl.DataFrame, feed_skus: pl.DataFrame) -> pl.DataFrame:
-    """Add to each record's `skus` the SKUs that belong to its item only within its feed."""
+    """Add to each listing log row's `skus` the SKUs that mean its item only in that row's feed."""
     extra_skus = feed_skus.filter(pl.col("sku") != pl.col("item_id"))
     sku_lists = extra_skus.group_by("feed", "item_id").agg(feed_skus="sku")
     combined = pl.concat_list(pl.col("skus").fill_null([]), "feed_skus").list.sort()

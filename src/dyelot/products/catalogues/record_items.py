@@ -22,9 +22,11 @@ def record_items(
     cache: PhotoCache,
     options: CatalogueSettings,
 ) -> list[Failure]:
-    """Stage the items that changed, count the photos in `run`, and return the failed photos.
+    """Add a listing's changed items to the listing log, and return its failed photos by reason.
 
-    Raises, and records no item, if more than `max_failed_share` of the photos failed.
+    The items are stored when the run commits. The counts of measured, reused and failed photos are
+    set on `run`. If more than `max_failed_share` of the photos failed, raises DyelotError and
+    stores no item.
     """
     outcomes = cache.with_cached_failures(outcomes)
     failed = outcomes.drop_nulls("reason")
@@ -55,7 +57,10 @@ def describe_failed_photos(failure: Failure) -> str:
 def _record_changes(
     writer: Writer, run: Run, listing: Listing, outcomes: pl.DataFrame, recipe: str
 ) -> None:
-    """Add the items that differ from the feed's previous listing to the log, a shard at a time."""
+    """Add the items that differ from the feed's previous listing to the log, a shard at a time.
+
+    `recipe` is the hash of the palette settings with which the items' photos were measured.
+    """
     changes = writer.changes
     records = RECORDS.scan(changes)
     changed = SpilledFrames(changes)
@@ -90,7 +95,10 @@ def _failures_by_reason(failed: pl.DataFrame) -> list[Failure]:
 
 
 def _publish_failed_images(writer: Writer, photos: pl.DataFrame, recipe: str) -> None:
-    """Add a failed run's new photos to the `images` table, so that users can see the reasons."""
+    """Add a failed run's new photos to the `images` table, so that users see why photos failed.
+
+    The table is committed at once. `recipe` is the hash of the run's palette settings.
+    """
     photos = photos.with_columns(recipe=pl.lit(recipe), flags=pl.lit(""))
     published = writer.changes.read("images").collect()
     new = images_table(photos, photos).join(published, on=["item_id", "image"], how="anti")

@@ -9,14 +9,19 @@ from dyelot.store.ledger import Run
 
 
 def dated_records(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.DataFrame:
-    """Return the records valid in any of `loads`, newest first, with `first` and `last` dates."""
+    """Return the versions of items that any of `loads` listed, with their dates, newest first.
+
+    `records` is the listing log, with a row for each version of an item. The new columns `first`
+    and `last` are the first and last date on which the version was listed.
+    """
     return with_date_range(records, validity_periods(records, loads).collect())
 
 
 def with_date_range(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFrame:
-    """Add the `first` and `last` date on which each record was listed, and sort newest first.
+    """Add the `first` and `last` date on which each version of an item was listed, newest first.
 
-    `periods` comes from `validity_periods`. A record that has no period is dropped.
+    `records` is the listing log, with a row for each version. `periods` comes from
+    `validity_periods`. A version that has no period is dropped.
     """
     spans = periods.lazy().group_by(RECORD_KEY).agg(pl.col("first").min(), pl.col("last").max())
     return (
@@ -24,10 +29,10 @@ def with_date_range(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFram
     )
 
 
-def listed_photos(dated: pl.DataFrame) -> pl.DataFrame:
-    """Return one row for each photo of some dated records. `position` is the row's number."""
+def listed_photos(item_versions: pl.DataFrame) -> pl.DataFrame:
+    """Return one row for each photo of each version of an item. `position` is the row's number."""
     return (
-        dated.select(*RECORD_KEY, "title", "recipe", "last", "photos")
+        item_versions.select(*RECORD_KEY, "title", "recipe", "last", "photos")
         .drop_nulls("photos")
         .explode("photos")
         .unnest("photos")
@@ -36,7 +41,7 @@ def listed_photos(dated: pl.DataFrame) -> pl.DataFrame:
 
 
 def photo_keys(records: pl.LazyFrame) -> pl.LazyFrame:
-    """Return `item_id` and `key` (the content hash) for each photo in the records that has one."""
+    """Return `item_id` and `key` (the content hash) of each hashed photo in the listing log."""
     return (
         records.select("item_id", "photos")
         .explode("photos")

@@ -28,7 +28,10 @@ _VOLATILE_PARAMETER = re.compile(rf"(?i)(?:{VERSION_PARAMETERS})=|x-(?:amz|goog)
 
 
 def _may_hold_secrets(location: pl.Expr) -> pl.Expr:
-    """Return a mask of the locations that may need redacting. This is a fast, cautious filter."""
+    """Return a mask of the photo paths and URLs that may hold a secret, such as a signature.
+
+    The test is fast and cautious, so it also marks some locations that need no redacting.
+    """
     return ~location.str.contains(_NO_SECRETS) | location.str.contains(f"(?i)%3f|{SECRET_SEGMENT}")
 
 
@@ -65,7 +68,7 @@ def with_redacted_images(photos: pl.DataFrame) -> pl.DataFrame:
 def ids_from_images(images: pl.Series) -> pl.Series:
     """Return item ids for a listing that has none: each photo's path or URL without its extension.
 
-    A URL with parameters or secrets is reduced by `_id_from_url`.
+    For a URL with parameters or secrets, `_id_from_url` makes an id that reveals no secret.
     """
     image = pl.col("image")
     frame = images.to_frame("image").with_row_index()

@@ -67,7 +67,8 @@ def split_ids_by_colour(
 def _split_candidates(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
     """Return the rows of the ids that may cover several colourways, with the id renamed `style`.
 
-    These are the ids with several colour labels, or with several SKUs and several photo cells.
+    These are the ids with several colour labels, or with several SKUs and several different photo
+    lists.
     """
 
     def varies(name: str) -> pl.Expr:
@@ -98,8 +99,8 @@ def _split_candidates(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
 def _infer_colours(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
     """Add each variant's `colour`, which is null throughout a style that has only one colourway.
 
-    The colour comes from the label, or else an option column, or else colour words in other cells.
-    Failing those, the variants are grouped by photo.
+    The colour comes from the label, or else an attribute column such as `Finish`, or else colour
+    words in the row's other columns. Failing those, the variants are grouped by photo.
     """
     extra_columns = _read_variant_columns(table, variants)
     variants = _with_first_photo(
@@ -123,7 +124,11 @@ def _with_first_photo(variants: pl.DataFrame) -> pl.DataFrame:
 
 
 def _guess_colours(variants: pl.DataFrame) -> pl.DataFrame:
-    """Guess `colour` in styles that state none: from colour words in any cell, or else by photo."""
+    """Guess each variant's `colour` in the styles (products) that state no colour at all.
+
+    Colour words in the SKU, the title or another column are tried first. Failing those, the
+    variants are grouped by photo.
+    """
     style_has_no_colour = pl.col("colour").is_null().all().over("style")
     text_columns = variants.select("sku", "title", pl.col("^cell .*$"))
     guess = pl.coalesce(*map(_colour_words_in, text_columns), _colourway_by_photo())
@@ -145,8 +150,9 @@ def _fill_missing_colours(variants: pl.DataFrame) -> pl.DataFrame:
 def _keep_distinguishing_colours(variants: pl.DataFrame) -> pl.DataFrame:
     """Keep `colour` only in the styles that really have several colourways, and clear it elsewhere.
 
-    Such a style's SKUs differ in colour name, and also in photo or in colour family. Each name is
-    given its first spelling. `unexplained_photos` marks styles with several photos but no colour.
+    Such a style's SKUs differ in colour name, and also in photo or in colour family. A colour name
+    that is spelt in several ways takes its first spelling. `unexplained_photos` marks styles with
+    several photos but no colour.
     """
     colour = normalise_colour_name(pl.col("colour"))
     sku_has_one_colour = colour.drop_nulls().n_unique().over("style", "sku") <= 1
@@ -171,10 +177,10 @@ def _varies_in_style(values: pl.Expr) -> pl.Expr:
 
 
 def _read_variant_columns(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
-    """Read every column of the variants' rows in the table, as evidence of their colours.
+    """Read every column of the variants' rows in the table, to search it for their colours.
 
-    Returns `ROW`, `size`, `options` as a list of `name=value`, and each other column as `cell N`.
-    Long cells are null there.
+    Returns `ROW`, `size`, `options` (a list of attributes such as `Finish=Matt`), and each other
+    column as `cell N`. In the `cell N` columns, long texts become null.
     """
     sizes, options, cells = [], [], {}
     names = [normalise_heading(heading) for heading in table.header]
@@ -224,10 +230,11 @@ def _colour_words_in(texts: pl.Series) -> pl.Expr:
 
 
 def _colourway_by_photo() -> pl.Expr:
-    """Return a colourway name for each variant by grouping on its photo: the group's first SKU.
+    """Treat a style's variants with the same photo as a colourway, named after its first SKU.
 
-    The name is null if the photos might only show different sizes. That is ruled out if one size
-    has several photos, or if no size is given and every photo has several SKUs.
+    The name is null if the photos might differ only because they show different sizes. So a name is
+    given in two cases: one size has several photos, or no size is stated and every photo has
+    several SKUs.
     """
     sku, photo = pl.col("sku"), pl.col("photo")
     has_both = sku.is_not_null() & photo.is_not_null()
@@ -243,7 +250,10 @@ def _colourway_by_photo() -> pl.Expr:
 
 
 def _note_unsplit_ids(variants: pl.DataFrame, reading: ReadSummary) -> None:
-    """Add a note about unsplit ids whose SKUs have different photos but no colour and no size."""
+    """Add a note about ids that were kept as one item, although their SKUs have different photos.
+
+    Only ids whose SKUs state no colour and no size are reported.
+    """
     ids = variants.filter("unexplained_photos", pl.col("size").is_null())["style"]
     if len(ids):
         reading.notes.append(
@@ -257,10 +267,11 @@ def _note_unsplit_ids(variants: pl.DataFrame, reading: ReadSummary) -> None:
 def _assign_colourway_ids(
     rows: pl.DataFrame, to_split: pl.DataFrame, reading: ReadSummary
 ) -> pl.DataFrame:
-    """Give the rows in `to_split` the id `ID/COLOUR`. The original id is their default style.
+    """Give the rows in `to_split` the id `ID/COLOUR`, so that each colourway is its own item.
 
-    A parent row, which has no colour and no SKU other than the id, describes the whole product. Its
-    details fill the gaps in the colourways' rows, and the parent row is then dropped.
+    A row that has no style takes the original id as its style. A parent row, which has no colour
+    and no SKU other than the id, describes the whole product. Its details fill the gaps in the
+    colourways' rows, and the parent row is then dropped.
     """
     is_parent = pl.col("colour").is_null() & (pl.col("style") == _SKU).fill_null(True)
     splits = to_split.select(

@@ -15,7 +15,7 @@ _PRECEDENCE = (-pl.col("last").cast(pl.Int32), pl.col("listed"), pl.col("item_id
 
 
 class SkuTables(NamedTuple):
-    """The rows of the public tables `skus` and `feed_skus`. No SKU is in both tables."""
+    """The rows of the output tables `skus` and `feed_skus`. No SKU is in both tables."""
 
     skus: pl.LazyFrame
     """The SKUs that belong to one item, whatever the feed."""
@@ -24,10 +24,10 @@ class SkuTables(NamedTuple):
 
 
 def sku_claims(records: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each item, SKU and feed in some dated records, with its `last` listed date.
+    """Return a row for each SKU that a feed has listed under an item, with its `last` listed date.
 
-    An item's id counts as one of its SKUs, with `listed` false. `first_feed` marks one row for each
-    pair of an item and a SKU.
+    `records` has a row for each version of an item in the listing log. An item's id counts as one
+    of its SKUs, with `listed` false. `first_feed` marks one row for each pair of an item and a SKU.
     """
     ids = records.select("item_id", "last", "feed", sku="item_id", listed=False)
     listed = records.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
@@ -43,10 +43,10 @@ def _is_first_in_group(*sorted_by: str) -> pl.Expr:
 
 
 def assign_skus(claims: pl.LazyFrame) -> SkuTables:
-    """Assign each SKU to one item, given the rows of `sku_claims`.
+    """Assign each SKU to one item. `claims` says which feed listed a SKU under which item, when.
 
-    Within a feed, the item that had the SKU last wins. If feeds then disagree, the SKU goes to
-    `feed_skus`, where it stands for each item in that item's feed only.
+    Within a feed (one shop's series of listings), the item that had the SKU last wins. If the feeds
+    then disagree, the SKU goes to `feed_skus`, which gives it a separate item in each feed.
     """
     pairs = claims.filter("first_feed").select("sku", "item_id")
     repeated = repeated_hashes(pairs, "sku")

@@ -23,7 +23,10 @@ from dyelot.settings import CatalogueSettings, DownloadSettings
 
 
 def check_source(options: CatalogueSettings, downloads: DownloadSettings) -> None:
-    """Raise for the mistakes that show without reading the listing, such as a missing file."""
+    """Raise InputError early for a catalogue's obvious mistakes, such as a missing file.
+
+    The listing itself is not read.
+    """
     listing_fields(options)
     source = _find_listing(options, downloads)[0]
     if os.path.isdir(source) and not has_photos(source):
@@ -82,12 +85,14 @@ def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Lis
     exports = _possible_exports(options)
 
     def header_score(cells: Sequence[str]) -> float:
+        """Score how likely a row of cells is to be the header of a listing or a shop's export."""
         score = fields.score(cells)
         if not score:
             return 0
         return score + sum(export.score(cells) for export in exports)
 
     def recognise_export(table: Table) -> Export | None:
+        """Return the shop system's export format that the table's header matches, or None."""
         return next((export for export in exports if export.score(table.header)), None)
 
     with ExitStack() as open_files:
@@ -112,8 +117,8 @@ def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Lis
 def _possible_exports(options: CatalogueSettings) -> list[Export]:
     """Return the shop formats that the file may be recognised as.
 
-    A user who maps the id, photo or SKU column has decided what an item is. That rules out the
-    formats which group rows into items in their own way.
+    A user who chooses the id column with `--map` has decided what an item is, which rules out every
+    shop format. Choosing the photo or SKU column leaves only the formats that allow it.
     """
     if "item_id" in options.map:
         return []

@@ -53,8 +53,9 @@ def first_photos(cells: pl.Series) -> pl.Series:
 def with_inferred_colours(variants: pl.DataFrame) -> pl.DataFrame:
     """Fill in `colour` and `label` from `options`, in styles where no variant has a `colour`.
 
-    `colour` takes the values of the options that distinguish the style's colourways. `label` takes
-    values only from options whose name means colour.
+    `options` lists a variant's attributes, such as `Finish=Oak`. `colour` takes the values of the
+    options that distinguish the style's colourways. `label` takes values only from options whose
+    name means colour.
     """
     variants = variants.with_row_index("variant")
     options = _non_size_options(variants.filter(pl.col("colour").is_null().all().over("style")))
@@ -75,7 +76,7 @@ def with_inferred_colours(variants: pl.DataFrame) -> pl.DataFrame:
 
 
 def _non_size_options(variants: pl.DataFrame) -> pl.DataFrame:
-    """Return a row with `name` and `value` for each option of each variant, except sizes.
+    """Return a row with `name` and `value` for each attribute of each variant, except sizes.
 
     A size is also stripped from a combined value such as `Navy / S`. `photo` is the variant's first
     photo.
@@ -94,7 +95,7 @@ def _non_size_options(variants: pl.DataFrame) -> pl.DataFrame:
 
 
 def _colourway_options(options: pl.DataFrame) -> pl.DataFrame:
-    """Keep, for each style, the options that are most likely to distinguish its colourways.
+    """Keep, for each style, the options (such as Colour or Finish) that best mark its colourways.
 
     Only options that vary within the style count. The first rule that any of them meets decides:
 
@@ -133,7 +134,7 @@ def _colourway_options(options: pl.DataFrame) -> pl.DataFrame:
 
 
 def _join_values(options: pl.DataFrame) -> pl.DataFrame:
-    """Return one `value` for each variant, with its option values joined as in `Black / Gold`."""
+    """Return one `value` for each variant: its attributes' values joined as in `Black / Gold`."""
     return options.group_by("variant").agg(pl.col("value").str.join(" / "))
 
 

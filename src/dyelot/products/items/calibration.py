@@ -13,10 +13,11 @@ _MAX_LABELS_SHOWN = 5  # as examples in a note
 
 
 def describe_accuracy_gain(model: CatalogueModel) -> dict[str, str]:
-    """Return summary facts that compare family accuracy with and without the shop's model.
+    """Return summary facts on how much a shop's own labels improve the colour families of photos.
 
-    Accuracy is the share of the labelled photos whose predicted family is their label's family.
-    With the shop's model it is cross-validated. If no model was fitted, the facts say why.
+    Accuracy is the share of the labelled photos whose predicted family is their label's family. It
+    is given without and with the shop's model, which adapts the classifier to those labels. The
+    second figure is cross-validated. If no model was fitted, the facts say why.
     """
     examples = model.examples
     if not model.has_current_photos:
@@ -51,8 +52,9 @@ def describe_accuracy_gain(model: CatalogueModel) -> dict[str, str]:
 
 
 def _cross_validated_families(examples: TrainingExamples) -> NDArray[np.intp]:
-    """Predict each example's family index by grouped k-fold cross-validation of the shop's model.
+    """Predict each labelled photo's colour family index by grouped k-fold cross-validation.
 
+    Each fold refits the shop's model, which adapts the family classifier to the shop's labels.
     Items with the same title are taken to be one style and are held out together. If there are
     fewer styles than folds, single items are held out instead.
     """

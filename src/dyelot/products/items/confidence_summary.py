@@ -8,7 +8,7 @@ _MAX_DISAGREEMENTS_SHOWN = 3
 
 
 def add_confidence_to_summary(writer: Writer, facts: dict[str, str], notes: list[str]) -> None:
-    """Add the counts of low-confidence items and of overruled labels to a run's summary.
+    """Add to a run's summary how many items have an uncertain colour, or an overruled label.
 
     `facts` and `notes` are changed in place. The notes name the first few items whose photo
     overruled their label.

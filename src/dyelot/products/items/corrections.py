@@ -99,7 +99,7 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
 
 
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
-    """Stage a catalogue load's corrections, and record which run and feed they belong to."""
+    """Store a load's colour corrections when the run commits, with their run, feed and date."""
     changes = writer.changes
     version = CORRECTION_ENTRIES.add(changes, entries.sort("sku"))
     row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
@@ -108,9 +108,10 @@ def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
 
 
 def _active_versions(writer: Writer) -> pl.LazyFrame:
-    """Return the `CORRECTION_VERSIONS` row that applies to each feed, newest first.
+    """Return a row for the colour corrections file that applies to each feed, newest first.
 
     A feed uses the corrections with the latest date, from the loads that are completed or running.
+    The rows come from `CORRECTION_VERSIONS`.
     """
     active_runs = [run.number for run in writer.loads("catalogue")]
     versions = CORRECTION_VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
@@ -119,7 +120,7 @@ def _active_versions(writer: Writer) -> pl.LazyFrame:
 
 
 def active_corrections(writer: Writer) -> pl.DataFrame:
-    """Return the corrections that apply now, with the newest file's corrections first.
+    """Return the user's colour corrections that apply now, with the newest file's first.
 
     Each row has the columns of `ENTRY_SCHEMA`, and those of `CORRECTION_VERSIONS`, such as `feed`.
     """
@@ -168,7 +169,7 @@ def with_item_ids(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
-    """Return a note if a load's corrections are superseded, or if some of them match no item.
+    """Return a note if a load's colour corrections are superseded, or if some match no item.
 
     Corrections are superseded if the feed has different corrections with a later date.
     """

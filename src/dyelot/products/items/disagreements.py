@@ -19,10 +19,11 @@ def find_disagreements(items: pl.DataFrame) -> pl.DataFrame:
 def restore_saved_disagreements(
     writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame
 ) -> pl.DataFrame:
-    """Return the label disagreements that a migration or a repair saved, and that still apply.
+    """Return the saved cases of a photo contradicting its item's colour label that still apply.
 
-    A saved disagreement applies while its item has the same label and the same first palette
-    colour, unless its run has been undone or a later calibration run was a reset.
+    Such disagreements are saved by a migration or a repair. One applies while its item has the same
+    label and the same first palette colour. It stops applying if the run that it was saved under is
+    undone, or if a later run resets the calibration.
     """
     runs = catalogue_and_calibration_runs(writer)
     reset_numbers = [run.number for run in runs if run.settings.get("outcome") == RESET]

@@ -49,7 +49,7 @@ def decide_item_colours(writer: Writer, items: pl.DataFrame, model: CatalogueMod
     if model.has_current_photos:
         palettes = _merge_old_black_and_white_shades(palettes)
     items = _with_photo_predictions(items.select(FAMILY_INPUT_COLUMNS), colours)
-    candidates = _items_with_extra_evidence(items, model, uses_labels(writer))
+    candidates = _items_whose_family_may_change(items, model, uses_labels(writer))
     decided = _decide_families(writer, candidates, palettes, model)
     items = items.update(decided.select("item_id", "confidence", "colour_source"), on="item_id")
     palettes = _rename_palette_colours(palettes, decided)
@@ -65,11 +65,11 @@ def decide_item_colours(writer: Writer, items: pl.DataFrame, model: CatalogueMod
 
 
 def _merge_old_black_and_white_shades(palettes: pl.DataFrame) -> pl.DataFrame:
-    """Replace the shades of black and white that an earlier model gave with the family's name.
+    """Rename old shades of black and white, such as jet and ivory, to plain "black" and "white".
 
-    The current model does not split these families into shades. If the old shades stayed, trends
-    would show a shade such as jet falling while plain black rose. The earlier model's colours are
-    the ones with no `confidence`.
+    An earlier naming model gave these shades, but the current model does not split these families
+    into shades. If the old shades stayed, trends would show a shade such as jet falling while plain
+    black rose. The earlier model's colours are the ones with no `confidence`.
     """
     is_old_shade = pl.col("confidence").is_null() & pl.col("family").is_in(
         FAMILIES_WITHOUT_PHOTO_SHADES
@@ -78,10 +78,11 @@ def _merge_old_black_and_white_shades(palettes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_photo_predictions(items: pl.DataFrame, colours: pl.DataFrame) -> pl.DataFrame:
-    """Add each item's family, pattern and confidence as its photo gives them, and `has_photo`.
+    """Add each item's colour family, pattern and confidence from its photo, and `has_photo`.
 
     `colours` comes from `photo_palettes`. `last_family` is the family that the main colour of the
-    palette has now. It differs from `photo_family` only if a repair restored a label's family.
+    palette has now. It differs from `photo_family` only if a repair of the store restored a family
+    that had come from the item's label.
     """
     has_photo = pl.col("share").is_not_null()
     predictions = colours.filter(pl.col("main") | ~has_photo).select(
@@ -95,14 +96,15 @@ def _with_photo_predictions(items: pl.DataFrame, colours: pl.DataFrame) -> pl.Da
     return items.with_columns(pl.col("has_photo").fill_null(False))
 
 
-def _items_with_extra_evidence(
+def _items_whose_family_may_change(
     items: pl.DataFrame, model: CatalogueModel, store_uses_labels: bool
 ) -> pl.DataFrame:
-    """Return the items whose family a label, a title or the shop's model could set or change.
+    """Return the items whose colour family a label, a title or the shop's model could change.
 
     A title's colour words are dropped if the item has no photo, or if other items share the title.
-    An older store keeps its colours: items with a photo are left out until this version has
-    measured some photo, and items without a photo are left out unless `store_uses_labels`.
+    Two more rules let a store from an older dyelot keep its colours. Items with a photo are left
+    out until this version of dyelot has measured some photo. Items without a photo are left out
+    unless `store_uses_labels`.
     """
     is_shared = pl.col("title").is_in(model.shared_titles.implode())
     items = items.with_columns(
@@ -117,35 +119,36 @@ def _items_with_extra_evidence(
 def _photo_probabilities(
     writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, model: CatalogueModel
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return each item's family probabilities from its photo, and whether the network gave them.
+    """Return each item's colour family probabilities from its photo, and a mask of their source.
 
-    The shapes are (items, families) and (items,). An item without a photo has uniform
-    probabilities. For a photo that the current family network has not seen, the probabilities are
-    estimated from the palette.
+    The shapes are (items, families) and (items,). The mask is true where the current family
+    classifier gave the probabilities. For a photo that the classifier has not seen, they are
+    estimated from the palette. An item without a photo has uniform probabilities.
     """
     probabilities = np.full((items.height, len(FAMILIES)), 1 / len(FAMILIES))
-    from_network = np.zeros(items.height, np.bool_)
+    from_classifier = np.zeros(items.height, np.bool_)
     photos = items.with_row_index("row").filter("has_photo")
     if photos.is_empty():
-        return probabilities, from_network
+        return probabilities, from_classifier
     classified = read_classifier_evidence(writer, photos)
     if classified.rows.height:
         rows = classified.rows["row"].to_numpy()
         probabilities[rows] = family_probabilities(classified.evidence, model.shop_weights)
-        from_network[rows] = True
+        from_classifier[rows] = True
     old_photos = photos.join(classified.rows, on="row", how="anti", maintain_order="left")
     if old_photos.height:
         rows = old_photos["row"].to_numpy()
         probabilities[rows] = _probabilities_from_palettes(old_photos, palettes)
-    return probabilities, from_network
+    return probabilities, from_classifier
 
 
 def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) -> Floats:
-    """Estimate family probabilities, of shape (items, families), without the family network.
+    """Estimate colour family probabilities from items' palettes, with shape (items, families).
 
-    This is for photos that an earlier version measured and that are no longer available. The
-    estimate mixes the item's `last_family` with a softmax of each palette colour's negative
-    distances from the families, weighted by the colour's share.
+    This replaces the family classifier for photos that an earlier version of dyelot measured and
+    that are no longer available. The estimate mixes the family that the item was last given
+    (`last_family`) with a softmax of each palette colour's negative distances from the families,
+    weighted by the colour's share.
     """
     from dyelot.colour.naming.reference_colours import (
         family_distances,  # loads numba, which is slow
@@ -165,10 +168,10 @@ def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) ->
 def _look_up_word_evidence(
     items: pl.DataFrame, model: CatalogueModel
 ) -> tuple[WordEvidence, pl.DataFrame]:
-    """Return the family evidence of each item's label, or of its title if the label gives none.
+    """Return how strongly each item's label, or else its title, points to each colour family.
 
-    The evidence has one row per item. The items are returned too, with three more columns:
-    `by_title` (the label gave no evidence), `text_shade` (the shade that the label or title names)
+    The `WordEvidence` has one row per item. The items are returned too, with three more columns:
+    `by_title` (the label names no family), `text_shade` (the shade that the label or title names)
     and `text_shade_family` (the family of that shade).
     """
     # Stack the rows of all labels, all titles and one blank text. Each item then picks one row.
@@ -198,14 +201,14 @@ def _look_up_word_evidence(
 def _decide_families(
     writer: Writer, items: pl.DataFrame, palettes: pl.DataFrame, model: CatalogueModel
 ) -> pl.DataFrame:
-    """Choose each item's family by Bayes' rule, from its photo and its label or title.
+    """Choose each item's colour family by Bayes' rule, from its photo and its label or title.
 
     The items are returned with their `family`, `family_index`, `confidence` and `colour_source`.
-    `label_family` and `label_probability` are set only where the label was overruled, and
-    `text_shade` only where that shade belongs to the chosen family. An item without a photo is
-    dropped unless its label names a family.
+    `label_family` and `label_probability` are set only where the label was overruled. `text_shade`,
+    the shade that the label or title names, is set only where it belongs to the chosen family. An
+    item without a photo is dropped unless its label names a family.
     """
-    probabilities, from_network = _photo_probabilities(writer, items, palettes, model)
+    probabilities, from_classifier = _photo_probabilities(writer, items, palettes, model)
     word_evidence, items = _look_up_word_evidence(items, model)
     decision = decide_families(probabilities, word_evidence)
     label_overruled = ~decision.followed & word_evidence.is_firm & word_evidence.names_a_family
@@ -214,7 +217,7 @@ def _decide_families(
         family=_FAMILIES.gather(decision.families),
         confidence=as_confidence(decision.confidence),
         matches_text=decision.followed,
-        from_network=from_network,
+        from_classifier=from_classifier,
         label_overruled=label_overruled,
         label_family=_FAMILIES.gather(word_evidence.weights.argmax(axis=1)),
         label_probability=(probabilities * (word_evidence.weights > 0)).sum(axis=1),
@@ -230,7 +233,7 @@ def _decide_families(
     shade_fits = pl.col("matches_text") & (pl.col("text_shade_family") == pl.col("family"))
     return items.filter(pl.col("has_photo") | pl.col("matches_text")).with_columns(
         pl.when("label_overruled").then(pl.col("label_family", "label_probability")).name.keep(),
-        confidence=pl.when(pl.col("from_network") | pl.col("matches_text")).then("confidence"),
+        confidence=pl.when(pl.col("from_classifier") | pl.col("matches_text")).then("confidence"),
         text_shade=pl.when(shade_fits).then("text_shade"),
         colour_source=source,
     )

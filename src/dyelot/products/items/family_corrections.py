@@ -18,12 +18,12 @@ _MAX_SHADE_DISTANCE = 18.0  # the colour is close enough to name a shade: two ph
 def apply_family_corrections(
     items: pl.DataFrame, palettes: pl.DataFrame, corrections: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Move items to the families that `corrections` gives, and return the new items and palettes.
+    """Apply corrections that name only a colour family, and return the new items and palettes.
 
-    `corrections` has the columns `item_id` and `family`. A moved item keeps its palette if one of
-    its colours could belong to the new family, and that colour gives the shade if it is close
-    enough. Otherwise the photo must show something else, so the item loses its palette and its hex
-    code and has only the family.
+    `corrections` has the columns `item_id` and `family`. An item that changes family keeps its
+    palette if one of its colours could belong to the new family. That colour also gives the shade,
+    if it is close enough. If no colour could belong, the photo must show something else, so the
+    item loses its palette and its hex code and has only the family.
     """
     corrections = corrections.join(items, on="item_id", how="semi")
     if corrections.is_empty():
@@ -46,11 +46,12 @@ def apply_family_corrections(
 
 
 def _rename_for_new_families(colours: pl.DataFrame) -> pl.DataFrame:
-    """Name each palette's colours again, giving its `family_new` to the colour that fits it best.
+    """Rename each palette's colours after the user corrected its item's family to `family_new`.
 
-    `colours` must be sorted by item and rank. The best-fitting colour is marked as `main`. If that
-    colour is too far from the family, the whole palette is dropped. If it is only too far to name
-    a shade, the family's name serves as its shade and its name.
+    `colours` must be sorted by item and rank. The colour that best fits the new family takes that
+    family and is marked as `main`. If that colour is too far from the family, the whole palette is
+    dropped. If it is only too far to name a shade, the family's name serves as its shade and its
+    name.
     """
     if colours.is_empty():
         return colours.with_columns(main=False)

@@ -52,7 +52,7 @@ def catalogue_and_calibration_runs(writer: Writer) -> list[Run]:
 def active_retailer_words(writer: Writer) -> dict[str, str]:
     """Return the retailer's own colour words that apply now, each with its family.
 
-    They come from the latest run that set the words or reset the calibration.
+    They come from the latest run that set the words. A later reset of the calibration clears them.
     """
     for run in reversed(catalogue_and_calibration_runs(writer)):
         if "words" in run.settings or run.settings.get("outcome") == RESET:
@@ -61,15 +61,18 @@ def active_retailer_words(writer: Writer) -> dict[str, str]:
 
 
 def uses_labels(writer: Writer) -> bool:
-    """Return whether labels are used to decide the colours of this store's items.
+    """Return whether the retailer's colour labels help to decide this store's item colours.
 
-    A store from an earlier version does not use labels until a listing is loaded into it.
+    A store from an earlier version of dyelot does not use labels until a listing is loaded into it.
     """
     return any(run.settings.get(USES_LABELS) for run in writer.loads("catalogue"))
 
 
 def old_calibration(writer: Writer) -> Run | None:
-    """Return the latest calibration that renamed colours, or None if none did since a reset."""
+    """Return the latest `dyelot calibrate` run that renamed colours, as older versions' runs did.
+
+    Returns None if there is no such run, or if the calibration has been reset since.
+    """
     for run in reversed(writer.loads("calibrate")):
         if run.settings.get("outcome") == KEPT:
             return run

@@ -1,7 +1,7 @@
 """Learn from a whole catalogue what its colour words mean, and fit the shop's model to its labels.
 
-The shop's model is a linear adjustment of the family network's output. Everything is learnt again
-whenever the items are published, so the result does not depend on the order of the loads.
+The shop's model is a linear adjustment of the family classifier's output. Everything is learnt
+again whenever the items are published, so the result does not depend on the order of the loads.
 """
 
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ class TrainingExamples(NamedTuple):
     items: pl.DataFrame
     """One row per photo. `row` is the index of its label among the catalogue's distinct labels."""
     evidence: NDArray[np.float16]
-    """The family network's output, one row per photo: log probabilities, followed by features."""
+    """The family classifier's output, one row per photo: log probabilities, then features."""
     target_families: NDArray[np.intp]
     """The index of each label's family, or -1 if the label is distrusted or contradicted."""
     mean_probabilities: Floats
@@ -54,7 +54,8 @@ class TrainingExamples(NamedTuple):
     def fit(self, selected: NDArray[np.bool_]) -> Floats | None:
         """Fit the shop's model to the examples in the mask `selected`, and return its weights.
 
-        Examples without a target family are skipped. The result is None if too few remain.
+        The model adapts the colour family classifier to the shop's own labels. Examples without a
+        target family are skipped. The result is None if too few remain.
         """
         selected = selected & (self.target_families >= 0)
         return fit_shop_model(
@@ -73,7 +74,7 @@ class WordMeanings(NamedTuple):
     """The weight that each text gives to each family, after a check against its items' photos."""
 
     def with_row_numbers(self) -> pl.DataFrame:
-        """Return the texts as a frame, with a column `row` that indexes the other two fields."""
+        """Return the texts as a frame, with each text's `row` in `parsed` and `word_evidence`."""
         return self.texts.to_frame().with_row_index("row")
 
 
@@ -105,9 +106,9 @@ def _sample_items(items: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mean_photo_probabilities(writer: Writer, read_shards: ShardReader) -> Floats:
-    """Return each family's mean probability over a sample of the catalogue's photos.
+    """Return each colour family's mean probability over a sample of the catalogue's photos.
 
-    The probabilities are uniform if the current family network has seen none of the sample.
+    The probabilities are uniform if the current family classifier has seen none of the sample.
     """
     samples = (_sample_items(shard.drop_nulls("key")) for shard in read_shards())
     classified = read_classifier_evidence(writer, _sample_items(pl.concat(samples)))
@@ -125,7 +126,7 @@ def _learn_word_meanings(
     parsed: list[ParsedLabel],
     mean_probabilities: Floats,
 ) -> WordMeanings:
-    """Work out which families each text means, by checking it against its items' photos.
+    """Work out which colour families each label or title word means, from its items' photos.
 
     The name of the series `texts` is the items' column to match: `word` for labels, or
     `title_word` for the colour words of titles, which count only as hints.
@@ -146,7 +147,10 @@ def _learn_word_meanings(
 def _collect_training_examples(
     writer: Writer, read_shards: ShardReader, labels: WordMeanings, mean_probabilities: Floats
 ) -> TrainingExamples | None:
-    """Return a sample of the photos whose label names exactly one family, or None if none does."""
+    """Return a sample of the photos whose label names exactly one colour family, or None.
+
+    They are the training set of the model that adapts the family classifier to the shop.
+    """
     names_one_family = [parsed.family is not None for parsed in labels.parsed]
     unambiguous = labels.with_row_numbers().filter(names_one_family)
     samples = (
@@ -167,7 +171,8 @@ def fit_catalogue_model(writer: Writer, read_shards: ShardReader) -> CatalogueMo
     """Learn what a catalogue's labels and titles mean, and fit the shop's model to its labels.
 
     Each distinct label and each title's colour words are parsed, and then checked against the
-    photos of their items. The shop's model is fitted only to labels that name exactly one family.
+    photos of their items. The shop's model adapts the colour family classifier to the shop. It is
+    fitted only to labels that name exactly one family.
     """
     items = SpilledFrames(writer.changes)
     has_current_photos = False

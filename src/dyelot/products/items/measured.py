@@ -21,10 +21,11 @@ def daylight_colours(samples: pl.LazyFrame, *extra_columns: str) -> pl.LazyFrame
 
 
 def standards_of_items(changes: Transaction) -> pl.LazyFrame:
-    """Return each item's latest lab standard, among those in force whose name is one of its SKUs.
+    """Return each item's lab standard: the measured target colour that its dyeing must match.
 
-    The columns are named like those of spectral samples: `sample_id` is the standard's name, and
-    `daylight_l`, `daylight_a` and `daylight_b` are its Lab.
+    A standard belongs to an item if the standard's name is one of the item's SKUs. Only standards
+    in force count, and the latest wins. The columns are named like those of spectral samples:
+    `sample_id` is the standard's name, and `daylight_l`, `daylight_a` and `daylight_b` are its Lab.
     """
     standards = changes.read("standards").filter("in_force")
     daylight = {f"daylight_{axis}": f"lab_{axis}" for axis in "lab"}
@@ -36,7 +37,7 @@ def standards_of_items(changes: Transaction) -> pl.LazyFrame:
 
 
 def as_single_colour_palettes(colours: pl.LazyFrame, source: str) -> pl.LazyFrame:
-    """Add the columns that make each row its item's whole palette, with full share and confidence.
+    """Turn each item's one colour into a whole palette, with a share and a confidence of 1.
 
     `source` becomes the `colour_source`, such as "spectrum" or "correction".
     """
@@ -51,10 +52,11 @@ def as_single_colour_palettes(colours: pl.LazyFrame, source: str) -> pl.LazyFram
 
 
 def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> None:
-    """Stage `items`, `skus` and `palettes` for a store that has spectra but no catalogue.
+    """Make each measured sample an item, for a store that has spectra but no catalogue.
 
-    Each distinct sample id becomes an item, coloured by its first sample. There may be millions of
-    samples, so the rows are never collected in memory.
+    The tables `items`, `skus` and `palettes` are replaced when the run commits. Each distinct
+    sample id becomes an item, coloured by its first sample. There may be millions of samples, so
+    the rows are never collected in memory.
     """
     first_samples = drop_duplicates(samples.rename({"sample_id": "item_id"}), "item_id")
     changes.publish("skus", first_samples.with_columns(sku="item_id"))

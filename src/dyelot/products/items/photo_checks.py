@@ -20,11 +20,12 @@ _CONFLICT_CONFIDENCE = 0.5  # of a measurement that conflicts with the photo: ei
 
 
 def photo_colours_to_check(changes: Transaction, item_colours: ItemColours) -> pl.DataFrame:
-    """Return `photo_hex` and `photo_family` for the photo colours to compare with measurements.
+    """Return the photo colours to compare with the colours that an instrument measured.
 
-    These are each photo's main colour, or all its colours if the item is multicoloured. A repair
-    cannot restore a photo's palette that a measurement had replaced, so for such an item the photo
-    colour comes from the last published `photo_checks` table.
+    The result has `photo_hex` and `photo_family` for each photo's main colour, or for all its
+    colours if the item is multicoloured. After a repair of the store, an item that an instrument
+    measured may have lost its photo's palette. Its photo colour then comes from the last published
+    `photo_checks` table.
     """
     colours = item_colours.palettes.filter(pl.col("main") | pl.col("multicolour"))
     without_palette = item_colours.items.filter(
@@ -40,9 +41,11 @@ def photo_colours_to_check(changes: Transaction, item_colours: ItemColours) -> p
 
 
 def check_photos(measured: pl.DataFrame, photo_colours: pl.DataFrame) -> pl.DataFrame:
-    """Compare items' measured colours with their photos by CIEDE2000, as rows of `photo_checks`.
+    """Compare the colour that an instrument measured for each item with its photo, by CIEDE2000.
 
-    If an item has several rows in `photo_colours`, the one nearest to the measurement is used.
+    Returns rows of `photo_checks`, whose `verdict` says whether the photo agrees with the
+    measurement. If an item has several rows in `photo_colours`, the one nearest to the measurement
+    is used.
     """
     rows = measured.join(photo_colours, on="item_id")
     if rows.is_empty():
@@ -68,10 +71,11 @@ def check_photos(measured: pl.DataFrame, photo_colours: pl.DataFrame) -> pl.Data
 
 
 def lower_confidence_of_conflicts(overrides: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
-    """Return `overrides` with a lower confidence for each measurement that its photo contradicts.
+    """Lower the confidence of each instrument-measured colour that the item's photo contradicts.
 
-    `overrides` holds measured and corrected colours. A corrected colour has no `sample_id` and
-    keeps its confidence, because the user's correction settles the conflict.
+    `overrides` holds the measured and corrected colours that replace photos' colours. A corrected
+    colour has no `sample_id` and keeps its confidence, because the user's correction settles the
+    conflict.
     """
     conflicting_ids = checks.filter(verdict=CONFLICTS)["item_id"].implode()
     is_conflicting = pl.col("item_id").is_in(conflicting_ids) & pl.col("sample_id").is_not_null()
@@ -81,10 +85,11 @@ def lower_confidence_of_conflicts(overrides: pl.DataFrame, checks: pl.DataFrame)
 
 
 def describe_photo_mismatches(changes: Transaction) -> list[str]:
-    """Return notes about the items whose photo differs from their measured colour.
+    """Return notes about the items whose photo differs from the colour an instrument measured.
 
-    There is one note for conflicting photos and one for misleading photos. Each note gives the
-    number of items and names the worst, which comes first in the table `photo_checks`.
+    One note is for photos that show quite another colour (`CONFLICTS`), and one for photos that are
+    only noticeably off (`MISLEADS`). Each note gives the number of items and names the worst, which
+    comes first in the table `photo_checks`.
     """
     checks = changes.read("photo_checks").filter(pl.col("verdict") != AGREES).collect()
     notes = []

@@ -24,15 +24,15 @@ _MEASURED_COLUMNS = ["multicolour", "pattern", "share", "hex", *_LAB]
 
 
 class ClassifiedPhotos(NamedTuple):
-    """Rows whose photos the current family classifier has processed, with its evidence for each."""
+    """Rows whose photos the current family classifier has processed, with its output for each."""
 
     rows: pl.DataFrame
     evidence: NDArray[np.float16]
     """The classifier's output for each row's photo, with shape (rows, evidence values)."""
 
 
-def _scan_current_evidence(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame:
-    """Scan `COLOURS` for the photos' rows that hold evidence from the current family classifier.
+def _scan_classifier_output(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame:
+    """Scan the log `COLOURS` for the current colour family classifier's output for `photos`.
 
     The filter is approximate, so the caller must still join the result to `photos`.
     """
@@ -41,18 +41,21 @@ def _scan_current_evidence(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame
 
 
 def any_photo_is_classified(writer: Writer, photos: pl.DataFrame) -> bool:
-    """Return whether the current family classifier has processed any of these photos."""
-    classified = _scan_current_evidence(writer, photos).join(photos.lazy(), on=PHOTO_ID, how="semi")
+    """Return whether the current colour family classifier has processed any of these photos."""
+    classified = _scan_classifier_output(writer, photos).join(
+        photos.lazy(), on=PHOTO_ID, how="semi"
+    )
     return not classified.head(1).collect().is_empty()
 
 
 def read_classifier_evidence(writer: Writer, photos: pl.DataFrame) -> ClassifiedPhotos:
-    """Return the rows of `photos` that have current classifier evidence, and that evidence.
+    """Return the `photos` that the current colour family classifier has seen, with its output.
 
-    The evidence is the family classifier's stored output for a photo. The rows keep their order.
+    The output (`evidence`) is stored for each photo: each family's log probability, followed by the
+    photo's features. The rows keep their order.
     """
     stored_evidence = (
-        _scan_current_evidence(writer, photos).select(*PHOTO_ID, "evidence").unique(PHOTO_ID)
+        _scan_classifier_output(writer, photos).select(*PHOTO_ID, "evidence").unique(PHOTO_ID)
     )
     rows = photos.lazy().join(stored_evidence, on=PHOTO_ID, maintain_order="left").collect()
     if rows.is_empty():
@@ -109,8 +112,9 @@ def photo_palettes(writer: Writer, items: pl.DataFrame) -> pl.DataFrame:
 def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
     """Return the names of each photo colour, from the best source that is available.
 
-    Names that the current naming model has already stored are reused. Other photos are named now if
-    they have evidence from the current family classifier, and otherwise keep their past names.
+    Names that the current naming model has already stored are reused. Other photos are named now,
+    if the current family classifier's output is stored for them. The remaining photos keep the
+    names that an earlier model gave.
     """
     photos = colours.filter(rank=1).select(PHOTO_ID)
     past_names = PAST_NAMES.scan(writer.changes).filter(has_key_of(photos))
@@ -122,7 +126,7 @@ def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
     if unnamed.height:
         classified = read_classifier_evidence(writer, unnamed)
         if classified.rows.height:
-            name_frames.append(_name_from_evidence(writer, classified, colours))
+            name_frames.append(_name_from_classifier_output(writer, classified, colours))
         unclassified = unnamed.join(classified.rows, on=PHOTO_ID, how="anti")
         name_frames.append(
             _preferred_past_names(
@@ -132,10 +136,10 @@ def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(names.select(*_COLOUR_ID, *_NAME_COLUMNS) for names in name_frames)
 
 
-def _name_from_evidence(
+def _name_from_classifier_output(
     writer: Writer, classified: ClassifiedPhotos, colours: pl.DataFrame
 ) -> pl.DataFrame:
-    """Name photos' colours from the classifier's evidence, and log the names in `PAST_NAMES`."""
+    """Name photos' colours from the family classifier's stored output, and cache the names."""
     probabilities = family_probabilities(classified.evidence)
     photos = classified.rows.with_columns(
         confidence=as_confidence(probabilities.max(axis=1))
@@ -150,10 +154,10 @@ def _name_from_evidence(
 
 
 def _preferred_past_names(writer: Writer, past_names: pl.LazyFrame) -> pl.DataFrame:
-    """Choose one row of `past_names` for each colour.
+    """Choose one set of names for each photo colour, among those that earlier runs gave it.
 
-    Names from the active old calibration are preferred, then names that no calibration gave, and
-    then the names from the latest run.
+    If an old `dyelot calibrate` run renamed colours and still applies, its names come first. Names
+    that no calibration gave come next. Among equals, the latest run's names win.
     """
     active_calibration = old_calibration(writer)
     calibration = pl.col("calibration")
@@ -166,7 +170,7 @@ def _preferred_past_names(writer: Writer, past_names: pl.LazyFrame) -> pl.DataFr
 
 
 def describe_lost_calibration_names(writer: Writer) -> list[str]:
-    """Return a note if an old calibration still applies but its colour names have been lost."""
+    """Return a note if the colour names from an old `dyelot calibrate` run apply but are lost."""
     calibration = old_calibration(writer)
     if calibration is None or uses_labels(writer):
         return []

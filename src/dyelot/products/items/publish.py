@@ -1,4 +1,4 @@
-"""Derive and stage the public tables about items, working on one shard of items at a time."""
+"""Derive and write the output tables about items, working on one shard of items at a time."""
 
 from collections.abc import Sequence
 
@@ -41,10 +41,11 @@ _OVERRIDDEN_COLUMNS = ("family", "shade", "hex", "multicolour", "confidence", "c
 
 
 def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
-    """Derive and stage every table about items, link spectra to items, and return summary notes.
+    """Rebuild every output table about items, link spectra to items, and return summary notes.
 
-    All the tables are derived from scratch, so `runs`, the runs that changed them, is not used. In
-    a store that has spectra but no catalogue, the spectral samples become the items.
+    The tables are replaced when the run commits. They are all derived from scratch, so the argument
+    `runs` is ignored. In a store that has spectra but no catalogue, the spectral samples become the
+    items.
     """
     changes = writer.changes
     items = _publish_catalogue_tables(writer)
@@ -64,9 +65,10 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
 
 
 def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
-    """Stage the tables that need no colours: listings, prices, images, skus and feed_skus.
+    """Write the tables that need no colours: listings, prices, images, skus and feed_skus.
 
-    The items are returned unstaged, with the colour words of their labels and titles added.
+    They take effect when the run commits. The items are not written yet. They are returned, with
+    the colour words of their labels and titles added.
     """
     changes = writer.changes
     items = SpilledFrames(changes)
@@ -90,9 +92,10 @@ def _publish_catalogue_tables(writer: Writer) -> SpilledFrames:
 
 
 def _measured_palettes(changes: Transaction, samples: pl.LazyFrame | None) -> pl.DataFrame:
-    """Return a one-colour palette for each item that has a spectrum or a lab standard.
+    """Return a one-colour palette for each item that has a spectrum or a lab's target colour.
 
-    If an item has both, the spectrum is used. `samples` is None if the store has no named spectra.
+    If an item has both, the spectrum is used. `samples` is None if the store has no spectra whose
+    sample ids could be SKUs.
     """
     sources = {"standard": standards_of_items(changes)}
     if samples is not None:
@@ -108,9 +111,10 @@ def _measured_palettes(changes: Transaction, samples: pl.LazyFrame | None) -> pl
 
 
 def _override_palettes(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
-    """Return the one-colour palettes that override photos: corrected colours and measured colours.
+    """Return the one-colour palettes that replace photos' colours: corrections and measurements.
 
-    If an item has both, the correction is used. Corrections that name only a family are left out.
+    If an item has both a user's correction and an instrument's measurement, the correction is used.
+    Corrections that name only a family are left out.
     """
     corrections = as_single_colour_palettes(corrected.lazy().drop_nulls("hex"), "correction")
     both = pl.concat([corrections, measured.lazy()], how="diagonal")
@@ -118,7 +122,7 @@ def _override_palettes(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.Da
 
 
 def _latest_corrections(writer: Writer) -> pl.DataFrame:
-    """Return the newest correction of each corrected item, as `item_id` and `COLOUR`'s columns."""
+    """Return each corrected item's newest correction: `item_id` and `COLOUR_SCHEMA`'s columns."""
     corrected = with_item_ids(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
     return corrected.drop("feed", "sku").unique("item_id", keep="first").collect()
 
@@ -129,10 +133,11 @@ def _publish_colour_tables(
     samples: pl.LazyFrame | None,
     model: CatalogueModel,
 ) -> None:
-    """Colour the items, and stage `items`, `palettes`, `card`, `photo_checks` and `disagreements`.
+    """Colour the items, and write `items`, `palettes`, `card`, `photo_checks` and `disagreements`.
 
-    Each item is first coloured from its photo and its label or title. A measurement overrides that
-    colour, and a user's correction overrides both. An overridden item is never a disagreement.
+    Each item is first coloured from its photo and its label or title. An instrument's measurement
+    overrides that colour, and a user's correction overrides both. `disagreements` lists the items
+    whose photo contradicts their label, and leaves out the overridden items.
     """
     changes = writer.changes
     corrected = _latest_corrections(writer)
@@ -171,7 +176,7 @@ def _publish_colour_tables(
 
 
 def _replace_palettes(palettes: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
-    """Return rows of the `palettes` table, with each item in `overrides` given its override."""
+    """Return rows of the `palettes` table, where an item in `overrides` has only that colour."""
     columns = list(SCHEMAS["palettes"])
     if overrides.is_empty():
         return palettes.select(columns)

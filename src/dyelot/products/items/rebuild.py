@@ -1,4 +1,4 @@
-"""Repair the private logs of the catalogue and of corrections, using the public tables."""
+"""Repair the internal logs of the catalogue and of corrections, using the output tables."""
 
 import polars as pl
 
@@ -46,7 +46,8 @@ def rebuild_catalogue(writer: Writer, damage: Damage) -> list[str]:
 def _has_lost_old_names(writer: Writer, damage: Damage) -> bool:
     """Return whether the log of colour names is damaged and some names cannot be recomputed.
 
-    A name can be recomputed only if the colour was stored with the current family network's output.
+    A name can be recomputed only if the colour was stored with the current family classifier's
+    output.
     """
     if not is_log_damaged(damage, PAST_NAMES.folder):
         return False
@@ -56,11 +57,11 @@ def _has_lost_old_names(writer: Writer, damage: Damage) -> bool:
 
 
 def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild the logs of listings and photo colours from the public tables, and return notes.
+    """Rebuild the logs of listings and photo colours from the output tables, and return notes.
 
-    Nothing is rebuilt if both `items` and `listings` are missing, or if either is damaged while
-    some listing records survive. After a rebuild, earlier catalogue runs and calibrations can no
-    longer be undone.
+    Nothing is rebuilt if the tables `items` and `listings` are both missing. Nor is anything
+    rebuilt if either table is damaged while part of the listing log survives. After a rebuild,
+    earlier catalogue runs and calibrations can no longer be undone.
     """
     changes = writer.changes
     root = writer.layout.root
@@ -94,9 +95,9 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
 
 
 def _family_corrected_item_ids(writer: Writer) -> pl.Series:
-    """Return the ids of the items whose correction named only a family, and not a colour.
+    """Return the ids of the items that the user corrected to a family ("green"), not a colour.
 
-    The public tables do not record the kind of correction, so it is inferred. An item that was
+    The output tables do not record the kind of correction, so it is inferred. An item that was
     corrected to a colour has one palette colour, with exactly the Lab and shade of its hex code.
     """
     corrected = writer.changes.read("items").filter(colour_source="correction")
@@ -157,9 +158,10 @@ def _rebuild_corrections(writer: Writer) -> list[str]:
 
 
 def rebuild_disagreements(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild the log of saved label disagreements from the `disagreements` table, if damaged.
+    """Rebuild a damaged log of the items whose photo contradicts their colour label.
 
-    The table holds everything that the log held, so nothing is lost and there are no notes.
+    The table `disagreements` holds everything that the log held, so nothing is lost and there are
+    no notes.
     """
     if is_log_damaged(damage, SAVED_DISAGREEMENTS.folder) and catalogue_and_calibration_runs(
         writer

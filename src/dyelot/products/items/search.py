@@ -58,7 +58,11 @@ def search(
 
 
 def _eligible_items(store: Store, terms: list[str], category: str | None) -> pl.LazyFrame:
-    """Return the items in `category` whose palette has every family or shade that `terms` name."""
+    """Return the items that a search may find: those in `category` with the colours asked for.
+
+    For each of `terms` that is the name of a family or a shade, the item's palette must have a
+    colour of that family or shade.
+    """
     items = store.items
     if category is not None:
         items = items.filter(pl.col("category").str.to_lowercase() == category.lower())

@@ -28,7 +28,10 @@ _ID = pl.col("item_id")
 
 
 def with_styles(items: pl.LazyFrame) -> pl.LazyFrame:
-    """Fill in each item's `style` where ids or titles show it, and add `style_source`."""
+    """Fill in each item's `style` (its product, across colourways) where ids or titles show it.
+
+    The new column `style_source` says whether the style came from the listing, the id or the title.
+    """
     inferred = _infer_styles(_items_needing_a_style(items)).lazy()
     listed = pl.when(pl.col("style").is_not_null()).then(pl.lit(LISTED))
     return (
@@ -60,7 +63,8 @@ def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
     """Return the items that the listings do not group into styles.
 
     These are the items with no `style`, or all items if almost every listed style has only one
-    item. Each row has a `base_title`, and hashes of the item's `category` and `colour`.
+    item. Each row has a `base_title` (the title without its colour words), and hashes of the item's
+    `category` and `colour`.
     """
     styles = items.select(pl.col("style").drop_nulls().hash()).collect().to_series()
     if len(styles) and styles.n_unique() < (1 - _MIN_REPEATED_STYLE_SHARE) * len(styles):
@@ -71,9 +75,10 @@ def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _infer_styles(items: pl.DataFrame) -> pl.DataFrame:
-    """Group items into styles by the stems of their ids, or failing that by their base titles.
+    """Group items into styles by their ids, or failing that by their titles.
 
-    The result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
+    Ids are compared without their colour suffixes, and titles without their colour words. The
+    result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
     """
     source, style = BY_ID, _best_id_stem(items.head(_MAX_SAMPLED_ITEMS))
     if style is None and _titles_identify_styles(items):
@@ -98,8 +103,8 @@ def _candidate_id_stems() -> Iterator[pl.Expr]:
 def _best_id_stem(items: pl.DataFrame) -> pl.Expr | None:
     """Return an expression for the part of an id that names the style, or None if it is unclear.
 
-    The stem must group the items much as their base titles do. If there are no base titles, the
-    ids must end in colour words instead.
+    That part, the stem, must group the items much as their base titles (titles without colour
+    words) do. If there are no base titles, the ids must end in colour words instead.
     """
     titled = items.drop_nulls("base_title")
     agreements = [(_stem_title_agreement(titled, stem), stem) for stem in _candidate_id_stems()]
@@ -114,6 +119,7 @@ def _best_id_stem(items: pl.DataFrame) -> pl.Expr | None:
 def _stem_title_agreement(items: pl.DataFrame, stem: pl.Expr) -> float:
     """Score from 0 to 1 how well grouping items by id stem agrees with grouping them by title.
 
+    A stem is an id without its colour suffix, and a base title is a title without its colour words.
     The score is the smaller of two shares: the stems whose items all have one base title and
     category, and the titles whose items all have one stem. Only groups of several items count, and
     the score is 0 if there are too few such groups.
@@ -130,7 +136,7 @@ def _stem_title_agreement(items: pl.DataFrame, stem: pl.Expr) -> float:
 
 
 def _ids_end_in_colour_words(items: pl.DataFrame) -> bool:
-    """Return whether most ids that share a stem end in a colour, like `tee-red` and `tee-navy`."""
+    """Return whether most ids with a shared start end in a colour, like `tee-red`, `tee-navy`."""
     endings = items.select(
         stem=_ID.str.replace(_LAST_SEGMENT, ""),
         ending=_ID.str.extract(_LAST_SEGMENT, 0).str.slice(1),
@@ -142,10 +148,11 @@ def _ids_end_in_colour_words(items: pl.DataFrame) -> bool:
 
 
 def _titles_identify_styles(items: pl.DataFrame) -> bool:
-    """Return whether items with the same base title and category mostly differ in colour.
+    """Return whether items with the same title and category seem to be colourways of one style.
 
-    Colourways of one style do differ. Unrelated items with a generic title, such as "T-shirt",
-    repeat their colours.
+    Titles are compared without their colour words. The answer is yes if the items in such groups
+    mostly differ in colour. Unrelated items with a generic title, such as "T-shirt", repeat their
+    colours.
     """
     groups = (
         items.drop_nulls("base_title")

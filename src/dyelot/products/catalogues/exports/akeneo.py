@@ -18,7 +18,10 @@ _FIELDS = {
 
 
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return one variant for each Akeneo model without children, filling gaps from its parent."""
+    """Return one variant for each Akeneo product model that has no child models.
+
+    A missing title, category or gallery is taken from the parent model.
+    """
     parents = rows.select("title", "category", "gallery", parent="sku").unique("parent")
     leaves = rows.join(rows, left_on="sku", right_on="parent", how="anti", maintain_order="left")
     leaves = leaves.join(

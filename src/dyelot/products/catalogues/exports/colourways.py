@@ -37,8 +37,9 @@ from dyelot.store.schemas import ITEM_DETAILS
 def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
     """Read a table in a shop system's export format as a `Listing`, with an item per colourway.
 
-    Drafts and other products that are not on offer are left out. `source` is the file's path or
-    URL, from which relative photo paths start. `--map` may override the columns of details.
+    Drafts and other products that are not for sale are left out. `source` is the file's path or
+    URL, from which relative photo paths start. The user's `--map` may choose other columns for
+    details such as the title.
     """
     columns = Fields(export.fields, {}).locate(table) | _mapped_columns(
         table, settings, ("image", "sku")
@@ -147,9 +148,10 @@ def _with_item_ids(variants: pl.DataFrame) -> pl.DataFrame:
 
 
 def _colourway_by_photo() -> pl.Expr:
-    """Return a colourway name for variants that have no options and differ only in their photos.
+    """Return a colourway name for variants that differ only in their photos.
 
-    Each photo of such a style is a colourway, named after its first SKU. Other variants get null.
+    This applies to a style whose variants state no options, such as a colour or a size. Each of its
+    photos is a colourway, named after the photo's first SKU. Other variants get null.
     """
     has_options = pl.col("options").list.join("").str.contains("=") | pl.col("colour").is_not_null()
     photos_differ = pl.col("photo").drop_nulls().n_unique() > 1
@@ -178,17 +180,21 @@ def _override_details(details: pl.DataFrame, overrides: pl.DataFrame) -> pl.Data
 
 
 def _item_skus(offered: pl.DataFrame) -> pl.DataFrame:
-    """Return `item_id` and `sku` for each variant. A style with one colourway is a SKU as well."""
+    """Return `item_id` and `sku` for each variant that is for sale.
+
+    If a style has only one colourway, the style's id is also a SKU of that colourway.
+    """
     variant_skus = offered.select("item_id", sku=normalise_ids(pl.col("sku")))
     style_skus = offered.filter("is_only_colourway").select("item_id", sku="style")
     return pl.concat([variant_skus, style_skus])
 
 
 def _item_photos(variants: pl.DataFrame) -> pl.DataFrame:
-    """Return `item_id` and `image` for each photo that shows exactly one item that is on offer.
+    """Return `item_id` and `image` for each photo that shows exactly one item that is for sale.
 
-    A style's gallery is used only if the style has a single colourway. Colourways that are not on
-    offer still count as owners, so that their photos are not given to other colourways.
+    A style's gallery is used only if the style has a single colourway. Colourways that are not for
+    sale still count when deciding which colourway a photo shows, so that their photos are not given
+    to other colourways.
     """
     offered = variants.filter("offered")
     variant_photos = variants.select(

@@ -52,9 +52,10 @@ class Export(NamedTuple):
 
 
 def colour_from_options(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
-    """Return a variant's colour from those (name, value) options whose name means colour, or null.
+    """Return a variant's colour from its (name, value) options, such as ("Colour", "Navy").
 
-    Several colour options, such as a frame's and a lens's, are joined as in `Black / Green`.
+    Only options whose name means colour count, and without any the result is null. Several colour
+    options, such as a frame's and a lens's, are joined as in `Black / Green`.
     """
     colour_name = rf"(?i)(^|[^\pL])({COLOUR_OPTION_NAMES})($|[^\pL])"
     values = [pl.when(name.str.contains(colour_name)).then(value) for name, value in options]
@@ -62,5 +63,5 @@ def colour_from_options(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
 
 
 def options_as_list(options: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
-    """Return (name, value) options as a list of `name=value` texts, without the empty options."""
+    """Return a variant's non-empty (name, value) options as a list of texts such as `Size=M`."""
     return pl.concat_list(name + "=" + value for name, value in options).list.drop_nulls()

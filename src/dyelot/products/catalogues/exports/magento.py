@@ -52,12 +52,12 @@ def _clean_products(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _strip_leading_slashes(photos: pl.Expr) -> pl.Expr:
-    """Remove each photo path's leading slash, by which Magento means its media folder."""
+    """Remove each photo path's leading slash, so that it is relative to Magento's media folder."""
     return photos.str.replace_all(r"(^|[|,])/", "$1")
 
 
 def _category_path(depth: int) -> pl.Expr:
-    """Return a product's first category path that is deep enough, without the root category.
+    """Return the first of a product's category paths that is deep enough, without its root.
 
     The path must have at least `depth` levels between the root and its last category.
     """
@@ -91,7 +91,8 @@ def _parent_details(products: pl.DataFrame) -> pl.DataFrame:
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one variant for each simple Magento product, joined to its configurable parent.
 
-    A product without a parent is its own style. A variant is on offer only if its parent is too.
+    A product without a parent is its own style. A variant is for sale (`offered`) only if its
+    parent is too.
     """
     products = _clean_products(rows)
     simple = products.filter(pl.col("variations").is_null()).join(

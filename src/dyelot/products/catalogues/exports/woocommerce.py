@@ -18,7 +18,7 @@ _ID_REFERENCE = "id:" + pl.col("id")
 def _join_parents(variations: pl.DataFrame, products: pl.DataFrame) -> pl.DataFrame:
     """Give each variation the style, title, category and gallery of its parent product.
 
-    A variation is on offer only if its parent is too.
+    A variation is for sale (`offered`) only if its parent is too.
     """
     parents = pl.concat(
         products.select(
@@ -74,7 +74,7 @@ def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
 def _sku_or_id(used_skus: pl.Series) -> pl.Expr:
     """Return each variant's SKU, or its WooCommerce ID if it has no SKU or only its parent's.
 
-    The result is null if that ID is among `used_skus`, where it would stand for another product.
+    The result is null if that ID is among `used_skus`, since the ID is then another product's SKU.
     """
     is_inherited = pl.col("parent").is_not_null() & (pl.col("style") == _SKU)
     unused_id = pl.when(~pl.col("id").is_in(used_skus.implode())).then("id")
