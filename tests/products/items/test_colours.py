@@ -62,7 +62,7 @@ def test_the_latest_dated_corrections_apply_whatever_the_load_order(tmp_path, st
         return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
 
     first, again = correct(5, "blue"), correct(6, "blue")
-    assert "those of 2024-01-06 are later" in correct(1, "green").notes[-1]
+    assert "corrections file, which is dated 2024-01-06" in correct(1, "green").notes[-1]
     undo(first.run_id, Settings(store=store))
     assert families(store) == {"a": "blue"}
     undo(again.run_id, Settings(store=store))

@@ -176,7 +176,7 @@ def test_labels_improve_unlabelled_items_without_a_calibrate_run(tmp_path, store
     )
     assert item["photo_family"] == dyelot.extract_palette(tmp_path / "shop/117.png").family
     before = tables(store)
-    assert "with the other items' labels (+" in calibrate(store).facts["Family right"]
+    assert "other items' colour labels (+" in calibrate(store).facts["Family right"]
     assert tables(store) == before
 
 

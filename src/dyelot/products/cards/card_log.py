@@ -58,4 +58,7 @@ def rebuild_cards(writer: Writer) -> list[str]:
     record_card(writer, runs[-1], Card(colours, runs[-1].settings["card_within"]))
     if writer.changes.files(writer.layout.root / "card"):
         return []
-    return ["LOST: the colour card. Give it with --card at the next catalogue run."]
+    return [
+        "LOST: the colour card could not be recovered. Pass its file with --card at the next "
+        "catalogue run."
+    ]

@@ -110,6 +110,6 @@ def _distinct_amount_texts(
         cells = pluralise(int(rows[field].is_in(invalid.implode()).sum()), "cell")
         reading.notes.append(
             f"Ignored {cells} in column {table.header[column]!r} that could not be read as an "
-            f"amount of money, such as {quote_amount(invalid[0])}."
+            f"amount of money, such as {quote_amount(invalid[0])}. The rest of each row was read."
         )
     return texts.filter(is_valid)

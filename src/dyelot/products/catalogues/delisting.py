@@ -40,19 +40,19 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
         )
         if delisted.select(has_hashed_id(pl.col("item_id")).any()).item():
             advice = (
-                "The item ids were made from photo URLs. If the URLs get a new signature in each "
-                "export, add an item_id column."
+                "The item ids were made from photo URLs, so they change when the URLs do. If each "
+                "export signs the URLs afresh, add an item_id column."
             )
         raise InputError(
-            f"the listing was not recorded, because it would delist {delisted.height:,} {of_feed}. "
-            f"{advice} {_CONFIRM_HINT}"
+            f"the listing was not loaded, because it would delist {delisted.height:,} {of_feed} "
+            f"(mark them as no longer on sale). {advice} {_CONFIRM_HINT}"
         )
     if listing.folder is None or delisted.is_empty():
         return
     for description, count in _lost_subfolders(listing.folder, previous, delisted).items():
         if _is_suspicious_loss(count, previous.height):
             raise InputError(
-                f"the listing was not recorded, because {description}, which would delist "
+                f"the listing was not loaded, because {description}, which would delist "
                 f"{count:,} {of_feed}. If the photos are on a network share that is not mounted, "
                 f"mount it. {_CONFIRM_HINT}"
             )

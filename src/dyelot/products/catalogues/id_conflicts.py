@@ -25,8 +25,8 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
     if conflicts.is_empty():
         return []
     remedy = (
-        f"If they are different products, load this feed with --id-prefix {run.name}/ to keep "
-        "their ids apart."
+        f"If these are different products, load this listing with --id-prefix {run.name}/ to keep "
+        "the two feeds' ids apart."
     )
     title_conflicts = conflicts.filter(
         pl.col("title").str.to_lowercase() != pl.col("title_other").str.to_lowercase()
@@ -34,17 +34,18 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
     if title_conflicts.height and not confirmed:
         example = title_conflicts.row(0, named=True)
         raise InputError(
-            f"the listing was not recorded, because another feed uses "
-            f"{pluralise(title_conflicts.height, 'id')} from it with a different title and colour. "
+            "the listing was not loaded, because it shares "
+            f"{pluralise(title_conflicts.height, 'item id')} with another feed, which gives a "
+            "different title and colour for each. "
             f"For example, {example['item_id']!r} is {example['title']!r} ({example['family']}) in "
             f"this listing, but {example['title_other']!r} ({example['family_other']}) in feed "
-            f"{example['feed_other']!r}. {remedy} If they are the same products, run again with "
+            f"{example['feed_other']!r}. {remedy} If these are the same products, run again with "
             "--confirm."
         )
     return [
-        f"Another feed lists {pluralise(conflicts.height, 'item')} with the same id as in this "
-        f"listing but a different colour, such as {conflicts['item_id'][0]!r}. The colour from the "
-        f"newest listing is used. {remedy}"
+        f"This listing shares {pluralise(conflicts.height, 'item id')} with another feed whose "
+        f"photos show a different colour, such as {conflicts['item_id'][0]!r}. Each such id counts "
+        f"as one item, which takes its colour from the newest listing. {remedy}"
     ]
 
 

@@ -206,8 +206,8 @@ def _hashed_id_notes(listing: Listing) -> list[str]:
     return [
         f"The listing has no id column, so ids were made from photo URLs. For "
         f"{pluralise(hashed_count, 'item')}, the id includes a hash of URL parameters that may be "
-        "secret. If such a URL gets a new signature, it will count as a new item. To keep ids "
-        "stable, add an item_id column."
+        "secret. If those parameters change, as a signed URL's do, the product will count as a new "
+        "item. To keep ids stable, add an item_id column."
     ]
 
 
@@ -220,7 +220,9 @@ def _with_item_ids(table: Table, rows: pl.DataFrame, columns: dict[str, int]) ->
     if rows[field].has_nulls():
         row = rows.filter(pl.col(field).is_null())[ROW][0]
         raise table.error_at(
-            row, "the cell is empty, but every line needs it to identify the item", columns[field]
+            row,
+            "the cell is empty, but this column identifies the item, so every line must fill it in",
+            columns[field],
         )
     if field == "image":
         return rows.with_columns(item_id=ids_from_images(rows["image"]))

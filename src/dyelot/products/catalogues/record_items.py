@@ -39,7 +39,7 @@ def record_items(
             _publish_failed_images(writer, _with_outcomes(listing.photos, outcomes), cache.recipe)
         error = DyelotError(
             f"{run.failed:,} of {pluralise(outcomes.height, 'photo')} failed, more than "
-            f"max_failed_share ({options.max_failed_share:g}), so the listing was not recorded.\n"
+            f"max_failed_share ({options.max_failed_share:g}), so the listing was not loaded.\n"
             + "\n".join(map(describe_failed_photos, failures))
         )
         error.failures = failures

@@ -59,8 +59,9 @@ def _find_listing(options: CatalogueSettings, downloads: DownloadSettings) -> li
         return parts
     if any(map(os.path.isdir, parts)) or len(set(map(os.path.dirname, parts))) > 1:
         raise InputError(
-            f"a feed has one listing a day, and {parts[0]} and {parts[-1]} are not parts of one "
-            "listing. The parts of a listing must be files in the same folder."
+            f"{parts[0]} and {parts[-1]} cannot be loaded together. A feed has one listing a day, "
+            "and a listing in several parts must be files in the same folder. Move the parts into "
+            "one folder, or load each source with its own --feed."
         )
     return parts
 

@@ -44,8 +44,8 @@ def describe_accuracy_gain(model: CatalogueModel) -> dict[str, str]:
     gain_points = 100 * (accuracy_after - accuracy_before)
     return facts | {
         "Family right": (
-            f"{accuracy_before:.1%} from the photo alone, {accuracy_after:.1%} with the other "
-            f"items' labels ({gain_points:+.1f} points, cross-validated by style)"
+            f"{accuracy_before:.1%} from the photo alone, {accuracy_after:.1%} after learning from "
+            f"other items' colour labels ({gain_points:+.1f} points, cross-validated by style)"
         ),
         "Model": "fitted to your colour labels. Every catalogue run does this automatically.",
     }
@@ -81,7 +81,8 @@ def describe_unknown_labels(model: CatalogueModel) -> list[str]:
     examples = ", ".join(map(repr, unknown[:_MAX_LABELS_SHOWN]))
     return [
         f"No colour family is known for {pluralise(len(unknown), 'label')}, such as {examples}. "
-        "You can give each label a family under [calibrate.words] in the settings."
+        "Items with such a label take their family from their photo or title. You can give each "
+        "label a family under [calibrate.words] in the settings."
     ]
 
 

@@ -179,8 +179,8 @@ def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
     latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
     if run_versions["version"][0] != latest["version"]:
         return [
-            f"These colour corrections are not used, because those of {latest['date']} are later. "
-            "A feed uses only the corrections file with the latest date."
+            "This load's colour corrections were stored but are not used, because a feed uses only "
+            f"its latest corrections file, which is dated {latest['date']}."
         ]
     entries = active_corrections(writer).filter(feed=run.name).lazy()
     unmatched_skus = (
@@ -190,5 +190,6 @@ def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
         return []
     return [
         f"No item matches the id in {pluralise(len(unmatched_skus), 'colour correction')}, such as "
-        f"{unmatched_skus.min()!r}. Check the ids in the corrections file against the catalogue."
+        f"{unmatched_skus.min()!r}. Such a correction has no effect. Check the ids in the "
+        "corrections file against the catalogue."
     ]

@@ -94,8 +94,8 @@ def describe_photo_mismatches(changes: Transaction) -> list[str]:
     checks = changes.read("photo_checks").filter(pl.col("verdict") != AGREES).collect()
     notes = []
     for verdict, problem in (
-        (CONFLICTS, "shows a different colour from the one measured, so an id may be mistyped"),
-        (MISLEADS, f"differs from the measured colour by more than {_MISLEADING_DELTA_E:g} dE00"),
+        (CONFLICTS, "is not the colour that an instrument measured, so an id may be mistyped"),
+        (MISLEADS, f"is more than {_MISLEADING_DELTA_E:g} dE00 from the instrument's measurement"),
     ):
         rows = checks.filter(verdict=verdict)
         for worst in rows.head(1).iter_rows(named=True):
@@ -103,6 +103,7 @@ def describe_photo_mismatches(changes: Transaction) -> list[str]:
                 f"For {pluralise(rows.height, 'item')}, the photo {problem}. The worst is "
                 f"{worst['item_id']!r}: its photo is {worst['photo_family']} "
                 f"({worst['photo_hex']}), but its {worst['source']} is {worst['family']} "
-                f"({worst['hex']}). See the table photo_checks."
+                f"({worst['hex']}). The measurement is used in place of the photo. See the table "
+                "photo_checks."
             )
     return notes

@@ -80,7 +80,8 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     if no_photo_count:
         reading.notes.append(
             f"No colour could be measured for {pluralise(no_photo_count, 'colourway')} without "
-            "a dedicated photo. Photos that a product's colourways share are not used."
+            "a dedicated photo. A photo that several colourways of a product share is not used, "
+            "since it may show the wrong colour."
         )
     return listing
 
@@ -97,7 +98,8 @@ def _read_variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataF
     orphans = variants.filter(pl.col("style").is_null())
     if not orphans.is_empty():
         raise table.error_at(
-            orphans[ROW][0], "this variant does not say which product it belongs to"
+            orphans[ROW][0],
+            "this variant does not say which product it belongs to. Fill in its parent product.",
         )
     return _with_item_ids(with_inferred_colours(variants.cast({"colour": pl.String})))
 
