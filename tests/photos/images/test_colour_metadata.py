@@ -18,6 +18,7 @@ PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
 def photo(kind, **options):
+    """Return the bytes of the test image, saved in the format `kind`."""
     file = io.BytesIO()
     options |= {} if kind == "TIFF" else {"quality": 100}
     Image.new("RGB", (64, 64), STORED).save(file, kind, **options)
@@ -25,6 +26,7 @@ def photo(kind, **options):
 
 
 def png(icc_profile=None, **chunks):
+    """Return the test image as a PNG that has these extra chunks, given by their type."""
     info = PngImagePlugin.PngInfo()
     for name, content in chunks.items():
         info.add(name.encode(), content)
@@ -32,15 +34,18 @@ def png(icc_profile=None, **chunks):
 
 
 def png_fixed_point(*numbers):
+    """Encode numbers in PNG's fixed-point format."""
     return struct.pack(f">{len(numbers)}I", *(round(1e5 * number) for number in numbers))
 
 
 def chrm(name):
+    """Return the content of a PNG `cHRM` chunk for the colour space `name`."""
     space = colour.RGB_COLOURSPACES[name]
     return png_fixed_point(*space.whitepoint, *space.primaries.ravel())
 
 
 def with_exif(space, index=None, primaries=None, kind="JPEG", **options):
+    """Return the test image with EXIF tags that declare its colour space."""
     exif = Image.Exif()
     exif[ExifTags.IFD.Exif] = {ExifTags.Base.ColorSpace: space}
     if index:
@@ -52,6 +57,7 @@ def with_exif(space, index=None, primaries=None, kind="JPEG", **options):
 
 
 def with_nclx(kind, primaries, transfer):
+    """Return the test image with these colour codes in its `nclx` box."""
     if kind == "HEIF":
         codes = {"color_primaries": primaries, "transfer_characteristics": transfer}
         return photo(kind, save_nclx_profile=True, matrix_coefficients=6, **codes)

@@ -18,15 +18,18 @@ def to_hex(colour):
 
 
 def hexes_and_shares(picture, **options):
+    """Return the hex code and the share of each colour in a picture's palette."""
     return [(c.hex, round(c.share, 2)) for c in extract_palette(picture, **options).colours]
 
 
 def has_only_colour(picture, colour, within=3):
+    """Return whether a picture's one palette colour is near `colour`, by CIEDE2000."""
     (only,) = extract_palette(picture).colours
     return ciede2000(only.lab, srgb_to_lab(colour))[0] < within
 
 
 def canvas(*boxes, size=(200, 240), backdrop="white"):
+    """Return a picture of coloured rectangles on a plain backdrop."""
     picture = Image.new("RGB", size, backdrop)
     for box, colour in boxes:
         ImageDraw.Draw(picture).rectangle(box, colour)
@@ -136,7 +139,7 @@ def test_shading_does_not_split_a_dye():
 @pytest.mark.parametrize(
     "colour", [(176, 120, 72), (193, 154, 107), (183, 65, 14), (228, 180, 150)]
 )
-def test_skin_coloured_goods_are_kept(category, colour):
+def test_skin_coloured_products_are_kept(category, colour):
     rng = np.random.default_rng(1)
     picture = add_studio_backdrop(draw_garment(draw_silhouette(category, rng), colour, rng), rng)
     assert "person" not in extract_palette(picture).flags
@@ -245,7 +248,7 @@ def test_a_small_product_has_no_backdrop_in_its_palette(side):
     assert has_only_colour(picture, NAVY)
 
 
-def test_goods_of_any_size_and_place_are_found():
+def test_products_of_any_size_and_position_are_found():
     rng, found = np.random.default_rng(3), []
     for _ in range(60):
         colour, size = tuple(rng.integers(0, 200, 3).tolist()), rng.integers(20, 110, 2)

@@ -15,6 +15,7 @@ DYES = {"red": RED, "blue": NAVY, "green": GREEN, "yellow": YELLOW, "white": WHI
 
 
 def is_near(colour, dye, within=3):
+    """Return whether a palette colour is near the sRGB colour `dye`, by CIEDE2000."""
     return ciede2000(colour.lab, srgb_to_lab(dye))[0] < within
 
 

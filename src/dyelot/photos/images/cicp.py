@@ -74,9 +74,10 @@ def _iter_boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def _property_indices(item: int, ipma: memoryview) -> list[int]:
-    """Return the 1-based indices of an AVIF item's properties, from the `ipma` association box.
+    """Return the 1-based indices of one AVIF image's properties, such as its colour box.
 
-    The top bit of each entry marks the property as essential, and is masked off.
+    `item` is the image's id, and `ipma` is the box that links each image to its properties. The top
+    bit of each entry marks the property as essential, and is masked off.
     """
     id_bytes = 4 if ipma[0] else 2
     index_format, index_mask = ("H", 0x7FFF) if ipma[3] & 1 else ("B", 0x7F)

@@ -87,7 +87,7 @@ def _space_from_chromaticities(
     """Return the RGB space with the given chromaticities and gamma, or None if it is sRGB.
 
     An impossible gamma or impossible chromaticities are replaced by those of sRGB. sRGB's primaries
-    with a gamma of 2.2 count as sRGB, because that is how programs write it.
+    with a gamma of 2.2 count as sRGB, because programs declare sRGB with those values.
     """
     if gamma is not None and not _MIN_GAMMA <= gamma <= _MAX_GAMMA:
         gamma = None

@@ -94,7 +94,10 @@ def _skip_blank_frames(animation: Image.Image) -> None:
 
 
 def _open_image(file: IO[bytes], n_bytes: int) -> Image.Image:
-    """Open an image without decoding its pixels, and validate its format and its pixel count."""
+    """Open an image without decoding its pixels, and validate its format and its pixel count.
+
+    `n_bytes` is the file's size. Raises `PhotoError` if the image cannot be used.
+    """
     header = file.read(SIGNATURE_BYTES)
     file.seek(0)
     if not header:

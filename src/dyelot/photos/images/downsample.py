@@ -85,10 +85,10 @@ def downsample_by_averaging(pixels: Uint8s, height: int, width: int) -> Uint8s:
 
 @inner
 def _jittered_position(block: int, jitter: int, block_size: int) -> int:
-    """Return the source coordinate of the pixel to pick from block number `block` along one axis.
+    """Return the coordinate of the pixel to pick from one block of an image that is being shrunk.
 
-    The low 8 bits of `jitter` give the position within the block, in 256ths of the block.
-    `block_size` is in 256ths of a source pixel.
+    `block` is the block's number along one axis. The low 8 bits of `jitter` give the position
+    within the block, in 256ths of the block. `block_size` is in 256ths of a source pixel.
     """
     return ((block << 8) + (jitter & 255)) * block_size >> 16
 
@@ -97,10 +97,11 @@ def _jittered_position(block: int, jitter: int, block_size: int) -> int:
 def _unblended_neighbour(
     values: Uint8s, index: int, neighbours: tuple[int, int, int, int], dither: int
 ) -> int:
-    """Return the index of the darkest or the lightest of an edge pixel and its four neighbours.
+    """Return the index of a pure-coloured pixel to use in place of a blended pixel on an edge.
 
-    The edge pixel is treated as a blend of those two. The low 8 bits of `dither` act as a random
-    threshold, so that each of the two is chosen as often as its share of the blend.
+    The candidates are the darkest and the lightest of the pixel at `index` and its four neighbours,
+    and the edge pixel is treated as a blend of those two. The low 8 bits of `dither` act as a
+    random threshold, so that each of the two is chosen as often as its share of the blend.
     """
     darkest = lightest = index
     for neighbour in neighbours:

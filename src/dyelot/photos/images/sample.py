@@ -71,10 +71,11 @@ def sharp_edge_mask(sample: Sample) -> NDArray[np.bool_]:
 def sample_photo(
     photo: Photo, long_side: int = WORKING_SIDE, min_decoded_side: int = MIN_DECODED_SIDE
 ) -> Sample:
-    """Read, decode and downsample a photo to a `Sample`, usually of `long_side` pixels.
+    """Decode a photo, and return small, upright sRGB copies of it for analysis (a `Sample`).
 
-    A large photo is first reduced cheaply, but to a longer side of no less than `min_decoded_side`
-    pixels. Raises `PhotoError` if the photo cannot be used.
+    Their longer side is usually `long_side` pixels. A large photo is first reduced cheaply, but to
+    a longer side of no less than `min_decoded_side` pixels. Raises `PhotoError` if the photo cannot
+    be used.
     """
     if isinstance(photo, str | os.PathLike):
         photo = read_photo(photo)
@@ -114,7 +115,7 @@ def _working_size(size: Size, long_side: int) -> Size:
 def _sample_image(
     image: Image.Image, full_size: Size, data: bytes, long_side: int, min_decoded_side: int
 ) -> Sample:
-    """Downsample a decoded Pillow image to a `Sample`, turned upright and converted to sRGB.
+    """Shrink a decoded Pillow image to small, upright sRGB copies for analysis (a `Sample`).
 
     `full_size` is the size before any shrinking by the decoder. `data` is the file's bytes, which
     are searched for colour metadata, and is empty if the photo did not come from a file.
@@ -153,7 +154,11 @@ def _sample_image(
 
 
 def _downsample_image(image: Image.Image, size: Size) -> tuple[Image.Image, Image.Image, Pixels]:
-    """Downsample an image to `size`, and return a `Sample`'s (smooth, sharp, contrast)."""
+    """Shrink an image to `size` in two ways, and return (smooth, sharp, contrast).
+
+    `smooth` averages the pixels, and `sharp` picks single pixels. `contrast` is each picked pixel's
+    difference in brightness from its neighbours.
+    """
     width, height = size
     pixels = _to_array(image)
     picked, contrast = downsample_by_picking(pixels, height, width)
@@ -178,6 +183,7 @@ def _alpha_channel(image: Image.Image) -> Pixels | None:
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
+    """Return the image in Pillow's RGB mode, without applying any colour profile."""
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

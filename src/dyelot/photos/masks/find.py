@@ -63,7 +63,7 @@ class Product(NamedTuple):
 
 
 def pixel_features(sample: Sample) -> PixelFeatures:
-    """Convert a sample to Lab, and compute its gradient, visible pixels and border colour."""
+    """Convert a shrunken photo to Lab, and find its gradient, visible pixels and border colour."""
     lab = image_to_lab(sample.smooth)
     gradient = gradient_magnitude(lab)
     alpha = sample.alpha
@@ -123,7 +123,7 @@ def _network_missed_product(predicted: Mask, matches_border: Mask, visible: Mask
 
 
 def _whole_image_as_product(features: PixelFeatures, flags: tuple[str, ...]) -> Product:
-    """Return a `Product` whose mask is every pixel that is not transparent."""
+    """Treat the whole photo as the product: its mask is every pixel that is not transparent."""
     logits = np.where(features.visible, np.float32(np.inf), np.float32(-np.inf))
     return Product(features.visible, features.visible, logits, features, flags)
 

@@ -97,10 +97,11 @@ def network_input(
 
 @kernel
 def _pixel_logits(cell_weights: Planes, inputs: Planes, height: int, width: int) -> Planes:
-    """Apply each cell's linear classifier to its pixels. Returns logits of shape (height, width).
+    """Return the log odds that each pixel shows the product, with shape (height, width).
 
-    Along its first axis, `cell_weights` holds one weight for each channel of `inputs`, followed by
-    one bias for each of the cell's pixels in reading order.
+    The mask network gives each cell (a square of 4x4 pixels) its own linear classifier, which is
+    applied here to the cell's pixels. Along its first axis, `cell_weights` holds one weight for
+    each channel of `inputs`, followed by one bias for each of the cell's pixels in reading order.
     """
     logits = np.empty((height, inputs.shape[2]), np.float32)
     weights = np.empty((CHANNELS, inputs.shape[2]), np.float32)

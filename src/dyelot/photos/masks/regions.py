@@ -71,7 +71,10 @@ def erode(mask: Mask) -> Mask:
 
 @inner
 def _find_root(parents: Int32s, run: int) -> int:
-    """Return the root of a run in the union-find forest `parents`, halving the path on the way."""
+    """Return the root of a run in the union-find forest `parents`, halving the path on the way.
+
+    A run is a horizontal stretch of a mask's pixels, and its root identifies its connected region.
+    """
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = parents[run]
@@ -80,14 +83,20 @@ def _find_root(parents: Int32s, run: int) -> int:
 
 @inner
 def _union(parents: Int32s, first: int, second: int) -> None:
-    """Merge the union-find sets of two runs. The earlier of their roots becomes the root."""
+    """Join the regions of two runs (horizontal stretches of pixels), by union-find.
+
+    The earlier of their two roots becomes the root of the joined region.
+    """
     first, second = _find_root(parents, first), _find_root(parents, second)
     parents[max(first, second)] = min(first, second)
 
 
 @inner
 def _connected_runs(mask: Mask) -> _Runs:
-    """Find the runs of true pixels in each row, and union each with those it touches above."""
+    """Find a mask's runs (horizontal stretches of true pixels), and link them into regions.
+
+    Each run is joined by union-find to the runs that it touches in the row above.
+    """
     height, width = mask.shape
     max_runs = height * (width // 2 + 1)
     rows, starts, stops = (

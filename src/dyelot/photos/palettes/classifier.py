@@ -63,7 +63,10 @@ def _palette_std(lab: Floats, shares: Floats) -> float:
 
 @inner
 def _penalty_slope(lab: Floats, shares: Floats) -> float:
-    """Return the logit penalty per unit of distance, which rises with the palette's contrast."""
+    """Return how much a colour family's logit falls per unit of its distance from the palette.
+
+    The more the palette's colours contrast with each other, the steeper this penalty is.
+    """
     contrast = (_palette_std(lab, shares) - _LOW_CONTRAST_STD) / (
         _HIGH_CONTRAST_STD - _LOW_CONTRAST_STD
     )
@@ -150,8 +153,8 @@ def family_log_probabilities(logits: Float32s, lab: Floats, shares: Floats) -> F
 def choose_pattern(logits: Float32s, lab: Floats, shares: Floats) -> str:
     """Return the pattern with the highest logit, or the runner-up if the palette contradicts it.
 
-    A product of almost one colour cannot be "block", and a product with a large share of
-    contrasting colours cannot be "solid".
+    A product of almost one colour cannot be "block" (colour-blocked), and a product with a large
+    share of contrasting colours cannot be "solid".
     """
     first, second = (PATTERNS[index] for index in np.argsort(-logits)[:2].tolist())
     if first == "block" and shares[0] > 1 - _MAX_LOGO_SHARE:
@@ -166,8 +169,12 @@ def choose_pattern(logits: Float32s, lab: Floats, shares: Floats) -> str:
 
 
 def classify_product(window: Planes, segments: Segments) -> Prediction:
-    """Predict a product's colour family and pattern from its `product_window` and its palette."""
+    """Predict a product's colour family and pattern with the family network.
+
+    `window` is the cropped image of the product, and `segments` is its palette. The result's
+    `evidence` is each family's log probability, followed by the network's features.
+    """
     family_logits, features, pattern_logits = run_network(__package__, MODEL_FILE, window)
     log_probabilities = family_log_probabilities(family_logits, segments.lab, segments.shares)
-    evidence = np.concatenate([log_probabilities, features]).astype(np.float16)
-    return Prediction(evidence, choose_pattern(pattern_logits, segments.lab, segments.shares))
+    stored_outputs = np.concatenate([log_probabilities, features]).astype(np.float16)
+    return Prediction(stored_outputs, choose_pattern(pattern_logits, segments.lab, segments.shares))

@@ -48,7 +48,10 @@ def _find_slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
 def _count_colours(
     pixels: Pixels, mask: NDArray[np.bool_], ignored_bits: int
 ) -> tuple[Floats, Floats, Labels]:
-    """Count the distinct colours within a mask, and return the fields of a `ColourCounts`."""
+    """Count the distinct colours within a mask, ignoring each channel's lowest `ignored_bits`.
+
+    Returns (each colour's mean Lab, its number of pixels, each pixel's colour index or -1).
+    """
     height, width = mask.shape
     high_bits = 255 >> ignored_bits << ignored_bits
     kept_bits = pack_rgb(high_bits, high_bits, high_bits)

@@ -41,8 +41,9 @@ def _lightness_histograms(
 ) -> tuple[Floats, Floats]:
     """Return each dye's histogram of lightness, and the sums of L, a and b in each of its bins.
 
-    The shapes are (k, `LIGHTNESS_LEVELS`) and (k, `LIGHTNESS_LEVELS`, 3). `labels` gives the dye of
-    each colour in `lab`, and `counts` gives the colour's number of pixels.
+    A dye is one colour of the product, however it is lit. The shapes are (k, `LIGHTNESS_LEVELS`)
+    and (k, `LIGHTNESS_LEVELS`, 3). `labels` gives the dye of each colour in `lab`, and `counts`
+    gives the colour's number of pixels.
     """
     histograms = np.zeros((k, LIGHTNESS_LEVELS))
     lab_sums = np.zeros((k, LIGHTNESS_LEVELS, 3))
@@ -59,8 +60,9 @@ def _lightness_histograms(
 def _well_lit_colours(histograms: Floats, lab_sums: Floats) -> Floats:
     """Return each dye's Lab colour as a trimmed mean, which leaves out shadow and glare.
 
-    The mean covers the pixels between `_SHADOW_QUANTILE` and `_GLARE_QUANTILE` of lightness, and is
-    kept within `_MAX_SHIFT` of the untrimmed mean. The arguments come from `_lightness_histograms`.
+    A dye is one colour of the product, however it is lit. The mean covers the pixels between
+    `_SHADOW_QUANTILE` and `_GLARE_QUANTILE` of lightness, and is kept within `_MAX_SHIFT` of the
+    untrimmed mean. The arguments come from `_lightness_histograms`.
     """
     k = len(histograms)
     colours, means = np.zeros((k, 3)), np.zeros((k, 3))
@@ -110,7 +112,7 @@ def _count_in_mask(mask: Mask, colour_indices: Labels, n_colours: int) -> Floats
 
 @inner
 def _nearest_dye(lab: Floats, i: int, colours: Floats, dye_of_cluster: Labels) -> int:
-    """Return the index of the dye whose colour is nearest to `lab[i]`."""
+    """Return the index of the dye (a colour of the product) that is nearest to `lab[i]`."""
     best = NO_DYE
     best_distance = np.inf
     for dye in range(len(colours)):
@@ -125,10 +127,11 @@ def _nearest_dye(lab: Floats, i: int, colours: Floats, dye_of_cluster: Labels) -
 def _find_dyes(
     lab: Floats, colour_indices: Labels, core: Mask, edges: Mask, counts: Floats, max_dyes: int
 ) -> tuple[Floats, Floats, Labels]:
-    """Group a product's distinct colours into at most `max_dyes` dyes.
+    """Group the colours of a product's pixels into at most `max_dyes` dyes.
 
-    `lab`, `colour_indices` and `counts` come from a `ColourCounts`. The dyes are fitted to the
-    pixels in `core`, the mask without its rim. `edges` marks the core's pixels on sharp edges.
+    A dye is one colour of the material, however it is lit. `lab`, `colour_indices` and `counts`
+    come from a `ColourCounts`. The dyes are fitted to the pixels in `core`, the mask without its
+    rim. `edges` marks the core's pixels on sharp edges.
 
     Returns (each dye's Lab, each dye's area in pixels, each distinct colour's dye or `NO_DYE`). A
     cluster that was merged or dropped keeps its row, with an area of 0.
@@ -167,7 +170,8 @@ def _find_dyes(
 def cluster_by_dye(sample: Sample, product: Product, max_colours: int | None) -> Segments:
     """Return the product's palette with one colour for each dye, ignoring shade and highlights.
 
-    There are at most `max_colours` colours, or `_MAX_AUTO_COLOURS` if that is None.
+    A dye is one colour of the material, however it is lit. There are at most `max_colours` colours,
+    or `_MAX_AUTO_COLOURS` if that is None.
     """
     distinct = count_colours(sample.sharp, product.mask, ignored_bits=_IGNORED_BITS)
     max_dyes = max_colours or _MAX_AUTO_COLOURS

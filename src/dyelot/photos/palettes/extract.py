@@ -132,7 +132,7 @@ def analyse_photo(photo: Photo, settings: PaletteSettings) -> Analysis:
 def measure_photo(photo: Photo, settings: PaletteSettings) -> Measurement:
     """Measure a photo's colours and classify its product, without naming the colours.
 
-    This covers every step that needs the pixels. `name_palettes` does the rest.
+    This covers every step that needs the pixels. `name_palettes` names the colours afterwards.
     """
     return _build_measurement(*_segment_photo(photo, settings))
 
@@ -171,7 +171,7 @@ def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
     """Name the colours of measured photos, and return one `Palette` for each photo.
 
     The names depend only on the photos, and not on any retailer's labels. The work is vectorised,
-    so many photos cost little more than one.
+    so naming many photos takes little longer than naming one photo.
     """
     if not measurements:
         return []

@@ -81,7 +81,7 @@ def _has_lightness_peak(
     """Return whether two colours' combined lightness histogram has a second peak above `start`.
 
     `start` is the dye's lightness. A second peak means that `candidate` is a real colour, because
-    the histogram of a highlight only falls from there.
+    the histogram of a highlight only falls as lightness rises above the dye's.
     """
     valley = np.inf
     for level in range(start, LIGHTNESS_LEVELS):
@@ -118,11 +118,11 @@ def _is_highlight(
 def merge_highlights_and_fringes(
     colours: Floats, histograms: Floats, edge_histograms: Floats
 ) -> Labels:
-    """Return, for each colour, the index of the dye that it is a highlight or a JPEG fringe of.
+    """Map each palette colour that is only a highlight or a JPEG fringe to the colour beneath it.
 
-    A colour that is neither gets its own index. `colours` is Lab, of shape (k, 3). `histograms`
-    counts each colour's pixels by lightness, with shape (k, `LIGHTNESS_LEVELS`), and
-    `edge_histograms` counts only the pixels on sharp edges.
+    The result has an index for each colour. A real colour maps to itself. `colours` is Lab, of
+    shape (k, 3). `histograms` counts each colour's pixels by lightness, with shape (k,
+    `LIGHTNESS_LEVELS`), and `edge_histograms` counts only the pixels on sharp edges.
     """
     total_areas, edge_areas = np.zeros(len(histograms)), np.zeros(len(histograms))
     dye_of_colour = np.empty(len(histograms), np.int32)

@@ -49,14 +49,14 @@ def _cluster_moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Flo
 
 @inner
 def _mean_lab(moments: Floats, cluster: int) -> Triple:
-    """Return a cluster's mean (L, a, b) from its moments."""
+    """Return a cluster's mean (L, a, b), from its pixel count and sums in `moments`."""
     area = moments[cluster, _AREA]
     return moments[cluster, _L] / area, moments[cluster, _A] / area, moments[cluster, _B] / area
 
 
 @inner
 def _lightness_variance(moments: Floats, cluster: int) -> float:
-    """Return the variance of L within a cluster from its moments."""
+    """Return the variance of L within a cluster, from its pixel count and sums in `moments`."""
     area = moments[cluster, _AREA]
     return max(float(moments[cluster, _L_SQUARED] / area - (moments[cluster, _L] / area) ** 2), 0.0)
 
@@ -155,7 +155,10 @@ def _cluster_to_drop(moments: Floats, total_area: float) -> int:
 
 @inner
 def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: int) -> None:
-    """Merge dye `source` into dye `target` in place, or discard it if `target` is `NO_DYE`."""
+    """Merge colour group `source` into `target` in place, or discard it if `target` is `NO_DYE`.
+
+    The groups' sums (`moments`) are added, and the clusters of `source` are reassigned to `target`.
+    """
     for moment in range(_N_MOMENTS):
         if target != NO_DYE:
             moments[target, moment] += moments[source, moment]
@@ -169,9 +172,10 @@ def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: in
 def merge_clusters(lab: Floats, counts: Floats, labels: Labels, k: int, max_dyes: int) -> Labels:
     """Merge `k` colour clusters into at most `max_dyes` dyes, and return each cluster's dye.
 
-    This is agglomerative clustering by `_dye_distance`. When no two dyes are close enough to merge,
-    a tiny or blended one is dropped instead, and its clusters get `NO_DYE`. A dye is identified by
-    the lowest index among its clusters.
+    A dye is one colour of the material, however it is lit. This is agglomerative clustering by
+    `_dye_distance`. When no two dyes are close enough to merge, a tiny or blended one is dropped
+    instead, and its clusters get `NO_DYE`. A dye is identified by the lowest index among its
+    clusters.
     """
     moments = _cluster_moments(lab, counts, labels, k)
     dye_of_cluster = np.empty(k, np.int32)

@@ -39,6 +39,7 @@ _L_AXIS_LENGTH, _AB_AXIS_LENGTH = 105, 1.4  # in units of L, and as a multiple o
 
 @cache
 def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Return the font for the text on the contact sheet."""
     return ImageFont.load_default(12)
 
 
@@ -92,6 +93,7 @@ def _scatter_panel(analysis: Analysis) -> Image.Image:
     projection = np.array([[0, -_PIXELS_PER_L], [scale_x, scale_y], [-scale_x, scale_y]])
 
     def project(colours: np.ndarray) -> list[list[float]]:
+        """Return the (x, y) position on the panel of each Lab colour."""
         points: list[list[float]] = (colours @ projection + _SCATTER_ORIGIN).tolist()
         return points
 
@@ -151,7 +153,10 @@ def _draw_panels(analysis: Analysis, method: PaletteMethod) -> dict[str, Image.I
 
 
 def _card_title(name: str, result: Analysis | PhotoError) -> str:
-    """Return a card's title: the photo's name, then its colour family and flags or its error."""
+    """Return a photo's title on the contact sheet: its name, then its result or its error.
+
+    The result is the photo's colour family and any flags.
+    """
     if isinstance(result, PhotoError):
         outcome = f"failed, {result}"
     else:
@@ -162,7 +167,7 @@ def _card_title(name: str, result: Analysis | PhotoError) -> str:
 
 
 def draw_card(name: str, result: Analysis | PhotoError, method: PaletteMethod) -> Image.Image:
-    """Draw one photo's card: a title above a row of panels, one for each step of the analysis.
+    """Draw one photo's card for the contact sheet: a title above a panel for each analysis step.
 
     The card of a photo that failed has only the title, which gives the error.
     """
@@ -202,7 +207,7 @@ def validate_sheet_path(target: Path, images: Sequence[str]) -> None:
 
 
 def write_contact_sheet(cards: Sequence[Image.Image], target: Path) -> None:
-    """Write the cards to the image file `target` as a contact sheet, in a roughly square grid."""
+    """Lay out the photos' preview images (`cards`) in a roughly square grid, saved as `target`."""
     width, height = cards[0].size
     columns = max(round(math.sqrt(len(cards) * height / width)), 1)
     rows = math.ceil(len(cards) / columns)

@@ -38,7 +38,10 @@ def _rank_by_area(areas: Floats, cluster: int) -> int:
 def _sort_by_area(
     lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels
 ) -> tuple[Floats, Floats, Labels]:
-    """Sort the non-empty clusters by descending area, and return the fields of a `Segments`."""
+    """Sort colour clusters by descending area, and drop the empty ones.
+
+    Returns (each cluster's Lab, its share of the area, each pixel's new cluster index or -1).
+    """
     ranks = np.full(len(areas) + 1, -1, np.int32)  # one extra, so that a label of -1 stays -1
     n_colours = 0
     total = 0.0
@@ -65,7 +68,7 @@ def _sort_by_area(
 def to_sorted_segments(
     lab: Floats, areas: Floats, labels: Labels, colour_indices: Labels
 ) -> Segments:
-    """Return clusters as `Segments`, sorted by descending area and without the empty clusters.
+    """Turn colour clusters into a palette (`Segments`): largest first, without empty clusters.
 
     `lab` and `areas` have a row for each cluster. `labels` gives the cluster of each distinct
     colour in a `ColourCounts`, or -1 for none, and `colour_indices` gives each pixel's distinct

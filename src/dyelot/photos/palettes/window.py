@@ -49,10 +49,10 @@ def _squash(value: np.float32, midpoint: float) -> np.float32:
 
 @inner
 def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return the pixel coordinates of the window's `SIDE` cell centres along one axis.
+    """Return `SIDE` coordinates along one axis of a photo, at which to sample the product.
 
-    `profile` is the product's area in each row or column of the image. The cells are spaced evenly
-    around its centroid, over a range that is proportional to its standard deviation.
+    `profile` is the product's area in each row or column of the photo. The coordinates are spaced
+    evenly around its centroid, over a range that is proportional to its standard deviation.
     """
     total = first_moment = second_moment = 1e-6
     for position in range(len(profile)):
@@ -70,7 +70,10 @@ def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
 
 @inner
 def _cell_centres(logits: Planes) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return the (y, x) pixel coordinates of the window's rows and columns, from mask logits."""
+    """Return the (y, x) coordinates of a square grid of sampling points that covers the product.
+
+    `logits` has the log odds that each pixel of the photo shows the product.
+    """
     height, width = logits.shape
     by_row, by_column = np.zeros(height, np.float32), np.zeros(width, np.float32)
     for y in range(height):
@@ -86,10 +89,10 @@ def _cell_centres(logits: Planes) -> tuple[NDArray[np.float32], NDArray[np.float
 def _resample_window(
     lab: Planes, gradient: Planes, logits: Planes, smooth: Pixels, sharp: Pixels, contrast: Pixels
 ) -> Planes:
-    """Resample a photo's features to the product's window, of shape (`CHANNELS`, `SIDE`, `SIDE`).
+    """Crop a photo's features to the product, and resample them to (`CHANNELS`, `SIDE`, `SIDE`).
 
-    Each cell interpolates bilinearly between four pixels, which are also weighted by how likely
-    they are to show the product.
+    Each output pixel interpolates bilinearly between four pixels, which are also weighted by how
+    likely they are to show the product.
     """
     height, width = logits.shape
     rows, columns = _cell_centres(logits)
