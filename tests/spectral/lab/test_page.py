@@ -14,6 +14,7 @@ MONTH_SECONDS = 31 * 86400
 
 @pytest.fixture(scope="module")
 def opened():
+    """A running web browser."""
     with browser() as opened:
         yield opened
 

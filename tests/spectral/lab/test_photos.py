@@ -55,6 +55,7 @@ def test_a_standard_named_after_a_sku_gives_that_item_its_colour(
         load(listing, store)
 
     def colours():
+        """Return each item's id, its colour family and where that colour came from."""
         return sorted(table(store, "items").select("item_id", "family", "colour_source").rows())
 
     greys = [(name, "grey", "photo") for name in ("bright", "other", "true")]

@@ -28,6 +28,7 @@ KEY = ["standard", "batch", "measurement"]
 
 @pytest.fixture
 def lab(data):
+    """The folder of real measurement files from dye mills."""
     return data / "lab"
 
 
@@ -72,6 +73,7 @@ def test_verdicts_and_shade_groups_of_a_large_mill_file(lab, store):
     )
 
     def pairs_in_one_group(label):
+        """Return every pair of batches of one standard that share a value in column `label`."""
         groups = rows.group_by("standard", label).agg(pl.col("batch_line").sort())["batch_line"]
         return {pair for group in groups for pair in combinations(group, 2)}
 

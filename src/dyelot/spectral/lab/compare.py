@@ -77,7 +77,7 @@ def compare(
 
 
 def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.DataFrame:
-    """Validate a caller's reflectance curves, and return them in order as rows of `curves`.
+    """Validate a caller's reflectance curves, and return them as rows of the `curves` table.
 
     `role` is "standard" or "batches", and names the argument in error messages.
     """
@@ -92,6 +92,7 @@ def _to_curve_rows(role: str, factors: ArrayLike, wavelengths: ArrayLike) -> pl.
         )
 
     def make_error(row: int, message: str) -> InputError:
+        """Return the error for an invalid curve, with its row and a reminder of the scale."""
         return InputError(
             f"row {row} of `{role}`: {message}. Note that `compare` takes reflectance factors (1 "
             "is a perfect white), not percent."

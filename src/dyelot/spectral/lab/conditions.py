@@ -78,8 +78,8 @@ def describe_condition_mismatches() -> pl.Expr:
     """Return a text that lists the measurement conditions in which batch and standard differ.
 
     The batch's conditions are in the columns named by `CONDITIONS`, and the standard's are in the
-    same names with the suffix `_standard`. A condition is compared only if both state it. The text
-    is null if no condition differs.
+    same names with the suffix `_standard`. A condition is compared only if both the batch and the
+    standard state it. The text is null if no condition differs.
     """
     mismatches = [
         pl.when(pl.col(name) != pl.col(f"{name}_standard")).then(

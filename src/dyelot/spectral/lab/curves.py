@@ -61,6 +61,7 @@ class Curves:
     """
 
     def __init__(self, rows: pl.DataFrame) -> None:
+        """Group rows of the `curves` table by wavelength grid, with one array for each grid."""
         self._index_by_id = rows.select("curve_id").with_row_index("index")
         # For each grid: its wavelengths, the row indices of its curves, and their factors.
         self._by_grid: list[tuple[Floats, Indices, Floats]] = []
@@ -72,7 +73,7 @@ class Curves:
             self._by_grid.append((wavelengths, indices, factors.astype(np.float64)))
 
     def row_indices(self, ids: pl.Series) -> Indices:
-        """Return the row index of each curve id."""
+        """Return the position of each curve id among the rows that this object was built from."""
         rows = ids.to_frame("curve_id").join(self._index_by_id, "curve_id", maintain_order="left")
         return rows["index"].to_numpy().astype(np.intp)
 

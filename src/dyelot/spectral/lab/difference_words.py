@@ -42,11 +42,12 @@ def hue_shift_words(standards: Floats) -> Indices:
 
 
 def describe_differences(cmc_terms: Floats, ab_terms: Floats, hue_words: Indices) -> pl.Series:
-    """Return a phrase such as "darker, duller, redder" for each batch, or null if it is on shade.
+    """Describe how each dye batch differs from its standard, as in "darker, duller, redder".
 
-    `cmc_terms` has each batch's weighted dL, dC and dH, and `hue_words` has the `hue_shift_words`
-    of its standard. Chroma and hue mean little against a neutral standard, so there the words come
-    from `ab_terms`, which are da and db divided by the CMC tolerance for chroma.
+    The phrase is null if no difference is large enough to mention. `cmc_terms` has each batch's
+    weighted dL, dC and dH, and `hue_words` has the `hue_shift_words` of its standard. Chroma and
+    hue mean little against a neutral standard, so there the words come from `ab_terms`, which are
+    da and db divided by the CMC tolerance for chroma.
     """
     lightness = _word_by_sign(cmc_terms[:, 0], 1, 2)  # lighter or darker
     is_neutral = hue_words[:, 0] == 0
@@ -62,7 +63,10 @@ def describe_differences(cmc_terms: Floats, ab_terms: Floats, hue_words: Indices
 
 
 def _word_by_sign(terms: Floats, if_positive: int | Indices, if_negative: int | Indices) -> Indices:
-    """Choose a word's index by the sign of each term, or 0 (no word) if the term is too small."""
+    """Choose a word, such as "lighter" or "darker", by the sign of each colour difference.
+
+    Words are indices into a list. A difference that is too small to mention gets 0 (no word).
+    """
     is_positive, is_negative = terms >= _MIN_TERM_FOR_WORD, terms <= -_MIN_TERM_FOR_WORD
     indices: Indices = is_positive * if_positive + is_negative * if_negative
     return indices

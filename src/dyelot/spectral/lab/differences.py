@@ -28,6 +28,7 @@ class ColourDifferences:
     """The colour differences of batches from their standards, under one illuminant (`light`)."""
 
     def __init__(self, curves: Curves, pairs: CurvePairs, light: str, tolerance: Tolerance) -> None:
+        """Compute each batch's and standard's colour under `light`, and their differences."""
         self.light = light
         self._standard_of_batch = pairs.standard_of_batch
         xyz = curves.xyz(light, tolerance.observer)
@@ -46,7 +47,7 @@ class ColourDifferences:
         """dL, dC and dH over the semi-axes of the CMC ellipsoid. A row's norm is the CMC dE."""
 
     def to_frame(self, daylight: "ColourDifferences") -> pl.DataFrame:
-        """Return a row for each batch, with the computed columns of `batch_differences`.
+        """Return each batch's colour differences, as columns of the table `batch_differences`.
 
         `daylight` has the same batches under D65, from which metamerism is measured.
         """
@@ -86,7 +87,10 @@ class ColourDifferences:
 
 
 def pair_curves(curves: Curves, standard_ids: pl.Series, batch_ids: pl.Series) -> CurvePairs:
-    """Look up the rows in `curves` of each batch and its standard, given a curve id for each."""
+    """Pair each dye batch with its standard, by finding the rows of both in `curves`.
+
+    `standard_ids` and `batch_ids` each have one curve id per batch.
+    """
     standard_rows, standard_of_batch = np.unique(
         curves.row_indices(standard_ids), return_inverse=True
     )

@@ -36,7 +36,7 @@ def delta_e_column(tolerance: Tolerance) -> pl.Expr:
 
 
 def judge_batches(batches: pl.DataFrame, curves: Curves, tolerance: Tolerance) -> Comparison:
-    """Compare each batch with its standard under every illuminant, and give it a verdict.
+    """Compare each dye batch with its colour standard under every illuminant, to pass or fail it.
 
     `batches` needs the key columns `standard`, `batch` and `measurement`, and also `measured`,
     `cause`, `compared_curve_id` and `standard_curve_id`. A `cause` is a reason why the batch cannot
@@ -118,12 +118,13 @@ def _relative_strength(curves: Curves, pairs: CurvePairs) -> pl.Series:
 def _assign_shade_groups(
     paired: pl.DataFrame, pairs: CurvePairs, cmc_terms: dict[str, Floats], tolerance: Tolerance
 ) -> pl.DataFrame:
-    """Return the `shade_group` and `group_holds` of each comparable batch, by its `row`.
+    """Sort comparable dye batches into shade groups, whose members match each other in colour.
 
-    `cmc_terms` has the batches' coordinates under each illuminant. Groups are formed in daylight,
-    and `group_holds` says whether a group stays as tight under the other illuminants. Batches are
-    grouped only if they were compared with the same curve of a standard. Each standard's groups are
-    numbered from 1, taking the batches of each curve in the order of their measurement.
+    Returns each batch's `row`, `shade_group` and `group_holds`. `cmc_terms` has the batches'
+    coordinates under each illuminant. Groups are formed in daylight, and `group_holds` says whether
+    a group stays as tight under the other illuminants. Batches are grouped only if they were
+    compared with the same curve of a standard. Each standard's groups are numbered from 1, taking
+    the batches of each curve in the order of their measurement.
     """
     rows = paired.select("row", "standard", "measured", is_comparable=_IS_COMPARABLE)
     rows = rows.with_row_index("pair").with_columns(

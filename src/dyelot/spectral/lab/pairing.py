@@ -21,10 +21,11 @@ _CAUSE_AMBIGUOUS_STANDARD = (
 
 
 def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
-    """Return each distinct measurement of a standard, from the latest load that has it.
+    """Return each distinct measurement of a colour standard, from the latest load that has it.
 
-    The added column `in_force` marks the current measurement for each standard's name. None is in
-    force if the loads of the latest date give that name different curves.
+    `records` has a row for each standard or batch in each loaded file. The added column `in_force`
+    marks the current measurement of each standard. If the loads of the latest date give a standard
+    different curves, none of its measurements is marked.
     """
     rows = records.filter(pl.col("batch").is_null())
     latest_first = rows.sort(
@@ -44,10 +45,11 @@ def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
-    """Deduplicate the records of batches and attach their standards, ready for `judge_batches`.
+    """Deduplicate the measurements of dye batches, and attach the standard to judge each against.
 
-    A batch that was loaded more than once keeps the date of its first load. `measurement` numbers
-    the different measurements of one batch from 1.
+    `records` has a row for each standard or batch in each loaded file. A measurement that was
+    loaded more than once keeps the date of its first load. The column `measurement` numbers the
+    different measurements of one batch from 1.
     """
     rows = records.drop_nulls("batch").sort(*RECORD_KEY, "date", *_TIE_BREAKERS, nulls_last=True)
     rows = rows.with_columns(record=_differs_from_previous_row(RECORD_KEY).cum_sum())
@@ -71,10 +73,11 @@ def _differs_from_previous_row(columns: list[str]) -> pl.Expr:
 
 
 def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each batch `record`'s `above_id`, from the latest load that gives it one.
+    """Find the standard that preceded each batch in its file, for batches loaded several times.
 
-    `above_id` is the curve of the standard that precedes the batch in its file. `is_ambiguous` is
-    true if several files of that latest date give different curves.
+    The result has a row for each `record` (one measurement of a batch). `above_id` is the
+    standard's curve id, from the latest load that had such a standard. `is_ambiguous` is true if
+    several files of that latest date give different curves.
     """
     latest = rows.drop_nulls("above_id").filter(
         pl.col("date") == pl.col("date").max().over("record")
@@ -86,9 +89,10 @@ def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _latest_conditions(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each `record`'s measurement conditions, each from the latest load that states it.
+    """Return each batch's measurement conditions, each from the latest load that states it.
 
-    This lets a user correct a condition by loading the same batch again with a later date.
+    The result has a row for each `record` (one measurement of a batch). This lets a user correct a
+    condition by loading the same batch again with a later date.
     """
     latest_first = rows.sort("date", descending=True, maintain_order=True)
     return latest_first.group_by("record").agg(pl.col(_CORRECTABLE_COLUMNS).drop_nulls().first())
@@ -97,8 +101,9 @@ def _latest_conditions(rows: pl.DataFrame) -> pl.DataFrame:
 def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
     """Add each batch's `standard_curve_id`, and its standard's conditions as `*_standard`.
 
-    A batch takes the standard that precedes it in its file (`above_id`), or else the standard of
-    that name which is in force. The id is null if the standard is unknown or ambiguous.
+    A batch takes the standard that precedes it in its file (`above_id`), if there is one. Otherwise
+    it takes the current (`in_force`) measurement of the standard that it names. The id is null if
+    the standard is unknown or ambiguous.
     """
     by_name = standards.group_by("standard").agg(
         in_force_id=pl.col("curve_id").filter("in_force").first(), is_standard_loaded=True
@@ -116,11 +121,12 @@ def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFr
 
 
 def _choose_comparable_curves(batches: pl.DataFrame) -> pl.DataFrame:
-    """Choose the batch's and the standard's curves to compare, and record any obstacle in `cause`.
+    """Choose which curve of each batch to compare with which curve of its standard.
 
-    A sample may have a second curve, measured with the specular component excluded (SCE). That
-    curve is used when the other sample has only an SCE curve, so that like is compared with like.
-    `standard_from` says whether the standard was chosen from the batch's own `file` or by `date`.
+    If they cannot be compared, the column `cause` says why. A batch or a standard may have a second
+    curve, measured with the specular component excluded (SCE). That curve is used when its
+    counterpart has only an SCE curve, so that like is compared with like. `standard_from` says
+    whether the standard was chosen from the batch's own `file` or by `date`.
     """
     batch_sce_id = pl.when(specular_standard=EXCLUDED).then("excluded_curve_id")
     standard_sce_id = pl.when(specular=EXCLUDED).then("excluded_curve_id_standard")

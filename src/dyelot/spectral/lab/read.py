@@ -25,7 +25,7 @@ from dyelot.spectral.lab.readers.table import NotLabFileError, read_table
 from dyelot.spectral.lab.readers.xrite import read_mif, read_xtf
 from dyelot.spectral.lab.samples import DETAILS_SCHEMA, ErrorFactory, Samples, validate_curves
 from dyelot.spectral.spectra.readers.block import Source
-from dyelot.spectral.spectra.scale import MAX_FACTOR_LIKE_PEAK, ScaleEvidence
+from dyelot.spectral.spectra.scale import MAX_FACTOR_LIKE_PEAK, ScaleDetector
 from dyelot.store.schemas import conform
 
 Reader = Callable[[Source], Iterable[Samples]]
@@ -55,16 +55,16 @@ class LabFile(NamedTuple):
 
 
 def read_lab_files(file: SourceFile, options: QcSettings) -> list[LabFile]:
-    """Read a lab's file, or every lab file in a folder, and return one `LabFile` for each file."""
+    """Read the colour standards and dye batches in a file or folder, one `LabFile` per file."""
     shared_options = options.model_dump(include={*TableSettings.model_fields, "scale"})
     source = Source(Path(file.path), file.location, SpectraSettings.parse(shared_options))
     return _read_folder(source) if source.path.is_dir() else [_read_file(source)]
 
 
 def _read_folder(folder: Source) -> list[LabFile]:
-    """Read every lab file in a folder and its subfolders, in order of path.
+    """Read every file of colour standards or dye batches under a folder, in order of path.
 
-    Hidden and temporary files are ignored. Files that are not lab files are skipped with a note.
+    Hidden and temporary files are ignored. Other kinds of file are skipped with a note.
     """
     files, skipped_files = [], []
     for path in sorted(folder.path.rglob("*")):
@@ -92,7 +92,7 @@ def _read_folder(folder: Source) -> list[LabFile]:
 
 
 def _read_file(source: Source) -> LabFile:
-    """Read one lab file with the reader for its extension, and return its records and curves."""
+    """Read one file's colour standards and dye batches, with the reader for its extension."""
     reader = _READERS.get(format_suffix(source.path.name))
     if reader is None:
         known_suffixes = ", ".join(filter(None, _READERS))
@@ -109,7 +109,7 @@ def _read_file(source: Source) -> LabFile:
         raise InputError(f"{source.name} holds no standards or batches")
     details, curves = (pl.concat(frames) for frames in zip(*frame_pairs, strict=True))
     records = _with_standard_above(
-        _pair_specular_curves(details.sort("place", maintain_order=True))
+        _pair_specular_curves(details.sort("line_or_row", maintain_order=True))
     )
     batch_count = records["batch"].count()
     reading = source.reading
@@ -125,18 +125,20 @@ def _read_file(source: Source) -> LabFile:
 def _read_as_factors(source: Source, reader: Reader) -> Iterator[Samples]:
     """Yield a file's samples with their values converted to reflectance factors (0-1).
 
-    If neither the user nor the file states the scale, it is inferred from all the file's values, so
-    the whole file is read before anything is yielded. The `error_at` of each result takes a row
-    index.
+    If neither the user nor the file states the scale, the scale is inferred from all the file's
+    values. So the whole file is read before anything is yielded. Each result's `error_at`, which
+    makes an error about one sample, takes the sample's index in that result.
     """
     groups = []
     user_scale = source.settings.scale
-    evidence = ScaleEvidence(source.name)
+    scale_detector = ScaleDetector(source.name)
     for samples in reader(source):
         if not (user_scale or samples.full_scale):
-            evidence.add(samples.values, samples.details["standard"], None, slice(None), named=True)
+            scale_detector.add(
+                samples.values, samples.details["standard"], None, slice(None), has_real_ids=True
+            )
         groups.append(samples._replace(error_at=_error_factory_by_row(samples)))
-    inferred_scale = evidence.infer_scale()
+    inferred_scale = scale_detector.infer_scale()
     for samples in groups:
         scale = user_scale or samples.full_scale or inferred_scale
         if scale == 100 and not user_scale:
@@ -161,8 +163,11 @@ def _reject_factors_among_percent(samples: Samples) -> None:
 
 
 def _error_factory_by_row(samples: Samples) -> ErrorFactory:
-    """Return a version of `samples.error_at` that takes a row index instead of a `place`."""
-    return lambda row, message: samples.error_at(samples.details["place"][row], message)
+    """Return a function that makes an error about a sample, given its index in `samples`.
+
+    The error names the sample's line or row in the file.
+    """
+    return lambda row, message: samples.error_at(samples.details["line_or_row"][row], message)
 
 
 def _details_and_curves(
@@ -170,7 +175,8 @@ def _details_and_curves(
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Validate the samples' curves, and yield a pair of frames for each range of wavelengths.
 
-    The first frame has the samples' details with their `curve_id`, and the second has their curves.
+    The first frame has each sample's names, time, conditions and `curve_id`, and the second has
+    their curves.
     """
     if not len(samples.values):
         return
@@ -182,12 +188,12 @@ def _details_and_curves(
 
 
 def _pair_specular_curves(details: pl.DataFrame) -> pl.DataFrame:
-    """Merge each sample's specular-included (SCI) and specular-excluded (SCE) rows into one record.
+    """Merge each sample's specular-included (SCI) and specular-excluded (SCE) rows into one row.
 
     A sphere instrument can measure both curves at once. A sample's nth SCI curve is paired with its
-    nth SCE curve, unless their times are too far apart. The record keeps the SCI curve as
-    `curve_id` and the SCE curve as `excluded_curve_id`. A curve with no partner stays a record of
-    its own.
+    nth SCE curve, unless their times are too far apart. The merged row keeps the SCI curve as
+    `curve_id` and the SCE curve as `excluded_curve_id`. A curve with no partner keeps a row of its
+    own.
     """
     if not (details["specular"] == EXCLUDED).any():
         return details.with_columns(excluded_curve_id=pl.lit(None, pl.Int64))
@@ -205,14 +211,15 @@ def _pair_specular_curves(details: pl.DataFrame) -> pl.DataFrame:
     unpaired = details.filter(is_stated).join(paired, on=pair_key, how="anti", nulls_equal=True)
     unstated = details.filter(~is_stated)
     samples = pl.concat([paired, unpaired, unstated], how="diagonal")
-    return samples.drop("occurrence").sort("place")
+    return samples.drop("occurrence").sort("line_or_row")
 
 
 def _with_standard_above(records: pl.DataFrame) -> pl.DataFrame:
-    """Add `above_id`: for a batch, the curve of the nearest standard above it with the right name.
+    """Link each dye batch to the last measurement of its standard that precedes it in the file.
 
-    `records` must be in the file's order. Their `place` column is dropped.
+    The added column `above_id` is that measurement's curve id. `records` has a row for each
+    standard or batch, in the file's order. Its `line_or_row` column is dropped.
     """
     is_standard = pl.col("batch").is_null()
     nearest = pl.when(is_standard).then("curve_id").forward_fill().over("standard")
-    return records.with_columns(above_id=pl.when(~is_standard).then(nearest)).drop("place")
+    return records.with_columns(above_id=pl.when(~is_standard).then(nearest)).drop("line_or_row")

@@ -11,10 +11,11 @@ _SOURCE_TABLES = ("standards", "batches", "curves")
 
 
 def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
-    """Restore lost `qc` records and curves from the published tables, and return notes for users.
+    """Repair the store's internal logs of colour standards, dye batches and their curves.
 
-    The tables do not say which load a record came from. So restored records are assigned to the
-    last load, each with its original date, and none of the loads can be undone afterwards.
+    Lost rows are restored from the tables that users read. Returns notes for the repair's summary.
+    The tables do not say which load a row came from. So restored rows are assigned to the last
+    load, each with its original date, and none of the loads can be undone afterwards.
     """
     changes, loads = writer.changes, writer.loads("qc")
     if not loads:
@@ -49,10 +50,11 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
 
 
 def _records_from_tables(writer: Writer) -> pl.LazyFrame:
-    """Convert the published tables `standards` and `batches` back into rows of the record log.
+    """Convert the tables `standards` and `batches` back into the internal log of measurements.
 
     A batch may have been compared with its standard's second curve, which has the specular
-    component excluded. The log's `above_id` must still name that standard's main curve.
+    component excluded. The log's `above_id` (the standard above the batch in its file) is then set
+    to that standard's main curve.
     """
     standards = writer.changes.read("standards")
     main_curves = standards.select(standard_curve_id="excluded_curve_id", main_curve_id="curve_id")

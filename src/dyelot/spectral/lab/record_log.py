@@ -55,7 +55,10 @@ class LabResults(NamedTuple):
 
 
 def add_records(writer: Writer, run: Run, records: pl.DataFrame, curves: pl.DataFrame) -> None:
-    """Append a load's records to the record log, and its new curves to the curve log."""
+    """Append a load's standards and batches (`records`) to the store's internal log of them.
+
+    Any of their reflectance curves that are not stored yet go to the log of curves.
+    """
     changes = writer.changes
     stored_ids = CURVES.scan(changes).select("curve_id").collect()["curve_id"]
     ids = pl.col("curve_id")
@@ -68,13 +71,16 @@ def add_records(writer: Writer, run: Run, records: pl.DataFrame, curves: pl.Data
 
 
 def active_records(writer: Writer) -> pl.LazyFrame:
-    """Return the logged records of the `qc` loads that are completed or running, and not undone."""
+    """Return a row for each standard and batch that the `qc` loads in effect have read.
+
+    A load is in effect if it is completed or running, and has not been undone.
+    """
     active_runs = [run.number for run in writer.loads("qc")]
     return RECORDS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
 
 
 def judge_store(writer: Writer) -> LabResults:
-    """Judge every batch in the store again by the current tolerance, and return the tables."""
+    """Pass or fail every stored dye batch again by the current tolerance, and return the tables."""
     changes = writer.changes
     records = active_records(writer).collect()
     used_ids = pl.concat([records["curve_id"], records["excluded_curve_id"].drop_nulls()])
@@ -86,7 +92,7 @@ def judge_store(writer: Writer) -> LabResults:
 
 
 def publish_results(changes: Transaction, results: LabResults) -> None:
-    """Stage the lab's four tables in a transaction, to replace the published ones at its commit."""
+    """Write the lab's four tables in a transaction. They replace the old ones when it commits."""
     changes.publish("curves", results.curves)
     changes.publish("standards", results.standards)
     changes.publish("batches", results.comparison.batches)
@@ -96,7 +102,8 @@ def publish_results(changes: Transaction, results: LabResults) -> None:
 def _with_colours(standards: pl.DataFrame, all_curves: pl.DataFrame) -> pl.DataFrame:
     """Add each standard's Lab values, hex code and colour names, as the table `standards` needs.
 
-    Lab is under D65 and the 2° observer, whatever the tolerance says, as it is for items.
+    Lab is always under D65 and the 2° observer, like the colours of catalogue items. The
+    tolerance's illuminants and observer do not affect it.
     """
     curves = Curves(all_curves.join(standards, on="curve_id", how="semi", maintain_order="left"))
     lab = xyz_to_lab(curves.xyz("D65", 2)[curves.row_indices(standards["curve_id"])], white=1)

@@ -22,7 +22,7 @@ ErrorFactory = Callable[[int, str], InputError]
 """A function that makes an error from a line or row number and a message."""
 Reflectances = NDArray[np.floating]
 DETAILS_SCHEMA = {
-    "place": pl.Int64(),  # the sample's line in a text file, or its row in a table
+    "line_or_row": pl.Int64(),  # the sample's line in a text file, or its row in a table
     "line": pl.Int64(),
     "standard": pl.String(),
     "batch": pl.String(),  # null for a standard
@@ -46,7 +46,7 @@ class Samples(NamedTuple):
     full_scale: float | None
     """The value that means 100% reflectance, or None if the file does not say."""
     error_at: ErrorFactory
-    """Makes an error that names the file and a sample's position, given the sample's `place`."""
+    """Makes an error that names the file and a sample's position, given its `line_or_row`."""
 
 
 class Sample(NamedTuple):
@@ -64,11 +64,11 @@ class Sample(NamedTuple):
 
 
 def group_samples_by_grid(source: Source, samples: Sequence[Sample]) -> Iterator[Samples]:
-    """Group single samples by their wavelength grid, and yield one `Samples` for each grid."""
+    """Group measured standards and batches by wavelength grid, and yield one `Samples` per grid."""
     for grid in dict.fromkeys(sample.wavelengths for sample in samples):
         on_grid = [sample for sample in samples if sample.wavelengths == grid]
         details = pl.DataFrame(
-            [sample._asdict() | {"place": sample.line} for sample in on_grid], DETAILS_SCHEMA
+            [sample._asdict() | {"line_or_row": sample.line} for sample in on_grid], DETAILS_SCHEMA
         )
         values = np.array([sample.percent for sample in on_grid], np.float32)
         yield Samples(details, grid, values, 100.0, source.error_at)

@@ -16,11 +16,11 @@ MAX_BATCHES_PER_CHUNK = 2000
 
 
 def find_shade_groups(points: Floats, standards: Indices, max_distance: float) -> Indices:
-    """Cluster each standard's batches by complete linkage, and return each batch's group label.
+    """Group each standard's dye batches by colour (complete linkage), and return their labels.
 
-    `points` has the shape (batches, 3). `standards` numbers each batch's standard, and the rows of
-    one standard must be adjacent. No two points of a group are further apart than `max_distance`.
-    A group's label is the row of its first member.
+    `points` has the batches' colour coordinates, with shape (batches, 3). `standards` numbers each
+    batch's standard, and the rows of one standard must be adjacent. No two points of a group are
+    further apart than `max_distance`. A group's label is the row of its first member.
     """
     standard_starts = np.flatnonzero(np.diff(standards, prepend=-1))
     position_in_standard = np.arange(len(points)) - np.repeat(
@@ -45,8 +45,9 @@ def _cluster_chunks(
     scratch: NDArray[np.float32],
     labels: Indices,
 ) -> None:
-    """Cluster each chunk of points, and set each point's label to the first row of its cluster.
+    """Cluster points by complete linkage, separately in each chunk (a range of consecutive rows).
 
+    Each point's label is set to the first row of its cluster. `chunk_edges` has the ranges' bounds.
     `coordinates` has the shape (3, points). `labels` must start as each point's own row. `scratch`
     has room for the distance matrix of the largest chunk.
     """
@@ -130,7 +131,7 @@ def groups_hold_under_lights(
 def _flag_wide_groups(
     points: Floats, labels: Indices, max_squared_distance: float, holds: NDArray[np.bool_]
 ) -> None:
-    """Set `holds[label]` to False for each group that has two points too far apart.
+    """Set `holds[label]` to False for each shade group that has two batches too unlike in colour.
 
     `points` and `labels` must be sorted by label.
     """

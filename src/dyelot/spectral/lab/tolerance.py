@@ -55,15 +55,15 @@ def explicit_tolerance_options(settings: QcSettings) -> dict[str, Any]:
 
 
 def make_tolerance(options: dict[str, Any]) -> Tolerance:
-    """Build a `Tolerance` from options by name. Missing fields get their defaults."""
+    """Build a colour `Tolerance` from a dict of settings, with defaults for missing ones."""
     tolerance = Tolerance(**{name: options[name] for name in Tolerance._fields if name in options})
     return tolerance._replace(lights=tuple(tolerance.lights))
 
 
 def tolerance_in_force(loads: Iterable[Run]) -> Tolerance:
-    """Return the store's tolerance after some `qc` loads, which are given oldest first.
+    """Return the colour tolerance that applies after some `qc` loads, given oldest first.
 
-    Each setting keeps the value from the last load that gave it. So a load without options never
-    loosens a limit by resetting it to the default.
+    Each setting, such as the limit, keeps its value from the last load that gave it. A setting that
+    no load gave has its default. So a load that omits a setting never loosens the tolerance.
     """
     return make_tolerance({name: value for run in loads for name, value in run.settings.items()})

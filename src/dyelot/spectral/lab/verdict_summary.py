@@ -35,9 +35,10 @@ def format_verdict_counts(verdicts: pl.Series) -> str:
 
 
 def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[str], list[Failure]]:
-    """Return the facts (by title), notes and failures that summarise a `qc` run's verdicts.
+    """Summarise which dye batches passed or failed in a `qc` run, as (facts, notes, failures).
 
-    They cover the batches that the run loaded, or every batch in the store if it loaded no file.
+    The facts are lines of text by title. The summary covers the batches that the run loaded. If the
+    run loaded no file, it covers every batch in the store.
     """
     loads = writer.loads("qc")
     all_batches = writer.changes.read("batches").select(*RECORD_KEY, "verdict", "cause").collect()
@@ -68,7 +69,7 @@ def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[s
 
 
 def _failures_by_reason(batches: pl.DataFrame) -> list[Failure]:
-    """Count the batches that did not pass by their verdict, each with an example."""
+    """Count the dye batches with each verdict other than pass, and give an example of each."""
     verdicts = (
         batches.filter(pl.col("verdict") != PASS)
         .group_by("verdict")
@@ -82,7 +83,7 @@ def _failures_by_reason(batches: pl.DataFrame) -> list[Failure]:
 
 
 def _notes_on_unjudged_batches(batches: pl.DataFrame) -> list[str]:
-    """Return a note for each verdict other than pass or fail, with a count and one example."""
+    """Return notes on the dye batches that could not be judged, with counts and examples."""
     notes = []
     for verdict in (NOT_COMPARABLE, NO_STANDARD):
         unjudged = batches.filter(verdict=verdict)

@@ -16,10 +16,11 @@ _MIN_CHUNK_ROWS = 1024
 
 
 def reduce_batch(model: SpectralModel, spectra: Float32Array) -> dict[str, NDArray[Any]]:
-    """Encode a batch of spectra, and return their codes, errors and colours as named arrays.
+    """Compress a batch of spectra, and return their codes, errors and colours as a dict of arrays.
 
-    Each array has one row per spectrum. The keys are the fields of `Codes` and `Scores`. If the
-    spectra cover the visible range, there are also `daylight` (CIELAB under D65) and `srgb`.
+    A spectrum's code is its cluster and coefficients. Each array has one row per spectrum. The keys
+    are the fields of `Codes` and `Scores`. If the spectra cover the visible range, there are also
+    `daylight` (CIELAB under D65) and `srgb`.
     """
     rows = max(_CHUNK_VALUES // spectra.shape[1], _MIN_CHUNK_ROWS)
     chunks = [_reduce_chunk(model, spectra[i : i + rows]) for i in range(0, len(spectra), rows)]
@@ -27,7 +28,7 @@ def reduce_batch(model: SpectralModel, spectra: Float32Array) -> dict[str, NDArr
 
 
 def _reduce_chunk(model: SpectralModel, spectra: Float32Array) -> dict[str, NDArray[Any]]:
-    """Return the codes, reconstruction errors and colours of some spectra, as named arrays."""
+    """Compress some spectra into clusters and coefficients, with their errors and colours."""
     codes = model.encode(spectra)
     scores = model.errors(spectra, codes)
     results: dict[str, NDArray[Any]] = codes._asdict() | scores._asdict()

@@ -54,12 +54,12 @@ class Codebook(NamedTuple):
 
 
 def count_quadratic_terms(components: int) -> int:
-    """Return how many quadratic terms a curved codebook with this many components has."""
+    """Return how many products of two coefficients a quadratic model of spectra uses."""
     return sum(max(pair) < components for pair in QUADRATIC_PAIRS)
 
 
 def design_matrix(coefficients: Float32Array, *, curved: bool) -> Float32Array:
-    """Return the weight of each codebook curve for each spectrum, with shape (n, terms).
+    """Return the weights by which a model's curves are summed into each spectrum: (n, terms).
 
     The columns are 1 for the mean, then the coefficients, then (if `curved`) their products.
     """
@@ -82,7 +82,10 @@ def rows_by_cluster(labels: NDArray[np.uint8]) -> Iterator[tuple[int, NDArray[np
 
 
 def decode(codebook: Codebook, codes: Codes) -> Float32Array:
-    """Reconstruct spectra from their codes, as reflectance factors of shape (n, bands)."""
+    """Reconstruct spectra from their clusters and coefficients, as reflectance factors (n, bands).
+
+    `codebook` holds the fitted model's curves for each cluster.
+    """
     design = design_matrix(codes.coefficients, curved=codebook.curved)
     spectra = np.empty((len(design), len(codebook.wavelengths)), np.float32)
     for cluster, rows in rows_by_cluster(codes.cluster):

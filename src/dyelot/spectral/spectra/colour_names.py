@@ -27,7 +27,7 @@ def _name_colours(daylight: pl.Series) -> pl.Series:
 
     lab = daylight.struct.unnest().to_numpy(order="c", writable=True)
     shade_indices, name_indices = name_measured_colours(np.nan_to_num(lab))
-    named = pl.DataFrame(
+    names = pl.DataFrame(
         {
             "family": pl.Series([shade.family for shade in SHADES]).gather(shade_indices),
             "shade": pl.Series([shade.name for shade in SHADES]).gather(shade_indices),
@@ -35,4 +35,4 @@ def _name_colours(daylight: pl.Series) -> pl.Series:
         }
     )
     has_colour = pl.Series(~np.isnan(lab[:, 0]))
-    return named.select(pl.when(has_colour).then(pl.all()).name.keep()).to_struct()
+    return names.select(pl.when(has_colour).then(pl.all()).name.keep()).to_struct()

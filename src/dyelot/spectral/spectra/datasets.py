@@ -32,7 +32,7 @@ BATCH_SCHEMA = {
 
 
 class Reduced(NamedTuple):
-    """The models and batches that make up one load of reduced spectra.
+    """The models and the batches of compressed spectra that make up one load.
 
     The field names are the keys of the load's JSON file, and the `repr` goes into the hash that
     decides whether a dataset must be published again.
@@ -52,7 +52,7 @@ class DatasetLoad(NamedTuple):
 
 
 class Datasets:
-    """Reads and writes the store's private files of spectra, and publishes their tables."""
+    """Reads and writes the store's internal files of spectra, and builds the tables from them."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -78,12 +78,12 @@ class Datasets:
         return self._folder / "loads" / f"{run.number}.json"
 
     def required_files(self, reduced: Reduced) -> list[Path]:
-        """Return the paths of the batches and model rows that a load's tables are built from."""
+        """Return the files of spectra and of models that a load's tables are built from."""
         batches = [self.batch_file(key) for keys in reduced.batches.values() for key in keys]
         return [*batches, *map(self.model_rows_file, reduced.batches)]
 
     def save_immediately(self, target: Path, content: bytes | pl.DataFrame) -> None:
-        """Write a finished model or batch durably to `target`, without waiting for the commit.
+        """Write a finished model or batch of spectra to `target` now, before the run commits.
 
         The file survives if the run fails, so that the next run can reuse the work.
         """
@@ -95,7 +95,11 @@ class Datasets:
         rename_durably(scratch, target)
 
     def stage_load(self, run: Run, reduced: Reduced) -> None:
-        """Stage a load's JSON file, and add its saved models and batches to the transaction."""
+        """Add a load's files to the transaction, so that they join the store when it commits.
+
+        The files are the load's models, its batches of spectra, and a new JSON file that lists
+        them.
+        """
         for path in (*self.required_files(reduced), *map(self.model_file, reduced.batches)):
             # In a repair the files are only staged, and the model's `.npz` file may be lost.
             if path.exists():
@@ -103,12 +107,12 @@ class Datasets:
         self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
 
     def read_load(self, run: Run) -> Reduced | None:
-        """Return the models and batches that a run recorded, or None if it has no JSON file."""
+        """Return the list of a run's models and batches of spectra, or None if none is stored."""
         path = self._changes.pending_path(self.load_file(run))
         return Reduced(**json.loads(path.read_bytes())) if path else None
 
     def active_loads(self) -> dict[str, list[DatasetLoad]]:
-        """Return each dataset's active loads, newest first. Replaced loads are left out."""
+        """Return each dataset's loads of spectra, newest first, without those since replaced."""
         loads_by_dataset: dict[str, dict[int, DatasetLoad]] = {}
         for run in self._writer.loads("spectra"):
             if reduced := self.read_load(run):
@@ -123,7 +127,7 @@ class Datasets:
         }
 
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
-        """Return a load's reduced spectra in input order, with the columns of a batch file."""
+        """Return the compressed spectra of one load, in the order in which they were read."""
         rows_by_model = [
             scan_with_schema(
                 BATCH_SCHEMA, [self._readable_path(self.batch_file(key)) for key in keys]
@@ -137,14 +141,15 @@ class Datasets:
         )
 
     def _readable_path(self, target: Path) -> Path:
-        """Return the path of a file's staged content if it has any, or else the file's own path."""
+        """Return the path of a file's uncommitted new version if it has one, or else `target`."""
         return self._changes.pending_path(target) or target
 
     def _current_rows_by_load(self, loads: list[DatasetLoad]) -> list[pl.LazyFrame]:
         """Return the rows of each load, without the samples that a newer load measured again.
 
-        `loads` are one dataset's loads, newest first. Samples are matched by id and condition, so
-        rows that have no real id are always kept.
+        `loads` are one dataset's loads, newest first. Samples are matched by id and measurement
+        condition. The column `named` is false where the id is only a row number or a pixel's
+        position, and such rows are always kept.
         """
         rows_by_load = [
             self.rows(load.reduced).with_columns(date=pl.lit(load.run.day)) for load in loads
@@ -170,22 +175,28 @@ class Datasets:
     def named_samples(self) -> pl.LazyFrame | None:
         """Return the current spectra whose sample ids could be SKUs, from all the datasets.
 
-        The newest load's rows come first. Returns None if no load has such ids.
+        These are the rows marked `named`: their ids are not row numbers or pixel positions. The
+        newest load's rows come first. Returns None if no load has such ids.
         """
-        named_loads = [
+        loads_with_skus = [
             (load.run, rows)
             for loads in self.active_loads().values()
             for load, rows in zip(loads, self._current_rows_by_load(loads), strict=True)
             if load.reduced.named
         ]
-        named_loads.sort(key=lambda pair: _chronological_key(pair[0]), reverse=True)
-        return pl.concat(rows.filter("named") for _, rows in named_loads) if named_loads else None
+        loads_with_skus.sort(key=lambda pair: _chronological_key(pair[0]), reverse=True)
+        return (
+            pl.concat(rows.filter("named") for _, rows in loads_with_skus)
+            if loads_with_skus
+            else None
+        )
 
     def publish(self, skus: pl.LazyFrame | None) -> None:
-        """Stage the `spectra` rows of each dataset whose loads, colour names or item links changed.
+        """Rewrite the `spectra` table for each dataset that changed, to take effect at the commit.
 
-        `spectral_models` is staged too if any dataset changed. `skus` maps each SKU to its item. If
-        it is None, each sample id is used as the item id.
+        A dataset has changed if its loads, its colour names or its links to items have.
+        `spectral_models` is then rewritten too. `skus` maps each SKU to its item. If `skus` is
+        None, each sample id is used as the item id.
         """
         datasets = self.active_loads()
         hashes_file = self._changes.pending_path(self.published_hashes_file)
@@ -195,8 +206,8 @@ class Datasets:
             rows, links_text = _with_item_ids(
                 pl.concat(reversed(self._current_rows_by_load(loads))), skus
             )
-            dated_loads = [(load.run.day, load.reduced) for load in loads]
-            inputs = f"{naming_version()} {DYED} {dated_loads} {links_text}"
+            days_and_loads = [(load.run.day, load.reduced) for load in loads]
+            inputs = f"{naming_version()} {DYED} {days_and_loads} {links_text}"
             new_hashes[name] = xxhash.xxh3_64_hexdigest(inputs.encode())
             if old_hashes is None or new_hashes[name] != old_hashes.get(name):
                 rows = with_colour_names(_fill_viewing_conditions(rows)).with_columns(
@@ -209,7 +220,7 @@ class Datasets:
             self._changes.stage(self.published_hashes_file).write_text(json.dumps(new_hashes))
 
     def _publish_models(self, loads: list[DatasetLoad]) -> None:
-        """Stage the `spectral_models` table, with every model that the loads use."""
+        """Rewrite the `spectral_models` table in the transaction, with these loads' models."""
         models = sorted({model for load in loads for model in load.reduced.batches})
         files = [self._readable_path(self.model_rows_file(model)) for model in models]
         self._changes.publish(
@@ -218,9 +229,10 @@ class Datasets:
 
 
 def _fill_viewing_conditions(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Fill in a null illuminant and observer with D65 and 2°, where Lab equals the daylight Lab.
+    """Fill in a missing illuminant and observer as D65 and 2°, where the values show them to be so.
 
-    No other viewing conditions can be recognised from a batch's values, so other rows stay null.
+    They do if a spectrum's Lab equals its daylight Lab, which is always under D65 and 2°. In other
+    rows the missing values stay null.
     """
     is_daylight = pl.all_horizontal(pl.col(f"lab_{x}") == pl.col(f"daylight_{x}") for x in "lab")
     return rows.with_columns(
@@ -238,8 +250,8 @@ def drop_replaced_loads(loads: list[Run]) -> list[Run]:
     """Return the loads of one dataset that later loads have not replaced, newest first.
 
     These are the last load that replaced the whole dataset, and the loads that appended to it
-    since. An appending load is dropped if a later load with the same date read all its sources
-    again.
+    since. An appending load is also dropped if a later one with the same date read all the same
+    files again.
     """
     oldest_first = sorted(loads, key=_chronological_key)
     replacing = [run for run in oldest_first if not run.settings.get("append")][-1:]
@@ -260,7 +272,7 @@ def drop_replaced_loads(loads: list[Run]) -> list[Run]:
 
 
 def _drop_repeated_loads(loads: list[Run]) -> list[Run]:
-    """Drop each load if a later load read all its sources again. `loads` is oldest first."""
+    """Drop each load whose files were all read again by one later load. `loads` is oldest first."""
     sources = [set(run.source_ids or [str(run.source)]) for run in loads]
     return [
         run
@@ -272,8 +284,9 @@ def _drop_repeated_loads(loads: list[Run]) -> list[Run]:
 def _with_item_ids(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
     """Return the spectra with an `item_id` column, and text that identifies the links to items.
 
-    The text changes whenever a link changes, so it can be hashed. If `skus` is None, each sample id
-    is used as the item id.
+    The text changes whenever a link changes, so it can be hashed. Only rows marked `named`, whose
+    sample ids could be SKUs, get an item id. If `skus` is None, each sample id is used as the item
+    id.
     """
     sku = pl.when("named").then("sample_id")
     if skus is None:

@@ -26,7 +26,7 @@ class FileTotals:
         return self._count_by_grid.total()
 
     def add(self, wavelengths: NDArray[np.float64], count: int) -> None:
-        """Add `count` spectra that were measured at these ascending wavelengths."""
+        """Count `count` more spectra, which were measured at these ascending wavelengths."""
         grid = f"{len(wavelengths):,} bands, {wavelengths[0]:g}-{wavelengths[-1]:g} nm"
         self._count_by_grid[grid] += count
 
@@ -38,7 +38,8 @@ class FileTotals:
         """Add the file's quantity, scale, counts and any warnings to its part of the summary.
 
         A scale is the value that means 100%. `stated_scales` has each distinct scale that the file
-        or the user gave, and None if `inferred_scale` was used for any of the spectra.
+        or the user gave, and also has None if some spectra had no stated scale. Those spectra were
+        read with `inferred_scale`.
         """
         source = self._source
         grids = [
@@ -49,13 +50,13 @@ class FileTotals:
             grids[_MAX_GRIDS_LISTED:] = [
                 pluralise(len(grids) - _MAX_GRIDS_LISTED, "more wavelength grid")
             ]
-        evidence = (
+        justification = (
             f"the file says {source.reflectance_statement!r}"
             if source.reflectance_statement
             else "assumed, because the file names no other quantity"
         )
         source.reading.totals |= {
-            "Quantity": f"reflectance: {evidence}",
+            "Quantity": f"reflectance: {justification}",
             "Scale": "; ".join(
                 self._describe_scale(scale, inferred_scale) for scale in stated_scales
             ),

@@ -124,11 +124,11 @@ def _fill_normal_equations(
     normal: Float32Array,
     lanes: int,
 ) -> None:
-    """Fill the lower triangle of `normal` with the Gauss-Newton normal equations of each lane.
+    """Fill the lower triangle of `normal` with the Gauss-Newton normal equations of each spectrum.
 
-    Entry (j, k) is the inner product of rows j and k of `jacobian` under the loss: their mean
-    product over the bands, plus the products of their CIEDE2000 terms. `colour_terms` is scratch
-    space for those terms.
+    `lanes` is the number of spectra, which lie along the last axis. Entry (j, k) is the inner
+    product of rows j and k of `jacobian` under the loss: their mean product over the bands, plus
+    the products of their CIEDE2000 terms. `colour_terms` is scratch space for those terms.
     """
     row_count, bands = jacobian.shape[:2]
     xyz = colour_terms[row_count]  # the spare last row
@@ -162,7 +162,8 @@ def _fill_normal_equations(
 def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, lanes: int) -> None:
     """Fill `out` with `weights @ rows`, where `rows` has shape (bands, lanes).
 
-    The loop is unrolled to add four bands in each pass over `out`, and skips four zero weights.
+    `lanes` is the number of spectra. The loop is unrolled to add four bands in each pass over
+    `out`. A pass is skipped if all four of its weights are zero.
     """
     for i in range(lanes):
         out[i] = 0
@@ -179,10 +180,10 @@ def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, 
 
 @inner
 def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
-    """Solve each lane's normal equations by Gaussian elimination, and add the step to `z`.
+    """Take one Gauss-Newton step for each of `lanes` spectra, updating their coefficients `z`.
 
-    `normal` is overwritten. Its last row becomes the step, and its last entry becomes the loss
-    that is predicted after the step.
+    The normal equations in `normal` are solved by Gaussian elimination, which overwrites them. The
+    last row becomes the step, and the last entry becomes the loss that is predicted after the step.
     """
     components = len(z)
     for pivot in range(components):  # eliminate, leaving reciprocals on the diagonal
@@ -205,8 +206,12 @@ def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
 
 
 @inner
-def _next_batch(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
-    """Return the leading indices of `remaining` that share one cluster, at most `_MAX_LANES`."""
+def _next_pairs_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
+    """Return the leading indices of `remaining` that share one cluster, at most `_MAX_LANES`.
+
+    Each index stands for a pair of a spectrum and a candidate cluster. The pairs that are returned
+    can be fitted together.
+    """
     count = 1
     while (
         count < min(_MAX_LANES, len(remaining))
@@ -224,9 +229,10 @@ def _keep_if_loss_is_lower(
     best_losses: Float32Array,
     best_coefficients: Float32Array,
 ) -> None:
-    """Before a step, save each lane's coefficients `z` if their loss is the lowest so far.
+    """Before a Gauss-Newton step, save each spectrum's coefficients `z` if they are its best yet.
 
-    The loss is the last entry of `normal`. Lane i is saved in row `pairs[i]` of the best arrays.
+    The best coefficients have the lowest loss, which is the last entry of `normal`. Spectrum i is
+    saved in row `pairs[i]` of `best_losses` and `best_coefficients`.
     """
     components = len(z)
     for i, pair in enumerate(pairs):
@@ -245,11 +251,11 @@ def _keep_if_predicted_loss_is_lower(
     best_losses: Float32Array,
     best_coefficients: Float32Array,
 ) -> None:
-    """After the last step, save each lane's coefficients `z` if their predicted loss is lowest.
+    """After the last step, save each spectrum's coefficients `z` if their predicted loss is best.
 
     The true loss is not evaluated again. The Gauss-Newton prediction is accurate only for a short
     step, so a penalty for the step's length is added. The last row of `normal` holds the step and
-    the prediction.
+    the prediction. Spectrum i is saved in row `pairs[i]` of `best_losses` and `best_coefficients`.
     """
     components = len(z)
     for i, pair in enumerate(pairs):
@@ -274,7 +280,7 @@ def _gauss_newton(
     order: Indices,
     steps: int,
 ) -> Float32Array:
-    """Improve `coefficients` in place by Gauss-Newton steps, and return their losses.
+    """Fit each spectrum's `coefficients` in place by Gauss-Newton steps, and return their losses.
 
     `clusters`, `coefficients` and the result have one row for each pair of a spectrum and a
     candidate cluster, with each spectrum's pairs together. `order` sorts the pairs by cluster, so
@@ -293,7 +299,7 @@ def _gauss_newton(
     colour_terms = np.empty((components + 2, term_count, _MAX_LANES), np.float32)
     start = 0
     while start < len(order):
-        pairs = _next_batch(clusters, order[start:])
+        pairs = _next_pairs_of_one_cluster(clusters, order[start:])
         lanes = len(pairs)
         for i, pair in enumerate(pairs):
             spectrum = pair // candidates
@@ -414,9 +420,10 @@ class GaussNewtonEncoder:
     def __init__(
         self, spectra: Float32Array, xyz_weights: Float32Array, colour_weight: float
     ) -> None:
-        """Linearise the colour difference around each spectrum, once for all codebooks.
+        """Prepare to encode `spectra`, by linearising the colour difference around each of them.
 
-        `spectra` has shape (n, bands), and `xyz_weights` (3 × illuminants, bands).
+        The result is reused for every model that encodes them. `spectra` has shape (n, bands), and
+        `xyz_weights` (3 × illuminants, bands).
         """
         self.spectra = spectra
         self._xyz_weights = xyz_weights

@@ -39,7 +39,7 @@ def choose_models(
 def batch_key(
     model_id: str, model: SpectralModel, spectra: Float32Array, labels: pl.DataFrame
 ) -> str:
-    """Return the cache key of a batch of spectra: a hash of all that its encoded rows depend on."""
+    """Return the cache key of a batch of spectra: a hash of their values, ids and model."""
     digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH_SCHEMA)} {model_id} {model!r}".encode())
     digest.update(spectra.data)
     digest.update(labels.write_csv().encode())
@@ -118,7 +118,10 @@ def _fit_or_load_model(
 
 
 def _check_no_conflicting_options(model: SpectralModel, settings: SpectraSettings) -> None:
-    """Raise `InputError` if an option asks for a size or method that the reused model lacks."""
+    """Raise `InputError` if the user asked for a size or method that the reused model lacks.
+
+    A model that `--model` reuses is not fitted again, so its size and method cannot change.
+    """
     fitted_values = {
         "components": model.n_components_,
         "clusters": model.clusters or model.n_clusters_,
@@ -137,7 +140,10 @@ def _check_no_conflicting_options(model: SpectralModel, settings: SpectraSetting
 def _check_model_has_all_bands(
     model: SpectralModel, spectra: ParsedSpectra, grid: Grid, settings: SpectraSettings
 ) -> None:
-    """Raise `InputError` if a sample of the spectra has values at a band that the model lacks."""
+    """Raise `InputError` if the spectra have values at a wavelength that the reused model lacks.
+
+    Only a random sample of the spectra is checked.
+    """
     measured = grid.wavelengths[~np.isnan(spectra.sample(grid, _BAND_CHECK_ROWS)).all(axis=0)]
     missing = np.setdiff1d(measured, model.codebook_.wavelengths)
     if len(missing):

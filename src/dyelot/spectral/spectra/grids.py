@@ -81,7 +81,7 @@ def validate_wavelengths(
     """Validate wavelengths and return them in nanometres, in their original order.
 
     Micrometres are converted. Too few, too many or implausible wavelengths raise an `InputError`
-    that names `source_name`. So do duplicates, unless repeats are allowed.
+    that names `source_name`. A repeated wavelength does too, unless `allow_repeats` is true.
     """
     try:
         values = np.array(wavelengths, np.float64).ravel()

@@ -68,7 +68,10 @@ def summarise_load(
 
 
 def _totals_by_model(rows: pl.LazyFrame, max_delta_e: float) -> pl.LazyFrame:
-    """Return each model's mean errors, coefficient count and count of spectra over the limit."""
+    """Return each model's mean errors, its count of coefficients, and `over_limit`.
+
+    `over_limit` counts the spectra whose colour error after compression exceeds `max_delta_e`.
+    """
     return rows.group_by("model_id").agg(
         pl.col(_Errors._fields).mean(),
         coefficients=pl.col("coefficients").list.len().cast(pl.Int64).sum(),
@@ -104,8 +107,9 @@ def _error_facts(
 ) -> dict[str, str]:
     """Return the summary lines, by title, that give a model's mean reconstruction errors.
 
-    A model reused with `--model` was fitted to another dataset, so all the rows count as unseen.
-    Otherwise the held-out errors are given too, since errors on training rows are optimistic.
+    A model reused with `--model` was fitted to another dataset, so all the rows count as unseen. A
+    newly fitted model gets two lines: its errors on held-out spectra, and its optimistic errors on
+    all the spectra.
     """
     if settings.model:
         return {"Unseen rows": str(errors)}
@@ -151,7 +155,7 @@ def _describe_worst(worst: pl.DataFrame) -> str:
 
 
 def _describe_storage(grid_models: Sequence[GridModel], coefficient_count: int) -> str:
-    """Return a line that compares the size of the codes and models with that of the raw spectra."""
+    """Return a line that says how much space the compression of the spectra saves."""
     grids = [grid_model.grid for grid_model in grid_models]
     raw_bytes = _FLOAT_BYTES * sum(grid.count * len(grid.wavelengths) for grid in grids)
     code_bytes = (

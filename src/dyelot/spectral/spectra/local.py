@@ -93,9 +93,9 @@ def _subspace_losses(
 
 
 def _soft_assign(losses: Float32Array) -> Float32Array:
-    """Return the weight of each spectrum in each patch, from `losses` of shape (n, patches).
+    """Return the weight of each spectrum in each cluster, from `losses` of shape (n, clusters).
 
-    A spectrum's few nearest patches are weighted by inverse loss, and the other patches get 0.
+    A spectrum's few nearest clusters are weighted by inverse loss, and the other clusters get 0.
     """
     n, k = losses.shape
     rows = np.arange(n)[:, None]
@@ -131,8 +131,8 @@ def _refit_quadratic_patches(
 ) -> None:
     """Refit each cluster's curves in place to its nearby spectra, by weighted ridge regression.
 
-    The spectra are first encoded with the current codebook. The ridge penalty shrinks the new
-    curves towards `linear_curves`, the fit without quadratic terms.
+    The spectra are first encoded with the current model (`codebook`). The ridge penalty shrinks the
+    new curves towards `linear_curves`, the fit without quadratic terms.
     """
     fits = encoder.fit_candidates(codebook, _PATCHES_PER_SPECTRUM, _GAUSS_NEWTON_STEPS)
     candidates = fits.losses.shape[1]
@@ -152,7 +152,7 @@ def _refit_quadratic_patches(
 
 
 def _make_encoder(spectra: Float32Array, wavelengths: Floats) -> GaussNewtonEncoder:
-    """Return an encoder of `spectra` that uses the usual illuminants and weight of colour."""
+    """Return an encoder that fits `spectra` under the default loss: RMSE plus colour error."""
     return GaussNewtonEncoder(spectra, loss.stacked_xyz_weights(wavelengths), loss.COLOUR_WEIGHT)
 
 
@@ -162,7 +162,10 @@ def encode(codebook: Codebook, spectra: Float32Array) -> Codes:
 
 
 def fit(spectra: Float32Array, wavelengths: Floats, size: float, max_clusters: int) -> Codebook:
-    """Fit a codebook of quadratic patches, one per cluster, each with `size` coefficients."""
+    """Fit the `local` model: cluster the spectra, and fit a quadratic surface (a patch) to each.
+
+    Each surface models the square root of reflectance, with `size` coefficients per spectrum.
+    """
     sqrt_spectra = loss.sqrt_reflectance(spectra)
     centre = sqrt_spectra.mean(axis=0)
     axes = pca.principal_axes(sqrt_spectra.astype(np.float64), max(_PRINCIPAL_AXES, 2 * int(size)))

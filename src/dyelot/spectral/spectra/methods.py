@@ -92,9 +92,10 @@ def _mean_loss(scores: Scores) -> float:
 def fit_codebook(
     spectra: Float32Array, wavelengths: Floats, settings: ReductionSettings
 ) -> FitResult:
-    """Fit a codebook, choosing on held-out spectra any size that the settings leave open.
+    """Fit a model that compresses spectra, and return its curves (the codebook) and its scores.
 
-    The same spectra always give the same codebook.
+    If the settings do not fix the number of clusters, it is chosen on held-out spectra. So is the
+    number of components, if `max_delta_e` is set. The same spectra always give the same codebook.
     """
     with threadpool_limits(1):  # threads would slow such small products, and vary their rounding
         return _select_and_fit(spectra, wavelengths, settings)
@@ -103,7 +104,7 @@ def fit_codebook(
 def _select_and_fit(
     spectra: Float32Array, wavelengths: Floats, settings: ReductionSettings
 ) -> FitResult:
-    """Choose the numbers of components and clusters by hold-out validation, then fit a codebook."""
+    """Fit a model of spectra, choosing its components and clusters by hold-out validation."""
     method = METHODS[settings.method]
     max_delta_e = settings.max_delta_e
     if max_delta_e and not covers_visible_range(wavelengths):

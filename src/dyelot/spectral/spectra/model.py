@@ -268,7 +268,10 @@ class SpectralModel:
     def _set_fitted_state(
         self, grid: Floats, codebook: Codebook, held_out: dict[str, float]
     ) -> Self:
-        """Store a codebook and set the fitted attributes. `grid` is in the caller's order."""
+        """Store a fit's curves (`codebook`), set the fitted attributes, and return the model.
+
+        `grid` has the wavelengths in the order of the caller's columns.
+        """
         self.codebook_ = codebook
         self.wavelengths_ = grid
         self.held_out_ = held_out
@@ -285,13 +288,13 @@ class SpectralModel:
         return self
 
     def _fitted_codebook(self) -> Codebook:
-        """Return the codebook, or raise `InputError` if the model has not been fitted."""
+        """Return the fitted curves (the codebook), or raise `InputError` if there is no fit yet."""
         if not hasattr(self, "codebook_"):
             raise InputError("this SpectralModel is not fitted yet: call fit first")
         return self.codebook_
 
     def _select_model_bands(self, X: ArrayLike) -> Float32Array:
-        """Validate spectra, and return only the bands that the codebook has, in its order."""
+        """Validate spectra, and return only the bands that the model uses, in ascending order."""
         self._fitted_codebook()  # raises if the model is not fitted
         spectra = _validate_spectra(X, self.n_features_in_)
         if self._band_columns is None:
@@ -325,14 +328,17 @@ class SpectralModel:
         return Codes(cluster.astype(np.uint8), values)
 
     def _score_codes(self, spectra: Float32Array, codes: Codes) -> Scores:
-        """Decode `codes`, and return their errors against the measured `spectra`."""
+        """Reconstruct spectra from `codes`, and return their errors against measured `spectra`."""
         codebook = self.codebook_
         return score_reconstruction(
             spectra, decode(codebook, codes), codebook.wavelengths, self.illuminant, self.observer
         )
 
     def _encode_chunk(self, spectra: Float32Array) -> Codes:
-        """Encode validated spectra. With the `local` method, also try to meet `max_delta_e`."""
+        """Encode validated spectra as clusters and coefficients.
+
+        With the `local` method, spectra whose colour error exceeds `max_delta_e` are encoded again.
+        """
         codebook = self.codebook_
         codes = METHODS[self._fitted_method].encode(codebook, spectra)
         if self.max_delta_e and codebook.curved and covers_visible_range(codebook.wavelengths):

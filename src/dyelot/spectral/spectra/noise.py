@@ -35,8 +35,9 @@ def find_noise(
     """Return a mask of the impossible reflectances outside the `visible` bands, or None if none.
 
     `values` has shape (n, bands). `full_scale` is the value that means 100%, or None if unknown.
-    With an unknown scale, high values are noise only if they jump about. A smooth rise may be real:
-    a black dye in percent can look like factors in visible light, and still reflect the infrared.
+    With an unknown scale, high values are noise only if they change abruptly from band to band. A
+    smooth rise may be real: a black dye in percent can look like factors in visible light, and
+    still reflect the infrared.
     """
     if visible == slice(0, values.shape[1]):
         return None

@@ -109,7 +109,7 @@ def cluster_spectra(
 def fit(
     spectra: Float32Array, wavelengths: Floats, size: float, max_clusters: int, method: str
 ) -> Codebook:
-    """Fit a codebook by clustering the spectra and then running PCA on each cluster.
+    """Fit a model of spectra by clustering them and then running PCA on each cluster.
 
     `size` is the number of components or, if below 1, the fraction of variance to explain.
     """

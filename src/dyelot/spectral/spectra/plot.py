@@ -118,7 +118,7 @@ def _draw_method_comparison(
 
 
 def _cluster_count(method: str, row_count: int) -> int:
-    """Return how many clusters to give a method in the comparison, for this many spectra."""
+    """Return how many clusters a method gets for `row_count` spectra, in the comparison plot."""
     if method == "local":
         return max(max_clusters_for(row_count), 1)
     return max(min(_MAX_PCA_CLUSTERS, row_count // _ROWS_PER_PCA_CLUSTER), 1)

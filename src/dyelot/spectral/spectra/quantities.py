@@ -121,9 +121,10 @@ def not_reflectance_error(file_name: str, contents: str) -> InputError:
 def require_reflectance(
     file_name: str, quantity: str | None, quoted_text: str, remedy: str = ""
 ) -> None:
-    """Raise `InputError` if a file names a `quantity` other than reflectance. None is accepted.
+    """Raise `InputError` if a file says that it holds a `quantity` other than reflectance.
 
-    The message quotes `quoted_text`, the file's own words, and ends with any extra `remedy`.
+    A `quantity` of None means that the file does not say, which is accepted. The message quotes
+    `quoted_text`, the file's own words, and ends with any extra `remedy`.
     """
     if quantity not in (None, REFLECTANCE):
         error = not_reflectance_error(file_name, f"{quantity} (it says {quoted_text!r})")

@@ -24,7 +24,7 @@ from dyelot.spectral.spectra.noise import find_detector_overlap, find_noise, vis
 from dyelot.spectral.spectra.readers import find_sources
 from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Reader, Source
 from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
-from dyelot.spectral.spectra.scale import ScaleEvidence
+from dyelot.spectral.spectra.scale import ScaleDetector
 
 Float32Array = NDArray[np.float32]
 _LABEL_SCHEMA = pl.Schema(
@@ -109,8 +109,8 @@ class ParsedSpectra:
     ) -> tuple[Float32Array, pl.DataFrame]:
         """Return a batch's reflectance factors, of shape (spectra, bands), and its labels.
 
-        If `rows` is given, only those spectra are returned, but the labels still cover the whole
-        batch.
+        The labels are each spectrum's id, condition and position in the input. If `rows` is given,
+        only those spectra are returned, but the labels still cover the whole batch.
         """
         is_in_memory = path in self._batches_in_memory
         if is_in_memory:
@@ -144,9 +144,12 @@ class ParsedSpectra:
         return np.concatenate(sampled_values)
 
     def _read_source(self, source: Source, reader: Reader, *, has_several_sources: bool) -> None:
-        """Read one file block by block, add its spectra to their grids, and infer its scale."""
+        """Read one file block by block, add its spectra to their grids, and infer its scale.
+
+        `named`, as a label or an attribute, means that the ids could be SKUs.
+        """
         scale_indices: dict[float | None, int] = {}  # the key is the stated scale, if any
-        evidence = ScaleEvidence(source.name)
+        scale_detector = ScaleDetector(source.name)
         totals = FileTotals(source)
         empty_count = 0
         for block in reader(source):
@@ -155,29 +158,31 @@ class ParsedSpectra:
                 empty_count += len(block.values)
                 continue
             empty_count += len(block.values) - len(values)
-            named = block.named and not _ids_are_row_numbers(source, ids)
-            self.named |= named
-            if has_several_sources and not block.named:  # generated ids repeat in each file
+            could_be_skus = block.has_real_ids and not _ids_are_row_numbers(source, ids)
+            self.named |= could_be_skus
+            if has_several_sources and not block.has_real_ids:  # generated ids repeat in each file
                 ids = f"{source.path.stem}: " + ids
             stated_scale = source.settings.scale or block.full_scale
             if stated_scale not in scale_indices:
                 scale_indices[stated_scale] = len(self._full_scales)
                 self._full_scales.append(stated_scale or 1.0)
-            selections = _split_by_measured_range(values) if block.named else [_WHOLE_BLOCK]
+            selections = _split_by_measured_range(values) if block.has_real_ids else [_WHOLE_BLOCK]
             visible = visible_bands(wavelengths)
             noise = find_noise(values, visible, stated_scale)
             if noise is not None:
                 values = np.where(noise, np.nan, values)
                 totals.add_noise(wavelengths[noise.any(axis=0)])
-            evidence.add(values, ids, stated_scale, visible, named=block.named)
-            labels = self._make_labels(ids, conditions, scale_indices[stated_scale], named=named)
+            scale_detector.add(values, ids, stated_scale, visible, has_real_ids=block.has_real_ids)
+            labels = self._make_labels(
+                ids, conditions, scale_indices[stated_scale], could_be_skus=could_be_skus
+            )
             for bands, rows in selections:
                 selected = np.ascontiguousarray(values[rows, bands])
                 self._add_to_grid(wavelengths[bands], selected, labels[rows])
                 totals.add(wavelengths[bands], len(selected))
         if not totals.count:
             raise InputError(f"{source.name} holds no spectra")
-        inferred_scale = evidence.infer_scale()
+        inferred_scale = scale_detector.infer_scale()
         if None in scale_indices:
             self._full_scales[scale_indices[None]] = inferred_scale
         totals.add_to_summary(list(scale_indices), inferred_scale)
@@ -188,12 +193,20 @@ class ParsedSpectra:
             )
 
     def _make_labels(
-        self, ids: pl.Series, conditions: pl.Series | str | None, scale_index: int, *, named: bool
+        self,
+        ids: pl.Series,
+        conditions: pl.Series | str | None,
+        scale_index: int,
+        *,
+        could_be_skus: bool,
     ) -> pl.DataFrame:
-        """Return the labels of a block's spectra, with positions that follow those read so far."""
+        """Return a row for each spectrum of a block, with its id, condition, position and scale.
+
+        Positions continue from the spectra read so far. The column `named` stores `could_be_skus`.
+        """
         labels = ids.to_frame("sample_id").with_columns(
             condition=pl.lit(conditions),
-            named=named,
+            named=could_be_skus,
             position=pl.int_range(self.count, self.count + len(ids)),
             scale_index=scale_index,
         )
@@ -202,7 +215,7 @@ class ParsedSpectra:
     def _add_to_grid(
         self, wavelengths: NDArray[np.float64], values: Float32Array, labels: pl.DataFrame
     ) -> None:
-        """Add spectra to their wavelength grid, and finish a batch once enough are pending."""
+        """Queue spectra by wavelength grid, and turn the queue into a batch once it is large."""
         if len(values):
             grid = self._grids.setdefault(wavelengths.tobytes(), Grid(wavelengths))
             grid.pending.append((values, labels))
@@ -262,8 +275,9 @@ def _split_by_measured_range(values: Float32Array) -> list[_BlockSelection]:
 def _ids_are_row_numbers(source: Source, ids: pl.Series) -> bool:
     """Return whether a block's ids are only row numbers, and so cannot be SKUs.
 
-    Unless the reader has already decided, the file's first block decides, and the answer is saved
-    in `source`. An id column that the user has mapped is never treated as row numbers.
+    The answer is saved in `source`. If the file's reader has not set it there, it is inferred from
+    the file's first block of spectra. An id column that the user has mapped is never treated as row
+    numbers.
     """
     if source.settings.map.get("sample_id"):
         return False

@@ -18,9 +18,9 @@ _GENERATED_ID = r"^(.*: )?(\d+|line \d+, sample \d+)$"
 
 
 def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild each dataset that has lost private files, and return notes for the repair's summary.
+    """Restore lost internal files of spectra from the `spectra` table, and return notes for users.
 
-    If the dataset's published table is missing or damaged too, the broken loads are discarded and
+    If a dataset's part of that table is missing or damaged too, its broken loads are discarded and
     reported as lost. Datasets whose loads are all intact are not changed.
     """
     datasets = Datasets(writer)
@@ -65,10 +65,11 @@ def _discard_lost_load(writer: Writer, datasets: Datasets, run: Run) -> str:
 def _rebuild_from_table(
     writer: Writer, datasets: Datasets, loads: list[Run], table_path: Path
 ) -> None:
-    """Replace all the loads of one dataset with loads rebuilt from its published table.
+    """Recreate the internal files of one dataset's loads, from its rows of the `spectra` table.
 
-    The rows of each date go to the newest active load of that date. Rows with no date go to each of
-    those loads. None of the dataset's loads can be undone afterwards.
+    The rows of each date are assigned to the newest load of that date that has not been replaced.
+    Rows with no date are assigned to every such load. None of the dataset's loads can be undone
+    afterwards.
     """
     rows = _with_batch_columns(writer, scan_with_schema(SCHEMAS["spectra"], [table_path]).collect())
     for run in loads:
@@ -81,7 +82,11 @@ def _rebuild_from_table(
 
 
 def _with_batch_columns(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the daylight Lab columns that a batch file needs, and infer `named` where it is null."""
+    """Add to rows of the `spectra` table what the store's internal files of spectra need.
+
+    That is each spectrum's Lab under D65, and `named` (whether its id could be a SKU) where that is
+    null.
+    """
     rows = rows.with_row_index()
     could_be_sku = pl.col("item_id").is_not_null() | ~pl.col("sample_id").str.contains(
         _GENERATED_ID
@@ -98,8 +103,8 @@ def _recover_daylight_lab(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
     """Return each row's `index` and its CIELAB colour under D65, which the table does not store.
 
     A hex code is always under D65, so the row's own Lab is used if it converts to the row's hex
-    code. Otherwise the Lab comes from the item's one-colour palette with that hex code, or failing
-    that from the hex code itself.
+    code. The second choice is the Lab of the item's palette, if that is one colour with the same
+    hex code. The last choice is the hex code converted to Lab.
     """
     from dyelot.colour.spaces import hex_to_lab, lab_to_hex  # loads numba, which is slow
 
@@ -121,9 +126,9 @@ def _recover_daylight_lab(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _stage_rebuilt_load(writer: Writer, datasets: Datasets, run: Run, rows: pl.DataFrame) -> None:
-    """Stage `rows` as a run's load, with one new batch file for each model.
+    """Write recovered spectra (`rows`) in the transaction as a run's load, one file per model.
 
-    A model's lost file of rows is restored from the `spectral_models` table.
+    If the file that describes a model is lost too, it is restored from the `spectral_models` table.
     """
     if rows.is_empty():  # newer loads measured all of this load's samples again
         return

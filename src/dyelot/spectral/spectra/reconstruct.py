@@ -1,4 +1,4 @@
-"""Reconstruct a dataset's spectra from the store's public tables, and export them."""
+"""Reconstruct a dataset's spectra from the store's tables, and export them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,7 +58,7 @@ def _unknown_dataset_error(store: Store, dataset: str) -> InputError:
 
 
 def _codes_from_rows(codebook: Codebook, rows: pl.DataFrame) -> Codes:
-    """Return the codes in rows of the `spectra` table, padding short coefficient lists with 0."""
+    """Return the clusters and coefficients in rows of `spectra`, padding short lists with 0."""
     padded = rows.select(
         pl.col("coefficients").list.get(j, null_on_oob=True).alias(str(j))
         for j in range(codebook.components)

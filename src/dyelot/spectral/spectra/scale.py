@@ -23,12 +23,12 @@ class _LowestValue(NamedTuple):
     sample_id: str
 
 
-class ScaleEvidence:
+class ScaleDetector:
     """Statistics of a file's values, collected block by block, to infer the file's scale."""
 
     def __init__(self, file_name: str) -> None:
         self._file_name = file_name
-        self._named = True
+        self._has_real_ids = True
         self._visible_peak = 0.0
         self._peaks: list[NDArray[np.float32]] = []
         self._means: list[NDArray[np.float32]] = []
@@ -41,15 +41,15 @@ class ScaleEvidence:
         stated_scale: float | None,
         visible: slice,
         *,
-        named: bool,
+        has_real_ids: bool,
     ) -> None:
         """Collect the peaks, means and lowest value of a block of spectra of shape (n, bands).
 
         `stated_scale` is the value that means 100%, if the file or the user gave one. `visible`
-        selects the visible bands. `named` is true for samples that have ids, and false for pixels
-        and unnamed rows, among which a few outliers are tolerated.
+        selects the visible bands. `has_real_ids` is false for pixels and for rows without ids. A
+        few outliers among those are ignored when the scale is inferred.
         """
-        self._named = named
+        self._has_real_ids = has_real_ids
         if not len(values):
             return
         if stated_scale is None:
@@ -57,9 +57,10 @@ class ScaleEvidence:
             self._visible_peak = max(self._visible_peak, peak_value(sample[:, visible]))
             self._means.append(np.nanmean(sample, axis=1))
             self._peaks.append(np.nanmax(sample, axis=1))
-            if named and len(sample) < len(values):  # sampling must not miss the highest value
+            # Sampling must not miss the highest value.
+            if has_real_ids and len(sample) < len(values):
                 self._peaks.append(np.array([np.nanmax(values)]))
-        if named:
+        if has_real_ids:
             block_minimum = float(np.nanmin(values))
             lowest_so_far = (
                 self._lowest_by_scale[stated_scale].value
@@ -78,7 +79,9 @@ class ScaleEvidence:
         inferred_scale = 1.0
         if self._peaks:
             peaks, means = np.concatenate(self._peaks), np.concatenate(self._means)
-            inferred_scale = _infer_full_scale(self._file_name, peaks, means, named=self._named)
+            inferred_scale = _infer_full_scale(
+                self._file_name, peaks, means, has_real_ids=self._has_real_ids
+            )
             if inferred_scale > 1 and self._visible_peak <= MAX_FACTOR_LIKE_PEAK:
                 raise InputError(
                     f"{self._file_name} has an unclear reflectance scale: its values look like "
@@ -96,14 +99,15 @@ class ScaleEvidence:
 
 
 def _infer_full_scale(
-    file_name: str, peaks: NDArray[np.float32], means: NDArray[np.float32], *, named: bool
+    file_name: str, peaks: NDArray[np.float32], means: NDArray[np.float32], *, has_real_ids: bool
 ) -> float:
     """Return 1 for factors or 100 for percent, from the peak and the mean of each spectrum.
 
-    Raises `InputError` if the scale is ambiguous, mixed or too large. Every spectrum counts if the
-    samples are `named`. Otherwise outliers are ignored, as they may be highlights or dead pixels.
+    Raises `InputError` if the scale is ambiguous, mixed or too large. Every spectrum counts if
+    `has_real_ids` is true. For pixels and rows without ids, outliers are ignored, as they may be
+    highlights or dead pixels.
     """
-    highest = float(peaks.max() if named else np.quantile(peaks, _GLINT_QUANTILE))
+    highest = float(peaks.max() if has_real_ids else np.quantile(peaks, _GLINT_QUANTILE))
     options = "--scale percent or --scale factor"
     if highest > 100 * MAX_REFLECTANCE:
         raise InputError(
@@ -120,7 +124,7 @@ def _infer_full_scale(
             f"Give the scale with {options}."
         )
     factor_like_fraction = np.mean(peaks <= MAX_FACTOR_LIKE_PEAK)
-    if named and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
+    if has_real_ids and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
         raise InputError(
             f"{file_name} seems to mix scales: {factor_like_fraction:.0%} of its spectra stay "
             f"under {MAX_FACTOR_LIKE_PEAK}, like reflectance factors, while others reach "

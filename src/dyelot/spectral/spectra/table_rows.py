@@ -53,7 +53,10 @@ def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
 
 
 def codebook_from_rows(rows: pl.DataFrame) -> Codebook:
-    """Rebuild a codebook, for decoding only, from one model's rows of `spectral_models`."""
+    """Rebuild a model's curves (its codebook) from its rows of `spectral_models`.
+
+    The result can reconstruct stored spectra, but cannot encode new ones.
+    """
     rows = rows.sort("cluster")
     sizes = rows["components"].list.len().to_numpy().astype(np.intp)
     grid = rows["wavelengths"][0].to_numpy()
@@ -79,7 +82,11 @@ def _hex_codes(srgb: NDArray[np.uint8]) -> pl.Series:
 def batch_rows(
     model_id: str, model: SpectralModel, labels: pl.DataFrame, results: dict[str, NDArray[Any]]
 ) -> pl.DataFrame:
-    """Return the rows to store for a batch: its `labels` with the `results` of `reduce_batch`."""
+    """Return the rows to store for a batch of compressed spectra.
+
+    `labels` has the spectra's ids, and `results` has their clusters, coefficients, errors and
+    colours.
+    """
     columns = {
         name: pl.Series(results[name], nan_to_null=True)
         for name in ("cluster", "rmse", "gfc", "delta_e")

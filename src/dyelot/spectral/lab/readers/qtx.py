@@ -27,7 +27,7 @@ def read_qtx(source: Source) -> Iterator[Samples]:
                 parse_condition_from_texts(condition, records["viewing"])
                 for condition in CONDITIONS
             ),
-            place="line",
+            line_or_row="line",
             batch=pl.when("is_batch").then("name"),
             measured=pl.from_epoch(seconds),
         )
@@ -39,7 +39,11 @@ def read_qtx(source: Source) -> Iterator[Samples]:
 
 
 def _validate_records(source: Source, records: pl.DataFrame) -> None:
-    """Raise `InputError` for a stray line, a missing name, an invalid time or transmittance."""
+    """Raise `InputError` if a standard or batch in a QTX file is invalid.
+
+    The faults are a stray line, a missing name, an invalid time, and transmittance in place of
+    reflectance.
+    """
     is_valid_time = pl.col("seconds").is_between(0, _MAX_UNIX_SECONDS).fill_null(False)
     # For each message, a record's line number if the record has that error, and otherwise null.
     error_lines = {

@@ -52,7 +52,7 @@ _LAYOUT_HINT = (
 
 
 class NotLabFileError(InputError):
-    """The file is not one of standards and batches. In a folder, such a file is skipped."""
+    """A file holds no colour standards or dye batches. In a folder, such a file is skipped."""
 
 
 def read_table(source: Source) -> Iterator[Samples]:
@@ -64,7 +64,7 @@ def read_table(source: Source) -> Iterator[Samples]:
     top_rows: list[list[str]] = []  # every row that was considered as the header
 
     def score_header(cells: Sequence[str]) -> float:
-        """Score a row as a possible header, and keep the row in case it is a title.
+        """Score a row as a possible header, and save it in case it is a title above the header.
 
         A row that has wavelengths as well as field names beats a row with field names alone.
         """
@@ -106,7 +106,7 @@ def read_table(source: Source) -> Iterator[Samples]:
 
 
 def _unused_columns(table: Table, columns: dict[str, int]) -> list[int]:
-    """Return the indices of the columns that are neither bands nor among the fields' `columns`."""
+    """Return the indices of the columns that are neither wavelengths nor already in `columns`."""
     band_columns = {i for bands in group_band_headings(table.header).values() for i in bands}
     return sorted(set(range(len(table.header))) - band_columns - set(columns.values()))
 
@@ -114,7 +114,8 @@ def _unused_columns(table: Table, columns: dict[str, int]) -> list[int]:
 def _locate_columns(table: Table, fields: Fields) -> dict[str, int]:
     """Return each field's column index, or raise if the table lacks a column that is required.
 
-    If no heading identifies the names, and exactly one column is unused, that column holds them.
+    If no heading identifies the batch names, and exactly one column is unused, that column is taken
+    as the batch names.
     """
     columns = fields.locate(table)
     if not find_band_headings(table.header):
@@ -145,8 +146,8 @@ def _check_not_truncated(table: Table) -> None:
 def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.DataFrame:
     """Return each row's fields as text, with its `standard`, `batch` and `measured` time.
 
-    A row that has only one of the two names is a standard, and its `batch` is null. Repeated
-    headers and rows with neither name are dropped.
+    A row that fills only one of the `name` and `standard` columns is a standard, and its `batch` is
+    null. Repeated headers and rows with neither name are dropped.
     """
     cells = {field: table.text(column) for field, column in columns.items()}
     rows = table.rows.select(ROW, **cells).collect()
@@ -160,7 +161,7 @@ def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.D
             f"{source.name} has a batch with the same name as its standard. {_LAYOUT_HINT}"
         )
     return rows.with_columns(
-        place=ROW,
+        line_or_row=ROW,
         standard=pl.coalesce(standard, name),
         batch=pl.when(standard.is_not_null()).then(name),
         measured=_parse_timestamps(source, table, rows, columns["date"])

@@ -78,9 +78,10 @@ def read_xtf(source: Source) -> Iterator[Samples]:
 def _parse_xtf_section(
     source: Source, section: _Section, standard: str, batch: str | None, angle_count: str
 ) -> list[Sample]:
-    """Return one `Sample` for each REFL line of an xtf section. `batch` is None for a standard.
+    """Return the reflectance curves (REFL lines) of one standard or batch in an X-Rite xtf file.
 
-    The specular condition is known only if the file's `angle_count` is "2".
+    `batch` is None for a standard. If the file's `angle_count` is "2", each curve is marked as
+    specular included or excluded. Otherwise its specular condition is left unknown.
     """
     samples = []
     for line, key, value in section.entries:
@@ -121,7 +122,7 @@ def read_mif(source: Source) -> Iterator[Samples]:
 
 
 def _parse_mif_measurement(source: Source, parent: _Section, measurement: _Section) -> list[Sample]:
-    """Return one `Sample` for each ANGL line of a mif file's [MEASUREMENT] section.
+    """Return the reflectance curves (ANGL lines) in a [MEASUREMENT] section of an X-Rite mif file.
 
     The names come from `parent`, the [STANDARD] or [SAMPLE] section that was measured.
     """

@@ -79,8 +79,9 @@ def find_sources(
 def _find_sources_in_folder(folder: Source, skipped: list[str]) -> Iterator[tuple[Source, Reader]]:
     """Yield each file of spectra under a folder, recursively, with its reader.
 
-    A folder's band images count as one source, and an ENVI pair is yielded once, by its header.
-    dyelot stores and symbolic links back to a parent folder are not searched.
+    A folder with one image per wavelength counts as one file. An ENVI header and its data file are
+    yielded once, as the header. dyelot stores and symbolic links back to a parent folder are not
+    searched.
     """
     band_images = find_band_images(folder.path)
     if band_images:
@@ -128,7 +129,7 @@ def _choose_reader(source: Source) -> Reader | None:
 def is_instrument_file(path: Path) -> bool:
     """Return whether a file's extension alone shows that the file holds spectra.
 
-    Of an ENVI pair only the `.hdr` file counts, so that the pair is found once.
+    An ENVI header (`.hdr`) counts but its data file does not, so that their spectra are found once.
     """
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:

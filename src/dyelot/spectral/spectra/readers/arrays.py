@@ -129,6 +129,7 @@ class _LazyNpyArray:
         return _LazyNpyArray(self._array, axes)
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
+        """Read a slice of the first axis from the file, and return it as an array in memory."""
         return np.array(np.load(self._array.filename, mmap_mode="r").transpose(self._axes)[rows])
 
 
@@ -157,7 +158,7 @@ def _choose_array(
 
 
 def _arrays_to_blocks(source: Source, arrays: Mapping[str, Any]) -> Iterator[Block]:
-    """Work out which arrays hold the wavelengths, the spectra and the ids, and yield blocks."""
+    """Work out which arrays hold the wavelengths, spectra and ids, and yield blocks of spectra."""
     numeric = {
         name: array
         for name, array in arrays.items()
@@ -269,9 +270,10 @@ def _matrix_to_blocks(
             ids = [str(row + 1) for row in range(start, stop)]
         else:
             ids = [_label_to_text(label) for label in labels[start:stop].tolist()]
-        yield Block(grid, spectra[start:stop], ids, named=labels is not None)
+        yield Block(grid, spectra[start:stop], ids, has_real_ids=labels is not None)
 
 
 def _label_to_text(label: object) -> str:
+    """Return a sample's id from an array as trimmed text, decoding it if it is bytes."""
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     return text.strip()

@@ -32,7 +32,7 @@ class Block(NamedTuple):
     ids: pl.Series | Sequence[str]
     full_scale: float | None = None
     """The value that means 100% reflectance, or None if the file does not state it."""
-    named: bool = True
+    has_real_ids: bool = True
     """False if the ids were generated from pixel positions or row numbers, and so are no SKUs."""
     condition: str | pl.Series | None = None
     """The measurement condition, such as M0 or SCI: one for the block, or one per spectrum."""
@@ -136,7 +136,7 @@ class Source:
 Reader = Callable[[Source], Iterator[Block]]
 
 
-class Record(NamedTuple):
+class Spectrum(NamedTuple):
     """One spectrum, from a format in which each spectrum may have its own wavelength grid."""
 
     id: str
@@ -145,18 +145,22 @@ class Record(NamedTuple):
     condition: str | None = None
 
 
-def records_to_blocks(records: Iterable[Record], full_scale: float | None) -> Iterator[Block]:
-    """Group consecutive records with the same grid and condition into blocks of limited size."""
+def spectra_to_blocks(spectra: Iterable[Spectrum], full_scale: float | None) -> Iterator[Block]:
+    """Stack consecutive spectra with the same wavelengths and condition into limited-size blocks.
 
-    def group_key(indexed_record: tuple[int, Record]) -> tuple[object, ...]:
-        index, record = indexed_record
-        block_number = index * len(record.values) // VALUES_PER_BLOCK
-        return record.wavelengths, record.condition, block_number
+    `full_scale` is the value that means 100% reflectance, or None if the file does not state it.
+    """
 
-    for _, group in groupby(enumerate(records), group_key):
-        batch = [record for _, record in group]
-        values = np.array([record.values for record in batch])
-        ids = [record.id for record in batch]
+    def group_key(indexed_spectrum: tuple[int, Spectrum]) -> tuple[object, ...]:
+        """Return a key that changes with the wavelengths or condition, and when a block is full."""
+        index, spectrum = indexed_spectrum
+        block_number = index * len(spectrum.values) // VALUES_PER_BLOCK
+        return spectrum.wavelengths, spectrum.condition, block_number
+
+    for _, group in groupby(enumerate(spectra), group_key):
+        batch = [spectrum for _, spectrum in group]
+        values = np.array([spectrum.values for spectrum in batch])
+        ids = [spectrum.id for spectrum in batch]
         yield Block(batch[0].wavelengths, values, ids, full_scale, condition=batch[0].condition)
 
 
@@ -176,7 +180,7 @@ def cube_to_blocks(cube: Any, wavelengths: ArrayLike, full_scale: float | None) 
         values = np.asarray(cube[top : top + lines_per_block]).reshape(-1, bands)
         pixel = pl.int_range(top * samples, top * samples + len(values))
         ids = pl.select(pl.format("line {}, sample {}", pixel // samples, pixel % samples))
-        yield Block(wavelengths, values, ids.to_series(), full_scale, named=False)
+        yield Block(wavelengths, values, ids.to_series(), full_scale, has_real_ids=False)
 
 
 def check_unpacked_size(name: str, size_bytes: int) -> None:

@@ -24,9 +24,9 @@ from dyelot.spectral.spectra.quantities import (
 from dyelot.spectral.spectra.readers.block import (
     VALUES_PER_BLOCK,
     Block,
-    Record,
     Source,
-    records_to_blocks,
+    Spectrum,
+    spectra_to_blocks,
 )
 from dyelot.spectral.spectra.readers.ids import PREVIEW_ROWS, is_row_counter
 
@@ -101,9 +101,10 @@ def read_cgats(source: Source) -> Iterator[Block]:
 def _split_records(
     source: Source, lines: NumberedLines, field_count: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record as (the number of its first line, its `field_count` cells).
+    """Yield each record (a sample's data) as (the number of its first line, its cells).
 
-    A record may span several lines, but it must end at the end of a line.
+    A record must have `field_count` cells. It may span several lines, but it must end at the end of
+    a line.
     """
     row: list[str] = []
     first_line = 0
@@ -137,8 +138,9 @@ def _parse_records_fast(
 ) -> tuple[NDArray[np.void], NDArray[np.float32]] | None:
     """Parse many lines at once with NumPy, or return None if they need the general parser.
 
-    Each line must be one whole record with plain numbers. The result is a structured array of all
-    cells, with fields named by column index, and the band values with shape (records, bands).
+    Each line must be one whole record (a sample's data) with plain numbers. The result is a
+    structured array of all cells, with fields named by column index, and the band values with shape
+    (records, bands).
     """
     texts = [text for _, text in lines if not text.isspace()]
     if not texts or any("#" in text or '""' in text for text in texts):
@@ -163,8 +165,8 @@ def _read_data_table(
     """Yield the spectra in the `lines` between BEGIN_DATA and END_DATA.
 
     Wavelengths are either in the field names, or in SPECTRAL_NM fields that are each followed by a
-    value. The first records decide which field holds the ids, and later records use the fast
-    parser where possible. `begin_line` is the line number of BEGIN_DATA, for errors.
+    value. The first records (rows of data) decide which field holds the ids, and later records use
+    the fast parser where possible. `begin_line` is the line number of BEGIN_DATA, for errors.
     """
     bands = find_band_headings(fields)
     wavelength_columns = [i for i, name in enumerate(fields) if name == "SPECTRAL_NM"]
@@ -186,8 +188,8 @@ def _read_data_table(
     condition = _measurement_condition(keywords)
     count = 0
 
-    def parse_records(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Record]:
-        """Convert (line number, cells) pairs to records, and add them to `count`."""
+    def parse_records(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Spectrum]:
+        """Convert (line number, cells) pairs to spectra, and add 1 to `count` for each."""
         nonlocal count
         for line_number, row in rows:
             count += 1
@@ -196,14 +198,14 @@ def _read_data_table(
                 source.parse_numbers(line_number, [row[i] for i in wavelength_columns])
             )
             values = source.parse_numbers(line_number, [row[i] for i in value_columns])
-            yield Record(name, wavelengths, values, condition)
+            yield Spectrum(name, wavelengths, values, condition)
 
-    yield from records_to_blocks(parse_records(first_records), full_scale)
+    yield from spectra_to_blocks(parse_records(first_records), full_scale)
     while chunk := list(islice(lines, VALUES_PER_BLOCK // len(fields) + 1)):
         parsed = _parse_records_fast(chunk, len(fields), value_columns) if bands else None
         if parsed is None or id_column is None or id_column in value_columns:
             remaining = _split_records(source, chain(chunk, lines), len(fields))
-            yield from records_to_blocks(parse_records(remaining), full_scale)
+            yield from spectra_to_blocks(parse_records(remaining), full_scale)
         else:
             cells, values = parsed
             count += len(values)
@@ -220,7 +222,7 @@ def _read_data_table(
 
 
 def _id_from_file_name(source: Source, record_number: int) -> str:
-    """Return an id for a record that has none: `scan`, `scan 2` and so on, for `scan.sp`."""
+    """Return an id for a file's nth spectrum, if it has none: `scan`, `scan 2`... for `scan.sp`."""
     return source.path.stem if record_number == 1 else f"{source.path.stem} {record_number}"
 
 
@@ -234,8 +236,8 @@ def _measurement_condition(keywords: dict[str, str]) -> str | None:
 def _default_id_column(fields: list[str], first_rows: list[list[str]]) -> int | None:
     """Return the index of the field that holds the ids, or None if the table has no id field.
 
-    The first of `_ID_FIELDS` that the table has is used, unless that field only numbers the records
-    and another field gives every record a real name.
+    The first of `_ID_FIELDS` that the table has is normally used. If that field only numbers the
+    rows, a field that gives every row a real name is used instead, except in a colour chart.
     """
     candidates = [fields.index(name) for name in _ID_FIELDS if name in fields]
     if not candidates or not is_row_counter(

@@ -12,10 +12,10 @@ from dyelot.spectral.spectra.quantities import (
 )
 from dyelot.spectral.spectra.readers.block import (
     Block,
-    Record,
     Source,
+    Spectrum,
     even_grid,
-    records_to_blocks,
+    spectra_to_blocks,
 )
 
 
@@ -60,8 +60,8 @@ def read_cxf(source: Source) -> Iterator[Block]:
         spectra.extend(_parse_spectra(source, element))
     if has_emission and not spectra:
         raise not_reflectance_error(source.name, "the emission of a lamp or display")
-    return records_to_blocks(
-        (_to_record(source, spectrum, specifications) for spectrum in spectra), None
+    return spectra_to_blocks(
+        (_attach_wavelengths(source, spectrum, specifications) for spectrum in spectra), None
     )
 
 
@@ -86,10 +86,10 @@ def _parse_spectra(source: Source, element: Element) -> Iterator[_PendingSpectru
         yield _PendingSpectrum(name, number, spectrum.attrib, values)
 
 
-def _to_record(
+def _attach_wavelengths(
     source: Source, spectrum: _PendingSpectrum, specifications: dict[str | None, _Specification]
-) -> Record:
-    """Return a spectrum as a record, with the wavelengths and condition of its specification.
+) -> Spectrum:
+    """Complete a CxF spectrum with the wavelengths and condition of its ColorSpecification.
 
     A wavelength range in the spectrum's own attributes overrides the specification's range.
     """
@@ -112,4 +112,4 @@ def _to_record(
     )
     if number > 1:
         name += f"#{specification.condition or attributes.get('ColorSpecification', number)}"
-    return Record(name, even_grid(first, step, len(values)), values, specification.condition)
+    return Spectrum(name, even_grid(first, step, len(values)), values, specification.condition)

@@ -38,6 +38,7 @@ def _find_sibling_file(path: Path, names: list[str]) -> Path | None:
 
 
 def _with_uppercase_suffix(name: str) -> str:
+    """Return a file name with its extension in upper case: `scan.HDR` for `scan.hdr`."""
     return name.removesuffix(Path(name).suffix) + Path(name).suffix.upper()
 
 
@@ -65,6 +66,7 @@ class RawCube:
         self._axes = _AXES_BY_INTERLEAVE[interleave]
 
     def __getitem__(self, lines: slice) -> NDArray[Any]:
+        """Read some lines of the image from the file, with shape (lines, samples, bands)."""
         stored_shape = tuple(self.shape[axis] for axis in np.argsort(self._axes))
         stored = np.memmap(self._path, self._dtype, "r", self._offset, stored_shape)
         return np.array(stored.transpose(self._axes)[lines], order="C")
@@ -200,5 +202,5 @@ def _with_names_as_ids(blocks: Iterator[Block], names: Sequence[str]) -> Iterato
     start = 0
     for block in blocks:
         stop = start + len(block.values)
-        yield block._replace(ids=names[start:stop], named=True)
+        yield block._replace(ids=names[start:stop], has_real_ids=True)
         start = stop

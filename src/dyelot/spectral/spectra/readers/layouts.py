@@ -36,8 +36,8 @@ def read_long(
 ) -> Iterator[Block]:
     """Read a long-format table, which has one row per sample and wavelength, in any order.
 
-    `columns` maps "sample_id", "wavelength" and "value" to column indices. `stated` is what the
-    titles above the table say about the quantity and its scale.
+    `columns` maps "sample_id", "wavelength" and "value" to column indices. `stated` is the quantity
+    (such as reflectance) and the unit that the titles above the table give.
     """
     source.reading.dialect = "a table with one row per value"
     numeric_columns = columns["wavelength"], columns["value"]

@@ -78,7 +78,8 @@ def _build_printout(
 ) -> Printout | None:
     """Split a file into titles and a table, given the index of its first line of numbers.
 
-    Returns None if the file turns out to need the general table reader.
+    Returns None if the file is not an instrument's printout after all, so that the general table
+    reader takes it.
     """
     rows = [_split_line(line, delimiter) for line in lines]
     first_data_rows = rows[data_start : data_start + MIN_BANDS]

@@ -45,14 +45,17 @@ def read_qtx(source: Source) -> Iterator[Block]:
 
 
 def qtx_records_to_block(records: pl.DataFrame) -> Block:
-    """Return the curves of QTX records as one block. The records must share one wavelength grid."""
+    """Return the curves of a QTX file's standards and batches (`records`) as one block of spectra.
+
+    They must all share one wavelength grid.
+    """
     first, step, bands = records.select(GRID_COLUMNS).row(0)
     values = records["percent"].list.to_array(bands).to_numpy(writable=True)
     return Block(even_grid(first, step, bands), values, records["name"], 100.0)
 
 
 def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
-    """Yield the standards and batches of a QTX file as frames, with one row per record.
+    """Yield the standards and batches of a QTX file as frames, with one row (a record) for each.
 
     The columns include `line` (of the record's heading), `is_batch`, `standard`, `name`, `time`,
     `viewing` (the measurement conditions), the `GRID_COLUMNS` and `percent` (the curve, as a list).
@@ -71,8 +74,8 @@ def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
 def _check_not_truncated(source: Source, first_line: int, text: str) -> None:
     """Raise `InputError` if QTX text that lacks a final line break looks truncated.
 
-    The text must end either in a complete number of a curve, or with a key that also ends one of
-    the earlier records.
+    The text must end either in a complete number of a curve, or with a key that also ends an
+    earlier standard's or batch's section.
     """
     last_line = text[text.rfind("\n") + 1 :].strip()
     key, equals, value = last_line.upper().rpartition("=")
@@ -130,9 +133,10 @@ def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
 
 
 def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
-    """Return the records with `first_nm`, `step_nm` and `bands` converted from text to numbers.
+    """Parse the wavelength grid (`first_nm`, `step_nm`, `bands`) of each QTX standard or batch.
 
-    Raises `InputError` if a record lacks its curve, or any of the three is missing or invalid.
+    Returns `records` with those columns as numbers. Raises `InputError` if a row lacks its curve,
+    or if any of the three is missing or invalid.
     """
     for name, key in (_NUMERIC_KEYS | {"curve": "R"}).items():
         missing = records.filter(pl.col(name).is_null()).select("line", _KEY_PREFIX)
@@ -152,9 +156,9 @@ def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _parse_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
-    """Return the records with the text column `curve` parsed into the list column `percent`.
+    """Parse the text `curve` of each QTX standard or batch into the list column `percent`.
 
-    Values beyond a record's declared count of bands are dropped.
+    Values beyond a curve's declared count of bands are dropped.
     """
     percent, is_invalid = parse_number_lists(records["curve"].str.strip_chars_end(", "))
     for line, text in records.filter(is_invalid).select("curve_line", "curve").head(1).rows():
@@ -172,11 +176,11 @@ def _parse_curves(source: Source, records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _report_count_mismatch(source: Source, line: int, record: dict[str, Any]) -> None:
-    """Add a note or raise `InputError` for a curve that does not have its declared count of values.
+    """Add a note or raise `InputError` for a QTX curve with more or fewer values than it declares.
 
-    Extra values get only a note, because Datacolor's software leaves behind the tail of an earlier,
-    longer record. A comma inside a number also adds a value, but it leaves a value without a
-    decimal point, and that is an error. So is a curve with too few values.
+    Too few values are an error. Extra values normally get only a note, because Datacolor's software
+    leaves behind the tail of an earlier, longer curve. But they are an error if any value lacks a
+    decimal point, which suggests that a comma has split a number in two.
     """
     name, declared, actual = (
         record["name"] or "unnamed record",

@@ -67,7 +67,8 @@ def parse_sections(
 
     `canonical_keys` maps each accepted upper-case spelling of a key to the name it gets, and other
     keys are dropped. The values of `list_keys` are comma-separated lists that may continue on later
-    lines. A key that appears twice in a section raises `InputError`: a heading must be missing.
+    lines. A key that appears twice in a section raises `InputError`, since it shows that a heading
+    is missing.
     """
     if (nul_position := text.find("\0")) >= 0:
         raise source.error_at(

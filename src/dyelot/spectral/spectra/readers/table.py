@@ -71,7 +71,7 @@ def read_table(source: Source) -> Iterator[Block]:
     top_rows: list[list[str]] = []  # every row that was considered as the header
 
     def score_header(cells: Sequence[str]) -> float:
-        """Score a row as a possible header, and keep the row in case it is a title."""
+        """Score a row as a possible header, and save it in case it is a title above the header."""
         top_rows.append(list(cells))
         return _header_score(fields, cells)
 
@@ -99,7 +99,8 @@ def _read_by_layout(
 ) -> Iterator[Block]:
     """Detect whether a table is wide, long or transposed, and read it with the matching reader.
 
-    `titles` holds the cells of each row above the header.
+    A wide table has a row per spectrum, a long one a row per value, and a transposed one a column
+    per spectrum. `titles` holds the cells of each row above the header.
     """
     if _repeats_headings_per_sample(table):
         return read_transposed(source, table, 0, titles)
@@ -164,7 +165,7 @@ def _header_score(fields: Fields, cells: Sequence[str]) -> float:
 
 
 def _column_starts_like_grid(table: Table, column: int) -> bool:
-    """Return whether the first numbers in a column could be a wavelength grid."""
+    """Return whether the first numbers in a column could be a spectrum's wavelengths."""
     without_unit = table.text(column).str.strip_suffix("nm").str.strip_chars()
     numbers = (
         table.rows.head(QUICK_CHECK_ROWS)
@@ -196,10 +197,11 @@ def _is_wide(
 def _long_layout_columns(
     table: Table, columns: dict[str, int], *, has_grid_in_column: bool
 ) -> dict[str, int] | None:
-    """Return a long table's sample, wavelength and value columns, or None for another layout.
+    """Return the id, wavelength and value columns of a long table (one row per value), or None.
 
-    `columns` holds the fields found by heading. Without an id heading, the first other column is
-    taken as the ids if it comes before the wavelengths, or if those do not start like one grid.
+    None means that the table has another layout. `columns` holds the fields found by heading.
+    Without an id heading, the first other column is taken as the ids in two cases: it comes before
+    the wavelength column, or the first wavelengths are not those of a single spectrum.
     """
     if "wavelength" not in columns or "value" not in columns:
         return None
@@ -213,7 +215,7 @@ def _long_layout_columns(
 
 
 def _is_single_spectrum(table: Table, columns: dict[str, int]) -> bool:
-    """Return whether a table that looks long really holds a single spectrum.
+    """Return whether a table that seems to list many samples, a row per value, has one spectrum.
 
     In that case the wavelengths seldom repeat, and the supposed id column holds varying numbers,
     such as a raw signal or the detector's pixel number.

@@ -40,6 +40,7 @@ class RowTags:
     def apply_to_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Drop rows that are not reflectance, and append `#condition` to non-primary rows' ids.
 
+        The primary measurement condition, such as SCI, is the one whose rows keep their plain ids.
         `rows` needs the columns `ROW` and `id`. If there are conditions, the column `tag` is added.
         """
         if self.excluded_rows is not None:
@@ -55,8 +56,8 @@ class RowTags:
     def apply_to_block(self, block: Block, row_numbers: pl.Series) -> Block:
         """Return the block with only its reflectance spectra, and their conditions filled in.
 
-        `row_numbers` is each spectrum's `ROW`. An id gets the suffix `#condition` unless its
-        condition is the primary one.
+        `row_numbers` is each spectrum's `ROW`. An id gets the suffix `#condition` unless it was
+        measured in the table's primary condition, such as SCI.
         """
         if self.excluded_rows is None and self.conditions is None:
             return block._replace(rows=row_numbers)
@@ -117,9 +118,10 @@ def choose_primary_condition(conditions: list[str]) -> str:
 
 
 def _read_tag_column(table: Table, column: int) -> tuple[pl.DataFrame, list[str]]:
-    """Return a frame of each `ROW` and its upper-case `tag`, and the distinct tags in file order.
+    """Read a column of tags: each row's measurement condition (SCI) or quantity (%R).
 
-    A cell that only repeats the column's heading is not listed among the distinct tags.
+    Returns a frame of each `ROW` and its upper-case `tag`, and the distinct tags in file order. A
+    cell that only repeats the column's heading is not listed among the distinct tags.
     """
     uppercase = table.text(column).str.to_uppercase()
     rows = table.rows.select(ROW, tag=uppercase).drop_nulls().collect()

@@ -201,7 +201,8 @@ def _parse_columns(
 ) -> dict[int, NDArray[np.float64]]:
     """Return the numbers in each of `columns`, by column index. An empty cell gives NaN.
 
-    If the header starts with a number, the file has no real header, and that row is the first band.
+    If the header starts with a number, the file has no real header, and that row is read as the
+    first row of data.
     """
     headings = [table.header[i] for i in columns]
     ragged = sum(map(is_wavelength_heading, headings)) > 1  # the grids may differ in length
@@ -219,7 +220,7 @@ def _parse_columns(
 def _is_wavelength_column(
     heading: str, values: NDArray[np.float64], first_grid: NDArray[np.float64]
 ) -> bool:
-    """Return whether a column holds wavelengths, given the table's first wavelength column.
+    """Return whether a column holds wavelengths. `first_grid` is the first wavelength column.
 
     A column does so if its heading says so, if it equals `first_grid`, or if it is an evenly spaced
     grid that starts below the end of `first_grid`.
@@ -323,7 +324,8 @@ def _select_sample_columns(
 ) -> list[_ValueColumn]:
     """Return the columns to read: those named by `--map value`, or else the reflectance columns.
 
-    The other columns are listed as unused, for the summary. Raises `InputError` if none is left.
+    The other columns are listed as unused, for the summary. Raises `InputError` if there is no
+    column to read.
     """
     if mapped_heading := source.settings.map.get("value"):
         kept = [
@@ -349,8 +351,9 @@ def _reflectance_columns(
 ) -> list[_ValueColumn]:
     """Return the columns that hold reflectance, judging by the quantities that their headings name.
 
-    If some column is labelled as reflectance, other quantities and raw signals are dropped. If none
-    is, any other quantity, in a heading or `stated` in a title, raises `InputError`.
+    If some column is labelled as reflectance, other quantities and raw signals are dropped. If no
+    column is, all are assumed to be reflectance. A heading or a title (`stated`) that names another
+    quantity then raises `InputError`.
     """
     # `Golden Radiance` is the name of a shade, unless every column's heading names a quantity.
     if all(column.quantity or parse_trailing_quantity(column.heading) for column in columns):

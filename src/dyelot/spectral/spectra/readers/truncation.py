@@ -9,10 +9,10 @@ TRUNCATED_MESSAGE = (
 
 
 def is_last_number_truncated(numbers: Sequence[str]) -> bool:
-    """Return whether the last number has fewer decimal places than all the others.
+    """Return whether a line's last number looks cut off, having fewer decimals than the others.
 
-    The others must all have the same count of decimal places. An empty list counts as truncated,
-    and a list that ends in a blank does not.
+    The result is False if the other numbers differ in their count of decimal places. An empty list
+    counts as truncated, and a list that ends in a blank does not.
     """
     if not numbers:
         return True

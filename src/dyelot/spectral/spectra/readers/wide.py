@@ -104,7 +104,10 @@ def read_wide(
 
 
 def _middle_band_column(band_groups: BandGroups) -> int:
-    """Return the column of the first group's middle band, which most spectra have a value in."""
+    """Return the column of the middle wavelength, at which most spectra have a value.
+
+    If the headings form several groups, such as `SCI 400` and `SCE 400`, the first group is used.
+    """
     columns = list(next(iter(band_groups.values())))
     return columns[len(columns) // 2]
 
@@ -112,7 +115,8 @@ def _middle_band_column(band_groups: BandGroups) -> int:
 def _metadata_columns(table: Table, band_groups: BandGroups) -> list[int]:
     """Return the indices of the columns that are neither bands nor empty.
 
-    Raises `InputError` for such a heading between two bands, since it may be a mistyped wavelength.
+    Raises `InputError` if such a column has a heading and lies between two bands, since the heading
+    may be a mistyped wavelength.
     """
     largest_group = next(iter(band_groups.values()))
     band_columns = {i for bands in band_groups.values() for i in bands}
@@ -146,9 +150,10 @@ def _choose_id_column(source: Source, previews: dict[int, tuple[str, pl.Series]]
 
 
 def _reflectance_groups(source: Source, band_groups: BandGroups) -> BandGroups:
-    """Return the band groups except those whose prefix names another quantity, such as `K/S`.
+    """Return the groups of wavelength columns, except those of another quantity, such as `K/S`.
 
-    Raises `InputError` if no group is left.
+    A group is the columns whose headings share a prefix, as `K/S 400` and `K/S 410` do. Raises
+    `InputError` if no group is left.
     """
     kept = {}
     for prefix, bands in band_groups.items():
@@ -173,7 +178,8 @@ def _read_band_group(
 ) -> Iterator[Block]:
     """Yield the spectra in one group of band columns. `bands` maps column index to wavelength.
 
-    Closing rows such as `Mean` are left out, and the first row with a gap gets a note.
+    Rows of statistics at the end, such as `Mean`, are left out. The user gets a note about the
+    first row that has empty cells.
     """
     check_band_count(len(bands), source.name)
     wavelengths = list(bands.values())
@@ -196,7 +202,7 @@ def _read_band_group(
         count = len(ids) - _count_summary_rows(ids)
         source.reading.leave_out("of statistics", len(ids) - count)
         has_ids = id_column is not None
-        block = Block(wavelengths, values[:count], ids[:count], full_scale, named=has_ids)
+        block = Block(wavelengths, values[:count], ids[:count], full_scale, has_real_ids=has_ids)
         yield tags.apply_to_block(block, rows[ROW][:count])
 
 
