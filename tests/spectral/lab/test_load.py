@@ -112,7 +112,7 @@ def test_every_file_format_gives_the_same_verdicts(tmp_path, store, name):
         ("a.qtx", QTX[:-40], "line 30: 'b' declares 31 values and holds 27"),
         ("a.qtx", QTX[: QTX.rindex("\nBAT_X") - 2], "line 30: the file is cut short"),
         ("a.qtx", QTX[: QTX.rindex("_X")], "line 31: the file is cut short"),
-        ("a.qtx", QTX[: QTX.rindex("BAT_R=")], "line 22: this record has no BAT_R"),
+        ("a.qtx", QTX[: QTX.rindex("BAT_R=")], "line 22: this standard or batch has no BAT_R"),
         ("a.qtx", QTX.replace("[BATCH_DATA 0]\n", "", 1), "line 11: STD_NAME comes twice"),
         ("a.qtx", QTX.replace("[BATCH", "[BAT#H", 1), "line 19: this curve is under no heading"),
         ("a.qtx", QTX.replace("BAT_VIEWING=", "BAT_VIEW", 1), "line 18: this line is neither"),

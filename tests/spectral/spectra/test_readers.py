@@ -179,9 +179,9 @@ def test_keeps_fluorescent_values_duplicate_ids_and_a_second_condition(tmp_path)
         (
             "a.txt",
             CGATS.replace(' "s3"', "").replace(f'"s3" {SPECTRA[3, 0]!s}', '"s3"'),
-            "line 10: this record has 31 values",
+            "line 10: this sample has 31 values",
         ),
-        ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "7 records.*NUMBER_OF_SETS.*has 6"),
+        ("a.txt", CGATS.replace("SETS 6", "SETS 7"), "7 samples.*NUMBER_OF_SETS.*has 6"),
         ("a.txt", CGATS.removesuffix("END_DATA\n"), "cut short"),
         ("a.txt", CGATS.replace("CGATS.17", 'CTI3\nDEVICE_CLASS "DISPLAY"'), "not reflectance"),
         (

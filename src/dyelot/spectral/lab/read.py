@@ -84,8 +84,8 @@ def _read_folder(folder: Source) -> list[LabFile]:
     if skipped_files:
         count = pluralise(len(skipped_files), "file")
         note = (
-            f"Skipped {count} that dyelot does not recognise as standards or batches, such as "
-            f"{skipped_files[0]}."
+            f"Skipped {count} that dyelot does not recognise as colour standards or dye batches, "
+            f"such as {skipped_files[0]}."
         )
         files[-1].reading.notes.append(note)
     return files

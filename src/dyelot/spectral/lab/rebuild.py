@@ -43,10 +43,14 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
         return []
     if any(name.partition("/")[0] in _SOURCE_TABLES for name in damage):
         return [
-            "LOST: some lab standards and batches may be missing, because their records and their "
-            "tables were both damaged. Load their files again with `dyelot qc`."
+            "LOST: some colour standards and dye batches may be missing, because the store's "
+            "tables of them and its internal copy were both damaged. Load their files again with "
+            "`dyelot qc`."
         ]
-    return ["The lab's records of standards and batches were rebuilt from the store's tables."]
+    return [
+        "The store's internal copy of the colour standards and dye batches was damaged, and was "
+        "rebuilt from the store's tables. Earlier `qc` loads can no longer be undone."
+    ]
 
 
 def _records_from_tables(writer: Writer) -> pl.LazyFrame:

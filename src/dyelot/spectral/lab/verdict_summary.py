@@ -89,8 +89,8 @@ def _notes_on_unjudged_batches(batches: pl.DataFrame) -> list[str]:
         unjudged = batches.filter(verdict=verdict)
         for batch, standard, cause in unjudged.select("batch", "standard", "cause").head(1).rows():
             notes.append(
-                f"{pluralise(unjudged.height, 'batch', 'batches')} could not be passed or failed "
-                f"({VERDICT_LABELS[verdict]}). For example, batch {batch!r} of standard "
-                f"{standard!r}: {cause}."
+                f"{pluralise(unjudged.height, 'batch', 'batches')} could not be judged, and got "
+                f"the verdict {VERDICT_LABELS[verdict]!r} instead of pass or fail. For example, "
+                f"batch {batch!r} of standard {standard!r}: {cause}."
             )
     return notes

@@ -148,8 +148,9 @@ def _check_model_has_all_bands(
     missing = np.setdiff1d(measured, model.codebook_.wavelengths)
     if len(missing):
         raise InputError(
-            f"--model {settings.model} has no values at {missing[0]:g} nm, so the new measurements "
-            "at that wavelength would be lost. Leave out --model to fit a new model."
+            f"--model {settings.model} reuses a model that has no values at {missing[0]:g} nm, so "
+            "it cannot store the new measurements at that wavelength. Leave out --model to fit a "
+            "new model."
         )
 
 

@@ -60,9 +60,10 @@ def summarise_load(
     facts["Size"] = _describe_storage(grid_models, coefficient_count)
     if over_limit := int(by_model["over_limit"].sum()):
         notes.append(
-            f"{pluralise(over_limit, 'spectrum', 'spectra')} could not be encoded within the "
-            f"--max-delta-e limit of {max_delta_e:g} (dE00 colour difference). The delta_e column "
-            "of the spectra table gives the error of each spectrum."
+            f"For {pluralise(over_limit, 'spectrum', 'spectra')}, compression changes the colour "
+            f"by more than the --max-delta-e limit of {max_delta_e:g} (dE00 colour difference). "
+            "Every spectrum was stored anyway. The delta_e column of the spectra table gives the "
+            "error of each."
         )
     return facts, notes
 
@@ -163,7 +164,7 @@ def _describe_storage(grid_models: Sequence[GridModel], coefficient_count: int) 
     )
     model_bytes = sum(grid_model.model.codebook_.curves.nbytes for grid_model in grid_models)
     saved = 1 - (code_bytes + model_bytes) / raw_bytes
-    outcome = f"{saved:.0%} saved" if saved > 0 else "nothing saved, as there are too few spectra"
+    outcome = f"{saved:.0%} saved" if saved > 0 else "no space saved, as there are too few spectra"
     return (
         f"{_format_bytes(code_bytes)} of encoded spectra plus a model of "
         f"{_format_bytes(model_bytes)}, compared with {_format_bytes(raw_bytes)} for the original "

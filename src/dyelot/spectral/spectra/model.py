@@ -158,7 +158,10 @@ class SpectralModel:
         spectra = self._select_model_bands(X)
         codes = self.encode(X) if codes is None else self._validate_codes(codes, None)
         if len(codes.cluster) != len(spectra):
-            raise InputError(f"there are {len(codes.cluster)} `codes` for {len(spectra)} spectra")
+            raise InputError(
+                f"there are {len(codes.cluster)} `codes` for {len(spectra)} spectra. Pass the "
+                "result of `encode` for these same spectra, or leave out `codes`."
+            )
         return self._score_codes(spectra, codes)
 
     def score(self, X: ArrayLike, y: object = None) -> float:

@@ -189,7 +189,7 @@ class ParsedSpectra:
         if empty_count:
             source.notes.append(
                 f"{source.name}: {pluralise(empty_count, 'spectrum', 'spectra')} had no data at "
-                "any wavelength, and could not be loaded."
+                "any wavelength, and could not be loaded. The file's other spectra were read."
             )
 
     def _make_labels(

@@ -34,7 +34,11 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
             _rebuild_from_table(
                 writer, datasets, [run for run in loads if run.name == name], table_path
             )
-            notes.append(f"The spectra of dataset {name!r} were rebuilt from the `spectra` table.")
+            notes.append(
+                f"Internal files of the spectra of dataset {name!r} were missing or damaged, and "
+                "were rebuilt from the `spectra` table. The dataset's earlier loads can no longer "
+                "be undone."
+            )
         else:
             notes += [
                 _discard_lost_load(writer, datasets, run)

@@ -48,7 +48,9 @@ def _validate_records(source: Source, records: pl.DataFrame) -> None:
     # For each message, a record's line number if the record has that error, and otherwise null.
     error_lines = {
         "this line is neither KEY=value nor a [section] heading": pl.col("stray_line"),
-        "this record has no STD_NAME": pl.when(pl.col("standard").is_null()).then("line"),
+        "this standard or batch has no STD_NAME (the standard's name)": pl.when(
+            pl.col("standard").is_null()
+        ).then("line"),
         "this batch has no BAT_NAME": pl.when(pl.col("name").is_null()).then("line"),
         "the measurement time (DATETIME) is not a valid number of seconds since 1970": pl.when(
             pl.col("time") != "", ~is_valid_time

@@ -158,7 +158,8 @@ def _read_details(source: Source, table: Table, columns: dict[str, int]) -> pl.D
     standard = pl.when(~is_blank).then(normalise_ids(pl.col("standard")))
     if rows.select((name == standard).any()).item():
         source.notes.append(
-            f"{source.name} has a batch with the same name as its standard. {_LAYOUT_HINT}"
+            f"{source.name} has a batch with the same name as its standard. That row was read as "
+            f"a batch, not as the standard. {_LAYOUT_HINT}"
         )
     return rows.with_columns(
         line_or_row=ROW,

@@ -49,7 +49,7 @@ def read_xtf(source: Source) -> Iterator[Samples]:
                 raise source.error_at(
                     section.line,
                     f"the file has ANGLES={angle_count}, but dyelot can only read files with 1 or "
-                    "2 angles",
+                    "2 angles (curves per sample: specular included and excluded)",
                 )
         elif section.heading == "STANDARD":
             standard, batch_count = section.first_field("STD"), 0
@@ -157,14 +157,15 @@ def _validate_samples(source: Source, section: _Section, samples: list[Sample]) 
     """
     if not samples:
         raise source.error_at(
-            section.line, "this record has no reflectance curve. The file may be cut short."
+            section.line,
+            "this standard or batch has no reflectance curve. The file may be cut short.",
         )
     if not samples[0].standard:
-        raise source.error_at(section.line, "the name of this record's standard is missing")
+        raise source.error_at(section.line, "the standard's name is missing for this measurement")
     if len({sample.specular for sample in samples}) < len(samples):
         raise source.error_at(
             section.line,
-            "this record has too many curves. A sample may have only one for each specular "
+            "this standard or batch has too many curves. It may have only one for each specular "
             "condition (included or excluded).",
         )
     return samples

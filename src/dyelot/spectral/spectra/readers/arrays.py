@@ -173,7 +173,10 @@ def _arrays_to_blocks(source: Source, arrays: Mapping[str, Any]) -> Iterator[Blo
         source, _spectra_candidates(numeric, len(grid)), _SPECTRA_ARRAY_NAME, "value"
     )
     if spectra_name is None:
-        raise InputError(f"{source.name} has no array of spectra with {len(grid)} bands")
+        raise InputError(
+            f"{source.name} has no array of spectra with {len(grid)} bands, one for each "
+            "wavelength. Check that the wavelengths belong to these spectra."
+        )
     if "value" not in source.settings.map:
         require_reflectance(source.name, parse_quantity(spectra_name), spectra_name)
     source.reading.columns |= {"wavelength": grid_name or "--wavelengths", "value": spectra_name}

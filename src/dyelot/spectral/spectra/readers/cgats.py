@@ -119,7 +119,7 @@ def _split_records(
         if len(row) + len(cells) > field_count:
             raise source.error_at(
                 first_line,
-                f"this record has {len(row or cells)} values, but the header lists {field_count} "
+                f"this sample has {len(row or cells)} values, but the header lists {field_count} "
                 "fields",
             )
         row += cells
@@ -129,7 +129,7 @@ def _split_records(
     if row:
         raise source.error_at(
             first_line,
-            f"this record has {len(row)} values, but the header lists {field_count} fields",
+            f"this sample has {len(row)} values, but the header lists {field_count} fields",
         )
 
 
@@ -216,7 +216,7 @@ def _read_data_table(
     if declared.isdecimal() and int(declared) != count:
         raise source.error_at(
             begin_line,
-            f"the header declares {int(declared):,} records (NUMBER_OF_SETS), but the table "
+            f"the header declares {int(declared):,} samples (NUMBER_OF_SETS), but the table "
             f"has {count:,}",
         )
 

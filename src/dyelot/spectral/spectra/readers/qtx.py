@@ -109,7 +109,7 @@ def _sections_to_records(source: Source, sections: Sections) -> pl.DataFrame:
     if with_both_curves.height:
         raise source.error_at(
             with_both_curves["BAT_R line"][0],
-            "this batch's curve is inside a standard's record, so a [BATCH_DATA] heading is "
+            "this batch's curve is inside a standard's section, so a [BATCH_DATA] heading is "
             "missing above it",
         )
     rows = rows.filter(is_record).with_columns(
@@ -143,7 +143,7 @@ def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
         for line, prefix in missing.head(1).rows():
             raise source.error_at(
                 line,
-                f"this record has no {prefix}{key} value, which is required",
+                f"this standard or batch has no {prefix}{key} value, which is required",
             )
     for name in _NUMERIC_KEYS:
         before_comma = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()
@@ -183,7 +183,7 @@ def _report_count_mismatch(source: Source, line: int, record: dict[str, Any]) ->
     decimal point, which suggests that a comma has split a number in two.
     """
     name, declared, actual = (
-        record["name"] or "unnamed record",
+        record["name"] or "unnamed standard or batch",
         record["bands"],
         record["value_count"],
     )

@@ -142,6 +142,6 @@ def _check_no_duplicate_keys(source: Source, entries: pl.DataFrame) -> None:
     for line, key in entries.filter(is_duplicate).select("line", "key").head(1).rows():
         raise source.error_at(
             line,
-            f"{key} comes twice in one record, so the [heading] line that starts the next "
-            "record must be missing",
+            f"{key} comes twice in one section of the file, so the [heading] line that starts "
+            "the next section is probably missing",
         )

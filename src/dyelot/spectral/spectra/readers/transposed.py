@@ -113,7 +113,10 @@ def read_transposed(
             values = np.array([numbers[samples[n].position] for n in group])
             has_wavelength = ~np.isnan(numbers[grid_column])
             if not np.isnan(values[:, ~has_wavelength]).all():
-                raise InputError(f"{source.name} has a row of values without a wavelength")
+                raise InputError(
+                    f"{source.name} has a row of values without a wavelength. Fill in the "
+                    "wavelength, or remove the row."
+                )
             names = [ids[n] for n in group]
             yield Block(
                 numbers[grid_column][has_wavelength],

@@ -232,5 +232,9 @@ def _row_ids(table: Table, rows: pl.DataFrame, id_column: int | None) -> pl.Seri
         return (rows[ROW] + 1).cast(pl.String)
     if rows["text"].has_nulls():
         unnamed = rows.filter(pl.col("text").is_null())
-        raise table.error_at(unnamed[ROW][0], "the id is empty", id_column)
+        raise table.error_at(
+            unnamed[ROW][0],
+            "this spectrum's sample id is empty. Fill in the id, or remove the row.",
+            id_column,
+        )
     return rows.select(normalise_ids(pl.col("text"))).to_series()
