@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dyelot.colour.spaces import Floats, Triple, as_rows
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 _MIN_ROTATION_HUE_DEGREES = 130  # at a lower hue the rotation term is under 1e-14
 # The margin keeps rounding errors from sending exactly opposite hues the other way round.
@@ -21,31 +21,31 @@ _MAX_CHROMA_ADDED_BY_SCALING = 10.0  # when a is multiplied by 1 + G
 _GREY_OFFSET = 1e-9  # added to a, so that a pure grey has a hue to differentiate along
 
 
-@inner
+@kernel_helper
 def _chroma_saturation(chroma: float) -> float:
     """Return sqrt(C^7 / (C^7 + 25^7)), which rises from 0 for grey to 1 for a vivid colour."""
     return math.sqrt(chroma**7 / (chroma**7 + 25.0**7))
 
 
-@inner
+@kernel_helper
 def _a_scale_factor(chroma: float) -> float:
     """Return 1 + G, the factor by which CIEDE2000 stretches the a axis for near-grey colours."""
     return 1.5 - 0.5 * _chroma_saturation(chroma)
 
 
-@inner
+@kernel_helper
 def _chroma(a: float, b: float) -> float:
     """Return the chroma (colourfulness) of a Lab colour: the length of the vector (a, b)."""
     return math.sqrt(a * a + b * b)
 
 
-@inner
+@kernel_helper
 def _hue_degrees(a: float, b: float) -> float:
     """Return the hue angle of a Lab colour from its a and b, in degrees from 0 to 360."""
     return math.degrees(math.atan2(b, a)) % 360
 
 
-@inner
+@kernel_helper
 def _weighting_functions(
     lightness: float, chroma: float, hue: float
 ) -> tuple[float, float, float, float]:
@@ -76,13 +76,13 @@ def _weighting_functions(
     return s_l, s_c, s_h, half_rotation
 
 
-@inner
+@kernel_helper
 def _cosine_of_difference(cosine: float, sine: float, degrees: float) -> float:
     """Return cos(x - degrees), given the cosine and sine of the angle x."""
     return cosine * math.cos(math.radians(degrees)) + sine * math.sin(math.radians(degrees))
 
 
-@inner
+@kernel_helper
 def _ciede2000_terms(lab1: Triple, lab2: Triple) -> Triple:
     """Return signed lightness, chroma and hue terms whose squares sum to the squared dE00.
 

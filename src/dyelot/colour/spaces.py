@@ -8,7 +8,7 @@ formulas for one colour, and the array functions loop over them.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 Floats = NDArray[np.float64]
 Triple = tuple[float, float, float]
@@ -29,33 +29,33 @@ _CURVE_THRESHOLD = 6 / 29  # where Lab's curve turns from a straight line into a
 LIGHTNESS_OFFSET = 16  # L plus this offset is proportional to the cube root of Y
 
 
-@inner
+@kernel_helper
 def _srgb_to_linear(value: float) -> float:
     """Undo sRGB's gamma: turn a channel value from 0 to 255 into linear light from 0 to 1."""
     v = value / 255
     return v / 12.92 if v <= 0.04045 else float(((v + 0.055) / 1.055) ** 2.4)
 
 
-@inner
+@kernel_helper
 def _linear_to_srgb(v: float) -> float:
     """Apply sRGB's gamma: clip linear light to [0, 1] and return a channel value up to 255."""
     v = min(max(v, 0.0), 1.0)
     return 255 * (12.92 * v if v <= 0.04045 / 12.92 else float(1.055 * v ** (1 / 2.4) - 0.055))
 
 
-@inner
+@kernel_helper
 def _lab_curve(t: float) -> float:
     """Return CIELAB's function f(t): a cube root, with a straight segment near black."""
     return float(np.cbrt(t)) if t > _CURVE_THRESHOLD**3 else t / (3 * _CURVE_THRESHOLD**2) + 4 / 29
 
 
-@inner
+@kernel_helper
 def _inverse_lab_curve(f: float) -> float:
     """Return the relative X, Y or Z at which CIELAB's cube-root curve has the value `f`."""
     return f**3 if f > _CURVE_THRESHOLD else 3 * _CURVE_THRESHOLD**2 * (f - 4 / 29)
 
 
-@inner
+@kernel_helper
 def _multiply_matrix_vector(m: Floats, u: float, v: float, w: float) -> Triple:
     """Multiply the 3 by 3 matrix `m` by the column vector (u, v, w)."""
     return (
@@ -65,19 +65,19 @@ def _multiply_matrix_vector(m: Floats, u: float, v: float, w: float) -> Triple:
     )
 
 
-@inner
+@kernel_helper
 def _lab_from_curve_values(fx: float, fy: float, fz: float) -> Triple:
     """Return L, a and b from the values of CIELAB's cube-root curve at relative X, Y and Z."""
     return 116 * fy - LIGHTNESS_OFFSET, 500 * (fx - fy), 200 * (fy - fz)
 
 
-@inner
+@kernel_helper
 def xyz_to_lab_pixel(x: float, y: float, z: float) -> Triple:
     """Convert one XYZ colour to Lab. It must already be divided by the white point's XYZ."""
     return _lab_from_curve_values(_lab_curve(x), _lab_curve(y), _lab_curve(z))
 
 
-@inner
+@kernel_helper
 def lab_with_derivatives(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     """Convert one colour from relative XYZ to Lab, with the derivatives that a gradient needs.
 
@@ -93,7 +93,7 @@ def lab_with_derivatives(x: float, y: float, z: float) -> tuple[Triple, Triple]:
     return _lab_from_curve_values(fx, fy, fz), derivatives
 
 
-@inner
+@kernel_helper
 def srgb_to_lab_pixel(r: float, g: float, b: float) -> Triple:
     """Convert one sRGB colour to Lab by the exact formulas, without the lookup tables."""
     x, y, z = _multiply_matrix_vector(
@@ -189,7 +189,7 @@ _LINEAR_TABLE = np.array([_srgb_to_linear(v) for v in range(256)]) * _TABLE_STEP
 _LAB_CURVE_TABLE = np.array([_lab_curve(i / _TABLE_STEPS) for i in range(_TABLE_STEPS + 2)])
 
 
-@inner
+@kernel_helper
 def _interpolate_lab_curve(t: float) -> float:
     """Return CIELAB's cube-root curve by linear interpolation in a lookup table.
 
@@ -199,7 +199,7 @@ def _interpolate_lab_curve(t: float) -> float:
     return float(_LAB_CURVE_TABLE[i] + (t - i) * (_LAB_CURVE_TABLE[i + 1] - _LAB_CURVE_TABLE[i]))
 
 
-@inner
+@kernel_helper
 def byte_to_lab_pixel(r: int, g: int, b: int) -> Triple:
     """Convert one 8-bit sRGB colour to Lab by lookup tables, to within 0.005 of the exact value."""
     x, y, z = _multiply_matrix_vector(
@@ -210,13 +210,13 @@ def byte_to_lab_pixel(r: int, g: int, b: int) -> Triple:
     )
 
 
-@inner
+@kernel_helper
 def mean_rgb_to_lab_pixel(r: float, g: float, b: float) -> Triple:
     """Round an averaged sRGB colour to 8 bits, and convert it to Lab by lookup tables."""
     return byte_to_lab_pixel(np.uint8(r + 0.5), np.uint8(g + 0.5), np.uint8(b + 0.5))  # type: ignore[arg-type]
 
 
-@inner
+@kernel_helper
 def pack_rgb(r: int, g: int, b: int) -> int:
     """Pack an 8-bit colour into the integer 0xRRGGBB."""
     return int(r) << 16 | int(g) << 8 | int(b)

@@ -10,7 +10,7 @@ _IPV6_BRACKETS_OR_RANGE = re.compile(r"\[|:.*:.*/")
 _HIDDEN_PREFIX = "DYELOT_"  # a variable with this prefix is read by dyelot, but not by Prefect
 
 
-def variable(name: str) -> str:
+def read_proxy_variable(name: str) -> str:
     """Return the value of a proxy environment variable such as `no_proxy`, or "" if it is unset.
 
     The lower-case name takes precedence over the upper-case name, as in curl. A value that
@@ -25,9 +25,12 @@ def exempt_loopback_from_proxies() -> None:
 
     The clients of Prefect, Dask and S3 then connect directly to servers on this machine.
     """
-    if not any(map(variable, _PROXY_VARIABLES)) or variable("no_proxy") == "*":
+    if (
+        not any(map(read_proxy_variable, _PROXY_VARIABLES))
+        or read_proxy_variable("no_proxy") == "*"
+    ):
         return
-    hosts = [host.strip() for host in variable("no_proxy").split(",") if host.strip()]
+    hosts = [host.strip() for host in read_proxy_variable("no_proxy").split(",") if host.strip()]
     os.environ["no_proxy"] = ",".join(dict.fromkeys([*hosts, *_LOOPBACK]))
 
 
@@ -37,7 +40,7 @@ def hide_unsupported_proxy_settings() -> None:
     These are a proxy URL with an unknown scheme, and a bracketed IPv6 address or an IPv6 range in
     `no_proxy`. Each original value moves to a `DYELOT_` variable, which dyelot's downloads read.
     """
-    no_proxy = variable("no_proxy")
+    no_proxy = read_proxy_variable("no_proxy")
     supported_hosts = [
         host for host in no_proxy.split(",") if not _IPV6_BRACKETS_OR_RANGE.search(host)
     ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
@@ -29,7 +29,7 @@ class _Moments(NamedTuple):
     """The weighted sum of each coordinate's square, of shape (k, d)."""
 
 
-@inner
+@kernel_helper
 def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
     """Return the squared Euclidean distance from row `i` of `a` to row `j` of `b`."""
     if a.shape[1] == 3:  # unrolling the loop makes colours twice as fast
@@ -59,7 +59,7 @@ def update_centres(points: Floats, weights: Floats, labels: Labels, centres: Flo
     return cluster_weights
 
 
-@inner
+@kernel_helper
 def _add_point(moments: _Moments, cluster: int, points: Floats, i: int, weight: float) -> None:
     """Add point `i` to a cluster's moments, or remove the point if `weight` is negative."""
     moments.cluster_weights[cluster] += weight
@@ -68,7 +68,7 @@ def _add_point(moments: _Moments, cluster: int, points: Floats, i: int, weight: 
         moments.squares[cluster, axis] += weight * points[i, axis] ** 2
 
 
-@inner
+@kernel_helper
 def _widest_cluster(moments: _Moments, n_clusters: int) -> tuple[int, int]:
     """Return the (cluster, axis) with the largest weighted sum of squared deviations from the mean.
 
@@ -118,7 +118,7 @@ def seed_by_splitting(points: Floats, weights: Floats, k: int) -> tuple[Floats, 
     return centres, labels
 
 
-@inner
+@kernel_helper
 def sort_neighbours(centres: Floats, neighbours: Labels, centre_distances: Floats) -> None:
     """For each centre, sort all centres by their distance from it, in place.
 
@@ -139,7 +139,7 @@ def sort_neighbours(centres: Floats, neighbours: Labels, centre_distances: Float
             centre_distances[c, j], neighbours[c, j] = distance, other
 
 
-@inner
+@kernel_helper
 def new_neighbour_tables(k: int) -> tuple[Labels, Floats]:
     """Allocate the (k, k) tables `neighbours` and `centre_distances` for `sort_neighbours`."""
     neighbours = np.empty((k, k), np.int32)
@@ -149,7 +149,7 @@ def new_neighbour_tables(k: int) -> tuple[Labels, Floats]:
     return neighbours, np.empty((k, k))
 
 
-@inner
+@kernel_helper
 def assign_to_nearest(
     points: Floats, centres: Floats, neighbours: Labels, centre_distances: Floats, labels: Labels
 ) -> tuple[int, int]:

@@ -31,7 +31,7 @@ def kernel(function: F) -> F:
         return cast("F", jit(function))
 
 
-def inner(function: F) -> F:
+def kernel_helper(function: F) -> F:
     """Decorate a helper so that numba compiles it inline into the kernels that call it.
 
     The helper gets no wrapper for calls from Python, so it compiles faster than a `kernel`. A call
@@ -41,7 +41,7 @@ def inner(function: F) -> F:
     return cast("F", register(function))
 
 
-def inner_without_refcounts(function: F) -> F:
+def kernel_helper_without_refcounts(function: F) -> F:
     """Decorate a helper for numba kernels, with reference counting of its arrays turned off.
 
     Reference counting is most of the cost of a small function that is called for every row. Without

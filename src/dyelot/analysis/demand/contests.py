@@ -14,7 +14,7 @@ from dyelot.analysis.demand.life import ALIVE
 from dyelot.analysis.demand.panel import Panel
 from dyelot.analysis.demand.prices import SAME_PRICE
 from dyelot.analysis.demand.shelf import Flags, Reals
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 _LOOKED_BACK = 4  # contests, for one to merge with
 
@@ -97,7 +97,7 @@ def _find(panel: Panel, price: Reals, weeks: Flags, found: Contests) -> tuple[in
     return contests, entries, sell_outs
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _enter(
     panel: Panel,
     price: Reals,
@@ -125,7 +125,7 @@ def _enter(
     return size, sold
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _note_sell_outs(
     panel: Panel, week: int, found: Contests, at: int, size: int, noted: int
 ) -> int:
@@ -144,7 +144,7 @@ def _note_sell_outs(
     return count
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _merge(found: Contests, contests: int, at: int, size: int) -> bool:
     """Add the entries at `at` to a recent contest that has the same, if one has."""
     other = at

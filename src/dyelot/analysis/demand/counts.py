@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from dyelot.analysis.calendar.periods import days_since_epoch
 from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 from dyelot.retail.sales.matching import SKU_KEY, match_skus, within_feeds
 from dyelot.retail.stock.latest import STANDS
 
@@ -212,7 +212,7 @@ def _add(counts: tuple[Ints, ...], grid: _Grid, carry: bool) -> None:
         _put(grid, edge, skus[n], days[n], on_hand[n] + received[n])
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _put(grid: _Grid, edge: int, sku: int, day: int, count: int) -> None:
     """A fresher count replaces what an edge has, and one of the same day is another place's."""
     age = grid.edges[edge] - day + 1

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dyelot.analysis.demand.contests import Contests
 from dyelot.analysis.demand.sellouts import wanted
 from dyelot.analysis.demand.shop import Numbers
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 Floats = NDArray[np.float64]
 _MOST_STEPS, _CLOSE_ENOUGH = 10, 0.002  # towards a contest's level, and of it
@@ -70,7 +70,7 @@ def weigh(
     return weights, pulls
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _demand(
     contests: Contests,
     entries: range,
@@ -116,7 +116,7 @@ def _demand(
     return after
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _add_contest(
     contests: Contests, entries: range, start: int, size: int, entrants: Floats, information: Floats
 ) -> None:
@@ -140,7 +140,7 @@ def _add_contest(
             information[row, column] -= seen[n] * seen[other] / all_seen
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _allow_for_luck(information: Floats, work: Floats, size: int, luck: float) -> None:
     """Multiply the information I, and the column after it, by the inverse of 1 + luck I."""
     for row in range(size):

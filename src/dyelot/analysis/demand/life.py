@@ -11,7 +11,7 @@ import numpy as np
 from dyelot.analysis.demand.counts import Ints
 from dyelot.analysis.demand.shelf import Flags, Reals, States
 from dyelot.analysis.demand.shop import Numbers
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 UNLISTED, LISTED, UNTOLD = range(3)
 """What the listings say of an item's week. Before its first they say nothing, unless it has a
@@ -71,7 +71,7 @@ def lives(listed: States, units: Ints, in_stock: Reals, is_known: Flags, longest
     return life
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _ends_silence(
     item: tuple[States, Reals, Flags],
     start: int,

@@ -6,7 +6,7 @@ from dyelot.analysis.demand.counts import Ints
 from dyelot.analysis.demand.life import DEAD
 from dyelot.analysis.demand.shelf import Reals, States
 from dyelot.analysis.demand.shop import Numbers
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 SAME_PRICE = 0.9
 """A price that is at least this share of another is the same: less than that is a markdown."""
@@ -57,7 +57,7 @@ def price_depths(prices: Reals, full_prices: Reals, first_items: Numbers) -> Rea
     return depths
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
     """List the weeks that have a price in `sold`, and return their count.
 
@@ -76,7 +76,7 @@ def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
     return count
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _forget_coupons(prices: Reals, units: Ints, sold: Numbers) -> None:
     for n in range(1, len(sold) - 1):
         around = min(prices[sold[n - 1]], prices[sold[n + 1]])
@@ -84,7 +84,7 @@ def _forget_coupons(prices: Reals, units: Ints, sold: Numbers) -> None:
             prices[sold[n]] = max(prices[sold[n]], around)
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
     """A price changes in the middle of a silence, or where the cheaper side's pace suggests."""
     start = 0
@@ -104,7 +104,7 @@ def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
         start = stop
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _wait(sold: Numbers, first: int, last: int) -> int:
     """Return the usual number of silent weeks between some sales."""
     if first == last:

@@ -11,7 +11,7 @@ from dyelot.analysis.demand.life import DEAD
 from dyelot.analysis.demand.panel import Panel
 from dyelot.analysis.demand.sellouts import wanted
 from dyelot.analysis.demand.shelf import Reals
-from dyelot.numeric.compiled import inner, inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper, kernel_helper_without_refcounts
 
 _ROUNDS = 10
 _NEARBY = 3  # weeks on either side, whose level steadies a week's own
@@ -43,7 +43,7 @@ def hidden_demand(panel: Panel, lift: Reals, alone: int, longest: int) -> Reals:
     return hidden
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _seen(panel: Panel, lift: Reals, hidden: Reals, item: int, week: int) -> tuple[float, float]:
     """Return the demand for the sizes that started a week in stock, and their exposure to it."""
     if panel.life[item, week] == DEAD:
@@ -52,7 +52,7 @@ def _seen(panel: Panel, lift: Reals, hidden: Reals, item: int, week: int) -> tup
     return units, float(panel.in_stock[item, week] * lift[item, week])
 
 
-@inner
+@kernel_helper
 def _fit_levels(
     panel: Panel, lift: Reals, hidden: Reals, items: range, strengths: Floats, levels: Floats
 ) -> None:
@@ -78,7 +78,7 @@ def _fit_levels(
         )
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _fit_strengths(
     panel: Panel, lift: Reals, hidden: Reals, items: range, strengths: Floats, levels: Floats
 ) -> None:
@@ -90,7 +90,7 @@ def _fit_strengths(
         strengths[item] = units / expected
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _fill_sell_outs(
     panel: Panel, lift: Reals, hidden: Reals, items: range, strengths: Floats, levels: Floats
 ) -> None:
@@ -108,7 +108,7 @@ def _fill_sell_outs(
             ]
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _end_with_style(panel: Panel, items: range, levels: Floats, alone: int) -> None:
     """Set the level to zero once the style is over: when its last stock was taken off sale."""
     left = 0
@@ -122,12 +122,12 @@ def _end_with_style(panel: Panel, items: range, levels: Floats, alone: int) -> N
             levels[week] = 0
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _is_there(panel: Panel, item: int, week: int) -> bool:
     return bool(panel.life[item, week] != DEAD and panel.in_stock[item, week] > 0)
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _was_withdrawn(panel: Panel, item: int, week: int) -> bool:
     """Whether an item has gone since the week before, and not by selling out."""
     if week == 0 or _is_there(panel, item, week) or not _is_there(panel, item, week - 1):
@@ -139,7 +139,7 @@ def _was_withdrawn(panel: Panel, item: int, week: int) -> bool:
     return bool(sold_out < panel.in_stock[item, week - 1] / 2)
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _fill_gaps(
     panel: Panel,
     lift: Reals,

@@ -1,11 +1,11 @@
 """What was wanted of a SKU in the week in which it sold out."""
 
-from dyelot.numeric.compiled import inner_without_refcounts
+from dyelot.numeric.compiled import kernel_helper_without_refcounts
 
 _NEGLIGIBLE = 1e-6
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def wanted(sold: int, rate: float) -> tuple[float, float]:
     """Return the mean and the variance of a Poisson count that is known to be at least `sold`."""
     # The chances of that many and more, each against that of just so many.

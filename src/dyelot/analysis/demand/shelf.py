@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from dyelot.analysis.demand.counts import UNKNOWN, Ints
 from dyelot.analysis.demand.shop import Numbers
-from dyelot.numeric.compiled import inner_without_refcounts, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 Reals = NDArray[np.float32]
 States = NDArray[np.int8]
@@ -55,7 +55,7 @@ def stock_states(counts: Ints, delivered: Flags, sold: Ints, last_count: int) ->
     return states
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _next_count(counts: Ints, sku: int, after: int) -> int:
     """Return a SKU's first edge with a count after some edge, or else the number of edges."""
     edge = after + 1
@@ -91,7 +91,7 @@ def size_shares(states: States, sold: Ints, peaks: Ints, first_skus: Numbers) ->
     return shares
 
 
-@inner_without_refcounts
+@kernel_helper_without_refcounts
 def _share_out(shares: Reals, units: NDArray[np.float64], weeks: NDArray[np.float64]) -> None:
     """Correct a first guess at an item's sizes by how each sold, and make it sum to 1."""
     all_units, all_guessed, total = 1.0, 1.0, 0.0

@@ -11,7 +11,7 @@ import certifi
 from yarl import URL
 
 from dyelot.errors import InputError
-from dyelot.io.proxy_variables import variable
+from dyelot.io.proxy_variables import read_proxy_variable
 
 _SOCKS_SCHEMES = {
     "socks": "socks5",
@@ -42,10 +42,10 @@ def proxy_for(url: URL) -> Proxy | None:
     Hosts in `NO_PROXY` are reached directly. So are loopback addresses, because a proxy would take
     them to mean its own machine. Raises `InputError` if the proxy's address is invalid.
     """
-    variable_name = next(filter(variable, (f"{url.scheme}_proxy", "all_proxy")), None)
+    variable_name = next(filter(read_proxy_variable, (f"{url.scheme}_proxy", "all_proxy")), None)
     if variable_name is None or _bypasses_proxy(url):
         return None
-    address = variable(variable_name)
+    address = read_proxy_variable(variable_name)
     with suppress(ValueError):
         proxy = URL(address if "://" in address else f"http://{address}")
         # A login is sent as Latin-1, so this raises a ValueError for any other character.
@@ -66,7 +66,7 @@ def proxy_for(url: URL) -> Proxy | None:
 
 def _bypasses_proxy(url: URL) -> bool:
     """Return whether a URL's host is loopback, or matches a name or IP range in `NO_PROXY`."""
-    host, no_proxy = url.host or "", variable("no_proxy").replace("*.", ".")
+    host, no_proxy = url.host or "", read_proxy_variable("no_proxy").replace("*.", ".")
     if host == "localhost" or proxy_bypass_environment(f"{host}:{url.port}", {"no": no_proxy}):
         return True
     try:

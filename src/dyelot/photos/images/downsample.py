@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 Uint8s = NDArray[np.uint8]
 Float32s = NDArray[np.float32]
@@ -23,7 +23,7 @@ _JITTER_Y, _JITTER_X, _DITHER = (193, 146), (106, 159), (59, 187)
 _EDGE_THRESHOLD = 45
 
 
-@inner
+@kernel_helper
 def _box_filter_weights(size: int, source_size: int) -> tuple[NDArray[np.uint32], Float32s]:
     """Return the box filter that resamples one axis from `source_size` pixels to `size` pixels.
 
@@ -44,7 +44,7 @@ def _box_filter_weights(size: int, source_size: int) -> tuple[NDArray[np.uint32]
     return first_pixels, weights
 
 
-@inner
+@kernel_helper
 def _average_rows(source: Uint8s | Float32s, size: int) -> Float32s:
     """Downsample a 2-D array to `size` rows with a box filter, keeping its columns."""
     first_rows, weights = _box_filter_weights(size, len(source))
@@ -83,7 +83,7 @@ def downsample_by_averaging(pixels: Uint8s, height: int, width: int) -> Uint8s:
     return out
 
 
-@inner
+@kernel_helper
 def _jittered_position(block: int, jitter: int, block_size: int) -> int:
     """Return the coordinate of the pixel to pick from one block of an image that is being shrunk.
 
@@ -93,7 +93,7 @@ def _jittered_position(block: int, jitter: int, block_size: int) -> int:
     return ((block << 8) + (jitter & 255)) * block_size >> 16
 
 
-@inner
+@kernel_helper
 def _unblended_neighbour(
     values: Uint8s, index: int, neighbours: tuple[int, int, int, int], dither: int
 ) -> int:
@@ -119,14 +119,14 @@ def _unblended_neighbour(
     )
 
 
-@inner
+@kernel_helper
 def _value_at(values: Uint8s, index: int) -> np.int64:
     """Return `values[index]` as an int64, so that subtracting two bytes cannot wrap round."""
     # An unsigned index saves numba from checking for a negative index.
     return np.int64(values[np.uint64(index)])
 
 
-@inner
+@kernel_helper
 def _neighbour_indices(
     index: int, channels: int, row_length: int, size: int, is_inner_column: bool
 ) -> tuple[int, int, int, int]:

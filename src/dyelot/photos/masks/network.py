@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.numeric.networks import run_network
 from dyelot.photos.masks.regions import Mask, Planes, border_pixels
 
@@ -43,7 +43,7 @@ def border_colour(lab: Planes) -> NDArray[np.float32]:
     return pixels[:, middle].copy()
 
 
-@inner
+@kernel_helper
 def _squash(contrast: np.float32) -> np.float32:
     """Map a contrast in Lab units to the range -2 to 2 with a softsign curve.
 

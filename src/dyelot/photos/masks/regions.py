@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 Mask = NDArray[np.bool_]
 Int32s = NDArray[np.int32]
@@ -69,7 +69,7 @@ def erode(mask: Mask) -> Mask:
     return ~dilate(~mask)
 
 
-@inner
+@kernel_helper
 def _find_root(parents: Int32s, run: int) -> int:
     """Return the root of a run in the union-find forest `parents`, halving the path on the way.
 
@@ -81,7 +81,7 @@ def _find_root(parents: Int32s, run: int) -> int:
     return run
 
 
-@inner
+@kernel_helper
 def _union(parents: Int32s, first: int, second: int) -> None:
     """Join the regions of two runs (horizontal stretches of pixels), by union-find.
 
@@ -91,7 +91,7 @@ def _union(parents: Int32s, first: int, second: int) -> None:
     parents[max(first, second)] = min(first, second)
 
 
-@inner
+@kernel_helper
 def _connected_runs(mask: Mask) -> _Runs:
     """Find a mask's runs (horizontal stretches of true pixels), and link them into regions.
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dyelot.colour.naming.reference_colours import family_distances
 from dyelot.colour.naming.vocabulary import PATTERNS
 from dyelot.numeric.clustering import Floats, squared_distance
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.numeric.networks import Float32s, run_network
 from dyelot.photos.masks.regions import Planes
 from dyelot.photos.palettes.segments import Segments
@@ -51,7 +51,7 @@ class Prediction(NamedTuple):
     pattern: str
 
 
-@inner
+@kernel_helper
 def _palette_std(lab: Floats, shares: Floats) -> float:
     """Return the share-weighted standard deviation of a palette's colours, in Lab units."""
     variance = 0.0
@@ -61,7 +61,7 @@ def _palette_std(lab: Floats, shares: Floats) -> float:
     return math.sqrt(variance)
 
 
-@inner
+@kernel_helper
 def _penalty_slope(lab: Floats, shares: Floats) -> float:
     """Return how much a colour family's logit falls per unit of its distance from the palette.
 
@@ -73,7 +73,7 @@ def _penalty_slope(lab: Floats, shares: Floats) -> float:
     return _BASE_PENALTY_SLOPE + _STEEP_PENALTY_SLOPE * min(max(contrast, 0.0), 1.0)
 
 
-@inner
+@kernel_helper
 def _nearest_family(distances: Floats) -> int:
     """Return the index of the smallest of a colour's distances to the colour families."""
     nearest = 0
@@ -83,7 +83,7 @@ def _nearest_family(distances: Floats) -> int:
     return nearest
 
 
-@inner
+@kernel_helper
 def _logit_penalties(lab: Floats, shares: Floats, distances: Floats) -> Floats:
     """Return the penalty on each colour family's logit for being far from the palette's colours.
 
@@ -105,7 +105,7 @@ def _logit_penalties(lab: Floats, shares: Floats, distances: Floats) -> Floats:
     return penalties
 
 
-@inner
+@kernel_helper
 def _normalise(probabilities: Floats) -> None:
     """Scale probabilities in place so that they sum to 1."""
     total = 0.0

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyelot.colour.spaces import mean_rgb_to_lab_pixel, pack_rgb
 from dyelot.numeric.clustering import Floats, Labels
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.photos.images.sample import Pixels
 
 _INITIAL_BITS, _GROWTH_BITS = 10, 2  # the hash table has 2**bits slots, and grows when half full
@@ -31,7 +31,7 @@ class ColourCounts(NamedTuple):
     """Shape (height, width): each pixel's index into `lab`, or -1 outside the mask."""
 
 
-@inner
+@kernel_helper
 def _find_slot(slots: Labels, bits: int, codes: Labels, code: int) -> int:
     """Return the hash table slot that holds the colour `code`, or the empty slot where it belongs.
 

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from dyelot.numeric.clustering import Floats, Labels, k_means, squared_distance
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.photos.images.sample import Sample, sharp_edge_mask
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Mask
@@ -35,7 +35,7 @@ _SHADOW_QUANTILE, _GLARE_QUANTILE = 0.35, 0.85
 _MAX_SHIFT = 1.5
 
 
-@inner
+@kernel_helper
 def _lightness_histograms(
     lab: Floats, counts: Floats, labels: Labels, k: int
 ) -> tuple[Floats, Floats]:
@@ -56,7 +56,7 @@ def _lightness_histograms(
     return histograms, lab_sums
 
 
-@inner
+@kernel_helper
 def _well_lit_colours(histograms: Floats, lab_sums: Floats) -> Floats:
     """Return each dye's Lab colour as a trimmed mean, which leaves out shadow and glare.
 
@@ -88,7 +88,7 @@ def _well_lit_colours(histograms: Floats, lab_sums: Floats) -> Floats:
     return colours
 
 
-@inner
+@kernel_helper
 def _limit_shift(colours: Floats, means: Floats) -> None:
     """Move each Lab colour towards its row of `means`, in place, to within `_MAX_SHIFT` of it."""
     for dye in range(len(colours)):
@@ -99,7 +99,7 @@ def _limit_shift(colours: Floats, means: Floats) -> None:
                 colours[dye, channel] += (means[dye, channel] - colours[dye, channel]) * excess
 
 
-@inner
+@kernel_helper
 def _count_in_mask(mask: Mask, colour_indices: Labels, n_colours: int) -> Floats:
     """Count the pixels of each distinct colour within a mask, given each pixel's colour index."""
     counts = np.zeros(n_colours)
@@ -110,7 +110,7 @@ def _count_in_mask(mask: Mask, colour_indices: Labels, n_colours: int) -> Floats
     return counts
 
 
-@inner
+@kernel_helper
 def _nearest_dye(lab: Floats, i: int, colours: Floats, dye_of_cluster: Labels) -> int:
     """Return the index of the dye (a colour of the product) that is nearest to `lab[i]`."""
     best = NO_DYE

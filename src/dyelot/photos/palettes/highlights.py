@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from dyelot.numeric.clustering import Floats, Labels
-from dyelot.numeric.compiled import inner
+from dyelot.numeric.compiled import kernel_helper
 
 LIGHTNESS_LEVELS = 101  # histogram bins: one for each whole value of L from 0 to 100
 
@@ -31,7 +31,7 @@ _MAX_BLEED = 0.35  # as a fraction of the way from the dye's a and b to the sour
 _MAX_FRINGE_AREA = 3.0  # as a multiple of the dye's untinted area
 
 
-@inner
+@kernel_helper
 def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, dye: int) -> bool:
     """Return whether colour `candidate` is a JPEG fringe of colour `dye`.
 
@@ -56,7 +56,7 @@ def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, dye: int) -
     return False
 
 
-@inner
+@kernel_helper
 def _is_whitened(colours: Floats, candidate: int, dye: int) -> bool:
     """Return whether Lab colour `candidate` could be colour `dye` mixed with white.
 
@@ -74,7 +74,7 @@ def _is_whitened(colours: Floats, candidate: int, dye: int) -> bool:
     return residual < _AB_TOLERANCE + _AB_TOLERANCE_PER_CHROMA * math.hypot(a, b)
 
 
-@inner
+@kernel_helper
 def _has_lightness_peak(
     histograms: Floats, candidate: int, dye: int, start: int, total_area: float
 ) -> bool:
@@ -96,7 +96,7 @@ def _has_lightness_peak(
     return False
 
 
-@inner
+@kernel_helper
 def _is_highlight(
     colours: Floats, histograms: Floats, total_areas: Floats, candidate: int, dye: int
 ) -> bool:
@@ -114,7 +114,7 @@ def _is_highlight(
     )
 
 
-@inner
+@kernel_helper
 def merge_highlights_and_fringes(
     colours: Floats, histograms: Floats, edge_histograms: Floats
 ) -> Labels:

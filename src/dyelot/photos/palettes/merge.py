@@ -10,7 +10,7 @@ import numpy as np
 
 from dyelot.colour.spaces import LIGHTNESS_OFFSET, Triple
 from dyelot.numeric.clustering import Floats, Labels
-from dyelot.numeric.compiled import inner
+from dyelot.numeric.compiled import kernel_helper
 
 NO_DYE = -1
 
@@ -34,7 +34,7 @@ _N_MOMENTS = 5
 _AREA, _L, _A, _B, _L_SQUARED = range(_N_MOMENTS)
 
 
-@inner
+@kernel_helper
 def _cluster_moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Floats:
     """Return a row for each of `k` clusters: its area, and its pixels' sums of L, a, b and L²."""
     moments = np.zeros((k, _N_MOMENTS))
@@ -47,21 +47,21 @@ def _cluster_moments(lab: Floats, counts: Floats, labels: Labels, k: int) -> Flo
     return moments
 
 
-@inner
+@kernel_helper
 def _mean_lab(moments: Floats, cluster: int) -> Triple:
     """Return a cluster's mean (L, a, b), from its pixel count and sums in `moments`."""
     area = moments[cluster, _AREA]
     return moments[cluster, _L] / area, moments[cluster, _A] / area, moments[cluster, _B] / area
 
 
-@inner
+@kernel_helper
 def _lightness_variance(moments: Floats, cluster: int) -> float:
     """Return the variance of L within a cluster, from its pixel count and sums in `moments`."""
     area = moments[cluster, _AREA]
     return max(float(moments[cluster, _L_SQUARED] / area - (moments[cluster, _L] / area) ** 2), 0.0)
 
 
-@inner
+@kernel_helper
 def _dye_distance(moments: Floats, first: int, second: int) -> float:
     """Return the colour difference between two clusters, discounting what shading could explain.
 
@@ -90,7 +90,7 @@ def _dye_distance(moments: Floats, first: int, second: int) -> float:
     return math.sqrt(lightness_term**2 + gap_term**2 + chroma_term**2 + hue_term**2)
 
 
-@inner
+@kernel_helper
 def _lies_between(colour: Triple, start: Triple, end: Triple) -> bool:
     """Return whether a Lab colour lies close to the line segment from `start` to `end`."""
     dot_product = line_squared = offset_squared = 0.0
@@ -105,7 +105,7 @@ def _lies_between(colour: Triple, start: Triple, end: Triple) -> bool:
     return offset_squared - dot_product**2 / line_squared < _MAX_BLEND_OFFSET * line_squared
 
 
-@inner
+@kernel_helper
 def _is_blend(moments: Floats, cluster: int) -> bool:
     """Return whether a cluster looks like a blend of two larger clusters.
 
@@ -124,7 +124,7 @@ def _is_blend(moments: Floats, cluster: int) -> bool:
     return False
 
 
-@inner
+@kernel_helper
 def _nearest_pair(moments: Floats) -> tuple[float, int, int]:
     """Return (distance, lower index, higher index) for the nearest two non-empty clusters."""
     min_distance = np.inf
@@ -139,7 +139,7 @@ def _nearest_pair(moments: Floats) -> tuple[float, int, int]:
     return min_distance, earlier, later
 
 
-@inner
+@kernel_helper
 def _cluster_to_drop(moments: Floats, total_area: float) -> int:
     """Return the smallest cluster that is tiny or is a blend of two others, or -1 if none is."""
     chosen = -1
@@ -153,7 +153,7 @@ def _cluster_to_drop(moments: Floats, total_area: float) -> int:
     return chosen
 
 
-@inner
+@kernel_helper
 def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: int) -> None:
     """Merge colour group `source` into `target` in place, or discard it if `target` is `NO_DYE`.
 
@@ -168,7 +168,7 @@ def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: in
             dye_of_cluster[cluster] = target
 
 
-@inner
+@kernel_helper
 def merge_clusters(lab: Floats, counts: Floats, labels: Labels, k: int, max_dyes: int) -> Labels:
     """Merge `k` colour clusters into at most `max_dyes` dyes, and return each cluster's dye.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dyelot.numeric.clustering import Floats, Labels
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 
 # Tuned to separate the products that H&M labels as solid from its stripes and prints.
 _MIN_CONTRAST = 14.0  # the Lab distance beyond which two colours are clearly different
@@ -24,7 +24,7 @@ class Segments(NamedTuple):
     """Shape (height, width): each pixel's index into `lab`, or -1 if the pixel is not counted."""
 
 
-@inner
+@kernel_helper
 def _rank_by_area(areas: Floats, cluster: int) -> int:
     """Return a cluster's rank by area, where 0 is the largest and ties go to the lower index."""
     rank = 0

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.photos.images.sample import Pixels, Sample
 from dyelot.photos.masks.find import Product
 from dyelot.photos.masks.regions import Planes
@@ -32,7 +32,7 @@ _BACKGROUND_WEIGHT = 0.02
 _GRADIENT_MIDPOINT, _GRAIN_MIDPOINT = 5.0, 20.0
 
 
-@inner
+@kernel_helper
 def _product_weight(logit: np.float32) -> np.float32:
     """Convert a pixel's mask logit to a weight from 0 to 1, with a hard sigmoid."""
     return min(
@@ -41,13 +41,13 @@ def _product_weight(logit: np.float32) -> np.float32:
     )
 
 
-@inner
+@kernel_helper
 def _squash(value: np.float32, midpoint: float) -> np.float32:
     """Map a non-negative value to the range 0 to 2, so that `midpoint` maps to 1."""
     return np.float32(2) * value / (value + np.float32(midpoint))
 
 
-@inner
+@kernel_helper
 def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return `SIDE` coordinates along one axis of a photo, at which to sample the product.
 
@@ -68,7 +68,7 @@ def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
     return centres
 
 
-@inner
+@kernel_helper
 def _cell_centres(logits: Planes) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return the (y, x) coordinates of a square grid of sampling points that covers the product.
 

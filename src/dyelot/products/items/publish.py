@@ -52,7 +52,7 @@ def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     skus = changes.read("skus")
     datasets = Datasets(writer)
     datasets.publish(skus if items.height else None)
-    samples = datasets.named_samples()
+    samples = datasets.spectra_with_possible_skus()
     if samples is not None and not items.height:
         publish_samples_as_items(changes, samples)
         for table in ("disagreements", "card", "photo_checks"):

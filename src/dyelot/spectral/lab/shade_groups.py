@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyelot.colour.spaces import Floats
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.spectral.lab.curves import Indices
 
 MAX_BATCHES_PER_CHUNK = 2000
@@ -66,7 +66,7 @@ def _cluster_chunks(
             labels[row] = labels[labels[row]]
 
 
-@inner
+@kernel_helper
 def _complete_linkage(distances: NDArray[np.float32], threshold: float, labels: Indices) -> None:
     """Cluster by complete linkage with the nearest-neighbour chain algorithm, up to `threshold`.
 
@@ -102,7 +102,7 @@ def _complete_linkage(distances: NDArray[np.float32], threshold: float, labels: 
             chain[0], chain_length = active[0], 1
 
 
-@inner
+@kernel_helper
 def _remove_value(values: Indices, count: int, removed: int) -> int:
     """Remove a value from `values[:count]` in place, keeping the order. Return the new count."""
     new_count = 0

@@ -172,7 +172,7 @@ class Datasets:
         rows = pl.concat(self._current_rows_by_load(loads))
         return int(rows.select(pl.len()).collect().item())
 
-    def named_samples(self) -> pl.LazyFrame | None:
+    def spectra_with_possible_skus(self) -> pl.LazyFrame | None:
         """Return the current spectra whose sample ids could be SKUs, from all the datasets.
 
         These are the rows marked `named`: their ids are not row numbers or pixel positions. The

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.numeric.compiled import inner, kernel
+from dyelot.numeric.compiled import kernel, kernel_helper
 from dyelot.spectral.spectra import loss
 from dyelot.spectral.spectra.codebook import SQRT_OFFSET, Codebook, Codes
 from dyelot.spectral.spectra.colorimetry import Float32Array
@@ -47,21 +47,21 @@ class CandidateFits(NamedTuple):
     """Shape (n, candidates)."""
 
 
-@inner
+@kernel_helper
 def _add_scaled(out: Float32Array, factor: np.float32, values: Float32Array, lanes: int) -> None:
     """Add `factor * values` to `out`, in the first `lanes` entries."""
     for i in range(lanes):
         out[i] += factor * values[i]
 
 
-@inner
+@kernel_helper
 def _add_product(out: Float32Array, left: Float32Array, right: Float32Array, lanes: int) -> None:
     """Add the elementwise product `left * right` to `out`, in the first `lanes` entries."""
     for i in range(lanes):
         out[i] += left[i] * right[i]
 
 
-@inner
+@kernel_helper
 def _fill_jacobian_and_residuals(
     curves: Float32Array, targets: Float32Array, z: Float32Array, jacobian: Float32Array, lanes: int
 ) -> None:
@@ -99,7 +99,7 @@ def _fill_jacobian_and_residuals(
             root[i] = root[i] * root[i] - np.float32(SQRT_OFFSET) - measured[i]
 
 
-@inner
+@kernel_helper
 def _second_derivative(
     curves: Float32Array, components: int, j: int, k: int, band: int
 ) -> np.float32:
@@ -115,7 +115,7 @@ def _second_derivative(
     return np.float32(2) * value if j == k else value
 
 
-@inner
+@kernel_helper
 def _fill_normal_equations(
     jacobian: Float32Array,
     xyz_weights: Float32Array,
@@ -158,7 +158,7 @@ def _fill_normal_equations(
                 _add_product(total, colour_terms[j, term], colour_terms[k, term], lanes)
 
 
-@inner
+@kernel_helper
 def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, lanes: int) -> None:
     """Fill `out` with `weights @ rows`, where `rows` has shape (bands, lanes).
 
@@ -178,7 +178,7 @@ def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, 
         _add_scaled(out, weights[band], rows[band], lanes)
 
 
-@inner
+@kernel_helper
 def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
     """Take one Gauss-Newton step for each of `lanes` spectra, updating their coefficients `z`.
 
@@ -205,7 +205,7 @@ def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
             coefficient[i] += step[i]
 
 
-@inner
+@kernel_helper
 def _next_pairs_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
     """Return the leading indices of `remaining` that share one cluster, at most `_MAX_LANES`.
 
@@ -221,7 +221,7 @@ def _next_pairs_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) 
     return remaining[:count]
 
 
-@inner
+@kernel_helper
 def _keep_if_loss_is_lower(
     normal: Float32Array,
     z: Float32Array,
@@ -243,7 +243,7 @@ def _keep_if_loss_is_lower(
                 best_coefficients[pair, j] = z[j, i]
 
 
-@inner
+@kernel_helper
 def _keep_if_predicted_loss_is_lower(
     normal: Float32Array,
     z: Float32Array,
@@ -323,7 +323,7 @@ def _gauss_newton(
     return losses
 
 
-@inner
+@kernel_helper
 def _select_nearest(
     distances: Float32Array, top_distances: Float32Array, top_clusters: NDArray[np.uint8]
 ) -> None:
