@@ -30,9 +30,11 @@ def backfill_flow(
 ) -> Summary:
     """Load a job's exports for each date from `first` to `last`, inclusive.
 
-    Give the path of the job's `config`, or its `settings`. The tables are published and the trends
-    rebuilt only once, at the end. An export that cannot be loaded is left out, and fails the flow
-    after the other dates are published.
+    Give the path of the job's `config`, or its `settings`. `confirm` accepts a catalogue that would
+    otherwise be refused for removing too many items.
+
+    The tables are published and the trends rebuilt only once, at the end. An export that cannot be
+    loaded is left out, and fails the flow after the other dates are published.
     """
     settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
     first, last = (

@@ -23,12 +23,16 @@ def catalogue_flow(
     confirm: bool = False,
     settings: Settings | None = None,
 ) -> Summary:
-    """Load a product listing, measure its photos, and publish each item's colours.
+    """Load a shop's product catalogue, measure its photos, and publish each item's colours.
 
-    `source` is a folder of photos or a table of products. It must list every item that its feed
-    (one shop's series of listings) has on `date`, which is today by default. `source` and `store`
-    override the `settings`. Without `confirm`, a listing that would delist over half of the feed's
-    items, or a large subfolder, is refused.
+    `source` is a folder of photos or a table of products. It must hold every item that the shop
+    offers on `date`, which is today by default. An item that is missing is marked as no longer on
+    sale. The setting `feed` names the shop, if there are several. `source` and `store` override the
+    `settings`.
+
+    Unless `confirm` is set, the catalogue is refused as probably incomplete if it has lost:
+    - over half of the shop's items, or
+    - a whole subfolder with many photos.
     """
     changes = {"source": source, "confirm": confirm or None}
     settings = as_settings(settings).override(store=store, catalogue=changes)

@@ -75,10 +75,11 @@ class _DyelotFlow(Flow[P, Summary]):
     """A flow that checks how it is called, and keeps secrets out of its recorded parameters."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        """Run the flow, after checking the arguments' names.
+        """Run the flow. Raises `InputError` if the arguments do not fit the flow's signature.
 
-        A generator, such as that of `Path.glob`, becomes a list. Prefect would use it up before the
-        flow saw it.
+        An argument that is an iterator, such as the result of `Path.glob`, is turned into a list.
+        Otherwise Prefect would exhaust the iterator while inspecting the arguments, and the flow
+        would find it empty.
         """
         for_prefect = {name: keywords.pop(name) for name in _PREFECT_KEYWORDS & keywords.keys()}
         try:
@@ -92,7 +93,10 @@ class _DyelotFlow(Flow[P, Summary]):
         return super().__call__(**parameters, **for_prefect)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Return the parameters as JSON values. A `Store` is shown as its folder."""
+        """Return the parameters as JSON values for Prefect's server, with secrets in URLs redacted.
+
+        A path-like value, such as a `Store`, is sent as its path.
+        """
         with_paths = {
             name: location_text(value) if isinstance(value, os.PathLike) else value
             for name, value in parameters.items()

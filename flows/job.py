@@ -32,9 +32,13 @@ def job_flow(
 ) -> Summary:
     """Run each load of a job and then the trends, as subflows, for `date` (by default, today).
 
-    Give the path of the job's `config`, or its `settings`. If a source has `{date}` in its path,
-    the job first loads the exports of earlier dates that it missed, looking back at least to
-    `since`. A step that fails does not stop the others, but it fails the job at the end.
+    Give the path of the job's `config`, or its `settings`. `confirm` accepts a catalogue that would
+    otherwise be refused for removing too many items.
+
+    - If a source has `{date}` in its path, the job first loads the exports of earlier dates that it
+      missed, looking back at least to `since`.
+    - A step that fails does not stop the others, but it fails the job at the end.
+    - A deployment's run with no `date` is skipped if another run has started since it was due.
     """
     settings = as_settings(settings, config).override(catalogue={"confirm": confirm or None})
     date = as_optional_date(date, "date", settings.timezone)

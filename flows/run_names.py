@@ -29,17 +29,27 @@ def run_name(flow_name: str) -> str:
 
 
 def _describe_run(flow_name: str, parameters: Mapping[str, Any]) -> str:
-    """Return the flow's name, followed by the feeds or datasets and the dates that it loads."""
+    """Return a name for a flow run, such as "sales web 2026-03-01".
+
+    It joins the flow's name, the names that the data is loaded under (the `feed` or `dataset`
+    settings), and the date or range of dates. The date is today if the parameters give none.
+    """
     settings = as_settings(parameters.get("settings"), parameters.get("config"))
-    given = [name for name in ("date", "first", "last") if parameters.get(name) is not None]
-    dates = [as_date(parameters[name], name, settings.timezone) for name in given]
+    date_parameters = [
+        name for name in ("date", "first", "last") if parameters.get(name) is not None
+    ]
+    dates = [as_date(parameters[name], name, settings.timezone) for name in date_parameters]
     dates = dates or [settings.today()]
     if flow_name in KINDS:
         dataset = as_optional_text(parameters.get("dataset"), "dataset")
-        series = [dataset or KINDS[flow_name].series_name(settings)]
+        feeds_or_datasets = [dataset or KINDS[flow_name].series_name(settings)]
     elif "config" in parameters:  # a job or a backfill
-        series = [kind.series_name(settings) for kind in KINDS.values() if kind.sources(settings)]
+        feeds_or_datasets = [
+            kind.series_name(settings) for kind in KINDS.values() if kind.sources(settings)
+        ]
     else:
-        series = []
-    names = ", ".join(dict.fromkeys(fill_date(name, dates[-1]) for name in series if name))
+        feeds_or_datasets = []
+    names = ", ".join(
+        dict.fromkeys(fill_date(name, dates[-1]) for name in feeds_or_datasets if name)
+    )
     return " ".join(filter(None, [flow_name, names, " to ".join(map(str, dates))]))

@@ -41,9 +41,9 @@ class _DaskRunner(BatchRunner):
         self._dask = dask
 
     def _submit(self, task: Task[[Any], T], batch: Any) -> PrefectFuture[T]:
-        # Prefect sends the calling task's arguments along with each batch. They include the whole
-        # listing and the open store, so they are left out.
         """Send one batch to the Dask cluster, without waiting for its result."""
+        # Prefect would send the calling task's arguments along with each batch. They include the
+        # whole product catalogue and the open store, so they are left out.
         caller = TaskRunContext.get()
         with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
             return self._dask.submit(task, {"batch": batch})

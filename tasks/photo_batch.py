@@ -59,8 +59,8 @@ class PhotoBatch:
         self.photos = photos
         self.options = options
         self.downloads = downloads
-        self.timeout = timeout
-        self.local = local
+        self.timeout = timeout  # the seconds allowed for measuring one photo
+        self.local = local  # None if the batch runs on a Dask cluster
 
 
 class UnsavedResults:
@@ -77,9 +77,13 @@ class UnsavedResults:
 def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
     """Measure a batch of photos in worker processes, each as soon as it has been fetched.
 
-    On the flow's own machine, the results are saved every half second. Those not yet saved are
-    returned. The task has no retries, because each download is retried by itself, and a photo that
-    still fails does not fail the task.
+    Returns the results that the caller must still save:
+    - On the flow's own machine (`batch.local` is set), the task saves its results every half
+      second, and returns only the last few.
+    - On a Dask cluster, the task saves nothing, and returns them all.
+
+    Prefect does not retry the task. Each download has its own retries, and a photo that still fails
+    does not fail the task.
     """
     download_context: AbstractContextManager[Downloader | None]
     if batch.local:
@@ -107,7 +111,9 @@ def _measure_group(
 ) -> Iterator[Results]:
     """Measure a group of fetched photos in a worker, and yield their results a few at a time.
 
-    The photos that need no measuring, such as those whose download failed, come first.
+    Each photo comes with its path, its bytes or, if there is nothing to measure (as after a failed
+    download), its final `PhotoOutcome`. Those outcomes are yielded first. A call to a worker
+    measures photos only for `WORKER_CALL_SECONDS`, so the rest are offered again in the next call.
     """
     yield [(photo, content) for photo, content in group if isinstance(content, PhotoOutcome)]
     waiting = [

@@ -39,19 +39,22 @@ def record_measurements(
 ) -> Load:
     """Save a lab's measurements and its pass/fail tolerance in the store, and return the load.
 
-    A load with no files only changes the tolerance, by which the stored batches are judged again.
+    The run counts new measurements as `computed`, and the rest as `reused`. A load with no files
+    only saves the tolerance. The dye batches already in the store are then checked against it.
     """
     run, files = load.run, measurements.value
-    known = active_records(load.writer).select(RECORD_KEY).collect()
+    stored_keys = active_records(load.writer).select(RECORD_KEY).collect()
     run.settings = explicit_tolerance_options(options)
     if not files:
-        if known.is_empty():
+        if stored_keys.is_empty():
             raise no_lab_files_error()
         return load
     records = pl.concat(file.records for file in files).with_columns(date=run.day)
     add_records(load.writer, run, records, pl.concat(file.curves for file in files))
     run.computed = (
-        records.select(RECORD_KEY).join(known, RECORD_KEY, "anti", nulls_equal=True).n_unique()
+        records.select(RECORD_KEY)
+        .join(stored_keys, RECORD_KEY, "anti", nulls_equal=True)
+        .n_unique()
     )
     run.reused = records.height - run.computed
     load.add_read_summaries([file.reading for file in files])

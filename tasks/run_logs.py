@@ -34,9 +34,10 @@ def send_logs_to_prefect() -> None:
 
 
 def log_summary(summary: Summary) -> None:
-    """Write a run's summary to its logs: the facts as one message, and each note as a warning.
+    """Write a summary to the Prefect run's logs: its facts as one message, each note as a warning.
 
-    This uses Prefect's own logger, because a command prints the summary itself.
+    The `dyelot` logger is not used, because its warnings also reach the terminal. The command line
+    prints the summary there, so the notes would appear twice.
     """
     if FlowRunContext.get() is None:  # the flow's function was called directly, as in a unit test
         return

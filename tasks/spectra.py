@@ -98,11 +98,16 @@ def reduce_spectra(
 ) -> Reduced:
     """Compress the spectra to a few coefficients each, in parallel batches.
 
-    Each batch is saved as soon as it is done. A batch that an earlier run saved is skipped.
+    Each set of wavelengths (a grid) has its own model. A batch is saved as soon as it is done,
+    under a key that is a hash of its spectra and model. A batch that an earlier run saved is
+    skipped. The result lists each model's batch keys, and says whether any sample id could be a
+    SKU.
     """
     datasets = Datasets(load.writer)
-    keys: dict[str, list[str]] = {choice.model_id: [] for choice in models.value}
-    running: dict[str, tuple[GridModel, pl.DataFrame]] = {}
+    batch_keys_by_model: dict[str, list[str]] = {
+        grid_model.model_id: [] for grid_model in models.value
+    }
+    running_by_key: dict[str, tuple[GridModel, pl.DataFrame]] = {}
     with (
         batch_runner(compute) as runner,
         track("spectra", spectra.value.count) as advance,
@@ -111,26 +116,26 @@ def reduce_spectra(
 
         def new_batches() -> Iterator[SpectraBatch]:
             """Yield the batches that need reducing, and count the others as reused."""
-            for choice in models.value:
-                for path, count in choice.grid.batches:
-                    values, labels = spectra.value.load_batch(path)
-                    key = batch_key(choice.model_id, choice.model, values, labels)
-                    keys[choice.model_id].append(key)
+            for grid_model in models.value:
+                for path, count in grid_model.grid.batches:
+                    values, sample_labels = spectra.value.load_batch(path)
+                    key = batch_key(grid_model.model_id, grid_model.model, values, sample_labels)
+                    batch_keys_by_model[grid_model.model_id].append(key)
                     if datasets.batch_file(key).exists():
                         load.run.reused += count
                         advance(count)
                     else:
-                        running[key] = choice, labels
-                        yield SpectraBatch(key, choice.model, values)
+                        running_by_key[key] = grid_model, sample_labels
+                        yield SpectraBatch(key, grid_model.model, values)
 
         in_flight = runner.slots if runner.is_remote else min(runner.slots, _MAX_THREADS)
         for reduced in runner.map(reduce_spectra_batch, new_batches(), in_flight):
-            choice, labels = running.pop(reduced.key)
-            rows = batch_rows(choice.model_id, choice.model, labels, reduced.arrays)
+            grid_model, sample_labels = running_by_key.pop(reduced.key)
+            rows = batch_rows(grid_model.model_id, grid_model.model, sample_labels, reduced.arrays)
             datasets.save_immediately(datasets.batch_file(reduced.key), rows)
-            load.run.computed += labels.height
-            advance(labels.height)
-    return Reduced(keys, spectra.value.named)
+            load.run.computed += sample_labels.height
+            advance(sample_labels.height)
+    return Reduced(batch_keys_by_model, spectra.value.named)
 
 
 @step("reduce-spectra-batch")
@@ -166,21 +171,22 @@ def record_spectra(
 def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append: bool) -> None:
     """Add a load's spectra to their dataset, replacing its contents unless `append` is set.
 
-    The summary says which earlier spectra were replaced. If the dataset was already replaced on a
-    later date, the summary says instead that the new spectra are not used.
+    The summary says which earlier spectra were replaced. Loads take effect in the order of their
+    dates, so a stored load with a later date may replace the new spectra at once. The summary then
+    says that they are not used.
     """
     run = load.run
-    before = datasets.active_loads().get(str(run.name), [])
+    loads_before = datasets.active_loads().get(str(run.name), [])
     if append:
         run.settings["append"] = True
-    elif before and not load.has_source_date:
+    elif loads_before and not load.has_source_date:
         # A load with no date replaces the dataset, even if the dataset has a future date.
-        run.date = max(run.day, before[0].run.day)
+        run.date = max(run.day, loads_before[0].run.day)
     datasets.stage_load(run, reduced)
-    after = datasets.active_loads()[str(run.name)]
-    replaced = [dataset_load for dataset_load in before if dataset_load not in after]
-    if all(dataset_load.run is not run for dataset_load in after):
-        later = after[-1].run
+    loads_after = datasets.active_loads()[str(run.name)]
+    replaced = [dataset_load for dataset_load in loads_before if dataset_load not in loads_after]
+    if all(dataset_load.run is not run for dataset_load in loads_after):
+        later = loads_after[-1].run
         load.notes.append(
             f"These spectra are not used, because run {later.run_id} replaced the dataset with "
             f"spectra of a later date, {later.day}."

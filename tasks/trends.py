@@ -25,11 +25,12 @@ def model_demand(run: OpenRun, options: TrendsSettings, today: dt.date) -> Facts
 def build_trend_tables(run: OpenRun, demand: Facts) -> Trends:
     """Compute the trend tables from the modelled demand, ready for the run's commit.
 
-    They hold each colour's share of sales, whether it is rising or falling, its forecast, its
-    appeal (how it sells against other colours of the same style), and figures such as margin.
+    `demand` is the shop's sales and stock, summed by period and colour. The tables hold each
+    colour's share of sales, whether it is rising or falling, its forecast, its appeal (how it sells
+    against other colours of the same style), and figures such as margin.
     """
     trends = stage_trend_tables(run.writer.changes, demand)
-    run.run.computed = trends.tables["trends"].height
+    run.run.computed = trends.tables["trends"].height  # the row count that the run reports
     return trends
 
 

@@ -78,7 +78,11 @@ def _analysis_or_error(image: str, settings: "PaletteSettings") -> "Analysis | P
 
 
 def _as_json_record(result: "Palette | PhotoError") -> dict[str, Any]:
-    """Return the record that `--json` prints for a photo. A failed photo has the same keys."""
+    """Return the record that `--json` prints for a photo: its status and its `Palette` fields.
+
+    `family` is the product's broad colour, such as blue, and `shade` is a finer name, such as navy.
+    A failed photo has the same keys, with the palette's fields null or empty.
+    """
     if isinstance(result, PhotoError):
         null_fields = dict.fromkeys(
             ("family", "shade", "hex", "multicolour", "confidence", "pattern")
@@ -89,7 +93,11 @@ def _as_json_record(result: "Palette | PhotoError") -> dict[str, Any]:
 
 
 def _print_palette(image: str, result: "Palette | PhotoError") -> None:
-    """Print a photo's main colour and a row for each palette colour, or else the photo's error."""
+    """Print a photo's main colour and a row for each palette colour, or else the photo's error.
+
+    A colour's `family` is its broad name, such as blue, and its `shade` is a finer one, such as
+    navy. The first line has the form "photo.jpg: blue (navy, 93% confidence, ...)".
+    """
     from dyelot.cli.display import (
         escape_control_characters,
         print_message,

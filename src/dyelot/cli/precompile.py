@@ -27,9 +27,10 @@ DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analys
 
 
 def modules_to_precompile(settings: Settings) -> list[str]:
-    """Return the modules whose numba kernels a job needs after it starts measuring photos.
+    """Return the modules whose numba kernels can be compiled while a job is measuring photos.
 
-    The list is empty for a job with no catalogue, which has no photo step to overlap with.
+    These are the modules that the job's later steps need. The list is empty for a job with no
+    catalogue, because that job measures no photos.
     """
     if not settings.catalogue.source:
         return []

@@ -84,8 +84,8 @@ def qc(
     """Check dye batches against their colour standards.
 
     Each batch passes or fails, and the results are written to lab.html in the store. The store
-    keeps the measured curves and the last tolerance options that you gave. If you give no files,
-    the batches already in the store are checked again.
+    keeps the measured curves, and remembers options such as --formula and --limit for later runs.
+    If you give no files, the batches already in the store are checked again.
     """
     flags = {
         "source": source or None,

@@ -71,7 +71,11 @@ def _now() -> dt.datetime:
 
 
 def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
-    """Sleep until a scheduled time after `since` has passed, and return the dates to run."""
+    """Sleep until the job's first scheduled time after `since`, and return the dates to run.
+
+    The range of dates goes back to the first one that was scheduled after the job's last recorded
+    start. It therefore includes the dates of any run that was killed.
+    """
     from dyelot.cli.display import print_message
     from dyelot.pipeline.jobs.lock import last_start_time
     from dyelot.pipeline.jobs.schedule import missed_dates, next_scheduled_time
@@ -81,8 +85,8 @@ def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
     while not (due := missed_dates(settings, since, _now())):
         time.sleep(_POLL_SECONDS)
     # A run that was killed recorded no start time, so its dates must be run again.
-    unfinished = missed_dates(settings, last_start_time(settings) or since, _now()) or due
-    return due._replace(first=min(unfinished.first, due.first))
+    due_since_last_start = missed_dates(settings, last_start_time(settings) or since, _now()) or due
+    return due._replace(first=min(due_since_last_start.first, due.first))
 
 
 def _run_arguments(config: Path, settings: "Settings", due: "MissedDates") -> list[str]:

@@ -68,13 +68,15 @@ def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
         if key in store_info:
             counts = (f"{count:,} {name}" for name, count in store_info[key].items() if count)
             rows.append((title, ", ".join(counts) or "none"))
+    # "certainty" counts items: "judged" is how many have a confidence for their colour, and the
+    # "Doubtful" row says how many of those have a low one.
     if store_info.get("certainty", {}).get("judged"):
         rows.append(("Doubtful", describe_confidence(store_info["certainty"])))
     if "alerts" in store_info:
         rows += [("Alert", alert) for alert in store_info["alerts"] or ["none"]]
     if store_info["stale"]:
         rows.append(("Stale", STALE_TRENDS_NOTE))
-    for name in store_info["strays"]:
+    for name in store_info["strays"]:  # files in a table's folder that dyelot did not write
         advice = "Move it out of the table's folder, or other tools may read it as table data."
         rows.append(("Stray", f"{name} is not dyelot's file. {advice}"))
     rows += [("Damaged", problem) for problem in store_info["damage"]]
@@ -88,7 +90,11 @@ def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
 
 
 def _print_feeds_and_runs(store_info: dict[str, Any]) -> None:
-    """Print how recently each feed was loaded, and then a line for each of the latest runs."""
+    """Print how recently each feed was loaded, and then a line for each of the latest runs.
+
+    A feed is a named series of loads of one kind, such as the sales named "web". "Newest date" is
+    the latest date that it was loaded for, and "Last loaded" is when its latest load finished.
+    """
     from dyelot.cli.display import escape_control_characters, print_rows, stdout_console
 
     stdout_console.print()

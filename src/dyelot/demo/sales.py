@@ -60,18 +60,27 @@ def write_orders_and_stock(
         * _MARKDOWN_DEMAND_FACTOR**is_marked_down
     )
     target_stock = np.ceil(_COVER_DAYS * style_demand).astype(np.int64)
-    units, on_hand, received = _simulate_stock(demand, target_stock)
-    day, row = np.nonzero(units)
-    price = pl.col("price") * pl.Series(_MARKDOWN_PRICE_FACTOR ** is_marked_down[day, row])
-    sold = catalogue[row].select(
-        "sku", price.round(2), date=days.gather(day), quantity=pl.Series(units[day, row])
+    units_sold, on_hand, received = _simulate_stock(demand, target_stock)
+    # The arrays have shape (days, SKUs). Each cell with any units sold becomes one order line.
+    day_index, sku_index = np.nonzero(units_sold)
+    price = pl.col("price") * pl.Series(
+        _MARKDOWN_PRICE_FACTOR ** is_marked_down[day_index, sku_index]
+    )
+    sold = catalogue[sku_index].select(
+        "sku",
+        price.round(2),
+        date=days.gather(day_index),
+        quantity=pl.Series(units_sold[day_index, sku_index]),
     )
     _order_lines(sold, rng).write_csv(orders)
-    day, row = np.indices(units.shape)[:, ::_STOCK_COUNT_INTERVAL_DAYS].reshape(2, -1)
-    counts = {"on_hand": on_hand[day, row], "received": received[day, row]}
-    pl.DataFrame({"date": days.gather(day), "sku": catalogue["sku"][row], **counts}).write_csv(
-        stock
+    # The stock file has a row for every SKU on each day that stock is counted.
+    day_index, sku_index = np.indices(units_sold.shape)[:, ::_STOCK_COUNT_INTERVAL_DAYS].reshape(
+        2, -1
     )
+    counts = {"on_hand": on_hand[day_index, sku_index], "received": received[day_index, sku_index]}
+    pl.DataFrame(
+        {"date": days.gather(day_index), "sku": catalogue["sku"][sku_index], **counts}
+    ).write_csv(stock)
 
 
 def _random_group_factors(

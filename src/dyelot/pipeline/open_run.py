@@ -19,9 +19,9 @@ class OpenRun:
     def __init__(self, writer: Writer, run: Run, title: str) -> None:
         self.writer = writer
         self.run = run
-        self.title = title
-        self.facts: dict[str, str] = {}
-        self.notes: list[str] = []
+        self.title = title  # the summary's heading
+        self.facts: dict[str, str] = {}  # the summary's labelled lines: the text for each label
+        self.notes: list[str] = []  # the warnings and advice that follow those lines
         self.failures: list[Failure] = []
 
     def add_read_summaries(self, readings: Sequence[ReadSummary]) -> None:

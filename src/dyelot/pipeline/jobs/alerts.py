@@ -25,8 +25,12 @@ Series = tuple[str, str | None]
 def find_alerts(settings: Settings, now: dt.datetime) -> list[str]:
     """Return a message for each run that failed, did not finish or is overdue.
 
-    If the settings describe a job, only that job's steps and the trends are checked. Otherwise
-    every feed and dataset of the store is checked.
+    Only the latest run of each series is checked. A series is the runs of one kind under one name,
+    such as the sales loads named "web".
+    - If the settings describe a job, the series are that job's steps and the trends. Otherwise they
+      are all of the store's series.
+    - While a run is in progress, unfinished and overdue runs are not reported. There is an alert
+      instead if no load has started for `_MAX_TIME_BETWEEN_LOADS`.
     """
     layout = layout_of(settings.store)
     runs = [run for run in read_published_runs(layout) if run.parent is None]
@@ -45,7 +49,11 @@ def find_alerts(settings: Settings, now: dt.datetime) -> list[str]:
 
 
 def _job_series(settings: Settings) -> list[Series]:
-    """Return the kind and feed or dataset of each step of the job, or [] if it has no source."""
+    """Return a (kind, name) pair for each step of the job, such as ("sales", "web").
+
+    The name is the step's `feed` or `dataset` setting, under which its runs are recorded. The list
+    is empty if the settings have no source, and so describe no job.
+    """
     if not any(kind.sources(settings) for kind in KINDS.values()):
         return []
     today = settings.today()
@@ -86,26 +94,29 @@ def _overdue_alerts(
 ) -> list[str]:
     """Return alerts if the job has not started since it was last due.
 
-    If the job has no recorded start time, each step's latest run is checked instead. If the
-    settings describe no job, there is an alert only if nothing at all was loaded in that time.
+    A job with a schedule was due at its last scheduled time, allowing for a short grace period. Any
+    other job was due `_MAX_TIME_BETWEEN_LOADS` ago. That time is compared with:
+    - the job's recorded start time, if there is one;
+    - otherwise, the latest run of each step, given as a (kind, name) pair in `job_series`;
+    - the store's latest load of any kind, if `job_series` is empty because there is no job.
     """
-    since = now - _MAX_TIME_BETWEEN_LOADS
+    due_time = now - _MAX_TIME_BETWEEN_LOADS
     if settings.schedule:
         last_due = last_scheduled_time(settings, now)
         interval = next_scheduled_time(settings, now) - last_due
-        since = last_scheduled_time(settings, now - min(_START_GRACE_PERIOD, interval / 2))
+        due_time = last_scheduled_time(settings, now - min(_START_GRACE_PERIOD, interval / 2))
     if not job_series:
-        return _idle_store_alerts(latest_runs, since)
+        return _idle_store_alerts(latest_runs, due_time)
     if started := last_start_time(settings):
-        alert = f"The job is overdue: it has not run since {since:%F %R %Z}"
-        return [alert] if started < since else []
+        alert = f"The job is overdue: it has not run since {due_time:%F %R %Z}"
+        return [alert] if started < due_time else []
     overdue = [
         series
         for series in job_series
-        if series not in latest_runs or latest_runs[series].started < since
+        if series not in latest_runs or latest_runs[series].started < due_time
     ]
     return [
-        f"The job's {kind} step is overdue: it has not run since {since:%F %R %Z}"
+        f"The job's {kind} step is overdue: it has not run since {due_time:%F %R %Z}"
         for kind, _ in overdue
     ]
 

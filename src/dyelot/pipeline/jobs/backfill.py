@@ -44,7 +44,12 @@ class Backfill(OpenRun):
     def load_each(
         self, exports: list[DatedExport], load_export: Callable[[DatedExport], Summary]
     ) -> None:
-        """Call `load_export` for each export that exists, and collect the failures and notes."""
+        """Call `load_export` for each export that exists, and fill in the backfill's summary.
+
+        An export that fails is added to `failed_exports`, and does not stop the others. An export
+        that turns out not to exist, such as a URL that answers 404, counts as absent instead, and
+        its run is removed from the store's history.
+        """
         loaded_or_absent: list[DatedExport] = []
         last_date_of_note: dict[str, dt.date] = {}
         with as_job_step(backfill=self.writer), track("exports", len(exports)) as advance:

@@ -31,8 +31,10 @@ def missed_exports(
     """Return the job's exports from before `today` that exist but are not loaded, oldest first.
 
     `runs` is every past run of the store. If `since` is given, the search goes back at least to
-    that date. If a date has a missed export, that date's absent sources of the same kind are also
-    returned, marked as absent, so that the summary can mention them.
+    that date.
+
+    A step may have several sources, such as two shops' sales, of which only some exist for a missed
+    date. The others are returned too, with `exists=False`, so that the summary can mention them.
     """
     if since and since < today:
         validate_backfill_range(settings, since, today - DAY)
@@ -64,8 +66,10 @@ def missed_exports(
 def _catch_up_start(step_runs: list[Run], job_first_date: dt.date, today: dt.date) -> dt.date:
     """Return the earliest date on which to look for the missed exports of one step of a job.
 
-    This is the date of the step's last load or the start of the window for late exports, whichever
-    is earlier. It is never before the job's first run, or beyond the limit of a backfill.
+    The search goes back to the date of the step's last loaded export. It also covers at least the
+    last `_LATE_EXPORT_WINDOW`, because an export may arrive late. It never starts before
+    `job_first_date`, the earliest date that the job has run for, or more than `MAX_BACKFILL_DAYS`
+    ago.
     """
     window_start = today - _LATE_EXPORT_WINDOW
     if not step_runs:  # the step is new, or the job was killed before the step first ran
@@ -81,7 +85,8 @@ def _catch_up_start(step_runs: list[Run], job_first_date: dt.date, today: dt.dat
 def _is_run_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     """Return whether a past run loaded, or tried to load, this job's source of the given kind.
 
-    Several jobs may share a feed, so the run's source must match as well as its feed or dataset.
+    A run is recorded under the name in its `feed` or `dataset` setting. Several jobs may use the
+    same name, so the run's source must match too.
     """
     if run.kind != kind.name or run.date is None:
         return False
@@ -92,7 +97,11 @@ def _is_run_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
 
 
 def _is_loaded(export: DatedExport, runs: list[Run]) -> bool:
-    """Return whether earlier runs for the export's date have loaded all of its current files."""
+    """Return whether earlier runs for the export's date loaded every file that it now consists of.
+
+    Files are compared by their `file_ids`: hashes of a URL, or of a local file's name and size. A
+    file that has been added or has changed size since those runs therefore counts as not loaded.
+    """
     key = (export.kind.name, export.kind.series_name(export.settings), export.date)
     loads = [
         run

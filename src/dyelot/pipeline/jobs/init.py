@@ -42,9 +42,10 @@ class FolderContents:
 def scan_folder(folder: Path) -> FolderContents:
     """Scan a folder and return the sources that it holds for each kind of load.
 
-    Files whose paths differ only in a date form one source, which is recognised from one example
-    file. The subfolder with the most photos becomes the catalogue's source only if no product
-    listing is found.
+    - Files whose paths differ only in a date form one source. Its kind is recognised from one
+      example file.
+    - Only the first `_MAX_TABLES_OPENED` tables are examined. The rest are reported as unused.
+    - If no table of products is found, the subfolder with the most photos is the catalogue.
     """
     example_by_pattern: dict[str, Path] = {}
     photo_counts: Counter[str] = Counter()
@@ -56,11 +57,11 @@ def scan_folder(folder: Path) -> FolderContents:
     table_patterns = (
         pattern for pattern in example_by_pattern if format_suffix(pattern) in TABLE_SUFFIXES
     )
-    unopened = set(islice(table_patterns, _MAX_TABLES_OPENED, None))
+    tables_over_limit = set(islice(table_patterns, _MAX_TABLES_OPENED, None))
     example_by_pattern |= {pattern: folder / pattern for pattern, _ in photo_counts.most_common(1)}
     contents = FolderContents()
     for pattern, path in example_by_pattern.items():
-        kind = None if pattern in unopened else _detect_kind(path)
+        kind = None if pattern in tables_over_limit else _detect_kind(path)
         if kind and (kind.takes_several_sources() or kind.name not in contents.sources):
             contents.sources.setdefault(kind.name, []).append(pattern)
         elif path.is_file() and format_suffix(pattern) in TABLE_SUFFIXES:

@@ -23,7 +23,8 @@ FAILURE_SUFFIX = ".failed"
 def _start_time_file(settings: Settings) -> Path:
     """Return the path of the file that holds the start time of the job's last run.
 
-    The file's name is a hash of all the job's sources, because several jobs may share a feed.
+    A job has no name, so the file is named by a hash of each step's kind, its `feed` or `dataset`
+    setting, and its sources. The sources are needed because two jobs may have the same `feed`.
     """
     sources = [
         (
@@ -47,6 +48,7 @@ def last_start_time(settings: Settings) -> dt.datetime | None:
 
     A run that was killed or interrupted is not recorded: see `job_lock`.
     """
+    # Earlier versions of dyelot kept the start time in other files, which are tried last.
     older_files = older_job_files(layout_of(settings.store), settings.catalogue.feed)
     for path in (_start_time_file(settings), *older_files):
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
@@ -59,8 +61,10 @@ def job_lock(settings: Settings, date: dt.date) -> Iterator[None]:
     """Lock the store against other jobs for a whole run, and record how the run ends.
 
     When the run succeeds or fails, its start time and any error are saved, so that `dyelot serve`
-    and alerts can tell whether the job is due. Nothing is saved after Ctrl-C. Nor is anything saved
-    if `date` is before the last scheduled date, since that scheduled run is then still due.
+    and alerts can tell whether the job is due. Nothing is saved in two cases, so that the job stays
+    due:
+    - The run is stopped with Ctrl-C.
+    - The run is for a past `date`, earlier than the date of the job's latest scheduled time.
     """
     with store_lock(settings.store, wait=settings.wait, name="job.lock") as layout:
         started = dt.datetime.now(dt.UTC)

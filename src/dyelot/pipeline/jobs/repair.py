@@ -54,10 +54,11 @@ def repair(settings: Settings) -> Summary:
 
 
 def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
-    """Return a warning if the last run may have been killed in a commit that cannot be finished.
+    """Return a warning if the last run may have published only some of its tables.
 
-    The commit cannot be finished if the store has lost both its manifest and `_private/`, the
-    folder of dyelot's internal files.
+    That happens when a run is killed while it commits. The commit can normally be finished later,
+    but not if the store has lost both its manifest (its list of files) and `_private/`, the folder
+    of dyelot's internal files.
     """
     if MANIFEST_FILE not in damage or PRIVATE_FOLDER not in damage:
         return []

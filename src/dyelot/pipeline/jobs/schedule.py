@@ -40,10 +40,12 @@ def _nearest_scheduled_time(
 ) -> dt.datetime:
     """Return the nearest scheduled time after `start`, or before `start` if `reverse` is set.
 
-    The cron expression is evaluated in local time, and daylight saving is handled as Prefect's
-    scheduler handles it. A local time that occurs twice counts only the first time. A local time
-    that is skipped moves forward by the clock change, so 02:30 becomes 03:30. The times near a
-    clock change can therefore come out of order, and several are compared.
+    The cron expression is evaluated in local time. Daylight saving is handled as in Prefect:
+    - A local time that occurs twice counts only the first time.
+    - A local time that is skipped moves forward by the clock change, so 02:30 becomes 03:30.
+
+    A time that has moved can overtake the next ones. So near a clock change, the first candidate is
+    compared with those that follow it closely.
     """
     if settings.schedule is None:
         raise InputError(
@@ -57,10 +59,16 @@ def _nearest_scheduled_time(
     local_times = CronSim(settings.schedule, search_from, reverse=reverse)
     timestamps = (time.replace(tzinfo=zone, fold=0).timestamp() for time in local_times)
     candidates = (time for time in timestamps if direction * (time - start.timestamp()) > 0)
-    first = next(candidates)
-    shift = _clock_change_near(dt.datetime.fromtimestamp(first, dt.UTC), zone).total_seconds()
-    nearby = takewhile(lambda time: abs(time - first) <= shift, candidates) if shift else ()
-    nearest = min((first, *nearby), key=lambda time: direction * time)
+    first_candidate = next(candidates)
+    change_seconds = _clock_change_near(
+        dt.datetime.fromtimestamp(first_candidate, dt.UTC), zone
+    ).total_seconds()
+    close_candidates = (
+        takewhile(lambda time: abs(time - first_candidate) <= change_seconds, candidates)
+        if change_seconds
+        else ()
+    )
+    nearest = min((first_candidate, *close_candidates), key=lambda time: direction * time)
     return dt.datetime.fromtimestamp(nearest, dt.UTC).astimezone(zone)
 
 
@@ -108,7 +116,11 @@ def to_prefect_cron(expression: str, timezone: str | None) -> PrefectCron:
 
 
 def _expand_cron_field(text: str, numbers: Collection[int]) -> str:
-    """Return a cron field as a comma-separated list of the `numbers` it matches. `*` is kept."""
+    """Write out one field of a cron expression as a list of values: "1-3" becomes "1,2,3".
+
+    `text` is the field as written, and `numbers` holds the values that CronSim parsed from it. `*`
+    is kept, and so is `L`, which means the last day of the month.
+    """
     if text == "*":
         return text
     return ",".join("L" if number == CronSim.LAST else str(number) for number in sorted(numbers))

@@ -26,12 +26,12 @@ def open_trends_run(writer: Writer, options: TrendsSettings) -> Iterator[OpenRun
 
 
 def write_report(settings: Settings, copy: Path | None = None) -> Summary:
-    """Bring `report.html` up to date, and save a copy of it if `copy` is given.
+    """Bring `report.html` up to date, and also save it to the path `copy`, if that is given.
 
-    If the store has sales, the trend tables are rebuilt too. They use `settings.trends` if any of
-    those settings differs from its default. Otherwise they use the last trends run's settings.
-
-    If the store has no sales, the report only shows the listed items by colour.
+    - If the store has sales, the trend tables are rebuilt too, with `settings.trends`. If
+      `settings.trends` is all defaults, the settings of the last trends run are used instead.
+    - If the store has no sales, the report is a range board: a page that only shows the items on
+      sale, by colour.
     """
     if copy:
         validate_output_path(copy, [".html", ".htm"])
@@ -51,19 +51,22 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
 def restage_trends(writer: Writer, settings: Settings) -> None:
     """Rebuild the trend tables and the report for the commit of an undo or a repair.
 
-    Nothing is done if the store never had a report. If no sales remain, the trend tables are
-    emptied. The report is then deleted, unless the store has items and has had a report without
-    sales (a range board) before, in which case that report is rebuilt.
+    The first of these cases applies:
+    - The store never had a report: nothing is done.
+    - The store has sales: the trend tables and the report are rebuilt.
+    - The store has items, and once had a range board (the report that shows items without sales
+      figures): the trend tables are emptied, and the range board is rebuilt.
+    - Otherwise, the trend tables are emptied, and the report is deleted.
     """
-    had_trends, had_board = writer.loads("trends"), writer.loads("report")
-    if not (had_trends or had_board):
+    had_trends, had_range_board = writer.loads("trends"), writer.loads("report")
+    if not (had_trends or had_range_board):
         return
     if has_sales(writer.changes.read("sales")):
         _stage_trends(writer, _last_options(writer), settings)
         return
     for table in TREND_TABLES:
         writer.changes.publish_empty(table)
-    if had_board and _has_items(writer):
+    if had_range_board and _has_items(writer):
         _stage_range_board(writer, settings)
     else:
         writer.changes.delete(writer.layout.report)

@@ -12,9 +12,10 @@ from dyelot.settings import CalibrateSettings
 
 
 def record_words(load: Load, options: CalibrateSettings) -> None:
-    """Save the retailer's own colour words in the run's settings, or with `reset`, drop them.
+    """Save the retailer's own colour words in the run's settings.
 
-    Each word is mapped to a colour family, as in Mole = "brown".
+    Each word is mapped to one of dyelot's broad colours, as in Mole = "brown". With
+    `options.reset`, the run records instead that the words saved by earlier runs no longer apply.
     """
     if options.reset:
         load.run.settings["outcome"] = RESET
@@ -26,17 +27,18 @@ def record_words(load: Load, options: CalibrateSettings) -> None:
 def _summarise_calibration(load: Load) -> None:
     """Add to the summary how much the retailer's colour labels improve the naming of colours.
 
-    The summary also names the labels that were not understood, and counts the doubtful colours.
+    The summary also names the labels that were not understood, and counts the items whose colour
+    was named with low confidence. Nothing is added for a run with `--reset`.
     """
     if load.run.settings.get("outcome") == RESET:
         return
     writer = load.writer
-    learnt = fit_catalogue_model(
+    model_fit = fit_catalogue_model(
         writer, lambda: (with_colour_words(part.items) for part in read_catalogue(writer))
     )
-    load.run.computed = learnt.examples.items.height if learnt.examples else 0
-    load.facts |= describe_accuracy_gain(learnt)
-    load.notes += describe_unknown_labels(learnt)
+    load.run.computed = model_fit.examples.items.height if model_fit.examples else 0
+    load.facts |= describe_accuracy_gain(model_fit)
+    load.notes += describe_unknown_labels(model_fit)
     add_confidence_to_summary(load.writer, load.facts, load.notes)
 
 

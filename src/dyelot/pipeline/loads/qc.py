@@ -36,7 +36,10 @@ def no_lab_files_error() -> InputError:
 def _score_as_lab_file(path: Path, header: Sequence[str]) -> float:
     """Score from 0 to 1 how likely a file is to hold a lab's colour standards and dye batches.
 
-    A QTX file with no batches scores 0, because it is a library of spectra.
+    - QTX, MTF, xtf and mif files, which colour quality control software writes, score 1.
+    - A QTX file with no batches is an exception. It is only a library of spectra, and scores 0.
+    - A table with wavelength headings and a `standard` column scores 0.95, which beats its score as
+      a plain table of spectra.
     """
     if path.suffix.lower() == ".qtx":
         with path.open("rb") as file:
@@ -49,7 +52,10 @@ def _score_as_lab_file(path: Path, header: Sequence[str]) -> float:
 
 
 def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
-    """Return how each of the lab's files would be read."""
+    """Read the lab's files for `--dry-run`, and return a summary of how each was parsed.
+
+    Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
+    """
     from dyelot.spectral.lab.read import read_lab_files
 
     if not settings.qc.source:
@@ -80,7 +86,10 @@ def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
 
 
 def _rebuild_logs(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild the lab's lost log of measurements from its published tables, and return notes."""
+    """Restore the store's internal record of lab measurements from the published tables.
+
+    Returns notes for the repair's summary.
+    """
     from dyelot.spectral.lab.rebuild import rebuild_lab
 
     return rebuild_lab(writer, damage)
@@ -89,7 +98,8 @@ def _rebuild_logs(writer: Writer, damage: Damage) -> list[str]:
 def _summarise_batches(load: Load) -> None:
     """Add to the summary how many dye batches passed or failed against their standards.
 
-    The summary also counts the items that take their colour from a standard.
+    A standard is the target colour for a batch. If its name is a SKU, it is also a measurement of
+    that item's colour. The summary counts those items, and notes any whose photo differs in colour.
     """
     from dyelot.spectral.lab.verdict_summary import summarise_verdicts
 

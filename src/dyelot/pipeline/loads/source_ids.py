@@ -25,7 +25,13 @@ def source_id(source: str, settings: Settings) -> str:
 
 
 def file_ids(locations: Iterable[str]) -> set[str]:
-    """Return a hash of each file's URL, or of a local file's name and size."""
+    """Return a hash that identifies each file, so that a job can tell which files it has loaded.
+
+    The hash covers:
+    - the name and size of a local file;
+    - the URL of a remote file;
+    - only the name of anything else, such as a folder.
+    """
     ids = set()
     for location in locations:
         if os.path.isfile(location):
@@ -37,7 +43,12 @@ def file_ids(locations: Iterable[str]) -> set[str]:
 
 
 def run_had_source(run: Run, source: str, settings: Settings) -> bool:
-    """Return whether `source` was one of the sources of a run."""
+    """Return whether the path or URL `source` was one of the sources of a run.
+
+    The source is looked for among the run's hashes of its sources, and then in `run.source`, the
+    text that lists them with their secrets redacted. If the run has hashes, a URL with a secret
+    must match one of them.
+    """
     if source_id(source, settings) in run.source_ids:
         return True
     if run.source_ids and redact_url(source) != source:

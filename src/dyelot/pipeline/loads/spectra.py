@@ -52,7 +52,10 @@ def _score_as_spectra_file(path: Path, header: Sequence[str]) -> float:
 
 
 def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
-    """Return how each file of spectra would be read."""
+    """Read the files of spectra for `--dry-run`, and return a summary of how each was parsed.
+
+    Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
+    """
     from dyelot.spectral.spectra.read import read_spectra
 
     files = fetch_files(spectra_sources(settings.spectra), settings.downloads, cleanup)
@@ -77,7 +80,8 @@ def _summarise_dataset(load: Load) -> None:
 
 def _unmatched_id_notes(load: Load) -> list[str]:
     """Return a note if only some sample ids match an item, since the others may be mistyped."""
-    # `named` is false for pixels and numbered rows, whose ids cannot be SKUs.
+    # The column `named` is false where a sample's id is only a row number or a pixel's position in
+    # a spectral image. Such an id cannot be a SKU.
     spectra = load.writer.changes.read("spectra").filter(dataset=load.run.name, named=True)
     unmatched = pl.col("sample_id").filter(pl.col("item_id").is_null())
     # An id with `#` is a sample's second measurement, which never matches an item.
