@@ -45,7 +45,7 @@ def job_flow(
     since = as_optional_date(since, "since", settings.timezone)
     kinds = job_kinds(settings)
     if date is None and _is_superseded(settings):
-        note = "Skipped, because the job has already run since this run was due."
+        note = "This run started late and was skipped, because a newer run has taken its place."
         return Summary("Job", settings.store, notes=[note])
     date = date or settings.today()
     outcomes = StepOutcomes()

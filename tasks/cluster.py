@@ -81,6 +81,7 @@ def batch_runner(compute: Compute) -> Iterator[BatchRunner]:
             client.wait_for_workers(1, _FIRST_WORKER_SECONDS)
         except (OSError, ValueError) as error:
             raise DyelotError(
-                f"cannot use the Dask cluster at {compute.cluster}: {error}"
+                f"cannot use the Dask cluster at {compute.cluster}: {error}. Check the address in "
+                "the setting `cluster`, and that the cluster is running with at least one worker."
             ) from None
         yield _DaskRunner(dask, sum(client.nthreads().values()))

@@ -78,9 +78,9 @@ def read_spectra(
     spectra = read.read_spectra(files, options, load.writer.changes.scratch_path)
     count, grids = (
         pluralise(spectra.count, "spectrum", "spectra"),
-        pluralise(len(spectra.grids), "grid"),
+        pluralise(len(spectra.grids), "distinct wavelength grid"),
     )
-    _log.info("Read %s, measured on %s of wavelengths.", count, grids)
+    _log.info("Read %s, measured on %s.", count, grids)
     return load.wrap_result(spectra)
 
 
@@ -189,7 +189,8 @@ def _add_to_dataset(load: Load, datasets: Datasets, reduced: Reduced, *, append:
         later = loads_after[-1].run
         load.notes.append(
             f"These spectra are not used, because run {later.run_id} replaced the dataset with "
-            f"spectra of a later date, {later.day}."
+            f"spectra of a later date, {later.day}. To use the spectra that you just loaded, load "
+            "them again with a later --date, or under another --dataset."
         )
     elif replaced:
         load.facts["Replaced"] = (

@@ -76,7 +76,8 @@ def spectra(
         str | None,
         Option(
             metavar="DATASET",
-            help="Reuse the compression model of this dataset instead of fitting a new model.",
+            help="The name of an existing dataset whose compression model is reused, instead of "
+            "fitting a new model.",
         ),
     ] = None,
     illuminant: Annotated[

@@ -77,7 +77,9 @@ def _print_overview(store_info: dict[str, Any], checked: bool) -> None:
     if store_info["stale"]:
         rows.append(("Stale", STALE_TRENDS_NOTE))
     for name in store_info["strays"]:  # files in a table's folder that dyelot did not write
-        advice = "Move it out of the table's folder, or other tools may read it as table data."
+        advice = (
+            "Move the file out of the table's folder, or other tools may read it as table data."
+        )
         rows.append(("Stray", f"{name} is not dyelot's file. {advice}"))
     rows += [("Damaged", problem) for problem in store_info["damage"]]
     if store_info["damage"]:

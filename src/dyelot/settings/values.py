@@ -26,7 +26,7 @@ def resolve_path(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, str | os.PathLike):
         location = location_text(value)
         if not location or "\0" in location:
-            raise ValueError("this is not a path or a URL")
+            raise ValueError("not a path or a URL. Give one that is not empty and has no NUL byte")
         return resolve_location(location, (info.context or {}).get("folder", "."))
     return value
 

@@ -65,8 +65,8 @@ def _interrupted_commit_notes(writer: Writer, damage: Damage) -> list[str]:
     last_runs = read_published_runs(writer.layout)[-1:]
     return [
         f"LOST: the end of run {run.run_id} ({run.kind}), which was killed before it finished. "
-        "Some tables may include that run's data while others do not. Check the tables, or restore "
-        "the store from a backup."
+        "If the run was publishing its tables at the time, some tables include its data and others "
+        "do not. Check the tables, or restore the store from a backup."
         for run in last_runs
         if run.status == "running"
     ]

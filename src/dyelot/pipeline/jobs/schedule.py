@@ -99,8 +99,9 @@ def to_prefect_cron(expression: str, timezone: str | None) -> PrefectCron:
     if "W" in day.upper() or re.search(r"\dL|#", weekday.upper()):
         raise InputError(
             f"the schedule {expression!r} cannot be deployed, because Prefect and `dyelot serve` "
-            "interpret W, # and an L after a weekday differently. Rewrite the schedule with plain "
-            "days of the month or weekdays."
+            "disagree on the cron symbols W (nearest working day), # (as in 5#2, the second "
+            "Friday) and L after a weekday (as in 5L, the last Friday). Rewrite the schedule with "
+            "plain days of the month or weekdays."
         )
     parsed = CronSim(expression, dt.datetime.now())
     fields = [

@@ -81,8 +81,8 @@ def _stage_tables_without(writer: Writer, undone: list[Run]) -> list[str]:
         ]
         conflict = str(error).partition(". ")[0]
         raise InputError(
-            f"run {undone[0].run_id} cannot be undone yet, because the remaining loads would "
-            f"conflict without it: {conflict}. First undo the later of the conflicting loads. "
-            "The most recent loads after this run are: "
+            f"run {undone[0].run_id} cannot be undone yet, because the remaining loads "
+            f"would then conflict: {conflict}. First undo the newest conflicting load. The most "
+            f"recent loads since run {undone[0].run_id} are: "
             f"{', '.join(later_ids[-_MAX_RUN_IDS_SHOWN:])}."
         ) from None
