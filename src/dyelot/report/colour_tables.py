@@ -106,6 +106,7 @@ class ColourTableBuilder:
             .agg(
                 units.sum(),
                 items.sum(),
+                # `counted` is the number of items whose stock is known.
                 on_hand=pl.when(pl.sum("counted") > 0).then(pl.sum("on_hand")),
             )
             .filter((units != 0) | (items > 0) | (pl.col("on_hand") > 0))

@@ -98,11 +98,12 @@ def describe_appeal_controls(appeal: pl.DataFrame) -> str:
 
 
 def buying_decisions(families: pl.DataFrame, shades: pl.DataFrame) -> list[Decision]:
-    """Return buy-more or buy-less advice for each family that is under-bought or over-bought.
+    """Return advice to buy more or less of each colour family that clearly sells well or badly.
 
-    A few shades whose advice differs from their family's follow. Families and shades are each
-    ordered by impact: how far the appeal is from 1, times the colour's share of the range. Appeal
-    is how well a colour sells against the other colours of the same style.
+    The advice rests on appeal: how well a colour sells against the other colours of the same style,
+    where 1 is average. The families (such as blue) come first. After them come a few shades (such
+    as navy) that need different advice from their family. Both parts are ordered by impact, which
+    is the appeal's distance from 1 times the colour's share of the range.
     """
     averages = families.select(
         out_of_stock=_weighted_mean("out_of_stock", weight_column="range_share"),
@@ -266,9 +267,10 @@ def _rising_and_falling(families: pl.DataFrame, shades: pl.DataFrame) -> list[Fi
 
 
 def _describe_change(row: Row, shades: pl.DataFrame) -> Finding:
-    """Return the finding for a rising or falling family: the size of its change, and the cause.
+    """Return a finding on how much a colour family's share of units changed, and why.
 
-    The finding also names a shade that makes up most of the family's change, if there is one.
+    `row` has the figures of the family, such as blue, and `shades` those of its subdivisions, such
+    as navy. If one shade makes up most of the change, the finding names that shade.
     """
     direction = "up" if row["change"] > 0 else "down"
     low, high = sorted(100 * abs(row[bound]) for bound in ("change_low", "change_high"))
@@ -297,8 +299,10 @@ def _describe_cause(row: Row) -> str:
     The sentence starts with a space. It is empty if the catalogue does not say which products were
     on sale in the compared periods.
     """
+    # "listings" means that the catalogue gives the dates on which each product was on sale.
     if row["range_basis"] != "listings":
         return ""
+    # `range_effect` is the part of the change that comes from the number of products on sale.
     fraction_from_range = row["range_effect"] / row["change"]
     is_rising = row["change"] > 0
     more_or_fewer = "more" if is_rising else "fewer"

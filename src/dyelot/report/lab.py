@@ -35,19 +35,23 @@ def publish_lab_page(changes: Transaction, results: LabResults) -> None:
 
     If there are no standards and no batches, the page is deleted instead.
     """
+    # A batch without a `measured` time is dated by `date`, the date of its first load.
     batches = results.comparison.batches.with_columns(
         day=pl.coalesce(pl.col("measured").dt.date(), "date")
     )
     if batches.is_empty() and results.standards.is_empty():
         changes.delete(changes.layout.lab_page)
         return
+    # For each standard, `groups` counts its shade groups (sets of batches that match each other),
+    # and `last` is the day of its latest batch.
     batch_counts = batches.group_by("standard", "standard_curve_id").agg(
         **_VERDICT_COUNTS, groups=pl.col("shade_group").drop_nulls().n_unique(), last=pl.max("day")
     )
     versions = standard_versions(results.standards, batch_counts)
-    shown = versions.head(MAX_STANDARDS)
+    shown_standards = versions.head(MAX_STANDARDS)
     period, rates = _pass_rates(batches)
-    standards_data = standards_chart_data(shown, batches, results)
+    standards_data = standards_chart_data(shown_standards, batches, results)
+    # `cause` says why a batch could not be passed or failed, and is otherwise null.
     unjudged = batches.drop_nulls("cause")
     page = render(
         "lab.html",
@@ -56,8 +60,8 @@ def publish_lab_page(changes: Transaction, results: LabResults) -> None:
         period=period,
         rates=page_table("pass-rates", rates, [Column("period", "From", DAY), *_RATE_COLUMNS]),
         undated=batches["measured"].null_count(),
-        standards=_standards_table(shown),
-        omitted_note=_describe_omitted_standards(versions.height - shown.height),
+        standards=_standards_table(shown_standards),
+        omitted_note=_describe_omitted_standards(versions.height - shown_standards.height),
         unjudged=_unjudged_table(unjudged),
         unjudged_count=unjudged.height,
         data={

@@ -26,12 +26,17 @@ _CSV_COLUMNS = [
 
 
 def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each version of each standard, the most recently used first.
+    """Return a row for each version of each colour standard, the most recently used first.
 
-    A version is one reflectance curve of the standard. It is included if it is current, or if
-    batches were compared with it. Each row gets its `batch_counts`, a unique `label` such as
-    "Navy (curve 2)", and a `link` to its view on the lab page.
+    A version is one reflectance curve of the standard. It is included if it is current
+    (`in_force`), or if batches were compared with it. Each row gets:
+
+    - Its `batch_counts`: the numbers of `batches`, of those `passed` and `failed`, and of shade
+      `groups`, and the day of the `last` batch.
+    - A unique `label`, such as "Navy (curve 2)".
+    - A `link` to its charts on the lab page.
     """
+    # `excluded_curve_id` is a standard's second curve, measured with specular reflection excluded.
     curves = pl.concat(
         standards.select("standard", "hex", standard_curve_id=name, in_force=in_force)
         for name, in_force in (("curve_id", pl.col("in_force")), ("excluded_curve_id", False))
@@ -41,10 +46,12 @@ def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl
     )
     rows = rows.filter(pl.col("in_force") | pl.col("batches").is_not_null())
     name = pl.col("standard").str.head(_MAX_NAME_CHARS)
-    number = pl.int_range(1, pl.len() + 1).over(name)
+    curve_number = pl.int_range(1, pl.len() + 1).over(name)
     rows = rows.with_columns(
         pl.col("batches", "passed", "failed", "groups").fill_null(0),
-        label=pl.when(number == 1).then(name).otherwise(pl.format("{} (curve {})", name, number)),
+        label=pl.when(curve_number == 1)
+        .then(name)
+        .otherwise(pl.format("{} (curve {})", name, curve_number)),
     )
     links = pl.Series([urlencode({"standard": label}) for label in rows["label"]], dtype=pl.String)
     return rows.with_columns(link=links).sort(
@@ -55,10 +62,15 @@ def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl
 def standards_chart_data(
     shown: pl.DataFrame, batches: pl.DataFrame, results: LabResults
 ) -> pl.DataFrame:
-    """Return a row of chart data for each standard in `shown`, to embed in the lab page as JSON.
+    """Return a row of chart data for each colour standard, to embed in the lab page as JSON.
 
-    A row has the standard's reflectance curve (`nm` and `percent`), its tolerance `limits` under
-    each light, its latest batches (the `shown` column), and the `header` of their CSV download.
+    The argument `shown` holds the standards that the page shows. Each row of the result has:
+
+    - `nm` and `percent`: the standard's reflectance curve.
+    - `limits`: its tolerance limits under each illuminant.
+    - `batches`: its total number of batches.
+    - `shown`: a list of its latest batches, which are the ones that the page plots.
+    - `header`: the header line of those batches' CSV download.
     """
     latest = _latest_batches(batches.join(shown, _VERSION_KEY, "semi", maintain_order="left"))
     curve_ids = pl.concat([shown["standard_curve_id"], latest["compared_curve_id"]])
@@ -85,9 +97,10 @@ def standards_chart_data(
 def _latest_batches(batches: pl.DataFrame) -> pl.DataFrame:
     """Return each colour standard's latest batches, up to the number that the lab page can hold.
 
-    Standards take turns to add a batch, so room that a standard with few batches does not need goes
-    to the others. The result has each standard's oldest batch first.
+    Every standard's newest batch is taken first, then every standard's second newest, and so on
+    until the page is full. The result has each standard's oldest batch first.
     """
+    # Rank 1 is a standard's newest batch, by the time it was `measured` or else its load `date`.
     rank = pl.coalesce("measured", "date").rank("ordinal", descending=True).over(_VERSION_KEY)
     ranked = batches.with_columns(rank=rank).filter(pl.col("rank") <= _MAX_BATCHES_PER_STANDARD)
     kept = ranked.filter(pl.col("rank").rank("ordinal") <= _MAX_BATCHES)
@@ -95,7 +108,10 @@ def _latest_batches(batches: pl.DataFrame) -> pl.DataFrame:
 
 
 def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
-    """Return each reflectance curve as lists of `nm` and `percent`, thinned out for plotting."""
+    """Return each reflectance curve as lists of `nm` and `percent`, thinned out for plotting.
+
+    A curve's `grid` is the text that gives its wavelengths, such as `400:700:10`.
+    """
     parts = [
         pl.DataFrame(schema={"curve_id": pl.Int64, "nm": pl.List(float), "percent": pl.List(float)})
     ]
@@ -132,8 +148,14 @@ def _tolerance_limits(shown: pl.DataFrame, curves: Curves, results: LabResults) 
 def _batch_rows(batches: pl.DataFrame, results: LabResults) -> pl.DataFrame:
     """Return what the lab page shows of each batch, rounded for display.
 
-    `lights` holds the batch's colour differences under each light, and `csv` holds its line of the
-    CSV download. A repeated measurement has its number added to the batch's name.
+    A repeated measurement has its number added to the batch's name. The less obvious columns are:
+
+    - `lights`: the batch's colour differences from its standard under each illuminant.
+    - `off`: how the batch differs, in words such as "darker".
+    - `strength`: the batch's dye strength, as a percentage of the standard's.
+    - `shade_group`: the number of the batch's set of batches that match each other in daylight.
+    - `group_holds`: whether that set also matches under the other illuminants.
+    - `csv`: the batch's line of the CSV download.
     """
     tolerance = results.tolerance
     differences = results.comparison.differences

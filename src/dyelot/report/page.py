@@ -31,9 +31,10 @@ _FAMILY_SHORTCUT_KEYS = dict(zip(FAMILY_SWATCHES, "kwaenrpoygbu", strict=True))
 def publish_report(
     writer: Writer, trends: Trends | None, downloads: DownloadSettings
 ) -> tuple[dict[str, str], list[str]]:
-    """Write `report.html` into the writer's transaction, and return the summary's facts and notes.
+    """Write `report.html` into the writer's transaction, and return what to tell the user.
 
-    Without `trends`, the report is a range board, which shows the listed items and no sales.
+    The result is the labelled values and the notes for the command's summary. Without `trends`, the
+    report shows only the catalogue's current items by colour, and no sales.
     """
     tables = ReportTables(writer.changes.read)
     items = tables.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
@@ -44,11 +45,12 @@ def publish_report(
     template_values = {
         "views": views,
         "period": trends.facts.calendar.settings.period if trends else None,
+        # This is the date of the latest stock count.
         "counted": DAY.to_text(tables.stock["counted"].max()) if tables.stock.height else None,
         "plotly": plotly_script() if has_charts else "",
     }
     script_data = {
-        "inks": FAMILY_SWATCHES,
+        "inks": FAMILY_SWATCHES,  # the hex colour in which each colour family is drawn
         "series": {view.category or ALL: view.sales.series for view in views if view.sales},
         "lists": products.lists,
         "corrections": _corrections_to_embed(writer),
@@ -72,6 +74,7 @@ def publish_report(
     writer.changes.stage(writer.layout.report).write_bytes(
         page.replace(_PHOTOS_PLACEHOLDER, photos)
     )
+    # Record that the trends and the report are up to date as of this commit.
     writer.changes.trends = "current"
     facts, notes = _summarise_report(views[0], trends)
     return facts | {"Report": str(writer.layout.report)}, notes
@@ -109,14 +112,15 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
 def _corrections_to_embed(writer: Writer) -> list[tuple[str, str]] | None:
     """Return the user's current colour corrections as (item, colour) pairs, to embed in the page.
 
-    The result is None if there are too many to embed. A new corrections file replaces the previous
-    file, so the file that the page saves must include the existing corrections.
+    The page lets the user save a new corrections file. That file replaces the previous one, so it
+    must repeat these corrections. The result is None if there are too many to embed.
     """
-    entries = with_item_ids(writer, active_corrections(writer).lazy()).select(
+    corrections = with_item_ids(writer, active_corrections(writer).lazy()).select(
         item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items
+        # `word` is the colour as the user wrote it.
         colour=pl.coalesce("word", "hex", "family"),
     )
-    pairs = entries.unique("item", keep="first", maintain_order=True).collect()
+    pairs = corrections.unique("item", keep="first", maintain_order=True).collect()
     return pairs.rows() if len(pairs.write_json()) <= _MAX_CORRECTION_BYTES else None
 
 

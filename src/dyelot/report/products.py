@@ -49,6 +49,9 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
     A doubtful item is one whose colour needs review. `items` is the store's table with each item's
     units and stock. `categories` are the categories that can be chosen in the report's Category
     menu.
+
+    Products are taken in order of priority until the page's limit on their number or on the size of
+    their text is reached. An item with a very long id is never chosen.
     """
     items = items.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
     active = items.filter(IS_ACTIVE)
@@ -59,7 +62,8 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
     chosen = entries.group_by("item_id").agg(pl.min("priority")).sort("priority", "item_id")
     rows = chosen.head(_MAX_PRODUCTS).join(items, on="item_id", maintain_order="left")
     text = pl.concat_str(pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH), ignore_nulls=True)
-    # The page holds a product's text twice: once to show, and once as a line of CSV.
+    # The page holds a product's text twice: once to show, and once as a line of CSV. A character
+    # that JSON escapes takes five extra bytes.
     text_bytes = 2 * (text.str.len_bytes() + 5 * text.str.count_matches(_ESCAPED_IN_JSON))
     rows = rows.filter(text_bytes.cum_sum() <= _MAX_TEXT_BYTES).with_row_index("index")
     return Products(rows, _build_lists(entries, rows, has_sales=has_sales))
@@ -68,16 +72,21 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
 def _top_product_entries(
     items: pl.DataFrame, is_eligible: pl.Expr, categories: list[str], *, has_sales: bool
 ) -> pl.DataFrame:
-    """Rank the top products of each family, shade and card colour, overall and in each category.
+    """Rank the top products of each colour, overall and in each of `categories`.
 
-    Products are ranked by units sold, or by the confidence in their colour if there are no sales.
-    Each row has a `view` (the category), a `list` name, an `item_id`, the item's `rank` in the
-    list, the list's full `size`, and the item's `priority` for room on the page (lowest first).
+    There is a list of all products, and one for each colour family (such as blue), shade (such as
+    navy) and colour on the retailer's colour card. Products that meet `is_eligible` are ranked by
+    units sold, or by the confidence in their colour if there are no sales. Each row has:
+
+    - `view`, `list` and `size`: the list's category, name and full length.
+    - `item_id` and `rank`: a product and its place in that list.
+    - `priority`: its turn for room on the page, lowest first. Long lists and the lists for all
+      categories get more room.
     """
     finest_keys = ["category", "family", "shade", "card_colour"]
     sizes = items.group_by(finest_keys).len()
     score = (pl.col("units") if has_sales else pl.col("confidence")).fill_null(0)
-    # The top products of a broad list are always among the top products of the finest groups.
+    # To top any list, a product must be near the top of those that share all its `finest_keys`.
     is_near_top = score.rank("ordinal", descending=True).over(finest_keys) <= _MAX_LIST_LENGTH
     candidates = items.filter(is_eligible).filter(is_near_top).sort(-score, maintain_order=True)
     has_card_colours = (items["card_colour"] != NO_CARD_COLOUR).any()
@@ -117,10 +126,11 @@ def _assign_to_lists(rows: pl.DataFrame, keys: list[str], categories: list[str])
 def _review_entries(
     doubtful: pl.DataFrame, is_eligible: pl.Expr, categories: list[str]
 ) -> pl.DataFrame:
-    """Return the first items whose colour needs review, ranked as entries of the `review` lists.
+    """Rank the items whose colour needs review, for the report's lists named `review`.
 
-    There is a list for each `view` of the report: one for all categories, and one for each of
-    `categories`.
+    `doubtful` holds those items in order. The first few that meet `is_eligible` are listed for all
+    categories together, and for each of `categories`. Each row has its list's category (`view`) and
+    full length (`size`), the item's `rank`, and its `priority` for room on the page (lowest first).
     """
     rows = _assign_to_lists(doubtful.select("item_id", "category"), [], categories)
     rows = rows.with_columns(list=pl.lit("review"), size=pl.len().over("view")).filter(is_eligible)
@@ -134,14 +144,18 @@ def _review_entries(
 
 
 def _build_lists(
-    entries: pl.DataFrame, rows: pl.DataFrame, *, has_sales: bool
+    entries: pl.DataFrame, page_products: pl.DataFrame, *, has_sales: bool
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """Group ranked entries into the report's product lists, keyed by category and list name.
 
-    `rows` holds the products that fit on the page. Each list stops before its first product that
-    did not fit, so that a list never skips a better seller.
+    `entries` has a row for each item in each list, with the list's category (`view`), name (`list`)
+    and full length (`size`), and the item's `rank`. `page_products` holds the products that fit on
+    the page, each with its position as `index`. Each list stops before its first product that did
+    not fit, so that a list never skips a better seller.
     """
-    indexed = entries.join(rows.select("item_id", "index"), on="item_id", how="left").sort("rank")
+    indexed = entries.join(page_products.select("item_id", "index"), on="item_id", how="left").sort(
+        "rank"
+    )
     until_first_gap = pl.col("index").filter(pl.col("index").is_null().cum_sum() == 0)
     groups = indexed.group_by("view", "list").agg(pl.first("size"), until_first_gap)
     lists: dict[str, dict[str, dict[str, Any]]] = {}

@@ -49,6 +49,8 @@ def failed_photos(source: ReportTables, items: pl.DataFrame) -> pl.DataFrame:
 
     Each row has its item's `category` and `units`. Items that list no photo are not included.
     """
+    # `reason` is the code for why a photo failed. The filter also drops good photos, whose `reason`
+    # is null.
     failed = source.read("images").filter(pl.col("reason") != "no_image").collect()
     failed = failed.join(items.select("item_id", "category", "units"), on="item_id", how="left")
     return failed.sort(-pl.col("units").fill_null(0), "item_id", "image")
@@ -80,9 +82,11 @@ class ProblemList(NamedTuple):
 
 
 def problem_lists(source: ReportTables, items: pl.DataFrame) -> list[ProblemList]:
-    """Return the lists of failed photos, misleading photos and unmatched SKUs.
+    """Return the three lists of data problems that the report shows.
 
-    The list of unmatched SKUs has no `category` column, since such a SKU has no item.
+    - Photos that could not be fetched or measured.
+    - Photos whose colour is far from their item's lab measurement.
+    - SKUs in the sales that match no catalogue item. This list has no `category` column.
     """
     misleading = misleading_photos(source, items)
     return [

@@ -61,15 +61,22 @@ class ReportTables:
     def items(self, *columns: str) -> pl.DataFrame:
         """Return the given columns of the `items` table, with each item's sales and stock.
 
-        The added columns are `units` sold, units `on_hand`, `is_listed` (the item is in the current
-        catalogue, or the store has no listings) and `is_disputed` (the item's colour contradicts
-        its label).
+        These columns are added:
+
+        - `units`: the units sold.
+        - `on_hand`: the units in stock.
+        - `is_listed`: whether the item is on sale now, according to the table `listings` of the
+          dates on which items were in the catalogue. It is true for all items if that table is
+          empty.
+        - `is_disputed`: whether the colour found for the item contradicts the retailer's colour
+          name.
         """
         listings = self.read("listings")
         listed = (
             listings.filter(pl.col("valid_to").is_null()).select(_ID_HASH).collect().to_series()
         )
         has_listings = listings.head(1).collect().height > 0
+        # The tables are matched on `id`, a hash of `item_id`.
         disputed = self["disagreements"]["item_id"].hash()
         units = self.read("item_sales").select("units", id=_ID_HASH)
         stock = self.stock.lazy().select("on_hand", id=_ID_HASH)
@@ -88,11 +95,14 @@ class ReportTables:
         )
 
     def outlook_with_appeal(self, keys: list[str]) -> pl.DataFrame:
-        """Return the trend in share of each family or shade, joined with its appeal.
+        """Return each colour's change in share of units (its outlook), joined with its appeal.
 
         Appeal is how well a colour sells against the other colours of the same style, where 1 is
-        average. `keys` is `["family"]` or `["family", "shade"]`. The appeal's verdict is renamed
-        `advice`, and the appeal is null where it rests on too few sales.
+        average. It is null where there are too few sales to judge. Both tables have a `verdict`, so
+        the appeal's is renamed `advice`.
+
+        `keys` is `["family"]` for broad colours such as blue, or `["family", "shade"]` for their
+        subdivisions, such as navy.
         """
         prefix = "shade_" if "shade" in keys else ""
         appeal = self[f"{prefix}appeal"].drop("units").rename({"verdict": "advice"})

@@ -11,7 +11,7 @@ from dyelot.report.columns import POINTS, SHARE, CellFormat, Column, PageTable, 
 _MAX_PERIODS = 160
 _SHARE_DECIMALS = 4
 # A retail month may start at the end of the calendar month before, so it is named for a later day.
-_MONTH_NAME_OFFSET = pl.duration(days=7)
+_OFFSET_INTO_MONTH = pl.duration(days=7)
 _UNSIGNED_POINTS = CellFormat(lambda error: POINTS.to_text(error).lstrip("+"), POINTS.excel_format)
 _ERROR_HEADINGS = {
     "backtest_error": "This forecast",
@@ -50,15 +50,18 @@ def share_series(
 
 
 def forecast_tables(forecasts: pl.DataFrame, calendar: SalesCalendar) -> list[PageTable]:
-    """Return two tables by future period: each family's forecast share, and the backtest errors.
+    """Return the page's two forecast tables, or an empty list if there are no forecasts.
 
-    The list is empty if there are no forecasts.
+    Both have a row for each future week or month. The first gives each colour family's forecast
+    share of units. The second gives the mean backtest error of this forecast and of two naive ones,
+    in percentage points.
     """
     if forecasts.is_empty():
         return []
     is_monthly = calendar.settings.period == "month"
     date_format = "%b %Y" if is_monthly else "%d %b %Y"
-    day = pl.col("period") + _MONTH_NAME_OFFSET if is_monthly else pl.col("period")
+    day = pl.col("period") + _OFFSET_INTO_MONTH if is_monthly else pl.col("period")
+    # `when` is the period's label, such as "Mar 2026".
     forecasts = forecasts.sort("period").with_columns(when=day.dt.strftime(date_format))
     families = forecasts.group_by("family").agg(pl.sum("unit_share")).sort("unit_share", "family")
     period_column = Column("when", calendar.settings.period.title())

@@ -44,10 +44,11 @@ def thumbnail_data_urls(
 
 
 def _latest_photo_keys(changes: Transaction, items: pl.DataFrame) -> pl.DataFrame:
-    """Return each item's `item_id`, with the latest `key` and `recipe` logged for its `image`.
+    """Return each item's `item_id`, with the latest `key` and `recipe` of its photo, `image`.
 
-    The key is the hash of the photo's content. The recipe is the hash of the palette settings that
-    the photo was measured with. Both come from the log of catalogue loads.
+    The key is the hash of the photo's content. The recipe is the hash of the settings that measured
+    its colours. Both come from `RECORDS`, which logs the items as each catalogue load read them.
+    Later loads have higher `run` numbers.
     """
     records = RECORDS.scan(changes).filter(pl.col("item_id").is_in(items["item_id"].implode()))
     return (
@@ -68,10 +69,11 @@ def _make_thumbnails(
 ) -> pl.DataFrame:
     """Fetch photos from their last known locations, and return new rows for the thumbnail cache.
 
-    A photo is skipped if it cannot be fetched or decoded, or if it has changed, so that its content
-    hash no longer matches its `key`. An older store's keys also depend on the `recipe` (the hash of
-    the palette settings).
+    `photos` has each photo's `key` (the hash of its content) and `recipe` (the hash of the settings
+    that measured its colours). The recipe is needed only to recognise keys from older store
+    formats. A photo is skipped if it cannot be fetched or decoded, or no longer matches its key.
     """
+    # `run` numbers the pipeline's runs in order, so a key's last row is its latest location.
     locations = PHOTO_LOCATIONS.scan(changes).join(photos.lazy(), on="key").sort("run")
     photo_by_location = {
         row["location"]: row for row in locations.unique("key", keep="last").collect().to_dicts()

@@ -87,6 +87,11 @@ class ViewBuilder:
     """
 
     def __init__(self, source: ReportTables, items: pl.DataFrame, trends: Trends | None) -> None:
+        """Compute the totals that all categories share, and choose those for the Category menu.
+
+        The menu offers the largest categories, ranked by units sold and then, for those without
+        sales, by number of items on sale. A category with a very long name is left out.
+        """
         self._source, self._trends = source, trends
         self._colour_totals = totals_by_colour(items)
         self._colour_tables = ColourTableBuilder(source, self._colour_totals)
@@ -182,7 +187,10 @@ class ViewBuilder:
         return note, page_table("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])
 
     def _combinations_table(self, category: str | None) -> PageTable:
-        """Return the table of the best-selling pairs of families that appear in one item."""
+        """Return the table of the best-selling two-colour combinations, such as "blue with white".
+
+        `family` is an item's main colour family, and `partner` is another one on the same item.
+        """
         rows = _category_or_overall_rows(self._source["combinations"], category)
         rows = (
             rows.filter(pl.col("units") > 0)

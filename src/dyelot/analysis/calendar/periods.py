@@ -55,25 +55,27 @@ class Periods:
 def demand_weeks(
     first: dt.date, last: dt.date, sales: pl.DataFrame, count_dates: pl.Series
 ) -> Periods:
-    """Return the weeks from `first` to `last` within which the demand model compares colours.
+    """Return the weeks that cover `first` to `last`, for comparing the colours' weekly sales.
 
-    The weeks start on the weekday with the most votes. The stock counts share one vote between
-    their weekdays. If all the sales fall on one weekday, as weekly totals do, that weekday gets
-    another vote. If the sales are monthly totals, the periods are months instead.
+    The weeks should start on the day when stock is counted or weekly sales are dated. So they start
+    on the weekday with the highest score:
 
-    `sales` has each `date` with its number of lines as `len`, and `count_dates` are the dates of
-    the stock counts.
+    - Each weekday scores the fraction of `count_dates` (the stock counts' dates) that fall on it.
+    - If all sales are dated on one weekday, as weekly totals are, that weekday scores 1 more.
+
+    If the sales are monthly totals, months are returned instead. `sales` has each `date` with its
+    number of sales lines as `len`.
     """
     if is_monthly(sales["date"]):
         return Periods.covering(first, last, CALENDAR_MONTHS)
-    votes = np.zeros(_DAYS_PER_WEEK)
+    scores = np.zeros(_DAYS_PER_WEEK)
     if len(count_dates):
         counts = np.bincount(count_dates.dt.weekday() - 1, minlength=_DAYS_PER_WEEK)
-        votes += counts / len(count_dates)
+        scores += counts / len(count_dates)
     lines = np.bincount(sales["date"].dt.weekday() - 1, sales["len"], minlength=_DAYS_PER_WEEK)
     if np.count_nonzero(lines) == 1:
-        votes += lines / lines.sum()
-    return Periods.covering(first, last, PeriodScheme("week", int(votes.argmax())))
+        scores += lines / lines.sum()
+    return Periods.covering(first, last, PeriodScheme("week", int(scores.argmax())))
 
 
 def is_monthly(dates: pl.Series) -> bool:

@@ -109,20 +109,22 @@ class SalesCalendar:
 
     @cached_property
     def _trading(self) -> pl.DataFrame:
-        """The periods of normal trade, each with its `number` and its `first` and `last` sale.
+        """The weeks or months of normal trade, with the dates of their `first` and `last` sales.
 
-        This leaves out periods with very few lines, such as a late return or a missing export. It
-        also leaves out a small group of periods that is over a year from the rest, as lines with a
-        mistyped year are.
+        The column `number` is the period's number. Two kinds of period are left out:
+
+        - A period with very few sales lines, such as one that holds only a late return.
+        - A cluster of periods that has few sales lines and is over a year from the rest, which
+          suggests a mistyped year.
         """
         line_count, number = pl.col("len"), pl.col("number")
         periods = self.lines.group_by(number=self.number(pl.col("date"))).agg(
             line_count.sum(), first=pl.col("date").min(), last=pl.col("date").max()
         )
         periods = periods.filter(line_count >= _MIN_TRADING_SHARE * line_count.median())
-        group = (number.diff() > self.periods_per_year).fill_null(False).cum_sum()
-        is_large_group = line_count.sum().over("group") >= _MIN_TRADING_SHARE * line_count.sum()
-        return periods.sort("number").with_columns(group=group).filter(is_large_group)
+        cluster = (number.diff() > self.periods_per_year).fill_null(False).cum_sum()
+        is_large_cluster = line_count.sum().over("group") >= _MIN_TRADING_SHARE * line_count.sum()
+        return periods.sort("number").with_columns(group=cluster).filter(is_large_cluster)
 
     @cached_property
     def trading_periods(self) -> range:
@@ -131,22 +133,26 @@ class SalesCalendar:
 
     @cached_property
     def complete(self) -> list[int]:
-        """The periods that the sales cover fully, apart from days on which the shop was closed."""
+        """The numbers of the periods that the sales cover fully, apart from days of closure.
+
+        The first period may start before the first sale, and the last may end after the last sale.
+        Each counts as complete only if the shop was plausibly closed on all those days.
+        """
         first_day, last_day = self.days(self.trading_periods)
         first_sale, last_sale = self._trading["first"][0], self._trading["last"][-1]
         by_weekday = self._closed_probability_by_weekday(first_sale, last_sale)
-        before = _closed_probabilities(by_weekday, DateRange(first_day, first_sale - _DAY))
-        after = _closed_probabilities(by_weekday, DateRange(last_sale + _DAY, last_day))
-        # Any shop may close for one day, so the least likely day is ignored. That does not apply
-        # to a last period that is still running, nor to a last week, where one missing day would
-        # look like a fall in sales.
-        before = before[1:]
+        closed_at_start = _closed_probabilities(by_weekday, DateRange(first_day, first_sale - _DAY))
+        closed_at_end = _closed_probabilities(by_weekday, DateRange(last_sale + _DAY, last_day))
+        # Any shop may close for one day, so the day with the lowest probability is excused. At the
+        # end, that applies only to a month that is over. In a week, one missing day would look like
+        # a fall in sales.
+        closed_at_start = closed_at_start[1:]
         if last_day < self.today and self.settings.period == "month":
-            after = after[1:]
+            closed_at_end = closed_at_end[1:]
         numbers = self._trading["number"].to_list()
-        if math.prod(before) < _MIN_CLOSED_PROBABILITY_AT_START:
+        if math.prod(closed_at_start) < _MIN_CLOSED_PROBABILITY_AT_START:
             numbers = numbers[1:]
-        if math.prod(after) < _MIN_CLOSED_PROBABILITY_AT_END:
+        if math.prod(closed_at_end) < _MIN_CLOSED_PROBABILITY_AT_END:
             numbers = numbers[:-1]
         return numbers
 
@@ -163,17 +169,21 @@ class SalesCalendar:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        """The latest complete periods, paired with the same periods last year.
+        """The recent complete periods, paired with the earlier periods to compare them with.
 
-        Without a year of history, they are paired with as many periods just before them. The
-        result is None if fewer than two periods are complete.
+        The recent periods lie within the last `settings.window` months of complete sales.
+
+        - Each is paired with the same period last year, and is dropped if that one is not complete.
+        - If that leaves no pairs, the latest periods are paired with as many periods just before
+          them.
+        - If fewer than two periods are complete, the result is None.
         """
-        complete, year = self.complete, self.periods_per_year
-        window = max(round(self.settings.window * year / 12), 1)
+        complete, periods_per_year = self.complete, self.periods_per_year
+        window = max(round(self.settings.window * periods_per_year / 12), 1)
         latest = [number for number in complete[-window:] if number > complete[-1] - window]
-        recent = [number for number in latest if number - year in complete]
+        recent = [number for number in latest if number - periods_per_year in complete]
         if recent:
-            return Comparison("last_year", recent, [number - year for number in recent])
+            return Comparison("last_year", recent, [number - periods_per_year for number in recent])
         length = min(window, len(complete) // 2)
         if not length:
             return None
@@ -196,7 +206,11 @@ class SalesCalendar:
 
     @property
     def earlier_days(self) -> DateRange:
-        """The first and last day of the earlier window, which recent sales are compared with."""
+        """The first and last day of the earlier window, which recent sales are compared with.
+
+        Last year's retail months are taken as the recent days less 52 weeks, so that the weekdays
+        and the number of days match even after a 53-week year.
+        """
         assert self.comparison
         if self.comparison.kind == "last_year" and self.scheme.period == "retail month":
             return self.days(self.comparison.recent).years_back(1, self.scheme)
@@ -204,9 +218,10 @@ class SalesCalendar:
 
 
 def _closed_probabilities(by_weekday: list[float], days: DateRange) -> list[float]:
-    """Return the probability that the shop was closed on each day, in ascending order.
+    """Return the probability that the shop was closed on each of `days`, the lowest first.
 
-    Public holidays are left out, since any shop may be closed on them.
+    `by_weekday` has that probability for each weekday, from Monday. Public holidays are left out,
+    since any shop may be closed on them.
     """
     ordinary = (day for day in days.dates() if (day.month, day.day) not in _HOLIDAYS)
     return sorted(by_weekday[day.weekday()] for day in ordinary)

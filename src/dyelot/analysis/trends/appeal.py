@@ -57,14 +57,19 @@ def appeal_tables(facts: Facts) -> dict[str, pl.DataFrame]:
 
 
 def _fit_window(facts: Facts, contests: Contests, weeks_column: str) -> dict[str, pl.DataFrame]:
-    """Estimate the appeal of each family and each shade in one time window, keyed by table name.
+    """Estimate each colour's appeal in the recent or the earlier time window.
 
     Appeal is how well a colour sells against the other colours of the same style, where 1 is
-    average. `contests` has the window's comparisons between colourways of one style. `weeks_column`
+    average. The result is keyed by table name, with one table for colour families (such as blue)
+    and one for shades (such as navy).
+
+    `contests` has the window's sales of colourways that were on sale side by side. `weeks_column`
     is the column of `facts.items` that has each item's number of weeks on sale in that window.
     """
+    # `options` counts the items on sale in each `colour_group` (category, family and shade).
     options = facts.items.group_by("colour_group").agg(options=(pl.col(weeks_column) > 0).sum())
     colour_groups = facts.colour_groups.join(options, on="colour_group")
+    # `group` numbers the sets of items that are compared with each other, such as one style.
     model = AppealModel(contests, facts.items["group"].to_numpy())
     items = facts.items.select("colour_group")[model.items].with_columns(units=model.units)
     return {
@@ -88,16 +93,18 @@ def _fit_appeals(
     """Fit the model, and return each colour's appeal with its confidence interval and p-value.
 
     Appeal is how well a colour sells against the other colours of the same style, where 1 is
-    average. `colour_keys` are the columns that define a colour. With `overall`, there is one
-    estimate for the whole shop, under a null category. Otherwise there is one estimate within each
-    category. A `scope` is the whole shop or one category, accordingly.
+    average. With `overall`, a colour has one estimate for the whole shop, under a null category.
+    Otherwise it has one within each category.
 
-    `items` has the `colour_group` and `units` of each item that the model compares. `colour_groups`
-    has each group's category, family and shade, and its number of items on sale as `options`.
+    - `colour_groups` has a row for each `colour_group` (a category, colour family and shade), with
+      its number of items on sale as `options`.
+    - `items` has the `colour_group` and `units` of each item that the model compares.
+    - `colour_keys` are the columns that define a colour.
     """
     if overall:
         colour_groups = colour_groups.with_columns(category=pl.lit(None, pl.String))
     compared_colour_groups = colour_groups.join(items, on="colour_group", how="semi")
+    # The model needs integer codes: `scope` for the category (or the whole shop), and `colour`.
     scopes = (
         compared_colour_groups.select("category").unique().sort("category").with_row_index("scope")
     )
@@ -126,13 +133,13 @@ def _fit_appeals(
         scope, colour, count = colour_groups.select("scope", "colour", "options").to_numpy().T
         np.add.at(options, (scope, colour), count)
         estimates = model.fit(scope_of_item, colour_of_item, options)
-    index = rows["scope"].to_numpy(), rows["colour"].to_numpy()
+    scope_and_colour = rows["scope"].to_numpy(), rows["colour"].to_numpy()
     rows = rows.with_columns(
-        appeal=estimates.appeal[index],
-        appeal_low=estimates.low[index],
-        appeal_high=estimates.high[index],
-        p_value=estimates.chance[index],
-        styles=estimates.styles[index].astype(np.int64),
+        appeal=estimates.appeal[scope_and_colour],
+        appeal_low=estimates.low[scope_and_colour],
+        appeal_high=estimates.high[scope_and_colour],
+        p_value=estimates.chance[scope_and_colour],
+        styles=estimates.styles[scope_and_colour].astype(np.int64),
     ).fill_nan(None)
     return rows if overall else rows.drop_nulls("category")
 
@@ -173,10 +180,14 @@ def _with_verdicts(rows: pl.DataFrame, *, has_styles: bool) -> pl.DataFrame:
     """Add each colour's buying `verdict`: under-bought, over-bought, average, unclear or too_few.
 
     The verdict rests on the colour's appeal, which is how well it sells against the other colours
-    of the same style, where 1 is average. Without styles, a colour's effect cannot be separated
-    from that of the products which come in that colour, so no verdict is firmer than `unclear`. An
-    understocked colour's appeal may be underestimated, so that colour is never called over-bought
-    or average.
+    of the same style, where 1 is average. A high appeal means under-bought, and a low one
+    over-bought. There are three exceptions:
+
+    - A colour with too few styles or units to judge is `too_few`.
+    - Without styles, every other colour is `unclear`, since a colour's effect cannot be separated
+      from that of the products which come in it.
+    - A colour that was usually short of stock is `unclear` rather than over-bought or average,
+      since its appeal may be underestimated.
     """
     has_enough_data = (pl.col("styles") >= _MIN_STYLES) & (pl.col("units") >= _MIN_UNITS)
     has_enough_data &= pl.col("appeal").is_not_null()

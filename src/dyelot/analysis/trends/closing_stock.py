@@ -22,16 +22,20 @@ _MAX_COUNT_DELAY_DAYS = 7  # a count this soon after the last period still gives
 def closing_days(calendar: SalesCalendar, count_dates: pl.Series) -> Ints:
     """Return the days on which to read opening and closing stock, as days since 1970.
 
-    They are the boundaries of the trading periods. If the last period has no stock count but one
-    follows within a week, the last boundary moves to the day of that count.
+    They are the boundaries of the weeks or months, from the first with normal sales to the last. If
+    the last period has no stock count after its first day, but one follows within a week of its
+    end, the last boundary moves to the day of that count. `count_dates` are the counts' dates.
     """
-    edges = calendar.edges[
+    boundaries = calendar.edges[
         calendar.trading_periods.start : calendar.trading_periods.stop + 1
     ].copy()
-    late_counts = days_since_epoch(count_dates)[days_since_epoch(count_dates) > edges[-2]]
-    if len(late_counts) and edges[-1] < late_counts.min() <= edges[-1] + _MAX_COUNT_DELAY_DAYS:
-        edges[-1] = late_counts.min()
-    return edges
+    later_count_days = days_since_epoch(count_dates)[days_since_epoch(count_dates) > boundaries[-2]]
+    if (
+        len(later_count_days)
+        and boundaries[-1] < later_count_days.min() <= boundaries[-1] + _MAX_COUNT_DELAY_DAYS
+    ):
+        boundaries[-1] = later_count_days.min()
+    return boundaries
 
 
 def closing_stock(
@@ -43,9 +47,12 @@ def closing_stock(
 ) -> pl.DataFrame:
     """Return closing stock, units sold and units received, by period `number` and `colour_group`.
 
-    A colour group is the items of one category, family and shade. `on_hand` is the stock at the end
-    of the period. `stocked_units` is the net units sold of only those SKUs whose closing stock is
-    known. `received` is on rows of its own. `counts` has each SKU's stock on the `closing_days`.
+    A colour group is the items of one category, family and shade. `counts` has each SKU's stock on
+    the period boundaries from `closing_days`. The result stacks two kinds of row:
+
+    - Stock rows have `on_hand`, the stock at the end of the period, and `stocked_units`. That is
+      not stock, but the net units sold by the SKUs whose closing stock is known.
+    - Delivery rows have only the units `received`.
     """
     period_count = len(calendar.trading_periods)
     group_numbers = colour_group_of_item.to_numpy().astype(np.int64)
@@ -64,8 +71,9 @@ def closing_stock(
                 is_stock_known[skus],
             )
     if skus_counted.any():
+        # `key` is the hash of a SKU, so this finds the SKUs that are just their item's id.
         is_item_id = shop.skus["key"] == shop.items["item_id"].hash().gather(shop.skus["item"])
-        _share_known_stock_with_sizes(
+        _spread_known_stock_flags(
             is_stock_known, shop.first_skus, is_item_id.to_numpy(writable=True)
         )
         edges = calendar.edges[calendar.trading_periods.start : calendar.trading_periods.stop + 1]
@@ -133,24 +141,29 @@ def _add_closing_stock(
 
 
 @kernel
-def _share_known_stock_with_sizes(
+def _spread_known_stock_flags(
     is_stock_known: Flags, first_skus: Numbers, is_item_id: Flags
 ) -> None:
-    """Update `is_stock_known` (SKUs, periods) for items that are counted or sold without a size.
+    """Copy the `is_stock_known` flags between an item's sizes and its SKU without a size.
 
-    An item's own id can serve as a SKU, which `is_item_id` marks. Stock counted under that id
-    covers the sales of all the item's sizes. Likewise, stock counted under any size covers the
-    sales made under the item's id. `first_skus` has the index of each item's first SKU.
+    Stock or sales may be recorded under an item's own id, with no size. `is_item_id` marks those
+    SKUs. In each period:
+
+    - If the sizeless SKU's stock is known, every size of the item is marked as known.
+    - If any size's stock is known, the sizeless SKU is marked as known.
+
+    `is_stock_known` has the shape (SKUs, periods). `first_skus` has the index of each item's first
+    SKU.
     """
     for item in range(len(first_skus) - 1):
         skus = range(first_skus[item], first_skus[item + 1])
-        for item_sku in skus:
-            if not is_item_id[item_sku] or len(skus) == 1:
+        for sizeless_sku in skus:
+            if not is_item_id[sizeless_sku] or len(skus) == 1:
                 continue
             for period in range(is_stock_known.shape[1]):
-                covers_all_sizes = is_stock_known[item_sku, period]
+                covers_all_sizes = is_stock_known[sizeless_sku, period]
                 for sku in skus:
-                    is_stock_known[item_sku, period] |= is_stock_known[sku, period]
+                    is_stock_known[sizeless_sku, period] |= is_stock_known[sku, period]
                     is_stock_known[sku, period] |= covers_all_sizes
 
 

@@ -137,15 +137,18 @@ def backtest(history: Floats, periods_per_year: int, steps: int) -> Backtest:
 
     Each forecast uses only the periods before its origin.
     """
-    count, series = history.shape
-    # The first origin has a whole year of history behind it, provided that this leaves a quarter of
-    # a year of origins with actual values at every horizon.
-    is_long = count >= periods_per_year + periods_per_year // 4 + steps
-    first_origin = periods_per_year if is_long else 1
-    origins = np.arange(max(first_origin, count - _BACKTEST_YEARS * periods_per_year), count)
+    period_count, series_count = history.shape
+    # Seasonal forecasts need a year of history, so origins in the first year are skipped if enough
+    # remain: a quarter of a year of origins that can be checked at every horizon.
+    can_skip_first_year = period_count >= periods_per_year + periods_per_year // 4 + steps
+    first_origin = periods_per_year if can_skip_first_year else 1
+    origins = np.arange(
+        max(first_origin, period_count - _BACKTEST_YEARS * periods_per_year), period_count
+    )
     targets = origins[:, None] + np.arange(steps)
-    # The padding serves both ends, since a negative index wraps round to it.
-    padded = np.vstack([history, np.full((steps + periods_per_year, series), np.nan)])
+    # Periods outside the history must read as NaN. Those after it index the NaN rows directly, and
+    # those before it have negative indices, which wrap round to the same rows.
+    padded = np.vstack([history, np.full((steps + periods_per_year, series_count), np.nan)])
     actuals = padded[targets]
     forecasts = np.array(
         [forecast_shares(history[:origin], periods_per_year, steps) for origin in origins]
@@ -181,14 +184,15 @@ def interval_half_widths(past: Backtest, shares: Floats) -> Floats:
 def _relative_error_by_series(errors: Floats) -> Floats:
     """Return each series' mean error relative to the mean of all series, shrunk towards 1.
 
-    `errors` has the shape (origins, steps, series), with NaN where an error is unknown.
+    `errors` has the shape (origins, steps, series), with NaN where an error is unknown. The
+    shrinkage acts as if each series had `_PRIOR_ORIGINS` more forecasts, all with average error.
     """
     _, steps, _ = errors.shape
     is_known = ~np.isnan(errors)
     mean_error = np.nansum(errors) / is_known.sum() + _EPSILON
-    relative_total = np.nansum(errors / mean_error, axis=(0, 1)) / steps
-    origins = is_known.sum(axis=(0, 1)) / steps
-    return np.asarray((relative_total + _PRIOR_ORIGINS) / (origins + _PRIOR_ORIGINS))
+    relative_error_sum = np.nansum(errors / mean_error, axis=(0, 1)) / steps
+    origin_count = is_known.sum(axis=(0, 1)) / steps
+    return np.asarray((relative_error_sum + _PRIOR_ORIGINS) / (origin_count + _PRIOR_ORIGINS))
 
 
 def _error_quantile_by_horizon(errors: Floats) -> Floats:

@@ -32,12 +32,14 @@ def category_forecasts(facts: Facts) -> pl.DataFrame:
 
 
 def forecast_table(facts: Facts) -> pl.DataFrame:
-    """Return the table `forecasts`: each family's share for the six months after the last sale.
+    """Return the table `forecasts`: each colour family's share of units for the next six months.
 
-    Only complete periods are used as history. A period without any sales is taken for a missing
-    export, and its shares are interpolated. The table is empty if the history is too short.
+    The forecast starts after the last period of normal trade, and only complete periods are used as
+    history. A period without any sales is taken for a missing export, and its shares are
+    interpolated. The table is empty if the history is too short.
     """
     calendar = facts.calendar
+    # The column `number` is the period's number.
     sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(calendar.complete))
     sold = sold.group_by("number", "family").agg(pl.col("units").sum()).filter(pl.col("units") > 0)
     if sold["number"].n_unique() < _MIN_PERIODS:
@@ -46,9 +48,11 @@ def forecast_table(facts: Facts) -> pl.DataFrame:
     families = units.drop("number").columns
     future_periods = calendar.trading_periods.stop + np.arange(calendar.periods_per_year // 2)
     # A partial period may lie between the history and the future. It is forecast but not published.
-    steps = future_periods - units["number"][-1] - 1
-    columns = _forecast_columns(_share_history(units), calendar.periods_per_year, steps[-1] + 1)
-    rows = pl.DataFrame({name: values[steps].ravel() for name, values in columns.items()})
+    future_indices = future_periods - units["number"][-1] - 1
+    columns = _forecast_columns(
+        _share_history(units), calendar.periods_per_year, future_indices[-1] + 1
+    )
+    rows = pl.DataFrame({name: values[future_indices].ravel() for name, values in columns.items()})
     return rows.fill_nan(None).with_columns(
         period=calendar.start(pl.lit(pl.Series(future_periods.repeat(len(families))))),
         family=pl.Series(families * len(future_periods)),

@@ -151,16 +151,21 @@ def _sum_moments(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
 def _centre_moments(moments: pl.LazyFrame) -> pl.LazyFrame:
     """Centre the sums of squares and products on each colour's mean, with Bessel's correction.
 
-    A colour with one item has no sample variance. Its raw sums are kept, which treats all of that
-    item's sales as noise.
+    The columns `x` and `y` are the sums of a colour's items' recent and earlier units. `xx`, `xy`
+    and `yy` are the sums of their squares and products. A colour with one item has no sample
+    variance, so its sums stay uncentred, which treats all of that item's sales as noise.
     """
-    n = pl.col("active_items")
+    item_count = pl.col("active_items")
 
     def centred(first: str, second: str) -> pl.Expr:
         """Return the sum of products of two columns about their means, with Bessel's correction."""
-        raw_sum = pl.col(first + second)
-        about_mean = raw_sum - pl.col(first) * pl.col(second) / n
-        return pl.when(n > 1).then(about_mean * (n / (n - 1))).otherwise(raw_sum)
+        uncentred_sum = pl.col(first + second)  # "x" and "y" name the column "xy"
+        about_mean = uncentred_sum - pl.col(first) * pl.col(second) / item_count
+        return (
+            pl.when(item_count > 1)
+            .then(about_mean * (item_count / (item_count - 1)))
+            .otherwise(uncentred_sum)
+        )
 
     return moments.with_columns(xx=centred("x", "x"), xy=centred("x", "y"), yy=centred("y", "y"))
 
@@ -200,17 +205,26 @@ def _with_changes_and_errors(shares: pl.LazyFrame) -> pl.LazyFrame:
 
     The variance between items has two parts, from the colour's own items and from all the others,
     so the degrees of freedom come from the Welch-Satterthwaite equation. The binomial variance is a
-    floor, because even items with steady demand sell a random number of units. The outlook's
-    `units`, `out_of_stock` and `marked_down` columns and `has_enough_data` are also added.
+    floor, because even items with steady demand sell a random number of units.
+
+    `x` and `y` hold the colour's recent and earlier units. These columns are also added:
+
+    - `units`: the recent units.
+    - `out_of_stock`: the share of weeks out of stock, among those whose stock is known.
+    - `marked_down`: the share of units sold at a markdown, among those whose price is known.
+    - `has_enough_data`: whether there are enough items and units to test the change.
     """
-    p, q = pl.col("unit_share"), pl.col("earlier_share")
+    recent_share, earlier_share = pl.col("unit_share"), pl.col("earlier_share")
     recent_total, earlier_total = pl.col("recent_total"), pl.col("earlier_total")
     colour_moments = [pl.col(name) for name in _SECOND_MOMENTS]
     other_moments = [moment.sum().over("category") - moment for moment in colour_moments]
-    colour_variance = _linearised_variance(1 - p, 1 - q, colour_moments)
-    other_variance = _linearised_variance(p, q, other_moments)
+    colour_variance = _linearised_variance(1 - recent_share, 1 - earlier_share, colour_moments)
+    other_variance = _linearised_variance(recent_share, earlier_share, other_moments)
     item_variance = colour_variance + other_variance
-    binomial_variance = (p * (1 - p) / recent_total + q * (1 - q) / earlier_total).clip(0)
+    binomial_variance = (
+        recent_share * (1 - recent_share) / recent_total
+        + earlier_share * (1 - earlier_share) / earlier_total
+    ).clip(0)
 
     colour_items = pl.col("active_items")
     all_items = colour_items.sum().over("category")
@@ -228,7 +242,7 @@ def _with_changes_and_errors(shares: pl.LazyFrame) -> pl.LazyFrame:
         units=pl.col("x"),
         out_of_stock=(pl.col("out_of_stock_weeks") / pl.col("counted_weeks")).fill_nan(None),
         marked_down=(pl.col("marked_down_units") / pl.col("units_with_price")).fill_nan(None),
-        change=p - q,
+        change=recent_share - earlier_share,
         standard_error=pl.max_horizontal(item_variance, binomial_variance).sqrt(),
         degrees_of_freedom=dof.fill_nan(None).clip(1),
         has_enough_data=has_enough_data,

@@ -32,10 +32,10 @@ class Trends(NamedTuple):
 
 
 def gather_demand(read: Reader, settings: TrendsSettings, today: dt.date) -> Facts:
-    """Return the sales, range, stock and demand of each colour in each period.
+    """Read the store, and aggregate the sales, items on sale and stock by period and colour.
 
-    `read` returns a table of the store, given its name. Raises `InputError` if the store has no
-    sales.
+    The result, `Facts`, is the input to every trend table. `read` returns a table of the store,
+    given its name. Raises `InputError` if the store has no sales.
     """
     sales = read("sales")
     calendar = SalesCalendar(settings, sales.group_by("date").len().collect(), today)

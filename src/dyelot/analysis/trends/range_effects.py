@@ -17,6 +17,8 @@ def range_index(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
     one colourway) on sale in the same category and period sold equally well. Above 1, the colour
     outsells its share of the range.
     """
+    # `number` is the period's number, `options` counts the options on sale, and `listed_units` is
+    # the units sold by items that were in the catalogue at the time.
     rows = pl.concat([facts.sold, facts.options], how="diagonal").lazy()
     rows = rows.filter(HAS_FAMILY, pl.col("number").is_in(facts.calendar.recent_periods))
     rows = rows.group_by("number", "category", *colour_keys).agg(
@@ -65,14 +67,15 @@ def with_range_and_rate_effects(changes: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def range_basis(facts: Facts) -> str | None:
-    """Return how the trends know which items were on sale: from "listings" or from "sales".
+    """Return the source from which the trends know which items were on sale.
 
-    The result is "listings" if the catalogue says which items were listed in every compared period.
-    It is "sales" if the items on sale had to be inferred from sales and stock. It is None if no
-    periods are compared.
+    - "listings": the catalogue's own record of items on sale covers every compared period.
+    - "sales": that record has gaps, so the items on sale were inferred from sales and stock.
+    - None: no periods are compared.
     """
     comparison = facts.calendar.comparison
     if comparison is None:
         return None
+    # The column `number` is the period's number.
     listed_periods = set(facts.item_counts.drop_nulls("items_listed")["number"])
     return "listings" if listed_periods >= {*comparison.recent, *comparison.earlier} else "sales"

@@ -24,9 +24,14 @@ def revenue_currencies(facts: Facts) -> list[str | None]:
 def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     """Return the sales, share of units and share of the range of each colour in each period.
 
-    There is a row for each period and combination of `keys` that has sales or listed items. If
-    `category` is a key, shares are within the category. Revenue is null if the sales are in several
-    currencies.
+    There is a row for each week or month and combination of `keys` that has sales or items on sale.
+    The column `number` is the period's number.
+
+    - `unit_share` is a share of the units sold in a known colour.
+    - `assortment_share` is a share of the range, which is the items listed for sale.
+    - Both shares are within the category if `category` is a key.
+    - `adjustments` counts stock write-offs.
+    - `revenue` is null if the sales are in several currencies.
     """
     calendar = facts.calendar
     share_within = ["number", "category"] if "category" in keys else ["number"]
@@ -46,6 +51,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     total_coloured_units = coloured_units.sum().over(share_within)
     listed = pl.col("items_listed")
     total_listed = listed.sum().over(share_within)
+    # SKUs that match no catalogue item are grouped under the colour family "unmatched".
     is_matched = pl.col("family") != "unmatched"
     range_is_known = listed.sum().over("number") > 0
     return rows.with_columns(
@@ -58,7 +64,11 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
 
 
 def revenue_table(facts: Facts) -> pl.LazyFrame:
-    """Return the table `revenues`: units and revenue by period, category, family and currency."""
+    """Return the table `revenues`: sales by period, category, colour family and currency.
+
+    The column `number` is the period's number. `period` is its first day. Revenue is null if no
+    sales line gives one.
+    """
     keys = ["category", "family", "currency"]
     revenue = pl.when(pl.col("lines_with_revenue").sum() > 0).then(REVENUE_SUM)
     rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=revenue)

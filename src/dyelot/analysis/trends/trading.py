@@ -15,9 +15,13 @@ _MARGIN_DECIMALS = 6  # rounding removes the floating-point error of a sum
 def trading_table(facts: Facts) -> pl.LazyFrame:
     """Return the table `trading`: sales, margin, stock, sell-through and last year's sales.
 
-    There is a row for each period, channel, category, family and season, and there are no subtotal
-    rows. A figure is null where its inputs are missing. A row with stock or last year's sales but
-    no sales lines has zero units, and zero revenue if the shop's sales have any revenue at all.
+    There is a row for each period, channel, category, colour family and season, with no subtotals.
+    The column `number` is the period's number. `partial` marks a period that the sales do not fully
+    cover.
+
+    - A figure is null where its inputs are missing.
+    - A row with no sales lines has zero units. Such a row holds stock or last year's sales.
+    - That row's revenue is zero too, or null if none of the shop's sales has a revenue.
     """
     calendar = facts.calendar
     rows = _sales_figures(facts).join(
@@ -86,7 +90,11 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
 
 
 def _last_year_sales(facts: Facts) -> pl.LazyFrame:
-    """Return `last_year_units` and `last_year_revenue`, by shifting the sales forward one year."""
+    """Return `last_year_units` and `last_year_revenue`, by shifting the sales forward one year.
+
+    Each row's period `number` is replaced by `number_next_year`, the number of the same period a
+    year later. Rows that would fall after the last period of normal trade are dropped.
+    """
     shifted = (
         facts.sold.lazy().drop_nulls("number_next_year").with_columns(number="number_next_year")
     )
@@ -107,6 +115,7 @@ def _with_stock_figures(facts: Facts, rows: pl.LazyFrame) -> pl.LazyFrame:
     `on_hand` and `received` are split between the channels in proportion to their units sold, or
     equally if nothing sold.
     """
+    # `stocked_units` is the net units sold by the SKUs whose closing stock is known.
     figures = pl.col("on_hand", "stocked_units", "received")
     stock = (
         facts.stock.lazy()
@@ -128,7 +137,7 @@ def _with_stock_figures(facts: Facts, rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _weeks_traded(facts: Facts) -> pl.Expr:
-    """Return the length in weeks of each row's period.
+    """Return the length in weeks of each row's period, whose number is in the column `number`.
 
     For a partial period, only the days that the sales history covers are counted.
     """
@@ -143,12 +152,13 @@ def _with_season_sell_through(facts: Facts, stock: pl.LazyFrame) -> pl.LazyFrame
     """Add `season_sell_through`, the cumulative sell-through of each season's items.
 
     It is the units sold up to the end of the period, divided by those units plus the closing stock.
-    It is null for items without a season.
+    It is null for items without a season. The column `number` is the period's number.
     """
     sold = facts.sold.lazy().group_by(_STOCK_KEYS).agg(pl.col("units").sum())
     rows = stock.join(sold, on=_STOCK_KEYS, how="full", coalesce=True, nulls_equal=True).sort(
         "number"
     )
+    # The running total is kept separately for each category, colour family and season.
     units_to_date = pl.col("units").fill_null(0).cum_sum().over(_PRODUCT_KEYS).clip(0)
     sell_through = _ratio_or_null(units_to_date, units_to_date + pl.col("on_hand"))
     return rows.with_columns(

@@ -89,31 +89,33 @@ def summarise_weeks(
     counts: Counts,
     colour_group_of_item: pl.Series,
 ) -> WeeklySummary:
-    """Summarise each item's weekly sales, prices and stock in the two compared time windows.
+    """Summarise each item's weekly sales, prices and stock in the two windows that trends compare.
 
-    The summary has the comparisons between colourways of one style, each item's totals, and the
-    number of `options` (items on sale) in each colour group. A colour group is the items of one
-    category, family and shade.
+    For the recent and the earlier window, the summary has the sales of colourways that were on sale
+    side by side (contests). It also has each item's totals, and the number of items on sale
+    (`options`) in each recent period and colour group. A colour group is the items of one category,
+    family and shade.
 
-    `counts` has each SKU's stock at the start of each week. A week belongs to the recent or the
-    earlier window if its middle day does. Items are processed in parallel blocks, called panels.
+    `counts` has each SKU's stock at the start of each week. A week belongs to a window if its
+    middle day does. Items are processed in parallel blocks, called panels.
     """
     midweek = pl.col("date").clip(calendar.first, calendar.last)
     windows = weeks.middles.to_frame().select(
         calendar.is_recent(midweek), is_earlier=calendar.is_earlier(midweek)
     )
     is_recent, is_earlier = (window.to_numpy(writable=True) for window in windows)
+    # The calendar's periods may be months, so find the weeks that each recent period spans.
     periods = calendar.recent_periods
-    edges = calendar.edges
+    edges = calendar.edges  # the first day of each period, then the day after the last
     start_weeks = weeks.index_of(edges[periods]).clip(0)
     stop_weeks = (weeks.index_of(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
     group_numbers = colour_group_of_item.to_numpy().astype(np.int64)
 
     def summarise_panel(panel: Panel) -> _PanelSummary:
+        """Summarise the weekly sales, prices and stock of one block of items."""
+        price_ratio = panel.depth()  # each price as a fraction of the full price
         # Without styles, different products are compared with each other. They count as having the
         # same price if they sell at the same fraction of their full prices.
-        """Summarise the weekly sales, prices and stock of one block of items."""
-        price_ratio = panel.depth()
         price = panel.price if shop.has_styles else price_ratio
         panel_colour_groups, colour_group_index = np.unique(
             group_numbers[panel.items], return_inverse=True
@@ -173,6 +175,9 @@ def _sales_totals(panel: Panel, is_recent: Flags, is_earlier: Flags) -> Floats:
     its last week with a sale or with stock on offer. So an item that sells out and is restocked is
     on sale throughout.
     """
+    # `life` is DEAD in the weeks when an item was not on offer. `in_stock` is the share of its
+    # sizes in stock at the start of a week, and `stocked_units` is the units that those sizes sold.
+    # `has_count` marks the weeks whose stock is known.
     life, in_stock, units = panel.life, panel.in_stock, panel.units
     has_count, stocked_units, price = panel.has_count, panel.stocked_units, panel.price
     sell_outs = panel.sell_outs
@@ -193,8 +198,10 @@ def _sales_totals(panel: Panel, is_recent: Flags, is_earlier: Flags) -> Floats:
             counted_units += sold * is_counted
             units_from_stock += stocked_units[item, week] * is_counted
         totals[item, 0], totals[item, 1], totals[item, 2] = recent_weeks, earlier_weeks, gross_units
+        # Columns 3 and 4 are the units sold at a known price, and in weeks of known stock.
         totals[item, 3], totals[item, 4] = gross_units * (price[item, 0] > 0), counted_units
         totals[item, 5] = units_from_stock
+        # Column 6 is the units that a size sold in the weeks in which it sold out.
         for sell_out in range(sell_outs.first[item], sell_outs.first[item + 1]):
             totals[item, 6] += sell_outs.units[sell_out] * is_recent[sell_outs.week[sell_out]]
     return totals
@@ -205,10 +212,15 @@ def _markdown_and_stockout_totals(panel: Panel, price_ratio: Reals, is_recent: F
     """Return each item's recent marked-down units, weeks with known stock, and weeks out of stock.
 
     The shape is (items, 3). `price_ratio` is each week's price as a fraction of the full price.
-    Weeks count only from the item's first counted stock, until the last week in which any colourway
-    of its style was on sale. A week that sold more than its opening stock explains had a delivery,
-    and does not count as out of stock.
+
+    - An item's weeks count from the first in which a stock count shows it in stock, to the last in
+      which any colourway of its style was on offer and in stock.
+    - A week with only some sizes missing counts as a fraction of a week out of stock.
+    - If a size sold in a week that it began out of stock, there was a delivery, so that week does
+      not count as out of stock.
     """
+    # `life` is DEAD in the weeks when an item was not on offer. `has_count` marks the weeks whose
+    # stock is known, and `stocked_units` is the units sold by sizes in stock at the week's start.
     life, in_stock, units, has_count = panel.life, panel.in_stock, panel.units, panel.has_count
     totals = np.zeros((len(units), 3))
     for style in range(len(panel.first_items) - 1):
@@ -251,21 +263,22 @@ def _add_options_on_sale(
     """Add each item to `options`, the count of items on sale, weighted by its availability.
 
     `options` has the shape (colour groups, periods). A colour group is the items of one category,
-    family and shade.
+    family and shade. Each period covers the weeks from its entry in `start_weeks` up to, but not
+    including, its entry in `stop_weeks`.
 
-    An item counts in a period if it was listed, and alive (on offer) in at least one week. Its
-    weight is the mean share of its sizes in stock over those weeks. A week that began without stock
-    but had sales counts as fully stocked. Each period covers the weeks from its entry in
-    `start_weeks` up to, but not including, its entry in `stop_weeks`.
+    - An item counts in a period if it was in the catalogue, and on offer in at least one week.
+    - Its weight is the mean share of its sizes in stock over its weeks on offer.
+    - A week that began without stock but had sales counts as fully stocked.
     """
+    # `life` is DEAD in the weeks when an item was not on offer.
     life, in_stock, units = panel.life, panel.in_stock, panel.units
     for item in range(len(life)):
         for period in range(len(start_weeks)):
-            weeks_alive, weeks_in_stock = 0, 0.0
+            weeks_on_offer, weeks_in_stock = 0, 0.0
             for week in range(start_weeks[period], stop_weeks[period]):
                 if life[item, week] != DEAD:
-                    weeks_alive += 1
+                    weeks_on_offer += 1
                     was_restocked = in_stock[item, week] == 0 and units[item, week] > 0
                     weeks_in_stock += 1.0 if was_restocked else in_stock[item, week]
-            if weeks_alive and is_listed[item, period]:
-                options[colour_group_of_item[item], period] += weeks_in_stock / weeks_alive
+            if weeks_on_offer and is_listed[item, period]:
+                options[colour_group_of_item[item], period] += weeks_in_stock / weeks_on_offer
