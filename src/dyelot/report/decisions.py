@@ -63,7 +63,7 @@ def describe_comparison(calendar: SalesCalendar) -> str:
     if comparison is None:
         return (
             f"Trends need at least two complete {calendar.settings.period}s of sales to compare, "
-            "and there are fewer so far."
+            "and the sales loaded so far do not cover that long. Load more sales to see trends."
         )
     recent = format_date_range(*calendar.days(comparison.recent))
     earlier = format_date_range(*calendar.earlier_days)
@@ -144,8 +144,8 @@ def _build_decision(row: Row, averages: Row, shades: pl.DataFrame) -> Decision:
         "Markdowns": _describe_markdowns(row, averages["marked_down"]),
     }
     confidence_sentence = (
-        f"This colour's true sales are 95% likely to be between {row['appeal_low']:.2f} and "
-        f"{row['appeal_high']:.2f} times the average colour's, based on "
+        f"Allowing for chance, this colour is 95% likely to sell between {row['appeal_low']:.2f} "
+        f"and {row['appeal_high']:.2f} times as much as the average colour, based on "
         f"{pluralise(row['styles'], 'style')}."
     )
     agreeing_shades = shades.filter(advice=row["advice"])["shade"].to_list()

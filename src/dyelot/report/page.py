@@ -87,8 +87,8 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
     """
     if trends is None or view.sales is None:
         note = (
-            "There are no sales yet, so the report is a range board, which shows the listed items "
-            "by colour and category."
+            "There are no sales yet, so the report shows only the items now in the catalogue, by "
+            "colour and category (a range board). To add sales, run `dyelot sales FILE`."
         )
         return {"Range": view.total}, [note]
     sales = view.sales

@@ -202,8 +202,8 @@ def _excluded_units_notes(sold: pl.DataFrame) -> Iterator[str]:
     units_without_write_offs = pl.sum("units") - pl.sum("adjustments")
     if colourless := sold.filter(family="unassigned").select(units_without_write_offs).item():
         yield (
-            f"Colour shares leave out {pluralise(colourless, 'unit')} sold of items whose colour "
-            "is unknown."
+            f"Colour shares leave out sales of {pluralise(colourless, 'unit')}, because the colour "
+            "of those items is unknown."
         )
     if returns:
         yield f"Units sold are net of returns: {pluralise(returns, 'unit')} came back."
@@ -226,7 +226,7 @@ def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
     if empty:
         yield (
             f"The shop has no sales at all for {pluralise(len(empty), calendar.settings.period)}, "
-            "so comparisons leave that time out. Check whether a sales export is missing."
+            "so comparisons skip each period without sales. Check for a missing sales export."
         )
 
 

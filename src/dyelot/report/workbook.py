@@ -197,10 +197,10 @@ def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
     if compared.height:
         days = compared.select("recent_from", "recent_to", "earlier_from", "earlier_to").row(0)
         notes += [
-            "Units sold for families, shades and items are net of returns, and cover "
-            f"{format_date_range(*days[:2])}. Changes are measured against "
-            f"{format_date_range(*days[2:])}. The low and high "
-            "columns beside a change or an appeal give its 95% confidence interval.",
+            "On the sheets 'Families', 'Shades' and 'Items', units sold are net of returns, and "
+            f"cover {format_date_range(*days[:2])}. Changes are measured against "
+            f"{format_date_range(*days[2:])}. Columns whose headings end in 'low' and 'high' give "
+            "the 95% confidence interval of a change or an appeal.",
             "Appeal shows how well a colour sells compared with the other colours of the same "
             "style, where 1 is average. If appeal is not adjusted for stock, a colour that sold "
             "out looks less popular than it is.",
@@ -214,5 +214,7 @@ def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
         notes.append(describe_revenue_currency(source))
     if source.stock.height:
         last_count = DAY.to_text(source.stock["counted"].max())
-        notes.append(f"Each item's stock is from its latest stock count, up to {last_count}.")
+        notes.append(
+            f"Each item's stock is from its latest stock count, taken on or before {last_count}."
+        )
     return [note for note in notes if note]

@@ -42,7 +42,7 @@ def gather_demand(read: Reader, settings: TrendsSettings, today: dt.date) -> Fac
     if calendar.lines.is_empty():
         raise InputError(
             "the store has no sales yet. Load sales with `dyelot sales FILE`, or run "
-            "`dyelot report` to see the range without sales."
+            "`dyelot report` for a report on the catalogue's colours alone."
         )
     return gather_facts(gather_shop(read, sales), calendar)
 
