@@ -87,13 +87,15 @@ class PhotoCache:
     def look_up(self, locations: pl.Series, *, refresh: bool = False) -> CacheLookup:
         """Split photo locations into cache hits and photos that must be read or downloaded.
 
-        A local photo is a hit if its location and stamp (size and times) are in the cache. A remote
-        photo is a hit only while its host's caching headers say that it is fresh. With `refresh`,
-        every remote photo is requested again.
+        A local photo is a hit if its location and `stamp` (size and times) are in the cache. A
+        remote photo is a hit only while its host's caching headers say that it is fresh. With
+        `refresh`, every remote photo is requested again.
+
+        In the result, `key` is a photo's content hash, and `secret` marks a URL with credentials.
         """
         photos = locations.unique(maintain_order=True).to_frame("location")
         photos = photos.with_columns(is_remote=is_remote(pl.col("location")))
-        # A known location is of use only if its photo has been measured under this recipe.
+        # A known location is of use only if its photo was measured with this run's settings.
         cached = PHOTO_LOCATIONS.scan(self._changes).join(
             self._measured_keys.lazy(), on="key", how="semi"
         )
@@ -129,8 +131,9 @@ class PhotoCache:
     def save(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
         """Save the colours, thumbnails and locations of processed photos in the cache.
 
-        The rows are written at once, so they survive if the run later fails. Returns one row for
-        each photo, with the columns of `OUTCOME_SCHEMA`.
+        `results` pairs each photo's path or URL with the outcome of measuring it. The rows are
+        written at once, so they survive if the run later fails. Returns one row for each photo: its
+        location, its content hash, why it failed if it did, and whether this run measured it.
         """
         if colour_rows := [row for _, outcome in results for row in outcome.colours]:
             self._save_colours(_frame_from_rows(colour_rows, _COLOUR_ROW_SCHEMA))
@@ -141,6 +144,8 @@ class PhotoCache:
             THUMBNAILS.add_immediately(
                 self._changes, _frame_from_rows(thumbnails, THUMBNAILS.schema)
             )
+        # A location's stamp (such as an ETag) tells later runs whether the photo has changed. Save
+        # it with the content hash, `outcome.key`, unless the cache's row is up to date.
         new_locations = [
             (
                 storable_url(photo.location),
@@ -164,7 +169,11 @@ class PhotoCache:
         return _frame_from_rows(outcomes, OUTCOME_SCHEMA)
 
     def _save_colours(self, rows: pl.DataFrame) -> None:
-        """Write photos' palette colours and the colours' names to the cache's two logs."""
+        """Write photos' palette colours to the log `COLOURS`, and their names to `PAST_NAMES`.
+
+        Each row records what produced it: the hash of the palette settings (`recipe`), and the
+        versions of the colour family classifier (`evidence_version`) and of the naming `model`.
+        """
         rows = rows.with_columns(
             recipe=pl.lit(self.recipe),
             evidence_version=EVIDENCE_VERSION,

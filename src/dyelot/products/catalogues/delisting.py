@@ -75,7 +75,12 @@ def _lost_subfolders(root: str, previous: pl.DataFrame, delisted: pl.DataFrame) 
 
 
 def _is_suspicious_loss(count: int, feed_size: int) -> bool:
-    """Whether losing a subfolder of `count` photos is more likely an accident than intended."""
+    """Whether losing a subfolder of `count` photos is more likely an accident than intended.
+
+    `feed_size` is the number of items before the loss. A loss is suspicious if it is a large number
+    of photos or a large share of the items. The share must be larger for a subfolder that is the
+    size of one product's, and the loss of a still smaller subfolder is never suspicious.
+    """
     if count < _PHOTOS_PER_PRODUCT.start:
         return False
     limit = _SUSPICIOUS_SHARE_FOR_ONE_PRODUCT if count in _PHOTOS_PER_PRODUCT else _SUSPICIOUS_SHARE
@@ -83,10 +88,11 @@ def _is_suspicious_loss(count: int, feed_size: int) -> bool:
 
 
 def _previously_listed_ids(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the item ids in the previous listing of the run's feed (its series of listings).
+    """Return the item ids in the catalogue file that came before the one that `run` is loading.
 
-    The previous listing is the latest one, other than the run's own, dated on or before the run's
-    date.
+    Only loads of the same feed (one shop's series of catalogue files, `run.name`) count. Each load
+    has a `day`, the date that its file describes. The load with the latest day on or before the
+    run's own is used.
     """
     earlier = [
         load

@@ -62,17 +62,18 @@ def read_catalogue(writer: Writer) -> Iterator[Catalogue]:
 def _derive_shard(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run], placeholders: pl.Series
 ) -> Catalogue:
-    """Derive the catalogue's tables for the items in one shard of the listing log.
+    """Derive the catalogue's tables for the items in one shard of the catalogue's change log.
 
-    `records` holds that shard, with a row for each version of an item. `placeholders` holds the
-    content hashes of "no image" pictures.
+    `records` holds that shard, with a row for each version of an item. `colours` is the log of
+    measured palettes, and `placeholders` holds the content hashes of "no image" pictures.
     """
     periods = validity_periods(records, effective_loads(loads)).collect()
     item_versions = with_date_range(records, periods)
     flags = _photo_flags(records, colours, placeholders)
     photos = _with_flags(listed_photos(item_versions), flags)
     candidates = photos
-    # An item whose photo can no longer be read keeps the result of an earlier load.
+    # A photo with a failure `reason` and no content hash (`key`) could not be read this time. Its
+    # item keeps the colours from an earlier load.
     missing = photos.filter(pl.col("reason").is_not_null(), pl.col("key").is_null())
     if missing.height:
         candidates = pl.concat(
@@ -120,10 +121,11 @@ def _with_flags(photos: pl.DataFrame, flags: pl.DataFrame) -> pl.DataFrame:
 def _photo_history(
     missing: pl.DataFrame, records: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.DataFrame:
-    """Return every load's result for the `missing` photos, which can no longer be read.
+    """Return what each earlier load recorded for the `missing` photos, which cannot now be read.
 
-    Loads that were later replaced count too, so that an item can keep the colours of an earlier
-    load. `records` holds rows of the listing log.
+    This lets an item keep the colours that were measured while its photo could still be read. All
+    `loads` count, even one that a later load for the same date replaced. `records` is the change
+    log, with a row for each version of an item.
     """
     item_records = records.join(missing.lazy(), on="item_id", how="semi")
     photos = listed_photos(dated_records(item_records, loads))
@@ -131,10 +133,16 @@ def _photo_history(
 
 
 def _choose_photos(photos: pl.DataFrame) -> pl.DataFrame:
-    """Choose the photo that sets each item's colours: its first usable one in the newest listing.
+    """Choose the photo that sets each item's colours.
 
-    Failed photos and "no image" placeholders are never chosen. A photo flagged as a busy scene is
-    chosen only if its listing has no other usable photo of the item.
+    Photos that failed (they have a `reason`) and "no image" placeholders are never chosen. Among
+    the rest, these preferences apply in order:
+
+    - The photo's colours are still in the store.
+    - The photo is in the newest catalogue file, going by the `last` date on which it was listed.
+      Ties go to the first feed by name, and then to the latest run.
+    - The photo is not flagged as a busy scene.
+    - The photo has the first `position` among the item's photos.
     """
     usable = photos.filter(pl.col("reason").is_null(), ~pl.col("flags").str.contains("placeholder"))
     preference = (
@@ -166,7 +174,11 @@ def _latest_details(item_versions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _drop_superseded_urls(photos: pl.DataFrame) -> pl.DataFrame:
-    """Keep only the latest URL of an item's photo, where the same content has had several URLs."""
+    """Keep only the latest URL of an item's photo, where the same content has had several URLs.
+
+    `key` is the photo's content hash, and `last` is the last date on which the catalogue gave the
+    URL. File paths, and photos with no hash, are always kept.
+    """
     is_url = pl.col("image").str.contains("://", literal=True)
     if not photos.select(is_url.any()).item():
         return photos
@@ -175,9 +187,11 @@ def _drop_superseded_urls(photos: pl.DataFrame) -> pl.DataFrame:
 
 
 def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the output table `images`: the newest outcome of each photo of each item.
+    """Return the rows of the output table `images`: whether each item's photos could be measured.
 
-    `photos` must be sorted newest first. An item that never had a photo gets one failed row.
+    `photos` must be sorted newest first, as only the newest row of each photo is kept. A failed
+    photo has a `reason` and a longer `detail`. An item that never had a photo gets one failed row.
+    `recipe` is the hash of the palette settings that were used.
     """
     no_photo = items.join(photos, on="item_id", how="anti").unique("item_id", keep="first")
     no_photo = no_photo.select(
@@ -193,10 +207,11 @@ def images_table(photos: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
 
 
 def _listings_table(periods: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the output table `listings`: when each item was listed in each feed.
+    """Return the rows of the output table `listings`: when each item was in each shop's catalogue.
 
-    `periods` has a row for each period in which one version of an item was listed. An item's
-    periods are merged where one ends on the day the next begins.
+    `periods` has a row for each period in which a shop's `feed` listed one version of an item, from
+    the date `first` up to but not including `until`. An item's periods are merged where one ends on
+    the day the next begins.
     """
     continues = (
         pl.col("feed").eq_missing(pl.col("feed").shift())
@@ -214,8 +229,10 @@ def _listings_table(periods: pl.DataFrame) -> pl.DataFrame:
 def _prices_table(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFrame:
     """Return the rows of the output table `prices`: each item's full price and cost over time.
 
-    There is a row for the first values and for every change. If several feeds (series of listings)
-    price an item, only the feed whose name sorts first counts.
+    `records` has a row for each version of an item, and `periods` gives the `first` date of each
+    period in which the version applied. The result has a row for an item's first amounts and for
+    every change. An empty amount keeps its previous value. If several feeds (each one shop's series
+    of catalogue files) price an item, only the feed whose name sorts first counts.
     """
     amounts = pl.col("full_price", "cost")
     priced = records.filter(pl.any_horizontal(amounts.is_not_null())).select(*RECORD_KEY, amounts)

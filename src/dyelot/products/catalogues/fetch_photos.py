@@ -107,11 +107,11 @@ def _download_in_groups(
 
 
 def _download_result(photo: PhotoLocation, future: "Future[Download]") -> FetchedPhoto:
-    """Return the photo of a finished download, with its bytes or its outcome.
+    """Return a finished download's photo, paired with its bytes or with a `PhotoOutcome`.
 
-    The outcome is a failure if the download failed, or a cache hit if the host says that the photo
-    has not changed. The photo's stamp (such as its ETag) and its cache lifetime are updated from
-    the host's response.
+    A `PhotoOutcome` means that there is nothing to measure: either the download failed, or the host
+    says that the cached photo has not changed. The photo's `stamp` (such as its ETag) and its cache
+    lifetime (`fresh_days`) are updated from the host's response.
     """
     try:
         download = future.result()
@@ -120,7 +120,7 @@ def _download_result(photo: PhotoLocation, future: "Future[Download]") -> Fetche
     content = PhotoOutcome(photo.key) if download.data is None else download.data
     fresh_days = photo.fresh_days if download.fresh_days is None else download.fresh_days
     if download.stamp != photo.stamp or fresh_days or photo.fresh_days:
-        # The cache has a new stamp or freshness to record for this location.
+        # Clearing the old content hash, `key`, makes the cache save the new stamp and lifetime.
         photo = photo._replace(
             stamp=download.stamp, key=None, fresh_days=min(fresh_days or 0, MAX_FRESH_DAYS)
         )

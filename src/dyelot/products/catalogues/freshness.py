@@ -16,16 +16,17 @@ _MIN_DAYS_TO_STAGGER = 5
 def can_skip_request(day: dt.date) -> pl.Expr:
     """Return a mask of the cached remote photos that need no request on `day`.
 
-    A photo is fresh for `fresh_days` after the date on which it was `checked`. Among photos that
-    stay fresh for about a week, an equal quota is requested again each night, oldest first, even if
-    still fresh. Otherwise all the photos of one load would expire on the same night.
+    A photo is fresh, and needs no request, for `fresh_days` after the date on which it was
+    `checked`. But photos that were loaded together would then all expire on the same night. So if
+    photos stay fresh for N days, where N is about a week, one in N of them is checked each night.
+    If too few are due, the fresh photos that were checked longest ago make up the number.
     """
     age = (pl.lit(day) - pl.col("checked")).dt.total_days()
     is_fresh = (age.abs() < pl.col("fresh_days")).fill_null(False)
     lifetime = pl.col("fresh_days")
     may_check_early = is_fresh & (age > 0) & (lifetime >= _MIN_DAYS_TO_STAGGER)
-    checked_or_due = (~may_check_early).sum().cast(pl.Int64)
+    due_or_checked_today = (~may_check_early).sum().cast(pl.Int64)
     nightly_quota = (pl.len().cast(pl.Int64) + lifetime.first() - 1) // lifetime.first()
     age_rank = pl.when(may_check_early).then("checked").rank("ordinal")
-    check_early = (age_rank <= nightly_quota - checked_or_due).over(lifetime).fill_null(False)
+    check_early = (age_rank <= nightly_quota - due_or_checked_today).over(lifetime).fill_null(False)
     return is_fresh & ~check_early

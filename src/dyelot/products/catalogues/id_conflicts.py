@@ -50,11 +50,12 @@ def check_shared_ids(writer: Writer, run: Run, *, confirmed: bool) -> list[str]:
 
 
 def _colour_conflicts(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the run's new items whose id has other photos and another colour in another feed.
+    """Return the run's new items whose id seems to mean a different product in another feed.
 
-    A feed is one shop's series of listings, and colours are compared by family. An item is new if
-    the run's feed has never listed it before. Only the latest listing of each other feed is
-    compared, and its columns have the suffix `_other`.
+    A feed is one shop's series of catalogue files, and an item is new if the run's feed has never
+    listed it before. The item is compared with the item of the same id in each other feed's latest
+    file, whose columns get the suffix `_other`. The two conflict if they differ in colour family
+    and have no photo in common (`keys` holds their photos' content hashes).
     """
     loads = writer.loads("catalogue")
     by_date = sorted(loads, key=lambda load: (load.day, load.number))

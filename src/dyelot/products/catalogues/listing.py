@@ -64,8 +64,9 @@ class Listing:
 def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> ReadSummary:
     """Return a report of which column each field is read from, for the run's summary.
 
-    `columns` maps each field to its column's index. The report also lists the unused columns that
-    look like photos, ids or colours.
+    `dialect` names the file's format, such as "a Google Merchant or Meta feed". `columns` maps each
+    field to its column's index. The report also lists the unused columns that look like photos, ids
+    or colours.
     """
     unused = [
         heading
@@ -75,7 +76,8 @@ def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> 
     headings: dict[str, list[str]] = {}
     for field, index in columns.items():
         headings.setdefault(_reported_field_name(field), []).append(table.header[index])
-    headings.pop("mark", None)  # this field serves only to recognise the export's format
+    # The field "mark" is a column that only marks the file as a Google or Meta feed.
+    headings.pop("mark", None)
     field_headings = {field: ", ".join(names) for field, names in headings.items()}
     return ReadSummary(table.name, dialect, field_headings, unused, notes=[*table.notes])
 

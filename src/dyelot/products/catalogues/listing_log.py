@@ -73,18 +73,22 @@ def effective_loads(loads: Sequence[Run]) -> list[Run]:
 
 
 def validity_periods(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFrame:
-    """Return the periods during which each version of an item was listed, counting only `loads`.
+    """Return the periods during which each version of an item was in the catalogue.
 
-    `records` is the change log, with one record (row) for each version. The columns are
-    `RECORD_KEY`, the `first` and `last` listing date of the period, and `until`, the date of the
-    feed's next listing, if any. A record may have several periods when listings were loaded out of
-    date order.
+    `records` is the change log, with one record (row) for each version. Only `loads` count, and
+    each of them is one dated catalogue file of a feed (one shop's series of such files). A record
+    may have several periods if files were loaded out of date order. The columns are:
+
+    - `feed`, `item_id` and `run`, which identify the record.
+    - `first` and `last`, the dates of the period's first and last file.
+    - `until`, the date of the feed's next file, if there is one.
     """
     by_run = sorted(loads, key=lambda load: (load.name, load.number))
     by_date = sorted(loads, key=lambda load: (load.name, load.date, load.number))
     dates = pl.lit(pl.Series([load.date for load in by_date], dtype=pl.Date))
-    # A record is valid for a range of indices into `by_run`. Intersect that range with each
-    # segment, and shift the intersection to get indices into `by_date`.
+    # A record is valid for the loads `by_run[low:high]`. A segment, `by_run[start:stop]`, is a
+    # stretch of loads that are consecutive in `by_date` too, `shift` places further on. So
+    # intersect the two ranges, and add `shift` to get indices into `by_date`.
     start, stop = pl.max_horizontal("low", "start"), pl.min_horizontal("high", "stop")
     first, last = start + pl.col("shift"), stop + pl.col("shift") - 1
     return (
@@ -101,12 +105,14 @@ def validity_periods(records: pl.LazyFrame, loads: Sequence[Run]) -> pl.LazyFram
 
 
 def _load_ranges(records: pl.LazyFrame, by_run: Sequence[Run]) -> pl.LazyFrame:
-    """Add `low` and `high` to each version of an item: the loads `by_run[low:high]` listed it.
+    """Add `low` and `high` to each version of an item, so that `by_run[low:high]` are its loads.
 
-    `records` is the change log, with a row for each version. A version lasts from the run that
-    added it until the item's next version or its removal. `by_run` is the loads sorted by feed and
-    run number.
+    `by_run` is the catalogue loads, sorted by feed (one shop's series of catalogue files) and then
+    by run number. `records` is the change log, with a row for each version. A version lasts from
+    the run that added it until the item's next row. Rows with a null `recipe` mark an item's
+    removal, so they end a version and are then dropped.
     """
+    # Pack each feed and run number into one integer, so that one search covers all the feeds.
     feeds = dict.fromkeys(load.name for load in by_run)
     offsets = {feed: i * _FEED_STRIDE for i, feed in enumerate(feeds)}
     sort_keys = pl.Series([offsets[load.name] + load.number for load in by_run], dtype=pl.Int64)

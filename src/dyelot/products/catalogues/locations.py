@@ -95,7 +95,14 @@ def _split_ambiguous_cell(cell: str) -> list[str]:
 
 
 def _starts_new_photo(previous: str, separator: str, piece: str) -> bool:
-    """Whether the `piece` of text after a separator is a new photo, and not more of `previous`."""
+    """Whether the `piece` of text after a separator is a new photo, and not more of `previous`.
+
+    A separator may also be part of a URL's parameters, so a new photo starts only in these cases:
+
+    - `piece` is an HTTP URL.
+    - The separator is `|`, and either `previous` has no parameters or `piece` names a photo file.
+    - Both `previous` and `piece` name photo files.
+    """
     if is_http(piece):
         return True
     if "|" in separator:

@@ -155,7 +155,12 @@ def measure_until_deadline(
 def _measure_photo(
     photo: str | bytes, settings: PaletteSettings, measured_keys: KeySet
 ) -> "tuple[PhotoOutcome, Measurement | None]":
-    """Read, hash and measure one photo. The measurement is None for a cache hit or a failure."""
+    """Read, hash and measure one photo. The measurement is None for a cache hit or a failure.
+
+    The outcome's `key` is the photo's content hash. A failure that may be temporary, such as an
+    unreadable file, gets no key, so that the next run tries again. Any other failure is returned as
+    a row for the cache, so that the same content is not tried again.
+    """
     from dyelot.photos.palettes.extract import measure_photo
 
     try:

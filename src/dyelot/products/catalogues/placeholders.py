@@ -21,10 +21,11 @@ _MAX_BLACK_LIGHTNESS = 25
 def find_placeholders(
     records: pl.LazyFrame, colours: pl.LazyFrame, loads: Sequence[Run]
 ) -> pl.Series:
-    """Return the content hashes of placeholder photos, such as a shop's "no image" picture.
+    """Return the content hashes (`key`) of placeholder photos, such as a "no image" picture.
 
-    A photo is a placeholder if many items with different titles use it. A grey or white photo needs
-    fewer uses. `records` holds the items as rows of the listing log.
+    A photo is a placeholder if many items with different titles use it. A photo that is mostly grey
+    or white needs fewer uses. Photos that failed (they have a `reason`) are ignored. `records` has
+    a row for each version of an item, and `colours` holds the photos' measured palettes.
     """
     suspect_ids = _items_with_common_photos(records)
     if suspect_ids.is_empty():
@@ -46,9 +47,11 @@ def find_placeholders(
 
 
 def _items_with_common_photos(records: pl.LazyFrame) -> pl.Series:
-    """Return the ids of the items with a photo that occurs at least `_MIN_USES_IF_GREY` times.
+    """Return the ids of the items with a photo that occurs often enough to be a placeholder.
 
-    Repeats are found by sorting hashes of the keys, which takes far less memory than grouping.
+    The threshold is the lowest that any placeholder needs, `_MIN_USES_IF_GREY`. Each photo's
+    content hash (`key`) is shortened to an integer, and repeats are found by sorting those
+    integers, which takes far less memory than grouping.
     """
     key_hash = pl.col("key").hash()
     hashes = photo_keys(records).select(key_hash).collect()["key"].sort()

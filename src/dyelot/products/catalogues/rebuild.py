@@ -25,11 +25,14 @@ _UNKNOWN_VERSION = "0"  # stands for a lost recipe, or for the lost version of t
 def rebuild_history(
     writer: Writer, calibration: int | None, family_corrected_ids: pl.Series
 ) -> None:
-    """Rebuild the lost internal logs of listings, photo colours and names from the output tables.
+    """Rebuild the lost logs of catalogue changes, photo colours and colour names.
 
-    The rebuilt rows replace the whole listing log when the run commits. `calibration` is the number
-    of the calibration run that named the colours, if one did. `family_corrected_ids` are the items
-    whose correction gave only a colour family, so that their palettes still come from their photos.
+    The logs are rebuilt from the output tables. The rebuilt rows replace the whole log of catalogue
+    changes when the run commits. `calibration` is the number of the `dyelot calibrate` run that
+    named the colours, if one did.
+
+    `family_corrected_ids` are the items that the user corrected only to a colour family, such as
+    green. Their palettes still came from their photos, so they are restored as photo colours.
     """
     changes = writer.changes
     loads = effective_loads(writer.loads("catalogue"))
@@ -96,12 +99,15 @@ def _published_items(changes: Transaction, periods: pl.LazyFrame) -> pl.LazyFram
 
 
 def _rebuild_photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
-    """Rebuild each item's list of photos for the listing log, from the table `images`.
+    """Rebuild each item's photos for the catalogue's change log, from the output table `images`.
 
-    Failed photos come first, then the `chosen` photo, which set the item's colours, and then the
-    rest. The chosen photo is also among the failed photos if its file is gone and the item has kept
-    its old colours. The real content hashes are lost, so each usable photo gets a random `key` in
-    place of its hash.
+    The real content hashes are lost, so each usable photo gets a random `key` instead. `recipe` is
+    the hash of the settings with which the photos were measured. The rows come in this order:
+
+    - Failed photos, which have a `reason`.
+    - The `chosen` photo, which set the item's colours. If its file has since gone, it also has a
+      row among the failed photos.
+    - The other usable photos.
     """
     recipes = images.group_by("item_id").agg(pl.col("recipe").first())
     attempted = images.drop_nulls("image").select(
@@ -129,10 +135,12 @@ def _rebuild_photos(items: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
 def _rebuild_colours(
     items: pl.DataFrame, photos: pl.DataFrame, palettes: pl.DataFrame
 ) -> pl.DataFrame:
-    """Return rows for the log of photo colours, from the items' published palettes.
+    """Return rows for the log of photo colours, from the output tables `items` and `palettes`.
 
-    An item's chosen photo gets the item's palette, unless the palette came from a correction or a
-    spectrum. Every other photo gets one row with its flags and no colour.
+    The `chosen` photo, which set an item's colours, gets the item's palette. In that palette,
+    `main` marks the first colour with the item's own colour family and hex code. A palette that
+    came from a user's correction or a spectrum is not used. Each photo that gets no palette has one
+    row, with its warning `flags` and no colour.
     """
     is_from_photo = ~pl.col("colour_source").is_in(["correction", "spectrum"])
     item_family = pl.when(is_from_photo & pl.col("hex").is_not_null()).then("family")
@@ -183,7 +191,11 @@ def _listing_log_content(
 
 
 def _with_feed_skus(records: pl.DataFrame, feed_skus: pl.DataFrame) -> pl.DataFrame:
-    """Add to each listing log row's `skus` the SKUs that mean its item only in that row's feed."""
+    """Add the SKUs from the table `feed_skus` to the list `skus` in each matching row of `records`.
+
+    That table holds the SKUs that belong to different items in different feeds (each one shop's
+    series of catalogue files), so rows are matched on both feed and item.
+    """
     extra_skus = feed_skus.filter(pl.col("sku") != pl.col("item_id"))
     sku_lists = extra_skus.group_by("feed", "item_id").agg(feed_skus="sku")
     combined = pl.concat_list(pl.col("skus").fill_null([]), "feed_skus").list.sort()

@@ -30,7 +30,11 @@ def with_date_range(records: pl.LazyFrame, periods: pl.DataFrame) -> pl.DataFram
 
 
 def listed_photos(item_versions: pl.DataFrame) -> pl.DataFrame:
-    """Return one row for each photo of each version of an item. `position` is the row's number."""
+    """Return one row for each photo of each version of an item, numbered in order by `position`.
+
+    Each row keeps its version's `title`, the `last` date on which the version was in the catalogue,
+    and the hash of the settings with which its photos were measured (`recipe`).
+    """
     return (
         item_versions.select(*RECORD_KEY, "title", "recipe", "last", "photos")
         .drop_nulls("photos")

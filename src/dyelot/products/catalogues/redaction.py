@@ -81,10 +81,14 @@ def ids_from_images(images: pl.Series) -> pl.Series:
 
 
 def _id_from_url(cell: str) -> str:
-    """Return an item id, free of secrets, made from the first photo URL in a cell.
+    """Return an item id, made from the first photo URL in a cell, that reveals no secret.
 
-    Every parameter that may distinguish two photos stays in the id. Harmless parameters stay as
-    text, and redacted parameters become a hash after a `#`.
+    The id is the URL without its file extension. Its parameters are treated as follows:
+
+    - Those that only choose the photo's version, size or format are dropped.
+    - S3's and Google's signatures are dropped, since they change while the photo stays the same.
+    - Others that may be secret are replaced by a hash after a `#`, to keep photos distinct.
+    - The rest stay as text.
     """
     url = re.split(r"\||[,;\s]+(?=https?://)", cell)[0]
     item_id, secret_parameters = split_secrets(url, web=True)
@@ -107,7 +111,10 @@ def has_hashed_id(item_id: pl.Expr) -> pl.Expr:
 
 
 def storable_url(url: str) -> str:
-    """Return a URL as the cache may store it: unchanged, or as a hash if it holds secrets."""
+    """Return a URL as the cache may store it: unchanged, or as a hash if it holds secrets.
+
+    The hash starts with `FORBIDDEN_PREFIX`, which tells later steps never to try to download it.
+    """
     if redact_url(url) == url:
         return url
     return f"{FORBIDDEN_PREFIX}{xxhash.xxh3_128_hexdigest(url.encode())}"

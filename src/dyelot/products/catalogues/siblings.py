@@ -48,7 +48,7 @@ def split_ids_by_colour(
     """
     if repeated_hashes(rows.lazy(), "item_id").is_empty():
         return rows
-    variants = _split_candidates(rows, photo_cells)
+    variants = _rows_that_may_need_splitting(rows, photo_cells)
     if variants.is_empty():
         return rows
     variants = _infer_colours(table, variants)
@@ -64,11 +64,11 @@ def split_ids_by_colour(
     return _assign_colourway_ids(rows, to_split, reading)
 
 
-def _split_candidates(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
+def _rows_that_may_need_splitting(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
     """Return the rows of the ids that may cover several colourways, with the id renamed `style`.
 
-    These are the ids with several colour labels, or with several SKUs and several different photo
-    lists.
+    `photo_cells` gives each row's photos as one text. An id qualifies if its rows differ in colour
+    name (`label`), or differ in both SKU and photos.
     """
 
     def varies(name: str) -> pl.Expr:
@@ -99,8 +99,12 @@ def _split_candidates(rows: pl.DataFrame, photo_cells: pl.Expr) -> pl.DataFrame:
 def _infer_colours(table: Table, variants: pl.DataFrame) -> pl.DataFrame:
     """Add each variant's `colour`, which is null throughout a style that has only one colourway.
 
-    The colour comes from the label, or else an attribute column such as `Finish`, or else colour
-    words in the row's other columns. Failing those, the variants are grouped by photo.
+    The first of these sources that is available gives the colour:
+
+    - The table's colour column, `label`.
+    - An attribute column, such as `Finish`.
+    - Colour words in the row's other columns.
+    - The photo, so that variants with the same photo form a colourway.
     """
     extra_columns = _read_variant_columns(table, variants)
     variants = _with_first_photo(
@@ -150,9 +154,14 @@ def _fill_missing_colours(variants: pl.DataFrame) -> pl.DataFrame:
 def _keep_distinguishing_colours(variants: pl.DataFrame) -> pl.DataFrame:
     """Keep `colour` only in the styles that really have several colourways, and clear it elsewhere.
 
-    Such a style's SKUs differ in colour name, and also in photo or in colour family. A colour name
-    that is spelt in several ways takes its first spelling. `unexplained_photos` marks styles with
-    several photos but no colour.
+    A style has several colourways if all of these hold:
+
+    - Its rows differ in colour name.
+    - Its rows differ in photo, or in colour `family`, such as red against blue.
+    - At least one of its rows has no SKU, or has a SKU with at most one colour name.
+
+    A colour name that is spelt in several ways takes its first spelling. The new column
+    `unexplained_photos` marks the styles with several photos but no colour.
     """
     colour = normalise_colour_name(pl.col("colour"))
     sku_has_one_colour = colour.drop_nulls().n_unique().over("style", "sku") <= 1
@@ -232,9 +241,11 @@ def _colour_words_in(texts: pl.Series) -> pl.Expr:
 def _colourway_by_photo() -> pl.Expr:
     """Treat a style's variants with the same photo as a colourway, named after its first SKU.
 
-    The name is null if the photos might differ only because they show different sizes. So a name is
-    given in two cases: one size has several photos, or no size is stated and every photo has
-    several SKUs.
+    Photos may differ only because they show different sizes, so the name is null unless one of
+    these holds:
+
+    - The style has different photos for the same size.
+    - The variant states no size, and each photo in the style is shared by several SKUs.
     """
     sku, photo = pl.col("sku"), pl.col("photo")
     has_both = sku.is_not_null() & photo.is_not_null()
@@ -302,8 +313,9 @@ def drop_shared_photos(
 ) -> pl.DataFrame:
     """Drop the photos that sibling colourways share, since they may show the wrong colour.
 
-    If only one sibling has a shared photo as its main photo, that sibling keeps it. Siblings are
-    the colourways of a split id, or items with the same title and labels of different families.
+    If only one sibling has a shared photo as its main photo, that sibling keeps it. Items are
+    siblings if dyelot made them by splitting one id by colour. They are also siblings if they have
+    the same title and photo, but colour names of different families, such as navy and red.
     """
     siblings = _find_siblings(rows)
     if siblings.is_empty():
@@ -330,10 +342,13 @@ def drop_shared_photos(
 
 
 def _find_siblings(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return `item_id`, `style` and `colourway` for items that may share a photo across colours.
+    """Return `item_id`, `style` and `colourway` for items that are colourways of one product.
 
-    These are the colourways of split ids, and items with the same title and photo but different
-    labels. For the latter, `style` is the title and `colourway` is the label's colour family.
+    Such siblings may wrongly share a photo. They are found in two ways:
+
+    - The items were made by splitting one id by colour. Their `style` is that id, `split_from`.
+    - The items have the same title and photo, but different colour names (`label`). Their `style`
+      is the title, and their `colourway` is the name's colour family, such as blue for navy.
     """
     frames = [pl.DataFrame(schema=dict.fromkeys(("item_id", "style", "colourway"), pl.String))]
     if "split_from" in rows:

@@ -24,10 +24,15 @@ class SkuTables(NamedTuple):
 
 
 def sku_claims(records: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each SKU that a feed has listed under an item, with its `last` listed date.
+    """Return a row for each SKU that a feed (one shop's catalogue files) has listed under an item.
 
-    `records` has a row for each version of an item in the listing log. An item's id counts as one
-    of its SKUs, with `listed` false. `first_feed` marks one row for each pair of an item and a SKU.
+    `records` has a row for each version of an item. An item's id counts as one of its SKUs. Besides
+    `item_id`, `sku` and `feed`, the columns are:
+
+    - `last`, the last date on which the feed gave the item this SKU.
+    - `listed`, which is false if the SKU is just the item's id.
+    - `first_feed`, which marks the first row where several feeds give an item the same SKU.
+      Filtering on it leaves each pair of an item and a SKU once.
     """
     ids = records.select("item_id", "last", "feed", sku="item_id", listed=False)
     listed = records.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
@@ -43,11 +48,13 @@ def _is_first_in_group(*sorted_by: str) -> pl.Expr:
 
 
 def assign_skus(claims: pl.LazyFrame) -> SkuTables:
-    """Assign each SKU to one item. `claims` says which feed listed a SKU under which item, when.
+    """Decide which item each SKU belongs to, and return the tables `skus` and `feed_skus`.
 
-    Within a feed (one shop's series of listings), the item that had the SKU last wins. If the feeds
-    then disagree, the SKU goes to `feed_skus`, which gives it a separate item in each feed.
+    `claims` comes from `sku_claims`. Each row says that a feed (one shop's series of catalogue
+    files) listed a SKU under an item. Within a feed, the item that had the SKU last wins. If the
+    feeds then disagree, the SKU goes to `feed_skus`, which gives it a separate item in each feed.
     """
+    # `first_feed` keeps each pair of a SKU and an item once, however many feeds list it.
     pairs = claims.filter("first_feed").select("sku", "item_id")
     repeated = repeated_hashes(pairs, "sku")
     competing = claims.filter(pl.col("sku").hash().is_in(repeated.implode())).collect()

@@ -65,9 +65,11 @@ def read_corrections(file: SourceFile, encoding: str) -> pl.DataFrame:
 
 
 def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -> pl.DataFrame:
-    """Parse the lines of a corrections file into one `ENTRY_SCHEMA` row for each SKU.
+    """Parse the lines of a corrections file into one row for each SKU.
 
-    Raises `InputError` for an empty id, an unknown colour, or a SKU that is given two colours.
+    The columns are `sku`, `word` (the colour as the user wrote it), `hex` and `family`. `hex` is
+    null if the word names only a colour family, such as green. Raises `InputError` for an empty id,
+    an unknown colour, or a SKU that is given two colours.
     """
     from dyelot.colour.naming.user_colours import is_only_a_family, parse_colour  # loads numba
 
@@ -99,7 +101,11 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
 
 
 def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
-    """Store a load's colour corrections when the run commits, with their run, feed and date."""
+    """Store the colour corrections that came with a catalogue load, when its run commits.
+
+    Each distinct set of `entries` is stored once, under a hash called its `version`. A second log
+    links that version to the run, to the shop's feed, and to the date that the catalogue describes.
+    """
     changes = writer.changes
     version = CORRECTION_ENTRIES.add(changes, entries.sort("sku"))
     row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
@@ -120,9 +126,11 @@ def _active_versions(writer: Writer) -> pl.LazyFrame:
 
 
 def active_corrections(writer: Writer) -> pl.DataFrame:
-    """Return the user's colour corrections that apply now, with the newest file's first.
+    """Return the user's colour corrections that apply now, starting with those of the newest file.
 
-    Each row has the columns of `ENTRY_SCHEMA`, and those of `CORRECTION_VERSIONS`, such as `feed`.
+    Each row has the correction (`sku`, the `word` that the user wrote, `hex` and `family`), and the
+    `feed`, `run`, `date` and `version` of its file. The row's number in the log, `place`, is
+    dropped.
     """
     entries = CORRECTION_ENTRIES.log.scan(writer.changes).drop("place")
     return (
@@ -157,7 +165,8 @@ def corrected_colours(writer: Writer) -> pl.DataFrame:
 def with_item_ids(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
     """Add the `item_id` that each correction's `sku` belongs to, or null if it matches no item.
 
-    The SKU is looked up in `skus` first, and then among its own feed's SKUs in `feed_skus`.
+    Most SKUs are found in the table `skus`. A SKU that belongs to different items in different
+    shops is found in `feed_skus`, under the `feed` (shop) with which the correction was loaded.
     """
     skus, feed_skus = writer.changes.read("skus"), writer.changes.read("feed_skus")
     return (

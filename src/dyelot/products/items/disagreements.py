@@ -21,9 +21,12 @@ def restore_saved_disagreements(
 ) -> pl.DataFrame:
     """Return the saved cases of a photo contradicting its item's colour label that still apply.
 
-    Such disagreements are saved by a migration or a repair. One applies while its item has the same
-    label and the same first palette colour. It stops applying if the run that it was saved under is
-    undone, or if a later run resets the calibration.
+    A migration or a repair of the store saves these disagreements, each with the number of a
+    catalogue or calibration run. A disagreement stops applying if any of these happens:
+
+    - The item's label or first palette colour changes.
+    - That run is undone.
+    - A later run resets the calibration.
     """
     runs = catalogue_and_calibration_runs(writer)
     reset_numbers = [run.number for run in runs if run.settings.get("outcome") == RESET]

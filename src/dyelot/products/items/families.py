@@ -39,10 +39,11 @@ class ItemColours(NamedTuple):
 
 
 def decide_item_colours(writer: Writer, items: pl.DataFrame, model: CatalogueModel) -> ItemColours:
-    """Decide each item's family, shade and hex code from its photo and its label or title.
+    """Decide each item's colour family (blue), shade (navy) and hex code.
 
-    The result has a row for each of `items`, and a palette for each item with a measured photo.
-    An item with a label but no photo can get a family and a shade, but no hex code.
+    The evidence is the item's photo, and its label (the shop's name for its colour) or its title.
+    The result has a row for each of `items`, and a palette for each item with a measured photo. An
+    item with a label but no photo can get a family and a shade, but no hex code.
     """
     colours = photo_palettes(writer, items)
     palettes = colours.drop_nulls("share")
@@ -80,9 +81,12 @@ def _merge_old_black_and_white_shades(palettes: pl.DataFrame) -> pl.DataFrame:
 def _with_photo_predictions(items: pl.DataFrame, colours: pl.DataFrame) -> pl.DataFrame:
     """Add each item's colour family, pattern and confidence from its photo, and `has_photo`.
 
-    `colours` comes from `photo_palettes`. `last_family` is the family that the main colour of the
-    palette has now. It differs from `photo_family` only if a repair of the store restored a family
-    that had come from the item's label.
+    `colours` comes from `photo_palettes`, with a row for each colour of each photo. Two columns
+    give a colour family, such as blue:
+
+    - `photo_family` is the family that the photo alone suggests.
+    - `last_family` is the stored family of the photo's `main` colour. It is the same, unless a
+      repair of the store copied it from an item that took its family from the shop's colour label.
     """
     has_photo = pl.col("share").is_not_null()
     predictions = colours.filter(pl.col("main") | ~has_photo).select(
@@ -99,12 +103,16 @@ def _with_photo_predictions(items: pl.DataFrame, colours: pl.DataFrame) -> pl.Da
 def _items_whose_family_may_change(
     items: pl.DataFrame, model: CatalogueModel, store_uses_labels: bool
 ) -> pl.DataFrame:
-    """Return the items whose colour family a label, a title or the shop's model could change.
+    """Return the items whose colour family could differ from the one that their photo suggests.
 
-    A title's colour words are dropped if the item has no photo, or if other items share the title.
-    Two more rules let a store from an older dyelot keep its colours. Items with a photo are left
-    out until this version of dyelot has measured some photo. Items without a photo are left out
-    unless `store_uses_labels`.
+    The family can be changed by the shop's colour label (`word`), by the title's colour words
+    (`title_word`), or by a classifier fitted to the shop's labels (`model.shop_weights`).
+    `title_word` is cleared if the item has no photo, or if other items share its title.
+
+    Two rules let a store from an older dyelot keep its colours:
+
+    - Items with a photo are left out until this version of dyelot has measured some photo.
+    - Items without a photo are left out unless `store_uses_labels`.
     """
     is_shared = pl.col("title").is_in(model.shared_titles.implode())
     items = items.with_columns(
@@ -168,11 +176,17 @@ def _probabilities_from_palettes(items: pl.DataFrame, palettes: pl.DataFrame) ->
 def _look_up_word_evidence(
     items: pl.DataFrame, model: CatalogueModel
 ) -> tuple[WordEvidence, pl.DataFrame]:
-    """Return how strongly each item's label, or else its title, points to each colour family.
+    """Return how strongly each item's colour label, or else its title, points to each family.
 
-    The `WordEvidence` has one row per item. The items are returned too, with three more columns:
-    `by_title` (the label names no family), `text_shade` (the shade that the label or title names)
-    and `text_shade_family` (the family of that shade).
+    `items` has the shop's colour label in `word`, and the title's colour words in `title_word`. The
+    title is used only if the label names no colour family, and is ignored if too many photos
+    contradict its words (`distrusted`).
+
+    The `WordEvidence` has one row for each item. The items are returned too, with these columns:
+
+    - `by_title` is true if the label names no family.
+    - `text_shade` is the shade that the label or title names, such as navy.
+    - `text_shade_family` is the family of that shade, such as blue.
     """
     # Stack the rows of all labels, all titles and one blank text. Each item then picks one row.
     labels, titles, blank = model.labels, model.titles, parse_label("")
@@ -203,10 +217,15 @@ def _decide_families(
 ) -> pl.DataFrame:
     """Choose each item's colour family by Bayes' rule, from its photo and its label or title.
 
-    The items are returned with their `family`, `family_index`, `confidence` and `colour_source`.
-    `label_family` and `label_probability` are set only where the label was overruled. `text_shade`,
-    the shade that the label or title names, is set only where it belongs to the chosen family. An
-    item without a photo is dropped unless its label names a family.
+    A label is the shop's name for the item's colour. An item without a photo is dropped unless its
+    label names a family. The other items are returned with these columns:
+
+    - `family`, `family_index`, `confidence` and `colour_source` describe the choice.
+    - `label_family` is the family that the label names, and `label_probability` is the probability
+      that the photo gives to the label. Both are null unless another family was chosen, although
+      the label states a colour outright (`is_firm`).
+    - `text_shade` is the shade, such as navy, that the label or title names. It is null unless it
+      belongs to the chosen family.
     """
     probabilities, from_classifier = _photo_probabilities(writer, items, palettes, model)
     word_evidence, items = _look_up_word_evidence(items, model)
@@ -240,11 +259,14 @@ def _decide_families(
 
 
 def _rename_palette_colours(palettes: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:
-    """Update the colour names in `palettes` to agree with the families in `decided`.
+    """Rename the colours in `palettes` to agree with the colour family chosen for each item.
 
-    Where an item's family changed, the colour that best fits the new family takes that family and
-    becomes the main colour. A black or white main colour takes the shade that the item's label or
-    title names, because photos cannot tell those shades apart.
+    `decided` has each item's chosen `family`, and the `last_family` under which its palette was
+    named. Where the two differ, the colour that best fits the chosen family is moved into that
+    family and becomes the main colour.
+
+    A black or white main colour takes the shade, such as ivory, that the item's colour label or
+    title names (`text_shade`), because photos cannot tell those shades apart.
     """
     changed = decided.filter(pl.col("family") != pl.col("last_family")).sort("item_id")
     if changed.height:

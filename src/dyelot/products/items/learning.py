@@ -126,10 +126,14 @@ def _learn_word_meanings(
     parsed: list[ParsedLabel],
     mean_probabilities: Floats,
 ) -> WordMeanings:
-    """Work out which colour families each label or title word means, from its items' photos.
+    """Work out which colour families each of `texts` means, from the photos of its items.
 
-    The name of the series `texts` is the items' column to match: `word` for labels, or
-    `title_word` for the colour words of titles, which count only as hints.
+    `parsed` has the parsed form of each text, and `mean_probabilities` has each family's mean
+    probability over the catalogue's photos. `texts.name` says which column of the items the texts
+    came from:
+
+    - `word` holds the shop's colour labels.
+    - `title_word` holds the colour words of titles, which are weaker evidence and count as hints.
     """
     tally = WordPhotoStats(parsed, mean_probabilities)
     numbered = texts.to_frame().with_row_index("row")

@@ -32,9 +32,11 @@ class ClassifiedPhotos(NamedTuple):
 
 
 def _scan_classifier_output(writer: Writer, photos: pl.DataFrame) -> pl.LazyFrame:
-    """Scan the log `COLOURS` for the current colour family classifier's output for `photos`.
+    """Scan the stored palettes for the current colour family classifier's output for `photos`.
 
-    The filter is approximate, so the caller must still join the result to `photos`.
+    The output is in `evidence`, in the first row of each palette. Rows with a null `share` hold no
+    colour and are skipped. A few other photos may pass the filter, so the caller must still join
+    the result to `photos`.
     """
     colours = COLOURS.scan(writer.changes).filter(has_key_of(photos))
     return colours.filter(evidence_version=EVIDENCE_VERSION, rank=1).drop_nulls("share")
@@ -66,11 +68,13 @@ def read_classifier_evidence(writer: Writer, photos: pl.DataFrame) -> Classified
 
 
 def with_palette_names(colours: pl.DataFrame, families: NDArray[np.intp]) -> pl.DataFrame:
-    """Add the columns `family`, `shade`, `name` and `main` to the colours of several palettes.
+    """Name the colours of several palettes, given the colour family of each palette.
 
-    `colours` must hold whole palettes one after another, each in order of rank. `families` has each
-    palette's family, as an index into `FAMILIES`. `main` marks the colour that best fits that
-    family.
+    `colours` must hold whole palettes one after another, each sorted by `rank`, which starts at 1.
+    `families` has an index into `FAMILIES` for each palette.
+
+    Each colour gets a `family` (such as blue), a narrower `shade` (such as navy) and a specific
+    `name`. `main` marks the colour that best fits its palette's family.
     """
     from dyelot.colour.naming.palette_names import (
         name_palette_colours,  # loads numba, which is slow and which many runs do not need
@@ -139,7 +143,12 @@ def _colour_names(writer: Writer, colours: pl.DataFrame) -> pl.DataFrame:
 def _name_from_classifier_output(
     writer: Writer, classified: ClassifiedPhotos, colours: pl.DataFrame
 ) -> pl.DataFrame:
-    """Name photos' colours from the family classifier's stored output, and cache the names."""
+    """Give each colour of the `classified` photos a family, a shade and a name, and cache them.
+
+    No photo is read again: each photo's likeliest colour family comes from the classifier's stored
+    output, `classified.evidence`. `colours` holds the photos' palettes. The result is the rows that
+    are added to the cache, `PAST_NAMES`.
+    """
     probabilities = family_probabilities(classified.evidence)
     photos = classified.rows.with_columns(
         confidence=as_confidence(probabilities.max(axis=1))
@@ -154,10 +163,14 @@ def _name_from_classifier_output(
 
 
 def _preferred_past_names(writer: Writer, past_names: pl.LazyFrame) -> pl.DataFrame:
-    """Choose one set of names for each photo colour, among those that earlier runs gave it.
+    """Choose one row of names (family, shade and name) for each photo colour, from `past_names`.
 
-    If an old `dyelot calibrate` run renamed colours and still applies, its names come first. Names
-    that no calibration gave come next. Among equals, the latest run's names win.
+    Older versions of `dyelot calibrate` renamed colours, so a colour may have several rows. The
+    latest row of the first of these kinds is chosen:
+
+    - Names from the calibration that is still in force, if there is one.
+    - Names that came from no calibration.
+    - Names from any other calibration.
     """
     active_calibration = old_calibration(writer)
     calibration = pl.col("calibration")

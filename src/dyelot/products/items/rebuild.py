@@ -57,11 +57,13 @@ def _has_lost_old_names(writer: Writer, damage: Damage) -> bool:
 
 
 def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
-    """Rebuild the logs of listings and photo colours from the output tables, and return notes.
+    """Rebuild the logs of catalogue changes and photo colours from the output tables.
 
-    Nothing is rebuilt if the tables `items` and `listings` are both missing. Nor is anything
-    rebuilt if either table is damaged while part of the listing log survives. After a rebuild,
-    earlier catalogue runs and calibrations can no longer be undone.
+    Returns notes for the user. After a rebuild, earlier catalogue runs and calibrations can no
+    longer be undone. Nothing is rebuilt in either of these cases:
+
+    - The tables `items` and `listings` are both missing.
+    - Either of those tables is damaged, and part of the log of catalogue changes survives.
     """
     changes = writer.changes
     root = writer.layout.root
@@ -95,10 +97,11 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
 
 
 def _family_corrected_item_ids(writer: Writer) -> pl.Series:
-    """Return the ids of the items that the user corrected to a family ("green"), not a colour.
+    """Return the ids of the items that the user corrected only to a colour family, such as green.
 
-    The output tables do not record the kind of correction, so it is inferred. An item that was
-    corrected to a colour has one palette colour, with exactly the Lab and shade of its hex code.
+    The output tables do not record the kind of correction, so it is inferred. A correction to an
+    exact colour, such as navy, leaves a one-colour palette whose Lab and shade name are exactly
+    those computed from the item's hex code. Every other corrected item is returned.
     """
     corrected = writer.changes.read("items").filter(colour_source="correction")
     only_colours = (

@@ -60,11 +60,14 @@ def describe_styles(items: pl.LazyFrame) -> list[str]:
 
 
 def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
-    """Return the items that the listings do not group into styles.
+    """Return the items whose `style` (their product, across colourways) must be inferred.
 
-    These are the items with no `style`, or all items if almost every listed style has only one
-    item. Each row has a `base_title` (the title without its colour words), and hashes of the item's
-    `category` and `colour`.
+    These are the items with no style. If almost every stated style has only one item, the stated
+    styles group nothing, so all items are returned. Each row has:
+
+    - `base_title`, the title without its colour words.
+    - `category`, as a hash.
+    - `colour`, a hash of the shop's colour name (`label`), or else of dyelot's name for the colour.
     """
     styles = items.select(pl.col("style").drop_nulls().hash()).collect().to_series()
     if len(styles) and styles.n_unique() < (1 - _MIN_REPEATED_STYLE_SHARE) * len(styles):
@@ -75,21 +78,24 @@ def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _infer_styles(items: pl.DataFrame) -> pl.DataFrame:
-    """Group items into styles by their ids, or failing that by their titles.
+    """Group items into styles (products with several colourways) by their ids, or else titles.
 
-    Ids are compared without their colour suffixes, and titles without their colour words. The
-    result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
+    Ids are compared without their colour suffixes, and titles without their colour words. A group
+    with more than `_MAX_COLOURWAYS` items in one category is not a style. A group made from titles
+    also needs several items, at least one of which has a colour that the others lack.
+
+    The result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
     """
     source, style = BY_ID, _best_id_stem(items.head(_MAX_SAMPLED_ITEMS))
     if style is None and _titles_identify_styles(items):
         source, style = BY_TITLE, pl.col("base_title")
     if style is None:
         style = pl.lit(None, pl.String)
-    size = pl.len().over("inferred", "category")
+    group_size = pl.len().over("inferred", "category")
     styled = items.with_columns(inferred=style).drop_nulls("inferred")
-    styled = styled.filter(size <= _MAX_COLOURWAYS)
+    styled = styled.filter(group_size <= _MAX_COLOURWAYS)
     if source == BY_TITLE:  # a title that only one item has is no evidence of a style
-        styled = styled.filter(size > 1, pl.col("colour").is_unique().any().over("inferred"))
+        styled = styled.filter(group_size > 1, pl.col("colour").is_unique().any().over("inferred"))
     return styled.select("item_id", "inferred", source=pl.lit(source))
 
 

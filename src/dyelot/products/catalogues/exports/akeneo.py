@@ -20,14 +20,15 @@ _FIELDS = {
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one variant for each Akeneo product model that has no child models.
 
-    A missing title, category or gallery is taken from the parent model.
+    A missing title, category or gallery is taken from the parent model. A gallery is dropped if
+    several children of one parent have it, since it may show another child's colour.
     """
     parents = rows.select("title", "category", "gallery", parent="sku").unique("parent")
     leaves = rows.join(rows, left_on="sku", right_on="parent", how="anti", maintain_order="left")
     leaves = leaves.join(
         parents, on="parent", how="left", suffix=" of parent", maintain_order="left"
     )
-    # A model repeats what it inherits, so a photo that its siblings also have is the parent's.
+    # The export repeats a parent's photos in the row of each child that inherits them.
     sibling_group = pl.coalesce("parent", "sku")
     gallery = pl.coalesce("gallery", "gallery of parent")
     return leaves.with_columns(

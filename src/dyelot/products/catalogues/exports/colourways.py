@@ -115,9 +115,10 @@ def _mapped_columns(
 def _read_fields(
     export: Export, table: Table, columns: dict[str, int], mapped: dict[str, int]
 ) -> pl.DataFrame:
-    """Read all of an export's fields as text, with nulls for the fields that the table lacks.
+    """Read a shop export's fields as text, with nulls for the fields that the table lacks.
 
-    The details that the user has `mapped` are added as columns called `mapped FIELD`. Raises
+    `columns` and `mapped` give each field's column index. `mapped` has the fields whose column the
+    user chose with `--map`, which are returned under names such as `mapped title`. Raises
     InputError for a line with too many cells, or for an id that a spreadsheet has rounded.
     """
     mapped_columns = {f"mapped {field}": index for field, index in mapped.items()}
@@ -194,9 +195,9 @@ def _item_skus(offered: pl.DataFrame) -> pl.DataFrame:
 def _item_photos(variants: pl.DataFrame) -> pl.DataFrame:
     """Return `item_id` and `image` for each photo that shows exactly one item that is for sale.
 
-    A style's gallery is used only if the style has a single colourway. Colourways that are not for
-    sale still count when deciding which colourway a photo shows, so that their photos are not given
-    to other colourways.
+    The photos come from each variant's `image` and `more` (additional photos). The `gallery` of the
+    whole style is used only if the style has a single colourway. Colourways that are not for sale
+    are dropped last, so that their photos are not mistaken for those of another colourway.
     """
     offered = variants.filter("offered")
     variant_photos = variants.select(

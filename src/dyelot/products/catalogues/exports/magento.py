@@ -32,7 +32,9 @@ _CATEGORY_DEPTHS = (3, 2, 1, 0)
 def _clean_products(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one row for each simple or configurable Magento product, with its fields parsed.
 
-    Grouped and bundle products are dropped.
+    Grouped and bundle products are dropped. `more` holds the additional photos, and `label` is the
+    shop's name for the colour. A product is for sale (`offered`) unless Magento's `online` status
+    is 0 or 2, which both mean disabled.
     """
     # Other store views repeat a product in another language.
     default_view_first = rows.sort(pl.col("view").is_not_null(), maintain_order=True)
@@ -57,9 +59,10 @@ def _strip_leading_slashes(photos: pl.Expr) -> pl.Expr:
 
 
 def _category_path(depth: int) -> pl.Expr:
-    """Return the first of a product's category paths that is deep enough, without its root.
+    """Return a product's first category path with at least `depth` + 1 levels below the root.
 
-    The path must have at least `depth` levels between the root and its last category.
+    The root is left out, so `Default/Men/Tops` gives `Men/Tops` at a depth of 0 or 1, and null at a
+    depth of 2.
     """
     return pl.col("category").str.extract(rf"(?:^|,)[^/,]+/((?:[^/,]+/){{{depth}}}[^,]+)")
 

@@ -43,8 +43,9 @@ def line_item_name() -> pl.Expr:
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one row for each Shopify variant, with its product's fields and gallery filled in.
 
-    Rows that only add a gallery photo are dropped. A variant without a SKU gets its line item name
-    as its SKU.
+    Rows that only add a gallery photo are dropped. A variant without a SKU gets the name that
+    orders give it, such as `Tee - Red / S`, as its SKU. `label` is Shopify's colour field for the
+    whole product. `offered` (for sale) is false for draft and archived products.
     """
     product_fields = pl.col(
         "title", "type", "taxonomy", "status", "label", *(f"name{n}" for n in OPTION_NUMBERS)

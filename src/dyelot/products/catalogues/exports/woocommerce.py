@@ -46,7 +46,9 @@ def _join_parents(variations: pl.DataFrame, products: pl.DataFrame) -> pl.DataFr
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """Return one row for each WooCommerce variation, and for each product without variations.
 
-    Grouped products and footer rows are dropped.
+    Grouped products and footer rows are dropped. A row is for sale (`offered`) if it is published
+    or states no status. In a product without variations, the colour's name moves from `colour` to
+    `label`, since it describes the product but does not split it into colourways.
     """
     kind = pl.col("type").fill_null("").str.to_lowercase()
     published = normalise_ids(pl.col("published")).str.to_lowercase()
