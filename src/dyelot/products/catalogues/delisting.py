@@ -35,8 +35,8 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
     of_feed = f"of the {previous.height:,} items in feed {run.name!r}"
     if delisted.height > _MAX_DELISTED_SHARE * previous.height:
         advice = (
-            "If the file is incomplete, export it again. If it is for another market, load it with "
-            "its own --feed."
+            "If the file is incomplete, export it again. If the file is for another shop or "
+            "market, load it under a different name with --feed."
         )
         if delisted.select(has_hashed_id(pl.col("item_id")).any()).item():
             advice = (
@@ -44,8 +44,9 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
                 "export signs the URLs afresh, add an item_id column."
             )
         raise InputError(
-            f"the listing was not loaded, because it would delist {delisted.height:,} {of_feed} "
-            f"(mark them as no longer on sale). {advice} {_CONFIRM_HINT}"
+            f"the listing was not loaded, because it would delist {delisted.height:,} {of_feed}. "
+            "Items that a new catalogue file leaves out are marked as no longer on sale. "
+            f"{advice} {_CONFIRM_HINT}"
         )
     if listing.folder is None or delisted.is_empty():
         return

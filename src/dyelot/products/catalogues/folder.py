@@ -29,7 +29,10 @@ def read_folder(folder: str) -> Listing:
     try:
         paths = sorted(_walk_photos(folder, "", {os.path.realpath(folder)}))
     except OSError as error:  # skipping an unreadable subfolder would delist its items
-        raise InputError(f"cannot list the files in {error.filename}: {error.strerror}") from None
+        raise InputError(
+            f"cannot list the files in {error.filename}: {error.strerror}. Check that the folder "
+            "exists and that you have permission to read it."
+        ) from None
     return _listing_from_paths(folder, paths)
 
 

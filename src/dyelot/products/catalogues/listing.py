@@ -149,7 +149,7 @@ def _sku_lists(skus: pl.DataFrame, item_ids: pl.Series) -> tuple[pl.DataFrame, l
     if ambiguous.is_empty():
         return sku_lists, []
     return sku_lists, [
-        f"The listing has {pluralise(len(ambiguous), 'SKU')} under more than one item, such as "
+        f"The catalogue gives {pluralise(len(ambiguous), 'SKU')} to more than one item, such as "
         f"{ambiguous[0]!r}. Sales of such a SKU are not matched to any item, unless the SKU is "
-        "also an item's id."
+        "also an item's id. Change the catalogue so that each SKU belongs to one item."
     ]

@@ -69,7 +69,8 @@ def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
         if key_fields[0] not in columns:
             raise InputError(
                 f"{part.name} and {parts[0].name} do not identify their items by the same column, "
-                "so they cannot be parts of one listing. Load each file with its own --feed."
+                "so they cannot be parts of one catalogue export. Load the files separately, and "
+                "give each a different name with --feed."
             )
         cells = [part.text(columns[name]) for name in key_fields if name in columns]
         key = pl.concat_str(cells, separator="|", ignore_nulls=True).replace("", None)
@@ -79,6 +80,6 @@ def _check_same_listing(parts: Sequence[Table], fields: Fields) -> None:
         if overlap > _MAX_OVERLAP * min(len(keys[first]), len(keys[second])):
             raise InputError(
                 f"{first} and {second} list mostly the same items, so they cannot be parts of one "
-                "listing. A feed has only one listing for each day, so load each file with its own "
-                "--date or --feed."
+                "catalogue export. Load the files separately. Give each its own --date if they are "
+                "from different days, or its own --feed name if they are from different shops."
             )

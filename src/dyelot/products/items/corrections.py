@@ -80,7 +80,11 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
     word_by_sku: dict[str, str] = {}
     for row, sku, word in lines.rows():
         if sku is None:
-            raise table.error_at(row, "the correction has no item id", columns["item_id"])
+            raise table.error_at(
+                row,
+                "the correction has no item id. Fill in the id, or delete the line.",
+                columns["item_id"],
+            )
         if colour_by_word[word] is None:
             hint = "Give a hex code such as #1b2447, or a word such as navy."
             raise table.error_at(row, f"{word!r} is not a colour. {hint}", columns["colour"])
@@ -188,8 +192,9 @@ def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
     latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
     if run_versions["version"][0] != latest["version"]:
         return [
-            "This load's colour corrections were stored but are not used, because a feed uses only "
-            f"its latest corrections file, which is dated {latest['date']}."
+            "The colour corrections given to this run were stored but are not used. The store "
+            f"already has a newer corrections file, which is dated {latest['date']}, and only the "
+            "newest file for each --feed applies."
         ]
     entries = active_corrections(writer).filter(feed=run.name).lazy()
     unmatched_skus = (

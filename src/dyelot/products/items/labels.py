@@ -37,7 +37,7 @@ def validate_retailer_words(words: Mapping[str, str]) -> dict[str, str]:
     if unknown := set(family_by_word.values()) - {*FAMILIES, ""}:
         family = min(unknown)
         raise InputError(
-            f"[calibrate] words: {family!r} is not a colour family. "
+            f"{family!r}, in the setting `words` under [calibrate], is not a colour family. "
             f"{suggest_choice(family, FAMILIES)}"
         )
     return family_by_word

@@ -102,8 +102,8 @@ def describe_photo_mismatches(changes: Transaction) -> list[str]:
             notes.append(
                 f"For {pluralise(rows.height, 'item')}, the photo {problem}. The worst is "
                 f"{worst['item_id']!r}: its photo is {worst['photo_family']} "
-                f"({worst['photo_hex']}), but its {worst['source']} is {worst['family']} "
-                f"({worst['hex']}). The measurement is used in place of the photo. See the table "
-                "photo_checks."
+                f"({worst['photo_hex']}), but the colour measured for its {worst['source']} is "
+                f"{worst['family']} ({worst['hex']}). The measurement is used in place of the "
+                "photo. The table `photo_checks` lists every comparison."
             )
     return notes

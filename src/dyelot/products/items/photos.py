@@ -191,6 +191,7 @@ def describe_lost_calibration_names(writer: Writer) -> list[str]:
     if names.head(1).collect().height:
         return []
     return [
-        "LOST: the names that an old calibration gave to the items' colours. Run "
+        "LOST: the names that an old calibration gave to the items' colours could not be "
+        "recovered. They came from `dyelot calibrate` in an earlier version of dyelot. Run "
         "`dyelot catalogue` again to name the colours afresh."
     ]

@@ -73,9 +73,9 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
     has_records = RECORDS.scan(changes).head(1).collect().height > 0
     if {"items", "listings"} <= missing or (has_records and {"items", "listings"} & set(damaged)):
         return [
-            "LOST: part of the catalogue's history may be gone. It could not be rebuilt, because "
-            f"these tables are also missing or altered: {', '.join(damaged)}. Load the catalogue "
-            "again."
+            "LOST: part of the catalogue's history may be gone. The store's record of that history "
+            "is damaged, and could not be rebuilt because these tables are missing or altered: "
+            f"{', '.join(damaged)}. Load the catalogue again."
         ]
     for run in catalogue_and_calibration_runs(writer):
         run.mark_not_undoable()
@@ -90,8 +90,8 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
     ]
     if damaged:
         notes.append(
-            "LOST: any data that was held only in these missing or altered tables: "
-            f"{', '.join(damaged)}. Load the catalogue again."
+            "LOST: some catalogue data may be gone, because the rebuild needed these tables, which "
+            f"are missing or altered: {', '.join(damaged)}. Load the catalogue again."
         )
     return notes
 
