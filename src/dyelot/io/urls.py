@@ -73,7 +73,10 @@ def is_http(location: str) -> bool:
 
 
 def split_secrets(location: str, *, web: bool) -> SplitUrl:
-    """Redact an absolute or relative URL, and return it with the parameters that were removed.
+    """Redact an absolute or relative URL, and return it with the secret parameters that it had.
+
+    Every parameter counts as secret unless it is known to be harmless, such as `width=800`. A user
+    name and password are dropped, and are not returned.
 
     `web` says that the URL is an HTTP one. In other locations, such as S3 keys, `#`, `;` and `=`
     are ordinary characters of a file name, so only `?name=` starts a query.

@@ -39,31 +39,32 @@ class ChunkLog:
     ) -> int:
         """Add a sales or stock export to the next commit, and return how many of its rows were new.
 
-        Only the days (chunks) that the feed has not stored before are written, as one batch file.
-        Every day of the export gets a pointer: a row that says which batch file holds that day.
+        A *chunk* is the export's rows for one date. Only the chunks that this feed (series of
+        exports) has not stored before are written, together in one batch file. Every chunk, new or
+        not, gets a *pointer*: a row that says which batch file holds it.
 
-        `file` numbers the export within its load. `chunks` has a row for each date in `rows`, with
-        the pointers' columns apart from `feed`, `run`, `file` and `batch`.
+        `file` numbers the export among those that `run` loads. `chunks` has a row for each date in
+        `rows`, with the pointers' columns apart from `feed`, `run`, `file` and `batch`.
         """
         changes = writer.changes
         batch = f"{run.number}-{file}"
         key = list(self.chunk_key)
         stored = self.pointers.scan(changes).filter(feed=run.name).select(*key, "batch").unique(key)
-        pointers = chunks.join(stored, on=key, how="left", nulls_equal=True)
-        export = pointers.sort("date").collect(engine="streaming")
-        new = export.filter(pl.col("batch").is_null())
-        if new.height:
-            if new.height < export.height:
-                rows = rows.filter(pl.col("date").is_in(new["date"].implode()))
+        matched = chunks.join(stored, on=key, how="left", nulls_equal=True)
+        pointers = matched.sort("date").collect(engine="streaming")
+        new_chunks = pointers.filter(pl.col("batch").is_null())
+        if new_chunks.height:
+            if new_chunks.height < pointers.height:
+                rows = rows.filter(pl.col("date").is_in(new_chunks["date"].implode()))
             rows = conform(SCHEMAS[self.table], rows.with_columns(feed=pl.lit(run.name)))
             path = changes.stage(self._batch_target(writer, batch))
             rows.sink_parquet(path, compression=FAST_COMPRESSION)
-        export = export.with_columns(
+        pointers = pointers.with_columns(
             pl.col("batch").fill_null(batch), feed=pl.lit(run.name), run=run.number, file=file
         )
-        self.pointers.add(changes, export)
+        self.pointers.add(changes, pointers)
         self.pointers.compact(changes)
-        return int(new[self.size_column].sum())
+        return int(new_chunks[self.size_column].sum())
 
     def active_pointers(self, writer: Writer) -> pl.LazyFrame:
         """Return the pointers of the loads that have neither failed nor been undone.
@@ -76,15 +77,18 @@ class ChunkLog:
     def scan(self, writer: Writer, pointers: pl.DataFrame) -> pl.LazyFrame:
         """Return the stored sales or stock rows of the days that `pointers` lists.
 
-        Each row of `pointers` gives a `date`, the `batch` file that holds that day's rows, and a
-        `rank` (higher for newer data), which is copied to those rows.
+        Each row of `pointers` gives a `date`, the `batch` file that holds that day's rows, and the
+        `rank` of the export that they came from. A newer export has a higher rank. The result
+        includes `rank`, so that the caller can choose between exports that overlap.
         """
         parts = []
-        for (batch,), of_batch in pointers.group_by("batch", maintain_order=True):
+        for (batch,), batch_pointers in pointers.group_by("batch", maintain_order=True):
             rows = scan_with_schema(SCHEMAS[self.table], [self.batch_file(writer, batch)])
             # The range lets Polars skip row groups, before the join picks the exact dates.
-            in_range = pl.col("date").is_between(of_batch["date"].min(), of_batch["date"].max())
-            ranks = of_batch.lazy().select("date", "rank")
+            in_range = pl.col("date").is_between(
+                batch_pointers["date"].min(), batch_pointers["date"].max()
+            )
+            ranks = batch_pointers.lazy().select("date", "rank")
             parts.append(rows.filter(in_range).join(ranks, on="date", maintain_order="left"))
         return pl.concat(parts)
 
@@ -109,10 +113,10 @@ class ChunkLog:
         return batches
 
     def drop_dangling_pointers(self, writer: Writer) -> dict[int, int]:
-        """Remove the log's references to lost files of rows, as the first step of a repair.
+        """Remove the pointers to batch files that are lost, as the first step of a repair.
 
-        Each reference (pointer) says which batch file holds one day of one export. Returns how many
-        sales or stock rows each load still has, by the load's number.
+        A pointer is a row that says which batch file holds one day of one sales or stock export.
+        Returns how many sales or stock rows each run still has, by the run's number.
         """
         changes = writer.changes
         pointers = self.pointers.scan(changes).collect()

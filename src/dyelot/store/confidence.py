@@ -12,9 +12,12 @@ DOUBTFUL_CONFIDENCE = 0.7
 def confidence_counts(items: pl.LazyFrame) -> dict[str, Any]:
     """Return counts that summarise how likely the items' colour families are to be right.
 
-    An item's confidence is the probability that its family is right. `judged` counts the items that
-    have a confidence, and `doubtful` those below `DOUBTFUL_CONFIDENCE`. `expected_wrong` is the
-    expected number of wrong families: the sum of 1 - confidence, rounded.
+    An item's confidence is the probability that its colour family, such as blue, is right. The
+    result has these keys:
+
+    - `judged`: the number of items that have a confidence.
+    - `doubtful`: the number whose confidence is below `DOUBTFUL_CONFIDENCE`.
+    - `expected_wrong`: the expected number with a wrong family, which is the sum of 1 - confidence.
     """
     confidence = pl.col("confidence")
     counts = items.select(

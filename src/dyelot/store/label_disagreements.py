@@ -27,8 +27,9 @@ def save_disagreements(changes: Transaction, run: Run) -> None:
     """Back up the `disagreements` table: the items whose colour label contradicts their photo.
 
     The copy replaces the rows of an internal log, so that the table survives a migration or a
-    repair. The rows are recorded under `run`, and stop applying if that run is undone. Nothing is
-    saved if the `disagreements` or `palettes` table is missing.
+    repair. Each saved row is later ignored if `run` is undone, or if the item's label or first
+    palette colour (`first_hex`) changes. Nothing is saved if the `disagreements` or `palettes`
+    table is missing.
     """
     tables = ("palettes", "disagreements")
     if not all(changes.files(changes.layout.root / table) for table in tables):

@@ -60,10 +60,11 @@ class Run(BaseModel):
 
     @property
     def may_have_default_date(self) -> bool:
-        """Whether the run's date may be just the default, the day on which the run started.
+        """Whether the run's `date` may be a default, and not one that the user gave for the data.
 
-        If so, callers ignore the date when they work out how recent the run's data is. A difference
-        of one day is allowed, because the date may be in another time zone.
+        `date` is the day that the loaded data describes, and defaults to the day on which the run
+        started. A default says nothing of how recent the data is, so callers ignore it. A
+        difference of one day also counts, because the date may be in another time zone.
         """
         return abs(self.day - self.started.date()) <= dt.timedelta(1)
 
@@ -71,7 +72,8 @@ class Run(BaseModel):
     def stored_rows(self) -> int:
         """The number of this run's rows that the store's internal log should hold.
 
-        This is every row that the run read, unless a repair has recorded another count.
+        This is every row that the run read, whether new (`computed`) or already stored (`reused`),
+        unless a repair has recorded another count.
         """
         return int(self.settings.get(_ROWS_AFTER_REPAIR_KEY, self.computed + self.reused))
 

@@ -147,9 +147,12 @@ def _read_index(target: _MirrorFiles) -> _MirrorIndex | None:
 def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) -> str | None:
     """Return a message if the mirror belongs to another store, or None if this store may use it.
 
-    A mirror is an uploaded copy of a store's tables. Its owner is the store whose history has the
-    last mirrored run, even if that store has been moved. If a store's folder was duplicated, the
-    duplicate is not the owner while the original is still in its place.
+    A mirror is an uploaded copy of a store's tables, and its `index` records the last mirrored run
+    and the path of the store. This store may use the mirror unless:
+
+    - its history, `runs`, lacks that run, or
+    - a different store at the recorded path has that run too. This store is then a duplicate of the
+      owner, and not the owner moved to a new folder.
     """
     if index.last_run is None:
         return None

@@ -58,8 +58,9 @@ def _ledger_has_all_published_runs(layout: Layout) -> bool:
 def _latest_manifest(layout: Layout) -> Manifest | None:
     """Return the more recent of the manifest and its backup, or None if neither can be read.
 
-    A more recent backup is used only if the ledger of runs, which is in the same folder, lists
-    every published run. Otherwise that folder, `_private/`, may come from another store.
+    The backup is in `_private/`, and that folder may have been copied from another store. So a more
+    recent backup is trusted only if the ledger (the run history in the same folder) has every run
+    in the published `runs` table.
     """
     original, backup = read_manifest(layout.manifest_file), read_manifest(layout.manifest_backup)
     if original is None or backup is None:
@@ -126,13 +127,14 @@ def _open_without_manifest(layout: Layout) -> tuple[Writer, Damage]:
     """Return a writer and the damage for a store whose manifest is missing or out of date.
 
     Files are recognised by their names, and the tables are trusted as they are. The internal folder
-    `_private/` is reported as unverified, which makes the repair check the logs of every kind of
-    load.
+    `_private/` is reported as unverified, which makes the repair check all the internal logs.
     """
     runs = _most_complete_runs(layout)
     changes = Transaction(layout, Manifest())
-    series = {run.name for run in runs if run.name}
-    table_files = [name for table in SCHEMAS for name in layout.usual_files(table, series, {})]
+    feeds_and_datasets = {run.name for run in runs if run.name}
+    table_files = [
+        name for table in SCHEMAS for name in layout.usual_files(table, feeds_and_datasets, {})
+    ]
     log_files = [
         path for path in layout.private.glob("*/**/*") if _LOG_FILE_NAME.fullmatch(path.name)
     ]

@@ -43,28 +43,37 @@ def _trend_schema(keys: str) -> dict[str, pl.DataType]:
     return {
         "period": _DATE,
         **_columns(_TEXT, keys),
+        # `units` is net. Adjustments are units written off at no price, such as damaged goods.
         **_columns(_INTEGER, "units returns adjustments"),
         "revenue": _FLOAT,
         "currency": _TEXT,
         **_columns(_INTEGER, "items_sold items_listed"),
+        # The colour's share of the units sold, and of the items in the catalogue.
         **_columns(_FLOAT, "unit_share assortment_share"),
-        "partial": _BOOLEAN,
+        "partial": _BOOLEAN,  # whether the sales data covers only part of the period
     }
 
 
 def _outlook_schema(keys: str) -> dict[str, pl.DataType]:
     """Return the schema of an outlook table, which says whether colours' sales rise or fall.
 
-    `keys` names the columns that identify a row, separated by spaces.
+    It compares a recent window of dates with an earlier one. The *range* is the options on sale,
+    and an *option* is one product in one colourway. `keys` names the columns that identify a row,
+    separated by spaces.
     """
     return {
         **_columns(_TEXT, f"{keys} verdict"),
+        # `change` is in the colour's share of units, and has an interval. `range_index` is its
+        # units divided by what they would be if every option in the category sold equally.
         **_columns(_FLOAT, "change change_low change_high range_index unit_share earlier_share"),
         **_columns(_INTEGER, "units items_sold"),
-        "comparison": _TEXT,
+        "comparison": _TEXT,  # which window is the earlier one: "last_year" or "previous"
         **_columns(_DATE, "recent_from recent_to earlier_from earlier_to"),
+        # The parts of `change` that are due to the number of options, and to units per option.
         **_columns(_FLOAT, "range_effect rate_effect"),
-        "range_basis": _TEXT,
+        "range_basis": _TEXT,  # what shows the range: "listings" (catalogue files) or "sales"
+        # The colour's share of the options, the share of their time out of stock, and the share of
+        # their units sold at a markdown.
         **_columns(_FLOAT, "range_share out_of_stock marked_down"),
     }
 
@@ -72,13 +81,16 @@ def _outlook_schema(keys: str) -> dict[str, pl.DataType]:
 def _appeal_schema(keys: str) -> dict[str, pl.DataType]:
     """Return the schema of a table of appeal: how well a colour sells against others of its style.
 
-    `keys` names the columns that identify a row, separated by spaces.
+    A style is one product in all its colourways. An appeal of 1 is average, and `verdict` says
+    whether the colour is under-bought or over-bought. `keys` names the columns that identify a row,
+    separated by spaces.
     """
     return {
         **_columns(_TEXT, f"{keys} verdict"),
+        # The estimate, its interval, and the estimate for the earlier period of comparison.
         **_columns(_FLOAT, "appeal appeal_low appeal_high earlier_appeal"),
         **_columns(_INTEGER, "styles units"),
-        "accounted_for": _TEXT,
+        "accounted_for": _TEXT,  # which of style, price and stock the comparison controls for
     }
 
 
@@ -90,6 +102,8 @@ def _forecast_schema(keys: str) -> dict[str, pl.DataType]:
     return {
         "period": _DATE,
         **_columns(_TEXT, keys),
+        # `low` and `high` bound the 80% interval. The errors are the mean misses in a backtest: of
+        # this forecast, of repeating the last value, and of repeating last year's value.
         **_columns(_FLOAT, "unit_share low high backtest_error last_value_error last_year_error"),
     }
 

@@ -46,7 +46,7 @@ def store_status(folder: str | Path, *, thorough: bool = False) -> dict[str, Any
         "store": str(layout.root),
         "format": inspection.format,
         "damage": describe_damage(layout, inspection.damage),
-        "strays": inspection.strays,
+        "strays": inspection.strays,  # files in the tables' folders that dyelot did not write
         "stale": ["trends", "report"] if inspection.has_stale_trends else [],
     }
     if any(name.partition("/")[0] in SCHEMAS for name in inspection.damage):
@@ -92,6 +92,7 @@ def _is_hidden(name: str) -> bool:
 def _describe_contents(store: Store) -> dict[str, Any]:
     """Return counts of a store's rows, colours and photo problems, its feeds and latest runs."""
     runs = store.runs.collect()
+    # A feed is a named series of loads. A run's `date` is the day that its data describes.
     feeds = (
         runs.filter(status="completed")
         .drop_nulls("name")
@@ -100,8 +101,10 @@ def _describe_contents(store: Store) -> dict[str, Any]:
     )
     return {
         "tables": {name: store[name].select(pl.len()).collect().item() for name in store.tables},
+        # Items by colour family, and how many of those families may be wrong.
         "families": _value_counts(store.items, pl.col("family").fill_null("unassigned")),
         "certainty": confidence_counts(store.items),
+        # Photos by the reason that they could not be used, and by the warnings on them.
         "failures": _value_counts(store.images, pl.col("reason")),
         "flags": _value_counts(store.images, pl.col("flags").explode()),
         "feeds": feeds.sort("kind", "name").to_dicts(),

@@ -182,10 +182,15 @@ class Transaction:
         self.manifest = manifest
         self._intent = {}
         self._adopted = set()
-        self.trends = "unchanged"
+        self.trends = "unchanged"  # by default, the next commit leaves the trend tables alone
 
     def _next_manifest(self) -> Manifest:
-        """Return the manifest that will describe the store after this commit."""
+        """Return the manifest that will describe the store after this commit.
+
+        Its `trends_from` is the hash of the tables that the trends were made from. That hash is
+        kept if the commit leaves the trends "unchanged", recomputed if it makes them "current", and
+        left as None if they are "removed".
+        """
         files = dict(self.manifest.files)
         for name in self._adopted | self._intent.keys():
             if content_path := self.pending_path(self.layout.root / name):

@@ -17,9 +17,10 @@ class VersionedLog:
         """Every version's rows. `place` is a row's position within its version."""
 
     def add(self, changes: Transaction, rows: pl.DataFrame) -> str:
-        """Add a table to the log at the next commit, unless the log already has an identical one.
+        """Add a user's small table, such as a colour card, to the log at the next commit.
 
-        Returns the table's version: the hash of its rows.
+        Returns the table's version: the hash of its rows. Each version is stored only once, with
+        each row's position in the column `place`.
         """
         rows = rows.select(self._columns)
         version = xxhash.xxh3_64_hexdigest(rows.write_csv().encode())
@@ -35,5 +36,6 @@ class VersionedLog:
 
         The result is empty if the log has lost that table.
         """
+        # `place` is a row's position in the table as it was added.
         rows = self.log.scan(changes).filter(version=version).sort("place", maintain_order=True)
         return rows.select(self._columns).collect()

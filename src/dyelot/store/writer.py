@@ -43,6 +43,7 @@ class Writer:
         self.changes = changes
         self.runs = runs
         self._outer_run: Run | None = None
+        # Only one writer holds the lock, so a run that is still "running" must have crashed.
         for run in runs:
             if run.status == "running":
                 run.status = "interrupted"

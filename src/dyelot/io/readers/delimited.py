@@ -215,7 +215,8 @@ def _write_standard_csv(file: _CsvFile, target: Path) -> _CsvFile:
 def _scan_rows(file: _CsvFile, width: int, dtypes: Mapping[str, pl.DataType]) -> pl.LazyFrame:
     """Scan the data rows lazily, as text except for the columns that `dtypes` gives a type.
 
-    One spare column after the header's `width` catches rows that have too many cells.
+    A cell that does not parse as its type becomes null. The header has `width` columns, and one
+    spare column after them catches rows that have too many cells.
     """
     rows = pl.scan_csv(
         file.path,
@@ -269,8 +270,12 @@ def _refuse_truncated(file: _CsvFile, width: int) -> None:
 def _is_footer(last: list[str], above: list[list[str]], width: int) -> bool:
     """Return whether a short last line is a footer, as opposed to a truncated data row.
 
-    It is a footer if an empty line separates it from the last full row, or if it starts with a
-    label such as `Total` or a phrase where the data row above does not.
+    `last` holds that line's cells, `above` the rows before it, and `width` is the number of
+    columns. The line is a footer if any of these holds:
+
+    - An empty line separates it from the last full row.
+    - It starts with a label such as `Total`, unless the row above is a full row that does so too.
+    - It starts with several words, and the first cell of the row above has no letters.
     """
     short_lines_above = itertools.takewhile(
         lambda cells: len(cells) < width or not any(cells), reversed(above)

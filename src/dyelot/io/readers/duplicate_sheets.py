@@ -55,11 +55,16 @@ def _data_rows(sheet: WorkbookSheet) -> pl.DataFrame:
 
 
 def _find_copied_sheets(file_name: str, rows_by_title: dict[str, pl.DataFrame]) -> dict[str, str]:
-    """Return the reason to skip each sheet that only copies a longer or earlier sheet, by title.
+    """Find the sheets that only copy another sheet, and map their titles to a reason to skip them.
 
-    All of a copy's rows are on the other sheet, and one of these must also hold: either title
-    suggests a copy, the rows form one block of the other sheet, or several such copies add up to
-    the other sheet. Raises `InputError` for any other suspicious overlap of sheets.
+    A sheet is a copy if all its rows are on a longer or earlier sheet, and one of these holds:
+
+    - The title of either sheet suggests a copy, such as "Backup" or "All".
+    - Its rows are consecutive and in the same order on the other sheet.
+    - It is one of several sheets that together make up the other sheet.
+
+    Raises `InputError` if a sheet is no such copy, but nearly all its rows are on another sheet. If
+    that other sheet wholly contains some sheet, a single shared row is enough to raise.
     """
     skip_reasons: dict[str, str] = {}
     titles = sorted(rows_by_title, key=lambda title: -rows_by_title[title].height)
@@ -125,9 +130,11 @@ def _is_contiguous_block(part: pl.DataFrame, whole: pl.DataFrame) -> bool:
 def _is_summary_of(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> bool:
     """Return whether a sheet holds the totals of `others`, the rows of all the other sheets.
 
-    Some column must have the same non-zero total in both. That is enough if the title suggests a
-    summary. Otherwise the sheet must also be shorter than `others`, and the subtotals by some other
-    column must agree too.
+    Some column must have the same non-zero total in `sheet` and in `others`. Unless the sheet's
+    `title` suggests a summary, both of these must hold too:
+
+    - The sheet has fewer rows than `others`.
+    - That column's subtotals also agree, when the rows are grouped by some other column.
     """
     is_named_as_summary = bool(_SUMMARY_TITLE.search(title))
     if sheet.height >= others.height and not is_named_as_summary:

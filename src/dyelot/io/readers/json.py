@@ -123,10 +123,14 @@ def _load_document(path: Path, file_name: str) -> Any:
 def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> list[_Object]:
     """Return the objects in a JSON document that become the table's rows (its records).
 
-    If the document is an array, they are its objects. Otherwise they are the objects of the nested
-    array whose field names score best as a header, and fields beside that array are ignored. The
-    document itself is the only record if it is a single order or product, or if its own field names
-    score best.
+    `score_header` scores field names by how much they look like the expected columns. The records
+    are the first of these that applies:
+
+    - The document's objects, if it is an array.
+    - The document itself, if it has no array of objects, if its own fields score higher than those
+      of every array, or if it is a single order or product.
+    - The objects of the nested array that scores highest. Fields outside that array are ignored,
+      and a tie raises `InputError`.
     """
     if _is_object_array(document):
         return list(document)
@@ -173,14 +177,15 @@ def _record_headings(file_name: str, json_object: _Object) -> list[str]:
 
 
 def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> Table:
-    """Build a `Table` from JSON objects.
+    """Build a `Table` from JSON objects, each of which gives one row or several.
 
-    `position_word`, "line" or "record", is the word with which messages say where a row is.
+    `objects` is a function that yields each object with its position in the file. `position_word`,
+    "line" or "record", is what messages call that position.
     """
     object_numbers = array("q")  # for each row, the line or record number of its object
 
     def records() -> Iterator[Record]:
-        """Yield the table's rows, noting each one's object and limiting the repeated text."""
+        """Yield the rows. Raise if too much of their parent objects' text is copied into them."""
         repeated_bytes = 0
         for number, json_object in objects():
             rows = _expand_to_rows(file_name, json_object)

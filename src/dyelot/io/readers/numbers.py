@@ -90,13 +90,17 @@ def read_number_batches(
     body: Callable[[], range] | None = None,
     ragged: bool = False,
 ) -> Iterator[Batch]:
-    """Read a table's numeric `columns` in batches, yielding each batch's labels and its array.
+    """Read a table's numeric `columns` in batches, and yield a frame and an array for each batch.
 
-    The labels are a frame of `ROW` and the `text` of `label_column`. The array has shape (rows,
-    columns), and is float64 if `exact` and otherwise float32. An empty cell becomes NaN, and an
-    empty row is skipped. `body` returns the range of rows that hold data, and is called only when
-    the cells must be parsed from text. A line with too few cells is an error. With `ragged`, its
-    missing cells become NaN instead.
+    The frame has each row's index (`ROW`) and its `text` in `label_column`, such as a sample's
+    name. The array has shape (rows, columns). An empty cell becomes NaN, and an empty row is
+    skipped.
+
+    - `exact` makes the array float64 instead of float32.
+    - `body` returns the range of the rows that hold data. It is called only when the cells must be
+      parsed from text.
+    - `ragged` allows a line with too few cells, which is otherwise an error. Its missing cells
+      become NaN.
     """
     dtype = pl.Float64() if exact else pl.Float32()
     names = [f"c{i}" for i in columns]
@@ -135,10 +139,14 @@ def _parse_text_batch(
     dtype: pl.DataType,
     full_width_rows: range,
 ) -> Batch:
-    """Parse a batch of text cells into labels and numbers, skipping empty and header rows.
+    """Parse a batch of text cells as numbers, skipping empty rows and repeats of the header.
 
-    Raises `InputError` for a cell that is not a number, for a row with too many cells or no values,
-    and for a row in `full_width_rows` that has too few cells.
+    Returns a frame of each row's index (`ROW`) and label (`text`), such as a sample's name, and an
+    array of the numbers in `columns`. Raises `InputError` for:
+
+    - a cell that is not a number,
+    - a row with too many cells or with no values, or
+    - a row with too few cells, if its index is in `full_width_rows`.
     """
     names = [f"c{i}" for i in columns]
     is_filled = pl.any_horizontal(pl.col("text", *names).is_not_null())

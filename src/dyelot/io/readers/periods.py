@@ -83,11 +83,14 @@ def is_period_code(text: str) -> bool:
 
 
 def _parse_period_codes(texts: Sequence[str], heading: str) -> dict[str, dt.date]:
-    """Return the first day for codes such as `2024-05` and `202405`, which may be weeks or months.
+    """Map each code such as `2024-05` or `202405` to the first day of its week or month.
 
-    A heading such as Week or Month decides which they are. Under any other heading, only codes with
-    a separator are parsed. They are weeks if two or more different numbers exceed 12, and otherwise
-    months.
+    The column's `heading` decides between weeks and months if it is Week, Month or similar. Under
+    any other heading:
+
+    - Only codes with a separator, such as `2024-05`, are parsed.
+    - They are weeks if at least two different week or month numbers exceed 12.
+    - Otherwise they are months.
     """
     separated = _match_patterns(texts, _SEPARATED_CODE_PATTERNS)
     all_codes = separated | _match_patterns(texts, _JOINED_CODE_PATTERNS)
@@ -104,9 +107,10 @@ def _parse_period_codes(texts: Sequence[str], heading: str) -> dict[str, dt.date
 
 
 def _match_patterns(texts: Sequence[str], patterns: Sequence[str]) -> _Matches:
-    """Return the named groups of each text that fully matches one of the patterns.
+    """Map each text that fully matches one of the regex patterns to the match's named groups.
 
-    A month's `name` is also given as its `number`. A text whose `name` is no month is left out.
+    The group `number` is a week's or month's number, and the group `name` is a month's name. A
+    match with a `name` gains that month's `number`, or is left out if no month has that name.
     """
     matches = {}
     for pattern in patterns:
@@ -125,8 +129,12 @@ def _match_patterns(texts: Sequence[str], patterns: Sequence[str]) -> _Matches:
 def _short_years_are_likely(short_year_matches: _Matches) -> bool:
     """Return whether the numbers in texts such as `Mar-24` are years, and not days of the month.
 
-    They count as years if they are consecutive and no more numerous than the different months. So
-    `Mar-24` and `Apr-24` are months, but `Mar-14` and `Mar-21` are days without a year.
+    They count as years if both hold:
+
+    - Their distinct values are consecutive, such as 23, 24 and 25.
+    - There are no more of those values than there are distinct months.
+
+    So `Mar-24` and `Apr-24` end in years, but `Mar-14` and `Mar-21` end in days.
     """
     years = {int(groups["year"]) for groups in short_year_matches.values()}
     months = {groups["number"] for groups in short_year_matches.values()}

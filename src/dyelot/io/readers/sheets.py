@@ -114,7 +114,13 @@ def align_columns(
 def _has_same_kind_of_rows(
     sheet: WorkbookSheet, main: WorkbookSheet, score_header: HeaderScore
 ) -> bool:
-    """Return whether a sheet's header shows that it holds the same kind of rows as `main`."""
+    """Return whether a sheet's header shows that it holds the same kind of rows as `main`.
+
+    `main` is the workbook's main sheet. If it has no known headings, the two headers must be equal.
+    Otherwise the sheet must have every key field (date, SKU, image) that `main` has. If `main` has
+    too few key fields for that to be conclusive, the sheet must also share most of its known
+    fields.
+    """
     if not main.header.score:
         return sheet.header.cells == main.header.cells
     keys = _key_fields(main, score_header)
@@ -124,7 +130,7 @@ def _has_same_kind_of_rows(
     shared_headings = [
         main.header.cells[position] for position in positions if position is not None
     ]
-    # A key field that the user mapped is not in `keys`. With too few, most fields must be shared.
+    # `keys` can be short because it omits any key field whose column the user named with --map.
     return (
         len(keys) >= _MIN_CONCLUSIVE_KEYS or score_header(shared_headings) > main.header.score / 2
     )
@@ -152,8 +158,11 @@ def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: Workbook
 def _key_fields(sheet: WorkbookSheet, score_header: HeaderScore) -> set[str]:
     """Return which of the key fields (date, SKU, image) a sheet has, under any accepted heading.
 
-    `score_header` counts distinct fields. So a sheet already has a field if adding that field's
-    name to its header does not increase the score.
+    `score_header` counts the distinct known fields in a header. So a sheet has a field if both
+    hold:
+
+    - The field's name scores on its own, which shows that this kind of file uses the field.
+    - Adding the name to the sheet's header does not increase the score.
     """
     cells = sheet.header.cells
     return {

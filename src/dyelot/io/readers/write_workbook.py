@@ -91,6 +91,7 @@ def _check_excel_limits(sheet: OutputSheet) -> None:
 
 def _quantise_colours(colours: pl.Series) -> pl.Series:
     """Round hex colours to 32 levels a channel, so that they need fewer Excel cell formats."""
+    # The mask rounds each channel down. Adding half a step (0x040404) centres it in its level.
     half_step = (0xFFFFFF - _QUANTISATION_MASK + 0x010101) // 2
     quantised = {
         colour: f"#{int(colour[1:], 16) & _QUANTISATION_MASK | half_step:06x}"

@@ -29,7 +29,8 @@ _ALPHABET_SIZE = 26
 def read_xlsx_layouts(book: ZipFile) -> dict[str, SheetLayout]:
     """Return the size and merged cells of each visible sheet in an XLSX file, by sheet title.
 
-    The size of the text is measured only if it could exceed its limit.
+    XLSX stores a repeated string once, but reading it makes a copy for each cell. The size of those
+    copies, `text_bytes`, is measured only if it could exceed `MAX_REPEATED_TEXT_BYTES`.
     """
     string_lengths = _shared_string_lengths(book)
     longest = int(string_lengths.to_numpy().max(initial=0))
@@ -74,9 +75,10 @@ def _cell_references(cell_tags: pl.Series) -> pl.Series:
 
 
 def _add_cells_without_references(layout: SheetLayout, block: str) -> None:
-    """Extend a sheet's size for cells that have no reference, by counting row and cell tags.
+    """Extend a sheet's height and width for cells whose XML has no reference, such as `B12`.
 
-    Such a cell is positioned directly after the cell before it.
+    Such a cell comes directly after the cell before it, so the size is estimated by counting the
+    row and cell tags in `block`, a piece of the sheet's XML.
     """
     rows = pl.Series(block.split("row>"))
     row_numbers = rows.str.extract(_ROW_NUMBER).cast(pl.Int64).drop_nulls()

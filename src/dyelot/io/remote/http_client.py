@@ -285,9 +285,10 @@ def _cache_validators(reply: aiohttp.ClientResponse) -> str:
 def _conditional_headers(validators: str | None, redirect_hash: str) -> dict[str, str]:
     """Return the headers of a conditional request: If-None-Match, If-Modified-Since, or none.
 
-    `validators` holds an ETag, a Last-Modified date and a redirect hash, one on each line. They are
-    valid only for the URL that sent them, so the stored hash must equal `redirect_hash`: the hash
-    of the URL that a redirect led to, or "" if there was no redirect.
+    `redirect_hash` is the hash of the URL that a redirect has led to, or "" without a redirect.
+    `validators` comes from the last download, and has three lines: its ETag, its Last-Modified date
+    and its own redirect hash. Validators apply only to the URL that sent them, so there are no
+    headers if the two hashes differ.
     """
     etag, modified, stored_hash, *_ = f"{validators or ''}\n\n".split("\n")
     if stored_hash != redirect_hash:

@@ -112,9 +112,10 @@ def is_bucket_folder(location: str, downloads: DownloadSettings) -> bool:
 
 
 def _file_name(url: str) -> str:
-    """Return a safe file name for a download, taken from the end of its URL.
+    """Return a safe file name for a download, taken from the end of its URL, or else "export".
 
-    The readers use the name to tell the file's format, and to name a file's only spectrum.
+    The name matters because its suffix tells the readers the file's format, and a file that holds a
+    single spectrum gives that spectrum its name. A web script's suffix, such as `.php`, is dropped.
     """
     last_segment = urlsplit(url).path.rpartition("/")[2].partition(";")[0]
     name = re.sub(r"[/\\\x00]", "_", unquote(last_segment))[-_MAX_NAME_LENGTH:].lstrip(".")

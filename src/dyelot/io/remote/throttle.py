@@ -86,11 +86,12 @@ class HostThrottle:
         self._failure_count += 1
 
     def record_reply(self, reply: aiohttp.ClientResponse, *, is_failure: bool) -> None:
-        """Record a reply. A success resets the host's failure count, and a failure may pause it.
+        """Record a reply from the host, to decide when and whether it gets more requests.
 
-        The pause comes from `Retry-After`. A reply that only limits the rate of requests (429, or
-        any with `Retry-After`) does not add to the failure count, which stops requests at its
-        limit.
+        - A success resets the count of consecutive failures.
+        - A failure pauses requests for as long as its `Retry-After` header asks.
+        - A failure also adds to the count, unless it is only a rate limit (status 429, or any reply
+          with `Retry-After`). Requests to the host stop when the count is too high.
         """
         self._has_answered, self._timeout_count = True, 0
         if not is_failure:

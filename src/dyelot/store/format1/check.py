@@ -46,7 +46,11 @@ def find_damage(old: OldStore) -> Damage:
 
 
 def _unreadable_or_missing_files(old: OldStore) -> Iterator[Path]:
-    """Yield the log and table files that cannot be read, and the tables' files that are missing."""
+    """Yield the paths of unreadable log and table files, and of missing table files.
+
+    A table with no files at all is yielded as its folder. The tables `sales` and `spectra` must
+    have one file for each feed or dataset that was loaded.
+    """
     for log in LOGS:
         yield from (path for path in old.log_files(log) if not is_readable_parquet(path))
     for table in _FORMAT_1_TABLES:
@@ -78,8 +82,10 @@ def _has_rows(rows: pl.LazyFrame) -> bool:
 def _incomplete_catalogue_logs(old: OldStore) -> Iterator[Path]:
     """Yield the folders of the catalogue's internal logs that lack rows which the store refers to.
 
-    `records` holds the items of loaded listings, `colours` the photos' measured colours,
-    `corrections` the colours that users set, and `calibrations` the weights for naming colours.
+    - `records` holds the items of the loaded catalogue files.
+    - `colours` holds the photos' measured colours, by the hash of the photo (`key`).
+    - `corrections` holds the colours that users set.
+    - `calibrations` holds the weights that tune the colour naming model to a retailer's labels.
     """
     if not old.loads("catalogue"):
         return
@@ -100,7 +106,7 @@ def _incomplete_catalogue_logs(old: OldStore) -> Iterator[Path]:
 
 
 def _logs_cover_items(old: OldStore) -> bool:
-    """Return whether the log of loaded listings (`records`) has all items' attributes and SKUs."""
+    """Return whether the catalogue log, `records`, has every published item attribute and SKU."""
     records = old.log("records")
     for detail in ("category", "title", "label", "launched", "ended"):
         with_detail = old.table("items").drop_nulls(detail)
@@ -112,12 +118,15 @@ def _logs_cover_items(old: OldStore) -> bool:
 
 
 def _logs_cover_listings(old: OldStore) -> bool:
-    """Return whether the log of loaded listings (`records`) agrees with the `listings` table.
+    """Return whether `records`, the log of catalogue items, agrees with the `listings` table.
 
-    That table gives the periods in which each item was listed. The log must show the item as listed
-    by the load on a period's `valid_from` date, and as not listed by the load on its `valid_to`
-    date. A log row with a null `recipe` (the hash of the palette settings) marks an item as
-    delisted.
+    That table gives the periods in which each item was in the catalogue. For each period, the log
+    must show the item as:
+
+    - present in the catalogue that is dated `valid_from`, and
+    - absent from the catalogue that is dated `valid_to`.
+
+    A log row with a null `recipe` (the hash of the palette settings) marks an item as absent.
     """
     last_loads = {(run.name, run.date): run.number for run in old.loads("catalogue")}
     loads = pl.LazyFrame(
@@ -149,7 +158,11 @@ def _logs_cover_listings(old: OldStore) -> bool:
 
 
 def _logs_cover_palettes(old: OldStore) -> bool:
-    """Return whether the internal logs hold the measured colours of every palette from a photo."""
+    """Return whether the internal logs can account for the published `palettes` table.
+
+    Each item that takes its colour from a photo, and has a palette, must have a logged photo whose
+    measured colours match that palette.
+    """
     items = old.table("items").filter(colour_source="photo")
     with_palette = items.join(old.table("palettes"), on="item_id", how="semi")
     return not _has_rows(with_palette.join(old.published_names.lazy(), on="item_id", how="anti"))
@@ -158,7 +171,8 @@ def _logs_cover_palettes(old: OldStore) -> bool:
 def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
     """Yield the internal files of spectra that are missing or unreadable.
 
-    Each load has a JSON list of its batches (files of reduced spectra) and of their models.
+    Each load has a JSON file that maps the id of each compression model to the ids of its batches:
+    the Parquet files of the spectra that the model compressed.
     """
     folder = old.layout.private / "spectra"
     for run in old.loads("spectra"):
@@ -168,8 +182,8 @@ def _damaged_spectra_files(old: OldStore) -> Iterator[Path]:
         except (OSError, ValueError):
             yield batch_list
             continue
-        for model, keys in batches.items():
-            tables = [folder / "batches" / f"{key}.parquet" for key in keys]
+        for model, batch_ids in batches.items():
+            tables = [folder / "batches" / f"{batch_id}.parquet" for batch_id in batch_ids]
             tables.append(folder / "models" / f"{model}.parquet")
             yield from (path for path in tables if not is_readable_parquet(path))
             if not (folder / "models" / f"{model}.npz").exists():
@@ -183,6 +197,7 @@ def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
     The pointers are damaged if a run's pointers do not add up to the lines that the run read.
     """
     folder = old.layout.private / "sales"
+    # A sales run counts its new lines as `computed`, and those already stored as `reused`.
     lines_read = {run.number: run.computed + run.reused for run in old.loads("sales")}
     pointers = old.log("sales/pointers").filter(pl.col("run").is_in(list(lines_read))).collect()
     lines_logged = dict(pointers.group_by("run").agg(pl.col("lines").sum()).rows())
@@ -195,13 +210,17 @@ def _damaged_sales_files(old: OldStore) -> Iterator[Path]:
 def _outdated_tables(old: OldStore) -> Iterator[Path]:
     """Yield the files of the `items` and `sales` tables that lack the latest loaded dates.
 
-    Such a file was probably restored from an older backup. A sales feed is not checked if its
-    exports differ on its last day, or if any line of that day was cancelled.
+    Such a file was probably restored from an older backup. A sales feed's latest day may rightly be
+    absent from the table, so the feed is not checked if:
+
+    - two of its exports give different rows for that day, or
+    - any line of that day was cancelled.
     """
     last_seen = old.table("items").select(pl.col("last_seen").max()).collect().item()
     if last_seen and any(run.day > last_seen for run in old.loads("catalogue")):
         yield old.layout.table_file("items")
     is_completed_run = pl.col("run").is_in([run.number for run in old.loads("sales")])
+    # The log has a row for each day of each export. `digest` is the hash of that day's lines.
     last_days = (
         old.log("sales/pointers")
         .filter(is_completed_run)
@@ -210,8 +229,8 @@ def _outdated_tables(old: OldStore) -> Iterator[Path]:
         .agg(undisputed=(pl.col("digest").n_unique() == 1) & (pl.col("cancelled").sum() == 0))
         .filter("undisputed")
     )
-    published = old.table("sales").group_by("feed").agg(last=pl.col("date").max())
+    published = old.table("sales").group_by("feed").agg(last_published=pl.col("date").max())
     day_before = pl.col("date") - dt.timedelta(1)  # a time zone may move a sale back by one day
-    outdated = last_days.join(published, on="feed").filter(pl.col("last") < day_before)
+    outdated = last_days.join(published, on="feed").filter(pl.col("last_published") < day_before)
     for feed in outdated.collect()["feed"]:
         yield old.layout.table_file("sales", safe_file_stem(feed))

@@ -42,10 +42,12 @@ def migrate(old: OldStore) -> tuple[Transaction, list[Run]]:
     _save_calibrated_names(old, changes, runs)
     calibrations = old.loads("calibrate")
     if calibrations and not is_reset(calibrations[-1]):
+        # Keep the list of items whose label contradicts their photo, which cannot be recomputed.
         save_disagreements(changes, calibrations[-1])
     _migrate_corrections(old, changes)
     _redact_secrets(old, changes)
     if old.has_stale_trends():
+        # This matches no hash of the input tables, so the trends still count as out of date.
         changes.manifest.trends_from = UNKNOWN_INPUTS
     elif old.table("trends").head(1).collect().height:
         changes.trends = "current"
@@ -76,8 +78,12 @@ def _replace_log(old: OldStore, changes: Transaction, log: str, rows: pl.LazyFra
 def _migrate_run(old: OldStore, run: Run) -> Run:
     """Return a copy of a run's history entry in format 2, with the secrets in its URLs redacted.
 
-    A trends run's options move from `source` to `settings`. A calibration's outcome, which format 1
-    did not record, is inferred and stored in `settings`.
+    A trends run's options move from `source` to `settings`. A calibration (a run that tunes the
+    colour naming model) gains an outcome in `settings`, which format 1 did not record:
+
+    - "reset" if it restored the default model.
+    - "kept" if it saved new weights.
+    - "no gain" otherwise.
     """
     run = run.model_copy(deep=True)
     if run.kind == "trends" and run.source:
@@ -92,9 +98,10 @@ def _migrate_run(old: OldStore, run: Run) -> Run:
 
 
 def _adopt_files(old: OldStore, changes: Transaction) -> None:
-    """Add the files that format 1 wrote to the manifest, but not a user's files beside them.
+    """List the store's existing logs, tables and report in the new manifest, as dyelot's own.
 
-    Unreadable Parquet files are deleted at the next commit.
+    A user's files in the same folders are not listed. The next commit deletes any unreadable
+    Parquet files, and the record of which spectra were published.
     """
     private = old.layout.private
     logs = ("records", "colours", "sightings", "thumbnails", "corrections", "sales/pointers")
@@ -115,13 +122,15 @@ def _adopt_files(old: OldStore, changes: Transaction) -> None:
 def _migrate_photo_logs(old: OldStore, changes: Transaction) -> None:
     """Convert the logs of photos' colours (`colours`) and locations (`sightings`) to format 2.
 
-    The colours' names move to the `past_names` log. The measurements stay, and each gains its
-    recipe (the hash of the palette settings) from `records`, the log of loaded listings. Photo
-    locations that contain a secret are dropped from `sightings`.
+    - The colours' names move to the `past_names` log.
+    - The measurements stay in `colours`. Each gains its `recipe` (the hash of the palette
+      settings), which is looked up in the log of catalogue items by the photo's hash (`key`).
+    - Photo locations that contain a secret are dropped from `sightings`.
     """
     recipes = old.photos().select("key", "recipe").drop_nulls().unique("key").collect().lazy()
     colours = old.log("colours").join(recipes, on="key")
     name_columns = ("family", "shade", "name", "main")
+    # `evidence_version` says which version of the colour family classifier scored the photo.
     measured = colours.drop(name_columns).with_columns(evidence_version=pl.lit(1, pl.UInt8))
     _replace_log(old, changes, "colours", measured)
     _add_batch(changes, "past_names", _past_name_rows(colours.drop_nulls("family"), None))
@@ -138,9 +147,12 @@ def _migrate_photo_logs(old: OldStore, changes: Transaction) -> None:
 def _past_name_rows(colours: pl.LazyFrame, calibration: int | None) -> pl.LazyFrame:
     """Return rows for `past_names`, the log of what each model has called each photo's colours.
 
-    `calibration` is the number of the calibration run that gave the names, or None if they came
-    from the uncalibrated model.
+    `calibration` is the number of the run that tuned the naming model to a retailer's labels, or
+    None if the names came from the untuned model.
     """
+    # A colour is identified by its photo's hash (`key`), the hash of the palette settings
+    # (`recipe`) and its `rank` in the palette. `family`, `shade` and `name` name it, from broadest
+    # to finest. `main` marks the colour that gives the photo its colour family.
     return colours.select(
         *("key", "recipe", "rank", "family", "shade", "name", "main"),
         model=pl.lit(NAMING_VERSION),
@@ -163,9 +175,10 @@ def _delete_weights(old: OldStore, changes: Transaction) -> None:
 def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run]) -> None:
     """Preserve the colour names that a calibration gave, by copying them to the `past_names` log.
 
-    A calibration tuned the colour naming model to a retailer's labels. Nothing is copied if none is
-    in force. If the weights are lost, the last calibration is taken to be in force, and its outcome
-    in `runs` is corrected.
+    A calibration tuned the colour naming model to a retailer's labels, and saved new model weights.
+    Nothing is copied if the store uses the untuned model. If the file of weights is lost, the names
+    are credited to the last calibration, whose outcome in `runs` becomes "kept" (its weights were
+    used).
     """
     in_force = old.calibration_with_weights()
     if old.has_lost_weights():
@@ -179,9 +192,10 @@ def _save_calibrated_names(old: OldStore, changes: Transaction, runs: list[Run])
 def _migrate_corrections(old: OldStore, changes: Transaction) -> None:
     """Split the log of users' colour corrections into the two logs that format 2 uses.
 
-    `versions` says which load used which set of corrections, and `entries` holds each set's rows.
-    Format 1 did not store the colour word of a correction, so each entry keeps the family that the
-    word gave.
+    A *version* is the set of corrections that one catalogue load used. `versions` says which load
+    used which version, and `entries` holds each version's rows. Format 1 did not store the colour
+    name that the user typed, such as "navy", so each entry keeps that name's colour family, such as
+    blue.
     """
     rows = old.log("corrections").with_columns(version=pl.format("run {}", "run"))
     dates = {run.number: run.day for run in old.loads("catalogue")}

@@ -55,7 +55,8 @@ NAMING_VERSION = "31de6b6bc628a76a"
 def is_format_1(layout: Layout, manifest: Manifest | None) -> bool:
     """Return whether a store that may be damaged is of format 1.
 
-    The `runs` table decides if it can be read, since it has no `settings` column in format 1.
+    A `runs` table with a `settings` column shows a later format. Otherwise the manifest decides.
+    Without a manifest, the store is of format 1 if its `runs` table is readable.
     """
     runs = layout.table_file("runs")
     has_runs = is_readable_parquet(runs)
@@ -114,8 +115,8 @@ class OldStore:
     def has_unknown_runs(self) -> bool:
         """Return whether the store has data from runs that are missing from its run history.
 
-        Either the store has tables but no runs at all, or its logs of listings (`records`) or of
-        sales have rows from a later run than the last known one.
+        Either the store has tables but no runs at all, or its logs of catalogue items
+        (`records`) or of sales have rows from a later run than the last known one.
         """
         if not self.runs:
             return any(self.layout.root.glob("*/*.parquet"))
@@ -137,9 +138,10 @@ class OldStore:
         return "trends" in completed_kinds and completed_kinds[-1] not in ("trends", "undo")
 
     def photos(self) -> pl.LazyFrame:
-        """Return a row for each photo in `records`, the log of loaded listings.
+        """Return a row for each photo in `records`, the log of the items in loaded catalogues.
 
-        Each row has the photo's `item_id` and its `recipe` (the hash of the palette settings).
+        Each row includes the `item_id`, the photo's path or URL (`image`), its hash (`key`) and the
+        hash of the palette settings (`recipe`).
         """
         records = self.log("records").select("item_id", "recipe", "photos")
         return records.explode("photos").unnest("photos")
@@ -165,11 +167,13 @@ class OldStore:
         return None
 
     def has_lost_weights(self) -> bool:
-        """Return whether a calibration appears to be in force although its weights are missing.
+        """Return whether a calibration appears to have named colours, but its weights are missing.
 
-        A calibration tunes the colour naming model to a retailer's labels. One that brought no
-        improvement has no weights either, but it renamed no colour. So the weights count as lost if
-        a published colour was renamed, or if the `colours` log is gone and this cannot be checked.
+        A calibration tunes the colour naming model to a retailer's labels. It saves no weights if
+        it brings no improvement, so a missing file alone proves nothing. Weights count as lost if:
+
+        - a published colour has another colour family than the untuned model gave it, or
+        - the `colours` log, which is needed for that comparison, is gone.
         """
         calibrations = self.loads("calibrate")
         if not calibrations or is_reset(calibrations[-1]) or self.calibration_with_weights():
@@ -180,9 +184,13 @@ class OldStore:
     def published_names(self) -> pl.DataFrame:
         """The colour names in the `palettes` table, each linked to the photo that it came from.
 
-        `key` is the photo's hash, and `recipe` the hash of the palette settings. `renamed` marks
-        the colours whose family a calibration changed, and `main` marks the colour that gives the
-        item its family. The names that a calibration gave are stored nowhere else.
+        A calibration tunes the colour naming model to a retailer's labels, and the names that it
+        gave are stored nowhere else. Besides a colour's names, each row has:
+
+        - `key`: the hash of the photo.
+        - `recipe`: the hash of the palette settings.
+        - `renamed`: whether a calibration changed the colour's family, such as from blue to green.
+        - `main`: whether this colour gives the item its colour family.
         """
         items = self.table("items").filter(colour_source="photo")
         return pl.concat(
@@ -190,7 +198,12 @@ class OldStore:
         )
 
     def _published_names_of_shard(self, items: pl.LazyFrame, shard: pl.Expr) -> pl.DataFrame:
-        """Return the palettes' colour names and photo keys, for the items that match `shard`."""
+        """Return the rows of `published_names` for the range of item ids that `shard` selects.
+
+        Each colour of an item's palette is linked to its photo's hash (`key`). `main` marks the
+        first colour that equals the item's own, and `renamed` those whose colour family differs
+        from the one that the untuned model gave.
+        """
         items = items.filter(shard).select(
             "item_id", "image", item_colour=pl.struct("family", "hex")
         )

@@ -20,10 +20,10 @@ def photo_key(photo: bytes, recipe: str) -> bytes:
 
 
 def job_file(layout: Layout, feed: str) -> Path:
-    """Return the file in which format 1 recorded when a feed's job last started.
+    """Return the file in which format 1 recorded the last start of the job that loads a feed.
 
-    A migration cannot rename this file, because its name in the current format depends on the job's
-    sources, which the store does not know.
+    A job is the set of loads in one config file. The current format names this file after the job's
+    sources, which the store does not know, so a migration cannot rename the file.
     """
     return layout.private / f"job-{feed.encode().hex()[:40]}"
 
