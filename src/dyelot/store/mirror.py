@@ -167,7 +167,7 @@ def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) ->
     if is_elsewhere and _has_run(
         read_ledger_or_empty(owner) or read_published_runs(owner), index.last_run
     ):
-        return f"the mirror belongs to the store {owner.root}, and this store is a copy of that one"
+        return f"this store is a copy of the store {owner.root}, which owns the mirror"
     return None
 
 

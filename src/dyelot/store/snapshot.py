@@ -67,8 +67,9 @@ class Store:
         """
         if any(target.resolve().is_relative_to((self.path / name).resolve()) for name in SCHEMAS):
             raise InputError(
-                f"--out {target} is inside the folder of one of the store's tables, and a file "
-                "there would break it. Choose a path outside the tables' folders."
+                f"--out {target} is inside a table's folder. Other programs would read the file "
+                "as part of that table, which would break it. "
+                "Choose a path outside the tables' folders."
             )
 
     def __getattr__(self, name: str) -> pl.LazyFrame:

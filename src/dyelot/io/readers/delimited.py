@@ -76,7 +76,8 @@ class _CsvFile:
                     line = self.title_lines + reader.line_num + 1
             except csv.Error:
                 raise InputError(
-                    f"{self.name}, line {line}: a quotation mark is not closed"
+                    f"{self.name}, line {line}: a quotation mark is not closed. "
+                    "Add the closing mark, or remove the opening one."
                 ) from None
 
     def describe_row(self, row: int) -> str:

@@ -26,7 +26,7 @@ def validate_output_path(path: Path, suffixes: Sequence[str] = _TABLE_SUFFIXES) 
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}")
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
+        raise InputError(f"{path} is a folder. Give the path of a file to write instead.")
 
 
 def save_table(rows: pl.DataFrame, path: Path, *, title: str, notes: Sequence[str]) -> None:

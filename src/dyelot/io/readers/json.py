@@ -114,10 +114,14 @@ def _load_document(path: Path, file_name: str) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{file_name}, line {error.lineno}: not valid JSON ({error.msg})"
+            f"{file_name}, line {error.lineno}: not valid JSON ({error.msg}). "
+            "Correct that line, or export the file again."
         ) from None
     except RecursionError:
-        raise InputError(f"{file_name} cannot be read: its JSON is nested too deeply") from None
+        raise InputError(
+            f"{file_name} cannot be read: its JSON is nested too deeply. "
+            "Export the data with fewer levels of nesting, or as CSV."
+        ) from None
 
 
 def _find_records(file_name: str, document: Any, score_header: HeaderScore) -> list[_Object]:
@@ -214,7 +218,10 @@ def _build_table(file_name: str, objects: _ObjectSource, position_word: str) -> 
             file_name, records(), lambda row: f"{position_word} {object_numbers[row]}", "is empty"
         )
     except RecursionError:
-        raise InputError(f"{file_name} cannot be read: its JSON is nested too deeply") from None
+        raise InputError(
+            f"{file_name} cannot be read: its JSON is nested too deeply. "
+            "Export the data with fewer levels of nesting, or as CSV."
+        ) from None
     return replace(
         table,
         header=_headings_from_keys(table.header),

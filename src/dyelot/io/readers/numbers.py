@@ -163,12 +163,16 @@ def _parse_text_batch(
         short_row = table.find_short_row(max(columns) + 1)
         if short_row is not None and short_row in full_width_rows:
             raise table.error_at(
-                short_row, f"the row has fewer cells than the header, which has {len(table.header)}"
+                short_row,
+                f"the row has fewer cells than the header's {len(table.header)} columns. "
+                "Complete the row, or delete it.",
             )
     rows_without_values = batch.filter(np.isnan(values).all(axis=1))
     if not rows_without_values.is_empty():
         raise table.error_at(
-            rows_without_values[ROW][0], "the row has no values, only blank or missing measurements"
+            rows_without_values[ROW][0],
+            "the row has no values: every measurement is blank or marked as missing. "
+            "Fill in the row, or delete it.",
         )
     return batch.select(ROW, "text"), values
 

@@ -85,7 +85,7 @@ def _check_excel_limits(sheet: OutputSheet) -> None:
             raise InputError(
                 f"the sheet {sheet.title} would have a cell of {len(too_long[0]):,} characters "
                 f"under {column.name}, but Excel's limit for a cell is {_MAX_CELL_CHARACTERS:,}. "
-                f"The text starts with {too_long[0][:40]!r}."
+                f"Shorten the text in that column that starts with {too_long[0][:40]!r}."
             )
 
 

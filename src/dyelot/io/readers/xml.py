@@ -85,7 +85,8 @@ def iter_elements(path: Path, file_name: str, tags: Collection[str]) -> Iterator
                 line = parser.ErrorLineNumber
                 reason = str(error).partition(":")[0]
                 raise InputError(
-                    f"{file_name}, line {line}: this is not valid XML ({reason})"
+                    f"{file_name}, line {line}: the file is not valid XML ({reason}). "
+                    "Correct that line, or export the file again."
                 ) from None
             yield from finished
 

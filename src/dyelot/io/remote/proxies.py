@@ -96,6 +96,7 @@ def create_ssl_context() -> ssl.SSLContext:
                 context.load_verify_locations(path)
         except OSError:
             raise InputError(
-                f"{name} names {path}, which cannot be read as a file of CA certificates"
+                f"the environment variable {name} names {path}, which cannot be read as a file of "
+                "CA certificates. Set the variable to a PEM file of certificates, or unset it."
             ) from None
     return context

@@ -35,7 +35,7 @@ def mirror_index(files: Any, read_file: Callable[[str], bytes | None]) -> dict[s
     read from the mirror's `runs` table. Raises `ValueError` if `files` is not such a list.
     """
     if MANIFEST_FILE not in files:
-        raise ValueError("not the index of a mirror")
+        raise ValueError(f"mirror.json does not list {MANIFEST_FILE}, so dyelot did not write it")
     runs = read_file("runs/part.parquet")
     last_run = pl.read_parquet(io.BytesIO(runs))["run_id"][-1] if runs else None
     return {"last_run": last_run, "files": files}
