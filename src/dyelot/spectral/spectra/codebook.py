@@ -61,7 +61,11 @@ def count_quadratic_terms(components: int) -> int:
 def design_matrix(coefficients: Float32Array, *, curved: bool) -> Float32Array:
     """Return the weights by which a model's curves are summed into each spectrum: (n, terms).
 
-    The columns are 1 for the mean, then the coefficients, then (if `curved`) their products.
+    A model has a mean curve and a few basis curves per cluster. The columns are:
+
+    - 1, for the mean
+    - the coefficients, one for each component
+    - if the model is quadratic (`curved`), the squares and products of the first three coefficients
     """
     count, components = coefficients.shape
     pairs = QUADRATIC_PAIRS[: count_quadratic_terms(components)] if curved else ()
@@ -90,6 +94,7 @@ def decode(codebook: Codebook, codes: Codes) -> Float32Array:
     spectra = np.empty((len(design), len(codebook.wavelengths)), np.float32)
     for cluster, rows in rows_by_cluster(codes.cluster):
         spectra[rows] = design.take(rows, axis=0) @ codebook.curves[cluster]
+    # A quadratic model gives sqrt(reflectance + SQRT_OFFSET), so convert that back.
     if codebook.curved:
         spectra *= spectra
         spectra -= np.float32(SQRT_OFFSET)

@@ -9,9 +9,10 @@ _NAME_COLUMNS = dict.fromkeys(("family", "shade", "name"), pl.String())
 
 
 def with_colour_names(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Add the colour's `family`, `shade` and `name` to rows that have a daylight CIELAB colour.
+    """Add three colour names to spectra, from their CIELAB under D65 (the `daylight_` columns).
 
-    The three columns are null for a spectrum that has no colour.
+    `family` is a broad colour such as blue, `shade` is a buyer's word within it such as navy, and
+    `name` comes from the xkcd colour survey. All three are null for a spectrum that has no colour.
     """
     daylight = pl.struct("daylight_l", "daylight_a", "daylight_b")
     names = daylight.map_batches(_name_colours, pl.Struct(_NAME_COLUMNS), is_elementwise=True)
@@ -19,7 +20,11 @@ def with_colour_names(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _name_colours(daylight: pl.Series) -> pl.Series:
-    """Map a struct series of CIELAB colours to a struct series of family, shade and name."""
+    """Convert a struct series of CIELAB colours under D65 to a struct series of colour names.
+
+    `family` is a broad colour such as blue, `shade` is a buyer's word within it such as navy, and
+    `name` comes from the xkcd colour survey. All three are null for a missing colour.
+    """
     if daylight.is_empty():
         return pl.Series(dtype=pl.Struct(_NAME_COLUMNS))
     # This import loads numba, so it waits until there are colours to name.

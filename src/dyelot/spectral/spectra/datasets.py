@@ -59,7 +59,10 @@ class Datasets:
         self._changes = writer.changes
         self._folder = writer.layout.private / "spectra"
         self.published_hashes_file = self._folder / "published.json"
-        """The path of a JSON file with a hash of the inputs of each dataset's published rows."""
+        """A JSON file that shows which datasets have changed since `spectra` was last written.
+
+        It maps each dataset to a hash of everything that its rows of that table were built from.
+        """
 
     def model_file(self, model_id: str) -> Path:
         """Return the path of a fitted model's `.npz` file, which is needed to encode spectra."""
@@ -97,11 +100,12 @@ class Datasets:
     def stage_load(self, run: Run, reduced: Reduced) -> None:
         """Add a load's files to the transaction, so that they join the store when it commits.
 
-        The files are the load's models, its batches of spectra, and a new JSON file that lists
-        them.
+        `reduced` lists the load's models and its batches of compressed spectra. Their files are
+        added, with a new JSON file that holds the list.
         """
         for path in (*self.required_files(reduced), *map(self.model_file, reduced.batches)):
-            # In a repair the files are only staged, and the model's `.npz` file may be lost.
+            # During a repair, a file may be absent from its final path: a rebuilt file is already
+            # in the transaction, and a model's `.npz` file may be lost.
             if path.exists():
                 self._changes.adopt(path)
         self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
@@ -127,7 +131,10 @@ class Datasets:
         }
 
     def rows(self, reduced: Reduced) -> pl.LazyFrame:
-        """Return the compressed spectra of one load, in the order in which they were read."""
+        """Return the compressed spectra of one load, in the order in which they were read.
+
+        `reduced` lists the load's batch files, by the model that encoded them.
+        """
         rows_by_model = [
             scan_with_schema(
                 BATCH_SCHEMA, [self._readable_path(self.batch_file(key)) for key in keys]
@@ -156,6 +163,7 @@ class Datasets:
         ]
         if len(rows_by_load) == 1:
             return rows_by_load
+        # `age` numbers the loads from 0 for the newest. `position` is a row's number in its load.
         samples = pl.concat(
             rows.filter("named").select(*_SAMPLE_KEY, "position", age=age)
             for age, rows in enumerate(rows_by_load)
@@ -194,9 +202,9 @@ class Datasets:
     def publish(self, skus: pl.LazyFrame | None) -> None:
         """Rewrite the `spectra` table for each dataset that changed, to take effect at the commit.
 
-        A dataset has changed if its loads, its colour names or its links to items have.
-        `spectral_models` is then rewritten too. `skus` maps each SKU to its item. If `skus` is
-        None, each sample id is used as the item id.
+        A dataset has changed if its loads, the rules for naming colours, or the items that its SKUs
+        match have changed. `spectral_models` is then rewritten too. `skus` maps each SKU to its
+        item. If `skus` is None, each sample id is used as the item id.
         """
         datasets = self.active_loads()
         hashes_file = self._changes.pending_path(self.published_hashes_file)
@@ -207,6 +215,7 @@ class Datasets:
                 pl.concat(reversed(self._current_rows_by_load(loads))), skus
             )
             days_and_loads = [(load.run.day, load.reduced) for load in loads]
+            # `DYED` holds reference colours of dyed fabric, which affect the colour names.
             inputs = f"{naming_version()} {DYED} {days_and_loads} {links_text}"
             new_hashes[name] = xxhash.xxh3_64_hexdigest(inputs.encode())
             if old_hashes is None or new_hashes[name] != old_hashes.get(name):
@@ -229,10 +238,10 @@ class Datasets:
 
 
 def _fill_viewing_conditions(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Fill in a missing illuminant and observer as D65 and 2°, where the values show them to be so.
+    """Fill in a missing illuminant and observer as D65 and 2°, if the row's colour shows them.
 
-    They do if a spectrum's Lab equals its daylight Lab, which is always under D65 and 2°. In other
-    rows the missing values stay null.
+    The `daylight_` columns are always CIELAB under D65 and 2°, so a row whose `lab_` columns equal
+    them had those viewing conditions too. Other rows keep their nulls.
     """
     is_daylight = pl.all_horizontal(pl.col(f"lab_{x}") == pl.col(f"daylight_{x}") for x in "lab")
     return rows.with_columns(
@@ -249,9 +258,13 @@ def _chronological_key(run: Run) -> tuple[dt.date, int]:
 def drop_replaced_loads(loads: list[Run]) -> list[Run]:
     """Return the loads of one dataset that later loads have not replaced, newest first.
 
-    These are the last load that replaced the whole dataset, and the loads that appended to it
-    since. An appending load is also dropped if a later one with the same date read all the same
-    files again.
+    A load is one run of `dyelot spectra`, which either replaces the dataset or appends to it. Its
+    `date` is optional, and is not the time at which it ran. The loads that are kept are:
+
+    - the last replacing load, unless it has no date and an appending load read the same source
+    - the appending loads after that load, or all of them if that load has no date
+
+    An appending load is dropped if a later one with the same date read all its files again.
     """
     oldest_first = sorted(loads, key=_chronological_key)
     replacing = [run for run in oldest_first if not run.settings.get("append")][-1:]
@@ -261,9 +274,6 @@ def drop_replaced_loads(loads: list[Run]) -> list[Run]:
             run for run in appending if _chronological_key(run) > _chronological_key(replacing[0])
         ]
     elif replacing and replacing[0].source in {run.source for run in appending}:
-        # A replacing load with no recorded date is normally kept beside the appending loads, and
-        # is ordered by the day on which it ran. It is dropped once its file has been loaded again
-        # with a date.
         replacing = []
     kept = list(replacing)
     for _, same_day in groupby(appending, key=lambda run: run.date):
@@ -282,11 +292,11 @@ def _drop_repeated_loads(loads: list[Run]) -> list[Run]:
 
 
 def _with_item_ids(rows: pl.LazyFrame, skus: pl.LazyFrame | None) -> tuple[pl.LazyFrame, str]:
-    """Return the spectra with an `item_id` column, and text that identifies the links to items.
+    """Return the spectra with an `item_id` column, and a text to hash to detect changed matches.
 
-    The text changes whenever a link changes, so it can be hashed. Only rows marked `named`, whose
-    sample ids could be SKUs, get an item id. If `skus` is None, each sample id is used as the item
-    id.
+    `skus` maps each SKU to its item, and the text lists the SKUs and items that matched. If `skus`
+    is None, each sample id is its own item id, and the text is a constant. Only rows whose sample
+    ids could be SKUs (those where `named` is true) get an item id.
     """
     sku = pl.when("named").then("sample_id")
     if skus is None:

@@ -35,11 +35,12 @@ class FileTotals:
         self._noisy_wavelengths.update(wavelengths.tolist())
 
     def add_to_summary(self, stated_scales: Sequence[float | None], inferred_scale: float) -> None:
-        """Add the file's quantity, scale, counts and any warnings to its part of the summary.
+        """Record what the file held, for the summary that the user sees after a load.
 
-        A scale is the value that means 100%. `stated_scales` has each distinct scale that the file
-        or the user gave, and also has None if some spectra had no stated scale. Those spectra were
-        read with `inferred_scale`.
+        The lines give the quantity measured (reflectance), the scale, the counts of spectra and any
+        warnings. A scale is the value that means 100%. `stated_scales` lists the distinct scales
+        that the file or the user gave. A None in that list stands for the spectra that had no
+        stated scale, which were read with `inferred_scale`.
         """
         source = self._source
         grids = [

@@ -4,13 +4,14 @@ The steps run on many spectra of one cluster at once, each spectrum in its own S
 inner loop is over lanes, which the compiler vectorises without reordering any sum. So lanes are the
 last axis of the work arrays, and only the first `lanes` entries of that axis are in use:
 
-- `z`, of shape (components, lanes), holds the coefficients.
+- `trial_coefficients`, of shape (components, lanes), holds the coefficients at the current step.
 - `jacobian`, of shape (components + 1, bands, lanes), holds the derivative of reflectance by each
   coefficient. Its extra last row holds the residuals.
-- `normal`, of shape (components + 1, components + 1, lanes), holds the lower triangle of the normal
-  equations. Its last row holds the gradient, and its last entry holds the loss.
+- `equations`, of shape (components + 1, components + 1, lanes), holds the lower triangle of the
+  normal equations. Its last row holds the gradient, and its last entry holds the loss.
 
-A *pair* is one spectrum together with one of its candidate clusters.
+A spectrum's *candidate* clusters are the few on its shortlist. A *fit* is one spectrum in one of
+its candidate clusters.
 """
 
 from typing import NamedTuple
@@ -63,29 +64,41 @@ def _add_product(out: Float32Array, left: Float32Array, right: Float32Array, lan
 
 @kernel_helper
 def _fill_jacobian_and_residuals(
-    curves: Float32Array, targets: Float32Array, z: Float32Array, jacobian: Float32Array, lanes: int
+    curves: Float32Array,
+    measured_spectra: Float32Array,
+    trial_coefficients: Float32Array,
+    jacobian: Float32Array,
+    lanes: int,
 ) -> None:
-    """Evaluate one cluster's quadratic model at the coefficients `z`, for `lanes` spectra at once.
+    """Fill `jacobian` with one cluster's derivatives and residuals at the `trial_coefficients`.
 
-    `jacobian[j]` receives the derivative of reflectance by coefficient j. The last row of
-    `jacobian` receives the residuals: the model's reflectance minus the measured `targets`. The
-    `curves` model the square root of reflectance.
+    `jacobian[j]` receives the derivative of reflectance by coefficient j. The last row receives the
+    residuals: the model's reflectance minus `measured_spectra`. The cluster's `curves` model the
+    square root of reflectance. `lanes` is the number of spectra, which lie along the last axis.
     """
-    components = len(z)
+    components = len(trial_coefficients)
     for band in range(curves.shape[1]):
         root = jacobian[components, band]  # holds the square root, until it becomes the residual
         for i in range(lanes):
             root[i] = curves[0, band]
-        # A quadratic is its value at 0, plus z times the average of its slopes at 0 and at z.
+        # A quadratic at z is its value at 0, plus z times the average of its slopes at 0 and at z.
         for j in range(components):
-            slope, coefficient, slope_at_zero = jacobian[j, band], z[j], curves[1 + j, band]
+            slope, coefficient, slope_at_zero = (
+                jacobian[j, band],
+                trial_coefficients[j],
+                curves[1 + j, band],
+            )
             h0 = h1 = h2 = np.float32(0)  # row j of the Hessian
             if j < 3:  # only the first three coefficients have quadratic terms
                 h0 = _second_derivative(curves, components, j, 0, band)
                 h1 = _second_derivative(curves, components, j, 1, band)
                 h2 = _second_derivative(curves, components, j, 2, band)
             # A missing coefficient has a second derivative of 0, so any other can replace it.
-            z0, z1, z2 = z[0], z[min(1, components - 1)], z[min(2, components - 1)]
+            z0, z1, z2 = (
+                trial_coefficients[0],
+                trial_coefficients[min(1, components - 1)],
+                trial_coefficients[min(2, components - 1)],
+            )
             for i in range(lanes):
                 slope[i] = slope_at_zero + h0 * z0[i] + h1 * z1[i] + h2 * z2[i]
             for i in range(lanes):
@@ -94,7 +107,7 @@ def _fill_jacobian_and_residuals(
             slope = jacobian[j, band]
             for i in range(lanes):
                 slope[i] *= np.float32(2) * root[i]
-        measured = targets[band]
+        measured = measured_spectra[band]
         for i in range(lanes):
             root[i] = root[i] * root[i] - np.float32(SQRT_OFFSET) - measured[i]
 
@@ -105,7 +118,9 @@ def _second_derivative(
 ) -> np.float32:
     """Return the second derivative of a cluster's model by coefficients `j` and `k`, at one band.
 
-    Both must be among the first three coefficients. The result is 0 if `k` does not exist.
+    `curves` holds the cluster's mean, its `components` linear terms, then its quadratic terms. `j`
+    and `k` must be below 3, as only those coefficients have quadratic terms. The result is 0 if the
+    model has too few components to have a coefficient `k`.
     """
     if k >= components:
         return np.float32(0)
@@ -121,14 +136,18 @@ def _fill_normal_equations(
     xyz_weights: Float32Array,
     colour_jacobian: Float32Array,
     colour_terms: Float32Array,
-    normal: Float32Array,
+    equations: Float32Array,
     lanes: int,
 ) -> None:
-    """Fill the lower triangle of `normal` with the Gauss-Newton normal equations of each spectrum.
+    """Fill the lower triangle of `equations` with each spectrum's Gauss-Newton normal equations.
 
-    `lanes` is the number of spectra, which lie along the last axis. Entry (j, k) is the inner
-    product of rows j and k of `jacobian` under the loss: their mean product over the bands, plus
-    the products of their CIEDE2000 terms. `colour_terms` is scratch space for those terms.
+    `lanes` is the number of spectra, which lie along the last axis. The loss adds a spectral error
+    to a colour error, so entry (j, k) is a sum of two parts:
+
+    - the mean product of rows j and k of `jacobian`, over the bands
+    - the dot product of those rows' effects on CIEDE2000's lightness, chroma and hue terms
+
+    `colour_terms` is scratch space for those effects.
     """
     row_count, bands = jacobian.shape[:2]
     xyz = colour_terms[row_count]  # the spare last row
@@ -147,7 +166,7 @@ def _fill_normal_equations(
             for i in range(lanes):
                 out[i] = by_x[i] * x[i] + by_y[i] * y[i] + by_z[i] * z[i]
         for k in range(j + 1):
-            total = normal[j, k]
+            total = equations[j, k]
             for i in range(lanes):
                 total[i] = 0
             for band in range(bands):
@@ -179,26 +198,30 @@ def _weighted_sum(out: Float32Array, weights: Float32Array, rows: Float32Array, 
 
 
 @kernel_helper
-def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
-    """Take one Gauss-Newton step for each of `lanes` spectra, updating their coefficients `z`.
+def _solve_and_step(equations: Float32Array, trial_coefficients: Float32Array, lanes: int) -> None:
+    """Take one Gauss-Newton step for each of `lanes` spectra, updating `trial_coefficients`.
 
-    The normal equations in `normal` are solved by Gaussian elimination, which overwrites them. The
-    last row becomes the step, and the last entry becomes the loss that is predicted after the step.
+    The normal `equations` are solved by Gaussian elimination, which overwrites them. Their last row
+    becomes the step, and their last entry becomes the loss that is predicted after the step.
     """
-    components = len(z)
+    components = len(trial_coefficients)
     for pivot in range(components):  # eliminate, leaving reciprocals on the diagonal
-        diagonal = normal[pivot, pivot]
+        diagonal = equations[pivot, pivot]
         for i in range(lanes):
             diagonal[i] = 1 / (max(diagonal[i], np.float32(0)) + np.float32(_MIN_PIVOT))
         for j in range(pivot + 1, components + 1):
             for k in range(pivot + 1, j + 1):
-                out, left, right = normal[j, k], normal[j, pivot], normal[k, pivot]
+                out, left, right = equations[j, k], equations[j, pivot], equations[k, pivot]
                 for i in range(lanes):
                     out[i] -= left[i] * right[i] * diagonal[i]
     for j in range(components - 1, -1, -1):  # substitute back, leaving the step in the last row
-        step, coefficient, diagonal = normal[components, j], z[j], normal[j, j]
+        step, coefficient, diagonal = (
+            equations[components, j],
+            trial_coefficients[j],
+            equations[j, j],
+        )
         for k in range(j + 1, components):
-            _add_product(step, normal[k, j], normal[components, k], lanes)
+            _add_product(step, equations[k, j], equations[components, k], lanes)
         for i in range(lanes):
             step[i] *= -diagonal[i]
         for i in range(lanes):
@@ -206,11 +229,11 @@ def _solve_and_step(normal: Float32Array, z: Float32Array, lanes: int) -> None:
 
 
 @kernel_helper
-def _next_pairs_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
+def _next_fits_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) -> Indices:
     """Return the leading indices of `remaining` that share one cluster, at most `_MAX_LANES`.
 
-    Each index stands for a pair of a spectrum and a candidate cluster. The pairs that are returned
-    can be fitted together.
+    Each index stands for one fit: a spectrum in one of the clusters that are being tried for it.
+    `clusters` gives each fit's cluster. Fits in the same cluster can be solved as a batch.
     """
     count = 1
     while (
@@ -223,50 +246,54 @@ def _next_pairs_of_one_cluster(clusters: NDArray[np.uint8], remaining: Indices) 
 
 @kernel_helper
 def _keep_if_loss_is_lower(
-    normal: Float32Array,
-    z: Float32Array,
-    pairs: Indices,
+    equations: Float32Array,
+    trial_coefficients: Float32Array,
+    fit_rows: Indices,
     best_losses: Float32Array,
     best_coefficients: Float32Array,
 ) -> None:
-    """Before a Gauss-Newton step, save each spectrum's coefficients `z` if they are its best yet.
+    """Save each spectrum's `trial_coefficients` if they give its lowest loss so far.
 
-    The best coefficients have the lowest loss, which is the last entry of `normal`. Spectrum i is
-    saved in row `pairs[i]` of `best_losses` and `best_coefficients`.
+    Call this before the normal `equations` are solved, while their last entry holds the loss. The
+    batch's spectrum i is saved in row `fit_rows[i]` of `best_losses` and `best_coefficients`.
     """
-    components = len(z)
-    for i, pair in enumerate(pairs):
-        current_loss = normal[components, components, i]
-        if current_loss < best_losses[pair]:
-            best_losses[pair] = current_loss
+    components = len(trial_coefficients)
+    for i, fit_row in enumerate(fit_rows):
+        current_loss = equations[components, components, i]
+        if current_loss < best_losses[fit_row]:
+            best_losses[fit_row] = current_loss
             for j in range(components):
-                best_coefficients[pair, j] = z[j, i]
+                best_coefficients[fit_row, j] = trial_coefficients[j, i]
 
 
 @kernel_helper
 def _keep_if_predicted_loss_is_lower(
-    normal: Float32Array,
-    z: Float32Array,
-    pairs: Indices,
+    equations: Float32Array,
+    trial_coefficients: Float32Array,
+    fit_rows: Indices,
     best_losses: Float32Array,
     best_coefficients: Float32Array,
 ) -> None:
-    """After the last step, save each spectrum's coefficients `z` if their predicted loss is best.
+    """After the last step, save each spectrum's `trial_coefficients` if their loss looks lowest.
 
-    The true loss is not evaluated again. The Gauss-Newton prediction is accurate only for a short
-    step, so a penalty for the step's length is added. The last row of `normal` holds the step and
-    the prediction. Spectrum i is saved in row `pairs[i]` of `best_losses` and `best_coefficients`.
+    The loss is not evaluated again, but predicted. The prediction is accurate only for a short
+    step, so a penalty for the step's length is added. The last row of the solved normal `equations`
+    holds the step and then the prediction.
+
+    The batch's spectrum i is saved in row `fit_rows[i]` of `best_losses` and `best_coefficients`.
     """
-    components = len(z)
-    for i, pair in enumerate(pairs):
+    components = len(trial_coefficients)
+    for i, fit_row in enumerate(fit_rows):
         squared_step = np.float32(0)
         for j in range(components):
-            squared_step += normal[components, j, i] ** 2
-        predicted_loss = max(normal[components, components, i], 0) + _STEP_PENALTY * squared_step**2
-        if predicted_loss < best_losses[pair]:
-            best_losses[pair] = predicted_loss
+            squared_step += equations[components, j, i] ** 2
+        predicted_loss = (
+            max(equations[components, components, i], 0) + _STEP_PENALTY * squared_step**2
+        )
+        if predicted_loss < best_losses[fit_row]:
+            best_losses[fit_row] = predicted_loss
             for j in range(components):
-                best_coefficients[pair, j] = z[j, i]
+                best_coefficients[fit_row, j] = trial_coefficients[j, i]
 
 
 @kernel
@@ -282,43 +309,49 @@ def _gauss_newton(
 ) -> Float32Array:
     """Fit each spectrum's `coefficients` in place by Gauss-Newton steps, and return their losses.
 
-    `clusters`, `coefficients` and the result have one row for each pair of a spectrum and a
-    candidate cluster, with each spectrum's pairs together. `order` sorts the pairs by cluster, so
-    that the pairs of one cluster can be solved as a batch.
+    Each spectrum is fitted in several candidate clusters. `clusters`, `coefficients` and the result
+    have one row per fit, with each spectrum's fits together. `order` sorts the fits by cluster, so
+    that the fits in one cluster can be solved as a batch. The last axis of each work array has one
+    entry (a SIMD lane) for each fit in the batch.
     """
     candidates = len(clusters) // len(spectra)
     components = coefficients.shape[1]
     bands = spectra.shape[1]
-    term_count = len(xyz_weights)
+    colour_term_count = len(xyz_weights)  # three for each illuminant
     losses = np.full(len(clusters), np.inf, np.float32)
-    targets = np.empty((bands, _MAX_LANES), np.float32)
-    z = np.empty((components, _MAX_LANES), np.float32)
+    measured_spectra = np.empty((bands, _MAX_LANES), np.float32)
+    trial_coefficients = np.empty((components, _MAX_LANES), np.float32)
     jacobian = np.empty((components + 1, bands, _MAX_LANES), np.float32)
-    normal = np.empty((components + 1, components + 1, _MAX_LANES), np.float32)
-    batch_colour_jacobian = np.empty((term_count, 3, _MAX_LANES), np.float32)
-    colour_terms = np.empty((components + 2, term_count, _MAX_LANES), np.float32)
+    # The normal equations, with the gradient and then the loss in an extra last row.
+    equations = np.empty((components + 1, components + 1, _MAX_LANES), np.float32)
+    batch_colour_jacobian = np.empty((colour_term_count, 3, _MAX_LANES), np.float32)
+    colour_terms = np.empty((components + 2, colour_term_count, _MAX_LANES), np.float32)
     start = 0
     while start < len(order):
-        pairs = _next_pairs_of_one_cluster(clusters, order[start:])
-        lanes = len(pairs)
-        for i, pair in enumerate(pairs):
-            spectrum = pair // candidates
+        fit_rows = _next_fits_of_one_cluster(clusters, order[start:])
+        lanes = len(fit_rows)
+        for i, fit_row in enumerate(fit_rows):
+            spectrum = fit_row // candidates
             for band in range(bands):
-                targets[band, i] = spectra[spectrum, band]
-            for term in range(term_count):
+                measured_spectra[band, i] = spectra[spectrum, band]
+            for term in range(colour_term_count):
                 for axis in range(3):
                     batch_colour_jacobian[term, axis, i] = colour_jacobian[spectrum, term, axis]
             for j in range(components):
-                z[j, i] = coefficients[pair, j]
-        cluster_curves = curves[clusters[pairs[0]]]
+                trial_coefficients[j, i] = coefficients[fit_row, j]
+        cluster_curves = curves[clusters[fit_rows[0]]]
         for _ in range(steps):
-            _fill_jacobian_and_residuals(cluster_curves, targets, z, jacobian, lanes)
-            _fill_normal_equations(
-                jacobian, xyz_weights, batch_colour_jacobian, colour_terms, normal, lanes
+            _fill_jacobian_and_residuals(
+                cluster_curves, measured_spectra, trial_coefficients, jacobian, lanes
             )
-            _keep_if_loss_is_lower(normal, z, pairs, losses, coefficients)
-            _solve_and_step(normal, z, lanes)
-        _keep_if_predicted_loss_is_lower(normal, z, pairs, losses, coefficients)
+            _fill_normal_equations(
+                jacobian, xyz_weights, batch_colour_jacobian, colour_terms, equations, lanes
+            )
+            _keep_if_loss_is_lower(equations, trial_coefficients, fit_rows, losses, coefficients)
+            _solve_and_step(equations, trial_coefficients, lanes)
+        _keep_if_predicted_loss_is_lower(
+            equations, trial_coefficients, fit_rows, losses, coefficients
+        )
         start += lanes
     return losses
 
@@ -344,26 +377,30 @@ def _select_nearest(
 
 @kernel
 def _fill_shortlist(
-    projected: Float32Array,
-    offsets: Float32Array,
+    spectrum_products: Float32Array,
+    mean_products: Float32Array,
     unwhiten: Float32Array,
     clusters: NDArray[np.uint8],
     coefficients: Float32Array,
 ) -> None:
     """Fill `clusters` with the clusters whose linear subspaces pass nearest to each spectrum.
 
-    `coefficients` receives each spectrum's projection on those subspaces. `projected`, of shape
-    (n, 1 + components, k), holds the inner products of each spectrum with the mean and the whitened
-    components of all k clusters. `offsets` holds the same products for each cluster's own mean.
+    `coefficients` receives each spectrum's projection on those subspaces. Each of the k clusters
+    has a basis: its mean, then its components made orthonormal (whitened).
+
+    - `spectrum_products`, of shape (n, 1 + components, k), holds the inner products of each
+      spectrum with every basis.
+    - `mean_products` holds the inner products of each cluster's mean with its own basis.
+    - `unwhiten` converts each cluster's whitened coordinates back to coefficients.
     """
-    _, linear_terms, k = projected.shape
+    _, linear_terms, k = spectrum_products.shape
     distances = np.empty(k, np.float32)  # squared, less a constant that all clusters share
     top_distances = np.empty(clusters.shape[1], np.float32)
-    for i in range(len(projected)):
+    for i in range(len(spectrum_products)):
         for c in range(k):
-            distances[c] = offsets[0, c] - np.float32(2) * projected[i, 0, c]
+            distances[c] = mean_products[0, c] - np.float32(2) * spectrum_products[i, 0, c]
         for j in range(1, linear_terms):
-            projection, offset = projected[i, j], offsets[j]
+            projection, offset = spectrum_products[i, j], mean_products[j]
             for c in range(k):
                 distances[c] -= (projection[c] - offset[c]) ** 2
         _select_nearest(distances, top_distances, clusters[i])
@@ -371,7 +408,7 @@ def _fill_shortlist(
             for j in range(linear_terms - 1):
                 total = np.float32(0)
                 for term in range(1, linear_terms):
-                    whitened = projected[i, term, c] - offsets[term, c]
+                    whitened = spectrum_products[i, term, c] - mean_products[term, c]
                     total += unwhiten[c, j, term - 1] * whitened
                 coefficients[i, rank, j] = total
 
@@ -381,9 +418,12 @@ def _shortlist_clusters(
 ) -> tuple[NDArray[np.uint8], Float32Array]:
     """Return each spectrum's nearest clusters, and its starting coefficients in each of them.
 
-    The shapes are (n, candidates) and (n, candidates, components). Quadratic terms are ignored,
-    and all distances use one metric: the loss linearised at the average of the cluster means. So a
-    single matrix product projects the spectra on every cluster.
+    The shapes are (n, candidates) and (n, candidates, components). Two approximations let a single
+    matrix product project the spectra on every cluster:
+
+    - The model's quadratic terms are ignored.
+    - Distance is the loss (RMSE² plus a weighted dE00²) as approximated at one point, the average
+      of the cluster means, instead of at each spectrum.
     """
     k = len(codebook.curves)
     linear_terms = 1 + codebook.components  # the mean, then the components
@@ -391,26 +431,29 @@ def _shortlist_clusters(
     band_scale, colour_matrix = loss.linearise(centre[None], codebook.wavelengths)
     basis = codebook.curves[:, :linear_terms].astype(np.float64)
     basis[:, 0] -= centre
-    # The basis multiplied by the metric.
-    weighted = basis * band_scale**2 + basis @ colour_matrix[0].T @ colour_matrix[0]
-    gram = weighted @ basis.transpose(0, 2, 1)
+    # A dot product with the weighted basis is an inner product under the approximated loss.
+    weighted_basis = basis * band_scale**2 + basis @ colour_matrix[0].T @ colour_matrix[0]
+    gram = weighted_basis @ basis.transpose(0, 2, 1)
+    # Whitening makes each cluster's components orthonormal under that inner product.
     whiten = np.linalg.inv(
         np.linalg.cholesky(gram[:, 1:, 1:] + _SHORTLIST_RIDGE * np.eye(linear_terms - 1))
     )
-    weighted[:, 1:] = whiten @ weighted[:, 1:]
+    weighted_basis[:, 1:] = whiten @ weighted_basis[:, 1:]
     gram[:, 1:, :1] = whiten @ gram[:, 1:, :1]
     projector = np.ascontiguousarray(
-        weighted.transpose(2, 1, 0).reshape(len(centre), -1), np.float32
+        weighted_basis.transpose(2, 1, 0).reshape(len(centre), -1), np.float32
     )
-    offsets = np.ascontiguousarray(gram[:, :, 0].T, np.float32)
+    mean_products = np.ascontiguousarray(gram[:, :, 0].T, np.float32)
     unwhiten = np.ascontiguousarray(whiten.transpose(0, 2, 1), np.float32)
     clusters = np.empty((len(spectra), min(candidates, k)), np.uint8)
     coefficients = np.empty((*clusters.shape, linear_terms - 1), np.float32)
     for start in range(0, len(spectra), _SHORTLIST_CHUNK_ROWS):
         chunk = slice(start, start + _SHORTLIST_CHUNK_ROWS)
         centred = loss.sqrt_reflectance(spectra[chunk]) - centre
-        projected = (centred @ projector).reshape(-1, linear_terms, k)
-        _fill_shortlist(projected, offsets, unwhiten, clusters[chunk], coefficients[chunk])
+        spectrum_products = (centred @ projector).reshape(-1, linear_terms, k)
+        _fill_shortlist(
+            spectrum_products, mean_products, unwhiten, clusters[chunk], coefficients[chunk]
+        )
     return clusters, coefficients
 
 
@@ -420,10 +463,11 @@ class GaussNewtonEncoder:
     def __init__(
         self, spectra: Float32Array, xyz_weights: Float32Array, colour_weight: float
     ) -> None:
-        """Prepare to encode `spectra`, by linearising the colour difference around each of them.
+        """Prepare to encode `spectra`, of shape (n, bands), with any number of models.
 
-        The result is reused for every model that encodes them. `spectra` has shape (n, bands), and
-        `xyz_weights` (3 × illuminants, bands).
+        The derivatives of each spectrum's colour difference (dE00) are computed once, here.
+        `xyz_weights`, of shape (3 × illuminants, bands), converts reflectance to XYZ.
+        `colour_weight` is the RMSE that costs as much as a colour difference of 1 dE00.
         """
         self.spectra = spectra
         self._xyz_weights = xyz_weights
@@ -436,16 +480,20 @@ class GaussNewtonEncoder:
         coefficients: Float32Array,
         steps: int,
     ) -> CandidateFits:
-        """Improve the `coefficients` of each candidate cluster in place, by Gauss-Newton steps."""
-        pair_clusters = clusters.ravel()
+        """Improve `coefficients` in place by Gauss-Newton steps, and return them with their losses.
+
+        `clusters`, of shape (n, candidates), gives the clusters to try for each spectrum.
+        `coefficients`, of shape (n, candidates, components), gives the starting point in each.
+        """
+        fit_clusters = clusters.ravel()
         losses = _gauss_newton(
             codebook.curves,
             self.spectra,
             self._xyz_weights,
             self._colour_jacobian,
-            pair_clusters,
-            coefficients.reshape(len(pair_clusters), -1),
-            np.argsort(pair_clusters, kind="stable"),
+            fit_clusters,
+            coefficients.reshape(len(fit_clusters), -1),
+            np.argsort(fit_clusters, kind="stable"),
             steps,
         )
         return CandidateFits(clusters, coefficients, losses.reshape(clusters.shape))
@@ -456,7 +504,11 @@ class GaussNewtonEncoder:
         return self.refine(codebook, clusters, coefficients, steps)
 
     def encode(self, codebook: Codebook) -> Codes:
-        """Return each spectrum's best candidate cluster, with coefficients refined once more."""
+        """Return each spectrum's best cluster, and its coefficients in that cluster.
+
+        Each spectrum takes one Gauss-Newton step in each of its few nearest clusters, then a second
+        step in the cluster that gave the lowest loss.
+        """
         fits = self.fit_candidates(codebook, _CANDIDATE_CLUSTERS, steps=1)
         best = np.arange(len(fits.losses)), fits.losses.argmin(axis=1)
         clusters, coefficients = fits.clusters[best], fits.coefficients[best]

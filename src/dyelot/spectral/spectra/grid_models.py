@@ -39,7 +39,11 @@ def choose_models(
 def batch_key(
     model_id: str, model: SpectralModel, spectra: Float32Array, labels: pl.DataFrame
 ) -> str:
-    """Return the cache key of a batch of spectra: a hash of their values, ids and model."""
+    """Return the cache key of a batch of spectra: a hash of their values, ids and model.
+
+    `labels` has each spectrum's id, measurement condition and position in the input. The hash also
+    covers the version of the code (`ALGORITHM`) and the names of the stored columns.
+    """
     digest = xxhash.xxh3_128(f"{ALGORITHM} {list(BATCH_SCHEMA)} {model_id} {model!r}".encode())
     digest.update(spectra.data)
     digest.update(labels.write_csv().encode())
@@ -78,9 +82,11 @@ def _choose_model(
 ) -> GridModel:
     """Return the model for one wavelength grid, and save the model in the store if it is new.
 
-    If `--model` supplied any `reusable` models, one of them is used and nothing is fitted.
+    `reusable` has the models, by id, of the dataset that `--model` names. If it has any, one of
+    them is used and nothing is fitted. A model is saved in two files: its rows of the
+    `spectral_models` table, and an `.npz` file from which it can be loaded again.
     """
-    viewing = {
+    viewing_conditions = {
         "illuminant": canonical_illuminant(settings.illuminant),
         "observer": settings.observer,
     }
@@ -88,10 +94,14 @@ def _choose_model(
         model_id, model = _match_model_to_grid(reusable, grid, str(settings.model))
         _check_no_conflicting_options(model, settings)
         _check_model_has_all_bands(model, spectra, grid, settings)
-        model.set_params(**viewing, max_delta_e=settings.max_delta_e or model.max_delta_e)
+        model.set_params(
+            **viewing_conditions, max_delta_e=settings.max_delta_e or model.max_delta_e
+        )
     else:
         parameters = {name: getattr(settings, name) for name in ReductionSettings.model_fields}
-        model_id, model = _fit_or_load_model(datasets, spectra, grid, parameters | viewing)
+        model_id, model = _fit_or_load_model(
+            datasets, spectra, grid, parameters | viewing_conditions
+        )
     if not datasets.model_rows_file(model_id).exists():
         datasets.save_immediately(datasets.model_rows_file(model_id), model_rows(model_id, model))
     if not datasets.model_file(model_id).exists():
@@ -160,7 +170,8 @@ def _match_model_to_grid(
     """Return the id and the model, among another dataset's `models`, to use for a wavelength grid.
 
     If no model has exactly these wavelengths, the model with the widest range is interpolated to
-    them and given a new id.
+    them and given a new id. Raises `InputError` if they go beyond that range. `dataset` is the name
+    of the models' dataset, for the message.
     """
     for model_id, model in models.items():
         if np.array_equal(model.wavelengths_, grid.wavelengths):

@@ -47,8 +47,10 @@ def _fit_k_subspaces(
     """Fit an affine subspace (a linear patch) to each cluster, by K-subspaces with soft assignment.
 
     `points` has shape (n, d), and `labels` gives their starting clusters. `metrics`, of shape
-    (n, d, d), is the loss around each point as a quadratic form. Returns the means (k, d) and the
-    directions (k, components, d), which are scaled so that coefficients have unit variance.
+    (n, d, d), defines the loss to minimise: an error e at point i costs `e @ metrics[i] @ e`.
+
+    Returns the means (k, d) and the directions (k, components, d) of the k subspaces. The
+    directions are scaled so that coefficients have unit variance.
     """
     n, d = points.shape
     k = int(labels.max()) + 1
@@ -68,26 +70,28 @@ def _fit_k_subspaces(
         cholesky = np.linalg.cholesky(mean_metric + _METRIC_JITTER * np.eye(d))
         variances, vectors = np.linalg.eigh(cholesky.mT @ covariance @ cholesky)
         if iterations_left:
-            normals = cholesky @ vectors[:, :, : d - components]
-            weights = _soft_assign(_subspace_losses(points, outer_products, means, normals))
+            perpendiculars = cholesky @ vectors[:, :, : d - components]
+            weights = _soft_assign(_subspace_losses(points, outer_products, means, perpendiculars))
     deviations = np.sqrt(pca.largest_first(variances, components)[:, None].clip(_MIN_VARIANCE))
     directions = np.linalg.solve(cholesky.mT, pca.largest_first(vectors, components) * deviations)
     return means, directions.mT
 
 
 def _subspace_losses(
-    points: Float32Array, outer_products: Float32Array, means: Floats, normals: Floats
+    points: Float32Array, outer_products: Float32Array, means: Floats, perpendiculars: Floats
 ) -> Float32Array:
     """Return the squared distance of each point from each of k subspaces, with shape (n, k).
 
-    The distance is |(point - mean) @ normals|². It is expanded into a quadratic, a linear and a
-    constant term, so that the points' flattened `outer_products` can be reused.
+    Each subspace is given by its mean and by `perpendiculars`, whose columns are the directions
+    that lead out of it. The squared distance is |(point - mean) @ perpendiculars|². That is
+    expanded into a quadratic, a linear and a constant term, so that the points' flattened
+    `outer_products` can be reused.
     """
-    form = normals @ normals.mT
-    form_times_mean = (form @ means[:, :, None])[:, :, 0].astype(np.float32)
-    quadratic = outer_products @ form.reshape(len(means), -1).T.astype(np.float32)
-    linear = 2 * points @ form_times_mean.T
-    constant = (form_times_mean * means).sum(axis=1, dtype=np.float32)
+    distance_matrices = perpendiculars @ perpendiculars.mT
+    matrix_times_mean = (distance_matrices @ means[:, :, None])[:, :, 0].astype(np.float32)
+    quadratic = outer_products @ distance_matrices.reshape(len(means), -1).T.astype(np.float32)
+    linear = 2 * points @ matrix_times_mean.T
+    constant = (matrix_times_mean * means).sum(axis=1, dtype=np.float32)
     losses: Float32Array = quadratic - linear + constant
     return losses
 
@@ -109,9 +113,10 @@ def _soft_assign(losses: Float32Array) -> Float32Array:
 def _loss_metrics(
     sqrt_spectra: Float32Array, wavelengths: Floats, axes: Float32Array
 ) -> Float32Array:
-    """Return the loss around each spectrum as a quadratic form, with shape (n, d, d).
+    """Return a (d, d) matrix for each spectrum that gives the loss of a small error in it.
 
-    A small error e, in the coordinates of the d principal `axes`, costs e @ metric @ e.
+    The loss is RMSE² plus a weighted dE00². For an error e in the coordinates of the d principal
+    `axes`, the loss is about `e @ matrix @ e`. The result has shape (n, d, d).
     """
     n, bands = sqrt_spectra.shape
     d = len(axes)
@@ -131,23 +136,26 @@ def _refit_quadratic_patches(
 ) -> None:
     """Refit each cluster's curves in place to its nearby spectra, by weighted ridge regression.
 
-    The spectra are first encoded with the current model (`codebook`). The ridge penalty shrinks the
-    new curves towards `linear_curves`, the fit without quadratic terms.
+    Each spectrum is first fitted in its few nearest clusters of the current model (`codebook`). It
+    then counts towards each of them in inverse proportion to its loss there. The ridge penalty
+    shrinks the new curves towards `linear_curves`, the model without quadratic terms.
     """
     fits = encoder.fit_candidates(codebook, _PATCHES_PER_SPECTRUM, _GAUSS_NEWTON_STEPS)
     candidates = fits.losses.shape[1]
+    # From here on, the arrays have one row per fit of a spectrum in a cluster.
     weights = _inverse_loss_weights(fits.losses).ravel()
     coefficients = fits.coefficients.reshape(len(weights), -1)
     design = design_matrix(coefficients, curved=True).astype(np.float64)
     ridge = np.full(design.shape[1], _QUADRATIC_RIDGE)
     ridge[: 1 + codebook.components] = _LINEAR_RIDGE
-    for cluster, pairs in rows_by_cluster(fits.clusters.ravel()):
-        weighted = design[pairs].T * weights[pairs]
+    for cluster, fit_rows in rows_by_cluster(fits.clusters.ravel()):
+        weighted = design[fit_rows].T * weights[fit_rows]
         right_side = (
-            weighted @ sqrt_spectra[pairs // candidates] + ridge[:, None] * linear_curves[cluster]
+            weighted @ sqrt_spectra[fit_rows // candidates]
+            + ridge[:, None] * linear_curves[cluster]
         )
         codebook.curves[cluster] = np.linalg.solve(
-            weighted @ design[pairs] + np.diag(ridge), right_side
+            weighted @ design[fit_rows] + np.diag(ridge), right_side
         )
 
 
@@ -164,14 +172,16 @@ def encode(codebook: Codebook, spectra: Float32Array) -> Codes:
 def fit(spectra: Float32Array, wavelengths: Floats, size: float, max_clusters: int) -> Codebook:
     """Fit the `local` model: cluster the spectra, and fit a quadratic surface (a patch) to each.
 
-    Each surface models the square root of reflectance, with `size` coefficients per spectrum.
+    Each surface models the square root of reflectance. `size` is the number of components, which is
+    the number of coefficients per spectrum. Flat surfaces are fitted first, then curved.
     """
     sqrt_spectra = loss.sqrt_reflectance(spectra)
     centre = sqrt_spectra.mean(axis=0)
     axes = pca.principal_axes(sqrt_spectra.astype(np.float64), max(_PRINCIPAL_AXES, 2 * int(size)))
     components = min(int(size), len(axes))
     axes_float32 = axes.astype(np.float32)
-    points = (sqrt_spectra - centre) @ axes_float32.T
+    points = (sqrt_spectra - centre) @ axes_float32.T  # each spectrum on the principal axes
+    # For each point, the matrix that converts a small error to its loss.
     metrics = _loss_metrics(sqrt_spectra, wavelengths, axes_float32)
     _, labels = pca.cluster_spectra(spectra, wavelengths, "sc-pca", max_clusters)
     means, directions = _fit_k_subspaces(points, metrics, labels, components)

@@ -70,8 +70,9 @@ def sqrt_reflectance(spectra: Float32Array) -> Float32Array:
 def linearise(sqrt_spectra: Float32Array, wavelengths: Floats) -> tuple[Float32Array, Float32Array]:
     """Return `(band_scale, colour_matrix)`, which approximate the loss close to each spectrum.
 
-    A small error e in a spectrum's square root costs |band_scale × e|² + |colour_matrix @ e|².
-    `band_scale` has shape (n, bands), and `colour_matrix` (n, 9, bands).
+    The loss is RMSE² plus a weighted dE00². A small error e in a spectrum's square root has a loss
+    of |band_scale × e|² + |colour_matrix @ e|². `band_scale` has shape (n, bands). `colour_matrix`
+    has shape (n, 9, bands), for CIEDE2000's three terms under three illuminants.
     """
     xyz_weights = stacked_xyz_weights(wavelengths)
     xyz = (sqrt_spectra**2 - np.float32(SQRT_OFFSET)) @ xyz_weights.T

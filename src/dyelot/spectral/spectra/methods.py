@@ -104,7 +104,12 @@ def fit_codebook(
 def _select_and_fit(
     spectra: Float32Array, wavelengths: Floats, settings: ReductionSettings
 ) -> FitResult:
-    """Fit a model of spectra, choosing its components and clusters by hold-out validation."""
+    """Fit a model of spectra, and return its curves with its scores on held-out spectra.
+
+    The held-out spectra also decide the number of clusters, unless the settings fix it, and the
+    number of components, if `max_delta_e` is set. With too few spectra to hold any out, nothing is
+    chosen and the scores are None.
+    """
     method = METHODS[settings.method]
     max_delta_e = settings.max_delta_e
     if max_delta_e and not covers_visible_range(wavelengths):
@@ -114,6 +119,7 @@ def _select_and_fit(
         )
     max_rows = max_sample_rows(len(wavelengths))
     sample = np.random.default_rng(0).permutation(len(spectra))[:max_rows]
+    # The number of components or, if below 1, the fraction of variance to explain.
     size = settings.variance or settings.components or _DEFAULT_COMPONENTS
     if len(sample) < _MIN_ROWS_TO_HOLD_OUT:
         return FitResult(method.fit(spectra, wavelengths, size, settings.clusters or 1), None)
@@ -158,7 +164,9 @@ def _choose_cluster_count(
 ) -> int:
     """Halve the number of clusters while that clearly lowers the held-out loss, and return it.
 
-    Halving also stops if it would leave a held-out spectrum beyond `max_delta_e`.
+    `run_trial(size, clusters)` fits a model and scores it on held-out spectra. `size` is the number
+    of components or, if below 1, the fraction of variance to explain. Halving also stops if it
+    would leave a held-out spectrum with a colour error above `max_delta_e`.
     """
     # The first two trials are nearly always enough, so they are run in parallel to fill the cache.
     with ThreadPoolExecutor() as pool:

@@ -344,6 +344,7 @@ class SpectralModel:
         """
         codebook = self.codebook_
         codes = METHODS[self._fitted_method].encode(codebook, spectra)
+        # Only the `local` method's model is `curved` (quadratic).
         if self.max_delta_e and codebook.curved and covers_visible_range(codebook.wavelengths):
             self._reencode_over_limit(self.max_delta_e, spectra, codes)
         return codes

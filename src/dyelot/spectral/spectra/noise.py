@@ -54,17 +54,27 @@ def find_noise(
 def find_detector_overlap(wavelengths: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Return a mask of the bands where a detector repeats the range of the previous detector.
 
-    The wavelengths are in the file's order. The mask is all False if the wavelengths turn back for
-    another reason: they are unsorted, they hold a second scan, or one visible band is misplaced.
+    The wavelengths are in the file's order, so they step backwards where the next detector takes
+    over. The mask is all False if the backward steps suggest another cause:
+
+    - There are many of them, so the wavelengths are unsorted.
+    - One goes a long way back, or the file ends in the repeated range, as with a second scan.
+    - The only repeated band is a visible one, which is probably misplaced.
     """
+    # Negate a descending scan, so that both directions can be treated alike.
     ascending = wavelengths if wavelengths[-1] > wavelengths[0] else -wavelengths
     backtrack_nm = np.r_[-1, np.maximum.accumulate(ascending)[:-1] - ascending[1:]]
     repeated: NDArray[np.bool_] = backtrack_nm >= 0
-    join_count = np.count_nonzero(np.diff(ascending) <= 0)
+    backward_step_count = np.count_nonzero(np.diff(ascending) <= 0)
     is_narrow = backtrack_nm.max() <= _MAX_OVERLAP_FRACTION * np.ptp(ascending)
-    is_stray = (
+    is_one_misplaced_band = (
         repeated.sum() == 1 and _RELIABLE_START_NM <= wavelengths[repeated][0] <= _RELIABLE_END_NM
     )
-    if join_count <= _MAX_DETECTOR_JOINS and is_narrow and not is_stray and not repeated[-1]:
+    if (
+        backward_step_count <= _MAX_DETECTOR_JOINS
+        and is_narrow
+        and not is_one_misplaced_band
+        and not repeated[-1]
+    ):
         return repeated
     return np.zeros_like(repeated)

@@ -132,17 +132,18 @@ def fit(
     )
 
 
-def _component_count(size: float, variances: Floats, row_count: int) -> int:
+def _component_count(count_or_fraction: float, variances: Floats, row_count: int) -> int:
     """Return how many principal components a cluster keeps, given its ascending `variances`.
 
-    A `size` of 1 or more is that number. A smaller `size` is the fraction of variance to explain.
+    `count_or_fraction` is the number of components if it is 1 or more. Below 1, it is the fraction
+    of variance to explain, and a cluster of only one spectrum keeps one component.
     """
-    if size >= 1:
-        return int(size)
+    if count_or_fraction >= 1:
+        return int(count_or_fraction)
     if row_count == 1:
         return 1
     explained = np.cumsum(variances[::-1].clip(0))
-    return 1 + int(np.searchsorted(explained, size * explained[-1]))
+    return 1 + int(np.searchsorted(explained, count_or_fraction * explained[-1]))
 
 
 def _scatter_matrix(points: Floats) -> Floats:

@@ -19,8 +19,9 @@ _COLOUR_BAR_QUANTILE = 0.99  # the colour bar ends at this quantile of the error
 def cube_pixels(rows: pl.LazyFrame) -> pl.DataFrame:
     """Return the pixels of a load's first hyperspectral cube, with `x` and `y` parsed from ids.
 
-    A pixel's id is its position, so it is among the rows that are not `named` (that have no real
-    id). A large cube is subsampled for drawing. The result is empty if the load has no cube.
+    A pixel's sample id gives its position, as in `line 3, sample 7`. Rows whose ids could be SKUs
+    (where `named` is true) are not pixels. A large cube is subsampled for drawing. The result is
+    empty if the load has no cube.
     """
     pixels = rows.filter(~pl.col("named")).select(
         pl.col("sample_id").str.extract_groups(_PIXEL_ID_PATTERN).struct.unnest(),

@@ -146,9 +146,10 @@ class ParsedSpectra:
     def _read_source(self, source: Source, reader: Reader, *, has_several_sources: bool) -> None:
         """Read one file block by block, add its spectra to their grids, and infer its scale.
 
-        `named`, as a label or an attribute, means that the ids could be SKUs.
+        The scale is the value that means 100%. `self.named` becomes true if any id could be a SKU.
         """
-        scale_indices: dict[float | None, int] = {}  # the key is the stated scale, if any
+        # Each stated scale's index in `self._full_scales`. The key None is for the inferred scale.
+        scale_indices: dict[float | None, int] = {}
         scale_detector = ScaleDetector(source.name)
         totals = FileTotals(source)
         empty_count = 0
@@ -275,9 +276,11 @@ def _split_by_measured_range(values: Float32Array) -> list[_BlockSelection]:
 def _ids_are_row_numbers(source: Source, ids: pl.Series) -> bool:
     """Return whether a block's ids are only row numbers, and so cannot be SKUs.
 
-    The answer is saved in `source`. If the file's reader has not set it there, it is inferred from
-    the file's first block of spectra. An id column that the user has mapped is never treated as row
-    numbers.
+    - Ids from a column that the user chose with `--map sample_id` are never row numbers.
+    - Otherwise `source.ids_are_row_numbers` decides for the file. If the reader has not set it, it
+      is inferred here from the first block, and saved.
+    - Even then, every id in this block must be a whole number, apart from a suffix such as `#SCE`
+      that gives the measurement condition.
     """
     if source.settings.map.get("sample_id"):
         return False

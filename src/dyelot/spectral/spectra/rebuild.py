@@ -50,10 +50,10 @@ def rebuild_spectra(writer: Writer, damage: Damage) -> list[str]:
 
 def _is_load_intact(writer: Writer, datasets: Datasets, run: Run) -> bool:
     """Return whether the store still has every file that a load's tables are built from."""
-    reduced = datasets.read_load(run)
-    if reduced is None:
+    models_and_batches = datasets.read_load(run)
+    if models_and_batches is None:
         return run.stored_rows == 0
-    return all(map(writer.changes.pending_path, datasets.required_files(reduced)))
+    return all(map(writer.changes.pending_path, datasets.required_files(models_and_batches)))
 
 
 def _discard_lost_load(writer: Writer, datasets: Datasets, run: Run) -> str:
@@ -69,11 +69,12 @@ def _discard_lost_load(writer: Writer, datasets: Datasets, run: Run) -> str:
 def _rebuild_from_table(
     writer: Writer, datasets: Datasets, loads: list[Run], table_path: Path
 ) -> None:
-    """Recreate the internal files of one dataset's loads, from its rows of the `spectra` table.
+    """Recreate the files of compressed spectra behind one dataset's loads, from the output table.
 
-    The rows of each date are assigned to the newest load of that date that has not been replaced.
-    Rows with no date are assigned to every such load. None of the dataset's loads can be undone
-    afterwards.
+    `table_path` is the dataset's file of the `spectra` table. A row there records its load's date
+    but not the load itself, so each date's rows go to the newest load of that date that has not
+    been replaced. A row with no date is copied to the chosen load of every date. None of the
+    dataset's loads can be undone afterwards.
     """
     rows = _with_batch_columns(writer, scan_with_schema(SCHEMAS["spectra"], [table_path]).collect())
     for run in loads:
@@ -86,10 +87,10 @@ def _rebuild_from_table(
 
 
 def _with_batch_columns(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
-    """Add to rows of the `spectra` table what the store's internal files of spectra need.
+    """Complete rows of the `spectra` table, so that they can be saved as internal batch files.
 
-    That is each spectrum's Lab under D65, and `named` (whether its id could be a SKU) where that is
-    null.
+    The `daylight_` columns (CIELAB under D65) are added. Nulls are filled in the column `named`,
+    which says whether the sample id could be a SKU.
     """
     rows = rows.with_row_index()
     could_be_sku = pl.col("item_id").is_not_null() | ~pl.col("sample_id").str.contains(
@@ -104,17 +105,21 @@ def _with_batch_columns(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _recover_daylight_lab(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each row's `index` and its CIELAB colour under D65, which the table does not store.
+    """Return the `index` of each row of the `spectra` table, with its CIELAB colour under D65.
 
-    A hex code is always under D65, so the row's own Lab is used if it converts to the row's hex
-    code. The second choice is the Lab of the item's palette, if that is one colour with the same
-    hex code. The last choice is the hex code converted to Lab.
+    That table has Lab only under the load's illuminant, but its hex code is always under D65. The
+    first of these that applies is used:
+
+    - the row's own Lab, if it converts to the row's hex code
+    - the Lab of the row's item in `palettes`, if the item has only one colour, with that hex code
+    - the hex code converted to Lab
     """
     from dyelot.colour.spaces import hex_to_lab, lab_to_hex  # loads numba, which is slow
 
     lab_is_daylight = (
         pl.Series(lab_to_hex(rows.select(_LAB).to_numpy()), dtype=pl.String) == rows["hex"]
     )
+    # A colour with a `share` of 1 covers its whole item.
     palettes = writer.changes.read("palettes").filter(share=1).select("item_id", "hex", *_LAB)
     item_lab = rows.select("item_id", "hex").join(
         palettes.collect(), on=["item_id", "hex"], how="left", maintain_order="left"
@@ -130,13 +135,15 @@ def _recover_daylight_lab(writer: Writer, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _stage_rebuilt_load(writer: Writer, datasets: Datasets, run: Run, rows: pl.DataFrame) -> None:
-    """Write recovered spectra (`rows`) in the transaction as a run's load, one file per model.
+    """Add recovered spectra (`rows`) to the transaction, as the spectra that `run` loaded.
 
-    If the file that describes a model is lost too, it is restored from the `spectral_models` table.
+    Each model's spectra go into one file. If the file that describes a model is lost too, it is
+    restored from the `spectral_models` table.
     """
     if rows.is_empty():  # newer loads measured all of this load's samples again
         return
     changes = writer.changes
+    # `position` numbers the spectra within a load, so it repeats if the rows came from several.
     if rows["position"].is_duplicated().any():
         rows = rows.with_columns(position=pl.int_range(pl.len()))
     batches = {}
@@ -149,4 +156,5 @@ def _stage_rebuilt_load(writer: Writer, datasets: Datasets, run: Run, rows: pl.D
         if not changes.pending_path(datasets.model_rows_file(model_id)):
             clusters = changes.read("spectral_models").filter(model_id=model_id)
             clusters.sink_parquet(changes.stage(datasets.model_rows_file(model_id)))
+    # `named` is true for a sample id that could be a SKU.
     datasets.stage_load(run, Reduced(batches, named=rows["named"].any()))

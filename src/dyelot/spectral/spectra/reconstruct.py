@@ -58,7 +58,10 @@ def _unknown_dataset_error(store: Store, dataset: str) -> InputError:
 
 
 def _codes_from_rows(codebook: Codebook, rows: pl.DataFrame) -> Codes:
-    """Return the clusters and coefficients in rows of `spectra`, padding short lists with 0."""
+    """Return the clusters and coefficients in `rows`, which come from the `spectra` table.
+
+    A list of coefficients that is shorter than the model's longest is padded with zeros.
+    """
     padded = rows.select(
         pl.col("coefficients").list.get(j, null_on_oob=True).alias(str(j))
         for j in range(codebook.components)

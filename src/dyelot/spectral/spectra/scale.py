@@ -43,11 +43,13 @@ class ScaleDetector:
         *,
         has_real_ids: bool,
     ) -> None:
-        """Collect the peaks, means and lowest value of a block of spectra of shape (n, bands).
+        """Record what a block of spectra, of shape (n, bands), shows about the file's scale.
 
-        `stated_scale` is the value that means 100%, if the file or the user gave one. `visible`
-        selects the visible bands. `has_real_ids` is false for pixels and for rows without ids. A
-        few outliers among those are ignored when the scale is inferred.
+        - `stated_scale` is the value that means 100%, if the file or the user gave one. Without it,
+          the highest and the mean value of some spectra are kept, to infer the scale from.
+        - `visible` selects the visible bands.
+        - `has_real_ids` is false for pixels and for rows without ids, among which outliers are
+          tolerated. If it is true, the lowest negative value is also kept, to be checked later.
         """
         self._has_real_ids = has_real_ids
         if not len(values):
@@ -72,7 +74,7 @@ class ScaleDetector:
                 self._lowest_by_scale[stated_scale] = _LowestValue(block_minimum, ids[row])
 
     def infer_scale(self) -> float:
-        """Return the value that means 100% (1 or 100) for the blocks that stated no scale.
+        """Return the value that means 100% (1 or 100) for the file's spectra with no stated scale.
 
         Raises `InputError` if the scale is ambiguous, or if the values cannot be reflectances.
         """

@@ -30,6 +30,9 @@ def model_rows(model_id: str, model: SpectralModel) -> pl.DataFrame:
     """Return a model's rows of the `spectral_models` table, one row per cluster.
 
     A band that the model leaves out is NaN in every curve.
+
+    `space` says what the curves model: "linear" for reflectance, or "root" for sqrt(reflectance +
+    `lift`).
     """
     codebook, grid = model.codebook_, model.wavelengths_
     curves = np.full((*codebook.curves.shape[:2], len(grid)), np.nan, np.float32)
@@ -58,15 +61,16 @@ def codebook_from_rows(rows: pl.DataFrame) -> Codebook:
     The result can reconstruct stored spectra, but cannot encode new ones.
     """
     rows = rows.sort("cluster")
-    sizes = rows["components"].list.len().to_numpy().astype(np.intp)
+    component_counts = rows["components"].list.len().to_numpy().astype(np.intp)
     grid = rows["wavelengths"][0].to_numpy()
-    term_count = 1 + sizes.max() + len(rows["quadratic"][0])
+    term_count = 1 + component_counts.max() + len(rows["quadratic"][0])
     curves = np.zeros((rows.height, term_count, len(grid)), np.float32)
     for cluster, row in enumerate(rows.iter_rows(named=True)):
         cluster_curves = [row["mean"], *row["components"], *row["quadratic"]]
         curves[cluster, : len(cluster_curves)] = cluster_curves
     no_centres = np.empty((rows.height, 0), np.float32)  # only encoding needs centroids
-    return Codebook(grid, curves, sizes, no_centres, curved=rows["space"][0] == "root")
+    # The space "root" marks a quadratic (`curved`) model of the square root of reflectance.
+    return Codebook(grid, curves, component_counts, no_centres, curved=rows["space"][0] == "root")
 
 
 def _hex_codes(srgb: NDArray[np.uint8]) -> pl.Series:
@@ -84,18 +88,19 @@ def batch_rows(
 ) -> pl.DataFrame:
     """Return the rows to store for a batch of compressed spectra.
 
-    `labels` has the spectra's ids, and `results` has their clusters, coefficients, errors and
-    colours.
+    `labels` has each spectrum's id, measurement condition and position in the input. `results` has
+    their clusters, coefficients, errors and colours. The `lab_` columns are CIELAB under the
+    model's illuminant, and the `daylight_` columns are CIELAB under D65.
     """
     columns = {
         name: pl.Series(results[name], nan_to_null=True)
         for name in ("cluster", "rmse", "gfc", "delta_e")
     }
     columns["coefficients"] = _to_list_series(results["coefficients"])
-    sizes = model.codebook_.sizes
-    if sizes.min() != sizes.max():
+    component_counts = model.codebook_.sizes
+    if component_counts.min() != component_counts.max():
         columns["coefficients"] = columns["coefficients"].list.head(
-            pl.lit(sizes[results["cluster"]])
+            pl.lit(component_counts[results["cluster"]])
         )
     if "srgb" in results:
         for prefix in ("lab", "daylight"):

@@ -10,7 +10,7 @@ _SPECTRUM_COUNT = 200  # enough for several clusters
 
 
 def warm_up() -> None:
-    """Trigger compilation by fitting and encoding synthetic spectra with the default method."""
+    """Make numba compile its kernels, by fitting and encoding synthetic spectra."""
     steps = np.random.default_rng(0).normal(0, 0.1, (_SPECTRUM_COUNT, len(_WAVELENGTHS)))
     spectra = (0.5 + 0.4 * np.tanh(steps.cumsum(axis=1))).astype(np.float32)
     reduce_batch(SpectralModel(wavelengths=_WAVELENGTHS).fit(spectra), spectra)

@@ -57,6 +57,9 @@ def find_sources(
     `name` is how messages refer to `path`. A folder's files come in the order of their names, and
     the names of files in no known format are appended to `skipped`. A single file in no known
     format raises `InputError`.
+
+    A single file with an unknown extension is still read if it is text with wavelengths in its
+    first column. Such a file in a folder is skipped.
     """
     source = Source(path, name, settings)
     if path.is_dir():

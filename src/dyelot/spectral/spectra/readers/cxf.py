@@ -78,12 +78,12 @@ def _parse_specification(element: Element) -> _Specification:
 def _parse_spectra(source: Source, element: Element) -> Iterator[_PendingSpectrum]:
     """Yield each ReflectanceSpectrum inside an element, with the element's name."""
     name = element.get("Name") or element.get("Id") or f"line {element.get(LINE_ATTRIBUTE)}"
-    for number, spectrum in enumerate(element.iter("ReflectanceSpectrum"), start=1):
+    for position_in_element, spectrum in enumerate(element.iter("ReflectanceSpectrum"), start=1):
         values = source.parse_numbers(
             int(spectrum.attrib[LINE_ATTRIBUTE]), (spectrum.text or "").split()
         )
         check_band_count(len(values), source.name)
-        yield _PendingSpectrum(name, number, spectrum.attrib, values)
+        yield _PendingSpectrum(name, position_in_element, spectrum.attrib, values)
 
 
 def _attach_wavelengths(
@@ -92,8 +92,11 @@ def _attach_wavelengths(
     """Complete a CxF spectrum with the wavelengths and condition of its ColorSpecification.
 
     A wavelength range in the spectrum's own attributes overrides the specification's range.
+
+    An object's first spectrum has the object's name as its id. Later spectra get a suffix, such as
+    `#M1`: their condition, or else their specification's id, or else their position in the object.
     """
-    name, number, attributes, values = spectrum
+    name, position, attributes, values = spectrum  # the position in its object counts from 1
     line_number = int(attributes[LINE_ATTRIBUTE])
     specification = specifications.get(attributes.get("ColorSpecification"), _EMPTY_SPECIFICATION)
     wavelength_range = specification.wavelength_range | attributes
@@ -110,6 +113,6 @@ def _attach_wavelengths(
     first, step = source.parse_numbers(
         line_number, [wavelength_range["StartWL"], wavelength_range["Increment"]]
     )
-    if number > 1:
-        name += f"#{specification.condition or attributes.get('ColorSpecification', number)}"
+    if position > 1:
+        name += f"#{specification.condition or attributes.get('ColorSpecification', position)}"
     return Spectrum(name, even_grid(first, step, len(values)), values, specification.condition)

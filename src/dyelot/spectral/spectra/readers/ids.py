@@ -33,7 +33,12 @@ def is_sku_heading(heading: str) -> bool:
 def is_row_counter(ids: pl.Series, heading: str = "") -> bool:
     """Return whether ids are only row numbers, such as 1, 2, 3, judging by values and heading.
 
-    Ids such as `0017` and `31006` count as real names.
+    The ids must all be whole numbers without leading zeros, under a heading that does not suggest
+    SKUs. They are then row numbers in any of these cases:
+
+    - The heading names a counter, such as `#` or `Index`.
+    - They start at 0 or 1, and are not spread too thinly.
+    - They are consecutive and small.
     """
     ids = ids.head(PREVIEW_ROWS).drop_nulls()
     if ids.is_empty() or is_sku_heading(heading):

@@ -38,6 +38,9 @@ def read_long(
 
     `columns` maps "sample_id", "wavelength" and "value" to column indices. `stated` is the quantity
     (such as reflectance) and the unit that the titles above the table give.
+
+    If the id column only numbers the samples, a column of names is used instead, unless the user
+    chose the id column. A sample that was measured twice gives two spectra.
     """
     source.reading.dialect = "a table with one row per value"
     numeric_columns = columns["wavelength"], columns["value"]
@@ -68,8 +71,8 @@ def read_long(
     if not incomplete.is_empty():
         raise table.error_at(incomplete[ROW][0], "this row has no sample id or no wavelength")
     spectra = _group_into_spectra(rows)
-    # A repeat with under half the bands of the sample's first measurement is not a second
-    # measurement, but a few duplicate rows.
+    # A sample's later spectrum with under half the bands of its first is only a few duplicate rows.
+    # `first_row` is the same for all the spectra of one sample.
     band_count = pl.col("nm").list.len()
     duplicates = spectra.filter(band_count < band_count.first().over("first_row") / 2)
     if not duplicates.is_empty():
@@ -91,7 +94,11 @@ def read_long(
 def _parse_long_rows(
     source: Source, table: Table, columns: dict[str, int], tags: RowTags
 ) -> pl.DataFrame | None:
-    """Return a long table's data as columns `ROW`, `id`, `nm` and `value`, or None if empty."""
+    """Parse a table that has one row per sample and wavelength, or return None if it is empty.
+
+    The result has `ROW` (the row's number), `id`, `nm` (the wavelength) and `value`. `tags` drops
+    the rows that are not reflectance, and adds measurement conditions such as `#SCE` to the ids.
+    """
     numeric_columns = [columns["wavelength"], columns["value"]]
     find_body = partial(find_data_rows, source, table, numeric_columns)
     batches = read_number_batches(
@@ -116,9 +123,9 @@ def _group_into_spectra(rows: pl.DataFrame) -> pl.DataFrame:
     same_sample = pl.col("first_row").eq_missing(pl.col("first_row").shift())
     same_band = pl.col("nm").eq_missing(pl.col("nm").shift())
     position = pl.int_range(pl.len())
-    start_of_run = pl.when(~(same_sample & same_band)).then(position).forward_fill()
+    first_of_sample_and_band = pl.when(~(same_sample & same_band)).then(position).forward_fill()
     return (
-        rows.with_columns(repeat=position - start_of_run)
+        rows.with_columns(repeat=position - first_of_sample_and_band)
         .group_by("first_row", "repeat")
         .agg(pl.col(ROW, "id").first(), "nm", "value")
         .sort("first_row", "repeat")
@@ -159,6 +166,7 @@ def preview_columns(
     is_data = parse_number_cells(table.text(numeric_column), pl.Float64()).is_not_null()
     rows = table.rows.head(PREVIEW_ROWS).filter(is_data)
     cells = rows.select(table.text(i) for i in columns).collect()
+    # A table's columns are named by index: `c0`, `c1` and so on.
     return {i: (table.header[i], cells[f"c{i}"]) for i in columns}
 
 

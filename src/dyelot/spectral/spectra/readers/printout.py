@@ -61,7 +61,11 @@ def _split_line(line: str, delimiter: str) -> list[str]:
 
 
 def _data_starts_at(lines: Sequence[str], start: int, delimiter: str) -> bool:
-    """Return whether the first few lines from `start` each split into a wavelength and values."""
+    """Return whether the first few lines from `start` each split into a wavelength and values.
+
+    A space is rejected as the delimiter if the first cell ends in a comma, or if the second cell is
+    not a number.
+    """
     wavelengths = []
     for line in islice(filter(str.strip, lines[start:]), MIN_BANDS):
         cells = _split_line(line, delimiter)
@@ -76,10 +80,14 @@ def _data_starts_at(lines: Sequence[str], start: int, delimiter: str) -> bool:
 def _build_printout(
     source: Source, lines: list[str], data_start: int, delimiter: str
 ) -> Printout | None:
-    """Split a file into titles and a table, given the index of its first line of numbers.
+    """Split an instrument's text output into a table and the lines above it (the titles).
 
-    Returns None if the file is not an instrument's printout after all, so that the general table
-    reader takes it.
+    `data_start` is the index of the first line of numbers. Returns None, which leaves the file to
+    the general table reader, in these cases:
+
+    - The first column seems to hold ids rather than wavelengths.
+    - The header has too many columns.
+    - The header has bytes that could not be decoded.
     """
     rows = [_split_line(line, delimiter) for line in lines]
     first_data_rows = rows[data_start : data_start + MIN_BANDS]
@@ -92,7 +100,7 @@ def _build_printout(
         header, body_start, titles = [""] * column_count, data_start, rows[:data_start]
     else:
         header, body_start, titles = rows[header_row], header_row + 1, rows[:header_row]
-    # Escaped bytes mean that the encoding is wrong, which the general table reader explains.
+    # A byte that could not be decoded appears as `\xNN`. The general table reader reports that.
     if len(header) > _MAX_COLUMNS or any("\\x" in cell for cell in header):
         return None
     body = rows[body_start:]
@@ -118,8 +126,12 @@ def _build_printout(
 def _find_header_row(rows: Sequence[list[str]], data_start: int, column_count: int) -> int | None:
     """Return the index of the header among the rows just above the data, or None if none fits.
 
-    A row that starts with a wavelength heading is preferred. Otherwise the last non-empty row above
-    the data is the header, unless that row looks like a setting, a marker or free text.
+    A row that starts with a wavelength heading is preferred. Otherwise the header is the last
+    non-empty row above the data, unless that row:
+
+    - has fewer than `column_count` cells
+    - is an instrument setting (`Averages: 10`) or a marker (`>>>Begin<<<`)
+    - has more words than the data have columns, as a sentence would
     """
     above = [n for n in range(data_start) if any(rows[n])][-MAX_HEADER_LINES:]
     wide_enough = [n for n in above if len(rows[n]) >= column_count]
@@ -140,7 +152,11 @@ def _find_header_row(rows: Sequence[list[str]], data_start: int, column_count: i
 
 
 def _ends_with_data_row(rows: Sequence[list[str]]) -> bool:
-    """Return whether the last non-empty row looks like data, and not like a title or a setting."""
+    """Return whether the last non-empty row looks like a row of data.
+
+    Such a row has several cells and ends in a number. If its last cell is empty, its second is
+    tested instead. An instrument setting (`Averages: 10`) or a marker (`>>>Begin<<<`) is not data.
+    """
     last_row = next(filter(any, reversed(rows)), [])
     return (
         len(last_row) > 1

@@ -35,10 +35,11 @@ _LOOKBACK_CHARACTERS = 100_000  # the tail of a file that is searched for the la
 
 
 def read_qtx(source: Source) -> Iterator[Block]:
-    """Read every spectrum in a QTX file, treating standards and batches alike."""
+    """Read every spectrum in a QTX file: standards (target colours) and batches (dyed lots)."""
     source.reading.columns["id"] = "STD_NAME and BAT_NAME"
     ids = pl.coalesce("name", pl.format("line {}", "line"))
     for records in read_qtx_records(source):
+        # `grid_run` numbers each stretch of consecutive records that have the same wavelengths.
         records = records.with_columns(name=ids, grid_run=pl.struct(GRID_COLUMNS).rle_id())
         for same_grid in records.partition_by("grid_run"):
             yield qtx_records_to_block(same_grid)
@@ -57,9 +58,15 @@ def qtx_records_to_block(records: pl.DataFrame) -> Block:
 def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
     """Yield the standards and batches of a QTX file as frames, with one row (a record) for each.
 
-    The columns include `line` (of the record's heading), `is_batch`, `standard`, `name`, `time`,
-    `viewing` (the measurement conditions), the `GRID_COLUMNS` and `percent` (the curve, as a list).
-    `stray_line` is the record's first line that is neither a key nor part of its curve, if any.
+    A standard is a target colour, and a batch is a dyed lot that is compared with it. The columns
+    include:
+
+    - `is_batch`, `name`, `time` and `viewing` (the measurement conditions)
+    - `standard`: the STD_NAME in the record's section
+    - `first_nm`, `step_nm` and `bands`: the wavelengths
+    - `percent`: the reflectance curve, as a list
+    - `line`: the line number of the section's heading
+    - `stray_line`: the number of the first line that is not part of any `KEY=value` entry, if any
     """
     source.reading.dialect = "Datacolor QTX"
     for first_line, text in read_chunks(source):
@@ -74,8 +81,9 @@ def read_qtx_records(source: Source) -> Iterator[pl.DataFrame]:
 def _check_not_truncated(source: Source, first_line: int, text: str) -> None:
     """Raise `InputError` if QTX text that lacks a final line break looks truncated.
 
-    The text must end either in a complete number of a curve, or with a key that also ends an
-    earlier standard's or batch's section.
+    - If the last line is part of a reflectance curve, its last number must not look cut off.
+    - Otherwise the last line is `KEY=value`. The sections of a file tend to end with the same keys,
+      so some earlier section must also end with this key.
     """
     last_line = text[text.rfind("\n") + 1 :].strip()
     key, equals, value = last_line.upper().rpartition("=")

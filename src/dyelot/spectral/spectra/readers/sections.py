@@ -69,6 +69,9 @@ def parse_sections(
     keys are dropped. The values of `list_keys` are comma-separated lists that may continue on later
     lines. A key that appears twice in a section raises `InputError`, since it shows that a heading
     is missing.
+
+    The result has two frames: `headings`, with a row per section, and `entries`, with a row per
+    `KEY=value` line. A section's `stray_line` is its first line that belongs to no key.
     """
     if (nul_position := text.find("\0")) >= 0:
         raise source.error_at(
@@ -114,11 +117,14 @@ def _join_continuation_lines(
     bare_lines: pl.DataFrame,
     list_keys: Collection[str],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Append each line that continues a list to that list's value. Return (entries, stray lines).
+    """Join up the comma-separated lists that run over several lines of an INI-style file.
 
-    `key_lines` has every `KEY=value` line, and `bare_lines` has the `line` and `text` of every line
-    that is neither that nor a heading. A bare line is stray if the key above it is neither one of
-    `list_keys` nor a free-text key.
+    - `entries` has the `KEY=value` lines that are being kept, and `key_lines` has all of them.
+    - `bare_lines` has the `line` number and `text` of each line with no key and no heading.
+    - `list_keys` are the keys whose values are lists.
+
+    Returns `entries` with the lists completed, and the stray lines: the bare lines that continue
+    neither a list nor free text, such as a NOTE.
     """
     if bare_lines.is_empty():
         return entries, bare_lines

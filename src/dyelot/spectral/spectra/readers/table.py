@@ -106,23 +106,25 @@ def _read_by_layout(
         return read_transposed(source, table, 0, titles)
     columns = fields.locate(table)
     wavelength_column = columns.get("wavelength")
-    has_grid_in_column = _column_starts_like_grid(table, wavelength_column or 0)
+    has_wavelengths_in_column = _starts_with_wavelengths(table, wavelength_column or 0)
     stated = find_stated_quantity(title_lines(titles))
     if _is_wide(
         table,
         fields,
         has_wavelength_heading=wavelength_column is not None,
-        has_grid_in_column=has_grid_in_column,
+        has_wavelengths_in_column=has_wavelengths_in_column,
     ):
         return read_wide(source, table, columns, stated)
-    if long_columns := _long_layout_columns(table, columns, has_grid_in_column=has_grid_in_column):
+    if long_columns := _long_layout_columns(
+        table, columns, has_wavelengths_in_column=has_wavelengths_in_column
+    ):
         return read_long(source, table, long_columns, stated)
-    if "value" not in columns and (wavelength_column or not has_grid_in_column):
+    if "value" not in columns and (wavelength_column or not has_wavelengths_in_column):
         for heading in table.header:
             require_reflectance(source.name, parse_quantity(heading), heading)
     if (
         wavelength_column is not None
-        or has_grid_in_column
+        or has_wavelengths_in_column
         or is_wavelength_heading(table.header[0])
     ):
         return read_transposed(source, table, wavelength_column or 0, titles)
@@ -152,6 +154,9 @@ def _header_score(fields: Fields, cells: Sequence[str]) -> float:
     """Score how much a row looks like the header of a table of spectra, from 0 to 2.
 
     A header either names a wavelength column, or has the wavelengths themselves as its headings.
+
+    The score is 2 (likely) for a named wavelength column or for wavelengths in order, 1 (possible)
+    for wavelengths out of order, and 0 for anything else.
     """
     if any(
         normalise_heading(cell) in fields.accepted_names("wavelength")
@@ -164,7 +169,7 @@ def _header_score(fields: Fields, cells: Sequence[str]) -> float:
     return _NOT_HEADER
 
 
-def _column_starts_like_grid(table: Table, column: int) -> bool:
+def _starts_with_wavelengths(table: Table, column: int) -> bool:
     """Return whether the first numbers in a column could be a spectrum's wavelengths."""
     without_unit = table.text(column).str.strip_suffix("nm").str.strip_chars()
     numbers = (
@@ -176,18 +181,19 @@ def _column_starts_like_grid(table: Table, column: int) -> bool:
 
 
 def _is_wide(
-    table: Table, fields: Fields, *, has_wavelength_heading: bool, has_grid_in_column: bool
+    table: Table, fields: Fields, *, has_wavelength_heading: bool, has_wavelengths_in_column: bool
 ) -> bool:
     """Return whether a table is wide, with its wavelengths in the header and not in a column.
 
-    `has_wavelength_heading` says that some column has a heading such as `Wavelength`.
-    `has_grid_in_column` says that this column, or else the first, starts like a wavelength grid.
+    - `has_wavelength_heading`: some column has a heading such as `Wavelength`.
+    - `has_wavelengths_in_column`: the first numbers under that heading could be wavelengths. If
+      there is no such heading, this describes the table's first column.
     """
     bands = find_band_headings(table.header)
     if not bands or _header_score(fields, [table.header[i] for i in bands]) == _NOT_HEADER:
         return False
     wavelengths = np.sort(validate_wavelengths(list(bands.values()), table.name))
-    if not has_grid_in_column:
+    if not has_wavelengths_in_column:
         return True
     # Both the header and a column look like wavelengths, as ids such as 1001, 1002 do. The real
     # wavelengths are those that span the visible range.
@@ -195,30 +201,37 @@ def _is_wide(
 
 
 def _long_layout_columns(
-    table: Table, columns: dict[str, int], *, has_grid_in_column: bool
+    table: Table, columns: dict[str, int], *, has_wavelengths_in_column: bool
 ) -> dict[str, int] | None:
     """Return the id, wavelength and value columns of a long table (one row per value), or None.
 
-    None means that the table has another layout. `columns` holds the fields found by heading.
-    Without an id heading, the first other column is taken as the ids in two cases: it comes before
-    the wavelength column, or the first wavelengths are not those of a single spectrum.
+    None means that the table has another layout. `columns` gives the index of each field that was
+    found by its heading. If there is no id heading, the leftmost remaining column holds the ids in
+    either of two cases:
+
+    - It comes before the wavelength column.
+    - The wavelength column does not start with steadily rising or falling wavelengths, as a single
+      spectrum's would. `has_wavelengths_in_column` is then false.
     """
     if "wavelength" not in columns or "value" not in columns:
         return None
     if "sample_id" in columns:
         return None if _is_single_spectrum(table, columns) else columns
     other_columns = [i for i in range(len(table.header)) if i not in columns.values()]
-    if other_columns and (other_columns[0] < columns["wavelength"] or not has_grid_in_column):
+    if other_columns and (
+        other_columns[0] < columns["wavelength"] or not has_wavelengths_in_column
+    ):
         columns = columns | {"sample_id": other_columns[0]}
         return None if _is_single_spectrum(table, columns) else columns
     return None
 
 
 def _is_single_spectrum(table: Table, columns: dict[str, int]) -> bool:
-    """Return whether a table that seems to list many samples, a row per value, has one spectrum.
+    """Return whether a table holds only one spectrum, although it seems to have an id column.
 
-    In that case the wavelengths seldom repeat, and the supposed id column holds varying numbers,
-    such as a raw signal or the detector's pixel number.
+    A table of many samples repeats each wavelength for every sample. In a single spectrum the
+    wavelengths seldom repeat, and the supposed ids are other varying numbers, such as the
+    detector's pixel number.
     """
     numbers = {
         field: parse_number_cells(table.text(columns[field]), pl.Float64())

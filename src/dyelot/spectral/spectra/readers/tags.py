@@ -38,10 +38,11 @@ class RowTags:
     """Whether the quantity tags say that the reflectance is in percent."""
 
     def apply_to_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Drop rows that are not reflectance, and append `#condition` to non-primary rows' ids.
+        """Drop the rows that are not reflectance, and add measurement conditions to the others.
 
-        The primary measurement condition, such as SCI, is the one whose rows keep their plain ids.
-        `rows` needs the columns `ROW` and `id`. If there are conditions, the column `tag` is added.
+        `rows` needs the columns `ROW` (the row's number in the table) and `id`. If the table has
+        several conditions, the new column `tag` gives each row's. Rows in the primary condition,
+        such as SCI, keep their ids, and the others get a suffix such as `#SCE`.
         """
         if self.excluded_rows is not None:
             rows = rows.filter(~pl.col(ROW).is_in(self.excluded_rows.implode()))
@@ -56,8 +57,9 @@ class RowTags:
     def apply_to_block(self, block: Block, row_numbers: pl.Series) -> Block:
         """Return the block with only its reflectance spectra, and their conditions filled in.
 
-        `row_numbers` is each spectrum's `ROW`. An id gets the suffix `#condition` unless it was
-        measured in the table's primary condition, such as SCI.
+        `row_numbers` gives each spectrum's row in the table. A spectrum that was not measured in
+        the table's primary condition, such as SCI, gets a suffix on its id, such as `#SCE`. If the
+        table's column of quantities says percent, the block's scale is set to 100.
         """
         if self.excluded_rows is None and self.conditions is None:
             return block._replace(rows=row_numbers)
@@ -76,28 +78,30 @@ class RowTags:
 def find_row_tags(
     source: Source, table: Table, previews: Mapping[int, tuple[str, pl.Series]]
 ) -> RowTags:
-    """Find the columns that give each row's measurement condition or quantity, and read them.
+    """Read the columns whose cells (tags) say how each row was measured, or what was measured.
 
-    `previews` maps each candidate column's index to its heading and first cells. Raises
-    `InputError` if a quantity column shows that no row is reflectance.
+    A tag is a measurement condition, such as SCI, or a quantity, such as %R or K/S. The result has
+    each row's condition, and lists the rows that are not reflectance. `previews` maps each
+    candidate column's index to its heading and first cells. Raises `InputError` if a quantity
+    column shows that no row is reflectance.
     """
     tags = RowTags()
     for column, (heading, cells) in previews.items():
-        distinct = cells.drop_nulls().unique().to_list()
-        if not 0 < len(distinct) <= _MAX_DISTINCT_TAGS:
+        distinct_tags = cells.drop_nulls().unique().to_list()
+        if not 0 < len(distinct_tags) <= _MAX_DISTINCT_TAGS:
             continue
-        if tags.conditions is None and all(map(CONDITION_PATTERN.fullmatch, distinct)):
-            rows, distinct = _read_tag_column(table, column)
-            if len(distinct) > 1:
-                tags.conditions = rows
-                tags.primary_condition = choose_primary_condition(distinct)
-                source.reading.columns["condition"] = f"{heading} ({', '.join(distinct)})"
-        elif all(map(parse_quantity, distinct)):
-            rows, distinct = _read_tag_column(table, column)
-            kept_tags = [tag for tag in distinct if parse_quantity(tag) in (None, REFLECTANCE)]
+        if tags.conditions is None and all(map(CONDITION_PATTERN.fullmatch, distinct_tags)):
+            tag_by_row, distinct_tags = _read_tag_column(table, column)
+            if len(distinct_tags) > 1:
+                tags.conditions = tag_by_row
+                tags.primary_condition = choose_primary_condition(distinct_tags)
+                source.reading.columns["condition"] = f"{heading} ({', '.join(distinct_tags)})"
+        elif all(map(parse_quantity, distinct_tags)):
+            tag_by_row, distinct_tags = _read_tag_column(table, column)
+            kept_tags = [tag for tag in distinct_tags if parse_quantity(tag) in (None, REFLECTANCE)]
             if not kept_tags:
-                require_reflectance(source.name, parse_quantity(distinct[0]), distinct[0])
-            tags.excluded_rows = rows.filter(~pl.col("tag").is_in(kept_tags))[ROW]
+                require_reflectance(source.name, parse_quantity(distinct_tags[0]), distinct_tags[0])
+            tags.excluded_rows = tag_by_row.filter(~pl.col("tag").is_in(kept_tags))[ROW]
             tags.is_percent = all(map(is_percent_unit, kept_tags))
             source.reflectance_statement = kept_tags[0]
             source.reading.leave_out(

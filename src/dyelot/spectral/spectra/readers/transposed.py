@@ -72,6 +72,9 @@ def read_transposed(
 
     Later columns may hold wavelengths too, and each spectrum uses the nearest wavelength column on
     its left. `titles` holds the cells of each row above the header.
+
+    If the columns have several measurement conditions, the ids in the primary condition (such as
+    SCI) stay plain, and the others get a suffix such as `#SCE`.
     """
     data_rows = _find_data_rows(table, wavelength_column)
     check_band_count(len(data_rows) - 1, source.name)
@@ -84,23 +87,25 @@ def read_transposed(
         or _is_wavelength_column(table.header[i], numbers[i], numbers[wavelength_column])
     ]
     unit_rows, footer = _read_units_and_footer(source, table, data_rows)
-    stated = find_stated_quantity(title_lines([*titles, *footer]))
+    stated_quantity = find_stated_quantity(title_lines([*titles, *footer]))
     row_above = titles[-1] if titles else []
     value_columns = [
         _describe_column(table, i, wavelength_columns, row_above, unit_rows)
         for i in data_columns
         if i not in wavelength_columns
     ]
-    samples = _select_sample_columns(source, value_columns, stated)
-    ids = _sample_ids(source, samples)
-    conditions = list(dict.fromkeys(column.condition for column in samples if column.condition))
+    sample_columns = _select_sample_columns(source, value_columns, stated_quantity)
+    ids = _sample_ids(source, sample_columns)
+    conditions = list(
+        dict.fromkeys(column.condition for column in sample_columns if column.condition)
+    )
     if len(conditions) > 1:
         unsuffixed_conditions = ("", choose_primary_condition(conditions))
         ids = [
             name if column.condition in unsuffixed_conditions else f"{name}#{column.condition}"
-            for name, column in zip(ids, samples, strict=True)
+            for name, column in zip(ids, sample_columns, strict=True)
         ]
-    is_percent = all(column.is_percent for column in samples) or stated.percent
+    is_percent = all(column.is_percent for column in sample_columns) or stated_quantity.percent
     source.reading.dialect = "a table with one column per spectrum"
     if len(wavelength_columns) > 1:
         source.reading.dialect += ", and several wavelength columns"
@@ -108,16 +113,18 @@ def read_transposed(
     starts = [0, *wavelength_columns[1:]]
     stops = [*wavelength_columns[1:], len(table.header)]
     for grid_column, start, stop in zip(wavelength_columns, starts, stops, strict=True):
-        group = [n for n, column in enumerate(samples) if start <= column.position < stop]
-        if group:
-            values = np.array([numbers[samples[n].position] for n in group])
+        sample_indices = [
+            n for n, column in enumerate(sample_columns) if start <= column.position < stop
+        ]
+        if sample_indices:
+            values = np.array([numbers[sample_columns[n].position] for n in sample_indices])
             has_wavelength = ~np.isnan(numbers[grid_column])
             if not np.isnan(values[:, ~has_wavelength]).all():
                 raise InputError(
                     f"{source.name} has a row of values without a wavelength. Fill in the "
                     "wavelength, or remove the row."
                 )
-            names = [ids[n] for n in group]
+            names = [ids[n] for n in sample_indices]
             yield Block(
                 numbers[grid_column][has_wavelength],
                 values[:, has_wavelength],
@@ -127,9 +134,11 @@ def read_transposed(
 
 
 def _find_data_columns(source: Source, table: Table, wavelength_column: int) -> list[int]:
-    """Return the indices of `wavelength_column` and the later columns, except empty or text ones.
+    """Return the indices of `wavelength_column` and of the columns of values that go with it.
 
-    If nothing follows the wavelengths, a single spectrum may be in the column before them.
+    These are the later columns, except empty ones and any of the last few that hold only text
+    remarks. A table with just a quantity and then the wavelengths, as in `%R, nm`, has its values
+    in the first column instead.
     """
     columns = [
         i for i in range(wavelength_column, len(table.header)) if not is_empty_column(table, i)
@@ -165,8 +174,8 @@ def _find_data_rows(table: Table, wavelength_column: int) -> range:
     complete_rows = rows.filter("has_wavelength", "has_value")[ROW]
     if complete_rows.is_empty():
         return range(rows.height)
-    # Another pair of columns may be longer, so blank cells here do not end the data. The footer
-    # starts at the first filled cell that is not a number, or that comes after a blank.
+    # Another spectrum may have a longer wavelength column, so blanks in this one do not end the
+    # data. The text below starts at this column's first non-number, or its first cell after a gap.
     later_rows = rows.filter(pl.col(ROW) > complete_rows[-1])
     footer = later_rows.filter(
         ~pl.col("is_blank"), ~pl.col("has_wavelength") | (pl.col("is_blank").cum_sum() > 0)
@@ -208,8 +217,9 @@ def _parse_columns(
     first row of data.
     """
     headings = [table.header[i] for i in columns]
-    ragged = sum(map(is_wavelength_heading, headings)) > 1  # the grids may differ in length
-    batches = read_number_batches(
+    # Several wavelength columns may differ in length, so short (ragged) rows are then allowed.
+    ragged = sum(map(is_wavelength_heading, headings)) > 1
+    batches = read_number_batches(  # `exact` gives float64 instead of float32
         table, columns, None, _ROWS_PER_BATCH, exact=True, body=lambda: data_rows, ragged=ragged
     )
     arrays = [numbers for _, numbers in batches]
@@ -225,8 +235,12 @@ def _is_wavelength_column(
 ) -> bool:
     """Return whether a column holds wavelengths. `first_grid` is the first wavelength column.
 
-    A column does so if its heading says so, if it equals `first_grid`, or if it is an evenly spaced
-    grid that starts below the end of `first_grid`.
+    A heading such as `Wavelength` is enough. Otherwise the first value must be large enough for
+    nanometres, or equal the first of `first_grid`, and one of these must be true:
+
+    - The column equals `first_grid`.
+    - The column has evenly spaced wavelengths that reach below the largest of `first_grid`, and its
+      heading names no quantity such as reflectance.
     """
     if not (
         values[0] >= _MIN_WAVELENGTH_NM
@@ -258,15 +272,16 @@ def _describe_column(
     unit_cells = [
         row[position] for row in unit_rows if _is_unit_row_label(row[wavelength_columns[0]])
     ]
-    has_own_wavelengths = (
+    # The columns are paired if each spectrum may have its own wavelength column: `nm, A, nm, A`.
+    columns_are_paired = (
         len(wavelength_columns) > 1 or len([cell for cell in table.header if cell]) == 2
     )
-    # A letter such as `A` is a quantity only if every spectrum has it. Otherwise it names a sample.
-    heads_every_spectrum = has_own_wavelengths and table.header.count(heading) == len(
+    # The heading `A` means absorbance only if every spectrum has it. Otherwise it names a sample.
+    all_spectra_share_heading = columns_are_paired and table.header.count(heading) == len(
         wavelength_columns
     )
     heading_quantity = parse_quantity(
-        heading, allow_letters=heads_every_spectrum and heading.isupper(), anywhere=True
+        heading, allow_letters=all_spectra_share_heading and heading.isupper(), anywhere=True
     )
     quantity = heading_quantity or next(
         filter(None, (parse_quantity(cell, allow_letters=True) for cell in unit_cells)), None
@@ -310,8 +325,10 @@ def _name_from_row_above(
 ) -> str:
     """Return a sample's name from the row above the header, or an empty string if it has none.
 
-    The name is above the sample's values, at `position`, or above its own wavelength column. Text
-    above a table's only wavelength column shows that the row is a title, not a row of names.
+    - With several wavelength columns, the name is above the sample's values, at `position`. If that
+      cell is empty, the name may be above a wavelength column directly to its left.
+    - With one wavelength column, the name is above the values. But if the cell above the
+      wavelengths has text, the row is a title and gives no names.
     """
     if len(wavelength_columns) > 1 and position - 1 in wavelength_columns:
         return row_above[position] or row_above[position - 1]
@@ -354,11 +371,12 @@ def _reflectance_columns(
 ) -> list[_ValueColumn]:
     """Return the columns that hold reflectance, judging by the quantities that their headings name.
 
-    If some column is labelled as reflectance, other quantities and raw signals are dropped. If no
-    column is, all are assumed to be reflectance. A heading or a title (`stated`) that names another
-    quantity then raises `InputError`.
+    - If some column is labelled as reflectance, the columns of other quantities are dropped. So are
+      the instrument's raw readings, with headings such as `Dark` or `Reference`.
+    - Otherwise all the columns are taken as reflectance. Raises `InputError` if a heading, or the
+      text around the table (`stated`), names another quantity.
     """
-    # `Golden Radiance` is the name of a shade, unless every column's heading names a quantity.
+    # `Golden Radiance` is a sample's name, unless every column's heading names a quantity.
     if all(column.quantity or parse_trailing_quantity(column.heading) for column in columns):
         columns = [
             c._replace(quantity=c.quantity or parse_trailing_quantity(c.heading)) for c in columns

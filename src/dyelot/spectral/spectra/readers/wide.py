@@ -142,6 +142,7 @@ def _choose_id_column(source: Source, previews: dict[int, tuple[str, pl.Series]]
     heading, cells = previews[first_column]
     holds_row_numbers = is_row_counter(cells, heading)
     if not holds_row_numbers and not _DATE_OR_TIME_HEADING.search(heading):
+        # None leaves the question open, to be decided later from the ids that are read.
         source.ids_are_row_numbers = False if is_sku_heading(heading) else None
         return first_column
     name_column = find_name_column(previews)
@@ -176,18 +177,19 @@ def _reflectance_groups(source: Source, band_groups: BandGroups) -> BandGroups:
 def _read_band_group(
     source: Source, table: Table, bands: dict[int, float], id_column: int | None, tags: RowTags
 ) -> Iterator[Block]:
-    """Yield the spectra in one group of band columns. `bands` maps column index to wavelength.
+    """Yield the spectra in the columns whose headings share a prefix, as `SCI 400`, `SCI 410` do.
 
-    Rows of statistics at the end, such as `Mean`, are left out. The user gets a note about the
-    first row that has empty cells.
+    `bands` maps those columns' indices to wavelengths. `tags` drops the rows that are not
+    reflectance, and gives each row's measurement condition. Rows of statistics at the end, such as
+    `Mean`, are left out. The user gets a note about the first row that has empty cells.
     """
     check_band_count(len(bands), source.name)
     wavelengths = list(bands.values())
     full_scale = full_scale_from_headings([table.header[i] for i in bands])
-    find_body = cache(partial(find_data_rows, source, table, list(bands)))
+    get_data_rows = cache(partial(find_data_rows, source, table, list(bands)))
     gap_row = None
     batches = read_number_batches(
-        table, list(bands), id_column, VALUES_PER_BLOCK // len(bands), body=find_body
+        table, list(bands), id_column, VALUES_PER_BLOCK // len(bands), body=get_data_rows
     )
     for rows, values in batches:
         if gap_row is None:
@@ -227,7 +229,11 @@ def _first_row_with_gap(values: NDArray[Any]) -> int | None:
 
 
 def _row_ids(table: Table, rows: pl.DataFrame, id_column: int | None) -> pl.Series:
-    """Return each row's id from `rows["text"]`, or its row number from 1 if there are no ids."""
+    """Return each row's sample id, or its row number from 1 if the table has no id column.
+
+    `rows` has each row's number from 0 (`ROW`), and its cell in the id column (`text`). An empty id
+    raises `InputError`.
+    """
     if id_column is None:
         return (rows[ROW] + 1).cast(pl.String)
     if rows["text"].has_nulls():
