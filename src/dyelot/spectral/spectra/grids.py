@@ -51,7 +51,10 @@ def is_evenly_spaced(wavelengths: ArrayLike) -> bool:
 def check_band_count(count: int, file_name: str) -> None:
     """Raise `InputError` if a file has more bands (wavelengths) than the limit."""
     if count > MAX_BANDS:
-        raise InputError(f"{file_name} has {count:,} bands, over the limit of {MAX_BANDS:,}")
+        raise InputError(
+            f"{file_name} has {count:,} bands, over the limit of {MAX_BANDS:,}. Export the "
+            "spectra again with a larger step between wavelengths."
+        )
 
 
 def _to_nanometres(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
@@ -103,7 +106,8 @@ def validate_wavelengths(
     distinct, counts = np.unique(grid, return_counts=True)
     if counts.max() > 1 and not allow_repeats:
         raise InputError(
-            f"{source_name} has the wavelength {distinct[counts.argmax()]:g} nm more than once"
+            f"{source_name} has the wavelength {distinct[counts.argmax()]:g} nm more than once. "
+            "Remove or correct the repeated wavelength."
         )
     return grid
 

@@ -114,8 +114,9 @@ def _select_and_fit(
     max_delta_e = settings.max_delta_e
     if max_delta_e and not covers_visible_range(wavelengths):
         raise InputError(
-            "max_delta_e limits the colour difference, but these spectra do not cover enough of "
-            "the visible range (450-650 nm) to have a colour. Set components instead."
+            "`max_delta_e` limits the colour error, but these spectra do not cover enough of the "
+            "visible range (450-650 nm) to have a colour. Leave out `max_delta_e`, and set the "
+            "model's size with `components` instead."
         )
     max_rows = max_sample_rows(len(wavelengths))
     sample = np.random.default_rng(0).permutation(len(spectra))[:max_rows]

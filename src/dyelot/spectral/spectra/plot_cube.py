@@ -62,5 +62,5 @@ def draw_cube(figure: "SubFigure", pixels: pl.DataFrame) -> None:
     error_image = panels[-1].imshow(
         errors, cmap="magma", vmin=0, vmax=np.nanquantile(errors, _COLOUR_BAR_QUANTILE)
     )
-    panels[-1].set_title(f"Reconstruction error,  {'dE00' if has_colour else 'RMSE'}")
+    panels[-1].set_title(f"Reconstruction error, {'dE00' if has_colour else 'RMSE'}")
     figure.colorbar(error_image, ax=panels[-1], extend="max", shrink=0.8)

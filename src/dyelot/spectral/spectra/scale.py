@@ -128,9 +128,9 @@ def _infer_full_scale(
     factor_like_fraction = np.mean(peaks <= MAX_FACTOR_LIKE_PEAK)
     if has_real_ids and factor_like_fraction > _MAX_FACTOR_LIKE_FRACTION:
         raise InputError(
-            f"{file_name} seems to mix scales: {factor_like_fraction:.0%} of its spectra stay "
-            f"under {MAX_FACTOR_LIKE_PEAK}, like reflectance factors, while others reach "
-            f"{highest:.4g}, "
-            f"like percent. If all the spectra do use the same scale, give it with {options}."
+            f"{file_name} seems to mix scales. {factor_like_fraction:.0%} of its spectra have no "
+            f"value above {MAX_FACTOR_LIKE_PEAK}, which suggests factors (0-1), but others reach "
+            f"{highest:.4g}, which suggests percent. Convert the spectra to one scale. If they "
+            f"already share one, state that scale with {options}."
         )
     return 100.0

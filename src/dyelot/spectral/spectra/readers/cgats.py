@@ -120,7 +120,7 @@ def _split_records(
             raise source.error_at(
                 first_line,
                 f"this sample has {len(row or cells)} values, but the header lists {field_count} "
-                "fields",
+                "fields. Check for a missing value, or a name with spaces that needs quotes.",
             )
         row += cells
         if row and len(row) == field_count:
@@ -129,7 +129,8 @@ def _split_records(
     if row:
         raise source.error_at(
             first_line,
-            f"this sample has {len(row)} values, but the header lists {field_count} fields",
+            f"this sample has {len(row)} values, but the header lists {field_count} fields. "
+            "Check for a missing value.",
         )
 
 
@@ -217,7 +218,7 @@ def _read_data_table(
         raise source.error_at(
             begin_line,
             f"the header declares {int(declared):,} samples (NUMBER_OF_SETS), but the table "
-            f"has {count:,}",
+            f"has {count:,}. Check for missing or extra rows, or correct NUMBER_OF_SETS.",
         )
 
 

@@ -107,8 +107,9 @@ def _attach_wavelengths(
     ):
         raise source.error_at(
             line_number,
-            f"the spectrum {name!r} has too few values, or has no WavelengthRange with a "
-            "StartWL and an Increment",
+            f"the spectrum {name!r} has too few values, or no wavelengths. Check that it has at "
+            f"least {MIN_BANDS} values, and that its ColorSpecification has a WavelengthRange "
+            "element with the attributes StartWL and Increment.",
         )
     first, step = source.parse_numbers(
         line_number, [wavelength_range["StartWL"], wavelength_range["Increment"]]

@@ -93,8 +93,8 @@ def read_envi(source: Source) -> Iterator[Block]:
         raise
     except KeyError as error:
         raise InputError(
-            f"{header_path}: {error} is either a required field that the ENVI header lacks, "
-            "or a value in the header that dyelot does not recognise"
+            f"{header_path}: the ENVI header has a problem with {error}. If that is the name of a "
+            "field, add the missing field. If it is a field's value, dyelot does not support it."
         ) from None
     except (ValueError, TypeError) as error:
         raise InputError(f"{header_path} is not a valid ENVI header: {error}") from None
@@ -132,8 +132,8 @@ def _read_data(source: Source, header: dict[str, Any], data_path: Path) -> Itera
         names = header.get("spectra names") or [f"{data_path.stem} {n + 1}" for n in range(lines)]
     if len(grid) != bands or len(bad_bands) != bands or (names and len(names) != lines):
         raise ValueError(
-            "its list of wavelengths, bad bands (bbl) or spectra names does not match the "
-            "number of bands or spectra that it declares"
+            "a list has the wrong length. The lists 'wavelength' and 'bbl' (bad bands) need one "
+            "entry per band, and 'spectra names' needs one per spectrum."
         )
     full_scale = _full_scale(source, header, dtype)
     ignore_value = float(header.get("data ignore value", "nan"))
@@ -153,8 +153,8 @@ def _check_data_size(
     """Raise if the header's shape, offset or type is invalid, or the data file is too short."""
     if min(shape) < 1 or offset < 0 or dtype.kind == "c":
         raise ValueError(
-            "its lines, samples and bands must be positive, its header offset must not be "
-            "negative, and its data type must not be complex"
+            "the fields 'lines', 'samples' and 'bands' must be positive, 'header offset' must not "
+            "be negative, and 'data type' must not be a type of complex number"
         )
     expected_bytes = offset + math.prod(shape) * dtype.itemsize
     actual_bytes = data_path.stat().st_size

@@ -85,7 +85,8 @@ def _build_spectrum(
         raise source.error_at(
             end_line,
             f"the header declares {declared:g} points, but the data have {len(values)} values "
-            f"for {len(wavelengths)} wavelengths",
+            f"for {len(wavelengths)} wavelengths. Check for missing lines of data, or export the "
+            "file again.",
         )
     name = labels.get("TITLE") or source.path.stem
     values = values[None] * numeric_label("YFACTOR", "1")

@@ -69,7 +69,11 @@ def read_long(
         return
     incomplete = rows.filter(pl.col("id").is_null() | pl.col("nm").is_nan())
     if not incomplete.is_empty():
-        raise table.error_at(incomplete[ROW][0], "this row has no sample id or no wavelength")
+        raise table.error_at(
+            incomplete[ROW][0],
+            "this row has no sample id or no wavelength. Fill in the empty cell, or remove the "
+            "row.",
+        )
     spectra = _group_into_spectra(rows)
     # A sample's later spectrum with under half the bands of its first is only a few duplicate rows.
     # `first_row` is the same for all the spectra of one sample.

@@ -151,7 +151,8 @@ def _parse_grid_columns(source: Source, records: pl.DataFrame) -> pl.DataFrame:
         for line, prefix in missing.head(1).rows():
             raise source.error_at(
                 line,
-                f"this standard or batch has no {prefix}{key} value, which is required",
+                f"this standard or batch has no {prefix}{key} value. Add a {prefix}{key}= line to "
+                "its section, or export the file again.",
             )
     for name in _NUMERIC_KEYS:
         before_comma = pl.col(name).str.split_exact(",", 0).struct[0].str.strip_chars()

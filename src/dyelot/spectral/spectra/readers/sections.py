@@ -148,6 +148,7 @@ def _check_no_duplicate_keys(source: Source, entries: pl.DataFrame) -> None:
     for line, key in entries.filter(is_duplicate).select("line", "key").head(1).rows():
         raise source.error_at(
             line,
-            f"{key} comes twice in one section of the file, so the [heading] line that starts "
-            "the next section is probably missing",
+            f"{key} comes twice in one section. A heading in square brackets, which starts a new "
+            "section, is probably missing above this line. Add the heading, or remove the "
+            "repeated line.",
         )

@@ -129,7 +129,8 @@ def _read_by_layout(
     ):
         return read_transposed(source, table, wavelength_column or 0, titles)
     raise InputError(
-        f"{source.name} holds no spectra: neither its header nor its first column has wavelengths"
+        f"{source.name} holds no spectra: neither its header nor its first column has "
+        "wavelengths. If another column has them, name it with --map wavelength=COLUMN."
     )
 
 
