@@ -78,7 +78,9 @@ class WordPhotoStats:
     """
 
     def __init__(self, words: list[ParsedLabel], base_rates: Floats) -> None:
-        """Start each colour word's totals of what its items' photos show at zero.
+        """Create empty totals for checking a shop's colour words against its product photos.
+
+        Each total has a row for each of `words`, and is filled by `add_photos`.
 
         `base_rates` is each colour family's mean probability over the shop's photos.
         """
@@ -133,39 +135,48 @@ def contradicted_families(probabilities: Floats) -> BoolArray:
     return is_ruled_out
 
 
-def _infer_word_family(stats: WordPhotoStats, row: int) -> tuple[int, float] | None:
-    """Infer the family of an unknown or ambiguous colour word from the photos of its items.
+def _infer_word_family(stats: WordPhotoStats, word_row: int) -> tuple[int, float] | None:
+    """Infer which colour family a word such as "khaki" means, from the photos of its items.
 
-    Returns the family's index and its posterior probability. Returns None if the word more
-    probably means no colour, or if it is unknown and too many of its photos contradict the family.
+    `word_row` is the word's row in `stats`. Returns (an index into `FAMILIES`, that family's
+    posterior probability). For a word that is not in the lexicon, returns None if either holds:
+
+    - The word more probably means no colour at all, as "print" does.
+    - Too many of the word's photos contradict the likeliest family.
     """
-    photo_count, is_unknown = stats.photo_counts[row], not stats.words[row].families
-    prior, no_colour_prior = stats.weights[row], 0.0
+    photo_count, is_unknown = stats.photo_counts[word_row], not stats.words[word_row].families
+    prior, no_colour_prior = stats.weights[word_row], 0.0
     if is_unknown:
         prior = np.full(len(FAMILIES), (1 - _NO_COLOUR_PRIOR) / len(FAMILIES))
         no_colour_prior = _NO_COLOUR_PRIOR
     # The photos are correlated, so their summed evidence is scaled down to an effective count.
     posterior = prior * np.exp(
-        stats.log_likelihood_ratios[row]
+        stats.log_likelihood_ratios[word_row]
         * _MAX_EFFECTIVE_PHOTOS
         / (photo_count + _MAX_EFFECTIVE_PHOTOS - 1)
     )
     family = int(posterior.argmax())
     max_contradicting = _MAX_CONTRADICTING_SHARE_IF_UNKNOWN * photo_count
-    is_disputed = is_unknown and stats.contradicting_family[row, family] > max_contradicting
+    is_disputed = is_unknown and stats.contradicting_family[word_row, family] > max_contradicting
     if posterior[family] <= no_colour_prior or is_disputed:
         return None
     return family, posterior[family] / (posterior.sum() + no_colour_prior)
 
 
 def weigh_words(stats: WordPhotoStats, *, hints: bool = False) -> WordEvidence:
-    """Return how strongly each colour word points to each family, checked against items' photos.
+    """Return how strongly each of a shop's colour words, such as "navy", suggests each family.
 
-    An unknown or ambiguous word takes the family that its photos agree on. A word that too many of
-    its photos contradict is distrusted, so that it only breaks ties. With `hints`, every word
-    counts only as weak evidence, as the words of titles do.
+    A family is a basic colour, such as blue. Each word is checked against the photos of the items
+    that it describes:
+
+    - An unknown or ambiguous word takes the family that its photos agree on.
+    - A word that too many of its photos contradict is distrusted, so that it only breaks ties.
+
+    Pass `hints=True` for words from product titles, so that a photo overrules them more easily.
     """
+    # `meaning_probability` is the chance that a word was understood correctly.
     weights, meaning_probability = stats.weights.copy(), np.ones(len(stats.words))
+    # A firm word states a colour outright, unlike "oak", which only hints at one.
     is_firm = np.array([not (hints or word.is_hint) for word in stats.words], np.bool_)
     for row in np.flatnonzero(stats.photo_counts >= _MIN_PHOTOS_TO_LEARN_WORD).tolist():
         if stats.words[row].is_ambiguous and (inferred := _infer_word_family(stats, row)):
@@ -175,6 +186,7 @@ def weigh_words(stats: WordPhotoStats, *, hints: bool = False) -> WordEvidence:
     distrusted = (contradicting >= _MIN_PHOTOS_TO_DISTRUST) & (
         contradicting > _MAX_CONTRADICTING_SHARE * stats.photo_counts
     )
+    # The weight left to the families that a word does not name, in case the word is wrong.
     error_weight = np.select(
         [distrusted, is_firm], [_DISTRUSTED_ERROR_WEIGHT, LABEL_ERROR_WEIGHT], HINT_ERROR_WEIGHT
     )
@@ -185,12 +197,16 @@ def decide_families(photo_probabilities: Floats, words: WordEvidence) -> FamilyD
     """Choose each item's colour family by Bayes' rule, from its photo and its label or title.
 
     Both arguments have a row for each item. For an item without a photo, pass equal probabilities
-    for all the families.
+    for all the families. `words.weights` is the likelihood of each family that the item's label or
+    title names. The other families get `words.error_weight`, in case the text is wrong.
     """
     scores = photo_probabilities * np.maximum(words.weights, words.error_weight[:, None])
     families = scores.argmax(axis=1)
     chosen = np.arange(len(photo_probabilities)), families
+    # True where the chosen family is one that the label or title names.
     follows_words = words.weights[chosen] > 0
+    # The choice above overstates the chance of wrong text on purpose, to catch more mistakes. Where
+    # the text was trusted and followed, the confidence uses a realistic chance instead.
     error_weight = np.where(
         follows_words & ~words.distrusted,
         _REALISTIC_ERROR_FACTOR * words.error_weight,
@@ -208,12 +224,16 @@ def select_training_labels(
     evidence: WordEvidence,
     word_rows: NDArray[np.integer],
 ) -> NDArray[np.intp]:
-    """Return the colour family to train the shop's model on for each photo: an index, or -1.
+    """Choose the training labels for adapting the colour family classifier to one shop's photos.
 
-    -1 means that the photo is skipped. A photo is used only if its item's colour word names exactly
-    one family, the word is trusted, and the photo does not contradict the word. Otherwise a column
-    of wrong labels would teach the model to confirm them. `word_rows` holds the row of each photo's
-    word in `words` and `evidence`.
+    Returns an index into `FAMILIES` for each photo, or -1 to skip the photo. So that the classifier
+    does not learn the shop's mistakes, a photo is used only if all of these hold:
+
+    - The shop's colour word for the item, such as "navy", names exactly one colour family.
+    - The word is not marked in `evidence` as distrusted (contradicted by many of its photos).
+    - The photo's own `probabilities` do not rule out that family.
+
+    `word_rows` holds the row of each photo's word in `words` and `evidence`.
     """
     word_families = np.array(
         [FAMILIES.index(word.family) if word.family else -1 for word in words], np.intp

@@ -28,10 +28,11 @@ class PaletteNames(NamedTuple):
 def _main_colour_rows(
     distances: Floats, shares: Floats, starts: Indices, families: Indices
 ) -> Indices:
-    """Return, for each photo, the row of the palette colour that best fits the photo's family.
+    """Return the row of each photo's main colour: for a blue product, its best example of blue.
 
-    A colour scores higher the larger its share of the photo and the nearer it is to the family.
-    `distances` has shape (colours, families). Photo p has the rows `starts[p]:starts[p + 1]`.
+    `families` gives each photo's predicted colour family. A palette colour scores higher the more
+    of the product it covers (`shares`) and the nearer it is to that family. `distances` has shape
+    (colours, families). Photo p has the rows `starts[p]:starts[p + 1]`.
     """
     main_rows = np.empty(len(families), np.intp)
     for photo, family in enumerate(families):

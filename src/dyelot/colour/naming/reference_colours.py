@@ -90,10 +90,11 @@ def distances_to_groups(colours: Floats, points: Floats, starts: Indices) -> Flo
 def _nearest_labels(
     colours: Floats, groups: Indices, points: Floats, starts: Indices, labels: Indices
 ) -> Indices:
-    """Return the label of each colour's nearest reference point within that colour's group.
+    """Find each colour's nearest reference colour, and return that reference's entry in `labels`.
 
-    Colour i is searched for only in the group `groups[i]`. A label is the index of a shade or of a
-    colour name. `points`, `starts` and `labels` are the fields of a `ReferenceColours`.
+    The references (`points`) are sorted into groups, such as one for each colour family, and group
+    g has the rows `starts[g]:starts[g + 1]`. Colour i is compared only with the group `groups[i]`.
+    `labels` gives each reference's name, as an index into a list of names.
     """
     nearest_labels = np.empty(len(colours), np.intp)
     for i in range(len(colours)):
@@ -110,7 +111,11 @@ def _nearest_labels(
 
 
 def _build_references(entries: list[tuple[int, int, str]], group_count: int) -> ReferenceColours:
-    """Build reference colours for nearest-neighbour search from (group, label, hex code) rows."""
+    """Convert named hex codes into `ReferenceColours`, for finding the nearest name to a colour.
+
+    Each entry is (group index, name index, hex code). A group is a set of colours that are searched
+    together, such as all the blues.
+    """
     groups, labels, hex_codes = zip(*sorted(entries), strict=True)
     starts = np.searchsorted(groups, np.arange(group_count + 1))
     return ReferenceColours(compress_chroma(hex_to_lab(list(hex_codes))), starts, np.array(labels))
@@ -118,7 +123,10 @@ def _build_references(entries: list[tuple[int, int, str]], group_count: int) -> 
 
 @cache
 def shade_references() -> ReferenceColours:
-    """Return every shade's example colours, grouped by family. Labels are indices into `SHADES`."""
+    """Return the example colours of every shade (such as navy), grouped by colour family (blue).
+
+    In the result, `labels` gives each example's shade, as an index into `SHADES`.
+    """
     return _build_references(
         [
             (FAMILIES.index(shade.family), shade_index, hex_code)
@@ -149,10 +157,11 @@ def survey_names() -> list[SurveyName]:
 
 @cache
 def _survey_references() -> ReferenceColours:
-    """Return the xkcd survey's colours, with a group for each of `_SHADE_NAMES`.
+    """Return the xkcd colour survey's colours, grouped by the shade (such as navy) they can name.
 
-    A name that mentions a shade is only in that shade's group. A name that mentions no shade is in
-    every group of its family. Labels are indices into the list of usable survey names.
+    There is a group for each of `_SHADE_NAMES`. A name that mentions a shade, such as "dark navy",
+    is only in that shade's group. Any other name is in every group of its colour family, such as
+    blue. In the result, `labels` holds indices into `survey_names()`.
     """
     groups = [
         *((shade.family, shade) for shade in SHADES),
@@ -190,10 +199,10 @@ def nearest_families(lab: Floats) -> Indices:
 
 @cache
 def _measured_shade_references() -> ReferenceColours:
-    """Return the reference colours for naming the shades that an instrument measured.
+    """Return the example colours by which a spectrophotometer's reading gets a name such as navy.
 
-    They are each shade's example colours, plus extra examples of dyed cloth. They form a single
-    group, so that one search covers every family.
+    They are the usual examples of each shade (a named part of a colour family), plus examples of
+    dyed cloth. They are not divided by colour family, so that one search covers them all.
     """
     dyed = [(_SHADE_NAMES.index(shade), *lch) for shade, lchs in DYED.items() for lch in lchs]
     shades, lightness, chroma, hue = np.array(dyed).T
@@ -204,9 +213,11 @@ def _measured_shade_references() -> ReferenceColours:
 
 
 def name_measured_colours(lab: Floats) -> tuple[Indices, Indices]:
-    """Return the nearest shade and xkcd survey name of each instrument-measured Lab colour.
+    """Return two names for each Lab colour that an instrument measured, as arrays of indices.
 
-    The results are indices into `SHADES` and into the list of usable survey names.
+    - The first is the nearest shade, such as navy, as an index into `SHADES`.
+    - The second is that shade's nearest name from the xkcd colour survey, as an index into
+      `survey_names()`.
     """
     colours = compress_chroma(lab)
     shades = _nearest_labels(colours, np.zeros(len(lab), np.intp), *_measured_shade_references())
@@ -216,10 +227,13 @@ def name_measured_colours(lab: Floats) -> tuple[Indices, Indices]:
 def shades_and_names(
     lab: Floats, families: Indices, *, photographed: bool = False
 ) -> tuple[list[str], list[str]]:
-    """Return each colour's nearest shade in its family, and its nearest xkcd name in that shade.
+    """Return each Lab colour's shade, such as "navy", and its finer name from the xkcd survey.
 
-    `families` are indices into `FAMILIES`. With `photographed`, black and white colours get the
-    family's name as their shade, since a photo cannot tell the shades of those families apart.
+    `families` gives each colour's colour family, such as blue, as an index into `FAMILIES`. The
+    nearest shade within that family is chosen, and then the nearest name within that shade.
+
+    With `photographed`, the shade of a black or white colour is just "black" or "white", since a
+    photo cannot show finer differences between such colours.
     """
     colours, names = compress_chroma(lab), survey_names()
     shades = _nearest_labels(colours, families, *shade_references())

@@ -69,12 +69,15 @@ def fit_shop_model(
 ) -> Floats | None:
     """Fit the model that adapts the colour family classifier to one shop's labelled photos.
 
-    Returns the model's weights, or None if labels are too few. The model is an L2-regularised
-    logistic regression that allows for wrong labels, fitted by L-BFGS. `evidence` is the
-    classifier's output for each photo, and `labels` are indices into `FAMILIES`. `base_rates` is
-    each family's mean probability over all of the shop's photos. If only some colours get labels,
-    the logits are corrected for that sampling bias, so that the model does not learn to favour
-    those colours.
+    The model is an L2-regularised logistic regression that allows for wrong labels, fitted by
+    L-BFGS. Returns its weights, or None if there are fewer than `MIN_LABELS` labels.
+
+    - `evidence` is the classifier's output for each labelled photo.
+    - `labels` gives each of those photos' colour family, as an index into `FAMILIES`.
+    - `base_rates` is each family's mean probability over all of the shop's photos.
+
+    The labelled photos may be a biased sample, as when a shop labels only its black items. The
+    logits are then corrected, so that the model does not learn to favour the labelled colours.
     """
     if len(labels) < MIN_LABELS:
         return None

@@ -56,7 +56,11 @@ def parse_colour(text: str) -> ParsedColour | None:
 
 
 def is_only_a_family(text: str) -> bool:
-    """Return whether text names only a family ("blue"), and no particular colour ("navy")."""
+    """Return whether text names a broad colour family ("blue"), but no exact colour ("navy").
+
+    This is true of a family's own name. It is also true of other text that implies a family, unless
+    the text mentions one of that family's shades or is a name in the xkcd colour survey.
+    """
     text = _normalise(text)
     family, shade = family_of_label(text), find_shade(text)
     if text in FAMILIES or not family:

@@ -13,9 +13,10 @@ EVIDENCE_VERSION = 2  # raise this whenever the family classifier is retrained
 
 @cache
 def naming_version() -> str:
-    """Return a hash of the naming algorithm's version, the shades and the xkcd survey's names.
+    """Return a hash that changes whenever dyelot's way of naming colours changes.
 
-    Colour names that were stored under another hash must be worked out again.
+    It covers the algorithm's version, the definitions of names such as "navy" (`SHADES`), and the
+    xkcd colour survey. Colour names that were stored under another hash must be worked out again.
     """
     shades = [(shade.name, shade.family, *shade.examples) for shade in SHADES]
     digest = xxhash.xxh3_64(f"{ALGORITHM} {shades}".encode())

@@ -56,7 +56,12 @@ class _ColourTerm(NamedTuple):
 
 
 def _build_term_index() -> dict[str, _ColourTerm]:
-    """Return the meaning of every colour word in the lexicon, keyed by the word."""
+    """Return the meaning of every colour word in the lexicon, keyed by the word.
+
+    A meaning gives the word's possible colour families (such as blue), any more specific shade
+    (such as navy), and whether the word only hints at a colour (as "oak" does). The lexicon's keys
+    may list several families, separated by spaces.
+    """
     terms: dict[str, _ColourTerm] = {}
     for families, words in lexicon.HINT_WORDS.items():
         terms |= dict.fromkeys(words.split(), _ColourTerm(tuple(families.split()), is_hint=True))
@@ -121,10 +126,11 @@ def _look_up_term(word: str) -> _ColourTerm | None:
 
 
 def _resolve_tinge(match: re.Match[str]) -> str:
-    """Turn an "-ish" word into a plain colour word if the next word may mean that colour family.
+    """Rewrite a phrase such as "greenish khaki" as "green khaki", if the second word can be green.
 
-    "Greenish khaki" becomes "green khaki", since khaki may be a green. "Greenish blue" is returned
-    unchanged, since it is still a blue.
+    The "-ish" word then settles which colour family an ambiguous word means. Other phrases are
+    returned unchanged: "greenish blue" is still a blue. In `match`, the group `tinge` is the "-ish"
+    word, and the group `word` is the next word.
     """
     term, family = _look_up_term(match["word"]), _TINGES[match["tinge"]]
     return f"{family} {match['word']}" if term and family in term.families else match[0]
@@ -133,8 +139,12 @@ def _resolve_tinge(match: re.Match[str]) -> str:
 def _parse_colours(text: str) -> list[_ColourTerm]:
     """Return the colours named in normalised text that has no separator such as "/" or "and".
 
-    Neighbouring words that share a family are merged, so "navy blue" is one colour. Words that
-    only hint at a colour are dropped if the text names another colour.
+    - Neighbouring words that can mean the same colour family are merged, so "navy blue" is one
+      colour.
+    - A word that only hints at a colour, such as "oak", is dropped if the text names a colour
+      outright.
+    - A hint that is also the name of a shade is first allowed to merge, so "denim blue" keeps the
+      shade denim.
     """
     text = _TINGED_WORD.sub(_resolve_tinge, text)
     terms = [term for word in re.findall("[a-z]+", text) if (term := _look_up_term(word))]
@@ -162,10 +172,13 @@ def _parse_colours(text: str) -> list[_ColourTerm]:
 
 
 def parse_label(label: str, custom_words: Mapping[str, str] | None = None) -> ParsedLabel:
-    """Parse a retailer's colour label into weighted families and a shade.
+    """Parse a retailer's colour label, such as "Navy/White", into the colours that it may mean.
 
-    `custom_words` overrides the lexicon. It maps whole labels, case-folded, to a family, or to an
-    empty string for a label that means no colour.
+    The result has a weight of up to 1 for each possible colour family (blue, white), and the first
+    colour's more specific name, or shade (navy), if it has one.
+
+    `custom_words` overrides the lexicon. It maps whole labels, case-folded, to a colour family, or
+    to an empty string for a label that means no colour.
     """
     custom_family = (custom_words or {}).get(label.strip().casefold())
     if custom_family is not None:
@@ -201,9 +214,10 @@ def find_shade(text: str) -> Shade | None:
 
 
 def family_of_label(label: str) -> str | None:
-    """Return the family that a colour label usually means, such as blue for "navy".
+    """Return the colour family that a colour label usually means, such as blue for "navy".
 
-    Returns None for an unknown word, a mix of colours, a metal or a material.
+    A family's own name, such as "blue", overrides any other colour word. Otherwise the last colour
+    in the label decides. Returns None for an unknown word, a mix of colours, a metal or a material.
     """
     text = _normalise(label)
     if _METAL_OR_MULTICOLOUR.search(text) or _SEPARATOR.search(text):

@@ -34,7 +34,10 @@ def _has_no_metadata(data: bytes) -> bool:
 
 
 def _shrink_factor(side: int, min_side: int) -> int:
-    """Return the largest factor of 2, 4 or 8 that shrinks `side` to at least `min_side`, else 1."""
+    """Return how many times smaller to decode a JPEG: 1, 2, 4 or 8.
+
+    It is the largest factor for which `side / factor` is at least `min_side`, or 1 if none is.
+    """
     factor = 1
     while factor < _MAX_SHRINK_FACTOR and 2 * factor * min_side <= side:
         factor *= 2

@@ -107,11 +107,14 @@ def find_product(sample: Sample, *, keep_background: bool = False) -> Product:
 
 
 def _network_missed_product(predicted: Mask, matches_border: Mask, visible: Mask) -> bool:
-    """Return whether the mask network has failed on an opaque photo with a plain backdrop.
+    """Return whether the network that segments the product has clearly failed on a photo.
 
-    It has failed if its `predicted` mask is nearly empty, or if much of that mask has the
-    backdrop's colour and reaches the border. For example, the network may mistake a product in a
-    corner for a badge, although anything that stands alone on a plain backdrop is the product.
+    Only a photo with a plain backdrop and no transparency is checked. The network has failed if its
+    `predicted` mask is nearly empty, or if much of that mask has the backdrop's colour and reaches
+    the border. This can happen when a product in a corner looks like a promotional badge.
+
+    `matches_border` marks the pixels that have the colour of the photo's border, and `visible`
+    marks those that are not transparent.
     """
     predicted_backdrop, area = predicted & matches_border, np.count_nonzero(predicted)
     if area >= _MIN_PRODUCT_PIXELS and (

@@ -122,8 +122,13 @@ def _pixel_logits(cell_weights: Planes, inputs: Planes, height: int, width: int)
 def predict_mask(
     lab: Planes, gradient: Planes, visible: Mask, border_lab: NDArray[np.float32]
 ) -> MaskPrediction:
-    """Run the mask network on a photo's `PixelFeatures` to predict the product's pixels."""
+    """Predict by neural network which pixels show the product, and whether a person wears it.
+
+    The arguments are the photo in Lab, its gradient magnitude, the mask of its pixels that are not
+    transparent, and the Lab colour of its border.
+    """
     inputs = network_input(lab, gradient, visible, border_lab)
+    # `cell_weights` holds a linear classifier of pixels for each small square of the photo.
     cell_weights, person_logit = run_network(__package__, MODEL_FILE, inputs)
     return MaskPrediction(
         _pixel_logits(cell_weights, inputs, *gradient.shape), bool(person_logit[0] > 0)

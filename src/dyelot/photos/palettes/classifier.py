@@ -87,8 +87,12 @@ def _nearest_family(distances: Floats) -> int:
 def _logit_penalties(lab: Floats, shares: Floats, distances: Floats) -> Floats:
     """Return the penalty on each colour family's logit for being far from the palette's colours.
 
-    `distances` has shape (colours, families). A family takes its smallest penalty over the colours,
-    so one matching colour is enough, unless that colour is only a small trim.
+    `distances` has shape (colours, families). Each palette colour sets a penalty for each family,
+    and the family takes the smallest, so one matching colour is enough.
+
+    - The penalty grows with how much further the family is than the colour's nearest family.
+    - It grows faster if the colour is not greyish and almost equals one of a family's examples.
+    - A colour with a small share of the product, such as a trim, adds to all of its penalties.
     """
     penalties = np.full(distances.shape[1], _MAX_PENALTY)
     for colour, share in enumerate(shares):
@@ -121,8 +125,11 @@ def _adjusted_probabilities(
 ) -> Floats:
     """Return each colour family's probability, from the network's logits and the palette.
 
-    This is a softmax with a temperature over the penalised logits. The family nearest to each
-    palette colour is then raised to a minimum probability.
+    - A family's logit is lowered if the family is far from every colour of the palette.
+    - A softmax with a temperature turns the logits into probabilities.
+    - The family nearest to each palette colour is then raised to a minimum probability.
+
+    `lab` and `shares` describe the palette. `distances` has shape (palette colours, families).
     """
     penalties = _logit_penalties(lab, shares, distances)
     probabilities = np.empty(len(logits))
@@ -169,10 +176,10 @@ def choose_pattern(logits: Float32s, lab: Floats, shares: Floats) -> str:
 
 
 def classify_product(window: Planes, segments: Segments) -> Prediction:
-    """Predict a product's colour family and pattern with the family network.
+    """Predict a product's colour family (such as blue) and pattern with a neural network.
 
-    `window` is the cropped image of the product, and `segments` is its palette. The result's
-    `evidence` is each family's log probability, followed by the network's features.
+    `window` is the photo cropped to the product, and `segments` is the product's palette. The
+    result's `evidence` is each family's log probability, followed by the network's feature vector.
     """
     family_logits, features, pattern_logits = run_network(__package__, MODEL_FILE, window)
     log_probabilities = family_log_probabilities(family_logits, segments.lab, segments.shares)

@@ -168,7 +168,7 @@ def _find_dyes(
 
 
 def cluster_by_dye(sample: Sample, product: Product, max_colours: int | None) -> Segments:
-    """Return the product's palette with one colour for each dye, ignoring shade and highlights.
+    """Return the product's palette with one colour for each dye, ignoring shadows and highlights.
 
     A dye is one colour of the material, however it is lit. There are at most `max_colours` colours,
     or `_MAX_AUTO_COLOURS` if that is None.

@@ -116,7 +116,10 @@ def extract_palette(
 
 @lru_cache(maxsize=16)
 def _palette_settings(method: str, colours: str, keep_background: str) -> PaletteSettings:
-    """Validate the options of `extract_palette`, and return them as `PaletteSettings`."""
+    """Validate the options of `extract_palette`, and return them as `PaletteSettings`.
+
+    Each option is passed as text, such as "3" or "False", so that it can be a key of the cache.
+    """
     return PaletteSettings().override(
         method=method, colours=colours, keep_background=keep_background
     )
@@ -138,7 +141,12 @@ def measure_photo(photo: Photo, settings: PaletteSettings) -> Measurement:
 
 
 def _segment_photo(photo: Photo, settings: PaletteSettings) -> tuple[Sample, Product, Segments]:
-    """Decode a photo, find the product, and cluster its colours with the configured method."""
+    """Decode a photo, find the product, and cluster its colours with the configured method.
+
+    A large photo of a fine pattern, such as thin stripes, is decoded again at a higher resolution,
+    so that the pattern's colours do not blend. Only `sample.sharp`, the copy of the photo whose
+    pixels are clustered, is replaced.
+    """
     sample = sample_photo(photo)
     product = find_product(sample, keep_background=settings.keep_background)
     # JPEG stores colour at half the resolution, so decoding any larger would not help.
@@ -156,7 +164,11 @@ def _is_finely_patterned(sample: Sample, product: Product) -> bool:
 
 
 def _build_measurement(sample: Sample, product: Product, segments: Segments) -> Measurement:
-    """Run the family network on a segmented photo, and collect the results as a `Measurement`."""
+    """Return what the store keeps of an analysed photo, as a `Measurement`.
+
+    That is the palette's colours (`segments`), a neural network's prediction of the product's
+    colour family and pattern, and any warning flags.
+    """
     return Measurement(
         hex_codes=lab_to_hex(segments.lab),
         lab=segments.lab.round(_LAB_DECIMALS) + 0.0,  # adding zero turns -0.0 into 0.0
@@ -170,11 +182,12 @@ def _build_measurement(sample: Sample, product: Product, segments: Segments) -> 
 def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
     """Name the colours of measured photos, and return one `Palette` for each photo.
 
-    The names depend only on the photos, and not on any retailer's labels. The work is vectorised,
-    so naming many photos takes little longer than naming one photo.
+    The names depend only on the photos, and not on what the retailer calls the colours. The work is
+    vectorised, so naming many photos takes little longer than naming one photo.
     """
     if not measurements:
         return []
+    # All the photos' colours are concatenated. Photo p has the rows `starts[p]:starts[p + 1]`.
     starts = [0, *accumulate(len(measurement.hex_codes) for measurement in measurements)]
     lab = np.concatenate([measurement.lab for measurement in measurements])
     shares = [share for measurement in measurements for share in measurement.shares]
@@ -190,6 +203,7 @@ def name_palettes(measurements: Sequence[Measurement]) -> list[Palette]:
     confidences = as_confidence(probabilities.max(axis=1)).tolist()
     palettes = []
     for index, measurement in enumerate(measurements):
+        # The main colour is the one that best fits the product's predicted colour family.
         main = colours[names.main[index]]
         palette = Palette(
             family=main.family,

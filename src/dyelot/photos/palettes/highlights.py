@@ -32,21 +32,24 @@ _MAX_FRINGE_AREA = 3.0  # as a multiple of the dye's untinted area
 
 
 @kernel_helper
-def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, dye: int) -> bool:
-    """Return whether colour `candidate` is a JPEG fringe of colour `dye`.
+def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, base: int) -> bool:
+    """Return whether the palette colour `candidate` is only `base` tinted by JPEG colour bleed.
 
-    A fringe has the dye's lightness, but its a and b have bled part of the way towards those of a
-    third, much lighter or darker colour. `colours` holds the Lab of every colour.
+    Both are rows of `colours`, which is Lab. Such a fringe has the base colour's lightness, but its
+    a and b lie part of the way towards those of a third, much lighter or darker colour (`source`).
     """
-    if abs(colours[candidate, 0] - colours[dye, 0]) > _MAX_FRINGE_DELTA_L:
+    if abs(colours[candidate, 0] - colours[base, 0]) > _MAX_FRINGE_DELTA_L:
         return False
-    a, b = colours[candidate, 1] - colours[dye, 1], colours[candidate, 2] - colours[dye, 2]
+    a, b = colours[candidate, 1] - colours[base, 1], colours[candidate, 2] - colours[base, 2]
     for source in range(len(colours)):
         if (
             total_areas[source] > 0
-            and abs(colours[source, 0] - colours[dye, 0]) > _MIN_SOURCE_DELTA_L
+            and abs(colours[source, 0] - colours[base, 0]) > _MIN_SOURCE_DELTA_L
         ):
-            to_a, to_b = colours[source, 1] - colours[dye, 1], colours[source, 2] - colours[dye, 2]
+            to_a, to_b = (
+                colours[source, 1] - colours[base, 1],
+                colours[source, 2] - colours[base, 2],
+            )
             bleed = (a * to_a + b * to_b) / (to_a**2 + to_b**2 + 1e-9)
             if (
                 0 < bleed < _MAX_BLEED
@@ -57,15 +60,15 @@ def _is_fringe(colours: Floats, total_areas: Floats, candidate: int, dye: int) -
 
 
 @kernel_helper
-def _is_whitened(colours: Floats, candidate: int, dye: int) -> bool:
-    """Return whether Lab colour `candidate` could be colour `dye` mixed with white.
+def _is_whitened(colours: Floats, candidate: int, base: int) -> bool:
+    """Return whether one palette colour could be another palette colour mixed with white.
 
-    It must be lighter than the dye without being white itself, have the same hue, and be no more
-    vivid.
+    `candidate` and `base` are rows of `colours`, which is Lab. The candidate must be lighter than
+    the base without being white itself, have the same hue, and be no more vivid.
     """
-    if not colours[dye, 0] < colours[candidate, 0] < _MAX_HIGHLIGHT_L:
+    if not colours[base, 0] < colours[candidate, 0] < _MAX_HIGHLIGHT_L:
         return False
-    a, b = colours[dye, 1], colours[dye, 2]
+    a, b = colours[base, 1], colours[base, 2]
     chroma_ratio = (colours[candidate, 1] * a + colours[candidate, 2] * b) / (a * a + b * b + 1e-9)
     chroma_ratio = min(max(chroma_ratio, 0.0), 1.0)
     residual = math.hypot(
@@ -76,20 +79,21 @@ def _is_whitened(colours: Floats, candidate: int, dye: int) -> bool:
 
 @kernel_helper
 def _has_lightness_peak(
-    histograms: Floats, candidate: int, dye: int, start: int, total_area: float
+    histograms: Floats, candidate: int, base: int, base_lightness: int, total_area: float
 ) -> bool:
-    """Return whether two colours' combined lightness histogram has a second peak above `start`.
+    """Return whether two colours' combined lightness histogram peaks again above `base_lightness`.
 
-    `start` is the dye's lightness. A second peak means that `candidate` is a real colour, because
-    the histogram of a highlight only falls as lightness rises above the dye's.
+    `candidate` and `base` are rows of `histograms`, and the candidate may be only a highlight on
+    the base colour. A second peak means that it is a real colour, because the histogram of a
+    highlight only falls as lightness rises.
     """
     valley = np.inf
-    for level in range(start, LIGHTNESS_LEVELS):
+    for level in range(base_lightness, LIGHTNESS_LEVELS):
         height = 0.0
         for neighbour in range(
             max(level - _SMOOTHING_RADIUS, 0), min(level + _SMOOTHING_RADIUS + 1, LIGHTNESS_LEVELS)
         ):
-            height += histograms[candidate, neighbour] + histograms[dye, neighbour]
+            height += histograms[candidate, neighbour] + histograms[base, neighbour]
         if height > _MIN_PEAK_RATIO * valley + _MIN_PEAK_SHARE * total_area:
             return True
         valley = min(valley, height)
@@ -98,19 +102,23 @@ def _has_lightness_peak(
 
 @kernel_helper
 def _is_highlight(
-    colours: Floats, histograms: Floats, total_areas: Floats, candidate: int, dye: int
+    colours: Floats, histograms: Floats, total_areas: Floats, candidate: int, base: int
 ) -> bool:
-    """Return whether colour `candidate` is a specular highlight on colour `dye`.
+    """Return whether the palette colour `candidate` is a specular highlight on the colour `base`.
 
-    A highlight is smaller than the dye, looks like the dye mixed with white, and has no peak of its
-    own in the histogram of lightness.
+    Both are row indices into the arrays. A highlight covers less area than its base colour, looks
+    like that colour mixed with white, and has no peak of its own in the histogram of lightness.
     """
-    if total_areas[candidate] > _MAX_HIGHLIGHT_AREA * total_areas[dye] or not _is_whitened(
-        colours, candidate, dye
+    if total_areas[candidate] > _MAX_HIGHLIGHT_AREA * total_areas[base] or not _is_whitened(
+        colours, candidate, base
     ):
         return False
     return not _has_lightness_peak(
-        histograms, candidate, dye, int(colours[dye, 0]), total_areas[candidate] + total_areas[dye]
+        histograms,
+        candidate,
+        base,
+        int(colours[base, 0]),
+        total_areas[candidate] + total_areas[base],
     )
 
 
@@ -118,11 +126,13 @@ def _is_highlight(
 def merge_highlights_and_fringes(
     colours: Floats, histograms: Floats, edge_histograms: Floats
 ) -> Labels:
-    """Map each palette colour that is only a highlight or a JPEG fringe to the colour beneath it.
+    """Map each palette colour that is only an artefact of the photo to the real colour beneath it.
 
-    The result has an index for each colour. A real colour maps to itself. `colours` is Lab, of
-    shape (k, 3). `histograms` counts each colour's pixels by lightness, with shape (k,
-    `LIGHTNESS_LEVELS`), and `edge_histograms` counts only the pixels on sharp edges.
+    The artefacts are specular highlights, and fringes where JPEG compression bleeds colour across
+    an edge. The result has an index for each colour, and a real colour (a dye) maps to itself.
+
+    `colours` is Lab, of shape (k, 3). `histograms` counts each colour's pixels by lightness, with
+    shape (k, `LIGHTNESS_LEVELS`), and `edge_histograms` counts only the pixels on sharp edges.
     """
     total_areas, edge_areas = np.zeros(len(histograms)), np.zeros(len(histograms))
     dye_of_colour = np.empty(len(histograms), np.int32)
@@ -143,9 +153,11 @@ def merge_highlights_and_fringes(
             is_fringe = total_areas[candidate] < _MAX_FRINGE_AREA * total_areas[dye] and _is_fringe(
                 colours, total_areas, candidate, dye
             )
-            is_soft = edge_areas[candidate] < _MAX_HIGHLIGHT_EDGE_SHARE * total_areas[candidate]
+            has_few_edges = (
+                edge_areas[candidate] < _MAX_HIGHLIGHT_EDGE_SHARE * total_areas[candidate]
+            )
             if is_fringe or (
-                is_soft and _is_highlight(colours, histograms, total_areas, candidate, dye)
+                has_few_edges and _is_highlight(colours, histograms, total_areas, candidate, dye)
             ):
                 for other in range(len(histograms)):
                     dye_of_colour[other] = (

@@ -155,9 +155,10 @@ def _cluster_to_drop(moments: Floats, total_area: float) -> int:
 
 @kernel_helper
 def _merge_into(moments: Floats, dye_of_cluster: Labels, source: int, target: int) -> None:
-    """Merge colour group `source` into `target` in place, or discard it if `target` is `NO_DYE`.
+    """Merge dye `source` into dye `target` in place, or discard `source` if `target` is `NO_DYE`.
 
-    The groups' sums (`moments`) are added, and the clusters of `source` are reassigned to `target`.
+    A dye is a set of pixel clusters that show one colour of the material. `moments` has a row for
+    each dye, with its pixel count and Lab sums. `dye_of_cluster` gives each cluster's dye.
     """
     for moment in range(_N_MOMENTS):
         if target != NO_DYE:

@@ -11,11 +11,11 @@ _MODEL_FILES = (("dyelot.photos.masks", "mask.onnx"), ("dyelot.photos.palettes",
 
 
 def recipe_hash(settings: PaletteSettings) -> str:
-    """Return a hash of everything besides the photo that determines a photo's measurement.
+    """Return a hash of the settings and models that determine the colours found in a photo.
 
-    A stored measurement with a different hash is out of date. The hash covers the algorithm's
-    version, the palette settings and both networks' model files. The naming of colours is not
-    covered, because `naming_version` tracks that.
+    Stored results with a different hash are out of date. The hash covers the algorithm's version,
+    the palette settings, and the neural networks that segment and classify the product. The naming
+    of colours is not covered, because `naming_version` tracks that.
     """
     digest = xxhash.xxh3_64(f"{ALGORITHM} {settings.model_dump_json()}".encode())
     for package, file_name in _MODEL_FILES:

@@ -70,9 +70,9 @@ def to_sorted_segments(
 ) -> Segments:
     """Turn colour clusters into a palette (`Segments`): largest first, without empty clusters.
 
-    `lab` and `areas` have a row for each cluster. `labels` gives the cluster of each distinct
-    colour in a `ColourCounts`, or -1 for none, and `colour_indices` gives each pixel's distinct
-    colour.
+    - `lab` and `areas` give each cluster's colour and its number of pixels.
+    - `colour_indices` maps each pixel to its index among the photo's distinct colours, or to -1.
+    - `labels` maps each of those distinct colours to its cluster, or to -1 for none.
     """
     return Segments(*_sort_by_area(lab, areas, labels, colour_indices))
 

@@ -48,23 +48,24 @@ def _squash(value: np.float32, midpoint: float) -> np.float32:
 
 
 @kernel_helper
-def _axis_cell_centres(profile: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return `SIDE` coordinates along one axis of a photo, at which to sample the product.
+def _axis_cell_centres(area_by_position: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return evenly spaced coordinates along one axis of a photo, at which to sample the product.
 
-    `profile` is the product's area in each row or column of the photo. The coordinates are spaced
-    evenly around its centroid, over a range that is proportional to its standard deviation.
+    `area_by_position` is the product's area in each row or column of the photo. The coordinates are
+    centred on its centroid, and span a fixed multiple of its standard deviation. There is one for
+    each of the `SIDE` pixels across the resampled image.
     """
     total = first_moment = second_moment = 1e-6
-    for position in range(len(profile)):
-        total += profile[position]
-        first_moment += profile[position] * position
-        second_moment += profile[position] * position**2
+    for position in range(len(area_by_position)):
+        total += area_by_position[position]
+        first_moment += area_by_position[position] * position
+        second_moment += area_by_position[position] * position**2
     centroid = first_moment / total
     std = math.sqrt(max(second_moment / total - centroid**2, _MIN_STD**2))
     centres = np.empty(SIDE, np.float32)
     for cell in range(SIDE):
         middle = centroid + _HALF_WIDTH_STDS * std * (2 * (cell + 0.5) / SIDE - 1)
-        centres[cell] = min(max(middle, 0), len(profile) - 1)
+        centres[cell] = min(max(middle, 0), len(area_by_position) - 1)
     return centres
 
 
@@ -89,10 +90,17 @@ def _cell_centres(logits: Planes) -> tuple[NDArray[np.float32], NDArray[np.float
 def _resample_window(
     lab: Planes, gradient: Planes, logits: Planes, smooth: Pixels, sharp: Pixels, contrast: Pixels
 ) -> Planes:
-    """Crop a photo's features to the product, and resample them to (`CHANNELS`, `SIDE`, `SIDE`).
+    """Crop a photo to the product, and resample it to the shape (`CHANNELS`, `SIDE`, `SIDE`).
 
-    Each output pixel interpolates bilinearly between four pixels, which are also weighted by how
-    likely they are to show the product.
+    Each output pixel interpolates bilinearly between four pixels, which are also weighted by their
+    log odds of showing the product (`logits`). The output channels are:
+
+    - L, a and b.
+    - Coverage: the product's share of the pixel.
+    - The gradient magnitude.
+    - Grain: fine texture, measured as the difference between the photo shrunk by picking pixels
+      (`sharp`) and by averaging them (`smooth`).
+    - The horizontal and the vertical `contrast` between neighbouring pixels.
     """
     height, width = logits.shape
     rows, columns = _cell_centres(logits)
@@ -135,9 +143,10 @@ def _resample_window(
 
 
 def product_window(sample: Sample, product: Product) -> Planes:
-    """Return the family network's input: the product, cropped and resampled to a fixed size.
+    """Crop a photo to the product, as input for the network that predicts its colour family.
 
-    The shape is (`CHANNELS`, `SIDE`, `SIDE`).
+    The crop is resampled to the fixed shape (`CHANNELS`, `SIDE`, `SIDE`). Its channels describe
+    colour, texture and how much of each pixel the product covers.
     """
     lab, gradient, _, _ = product.features
     return _resample_window(

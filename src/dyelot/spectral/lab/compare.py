@@ -33,10 +33,17 @@ def compare(
 
     `standard` is one reflectance curve. `batches` is one curve, or an array with a curve in each
     row. Values are reflectance factors, so a perfect white is 1. The curves are sampled at
-    `wavelengths`, unless `batch_wavelengths` gives the batches a different grid. Without `names`,
-    the batches are numbered from 0.
+    `wavelengths`, unless `batch_wavelengths` gives other wavelengths for the batches. Without
+    `names`, the batches are numbered from 0.
 
-    `tolerance` takes `formula`, `ratio`, `limit`, `lights`, `observer` and `group_within`.
+    The other keyword arguments set the tolerance:
+
+    - `formula`: the colour difference formula, "cmc" or "ciede2000".
+    - `ratio`: the CMC formula's lightness and chroma weights, such as "2:1".
+    - `limit`: the largest colour difference (dE) that passes.
+    - `lights`: the illuminants, under all of which a batch must pass.
+    - `observer`: the CIE standard observer, 2 or 10 degrees.
+    - `group_within`: the largest CMC difference between batches that are grouped as matching.
     """
     for name in tolerance.keys() - set(Tolerance._fields):
         raise InputError(f"unknown setting {name!r}. {suggest_choice(name, Tolerance._fields)}")

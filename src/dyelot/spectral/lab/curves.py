@@ -39,11 +39,13 @@ def parse_grid(text: str) -> Floats:
 def curve_rows(wavelengths: Floats, factors: NDArray[np.floating]) -> pl.DataFrame:
     """Return rows of the table `curves` for reflectance factors of shape (curves, wavelengths).
 
-    `curve_id` is a hash of the grid and the rounded factors. Stores keep these ids, so the hash
-    must stay the same in every version of dyelot.
+    The column `grid` holds the wavelengths as text, such as "400:700:10". `curve_id` is a hash of
+    that text and the rounded factors. Stores keep these ids, so the hash must stay the same in
+    every version of dyelot.
     """
     grid = format_grid(wavelengths)
     quantised = np.rint(factors * _ID_STEPS_PER_UNIT)
+    # The hash is a dot product, modulo 2**64, with a pseudo-random odd number for each wavelength.
     odd_multipliers = [
         xxhash.xxh3_64_intdigest(grid.encode(), band) | 1 for band in range(len(wavelengths))
     ]

@@ -54,6 +54,7 @@ class ColourDifferences:
         hue_words = hue_shift_words(self._distinct_standard_lab).take(
             self._standard_of_batch, axis=0
         )
+        # da and db divided by the CMC tolerance for chroma, for describing near-grey colours.
         ab_terms = self._delta_lab[:, 1:] / self._semi_axes[:, 1:2]
         rows = pl.DataFrame(
             {
@@ -62,6 +63,7 @@ class ColourDifferences:
                 **dict(zip(("delta_l", "delta_a", "delta_b"), self._delta_lab.T, strict=True)),
                 **dict(zip(("delta_c", "delta_h"), self._delta_lch.T[1:], strict=True)),
                 **dict(zip(("lab_l", "lab_a", "lab_b"), self._batch_lab.T, strict=True)),
+                # How the batch is off colour, in words such as "darker, redder".
                 "off": describe_differences(self.cmc_terms, ab_terms, hue_words),
             }
         )

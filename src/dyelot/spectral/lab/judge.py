@@ -91,10 +91,11 @@ def _verdict(tolerance: Tolerance) -> pl.Expr:
 def _worst_light_differences(
     rows_by_light: list[pl.DataFrame], tolerance: Tolerance
 ) -> pl.DataFrame:
-    """Return each batch's difference under the illuminant that gives it the largest dE.
+    """Return each batch's colour difference under the illuminant that gives it the largest dE.
 
-    `rows_by_light` has a frame for each illuminant, with the batches in the same order. The
-    result's `metamerism` is the batch's largest index under any illuminant.
+    `rows_by_light` has a frame for each illuminant, with the batches in the same order. The result
+    has that illuminant (`worst_light`), the dE (`delta_e`), and the difference in words (`off`),
+    such as "darker, redder". `metamerism` is the largest metamerism index under any illuminant.
     """
     differences = pl.concat(rows_by_light).select(
         "off", delta_e=delta_e_column(tolerance), worst_light="illuminant"
@@ -120,13 +121,18 @@ def _assign_shade_groups(
 ) -> pl.DataFrame:
     """Sort comparable dye batches into shade groups, whose members match each other in colour.
 
-    Returns each batch's `row`, `shade_group` and `group_holds`. `cmc_terms` has the batches'
-    coordinates under each illuminant. Groups are formed in daylight, and `group_holds` says whether
-    a group stays as tight under the other illuminants. Batches are grouped only if they were
-    compared with the same curve of a standard. Each standard's groups are numbered from 1, taking
-    the batches of each curve in the order of their measurement.
+    `cmc_terms` has each batch's weighted dL, dC and dH from its standard, under each illuminant.
+    Groups are formed in daylight, among batches that were compared with the same curve of a
+    standard. The result has these columns:
+
+    - `row`: the batch's row number, copied from `paired`.
+    - `shade_group`: the group's number, from 1 for each standard. Groups are numbered by the
+      standard's curve, and then in order of measurement.
+    - `group_holds`: whether the group's members also match under the other illuminants.
     """
     rows = paired.select("row", "standard", "measured", is_comparable=_IS_COMPARABLE)
+    # `pair` is the batch's index in `pairs` and `cmc_terms`. `name_id` numbers the standards'
+    # names, and `standard_curve` numbers their curves.
     rows = rows.with_row_index("pair").with_columns(
         name_id=pl.col("standard").rle_id(), standard_curve=pl.Series(pairs.standard_of_batch)
     )

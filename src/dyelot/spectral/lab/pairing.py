@@ -21,11 +21,14 @@ _CAUSE_AMBIGUOUS_STANDARD = (
 
 
 def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
-    """Return each distinct measurement of a colour standard, from the latest load that has it.
+    """Return each distinct measurement of a colour standard, and mark the current one `in_force`.
 
-    `records` has a row for each standard or batch in each loaded file. The added column `in_force`
-    marks the current measurement of each standard. If the loads of the latest date give a standard
-    different curves, none of its measurements is marked.
+    `records` has a row for each standard or batch in each loaded file. Its `date` is the date given
+    to the load (`--date`), and `measured` is the time of measurement.
+
+    - Of duplicate measurements, the one with the latest `date` is kept.
+    - A standard's current measurement is the one with the latest `date`.
+    - If a standard has different curves on that date, none of its measurements is current.
     """
     rows = records.filter(pl.col("batch").is_null())
     latest_first = rows.sort(
@@ -47,14 +50,17 @@ def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
 def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
     """Deduplicate the measurements of dye batches, and attach the standard to judge each against.
 
-    `records` has a row for each standard or batch in each loaded file. A measurement that was
-    loaded more than once keeps the date of its first load. The column `measurement` numbers the
-    different measurements of one batch from 1.
+    `records` has a row for each standard or batch in each loaded file. Its `date` is the date given
+    to the load (`--date`), and a measurement that was loaded more than once keeps the earliest. The
+    added column `measurement` numbers the different measurements of one batch from 1.
     """
     rows = records.drop_nulls("batch").sort(*RECORD_KEY, "date", *_TIE_BREAKERS, nulls_last=True)
+    # `record` numbers the distinct measurements, so duplicates share a number.
     rows = rows.with_columns(record=_differs_from_previous_row(RECORD_KEY).cum_sum())
     batches = rows.filter(_differs_from_previous_row(["record"]))
     if batches.height < rows.height:
+        # The latest load decides a duplicate's measurement conditions and its `above_id` (the curve
+        # id of the standard above it in the file).
         batches = batches.drop("above_id", *_CORRECTABLE_COLUMNS)
         for latest in (_latest_standard_in_file(rows), _latest_conditions(rows)):
             batches = batches.join(latest, on="record", how="left", maintain_order="left")
@@ -73,11 +79,12 @@ def _differs_from_previous_row(columns: list[str]) -> pl.Expr:
 
 
 def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
-    """Find the standard that preceded each batch in its file, for batches loaded several times.
+    """For batches that were loaded from several files, choose which file's standard applies.
 
-    The result has a row for each `record` (one measurement of a batch). `above_id` is the
-    standard's curve id, from the latest load that had such a standard. `is_ambiguous` is true if
-    several files of that latest date give different curves.
+    A file may list a standard above its batches, and `above_id` is that standard's curve id. Of the
+    files that do, the one loaded with the latest `--date` wins. The result has a row for each
+    `record` (one measurement of a batch). `is_ambiguous` is true if files tie on that date but give
+    the standard different curves.
     """
     latest = rows.drop_nulls("above_id").filter(
         pl.col("date") == pl.col("date").max().over("record")
@@ -89,21 +96,25 @@ def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _latest_conditions(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each batch's measurement conditions, each from the latest load that states it.
+    """Return each batch's measurement conditions, such as the aperture, as most recently stated.
 
-    The result has a row for each `record` (one measurement of a batch). This lets a user correct a
-    condition by loading the same batch again with a later date.
+    Each condition comes from the load with the latest `--date` that states it. So a user can
+    correct a condition by loading the batch again with a later `--date`. The result has a row for
+    each `record` (one measurement of a batch).
     """
     latest_first = rows.sort("date", descending=True, maintain_order=True)
     return latest_first.group_by("record").agg(pl.col(_CORRECTABLE_COLUMNS).drop_nulls().first())
 
 
 def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame:
-    """Add each batch's `standard_curve_id`, and its standard's conditions as `*_standard`.
+    """Add to each dye batch the id of its standard's reflectance curve, as `standard_curve_id`.
 
-    A batch takes the standard that precedes it in its file (`above_id`), if there is one. Otherwise
-    it takes the current (`in_force`) measurement of the standard that it names. The id is null if
-    the standard is unknown or ambiguous.
+    - A batch takes the standard that precedes it in its file (`above_id`), if there is one.
+    - Otherwise it takes the current (`in_force`) measurement of the standard that it names.
+    - The id is null if the standard was never loaded, or if loads with the same date give it
+      different curves.
+
+    The standard's measurement conditions are added too, in columns such as `aperture_standard`.
     """
     by_name = standards.group_by("standard").agg(
         in_force_id=pl.col("curve_id").filter("in_force").first(), is_standard_loaded=True
@@ -113,20 +124,26 @@ def _with_standards(batches: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFr
         pl.coalesce("above_id", "in_force_id")
     )
     batches = batches.with_columns(standard_curve_id=chosen_id)
-    versions = standards.unique(["standard", "curve_id"], keep="first").select(
+    conditions_by_curve = standards.unique(["standard", "curve_id"], keep="first").select(
         "standard", *CONDITIONS, "excluded_curve_id", standard_curve_id="curve_id"
     )
     on = ["standard", "standard_curve_id"]
-    return batches.join(versions, on=on, how="left", suffix="_standard", maintain_order="left")
+    return batches.join(
+        conditions_by_curve, on=on, how="left", suffix="_standard", maintain_order="left"
+    )
 
 
 def _choose_comparable_curves(batches: pl.DataFrame) -> pl.DataFrame:
     """Choose which curve of each batch to compare with which curve of its standard.
 
-    If they cannot be compared, the column `cause` says why. A batch or a standard may have a second
-    curve, measured with the specular component excluded (SCE). That curve is used when its
-    counterpart has only an SCE curve, so that like is compared with like. `standard_from` says
-    whether the standard was chosen from the batch's own `file` or by `date`.
+    A batch or a standard may have a second curve, measured with the specular component excluded
+    (SCE). If one of the two was measured only as SCE, the other's second curve is used, so that
+    like is compared with like. These columns are set:
+
+    - `compared_curve_id` and `standard_curve_id`: the chosen curves of the batch and the standard.
+    - `cause`: why the two cannot be compared, or null if they can.
+    - `standard_from`: "file" if the standard came from the batch's own file, or "date" if it came
+      from the load with the latest `--date`.
     """
     batch_sce_id = pl.when(specular_standard=EXCLUDED).then("excluded_curve_id")
     standard_sce_id = pl.when(specular=EXCLUDED).then("excluded_curve_id_standard")

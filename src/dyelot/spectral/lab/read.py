@@ -100,18 +100,21 @@ def _read_file(source: Source) -> LabFile:
             f"{source.name} is in no format that qc reads. Export the measurements as one of these "
             f"file types: {known_suffixes}"
         )
-    frame_pairs = [
+    details_and_curves = [
         pair
         for samples in _read_as_factors(source, reader)
         for pair in _details_and_curves(source, samples)
     ]
-    if not frame_pairs:
+    if not details_and_curves:
         raise InputError(f"{source.name} holds no standards or batches")
-    details, curves = (pl.concat(frames) for frames in zip(*frame_pairs, strict=True))
+    details, curves = (pl.concat(frames) for frames in zip(*details_and_curves, strict=True))
+    # `details` has each curve's names, time and conditions. `records` has a row for each
+    # measurement of a standard or batch, which may have two curves.
     records = _with_standard_above(
         _pair_specular_curves(details.sort("line_or_row", maintain_order=True))
     )
     batch_count = records["batch"].count()
+    # `reading` is the summary of the file that the user sees, and "Holds" is the title of a line.
     reading = source.reading
     reading.totals["Holds"] = (
         f"{pluralise(records.height - batch_count, 'standard')}, "
@@ -125,9 +128,9 @@ def _read_file(source: Source) -> LabFile:
 def _read_as_factors(source: Source, reader: Reader) -> Iterator[Samples]:
     """Yield a file's samples with their values converted to reflectance factors (0-1).
 
-    If neither the user nor the file states the scale, the scale is inferred from all the file's
-    values. So the whole file is read before anything is yielded. Each result's `error_at`, which
-    makes an error about one sample, takes the sample's index in that result.
+    The scale (the value that means 100% reflectance) comes from the user's settings, or else from
+    the file (`full_scale`). Failing both, it is inferred from all the file's values, so the whole
+    file is read before anything is yielded.
     """
     groups = []
     user_scale = source.settings.scale
@@ -137,6 +140,8 @@ def _read_as_factors(source: Source, reader: Reader) -> Iterator[Samples]:
             scale_detector.add(
                 samples.values, samples.details["standard"], None, slice(None), has_real_ids=True
             )
+        # Later checks know a sample only by its index, so make `error_at` take that index in place
+        # of a line number.
         groups.append(samples._replace(error_at=_error_factory_by_row(samples)))
     inferred_scale = scale_detector.infer_scale()
     for samples in groups:

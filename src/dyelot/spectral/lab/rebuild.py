@@ -13,9 +13,11 @@ _SOURCE_TABLES = ("standards", "batches", "curves")
 def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     """Repair the store's internal logs of colour standards, dye batches and their curves.
 
-    Lost rows are restored from the tables that users read. Returns notes for the repair's summary.
-    The tables do not say which load a row came from. So restored rows are assigned to the last
-    load, each with its original date, and none of the loads can be undone afterwards.
+    `damage` is keyed by the paths of the damaged files. Returns notes for the repair's summary.
+
+    Lost rows are restored from the tables that users read, which do not say which load a row came
+    from. So restored rows keep their dates but are assigned to the last load, and none of the loads
+    can be undone afterwards.
     """
     changes, loads = writer.changes, writer.loads("qc")
     if not loads:
@@ -23,6 +25,7 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     curves = pl.concat([CURVES.scan(changes), changes.read("curves")]).unique("curve_id").collect()
     CURVES.replace(changes, curves)
     curve_ids = curves["curve_id"].implode()
+    # A measurement may have a second curve, taken with the specular component excluded.
     excluded_id = pl.col("excluded_curve_id")
     has_curves = pl.col("curve_id").is_in(curve_ids) & (
         excluded_id.is_null() | excluded_id.is_in(curve_ids)
@@ -37,6 +40,7 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
         for run in loads:
             run.mark_not_undoable(stored_rows=records.filter(run=run.number).height)
     standard_ids = records.filter(pl.col("batch").is_null())["curve_id"].implode()
+    # `above_id` links a batch to the standard above it in its file. Clear links to lost standards.
     valid_above_id = pl.when(pl.col("above_id").is_in(standard_ids)).then("above_id")
     RECORDS.replace(changes, records.with_columns(above_id=valid_above_id))
     if is_log_complete:
@@ -56,11 +60,13 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
 def _records_from_tables(writer: Writer) -> pl.LazyFrame:
     """Convert the tables `standards` and `batches` back into the internal log of measurements.
 
-    A batch may have been compared with its standard's second curve, which has the specular
-    component excluded. The log's `above_id` (the standard above the batch in its file) is then set
-    to that standard's main curve.
+    The tables lack the log's `above_id`: the `curve_id` of the standard above a batch in its file.
+    It is recovered for each batch whose standard came from its own file (`standard_from` is
+    "file").
     """
     standards = writer.changes.read("standards")
+    # A batch may have been compared with a standard's second, specular-excluded curve. Map the id
+    # of that curve back to the standard's own `curve_id`.
     main_curves = standards.select(standard_curve_id="excluded_curve_id", main_curve_id="curve_id")
     batches = writer.changes.read("batches").join(
         main_curves.unique("standard_curve_id"), on="standard_curve_id", how="left"

@@ -129,17 +129,18 @@ def groups_hold_under_lights(
 
 @kernel
 def _flag_wide_groups(
-    points: Floats, labels: Indices, max_squared_distance: float, holds: NDArray[np.bool_]
+    points: Floats, labels: Indices, max_squared_distance: float, is_tight: NDArray[np.bool_]
 ) -> None:
-    """Set `holds[label]` to False for each shade group that has two batches too unlike in colour.
+    """Mark each group of dye batches in which two batches are too far apart in colour.
 
-    `points` and `labels` must be sorted by label.
+    `points` has the batches' colour coordinates, and `labels` their groups. Both must be sorted by
+    label. `is_tight[label]` is set to False if two of the group's points exceed the distance limit.
     """
     for i in range(len(points)):
         j = i + 1
-        while j < len(points) and labels[j] == labels[i] and holds[labels[i]]:
+        while j < len(points) and labels[j] == labels[i] and is_tight[labels[i]]:
             squared_distance = 0.0
             for axis in range(3):
                 squared_distance += (points[i, axis] - points[j, axis]) ** 2
-            holds[labels[i]] = squared_distance <= max_squared_distance
+            is_tight[labels[i]] = squared_distance <= max_squared_distance
             j += 1

@@ -37,8 +37,9 @@ def format_verdict_counts(verdicts: pl.Series) -> str:
 def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[str], list[Failure]]:
     """Summarise which dye batches passed or failed in a `qc` run, as (facts, notes, failures).
 
-    The facts are lines of text by title. The summary covers the batches that the run loaded. If the
-    run loaded no file, it covers every batch in the store.
+    The facts map a heading, such as "Tolerance", to a line of text. The failures count the batches
+    with each verdict other than pass. The summary covers the batches that the run loaded. If the
+    run was given no file (`run.source` is empty), it covers every batch in the store.
     """
     loads = writer.loads("qc")
     all_batches = writer.changes.read("batches").select(*RECORD_KEY, "verdict", "cause").collect()

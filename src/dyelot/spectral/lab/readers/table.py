@@ -78,14 +78,20 @@ def read_table(source: Source) -> Iterator[Samples]:
     ) as table:
         columns = _locate_columns(table, fields)
         _check_not_truncated(table)
+        # Each row's names and time of measurement, without its curve.
         details = _read_details(source, table, columns)
+        # The rows above the header may state what was measured, such as "%R", and in what
+        # conditions.
         titles = top_rows[: top_rows.index(table.header)] if table.header in top_rows else []
-        stated, title = find_stated_quantity(title_lines(titles)), " ".join(title_lines(titles))
+        stated_quantity, title = (
+            find_stated_quantity(title_lines(titles)),
+            " ".join(title_lines(titles)),
+        )
         # A standard may be named only in the `standard` column. No column then has an id for every
         # row, so the curves are read without ids, and are joined to their details by row number.
         id_columns = {} if details["name"].has_nulls() else {"sample_id": columns["name"]}
         source.settings = source.settings.override(map={"sample_id": ""})
-        for block in read_wide(source, table, id_columns, stated):
+        for block in read_wide(source, table, id_columns, stated_quantity):
             assert block.rows is not None
             records = block.rows.to_frame(ROW).join(
                 details, on=ROW, how="left", maintain_order="left"
@@ -206,8 +212,13 @@ def _condition_columns(
 ) -> list[pl.Expr]:
     """Return one column for each measurement condition: specular, UV, aperture and geometry.
 
-    Each value comes from the first of these that states it: the condition's own column, the general
-    `conditions` column, `block_condition` (from a tag column or the bands' headings), the title.
+    Each value comes from the first of these that states it:
+
+    - The condition's own column in `rows`, such as `aperture`.
+    - The free-text column `conditions`.
+    - `block_condition`: a code such as "SCI" that the reader of curves found in another column or
+      in the wavelengths' headings.
+    - `title`: the text above the table's header.
     """
     tags = rows.with_columns(tag=pl.lit(block_condition).cast(pl.String))["tag"]
     fallbacks = [rows["conditions"], tags] if "conditions" in rows.columns else [tags]
