@@ -53,8 +53,8 @@ def compare(
     batch_curves = _to_curve_rows("batches", batches, batch_grid)
     if standard_curves.height != 1:
         raise InputError(
-            f"`standard` must be one reflectance curve, but it has {standard_curves.height}. "
-            "Call `compare` once for each standard."
+            f"`standard` must be one reflectance curve, but {standard_curves.height} curves were "
+            "given. Call `compare` once for each standard."
         )
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, Sized | None):

@@ -80,7 +80,10 @@ def _read_folder(folder: Source) -> list[LabFile]:
         except NotLabFileError:
             skipped_files.append(relative_path)
     if not files:
-        raise InputError(f"{folder.name} holds no files of standards or batches")
+        raise InputError(
+            f"{folder.name} holds no files of standards or batches. Give the folder that holds "
+            "the measurements exported from the lab's colour software."
+        )
     if skipped_files:
         count = pluralise(len(skipped_files), "file")
         note = (
@@ -97,8 +100,8 @@ def _read_file(source: Source) -> LabFile:
     if reader is None:
         known_suffixes = ", ".join(filter(None, _READERS))
         raise NotLabFileError(
-            f"{source.name} is in no format that qc reads. Export the measurements as one of these "
-            f"file types: {known_suffixes}"
+            f"{source.name} is in no format that qc reads. For `dyelot qc`, export the "
+            f"measurements as one of these file types: {known_suffixes}"
         )
     details_and_curves = [
         pair
@@ -163,7 +166,8 @@ def _reject_factors_among_percent(samples: Samples) -> None:
             row,
             f"this reflectance curve stays under {MAX_FACTOR_LIKE_PEAK}, so it looks like factors "
             "(0-1), but the file is being read as percent (0-100). If the whole file is on one "
-            "scale, give that scale with --scale percent or --scale factor.",
+            "scale, give that scale with --scale percent or --scale factor. Otherwise, put "
+            "the curves of each scale in a separate file.",
         )
 
 

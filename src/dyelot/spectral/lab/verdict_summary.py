@@ -63,8 +63,8 @@ def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[s
     if all_batches.height and batches_per_standard.max() > MAX_BATCHES_PER_CHUNK:  # type: ignore[operator]
         notes.append(
             f"A standard has more than {MAX_BATCHES_PER_CHUNK:,} batches. Its batches are sorted "
-            f"into shade groups {MAX_BATCHES_PER_CHUNK:,} at a time, in order of measurement, so "
-            "two matching batches may be in different groups."
+            f"into shade groups (sets that match in colour) {MAX_BATCHES_PER_CHUNK:,} at a time, "
+            "in order of measurement, so two matching batches may be in different groups."
         )
     return facts, notes, _failures_by_reason(run_batches)
 

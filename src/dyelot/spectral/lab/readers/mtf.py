@@ -42,7 +42,9 @@ def read_mtf(source: Source) -> Iterator[Samples]:
             fields[match[1]] = match[2].strip()
             if match[1] == "Status" and "/transm" in match[2].lower():
                 raise source.error_at(
-                    line_number, "this measurement is transmittance, not reflectance"
+                    line_number,
+                    "this measurement is transmittance, not reflectance. Export the report "
+                    "again with only reflectance measurements.",
                 )
         elif line.lstrip().startswith("No.") and "ID" in line:
             id_span = slice(line.index("ID"), line.find("Name"))
