@@ -188,6 +188,16 @@ def make_state_machine(initial_store):
     return LoadMachine
 
 
+def test_a_repair_does_not_take_a_corrected_items_spectrum_for_its_photo(tmp_path, store):
+    folder = write_shirts(tmp_path, g=GREEN)
+    run_step(folder, store, Step("catalogue", "main", 1, ({"c": "g"}, {"c": "g"})))
+    run_step(folder, store, Step("spectra", "main", 1, ({"c": "g"}, False)))
+    before = tables(store, ["items", "palettes", "photo_checks"])
+    shutil.rmtree(store / "_private")
+    repair(Settings(store=store))
+    assert tables(store, before) == before
+
+
 @pytest.fixture
 def initial_store(tmp_path):
     """Return a store of items with colour labels, from which a calibration can learn."""

@@ -82,7 +82,11 @@ def _rebuild_history_from_tables(writer: Writer, damage: Damage) -> list[str]:
     save_disagreements(changes, catalogue_and_calibration_runs(writer)[-1])
     calibration = old_calibration(writer)
     calibration_number = calibration.number if calibration else None
-    rebuild_history(writer, calibration_number, _family_corrected_item_ids(writer))
+    corrected_ids = _family_corrected_item_ids(writer)
+    # An item that an instrument measured has that colour as its palette, and not its photo's.
+    measured_ids = changes.read("photo_checks").select("item_id").collect().to_series()
+    with_photo_palette = corrected_ids.filter(~corrected_ids.is_in(measured_ids.implode()))
+    rebuild_history(writer, calibration_number, with_photo_palette)
     notes = [
         "The catalogue's history was rebuilt from its tables. Items keep their listing dates and "
         "colours, but earlier versions of their details, such as titles, are gone. The next "
