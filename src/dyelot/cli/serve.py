@@ -73,8 +73,9 @@ def _now() -> dt.datetime:
 def _wait_until_due(settings: "Settings", since: dt.datetime) -> "MissedDates":
     """Sleep until the job's first scheduled time after `since`, and return the dates to run.
 
-    The range of dates goes back to the first one that was scheduled after the job's last recorded
-    start. It therefore includes the dates of any run that was killed.
+    A run records its start time only once it has ended, so a killed run leaves no record. The range
+    of dates goes back to the first one scheduled after the last recorded start, and so includes the
+    dates of any killed run.
     """
     from dyelot.cli.display import print_message
     from dyelot.pipeline.jobs.lock import last_start_time

@@ -139,8 +139,8 @@ def _summarise_with_stock(
     """
     stock = Stock(shop)
     weeks = comparison_weeks(calendar, stock.dates)
-    # Read the stock at the start of each week, and at the end of each period. The flag says whether
-    # a count taken on one of those days also serves for the next.
+    # Read the stock at the start of each week, and at the end of each period. With True, a period
+    # that has no count of its own keeps the stock of the period before it.
     opening_counts, closing_counts = stock.on(
         (weeks.edges, False), (closing_days(calendar, stock.dates), True)
     )
