@@ -60,7 +60,7 @@ def bucket_errors(location: str, prefix: str | None = None) -> Iterator[None]:
         raise InputError(f"{prefix}: there is no such file or bucket") from None
     except Exception as error:
         is_temporary = is_bucket_url(location) and not _is_permanent(error)
-        message = f"{prefix}: {error or type(error).__name__}"
+        message = f"{prefix}: {str(error) or type(error).__name__}"
         raise (NetworkError if is_temporary else DyelotError)(message) from error
 
 
