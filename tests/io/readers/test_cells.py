@@ -86,6 +86,14 @@ def test_amount_formats_are_parsed(column, texts, values):
     assert try_parse_amounts(pl.Series([*texts, None])).to_list() == [*values, None]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["1 299,50 руб.", "Rp 1.299,50", "Rs. 1,299.50", "RM1,299.50", "AU $1,299.50"],  # noqa: RUF001
+)
+def test_a_currency_may_be_written_in_letters(column, text):
+    assert column("price", text) == [1299.5]
+
+
 def test_ambiguous_or_invalid_amounts_are_refused(column):
     with pytest.raises(InputError, match=r"line 2002.*--decimal"):
         column("price", *["5"] * 2000, "1.200")

@@ -9,11 +9,17 @@ from dyelot.io.readers.table import ROW, Table
 MAX_AMOUNT = 1e12  # no plausible quantity or price is this large
 _MAX_QUOTED_CHARACTERS = 40  # how much of a cell an error message shows
 # A bare $ or kr is not listed, because either could mean several currencies.
-CURRENCY_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
+CURRENCY_CODES = {
+    **{"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "Rp": "IDR", "Rp.": "IDR", "RM": "MYR"},
+    **{"US$": "USD", "AU$": "AUD", "A$": "AUD", "CA$": "CAD", "C$": "CAD", "NZ$": "NZD"},
+}
 
 _DECIMAL_MARKS = (".", ",")
 _ZERO_EXPONENT = "e0"
-_CURRENCY = r"[A-Za-z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč"
+_CURRENCY = (
+    r"(?:[A-Za-z]{1,2} ?)?\p{Sc}|[A-Z]{3}|RM|TL|R"
+    r"|(?:kr|Kr|zł|Kč|Rp|Rs|Ft|Fr|lei|руб|р|грн|лв)\.?"  # noqa: RUF001  (these are Cyrillic)
+)
 _AMOUNT = (
     rf"^'?(?<open>[(+\-−]?)\s*(?<before>{_CURRENCY})?\s*(?<sign>[+\-−]?)\s*"
     r"(?<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-?)?"
@@ -113,7 +119,7 @@ def parse_amounts(
     mark = _infer_decimal_mark(table, candidates, decimal)
     amounts = candidates.with_columns(
         value=_apply_signs(pl.col(mark)).over("column"),
-        currency=pl.coalesce("before", "after").replace(CURRENCY_CODES),
+        currency=pl.coalesce("before", "after").str.replace(" ", "").replace(CURRENCY_CODES),
     )
     return {
         column: amounts.filter(column=column).select("text", "value", "currency")
