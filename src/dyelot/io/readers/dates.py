@@ -17,6 +17,7 @@ _DATE_AND_TIME = (
     r"\s*(?:(?<half>[ap])(?:\.?\s?m)?\b\.?|uhr)?\s*(?<zone>[a-z]{1,5})?\s*"
     r"(?:(?<sign>[+-])(?<zone_hour>\d\d?):?(?<zone_minute>\d\d)?)?)?$"
 )
+_DOTTED_TIME = r"(\d,? )(\d\d?)\.(\d\d)\.(\d\d)\b"  # after a date, as in Italy and Finland
 _WEEKDAY = r"(?:\p{L}{2,10}\.?,? )??"
 _PART_SEPARATOR = r"(?:st|nd|rd|th|er)?(?: de |[-/., ]+)"
 _DATE_PARTS = (
@@ -126,9 +127,8 @@ class _DateError(Exception):
 
 def _split_date_and_time(rows: pl.DataFrame) -> pl.DataFrame:
     """Add the named groups of `_DATE_AND_TIME` as columns. `day` is the text before the time."""
-    return rows.hstack(
-        rows["text"].str.to_lowercase().str.extract_groups(_DATE_AND_TIME).struct.unnest()
-    )
+    texts = rows["text"].str.to_lowercase().str.replace(_DOTTED_TIME, "$1$2:$3:$4")
+    return rows.hstack(texts.str.extract_groups(_DATE_AND_TIME).struct.unnest())
 
 
 def _refuse_unknown_zones(
