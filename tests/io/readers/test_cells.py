@@ -59,7 +59,7 @@ def column(tmp_path):
 
 def test_ids_saved_as_floats_lose_their_point(column):
     assert column("sku", "1001.0", "TEE", "20.0") == ["1001", "TEE", "20"]
-    assert column("sku", "2.0", "90.750", "1.10") == ["2.0", "90.750", "1.10"]
+    assert column("sku", "2.0", "90.750", "1.10") == ["2", "90.750", "1.10"]
 
 
 @pytest.mark.parametrize("field", ["sku", "order_id"])

@@ -163,18 +163,9 @@ def normalise_ids(text: pl.Expr) -> pl.Expr:
 
 
 def strip_float_suffix(ids: pl.Expr) -> pl.Expr:
-    """Strip the `.0` from ids that were saved as floats, so that `1001.0` becomes `1001`.
-
-    Nothing is stripped if another id in the column, such as `90.750`, shows that points are part of
-    the ids.
-    """
+    """Strip the `.0` from ids that were saved as floats, so that `1001.0` becomes `1001`."""
     looks_like_float = ids.str.contains(r"^[1-9]\d*\.0$")
-    points_are_meaningful = (ids.str.contains(r"^\d+\.\d+$") & ~looks_like_float).any()
-    return (
-        pl.when(looks_like_float & ~points_are_meaningful)
-        .then(ids.str.strip_suffix(".0"))
-        .otherwise(ids)
-    )
+    return pl.when(looks_like_float).then(ids.str.strip_suffix(".0")).otherwise(ids)
 
 
 def strip_id_quoting(text: pl.Expr) -> pl.Expr:
