@@ -182,3 +182,9 @@ def test_a_sheet_without_a_mapped_column_is_not_read(book):
 def test_a_continuation_sheet_without_a_header_is_refused(book, rows):
     with pytest.raises(InputError, match="no header"):
         read(book({"March": [HEADER, *MARCH], "April": rows}))
+
+
+def test_a_web_page_saved_as_a_workbook_is_named_as_such(tmp_path):
+    (tmp_path / "a.xls").write_text("\n<html><table><tr><td>SKU</td></tr></table></html>")
+    with pytest.raises(InputError, match=r"HTML or XML.*save it as XLSX"):
+        read(tmp_path / "a.xls", "sku")

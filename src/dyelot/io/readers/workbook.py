@@ -1,5 +1,6 @@
 """Read Excel and OpenDocument workbooks as tables."""
 
+import codecs
 import zlib
 from bisect import bisect_right
 from dataclasses import replace
@@ -37,6 +38,7 @@ from dyelot.io.readers.xlsx import read_xlsx_layouts
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+_START_BYTES = 256
 _CORRUPT_FILE_ERRORS = (
     BadZipFile,
     KeyError,
@@ -83,6 +85,7 @@ def _load_workbook(
     """Return a workbook's reader and its sheets. A hidden sheet is left out or has no cells."""
     import fastexcel
 
+    _refuse_markup(path, file_name)
     try:
         merges = _check_size_and_find_merges(path, file_name) if is_zipfile(path) else None
         book = fastexcel.read_excel(path.read_bytes())
@@ -97,6 +100,17 @@ def _load_workbook(
     return book, [
         _build_sheet(file_name, title, cells[title], merges[title], score_header) for title in cells
     ]
+
+
+def _refuse_markup(path: Path, file_name: str) -> None:
+    """Raise for a web page or an XML file with a workbook's suffix, as some systems export."""
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith(b"<"):
+        raise InputError(
+            f"{file_name} holds HTML or XML, and is not a real workbook, so no option can read it. "
+            "Open it in a spreadsheet program, and save it as XLSX or CSV."
+        )
 
 
 def _check_size_and_find_merges(path: Path, file_name: str) -> dict[str, list[MergedRange]]:
