@@ -291,3 +291,14 @@ def test_a_curve_that_ends_in_empty_cells_has_its_own_grid(tmp_path, store):
     text = f"id,standard,390,{','.join(map(str, NM))}\nN,,9,{curve}\na,N,,{curve}\n"
     qc(write(tmp_path / "a.csv", text), store)
     assert sorted(table(store, "curves")["grid"]) == ["390:700:10", "400:700:10"]
+
+
+@pytest.mark.parametrize("values", [["45.5", "45", "45.25", "45.75"], ["45", "46"]])
+def test_a_table_cut_in_its_last_number_is_refused_whatever_its_decimals(tmp_path, store, values):
+    bands = range(400, 701, 10)
+    curve = ",".join(values[index % len(values)] for index in range(len(bands) - 1))
+    head = f"standard,batch,{','.join(map(str, bands))}\n"
+    text = f"{head}A,,{curve},{values[-1]}\nA,1,{curve},{values[-1]}"
+    with pytest.raises(InputError, match="cut short"):
+        qc(write(tmp_path / "cut.csv", text[: text.rindex(",") + 2]), store)
+    assert qc(write(tmp_path / "whole.csv", text), store).failed == 0

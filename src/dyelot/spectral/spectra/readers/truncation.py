@@ -1,6 +1,7 @@
 """Distinguish a file truncated inside its last number from one that only lacks a final newline."""
 
 from collections.abc import Sequence
+from statistics import median_high
 
 TRUNCATED_MESSAGE = (
     "the file is cut short: it ends in the middle of this line. If the file is in "
@@ -9,16 +10,21 @@ TRUNCATED_MESSAGE = (
 
 
 def is_last_number_truncated(numbers: Sequence[str]) -> bool:
-    """Return whether a line's last number looks cut off, having fewer decimals than the others.
+    """Return whether a line's last number looks cut off.
 
-    The result is False if the other numbers differ in their count of decimal places. An empty list
-    counts as truncated, and a list that ends in a blank does not.
+    It does if it has fewer decimals than most of the others. Among whole numbers, it does if it
+    is shorter than all the others. An empty list counts as truncated, and a list that ends in a
+    blank does not.
     """
     if not numbers:
         return True
-    *other_decimals, last_decimals = (len(number.strip().partition(".")[2]) for number in numbers)
-    return (
-        bool(numbers[-1].strip())
-        and len(set(other_decimals)) == 1
-        and last_decimals < other_decimals[0]
-    )
+    *others, last = (number.strip() for number in numbers)
+    if not others or not last:
+        return False
+    if usual_decimals := median_high(map(_count_decimals, others)):
+        return _count_decimals(last) < usual_decimals
+    return len(last) < min(map(len, others))
+
+
+def _count_decimals(number: str) -> int:
+    return len(number.partition(".")[2])
