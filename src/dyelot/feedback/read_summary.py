@@ -27,6 +27,10 @@ class ReadSummary:
     totals: dict[str, str] = field(default_factory=dict)
     """Totals and other figures about the file, by their titles in the summary."""
     notes: list[str] = field(default_factory=list)
+    toml: str = ""
+    """The reading with which the file was read, as a section of a job's config."""
+    is_new_reading: bool = False
+    """Whether the reading was proposed for this file, and not stored by an earlier load."""
 
     def leave_out(self, cause: str, rows: int) -> None:
         """Record that `rows` rows were skipped, and why.
@@ -40,8 +44,10 @@ class ReadSummary:
     def facts(self) -> dict[str, str]:
         """Return the summary's rows on how this file was read, by title, without any empty rows."""
         causes = (f"{pluralise(rows, 'row')} {cause}" for cause, rows in self.left_out.items())
+        origin = "new for this header" if self.is_new_reading else "stored by an earlier load"
         facts = {
             "Read as": self.dialect,
+            "Reading": origin if self.toml else "",
             "Columns": "; ".join(f"{name}: {column}" for name, column in self.columns.items()),
             "Not used": ", ".join(self.unused),
             "Left out": "; ".join(causes),

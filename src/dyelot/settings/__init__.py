@@ -45,6 +45,8 @@ Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 Meaning = Literal["sale", "return", "refunded", "none"]
 """What a sales row's status or type means. A `refunded` row is a sale that was later paid back."""
 DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
+Texts = Annotated[tuple[str, ...], BeforeValidator(values.as_list)]
 Observer = Annotated[Literal[2, 10], BeforeValidator(values.parse_integer)]
 """The CIE standard observer, by its field of view in degrees."""
 FullScale = Annotated[
@@ -139,22 +141,44 @@ class PaletteSettings(Section):
     keep_background: bool = False
 
 
-class TableSettings(Section):
-    """The settings for reading a user's table, which every kind of load shares.
+class FileSettings(Section):
+    """The settings for reading a user's file, which every kind of load shares."""
+
+    encoding: Annotated[str, AfterValidator(values.validate_encoding)] = "utf-8"
+    date_order: DateOrder | None = None
+
+
+class TableSettings(FileSettings):
+    """The settings for reading a table of measurements.
 
     `map` gives the column's header for each field that is not recognised automatically.
     """
 
     map: dict[str, str] = {}
-    encoding: Annotated[str, AfterValidator(values.validate_encoding)] = "utf-8"
-    date_order: DateOrder | None = None
 
 
-class CatalogueSettings(TableSettings):
+class FeedSettings(FileSettings):
+    """The settings for reading a feed's exports of sales, stock or products.
+
+    All but `feed`, `encoding`, `skip_bad` and `reset_reading` are stored with the feed's reading.
+    """
+
+    feed: Name = "main"
+    map: dict[str, str | tuple[str, ...]] = {}
+    where: str | None = None
+    ignore: Texts = ()
+    sheets: Texts = ()
+    skip_sheets: Texts = ()
+    decimal: DecimalMark | None = None
+    skip_bad: int = Field(default=0, ge=0)
+    reset_reading: bool = False
+
+
+class CatalogueSettings(FeedSettings):
     """The `[catalogue]` settings, for loading a product listing and its photos."""
 
     source: Location | tuple[Location, ...] | None = None
-    feed: Name = "main"
+    meanings: dict[str, Literal["listed", "none"]] = {}
     id_prefix: Name | None = None
     corrections: Location | None = None
     card: Location | None = None
@@ -244,24 +268,23 @@ class QcSettings(TableSettings):
     scale: FullScale | None = None
 
 
-class SalesSettings(TableSettings):
+class SalesSettings(FeedSettings):
     """The `[sales]` settings, for loading exports of sales lines."""
 
     source: Locations = ()
-    feed: Name = "main"
-    currency: Name | None = None
-    decimal: Literal[".", ","] | None = None
-    overlap: Literal["check", "add", "replace"] = "check"
     meanings: dict[str, Meaning] = {}
+    fill_down: dict[str, bool] = {}
+    subtotals: bool | None = None
+    currency: Name | None = None
+    overlap: Literal["check", "add", "replace"] = "check"
 
 
-class StockSettings(TableSettings):
+class StockSettings(FeedSettings):
     """The `[stock]` settings, for loading stock counts."""
 
     source: Locations = ()
-    feed: Name = "main"
-    decimal: Literal[".", ","] | None = None
-    repeats: Literal["check", "add"] = "check"
+    meanings: dict[str, Literal["stock", "none", "unknown"]] = {}
+    repeats: Literal["check", "add"] | None = None
     counted_today: bool = False
 
 

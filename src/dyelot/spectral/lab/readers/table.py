@@ -12,7 +12,9 @@ from dyelot.errors import InputError
 from dyelot.io.readers.dates import parse_dates, truncate_timestamps
 from dyelot.io.readers.fields import Fields, missing_field_error, normalise_ids
 from dyelot.io.readers.read import open_table
+from dyelot.io.readers.sheets import SheetChoice
 from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.spectral.lab.conditions import (
     BLANK_PLACEHOLDERS,
     CONDITIONS,
@@ -27,18 +29,7 @@ from dyelot.spectral.spectra.readers.layouts import title_lines
 from dyelot.spectral.spectra.readers.truncation import TRUNCATED_MESSAGE, is_last_number_truncated
 from dyelot.spectral.spectra.readers.wide import read_wide
 
-_FIELD_HEADINGS = {
-    "standard": "standard standardname standardid std stdname target",
-    "name": "batch batchname batchid batname lot dyelot lotid sampleid sample samplename "
-    "id name sku",
-    "date": "measured datetime timestamp date measuredon",
-    "time": "time",
-    "conditions": "conditions condition viewing mode",
-    "specular": "specular specularcomponent specularmode spec scisce",
-    "uv": "uv uvfilter uvmode uvsetting uvcut uvcondition",
-    "aperture": "aperture aperturesize measurementarea areaofview",
-    "geometry": "geometry",
-}
+_FIELD_HEADINGS = usual_headings("measurements", "lab")
 _TIME_OF_DAY = (
     r"(?i)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r"\s*(?:(?P<am_pm>[ap])\.?m)?"
@@ -74,7 +65,11 @@ def read_table(source: Source) -> Iterator[Samples]:
 
     encoding = source.settings.encoding
     with open_table(
-        str(source.path), score_header, encoding=encoding, name=source.name, one_sheet=True
+        str(source.path),
+        score_header,
+        encoding=encoding,
+        name=source.name,
+        sheets=SheetChoice(single=True),
     ) as table:
         columns = _locate_columns(table, fields)
         _check_not_truncated(table)

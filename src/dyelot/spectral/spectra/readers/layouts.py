@@ -9,6 +9,7 @@ import polars as pl
 from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.numbers import parse_number_cells, read_number_batches
 from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.spectral.spectra.quantities import REFLECTANCE, StatedQuantity, parse_quantity
 from dyelot.spectral.spectra.readers.block import VALUES_PER_BLOCK, Block, Source
 from dyelot.spectral.spectra.readers.ids import (
@@ -19,9 +20,7 @@ from dyelot.spectral.spectra.readers.ids import (
 )
 from dyelot.spectral.spectra.readers.tags import RowTags, find_row_tags
 
-VALUE_HEADINGS = (
-    "reflectance value r refl reflectancefactor reflectancepercent factor percent values"
-)
+VALUE_HEADINGS = usual_headings("measurements", "spectra")["value"]
 _STATISTIC_HEADING = re.compile("stddev|stdev|sd|std|uncertainty")
 _UNIT_HEADING = re.compile(
     r"(?i)\W*(r|t|refl\w*|value|percent)?\W*(percent)?[\d.,\s]*(nm)?\W*r?\W*"

@@ -13,7 +13,9 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields, normalise_heading
 from dyelot.io.readers.numbers import parse_number_cells, parse_number_column
 from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix, open_table
+from dyelot.io.readers.sheets import SheetChoice
 from dyelot.io.readers.table import Table
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.spectral.spectra.grids import (
     MAX_BANDS,
     covers_visible_range,
@@ -31,7 +33,6 @@ from dyelot.spectral.spectra.quantities import (
 from dyelot.spectral.spectra.readers.block import Block, Source
 from dyelot.spectral.spectra.readers.layouts import (
     QUICK_CHECK_ROWS,
-    VALUE_HEADINGS,
     read_long,
     title_lines,
 )
@@ -40,14 +41,7 @@ from dyelot.spectral.spectra.readers.transposed import read_transposed
 from dyelot.spectral.spectra.readers.wide import read_wide
 
 PLAIN_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".tab", "")
-_FIELD_HEADINGS = {
-    "sample_id": "sampleid sample id samplename name sku itemid spectrum specimen label",
-    "wavelength": (
-        "wavelength wavelengthnm wavelengths nm lambda lambdanm wl wlnm wave wavelengthum "
-        "wavelengthμm λ λnm um μm wellenlänge band"
-    ),
-    "value": VALUE_HEADINGS,
-}
+_FIELD_HEADINGS = usual_headings("measurements", "spectra")
 _MAX_COLUMNS = 50_000
 _MAX_CELLS_SEARCHED = 50  # cells of a row that are searched for a heading such as `Wavelength`
 _MAX_PERCENT = 100  # numbers that are all above this are wavelengths, not a row of reflectances
@@ -77,7 +71,11 @@ def read_table(source: Source) -> Iterator[Block]:
 
     encoding = source.settings.encoding
     with open_table(
-        str(source.path), score_header, encoding=encoding, name=source.name, one_sheet=True
+        str(source.path),
+        score_header,
+        encoding=encoding,
+        name=source.name,
+        sheets=SheetChoice(single=True),
     ) as table:
         _check_column_count(source, table)
         titles = top_rows[: top_rows.index(table.header)] if table.header in top_rows else []
