@@ -1,20 +1,23 @@
 """Parse quantities and money as people write them: `1.234,50 €`, `$1,234.50`, `(5.00)`, `5-`."""
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.io.readers.distinct_values import fitting_choices
 from dyelot.io.readers.table import ROW, Table
+from dyelot.settings import DecimalMark
 
 MAX_AMOUNT = 1e12  # no plausible quantity or price is this large
 _MAX_QUOTED_CHARACTERS = 40  # how much of a cell an error message shows
 # A bare $ or kr is not listed, because either could mean several currencies.
 CURRENCY_CODES = {
     **{"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "Rp": "IDR", "Rp.": "IDR", "RM": "MYR"},
+    **{"руб": "RUB", "руб.": "RUB", "грн": "UAH"},  # noqa: RUF001
     **{"US$": "USD", "AU$": "AUD", "A$": "AUD", "CA$": "CAD", "C$": "CAD", "NZ$": "NZD"},
 }
 
-_DECIMAL_MARKS = (".", ",")
+_DECIMAL_MARKS: tuple[DecimalMark, ...] = (".", ",")
 _ZERO_EXPONENT = "e0"
 _CURRENCY = (
     r"(?:[A-Za-z]{1,2} ?)?\p{Sc}|[A-Z]{3}|RM|TL|R"
@@ -30,20 +33,14 @@ _SCIENTIFIC = r"^-?(\d+(?:\.\d+)?[eE][+-]?\d\d?)$"
 _AMBIGUOUS_POINT = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
-def parse_plain_amount(text: pl.Expr, *, integers_only: bool, allow_point: bool = False) -> pl.Expr:
+def parse_plain_amount(text: pl.Expr, *, as_integer: bool) -> pl.Expr:
     """Parse plain numbers such as `12` or `-3.5` quickly, giving null for any other text.
 
-    The texts that give null need the slower `parse_amounts`. With `integers_only`, only integers
-    are accepted. With `allow_point` as well, an integer may be written as `3.0000`, which is
-    slower.
+    The texts that give null need the slower `parse_amounts`. With `as_integer`, only integers are
+    accepted, which is faster still.
     """
-    number = text.cast(pl.Int64 if integers_only and not allow_point else pl.Float64, strict=False)
-    is_plausible = number.abs() < MAX_AMOUNT
-    if integers_only and allow_point:
-        return pl.when(is_plausible, number == number.floor()).then(
-            number.cast(pl.Int64, strict=False)
-        )
-    return pl.when(is_plausible).then(number)
+    number = text.cast(pl.Int64 if as_integer else pl.Float64, strict=False)
+    return pl.when(number.abs() < MAX_AMOUNT).then(number)
 
 
 def may_have_thousands_point(text: pl.Expr) -> pl.Expr:
@@ -102,29 +99,47 @@ def is_amount(texts: pl.Series) -> pl.Series:
     return candidates.select(pl.any_horizontal(pl.col(*_DECIMAL_MARKS).is_not_null())).to_series()
 
 
+class ParsedAmounts(NamedTuple):
+    """The distinct texts of a table's amount columns, parsed."""
+
+    amounts: pl.DataFrame
+    """Each `ROW`, `column` and `text`, with its `value` and `currency`, or else a `problem`."""
+    decimal: DecimalMark | None
+    """The decimal mark that the amounts show, or None if they fit both marks."""
+
+
 def parse_amounts(
-    table: Table, columns: Mapping[int, pl.DataFrame], decimal: str | None
-) -> dict[int, pl.DataFrame]:
+    table: Table,
+    texts: pl.DataFrame,
+    decimal: DecimalMark | None = None,
+    usual_decimal: DecimalMark | None = None,
+) -> ParsedAmounts:
     """Parse the distinct texts of a table's amount columns into numbers and currencies.
 
-    `columns` maps a column's index to its distinct values, as `text` with the first `ROW` that
-    holds each. The result maps the same indexes to frames of `text`, `value` and `currency`. Unless
-    `decimal` is given, the decimal mark (point or comma) is inferred from all the columns together.
-    Raises `InputError` if a text is not a number or the mark is ambiguous.
+    `texts` has each `text` with the index of its `column` and the first `ROW` that holds it. Unless
+    `decimal` is given, the decimal mark is inferred from all the columns together. If they leave it
+    ambiguous, `usual_decimal` is used, and without that `InputError` is raised.
     """
-    distinct = pl.concat(
-        texts.drop_nulls("text").with_columns(column=column) for column, texts in columns.items()
+    candidates = _parse_with_each_mark(texts.drop_nulls("text").sort(ROW))
+    marks = fitting_choices(candidates, [decimal] if decimal else _DECIMAL_MARKS)
+    mark = usual_decimal if usual_decimal and usual_decimal in marks else marks[0]
+    if len(marks) > 1 and not usual_decimal:
+        _refuse_ambiguous_amounts(table, candidates)
+    fits_other_mark = pl.any_horizontal(pl.col(*_DECIMAL_MARKS).is_not_null())
+    problem = (
+        pl.when(fits_other_mark)
+        .then(pl.lit(f"is not a number when {mark!r} is the decimal mark, as it is for this file"))
+        .otherwise(pl.lit("is not a number"))
     )
-    candidates = _parse_with_each_mark(distinct.sort(ROW))
-    mark = _infer_decimal_mark(table, candidates, decimal)
-    amounts = candidates.with_columns(
+    amounts = candidates.select(
+        ROW,
+        "column",
+        "text",
         value=_apply_signs(pl.col(mark)).over("column"),
         currency=pl.coalesce("before", "after").str.replace(" ", "").replace(CURRENCY_CODES),
+        problem=pl.when(pl.col(mark).is_null()).then(problem),
     )
-    return {
-        column: amounts.filter(column=column).select("text", "value", "currency")
-        for column in columns
-    }
+    return ParsedAmounts(amounts, mark if len(marks) == 1 else None)
 
 
 def _parse_with_each_mark(distinct: pl.DataFrame) -> pl.DataFrame:
@@ -183,29 +198,13 @@ def _parse_magnitude(decimal_mark: str, *, grouping: str) -> pl.Expr:
     return number.cast(pl.Float64, strict=False).alias(decimal_mark)
 
 
-def _infer_decimal_mark(table: Table, candidates: pl.DataFrame, decimal: str | None) -> str:
-    """Return the decimal mark, "." or ",", under which every amount is valid.
-
-    Only `decimal` is tried if it is given. Raises `InputError` if no mark fits every amount, or if
-    both fit but give different values.
-    """
-    allowed = (decimal,) if decimal else _DECIMAL_MARKS
-    valid_marks = [mark for mark in allowed if not candidates[mark].has_nulls()]
-    if not valid_marks:
-        likeliest = min(allowed, key=lambda mark: candidates[mark].null_count())
-        invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
-        message = f"{invalid['text'][:_MAX_QUOTED_CHARACTERS]!r} is not a number"
-        if any(invalid[mark] is not None for mark in _DECIMAL_MARKS):
-            message += f" when {likeliest!r} is the decimal mark, as it is for this file"
-        raise table.error_at(invalid[ROW], message, invalid["column"])
-    if len(valid_marks) > 1:
-        ambiguous = candidates.filter(pl.col(".") != pl.col(","))
-        if not ambiguous.is_empty():
-            first = ambiguous.row(0, named=True)
-            raise table.error_at(
-                first[ROW],
-                f"the separator in {first['text']!r} could mark decimals or thousands, and no "
-                "other amount in the file shows which. Set decimal (--decimal) to '.' or ','.",
-                first["column"],
-            )
-    return valid_marks[0]
+def _refuse_ambiguous_amounts(table: Table, candidates: pl.DataFrame) -> None:
+    """Raise for the first amount whose value depends on the decimal mark, such as `1,200`."""
+    point, comma = pl.col("."), pl.col(",")
+    for first in candidates.filter(point.ne_missing(comma)).head(1).iter_rows(named=True):
+        raise table.error_at(
+            first[ROW],
+            f"the separator in {first['text']!r} could mark decimals or thousands, and no "
+            "other amount in the file shows which. Set decimal (--decimal) to '.' or ','.",
+            first["column"],
+        )

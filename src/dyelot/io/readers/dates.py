@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
+from dyelot.io.readers.distinct_values import fitting_choices
 from dyelot.io.readers.periods import MONTH_NUMBERS, is_period_code, parse_periods
 from dyelot.io.readers.table import ROW, Table
 from dyelot.io.readers.time_zones import UTC_OFFSET_MINUTES, abbreviations_used_by
@@ -73,6 +74,45 @@ def truncate_timestamps(text: pl.Expr, *, keep_zoned_times: bool) -> pl.Expr:
     )
 
 
+class ParsedDates(NamedTuple):
+    """The distinct texts of a date column, parsed."""
+
+    dates: pl.DataFrame
+    """Each `text` and its first `ROW`, with its `date`, or else a `problem` in words."""
+    order: DateOrder | None
+    """The order of day, month and year that the dates show, or None if they fit several."""
+
+
+def try_parse_dates(
+    table: Table,
+    rows: pl.DataFrame,
+    column: int | None,
+    *,
+    order: DateOrder | None = None,
+    usual_order: DateOrder | None = None,
+    timezone: str | None = None,
+) -> ParsedDates:
+    """Parse the distinct texts of a date column, and say what is wrong with those that are no date.
+
+    `rows` holds each distinct `text` with the first `ROW` that has it. Unless `order` is given, the
+    whole column shows whether the day or the month comes first. If the column leaves that
+    ambiguous, `usual_order` is used, and without that `InputError` is raised.
+
+    If `timezone` is given, a time with an offset or a zone is converted to it. Any other time keeps
+    the day as written.
+    """
+    timestamps = _split_date_and_time(rows.drop_nulls("text"))
+    days = timestamps.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
+    dates, shown_order = _parse_day_texts(table, days, column, order, usual_order)
+    timestamps = timestamps.join(dates.drop(ROW), on="day", how="left", nulls_equal=True)
+    if timezone is not None:
+        _refuse_unknown_zones(table, timestamps, column, timezone)
+        has_zone = pl.col("zone").is_in(list(UTC_OFFSET_MINUTES)) | pl.col("sign").is_not_null()
+        local_date = pl.when(has_zone).then(_date_in_timezone(timezone)).otherwise("date")
+        timestamps = timestamps.with_columns(date=local_date)
+    return ParsedDates(timestamps.select("text", ROW, "date", "problem"), shown_order)
+
+
 def parse_dates(
     table: Table,
     rows: pl.DataFrame,
@@ -81,44 +121,43 @@ def parse_dates(
     order: DateOrder | None = None,
     timezone: str | None = None,
 ) -> pl.DataFrame:
-    """Parse the distinct texts of a date column, and return a frame of `text` and `date`.
-
-    `rows` holds each distinct `text` with the first `ROW` that has it. If `timezone` is given, a
-    time with an offset or a zone is converted to it. Any other time keeps the day as written.
-    `order` says whether the day or the month comes first. Without `order`, that is inferred from
-    the whole column.
-    """
-    rows = rows.drop_nulls("text")
-    timestamps = _split_date_and_time(rows)
-    days = timestamps.group_by("day").agg(pl.col(ROW).min()).sort(ROW)
-    timestamps = timestamps.join(_parse_day_texts(table, days, column, order), on="day", how="left")
-    if timezone is None:
-        return timestamps.select("text", "date")
-    _refuse_unknown_zones(table, timestamps, column, timezone)
-    has_zone = pl.col("zone").is_in(list(UTC_OFFSET_MINUTES)) | pl.col("sign").is_not_null()
-    return timestamps.select(
-        "text", date=pl.when(has_zone).then(_date_in_timezone(timezone)).otherwise("date")
-    )
+    """Return each `text` with its `date`, as `try_parse_dates` does, but raise for a bad date."""
+    dates = try_parse_dates(table, rows, column, order=order, timezone=timezone).dates
+    for first in dates.drop_nulls("problem").sort(ROW).head(1).iter_rows(named=True):
+        raise table.error_at(first[ROW], f"{first['text']!r} {first['problem']}", column)
+    return dates.select("text", "date")
 
 
-def parse_date_headings(texts: Sequence[str], order: DateOrder | None) -> list[dt.date | None]:
+def looks_like_dates(texts: Sequence[str]) -> list[bool]:
+    """Return whether each text is a date, a week or a month in any order of day and month."""
+    is_date = pl.any_horizontal(pl.col(*_ORDERS).is_not_null())
+    return _parse_texts_with_each_order(texts).select(is_date).to_series().to_list()
+
+
+def parse_date_headings(
+    texts: Sequence[str], order: DateOrder | None, usual_order: DateOrder | None = None
+) -> list[dt.date | None]:
     """Parse column headings as dates, weeks or months, giving None for any other heading.
 
     A week or a month gives its first day. Raises `InputError` if the headings do not show whether
     the day or the month comes first.
     """
-    headings = pl.DataFrame({"text": [text.strip() for text in texts]}, {"text": pl.String})
-    days = _split_date_and_time(headings.with_row_index(ROW)).select("day", ROW)
-    candidates = _parse_with_each_order(days, heading="")
-    date_headings = candidates.filter(pl.any_horizontal(pl.col(*_ORDERS).is_not_null()))
+    candidates = _parse_texts_with_each_order(texts)
     try:
-        return candidates[_infer_date_order(date_headings, order)].to_list()
+        return candidates[_choose_date_order(candidates, order, usual_order)[0]].to_list()
     except _DateError as error:
         raise InputError(f"The heading {error.reason}") from None
 
 
+def _parse_texts_with_each_order(texts: Sequence[str]) -> pl.DataFrame:
+    """Return a row for each text, with its date in the columns `dmy`, `mdy` and `ymd`."""
+    rows = pl.DataFrame({"text": [text.strip() for text in texts]}, {"text": pl.String})
+    days = _split_date_and_time(rows.with_row_index(ROW)).select("day", ROW)
+    return _parse_with_each_order(days, heading="")
+
+
 class _DateError(Exception):
-    """A text that is not a date or is an ambiguous date, with the first row that holds it."""
+    """An ambiguous date, with the first row that holds it."""
 
     def __init__(self, row: int, reason: str) -> None:
         self.row = row
@@ -132,7 +171,7 @@ def _split_date_and_time(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _refuse_unknown_zones(
-    table: Table, timestamps: pl.DataFrame, column: int, timezone: str
+    table: Table, timestamps: pl.DataFrame, column: int | None, timezone: str
 ) -> None:
     """Raise for a time whose zone abbreviation is unknown or ambiguous, such as CST.
 
@@ -179,23 +218,40 @@ def _date_in_timezone(timezone: str) -> pl.Expr:
 
 
 def _parse_day_texts(
-    table: Table, days: pl.DataFrame, column: int, order: DateOrder | None
-) -> pl.DataFrame:
-    """Parse the distinct `day` texts of a column, and return a frame of `day` and `date`.
+    table: Table,
+    days: pl.DataFrame,
+    column: int | None,
+    order: DateOrder | None,
+    usual_order: DateOrder | None,
+) -> tuple[pl.DataFrame, DateOrder | None]:
+    """Add a `date` or a `problem` to each distinct `day`, and return the order that the days show.
 
-    Excel serial numbers are accepted too. Raises `InputError` for an invalid or ambiguous date.
+    Excel serial numbers are accepted too. Raises `InputError` if the order is ambiguous.
     """
-    candidates = _parse_with_each_order(days, table.header[column])
+    candidates = _parse_with_each_order(days, "" if column is None else table.header[column])
     candidates = candidates.with_columns(
         pl.col(name).fill_null(_date_from_excel_serial()) for name in _ORDERS
     )
     try:
-        dates = candidates.select("day", ROW, date=_infer_date_order(candidates, order))
+        chosen, is_shown = _choose_date_order(candidates, order, usual_order)
     except _DateError as error:
         raise table.error_at(error.row, error.reason, column) from None
-    if table.has_typed_cells:
+    invalid = candidates.filter(pl.col(chosen).is_null())["day"].drop_nulls()
+    codes = [text for text in invalid.head(_MAX_DISTINCT_PERIODS) if is_period_code(text)]
+    detail = (
+        pl.when(pl.any_horizontal(pl.col(*_ORDERS).is_not_null()))
+        .then(pl.lit(f" in the order of day, month and year that this column uses ({chosen})"))
+        .when(pl.col("day").is_in(codes))
+        .then(
+            pl.lit(". If it is a year with a week or month number, call the column Week or Month")
+        )
+        .otherwise(pl.lit(""))
+    )
+    problem = pl.when(pl.col(chosen).is_null()).then("is not a date" + detail)
+    dates = candidates.select("day", ROW, date=chosen, problem=problem)
+    if table.has_typed_cells and column is not None:
         dates = _undo_day_month_swap(table, dates, column)
-    return dates.select("day", "date")
+    return dates, chosen if is_shown else None
 
 
 def _parse_with_each_order(days: pl.DataFrame, heading: str) -> pl.DataFrame:
@@ -217,38 +273,36 @@ def _parse_with_each_order(days: pl.DataFrame, heading: str) -> pl.DataFrame:
     return candidates.with_columns(pl.col(name).fill_null(first_day) for name in _ORDERS)
 
 
-def _infer_date_order(candidates: pl.DataFrame, order: DateOrder | None) -> DateOrder:
-    """Return the order (dmy, mdy or ymd) under which every date in a column is valid.
+def _choose_date_order(
+    candidates: pl.DataFrame, order: DateOrder | None, usual_order: DateOrder | None
+) -> tuple[DateOrder, bool]:
+    """Return the order (dmy, mdy or ymd) that fits the most dates, and whether only it does.
 
-    Only `order` is tried if it is given. Raises `_DateError` if no order fits every date, or if
-    several fit but give different dates.
+    Only `order` is tried if it is given. If several orders fit but give different dates,
+    `usual_order` is taken. Raises `_DateError` if it is not one of them.
     """
-    allowed = [order] if order else list(_ORDERS)
-    valid_orders = [name for name in allowed if not candidates[name].has_nulls()]
-    if not valid_orders:
-        likeliest = min(allowed, key=lambda name: candidates[name].null_count())
-        invalid = candidates.filter(pl.col(likeliest).is_null()).row(0, named=True)
-        reason = f"{invalid['day']!r} is not a date"
-        if any(invalid[name] is not None for name in _ORDERS):
-            reason += f" in the order of day, month and year that this column uses ({likeliest})"
-        elif is_period_code(invalid["day"] or ""):
-            reason += (
-                ". If it is a year with a week or month number, rename the column to Week or Month."
-            )
-        raise _DateError(invalid[ROW], reason)
+    orders = fitting_choices(candidates, [order] if order else list(_ORDERS))
+    if usual_order and usual_order in orders:
+        return usual_order, len(orders) == 1
     may_be_yy_mm_dd = candidates["day"].str.contains(r"^\d\d-\d\d-\d\d$").any()
-    if len(valid_orders) > 1 and "ymd" in valid_orders and not may_be_yy_mm_dd:
-        valid_orders.remove("ymd")
-    ambiguous = candidates.filter(
-        pl.any_horizontal(pl.col(valid_orders) != pl.col(valid_orders[0]))
-    )
+    if len(orders) > 1 and "ymd" in orders and not may_be_yy_mm_dd:
+        orders.remove("ymd")
+    ambiguous = candidates.filter(pl.any_horizontal(pl.col(orders).ne_missing(pl.col(orders[0]))))
+    misfits = ambiguous.filter(pl.col(orders[0]).is_null())
+    if misfits.height:
+        raise _DateError(
+            misfits[ROW][0],
+            f"{misfits['day'][0]!r} is not a date in the order of day, month and year that other "
+            f"dates of this column use. Set date_order (--date-order) to {' or '.join(orders)}, "
+            "and leave out the rest with --skip-bad.",
+        )
     if ambiguous.height:
         raise _DateError(
             ambiguous[ROW][0],
             f"{ambiguous['day'][0]!r} is an ambiguous date, and no other date shows the order of "
-            f"day, month and year. Set date_order (--date-order) to {' or '.join(valid_orders)}.",
+            f"day, month and year. Set date_order (--date-order) to {' or '.join(orders)}.",
         )
-    return valid_orders[0]
+    return orders[0], len(orders) == 1
 
 
 def _undo_day_month_swap(table: Table, dates: pl.DataFrame, column: int) -> pl.DataFrame:
@@ -283,7 +337,8 @@ def _undo_day_month_swap(table: Table, dates: pl.DataFrame, column: int) -> pl.D
         "this column mixes date cells with dates stored as text, such as "
         f"{text_cells['day'][0]!r}, so the date cells may have day and month swapped. A "
         "spreadsheet does that when it opens a file with another country's date order. Load the "
-        "original export instead, or write all the dates in the same format.",
+        "original export instead, or write all the dates in the same format. No option can tell "
+        "which cells were swapped.",
         column,
     )
 

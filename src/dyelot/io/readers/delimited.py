@@ -3,8 +3,9 @@
 import csv
 import itertools
 import re
+from array import array
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -80,10 +81,19 @@ class _CsvFile:
                     "Add the closing mark, or remove the opening one."
                 ) from None
 
-    def describe_row(self, row: int) -> str:
-        """Return where a data row (counted from 0) is in the file, such as "line 12"."""
-        line, _ = next(itertools.islice(self.records(), row + 1, None))
-        return f"line {line}"
+    def row_describer(self) -> Callable[[int], str]:
+        """Return a function that says where a data row (counted from 0) is, such as "line 12".
+
+        However many rows it is asked for, it reads the file once, and only as far as it must.
+        """
+        unread_lines = (line for line, _ in itertools.islice(self.records(), 1, None))
+        lines = array("L")
+
+        def describe_row(row: int) -> str:
+            lines.extend(itertools.islice(unread_lines, max(row + 1 - len(lines), 0)))
+            return f"line {lines[row]}"
+
+        return describe_row
 
     def find_short_row(self, width: int) -> int | None:
         """Return the index of the first non-empty row with fewer than `width` cells, if any."""
@@ -129,7 +139,7 @@ def read_delimited(path: Path, file_name: str, score_header: HeaderScore, scratc
         file_name,
         headings,
         scan({}),
-        file.describe_row,
+        file.row_describer(),
         scan_with_types=scan,
         find_short_row=cache(file.find_short_row),
         ends_abruptly=_lacks_final_line_break(path),

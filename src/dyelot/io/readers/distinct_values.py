@@ -1,8 +1,13 @@
 """Parse a long column quickly: parse only its distinct values, then map the results to its rows."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import polars as pl
 
 from dyelot.io.readers.table import ROW
+
+Choice = TypeVar("Choice", bound=str)
 
 
 def distinct_texts(rows: pl.DataFrame, column_name: str) -> pl.DataFrame:
@@ -23,3 +28,12 @@ def map_categories(text: pl.Expr, categories: pl.Series, values: pl.Series) -> p
     null_code = int(codes.to_numpy().max(initial=0)) + 1
     values_by_code = values.clear(null_code + 1).scatter(codes, values)
     return pl.lit(values_by_code).gather(text.to_physical().fill_null(null_code))
+
+
+def fitting_choices(parsed: pl.DataFrame, choices: Sequence[Choice]) -> list[Choice]:
+    """Return the ways of parsing, such as decimal marks, under which the most texts are valid.
+
+    `parsed` has a column for each choice, which is null where a text is invalid under it.
+    """
+    fewest_invalid = min(parsed[choice].null_count() for choice in choices)
+    return [choice for choice in choices if parsed[choice].null_count() == fewest_invalid]

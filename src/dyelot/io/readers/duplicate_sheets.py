@@ -158,6 +158,6 @@ def _is_summary_of(title: str, sheet: pl.DataFrame, others: pl.DataFrame) -> boo
 def _double_counting_error(file_name: str, problem: str) -> InputError:
     """Return the error for a sheet whose rows might be counted twice."""
     return InputError(
-        f"{file_name}: the sheet {problem}, so some rows might be counted twice. Hide the sheets "
-        "that should not be read, or put all the rows to be loaded on one sheet."
+        f"{file_name}: the sheet {problem}, so some rows might be counted twice. Leave a sheet "
+        "out with --skip-sheet, or name each sheet to read with --sheet."
     )

@@ -1,15 +1,23 @@
 """Match a table's columns to the fields that dyelot needs, select them, and clean up ids."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from dyelot.errors import InputError, suggest_choice
-from dyelot.io.readers.table import ROW, SHEET, Table
+from dyelot.io.readers.table import ROW, Table
 
 MAX_EXACT_FLOAT_INTEGER = 2.0**53  # a float64 represents every integer up to this exactly
+EXTRA_CELLS = (
+    "the row has more cells than the header, which has {}. If a value contains the separator, such "
+    "as a comma, put it in quotation marks."
+)
+ROUNDED_ID = (
+    "{} is an id that a spreadsheet has rounded, so its last digits are lost. Export the file "
+    "again. If you open it in a spreadsheet, import this column as text."
+)
 # How much of a header an error message shows.
 _MAX_QUOTED_COLUMNS = 40
 _MAX_QUOTED_CHARACTERS = 40
@@ -104,12 +112,17 @@ def missing_field_error(table: Table, field: str, *, mappable: bool = True) -> I
 
     If `mappable`, the message also suggests `--map`.
     """
-    headings = table.header[:_MAX_QUOTED_COLUMNS]
-    columns = ", ".join(repr(cell[:_MAX_QUOTED_CHARACTERS]) for cell in headings if cell)
+    columns = list_columns(table)
     remedy = f"Name the column with --map {field}=COLUMN. " if mappable else ""
     return InputError(
         f"{table.name} has no column that looks like {field}. {remedy}Its columns are {columns}."
     )
+
+
+def list_columns(table: Table) -> str:
+    """Return the first headings of a table, quoted for a message."""
+    headings = table.header[:_MAX_QUOTED_COLUMNS]
+    return ", ".join(repr(cell[:_MAX_QUOTED_CHARACTERS]) for cell in headings if cell)
 
 
 def has_extra_cells(table: Table) -> pl.Expr:
@@ -122,24 +135,14 @@ def has_extra_cells(table: Table) -> pl.Expr:
     )
 
 
-def select_fields(
-    table: Table, columns: Mapping[str, int], untrimmed: Collection[str] = ()
-) -> pl.LazyFrame:
+def select_fields(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:
     """Select the given fields of a table as text, dropping empty rows and repeated header rows.
 
-    `columns` maps each field to its column's index. The result also has `ROW`, `SHEET` if the table
-    has it, and `overflow`, which marks rows with too many cells. The fields in `untrimmed` keep
-    their whitespace and type, since trimming is a fifth of the cost of reading a field.
+    `columns` maps each field to its column's index. The result also has `ROW`, and `overflow`,
+    which marks rows with too many cells.
     """
-    rows = table.rows.select(
-        ROW,
-        *([SHEET] if SHEET in table.schema else []),
-        **{
-            field: table.cell(column) if field in untrimmed else table.text(column)
-            for field, column in columns.items()
-        },
-        overflow=has_extra_cells(table),
-    )
+    texts = {field: table.text(column) for field, column in columns.items()}
+    rows = table.rows.select(ROW, **texts, overflow=has_extra_cells(table))
     is_filled = [pl.col(field).is_not_null() for field in columns]
     differs_from_header = [
         pl.col(field).ne_missing(table.header[column]) for field, column in columns.items()
@@ -150,11 +153,7 @@ def select_fields(
 def refuse_extra_cells(table: Table, rows: pl.DataFrame) -> None:
     """Raise for the first row with more cells than the header, as marked in `rows["overflow"]`."""
     if rows["overflow"].any():
-        raise table.error_at(
-            rows.filter("overflow")[ROW][0],
-            f"the row has more cells than the header, which has {len(table.header)}. "
-            "If a value contains the separator, such as a comma, put it in quotation marks.",
-        )
+        raise table.error_at(rows.filter("overflow")[ROW][0], EXTRA_CELLS.format(len(table.header)))
 
 
 def normalise_ids(text: pl.Expr) -> pl.Expr:
@@ -177,7 +176,15 @@ def strip_id_quoting(text: pl.Expr) -> pl.Expr:
 
 
 def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int) -> None:
-    """Raise for an id that a spreadsheet has rounded, such as `2.00412E+12`.
+    """Raise for the first id in `rows[field]` that a spreadsheet has rounded."""
+    for row, text in find_rounded_ids(table, rows, field, column).select(ROW, field).head(1).rows():
+        raise table.error_at(row, ROUNDED_ID.format(text), column)
+
+
+def find_rounded_ids(
+    table: Table, rows: pl.DataFrame, field: str, column: int | None
+) -> pl.DataFrame:
+    """Return the rows whose id a spreadsheet has rounded, such as `2.00412E+12`.
 
     An id that is stored as a number too large for a float to hold exactly also counts as rounded.
     """
@@ -185,14 +192,8 @@ def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int
     may_have_exponent = ids.str.slice(-len("+12"), 1) == "+"  # a filter far cheaper than the regex
     suspects = rows.lazy().select(ROW, field).filter(may_have_exponent).collect(engine="streaming")
     rounded = suspects.filter(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"))
-    if table.number_rows and rounded.is_empty():  # a workbook's numbers are floats
+    # A workbook's numbers are floats.
+    if table.number_rows and column is not None and rounded.is_empty():
         too_large = rows.filter(ids.cast(pl.Float64, strict=False) > MAX_EXACT_FLOAT_INTEGER)
         rounded = too_large if too_large.is_empty() else too_large.filter(table.is_number(column))
-    if not rounded.is_empty():
-        raise table.error_at(
-            rounded[ROW][0],
-            f"{rounded[field][0]} is an id that a spreadsheet has rounded, so its last digits are "
-            "lost. Export the file again. If you open it in a spreadsheet, import this column as "
-            "text.",
-            column,
-        )
+    return rounded

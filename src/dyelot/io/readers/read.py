@@ -15,6 +15,7 @@ from dyelot.io.readers import limits
 from dyelot.io.readers.delimited import read_delimited
 from dyelot.io.readers.json import read_json, read_json_lines
 from dyelot.io.readers.parquet_and_feeds import read_parquet, read_xml
+from dyelot.io.readers.sheets import ALL_SHEETS, SheetChoice
 from dyelot.io.readers.table import HeaderScore, Table
 from dyelot.io.readers.workbook import read_workbook
 from dyelot.io.scratch import scratch_folder
@@ -48,13 +49,13 @@ def open_table(
     *,
     encoding: str = "utf-8",
     name: str = "",
-    one_sheet: bool = False,
+    sheets: SheetChoice = ALL_SHEETS,
 ) -> Iterator[Table]:
     """Open a local file as a `Table`, whose lazy rows can be collected until the block ends.
 
     `score_header` identifies the header row, and `name` is how messages refer to the file. Errors
     in the file become an `InputError`, even if they appear only when the rows are collected. The
-    sheets of a workbook that hold the same kind of rows are combined, unless `one_sheet`.
+    sheets of a workbook that hold the same kind of rows are combined, as far as `sheets` allows.
     """
     suffix = format_suffix(location)
     name = name or location
@@ -66,7 +67,7 @@ def open_table(
             "optionally followed by .gz."
         )
     if reader is read_workbook:
-        reader = partial(read_workbook, one_sheet=one_sheet)
+        reader = partial(read_workbook, choice=sheets)
     path = Path(location)
     if not path.is_file():
         raise InputError(f"{name}: there is no such file")
@@ -135,3 +136,8 @@ def _convert_read_errors(file_name: str, encoding: str) -> Iterator[None]:
         if "utf-8" in str(error).lower():
             raise wrong_encoding from None
         raise InputError(f"{file_name} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def is_workbook(location: str) -> bool:
+    """Return whether a file's suffix is that of a workbook, which may have several sheets."""
+    return _BINARY_READERS.get(format_suffix(location)) is read_workbook

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,6 +17,20 @@ _KEY_FIELDS = ("date", "sku", "image")
 _MIN_CONCLUSIVE_KEYS = 2
 # Sheets with fewer columns than this could look alike by chance.
 _MIN_COLUMNS_TO_COMPARE = 3
+
+
+class SheetChoice(NamedTuple):
+    """Which sheets of a workbook to read. By default, that is decided from their contents."""
+
+    only: Sequence[str] = ()
+    """If there are any, exactly these sheets are read."""
+    skipped: Sequence[str] = ()
+    """Sheets that are never read."""
+    single: bool = False
+    """Whether the table must be on one sheet, so that sheets are never combined."""
+
+
+ALL_SHEETS = SheetChoice()
 
 
 @dataclass(frozen=True)
@@ -81,7 +96,7 @@ def refuse_sheet_without_header(
         if not sheet.header.score and _numeric_pattern(sheet.header.cells) == data_pattern:
             raise InputError(
                 f"{file_name}: the sheet {sheet.title!r} has rows like those of {main.title!r}, "
-                "but no header. Add a header row to the sheet, or hide the sheet to leave it out."
+                "but no header. Add a header row to the sheet, or leave it out with --skip-sheet."
             )
 
 
@@ -150,8 +165,8 @@ def _refuse_renamed_heading(file_name: str, sheet: WorkbookSheet, main: Workbook
         heading, main_heading = differences[0]
         raise InputError(
             f"{file_name}: the sheet {sheet.title!r} has the heading {heading!r} where the sheet "
-            f"{main.title!r} has {main_heading!r}. Use the same heading on both sheets, or hide "
-            "the sheet that should not be read."
+            f"{main.title!r} has {main_heading!r}. Use the same heading on both sheets, or leave "
+            "one out with --skip-sheet."
         )
 
 

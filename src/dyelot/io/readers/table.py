@@ -39,6 +39,8 @@ class Table:
     """Returns the `ROW` of the first non-empty line with fewer cells than the given number."""
     notes: list[str] = field(default_factory=list)
     """Notes for the user about how the file was read, such as which sheets were used."""
+    duplicate_sheets: Sequence[str] = ()
+    """The titles of the sheets that were not read because they copy or sum the others."""
     ends_abruptly: bool = False
     """Whether a text file of several lines lacks a final line break, and so may be truncated."""
     number_rows: Callable[[int], pl.Series] | None = None

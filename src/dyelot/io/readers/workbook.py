@@ -13,12 +13,14 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import polars as pl
 
-from dyelot.errors import InputError
+from dyelot.errors import InputError, suggest_choice
 from dyelot.io.readers import limits
 from dyelot.io.readers.duplicate_sheets import drop_duplicate_sheets
 from dyelot.io.readers.ods import read_ods_layouts
 from dyelot.io.readers.sheet_layout import MergedRange, refuse_oversized_workbook
 from dyelot.io.readers.sheets import (
+    ALL_SHEETS,
+    SheetChoice,
     WorkbookSheet,
     align_columns,
     choose_main_sheet,
@@ -50,33 +52,62 @@ _CORRUPT_FILE_ERRORS = (
 
 
 def read_workbook(
-    path: Path, file_name: str, score_header: HeaderScore, scratch: Path, *, one_sheet: bool = False
+    path: Path,
+    file_name: str,
+    score_header: HeaderScore,
+    scratch: Path,
+    *,
+    choice: SheetChoice = ALL_SHEETS,
 ) -> Table:
     """Read a workbook as one `Table`, combining the visible sheets with the same kind of rows.
 
     The sheet with the best header decides which kind that is, and sheets that duplicate or sum
-    other sheets are skipped. With `one_sheet`, only the best sheet is read, and a second sheet with
-    the same header is an error.
+    other sheets are skipped. With `choice.single`, only the best sheet is read, and a second sheet
+    with the same header is an error.
     """
     book, all_sheets = _load_workbook(path, file_name, score_header)
-    sheets = [sheet for sheet in all_sheets if not sheet.rows.is_empty()]
+    all_sheets = [sheet for sheet in all_sheets if any(sheet.header.cells)]
+    chosen = _chosen_sheets(file_name, all_sheets, choice)
+    sheets = [sheet for sheet in chosen if not sheet.rows.is_empty()]
     if not sheets:
         raise InputError(f"{file_name} has no rows")
     main = choose_main_sheet(sheets, score_header)
-    if one_sheet:
+    if choice.single:
         _refuse_identical_headers(file_name, sheets, main)
+        matching = [main]
+    elif choice.only:
+        matching = sheets
     else:
-        refuse_sheet_without_header(file_name, all_sheets, main)
-    matching = [main] if one_sheet else matching_sheets(file_name, sheets, main, score_header)
+        refuse_sheet_without_header(file_name, chosen, main)
+        matching = matching_sheets(file_name, sheets, main, score_header)
     header, aligned = align_columns(matching, main, score_header)
-    used_sheets, skip_reasons = drop_duplicate_sheets(file_name, aligned)
+    used_sheets, skip_reasons = (
+        (aligned, {}) if choice.only else drop_duplicate_sheets(file_name, aligned)
+    )
     if skip_reasons:  # align again, to drop the columns that only the skipped sheets had
         matching = [sheet for sheet in matching if sheet.title not in skip_reasons]
         header, used_sheets = align_columns(
             matching, choose_main_sheet(matching, score_header), score_header
         )
     table = _concatenate_sheets(file_name, header, used_sheets, book)
-    return replace(table, notes=_notes_on_sheets(file_name, sheets, used_sheets, skip_reasons))
+    unchosen = {sheet.title for sheet in all_sheets} - {sheet.title for sheet in chosen}
+    reasons = skip_reasons | dict.fromkeys(unchosen, "the feed's reading leaves it out")
+    reported = [sheet for sheet in all_sheets if not sheet.rows.is_empty()]
+    notes = _notes_on_sheets(file_name, reported, used_sheets, reasons)
+    return replace(table, notes=notes, duplicate_sheets=list(skip_reasons))
+
+
+def _chosen_sheets(
+    file_name: str, sheets: list[WorkbookSheet], choice: SheetChoice
+) -> list[WorkbookSheet]:
+    """Return the sheets that `choice` allows. Raises if a sheet that it asks for is missing."""
+    titles = [sheet.title for sheet in sheets]
+    for title in choice.only:
+        if title not in titles:
+            hint = suggest_choice(title, titles)
+            raise InputError(f"--sheet: {file_name} has no visible sheet {title!r}. {hint}")
+    wanted = set(choice.only) or set(titles) - set(choice.skipped)
+    return [sheet for sheet in sheets if sheet.title in wanted]
 
 
 def _load_workbook(
