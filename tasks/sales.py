@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from dyelot.feedback.read_summary import ReadSummary
@@ -9,10 +10,12 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.readings import feed_readings, store_readings
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.retail.sales import read
 from dyelot.retail.sales.cut_short import Ending, ending_of, refuse_cut_short
 from dyelot.retail.sales.export_log import Export, add_export
+from dyelot.retail.sales.matching import listed_prices
 from dyelot.retail.sales.tills import refuse_other_till
 from dyelot.settings import SalesSettings
 from dyelot.store.shards import SpilledFrames
@@ -43,18 +46,22 @@ class SalesExports(NamedTuple):
 def read_sales(
     load: Load, files: Sequence[SourceFile], options: SalesSettings, timezone: str | None
 ) -> StepResult[SalesExports]:
-    """Parse each file into lines of sales. One unreadable line makes the whole load fail."""
+    """Parse each file into lines of sales, under the feed's reading, which the run then stores."""
     lines = SpilledFrames(load.writer.changes)
+    readings = feed_readings("sales", options, load.writer.runs)
+    prices = partial(listed_prices, load.writer.changes.read)
 
     def read_file(file: SourceFile) -> FileDetails:
-        export = read.read_sales(file, options, timezone)
+        export = read.read_sales(file, readings, options, timezone, listed_prices=prices)
         lines.add(export.lines)
         location = redact_url(file.location)
         _log.info("Read %s from %s.", pluralise(export.lines.height, "line"), location)
         ending = ending_of(export.lines, is_abrupt=export.ends_abruptly)
         return FileDetails(location, export.reading, ending)
 
-    return load.wrap_result(SalesExports(read_each(files, read_file), lines))
+    details = read_each(files, read_file)
+    store_readings(load.run, readings)
+    return load.wrap_result(SalesExports(details, lines))
 
 
 @step("record-sales")

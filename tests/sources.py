@@ -1,23 +1,65 @@
 """Read users' files as a load does, with no store and no Prefect."""
 
+import datetime as dt
 from contextlib import ExitStack
 
 from dyelot import Settings
 from dyelot.io.remote.source_files import SourceFile, fetch_files
+from dyelot.pipeline.loads.readings import feed_readings, store_readings
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.retail.sales.read import read_sales
+from dyelot.retail.stock.read import read_stock
 from dyelot.spectral.spectra.read import read_spectra
+from dyelot.store.ledger import Run
 
 
 def listing_of(source, **options):
     settings = Settings().override(catalogue={"source": source, **options})
     with ExitStack() as cleanup:
         files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
-        return read_listing(files, settings.catalogue, settings.downloads)
+        return read_listing(
+            files,
+            feed_readings("catalogue", settings.catalogue),
+            settings.catalogue,
+            settings.downloads,
+        )
+
+
+class Feed:
+    """A feed without a store, whose loads remember their readings as a store's runs do."""
+
+    def __init__(self, kind="sales"):
+        self.kind = kind
+        self.runs = []
+
+    def load(self, path, timezone=None, **options):
+        options = getattr(Settings().override(**{self.kind: options}), self.kind)
+        readings, source = feed_readings(self.kind, options, self.runs), SourceFile.in_place(path)
+        if self.kind == "sales":
+            file = read_sales(source, readings, options, timezone, describe_columns=True)
+        else:
+            file = read_stock(
+                source, readings, options, timezone, dt.date(2024, 3, 14), describe_columns=True
+            )
+        run = Run(
+            number=0,
+            run_id="",
+            kind=self.kind,
+            started=dt.datetime.now(),
+            name=options.feed,
+            status="completed",
+        )
+        store_readings(run, readings)
+        self.runs.append(run)
+        return file
 
 
 def sales_of(path, timezone=None, **options):
-    return read_sales(SourceFile.in_place(path), Settings().override(sales=options).sales, timezone)
+    return Feed("sales").load(path, timezone, **options)
+
+
+def stock_of(path, **options):
+    return Feed("stock").load(path, **options)
 
 
 def spectra_of(source, scratch, **options):

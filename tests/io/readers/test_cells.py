@@ -7,11 +7,13 @@ import pytest
 
 from dyelot import InputError, Settings
 from dyelot.io.readers.amounts import try_parse_amounts
-from dyelot.io.readers.dates import parse_date_headings, parse_dates
-from dyelot.io.readers.distinct_values import distinct_texts
-from dyelot.io.readers.fields import Fields, refuse_extra_cells
+from dyelot.io.readers.dates import parse_date_headings
+from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import open_table
-from dyelot.retail.sales.cells import collect_cells
+from dyelot.io.readings.checks import mark_fractions
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.rows import read_rows
+from dyelot.pipeline.loads.readings import feed_readings
 
 FIELDS = Fields(
     {
@@ -29,19 +31,20 @@ FIELDS = Fields(
 
 def read(path, *fields, timezone=None, **sales):
     """Read a sales file, and return a tuple of `fields` per row, or one field's plain values."""
-    settings = Settings().override(timezone=timezone, sales=sales)
+    readings = feed_readings("sales", Settings().override(sales=sales).sales)
     with open_table(str(path), FIELDS.score) as table:
-        columns = FIELDS.locate(table)
-        cells = collect_cells(table, columns, settings.sales, settings.timezone)
-        refuse_extra_cells(table, cells)
+        file = FeedFile(
+            table, readings, None, score_header=FIELDS.score, skip_bad=0, timezone=timezone
+        )
+        file.sources = {field: (table.header[at],) for field, at in FIELDS.locate(table).items()}
+        read_rows(file)
+        if file.has("quantity"):
+            mark_fractions(file, "quantity")
         if "date" in fields:
-            distinct_dates = distinct_texts(cells, "date")
-            order = settings.sales.date_order
-            dates = parse_dates(
-                table, distinct_dates, columns["date"], order=order, timezone=timezone
-            )
-            days = {text: date.isoformat() for text, date in dates.rows()}
-            cells = cells.with_columns(pl.col("date").cast(pl.String).replace(days))
+            file.rows = file.cells.parse_dates(file.rows, "date", file.column("date"))
+        file.settle_bad_lines()
+    symbols = pl.coalesce(pl.col("^symbol of .*$"), None).cast(pl.String)
+    cells = file.rows.with_columns(pl.col("^date$").cast(pl.String), currency=symbols)
     return cells.select(fields).rows() if len(fields) > 1 else cells[fields[0]].to_list()
 
 
@@ -97,8 +100,8 @@ def test_a_currency_may_be_written_in_letters(column, text):
 def test_ambiguous_or_invalid_amounts_are_refused(column):
     with pytest.raises(InputError, match=r"line 2002.*--decimal"):
         column("price", *["5"] * 2000, "1.200")
-    with pytest.raises(InputError, match="'20%' is a percentage"):
-        column("discount", "0", "20%")
+    with pytest.raises(InputError, match="'20%' is not a number of units"):
+        column("quantity", "0", "20%")
     with pytest.raises(InputError, match="not a whole number"):
         column("quantity", "1.5")
     assert try_parse_amounts(pl.Series(["1", "one"])) is None

@@ -10,6 +10,7 @@ from dyelot import InputError
 from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import open_table
 from tests.io.readers.test_cells import FIELDS, read
+from tests.sources import sales_of
 
 HEADER = ["Date", "SKU", "Quantity"]
 MARCH = [["2024-03-14", "A", 1], ["2024-03-15", "B", 2], ["2024-03-16", "A", 4]]
@@ -47,7 +48,7 @@ def test_sheets_are_matched_by_heading(book):
     april = [["Sales"], ["Note", "Qty", "sku", "Date"], ["x", 8, "A", "2024-04-14"]]
     prices = [["SKU", "Quantity", "Price", "Discount"], ["A", 99, 5, 0]]
     path = book({"Prices": prices, **MONTHS, "April": april, "Hidden": [HEADER, *APRIL]})
-    assert read(path, "sheet", "sku", "quantity")[-2:] == [("March", "A", 4), ("April", "A", 8)]
+    assert read(path, "sku", "quantity")[-2:] == [("A", 4), ("A", 8)]
     with open_table(str(path), FIELDS.score) as table:
         assert table.describe_row(3) == "sheet 'April', row 3"
         assert "'March', 'April'" in table.notes[0]
@@ -89,16 +90,23 @@ def test_sheets_that_share_one_row_are_both_read(book):
 )
 def test_ambiguous_sheets_are_refused(book, other, message):
     with pytest.raises(InputError, match=message):
-        read(book(MONTHS | other), "quantity")
+        sales_of(book(MONTHS | other))
 
 
 def test_merged_cells_are_filled_down_without_doubling_amounts(book):
-    rows = [["SKU", "Price", "Discount", "Qty"], ["A", 1.125, 2, 1], [None, None, None, 2]]
-    path = book({"S": [*rows, [None, "2,50", 0, 3]]}, ["B4:B5", "C4:C5", "D4:D5"], at=(2, 1))
-    parsed = read(path, "sku", "price", "discount")
-    assert parsed == [("A", 1.125, 2), ("A", 1.125, None), (None, 2.5, 0)]
+    day = "2024-03-14"
+    rows = [
+        ["SKU", "Price", "Line discount", "Qty", "Date"],
+        ["A", 1.125, 1, 1, day],
+        [None, None, None, 2, day],
+        [None, "2,50", 0, 3, day],
+    ]
+    lines = sales_of(book({"S": rows}, ["B4:B5", "C4:C5", "D4:D5"], at=(2, 1))).lines
+    parsed = lines.select("sku", "price", "discount").rows()
+    assert parsed == [("A", 1.125, 1), ("A", 1.125, None), (None, 2.5, 0)]
+    rows = [["Revenue", "SKU", "Date"], [9, "A", day], [None, "B", day]]
     with pytest.raises(InputError, match=r"row 3.*merged"):
-        read(book({"S": [["Revenue", "SKU"], [9, "A"], [None, "B"]]}, ["A2:A3"]), "revenue")
+        sales_of(book({"S": rows}, ["A2:A3"]))
 
 
 def test_a_column_may_mix_typed_cells_and_text(book):

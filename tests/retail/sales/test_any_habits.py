@@ -7,13 +7,23 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import xlsxwriter
+from polars.testing import assert_frame_equal
 
 from dyelot import InputError
 from tests.retail.sales.reading import totals
-from tests.sources import sales_of
+from tests.sources import Feed, sales_of
 
 PRICES = {"1001": 19.95, "1002": 24.5, "1003": 8.0, "1004": 1249.0, "1005": 42.25}
 TRIALS = 150
+# Many of these contain a word, or a part of one, that means the opposite.
+VOID_STATUSES = [
+    *("Cancelled", "Cancelled by partner", "Payment unsuccessful", "Unfulfillable", "Incomplete"),
+    *("Order was deleted", "Cancelado", "Paid, then voided", "Shipment cancelled", "Test order"),
+]
+SOLD_STATUSES = [
+    *("Closed", "Not cancelled", "Partially fulfilled", "Unpaid", "Unshipped", "Refund denied"),
+    *("Delivered to customer", "Atendido", "Attested"),
+]
 
 
 class Line(NamedTuple):
@@ -89,7 +99,9 @@ def home_made(rng):
         words = rng.choice([("Sale", "Refund"), ("Invoice", "Credit note"), ("Verkauf", "Retoure")])
         columns[rng.choice(["Type", "Document type"])] = lambda x: words[x.state == "return"]
     if has_status:
-        columns["Status"] = lambda x: "Cancelled" if x.state == "void" else "Closed"
+        void, sold = rng.choice(VOID_STATUSES), rng.choice(SOLD_STATUSES)
+        heading = rng.choice(["Status", "Order status", "Situação", "Outcome"])
+        columns[heading] = lambda x: void if x.state == "void" else sold
     if rng.random() < 0.6:
         columns["Order no"] = lambda x: f"S{x.order}"
     return lines, columns, (quantity, total)
@@ -211,3 +223,25 @@ def test_true_totals_or_a_refusal(tmp_path):
             assert found[sku][0] == units, path
             assert abs(found[sku][1] - revenue) < 0.1, path  # the ledger rounds each discount
     assert len(refused) < TRIALS / 5, refused
+
+
+def test_appending_rows_never_changes_how_earlier_rows_are_read(tmp_path):
+    """A growing export is loaded night after night. A night may be refused, but changes no line."""
+    nights_read = 0
+    for seed in range(60):
+        rng = random.Random(seed)
+        lines, columns, _ = rng.choice([home_made] * 4 + [amazon_transactions, magento])(rng)
+        lines = [x._replace(date=x.date + dt.timedelta(5)) for x in lines]  # clear from the 13th on
+        headings, feed, earlier = list(columns), Feed(), None
+        for last_order in (1, 2, 4, 9, 40):
+            rows = [[columns[h](x) for h in headings] for x in lines if x.order <= last_order]
+            save_csv(random.Random(seed), tmp_path / "growing.csv", [headings, *rows])
+            try:
+                tonight = feed.load(tmp_path / "growing.csv").lines
+            except InputError:
+                continue
+            if earlier is not None:
+                assert_frame_equal(tonight.head(earlier.height), earlier, categorical_as_str=True)
+                nights_read += 1
+            earlier = tonight
+    assert nights_read > 180

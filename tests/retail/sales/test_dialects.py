@@ -69,7 +69,7 @@ date/time,type,order id,sku,quantity,product sales,promotional rebates,selling f
 15/03/2024,Credit Memo,M1,C1,Item,N,1,20,10,18
 15/03/2024,Invoice,I2,C1,Item,R,1,25,,25
 """,
-    "a ledger with a row type": """Date,Receipt Number,Line Type,Sku,Quantity,Amount,Status
+    "plain lines of sales": """Date,Receipt Number,Line Type,Sku,Quantity,Amount,Status
 2024-03-14,1,Sale,,5,97,CLOSED
 2024-03-14,1,Sale Line,N,4,72,CLOSED
 2024-03-14,1,Sale Line,R,1,25,CLOSED

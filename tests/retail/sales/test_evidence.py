@@ -78,10 +78,10 @@ def test_a_file_settles_its_own_reading(tmp_path, kind):
         (dated("price,Wieviel", "N,20,3"), "--map 'quantity=Wieviel'", {"map": {"quantity": "Wieviel"}}, (3, 60)),
         (dated("price,Wieviel", "N,20,3"), "--map quantity=\\.", {"map": {"quantity": ""}}, (1, 20)),
         (dated("price,Wieviel", *["N,1,1"] * 2000, "N,1,3"), "could be one", {"map": {"quantity": "Wieviel"}}, (2003, 2003)),
-        (dated("price,Sold", "N,20,2", "N,20,3", "N,20,n/a"), "could be one", {"map": {"quantity": ""}}, (3, 60)),
+        (dated("price,Sold", "N,20,2", "N,20,3", "N,20,n/a"), "--skip-bad 1", {"skip_bad": 1}, (5, 100)),
         (dated("price,Amount", "N,20,2", "N,20,3"), "units or money", {"map": {"quantity": "Amount"}}, (5, 100)),
-        (dated("qty,price,Total", "N,1,10,10", "N,1,10,20", "N,1,10,30"), "far more than", {"map": {"revenue": ""}}, (3, 30)),
-        (dated("qty,price,Discount", "N,1,10,10%", "N,1,10,£8"), "amount or a percentage", {"map": {"discount": ""}}, (2, 20)),
+        (dated("qty,price,Total", "N,1,10,10", "N,1,10,20", "N,1,10,30"), "running total", {"map": {"revenue": ""}}, (3, 30)),
+        (dated("qty,price,Discount", "N,1,10,10%", "N,1,10,8"), "amount or a percentage", {"map": {"discount": ""}}, (2, 20)),
         (dated("price,Discount", "N,40,5"), "amount or a percentage", {"map": {"discount_percent": "Discount"}}, (1, 38)),
         (dated("qty,Price (Gross)", "N,1,20", "N,2,40", "N,3,60"), "grows with the quantity", {"map": {"revenue": "Price (Gross)"}}, (6, 120)),
         (dated("qty,Amount", "N,1,20", "N,2,20", "N,3,20"), "does not grow", {"map": {"price": "Amount"}}, (6, 120)),
@@ -104,10 +104,12 @@ def test_a_sum_alone_never_removes_a_line_with_a_sku(tmp_path):
 def test_statuses_are_told_with_their_units(tmp_path):
     unsold = ["Refunded", "returned", "draft", "trash", "Declined", "fraud", "wc-cancelled"]
     sold = ["Pending payment", "Unshipped", "closed", "partially_refunded", "Mauve"]
-    file = read(tmp_path, dated("qty,status", *(f"{word},2,{word}" for word in unsold + sold)))
+    text = dated("qty,status", *(f"{word},2,{word}" for word in unsold + sold))
+    with pytest.raises(InputError, match=r"2 of the file's 24 units.*--means 'Mauve=sale'"):
+        read(tmp_path, text)
+    file = read(tmp_path, text, meanings={"mauve": "sale"})
     assert set(totals(file)) == set(sold)
-    assert "draft 2 (no sale)" in file.reading.totals["Units by status"]
-    assert "'Mauve' are not known" in file.reading.notes[0]
+    assert "draft 2 (none)" in file.reading.totals["Units by status"]
 
 
 def test_a_column_a_week(tmp_path):
@@ -123,12 +125,14 @@ def test_the_reading_says_what_was_used_and_what_was_not(tmp_path):
     text = dated("Qty,Unit price,Shipping amount", "N,3,20,5", "R,1,25,5") + "Total,,4,,10\n"
     assert read(tmp_path, text).reading.facts() == {
         "Read as": "plain lines of sales",
+        "Reading": "new for this header",
         "Columns": "date: 'date'; sku: 'sku'; quantity: 'Qty'; price: 'Unit price'",
         "Not used": "'Shipping amount'",
         "Left out": "1 row as totals",
         "Lines": "2 lines, from 2024-03-14 to 2024-03-14",
         "Units": "4 net, after 0 returned",
         "Revenue": "85.00",
+        "Units by Shipping amount": "5: 4",
     }
 
 

@@ -331,11 +331,14 @@ def test_a_date_or_replace_lets_a_short_export_correct_a_long_one(tmp_path):
         assert sold(tmp_path / store) == sold(tmp_path / f"{store} copy") == [("a", 1), ("a", 3)]
 
 
-def test_a_mistyped_year_does_not_make_an_export_the_latest_for_ever(tmp_path, store):
+def test_a_mistyped_year_is_refused_by_its_line(tmp_path, store):
     old = orders(tmp_path / "old.csv", (1, 1, 5), (2, 2, 1))
-    sell(write(old, old.read_text().replace("2024-01-02", "2204-01-02")), store, None)
+    write(old, old.read_text().replace("2024-01-02", "2204-01-02"))
+    with pytest.raises(InputError, match=r"line 3.*2204-01-02 is more than a year from now"):
+        sell(old, store, None)
+    sell(old, store, None, skip_bad=1)
     sell(orders(tmp_path / "new.csv", (1, 1, 3), (3, 9, 1)), store, None)
-    assert sold(store) == [("a", 1), ("a", 1), ("a", 3)]
+    assert sold(store) == [("a", 1), ("a", 3)]
 
 
 def test_an_export_that_adds_prices_replaces_the_one_without(tmp_path, store):

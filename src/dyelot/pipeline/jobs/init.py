@@ -11,7 +11,6 @@ from itertools import islice
 from pathlib import Path
 
 from dyelot.errors import DyelotError, InputError
-from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.read import TABLE_SUFFIXES, format_suffix, open_table
 from dyelot.photos.images.formats import EXTENSIONS
 from dyelot.pipeline.loads import KINDS
@@ -105,7 +104,7 @@ def _read_header(path: Path) -> list[str]:
     """Return a table's column headings, or [] if the path cannot be read as a table."""
 
     def header_score(cells: Sequence[str]) -> float:
-        return max(Fields(kind.headings, {}).score(cells) for kind in KINDS.values())
+        return max(kind.score_header(cells) for kind in KINDS.values())
 
     try:
         with open_table(str(path), header_score) as table:

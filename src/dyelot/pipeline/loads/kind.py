@@ -1,10 +1,11 @@
 """What each kind of load declares in the registry, and the state of one load in progress."""
 
-from collections.abc import Callable, Mapping, Sequence
+import datetime as dt
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
@@ -58,6 +59,16 @@ class Load(OpenRun):
         self.kind.summarise(self)
 
 
+class DryRun(NamedTuple):
+    """What a dry run of a load is given."""
+
+    settings: Settings
+    date: dt.date | None
+    runs: list[Run]
+    """The runs of the store, which hold its feeds' readings. Empty if there is no store."""
+    cleanup: ExitStack
+
+
 @dataclass(frozen=True, kw_only=True)
 class LoadKind:
     """A kind of load. Listing it in `KINDS` gives it jobs, backfills, init, undo and repair."""
@@ -78,12 +89,12 @@ class LoadKind:
     """Adapts the settings for a job. The flag says whether the source contains `{date}`."""
     series_name: Callable[[Settings], str | None] = lambda settings: None
     """Returns the name of the feed or dataset that a load belongs to."""
-    headings: Mapping[str, str] = field(default_factory=dict)
-    """The usual column headings of its fields, which `init` uses to find a table's header."""
+    score_header: Callable[[Sequence[str]], float] = lambda cells: 0
+    """Counts the fields that a row's cells name, which `init` uses to find a table's header."""
     score_source: Callable[[Path, Sequence[str]], float] = lambda path, header: 0
     """Scores from 0 to 1 how likely a path, with its header if any, is a source of this kind."""
-    preview: Callable[[Settings, ExitStack], list[ReadSummary]] = lambda settings, cleanup: []
-    """Fetches and reads the source for `--dry-run`, without a store and without measuring."""
+    preview: Callable[["DryRun"], list[ReadSummary]] = lambda dry_run: []
+    """Fetches and reads the source for `--dry-run`, without measuring or storing anything."""
 
     logs: tuple[str, ...]
     """The folders under `_private/` of its logs, the loaded data that its tables derive from."""

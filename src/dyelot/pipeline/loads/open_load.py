@@ -1,8 +1,10 @@
 """Start a load of any kind, on its own or as a step of a job or a backfill."""
 
+import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import NamedTuple
 
 from dyelot.arguments import DateLike, as_optional_date
@@ -10,10 +12,11 @@ from dyelot.feedback.read_summary import combine_read_summaries
 from dyelot.feedback.summary import Summary
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads import KINDS
-from dyelot.pipeline.loads.kind import Load, LoadKind
+from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind
 from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
-from dyelot.store.ledger import Run
+from dyelot.store.layout import Layout
+from dyelot.store.ledger import Run, read_ledger_or_empty
 from dyelot.store.writer import Writer, open_writer
 
 
@@ -22,6 +25,14 @@ class _JobContext(NamedTuple):
 
     source_is_dated: bool
     backfill: Writer | None
+
+
+class DryRunResult(NamedTuple):
+    """The outcome of a dry run."""
+
+    summary: Summary
+    readings: dict[str, str]
+    """Each file's reading as a section of a job's config, by the file's name."""
 
 
 _job_context: ContextVar[_JobContext | None] = ContextVar("job_context", default=None)
@@ -70,11 +81,14 @@ def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) 
             )
 
 
-def dry_run(kind: LoadKind, settings: Settings) -> Summary:
-    """Return a summary of how the source would be read, without touching the store."""
+def dry_run(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> DryRunResult:
+    """Return how the source would be read, under any stored readings. The store is not changed."""
+    runs = read_ledger_or_empty(Layout(Path(settings.store)))
     with ExitStack() as cleanup:
-        facts, notes = combine_read_summaries(kind.preview(settings, cleanup))
-    return Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
+        files = kind.preview(DryRun(settings, date, runs, cleanup))
+    facts, notes = combine_read_summaries(files)
+    summary = Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
+    return DryRunResult(summary, {file.name: file.toml for file in files if file.toml})
 
 
 def stage_tables_of(writer: Writer, runs: Sequence[Run]) -> list[str]:

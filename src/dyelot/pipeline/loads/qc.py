@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -12,11 +11,10 @@ from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.source_files import fetch_files
-from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
+from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
 from dyelot.products.items.measured import standards_of_items
 from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items
-from dyelot.settings import Settings
 from dyelot.spectral.spectra.grids import find_band_headings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
@@ -51,11 +49,12 @@ def _score_as_lab_file(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_files(dry_run: DryRun) -> list[ReadSummary]:
     """Read the lab's files for `--dry-run`, and return a summary of how each was parsed.
 
     Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
     """
+    settings, cleanup = dry_run.settings, dry_run.cleanup
     from dyelot.spectral.lab.read import read_lab_files
 
     if not settings.qc.source:

@@ -1,25 +1,26 @@
 """The sales load. It takes all of its files, or none of them if any is refused."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 
 from dyelot.feedback.read_summary import ReadSummary
-from dyelot.io.readers.fields import Fields
+from dyelot.io.readings.headings import fields_in
+from dyelot.io.readings.presets import find_preset
+from dyelot.io.readings.vocabulary import load_vocabulary
 from dyelot.io.remote.source_files import fetch_files
-from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
-from dyelot.retail.sales.columns import find_dialect
-from dyelot.retail.sales.dialects.usual import FIELDS
+from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
+from dyelot.pipeline.loads.readings import feed_readings
 from dyelot.retail.sales.export_log import feed_pointers
-from dyelot.retail.sales.matching import match_skus
+from dyelot.retail.sales.matching import listed_prices, match_skus
 from dyelot.retail.sales.overlap import check_overlap, publish_sales
 from dyelot.retail.sales.read import read_sales
 from dyelot.retail.sales.rebuild import rebuild_sales
 from dyelot.retail.sales.totals import describe_sales
-from dyelot.settings import SalesSettings, Settings
+from dyelot.settings import SalesSettings
 from dyelot.store.ledger import Run
+from dyelot.store.snapshot import Store
 from dyelot.store.writer import Writer
 
 
@@ -35,16 +36,25 @@ def _score_as_sales_export(path: Path, header: Sequence[str]) -> float:
 
     It must have a date and a SKU, and scores higher if it also has quantities or order ids.
     """
-    fields = Fields(find_dialect(header).fields, {}).fields_in(header)
+    fields = fields_in(header, load_vocabulary("sales"))
+    if find_preset(header, load_vocabulary("sales")):
+        return 0.95
     if not {"date", "sku"} <= fields:
         return 0
     return 0.8 if fields & {"quantity", "order_id"} else 0.5  # a listing may have a date too
 
 
-def _preview_exports(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_exports(dry_run: DryRun) -> list[ReadSummary]:
     """Return how each sales export would be read."""
-    files = fetch_files(sales_sources(settings.sales), settings.downloads, cleanup)
-    return [read_sales(file, settings.sales, settings.timezone).reading for file in files]
+    settings, options = dry_run.settings, dry_run.settings.sales
+    readings = feed_readings("sales", options, dry_run.runs)
+    prices = (lambda: listed_prices(Store(settings.store).table)) if dry_run.runs else None
+    return [
+        read_sales(
+            file, readings, options, settings.timezone, listed_prices=prices, describe_columns=True
+        ).reading
+        for file in fetch_files(sales_sources(options), settings.downloads, dry_run.cleanup)
+    ]
 
 
 def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:
@@ -107,7 +117,7 @@ SALES = LoadKind(
     flow="dyelot.flows.sales:sales_flow",
     dated_settings=("source",),
     series_name=lambda settings: settings.sales.feed,
-    headings=FIELDS,
+    score_header=lambda cells: len(fields_in(cells, load_vocabulary("sales"))),
     score_source=_score_as_sales_export,
     preview=_preview_exports,
     logs=("sales",),

@@ -1,7 +1,6 @@
 """The spectra load: files of reflectance spectra, reduced and stored as a dataset."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +9,7 @@ from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
 from dyelot.io.remote.source_files import fetch_files
-from dyelot.pipeline.loads.kind import Load, LoadKind, no_source_error
+from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
 from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items
 from dyelot.settings import Settings, SpectraSettings
@@ -51,11 +50,12 @@ def _score_as_spectra_file(path: Path, header: Sequence[str]) -> float:
     )
 
 
-def _preview_files(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_files(dry_run: DryRun) -> list[ReadSummary]:
     """Read the files of spectra for `--dry-run`, and return a summary of how each was parsed.
 
     Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
     """
+    settings, cleanup = dry_run.settings, dry_run.cleanup
     from dyelot.spectral.spectra.read import read_spectra
 
     files = fetch_files(spectra_sources(settings.spectra), settings.downloads, cleanup)

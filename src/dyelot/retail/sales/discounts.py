@@ -1,168 +1,179 @@
-"""Tell what kind of discount a column holds, and take it off once."""
-
-import re
+"""Decide which kind of discount a column holds, and turn it into an amount for each line."""
 
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.io.readers.amounts import try_parse_amounts
 from dyelot.io.readers.table import ROW
-from dyelot.retail.sales.arithmetic import ROUNDING, gross_of, has, mostly_equal, repeats_in_orders
-from dyelot.retail.sales.sheet import SalesSheet
-from dyelot.retail.sales.words import bare_heading
+from dyelot.io.readings.cells import SYMBOL
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.flags import map_flag
+from dyelot.retail.sales import arithmetic
+from dyelot.retail.sales.arithmetic import MIN_EVIDENCE, ROUNDING, gross_of
 
-_NO_DISCOUNT = r"(?i)^(\p{Sc}?\s*[-–]|none|no|n/a)$"
-_BEFORE_DISCOUNT = ("grosssales", "grossrevenue")
-
-
-def with_discount(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
-    """Turn any discount into an amount for the line."""
-    field = next((f for f in ("discount_percent", "some_discount") if has(cells, f)), None)
-    if field and not has(cells, "discount"):
-        amounts = _discount_amounts(sheet, cells, field)
-        if amounts is not None:
-            cells = cells.with_columns(discount=amounts)
-    return _spread_over_orders(sheet, cells) if _is_order_discount(sheet, cells) else cells
+LINE_DISCOUNT = "line discount"
+"""The column that has the money which comes off each line."""
+_MAX_RATES = {"discount_percent": 100, "discount_fraction": 1}
 
 
-def _discount_amounts(sheet: SalesSheet, cells: pl.DataFrame, field: str) -> pl.Series | None:
-    texts = cells[field].str.replace(_NO_DISCOUNT, "0")
-    if not texts.str.contains("[1-9]").any():
-        sheet.forget(field, "no amounts")
-        return None
-    if not has(cells, "price") and not _is_before_discount(sheet, cells):
-        sheet.forget(field, "the revenue is taken to be after it")
-        return None
-    signed = try_parse_amounts(texts.str.replace(r"(?i)\s*%?( off)?$", ""))
-    if signed is None:
-        _without_telling(sheet, cells, field, texts.is_not_null())
-        return None
-    values = signed.abs()
-    gross = (gross_of(cells) if has(cells, "price") else cells["revenue"]).abs()
-    readings = {
-        "an amount for the line": values,
-        "a percentage": gross * values / 100,
-        "a fraction": gross * values,
-        "an amount for each unit": values * cells["quantity"].abs(),
-    }
-    how = _by_arithmetic(cells, readings, given=values > 0)
-    heading = "%" if field == "discount_percent" else sheet.heading(field)
-    how = how or _by_form(heading, texts.filter(values > 0), signed.filter(values > 0))
-    if how is None:
-        _without_telling(sheet, cells, field, values > 0)
-        return None
-    del sheet.reading.columns[field]
-    sheet.use("discount", sheet.columns[field], f"({how})")
-    return readings[how].round(9)
-
-
-def _by_arithmetic(
-    cells: pl.DataFrame, readings: dict[str, pl.Series], given: pl.Series
-) -> str | None:
-    if not has(cells, "revenue", "price"):
-        return None
-    for how, amounts in readings.items():
-        net = gross_of(cells).abs() - amounts
-        if mostly_equal(net.filter(given), cells["revenue"].filter(given)):
-            return how
-    return None
-
-
-def _by_form(heading: str, texts: pl.Series, signed: pl.Series) -> str | None:
-    """Judge the discounts that are not zero by how they are written."""
-    values, is_rate = signed.abs(), texts.str.contains("%", literal=True)
-    if is_rate.any():
-        return "a percentage" if is_rate.all() else None
-    if re.search("(?i)%|percent|pct|rate|prozent", heading):  # a spreadsheet shows 0.2 as 20%
-        return "a fraction" if (values <= 1).all() and (values < 1).any() else "a percentage"
-    if re.search("(?i)unit|each", heading):
-        return "an amount for each unit"
-    if texts.str.contains(r"\p{Sc}").any() or (values > 100).any() or (signed < 0).all():
-        return "an amount for the line"
-    return None
-
-
-def _without_telling(sheet: SalesSheet, cells: pl.DataFrame, field: str, given: pl.Series) -> None:
-    """Do without a discount that cannot be read, if the revenue has it taken off. Or else raise."""
-    if has(cells, "revenue", "price") and not _is_gross(cells, given):
-        sheet.forget(field, "the revenue is taken to be after it")
+def settle_discount(file: FeedFile) -> None:
+    """Add `LINE_DISCOUNT` to rows that have a discount, and see if the total is before it."""
+    field = file.chosen("discount")
+    if field is None:
         return
-    heading = sheet.heading(field)
-    raise InputError(
-        f"{sheet.name}: {heading!r} may be an amount or a percentage, and no total tells. "
-        f"Pass --map 'discount={heading}' or --map 'discount_percent={heading}', or --map "
-        "discount= to leave it out."
-    )
+    if not file.rows[field].abs().sum():
+        file.leave_open(field, "revenue")
+    else:
+        if not file.is_decided(field) and not file.preset:
+            _propose_kind(file, field)
+        if file.has("discount", "price", "order_id") and not file.is_stated("discount"):
+            _check_for_order_discount(file)
+        field = file.chosen("discount")
+        if (
+            field
+            and file.has("revenue", "price")
+            and not file.is_stated("revenue")
+            and _is_gross(file, field)
+        ):
+            file.revise("revenue", "gross_revenue", "before the discount")
+    if field:
+        _mark_impossible_discounts(file, field)
+        file.settle_bad_lines()
+        file.rows = file.rows.with_columns(_line_amount(file, field, field).alias(LINE_DISCOUNT))
 
 
-def _is_before_discount(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
-    if not has(cells, "revenue"):
+def _line_amount(file: FeedFile, name: str, kind: str) -> pl.Expr:
+    """Return the money off each line, if the column `name` holds this kind of discount.
+
+    A cell that is written with `%` is a percentage under any kind.
+    """
+    value, units = pl.col(name), pl.col("quantity").abs()
+    totals = [pl.col("price") * units] if file.has("price") else []
+    totals += [pl.col("gross_revenue")] if file.has("gross_revenue") else []
+    gross = pl.coalesce(*totals, pl.lit(None, pl.Float64)).abs()
+    amounts = {
+        "discount": value,
+        "discount_percent": gross * value.abs() / 100,
+        "discount_fraction": gross * value.abs(),
+        "unit_discount": units * value.abs(),
+    }
+    if kind == "order_discount" and file.has("order_id"):
+        share = (gross / gross.sum().over("order_id")).fill_nan(0)
+        spread = value.abs().max().over("order_id") * share
+        amounts[kind] = pl.when(pl.col("order_id").is_null()).then(value).otherwise(spread)
+    amount = amounts.get(kind, value)
+    if SYMBOL.format(name) in file.rows:
+        is_rate = pl.col(SYMBOL.format(name)) == "%"
+        amount = pl.when(is_rate).then(amounts["discount_percent"]).otherwise(amount)
+    return amount if amount is value else amount.round(9)
+
+
+def _propose_kind(file: FeedFile, field: str) -> None:
+    """Decide the kind of discount by the file's arithmetic, or else by how it is written."""
+    heading, given = file.source(field), file.rows.filter(pl.col(field) != 0)
+    kind = _kind_by_arithmetic(file, field, given) or _kind_by_form(file, field, given)
+    has_base = file.has("price") or file.has("gross_revenue")
+    if kind and (has_base or kind == "discount"):
+        if kind != field:
+            file.move(field, kind)
+    elif not has_base or (
+        file.chosen("revenue") not in (None, "gross_revenue") and not _is_gross(file, field)
+    ):
+        file.forget(field, "the revenue is taken to be after it")
+    else:
+        raise InputError(
+            f"{file.name}: {heading!r} may be an amount or a percentage, and no total shows which. "
+            f"Pass {map_flag('discount', heading)}, {map_flag('discount_percent', heading)} or "
+            f"{map_flag('discount_fraction', heading)}, or {map_flag('discount')} to leave it out."
+        )
+
+
+def _kind_by_arithmetic(file: FeedFile, field: str, given: pl.DataFrame) -> str | None:
+    """Return the kind under which the price less the discount is the total, if there is one."""
+    if file.has("revenue", "price"):
+        is_amount = _kind_by_form(file, field, given) == "discount"
+        for kind in ("discount", *(() if is_amount else _MAX_RATES), "unit_discount"):
+            amounts = given.select(_line_amount(file, field, kind).abs()).to_series()
+            if arithmetic.mostly_equal(gross_of(given).abs() - amounts, given["revenue"]):
+                return kind
+    return None
+
+
+def _kind_by_form(file: FeedFile, field: str, given: pl.DataFrame) -> str | None:
+    """Return the kind that the heading, or the way in which the discounts are written, shows."""
+    heading, words, values = file.source(field), file.vocabulary.words, given[field].abs()
+    symbols = given.get_column(SYMBOL.format(field), default=pl.Series([None], dtype=pl.String))
+    has_rates = (symbols == "%").any()
+    if words("percent").found_in(heading) or symbols.eq_missing("%").all():
+        # A spreadsheet shows 0.2 as 20%.
+        is_fraction = not has_rates and (values <= 1).all() and (values < 1).any()
+        return "discount_fraction" if is_fraction else "discount_percent"
+    if words("per_unit").found_in(heading):
+        return "unit_discount"
+    if has_rates:
+        return None if symbols.has_nulls() else "discount"
+    is_money = symbols.count() or (values > 100).any() or (given[field] < 0).all()
+    return "discount" if is_money or words("discount_amount").found_in(heading) else None
+
+
+def _is_gross(file: FeedFile, field: str) -> bool:
+    """Return whether the total of every discounted line is still its quantity times its price."""
+    if not file.has("revenue", "price"):
         return False
-    return (
-        sheet.dialect.before_discount or bare_heading(sheet.heading("revenue")) in _BEFORE_DISCOUNT
-    )
-
-
-def _is_gross(cells: pl.DataFrame, discounted: pl.Series) -> bool:
-    """Whether the revenue of discounted lines is still their quantity times their price."""
-    lines = cells.filter(discounted)
+    lines = file.rows.select("quantity", "price", "revenue").filter(file.rows[field] != 0)
     gap = (gross_of(lines).abs() - lines["revenue"].abs()).abs().drop_nulls()
     return len(gap) > 0 and (gap < ROUNDING).all()
 
 
-def _is_order_discount(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
-    """Whether a discount stands once for each order: on its first line, or alike on all."""
-    if sheet.is_settled("discount") or not has(cells, "discount", "price", "order_id"):
-        return False
-    is_discounted = cells["discount"] != 0
-    if re.search("(?i)line|item", sheet.heading("discount")) or not is_discounted.any():
-        return False
-    if has(cells, "revenue") and not _is_gross(cells, is_discounted):
-        return False
-    return _stands_on_first_lines(cells) or _repeats_on_unlike_lines(sheet, cells)
-
-
-def _stands_on_first_lines(cells: pl.DataFrame) -> bool:
-    order, discount = pl.col("order_id"), pl.col("discount")
-    later = cells.filter(order == order.shift())["discount"]
-    if later.is_empty() or (later != 0).any():
-        return False
-    first = cells.filter(order == order.shift(-1), order.ne_missing(order.shift()))
-    writes_zeros_once = later.count() == 0 and cells.select((discount == 0).any()).item()
-    return writes_zeros_once or (first["discount"] != 0).sum() >= 2
-
-
-def _repeats_on_unlike_lines(sheet: SalesSheet, cells: pl.DataFrame) -> bool:
-    lines, _ = repeats_in_orders(cells, "discount")
+def _check_for_order_discount(file: FeedFile) -> None:
+    """Take a discount for the order's if it stands only on first lines, or alike on all lines."""
+    heading = file.source("discount")
+    if file.vocabulary.words("of_a_line").found_in(heading):
+        return
+    if file.has("revenue") and not _is_gross(file, "discount"):
+        return
+    lines = arithmetic.lines_with_one_value_per_order(file, "discount")
     discounted = lines.with_columns(gross=gross_of(lines)).filter(pl.col("discount") != 0)
     unlike = discounted.filter(pl.col("gross").n_unique().over("order_id") > 1)
-    if unlike["order_id"].n_unique() == 1:
-        raise sheet.table.error_at(
+    orders = unlike["order_id"].n_unique()
+    if orders == 1 and not file.is_decided("discount"):
+        raise file.table.error_at(
             unlike[ROW][0],
-            "it is the same on all the lines of this order, so it may be the order's. If it is "
-            f"each line's, pass --map 'discount={sheet.heading('discount')}'.",
-            sheet.columns["discount"],
+            "it is the same on all the lines of this order. If it is the order's, pass "
+            f"{map_flag('order_discount', heading)}. If it is each line's, pass "
+            f"{map_flag('discount', heading)}.",
+            file.column("discount"),
         )
-    return not unlike.is_empty()
+    if orders > 1 or (not file.is_decided("discount") and _stands_on_first_lines(file.rows)):
+        file.revise("discount", "order_discount", "the whole order's")
 
 
-def _spread_over_orders(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
-    sheet.explain("discount", "(the order's, spread over its lines)")
-    gross = (pl.col("price") * pl.col("quantity")).abs()
-    share = (gross / gross.sum().over("order_id")).fill_nan(0)
-    spread = pl.col("discount").drop_nulls().first().over("order_id") * share
-    return cells.with_columns(
-        discount=pl.when(pl.col("order_id").is_null()).then("discount").otherwise(spread)
+def _stands_on_first_lines(rows: pl.DataFrame) -> bool:
+    """Return whether only the first line of an order has a discount, and that is no chance."""
+    order, discount = pl.col("order_id"), pl.col("discount")
+    later = rows.select(discount.filter(order == order.shift())).to_series()
+    if later.is_empty() or (later != 0).any():
+        return False
+    first = rows.filter(order == order.shift(-1), order.ne_missing(order.shift()), discount != 0)
+    writes_zeros_once = later.count() == 0 and (rows["discount"] == 0).any()
+    exceeds_its_line = (first["discount"].abs() > gross_of(first).abs()).any()
+    return writes_zeros_once or exceeds_its_line or first.height >= MIN_EVIDENCE
+
+
+def _mark_impossible_discounts(file: FeedFile, field: str) -> None:
+    """Make a bad line of each discount that the reading's kind of discount cannot explain."""
+    value, other = (
+        pl.col(field).abs(),
+        "If the column holds another kind of discount, name it with --map",
     )
-
-
-def less_discount(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
-    """Take the discount off a revenue that is before it."""
-    if not has(cells, "revenue", "discount"):
-        return cells
-    is_before = _is_before_discount(sheet, cells)
-    if not is_before and not (has(cells, "price") and _is_gross(cells, cells["discount"] != 0)):
-        return cells
-    sheet.explain("revenue", "less the discount")
-    revenue = pl.col("revenue")
-    return cells.with_columns(revenue - revenue.sign() * pl.col("discount").abs().fill_null(0))
+    if field in _MAX_RATES:
+        limit = pl.lit(_MAX_RATES[field])
+        if SYMBOL.format(field) in file.rows:
+            limit = pl.when(pl.col(SYMBOL.format(field)) == "%").then(100).otherwise(limit)
+        file.mark_bad(
+            value > limit, f"as a {field}, it is more than the whole price. {other}", field
+        )
+    elif field == "order_discount" and file.has("order_id"):
+        differs = (
+            (value > 0) & (value != value.max().over("order_id")) & pl.col("order_id").is_not_null()
+        )
+        file.mark_bad(differs, f"it differs from the rest of its order. {other}", field)

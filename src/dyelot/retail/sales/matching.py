@@ -1,5 +1,6 @@
 """Match the SKUs of sales to items."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
@@ -117,3 +118,9 @@ def _loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
         .select("sku", "item_id", "resembles", how=how)
         .collect()
     )
+
+
+def listed_prices(read_table: Callable[[str], pl.LazyFrame]) -> pl.LazyFrame:
+    """Return each `sku` in a store's tables with its item's `full_price`, where that is known."""
+    prices = read_table("items").select("item_id", "full_price").drop_nulls()
+    return read_table("skus").join(prices, on="item_id").select("sku", "full_price")

@@ -1,86 +1,83 @@
-"""Leave out the rows that only sum others, and the text around a table.
+"""Leave out the rows that only sum other rows, and the text around a table.
 
-A sum alone never removes a line with a SKU: among thousands, many are such a sum by chance.
+A sum alone never removes a line with a SKU, because among thousands many are such a sum by chance.
 """
 
 import polars as pl
 
 from dyelot.io.readers.table import ROW
-from dyelot.retail.sales.cells import AMOUNTS
-from dyelot.retail.sales.sheet import SalesSheet
+from dyelot.io.readings.checks import total_pattern
+from dyelot.io.readings.feed_file import FeedFile
 
-_WORDS = ["total", "sum", "gesamt", "totaal", "ergebnis", "all "]
-_TOTAL = (
-    r"((grand|sub|daily|day|weekly|week|monthly|month|sous|overall)[ -]?)?(totals?|totale|totaal)"
-    r"|sum|summary|(zwischen|gesamt|tages|end)?(summe|ergebnis)|gesamt|(eind|sub)totaal"
-    r"|all (products|items|skus)"
-)
-ONLY_TOTAL = rf"(?i)^\W*({_TOTAL})( (général|general|generale))?\W*$"
-WITH_TOTAL = rf"(?i)^\W*({_TOTAL})[\s:]|\s({_TOTAL})\W*$"
-_RETURNS = r"(?i)^\W*(returns|refunds|credit notes|retouren|retours)\W*$"
-_HABIT = 0.8  # of the rows without a SKU: if so many are sums, they are so on purpose
-_CAUSE = "as totals"
+_MIN_HABIT = 0.8  # if this share of the rows without a SKU are sums, they are so on purpose
+_ADDS_UP = pl.col("summed") > 0
+_IS_UNLABELLED = pl.col("may_sum") & ~pl.col("is_only_total") & ~pl.col("has_total")
 
 
-def without_totals(sheet: SalesSheet, cells: pl.DataFrame) -> pl.DataFrame:
-    """Drop totals, whether they stand above or below their lines, and rows of mere text."""
-    odd = _odd_rows(cells)
+def drop_totals(file: FeedFile) -> None:
+    """Drop the totals, whether they stand above or below their lines, and the rows of mere text."""
+    odd = _odd_rows(file)
     if odd.is_empty():
-        return cells
-    _refuse_block_of_returns(sheet, cells, odd)
-    odd = _with_sums(cells, odd)
-    _refuse_doubts(sheet, odd)
-    totals = odd.filter(_is_total(odd))["place"]
-    text = odd.filter("is_text")["place"]
-    place = pl.int_range(pl.len(), dtype=pl.UInt32)
-    sheet.reading.leave_out("of text around the table", len(text))
-    sheet.reading.leave_out(_CAUSE, len(totals))
-    if len(totals) + len(text) == 0:
-        return cells
-    return cells.filter(~place.is_in(pl.concat([totals, text]).implode()))
-
-
-def _refuse_block_of_returns(sheet: SalesSheet, cells: pl.DataFrame, odd: pl.DataFrame) -> None:
-    """Raise for a title such as `Returns` above lines that look like sales."""
-    named = (pl.col(name).cast(pl.String).str.contains(_RETURNS) for name in ("date", "sku"))
-    titles = odd.filter("is_text", pl.any_horizontal(named))
-    if titles.is_empty():
         return
-    below = cells.slice(titles["place"][0] + 1)
-    is_signed = any((below[name] < 0).any() for name in AMOUNTS if name in below.columns)
-    if below.height and not is_signed:
-        raise sheet.table.error_at(
-            titles[ROW][0],
-            "the lines below it may be returns. If so, make their quantities negative.",
+    _refuse_block_of_returns(file, odd)
+    odd = _with_sums(file, odd)
+    is_marked = pl.col("has_total") | pl.col("date").is_null()
+    has_bare_totals = _has_bare_totals(file, odd.filter(_IS_UNLABELLED))
+    is_total = pl.col("is_only_total") | (_ADDS_UP & (is_marked | pl.lit(has_bare_totals)))
+    if odd.filter("has_total", _ADDS_UP).height:
+        file.bad_lines.add(
+            odd.filter(~is_total, "may_sum", "has_total", ~pl.col("has_price")),
+            "it looks like the file's other totals, but is not the sum of its lines",
         )
+    for cause, unwanted in ("of text around the table", pl.col("is_text")), ("as totals", is_total):
+        if (rows := odd.filter(unwanted)).height:
+            file.drop_rows(pl.col(ROW).is_in(rows[ROW].implode()), cause)
 
 
-def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows that may be no lines, with their `place`, and what they call themselves."""
+def _refuse_block_of_returns(file: FeedFile, odd: pl.DataFrame) -> None:
+    """Raise for a title such as `Returns` above lines that look like sales."""
+    title = pl.coalesce("sku", pl.col("date").cast(pl.String))
+    titles = odd.filter("is_text").select(ROW, "place", title=title).drop_nulls("title")
+    for row, place, text in titles.unique("title", keep="first").rows():
+        if text not in file.vocabulary.words("returns_title") or file.has("return_flag"):
+            continue
+        below = file.rows.slice(place + 1)
+        if below.height and not any((below[name] < 0).any() for name in file.number_fields()):
+            raise file.table.error_at(
+                row,
+                "the lines below it may be returns, and no option can tell them from the sales "
+                "above. Make their quantities negative, or remove this title.",
+            )
+
+
+def _odd_rows(file: FeedFile) -> pl.DataFrame:
+    """Return the rows that may be no lines, with their `place` and what they call themselves."""
+    rows, amounts = file.rows, file.number_fields()
     date, sku = pl.col("date"), pl.col("sku")
-    spellings = cells["date"].unique().drop_nulls().cast(pl.String)
-    odd_dates = spellings.filter(spellings.str.contains_any(_WORDS, ascii_case_insensitive=True))
+    only_total, with_total = (
+        total_pattern(file.vocabulary, alone=alone) for alone in (True, False)
+    )
+    dates = rows["date"].unique().drop_nulls().cast(pl.String)
     is_odd = (
         date.is_null()
         | sku.is_null()
-        | date.is_in(odd_dates.to_list())
-        | sku.str.contains_any(_WORDS, ascii_case_insensitive=True)
+        | date.is_in(dates.filter(dates.str.contains(with_total)).to_list())
+        | sku.str.contains_any(file.vocabulary.word_list("total"), ascii_case_insensitive=True)
     )
-    marks = cells.lazy().select(is_odd).collect(engine="streaming").to_series()
-    odd = cells.filter(marks).with_columns(place=marks.arg_true())
+    marks = rows.lazy().select(is_odd).collect(engine="streaming").to_series()
+    odd = rows.filter(marks).with_columns(place=marks.arg_true())
 
     def says(pattern: str) -> pl.Expr:
         found = (pl.col(name).cast(pl.String).str.contains(pattern) for name in ("date", "sku"))
         return pl.any_horizontal(found).fill_null(False)
 
-    amounts = [name for name in AMOUNTS if name in cells.columns]
     has_amount = pl.any_horizontal(pl.lit(False), *(pl.col(n).is_not_null() for n in amounts))
-    has_price = pl.col("price").is_not_null() if "price" in amounts else pl.lit(False)
+    has_price = pl.col("price").is_not_null() if file.has("price") else pl.lit(False)
     is_whole_line = has_price & sku.is_not_null() & date.is_not_null()
     is_short_date = date.cast(pl.String).str.contains(r"^[\d\W]+$|^\S+ ?\S* ?\d\S*$")
     return odd.with_columns(
-        is_only_total=says(ONLY_TOTAL),
-        has_total=says(WITH_TOTAL) & ~is_whole_line,
+        is_only_total=says(only_total),
+        has_total=says(with_total) & ~is_whole_line,
         has_price=has_price,
     ).with_columns(
         # A date by itself heads the lines of its day, and a line without amounts may be one unit.
@@ -97,18 +94,18 @@ def _odd_rows(cells: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _with_sums(cells: pl.DataFrame, odd: pl.DataFrame) -> pl.DataFrame:
+def _with_sums(file: FeedFile, odd: pl.DataFrame) -> pl.DataFrame:
     """Add `summed`: how many lines a row adds up, just above or below it, or else zero.
 
     The lines run to any other such row or to either end, so that totals of totals are found too.
     """
-    measures = [name for name in ("quantity", "revenue") if name in cells.columns]
+    measures = [field for field in map(file.chosen, ("quantity", "revenue")) if field]
     candidates = odd.filter("may_sum")
     if candidates.is_empty() or not measures:
         return odd.with_columns(summed=0, measures=0)
     is_line = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(candidates["place"].implode())
     cents = {name: (pl.col(name).fill_null(0) * 100).round().cast(pl.Int64) for name in measures}
-    running = cells.select(
+    running = file.rows.select(
         pl.when(is_line).then(1).otherwise(0).cum_sum().alias("lines"),
         *(pl.when(is_line).then(cents[n]).otherwise(0).cum_sum().alias(n) for n in measures),
     )
@@ -133,37 +130,25 @@ def _with_sums(cells: pl.DataFrame, odd: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _unlabelled() -> pl.Expr:
-    return pl.col("may_sum") & ~pl.col("is_only_total") & ~pl.col("has_total")
+def _has_bare_totals(file: FeedFile, unlabelled: pl.DataFrame) -> bool:
+    """Return whether a dated row with no SKU and no label is a total if it sums its neighbours.
 
-
-def _is_total(odd: pl.DataFrame) -> pl.Expr:
-    adds_up = pl.col("summed") > 0
-    unlabelled = odd.filter(_unlabelled())
-    sums = unlabelled.filter(adds_up)
-    is_telling = (sums["summed"] > 1).any() or (sums["measures"] > 1).all()
-    is_habit = sums.height >= max(2, _HABIT * unlabelled.height) and is_telling
-    is_plainly_one = (pl.col("summed") > 1) & (pl.col("measures") > 1)
-    if unlabelled.height > 1 and sums.height < (1 - _HABIT) * unlabelled.height:
-        is_plainly_one = pl.lit(False)  # among so many lines without a SKU, it is chance
-    is_sure = pl.col("has_total") | pl.col("date").is_null() | is_plainly_one | pl.lit(is_habit)
-    return pl.col("is_only_total") | (pl.col("may_sum") & adds_up & is_sure)
-
-
-def _refuse_doubts(sheet: SalesSheet, odd: pl.DataFrame) -> None:
-    """A row that calls itself a total and is no sum, or a lone one that is and does not."""
-    left = odd.filter(~_is_total(odd), "may_sum")
-    labelled = left.filter("has_total", ~pl.col("has_price"))
-    if labelled.height and odd.filter("has_total", pl.col("summed") > 0).height:
-        raise sheet.table.error_at(
-            labelled[ROW][0],
-            "it looks like the file's other totals, but is not the sum of its lines. Correct or "
-            "remove it.",
+    The reading's `subtotals` says so. It is decided by the first file that has such a row.
+    """
+    sums = unlabelled.filter(_ADDS_UP)
+    if file.given.subtotals is not None or not unlabelled["date"].count():
+        return bool(file.reading.subtotals)
+    of_several, in_both = sums["summed"] > 1, sums["measures"] > 1
+    share = sums.height / unlabelled.height
+    is_habit = sums.height >= 2 and share >= _MIN_HABIT and (of_several.any() or in_both.all())
+    is_plain = (of_several & in_both & sums["date"].is_not_null()).any() and share >= 1 - _MIN_HABIT
+    is_lone_doubt = unlabelled.height == 1 and of_several.any()
+    if file.reading.subtotals is None and (is_habit or is_plain or not is_lone_doubt):
+        file.reading.subtotals = is_habit or is_plain
+    elif not file.reading.subtotals and (is_habit or is_plain or is_lone_doubt):
+        raise file.table.error_at(
+            sums[ROW][0],
+            "it has no SKU, and is the sum of its neighbours. If such rows are totals, pass "
+            "--subtotals. If they are sales, pass --no-subtotals.",
         )
-    unlabelled = odd.filter(_unlabelled())
-    if unlabelled.height == 1 and left.filter(_unlabelled(), pl.col("summed") > 1).height:
-        raise sheet.table.error_at(
-            unlabelled[ROW][0],
-            "it has no SKU, and is the sum of its neighbours, so it may be a total or a sale. "
-            "Write 'Total' or a SKU in it.",
-        )
+    return bool(file.reading.subtotals)
