@@ -9,6 +9,7 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.remote.source_files import SourceFile
 from dyelot.io.urls import redact_url
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.readings import feed_readings, store_readings
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.retail.sales.matching import match_skus
 from dyelot.retail.stock import read
@@ -27,15 +28,17 @@ def read_stock(
 ) -> StepResult[list[read.StockFile]]:
     """Parse each file into counts of stock. Raises if two files disagree about the same count."""
     date_of_undated_files = load.run.day if load.has_source_date or options.counted_today else None
+    readings = feed_readings("stock", options, load.writer.runs)
 
     def read_file(file: SourceFile) -> read.StockFile:
-        export = read.read_stock(file, options, timezone, date_of_undated_files)
+        export = read.read_stock(file, readings, options, timezone, date_of_undated_files)
         counts = pluralise(export.counts.height, "count")
         _log.info("Read %s from %s.", counts, redact_url(file.location))
         return export
 
     parsed = read_each(files, read_file)
     refuse_rival_files(parsed)
+    store_readings(load.run, readings)
     return load.wrap_result(parsed)
 
 

@@ -1,18 +1,19 @@
 """The stock load. It takes all of its files, or none of them if any is refused."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from dyelot.feedback.read_summary import ReadSummary
-from dyelot.io.readers.fields import Fields, normalise_heading
+from dyelot.io.readings.headings import Fit, fields_in, match_headings
+from dyelot.io.readings.presets import find_preset
+from dyelot.io.readings.vocabulary import load_vocabulary
 from dyelot.io.remote.source_files import fetch_files
-from dyelot.pipeline.loads.kind import LoadKind, no_source_error
-from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, find_dialect
+from dyelot.pipeline.loads.kind import DryRun, LoadKind, no_source_error
+from dyelot.pipeline.loads.readings import feed_readings
 from dyelot.retail.stock.export_log import publish_stock
 from dyelot.retail.stock.read import read_stock
 from dyelot.retail.stock.rebuild import rebuild_stock
-from dyelot.settings import Settings, StockSettings
+from dyelot.settings import StockSettings
 
 
 def stock_sources(options: StockSettings) -> tuple[str, ...]:
@@ -28,23 +29,25 @@ def _score_as_stock_export(path: Path, header: Sequence[str]) -> float:
     A known vendor's layout scores high, and any other table of SKUs and units on hand scores lower.
     Both scores are just below those of a product listing, which may have a stock column too.
     """
-    if find_dialect(header) is not PLAIN:
+    vocabulary = load_vocabulary("stock")
+    if find_preset(header, vocabulary):
         return 0.9
-    fields = Fields(FIELDS, {}).fields_in(
-        [name for name in header if normalise_heading(name) not in VAGUE]
-    )
-    return 0.55 if {"sku", "on_hand"} <= fields else 0
+    matches = match_headings(header, vocabulary)
+    has_counts = any(match.field == "on_hand" and match.fit != Fit.WEAK for match in matches)
+    return 0.55 if has_counts and "sku" in fields_in(header, vocabulary) else 0
 
 
-def _preview_exports(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
+def _preview_exports(dry_run: DryRun) -> list[ReadSummary]:
     """Return how each stock export would be read."""
-    readings = []
-    for file in fetch_files(stock_sources(settings.stock), settings.downloads, cleanup):
-        export = read_stock(file, settings.stock, settings.timezone, settings.today())
-        if not export.has_dates:
+    settings, options = dry_run.settings, dry_run.settings.stock
+    readings, date = feed_readings("stock", options, dry_run.runs), dry_run.date or settings.today()
+    summaries = []
+    for file in fetch_files(stock_sources(options), settings.downloads, dry_run.cleanup):
+        export = read_stock(file, readings, options, settings.timezone, date, describe_columns=True)
+        if not (export.has_dates or dry_run.date or options.counted_today):
             export.reading.columns["date"] = "none, so a load needs --date"
-        readings.append(export.reading)
-    return readings
+        summaries.append(export.reading)
+    return summaries
 
 
 STOCK = LoadKind(
@@ -54,7 +57,7 @@ STOCK = LoadKind(
     dated_settings=("source",),
     job_settings=lambda settings, _: settings.override(stock={"counted_today": True}),
     series_name=lambda settings: settings.stock.feed,
-    headings=FIELDS,
+    score_header=lambda cells: len(fields_in(cells, load_vocabulary("stock"))),
     score_source=_score_as_stock_export,
     preview=_preview_exports,
     logs=("stock",),

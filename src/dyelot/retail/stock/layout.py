@@ -1,191 +1,141 @@
-"""Lay a table of stock out as a row for each count, however its dates and locations are given."""
-
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
-
-import polars as pl
+"""Give each count of stock a row, however the file lays out its dates and locations."""
 
 from dyelot.errors import InputError
-from dyelot.feedback.read_summary import ReadSummary
-from dyelot.io.readers.dates import parse_date_headings
-from dyelot.io.readers.fields import (
-    Fields,
-    missing_field_error,
-    normalise_heading,
-    refuse_extra_cells,
-    select_fields,
-)
-from dyelot.io.readers.table import SHEET, Table
-from dyelot.retail.stock.dialects import FIELDS, PLAIN, VAGUE, Dialect, find_dialect
-from dyelot.settings import StockSettings
-
-COLUMN = "column"
-"""The position of the column that a row's `on_hand` came from."""
-_OF_MOVEMENTS = {"eventtype", "movementtype", "transactiontype"}
-_OF_SALES = {"orderid", "ordernumber", "invoiceno", "revenue", "netsales", "discount", "price"}
-_AT_THE_END = re.compile(r"closing|ending|endof|end$")
-_LAST_DAY = re.compile(r"(week|month|period)end(ing)?(date)?|we")
-_FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
-_MAY_MATTER = re.compile(r"stock|hand|invent|avail|qty|quantity|recei|locat|warehouse|date|sku")
-_UNNAMED_SHEET = re.compile(
-    r"(sheet|tabelle|feuil|blad|hoja|foglio|page|part)\s*\d*", re.IGNORECASE
-)
+from dyelot.io.readings import layout
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.flags import map_flag
+from dyelot.io.readings.headings import Fit, bare_heading, fields_named_by, qualifier_of
+from dyelot.io.readings.presets import location_columns
+from dyelot.io.readings.sql import sql_text
+from dyelot.io.readings.suggestions import missing_field_error
 
 
-class LaidOut(NamedTuple):
-    """A table of stock, not yet read as dates and numbers."""
-
-    rows: pl.DataFrame
-    """`ROW`, `COLUMN` and the `FIELDS` as text. `date` is absent if the file has none."""
-    dialect: Dialect
-    columns: dict[str, int]
-    """The position of each field that has a column of its own."""
-    reading: ReadSummary
-
-
-def header_score(mapped: Mapping[str, str], cells: Sequence[str]) -> float:
-    """Count the fields that a row would provide as the header."""
-    return _fields(find_dialect(cells), mapped).score(cells)
-
-
-def _fields(dialect: Dialect, mapped: Mapping[str, str]) -> Fields:
-    return Fields(dict.fromkeys(FIELDS, "") | dialect.fields, mapped)
-
-
-def lay_out(table: Table, settings: StockSettings) -> LaidOut:
-    """Find the dialect and the fields, and give each count a row."""
-    dialect = find_dialect(table.header)
-    if "on_hand" in settings.map and dialect.places:
-        dialect = PLAIN
-    columns = _fields(dialect, settings.map).locate(table)
-    if dialect is PLAIN and "on_hand" in columns and "on_hand" not in settings.map:
-        columns["on_hand"] = _past_flags(table, columns["on_hand"])
-    if dialect is PLAIN:
-        _refuse_other_kinds(table, columns, settings)
-    if "sku" not in columns:
-        raise missing_field_error(table, "sku")
-    told = {field: repr(table.header[columns[field]]) for field in FIELDS if field in columns}
-    reading = ReadSummary(table.name, dialect.name, told, notes=[*table.notes])
-    counts: dict[int, dict[str, str]]
-    if "on_hand" in columns:
-        counts = {columns["on_hand"]: {}}
-    else:
-        counts = _columns_of_counts(table, dialect, columns, settings, reading)
-    rows = pl.concat(_rows(table, dialect, columns, at, own) for at, own in counts.items())
-    reading.unused += [
-        repr(heading)
-        for at, heading in enumerate(table.header)
-        if dialect is PLAIN
-        and at not in {*columns.values(), *counts}
-        and _MAY_MATTER.search(normalise_heading(heading))
-    ]
-    tidied = dialect.tidy(_with_sheet_names(rows, settings, reading))
-    reading.leave_out("that are no stock for sale", rows.height - tidied.height)
-    return LaidOut(tidied, dialect, columns, reading)
+def find_layout(file: FeedFile) -> None:
+    """Find the columns of counts, and any dates or locations that headings or sheets give."""
+    _refuse_other_kinds_of_table(file)
+    if not file.has("sku"):
+        raise missing_field_error(file, "sku")
+    if columns := _columns_of_locations(file):
+        _read_as_locations(file, columns)
+    elif not file.has("on_hand"):
+        dates = {} if file.has("date") or file.has("received") else layout.date_columns(file)
+        if not dates:
+            raise _no_counts_error(file)
+        layout.unpivot(file, dates, "date", "on_hand")
+    if not (file.has("date") or file.is_decided("date")) and layout.sheets_are_dates(file):
+        file.decide("date", layout.SHEET_NAME)
+    has_locations = file.has("location") and not _is_empty(file, "location")
+    if not (has_locations or file.is_decided("location")) and layout.sheets_are_places(file):
+        file.decide("location", layout.SHEET_NAME)
+    _settle_reserved(file)
 
 
-def _past_flags(table: Table, column: int) -> int:
-    """`In stock` may only say yes or no, beside a column that has the count."""
-    others = ["" if at == column else heading for at, heading in enumerate(table.header)]
-    other = Fields({"on_hand": FIELDS["on_hand"]}, {}).locate(replace(table, header=others))
-    if not other:
-        return column
-    is_flag = table.text(column).str.to_lowercase().is_in(_FLAGS).all()
-    return other["on_hand"] if table.rows.select(is_flag).collect().item() else column
+def is_available_stock(file: FeedFile) -> bool:
+    """Return whether the heading of the counts says that they are net of what is reserved."""
+    return file.vocabulary.words("available").found_in(file.source("on_hand"))
 
 
-def _refuse_other_kinds(table: Table, columns: dict[str, int], settings: StockSettings) -> None:
-    names = set(map(normalise_heading, table.header))
-    is_vague = "on_hand" in columns and normalise_heading(table.header[columns["on_hand"]]) in VAGUE
-    if is_vague and "on_hand" not in settings.map and names & (_OF_MOVEMENTS | _OF_SALES):
-        what = "movements" if names & _OF_MOVEMENTS else "sales"
-        raise InputError(
-            f"{table.name} lists {what}, not what was on hand. Export the balances, such as "
-            "Amazon's summary view, or name their column with --map on_hand=COLUMN."
+def _is_empty(file: FeedFile, field: str) -> bool:
+    column = file.column(field)
+    return column is not None and file.sample(column).is_empty()
+
+
+def _columns_of_locations(file: FeedFile) -> list[str]:
+    """Return the headings of the columns that each hold one location's stock, if there are any.
+
+    The user may name several, a preset may know them, or they may be `Stock [A]` and `Stock [B]`.
+    """
+    sources, vocabulary = file.sources.get("on_hand", ()), file.vocabulary
+    if file.is_decided("on_hand"):
+        return list(sources) if len(sources) > 1 else []
+    if file.preset and (headings := location_columns(file.preset, file.table.header, vocabulary)):
+        return headings
+    if not sources or file.has("location"):
+        return []
+
+    def names_a_place(heading: str) -> bool:
+        qualifier = qualifier_of(heading)
+        is_unit = any(
+            vocabulary.words(name).found_in(qualifier) for name in ("units", "pack_unit", "total")
         )
-    endings = [
-        heading for heading in table.header if _LAST_DAY.fullmatch(normalise_heading(heading))
-    ]
-    if endings and "date" not in columns and "date" not in settings.map:
-        raise InputError(
-            f"{table.name}: {endings[0]!r} is the last day of a period, and on_hand is as of the "
-            "start of its date. If the counts are of that day's start, or near enough, pass "
-            f"--map 'date={endings[0]}'."
-        )
+        return bool(qualifier) and not is_unit and bare_heading(heading, vocabulary) == bare
+
+    bare = bare_heading(sources[0], vocabulary)
+    headings = list(filter(names_a_place, [sources[0], *file.unused_columns().values()]))
+    return headings if sources[0] in headings and (len(headings) > 1 or "[" in sources[0]) else []
 
 
-def _columns_of_counts(
-    table: Table,
-    dialect: Dialect,
-    columns: dict[str, int],
-    settings: StockSettings,
-    reading: ReadSummary,
-) -> dict[int, dict[str, str]]:
-    """Find a column for each location or each date, with the field that its heading gives."""
-    counts: dict[int, dict[str, str]] = {}
-    if dialect.places:
-        counts = {at: {"location": name} for at, name in dialect.places(table.header).items()}
-    elif not columns.keys() & {"date", "received"}:
-        dates = enumerate(parse_date_headings(table.header, settings.date_order))
-        counts = {at: {"date": str(date)} for at, date in dates if date}
-        _refuse_gaps(table, list(counts))
-    if not counts:
-        raise _no_counts(table)
-    first, last = table.header[min(counts)], table.header[max(counts)]
-    reading.columns["on_hand"] = repr(first) if first == last else f"{first!r} to {last!r}"
-    return counts
-
-
-def _refuse_gaps(table: Table, dated: list[int]) -> None:
-    for at in range(min(dated, default=0), max(dated, default=0)):
-        if at not in dated and table.header[at]:
+def _read_as_locations(file: FeedFile, headings: list[str]) -> None:
+    """Read each of these columns as the stock of the location that its heading names."""
+    prefix = file.preset.location_prefix if file.preset else ""
+    names = {}
+    for heading in headings:
+        column = file.find_column(heading)
+        if column is None or file.is_given("location") or file.is_given("received"):
             raise InputError(
-                f"{table.name}: the heading {table.header[at]!r} stands among dates, but is none."
+                f"{file.name}: to read a column for each location, each --map on_hand must name a "
+                "column, and neither location nor received may be mapped."
             )
+        has_prefix = prefix and heading.lower().startswith(prefix)
+        names[column] = heading[len(prefix) :] if has_prefix else qualifier_of(heading) or heading
+    file.decide("on_hand", *headings)
+    if len(headings) == 1:
+        file.decide("location", sql_text(*names.values()))
+        return
+    if len(set(names.values())) < len(names):  # as with `Shop (pcs)` and `Depot (pcs)`
+        names = {column: file.table.header[column] for column in names}
+    if file.has("received"):
+        file.forget("received", "of all locations")
+    file.sources.pop("reserved", None)
+    layout.unpivot(file, names, "location", "on_hand")
 
 
-def _no_counts(table: Table) -> InputError:
-    closing = [
-        heading for heading in table.header if _AT_THE_END.search(normalise_heading(heading))
-    ]
-    if not closing:
-        return missing_field_error(table, "on_hand")
-    return InputError(
-        f"{table.name}: {closing[0]!r} is as of the end of a period, and on_hand is as of the "
-        "start of its date. Date each row with the day after its period, and name the column "
-        "with --map on_hand=COLUMN."
-    )
+def _settle_reserved(file: FeedFile) -> None:
+    """Take reserved units off a count only if its heading says that it includes them."""
+    if not file.has("reserved") or file.is_decided("reserved"):
+        return
+    if is_available_stock(file):
+        file.forget("reserved", "the available stock is net of it already")
+    elif not file.vocabulary.words("gross").found_in(file.source("on_hand")):
+        del file.sources["reserved"]  # as an unused column, it is refused if it matters
 
 
-def _rows(
-    table: Table, dialect: Dialect, columns: dict[str, int], counts: int, own: dict[str, str]
-) -> pl.DataFrame:
-    """Read the fields with one column of counts. Its heading may give another field."""
-    rows = select_fields(table, columns | {"on_hand": counts}).collect(engine="streaming")
-    refuse_extra_cells(table, rows)
-    absent = {*FIELDS, *dialect.fields} - {"date", *rows.columns}
-    return rows.with_columns(
-        **{field: pl.lit(own.get(field), pl.String) for field in sorted(absent | own.keys())},
-        **{COLUMN: pl.lit(counts, pl.UInt32)},
-    )
+def _refuse_other_kinds_of_table(file: FeedFile) -> None:
+    """Raise for a table of sales or of movements, and for counts at the end of a period."""
+    words, header = file.vocabulary.words, file.table.header
+    if file.preset:
+        return
+
+    def heading_in(word_list: str) -> str | None:
+        return next((heading for heading in header if heading in words(word_list)), None)
+
+    counts = file.source("on_hand") if file.has("on_hand") else ""
+    fit, _ = fields_named_by(counts, file.vocabulary).get("on_hand", (None, 0))
+    has_sales = heading_in("sales_heading") or (file.has("date") and heading_in("price_heading"))
+    if (
+        fit == Fit.WEAK
+        and not file.is_given("on_hand")
+        and (has_sales or heading_in("movement_heading"))
+    ):
+        raise InputError(
+            f"{file.name} lists {'sales' if has_sales else 'movements'}, and not what was on hand. "
+            "Export the balances, such as Amazon's summary view. If these are balances, pass "
+            f"{map_flag('on_hand', counts)}."
+        )
+    if (ending := heading_in("period_end")) and not (file.has("date") or file.is_decided("date")):
+        raise InputError(
+            f"{file.name}: {ending!r} is the last day of a period, and on_hand is as of the start "
+            "of its date. If the counts are of that day's start, or near enough, pass "
+            f"{map_flag('date', ending)}."
+        )
 
 
-def _with_sheet_names(
-    rows: pl.DataFrame, settings: StockSettings, reading: ReadSummary
-) -> pl.DataFrame:
-    """Sheets' names are dates or locations, if no column gives those."""
-    if SHEET not in rows.columns:
-        return rows
-    sheet = pl.col(SHEET).cast(pl.String)
-    names = rows.select(sheet.unique()).to_series().to_list()
-    dates = parse_date_headings(names, settings.date_order)
-    if "date" not in rows.columns and None not in dates:
-        reading.columns["date"] = "each sheet's name"
-        return rows.with_columns(date=sheet.replace(names, [str(date) for date in dates]))
-    are_places = not any(dates) and not any(map(_UNNAMED_SHEET.fullmatch, names))
-    if are_places and rows["location"].is_null().all() and "location" not in settings.map:
-        reading.columns["location"] = "each sheet's name"
-        return rows.with_columns(location=sheet)
-    return rows
+def _no_counts_error(file: FeedFile) -> InputError:
+    """Return the error for a file in which no column of counts was found."""
+    for heading in filter(file.vocabulary.words("closing").found_in, file.table.header):
+        return InputError(
+            f"{file.name}: {heading!r} is as of the end of a period, and on_hand is as of the "
+            "start of its date. Date each row with the day after its period, and pass "
+            f"{map_flag('on_hand', heading)}."
+        )
+    return missing_field_error(file, "on_hand")

@@ -1,7 +1,6 @@
-"""Read a file of stock. A count that it does not give is unknown, and never zero."""
+"""Read an export of stock under its feed's reading. A count that it lacks is unknown, not zero."""
 
 import datetime as dt
-from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -9,196 +8,154 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.amounts import parse_amounts, protect_decimal_point, quote_amount
-from dyelot.io.readers.dates import parse_dates, truncate_timestamps
-from dyelot.io.readers.distinct_values import distinct_texts
-from dyelot.io.readers.fields import normalise_ids, refuse_rounded_ids
-from dyelot.io.readers.read import open_table
-from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readers.table import ROW
+from dyelot.io.readings import audit, checks
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.feed_readings import FeedReadings
+from dyelot.io.readings.opening import open_feed_file
+from dyelot.io.readings.rows import apply_where, drop_excluded_rows, read_rows
+from dyelot.io.readings.sources import preset_columns
 from dyelot.io.remote.source_files import SourceFile
-from dyelot.retail.sales.subtotals import ONLY_TOTAL, WITH_TOTAL
-from dyelot.retail.stock.layout import COLUMN, header_score, lay_out
+from dyelot.products.catalogues.exports import shopify
+from dyelot.retail.stock import sellable
+from dyelot.retail.stock.layout import find_layout, is_available_stock
 from dyelot.settings import StockSettings
 from dyelot.store.shards import repeated_hashes
 
 KEY = ["date", "sku", "location"]
-"""What a count is of."""
+"""The columns that say what a count is of."""
 FIGURES = ["on_hand", "oversold", "received"]
-_UNKNOWN = ["not stocked", "parent", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "?"]
-_UNKNOWN += ["-", "–", "—", "unlimited", "not tracked", "untracked"]
-_TOTALS = {
-    "date": f"{ONLY_TOTAL}|{WITH_TOTAL}",
-    "sku": rf"{ONLY_TOTAL}|\stotal$",  # a SKU may be a name, and start with the word
-    "location": rf"{ONLY_TOTAL}|{WITH_TOTAL}|^all( (locations|stores|warehouses|sites))?$",
-}
-_MOST = 10**9  # units: more is a barcode, or a stand-in for "plenty"
+_MAX_UNITS = 10**9  # a larger number is a barcode
 
 
 class StockFile(NamedTuple):
-    """What a file of stock holds."""
+    """The contents of one export of stock."""
 
     counts: pl.DataFrame
-    """`KEY` and `FIGURES`, a row for each key."""
+    """The columns `KEY` and `FIGURES`, with a row for each key."""
     reading: ReadSummary
     has_dates: bool
 
 
 def read_stock(
-    file: SourceFile, options: StockSettings, timezone: str | None, date: dt.date | None
+    source: SourceFile,
+    readings: FeedReadings,
+    options: StockSettings,
+    timezone: str | None,
+    date: dt.date | None,
+    *,
+    describe_columns: bool = False,
 ) -> StockFile:
-    """Return a file's counts, or raise for the first that cannot be read.
+    """Return a file's counts, and add the reading with which it was read to `readings`.
 
-    `date` is that of a file without dates.
+    `date` is that of the counts if the file has no dates. With `describe_columns`, the summary has
+    the units under each value of the columns that are not used.
     """
-    score = partial(header_score, options.map)
-    with open_table(file.path, score, encoding=options.encoding, name=file.location) as table:
-        rows, dialect, columns, reading = lay_out(table, options)
-        refuse_rounded_ids(table, rows, "sku", columns["sku"])
-        rows = _without_totals(rows.with_columns(sku=normalise_ids(pl.col("sku"))), reading)
-        has_dates = "date" in rows.columns
-        if has_dates:
-            rows = _with_dates(table, rows, columns.get("date", 0), options, timezone)
-        else:
-            rows = _on_date(table, rows, date, reading)
-        rows = _without_sums(_with_numbers(table, rows, columns, options), reading)
-        known = rows.filter(pl.any_horizontal(pl.col("on_hand", "received").is_not_null()))
-        reading.leave_out("whose stock is unknown, which is not zero", rows.height - known.height)
-        add = dialect.is_itemised or options.repeats == "add"
-        counts = _each_once(table, known, reading, add=add)
-    if table.ends_abruptly:
-        reading.notes.append(
-            f"{table.name} ends without a line break. If it was cut short, its last count is wrong."
-        )
-    reading.totals = describe_stock(counts.lazy())
-    return StockFile(counts, reading, has_dates)
+    with open_feed_file(source, readings, options, timezone) as file:
+        find_layout(file)
+        _read_rows_of_counts(file)
+        sellable.refuse_movements(file)
+        sellable.drop_unsellable_stock(file)
+        sellable.settle_counts(file)
+        _settle_dates_and_units(file, date)
+        sellable.drop_sums(file)
+        is_unknown = pl.col("on_hand").is_null() & pl.col("received").is_null()
+        file.drop_rows(is_unknown, "whose stock is unknown, which is not zero")
+        _account_for_unused_columns(file, describe_columns)
+        counts = _one_row_per_key(file)
+        summary = file.finish()
+    if file.table.ends_abruptly:
+        file.note("it ends without a line break. If it was cut short, its last count is wrong.")
+    summary.dialect = summary.dialect or "a plain table of stock"
+    summary.totals = describe_stock(counts.lazy()) | summary.totals
+    return StockFile(counts, summary, file.has("date"))
 
 
-def _without_totals(rows: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
-    is_total = pl.lit(False)
-    for name in (name for name in KEY if name in rows.columns):
-        texts = rows[name].unique().drop_nulls()
-        totals = texts.filter(texts.str.contains(_TOTALS[name]))
-        is_total |= pl.col(name).is_in(totals.implode()).fill_null(False)
-    lines = rows.filter(~is_total)
-    reading.leave_out("as totals", rows.height - lines.height)
-    reading.leave_out("without a SKU", lines["sku"].null_count())
-    return lines.drop_nulls("sku")
+def _read_rows_of_counts(file: FeedFile) -> None:
+    """Read the rows, and leave out those that are no counts or that the user does not want."""
+    is_shopify = file.preset is not None and file.preset.code == "shopify_variants"
+    read_rows(file, audit.audited_columns(file), preset_columns(file) if is_shopify else None)
+    audit.use_plain_columns(file)
+    if is_shopify:
+        _name_shopify_variants(file)
+    drop_excluded_rows(file)
+    sellable.drop_totals(file)
+    apply_where(file)
 
 
-def _without_sums(rows: pl.DataFrame, reading: ReadSummary) -> pl.DataFrame:
-    """Leave out a row without a location that is the sum of its SKU's locations."""
-    if not 0 < rows["location"].null_count() < rows.height:
-        return rows
-    is_located, on_hand = pl.col("location").is_not_null(), pl.col("on_hand")
-    is_sum = is_located.any() & (on_hand == (on_hand * is_located).sum())
-    parts = rows.filter(is_located | ~is_sum.over("date", "sku").fill_null(False))
-    reading.leave_out("as totals", rows.height - parts.height)
-    return parts
+def _name_shopify_variants(file: FeedFile) -> None:
+    """Let a variant without a SKU go by its name, as it does in the catalogue and in orders."""
+    absent = (name for name in ("title", "value1", "value2", "value3") if name not in file.rows)
+    rows = file.rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    rows = rows.with_columns(pl.col("title").drop_nulls().first().over("style"))
+    name = pl.when(pl.col("value1").is_not_null()).then(shopify.line_item_name())
+    file.rows = rows.with_columns(sku=pl.coalesce("sku", name))
 
 
-def _on_date(
-    table: Table, rows: pl.DataFrame, date: dt.date | None, reading: ReadSummary
-) -> pl.DataFrame:
-    if date is None:
+def _settle_dates_and_units(file: FeedFile, date: dt.date | None) -> None:
+    """Give every row a date and whole units, and deal with the bad lines."""
+    if file.has("date"):
+        checks.read_dates(file)
+    elif date is None:
         raise InputError(
-            f"{table.name} has no column of dates. Give the day of its counts with --date, or name "
+            f"{file.name} has no column of dates. Give the day of its counts with --date, or name "
             "the column with --map date=COLUMN."
         )
-    reading.columns["date"] = f"none, so {date}"
-    return rows.with_columns(date=date)
-
-
-def _with_dates(
-    table: Table, rows: pl.DataFrame, column: int, options: StockSettings, timezone: str | None
-) -> pl.DataFrame:
-    if rows["date"].has_nulls():
-        raise table.error_at(rows.filter(pl.col("date").is_null())[ROW][0], "it is empty", column)
-    rows = rows.with_columns(
-        date=truncate_timestamps(pl.col("date"), keep_zoned_times=timezone is not None)
+    elif date > checks.latest_likely_date():
+        raise InputError(f"--date {date} is more than a year from now, so it is no day of a count.")
+    else:
+        file.summary.columns["date"] = f"none, so {date}"
+        file.rows = file.rows.with_columns(date=date)
+    for field in filter(file.has, ("on_hand", "received")):
+        checks.mark_fractions(file, field)
+        if file.rows.select(pl.col(field).abs().max() >= _MAX_UNITS).item():
+            reason = pl.format("'{}' is not a likely number of units", field)
+            file.mark_bad(pl.col(field).abs() >= _MAX_UNITS, reason, field)
+    file.settle_bad_lines()
+    file.rows = file.rows.with_columns(
+        pl.col("on_hand").cast(pl.Int64),
+        received=(pl.col("received") if file.has("received") else pl.lit(None)).cast(pl.Int64),
+        location=(pl.col("location") if file.has("location") else pl.lit(None)).cast(pl.String),
     )
-    dates = parse_dates(
-        table,
-        distinct_texts(rows, "date"),
-        column,
-        order=options.date_order,
-        timezone=timezone,
-    )
-    return rows.with_columns(pl.col("date").replace_strict(*dates, default=None).cast(pl.Date))
 
 
-def _with_numbers(
-    table: Table, rows: pl.DataFrame, columns: dict[str, int], settings: StockSettings
-) -> pl.DataFrame:
-    """Read `on_hand` and `received`. Only the cells that are not plain digits cost any time."""
-    places = {"on_hand": pl.col(COLUMN), "received": pl.lit(columns.get("received", 0))}
-    for field, place in places.items():
-        number = pl.col(field).cast(pl.Int64, strict=False)
-        is_odd = number.is_null() | (number.abs() >= _MOST)
-        odd = rows.filter(is_odd, pl.col(field).is_not_null()).select(ROW, at=place, text=field)
-        odd = odd.filter(~pl.col("text").str.to_lowercase().is_in(_UNKNOWN))
-        spelt = _read_spellings(table, odd.unique("text", keep="first"), settings.decimal)
-        others = pl.col(field).replace_strict(*spelt, default=None, return_dtype=pl.Int64)
-        rows = rows.with_columns(pl.coalesce(number, others) if odd.height else number)
-    return rows
+def _account_for_unused_columns(file: FeedFile, describe: bool) -> None:
+    """Raise for an unused column that would change the totals, and list the others that look so."""
+    units = file.rows["on_hand"].clip(0).fill_null(0)
+    deduction = None if is_available_stock(file) else "reserved"
+    audit.refuse_unaccounted_columns(file, audit.Units(units, "on_hand", deduction))
+    if not file.preset:
+        audit.list_unused_columns(file, "units", "other_fields")
+    if describe:
+        file.summary.totals |= audit.describe_unused_columns(file, units)
 
 
-def _read_spellings(table: Table, cells: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
-    """Return the `value` of each `text`, such as `1,200` or `(3)`, given its column as `at`."""
-    if cells.is_empty():
-        return pl.DataFrame(schema={"text": pl.String, "value": pl.Int64})
-    by_column = {
-        at: own.select(
-            ROW, spelt="text", text=protect_decimal_point(pl.col("text"), table.is_number(at))
-        )
-        for (at,), own in cells.partition_by("at", as_dict=True).items()
-    }
-    parsed = parse_amounts(table, by_column, decimal)
-    found = []
-    for at, own in by_column.items():
-        own = own.join(parsed[at], on="text").sort(ROW)
-        value = pl.col("value")
-        is_wrong = (value % 1 != 0) | (value.abs() >= _MOST) | pl.col("currency").is_not_null()
-        wrong = own.filter(is_wrong)
-        if wrong.height:
-            message = f"{quote_amount(wrong['text'][0])} is not a likely, whole number of units"
-            raise table.error_at(wrong[ROW][0], message, at)
-        found.append(own.select(text="spelt", value=value.cast(pl.Int64)))
-    return pl.concat(found)
-
-
-def _each_once(
-    table: Table, rows: pl.DataFrame, reading: ReadSummary, *, add: bool
-) -> pl.DataFrame:
+def _one_row_per_key(file: FeedFile) -> pl.DataFrame:
     """Return a row for each `KEY`. What is oversold in one place cancels no stock in another."""
     on_hand = pl.col("on_hand")
-    rows = rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))
-    keys = rows.lazy().select(key=pl.struct(KEY).hash())
-    if repeated_hashes(keys, "key").is_empty():
+    file.rows = rows = file.rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))
+    if repeated_hashes(rows.lazy().select(key=pl.struct(KEY).hash()), "key").is_empty():
         return rows.select(*KEY, *FIGURES)
-    if add:
+    if (file.reading.repeats or (file.preset and file.preset.repeats)) == "add":
         figures = pl.col(FIGURES)
-        return rows.group_by(KEY, maintain_order=True).agg(
-            pl.when(figures.count() > 0).then(figures.sum())
-        )
-    _refuse_repeats(table, rows)
-    once = rows.unique(KEY, keep="first", maintain_order=True)
-    reading.leave_out("that repeat another, cell for cell", rows.height - once.height)
-    return once.select(*KEY, *FIGURES)
+        sums = pl.when(figures.count() > 0).then(figures.sum())
+        return rows.group_by(KEY, maintain_order=True).agg(sums)
+    _refuse_different_repeats(file)
+    file.drop_rows(~pl.struct(KEY).is_first_distinct(), "repeating another, cell for cell")
+    return file.rows.select(*KEY, *FIGURES)
 
 
-def _refuse_repeats(table: Table, rows: pl.DataFrame) -> None:
-    """Rows of one key that differ in any cell may be parts of a count, or versions of it."""
-    cells = table.rows.select(ROW, cells=pl.struct(pl.col(r"^c\d+$")).hash()).collect()
-    distinct = (
-        rows.join(cells, on=ROW).sort(ROW).unique([*KEY, COLUMN, "cells"], maintain_order=True)
-    )
+def _refuse_different_repeats(file: FeedFile) -> None:
+    """Raise for rows of one key that differ in any cell. They may be parts or versions."""
+    cells = file.table.rows.select(ROW, cells=pl.struct(pl.col(r"^c\d+$")).hash()).collect()
+    distinct = file.rows.join(cells, on=ROW).sort(ROW).unique([*KEY, "cells"], maintain_order=True)
     again = distinct.filter(~pl.struct(KEY).is_first_distinct())
     if again.height:
-        raise table.error_at(
+        raise file.table.error_at(
             again[ROW][0],
             f"{again['sku'][0]!r} is counted twice on {again['date'][0]}. If a column tells the "
-            "counts apart, name it with --map location=COLUMN or --map date=COLUMN. If they are "
-            "parts of one, such as bins, pass --repeats add.",
+            "counts apart, name it with --map location=COLUMN, --map date=COLUMN or --map "
+            "sku=COLUMN. If they are parts of one count, such as bins, pass --repeats add.",
         )
 
 
