@@ -9,6 +9,7 @@ import polars as pl
 from dyelot.feedback.summary import describe_counts, pluralise
 from dyelot.io.remote.source_files import SourceFile, fetch_file
 from dyelot.pipeline.loads.kind import Load
+from dyelot.pipeline.loads.readings import feed_readings, store_readings
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
@@ -90,7 +91,9 @@ def read_listing(
 
     Raises if it would delist most of the shop's current items, unless `options.confirm` is set.
     """
-    listing = sources.read_listing(files.listing, options, downloads)
+    readings = feed_readings("catalogue", options, load.writer.runs)
+    listing = sources.read_listing(files.listing, readings, options, downloads)
+    store_readings(load.run, readings)
     _log.info("Read a listing of %s.", pluralise(listing.items.height, "item"))
     if not options.confirm:
         refuse_mass_delisting(load.writer, load.run, listing)

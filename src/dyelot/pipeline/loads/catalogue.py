@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -10,18 +9,19 @@ import polars as pl
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import Fields
-from dyelot.pipeline.loads.kind import Load, LoadKind
+from dyelot.io.remote.source_files import fetch_file
+from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind
+from dyelot.pipeline.loads.readings import feed_readings
 from dyelot.products.cards.card_log import card_in_force, card_runs
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.plain_listing import LISTING_HEADINGS
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.products.items.confidence_summary import add_confidence_to_summary
-from dyelot.products.items.corrections import describe_unused_corrections
+from dyelot.products.items.corrections import describe_unused_corrections, read_corrections
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_catalogue
 from dyelot.products.items.styles import describe_styles
-from dyelot.settings import Settings
 
 
 def _score_as_catalogue_source(path: Path, header: Sequence[str]) -> float:
@@ -34,11 +34,31 @@ def _score_as_catalogue_source(path: Path, header: Sequence[str]) -> float:
     return 0.6 if "image" in Fields(LISTING_HEADINGS, {}).fields_in(header) else 0
 
 
-def _preview_listing(settings: Settings, cleanup: ExitStack) -> list[ReadSummary]:
-    """Return how the listing would be read, with a count of its local photos that are missing."""
-    files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
-    listing = read_listing(files, settings.catalogue, settings.downloads)
+def _preview_listing(dry_run: DryRun) -> list[ReadSummary]:
+    """Return how the listing would be read, with a count of its local photos that are missing.
+
+    Any corrections and colour card are read too, so that a mistake in them shows.
+    """
+    options, downloads = dry_run.settings.catalogue, dry_run.settings.downloads
+    files = fetch_listing(options, downloads, dry_run.cleanup)
+    readings = feed_readings("catalogue", options, dry_run.runs)
+    listing = read_listing(files, readings, options, downloads, describe_columns=True)
     reading = listing.reading_with_totals()
+    if options.corrections:
+        corrections = read_corrections(
+            fetch_file(options.corrections, downloads, dry_run.cleanup), options.encoding
+        )
+        reading.totals["Corrections"] = pluralise(corrections.height, "row")
+    if options.card:
+        from dyelot.products.cards.read import read_card  # loads numba, which most runs can skip
+
+        colours, card = read_card(
+            fetch_file(options.card, downloads, dry_run.cleanup), options.encoding
+        )
+        left_out = card.facts().get("Left out")
+        reading.totals["Card"] = pluralise(colours.height, "colour") + (
+            f"; left out {left_out}" if left_out else ""
+        )
     local = listing.photos.filter(~is_remote(pl.col("location")))
     paths = local["location"].unique(maintain_order=True)
     missing = [path for path in paths if not os.path.isfile(local_path(path))]
@@ -96,7 +116,7 @@ CATALOGUE = LoadKind(
     flow="dyelot.flows.catalogue:catalogue_flow",
     dated_settings=("source", "corrections", "card", "image_base"),
     series_name=lambda settings: settings.catalogue.feed,
-    headings=LISTING_HEADINGS,
+    score_header=Fields(LISTING_HEADINGS, {}).score,
     score_source=_score_as_catalogue_source,
     preview=_preview_listing,
     logs=("records", "colours", "past_names", "sightings", "thumbnails", "corrections", "cards"),

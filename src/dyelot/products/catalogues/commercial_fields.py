@@ -11,25 +11,16 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.amounts import is_amount, parse_amounts, protect_decimal_point, quote_amount
+from dyelot.io.readers.amounts import is_amount, protect_decimal_point, quote_amount
 from dyelot.io.readers.distinct_values import distinct_texts
 from dyelot.io.readers.fields import Fields, normalise_heading
 from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.vocabulary import usual_headings
 
-COMMERCIAL_FIELDS = {
-    "season": "season seasoncode seasonname saison seizoen stagione temporada säsong",
-    "full_price": "fullprice regularprice originalprice variantcompareatprice compareatprice "
-    "listprice ticketprice wasprice rrp msrp retailprice regulärerpreis tarifrégulier "
-    "precionormal prezzodilistino "
-    "reguliereprijs preçonormal ordinariepris",
-    "cost": "cost unitcost costprice costperitem landedcost costofgoodssold gcostofgoodssold cogs "
-    "purchaseprice einkaufspreis prixdachat inkoopprijs coste costo",
-}
+COMMERCIAL_FIELDS = usual_headings("catalogue", "commercial")
 """The usual headings of each field, normalised, best first."""
-# The current selling price counts as the full price, unless the full price's column is higher.
-_CURRENT_PRICE_HEADINGS = (
-    "price variantprice gprice sellingprice unitprice preis prix precio prezzo prijs pris preço"
-)
+_CURRENT_PRICE_HEADINGS = COMMERCIAL_FIELDS.pop("price")
 _MONEY_FIELDS = ("full_price", "price", "cost")
 _DTYPES = {"season": pl.String, **dict.fromkeys(_MONEY_FIELDS, pl.Float64)}
 
@@ -55,40 +46,43 @@ def find_commercial_columns(table: Table, mapped: Mapping[str, str]) -> dict[str
 
 
 def parse_commercial_fields(
-    table: Table, rows: pl.DataFrame, columns: Mapping[str, int], reading: ReadSummary
+    file: FeedFile, rows: pl.DataFrame, columns: Mapping[str, int]
 ) -> pl.DataFrame:
     """Parse the prices and costs in `rows` as numbers.
 
     The result always has `season`, `full_price` and `cost`, null where the table lacks them.
     `full_price` is the higher of the table's full price and its current selling price. A cell that
-    is not a positive amount becomes null, and unreadable cells are noted in the summary, `reading`.
+    is not a positive amount becomes null, and unreadable cells are noted in the summary.
     """
+    table, reading = file.table, file.summary
     money_columns = {field: columns[field] for field in _MONEY_FIELDS if field in columns}
     if table.has_typed_cells:
         rows = rows.with_columns(
             protect_decimal_point(pl.col(field), table.is_number(column)).alias(field)
             for field, column in money_columns.items()
         )
-    texts = {
-        column: _distinct_amount_texts(table, rows, field, column, reading)
-        for field, column in money_columns.items()
-    }
+    texts = [_distinct_amount_texts(table, rows, *own, reading) for own in money_columns.items()]
+    amounts = pl.DataFrame()
     try:
-        amounts = parse_amounts(table, texts, decimal=None) if money_columns else {}
+        if texts:
+            amounts = file.cells.parse_amounts(pl.concat(texts))
+            for row, column, text, problem in (
+                amounts.drop_nulls("problem").select(ROW, "column", "text", "problem").rows()
+            ):
+                raise table.error_at(row, f"{quote_amount(text)} {problem}.", column)
     except InputError as error:
-        # The error's advice is cut off, since a catalogue has no setting for the decimal mark.
-        cause = str(error).partition(" Set decimal")[0]
         reading.notes.append(
-            f"All prices and costs were left empty because of this problem: {cause}"
+            f"All prices and costs were left empty because of this problem: {error}"
         )
-        rows, amounts = rows.drop(*money_columns), {}
+        rows, money_columns = rows.drop(*money_columns), {}
     for field, column in money_columns.items():
-        if column in amounts:
-            positive = amounts[column].filter(pl.col("value") > 0)  # shops write 0 for "none"
-            value = pl.col(field).replace_strict(
-                positive["text"], positive["value"], default=None, return_dtype=pl.Float64
-            )
-            rows = rows.with_columns(value)
+        positive = amounts.filter(pl.col("value") > 0, column=column).unique(
+            "text"
+        )  # 0 means "none"
+        value = pl.col(field).replace_strict(
+            positive["text"], positive["value"], default=None, return_dtype=pl.Float64
+        )
+        rows = rows.with_columns(value)
     absent = [
         pl.lit(None, dtype).alias(field) for field, dtype in _DTYPES.items() if field not in rows
     ]
@@ -112,4 +106,4 @@ def _distinct_amount_texts(
             f"Ignored {cells} in column {table.header[column]!r} that could not be read as an "
             f"amount of money, such as {quote_amount(invalid[0])}. The rest of each row was read."
         )
-    return texts.filter(is_valid)
+    return texts.filter(is_valid).select(ROW, "text", column=pl.lit(column, pl.Int64))

@@ -8,7 +8,7 @@ import polars as pl
 
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
-from dyelot.io.readers.table import Table
+from dyelot.io.readings.feed_file import FeedFile
 from dyelot.products.catalogues.redaction import with_redacted_images
 from dyelot.products.catalogues.variant_options import COLOUR_NAME_PATTERN
 from dyelot.store.schemas import ITEM_DETAILS, conform
@@ -47,7 +47,11 @@ class Listing:
             f"{pluralise(sku_count, 'SKU')} besides the item ids, "
             f"{pluralise(self.photos['location'].hash().n_unique(), 'photo')}"
         )
-        return replace(self.reading, totals={"Listed": totals}, notes=[*self.reading.notes])
+        return replace(
+            self.reading,
+            totals={"Listed": totals} | self.reading.totals,
+            notes=[*self.reading.notes],
+        )
 
     def with_id_prefix(self, prefix: str) -> "Listing":
         """Return a copy with a prefix on each item id and style.
@@ -61,14 +65,16 @@ class Listing:
         return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
 
 
-def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> ReadSummary:
-    """Return a report of which column each field is read from, for the run's summary.
+def describe_columns(file: FeedFile, dialect: str, columns: Mapping[str, int]) -> None:
+    """Say in the file's summary which column each field is read from.
 
     `dialect` names the file's format, such as "a Google Merchant or Meta feed". `columns` maps each
-    field to its column's index. The report also lists the unused columns that look like photos, ids
-    or colours.
+    field to its column's index. The summary also lists the unused columns that look like photos,
+    ids or colours.
     """
-    unused = [
+    table, summary = file.table, file.summary
+    summary.dialect = dialect
+    summary.unused += [
         heading
         for index, heading in enumerate(table.header)
         if index not in columns.values() and _looks_relevant(heading)
@@ -78,8 +84,7 @@ def describe_columns(table: Table, dialect: str, columns: Mapping[str, int]) -> 
         headings.setdefault(_reported_field_name(field), []).append(table.header[index])
     # The field "mark" is a column that only marks the file as a Google or Meta feed.
     headings.pop("mark", None)
-    field_headings = {field: ", ".join(names) for field, names in headings.items()}
-    return ReadSummary(table.name, dialect, field_headings, unused, notes=[*table.notes])
+    summary.columns = {field: ", ".join(names) for field, names in headings.items()}
 
 
 def _reported_field_name(field: str) -> str:

@@ -1,14 +1,20 @@
 """Find a catalogue's source and read it: a folder of photos, a shop's export or a plain table."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from dyelot.errors import InputError
 from dyelot.io.readers.fields import Fields
-from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import HeaderScore, Table
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.feed_readings import FeedReadings, header_key
+from dyelot.io.readings.headings import find_heading
+from dyelot.io.readings.opening import open_feed_table
+from dyelot.io.readings.reading import Reading
+from dyelot.io.readings.vocabulary import load_vocabulary
 from dyelot.io.remote.source_files import SourceFile, existing_files, fetch_file, is_bucket_folder
 from dyelot.io.urls import is_url
 from dyelot.products.catalogues.exports import EXPORTS
@@ -17,6 +23,8 @@ from dyelot.products.catalogues.exports.export import Export
 from dyelot.products.catalogues.exports.shopify_json import read_products_json
 from dyelot.products.catalogues.folder import has_photos, read_bucket, read_folder
 from dyelot.products.catalogues.listing import Listing
+from dyelot.products.catalogues.listing_file import finish_listing, mapped_headings
+from dyelot.products.catalogues.locations import resolve_locations
 from dyelot.products.catalogues.multipart import concat_parts
 from dyelot.products.catalogues.plain_listing import listing_fields, read_plain_listing
 from dyelot.settings import CatalogueSettings, DownloadSettings
@@ -27,7 +35,7 @@ def check_source(options: CatalogueSettings, downloads: DownloadSettings) -> Non
 
     The listing itself is not read.
     """
-    listing_fields(options)
+    FeedReadings(load_vocabulary("catalogue"), Reading.from_settings(options))  # checks --map
     source = _find_listing(options, downloads)[0]
     if os.path.isdir(source) and not has_photos(source):
         raise InputError(f"{source} holds no photos")
@@ -67,72 +75,106 @@ def _find_listing(options: CatalogueSettings, downloads: DownloadSettings) -> li
 
 
 def read_listing(
-    files: Sequence[SourceFile], options: CatalogueSettings, downloads: DownloadSettings
+    files: Sequence[SourceFile],
+    readings: FeedReadings,
+    options: CatalogueSettings,
+    downloads: DownloadSettings,
+    *,
+    describe_columns: bool = False,
 ) -> Listing:
-    """Return the items and photos of the source that `fetch_listing` returned."""
+    """Return the items and photos of the source that `fetch_listing` returned.
+
+    The reading with which a table was read is added to `readings`. With `describe_columns`, the
+    summary has the rows under each value of the columns that are not used.
+    """
     first = files[0].path
     if is_url(first):  # only a folder in a bucket has no local copy
         listing = read_bucket(first, downloads)
     elif os.path.isdir(first):
         listing = read_folder(first)
     else:
-        listing = _read_tables(files, options)
+        listing = _read_tables(files, readings, options, describe_columns)
     return listing.with_id_prefix(options.id_prefix) if options.id_prefix else listing
 
 
-def _read_tables(files: Sequence[SourceFile], options: CatalogueSettings) -> Listing:
+def _read_tables(
+    files: Sequence[SourceFile],
+    readings: FeedReadings,
+    options: CatalogueSettings,
+    describe_columns: bool,
+) -> Listing:
     """Read one or more table files as one listing, in a shop's format if the header shows one."""
-    fields = listing_fields(options)
-    exports = _possible_exports(options)
-
-    def header_score(cells: Sequence[str]) -> float:
-        """Score how likely a row of cells is to be the header of a listing or a shop's export."""
-        score = fields.score(cells)
-        if not score:
-            return 0
-        return score + sum(export.score(cells) for export in exports)
-
-    def recognise_export(table: Table) -> Export | None:
-        """Return the shop system's export format that the table's header matches, or None."""
-        return next((export for export in exports if export.score(table.header)), None)
-
+    score_header = _header_scorer(readings)
+    resolve = partial(resolve_locations, source=files[0].location, image_base=options.image_base)
     with ExitStack() as open_files:
         parts = []
-        for file in files:
-            part = open_files.enter_context(_open_part(file, header_score, options.encoding))
+        for source in files:
+            products = read_products_json(source.path, source.location, options.encoding)
+            part = products or open_files.enter_context(
+                open_feed_table(source, readings, score_header, options.encoding)
+            )
             if len(files) > 1:  # read the rows now, so that an error names this part
                 part = replace(part, rows=part.rows.collect().lazy())
             parts.append(part)
-        export = recognise_export(parts[0])
-        if others := [part.name for part in parts if recognise_export(part) is not export]:
+        named = _named_headings(readings.for_header(header_key(parts[0].header)).combined())
+        export = _recognise_export(parts[0], named)
+        if others := [part.name for part in parts if _recognise_export(part, named) is not export]:
             raise InputError(
                 f"{parts[0].name} and {others[0]} are exports of different kinds, so they are not "
                 "parts of one listing. Load each file with its own --feed."
             )
-        if export is None:
-            return read_plain_listing(concat_parts(parts, fields), files[0].location, options)
-        table = concat_parts(parts, Fields(export.fields, {}))
-        return read_export(export, table, files[0].location, options)
+        columns = {
+            f: name for f, name in named.items() if not name or find_heading(parts[0].header, name)
+        }
+        table = concat_parts(
+            parts, Fields(export.fields, {}) if export else listing_fields(columns)
+        )
+        file = FeedFile(
+            table,
+            readings,
+            None,
+            score_header=score_header,
+            skip_bad=options.skip_bad,
+            timezone=None,
+        )
+        mapped = mapped_headings(file)
+        export = _recognise_export(table, mapped)
+        listing = (
+            read_export(export, file, mapped, resolve)
+            if export
+            else read_plain_listing(file, mapped, resolve)
+        )
+        finish_listing(file, describe_columns=describe_columns)
+    return listing
 
 
-def _possible_exports(options: CatalogueSettings) -> list[Export]:
-    """Return the shop formats that the file may be recognised as.
+def _header_scorer(readings: FeedReadings) -> HeaderScore:
+    """Return a function that scores how likely a row is to be the header of a listing."""
+    known = [readings.flags, *(reading for _, reading in readings.candidates())]
+    all_fields = [listing_fields(_named_headings(reading)) for reading in known]
+
+    def score_header(cells: Sequence[str]) -> float:
+        score = max(fields.score(cells) for fields in all_fields)
+        return score and score + sum(export.score(cells) for export in EXPORTS)
+
+    return score_header
+
+
+def _named_headings(reading: Reading) -> dict[str, str]:
+    """Return what a reading names for each field of an item."""
+    fields = listing_fields({}).usual_names
+    return {field: "".join(sources) for field, sources in reading.map.items() if field in fields}
+
+
+def _recognise_export(table: Table, mapped: Mapping[str, str]) -> Export | None:
+    """Return the shop system's export format that the table's header matches, or None.
 
     A user who chooses the id column with `--map` has decided what an item is, which rules out every
     shop format. Choosing the photo or SKU column leaves only the formats that allow it.
     """
-    if "item_id" in options.map:
-        return []
-    if options.map.keys() & {"image", "sku"}:
-        return [export for export in EXPORTS if export.allows_column_mapping]
-    return list(EXPORTS)
-
-
-@contextmanager
-def _open_part(file: SourceFile, header_score: HeaderScore, encoding: str) -> Iterator[Table]:
-    """Open one file of a listing as a table. Shopify's `products.json` is flattened first."""
-    if products := read_products_json(file.path, file.location, encoding):
-        yield products
-    else:
-        with open_table(file.path, header_score, encoding=encoding, name=file.location) as table:
-            yield table
+    for export in () if "item_id" in mapped else EXPORTS:
+        if (export.allows_column_mapping or not mapped.keys() & {"image", "sku"}) and export.score(
+            table.header
+        ):
+            return export
+    return None

@@ -4,16 +4,13 @@ from collections.abc import Collection
 
 import polars as pl
 
-from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading, normalise_ids
 from dyelot.io.readers.table import Table
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.vocabulary import usual_headings
 
-# Some of these can also name `item_id`. They mean the style only if another column is the item id.
-_STYLE_HEADINGS = (
-    "styleid stylecode stylenumber styleno styleref style parentid parentsku itemgroupid modelcode "
-    "modelnumber modellnummer productid productcode stylename"
-)
+_STYLE_HEADINGS = usual_headings("catalogue", "grouping")["style"]
 _MISSING_VALUE = r"(?i)^(\W*|0|#?n/?a|none|null|nan|tb[cd]|unknown)$"
 _SCIENTIFIC_NOTATION = r"^\d([.,]\d+)?[eE]\+\d\d$"  # an id that a spreadsheet has rounded
 # Beyond these medians, a column holds fashion themes such as "Boho", and not product styles.
@@ -33,28 +30,29 @@ def find_style_column(table: Table, used_columns: Collection[int]) -> dict[str, 
     return {"style": matches[0]} if matches else {}
 
 
-def clean_styles(
-    table: Table, rows: pl.DataFrame, column: int, reading: ReadSummary, *, is_mapped: bool
-) -> pl.DataFrame:
+def clean_styles(file: FeedFile, rows: pl.DataFrame, column: int) -> pl.DataFrame:
     """Set `style` to null where it is a filler such as "n/a", or an id that a spreadsheet rounded.
 
-    The whole column is dropped if it holds fashion themes such as "Boho", unless the user chose the
-    column with `--map` (`is_mapped`). Rounded ids and a dropped column are noted in `reading`.
+    Unless the reading has decided on the style, the column is dropped if it holds fashion themes
+    such as "Boho".
     """
-    style = pl.col("style")
+    style, heading = pl.col("style"), file.table.header[column]
     if rounded_count := int(rows["style"].str.contains(_SCIENTIFIC_NOTATION).sum()):
-        reading.notes.append(
-            f"Ignored {pluralise(rounded_count, 'cell')} in column {table.header[column]!r} where "
-            "a spreadsheet has rounded the style id to a number like 1.23E+11. Export the file "
-            "again with this column as text."
+        file.summary.notes.append(
+            f"Ignored {pluralise(rounded_count, 'cell')} in column {heading!r} where a spreadsheet "
+            "has rounded the style id to a number like 1.23E+11. Export the file again with this "
+            "column as text."
         )
     is_valid = ~style.str.contains(f"{_MISSING_VALUE}|{_SCIENTIFIC_NOTATION}")
     rows = rows.with_columns(style=pl.when(is_valid).then(normalise_ids(style)))
-    if is_mapped or not _holds_fashion_themes(rows):
+    if file.is_decided("style") or not _holds_fashion_themes(rows):
+        if file.table.header.count(heading) == 1:
+            file.reading.map.setdefault("style", (heading,))
         return rows
-    del reading.columns["style"]
-    reading.unused.append(
-        f"{table.header[column]} (not read as the style, since too many items share each value)"
+    file.decide("style")
+    del file.summary.columns["style"]
+    file.summary.unused.append(
+        f"{heading} (not read as the style, since too many items share each value)"
     )
     return rows.drop("style")
 

@@ -3,18 +3,10 @@
 import polars as pl
 
 from dyelot.io.readers.fields import normalise_ids
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export
 
-_FIELDS = {
-    "sku": "code",
-    "family_variant": "familyvariant",
-    "parent": "parent",
-    "category": "categories",
-    "title": "name nameenus nameengb variationnameenus",
-    "label": "color colour",
-    "image": "variationimage",
-    "gallery": "image image1 picture",
-}
+_FIELDS = usual_headings("catalogue_presets", "akeneo")
 
 
 def _to_variants(rows: pl.DataFrame) -> pl.DataFrame:

@@ -7,21 +7,10 @@ import polars as pl
 
 from dyelot.io.readers.fields import normalise_ids
 from dyelot.io.readers.table import ROW
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export
 
-_FIELDS = {
-    "kind": "item",
-    "id": "id",
-    "title": "name",
-    "sku": "sku",
-    "options": "options",
-    "category": "categories",
-    "visible": "isvisible",
-    "image": "variantimageurl",
-    "exported": "internalimageurlexport",
-    "imported": "imageurlimport",
-    "thumbnail": "imageisthumbnail",
-}
+_FIELDS = usual_headings("catalogue_presets", "bigcommerce")
 # Options look like `Type=Swatch|Name=Color|Value=Red[#f00]Type=Rectangle|Name=Size|Value=S`.
 _OPTION_START = r"[\s|]*Type=[^|]*\|Name="
 _SWATCH_CODE = r"\[[^\]]*\]"

@@ -1,6 +1,6 @@
 """Read a shop system's export, and group its variants into one item for each style and colour."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -10,11 +10,10 @@ from dyelot.io.readers.fields import (
     Fields,
     missing_field_error,
     normalise_ids,
-    refuse_extra_cells,
-    refuse_rounded_ids,
-    select_fields,
 )
 from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readings.feed_file import FeedFile
+from dyelot.io.readings.rows import WHERE, apply_where
 from dyelot.products.catalogues.commercial_fields import (
     COMMERCIAL_FIELDS,
     find_commercial_columns,
@@ -22,38 +21,49 @@ from dyelot.products.catalogues.commercial_fields import (
 )
 from dyelot.products.catalogues.exports.export import VARIANT_DEFAULTS, Export
 from dyelot.products.catalogues.listing import Listing, build_listing, describe_columns
-from dyelot.products.catalogues.locations import resolve_locations, split_photos
-from dyelot.products.catalogues.plain_listing import parse_date_fields
+from dyelot.products.catalogues.listing_file import (
+    PhotoResolver,
+    read_columns,
+    without_ignored_columns,
+)
+from dyelot.products.catalogues.locations import split_photos
 from dyelot.products.catalogues.variant_options import (
     first_photos,
     keep_unambiguous_photos,
     normalise_colour_name,
     with_inferred_colours,
 )
-from dyelot.settings import CatalogueSettings
 from dyelot.store.schemas import ITEM_DETAILS
 
 
-def read_export(export: Export, table: Table, source: str, settings: CatalogueSettings) -> Listing:
+def read_export(
+    export: Export, file: FeedFile, mapped_headings: Mapping[str, str], resolve: PhotoResolver
+) -> Listing:
     """Read a table in a shop system's export format as a `Listing`, with an item per colourway.
 
-    Drafts and other products that are not for sale are left out. `source` is the file's path or
-    URL, from which relative photo paths start. The user's `--map` may choose other columns for
-    details such as the title.
+    Drafts and other products that are not for sale are left out. `mapped_headings` has the columns
+    that the feed's reading names for details such as the title, and `resolve` locates the photos.
     """
-    columns = Fields(export.fields, {}).locate(table) | _mapped_columns(
-        table, settings, ("image", "sku")
-    )
-    has_photos = bool(columns.keys() & {"image", "gallery"})
-    if export.allows_column_mapping and not has_photos and "image" not in settings.map:
+    table, reading = without_ignored_columns(file), file.summary
+    if file.has("status") or file.has("exclude") or file.reading.meanings:
+        raise InputError(
+            f"{file.name} is {export.name}, whose statuses have fixed meanings. To leave out more "
+            "products, use --where."
+        )
+    columns = Fields(export.fields, {}).locate(table)
+    columns |= _mapped_columns(table, mapped_headings, ("image", "sku"))
+    has_colours = bool(columns.keys() & {"image", "gallery", "label"})
+    if export.allows_column_mapping and not has_colours and "image" not in mapped_headings:
         raise missing_field_error(table, "image")
-    mapped = _mapped_columns(table, settings, ITEM_DETAILS.keys() - COMMERCIAL_FIELDS.keys())
-    commercial = find_commercial_columns(table, settings.map)
-    reading = describe_columns(table, export.name, columns | mapped | commercial)
+    mapped = _mapped_columns(table, mapped_headings, ITEM_DETAILS.keys() - COMMERCIAL_FIELDS.keys())
+    commercial = find_commercial_columns(table, mapped_headings)
+    describe_columns(file, export.name, columns | mapped | commercial)
     rows = parse_commercial_fields(
-        table, _read_fields(export, table, columns | commercial, mapped), commercial, reading
+        file, _read_fields(export, file, columns | commercial, mapped), commercial
     )
-    variants = _read_variants(export, table, rows)
+    variants = _read_variants(export, file, rows)
+    reading.leave_out("as drafts, pending, archived or disabled", int((~variants["offered"]).sum()))
+    variants = _apply_where(file, variants)
     offered = variants.filter("offered")
     if offered.is_empty():
         raise InputError(
@@ -65,17 +75,11 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     )
     if mapped:
         overrides = rows.select(ROW, **{field: f"mapped {field}" for field in mapped})
-        details = _override_details(details, parse_date_fields(table, overrides, mapped, settings))
-    reading.leave_out("as drafts, pending, archived or disabled", variants.height - offered.height)
+        details = _override_details(details, overrides)
     photos = _item_photos(variants)
-    if settings.map.get("image") == "":
+    if mapped_headings.get("image") == "":
         photos = photos.clear()
-    listing = build_listing(
-        details,
-        _item_skus(offered),
-        resolve_locations(photos, source, settings.image_base),
-        reading,
-    )
+    listing = build_listing(details, _item_skus(offered), resolve(photos), reading)
     no_photo_count = listing.items.join(listing.photos, on="item_id", how="anti").height
     if no_photo_count:
         reading.notes.append(
@@ -86,49 +90,62 @@ def read_export(export: Export, table: Table, source: str, settings: CatalogueSe
     return listing
 
 
-def _read_variants(export: Export, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+def _read_variants(export: Export, file: FeedFile, rows: pl.DataFrame) -> pl.DataFrame:
     """Return one row for each variant, with its `item_id` and every column of `VARIANT_DEFAULTS`.
 
-    Raises InputError for a variant that belongs to no product.
+    A variant that belongs to no product is a bad line.
     """
     variants = export.to_variants(rows)
     variants = variants.with_columns(
         **{n: VARIANT_DEFAULTS[n] for n in VARIANT_DEFAULTS if n not in variants}
     )
-    orphans = variants.filter(pl.col("style").is_null())
-    if not orphans.is_empty():
-        raise table.error_at(
-            orphans[ROW][0],
-            "this variant does not say which product it belongs to. Fill in its parent product.",
-        )
+    reason = "this variant does not say which product it belongs to. Fill in its parent product"
+    file.bad_lines.add(variants.filter(pl.col("style").is_null()), reason)
+    variants = file.bad_lines.settle(variants)
     return _with_item_ids(with_inferred_colours(variants.cast({"colour": pl.String})))
 
 
+def _apply_where(file: FeedFile, variants: pl.DataFrame) -> pl.DataFrame:
+    """Mark the variants that do not meet `--where` as not `offered`.
+
+    Where an empty cell leaves the condition unknown, a variant goes by its product's row.
+    """
+    if not file.reading.where:
+        return variants
+    rows = file.rows.join(
+        variants.select(ROW, product="style").unique(ROW), on=ROW, how="left", maintain_order="left"
+    )
+    product = pl.coalesce("product", *(name for name in ("style", "sku") if name in rows))
+    file.rows = rows.with_columns(
+        pl.col(WHERE).fill_null(pl.col(WHERE).drop_nulls().first().over(product))
+    )
+    apply_where(file)
+    return variants.with_columns(pl.col("offered") & pl.col(ROW).is_in(file.rows[ROW].implode()))
+
+
 def _mapped_columns(
-    table: Table, settings: CatalogueSettings, fields: Collection[str]
+    table: Table, headings: Mapping[str, str], fields: Collection[str]
 ) -> dict[str, int]:
     """Return the column index of each of `fields` that the user has set with `--map`."""
-    mapped = {field: name for field, name in settings.map.items() if field in fields}
+    mapped = {field: name for field, name in headings.items() if field in fields}
     return Fields(dict.fromkeys(mapped, ""), mapped).locate(table)
 
 
 def _read_fields(
-    export: Export, table: Table, columns: dict[str, int], mapped: dict[str, int]
+    export: Export, file: FeedFile, columns: dict[str, int], mapped: dict[str, int]
 ) -> pl.DataFrame:
     """Read a shop export's fields as text, with nulls for the fields that the table lacks.
 
     `columns` and `mapped` give each field's column index. `mapped` has the fields whose column the
-    user chose with `--map`, which are returned under names such as `mapped title`. Raises
-    InputError for a line with too many cells, or for an id that a spreadsheet has rounded.
+    user chose with `--map`, which are returned under names such as `mapped title`.
     """
-    mapped_columns = {f"mapped {field}": index for field, index in mapped.items()}
-    rows = select_fields(table, columns | mapped_columns).collect()
-    refuse_extra_cells(table, rows)
-    for field in ("sku", "style", "group", "parent"):
-        if field in columns:
-            refuse_rounded_ids(table, rows, field, columns[field])
+    columns = columns | {f"mapped {field}": index for field, index in mapped.items()}
+    read_columns(file, columns, ids=("sku", "style", "group", "parent"))
+    file.settle_bad_lines()
     absent = export.fields.keys() - columns.keys()
-    return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    return file.rows.select(
+        ROW, *columns, *(pl.lit(None, pl.String).alias(name) for name in absent)
+    )
 
 
 def _with_item_ids(variants: pl.DataFrame) -> pl.DataFrame:

@@ -3,32 +3,13 @@
 import polars as pl
 
 from dyelot.io.readers.fields import normalise_ids
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export, options_as_list
 
-_HEADINGS = {
-    "sku": "id",
-    "group": "itemgroupid",
-    "title": "title",
-    "label": "color colour",
-    "size": "size",
-    "pattern": "pattern",
-    "material": "material",
-    "status": "status visibility",
-    "image": "imagelink",
-    "more": "additionalimagelink",
-    "type": "producttype",
-    "taxonomy": "googleproductcategory",
-    # Any one of these headings distinguishes the feed from a plain listing.
-    "mark": "itemgroupid availability condition googleproductcategory",
+_FIELDS = {
+    field: " ".join(f"{name} g{name}" for name in names.split())  # `gid` is the XML tag `g:id`
+    for field, names in usual_headings("catalogue_presets", "google").items()
 }
-
-
-def _with_namespace_prefix(names: str) -> str:
-    """Add to space-separated headings their forms with Google's XML prefix: `gid` for `g:id`."""
-    return " ".join(f"{name} g{name}" for name in names.split())
-
-
-_FIELDS = {field: _with_namespace_prefix(names) for field, names in _HEADINGS.items()}
 _HIDDEN_STATUSES = ["archived", "staging", "hidden"]  # only Meta's feeds have these
 
 

@@ -6,22 +6,10 @@ colours.
 
 import polars as pl
 
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import COLOUR_OPTION_NAMES, Export
 
-_FIELDS = {
-    "sku": "sku",
-    "view": "storeviewcode",
-    "attribute_set": "attributesetcode",
-    "type": "producttype",
-    "category": "categories",
-    "title": "name",
-    "online": "productonline",
-    "image": "baseimage",
-    "more": "additionalimages",
-    "attributes": "additionalattributes",
-    "color": "color",
-    "variations": "configurablevariations",
-}
+_FIELDS = usual_headings("catalogue_presets", "magento")
 _COLOUR_ATTRIBUTE = rf'(?i)(?:^|,)(?:{COLOUR_OPTION_NAMES})="?([^,"]+)'
 _COST_ATTRIBUTE = r'(?:^|,)cost="?(\d+(?:\.\d+)?)'
 _NON_OPTION_ATTRIBUTE = "(?:^|,)(?:sku|price|display|image|default)=[^,]*"

@@ -6,15 +6,10 @@ Each row is a variant, with a list of its options' names and a list of their val
 import polars as pl
 
 from dyelot.io.readers.fields import normalise_ids
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export, options_as_list
 
-_FIELDS = {
-    "style": "productid productreference",
-    "names": "attributenametypeposition",
-    "values": "valuevalueposition",
-    "sku": "reference",
-    "image": "imageurlsxyz imageurls imageurl",
-}
+_FIELDS = usual_headings("catalogue_presets", "prestashop")
 _MAX_OPTIONS = 8
 
 

@@ -6,23 +6,11 @@ gallery, one photo on each row, and is unrelated to the variant on that row.
 
 import polars as pl
 
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export, colour_from_options, options_as_list
 
 OPTION_NUMBERS = (1, 2, 3)
-_FIELDS = {
-    "style": "handle urlhandle",
-    "title": "title",
-    "type": "type producttype customproducttype",
-    "taxonomy": "productcategory standardizedproducttype",
-    "status": "status",
-    "sku": "variantsku sku",
-    "gallery": "imagesrc productimageurl",
-    "position": "imageposition",
-    "image": "variantimage variantimageurl",
-    "label": "colorproductmetafieldsshopifycolorpattern",
-    **{f"name{n}": f"option{n}name" for n in OPTION_NUMBERS},
-    **{f"value{n}": f"option{n}value" for n in OPTION_NUMBERS},
-}
+_FIELDS = usual_headings("catalogue_presets", "shopify", OPTION_NUMBERS)
 
 
 _OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in OPTION_NUMBERS]

@@ -3,10 +3,12 @@
 import polars as pl
 
 from dyelot.io.readers.fields import normalise_ids
+from dyelot.io.readings.vocabulary import usual_headings
 from dyelot.products.catalogues.exports.export import Export, colour_from_options, options_as_list
-from dyelot.products.catalogues.exports.woocommerce_headings import ATTRIBUTE_NUMBERS, FIELDS
 
-_OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in ATTRIBUTE_NUMBERS]
+_ATTRIBUTE_NUMBERS = range(1, 11)
+_FIELDS = usual_headings("catalogue_presets", "woocommerce", _ATTRIBUTE_NUMBERS)
+_OPTION_PAIRS = [(pl.col(f"name{n}"), pl.col(f"value{n}")) for n in _ATTRIBUTE_NUMBERS]
 # 1 means published, however a spreadsheet has formatted the number. 0 means private, -1 a draft
 # and 2 pending review.
 _PUBLISHED, _HAS_STATUS = r"^1([.,]0*)?(e\+?0+)?$", r"\d|^false$"
@@ -84,5 +86,5 @@ def _sku_or_id(used_skus: pl.Series) -> pl.Expr:
 
 
 WOOCOMMERCE = Export(
-    "WooCommerce's products", ("type", "sku", "parent", "image"), FIELDS, _to_variants
+    "WooCommerce's products", ("type", "sku", "parent", "image"), _FIELDS, _to_variants
 )
