@@ -30,7 +30,21 @@ def catalogue(
         ),
     ] = None,
     workers: options.Workers = None,
-    columns: options.ColumnMap = None,
+    columns: options.FeedColumnMap = None,
+    means: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD=listed|none",
+            help="Say whether the rows that have this word as their status are on offer. May be "
+            "repeated.",
+        ),
+    ] = None,
+    where: options.Where = None,
+    ignore: options.Ignore = None,
+    sheets: options.Sheets = None,
+    skip_sheets: options.SkipSheets = None,
+    skip_bad: options.SkipBad = None,
+    reset_reading: options.ResetReading = False,
     corrections: Annotated[
         str | None,
         typer.Option(
@@ -67,6 +81,7 @@ def catalogue(
     refresh: options.Refresh = False,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
+    decimal: options.DecimalMark = None,
     method: options.PaletteMethod = None,
     colours: options.Colours = None,
     keep_background: options.KeepBackground = False,
@@ -94,7 +109,19 @@ def catalogue(
             "image_base": image_base,
             "corrections": corrections,
             "card": card,
-            **options.table_flags(columns, encoding, date_order),
+            **options.reading_flags(
+                columns,
+                means,
+                reset=reset_reading,
+                where=where,
+                ignore=ignore,
+                sheets=sheets,
+                skip_sheets=skip_sheets,
+                skip_bad=skip_bad,
+                encoding=encoding,
+                date_order=date_order,
+                decimal=decimal,
+            ),
         },
     )
     if dry_run:

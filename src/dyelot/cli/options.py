@@ -65,6 +65,47 @@ ColumnMap = Annotated[
         help="Say which column holds a field, if its heading is not recognised. May be repeated.",
     ),
 ]
+FeedColumnMap = Annotated[
+    list[str] | None,
+    Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help="Say which column holds a field, or give SQL for it, as in 'quantity=qty * pack'. "
+        "FIELD= leaves the field out. May be repeated.",
+    ),
+]
+Where = Annotated[
+    str | None,
+    Option(
+        metavar="SQL", help="""Read only the rows that meet a condition, as in "Shop <> 'Test'"."""
+    ),
+]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Do not use this column, whatever it holds. May be repeated."),
+]
+Sheets = Annotated[
+    list[str] | None,
+    Option("--sheet", metavar="NAME", help="Read only this sheet of a workbook. May be repeated."),
+]
+SkipSheets = Annotated[
+    list[str] | None,
+    Option("--skip-sheet", metavar="NAME", help="Do not read this sheet. May be repeated."),
+]
+SkipBad = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="Leave out up to this many unreadable lines of each file, and list them. [default: 0]",
+    ),
+]
+ResetReading = Annotated[
+    bool,
+    Option(
+        "--reset-reading",
+        help="Forget how the feed's earlier files with this header were read, and decide afresh.",
+    ),
+]
 Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="The character encoding of the input text files. [default: utf-8]"),
@@ -171,13 +212,33 @@ def parse_key_value_pairs(texts: list[str] | None, flag: str, expected_form: str
 
     `flag` and `expected_form`, such as "--map" and "FIELD=COLUMN", are for the error message.
     """
-    pairs = {}
-    for text in texts or ():
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"{flag} must be written as {expected_form}, but {text!r} has no '='")
-        pairs[key.strip()] = value.strip()
-    return pairs
+    return dict(_split_pair(text, flag, expected_form) for text in texts or ())
+
+
+def _split_pair(text: str, flag: str, expected_form: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"{flag} must be written as {expected_form}, but {text!r} has no '='")
+    return key.strip(), value.strip()
+
+
+def reading_flags(
+    column_maps: list[str] | None, means: list[str] | None, *, reset: bool, **others: Any
+) -> dict[str, Any]:
+    """Return the flags that say how a feed is read, as overrides for its section of the config.
+
+    A field that `--map` names several times gets all of its columns.
+    """
+    sources: dict[str, list[str]] = {}
+    for text in column_maps or ():
+        field, source = _split_pair(text, "--map", "FIELD=COLUMN")
+        sources.setdefault(field, []).append(source)
+    return {
+        "map": {field: own if len(own) > 1 else own[0] for field, own in sources.items()},
+        "meanings": parse_key_value_pairs(means, "--means", "WORD=MEANING"),
+        "reset_reading": reset or None,
+        **{name: None if value == [] else value for name, value in others.items()},
+    }
 
 
 def table_flags(

@@ -26,13 +26,35 @@ def sales(
             "[default: the date of its last sale]",
         ),
     ] = None,
-    columns: options.ColumnMap = None,
+    columns: options.FeedColumnMap = None,
     means: Annotated[
         list[str] | None,
         Option(
             metavar="WORD=sale|return|refunded|none",
             help="Say how to count the lines that have this word as their status or row type, as "
             "in Layaway=none. May be repeated.",
+        ),
+    ] = None,
+    where: options.Where = None,
+    ignore: options.Ignore = None,
+    sheets: options.Sheets = None,
+    skip_sheets: options.SkipSheets = None,
+    skip_bad: options.SkipBad = None,
+    reset_reading: options.ResetReading = False,
+    fill_down: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="An empty cell in this column repeats the one above. May be repeated.",
+        ),
+    ] = None,
+    subtotals: Annotated[
+        bool | None,
+        Option(
+            "--subtotals/--no-subtotals",
+            help="Whether a row without a SKU that is the sum of its neighbours is a total. "
+            "[default: judged from the file]",
+            show_default=False,
         ),
     ] = None,
     timezone: Annotated[
@@ -67,7 +89,7 @@ def sales(
     """Load sales from exported files.
 
     A sale that appears in several exports is counted once. Where exports disagree, the later export
-    is used.
+    is used. How a feed's files are read is stored, so later files need no options.
 
     The main fields, for use with --map, are date, sku, quantity, price, discount, revenue,
     currency, order_id, channel, status and type.
@@ -77,12 +99,24 @@ def sales(
         "feed": feed,
         "currency": currency,
         "overlap": overlap,
-        "decimal": decimal,
-        "meanings": options.parse_key_value_pairs(means, "--means", "WORD=MEANING"),
+        "fill_down": dict.fromkeys(fill_down or (), True),
+        "subtotals": subtotals,
     }
-    table_flags = options.table_flags(columns, encoding, date_order)
+    flags |= options.reading_flags(
+        columns,
+        means,
+        reset=reset_reading,
+        where=where,
+        ignore=ignore,
+        sheets=sheets,
+        skip_sheets=skip_sheets,
+        skip_bad=skip_bad,
+        encoding=encoding,
+        date_order=date_order,
+        decimal=decimal,
+    )
     settings = options.load_settings_with_flags(
-        config, allow_host, store=store, timezone=timezone, sales=flags | table_flags
+        config, allow_host, store=store, timezone=timezone, sales=flags
     )
     if dry_run:
         print_dry_run("sales", settings)

@@ -26,7 +26,21 @@ def stock(
             "its stock counts.",
         ),
     ] = None,
-    columns: options.ColumnMap = None,
+    columns: options.FeedColumnMap = None,
+    means: Annotated[
+        list[str] | None,
+        Option(
+            metavar="WORD=stock|none|unknown",
+            help="Say whether the rows that have this word as their status or location hold stock "
+            "that could sell. May be repeated.",
+        ),
+    ] = None,
+    where: options.Where = None,
+    ignore: options.Ignore = None,
+    sheets: options.Sheets = None,
+    skip_sheets: options.SkipSheets = None,
+    skip_bad: options.SkipBad = None,
+    reset_reading: options.ResetReading = False,
     repeats: Annotated[
         str | None,
         Option(
@@ -44,18 +58,30 @@ def stock(
 ) -> None:
     """Load stock counts from exported files.
 
-    Where exports disagree, the later export is used.
+    Where exports disagree, the later export is used. How a feed's files are read is stored, so
+    later files need no options.
 
     The fields, for use with --map, are date, sku, on_hand (the stock at the start of that date),
-    received and location.
+    reserved, received, location and status. To read a column for each location, repeat --map
+    on_hand=COLUMN.
     """
-    flags = {"source": source or None, "feed": feed, "repeats": repeats, "decimal": decimal}
-    table_flags = options.table_flags(columns, encoding, date_order)
-    settings = options.load_settings_with_flags(
-        config, allow_host, store=store, stock=flags | table_flags
+    flags = {"source": source or None, "feed": feed, "repeats": repeats}
+    flags |= options.reading_flags(
+        columns,
+        means,
+        reset=reset_reading,
+        where=where,
+        ignore=ignore,
+        sheets=sheets,
+        skip_sheets=skip_sheets,
+        skip_bad=skip_bad,
+        encoding=encoding,
+        date_order=date_order,
+        decimal=decimal,
     )
+    settings = options.load_settings_with_flags(config, allow_host, store=store, stock=flags)
     if dry_run:
-        print_dry_run("stock", settings)
+        print_dry_run("stock", settings, date)
         return
     from dyelot.cli.session import flow_session
 
