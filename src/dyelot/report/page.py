@@ -14,6 +14,7 @@ from dyelot.report.rendering import plotly_script, render
 from dyelot.report.report_tables import FAMILY_SWATCHES, IS_ACTIVE, NEEDS_REVIEW, ReportTables
 from dyelot.report.thumbnails import thumbnail_data_urls
 from dyelot.report.views import View, ViewBuilder
+from dyelot.retail.likely_dates import unlikely_date_notes
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
 
@@ -77,6 +78,7 @@ def publish_report(
     # Record that the trends and the report are up to date as of this commit.
     writer.changes.trends = "current"
     facts, notes = _summarise_report(views[0], trends)
+    notes += unlikely_date_notes(writer.changes.read)
     return facts | {"Report": str(writer.layout.report)}, notes
 
 

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import polars as pl
 
-from dyelot.analysis.demand.shop import Reader
 from dyelot.colour.naming.vocabulary import SHADES
+from dyelot.retail.likely_dates import Reader, with_likely_dates
 from dyelot.retail.stock.latest import latest_stock
 from dyelot.store.confidence import DOUBTFUL_CONFIDENCE
 
@@ -40,7 +40,7 @@ class ReportTables:
     """
 
     def __init__(self, read: Reader) -> None:
-        self.read = read
+        self.read = with_likely_dates(read)
         self._tables: dict[str, pl.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pl.DataFrame:

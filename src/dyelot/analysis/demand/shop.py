@@ -4,7 +4,7 @@ Items that are compared with each other form a *group*, and have neighbouring nu
 SKUs of an item.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,12 +14,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.errors import InputError, suggest_choice
+from dyelot.retail.likely_dates import Reader
 from dyelot.retail.sales.matching import SKU_KEY, Matches, match_skus, own_skus, within_feeds
 from dyelot.retail.sales.totals import IS_ADJUSTMENT
 
 Numbers = NDArray[np.int64]
-Reader = Callable[[str], pl.LazyFrame]
-"""Gives a table of a store by its name."""
 
 ID_KEY = pl.col("item_id").hash()
 NO_SKU = -1

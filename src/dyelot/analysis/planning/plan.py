@@ -7,7 +7,7 @@ import polars as pl
 
 from dyelot.analysis.calendar.date_range import DateRange, format_date_range
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import Reader, Shop, gather_shop, known_category, look_up
+from dyelot.analysis.demand.shop import Shop, gather_shop, known_category, look_up
 from dyelot.analysis.planning.basis import choose_basis
 from dyelot.analysis.planning.past_demand import read_history
 from dyelot.analysis.planning.shares import CELL, planned_shares
@@ -23,6 +23,7 @@ from dyelot.arguments import (
 )
 from dyelot.errors import InputError
 from dyelot.io.readers.export import save_table
+from dyelot.retail.likely_dates import Reader, with_likely_dates
 from dyelot.settings import TrendsSettings
 from dyelot.store.snapshot import Store, as_store
 
@@ -67,6 +68,7 @@ def plan(
 def plan_from(read: Reader, planned: DateRange, units: int, category: str | None = None) -> Plan:
     """Do `plan` for tables that `read` gives."""
     _check(planned, units)
+    read = with_likely_dates(read)
     sales = read("sales").filter(pl.col("date") < planned.first)
     days = sales.group_by("date").len().collect()
     if days.is_empty():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import Reader, gather_shop
+from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.trends.appeal import appeal_tables
 from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecasts import category_forecasts, forecast_table
@@ -20,6 +20,7 @@ from dyelot.analysis.trends.shares import (
 )
 from dyelot.analysis.trends.trading import trading_table
 from dyelot.errors import InputError
+from dyelot.retail.likely_dates import Reader, with_likely_dates
 from dyelot.settings import TrendsSettings
 from dyelot.store.transaction import Transaction
 
@@ -37,6 +38,7 @@ def gather_demand(read: Reader, settings: TrendsSettings, today: dt.date) -> Fac
     The result, `Facts`, is the input to every trend table. `read` returns a table of the store,
     given its name. Raises `InputError` if the store has no sales.
     """
+    read = with_likely_dates(read)
     sales = read("sales")
     calendar = SalesCalendar(settings, sales.group_by("date").len().collect(), today)
     if calendar.lines.is_empty():
