@@ -5,6 +5,7 @@ that had it. Every export then has a *pointer* to each of its chunks. So a year-
 is loaded every night adds only its new days.
 """
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class ChunkLog:
     """The pointers' columns that are equal only if two chunks have the same rows."""
     size_column: str
     """The pointers' column that counts a chunk's rows."""
+    by_month: bool = False
+    """Whether an export has a batch for each month, as the public table has a file for each."""
 
     def add_export(
         self, writer: Writer, run: Run, file: int, rows: pl.LazyFrame, chunks: pl.LazyFrame
@@ -47,18 +50,20 @@ class ChunkLog:
         `rows`, with the pointers' columns apart from `feed`, `run`, `file` and `batch`.
         """
         changes = writer.changes
-        batch = f"{run.number}-{file}"
+        batch = pl.lit(f"{run.number}-{file}")
+        if self.by_month:
+            batch += pl.col("date").dt.strftime("-%Y-%m")
         key = list(self.chunk_key)
         stored = self.pointers.scan(changes).filter(feed=run.name).select(*key, "batch").unique(key)
         matched = chunks.join(stored, on=key, how="left", nulls_equal=True)
         pointers = matched.sort("date").collect(engine="streaming")
-        new_chunks = pointers.filter(pl.col("batch").is_null())
-        if new_chunks.height:
-            if new_chunks.height < pointers.height:
-                rows = rows.filter(pl.col("date").is_in(new_chunks["date"].implode()))
-            rows = conform(SCHEMAS[self.table], rows.with_columns(feed=pl.lit(run.name)))
-            path = changes.stage(self._batch_target(writer, batch))
-            rows.sink_parquet(path, compression=FAST_COMPRESSION)
+        new_chunks = pointers.filter(pl.col("batch").is_null()).with_columns(batch=batch)
+        rows = conform(SCHEMAS[self.table], rows.with_columns(feed=pl.lit(run.name)))
+        for (name,), own in new_chunks.group_by("batch"):
+            is_own = pl.col("date").is_in(own["date"].implode())
+            own_rows = rows if own.height == pointers.height else rows.filter(is_own)
+            path = changes.stage(self._batch_target(writer, name))
+            own_rows.sink_parquet(path, compression=FAST_COMPRESSION)
         pointers = pointers.with_columns(
             pl.col("batch").fill_null(batch), feed=pl.lit(run.name), run=run.number, file=file
         )
@@ -91,6 +96,21 @@ class ChunkLog:
             ranks = batch_pointers.lazy().select("date", "rank")
             parts.append(rows.filter(in_range).join(ranks, on="date", maintain_order="left"))
         return pl.concat(parts)
+
+    def publish_whole_batch(self, writer: Writer, pointers: pl.DataFrame, part: str) -> bool:
+        """Stage a copy of a batch as a part of the table, if it has just the rows of `pointers`.
+
+        Returns whether it did. A copy is much faster than writing the rows again.
+        """
+        if pointers["batch"].n_unique() > 1 or pointers["date"].is_duplicated().any():
+            return False
+        path = self.batch_file(writer, pointers["batch"][0])
+        rows = pl.scan_parquet(path, glob=False)
+        is_whole = rows.select(pl.len()).collect().item() == pointers[self.size_column].sum()
+        if not is_whole or rows.collect_schema() != pl.Schema(SCHEMAS[self.table]):
+            return False
+        shutil.copyfile(path, writer.changes.stage(writer.layout.table_file(self.table, part)))
+        return True
 
     def batch_file(self, writer: Writer, batch: str) -> Path:
         """Return the path from which to read a batch (a file of an export's new days).

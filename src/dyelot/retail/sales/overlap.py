@@ -4,8 +4,6 @@ With order ids, a later export replaces an order's lines: see `orders`. Without 
 share a day overlap if one holds all the other's lines for that day: see `days`.
 """
 
-import shutil
-
 import polars as pl
 
 from dyelot.retail.sales.days import settle_days
@@ -22,12 +20,10 @@ def publish_sales(writer: Writer, feed: str) -> None:
     changes = writer.changes
     chunks = standing_chunks(writer, feed)
     part = safe_file_stem(feed)
+    needs_merging = chunks["rank"].n_unique() > 1 or chunks["cancelled"].sum()
     if chunks.is_empty():
         changes.publish("sales", pl.LazyFrame(schema=SCHEMAS["sales"]), part)
-    elif _is_one_whole_batch(writer, chunks):
-        target = writer.layout.table_file("sales", part)
-        shutil.copyfile(SALES_LOG.batch_file(writer, chunks["batch"][0]), changes.stage(target))
-    else:
+    elif needs_merging or not SALES_LOG.publish_whole_batch(writer, chunks, part):
         changes.publish("sales", _each_once(writer, chunks), part)
     feeds = {feed, *(run.name for run in writer.loads("sales") if run.name)}
     changes.keep_only_parts("sales", map(safe_file_stem, feeds))
@@ -37,16 +33,6 @@ def check_overlap(writer: Writer, run: Run) -> None:
     """Raise if the days of a load that is not yet published are ambiguous."""
     chunks = standing_chunks(writer, str(run.name))
     settle_days(writer, chunks.filter((pl.col("run") == run.number).any().over("date")))
-
-
-def _is_one_whole_batch(writer: Writer, chunks: pl.DataFrame) -> bool:
-    """Whether a batch is the table as it should be, down to its columns."""
-    if chunks["batch"].n_unique() > 1 or chunks["rank"].n_unique() > 1 or chunks["cancelled"].sum():
-        return False
-    stored = pl.scan_parquet(SALES_LOG.batch_file(writer, chunks["batch"][0]), glob=False)
-    if stored.collect_schema() != SCHEMAS["sales"]:
-        return False
-    return bool(stored.select(pl.len()).collect().item() == chunks["lines"].sum())
 
 
 def _each_once(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:

@@ -30,7 +30,9 @@ POINTERS = Log(
 )
 """A row for each chunk of each export."""
 _SAME = ("date", "digest", "rows")
-STOCK_LOG = ChunkLog(table="stock", pointers=POINTERS, chunk_key=_SAME, size_column="rows")
+STOCK_LOG = ChunkLog(
+    table="stock", pointers=POINTERS, chunk_key=_SAME, size_column="rows", by_month=True
+)
 _MONTH = pl.col("date").dt.strftime("%Y-%m")
 _RANK, _IS_WHOLE = pl.col("rank"), pl.col("location").is_null()
 IS_LATEST = (_RANK.max().over(KEY) == _RANK) & (
@@ -46,8 +48,9 @@ def add_export(
     digests = counts.lazy().select("date", digest=pl.struct(*KEY, *FIGURES).hash())
     chunks = digests.group_by("date").agg(pl.col("digest").sum(), rows=pl.len().cast(pl.Int64))
     chunks = chunks.with_columns(exported=pl.lit(exported, pl.Date).fill_null(pl.col("date").max()))
-    by_date = counts.lazy().sort("date", maintain_order=True)
-    return STOCK_LOG.add_export(writer, run, file, by_date, chunks)
+    if not counts["date"].is_sorted():
+        counts = counts.sort("date", maintain_order=True)
+    return STOCK_LOG.add_export(writer, run, file, counts.lazy(), chunks)
 
 
 def standing_chunks(writer: Writer) -> pl.DataFrame:
@@ -70,7 +73,9 @@ def publish_stock(writer: Writer, runs: Sequence[Run]) -> list[str]:
     parts = []
     for (feed, month), chunks in months.group_by("feed", "month"):
         parts.append(f"{safe_file_stem(feed)}-{month}")
-        if (feed, month) in touched:
+        if (feed, month) in touched and not STOCK_LOG.publish_whole_batch(
+            writer, chunks, parts[-1]
+        ):
             changes.publish("stock", _latest(writer, chunks), parts[-1])
     changes.keep_only_parts("stock", parts)
     return []
