@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from dyelot.store.transaction import ROW_GROUP_SIZE, Transaction
@@ -67,8 +68,10 @@ def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
     Only the hashes are loaded. An empty result proves that the values are unique, but a repeated
     hash may be a collision of different values.
     """
-    hashes = rows.select(pl.col(column).hash()).collect().to_series().sort()
-    return hashes.filter(hashes == hashes.shift()).unique()
+    # NumPy sorts integers twice as fast as Polars does on one core.
+    hashes = rows.select(pl.col(column).hash()).collect().to_series().to_numpy(writable=True)
+    hashes.sort()
+    return pl.Series(column, np.unique(hashes[1:][hashes[1:] == hashes[:-1]]))
 
 
 def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:

@@ -181,6 +181,11 @@ def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int
         raise table.error_at(row, ROUNDED_ID.format(text), column)
 
 
+def may_have_exponent(ids: pl.Expr) -> pl.Expr:
+    """Return whether each id may end as `1.2E+12` does. This is far faster than a regex."""
+    return ids.str.slice(-len("+12"), 1) == "+"
+
+
 def find_rounded_ids(
     table: Table, rows: pl.DataFrame, field: str, column: int | None
 ) -> pl.DataFrame:
@@ -189,8 +194,7 @@ def find_rounded_ids(
     An id that is stored as a number too large for a float to hold exactly also counts as rounded.
     """
     ids = pl.col(field)
-    may_have_exponent = ids.str.slice(-len("+12"), 1) == "+"  # a filter far cheaper than the regex
-    suspects = rows.lazy().select(ROW, field).filter(may_have_exponent).collect(engine="streaming")
+    suspects = rows.select(ROW, field).filter(may_have_exponent(ids))
     rounded = suspects.filter(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"))
     # A workbook's numbers are floats.
     if table.number_rows and column is not None and rounded.is_empty():

@@ -13,6 +13,7 @@ from dyelot.io.readers.fields import (
     ROUNDED_ID,
     find_rounded_ids,
     has_extra_cells,
+    may_have_exponent,
     strip_float_suffix,
     strip_id_quoting,
 )
@@ -56,7 +57,7 @@ class CellReader:
         timezone: str | None,
     ) -> None:
         """The date order and decimal mark of `flags` must fit. Those of `stored` settle doubts."""
-        self.table = table
+        self.use_table(table)
         self._vocabulary = vocabulary
         self._bad_lines = bad_lines
         self._flags = flags
@@ -64,6 +65,11 @@ class CellReader:
         self._timezone = timezone
         self.shown = Reading()
         """The date order and the decimal mark, as far as the cells read so far have shown them."""
+
+    def use_table(self, table: Table) -> None:
+        """Read from this table from now on, and keep its first rows as a sample."""
+        self.table = table
+        self.first_rows = table.rows.head(SAMPLE_ROWS).collect()
 
     def read(self, columns: Mapping[str, Column], keys: Collection[str] = ()) -> pl.DataFrame:
         """Return `ROW` and the named columns, with all but the dates parsed.
@@ -73,7 +79,7 @@ class CellReader:
         """
         rows = self._collect_plain_numbers(columns, keys)
         if rows is None:
-            rows = _collect(self._select(columns, keys, plain_numbers=False))
+            rows = _collect(self._select(self.table.rows, columns, keys, plain_numbers=False))
         if keys:
             self._bad_lines.add(rows.filter("overflow"), EXTRA_CELLS.format(len(self.table.header)))
         return self.parse(rows.drop("overflow"), columns)
@@ -122,19 +128,23 @@ class CellReader:
         return text if cell_type == "text" else text.cast(pl.Categorical)
 
     def _select(
-        self, columns: Mapping[str, Column], keys: Collection[str], *, plain_numbers: bool
+        self,
+        rows: pl.LazyFrame,
+        columns: Mapping[str, Column],
+        keys: Collection[str],
+        *,
+        plain_numbers: bool,
     ) -> pl.LazyFrame:
         """Select the columns as compact text. With `plain_numbers`, numbers stay as they are."""
         table = self.table
         positions = {name: column.position or 0 for name, column in columns.items()}
         numbers = [name for name, column in columns.items() if column.type in _NUMBER_TYPES]
-        # Trimming is a fifth of the cost of a column. A number with a space is simply not plain.
-        untrimmed = numbers if plain_numbers and not table.has_typed_cells else []
-        texts = {
-            name: table.cell(position) if name in untrimmed else table.text(position)
-            for name, position in positions.items()
-        }
-        rows = table.rows.select(ROW, **texts, overflow=has_extra_cells(table))
+        texts = {name: table.text(position) for name, position in positions.items()}
+        if plain_numbers and not table.has_typed_cells:
+            # Trimming is a fifth of the cost of a column. A cell with spaces is simply not plain.
+            for name in (name for name in columns if columns[name].type not in ("text", "id")):
+                texts[name] = table.cell(positions[name]).replace("", None)
+        rows = rows.select(ROW, **texts, overflow=has_extra_cells(table))
         if keys:
             is_filled = (pl.col(name).is_not_null() for name in keys)
             is_no_heading = (
@@ -158,8 +168,11 @@ class CellReader:
         names = [name for name, column in columns.items() if column.type in _NUMBER_TYPES]
         if not names or self._flags.decimal == ",":
             return None
-        rows = self._select(columns, keys, plain_numbers=True)
-        sample = rows.head(SAMPLE_ROWS).select(names).collect()
+        first_rows, rows = (
+            self._select(own, columns, keys, plain_numbers=True)
+            for own in (self.first_rows.lazy(), self.table.rows)
+        )
+        sample = first_rows.collect()
         numbers = {
             name: amounts.parse_plain_amount(
                 pl.col(name),
@@ -171,16 +184,17 @@ class CellReader:
         doubts = [pl.col(name).is_not_null() & numbers[name].is_null() for name in names]
         # A typed number proves nothing about the text beside it.
         has_point = not self.table.has_typed_cells and amounts.proves_decimal_point(
-            pl.concat(sample.get_columns())
+            pl.concat(sample.select(names).get_columns())
         )
         if not (has_point or self._flags.decimal):
             texts = [n for n in names if not self.table.is_numeric(columns[n].position or 0)]
             doubts += [amounts.may_have_thousands_point(pl.col(name)) for name in texts]
         is_doubtful = pl.any_horizontal(doubts)
-        if sample.select(is_doubtful.any()).item():  # this saves reading the whole file in vain
+        # Trying the sample first saves reading the whole file in vain.
+        if sample.select(is_doubtful.any()).item() or _has_untrimmed_words(sample):
             return None
         collected = _collect(rows.with_columns(**numbers, doubtful=is_doubtful))
-        if collected["doubtful"].any():
+        if collected["doubtful"].any() or _has_untrimmed_words(collected):
             return None
         if has_point:
             self.shown.decimal = self.shown.decimal or "."
@@ -240,10 +254,13 @@ class CellReader:
     def _clean_ids(self, rows: pl.DataFrame, name: str, position: int | None) -> pl.DataFrame:
         """Strip a float's `.0` from ids and make dashes null. A damaged id makes a bad line."""
         ids = pl.col(name)
-        rounded = find_rounded_ids(self.table, rows, name, position)
-        self._bad_lines.add(rounded, pl.format(ROUNDED_ID, ids), position)
-        is_odd = ids.str.ends_with(".0") | ids.is_in([*_BLANK_IDS, *_SPREADSHEET_ERRORS])
+        is_odd = ids.str.ends_with(".0") | may_have_exponent(ids)
+        is_odd |= ids.is_in([*_BLANK_IDS, *_SPREADSHEET_ERRORS])
         odd = rows.lazy().select(ROW, name).filter(is_odd).collect(engine="streaming")
+        rounded = find_rounded_ids(
+            self.table, rows if self.table.number_rows else odd, name, position
+        )
+        self._bad_lines.add(rounded, pl.format(ROUNDED_ID, ids), position)
         if odd.is_empty():
             return rows
         errors = odd.filter(ids.is_in(_SPREADSHEET_ERRORS))
@@ -261,6 +278,12 @@ class CellReader:
             bad = rows.select(ROW, text=pl.col(name).cast(pl.String)).join(invalid, on="text")
             quoted = pl.col("text").str.strip_suffix("e0").str.head(_MAX_QUOTED_CHARACTERS)
             self._bad_lines.add(bad, pl.format("'{}' {}", quoted, "problem"), position)
+
+
+def _has_untrimmed_words(rows: pl.DataFrame) -> bool:
+    """Return whether any value of a categorical column starts or ends with a space."""
+    words = (column.unique().cast(pl.String) for column in rows if column.dtype == pl.Categorical)
+    return any((distinct != distinct.str.strip_chars()).any() for distinct in words)
 
 
 def _collect(rows: pl.LazyFrame) -> pl.DataFrame:

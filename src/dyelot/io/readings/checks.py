@@ -29,6 +29,13 @@ def total_pattern(vocabulary: Vocabulary, *, alone: bool) -> str:
     return rf"(?i)^\W*({label})([\s:]|\W*$)|\s({label})\W*$"
 
 
+def may_say_total(texts: pl.Expr, vocabulary: Vocabulary) -> pl.Expr:
+    """Return a quick first test of whether each text could match `total_pattern`."""
+    labels = vocabulary.word_list("total")
+    shortest = [one for one in labels if not any(other in one for other in labels if other != one)]
+    return texts.str.contains_any(shortest, ascii_case_insensitive=True)
+
+
 def latest_likely_date() -> dt.date:
     """Return the last day that a sale or a count may be dated, which is a year from now."""
     return dt.date.today() + dt.timedelta(MAX_DAYS_AHEAD)

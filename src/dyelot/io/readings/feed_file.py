@@ -8,7 +8,7 @@ from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readers.table import ROW, HeaderScore, Table
 from dyelot.io.readings.bad_lines import BadLines
-from dyelot.io.readings.cells import SAMPLE_ROWS, SYMBOL, CellReader
+from dyelot.io.readings.cells import SYMBOL, CellReader
 from dyelot.io.readings.feed_readings import FeedReadings, header_key
 from dyelot.io.readings.flags import map_flag
 from dyelot.io.readings.headings import find_heading
@@ -64,13 +64,14 @@ class FeedFile:
             stored=self.reading,
             timezone=timezone,
         )
-        self.replace_table(table)
+        self.table = table
+        self._samples: dict[int, Sample] = {}
 
     def replace_table(self, table: Table) -> None:
         """Read from now on from another layout of the same file, such as one with more columns."""
-        self.table = self.bad_lines.table = self.cells.table = table
-        self._first_rows = table.rows.head(SAMPLE_ROWS).collect()
-        self._samples: dict[int, Sample] = {}
+        self.table = self.bad_lines.table = table
+        self.cells.use_table(table)
+        self._samples.clear()
 
     @property
     def name(self) -> str:
@@ -82,7 +83,7 @@ class FeedFile:
         if column not in self._samples:
             exists = f"c{column}" in self.table.schema
             text = self.table.text(column) if exists else pl.lit(None, pl.String)
-            self._samples[column] = Sample(self._first_rows.select(text).to_series())
+            self._samples[column] = Sample(self.cells.first_rows.select(text).to_series())
         return self._samples[column]
 
     def has(self, *fields: str) -> bool:

@@ -238,7 +238,7 @@ def _count_pairs(rows: pl.DataFrame, field: str) -> dict[str, int]:
     with the quantity, and those in which it `stays` the same.
     """
     units, amount = pl.col("quantity").abs(), pl.col(field).abs()
-    lines = rows.select("sku", units, amount).head(_SAMPLED_LINES).filter(units > 0, amount > 0)
+    lines = rows.head(_SAMPLED_LINES).select("sku", units, amount).filter(units > 0, amount > 0)
     same_sku = pl.col("sku") == pl.col("sku").shift()
     same_each = same_sku & ((amount / units).diff().abs() < ROUNDING)
     counts = lines.sort("sku", maintain_order=True).select(

@@ -6,7 +6,7 @@ A sum alone never removes a line with a SKU, because among thousands many are su
 import polars as pl
 
 from dyelot.io.readers.table import ROW
-from dyelot.io.readings.checks import total_pattern
+from dyelot.io.readings.checks import may_say_total, total_pattern
 from dyelot.io.readings.feed_file import FeedFile
 
 _MIN_HABIT = 0.8  # if this share of the rows without a SKU are sums, they are so on purpose
@@ -62,7 +62,7 @@ def _odd_rows(file: FeedFile) -> pl.DataFrame:
         date.is_null()
         | sku.is_null()
         | date.is_in(dates.filter(dates.str.contains(with_total)).to_list())
-        | sku.str.contains_any(file.vocabulary.word_list("total"), ascii_case_insensitive=True)
+        | may_say_total(sku, file.vocabulary)
     )
     marks = rows.lazy().select(is_odd).collect(engine="streaming").to_series()
     odd = rows.filter(marks).with_columns(place=marks.arg_true())

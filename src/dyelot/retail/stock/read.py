@@ -108,19 +108,21 @@ def _settle_dates_and_units(file: FeedFile, date: dt.date | None) -> None:
         file.rows = file.rows.with_columns(date=date)
     for field in filter(file.has, ("on_hand", "received")):
         checks.mark_fractions(file, field)
-        if file.rows.select(pl.col(field).abs().max() >= _MAX_UNITS).item():
+        if file.rows.select(pl.max_horizontal(pl.max(field), -pl.min(field)) >= _MAX_UNITS).item():
             reason = pl.format("'{}' is not a likely number of units", field)
             file.mark_bad(pl.col(field).abs() >= _MAX_UNITS, reason, field)
     file.settle_bad_lines()
+    types = {"on_hand": pl.Int64, "received": pl.Int64, "location": pl.String}
     file.rows = file.rows.with_columns(
-        pl.col("on_hand").cast(pl.Int64),
-        received=(pl.col("received") if file.has("received") else pl.lit(None)).cast(pl.Int64),
-        location=(pl.col("location") if file.has("location") else pl.lit(None)).cast(pl.String),
+        pl.col(name).cast(dtype) if file.has(name) else pl.lit(None, dtype).alias(name)
+        for name, dtype in types.items()
     )
 
 
 def _account_for_unused_columns(file: FeedFile, describe: bool) -> None:
     """Raise for an unused column that would change the totals, and list the others that look so."""
+    if not file.unused_columns():
+        return
     units = file.rows["on_hand"].clip(0).fill_null(0)
     deduction = None if is_available_stock(file) else "reserved"
     audit.refuse_unaccounted_columns(file, audit.Units(units, "on_hand", deduction))
@@ -133,8 +135,14 @@ def _account_for_unused_columns(file: FeedFile, describe: bool) -> None:
 def _one_row_per_key(file: FeedFile) -> pl.DataFrame:
     """Return a row for each `KEY`. What is oversold in one place cancels no stock in another."""
     on_hand = pl.col("on_hand")
-    file.rows = rows = file.rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))
-    if repeated_hashes(rows.lazy().select(key=pl.struct(KEY).hash()), "key").is_empty():
+    if file.rows.select(on_hand.min() < 0).item() or file.rows["on_hand"].has_nulls():
+        file.rows = file.rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))
+    else:
+        file.rows = file.rows.with_columns(oversold=pl.lit(0, pl.Int64))
+    rows, key = file.rows, pl.col("sku").hash() + pl.col("date").to_physical().cast(pl.UInt64)
+    if file.has("location"):
+        key ^= pl.col("location").hash(seed=1)
+    if repeated_hashes(rows.lazy().select(key=key), "key").is_empty():
         return rows.select(*KEY, *FIGURES)
     if (file.reading.repeats or (file.preset and file.preset.repeats)) == "add":
         figures = pl.col(FIGURES)

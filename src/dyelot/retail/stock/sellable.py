@@ -5,7 +5,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readings import audit, statuses
-from dyelot.io.readings.checks import total_pattern
+from dyelot.io.readings.checks import may_say_total, total_pattern
 from dyelot.io.readings.feed_file import FeedFile
 from dyelot.io.readings.flags import flag, map_flag
 from dyelot.io.readings.rows import column_words, distinct_words, says_yes
@@ -25,12 +25,9 @@ def drop_totals(file: FeedFile) -> None:
         "location": rf"{with_total}|^all$",
     }
     for field in filter(file.has, patterns):
-        texts = file.rows[field]
-        if field == "sku":
-            texts = texts.filter(
-                texts.str.contains_any(vocabulary.word_list("total"), ascii_case_insensitive=True)
-            )
-        texts = texts.unique().cast(pl.String)
+        column = pl.col(field)
+        candidates = column.filter(may_say_total(column, vocabulary)) if field == "sku" else column
+        texts = file.rows.select(candidates.unique().cast(pl.String)).to_series()
         if totals := texts.filter(texts.str.contains(patterns[field])).to_list():
             file.drop_rows(pl.col(field).is_in(totals), "as totals")
     file.drop_rows(pl.col("sku").is_null(), "without a SKU")
