@@ -301,7 +301,7 @@ def test_a_missing_export_and_a_stray_date_change_no_verdict(shop, store):
 
     shop(
         LISTING,
-        monthly_sales(rates, 24, np.random.default_rng(0)) + "1970-01-01,r0,1\n2032-03-04,r0,1\n",
+        monthly_sales(rates, 24, np.random.default_rng(0)) + "2012-01-01,r0,1\n2027-03-04,r0,1\n",
     )
     trends(store)
     assert set(rows(store, "outlook", "verdict", "comparison")) == {("steady", "last_year")}

@@ -132,7 +132,7 @@ INVALID_FILES = {
 
 def preview_facts(path, **settings):
     """Return the summary's facts from a dry run on one file of spectra."""
-    return dry_run(SPECTRA, Settings().override(spectra={"source": path, **settings})).facts
+    return dry_run(SPECTRA, Settings().override(spectra={"source": path, **settings})).summary.facts
 
 
 @pytest.mark.parametrize("name", VALID_FILES)

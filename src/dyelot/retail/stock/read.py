@@ -139,7 +139,7 @@ def _one_row_per_key(file: FeedFile) -> pl.DataFrame:
         file.rows = file.rows.with_columns(on_hand=on_hand.clip(0), oversold=(-on_hand).clip(0))
     else:
         file.rows = file.rows.with_columns(oversold=pl.lit(0, pl.Int64))
-    rows, key = file.rows, pl.col("sku").hash() + pl.col("date").to_physical().cast(pl.UInt64)
+    rows, key = file.rows, pl.col("sku").hash() ^ pl.col("date").hash()
     if file.has("location"):
         key ^= pl.col("location").hash(seed=1)
     if repeated_hashes(rows.lazy().select(key=key), "key").is_empty():
