@@ -135,3 +135,21 @@ def test_the_catalogues_prices_give_away_cents(tmp_path, store):
     source = write(tmp_path / "s.csv", "date,sku,qty,price\n2024-03-14,N,2,1799\n")
     with pytest.raises(InputError, match=r"in cents.*catalogue"):
         sell(source, store)
+
+
+@pytest.mark.parametrize("header", ["date,sku,qty,Shop,Till,New", "date,sku,qty,Shop", "date,sku,qty,Shop,Renamed"])  # fmt: skip
+def test_flags_and_the_date_order_outlast_a_change_of_columns(tmp_path, store, header):
+    first = write(tmp_path / "a.csv", "date,sku,qty,Shop,Till\n14/03/2024,N,1,A,x\n")
+    sell(first, store, None, where="Shop <> 'Demo'", ignore=["Till"])
+    rest = ",x" * (header.count(",") - 3)
+    lines = f"{header}\n01/03/2024,N,2,A{rest}\n01/03/2024,N,4,Demo{rest}\n"
+    sell(write(tmp_path / "b.csv", lines), store, None)
+    assert sorted(table(store, "sales").select("date", "quantity").rows())[0] == (march(1), 2)
+    assert table(store, "sales")["quantity"].sum() == 3
+
+
+def test_a_flag_whose_column_is_gone_is_named(tmp_path, store):
+    first = write(tmp_path / "a.csv", "date,sku,qty,Shop\n2024-03-14,N,1,A\n")
+    sell(first, store, None, where="Shop <> 'Demo'")
+    summary = sell(write(tmp_path / "b.csv", "date,sku,qty\n2024-03-15,N,1\n"), store, None)
+    assert "--where \"Shop <> 'Demo'\" no longer applies" in " ".join(summary.notes)

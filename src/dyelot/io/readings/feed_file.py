@@ -256,12 +256,16 @@ class FeedFile:
                 reading.map.setdefault(field, sources)
         for name in ("date_order", "decimal"):
             usual, found = getattr(reading, name), getattr(shown, name)
+            if self.is_first and found and not getattr(self.given, name):
+                usual = found  # and not what this header has inherited from another
             setattr(reading, name, usual or found)
             if usual and found and usual != found:
                 self.note(f"its {name} is clearly {found!r}, though the feed's is {usual!r}.")
         reading.skip_sheets += tuple(self.table.duplicate_sheets)
-        if self.is_first and self._readings.inherited_flags(self._header_key).decisions():
-            self.note("the export has gained columns. The feed's earlier options still apply.")
+        if self.is_first and self._readings.inherited(self._header_key).given.decisions():
+            self.note("the export's columns have changed. The feed's earlier options still apply.")
+        for lapsed in self._readings.lapsed_flags(self._header_key) if self.is_first else ():
+            self.note(f"{lapsed} no longer applies, since this file lacks a column that it names.")
         self._readings.remember(self._header_key, reading)
         self.summary.columns = self._describe_sources() | self.summary.columns
         self.summary.notes += self.table.notes

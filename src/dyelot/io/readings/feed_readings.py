@@ -7,7 +7,9 @@ from pydantic import BaseModel
 
 from dyelot.errors import InputError, suggest_choice
 from dyelot.io.readers.dates import looks_like_dates
+from dyelot.io.readings.flags import flag, map_flag
 from dyelot.io.readings.reading import Reading, Sources
+from dyelot.io.readings.sql import parse_expression
 from dyelot.io.readings.vocabulary import Vocabulary
 from dyelot.io.readings.words import text_key
 
@@ -74,15 +76,47 @@ class FeedReadings:
     def for_header(self, key: HeaderKey) -> StoredReading:
         """Return the reading for a header, with the flags of this load on top.
 
-        If an export has only gained columns, the new header keeps what was given for the old one.
+        If an export has gained or lost a few columns, the new header starts from `inherited`.
         """
-        stored = self._stored.get(key) or StoredReading(self.inherited_flags(key), Reading())
+        stored = self._stored.get(key) or self.inherited(key)
         return self._with_flags(stored, self.flags.changes_from(stored.given))
 
-    def inherited_flags(self, key: HeaderKey) -> Reading:
-        """Return what the user gave for the latest header whose columns are all in this new one."""
-        narrower = (old for old in reversed(self._stored) if set(old) < set(key))
-        return next((self._stored[old].given for old in narrower), Reading())
+    def inherited(self, key: HeaderKey) -> StoredReading:
+        """Return what a new header keeps from the latest header that is much like it.
+
+        It keeps the date order, the decimal mark, and every flag whose columns it still has.
+        """
+        given, proposed = self._most_alike(key)
+        kept = given.model_copy(deep=True)
+        kept.map = {
+            field: sources
+            for field, sources in given.map.items()
+            if all(_has_columns_of(source, key) for source in sources)
+        }
+        kept.ignore = tuple(heading for heading in given.ignore if text_key(heading) in key)
+        kept.where = given.where if _has_columns_of(given.where or "", key) else None
+        return StoredReading(
+            kept, Reading(date_order=proposed.date_order, decimal=proposed.decimal)
+        )
+
+    def lapsed_flags(self, key: HeaderKey) -> list[str]:
+        """Return the earlier flags that a new header cannot keep, as it lacks their columns."""
+        given, kept = self._most_alike(key).given, self.for_header(key).given
+        lapsed = [
+            map_flag(field, source)
+            for field, sources in given.map.items()
+            for source in sources
+            if kept.map.keys().isdisjoint(self.vocabulary.alternatives_to(field))
+        ]
+        return lapsed + ([flag("where", given.where)] if given.where and not kept.where else [])
+
+    def _most_alike(self, key: HeaderKey) -> StoredReading:
+        """Return the reading of the latest header that shares most of its columns with this one."""
+        for old in reversed(self._stored):
+            shared = len(set(old) & set(key))
+            if shared == len(old) or 2 * shared > max(len(old), len(key)):
+                return self._stored[old]
+        return _NO_READING
 
     def remember(self, key: HeaderKey, reading: Reading) -> None:
         """Keep the reading with which a file was read, for later files with the same header."""
@@ -91,7 +125,7 @@ class FeedReadings:
             header=key,
             reset=self._reset and is_new,
             given=start.given.changes_from(self._stored.get(key, _NO_READING).given),
-            proposed=reading.changes_from(start.combined()),
+            proposed=reading.changes_from(start.given if is_new else start.combined()),
         )
         if is_new or change.given.decisions() or change.proposed.decisions():
             self.changes.append(change)
@@ -142,3 +176,14 @@ def header_key(header: Sequence[str]) -> HeaderKey:
 
 def _keys_of(headings: Iterable[str]) -> set[str]:
     return set(map(text_key, headings))
+
+
+def _has_columns_of(source: str, key: HeaderKey) -> bool:
+    """Return whether a header has the column, or all the columns of the SQL, in `source`."""
+    if text_key(source) in key or text_key(source.partition(".")[2]) in key:
+        return True
+    try:
+        parse_expression(source, key)
+    except InputError:
+        return False
+    return True
