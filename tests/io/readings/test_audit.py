@@ -20,7 +20,7 @@ def units_in(said):
 
 def offered_flags(refusal):
     """Return the arguments of each `pass --flag ...` in a refusal."""
-    value = r"""(?:'[^']*'|"[^"]*"|[^\s'",.])+"""
+    value = r"""(?:'[^']*'|"(?:\\"|[^"])*"|[^\s'",.])+"""
     offers = re.findall(rf"[Pp]ass ((?:--[a-z-]+ {value} ?)+)", refusal)
     return [shlex.split(offer) for offer in offers]
 
@@ -118,3 +118,24 @@ def test_suggestions_never_name_an_empty_zero_or_row_number_column(tmp_path):
 def test_a_name_serves_as_the_sku(tmp_path):
     said = dry_run(tmp_path, "sales", "Fecha,Producto,Cantidad\n2024-03-14,Camisa azul,3\n")
     assert "sku: 'Producto'" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "units"),
+    [
+        (sales("Till", "N,1,9", "N,2,", "N,4,3"), "Till <> 9", 6),
+        (sales("Order,Notes", "N,1,A,test", "R,2,A,", "N,4,B,gift"), "Notes <> 'test'", 6),
+        ("date,sku,qty\n01/03/2024,N,1\n14/03/2024,R,2\n", "sku = 'N'", 1),
+    ],
+)
+def test_where_leaves_out_only_the_rows_that_it_names(tmp_path, text, where, units):
+    assert units_in(dry_run(tmp_path, "sales", text, "--where", where)) == units
+
+
+@pytest.mark.parametrize(
+    ("where", "advice"),
+    [("sku <> 1001", "single quotation marks"), ("CAST(Shop || 'x' AS INT) = 1", "'Shop'")],
+)
+def test_faulty_sql_is_explained_by_the_files_own_headings(tmp_path, where, advice):
+    text = sales("Shop", "1001,1,North", "A-2,2,South")
+    assert advice in dry_run(tmp_path, "sales", text, "--where", where, status=2)

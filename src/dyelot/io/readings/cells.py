@@ -1,10 +1,12 @@
 """Read columns of a table in compact types, and parse their ids, amounts and dates."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.io.readers import amounts
 from dyelot.io.readers.dates import truncate_timestamps, try_parse_dates
 from dyelot.io.readers.distinct_values import distinct_texts, map_categories
@@ -98,6 +100,21 @@ class CellReader:
 
     def parse_dates(self, rows: pl.DataFrame, name: str, position: int | None) -> pl.DataFrame:
         """Replace a column of dates as they are spelt by the dates themselves."""
+        dates = self._parse_distinct_dates(rows, name, position)
+        self._add_problems(rows, name, dates, position)
+        return rows.with_columns(
+            map_categories(pl.col(name), dates["text"], dates["date"]).alias(name)
+        )
+
+    def observe_date_order(self, rows: pl.DataFrame, name: str, position: int | None) -> None:
+        """Learn the date order from all of a column's dates, before some rows are left out."""
+        with suppress(InputError):  # the rows that stay may still be clear
+            self._parse_distinct_dates(rows, name, position)
+
+    def _parse_distinct_dates(
+        self, rows: pl.DataFrame, name: str, position: int | None
+    ) -> pl.DataFrame:
+        """Return each distinct `text` of a column with its `date`, and record the date order."""
         dates, order = try_parse_dates(
             self.table,
             distinct_texts(rows, name),
@@ -107,10 +124,7 @@ class CellReader:
             timezone=self._timezone,
         )
         self.shown.date_order = self.shown.date_order or order
-        self._add_problems(rows, name, dates, position)
-        return rows.with_columns(
-            map_categories(pl.col(name), dates["text"], dates["date"]).alias(name)
-        )
+        return dates
 
     def parse_amounts(self, texts: pl.DataFrame) -> pl.DataFrame:
         """Parse distinct texts of amounts, as `amounts.parse_amounts` does, under the reading."""

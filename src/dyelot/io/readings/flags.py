@@ -8,8 +8,9 @@ def flag(name: str, value: str) -> str:
     """Return a flag with its value in quotation marks, such as `--map 'sku=Item code'`."""
     if "'" not in value:
         return f"--{name} '{value}'"
-    if not re.search(r'["$`\\!]', value):
-        return f'--{name} "{value}"'
+    if not re.search(r"[$`\\!]", value):
+        escaped = value.replace('"', r"\"")
+        return f'--{name} "{escaped}"'
     return f"--{name} {shlex.quote(value)}"
 
 

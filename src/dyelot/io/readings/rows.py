@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dyelot.errors import InputError
 from dyelot.io.readers.table import ROW
 from dyelot.io.readings.cells import SYMBOL, Column
 from dyelot.io.readings.feed_file import FeedFile
@@ -114,12 +115,15 @@ def drop_excluded_rows(file: FeedFile) -> None:
 def apply_where(file: FeedFile) -> None:
     """Leave out the rows that do not meet `--where`.
 
-    If an empty cell leaves the condition unknown, the cell is compared as an empty text. So
-    `Status <> 'void'` keeps a row without a status. A row whose cell is unreadable stays, as a bad
-    line.
+    If an empty cell leaves the condition unknown, the cell is compared as an empty text or as zero.
+    So `Status <> 'void'` keeps a row without a status. A row whose cell is unreadable stays, as a
+    bad line.
     """
     if WHERE in file.rows:
-        is_kept = pl.coalesce(WHERE, _WHERE_IF_BLANK, file.bad_lines.has_problem())
+        if file.has("date") and not file.rows.schema["date"].is_temporal():
+            file.cells.observe_date_order(file.rows, "date", file.column("date"))
+        is_unreadable = pl.col(WHERE).is_null() & file.bad_lines.has_problem()
+        is_kept = is_unreadable | pl.coalesce(WHERE, _WHERE_IF_BLANK, False)
         file.drop_rows(~is_kept, f"not meeting --where {file.reading.where}")
 
 
@@ -158,7 +162,14 @@ def _prepare(file: FeedFile, sql: str, result_type: CellType) -> _Formula:
     for column in expression.columns:
         likely = _likely_type(file, expression, column, result_type)
         choices[column] = list(dict.fromkeys([likely, pl.String(), pl.Float64(), pl.Date()]))
-    return _Formula(expression, expression.choose_types(choices), result_type)
+    types = expression.choose_types(choices)
+    for column in types.keys() & file.columns_in(file.sources.get("sku", ())):
+        if types[column] == pl.Float64 and file.sample(column).texts.str.contains(r"\p{L}").any():
+            raise InputError(
+                f"{file.name}: {sql!r} treats {file.table.header[column]!r} as a number, but it "
+                "holds texts. In SQL, write a text in single quotation marks, as in '1001'."
+            )
+    return _Formula(expression, types, result_type)
 
 
 def _likely_type(
@@ -213,11 +224,12 @@ def _evaluate(file: FeedFile, formulas: Mapping[str, _Formula]) -> None:
 def _add_condition(
     file: FeedFile, expression: Expression, operands: pl.DataFrame, values: pl.Series
 ) -> None:
-    """Add the values of `--where` to the rows, and also its values with empty cells as ''."""
+    """Add the values of `--where` to the rows, and also its values with empty cells as '' or 0."""
     expression.require_condition(values)
     if_blank = values
     if values.has_nulls():
-        if_blank = expression.evaluate(operands.with_columns(pl.col(pl.String).fill_null("")))
+        blanks = pl.col(pl.String).fill_null(""), pl.col(pl.Float64).fill_null(0)
+        if_blank = expression.evaluate(operands.with_columns(blanks))
     file.rows = file.rows.with_columns(values.alias(WHERE), if_blank.alias(_WHERE_IF_BLANK))
 
 

@@ -38,7 +38,8 @@ class Expression:
     """The expression as it was written."""
     sql: str
     """The expression with each column written as `c0`, `c1` and so on."""
-    columns: tuple[int, ...]
+    columns: dict[int, str]
+    """The heading of each column that the expression names, by the column's index."""
 
     def choose_types(self, choices: Mapping[int, Sequence[pl.DataType]]) -> dict[int, pl.DataType]:
         """Return the first type for each column, of its `choices`, with which the SQL is valid.
@@ -64,9 +65,15 @@ class Expression:
         try:
             values = operands.sql(f"SELECT ({self.sql}) AS value FROM self").to_series()
         except pl.exceptions.PolarsError as error:
-            problem = str(error).splitlines()[0]
+            problem = re.sub(
+                r"\bc(\d+)\b", self._heading, " ".join(str(error).split("\n\n")[0].split())
+            )
             raise InputError(f"the SQL {self.text!r} cannot be evaluated: {problem}") from None
         return values if self.columns else values.new_from_index(0, operands.height)
+
+    def _heading(self, name: re.Match[str]) -> str:
+        """Return the heading for which a name such as `c4` stands in a message from Polars."""
+        return self.columns.get(int(name[1]), name[0])
 
     def require_condition(self, values: pl.Series) -> None:
         """Raise unless the expression's values are true or false."""
@@ -90,7 +97,7 @@ def parse_expression(text: str, header: Sequence[str]) -> Expression:
             columns.append(_find_column(name, text, header))
             sql += f"{text[position : token.start()]}c{columns[-1]}"
             position = token.end()
-    return Expression(text, sql + text[position:], tuple(dict.fromkeys(columns)))
+    return Expression(text, sql + text[position:], {at: header[at] for at in columns})
 
 
 def refuse_non_iso_dates(expression: Expression) -> None:

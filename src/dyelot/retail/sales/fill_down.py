@@ -23,7 +23,7 @@ def fill_order_fields(file: FeedFile) -> None:
         file.rows = file.rows.with_columns(pl.col("date").alias(_WRITTEN_DATE))
     if not file.has("order_id"):
         return
-    sources = {WHERE: file.reading.where} if file.reading.where else {}
+    sources = {WHERE: where} if (where := _where_of_orders(file)) else {}
     for field in (*_SAME_THROUGHOUT_AN_ORDER, *_OF_AN_ORDER_OR_A_LINE):
         sources |= file.columns_of(field)
     for name, source in sources.items():
@@ -61,6 +61,14 @@ def fill_continued_lines(file: FeedFile) -> None:
         file.drop_rows(is_heading, "with no SKU and no amount")
 
 
+def _where_of_orders(file: FeedFile) -> str | None:
+    """Return `--where`, unless it tests free text, which is a remark on its own line alone."""
+    where = file.reading.where
+    headings = [file.table.header[column] for column in file.columns_in(filter(None, [where]))]
+    is_remark = any(map(file.vocabulary.words("free_text").found_in, headings))
+    return None if is_remark and not file.preset else where
+
+
 def _other_fields_to_fill(file: FeedFile) -> list[str]:
     """Return the fields of text that the user has asked to fill down, other than within orders."""
     within_orders = (*_OF_AN_ORDER_OR_A_LINE, "order_id") if file.has("order_id") else ()
@@ -82,7 +90,8 @@ def _is_written_once_per_order(rows: pl.DataFrame, name: str) -> bool:
     is_first = _ORDER.is_first_distinct() & _ORDER.is_not_null()
     on_first_lines = not rows.filter(is_first)[name].has_nulls()
     if name == WHERE:
-        return on_first_lines and not rows.filter(~is_first, _ORDER.is_not_null())[name].count()
+        on_later_lines = rows.filter(~is_first, _ORDER.is_not_null())[name].count()
+        return on_first_lines and not on_later_lines
     has_dates = rows[name].cast(pl.String).str.contains(r"\d\d").any()
     return on_first_lines or (name.startswith("cancelled") and has_dates)
 
