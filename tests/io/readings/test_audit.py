@@ -139,3 +139,13 @@ def test_where_leaves_out_only_the_rows_that_it_names(tmp_path, text, where, uni
 def test_faulty_sql_is_explained_by_the_files_own_headings(tmp_path, where, advice):
     text = sales("Shop", "1001,1,North", "A-2,2,South")
     assert advice in dry_run(tmp_path, "sales", text, "--where", where, status=2)
+
+
+def test_an_orders_total_with_shipping_is_not_summed_on_each_line(tmp_path):
+    text = sales("Order,Price,Net amount", "N,1,A,20,54.95", "R,1,A,30,54.95", "N,2,B,20,44.95")
+    assert re.search(r"Revenue +90.00", dry_run(tmp_path, "sales", text))
+
+
+def test_a_total_that_repeats_through_every_order_is_refused(tmp_path):
+    lines = [f"{sku},1,{order},{40 + order}.50" for order in range(5) for sku in "NR"]
+    assert "order's total" in dry_run(tmp_path, "sales", sales("Order,Revenue", *lines), status=2)

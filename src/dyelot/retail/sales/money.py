@@ -101,14 +101,16 @@ def _is_order_total(file: FeedFile) -> bool:
     if file.has("price"):
         gross = gross_of(lines)
         of_orders = lines.select(pl.lit(gross).sum().over("order_id")).to_series()
-        fits_orders = _is_vague(file, "revenue") or arithmetic.mostly_equal(
-            of_orders, lines["revenue"]
-        )
+        line_gap, order_gap = ((lines["revenue"] - own).abs().sum() for own in (gross, of_orders))
+        fits_orders = _is_vague(file, "revenue") or order_gap < line_gap
         return fits_orders and not arithmetic.mostly_equal(gross, lines["revenue"])
     orders, heading = lines["order_id"].n_unique(), file.source("revenue")
-    if _is_vague(file, "revenue") and (
-        orders >= MIN_EVIDENCE or lines["revenue"].count() == orders
-    ):
+    if _is_vague(file, "revenue"):
+        is_doubtful = orders >= MIN_EVIDENCE or lines["revenue"].count() == orders
+    else:  # a shop that has a single price may well repeat it on each line
+        is_doubtful = orders >= MIN_EVIDENCE and lines["revenue"].n_unique() > 1
+        is_doubtful &= not file.vocabulary.words("of_a_line").found_in(heading)
+    if is_doubtful:
         raise InputError(
             f"{file.name}: {heading!r} has one value for all the lines of an order, so it may be "
             f"the order's total. If it is each line's, pass {map_flag('revenue', heading)}. To "
