@@ -149,3 +149,31 @@ def test_an_orders_total_with_shipping_is_not_summed_on_each_line(tmp_path):
 def test_a_total_that_repeats_through_every_order_is_refused(tmp_path):
     lines = [f"{sku},1,{order},{40 + order}.50" for order in range(5) for sku in "NR"]
     assert "order's total" in dry_run(tmp_path, "sales", sales("Order,Revenue", *lines), status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        (sales("statusName", "N,3,Zrobione", "R,4,Wycofane"), "Wycofane"),
+        (sales("Billing Type", "N,3,F2", "R,1,RE"), "F2"),
+    ],
+)
+def test_an_unknown_word_under_a_heading_of_statuses_is_refused(tmp_path, text, word):
+    assert word in dry_run(tmp_path, "sales", text, status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "units"),
+    [
+        (sales("Belegart", "N,3,RE", "N,1,GS"), 2),
+        (sales("Sale Type", "N,3,Cash", "N,1,Credit"), 4),
+        (sales("Payment method", "N,3,Card", "N,1,Credit note"), 4),
+    ],
+)
+def test_a_way_to_pay_is_no_return_but_a_credit_note_is(tmp_path, text, units):
+    assert units_in(dry_run(tmp_path, "sales", text)) == units
+
+
+def test_money_that_was_paid_back_is_not_offered_as_units(tmp_path):
+    text = sales("Line total,Refund", "N,2,40,20", "R,1,30,0")
+    assert "refunded_quantity" not in dry_run(tmp_path, "sales", text, status=2)

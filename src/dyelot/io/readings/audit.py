@@ -76,7 +76,7 @@ def use_plain_columns(file: FeedFile) -> None:
             file.decide(field, *file.sources.get(field, ()), heading)
             *_, name = file.columns_of(field)
             file.rows = file.rows.with_columns(values.alias(name))
-            file.note(f"{heading!r} is read as a {field}, since its values are those of one.")
+            file.note(f"{heading!r} is read as each row's {field}, judging by its values.")
 
 
 def refuse_unaccounted_columns(file: FeedFile, units: Units) -> None:
@@ -181,7 +181,10 @@ def _plain_field(file: FeedFile, heading: str, values: pl.Series) -> str | None:
         return None  # under `Return status`, `Approved` is no sale
     meanings = [decided_meaning(file, word) or status_meaning(word, vocabulary) for word in words]
     known = [w for w, m in zip(words, meanings, strict=True) if m and len(w) >= _MIN_STATUS_LETTERS]
-    if vocabulary.words("status").found_in(heading) and 2 * len(known) >= len(words):
+    is_certain = vocabulary.words("only_status").found_in(heading) and len(words) > 1
+    if vocabulary.words("status").found_in(heading) and (
+        is_certain or 2 * len(known) >= len(words)
+    ):
         return "status"
     groups = {type_group(word, vocabulary) for word in words}
     has_types = "type" in vocabulary.fields and None not in groups
@@ -252,6 +255,10 @@ def _check_deduction(file: FeedFile, heading: str, counted: pl.DataFrame, units:
         )
         _refuse(file, heading, finding, units, option)
     are_units = (numbers % 1 == 0).all() and numbers.abs().sum() > 0
+    if units.deduction_field == "refunded_quantity" and not vocabulary.words("units").found_in(
+        heading
+    ):
+        are_units &= (numbers.abs() <= affected["units"]).all()  # or else it is money
     if are_units and units.deduction_field and units.field and file.has(units.field):
         use = map_flag(units.deduction_field, heading)
         if file.has(units.deduction_field):

@@ -18,7 +18,12 @@ MAX_STATUSES = 40  # a column with more distinct values holds no statuses
 NOT_COUNTED = ("refunded", "return", "none", "unknown")
 """The meanings of a row that does not count as it stands. In one status, the first prevails."""
 _KINDS_OF_SALE = ("sale", "payment", "order", "channel")
+_OTHER_MEANINGS_OF_SALES = (
+    " A word may also mean return, for a row that takes units off, or refunded, for a sale that "
+    "was paid back."
+)
 _MAX_NAMED = 8
+_MAX_STATUS_WORDS = 6  # a longer value is a remark
 
 
 def status_meaning(status: str, vocabulary: Vocabulary) -> str | None:
@@ -105,9 +110,11 @@ def refuse_unknown_words(
 ) -> NoReturn:
     """Raise for statuses or row types whose meaning the user must give, with the units at stake."""
     ignoring = f"If the column holds no statuses, pass {flag('ignore', source)}."
-    if len(unknown) > MAX_STATUSES:  # they may be personal, so none is quoted
+    is_prose = any("@" in word or len(word.split()) > _MAX_STATUS_WORDS for word in unknown)
+    if is_prose or len(unknown) > MAX_STATUSES:  # they may be personal, so none is quoted
         raise InputError(
-            f"{file.name}: {source!r} has {len(unknown):,} different values. {ignoring}"
+            f"{file.name}: {source!r} has {len(unknown):,} different values that are not known as statuses. "
+            f"If they are statuses, explain each with --means WORD=MEANING. {ignoring}"
         )
     at_stake = file.rows.select(units.filter(pl.col(name).is_in(unknown)).sum()).item()
     total = file.rows.select(units.sum()).item()
@@ -118,7 +125,7 @@ def refuse_unknown_words(
         for meaning in (counting, "none")
     )
     more = f" and {len(unknown) - len(named)} more" if len(unknown) > len(named) else ""
-    others = " A word may also mean return or refunded." if counting == "sale" else ""
+    others = _OTHER_MEANINGS_OF_SALES if counting == "sale" else ""
     raise InputError(
         f"{file.name}: it is not known what {join_words([*map(repr, named)], 'and')}{more} under "
         f"{source!r} means. Those rows have {at_stake:,.0f} of the file's {total:,.0f} units, "

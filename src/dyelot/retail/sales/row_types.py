@@ -8,7 +8,7 @@ from dyelot.io.readings.reading import status_key
 from dyelot.io.readings.rows import distinct_words
 from dyelot.retail.sales.returns import RETURNED, mark_returns
 
-_CODE_PAIRS = (("S", "R"), ("SI", "SC"), ("I", "C"))  # for a sale and a return
+_CODE_PAIRS = (("S", "R"), ("SI", "SC"), ("I", "C"), ("RE", "GS"))  # a sale and a return
 
 
 def apply_row_types(file: FeedFile) -> None:
@@ -16,7 +16,8 @@ def apply_row_types(file: FeedFile) -> None:
     file.rows = file.rows.with_columns(pl.lit(False).alias(RETURNED))
     for name, source in file.columns_of("type").items():
         groups = _type_groups(file, name)
-        is_certain = file.is_decided("type") or file.preset
+        names_documents = source in file.vocabulary.words("document_type") and len(groups) > 1
+        is_certain = file.is_decided("type") or file.preset or names_documents
         if not is_certain and {"sale", "order", "return"}.isdisjoint(groups.values()):
             del file.sources["type"]  # it may hold the types of products, so it is audited instead
             return
@@ -34,6 +35,9 @@ def _type_groups(file: FeedFile, name: str) -> dict[str, str | None]:
     groups = {
         word: statuses.type_group(word, file.vocabulary) for word in distinct_words(file.rows[name])
     }
+    tenders = file.vocabulary.words("tender")
+    if sum(word in tenders for word in groups) > 1:  # beside `Cash`, `Credit` is a way to pay
+        groups |= {word: "channel" for word in groups if word in tenders}
     for sale, refund in _CODE_PAIRS:
         if groups.keys() == {sale, refund}:
             groups = {sale: "sale", refund: "return"}
