@@ -177,3 +177,9 @@ def test_a_way_to_pay_is_no_return_but_a_credit_note_is(tmp_path, text, units):
 def test_money_that_was_paid_back_is_not_offered_as_units(tmp_path):
     text = sales("Line total,Refund", "N,2,40,20", "R,1,30,0")
     assert "refunded_quantity" not in dry_run(tmp_path, "sales", text, status=2)
+
+
+@pytest.mark.parametrize("heading", ["ship-postal-code", "Last 4", "Kundennr", "Ref"])
+def test_a_dry_run_shows_no_postcode_card_or_customer_number(tmp_path, heading):
+    text = f"date,sku,qty,{heading}\n2024-03-14,N,3,4242\n2024-03-14,R,1,1881\n"
+    assert "4242" not in dry_run(tmp_path, "sales", text)

@@ -37,6 +37,7 @@ _MIN_STATUS_LETTERS = 3  # `OK` and `IN` are also states of an address
 _PERSONAL_VALUE = re.compile(
     r"@|\d[\d\s().-]{7,}\d|^\d+\s+\w+|^\d{5}$|^[A-Z]{1,2}\d\w? ?\d[A-Z]{2}$"
 )
+_LONG_NUMBER = re.compile(r"\d{4}")  # as of a customer, a postcode or the end of a card
 _FULL_NAME = re.compile(r"[^\W\d_a-z][^\W\d_]*\.?,? [^\W\d_a-z][^\W\d_]+.*")
 _DOZEN = ("dozen", "doz", "dz", "dutzend", "douzaine", "docena", "duzia")
 
@@ -355,8 +356,15 @@ def _looks_personal(file: FeedFile, heading: str, words: list[str]) -> bool:
         .isdisjoint(("sku", "variant", "size", "channel", "location"))
     )
     is_about_products = is_about_products or vocabulary.words("product").found_in(heading)
-    is_personal = vocabulary.words("personal").found_in(heading) and not is_about_products
-    if is_personal or vocabulary.words("free_text").found_in(heading):
+    # `Product name` is not personal, but `Postal code` is.
+    rest = vocabulary.words("product_label").removed_from(heading) if is_about_products else heading
+    is_personal = vocabulary.words("personal").found_in(rest)
+    is_personal |= not is_about_products and any(map(_LONG_NUMBER.search, words))
+    if (
+        is_personal
+        or vocabulary.words("reference").found_in(heading)
+        or vocabulary.words("free_text").found_in(heading)
+    ):
         return True
     is_about_things = is_about_products or vocabulary.words("other_subject").found_in(heading)
     unknown = [word for word in words if not status_meaning(word, vocabulary)]
