@@ -183,3 +183,16 @@ def test_money_that_was_paid_back_is_not_offered_as_units(tmp_path):
 def test_a_dry_run_shows_no_postcode_card_or_customer_number(tmp_path, heading):
     text = f"date,sku,qty,{heading}\n2024-03-14,N,3,4242\n2024-03-14,R,1,1881\n"
     assert "4242" not in dry_run(tmp_path, "sales", text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "sku"),
+    [
+        ("stock", "Product,Colour,Stock\nTee,Red,1\nTee,Blue,2\n", "Product, Colour"),
+        ("stock", "Item,Colour,Stock\nA1,Red,1\nA2,Blue,2\n", "'Item'"),
+        ("sales", "Date,Item,Material\n2024-03-14,10,M-1\n2024-03-15,10,M-2\n", "'Material'"),
+        ("sales", "Date,SKU ID,Seller SKU\n2024-03-14,1729,M-1\n", "'Seller SKU'"),
+    ],
+)
+def test_the_sku_is_what_tells_products_apart(tmp_path, kind, text, sku):
+    assert re.search(f"sku: [^:]*{sku}", dry_run(tmp_path, kind, text))

@@ -2,12 +2,13 @@
 
 from dyelot.errors import InputError, suggest_choice
 from dyelot.io.readings.feed_file import FeedFile
-from dyelot.io.readings.headings import Fit, Match, find_heading, match_headings
+from dyelot.io.readings.headings import Fit, Match, fields_named_by, find_heading, match_headings
 from dyelot.io.readings.presets import first_available
 from dyelot.io.readings.sql import sql_name
 from dyelot.io.readings.vocabulary import Preset
 
 _COUNTED_FIELDS = ("quantity", "on_hand")  # a bad cell in these is reported, never passed over
+_MAX_SPELLINGS_PER_CODE = 1.25  # on average, since a few products are renamed or misspelt
 
 
 def choose_sources(file: FeedFile) -> None:
@@ -147,7 +148,9 @@ def _use_name_as_sku(file: FeedFile, hints: dict[str, str]) -> None:
     """If the file has no codes, let a row's id or the product's name and variant serve as SKU."""
     code = file.column("sku") if file.has("sku") else None
     if code is not None and not file.sample(code).is_empty():
-        return
+        if not _is_vague_code(file, code, hints):
+            return
+        hints, code = {"name": file.sources.pop("sku")[0]} | hints, None
     name_parts = [hints[field] for field in ("name", "variant", "size") if field in hints]
     if "row_id" in hints and code is None and not _names_repeat(file, name_parts, hints):
         file.sources["sku"] = (hints["row_id"],)
@@ -159,6 +162,22 @@ def _use_name_as_sku(file: FeedFile, hints: dict[str, str]) -> None:
         file.sources["sku"] = (sku,)
     elif "name" in hints:
         file.sources["sku"] = (hints["name"],)
+
+
+def _is_vague_code(file: FeedFile, code: int, hints: dict[str, str]) -> bool:
+    """Return whether a column such as `Item` has one value for several names, colours or sizes.
+
+    Then it holds a position in an order, or the name that a product's variants share.
+    """
+    header = file.table.header
+    if fields_named_by(header[code], file.vocabulary)["sku"][0] != Fit.WEAK:
+        return False
+    others = [header.index(hints[f]) for f in ("name", "variant", "size") if f in hints]
+    rows = file.cells.first_rows.select(
+        file.table.text(at).alias(str(at)) for at in [code, *others]
+    )
+    rows = rows.drop_nulls(str(code))
+    return rows.n_unique() > _MAX_SPELLINGS_PER_CODE * rows.n_unique(str(code))
 
 
 def _names_repeat(file: FeedFile, name_parts: list[str], hints: dict[str, str]) -> bool:
