@@ -196,3 +196,14 @@ def test_a_dry_run_shows_no_postcode_card_or_customer_number(tmp_path, heading):
 )
 def test_the_sku_is_what_tells_products_apart(tmp_path, kind, text, sku):
     assert re.search(f"sku: [^:]*{sku}", dry_run(tmp_path, kind, text))
+
+
+@pytest.mark.parametrize("heading", ["% off", "% Dto.", "Rabat %", "Ale-%"])
+def test_a_percentage_off_is_known_in_several_languages(tmp_path, heading):
+    said = dry_run(tmp_path, "sales", sales(f"price,{heading}", "N,2,20,25"))
+    assert re.search(r"Revenue +30.00", said)
+
+
+def test_available_stock_is_preferred_in_any_language(tmp_path):
+    text = "Artikelnummer,Lagerbestand,In Aufträgen,Verfügbar\nN,10,4,6\n"
+    assert units_in(dry_run(tmp_path, "stock", text)) == 6

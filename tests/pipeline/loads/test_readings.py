@@ -137,7 +137,9 @@ def test_the_catalogues_prices_give_away_cents(tmp_path, store):
         sell(source, store)
 
 
-@pytest.mark.parametrize("header", ["date,sku,qty,Shop,Till,New", "date,sku,qty,Shop", "date,sku,qty,Shop,Renamed"])  # fmt: skip
+@pytest.mark.parametrize(
+    "header", ["date,sku,qty,Shop,Till,New", "date,sku,qty,Shop", "date,sku,qty,Shop,Renamed"]
+)
 def test_flags_and_the_date_order_outlast_a_change_of_columns(tmp_path, store, header):
     first = write(tmp_path / "a.csv", "date,sku,qty,Shop,Till\n14/03/2024,N,1,A,x\n")
     sell(first, store, None, where="Shop <> 'Demo'", ignore=["Till"])

@@ -70,7 +70,9 @@ def unpivot(file: FeedFile, labels: Mapping[int, str], label_field: str, value_f
     file.leave_open(label_field, value_field)
     first, last = table.header[columns[0]], table.header[columns[-1]]
     file.summary.columns[label_field] = "each column's heading"
-    file.summary.columns[value_field] = repr(first) if first == last else f"{first!r} to {last!r}"
+    file.summary.columns[value_field] = (
+        repr(first) if first == last else f"the columns from {first!r} to {last!r}"
+    )
 
 
 def is_unpivoted(file: FeedFile) -> bool:

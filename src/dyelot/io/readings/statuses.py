@@ -113,8 +113,8 @@ def refuse_unknown_words(
     is_prose = any("@" in word or len(word.split()) > _MAX_STATUS_WORDS for word in unknown)
     if is_prose or len(unknown) > MAX_STATUSES:  # they may be personal, so none is quoted
         raise InputError(
-            f"{file.name}: {source!r} has {len(unknown):,} different values that are not known as statuses. "
-            f"If they are statuses, explain each with --means WORD=MEANING. {ignoring}"
+            f"{file.name}: {source!r} has {len(unknown):,} different values that are not known as "
+            f"statuses. If they are statuses, explain each with --means WORD=MEANING. {ignoring}"
         )
     at_stake = file.rows.select(units.filter(pl.col(name).is_in(unknown)).sum()).item()
     total = file.rows.select(units.sum()).item()

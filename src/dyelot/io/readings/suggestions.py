@@ -33,6 +33,8 @@ def missing_field_error(file: FeedFile, field: str) -> InputError:
         )
     flags = [map_flag(field, heading) for heading in likely_columns(file, field)[:_MAX_SUGGESTED]]
     likeliest = f" The likeliest is {', then '.join(flags)}." if flags else ""
+    if flags and field == "on_hand":
+        likeliest += " If each location has a column, repeat the flag for each."
     return InputError(
         f"{file.name} has no column that looks like {field}. Name it with --map {field}=COLUMN."
         f"{likeliest} Its columns are {list_columns(file.table)}."
@@ -60,6 +62,7 @@ def _evidence(file: FeedFile, field: str, column: int) -> float:
             words(name).found_in(heading) for name in ("labels", "other_units", "personal")
         )
         is_money = words("money").found_in(heading) or words("other_money").found_in(heading)
+        is_other = is_other or words("takes_off").found_in(heading)
         return is_small * (1 + words("units").found_in(heading) - is_other - is_money / 2)
     is_measure = sample.numbers is not None and not sample.holds_whole_numbers()
     is_product = words("product").found_in(heading)

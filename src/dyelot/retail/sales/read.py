@@ -25,6 +25,8 @@ from dyelot.retail.sales.totals import describe_sales
 from dyelot.retail.sales.vendors import VENDOR_CODE
 from dyelot.settings import SalesSettings
 
+_EMPTY_OPERAND = "a cell that the SQL for the quantity uses is empty"
+
 
 class SalesFile(NamedTuple):
     """The contents of one export of sales."""
@@ -95,7 +97,8 @@ def _settle_dates_and_units(file: FeedFile) -> None:
     for field in filter(file.has, counts):
         checks.mark_fractions(file, field)
     if file.has("quantity") and file.rows["quantity"].has_nulls():
-        file.mark_bad(pl.col("quantity").is_null(), "it is empty", "quantity")
+        reason = "it is empty" if file.column("quantity") is not None else _EMPTY_OPERAND
+        file.mark_bad(pl.col("quantity").is_null(), reason, "quantity")
     file.bad_lines.forgive(file.rows, pl.col(VOID) & pl.col("date").is_not_null())
     file.settle_bad_lines()
 

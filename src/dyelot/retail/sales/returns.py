@@ -73,9 +73,10 @@ def _settle_flag_or_count(file: FeedFile, field: str, count_field: str) -> None:
         )
     elif is_zero_or_one:
         raise InputError(
-            f"{file.name}: a 1 under {heading!r} may mean one unit or the whole line. If it is "
-            f"one unit, {counts.sum():,.0f} came back in all: pass {map_flag(count_field, heading)}. "
-            f"If it is the line, {(counts * units).sum():,.0f} did: pass {map_flag(field, heading)}."
+            f"{file.name}: a 1 under {heading!r} may mean one unit or the whole line. If it is one "
+            f"unit, {counts.sum():,.0f} came back in all: pass {map_flag(count_field, heading)}. "
+            f"If it is the line, {(counts * units).sum():,.0f} came back: pass "
+            f"{map_flag(field, heading)}."
         )
     else:
         file.decide(field, *file.sources[field][1:])
