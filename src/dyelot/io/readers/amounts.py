@@ -121,6 +121,8 @@ def parse_amounts(
     ambiguous, `usual_decimal` is used, and without that `InputError` is raised.
     """
     candidates = _parse_with_each_mark(texts.drop_nulls("text").sort(ROW))
+    if not decimal:
+        candidates = _with_own_marks(candidates)
     marks = fitting_choices(candidates, [decimal] if decimal else _DECIMAL_MARKS)
     mark = usual_decimal if usual_decimal and usual_decimal in marks else marks[0]
     if len(marks) > 1 and not usual_decimal:
@@ -152,6 +154,23 @@ def _parse_with_each_mark(distinct: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(
         _parse_magnitude(".", grouping=","), _parse_magnitude(",", grouping=".")
     )
+
+
+def _with_own_marks(candidates: pl.DataFrame) -> pl.DataFrame:
+    """If columns clearly differ in their decimal marks, let each clear column keep its own.
+
+    An export may write a quantity as `1.0` and a price as `0,90 €`.
+    """
+    point, comma = pl.col("."), pl.col(",")
+    needs_point, needs_comma = (
+        (one.is_not_null() & other.is_null()).any().over("column")
+        for one, other in ((point, comma), (comma, point))
+    )
+    only_point, only_comma = needs_point & ~needs_comma, needs_comma & ~needs_point
+    if not candidates.select(only_point.any() & only_comma.any()).item():
+        return candidates
+    own = pl.when(only_point).then(point).when(only_comma).then(comma)
+    return candidates.with_columns(own.otherwise(mark).alias(mark) for mark in _DECIMAL_MARKS)
 
 
 def _apply_signs(magnitude: pl.Expr) -> pl.Expr:
