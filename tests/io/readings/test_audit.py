@@ -207,3 +207,15 @@ def test_a_percentage_off_is_known_in_several_languages(tmp_path, heading):
 def test_available_stock_is_preferred_in_any_language(tmp_path):
     text = "Artikelnummer,Lagerbestand,In Aufträgen,Verfügbar\nN,10,4,6\n"
     assert units_in(dry_run(tmp_path, "stock", text)) == 6
+
+
+def test_columns_may_clearly_differ_in_their_decimal_marks(tmp_path):
+    text = sales("price", 'N,3.0,"0,90 €"', 'R,1.0,"1,20 €"')
+    assert re.search(r"Revenue +3.90", dry_run(tmp_path, "sales", text))
+    doubtful = sales("price,Line total", 'N,3.0,"0,90",1.200')
+    assert "decimals or thousands" in dry_run(tmp_path, "sales", doubtful, status=2)
+
+
+@pytest.mark.parametrize("heading", ["Order Reference/Date", "Data de emissão", "Data ordine"])
+def test_a_date_is_known_among_any_of_its_usual_words(tmp_path, heading):
+    assert units_in(dry_run(tmp_path, "sales", f"{heading},sku,qty\n2024-03-14,N,3\n")) == 3

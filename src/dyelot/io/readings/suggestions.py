@@ -4,6 +4,7 @@ from dyelot.errors import InputError
 from dyelot.io.readers.fields import list_columns
 from dyelot.io.readings.feed_file import FeedFile
 from dyelot.io.readings.flags import map_flag
+from dyelot.io.readings.headings import fields_named_by
 
 _MAX_COLUMNS_TRIED = 200
 _MAX_SUGGESTED = 3
@@ -65,6 +66,9 @@ def _evidence(file: FeedFile, field: str, column: int) -> float:
         is_other = is_other or words("takes_off").found_in(heading)
         return is_small * (1 + words("units").found_in(heading) - is_other - is_money / 2)
     is_measure = sample.numbers is not None and not sample.holds_whole_numbers()
+    is_measure = is_measure or bool(
+        sample.numbers is not None and fields_named_by(heading, file.vocabulary)
+    )
     is_product = words("product").found_in(heading)
     if is_measure or (words("personal").found_in(heading) and not is_product):
         return 0

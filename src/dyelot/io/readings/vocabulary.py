@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.readings.words import Phrases, split_list, split_words, text_key
+from dyelot.io.readings.words import Phrases, split_list, text_key
 
 CellType = Literal["text", "id", "word", "flag", "date", "count", "amount"]
 """How a field's cells are parsed. A `word` has few distinct values, and a `flag` says yes or no."""
@@ -31,7 +31,7 @@ class Field:
     @cached_property
     def extra_words(self) -> frozenset[str]:
         """The words that may stand beside a core phrase in a heading."""
-        return frozenset(split_words(self.extra))
+        return frozenset(map(text_key, split_list(self.extra)))
 
 
 @dataclass(frozen=True)
