@@ -52,3 +52,33 @@ def demo(server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     assert "made up" in command("demo", folder, env=server)[1]
     return folder / "store"
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    """The URL of an S3 server on loopback: MinIO if it is installed, and otherwise moto."""
+    from tests.servers import s3_server
+
+    with s3_server(tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def s3(s3_endpoint, monkeypatch):
+    """A file system for the S3 server, whose `bucket` is new and empty. AWS's variables are set."""
+    from tests.servers import aws_variables, new_bucket
+
+    for name, value in aws_variables(s3_endpoint).items():
+        monkeypatch.setenv(name, value)
+    return new_bucket(s3_endpoint)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a PostgreSQL server on loopback, with its password."""
+    from tests.servers import find_program, postgres_server
+
+    if not find_program("initdb"):
+        pytest.skip("PostgreSQL is not installed")
+    with postgres_server() as url:
+        yield url

@@ -4,8 +4,6 @@ import io
 
 import polars as pl
 import pytest
-import s3fs
-from moto.server import ThreadedMotoServer
 
 from dyelot import InputError, Settings
 from dyelot.flows import job_flow
@@ -13,28 +11,6 @@ from dyelot.pipeline.jobs.undo import undo
 from tests.curves import dyed, wide
 from tests.pictures import BLUE, RED, saved, shirt
 from tests.running import families, load, table
-
-
-@pytest.fixture
-def s3(monkeypatch, tmp_path):
-    """Run a mock S3 server, and yield a file system for it whose `bucket` is new and empty."""
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = "http://{}:{}".format(*server.get_host_and_port())
-    dummies = {
-        "ACCESS_KEY_ID": "test",
-        "SECRET_ACCESS_KEY": "test",
-        "EC2_METADATA_DISABLED": "true",
-        "ENDPOINT_URL": endpoint,
-    }
-    for name, value in dummies.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    s3fs.S3FileSystem.clear_instance_cache()
-    files = s3fs.S3FileSystem(endpoint_url=endpoint, use_listings_cache=False)
-    files.bucket = tmp_path.name.replace("_", "-")
-    files.mkdir(files.bucket)
-    yield files
-    server.stop()
 
 
 def test_a_prefix_of_photos_is_revalidated(s3, store):
