@@ -3,12 +3,13 @@
 import logging
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 import xxhash
 from prefect.assets import Asset, AssetProperties, materialize
 
 from dyelot.feedback.summary import Summary
-from dyelot.io.urls import redact_url
+from dyelot.io.urls import is_url, redact_url
 from dyelot.pipeline.jobs.backfill import Backfill
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.open_run import OpenRun
@@ -34,7 +35,7 @@ def build_tables(run: Load | Backfill) -> OpenRun:
 def publish_tables(run: OpenRun) -> Summary:
     """Commit the run's new tables together, in a task that declares each as a Prefect asset."""
     tables = [*run.writer.changes.staged_tables(), "runs"]  # every commit writes `runs`
-    assets = [table_asset(run.writer.layout.root, table) for table in dict.fromkeys(tables)]
+    assets = [table_asset(run.writer.layout.location, table) for table in dict.fromkeys(tables)]
     return materialize(*assets, by="dyelot", **task_options("publish-tables"))(_commit)(run)
 
 
@@ -46,12 +47,15 @@ def _commit(run: OpenRun) -> Summary:
     return summary
 
 
-def table_asset(store: Path, table: str) -> Asset:
-    """Return the asset for a table of a store. Its key is the `file://` URL of the table's folder.
+def table_asset(store: str | Path, table: str) -> Asset:
+    """Return the asset for a table of a store. Its key is the URL of the table's folder.
 
     Prefect allows no `%` in a key, so `~` takes its place: a space in the path becomes `~20`.
     """
-    key = (store / table).as_uri().replace("%", "~")
+    url = (
+        quote(f"{store}/{table}", safe=":/") if is_url(str(store)) else Path(store, table).as_uri()
+    )
+    key = url.replace("%", "~")
     if len(key) > _MAX_ASSET_KEY_LENGTH:
         key = f"file:///{xxhash.xxh3_64_hexdigest(os.fsencode(store))}/{table}"
     return Asset(key=key, properties=AssetProperties(name=table))

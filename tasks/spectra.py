@@ -121,7 +121,7 @@ def reduce_spectra(
                     values, sample_labels = spectra.value.load_batch(path)
                     key = batch_key(grid_model.model_id, grid_model.model, values, sample_labels)
                     batch_keys_by_model[grid_model.model_id].append(key)
-                    if datasets.batch_file(key).exists():
+                    if datasets.has_file(datasets.batch_file(key)):
                         load.run.reused += count
                         advance(count)
                     else:

@@ -60,6 +60,13 @@ def as_path(value: PathLike, name: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def as_store_location(value: PathLike, name: str) -> Path | str:
+    """Return a store's folder as a `Path`, or the URL of a store in a bucket as a string."""
+    if isinstance(value, str | os.PathLike) and is_url(text := location_text(value)):
+        return text
+    return as_path(value, name)
+
+
 def as_optional_text(value: str | None, name: str) -> str | None:
     """Return a string or None unchanged, and refuse anything else."""
     if value is not None and not isinstance(value, str):

@@ -32,7 +32,7 @@ def demo(
         from dyelot.cli.display import print_message
         from dyelot.demo.job import refuse_real_store, write_shop
 
-        refuse_real_store(Path(settings.store))
+        refuse_real_store(settings.store)
         print_message(
             f"Generating a demo shop in {folder}. All of its photos and data are made up."
         )

@@ -24,8 +24,9 @@ StoreDir = Annotated[
     str | None,
     Option(
         "--store",
-        metavar="DIR",
-        help="The store: the folder where dyelot keeps its tables. [default: store]",
+        metavar="DIR|URL",
+        help="Where dyelot keeps its tables: a folder, or a bucket's URL such as "
+        "s3://bucket/prefix. [default: store]",
     ),
 ]
 Config = Annotated[

@@ -32,15 +32,21 @@ class Session:
         if count:
             self._stack.enter_context(photo_workers(self._settings.palette)).start(count)
 
-    def check_store(self, *, create: bool = True) -> None:
+    def check_store(self, *, create: bool = True, is_job: bool = False) -> None:
         """Raise if the store is not a dyelot store, has too new a format, or is locked.
 
         The flow would raise the same errors, but only after waiting for Prefect's server to start.
+        A job waits for the lock itself, and taking a bucket's lease twice would cost too much.
         """
-        from dyelot.store.lock import store_lock
+        from dyelot.io.urls import is_url
+        from dyelot.store.layout import WRITER_LOCK
+        from dyelot.store.lock import check_store, open_layout
 
-        with store_lock(self._settings.store, wait=self._settings.wait, create=create):
-            pass
+        with open_layout(self._settings.store) as layout:
+            check_store(layout, create=create)
+            if not (is_job or is_url(layout.location)):
+                with layout.lock(WRITER_LOCK, self._settings.wait or 0):
+                    pass
 
     def run(self, flow: Callable[..., Summary], *arguments: Any, **keywords: Any) -> Summary:
         """Run a flow with the command's settings and a progress bar, and print its summary.

@@ -9,8 +9,8 @@ from dyelot.demo.sales import FIRST_DAY, write_orders_and_stock
 from dyelot.demo.shop import write_catalogue
 from dyelot.errors import InputError
 from dyelot.pipeline.loads import KINDS
-from dyelot.store.layout import Layout
 from dyelot.store.ledger import read_ledger
+from dyelot.store.lock import open_layout
 
 _OUTPUTS = ("photos", "products.csv", "lab.csv", "mill.csv", "orders.csv", "stock.csv", "store")
 _CONFIG = """\
@@ -54,13 +54,14 @@ def write_shop(folder: Path) -> Path:
     return config
 
 
-def refuse_real_store(store: Path) -> None:
+def refuse_real_store(store: str) -> None:
     """Raise `InputError` if the store holds real data, which synthetic sales must not mix with.
 
     Each earlier load in the store's ledger of runs counts as real, unless its source file lies
     beside a `demo.toml`.
     """
-    loads = [run for run in read_ledger(Layout(store).ledger) if run.kind in KINDS]
+    with open_layout(store) as layout:
+        loads = [run for run in read_ledger(layout) if run.kind in KINDS]
     if any(run.source and not Path(run.source).with_name("demo.toml").exists() for run in loads):
         raise InputError(
             f"the store {store} holds real data, which the demo's made-up sales must not be mixed "

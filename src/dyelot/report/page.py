@@ -79,7 +79,7 @@ def publish_report(
     writer.changes.trends = "current"
     facts, notes = _summarise_report(views[0], trends)
     notes += unlikely_date_notes(writer.changes.read)
-    return facts | {"Report": str(writer.layout.report)}, notes
+    return facts | {"Report": writer.layout.locate(writer.layout.report)}, notes
 
 
 def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str], list[str]]:

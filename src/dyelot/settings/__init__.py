@@ -317,7 +317,7 @@ class Settings(Section):
 
     store: Location = Field(default="store", validate_default=True)
     workers: int = Field(default_factory=available_cores, ge=1, le=512)
-    wait: float = Field(default=0.0, ge=0)
+    wait: float | None = Field(default=None, ge=0)
     timezone: Annotated[str, AfterValidator(values.validate_time_zone)] | None = None
     schedule: Annotated[str, AfterValidator(values.validate_cron)] | None = None
     mirror: Location | None = None
@@ -331,6 +331,17 @@ class Settings(Section):
     sales: SalesSettings = SalesSettings()
     stock: StockSettings = StockSettings()
     trends: TrendsSettings = TrendsSettings()
+
+    @model_validator(mode="after")
+    def _refuse_store_at_wrong_provider(self) -> Self:
+        """Raise if `s3_endpoint` suggests that the store is not at AWS, where it would be put."""
+        has_endpoint = any(name.startswith("AWS_ENDPOINT_URL") for name in os.environ)
+        if self.store.lower().startswith("s3:") and self.downloads.s3_endpoint and not has_endpoint:
+            raise ValueError(
+                "s3_endpoint applies only to sources and the mirror. For a store in a bucket, set "
+                "the environment variable AWS_ENDPOINT_URL, which applies to all three"
+            )
+        return self
 
     def today(self) -> dt.date:
         """Return today's date in the shop's `timezone`, or in this machine's if that is not set."""

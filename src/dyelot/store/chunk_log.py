@@ -86,6 +86,9 @@ class ChunkLog:
         `rank` of the export that they came from. A newer export has a higher rank. The result
         includes `rank`, so that the caller can choose between exports that overlap.
         """
+        writer.changes.pending_paths(
+            self._batch_target(writer, b) for b in pointers["batch"].unique()
+        )
         parts = []
         for (batch,), batch_pointers in pointers.group_by("batch", maintain_order=True):
             rows = scan_with_schema(SCHEMAS[self.table], [self.batch_file(writer, batch)])

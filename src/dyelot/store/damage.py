@@ -22,7 +22,7 @@ def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | No
     `intent` lists the file changes of an unfinished commit, and is read from disk if not given.
     """
     intent = read_intent(layout) if intent is None else intent
-    manifest = read_manifest(committed_path(layout, MANIFEST_FILE, intent))
+    manifest = read_manifest(committed_path(layout, MANIFEST_FILE, intent), layout.location)
     if manifest is None and is_store(layout):
         raise damage_error(
             layout, {MANIFEST_FILE: ALTERED if layout.manifest_file.exists() else MISSING}
@@ -33,15 +33,14 @@ def open_manifest(layout: Layout, intent: Intent | None = None) -> Manifest | No
 def is_store(layout: Layout) -> bool:
     """Return whether a folder is a store, even a damaged one, by its manifest or run history."""
     history_files = (layout.manifest_backup, layout.ledger, layout.table_file("runs"))
-    return (
-        any(path.exists() for path in history_files)
-        or read_manifest(layout.manifest_file) is not None
-    )
+    return any(map(layout.exists, history_files)) or read_manifest(layout.manifest_file) is not None
 
 
 def not_a_store_error(layout: Layout) -> InputError:
     """Return the error for a command that needs an existing store, but was given another folder."""
-    return InputError(f"{layout.root} is not a dyelot store. Give a store's folder with --store.")
+    return InputError(
+        f"{layout.location} is not a dyelot store. Give a store's folder or URL with --store."
+    )
 
 
 def validate_new_store_folder(layout: Layout) -> None:
@@ -51,9 +50,9 @@ def validate_new_store_folder(layout: Layout) -> None:
             f"cannot create a store at {layout.root}: it is a file, and a store must be a folder"
         )
     for name in (*SCHEMAS, *HTML_PAGES, MANIFEST_FILE):
-        if (layout.root / name).exists():
+        if layout.exists(layout.root / name):
             raise InputError(
-                f"{layout.root} is not a dyelot store, and it already holds {name!r}, "
+                f"{layout.location} is not a dyelot store, and it already holds {name!r}, "
                 "which a new store would write to. Choose another folder."
             )
 
@@ -65,6 +64,9 @@ def find_damage(layout: Layout, manifest: Manifest, *, thorough: bool = False) -
     ledger of runs is always hashed, and both copies of the manifest are checked against `manifest`.
     """
     intent = read_intent(layout)
+    if thorough:
+        layout.fetch_all()
+    layout.fetch([layout.manifest_backup])
     damage = {}
     for name, entry in manifest.files.items():
         # Users move the HTML pages, and the next run rewrites them anyway.
@@ -89,13 +91,16 @@ def _check_file(
     `intent` lists the file changes of an unfinished commit, which count as already made.
     """
     path = committed_path(layout, name, intent)
+    size = layout.size_of(path)
+    if size != entry.size or not compare_hash:
+        return MISSING if size is None else ALTERED if size != entry.size else None
     try:
-        matches = (
-            compute_file_entry(path) == entry if compare_hash else path.stat().st_size == entry.size
-        )
-    except (FileNotFoundError, NotADirectoryError):
+        layout.fetch([path])
+        return None if compute_file_entry(path) == entry else ALTERED
+    except FileNotFoundError:
         return MISSING
-    return None if matches else ALTERED
+    except DamagedStoreError:
+        return ALTERED
 
 
 def is_log_damaged(damage: Damage, *folders: str) -> bool:
@@ -113,7 +118,9 @@ def describe_damage(layout: Layout, damage: Mapping[str, str]) -> list[str]:
     A folder is named in place of its files if it is gone, or if several files in it have the same
     problem. A `_private/` folder that is missing or empty is reported once, as missing.
     """
-    has_private = any(layout.private.glob("*.json")) or any(layout.private.glob("*/*"))
+    has_private = any(map(layout.exists, (layout.ledger, layout.manifest_backup))) or any(
+        layout.private.glob("*/*")
+    )
     if not has_private and any(name.startswith(PRIVATE_FOLDER) for name in damage):
         other_damage = {
             name: problem for name, problem in damage.items() if not name.startswith(PRIVATE_FOLDER)
@@ -130,7 +137,7 @@ def _describe_by_folder(layout: Layout, damage: Mapping[str, str]) -> list[str]:
         folder = name.rpartition("/")[0]
         if name in SCHEMAS and problem == MISSING:
             phrases.append(f"{name}/ is missing")
-        elif not (layout.root / folder).exists():
+        elif folder and not layout.exists(layout.root / folder):
             phrases.append(f"{folder}/ is missing")
         elif counts[folder, problem] > 1 and folder not in ("", PRIVATE_FOLDER):
             phrases.append(f"{counts[folder, problem]:,} files of {folder}/ are {problem}")
@@ -145,7 +152,7 @@ def damage_error(layout: Layout, damage: Mapping[str, str]) -> DamagedStoreError
     if len(problems) > _MAX_PROBLEMS_SHOWN:
         problems[_MAX_PROBLEMS_SHOWN:] = [f"and {len(problems) - _MAX_PROBLEMS_SHOWN:,} more"]
     return DamagedStoreError(
-        f"the store {layout.root} is damaged: {'; '.join(problems)}. Nothing was changed. "
+        f"the store {layout.location} is damaged: {'; '.join(problems)}. Nothing was changed. "
         "Restore the damaged files from a backup if you can. Otherwise run `dyelot repair`, which "
         "rebuilds them from the rest of the store."
     )

@@ -12,6 +12,8 @@ from dyelot.store.layout import MANIFEST_FILE, Layout, flush_to_disk
 
 Intent = dict[str, str | None]
 """Maps each file's relative path to the staged file that replaces it, or to None to delete it."""
+LEASE_KEY = "lease"
+"""In a bucket, the intent's file also holds the writer's lease under this key."""
 
 
 def read_intent(layout: Layout) -> Intent:
@@ -27,6 +29,7 @@ def read_intent(layout: Layout) -> Intent:
         # The intent is written atomically, so only a bad copy of the store can truncate it. The
         # check against the manifest will then report any files that were lost.
         return {}
+    intent.pop(LEASE_KEY, None)
     return intent
 
 

@@ -32,7 +32,7 @@ def save_disagreements(changes: Transaction, run: Run) -> None:
     table is missing.
     """
     tables = ("palettes", "disagreements")
-    if not all(changes.files(changes.layout.root / table) for table in tables):
+    if not all(changes.targets(changes.layout.root / table) for table in tables):
         return
     first_colours = changes.read("palettes").filter(rank=1).select("item_id", first_hex="hex")
     rows = changes.read("disagreements").join(first_colours, on="item_id")

@@ -1,24 +1,39 @@
-"""The paths of a store's files and folders, and helpers that write files durably."""
+"""The paths of a store's files and folders, and access to them on a local disk."""
 
+import datetime as dt
 import os
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
 
+from dyelot.errors import StoreBusyError
+from dyelot.store.file_lock import is_file_locked, try_file_lock
+from dyelot.store.manifest import Manifest
+
 PRIVATE_FOLDER = "_private"  # the folder of internal files
+STAGING_FOLDER = f"{PRIVATE_FOLDER}/staging/"
+KEPT_PREFIX = f"{STAGING_FOLDER}kept-"
+"""What the names start with of the files that a store in a bucket keeps for only a day."""
 MANIFEST_FILE = "dyelot.json"  # the manifest, which also marks a folder as a store
 REPORT, LAB_PAGE = HTML_PAGES = ("report.html", "lab.html")
+WRITER_LOCK = "lock"
 _MAX_SLUG_LENGTH = 40  # characters of a feed's or dataset's name that go into its file name
 
 
-@dataclass(frozen=True)
 class Layout:
-    """The paths in one store. A file's *name* is its path relative to `root`, with slashes."""
+    """The files of a store in a local folder. `BucketLayout` does the same for a bucket.
 
-    root: Path
+    A file's *name* is its path relative to `root`, with slashes. Code that must also work on a
+    bucket calls `fetch` before it reads a path, and asks the layout whether a path exists.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.location = str(root)
+        """The store's path or URL, as messages show it."""
 
     @property
     def manifest_file(self) -> Path:
@@ -48,7 +63,7 @@ class Layout:
     @property
     def staging(self) -> Path:
         """The folder in which new files are written before a commit renames them into place."""
-        return self.private / "staging"
+        return self.root / STAGING_FOLDER
 
     @property
     def intent(self) -> Path:
@@ -86,6 +101,81 @@ class Layout:
     def relative_name(self, path: Path) -> str:
         """Return a path relative to the store's root, with slashes, as the manifest lists it."""
         return path.relative_to(self.root).as_posix()
+
+    def locate(self, path: Path) -> str:
+        """Return where users find one of the store's files: its path, or its URL."""
+        return str(path)
+
+    def size_of(self, path: Path) -> int | None:
+        """Return a file's size in bytes, or None if there is no such file."""
+        try:
+            return path.stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def exists(self, path: Path) -> bool:
+        """Return whether the store has a file or a folder at this path."""
+        return path.exists()
+
+    def files_in(self, folder: Path) -> list[Path]:
+        """Return what a folder of the store holds, in order. The folder need not exist."""
+        return sorted(folder.glob("*"))
+
+    def modified(self, path: Path) -> dt.datetime:
+        """Return when a file was last written."""
+        return dt.datetime.fromtimestamp(path.stat().st_mtime, dt.UTC)
+
+    def fetch(self, paths: Iterable[Path]) -> None:
+        """Make those of these files that the store has readable at their paths."""
+
+    def fetch_all(self) -> None:
+        """Make every file readable at its path as it is stored, even if it is damaged."""
+
+    def available(self, path: Path) -> bool:
+        """Return whether the store has a file, and if so, make it readable at its path."""
+        if self.exists(path):
+            self.fetch([path])
+        return path.exists()
+
+    def save(self, finished: Path, target: Path) -> None:
+        """Move a fully written file to `target` at once, without waiting for a commit."""
+        rename_durably(finished, target)
+
+    def remove(self, path: Path) -> None:
+        """Delete a file that `save` wrote, if it exists."""
+        path.unlink(missing_ok=True)
+
+    @contextmanager
+    def lock(self, name: str, wait: float) -> Iterator[None]:
+        """Hold one of the store's locks. Raises `StoreBusyError` after waiting `wait` seconds."""
+        with try_file_lock(self.private / name, wait, self.location) as is_held:
+            if not is_held:
+                raise busy_error(self.location)
+            yield
+
+    def is_locked(self, name: str) -> bool:
+        """Return whether a run holds one of the store's locks, without taking that lock."""
+        return is_file_locked(self.private / name)
+
+    def recover(self) -> None:
+        """Bring `root` up to the store's last commit, if it is only a copy of the store."""
+
+    @contextmanager
+    def committing(self, intent: dict[str, str | None], manifest: Manifest) -> Iterator[None]:
+        """Wrap a commit to `root`, and repeat it in the store if `root` is only a copy."""
+        yield
+
+    def is_outdated(self) -> bool:
+        """Return whether `root` is a copy of a store that has changed since it was opened."""
+        return False
+
+
+def busy_error(store: str) -> StoreBusyError:
+    """Return the error for a store whose lock another run holds."""
+    return StoreBusyError(
+        f"another run is writing to {store}. Try again when it has finished, or use the setting "
+        "`wait` to give the number of seconds to wait for it."
+    )
 
 
 def is_private(name: str) -> bool:

@@ -2,12 +2,14 @@
 
 import datetime as dt
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from dyelot.errors import DamagedStoreError
 from dyelot.store.layout import Layout
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet, scan_with_schema
 
@@ -94,16 +96,19 @@ class Run(BaseModel):
 _LEDGER_ADAPTER = TypeAdapter(list[Run])
 
 
-def read_ledger(path: Path) -> list[Run]:
-    """Return the runs in a ledger (a store's run history), oldest first, or [] if it is missing."""
-    return _LEDGER_ADAPTER.validate_json(path.read_bytes()) if path.exists() else []
+def read_ledger(layout: Layout) -> list[Run]:
+    """Return the runs in a store's ledger (its run history), oldest first, or [] if it has none."""
+    layout.fetch([layout.ledger])
+    return (
+        _LEDGER_ADAPTER.validate_json(layout.ledger.read_bytes()) if layout.ledger.exists() else []
+    )
 
 
 def read_ledger_or_empty(layout: Layout) -> list[Run]:
     """Return the runs in a store's ledger (its run history), or [] if it is missing or corrupt."""
     try:
-        return read_ledger(layout.ledger)
-    except ValidationError:
+        return read_ledger(layout)
+    except (ValidationError, DamagedStoreError):
         return []
 
 
@@ -126,6 +131,8 @@ def read_published_runs(layout: Layout) -> list[Run]:
     The table is a copy of the internal ledger of runs without `source_ids` and `file_ids`, so it
     can replace a lost ledger.
     """
+    with suppress(DamagedStoreError):
+        layout.fetch([layout.table_file("runs")])
     if not is_readable_parquet(layout.table_file("runs")):
         return []
     table = scan_with_schema(SCHEMAS["runs"], [layout.table_file("runs")]).collect()

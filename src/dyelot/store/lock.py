@@ -1,16 +1,11 @@
-"""File locks that stop two runs from writing to a store at once.
+"""Open a store's folder or bucket, and lock it so that two runs never write to it at once."""
 
-The operating system releases a lock when its process ends, even after a crash.
-"""
-
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from dyelot.errors import InputError, StoreBusyError, refuse_windows
+from dyelot.errors import refuse_windows
+from dyelot.io.scratch import scratch_folder
 from dyelot.io.urls import is_url
 from dyelot.store.damage import (
     MISSING,
@@ -19,30 +14,28 @@ from dyelot.store.damage import (
     open_manifest,
     validate_new_store_folder,
 )
-from dyelot.store.layout import PRIVATE_FOLDER, Layout
-
-
-def layout_of(store: str | Path) -> Layout:
-    """Return the `Layout` of the store at a local path. Raises `InputError` if given a URL."""
-    if is_url(str(store)):
-        raise InputError(
-            f"a store must be a local folder, not a URL. To copy its tables to {store}, use the "
-            "setting `mirror`."
-        )
-    return Layout(Path(store).absolute())
+from dyelot.store.layout import PRIVATE_FOLDER, WRITER_LOCK, Layout
 
 
 @contextmanager
-def store_lock(
-    store: str | Path, *, wait: float = 0, create: bool = True, name: str = "lock"
-) -> Iterator[Layout]:
-    """Check that a folder is a store, hold its lock file `name`, and yield its `Layout`.
+def open_layout(store: str | Path) -> Iterator[Layout]:
+    """Yield the `Layout` of the store in a folder or at a bucket's URL, without locking it."""
+    if not is_url(str(store)):
+        yield Layout(Path(store).absolute())
+        return
+    from dyelot.io.remote.object_store import ObjectStore
+    from dyelot.store.bucket_layout import BucketLayout
+    from dyelot.store.file_cache import FileCache
 
-    With `create`, a folder that could become a new store is accepted too. If another process holds
-    the lock, this waits up to `wait` seconds and then raises `StoreBusyError`.
-    """
+    objects = ObjectStore(str(store))
+    cache = FileCache(f"{objects.endpoint} {objects.url}")
+    with scratch_folder(cache.folder) as folder:
+        yield BucketLayout(objects, cache, folder / "store")
+
+
+def check_store(layout: Layout, *, create: bool) -> None:
+    """Raise unless a location holds a store or, with `create`, could become one."""
     refuse_windows()
-    layout = layout_of(store)
     if open_manifest(layout) is None:
         if not create:
             raise not_a_store_error(layout)
@@ -50,34 +43,18 @@ def store_lock(
     elif not layout.private.exists():
         # Stop before the lock creates `_private/`, or a restored backup would be copied inside it.
         raise damage_error(layout, {PRIVATE_FOLDER: MISSING})
-    with hold_lock(layout, wait=wait, name=name):
-        yield layout
 
 
 @contextmanager
-def hold_lock(layout: Layout, *, wait: float, name: str = "lock") -> Iterator[None]:
-    """Hold the lock file `name` in a store's internal folder, without checking the store.
+def store_lock(
+    store: str | Path, *, wait: float | None = None, create: bool = True, name: str = WRITER_LOCK
+) -> Iterator[Layout]:
+    """Check that a location holds a store, hold its lock `name`, and yield its `Layout`.
 
-    If another process holds the lock, this waits up to `wait` seconds and then raises
-    `StoreBusyError`.
+    With `create`, a location that could become a new store is accepted too. If another process
+    holds the lock, this waits up to `wait` seconds and then raises `StoreBusyError`.
     """
-    layout.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(layout.private / name)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        if wait:
-            logging.getLogger("dyelot").warning(
-                "Waiting for another run to finish with %s", layout.root
-            )
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise StoreBusyError(
-                f"another run is writing to {layout.root}. Try again when it has finished, "
-                "or use the setting `wait` to give the number of seconds to wait for it."
-            ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+    with open_layout(store) as layout:
+        check_store(layout, create=create)
+        with layout.lock(name, wait or 0):
+            yield layout

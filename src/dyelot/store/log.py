@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.store.layout import rename_durably
+from dyelot.store.layout import Layout
 from dyelot.store.schemas import Schema, conform, scan_with_schema
 from dyelot.store.transaction import FAST_COMPRESSION, ROW_GROUP_SIZE, Transaction
 
@@ -46,7 +46,7 @@ class Log:
 
     def scan(self, changes: Transaction) -> pl.LazyFrame:
         """Scan all the log's rows lazily, including rows that are waiting for the next commit."""
-        return self._scan(self._batches(changes))
+        return self._scan(changes.pending_paths(self._batches(changes)))
 
     def add_immediately(self, changes: Transaction, rows: pl.DataFrame) -> None:
         """Write rows to the log at once, without a commit, so that they survive if the run fails.
@@ -56,7 +56,7 @@ class Log:
         assert self.resumable
         scratch = changes.scratch_path()
         self._write(rows, scratch)
-        rename_durably(scratch, self._new_batch_path(changes))
+        changes.layout.save(scratch, self._new_batch_path(changes))
 
     def add(self, changes: Transaction, rows: pl.LazyFrame | pl.DataFrame) -> None:
         """Write rows as a new Parquet file, which becomes part of the log at the next commit."""
@@ -74,34 +74,30 @@ class Log:
         """
         batches = self._batches(changes)
         if prune is None:
-            batches = {
-                target: path
-                for target, path in batches.items()
-                if path.stat().st_size < _SMALL_BATCH_BYTES
-            }
+            batches = [target for target in batches if changes.size_of(target) < _SMALL_BATCH_BYTES]
         if len(batches) > _MAX_UNMERGED_BATCHES:
-            rows = self._scan(batches)
+            rows = self._scan(changes.pending_paths(batches))
             self._rewrite(changes, batches, prune(rows) if prune else rows)
 
     def _rewrite(
-        self, changes: Transaction, batches: dict[Path, Path], rows: pl.LazyFrame | pl.DataFrame
+        self, changes: Transaction, batches: list[Path], rows: pl.LazyFrame | pl.DataFrame
     ) -> None:
         """Replace the log's files in `batches` with one new file of `rows`, at the next commit."""
         self.add(changes, rows)
         for target in batches:
             changes.delete(target)
 
-    def _batches(self, changes: Transaction) -> dict[Path, Path]:
-        """Map the final path of each of the log's files to the path from which it can be read now.
+    def _batches(self, changes: Transaction) -> list[Path]:
+        """Return the final path of each of the log's files.
 
         A `resumable` log also includes the files that a run saved without committing them, and adds
         those files to the next commit.
         """
         folder = changes.layout.private / self.folder
         if self.resumable:
-            for path in batches_in(folder):
+            for path in batches_in(changes.layout, folder):
                 changes.adopt(path)
-        return changes.files(folder)
+        return changes.targets(folder)
 
     def _scan(self, batches: dict[Path, Path]) -> pl.LazyFrame:
         """Scan a log's files (batches) as one frame, converting older ones to the current schema.
@@ -143,9 +139,9 @@ class Log:
         )
 
 
-def batches_in(folder: Path) -> list[Path]:
+def batches_in(layout: Layout, folder: Path) -> list[Path]:
     """Return a log folder's Parquet files (batches), sorted, ignoring files with other names."""
-    return sorted(path for path in folder.glob("*.parquet") if _BATCH_NAME.fullmatch(path.name))
+    return [path for path in layout.files_in(folder) if _BATCH_NAME.fullmatch(path.name)]
 
 
 def _version_of(batch: Path) -> int:

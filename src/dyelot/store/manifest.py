@@ -41,6 +41,8 @@ class Manifest(BaseModel):
     """Each file's size and hash, by its path relative to the store."""
     trends_from: str | None = None
     """The `trend_inputs()` hash when the trends and the report were made, or None without them."""
+    schemas: str | None = None
+    """A hash of the columns that all the tables' files are known to have."""
 
     @property
     def is_older_format(self) -> bool:
@@ -65,10 +67,11 @@ def compute_file_entry(path: Path) -> FileEntry:
         return FileEntry(file.tell(), digest)
 
 
-def read_manifest(path: Path) -> Manifest | None:
+def read_manifest(path: Path, store: str | None = None) -> Manifest | None:
     """Return the manifest in a file, or None if the file is missing or corrupt.
 
     Raises `InputError` if the store's format is newer than this version of dyelot can read.
+    `store` is how that error names the store, if not by the file's folder.
     """
     try:
         content = json.loads(path.read_bytes())
@@ -78,6 +81,6 @@ def read_manifest(path: Path) -> Manifest | None:
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
     raise InputError(
-        f"the store {path.parent} has format {store_format}, but this version of dyelot can read "
-        f"only formats up to {FORMAT}. Upgrade dyelot."
+        f"the store {store or path.parent} has format {store_format}, but this version of dyelot "
+        f"can read only formats up to {FORMAT}. Upgrade dyelot."
     )

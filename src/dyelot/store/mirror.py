@@ -84,7 +84,7 @@ def sync_mirror(
 
     def write_index(files: dict[str, str | None]) -> None:
         """Upload `mirror.json`, which names this store as the owner of these mirrored files."""
-        index = _MirrorIndex(store=str(layout.root), last_run=runs[-1].run_id, files=files)
+        index = _MirrorIndex(store=layout.location, last_run=runs[-1].run_id, files=files)
         scratch = layout.staging / _INDEX_FILE
         scratch.write_text(index.model_dump_json(), encoding="utf-8")
         target.upload(scratch, _INDEX_FILE)
@@ -105,8 +105,9 @@ def sync_mirror(
             name
             for name, digest in digests.items()
             if index.files.get(name) != digest
-            or mirror_sizes.get(name) != (layout.root / name).stat().st_size
+            or mirror_sizes.get(name) != layout.size_of(layout.root / name)
         ]
+        layout.fetch(layout.root / name for name in changed)
         # List the files in the index before uploading them. If this run is interrupted, the next
         # run then knows that they are dyelot's, and uploads them again.
         write_index(index.files | dict.fromkeys(changed))
@@ -125,7 +126,7 @@ def _public_file_digests(layout: Layout, manifest: Manifest) -> dict[str, str | 
     digests: dict[str, str | None] = {
         name: entry.digest
         for name, entry in manifest.files.items()
-        if not is_private(name) and (layout.root / name).exists()
+        if not is_private(name) and layout.size_of(layout.root / name) is not None
     }
     return digests | {MANIFEST_FILE: compute_file_entry(layout.manifest_file).digest}
 
@@ -163,7 +164,11 @@ def _ownership_conflict(index: _MirrorIndex, layout: Layout, runs: list[Run]) ->
             "is not in this store's history"
         )
     owner = Layout(Path(index.store or layout.root))
-    is_elsewhere = owner.root.exists() and not owner.root.samefile(layout.root)
+    is_elsewhere = (
+        index.store != layout.location
+        and owner.root.exists()
+        and not owner.root.samefile(layout.root)
+    )
     if is_elsewhere and _has_run(
         read_ledger_or_empty(owner) or read_published_runs(owner), index.last_run
     ):

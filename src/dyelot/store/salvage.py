@@ -16,9 +16,9 @@ from dyelot.store.damage import (
     is_store,
     not_a_store_error,
 )
-from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER, Layout, is_private
+from dyelot.store.layout import MANIFEST_FILE, PRIVATE_FOLDER, WRITER_LOCK, Layout, is_private
 from dyelot.store.ledger import Run, read_ledger_or_empty, read_published_runs
-from dyelot.store.lock import hold_lock, layout_of
+from dyelot.store.lock import open_layout
 from dyelot.store.manifest import Manifest, compute_file_entry, read_manifest
 from dyelot.store.older_formats import OlderStore, looks_older
 from dyelot.store.schemas import SCHEMAS, is_readable_parquet
@@ -29,24 +29,25 @@ _LOG_FILE_NAME = re.compile(r"[0-9a-f-]+(\.v\d+)?\.(parquet|npz|json)")
 
 
 @contextmanager
-def open_damaged(store: str | Path, *, wait: float) -> Iterator[tuple[Writer, Damage]]:
+def open_damaged(store: str | Path, *, wait: float | None) -> Iterator[tuple[Writer, Damage]]:
     """Lock a damaged store, and yield a `Writer` of its readable files and the damage found.
 
     The writer's first commit replaces the store's manifest and deletes the unreadable files. So the
     caller must commit only once, after everything has been rebuilt.
     """
     refuse_windows()
-    layout = layout_of(store)
-    if not is_store(layout):
-        raise not_a_store_error(layout)
-    with hold_lock(layout, wait=wait), crash_recovery(layout):
-        manifest = _latest_manifest(layout)
-        if looks_older(layout, manifest):
-            yield _open_older_format(layout, manifest)
-        elif manifest and not _tables_are_newer(layout, manifest):
-            yield _open_with_manifest(layout, manifest)
-        else:
-            yield _open_without_manifest(layout)
+    with open_layout(store) as layout:
+        if not is_store(layout):
+            raise not_a_store_error(layout)
+        with layout.lock(WRITER_LOCK, wait or 0), crash_recovery(layout):
+            layout.fetch_all()
+            manifest = _latest_manifest(layout)
+            if looks_older(layout, manifest):
+                yield _open_older_format(layout, manifest)
+            elif manifest and not _tables_are_newer(layout, manifest):
+                yield _open_with_manifest(layout, manifest)
+            else:
+                yield _open_without_manifest(layout)
 
 
 def _ledger_has_all_published_runs(layout: Layout) -> bool:
@@ -106,6 +107,7 @@ def _open_with_manifest(layout: Layout, manifest: Manifest) -> tuple[Writer, Dam
     The writer's first commit deletes the damaged internal files and the unreadable table files.
     """
     changes = Transaction(layout, manifest)
+    changes.schemas = None  # an altered table may have other columns
     damage = find_damage(layout, manifest, thorough=True)
     for name in damage:
         # An altered but readable table is kept: if its log is lost too, it is the only copy left.
@@ -177,7 +179,7 @@ def _is_fully_readable(path: Path) -> bool:
 def _lost_runs_error(layout: Layout) -> DamagedStoreError:
     """Return the error for a store that cannot be repaired, because its list of runs is lost."""
     return DamagedStoreError(
-        f"cannot repair the store {layout.root}: both of its lists of runs, "
+        f"cannot repair the store {layout.location}: both of its lists of runs, "
         f"{layout.relative_name(layout.ledger)} and the table `runs`, are missing or incomplete, "
         "so dyelot cannot tell which loads to keep. Restore either list from a backup, then run "
         "`dyelot repair` again. Nothing was changed."

@@ -1,16 +1,19 @@
 """Read a store's tables from Python, as a consistent snapshot of one commit."""
 
+import weakref
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
-from dyelot.arguments import PathLike, argument_error, as_path
+from dyelot.arguments import PathLike, argument_error, as_store_location
 from dyelot.errors import DyelotError, InputError, suggest_choice
+from dyelot.io.urls import is_url
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
 from dyelot.store.intent import committed_path, read_intent
 from dyelot.store.layout import Layout
+from dyelot.store.lock import open_layout
 from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 
@@ -26,17 +29,26 @@ class Store:
     A `Store` takes no lock and needs no write access. It never migrates a store of an older format,
     so columns that such a store lacks are null. `has_stale_trends` is true if the tables that the
     trends were made from have changed since.
+
+    A store in a bucket downloads each table when it is first used, which must be within a day of
+    a later run replacing it.
     """
 
     tables = tuple(SCHEMAS)
 
     def __init__(self, folder: PathLike) -> None:
-        """Open the store in `folder`, starting again if a writer commits in the meantime."""
-        self.path = as_path(folder, "folder")
-        self._layout = Layout(self.path.absolute())
-        for _ in range(_MAX_OPEN_ATTEMPTS):
+        """Open the store in a folder or at a bucket's URL, such as `s3://bucket/prefix`."""
+        self.path = as_store_location(folder, "folder")
+        """The store's folder as a `Path`, or its URL as a string."""
+        resources = ExitStack()
+        weakref.finalize(self, resources.close)
+        self._layout = resources.enter_context(open_layout(self.path))
+        for _ in range(_MAX_OPEN_ATTEMPTS):  # a writer may commit in the meantime
             before = commit_fingerprint(self._layout)
-            self._frames, self.has_stale_trends = _open_tables(self._layout)
+            self._paths, self.has_stale_trends = _table_paths(self._layout)
+            # A bucket's tables are fetched when they are first used.
+            tables = () if is_url(self._layout.location) else SCHEMAS
+            self._frames = {name: _open_table(name, self._paths[name]) for name in tables}
             if commit_fingerprint(self._layout) == before:
                 return
         raise DyelotError(
@@ -55,8 +67,11 @@ class Store:
         if name not in SCHEMAS:
             raise InputError(f"there is no table {name!r}. {suggest_choice(name, SCHEMAS)}")
         if name not in self._frames:
+            self._layout.fetch(self._paths[name])
+            self._frames[name] = _open_table(name, self._paths[name])
+        if (frame := self._frames[name]) is None:
             raise damage_error(self._layout, {name: INCOMPLETE})
-        return self._frames[name]
+        return frame
 
     __getitem__ = table
 
@@ -65,7 +80,10 @@ class Store:
 
         Other programs would read a file there as part of the table.
         """
-        if any(target.resolve().is_relative_to((self.path / name).resolve()) for name in SCHEMAS):
+        if any(
+            target.resolve().is_relative_to((self._layout.root / name).resolve())
+            for name in SCHEMAS
+        ):
             raise InputError(
                 f"--out {target} is inside a table's folder. Other programs would read the file "
                 "as part of that table, which would break it. "
@@ -91,7 +109,7 @@ class Store:
 
 def as_store(store: Store | PathLike) -> Store:
     """Return a `Store` unchanged, or open the store at a path."""
-    return store if isinstance(store, Store) else Store(as_path(store, "store"))
+    return store if isinstance(store, Store) else Store(as_store_location(store, "store"))
 
 
 def commit_fingerprint(layout: Layout) -> object:
@@ -103,15 +121,13 @@ def commit_fingerprint(layout: Layout) -> object:
     intent = read_intent(layout)
     staged = [committed_path(layout, name, intent) for name in intent]
     # Every commit rewrites the ledger, but in an older store it may not rewrite the manifest.
-    stats = [path.stat() for path in (layout.manifest_file, layout.ledger) if path.exists()]
+    files = () if is_url(layout.location) else (layout.manifest_file, layout.ledger)
+    stats = [path.stat() for path in files if path.exists()]
     return intent, staged, [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]
 
 
-def _open_tables(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
-    """Return a lazy scan of each table by name, and whether the trends are out of date.
-
-    A table is left out if one of its files is missing.
-    """
+def _table_paths(layout: Layout) -> tuple[dict[str, list[Path]], bool]:
+    """Return the paths of each table's files, and whether the trends are out of date."""
     intent = read_intent(layout)
     manifest = open_manifest(layout, intent)
     if manifest is None:
@@ -121,17 +137,22 @@ def _open_tables(layout: Layout) -> tuple[dict[str, pl.LazyFrame], bool]:
         if manifest.is_older_format
         else sorted(manifest.files)
     )
-    frames = {}
-    for table, schema in SCHEMAS.items():
-        paths = [
+    paths = {
+        table: [
             committed_path(layout, name, intent) for name in names if name.startswith(f"{table}/")
         ]
-        # Polars gets open files, because it would read a path later, when a commit may have
-        # replaced the file. It keeps its own file descriptors, so these can be closed.
-        with ExitStack() as files:
-            try:
-                opened: list[IO[bytes]] = [files.enter_context(path.open("rb")) for path in paths]
-            except FileNotFoundError:
-                continue
-            frames[table] = scan_with_schema(schema, opened)
-    return frames, manifest.has_stale_trends()
+        for table in SCHEMAS
+    }
+    return paths, manifest.has_stale_trends()
+
+
+def _open_table(table: str, paths: list[Path]) -> pl.LazyFrame | None:
+    """Return a lazy scan of a table's files, or None if one of them is missing."""
+    # Polars gets open files, because it would read a path later, when a commit may have replaced
+    # the file. It keeps its own file descriptors, so these can be closed.
+    with ExitStack() as files:
+        try:
+            opened: list[IO[bytes]] = [files.enter_context(path.open("rb")) for path in paths]
+        except FileNotFoundError:
+            return None
+        return scan_with_schema(SCHEMAS[table], opened)

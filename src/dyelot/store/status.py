@@ -15,7 +15,7 @@ from dyelot.store.damage import (
 )
 from dyelot.store.intent import read_intent
 from dyelot.store.layout import Layout
-from dyelot.store.lock import layout_of
+from dyelot.store.lock import open_layout
 from dyelot.store.manifest import Manifest
 from dyelot.store.older_formats import OlderStore
 from dyelot.store.schemas import SCHEMAS
@@ -29,6 +29,8 @@ class _Inspection(NamedTuple):
 
     format: int
     damage: Damage
+    problems: list[str]
+    """The same damage, in words."""
     strays: list[str]
     """Files in the tables' folders that dyelot did not write, apart from hidden files."""
     has_stale_trends: bool
@@ -40,12 +42,11 @@ def store_status(folder: str | Path, *, thorough: bool = False) -> dict[str, Any
     If `thorough` is set, every file is read and its hash is compared with the manifest. The counts
     of the store's contents are left out if a public table is damaged.
     """
-    layout = layout_of(folder)
-    inspection = _inspect(layout, thorough)
+    location, inspection = _inspect(folder, thorough)
     status = {
-        "store": str(layout.root),
+        "store": location,
         "format": inspection.format,
-        "damage": describe_damage(layout, inspection.damage),
+        "damage": inspection.problems,
         "strays": inspection.strays,  # files in the tables' folders that dyelot did not write
         "stale": ["trends", "report"] if inspection.has_stale_trends else [],
     }
@@ -54,19 +55,21 @@ def store_status(folder: str | Path, *, thorough: bool = False) -> dict[str, Any
     return status | _describe_contents(Store(folder))
 
 
-def _inspect(layout: Layout, thorough: bool) -> _Inspection:
+def _inspect(store: str | Path, thorough: bool) -> tuple[str, _Inspection]:
     """Check a store's files, and check again if a writer committed in the meantime.
 
-    No lock is held, so a commit in progress could otherwise be mistaken for damage.
+    No lock is held, so a commit in progress could otherwise be mistaken for damage. Returns the
+    store's location too.
     """
     while True:
-        before = commit_fingerprint(layout)
-        manifest = open_manifest(layout)
-        if manifest is None:
-            raise not_a_store_error(layout)
-        inspection = _inspect_once(layout, manifest, thorough)
-        if commit_fingerprint(layout) == before:
-            return inspection
+        with open_layout(store) as layout:
+            before = commit_fingerprint(layout)
+            manifest = open_manifest(layout)
+            if manifest is None:
+                raise not_a_store_error(layout)
+            inspection = _inspect_once(layout, manifest, thorough)
+            if commit_fingerprint(layout) == before and not layout.is_outdated():
+                return layout.location, inspection
 
 
 def _inspect_once(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspection:
@@ -75,14 +78,28 @@ def _inspect_once(layout: Layout, manifest: Manifest, thorough: bool) -> _Inspec
         older_store = OlderStore(layout)
         # Checking an older format is slow, and would report an unfinished commit as damage.
         damage = older_store.find_damage() if thorough and not read_intent(layout) else {}
-        return _Inspection(manifest.format, damage, [], older_store.has_stale_trends())
+        return _Inspection(
+            manifest.format,
+            damage,
+            describe_damage(layout, damage),
+            [],
+            older_store.has_stale_trends(),
+        )
     damage = find_damage(layout, manifest, thorough=thorough)
     tracked = {*manifest.files, *read_intent(layout)}
     on_disk = (
-        layout.relative_name(path) for table in SCHEMAS for path in (layout.root / table).glob("*")
+        layout.relative_name(path)
+        for table in SCHEMAS
+        for path in layout.files_in(layout.root / table)
     )
     strays = sorted(name for name in on_disk if name not in tracked and not _is_hidden(name))
-    return _Inspection(manifest.format, damage, strays, manifest.has_stale_trends())
+    return _Inspection(
+        manifest.format,
+        damage,
+        describe_damage(layout, damage),
+        strays,
+        manifest.has_stale_trends(),
+    )
 
 
 def _is_hidden(name: str) -> bool:

@@ -45,6 +45,8 @@ class Transaction:
         self._adopted: set[str] = set()
         self.trends: TrendsChange = "unchanged"
         """Whether this commit leaves the trends and the report alone, updates or removes them."""
+        self.schemas = manifest.schemas
+        """The hash of the tables' columns, for the next manifest."""
 
     def scratch_path(self) -> Path:
         """Return an unused path in the store's temporary folder, which the writer later empties."""
@@ -57,10 +59,10 @@ class Transaction:
         and that is outside the internal folder `_private/`.
         """
         name = self.layout.relative_name(target)
-        if not (is_private(name) or self._is_tracked(name)) and target.exists():
+        if not (is_private(name) or self._is_tracked(name)) and self.layout.exists(target):
             raise InputError(
-                f"{target} is in the way: this run would overwrite it, but dyelot did not create "
-                "it. Move or rename the file, then run the command again."
+                f"{self.layout.locate(target)} is in the way: this run would overwrite it, but "
+                "dyelot did not create it. Move or rename the file, then run the command again."
             )
         staged = self.scratch_path()
         self._intent[name] = staged.name
@@ -93,21 +95,40 @@ class Transaction:
         This is a temporary file if new content is waiting to be committed, or else `target` itself.
         The result is None if the file will be deleted, or is not one of the store's files.
         """
-        name = self.layout.relative_name(target)
-        if name not in self._intent:
-            return target if self._is_tracked(name) else None
-        staged = self._intent[name]
-        return None if staged is None else self.layout.staging / staged
+        return self.pending_paths([target]).get(target)
 
-    def files(self, folder: Path) -> dict[Path, Path]:
-        """Map each file that a folder will have after the commit to the path to read it from now.
+    def pending_paths(self, targets: Iterable[Path]) -> dict[Path, Path]:
+        """Return the `pending_path` of each target that has one, fetching them all at once."""
+        paths = {}
+        for target in targets:
+            name = self.layout.relative_name(target)
+            if staged := self._intent.get(name):
+                paths[target] = self.layout.staging / staged
+            elif name not in self._intent and self._is_tracked(name):
+                paths[target] = target
+        self.layout.fetch(paths.values())
+        return paths
 
-        Files in subfolders are included.
-        """
+    def targets(self, folder: Path) -> list[Path]:
+        """Return the files that a folder and its subfolders will have after the commit."""
         prefix = f"{self.layout.relative_name(folder)}/"
         names = {*self.manifest.files, *self._adopted, *self._intent}
-        targets = (self.layout.root / name for name in sorted(names) if name.startswith(prefix))
-        return {target: path for target in targets if (path := self.pending_path(target))}
+        return [
+            self.layout.root / name
+            for name in sorted(names)
+            if name.startswith(prefix) and self._intent.get(name, name) is not None
+        ]
+
+    def files(self, folder: Path) -> dict[Path, Path]:
+        """Map each of a folder's `targets` to the path from which to read it now."""
+        return self.pending_paths(self.targets(folder))
+
+    def size_of(self, target: Path) -> int:
+        """Return the size in bytes that one of the `targets` will have after the commit."""
+        staged = self._intent.get(self.layout.relative_name(target))
+        if staged:
+            return (self.layout.staging / staged).stat().st_size
+        return self.layout.size_of(target) or 0
 
     def staged_tables(self) -> list[str]:
         """Return the names of the tables in which the next commit will write or delete a file."""
@@ -138,7 +159,7 @@ class Transaction:
         table.
         """
         kept = {self.layout.table_file(table, part) for part in parts}
-        for target in self.files(self.layout.root / table).keys() - kept:
+        for target in set(self.targets(self.layout.root / table)) - kept:
             self.delete(target)
         if not kept:
             self.publish(table, pl.DataFrame(schema=SCHEMAS[table]))
@@ -167,18 +188,23 @@ class Transaction:
         commit after a crash. Files whose content is the same are not replaced.
         """
         manifest = self._next_manifest()
-        intent = {name: staged for name, staged in self._intent.items() if self._changes_file(name)}
+        intent = {
+            name: staged
+            for name, staged in self._intent.items()
+            if self._changes_file(name, manifest)
+        }
         for manifest_file in (self.layout.manifest_file, self.layout.manifest_backup):
             copy = self.scratch_path()
             copy.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
             intent[self.layout.relative_name(manifest_file)] = copy.name
-        for staged in filter(None, intent.values()):
-            flush_to_disk(self.layout.staging / staged)
-        intent_file = self.scratch_path()
-        intent_file.write_text(json.dumps(intent))
-        flush_to_disk(self.layout.staging)
-        rename_durably(intent_file, self.layout.intent)
-        finish_commit(self.layout)
+        with self.layout.committing(intent, manifest):
+            for staged in filter(None, intent.values()):
+                flush_to_disk(self.layout.staging / staged)
+            intent_file = self.scratch_path()
+            intent_file.write_text(json.dumps(intent))
+            flush_to_disk(self.layout.staging)
+            rename_durably(intent_file, self.layout.intent)
+            finish_commit(self.layout)
         self.manifest = manifest
         self._intent = {}
         self._adopted = set()
@@ -192,22 +218,27 @@ class Transaction:
         left as None if they are "removed".
         """
         files = dict(self.manifest.files)
+        self.layout.fetch(self.layout.root / name for name in self._adopted - self._intent.keys())
         for name in self._adopted | self._intent.keys():
             if content_path := self.pending_path(self.layout.root / name):
                 files[name] = compute_file_entry(content_path)
             else:
                 files.pop(name, None)
-        manifest = Manifest(commit=self.manifest.commit + 1, files=dict(sorted(files.items())))
+        manifest = Manifest(
+            commit=self.manifest.commit + 1, files=dict(sorted(files.items())), schemas=self.schemas
+        )
         if self.trends == "unchanged":
             manifest.trends_from = self.manifest.trends_from
         elif self.trends == "current":
             manifest.trends_from = manifest.trend_inputs()
         return manifest
 
-    def _changes_file(self, name: str) -> bool:
+    def _changes_file(self, name: str, manifest: Manifest) -> bool:
         """Return whether the commit deletes or creates the file `name`, or changes its bytes."""
         target = self.layout.root / name
         content_path = self.pending_path(target)
-        return not (
-            content_path and target.exists() and filecmp.cmp(content_path, target, shallow=False)
-        )
+        if content_path is None or self.layout.size_of(target) is None:
+            return True
+        if target.exists():
+            return not filecmp.cmp(content_path, target, shallow=False)
+        return manifest.files[name] != self.manifest.files.get(name)  # it is in a bucket

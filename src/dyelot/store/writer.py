@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
+import xxhash
 
 from dyelot.errors import DyelotError
 from dyelot.feedback.summary import STALE_TRENDS_NOTE, Summary
@@ -103,7 +104,7 @@ class Writer:
                 self.complete(run)
         except BaseException as error:
             # If the failure cannot be recorded, the next writer marks the run as interrupted.
-            with suppress(OSError, pl.exceptions.PolarsError):
+            with suppress(OSError, DyelotError, pl.exceptions.PolarsError):
                 self._record_failure(run, error)
             raise
         finally:
@@ -133,7 +134,7 @@ class Writer:
         """Discard the uncommitted changes, and commit the run's status as failed or interrupted."""
         recover(self.layout)
         self.changes = Transaction(self.layout, open_manifest(self.layout) or Manifest())
-        self.runs = read_ledger(self.layout.ledger)
+        self.runs = read_ledger(self.layout)
         # A run that raised after its own commit keeps the status that it committed.
         if self.runs[run.number].status == "running":
             was_interrupted = not isinstance(error, Exception)
@@ -164,7 +165,7 @@ class Writer:
         """Return a run's summary for the user, with an extra note if the trends are out of date."""
         return Summary(
             title,
-            str(self.layout.root),
+            self.layout.location,
             run.run_id,
             computed=run.computed,
             reused=run.reused,
@@ -193,11 +194,14 @@ class Writer:
         with nulls in the columns that it lacked.
         """
         rewrote_a_file = False
+        columns = repr({table: list(schema) for table, schema in SCHEMAS.items()})
+        schemas = xxhash.xxh3_64_hexdigest(columns.encode())
+        is_checked, self.changes.schemas = self.changes.schemas == schemas, schemas
         for table, schema in SCHEMAS.items():
-            files = self.changes.files(self.layout.root / table)
-            if not files:
+            folder = self.layout.root / table
+            if not self.changes.targets(folder):
                 self.changes.publish_empty(table)
-            for target, path in files.items():
+            for target, path in () if is_checked else self.changes.files(folder).items():
                 if list(pl.scan_parquet(path, glob=False).collect_schema()) != list(schema):
                     self.changes.publish(table, scan_with_schema(schema, [path]), target.stem)
                     rewrote_a_file = True
@@ -209,6 +213,7 @@ class Writer:
 
 def recover(layout: Layout) -> None:
     """Finish a commit that a crash interrupted, and delete any files that were never committed."""
+    layout.recover()
     finish_commit(layout)
     shutil.rmtree(layout.staging, ignore_errors=True)
     layout.staging.mkdir(exist_ok=True)
@@ -230,7 +235,7 @@ def crash_recovery(layout: Layout) -> Iterator[None]:
         if isinstance(error, OSError) or any(
             phrase in str(error) for phrase in _DISK_ERROR_PHRASES
         ):
-            raise _write_error(layout.root, error) from error
+            raise _write_error(layout.location, error) from error
         # Opening a store compares only sizes, which misses a corrupt file of the right size.
         manifest = open_manifest(layout)
         if manifest and (damage := find_damage(layout, manifest, thorough=True)):
@@ -249,7 +254,9 @@ def _write_error(store: str | Path, error: Exception) -> DyelotError:
 
 
 @contextmanager
-def open_writer(store: str | Path, *, wait: float = 0, create: bool = True) -> Iterator[Writer]:
+def open_writer(
+    store: str | Path, *, wait: float | None = None, create: bool = True
+) -> Iterator[Writer]:
     """Lock a store for writing, and yield its `Writer`.
 
     With `create`, a store that does not exist is created. A store of an older format is migrated,
@@ -273,14 +280,14 @@ def _create_writer(layout: Layout) -> Writer:
     elif damage := find_damage(layout, manifest):
         raise damage_error(layout, damage)
     else:
-        writer = Writer(Transaction(layout, manifest), read_ledger(layout.ledger))
+        writer = Writer(Transaction(layout, manifest), read_ledger(layout))
     writer.stage_missing_tables_and_columns()
     return writer
 
 
 def _migrate(layout: Layout) -> Writer:
     """Migrate a store of an older format, commit the result, and return its `Writer`."""
-    if layout.manifest_backup.exists():
+    if layout.exists(layout.manifest_backup):
         # The store was migrated already, and then its old manifest was restored from a backup.
         raise damage_error(layout, {MANIFEST_FILE: ALTERED})
     older_store = OlderStore(layout)
@@ -291,7 +298,7 @@ def _migrate(layout: Layout) -> Writer:
     writer.commit()
     logging.getLogger("dyelot").warning(
         "%s was migrated and now has store format %d. Earlier versions of dyelot cannot open it.",
-        layout.root,
+        layout.location,
         FORMAT,
     )
     return writer

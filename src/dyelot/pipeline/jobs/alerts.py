@@ -1,16 +1,23 @@
 """Find the failed and overdue runs that `dyelot status --alert` reports."""
 
 import datetime as dt
+from contextlib import suppress
+from functools import partial
 
-from dyelot.errors import StoreBusyError
 from dyelot.pipeline.jobs.dated_exports import job_kinds, settings_for_date
-from dyelot.pipeline.jobs.lock import FAILURE_SUFFIX, failure_file, last_start_time
+from dyelot.pipeline.jobs.lock import (
+    FAILURE_SUFFIX,
+    JOB_LOCK,
+    UNFINISHED_SUFFIX,
+    job_file,
+    last_start_time,
+)
 from dyelot.pipeline.jobs.schedule import last_scheduled_time, next_scheduled_time
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import Settings
-from dyelot.store.layout import Layout
+from dyelot.store.layout import WRITER_LOCK, Layout
 from dyelot.store.ledger import Run, read_published_runs
-from dyelot.store.lock import hold_lock, layout_of
+from dyelot.store.lock import open_layout
 
 _START_GRACE_PERIOD = dt.timedelta(minutes=15)
 """How late a scheduled run may start. At most half the time between two runs is allowed."""
@@ -32,19 +39,27 @@ def find_alerts(settings: Settings, now: dt.datetime) -> list[str]:
     - While a run is in progress, unfinished and overdue runs are not reported. There is an alert
       instead if no load has started for `_MAX_TIME_BETWEEN_LOADS`.
     """
-    layout = layout_of(settings.store)
-    runs = [run for run in read_published_runs(layout) if run.parent is None]
-    latest_runs = {(run.kind, run.name): run for run in runs if run.kind in (*KINDS, "trends")}
     job_series = _job_series(settings)
-    watched_series = [*(job_series or latest_runs), ("trends", None)]
-    watched = [latest_runs[series] for series in watched_series if series in latest_runs]
-    failed = [_describe_failure(run) for run in watched if run.status in ("failed", "interrupted")]
-    failed += _failed_job_alerts(settings, layout, now, only_this_job=bool(job_series))
-    unfinished = [_describe_failure(run) for run in watched if run.status == "running"]
-    unfinished += _overdue_alerts(settings, job_series, latest_runs, now)
-    if unfinished and _is_store_locked(layout):
-        # A run is in progress, which is a problem only if it seems to hang.
-        unfinished = _idle_store_alerts(latest_runs, now - _MAX_TIME_BETWEEN_LOADS)
+    with open_layout(settings.store) as layout:
+        was_locked = _is_store_locked(layout)  # a run that ends now must not seem to be killed
+        runs = [run for run in read_published_runs(layout) if run.parent is None]
+        latest_runs = {(run.kind, run.name): run for run in runs if run.kind in (*KINDS, "trends")}
+        watched_series = [*(job_series or latest_runs), ("trends", None)]
+        watched = [latest_runs[series] for series in watched_series if series in latest_runs]
+        records = partial(_job_records, layout, settings if job_series else None, now)
+        failed = [
+            _describe_failure(run) for run in watched if run.status in ("failed", "interrupted")
+        ]
+        failed += [f"The job's last run failed. {text}" for text in records(FAILURE_SUFFIX)]
+        unfinished = [_describe_failure(run) for run in watched if run.status == "running"]
+        unfinished += [
+            f"The job's run of {dt.datetime.fromisoformat(text):%F %R %Z} did not finish"
+            for text in records(UNFINISHED_SUFFIX)
+        ]
+        unfinished += _overdue_alerts(settings, job_series, latest_runs, now)
+        if unfinished and (was_locked or _is_store_locked(layout)):
+            # A run is in progress, which is a problem only if it seems to hang.
+            unfinished = _idle_store_alerts(latest_runs, now - _MAX_TIME_BETWEEN_LOADS)
     return list(dict.fromkeys(failed + unfinished))
 
 
@@ -63,23 +78,22 @@ def _job_series(settings: Settings) -> list[Series]:
     ]
 
 
-def _failed_job_alerts(
-    settings: Settings, layout: Layout, now: dt.datetime, *, only_this_job: bool
-) -> list[str]:
-    """Return an alert for each job whose last run failed.
+def _job_records(layout: Layout, job: Settings | None, now: dt.datetime, suffix: str) -> list[str]:
+    """Return the text of a job's file with this suffix, or without a `job`, of every recent job's.
 
-    With `only_this_job`, only the job in `settings` is checked. Otherwise every job of the store
-    that failed recently is reported. The alerts come from the jobs' failure files. The store's list
-    of runs is not enough, because a job can also fail between its steps, while it loads missed
-    exports or updates its mirror.
+    The store's list of runs is not enough for alerts, because a job can also fail or be killed
+    between its steps, while it loads missed exports, or while it updates its mirror.
     """
-    if only_this_job:
-        files = [path for path in [failure_file(settings)] if path.exists()]
+    if job:
+        paths = [job_file(layout, job).with_suffix(suffix)]
     else:
-        all_files = (layout.private / "jobs").glob(f"*{FAILURE_SUFFIX}")
-        cutoff = (now - _MAX_FAILURE_AGE).timestamp()
-        files = [path for path in all_files if path.stat().st_mtime > cutoff]
-    return [f"The job's last run failed. {path.read_text('utf-8')}" for path in files]
+        paths = [path for path in layout.files_in(layout.private / "jobs") if path.suffix == suffix]
+    texts = []
+    for path in filter(layout.available, paths):
+        with suppress(FileNotFoundError):  # the job has just ended
+            if job or layout.modified(path) > now - _MAX_FAILURE_AGE:
+                texts.append(path.read_text("utf-8"))
+    return texts
 
 
 def _describe_failure(run: Run) -> str:
@@ -130,11 +144,4 @@ def _idle_store_alerts(latest_runs: dict[Series, Run], since: dt.datetime) -> li
 
 def _is_store_locked(layout: Layout) -> bool:
     """Return whether a job or a single run is in progress, and so holds a lock on the store."""
-    try:
-        for name in ("job.lock", "lock"):
-            if (layout.private / name).exists():  # `dyelot status` must not create a lock file
-                with hold_lock(layout, wait=0, name=name):
-                    pass
-    except StoreBusyError:
-        return True
-    return False
+    return layout.is_locked(JOB_LOCK) or layout.is_locked(WRITER_LOCK)

@@ -81,10 +81,11 @@ def _back_up_altered_tables(writer: Writer, run: Run, damage: Damage) -> list[st
     folder = layout.private / "before-repair" / run.run_id
     for name in damage:
         if name.partition("/")[0] in SCHEMAS and (layout.root / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(layout.root / name, folder / name)
+            layout.save(
+                shutil.copyfile(layout.root / name, writer.changes.scratch_path()), folder / name
+            )
             writer.changes.delete(layout.root / name)
-    note = f"The repair replaced table files that had been altered. Copies are kept in {folder}."
+    note = f"The repair replaced altered table files. Copies are kept in {layout.locate(folder)}."
     return [note] if folder.exists() else []
 
 

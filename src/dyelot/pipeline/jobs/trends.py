@@ -42,6 +42,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
         else:
             summary = _write_range_board(writer, settings)
         if copy and copy.resolve() != writer.layout.report.resolve():
+            writer.layout.fetch([writer.layout.report])
             with writer.layout.report.open("rb") as page, atomic_write(copy) as file:
                 shutil.copyfileobj(page, file)
             summary.facts["Copy"] = str(copy)

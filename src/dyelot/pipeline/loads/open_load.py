@@ -4,7 +4,6 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import NamedTuple
 
 from dyelot.arguments import DateLike, as_optional_date
@@ -15,8 +14,8 @@ from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind
 from dyelot.pipeline.loads.source_ids import source_id
 from dyelot.settings import Settings
-from dyelot.store.layout import Layout
 from dyelot.store.ledger import Run, read_ledger_or_empty
+from dyelot.store.lock import open_layout
 from dyelot.store.writer import Writer, open_writer
 
 
@@ -83,7 +82,8 @@ def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) 
 
 def dry_run(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> DryRunResult:
     """Return how the source would be read, under any stored readings. The store is not changed."""
-    runs = read_ledger_or_empty(Layout(Path(settings.store)))
+    with open_layout(settings.store) as layout:
+        runs = read_ledger_or_empty(layout)
     with ExitStack() as cleanup:
         files = kind.preview(DryRun(settings, date, runs, cleanup))
     facts, notes = combine_read_summaries(files)

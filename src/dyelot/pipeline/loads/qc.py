@@ -103,7 +103,7 @@ def _summarise_batches(load: Load) -> None:
     from dyelot.spectral.lab.verdict_summary import summarise_verdicts
 
     facts, notes, load.failures = summarise_verdicts(load.writer, load.run)
-    load.facts |= facts | {"Lab page": str(load.writer.layout.lab_page)}
+    load.facts |= facts | {"Lab page": load.writer.layout.locate(load.writer.layout.lab_page)}
     load.notes += notes
     item_count = standards_of_items(load.writer.changes).select(pl.len()).collect().item()
     if item_count:

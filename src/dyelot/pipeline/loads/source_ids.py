@@ -19,7 +19,7 @@ def source_id(source: str, settings: Settings) -> str:
 
     A path is taken relative to the store, so that the hash survives moving both together.
     """
-    if not is_url(source):
+    if not (is_url(source) or is_url(settings.store)):
         source = os.path.relpath(source, settings.store)
     return xxhash.xxh3_64_hexdigest(os.fsencode(source))
 

@@ -16,7 +16,7 @@ import xxhash
 from dyelot.colour.naming.version import naming_version
 from dyelot.colour.naming.vocabulary import DYED
 from dyelot.spectral.spectra.colour_names import with_colour_names
-from dyelot.store.layout import rename_durably, safe_file_stem
+from dyelot.store.layout import safe_file_stem
 from dyelot.store.ledger import Run
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 from dyelot.store.transaction import FAST_COMPRESSION
@@ -95,7 +95,11 @@ class Datasets:
             scratch.write_bytes(content)
         else:
             content.write_parquet(scratch, compression=FAST_COMPRESSION, statistics=False)
-        rename_durably(scratch, target)
+        self._writer.layout.save(scratch, target)
+
+    def has_file(self, path: Path) -> bool:
+        """Return whether the store has one of the datasets' files, and if so, make it readable."""
+        return self._writer.layout.available(path)
 
     def stage_load(self, run: Run, reduced: Reduced) -> None:
         """Add a load's files to the transaction, so that they join the store when it commits.
@@ -106,7 +110,7 @@ class Datasets:
         for path in (*self.required_files(reduced), *map(self.model_file, reduced.batches)):
             # During a repair, a file may be absent from its final path: a rebuilt file is already
             # in the transaction, and a model's `.npz` file may be lost.
-            if path.exists():
+            if self._writer.layout.exists(path):
                 self._changes.adopt(path)
         self._changes.stage(self.load_file(run)).write_text(json.dumps(reduced._asdict()))
 
@@ -135,6 +139,7 @@ class Datasets:
 
         `reduced` lists the load's batch files, by the model that encoded them.
         """
+        self._changes.pending_paths(self.required_files(reduced))  # fetches them together
         rows_by_model = [
             scan_with_schema(
                 BATCH_SCHEMA, [self._readable_path(self.batch_file(key)) for key in keys]

@@ -65,7 +65,7 @@ def _load_models_to_reuse(
         raise InputError(f"--model: there is no dataset {settings.model!r}. {hint}")
     newest = loads[settings.model][0]
     files = {model_id: datasets.model_file(model_id) for model_id in newest.reduced.batches}
-    if not all(file.exists() for file in files.values()):
+    if not all(map(datasets.has_file, files.values())):
         raise InputError(
             f"--model: the model file of dataset {settings.model!r} is missing from the store. "
             "Load that dataset again to recreate its model."
@@ -102,9 +102,9 @@ def _choose_model(
         model_id, model = _fit_or_load_model(
             datasets, spectra, grid, parameters | viewing_conditions
         )
-    if not datasets.model_rows_file(model_id).exists():
+    if not datasets.has_file(datasets.model_rows_file(model_id)):
         datasets.save_immediately(datasets.model_rows_file(model_id), model_rows(model_id, model))
-    if not datasets.model_file(model_id).exists():
+    if not datasets.has_file(datasets.model_file(model_id)):
         buffer = io.BytesIO()
         model.save(buffer)
         datasets.save_immediately(datasets.model_file(model_id), buffer.getvalue())
@@ -121,7 +121,7 @@ def _fit_or_load_model(
     sample = spectra.sample(grid, max_sample_rows(len(grid.wavelengths)))
     fit_inputs = f"{ALGORITHM} {parameters}".encode() + grid.wavelengths.tobytes()
     model_id = xxhash.xxh3_64_hexdigest(fit_inputs + sample.tobytes())
-    if datasets.model_file(model_id).exists():
+    if datasets.has_file(datasets.model_file(model_id)):
         return model_id, SpectralModel.load(datasets.model_file(model_id))
     model = SpectralModel().set_params(**parameters)
     return model_id, model.fit(sample, wavelengths=grid.wavelengths)

@@ -85,7 +85,7 @@ class OldStore:
 
     def log_files(self, log: str) -> list[Path]:
         """Return the paths of an internal log's files, including unreadable files."""
-        return batches_in(self.layout.private / log)
+        return batches_in(self.layout, self.layout.private / log)
 
     def table(self, table: str) -> pl.LazyFrame:
         """Scan the readable files of a published table, with the table's current schema."""
