@@ -11,7 +11,7 @@ from dyelot.flows.decorator import flow, flow_of
 from dyelot.flows.publishing import update_mirror
 from dyelot.pipeline.jobs.catch_up import was_reported
 from dyelot.pipeline.jobs.dated_exports import dated_kinds, is_dated, job_kinds, settings_for_date
-from dyelot.pipeline.jobs.lock import job_lock, last_start_time
+from dyelot.pipeline.jobs.lock import job_lock, last_start_time, with_default_wait
 from dyelot.pipeline.jobs.outcomes import StepOutcomes
 from dyelot.pipeline.loads.open_load import as_job_step
 from dyelot.retail.sales.totals import has_sales
@@ -50,6 +50,7 @@ def job_flow(
     date = date or settings.today()
     outcomes = StepOutcomes()
     with job_lock(settings, date):
+        settings = with_default_wait(settings)
         with outcomes.step("catching up"):
             _load_missed_exports(settings, date, since, outcomes)
         for kind in kinds:

@@ -4,6 +4,7 @@ import asyncio
 import datetime as dt
 import json
 from itertools import pairwise
+from unittest import mock
 
 import pytest
 from prefect.server.schemas.schedules import CronSchedule
@@ -13,7 +14,7 @@ from dyelot.pipeline.jobs.alerts import find_alerts
 from dyelot.pipeline.jobs.lock import job_lock
 from dyelot.pipeline.jobs.schedule import last_scheduled_time, next_scheduled_time, to_prefect_cron
 from dyelot.store.lock import store_lock
-from tests.running import command, sell, write
+from tests.running import command, sell, start, table, write
 
 CRON_EXPRESSIONS = [
     *("30 2 * * *", "*/20 * * * *", "15 1-3 * * sun", "0 2 */2 * 1", "0 2 1,15 * mon-fri"),
@@ -38,8 +39,8 @@ BEFORE_CLOCK_CHANGES = {  # UTC times shortly before daylight saving starts and 
 def test_serve_and_prefect_agree_across_clock_changes(expression, zone):
     settings = Settings(schedule=expression, timezone=zone)
     deployed = CronSchedule(**to_prefect_cron(expression, zone)._asdict())
-    for start in BEFORE_CLOCK_CHANGES[zone]:
-        serve_times = [dt.datetime.fromisoformat(f"{start}:01Z")]
+    for moment in BEFORE_CLOCK_CHANGES[zone]:
+        serve_times = [dt.datetime.fromisoformat(f"{moment}:01Z")]
         prefect_times = asyncio.run(deployed.get_dates(20, serve_times[0]))
         for _ in prefect_times:
             serve_times.append(next_scheduled_time(settings, serve_times[-1]).astimezone(dt.UTC))
@@ -99,3 +100,34 @@ def test_a_job_that_fails_outside_its_steps_alerts_until_it_next_succeeds(tmp_pa
         pass
     assert find_alerts(job, now) == []
     assert find_alerts(job, now + dt.timedelta(2))[0].startswith("The job is overdue")
+
+
+def test_a_job_that_is_killed_between_steps_alerts(tmp_path, store):
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n"), store)
+    job = Settings(store=store).override(sales={"source": tmp_path / "s.csv"})
+    now = dt.datetime.now(dt.UTC)
+    with job_lock(job, now.date()):
+        assert find_alerts(job, now) == []
+    with pytest.raises(SystemExit), job_lock(job, now.date()):
+        raise SystemExit  # which records nothing, like a kill
+    for settings in (job, Settings(store=store)):
+        assert find_alerts(settings, now)[0].endswith("did not finish")
+    with job_lock(job, now.date()):
+        pass
+    assert find_alerts(job, now) == []
+
+
+def test_status_takes_no_lock(tmp_path, store):
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n"), store)
+    with mock.patch("filelock.BaseFileLock.acquire", side_effect=AssertionError):
+        assert find_alerts(Settings(store=store), dt.datetime.now(dt.UTC) + dt.timedelta(2))
+
+
+def test_a_job_waits_for_a_short_holder_of_the_lock(server, tmp_path, store):
+    write(tmp_path / "s.csv", "date,sku\n2024-01-01,a\n")
+    job = write(tmp_path / "job.toml", f"store = '{store}'\nsales.source = 's.csv'\n")
+    with store_lock(store):
+        process = start("run", job, env=server)
+        assert any("Waiting" in line for line in process.stderr)
+    process.communicate()
+    assert (process.returncode, table(store, "sales").height) == (0, 1)

@@ -88,7 +88,7 @@ def run(
         flow_session(settings) as session,
         precompile_in_background(modules_to_precompile(settings)),
     ):
-        session.check_store()
+        session.check_store(is_job=True)
         if settings.catalogue.source:
             session.start_photo_workers()
         from dyelot.flows import job_flow
