@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dyelot.io.urls import redact_text, redact_url
+from dyelot.io.urls import redact_text, redact_url, split_secrets
 from dyelot.products.catalogues.locations import split_photos
 from dyelot.products.catalogues.redaction import ids_from_images, redact_images
 from dyelot.settings import Settings
@@ -47,8 +47,25 @@ def redact_in_column(url):
 @pytest.mark.parametrize(("url", "public"), EXPECTED_REDACTIONS.items())
 def test_only_harmless_values_escape_redaction(url, public):
     url, public = SITE + url, SITE + public
-    assert redact_url(url) == redact_in_column(url) == redact_url(public) == public
-    assert redact_text(f"cannot read '{url}': no") == f"cannot read '{public}': no"
+    assert redact_in_column(url) == redact_in_column(public) == public
+    assert "hunter2" not in redact_text(f"cannot read '{url}': no")
+    assert redact_url(redact_url(url)) == redact_url(url)
+
+
+@pytest.mark.parametrize(
+    ("url", "public"),
+    [
+        ("https://shop.example/feeds/hunter2/products.csv", "https://shop.example/***/***/products.csv"),
+        ("https://shop.example/2024-01-31/Orders_20240131.csv.gz", None),
+        ("https://shop.example/{date:%Y%m%d}/orders-{date}.csv?v=2", None),
+        ("https://shop.example/9f8a7c6b5d4e.csv", "https://shop.example/***.csv"),
+        ("https://shop.example/hunter2/", "https://shop.example/***/"),
+        ("postgresql://me:a/b@c#d@db:5432/shop?password=x", "postgresql://db:5432/shop?password=***"),
+        ("mysql+pymysql://me:hunter2@db/shop", "mysql+pymysql://db/shop"),
+    ],
+)  # fmt: skip
+def test_a_source_keeps_only_its_host_dates_and_plain_file_name(url, public):
+    assert redact_url(url) == (public or url)
 
 
 @pytest.mark.parametrize("login", ["bob:p@ss", "bob:se/cret", "bob:se#cret", "token"])
@@ -64,7 +81,7 @@ def test_paths_and_bucket_keys_are_not_redacted(name):
 @given(st.lists(st.sampled_from([*"?&;#=/@,~", "v=1", "k=x", "a.jpg", "s--x--", "id=7", "%3F"])))
 def test_redacting_a_column_agrees_with_redacting_one_url(parts):
     url = f"{SITE}/{''.join(parts)}"
-    assert redact_in_column(url) == redact_url(url)
+    assert redact_in_column(url) == split_secrets(url, web=True).public
 
 
 def test_ids_from_urls_distinguish_photos_without_leaking_secrets():
@@ -112,4 +129,4 @@ def test_redaction_continues_past_a_space_in_a_url():
     url = "https://bob:my word@cdn.example/{date:%d %m}/o 1.csv?report=Daily Sales&key=hunter2"
     (source,) = Settings().override(sales={"source": url}).sales.source
     message = redact_text(f"cannot download {source.replace('{date:%d %m}', 'x')} because")
-    assert message == f"cannot download {SITE}/x/o%201.csv?report=***&key=*** because"
+    assert message == f"cannot download {SITE}/***/o%201.csv?report=***&key=*** because"

@@ -19,7 +19,7 @@ RENDITION_PARAMETERS = f"{VERSION_PARAMETERS}|{_SIZE_PARAMETERS}|{_FORMAT_PARAME
 
 URLs that differ only in these parameters show the same photo.
 """
-_CONTENT_PARAMETERS = "sku|colou?r|colou?rcode|design|variant|view|page|date"
+_CONTENT_PARAMETERS = "sslmode|sku|colou?r|colou?rcode|design|variant|view|page|date"
 _SHORT_WORD, _SHORT_NUMBER = "[a-z0-9.,:_-]{0,20}", "[0-9.]{1,14}"
 SAFE_PARAMETER = (
     rf"(?:(?:{VERSION_PARAMETERS}|{_FORMAT_PARAMETERS}|{_CONTENT_PARAMETERS})={_SHORT_WORD}"
@@ -48,8 +48,20 @@ _PATH_PARAMETER = re.compile(
     rf"|(?<=/){SECRET_SEGMENT.removeprefix('/')}",
     re.IGNORECASE,
 )
-_COLLAPSED_SCHEME = re.compile(r"^(https?|s3|gs|az):/(?!/)", re.IGNORECASE)
+_COLLAPSED_SCHEME = re.compile(r"^(https?|s3|gs|az|postgres(?:ql)?|mysql):/(?!/)", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"[a-z][a-z0-9]*://\S*[^\s.,:;)'\"]", re.IGNORECASE)
+_DATABASE_URL = re.compile(r"(postgres(ql)?|mysql|mariadb)(\+\w+)?://", re.IGNORECASE)
+SECRET_PLACEHOLDER = re.compile(r"\$\{(?P<block>secret:)?(?P<name>[\w-]+)\}")
+"""`${NAME}` stands for an environment variable, and `${secret:NAME}` for a Prefect Secret block."""
+_WEB_PATH = re.compile(r"([^/]*//[^/?#]*)([^?#]*)(.*)", re.DOTALL)
+_DATE = r"(?:\{date[^}]*\}|(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)?|\d\d?)"
+_HARMLESS_FOLDER = re.compile(rf"(?:{_DATE}|\*\*\*)?")
+_PLAIN_FILE_NAME = re.compile(
+    rf"(?:(?:{_DATE}|(?:[A-Z]?[a-z]{{1,14}}|[A-Z]{{1,6}})\d?)(?:[-_.]|%20|$))*(?:[;%].*\*\*\*)?"
+)
+_MIN_TOKEN_LENGTH = 6
+_USUAL_FOLDERS = """assets catalog catalogue content download downloads export exports images photos
+    product products public static uploads wp-content""".split()  # noqa: SIM905
 
 
 class SplitUrl(NamedTuple):
@@ -64,12 +76,17 @@ class SplitUrl(NamedTuple):
 def is_url(location: str) -> bool:
     """Return whether a location has the form `scheme://...`, as opposed to a local path."""
     scheme, separator, _ = location.partition("://")
-    return bool(separator) and scheme.isalnum()
+    return bool(separator) and scheme.replace("+", "").isalnum()
 
 
 def is_http(location: str) -> bool:
     """Return whether a location is an http or https URL."""
     return location.lower().startswith(("http://", "https://"))
+
+
+def is_database_url(location: str) -> bool:
+    """Return whether a location is the URL of a PostgreSQL or a MySQL server."""
+    return bool(_DATABASE_URL.match(location))
 
 
 def split_secrets(location: str, *, web: bool) -> SplitUrl:
@@ -122,10 +139,37 @@ def location_text(location: str | os.PathLike[str]) -> str:
 
 
 def redact_url(location: str) -> str:
-    """Return a URL with its secrets redacted. A local path is returned unchanged."""
+    """Return a source's URL with all that may be secret redacted. A local path is unchanged.
+
+    A token cannot be told from a folder's name, so a web URL keeps no folder but those that are
+    dates. It keeps its file's name if that is made of plain words.
+    """
     if not is_url(location):
         return location
-    return split_secrets(location, web=is_http(location)).public
+    if is_database_url(location):  # its password may hold any character, even `@`
+        scheme, _, rest = location.partition("://")
+        location = f"{scheme}://{rest.rpartition('@')[2]}"
+    public = split_secrets(location, web=is_http(location)).public
+    parts = _WEB_PATH.fullmatch(public) if is_http(location) else None
+    if parts is None:
+        return public
+    *folders, name = parts[2].split("/")
+    shown = [folder if _HARMLESS_FOLDER.fullmatch(folder) else REDACTED for folder in folders]
+    if not _PLAIN_FILE_NAME.fullmatch(name):
+        name = REDACTED + "".join(re.findall(r"\.[a-z]{2,7}(?:\.gz)?$", name))
+    return parts[1] + "/".join([*shown, name]) + parts[3]
+
+
+def possible_tokens(url: str) -> list[str]:
+    """Return the folders and hidden values of a web URL that may be tokens, the longest first."""
+    parts = _WEB_PATH.fullmatch(url) if is_http(url) else None
+    if parts is None:
+        return []
+    hidden = set(parts[2].split("/")[:-1]) - set(redact_url(url).split("/")) - set(_USUAL_FOLDERS)
+    hidden |= {text.rpartition("=")[2] for text in split_secrets(url, web=True).secret_parameters}
+    return sorted(
+        (text for text in hidden if len(text) >= _MIN_TOKEN_LENGTH), key=len, reverse=True
+    )
 
 
 def redact_text(text: str) -> str:

@@ -48,6 +48,10 @@ class Writer:
         for run in runs:
             if run.status == "running":
                 run.status = "interrupted"
+            # Earlier releases redacted less.
+            run.source, run.message = (
+                text and redact_text(text) for text in (run.source, run.message)
+            )
 
     def new_run(
         self,

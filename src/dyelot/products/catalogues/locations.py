@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 import polars as pl
 
 from dyelot.io.remote.buckets import SCHEMES
-from dyelot.io.urls import is_http, is_url
+from dyelot.io.urls import REDACTED, is_http, is_url, possible_tokens
 from dyelot.photos.images.formats import EXTENSIONS
 
 FORBIDDEN_PREFIX = "forbidden://"
@@ -133,7 +133,22 @@ def resolve_locations(photos: pl.DataFrame, source: str, image_base: str | None)
     photos = photos.with_columns(location=location)
     if not is_url(source):
         return photos
-    return _mark_forbidden(photos, source, folder if image_base else None)
+    photos = _mark_forbidden(photos, source, folder if image_base else None)
+    if not (tokens := possible_tokens(source)):
+        return photos
+    # A fragment is never sent to the server, and makes every later step treat the URL as secret.
+    fragment = pl.when(pl.col("location").str.contains_any(tokens)).then(pl.lit("#secret"))
+    return photos.with_columns(
+        image=without_tokens_of(source, image), location=pl.col("location") + fragment.fill_null("")
+    )
+
+
+def without_tokens_of(source: str, texts: pl.Expr) -> pl.Expr:
+    """Redact from photos' URLs any token that they share with the URL of their listing."""
+    for token in possible_tokens(source):
+        texts = texts.str.replace_all(rf"([/=]){pl.escape_regex(token)}\b", f"${{1}}{REDACTED}")
+        texts = texts.str.replace(rf"^{pl.escape_regex(token)}/", f"{REDACTED}/")
+    return texts
 
 
 def _path_prefixes(source: str, image_base: str | None) -> tuple[str, str]:

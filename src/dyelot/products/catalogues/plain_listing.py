@@ -34,7 +34,7 @@ from dyelot.products.catalogues.listing_file import (
     read_columns,
     without_ignored_columns,
 )
-from dyelot.products.catalogues.locations import split_cells, split_photos
+from dyelot.products.catalogues.locations import split_cells, split_photos, without_tokens_of
 from dyelot.products.catalogues.redaction import has_hashed_id, ids_from_images
 from dyelot.products.catalogues.siblings import (
     VARIANT_PHOTO_FIELD,
@@ -220,4 +220,7 @@ def _with_item_ids(file: FeedFile, columns: dict[str, int]) -> pl.DataFrame:
     if file.rows.is_empty():
         raise InputError(f"{file.name} lists no items that are on offer")
     rows = file.rows.select(ROW, *columns)
-    return rows.with_columns(item_id=ids_from_images(rows["image"]) if field == "image" else field)
+    if field != "image":
+        return rows.with_columns(item_id=field)
+    ids = pl.lit(ids_from_images(rows["image"]))
+    return rows.with_columns(item_id=without_tokens_of(file.name, ids))

@@ -11,7 +11,7 @@ from dyelot.io.urls import (
     SAFE_PARAMETER,
     SECRET_SEGMENT,
     VERSION_PARAMETERS,
-    redact_url,
+    is_http,
     split_secrets,
 )
 from dyelot.photos.images.formats import EXTENSIONS
@@ -115,6 +115,6 @@ def storable_url(url: str) -> str:
 
     The hash starts with `FORBIDDEN_PREFIX`, which tells later steps never to try to download it.
     """
-    if redact_url(url) == url:
+    if split_secrets(url, web=is_http(url)).public == url:
         return url
     return f"{FORBIDDEN_PREFIX}{xxhash.xxh3_128_hexdigest(url.encode())}"
