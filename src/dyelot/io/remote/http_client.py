@@ -90,6 +90,32 @@ def parse_url_verbatim(address: str) -> URL:
     )
 
 
+class _Credentials:
+    """The logins and cookies of one download. Each is sent only to the origin that it came from."""
+
+    def __init__(self) -> None:
+        self._logins: dict[URL, URL] = {}
+        self._cookies: dict[URL, dict[str, str]] = defaultdict(dict)
+
+    def with_login(self, url: URL) -> URL:
+        """Return a URL with the login of any earlier URL of its origin, unless it has its own."""
+        login = self._logins.setdefault(url.origin(), url)
+        if url.raw_user is not None:
+            return url
+        return url.with_user(login.user).with_password(login.password) if login.user else url
+
+    def keep_cookies(self, url: URL, reply: aiohttp.ClientResponse) -> None:
+        """Remember the cookies that a redirect sets."""
+        self._cookies[url.origin()] |= {
+            name: own.coded_value for name, own in reply.cookies.items()
+        }
+
+    def cookie_header(self, url: URL) -> dict[str, str]:
+        """Return the `Cookie` header for a URL, or no header if its origin has set none."""
+        pairs = [f"{name}={value}" for name, value in self._cookies[url.origin()].items()]
+        return {"Cookie": "; ".join(pairs)} if pairs else {}
+
+
 class HttpClient:
     """An HTTP client for one event loop, with a limit on the connections to each host."""
 
@@ -140,16 +166,17 @@ class HttpClient:
         validators are tagged with a hash of the final URL.
         """
         redirect_fresh_days: list[int] = []
+        credentials = _Credentials()
         try:
             for hop in range(_MAX_REDIRECTS + 1):
-                url = parse_url_verbatim(address)
+                url = credentials.with_login(parse_url_verbatim(address))
                 redirect_hash = xxhash.xxh3_64_hexdigest(str(url).encode()) if hop else ""
                 headers = _conditional_headers(validators, redirect_hash)
                 throttle = self._throttles[url.host, url.port]
                 async with throttle.request_slot(timeout_seconds):
                     started = time.monotonic()
                     redirect_target, cache_info = await self._send_request(
-                        throttle, url, headers, sink, max_bytes
+                        throttle, url, headers, credentials, sink, max_bytes
                     )
                     timeout_seconds -= time.monotonic() - started
                 if redirect_target is None:
@@ -174,7 +201,13 @@ class HttpClient:
         raise PhotoError(Reason.HTTP_ERROR, f"it redirects more than {_MAX_REDIRECTS} times")
 
     async def _send_request(
-        self, throttle: HostThrottle, url: URL, headers: dict[str, str], sink: Sink, max_bytes: int
+        self,
+        throttle: HostThrottle,
+        url: URL,
+        headers: dict[str, str],
+        credentials: _Credentials,
+        sink: Sink,
+        max_bytes: int,
     ) -> tuple[str | None, CacheInfo]:
         """Send one GET request, and write the body of a successful response to `sink`.
 
@@ -182,10 +215,13 @@ class HttpClient:
         """
         session = await self._sessions.session(url)
         try:
-            async with session.get(url, headers=headers, allow_redirects=False) as reply:
+            async with session.get(
+                url, headers=headers | credentials.cookie_header(url), allow_redirects=False
+            ) as reply:
                 throttle.record_reply(reply, is_failure=reply.status in _RETRYABLE_STATUSES)
                 fresh_days = _fresh_days(reply)
                 if reply.status in _REDIRECT_STATUSES and "Location" in reply.headers:
+                    credentials.keep_cookies(url, reply)
                     if reply.status not in _PERMANENT_REDIRECT_STATUSES:
                         fresh_days = fresh_days or 0  # not cached unless the server allows it
                     return reply.headers["Location"], CacheInfo(None, fresh_days)

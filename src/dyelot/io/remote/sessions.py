@@ -16,6 +16,7 @@ from dyelot.io.remote.proxies import Proxy, create_ssl_context, proxy_for
 
 _CONNECT_TIMEOUT_SECONDS = 10
 _DEFAULT_SOCKS_PORT = 1080
+_MAX_HEADER_BYTES = 100 * 1024  # as in curl
 # Whether the user allowed the host that the current asyncio task is about to connect to.
 _host_is_allowed: ContextVar[bool] = ContextVar("host_is_allowed", default=False)
 
@@ -107,6 +108,8 @@ class SessionPool:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT_SECONDS),
             headers={"User-Agent": "dyelot"},
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
         )
 
     async def close(self) -> None:

@@ -1,6 +1,7 @@
 """Per-host throttling of downloads, with a circuit breaker for hosts that keep failing."""
 
 import asyncio
+import datetime as dt
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -114,5 +115,6 @@ def _retry_after_seconds(reply: aiohttp.ClientResponse) -> float:
     with suppress(ValueError, OverflowError):
         if retry_after[:1].isdigit():
             return float(retry_after)
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+        moment = parsedate_to_datetime(retry_after)  # an asctime date names no zone, and is UTC
+        return moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp() - time.time()
     return 0.0
