@@ -6,6 +6,7 @@ from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
+from dyelot.io.frames import Source
 from dyelot.pipeline.loads.catalogue import CATALOGUE
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.settings import Settings, as_settings
@@ -16,7 +17,7 @@ from dyelot.tasks.photos import PhotoOptions, measure_photos
 
 @flow("catalogue")
 def catalogue_flow(
-    source: PathLike | Sequence[PathLike] | None = None,
+    source: Source | Sequence[Source] | None = None,
     store: PathLike | None = None,
     *,
     date: DateLike | None = None,

@@ -13,6 +13,7 @@ from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.flows.run_names import run_name
+from dyelot.io.frames import frames_as_locations, is_table
 from dyelot.io.urls import location_text, redact_url
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.tasks.artifacts import (
@@ -79,7 +80,7 @@ class _DyelotFlow(Flow[P, Summary]):
 
         An argument that is an iterator, such as the result of `Path.glob`, is turned into a list.
         Otherwise Prefect would exhaust the iterator while inspecting the arguments, and the flow
-        would find it empty.
+        would find it empty. A data frame is replaced by a location that stands for it.
         """
         for_prefect = {name: keywords.pop(name) for name in _PREFECT_KEYWORDS & keywords.keys()}
         try:
@@ -87,10 +88,12 @@ class _DyelotFlow(Flow[P, Summary]):
         except TypeError as error:
             raise InputError(f"the call of {self.fn.__name__} is wrong: {error}") from None
         parameters: dict[str, Any] = {
-            name: list(value) if isinstance(value, Iterator) else value
+            name: list(value) if isinstance(value, Iterator) and not is_table(value) else value
             for name, value in given.items()
         }
-        return super().__call__(**parameters, **for_prefect)
+        with frames_as_locations(parameters.get("source")) as source:
+            parameters |= {"source": source} if "source" in parameters else {}
+            return super().__call__(**parameters, **for_prefect)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Return the parameters as JSON values for Prefect's server, with secrets in URLs redacted.

@@ -6,6 +6,7 @@ from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
+from dyelot.io.frames import Source
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.qc import QC
 from dyelot.settings import Settings, as_settings
@@ -15,7 +16,7 @@ from dyelot.tasks.qc import read_measurements, record_measurements
 
 @flow("qc")
 def qc_flow(
-    source: PathLike | Sequence[PathLike] | None = None,
+    source: Source | Sequence[Source] | None = None,
     store: PathLike | None = None,
     *,
     date: DateLike | None = None,
@@ -28,7 +29,7 @@ def qc_flow(
     """
     settings = as_settings(settings).override(store=store, qc={"source": source})
     with open_load(QC, settings, date) as load:
-        files = fetch_files(load, settings.qc.source, settings.downloads)
+        files = fetch_files(load, settings.qc.source, settings.downloads, settings.qc.query)
         measurements = read_measurements(load, files, settings.qc)
         load = record_measurements(load, measurements, settings.qc)
         return publish_load(load, settings.mirror, settings.downloads)

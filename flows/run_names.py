@@ -8,7 +8,7 @@ from prefect.runtime import deployment, flow_run
 
 from dyelot.arguments import as_date, as_optional_text
 from dyelot.errors import DyelotError
-from dyelot.pipeline.jobs.dated_exports import fill_date
+from dyelot.io.dated import fill_date
 from dyelot.pipeline.loads import KINDS
 from dyelot.settings import as_settings
 

@@ -6,6 +6,7 @@ from dyelot.arguments import DateLike, PathLike
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow
 from dyelot.flows.publishing import publish_load
+from dyelot.io.frames import Source
 from dyelot.pipeline.loads.open_load import open_load
 from dyelot.pipeline.loads.spectra import SPECTRA, spectra_sources
 from dyelot.settings import Settings, as_settings
@@ -23,7 +24,7 @@ from dyelot.tasks.spectra import (
 
 @flow("spectra")
 def spectra_flow(
-    source: PathLike | Sequence[PathLike] | None = None,
+    source: Source | Sequence[Source] | None = None,
     store: PathLike | None = None,
     *,
     dataset: str | None = None,
@@ -42,7 +43,7 @@ def spectra_flow(
     options, compute = settings.spectra, Compute(settings.workers, settings.cluster)
     with open_load(SPECTRA, settings, date) as load:
         check_outputs(options)
-        files = fetch_files(load, spectra_sources(options), settings.downloads)
+        files = fetch_files(load, spectra_sources(options), settings.downloads, options.query)
         spectra = read_spectra(load, files, options)
         models = fit_models(load, spectra, options)
         reduced = reduce_spectra(load, spectra, models, compute)  # a task for each batch

@@ -53,8 +53,10 @@ def fetch_catalogue(
     def fetch(location: str | None) -> SourceFile | None:
         return fetch_file(location, downloads, load.cleanup) if location else None
 
-    listing = sources.fetch_listing(options, downloads, load.cleanup)
-    note_fetched_files(load, listing)
+    listing = sources.fetch_listing(
+        options, downloads, load.cleanup, options.query_for(load.run.day)
+    )
+    note_fetched_files(load, listing, downloads)
     return CatalogueFiles(listing, fetch(options.corrections), fetch(options.card))
 
 

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
+from dyelot.io.dated import Query
 from dyelot.io.remote import source_files
-from dyelot.io.remote.source_files import SourceFile
+from dyelot.io.remote.source_files import NotFoundError, SourceFile
 from dyelot.pipeline.loads.kind import Load
-from dyelot.pipeline.loads.source_ids import file_ids
+from dyelot.pipeline.loads.source_ids import file_id
 from dyelot.settings import DownloadSettings
 from dyelot.tasks.step import network_step
 
@@ -20,11 +21,12 @@ _log = logging.getLogger(__name__)
 
 @network_step("fetch-files")
 def fetch_files(
-    load: Load, sources: Sequence[str], downloads: DownloadSettings
+    load: Load, sources: Sequence[str], downloads: DownloadSettings, query: str | None = None
 ) -> list[SourceFile]:
-    """Find the files that the sources match, and download those that are remote."""
-    files = source_files.fetch_files(sources, downloads, load.cleanup)
-    note_fetched_files(load, files)
+    """Find the files that the sources match, download those that are remote, and run any query."""
+    dated_query = Query(query, load.run.day) if query else None
+    files = source_files.fetch_files(sources, downloads, load.cleanup, dated_query)
+    note_fetched_files(load, files, downloads)
     return files
 
 
@@ -40,12 +42,18 @@ def read_each(files: Sequence[SourceFile], read: Callable[[SourceFile], T]) -> l
     return results
 
 
-def note_fetched_files(load: Load, files: Sequence[SourceFile]) -> None:
+def note_fetched_files(
+    load: Load, files: Sequence[SourceFile], downloads: DownloadSettings
+) -> None:
     """Log how many files were fetched, and save a hash of each file's identity in the run.
 
-    A later job compares the hashes, to find files that have not been loaded yet.
+    A later job compares the hashes, to find files that have not been loaded yet. For a past date,
+    a query that finds no rows is like a file that is absent.
     """
-    load.run.file_ids = sorted(file_ids(file.location for file in files))
+    if load.in_backfill and all(file.is_empty_result for file in files):
+        raise NotFoundError(f"the query finds no rows for {load.run.day}")
+    if load.run.is_dated_export:
+        load.run.file_ids = sorted(file_id(file.location, downloads) for file in files)
     downloaded = sum(file.path != file.location for file in files)
     if downloaded:
         _log.info("Downloaded %s.", pluralise(downloaded, "file"))

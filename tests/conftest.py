@@ -82,3 +82,14 @@ def postgres():
         pytest.skip("PostgreSQL is not installed")
     with postgres_server() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """The URL of a MySQL server on loopback."""
+    from tests.servers import find_program, mysql_server
+
+    if not find_program("mysqld"):
+        pytest.skip("MySQL is not installed")
+    with mysql_server() as url:
+        yield url

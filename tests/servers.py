@@ -1,13 +1,15 @@
-"""Start real S3 and PostgreSQL servers on loopback. `.ci/run` installs them in `.venv/servers`."""
+"""Start real S3 and database servers on loopback. `make servers` installs them."""
 
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import urllib.request
 from contextlib import contextmanager, suppress
+from getpass import getuser
 from pathlib import Path
 
 import s3fs
@@ -56,13 +58,13 @@ def new_bucket(endpoint):
 
 
 @contextmanager
-def _running(command, **options):
+def _running(command, stop=signal.SIGINT, **options):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(list(map(str, command)), **quiet, **options) as process:
         try:
             yield
         finally:
-            process.send_signal(2)  # both servers take SIGINT as a quick, clean stop
+            process.send_signal(stop)
 
 
 def _answers(url):
@@ -119,3 +121,18 @@ def postgres_server():
             wait_until(lambda: subprocess.run(is_ready).returncode == 0)
             password = urllib.parse.quote(DATABASE_PASSWORD, safe="")
             yield f"postgresql://shop:{password}@127.0.0.1:{port}/postgres"
+
+
+@contextmanager
+def mysql_server():
+    """Yield the URL of a new MySQL server, whose user `root` has no password."""
+    program, port = find_program("mysqld"), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [program, "--no-defaults", f"--datadir={folder}/data", f"--user={getuser()}"]
+        subprocess.run([*command, "--initialize-insecure"], check=True, capture_output=True)
+        Path(folder, "init.sql").write_text("create database shop;")
+        address = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
+        command += [*address, "--mysqlx=OFF", f"--init-file={folder}/init.sql"]
+        with _running(command, stop=signal.SIGTERM):
+            wait_until(Path(folder, "socket").exists)
+            yield f"mysql://root@127.0.0.1:{port}/shop"

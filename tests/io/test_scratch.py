@@ -12,11 +12,13 @@ from tests.web import web_server
 
 KILLED_WHILE_READING = """
 import os, sys
-from dyelot.io.remote.source_files import local_copy
+from dyelot.io.remote.source_files import fetch_file
+from contextlib import ExitStack
 from dyelot.settings import DownloadSettings
 from dyelot.io.readers.read import open_table
-with local_copy(sys.argv[1], DownloadSettings(allow_hosts="127.0.0.1")) as path:
-    with open_table(path, len, encoding="cp1252"):
+with ExitStack() as cleanup:
+    file = fetch_file(sys.argv[1], DownloadSettings(allow_hosts="127.0.0.1"), cleanup)
+    with open_table(file.path, len, encoding="cp1252"):
         os.kill(os.getpid(), 9)
 """
 

@@ -79,6 +79,7 @@ def catalogue(
     ] = None,
     confirm: options.Confirm = False,
     refresh: options.Refresh = False,
+    query: options.Query = None,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     decimal: options.DecimalMark = None,
@@ -103,6 +104,7 @@ def catalogue(
         downloads={"connections": connections, "refresh": refresh or None},
         palette=options.palette_flags(method, colours, keep_background),
         catalogue={
+            "query": query,
             "source": source[0] if source and len(source) == 1 else source,
             "id_prefix": id_prefix,
             "feed": feed,

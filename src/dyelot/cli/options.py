@@ -75,6 +75,14 @@ FeedColumnMap = Annotated[
         "FIELD= leaves the field out. May be repeated.",
     ),
 ]
+Query = Annotated[
+    str | None,
+    Option(
+        metavar="SQL",
+        help="The SELECT to run, if the source is a database (postgresql://, mysql://, or a "
+        ".duckdb or .sqlite file). {date} in it stands for --date.",
+    ),
+]
 Where = Annotated[
     str | None,
     Option(

@@ -76,6 +76,7 @@ def qc(
         ),
     ] = None,
     columns: options.ColumnMap = None,
+    query: options.Query = None,
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     allow_host: options.AllowHost = None,
@@ -88,6 +89,7 @@ def qc(
     If you give no files, the batches already in the store are checked again.
     """
     flags = {
+        "query": query,
         "source": source or None,
         "formula": formula,
         "ratio": ratio,

@@ -80,6 +80,7 @@ def sales(
             "[default: check]",
         ),
     ] = None,
+    query: options.Query = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
@@ -95,6 +96,7 @@ def sales(
     currency, order_id, channel, status and type.
     """
     flags = {
+        "query": query,
         "source": source or None,
         "feed": feed,
         "currency": currency,

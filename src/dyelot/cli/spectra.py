@@ -112,6 +112,7 @@ def spectra(
     ] = None,
     workers: options.Workers = None,
     columns: options.ColumnMap = None,
+    query: options.Query = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     dry_run: options.DryRun = False,
@@ -123,6 +124,7 @@ def spectra(
     """
     size_flags = {"components": components, "variance": variance, "max_delta_e": max_delta_e}
     flags = {
+        "query": query,
         "source": source or None,
         "dataset": dataset,
         "append": append or None,

@@ -50,6 +50,7 @@ def stock(
             "up. [default: check]",
         ),
     ] = None,
+    query: options.Query = None,
     encoding: options.Encoding = None,
     allow_host: options.AllowHost = None,
     date_order: options.DateOrder = None,
@@ -65,7 +66,7 @@ def stock(
     reserved, received, location and status. To read a column for each location, repeat --map
     on_hand=COLUMN.
     """
-    flags = {"source": source or None, "feed": feed, "repeats": repeats}
+    flags = {"query": query, "source": source or None, "feed": feed, "repeats": repeats}
     flags |= options.reading_flags(
         columns,
         means,

@@ -21,6 +21,7 @@ from pydantic import (
 
 from dyelot.arguments import PathLike, argument_error, as_path
 from dyelot.errors import InputError, suggest_choice
+from dyelot.io.dated import Query
 from dyelot.io.urls import redact_url
 from dyelot.settings import values
 
@@ -146,6 +147,11 @@ class FileSettings(Section):
 
     encoding: Annotated[str, AfterValidator(values.validate_encoding)] = "utf-8"
     date_order: DateOrder | None = None
+    query: Annotated[str, Field(min_length=1)] | None = None
+
+    def query_for(self, date: dt.date) -> Query | None:
+        """Return the `query` of a load for this date, if there is one."""
+        return Query(self.query, date) if self.query else None
 
 
 class TableSettings(FileSettings):

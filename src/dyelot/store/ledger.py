@@ -46,6 +46,11 @@ class Run(BaseModel):
     """Hashes of the run's sources, as the user gave them. They are not published."""
     file_ids: list[str] = []
     """Hashes of the files that the run's sources matched. They are not published."""
+    is_dated_export: bool = False
+    """Whether the run was given its date, as when a job loads a source that has `{date}`."""
+    is_job_step: bool = False
+    versions: list[str] = []
+    """Hashes of the content and the time of writing of stock files that have no dates."""
     undoable: bool = True
     """False once a repair has rebuilt rows of this run that were lost."""
 

@@ -19,7 +19,7 @@ from dyelot.io.readings.headings import fields_named_by, find_heading
 from dyelot.io.readings.layout import SHEET_NAME
 from dyelot.io.readings.rows import column_words, distinct_words
 from dyelot.io.readings.samples import yes_or_no
-from dyelot.io.readings.sql import sql_name, sql_text
+from dyelot.io.readings.sql import sql_name
 from dyelot.io.readings.statuses import (
     MAX_STATUSES,
     NOT_COUNTED,
@@ -29,6 +29,7 @@ from dyelot.io.readings.statuses import (
     type_group,
 )
 from dyelot.io.readings.words import split_words
+from dyelot.io.select import sql_text
 
 _MAX_AUDITED_COLUMNS = 300
 _MAX_VALUES_SHOWN = 12  # a dry run gives units by value for a column with up to this many values

@@ -113,11 +113,6 @@ def sql_name(heading: str) -> str:
     return '"' + heading.replace('"', '""') + '"'
 
 
-def sql_text(value: str) -> str:
-    """Return a value as an SQL string literal."""
-    return "'" + value.replace("'", "''") + "'"
-
-
 def _column_name(token: re.Match[str], before: str, after: str) -> str | None:
     """Return the heading that a token names, or None if it is any other part of the SQL."""
     if token["quoted"] is not None or token["backticked"] is not None:

@@ -61,12 +61,13 @@ class Downloader:
             return self._bucket_threads.submit(self._download_from_bucket, location, stamp)
         return self._submit(self._download_from_web(location, stamp))
 
-    def download_file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> None:
-        """Download one file from the web, and block until it is complete.
+    def download_file(self, url: str, sink: Sink, max_bytes: int, timeout_seconds: float) -> str:
+        """Download one file from the web, and return its cache validators when it is complete.
 
         `sink` is called for each attempt, and returns the function that receives the bytes.
         """
-        self._submit(self._client.get(url, None, sink, max_bytes, timeout_seconds)).result()
+        download = self._submit(self._client.get(url, None, sink, max_bytes, timeout_seconds))
+        return download.result().validators or ""
 
     def close(self) -> None:
         """Cancel unfinished downloads, close the connections and stop the background thread."""

@@ -172,15 +172,17 @@ def _dyelot_errors(url: str) -> Iterator[None]:
         ) from None
 
 
-def aws_options() -> dict[str, Any]:
+def aws_options(endpoint: str | None = None, *, anonymous: bool = False) -> dict[str, Any]:
     """Return obstore's options for S3, from AWS's usual variables and files.
 
     obstore itself reads only some variables, so any other credentials are left to botocore.
     """
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    endpoint = (
+        endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    )
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    options: dict[str, Any] = {}
-    if not os.environ.get("AWS_ACCESS_KEY_ID"):
+    options: dict[str, Any] = {"skip_signature": True} if anonymous else {}
+    if not (anonymous or os.environ.get("AWS_ACCESS_KEY_ID")):
         from botocore.exceptions import BotoCoreError
         from botocore.session import Session
 

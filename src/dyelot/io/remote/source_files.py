@@ -1,6 +1,8 @@
-"""Find a user's source files, and copy the remote ones to this machine's disk."""
+"""Make each of a user's sources a file or a folder on this machine's disk.
 
-import glob
+A remote file is downloaded. The rows of a database, a data lake or a frame are saved as Parquet.
+"""
+
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -9,10 +11,25 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+import polars as pl
+
 from dyelot.errors import DyelotError, InputError, NetworkError, PhotoError, Reason
-from dyelot.io.remote.buckets import bucket_errors, filesystem, is_bucket_url
+from dyelot.io.dated import Query
+from dyelot.io.frames import is_frame, save_rows, scan_frame
+from dyelot.io.remote import lakes
+from dyelot.io.remote.buckets import bucket_errors, filesystem
+from dyelot.io.remote.databases import is_database, run_query
+from dyelot.io.remote.find_files import (
+    existing_files,
+    expand_pattern,
+    is_bucket_folder,
+    is_table_of_many_files,
+    time_written,
+)
+from dyelot.io.remote.secrets import fill_secrets
 from dyelot.io.scratch import scratch_folder
-from dyelot.io.urls import is_http, is_url
+from dyelot.io.select import run_select, sql_text
+from dyelot.io.urls import is_database_url, is_http, is_url, redact_url
 from dyelot.settings import DownloadSettings
 
 # The limits for an export, which is far larger than a photo.
@@ -28,7 +45,11 @@ class SourceFile(NamedTuple):
     location: str
     """The path or URL that the user gave. Messages quote this."""
     path: str
-    """Where to read it: the location itself, or a downloaded copy."""
+    """Where to read it: the location itself, or a temporary copy."""
+    written: str | None = None
+    """Changes whenever the file is written again. None for the rows of a database or a frame."""
+    is_empty_result: bool = False
+    """Whether it holds the result of a query that found no rows."""
 
     @classmethod
     def in_place(cls, location: str | os.PathLike[str]) -> "SourceFile":
@@ -37,78 +58,112 @@ class SourceFile(NamedTuple):
 
 
 class NotFoundError(InputError):
-    """A web server answered that it has no such file."""
-
-
-def matching_files(location: str, downloads: DownloadSettings) -> list[str]:
-    """Return the existing files that match a location, which may contain `*`.
-
-    A web address is returned unchecked, since only a download shows whether its file exists.
-    """
-    if is_http(location):
-        return [location]
-    if not is_url(location):
-        if os.path.exists(location):
-            return [location]
-        return sorted(glob.glob(glob.escape(location).replace("[*]", "*")))
-    bucket, path = filesystem(location, downloads)
-    with bucket_errors(location):
-        if "*" in path:
-            keys = bucket.glob(path)
-        else:
-            keys = [path] if bucket.exists(path) else []
-    scheme = location.partition(":")[0]
-    return [f"{scheme}://{key}" for key in sorted(keys)]
-
-
-def existing_files(locations: Iterable[str], downloads: DownloadSettings) -> list[str]:
-    """Return the files that match each location. Raises for a location that matches nothing."""
-    files = []
-    for location in dict.fromkeys(locations):
-        matches = matching_files(location, downloads)
-        if not matches:
-            raise InputError(f"{location}: there is no such file or folder")
-        files += matches
-    return files
+    """A web server answered that it has no such file, or a query for one date found no rows."""
 
 
 def fetch_files(
-    locations: Iterable[str], downloads: DownloadSettings, cleanup: ExitStack
+    locations: Iterable[str],
+    downloads: DownloadSettings,
+    cleanup: ExitStack,
+    query: Query | None = None,
 ) -> list[SourceFile]:
-    """Return the files that match the locations, after downloading those that are remote.
+    """Return the files that match the locations, after copying those that are not on this disk.
 
-    The downloaded copies are deleted when `cleanup` closes.
+    `query` is for the databases and the data lakes among them. The copies are deleted when
+    `cleanup` closes.
     """
-    return [fetch_file(file, downloads, cleanup) for file in existing_files(locations, downloads)]
+    files = existing_files(locations, downloads)
+    lakes.refuse_files_of_managed_table([file for file in files if not is_http(file)], downloads)
+    return [fetch_file(file, downloads, cleanup, query) for file in files]
 
 
-def fetch_file(location: str, downloads: DownloadSettings, cleanup: ExitStack) -> SourceFile:
-    """Download one file if it is remote. The copy is deleted when `cleanup` closes."""
-    return SourceFile(location, cleanup.enter_context(local_copy(location, downloads)))
+def fetch_file(
+    location: str, downloads: DownloadSettings, cleanup: ExitStack, query: Query | None = None
+) -> SourceFile:
+    """Make one source readable on this disk. Any copy is deleted when `cleanup` closes."""
+    if is_database(location):
+        path = location if is_database_url(location) else _copy(location, downloads, cleanup).path
+        rows = run_query(location, path, query).lazy()
+        return _save_rows(redact_url(location), rows, query, cleanup)
+    if (table := _scan_table(location, downloads)) is not None:
+        return _save_rows(location, table, query, cleanup)._replace(
+            written=_version_of_table(location, downloads)
+        )
+    if query:
+        raise InputError(
+            f"{location} is no database, Delta table or folder of Parquet, so it cannot take a "
+            "query. To leave out some of a file's rows, use --where."
+        )
+    return _copy(location, downloads, cleanup)
+
+
+def _scan_table(location: str, downloads: DownloadSettings) -> pl.LazyFrame | None:
+    """Return the rows of a frame or of a table of many files, or None for any other source."""
+    if is_frame(location):
+        return scan_frame(location)
+    if not is_table_of_many_files(location, downloads):
+        return None
+    with _table_errors(location):
+        if lakes.is_parquet(location) or "*" in location:
+            return lakes.scan_partitions(expand_pattern(location, downloads), downloads)
+        return lakes.scan_folder(location, downloads)
+
+
+def _version_of_table(location: str, downloads: DownloadSettings) -> str | None:
+    """Return the names of the files of a table, which change with each write. None for a frame."""
+    if is_frame(location):
+        return None
+    return " ".join(
+        f"{file} {time_written(file, downloads) if not is_url(file) else ''}"
+        for match in expand_pattern(location, downloads)
+        for file in ([match] if lakes.is_parquet(match) else lakes.data_files(match, downloads))
+    )
+
+
+def _save_rows(
+    location: str, rows: pl.LazyFrame, query: Query | None, cleanup: ExitStack
+) -> SourceFile:
+    """Save the rows of a source that is no single file. A database has already run its query."""
+    target = cleanup.enter_context(scratch_folder()) / "rows.parquet"
+    with _table_errors(location):
+        if query and not is_database(location):
+            rows = run_select(
+                query.with_parameters(lambda value: sql_text(str(value))), {"source": rows}
+            )
+        save_rows(rows, target)
+    is_empty = not pl.scan_parquet(target, glob=False).select(pl.len()).collect().item()
+    return SourceFile(location, str(target), is_empty_result=is_empty and query is not None)
 
 
 @contextmanager
-def local_copy(location: str, downloads: DownloadSettings) -> Iterator[str]:
-    """Yield a local path: the location itself, or a temporary copy of a remote file."""
+def _table_errors(location: str) -> Iterator[None]:
+    """Turn an error of Polars in reading a table into one that names the table."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        error_type = NetworkError if isinstance(error, OSError) and is_url(location) else InputError
+        raise error_type(f"{location} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _copy(location: str, downloads: DownloadSettings, cleanup: ExitStack) -> SourceFile:
+    """Return a local file as it is, or download a remote one."""
     if not is_url(location):
-        yield location
-        return
-    with scratch_folder() as folder:
-        if is_http(location):
-            target = folder / _file_name(location)
-            _download_from_web(location, target, downloads)
-        else:
-            target = _download_from_bucket(location, folder, downloads)
-        yield str(target)
+        return SourceFile(location, location, time_written(location, downloads))
+    folder = cleanup.enter_context(scratch_folder())
+    if is_http(location):
+        url = fill_secrets(location)
+        target = folder / _file_name(url)
+        written = _download_from_web(url, target, downloads)
+        return SourceFile(url, str(_without_needless_gz(target)), written)
+    written = time_written(location, downloads)
+    return SourceFile(location, str(_download_from_bucket(location, folder, downloads)), written)
 
 
-def is_bucket_folder(location: str, downloads: DownloadSettings) -> bool:
-    """Return whether a location is a prefix in object storage, with objects under it."""
-    if not is_bucket_url(location):
-        return False
-    bucket, path = filesystem(location, downloads)
-    with bucket_errors(location):
-        return bool(bucket.isdir(path))
+def _without_needless_gz(download: Path) -> Path:
+    """Drop `.gz` from the name of a download that `Content-Encoding: gzip` has had unpacked."""
+    with download.open("rb") as file:
+        is_unpacked = download.suffix.lower() == ".gz" and file.read(2) != b"\x1f\x8b"
+    return download.rename(download.with_suffix("")) if is_unpacked else download
 
 
 def _file_name(url: str) -> str:
@@ -123,8 +178,8 @@ def _file_name(url: str) -> str:
     return (stem if suffix.lower() in _SCRIPT_SUFFIXES else name) or "export"
 
 
-def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> None:
-    """Download a source file, such as a sales export, to `target`.
+def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> str:
+    """Download a source file, such as a sales export, to `target`. Returns its ETag and date.
 
     A failure is raised as the error that fits its cause. `NetworkError` means that a retry may
     help.
@@ -135,7 +190,7 @@ def _download_from_web(url: str, target: Path, downloads: DownloadSettings) -> N
 
     with closing(Downloader(downloads)) as downloader, target.open("wb") as file:
         try:
-            downloader.download_file(url, overwriting_sink(file), _MAX_BYTES, _MAX_SECONDS)
+            return downloader.download_file(url, overwriting_sink(file), _MAX_BYTES, _MAX_SECONDS)
         except PhotoError as error:
             message = f"cannot download {url} because {error.detail}"
             if error.reason == Reason.MISSING:
@@ -156,7 +211,7 @@ def _download_from_bucket(location: str, folder: Path, downloads: DownloadSettin
     bucket, path = filesystem(location, downloads)
     parent, _, name = path.rpartition("/")
     with bucket_errors(location):
-        if bucket.isdir(path):
+        if is_bucket_folder(location, downloads):
             keys = bucket.find(path)
         elif name.lower().endswith(_ENVI_SUFFIXES):
             stem = f"{parent}/{PurePosixPath(name).stem}"

@@ -2,7 +2,9 @@
 
 import datetime as dt
 
-from dyelot.io.remote.source_files import matching_files
+from dyelot.io.dated import fill_date
+from dyelot.io.remote.find_files import matching_files
+from dyelot.io.urls import is_http
 from dyelot.pipeline.jobs.backfill import FailedExport
 from dyelot.pipeline.jobs.dated_exports import (
     DAY,
@@ -10,13 +12,13 @@ from dyelot.pipeline.jobs.dated_exports import (
     DatedExport,
     date_range,
     dated_kinds,
+    dated_texts,
     exports_for_date,
-    fill_date,
     settings_for_date,
     validate_backfill_range,
 )
 from dyelot.pipeline.loads.kind import LoadKind
-from dyelot.pipeline.loads.source_ids import file_ids, run_had_source
+from dyelot.pipeline.loads.source_ids import run_had_file, run_had_source
 from dyelot.settings import Settings
 from dyelot.store.ledger import Run
 
@@ -51,7 +53,7 @@ def missed_exports(
         start = min(start, since or today)
         # A source such as {date:%Y-%m} is one file for many days. It is loaded for the last day.
         last_date_by_sources = {
-            fill_date(kind.sources(settings), date): date for date in date_range(start, today)
+            fill_date(dated_texts(kind, settings), date): date for date in date_range(start, today)
         }
         for date in set(last_date_by_sources.values()) - {today}:
             exports = exports_for_date(kind, settings, date)
@@ -91,32 +93,37 @@ def _is_run_of_step(run: Run, kind: LoadKind, settings: Settings) -> bool:
     if run.kind != kind.name or run.date is None:
         return False
     sources = fill_date(kind.sources(settings), run.date)
-    if not any(run_had_source(run, source, settings) for source in sources):
+    query = kind.query(settings, run.date)
+    if not any(run_had_source(run, source, settings, query) for source in sources):
         return False
     return run.name == kind.series_name(settings_for_date(kind, settings, run.date))
 
 
 def _is_loaded(export: DatedExport, runs: list[Run]) -> bool:
-    """Return whether earlier runs for the export's date loaded every file that it now consists of.
+    """Return whether the latest runs for the export's date loaded its files as they now are.
 
-    Files are compared by their `file_ids`: hashes of a URL, or of a local file's name and size. A
-    file that has been added or has changed size since those runs therefore counts as not loaded.
+    A query counts as loaded once it has found rows. It is not run again to look for changes.
     """
-    key = (export.kind.name, export.kind.series_name(export.settings), export.date)
+    kind, settings = export.kind, export.settings
+    key = (kind.name, kind.series_name(settings), export.date)
     loads = [
         run
         for run in runs
         if (run.kind, run.name, run.date) == key and run.status in _LOADED_STATUSES
     ]
-    if not export.kind.takes_several_sources():
-        # This kind has one export a day, so any load counts, even one that the user ran by hand.
-        return bool(loads)
-    for source in export.kind.sources(export.settings):
-        source_loads = [run for run in loads if run_had_source(run, source, export.settings)]
-        if any(not run.file_ids for run in source_loads):  # an older ledger has no file ids
-            continue
-        current_ids = file_ids(matching_files(source, export.settings.downloads))
-        if current_ids.difference(*(run.file_ids for run in source_loads)):
+    query, has_one_export = kind.query(settings, export.date), not kind.takes_several_sources()
+    for source in kind.sources(settings):
+        own = [run for run in loads if run_had_source(run, source, settings, query)]
+        if has_one_export and loads and loads[-1:] != own[-1:]:
+            return True  # the user has loaded another listing for that date by hand
+        if not own:
+            return False
+        if query:
+            is_current = has_one_export or own[-1].computed + own[-1].reused > 0
+        else:
+            files = () if is_http(source) else matching_files(source, settings.downloads)
+            is_current = all(run_had_file(own[-1], file, settings.downloads) for file in files)
+        if not is_current:
             return False
     return True
 

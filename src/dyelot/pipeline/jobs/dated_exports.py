@@ -1,20 +1,18 @@
 """List a job's steps, fill in `{date}` in their sources, and find each date's exports."""
 
 import datetime as dt
-import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dyelot.errors import InputError
 from dyelot.feedback.summary import pluralise
-from dyelot.io.remote.source_files import matching_files
-from dyelot.io.urls import is_http
+from dyelot.io.dated import DATE_PLACEHOLDER, fill_date
+from dyelot.io.remote.find_files import is_known_only_by_asking, may_exist
 from dyelot.pipeline.loads import KINDS
 from dyelot.pipeline.loads.kind import LoadKind
 from dyelot.settings import Settings
 
 DAY = dt.timedelta(1)
 MAX_BACKFILL_DAYS = 3660
-_DATE_PLACEHOLDER = re.compile(r"\{date(?::([^}]*))?\}")
 _MIN_DATES_IN_RANGE = 3  # this many consecutive dates are written as "first to last"
 
 
@@ -31,25 +29,19 @@ def job_kinds(settings: Settings) -> list[LoadKind]:
 
 
 def is_dated(kind: LoadKind, settings: Settings) -> bool:
-    """Return whether any of the job's sources for this kind of load contains `{date}`."""
-    return any(map(_DATE_PLACEHOLDER.search, kind.sources(settings)))
+    """Return whether the job's sources or its query for this kind of load contain `{date}`."""
+    return any(map(DATE_PLACEHOLDER.search, dated_texts(kind, settings)))
+
+
+def dated_texts(kind: LoadKind, settings: Settings) -> tuple[str, ...]:
+    """Return the texts that say which export a step of a job loads: its sources and its query."""
+    query = kind.query(settings, dt.date.min)
+    return (*kind.sources(settings), query.text if query else "")
 
 
 def dated_kinds(settings: Settings) -> list[LoadKind]:
     """Return the kinds of load whose source in the job contains `{date}`."""
     return [kind for kind in job_kinds(settings) if is_dated(kind, settings)]
-
-
-def fill_date(value: Any, date: dt.date) -> Any:
-    """Replace `{date}` or `{date:%Y%m%d}` with the date, in a string or a tuple of strings.
-
-    A value of any other type is returned unchanged.
-    """
-    if isinstance(value, tuple):
-        return tuple(fill_date(entry, date) for entry in value)
-    if isinstance(value, str):
-        return _DATE_PLACEHOLDER.sub(lambda match: format(date, match[1] or ""), value)
-    return value
 
 
 def settings_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> Settings:
@@ -75,23 +67,25 @@ def exports_for_date(kind: LoadKind, settings: Settings, date: dt.date) -> list[
     """Return a job's exports of one kind for one date, each marked as existing or absent.
 
     For a kind that takes several sources, the sources that exist make one export and the absent
-    sources make another. Each HTTP source is a separate export, because only requesting the URL
-    shows whether it exists.
+    sources make another. Each web address and each query is a separate export, because only
+    fetching it shows whether it exists.
     """
     settings = settings_for_date(kind, settings, date)
     sources = kind.sources(settings)
     if not kind.takes_several_sources():
-        exists = all(matching_files(source, settings.downloads) for source in sources)
+        exists = all(may_exist(source, settings.downloads) for source in sources)
         return [DatedExport(date, kind, settings, exists=exists)]
 
     def export_of(subset: list[str], exists: bool) -> DatedExport:
         return DatedExport(date, kind, settings.override(**{kind.name: {"source": subset}}), exists)
 
-    exports = [export_of([source], exists=True) for source in sources if is_http(source)]
-    non_http = [source for source in sources if not is_http(source)]
-    if present := [source for source in non_http if matching_files(source, settings.downloads)]:
-        exports.append(export_of(present, exists=True))
-    if absent := [source for source in non_http if source not in present]:
+    query = kind.query(settings, date)
+    present = [source for source in sources if may_exist(source, settings.downloads)]
+    asked = [source for source in present if is_known_only_by_asking(source, query)]
+    exports = [export_of([source], exists=True) for source in asked]
+    if found := [source for source in present if source not in asked]:
+        exports.append(export_of(found, exists=True))
+    if absent := [source for source in sources if source not in present]:
         exports.append(export_of(absent, exists=False))
     return exports
 
@@ -106,8 +100,8 @@ def validate_backfill_range(settings: Settings, first: dt.date, last: dt.date) -
     if not dated_kinds(settings):
         raise InputError(
             "the job cannot be backfilled, because none of its sources contains `{date}`. Put "
-            "`{date}` in a source's path, as in exports/{date}/orders.csv, so that each day has "
-            "its own export."
+            "`{date}` in a source's path, as in exports/{date}/orders.csv, or in its query, so "
+            "that each day has its own export."
         )
     if not 0 <= (last - first).days < MAX_BACKFILL_DAYS:
         raise InputError(

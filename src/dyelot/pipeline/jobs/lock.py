@@ -34,7 +34,10 @@ def job_file(layout: Layout, settings: Settings) -> Path:
         (
             kind.name,
             kind.series_name(settings),
-            [source_id(source, settings) for source in kind.sources(settings)],
+            [
+                source_id(source, settings, kind.query(settings, dt.date.min))
+                for source in kind.sources(settings)
+            ],
         )
         for kind in job_kinds(settings)
     ]

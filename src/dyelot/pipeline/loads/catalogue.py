@@ -40,7 +40,7 @@ def _preview_listing(dry_run: DryRun) -> list[ReadSummary]:
     Any corrections and colour card are read too, so that a mistake in them shows.
     """
     options, downloads = dry_run.settings.catalogue, dry_run.settings.downloads
-    files = fetch_listing(options, downloads, dry_run.cleanup)
+    files = fetch_listing(options, downloads, dry_run.cleanup, dry_run.query(options))
     readings = feed_readings("catalogue", options, dry_run.runs)
     listing = read_listing(files, readings, options, downloads, describe_columns=True)
     reading = listing.reading_with_totals()

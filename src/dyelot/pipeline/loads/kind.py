@@ -9,9 +9,11 @@ from typing import NamedTuple, TypeVar
 
 from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
+from dyelot.io.dated import Query
+from dyelot.io.remote.source_files import SourceFile, fetch_files
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.pipeline.open_run import OpenRun
-from dyelot.settings import Settings
+from dyelot.settings import FileSettings, Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
@@ -22,21 +24,16 @@ T = TypeVar("T")
 class Load(OpenRun):
     """A run in progress that loads one kind of data, such as sales, into the store."""
 
-    def __init__(
-        self,
-        kind: "LoadKind",
-        writer: Writer,
-        run: Run,
-        cleanup: ExitStack,
-        *,
-        has_source_date: bool,
-    ) -> None:
+    def __init__(self, kind: "LoadKind", writer: Writer, run: Run, cleanup: ExitStack) -> None:
         super().__init__(writer, run, kind.title)
         self.kind = kind
         self.cleanup = cleanup
         """Closing this deletes the downloaded source files, and frees the steps' results."""
-        self.has_source_date = has_source_date
+
+    @property
+    def has_source_date(self) -> bool:
         """Whether the run's date is when its source was exported, not just when it was loaded."""
+        return self.run.is_dated_export
 
     @property
     def in_backfill(self) -> bool:
@@ -67,6 +64,14 @@ class DryRun(NamedTuple):
     runs: list[Run]
     """The runs of the store, which hold its feeds' readings. Empty if there is no store."""
     cleanup: ExitStack
+
+    def fetch(self, sources: Sequence[str], options: FileSettings) -> list[SourceFile]:
+        """Fetch some sources, with the query in `options`."""
+        return fetch_files(sources, self.settings.downloads, self.cleanup, self.query(options))
+
+    def query(self, options: FileSettings) -> Query | None:
+        """Return the query in `options`, for the dry run's date or else for today."""
+        return options.query_for(self.date or self.settings.today())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +119,11 @@ class LoadKind:
         """Return the files, folders or URLs that the settings name for this kind."""
         source: str | tuple[str, ...] | None = getattr(getattr(settings, self.name), "source", None)
         return (source,) if isinstance(source, str) else source or ()
+
+    def query(self, settings: Settings, date: dt.date) -> Query | None:
+        """Return the query that the settings give this kind for a date, if any."""
+        section = getattr(settings, self.name)
+        return section.query_for(date) if isinstance(section, FileSettings) else None
 
     def has_source(self) -> bool:
         """Return whether this kind of load reads input files. Calibration, for one, does not."""

@@ -74,10 +74,11 @@ def open_load(kind: LoadKind, settings: Settings, date: DateLike | None = None) 
             date=date or settings.today(),
             source=", ".join(map(redact_url, sources)) or None,
         ) as run:
-            run.source_ids = [source_id(source, settings) for source in sources]
-            yield Load(
-                kind, writer, run, cleanup, has_source_date=job.source_is_dated and date is not None
-            )
+            query = kind.query(settings, run.day)
+            run.source_ids = [source_id(source, settings, query) for source in sources]
+            run.is_dated_export = job.source_is_dated and date is not None
+            run.is_job_step = _job_context.get() is not None
+            yield Load(kind, writer, run, cleanup)
 
 
 def dry_run(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> DryRunResult:

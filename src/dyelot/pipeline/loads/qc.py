@@ -10,7 +10,6 @@ from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
 from dyelot.products.items.measured import standards_of_items
 from dyelot.products.items.photo_checks import describe_photo_mismatches
@@ -54,12 +53,12 @@ def _preview_files(dry_run: DryRun) -> list[ReadSummary]:
 
     Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
     """
-    settings, cleanup = dry_run.settings, dry_run.cleanup
+    settings = dry_run.settings
     from dyelot.spectral.lab.read import read_lab_files
 
     if not settings.qc.source:
         raise no_lab_files_error()
-    sources = fetch_files(settings.qc.source, settings.downloads, cleanup)
+    sources = dry_run.fetch(settings.qc.source, settings.qc)
     return [file.reading for source in sources for file in read_lab_files(source, settings.qc)]
 
 

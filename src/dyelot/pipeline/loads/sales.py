@@ -9,7 +9,6 @@ from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readings.headings import fields_in
 from dyelot.io.readings.presets import find_preset
 from dyelot.io.readings.vocabulary import load_vocabulary
-from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
 from dyelot.pipeline.loads.readings import feed_readings
 from dyelot.retail.sales.export_log import feed_pointers
@@ -53,7 +52,7 @@ def _preview_exports(dry_run: DryRun) -> list[ReadSummary]:
         read_sales(
             file, readings, options, settings.timezone, listed_prices=prices, describe_columns=True
         ).reading
-        for file in fetch_files(sales_sources(options), settings.downloads, dry_run.cleanup)
+        for file in dry_run.fetch(sales_sources(options), options)
     ]
 
 

@@ -8,7 +8,6 @@ import polars as pl
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.feedback.summary import pluralise
 from dyelot.io.readers.fields import normalise_heading
-from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import DryRun, Load, LoadKind, no_source_error
 from dyelot.products.items.photo_checks import describe_photo_mismatches
 from dyelot.products.items.publish import publish_items
@@ -51,14 +50,11 @@ def _score_as_spectra_file(path: Path, header: Sequence[str]) -> float:
 
 
 def _preview_files(dry_run: DryRun) -> list[ReadSummary]:
-    """Read the files of spectra for `--dry-run`, and return a summary of how each was parsed.
-
-    Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
-    """
-    settings, cleanup = dry_run.settings, dry_run.cleanup
+    """Read the files of spectra for `--dry-run`, and return a summary of how each was parsed."""
+    settings = dry_run.settings
     from dyelot.spectral.spectra.read import read_spectra
 
-    files = fetch_files(spectra_sources(settings.spectra), settings.downloads, cleanup)
+    files = dry_run.fetch(spectra_sources(settings.spectra), settings.spectra)
     spectra = read_spectra(files, settings.spectra, scratch=None)
     spectra.readings[-1].notes += spectra.notes
     return spectra.readings

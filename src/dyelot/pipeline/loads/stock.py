@@ -7,7 +7,6 @@ from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.readings.headings import Fit, fields_in, match_headings
 from dyelot.io.readings.presets import find_preset
 from dyelot.io.readings.vocabulary import load_vocabulary
-from dyelot.io.remote.source_files import fetch_files
 from dyelot.pipeline.loads.kind import DryRun, LoadKind, no_source_error
 from dyelot.pipeline.loads.readings import feed_readings
 from dyelot.retail.stock.export_log import publish_stock
@@ -42,7 +41,7 @@ def _preview_exports(dry_run: DryRun) -> list[ReadSummary]:
     settings, options = dry_run.settings, dry_run.settings.stock
     readings, date = feed_readings("stock", options, dry_run.runs), dry_run.date or settings.today()
     summaries = []
-    for file in fetch_files(stock_sources(options), settings.downloads, dry_run.cleanup):
+    for file in dry_run.fetch(stock_sources(options), options):
         export = read_stock(file, readings, options, settings.timezone, date, describe_columns=True)
         if not (export.has_dates or dry_run.date or options.counted_today):
             export.reading.columns["date"] = "none, so a load needs --date"

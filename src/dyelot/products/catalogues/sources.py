@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from dyelot.errors import InputError
+from dyelot.io.dated import Query
+from dyelot.io.frames import is_frame
 from dyelot.io.readers.fields import Fields
 from dyelot.io.readers.table import HeaderScore, Table
 from dyelot.io.readings.feed_file import FeedFile
@@ -15,8 +17,9 @@ from dyelot.io.readings.headings import find_heading
 from dyelot.io.readings.opening import open_feed_table
 from dyelot.io.readings.reading import Reading
 from dyelot.io.readings.vocabulary import load_vocabulary
-from dyelot.io.remote.source_files import SourceFile, existing_files, fetch_file, is_bucket_folder
-from dyelot.io.urls import is_url
+from dyelot.io.remote.find_files import existing_files, is_bucket_folder, is_table_of_many_files
+from dyelot.io.remote.source_files import SourceFile, fetch_files
+from dyelot.io.urls import is_database_url, is_url
 from dyelot.products.catalogues.exports import EXPORTS
 from dyelot.products.catalogues.exports.colourways import read_export
 from dyelot.products.catalogues.exports.export import Export
@@ -37,21 +40,28 @@ def check_source(options: CatalogueSettings, downloads: DownloadSettings) -> Non
     """
     FeedReadings(load_vocabulary("catalogue"), Reading.from_settings(options))  # checks --map
     source = _find_listing(options, downloads)[0]
-    if os.path.isdir(source) and not has_photos(source):
+    if os.path.isdir(source) and not (
+        is_table_of_many_files(source, downloads) or has_photos(source)
+    ):
         raise InputError(f"{source} holds no photos")
 
 
 def fetch_listing(
-    options: CatalogueSettings, downloads: DownloadSettings, cleanup: ExitStack
+    options: CatalogueSettings,
+    downloads: DownloadSettings,
+    cleanup: ExitStack,
+    query: Query | None = None,
 ) -> list[SourceFile]:
     """Return the listing's files, after downloading any that are remote.
 
     A folder of photos in a bucket is not copied. Its photos are downloaded as they are measured.
     """
     locations = _find_listing(options, downloads)
-    if is_bucket_folder(locations[0], downloads):
+    if is_bucket_folder(locations[0], downloads) and not is_table_of_many_files(
+        locations[0], downloads
+    ):
         return [SourceFile.in_place(locations[0])]
-    return [fetch_file(location, downloads, cleanup) for location in locations]
+    return fetch_files(locations, downloads, cleanup, query)
 
 
 def _find_listing(options: CatalogueSettings, downloads: DownloadSettings) -> list[str]:
@@ -105,7 +115,10 @@ def _read_tables(
 ) -> Listing:
     """Read one or more table files as one listing, in a shop's format if the header shows one."""
     score_header = _header_scorer(readings)
-    resolve = partial(resolve_locations, source=files[0].location, image_base=options.image_base)
+    location = files[0].location
+    if is_database_url(location) or is_frame(location):  # its photos' paths start in this folder
+        location = os.path.abspath("listing")
+    resolve = partial(resolve_locations, source=location, image_base=options.image_base)
     with ExitStack() as open_files:
         parts = []
         for source in files:

@@ -10,8 +10,9 @@ from dyelot.io.readings import layout
 from dyelot.io.readings.feed_file import FeedFile
 from dyelot.io.readings.flags import flag, map_flag
 from dyelot.io.readings.rows import column_words, use_source
-from dyelot.io.readings.sql import sql_name, sql_text
+from dyelot.io.readings.sql import sql_name
 from dyelot.io.readings.suggestions import missing_field_error
+from dyelot.io.select import sql_text
 from dyelot.retail.sales.returns import RETURNED, VOID
 
 _FIELDS_THAT_MARK_RETURNS = ("type", "status", "refunded_quantity", "net_quantity", "returned")

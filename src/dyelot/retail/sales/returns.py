@@ -10,8 +10,8 @@ from dyelot.io.readings.flags import flag, map_flag
 from dyelot.io.readings.reading import status_key
 from dyelot.io.readings.rows import distinct_words, says_yes, use_source
 from dyelot.io.readings.samples import yes_or_no
-from dyelot.io.readings.sql import sql_text
 from dyelot.io.readings.words import split_words
+from dyelot.io.select import sql_text
 from dyelot.retail.sales.arithmetic import money_fields
 
 RETURNED, VOID, CAME_BACK = "is_return", "is_void", "came_back"

@@ -6,8 +6,8 @@ from dyelot.io.readings.feed_file import FeedFile
 from dyelot.io.readings.flags import map_flag
 from dyelot.io.readings.headings import Fit, bare_heading, fields_named_by, qualifier_of
 from dyelot.io.readings.presets import location_columns
-from dyelot.io.readings.sql import sql_text
 from dyelot.io.readings.suggestions import missing_field_error
+from dyelot.io.select import sql_text
 
 
 def find_layout(file: FeedFile) -> None:
