@@ -57,7 +57,12 @@ def settle_days(writer: Writer, chunks: pl.DataFrame) -> Settled:
     # Where every export has ids, only the odd lines without one are in question.
     whole_day = pl.col("date").is_in(shared.filter(with_id=0)["date"].implode())
     lines = scan_chunks(writer, shared).filter(whole_day | pl.col("order_id").is_null())
-    losers = [loser for rivals in _rivals(shared, lines) for loser in _losers(rivals)]
+    losers = []
+    for rivals in _rivals(shared, lines):
+        corrected = [old for old in rivals if any(_corrects(writer, new, old) for new in rivals)]
+        losers += corrected + _losers(
+            [one for one in rivals if one.rank not in {c.rank for c in corrected}]
+        )
     lost = pl.DataFrame(
         [(loser.date, loser.rank) for loser in losers], shared.select(_CHUNK).schema, orient="row"
     )
@@ -84,6 +89,18 @@ def _rivals(shared: pl.DataFrame, lines: pl.LazyFrame) -> list[list[_Chunk]]:
             )
             days.setdefault(date, []).append(chunk)
     return list(days.values())
+
+
+def _corrects(writer: Writer, new: _Chunk, old: _Chunk) -> bool:
+    """Return whether a chunk is from a later load of the same file, in a job, for the same date."""
+    later, earlier = writer.runs[new.loaded[0]], writer.runs[old.loaded[0]]
+    return (
+        later.is_job_step
+        and later.is_dated_export
+        and later.number > earlier.number
+        and (later.date, new.source) == (earlier.date, old.source)
+        and set(earlier.source_ids) <= set(later.source_ids)
+    )
 
 
 def _losers(rivals: list[_Chunk]) -> list[_Chunk]:
