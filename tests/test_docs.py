@@ -10,7 +10,6 @@ import pytest
 
 from dyelot import Settings
 from dyelot.errors import Reason
-from dyelot.store.schemas import SCHEMAS
 from tests.running import command
 
 ROOT = Path(__file__).parents[1]
@@ -42,8 +41,8 @@ def test_examples(page, demo, server, tmp_path, monkeypatch):
 
 
 def test_every_table_column_and_reason_is_explained():
-    names = {*SCHEMAS, *(column for schema in SCHEMAS.values() for column in schema), *Reason}
-    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/tables.md").read_text())) == set()
+    assert (ROOT / "docs/columns.md").read_text() == command("schema")[0], "run `make docs`"
+    assert set(Reason) - set(re.findall(r"`(\w+)`", (ROOT / "docs/tables.md").read_text())) == set()
 
 
 def test_links_lead_somewhere():
