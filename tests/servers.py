@@ -22,8 +22,8 @@ DATABASE_PASSWORD = "s3cret/p@ss"
 
 def find_program(name):
     folders = [
-        Path(__file__).parents[1] / ".venv/servers/bin",
         *Path("/usr/lib/postgresql").glob("*/bin"),
+        *Path(__file__).parents[1].glob(".venv/*/bin"),
         os.environ["PATH"],
     ]
     if os.environ.get("DYELOT_TEST_WITHOUT_SERVERS"):

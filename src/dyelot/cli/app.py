@@ -23,6 +23,7 @@ from dyelot.cli import (
     search,
     serve,
     spectra,
+    sql,
     status,
     stock,
 )
@@ -60,6 +61,9 @@ _COMMANDS = (
     jobs.undo,
     repair.repair,
     search.search,
+    sql.sql,
+    sql.schema,
+    jobs.compile,
 )
 for _command in _COMMANDS:
     app.command()(_command)

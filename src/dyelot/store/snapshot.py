@@ -1,5 +1,6 @@
 """Read a store's tables from Python, as a consistent snapshot of one commit."""
 
+import re
 import weakref
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,7 @@ import polars as pl
 
 from dyelot.arguments import PathLike, argument_error, as_store_location
 from dyelot.errors import DyelotError, InputError, suggest_choice
+from dyelot.io.select import names_in, run_select
 from dyelot.io.urls import is_url
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
 from dyelot.store.intent import committed_path, read_intent
@@ -74,6 +76,21 @@ class Store:
         return frame
 
     __getitem__ = table
+
+    def sql(self, query: str) -> pl.DataFrame:
+        """Return the result of a SELECT, in Polars' SQL, on the tables of this snapshot."""
+        if not isinstance(query, str):
+            raise argument_error("query", "a string of SQL", query)
+        named = names_in(query)
+        try:
+            return run_select(
+                query, {name: self[name] for name in SCHEMAS if name in named}
+            ).collect()
+        except pl.exceptions.PolarsError as error:
+            problem = str(error).splitlines()[0]
+            if unknown := re.search("relation '(.*)' was not found", problem):
+                problem = f"there is no table {unknown[1]!r}. {suggest_choice(unknown[1], SCHEMAS)}"
+            raise InputError(f"the query cannot be run: {problem}") from None
 
     def refuse_as_output(self, target: Path) -> None:
         """Raise `InputError` if the output path `target` is inside the folder of a table.

@@ -21,6 +21,20 @@ def escape_formulas(text: pl.Expr) -> pl.Expr:
     return pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
 
 
+def as_spreadsheet_text(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return rows that can be saved as CSV: nested values become JSON, and no text is a formula."""
+    nested = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
+    as_json = (
+        pl.struct(value=pl.col(name))
+        .struct.json_encode()
+        .str.slice(len('{"value":'))
+        .str.head(-1)
+        .alias(name)
+        for name in nested
+    )
+    return rows.with_columns(as_json).with_columns(escape_formulas(pl.col(pl.String)))
+
+
 def validate_output_path(path: Path, suffixes: Sequence[str] = _TABLE_SUFFIXES) -> None:
     """Raise `InputError` if an output path has none of these suffixes, or is a folder."""
     if path.suffix.lower() not in suffixes:
@@ -38,7 +52,7 @@ def save_table(rows: pl.DataFrame, path: Path, *, title: str, notes: Sequence[st
     validate_output_path(path)
     with atomic_write(path) as file:
         if path.suffix.lower() == ".csv":
-            rows.with_columns(escape_formulas(pl.col(pl.String))).write_csv(file)
+            as_spreadsheet_text(rows).write_csv(file)
         else:
             notes_sheet = OutputSheet("Notes", pl.DataFrame({"note": notes}), frozen_columns=0)
             file.write(build_workbook([OutputSheet(title, rows), notes_sheet]))
