@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SITE := build/site
 
-.PHONY: demo test test-oldest lint wheel check-wheel
+.PHONY: demo docs servers test test-oldest lint wheel check-wheel
 
 demo: .venv/.product
 	$(BIN)/dyelot demo
@@ -11,6 +11,15 @@ demo: .venv/.product
 test: .venv/.dev
 	$(BIN)/python -m tests.warm photos & $(BIN)/python -m tests.warm spectra; wait
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
+
+docs: .venv/.product
+	$(BIN)/dyelot schema > docs/columns.md
+
+# The tests use MinIO, PostgreSQL and dbt if these are here, and otherwise moto and DuckDB.
+servers: | $(BIN)/uv
+	micromamba create --quiet --yes --prefix "$$PWD/.venv/servers" --channel conda-forge minio-server
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/dbt
+	$(BIN)/uv pip install --quiet --python .venv/dbt/bin/python "dbt-core<1.12" dbt-duckdb
 
 # The same tests, with the oldest version of each dependency that pyproject.toml allows.
 test-oldest: | $(BIN)/uv

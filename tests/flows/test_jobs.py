@@ -62,7 +62,7 @@ def write_exports(folder, date, items="ab"):
 
 
 def test_shipped_configs_are_valid_and_the_template_has_every_setting():
-    for name in ("nightly-shop", "lab", "cluster", "everything"):
+    for name in ("nightly-shop", "lab", "cluster", "cloud", "everything"):
         assert load_settings(files("dyelot.configs") / f"{name}.toml").schedule
     template = re.sub(
         r"(?m)^# (\w+ = )", r"\1", (files("dyelot.configs") / "everything.toml").read_text()

@@ -167,13 +167,22 @@ def deploy(
             "extension]",
         ),
     ] = None,
+    image: Annotated[
+        str | None,
+        Option(
+            metavar="NAME:TAG",
+            help="The container image that has dyelot, for a Docker or a Kubernetes work pool.",
+        ),
+    ] = None,
 ) -> None:
     """Deploy a job to your own Prefect server.
 
-    The work pool's workers need dyelot installed, the config file at the same path, and access to
-    the store.
+    The deployment carries the job's settings, so its workers need dyelot but no config file. Deploy
+    again after you change the file.
     """
-    settings = options.load_settings_with_flags(config)
+    from dyelot.settings import load_settings
+
+    settings = load_settings(config)
     from dyelot.cli.display import print_message
     from dyelot.cli.server import check_server_reachable
     from dyelot.flows.deployment import deploy_job, has_server
@@ -184,8 +193,22 @@ def deploy(
             "address, or use `dyelot serve` to run the job on its schedule without a server."
         )
     check_server_reachable()
-    deploy_job(config, settings, pool, name or config.stem)
+    needs = deploy_job(config, settings, pool, name or config.stem, image)
     print_message(f"Deployed dyelot-job/{name or config.stem} to the work pool {pool}.")
+    if needs:
+        print_message(f"Its workers need {'; '.join(needs)}.")
+
+
+def compile() -> None:
+    """Compile dyelot's numerical code now, so that no run has to.
+
+    Use this when you build an image for workers that start empty.
+    """
+    from dyelot.cli.display import print_message
+    from dyelot.cli.precompile import compile_everything
+
+    compile_everything()
+    print_message("The numerical code is compiled.")
 
 
 def undo(

@@ -12,11 +12,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
 import xxhash
 
 from dyelot.io.files import dyelot_home
-from dyelot.settings import Settings, available_cores
+from dyelot.settings import PaletteMethod, PaletteSettings, Settings, available_cores
 from dyelot.tasks.processes import exit_with_parent
 
 DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analysis.trends.warm"
@@ -72,6 +73,16 @@ def _compiled_marker_file(module: str) -> Path:
     """Return the path of a file that exists once this installation has compiled the module."""
     install = f"{__file__} {os.stat(__file__).st_mtime_ns} {os.environ.get('NUMBA_CACHE_DIR')}"
     return dyelot_home() / f"compiled-{module}-{xxhash.xxh3_64_hexdigest(os.fsencode(install))}"
+
+
+def compile_everything() -> None:
+    """Compile the kernels of every palette method, of the spectra and of the trends."""
+    from dyelot.photos.palettes.warm import warm_up
+
+    for method in get_args(PaletteMethod):
+        warm_up(PaletteSettings(method=method))
+    for module in (SPECTRA, TRENDS):
+        importlib.import_module(f"dyelot.{module}").warm_up()
 
 
 def main(parent_pid: int, modules: Sequence[str]) -> None:

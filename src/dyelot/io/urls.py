@@ -172,6 +172,33 @@ def possible_tokens(url: str) -> list[str]:
     )
 
 
+def has_written_secret(url: str) -> bool:
+    """Return whether a URL spells out a password, a secret parameter or a token in its path.
+
+    A placeholder such as `${TOKEN}` is no secret, and nor is a folder that is a plain word.
+    """
+    url = SECRET_PLACEHOLDER.sub("", url)
+    rest = url.partition("://")[2]
+    authority = (
+        rest.rpartition("@")[0]
+        if is_database_url(url)
+        else rest.partition("/")[0].rpartition("@")[0]
+    )
+    if authority.partition(":")[2] or (
+        is_http(url) and authority.strip(":") and ":" not in authority
+    ):
+        return True
+    if is_database_url(url):
+        return bool(re.search(r"password=[^&]", rest))
+    hidden = split_secrets(url, web=is_http(url)).secret_parameters
+    parts = _WEB_PATH.fullmatch(url) if is_http(url) else None
+    segments = parts[2].split("/") if parts else []
+    has_token = not all(map(_PLAIN_FILE_NAME.fullmatch, segments))
+    return has_token or any(
+        not parameter.endswith("=") and "{date" not in parameter for parameter in hidden
+    )
+
+
 def redact_text(text: str) -> str:
     """Return a text with the secrets redacted from every URL in it."""
     if "://" not in text:
