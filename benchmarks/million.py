@@ -10,17 +10,22 @@ from benchmarks.measuring import DYELOT, run, show, size_of
 COUNT = 1_000_000
 
 
-def main(data: Path, scratch: Path) -> None:
-    """Whole commands, start-up included. The photos take about 5 GB of disk."""
+def million_items(data: Path, folder: Path) -> pl.DataFrame:
+    """Write a million distinct photos, which take about 5 GB, and return their listing."""
     n = pl.int_range(COUNT)
-    listing = pl.select(
+    return pl.select(
         id=pl.format("ITEM-{}", n),
         sku=pl.format("SKU-{}", n),
-        image=pl.lit(pl.Series(distinct_photos(data, COUNT, scratch))),
+        image=pl.lit(pl.Series(distinct_photos(data, COUNT, folder))),
         title=pl.format("The name of style {}", n // 4),
         category=pl.format("Category {}", n % 40),
         label=pl.format("Colour {}", n % 5000),
     )
+
+
+def main(data: Path, scratch: Path) -> None:
+    """Whole commands, start-up included."""
+    listing = million_items(data, scratch)
     rows = []
     for name, count, date in (
         ("100,000", COUNT // 10, "01"),
