@@ -107,7 +107,7 @@ def _do(step: str, store: str) -> None:
 
 
 def _child(step: str, folder: Path, store: str, fatal_write: int | None, record: bool) -> None:
-    """Do a step on a worker with an empty cache. Die at a write, or `record` each commit's state."""
+    """Do a step on a worker with an empty cache. Die at a write, or `record` each commit."""
     writes, commit = count(), Transaction.commit
     os.environ["DYELOT_HOME"] = tempfile.mkdtemp(dir=folder / "homes")
     lease.LEASE_SECONDS = LEASE_SECONDS
@@ -242,7 +242,7 @@ class Soak:
         return set(dyelot.Store(self.store).sql(query)["run_id"])
 
     def race(self) -> None:
-        """Start several loads at once. In a bucket, pause one of them until its lease has lapsed."""
+        """Start several loads at once. In a bucket, pause some until a lease has lapsed."""
         feeds = [f"racer-{self.tally['racing writers'] + n}" for n in range(RACERS)]
         racers = [
             self.start(f"sales sales-01.csv --feed {feed} --config patient.toml") for feed in feeds
