@@ -93,7 +93,7 @@ def sales(
     is used. How a feed's files are read is stored, so later files need no options.
 
     The main fields, for use with --map, are date, sku, quantity, price, discount, revenue,
-    currency, order_id, channel, status and type.
+    currency, order_id, channel, location, status and type.
     """
     flags = {
         "query": query,

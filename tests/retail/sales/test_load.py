@@ -348,3 +348,17 @@ def test_an_export_that_adds_prices_replaces_the_one_without(tmp_path, store):
     )
     assert [sell(richer, store).computed for _ in range(2)] == [1, 0]
     assert sold(store, "revenue", "price", "discount") == [(8, 10, 2)]
+
+
+@pytest.mark.parametrize("order", ["", "1"])
+def test_the_exports_of_two_shops_add_up_even_if_their_lines_are_alike(tmp_path, store, order):
+    for shop, sku in (("North", "a"), ("South", "a"), ("West", "b"), ("North", "a")):
+        text = f"date,order,sku,Store\n2024-01-01,{order},{sku},{shop}\n"
+        sell(write(tmp_path / f"{shop}.csv", text), store, None)
+    assert sorted(table(store, "sales")["location"]) == ["North", "South", "West"]
+
+
+def test_an_export_that_gains_locations_is_not_counted_twice(tmp_path, store):
+    sell(write(tmp_path / "a.csv", "date,sku\n2024-01-01,a\n"), store, None)
+    sell(write(tmp_path / "a.csv", "date,sku,Shop\n2024-01-01,a,North\n"), store, None)
+    assert table(store, "sales")["location"].to_list() == ["North"]

@@ -112,8 +112,7 @@ def describe_unused_columns(
     Columns of dates and of money are left out, and so is any that looks personal.
     """
     unused = dict(list(file.unused_columns().items())[:_MAX_AUDITED_COLUMNS])
-    if file.has("channel") and (channel := file.column("channel")) is not None:
-        unused[channel] = file.table.header[channel]
+    unused |= _columns_of(file, "channel", "location")
     few = [
         c
         for c in unused
@@ -133,14 +132,26 @@ def describe_unused_columns(
     return described
 
 
+def _columns_of(file: FeedFile, *fields: str) -> dict[int, str]:
+    """Return the headings of some fields that only label a sale, by the index of their columns."""
+    columns = (
+        file.column(field)
+        for field in fields
+        if file.has(field) and file.vocabulary.kind == "sales"
+    )
+    return {column: file.table.header[column] for column in columns if column is not None}
+
+
 def _unaccounted_columns(file: FeedFile) -> dict[int, str]:
     """Return the unused columns, less those that the user or the preset has passed over."""
     header = file.table.header
     ignored = [SHEET_NAME, *(file.preset.ignore if file.preset else ())]
     passed_over = {column for name in ignored for column in find_heading(header, name)}
+    passed_over |= file.columns_in(filter(None, [file.reading.where]))
+    columns = _columns_of(file, "location") | file.unused_columns()  # a shop may be called Test
     return {
         column: heading
-        for column, heading in list(file.unused_columns().items())[:_MAX_AUDITED_COLUMNS]
+        for column, heading in list(columns.items())[:_MAX_AUDITED_COLUMNS]
         if heading
         and column not in passed_over
         and fields_named_by(heading, file.vocabulary).keys().isdisjoint(file.given.map)

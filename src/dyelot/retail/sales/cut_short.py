@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.retail.sales.export_log import SAME_LINE, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import SAME_LINE, is_at, scan_chunks, standing_chunks
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
@@ -39,7 +39,7 @@ def refuse_cut_short(writer: Writer, run: Run, endings: list[Ending]) -> None:
         own = of_day.filter(run=run.number, file=file, overlap="check")
         if own.is_empty():
             continue
-        before = of_day.filter(pl.col("rank") < own["rank"][0]).tail(1)
+        before = of_day.filter(pl.col("rank") < own["rank"][0], is_at(own["place"][0])).tail(1)
         if before.is_empty():
             continue
         theirs = scan_chunks(writer, before).collect()

@@ -51,7 +51,9 @@ class _Chunk:
 def settle_days(writer: Writer, chunks: pl.DataFrame) -> Settled:
     """Drop what another export repeats or corrects. Raises where that cannot be told."""
     lacks_ids = pl.col("with_id") < pl.col("lines")
-    shared = chunks.filter(pl.len().over("date") > 1, lacks_ids.any().over("date"))
+    shared = chunks.filter(
+        pl.len().over("date", "place") > 1, lacks_ids.any().over("date", "place")
+    )
     if shared.is_empty():
         return Settled(chunks, shared.select(_CHUNK))
     # Where every export has ids, only the odd lines without one are in question.
@@ -74,7 +76,7 @@ def _rivals(shared: pl.DataFrame, lines: pl.LazyFrame) -> list[list[_Chunk]]:
     """Return each day's chunks, oldest first."""
     counts = lines.group_by(*_CHUNK, line=line_hash(SAME_LINE)).len().collect(engine="streaming")
     tallies = counts.partition_by(_CHUNK, as_dict=True, include_key=False)
-    days: dict[dt.date, list[_Chunk]] = {}
+    days: dict[tuple[dt.date, str | None], list[_Chunk]] = {}
     for row in shared.sort("rank").iter_rows(named=True):
         date, rank = row["date"], row["rank"]
         if (date, rank) in tallies:
@@ -87,7 +89,7 @@ def _rivals(shared: pl.DataFrame, lines: pl.LazyFrame) -> list[list[_Chunk]]:
                 has_ids=row["with_id"] > 0,
                 tally=tallies[date, rank],
             )
-            days.setdefault(date, []).append(chunk)
+            days.setdefault((date, row["place"]), []).append(chunk)
     return list(days.values())
 
 

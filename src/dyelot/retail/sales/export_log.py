@@ -28,6 +28,7 @@ POINTERS = Log(
         "with_id": pl.Int64(),
         "cancelled": pl.Int64(),
         "batch": pl.String(),
+        "place": pl.String(),  # the location of all the export's lines, if they have only one
     },
 )
 """A row for each chunk of each export."""
@@ -63,8 +64,12 @@ def line_hash(names: Iterable[str]) -> pl.Expr:
 
 def add_export(writer: Writer, run: Run, export: Export, lines: pl.DataFrame) -> int:
     """Stage an export in the log, and return how many of its lines were not stored already."""
+    locations = lines["location"].unique()
     chunks = _chunks(lines).with_columns(
-        source=pl.lit(export.source), overlap=pl.lit(export.overlap), undated=export.undated
+        place=pl.lit(locations[0] if len(locations) == 1 else None, pl.String),
+        source=pl.lit(export.source),
+        overlap=pl.lit(export.overlap),
+        undated=export.undated,
     )
     return SALES_LOG.add_export(writer, run, export.file, lines.lazy(), chunks)
 
@@ -102,14 +107,25 @@ def feed_pointers(writer: Writer, feed: str) -> pl.DataFrame:
 
 
 def standing_chunks(writer: Writer, feed: str) -> pl.DataFrame:
-    """Return a feed's chunks that count, each as the latest export that has it points at it."""
+    """Return a feed's chunks that count, each as the latest export that has it points at it.
+
+    Exports of different places never repeat each other. A chunk keeps its `place` only if every
+    chunk of its day has one, since an export without a place may hold the same sales.
+    """
+    place, same = pl.col("place"), [*_SAME_SALES, "place"]
     # Reloading a file keeps the `--overlap` option of its first load.
-    told = pl.col("overlap").replace("check", None).drop_nulls().last().over(_SAME_SALES)
+    told = pl.col("overlap").replace("check", None).drop_nulls().last().over(same)
     return (
         feed_pointers(writer, feed)
+        .with_columns(place=pl.when(place.is_not_null().all().over("date")).then(place))
         .with_columns(overlap=told.fill_null("check"))
-        .unique(_SAME_SALES, keep="last", maintain_order=True)
+        .unique(same, keep="last", maintain_order=True)
     )
+
+
+def is_at(place: str | None) -> pl.Expr:
+    """Return whether each chunk could hold sales of an export whose only location is `place`."""
+    return (pl.col("place") == pl.lit(place, pl.String)).fill_null(True)
 
 
 def scan_chunks(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:

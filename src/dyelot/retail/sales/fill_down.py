@@ -13,7 +13,7 @@ from dyelot.io.readings.rows import WHERE
 
 _ORDER = pl.col("order_id")
 _WRITTEN_DATE = "date as written"
-_SAME_THROUGHOUT_AN_ORDER = ("date", "currency", "channel")
+_SAME_THROUGHOUT_AN_ORDER = ("date", "currency", "channel", "location")
 _OF_AN_ORDER_OR_A_LINE = ("status", "payment_status", "cancelled", "type", "return_flag")
 
 

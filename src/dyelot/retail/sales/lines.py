@@ -20,6 +20,7 @@ LINE = {
     **dict.fromkeys(("currency", "order_id", "channel"), pl.String()),
     "price": pl.Float64(),
     "discount": pl.Float64(),
+    "location": pl.String(),
 }
 """A line that was called off has a null quantity, and only displaces its order's earlier lines.
 
@@ -46,6 +47,7 @@ def derive_lines(file: FeedFile) -> pl.DataFrame:
         channel=_column_or_null(file, "channel", pl.Categorical()),
         price=_column_or_null(file, "price", pl.Float64()),
         discount=_column_or_null(file, LINE_DISCOUNT, pl.Float64()),
+        location=_column_or_null(file, "location", pl.Categorical()),
     )
     return lines.collect(engine="streaming")
 

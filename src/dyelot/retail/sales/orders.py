@@ -48,7 +48,9 @@ def _versions(lines: pl.LazyFrame) -> pl.LazyFrame:
 def _outdated(versions: pl.LazyFrame, chunks: pl.DataFrame, tills: pl.DataFrame) -> pl.LazyFrame:
     """Pair each version with those of its order in later exports, and see if one replaces it."""
     spans = chunks.lazy().select("rank", "first", "last").unique()
+    versions = versions.join(chunks.lazy().select("date", "rank", "place"), on=["date", "rank"])
     pairs = versions.join(versions.join(spans, on="rank"), on="order_id", suffix="_later")
+    pairs = pairs.filter((pl.col("place") == pl.col("place_later")).fill_null(True))
     pairs = pairs.join(tills.lazy(), on=["rank", "rank_later"], how="anti")
     days_apart = (pl.col("date") - pl.col("date_later")).dt.total_days().abs()
     in_another_zone = (days_apart == 1) & (pl.col("content") == pl.col("content_later"))

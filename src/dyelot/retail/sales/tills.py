@@ -5,7 +5,7 @@ import os
 import polars as pl
 
 from dyelot.errors import InputError
-from dyelot.retail.sales.export_log import feed_pointers, scan_chunks, standing_chunks
+from dyelot.retail.sales.export_log import feed_pointers, is_at, scan_chunks, standing_chunks
 from dyelot.store.ledger import Run
 from dyelot.store.writer import Writer
 
@@ -53,7 +53,7 @@ def _rivals(own: pl.DataFrame, chunks: pl.DataFrame, pointers: pl.DataFrame) -> 
     """Return other exports' chunks in an export's span. One that repeats a day of it is its kin."""
     kin = pointers.join(own, on=["date", "digest"], how="semi")["rank"]
     within = pl.col("date").is_between(own["first"][0], own["last"][0])
-    return chunks.filter(within, ~pl.col("rank").is_in(kin.implode()))
+    return chunks.filter(within, is_at(own["place"][0]), ~pl.col("rank").is_in(kin.implode()))
 
 
 def _refuse_if_sure(
