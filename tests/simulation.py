@@ -1,6 +1,7 @@
 """A shop whose colours' appeals are known, with four traps for whoever counts units.
 
 Black sells out, orange is marked down, pink goes to the best styles, and blue's range is cut.
+With several locations, few of them carry olive. With returns, white comes back the most.
 It shares no code with the product.
 """
 
@@ -11,11 +12,8 @@ import numpy as np
 import polars as pl
 
 from dyelot.analysis.calendar.date_range import DateRange
-from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import gather_shop
 from dyelot.analysis.planning.plan import plan_from
-from dyelot.analysis.trends.appeal import appeal_tables
-from dyelot.analysis.trends.facts import gather_facts
+from dyelot.analysis.trends.publish import compute_trends
 from dyelot.settings import TrendsSettings
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import open_writer
@@ -37,6 +35,7 @@ COLOURS = {
 CATEGORIES = ("Coats", "Shirts", "Skirts")
 ELASTICITY = 2.0
 SIZES = (0.1, 0.25, 0.3, 0.25, 0.1)
+LOCATIONS = (0.1, 0.15, 0.05, 0.2, 0.1, 0.1, 0.05, 0.05, 0.1, 0.1)
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,9 @@ class Recipe:
     counted_every: int = 1  # weeks
     counted_before_delivery: bool = False
     coupons: float = 0.0  # the share of lines at a fifth off
+    locations: tuple = (1.0,)  # their shares of demand; only the first three carry olive
+    has_sales_locations: bool = True
+    returns: float = 0.0  # the share of lines that come back, and four times that for white
     has_launches: bool = True
     has_stock: bool = True
     has_styles: bool = True
@@ -69,21 +71,18 @@ class Simulated:
         rows = self.tables.get(name, pl.DataFrame(schema=SCHEMAS[name]))
         return conform(SCHEMAS[name], rows, pad=True)
 
-    def facts(self, **settings):
-        sales = self.read("sales")
-        days = sales.group_by("date").len().collect()
-        calendar = SalesCalendar(TrendsSettings(**settings), days, dt.date(2030, 1, 1))
-        return gather_facts(gather_shop(self.read, sales), calendar)
+    def trends(self, **settings):
+        return compute_trends(self.read, TrendsSettings(**settings), dt.date(2030, 1, 1))
 
     def appeal(self, name="appeal"):
         """Return that table with each row's `truth`, against the average recent option."""
-        facts = self.facts()
+        facts, _, tables = self.trends()
         truths = {family: appeal for family, appeal, _ in COLOURS.values()}
         truth = pl.col("family").replace_strict(truths)
         recent = facts.items.filter(pl.col("recent_weeks_on_sale") > 0).with_columns(truth=truth)
         means = pl.concat([recent.with_columns(category=None), recent], how="vertical_relaxed")
         means = means.group_by("category").agg(mean=pl.mean("truth"))
-        rows = appeal_tables(facts)[name].join(means, on="category", nulls_equal=True)
+        rows = tables[name].join(means, on="category", nulls_equal=True)
         return rows.with_columns(truth=truth / pl.col("mean"))
 
     def store(self, folder):
@@ -123,7 +122,8 @@ def full_price_sales(seed, recipe):
     wanted = shop.wanted.filter(pl.col("date") >= season.first).join(items, on="item_id")
     wanted = wanted.group_by(cell).agg(wanted=pl.sum("units"))
     total = wanted["wanted"].sum()
-    sold = shop.tables["sales"].filter(pl.col("date").is_between(*season.years_back(1)))
+    in_last_season = pl.col("date").is_between(*season.years_back(1))
+    sold = shop.tables["sales"].filter(in_last_season, pl.col("quantity") > 0)
     sold = sold.join(shop.tables["skus"], on="sku").join(items, on="item_id").group_by(cell).len()
     mix = sold.select(*cell, mix=pl.col("len") / pl.sum("len") * total)
     planned = plan_from(shop.read, season, total).rows
@@ -182,12 +182,14 @@ def _with_demand(weeks, recipe, rng):
 
 
 def _trade(weeks, count, recipe, rng):
-    """Return a row for each size and week, with what was `on_hand` and what `sold`."""
-    sizes = np.array(recipe.sizes)
-    stock = np.zeros((count, len(sizes)), np.int64)
+    """Return a row for each size, location and week, with what was `on_hand` and what `sold`."""
+    size_of, location_of = np.indices((len(recipe.sizes), len(recipe.locations))).reshape(2, -1)
+    shares = np.outer(recipe.sizes, recipe.locations).ravel()
+    stock = np.zeros((count, len(shares)), np.int64)
     parts = []
     for (age,), rows in weeks.sort("age", "item").group_by("age", maintain_order=True):
         item = rows["item"].to_numpy()
+        sizes = shares * ((rows["shade"] != "olive").to_numpy()[:, None] | (location_of < 3))
         if recipe.replenished:
             level = (
                 recipe.cover * recipe.delivered_every * rows["usual"].to_numpy()[:, None] * sizes
@@ -204,25 +206,31 @@ def _trade(weeks, count, recipe, rng):
         lift = rows["depth"].to_numpy()[:, None] ** -ELASTICITY
         sold = np.minimum(at_full_price + rng.poisson(rate * (lift - 1)), stock[item])
         price = (pl.col("full_price") * pl.col("depth")).round(2)
-        for size in range(len(sizes)):
-            parts.append(
-                rows.select("item_id", "week", price=price).with_columns(
-                    sku=pl.col("item_id") + f"-{size}",
-                    date=_date(pl.col("week")),
-                    on_hand=stock[item, size] - received[:, size],
-                    received=received[:, size],
-                    sold=sold[:, size],
-                    at_full_price=at_full_price[:, size],
-                )
+        for column, (size, location) in enumerate(zip(size_of, location_of, strict=True)):
+            part = rows.select("item_id", "family", "week", price=price).with_columns(
+                sku=pl.col("item_id") + f"-{size}",
+                location=pl.lit(f"Shop {location}" if location_of.any() else None, pl.String),
+                date=_date(pl.col("week")),
+                on_hand=stock[item, column] - received[:, column],
+                received=received[:, column],
+                sold=sold[:, column],
+                at_full_price=at_full_price[:, column],
             )
+            parts.append(part.filter(sizes[:, column] > 0))
         stock[item] -= sold
     return pl.concat(parts)
 
 
 def _tables(items, rows, recipe, rng):
-    lines = rows.select("sku", "date", "price")[np.repeat(np.arange(rows.height), rows["sold"])]
+    lines = rows.select("sku", "family", "location", "date", "price")
+    lines = lines[np.repeat(np.arange(rows.height), rows["sold"])]
     paid = pl.col("price") * pl.lit(np.where(rng.random(lines.height) < recipe.coupons, 0.8, 1))
     day = pl.col("date") + pl.duration(days=pl.lit(rng.integers(7, size=lines.height)))
+    sales = lines.with_columns(feed=pl.lit("main"), date=day, quantity=1, revenue=paid)
+    chance = recipe.returns * np.where(lines["family"] == "white", 4, 1)
+    returns = sales.filter(rng.random(sales.height) < chance)
+    sales = pl.concat([sales, returns.with_columns(-pl.col("quantity", "revenue"))])
+    sales = sales.drop("price", "family", *([] if recipe.has_sales_locations else ["location"]))
     items = items.with_columns(cost=0.4 * pl.col("full_price"))
     if recipe.has_launches:
         last_day = _date(pl.col("launch") + pl.col("life")) - pl.duration(days=1)
@@ -235,6 +243,6 @@ def _tables(items, rows, recipe, rng):
         ),
         "prices": items.select("item_id", "full_price", "cost", valid_from=START),
         "skus": rows.select("sku", "item_id").unique(maintain_order=True),
-        "sales": lines.select("sku", feed=pl.lit("main"), date=day, quantity=1, revenue=paid),
+        "sales": sales,
         "stock": (counts if recipe.has_stock else counts.clear()).with_columns(feed=pl.lit("main")),
     }

@@ -1,1 +1,1 @@
-"""What was wanted, as against what sold: by style, week, price and stock."""
+"""The model of demand by item and week, on which appeal, the trends and the plan all rest."""

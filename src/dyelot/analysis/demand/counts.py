@@ -1,232 +1,175 @@
-"""What each SKU had in stock on given days, from counts that were made on any days.
+"""Read each SKU's stock at the start of given days, from counts that were made on any days.
 
-A day takes the latest count since the day before it in the list, over all places, less what sold
-in between. The stock table may be far larger than memory, so it passes by in batches.
+Those days are called *edges*, since they are the boundaries of weeks or months.
 """
 
 import datetime as dt
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from dyelot.analysis.calendar.periods import days_since_epoch
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop
-from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
-from dyelot.retail.sales.matching import SKU_KEY, match_skus, within_feeds
-from dyelot.retail.stock.latest import STANDS
+from dyelot.analysis.demand.arrays import Flags, Ints, Numbers
+from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.shop import Shop
+from dyelot.analysis.demand.standing_stock import NOWHERE, UNKNOWN, Sales, StandingStock
+from dyelot.analysis.demand.weekly_reach import ReachRecorder, WeeklyReach
 
-Ints = NDArray[np.int32]
-UNKNOWN = -1
-_PLACE = ["feed", "location"]
-_MOST = 10**9  # units
+_NO_EDGES = np.zeros(0, np.int32)
+_NEVER = np.iinfo(np.int32).min
 
 
 class Counts:
-    """The stock of each SKU at the start of each of some days, which are called edges."""
+    """Each SKU's stock on each of some edges. Only the edges near a count take up memory."""
 
-    def __init__(self, edges: Ints, skus: int, dates: pl.Series, *, carry: bool = False) -> None:
-        """With `carry`, a count on one edge also serves for the next, until a later one comes."""
-        days = days_since_epoch(dates)
+    def __init__(self, edges: Ints) -> None:
         self.edges = edges
-        self.last_edge = int(np.searchsorted(edges, days.max(initial=0)))
-        """The one that the last count serves."""
-        self._first = int(np.searchsorted(edges, days.min())) if len(days) else len(edges)
-        self._own_edges = edges[self._first : self.last_edge + 2].copy()  # no other has a count
-        self._carry = carry
-        self._are_on_edges = not carry and bool(np.isin(days, edges).all())
-        self._units = np.zeros((len(self._own_edges), skus), np.int32)
-        self._ages = np.zeros(self._units.shape, np.uint8)  # days before the edge, from 1
-        self._delivered = np.zeros(self._units.shape, np.bool_)
-
-    def add(self, skus: Ints, days: Ints, on_hand: Ints, received: Ints) -> None:
-        """Take in some counts."""
-        if len(self._own_edges):
-            _add((skus, days, on_hand, received), self._grid(), self._carry)
-
-    def take_off(self, shop: Shop) -> None:
-        """Take off what sold between a count and its edge."""
-        if len(self._own_edges) and not self._are_on_edges:
-            for lines in shop.batches():
-                _take_off(lines, self._grid())
-
-    def _grid(self) -> "_Grid":
-        earliest = self.edges[max(self._first - 1, 0)]
-        every_day = np.arange(earliest, self._own_edges[-1] + 1)
-        next_edges = np.searchsorted(self._own_edges, every_day)
-        return _Grid(
-            self._units, self._ages, self._delivered, self._own_edges, int(earliest), next_edges
-        )
+        self.last_full_edge = 0
+        """The first edge on or after the last count that covered most of a place's SKUs."""
+        self.on_hand: dict[int, Ints] = {}
+        self.deliveries: dict[int, Flags] = {}
 
     def has_any(self, skus: slice) -> bool:
-        """Whether some of a run of SKUs were ever counted."""
-        return bool(self._ages[:, skus].any())
+        """Return whether the stock of any of a run of SKUs is known on any edge."""
+        return any((units[skus] != UNKNOWN).any() for units in self.on_hand.values())
 
     def of(self, skus: slice) -> Ints:
-        """Return some SKUs' stock by edge. More sold than was counted makes it `UNKNOWN`."""
-        units = np.where(self._ages[:, skus] > 0, self._units[:, skus].clip(UNKNOWN), UNKNOWN)
-        stock = np.full((units.shape[1], len(self.edges)), UNKNOWN, np.int32)
-        stock[:, self._first : self._first + len(units)] = units.T
-        return stock
+        """Return some SKUs' stock, with the shape (SKUs, edges). It may be `UNKNOWN`."""
+        return self._grid(self.on_hand, skus, np.int32(UNKNOWN))
 
-    def delivered(self, skus: slice) -> NDArray[np.bool_]:
-        """Mark the edges on which some SKUs received stock, after their count."""
-        own = self._delivered[:, skus]
-        marks = np.zeros((own.shape[1], len(self.edges)), np.bool_)
-        marks[:, self._first : self._first + len(own)] = own.T
-        return marks
+    def delivered(self, skus: slice) -> Flags:
+        """Return whether some SKUs received stock on each edge, after its count."""
+        return self._grid(self.deliveries, skus, np.False_)
 
-
-class Stock:
-    """A store's counts, matched to a shop's SKUs."""
-
-    def __init__(self, shop: Shop, before: dt.date | None = None) -> None:
-        """With `before`, later counts than that day's are left out."""
-        self._shop = shop
-        self._table = shop.read("stock")
-        if before:
-            self._table = self._table.filter(pl.col("date") <= before)
-        self.unmatched: list[str] = []
-        """The SKUs that have no item. Known once the counts have been read."""
-        self.receipts = pl.DataFrame(
-            schema={"date": pl.Date, "sku": pl.UInt32, "received": pl.Int64}
-        )
-        """What came in. Known once the counts have been read, and empty if no file states it."""
-
-    @cached_property
-    def _places(self) -> pl.DataFrame:
-        """The dates on which each place was counted."""
-        return self._table.select(*_PLACE, "date").unique().collect(engine="streaming").sort("date")
-
-    @cached_property
-    def dates(self) -> pl.Series:
-        """The days on which anything was counted."""
-        return self._places["date"].unique().sort()
-
-    def on(self, *edges: tuple[Ints, bool]) -> list[Counts]:
-        """Read the counts once, for several lists of days, each with its `carry`."""
-        skus = self._shop.skus.height
-        grids = [Counts(days, skus, self.dates, carry=carry) for days, carry in edges]
-        if self.dates.is_empty():
-            return grids
-        receipts = [self.receipts]
-        for batch in self._batches():
-            if batch["received"].count():
-                received = batch.filter(pl.col("received") != 0, ~pl.col("carried"))
-                receipts.append(received.select(self.receipts.columns))
-            columns = (batch[name].to_physical() for name in ("sku", "date", "on_hand", "received"))
-            sku, day, on_hand, more = columns
-            numbers = [
-                column.cast(pl.Int32).to_numpy(writable=True)
-                for column in (sku, day, on_hand.fill_null(UNKNOWN), more.fill_null(0))
-            ]
-            for grid in grids:
-                grid.add(*numbers)
-        self.receipts = pl.concat(receipts)
-        for grid in grids:
-            grid.take_off(self._shop)
-        return grids
-
-    def _batches(self) -> Iterator[pl.DataFrame]:
-        """Yield the counts that have a `sku`: first by exact matches, and then by loose ones."""
-        shop = self._shop
-        counts = within_feeds(self._on_common_dates(), shop.read("feed_skus"))
-        units = pl.col("on_hand", "received").clip(-_MOST, _MOST)
-        counts = counts.select("date", units, "carried", name="sku", key=SKU_KEY)
-        strays: set[str] = set()
-        exact = counts.join(shop.skus.lazy().select("key", "sku"), on="key", how="left")
-        for batch in exact.collect_batches(maintain_order=False):
-            if batch["sku"].has_nulls():
-                strays.update(batch.filter(pl.col("sku").is_null())["name"].unique())
-                batch = batch.drop_nulls("sku")
-            yield batch
-        if strays:
-            rows = pl.LazyFrame({"sku": sorted(strays)}).with_columns(feed=pl.lit(""), quantity=1)
-            matches = match_skus(rows, shop.read("skus"), shop.read("feed_skus"))
-            self.unmatched = sorted(matches.inexact.filter(pl.col("item_id").is_null())["sku"])
-            links = shop.loose_links(matches)
-            if links.height:
-                yield from counts.join(links.lazy(), on="key").collect_batches()
-
-    def _on_common_dates(self) -> pl.LazyFrame:
-        """Repeat a place's counts, as `carried`, on the days on which only others were counted."""
-        own = self._table.with_columns(carried=False)
-        repeats = pl.DataFrame(
-            list(_repeats(self._places)), self._places.schema | {"on": pl.Date}, orient="row"
-        )
-        if repeats.is_empty():
-            return own
-        carried = self._table.join(repeats.lazy(), on=[*_PLACE, "date"], nulls_equal=True)
-        return pl.concat([own, carried.with_columns(date="on", carried=True).drop("on")])
+    def _grid(self, by_edge: dict[int, np.ndarray], skus: slice, blank: np.generic) -> np.ndarray:
+        grid = np.full((len(self.edges), skus.stop - skus.start), blank)
+        for edge, values in by_edge.items():
+            grid[edge] = values[skus]
+        return np.ascontiguousarray(grid.T)
 
 
-def _repeats(places: pl.DataFrame) -> Iterator[tuple[str, str | None, dt.date, dt.date]]:
-    """Yield a place, a day of its counts, and a later day on which they still stand."""
-    days = places["date"].unique().sort().to_list()
-    kinds = set(places.select("feed", "date", pl.col("location").is_null()).rows())
-    for (feed, location), own in places.group_by(_PLACE, maintain_order=True):
-        for counted, again in pairwise([*own["date"], dt.date.max]):
-            for day in _between(days, counted, min(again, counted + STANDS)):
-                if (feed, day, location is not None) in kinds:
-                    break  # a feed's total has taken over from its locations, or they from it
-                yield feed, location, counted, day
+class StockHistory(NamedTuple):
+    """What a shop's counts and sales say about its stock."""
+
+    weekly: Counts
+    """The stock of the SKUs that were counted in the week up to each edge."""
+    closing: Counts
+    """The stock of every SKU, on each edge that ends a period in which anything was counted."""
+    reach: WeeklyReach | None
+    """Where each SKU was on sale in each week. None unless the counts have several shops."""
+    latest: pl.DataFrame
+    """The `item`, its units `on_hand` after the last sale, and the day it was last `counted`."""
+    receipts: pl.DataFrame
+    """The `date`, `sku` and units `received` of each delivery."""
+    unmatched: list[str]
+    """The SKUs in the counts that match no item."""
 
 
-def _between(days: list[dt.date], after: dt.date, before: dt.date) -> Sequence[dt.date]:
-    return days[bisect_left(days, after) + 1 : bisect_left(days, before)]
+def follow_stock(
+    shop: Shop, table: CountTable, week_edges: Ints = _NO_EDGES, period_edges: Ints = _NO_EDGES
+) -> StockHistory:
+    """Go through the counts and the sales in order of date, and note the stock on the edges."""
+    walk = _Walk(shop, table, Counts(week_edges), Counts(period_edges))
+    for day, places in table.days():
+        walk.advance_to(day)
+        for place, count in places.items():
+            if walk.stock.count(place, count.on_hand, list(places)):
+                walk.weekly.last_full_edge = int(np.searchsorted(week_edges, day))
+            walk.last_counted[count.on_hand != UNKNOWN] = day
+        deliveries = {
+            place: own.received for place, own in places.items() if own.received is not None
+        }
+        walk.note_edges(day, deliveries)
+        walk.stock.receive(deliveries)
+    walk.advance_to(np.iinfo(np.int32).max)
+    no_receipts = pl.DataFrame(schema={"sku": pl.UInt32, "received": pl.Int64, "date": pl.Date})
+    return StockHistory(
+        walk.weekly,
+        walk.closing,
+        walk.reach.finish() if walk.reach else None,
+        _by_item(shop, walk),
+        pl.concat([no_receipts, *table.receipts]),
+        sorted(table.unmatched),
+    )
 
 
-class _Grid(NamedTuple):
-    """`Counts` for kernels. Its arrays have the shape (edges, SKUs)."""
+class _Walk:
+    """The state of `follow_stock` on its way through the days."""
 
-    units: Ints
-    ages: NDArray[np.uint8]
-    delivered: NDArray[np.bool_]
-    edges: Ints
-    first_day: int
-    next_edges: Numbers
-    """The first edge from each day on, counted from `first_day`."""
+    def __init__(self, shop: Shop, table: CountTable, weekly: Counts, closing: Counts) -> None:
+        self.weekly, self.closing = weekly, closing
+        self.stock = StandingStock(table.rivals(), shop.skus.height)
+        self.last_counted = np.full(shop.skus.height, _NEVER, np.int32)
+        first_day = table.dates[0] if len(table.dates) else dt.date.max
+        self._sales, self._lines, self._line_days = _sales_since(shop, table, first_day)
+        self._next_line = 0
+        edges = np.union1d(weekly.edges, closing.edges)
+        self._edges = edges[edges >= (first_day - dt.date(1970, 1, 1)).days].tolist()[::-1]
+        self.reach = ReachRecorder.if_needed(shop, table, self._sales, len(weekly.edges))
+
+    def advance_to(self, day: int) -> None:
+        """Take off the sales before a day, and note the stock on each edge before it."""
+        while self._edges and self._edges[-1] < day:
+            self._sell_until(self._edges[-1])
+            self.note_edges(self._edges[-1], {})
+        self._sell_until(day)
+
+    def note_edges(self, day: int, deliveries: dict[int, Ints]) -> None:
+        """Note the stock at the start of a day, if that day is an edge."""
+        for place, units in deliveries.items():
+            self.stock.is_on_sale[place] |= units > 0
+        if not self._edges or self._edges[-1] != day:
+            return
+        self._edges.pop()
+        units, is_known = self.stock.totals()
+        units = np.where(is_known, units.clip(UNKNOWN), UNKNOWN).astype(np.int32)
+        for edge in np.flatnonzero(self.weekly.edges == day).tolist():
+            is_fresh = self.last_counted > self.weekly.edges[max(edge - 1, 0)] - (edge == 0)
+            if is_fresh.any():
+                self.weekly.on_hand[edge] = np.where(is_fresh, units, np.int32(UNKNOWN))
+            if deliveries:
+                self.weekly.deliveries[edge] = np.any([own > 0 for own in deliveries.values()], 0)
+            if self.reach:
+                self.reach.start_week(edge, self.stock.is_on_sale, is_known)
+        for edge in np.flatnonzero(self.closing.edges == day).tolist():
+            if self.last_counted.max(initial=_NEVER) >= self.closing.edges[max(edge - 1, 0)]:
+                self.closing.on_hand[edge] = units
+
+    def _sell_until(self, day: int) -> None:
+        stop = int(np.searchsorted(self._line_days, np.int32(day)))
+        lines, self._next_line = self._lines[self._next_line : stop], stop
+        if self.reach:
+            self.reach.add_sales(lines)
+        self.stock.sell(self._sales, lines)
 
 
-@kernel
-def _add(counts: tuple[Ints, ...], grid: _Grid, carry: bool) -> None:
-    skus, days, on_hand, received = counts
-    for n in range(len(skus)):
-        if not grid.first_day <= days[n] <= grid.edges[-1]:
-            continue
-        edge = grid.next_edges[days[n] - grid.first_day]
-        if received[n] > 0 and days[n] == grid.edges[edge]:
-            grid.delivered[edge, skus[n]] = True
-        if on_hand[n] == UNKNOWN:
-            continue
-        if days[n] == grid.edges[edge]:
-            _put(grid, edge, skus[n], days[n], on_hand[n])
-            edge += 1
-            if not carry or edge == len(grid.edges):
-                continue
-        _put(grid, edge, skus[n], days[n], on_hand[n] + received[n])
+def _sales_since(shop: Shop, table: CountTable, first_day: dt.date) -> tuple[Sales, Numbers, Ints]:
+    """Return the sales, and the numbers and days of the matched lines from a day on, by date."""
+    lines = shop.lines if first_day < dt.date.max else shop.lines.clear()
+    order = (
+        lines.lazy()
+        .with_row_index("line")
+        .filter(pl.col("date") >= first_day, pl.col("sku").is_not_null())
+        .select("line", "date")
+        .sort("date", maintain_order=True)
+        .collect()
+    )
+    places = pl.Series(table.place_of_each_location()).extend_constant(NOWHERE, 1)
+    columns = lines.select(
+        pl.col("sku").fill_null(0),
+        pl.lit(places).gather(pl.col("location").fill_null(len(shop.locations))),
+        pl.col("quantity").clip(-(10**6), 10**6),
+    )
+    sales = Sales(*(column.cast(pl.Int32).to_numpy(writable=True) for column in columns))
+    return sales, order["line"].to_numpy(writable=True), days_since_epoch(order["date"])
 
 
-@kernel_helper_without_refcounts
-def _put(grid: _Grid, edge: int, sku: int, day: int, count: int) -> None:
-    """A fresher count replaces what an edge has, and one of the same day is another place's."""
-    age = grid.edges[edge] - day + 1
-    if grid.ages[edge, sku] == 0 or age < grid.ages[edge, sku]:
-        grid.ages[edge, sku], grid.units[edge, sku] = age, count
-    elif age == grid.ages[edge, sku]:
-        grid.units[edge, sku] = min(grid.units[edge, sku] + count, _MOST)
-
-
-@kernel
-def _take_off(lines: Lines, grid: _Grid) -> None:
-    skus, days, units, _ = lines
-    for n in range(len(skus)):
-        if skus[n] != NO_SKU and grid.first_day <= days[n] < grid.edges[-1]:
-            edge = grid.next_edges[days[n] + 1 - grid.first_day]
-            if grid.edges[edge] - days[n] < grid.ages[edge, skus[n]]:
-                grid.units[edge, skus[n]] -= units[n]
+def _by_item(shop: Shop, walk: _Walk) -> pl.DataFrame:
+    """Add up the stock that stands at the end of the walk."""
+    units, is_known = walk.stock.totals()
+    skus = shop.skus.select(
+        "item", on_hand=units.clip(0).astype(np.int64), counted=walk.last_counted
+    )
+    by_item = skus.filter(is_known).group_by("item").agg(pl.sum("on_hand"), pl.max("counted"))
+    return by_item.cast({"counted": pl.Date}).sort("item")

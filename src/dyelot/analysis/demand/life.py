@@ -1,41 +1,39 @@
-"""The weeks in which each item was alive: on offer, in stock or not.
+"""Work out the weeks in which each item was alive: on offer, whether it was in stock or not.
 
-Listings often keep lines that are long gone, and stock may wait for its launch. So a silence
-before the first sale or after the last counts as dead if chance hardly explains it.
+Listings often keep items that are long gone, and stock may wait for its launch. So a run of weeks
+without a sale, before the first sale or after the last, is dead if chance hardly explains it.
 """
 
 import math
 
 import numpy as np
 
-from dyelot.analysis.demand.counts import Ints
-from dyelot.analysis.demand.shelf import Flags, Reals, States
-from dyelot.analysis.demand.shop import Numbers
+from dyelot.analysis.demand.arrays import Flags, Ints, Numbers, Reals, States
 from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
 UNLISTED, LISTED, UNTOLD = range(3)
-"""What the listings say of an item's week. Before its first they say nothing, unless it has a
-launch date."""
+"""What the listings say about an item in a week. They say nothing (`UNTOLD`) about the weeks before
+its first listing, unless it has a launch date."""
 DEAD, ALIVE, BORDER = range(3)
-"""A `BORDER` is a first or last week that only a sale marks. It is alive, but cannot be compared:
-it has a sale by definition."""
-_UNLIKELY = math.log(0.01)
+"""A `BORDER` is an item's first or last week, known only from a sale. The item is alive in it, but
+cannot be compared fairly, because such a week has a sale by definition."""
+_MIN_LOG_CHANCE = math.log(0.01)
 
 
 @kernel
 def listed_weeks(
     items: Numbers, starts: Numbers, stops: Numbers, has_launch: Flags, weeks: int
 ) -> States:
-    """Paint stays, which are sorted by item and start, onto items' weeks."""
+    """Return what the listings say by item and week, given their spans sorted by item and start."""
     listed = np.zeros((len(has_launch), weeks), np.int8)
-    stay = 0
+    span = 0
     for item in range(len(has_launch)):
         first = weeks
-        while stay < len(items) and items[stay] == item:
-            first = min(first, starts[stay])
-            for week in range(starts[stay], stops[stay]):
+        while span < len(items) and items[span] == item:
+            first = min(first, starts[span])
+            for week in range(starts[span], stops[span]):
                 listed[item, week] = LISTED
-            stay += 1
+            span += 1
         if not has_launch[item]:
             for week in range(first):
                 listed[item, week] = UNTOLD
@@ -44,7 +42,10 @@ def listed_weeks(
 
 @kernel
 def lives(listed: States, units: Ints, in_stock: Reals, is_known: Flags, longest: int) -> States:
-    """Return the state of each item and week. Without stock, `longest` silent weeks are dead."""
+    """Return `DEAD`, `ALIVE` or `BORDER` for each item and week.
+
+    Where the stock is not known, a run of `longest` weeks without a sale is always dead.
+    """
     life = np.zeros(listed.shape, np.int8)
     weeks = listed.shape[1]
     for item in range(len(listed)):
@@ -61,10 +62,10 @@ def lives(listed: States, units: Ints, in_stock: Reals, is_known: Flags, longest
                 exposure += in_stock[item, week] * (first <= week <= last)
         own = (life[item], in_stock[item], is_known[item])
         if total == 0:
-            _ends_silence(own, 0, weeks, 0, 1.0, longest)
+            _mark_dead(own, 0, weeks, 0, 1.0, longest)
             continue
         for border, start, stop in ((first, 0, first), (last, last + 1, weeks)):
-            is_cut = _ends_silence(own, start, stop, total, exposure, longest)
+            is_cut = _mark_dead(own, start, stop, total, exposure, longest)
             is_untold = listed[item, border] == UNTOLD and not is_known[item, border]
             if start < stop and (is_cut or is_untold) and life[item, border] == ALIVE:
                 life[item, border] = BORDER
@@ -72,7 +73,7 @@ def lives(listed: States, units: Ints, in_stock: Reals, is_known: Flags, longest
 
 
 @kernel_helper_without_refcounts
-def _ends_silence(
+def _mark_dead(
     item: tuple[States, Reals, Flags],
     start: int,
     stop: int,
@@ -80,7 +81,10 @@ def _ends_silence(
     exposure: float,
     longest: int,
 ) -> bool:
-    """Mark some weeks without a sale as dead if they are, given the `units` of the other weeks."""
+    """Mark the weeks from `start` to `stop`, which have no sale, as dead if that is likely.
+
+    The item sold `units` in `exposure` other weeks. Returns whether it marked them.
+    """
     life, in_stock, is_known = item
     silence, unstocked = 0.0, 0
     for week in range(start, stop):
@@ -88,7 +92,7 @@ def _ends_silence(
             silence += in_stock[week]
             unstocked += not is_known[week]
     chance = units * math.log(max(exposure, 1) / (max(exposure, 1) + silence))
-    is_unlikely = chance < _UNLIKELY
+    is_unlikely = chance < _MIN_LOG_CHANCE
     if not is_unlikely and unstocked < longest:
         return False
     for week in range(start, stop):

@@ -1,18 +1,17 @@
-"""Sums over every pair of items of one style. Their weights are laid out as `weigh` gives them."""
+"""Sums over every pair of items of one style, whose weights come from `linearise`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dyelot.analysis.demand.evidence import Floats
-from dyelot.analysis.demand.shop import Numbers
+from dyelot.analysis.demand.arrays import Floats, Numbers
 from dyelot.numeric.compiled import kernel
 
-_MET = 1e-9  # a weight between two items that shows that they were in a contest
+_MET = 1e-9  # a weight between two items that shows that they were compared
 
 
 class Design(NamedTuple):
-    """Which appeal each item has. All of a style's are in one scope."""
+    """Which appeal each item has: that of its `colour` in its `scope`, such as its category."""
 
     first_items: Numbers
     scope: Numbers
@@ -36,25 +35,28 @@ def by_colours(design: Design, weights: Floats) -> Floats:
 
 
 @kernel
-def misfits(
-    first_items: Numbers, weights: Floats, pulls: Floats, own: Floats
+def residuals(
+    first_items: Numbers, weights: Floats, scores: Floats, own: Floats
 ) -> tuple[Floats, float]:
-    """Return each item's pull away from its `own` colour's effect, and their expected squares."""
-    misfit = np.zeros(len(pulls))
+    """Return each item's residual from its colour's effect, and their expected sum of squares."""
+    residual = np.zeros(len(scores))
     pair, expected = 0, 0.0
     for style in range(len(first_items) - 1):
         for one in range(first_items[style], first_items[style + 1]):
-            misfit[one] = pulls[one]
+            residual[one] = scores[one]
             for other in range(first_items[style], first_items[style + 1]):
-                misfit[one] -= weights[pair] * own[other]
+                residual[one] -= weights[pair] * own[other]
                 expected += weights[pair] * (one == other)
                 pair += 1
-    return misfit, expected
+    return residual, expected
 
 
 @kernel
-def by_styles(design: Design, weights: Floats, misfit: Floats) -> tuple[Floats, Numbers]:
-    """Return the misfits' products by pair of colours, and the styles in which each met another."""
+def by_styles(design: Design, weights: Floats, residual: Floats) -> tuple[Floats, Numbers]:
+    """Return the residuals' products within styles, by pair of colours, for clustered errors.
+
+    Also return the number of styles in which each colour was compared with another.
+    """
     first_items, scope, colour, scopes, colours = design
     products = np.zeros((scopes, colours, colours))
     styles = np.zeros((scopes, colours), np.int64)
@@ -63,7 +65,7 @@ def by_styles(design: Design, weights: Floats, misfit: Floats) -> tuple[Floats, 
     for style in range(len(first_items) - 1):
         for one in range(first_items[style], first_items[style + 1]):
             for other in range(first_items[style], first_items[style + 1]):
-                products[scope[one], colour[one], colour[other]] += misfit[one] * misfit[other]
+                products[scope[one], colour[one], colour[other]] += residual[one] * residual[other]
                 has_met = weights[pair] < -_MET and colour[one] != colour[other]
                 if has_met and counted_for[colour[one]] <= style:
                     counted_for[colour[one]] = style + 1

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from dyelot.analysis.demand.counts import Ints
+from dyelot.analysis.demand.arrays import Ints, Numbers, Reals, States
 from dyelot.analysis.demand.life import DEAD
-from dyelot.analysis.demand.shelf import Reals, States
-from dyelot.analysis.demand.shop import Numbers
 from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
+FULL_PRICE_SHARE = 0.97
+"""A sale is marked down if it paid less than this share of the full price."""
 SAME_PRICE = 0.9
-"""A price that is at least this share of another is the same: less than that is a markdown."""
-_NEAR = 3  # sales that show an item's pace
-_FEW = 2  # units: so few, cheaper than both the sales around them, had a coupon
+"""Two colourways are compared only while the cheaper costs at least this share of the dearer."""
+_SALES_FOR_PACE = 3  # this many weeks with a sale show how often an item sells
+_MAX_COUPON_UNITS = 2  # so few units, cheaper than the weeks on both sides, had a coupon
 
 
 @kernel
@@ -31,7 +31,7 @@ def weekly_prices(
                     if full_prices[item]:
                         scale = max(scale, prices[item, week] / full_prices[item])
         for item in items:
-            count = _seen(prices[item], life[item], scale * full_prices[item], sold)
+            count = _list_priced_weeks(prices[item], life[item], scale * full_prices[item], sold)
             _forget_coupons(prices[item], units[item], sold[:count])
             _fill_between_sales(prices[item], sold[:count])
     return prices
@@ -39,7 +39,11 @@ def weekly_prices(
 
 @kernel
 def price_depths(prices: Reals, full_prices: Reals, first_items: Numbers) -> Reals:
-    """Set each price against the item's highest so far, or its listed one on its style's scale."""
+    """Return each week's price as a share of the full price, or 1 if the item has no price.
+
+    The full price is the item's highest so far, or else its listed price. That is scaled by the
+    most that its style is paid, since tax may be in only one of the two.
+    """
     depths = np.ones(prices.shape, np.float32)
     scales = np.zeros(prices.shape[1], np.float32)
     for group in range(len(first_items) - 1):
@@ -58,7 +62,7 @@ def price_depths(prices: Reals, full_prices: Reals, first_items: Numbers) -> Rea
 
 
 @kernel_helper_without_refcounts
-def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
+def _list_priced_weeks(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
     """List the weeks that have a price in `sold`, and return their count.
 
     An item that is first seen marked down, after weeks without a sale, began at its full price.
@@ -78,15 +82,20 @@ def _seen(prices: Reals, life: States, full_price: float, sold: Numbers) -> int:
 
 @kernel_helper_without_refcounts
 def _forget_coupons(prices: Reals, units: Ints, sold: Numbers) -> None:
+    """Raise the price of a week in which a unit or two sold for less than before and after."""
     for n in range(1, len(sold) - 1):
         around = min(prices[sold[n - 1]], prices[sold[n + 1]])
-        if units[sold[n]] <= _FEW:
+        if units[sold[n]] <= _MAX_COUPON_UNITS:
             prices[sold[n]] = max(prices[sold[n]], around)
 
 
 @kernel_helper_without_refcounts
 def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
-    """A price changes in the middle of a silence, or where the cheaper side's pace suggests."""
+    """Give a price to each week without a sale.
+
+    A price is taken to change halfway between two sales, or nearer to the cheaper sale if the item
+    sold often at that price.
+    """
     start = 0
     for n in range(len(sold)):
         price, stop = prices[sold[n]], len(prices)
@@ -95,18 +104,18 @@ def _fill_between_sales(prices: Reals, sold: Numbers) -> None:
             stop = sold[n + 1] - half
             if prices[sold[n + 1]] < SAME_PRICE * price:
                 stop = sold[n + 1] - min(
-                    half, _wait(sold, n + 1, min(n + 1 + _NEAR, len(sold) - 1))
+                    half, _usual_gap(sold, n + 1, min(n + 1 + _SALES_FOR_PACE, len(sold) - 1))
                 )
             elif price < SAME_PRICE * prices[sold[n + 1]]:
-                stop = sold[n] + 1 + min(half, _wait(sold, max(n - _NEAR, 0), n))
+                stop = sold[n] + 1 + min(half, _usual_gap(sold, max(n - _SALES_FOR_PACE, 0), n))
         for week in range(start, stop):
             prices[week] = price
         start = stop
 
 
 @kernel_helper_without_refcounts
-def _wait(sold: Numbers, first: int, last: int) -> int:
-    """Return the usual number of silent weeks between some sales."""
+def _usual_gap(sold: Numbers, first: int, last: int) -> int:
+    """Return the mean number of weeks without a sale between the sales from `first` to `last`."""
     if first == last:
-        return _NEAR
+        return _SALES_FOR_PACE
     return round(float(sold[last] - sold[first]) / (last - first) - 1)

@@ -5,10 +5,12 @@ import polars as pl
 import pytest
 
 from dyelot.analysis.calendar.periods import days_since_epoch
-from dyelot.analysis.demand.counts import UNKNOWN, Stock
+from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.counts import follow_stock
+from dyelot.analysis.demand.in_stock import IN_STOCK, NOT_KNOWN, OUT, SELLS_OUT, stock_states
 from dyelot.analysis.demand.life import ALIVE, BORDER, DEAD, LISTED, UNTOLD, lives
-from dyelot.analysis.demand.shelf import IN_STOCK, NOT_KNOWN, OUT, SELLS_OUT, stock_states
 from dyelot.analysis.demand.shop import gather_shop
+from dyelot.analysis.demand.standing_stock import UNKNOWN
 from tests.running import day
 from tests.simulation import Simulated, simulate
 
@@ -51,14 +53,14 @@ def test_a_week_that_starts_empty_is_in_stock_if_it_received_some_on_that_day():
     assert found[0].tolist() == [SELLS_OUT, IN_STOCK, SELLS_OUT, OUT]
 
 
-def stock_on(edges, counts, sales=()):
-    """Return the stock of the SKU `0017` on some days, from (feed, location, day, SKU, units)."""
+def stock_of(counts, sales=(), edges=(), skus=("0017",)):
+    """Follow the stock, from (feed, location, day, SKU, units) and some sales."""
     shop = Simulated(
         {
-            "items": pl.DataFrame({"item_id": ["0017"]}),
-            "skus": pl.DataFrame({"sku": ["0017"], "item_id": ["0017"]}),
+            "items": pl.DataFrame({"item_id": skus}),
+            "skus": pl.DataFrame({"sku": skus, "item_id": skus}),
             "sales": pl.DataFrame(
-                [(day(n), "0017", units) for n, units in sales],
+                [(day(n), skus[0], units) for n, units in sales],
                 {"date": pl.Date, "sku": pl.String, "quantity": pl.Int64},
                 orient="row",
             ),
@@ -70,9 +72,38 @@ def stock_on(edges, counts, sales=()):
         },
         None,
     )
-    stock = Stock(gather_shop(shop.read, shop.read("sales")))
-    (grid,) = stock.on((days_since_epoch(pl.Series([day(n) for n in edges], dtype=pl.Date)), False))
-    return grid.of(slice(0, 1))[0].tolist()
+    shop = gather_shop(shop.read, shop.read("sales"))
+    days = days_since_epoch(pl.Series([day(n) for n in edges], dtype=pl.Date))
+    return shop, follow_stock(shop, CountTable(shop), days)
+
+
+def stock_on(edges, counts, sales=()):
+    """Return the stock of the SKU `0017` on some days."""
+    return stock_of(counts, sales, edges)[1].weekly.of(slice(0, 1))[0].tolist()
+
+
+def latest_stock(counts, sales=()):
+    """Return the units that are left of each of the SKUs `a` to `d`, if they are known."""
+    shop, stock = stock_of(counts, sales, skus=list("abcd"))
+    return dict(stock.latest.join(shop.items, on="item").select("item_id", "on_hand").rows())
+
+
+FULL_COUNT = [("main", "shop", 1, sku, 100) for sku in "abcd"]
+
+
+def test_recounting_one_sku_leaves_the_others_as_they_were():
+    counts = [*FULL_COUNT, ("main", "shop", 2, "b", 7)]
+    assert latest_stock(counts, [(3, 10)]) == {"a": 90, "b": 7, "c": 100, "d": 100}
+
+
+def test_a_sku_lapses_when_a_later_count_of_most_skus_omits_it():
+    counts = [*FULL_COUNT, *(("main", "shop", 2, sku, 5) for sku in "abc")]
+    assert latest_stock(counts) == {"a": 5, "b": 5, "c": 5}
+
+
+def test_a_full_count_of_another_location_changes_nothing_here():
+    counts = [*FULL_COUNT, *(("main", "depot", 2, sku, 5) for sku in "abc")]
+    assert latest_stock(counts) == {"a": 105, "b": 105, "c": 105, "d": 100}
 
 
 def test_a_day_takes_the_latest_count_less_what_sold_since():

@@ -1,30 +1,26 @@
-"""Whether each SKU could be bought in each week, and so how much of each item could."""
+"""Work out whether each SKU was in stock in each week, and so how much of each item was."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dyelot.analysis.demand.counts import UNKNOWN, Ints
-from dyelot.analysis.demand.shop import Numbers
+from dyelot.analysis.demand.arrays import Flags, Ints, Numbers, Reals, States
+from dyelot.analysis.demand.standing_stock import UNKNOWN
 from dyelot.numeric.compiled import kernel, kernel_helper_without_refcounts
 
-Reals = NDArray[np.float32]
-States = NDArray[np.int8]
-Flags = NDArray[np.bool_]
-
 NOT_KNOWN, IN_STOCK, SELLS_OUT, OUT = range(4)
-"""A SKU's week. One that `SELLS_OUT` starts in stock, and one that is `OUT` does not."""
-_WITHDRAWN = 0.5  # stock that is gone with less than this share of it sold did not sell out
-_SOON = 5  # weeks until the next count, for which stock that has run out is not guessed at
-_PRIOR_UNITS = 8.0  # what a size's share of the stock counts for, against its own sales
+"""The states of a SKU in a week. `SELLS_OUT` starts the week in stock, and `OUT` does not."""
+_MIN_SOLD_SHARE = 0.5  # stock that is gone with less of it sold was withdrawn, and did not sell out
+_MAX_WEEKS_TO_COUNT = 5  # stock that has run out is taken as zero only if a count follows so soon
+_PRIOR_UNITS = 8.0  # the weight of a size's share of the stock, against that of its own sales
 
 
 @kernel
 def stock_states(counts: Ints, delivered: Flags, sold: Ints, last_count: int) -> States:
-    """Return the state of each SKU and week, from its stock by edge and its sales by week.
+    """Return the state of each SKU in each week, from its `counts` by edge and its sales by week.
 
-    Between counts, stock is what sales have left. Sales beyond that came from a delivery of which
-    neither the day nor the size is known. They are taken out of `sold`, and the SKU is `OUT`.
-    `last_count` is the last edge at which the shop counted anything.
+    Between counts, the stock is what the sales have left. Any sales beyond that came from a
+    delivery of unknown day and size, so they are removed from `sold`, and the SKU is `OUT`.
+    `last_count` is the last edge that has a full count.
     """
     states = np.zeros(sold.shape, np.int8)
     for sku in range(len(sold)):
@@ -38,13 +34,13 @@ def stock_states(counts: Ints, delivered: Flags, sold: Ints, last_count: int) ->
             elif left > 0 and not is_followed and last_count >= week:
                 left = UNKNOWN  # the counts went on without this SKU
             units, closing = sold[sku, week], counts[sku, week + 1]
-            is_soon_counted = is_followed and next_count - week <= _SOON
+            is_soon_counted = is_followed and next_count - week <= _MAX_WEEKS_TO_COUNT
             if left == 0 and delivered[sku, week] and (units or closing):
                 states[sku, week] = SELLS_OUT if closing == 0 else IN_STOCK
             elif left == 0:
                 states[sku, week] = OUT
             elif left > 0:
-                is_emptied = closing == 0 and units >= _WITHDRAWN * left
+                is_emptied = closing == 0 and units >= _MIN_SOLD_SHARE * left
                 has_overrun = units > left and closing == UNKNOWN and is_soon_counted
                 is_gone = is_emptied or has_overrun or units == left
                 states[sku, week] = SELLS_OUT if is_gone else IN_STOCK
@@ -66,9 +62,10 @@ def _next_count(counts: Ints, sku: int, after: int) -> int:
 
 @kernel
 def size_shares(states: States, sold: Ints, peaks: Ints, first_skus: Numbers) -> Reals:
-    """Return each SKU's share of its item's demand, by its pace while in stock.
+    """Return each SKU's share of its item's demand, from its rate of sale while in stock.
 
-    Its share of the `peaks` of stock is the first guess. One neither counted nor sold has none.
+    The prior is its share of the `peaks`, which are each SKU's highest stock. A SKU that was
+    neither counted nor sold has no share.
     """
     shares = np.zeros(len(sold), np.float32)
     units, weeks = np.zeros(len(sold)), np.zeros(len(sold))
@@ -93,7 +90,7 @@ def size_shares(states: States, sold: Ints, peaks: Ints, first_skus: Numbers) ->
 
 @kernel_helper_without_refcounts
 def _share_out(shares: Reals, units: NDArray[np.float64], weeks: NDArray[np.float64]) -> None:
-    """Correct a first guess at an item's sizes by how each sold, and make it sum to 1."""
+    """Update the prior shares of an item's sizes with their sales, and scale them to sum to 1."""
     all_units, all_guessed, total = 1.0, 1.0, 0.0
     for sku in range(len(shares)):
         all_units += units[sku]
@@ -108,8 +105,11 @@ def _share_out(shares: Reals, units: NDArray[np.float64], weeks: NDArray[np.floa
 
 
 @kernel
-def pool_sizes(counts: Ints, sold: Ints, first_skus: Numbers) -> None:
-    """Where an item sells only under other SKUs than are counted, put all under its first."""
+def pool_sizes(counts: Ints, sold: Ints, reach: Reals, first_skus: Numbers) -> None:
+    """Move an item's counts and sales to its first SKU, if none of the counted SKUs ever sold.
+
+    That happens when the stock is counted by size, and the sales name only the item.
+    """
     for item in range(len(first_skus) - 1):
         start, stop = first_skus[item], first_skus[item + 1]
         counted, uncounted = 0, 0
@@ -132,25 +132,45 @@ def pool_sizes(counts: Ints, sold: Ints, first_skus: Numbers) -> None:
             for week in range(sold.shape[1]):
                 sold[start, week] += sold[sku, week]
                 sold[sku, week] = 0
+                reach[start, week] = max(reach[start, week], reach[sku, week])
 
 
 @kernel
-def on_the_shelf(
-    states: States, sold: Ints, shares: Reals, first_skus: Numbers
+def relative_reach(reach: Reals, first_skus: Numbers, item_reach: Reals) -> None:
+    """Turn each SKU's weekly reach into a share of its item's highest, which goes to `item_reach`.
+
+    So a location that runs out counts as a stock-out, and one that never had the item does not. An
+    unknown reach is negative, and becomes 1.
+    """
+    for item in range(len(first_skus) - 1):
+        highest = 0.0
+        for sku in range(first_skus[item], first_skus[item + 1]):
+            for week in range(reach.shape[1]):
+                highest = max(highest, reach[sku, week])
+        if highest > 0:
+            item_reach[item] = highest
+        for sku in range(first_skus[item], first_skus[item + 1]):
+            for week in range(reach.shape[1]):
+                is_known = highest > 0 and reach[sku, week] >= 0
+                reach[sku, week] = reach[sku, week] / highest if is_known else 1
+
+
+@kernel
+def items_in_stock(
+    states: States, sold: Ints, shares: Reals, reach: Reals, first_skus: Numbers
 ) -> tuple[Reals, Ints, Flags]:
-    """Return by item and week the share in stock, what that sold, and whether stock is known."""
+    """Return by item and week: the share in stock, the units sold from it, and if it is known."""
     shape = (len(first_skus) - 1, sold.shape[1])
     in_stock, units = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
     is_known = np.zeros(shape, np.bool_)
     for item in range(shape[0]):
         for week in range(shape[1]):
-            there, gone = 0.0, 0.0
+            present, missing = 0.0, 0.0
             for sku in range(first_skus[item], first_skus[item + 1]):
                 is_known[item, week] |= states[sku, week] != NOT_KNOWN
-                if states[sku, week] == OUT:
-                    gone += shares[sku]
-                else:
-                    there += shares[sku]
-                    units[item, week] += sold[sku, week]
-            in_stock[item, week] = there if gone else 1
+                available = 0.0 if states[sku, week] == OUT else reach[sku, week]
+                present += shares[sku] * available
+                missing += shares[sku] * (1 - available)
+                units[item, week] += sold[sku, week] * (available > 0)
+            in_stock[item, week] = present if missing else 1
     return in_stock, units, is_known
