@@ -118,7 +118,7 @@ def calls(store, folder, model):
         (Settings, {"store": store, "workers": 1}),
         (Store, {"folder": store}),
         (Store(store).table, {"name": "items"}),
-        (dyelot.Plan(None, []).save, {"path": folder / "a.csv"}),
+        (dyelot.Plan(None, [], None).save, {"path": folder / "a.csv"}),
         (SpectralModel.load, {"file": folder / "model.npz"}),
         (model.save, {"file": folder / "model.npz"}),
         (SpectralModel("pca").fit, {"X": SPECTRA, "wavelengths": NM}),

@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,8 @@ from hypothesis import strategies as st
 import dyelot
 from dyelot import InputError
 from dyelot.analysis.calendar.date_range import DateRange
-from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.planning.basis import choose_basis
-from dyelot.analysis.planning.past_demand import read_history
-from dyelot.analysis.planning.plan import plan_from
+from dyelot.analysis.planning.actions import STEPS
+from dyelot.analysis.planning.plan import demand_before, plan_from
 from tests.running import command
 from tests.simulation import ELASTICITY, SIZES, START, Recipe, Simulated, full_price_sales, simulate
 
@@ -27,19 +26,19 @@ def shop():
 @pytest.mark.parametrize("recipe", [Recipe(), Recipe(replenished=True, sizes=SIZES)])
 def test_it_recovers_what_was_wanted_at_full_price(recipe):
     made = simulate(1, recipe)
-    sales = made.read("sales")
-    traded = DateRange(START, START + dt.timedelta(weeks=104, days=-1))
-    basis = choose_basis(SPRING, traded)
-    days = sales.group_by("date").len().collect()
-    history = read_history(gather_shop(made.read, sales), basis, traded, days)
-    wanted = made.wanted.filter(pl.col("date").is_between(*basis.season))
+    demand, season = demand_before(made.read, SPRING.first), SPRING.years_back(1)
+    wanted = made.wanted.filter(pl.col("date").is_between(*season))
     wanted = wanted.group_by("item_id").agg(pl.sum("units"))
-    both = history.items.join(wanted, on="item_id").group_by("family")
+    items = demand.items.with_columns(
+        demand=demand.wanted_in(season)[:, 0], sold=demand.sold_in(season)[:, 0]
+    )
+    both = items.join(wanted, on="item_id").group_by("family")
     ratios = both.agg(pl.col("demand", "sold").sum() / pl.sum("units")).sort("family")
     assert ratios["demand"].to_list() == pytest.approx([1] * ratios.height, abs=0.15)
     sold = dict(ratios.select("family", "sold").rows())
     assert sold["orange"] / sold["black"] > 1.7
-    assert history.elasticity == (pytest.approx(ELASTICITY, abs=0.5), True)
+    assert demand.elasticity.is_measured
+    assert demand.elasticity.value == pytest.approx(ELASTICITY, abs=0.5)
 
 
 def test_following_it_sells_more_at_full_price_than_last_years_mix():
@@ -65,6 +64,63 @@ def test_units_are_whole_and_sum_to_the_total(shop, units, category):
     assert rows.select((pl.col("options") <= pl.col("units")).all()).item()
     assert rows.select(((pl.col("options") > 0) == (pl.col("units") > 0)).all()).item()
     assert rows["category"].n_unique() == (1 if category else 3)
+    assert rows.select(pl.sum_horizontal("last_year", *STEPS)).to_series().equals(rows["units"])
+    assert rows["to_buy"].equals((rows["units"] - rows["stock"].fill_null(0)).clip(0))
+
+
+def test_an_action_depends_on_neither_the_units_nor_the_category(shop):
+    actions = [
+        plan_from(shop.read, SPRING, units, category).rows.filter(category="Coats")
+        for units, category in ((100_000, None), (40, None), (5000, "Coats"))
+    ]
+    assert len({frozenset(rows.select("shade", "action").rows()) for rows in actions}) == 1
+
+
+def test_options_never_move_against_the_action(shop):
+    rows = plan_from(shop.read, SPRING, 100_000).rows
+    change = pl.col("options") - pl.col("last_year_options")
+    assert rows.filter(action="buy more").select(change.min()).item() >= 0
+    assert rows.filter(action="buy less").select(change.max()).item() <= 0
+
+
+def test_the_notes_say_how_far_past_plans_missed(shop):
+    (note,) = [own for own in plan_from(shop.read, SPRING, 1000).notes if "backtest" in own]
+    planned, last_year = map(float, re.findall(r"missed by ([\d.]+)%", note))
+    assert 0 < planned < last_year
+
+
+def test_a_plan_by_item_has_the_listed_items_and_beats_an_equal_split():
+    made = simulate(2, weeks=130, styles=900)
+    season = DateRange(START + dt.timedelta(weeks=104), START + dt.timedelta(weeks=130, days=-1))
+    wanted = made.wanted.filter(pl.col("date") >= season.first)
+    wanted = wanted.group_by("item_id").agg(wanted=pl.sum("units"))
+    rows = plan_from(made.read, season, wanted["wanted"].sum(), by="item").rows
+    assert set(rows["item_id"]) == set(wanted["item_id"])
+    assert rows["units"].sum() == wanted["wanted"].sum()
+    assert rows["reason"].str.starts_with("It is new").any()
+    rows = rows.join(wanted, on="item_id")
+    assert (rows["units"] - rows["wanted"]).abs().sum() < 0.8 * (
+        rows["wanted"] - rows["wanted"].mean()
+    ).abs().sum()
+    assert 0.7 < rows.select(pl.col("wanted").is_between("low", "high").mean()).item() < 0.92
+
+
+def test_a_listed_colour_without_history_gets_a_row():
+    made = simulate(0, styles=200)
+    new = made.tables["items"].filter(category="Coats").head(3)
+    new = new.with_columns(
+        item_id=pl.col("item_id") + "new",
+        family=pl.lit("purple"),
+        shade=pl.lit("lilac"),
+        launched=SPRING.first,
+        ended=SPRING.last,
+    )
+    made.tables["items"] = pl.concat([made.tables["items"], new])
+    listed = new.select("item_id", feed=pl.lit("main"), valid_from=SPRING.first)
+    made.tables["listings"] = pl.concat([made.tables["listings"], listed])
+    lilac = plan_from(made.read, SPRING, 10_000).rows.filter(shade="lilac").row(0, named=True)
+    assert (lilac["action"], lilac["options"]) == ("unsure", 3)
+    assert lilac["units"] > 0
 
 
 def test_nothing_from_its_first_day_on_is_used(shop):
@@ -80,7 +136,8 @@ def test_nothing_from_its_first_day_on_is_used(shop):
 def test_with_too_little_history_it_says_so(shop):
     made = plan_from(shop.read, DateRange(dt.date(2023, 7, 1), dt.date(2023, 12, 31)), 1000)
     assert "Too little history" in made.notes[0]
-    assert set(made.rows["action"]) == {"unsure"}
+    without_cover = made.rows.filter(~pl.col("reason").str.contains("already covers"))
+    assert set(without_cover["action"]) == {"unsure"}
     assert made.rows["reason"].str.contains("Too little history").all()
     with pytest.raises(InputError, match="too little history"):
         plan_from(shop.read, DateRange(START, START), 1000)
@@ -111,12 +168,15 @@ def test_both_files_say_what_was_not_accounted_for_and_keep_text_as_text(tmp_pat
     store = shop.store(tmp_path / "store")
     for name in ("plan.csv", "plan.xlsx"):
         when = ("--from", SPRING.first, "--to", SPRING.last)
-        _, said = command("plan", *when, "--units", 999, "--out", name, cwd=tmp_path)
+        _, said = command("plan", *when, "--units", "1,999", "--out", name, cwd=tmp_path)
         assert "Not accounted for: stock" in said
-    made = dyelot.plan(dyelot.Store(store), *SPRING, 999)
+    made = dyelot.plan(dyelot.Store(store), *SPRING, 1999)
     sheets = pl.read_excel(tmp_path / "plan.xlsx", sheet_id=0)
     assert sheets["Plan"].rows() == made.rows.rows()
-    assert sheets["Notes"]["note"].to_list() == made.notes
+    assert sheets["Notes"]["note"].to_list()[1:] == made.notes
+    assert "2025-01-01 to 2025-06-30" in sheets["Notes"]["note"][0]
+    totals = made.rows.group_by("family").agg(pl.sum("units"))
+    assert dict(sheets["Totals by family"].select("family", "units").rows()) == dict(totals.rows())
     written = pl.read_csv(tmp_path / "plan.csv")
     assert written.rows() == made.rows.with_columns(category="'" + pl.col("category")).rows()
     assert written["reason"].str.contains("stock is unknown").all()

@@ -1,1 +1,1 @@
-"""A buy plan: how to spread a number of units over colours."""
+"""The buy plan: how to spread a season's units over colours or items, and what to advise."""

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 import polars as pl
 
 from dyelot.analysis.calendar.date_range import DateRange, format_date_range
-from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.shop import Shop, gather_shop, known_category, look_up
-from dyelot.analysis.planning.basis import choose_basis
-from dyelot.analysis.planning.past_demand import read_history
-from dyelot.analysis.planning.shares import CELL, planned_shares
-from dyelot.analysis.planning.units import with_units
-from dyelot.analysis.planning.words import plan_notes, with_advice
+from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.counts import follow_stock
+from dyelot.analysis.demand.model import Demand, fit_demand, model_weeks
+from dyelot.analysis.demand.shop import gather_shop, known_category
+from dyelot.analysis.planning.actions import STEPS
+from dyelot.analysis.planning.cells import CELL
+from dyelot.analysis.planning.forecast import SeasonForecast, forecast_season
+from dyelot.analysis.planning.item_order import order_by_item
+from dyelot.analysis.planning.notes import plan_notes
+from dyelot.analysis.planning.order import ORDER_COLUMNS, order_by_colour
+from dyelot.analysis.planning.workbook import plan_sheets
 from dyelot.arguments import (
     DateLike,
     PathLike,
+    argument_error,
     as_date,
     as_optional_text,
     as_path,
@@ -24,28 +29,34 @@ from dyelot.arguments import (
 from dyelot.errors import InputError
 from dyelot.io.readers.export import save_table
 from dyelot.retail.likely_dates import Reader, with_likely_dates
-from dyelot.settings import TrendsSettings
 from dyelot.store.snapshot import Store, as_store
 
-COLUMNS = [*CELL, "options", "units", "low", "high", "action", "reason"]
-_LONGEST = 371  # days: a year of 53 weeks
-_MOST_UNITS = 10**12
-_FEWEST_SOLD = 30  # units with a colour, to plan from
-_SOME = 0.02  # of units: so many without a colour are worth a note
+_KEYS = {"family": CELL[:2], "shade": CELL, "item": CELL}
+_COLOUR_COLUMNS = ["options", "units", "low", "high", "action", "reason", *ORDER_COLUMNS]
+_COLOUR_COLUMNS += ["last_year", *STEPS, "last_year_options", "return_rate"]
+_ITEM_COLUMNS = ["item_id", *CELL, "units", "low", "high", "reason", *ORDER_COLUMNS]
+_MAX_DAYS = 371  # a year of 53 weeks
+_MAX_UNITS = 10**12
+_MIN_UNITS_SOLD = 30  # with a colour, to plan from
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How to spread a buy over colours."""
+    """How to spread a season's buy over colours or items."""
 
     rows: pl.DataFrame
-    """A row a category, family and shade, with `COLUMNS`."""
+    """A row for each shade or family of each category, or for each item."""
     notes: list[str]
-    """What it rests on, and what it could not account for."""
+    """What the plan rests on, how it did in past seasons, and what it could not account for."""
+    season: DateRange
 
     def save(self, path: PathLike) -> None:
-        """Write a CSV file, or a workbook that has the notes too."""
-        save_table(self.rows, as_path(path, "path"), title="Plan", notes=self.notes)
+        """Write a CSV file, or a workbook that also has totals by family, and the notes."""
+        save_table(
+            self.rows,
+            as_path(path, "path"),
+            lambda: plan_sheets(self.rows, self.notes, self.season),
+        )
 
 
 def plan(
@@ -55,71 +66,74 @@ def plan(
     units: int,
     *,
     category: str | None = None,
+    by: str = "shade",
 ) -> Plan:
-    """Spread `units` over colours for the days from `first` to `last`, by the sales before them.
+    """Spread `units` over the days from `first` to `last`, using only the sales before them.
 
-    The units are whole and sum to `units`. With a `category`, all go to that one.
+    The units are whole and sum to `units`. With a `category`, they all go to that category. `by` is
+    "family", "shade", or "item" for the listed items that will be on sale, new ones included.
     """
     season = DateRange(as_date(first, "first"), as_date(last, "last"))
     units, category = as_positive_integer(units, "units"), as_optional_text(category, "category")
-    return plan_from(as_store(store).table, season, units, category)
+    if not isinstance(by, str) or by.lower() not in _KEYS:
+        raise argument_error("by", "'family', 'shade' or 'item'", by)
+    return plan_from(as_store(store).table, season, units, category, by.lower())
 
 
-def plan_from(read: Reader, planned: DateRange, units: int, category: str | None = None) -> Plan:
-    """Do `plan` for tables that `read` gives."""
-    _check(planned, units)
+def plan_from(
+    read: Reader, season: DateRange, units: int, category: str | None = None, by: str = "shade"
+) -> Plan:
+    """Do `plan` for the tables that `read` returns."""
+    _check_arguments(season, units)
+    demand = demand_before(read, season.first)
+    category = category and known_category(demand.items["category"], category)
+    forecast = forecast_season(demand, season)
+    _check_history(forecast, None if by == "item" else category)
+    keys, misses = _KEYS[by], None
+    if by == "item":
+        rows, misses = order_by_item(forecast, units, category)
+        rows = rows.sort("units", "item_id", descending=[True, False]).select(_ITEM_COLUMNS)
+    else:
+        rows = order_by_colour(forecast, keys[1:], units, category).select(*keys, *_COLOUR_COLUMNS)
+    largest_first = [
+        (-pl.sum("units").over(keys[: depth + 1]), key) for depth, key in enumerate(keys)
+    ]
+    rows = rows.sort([key for pair in largest_first for key in pair], maintain_order=True)
+    return Plan(rows, plan_notes(forecast, category, misses), season)
+
+
+def demand_before(read: Reader, first: dt.date) -> Demand:
+    """Fit the model of demand to the sales before a day.
+
+    If there are later sales, the plan is for a past season, so later counts are left out too.
+    """
     read = with_likely_dates(read)
-    sales = read("sales").filter(pl.col("date") < planned.first)
-    days = sales.group_by("date").len().collect()
-    if days.is_empty():
-        raise InputError(
-            f"there is too little history: the store has no sales before {planned.first}"
-        )
-    shop = gather_shop(read, sales)
+    all_days = read("sales").group_by("date").len().collect()
+    days_sold = all_days.filter(pl.col("date") < first)
+    if days_sold.is_empty():
+        raise InputError(f"there is too little history: the store has no sales before {first}")
+    shop = gather_shop(read, read("sales").filter(pl.col("date") < first))
     if shop.items["family"].is_null().all():
         raise InputError("no item has a colour yet. Load some with `dyelot catalogue`.")
-    category = category and known_category(shop.items["category"], category)
-    traded = _traded(days)
-    basis = choose_basis(planned, traded)
-    history = read_history(shop, basis, traded, days)
-    cells = planned_shares(history.items)
-    if category:
-        cells = cells.filter(category=category)
-    if cells["sold"].sum() < _FEWEST_SOLD:
-        raise InputError(
-            f"there is too little history: {cells['sold'].sum():.0f} units with a colour sold in "
-            f"{format_date_range(*basis.season)}, and a plan needs {_FEWEST_SOLD}."
-        )
-    cells = with_units(cells, units, history.renewal, is_seasonal=basis.years_back is not None)
-    notes = plan_notes(cells, basis, history.elasticity)
-    notes += _left_out(shop, basis.season)
-    cells = with_advice(cells.filter(pl.col("units") + pl.col("sold") > 0), basis)
-    largest_first = [-pl.sum("units").over(CELL[:depth]) for depth in (1, 2, 3)]
-    order = [key for pair in zip(largest_first, CELL, strict=True) for key in pair]
-    return Plan(cells.sort(order).select(COLUMNS), notes)
+    counts = CountTable(shop, until=first if days_sold.height < all_days.height else None)
+    days, weeks = model_weeks(days_sold, counts)
+    return fit_demand(shop, days, weeks, follow_stock(shop, counts, weeks.edges))[0]
 
 
-def _check(planned: DateRange, units: int) -> None:
-    if not 0 < planned.length <= _LONGEST:
+def _check_arguments(season: DateRange, units: int) -> None:
+    if not 0 < season.length <= _MAX_DAYS:
         raise InputError(
             "the first day (--from, or `first`) must not be after the last (--to, or `last`), "
             "nor over a year before it"
         )
-    if units > _MOST_UNITS:
-        raise InputError(f"`units` must be at most {_MOST_UNITS:,}, not {units:,}")
+    if units > _MAX_UNITS:
+        raise InputError(f"`units` must be at most {_MAX_UNITS:,}, not {units:,}")
 
 
-def _traded(days: pl.DataFrame) -> DateRange:
-    """Return the days of real trade, which a mistyped year does not stretch."""
-    calendar = SalesCalendar(TrendsSettings(), days, dt.date.max)
-    return calendar.days(calendar.trading_periods).within(DateRange(calendar.first, calendar.last))
-
-
-def _left_out(shop: Shop, season: DateRange) -> list[str]:
-    has_colour = look_up(shop.items["family"].is_not_null()).fill_null(False)
-    units = pl.col("quantity").clip(0)
-    lines = shop.lines.lazy().filter(pl.col("date").is_between(*season))
-    share = lines.select((units * ~has_colour).sum() / units.sum()).collect().item()
-    if not share >= _SOME:
-        return []
-    return [f"{share:.0%} of that season's units have no item or no colour, and are left out."]
+def _check_history(forecast: SeasonForecast, category: str | None) -> None:
+    figures = forecast.figures.filter(category=category) if category else forecast.figures
+    if (sold := figures["sold"].sum()) < _MIN_UNITS_SOLD:
+        raise InputError(
+            f"there is too little history: {sold:.0f} units with a colour sold in "
+            f"{format_date_range(*forecast.basis.season)}, and a plan needs {_MIN_UNITS_SOLD}."
+        )

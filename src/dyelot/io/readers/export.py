@@ -1,6 +1,6 @@
 """Export tables as CSV or XLSX, so that a spreadsheet never runs users' text as a formula."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -43,16 +43,11 @@ def validate_output_path(path: Path, suffixes: Sequence[str] = _TABLE_SUFFIXES) 
         raise InputError(f"{path} is a folder. Give the path of a file to write instead.")
 
 
-def save_table(rows: pl.DataFrame, path: Path, *, title: str, notes: Sequence[str]) -> None:
-    """Write a table as CSV or XLSX, according to the suffix of `path`.
-
-    A workbook has the rows on a sheet called `title`, and the notes on a second sheet. A CSV file
-    has no notes.
-    """
+def save_table(rows: pl.DataFrame, path: Path, sheets: Callable[[], Sequence[OutputSheet]]) -> None:
+    """Write `rows` as CSV, or what `sheets` returns as XLSX, according to the suffix of `path`."""
     validate_output_path(path)
     with atomic_write(path) as file:
         if path.suffix.lower() == ".csv":
             as_spreadsheet_text(rows).write_csv(file)
         else:
-            notes_sheet = OutputSheet("Notes", pl.DataFrame({"note": notes}), frozen_columns=0)
-            file.write(build_workbook([OutputSheet(title, rows), notes_sheet]))
+            file.write(build_workbook(sheets()))
