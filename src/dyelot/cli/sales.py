@@ -167,6 +167,14 @@ def trends(
             "rising and falling colours. [default: 12]",
         ),
     ] = None,
+    rate: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CURRENCY=RATE",
+            help="What one unit of another currency is worth in your main one, as in USD=0.79. "
+            "Repeat it for each currency.",
+        ),
+    ] = None,
 ) -> None:
     """Work out which colours sell, and write the report.
 
@@ -178,6 +186,7 @@ def trends(
         "calendar": calendar,
         "by": by,
         "window": window,
+        "exchange_rates": options.parse_key_value_pairs(rate, "--rate", "CURRENCY=RATE"),
     }
     settings = options.load_settings_with_flags(config, store=store, trends=flags)
     from dyelot.cli.session import flow_session

@@ -304,6 +304,10 @@ class TrendsSettings(Section):
     ] = "gregorian"
     by: Literal["period", "season"] = "period"
     window: int = Field(default=12, ge=1, le=12)
+    exchange_rates: dict[
+        Annotated[str, AfterValidator(str.upper)],
+        Annotated[float, Field(gt=0, allow_inf_nan=False)],
+    ] = {}
 
 
 class DownloadSettings(Section):

@@ -84,10 +84,10 @@ def test_weeks_currencies_and_delisted_items(shop, store, tmp_path):
     assert rows(
         store, "trends", "period", "units", "revenue", "assortment_share", family="red"
     ) == [
-        (dt.date(2023, 12, 24), 1, None, None),
-        (dt.date(2023, 12, 31), 1, None, 0.5),
-        (dt.date(2024, 1, 7), 0, None, 0.5),
-        (dt.date(2024, 1, 14), 1, None, 0),
+        (dt.date(2023, 12, 24), 1, 5, None),
+        (dt.date(2023, 12, 31), 1, 0, 0.5),
+        (dt.date(2024, 1, 7), 0, 0, 0.5),
+        (dt.date(2024, 1, 14), 1, 1, 0),
     ]
     assert rows(store, "revenues", "currency", "revenue") == [("EUR", 5), ("USD", 7), ("EUR", 1)]
 
@@ -188,6 +188,8 @@ def half_widths(units):
     ).with_columns(
         category=pl.lit(None, pl.String),
         shade="family",
+        capped_recent="units_recent",
+        capped_earlier="units_earlier",
         recent_weeks_on_sale=1,
         earlier_weeks_on_sale=1,
         units_with_price=0,

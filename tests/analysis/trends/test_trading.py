@@ -148,3 +148,21 @@ def test_sell_through_counts_only_the_sizes_that_its_stock_covers(shop, store, c
     sales = "date,sku,quantity\n2024-01-01,R-S,4\n2024-01-31,R-M,5\n"
     shop(listing, sales, f"date,sku,on_hand\n2024-02-01,{counted}\n")
     assert january(store, "sell_through") == [(expected,)]
+
+
+TWO_CURRENCIES = (
+    "date,sku,quantity,price,currency\n"
+    "2024-01-01,R,30,20,GBP\n2024-01-31,R,19,20,GBP\n2024-01-15,R,1,30,EUR\n"
+)
+
+
+def test_without_a_rate_revenue_is_the_main_currencys_and_a_note_says_so(shop, store):
+    summary = shop(sales=TWO_CURRENCIES)
+    assert january(store, "units", "revenue", "margin") == [(50, 980, 49 * 12)]
+    assert any("EUR" in note and "--rate" in note for note in summary.notes)
+
+
+def test_a_rate_converts_the_second_currency(shop, store):
+    summary = shop(sales=TWO_CURRENCIES, exchange_rates={"eur": 0.8})
+    assert january(store, "units", "revenue", "margin") == [(50, 1004, 1004 - 50 * 8)]
+    assert not any("--rate" in note for note in summary.notes)

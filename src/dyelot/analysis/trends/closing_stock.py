@@ -10,9 +10,10 @@ import polars as pl
 
 from dyelot.analysis.calendar.periods import Periods, days_since_epoch
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.counts import UNKNOWN, Counts, Ints
-from dyelot.analysis.demand.shelf import Flags
-from dyelot.analysis.demand.shop import NO_SKU, Lines, Numbers, Shop, look_up
+from dyelot.analysis.demand.arrays import Flags, Ints, Numbers
+from dyelot.analysis.demand.counts import Counts
+from dyelot.analysis.demand.shop import NO_SKU, Lines, Shop, look_up
+from dyelot.analysis.demand.standing_stock import UNKNOWN
 from dyelot.numeric.compiled import kernel
 
 _SKUS_PER_CHUNK = 16_384
@@ -77,7 +78,7 @@ def closing_stock(
             is_stock_known, shop.first_skus, is_item_id.to_numpy(writable=True)
         )
         edges = calendar.edges[calendar.trading_periods.start : calendar.trading_periods.stop + 1]
-        for lines in shop.batches():
+        for lines in shop.batches(capped=False):
             period_of_line = Periods(edges).index_of(lines.day)
             _add_units_sold(
                 lines, period_of_line, item_of_sku, group_numbers, is_stock_known, units

@@ -11,13 +11,16 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.counts import Stock
+from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.counts import follow_stock
+from dyelot.analysis.demand.model import Demand, fit_demand, model_weeks
 from dyelot.analysis.demand.shop import Shop, look_up
 from dyelot.analysis.trends.assortment import MAX_PERIODS, count_items_listed, listed_spans
 from dyelot.analysis.trends.closing_stock import closing_days, closing_stock
+from dyelot.analysis.trends.currencies import exchange_rate
 from dyelot.analysis.trends.last_week import last_week_table
 from dyelot.analysis.trends.pricing import price_aggregations, with_full_price_and_cost
-from dyelot.analysis.trends.weekly import WeeklySummary, comparison_weeks, summarise_weeks
+from dyelot.analysis.trends.weekly import WeeklySummariser, WeeklySummary
 from dyelot.retail.sales.matching import Matches
 from dyelot.retail.sales.totals import ADJUSTED, IS_ADJUSTMENT, QUANTITY, RETURNED
 
@@ -29,6 +32,7 @@ An item without a colour also has the family `unassigned`.
 """
 HAS_FAMILY = ~pl.col("family").is_in(PLACEHOLDER_FAMILIES)
 """Selects the rows that have a real colour family."""
+_CAPPED_UNITS = pl.col("units").cast(pl.Int64)
 _UNMATCHED_COLOUR_GROUP = PLACEHOLDER_FAMILIES.index("unmatched")
 _WRITTEN_OFF_COLOUR_GROUP = PLACEHOLDER_FAMILIES.index("unassigned")
 
@@ -50,7 +54,8 @@ class Facts(NamedTuple):
     """The `category`, `family`, `shade` and `season` of each `colour_group`."""
     items: pl.DataFrame
     """The shop's items, with their `colour_group`, their net units (`units_all_time`,
-    `units_recent` and `units_earlier`), and the columns of `WeeklySummary.items`."""
+    `units_recent` and `units_earlier`), the last two again with large lines capped
+    (`capped_recent` and `capped_earlier`), and the columns of `WeeklySummary.items`."""
     sold: pl.DataFrame
     """Sales by period, colour group, `currency` and `channel`, as `_aggregate_sales` sums them."""
     item_counts: pl.DataFrame
@@ -62,6 +67,7 @@ class Facts(NamedTuple):
     last_week: pl.DataFrame
     """The rows of the table `last_week`."""
     weekly: WeeklySummary
+    demand: Demand
     unmatched_stock: list[str]
     """The SKUs in the stock counts that match no item."""
 
@@ -81,7 +87,9 @@ def gather_facts(shop: Shop, calendar: SalesCalendar) -> Facts:
     items, colour_groups = _assign_colour_groups(
         shop.items, by_season=calendar.settings.by == "season"
     )
-    weekly, closing, unmatched_stock = _summarise_with_stock(shop, calendar, items["colour_group"])
+    demand, weekly, closing, unmatched_stock = _model_with_stock(
+        shop, calendar, items["colour_group"]
+    )
     spans = listed_spans(shop.listed_dates, items["colour_group"], calendar)
     lines = _lines_with_period_and_colour_group(shop, items, spans, calendar)
     sold, item_counts = _aggregate_sales(shop, lines, calendar), _count_items(lines, items, spans)
@@ -101,8 +109,9 @@ def gather_facts(shop: Shop, calendar: SalesCalendar) -> Facts:
         item_counts=with_category_and_colour(item_counts),
         options=with_category_and_colour(weekly.options),
         stock=with_category_and_colour(closing),
-        last_week=last_week_table(lines, calendar, colour_groups),
+        last_week=last_week_table(lines, calendar, colour_groups, shop.main_currency),
         weekly=weekly,
+        demand=demand,
         unmatched_stock=unmatched_stock,
     )
 
@@ -128,26 +137,21 @@ def _assign_colour_groups(
     return items.with_columns(members["colour_group"]), colour_groups
 
 
-def _summarise_with_stock(
+def _model_with_stock(
     shop: Shop, calendar: SalesCalendar, colour_group_of_item: pl.Series
-) -> tuple[WeeklySummary, pl.DataFrame, list[str]]:
-    """Return the summary of items' weekly sales, the closing stock, and the unmatched stock SKUs.
+) -> tuple[Demand, WeeklySummary, pl.DataFrame, list[str]]:
+    """Return the model of demand, its summary, the closing stock, and the unmatched SKUs in stock.
 
-    An unmatched SKU is in the stock counts but belongs to no item. These three results are all that
-    need the stock counts. The counts are large, so they are read once here, and freed when this
-    function returns.
+    These are all the results that need the counts of stock. The counts are large, so they are read
+    once here, and freed when this function returns.
     """
-    stock = Stock(shop)
-    weeks = comparison_weeks(calendar, stock.dates)
-    # Read the stock at the start of each week, and at the end of each period. With True, a period
-    # that has no count of its own keeps the stock of the period before it.
-    opening_counts, closing_counts = stock.on(
-        (weeks.edges, False), (closing_days(calendar, stock.dates), True)
-    )
-    closing = closing_stock(shop, calendar, closing_counts, stock.receipts, colour_group_of_item)
-    del closing_counts
-    weekly = summarise_weeks(shop, calendar, weeks, opening_counts, colour_group_of_item)
-    return weekly, closing, stock.unmatched
+    counts = CountTable(shop)
+    days, weeks = model_weeks(calendar.lines, counts)
+    stock = follow_stock(shop, counts, weeks.edges, closing_days(calendar, counts.dates))
+    closing = closing_stock(shop, calendar, stock.closing, stock.receipts, colour_group_of_item)
+    summariser = WeeklySummariser(shop, calendar, weeks, colour_group_of_item)
+    demand, summaries = fit_demand(shop, days, weeks, stock, summariser.summarise)
+    return demand, summariser.combine(summaries), closing, stock.unmatched
 
 
 def _lines_with_period_and_colour_group(
@@ -157,7 +161,8 @@ def _lines_with_period_and_colour_group(
 
     A colour group is the items of one category, family and shade. `is_listed` says whether the
     period lies between the first and the last in which the item was listed for sale, according to
-    `spans`. Write-offs and unmatched lines go to placeholder groups, and have a null `item`.
+    `spans`. `rate` is the exchange rate into the main currency. Write-offs and unmatched lines go
+    to placeholder groups, and have a null `item`.
     """
     extents = spans.group_by("item").agg(pl.col("start").min(), pl.col("stop").max())
     extents = items.select("item").join(extents, on="item", how="left", maintain_order="left")
@@ -175,26 +180,20 @@ def _lines_with_period_and_colour_group(
         .with_columns(
             item=pl.when(~IS_ADJUSTMENT).then("item"),
             colour_group=colour_group,
+            rate=exchange_rate(shop, calendar.settings.exchange_rates),
             is_listed=pl.col("number").is_between(start, stop, closed="left"),
         )
     )
-
-
-def _sum_units_where(condition: pl.Expr) -> pl.Expr:
-    """Sum the quantity of the sales lines that meet a condition.
-
-    Multiplying by the condition is faster than filtering each group.
-    """
-    return (QUANTITY * condition).sum()
 
 
 def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: SalesCalendar) -> pl.DataFrame:
     """Sum sales lines by period `number`, `number_next_year`, colour group, currency and channel.
 
     A colour group is the items of one category, family and shade. `number_next_year` is the period
-    for which these lines are last year's sales. `units` is net of returns, and `listed_units` is
-    the part sold by items that were listed at the time. The columns of `price_aggregations` are
-    included.
+    for which these lines are last year's sales. `units` is net of returns. In `capped_units`, very
+    large lines are capped, and `listed_units` is the part of those sold by items that were listed
+    at the time. `main_revenue` is the revenue in the main currency, if there is a `rate` for it.
+    The columns of `price_aggregations` are included.
     """
 
     def period_a_year_later(date: pl.Expr) -> pl.Expr:
@@ -217,9 +216,12 @@ def _aggregate_sales(shop: Shop, lines: pl.LazyFrame, calendar: SalesCalendar) -
         revenue=pl.col("revenue").sum(),
         lines_with_revenue=pl.col("revenue").count(),
         lines=pl.len(),
-        listed_units=_sum_units_where(pl.col("is_listed")),
-        **price_aggregations(shop),
+        rate=pl.col("rate").max(),
+        capped_units=_CAPPED_UNITS.sum(),
+        listed_units=(_CAPPED_UNITS * pl.col("is_listed")).sum(),
+        **price_aggregations(),
     )
+    sums = sums.with_columns(main_revenue=pl.col("revenue") * pl.col("rate"))
     return sums.collect(engine="streaming").cast({"currency": pl.String, "channel": pl.String})
 
 
@@ -234,12 +236,12 @@ def _with_net_units(
         units_all_time=QUANTITY,
         units_recent=QUANTITY * is_recent,
         units_earlier=QUANTITY * is_earlier,
+        capped_recent=_CAPPED_UNITS * is_recent,
+        capped_earlier=_CAPPED_UNITS * is_earlier,
     )
     by_item = units.group_by("item").sum().collect(engine="streaming")
     items = items.join(by_item, on="item", how="left", maintain_order="left")
-    return items.with_columns(
-        pl.col("units_all_time", "units_recent", "units_earlier").fill_null(0)
-    )
+    return items.with_columns(pl.col(by_item.drop("item").columns).fill_null(0))
 
 
 def _count_items(lines: pl.LazyFrame, items: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:

@@ -14,12 +14,12 @@ _REVENUE_DECIMALS = 6
 
 
 def last_week_table(
-    lines: pl.LazyFrame, calendar: SalesCalendar, colour_groups: pl.DataFrame
+    lines: pl.LazyFrame, calendar: SalesCalendar, colour_groups: pl.DataFrame, currency: str | None
 ) -> pl.DataFrame:
     """Return the last complete week's units and revenue by channel, category and colour family.
 
     The week before and the same week last year are in columns beside them, which are null if the
-    sales do not cover that week. Revenue is null unless these weeks' sales are all in one currency.
+    sales do not cover that week. Revenue is converted to the main `currency` by each line's `rate`.
     The table is empty if the sales are monthly totals. `lines` are sales lines with a
     `colour_group` number, and `colour_groups` gives the category and family that each number stands
     for.
@@ -42,19 +42,16 @@ def last_week_table(
         .collect()
         .join(colour_groups, on="colour_group")
     )
-    currencies = sales.drop_nulls("revenue")["currency"].unique().cast(pl.String)
+    has_revenue = sales["revenue"].count() > 0
+    revenue = pl.col("revenue") * pl.col("rate")
     sums = {}
     for prefix in _WEEKS_BACK_BY_PREFIX:
         sums[f"{prefix}units"] = sums[f"{prefix}revenue"] = pl.lit(None)
         if prefix in complete_weeks:
             sums[f"{prefix}units"] = (pl.col("quantity") * is_in_week[prefix]).sum()
-        if prefix in complete_weeks and len(currencies) == 1:
-            sums[f"{prefix}revenue"] = (
-                (pl.col("revenue") * is_in_week[prefix]).sum().round(_REVENUE_DECIMALS)
-            )
+        if prefix in complete_weeks and has_revenue:
+            sums[f"{prefix}revenue"] = (revenue * is_in_week[prefix]).sum().round(_REVENUE_DECIMALS)
     keys = ["channel", "category", "family"]
     rows = sales.cast({"channel": pl.String}).group_by(keys).agg(**sums).sort(keys)
     first_day: dt.date = weeks.days([last_week])[0]
-    return rows.with_columns(
-        week=first_day, currency=pl.lit(currencies[0] if len(currencies) == 1 else None)
-    )
+    return rows.with_columns(week=first_day, currency=pl.lit(currency if has_revenue else None))

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from dyelot.analysis.demand.prices import FULL_PRICE_SHARE
 from dyelot.analysis.demand.shop import Shop, look_up
 from dyelot.retail.sales.totals import QUANTITY
 
-# These two are ratios of the price paid to the catalogue's full price.
-_MIN_FULL_PRICE_RATIO = 0.97  # a sale below this was marked down
-_MAX_FULL_PRICE_RATIO = 1.05  # a sale above this is on another basis, such as with tax
+# A sale above this share of the catalogue's full price is on another basis, such as with tax.
+_MAX_FULL_PRICE_RATIO = 1.05
 # If a smaller share of a currency's units sells at full price, the catalogue's prices cannot be
 # compared with the sales in that currency.
 _MIN_SHARE_AT_FULL_PRICE = 0.02
@@ -48,23 +48,24 @@ def _item_date_key(date_column: str) -> pl.Expr:
     return pl.col("item").cast(pl.Int64) * _MAX_DAYS + pl.col(date_column).cast(pl.Int64)
 
 
-def price_aggregations(shop: Shop) -> dict[str, pl.Expr]:
+def price_aggregations() -> dict[str, pl.Expr]:
     """Return the aggregations of sales lines that give gross margin and the full-price share.
 
     The lines need the columns that `with_full_price_and_cost` adds. A line has a margin only if it
-    is in the shop's main currency. `units_with_both_prices` counts the units sold for which the
-    price paid and the full price are both known. Of those, `full_price_units` were not marked down,
-    and `units_near_full_price` were neither marked down nor sold well above the full price.
+    has an exchange `rate` into the shop's main currency. `units_with_both_prices` counts the units
+    sold for which the price paid and the full price are both known. Of those, `full_price_units`
+    were not marked down, and `units_near_full_price` were neither marked down nor sold well above
+    the full price.
     """
     price_ratio = pl.col("revenue") / (QUANTITY * pl.col("full_price"))
     units_sold = QUANTITY.clip(0)
-    margin = pl.when(shop.in_main_currency).then(pl.col("revenue") - QUANTITY * pl.col("cost"))
-    is_near_full_price = price_ratio.is_between(_MIN_FULL_PRICE_RATIO, _MAX_FULL_PRICE_RATIO)
+    margin = pl.col("revenue") * pl.col("rate") - QUANTITY * pl.col("cost")
+    is_near_full_price = price_ratio.is_between(FULL_PRICE_SHARE, _MAX_FULL_PRICE_RATIO)
     return {
         "margin": margin.sum(),
         "lines_with_margin": margin.count(),
         "units_with_both_prices": (units_sold * price_ratio.is_not_null()).sum(),
-        "full_price_units": (units_sold * (price_ratio >= _MIN_FULL_PRICE_RATIO)).sum(),
+        "full_price_units": (units_sold * (price_ratio >= FULL_PRICE_SHARE)).sum(),
         "units_near_full_price": (units_sold * is_near_full_price).sum(),
     }
 

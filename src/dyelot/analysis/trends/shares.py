@@ -13,12 +13,8 @@ SHARE_TABLE_KEYS = {
 """The columns, besides the period, by which each table of shares is grouped."""
 _MIN_PARTNER_SHARE = 0.1  # a second family must cover this much of an item to be in a combination
 _REVENUE_DECIMALS = 6  # rounding removes the floating-point error of a sum
-REVENUE_SUM = pl.col("revenue").sum().round(_REVENUE_DECIMALS)
-
-
-def revenue_currencies(facts: Facts) -> list[str | None]:
-    """Return the currencies that have revenue. None stands for sales with no stated currency."""
-    return facts.sold.filter(pl.col("lines_with_revenue") > 0)["currency"].unique().sort().to_list()
+REVENUE_SUM = pl.col("main_revenue").sum().round(_REVENUE_DECIMALS)
+"""The revenue of rows of `Facts.sold`, in the main currency."""
 
 
 def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
@@ -31,7 +27,7 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
     - `assortment_share` is a share of the range, which is the items listed for sale.
     - Both shares are within the category if `category` is a key.
     - `adjustments` counts stock write-offs.
-    - `revenue` is null if the sales are in several currencies.
+    - `revenue` is in the main currency, and leaves out any other that has no exchange rate.
     """
     calendar = facts.calendar
     share_within = ["number", "category"] if "category" in keys else ["number"]
@@ -42,11 +38,11 @@ def share_table(facts: Facts, keys: list[str]) -> pl.LazyFrame:
         ).sum(),
         REVENUE_SUM,
     )
-    currency_codes = revenue_currencies(facts)
-    if len(currency_codes) == 1:
-        rows = rows.with_columns(currency=pl.lit(currency_codes[0]))
-    else:
-        rows = rows.with_columns(revenue=pl.lit(None, pl.Float64), currency=pl.lit(None))
+    shop = facts.demand.shop
+    rows = rows.with_columns(
+        revenue=pl.when(bool(shop.currencies)).then("main_revenue"),
+        currency=pl.lit(shop.main_currency),
+    )
     coloured_units = pl.when(HAS_FAMILY).then("units")
     total_coloured_units = coloured_units.sum().over(share_within)
     listed = pl.col("items_listed")
@@ -70,7 +66,9 @@ def revenue_table(facts: Facts) -> pl.LazyFrame:
     sales line gives one.
     """
     keys = ["category", "family", "currency"]
-    revenue = pl.when(pl.col("lines_with_revenue").sum() > 0).then(REVENUE_SUM)
+    revenue = pl.when(pl.sum("lines_with_revenue") > 0).then(
+        pl.sum("revenue").round(_REVENUE_DECIMALS)
+    )
     rows = facts.sold.lazy().group_by("number", *keys).agg(pl.col("units").sum(), revenue=revenue)
     return rows.with_columns(period=facts.calendar.start(pl.col("number"))).sort("period", *keys)
 

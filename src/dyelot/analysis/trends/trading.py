@@ -9,6 +9,7 @@ from dyelot.analysis.trends.shares import REVENUE_SUM
 _PRODUCT_KEYS = ["category", "family", "season"]
 _STOCK_KEYS = ["number", *_PRODUCT_KEYS]  # `number` is the period, and stock has no channel
 _SALES_KEYS = [*_STOCK_KEYS, "channel"]
+_HAS_REVENUE = pl.sum("lines_with_revenue") > 0
 _MARGIN_DECIMALS = 6  # rounding removes the floating-point error of a sum
 
 
@@ -50,15 +51,11 @@ def _ratio_or_null(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     return pl.when(denominator > 0).then(numerator / denominator)
 
 
-def _has_single_currency() -> pl.Expr:
-    """Return whether a group of sales has revenue in exactly one currency, so it can be summed."""
-    return pl.col("currency").filter(pl.col("lines_with_revenue") > 0).n_unique() == 1
-
-
 def _sales_figures(facts: Facts) -> pl.LazyFrame:
     """Return units, revenue, margin, full-price share and return rate for each row of `trading`.
 
-    The margin is null unless every sales line has one. The full-price share ignores the currencies
+    Revenue and margin leave out any currency without an exchange rate. The margin is null unless
+    every other line has one. The full-price share ignores the currencies
     whose sales cannot be compared with the catalogue's full prices.
     """
 
@@ -75,13 +72,12 @@ def _sales_figures(facts: Facts) -> pl.LazyFrame:
     # Sales without a single return may simply omit returns, so their return rate is null, not zero.
     has_returns = facts.sold["returns"].sum() > 0
     gross_units = total("units") + total("returns") - total("adjustments")
+    lines_with_rate = (pl.col("lines") * pl.col("rate").is_not_null()).sum()
     return sold.group_by(_SALES_KEYS).agg(
         pl.col("units", "returns", "lines").sum(),
-        revenue=pl.when(_has_single_currency()).then(REVENUE_SUM),
-        currency=pl.when(_has_single_currency()).then(
-            pl.col("currency").filter(pl.col("lines_with_revenue") > 0).first()
-        ),
-        margin=pl.when(total("lines_with_margin") == total("lines")).then(
+        revenue=pl.when(_HAS_REVENUE).then(REVENUE_SUM),
+        currency=pl.when(_HAS_REVENUE).then(pl.lit(facts.demand.shop.main_currency, pl.String)),
+        margin=pl.when(_HAS_REVENUE, total("lines_with_margin") == lines_with_rate).then(
             total("margin").round(_MARGIN_DECIMALS)
         ),
         full_price_share=_ratio_or_null(total("full_price_units"), total("units_with_both_prices")),
@@ -103,7 +99,7 @@ def _last_year_sales(facts: Facts) -> pl.LazyFrame:
         .group_by(_SALES_KEYS)
         .agg(
             last_year_units=pl.col("units").sum(),
-            last_year_revenue=pl.when(_has_single_currency()).then(REVENUE_SUM),
+            last_year_revenue=pl.when(_HAS_REVENUE).then(REVENUE_SUM),
         )
     )
 
