@@ -111,17 +111,23 @@ def test_names_from_an_old_calibration_are_kept_until_a_reset(tmp_path, number):
     )
 
 
+def without_estimates(tables):
+    """Leave out the estimates of appeal, which a later release may make by a better method."""
+    return {name: rows for name, rows in tables.items() if not name.endswith("appeal")}
+
+
 def test_a_store_with_every_kind_of_load_reproduces_its_tables(tmp_path):
     store = unpack_fixture("2-every-kind", tmp_path)
     before = read_tables(store)
     assert all(before[name].height for name in ("batches", "stock", "card", "photo_checks"))
     rederive_tables(store)
     trends(store, period="week")
-    assert_tables_match(store, before)
+    assert_tables_match(store, without_estimates(before))
     for folder in (tmp_path / "undone").iterdir():
         copy = shutil.copytree(store, tmp_path / folder.name)
         undo(folder.name, Settings(store=copy))
-        assert_tables_match(copy, {path.stem: pl.read_parquet(path) for path in folder.iterdir()})
+        expected = {path.stem: pl.read_parquet(path) for path in folder.iterdir()}
+        assert_tables_match(copy, without_estimates(expected))
 
 
 def test_a_crash_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatch):

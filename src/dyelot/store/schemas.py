@@ -32,7 +32,7 @@ ITEM_DETAILS = {
 TREND_TABLES = (
     *("trends", "shade_trends", "category_trends", "category_shade_trends", "matches", "revenues"),
     *("trading", "outlook", "shade_outlook", "appeal", "shade_appeal", "forecasts", "combinations"),
-    *("last_week", "item_sales", "category_forecasts"),
+    *("last_week", "item_sales", "category_forecasts", "advice"),
 )
 """The tables that a `trends` run publishes."""
 

@@ -41,7 +41,11 @@ def forecast_table(facts: Facts) -> pl.DataFrame:
     calendar = facts.calendar
     # The column `number` is the period's number.
     sold = facts.sold.filter(HAS_FAMILY, pl.col("number").is_in(calendar.complete))
-    sold = sold.group_by("number", "family").agg(pl.col("units").sum()).filter(pl.col("units") > 0)
+    sold = (
+        sold.group_by("number", "family")
+        .agg(units=pl.sum("capped_units"))
+        .filter(pl.col("units") > 0)
+    )
     if sold["number"].n_unique() < _MIN_PERIODS:
         return pl.DataFrame(schema=SCHEMAS["forecasts"])
     units = sold.pivot("family", index="number", sort_columns=True).sort("number").fill_null(0)

@@ -5,7 +5,7 @@ change in a share is linearised as a sum over items (the delta method). The vari
 items of each colour then gives the change's standard error.
 
 In the column names here, `x` is an item's net units in the recent window, and `y` is its net units
-in the earlier window.
+in the earlier window. Very large lines are capped in both.
 """
 
 import datetime as dt
@@ -129,11 +129,11 @@ def _sum_moments(facts: Facts, colour_keys: list[str]) -> pl.LazyFrame:
     `x` is an item's recent units and `y` its earlier units, so `xx`, `xy` and `yy` are the sums of
     squares and products. `active_items` counts the items with units in either window.
     """
-    x = pl.col("units_recent").cast(pl.Float64)
-    y = pl.col("units_earlier").cast(pl.Float64)
+    x = pl.col("capped_recent").cast(pl.Float64)
+    y = pl.col("capped_earlier").cast(pl.Float64)
     terms = {"active_items": (x != 0) | (y != 0), "items_sold": x > 0}
     terms |= {"x": x, "y": y, "xx": x * x, "xy": x * y, "yy": y * y}
-    terms |= {name: pl.col(name) for name in _WEEKLY_COLUMNS}
+    terms |= {name: pl.col(name) for name in ("units_recent", *_WEEKLY_COLUMNS)}
     colour_groups = (
         facts.items.lazy()
         .group_by("colour_group")
@@ -239,7 +239,7 @@ def _with_changes_and_errors(shares: pl.LazyFrame) -> pl.LazyFrame:
         & (pl.min_horizontal(recent_total, earlier_total) >= _MIN_UNITS)
     )
     return shares.with_columns(
-        units=pl.col("x"),
+        units=pl.col("units_recent"),
         out_of_stock=(pl.col("out_of_stock_weeks") / pl.col("counted_weeks")).fill_nan(None),
         marked_down=(pl.col("marked_down_units") / pl.col("units_with_price")).fill_nan(None),
         change=recent_share - earlier_share,

@@ -7,7 +7,9 @@ import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.shop import gather_shop
-from dyelot.analysis.trends.appeal import appeal_tables
+from dyelot.analysis.planning.advice import advice_table, coming_season, shade_actions
+from dyelot.analysis.planning.forecast import SeasonForecast, forecast_season
+from dyelot.analysis.trends.appeal import appeal_tables, with_buying_verdicts
 from dyelot.analysis.trends.facts import Facts, gather_facts
 from dyelot.analysis.trends.forecasts import category_forecasts, forecast_table
 from dyelot.analysis.trends.outlook import outlook_table
@@ -29,6 +31,8 @@ class Trends(NamedTuple):
     """The trend tables by name, with the aggregated sales, range and stock that they come from."""
 
     facts: Facts
+    forecast: SeasonForecast
+    """The forecast of the coming season, from which the table `advice` is made."""
     tables: dict[str, pl.DataFrame]
 
 
@@ -54,14 +58,14 @@ def stage_trend_tables(changes: Transaction, facts: Facts) -> Trends:
 
     The tables are only staged: readers of the store see them once the transaction commits.
     """
-    tables = trend_tables(facts, changes.read("palettes"))
-    for name, rows in tables.items():
+    trends = build_trends(facts, changes.read("palettes"))
+    for name, rows in trends.tables.items():
         changes.publish(name, rows)
-    return Trends(facts, tables)
+    return trends
 
 
-def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame]:
-    """Compute every trend table from the aggregated sales, range and stock, keyed by table name."""
+def build_trends(facts: Facts, palettes: pl.LazyFrame) -> Trends:
+    """Compute every trend table from the aggregated sales, range and stock."""
     queries = {name: share_table(facts, keys) for name, keys in SHARE_TABLE_KEYS.items()}
     queries["matches"] = facts.matches.inexact.lazy().sort("sku")
     queries["revenues"] = revenue_table(facts)
@@ -74,10 +78,14 @@ def trend_tables(facts: Facts, palettes: pl.LazyFrame) -> dict[str, pl.DataFrame
     tables["forecasts"] = forecast_table(facts)
     tables["category_forecasts"] = category_forecasts(facts)
     tables["last_week"] = facts.last_week
-    return tables | appeal_tables(facts)
+    forecast = forecast_season(facts.demand, coming_season(facts.calendar.last))
+    tables["advice"] = advice_table(forecast)
+    actions = {"appeal": tables["advice"], "shade_appeal": shade_actions(forecast)}
+    for name, rows in appeal_tables(facts).items():
+        tables[name] = with_buying_verdicts(rows, actions[name])
+    return Trends(facts, forecast, tables)
 
 
 def compute_trends(read: Reader, settings: TrendsSettings, today: dt.date) -> Trends:
     """Compute the trend tables from the store's tables, in memory, without writing to the store."""
-    facts = gather_demand(read, settings, today)
-    return Trends(facts, trend_tables(facts, read("palettes")))
+    return build_trends(gather_demand(read, settings, today), read("palettes"))

@@ -16,7 +16,7 @@ _ITEM_COUNT = 24
 def warm_up() -> None:
     """Compile the trends' numba kernels by computing the trends of a tiny synthetic shop.
 
-    The shop has styles, prices and stock, so that every kernel is called.
+    The shop has styles, prices, locations and stock, so that every kernel is called.
     """
     item_number = pl.int_range(_ITEM_COUNT)
     family = pl.when(item_number % 2 == 0).then(pl.lit("red")).otherwise(pl.lit("blue"))
@@ -33,7 +33,7 @@ def warm_up() -> None:
     )
     units = 5 + pl.int_range(pl.len()) % 7
     lines = items.join(weeks, how="cross").with_columns(
-        quantity=units, price=10, revenue=10 * units, on_hand=50
+        quantity=units, price=10, revenue=10 * units, on_hand=50, location=units % 2
     )
     tables = dict.fromkeys(("items", "skus", "listings", "prices"), items)
     tables |= dict.fromkeys(("sales", "stock"), lines)

@@ -4,22 +4,21 @@ An item is *alive* in a week if it was on offer, whether or not it was in stock.
 *dead*, even if the catalogue still lists it.
 """
 
-import datetime as dt
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import Periods, demand_weeks
+from dyelot.analysis.calendar.periods import Periods
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
-from dyelot.analysis.demand.contests import Contests, find_contests
-from dyelot.analysis.demand.counts import Counts
-from dyelot.analysis.demand.evidence import Floats
+from dyelot.analysis.demand.arrays import Flags, Floats, Numbers, Reals
+from dyelot.analysis.demand.comparisons import Comparisons, find_comparisons
 from dyelot.analysis.demand.life import DEAD, LISTED
-from dyelot.analysis.demand.panel import Panel, listed_in, map_panels
-from dyelot.analysis.demand.prices import SAME_PRICE
-from dyelot.analysis.demand.shelf import Flags, Reals
-from dyelot.analysis.demand.shop import Numbers, Shop
+from dyelot.analysis.demand.model import FittedPanel
+from dyelot.analysis.demand.panel import Panel, listed_in
+from dyelot.analysis.demand.prices import FULL_PRICE_SHARE
+from dyelot.analysis.demand.shop import Shop
 from dyelot.numeric.compiled import kernel
 
 # The columns of `WeeklySummary.items`, in the order in which the two kernels return them. All but
@@ -38,16 +37,14 @@ _MARKDOWN_AND_STOCKOUT_COLUMNS = [
     "counted_weeks",  # weeks for which the item's stock is known
     "out_of_stock_weeks",  # of those, the weeks out of stock, with fractions for missing sizes
 ]
-# This much history is read before the earlier window, to tell which items were alive at its start.
-_LEAD_IN = dt.timedelta(weeks=27)
 
 
 class WeeklySummary(NamedTuple):
     """A summary of items' weekly sales, prices and stock in the two compared time windows."""
 
-    recent: Contests
+    recent: Comparisons
     """The recent window's comparisons between colourways of one style, for the appeal model."""
-    earlier: Contests
+    earlier: Comparisons
     """The same comparisons for the earlier window."""
     items: pl.DataFrame
     """One row for each item, with `_SALES_COLUMNS` and `_MARKDOWN_AND_STOCKOUT_COLUMNS`."""
@@ -59,8 +56,8 @@ class WeeklySummary(NamedTuple):
 class _PanelSummary(NamedTuple):
     """The part of a `WeeklySummary` that comes from one panel, which is a block of items."""
 
-    recent: Contests
-    earlier: Contests
+    recent: Comparisons
+    earlier: Comparisons
     item_totals: Floats
     """The panel's rows of `WeeklySummary.items`, with shape (items, columns)."""
     colour_groups: Numbers
@@ -69,102 +66,74 @@ class _PanelSummary(NamedTuple):
     """The number of items on sale in each of those groups, with shape (groups, recent periods)."""
 
 
-def comparison_weeks(calendar: SalesCalendar, count_dates: pl.Series) -> Periods:
-    """Return the weeks that cover the two time windows that trends compare, and a lead-in before.
+class WeeklySummariser:
+    """Summarises each panel of the model of demand, in the two windows that trends compare.
 
-    If the history is too short to compare two windows, the weeks cover all the trading periods.
-    `count_dates` are the dates of the stock counts, which decide the day on which a week starts.
+    A week belongs to a window if its middle day does.
     """
-    first, last = calendar.days(calendar.trading_periods)
-    if calendar.comparison:
-        first = max(first, calendar.earlier_days[0] - _LEAD_IN)
-    first, last = max(first, calendar.first), min(last, calendar.last)
-    return demand_weeks(first, last, calendar.lines, count_dates)
 
+    def __init__(
+        self, shop: Shop, calendar: SalesCalendar, weeks: Periods, colour_group_of_item: pl.Series
+    ) -> None:
+        self._shop, self._calendar = shop, calendar
+        self._colour_groups = colour_group_of_item.to_numpy().astype(np.int64)
+        midweek = pl.col("date").clip(calendar.first, calendar.last)
+        windows = weeks.middles.to_frame().select(
+            calendar.is_recent(midweek), is_earlier=calendar.is_earlier(midweek)
+        )
+        self._is_recent, self._is_earlier = (own.to_numpy(writable=True) for own in windows)
+        # The calendar's periods may be months, so find the weeks that each recent period spans.
+        self._periods = calendar.recent_periods
+        starts, stops = calendar.edges[self._periods], calendar.edges[1:][self._periods]
+        self._start_weeks = weeks.index_of(starts).clip(0)
+        self._stop_weeks = (weeks.index_of(stops - 1) + 1).clip(max=len(weeks))
 
-def summarise_weeks(
-    shop: Shop,
-    calendar: SalesCalendar,
-    weeks: Periods,
-    counts: Counts,
-    colour_group_of_item: pl.Series,
-) -> WeeklySummary:
-    """Summarise each item's weekly sales, prices and stock in the two windows that trends compare.
-
-    For the recent and the earlier window, the summary has the sales of colourways that were on sale
-    side by side (contests). It also has each item's totals, and the number of items on sale
-    (`options`) in each recent period and colour group. A colour group is the items of one category,
-    family and shade.
-
-    `counts` has each SKU's stock at the start of each week. A week belongs to a window if its
-    middle day does. Items are processed in parallel blocks, called panels.
-    """
-    midweek = pl.col("date").clip(calendar.first, calendar.last)
-    windows = weeks.middles.to_frame().select(
-        calendar.is_recent(midweek), is_earlier=calendar.is_earlier(midweek)
-    )
-    is_recent, is_earlier = (window.to_numpy(writable=True) for window in windows)
-    # The calendar's periods may be months, so find the weeks that each recent period spans.
-    periods = calendar.recent_periods
-    edges = calendar.edges  # the first day of each period, then the day after the last
-    start_weeks = weeks.index_of(edges[periods]).clip(0)
-    stop_weeks = (weeks.index_of(edges[1:][periods] - 1) + 1).clip(max=len(weeks))
-    group_numbers = colour_group_of_item.to_numpy().astype(np.int64)
-
-    def summarise_panel(panel: Panel) -> _PanelSummary:
+    def summarise(self, fitted: FittedPanel) -> _PanelSummary:
         """Summarise the weekly sales, prices and stock of one block of items."""
-        price_ratio = panel.depth()  # each price as a fraction of the full price
+        panel, unmet = fitted.panel, fitted.lost_sales.unmet
         # Without styles, different products are compared with each other. They count as having the
         # same price if they sell at the same fraction of their full prices.
-        price = panel.price if shop.has_styles else price_ratio
-        panel_colour_groups, colour_group_index = np.unique(
-            group_numbers[panel.items], return_inverse=True
-        )
-        options = np.zeros((len(panel_colour_groups), len(periods)))
-        is_listed = listed_in(shop, Periods(edges), panel.items.start, panel.items.stop) == LISTED
-        _add_options_on_sale(
-            panel,
-            is_listed.take(periods, axis=1),
-            start_weeks,
-            stop_weeks,
-            colour_group_index,
-            options,
-        )
+        price = panel.price if self._shop.has_styles else fitted.price_shares
+        totals = [
+            _sales_totals(panel, self._is_recent, self._is_earlier),
+            _markdown_and_stockout_totals(panel, fitted.price_shares, self._is_recent),
+        ]
         return _PanelSummary(
-            find_contests(panel, price, is_recent),
-            find_contests(panel, price, is_earlier),
-            np.hstack(
-                [
-                    _sales_totals(panel, is_recent, is_earlier),
-                    _markdown_and_stockout_totals(panel, price_ratio, is_recent),
-                ]
-            ),
-            panel_colour_groups,
-            options,
+            find_comparisons(panel, unmet, price, self._is_recent),
+            find_comparisons(panel, unmet, price, self._is_earlier),
+            np.hstack(totals),
+            *self._count_options(panel),
         )
 
-    summaries = map_panels(shop, weeks, counts, summarise_panel)
-    options = np.zeros((group_numbers.max(initial=0) + 1, len(periods)))
-    for summary in summaries:
-        options[summary.colour_groups] += summary.options
-    colour_group, period = options.nonzero()
-    columns = [*_SALES_COLUMNS, *_MARKDOWN_AND_STOCKOUT_COLUMNS]
-    item_totals = np.concatenate(
-        [np.zeros((0, len(columns))), *(summary.item_totals for summary in summaries)]
-    )
-    return WeeklySummary(
-        Contests.joined([summary.recent for summary in summaries]),
-        Contests.joined([summary.earlier for summary in summaries]),
-        pl.from_numpy(item_totals, columns, orient="row"),
-        pl.DataFrame(
-            {
-                "number": np.array(periods)[period],
-                "colour_group": colour_group,
-                "options": options[colour_group, period],
-            },
-            {"number": pl.Int32, "colour_group": pl.UInt32, "options": pl.Float64},
-        ),
-    )
+    def _count_options(self, panel: Panel) -> tuple[Numbers, Floats]:
+        """Return a panel's colour groups, and the options that each had in each recent period."""
+        groups, group_of_item = np.unique(self._colour_groups[panel.items], return_inverse=True)
+        options = np.zeros((len(groups), len(self._periods)))
+        periods = Periods(self._calendar.edges)
+        listed = listed_in(self._shop, periods, panel.items.start, panel.items.stop)
+        is_listed = (listed == LISTED).take(self._periods, axis=1)
+        _add_options_on_sale(
+            panel, is_listed, self._start_weeks, self._stop_weeks, group_of_item, options
+        )
+        return groups, options
+
+    def combine(self, summaries: Sequence[_PanelSummary]) -> WeeklySummary:
+        """Join the summaries of all the panels."""
+        options = np.zeros((self._colour_groups.max(initial=0) + 1, len(self._periods)))
+        for summary in summaries:
+            options[summary.colour_groups] += summary.options
+        colour_group, period = options.nonzero()
+        columns = [*_SALES_COLUMNS, *_MARKDOWN_AND_STOCKOUT_COLUMNS]
+        item_totals = [np.zeros((0, len(columns))), *(own.item_totals for own in summaries)]
+        return WeeklySummary(
+            Comparisons.joined([summary.recent for summary in summaries]),
+            Comparisons.joined([summary.earlier for summary in summaries]),
+            pl.from_numpy(np.concatenate(item_totals), columns, orient="row"),
+            pl.DataFrame(
+                [np.array(self._periods)[period], colour_group, options[colour_group, period]],
+                {"number": pl.Int32, "colour_group": pl.UInt32, "options": pl.Float64},
+            ),
+        )
 
 
 @kernel
@@ -236,7 +205,9 @@ def _markdown_and_stockout_totals(panel: Panel, price_ratio: Reals, is_recent: F
                 has_had_stock |= in_stock[item, week] > 0 and has_count[item, week]
                 if not is_recent[week]:
                     continue
-                marked_down_units += units[item, week] * (price_ratio[item, week] < SAME_PRICE)
+                marked_down_units += units[item, week] * (
+                    price_ratio[item, week] < FULL_PRICE_SHARE
+                )
                 if (
                     has_had_stock
                     and week <= style_last_week
