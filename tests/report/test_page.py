@@ -71,7 +71,17 @@ def item_figures(store):
     first, last = table(store, "outlook").select("recent_from", "recent_to").row(0)
     skus, stock = table(store, "skus"), table(store, "stock")
     sold = table(store, "sales").filter(pl.col("date").is_between(first, last)).join(skus, on="sku")
-    stock_left = stock.filter(date=stock["date"].max()).join(skus, on="sku")
+    sold_since = table(store, "sales").filter(pl.col("date") >= stock["date"].max())
+    sold_since = sold_since.group_by("sku").agg(pl.sum("quantity"))
+    stock_left = (
+        stock.filter(date=stock["date"].max())
+        .group_by("sku")
+        .agg(pl.sum("on_hand"), pl.sum("received"))
+    )
+    stock_left = stock_left.join(skus, on="sku").join(sold_since, on="sku", how="left").fill_null(0)
+    stock_left = stock_left.with_columns(
+        (pl.col("on_hand") + pl.col("received") - pl.col("quantity")).clip(0)
+    )
     units = sold.group_by("item_id").agg(units=pl.sum("quantity"))
     on_hand = stock_left.group_by("item_id").agg(pl.sum("on_hand"))
     return table(store, "items").join(units, on="item_id").join(on_hand, on="item_id")
@@ -148,12 +158,11 @@ def test_every_figure_of_a_view_matches_the_stores_tables(demo, visit, category)
     page, items = visit(demo), filter_category(item_figures(demo), category)
     if category:
         page.get_by_label("Category", exact=True).select_option(label=category)
-    advised = category_rows(demo, "appeal", category).filter(
-        pl.col("verdict").str.ends_with("bought")
-    )
-    for family, appeal in advised["family", "appeal"].rows():
-        headline = f"Buy {'more' if appeal > 1 else 'less'} {family}"
-        assert f"{appeal:.2f} times" in page.locator(".decision", has_text=headline).inner_text()
+    advice = category_rows(demo, "advice", category).filter(pl.col("action").str.starts_with("buy"))
+    assert page.locator(".decision").count() == advice.height
+    for action, family, reason in advice["action", "family", "reason"].rows():
+        card = page.locator(".decision", has_text=f"{action.capitalize()} {family}")
+        assert card.locator(".reason").text_content() == reason
     assert "is adjusted for style, price and stock" in page.inner_text("#decisions")
     assert_last_week(page, demo, category)
     assert_forecast(page, demo, category)

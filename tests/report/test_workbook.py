@@ -21,7 +21,8 @@ def rows_of(sheet):
 def test_the_demos_workbook_matches_the_stores_tables(demo, tmp_path):
     command("export", "--store", demo, "--out", tmp_path / "a.xlsx", "--category", "coats")
     book = openpyxl.load_workbook(tmp_path / "a.xlsx")
-    assert book.sheetnames[:6] == [
+    assert book.sheetnames[:7] == [
+        "Advice",
         "Families",
         "Shades",
         "Last week",

@@ -12,7 +12,7 @@ MISSING_VALUE = "–"
 _MAX_TEXT_CHARS = 120
 _MIN_AMOUNT_WITHOUT_CENTS = 1000
 # dyelot writes these text columns itself, so they cannot hold a user's spreadsheet formula.
-_TRUSTED_COLUMNS = ("family", "shade", "verdict", "advice", "when")
+_TRUSTED_COLUMNS = ("family", "shade", "verdict", "appeal_verdict", "action", "when")
 _VERDICT_LABELS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few sales"}
 
 
@@ -156,7 +156,8 @@ OUTLOOK = [
     Column("rate_effect", "Due to rate of sale", POINTS, hide_on_phone=True),
     Column("verdict", "Trend", VERDICT),
     Column("appeal", "Appeal", RATIO, ("appeal_low", "appeal_high")),
-    Column("advice", "Advice", VERDICT, hide_on_phone=True),
+    Column("appeal_verdict", "Appeal verdict", VERDICT, hide_on_phone=True),
+    Column("action", "Advice", VERDICT, hide_on_phone=True),
     Column("out_of_stock", "Time out of stock", SHARE, hide_on_phone=True),
     Column("marked_down", "Sold at markdown", SHARE, hide_on_phone=True),
 ]

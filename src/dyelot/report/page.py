@@ -37,7 +37,7 @@ def publish_report(
     The result is the labelled values and the notes for the command's summary. Without `trends`, the
     report shows only the catalogue's current items by colour, and no sales.
     """
-    tables = ReportTables(writer.changes.read)
+    tables = ReportTables(writer.changes.read, trends.facts.demand if trends else None)
     items = tables.items(*_ITEM_COLUMNS.split()).with_columns(needs_review=NEEDS_REVIEW)
     builder = ViewBuilder(tables, items, trends)
     views = [builder.build(category) for category in (None, *builder.categories)]
@@ -101,12 +101,12 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
         "Compared": sales.comparison_note,
         "Appeal": sales.appeal_note,
     }
+    facts["Advice for"] = sales.advice.season
     advice = [
-        f"{decision.headline}: this colour looks {decision.row['advice']}, with an appeal of "
-        f"{decision.row['appeal']:.2f} (its sales as a multiple of the average colour's in the "
-        f"same styles). {decision.confidence_sentence}"
-        for decision in sales.decisions
+        f"{decision.headline}. {decision.row['reason']} {decision.appeal_sentence}".strip()
+        for decision in sales.advice.decisions
     ]
+    advice += sales.advice.others
     findings = [f"{finding.headline} {finding.detail}".strip() for finding in sales.findings]
     return facts, [*advice, *findings, *match_notes, *trading_warnings(trends.facts)]
 

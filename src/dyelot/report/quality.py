@@ -6,9 +6,10 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.analysis.calendar.date_range import format_date_range
+from dyelot.analysis.demand.large_lines import describe_capped_lines
+from dyelot.analysis.trends.currencies import rates_to_main
 from dyelot.analysis.trends.facts import Facts
 from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
-from dyelot.analysis.trends.shares import revenue_currencies
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
@@ -146,17 +147,17 @@ def data_quality_notes(facts: Facts, category: str | None) -> list[str]:
         *shop_notes,
         *_excluded_units_notes(sold),
         *_incomplete_period_notes(facts),
-        *_currency_notes(facts),
+        *(_currency_notes(facts) if category else []),
     ]
 
 
 def trading_warnings(facts: Facts) -> list[str]:
-    """Return warnings on why the `trading` table lacks figures whose inputs seem to be loaded.
-
-    The causes are stock that matches no item, sales that are hardly ever at full price, and a split
-    by season when no item has a season.
-    """
-    warnings = []
+    """Return warnings on what the trends cap or leave out, although it was loaded."""
+    shop = facts.demand.shop
+    warnings = [
+        *describe_capped_lines(shop.capped_lines, shop.items["item_id"]),
+        *_currency_notes(facts),
+    ]
     if stock_skus := facts.unmatched_stock:
         warnings.append(
             f"The stock figures leave out {pluralise(len(stock_skus), 'SKU')} with no matching "
@@ -180,20 +181,12 @@ def trading_warnings(facts: Facts) -> list[str]:
 
 
 def describe_revenue_currency(source: ReportTables) -> str:
-    """Return a sentence that names the currency of last week's revenue.
-
-    If revenue is left out because there are several currencies, the sentence says that instead.
-    Otherwise, without a known currency, it is empty.
-    """
-    week = source["last_week"]
-    if currency := week["currency"][0]:
-        return f"Revenue is in {truncate(currency)}."
-    if not week["revenue"].count() and source["revenues"]["currency"].n_unique() > 1:
-        return (
-            "Revenue is not shown, because sales are in several currencies. The table `revenues` "
-            "has the revenue in each currency."
-        )
-    return ""
+    """Return a sentence that names the currency of last week's revenue, if that is known."""
+    currency = source["last_week"]["currency"][0]
+    note = f"Revenue is in {truncate(currency)}." if currency else ""
+    if source["revenues"]["currency"].n_unique() > 1:
+        note += " It leaves out any other currency that has no exchange rate."
+    return note.strip()
 
 
 def _excluded_units_notes(sold: pl.DataFrame) -> Iterator[str]:
@@ -231,13 +224,22 @@ def _incomplete_period_notes(facts: Facts) -> Iterator[str]:
 
 
 def _currency_notes(facts: Facts) -> Iterator[str]:
-    """Yield a note if the sales are in more than one currency."""
-    currency_codes = revenue_currencies(facts)
-    if len(currency_codes) > 1:
-        names = ", ".join(
-            truncate(code) or "unknown" for code in currency_codes[:_MAX_NAMES_IN_SENTENCE]
-        )
+    """Yield notes on the currencies that are converted, and on those that are left out."""
+    currencies = facts.demand.shop.currencies
+    if len(currencies) < 2:
+        return
+    main = truncate(currencies[0]) or "the main currency"
+    rates = rates_to_main(currencies, facts.calendar.settings.exchange_rates)
+    if rates:
+        given = [f"1 {truncate(code)} as {rate:.4g}" for code, rate in rates.items()]
+        yield f"Revenue and margin are in {main}, with {', '.join(given[:_MAX_NAMES_IN_SENTENCE])}."
+    if left_out := [code for code in currencies[1:] if code not in rates]:
+        names = [truncate(code) or "an unknown currency" for code in left_out]
+        units = pl.col("units").abs()
+        is_left_out = pl.col("rate").is_null() & (pl.col("lines_with_revenue") > 0)
+        share = facts.sold.select((units * is_left_out).sum() / units.sum()).item()
         yield (
-            f"Sales are in several currencies ({names}), which are never added together. The table "
-            "`revenues` has the revenue in each currency."
+            f"Revenue and margin are in {main}, and leave out the {share:.1%} of units that sold "
+            f"in {', '.join(names[:_MAX_NAMES_IN_SENTENCE])}. To include them, set "
+            "`exchange_rates` or `--rate`. The table `revenues` has the revenue in each currency."
         )

@@ -4,9 +4,12 @@ from functools import cached_property
 
 import polars as pl
 
+from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.counts import follow_stock
+from dyelot.analysis.demand.model import Demand
+from dyelot.analysis.demand.shop import gather_shop
 from dyelot.colour.naming.vocabulary import SHADES
 from dyelot.retail.likely_dates import Reader, with_likely_dates
-from dyelot.retail.stock.latest import latest_stock
 from dyelot.store.confidence import DOUBTFUL_CONFIDENCE
 
 FAMILY_SWATCHES = {
@@ -26,6 +29,7 @@ FAMILY_SWATCHES = {
 SWATCHES = {shade.name: shade.examples[-1] for shade in SHADES} | FAMILY_SWATCHES
 """The hex colour of the swatch that is drawn for each shade and family."""
 _ID_HASH = pl.col("item_id").hash()
+_STOCK_SCHEMA = pl.Schema({"item_id": pl.String, "on_hand": pl.Int64, "counted": pl.Date})
 
 
 def swatch_hex(column: str) -> pl.Expr:
@@ -39,8 +43,10 @@ class ReportTables:
     `source[name]` reads a table into memory once, and caches it. `source.read(name)` is lazy.
     """
 
-    def __init__(self, read: Reader) -> None:
+    def __init__(self, read: Reader, demand: Demand | None = None) -> None:
+        """If the store's `demand` has just been fitted, its stock need not be worked out again."""
         self.read = with_likely_dates(read)
+        self._demand = demand
         self._tables: dict[str, pl.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pl.DataFrame:
@@ -56,7 +62,14 @@ class ReportTables:
     @cached_property
     def stock(self) -> pl.DataFrame:
         """Each item's latest stock: the units `on_hand`, and the day on which it was `counted`."""
-        return latest_stock(self.read("stock"), self.read("skus"), self.read("feed_skus"))
+        if self._demand:
+            items = self._demand.items
+        elif self.read("stock").head(1).collect().is_empty():
+            return pl.DataFrame(schema=_STOCK_SCHEMA)
+        else:
+            shop = gather_shop(self.read, self.read("sales"))
+            items = shop.items.join(follow_stock(shop, CountTable(shop)).latest, on="item")
+        return items.drop_nulls("on_hand").select(*_STOCK_SCHEMA).cast(_STOCK_SCHEMA)
 
     def items(self, *columns: str) -> pl.DataFrame:
         """Return the given columns of the `items` table, with each item's sales and stock.
@@ -95,21 +108,21 @@ class ReportTables:
         )
 
     def outlook_with_appeal(self, keys: list[str]) -> pl.DataFrame:
-        """Return each colour's change in share of units (its outlook), joined with its appeal.
+        """Return each colour's change in share of units (its outlook), its appeal and its advice.
 
-        Appeal is how well a colour sells against the other colours of the same style, where 1 is
-        average. It is null where there are too few sales to judge. Both tables have a `verdict`, so
-        the appeal's is renamed `advice`.
-
-        `keys` is `["family"]` for broad colours such as blue, or `["family", "shade"]` for their
-        subdivisions, such as navy.
+        The appeal is null where there are too few sales to judge, and its verdict is named
+        `appeal_verdict`. Only a family has an `action`. `keys` is `["family"]` or
+        `["family", "shade"]`.
         """
         prefix = "shade_" if "shade" in keys else ""
-        appeal = self[f"{prefix}appeal"].drop("units").rename({"verdict": "advice"})
+        appeal = self[f"{prefix}appeal"].drop("units").rename({"verdict": "appeal_verdict"})
         figures = pl.col("appeal", "appeal_low", "appeal_high")
-        appeal = appeal.with_columns(pl.when(pl.col("advice") != "too_few").then(figures))
+        appeal = appeal.with_columns(pl.when(pl.col("appeal_verdict") != "too_few").then(figures))
+        advice = self["advice"].clear() if prefix else self["advice"]
         on = ["category", *keys]
-        return self[f"{prefix}outlook"].join(appeal, on=on, how="left", nulls_equal=True)
+        rows = self[f"{prefix}outlook"].join(appeal, on=on, how="left", nulls_equal=True)
+        actions = advice.select(*on[:2], "action")
+        return rows.join(actions, on=on[:2], how="left", nulls_equal=True)
 
 
 IS_ACTIVE = pl.col("is_listed") | (pl.col("units") != 0) | (pl.col("on_hand") > 0)
@@ -148,3 +161,11 @@ def last_week_growth(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
                 pl.col(figure) / earlier - 1
             )
     return totals.with_columns(**growth).sort(-pl.col("units"), *keys)
+
+
+def category_or_overall_rows(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
+    """Return the rows of one category, or the overall rows if `category` is None.
+
+    This is for tables that hold their overall figures in rows with a null category.
+    """
+    return rows.filter(pl.col("category").eq_missing(category))

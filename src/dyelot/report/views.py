@@ -18,14 +18,8 @@ from dyelot.report.colour_tables import (
     totals_by_colour,
 )
 from dyelot.report.columns import COUNT, Column, PageTable, page_table
-from dyelot.report.decisions import (
-    Decision,
-    Finding,
-    buying_decisions,
-    describe_appeal_controls,
-    describe_comparison,
-    trend_findings,
-)
+from dyelot.report.decisions import Advice, buying_advice, describe_appeal_controls
+from dyelot.report.findings import Finding, describe_comparison, trend_findings
 from dyelot.report.quality import (
     ProblemTable,
     data_quality_notes,
@@ -33,7 +27,12 @@ from dyelot.report.quality import (
     problem_lists,
     problem_tables,
 )
-from dyelot.report.report_tables import ReportTables, last_week_growth, swatch_hex
+from dyelot.report.report_tables import (
+    ReportTables,
+    category_or_overall_rows,
+    last_week_growth,
+    swatch_hex,
+)
 from dyelot.report.share_charts import forecast_tables, share_series
 
 _MAX_CATEGORY_CHARS = 300  # a category with a longer name gets no view
@@ -49,7 +48,7 @@ _COMBINATION_COLUMNS = [
 class SalesSections(NamedTuple):
     """The sections of one view of the report that exist only if the store has sales."""
 
-    decisions: list[Decision]
+    advice: Advice
     findings: list[Finding]
     comparison_note: str
     """Says which two date ranges the trends compare."""
@@ -144,10 +143,10 @@ class ViewBuilder:
         if calendar.comparison:
             date_range = calendar.days(calendar.comparison.recent)
         return SalesSections(
-            buying_decisions(families, shades),
+            buying_advice(trends, category),
             trend_findings(families, shades),
             describe_comparison(calendar),
-            describe_appeal_controls(_category_or_overall_rows(trends.tables["appeal"], category)),
+            describe_appeal_controls(category_or_overall_rows(trends.tables["appeal"], category)),
             format_date_range(*date_range),
             *self._last_week_section(category),
             share_series(over_time, forecasts, calendar),
@@ -191,7 +190,7 @@ class ViewBuilder:
 
         `family` is an item's main colour family, and `partner` is another one on the same item.
         """
-        rows = _category_or_overall_rows(self._source["combinations"], category)
+        rows = category_or_overall_rows(self._source["combinations"], category)
         rows = (
             rows.filter(pl.col("units") > 0)
             .head(_MAX_COMBINATIONS)
@@ -207,11 +206,3 @@ class ViewBuilder:
 def _filter_category(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
     """Return the rows of one category, or every row if `category` is None."""
     return rows if category is None else rows.filter(category=category)
-
-
-def _category_or_overall_rows(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
-    """Return the rows of one category, or the overall rows if `category` is None.
-
-    This is for tables that hold their overall figures in rows with a null category.
-    """
-    return rows.filter(pl.col("category").eq_missing(category))

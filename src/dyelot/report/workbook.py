@@ -60,6 +60,17 @@ _APPEAL_COLUMNS = [
     Column("styles", "Styles", COUNT),
     Column("accounted_for", "Appeal adjusted for"),
 ]
+_ADVICE_COLUMNS = [
+    *(columns.CATEGORY, columns.FAMILY, Column("action", "Advice")),
+    Column("share", "Planned share", SHARE),
+    Column("last_year_share", "Last year's share", SHARE),
+    Column("units", "Expected units", COUNT, ("low", "high")),
+    columns.ON_HAND._replace(name="stock"),
+    Column("to_buy", "To buy", COUNT),
+    Column("season_from", "From", DAY),
+    Column("season_to", "To", DAY),
+    Column("reason", "Reason"),
+]
 _FORECAST_COLUMNS = [
     _PERIOD,
     columns.FAMILY,
@@ -131,12 +142,14 @@ def _build_sheet(
 
 
 def _sales_sheets(source: ReportTables, category: str | None) -> list[OutputSheet]:
-    """Return the worksheets on sales: families, shades, last week, trading and the forecast."""
+    """Return the worksheets on sales: advice, colours, last week, trading and the forecast."""
 
     def in_category(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(category=category) if category else rows
 
-    sheets = []
+    advice = in_category(source["advice"]).sort("category", -pl.col("units"), "family")
+    advice = advice.with_columns(pl.col("category").fill_null(_ALL_CATEGORIES))
+    sheets = [_build_sheet("Advice", advice, _ADVICE_COLUMNS, swatch_hex("family"), 2)]
     for title, keys in (("Families", ["family"]), ("Shades", ["family", "shade"])):
         rows = in_category(source.outlook_with_appeal(keys)).sort(
             "category", -pl.col("units"), *keys
@@ -200,7 +213,8 @@ def _workbook_notes(source: ReportTables, category: str | None) -> list[str]:
             "On the sheets 'Families', 'Shades' and 'Items', units sold are net of returns, and "
             f"cover {format_date_range(*days[:2])}. Changes are measured against "
             f"{format_date_range(*days[2:])}. Columns whose headings end in 'low' and 'high' give "
-            "the 95% confidence interval of a change or an appeal.",
+            "the 95% confidence interval of a change or an appeal, and the 80% range of a "
+            "forecast.",
             "Appeal shows how well a colour sells compared with the other colours of the same "
             "style, where 1 is average. If appeal is not adjusted for stock, a colour that sold "
             "out looks less popular than it is.",
