@@ -16,7 +16,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -138,6 +138,12 @@ def _child(step: str, folder: Path, store: str, fatal_write: int | None, record:
     (folder / "writes").write_text(str(next(writes)))
 
 
+def _send(number: signal.Signals, processes: list[Any]) -> None:
+    for process in processes:
+        with suppress(ProcessLookupError):  # it has just finished
+            os.kill(process.pid, number)
+
+
 def _inputs(data: Path, folder: Path) -> None:
     write_many(folder / "photos", 150)
     for day, (first, last) in enumerate([(0, 100), (10, 120), (30, 150)], start=1):
@@ -251,11 +257,9 @@ class Soak:
         if self.bucket:
             time.sleep(self.rng.uniform(0.3, 2))
             paused = [racer for racer in racers[:2] if racer.is_alive()]
-            for racer in paused:
-                os.kill(racer.pid, signal.SIGSTOP)
+            _send(signal.SIGSTOP, paused)
             time.sleep(2 * LEASE_SECONDS + 1)
-            for racer in paused:
-                os.kill(racer.pid, signal.SIGCONT)
+            _send(signal.SIGCONT, paused)
             self.tally["writers paused past a lease"] += len(paused)
         for racer in racers:
             racer.join()
