@@ -7,7 +7,7 @@ import polars as pl
 
 import dyelot
 from benchmarks.inputs import fill_store, write_counts, write_sales
-from benchmarks.measuring import DYELOT, last_run_seconds, run, seconds, show
+from benchmarks.measuring import DYELOT, Cost, last_run_seconds, run, seconds, show
 
 
 def bare_load(source: Path, target: Path) -> None:
@@ -30,6 +30,35 @@ def bare_trends(store: Path) -> None:
     joined.group_by(pl.col("date").dt.truncate("1mo"), "family").agg(
         pl.col("quantity", "revenue").sum(), pl.col("item_id").n_unique()
     ).collect()
+
+
+def plan_cost(store: Path, units: int, by: str) -> Cost:
+    """Time the command that plans the half-year after the sales."""
+    season = ("--from", "2025-03-01", "--to", "2025-08-31", "--units", units, "--by", by)
+    return run(DYELOT, "plan", *season, "--out", store.parent / "plan.csv", "--store", store)
+
+
+def with_locations(scratch: Path) -> None:
+    """Time ten million lines from 50 shops, which count all 100,000 items each quarter."""
+    store, items, shops = scratch / "locations", 100_000, 50
+    fill_store(store, items)
+    lines = pl.scan_csv(write_sales(10_000_000, items, scratch / "sales.csv"))
+    location = pl.format("Shop {}", pl.col("order_id").hash() % shops)
+    lines.with_columns(location=location).sink_parquet(scratch / "sales.parquet")
+    run(DYELOT, "sales", scratch / "sales.parquet", "--store", store)
+    row = pl.int_range(items * shops)
+    for month in (1, 4, 7, 10):
+        pl.select(
+            sku=pl.format("SKU-{}", row % items),
+            location=pl.format("Shop {}", row // items),
+            on_hand=row.hash(month) % 6,
+        ).write_parquet(scratch / "stock.parquet")
+        date = f"2024-{month:02}-01"
+        run(DYELOT, "stock", scratch / "stock.parquet", "--date", date, "--store", store)
+    costs = {"trends": run(DYELOT, "trends", "--store", store)}
+    costs |= {f"plan by {by}": plan_cost(store, 10**7, by) for by in ("shade", "item")}
+    rows = [(name, cost.seconds, cost.gigabytes) for name, cost in costs.items()]
+    show(["With 50 locations", "command s", "GB"], rows)
 
 
 def main(data: Path, scratch: Path) -> None:
@@ -55,8 +84,7 @@ def main(data: Path, scratch: Path) -> None:
             rows.append((f"{lines:,}", f"{items:,}", name, *figures))
             for path in earlier if arguments[0] == "stock" else ():
                 run(DYELOT, "stock", path, "--store", store)
-        season = ("--from", "2025-03-01", "--to", "2025-08-31", "--units", lines)
-        cost = run(DYELOT, "plan", *season, "--out", scratch / "plan.xlsx", "--store", store)
+        cost = plan_cost(store, lines, "shade")
         rows.append((f"{lines:,}", f"{items:,}", "plan", "", "", "", cost.seconds, cost.gigabytes))
         dyelot.search(dyelot.Store(store), "#336699")
         found = seconds(dyelot.search, dyelot.Store(store), "#336699")
@@ -65,3 +93,4 @@ def main(data: Path, scratch: Path) -> None:
             f"{(store / 'report.html').stat().st_size / 1e6:.1f} MB.\n"
         )
     show(["Lines", "items", "step", "bare Polars s", "flow s", "to bare", "command s", "GB"], rows)
+    with_locations(scratch)
