@@ -57,7 +57,9 @@ def fetch_catalogue(
         options, downloads, load.cleanup, options.query_for(load.run.day)
     )
     note_fetched_files(load, listing, downloads)
-    return CatalogueFiles(listing, fetch(options.corrections), fetch(options.card))
+    corrections, card = fetch(options.corrections), fetch(options.card)
+    load.protect([*listing, corrections, card])
+    return CatalogueFiles(listing, corrections, card)
 
 
 @step("read-colour-rules")

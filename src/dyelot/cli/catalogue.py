@@ -50,7 +50,7 @@ def catalogue(
         typer.Option(
             metavar="FILE",
             help="A table with the columns 'item' and 'colour'. Its colours override those "
-            "measured from the photos.",
+            "measured from the photos, and add to earlier corrections. An empty colour clears one.",
         ),
     ] = None,
     card: Annotated[

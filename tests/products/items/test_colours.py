@@ -9,6 +9,8 @@ import dyelot
 from dyelot import InputError, Settings
 from dyelot.pipeline.jobs.repair import repair
 from dyelot.pipeline.jobs.undo import undo
+from dyelot.products.items.corrections import CORRECTION_VERSIONS
+from dyelot.store.writer import open_writer
 from tests.pictures import BLUE, GREEN, NAVY, RED, write_shirts
 from tests.running import command, families, load, table, tables, write
 
@@ -29,8 +31,38 @@ def test_corrections_override_photos_and_outlast_their_file(tmp_path, store):
     ]
     with pytest.raises(InputError, match=r"line 2, column 'colour': 'blurple!' is not a colour"):
         load(photos, store, 3, corrections=write(fixes, "item,colour\na,blurple!\n"))
-    load(photos, store, 3, corrections=write(fixes, "item,colour\n"))
+    load(photos, store, 3, corrections=write(fixes, "item,colour\na,\nb,\n"))
     assert set(families(store).values()) == {"red"}
+
+
+def test_corrections_add_up_and_the_summary_counts_what_changed(tmp_path, store):
+    ids = ["007", "008", "Cap", "d"]
+    listing = write(tmp_path / "l.csv", "id,colour\n" + "".join(f"{item},red\n" for item in ids))
+
+    def correct(rows):
+        fixes = write(tmp_path / "fixes.csv", "item,colour\n" + rows)
+        return load(listing, store, corrections=fixes)
+
+    correct("007,blue\n008,blue\nCap,blue\n")
+    last = correct("7,green\nCAP,\nd,pink\n")
+    assert last.facts["Corrections"] == "1 added, 1 changed, 1 cleared; 3 in force"
+    assert families(store) == {"007": "green", "008": "blue", "Cap": "red", "d": "pink"}
+    again = correct("7,green\nCAP,\nd,pink\n")
+    assert again.facts["Corrections"] == "0 added, 0 changed, 0 cleared; 3 in force"
+    for run in (again, last):
+        undo(run.run_id, Settings(store=store))
+    assert families(store) == {"007": "blue", "008": "blue", "Cap": "blue", "d": "red"}
+
+
+def test_an_older_store_starts_from_the_corrections_that_were_in_force(tmp_path, store):
+    listing = write(tmp_path / "l.csv", "id,colour\na,red\nb,red\nc,red\n")
+    for item in "ab":
+        load(listing, store, corrections=write(tmp_path / "f.csv", f"item,colour\n{item},blue\n"))
+    with open_writer(store) as writer, writer.run("as an older release wrote it"):
+        versions = CORRECTION_VERSIONS.scan(writer.changes).with_columns(adds_up=None)
+        CORRECTION_VERSIONS.replace(writer.changes, versions)
+    load(listing, store, corrections=write(tmp_path / "f.csv", "item,colour\nc,green\n"))
+    assert families(store) == {"a": "red", "b": "blue", "c": "green"}
 
 
 def test_search_by_hex_code_colour_name_or_photo(tmp_path, store):
@@ -62,7 +94,7 @@ def test_the_latest_dated_corrections_apply_whatever_the_load_order(tmp_path, st
         return load(write_shirts(tmp_path / "photos", a=RED), store, date, corrections=fixes)
 
     first, again = correct(5, "blue"), correct(6, "blue")
-    assert "corrections file, which is dated 2024-01-06" in correct(1, "green").notes[-1]
+    assert "A file with a later date overrules 1 correction" in correct(1, "green").notes[-1]
     undo(first.run_id, Settings(store=store))
     assert families(store) == {"a": "blue"}
     undo(again.run_id, Settings(store=store))

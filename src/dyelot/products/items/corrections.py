@@ -1,7 +1,7 @@
 """Read and store corrections, which are item colours that the user has set by hand.
 
 The store keeps a copy of each corrections file, so the corrections still apply after the file is
-gone.
+gone. Files add up: an item takes its latest correction, and an empty colour clears it.
 """
 
 import polars as pl
@@ -17,6 +17,7 @@ from dyelot.io.readers.fields import (
 from dyelot.io.readers.read import open_table
 from dyelot.io.readers.table import ROW, Table
 from dyelot.io.remote.source_files import SourceFile
+from dyelot.products.items.loose_matches import loose_matches
 from dyelot.store.ledger import Run
 from dyelot.store.log import Log
 from dyelot.store.versioned_log import VersionedLog
@@ -34,13 +35,20 @@ ENTRY_SCHEMA = {
     "hex": pl.String(),  # null if the word names only a family
     "family": pl.String(),  # null unless the word names a family
 }
-"""The columns of one correction."""
+"""The columns of one correction. One that clears an item has neither `hex` nor `family`."""
+_HAS_COLOUR = pl.col("hex").is_not_null() | pl.col("family").is_not_null()
 CORRECTIONS_FOLDER = "corrections"
 CORRECTION_ENTRIES = VersionedLog(f"{CORRECTIONS_FOLDER}/entries", ENTRY_SCHEMA)
 """The rows of each distinct corrections file, stored once under a version hash."""
 CORRECTION_VERSIONS = Log(
     f"{CORRECTIONS_FOLDER}/versions",
-    {"feed": pl.String(), "run": pl.Int32(), "date": pl.Date(), "version": pl.String()},
+    {
+        "feed": pl.String(),
+        "run": pl.Int32(),
+        "date": pl.Date(),
+        "version": pl.String(),
+        "adds_up": pl.Boolean(),  # null up to release 0.2.0, in which a file replaced the last
+    },
 )
 """One row for each catalogue load that was given a corrections file, with that file's version."""
 _FIELDS = Fields(
@@ -76,7 +84,9 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
     lines = lines.select(
         ROW, sku=normalise_ids(pl.col("item_id")), word=pl.col("colour").fill_null("")
     )
-    colour_by_word = {word: parse_colour(word) for word in lines["word"].unique()}
+    colour_by_word = {
+        word: parse_colour(word) if word else (None, None) for word in lines["word"].unique()
+    }
     word_by_sku: dict[str, str] = {}
     for row, sku, word in lines.rows():
         if sku is None:
@@ -99,7 +109,7 @@ def _parse_entries(table: Table, lines: pl.DataFrame, columns: dict[str, int]) -
         for sku, word in word_by_sku.items()
         if (colour := colour_by_word[word])
     ]
-    family_only_words = [word for word in colour_by_word if is_only_a_family(word)]
+    family_only_words = [word for word in colour_by_word if word and is_only_a_family(word)]
     rows = pl.DataFrame(entries, ENTRY_SCHEMA, orient="row")
     return rows.with_columns(hex=pl.when(~pl.col("word").is_in(family_only_words)).then("hex"))
 
@@ -113,45 +123,64 @@ def record_corrections(writer: Writer, run: Run, entries: pl.DataFrame) -> None:
     changes = writer.changes
     version = CORRECTION_ENTRIES.add(changes, entries.sort("sku"))
     row = {"feed": [run.name], "run": [run.number], "date": [run.date], "version": [version]}
-    CORRECTION_VERSIONS.add(changes, pl.DataFrame(row))
+    CORRECTION_VERSIONS.add(changes, pl.DataFrame(row).with_columns(adds_up=True))
     CORRECTION_VERSIONS.compact(changes)
 
 
-def _active_versions(writer: Writer) -> pl.LazyFrame:
-    """Return a row for the colour corrections file that applies to each feed, newest first.
+def _all_entries(writer: Writer) -> pl.DataFrame:
+    """Return the corrections of every file in effect, the newest first, each with its `item_id`.
 
-    A feed uses the corrections with the latest date, from the loads that are completed or running.
-    The rows come from `CORRECTION_VERSIONS`.
+    Each row also has the `feed`, `run` and `date` of its file. A file that was loaded several times
+    appears only for its last two loads, which is enough to tell what the last one changed.
     """
     active_runs = [run.number for run in writer.loads("catalogue")]
     versions = CORRECTION_VERSIONS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
-    latest_first = versions.sort("date", "run", descending=True)
-    return latest_first.unique("feed", keep="first", maintain_order=True)
-
-
-def active_corrections(writer: Writer) -> pl.DataFrame:
-    """Return the user's colour corrections that apply now, starting with those of the newest file.
-
-    Each row has the correction (`sku`, the `word` that the user wrote, `hex` and `family`), and the
-    `feed`, `run`, `date` and `version` of its file. The row's number in the log, `place`, is
-    dropped.
-    """
+    versions = (
+        versions.sort("date", "run", descending=True)
+        .filter(pl.col("adds_up").is_not_null() | pl.struct("feed", "adds_up").is_first_distinct())
+        .filter(pl.int_range(pl.len()).over("feed", "version") < 2)
+    )
     entries = CORRECTION_ENTRIES.log.scan(writer.changes).drop("place")
-    return (
-        _active_versions(writer).join(entries, on="version", maintain_order="left_right").collect()
+    rows = versions.join(entries, on="version", maintain_order="left_right").collect()
+    return _with_item_ids(writer, rows)
+
+
+def _with_item_ids(writer: Writer, entries: pl.DataFrame) -> pl.DataFrame:
+    """Add the `item_id` of each correction's `sku`, matched as a sale's is, or null if it has none.
+
+    If a SKU belongs to different items in different feeds, the correction's own feed decides.
+    """
+    if entries.is_empty():
+        return entries.with_columns(item_id=pl.lit(None, pl.String))
+    skus, feed_skus = writer.changes.read("skus"), writer.changes.read("feed_skus")
+
+    def matched(rows: pl.DataFrame, known: pl.LazyFrame, *keys: str) -> pl.DataFrame:
+        found = known.select(*keys, found="item_id")
+        joined = rows.lazy().join(found, on=keys, how="left", maintain_order="left")
+        return joined.with_columns(pl.coalesce("item_id", "found")).drop("found").collect()
+
+    rows = matched(entries.with_columns(item_id=pl.lit(None, pl.String)), skus, "sku")
+    rows = matched(rows, feed_skus, "feed", "sku")
+    strays = rows.filter(pl.col("item_id").is_null()).select("sku").unique()
+    return matched(
+        rows, loose_matches(strays, pl.concat([skus, feed_skus.drop("feed")])).lazy(), "sku"
     )
 
 
-def corrected_colours(writer: Writer) -> pl.DataFrame:
-    """Return the `feed`, `sku` and colour columns of each active correction, newest first.
+def _in_force(entries: pl.DataFrame) -> pl.DataFrame:
+    """Return each item's newest correction, unless that cleared it."""
+    newest = entries.drop_nulls("item_id").unique("item_id", keep="first", maintain_order=True)
+    return newest.filter(_HAS_COLOUR)
 
-    The colour columns are those of `COLOUR_SCHEMA`. For a correction that names only a family,
-    all of them are null except `family`.
+
+def corrected_colours(writer: Writer) -> pl.DataFrame:
+    """Return the `item_id` and the columns of `COLOUR_SCHEMA` for each corrected item.
+
+    For a correction that names only a family, all of those columns are null except `family`.
     """
-    entries = active_corrections(writer)
-    schema = {"feed": pl.String(), "sku": pl.String(), **COLOUR_SCHEMA}
+    entries = _in_force(_all_entries(writer))
     if entries.is_empty():
-        return pl.DataFrame(schema=schema)
+        return pl.DataFrame(schema={"item_id": pl.String(), **COLOUR_SCHEMA})
     from dyelot.colour.naming.user_colours import ParsedColour, name_parsed_colour  # loads numba
 
     hex_and_family = entries["hex", "family"].rows()
@@ -161,49 +190,39 @@ def corrected_colours(writer: Writer) -> pl.DataFrame:
         else {"family": family}
         for hex_code, family in set(hex_and_family)
     }
-    return entries.select("feed", "sku").hstack(
+    return entries.select("item_id").hstack(
         pl.DataFrame([colours[pair] for pair in hex_and_family], COLOUR_SCHEMA)
     )
 
 
-def with_item_ids(writer: Writer, entries: pl.LazyFrame) -> pl.LazyFrame:
-    """Add the `item_id` that each correction's `sku` belongs to, or null if it matches no item.
-
-    Most SKUs are found in the table `skus`. A SKU that belongs to different items in different
-    shops is found in `feed_skus`, under the `feed` (shop) with which the correction was loaded.
-    """
-    skus, feed_skus = writer.changes.read("skus"), writer.changes.read("feed_skus")
-    return (
-        entries.join(skus, on="sku", how="left", maintain_order="left")
-        .join(feed_skus, on=["feed", "sku"], how="left", suffix="_in_feed", maintain_order="left")
-        .with_columns(pl.coalesce("item_id", "item_id_in_feed"))
-        .drop("item_id_in_feed")
+def summarise_corrections(writer: Writer, run: Run) -> tuple[dict[str, str], list[str]]:
+    """Return the facts and notes on what a load's corrections file changed, if it had one."""
+    if CORRECTION_VERSIONS.scan(writer.changes).filter(run=run.number).collect().is_empty():
+        return {}, []
+    entries = _all_entries(writer)
+    is_own = pl.col("run") == run.number
+    before, after = (
+        {item: colour for item, *colour in _in_force(own).select("item_id", "hex", "family").rows()}
+        for own in (entries.filter(~is_own), entries)
     )
-
-
-def describe_unused_corrections(writer: Writer, run: Run) -> list[str]:
-    """Return a note if a load's colour corrections are superseded, or if some match no item.
-
-    Corrections are superseded if the feed has different corrections with a later date.
-    """
-    run_versions = CORRECTION_VERSIONS.scan(writer.changes).filter(run=run.number).collect()
-    if run_versions.is_empty():
-        return []
-    latest = _active_versions(writer).filter(feed=run.name).collect().row(0, named=True)
-    if run_versions["version"][0] != latest["version"]:
-        return [
-            "The colour corrections given to this run were stored but are not used. The store "
-            f"already has a newer corrections file, which is dated {latest['date']}, and only the "
-            "newest file for each --feed applies."
-        ]
-    entries = active_corrections(writer).filter(feed=run.name).lazy()
-    unmatched_skus = (
-        with_item_ids(writer, entries).filter(pl.col("item_id").is_null()).collect()["sku"]
+    changed = sum(before[item] != after[item] for item in before.keys() & after.keys())
+    counts = (
+        f"{len(after.keys() - before.keys()):,} added, {changed:,} changed, "
+        f"{len(before.keys() - after.keys()):,} cleared; {len(after):,} in force"
     )
-    if unmatched_skus.is_empty():
-        return []
-    return [
-        f"No item matches the id in {pluralise(len(unmatched_skus), 'colour correction')}, such as "
-        f"{unmatched_skus.min()!r}. Such a correction has no effect. Check the ids in the "
-        "corrections file against the catalogue."
-    ]
+    notes = []
+    colour, item = pl.struct("hex", "family"), pl.col("item_id")
+    is_overruled = (pl.first("date") > run.day) & (colour != colour.first())
+    overruled = entries.drop_nulls("item_id").filter(is_overruled.over(item), is_own)
+    if overruled.height:
+        notes.append(
+            f"A file with a later date overrules {pluralise(overruled.height, 'correction')}, such "
+            f"as that of {overruled['sku'].min()!r}."
+        )
+    unmatched = entries.filter(is_own, item.is_null())["sku"]
+    if len(unmatched):
+        notes.append(
+            f"No item matches the id in {pluralise(len(unmatched), 'colour correction')}, such as "
+            f"{unmatched.min()!r}. Such a correction has no effect until its item is listed."
+        )
+    return {"Corrections": counts}, notes

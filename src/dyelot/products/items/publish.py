@@ -10,7 +10,7 @@ from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.products.catalogues.skus import assign_skus
 from dyelot.products.items.calibration import describe_distrusted_labels
-from dyelot.products.items.corrections import corrected_colours, with_item_ids
+from dyelot.products.items.corrections import corrected_colours
 from dyelot.products.items.disagreements import find_disagreements, restore_saved_disagreements
 from dyelot.products.items.families import decide_item_colours
 from dyelot.products.items.family_corrections import apply_family_corrections
@@ -121,12 +121,6 @@ def _override_palettes(corrected: pl.DataFrame, measured: pl.DataFrame) -> pl.Da
     return both.unique("item_id", keep="first").collect()
 
 
-def _latest_corrections(writer: Writer) -> pl.DataFrame:
-    """Return each corrected item's newest correction: `item_id` and `COLOUR_SCHEMA`'s columns."""
-    corrected = with_item_ids(writer, corrected_colours(writer).lazy()).drop_nulls("item_id")
-    return corrected.drop("feed", "sku").unique("item_id", keep="first").collect()
-
-
 def _publish_colour_tables(
     writer: Writer,
     uncoloured_items: SpilledFrames,
@@ -140,7 +134,7 @@ def _publish_colour_tables(
     whose photo contradicts their label, and leaves out the overridden items.
     """
     changes = writer.changes
-    corrected = _latest_corrections(writer)
+    corrected = corrected_colours(writer)
     measured = _measured_palettes(changes, samples)
     overrides = _override_palettes(corrected, measured)
     corrected_families = corrected.filter(pl.col("hex").is_null()).select("item_id", "family")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
+from dyelot.products.items.loose_matches import loose_matches
 from dyelot.retail.sales.totals import QUANTITY
 
 _SHOWN = 5  # unmatched SKUs in a note
@@ -82,7 +83,7 @@ def match_skus(sales: pl.LazyFrame, skus: pl.LazyFrame, feed_skus: pl.LazyFrame)
     """Where a SKU has no exact match, forgive what spreadsheets and tills do, if one item fits."""
     strays = _strays(within_feeds(sales, feed_skus), pl.concat([skus, own_skus(feed_skus)]))
     every_sku = pl.concat([skus, feed_skus.drop("feed")])
-    inexact = strays.join(_loose_matches(strays, every_sku), on="sku", how="left")
+    inexact = strays.join(loose_matches(strays, every_sku), on="sku", how="left")
     disputed = strays.join(feed_skus.collect(), on="sku", how="semi")["sku"].sort().to_list()
     unmatched = int(inexact.filter(pl.col("item_id").is_null())["moved"].sum())
     moved = sales.select(QUANTITY.abs().sum()).collect().item()
@@ -97,26 +98,6 @@ def _strays(sales: pl.LazyFrame, skus: pl.LazyFrame) -> pl.DataFrame:
         .group_by("sku")
         .agg(units=QUANTITY.sum(), moved=QUANTITY.abs().sum())
         .collect(engine="streaming")
-    )
-
-
-def _loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
-    """Return each stray `sku` that fits just one `item_id`, which SKU it `resembles`, and `how`."""
-    if strays.is_empty():
-        skus = skus.clear()  # spares reading them
-    sku = pl.col("sku")
-    is_number = sku.str.contains(r"^\d+$")
-    key = pl.when(is_number).then(sku.str.strip_chars_start("0")).otherwise(sku.str.to_lowercase())
-    how = pl.when(is_number).then(pl.lit("zeros")).otherwise(pl.lit("case"))
-    return (
-        strays.lazy()
-        .select("sku", key=key)
-        .join(skus.select("item_id", resembles="sku", key=key), on="key")
-        .group_by("sku")
-        .agg(pl.col("item_id", "resembles").min(), choices=pl.col("item_id").n_unique())
-        .filter(choices=1)
-        .select("sku", "item_id", "resembles", how=how)
-        .collect()
     )
 
 
