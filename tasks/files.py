@@ -27,6 +27,7 @@ def fetch_files(
     dated_query = Query(query, load.run.day) if query else None
     files = source_files.fetch_files(sources, downloads, load.cleanup, dated_query)
     note_fetched_files(load, files, downloads)
+    load.protect(files)
     return files
 
 

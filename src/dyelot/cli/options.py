@@ -211,6 +211,18 @@ def load_settings_with_flags(
     return settings.override(downloads={"allow_hosts": hosts})
 
 
+def refuse_configured_inputs(out: Path | None, settings: "Settings", config: Path | None) -> None:
+    """Raise `InputError` if an output would replace the config, or a file that the config names."""
+    from dyelot.store.outputs import refuse_inputs
+
+    catalogue = settings.catalogue
+    inputs = [config, catalogue.corrections, catalogue.card]
+    for section in (catalogue, settings.spectra, settings.qc, settings.sales, settings.stock):
+        inputs += [section.source] if isinstance(section.source, str) else section.source or ()
+    if out:
+        refuse_inputs(out, inputs)
+
+
 def palette_flags(method: str | None, colours: str | None, keep_background: bool) -> dict[str, Any]:
     """Return the palette flags as overrides for the config's `[palette]` section."""
     return {"method": method, "colours": colours, "keep_background": keep_background or None}

@@ -65,6 +65,7 @@ def plan(
     The plan is based on the sales and stock from before the season starts.
     """
     settings = options.load_settings_with_flags(config, store=store)
+    options.refuse_configured_inputs(out, settings, config)
     import dyelot
     from dyelot.cli.display import print_summary
     from dyelot.feedback.summary import Summary, pluralise

@@ -22,6 +22,7 @@ def report(
     family and category.
     """
     settings = options.load_settings_with_flags(config, store=store)
+    options.refuse_configured_inputs(out, settings, config)
     from dyelot.cli.display import print_summary
     from dyelot.pipeline.jobs.trends import write_report
 
@@ -41,6 +42,7 @@ def export(
     The workbook shows a swatch for each colour.
     """
     settings = options.load_settings_with_flags(config, store=store)
+    options.refuse_configured_inputs(out, settings, config)
     import dyelot
     from dyelot.cli.display import print_summary
 

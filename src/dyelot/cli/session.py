@@ -3,9 +3,11 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from dyelot.cli.server import Server, starting_server
+from dyelot.errors import InputError
 from dyelot.feedback.progress import show_progress
 from dyelot.feedback.summary import Summary
 from dyelot.settings import Settings, available_cores
@@ -20,6 +22,7 @@ class Session:
     def __init__(self, settings: Settings, server: Server, stack: ExitStack) -> None:
         self._settings, self._server, self._stack = settings, server, stack
         self._connected = False
+        self._new_store: Path | None = None
 
     def start_photo_workers(self) -> None:
         """Start the worker processes for photos early, leaving one core for Prefect to start.
@@ -45,6 +48,7 @@ class Session:
         with open_layout(self._settings.store) as layout:
             check_store(layout, create=create)
             if not (is_job or is_url(layout.location)):
+                self._new_store = None if layout.root.exists() else layout.root
                 with layout.lock(WRITER_LOCK, self._settings.wait or 0):
                     pass
 
@@ -55,6 +59,7 @@ class Session:
         """
         from dyelot.cli.display import print_summary, progress_bar
         from dyelot.pipeline.jobs.outcomes import JobError
+        from dyelot.store.lock import remove_if_empty
 
         if not self._connected:
             self._stack.enter_context(self._server.connected())
@@ -68,6 +73,10 @@ class Session:
         except JobError as error:
             if error.summary.parts:
                 print_summary(error.summary)
+            raise
+        except InputError:
+            if self._new_store:
+                remove_if_empty(self._new_store)
             raise
         print_summary(summary)
         return summary

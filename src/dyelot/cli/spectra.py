@@ -178,6 +178,7 @@ def reconstruct(
     reflectance factors, where 1 means 100%.
     """
     settings = options.load_settings_with_flags(config, store=store)
+    options.refuse_configured_inputs(out, settings, config)
     from dyelot.cli.display import print_message
     from dyelot.feedback.summary import pluralise
     from dyelot.spectral.spectra.reconstruct import reconstruct as write_curves

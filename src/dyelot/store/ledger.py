@@ -46,6 +46,8 @@ class Run(BaseModel):
     """Hashes of the run's sources, as the user gave them. They are not published."""
     file_ids: list[str] = []
     """Hashes of the files that the run's sources matched. They are not published."""
+    path_ids: list[str] = []
+    """Hashes of the paths of the local files that the run read, which no output may replace."""
     is_dated_export: bool = False
     """Whether the run was given its date, as when a job loads a source that has `{date}`."""
     is_job_step: bool = False

@@ -1,10 +1,11 @@
 """Open a store's folder or bucket, and lock it so that two runs never write to it at once."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dyelot.errors import refuse_windows
+from dyelot.errors import StoreBusyError, refuse_windows
 from dyelot.io.scratch import scratch_folder
 from dyelot.io.urls import is_url
 from dyelot.store.damage import (
@@ -15,6 +16,7 @@ from dyelot.store.damage import (
     validate_new_store_folder,
 )
 from dyelot.store.layout import PRIVATE_FOLDER, WRITER_LOCK, Layout
+from dyelot.store.ledger import read_ledger_or_empty
 
 
 @contextmanager
@@ -58,3 +60,13 @@ def store_lock(
         check_store(layout, create=create)
         with layout.lock(name, wait or 0):
             yield layout
+
+
+def remove_if_empty(store: Path) -> None:
+    """Delete a new store whose first run was refused, unless it holds any work or is in use."""
+    with suppress(StoreBusyError, OSError), store_lock(store) as layout:
+        runs = read_ledger_or_empty(layout)
+        if all(run.status == "failed" for run in runs) and not any(
+            layout.private.rglob("*.parquet")
+        ):
+            shutil.rmtree(store)

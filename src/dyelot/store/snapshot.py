@@ -15,8 +15,10 @@ from dyelot.io.urls import is_url
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
 from dyelot.store.intent import committed_path, read_intent
 from dyelot.store.layout import Layout
+from dyelot.store.ledger import Run, read_ledger_or_empty
 from dyelot.store.lock import open_layout
 from dyelot.store.older_formats import OlderStore
+from dyelot.store.outputs import refuse_loaded_files, refuse_store_files
 from dyelot.store.schemas import SCHEMAS, scan_with_schema
 
 _MAX_OPEN_ATTEMPTS = 1000
@@ -92,20 +94,16 @@ class Store:
                 problem = f"there is no table {unknown[1]!r}. {suggest_choice(unknown[1], SCHEMAS)}"
             raise InputError(f"the query cannot be run: {problem}") from None
 
-    def refuse_as_output(self, target: Path) -> None:
-        """Raise `InputError` if the output path `target` is inside the folder of a table.
+    def completed_runs(self, kind: str) -> list[Run]:
+        """Return the store's completed runs of one kind, with their settings, the oldest first."""
+        runs = read_ledger_or_empty(self._layout)
+        return [run for run in runs if run.kind == kind and run.status == "completed"]
 
-        Other programs would read a file there as part of the table.
-        """
-        if any(
-            target.resolve().is_relative_to((self._layout.root / name).resolve())
-            for name in SCHEMAS
-        ):
-            raise InputError(
-                f"--out {target} is inside a table's folder. Other programs would read the file "
-                "as part of that table, which would break it. "
-                "Choose a path outside the tables' folders."
-            )
+    def refuse_as_output(self, target: Path) -> None:
+        """Raise `InputError` if writing to `target` would harm a store or a file it loaded."""
+        refuse_store_files(target)
+        if target.exists():
+            refuse_loaded_files(target, self.path, read_ledger_or_empty(self._layout))
 
     def __getattr__(self, name: str) -> pl.LazyFrame:
         """Return a table as an attribute, such as `store.items`."""

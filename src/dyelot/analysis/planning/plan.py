@@ -1,7 +1,7 @@
 """Make a buy plan from a store, and save it."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -49,14 +49,14 @@ class Plan:
     notes: list[str]
     """What the plan rests on, how it did in past seasons, and what it could not account for."""
     season: DateRange
+    _store: Store | None = field(default=None, repr=False, compare=False)
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file, or a workbook that also has totals by family, and the notes."""
-        save_table(
-            self.rows,
-            as_path(path, "path"),
-            lambda: plan_sheets(self.rows, self.notes, self.season),
-        )
+        target = as_path(path, "path")
+        if self._store:
+            self._store.refuse_as_output(target)
+        save_table(self.rows, target, lambda: plan_sheets(self.rows, self.notes, self.season))
 
 
 def plan(
@@ -77,7 +77,8 @@ def plan(
     units, category = as_positive_integer(units, "units"), as_optional_text(category, "category")
     if not isinstance(by, str) or by.lower() not in _KEYS:
         raise argument_error("by", "'family', 'shade' or 'item'", by)
-    return plan_from(as_store(store).table, season, units, category, by.lower())
+    store = as_store(store)
+    return replace(plan_from(store.table, season, units, category, by.lower()), _store=store)
 
 
 def plan_from(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Final
 
 import polars as pl
 
@@ -9,6 +10,8 @@ from dyelot.errors import InputError
 from dyelot.io.files import atomic_write
 from dyelot.io.readers.write_workbook import OutputSheet, build_workbook
 
+QUOTE_STYLE: Final = "non_numeric"
+"""All text is quoted, since a spreadsheet in some countries would split a cell at a semicolon."""
 _TABLE_SUFFIXES = (".csv", ".xlsx")
 
 
@@ -48,6 +51,6 @@ def save_table(rows: pl.DataFrame, path: Path, sheets: Callable[[], Sequence[Out
     validate_output_path(path)
     with atomic_write(path) as file:
         if path.suffix.lower() == ".csv":
-            as_spreadsheet_text(rows).write_csv(file)
+            as_spreadsheet_text(rows).write_csv(file, quote_style=QUOTE_STYLE)
         else:
             file.write(build_workbook(sheets()))

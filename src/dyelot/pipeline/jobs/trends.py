@@ -12,6 +12,7 @@ from dyelot.io.readers.export import validate_output_path
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.retail.sales.totals import has_sales
 from dyelot.settings import Settings, TrendsSettings
+from dyelot.store.layout import REPORT
 from dyelot.store.schemas import TREND_TABLES
 from dyelot.store.snapshot import Store
 from dyelot.store.writer import Writer, open_writer_then_mirror
@@ -33,6 +34,8 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
     - If the store has no sales, the report is a range board: a page that only shows the items on
       sale, by colour.
     """
+    if copy and copy.resolve() == Path(settings.store, REPORT).resolve():
+        copy = None
     if copy:
         validate_output_path(copy, [".html", ".htm"])
         Store(settings.store).refuse_as_output(copy)
@@ -41,7 +44,7 @@ def write_report(settings: Settings, copy: Path | None = None) -> Summary:
             summary = _write_trends(writer, settings)
         else:
             summary = _write_range_board(writer, settings)
-        if copy and copy.resolve() != writer.layout.report.resolve():
+        if copy:
             writer.layout.fetch([writer.layout.report])
             with writer.layout.report.open("rb") as page, atomic_write(copy) as file:
                 shutil.copyfileobj(page, file)

@@ -18,7 +18,7 @@ from dyelot.products.catalogues.locations import is_remote, local_path
 from dyelot.products.catalogues.plain_listing import LISTING_HEADINGS
 from dyelot.products.catalogues.sources import fetch_listing, read_listing
 from dyelot.products.items.confidence_summary import add_confidence_to_summary
-from dyelot.products.items.corrections import describe_unused_corrections, read_corrections
+from dyelot.products.items.corrections import read_corrections, summarise_corrections
 from dyelot.products.items.publish import publish_items
 from dyelot.products.items.rebuild import rebuild_catalogue
 from dyelot.products.items.styles import describe_styles
@@ -72,7 +72,7 @@ def _summarise_catalogue(load: Load) -> None:
     """Add the facts and notes about the published items to a catalogue load's summary.
 
     They cover low-confidence colours, matches with the retailer's colour card, inferred styles,
-    SKUs that another feed also uses, and colour corrections that were not applied.
+    SKUs that another feed also uses, and what the colour corrections changed.
     """
     add_confidence_to_summary(load.writer, load.facts, load.notes)
     _summarise_card(load)
@@ -85,7 +85,9 @@ def _summarise_catalogue(load: Load) -> None:
             "the sales and corrections that are loaded with the same --feed. It is never matched "
             "to a measured spectrum."
         )
-    load.notes += describe_unused_corrections(load.writer, load.run)
+    facts, notes = summarise_corrections(load.writer, load.run)
+    load.facts |= facts
+    load.notes += notes
 
 
 def _summarise_card(load: Load) -> None:

@@ -11,11 +11,13 @@ from dyelot.errors import InputError
 from dyelot.feedback.read_summary import ReadSummary
 from dyelot.io.dated import Query
 from dyelot.io.remote.source_files import SourceFile, fetch_files
+from dyelot.io.urls import is_url
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.pipeline.open_run import OpenRun
 from dyelot.settings import FileSettings, Settings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
+from dyelot.store.outputs import path_id
 from dyelot.store.writer import Writer
 
 T = TypeVar("T")
@@ -39,6 +41,11 @@ class Load(OpenRun):
     def in_backfill(self) -> bool:
         """Whether the load is part of a backfill, which publishes all its loads at its end."""
         return self.run.parent is not None
+
+    def protect(self, files: Sequence[SourceFile | None]) -> None:
+        """Record which local files the load reads, so that no later output replaces them."""
+        local = [file.location for file in files if file and not is_url(file.location)]
+        self.run.path_ids = [path_id(path, self.writer.layout.location) for path in local]
 
     def wrap_result(self, value: T) -> StepResult[T]:
         """Wrap a step's large result, so that it is freed before the load derives its tables."""
@@ -64,6 +71,8 @@ class DryRun(NamedTuple):
     runs: list[Run]
     """The runs of the store, which hold its feeds' readings. Empty if there is no store."""
     cleanup: ExitStack
+    facts: dict[str, str]
+    """The preview may add rows for the summary here, if they are about no single file."""
 
     def fetch(self, sources: Sequence[str], options: FileSettings) -> list[SourceFile]:
         """Fetch some sources, with the query in `options`."""

@@ -86,8 +86,10 @@ def dry_run(kind: LoadKind, settings: Settings, date: dt.date | None = None) -> 
     with open_layout(settings.store) as layout:
         runs = read_ledger_or_empty(layout)
     with ExitStack() as cleanup:
-        files = kind.preview(DryRun(settings, date, runs, cleanup))
+        preview = DryRun(settings, date, runs, cleanup, {})
+        files = kind.preview(preview)
     facts, notes = combine_read_summaries(files)
+    facts |= preview.facts
     summary = Summary(f"{kind.title}, a dry run: nothing is changed", "", facts=facts, notes=notes)
     return DryRunResult(summary, {file.name: file.toml for file in files if file.toml})
 

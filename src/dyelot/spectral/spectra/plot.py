@@ -15,6 +15,7 @@ from dyelot.spectral.spectra.methods import METHODS, max_clusters_for
 from dyelot.spectral.spectra.model import SpectralModel
 from dyelot.spectral.spectra.plot_cube import cube_pixels, draw_cube
 from dyelot.spectral.spectra.scores import Scores
+from dyelot.store.outputs import refuse_store_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
@@ -30,6 +31,7 @@ def check_plot_path(target: Path) -> None:
     """Raise `InputError` if the plot's path has an unsupported extension or is not writable."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {target}: the file name must end in .png, .svg or .pdf")
+    refuse_store_files(target)
     folder = next(parent for parent in target.absolute().parents if parent.exists())
     if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(
