@@ -242,7 +242,7 @@ def test_a_new_tolerance_needs_no_file_and_stays_until_it_is_undone(tmp_path, st
     assert (curve["grid"], curve["reflectance"]) == ("400:700:10", pytest.approx(NAVY / 100))
     loose = qc(None, store, limit=9, lights="TL84")
     second = qc(write(tmp_path / "b.qtx", record("Navy", "c", BAD)), store)
-    assert second.facts["Tolerance"] == "CMC 2:1 at most 9 under FL11 at 10°"
+    assert second.facts["Tolerance"] == "CMC 2:1 at most 9 under TL84 at 10°"
     assert (second.facts["Verdicts"], second.facts["In the store"]) == (
         "1 batch: 1 pass",
         "3 batches: 3 pass",

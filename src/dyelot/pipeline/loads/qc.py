@@ -17,6 +17,7 @@ from dyelot.products.items.publish import publish_items
 from dyelot.spectral.spectra.grids import find_band_headings
 from dyelot.store.damage import Damage
 from dyelot.store.ledger import Run
+from dyelot.store.snapshot import Store
 from dyelot.store.writer import Writer
 
 # Each function imports `dyelot.spectral.lab` itself. That package loads numba, which the other
@@ -51,15 +52,23 @@ def _score_as_lab_file(path: Path, header: Sequence[str]) -> float:
 def _preview_files(dry_run: DryRun) -> list[ReadSummary]:
     """Read the lab's files for `--dry-run`, and return a summary of how each was parsed.
 
-    Nothing is stored. Any downloaded files are deleted when `cleanup` closes.
+    If the tolerance would change, the dry run also says what that does to the stored batches.
     """
     settings = dry_run.settings
     from dyelot.spectral.lab.read import read_lab_files
+    from dyelot.spectral.lab.stored_results import preview_tolerance
+    from dyelot.spectral.lab.tolerance import explicit_tolerance_options, tolerance_in_force
 
-    if not settings.qc.source:
+    loads = [run for run in dry_run.runs if run.kind == "qc" and run.status == "completed"]
+    if not (settings.qc.source or loads):
         raise no_lab_files_error()
-    sources = dry_run.fetch(settings.qc.source, settings.qc)
-    return [file.reading for source in sources for file in read_lab_files(source, settings.qc)]
+    sources = dry_run.fetch(settings.qc.source or (), settings.qc)
+    files = [file.reading for source in sources for file in read_lab_files(source, settings.qc)]
+    tolerance = tolerance_in_force(loads, **explicit_tolerance_options(settings.qc))
+    dry_run.facts["Tolerance"] = tolerance.describe()
+    if loads and (not files or str(tolerance) != str(tolerance_in_force(loads))):
+        dry_run.facts.update(preview_tolerance(Store(settings.store), tolerance))
+    return files
 
 
 def _stage_tables(writer: Writer, runs: Sequence[Run]) -> list[str]:

@@ -18,6 +18,7 @@ from dyelot.spectral.lab.tolerance import Tolerance, explicit_tolerance_options,
 _RESULT_COLUMNS = (
     "verdict delta_e worst_light off metamerism strength shade_group group_holds tolerance"
 )
+_SETTINGS = [name for name in Tolerance._fields if name in QcSettings.model_fields]
 
 
 def compare(
@@ -45,8 +46,8 @@ def compare(
     - `observer`: the CIE standard observer, 2 or 10 degrees.
     - `group_within`: the largest CMC difference between batches that are grouped as matching.
     """
-    for name in tolerance.keys() - set(Tolerance._fields):
-        raise InputError(f"unknown setting {name!r}. {suggest_choice(name, Tolerance._fields)}")
+    for name in tolerance.keys() - set(_SETTINGS):
+        raise InputError(f"unknown setting {name!r}. {suggest_choice(name, _SETTINGS)}")
     parsed_tolerance = make_tolerance(explicit_tolerance_options(QcSettings.parse(tolerance)))
     standard_curves = _to_curve_rows("standard", standard, wavelengths)
     batch_grid = wavelengths if batch_wavelengths is None else batch_wavelengths

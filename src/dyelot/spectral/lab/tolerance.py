@@ -27,6 +27,18 @@ class Tolerance(NamedTuple):
     group_within: float = 0.5
     """The largest distance, in CMC units, between two batches of one shade group."""
 
+    light_names: tuple[tuple[str, str], ...] = ()
+    """Pairs of an illuminant's CIE name and the user's name for it, such as FL11 and TL84."""
+
+    @property
+    def shown_lights(self) -> list[str]:
+        """The illuminants, under the names that the user gave."""
+        return [dict(self.light_names).get(light, light) for light in self.lights]
+
+    def describe(self) -> str:
+        """Describe the tolerance with the user's names for the lights. `str` has the CIE's."""
+        return str(self._replace(lights=tuple(self.shown_lights)))
+
     @property
     def cmc_weights(self) -> tuple[float, float]:
         """The CMC formula's lightness and chroma weights (l, c), parsed from `ratio`."""
@@ -46,24 +58,31 @@ class Tolerance(NamedTuple):
 def explicit_tolerance_options(settings: QcSettings) -> dict[str, Any]:
     """Return the fields of `Tolerance` that the user set explicitly, by name.
 
-    Illuminants get their CIE names (TL84 becomes FL11), and duplicates are dropped.
+    Illuminants get their CIE names (TL84 becomes FL11), and duplicates are dropped. `light_names`
+    keeps the names as they were given.
     """
     options = settings.model_dump(include=set(Tolerance._fields), exclude_none=True)
     if settings.lights:
-        options["lights"] = list(dict.fromkeys(map(canonical_illuminant, settings.lights)))
+        names: dict[str, str] = {}
+        for name in settings.lights:
+            names.setdefault(canonical_illuminant(name), name.upper())
+        options |= {"lights": list(names), "light_names": list(names.items())}
     return options
 
 
 def make_tolerance(options: dict[str, Any]) -> Tolerance:
     """Build a colour `Tolerance` from a dict of settings, with defaults for missing ones."""
     tolerance = Tolerance(**{name: options[name] for name in Tolerance._fields if name in options})
-    return tolerance._replace(lights=tuple(tolerance.lights))
+    return tolerance._replace(
+        lights=tuple(tolerance.lights), light_names=tuple(tolerance.light_names)
+    )
 
 
-def tolerance_in_force(loads: Iterable[Run]) -> Tolerance:
+def tolerance_in_force(loads: Iterable[Run], **changes: Any) -> Tolerance:
     """Return the colour tolerance that applies after some `qc` loads, given oldest first.
 
     Each setting, such as the limit, keeps its value from the last load that gave it. A setting that
     no load gave has its default. So a load that omits a setting never loosens the tolerance.
     """
-    return make_tolerance({name: value for run in loads for name, value in run.settings.items()})
+    stored = {name: value for run in loads for name, value in run.settings.items()}
+    return make_tolerance(stored | changes)

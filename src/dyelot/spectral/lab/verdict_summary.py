@@ -50,14 +50,17 @@ def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[s
             loaded, on=RECORD_KEY, how="semi", nulls_equal=True, maintain_order="left"
         )
     tolerance, previous_tolerance = tolerance_in_force(loads), tolerance_in_force(loads[:-1])
-    facts = {"Tolerance": str(tolerance), "Verdicts": format_verdict_counts(run_batches["verdict"])}
+    facts = {
+        "Tolerance": tolerance.describe(),
+        "Verdicts": format_verdict_counts(run_batches["verdict"]),
+    }
     if run_batches.height < all_batches.height:
         facts["In the store"] = format_verdict_counts(all_batches["verdict"])
     notes = _notes_on_unjudged_batches(run_batches)
     if len(loads) > 1 and str(previous_tolerance) != str(tolerance):
         notes.append(
             "The tolerance changed, so every batch in the store was judged again. The previous "
-            f"tolerance was {previous_tolerance}."
+            f"tolerance was {previous_tolerance.describe()}."
         )
     batches_per_standard = all_batches["standard"].unique_counts()
     if all_batches.height and batches_per_standard.max() > MAX_BATCHES_PER_CHUNK:  # type: ignore[operator]

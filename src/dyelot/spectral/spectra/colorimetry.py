@@ -19,7 +19,7 @@ Float32Array = NDArray[np.float32]
 
 _CIE_WAVELENGTHS_NM = np.arange(360.0, 781.0)
 _GAP_STEP_RATIO = 2.01  # a step more than this many times a neighbouring step is a gap
-_TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12"}
+_TRADE_NAMES = {"TL84": "FL11", "CWF": "FL2", "TL83": "FL12", "U30": "FL12"}
 
 
 @cache
