@@ -1,4 +1,4 @@
-"""Pages in a real browser, offline, with any request, error or dialog a failure."""
+"""Open pages in a real browser, offline. Any request, error or dialog fails the test."""
 
 import io
 import os
@@ -12,13 +12,18 @@ from playwright.sync_api import sync_playwright
 NASTY = "</script><img src=x onerror=alert(1)>"
 
 
-@contextmanager
-def browser():
-    """Yield a function that opens a file."""
+def launch(playwright):
+    """Start the system's Chromium. Outside CI, skip the test if there is none."""
     names = ("chromium", "chromium-browser", "google-chrome")
     chromium = next(filter(None, map(shutil.which, names)), None)
     if not chromium and not os.environ.get("CI"):
         pytest.skip("Chromium is not installed")
+    return playwright.chromium.launch(executable_path=chromium)
+
+
+@contextmanager
+def browser():
+    """Yield a function that opens a file, in a new window or in a tab `beside` another page."""
     trouble = []
 
     def note_request(request):
@@ -26,10 +31,12 @@ def browser():
             trouble.append(request.url)
 
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
+        launched = launch(playwright)
 
-        def opened(path, address="", width=1280):
-            page = launched.new_page(viewport={"width": width, "height": 800}, offline=True)
+        def opened(path, address="", width=1280, beside=None):
+            size = {"width": width, "height": 800}
+            window = beside.context if beside else launched.new_context(viewport=size, offline=True)
+            page = window.new_page()
             page.on("request", note_request)
             page.on("console", lambda said: said.type != "error" or trouble.append(said.text))
             page.on("pageerror", lambda error: trouble.append(error))
@@ -58,16 +65,16 @@ def number(text):
     return float(text.replace(",", "").rstrip("%")) / (100 if text.endswith("%") else 1)
 
 
-def downloaded(page, button):
-    """Press a button, and return the file that it saves."""
+def download(page, button):
+    """Press a button, and return the download that it starts."""
     with page.expect_download() as saving:
         button.click()
-    return saving.value.path()
+    return saving.value
 
 
 def csv_of(page, name):
-    path = downloaded(page, page.locator(f"button[data-name='{name}']:visible"))
-    return pl.read_csv(io.BytesIO(path.read_bytes()))
+    saved = download(page, page.locator(f"button[data-name='{name}']:visible"))
+    return pl.read_csv(io.BytesIO(saved.path().read_bytes()))
 
 
 def charts_are_drawn(page):

@@ -11,7 +11,9 @@ from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
 from dyelot.report.report_tables import ReportTables, swatch_hex
 
 MAX_CARD_COLOURS_PER_VIEW = 60
+_MAX_CARD_CSV_BYTES = 40_000
 NO_CARD_COLOUR = "No close match on the colour card"
+_VERDICTS = ("verdict", "appeal_verdict", "action")
 _ITEM_COUNT = Column("items", "Items", COUNT)
 _RANGE_COLUMNS = [_ITEM_COUNT, Column("item_share", "Share of range", SHARE), columns.ON_HAND]
 
@@ -29,6 +31,8 @@ class ColourTables(NamedTuple):
     card: PageTable | None
     """Totals by colour of the retailer's colour card, or None if no card is loaded."""
     omitted_card_colours: int
+    verdicts: set[str]
+    """The verdicts and actions that these tables show, so that the page can explain them."""
 
 
 def totals_by_colour(items: pl.DataFrame) -> pl.DataFrame:
@@ -75,6 +79,12 @@ class ColourTableBuilder:
             shade_tables,
             card_table,
             omitted_card_colours,
+            {
+                word
+                for rows in (families, shades)
+                for name in _VERDICTS
+                for word in rows[name].drop_nulls()
+            },
         )
 
     def _colour_rows(self, category: str | None, keys: list[str]) -> pl.DataFrame:
@@ -131,13 +141,21 @@ class ColourTableBuilder:
         rows = rows.join(card, on="card_colour", how="left", maintain_order="left")
         matched = rows.drop_nulls("card_colour")
         unmatched = rows.filter(pl.col("card_colour").is_null())
-        rows = pl.concat([matched.head(MAX_CARD_COLOURS_PER_VIEW), unmatched])
+        rows = pl.concat(
+            [matched[:MAX_CARD_COLOURS_PER_VIEW], unmatched, matched[MAX_CARD_COLOURS_PER_VIEW:]]
+        )
         rows = rows.with_columns(pl.col("card_colour").fill_null(NO_CARD_COLOUR))
         links = [urlencode({"card": name}) for name in rows["card_colour"]]
         rows = rows.with_columns(link=pl.Series(links, dtype=pl.String))
         sales_columns = [columns.UNITS, columns.UNIT_SHARE] if self._source.has_trends else []
         shown = [columns.CARD_COLOUR, *sales_columns, *_RANGE_COLUMNS]
-        table = page_table("card-colours", rows, shown)
+        table = page_table(
+            "card-colours",
+            rows,
+            shown,
+            max_shown=MAX_CARD_COLOURS_PER_VIEW + unmatched.height,
+            max_csv_bytes=_MAX_CARD_CSV_BYTES,
+        )
         return table, max(matched.height - MAX_CARD_COLOURS_PER_VIEW, 0)
 
 

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dyelot.io.readers.export import escape_formulas
+from dyelot.io.readers.export import QUOTE_STYLE, escape_formulas
 
 Row = dict[str, Any]
 MISSING_VALUE = "–"
 _MAX_TEXT_CHARS = 120
 _MIN_AMOUNT_WITHOUT_CENTS = 1000
-# dyelot writes these text columns itself, so they cannot hold a user's spreadsheet formula.
-_TRUSTED_COLUMNS = ("family", "shade", "verdict", "appeal_verdict", "action", "when")
+MAX_CSV_BYTES = 400_000  # of one table's download
 _VERDICT_LABELS = {"rising": "▲ rising", "falling": "▼ falling", "too_few": "too few sales"}
 
 
@@ -52,18 +51,22 @@ class CellFormat(NamedTuple):
     """Formats a value as text for a page."""
     excel_format: str
     """The Excel number format for a workbook."""
+    decimals: int | None = None
+    """The decimals to which a number is rounded in a CSV file."""
+    scale: int = 1
+    """What a number is multiplied by in a CSV file, as it is on the page."""
 
 
 TEXT = CellFormat(truncate, "@")
 VERDICT = CellFormat(lambda verdict: _VERDICT_LABELS.get(verdict, verdict), "@")
 DAY = CellFormat(lambda day: f"{day.day} {day:%b %Y}", "d mmm yyyy")
-COUNT = CellFormat(lambda count: f"{round(count):,}", "#,##0")
-MONEY = CellFormat(_format_money, "#,##0.00")
-SHARE = CellFormat(lambda share: f"{round(share, 3) + 0.0:.1%}", "0.0%")
-POINTS = CellFormat(format_points, "+0.0%;-0.0%;0.0%")
-GROWTH = CellFormat(_format_growth, "+0%;-0%;0%")
-RATIO = CellFormat(lambda ratio: f"{ratio:.2f}", "0.00")
-ONE_DECIMAL = CellFormat(lambda number: f"{number:.1f}", "0.0")
+COUNT = CellFormat(lambda count: f"{round(count):,}", "#,##0", 0)
+MONEY = CellFormat(_format_money, "#,##0.00", 2)
+SHARE = CellFormat(lambda share: f"{round(share, 3) + 0.0:.1%}", "0.0%", 4)
+POINTS = CellFormat(format_points, "+0.0%;-0.0%;0.0%", 2, scale=100)
+GROWTH = CellFormat(_format_growth, "+0%;-0%;0%", 3)
+RATIO = CellFormat(lambda ratio: f"{ratio:.2f}", "0.00", 2)
+ONE_DECIMAL = CellFormat(lambda number: f"{number:.1f}", "0.0", 1)
 FLAG = CellFormat(lambda flag: "yes" if flag else "no", "General")
 
 
@@ -103,34 +106,59 @@ class PageTable(NamedTuple):
     rows: list[Row]
     """A row may also have hex colours in `swatch` and `second_swatch`, and a `link` to a view."""
     csv: str
+    csv_rows: int
+    total_rows: int
+    """The rows of the whole table. If the download has fewer, its button and its name say so."""
 
 
-def page_table(name: str, rows: pl.DataFrame, columns: Sequence[Column]) -> PageTable:
-    """Build a table for an HTML page, with its CSV download.
+def page_table(
+    name: str,
+    rows: pl.DataFrame,
+    columns: Sequence[Column],
+    *,
+    max_shown: int | None = None,
+    max_csv_bytes: int = MAX_CSV_BYTES,
+) -> PageTable:
+    """Build a table for an HTML page, which shows at most `max_shown` rows.
 
-    A column whose values are all null is left out, unless it is the first column.
+    Its CSV download has as many rows as fit. A column whose values are all null is left out, unless
+    it is the first column.
     """
     first, *others = columns
     shown = [first, *(column for column in others if rows[column.name].count())]
-    csv_names = [
-        name for column in shown for name in (column.name, *(column.interval_columns or ()))
-    ]
-    return PageTable(name, shown, rows.to_dicts(), as_csv(rows.select(csv_names)))
+    count = min(rows.height, max_csv_bytes // len(shown))
+    while len(csv := as_csv(rows.head(count), shown)) > max_csv_bytes and count:
+        count = count * max_csv_bytes // len(csv)
+    return PageTable(name, shown, rows[:max_shown].to_dicts(), csv, count, rows.height)
 
 
-def as_csv(rows: pl.DataFrame) -> str:
-    """Return rows as CSV text for download, with unrounded numbers and the store's column names.
+def as_csv(rows: pl.DataFrame, columns: Sequence[Column]) -> str:
+    """Return rows as CSV text for download, with the page's headings and rounded numbers.
 
-    Text that came from users is escaped, so that a spreadsheet does not run it as a formula.
+    Text is escaped, so that a spreadsheet does not run it as a formula.
     """
-    user_text_columns = [
-        name
-        for name, dtype in rows.schema.items()
-        if dtype == pl.String and name not in _TRUSTED_COLUMNS
-    ]
-    if user_text_columns:
-        rows = rows.with_columns(escape_formulas(pl.col(user_text_columns)))
-    return rows.write_csv()
+    values = []
+    for column in columns:
+        bounds = zip(column.interval_columns or (), (" (low)", " (high)"), strict=False)
+        for name, suffix in ((column.name, ""), *bounds):
+            value, (_, _, decimals, scale) = pl.col(name), column.cell_format
+            if rows.schema[name] == pl.String:
+                value = escape_formulas(
+                    value.replace("too_few", "too few sales")
+                    if column.cell_format == VERDICT
+                    else value
+                )
+            elif rows.schema[name].is_float() and decimals is not None:
+                value = (value * scale).round(decimals).cast(pl.Float64 if decimals else pl.Int64)
+            values.append(value.alias(column.heading + suffix))
+    return rows.select(values).write_csv(quote_style=QUOTE_STYLE)
+
+
+def csv_lines(rows: pl.DataFrame, columns: Sequence[Column]) -> tuple[str, list[str]]:
+    """Return the header and each row's line of `as_csv`, for a script to choose from."""
+    on_one_line = rows.with_columns(pl.col(pl.String).str.replace_all(r"[\r\n]+", " "))
+    header, *lines = as_csv(on_one_line, columns).split("\n")[:-1]
+    return header, lines
 
 
 CATEGORY, FAMILY, SHADE = (Column(name, name.title()) for name in ("category", "family", "shade"))

@@ -1,13 +1,14 @@
 """Render a Jinja template, with its styles and scripts, as one HTML file that works offline."""
 
 import base64
+import json
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from dyelot.report.columns import truncate
+from dyelot.report.columns import Column, Row, truncate
 from dyelot.report.report_tables import FAMILY_SWATCHES
 
 _STYLE_SHEETS = ("page", "lab", "phone", "print")
@@ -27,7 +28,7 @@ def render(template: str, **content: Any) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"truncate_text": truncate, "escape_attribute": _escape_attribute}
-    environment.globals["family_swatches"] = FAMILY_SWATCHES
+    environment.globals |= {"family_swatches": FAMILY_SWATCHES, "sort_values": _sort_values}
     return environment.get_template(template).render(
         **content, styles=_combined_css(), modules=_script_urls()
     )
@@ -44,6 +45,11 @@ def _escape_attribute(text: str) -> Markup:
     Carriage returns are escaped too, since an HTML parser would turn them into line feeds.
     """
     return escape(text).replace("\r", Markup("&#13;"))
+
+
+def _sort_values(columns: list[Column], row: Row) -> str:
+    """Return a row's unformatted values as JSON, by which a script can sort its table."""
+    return json.dumps([row[column.name] for column in columns], default=str)
 
 
 def _combined_css() -> str:

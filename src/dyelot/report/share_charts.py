@@ -6,13 +6,13 @@ import polars as pl
 
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.colour.naming.vocabulary import FAMILIES
-from dyelot.report.columns import POINTS, SHARE, CellFormat, Column, PageTable, page_table
+from dyelot.report.columns import POINTS, SHARE, Column, PageTable, page_table
 
 _MAX_PERIODS = 160
 _SHARE_DECIMALS = 4
 # A retail month may start at the end of the calendar month before, so it is named for a later day.
 _OFFSET_INTO_MONTH = pl.duration(days=7)
-_UNSIGNED_POINTS = CellFormat(lambda error: POINTS.to_text(error).lstrip("+"), POINTS.excel_format)
+_UNSIGNED_POINTS = POINTS._replace(to_text=lambda error: POINTS.to_text(error).lstrip("+"))
 _ERROR_HEADINGS = {
     "backtest_error": "This forecast",
     "last_value_error": "Same as last period",

@@ -1,5 +1,6 @@
 /** Drills down from a family to its shades and products, or from a card colour to its products. */
 import { data } from "data.js";
+import { setDownload } from "download.js";
 import { productCard, productList, showPaginated } from "products.js";
 
 const PRODUCTS_PER_PAGE = 16;
@@ -31,7 +32,7 @@ function showBreadcrumbs(section, names) {
 }
 
 /** Fill the products box with a list's cards, and set its heading, note and CSV download. */
-function showProducts(box, { products, note }, name) {
+function showProducts(box, { products, size, note }, name) {
   box.querySelector("h3 span").textContent = name ? `: ${name}` : "";
   box.querySelector(".note").textContent = note;
   showPaginated(
@@ -41,8 +42,10 @@ function showProducts(box, { products, note }, name) {
     PRODUCTS_PER_PAGE,
     productCard,
   );
-  const lines = [data.header, ...products.map((product) => product.csv)];
-  box.querySelector(".download").dataset.csv = `${lines.join("\n")}\n`;
+  const button = box.querySelector(".download");
+  const lines = products.map((product) => product.csv);
+  button.dataset.colour = name ?? "";
+  setDownload(button, data.header, lines, size);
 }
 
 /** Show the colour table and the products that a view asks for, and highlight the chosen row. */
