@@ -1,11 +1,13 @@
 """The `dyelot qc` command, for quality control of dye batches against their standards."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from dyelot.cli import options
 from dyelot.cli.dry_run import print_dry_run
+from dyelot.errors import InputError
 
 
 def qc(
@@ -75,6 +77,15 @@ def qc(
             "for 100, 'factor' for 1, or a number.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a copy of the lab page to this .html file.")
+    ] = None,
+    standard: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="Put only this standard in the --out file, to send to its mill."
+        ),
+    ] = None,
     columns: options.ColumnMap = None,
     query: options.Query = None,
     encoding: options.Encoding = None,
@@ -103,13 +114,32 @@ def qc(
     settings = options.load_settings_with_flags(
         config, allow_host, store=store, qc=flags | table_flags
     )
+    _check_output(out, standard)
+    options.refuse_configured_inputs(out, settings, config)
     if dry_run:
         print_dry_run("qc", settings)
         return
-    from dyelot.cli.session import flow_session
+    # With --out and nothing else, the page is only read from the store.
+    if not out or any(value is not None for value in flags.values()):
+        from dyelot.cli.session import flow_session
 
-    with flow_session(settings) as session:
-        session.check_store()
-        from dyelot.flows.qc import qc_flow
+        with flow_session(settings) as session:
+            session.check_store()
+            from dyelot.flows.qc import qc_flow
 
-        session.run(qc_flow, date=date)
+            session.run(qc_flow, date=date)
+    if out:
+        from dyelot.cli.display import print_summary
+        from dyelot.pipeline.jobs.lab_page import save_lab_page
+        from dyelot.store.snapshot import Store
+
+        print_summary(save_lab_page(Store(settings.store), out, standard))
+
+
+def _check_output(out: Path | None, standard: str | None) -> None:
+    if out:
+        from dyelot.io.readers.export import validate_output_path
+
+        validate_output_path(out, [".html", ".htm"])
+    elif standard is not None:
+        raise InputError("--standard needs --out FILE.html, the file to save its page to")

@@ -1,110 +1,116 @@
-"""Prepare the data that the lab page draws for each colour standard and its latest batches."""
+"""Prepare what the lab page shows of each colour standard: its versions, rates and batches."""
 
+import datetime as dt
 from urllib.parse import urlencode
 
 import polars as pl
 
 from dyelot.colour.spaces import xyz_to_lab
-from dyelot.report.columns import as_csv
+from dyelot.report.lab_batches import MAX_NAME_CHARS, batch_rows, choose_batches
+from dyelot.report.lab_rates import PASS_RATE, VERDICT_COUNTS, pass_rates, recent_and_earlier_rates
 from dyelot.spectral.lab.curves import Curves, parse_grid
-from dyelot.spectral.lab.judge import BATCH_KEY, delta_e_column
+from dyelot.spectral.lab.judge import PASS
 from dyelot.spectral.lab.record_log import LabResults
 from dyelot.spectral.lab.tolerance_boundary import tolerance_boundary
-from dyelot.spectral.lab.verdict_summary import VERDICT_LABELS
 
-MAX_STANDARDS = 500
-_MAX_BATCHES, _MAX_BATCHES_PER_STANDARD = 3000, 300
+_MAX_BATCHES = 5000
+_MAX_BATCHES_OF_ONE = 100_000  # on a page that has only one standard
 _MAX_CURVE_POINTS = 100  # wavelengths that are plotted
-_MAX_NAME_CHARS = 120
-# A standard may have several versions, each with its own reflectance curve.
 _VERSION_KEY = ["standard", "standard_curve_id"]
-_CSV_COLUMNS = [
-    *BATCH_KEY,
-    *("measured", "verdict", "delta_e", "worst_light", "off", "metamerism", "strength"),
-    *("shade_group", "group_holds", "cause"),
-]
 
 
-def standard_versions(standards: pl.DataFrame, batch_counts: pl.DataFrame) -> pl.DataFrame:
-    """Return a row for each version of each colour standard, the most recently used first.
+def summarise_standards(results: LabResults) -> pl.DataFrame:
+    """Return a row for each standard, the most recently used first.
 
-    A version is one reflectance curve of the standard. It is included if it is current
-    (`in_force`), or if batches were compared with it. Each row gets:
-
-    - Its `batch_counts`: the numbers of `batches`, of those `passed` and `failed`, and of shade
-      `groups`, and the day of the `last` batch.
-    - A unique `label`, such as "Navy (curve 2)".
-    - A `link` to its charts on the lab page.
+    Each has a unique `label` and a `link`, its counts of batches and its pass rates, its number of
+    shade `groups` that pass, and the day on which its `last` batch was measured.
     """
-    # `excluded_curve_id` is a standard's second curve, measured with specular reflection excluded.
-    curves = pl.concat(
-        standards.select("standard", "hex", standard_curve_id=name, in_force=in_force)
-        for name, in_force in (("curve_id", pl.col("in_force")), ("excluded_curve_id", False))
-    ).unique(_VERSION_KEY, keep="first", maintain_order=True)
-    rows = curves.drop_nulls("standard_curve_id").join(
-        batch_counts, _VERSION_KEY, "left", maintain_order="left"
+    batches = results.comparison.batches
+    counts = batches.group_by("standard").agg(
+        **VERDICT_COUNTS,
+        undated=pl.col("measured").null_count(),
+        groups=pl.col("shade_group").filter(verdict=PASS).n_unique(),
+        last=pl.max("measured").dt.date(),
+        loaded=pl.max("date"),
     )
-    rows = rows.filter(pl.col("in_force") | pl.col("batches").is_not_null())
-    name = pl.col("standard").str.head(_MAX_NAME_CHARS)
-    curve_number = pl.int_range(1, pl.len() + 1).over(name)
-    rows = rows.with_columns(
-        pl.col("batches", "passed", "failed", "groups").fill_null(0),
-        label=pl.when(curve_number == 1)
-        .then(name)
-        .otherwise(pl.format("{} (curve {})", name, curve_number)),
+    name = pl.col("standard").str.head(MAX_NAME_CHARS)
+    number = pl.int_range(1, pl.len() + 1).over(name)
+    rows = (
+        results.standards.select("standard", "hex")
+        .unique("standard", keep="first", maintain_order=True)
+        .join(counts, "standard", "left", maintain_order="left")
+        .join(recent_and_earlier_rates(batches), "standard", "left", maintain_order="left")
+        .with_columns(
+            pl.col(*VERDICT_COUNTS, "undated", "groups").fill_null(0),
+            pass_rate=PASS_RATE,
+            label=pl.when(number == 1).then(name).otherwise(pl.format("{} ({})", name, number)),
+        )
+        .sort("loaded", "last", "label", descending=[True, True, False], nulls_last=True)
     )
-    links = pl.Series([urlencode({"standard": label}) for label in rows["label"]], dtype=pl.String)
-    return rows.with_columns(link=links).sort(
-        "last", "label", descending=[True, False], nulls_last=True
-    )
+    links = [urlencode({"standard": label}) for label in rows["label"]]
+    return rows.with_columns(link=pl.Series(links, dtype=pl.String))
 
 
-def standards_chart_data(
-    shown: pl.DataFrame, batches: pl.DataFrame, results: LabResults
-) -> pl.DataFrame:
-    """Return a row of chart data for each colour standard, to embed in the lab page as JSON.
+def standards_data(
+    shown: pl.DataFrame, results: LabResults, made: dt.date
+) -> tuple[str, pl.DataFrame]:
+    """Return the header of the batches' CSV, and a row of data to embed for each shown standard.
 
-    The argument `shown` holds the standards that the page shows. Each row of the result has:
-
-    - `nm` and `percent`: the standard's reflectance curve.
-    - `limits`: its tolerance limits under each illuminant.
-    - `batches`: its total number of batches.
-    - `shown`: a list of its latest batches, which are the ones that the page plots.
-    - `header`: the header line of those batches' CSV download.
+    Besides its counts, a row has lists of its `versions`, its `rates`, and its `shown` batches.
     """
-    latest = _latest_batches(batches.join(shown, _VERSION_KEY, "semi", maintain_order="left"))
-    curve_ids = pl.concat([shown["standard_curve_id"], latest["compared_curve_id"]])
+    batches = results.comparison.batches.join(shown, "standard", "semi", maintain_order="left")
+    versions = _versions(results.standards.join(shown, "standard", "semi"), batches)
+    paired = batches.join(
+        versions.select(*_VERSION_KEY, "version"), _VERSION_KEY, maintain_order="left"
+    )
+    chosen = choose_batches(paired, _MAX_BATCHES if shown.height > 1 else _MAX_BATCHES_OF_ONE)
+    header, rows = batch_rows(chosen, results, made)
+    curve_ids = pl.concat([versions["standard_curve_id"], rows["compared_curve_id"]])
     curves = results.curves.filter(pl.col("curve_id").is_in(curve_ids.implode()))
     plotted = _curves_for_plotting(curves)
-    rows = _batch_rows(latest, results).join(
-        plotted, left_on="compared_curve_id", right_on="curve_id", maintain_order="left"
-    )
-    batch_lists = rows.group_by(_VERSION_KEY, maintain_order=True).agg(
-        shown=pl.struct(pl.exclude(*_VERSION_KEY, "compared_curve_id"))
-    )
-    chart_data = shown.select(*_VERSION_KEY, "label", "hex", "batches")
-    chart_data = chart_data.with_columns(limits=_tolerance_limits(shown, Curves(curves), results))
-    return (
-        chart_data.join(
+    versions = versions.with_columns(limits=_tolerance_limits(versions, Curves(curves), results))
+    lists = {
+        "versions": versions.join(
             plotted, left_on="standard_curve_id", right_on="curve_id", maintain_order="left"
-        )
-        .join(batch_lists, on=_VERSION_KEY, how="left", maintain_order="left")
-        .drop(_VERSION_KEY)
-        .with_columns(header=pl.lit(",".join(_CSV_COLUMNS)))
-    )
+        ),
+        "shown": rows.join(
+            plotted, left_on="compared_curve_id", right_on="curve_id", maintain_order="left"
+        ),
+        "rates": pass_rates(batches),
+    }
+    data = shown.select("standard", "label", "hex", *VERDICT_COUNTS, "undated")
+    for name, entries in lists.items():
+        fields = pl.struct(pl.exclude(*_VERSION_KEY, "compared_curve_id"))
+        by_standard = entries.group_by("standard").agg(fields.alias(name))
+        data = data.join(by_standard, "standard", "left", maintain_order="left")
+    return header, data.drop("standard")
 
 
-def _latest_batches(batches: pl.DataFrame) -> pl.DataFrame:
-    """Return each colour standard's latest batches, up to the number that the lab page can hold.
+def _versions(standards: pl.DataFrame, batches: pl.DataFrame) -> pl.DataFrame:
+    """Return each curve of a standard that is current, or that batches were compared with.
 
-    Every standard's newest batch is taken first, then every standard's second newest, and so on
-    until the page is full. The result has each standard's oldest batch first.
+    A `version` numbers the standard's different measurements, the earliest first. Its second curve,
+    with the specular component excluded, has the same number. `when` says when it dates from.
     """
-    # Rank 1 is a standard's newest batch, by the time it was `measured` or else its load `date`.
-    rank = pl.coalesce("measured", "date").rank("ordinal", descending=True).over(_VERSION_KEY)
-    ranked = batches.with_columns(rank=rank).filter(pl.col("rank") <= _MAX_BATCHES_PER_STANDARD)
-    kept = ranked.filter(pl.col("rank").rank("ordinal") <= _MAX_BATCHES)
-    return kept.sort("rank", descending=True, maintain_order=True)
+    measured, loaded = (pl.col(name).dt.strftime("%-d %b %Y") for name in ("measured", "date"))
+    distinct = (
+        standards.sort("in_force", "date", "measured", "curve_id")
+        .unique(["standard", "curve_id"], keep="last", maintain_order=True)
+        .with_columns(
+            version=pl.int_range(1, pl.len() + 1).over("standard"),
+            when=pl.coalesce("measured on " + measured, "loaded on " + loaded),
+        )
+    )
+    shared = ("standard", "version", "when", "in_force")
+    curves = pl.concat(
+        distinct.select(*shared, standard_curve_id=name, is_second=name != "curve_id")
+        for name in ("curve_id", "excluded_curve_id")
+    ).unique(_VERSION_KEY, keep="first", maintain_order=True)
+    counts = batches.group_by(_VERSION_KEY).agg(batches=pl.len())
+    rows = curves.join(counts, _VERSION_KEY, "left").with_columns(pl.col("batches").fill_null(0))
+    is_latest = pl.col("version") == pl.col("version").max().over("standard")
+    is_needed = (pl.col("batches") > 0) | (is_latest & ~pl.col("is_second"))
+    return rows.filter(is_needed).sort("standard", "version", "is_second")
 
 
 def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
@@ -129,78 +135,17 @@ def _curves_for_plotting(curves: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts)
 
 
-def _tolerance_limits(shown: pl.DataFrame, curves: Curves, results: LabResults) -> pl.Series:
-    """Return each standard's tolerance limits, as a struct with a field for each light.
+def _tolerance_limits(versions: pl.DataFrame, curves: Curves, results: LabResults) -> pl.Series:
+    """Return each version's tolerance limits, as a struct with a field for each light.
 
     Under each light, `a` and `b` trace the tolerance ellipse around the standard, and `lightness`
     is the largest difference in lightness that passes.
     """
-    tolerance, curve_rows = results.tolerance, curves.row_indices(shown["standard_curve_id"])
+    tolerance, curve_rows = results.tolerance, curves.row_indices(versions["standard_curve_id"])
     by_light = {}
-    for light in tolerance.lights:
+    for light, name in zip(tolerance.lights, tolerance.shown_lights, strict=True):
         lab = xyz_to_lab(curves.xyz(light, tolerance.observer)[curve_rows], white=1)
         ellipse, lightness = (values.round(3) for values in tolerance_boundary(lab, tolerance))
         limits = pl.DataFrame({"a": ellipse[..., 0], "b": ellipse[..., 1], "lightness": lightness})
-        by_light[light] = limits.to_struct()
+        by_light[name] = limits.to_struct()
     return pl.DataFrame(by_light).to_struct()
-
-
-def _batch_rows(batches: pl.DataFrame, results: LabResults) -> pl.DataFrame:
-    """Return what the lab page shows of each batch, rounded for display.
-
-    A repeated measurement has its number added to the batch's name. The less obvious columns are:
-
-    - `lights`: the batch's colour differences from its standard under each illuminant.
-    - `off`: how the batch differs, in words such as "darker".
-    - `strength`: the batch's dye strength, as a percentage of the standard's.
-    - `shade_group`: the number of the batch's set of batches that match each other in daylight.
-    - `group_holds`: whether that set also matches under the other illuminants.
-    - `csv`: the batch's line of the CSV download.
-    """
-    tolerance = results.tolerance
-    differences = results.comparison.differences
-    differences = differences.filter(
-        pl.col("standard").is_in(batches["standard"].unique().implode())
-    )
-    differences = differences.join(batches, on=BATCH_KEY, how="semi")
-    for light in tolerance.lights:
-        figures = pl.struct(
-            pl.col("delta_l", "delta_a", "delta_b", "delta_c", "delta_h").round(2),
-            "passes",
-            "off",
-            delta_e=_round_difference(delta_e_column(tolerance), tolerance.limit),
-        )
-        under_light = differences.filter(illuminant=light).select(*BATCH_KEY, figures.alias(light))
-        batches = batches.join(under_light, on=BATCH_KEY, maintain_order="left")
-    table = batches.select(_CSV_COLUMNS).with_columns(
-        pl.col(pl.String).str.replace_all(r"[\r\n]+", " ")
-    )
-    name = pl.col("batch").str.head(_MAX_NAME_CHARS)
-    return batches.select(
-        *_VERSION_KEY,
-        *("compared_curve_id", "worst_light", "off", "shade_group", "group_holds"),
-        pl.col("verdict").replace(VERDICT_LABELS),
-        pl.col("metamerism").round(2),
-        pl.col("strength").round(0),
-        batch=pl.when(measurement=1)
-        .then(name)
-        .otherwise(pl.format("{} ({})", name, "measurement")),
-        measured=pl.col("measured").dt.strftime("%-d %b %Y"),
-        delta_e=_round_difference(pl.col("delta_e"), tolerance.limit),
-        lights=pl.struct(*tolerance.lights),
-        csv=pl.Series(as_csv(table).split("\n")[1:-1], dtype=pl.String),
-    )
-
-
-def _round_difference(difference: pl.Expr, limit: float) -> pl.Expr:
-    """Round a colour difference to two decimals for display.
-
-    A difference just above the pass `limit` is rounded up, so that a failure never looks like a
-    pass.
-    """
-    would_look_like_pass = (difference > limit) & (difference.round(2) <= limit)
-    return (
-        pl.when(would_look_like_pass)
-        .then((100 * difference).ceil() / 100)
-        .otherwise(difference.round(2))
-    )

@@ -12,7 +12,7 @@ function formatSigned(number) {
  * A column that is named after a light shows the batch's dE under that light.
  */
 function batchCell(column, batch, light) {
-  const differences = batch.lights[light];
+  const differences = batch.lights[light || batch.worst_light];
   if (Object.hasOwn(batch.lights, column)) {
     const { delta_e, passes } = batch.lights[column];
     return [delta_e.toFixed(2), passes === false];
@@ -21,7 +21,7 @@ function batchCell(column, batch, light) {
     return [formatSigned(differences[column])];
   }
   const formatted = {
-    off: differences.off ?? "on shade",
+    reason: batch.reason ?? (batch.verdict === "fail" ? `under ${batch.worst_light}` : "on shade"),
     metamerism: batch.metamerism?.toFixed(2),
     strength: batch.strength && `${batch.strength}%`,
   };
@@ -45,20 +45,19 @@ export function fillBatches(table, batches, light) {
   table.tBodies[0].replaceChildren(...rows);
 }
 
-/** Fill a list with an entry for each shade group that names its batches and marks failures. */
+/** Fill a list with an entry for each shade group that names its batches. */
 export function fillGroups(list, batches) {
   const grouped = batches.filter((batch) => batch.shade_group);
   const numbers = [...new Set(grouped.map((batch) => batch.shade_group))].sort((a, b) => a - b);
   const items = numbers.map((number) => {
     const members = grouped.filter((batch) => batch.shade_group === number);
-    const names = members.map(({ batch, verdict }) => (verdict === "fail" ? `${batch} ✕` : batch));
+    const names = members.map(({ batch }) => batch);
     const [item, title] = ["li", "b"].map((tag) => document.createElement(tag));
     title.textContent = `Group ${number}: `;
-    const caution = members[0].group_holds
-      ? ""
-      : " (under another light, these batches differ from each other by more than a group allows)";
+    const holds = members[0].group_holds || members.length === 1;
+    const caution = holds ? "" : " (these may not match each other under another light)";
     item.append(title, names.join(", "), caution);
     return item;
   });
-  list.replaceChildren(...items);
+  list.replaceChildren(...(items.length ? items : ["No batch that is shown passes."]));
 }
