@@ -1,12 +1,12 @@
 """Assemble the buyer's report, `report.html`, from its views, product cards and thumbnails."""
 
+import datetime as dt
 import json
 
 import polars as pl
 
 from dyelot.analysis.trends.publish import Trends
 from dyelot.feedback.summary import pluralise
-from dyelot.products.items.corrections import active_corrections, with_item_ids
 from dyelot.report.columns import DAY
 from dyelot.report.products import ALL, Products, choose_products, product_card_data
 from dyelot.report.quality import trading_warnings
@@ -18,11 +18,11 @@ from dyelot.retail.likely_dates import unlikely_date_notes
 from dyelot.settings import DownloadSettings
 from dyelot.store.writer import Writer
 
-_ITEM_COLUMNS = "title category label family shade hex image confidence card_colour"
+_ITEM_COLUMNS = "title category label family shade hex image confidence card_colour colour_source"
 _MAX_PAGE_BYTES = 14_500_000  # photos fill the space that the rest of the page leaves
 # Users' text can never contain this placeholder, because its angle brackets are always escaped.
 _PHOTOS_PLACEHOLDER = b"<photos>"
-_MAX_PHOTOS = 1500
+_MAX_PHOTOS = 1500  # besides those of the review
 _MAX_CORRECTION_BYTES = 1_000_000
 # The keyboard shortcut that picks each family in the review. Where two families share an initial,
 # one of them takes another letter.
@@ -45,6 +45,7 @@ def publish_report(
     has_charts = any(view.sales and view.sales.series["periods"] for view in views)
     template_values = {
         "views": views,
+        "made": DAY.to_text(dt.date.today()),
         "period": trends.facts.calendar.settings.period if trends else None,
         # This is the date of the latest stock count.
         "counted": DAY.to_text(tables.stock["counted"].max()) if tables.stock.height else None,
@@ -54,7 +55,8 @@ def publish_report(
         "inks": FAMILY_SWATCHES,  # the hex colour in which each colour family is drawn
         "series": {view.category or ALL: view.sales.series for view in views if view.sales},
         "lists": products.lists,
-        "corrections": _corrections_to_embed(writer),
+        "corrected": _corrected_families(items),
+        "itemCount": items.filter(IS_ACTIVE).height,
         **product_card_data(products.rows),
     }
     omission_notes = _omission_notes(items, products, builder.omitted_category_count)
@@ -65,9 +67,11 @@ def publish_report(
         left_out=omission_notes,
         keys=_FAMILY_SHORTCUT_KEYS,
     ).encode()
-    products_with_photos = products.rows.drop_nulls("image")
+    # An item cannot be reviewed without its photo, so the review's photos come first.
+    products_with_photos = products.rows.drop_nulls("image").sort(~pl.col("is_in_review"), "index")
+    photo_count = _MAX_PHOTOS + int(products_with_photos["is_in_review"].sum())
     thumbnail_urls = thumbnail_data_urls(
-        writer, products_with_photos.head(_MAX_PHOTOS).select("item_id", "image"), downloads
+        writer, products_with_photos.head(photo_count).select("item_id", "image"), downloads
     )
     photos = _photos_json(
         products_with_photos, thumbnail_urls, max_bytes=_MAX_PAGE_BYTES - len(page)
@@ -111,19 +115,12 @@ def _summarise_report(view: View, trends: Trends | None) -> tuple[dict[str, str]
     return facts, [*advice, *findings, *match_notes, *trading_warnings(trends.facts)]
 
 
-def _corrections_to_embed(writer: Writer) -> list[tuple[str, str]] | None:
-    """Return the user's current colour corrections as (item, colour) pairs, to embed in the page.
-
-    The page lets the user save a new corrections file. That file replaces the previous one, so it
-    must repeat these corrections. The result is None if there are too many to embed.
-    """
-    corrections = with_item_ids(writer, active_corrections(writer).lazy()).select(
-        item=pl.coalesce("item_id", "sku"),  # two feeds may use one SKU for different items
-        # `word` is the colour as the user wrote it.
-        colour=pl.coalesce("word", "hex", "family"),
-    )
-    pairs = corrections.unique("item", keep="first", maintain_order=True).collect()
-    return pairs.rows() if len(pairs.write_json()) <= _MAX_CORRECTION_BYTES else None
+def _corrected_families(items: pl.DataFrame) -> list[tuple[str, str]]:
+    """Return each corrected item with its family, so that the page can drop the finished picks."""
+    pairs = items.filter(colour_source="correction").select("item_id", "family")
+    return pairs.filter(
+        (pl.col("item_id").str.len_bytes() + 20).cum_sum() <= _MAX_CORRECTION_BYTES
+    ).rows()
 
 
 def _photos_json(

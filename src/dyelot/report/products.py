@@ -9,23 +9,24 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
+from dyelot.report import columns
 from dyelot.report.colour_tables import NO_CARD_COLOUR
-from dyelot.report.columns import COUNT, as_csv, truncate
+from dyelot.report.columns import COUNT, Column, csv_lines, truncate
 from dyelot.report.report_tables import IS_ACTIVE, items_to_review, swatch_hex
 
-_MAX_LIST_LENGTH = 200
+_MAX_LIST_LENGTH = 200  # in a shop whose products do not all fit on the page
 _MAX_PRODUCTS, _MAX_TEXT_BYTES = 6000, 1_200_000  # the bytes of all products' text, as JSON
 # Products go onto the page in order of `priority`, the lowest first. A product's priority is its
 # rank in a list, divided by this power of the list's size, so that large lists go deeper.
 _LIST_SIZE_EXPONENT = 0.25
 _OVERALL_LIST_BOOST = 1.5  # a list for all categories goes this many times deeper
 _REVIEW_PRIORITY_PER_RANK = 0.04  # the priority of an item for review is its rank times this
-_MAX_REVIEW_ITEMS_OVERALL, _MAX_REVIEW_ITEMS_PER_CATEGORY = 200, 30
+_MAX_REVIEW_ITEMS_OVERALL, _MAX_REVIEW_ITEMS_PER_CATEGORY = 200, 20
 _MAX_FIELD_LENGTH = 200  # an item with a longer id is left out, and other text is cut to this
 _GROUPINGS: tuple[list[str], ...] = ([], ["family"], ["family", "shade"], ["card_colour"])
 _CSV_COLUMNS = [
-    *("item_id", "title", "category", "family", "shade"),
-    *("hex", "card_colour", "units", "on_hand"),
+    *(columns.ITEM, columns.TITLE, columns.CATEGORY, columns.FAMILY, columns.SHADE),
+    *(Column("hex", "Hex"), columns.CARD_COLOUR, columns.UNITS, columns.ON_HAND),
 ]
 _TEXT_COLUMNS = ["item_id", "title", "category", "label", "card_colour"]
 _ESCAPED_IN_JSON = r"""[<>&'"\\\x00-\x1f]"""  # each of these characters takes six bytes
@@ -37,10 +38,10 @@ class Products(NamedTuple):
     """The products that the report includes, and the lists in which its scripts show them."""
 
     rows: pl.DataFrame
-    """The products, the most important first. Photos are added in this order while they fit."""
+    """The products, the most important first. `is_in_review` marks those that the review lists."""
     lists: dict[str, dict[str, dict[str, Any]]]
     """Keyed by category, then by a list's name, such as `family/blue` or `review`. Each list has
-    `products` (indices into `rows`) and a `note` on how many there are."""
+    `products` (indices into `rows`), its full `size`, and a `note` on that."""
 
 
 def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bool) -> Products:
@@ -59,7 +60,11 @@ def choose_products(items: pl.DataFrame, categories: list[str], *, has_sales: bo
     top_entries = _top_product_entries(active, has_short_id, categories, has_sales=has_sales)
     review_entries = _review_entries(items_to_review(items), has_short_id, categories)
     entries = pl.concat([top_entries, review_entries], how="diagonal_relaxed")
-    chosen = entries.group_by("item_id").agg(pl.min("priority")).sort("priority", "item_id")
+    chosen = (
+        entries.group_by("item_id")
+        .agg(pl.min("priority"), is_in_review=(pl.col("list") == "review").any())
+        .sort("priority", "item_id")
+    )
     rows = chosen.head(_MAX_PRODUCTS).join(items, on="item_id", maintain_order="left")
     text = pl.concat_str(pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH), ignore_nulls=True)
     # The page holds a product's text twice: once to show, and once as a line of CSV. A character
@@ -85,10 +90,12 @@ def _top_product_entries(
     """
     finest_keys = ["category", "family", "shade", "card_colour"]
     sizes = items.group_by(finest_keys).len()
+    max_length = _MAX_LIST_LENGTH if items.height > _MAX_PRODUCTS else _MAX_PRODUCTS
     score = (pl.col("units") if has_sales else pl.col("confidence")).fill_null(0)
     # To top any list, a product must be near the top of those that share all its `finest_keys`.
-    is_near_top = score.rank("ordinal", descending=True).over(finest_keys) <= _MAX_LIST_LENGTH
+    is_near_top = score.rank("ordinal", descending=True).over(finest_keys) <= max_length
     candidates = items.filter(is_eligible).filter(is_near_top).sort(-score, maintain_order=True)
+    candidates = candidates.select("item_id", *finest_keys)
     has_card_colours = (items["card_colour"] != NO_CARD_COLOUR).any()
     parts = []
     for keys in _GROUPINGS if has_card_colours else _GROUPINGS[:-1]:
@@ -100,7 +107,7 @@ def _top_product_entries(
         entries = _assign_to_lists(candidates, keys, categories).select(
             "view", "list", "item_id", rank=pl.int_range(1, pl.len() + 1).over("view", "list")
         )
-        entries = entries.filter(pl.col("rank") <= _MAX_LIST_LENGTH)
+        entries = entries.filter(pl.col("rank") <= max_length)
         parts.append(entries.join(list_sizes, on=["view", "list"]))
     boost = pl.when(view=ALL).then(_OVERALL_LIST_BOOST).otherwise(1)
     priority = pl.col("rank") / pl.col("size") ** _LIST_SIZE_EXPONENT / boost
@@ -111,11 +118,13 @@ def _assign_to_lists(rows: pl.DataFrame, keys: list[str], categories: list[str])
     """Add the product `list` and the `view` (the choice of category) in which each row appears.
 
     The list's name is made from the `keys` columns, as in `shade/blue/navy`, or is `all` without
-    keys. Each row is returned once for the view of all categories, and again for its category's
-    view if that category is in `categories`.
+    keys. Items without a colour are in `family/none`. Each row is returned once for the view of
+    all categories, and again for its category's view if that category is in `categories`.
     """
     if keys:
         name = pl.concat_str(pl.lit(keys[-1]), *keys, separator="/")
+        if keys == ["family"]:
+            rows = rows.with_columns(pl.col("family").fill_null("none"))
         rows = rows.drop_nulls(["family", *keys]).with_columns(list=name)
     else:
         rows = rows.with_columns(list=pl.lit("all"))
@@ -163,7 +172,7 @@ def _build_lists(
         # A colour card may have thousands of colours, so their empty lists are left out.
         if indices or not name.startswith("card"):
             note = _describe_list_size(len(indices), size, has_sales=has_sales)
-            lists.setdefault(view, {})[name] = {"products": indices, "note": note}
+            lists.setdefault(view, {})[name] = {"products": indices, "size": size, "note": note}
     return lists
 
 
@@ -179,16 +188,14 @@ def product_card_data(rows: pl.DataFrame) -> dict[str, Any]:
     """Return the JSON data from which the report's scripts draw a card for each product.
 
     Each of the `cards` has the product's captions, its swatch colour (`ink`), any reason to review
-    its colour (`doubt`), and its line of the CSV download. `header` is the CSV's header line.
+    its colour (`doubt`), its `mark`, and its line of the CSV download.
+    `header` is the CSV's header line.
     """
     rows = rows.with_columns(
         pl.col(_TEXT_COLUMNS).str.head(_MAX_FIELD_LENGTH),
         swatch=pl.coalesce("hex", swatch_hex("shade"), swatch_hex("family")),
     ).with_columns(pl.col("card_colour").replace(NO_CARD_COLOUR, None))
-    table = rows.select(_CSV_COLUMNS).with_columns(
-        pl.col(pl.String).str.replace_all(r"[\r\n]+", " ")
-    )
-    header, *lines = as_csv(table).split("\n")
+    header, lines = csv_lines(rows, _CSV_COLUMNS)
     cards = [
         {
             "id": row["item_id"],
@@ -197,11 +204,19 @@ def product_card_data(rows: pl.DataFrame) -> dict[str, Any]:
             "ink": row["swatch"],
             "figures": _units_and_stock_caption(row),
             "doubt": _review_caption(row),
+            "mark": _mark(row),
             "csv": line,
         }
         for row, line in zip(rows.iter_rows(named=True), lines, strict=False)
     ]
     return {"header": header, "cards": cards}
+
+
+def _mark(row: dict[str, Any]) -> str:
+    """Return the word that marks a corrected or a doubtful product's card, or else ""."""
+    if row["colour_source"] == "correction":
+        return "corrected"
+    return "doubtful" if row["needs_review"] and row["family"] else ""
 
 
 def _units_and_stock_caption(row: dict[str, Any]) -> str:

@@ -1,12 +1,14 @@
 /** The report's entry point. Shows the view that the URL names, whenever the URL changes. */
 import { disposeCharts, drawCharts } from "charts.js";
 import { photos } from "data.js";
-import { saveCsv } from "download.js";
+import { download } from "download.js";
 import { showDrillDown } from "drill_down.js";
+import "find.js";
 import { fillBoard } from "products.js";
 import { fillReview } from "review.js";
 import { currentView, fragmentFor, updateLinks } from "view_url.js";
 
+const SECTION_GAP_PIXELS = 24;
 const templates = [...document.querySelectorAll("template[data-category]")];
 const select = document.getElementById("category");
 let currentTemplate;
@@ -34,6 +36,19 @@ function scrollToSection(id) {
   section?.scrollIntoView();
 }
 
+/** Replace the page's content, and keep the section that the reader is in where it was. */
+function keepingPlace(replace) {
+  const barBottom = document.querySelector(".bar").getBoundingClientRect().bottom;
+  const topOf = (section) => section.getBoundingClientRect().top;
+  const sections = [...document.querySelectorAll("main > section")];
+  const current = sections.findLast((section) => topOf(section) <= barBottom + SECTION_GAP_PIXELS);
+  const top = current && topOf(current);
+  replace();
+  if (current && scrollY) {
+    scrollBy(0, topOf(document.getElementById(current.id)) - top);
+  }
+}
+
 /** Show the category, colour and section in the URL. An unknown category shows all categories. */
 function showCurrentView() {
   const view = currentView();
@@ -53,17 +68,16 @@ function showCurrentView() {
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".download")) {
-    saveCsv(
-      [target.dataset.name, currentTemplate.dataset.name].filter(Boolean).join(" "),
-      target.dataset.csv,
-    );
+    download(target, target.dataset.colour, currentTemplate.dataset.name || "all categories");
   } else if (target.matches("a[data-link]") && target.hash === location.hash) {
     scrollToSection(currentView().section); // the URL does not change, so nothing else would scroll
   }
 });
-select?.addEventListener("change", () => {
-  location.hash = fragmentFor({ category: select.value, section: currentView().section });
-  showCurrentView();
-});
+select?.addEventListener("change", () =>
+  keepingPlace(() => {
+    location.hash = fragmentFor({ category: select.value });
+    showCurrentView();
+  }),
+);
 addEventListener("hashchange", showCurrentView);
 showCurrentView();

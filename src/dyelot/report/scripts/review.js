@@ -1,62 +1,60 @@
-/** The report's review section, where the reader picks the right family for each doubtful item. */
+/** Lets the reader pick an item's right family: in the review, or in a dialog from any card. */
 import { cloneTemplate } from "data.js";
 import { saveCsv } from "download.js";
-import { correctionsCsv, picks, setPick } from "picks.js";
-import { productCard, productList, showPaginated } from "products.js";
+import { correctionsCsv, pickCount, pickOf, setPick, watchPicks } from "picks.js";
+import { productCard, productList, productOf, showMarks, showPaginated } from "products.js";
 
 const ITEMS_PER_PAGE = 6;
 const UNDO_KEYS = ["Delete", "Backspace"];
+const dialog = document.getElementById("correction");
+const footer = document.getElementById("picks");
 
-/** Show how many corrections are picked, and enable the save button if there are any. */
-function showPickCount(section) {
-  section.querySelector(".save").disabled = picks.size === 0;
-  section.querySelector(".picked").textContent = `${picks.size} picked`;
+/** Select each choice within an element that is its item's pick. */
+function showChoices(root) {
+  for (const choice of root.querySelectorAll(".choices input")) {
+    choice.checked = pickOf(choice.dataset.item) === choice.value;
+  }
 }
 
 /** Move the keyboard focus to the next item's card, or to the save button after the last one. */
-function focusNextCard(card, section) {
-  const showMoreButton = section.querySelector(".show-more");
+function focusNextCard(card) {
+  const showMoreButton = document.querySelector("#review .show-more");
   if (!card.nextElementSibling && !showMoreButton.hidden) {
     showMoreButton.click();
   }
   const next = card.nextElementSibling;
   const target = next?.querySelector(":checked") ?? next?.querySelector("input");
-  (target ?? section.querySelector(".save")).focus();
+  (target ?? footer.querySelector(".save")).focus();
 }
 
-/** Return a card for a doubtful item, on which a click or a key picks its family. */
-function reviewCard(product, section) {
+/** Return a card on which a click or a key picks an item's family. A key then calls `moveOn`. */
+function choiceCard(product, place, moveOn) {
   const card = cloneTemplate("doubt");
   const choices = [...card.querySelectorAll("input")];
-  const choose = (family) => {
-    setPick(product.id, family);
-    for (const choice of choices) {
-      choice.checked = choice.value === family;
-    }
-    showPickCount(section);
-  };
-  card.querySelector("legend").textContent = product.doubt;
+  card.querySelector("legend").textContent = product.doubt || "Which colour family is right?";
   card.querySelector("legend").after(productCard(product));
+  card.querySelector(".clear").hidden = product.mark !== "corrected";
   for (const choice of choices) {
-    choice.name = `family of ${product.id}`;
-    choice.checked = picks.get(product.id) === choice.value;
+    choice.name = `${place} ${product.id}`;
+    choice.dataset.item = product.id;
   }
+  showChoices(card);
   card.addEventListener("click", ({ target }) => {
     if (target.matches("input")) {
-      choose(picks.get(product.id) === target.value ? null : target.value);
+      setPick(product.id, pickOf(product.id) === target.value ? undefined : target.value);
     }
   });
   card.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) {
       return;
     }
-    const key = event.key.toLowerCase();
-    const choice = choices.find((input) => input.ariaKeyShortcuts === key);
+    const choice = choices.find((input) => input.ariaKeyShortcuts === event.key.toLowerCase());
     if (choice) {
-      choose(choice.value);
-      focusNextCard(card, section);
+      event.preventDefault();
+      setPick(product.id, choice.value);
+      moveOn(card);
     } else if (UNDO_KEYS.includes(event.key)) {
-      choose(null);
+      setPick(product.id, undefined);
     }
   });
   return card;
@@ -72,10 +70,24 @@ export function fillReview(category) {
   section.querySelector(".note").textContent = products.length
     ? note
     : "There are no items to review.";
-  section.querySelector(".picking").hidden = products.length + picks.size === 0;
+  section.querySelector(".picking").hidden = products.length === 0;
   showPaginated(box, showMoreButton, products, ITEMS_PER_PAGE, (product) =>
-    reviewCard(product, section),
+    choiceCard(product, "review", focusNextCard),
   );
-  section.querySelector(".save").onclick = () => saveCsv("corrections", correctionsCsv());
-  showPickCount(section);
 }
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".correct")) {
+    const product = productOf(target.closest(".product"));
+    dialog.firstElementChild.replaceChildren(choiceCard(product, "dialog", () => dialog.close()));
+    dialog.showModal();
+  }
+});
+dialog.addEventListener("close", () => dialog.firstElementChild.replaceChildren());
+footer.querySelector(".save").onclick = () => saveCsv("corrections", correctionsCsv());
+watchPicks(() => {
+  footer.hidden = pickCount() === 0;
+  footer.querySelector(".picked").textContent = `${pickCount()} picked`;
+  showChoices(document);
+  showMarks();
+});
