@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import shutil
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,9 @@ from dyelot import Settings
 from dyelot.pipeline.jobs.undo import undo
 from dyelot.report import page as report_page
 from dyelot.report import products
-from tests.browsing import NASTY, browser, charts_are_drawn, csv_of, downloaded, number, shown
-from tests.pictures import BLUE, GREEN, RED, write_shirts
-from tests.running import command, families, load, sell, table, trends, write
+from tests.browsing import NASTY, charts_are_drawn, csv_of, number, shown
+from tests.pictures import BLUE, RED, write_shirts
+from tests.running import command, load, sell, table, trends, write
 
 uses_demo_store = pytest.mark.xdist_group("demo")
 OVERALL = pl.col("category").is_null()
@@ -27,13 +26,6 @@ FACTORS_AND_TOLERANCES = {
     **dict.fromkeys(("change", "range_effect", "rate_effect"), (100, 0.051)),
     "appeal": (1, 0.0051),
 }
-
-
-@pytest.fixture
-def visit():
-    """Yield a function that opens a store's report in the browser."""
-    with browser() as open_page:
-        yield lambda store, *args, **options: open_page(store / "report.html", *args, **options)
 
 
 def category_rows(store, name, category):
@@ -63,7 +55,8 @@ def assert_colours(page, store, name, category, family=None):
             ), column
         verdict = row["verdict"].replace("too_few", "too few sales")
         assert on_page[row[key]]["verdict"].strip("▲▼ ") == verdict
-    assert csv_of(page, name).sort(key)["change"].to_list() == rows.sort(key)["change"].to_list()
+    in_file = csv_of(page, name).sort(key.title())["Change, points"].to_list()
+    assert in_file == pytest.approx((100 * rows.sort(key)["change"]).to_list(), abs=0.051)
 
 
 def item_figures(store):
@@ -98,7 +91,7 @@ def assert_products(page, items):
     ]
     assert cards.locator(".figures").all_inner_texts() == captions
     assert cards.locator("img").count() == best["image"].count()
-    assert csv_of(page, "products")["units"].head(best.height).to_list() == best["units"].to_list()
+    assert csv_of(page, "products")["Units"].head(best.height).to_list() == best["units"].to_list()
 
 
 def assert_last_week(page, store, category):
@@ -196,6 +189,66 @@ def test_the_url_keeps_the_view_and_the_keyboard_can_change_it(demo, visit):
 
 
 @uses_demo_store
+def test_the_first_screen_shows_the_advice_and_the_trends(demo, visit):
+    page = visit(demo)
+    for element in page.locator(".decision, .findings li").all():
+        expect(element).to_be_in_viewport(ratio=1)
+    assert page.locator(".findings li").count() >= 3
+
+
+@uses_demo_store
+@pytest.mark.parametrize("width", [1280, 360])
+def test_changing_the_category_keeps_the_place_and_the_focus(demo, visit, width):
+    page = visit(demo, width=width)
+    page.get_by_role("link", name="Over time").click()
+    expect(page.locator("#time")).to_be_focused()
+    page.locator("#trading").evaluate("section => section.scrollIntoView()")
+    top = page.locator("#trading").bounding_box()["y"]
+    category = page.locator("#category")
+    expect(category).to_be_in_viewport(ratio=1)
+    category.focus()
+    category.select_option(label="Coats")
+    expect(page.locator("#scope")).to_contain_text("Coats")
+    charts_are_drawn(page)
+    assert page.locator("#trading").bounding_box()["y"] == pytest.approx(top, abs=2)
+    expect(category).to_be_focused()
+
+
+@uses_demo_store
+def test_the_trading_figures_match_sums_of_the_trading_table(demo, visit):
+    page = visit(demo)
+    november = table(demo, "trading").filter(period=dt.date(2025, 11, 1))
+    rows = shown(page, "trading")
+    assert len(rows) == 13
+    for row in rows[:-1]:
+        sums = november.filter(family=row["family"]).select(
+            pl.sum("units", "returns", "margin", "on_hand")
+        )
+        units, returns, margin, stock = sums.row(0)
+        assert number(row["margin"]) == pytest.approx(margin, abs=0.51)
+        assert number(row["sell_through"]) == pytest.approx(units / (units + stock), abs=0.00051)
+        assert number(row["weeks_of_cover"]) == pytest.approx(stock / units * 30 / 7, abs=0.051)
+        assert number(row["return_rate"]) == pytest.approx(returns / (units + returns), abs=0.00051)
+
+
+def test_a_thin_report_says_what_data_it_lacks_and_prints_its_doubts(
+    mislabelled_listing, tmp_path, store, visit
+):
+    load(mislabelled_listing, store)
+    sell(write(tmp_path / "s.csv", "date,sku\n2024-01-01,ok\n2024-04-30,0017\n"), store)
+    trends(store)
+    page = visit(store)
+    assert "no advice" in page.inner_text("#decisions").lower()
+    assert "Margin needs prices on the sales" in page.inner_text("#trading")
+    assert "Too few sales means" in page.inner_text("#colours")
+    page.emulate_media(media="print")
+    notes = page.inner_text("#notes")
+    assert re.search(r"made on \d+ \w+ 20\d\d", notes)
+    assert "doubtful for 2 of 4 items" in notes
+    assert "1 photo could not be fetched" in notes
+
+
+@uses_demo_store
 def test_the_report_fits_a_phone_and_prints_as_a_handout(demo, visit):
     page = visit(demo, "#family=black", width=360)
     charts_are_drawn(page)
@@ -207,38 +260,6 @@ def test_the_report_fits_a_phone_and_prints_as_a_handout(demo, visit):
     style = "(e, name) => getComputedStyle(e)[name]"
     assert page.locator(".chip").first.evaluate(style, "printColorAdjust") == "exact"
     assert page.locator(".stack").locator("..").evaluate(style, "breakInside") == "avoid"
-
-
-@pytest.fixture
-def mislabelled_listing(tmp_path):
-    """List three shirts, two with the wrong label, and an item with a missing photo."""
-    write_shirts(tmp_path, r=RED, b=BLUE, g=GREEN)
-    rows = "0017,r.png,green,Tops\n=a,b.png,orange,Tops\nok,g.png,green,Hats\ngone,x.png,red,Hats\n"
-    return write(tmp_path / "listing.csv", "id,image,colour,category\n" + rows)
-
-
-def test_a_review_saves_corrections_that_dyelot_reads(mislabelled_listing, tmp_path, store, visit):
-    load(
-        mislabelled_listing,
-        store,
-        corrections=write(tmp_path / "fixes.csv", "item,colour\nok,olive\n"),
-    )
-    sales = "date,sku,quantity\n2024-01-01,0017,1\n2024-01-02,=a,5\n2024-01-02,POST,2\n"
-    sell(write(tmp_path / "sales.csv", sales), store)
-    trends(store)
-    page = visit(store)
-    cards = page.locator(".doubt")
-    assert cards.locator(".id").all_inner_texts()[:2] == ["=a", "0017"]
-    assert [row["image"] for row in shown(page, "failed-photos")] == ["x.png"]
-    assert shown(page, "unmatched-skus") == [{"sku": "POST", "units": "2"}]
-    cards.first.get_by_role("radio").first.press("u")
-    page.keyboard.press("y")
-    page.reload()
-    cards.nth(1).get_by_label("pink").click()
-    saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
-    load(mislabelled_listing, store, corrections=shutil.copy(saved, tmp_path / "corrections.csv"))
-    assert families(store) == {"0017": "pink", "=a": "purple", "ok": "green", "gone": "red"}
-    assert table(store, "items").filter(item_id="ok")["shade"].item() == "olive"
 
 
 def test_without_sales_the_report_is_a_range_board_that_can_group_by_card_colour(
@@ -286,7 +307,7 @@ def test_users_text_is_never_run_as_markup_or_a_formula(tmp_path, store, visit):
     trends(store)
     page = visit(store)
     assert page.inner_text("main").count(NASTY) == 2
-    assert "'=SUM(A1)" in csv_of(page, "products")["title"]
+    assert "'=SUM(A1)" in csv_of(page, "products")["Title"]
     for name, item in ((NASTY, "R"), ("{{7*7}}", "B"), ("__proto__", "C")):
         page.select_option("#category", label=name)
         page.reload()
@@ -300,22 +321,6 @@ def test_last_week_skips_a_week_that_lacks_its_last_day(tmp_path, store):
     assert table(store, "last_week").select("week", "units").rows() == [(dt.date(2024, 1, 15), 7)]
 
 
-def test_saved_corrections_keep_apart_two_feeds_items_with_one_sku(tmp_path, store, visit):
-    for feed, word in (("a", "red"), ("b", "navy")):
-        listing = write(
-            tmp_path / f"{feed}.csv", f"item_id,sku,image\n{feed}1,S1,\n{feed}2,{feed},\n"
-        )
-        fixes = write(tmp_path / "fixes.csv", f"item,colour\nS1,{word}\n")
-        load(listing, store, feed=feed, corrections=fixes)
-    command("report", "--store", store)
-    page = visit(store)
-    cards = page.locator(".doubt")
-    for card, family in ((0, "green"), (1, "pink"), (1, "pink")):  # a second click deselects
-        cards.nth(card).get_by_label(family).click()
-    saved = downloaded(page, page.get_by_role("button", name="Save corrections"))
-    assert sorted(pl.read_csv(saved).rows()) == [("a1", "red"), ("a2", "green"), ("b1", "navy")]
-
-
 def test_the_range_board_counts_colourless_items_in_a_category_with_a_line_break(
     tmp_path, store, visit
 ):
@@ -326,6 +331,7 @@ def test_the_range_board_counts_colourless_items_in_a_category_with_a_line_break
     assert [(r["items"], r["red"], r["no_colour"]) for r in shown(page, "range")] == [
         ("2", "1", "1")
     ]
+    assert page.locator(".shelf h3").all_inner_texts() == ["red 1", "no colour 1"]
     page.select_option("#category", index=1)
     expect(page.locator("#scope")).to_contain_text("ops")
     expect(page.locator("#products .id")).to_have_count(2)

@@ -80,6 +80,9 @@ def buying_advice(trends: Trends, category: str | None) -> Advice:
 def _describe_appeal(row: Row) -> str:
     if row["appeal"] is None or row["verdict"] == "too_few" or not row["styles"]:
         return ""
+    if row["verdict"] == "unclear":
+        low, high = row["appeal_low"], row["appeal_high"]
+        return f"Its appeal is unclear: it could be {low:.2f} to {high:.2f} times the average."
     subject = "It" if row["verdict"].endswith("bought") else "Its appeal"
     return (
         f"{subject} is {row['verdict']}: it sells {row['appeal']:.2f} times as much as the "

@@ -13,12 +13,13 @@ from dyelot.analysis.trends.pricing import currencies_with_incomparable_prices
 from dyelot.feedback.summary import pluralise
 from dyelot.products.items.photo_checks import AGREES
 from dyelot.report import columns
-from dyelot.report.columns import Column, PageTable, page_table, truncate
-from dyelot.report.report_tables import ReportTables
+from dyelot.report.columns import MAX_CSV_BYTES, Column, PageTable, page_table, truncate
+from dyelot.report.report_tables import IS_ACTIVE, ReportTables
+from dyelot.store.confidence import DOUBTFUL_CONFIDENCE
 
 _MAX_NAMES_IN_SENTENCE = 10  # periods or currencies
 _MAX_ROWS_OVERALL, _MAX_ROWS_PER_CATEGORY = 100, 20  # in each table of problems
-_MAX_CELL_CHARS = 200
+_MAX_CSV_BYTES_PER_CATEGORY = 40_000
 FAILED_PHOTO_COLUMNS = [
     columns.ITEM,
     Column("image", "Photo"),
@@ -104,9 +105,9 @@ def problem_tables(lists: list[ProblemList], category: str | None) -> list[Probl
 
     With a `category`, only that category's rows count, and lists without categories are skipped.
     """
-    max_rows = _MAX_ROWS_OVERALL
+    max_rows, max_bytes = _MAX_ROWS_OVERALL, MAX_CSV_BYTES
     if category is not None:
-        max_rows = _MAX_ROWS_PER_CATEGORY
+        max_rows, max_bytes = _MAX_ROWS_PER_CATEGORY, _MAX_CSV_BYTES_PER_CATEGORY
         lists = [
             problems._replace(rows=problems.rows.filter(category=category))
             for problems in lists
@@ -114,21 +115,47 @@ def problem_tables(lists: list[ProblemList], category: str | None) -> list[Probl
         ]
     tables = []
     for title, rows, shown_columns, store_table in lists:
-        note = (
-            f"Only the first {max_rows} rows are shown. The full list is in the table "
-            f"`{store_table}`."
-            if rows.height > max_rows
-            else ""
-        )
-        first_rows = rows.head(max_rows).with_columns(pl.col(pl.String).str.head(_MAX_CELL_CHARS))
         name = title.lower().replace(" ", "-")
+        table = page_table(name, rows, shown_columns, max_shown=max_rows, max_csv_bytes=max_bytes)
+        place = "download" if table.csv_rows == rows.height else f"table `{store_table}`"
+        note = f"Only the first {max_rows} rows are shown. The full list is in the {place}."
         if rows.height:
             tables.append(
                 ProblemTable(
-                    f"{title}: {rows.height:,}", note, page_table(name, first_rows, shown_columns)
+                    f"{title}: {rows.height:,}", note if rows.height > max_rows else "", table
                 )
             )
     return tables
+
+
+def colour_quality_counts(items: pl.DataFrame, failed: pl.DataFrame) -> pl.DataFrame:
+    """Count each category's items, its doubtful and missing colours, and its failed photos."""
+    counts = (
+        items.filter(IS_ACTIVE)
+        .group_by("category")
+        .agg(
+            items=pl.len(),
+            doubtful=(pl.col("needs_review") & pl.col("family").is_not_null()).sum(),
+            colourless=pl.col("family").null_count(),
+        )
+    )
+    failures = failed.group_by("category").agg(failed=pl.len())
+    return pl.concat([counts, failures], how="diagonal")
+
+
+def colour_quality_notes(counts: pl.DataFrame) -> list[str]:
+    """Return notes on the doubtful colours and failed photos in rows of `colour_quality_counts`."""
+    items, doubtful, colourless, failed = counts.drop("category").sum().row(0)
+    doubts = (
+        f"The colour is doubtful for {doubtful:,} of {pluralise(items, 'item')}: it is under "
+        f"{DOUBTFUL_CONFIDENCE:.0%} sure, or contradicts your label."
+    )
+    failures = f"{pluralise(failed, 'photo')} could not be fetched or measured."
+    return [
+        doubts if doubtful else "No item's colour is doubtful.",
+        *([f"No colour is known for {pluralise(colourless, 'item')}."] if colourless else []),
+        failures if failed else "No photo failed.",
+    ]
 
 
 def data_quality_notes(facts: Facts, category: str | None) -> list[str]:

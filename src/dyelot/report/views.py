@@ -22,6 +22,8 @@ from dyelot.report.decisions import Advice, buying_advice, describe_appeal_contr
 from dyelot.report.findings import Finding, describe_comparison, trend_findings
 from dyelot.report.quality import (
     ProblemTable,
+    colour_quality_counts,
+    colour_quality_notes,
     data_quality_notes,
     describe_revenue_currency,
     problem_lists,
@@ -34,9 +36,11 @@ from dyelot.report.report_tables import (
     swatch_hex,
 )
 from dyelot.report.share_charts import forecast_tables, share_series
+from dyelot.report.trading import TradingFigures, TradingSection
 
 _MAX_CATEGORY_CHARS = 300  # a category with a longer name gets no view
 _MAX_CHANNELS, _MAX_COMBINATIONS = 20, 8
+_MAX_CHANNEL_CSV_BYTES = 20_000
 _COMBINATION_COLUMNS = [
     Column("combination", "Combination"),
     columns.UNITS,
@@ -58,6 +62,7 @@ class SalesSections(NamedTuple):
     """The first and last day over which units are counted, as text."""
     last_week_note: str
     last_week: PageTable | None
+    trading: TradingSection
     series: dict[str, Any]
     """The data for the charts of shares over time."""
     forecasts: list[PageTable]
@@ -76,6 +81,9 @@ class View(NamedTuple):
     matrix: PageTable | None
     """Item counts by category and family. None if there are sales, or if a category is chosen."""
     problems: list[ProblemTable]
+    colour_notes: list[str]
+    colourless_count: int
+    """The number of listed items that have no colour."""
     sales: SalesSections | None
 
 
@@ -95,6 +103,8 @@ class ViewBuilder:
         self._colour_totals = totals_by_colour(items)
         self._colour_tables = ColourTableBuilder(source, self._colour_totals)
         self._problems = problem_lists(source, items)
+        self._quality = colour_quality_counts(items, self._problems[0].rows)
+        self._trading = TradingFigures(trends.facts) if trends else None
         self._item_counts = items.group_by("category").agg(items=pl.sum("is_listed"))
         by_size = self._item_counts.sort("items", "category", descending=[True, False])
         largest = by_size.filter(pl.col("items") > 0)["category"].drop_nulls()
@@ -112,12 +122,15 @@ class ViewBuilder:
         """Return the report's view of one category, or of all categories if it is None."""
         has_matrix = not self._trends and category is None and bool(self.categories)
         colours = self._colour_tables.build(category)
+        colourless = self._colour_totals.filter(pl.col("family").is_null())
         return View(
             category,
             self._subtitle(category),
             colours,
             range_matrix(self._colour_totals, self.categories) if has_matrix else None,
             problem_tables(self._problems, category),
+            colour_quality_notes(_filter_category(self._quality, category)),
+            int(_filter_category(colourless, category)["items"].sum()),
             self._sales_sections(self._trends, category, colours) if self._trends else None,
         )
 
@@ -134,6 +147,7 @@ class ViewBuilder:
         self, trends: Trends, category: str | None, colours: ColourTables
     ) -> SalesSections:
         """Return a category's buying advice, trends, last week, forecasts and notes on the data."""
+        assert self._trading is not None
         source, calendar = self._source, trends.facts.calendar
         families, shades = colours.family_rows, colours.shade_rows
         prefix = "" if category is None else "category_"
@@ -149,6 +163,7 @@ class ViewBuilder:
             describe_appeal_controls(category_or_overall_rows(trends.tables["appeal"], category)),
             format_date_range(*date_range),
             *self._last_week_section(category),
+            self._trading.section(category),
             share_series(over_time, forecasts, calendar),
             forecast_tables(forecasts, calendar),
             self._combinations_table(category),
@@ -181,9 +196,15 @@ class ViewBuilder:
         )
         if channels.height > _MAX_CHANNELS:
             note += f" Only the {_MAX_CHANNELS} largest of {channels.height:,} channels are shown."
-        parts = [channels.head(_MAX_CHANNELS), total] if rows["channel"].count() else [total]
-        table = pl.concat(parts, how="diagonal")
-        return note, page_table("last-week", table, [columns.CHANNEL, *columns.LAST_WEEK])
+        largest, others = channels[:_MAX_CHANNELS], channels[_MAX_CHANNELS:]
+        parts = [largest, total, others] if rows["channel"].count() else [total]
+        return note, page_table(
+            "last-week",
+            pl.concat(parts, how="diagonal"),
+            [columns.CHANNEL, *columns.LAST_WEEK],
+            max_shown=_MAX_CHANNELS + 1,
+            max_csv_bytes=_MAX_CHANNEL_CSV_BYTES,
+        )
 
     def _combinations_table(self, category: str | None) -> PageTable:
         """Return the table of the best-selling two-colour combinations, such as "blue with white".
@@ -191,16 +212,12 @@ class ViewBuilder:
         `family` is an item's main colour family, and `partner` is another one on the same item.
         """
         rows = category_or_overall_rows(self._source["combinations"], category)
-        rows = (
-            rows.filter(pl.col("units") > 0)
-            .head(_MAX_COMBINATIONS)
-            .with_columns(
-                combination=pl.format("{} with {}", "family", "partner"),
-                swatch=swatch_hex("family"),
-                second_swatch=swatch_hex("partner"),
-            )
+        rows = rows.filter(pl.col("units") > 0).with_columns(
+            combination=pl.format("{} with {}", "family", "partner"),
+            swatch=swatch_hex("family"),
+            second_swatch=swatch_hex("partner"),
         )
-        return page_table("combinations", rows, _COMBINATION_COLUMNS)
+        return page_table("combinations", rows, _COMBINATION_COLUMNS, max_shown=_MAX_COMBINATIONS)
 
 
 def _filter_category(rows: pl.DataFrame, category: str | None) -> pl.DataFrame:
