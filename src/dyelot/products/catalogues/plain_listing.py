@@ -17,6 +17,7 @@ from dyelot.io.readers.fields import (
     normalise_ids,
 )
 from dyelot.io.readers.table import ROW, Table
+from dyelot.io.readings.checks import total_pattern
 from dyelot.io.readings.feed_file import FeedFile
 from dyelot.io.readings.flags import map_flag
 from dyelot.io.readings.rows import apply_where
@@ -76,6 +77,7 @@ def read_plain_listing(
     columns = _find_columns(file, mapped)
     describe_columns(file, "a plain listing", columns)
     read_columns(file, columns, ids=("item_id", "sku"))
+    _drop_totals(file, columns)
     drop_unlisted_rows(file)
     apply_where(file)
     rows = parse_commercial_fields(file, _with_item_ids(file, columns), columns)
@@ -120,6 +122,16 @@ def _find_columns(file: FeedFile, mapped: Mapping[str, str]) -> dict[str, int]:
     if "style" not in mapped:
         columns |= find_style_column(table, columns.values())
     return columns | find_commercial_columns(table, mapped)
+
+
+def _drop_totals(file: FeedFile, columns: dict[str, int]) -> None:
+    """Leave out a row such as `Total`, which has that word for its id, and no photo or colour."""
+    names = [pl.col(name) for name in ("item_id", "sku", "title") if name in columns]
+    colours = [pl.col(name) for name in columns if name.startswith(("image", "label"))]
+    has_no_colour = pl.all_horizontal(column.is_null() for column in colours)
+    if names and file.rows.select(has_no_colour.any()).item():
+        says_total = pl.coalesce(names).str.contains(total_pattern(file.vocabulary, alone=True))
+        file.drop_rows(has_no_colour & says_total, "as totals")
 
 
 def _refuse_missing_photos(file: FeedFile, columns: dict[str, int]) -> None:
