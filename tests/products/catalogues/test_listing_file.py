@@ -61,3 +61,14 @@ def test_a_dry_run_opens_the_card(tmp_path):
     assert "1 colour" in command("catalogue", listing, "--card", card, "--dry-run", cwd=tmp_path)[1]
     write(card, "name,hex\nInk,nonsense\n")
     command("catalogue", listing, "--card", card, "--dry-run", cwd=tmp_path, status=2)
+
+
+def test_a_total_row_is_no_item_but_a_product_called_total_is(tmp_path):
+    text = "id,colour,price\na,red,2\nTotal,blue,3\nGrand total,,5\n"
+    assert ids(tmp_path, text) == ["Total", "a"]
+
+
+def test_an_id_matches_however_its_accents_are_encoded(tmp_path, store):
+    fixes = write(tmp_path / "fixes.csv", "item,colour\nCafe\u0301,navy\n")
+    load(write(tmp_path / "l.csv", "id,colour\nCaf\u00e9,red\n"), store, corrections=fixes)
+    assert families(store) == {"Caf\u00e9": "blue"}

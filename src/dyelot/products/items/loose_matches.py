@@ -12,7 +12,8 @@ def loose_matches(strays: pl.DataFrame, skus: pl.LazyFrame) -> pl.DataFrame:
         skus = skus.clear()  # spares reading them
     sku = pl.col("sku")
     is_number = sku.str.contains(r"^\d+$")
-    key = pl.when(is_number).then(sku.str.strip_chars_start("0")).otherwise(sku.str.to_lowercase())
+    text = sku.str.normalize("NFC").str.to_lowercase()  # a Mac may write an accent separately
+    key = pl.when(is_number).then(sku.str.strip_chars_start("0")).otherwise(text)
     how = pl.when(is_number).then(pl.lit("zeros")).otherwise(pl.lit("case"))
     return (
         strays.lazy()
