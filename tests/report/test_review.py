@@ -1,5 +1,6 @@
 """Correct colours in the report in a real browser, and load the corrections that it saves."""
 
+import os
 import shutil
 
 import polars as pl
@@ -101,3 +102,18 @@ def test_items_to_review_get_photos_before_best_sellers(tmp_path, store, visit, 
     page = visit(store)
     assert page.locator("#products img").count() == 2
     assert page.locator(".doubt img").count() == page.locator(".doubt").count() == 1
+
+
+def test_a_saved_pick_cannot_undo_a_later_correction(mislabelled_listing, tmp_path, store, visit):
+    load(mislabelled_listing, store)
+    command("report", "--store", store)
+    os.utime(store / "report.html", (1e9, 1e9))
+    page = visit(store)
+    page.locator(".doubt", has_text="0017").get_by_label("pink").click()
+    load(mislabelled_listing, store, corrections=saved_corrections(page, tmp_path))
+    page.locator(".doubt", has_text="=a").get_by_label("grey").click()  # picked, but not yet saved
+    later = write(tmp_path / "later.csv", "item,colour\n0017,navy\n")
+    load(mislabelled_listing, store, corrections=later)
+    command("report", "--store", store)
+    page.reload()
+    assert pl.read_csv(saved_corrections(page, tmp_path)).rows() == [("'=a", "grey")]

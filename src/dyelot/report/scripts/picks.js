@@ -1,11 +1,13 @@
 /**
- * The corrections that the reader has picked, as a map from item id to family. An empty family
- * clears an earlier correction. They are kept in localStorage, if allowed, which all tabs share.
+ * The corrections that the reader has picked, as a map from item id to `{ family, savedFrom }`.
+ * An empty family clears an earlier correction. They are kept in localStorage, if allowed, which
+ * all tabs share.
  */
 import { data } from "data.js";
-import { csvCell } from "download.js";
+import { csvCell, saveCsv } from "download.js";
 
-const STORAGE_KEY = `dyelot picks ${location.pathname}`;
+const STORAGE_KEY = `dyelot picks by item ${location.pathname}`;
+const REPORT_VERSION = document.lastModified;
 const corrected = new Map(data.corrected);
 const listeners = [];
 let picks = new Map();
@@ -44,26 +46,37 @@ export function watchPicks(listener) {
 }
 
 /** Return the family picked for an item, or undefined. */
-export const pickOf = (id) => picks.get(id);
+export const pickOf = (id) => picks.get(id)?.family;
 export const pickCount = () => picks.size;
 
 /** Record the family picked for an item, or remove the item's pick if `family` is undefined. */
 export function setPick(id, family) {
-  update(() => (family === undefined ? picks.delete(id) : picks.set(id, family)));
+  update(() => (family === undefined ? picks.delete(id) : picks.set(id, { family })));
 }
 
-/** Return the text of a corrections file with the picks of every tab. */
-export function correctionsCsv() {
-  load();
-  const rows = [["item_id", "colour"], ...picks];
-  return rows.map((row) => `${row.map(csvCell).join(",")}\n`).join("");
+/** Download a corrections file with the picks of every tab, and note which report saved them. */
+export function savePicks() {
+  update(() => {
+    for (const pick of picks.values()) {
+      pick.savedFrom = REPORT_VERSION;
+    }
+  });
+  const rows = [["item_id", "colour"], ...[...picks].map(([id, { family }]) => [id, family])];
+  saveCsv("corrections", rows.map((row) => `${row.map(csvCell).join(",")}\n`).join(""));
+}
+
+/**
+ * Return whether the store has applied a pick, or it was saved from an earlier report. Saving such
+ * a pick again could undo a later correction.
+ */
+function isFinished(id, { family, savedFrom = REPORT_VERSION }) {
+  return savedFrom !== REPORT_VERSION || family === (corrected.get(id) ?? "");
 }
 
 addEventListener("storage", () => {
   load();
   notify();
 });
-// A pick that the store has applied is finished. Saving it again could undo a later correction.
 update(() => {
-  picks = new Map([...picks].filter(([id, family]) => family !== (corrected.get(id) ?? "")));
+  picks = new Map([...picks].filter(([id, pick]) => !isFinished(id, pick)));
 });

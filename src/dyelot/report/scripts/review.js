@@ -1,7 +1,6 @@
 /** Lets the reader pick an item's right family: in the review, or in a dialog from any card. */
 import { cloneTemplate } from "data.js";
-import { saveCsv } from "download.js";
-import { correctionsCsv, pickCount, pickOf, setPick, watchPicks } from "picks.js";
+import { pickCount, pickOf, savePicks, setPick, watchPicks } from "picks.js";
 import { productCard, productList, productOf, showMarks, showPaginated } from "products.js";
 
 const ITEMS_PER_PAGE = 6;
@@ -84,7 +83,7 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 dialog.addEventListener("close", () => dialog.firstElementChild.replaceChildren());
-footer.querySelector(".save").onclick = () => saveCsv("corrections", correctionsCsv());
+footer.querySelector(".save").onclick = savePicks;
 watchPicks(() => {
   footer.hidden = pickCount() === 0;
   footer.querySelector(".picked").textContent = `${pickCount()} picked`;
