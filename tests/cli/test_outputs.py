@@ -3,6 +3,7 @@
 import pytest
 
 import dyelot
+from tests.pictures import BLUE, RED, write_shirts
 from tests.running import command, load, sell, write
 
 PLAN = ("plan", "--from", "2025-01-01", "--to", "2025-06-30", "--units", 10)
@@ -35,8 +36,21 @@ def test_a_plan_in_python_refuses_too_but_replaces_an_earlier_plan(shop, store):
     made = dyelot.plan(store, "2025-01-01", "2025-06-30", 10)
     with pytest.raises(dyelot.InputError, match="was loaded by a `sales` run"):
         made.save(shop / "orders-1.csv")
-    made.save(write(shop / "plan.csv", "an earlier plan"))
-    assert "blue" in (shop / "plan.csv").read_text()
+    for name in ("plan.csv", "plan.xlsx"):
+        made.save(shop / name)
+        before = (shop / name).read_bytes()
+        dyelot.plan(store, "2025-01-01", "2025-06-30", 77).save(shop / name)
+        assert (shop / name).read_bytes() != before
+    with pytest.raises(dyelot.InputError, match="is not an earlier plan"):
+        made.save(write(shop / "unloaded.csv", "date,sku,units\n2024-07-01,a,1\n"))
+
+
+def test_a_preview_replaces_an_earlier_preview_but_no_other_picture(tmp_path):
+    write_shirts(tmp_path, a=RED, b=BLUE)
+    for name in ("sheet.png", "sheet.jpg", "sheet.webp") * 2:
+        command("palette", tmp_path / "a.png", "--preview", tmp_path / name)
+    said = command("palette", tmp_path / "a.png", "--preview", tmp_path / "b.png", status=2)[1]
+    assert "would replace a photo" in said
 
 
 @pytest.mark.parametrize("name", ["lab.html", "_private/a.html", "items/a.html"])

@@ -1,7 +1,9 @@
 """Make a buy plan from a store, and save it."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import polars as pl
 
@@ -28,6 +30,7 @@ from dyelot.arguments import (
 )
 from dyelot.errors import InputError
 from dyelot.io.readers.export import save_table
+from dyelot.io.readers.read import open_table
 from dyelot.retail.likely_dates import Reader, with_likely_dates
 from dyelot.store.snapshot import Store, as_store
 
@@ -38,6 +41,8 @@ _ITEM_COLUMNS = ["item_id", *CELL, "units", "low", "high", "reason", *ORDER_COLU
 _MAX_DAYS = 371  # a year of 53 weeks
 _MAX_UNITS = 10**12
 _MIN_UNITS_SOLD = 30  # with a colour, to plan from
+
+_PLAN_COLUMNS = {"family", "units", "low", "high"}
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,32 @@ class Plan:
     _store: Store | None = field(default=None, repr=False, compare=False)
 
     def save(self, path: PathLike) -> None:
-        """Write a CSV file, or a workbook that also has totals by family, and the notes."""
+        """Write a CSV file, or a workbook that also has totals by family, and the notes.
+
+        An existing file is replaced only if it is a plan.
+        """
         target = as_path(path, "path")
         if self._store:
             self._store.refuse_as_output(target)
+        if target.is_file() and target.stat().st_size and not _is_saved_plan(target):
+            raise InputError(
+                f"{target} is not an earlier plan, and the output would replace it. Choose another "
+                "path for the output, or delete that file."
+            )
         save_table(self.rows, target, lambda: plan_sheets(self.rows, self.notes, self.season))
+
+
+def _is_saved_plan(path: Path) -> bool:
+    """Return whether a file is a table with the columns that every plan has."""
+
+    def count_plan_columns(header: Sequence[str]) -> int:
+        return len(_PLAN_COLUMNS & {heading.lower() for heading in header})
+
+    try:
+        with open_table(str(path), count_plan_columns) as table:
+            return count_plan_columns(table.header) == len(_PLAN_COLUMNS)
+    except InputError:
+        return False
 
 
 def plan(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from dyelot.colour.spaces import lab_to_srgb, srgb_to_lab
 from dyelot.errors import InputError, PhotoError
@@ -18,6 +18,7 @@ from dyelot.photos.palettes.mahalanobis import grey_histogram, histogram_peaks
 from dyelot.settings import PaletteMethod
 
 MAX_CARDS = 600
+_SOFTWARE = "dyelot contact sheet"  # an EXIF tag that tells a sheet from a photo
 # In pixels: a panel's side, the gap between panels, and the height of a line of text.
 _PANEL_SIDE, _GAP, _LINE_HEIGHT = 176, 6, 16
 _TEXT_COLOUR, _FAINT_COLOUR = "#202020", "#909090"
@@ -189,8 +190,8 @@ def draw_card(name: str, result: Analysis | PhotoError, method: PaletteMethod) -
 def validate_sheet_path(target: Path, images: Sequence[str]) -> None:
     """Raise `InputError` if a contact sheet of `images` cannot be written to the path `target`.
 
-    The path must have an image extension and must not be one of the photos, and there may be at
-    most `MAX_CARDS` photos.
+    The path must have an image extension and must not hold any other picture, and there may be
+    at most `MAX_CARDS` photos.
     """
     if target.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise InputError(f"--preview {target}: the file name must end in .png, .jpg or .webp")
@@ -199,11 +200,19 @@ def validate_sheet_path(target: Path, images: Sequence[str]) -> None:
             f"--preview can show at most {MAX_CARDS} photos on a contact sheet, but "
             f"{len(images):,} were given. Pass fewer photos, or leave out --preview."
         )
-    if target.exists() and any(Path(image).resolve() == target.resolve() for image in images):
+    if target.is_file() and target.stat().st_size and not _is_contact_sheet(target):
         raise InputError(
-            f"--preview {target} would replace a photo that you asked to analyse. "
-            "Choose another file name for the contact sheet."
+            f"--preview {target} would replace a photo, or another file that is not a contact "
+            "sheet. Choose another file name, or delete that file."
         )
+
+
+def _is_contact_sheet(path: Path) -> bool:
+    try:
+        with Image.open(path) as image:
+            return image.getexif().get(ExifTags.Base.Software) == _SOFTWARE
+    except (OSError, Image.DecompressionBombError):
+        return False
 
 
 def write_contact_sheet(cards: Sequence[Image.Image], target: Path) -> None:
@@ -216,4 +225,7 @@ def write_contact_sheet(cards: Sequence[Image.Image], target: Path) -> None:
         row, column = divmod(number, columns)
         sheet.paste(card_image, (column * width, row * height))
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(iio.imwrite("<bytes>", np.asarray(sheet), extension=target.suffix.lower()))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = _SOFTWARE
+    extension = target.suffix.lower()
+    target.write_bytes(iio.imwrite("<bytes>", np.asarray(sheet), extension=extension, exif=exif))
