@@ -114,13 +114,14 @@ def qc(
     settings = options.load_settings_with_flags(
         config, allow_host, store=store, qc=flags | table_flags
     )
-    _check_output(out, standard)
+    changes_store = any(value is not None for value in flags.values())
+    _check_output(out, standard, changes_store=changes_store)
     options.refuse_configured_inputs(out, settings, config)
     if dry_run:
         print_dry_run("qc", settings)
         return
     # With --out and nothing else, the page is only read from the store.
-    if not out or any(value is not None for value in flags.values()):
+    if changes_store or not out:
         from dyelot.cli.session import flow_session
 
         with flow_session(settings) as session:
@@ -136,7 +137,12 @@ def qc(
         print_summary(save_lab_page(Store(settings.store), out, standard))
 
 
-def _check_output(out: Path | None, standard: str | None) -> None:
+def _check_output(out: Path | None, standard: str | None, *, changes_store: bool) -> None:
+    if standard is not None and changes_store:
+        raise InputError(
+            "--standard only saves a page, but files and tolerances apply to every standard in the "
+            "store. Run `dyelot qc` with those first, and then with --standard."
+        )
     if out:
         from dyelot.io.readers.export import validate_output_path
 

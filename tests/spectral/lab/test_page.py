@@ -132,6 +132,7 @@ def test_one_standard_is_printed_and_saved_without_the_others(mill, store, opene
     assert len(shown(opened(tmp_path / "navy.html"), "batches")) == 13
     arguments = ("qc", "--store", store, "--standard", "Nvy", "--out", tmp_path / "none.html")
     assert "Navy" in command(*arguments, status=2)[1]
+    assert "only saves a page" in command(*arguments, "--limit", 4, status=2)[1]
     assert not (tmp_path / "none.html").exists()
 
 
