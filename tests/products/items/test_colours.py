@@ -122,3 +122,11 @@ def test_a_correction_to_a_family_invents_no_shade(tmp_path, store):
     shutil.rmtree(store / "_private")
     repair(Settings(store=store))
     assert tables(store) == expected
+
+
+def test_two_colours_under_two_skus_of_one_item_are_named(tmp_path, store):
+    listing = write(tmp_path / "listing.csv", "item_id,sku,colour\na,S1,red\n")
+    fixes = write(tmp_path / "fixes.csv", "item,colour\na,brown\nS1,white\n")
+    summary = load(listing, store, corrections=fixes)
+    assert any("takes the colour of 'S1'" in note for note in summary.notes)
+    assert families(store) == {"a": "white"}

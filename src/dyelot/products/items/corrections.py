@@ -219,6 +219,15 @@ def summarise_corrections(writer: Writer, run: Run) -> tuple[dict[str, str], lis
             f"A file with a later date overrules {pluralise(overruled.height, 'correction')}, such "
             f"as that of {overruled['sku'].min()!r}."
         )
+    own = entries.drop_nulls("item_id").filter(is_own)
+    disputed = own.filter(colour.n_unique().over(item) > 1)
+    if disputed.height:
+        first = disputed.filter(item == item.first())
+        notes.append(
+            f"The file gives {pluralise(disputed['item_id'].n_unique(), 'item')} different colours "
+            f"under different SKUs. For example, {first['sku'][0]!r} and {first['sku'][-1]!r} are "
+            f"one item, which takes the colour of {first['sku'][0]!r}."
+        )
     unmatched = entries.filter(is_own, item.is_null())["sku"]
     if len(unmatched):
         notes.append(
