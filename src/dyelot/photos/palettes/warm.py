@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from dyelot.photos.masks.regions import remove_small_regions
 from dyelot.photos.palettes.extract import analyse_photo
 from dyelot.settings import PaletteSettings
 
@@ -16,3 +17,4 @@ def warm_up(settings: PaletteSettings) -> None:
     jpeg = io.BytesIO()
     Image.fromarray(pixels).save(jpeg, "JPEG")
     analyse_photo(jpeg.getvalue(), settings)
+    remove_small_regions(np.array([[True, False, True]]), 0.5)  # needed only for a mask in pieces
