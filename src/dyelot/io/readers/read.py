@@ -69,6 +69,8 @@ def open_table(
     if reader is read_workbook:
         reader = partial(read_workbook, choice=sheets)
     path = Path(location)
+    if path.is_dir():
+        raise InputError(f"{name} is a folder. Name its files, or give a pattern such as '*.csv'.")
     if not path.is_file():
         raise InputError(f"{name}: there is no such file")
     with scratch_folder() as scratch, _convert_read_errors(name, encoding):
