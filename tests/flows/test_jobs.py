@@ -86,7 +86,8 @@ def test_the_config_that_init_writes_can_be_run(server, tmp_path):
     )
     assert tables(tmp_path / "store", TABLES) == before
     with get_client(sync_client=True) as client:
-        flow_runs = [run for run in client.read_flow_runs() if str(tmp_path) in str(run.parameters)]
+        latest = client.read_flow_runs(sort="START_TIME_DESC")  # the server gives 200 at a time
+        flow_runs = [run for run in latest if str(tmp_path) in str(run.parameters)]
     assert sorted((run.state.type.value, run.parent_task_run_id is not None) for run in flow_runs) == [
         ("COMPLETED", False), *[("COMPLETED", True)] * 3, ("FAILED", False), *[("FAILED", True)] * 2,
     ]  # fmt: skip

@@ -216,7 +216,12 @@ def test_a_remote_listing_loads_without_leaking_its_secrets(server, tmp_path, st
     sell(write(tmp_path / "sales.csv", "date,sku\n2024-01-01,near\n"), store)
     trends(store)
     with get_client(sync_client=True) as client:
-        outputs = [refusal.value, summary, client.read_flow_runs(), client.read_artifacts()]
+        outputs = [
+            refusal.value,
+            summary,
+            client.read_flow_runs(sort="START_TIME_DESC"),
+            client.read_artifacts(),
+        ]
         outputs.append(client.read_logs())
     for path in filter(lambda path: path.is_file(), store.rglob("*")):
         outputs.append(
