@@ -52,7 +52,10 @@ def test_links_lead_somewhere():
             assert linked.exists(), (page, target)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                    for heading in headings
+                ], (
                     page,
                     anchor,
                 )
