@@ -1,14 +1,20 @@
 """Tests that the chunk log stores each day once, and returns every export unchanged."""
 
 import datetime as dt
+import itertools
 
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dyelot import Settings
+from dyelot.pipeline.jobs.undo import undo
 from dyelot.retail.stock.export_log import STOCK_LOG, add_export
+from dyelot.store import chunk_log
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import open_writer
+from tests.running import day, run_kind, table, tables, write
 
 DAYS = st.dates(dt.date(2024, 1, 1), dt.date(2024, 1, 4))
 EXPORTS = st.lists(st.dictionaries(DAYS, st.integers(0, 2), min_size=1), min_size=1, max_size=4)
@@ -30,3 +36,28 @@ def test_each_distinct_day_is_stored_once_and_every_export_reads_back(tmp_path_f
         for file, on_hand in enumerate(exports):
             rows = STOCK_LOG.scan(writer, pointers.filter(file=file)).collect()
             assert sorted(rows.select("date", "on_hand").rows()) == sorted(on_hand.items())
+
+
+@pytest.mark.parametrize("kind", ["sales", "stock"])
+def test_merging_small_batches_changes_no_table_even_after_an_undo(kind, tmp_path, monkeypatch):
+    def nightly_loads(store):
+        """Load two feeds whose exports also correct the day before, and undo one early load."""
+        for night, feed in itertools.product(range(24, 36), "ab"):
+            lines = [
+                f"{day(night - back)},x{back},{night}{back},o{night - back}" for back in (0, 1)
+            ]
+            header = "date,sku,quantity,order" if kind == "sales" else "date,sku,on_hand,note"
+            source = write(tmp_path / f"{night}.csv", "\n".join([header, *lines, ""]))
+            options = {"overlap": "replace"} if kind == "sales" else {}
+            run_kind(kind, store, night, None, source=source, feed=feed, **options)
+        before = tables(store, [kind])
+        undo(table(store, "runs")["run_id"][4], Settings(store=store))
+        return before, tables(store, [kind]), len([*store.glob(f"_private/{kind}/batches/*")])
+
+    monkeypatch.setattr(chunk_log, "MAX_UNMERGED_BATCHES", 1000)
+    *unmerged, unmerged_files = nightly_loads(tmp_path / "unmerged")
+    monkeypatch.setattr(chunk_log, "MAX_UNMERGED_BATCHES", 1)
+    *merged, merged_files = nightly_loads(tmp_path / "merged")
+    assert merged == unmerged
+    assert merged[0] != merged[1]
+    assert merged_files <= 16 < unmerged_files

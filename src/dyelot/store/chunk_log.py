@@ -2,20 +2,24 @@
 
 A *chunk* is one export's rows for one date. It is stored in the *batch* file of the first export
 that had it. Every export then has a *pointer* to each of its chunks. So a year-to-date file that
-is loaded every night adds only its new days.
+is loaded every night adds only its new days. Small batches are later merged, so that the
+number of files does not grow with the number of nights. A batch never has two chunks of one date.
 """
 
 import shutil
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from dyelot.store.ledger import Run
-from dyelot.store.log import Log
+from dyelot.store.log import MAX_UNMERGED_BATCHES, SMALL_BATCH_BYTES, Log
 from dyelot.store.schemas import SCHEMAS, conform, scan_with_schema
 from dyelot.store.transaction import FAST_COMPRESSION
 from dyelot.store.writer import Writer
+
+_MERGED = "merged"  # what the name of a merged batch starts with, in place of a run's number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +54,9 @@ class ChunkLog:
         `rows`, with the pointers' columns apart from `feed`, `run`, `file` and `batch`.
         """
         changes = writer.changes
-        batch = pl.lit(f"{run.number}-{file}")
-        if self.by_month:
-            batch += pl.col("date").dt.strftime("-%Y-%m")
+        if file == 0:
+            self._merge_small_batches(writer, run)
+        batch = f"{run.number}-{file}" + self._month_suffix()
         key = list(self.chunk_key)
         stored = self.pointers.scan(changes).filter(feed=run.name).select(*key, "batch").unique(key)
         matched = chunks.join(stored, on=key, how="left", nulls_equal=True)
@@ -71,6 +75,43 @@ class ChunkLog:
         self.pointers.compact(changes)
         return int(new_chunks[self.size_column].sum())
 
+    def _month_suffix(self) -> pl.Expr:
+        """Return the end of the name of each chunk's batch."""
+        return pl.col("date").dt.strftime("-%Y-%m") if self.by_month else pl.lit("")
+
+    def _merge_small_batches(self, writer: Writer, run: Run) -> None:
+        """Merge the small batches of a run's feed, if that saves enough files."""
+        changes = writer.changes
+        pointers = self.pointers.scan(changes)
+        chunks = pointers.filter(feed=run.name).select("batch", "date").unique().collect()
+        small = [
+            batch
+            for batch in chunks["batch"].unique()
+            if changes.size_of(self._batch_target(writer, batch)) < SMALL_BATCH_BYTES
+        ]
+        # The different chunks of one date are numbered by `rank`, and go to different batches.
+        moves = (
+            chunks.filter(pl.col("batch").is_in(small))
+            .sort("date", "batch")
+            .with_columns(rank=pl.int_range(pl.len()).over("date"), month=self._month_suffix())
+            .filter(
+                (pl.n_unique("batch") - pl.n_unique("rank")).over("month") > MAX_UNMERGED_BATCHES
+            )
+            .with_columns(
+                merged=pl.format(f"{_MERGED}-{uuid.uuid4().hex}-{{}}{{}}", "rank", "month")
+            )
+        )
+        if moves.is_empty():
+            return
+        for (name,), own in moves.group_by("merged"):
+            rows = self.scan(writer, own).drop("rank").sort("date", maintain_order=True)
+            path = changes.stage(self._batch_target(writer, name))
+            rows.sink_parquet(path, compression=FAST_COMPRESSION)
+        for batch in moves["batch"].unique():
+            changes.delete(self._batch_target(writer, batch))
+        moved = pointers.join(moves.lazy(), on=["batch", "date"], how="left")
+        self.pointers.replace(changes, moved.with_columns(batch=pl.coalesce("merged", "batch")))
+
     def active_pointers(self, writer: Writer) -> pl.LazyFrame:
         """Return the pointers of the loads that have neither failed nor been undone.
 
@@ -86,19 +127,18 @@ class ChunkLog:
         `rank` of the export that they came from. A newer export has a higher rank. The result
         includes `rank`, so that the caller can choose between exports that overlap.
         """
-        writer.changes.pending_paths(
-            self._batch_target(writer, b) for b in pointers["batch"].unique()
+        targets = {b: self._batch_target(writer, b) for b in pointers["batch"].unique().sort()}
+        found = writer.changes.pending_paths(targets.values())
+        paths = {batch: found.get(target, target) for batch, target in targets.items()}
+        # One scan of all the files opens only a few of them at a time.
+        rows = scan_with_schema(SCHEMAS[self.table], [*paths.values()], path_column="path")
+        # The range lets Polars skip row groups, before the join picks the exact dates.
+        in_range = pl.col("date").is_between(pointers["date"].min(), pointers["date"].max())
+        path = pl.col("batch").replace_strict({batch: str(path) for batch, path in paths.items()})
+        ranks = pointers.lazy().select("date", "rank", path=path)
+        return (
+            rows.filter(in_range).join(ranks, ["path", "date"], maintain_order="left").drop("path")
         )
-        parts = []
-        for (batch,), batch_pointers in pointers.group_by("batch", maintain_order=True):
-            rows = scan_with_schema(SCHEMAS[self.table], [self.batch_file(writer, batch)])
-            # The range lets Polars skip row groups, before the join picks the exact dates.
-            in_range = pl.col("date").is_between(
-                batch_pointers["date"].min(), batch_pointers["date"].max()
-            )
-            ranks = batch_pointers.lazy().select("date", "rank")
-            parts.append(rows.filter(in_range).join(ranks, on="date", maintain_order="left"))
-        return pl.concat(parts)
 
     def publish_whole_batch(self, writer: Writer, pointers: pl.DataFrame, part: str) -> bool:
         """Stage a copy of a batch as a part of the table, if it has just the rows of `pointers`.
@@ -126,12 +166,12 @@ class ChunkLog:
     def batches_of(self, writer: Writer, run: Run) -> dict[int, Path]:
         """Return the batch files that a load wrote, by the number of the export within the load.
 
-        A batch file holds the days that were new in one export.
+        A batch file holds the days that were new in one export. Merged batches are left out.
         """
         batches = {}
         for target, path in writer.changes.files(self._batch_folder(writer)).items():
             run_number, _, file = target.stem.partition("-")
-            if int(run_number) == run.number:
+            if run_number == str(run.number):
                 batches[int(file)] = path
         return batches
 

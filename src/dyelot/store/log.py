@@ -16,8 +16,8 @@ from dyelot.store.transaction import FAST_COMPRESSION, ROW_GROUP_SIZE, Transacti
 Transform = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 _BATCH_NAME = re.compile(r"[0-9a-f]{32}(?:\.v(?P<version>\d+))?\.parquet")
-_SMALL_BATCH_BYTES = 8_000_000  # batches of this size or more gain nothing from being merged
-_MAX_UNMERGED_BATCHES = 8  # a log is compacted only when it has more batches to merge than this
+SMALL_BATCH_BYTES = 8_000_000  # batches of this size or more gain nothing from being merged
+MAX_UNMERGED_BATCHES = 8  # a log is compacted only when it has more batches to merge than this
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ class Log:
         """
         batches = self._batches(changes)
         if prune is None:
-            batches = [target for target in batches if changes.size_of(target) < _SMALL_BATCH_BYTES]
-        if len(batches) > _MAX_UNMERGED_BATCHES:
+            batches = [target for target in batches if changes.size_of(target) < SMALL_BATCH_BYTES]
+        if len(batches) > MAX_UNMERGED_BATCHES:
             rows = self._scan(changes.pending_paths(batches))
             self._rewrite(changes, batches, prune(rows) if prune else rows)
 

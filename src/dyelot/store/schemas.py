@@ -37,17 +37,20 @@ TREND_TABLES = (
 """The tables that a `trends` run publishes."""
 
 
-def scan_with_schema(schema: Schema, files: list[Path] | list[IO[bytes]]) -> pl.LazyFrame:
+def scan_with_schema(
+    schema: Schema, files: list[Path] | list[IO[bytes]], path_column: str | None = None
+) -> pl.LazyFrame:
     """Scan Parquet files lazily with the given schema, whichever version of dyelot wrote them.
 
     Columns that a file lacks are null, and columns that are not in the schema are ignored. With no
-    files, the result is an empty frame.
+    files, the result is an empty frame. A `path_column` is added with the path of each row's file.
     """
     if not files:
         return pl.LazyFrame(schema=schema)
     return pl.scan_parquet(
         files,
         glob=False,
+        include_file_paths=path_column,
         schema=dict(schema),
         missing_columns="insert",
         extra_columns="ignore",

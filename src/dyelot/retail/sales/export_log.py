@@ -130,4 +130,4 @@ def is_at(place: str | None) -> pl.Expr:
 
 def scan_chunks(writer: Writer, chunks: pl.DataFrame) -> pl.LazyFrame:
     """Return the lines of some chunks, with their `rank`."""
-    return SALES_LOG.scan(writer, chunks.sort("batch"))
+    return SALES_LOG.scan(writer, chunks)
