@@ -43,7 +43,7 @@ def record_measurements(
     only saves the tolerance. The dye batches already in the store are then checked against it.
     """
     run, files = load.run, measurements.value
-    stored_keys = active_records(load.writer).select(RECORD_KEY).collect()
+    stored_keys = active_records(load.writer).select(RECORD_KEY)
     run.settings = explicit_tolerance_options(options)
     if not files:
         if stored_keys.is_empty():

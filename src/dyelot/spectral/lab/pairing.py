@@ -26,11 +26,13 @@ def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
     `records` has a row for each standard or batch in each loaded file. Its `date` is the date given
     to the load (`--date`), and `measured` is the time of measurement.
 
-    - Of duplicate measurements, the one with the latest `date` is kept.
+    - Of duplicate measurements, the one with the latest `date` is kept. Its `file` and `line` say
+      where it was first seen.
     - A standard's current measurement is the one with the latest `date`.
     - If a standard has different curves on that date, none of its measurements is current.
     """
-    rows = records.filter(pl.col("batch").is_null())
+    rows = records.filter(pl.col("batch").is_null()).sort("date", "file", "line")
+    rows = rows.with_columns(pl.col("file", "line").first().over(RECORD_KEY))
     latest_first = rows.sort(
         "standard",
         -pl.col("date").cast(pl.Int32),

@@ -47,7 +47,7 @@ class LabFile(NamedTuple):
     """The standards, batches and reflectance curves that were read from one file."""
 
     records: pl.DataFrame
-    """One row per standard or batch, with the columns of `RECORDS` except `run` and `date`."""
+    """One row per standard or batch, with the columns of `RECORDS` that describe the file."""
     curves: pl.DataFrame
     """The reflectance curves that the records refer to, as rows of the `curves` table."""
     reading: ReadSummary

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from dyelot.spectral.lab.record_log import CURVES, RECORDS, active_records
+from dyelot.spectral.lab.record_log import CURVES, RECORDS, active_records, has_all_records
+from dyelot.spectral.lab.repeats import REPEATS
 from dyelot.store.damage import Damage
 from dyelot.store.schemas import conform
 from dyelot.store.writer import Writer
@@ -30,21 +31,18 @@ def rebuild_lab(writer: Writer, damage: Damage) -> list[str]:
     has_curves = pl.col("curve_id").is_in(curve_ids) & (
         excluded_id.is_null() | excluded_id.is_in(curve_ids)
     )
-    records = active_records(writer).filter(has_curves).collect()
-    is_log_complete = records.height == sum(run.stored_rows for run in loads)
-    if not is_log_complete:
-        restored = (
-            _records_from_tables(writer).filter(has_curves).with_columns(run=loads[-1].number)
-        )
-        records = pl.concat([records, conform(RECORDS.schema, restored).collect()])
-        for run in loads:
-            run.mark_not_undoable(stored_rows=records.filter(run=run.number).height)
+    records = active_records(writer)
+    if has_all_records(writer) and records.select(has_curves.all()).item():
+        return []
+    restored = _records_from_tables(writer).with_columns(run=loads[-1].number)
+    records = pl.concat([records, conform(RECORDS.schema, restored).collect()]).filter(has_curves)
+    for run in loads:
+        run.mark_not_undoable(stored_rows=records.filter(run=run.number).height)
     standard_ids = records.filter(pl.col("batch").is_null())["curve_id"].implode()
     # `above_id` links a batch to the standard above it in its file. Clear links to lost standards.
     valid_above_id = pl.when(pl.col("above_id").is_in(standard_ids)).then("above_id")
-    RECORDS.replace(changes, records.with_columns(above_id=valid_above_id))
-    if is_log_complete:
-        return []
+    RECORDS.replace(changes, records.with_columns(above_id=valid_above_id, number=None))
+    REPEATS.replace(changes, REPEATS.scan(changes).clear())
     if any(name.partition("/")[0] in _SOURCE_TABLES for name in damage):
         return [
             "LOST: some colour standards and dye batches may be missing, because the store's "

@@ -12,6 +12,7 @@ from dyelot.spectral.lab.conditions import CONDITIONS
 from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.judge import Comparison, judge_batches
 from dyelot.spectral.lab.pairing import distinct_standards, pair_batches
+from dyelot.spectral.lab.repeats import REPEATS, repeated_records, split_repeats
 from dyelot.spectral.lab.tolerance import Tolerance, tolerance_in_force
 from dyelot.spectral.spectra.colour_names import with_colour_names
 from dyelot.store.ledger import Run
@@ -38,10 +39,11 @@ RECORDS = Log(
         "above_id": pl.Int64(),
         "file": pl.String(),
         "line": pl.Int64(),
+        "number": pl.Int64(),  # counted from 0, and null if the record cannot be repeated
     },
     fast_compression=True,
 )
-"""One row for each standard and each batch in each file that was loaded."""
+"""One row for each standard and each batch that was loaded, unless it is among `REPEATS`."""
 
 
 class LabResults(NamedTuple):
@@ -65,24 +67,47 @@ def add_records(writer: Writer, run: Run, records: pl.DataFrame, curves: pl.Data
     new_curves = curves.filter(ids.is_first_distinct(), ~ids.is_in(stored_ids.implode()))
     if new_curves.height:
         CURVES.add(changes, new_curves)
-    RECORDS.add(changes, records.with_columns(run=run.number))
-    for log in (CURVES, RECORDS):
+    stored = RECORDS.scan(changes)
+    new_records, repeats = split_repeats(records, stored.filter(_is_active(writer)))
+    if new_records.height:
+        first_number = stored.select(pl.col("number").count()).collect().item()
+        numbers = pl.int_range(pl.len()) + first_number
+        RECORDS.add(changes, new_records.with_columns(run=run.number, number=numbers))
+    if repeats.height:
+        REPEATS.add(changes, repeats.with_columns(run=run.number))
+    for log in (CURVES, RECORDS, REPEATS):
         log.compact(changes)
 
 
-def active_records(writer: Writer) -> pl.LazyFrame:
-    """Return a row for each standard and batch that the `qc` loads in effect have read.
+def _is_active(writer: Writer) -> pl.Expr:
+    """Return whether a row's load is in effect: it is completed or running, and not undone."""
+    return pl.col("run").is_in([run.number for run in writer.loads("qc")])
 
-    A load is in effect if it is completed or running, and has not been undone.
-    """
-    active_runs = [run.number for run in writer.loads("qc")]
-    return RECORDS.scan(writer.changes).filter(pl.col("run").is_in(active_runs))
+
+def active_records(writer: Writer, run: Run | None = None) -> pl.DataFrame:
+    """Return the standards and batches that one `run`, or all the loads in effect, have read."""
+    is_wanted = pl.col("run") == run.number if run else _is_active(writer)
+    stored, ranges = RECORDS.scan(writer.changes), REPEATS.scan(writer.changes).filter(is_wanted)
+    own, repeats = pl.collect_all([stored.filter(is_wanted), ranges])
+    if repeats.is_empty():
+        return own
+    return pl.concat([own, repeated_records(stored.collect(), repeats)])
+
+
+def has_all_records(writer: Writer) -> bool:
+    """Return whether the logs still hold every record of the loads in effect."""
+    stored = RECORDS.scan(writer.changes).select("run", "number").collect()
+    ranges = REPEATS.scan(writer.changes).filter(_is_active(writer)).collect()
+    numbers = pl.concat([stored["number"], ranges["last"]])
+    count = stored.filter(_is_active(writer)).height + ranges["records"].sum()
+    has_gap = (numbers >= stored["number"].count()).any()
+    return not has_gap and count == sum(run.stored_rows for run in writer.loads("qc"))
 
 
 def judge_store(writer: Writer) -> LabResults:
     """Pass or fail every stored dye batch again by the current tolerance, and return the tables."""
     changes = writer.changes
-    records = active_records(writer).collect()
+    records = active_records(writer)
     used_ids = pl.concat([records["curve_id"], records["excluded_curve_id"].drop_nulls()])
     curves = CURVES.scan(changes).filter(pl.col("curve_id").is_in(used_ids.implode())).collect()
     curves = curves.sort("curve_id")

@@ -45,7 +45,7 @@ def summarise_verdicts(writer: Writer, run: Run) -> tuple[dict[str, str], list[s
     all_batches = writer.changes.read("batches").select(*RECORD_KEY, "verdict", "cause").collect()
     run_batches = all_batches
     if run.source and len(loads) > 1:
-        loaded = active_records(writer).filter(run=run.number).select(RECORD_KEY).collect()
+        loaded = active_records(writer, run).select(RECORD_KEY)
         run_batches = all_batches.join(
             loaded, on=RECORD_KEY, how="semi", nulls_equal=True, maintain_order="left"
         )
