@@ -132,13 +132,15 @@ def _neighbour_indices(
 ) -> tuple[int, int, int, int]:
     """Return the indices of a pixel's (left, right, upper, lower) neighbours in a flattened image.
 
-    `index` itself stands in for a neighbour beyond the top or bottom row, and for both horizontal
+    `index` itself stands in for a neighbour that is outside the image, and for both horizontal
     neighbours unless `is_inner_column` is true.
     """
     step = channels if is_inner_column else 0
     above = index - row_length if index >= row_length else index
     below = index + row_length if index + row_length < size else index
-    return index - step, index + step, above, below
+    left = index - step if index >= step else index
+    right = index + step if index + step < size else index
+    return left, right, above, below
 
 
 @kernel
