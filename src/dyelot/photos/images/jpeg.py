@@ -1,36 +1,33 @@
-"""A fast path that decodes JPEGs without metadata using simplejpeg.
+"""A fast path that decodes ordinary JPEGs using simplejpeg.
 
 Pillow parses a JPEG's header in Python, which takes as long as decoding the pixels.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
 from dyelot.photos.images.decode import MAX_BYTES, MAX_PIXELS, Size
+from dyelot.photos.images.jpeg_segments import (
+    START_OF_IMAGE,
+    header_segments,
+    metadata,
+    without_luma_detail,
+)
 
-_START_OF_IMAGE = b"\xff\xd8"
-_EXIF_MARKER, _ICC_MARKER, _START_OF_SCAN = 0xE1, 0xE2, 0xDA  # the markers APP1, APP2 and SOS
 _MAX_SHRINK_FACTOR = 8  # the decoder can halve a picture three times
 
 
-def _has_no_metadata(data: bytes) -> bool:
-    """Return whether a JPEG's pixel data starts without any EXIF, XMP or ICC segment before it.
+class DecodedJpeg(NamedTuple):
+    """A JPEG's pixels as they are stored: not yet turned upright, or converted to sRGB."""
 
-    Such a JPEG needs neither rotation nor colour conversion.
-    """
-    offset = len(_START_OF_IMAGE)
-    # Each segment starts with 0xFF, a marker byte and a two-byte length.
-    while offset + 4 < len(data) and data[offset] == 0xFF:
-        marker = data[offset + 1]
-        if marker in (_EXIF_MARKER, _ICC_MARKER):
-            return False
-        if marker == _START_OF_SCAN:
-            return True
-        offset += 2 + int.from_bytes(data[offset + 2 : offset + 4])
-    return False
+    pixels: NDArray[np.uint8]
+    full_size: Size
+    info: dict[str, bytes]
+    """Any `exif`, `xmp` and `icc_profile`."""
 
 
 def _shrink_factor(side: int, min_side: int) -> int:
@@ -44,15 +41,15 @@ def _shrink_factor(side: int, min_side: int) -> int:
     return factor
 
 
-def try_fast_jpeg_decode(data: bytes, min_long_side: int) -> tuple[NDArray[np.uint8], Size] | None:
-    """Decode an ordinary colour JPEG quickly, and return (RGB pixels, original size).
+def try_fast_jpeg_decode(data: bytes, min_long_side: int) -> DecodedJpeg | None:
+    """Decode an ordinary colour JPEG quickly, as RGB.
 
     The pixels match those of `decode_image`: a large photo is scaled down, but its longer side
     stays at least `min_long_side`. Returns None if the caller must use `decode_image` instead: for
-    other formats, and for a JPEG that has metadata, is not YCbCr, is tiny, is too large or is
-    corrupt.
+    other formats, and for a JPEG that is not YCbCr, is tiny, is too large or is corrupt.
     """
-    if not data.startswith(_START_OF_IMAGE) or len(data) > MAX_BYTES or not _has_no_metadata(data):
+    header = header_segments(data) if data.startswith(START_OF_IMAGE) else None
+    if header is None or len(data) > MAX_BYTES:
         return None
     try:
         height, width, colour_space, _ = simplejpeg.decode_jpeg_header(data)
@@ -64,10 +61,10 @@ def try_fast_jpeg_decode(data: bytes, min_long_side: int) -> tuple[NDArray[np.ui
             return None
         shrink_factor = _shrink_factor(max(height, width), min_long_side)
         pixels: NDArray[np.uint8] = simplejpeg.decode_jpeg(
-            data,
+            without_luma_detail(data, header) if shrink_factor == _MAX_SHRINK_FACTOR else data,
             min_height=math.ceil(height / shrink_factor),
             min_width=math.ceil(width / shrink_factor),
         )
     except ValueError:
         return None
-    return pixels, (width, height)
+    return DecodedJpeg(pixels, (width, height), metadata(header))

@@ -15,6 +15,7 @@ from dyelot.photos.images.downsample import downsample_by_averaging, downsample_
 from dyelot.photos.images.icc_profiles import BadProfileError, srgb_transform
 from dyelot.photos.images.jpeg import try_fast_jpeg_decode
 from dyelot.photos.images.modes import array_to_image, to_eight_bit
+from dyelot.photos.images.rgb_spaces import RgbSpace
 
 Pixels = NDArray[np.uint8]
 Photo = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
@@ -79,20 +80,28 @@ def sample_photo(
     """
     if isinstance(photo, str | os.PathLike):
         photo = read_photo(photo)
-    fast_result = (
-        try_fast_jpeg_decode(photo, min_decoded_side) if isinstance(photo, bytes) else None
-    )
-    if fast_result is None:
+    jpeg = try_fast_jpeg_decode(photo, min_decoded_side) if isinstance(photo, bytes) else None
+    if jpeg is None:
         data = bytes(photo) if isinstance(photo, bytes | bytearray | memoryview) else b""
         return _sample_image(
             *_load_image(photo, min_decoded_side), data, long_side, min_decoded_side
         )
-    pixels, full_size = fast_result
+    pixels, full_size, info = jpeg
+    to_srgb, bad_profile = None, False
+    if info:
+        header = Image.new("RGB", (1, 1))  # stands in for the photo while its metadata is read
+        header.info.update(info.items())
+        if _upright_transpose(header) is not None or max(pixels.shape) >= 2 * min_decoded_side:
+            image = Image.fromarray(pixels)
+            image.info = header.info
+            return _sample_image(image, full_size, b"", long_side, min_decoded_side)
+        to_srgb, bad_profile = _srgb_conversion(header, declared_colour_space(header, b""), "RGB")
     width, height = _working_size(full_size, long_side)
+    smooth = downsample_by_averaging(pixels, height, width)
     sharp, contrast = downsample_by_picking(pixels, height, width)
-    return Sample(
-        downsample_by_averaging(pixels, height, width), sharp, contrast, None, False, max(full_size)
-    )
+    if to_srgb:
+        smooth, sharp = (_to_array(to_srgb(Image.fromarray(one))) for one in (smooth, sharp))
+    return Sample(smooth, sharp, contrast, None, bad_profile, max(full_size))
 
 
 def _working_size(size: Size, long_side: int) -> Size:
@@ -121,8 +130,7 @@ def _sample_image(
     are searched for colour metadata, and is empty if the photo did not come from a file.
     """
     space = declared_colour_space(image, data)
-    profile = None if space else image.info.get("icc_profile")
-    transpose = _upright_transpose(image)
+    original, transpose = image, _upright_transpose(image)
     image = to_eight_bit(image)
     if (step := max(image.size) // min_decoded_side) > 1:
         image = image.reduce(step)
@@ -139,18 +147,27 @@ def _sample_image(
         opaque_mode = sharp.mode.removesuffix("A")
         smooth, sharp = smooth.convert(opaque_mode), sharp.convert(opaque_mode)
 
-    transform = None
-    bad_profile = False
-    if profile:
-        try:
-            transform = srgb_transform(profile, sharp.mode)
-        except (BadProfileError, TypeError):
-            bad_profile = True
-    to_srgb: Callable[[Image.Image], Image.Image] = transform.apply if transform else _to_rgb
-    if space and not space.is_srgb:
-        to_srgb = space.to_srgb
-    images = _to_array(to_srgb(smooth)), _to_array(to_srgb(sharp))
-    return Sample(*images, contrast, alpha, bad_profile, max(full_size))
+    to_srgb, bad_profile = _srgb_conversion(original, space, sharp.mode)
+    smooth, sharp = map(to_srgb or _to_rgb, (smooth, sharp))
+    return Sample(_to_array(smooth), _to_array(sharp), contrast, alpha, bad_profile, max(full_size))
+
+
+def _srgb_conversion(
+    image: Image.Image, space: RgbSpace | None, mode: str
+) -> tuple[Callable[[Image.Image], Image.Image] | None, bool]:
+    """Return a photo's conversion to sRGB, if it needs one, and whether its profile is unusable.
+
+    `space` is the colour space that the photo declares, which overrides its ICC profile. `mode` is
+    the Pillow mode of the pixels that will be converted.
+    """
+    if space:
+        return None if space.is_srgb else space.to_srgb, False
+    profile = image.info.get("icc_profile")
+    try:
+        transform = srgb_transform(profile, mode) if profile else None
+    except (BadProfileError, TypeError):
+        return None, True
+    return transform.apply if transform else None, False
 
 
 def _downsample_image(image: Image.Image, size: Size) -> tuple[Image.Image, Image.Image, Pixels]:
