@@ -14,6 +14,7 @@ import polars as pl
 from dyelot.errors import InputError
 from dyelot.io.readers import limits
 from dyelot.io.readers.fields import MAX_EXACT_FLOAT_INTEGER, normalise_heading
+from dyelot.io.readers.flat_json_lines import read_flat_json_lines
 from dyelot.io.readers.records import Record, table_from_records
 from dyelot.io.readers.table import HeaderScore, Table
 
@@ -53,7 +54,10 @@ _DECODER = json.JSONDecoder(
 
 def read_json_lines(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
     """Read a JSON Lines file, which has one object on each line, as a `Table`."""
-    return _build_table(file_name, partial(_iter_line_objects, path, file_name), "line")
+    objects = partial(_iter_line_objects, path, file_name)
+    _, first = next(objects(), (0, {}))
+    flat = read_flat_json_lines(path, file_name, list(first))
+    return flat or _build_table(file_name, objects, "line")
 
 
 def read_json(path: Path, file_name: str, score_header: HeaderScore, scratch: Path) -> Table:
