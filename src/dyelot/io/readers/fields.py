@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -61,9 +62,11 @@ class Fields:
     def fields_in(self, cells: Sequence[str]) -> set[str]:
         """Return the fields that have a column if these cells are taken as the header."""
         names = set(map(normalise_heading, cells))
-        return {
-            field for field in self.usual_names if names.intersection(self.accepted_names(field))
-        }
+        return {field for field, accepted in self._accepted.items() if names & accepted}
+
+    @cached_property
+    def _accepted(self) -> dict[str, set[str]]:
+        return {field: set(self.accepted_names(field)) for field in self.usual_names}
 
     def locate(self, table: Table) -> dict[str, int]:
         """Return a dict from each field that the table has to the index of its column."""

@@ -149,7 +149,7 @@ def _sku_lists(skus: pl.DataFrame, item_ids: pl.Series) -> tuple[pl.DataFrame, l
         skus = skus.unique()
         shared |= sku.is_duplicated()
     skus = skus.with_columns(shared=shared)
-    sku_lists = skus.filter(shared=False).group_by("item_id").agg(skus=sku.sort())
+    sku_lists = skus.filter(shared=False).sort("sku").group_by("item_id").agg(skus=sku)
     ambiguous = skus.filter("shared")["sku"].unique().sort()
     if ambiguous.is_empty():
         return sku_lists, []

@@ -85,7 +85,8 @@ def read_plain_listing(
         rows = clean_styles(file, rows, columns["style"])
     if _ids_may_span_colourways(table, columns, mapped):
         rows = split_ids_by_colour(table, rows, _join_photo_fields(columns), reading)
-    photos = split_photos(rows.select("item_id", image=_join_photo_fields(columns)))
+    photo_cells = rows.select("item_id", image=_join_photo_fields(columns))
+    photos = split_photos(photo_cells.unique(keep="first", maintain_order=True))
     photos = resolve(drop_shared_photos(rows, photos, reading))
     listing = build_listing(rows, _item_skus(table, rows, columns), photos, reading)
     if not columns.keys() & {"item_id", "sku"}:
