@@ -124,7 +124,9 @@ def record_listing(
     if rules.card:
         record_card(writer, run, rules.card)
     outcomes, cache = photos.value
-    load.failures = record_items(writer, run, listing.value, outcomes, cache, options)
+    load.failures = record_items(
+        writer, run, listing.value, outcomes, cache, options, rules.corrections
+    )
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)

@@ -53,6 +53,10 @@ class Run(BaseModel):
     is_job_step: bool = False
     versions: list[str] = []
     """Hashes of the content and the time of writing of stock files that have no dates."""
+    digest: str | None = None
+    """A hash of everything that a catalogue load read, to recognise a load that repeats it."""
+    table_notes: list[str] = []
+    """The notes on a catalogue load's tables, which a load that repeats it shows again."""
     undoable: bool = True
     """False once a repair has rebuilt rows of this run that were lost."""
 

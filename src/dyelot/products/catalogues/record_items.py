@@ -8,6 +8,7 @@ from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.derive import images_table
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.listing_log import PHOTO_SCHEMA, RECORDS, diff_listing
+from dyelot.products.catalogues.unchanged import load_digest, repeated_load
 from dyelot.settings import CatalogueSettings
 from dyelot.store.ledger import Run
 from dyelot.store.shards import SpilledFrames, shard_filters
@@ -21,12 +22,13 @@ def record_items(
     outcomes: pl.DataFrame,
     cache: PhotoCache,
     options: CatalogueSettings,
+    corrections: pl.DataFrame | None,
 ) -> list[Failure]:
     """Add a listing's changed items to the listing log, and return its failed photos by reason.
 
     The items are stored when the run commits. The counts of measured, reused and failed photos are
     set on `run`. If more than `max_failed_share` of the photos failed, raises DyelotError and
-    stores no item.
+    stores no item. The load's `corrections` are needed only to tell whether anything has changed.
     """
     outcomes = cache.with_cached_failures(outcomes)
     failed = outcomes.drop_nulls("reason")
@@ -44,7 +46,12 @@ def record_items(
         )
         error.failures = failures
         raise error
-    _record_changes(writer, run, listing, outcomes, cache.recipe)
+    tables = [listing.items, listing.photos.with_row_index(), outcomes.drop("computed")]
+    tables += [] if corrections is None else [corrections]
+    settings = [run.settings.get(name) for name in ("words", "card", "card_within")]
+    run.digest = load_digest(tables, cache.recipe, settings)
+    if not repeated_load(writer, run):
+        _record_changes(writer, run, listing, outcomes, cache.recipe)
     cache.compact()
     return failures
 

@@ -9,6 +9,7 @@ from dyelot.products.cards.match import with_card_colours
 from dyelot.products.catalogues.derive import read_catalogue
 from dyelot.products.catalogues.logs import PAST_NAMES
 from dyelot.products.catalogues.skus import assign_skus
+from dyelot.products.catalogues.unchanged import repeated_load
 from dyelot.products.items.calibration import describe_distrusted_labels
 from dyelot.products.items.corrections import corrected_colours
 from dyelot.products.items.disagreements import find_disagreements, restore_saved_disagreements
@@ -43,9 +44,26 @@ _OVERRIDDEN_COLUMNS = ("family", "shade", "hex", "multicolour", "confidence", "c
 def publish_items(writer: Writer, runs: Sequence[Run] = ()) -> list[str]:
     """Rebuild every output table about items, link spectra to items, and return summary notes.
 
-    The tables are replaced when the run commits. They are all derived from scratch, so the argument
-    `runs` is ignored. In a store that has spectra but no catalogue, the spectral samples become the
-    items.
+    The tables are replaced when the run commits. If `runs` is one load that repeats the previous
+    load, only the items' `last_seen` changes.
+    """
+    if len(runs) != 1 or runs[0].status != "running":
+        return _derive_item_tables(writer)
+    [run] = runs
+    if previous := repeated_load(writer, run):
+        if run.day != previous.day:
+            last_seen = pl.col("last_seen").replace(previous.day, run.day)
+            writer.changes.publish("items", writer.changes.read("items").with_columns(last_seen))
+        run.table_notes, previous.table_notes = previous.table_notes, []
+    else:
+        run.table_notes = _derive_item_tables(writer)
+    return run.table_notes
+
+
+def _derive_item_tables(writer: Writer) -> list[str]:
+    """Derive the tables about items from scratch, and return summary notes.
+
+    In a store that has spectra but no catalogue, the spectral samples become the items.
     """
     changes = writer.changes
     items = _publish_catalogue_tables(writer)
