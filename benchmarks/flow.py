@@ -11,8 +11,8 @@ from benchmarks.measuring import DYELOT, last_run_seconds, run, seconds, show
 from dyelot import extract_palette
 from dyelot.cli.server import prefect_server
 from dyelot.flows import catalogue_flow
+from dyelot.photos.palettes.workers import photo_workers
 from dyelot.settings import Settings
-from dyelot.tasks.workers import photo_workers
 
 TRIVIAL = (
     "from prefect import flow, task\nflow(name='trivial')(lambda: task(name='one')(lambda: 1)())()"

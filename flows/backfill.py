@@ -5,6 +5,7 @@ from dyelot.errors import DyelotError, InputError
 from dyelot.feedback.summary import Summary
 from dyelot.flows.decorator import flow, flow_of, steps_of
 from dyelot.flows.publishing import update_mirror
+from dyelot.photos.palettes.workers import photo_workers
 from dyelot.pipeline.jobs.backfill import FailedExport, open_backfill
 from dyelot.pipeline.jobs.dated_exports import DatedExport, describe_exports, is_dated, job_kinds
 from dyelot.pipeline.jobs.lock import job_lock
@@ -14,7 +15,6 @@ from dyelot.settings import Settings, as_settings
 from dyelot.store.writer import Writer, open_writer
 from dyelot.tasks.jobs import find_exports
 from dyelot.tasks.publish import build_tables, publish_tables
-from dyelot.tasks.workers import photo_workers
 
 _MAX_FAILURES_SHOWN = 20
 

@@ -1,36 +1,26 @@
 """The task that measures one batch of photos. A photo that crashes or hangs fails only itself."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
-from dyelot.errors import Reason
+from dyelot.photos.palettes.workers import Workers, persistent_photo_workers
 from dyelot.products.catalogues.fetch_photos import (
-    FetchedPhoto,
     fetch_photo_groups,
     open_downloader,
 )
 from dyelot.products.catalogues.measure import (
     WORKER_CALL_SECONDS,
     MeasureOptions,
-    PhotoContent,
     PhotoLocation,
-    PhotoOutcome,
-    measure_until_deadline,
 )
+from dyelot.products.catalogues.measure_group import Results, measure_group
 from dyelot.settings import DownloadSettings
 from dyelot.tasks.step import step
-from dyelot.tasks.workers import WorkerLostError, Workers, persistent_photo_workers
 
 if TYPE_CHECKING:
     from dyelot.io.remote.downloads import Downloader
-
-Results = list[tuple[PhotoLocation, PhotoOutcome]]
-
-# How many photos a worker is offered at once. It returns after `WORKER_CALL_SECONDS` with those
-# that it has done, which is always fewer.
-_PHOTOS_PER_CALL = 1024
 
 
 class LocalResources(NamedTuple):
@@ -97,53 +87,10 @@ def measure_photo_batch(batch: PhotoBatch) -> UnsavedResults:
     last_saved = time.monotonic()
     with download_context as downloader:
         for group in fetch_photo_groups(batch.photos, downloader):
-            for results in _measure_group(workers, batch, group):
+            for results in measure_group(workers, batch.options, group, batch.timeout):
                 unsaved += results
                 if batch.local and time.monotonic() > last_saved + WORKER_CALL_SECONDS:
                     last_saved = time.monotonic()
                     batch.local.save(unsaved)
                     unsaved = []
     return UnsavedResults(unsaved)
-
-
-def _measure_group(
-    workers: Workers, batch: PhotoBatch, group: list[FetchedPhoto]
-) -> Iterator[Results]:
-    """Measure a group of fetched photos in a worker, and yield their results a few at a time.
-
-    Each photo comes with its path, its bytes or, if there is nothing to measure (as after a failed
-    download), its final `PhotoOutcome`. Those outcomes are yielded first. A call to a worker
-    measures photos only for `WORKER_CALL_SECONDS`, so the rest are offered again in the next call.
-    """
-    yield [(photo, content) for photo, content in group if isinstance(content, PhotoOutcome)]
-    waiting = [
-        (photo, content) for photo, content in group if not isinstance(content, PhotoOutcome)
-    ]
-    timeout = batch.timeout + WORKER_CALL_SECONDS
-    while waiting:
-        offered = [
-            PhotoContent(content, photo.secret) for photo, content in waiting[:_PHOTOS_PER_CALL]
-        ]
-        try:
-            outcomes = workers.call(measure_until_deadline, batch.options, offered, timeout=timeout)
-        except WorkerLostError:
-            outcomes = _measure_one_by_one(workers, batch.options, offered, timeout)
-        yield [(photo, outcome) for (photo, _), outcome in zip(waiting, outcomes, strict=False)]
-        waiting = waiting[len(outcomes) :]
-
-
-def _measure_one_by_one(
-    workers: Workers, options: MeasureOptions, photos: list[PhotoContent], timeout: float
-) -> list[PhotoOutcome]:
-    """Measure photos singly, to find the one that made a worker crash or hang.
-
-    Returns the outcomes up to and including that photo, or all of them if none fails by itself.
-    """
-    outcomes = []
-    for photo in photos:
-        try:
-            outcomes += workers.call(measure_until_deadline, options, [photo], timeout=timeout)
-        except WorkerLostError as error:
-            reason = Reason.TIMEOUT if error.timed_out else Reason.CRASHED
-            return [*outcomes, PhotoOutcome(None, reason.value, str(error))]
-    return outcomes

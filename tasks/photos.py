@@ -9,18 +9,19 @@ import polars as pl
 from dyelot.feedback.progress import track
 from dyelot.feedback.summary import pluralise
 from dyelot.photos.palettes.recipe import recipe_hash
+from dyelot.photos.palettes.workers import photo_workers
 from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch_photos import open_downloader
 from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.measure import PhotoLocation
+from dyelot.products.catalogues.measure_group import Results
 from dyelot.settings import DownloadSettings, PaletteSettings
 from dyelot.tasks.batches import batch_sizes
 from dyelot.tasks.cluster import Compute, batch_runner
-from dyelot.tasks.photo_batch import LocalResources, PhotoBatch, Results, measure_photo_batch
+from dyelot.tasks.photo_batch import LocalResources, PhotoBatch, measure_photo_batch
 from dyelot.tasks.step import step
-from dyelot.tasks.workers import photo_workers
 
 _log = logging.getLogger(__name__)
 

@@ -33,7 +33,7 @@ def _own_home(tmp_path_factory):
 def server(_own_home):
     """A real Prefect server on loopback, for flows in this process and commands in others."""
     from dyelot.cli.server import starting_server
-    from dyelot.tasks.workers import photo_workers
+    from dyelot.photos.palettes.workers import photo_workers
 
     with starting_server() as started, started.connected(), photo_workers(Settings().palette):
         yield {"PREFECT_API_URL": started.url, "PREFECT_API_AUTH_STRING": started.password}

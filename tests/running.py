@@ -21,6 +21,7 @@ from dyelot.cli.app import run
 from dyelot.flows.decorator import flow_of, steps_of
 from dyelot.pipeline.jobs.calibrate import calibrate as record_calibration
 from dyelot.pipeline.loads import KINDS
+from dyelot.products.catalogues.measure_group import ThisProcess
 from dyelot.settings import Settings
 from dyelot.tasks.batches import BatchRunner
 
@@ -92,13 +93,6 @@ def families(store):
     return dict(table(store, "items").select("item_id", "family").rows())
 
 
-class InThisProcess:
-    """Stands in for the worker processes, in tests of the rules."""
-
-    def call(self, function, *arguments, timeout=None):
-        return function(*arguments)
-
-
 @contextmanager
 def without_prefect():
     """Run tasks as plain functions, and photos in this process. A real run costs a second more."""
@@ -107,7 +101,7 @@ def without_prefect():
         mock.patch.object(
             BatchRunner, "map", lambda _, task, batches, limit: map(task.fn, batches)
         ),
-        mock.patch("dyelot.tasks.photos.photo_workers", return_value=nullcontext(InThisProcess())),
+        mock.patch("dyelot.tasks.photos.photo_workers", return_value=nullcontext(ThisProcess())),
     ):
         yield
 

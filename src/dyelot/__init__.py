@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dyelot.analysis.planning.plan import Plan, plan
     from dyelot.errors import DyelotError, InputError, PhotoError
     from dyelot.photos.palettes.extract import Colour, Palette, extract_palette
+    from dyelot.products.catalogues.palettes import extract_palettes
     from dyelot.products.items.search import search
     from dyelot.report.workbook import export
     from dyelot.settings import Settings, load_settings
@@ -29,6 +30,7 @@ __all__ = [
     "compare",
     "export",
     "extract_palette",
+    "extract_palettes",
     "load_settings",
     "plan",
     "search",
@@ -49,6 +51,7 @@ _MODULE_OF_NAME = {
     "compare": "spectral.lab.compare",
     "export": "report.workbook",
     "extract_palette": "photos.palettes.extract",
+    "extract_palettes": "products.catalogues.palettes",
     "load_settings": "settings",
     "plan": "analysis.planning.plan",
     "search": "products.items.search",

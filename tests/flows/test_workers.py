@@ -2,7 +2,7 @@
 
 from dyelot import Settings
 from dyelot.cli import precompile
-from dyelot.tasks.workers import photo_workers
+from dyelot.photos.palettes.workers import photo_workers
 from tests.running import wait_until
 
 

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 def main() -> None:
     """Run the `dyelot` command that `sys.argv` names."""
     from dyelot.cli.app import run
-    from dyelot.tasks.processes import block_scipy_import
+    from dyelot.io.processes import block_scipy_import
 
     try:
         # `dyelot palette` needs numba but not SciPy, so it starts sooner without SciPy.

@@ -28,7 +28,7 @@ from dyelot.cli import (
     stock,
 )
 from dyelot.errors import DyelotError
-from dyelot.tasks.processes import exit_with_parent
+from dyelot.io.processes import exit_with_parent
 
 app = typer.Typer(
     help="Name the colours in your product photos, and find out which colours sell.",

@@ -17,8 +17,8 @@ from typing import get_args
 import xxhash
 
 from dyelot.io.files import dyelot_home
+from dyelot.io.processes import exit_with_parent
 from dyelot.settings import PaletteMethod, PaletteSettings, Settings, available_cores
-from dyelot.tasks.processes import exit_with_parent
 
 DYES, SPECTRA, TRENDS = "photos.palettes.dyes", "spectral.spectra.warm", "analysis.trends.warm"
 """Modules whose `warm_up()` compiles their kernels.

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from dyelot.cli.server_database import PrefectDatabase
 from dyelot.io.files import dyelot_home
-from dyelot.tasks.processes import exit_with_parent
+from dyelot.io.processes import exit_with_parent
 
 # Settings that turn off the server features which a run does not need, and which slow every start.
 _UNUSED_FEATURES_OFF = {

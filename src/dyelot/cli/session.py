@@ -29,7 +29,7 @@ class Session:
 
         No worker is started if the photos will be measured on a Dask cluster.
         """
-        from dyelot.tasks.workers import photo_workers
+        from dyelot.photos.palettes.workers import photo_workers
 
         count = 0 if self._settings.cluster else min(self._settings.workers, available_cores() - 1)
         if count:

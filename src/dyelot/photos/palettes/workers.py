@@ -21,8 +21,8 @@ from loky import ProcessPoolExecutor
 
 from dyelot.errors import DyelotError
 from dyelot.io.files import dyelot_home
+from dyelot.io.processes import block_scipy_import, exit_with_parent
 from dyelot.settings import PaletteSettings
-from dyelot.tasks.processes import block_scipy_import, exit_with_parent
 
 T = TypeVar("T")
 

@@ -27,9 +27,9 @@ class MeasureOptions(NamedTuple):
     """What a worker needs for every photo of a run: the settings, and what is cached already."""
 
     palette: PaletteSettings
-    measured_keys_file: Path
+    measured_keys_file: Path | None = None
     """A sorted `.npy` file of the content hashes that already have a result under this recipe."""
-    thumbnail_keys_file: Path
+    thumbnail_keys_file: Path | None = None
     """A sorted `.npy` file of the content hashes that already have a thumbnail."""
 
 
@@ -107,10 +107,10 @@ class KeySet:
     The set is empty if the file does not exist, as on a cluster's workers, which cannot see it.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
         """Memory-map a sorted file of content hashes. The set is empty if the file is missing."""
         self._keys: NDArray[np.bytes_] = np.empty(0, f"S{KEY_BYTES}")
-        if path.exists():
+        if path and path.exists():
             self._keys = np.asarray(np.load(path, mmap_mode="r"))
 
     def __contains__(self, key: bytes) -> bool:
