@@ -28,7 +28,7 @@ GROUPS = {
         "trends_accuracy",
         "buying",
     ),
-    "long": ("million", "cloud", "large_photos", "limits", "soak"),
+    "long": ("ageing", "million", "cloud", "large_photos", "limits", "soak"),
 }
 ONE_THREAD = ("photos", "sort_means", "families", "masks", "garment_paper", "spectra_accuracy")
 NAMES = [name for group in GROUPS.values() for name in group]
