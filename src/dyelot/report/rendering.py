@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -19,6 +20,16 @@ def render(template: str, **content: Any) -> str:
 
     Text from users is either escaped by Jinja or embedded as JSON, so it cannot inject markup.
     """
+    return (
+        _environment()
+        .get_template(template)
+        .render(**content, styles=_combined_css(), modules=_script_urls())
+    )
+
+
+@cache
+def _environment() -> Environment:
+    """Return the Jinja environment, which keeps the templates that it has compiled."""
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -29,9 +40,7 @@ def render(template: str, **content: Any) -> str:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"truncate_text": truncate, "escape_attribute": _escape_attribute}
     environment.globals |= {"family_swatches": FAMILY_SWATCHES, "sort_values": _sort_values}
-    return environment.get_template(template).render(
-        **content, styles=_combined_css(), modules=_script_urls()
-    )
+    return environment
 
 
 def plotly_script() -> str:

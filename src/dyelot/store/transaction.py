@@ -141,12 +141,20 @@ class Transaction:
 
     def publish(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str = "part") -> None:
         """Write `rows` as one Parquet file of a table. Readers see it after the next commit."""
+        self._sink(table, rows, part).collect(engine="streaming")
+
+    def publish_together(self, **tables: pl.LazyFrame | pl.DataFrame) -> None:
+        """Publish several tables in one query, so that they share any work and all the cores."""
+        sinks = [self._sink(table, rows, "part") for table, rows in tables.items()]
+        pl.collect_all(sinks, engine="streaming")
+
+    def _sink(self, table: str, rows: pl.LazyFrame | pl.DataFrame, part: str) -> pl.LazyFrame:
+        """Stage one file of a table, and return the query that writes it."""
         path = self.stage(self.layout.table_file(table, part))
         rows = conform(SCHEMAS[table], rows)
         if table in _FAST_COMPRESSION_TABLES:
-            rows.sink_parquet(path, compression=FAST_COMPRESSION)
-        else:
-            rows.sink_parquet(path, compression="zstd", compression_level=1)
+            return rows.sink_parquet(path, compression=FAST_COMPRESSION, lazy=True)
+        return rows.sink_parquet(path, compression="zstd", compression_level=1, lazy=True)
 
     def publish_empty(self, table: str) -> None:
         """Empty a table at the next commit. One file without rows is kept, as readers need one."""

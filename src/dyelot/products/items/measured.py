@@ -59,11 +59,13 @@ def publish_samples_as_items(changes: Transaction, samples: pl.LazyFrame) -> Non
     the rows are never collected in memory.
     """
     first_samples = drop_duplicates(samples.rename({"sample_id": "item_id"}), "item_id")
-    changes.publish("skus", first_samples.with_columns(sku="item_id"))
     rows = as_single_colour_palettes(daylight_colours(first_samples, "item_id"), "spectrum")
-    changes.publish("palettes", rows.drop_nulls("hex"))
     null_without_colour = pl.when(pl.col("hex").is_not_null()).then(
         pl.col("colour_source", "multicolour", "confidence")
     )
     items = rows.with_columns(null_without_colour.name.keep())
-    changes.publish("items", conform(SCHEMAS["items"], items, pad=True))
+    changes.publish_together(
+        skus=first_samples.with_columns(sku="item_id"),
+        palettes=rows.drop_nulls("hex"),
+        items=conform(SCHEMAS["items"], items, pad=True),
+    )

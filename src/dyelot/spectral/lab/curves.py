@@ -18,6 +18,7 @@ Indices = NDArray[np.intp]
 # whether its file gave factors or percent.
 _ID_STEPS_PER_UNIT = 10_000_000
 _STRENGTH_WAVELENGTHS = np.arange(FIRST_NM, LAST_NM + 1.0, 10)
+_CHUNK_CURVES = 2048  # few enough for the processor's cache
 _MIN_REFLECTANCE = 1e-4  # noise may take a black to zero or below, where K/S is undefined
 
 
@@ -108,10 +109,10 @@ def _sum_ks(wavelengths: Floats, factors: Floats) -> Floats:
 
     `factors` has the shape (curves, wavelengths), and the result (curves, 1).
     """
-    reflectance = factors @ interpolation_matrix(wavelengths, _STRENGTH_WAVELENGTHS).T
-    np.maximum(reflectance, _MIN_REFLECTANCE, out=reflectance)
-    twice_ks = np.subtract(1, reflectance)
-    twice_ks *= twice_ks
-    twice_ks /= reflectance
-    sums: Floats = twice_ks.sum(axis=1, keepdims=True) / 2
+    weights = interpolation_matrix(wavelengths, _STRENGTH_WAVELENGTHS).T
+    sums = np.empty((len(factors), 1))
+    for start in range(0, len(factors), _CHUNK_CURVES):
+        rows = slice(start, start + _CHUNK_CURVES)
+        reflectance = np.maximum(factors[rows] @ weights, _MIN_REFLECTANCE)
+        sums[rows, 0] = ((1 - reflectance) ** 2 / reflectance).sum(axis=1) / 2
     return sums
