@@ -7,6 +7,7 @@ the suffix that stands for the colour, because titles can confirm it. The second
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from dyelot.feedback.summary import pluralise
@@ -25,6 +26,8 @@ _MIN_STYLES = 3  # fewer groups than this do not show a pattern
 _MIN_REPEATED_STYLE_SHARE = 0.05
 _MAX_SAMPLED_ITEMS = 50_000  # on which the candidate stems are compared
 _ID = pl.col("item_id")
+_BASE_TITLE = pl.col("title").map_batches(without_colour_words, pl.String, is_elementwise=True)
+"""An item's title without its colour words."""
 
 
 def with_styles(items: pl.LazyFrame) -> pl.LazyFrame:
@@ -32,40 +35,44 @@ def with_styles(items: pl.LazyFrame) -> pl.LazyFrame:
 
     The new column `style_source` says whether the style came from the listing, the id or the title.
     """
-    inferred = _infer_styles(_items_needing_a_style(items)).lazy()
-    listed = pl.when(pl.col("style").is_not_null()).then(pl.lit(LISTED))
-    return (
-        items.join(inferred, on="item_id", how="left", maintain_order="left")
-        .with_columns(
-            style=pl.coalesce("inferred", "style"), style_source=pl.coalesce("source", listed)
-        )
-        .drop("inferred", "source")
+    items = items.with_row_index("row")
+    source, style, rows = _infer_styles(_items_needing_a_style(items))
+    is_inferred = np.zeros(items.select(pl.len()).collect().item(), bool)
+    is_inferred[rows.to_numpy()] = True
+    has_inferred = pl.col("row").map_batches(
+        pl.Series(is_inferred).gather, pl.Boolean, is_elementwise=True
     )
+    listed = pl.when(pl.col("style").is_not_null()).then(pl.lit(LISTED))
+    return items.with_columns(
+        style=pl.when(has_inferred).then(style).otherwise("style") if len(rows) else "style",
+        style_source=pl.when(has_inferred).then(pl.lit(source)).otherwise(listed),
+    ).drop("row")
 
 
 def describe_styles(items: pl.LazyFrame) -> list[str]:
     """Return notes on how many styles were inferred from ids or titles, each with an example."""
     notes = []
+    style_hash = pl.col("style").hash()
     for source, evidence in ((BY_ID, "ids"), (BY_TITLE, "titles")):
-        rows = items.filter(style_source=source).select("item_id", "style").collect()
-        with_siblings = rows.filter(pl.col("style").is_duplicated())
-        if with_siblings.height:
-            first, second, *_ = with_siblings.filter(style=with_siblings["style"][0])["item_id"]
+        rows = items.filter(style_source=source)
+        styles = rows.select(style_hash).collect(engine="streaming").to_series()
+        shared = styles.filter(styles.is_duplicated())
+        if len(shared):
+            first, second = rows.filter(style_hash == shared[0]).head(2).collect()["item_id"]
             notes.append(
-                f"Inferred {pluralise(rows['style'].n_unique(), 'style')} from {evidence}: "
+                f"Inferred {pluralise(styles.n_unique(), 'style')} from {evidence}: "
                 f"for example, {first!r} and {second!r} are treated as colourways of one style. "
                 "To set the styles yourself, add a `style` column to the listing."
             )
     return notes
 
 
-def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
+def _items_needing_a_style(items: pl.LazyFrame) -> pl.LazyFrame:
     """Return the items whose `style` (their product, across colourways) must be inferred.
 
     These are the items with no style. If almost every stated style has only one item, the stated
-    styles group nothing, so all items are returned. Each row has:
+    styles group nothing, so all items are returned. Besides `row`, `item_id` and `title`, each has:
 
-    - `base_title`, the title without its colour words.
     - `category`, as a hash.
     - `colour`, a hash of the shop's colour name (`label`), or else of dyelot's name for the colour.
     """
@@ -73,30 +80,35 @@ def _items_needing_a_style(items: pl.LazyFrame) -> pl.DataFrame:
     if len(styles) and styles.n_unique() < (1 - _MIN_REPEATED_STYLE_SHARE) * len(styles):
         items = items.filter(pl.col("style").is_null())
     colour = pl.coalesce(pl.col("label").str.to_lowercase(), "shade", "family")
-    rows = items.select("item_id", "title", pl.col("category").hash(), colour=colour.hash())
-    return rows.collect().with_columns(base_title=pl.col("title").map_batches(without_colour_words))
+    return items.select("row", "item_id", "title", pl.col("category").hash(), colour=colour.hash())
 
 
-def _infer_styles(items: pl.DataFrame) -> pl.DataFrame:
+def _infer_styles(items: pl.LazyFrame) -> tuple[str, pl.Expr, pl.Series]:
     """Group items into styles (products with several colourways) by their ids, or else titles.
 
     Ids are compared without their colour suffixes, and titles without their colour words. A group
     with more than `_MAX_COLOURWAYS` items in one category is not a style. A group made from titles
     also needs several items, at least one of which has a colour that the others lack.
 
-    The result has `item_id`, the `inferred` style and its `source`, for the items that get a style.
+    Returns the `style_source`, an expression for the style, and the `row` of each item that gets
+    that style. Only hashes of the styles are held in memory.
     """
-    source, style = BY_ID, _best_id_stem(items.head(_MAX_SAMPLED_ITEMS))
-    if style is None and _titles_identify_styles(items):
-        source, style = BY_TITLE, pl.col("base_title")
-    if style is None:
-        style = pl.lit(None, pl.String)
+    sample = items.head(_MAX_SAMPLED_ITEMS).collect().with_columns(base_title=_BASE_TITLE)
+    stem = _best_id_stem(sample)
+    source, style = (BY_TITLE, _BASE_TITLE) if stem is None else (BY_ID, stem)
+    styled = (
+        items.select("row", "category", "colour", inferred=style)
+        .drop_nulls("inferred")
+        .with_columns(pl.col("inferred").hash())
+        .collect(engine="streaming")
+    )
+    if source == BY_TITLE and not _titles_identify_styles(styled):
+        styled = styled.clear()
     group_size = pl.len().over("inferred", "category")
-    styled = items.with_columns(inferred=style).drop_nulls("inferred")
     styled = styled.filter(group_size <= _MAX_COLOURWAYS)
     if source == BY_TITLE:  # a title that only one item has is no evidence of a style
         styled = styled.filter(group_size > 1, pl.col("colour").is_unique().any().over("inferred"))
-    return styled.select("item_id", "inferred", source=pl.lit(source))
+    return source, style, styled["row"]
 
 
 def _candidate_id_stems() -> Iterator[pl.Expr]:
@@ -156,13 +168,12 @@ def _ids_end_in_colour_words(items: pl.DataFrame) -> bool:
 def _titles_identify_styles(items: pl.DataFrame) -> bool:
     """Return whether items with the same title and category seem to be colourways of one style.
 
-    Titles are compared without their colour words. The answer is yes if the items in such groups
-    mostly differ in colour. Unrelated items with a generic title, such as "T-shirt", repeat their
-    colours.
+    `inferred` is a hash of the title without its colour words. The answer is yes if the items in
+    such groups mostly differ in colour. Unrelated items with a generic title, such as "T-shirt",
+    repeat their colours.
     """
     groups = (
-        items.drop_nulls("base_title")
-        .group_by("base_title", "category")
+        items.group_by("inferred", "category")
         .agg(size=pl.len(), colours=pl.col("colour").n_unique())
         .filter(pl.col("size") > 1)
     )
