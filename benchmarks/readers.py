@@ -14,7 +14,7 @@ from spectral.io import envi
 from benchmarks.inputs import blends, write_spectra
 from benchmarks.measuring import race, show
 from tests.curves import NM, lines
-from tests.sources import listing_of, spectra_of
+from tests.sources import read_listing_file, spectra_of
 
 Floors = dict[str, Callable[[Path], object]]
 
@@ -94,7 +94,7 @@ def main(data: Path, scratch: Path) -> None:
 
     def ours(path: Path) -> object:
         if path.stem == "listing":
-            return listing_of(path)
+            return read_listing_file(path)
         return spectra_of(path, lambda: scratch / uuid.uuid4().hex, wavelengths=NM.tolist())
 
     floors = _listings(scratch, 100_000) | _spectra(data, scratch, 50_000)

@@ -15,8 +15,8 @@ from dyelot.products.cards.card_log import Card, record_card
 from dyelot.products.catalogues import sources
 from dyelot.products.catalogues.delisting import refuse_mass_delisting
 from dyelot.products.catalogues.id_conflicts import check_shared_ids
-from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.record_items import describe_failed_photos, record_items
+from dyelot.products.catalogues.sharded_listing import ShardedListing
 from dyelot.products.items.corrections import read_corrections, record_corrections
 from dyelot.products.items.labels import USES_LABELS, validate_retailer_words
 from dyelot.settings import CatalogueSettings, DownloadSettings
@@ -90,7 +90,7 @@ def read_colour_rules(
 @network_step("read-listing")
 def read_listing(
     load: Load, files: CatalogueFiles, options: CatalogueSettings, downloads: DownloadSettings
-) -> StepResult[Listing]:
+) -> StepResult[ShardedListing]:
     """Read the listing: the table of a shop's items and their photos' locations.
 
     Raises if it would delist most of the shop's current items, unless `options.confirm` is set.
@@ -101,13 +101,13 @@ def read_listing(
     _log.info("Read a listing of %s.", pluralise(listing.items.height, "item"))
     if not options.confirm:
         refuse_mass_delisting(load.writer, load.run, listing)
-    return load.wrap_result(listing)
+    return load.wrap_result(ShardedListing(listing, load.writer.changes))
 
 
 @step("record-listing")
 def record_listing(
     load: Load,
-    listing: StepResult[Listing],
+    listing: StepResult[ShardedListing],
     photos: StepResult[MeasuredPhotos],
     rules: ColourRules,
     options: CatalogueSettings,
@@ -130,7 +130,7 @@ def record_listing(
     shared_id_notes = check_shared_ids(writer, run, confirmed=options.confirm)
     if rules.corrections is not None:
         record_corrections(writer, run, rules.corrections)
-    load.add_read_summaries([listing.value.reading_with_totals()])
+    load.add_read_summaries([listing.value.reading])
     load.facts["Items"] = f"{listing.value.items.height:,} in feed {run.name!r} on {run.date}"
     load.facts["Photos"] = describe_counts(run.computed, run.reused, run.failed)
     load.notes += [*map(describe_failed_photos, load.failures), *shared_id_notes]

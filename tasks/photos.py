@@ -14,9 +14,9 @@ from dyelot.pipeline.loads.kind import Load
 from dyelot.pipeline.loads.step_result import StepResult
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.fetch_photos import open_downloader
-from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.measure import PhotoLocation
 from dyelot.products.catalogues.measure_group import Results
+from dyelot.products.catalogues.sharded_listing import ShardedListing
 from dyelot.settings import DownloadSettings, PaletteSettings
 from dyelot.tasks.batches import batch_sizes
 from dyelot.tasks.cluster import Compute, batch_runner
@@ -49,7 +49,7 @@ class MeasuredPhotos(NamedTuple):
 
 @step("measure-photos")
 def measure_photos(
-    load: Load, listing: StepResult[Listing], options: PhotoOptions, compute: Compute
+    load: Load, listing: StepResult[ShardedListing], options: PhotoOptions, compute: Compute
 ) -> StepResult[MeasuredPhotos]:
     """Measure the palette of each photo that the store has no result for yet.
 
@@ -58,7 +58,7 @@ def measure_photos(
     cache = PhotoCache(
         load.writer.changes, recipe_hash(options.palette), load.run.number, load.run.day
     )
-    plan = cache.look_up(listing.value.photos["location"], refresh=options.downloads.refresh)
+    plan = cache.look_up(listing.value.photos.scan(), refresh=options.downloads.refresh)
     _log.info(
         "%s must be measured, or checked for changes. Another %s unchanged since an earlier run.",
         pluralise(plan.pending.height, "photo"),
@@ -68,7 +68,7 @@ def measure_photos(
         return load.wrap_result(MeasuredPhotos(plan.reused, cache))
     measured = _measure_in_batches(plan.pending, cache, options, compute)
     return load.wrap_result(
-        MeasuredPhotos(pl.concat([plan.reused, *measured], rechunk=True), cache)
+        MeasuredPhotos(pl.concat([plan.reused, pl.concat(measured, rechunk=True)]), cache)
     )
 
 

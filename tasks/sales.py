@@ -39,7 +39,7 @@ class SalesExports(NamedTuple):
 
     files: list[FileDetails]
     lines: SpilledFrames
-    """A frame for each file, in the same order. All but the first wait on disk."""
+    """A frame for each file, in the same order. If there are several, they wait on disk."""
 
 
 @step("read-sales")

@@ -2,6 +2,9 @@
 
 import datetime as dt
 from contextlib import ExitStack
+from dataclasses import replace
+
+import polars as pl
 
 from dyelot import Settings
 from dyelot.io.remote.source_files import SourceFile, fetch_files
@@ -11,9 +14,10 @@ from dyelot.retail.sales.read import read_sales
 from dyelot.retail.stock.read import read_stock
 from dyelot.spectral.spectra.read import read_spectra
 from dyelot.store.ledger import Run
+from dyelot.store.schemas import ITEM_DETAILS, conform
 
 
-def listing_of(source, **options):
+def read_listing_file(source, **options):
     settings = Settings().override(catalogue={"source": source, **options})
     with ExitStack() as cleanup:
         files = fetch_listing(settings.catalogue, settings.downloads, cleanup)
@@ -23,6 +27,15 @@ def listing_of(source, **options):
             settings.catalogue,
             settings.downloads,
         )
+
+
+def listing_of(source, **options):
+    """Return a listing with its items in order, and with a column for every detail."""
+    listing = read_listing_file(source, **options)
+    schema = {"item_id": pl.String(), **ITEM_DETAILS, "skus": pl.List(pl.String)}
+    return replace(
+        listing, items=conform(schema, listing.items, pad=True).sort("item_id").collect()
+    )
 
 
 class Feed:

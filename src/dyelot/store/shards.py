@@ -1,10 +1,13 @@
 """Process tables of millions of rows in bounded memory, by sharding and by spilling to disk."""
 
+import operator
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dyelot.store.transaction import ROW_GROUP_SIZE, Transaction
 
@@ -34,7 +37,7 @@ def shard_filters(ids: pl.LazyFrame) -> list[pl.Expr]:
 class SpilledFrames:
     """A list of data frames that are spilled to temporary Parquet files, to save memory.
 
-    The first frame stays in memory, so a small table never touches the disk. `height` is the total
+    A single frame stays in memory, so a small table never touches the disk. `height` is the total
     number of rows.
     """
 
@@ -44,14 +47,16 @@ class SpilledFrames:
         self._frames: list[pl.LazyFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
-        """Append a frame, writing it to a temporary file unless it is the first."""
+        """Append a frame. Once there are several, they are all written to temporary files."""
         self.height += rows.height
-        if self._frames:
-            path = self._changes.scratch_path()
-            rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP_SIZE)
-            self._frames.append(pl.scan_parquet(path, glob=False))
-        else:
-            self._frames.append(rows.lazy())
+        if len(self._frames) == 1:
+            self._frames = [self._spill(self._frames[0].collect())]
+        self._frames.append(self._spill(rows) if self._frames else rows.lazy())
+
+    def _spill(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        path = self._changes.scratch_path()
+        rows.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP_SIZE)
+        return pl.scan_parquet(path, glob=False)
 
     def iter_frames(self) -> Iterator[pl.DataFrame]:
         """Yield the frames in the order in which they were added, loading one at a time."""
@@ -68,10 +73,22 @@ def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
     Only the hashes are loaded. An empty result proves that the values are unique, but a repeated
     hash may be a collision of different values.
     """
-    # NumPy sorts integers twice as fast as Polars does on one core.
-    hashes = rows.select(pl.col(column).hash()).collect().to_series().to_numpy(writable=True)
-    hashes.sort()
+    hashes = _sorted_hashes(rows, column)
     return pl.Series(column, np.unique(hashes[1:][hashes[1:] == hashes[:-1]]))
+
+
+def count_distinct(rows: pl.LazyFrame, column: str) -> int:
+    """Return the number of different hashes in a column, in less memory than `n_unique` needs."""
+    hashes = _sorted_hashes(rows, column)
+    return len(hashes) - int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+
+
+def _sorted_hashes(rows: pl.LazyFrame, column: str) -> NDArray[np.uint64]:
+    """Return a column's hashes. NumPy sorts them in place, and twice as fast as Polars does."""
+    series = rows.select(pl.col(column).hash()).collect(engine="streaming").to_series()
+    hashes = np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()])
+    hashes.sort()
+    return hashes
 
 
 def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
@@ -88,3 +105,12 @@ def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ())
     candidates = rows.filter(may_repeat).sort(*by, _ROW).select(_ROW, column).collect()
     rows_to_drop = candidates.filter(~pl.col(column).is_first_distinct())[_ROW]
     return rows.filter(~pl.col(_ROW).is_in(rows_to_drop.implode())).drop(_ROW)
+
+
+def distinct_rows(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Keep the first row with each combination of `columns`. Nothing is copied if all differ."""
+    hashes = (pl.col(name).hash(seed) for seed, name in enumerate(columns))
+    combined = rows.lazy().select(combined=reduce(operator.xor, hashes))
+    if repeated_hashes(combined, "combined").is_empty():
+        return rows
+    return rows.unique(columns, keep="first", maintain_order=True)

@@ -218,7 +218,8 @@ def test_a_new_naming_version_renames_colours_without_measuring_photos_again(
     listing = labelled_shop(tmp_path / "shop", "Lagoon")
     load(listing, store)
     before = table(store, "items").drop("shade", "last_seen")
-    monkeypatch.setattr("dyelot.products.items.photos.naming_version", lambda: "later")
+    for module in ("items.photos", "catalogues.unchanged"):
+        monkeypatch.setattr(f"dyelot.products.{module}.naming_version", lambda: "later")
     monkeypatch.setattr(
         "dyelot.colour.naming.palette_names.shades_and_names",
         lambda lab, *_, **__: (["new"] * len(lab),) * 2,

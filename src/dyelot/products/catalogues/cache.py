@@ -18,7 +18,13 @@ import polars as pl
 from dyelot.colour.naming.version import EVIDENCE_VERSION, naming_version
 from dyelot.products.catalogues.freshness import MAX_FRESH_DAYS, can_skip_request
 from dyelot.products.catalogues.locations import is_remote, local_path
-from dyelot.products.catalogues.logs import COLOURS, PAST_NAMES, PHOTO_LOCATIONS, THUMBNAILS
+from dyelot.products.catalogues.logs import (
+    COLOURS,
+    PAST_NAMES,
+    PHOTO_LOCATIONS,
+    THUMBNAILS,
+    has_key_of,
+)
 from dyelot.products.catalogues.measure import (
     KEY_BYTES,
     ColourRow,
@@ -29,6 +35,7 @@ from dyelot.products.catalogues.measure import (
 from dyelot.products.catalogues.redaction import storable_url
 from dyelot.settings import PaletteSettings
 from dyelot.store.schemas import Schema, conform
+from dyelot.store.shards import distinct_rows, repeated_hashes
 from dyelot.store.transaction import Transaction
 
 OUTCOME_SCHEMA = {
@@ -42,6 +49,7 @@ _COLOUR_ROW_SCHEMA = {
     name: {**COLOURS.schema, **PAST_NAMES.schema}[name] for name in ColourRow._fields
 }
 _STAT_BATCH_SIZE = 50_000  # paths
+_LOOKUP_BATCH_SIZE = 1_000_000  # locations, for each of which the logs are scanned once
 # Exports in dated folders show the same photo at a new location every night. So a photo's
 # locations are remembered for only this many of the runs that recorded one.
 _MAX_RUNS_PER_KEY = 3
@@ -70,22 +78,17 @@ class PhotoCache:
         self._run = run
         self._day = day
 
-    @cached_property
-    def _measured_keys(self) -> pl.DataFrame:
-        """The content hashes of the photos that were already measured when the run began.
-
-        Only results under this run's recipe (the hash of the palette settings) count.
-        """
-        colours = COLOURS.scan(self._changes)
-        return colours.filter(rank=1, recipe=self.recipe).select("key").collect()
+    def _measured_keys(self) -> pl.LazyFrame:
+        """Return the content hashes of the photos that were measured under this run's recipe."""
+        return COLOURS.scan(self._changes).filter(rank=1, recipe=self.recipe).select("key")
 
     @cached_property
     def _thumbnail_keys(self) -> pl.Series:
         """The content hashes of the photos that have a stored thumbnail."""
         return THUMBNAILS.scan(self._changes).select("key").collect()["key"]
 
-    def look_up(self, locations: pl.Series, *, refresh: bool = False) -> CacheLookup:
-        """Split photo locations into cache hits and photos that must be read or downloaded.
+    def look_up(self, photos: pl.LazyFrame, *, refresh: bool = False) -> CacheLookup:
+        """Split the photos' distinct locations into cache hits and photos to read or download.
 
         A local photo is a hit if its location and `stamp` (size and times) are in the cache. A
         remote photo is a hit only while its host's caching headers say that it is fresh. With
@@ -93,17 +96,31 @@ class PhotoCache:
 
         In the result, `key` is a photo's content hash, and `secret` marks a URL with credentials.
         """
-        photos = locations.unique(maintain_order=True).to_frame("location")
-        photos = photos.with_columns(is_remote=is_remote(pl.col("location")))
-        # A known location is of use only if its photo was measured with this run's settings.
-        cached = PHOTO_LOCATIONS.scan(self._changes).join(
-            self._measured_keys.lazy(), on="key", how="semi"
+        locations = distinct_rows(photos.select("location").collect(), "location")
+        starts = range(0, max(locations.height, 1), _LOOKUP_BATCH_SIZE)
+        found = [self._look_up(locations.slice(n, _LOOKUP_BATCH_SIZE), refresh) for n in starts]
+        return CacheLookup(
+            pl.concat(batch.reused for batch in found),
+            pl.concat((batch.pending for batch in found), how="diagonal"),
         )
+
+    def _look_up(self, photos: pl.DataFrame, refresh: bool) -> CacheLookup:
+        """Look up one batch of distinct locations."""
+        photos = photos.with_columns(is_remote=is_remote(pl.col("location")))
+        urls = [storable_url(url) for url in photos.filter("is_remote")["location"].to_list()]
+        stored_urls = pl.Series(urls, dtype=pl.String)
+        wanted = pl.concat([photos["location"].hash(), stored_urls.hash()])
+        is_wanted = pl.col("location").hash().is_in(wanted.implode())
+        seen = PHOTO_LOCATIONS.scan(self._changes).filter(is_wanted).collect()
+        # A known location is of use only if its photo was measured with this run's settings.
+        measured = self._measured_keys().filter(has_key_of(seen))
+        cached = seen.lazy().join(measured, on="key", how="semi").collect().lazy()
         local = _look_up_local(photos.filter(is_remote=False), cached)
         reused = local.drop_nulls("key").select("location", "key")
         pending = local.filter(pl.col("key").is_null()).with_columns(secret=False)
         if photos["is_remote"].any():
-            remote = _look_up_remote(photos.filter("is_remote"), cached, self._thumbnail_keys)
+            remote = photos.filter("is_remote").with_columns(stored_url=stored_urls)
+            remote = _look_up_remote(remote, cached, self._thumbnail_keys)
             is_hit = can_skip_request(self._day) & pl.col("stamp").is_not_null() & (not refresh)
             reused = pl.concat([reused, remote.filter(is_hit).select("location", "key")])
             pending = pl.concat([pending, remote.filter(~is_hit)], how="diagonal")
@@ -117,7 +134,7 @@ class PhotoCache:
         """
         return MeasureOptions(
             palette,
-            self._save_keys(self._measured_keys["key"]),
+            self._save_keys(self._measured_keys().collect()["key"]),
             self._save_keys(self._thumbnail_keys),
         )
 
@@ -125,7 +142,7 @@ class PhotoCache:
         """Write content hashes, sorted, to a scratch `.npy` file for `KeySet`. Returns its path."""
         path = self._changes.scratch_path().with_suffix(".npy")
         key_bytes = keys.sort().bin.reinterpret(dtype=pl.Array(pl.UInt8, KEY_BYTES)).to_numpy()
-        np.save(path, np.frombuffer(key_bytes.tobytes(), f"S{KEY_BYTES}"))
+        np.save(path, key_bytes.ravel().view(f"S{KEY_BYTES}"))
         return path
 
     def save(self, results: Sequence[tuple[PhotoLocation, PhotoOutcome]]) -> pl.DataFrame:
@@ -188,7 +205,7 @@ class PhotoCache:
         """Fill in `reason` and `detail` for the photos whose cached result is a failure."""
         failed = COLOURS.scan(self._changes).drop_nulls("reason").filter(recipe=self.recipe)
         reasons = failed.select("key", "reason", "detail").unique("key").collect()
-        return outcomes.update(reasons, on="key")
+        return outcomes.update(reasons, on="key") if reasons.height else outcomes
 
     def compact(self) -> None:
         """Merge the small files of the cache's logs, and drop outdated photo locations.
@@ -204,14 +221,20 @@ class PhotoCache:
         COLOURS.compact(self._changes)
         PAST_NAMES.compact(self._changes)
         THUMBNAILS.compact(self._changes)
-        PHOTO_LOCATIONS.compact(
-            self._changes,
-            lambda rows: rows.filter(
-                run == run.max().over("location"),
-                (run.rank("dense", descending=True).over("key") <= _MAX_RUNS_PER_KEY)
-                | recently_checked,
-            ),
+        is_current = (run == run.max().over("location")) & (
+            (run.rank("dense", descending=True).over("key") <= _MAX_RUNS_PER_KEY) | recently_checked
         )
+
+        def prune(rows: pl.LazyFrame) -> pl.LazyFrame:
+            """Only rows that share a location or a key can be outdated, so only they are loaded."""
+            is_shared = pl.any_horizontal(
+                pl.col(name).hash().is_in(repeated_hashes(rows, name).implode())
+                for name in ("location", "key")
+            )
+            current = rows.filter(is_shared).collect().filter(is_current)
+            return pl.concat([rows.filter(~is_shared), current.lazy()])
+
+        PHOTO_LOCATIONS.compact(self._changes, prune)
 
 
 def _frame_from_rows(rows: Sequence[tuple[object, ...]], schema: Schema) -> pl.DataFrame:
@@ -265,11 +288,11 @@ def _look_up_remote(
     download even if the photo is unchanged.
     """
     latest = cached.sort("run").unique("location", keep="last").drop("run").collect()
-    stored_urls = pl.Series([storable_url(url) for url in photos["location"].to_list()])
     needs_no_thumbnail = ~pl.col("secret") | pl.col("key").is_in(thumbnail_keys.implode())
     return (
-        photos.with_columns(stored_url=stored_urls)
-        .join(latest, left_on="stored_url", right_on="location", how="left", maintain_order="left")
+        photos.join(
+            latest, left_on="stored_url", right_on="location", how="left", maintain_order="left"
+        )
         .with_columns(secret=pl.col("stored_url") != pl.col("location"))
         .with_columns(stamp=pl.when(needs_no_thumbnail).then("stamp"))
         .drop("stored_url")

@@ -9,6 +9,7 @@ from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.listing_log import RECORDS, records_as_of
 from dyelot.products.catalogues.redaction import has_hashed_id
 from dyelot.store.ledger import Run
+from dyelot.store.shards import shard_filters
 from dyelot.store.writer import Writer
 
 _MAX_DELISTED_SHARE = 0.5  # of the feed's items
@@ -30,8 +31,16 @@ def refuse_mass_delisting(writer: Writer, run: Run, listing: Listing) -> None:
     that a listing lacks would be delisted. The new listing is compared with the feed's listing that
     is in force on the run's date.
     """
-    previous = _previously_listed_ids(writer, run)
-    delisted = previous.join(listing.items, on="item_id", how="anti")
+    ids = listing.items.lazy().select("item_id")
+    previous_shards, delisted_shards = [], []
+    for shard in shard_filters(ids):
+        previous_shards.append(_previously_listed_ids(writer, run, shard))
+        if previous_shards[-1].height:
+            listed = ids.filter(shard).collect()
+            delisted_shards.append(previous_shards[-1].join(listed, on="item_id", how="anti"))
+    if not delisted_shards:
+        return
+    previous, delisted = pl.concat(previous_shards), pl.concat(delisted_shards)
     of_feed = f"of the {previous.height:,} items in feed {run.name!r}"
     if delisted.height > _MAX_DELISTED_SHARE * previous.height:
         advice = (
@@ -88,8 +97,8 @@ def _is_suspicious_loss(count: int, feed_size: int) -> bool:
     return count / feed_size >= limit or count >= _SUSPICIOUS_PHOTO_COUNT
 
 
-def _previously_listed_ids(writer: Writer, run: Run) -> pl.DataFrame:
-    """Return the item ids in the catalogue file that came before the one that `run` is loading.
+def _previously_listed_ids(writer: Writer, run: Run, shard: pl.Expr) -> pl.DataFrame:
+    """Return a shard of the item ids in the listing that came before the one that `run` is loading.
 
     Only loads of the same feed (one shop's series of catalogue files, `run.name`) count. Each load
     has a `day`, the date that its file describes. The load with the latest day on or before the
@@ -103,7 +112,7 @@ def _previously_listed_ids(writer: Writer, run: Run) -> pl.DataFrame:
     if not earlier:
         return pl.DataFrame(schema={"item_id": pl.String})
     latest = max(earlier, key=lambda load: (load.day, load.number))
-    records = RECORDS.scan(writer.changes)
+    records = RECORDS.scan(writer.changes).filter(shard)
     return records_as_of(records, str(run.name), latest.number).select("item_id").collect()
 
 

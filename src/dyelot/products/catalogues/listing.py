@@ -11,8 +11,8 @@ from dyelot.feedback.summary import pluralise
 from dyelot.io.readings.feed_file import FeedFile
 from dyelot.products.catalogues.redaction import with_redacted_images
 from dyelot.products.catalogues.variant_options import COLOUR_NAME_PATTERN
-from dyelot.store.schemas import ITEM_DETAILS, conform
-from dyelot.store.shards import repeated_hashes
+from dyelot.store.schemas import ITEM_DETAILS
+from dyelot.store.shards import count_distinct, distinct_rows, repeated_hashes
 
 _PHOTO_OR_ID_HEADING = (
     r"(?i)imag|img|photo|foto|picture|bild|sku|barcode|gtin|r[eé]f[eé]ren|artikeln|handle"
@@ -28,7 +28,7 @@ class Listing:
     """One feed's complete list of items and their photos, whatever the source's format."""
 
     items: pl.DataFrame
-    """One row an item: `item_id`, the `ITEM_DETAILS`, and `skus`, a list without the item's id."""
+    """One row an item: `item_id`, any of the `ITEM_DETAILS`, and its other `skus`."""
     photos: pl.DataFrame
     """One row for each photo of an item, best first.
 
@@ -45,7 +45,7 @@ class Listing:
         totals = (
             f"{pluralise(self.items.height, 'item')}, "
             f"{pluralise(sku_count, 'SKU')} besides the item ids, "
-            f"{pluralise(self.photos['location'].hash().n_unique(), 'photo')}"
+            f"{pluralise(count_distinct(self.photos.lazy(), 'location'), 'photo')}"
         )
         return replace(
             self.reading,
@@ -61,7 +61,9 @@ class Listing:
         """
         item_id = prefix + pl.col("item_id")
         skus = pl.concat_list(pl.col("skus").fill_null([]), "item_id").list.sort()
-        items = self.items.with_columns(item_id=item_id, skus=skus, style=prefix + pl.col("style"))
+        items = self.items.with_columns(item_id=item_id, skus=skus)
+        if "style" in items:
+            items = items.with_columns(style=prefix + pl.col("style"))
         return replace(self, items=items, photos=self.photos.with_columns(item_id=item_id))
 
 
@@ -111,15 +113,14 @@ def build_listing(
     """
     items = details
     if len(repeated_hashes(details.lazy(), "item_id")):
-        items = details.group_by("item_id").agg(
+        items = details.group_by("item_id", maintain_order=True).agg(
             _aggregate_detail(name) for name in ITEM_DETAILS if name in details.columns
         )
-    items = conform({"item_id": pl.String(), **ITEM_DETAILS}, items, pad=True).collect()
-    sku_lists, notes = _sku_lists(skus, items["item_id"])
-    photos = photos.drop_nulls("image").unique(
-        ["item_id", "image"], keep="first", maintain_order=True
-    )
-    items = items.join(sku_lists, on="item_id", how="left").sort("item_id")
+    items = items.select("item_id", *(name for name in ITEM_DETAILS if name in items.columns))
+    items, notes = _with_sku_lists(items, skus)
+    if photos["image"].has_nulls():
+        photos = photos.drop_nulls("image")
+    photos = distinct_rows(photos, "item_id", "image")
     reading.notes += notes
     return Listing(items, with_redacted_images(photos), reading)
 
@@ -137,23 +138,27 @@ def _aggregate_detail(detail: str) -> pl.Expr:
     return pl.col(detail).drop_nulls().first()
 
 
-def _sku_lists(skus: pl.DataFrame, item_ids: pl.Series) -> tuple[pl.DataFrame, list[str]]:
-    """Return each item's sorted list of `skus`, and notes for the summary.
+def _with_sku_lists(items: pl.DataFrame, skus: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Add each item's sorted list of `skus`, and also return notes for the summary.
 
     A SKU that is listed under several items, or is another item's id, is left out with a note.
     """
     sku = pl.col("sku")
     skus = skus.select("item_id", "sku").filter(sku != pl.col("item_id"))
-    shared = sku.is_in(item_ids.implode())
-    if len(repeated_hashes(skus.lazy(), "sku")):
+    codes = pl.concat([items.lazy().select(sku="item_id"), skus.lazy().select("sku")])
+    ambiguous = pl.Series(dtype=pl.String)
+    if len(repeated_hashes(codes, "sku")):
         skus = skus.unique()
-        shared |= sku.is_duplicated()
-    skus = skus.with_columns(shared=shared)
-    sku_lists = skus.filter(shared=False).sort("sku").group_by("item_id").agg(skus=sku)
-    ambiguous = skus.filter("shared")["sku"].unique().sort()
+        is_shared = sku.is_in(items["item_id"].implode()) | sku.is_duplicated()
+        ambiguous, skus = skus.filter(is_shared)["sku"].unique().sort(), skus.filter(~is_shared)
+    if skus["item_id"].equals(items["item_id"]):  # one SKU each, which needs no grouping
+        items = items.with_columns(skus=skus["sku"].reshape((len(skus), 1)).arr.to_list())
+    else:
+        sku_lists = skus.sort("sku").group_by("item_id").agg(skus=sku)
+        items = items.join(sku_lists, on="item_id", how="left", maintain_order="left")
     if ambiguous.is_empty():
-        return sku_lists, []
-    return sku_lists, [
+        return items, []
+    return items, [
         f"The catalogue gives {pluralise(len(ambiguous), 'SKU')} to more than one item, such as "
         f"{ambiguous[0]!r}. Sales of such a SKU are not matched to any item, unless the SKU is "
         "also an item's id. Change the catalogue so that each SKU belongs to one item."

@@ -52,10 +52,10 @@ def diff_listing(records: pl.LazyFrame, items: pl.LazyFrame, feed: str, run: int
     """Return the rows to add to the change log `records` so that a feed's listing becomes `items`.
 
     There is a row for each new or changed item, and a tombstone (a row that marks a removal) for
-    each item that is gone. `items` has `item_id` and the columns of `_CONTENT_SCHEMA`.
+    each item that is gone. `items` has `item_id` and any columns of `_CONTENT_SCHEMA`.
     """
     previous = records_as_of(records, feed, run)
-    items = conform({"item_id": pl.String(), **_CONTENT_SCHEMA}, items)
+    items = conform({"item_id": pl.String(), **_CONTENT_SCHEMA}, items, pad=True)
     changed = items.join(previous, on=["item_id", *_CONTENT_SCHEMA], how="anti", nulls_equal=True)
     removed = previous.select("item_id").join(items.select("item_id"), on="item_id", how="anti")
     delta = pl.concat([changed, removed], how="diagonal").sort("item_id")

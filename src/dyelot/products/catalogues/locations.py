@@ -55,8 +55,9 @@ def is_remote(location: pl.Expr) -> pl.Expr:
 
 def split_cells(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     """Split a column's cells at `|` into one row for each entry, and drop empty entries."""
-    if rows[column].str.contains("|", literal=True).any():
-        rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
+    if not rows[column].str.contains(r"\||^\s|\s$").any():
+        return rows.filter(pl.col(column) != "")
+    rows = rows.with_columns(pl.col(column).str.split("|")).explode(column)
     return rows.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")
 
 
@@ -130,7 +131,9 @@ def resolve_locations(photos: pl.DataFrame, source: str, image_base: str | None)
         .then(root + path)
         .otherwise(folder + relative)
     )
-    photos = photos.with_columns(location=location)
+    photos = photos.with_columns(
+        photos.lazy().select(location=location).collect(engine="streaming")
+    )
     if not is_url(source):
         return photos
     photos = _mark_forbidden(photos, source, folder if image_base else None)

@@ -43,6 +43,7 @@ from dyelot.products.catalogues.siblings import (
     split_ids_by_colour,
 )
 from dyelot.products.catalogues.style_column import clean_styles, find_style_column
+from dyelot.store.shards import distinct_rows
 
 _ENGLISH_HEADINGS = usual_headings("catalogue", "english")
 _TRANSLATED_HEADINGS = usual_headings("catalogue", "translated")
@@ -86,7 +87,7 @@ def read_plain_listing(
     if _ids_may_span_colourways(table, columns, mapped):
         rows = split_ids_by_colour(table, rows, _join_photo_fields(columns), reading)
     photo_cells = rows.select("item_id", image=_join_photo_fields(columns))
-    photos = split_photos(photo_cells.unique(keep="first", maintain_order=True))
+    photos = split_photos(distinct_rows(photo_cells, "item_id", "image"))
     photos = resolve(drop_shared_photos(rows, photos, reading))
     listing = build_listing(rows, _item_skus(table, rows, columns), photos, reading)
     if not columns.keys() & {"item_id", "sku"}:
@@ -183,6 +184,8 @@ def _ids_may_span_colourways(
 def _join_photo_fields(columns: dict[str, int]) -> pl.Expr:
     """Return an expression that joins all of a row's photo fields into one `|`-separated text."""
     names = [name for name in columns if name.startswith("image")]
+    if len(names) == 1:
+        return pl.col(names[0])
     return pl.concat_str(names, separator="|", ignore_nulls=True) if names else pl.lit("")
 
 
@@ -198,8 +201,10 @@ def _item_skus(table: Table, rows: pl.DataFrame, columns: dict[str, int]) -> pl.
     sku = pl.col("sku" if "sku" in columns else "item_id")
     if "sku" in columns and normalise_heading(table.header[columns["sku"]]).endswith("skus"):
         sku = sku.str.replace_all("[,;]", "|")
-    skus = split_cells(rows.select("item_id", sku=sku), "sku")
-    return skus.with_columns(sku=normalise_ids(pl.col("sku")))
+    skus = rows.select("item_id", sku=sku)
+    if "sku" in columns and not skus["sku"].str.contains("|", literal=True).any():
+        return skus.drop_nulls("sku")  # whole cells were normalised when they were read
+    return split_cells(skus, "sku").with_columns(sku=normalise_ids(pl.col("sku")))
 
 
 def _hashed_id_notes(listing: Listing) -> list[str]:

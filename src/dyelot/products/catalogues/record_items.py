@@ -6,19 +6,19 @@ from dyelot.errors import DyelotError, Failure
 from dyelot.feedback.summary import pluralise
 from dyelot.products.catalogues.cache import PhotoCache
 from dyelot.products.catalogues.derive import images_table
-from dyelot.products.catalogues.listing import Listing
 from dyelot.products.catalogues.listing_log import PHOTO_SCHEMA, RECORDS, diff_listing
+from dyelot.products.catalogues.sharded_listing import ShardedListing
 from dyelot.products.catalogues.unchanged import load_digest, repeated_load
 from dyelot.settings import CatalogueSettings
 from dyelot.store.ledger import Run
-from dyelot.store.shards import SpilledFrames, shard_filters
+from dyelot.store.shards import SpilledFrames
 from dyelot.store.writer import Writer
 
 
 def record_items(
     writer: Writer,
     run: Run,
-    listing: Listing,
+    listing: ShardedListing,
     outcomes: pl.DataFrame,
     cache: PhotoCache,
     options: CatalogueSettings,
@@ -35,10 +35,11 @@ def record_items(
     run.failed = failed.height
     run.computed = int(outcomes["computed"].sum()) - int(failed["computed"].sum())
     run.reused = outcomes.height - run.computed - run.failed
-    failures = _failures_by_reason(_with_outcomes(listing.photos, failed))
+    failures = _failures_by_reason(_with_outcomes(listing.photos.scan(), failed))
     if run.failed > options.max_failed_share * outcomes.height:
         if run.parent is None:  # a load within a backfill must not commit
-            _publish_failed_images(writer, _with_outcomes(listing.photos, outcomes), cache.recipe)
+            photos = _with_outcomes(listing.photos.scan(), outcomes)
+            _publish_failed_images(writer, photos, cache.recipe)
         error = DyelotError(
             f"{run.failed:,} of {pluralise(outcomes.height, 'photo')} failed, more than "
             f"max_failed_share ({options.max_failed_share:g}), so the listing was not loaded.\n"
@@ -46,8 +47,9 @@ def record_items(
         )
         error.failures = failures
         raise error
-    tables = [listing.items, listing.photos.with_row_index(), outcomes.drop("computed")]
-    tables += [] if corrections is None else [corrections]
+    tables = [listing.items.scan(), listing.photos.scan().with_row_index()]
+    tables += [outcomes.lazy().drop("computed")]
+    tables += [] if corrections is None else [corrections.lazy()]
     settings = [run.settings.get(name) for name in ("words", "card", "card_within")]
     run.digest = load_digest(tables, cache.recipe, settings)
     if not repeated_load(writer, run):
@@ -62,7 +64,7 @@ def describe_failed_photos(failure: Failure) -> str:
 
 
 def _record_changes(
-    writer: Writer, run: Run, listing: Listing, outcomes: pl.DataFrame, recipe: str
+    writer: Writer, run: Run, listing: ShardedListing, outcomes: pl.DataFrame, recipe: str
 ) -> None:
     """Add the items that differ from the feed's previous listing to the log, a shard at a time.
 
@@ -71,20 +73,22 @@ def _record_changes(
     changes = writer.changes
     records = RECORDS.scan(changes)
     changed = SpilledFrames(changes)
-    for shard in shard_filters(listing.items.lazy()):
-        photos = _with_outcomes(listing.photos.filter(shard), outcomes)
+    for shard in listing.shards():
+        is_own = pl.col("location").is_in(shard.photos["location"].implode())
+        photos = _with_outcomes(shard.photos.lazy(), outcomes.filter(is_own))
         photo_lists = photos.lazy().group_by("item_id").agg(photos=pl.struct(*PHOTO_SCHEMA))
-        items = listing.items.lazy().filter(shard).join(photo_lists, on="item_id", how="left")
+        items = shard.items.lazy().join(photo_lists, on="item_id", how="left")
         items = items.with_columns(recipe=pl.lit(recipe))
-        changed.add(diff_listing(records.filter(shard), items, str(run.name), run.number))
+        changed.add(diff_listing(records.filter(shard.in_range), items, str(run.name), run.number))
     if changed.height:
         RECORDS.add(changes, changed.scan())
     RECORDS.compact(changes)
 
 
-def _with_outcomes(photos: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+def _with_outcomes(photos: pl.LazyFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
     """Join each photo to its outcome. Photos that are not in `outcomes` are dropped."""
-    return photos.join(outcomes, on="location", maintain_order="left")
+    joined = photos.join(outcomes.lazy(), on="location", maintain_order="left")
+    return joined.collect(engine="streaming")
 
 
 def _failures_by_reason(failed: pl.DataFrame) -> list[Failure]:

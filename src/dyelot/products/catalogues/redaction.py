@@ -42,6 +42,8 @@ def redact_images(images: pl.Series, is_web: pl.Series) -> pl.Series:
     """
     frame = pl.DataFrame({"image": images, "web": is_web}).with_row_index()
     suspects = frame.filter(_may_hold_secrets(pl.col("image")))
+    if suspects.is_empty():
+        return images
     redacted = [
         split_secrets(image, web=web).public for image, web in suspects["image", "web"].iter_rows()
     ]

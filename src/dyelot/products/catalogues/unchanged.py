@@ -13,12 +13,16 @@ from dyelot.store.writer import Writer
 _RELEVANT_KINDS = ("catalogue", "calibrate", "repair")
 
 
-def load_digest(tables: list[pl.DataFrame], *settings: object) -> str:
+def load_digest(tables: list[pl.LazyFrame], *settings: object) -> str:
     """Return a hash of what a load read, and of the version of dyelot that derives its tables.
 
     The order of a table's rows does not count.
     """
-    sums = [(table.columns, table.hash_rows().sum()) for table in tables]
+    total = pl.struct(pl.all()).hash().sum()
+    sums = [
+        (table.collect_schema().names(), table.select(total).collect(engine="streaming").item())
+        for table in tables
+    ]
     content = (version("dyelot"), naming_version(), sums, settings)
     return xxhash.xxh3_128_hexdigest(repr(content).encode())
 
