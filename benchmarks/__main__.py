@@ -18,6 +18,7 @@ GROUPS = {
         "lab",
         "sales_speed",
         "operations",
+        "interfaces",
     ),
     "accuracy": (
         "families",
@@ -28,7 +29,7 @@ GROUPS = {
         "trends_accuracy",
         "buying",
     ),
-    "long": ("ageing", "million", "cloud", "large_photos", "limits", "soak"),
+    "long": ("ageing", "million", "ten_million", "cloud", "large_photos", "limits", "soak"),
 }
 ONE_THREAD = ("photos", "sort_means", "families", "masks", "garment_paper", "spectra_accuracy")
 NAMES = [name for group in GROUPS.values() for name in group]
