@@ -6,6 +6,7 @@ The table may be far larger than memory, so only a few days are held at a time.
 import datetime as dt
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -88,9 +89,10 @@ class CountTable:
         batch = (pl.col("len").cum_sum() - pl.col("len")) // _ROWS_AT_A_TIME
         for _, dates in sizes.group_by(batch, maintain_order=True):
             rows = self._read(dates["date"][0], dates["date"][-1])
-            for (day,), of_day in sorted(rows.partition_by("day", as_dict=True).items()):
-                parts = of_day.partition_by("place", as_dict=True)
-                yield day, {place: self._as_count(part) for (place,), part in sorted(parts.items())}
+            parts = rows.partition_by("day", "place", as_dict=True, include_key=False)
+            del rows  # the parts are copies, and each is freed as soon as it has been used
+            for day, keys in groupby(sorted(parts), key=lambda key: key[0]):
+                yield day, {place: self._as_count(parts.pop((day, place))) for _, place in keys}
 
     def _read(self, first: dt.date, last: dt.date) -> pl.DataFrame:
         """Return the `day`, `place`, `sku`, `on_hand` and `received` of some days' counts."""
@@ -108,7 +110,8 @@ class CountTable:
         counts = matched()
         if counts["sku"].has_nulls() and self._link_near_matches(rows):
             counts = matched()
-        counts = counts.drop_nulls("sku")
+        if counts["sku"].has_nulls():
+            counts = counts.drop_nulls("sku")
         if counts["received"].count():
             received = (
                 counts.filter(pl.col("received") != 0)
