@@ -1,4 +1,4 @@
-"""Helpers that make dyelot's processes start quickly, and exit when their parent does."""
+"""Helpers that make dyelot's processes start quickly, open enough files, and end cleanly."""
 
 import os
 import signal
@@ -6,7 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+_FILES_PER_TABLE_FILE = 4  # Polars duplicates each descriptor, and two snapshots may be open
+_OTHER_OPEN_FILES = 128
 
 
 def exit_with_parent(parent_pid: int) -> None:
@@ -40,3 +43,19 @@ def block_scipy_import() -> Iterator[None]:
         yield
     finally:
         del sys.modules["scipy"]
+
+
+def allow_open_files(count: int) -> None:
+    """Raise this process's limit of open files if it leaves too little room for `count` more.
+
+    macOS allows only 256 by default, and a snapshot keeps every file of every table open.
+    """
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _FILES_PER_TABLE_FILE * count + _OTHER_OPEN_FILES
+        if hard != resource.RLIM_INFINITY:
+            wanted = min(wanted, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

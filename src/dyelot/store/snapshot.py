@@ -10,6 +10,7 @@ import polars as pl
 
 from dyelot.arguments import PathLike, argument_error, as_store_location
 from dyelot.errors import DyelotError, InputError, suggest_choice
+from dyelot.io.processes import allow_open_files
 from dyelot.io.select import names_in, run_select
 from dyelot.io.urls import is_url
 from dyelot.store.damage import INCOMPLETE, damage_error, not_a_store_error, open_manifest
@@ -52,6 +53,7 @@ class Store:
             self._paths, self.has_stale_trends = _table_paths(self._layout)
             # A bucket's tables are fetched when they are first used.
             tables = () if is_url(self._layout.location) else SCHEMAS
+            allow_open_files(sum(len(self._paths[name]) for name in tables))
             self._frames = {name: _open_table(name, self._paths[name]) for name in tables}
             if commit_fingerprint(self._layout) == before:
                 return

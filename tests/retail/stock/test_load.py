@@ -1,5 +1,7 @@
 # ruff: noqa: E501  (lines of files stay whole)
 import shutil
+import subprocess
+import sys
 
 import pytest
 import xlsxwriter
@@ -208,3 +210,15 @@ def test_two_urls_that_differ_only_in_a_hidden_value_are_both_loaded(store):
         allowed = {"downloads": {"allow_hosts": "127.0.0.1"}}
         run_kind("stock", store, 1, allowed, source=[web.url + path for path in bodies])
     assert sorted(table(store, "stock").select("sku", "on_hand").rows()) == [("A", 3), ("B", 40)]
+
+
+def test_a_snapshot_opens_more_files_than_the_soft_limit_of_macos(tmp_path, store):
+    months = [f"{year}-{month:02}-01,a,1\n" for year in range(2011, 2025) for month in range(1, 13)]
+    for feed in ("shop", "warehouse"):
+        count(write(tmp_path / "s.csv", "date,sku,on_hand\n" + "".join(months)), store, feed=feed)
+    script = (
+        "import dyelot, resource as r, sys;"
+        "r.setrlimit(r.RLIMIT_NOFILE, (256, r.getrlimit(r.RLIMIT_NOFILE)[1]));"
+        "print(dyelot.Store(sys.argv[1]).stock.collect().height)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, store]) == b"336\n"
