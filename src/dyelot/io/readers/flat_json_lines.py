@@ -23,7 +23,9 @@ def read_flat_json_lines(path: Path, file_name: str, keys: list[str]) -> Table |
 
     A plain value is a string, null, or a number without an exponent.
     """
-    if not 0 < len(keys) <= _MAX_KEYS or not all(map(_PLAIN_KEY.fullmatch, keys)):
+    if not 0 < len(keys) <= min(_MAX_KEYS, limits.MAX_FIELDS) or not all(
+        map(_PLAIN_KEY.fullmatch, keys)
+    ):
         return None
     names = [f'"{pl.escape_regex(key)}" ?: ?' for key in keys]
     whole_object = r"^\{ ?" + ", ?".join(f"{name}(?:{_STRING}|{_NUMBER}|null)" for name in names)
