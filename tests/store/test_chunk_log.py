@@ -2,6 +2,8 @@
 
 import datetime as dt
 import itertools
+import shutil
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -10,11 +12,12 @@ from hypothesis import strategies as st
 
 from dyelot import Settings
 from dyelot.pipeline.jobs.undo import undo
+from dyelot.retail.stock import export_log
 from dyelot.retail.stock.export_log import STOCK_LOG, add_export
 from dyelot.store import chunk_log
 from dyelot.store.schemas import SCHEMAS, conform
 from dyelot.store.writer import open_writer
-from tests.running import day, run_kind, table, tables, write
+from tests.running import command, count, day, run_kind, sell, table, tables, write
 
 DAYS = st.dates(dt.date(2024, 1, 1), dt.date(2024, 1, 4))
 EXPORTS = st.lists(st.dictionaries(DAYS, st.integers(0, 2), min_size=1), min_size=1, max_size=4)
@@ -61,3 +64,31 @@ def test_merging_small_batches_changes_no_table_even_after_an_undo(kind, tmp_pat
     assert merged == unmerged
     assert merged[0] != merged[1]
     assert merged_files <= 16 < unmerged_files
+
+
+def test_a_batch_of_several_months_is_kept_when_one_month_is_merged(tmp_path, store, monkeypatch):
+    def count_on(*dates):
+        lines = "".join(f"{date},a,1\n" for date in dates)
+        count(write(tmp_path / "stock.csv", "date,sku,on_hand\n" + lines), store)
+
+    with monkeypatch.context() as as_in_release_0_2:
+        as_in_release_0_2.setattr(export_log, "STOCK_LOG", replace(STOCK_LOG, by_month=False))
+        count_on("2023-12-31", "2024-01-01")
+    for night in range(2, 13):
+        count_on(day(night))
+    count_on("2023-12-30")
+    assert table(store, "stock").height == 14
+
+
+def test_repair_recovers_merged_sales_without_their_pointers_or_table(tmp_path, store):
+    runs = [
+        sell(write(tmp_path / "sales.csv", f"date,sku\n{day(n)},a\n"), store, date=n)
+        for n in range(1, 24)
+    ]
+    undo(runs[2].run_id, Settings(store=store))
+    before = tables(store, ["sales"])
+    for _ in range(2):
+        for folder in ("sales", "_private/sales/pointers"):
+            shutil.rmtree(store / folder)
+        assert "LOST" not in command("repair", "--store", store)[1]
+        assert tables(store, ["sales"]) == before

@@ -104,13 +104,15 @@ class ChunkLog:
         if moves.is_empty():
             return
         for (name,), own in moves.group_by("merged"):
-            rows = self.scan(writer, own).drop("rank").sort("date", maintain_order=True)
+            rows = self._scan_with_origins(writer, own).sort("date", maintain_order=True)
             path = changes.stage(self._batch_target(writer, name))
-            rows.sink_parquet(path, compression=FAST_COMPRESSION)
-        for batch in moves["batch"].unique():
-            changes.delete(self._batch_target(writer, batch))
+            rows.drop("rank").sink_parquet(path, compression=FAST_COMPRESSION)
         moved = pointers.join(moves.lazy(), on=["batch", "date"], how="left")
         self.pointers.replace(changes, moved.with_columns(batch=pl.coalesce("merged", "batch")))
+        # An older batch of stock may span several months, of which only some have moved.
+        staying = chunks.join(moves, on=["batch", "date"], how="anti")
+        for batch in set(moves["batch"]) - set(staying["batch"]):
+            changes.delete(self._batch_target(writer, batch))
 
     def active_pointers(self, writer: Writer) -> pl.LazyFrame:
         """Return the pointers of the loads that have neither failed nor been undone.
@@ -127,18 +129,25 @@ class ChunkLog:
         `rank` of the export that they came from. A newer export has a higher rank. The result
         includes `rank`, so that the caller can choose between exports that overlap.
         """
+        return self._scan_with_origins(writer, pointers).drop("origin")
+
+    def _scan_with_origins(self, writer: Writer, pointers: pl.DataFrame) -> pl.LazyFrame:
+        """Return the rows of `scan` with their `origin`, the batch that first held each of them."""
         targets = {b: self._batch_target(writer, b) for b in pointers["batch"].unique().sort()}
         found = writer.changes.pending_paths(targets.values())
         paths = {batch: found.get(target, target) for batch, target in targets.items()}
         # One scan of all the files opens only a few of them at a time.
-        rows = scan_with_schema(SCHEMAS[self.table], [*paths.values()], path_column="path")
+        rows = self._scan_files([*paths.values()])
         # The range lets Polars skip row groups, before the join picks the exact dates.
         in_range = pl.col("date").is_between(pointers["date"].min(), pointers["date"].max())
         path = pl.col("batch").replace_strict({batch: str(path) for batch, path in paths.items()})
-        ranks = pointers.lazy().select("date", "rank", path=path)
-        return (
-            rows.filter(in_range).join(ranks, ["path", "date"], maintain_order="left").drop("path")
-        )
+        ranks = pointers.lazy().select("date", "rank", "batch", path=path)
+        rows = rows.filter(in_range).join(ranks, ["path", "date"], maintain_order="left")
+        return rows.with_columns(origin=pl.coalesce("origin", "batch")).drop("path", "batch")
+
+    def _scan_files(self, paths: list[Path]) -> pl.LazyFrame:
+        """Scan batch files, with each row's `path`. Only merged batches have an `origin`."""
+        return scan_with_schema({**SCHEMAS[self.table], "origin": pl.String()}, paths, "path")
 
     def publish_whole_batch(self, writer: Writer, pointers: pl.DataFrame, part: str) -> bool:
         """Stage a copy of a batch as a part of the table, if it has just the rows of `pointers`.
@@ -163,17 +172,26 @@ class ChunkLog:
         target = self._batch_target(writer, batch)
         return writer.changes.pending_path(target) or target
 
-    def batches_of(self, writer: Writer, run: Run) -> dict[int, Path]:
-        """Return the batch files that a load wrote, by the number of the export within the load.
+    def rows_stored_by(self, writer: Writer, run: Run) -> dict[int, pl.DataFrame]:
+        """Return the rows that a load stored, by the number of their export, without any pointers.
 
-        A batch file holds the days that were new in one export. Merged batches are left out.
+        These are the days that were new in each export.
         """
-        batches = {}
-        for target, path in writer.changes.files(self._batch_folder(writer)).items():
-            run_number, _, file = target.stem.partition("-")
-            if run_number == str(run.number):
-                batches[int(file)] = path
-        return batches
+        files = writer.changes.files(self._batch_folder(writer))
+        prefixes = (f"{run.number}-", _MERGED)
+        names = {str(at): file.stem for file, at in files.items() if file.stem.startswith(prefixes)}
+        if not names:
+            return {}
+        path, origin = pl.col("path"), pl.col("origin")
+        rows = (
+            self._scan_files([*map(Path, names)])
+            .with_columns(origin.fill_null(path.replace_strict(names)))
+            .filter(origin.str.starts_with(prefixes[0]))
+            .collect()
+            .filter(path == path.min().over("origin", "date"))  # a repair may have left a copy
+        )
+        exports = rows.drop("path").partition_by("origin", as_dict=True, include_key=False)
+        return {int(name.partition("-")[2]): own for (name,), own in sorted(exports.items())}
 
     def drop_dangling_pointers(self, writer: Writer) -> dict[int, int]:
         """Remove the pointers to batch files that are lost, as the first step of a repair.

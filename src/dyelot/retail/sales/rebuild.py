@@ -55,9 +55,8 @@ def _from_table(writer: Writer, loads: list[Run], table: Path) -> None:
 
 def _from_batches(writer: Writer, run: Run, stored: int) -> list[str]:
     """With no table to go by, a run that has lost its pointers may still have its own batches."""
-    batches = SALES_LOG.batches_of(writer, run) if stored == 0 else {}
-    for file, path in batches.items():
-        lines = scan_with_schema(SCHEMAS["sales"], [path]).collect()
+    batches = SALES_LOG.rows_stored_by(writer, run) if stored == 0 else {}
+    for file, lines in batches.items():
         add_export(writer, run, Export(file, str(run.source), "add", undated=True), lines)
         stored += lines.height
     lost = run.stored_rows - stored
