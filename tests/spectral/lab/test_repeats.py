@@ -49,6 +49,8 @@ def test_a_batch_stays_until_every_load_that_has_it_is_undone(tmp_path, store):
         return dict(table(store, "batches")["batch", "date"].rows())
 
     assert dates_after_undoing(first) == {"n1": day(2), "n2": day(2), "n3": day(3)}
+    for name in ("batches", "standards"):
+        assert not table(store, name)["file"].str.ends_with("1.csv").any()
     assert dates_after_undoing(third) == {"n1": day(2), "n2": day(2)}
     assert table(store, "standards")["date"].to_list() == [day(2)]
     assert dates_after_undoing(second) == {}

@@ -31,7 +31,7 @@ def distinct_standards(records: pl.DataFrame) -> pl.DataFrame:
     - A standard's current measurement is the one with the latest `date`.
     - If a standard has different curves on that date, none of its measurements is current.
     """
-    rows = records.filter(pl.col("batch").is_null()).sort("date", "file", "line")
+    rows = records.filter(pl.col("batch").is_null()).sort("date", "file", "line", nulls_last=True)
     rows = rows.with_columns(pl.col("file", "line").first().over(RECORD_KEY))
     latest_first = rows.sort(
         "standard",

@@ -17,6 +17,7 @@ REPEATS = Log(
     {
         "run": pl.Int32(),
         "date": pl.Date(),
+        "file": pl.String(),
         "first": pl.Int64(),
         "last": pl.Int64(),
         "records": pl.Int64(),  # how many of the load's records the range stands for
@@ -44,19 +45,20 @@ def split_repeats(records: pl.DataFrame, stored: pl.LazyFrame) -> tuple[pl.DataF
     number = pl.col("number")
     ranges = (
         rows.filter(is_repeat)
-        .sort("number")
-        .group_by(range=(number.diff() > 1).fill_null(False).cum_sum())
+        .sort("file", "number")
+        .group_by("file", range=(number.diff() > 1).fill_null(False).cum_sum())
         .agg(pl.first("date"), first=number.min(), last=number.max(), records=pl.len())
     )
     return rows.filter(~is_repeat).select(records.columns), ranges.drop("range")
 
 
 def repeated_records(stored: pl.DataFrame, ranges: pl.DataFrame) -> pl.DataFrame:
-    """Return the stored records that the ranges repeat, with the `run` and `date` of a repeat.
+    """Return the stored records that the ranges repeat, with a repeat's `run`, `date` and `file`.
 
     Only a record's earliest and latest repeats are returned, since no other affects the tables.
+    Their `line` is not known.
     """
-    ranges = ranges.sort("date", "run")
+    ranges = ranges.sort("date", "file", "run")
     bounds = ranges.select("first", pl.col("last") + 1).rows()
     size = max((end for _, end in bounds), default=0)
     earliest, latest = np.full((2, size), -1)
@@ -67,5 +69,6 @@ def repeated_records(stored: pl.DataFrame, ranges: pl.DataFrame) -> pl.DataFrame
     chosen = pl.DataFrame(
         {"number": np.tile(np.arange(size), 2), "index": np.concatenate([earliest, latest])}
     ).filter(pl.col("index") >= 0)
-    loads = ranges.select("run", "date")[chosen["index"]].with_columns(chosen["number"])
-    return stored.drop("run", "date").join(loads.unique(), on="number").select(stored.columns)
+    loads = ranges.select("run", "date", "file")[chosen["index"]].with_columns(chosen["number"])
+    repeats = stored.drop("run", "date", "file").join(loads.unique(), on="number")
+    return repeats.with_columns(line=pl.lit(None, pl.Int64)).select(stored.columns)
