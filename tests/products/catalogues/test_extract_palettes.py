@@ -31,6 +31,7 @@ def test_each_photo_gets_a_row_in_order_even_if_it_fails(shirts, tmp_path):
         ("ok", None, "red"),
     ]
     assert rows["image"][:2].to_list() == [str(shirts[0]), None]
+    assert extract_palettes(["file://[x"])["reason"].item() == "missing"
     assert extract_palettes([]).schema == rows.schema
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import polars as pl
@@ -29,7 +30,9 @@ _PHOTO_FILE_NAME = re.compile(rf"(?i)[^=?]*\.({'|'.join(EXTENSIONS)})($|[?#])")
 def local_path(location: str) -> str:
     """Return the file system path for a path or a `file:` URL. Any other URL is left unchanged."""
     if location.startswith("file://"):
-        return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
+        with suppress(ValueError):  # a malformed URL is left to fail as a missing photo
+            return os.fsdecode(unquote_to_bytes(urlsplit(location).path))
+        return location.removeprefix("file://")
     if location.isascii() or is_url(location):
         return location
     return _match_unicode_form_on_disk(location)
