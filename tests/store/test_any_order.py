@@ -131,6 +131,12 @@ def expected_sales(steps):
     return sorted((*order, sku) for order, skus in orders.items() for sku in skus)
 
 
+def comparable_tables(store, names):
+    """Leave out the lab's `line`, which is null once the load that first had a record is undone."""
+    frames = {name: table(store, name).drop("line", strict=False) for name in names}
+    return {name: sorted(frame.rows(), key=repr) for name, frame in frames.items()}
+
+
 def make_state_machine(initial_store):
     """Return a Hypothesis state machine whose runs each start from a copy of the store `start`."""
 
@@ -172,7 +178,7 @@ def make_state_machine(initial_store):
                 clean = shutil.copytree(initial_store, self.folder / "clean")
                 for step in last_calibration + by_date:
                     run_step(self.folder, clean, step)
-                expected = tables(clean, (*TABLES, "disagreements", "photo_checks"))
+                expected = comparable_tables(clean, (*TABLES, "disagreements", "photo_checks"))
                 self.check(expected, expected_sales(by_date))
                 shutil.rmtree(self.store / "_private")
                 repair(Settings(store=self.store))
@@ -180,7 +186,7 @@ def make_state_machine(initial_store):
 
         def check(self, expected, sales):
             """Assert that the store has the expected tables and sales lines."""
-            assert tables(self.store, expected) == expected
+            assert comparable_tables(self.store, expected) == expected
             assert (
                 sorted(table(self.store, "sales").select("feed", "order_id", "sku").rows()) == sales
             )

@@ -8,13 +8,13 @@ import polars as pl
 from dyelot import Settings
 from dyelot.pipeline.jobs.undo import undo
 from tests.running import command, day, qc, table, write
-from tests.spectral.lab.mill import NAVY, lab_table_rows, lot, wide
+from tests.spectral.lab.mill import NAVY, lab_table_rows, lot, record
 
 
 def whole_export(folder, night):
     """Write a file with one lot for each night so far, the newest first."""
-    lots = [(f"n{n},Navy", lot(NAVY, n)) for n in range(night, 0, -1)]
-    return write(folder / f"{night}.csv", wide([("Navy,", NAVY), *lots]))
+    lots = "".join(record("Navy", f"n{n}", lot(NAVY, n)) for n in range(night, 0, -1))
+    return write(folder / f"{night}.qtx", record("Navy", None, NAVY) + lots)
 
 
 def private_rows(store, log):
@@ -50,7 +50,7 @@ def test_a_batch_stays_until_every_load_that_has_it_is_undone(tmp_path, store):
 
     assert dates_after_undoing(first) == {"n1": day(2), "n2": day(2), "n3": day(3)}
     for name in ("batches", "standards"):
-        assert not table(store, name)["file"].str.ends_with("1.csv").any()
+        assert not table(store, name)["file"].str.ends_with("1.qtx").any()
     assert dates_after_undoing(third) == {"n1": day(2), "n2": day(2)}
     assert table(store, "standards")["date"].to_list() == [day(2)]
     assert dates_after_undoing(second) == {}
