@@ -68,19 +68,12 @@ def downsample_by_averaging(pixels: Uint8s, height: int, width: int) -> Uint8s:
     """
     source_height, source_width, channels = pixels.shape
     shorter = _average_rows(pixels.ravel().reshape(source_height, source_width * channels), height)
-    transposed = np.empty((source_width, channels * height), np.float32)
-    flat = transposed.ravel()
-    for y in range(height):
-        row = shorter[y]
-        for i in range(len(row)):
-            flat[np.uint64(i * height + y)] = row[i]
-    narrower = _average_rows(transposed, width).ravel()
-    out = np.empty((height, width, channels), np.uint8)
-    for y in range(height):
-        out_row = out[y].ravel()
-        for i in range(len(out_row)):
-            out_row[i] = np.int32(narrower[np.uint64(i * height + y)] + np.float32(0.5))
-    return out
+    by_column = shorter.T.copy().reshape(source_width, channels * height)
+    means = _average_rows(by_column, width).ravel()
+    rounded = np.empty(len(means), np.uint8)
+    for i in range(len(means)):
+        rounded[i] = np.int32(means[i] + np.float32(0.5))
+    return rounded.reshape(width * channels, height).T.copy().reshape(height, width, channels)
 
 
 @kernel_helper
