@@ -3,6 +3,7 @@
 import math
 import queue
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 from prefect import Task
@@ -23,17 +24,19 @@ class BatchRunner:
     def map(self, task: Task[[Any], T], batches: Iterable[Any], in_flight: int) -> Iterator[T]:
         """Run `task` on each batch, and yield the results in the order in which they finish.
 
-        The next batch is taken from `batches` only when fewer than `in_flight` are running, so a
-        generator never has to hold more than that many in memory.
+        At most `in_flight` batches run at once, and only one more is taken from `batches`, so a
+        generator never has to hold many in memory. A finished batch is replaced before its result
+        is yielded, so that the workers stay busy while the caller saves that result.
         """
         finished: queue.SimpleQueue[PrefectFuture[T]] = queue.SimpleQueue()
-        running = 0
-        for batch in batches:
+        remaining, running = iter(batches), 0
+        for batch in islice(remaining, in_flight):
             self._submit(task, batch).add_done_callback(finished.put)
             running += 1
-            if running == in_flight:
-                running -= 1
-                yield self._result(finished.get())
+        for batch in remaining:
+            result = self._result(finished.get())
+            self._submit(task, batch).add_done_callback(finished.put)
+            yield result
         for _ in range(running):
             yield self._result(finished.get())
 
