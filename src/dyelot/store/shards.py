@@ -74,7 +74,8 @@ def repeated_hashes(rows: pl.LazyFrame, column: str) -> pl.Series:
     hash may be a collision of different values.
     """
     hashes = _sorted_hashes(rows, column)
-    return pl.Series(column, np.unique(hashes[1:][hashes[1:] == hashes[:-1]]))
+    repeats = pl.Series(column, hashes[1:][hashes[1:] == hashes[:-1]])
+    return repeats.set_sorted().unique()
 
 
 def count_distinct(rows: pl.LazyFrame, column: str) -> int:
@@ -109,6 +110,9 @@ def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ())
 
 def distinct_rows(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """Keep the first row with each combination of `columns`. Nothing is copied if all differ."""
+    # Duplicates are usually neighbours, such as an item's sizes, and those are quick to drop.
+    is_new = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
+    rows = rows.filter(is_new | (pl.int_range(pl.len()) == 0))
     hashes = (pl.col(name).hash(seed) for seed, name in enumerate(columns))
     combined = rows.lazy().select(combined=reduce(operator.xor, hashes))
     if repeated_hashes(combined, "combined").is_empty():
