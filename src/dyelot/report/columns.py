@@ -1,6 +1,7 @@
 """Column headings and number formats, shared by the HTML pages and the workbook."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -137,21 +138,28 @@ def as_csv(rows: pl.DataFrame, columns: Sequence[Column]) -> str:
 
     Text is escaped, so that a spreadsheet does not run it as a formula.
     """
-    values = []
+    schema, values = rows.schema, []
     for column in columns:
         bounds = zip(column.interval_columns or (), (" (low)", " (high)"), strict=False)
         for name, suffix in ((column.name, ""), *bounds):
-            value, (_, _, decimals, scale) = pl.col(name), column.cell_format
-            if rows.schema[name] == pl.String:
-                value = escape_formulas(
-                    value.replace("too_few", "too few sales")
-                    if column.cell_format == VERDICT
-                    else value
-                )
-            elif rows.schema[name].is_float() and decimals is not None:
-                value = (value * scale).round(decimals).cast(pl.Float64 if decimals else pl.Int64)
-            values.append(value.alias(column.heading + suffix))
+            values.append(
+                _csv_values(name, schema[name], column.cell_format, column.heading + suffix)
+            )
     return rows.select(values).write_csv(quote_style=QUOTE_STYLE)
+
+
+@lru_cache(maxsize=256)  # a report has hundreds of small tables with the same columns
+def _csv_values(name: str, dtype: pl.DataType, cell_format: CellFormat, heading: str) -> pl.Expr:
+    """Return a column as a CSV file gives it, with safe text and rounded numbers."""
+    values = pl.col(name)
+    if dtype == pl.String:
+        if cell_format == VERDICT:
+            values = values.replace("too_few", _VERDICT_LABELS["too_few"])
+        values = escape_formulas(values)
+    elif dtype.is_float() and cell_format.decimals is not None:
+        values = (values * cell_format.scale).round(cell_format.decimals)
+        values = values.cast(pl.Float64 if cell_format.decimals else pl.Int64)
+    return values.alias(heading)
 
 
 def csv_lines(rows: pl.DataFrame, columns: Sequence[Column]) -> tuple[str, list[str]]:

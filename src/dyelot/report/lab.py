@@ -70,7 +70,7 @@ def render_lab_page(results: LabResults, *, has_overview: bool = True) -> bytes:
         },
         standards_data=data.write_json().replace("<", "\\u003c"),
         plotly=plotly_script(),
-    ).encode()
+    )
 
 
 def _unjudged_table(batches: pl.DataFrame) -> PageTable:

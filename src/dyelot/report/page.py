@@ -66,7 +66,7 @@ def publish_report(
         data=script_data,
         left_out=omission_notes,
         keys=_FAMILY_SHORTCUT_KEYS,
-    ).encode()
+    )
     # An item cannot be reviewed without its photo, so the review's photos come first.
     products_with_photos = products.rows.drop_nulls("image").sort(~pl.col("is_in_review"), "index")
     photo_count = _MAX_PHOTOS + int(products_with_photos["is_in_review"].sum())

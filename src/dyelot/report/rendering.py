@@ -15,16 +15,14 @@ from dyelot.report.report_tables import FAMILY_SWATCHES
 _STYLE_SHEETS = ("page", "lab", "phone", "print")
 
 
-def render(template: str, **content: Any) -> str:
-    """Render a template as a self-contained HTML page, with `content` as its variables.
+def render(template: str, **content: Any) -> bytes:
+    """Render a template as a self-contained HTML page in UTF-8, with `content` as its variables.
 
     Text from users is either escaped by Jinja or embedded as JSON, so it cannot inject markup.
     """
-    return (
-        _environment()
-        .get_template(template)
-        .render(**content, styles=_combined_css(), modules=_script_urls())
-    )
+    content |= {"styles": _combined_css(), "modules": _script_urls()}
+    # Each piece is encoded alone. One emoji would make a joined string four bytes a character.
+    return b"".join(map(str.encode, _environment().get_template(template).generate(content)))
 
 
 @cache
