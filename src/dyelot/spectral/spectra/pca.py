@@ -158,9 +158,10 @@ def encode(codebook: Codebook, spectra: Float32Array, method: str) -> Codes:
         _clustering_features(spectra, codebook.wavelengths, method), codebook.centres
     )
     coefficients = np.empty((len(spectra), codebook.components), np.float32)
-    for cluster, rows in rows_by_cluster(labels):
-        # Components that were interpolated to another grid are not orthonormal, so the projection
-        # needs a pseudo-inverse.
-        projection = np.linalg.pinv(codebook.curves[cluster, 1:])
+    members = dict(rows_by_cluster(labels))
+    # Components that were interpolated to another grid are not orthonormal, so the projection needs
+    # a pseudo-inverse.
+    projections = np.linalg.pinv(codebook.curves[list(members), 1:])
+    for (cluster, rows), projection in zip(members.items(), projections, strict=True):
         coefficients[rows] = (spectra.take(rows, axis=0) - codebook.curves[cluster, 0]) @ projection
     return Codes(labels, coefficients)
