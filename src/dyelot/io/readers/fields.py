@@ -178,12 +178,6 @@ def strip_id_quoting(text: pl.Expr) -> pl.Expr:
     return without_formula.otherwise(text.str.strip_prefix("'"))
 
 
-def refuse_rounded_ids(table: Table, rows: pl.DataFrame, field: str, column: int) -> None:
-    """Raise for the first id in `rows[field]` that a spreadsheet has rounded."""
-    for row, text in find_rounded_ids(table, rows, field, column).select(ROW, field).head(1).rows():
-        raise table.error_at(row, ROUNDED_ID.format(text), column)
-
-
 def may_have_exponent(ids: pl.Expr) -> pl.Expr:
     """Return whether each id may end as `1.2E+12` does. This is far faster than a regex."""
     return ids.str.slice(-len("+12"), 1) == "+"
