@@ -110,3 +110,11 @@ def refuse_windows() -> None:
             "writing to a store or running a flow needs Linux or macOS. On Windows, "
             "use WSL: https://learn.microsoft.com/windows/wsl/install"
         )
+
+
+def match_choice(wanted: str, choices: Sequence[str], noun: str) -> str:
+    """Return the choice that a user means, in any letter case, or raise `InputError`."""
+    alike = [choice for choice in choices if choice.casefold() == wanted.casefold()]
+    if wanted in choices or len(alike) == 1:
+        return wanted if wanted in choices else alike[0]
+    raise InputError(f"there is no {noun} {wanted!r}. {suggest_choice(wanted, choices)}")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from dyelot.analysis.demand.arrays import Ints, Numbers, Reals
 from dyelot.analysis.demand.large_lines import with_capped_units
-from dyelot.errors import InputError, suggest_choice
+from dyelot.errors import match_choice
 from dyelot.io.readers.distinct_values import map_categories
 from dyelot.retail.likely_dates import Reader
 from dyelot.retail.sales.matching import SKU_KEY, Matches, match_skus, own_skus, within_feeds
@@ -166,11 +166,7 @@ def _with_location_numbers(lines: pl.DataFrame) -> tuple[pl.DataFrame, list[str]
 
 def known_category(categories: pl.Series, wanted: str) -> str:
     """Return the category that a user means, in any letter case."""
-    known: list[str] = categories.drop_nulls().unique().sort().to_list()
-    alike = [name for name in known if name.casefold() == wanted.casefold()]
-    if wanted in known or len(alike) == 1:
-        return wanted if wanted in known else alike[0]
-    raise InputError(f"there is no category {wanted!r}. {suggest_choice(wanted, known)}".strip())
+    return match_choice(wanted, categories.drop_nulls().unique().sort().to_list(), "category")
 
 
 def look_up(values: pl.Series, by: str = "item") -> pl.Expr:

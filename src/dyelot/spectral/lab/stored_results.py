@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dyelot.errors import InputError, suggest_choice
+from dyelot.errors import InputError, match_choice
 from dyelot.spectral.lab.curves import Curves
 from dyelot.spectral.lab.judge import BATCH_KEY, FAIL, PASS, Comparison, judge_batches
 from dyelot.spectral.lab.record_log import LabResults
@@ -18,7 +18,9 @@ def stored_results(store: Store, standard: str | None = None) -> LabResults:
     names = store.standards.select(pl.col("standard").unique()).collect().to_series().to_list()
     if not names:
         raise InputError("the store has no standards yet. Load some with `dyelot qc FILE`.")
-    is_wanted = pl.lit(True) if standard is None else pl.col("standard") == _known(standard, names)
+    is_wanted = pl.lit(True)
+    if standard is not None:
+        is_wanted = pl.col("standard") == match_choice(standard, names, "standard")
     standards, batches, differences = (
         store[name].filter(is_wanted).collect()
         for name in ("standards", "batches", "batch_differences")
@@ -27,13 +29,6 @@ def stored_results(store: Store, standard: str | None = None) -> LabResults:
     return LabResults(
         standards, Comparison(batches, differences), store.curves.collect(), tolerance
     )
-
-
-def _known(wanted: str, names: list[str]) -> str:
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
-    if wanted in names or len(alike) == 1:
-        return wanted if wanted in names else alike[0]
-    raise InputError(f"there is no standard {wanted!r}. {suggest_choice(wanted, names)}".strip())
 
 
 def preview_tolerance(store: Store, tolerance: Tolerance) -> dict[str, str]:
