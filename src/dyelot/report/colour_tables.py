@@ -8,7 +8,7 @@ import polars as pl
 from dyelot.colour.naming.vocabulary import FAMILIES
 from dyelot.report import columns
 from dyelot.report.columns import COUNT, SHARE, Column, PageTable, page_table
-from dyelot.report.report_tables import ReportTables, swatch_hex
+from dyelot.report.report_tables import ReportTables, category_or_overall_rows, swatch_hex
 
 MAX_CARD_COLOURS_PER_VIEW = 60
 _MAX_CARD_CSV_BYTES = 40_000
@@ -92,7 +92,7 @@ class ColourTableBuilder:
 
         `keys` is `["family"]` or `["family", "shade"]`. The best seller comes first.
         """
-        outlook = self._outlooks[keys[-1]].filter(pl.col("category").eq_missing(category))
+        outlook = category_or_overall_rows(self._outlooks[keys[-1]], category)
         rows = self._totals_by(category, keys).join(
             outlook.drop("category", "units", "unit_share"),
             on=keys,

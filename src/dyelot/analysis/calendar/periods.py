@@ -14,6 +14,11 @@ _MIN_MONTHLY_GAP_DAYS = 28
 _DAYS_PER_WEEK = 7
 
 
+def day_number(day: dt.date) -> int:
+    """Return one date as the number of days since 1970-01-01."""
+    return (day - dt.date(1970, 1, 1)).days
+
+
 def days_since_epoch(dates: pl.Series) -> NDArray[np.int32]:
     """Return dates as the number of days since 1970-01-01."""
     return dates.cast(pl.Int32).to_numpy()

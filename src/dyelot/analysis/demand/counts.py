@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dyelot.analysis.calendar.periods import days_since_epoch
+from dyelot.analysis.calendar.periods import day_number, days_since_epoch
 from dyelot.analysis.demand.arrays import Flags, Ints, Numbers
 from dyelot.analysis.demand.count_table import CountTable
+from dyelot.analysis.demand.large_lines import BOUNDED_QUANTITY
 from dyelot.analysis.demand.shop import Shop
 from dyelot.analysis.demand.standing_stock import NOWHERE, UNKNOWN, Sales, StandingStock
 from dyelot.analysis.demand.weekly_reach import ReachRecorder, WeeklyReach
@@ -105,7 +106,7 @@ class _Walk:
         self._sales, self._lines, self._line_days = _sales_since(shop, table, first_day)
         self._next_line = 0
         edges = np.union1d(weekly.edges, closing.edges)
-        self._edges = edges[edges >= (first_day - dt.date(1970, 1, 1)).days].tolist()[::-1]
+        self._edges = edges[edges >= day_number(first_day)].tolist()[::-1]
         self.reach = ReachRecorder.if_needed(shop, table, self._sales, len(weekly.edges))
 
     def advance_to(self, day: int) -> None:
@@ -159,7 +160,7 @@ def _sales_since(shop: Shop, table: CountTable, first_day: dt.date) -> tuple[Sal
     columns = lines.select(
         pl.col("sku").fill_null(0),
         pl.lit(places).gather(pl.col("location").fill_null(len(shop.locations))),
-        pl.col("quantity").clip(-(10**6), 10**6),
+        BOUNDED_QUANTITY,
     )
     sales = Sales(*(column.cast(pl.Int32).to_numpy(writable=True) for column in columns))
     return sales, order["line"].to_numpy(writable=True), days_since_epoch(order["date"])

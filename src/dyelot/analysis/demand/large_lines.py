@@ -10,7 +10,8 @@ _TIMES_USUAL = 10
 _LARGE_ORDINARY_QUANTILE = 0.98
 _MIN_LINES_OF_A_SKU = 5  # with fewer, its lines do not show what is usual for it
 _MAX_LINES_NAMED = 3
-_MAX_UNITS = 10**6  # of any line, so that no sum of lines overflows
+BOUNDED_QUANTITY = pl.col("quantity").clip(-(10**6), 10**6)
+"""A line's quantity, within limits that keep a sum of lines from overflowing."""
 
 
 def with_capped_units(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -20,9 +21,7 @@ def with_capped_units(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     median. It then counts as one large ordinary line, or as none if a large return took it back.
     """
     size = pl.col("quantity").abs()
-    lines = lines.with_columns(
-        units=pl.col("quantity").clip(-_MAX_UNITS, _MAX_UNITS).cast(pl.Int32)
-    )
+    lines = lines.with_columns(units=BOUNDED_QUANTITY.cast(pl.Int32))
     if lines.select(size.max() < _MIN_UNITS).item() is not False:
         return lines, lines.clear()
     ordinary = max(lines.select(size.quantile(_LARGE_ORDINARY_QUANTILE, "lower")).item(), 1)

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from dyelot.analysis.calendar.date_range import DateRange
-from dyelot.analysis.calendar.periods import Periods, demand_weeks
+from dyelot.analysis.calendar.periods import Periods, day_number, demand_weeks
 from dyelot.analysis.calendar.sales_calendar import SalesCalendar
 from dyelot.analysis.demand.arrays import Floats, Reals
 from dyelot.analysis.demand.count_table import CountTable
@@ -58,9 +58,10 @@ class Demand:
 
     def week_shares(self, *windows: DateRange) -> Reals:
         """Return the share of each week that lies in each window, as (weeks, windows)."""
-        first_day, last_day = _day_numbers(self.days)
+        first_day, last_day = map(day_number, self.days)
         edges, shares = self.weeks.edges.clip(first_day, last_day + 1), []
-        for first, last in map(_day_numbers, windows):
+        for window in windows:
+            first, last = map(day_number, window)
             shares.append(np.diff(edges.clip(first, max(last + 1, first))) / np.diff(edges))
         return np.array(shares, np.float32).T
 
@@ -73,10 +74,6 @@ class Demand:
         shares = self.week_shares(*windows)
         wanted: Floats = (self.sold @ shares + self.lost @ shares - self.extra @ shares).clip(0)
         return wanted.astype(np.float64)
-
-
-def _day_numbers(days: DateRange) -> list[int]:
-    return [(day - dt.date(1970, 1, 1)).days for day in days]
 
 
 class FittedPanel(NamedTuple):

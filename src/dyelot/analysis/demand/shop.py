@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dyelot.analysis.demand.arrays import Ints, Numbers, Reals
-from dyelot.analysis.demand.large_lines import with_capped_units
+from dyelot.analysis.demand.large_lines import BOUNDED_QUANTITY, with_capped_units
 from dyelot.errors import match_choice
 from dyelot.io.readers.distinct_values import map_categories
 from dyelot.retail.likely_dates import Reader
@@ -101,7 +101,7 @@ class Shop:
 
     def batches(self, *, capped: bool = True) -> Iterator[Lines]:
         """Yield the lines as arrays. With `capped`, a very large line has only its capped units."""
-        units = pl.col("units") if capped else pl.col("quantity").clip(-(10**6), 10**6)
+        units = pl.col("units") if capped else BOUNDED_QUANTITY
         revenue = pl.col("revenue") * (units / pl.col("quantity")).fill_nan(1)
         paid = pl.when(self.in_main_currency).then(revenue).fill_null(0)
         for lines in self.lines.iter_slices(_LINES_PER_BATCH):

@@ -4,13 +4,13 @@ An item's demand is the part of a typical life curve that falls in the season, t
 its category and colour, times its own strength as far as its sales have shown it.
 """
 
-import datetime as dt
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dyelot.analysis.calendar.date_range import DateRange
+from dyelot.analysis.calendar.periods import day_number
 from dyelot.analysis.demand.arrays import Floats
 from dyelot.analysis.demand.model import Demand
 from dyelot.analysis.planning.cells import Cells, divide
@@ -49,7 +49,7 @@ class _Lives(NamedTuple):
 
     def exposure(self, days: DateRange, curve: Floats) -> Floats:
         """Return the area under a life curve, for the part of each life that lies in some days."""
-        first, stop = _day(days.first), np.minimum(self.stop, _day(days.last) + 1)
+        first, stop = day_number(days.first), np.minimum(self.stop, day_number(days.last) + 1)
         area = np.append(0, (curve * np.diff(_AGES)).cumsum())
         before, after = (np.interp(day - self.start, _AGES, area) for day in (first, stop))
         return np.asarray((after - before).clip(0))
@@ -88,17 +88,13 @@ def forecast_items(demand: Demand, cells: Cells, evidence: Evidence) -> ItemFore
     )
 
 
-def _day(date: dt.date) -> int:
-    return (date - dt.date(1970, 1, 1)).days
-
-
 def _lives(demand: Demand, evidence: Evidence) -> _Lives:
     """Date each item's life by its listings, or else by its first sale."""
     basis, items = evidence.basis, demand.items
     first_seen = demand.weeks.edges[items["first_week"].to_numpy()].astype(np.float64)
-    first_seen[first_seen < _day(basis.history.first) + _DAYS_TO_BE_SEEN] -= _AGES[-2]
+    first_seen[first_seen < day_number(basis.history.first) + _DAYS_TO_BE_SEEN] -= _AGES[-2]
     has_sold = demand.sold_in(basis.history)[:, 0] > 0
-    start = np.where(has_sold, first_seen, _day(basis.planned.first))
+    start = np.where(has_sold, first_seen, day_number(basis.planned.first))
     launched = items["launched"].cast(pl.Int32).to_numpy()
     last_days = demand.shop.listed_dates.group_by("item").agg(
         pl.col("last").cast(pl.Int32).fill_null(_NEVER).max()

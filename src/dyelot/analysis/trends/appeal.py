@@ -12,6 +12,7 @@ import polars as pl
 from dyelot.analysis.demand.appeal import AppealModel, Appeals
 from dyelot.analysis.demand.comparisons import Comparisons
 from dyelot.analysis.planning.actions import BUY_LESS, BUY_MORE
+from dyelot.analysis.planning.reasons import KNOWN_SHARE
 from dyelot.analysis.trends.facts import COLOUR_GROUP_KEYS, HAS_FAMILY, Facts
 from dyelot.analysis.trends.false_discovery import with_significance
 from dyelot.analysis.trends.shares import overall_and_by_category
@@ -21,16 +22,14 @@ ABOVE_AVERAGE, BELOW_AVERAGE = "above average", "below average"
 _ESTIMATES = ["verdict", "appeal", "appeal_low", "appeal_high", "earlier_appeal"]
 CONFOUNDERS = ("style", "price", "stock", "location")
 """The influences on sales, other than colour, that an appeal controls for if the data allow."""
-# Price or stock counts as controlled for if it is known for this share of a colour's units.
-_MIN_KNOWN_SHARE = 0.8
 _MIN_STYLES = 3  # with fewer styles or units, the verdict is `too_few`
 _MIN_UNITS = 30
 _NOTABLE_FACTOR = 1.15  # an appeal within this factor of 1 is about average
 # A colour is understocked if it often sold straight from deliveries to empty shelves, or nearly
 # always sold out. Its true appeal may be far higher than the estimate.
-_IS_UNDERSTOCKED = (
-    pl.col("units_from_stock") < _MIN_KNOWN_SHARE * pl.col("units_in_counted_weeks")
-) | (pl.col("sold_out_units") > _MIN_KNOWN_SHARE * pl.col("gross_units"))
+_IS_UNDERSTOCKED = (pl.col("units_from_stock") < KNOWN_SHARE * pl.col("units_in_counted_weeks")) | (
+    pl.col("sold_out_units") > KNOWN_SHARE * pl.col("gross_units")
+)
 
 
 def appeal_tables(facts: Facts) -> dict[str, pl.DataFrame]:
@@ -213,8 +212,8 @@ def _colours_with_confounders(facts: Facts, colour_keys: list[str]) -> pl.DataFr
     gross_units = pl.col("gross_units")
     is_known = {
         "style": pl.lit(facts.has_styles),
-        "price": pl.col("units_with_price") / gross_units >= _MIN_KNOWN_SHARE,
-        "stock": (pl.col("units_from_stock") / gross_units >= _MIN_KNOWN_SHARE) & ~_IS_UNDERSTOCKED,
+        "price": pl.col("units_with_price") / gross_units >= KNOWN_SHARE,
+        "stock": (pl.col("units_from_stock") / gross_units >= KNOWN_SHARE) & ~_IS_UNDERSTOCKED,
         "location": pl.lit(facts.demand.located_by is not None),
     }
     names = [pl.when(is_known[name], gross_units > 0).then(pl.lit(name)) for name in CONFOUNDERS]
@@ -265,7 +264,7 @@ def controlled_confounders(rows: pl.DataFrame) -> tuple[list[str], list[str]]:
     colours that list it in `accounted_for` sold most of the units. Location is never
     lacking, since a retailer may have only one.
     """
-    min_units = _MIN_KNOWN_SHARE * float(rows["gross_units"].sum())
+    min_units = KNOWN_SHARE * float(rows["gross_units"].sum())
     controlled = [
         name
         for name in CONFOUNDERS
