@@ -38,7 +38,7 @@ def linearise(
         largest, pairs = max(largest, size), pairs + size * size
     weights, scores = np.zeros(pairs), np.zeros(len(strengths))
     information, work = np.zeros((largest, largest + 1)), np.zeros((largest, largest))
-    rates, observed = np.zeros(largest), np.zeros(largest)
+    rates, expected = np.zeros(largest), np.zeros(largest)
     entry, pair = 0, 0
     for style in range(len(first_items) - 1):
         start, size = first_items[style], first_items[style + 1] - first_items[style]
@@ -48,7 +48,7 @@ def linearise(
                 information[row, column] = 0
         for comparison in range(first_comparisons[style], first_comparisons[style + 1]):
             entries = range(entry, entry + comparisons.sizes[comparison])
-            _add_comparison(comparisons, entries, start, size, rates, observed, information)
+            _add_comparison(comparisons, entries, start, size, rates, expected, information)
             entry += comparisons.sizes[comparison]
         for row in range(size):
             for column in range(size):
@@ -69,29 +69,28 @@ def _add_comparison(
     start: int,
     size: int,
     rates: Floats,
-    observed: Floats,
+    expected: Floats,
     information: Floats,
 ) -> None:
     """Add a multinomial's information to a style's, and its score to the column after that.
 
-    The style has `size` items from the item `start`. `observed` is working space.
+    The style has `size` items from the item `start`. `expected` is working space.
     """
-    total_rate, total_demand, total_observed = 0.0, 0.0, 0.0
+    total_rate, total_demand, total_expected = 0.0, 0.0, 0.0
     for entry in entries:
         total_rate += rates[comparisons.item[entry] - start] * comparisons.exposure[entry]
         total_demand += comparisons.demand[entry]
     for entry in entries:
         row = comparisons.item[entry] - start
-        expected = total_demand * rates[row] * comparisons.exposure[entry] / total_rate
-        information[row, size] += comparisons.demand[entry] - expected
-        observed[row] = expected
-        total_observed += observed[row]
+        expected[row] = total_demand * rates[row] * comparisons.exposure[entry] / total_rate
+        information[row, size] += comparisons.demand[entry] - expected[row]
+        total_expected += expected[row]
     for entry in entries:
         row = comparisons.item[entry] - start
-        information[row, row] += observed[row]
+        information[row, row] += expected[row]
         for other in entries:
             column = comparisons.item[other] - start
-            information[row, column] -= observed[row] * observed[column] / total_observed
+            information[row, column] -= expected[row] * expected[column] / total_expected
 
 
 @kernel_helper_without_refcounts

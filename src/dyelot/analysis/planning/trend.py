@@ -39,7 +39,10 @@ class _Change(NamedTuple):
 
 
 def trend_factors(demand: Demand, cells: Cells, basis: Basis) -> Floats:
-    """Return what the trend multiplies each cell's demand by. It is 1 without a clear trend."""
+    """Return a factor for the demand of each cell, which is one shade within one category.
+
+    The factor is 1 without a clear trend.
+    """
     factors = np.ones(len(cells))
     if basis.year_on_year is None or basis.years_back is None:
         return factors

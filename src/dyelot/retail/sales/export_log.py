@@ -92,7 +92,10 @@ def _chunks(lines: pl.DataFrame) -> pl.LazyFrame:
 
 
 def _details_hash(names: list[str]) -> pl.Expr:
-    """Start from the line's own digest, so that it matters which line has which details."""
+    """Return a hash of the named columns of each sales line.
+
+    The line's own digest is mixed in, so the hashes change if two lines swap their details.
+    """
     mixed = pl.col("digest")
     for name in names:
         mixed ^= pl.col(name).hash(seed=list(LINE).index(name))
