@@ -9,6 +9,7 @@ import polars as pl
 from dyelot.analysis.calendar.date_range import DateRange
 from dyelot.analysis.demand.arrays import Floats
 from dyelot.analysis.demand.model import Demand
+from dyelot.analysis.demand.shop import look_up
 from dyelot.analysis.planning.backtest import Backtest, run_backtest
 from dyelot.analysis.planning.basis import Basis, choose_basis, last_days
 from dyelot.analysis.planning.cells import Cells, Grouping, divide
@@ -63,6 +64,14 @@ class SeasonForecast:
         gap = (self.basis.planned.first - latest.last).days - 1
         to_sell = self.demand.wanted_in(latest)[:, 0] * gap / latest.length
         return np.asarray((self.demand.items["on_hand"].to_numpy() - to_sell).clip(0).round())
+
+    @cached_property
+    def colourless_share(self) -> float:
+        """The share of last season's units that have no item or no colour. NaN if none sold."""
+        lines = self.demand.shop.lines.lazy().filter(pl.col("date").is_between(*self.basis.season))
+        has_colour = look_up(self.demand.items["family"].is_not_null()).fill_null(False)
+        units = pl.col("units").cast(pl.Int64).clip(0)
+        return float(lines.select((units * ~has_colour).sum() / units.sum()).collect().item())
 
     @cached_property
     def figures(self) -> pl.DataFrame:

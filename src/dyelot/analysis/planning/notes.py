@@ -8,7 +8,6 @@ import polars as pl
 from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.demand.large_lines import describe_capped_lines
 from dyelot.analysis.demand.markdowns import Elasticity
-from dyelot.analysis.demand.shop import look_up
 from dyelot.analysis.planning.backtest import family_miss
 from dyelot.analysis.planning.basis import Basis
 from dyelot.analysis.planning.forecast import SeasonForecast
@@ -128,12 +127,7 @@ def _describe_opening_stock(forecast: SeasonForecast) -> str:
 
 
 def _describe_colourless(forecast: SeasonForecast) -> list[str]:
-    lines = forecast.demand.shop.lines.lazy().filter(
-        pl.col("date").is_between(*forecast.basis.season)
-    )
-    has_colour = look_up(forecast.demand.items["family"].is_not_null()).fill_null(False)
-    units = pl.col("units").cast(pl.Int64).clip(0)
-    share = lines.select((units * ~has_colour).sum() / units.sum()).collect().item()
+    share = forecast.colourless_share
     if not share >= _NOTABLE_SHARE:
         return []
     return [
