@@ -13,7 +13,11 @@ import polars as pl
 from dyelot.arguments import argument_error, as_positive_integer
 from dyelot.io.urls import is_url, redact_url
 from dyelot.photos.palettes.workers import photo_workers
-from dyelot.products.catalogues.fetch_photos import fetch_photo_groups, open_downloader
+from dyelot.products.catalogues.fetch_photos import (
+    FetchedPhoto,
+    fetch_photo_groups,
+    open_downloader,
+)
 from dyelot.products.catalogues.locations import local_path
 from dyelot.products.catalogues.measure import MeasureOptions, PhotoLocation, PhotoOutcome
 from dyelot.products.catalogues.measure_group import Runner, ThisProcess, measure_group
@@ -112,15 +116,16 @@ def _measure(
 
     def measure_batch(batch: list[str | bytes]) -> None:
         contents = {f"bytes {n}": one for n, one in enumerate(batch) if isinstance(one, bytes)}
-        in_memory = [(PhotoLocation(name, False), data) for name, data in contents.items()]
-        for results in measure_group(runner, options, [*in_memory], timeout):
-            outcomes.update((contents[photo.location], outcome) for photo, outcome in results)
+        in_memory: list[FetchedPhoto] = [
+            (PhotoLocation(name, is_remote=False), data) for name, data in contents.items()
+        ]
         named = [locations[one] for one in batch if isinstance(one, str)]
-        groups = fetch_photo_groups(named, downloader)
-        for results in chain.from_iterable(
-            measure_group(runner, options, group, timeout) for group in groups
-        ):
-            outcomes.update((photo.location, outcome) for photo, outcome in results)
+        for group in chain([in_memory], fetch_photo_groups(named, downloader)):
+            for photo, outcome in chain.from_iterable(
+                measure_group(runner, options, group, timeout)
+            ):
+                source = contents[photo.location] if group is in_memory else photo.location
+                outcomes[source] = outcome
 
     with ExitStack() as stack:
         threads = ThreadPoolExecutor(workers)
