@@ -126,6 +126,7 @@ def qc(
 
         with flow_session(settings) as session:
             session.check_store()
+            import dyelot.report.lab  # noqa: F401  (a slow import, done while the server starts)
             from dyelot.flows.qc import qc_flow
 
             session.run(qc_flow, date=date)

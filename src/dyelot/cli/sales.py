@@ -193,7 +193,6 @@ def trends(
 
     with flow_session(settings) as session:
         session.check_store(create=False)
-        import dyelot.report.page  # noqa: F401  (a slow import, done while the server starts)
         from dyelot.flows.trends import trends_flow
 
         session.run(trends_flow)

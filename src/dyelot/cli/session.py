@@ -1,6 +1,8 @@
 """The set-up that the commands share for running a flow: server, workers, progress, summary."""
 
 import gc
+import importlib
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -62,6 +64,7 @@ class Session:
         from dyelot.store.lock import remove_if_empty
 
         if not self._connected:
+            _finish_imports()
             self._stack.enter_context(self._server.connected())
             self._connected = True
             # Start-up is over. Resume garbage collection, but never scan the imported objects.
@@ -80,6 +83,16 @@ class Session:
             raise
         print_summary(summary)
         return summary
+
+
+def _finish_imports() -> None:
+    """Load what Prefect and numba would load on first use, while the server is still starting."""
+    for module in ("fastapi.encoders", "prefect.flow_engine", "prefect.task_engine"):
+        importlib.import_module(module)
+    if "numba" in sys.modules:
+        from numba.core.registry import cpu_target
+
+        cpu_target.target_context.refresh()
 
 
 @contextmanager
