@@ -1,5 +1,6 @@
 """File to palette on one thread, beside decoding alone and other palette tools."""
 
+from functools import partial
 from pathlib import Path
 
 import colour
@@ -10,7 +11,7 @@ from pylette import extract_colors
 
 from benchmarks import peers
 from benchmarks.measuring import race, show
-from dyelot import extract_palette
+from dyelot import extract_palette, extract_palettes
 from tests.pictures import matrix_profile
 
 
@@ -65,14 +66,17 @@ def main(data: Path, scratch: Path) -> None:
         pylette = race(
             {"": lambda path: extract_colors(path, palette_size=6)}, paths[:4], rounds=1
         )[""]
+        batch = race({"": partial(extract_palettes, workers=1)}, [paths], rounds=2)[""] / len(paths)
         ours = times["dyelot"]
         rows.append(
             (
                 name,
                 *times.values(),
                 pylette,
+                batch,
                 ours / times["decode"],
                 times["KMeans script"] / ours,
             )
         )
-    show(["Photos (ms each)", *RIVALS, "Pylette", "to decode", "times as fast as the script"], rows)
+    ratios = ["to decode", "times as fast as the script"]
+    show(["Photos (ms each)", *RIVALS, "Pylette", "dyelot, in a batch", *ratios], rows)
