@@ -359,3 +359,20 @@ def test_the_report_keeps_to_its_size_limit_and_says_what_it_leaves_out(
     notes = visit(store).inner_text("#notes")
     assert "all 30 items, but this page shows only 20" in notes
     assert "leaves out the photos of" in notes
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "2022-12-14,ok,9\n2022-12-15,ok,9\n2024-01-03,ok,9\n",  # none in last year's season
+        "2023-01-09,unlisted,9\n2024-01-03,unlisted,9\n",
+    ],
+)
+def test_the_reason_for_no_advice_is_the_sales_and_not_the_colours(
+    mislabelled_listing, tmp_path, store, lines
+):
+    load(mislabelled_listing, store)
+    sell(write(tmp_path / "s.csv", f"date,sku,price\n{lines}"), store)
+    summary = trends(store)
+    assert any("no item with a colour sold in" in note for note in summary.notes)
+    assert "Without selling prices" not in summary.facts["Appeal"]

@@ -6,6 +6,7 @@ import polars as pl
 
 from dyelot.analysis.calendar.date_range import format_date_range
 from dyelot.analysis.planning.actions import BUY_LESS, BUY_MORE, HOLD, UNSURE
+from dyelot.analysis.planning.basis import Basis
 from dyelot.analysis.planning.notes import plan_notes
 from dyelot.analysis.trends.appeal import controlled_confounders
 from dyelot.analysis.trends.publish import Trends
@@ -72,7 +73,7 @@ def buying_advice(trends: Trends, category: str | None) -> Advice:
     return Advice(
         format_date_range(*trends.forecast.basis.planned),
         decisions,
-        _describe_others(rows, has_season=trends.forecast.basis.years_back is not None),
+        _describe_others(rows, trends.forecast.basis),
         plan_notes(trends.forecast, category),
     )
 
@@ -91,10 +92,14 @@ def _describe_appeal(row: Row) -> str:
     )
 
 
-def _describe_others(rows: pl.DataFrame, *, has_season: bool) -> list[str]:
+def _describe_others(rows: pl.DataFrame, basis: Basis) -> list[str]:
     """Say why each family that is to be neither raised nor cut has no such advice."""
     if rows.is_empty():
-        return ["There is no advice, because no item here has a colour. Load photos or labels."]
+        return [
+            "There is no advice, because no item with a colour sold in "
+            f"{format_date_range(*basis.season)}, the days that it would rest on. Load the sales "
+            "of those days, and a catalogue that has their SKUs with photos or colour names."
+        ]
     largest_first = rows.sort("share", "family", descending=[True, False])
     held, unsure = (largest_first.filter(action=own)["family"].to_list() for own in (HOLD, UNSURE))
     sentences = []
@@ -104,7 +109,7 @@ def _describe_others(rows: pl.DataFrame, *, has_season: bool) -> list[str]:
             "a change, which does not show that the mix is right."
         )
     if unsure:
-        cause = _TOO_LITTLE_SOLD if has_season else _TOO_LITTLE_HISTORY
+        cause = _TOO_LITTLE_SOLD if basis.years_back else _TOO_LITTLE_HISTORY
         sentences.append(f"There is no advice on {join_words(unsure, 'and')}, because {cause}")
     return sentences
 
@@ -119,7 +124,7 @@ def describe_appeal_controls(appeal: pl.DataFrame) -> str:
     adjusted, missing = controlled_confounders(appeal)
     subject = "Appeal (how well a colour sells against other colours)"
     text = f"{subject} is adjusted for {join_words(adjusted, 'and')}." if adjusted else ""
-    if missing:
+    if missing and appeal["gross_units"].sum():  # without sales, nothing is known to be missing
         subject = "Appeal" if adjusted else subject
         text += f" {subject} is not adjusted for {join_words(missing, 'or')}. "
         text += " ".join(_MISSING_DATA_CAVEATS[name] for name in missing)
