@@ -244,7 +244,7 @@ def test_a_thin_report_says_what_data_it_lacks_and_prints_its_doubts(
     page.emulate_media(media="print")
     notes = page.inner_text("#notes")
     assert re.search(r"made on \d+ \w+ 20\d\d", notes)
-    assert "doubtful for 2 of 4 items" in notes
+    assert "doubtful (under 70% sure), or contradicts your label, for 2 of 4 items" in notes
     assert "1 photo could not be fetched" in notes
 
 

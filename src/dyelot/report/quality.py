@@ -147,8 +147,8 @@ def colour_quality_notes(counts: pl.DataFrame) -> list[str]:
     """Return notes on the doubtful colours and failed photos in rows of `colour_quality_counts`."""
     items, doubtful, colourless, failed = counts.drop("category").sum().row(0)
     doubts = (
-        f"The colour is doubtful for {doubtful:,} of {pluralise(items, 'item')}: it is under "
-        f"{DOUBTFUL_CONFIDENCE:.0%} sure, or contradicts your label."
+        f"The colour is doubtful (under {DOUBTFUL_CONFIDENCE:.0%} sure), or contradicts your "
+        f"label, for {doubtful:,} of {pluralise(items, 'item')}."
     )
     failures = f"{pluralise(failed, 'photo')} could not be fetched or measured."
     return [

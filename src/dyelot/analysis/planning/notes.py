@@ -118,11 +118,11 @@ def _describe_markdowns(totals: Row, elasticity: Elasticity) -> str:
 def _describe_opening_stock(forecast: SeasonForecast) -> str:
     counted = forecast.demand.items["counted"].drop_nulls()
     if counted.is_empty():
-        return "No stock has been counted, so `to_buy` takes none off."
+        return "No stock has been counted, so none is taken off the units to buy."
     return (
-        f"`stock` is what should be left at the start, from counts up to {counted.sort()[-1]}, "
-        "less the sales since and those expected until then. Orders that have not yet arrived are "
-        "not known."
+        "The stock at the start of the season is estimated from counts up to "
+        f"{counted.sort()[-1]}, less the sales since and those expected until then. Orders that "
+        "have not yet arrived are not known."
     )
 
 

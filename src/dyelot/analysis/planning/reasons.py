@@ -53,8 +53,9 @@ def _sentences(row: Row, basis: Basis) -> list[str]:
         return [*exceptions, "It has not sold for a year."]
     sold = pluralise(round(row["sold"]), "unit")
     options = pluralise(round(row["offered"]), "option")
+    scope = "its category's units" if row["category"] else "units"
     summary = (
-        f"The plan gives it {row['share']:.1%} of units, against {row['last_year_share']:.1%} "
+        f"The plan gives it {row['share']:.1%} of {scope}, against {row['last_year_share']:.1%} "
         f"{when} ({sold} in {options})."
     )
     causes = [_describe_hold(row), *_describe_steps(row), summary]

@@ -59,8 +59,8 @@ class Matches(NamedTuple):
         if stray:
             listed = ", ".join(f"{sku} ({units:,})" for sku, units in stray)
             notes.append(
-                f"The heaviest unmatched SKUs, in units: {listed}. They match once a "
-                "catalogue lists them."
+                f"These unmatched SKUs had the most sales and returns: {listed}. The figures are "
+                "net units. The SKUs will match once a catalogue lists them."
             )
         return {"Matched": f"{self.shown_share:.1%} of units"}, notes
 
