@@ -76,12 +76,14 @@ def _compiled_marker_file(module: str) -> Path:
 
 
 def compile_everything() -> None:
-    """Compile the kernels of every palette method, of the spectra and of the trends."""
+    """Compile the kernels of every palette method, the colour card, spectra, the lab and trends."""
+    from dyelot.colour.difference import nearest_within
     from dyelot.photos.palettes.warm import warm_up
 
     for method in get_args(PaletteMethod):
         warm_up(PaletteSettings(method=method))
-    for module in (SPECTRA, TRENDS):
+    nearest_within([50, 0, 0], [50, 0, 0], 1)
+    for module in (SPECTRA, "spectral.lab.warm", TRENDS):
         importlib.import_module(f"dyelot.{module}").warm_up()
 
 

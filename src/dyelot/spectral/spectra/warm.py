@@ -13,4 +13,5 @@ def warm_up() -> None:
     """Make numba compile its kernels, by fitting and encoding synthetic spectra."""
     steps = np.random.default_rng(0).normal(0, 0.1, (_SPECTRUM_COUNT, len(_WAVELENGTHS)))
     spectra = (0.5 + 0.4 * np.tanh(steps.cumsum(axis=1))).astype(np.float32)
+    spectra[0, 1] = np.nan  # a gap has a kernel of its own
     reduce_batch(SpectralModel(wavelengths=_WAVELENGTHS).fit(spectra), spectra)
