@@ -1,17 +1,20 @@
 """The manual's examples run, in the demo's folder, and it names all that it should."""
 
+import datetime as dt
 import re
 import shlex
 import shutil
 import tomllib
 from pathlib import Path
 
+import duckdb
+import polars as pl
 import pytest
 
-from dyelot import Settings
+from dyelot import Settings, Store
 from dyelot.errors import Reason
 from tests.flows.test_deployment import deployed, new_pool
-from tests.running import command
+from tests.running import command, table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,6 +29,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_examples(page, demo, server, tmp_path, monkeypatch):
     shutil.copytree(demo.parent, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    Path("corrections.csv").write_text("item,colour\n0101-1,red\n")  # as the report saves it
     examples = re.findall(r"```(sh|python|toml)\n(.*?)```", page.read_text(), re.S)
     assert examples
     for language, text in examples:
@@ -42,24 +46,37 @@ def test_examples(page, demo, server, tmp_path, monkeypatch):
 
 
 @pytest.mark.xdist_group("demo")
-def test_the_cloud_guide_deploys_its_job_and_queries_a_bucket(
+def test_the_cloud_guide_leads_from_a_warehouse_to_colours_in_a_bucket(
     demo, server, s3, tmp_path, monkeypatch
 ):
-    """The guide's bucket and work pool are replaced by local ones. No image is built."""
+    """The guide's hosts are replaced by local ones, and its year by a week. No image is built."""
     monkeypatch.chdir(tmp_path)
-    s3.put(f"{demo}/", f"{s3.bucket}/dyelot/", recursive=True)
+    s3.put(f"{demo.parent}/products.csv", f"{s3.bucket}/exports/products.csv")
+    s3.put(f"{demo.parent}/photos/", f"{s3.bucket}/exports/photos/", recursive=True)
     guide = (ROOT / "docs/cloud.md").read_text().replace("example-analytics", s3.bucket)
     guide = guide.replace("--pool containers", f"--pool {new_pool()}")
-    Path("warehouse.toml").write_text(re.search(r"```toml\n(.*?)```", guide, re.S)[1])
+    guide = guide.replace("--to 2026-01-01", "--to 2025-01-08")
+    guide = guide.replace("dyelot run ", "dyelot run --date 2025-01-08 ")
+    job = re.search(r"```toml\n(.*?)```", guide, re.S)[1]
+    deploy, *others = re.findall(r"(?m)^dyelot ([^>\n]*)", guide.partition("## 3.")[2])
+
+    Path("warehouse.toml").write_text(job)
     exec(re.search(r"```python\n(from prefect.*?)```", guide, re.S)[1])
-    outputs = {}
-    for block in re.findall(r"```text\n(.*?)```", guide, re.S):
-        for line in re.findall(r"(?m)^dyelot ([^>\n]*)", block):
-            outputs[line.split()[0]] = "".join(command(*shlex.split(line), env=server))
-    assert list(outputs) == ["deploy", "sql", "schema", "status"]
+    command(*shlex.split(deploy), env=server)
     assert deployed("warehouse").job_variables == {"image": "registry.example/dyelot:0.3"}
-    assert "buy more" in outputs["sql"]
+
+    lines = table(demo, "sales").select("sku", "quantity", sold_on="date")
+    with duckdb.connect("warehouse.duckdb") as warehouse:
+        warehouse.from_arrow(lines.to_arrow()).create("order_lines")
+    job = re.sub('"postgresql:.*"', '"warehouse.duckdb"', job)
+    Path("warehouse.toml").write_text(job)
+    outputs = {line.split()[0]: "".join(command(*shlex.split(line), env=server)) for line in others}
+    assert list(outputs) == ["backfill", "run", "sql", "schema", "status"]
+    assert "black" in outputs["sql"]
     assert f"s3://{s3.bucket}/dyelot/" in outputs["schema"]
+    week = lines.filter(pl.col("sold_on").is_between(dt.date(2025, 1, 1), dt.date(2025, 1, 7)))
+    sold = Store(f"s3://{s3.bucket}/dyelot").sql("select sum(quantity) from sales").item()
+    assert sold == week["quantity"].sum()
 
 
 def test_every_table_column_and_reason_is_explained():
