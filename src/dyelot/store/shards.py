@@ -108,11 +108,15 @@ def drop_duplicates(rows: pl.LazyFrame, column: str, by: Sequence[pl.Expr] = ())
     return rows.filter(~pl.col(_ROW).is_in(rows_to_drop.implode())).drop(_ROW)
 
 
+def differs_from_previous_row(*columns: str) -> pl.Expr:
+    """Return whether any of the columns differs from the previous row. Two nulls are equal."""
+    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
+
+
 def distinct_rows(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """Keep the first row with each combination of `columns`. Nothing is copied if all differ."""
     # Duplicates are usually neighbours, such as an item's sizes, and those are quick to drop.
-    is_new = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
-    rows = rows.filter(is_new | (pl.int_range(pl.len()) == 0))
+    rows = rows.filter(differs_from_previous_row(*columns) | (pl.int_range(pl.len()) == 0))
     hashes = (pl.col(name).hash(seed) for seed, name in enumerate(columns))
     combined = rows.lazy().select(combined=reduce(operator.xor, hashes))
     if repeated_hashes(combined, "combined").is_empty():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dyelot.store.shards import repeated_hashes
+from dyelot.store.shards import differs_from_previous_row, repeated_hashes
 
 # Within a feed, a SKU belongs to the item that had it last. On the same date, an item whose id is
 # the SKU comes before an item that lists the SKU.
@@ -37,14 +37,9 @@ def sku_claims(records: pl.DataFrame) -> pl.DataFrame:
     ids = records.select("item_id", "last", "feed", sku="item_id", listed=False)
     listed = records.select("item_id", "last", "feed", sku="skus", listed=True).drop_nulls("sku")
     claims = pl.concat([ids, listed.explode("sku")]).sort("item_id", "sku", "feed", *_PRECEDENCE)
-    return claims.filter(_is_first_in_group("item_id", "sku", "feed")).with_columns(
-        first_feed=_is_first_in_group("item_id", "sku")
+    return claims.filter(differs_from_previous_row("item_id", "sku", "feed")).with_columns(
+        first_feed=differs_from_previous_row("item_id", "sku")
     )
-
-
-def _is_first_in_group(*sorted_by: str) -> pl.Expr:
-    """Return a mask of the first row of each group, in a frame sorted by the grouping columns."""
-    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in sorted_by)
 
 
 def assign_skus(claims: pl.LazyFrame) -> SkuTables:

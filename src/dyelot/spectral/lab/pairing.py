@@ -7,6 +7,7 @@ the dates of the loads, and never on the order in which they ran.
 import polars as pl
 
 from dyelot.spectral.lab.conditions import CONDITIONS, EXCLUDED, describe_condition_mismatches
+from dyelot.store.shards import differs_from_previous_row
 
 RECORD_KEY = ["standard", "batch", "measured", "curve_id"]
 """The columns that identify a record. Records that agree in all of them are duplicates."""
@@ -58,8 +59,8 @@ def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame
     """
     rows = records.drop_nulls("batch").sort(*RECORD_KEY, "date", *_TIE_BREAKERS, nulls_last=True)
     # `record` numbers the distinct measurements, so duplicates share a number.
-    rows = rows.with_columns(record=_differs_from_previous_row(RECORD_KEY).cum_sum())
-    batches = rows.filter(_differs_from_previous_row(["record"]))
+    rows = rows.with_columns(record=differs_from_previous_row(*RECORD_KEY).cum_sum())
+    batches = rows.filter(differs_from_previous_row("record"))
     if batches.height < rows.height:
         # The latest load decides a duplicate's measurement conditions and its `above_id` (the curve
         # id of the standard above it in the file).
@@ -69,15 +70,10 @@ def pair_batches(records: pl.DataFrame, standards: pl.DataFrame) -> pl.DataFrame
     else:
         batches = batches.with_columns(is_ambiguous=False)
     first_record_of_batch = (
-        pl.when(_differs_from_previous_row(["standard", "batch"])).then("record").forward_fill()
+        pl.when(differs_from_previous_row("standard", "batch")).then("record").forward_fill()
     )
     batches = batches.with_columns(measurement=pl.col("record") - first_record_of_batch + 1)
     return _choose_comparable_curves(_with_standards(batches, standards))
-
-
-def _differs_from_previous_row(columns: list[str]) -> pl.Expr:
-    """Return whether any of the columns differs from the previous row. Two nulls are equal."""
-    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
 
 
 def _latest_standard_in_file(rows: pl.DataFrame) -> pl.DataFrame:
